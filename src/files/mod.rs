@@ -1,0 +1,93 @@
+//! The one way to read and write files: clause's own here, a container's in [`Untrusted`].
+
+mod untrusted;
+
+use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::path::Path;
+
+pub use untrusted::Untrusted;
+
+use crate::error::{Context, Result};
+use crate::text;
+
+/// Creates a folder and its parents, readable by the user alone.
+pub fn create_private_dir(path: &Path) -> Result<()> {
+    DirBuilder::new()
+        .recursive(true)
+        .mode(0o700)
+        .create(path)
+        .context(format_args!("cannot create {}", path.display()))
+}
+
+/// A file's bytes, or `None` if it does not exist.
+pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    Ok(if_found(fs_err::read(path))?)
+}
+
+/// A file's text, or `None` if it does not exist.
+pub fn read_text(path: &Path) -> Result<Option<String>> {
+    Ok(read(path)?.map(|bytes| text::decode(&bytes)))
+}
+
+/// Turns "no such file" into `None`.
+pub fn if_found<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Replaces a file atomically. An existing file keeps its mode; a new one is private.
+///
+/// A symlink is followed, because dotfile managers put them in the user's own folders.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let replace = || -> io::Result<()> {
+        let target = if_found(path.canonicalize())?.unwrap_or_else(|| path.to_owned());
+        let mut draft = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(Path::new(".")))?;
+        if let Some(existing) = if_found(target.metadata())? {
+            draft.as_file().set_permissions(existing.permissions())?;
+        }
+        draft.as_file_mut().write_all(contents.as_ref())?;
+        draft.as_file().sync_all()?;
+        draft.persist(target)?;
+        Ok(())
+    };
+    replace().context(format_args!("cannot write {}", path.display()))
+}
+
+/// An exclusive lock, released when dropped or when the process dies.
+#[derive(Debug)]
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    pub fn acquire(path: &Path) -> Result<Self> {
+        let file = open_lock_file(path)?;
+        file.lock().context(format_args!("cannot lock {}", path.display()))?;
+        Ok(Self { _file: file })
+    }
+
+    /// `None` if someone else holds the lock.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        let file = open_lock_file(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => {
+                Err(cause).context(format_args!("cannot lock {}", path.display()))
+            }
+        }
+    }
+}
+
+fn open_lock_file(path: &Path) -> Result<File> {
+    OpenOptions::new()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(path)
+        .context(format_args!("cannot open {}", path.display()))
+}

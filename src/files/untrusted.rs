@@ -1,0 +1,91 @@
+//! A folder that a container can write: no symlink is followed and no FIFO blocks.
+
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+
+use super::if_found;
+use crate::error::{Context, Error, Result};
+
+/// Every `name` is a single path component.
+#[derive(Debug)]
+pub struct Untrusted {
+    dir: Dir,
+    path: PathBuf,
+}
+
+impl Untrusted {
+    /// `path` itself is trusted; only what lies below it is not.
+    pub fn open(path: &Path) -> Result<Self> {
+        let dir = Dir::open_ambient_dir(path, cap_std::ambient_authority())
+            .context(format_args!("cannot open {}", path.display()))?;
+        Ok(Self { dir, path: path.to_owned() })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The handle, for operations that never follow their last component.
+    pub fn dir(&self) -> &Dir {
+        &self.dir
+    }
+
+    /// Whether anything has this name, a dangling symlink included.
+    pub fn contains(&self, name: impl AsRef<Path>) -> bool {
+        self.dir.symlink_metadata(name).is_ok()
+    }
+
+    /// A real subfolder, or `None` if the name is missing or anything else.
+    pub fn folder(&self, name: impl AsRef<Path>) -> Option<Self> {
+        let dir = self.dir.open_dir_nofollow(&name).ok()?;
+        Some(Self { dir, path: self.path.join(name) })
+    }
+
+    /// A regular file of at most `limit` bytes, or `None` if the name is missing.
+    pub fn read(&self, name: impl AsRef<Path>, limit: u64) -> Result<Option<Vec<u8>>> {
+        let path = self.path.join(&name);
+        let reading = format!("cannot read {}", path.display());
+        let irregular = || {
+            Error::new(format!("{} is not a regular file", path.display()))
+                .hint("remove it: clause follows no link in a folder that a container can write")
+        };
+        match if_found(self.dir.symlink_metadata(&name)).context(&reading)? {
+            None => return Ok(None),
+            Some(metadata) if !metadata.is_file() => return Err(irregular()),
+            Some(_) => {}
+        }
+        // A running session can swap the file after the check above, so the handle is checked too.
+        let mut options = OpenOptions::new();
+        options.read(true).follow(FollowSymlinks::No).nonblock(true);
+        let file = self.dir.open_with(&name, &options).context(&reading)?;
+        if !file.metadata().context(&reading)?.is_file() {
+            return Err(irregular());
+        }
+        let mut contents = Vec::new();
+        file.take(limit + 1).read_to_end(&mut contents).context(&reading)?;
+        if contents.len() as u64 > limit {
+            return Err(Error::new(format!("{} is over {} KiB", path.display(), limit / 1024))
+                .hint("shorten it or move it away"));
+        }
+        Ok(Some(contents))
+    }
+
+    /// Atomically replaces whatever has this name, a symlink included, with a regular file.
+    pub fn write(&self, name: impl AsRef<Path>, contents: &[u8], mode: u32) -> Result<()> {
+        let draft = format!(".clause-{}.tmp", uuid::Uuid::new_v4().simple());
+        let replace = || -> io::Result<()> {
+            let mut options = OpenOptions::new();
+            options.write(true).create_new(true).mode(mode);
+            let mut file = self.dir.open_with(&draft, &options)?;
+            file.write_all(contents)?;
+            file.sync_all()?;
+            self.dir.rename(&draft, &self.dir, &name)
+        };
+        replace()
+            .inspect_err(|_| drop(self.dir.remove_file(&draft)))
+            .context(format_args!("cannot write {}", self.path.join(&name).display()))
+    }
+}

@@ -1,0 +1,11 @@
+//! Run Claude Code in a Podman or Docker container.
+
+mod error;
+mod files;
+mod text;
+mod workspace;
+
+/// The `clause` command.
+pub fn main() -> std::process::ExitCode {
+    std::process::ExitCode::FAILURE
+}

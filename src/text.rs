@@ -1,0 +1,44 @@
+//! Text on its way in from files and out to a terminal.
+
+/// Decodes a file as its editor saved it: any byte-order mark, either line ending.
+pub fn decode(bytes: &[u8]) -> String {
+    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
+}
+
+/// One line of text that a container may have written, made safe for a terminal.
+pub fn printable(text: &str) -> String {
+    text.chars().filter(|character| !steers_terminal(*character)).collect()
+}
+
+/// Like [`printable`], but keeps newlines and tabs.
+pub fn printable_lines(text: &str) -> String {
+    let kept = |character: &char| matches!(character, '\n' | '\t') || !steers_terminal(*character);
+    text.chars().filter(kept).collect()
+}
+
+/// Control characters, and the marks that reorder text on screen.
+fn steers_terminal(character: char) -> bool {
+    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// "1 file", "2 files".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn marks_and_line_endings_read_as_the_clean_file() {
+        assert_eq!(decode(b"\xef\xbb\xbfa\r\nb"), "a\nb");
+        assert_eq!(decode(b"\xff\xfea\0\r\0\n\0b\0"), "a\nb");
+    }
+
+    #[test]
+    fn escapes_and_reordering_marks_are_dropped() {
+        assert_eq!(printable("a\x1b[2J\u{9b}\u{202e}\nb"), "a[2Jb");
+        assert_eq!(printable_lines("a\r\n\tb\x07"), "a\n\tb");
+    }
+}

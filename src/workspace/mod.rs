@@ -1,0 +1,1 @@
+//! What a session did to its workspace.
