@@ -2,6 +2,8 @@
 
 mod error;
 mod files;
+mod home;
+mod host;
 mod text;
 mod workspace;
 

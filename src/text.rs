@@ -26,6 +26,25 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The candidate most like a mistyped word, if its likeness (0 to 1) reaches `threshold`.
+pub fn nearest<'a>(
+    word: &str,
+    candidates: impl IntoIterator<Item = &'a str>,
+    threshold: f64,
+) -> Option<&'a str> {
+    (candidates.into_iter())
+        .map(|candidate| (strsim::normalized_damerau_levenshtein(word, candidate), candidate))
+        .filter(|(likeness, _)| *likeness >= threshold)
+        .max_by(|left, right| left.0.total_cmp(&right.0))
+        .map(|(_, candidate)| candidate)
+}
+
+/// The last `limit` bytes of a program's output, ready to print.
+pub fn tail(output: &[u8], limit: usize) -> String {
+    let kept = &output[output.len().saturating_sub(limit)..];
+    printable_lines(String::from_utf8_lossy(kept).trim())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

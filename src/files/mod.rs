@@ -1,5 +1,6 @@
 //! The one way to read and write files: clause's own here, a container's in [`Untrusted`].
 
+mod copy;
 mod untrusted;
 
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};

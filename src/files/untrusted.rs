@@ -1,13 +1,16 @@
 //! A folder that a container can write: no symlink is followed and no FIFO blocks.
 
+use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
 
 use super::if_found;
 use crate::error::{Context, Error, Result};
+
+const NO_LINKS: &str = "remove it: clause follows no link in a folder that a container can write";
 
 /// Every `name` is a single path component.
 #[derive(Debug)]
@@ -44,14 +47,12 @@ impl Untrusted {
         Some(Self { dir, path: self.path.join(name) })
     }
 
-    /// A regular file of at most `limit` bytes, or `None` if the name is missing.
-    pub fn read(&self, name: impl AsRef<Path>, limit: u64) -> Result<Option<Vec<u8>>> {
+    /// A regular file, or `None` if the name is missing.
+    pub fn file(&self, name: impl AsRef<Path>) -> Result<Option<std::fs::File>> {
         let path = self.path.join(&name);
         let reading = format!("cannot read {}", path.display());
-        let irregular = || {
-            Error::new(format!("{} is not a regular file", path.display()))
-                .hint("remove it: clause follows no link in a folder that a container can write")
-        };
+        let irregular =
+            || Error::new(format!("{} is not a regular file", path.display())).hint(NO_LINKS);
         match if_found(self.dir.symlink_metadata(&name)).context(&reading)? {
             None => return Ok(None),
             Some(metadata) if !metadata.is_file() => return Err(irregular()),
@@ -64,8 +65,16 @@ impl Untrusted {
         if !file.metadata().context(&reading)?.is_file() {
             return Err(irregular());
         }
+        Ok(Some(file.into_std()))
+    }
+
+    /// A regular file of at most `limit` bytes, or `None` if the name is missing.
+    pub fn read(&self, name: impl AsRef<Path>, limit: u64) -> Result<Option<Vec<u8>>> {
+        let path = self.path.join(&name);
+        let Some(file) = self.file(name)? else { return Ok(None) };
         let mut contents = Vec::new();
-        file.take(limit + 1).read_to_end(&mut contents).context(&reading)?;
+        (file.take(limit + 1).read_to_end(&mut contents))
+            .context(format_args!("cannot read {}", path.display()))?;
         if contents.len() as u64 > limit {
             return Err(Error::new(format!("{} is over {} KiB", path.display(), limit / 1024))
                 .hint("shorten it or move it away"));
@@ -87,5 +96,39 @@ impl Untrusted {
         replace()
             .inspect_err(|_| drop(self.dir.remove_file(&draft)))
             .context(format_args!("cannot write {}", self.path.join(&name).display()))
+    }
+
+    /// Renames an entry to a backup name of its own, which it returns.
+    pub fn set_aside(&self, name: &str) -> Result<PathBuf> {
+        let backup = format!("{name}.backup-{}", jiff::Timestamp::now().as_millisecond());
+        (self.dir.rename(name, &self.dir, &backup))
+            .context(format_args!("cannot rename {}", self.path.join(name).display()))?;
+        Ok(self.path.join(backup))
+    }
+
+    pub fn names(&self) -> Result<Vec<OsString>> {
+        let list = || self.dir.entries()?.map(|entry| Ok(entry?.file_name())).collect();
+        let names: io::Result<_> = list();
+        names.context(format_args!("cannot list {}", self.path.display()))
+    }
+
+    pub fn inode(&self) -> Result<u64> {
+        Ok(self.dir.dir_metadata()?.ino())
+    }
+
+    /// A subfolder at a relative path, made if it is missing.
+    pub fn create_folder(&self, relative: &Path) -> Result<Self> {
+        let mut current = Self { dir: self.dir.try_clone()?, path: self.path.clone() };
+        for name in relative {
+            let path = current.path.join(name);
+            if !current.contains(name) {
+                (current.dir.create_dir(name))
+                    .context(format_args!("cannot create {}", path.display()))?;
+            }
+            current = current.folder(name).ok_or_else(|| {
+                Error::new(format!("{} is not a plain folder", path.display())).hint(NO_LINKS)
+            })?;
+        }
+        Ok(current)
     }
 }

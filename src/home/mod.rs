@@ -1,0 +1,93 @@
+//! clause's own folder.
+//!
+//! ```text
+//! ~/.clause/
+//!   clause.conf       workspace=profile, one a line
+//!   config.toml       settings for every profile
+//!   runtime           the engine override
+//!   profiles/NAME/    see `profile`
+//!   projects/ID/      one workspace's checkpoints and private folders
+//!   run/              running sessions and caches; safe to delete when nothing runs
+//!   lock              held while any of clause's own files is rewritten
+//! ```
+
+pub mod args;
+pub mod mappings;
+pub mod profile;
+pub mod settings;
+
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+pub use profile::{Profile, ProfileName};
+
+use crate::error::Result;
+use crate::files::{self, Lock};
+use crate::host::Host;
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    root: PathBuf,
+}
+
+impl Home {
+    pub fn locate(host: &Host) -> Self {
+        Self { root: host.resolve(host.var("CLAUSE_HOME").unwrap_or("~/.clause")) }
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.root.join("config.toml")
+    }
+
+    pub fn runtime_file(&self) -> PathBuf {
+        self.root.join("runtime")
+    }
+
+    pub fn run_dir(&self) -> PathBuf {
+        self.root.join("run")
+    }
+
+    pub fn project_dir(&self, workspace: &Path) -> PathBuf {
+        self.root.join("projects").join(project_id(workspace))
+    }
+
+    /// Creates the folder if need be, and closes one that the Bash tool left open to others.
+    pub fn create(&self) -> Result<()> {
+        files::create_private_dir(&self.root)?;
+        if fs_err::metadata(&self.root)?.permissions().mode() & 0o077 != 0 {
+            fs_err::set_permissions(&self.root, PermissionsExt::from_mode(0o700))?;
+        }
+        Ok(())
+    }
+
+    /// Held across every read, change and write of clause's own files. It does not nest.
+    pub fn lock(&self) -> Result<Lock> {
+        self.create()?;
+        Lock::acquire(&self.root.join("lock"))
+    }
+}
+
+/// Names a workspace's stored state, so it must never change: the folder's name for people to
+/// read, and a hash of its path so that no two collide.
+pub fn project_id(workspace: &Path) -> String {
+    let name = workspace.file_name().unwrap_or_default().to_string_lossy();
+    let readable: String = name.chars().filter(char::is_ascii_alphanumeric).take(32).collect();
+    let hash = blake3::hash(workspace.as_os_str().as_bytes()).to_hex();
+    format!("{readable}-{}", &hash[..16])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn project_ids_are_stable_and_tell_similar_paths_apart() {
+        insta::assert_snapshot!(project_id(Path::new("/home/me/my-app")), @"myapp-f9c56f4fa3374aac");
+        assert_ne!(project_id(Path::new("/a/b")), project_id(Path::new("/a-b")));
+    }
+}

@@ -1,0 +1,299 @@
+//! A profile: one image, login and set of arguments.
+//!
+//! ```text
+//! profiles/NAME/
+//!   .claude/          the only part that a container can write
+//!   .claude.json      a link into .claude/, where the Bash tool expects the file
+//!   .gitconfig  Containerfile  clause-args  profile.toml
+//!   signed-in         present once the profile has had a login
+//!   net.log           hosts that its sessions asked for
+//! ```
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::Home;
+use crate::error::{Context, Error, Result};
+use crate::files::{self, Untrusted};
+
+pub const DEFAULT_CONTAINERFILE: &str = include_str!("../../defaults/Containerfile");
+pub const DEFAULT_ARGS: &str = include_str!("../../defaults/profile/clause-args");
+const DEFAULT_SETTINGS: &str = include_str!("../../defaults/profile/profile.toml");
+const DEFAULT_CLAUDE_SETTINGS: &str = include_str!("../../defaults/profile/settings.json");
+
+pub const SUDO_LOG: &str = "clause-sudo.log";
+/// What `git config --global` writes inside a container.
+pub const INNER_GITCONFIG: &str = "gitconfig";
+
+const MAX_NAME_LENGTH: usize = 64;
+const COMMAND_WORDS: &[&str] = &[
+    "run",
+    "prompt",
+    "chat",
+    "cowork",
+    "session",
+    "ask",
+    "server",
+    "diff",
+    "undo",
+    "ps",
+    "shell",
+    "stop",
+    "config",
+    "net",
+    "login",
+    "update",
+    "status",
+    "doctor",
+    "completions",
+    "version",
+    "help",
+];
+
+/// Lower case, and safe as one path component.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+pub struct ProfileName(String);
+
+impl ProfileName {
+    /// Accepts any name that the Bash tool could have made inside the profiles folder.
+    pub fn parse(text: &str) -> Result<Self> {
+        let unsafe_character = |character: char| character == '/' || character.is_control();
+        if matches!(text, "" | "." | "..") || text.contains(unsafe_character) {
+            return Err(invalid_name(text));
+        }
+        Ok(Self(text.to_lowercase()))
+    }
+
+    /// A new name must also make a valid image name, and leave the command words free.
+    pub fn check_new(&self) -> Result<()> {
+        let is_word =
+            |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric());
+        if self.0.len() > MAX_NAME_LENGTH || !self.0.split(['-', '_', '.']).all(is_word) {
+            return Err(invalid_name(&self.0));
+        }
+        if COMMAND_WORDS.contains(&self.0.as_str()) {
+            return Err(Error::new(format!("'{self}' is a clause command"))
+                .hint("choose another name for the profile"));
+        }
+        Ok(())
+    }
+
+    pub fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+fn invalid_name(text: &str) -> Error {
+    Error::new(format!("{text:?} is not a valid profile name")).hint(format!(
+        "use up to {MAX_NAME_LENGTH} letters and digits, with single '-', '_' or '.' between them"
+    ))
+}
+
+impl Default for ProfileName {
+    fn default() -> Self {
+        Self("default".into())
+    }
+}
+
+impl fmt::Display for ProfileName {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Profile {
+    pub name: ProfileName,
+    pub dir: PathBuf,
+}
+
+impl Home {
+    /// The profile's paths, whether or not it exists.
+    pub fn profile(&self, name: &ProfileName) -> Profile {
+        Profile { name: name.clone(), dir: self.root.join("profiles").join(&name.0) }
+    }
+
+    /// `default` counts as existing before its first use.
+    pub fn existing_profile(&self, name: &ProfileName) -> Result<Profile> {
+        let profile = self.profile(name);
+        if profile.exists() || name.is_default() {
+            return Ok(profile);
+        }
+        let mut error = Error::new(format!("profile '{name}' does not exist"));
+        let names = self.profile_names()?;
+        let known = names.iter().map(String::as_str).chain(COMMAND_WORDS.iter().copied());
+        if let Some(nearest) = crate::text::nearest(&name.0, known, 0.6) {
+            error = error.hint(format!("did you mean `clause {nearest}`?"));
+        }
+        let word = shell_words::quote(&name.0);
+        Err(error
+            .hint(format!("create it with `clause {word} -C`, or list profiles with `clause -l`")))
+    }
+
+    pub fn profile_names(&self) -> Result<Vec<String>> {
+        let entries = files::if_found(fs_err::read_dir(self.root.join("profiles")))?;
+        let mut names: Vec<String> = (entries.into_iter().flatten().flatten())
+            .filter(|entry| entry.path().is_dir())
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| !name.starts_with('.'))
+            .collect();
+        names.sort();
+        Ok(names)
+    }
+}
+
+impl Profile {
+    pub fn exists(&self) -> bool {
+        self.dir.is_dir()
+    }
+
+    pub fn claude_dir(&self) -> PathBuf {
+        self.dir.join(".claude")
+    }
+
+    pub fn containerfile(&self) -> PathBuf {
+        self.dir.join("Containerfile")
+    }
+
+    pub fn args_file(&self) -> PathBuf {
+        self.dir.join("clause-args")
+    }
+
+    pub fn settings_file(&self) -> PathBuf {
+        self.dir.join("profile.toml")
+    }
+
+    pub fn gitconfig(&self) -> PathBuf {
+        self.dir.join(".gitconfig")
+    }
+
+    pub fn net_log(&self) -> PathBuf {
+        self.dir.join("net.log")
+    }
+
+    pub fn signed_in_marker(&self) -> PathBuf {
+        self.dir.join("signed-in")
+    }
+
+    /// The image built from this profile's own Containerfile.
+    pub fn own_image(&self) -> String {
+        format!("clause-{}", self.name)
+    }
+
+    /// Profiles without a Containerfile share one image.
+    pub fn image(&self) -> String {
+        if self.containerfile().exists() { self.own_image() } else { "clause".into() }
+    }
+
+    /// Adds whichever files are missing, except the Containerfile. Call it under the home's lock.
+    pub fn complete(&self, first_gitconfig: impl FnOnce() -> String) -> Result<()> {
+        files::create_private_dir(&self.claude_dir())?;
+        if !self.gitconfig().exists() {
+            files::write(&self.gitconfig(), first_gitconfig())?;
+        }
+        for (path, text) in
+            [(self.args_file(), DEFAULT_ARGS), (self.settings_file(), DEFAULT_SETTINGS)]
+        {
+            if !path.exists() {
+                files::write(&path, text)?;
+            }
+        }
+        let state = Untrusted::open(&self.claude_dir())?;
+        for (name, text) in [
+            ("settings.json", DEFAULT_CLAUDE_SETTINGS),
+            // Made here so that it is the user's file: sudo would make it root's.
+            (SUDO_LOG, ""),
+            (INNER_GITCONFIG, "[include]\n\tpath = /home/claude/.gitconfig\n"),
+        ] {
+            if !state.contains(name) {
+                state.write(name, text.as_bytes(), 0o600)?;
+            }
+        }
+        self.move_config_inside(&state)
+    }
+
+    /// A single-file mount can neither be replaced by rename nor share a lock, so `.claude.json`
+    /// lives in the folder mount. A plain file at the old path is the Bash tool's, and wins.
+    fn move_config_inside(&self, state: &Untrusted) -> Result<()> {
+        const NAME: &str = ".claude.json";
+        let old_path = self.dir.join(NAME);
+        let target = Path::new(".claude").join(NAME);
+        if old_path.read_link().is_ok_and(|link| link == target) {
+            return Ok(());
+        }
+        match files::read(&old_path)? {
+            Some(contents) => {
+                if state.contains(NAME) {
+                    state.set_aside(NAME)?;
+                }
+                state.write(NAME, &contents, 0o600)?;
+            }
+            None if !state.contains(NAME) => state.write(NAME, b"{}\n", 0o600)?,
+            None => {}
+        }
+        files::if_found(fs_err::remove_file(&old_path))?;
+        Ok(fs_err::os::unix::fs::symlink(target, old_path)?)
+    }
+
+    /// Takes another profile's set-up, but not its login, history or logs.
+    pub fn copy_setup_from(&self, other: &Profile) -> Result<()> {
+        const CLAUDE_SETUP: &[&str] = &[
+            "settings.json",
+            "keybindings.json",
+            "CLAUDE.md",
+            INNER_GITCONFIG,
+            "agents",
+            "commands",
+            "hooks",
+            "output-styles",
+            "rules",
+            "skills",
+        ];
+        files::create_private_dir(&self.claude_dir())?;
+        let clauses_own = [".claude", ".claude.json", "signed-in", "net.log", "conversations"];
+        let beside = Untrusted::open(&other.dir)?;
+        let copy = Untrusted::open(&self.dir)?;
+        for name in beside.names()? {
+            if !clauses_own.iter().any(|own| name == *own) {
+                beside.copy_to(&name, &copy)?;
+            }
+        }
+        if let Some(source) = beside.folder(".claude") {
+            let copy = Untrusted::open(&self.claude_dir())?;
+            for name in CLAUDE_SETUP.iter().filter(|name| source.contains(name)) {
+                source.copy_to(name, &copy)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn delete(&self) -> Result<()> {
+        fs_err::remove_dir_all(&self.dir)
+            .context(format_args!("cannot delete profile '{}'", self.name))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_cannot_leave_the_profiles_folder() {
+        for name in ["", ".", "..", "../x", "default/", "a\nb"] {
+            assert!(ProfileName::parse(name).is_err(), "{name:?}");
+        }
+    }
+
+    #[test]
+    fn new_names_make_valid_image_names() {
+        let valid = |name: &str| ProfileName::parse(name).unwrap().check_new().is_ok();
+        assert!(["Work", "a-b_c.d", "2"].into_iter().all(valid));
+        assert!(!["my work", "-a", "a-", "a..b", "a=b", "é", "run"].into_iter().any(valid));
+    }
+}

@@ -1,0 +1,136 @@
+//! The table of keys. Validation, `clause config` and the reference page all read it.
+
+use toml::Value;
+
+use crate::error::{Error, Result};
+use crate::text;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Shape {
+    Text,
+    /// A number or a boolean.
+    Literal,
+    /// A higher layer's list replaces a lower one's.
+    List,
+    /// Every layer's entries count, so that a profile cannot drop a shared rule by accident.
+    AddedList,
+    /// Names to values, merged by name.
+    Table,
+}
+
+pub struct Key {
+    pub name: &'static str,
+    pub shape: Shape,
+    /// As TOML. Empty where the key is unset by default.
+    pub default: &'static str,
+    /// Empty where no variable sets the key.
+    pub variable: &'static str,
+    pub meaning: &'static str,
+}
+
+const fn key(
+    name: &'static str,
+    shape: Shape,
+    default: &'static str,
+    variable: &'static str,
+    meaning: &'static str,
+) -> Key {
+    Key { name, shape, default, variable, meaning }
+}
+
+#[rustfmt::skip]
+pub const KEYS: &[Key] = {
+    use Shape::*;
+    &[
+    key("auth", Text, r#""auto""#, "CLAUSE_AUTH", "Where the credential comes from: `auto`, `login`, `env` or `host`"),
+    key("standby", Text, r#""0s""#, "CLAUSE_STANDBY", "How long an unused container waits for the next launch, such as `10m`"),
+    key("network.mode", Text, r#""open""#, "CLAUSE_NETWORK", "`open`, `audit` or `allowlist`"),
+    key("network.allow", AddedList, "[]", "", "Hosts to allow: `example.com`, `*.example.com`, `example.com:8443`, `@github`"),
+    key("network.deny", AddedList, "[]", "", "Hosts to refuse, whatever allows them"),
+    key("workspace.path", Text, r#""/workspace""#, "", "Where the workspace appears inside: `/workspace`, or `host` for the same path as outside"),
+    key("workspace.history", Text, r#""project""#, "", "`project` for one Claude history a workspace, `shared` for one a profile"),
+    key("workspace.checkpoint", Literal, "true", "", "Record the workspace before and after each session"),
+    key("workspace.hide", AddedList, "[]", "", "gitignore patterns for what the container sees as empty"),
+    key("workspace.private", List, "[]", "", "Folders that have a lasting copy of their own inside, such as `node_modules`"),
+    key("container.env", Table, "{}", "", "Variables to set inside"),
+    key("container.pass_env", List, "[]", "", "Host variables to pass inside"),
+    key("container.mounts", List, "[]", "", "More mounts, each `SOURCE:TARGET` or `SOURCE:TARGET:ro`"),
+    key("container.on_create", Text, r#""""#, "", "A shell command to run inside before Claude starts"),
+    key("container.memory", Text, "", "", "Memory limit, such as `8g`"),
+    key("container.cpus", Literal, "", "", "Processor limit, in cores"),
+    key("container.pids", Literal, "", "", "Limit on processes and threads"),
+    key("host.ports", List, "[]", "", "Container ports to reach at the host's loopback: `3000`, `\"8080:3000\"` (host first), `\"auto\"`"),
+    key("host.services", List, "[]", "", "Ports on the host's loopback to reach from inside"),
+    key("host.share", List, "[]", "", "Read-only parts of the host's Claude folder: `CLAUDE.md`, `skills`, `agents`, `commands`, `rules`, `output-styles`"),
+    key("host.ssh_agent", Literal, "false", "", "Forward the host's SSH agent"),
+    key("host.clipboard", Literal, "true", "", "Give Claude the clipboard's image just after the paste key"),
+    key("build.args", Table, "{}", "", "Build arguments, such as `BASE_IMAGE` and `CLAUDE_CODE_VERSION`"),
+    key("build.network", Text, "", "", "The engine's network for builds, such as `host`"),
+    key("build.ca_certs", AddedList, "[]", "", "PEM files of certificates to trust when building and running, beside `NODE_EXTRA_CA_CERTS`"),
+    key("claude.model", Text, "", "CLAUDE_AGENT_MODEL", "The model for headless commands"),
+    key("claude.fallback_model", Text, "", "CLAUDE_AGENT_FALLBACK_MODEL", "The model to use when the first is overloaded"),
+    key("claude.effort", Text, "", "CLAUDE_AGENT_EFFORT", "`low`, `medium`, `high`, `xhigh` or `max`"),
+    key("claude.output", Text, r#""text""#, "CLAUDE_AGENT_OUTPUT", "`text`, `json` or `stream-json`"),
+    key("claude.tools", Text, "", "CLAUDE_AGENT_TOOLS", "The only tools that exist, separated by commas"),
+    key("claude.disallowed_tools", Text, "", "CLAUDE_AGENT_DISALLOWED_TOOLS", "Tools to remove, separated by commas"),
+    key("claude.skip_permissions", Literal, "true", "CLAUDE_AGENT_SKIP_PERMISSIONS", "Let every tool run without permission"),
+    key("claude.permission_mode", Text, "", "CLAUDE_AGENT_PERMISSION_MODE", "Claude's permission mode, used instead of skipping"),
+    key("claude.max_turns", Literal, "", "CLAUDE_AGENT_MAX_TURNS", "The most turns for one command"),
+    key("claude.max_budget_usd", Literal, "", "CLAUDE_AGENT_MAX_BUDGET_USD", "The most dollars for one command"),
+    key("claude.timeout", Text, r#""0s""#, "CLAUDE_AGENT_TIMEOUT", "The most time for one command, as seconds or such as `10m`; 0 is no limit"),
+    key("claude.workdir", Text, "", "CLAUDE_AGENT_WORKDIR", "The workspace, instead of the current folder"),
+    key("claude.mcp_config", Text, "", "CLAUDE_AGENT_MCP_CONFIG", "MCP servers, as a host path or inline JSON"),
+    key("claude.verbose", Literal, "false", "CLAUDE_AGENT_VERBOSE", "Show each tool call on stderr"),
+    key("claude.cowork_retries", Literal, "3", "CLAUDE_AGENT_COWORK_RETRIES", "How often `cowork` tries again after its first attempt"),
+    ]
+};
+
+/// Finds a key by its name or its variable. `container.env.NAME` also gives the entry's name.
+pub fn find(name: &str) -> Result<(&'static Key, Option<&str>)> {
+    let matching = |key: &'static Key| {
+        if key.name == name || (key.variable == name && !name.is_empty()) {
+            return Some((key, None));
+        }
+        let entry = name.strip_prefix(key.name)?.strip_prefix('.')?;
+        (key.shape == Shape::Table).then_some((key, Some(entry)))
+    };
+    KEYS.iter().find_map(matching).ok_or_else(|| unknown(name))
+}
+
+pub(super) fn unknown(name: &str) -> Error {
+    let error = Error::new(format!("unknown setting '{}'", text::printable(name)));
+    if name.starts_with("ANTHROPIC_") {
+        return error.hint(format!("clause stores no credentials: export {name} instead"));
+    }
+    // A right name in the wrong table is likelier than a misspelling.
+    let last_part = |name: &str| name.rsplit('.').next().map(str::to_owned);
+    let names = || KEYS.iter().map(|key| key.name);
+    let nearest = (text::nearest(name, names(), 0.8))
+        .or_else(|| names().find(|known| last_part(known) == last_part(name)))
+        .or_else(|| text::nearest(name, names(), 0.0));
+    error.hint(format!(
+        "did you mean '{}'? `clause config show` lists them all",
+        nearest.unwrap_or_default()
+    ))
+}
+
+impl Key {
+    /// Reads a value as it is typed in a shell or a variable. Lists may be TOML or `a,b`.
+    pub fn value_from(&self, typed: &str) -> Value {
+        let literal = |text: &str| text.parse::<Value>().unwrap_or_else(|_| text.into());
+        match self.shape {
+            Shape::Text => typed.into(),
+            Shape::Literal | Shape::Table => literal(typed),
+            _ if typed.parse::<Value>().is_ok_and(|value| value.is_array()) => literal(typed),
+            Shape::List | Shape::AddedList => {
+                let items = typed.split(',').map(str::trim).filter(|item| !item.is_empty());
+                let ports = self.name.starts_with("host.");
+                let item = |text: &str| match text.parse::<i64>() {
+                    Ok(number) if ports => Value::Integer(number),
+                    _ => text.into(),
+                };
+                Value::Array(items.map(item).collect())
+            }
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Merges the layers, and remembers where each value came from.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+use toml::{Table, Value};
+
+use super::keys::{self, KEYS, Key, Shape};
+use super::{Settings, file};
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::home::{Home, Profile};
+use crate::host::Host;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Source {
+    Default,
+    File(PathBuf),
+    Variable(&'static str),
+    Flag,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Default => formatter.write_str("default"),
+            Self::File(path) => path.display().fmt(formatter),
+            Self::Variable(name) => write!(formatter, "${name}"),
+            Self::Flag => formatter.write_str("command line"),
+        }
+    }
+}
+
+/// Values from the command line, by key name.
+#[derive(Clone, Default)]
+pub struct Overrides {
+    flags: Vec<(&'static str, Value)>,
+    defaults: Vec<(&'static str, Value)>,
+}
+
+impl Overrides {
+    /// A value above every layer. `None` sets nothing.
+    pub fn flag(&mut self, key: &'static str, value: Option<impl Into<Value>>) {
+        self.flags.extend(value.map(|value| (key, value.into())));
+    }
+
+    /// A command's own default, below every layer.
+    pub fn default_to(&mut self, key: &'static str, value: impl Into<Value>) {
+        self.defaults.push((key, value.into()));
+    }
+}
+
+#[derive(Clone)]
+pub struct Layers {
+    /// An added list or a table can have several sources; the highest is last.
+    values: BTreeMap<&'static str, (Value, Vec<Source>)>,
+}
+
+static DEFAULTS: LazyLock<Layers> = LazyLock::new(|| {
+    let parsed = |key: &Key| Some((key.name, (key.default.parse().ok()?, vec![Source::Default])));
+    Layers { values: KEYS.iter().filter_map(parsed).collect() }
+});
+
+impl Default for Layers {
+    fn default() -> Self {
+        DEFAULTS.clone()
+    }
+}
+
+impl Layers {
+    pub fn load(
+        host: &Host,
+        home: &Home,
+        profile: &Profile,
+        overrides: &Overrides,
+    ) -> Result<Self> {
+        let mut layers = Self::default();
+        layers.add_named(&overrides.defaults, &Source::Default)?;
+        for path in [home.config_file(), profile.settings_file()] {
+            if let Some(text) = files::read_text(&path)? {
+                layers.add_file(&text, path)?;
+            }
+        }
+        if let Some(folder) = host.var("CLAUDE_AGENT_CONFIG_DIR") {
+            let path = host.resolve(folder).join("config.env");
+            let text = files::read_text(&path)?.unwrap_or_default();
+            let variables = file::parse_env(&text);
+            layers.add_variables(|name| variables.get(name).copied(), Some(path))?;
+        }
+        layers.add_variables(|name| host.var(name), None)?;
+        layers.add_named(&overrides.flags, &Source::Flag)?;
+        Ok(layers)
+    }
+
+    pub fn add_file(&mut self, text: &str, path: PathBuf) -> Result<()> {
+        for (key, value) in file::parse(text, &path)? {
+            self.add(key, value, Source::File(path.clone()));
+        }
+        Ok(())
+    }
+
+    fn add_named(&mut self, values: &[(&str, Value)], source: &Source) -> Result<()> {
+        for (name, value) in values {
+            let (key, _) = keys::find(name)?;
+            check(key, value)?;
+            self.add(key, value.clone(), source.clone());
+        }
+        Ok(())
+    }
+
+    fn add_variables<'a>(
+        &mut self,
+        variable: impl Fn(&str) -> Option<&'a str>,
+        file: Option<PathBuf>,
+    ) -> Result<()> {
+        for key in KEYS {
+            if let Some(typed) = variable(key.variable).filter(|typed| !typed.is_empty()) {
+                let source = file.clone().map_or(Source::Variable(key.variable), Source::File);
+                let value = key.value_from(typed);
+                check(key, &value).context(&source)?;
+                self.add(key, value, source);
+            }
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, key: &'static Key, value: Value, source: Source) {
+        let Some((current, sources)) = self.values.get_mut(key.name) else {
+            self.values.insert(key.name, (value, vec![source]));
+            return;
+        };
+        sources.retain(|source| *source != Source::Default);
+        let added = key.shape == Shape::AddedList || source == Source::Flag;
+        match (current, value) {
+            (Value::Array(items), Value::Array(more)) if added => items.extend(more),
+            (Value::Table(entries), Value::Table(more)) => entries.extend(more),
+            (current, value) => {
+                *current = value;
+                sources.clear();
+            }
+        }
+        sources.push(source);
+    }
+
+    pub fn get(&self, key: &Key) -> Option<&Value> {
+        self.values.get(key.name).map(|(value, _)| value)
+    }
+
+    /// Where a key's value came from, in words.
+    pub fn source(&self, name: &str) -> String {
+        let sources = self.values.get(name).map_or(&[Source::Default][..], |(_, sources)| sources);
+        sources.iter().map(Source::to_string).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn settings(&self) -> Result<Settings> {
+        let mut root = Table::new();
+        for (name, (value, _)) in &self.values {
+            let (table, field) = match name.split_once('.') {
+                None => (Some(&mut root), *name),
+                Some((section, field)) => {
+                    (root.entry(section).or_insert(Table::new().into()).as_table_mut(), field)
+                }
+            };
+            table.map(|table| table.insert(field.into(), value.clone()));
+        }
+        root.try_into().map_err(|cause: toml::de::Error| Error::new(cause.message()))
+    }
+}
+
+/// Whether this one value is valid, all else being at its default.
+pub(super) fn check(key: &'static Key, value: &Value) -> Result<()> {
+    let mut alone = Layers::default();
+    alone.values.insert(key.name, (value.clone(), Vec::new()));
+    (alone.settings().map(drop).context(key.name))
+        .map_err(|error| error.hint(format!("{}: {}", key.name, key.meaning)))
+}

@@ -1,0 +1,67 @@
+//! What is known of the calling process, read once and passed down.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use crate::error::{Context, Error, Result};
+
+/// Has no `Debug`: the variables hold credentials.
+#[derive(Clone, Default)]
+pub struct Host {
+    pub variables: BTreeMap<String, String>,
+    pub cwd: PathBuf,
+    pub home: PathBuf,
+    pub uid: u32,
+    pub gid: u32,
+}
+
+impl Host {
+    pub fn read() -> Result<Self> {
+        let home = directories::BaseDirs::new()
+            .ok_or_else(|| Error::new("cannot find your home folder").hint("set HOME"))?;
+        Ok(Self {
+            variables: std::env::vars_os()
+                .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+                .collect(),
+            cwd: std::env::current_dir()
+                .context("cannot find the current folder")
+                .map_err(|error| error.hint("change to a folder that exists"))?,
+            home: home.home_dir().to_owned(),
+            uid: rustix::process::geteuid().as_raw(),
+            gid: rustix::process::getegid().as_raw(),
+        })
+    }
+
+    /// An empty variable counts as unset.
+    pub fn var(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(String::as_str).filter(|value| !value.is_empty())
+    }
+
+    /// A proxy variable, which is spelt in either case of letter.
+    pub fn proxy_var(&self, lower_case_name: &str) -> Option<&str> {
+        self.var(lower_case_name).or_else(|| self.var(&lower_case_name.to_uppercase()))
+    }
+
+    /// Finds a program on PATH. Relative entries are skipped: they could name the workspace.
+    pub fn which(&self, program: &str) -> Option<PathBuf> {
+        let folders = std::env::split_paths(self.var("PATH")?).filter(|path| path.is_absolute());
+        which::which_in(program, std::env::join_paths(folders).ok(), "/").ok()
+    }
+
+    /// Resolves `~` and relative paths, as a shell would.
+    pub fn resolve(&self, path: impl AsRef<Path>) -> PathBuf {
+        match path.as_ref().strip_prefix("~") {
+            Ok(rest) => self.home.join(rest),
+            Err(_) => self.cwd.join(path),
+        }
+    }
+
+    /// The real path of a folder that the user named.
+    pub fn folder(&self, path: impl AsRef<Path>) -> Result<PathBuf> {
+        let path = path.as_ref();
+        self.resolve(path).canonicalize().ok().filter(|real| real.is_dir()).ok_or_else(|| {
+            Error::new(format!("{} is not a folder", path.display()))
+                .hint("check the path, or create the folder first")
+        })
+    }
+}

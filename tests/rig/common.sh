@@ -1,0 +1,15 @@
+# shellcheck shell=bash disable=SC2034
+# Names that the rig's scripts and tests/suite/harness share.
+rig=${CLAUSE_TEST_RIG:-/var/tmp/clause-tests}
+namespace=clause-tests
+user=clause-tests
+base_image=docker.io/library/debian:trixie-slim
+tests=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+# Runs a command as the unprivileged test user, with nothing from the caller's environment.
+as_user() {
+    setpriv --reuid $user --regid $user --clear-groups env -i --chdir "$rig" \
+        PATH=/usr/bin:/usr/sbin:/bin:/sbin HOME="$rig/home" XDG_RUNTIME_DIR="$rig/run" \
+        DOCKER_HOST="unix://$rig/docker.sock" CONTAINERS_CONF="$rig/containers.conf" \
+        CONTAINERS_STORAGE_CONF="$rig/storage.conf" "$@"
+}
