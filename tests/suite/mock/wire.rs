@@ -1,0 +1,118 @@
+//! A reply as the API would send it.
+
+use std::convert::Infallible;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http_body_util::combinators::UnsyncBoxBody;
+use http_body_util::{BodyExt, StreamBody};
+use hyper::body::Frame;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::Request;
+use super::reply::{Content, Reply};
+
+pub type Response = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
+
+pub async fn render(reply: Reply, request: &Request) -> Response {
+    let (content_type, chunks) = match &reply.content {
+        Content::Hang => std::future::pending().await,
+        Content::Raw { content_type, body } => {
+            let pieces = split(body, reply.chunks).map(|piece| body.slice_ref(piece));
+            (content_type.as_str(), pieces.collect())
+        }
+        Content::Text(text) => model(json!({ "type": "text", "text": text }), &reply, request),
+        Content::Tool { name, input } => {
+            let id = format!("toolu_{}", Uuid::new_v4().simple());
+            let block = json!({ "type": "tool_use", "id": id, "name": name, "input": input });
+            model(block, &reply, request)
+        }
+    };
+    let mut head = hyper::Response::builder().status(reply.status);
+    head = head.header("content-type", content_type);
+    if content_type != "text/event-stream" {
+        head = head.header("content-length", chunks.iter().map(Bytes::len).sum::<usize>());
+    }
+    for (name, value) in &reply.headers {
+        head = head.header(name, value);
+    }
+    let frames = stream::iter(chunks).enumerate().then(move |(index, chunk)| {
+        let gate = reply.gate.clone().filter(|_| index > 0);
+        async move {
+            if let Some(gate) = gate {
+                gate.opened().await;
+            }
+            Ok(Frame::data(chunk))
+        }
+    });
+    head.body(StreamBody::new(frames).boxed_unsync()).unwrap()
+}
+
+fn model(block: Value, reply: &Reply, request: &Request) -> (&'static str, Vec<Bytes>) {
+    let message = json!({
+        "id": format!("msg_{}", Uuid::new_v4().simple()),
+        "type": "message",
+        "role": "assistant",
+        "model": request.model(),
+        "stop_reason": if block["type"] == "text" { "end_turn" } else { "tool_use" },
+        "stop_sequence": null,
+        "content": [block],
+        "usage": { "input_tokens": reply.usage.0, "output_tokens": reply.usage.1 },
+    });
+    if request.body["stream"] == true {
+        ("text/event-stream", events(message, reply.chunks))
+    } else {
+        ("application/json", vec![message.to_string().into()])
+    }
+}
+
+/// The first chunk ends with the first delta, and the last holds only the closing events.
+fn events(mut message: Value, pieces: usize) -> Vec<Bytes> {
+    let mut block = std::mem::replace(&mut message["content"], json!([]))[0].take();
+    let (kind, field, whole) = match block["text"].as_str().map(str::to_owned) {
+        Some(text) => {
+            block["text"] = json!("");
+            ("text_delta", "text", text)
+        }
+        None => {
+            let input = std::mem::replace(&mut block["input"], json!({}));
+            ("input_json_delta", "partial_json", input.to_string())
+        }
+    };
+    let closing = [
+        json!({ "type": "content_block_stop", "index": 0 }),
+        json!({
+            "type": "message_delta",
+            "delta": { "stop_reason": message["stop_reason"].take(), "stop_sequence": null },
+            "usage": { "output_tokens": message["usage"]["output_tokens"] },
+        }),
+        json!({ "type": "message_stop" }),
+    ];
+    message["usage"]["output_tokens"] = json!(0);
+    let mut pending = vec![
+        json!({ "type": "message_start", "message": message }),
+        json!({ "type": "content_block_start", "index": 0, "content_block": block }),
+    ];
+    let mut chunks = Vec::new();
+    for piece in split(&whole.chars().collect::<Vec<_>>(), pieces) {
+        let delta = json!({ "type": kind, field: String::from_iter(piece) });
+        pending.push(json!({ "type": "content_block_delta", "index": 0, "delta": delta }));
+        chunks.push(encode(std::mem::take(&mut pending)));
+    }
+    chunks.push(encode(closing));
+    chunks
+}
+
+fn encode(events: impl IntoIterator<Item = Value>) -> Bytes {
+    let lines =
+        |event: Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    events.into_iter().map(lines).collect::<String>().into()
+}
+
+/// Nearly equal pieces: as many as asked for, if there are items enough.
+fn split<T>(items: &[T], pieces: usize) -> impl Iterator<Item = &[T]> {
+    let pieces = pieces.min(items.len()).max(1);
+    let start = move |piece| items.len() * piece / pieces;
+    (0..pieces).map(move |piece| &items[start(piece)..start(piece + 1)])
+}
