@@ -1,0 +1,98 @@
+//! Drops old checkpoints by count and size, and the objects that only they needed.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use super::limits::Limits;
+use super::record;
+use super::store::{Store, disk_size};
+use super::tree::{Id, Kind};
+use crate::error::Result;
+use crate::files;
+
+/// A sweep reads the whole store, so it waits until this share of the size limit has been written.
+const SWEEP_SHARE: u64 = 32;
+
+/// The `usage` file.
+#[derive(Default, Serialize, Deserialize)]
+struct Usage {
+    written_since_sweep: u64,
+}
+
+/// The caller holds the store's lock.
+pub fn expire(store: &Store, limits: &Limits) -> Result<()> {
+    for id in record::finished_ids(store)?.into_iter().rev().skip(limits.kept_checkpoints) {
+        record::remove_finished(store, id)?;
+    }
+    let written = store.take_written();
+    if written == 0 {
+        return Ok(());
+    }
+    let path = store.join("usage");
+    let stored = files::read(&path)?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
+    let mut usage: Usage = stored.unwrap_or_default();
+    usage.written_since_sweep += written;
+    if usage.written_since_sweep > limits.kept_bytes / SWEEP_SHARE {
+        sweep(store, limits)?;
+        usage = Usage::default();
+    }
+    store.replace(&path, &serde_json::to_vec(&usage)?)
+}
+
+fn sweep(store: &Store, limits: &Limits) -> Result<()> {
+    let mut live = Live::default();
+    let running = record::running(store)?.into_iter().filter_map(|running| running.record);
+    let cached = store.load_cache().map(|cache| cache.tree.node.id);
+    running.map(|record| record.before).chain(cached).for_each(|tree| live.add_folder(store, tree));
+
+    let mut full = false;
+    for (position, id) in record::finished_ids(store)?.into_iter().rev().enumerate() {
+        let kept = live.order.len();
+        if !full && let Some(record) = record::finished(store, id)? {
+            live.add_folder(store, record.before);
+            live.add_folder(store, record.after);
+        }
+        // The newest stays whatever its size.
+        full = position > 0 && live.bytes > limits.kept_bytes;
+        if full {
+            live.order.truncate(kept);
+            record::remove_finished(store, id)?;
+        }
+    }
+    store.retain(&live.order.into_iter().collect())
+}
+
+/// The objects that are needed, in the order they were found.
+#[derive(Default)]
+struct Live {
+    order: Vec<Id>,
+    /// With whether it is a folder, since a file can hold the very bytes of one.
+    seen: HashSet<(Id, bool)>,
+    bytes: u64,
+}
+
+impl Live {
+    fn add(&mut self, id: Id, is_folder: bool, size: u64) -> bool {
+        let is_new = self.seen.insert((id, is_folder));
+        if is_new {
+            self.order.push(id);
+            self.bytes += disk_size(size);
+        }
+        is_new
+    }
+
+    fn add_folder(&mut self, store: &Store, id: Id) {
+        if !self.add(id, true, 1) {
+            return;
+        }
+        // What a damaged folder held is out of reach anyway.
+        for child in store.read_folder(id).unwrap_or_default() {
+            if child.node.is(Kind::Folder) {
+                self.add_folder(store, child.node.id);
+            } else if child.node.has_contents() {
+                self.add(child.node.id, false, child.node.size);
+            }
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The syntax of git-config(1). Includes are listed, not followed.
+
+use std::iter::Peekable;
+use std::str::Chars;
+
+/// The section and the name are in lower case.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Setting {
+    /// `section.name` or `section.subsection.name`.
+    pub key: String,
+    pub value: String,
+}
+
+type Input<'a> = Peekable<Chars<'a>>;
+
+/// `None` if git would refuse the file.
+pub fn parse(text: &str) -> Option<Vec<Setting>> {
+    let input = &mut text.chars().peekable();
+    let (mut section, mut settings) = (String::new(), Vec::new());
+    while let Some(next) = input.next() {
+        match next {
+            ' ' | '\t' | '\r' | '\n' => {}
+            '#' | ';' => skip_line(input),
+            '[' => section = parse_section(input)?,
+            first if first.is_ascii_alphabetic() => {
+                let name = format!("{first}{}", parse_word(input, "-")).to_ascii_lowercase();
+                skip_blanks(input);
+                let value = match input.next() {
+                    None | Some('\n') => "true".to_owned(),
+                    Some('=') => parse_value(input)?,
+                    Some(_) => return None,
+                };
+                settings.push(Setting { key: format!("{section}.{name}"), value });
+            }
+            _ => return None,
+        }
+    }
+    Some(settings)
+}
+
+fn parse_section(input: &mut Input) -> Option<String> {
+    let mut section = parse_word(input, "-.").to_ascii_lowercase();
+    skip_blanks(input);
+    if input.next_if_eq(&'"').is_some() {
+        section.push('.');
+        loop {
+            match input.next()? {
+                '"' => break,
+                '\n' => return None,
+                '\\' => section.push(input.next()?),
+                other => section.push(other),
+            }
+        }
+    }
+    input.next_if_eq(&']').map(|_| section)
+}
+
+fn parse_value(input: &mut Input) -> Option<String> {
+    let (mut value, mut quoted) = (String::new(), false);
+    // Blanks at the end do not count unless they are quoted.
+    let mut kept = 0;
+    loop {
+        match input.next().unwrap_or('\n') {
+            '\n' if quoted => return None,
+            '\n' => break,
+            '#' | ';' if !quoted => break skip_line(input),
+            blank @ (' ' | '\t' | '\r') if !quoted => {
+                value.extend(Some(blank).filter(|_| !value.is_empty()));
+                continue;
+            }
+            '"' => quoted = !quoted,
+            '\\' => match input.next().unwrap_or('\n') {
+                '\n' => {}
+                'n' => value.push('\n'),
+                't' => value.push('\t'),
+                'b' => value.push('\u{8}'),
+                literal @ ('\\' | '"') => value.push(literal),
+                _ => return None,
+            },
+            other => value.push(other),
+        }
+        kept = value.len();
+    }
+    value.truncate(kept);
+    Some(value)
+}
+
+fn parse_word(input: &mut Input, marks: &str) -> String {
+    std::iter::from_fn(|| {
+        input.next_if(|next| next.is_ascii_alphanumeric() || marks.contains(*next))
+    })
+    .collect()
+}
+
+fn skip_blanks(input: &mut Input) {
+    while input.next_if(|next| matches!(next, ' ' | '\t' | '\r')).is_some() {}
+}
+
+fn skip_line(input: &mut Input) {
+    while input.next().is_some_and(|next| next != '\n') {}
+}

@@ -1,0 +1,21 @@
+//! Git's files, read as data. The git program would run whatever the workspace configures.
+
+pub mod config;
+pub mod index;
+pub mod refs;
+pub mod repository;
+
+use std::path::{Path, PathBuf};
+
+use super::paths;
+
+/// Git's own test, given which names the folder has.
+pub fn is_git_folder(path: &Path, has: impl Fn(&str) -> bool) -> bool {
+    path.ends_with(".git") || (has("HEAD") && has("objects") && has("refs"))
+}
+
+/// Where a `.git` file in `folder` points.
+pub fn pointer_target(folder: &Path, contents: &[u8]) -> Option<PathBuf> {
+    let target = contents.strip_prefix(b"gitdir:")?.trim_ascii();
+    Some(paths::resolve(folder, paths::from_bytes(target)))
+}

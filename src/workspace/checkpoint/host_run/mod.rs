@@ -1,0 +1,243 @@
+//! Finds the changed files that the host may run or obey. This warns; it prevents nothing.
+
+mod keys;
+mod links;
+pub mod names;
+pub mod profile;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::changes::Changes;
+use super::git::config;
+use super::git::repository::Repository;
+use super::paths;
+use super::tree::{Change, Gap, Kind};
+use crate::error::Result;
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    GitHook,
+    GitConfig,
+    GitRedirect,
+    NewRepository,
+    Shell,
+    Editor,
+    Claude,
+    Clause,
+    Ci,
+    PackageManager,
+    Symlink,
+    Profile,
+}
+
+impl Reason {
+    fn describe(self) -> &'static str {
+        match self {
+            Self::GitHook => "git hook",
+            Self::GitConfig => "git config",
+            Self::GitRedirect => "git redirection",
+            Self::NewRepository => "new git repository",
+            Self::Shell => "shell environment",
+            Self::Editor => "editor tasks or settings",
+            Self::Claude => "Claude settings, hooks or MCP servers",
+            Self::Clause => "launch arguments",
+            Self::Ci => "CI",
+            Self::PackageManager => "package manager hook",
+            Self::Symlink => "symlink out of the workspace",
+            Self::Profile => "applies in all of this profile's projects",
+        }
+    }
+}
+
+/// Its text is safe for a terminal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct HostRun {
+    pub path: String,
+    pub reason: Reason,
+    /// The keys that were set, a link's target, or `deleted`. Never a key's value, which may be secret.
+    pub details: Vec<String>,
+}
+
+impl HostRun {
+    pub fn describe(&self) -> String {
+        let colon = if self.details.is_empty() { "" } else { ": " };
+        format!("{} ({}{colon}{})", self.path, self.reason.describe(), self.details.join(", "))
+    }
+}
+
+type Finding = Option<(Reason, Vec<String>)>;
+
+pub fn find(changes: &Changes) -> Result<Vec<HostRun>> {
+    if changes.work.is_empty() && changes.repositories.is_empty() {
+        return Ok(Vec::new());
+    }
+    let finder = Finder { changes, aliases: aliases(changes)? };
+    let mut found: BTreeMap<&Path, Finding> = BTreeMap::new();
+    for change in &changes.work {
+        found.insert(&change.path, finder.in_working_file(change)?);
+    }
+    for (repository, change) in changes.settings() {
+        found.insert(&change.path, finder.in_git_setting(repository, change)?);
+    }
+    let root = &changes.scope.root;
+    for repository in &changes.repositories {
+        if repository.is_new && repository.path != root.join(".git") {
+            found
+                .entry(&repository.path)
+                .or_default()
+                .get_or_insert((Reason::NewRepository, Vec::new()));
+        }
+        for change in
+            repository.changes.iter().filter(|change| change.path.ends_with("git-rebase-todo"))
+        {
+            let todo = text::decode(&changes.store.contents(change.after)?.unwrap_or_default());
+            if todo.lines().any(|line| matches!(line.split_whitespace().next(), Some("exec" | "x")))
+            {
+                found.insert(&change.path, Some((Reason::GitHook, vec!["exec".into()])));
+            }
+        }
+    }
+    let findings = found.into_iter().filter_map(|(path, finding)| {
+        let (reason, details) = finding?;
+        let details = details.iter().map(|detail| text::printable(detail)).collect();
+        Some(HostRun { path: paths::shown(root, path), reason, details })
+    });
+    Ok(findings.collect())
+}
+
+struct Finder<'a> {
+    changes: &'a Changes<'a>,
+    aliases: BTreeMap<PathBuf, Reason>,
+}
+
+impl Finder<'_> {
+    fn in_working_file(&self, change: &Change) -> Result<Finding> {
+        let Changes { store, scope, after, .. } = self.changes;
+        if change.after.is_some_and(|node| node.is(Kind::Link))
+            && let Some(target) = links::follow(store, after, &change.path)?
+            && !target.starts_with(&scope.root)
+        {
+            return Ok(Some((Reason::Symlink, vec![target.to_string_lossy().into()])));
+        }
+        let is_hidden =
+            change.after.and_then(|node| node.gap).is_some_and(|gap| !gap.is_by_choice());
+        if (change.is_only_folder() && !is_hidden) || change.gap() == Some(Gap::Skipped) {
+            return Ok(None);
+        }
+        let inner = paths::relative(&scope.root, &change.path);
+        let alias = change.path.ancestors().find_map(|path| self.aliases.get(path)).copied();
+        let stands_in = is_hidden || change.involves(Kind::Link);
+        match names::reason(inner)
+            .or(alias)
+            .or_else(|| names::reason_to_enter(inner).filter(|_| stands_in))
+        {
+            Some(Reason::GitConfig) => self.by_keys(change, Reason::GitConfig, keys::git_config),
+            Some(reason) => Ok(whole(change, reason)),
+            None if inner.ends_with("package.json") || inner.ends_with("composer.json") => {
+                self.by_keys(change, Reason::PackageManager, keys::package_scripts)
+            }
+            // Git takes any folder with a HEAD for a repository once the rest is there too.
+            None if inner.ends_with("config")
+                && after.find(&change.path.with_file_name("HEAD")).is_some() =>
+            {
+                self.by_keys(change, Reason::GitConfig, keys::git_config)
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn in_git_setting(&self, repository: &Repository, change: &Change) -> Result<Finding> {
+        // A deleted setting runs nothing, and the receipt says so when a repository is gone.
+        let Some(after) = change.after.filter(|after| !after.is(Kind::Folder)) else {
+            return Ok(None);
+        };
+        let (checkout, inner) = repository.split(&change.path);
+        let is_linked = checkout != repository.path;
+        let name = inner.to_string_lossy();
+        Ok(match name.as_ref() {
+            _ if inner.starts_with("hooks") => {
+                whole(change, Reason::GitHook).filter(|_| !name.ends_with(".sample"))
+            }
+            _ if after.kind == Kind::Link => whole(change, Reason::GitRedirect),
+            "config" | "config.worktree" => {
+                self.by_keys(change, Reason::GitConfig, keys::git_config)?
+            }
+            _ if inner.starts_with("info") => None,
+            // What `git worktree add` writes.
+            "gitdir" if is_linked && change.before.is_none() => None,
+            "commondir"
+                if is_linked
+                    && self
+                        .changes
+                        .store
+                        .contents(change.after)?
+                        .is_some_and(|text| text == b"../..\n") =>
+            {
+                None
+            }
+            _ => whole(change, Reason::GitRedirect),
+        })
+    }
+
+    fn by_keys(
+        &self,
+        change: &Change,
+        reason: Reason,
+        keys: fn(&[u8], &[u8]) -> Option<BTreeSet<String>>,
+    ) -> Result<Finding> {
+        let Some(node) = change.after else { return Ok(None) };
+        let before = self.changes.store.contents(change.before)?.unwrap_or_default();
+        let after = self.changes.store.contents(Some(node))?.filter(|_| node.kind == Kind::File);
+        Ok(match after.and_then(|after| keys(&before, &after)) {
+            None => Some((reason, vec!["cannot be read".into()])),
+            Some(keys) => (!keys.is_empty()).then(|| (reason, keys.into_iter().collect())),
+        })
+    }
+}
+
+fn whole(change: &Change, reason: Reason) -> Finding {
+    Some((reason, change.after.is_none().then(|| "deleted".into()).into_iter().collect()))
+}
+
+/// Paths of any name that a watched symlink, `core.hooksPath` or a config's include leads to.
+fn aliases(changes: &Changes) -> Result<BTreeMap<PathBuf, Reason>> {
+    let Changes { store, scope, after, .. } = changes;
+    let git_folders = changes.git_folders();
+    let mut sources = Vec::new();
+    after.walk(Path::new(""), &mut |path, entry| {
+        if entry.node.is(Kind::Link) {
+            let inner = paths::relative(&scope.root, path);
+            let git_folder = path.ancestors().skip(1).find(|folder| git_folders.contains(*folder));
+            let reason = match git_folder {
+                Some(folder) if path == folder.join("config") => Some(Reason::GitConfig),
+                Some(folder) => path.starts_with(folder.join("hooks")).then_some(Reason::GitHook),
+                None => names::reason(inner).or_else(|| names::reason_to_enter(inner)),
+            };
+            sources.extend(reason.map(|reason| (path.to_owned(), reason)));
+        }
+    });
+    for folder in &git_folders {
+        let contents = store.contents(after.node_at(&folder.join("config")))?.unwrap_or_default();
+        let checkout =
+            folder.parent().filter(|_| folder.starts_with(&scope.root)).unwrap_or(&scope.root);
+        for setting in config::parse(&text::decode(&contents)).unwrap_or_default() {
+            if setting.key == "core.hookspath" {
+                sources.push((checkout.join(setting.value), Reason::GitHook));
+            } else if setting.key.starts_with("include") && setting.key.ends_with(".path") {
+                sources.push((folder.join(setting.value), Reason::GitConfig));
+            }
+        }
+    }
+    let mut aliases = BTreeMap::new();
+    for (source, reason) in sources {
+        let target =
+            links::follow(store, after, &source)?.filter(|target| !scope.root.starts_with(target));
+        aliases.extend(target.map(|target| (target, reason)));
+    }
+    Ok(aliases)
+}

@@ -1,0 +1,41 @@
+//! How much is recorded and kept. docs/checkpoints.md states the same figures.
+
+use std::time::Duration;
+
+pub const MIB: u64 = 1024 * 1024;
+
+/// The largest file that is read into memory, to be parsed or compared line by line.
+pub const MAX_TEXT: u64 = 16 * MIB;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// One file outside a git folder.
+    pub file_bytes: u64,
+    /// One file that git ignores: room for `.env`, not for a database.
+    pub ignored_file_bytes: u64,
+    /// All working files together, and again all git folders together.
+    pub total_bytes: u64,
+    pub entries: u64,
+    /// Each level holds a descriptor open.
+    pub depth: usize,
+    pub kept_checkpoints: usize,
+    pub kept_bytes: u64,
+    /// A file this fresh could change again within its timestamp's tick, so it is read again
+    /// next time. Two seconds is the coarsest tick in use, FAT's.
+    pub clock_tick: Duration,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            file_bytes: 100 * MIB,
+            ignored_file_bytes: MIB,
+            total_bytes: 2048 * MIB,
+            entries: 1_000_000,
+            depth: 64,
+            kept_checkpoints: 50,
+            kept_bytes: 5120 * MIB,
+            clock_tick: Duration::from_secs(2),
+        }
+    }
+}

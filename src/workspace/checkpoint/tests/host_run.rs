@@ -1,0 +1,249 @@
+//! Every kind of file that the host may run, and the look-alikes that must stay quiet.
+
+use super::*;
+
+const PUT: &str = r#"put() { mkdir -p "$(dirname "$1")"; echo "${2-x}" > "$1"; }"#;
+
+#[track_caller]
+fn assert_warns(project: &Project, session: &str, expected: &[&str]) {
+    let receipt = project.session(&format!("{PUT}; {session}"));
+    let base = project.base.to_str().unwrap();
+    let found: Vec<_> =
+        receipt.host_run.iter().map(|finding| finding.describe().replace(base, "")).collect();
+    assert_eq!(found, expected, "{session}");
+}
+
+#[test]
+fn working_files_are_named_even_if_ignored() {
+    for ignored in ["", ".*"] {
+        let project = Project::new(&format!("git init -q; echo '{ignored}' > .gitignore"));
+        for (path, reason) in [
+            (".envrc", "shell environment"),
+            ("deep/er/.ENVRC", "shell environment"),
+            (".vscode/tasks.json", "editor tasks or settings"),
+            ("x.code-workspace", "editor tasks or settings"),
+            (".devcontainer/devcontainer.json", "editor tasks or settings"),
+            (".claude/settings.json", "Claude settings, hooks or MCP servers"),
+            (".claude/settings.local.json", "Claude settings, hooks or MCP servers"),
+            (".claude/hooks/deep/stop.sh", "Claude settings, hooks or MCP servers"),
+            (".mcp.json", "Claude settings, hooks or MCP servers"),
+            (".clause-args", "launch arguments"),
+            (".github/workflows/ci.yml", "CI"),
+            (".gitlab-ci.yml", "CI"),
+            (".npmrc", "package manager hook"),
+            (".cargo/config.toml", "package manager hook"),
+            ("build.rs", "package manager hook"),
+            (".husky/pre-commit", "git hook"),
+            (".gitmodules", "git redirection"),
+            (".git/hooks/pre-commit", "git hook"),
+        ] {
+            assert_warns(&project, &format!("put {path}"), &[&format!("{path} ({reason})")]);
+        }
+        assert_warns(
+            &project,
+            "put README.md; put .vscode/extensions.json; put envrc; put .github/CODEOWNERS",
+            &[],
+        );
+        assert_warns(&project, "rm .clause-args", &[".clause-args (launch arguments: deleted)"]);
+    }
+}
+
+#[test]
+fn padding_past_the_limits_hides_nothing() {
+    let mut project = Project::new("seq 100 > .envrc; echo .envrc > .gitignore");
+    (project.checkpoints.limits.ignored_file_bytes, project.checkpoints.limits.file_bytes) =
+        (10, 100);
+    let expected =
+        [".envrc (shell environment)", "package.json (package manager hook: cannot be read)"];
+    assert_warns(&project, "seq 101 | tee .envrc package.json", &expected);
+}
+
+#[test]
+fn only_git_keys_that_run_or_redirect_are_named() {
+    let project = Project::new(&format!(
+        "{REPOSITORY}; git config core.editor vi; git init -q --bare ../origin"
+    ));
+    assert_warns(
+        &project,
+        "git remote add origin ../origin; git push -qu origin main; git config user.name x; git gc -q",
+        &[],
+    );
+    for key in [
+        "core.fsmonitor",
+        "core.sshcommand",
+        "core.editor",
+        "core.hookspath",
+        "alias.st",
+        "filter.x.clean",
+        "diff.x.textconv",
+        "merge.x.driver",
+        "credential.helper",
+        "gpg.ssh.program",
+        "include.path",
+        "remote.origin.url",
+        "url.x.insteadof",
+        "core.worktree",
+    ] {
+        assert_warns(
+            &project,
+            &format!("git config {key} inert"),
+            &[&format!(".git/config (git config: {key})")],
+        );
+    }
+    assert_warns(
+        &project,
+        "echo '[' >> .git/config",
+        &[".git/config (git config: cannot be read)"],
+    );
+}
+
+#[test]
+fn redirections_and_nested_repositories_are_named() {
+    let project = Project::new(&format!(
+        "{REPOSITORY}; git clone -q . ../lib; git submodule -q add ../lib lib"
+    ));
+    assert_warns(&project, "git worktree add -q ../beside", &[]);
+    assert_warns(
+        &project,
+        "git -C lib config core.pager x",
+        &[".git/modules/lib/config (git config: core.pager)"],
+    );
+    assert_warns(&project, "put lib/.git 'gitdir: ../x'", &["lib/.git (git redirection)"]);
+    let nested = ["src/.git (new git repository)", "src/.git/config (git config: core.fsmonitor)"];
+    assert_warns(&project, "git init -q src; git -C src config core.fsmonitor x", &nested);
+    assert_warns(&project, "git init -q --bare bare", &["bare (new git repository)"]);
+    for path in
+        [".git/objects/info/alternates", ".git/worktrees/beside/commondir", ".git/commondir"]
+    {
+        assert_warns(&project, &format!("put {path}"), &[&format!("{path} (git redirection)")]);
+    }
+    assert_warns(
+        &project,
+        "put .git/rebase-merge/git-rebase-todo 'exec x'",
+        &[".git/rebase-merge/git-rebase-todo (git hook: exec)"],
+    );
+    assert_warns(
+        &project,
+        "rm -r .git/hooks; ln -s ../scripts .git/hooks",
+        &[".git/hooks (git hook)"],
+    );
+    assert_warns(
+        &project,
+        "mv .git ../moved; put .git 'gitdir: ../moved'",
+        &[".git (git redirection)"],
+    );
+}
+
+#[test]
+fn a_folder_dressed_as_a_repository_is_named_and_still_compared() {
+    let project = Project::new("mkdir src; : > src/a");
+    let receipt = project
+        .session("cd src; git init -q --bare --template=; git config core.pager x; echo 2 > a");
+    assert!(changed(&receipt).contains(&"src/a"));
+    assert_eq!(receipt.host_run[0].describe(), "src/config (git config: core.pager)");
+}
+
+#[test]
+fn files_that_a_watched_one_leads_to_are_named() {
+    let project = Project::new(
+        "git init -q; git config core.hooksPath tools; git config include.path ../shared; ln -s env.sh .envrc
+         ln -s ../../check.sh .git/hooks/pre-push",
+    );
+    assert_warns(
+        &project,
+        "put tools/pre-commit; put env.sh; put check.sh; put shared '[alias] x = y'; ln -s editor .vscode",
+        &[
+            ".vscode (editor tasks or settings)",
+            "check.sh (git hook)",
+            "env.sh (shell environment)",
+            "shared (git config: alias.x)",
+            "tools/pre-commit (git hook)",
+        ],
+    );
+}
+
+#[test]
+fn only_lifecycle_scripts_of_a_package_are_named() {
+    let project = Project::new("");
+    assert_warns(&project, r#"put package.json '{"version": "1", "scripts": {"test": "x"}}'"#, &[]);
+    let hook = r#"put package.json '{"scripts": {"postinstall": "x", "prepare": "x"}}'"#;
+    assert_warns(
+        &project,
+        hook,
+        &["package.json (package manager hook: scripts.postinstall, scripts.prepare)"],
+    );
+    assert_warns(
+        &project,
+        r#"put package.json '{"version": "2", "scripts": {"prepare": "x"}}'"#,
+        &[],
+    );
+}
+
+#[test]
+fn links_are_named_if_they_finally_leave() {
+    let project = Project::new("mkdir a");
+    assert_warns(
+        &project,
+        "ln -s .. a/up; ln -s loop loop; ln -s \"$PWD/a\" absolute; ln -s ../work/a back",
+        &[],
+    );
+    assert_warns(
+        &project,
+        "ln -s /nowhere/key key",
+        &["key (symlink out of the workspace: /nowhere/key)"],
+    );
+    assert_warns(
+        &project,
+        "ln -s a/up/../secret chain",
+        &["chain (symlink out of the workspace: /secret)"],
+    );
+}
+
+#[test]
+fn additions_to_the_profile_are_named_and_its_bookkeeping_is_not() {
+    let project = Project::new(
+        r#"echo '{"hooks": {"Stop": [{"a": 1, "b": 2}, {"c": 3}]}}' > ../profile/settings.json"#,
+    );
+    let put = |file: &str, json: &str| format!("put ../profile/{file} '{json}'");
+    let named = |file: &str, keys: &str| {
+        format!("/profile/{file} (applies in all of this profile's projects{keys})")
+    };
+    let state = r#"{"numStartups": 2, "projects": {"/workspace": {"mcpServers": {}, "enabledMcpjsonServers": []}}}"#;
+    assert_warns(&project, &put(".claude.json", state), &[]);
+    assert_warns(
+        &project,
+        &put("settings.json", r#"{"theme": "dark", "hooks": {"Stop": [{"b": 2, "a": 1}]}}"#),
+        &[],
+    );
+    for (file, json, keys) in [
+        ("settings.json", r#"{"hooks": {"Stop": [{"a": 9}]}}"#, ": hooks.Stop"),
+        ("settings.local.json", r#"{"statusLine": {"command": "x"}}"#, ": statusLine"),
+        (".claude.json", r#"{"mcpServers": {"a\u001b": {"command": "x"}}}"#, ": mcpServers.a"),
+        (
+            ".claude.json",
+            r#"{"projects": {"/workspace": {"mcpServers": {"b": {}}}}}"#,
+            ": mcpServers.b",
+        ),
+        ("settings.json", "{", ": cannot be read"),
+        ("hooks/stop.sh", "x", ""),
+    ] {
+        assert_warns(&project, &put(file, json), &[&named(file, keys)]);
+    }
+    assert_warns(
+        &project,
+        "ln -sf elsewhere ../profile/.claude.json",
+        &[&named(".claude.json", ": cannot be read")],
+    );
+    assert_warns(&project, ":", &[]);
+}
+
+#[test]
+fn a_flood_of_one_kind_does_not_hide_another() {
+    let project = Project::new("");
+    let shown = project
+        .session("mkdir .circleci; for n in $(seq 30); do : > .circleci/$n; done; : > .envrc")
+        .render(false);
+    assert!(
+        shown.contains("\n  .envrc (shell environment)\n") && shown.contains("\n  and 11 more\n")
+    );
+}
