@@ -1,5 +1,6 @@
 //! Run Claude Code in a Podman or Docker container.
 
+mod claude;
 mod error;
 mod files;
 mod home;

@@ -1,0 +1,3 @@
+//! All that is known of the Claude Code CLI.
+
+pub mod stream;
