@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::git::repository::{Repository, Sides};
+use super::git::roles::is_known_to_git;
 use super::git::{is_git_folder, pointer_target};
 use super::scope::Scope;
 use super::store::Store;
@@ -40,7 +41,14 @@ impl<'a> Changes<'a> {
             let top = scope.split(&change.path).map_or(scope.root.as_path(), |(top, _)| top);
             let mut enclosing =
                 change.path.ancestors().take_while(|folder| folder.starts_with(top));
-            match enclosing.find_map(|folder| git_folders.get(folder)) {
+            let is_gits = |folder: &&PathBuf| {
+                // Else a folder dressed as a bare repository would hide its files from then on.
+                let is_bare = folder
+                    .strip_prefix(&scope.root)
+                    .is_ok_and(|inner| !inner.iter().any(|name| name == ".git"));
+                !is_bare || change.path.strip_prefix(folder).is_ok_and(is_known_to_git)
+            };
+            match enclosing.find_map(|folder| git_folders.get(folder).filter(is_gits)) {
                 Some(folder) => grouped.entry(folder).or_default().push(change),
                 None => changes.work.push(change),
             }
@@ -126,6 +134,14 @@ impl<'a> Changes<'a> {
         all.filter(|(repository, change)| repository.is_own_setting(change, self.before))
     }
 
+    /// Those in which more changed than git's own bookkeeping.
+    pub fn changed_repositories(&self) -> impl Iterator<Item = &Repository> {
+        self.repositories.iter().filter(|repository| {
+            let mut files = repository.changes.iter().filter(|change| !change.is_only_folder());
+            repository.changed || files.any(|change| repository.is_own_setting(change, self.before))
+        })
+    }
+
     /// What changed but cannot be shown or undone. New build output is of no interest.
     pub fn uncovered(&self) -> Vec<(&Path, Gap)> {
         let mut found: Vec<(&Path, Gap)> = Vec::new();
@@ -148,7 +164,6 @@ impl<'a> Changes<'a> {
         let was_recorded = |change: &Change| change.before.is_some_and(|node| node.gap.is_none());
         self.files().next().is_some()
             || self.work.iter().any(was_recorded)
-            || self.repositories.iter().any(|repository| repository.changed)
-            || self.settings().any(|(_, change)| !change.is_only_folder())
+            || self.changed_repositories().next().is_some()
     }
 }

@@ -99,15 +99,20 @@ impl Checkpoints {
         let _store_lock = self.store.lock()?;
         let mut receipts = Vec::new();
         for running in record::running(&self.store)?.into_iter().filter(|running| !running.alive) {
-            // Failing on a damaged record every time would stop every later launch.
-            let loaded = running.record.map(|record| (self.store.load_tree(record.before), record));
-            let Some((Ok(before), mut record)) = loaded else {
+            let Some(mut record) = running.record else {
                 record::release(&self.store, &running.token)?;
                 continue;
             };
             let extras = record.undoes.is_none().then(|| extras(&record.note));
             record.interrupted = true;
-            let mut receipt = self.conclude(record, &before, false)?;
+            let mut receipt = match self.store.load_tree(record.before) {
+                Ok(before) => self.conclude(record, &before, false)?,
+                // Failing on a damaged record every time would stop every later launch.
+                Err(_) => {
+                    record::release(&self.store, &running.token)?;
+                    Receipt { interrupted: true, ..Receipt::unreadable() }
+                }
+            };
             if let Some(extras) = extras {
                 receipt.add_extras(&extras);
                 receipts.extend(Some(receipt).filter(|receipt| !receipt.is_empty()));
@@ -175,14 +180,16 @@ impl Checkpoints {
     ) -> Result<Receipt> {
         let scope = record.scope();
         let after = self.rescan(&scope, before, has_stamps)?;
-        let changes = Changes::between(&self.store, &scope, before, &after)?;
-        let mut receipt = Receipt::new(&changes)?;
+        // Only a damaged store fails here, and trying again would not mend it.
+        let (mut receipt, is_worth_keeping) = Changes::between(&self.store, &scope, before, &after)
+            .and_then(|changes| Ok((Receipt::new(&changes)?, changes.is_worth_keeping())))
+            .unwrap_or_else(|_| (Receipt::unreadable(), true));
         receipt.interrupted = record.interrupted;
         if let Some((folder, earlier)) = &record.profile {
             let folder = folder.to_path();
             receipt.host_run.extend(Fingerprints::take(&folder).added_since(earlier, &folder));
         }
-        if changes.is_worth_keeping() {
+        if is_worth_keeping {
             (record.after, record.files_changed) = (after.node.id, receipt.files.len());
             receipt.checkpoint = Some(record.save_finished(&self.store)?);
         }

@@ -42,7 +42,7 @@ impl Uncovered {
     }
 }
 
-/// A git folder whose refs, HEAD, index or objects changed.
+/// A git folder whose refs, HEAD, index, objects or settings changed.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct RepositoryChange {
     pub path: String,
@@ -78,17 +78,29 @@ impl Receipt {
 
     pub(super) fn new(changes: &Changes) -> Result<Self> {
         let mut receipt = Self::outline(changes, host_run::find(changes)?);
-        let deadline = Instant::now() + PATIENCE;
+        let (root, deadline) = (&changes.scope.root, Instant::now() + PATIENCE);
         for change in changes.files() {
-            receipt.add_file(FileChange::new(changes, change, deadline)?);
+            match FileChange::new(changes, change, deadline) {
+                Ok(file) => receipt.add_file(file),
+                // One damaged object must not cost the warnings about other files.
+                Err(_) => {
+                    receipt.not_covered.push(Uncovered::new(root, &change.path, Gap::Unreadable))
+                }
+            }
         }
         Ok(receipt)
+    }
+
+    /// For a session whose record is damaged.
+    pub(super) fn unreadable() -> Self {
+        let everything = Uncovered { path: ".".into(), reason: Gap::Unreadable };
+        Self { not_covered: vec![everything], ..Self::default() }
     }
 
     /// Everything but the files.
     pub(super) fn outline(changes: &Changes, host_run: Vec<HostRun>) -> Self {
         let root = &changes.scope.root;
-        let changed = || changes.repositories.iter().filter(|repository| repository.changed);
+        let changed = || changes.changed_repositories();
         let repositories = changed().map(|repository| RepositoryChange {
             path: paths::shown(root, &repository.path),
             deleted: !is_folder(changes.after.node_at(&repository.path))
@@ -177,7 +189,7 @@ impl Receipt {
         let repositories: Vec<_> = repositories
             .map(|RepositoryChange { path, deleted, refs }| match (deleted, refs.is_empty()) {
                 (true, _) => format!("{path} was deleted"),
-                (false, true) => format!("{path} changed: HEAD, index or objects"),
+                (false, true) => format!("{path} changed: HEAD, index, objects or settings"),
                 (false, false) => {
                     format!("{path} changed: {}", shorten(refs.iter().cloned(), named).join(", "))
                 }

@@ -4,6 +4,7 @@ pub mod config;
 pub mod index;
 pub mod refs;
 pub mod repository;
+pub mod roles;
 
 use std::path::{Path, PathBuf};
 

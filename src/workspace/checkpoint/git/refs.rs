@@ -38,7 +38,9 @@ pub fn read(store: &Store, tree: &Entry, git_folder: &Path) -> Result<Refs> {
 }
 
 pub fn read_packed(store: &Store, tree: &Entry, git_folder: &Path) -> Result<Refs> {
-    let packed = store.contents(tree.node_at(&git_folder.join("packed-refs")))?.unwrap_or_default();
+    // Whatever its size: an undo deletes a ref that seems not to have been there.
+    let node = tree.node_at(&git_folder.join("packed-refs")).filter(|node| node.is(Kind::File));
+    let packed = node.map(|node| store.read(node.id)).transpose()?.unwrap_or_default();
     let refs = packed.split(|byte| *byte == b'\n').filter_map(parse_packed_line);
     Ok(refs.map(|(name, id)| (name.to_owned(), id.to_vec())).collect())
 }

@@ -5,44 +5,10 @@ use std::path::{Path, PathBuf};
 
 use super::index;
 use super::refs::{self, Commit, Log, Refs};
+use super::roles::Role;
 use crate::error::Result;
-use crate::workspace::checkpoint::paths;
 use crate::workspace::checkpoint::store::Store;
 use crate::workspace::checkpoint::tree::{Change, Entry, Kind, Node, is_folder};
-
-/// What a path in a git folder is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
-    /// Only ever added to, so it is restored but never deleted.
-    Object,
-    /// Configuration, hooks and redirections, which are treated like working files.
-    Setting,
-    /// `refs/` and `packed-refs`.
-    Ref,
-    /// The log of a ref other than HEAD.
-    RefLog,
-    /// One checkout's HEAD, index and operation in progress.
-    State,
-    /// Anything else, such as FETCH_HEAD: no change to speak of by itself.
-    Scratch,
-}
-
-const SETTINGS: [&str; 6] = ["config", "config.worktree", "hooks", "info", "commondir", "gitdir"];
-const STATE: [&str; 13] = [
-    "HEAD",
-    "index",
-    "shallow",
-    "reftable",
-    "refs",
-    "MERGE_HEAD",
-    "MERGE_MODE",
-    "CHERRY_PICK_HEAD",
-    "REVERT_HEAD",
-    "REBASE_HEAD",
-    "rebase-merge",
-    "rebase-apply",
-    "sequencer",
-];
 
 pub struct Repository {
     pub path: PathBuf,
@@ -175,25 +141,7 @@ impl Repository {
 
     pub fn role_of(&self, path: &Path) -> Role {
         let (checkout, inner) = self.split(path);
-        let first = inner.iter().next().and_then(|first| first.to_str()).unwrap_or_default();
-        let within = |folder: &str| inner.starts_with(folder);
-        match first {
-            _ if refs::is_lock(inner) && first != "hooks" => Role::Scratch,
-            "objects" if paths::to_bytes(inner).ends_with(b"alternates") => Role::Setting,
-            _ if first == "objects"
-                || within("lfs/objects")
-                || first.starts_with("sharedindex.") =>
-            {
-                Role::Object
-            }
-            "refs" | "packed-refs" if checkout == self.path => Role::Ref,
-            _ if within("logs/refs") && checkout == self.path => Role::RefLog,
-            // `git gc` rewrites this list for dumb servers.
-            _ if within("info/refs") => Role::Scratch,
-            _ if SETTINGS.contains(&first) => Role::Setting,
-            _ if STATE.contains(&first) => Role::State,
-            _ => Role::Scratch,
-        }
+        Role::of(inner, checkout == self.path)
     }
 
     /// Whether a change is to a setting, and not just the making of another worktree.

@@ -22,9 +22,10 @@ const GIT_SECTIONS: [&str; 10] = [
 ];
 
 /// Endings of the last part of a key, so that `core.sshCommand` and its future kin all count.
-const GIT_ENDINGS: [&str; 25] = [
+const GIT_ENDINGS: [&str; 27] = [
     "askpass",
     "browser",
+    "clean",
     "cmd",
     "command",
     "difffilter",
@@ -42,6 +43,7 @@ const GIT_ENDINGS: [&str; 25] = [
     "pushurl",
     "receivepack",
     "smtpserver",
+    "smudge",
     "textconv",
     "tool",
     "tunnel",
@@ -86,6 +88,8 @@ pub fn git_config(before: &[u8], after: &[u8]) -> Option<BTreeSet<String>> {
             || GIT_ENDINGS.iter().any(|ending| name.ends_with(ending))
             || GIT_KEYS.contains(&key.as_str())
             || (name == "update" && value.starts_with('!'))
+            // These take an address as well as a remote's name.
+            || (["remote", "pushremote", "pushdefault"].contains(&name) && value.contains([':', '/']))
             // A new remote is ordinary work; a new address for an old one, or a helper, is not.
             || (name == "url" && (known_keys.contains(key.as_str()) || value.contains("::")))
     };

@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::changes::Changes;
-use super::git::config;
+use super::git::is_git_folder;
 use super::git::repository::Repository;
 use super::paths;
-use super::tree::{Change, Gap, Kind};
+use super::tree::{Change, Entry, Gap, Kind};
 use crate::error::Result;
 use crate::text;
 
@@ -76,13 +76,16 @@ pub fn find(changes: &Changes) -> Result<Vec<HostRun>> {
     if changes.work.is_empty() && changes.repositories.is_empty() {
         return Ok(Vec::new());
     }
-    let finder = Finder { changes, aliases: aliases(changes)? };
+    let finder = Finder { changes, aliases: links::aliases(changes)? };
     let mut found: BTreeMap<&Path, Finding> = BTreeMap::new();
     for change in &changes.work {
         found.insert(&change.path, finder.in_working_file(change)?);
     }
     for (repository, change) in changes.settings() {
         found.insert(&change.path, finder.in_git_setting(repository, change)?);
+    }
+    for folder in changes.work.iter().filter_map(|change| dressed_folder(changes, change)) {
+        found.insert(folder, Some((Reason::NewRepository, Vec::new())));
     }
     let root = &changes.scope.root;
     for repository in &changes.repositories {
@@ -108,6 +111,16 @@ pub fn find(changes: &Changes) -> Result<Vec<HostRun>> {
         Some(HostRun { path: paths::shown(root, path), reason, details })
     });
     Ok(findings.collect())
+}
+
+/// The folder of working files that this change helped to turn into a bare repository.
+fn dressed_folder<'a>(changes: &Changes, change: &'a Change) -> Option<&'a Path> {
+    let folder = change.path.parent().filter(|_| change.before.is_none())?;
+    let looks_bare = |tree: &Entry| {
+        tree.find(folder)
+            .is_some_and(|entry| is_git_folder(folder, |name| entry.child(name).is_some()))
+    };
+    (looks_bare(changes.after) && !looks_bare(changes.before)).then_some(folder)
 }
 
 struct Finder<'a> {
@@ -158,9 +171,9 @@ impl Finder<'_> {
         };
         let (checkout, inner) = repository.split(&change.path);
         let is_linked = checkout != repository.path;
-        let name = inner.to_string_lossy();
-        Ok(match name.as_ref() {
-            _ if inner.starts_with("hooks") => {
+        let name = inner.to_string_lossy().to_ascii_lowercase();
+        Ok(match name.as_str() {
+            _ if Path::new(&name).starts_with("hooks") => {
                 whole(change, Reason::GitHook).filter(|_| !name.ends_with(".sample"))
             }
             _ if after.kind == Kind::Link => whole(change, Reason::GitRedirect),
@@ -202,42 +215,4 @@ impl Finder<'_> {
 
 fn whole(change: &Change, reason: Reason) -> Finding {
     Some((reason, change.after.is_none().then(|| "deleted".into()).into_iter().collect()))
-}
-
-/// Paths of any name that a watched symlink, `core.hooksPath` or a config's include leads to.
-fn aliases(changes: &Changes) -> Result<BTreeMap<PathBuf, Reason>> {
-    let Changes { store, scope, after, .. } = changes;
-    let git_folders = changes.git_folders();
-    let mut sources = Vec::new();
-    after.walk(Path::new(""), &mut |path, entry| {
-        if entry.node.is(Kind::Link) {
-            let inner = paths::relative(&scope.root, path);
-            let git_folder = path.ancestors().skip(1).find(|folder| git_folders.contains(*folder));
-            let reason = match git_folder {
-                Some(folder) if path == folder.join("config") => Some(Reason::GitConfig),
-                Some(folder) => path.starts_with(folder.join("hooks")).then_some(Reason::GitHook),
-                None => names::reason(inner).or_else(|| names::reason_to_enter(inner)),
-            };
-            sources.extend(reason.map(|reason| (path.to_owned(), reason)));
-        }
-    });
-    for folder in &git_folders {
-        let contents = store.contents(after.node_at(&folder.join("config")))?.unwrap_or_default();
-        let checkout =
-            folder.parent().filter(|_| folder.starts_with(&scope.root)).unwrap_or(&scope.root);
-        for setting in config::parse(&text::decode(&contents)).unwrap_or_default() {
-            if setting.key == "core.hookspath" {
-                sources.push((checkout.join(setting.value), Reason::GitHook));
-            } else if setting.key.starts_with("include") && setting.key.ends_with(".path") {
-                sources.push((folder.join(setting.value), Reason::GitConfig));
-            }
-        }
-    }
-    let mut aliases = BTreeMap::new();
-    for (source, reason) in sources {
-        let target =
-            links::follow(store, after, &source)?.filter(|target| !scope.root.starts_with(target));
-        aliases.extend(target.map(|target| (target, reason)));
-    }
-    Ok(aliases)
 }

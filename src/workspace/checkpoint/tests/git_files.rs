@@ -1,7 +1,8 @@
 //! The readers of git's files, against git itself.
 
 use super::*;
-use crate::workspace::checkpoint::git::{config, index};
+use crate::workspace::checkpoint::git::{config, index, refs};
+use crate::workspace::checkpoint::limits::MAX_TEXT;
 
 #[test]
 fn every_index_version_lists_what_git_lists() {
@@ -37,4 +38,18 @@ fn a_config_reads_as_git_reads_it() {
     for broken in ["[core", "[a]\nb = \"open", "[a]\nb = \\q", "[a]\n1b = c"] {
         assert_eq!(config::parse(broken), None, "{broken}");
     }
+}
+
+#[test]
+fn packed_refs_are_read_whatever_their_size() {
+    let project = Project::new("mkdir .git");
+    let packed = format!("# {}\n1234 refs/heads/main\n", "x".repeat(MAX_TEXT as usize));
+    fs::write(project.root.join(".git/packed-refs"), packed).unwrap();
+    let _recording = project.begin();
+    let store = &project.checkpoints.store;
+    let tree = store.load_cache().unwrap().tree;
+    assert_eq!(
+        refs::read(store, &tree, &project.root.join(".git")).unwrap(),
+        [("refs/heads/main".into(), b"1234".to_vec())].into()
+    );
 }

@@ -220,3 +220,15 @@ fn a_new_branch_stays_once_the_user_is_on_it() {
     assert!(project.undo().contains("leave   .git (refs, HEAD or index changed since;"));
     assert_eq!(project.run("git branch"), "  main\n* topic");
 }
+
+#[test]
+fn a_common_folder_that_became_a_link_does_not_cost_the_working_files() {
+    let project = Project::linked();
+    let receipt = project.session("echo 2 > a; cd ../main; mv .git moved; ln -s moved .git");
+    assert_eq!(changed(&receipt), ["a"]);
+    assert!(receipt.render(false).contains("/main/.git (unreadable)"));
+    let moved = picture(&project.base.join("main"));
+    project.undo_with(&[], true);
+    assert_eq!(project.run("cat a"), "one");
+    assert_eq!(picture(&project.base.join("main")), moved);
+}

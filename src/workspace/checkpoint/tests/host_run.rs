@@ -82,11 +82,13 @@ fn only_git_keys_that_run_or_redirect_are_named() {
         "include.path",
         "remote.origin.url",
         "url.x.insteadof",
+        "lfs.extension.x.smudge",
+        "branch.main.pushremote",
         "core.worktree",
     ] {
         assert_warns(
             &project,
-            &format!("git config {key} inert"),
+            &format!("git config {key} ./inert"),
             &[&format!(".git/config (git config: {key})")],
         );
     }
@@ -140,7 +142,27 @@ fn a_folder_dressed_as_a_repository_is_named_and_still_compared() {
     let receipt = project
         .session("cd src; git init -q --bare --template=; git config core.pager x; echo 2 > a");
     assert!(changed(&receipt).contains(&"src/a"));
-    assert_eq!(receipt.host_run[0].describe(), "src/config (git config: core.pager)");
+    let found: Vec<_> = receipt.host_run.iter().map(|finding| finding.describe()).collect();
+    assert_eq!(found, ["src (new git repository)", "src/config (git config: core.pager)"]);
+}
+
+#[test]
+fn a_workspace_dressed_as_a_repository_hides_nothing_from_later_sessions() {
+    let project = Project::new("echo 1 > a");
+    assert_warns(&project, "mkdir objects refs; : > HEAD", &[". (new git repository)"]);
+    assert_warns(&project, "put .envrc", &[".envrc (shell environment)"]);
+    assert_eq!(changed(&project.session("echo 2 > a")), ["a"]);
+    assert_eq!(project.undo(), "  revert  a\n");
+}
+
+#[test]
+fn git_settings_are_named_in_any_case() {
+    let project = Project::new("git init -q --template=; rm .git/config");
+    assert_warns(
+        &project,
+        "put .git/CONFIG '[core] pager = x'; put .git/Hooks/pre-commit",
+        &[".git/CONFIG (git config: core.pager)", ".git/Hooks/pre-commit (git hook)"],
+    );
 }
 
 #[test]

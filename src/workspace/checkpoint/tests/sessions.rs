@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde_json::json;
 
 use super::*;
+use crate::workspace::checkpoint::Progress;
 
 fn ids(project: &Project) -> Vec<u64> {
     project.checkpoints.list().unwrap().iter().map(|listed| listed.id).collect()
@@ -81,8 +82,8 @@ fn later_records_read_only_what_changed() {
     let files_read = |project: &mut Project| {
         project.settle();
         let read = AtomicU64::new(0);
-        let progress = |progress: crate::workspace::checkpoint::Progress| {
-            drop(read.fetch_max(progress.files, Ordering::Relaxed))
+        let progress = |progress: Progress| {
+            read.fetch_max(progress.files, Ordering::Relaxed);
         };
         let recording = project.checkpoints.begin("launch", None, Value::Null, &progress).unwrap();
         recording.finish(&Extras::default()).unwrap();
@@ -176,4 +177,30 @@ fn nothing_that_the_workspace_names_is_run() {
     project.checkpoints.diff(None, &[]).unwrap();
     project.undo();
     assert!(!project.base.join("ran").exists());
+}
+
+#[test]
+fn a_damaged_record_is_reported_once_and_stops_no_later_session() {
+    for (lost, expected) in [
+        ("^precious", "a (unreadable)\n"),
+        ("^ref: refs/heads/main", ". (unreadable)\n"),
+        ("only-a-name", ". (unreadable)\n"),
+    ] {
+        let project = Project::new(&format!("{REPOSITORY}; echo precious > a; : > only-a-name"));
+        drop(project.begin());
+        project.run(&format!("rm a; git checkout -qb x; rm $(grep -rl '{lost}' ../store/objects)"));
+        let shown = project.recover()[0].render(false);
+        assert!(shown.contains(&format!("Changed but not covered: {expected}")), "{shown}");
+        assert_eq!(project.recover(), []);
+        assert_eq!(changed(&project.session(": > b")), ["b"]);
+    }
+}
+
+#[test]
+fn a_harmless_git_setting_is_mentioned_without_a_warning() {
+    assert_eq!(
+        Project::new(REPOSITORY).session("git config user.name x").render(false),
+        ".git changed: HEAD, index, objects or settings\n\
+         Review with `clause diff 1`, revert with `clause undo 1`\n"
+    );
 }

@@ -8,7 +8,8 @@ use super::steps::{Left, Wanted, Why};
 use crate::error::Result;
 use crate::workspace::checkpoint::changes::Changes;
 use crate::workspace::checkpoint::git::refs::{self, Refs};
-use crate::workspace::checkpoint::git::repository::{self, Repository, Role, same_state};
+use crate::workspace::checkpoint::git::repository::{self, Repository, same_state};
+use crate::workspace::checkpoint::git::roles::Role;
 use crate::workspace::checkpoint::tree::{self, Change, Kind, Node, is_folder};
 
 const REF_MODE: u16 = 0o644;

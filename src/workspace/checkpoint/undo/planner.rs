@@ -6,7 +6,7 @@ use super::git;
 use super::steps::{self, Left, Step, Wanted, Why};
 use crate::error::Result;
 use crate::workspace::checkpoint::changes::Changes;
-use crate::workspace::checkpoint::git::repository::Role;
+use crate::workspace::checkpoint::git::roles::Role;
 use crate::workspace::checkpoint::paths::Selection;
 use crate::workspace::checkpoint::tree::{Change, Entry, Gap, Kind, is_folder};
 
