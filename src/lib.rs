@@ -3,6 +3,7 @@
 mod claude;
 mod error;
 mod files;
+mod gateway;
 mod home;
 mod host;
 mod text;

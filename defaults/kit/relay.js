@@ -13,6 +13,10 @@ const config = JSON.parse(process.argv[2]);
 const [uid, standbyTimer] = process.argv.slice(3).map(Number);
 const WINDOW = 4 << 20;
 const WATCH_INTERVAL_MS = 400;
+const MAX_CONNECTIONS = 1024;
+const MAX_REPORTED_PORTS = 512;
+// As /proc spells the addresses that `dial` reaches: any, 127.0.0.1 (also mapped to IPv6) and ::1.
+const REACHABLE = /^(0+|(0+FFFF0000)?0100007F|0{24}01000000):/;
 const ownPorts = new Set(config.listen.map(({ port }) => port));
 
 let launcher;
@@ -20,17 +24,25 @@ const open = (channel) => launcher.request({ ":method": "CONNECT", ":authority":
 
 function join(socket, stream) {
   socket.pipe(stream).pipe(socket);
-  socket.on("error", () => stream.destroy());
+  socket.on("error", (error) => stream.destroy(error));
   stream.on("error", () => socket.destroy());
+  // The launcher may stop reading early. What it has sent is still delivered.
+  const finish = () => stream.closed && stream.readableEnded && stream.destroy();
+  stream.on("end", finish).on("aborted", () => {
+    socket.unpipe(stream).resume();
+    process.nextTick(finish);
+  });
   stream.on("close", () => socket.end(() => socket.destroy()));
-  socket.on("close", () => stream.end(() => stream.close()));
 }
 
 function listen({ channel, port, path }) {
   const server = net.createServer({ allowHalfOpen: true, noDelay: true }, (socket) =>
     launcher ? join(socket, open(channel)) : socket.destroy(),
   );
+  server.maxConnections = MAX_CONNECTIONS;
   server.on("error", (error) => {
+    // One failed accept must not end the session.
+    if (server.listening) return;
     fs.writeSync(2, `clause: listen ${path || port} (${error.code})\n`);
     process.exit(1);
   });
@@ -54,8 +66,11 @@ function listeningPorts() {
     .filter((table) => fs.existsSync(`/proc/net/${table}`))
     .flatMap((table) => fs.readFileSync(`/proc/net/${table}`, "latin1").split("\n"))
     .map((row) => row.trim().split(/\s+/));
-  const ports = rows.filter((row) => row[3] === "0A").map((row) => parseInt(row[1].split(":")[1], 16));
-  return [...new Set(ports)].filter((port) => !ownPorts.has(port)).sort().join(" ");
+  const ports = rows
+    .filter(([, local, , state]) => state === "0A" && REACHABLE.test(local))
+    .map(([, local]) => parseInt(local.split(":")[1], 16))
+    .filter((port) => !ownPorts.has(port));
+  return [...new Set(ports)].sort((a, b) => a - b).slice(0, MAX_REPORTED_PORTS).join(" ");
 }
 
 // The launcher writes "TICKET PORT" for each connection that it accepts; we write port lists.
@@ -63,6 +78,7 @@ function control() {
   const stream = open("control").on("error", () => {});
   require("readline")
     .createInterface({ input: stream })
+    .on("error", () => {})
     .on("line", (line) => dial(...line.split(" ").map(Number), ["127.0.0.1", "::1"]));
   if (!config.watch) return;
   let reported = "";

@@ -36,11 +36,13 @@ impl Request {
         self.method == "POST" && !self.path.ends_with("/count_tokens")
     }
 
-    /// A call that Claude Code makes for itself: a quota probe, a title or a suggested prompt.
+    /// A call that Claude Code makes for itself: a quota probe, a title, a suggested prompt, or
+    /// auto mode's review of a tool call.
     pub fn is_side_request(&self) -> bool {
         let prompt = self.last_user_text();
         (self.body["max_tokens"] == 1 && prompt == "quota")
             || (self.tool_names().is_empty() && prompt.contains("\n</session>\n"))
+            || self.system().contains("You are a security monitor")
             || prompt.contains("[SUGGESTION MODE")
     }
 

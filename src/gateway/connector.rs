@@ -1,0 +1,85 @@
+//! Lets hyper-util's pooling client dial one target through [`Upstream`].
+
+use std::io;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use futures_util::future::BoxFuture;
+use hyper::Uri;
+use hyper::rt::{Read, ReadBufCursor, Write};
+use hyper_util::client::legacy::connect::{Connected, Connection};
+use hyper_util::rt::TokioIo;
+
+use super::Upstream;
+use super::http::{Io, Style, Target};
+use super::upstream::Route;
+use crate::error::{Error, Result};
+
+#[derive(Clone)]
+pub struct Connector {
+    pub upstream: Upstream,
+    pub target: Target,
+}
+
+impl tower_service::Service<Uri> for Connector {
+    type Response = Stream;
+    type Error = Error;
+    type Future = BoxFuture<'static, Result<Stream>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, _: Uri) -> Self::Future {
+        let Self { upstream, target } = self.clone();
+        Box::pin(async move {
+            let route = match upstream.proxy_for(&target) {
+                Some(proxy) => Route::Proxy(proxy),
+                None => Route::Direct(upstream.resolve(&target.host).await?),
+            };
+            Ok(Stream {
+                io: TokioIo::new(upstream.connect(&target, &route).await?.io),
+                ends_at_proxy: matches!(route, Route::Proxy(_)) && target.style == Style::Http,
+            })
+        })
+    }
+}
+
+pub struct Stream {
+    io: TokioIo<Box<dyn Io>>,
+    ends_at_proxy: bool,
+}
+
+impl Connection for Stream {
+    fn connected(&self) -> Connected {
+        Connected::new().proxy(self.ends_at_proxy)
+    }
+}
+
+impl Read for Stream {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        buffer: ReadBufCursor<'_>,
+    ) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_read(context, buffer)
+    }
+}
+
+impl Write for Stream {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.io).poll_write(context, bytes)
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_flush(context)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.io).poll_shutdown(context)
+    }
+}

@@ -1,0 +1,120 @@
+//! What the proxy, the broker and the forwards share of HTTP and byte streams.
+
+use std::fmt;
+
+use bytes::Bytes;
+use http_body_util::{Either, Full};
+use hyper::body::Incoming;
+use hyper::ext::ReasonPhrase;
+use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::{StatusCode, Uri};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::error::Error;
+use crate::home::settings::HostName;
+use crate::text;
+
+const COPY_BYTES: usize = 64 << 10;
+
+pub type Request = hyper::Request<Incoming>;
+pub type Response = hyper::Response<Either<Incoming, Full<Bytes>>>;
+
+pub trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
+
+/// Copies both ways until both have ended, passing on the end of each.
+pub async fn join(mut left: impl Io, mut right: impl Io) {
+    tokio::io::copy_bidirectional_with_sizes(&mut left, &mut right, COPY_BYTES, COPY_BYTES)
+        .await
+        .ok();
+}
+
+/// Where a URI leads.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Target {
+    pub host: HostName,
+    pub port: u16,
+    pub style: Style,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Style {
+    Http,
+    Https,
+    /// CONNECT's `HOST:PORT`.
+    Tunnel,
+}
+
+impl Target {
+    pub fn of(uri: &Uri) -> Option<Self> {
+        let (style, usual_port) = match uri.scheme_str() {
+            Some("http") => (Style::Http, Some(80)),
+            Some("https") => (Style::Https, Some(443)),
+            Some(_) => return None,
+            None => (Style::Tunnel, None),
+        };
+        let host = uri.host()?;
+        // `Uri` reads a port that is out of range as no port. A user name fails here too.
+        let port = match uri.authority()?.as_str().strip_prefix(host)? {
+            "" => usual_port?,
+            rest => rest.strip_prefix(':')?.parse().ok().filter(|port| *port != 0)?,
+        };
+        Some(Self { host: HostName::parse(host)?, port, style })
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}", self.host, self.port)
+    }
+}
+
+pub fn whole(status: StatusCode, body: impl Into<Bytes>) -> Response {
+    let mut response = Response::new(Either::Right(Full::new(body.into())));
+    *response.status_mut() = status;
+    response
+}
+
+/// The message is the reason phrase too, since clients drop the body of a failed CONNECT.
+pub fn explain(status: StatusCode, message: &str) -> Response {
+    let line = format!("clause: {}", text::printable(message));
+    let mut response = whole(status, format!("{line}\n"));
+    let headers = response.headers_mut();
+    headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("text/plain; charset=utf-8"));
+    headers.insert(header::CONNECTION, HeaderValue::from_static("close"));
+    if let Ok(reason) = ReasonPhrase::try_from(line) {
+        response.extensions_mut().insert(reason);
+    }
+    response
+}
+
+/// Removes the headers that belong to one connection (RFC 9110, section 7.6.1).
+pub fn strip_hop_headers(headers: &mut HeaderMap) {
+    let listed: Vec<_> = (headers.get_all(header::CONNECTION).iter())
+        .flat_map(|value| value.to_str().unwrap_or_default().split(','))
+        .map(|name| name.trim().to_owned())
+        .collect();
+    let always = [
+        "connection",
+        "keep-alive",
+        "proxy-authenticate",
+        "proxy-authorization",
+        "proxy-connection",
+        "te",
+        "trailer",
+        "transfer-encoding",
+        "upgrade",
+    ];
+    for name in listed.iter().map(String::as_str).chain(always) {
+        headers.remove(name);
+    }
+}
+
+/// hyper's errors keep what happened in their sources.
+pub fn root_cause(mut error: &dyn std::error::Error) -> Error {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    Error::new(error.to_string())
+}

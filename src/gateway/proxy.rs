@@ -1,0 +1,229 @@
+//! The allowlisting HTTP proxy.
+//!
+//! A name is resolved only once it is allowed, so a refused one leaks nothing through DNS. Each
+//! address is then judged too, and only those that pass are dialled.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use http_body_util::Either;
+use hyper::client::conn::http1;
+use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
+use hyper::{Method, StatusCode, Uri, Version};
+use hyper_util::rt::TokioIo;
+use tokio::time::timeout;
+
+use super::http::{self, Request, Response, Style, Target, root_cause};
+use super::policy::{Verdict, rule_for};
+use super::reload::LiveRules;
+use super::tasks::Tasks;
+use super::upstream::{Link, Route};
+use super::{Notices, Policy, Reload, Upstream, log};
+use crate::error::{Error, Result};
+
+const MAX_BLOCKED: usize = 100;
+/// Behind a proxy the host's resolver often knows no outside name, and may be slow to say so.
+const OPTIONAL_LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub struct Proxy {
+    pub policy: Policy,
+    pub log: Option<PathBuf>,
+    /// Written in each log entry.
+    pub project: String,
+    /// Such as `clause net allow -P work`. A refusal appends the host.
+    pub allow_command: String,
+    pub reload: Option<Reload>,
+}
+
+/// The copying that takes a connection over once its CONNECT has been answered.
+pub type TunnelSlot = Mutex<Option<BoxFuture<'static, ()>>>;
+
+pub struct Server {
+    rules: Arc<LiveRules>,
+    upstream: Upstream,
+    allow_command: String,
+    log: Option<log::Writer>,
+    blocked: Mutex<Vec<String>>,
+    notices: Notices,
+}
+
+enum Failure {
+    Refused(Verdict),
+    Unreachable(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Unreachable(error)
+    }
+}
+
+impl Server {
+    pub(super) fn start(
+        proxy: Proxy,
+        upstream: &Upstream,
+        notices: &Notices,
+        tasks: &Tasks,
+    ) -> Result<Self> {
+        Ok(Self {
+            log: proxy.log.map(|path| log::Writer::open(path, &proxy.project)).transpose()?,
+            rules: LiveRules::start(proxy.policy, proxy.reload, notices.clone(), tasks),
+            upstream: upstream.clone(),
+            allow_command: proxy.allow_command,
+            blocked: Mutex::default(),
+            notices: notices.clone(),
+        })
+    }
+
+    pub fn blocked_hosts(&self) -> Vec<String> {
+        self.blocked.lock().unwrap().clone()
+    }
+
+    pub async fn respond(&self, request: Request, tunnel: &TunnelSlot, tasks: &Tasks) -> Response {
+        let connect = request.method() == Method::CONNECT;
+        let target = Target::of(request.uri()).filter(|to| (to.style == Style::Tunnel) == connect);
+        let Some(target) = target else {
+            let message = "expected CONNECT HOST:PORT, or an http URL with no user name";
+            return http::explain(StatusCode::BAD_REQUEST, message);
+        };
+        match self.carry(request, &target, tunnel, tasks).await {
+            Ok(response) => response,
+            Err(Failure::Refused(verdict)) => self.refuse(&target, &verdict),
+            Err(Failure::Unreachable(error)) => {
+                http::explain(StatusCode::BAD_GATEWAY, &format!("cannot reach {target}: {error}"))
+            }
+        }
+    }
+
+    async fn carry(
+        &self,
+        request: Request,
+        target: &Target,
+        tunnel: &TunnelSlot,
+        tasks: &Tasks,
+    ) -> Result<Response, Failure> {
+        let mut attempt = Attempt { server: self, target, allowed: true };
+        let route = self.route(target).await;
+        attempt.allowed = !matches!(route, Err(Failure::Refused(_)));
+        drop(attempt);
+
+        let route = route?;
+        let Link { io, address } = self.upstream.connect(target, &route).await?;
+        let judged = target.clone();
+        let allowed = (self.rules.clone())
+            .hold_while(move |policy| judge(policy, &judged, address).allowed());
+        if target.style == Style::Tunnel {
+            let copying = async {
+                if let Ok(client) = hyper::upgrade::on(request).await {
+                    http::join(TokioIo::new(client), io).await;
+                }
+            };
+            *tunnel.lock().unwrap() = Some(Box::pin(until(allowed, copying)));
+            return Ok(http::whole(StatusCode::OK, ""));
+        }
+
+        let failed = |error: hyper::Error| root_cause(&error);
+        let (mut sender, connection) = (http1::Builder::new().preserve_header_case(true))
+            .handshake(TokioIo::new(io))
+            .await
+            .map_err(failed)?;
+        tasks.spawn(until(allowed, connection));
+        let request = onward(request, target, &route)?;
+        let mut response = sender.send_request(request).await.map_err(failed)?;
+        http::strip_hop_headers(response.headers_mut());
+        Ok(response.map(Either::Left))
+    }
+
+    async fn route(&self, target: &Target) -> Result<Route, Failure> {
+        let policy = self.rules.current();
+        let check = |address| match judge(&policy, target, address) {
+            verdict if verdict.allowed() => Ok(()),
+            verdict => Err(Failure::Refused(verdict)),
+        };
+        check(None)?;
+        let lookup = self.upstream.resolve(&target.host);
+        if let Some(proxy) = self.upstream.proxy_for(target) {
+            // The proxy picks the address, so all that are known here must pass.
+            if let Ok(Ok(addresses)) = timeout(OPTIONAL_LOOKUP_TIMEOUT, lookup).await {
+                addresses.into_iter().try_for_each(|address| check(Some(address)))?;
+            }
+            return Ok(Route::Proxy(proxy));
+        }
+        let (passed, refused): (Vec<_>, Vec<_>) =
+            lookup.await?.into_iter().partition(|address| check(Some(*address)).is_ok());
+        if passed.is_empty() {
+            check(refused.first().copied())?;
+        }
+        Ok(Route::Direct(passed))
+    }
+
+    fn refuse(&self, target: &Target, verdict: &Verdict) -> Response {
+        let rule = rule_for(&target.host, target.port);
+        let mut blocked = self.blocked.lock().unwrap();
+        if blocked.len() < MAX_BLOCKED && !blocked.contains(&rule) {
+            blocked.push(rule);
+        }
+        let remedy = match verdict.remedy(&target.host, target.port) {
+            Some(rule) => format!("run: {} {}", self.allow_command, shell_words::quote(&rule)),
+            None => "remove that rule from network.deny".to_owned(),
+        };
+        let message = format!("{target} is blocked ({verdict}); to allow it, on the host {remedy}");
+        http::explain(StatusCode::FORBIDDEN, &message)
+    }
+}
+
+/// Logs when dropped, so that a client cannot hide a lookup by hanging up during it.
+struct Attempt<'a> {
+    server: &'a Server,
+    target: &'a Target,
+    allowed: bool,
+}
+
+impl Drop for Attempt<'_> {
+    fn drop(&mut self) {
+        let Some(log) = &self.server.log else { return };
+        if let Err(error) = log.record(&self.target.host, self.target.port, self.allowed) {
+            self.server.notices.once(format!("the network log is incomplete: {error}"));
+        }
+    }
+}
+
+fn judge(policy: &Policy, target: &Target, address: Option<IpAddr>) -> Verdict {
+    match address {
+        Some(address) => policy.judge_address(&target.host, target.port, address),
+        None => policy.judge(&target.host, target.port),
+    }
+}
+
+async fn until(end: impl Future, work: impl Future) {
+    tokio::select! {
+        biased;
+        _ = end => {}
+        _ = work => {}
+    }
+}
+
+/// The request as the next hop is to get it.
+fn onward(mut request: Request, target: &Target, route: &Route) -> Result<Request> {
+    // The client's own Host header could name another site at the same address.
+    let authority = request.uri().authority().map_or("", |authority| authority.as_str());
+    let host = HeaderValue::from_str(authority).map_err(|error| root_cause(&error))?;
+    http::strip_hop_headers(request.headers_mut());
+    request.headers_mut().insert(HOST, host);
+    *request.version_mut() = Version::HTTP_11;
+    match route {
+        Route::Proxy(proxy) if target.style == Style::Http => {
+            let credentials = proxy.basic_auth().map(|value| (PROXY_AUTHORIZATION, value.clone()));
+            request.headers_mut().extend(credentials);
+        }
+        _ => {
+            let path = request.uri().path_and_query().cloned();
+            *request.uri_mut() = path.map_or_else(Uri::default, Uri::from);
+        }
+    }
+    Ok(request)
+}

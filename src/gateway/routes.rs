@@ -1,0 +1,71 @@
+//! Each model API's routes and credential header. Pure.
+
+use hyper::Method;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Api {
+    AnthropicKey,
+    AnthropicBearer,
+    OpenAi,
+    Gemini,
+}
+
+impl Api {
+    pub(super) const ALL: [Self; 4] =
+        [Self::AnthropicKey, Self::AnthropicBearer, Self::OpenAi, Self::Gemini];
+
+    /// The header that carries the key, and what comes before the key in it.
+    pub(super) fn credential(self) -> (&'static str, &'static str) {
+        match self {
+            Self::AnthropicKey => ("x-api-key", ""),
+            Self::AnthropicBearer | Self::OpenAi => ("authorization", "Bearer "),
+            Self::Gemini => ("x-goog-api-key", ""),
+        }
+    }
+
+    /// The upstream path for a client's request, if it is for a model route.
+    pub(super) fn route(self, prefix: &str, method: &Method, path: &str) -> Option<String> {
+        let segments: Vec<_> = path.strip_prefix('/')?.split('/').collect();
+        // OpenAI's base URLs end in the version by custom, so it may be on either side or both.
+        let versioned = self == Self::OpenAi && segments[0] == "v1";
+        let allowed = match (self, method.as_str(), &segments[usize::from(versioned)..]) {
+            (Self::AnthropicKey | Self::AnthropicBearer, method, ["v1", route @ ..]) => {
+                match (method, route) {
+                    ("POST", ["messages"] | ["messages", "count_tokens"]) => true,
+                    (method, route) => lists_models(method, route),
+                }
+            }
+            (Self::OpenAi, "POST", ["responses"] | ["responses", "compact"]) => true,
+            (Self::OpenAi, "POST", ["chat", "completions"]) => true,
+            (Self::OpenAi, method, route) => lists_models(method, route),
+            (Self::Gemini, "POST", ["v1" | "v1beta", "models", call]) => {
+                call.split_once(':').is_some_and(|(model, verb)| {
+                    is_model(model)
+                        && matches!(
+                            verb,
+                            "generateContent" | "streamGenerateContent" | "countTokens"
+                        )
+                })
+            }
+            (Self::Gemini, method, ["v1" | "v1beta", route @ ..]) => lists_models(method, route),
+            _ => false,
+        };
+        let prefix = prefix.trim_end_matches('/');
+        let prefix = prefix.strip_suffix("/v1").filter(|_| versioned).unwrap_or(prefix);
+        allowed.then(|| format!("{prefix}{path}"))
+    }
+}
+
+fn lists_models(method: &str, route: &[&str]) -> bool {
+    match (method, route) {
+        ("GET", ["models"]) => true,
+        ("GET", ["models", model]) => is_model(model),
+        _ => false,
+    }
+}
+
+/// Nothing that a server could read as a step to another path.
+fn is_model(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
+}

@@ -1,0 +1,1 @@
+//! The gateway with the real relay, and no engine.

@@ -1,0 +1,238 @@
+//! Dialling from the host: its resolver, its own proxy and its CA certificates.
+
+use std::io;
+use std::net::{IpAddr, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt, TryFutureExt};
+use http_body_util::Empty;
+use hyper::Uri;
+use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
+use hyper_util::client::proxy::matcher::{Intercept, Matcher};
+use hyper_util::rt::TokioIo;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName};
+use rustls::{ClientConfig, RootCertStore};
+use tokio::net::TcpStream;
+use tokio::sync::{OnceCell, Semaphore, oneshot};
+use tokio::time::timeout;
+use tokio_rustls::TlsConnector;
+
+use super::address::{self, Class};
+use super::http::{Io, Style, Target, root_cause};
+use crate::error::{Context, Error, Result};
+use crate::home::settings::HostName;
+use crate::host::Host;
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+/// How long an address has before the next is tried beside it (RFC 8305).
+const HEAD_START: Duration = Duration::from_millis(250);
+const MAX_LOOKUPS: usize = 64;
+
+pub type Resolver = Arc<dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync>;
+
+/// Has no `Debug`: a proxy's address may hold a password.
+#[derive(Clone)]
+pub struct Upstream {
+    proxies: Arc<Matcher>,
+    /// Each proxy variable that is set, with where it leads if that is understood.
+    variables: Vec<(&'static str, Option<Target>)>,
+    extra_ca_pem: Arc<str>,
+    tls: Arc<OnceCell<TlsConnector>>,
+    lookups: Arc<Semaphore>,
+    pub(super) resolver: Resolver,
+}
+
+impl Default for Upstream {
+    fn default() -> Self {
+        Self::from_host(&Host::default(), "")
+    }
+}
+
+impl Upstream {
+    /// Reads no file: the system's certificates are loaded at the first use of TLS.
+    pub fn from_host(host: &Host, extra_ca_pem: &str) -> Self {
+        let value = |name| host.proxy_var(name).unwrap_or_default();
+        let proxies = Matcher::builder().http(value("http_proxy")).https(value("https_proxy"));
+        // `Matcher` takes a value that it cannot read for none, which would bypass the proxy.
+        let understood = |url: &str| {
+            let anywhere = Uri::from_static("http://example.com");
+            Target::of(Matcher::builder().all(url).build().intercept(&anywhere)?.uri())
+        };
+        Self {
+            proxies: Arc::new(proxies.no(value("no_proxy")).build()),
+            variables: (["http_proxy", "https_proxy"].into_iter())
+                .filter_map(|name| Some((name, understood(host.proxy_var(name)?))))
+                .collect(),
+            extra_ca_pem: extra_ca_pem.into(),
+            tls: Arc::default(),
+            lookups: Arc::new(Semaphore::new(MAX_LOOKUPS)),
+            resolver: Arc::new(|name| Ok((name, 0).to_socket_addrs()?.map(|to| to.ip()).collect())),
+        }
+    }
+
+    pub(super) fn validate(&self) -> Result<()> {
+        if let Some((name, _)) = self.variables.iter().find(|(_, target)| target.is_none()) {
+            return Err(Error::new(format!("{} is not an HTTP proxy's URL", name.to_uppercase()))
+                .hint("write it as http://[USER:PASSWORD@]HOST:PORT; SOCKS is not supported"));
+        }
+        extra_roots(&self.extra_ca_pem).map(drop)
+    }
+
+    pub(super) fn proxy_ports(&self) -> impl Iterator<Item = u16> {
+        self.variables.iter().filter_map(|(_, target)| Some(target.as_ref()?.port))
+    }
+
+    /// The host's proxy for this target. Loopback has none: it would mean the proxy's machine.
+    pub(super) fn proxy_for(&self, target: &Target) -> Option<Box<Intercept>> {
+        if address::spelt_out(&target.host).iter().any(|to| Class::of(*to) == Class::Loopback) {
+            return None;
+        }
+        let scheme = if target.style == Style::Http { "http" } else { "https" };
+        self.proxies.intercept(&format!("{scheme}://{target}").parse().ok()?).map(Box::new)
+    }
+
+    /// Never empty.
+    pub(super) async fn resolve(&self, host: &HostName) -> Result<Vec<IpAddr>> {
+        if let known @ [_, ..] = address::spelt_out(host) {
+            return Ok(known.to_vec());
+        }
+        // A lookup cannot be cancelled, and on the runtime's own threads would delay the exit.
+        let place = self.lookups.clone().acquire_owned().await;
+        let (resolver, name) = (self.resolver.clone(), host.to_string());
+        let (answer, answered) = oneshot::channel();
+        std::thread::Builder::new().spawn(move || {
+            answer.send(resolver(&name)).ok();
+            drop(place);
+        })?;
+        let addresses = answered.await.map_err(|error| root_cause(&error))??;
+        if addresses.is_empty() { Err(Error::new("it has no address")) } else { Ok(addresses) }
+    }
+
+    pub(super) async fn connect(&self, target: &Target, route: &Route) -> Result<Link> {
+        let connecting = async {
+            let mut link = match route {
+                Route::Direct(addresses) => Link::direct(dial(addresses, target.port).await?),
+                Route::Proxy(proxy) => (self.connect_through(proxy, target).await)
+                    .context(format_args!("through the proxy {}", proxy.uri()))?,
+            };
+            link.io = self.secure(link.io, target).await?;
+            Ok(link)
+        };
+        timeout(CONNECT_TIMEOUT, connecting).await.map_err(|_| Error::new("timed out"))?
+    }
+
+    async fn connect_through(&self, proxy: &Intercept, target: &Target) -> Result<Link> {
+        let at = Target::of(proxy.uri()).ok_or_else(|| Error::new("it is no HTTP proxy"))?;
+        let socket = dial(&self.resolve(&at.host).await?, at.port).await?;
+        let mut io = self.secure(Box::new(socket), &at).await?;
+        if target.style != Style::Http {
+            io = tunnel(io, target, proxy.basic_auth()).await?;
+        }
+        Ok(Link { io, address: None })
+    }
+
+    /// Adds TLS if the target asks for it.
+    async fn secure(&self, io: Box<dyn Io>, target: &Target) -> Result<Box<dyn Io>> {
+        if target.style != Style::Https {
+            return Ok(io);
+        }
+        let load = || async {
+            let pem = self.extra_ca_pem.clone();
+            let loading = tokio::task::spawn_blocking(move || tls_connector(&pem));
+            loading.await.map_err(|error| root_cause(&error))?
+        };
+        let name = match &target.host {
+            HostName::Name(name) => ServerName::try_from(name.clone()),
+            HostName::Address(address) => Ok(ServerName::from(*address)),
+        };
+        let name = name.map_err(|error| root_cause(&error))?;
+        Ok(Box::new(self.tls.get_or_try_init(load).await?.connect(name, io).await?))
+    }
+}
+
+pub enum Route {
+    Direct(Vec<IpAddr>),
+    Proxy(Box<Intercept>),
+}
+
+pub struct Link {
+    pub io: Box<dyn Io>,
+    /// Unknown behind a proxy.
+    pub address: Option<IpAddr>,
+}
+
+impl Link {
+    fn direct(socket: TcpStream) -> Self {
+        Self { address: socket.peer_addr().ok().map(|peer| peer.ip()), io: Box::new(socket) }
+    }
+}
+
+/// Connects to whichever of these addresses answers first.
+pub async fn dial(addresses: &[IpAddr], port: u16) -> io::Result<TcpStream> {
+    let mut untried = addresses.iter();
+    let mut attempts = FuturesUnordered::new();
+    let mut first_failure = None;
+    loop {
+        attempts.extend(untried.next().map(|address| TcpStream::connect((*address, port))));
+        match timeout(HEAD_START, attempts.next()).await {
+            Ok(Some(Ok(socket))) => return socket.set_nodelay(true).map(|()| socket),
+            Ok(Some(Err(failure))) => first_failure = first_failure.or(Some(failure)),
+            Ok(None) => return Err(first_failure.unwrap_or(io::ErrorKind::NotFound.into())),
+            Err(_still_waiting) => {}
+        }
+    }
+}
+
+/// Asks a proxy for a tunnel. hyper-util's connector loses bytes that the server sends first.
+async fn tunnel(
+    io: Box<dyn Io>,
+    target: &Target,
+    credentials: Option<&HeaderValue>,
+) -> Result<Box<dyn Io>> {
+    let mut request = hyper::Request::connect(target.to_string()).header(HOST, target.to_string());
+    if let Some(credentials) = credentials {
+        request = request.header(PROXY_AUTHORIZATION, credentials);
+    }
+    let request = request.body(Empty::<Bytes>::new()).map_err(|error| root_cause(&error))?;
+    let failed = |error: hyper::Error| root_cause(&error);
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(io)).await.map_err(failed)?;
+    let asking = async move {
+        let response = sender.send_request(request).await.map_err(failed)?;
+        if !response.status().is_success() {
+            return Err(Error::new(format!("it answered {}", response.status())));
+        }
+        hyper::upgrade::on(response).await.map_err(failed)
+    };
+    let driving = connection.with_upgrades().map_err(failed).boxed();
+    let (upgraded, ()) = tokio::try_join!(asking, driving)?;
+    Ok(Box::new(TokioIo::new(upgraded)))
+}
+
+fn extra_roots(pem: &str) -> Result<RootCertStore> {
+    let mut roots = RootCertStore::empty();
+    let certificates: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
+    roots.add_parsable_certificates(certificates.unwrap_or_default());
+    if roots.is_empty() && !pem.trim().is_empty() {
+        return Err(Error::new("cannot read the extra CA certificates")
+            .hint("build.ca_certs and NODE_EXTRA_CA_CERTS must name files in PEM format"));
+    }
+    Ok(roots)
+}
+
+fn tls_connector(extra_ca_pem: &str) -> Result<TlsConnector> {
+    let mut roots = extra_roots(extra_ca_pem)?;
+    roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far less to build")]
+    let provider = rustls::crypto::ring::default_provider();
+    let config = ClientConfig::builder_with_provider(provider.into())
+        .with_safe_default_protocol_versions()
+        .map_err(|error| root_cause(&error))?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+    Ok(Arc::new(config).into())
+}
