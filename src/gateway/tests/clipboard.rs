@@ -1,0 +1,86 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use tempfile::TempDir;
+
+use super::rig::*;
+use crate::gateway::clipboard::{Encoding, MAX_IMAGE_BYTES, PASTE_WINDOW, Paste};
+use crate::gateway::spec::CLIPBOARD_SOCKET;
+use crate::gateway::{Clipboard, Notices, Spec};
+
+fn png(length: usize) -> Vec<u8> {
+    [b"\x89PNG\r\n\x1a\n".to_vec(), noise(length)].concat()
+}
+
+/// A clipboard that holds whatever is written to the returned path.
+async fn fake_clipboard(folder: &TempDir) -> (Clipboard, PathBuf) {
+    // Written by a child: a file that this process has had open for writing may be busy to run.
+    let script = r#"printf '#!/bin/sh\nexec /bin/cat "$HELD"\n' >xclip && /bin/chmod +x xclip"#;
+    assert!(
+        program("sh").args(["-c", script]).current_dir(folder).status().await.unwrap().success()
+    );
+    let held = folder.path().join("held");
+    let (path, file) = (folder.path().to_str().unwrap(), held.to_str().unwrap());
+    assert!(Clipboard::detect(&host(&[("PATH", path)])).is_none());
+    let variables = [("PATH", path), ("DISPLAY", ":99"), ("HELD", file)];
+    (Clipboard::detect(&host(&variables)).unwrap(), held)
+}
+
+#[tokio::test]
+async fn the_stand_in_for_xclip_gets_an_image_only_after_the_paste_key() {
+    let folder = TempDir::new().unwrap();
+    let (clipboard, held) = fake_clipboard(&folder).await;
+    let rig = Rig::start(Spec { clipboard: Some(clipboard), ..Spec::default() }).await;
+    let (socket, stand_in) = (rig.folder.path().join("clipboard"), rig.folder.path().join("xclip"));
+    let script = std::fs::read_to_string(kit("xclip")).unwrap();
+    assert!(script.contains(CLIPBOARD_SOCKET));
+    std::fs::write(&stand_in, script.replace(CLIPBOARD_SOCKET, socket.to_str().unwrap())).unwrap();
+    let xclip = async |target: &str| {
+        let mut node = program("node");
+        node.arg(&stand_in).args(["-selection", "clipboard", "-o", "-t", target]);
+        let output = soon(node.output()).await.unwrap();
+        output.status.success().then_some(output.stdout)
+    };
+
+    let image = png(10 << 20);
+    std::fs::write(&held, &image).unwrap();
+    assert_eq!(xclip("image/png").await, None);
+    for (target, expected) in [
+        ("TARGETS", Some(b"TARGETS\nimage/png\n".to_vec())),
+        ("image/png", Some(image)),
+        ("text/plain", None),
+    ] {
+        rig.gateway.paste_key_pressed();
+        assert!(xclip(target).await == expected, "{target}");
+    }
+}
+
+#[tokio::test]
+async fn a_press_gives_one_png_of_bounded_size_for_a_moment() {
+    let folder = TempDir::new().unwrap();
+    let (clipboard, held) = fake_clipboard(&folder).await;
+    let (paste, now) = (Paste::new(clipboard), Instant::now());
+    let notices = Notices { notify: Arc::new(drop), given: Arc::default() };
+
+    std::fs::write(&held, png(1)).unwrap();
+    paste.key_pressed(now);
+    assert_eq!(paste.image(now, &notices).await.unwrap(), png(1));
+    std::fs::write(&held, png(2)).unwrap();
+    assert_eq!(paste.image(now + PASTE_WINDOW, &notices).await.unwrap(), png(1));
+    assert_eq!(paste.image(now + PASTE_WINDOW * 2, &notices).await, None);
+
+    for refused in [b"a password".to_vec(), png(MAX_IMAGE_BYTES)] {
+        std::fs::write(&held, refused).unwrap();
+        paste.key_pressed(now);
+        assert!(paste.image(now, &notices).await.is_none());
+    }
+}
+
+#[test]
+fn the_output_of_osascript_and_powershell_is_decoded() {
+    let decode = |encoding: Encoding, text: &str| encoding.decode(text.into());
+    assert_eq!(decode(Encoding::AppleScript, "«data PNGf89504E47»\n").unwrap(), b"\x89PNG");
+    assert_eq!(decode(Encoding::AppleScript, "some text"), None);
+    assert_eq!(decode(Encoding::Base64, "iVBORw==\r\n").unwrap(), b"\x89PNG");
+}

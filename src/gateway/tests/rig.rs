@@ -1,0 +1,261 @@
+//! A gateway, a relay, and servers for them to reach. All of it is on loopback.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::Ipv4Addr;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::atomic::{AtomicU16, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use bytes::Bytes;
+use http_body_util::Empty;
+use hyper::client::conn::http2;
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::task::JoinHandle;
+
+use crate::error::Result;
+use crate::gateway::http::Io;
+use crate::gateway::{Gateway, Policy, Proxy, Spec, Upstream};
+use crate::home::settings::{NetworkMode, Rule};
+use crate::host::Host;
+
+const DEADLINE: Duration = Duration::from_secs(60);
+
+pub type Lines = Arc<Mutex<Vec<String>>>;
+
+pub async fn soon<T>(work: impl Future<Output = T>) -> T {
+    tokio::time::timeout(DEADLINE, work).await.expect("the deadline passed")
+}
+
+pub async fn until(mut condition: impl AsyncFnMut() -> bool) {
+    soon(async {
+        while !condition().await {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    })
+    .await;
+}
+
+pub fn policy(mode: NetworkMode, allow: &[&str], deny: &[&str]) -> Policy {
+    let rules = |texts: &[&str]| texts.iter().map(|text| Rule::parse(text).unwrap()).collect();
+    Policy { mode, allow: rules(allow), deny: rules(deny) }
+}
+
+pub fn host(variables: &[(&str, &str)]) -> Host {
+    let variables = variables.iter().map(|(name, value)| (name.to_string(), value.to_string()));
+    Host { variables: variables.collect(), ..Host::default() }
+}
+
+/// With a resolver that knows only `*.test`, as 127.0.0.1, and notes what it is asked.
+pub fn upstream(variables: &[(&str, &str)], extra_ca_pem: &str) -> (Upstream, Lines) {
+    let mut upstream = Upstream::from_host(&host(variables), extra_ca_pem);
+    let lookups = Lines::default();
+    let asked = lookups.clone();
+    upstream.resolver = Arc::new(move |name| {
+        asked.lock().unwrap().push(name.to_owned());
+        let known = name.ends_with(".test").then(|| vec![Ipv4Addr::LOCALHOST.into()]);
+        known.ok_or_else(|| io::Error::other("no such name"))
+    });
+    (upstream, lookups)
+}
+
+pub fn allowing(rules: &[&str]) -> Spec {
+    let proxy = Proxy {
+        policy: policy(NetworkMode::Allowlist, rules, &[]),
+        log: None,
+        project: "/project".into(),
+        allow_command: "clause net allow -P work".into(),
+        reload: None,
+    };
+    Spec { proxy: Some(proxy), upstream: upstream(&[], "").0, ..Spec::default() }
+}
+
+pub async fn bind(spec: Spec) -> Result<(Gateway, Lines)> {
+    let notices = Lines::default();
+    let noted = notices.clone();
+    let notify = Arc::new(move |line| noted.lock().unwrap().push(line));
+    Ok((Gateway::bind(spec, notify).await?, notices))
+}
+
+pub async fn noticed(notices: &Lines, text: &str) {
+    until(async || notices.lock().unwrap().iter().any(|line| line.contains(text))).await;
+}
+
+/// Below the range that port 0 draws from, so that no other test takes it meanwhile.
+pub fn free_port() -> u16 {
+    static TAKEN: AtomicU16 = AtomicU16::new(0);
+    let first = 20_000 + (std::process::id() % 24) as u16 * 500;
+    std::iter::repeat_with(|| first + TAKEN.fetch_add(1, Ordering::SeqCst))
+        .find(|port| is_free(*port))
+        .unwrap()
+}
+
+/// Does not listen: a child that another test is starting would hold the port for a moment.
+pub fn is_free(port: u16) -> bool {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind((Ipv4Addr::LOCALHOST, port).into()).is_ok()
+}
+
+pub fn kit(file: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("defaults/kit").join(file)
+}
+
+pub fn program(name: &str) -> Command {
+    let path = which::which(name).unwrap_or_else(|_| panic!("this test needs {name} on PATH"));
+    let mut command = Command::new(path);
+    command.env_clear().kill_on_drop(true).stdin(Stdio::piped()).stdout(Stdio::piped());
+    command
+}
+
+/// Starts the relay and greets it, as a launcher does.
+pub async fn start_relay(config: &Value) -> (Child, tokio::io::Join<ChildStdout, ChildStdin>) {
+    let uid = rustix::process::geteuid().as_raw().to_string();
+    let mut node = program("node");
+    let mut child =
+        node.arg(kit("relay.js")).args([&config.to_string(), &uid, ""]).spawn().unwrap();
+    let mut io = tokio::io::join(child.stdout.take().unwrap(), child.stdin.take().unwrap());
+    io.write_all(b"go\n").await.unwrap();
+    assert_eq!(read_until(&mut io, "\n").await, "ready relay\n");
+    (child, io)
+}
+
+pub struct Rig {
+    pub gateway: Gateway,
+    pub notices: Lines,
+    pub relay: Child,
+    pub serving: JoinHandle<Result<()>>,
+    pub ports: HashMap<String, u16>,
+    /// Holds a socket named after each channel that listens at a path.
+    pub folder: TempDir,
+}
+
+impl Rig {
+    pub async fn start(spec: Spec) -> Self {
+        let folder = TempDir::new().unwrap();
+        let mut config: Value = spec.relay_config().unwrap().parse().unwrap();
+        let mut ports = HashMap::new();
+        for listener in config["listen"].as_array_mut().unwrap() {
+            let channel = listener["channel"].as_str().unwrap().to_owned();
+            match listener.get_mut("path") {
+                Some(path) => *path = folder.path().join(channel).to_str().into(),
+                None => listener["port"] = (*ports.entry(channel).or_insert(free_port())).into(),
+            }
+        }
+        let (gateway, notices) = bind(spec).await.unwrap();
+        let (relay, io) = start_relay(&config).await;
+        let serving = tokio::spawn(gateway.serve_relay(io));
+        Self { gateway, notices, relay, serving, ports, folder }
+    }
+
+    pub async fn open(&self, channel: &str) -> TcpStream {
+        connect(self.ports[channel]).await
+    }
+
+    /// Sends one request, given without its version and blank line, and reads all of the reply.
+    pub async fn ask(&self, channel: &str, request: &str, headers: &[&str]) -> String {
+        ask(self.open(channel).await, request, headers).await
+    }
+
+    /// Returns the head of the proxy's answer to a CONNECT.
+    pub async fn tunnel(&self, target: &str) -> (String, TcpStream) {
+        let mut socket = self.open("proxy").await;
+        socket.write_all(format!("CONNECT {target} HTTP/1.1\r\n\r\n").as_bytes()).await.unwrap();
+        (read_until(&mut socket, "\r\n\r\n").await, socket)
+    }
+}
+
+/// Plays a relay that does as it likes.
+pub struct FakeRelay(http2::SendRequest<Empty<Bytes>>);
+
+impl FakeRelay {
+    pub async fn start(gateway: &Gateway) -> Self {
+        let (near, far) = tokio::io::duplex(1 << 16);
+        tokio::spawn(gateway.serve_relay(far));
+        let handshake = http2::handshake(TokioExecutor::new(), TokioIo::new(near));
+        let (sender, connection) = handshake.await.unwrap();
+        tokio::spawn(connection);
+        Self(sender)
+    }
+
+    /// The stream, or the status of the refusal.
+    pub async fn open(&mut self, channel: &str) -> Result<TokioIo<Upgraded>, u16> {
+        let request = hyper::Request::connect(channel).body(Empty::new()).unwrap();
+        let response = soon(self.0.send_request(request)).await.unwrap();
+        match response.status().as_u16() {
+            200 => Ok(TokioIo::new(hyper::upgrade::on(response).await.unwrap())),
+            status => Err(status),
+        }
+    }
+}
+
+pub async fn connect(port: u16) -> TcpStream {
+    TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.unwrap()
+}
+
+pub async fn ask(mut io: impl Io, request: &str, headers: &[&str]) -> String {
+    let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
+    let request = format!("{request} HTTP/1.1\r\n{headers}connection: close\r\n\r\n");
+    io.write_all(request.as_bytes()).await.unwrap();
+    String::from_utf8(read_all(&mut io).await).unwrap()
+}
+
+pub fn status(reply: &str) -> u16 {
+    reply.split(' ').nth(1).and_then(|code| code.parse().ok()).expect(reply)
+}
+
+pub async fn read_until(io: &mut (impl AsyncRead + Unpin), end: &str) -> String {
+    let mut read = Vec::new();
+    while !read.ends_with(end.as_bytes()) {
+        let byte = soon(io.read_u8()).await;
+        read.push(byte.unwrap_or_else(|_| panic!("ended at {:?}", String::from_utf8_lossy(&read))));
+    }
+    String::from_utf8(read).unwrap()
+}
+
+/// Up to the end or a reset.
+pub async fn read_all(io: &mut (impl AsyncRead + Unpin)) -> Vec<u8> {
+    let mut read = Vec::new();
+    soon(io.read_to_end(&mut read)).await.ok();
+    read
+}
+
+/// Runs `handle` for each connection, and returns the port.
+pub async fn server<F: Future<Output: Send> + Send + 'static>(
+    handle: impl Fn(TcpStream) -> F + Send + 'static,
+) -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = listener.local_addr().unwrap().port();
+    tokio::spawn(async move {
+        loop {
+            let (socket, _) = listener.accept().await.unwrap();
+            tokio::spawn(handle(socket));
+        }
+    });
+    port
+}
+
+pub async fn echo(io: impl Io) {
+    let (mut reader, mut writer) = tokio::io::split(io);
+    tokio::io::copy(&mut reader, &mut writer).await.ok();
+}
+
+pub async fn assert_echoes(io: &mut impl Io) {
+    io.write_all(b"ping\n").await.unwrap();
+    assert_eq!(read_until(io, "\n").await, "ping\n");
+}
+
+/// Bytes in which any loss or reordering shows.
+pub fn noise(length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    blake3::Hasher::new().finalize_xof().fill(&mut bytes);
+    bytes
+}
