@@ -1,15 +1,16 @@
 //! Run Claude Code in a Podman or Docker container.
 
 mod claude;
+mod cli;
+mod engine;
 mod error;
 mod files;
 mod gateway;
 mod home;
 mod host;
+mod plan;
+mod session;
 mod text;
 mod workspace;
 
-/// The `clause` command.
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
-}
+pub use cli::main;

@@ -30,7 +30,7 @@ has_account() {
     return 1
 }
 
-[ -d $home ] || mkdir -p $home
+[ -d $home/.claude ] || { mkdir -p $home/.claude && chown "$uid:$gid" $home $home/.claude; }
 if [ "$uid" != 0 ] && ! has_account; then
     # First in the file, so that it wins over another account with this uid.
     others=$(grep -v '^claude:' /etc/passwd)
@@ -51,6 +51,10 @@ fi
 if [ "$workdir" != /workspace ] && { [ ! -e /workspace ] || rmdir /workspace 2>/dev/null; }; then
     ln -s "$workdir" /workspace
 fi
+if [ -e $kit/scratch ]; then
+    mkdir -p /workspace && chown "$uid:$gid" /workspace
+fi
+[ ! -e $kit/xclip ] || ln -sf $kit/xclip /usr/local/bin/xclip
 # sudo looks its own host name up, which with no network only this file can answer.
 read -r hostname </proc/sys/kernel/hostname
 echo "127.0.1.1 $hostname" 2>/dev/null >>/etc/hosts

@@ -18,6 +18,7 @@ pub struct Args {
     /// The same on one line, as it was written where that is possible.
     pub line: String,
     pub source: String,
+    pub from_workspace: bool,
 }
 
 impl Args {
@@ -36,7 +37,7 @@ impl Args {
         let faithful = !as_written.contains('#')
             && shell_words::split(&as_written).is_ok_and(|again| again == words);
         let line = if faithful { as_written } else { shell_words::join(&words) };
-        Ok(Self { words, line, source: source.into() })
+        Ok(Self { words, line, source: source.into(), from_workspace: false })
     }
 
     /// The flag, else the workspace's file even if it is empty, else the profile's.
@@ -46,7 +47,8 @@ impl Args {
         }
         if let Some(bytes) = Untrusted::open(workspace)?.read(WORKSPACE_FILE, MAX_BYTES)? {
             let source = workspace.join(WORKSPACE_FILE);
-            return Self::parse(&text::decode(&bytes), &source.to_string_lossy());
+            let args = Self::parse(&text::decode(&bytes), &source.to_string_lossy())?;
+            return Ok(Self { from_workspace: true, ..args });
         }
         let path = profile.args_file();
         let text = files::read_text(&path)?;

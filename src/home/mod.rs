@@ -12,15 +12,21 @@
 //! ```
 
 pub mod args;
+pub mod containerfile;
+mod git_identity;
+mod lifecycle;
 pub mod mappings;
 pub mod profile;
 pub mod settings;
+mod setup;
+pub mod sudo_log;
 
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub use profile::{Profile, ProfileName};
+pub use setup::Setup;
 
 use crate::error::Result;
 use crate::files::{self, Lock};
@@ -54,6 +60,14 @@ impl Home {
 
     pub fn project_dir(&self, workspace: &Path) -> PathBuf {
         self.root.join("projects").join(project_id(workspace))
+    }
+
+    /// A private folder that an engine can mount, removed when it is dropped.
+    pub fn scratch_folder(&self) -> Result<tempfile::TempDir> {
+        self.create()?;
+        let parent = self.run_dir().join("scratch");
+        files::create_private_dir(&parent)?;
+        Ok(tempfile::tempdir_in(parent)?)
     }
 
     /// Creates the folder if need be, and closes one that the Bash tool left open to others.

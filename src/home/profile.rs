@@ -15,8 +15,9 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::Home;
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files::{self, Untrusted};
+use crate::host::Host;
 
 pub const DEFAULT_CONTAINERFILE: &str = include_str!("../../defaults/Containerfile");
 pub const DEFAULT_ARGS: &str = include_str!("../../defaults/profile/clause-args");
@@ -192,10 +193,10 @@ impl Profile {
     }
 
     /// Adds whichever files are missing, except the Containerfile. Call it under the home's lock.
-    pub fn complete(&self, first_gitconfig: impl FnOnce() -> String) -> Result<()> {
+    pub fn complete(&self, host: &Host) -> Result<()> {
         files::create_private_dir(&self.claude_dir())?;
         if !self.gitconfig().exists() {
-            files::write(&self.gitconfig(), first_gitconfig())?;
+            files::write(&self.gitconfig(), super::git_identity::first_gitconfig(host))?;
         }
         for (path, text) in
             [(self.args_file(), DEFAULT_ARGS), (self.settings_file(), DEFAULT_SETTINGS)]
@@ -242,7 +243,7 @@ impl Profile {
     }
 
     /// Takes another profile's set-up, but not its login, history or logs.
-    pub fn copy_setup_from(&self, other: &Profile) -> Result<()> {
+    pub(super) fn copy_setup_from(&self, other: &Profile) -> Result<()> {
         const CLAUDE_SETUP: &[&str] = &[
             "settings.json",
             "keybindings.json",
@@ -271,11 +272,6 @@ impl Profile {
             }
         }
         Ok(())
-    }
-
-    pub fn delete(&self) -> Result<()> {
-        fs_err::remove_dir_all(&self.dir)
-            .context(format_args!("cannot delete profile '{}'", self.name))
     }
 }
 

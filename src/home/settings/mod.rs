@@ -13,7 +13,7 @@ mod tests;
 use std::collections::BTreeMap;
 
 pub use edit::change_file;
-pub use layers::{Layers, Overrides, Source};
+pub use layers::{Layers, Overrides};
 pub use rule::{HostName, HostPattern, Rule, Rules};
 use serde::{Deserialize, Serialize};
 pub use values::{Memory, MountSpec, PortSpec, Ports, RelativePath, Span, VariableName};

@@ -23,9 +23,8 @@ mod undo;
 #[cfg(test)]
 mod tests;
 
-pub use checkpoints::{Checkpoints, Listed, Presence, Recording};
-pub use diff::{Diff, Look};
+pub use checkpoints::{Checkpoints, Presence, Recording};
+pub use diff::Look;
 pub use receipt::{Extras, Receipt};
 pub use scan::Progress;
 pub use scope::Scope;
-pub use undo::UndoPlan;

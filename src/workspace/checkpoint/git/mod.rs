@@ -1,6 +1,5 @@
 //! Git's files, read as data. The git program would run whatever the workspace configures.
 
-pub mod config;
 pub mod index;
 pub mod refs;
 pub mod repository;
@@ -9,6 +8,7 @@ pub mod roles;
 use std::path::{Path, PathBuf};
 
 use super::paths;
+pub(super) use crate::workspace::git_config as config;
 
 /// Git's own test, given which names the folder has.
 pub fn is_git_folder(path: &Path, has: impl Fn(&str) -> bool) -> bool {

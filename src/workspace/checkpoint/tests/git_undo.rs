@@ -187,11 +187,11 @@ fn head_does_not_return_to_a_branch_that_another_worktree_took() {
 
 #[test]
 fn a_reftable_repository_is_undone_whole() {
-    let project = Project::new(&format!(
-        "export GIT_DEFAULT_REF_FORMAT=reftable; {REPOSITORY}; test -d .git/reftable"
-    ));
+    // The tables are made by hand, because git before 2.45 cannot. They are restored unread.
+    let tables = "cd .git/reftable; rm -f *.ref; echo $n > $n.ref; echo $n.ref > tables.list";
+    let project = Project::new(&format!("{REPOSITORY}; mkdir .git/reftable; n=1; {tables}"));
     let original = project.picture();
-    project.session("echo 2 > a; git commit -qam session");
+    project.session(&format!("echo 2 > a; git add a; n=2; {tables}"));
     project.undo();
     project.assert_is(&original);
     project.assert_fsck_is_clean();

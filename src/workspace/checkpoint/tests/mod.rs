@@ -19,7 +19,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Checkpoints, Extras, Receipt, Recording, Scope, UndoPlan, record};
+use super::undo::UndoPlan;
+use super::{Checkpoints, Extras, Receipt, Recording, Scope, record};
 
 const REPOSITORY: &str =
     "git init -q; mkdir src; echo one > a; echo two > src/b; git add .; git commit -qm first";

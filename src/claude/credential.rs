@@ -1,0 +1,157 @@
+//! Chooses the credential for a session.
+
+use std::process::{Command, Stdio};
+
+use secrecy::SecretString;
+use serde_json::Value;
+
+use crate::error::{Error, Kind, Result};
+use crate::files::{self, Untrusted};
+use crate::home::settings::Auth;
+use crate::home::{Profile, Setup};
+use crate::host::Host;
+use crate::text;
+
+pub const API_KEY: &str = "ANTHROPIC_API_KEY";
+pub const AUTH_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
+pub const OAUTH_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+pub const BASE_URL: &str = "ANTHROPIC_BASE_URL";
+pub const OFFICIAL_URL: &str = "https://api.anthropic.com";
+
+const LOGIN_FILE: &str = ".credentials.json";
+const MAX_LOGIN_BYTES: u64 = 1 << 20;
+/// A token that expires sooner than this would fail early in the session.
+const MARGIN_MILLISECONDS: i64 = 60_000;
+
+#[derive(Clone, Debug)]
+pub enum Credential {
+    /// There is none yet: Claude offers its sign-in.
+    Missing,
+    /// Claude's own sign-in, kept inside the profile.
+    Login,
+    /// Stays on the host. `variable` is [`API_KEY`] or [`AUTH_TOKEN`].
+    Key { variable: &'static str, secret: SecretString },
+    /// A subscription's access token, which is handed to Claude and never stored.
+    Token { source: &'static str, secret: SecretString, subscription: Option<String> },
+}
+
+impl Credential {
+    pub fn resolve(setup: &Setup) -> Result<Self> {
+        let Setup { host, profile, .. } = setup;
+        let from_env = || Self::key_in(host).or_else(|| Self::token_in(host));
+        Ok(match setup.settings.auth {
+            Auth::Auto | Auth::Login if has_login(profile) => Self::Login,
+            Auth::Login => Self::Missing,
+            // Otherwise deleting the login from inside would win a container the host's credential.
+            Auth::Auto if profile.signed_in_marker().exists() => Self::Missing,
+            Auth::Auto => from_env().unwrap_or(Self::Missing),
+            Auth::Env => from_env().ok_or_else(|| {
+                Error::new(format!(
+                    "auth is \"env\", but none of {API_KEY}, {AUTH_TOKEN} and {OAUTH_TOKEN} is set"
+                ))
+                .hint("export one of them, or pass `--auth auto`")
+            })?,
+            Auth::Host => Self::token_in(host).map_or_else(|| Self::host_login(host), Ok)?,
+        })
+    }
+
+    pub fn key_in(host: &Host) -> Option<Self> {
+        [API_KEY, AUTH_TOKEN].into_iter().find_map(|variable| {
+            Some(Self::Key { variable, secret: host.var(variable)?.trim().into() })
+        })
+    }
+
+    fn token_in(host: &Host) -> Option<Self> {
+        let secret = host.var(OAUTH_TOKEN)?.trim().into();
+        Some(Self::Token { source: OAUTH_TOKEN, secret, subscription: None })
+    }
+
+    fn host_login(host: &Host) -> Result<Self> {
+        let stored = if cfg!(target_os = "macos") {
+            let keychain = Command::new("/usr/bin/security")
+                .args(["find-generic-password", "-w", "-s", "Claude Code-credentials"])
+                .stdin(Stdio::null())
+                .output()?;
+            keychain.stdout
+        } else {
+            files::read(&super::host_folder(host).join(LOGIN_FILE))?.unwrap_or_default()
+        };
+        access_token(
+            &stored,
+            "the host's login",
+            "run `claude` on the host to sign in or refresh it",
+        )
+    }
+
+    /// For a session without the profile's folder: the login's access token, never the rest of it.
+    pub fn without_profile_state(self, profile: &Profile) -> Result<Self> {
+        let Self::Login = self else { return Ok(self) };
+        let stored = Untrusted::open(&profile.claude_dir())?.read(LOGIN_FILE, MAX_LOGIN_BYTES)?;
+        let hint = format!("start `clause {}` once, which refreshes it", profile.name);
+        access_token(&stored.unwrap_or_default(), "the profile's login", &hint)
+    }
+
+    /// For commands that cannot show Claude's sign-in.
+    pub fn required(setup: &Setup) -> Result<Self> {
+        match Self::resolve(setup).map_err(|error| error.kind(Kind::Authentication))? {
+            Self::Missing => {
+                let other = if Self::key_in(&setup.host).is_some() {
+                    "pass `--auth env` to use your API key".into()
+                } else {
+                    format!("export {API_KEY}")
+                };
+                Err(Error::new(format!("profile '{}' is not signed in", setup.profile.name))
+                    .hint(format!("run `{}`, or {other}", setup.command("login")))
+                    .kind(Kind::Authentication))
+            }
+            found => Ok(found),
+        }
+    }
+
+    pub fn is_subscription(&self) -> bool {
+        matches!(self, Self::Login | Self::Token { .. })
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Missing => "not signed in".into(),
+            Self::Login => "profile login".into(),
+            Self::Key { variable, .. } => format!("{variable} (kept on the host)"),
+            Self::Token { source, .. } => format!("{source} (readable inside)"),
+        }
+    }
+}
+
+fn has_login(profile: &Profile) -> bool {
+    profile.claude_dir().join(LOGIN_FILE).symlink_metadata().is_ok() && {
+        // The same file also holds the tokens of MCP servers.
+        let read = || {
+            Untrusted::open(&profile.claude_dir()).ok()?.read(LOGIN_FILE, MAX_LOGIN_BYTES).ok()?
+        };
+        read().is_some_and(|stored| parse(&stored)["claudeAiOauth"].is_object())
+    }
+}
+
+/// Notes, where no container can undo it, that the profile has signed in.
+pub fn remember_login(profile: &Profile) -> Result<()> {
+    if !profile.signed_in_marker().exists() && has_login(profile) {
+        files::write(&profile.signed_in_marker(), "")?;
+    }
+    Ok(())
+}
+
+fn parse(stored: &[u8]) -> Value {
+    serde_json::from_str(&text::decode(stored)).unwrap_or_default()
+}
+
+fn access_token(stored: &[u8], source: &'static str, hint: &str) -> Result<Credential> {
+    let login = &parse(stored)["claudeAiOauth"];
+    let refuse = |cause: &str| Error::new(format!("{source} {cause}")).hint(hint);
+    let token = login["accessToken"].as_str().ok_or_else(|| refuse("was not found"))?;
+    let soon = jiff::Timestamp::now().as_millisecond() + MARGIN_MILLISECONDS;
+    if login["expiresAt"].as_i64().is_some_and(|expiry| expiry < soon) {
+        return Err(refuse("has expired"));
+    }
+    let subscription = login["subscriptionType"].as_str().map(str::to_owned);
+    Ok(Credential::Token { source, secret: token.into(), subscription })
+}

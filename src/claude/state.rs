@@ -1,0 +1,107 @@
+//! Prepares a profile's `.claude.json`, so that Claude starts at its prompt.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde_json::{Map, Value, json};
+
+use crate::error::Result;
+use crate::files::Untrusted;
+use crate::text;
+
+const CONFIG: &str = ".claude.json";
+/// Claude's own lock: a folder that exists while the file is rewritten.
+const LOCK: &str = ".claude.json.lock";
+const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+const MAX_BYTES: u64 = 256 << 20;
+
+/// The first-run questions that need no asking.
+#[derive(Clone, Debug)]
+pub struct Answers {
+    pub trusted_folder: String,
+    pub approved_key: Option<String>,
+}
+
+/// A damaged file is replaced, and the path of its backup returned.
+pub fn prepare(claude_dir: &Path, answers: Option<&Answers>) -> Result<Option<PathBuf>> {
+    let state = Untrusted::open(claude_dir)?;
+    let plan = || {
+        let found = read(&state);
+        let mut wanted = found.clone().unwrap_or_else(|| json!({}));
+        answers.inspect(|answers| answer(&mut wanted, answers));
+        (found.as_ref() != Some(&wanted)).then_some((found.is_none(), wanted))
+    };
+    if plan().is_none() {
+        return Ok(None);
+    }
+    let started = Instant::now();
+    while state.dir().create_dir(LOCK).is_err() && started.elapsed() < LOCK_PATIENCE {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let rewrite = |(unreadable, wanted): (bool, Value)| {
+        let backup = (unreadable && state.contains(CONFIG)).then(|| state.set_aside(CONFIG));
+        let backup = backup.transpose()?;
+        state.write(CONFIG, &serde_json::to_vec_pretty(&wanted)?, 0o600)?;
+        Ok(backup)
+    };
+    let outcome = plan().map_or(Ok(None), rewrite);
+    state.dir().remove_dir(LOCK).ok();
+    outcome
+}
+
+fn read(state: &Untrusted) -> Option<Value> {
+    let bytes = state.read(CONFIG, MAX_BYTES).ok()??;
+    // JavaScript writes half a surrogate pair when it cuts a string. That is no damage, but no
+    // Rust string can hold it, so it is read as a replacement character.
+    let text = text::decode(&bytes);
+    let parse = |text: &str| serde_json::from_str::<Map<String, Value>>(text).ok();
+    parse(&text).or_else(|| parse(&without_surrogates(&text))).map(Value::Object)
+}
+
+fn without_surrogates(json: &str) -> String {
+    let mut parts = json.split("\\ud");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| text + "\\ufffd" + part.get(3..).unwrap_or_default())
+}
+
+fn answer(config: &mut Value, answers: &Answers) {
+    fn object<'a>(parent: &'a mut Value, name: &str) -> &'a mut Value {
+        if !parent[name].is_object() {
+            parent[name] = json!({});
+        }
+        &mut parent[name]
+    }
+    config["hasCompletedOnboarding"] = true.into();
+    object(object(config, "projects"), &answers.trusted_folder)["hasTrustDialogAccepted"] =
+        true.into();
+    if let Some(key) = &answers.approved_key {
+        // Claude knows a key by its last 20 characters.
+        let tail = Value::from(&key[key.len().saturating_sub(20)..]);
+        let responses = object(config, "customApiKeyResponses");
+        let mut approved = responses["approved"].as_array().cloned().unwrap_or_default();
+        if !approved.contains(&tail) {
+            approved.push(tail);
+            responses["approved"] = approved.into();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_damaged_file_is_replaced_and_it_is_kept() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(CONFIG);
+        let whole = r#"{"cut":"\ud83d","mine":1}"#;
+        std::fs::write(&path, whole).unwrap();
+        assert_eq!(prepare(folder.path(), None).unwrap(), None);
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), whole);
+
+        std::fs::write(&path, r#"{"mine":"#).unwrap();
+        let backup = prepare(folder.path(), None).unwrap().unwrap();
+        assert_eq!(std::fs::read_to_string(backup).unwrap(), r#"{"mine":"#);
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), "{}");
+    }
+}

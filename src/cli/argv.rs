@@ -1,0 +1,66 @@
+//! Lets options come before a command word as well as after it.
+
+use std::ffi::OsString;
+
+use clap::{Arg, Command};
+
+/// Moves the first word that is not an option or its value to the front, if it names a command.
+pub fn command_first(mut argv: Vec<OsString>, root: &Command) -> Vec<OsString> {
+    // The launcher's own options come first, so that `-n` before a command word is `--no`.
+    let known: Vec<&Arg> = root
+        .get_arguments()
+        .chain(root.get_subcommands().flat_map(Command::get_arguments))
+        .collect();
+    let takes_value = |named: &dyn Fn(&Arg) -> bool| {
+        known.iter().find(|arg| named(arg)).is_some_and(|arg| arg.get_action().takes_values())
+    };
+    let mut index = 1;
+    while let Some(word) = argv.get(index).and_then(|word| word.to_str()) {
+        let has_value = match (word.strip_prefix("--"), word.strip_prefix('-')) {
+            (Some(""), _) => break,
+            (Some(long), _) => takes_value(&|arg| {
+                arg.get_long() == Some(long)
+                    || arg.get_all_aliases().is_some_and(|all| all.contains(&long))
+            }),
+            (_, Some(letters)) => {
+                let first = letters
+                    .chars()
+                    .position(|letter| takes_value(&|arg| arg.get_short() == Some(letter)));
+                first.is_some_and(|position| position + 1 == letters.len())
+            }
+            _ => {
+                if root.find_subcommand(word).is_some() {
+                    argv[1..=index].rotate_right(1);
+                }
+                break;
+            }
+        };
+        index += 1 + usize::from(has_value);
+    }
+    argv
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    #[test]
+    fn a_command_word_moves_unless_it_is_a_value() {
+        let moved = |line: &str| {
+            let argv = line.split(' ').map(Into::into).collect();
+            command_first(argv, &super::super::Cli::command())
+                .join(" ".as_ref())
+                .into_string()
+                .unwrap()
+        };
+        assert_eq!(moved("clause -P work --json status"), "clause status -P work --json");
+        assert_eq!(moved("clause -yPwork undo 3"), "clause undo -yPwork 3");
+        for line in
+            ["clause -P status", "clause -ya status", "clause -- status", "clause work status"]
+        {
+            assert_eq!(moved(line), line);
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! `clause [PROFILE]`: Claude, or a shell, on this terminal.
+
+use std::sync::Arc;
+
+use clap::Args;
+
+use super::options::{Boundary, Choice, Target};
+use super::question::{self, Answer, Answers};
+use super::report;
+use super::ui::{self, Reporter};
+use crate::claude;
+use crate::error::Result;
+use crate::home::args::Args as ClaudeArgs;
+use crate::home::settings::{History, Overrides};
+use crate::home::{Setup, project_id};
+use crate::host::Host;
+use crate::session::registry::Registry;
+use crate::session::worktree::{self, Worktree};
+use crate::session::{Command, Observer, Prepared, Request, Signals, Workspace, image, terminal};
+
+#[derive(Args)]
+#[group(skip)]
+pub struct LaunchArgs {
+    /// The profile to use; otherwise the folder's, or 'default'
+    #[arg(value_name = "PROFILE", conflicts_with = "profile")]
+    name: Option<String>,
+    /// Added after the other arguments
+    #[arg(last = true, value_name = "CLAUDE_ARGS")]
+    extra: Vec<String>,
+    /// Claude's arguments, for this launch only
+    #[arg(short, long, value_name = "ARGS", allow_hyphen_values = true)]
+    pub args: Option<String>,
+    /// Open bash instead of Claude
+    #[arg(short, long)]
+    terminal: bool,
+    #[command(flatten)]
+    target: Target,
+    /// Launch in this branch's git worktree, which is made if need be
+    #[arg(long, value_name = "BRANCH", conflicts_with = "no_container")]
+    worktree: Option<String>,
+    /// Reach a container's port at localhost: PORT, HOST:CONTAINER or auto
+    #[arg(long, value_name = "PORT")]
+    port: Vec<String>,
+    /// Use the one history that the Bash clause kept for all projects
+    #[arg(long)]
+    shared_history: bool,
+    /// Print the plan and start nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    pub answers: Answers,
+    #[command(flatten)]
+    boundary: Boundary,
+}
+
+impl LaunchArgs {
+    pub fn target(&self) -> Target {
+        Target { profile: self.name.clone().or(self.target.profile.clone()), ..self.target.clone() }
+    }
+
+    fn overrides(&self) -> Overrides {
+        let mut overrides = self.boundary.overrides();
+        overrides.flag("host.ports", (!self.port.is_empty()).then(|| self.port.clone()));
+        overrides.flag("workspace.history", self.shared_history.then_some("shared"));
+        overrides
+    }
+}
+
+pub fn request(workspace: Workspace, boundary: &Boundary) -> Request {
+    Request {
+        workspace,
+        interactive: true,
+        standby: true,
+        no_container: boundary.no_container,
+        ..Request::new("launch")
+    }
+}
+
+pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
+    let mut choice = args.target().choose(&host)?;
+    let setup = Setup::load(host, &choice.profile, args.overrides())?;
+    let reporter = Reporter::new();
+    if let Some(branch) = &args.worktree {
+        let Some(path) = enter_worktree(&setup, &choice, branch, args.dry_run, &reporter).await?
+        else {
+            return Ok(0);
+        };
+        choice.folder = path;
+    }
+    let (program, own_args) = match args.terminal {
+        true => ("bash", None),
+        false => (
+            claude::PROGRAM,
+            Some(ClaudeArgs::resolve(args.args.as_deref(), &choice.folder, &setup.profile)?),
+        ),
+    };
+    let words = own_args.iter().flat_map(|own| &own.words).chain(&args.extra);
+    let command = Command::new([program].into_iter().chain(words.map(String::as_str)));
+    let request = request(choice.workspace(), &args.boundary);
+    if args.dry_run {
+        let (prepared, engine_error) = Prepared::preview(&setup, request).await?;
+        engine_error.inspect(|error| {
+            ui::note(format_args!("Planned for an ordinary Docker, because {error}"))
+        });
+        ui::say(report::plan(&prepared, &command));
+        return Ok(0);
+    }
+
+    let mut prepared = Prepared::gather(&setup, request).await?;
+    let rebuild = match settle_mapping(&setup, &choice, &args)? {
+        Answer::Quit => Answer::Quit,
+        _ => offer_rebuild(&prepared, args.answers)?,
+    };
+    if rebuild == Answer::Quit {
+        question::abort();
+        return Ok(0);
+    }
+    if let Some(engine) = prepared.engine.as_ref().filter(|_| rebuild == Answer::Yes) {
+        prepared.image = Some(image::build(&setup, engine, false, &*reporter).await?);
+    }
+    let own_file = own_args.is_some_and(|own| own.from_workspace);
+    ui::note(report::launch_line(&prepared, own_file));
+    mention_old_history(&setup, &choice);
+    attend(prepared, command, reporter).await
+}
+
+/// Opens the session, gives the command the terminal, and prints the receipt however it ends.
+pub async fn attend(prepared: Prepared, command: Command, reporter: Arc<Reporter>) -> Result<u8> {
+    let mut signals = Signals::listen()?;
+    let (registry, engine) = (Registry::new(&prepared.setup.home), prepared.engine.clone());
+    let opened = signals.unless_interrupted(prepared.open(reporter.clone())).await;
+    reporter.done();
+    if let Some(engine) = engine.filter(|_| opened.is_err()) {
+        registry.sweep(&engine).await;
+    }
+    let session = opened?;
+    if terminal::is_interactive() {
+        reporter.hold();
+    }
+    let outcome = signals.unless_interrupted(session.attach(command)).await;
+    reporter.release();
+    match signals.unless_interrupted(session.close()).await {
+        Ok(receipt) => ui::receipt(&receipt),
+        // The exit code stays Claude's.
+        Err(error) => drop(ui::failure(&error)),
+    }
+    outcome
+}
+
+/// `None` if a dry run has nothing to plan for yet.
+async fn enter_worktree(
+    setup: &Setup,
+    choice: &Choice,
+    branch: &str,
+    dry_run: bool,
+    reporter: &Arc<Reporter>,
+) -> Result<Option<std::path::PathBuf>> {
+    let (path, repository) = match worktree::find(&choice.folder, branch)? {
+        Worktree::Existing(path) => return Ok(Some(path)),
+        Worktree::New { path, repository } => (path, repository),
+    };
+    if dry_run {
+        ui::say(format_args!("Would add a worktree for {branch} at {}", path.display()));
+        return Ok(None);
+    }
+    worktree::add(setup, &repository, &path, branch, reporter.clone()).await?;
+    // So that commands typed in the worktree later use the project's profile too.
+    if let Some(mapping) = &choice.mapping {
+        setup.home.change_mappings(|mappings| mappings.set(&path, &mapping.profile))?;
+    }
+    Ok(Some(path))
+}
+
+fn settle_mapping(setup: &Setup, choice: &Choice, args: &LaunchArgs) -> Result<Answer> {
+    let (folder, profile) = (ui::short_path(&setup.host, &choice.folder), &choice.profile);
+    let question = match &choice.mapping {
+        _ if args.worktree.is_some() => return Ok(Answer::No),
+        Some(mapping) if mapping.profile == *profile => return Ok(Answer::No),
+        Some(mapping) => {
+            format!("{folder} uses '{}'. Use '{profile}' here from now on?", mapping.profile)
+        }
+        None => format!("No mapping found. Save {folder} → {profile}?"),
+    };
+    let answer = args.answers.ask_if_possible(&question)?;
+    if answer == Answer::Yes {
+        setup.home.change_mappings(|mappings| mappings.set(&choice.folder, profile))?;
+    }
+    Ok(answer)
+}
+
+fn offer_rebuild(prepared: &Prepared, answers: Answers) -> Result<Answer> {
+    if !prepared.image_is_stale()? {
+        return Ok(Answer::No);
+    }
+    let image = prepared.setup.profile.image();
+    let answer = answers.ask_if_possible(&format!(
+        "Image '{image}' is older than its Containerfile. Rebuild it?"
+    ))?;
+    if answer == Answer::No {
+        let command = prepared.setup.command("-b");
+        ui::note(format_args!("Image '{image}' is out of date; `{command}` rebuilds it."));
+    }
+    Ok(answer)
+}
+
+/// Said until the project has a history of its own.
+fn mention_old_history(setup: &Setup, choice: &Choice) {
+    let has = |name: &str| {
+        setup.profile.claude_dir().join("projects").join(name).symlink_metadata().is_ok()
+    };
+    if setup.settings.workspace.history == History::Project
+        && has("-workspace")
+        && !has(&project_id(&choice.folder))
+    {
+        ui::note(
+            "Earlier conversations are in the shared history: `clause --shared-history -- --resume`.",
+        );
+    }
+}

@@ -1,0 +1,143 @@
+//! The command line: one file for each command.
+
+mod alias;
+mod argv;
+mod build;
+mod completions;
+mod config;
+mod diff;
+mod doctor;
+mod launch;
+mod login;
+mod manage;
+mod mapping;
+mod net;
+mod options;
+mod profile;
+mod question;
+mod report;
+mod running;
+mod runtime;
+mod status;
+mod suggest;
+mod ui;
+mod undo;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::error::Result;
+use crate::host::Host;
+use crate::session::standby;
+
+const EXAMPLES: &str = "\
+Examples:
+  clause                        open Claude in this folder
+  clause work -C                create the profile 'work' and use it here
+  clause --network allowlist    let Claude reach only the hosts that you allow
+  clause -- --continue          pass arguments to Claude
+  clause diff, clause undo      review or revert what the last session did";
+
+/// Run Claude Code in a Podman or Docker container
+#[derive(Parser)]
+#[command(name = "clause", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(args_conflicts_with_subcommands = true, args_override_self = true)]
+#[command(
+    override_usage = "clause [PROFILE] [OPTIONS] [-- CLAUDE_ARGS]...\n       clause <COMMAND> [OPTIONS]"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    launch: launch::LaunchArgs,
+    #[command(flatten)]
+    manage: manage::ManageArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show what a session changed
+    Diff(diff::DiffArgs),
+    /// Revert what a session changed
+    Undo(undo::UndoArgs),
+    /// List the running sessions
+    Ps(running::PsArgs),
+    /// Open a shell in this folder's running session
+    Shell(running::ShellArgs),
+    /// End a running session
+    Stop(running::StopArgs),
+    /// Show and change settings
+    Config(config::ConfigArgs),
+    /// See which hosts were asked for, and allow or deny them
+    Net(net::NetArgs),
+    /// Sign a profile in to Claude
+    Login(login::LoginArgs),
+    /// Rebuild the image from a fresh base, with the newest Claude Code
+    Update(options::Target),
+    /// Show what a launch here would use, and why
+    Status(status::StatusArgs),
+    /// Check the engine, the image, the credential and file ownership
+    Doctor(doctor::DoctorArgs),
+    /// Print a shell's completion script
+    Completions(completions::CompletionsArgs),
+    /// Print the version
+    Version,
+    #[command(name = completions::PROFILES_COMMAND, hide = true)]
+    Profiles,
+    #[command(name = standby::HELPER_COMMAND, hide = true)]
+    Standby,
+}
+
+/// The `clause` command.
+pub fn main() -> ExitCode {
+    let cli = match Cli::try_parse_from(argv::command_first(
+        std::env::args_os().collect(),
+        &Cli::command(),
+    )) {
+        Ok(cli) => cli,
+        Err(usage) => return ui::usage(&usage),
+    };
+    let run = || {
+        // One thread starts fastest, and all that is slow has a thread of its own.
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let outcome = runtime.block_on(run(cli, Host::read()?));
+        // After a signal, a checkpoint may still be being taken. The next command finishes it.
+        runtime.shutdown_background();
+        outcome
+    };
+    ExitCode::from(run().unwrap_or_else(|error| ui::failure(&error)))
+}
+
+/// Gives the exit code.
+async fn run(cli: Cli, host: Host) -> Result<u8> {
+    let Some(command) = cli.command else {
+        return match cli.manage.action() {
+            Some(action) => manage::run(action, &cli.launch, host).await.map(|()| 0),
+            None => launch::run(cli.launch, host).await,
+        };
+    };
+    match command {
+        Command::Shell(args) => return running::shell(args, host).await,
+        Command::Net(args) => return net::run(args, host).await,
+        Command::Login(args) => return login::run(args, host).await,
+        Command::Doctor(args) => return doctor::run(args, host).await,
+        Command::Diff(args) => diff::run(args, &host)?,
+        Command::Undo(args) => undo::run(args, &host)?,
+        Command::Ps(args) => running::ps(&args, &host)?,
+        Command::Stop(args) => running::stop(args, &host).await?,
+        Command::Config(args) => config::run(args, host)?,
+        Command::Update(target) => {
+            build::run(&target.setup(host, Default::default())?, true).await?
+        }
+        Command::Status(args) => status::run(args, host).await?,
+        Command::Completions(args) => completions::run(&args),
+        Command::Version => ui::say(Cli::command().render_version().trim_end()),
+        Command::Profiles => completions::profiles(&host)?,
+        Command::Standby => {
+            let order: standby::Order = serde_json::from_reader(std::io::stdin().lock())?;
+            order.fulfil(&host).await?;
+        }
+    }
+    Ok(0)
+}

@@ -1,0 +1,98 @@
+//! Options that several commands share.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::error::Result;
+use crate::home::mappings::Mapping;
+use crate::home::settings::{Auth, NetworkMode, Overrides, spelling};
+use crate::home::{Home, ProfileName, Setup};
+use crate::host::Host;
+use crate::session::Workspace;
+
+/// Which profile, and which folder.
+#[derive(Args, Clone, Default)]
+#[group(skip)]
+pub struct Target {
+    /// Use this profile instead of the folder's
+    #[arg(short = 'P', long, value_name = "PROFILE")]
+    pub profile: Option<String>,
+    /// Use this folder instead of the current one
+    #[arg(short, long, visible_alias = "workdir", value_name = "DIR", allow_hyphen_values = true)]
+    pub workspace: Option<PathBuf>,
+}
+
+pub struct Choice {
+    /// Canonical.
+    pub folder: PathBuf,
+    explicit: bool,
+    pub profile: ProfileName,
+    /// The folder's own mapping, or the one that it inherits.
+    pub mapping: Option<Mapping>,
+}
+
+impl Target {
+    pub fn folder(&self, host: &Host) -> Result<PathBuf> {
+        host.folder(self.workspace.as_ref().unwrap_or(&host.cwd))
+    }
+
+    pub fn choose(&self, host: &Host) -> Result<Choice> {
+        let folder = self.folder(host)?;
+        let mapping = Home::locate(host).mappings()?.nearest(&folder)?;
+        let profile = match (&self.profile, &mapping) {
+            (Some(named), _) => ProfileName::parse(named)?,
+            (None, Some(mapping)) => mapping.profile.clone(),
+            (None, None) => ProfileName::default(),
+        };
+        Ok(Choice { folder, explicit: self.workspace.is_some(), profile, mapping })
+    }
+
+    pub fn setup(&self, host: Host, overrides: Overrides) -> Result<Setup> {
+        let profile = self.choose(&host)?.profile;
+        Setup::load(host, &profile, overrides)
+    }
+}
+
+impl Choice {
+    pub fn workspace(&self) -> Workspace {
+        Workspace::Folder { path: self.folder.clone(), explicit: self.explicit }
+    }
+}
+
+/// Settings of the boundary, for one command.
+#[derive(Args, Clone, Default)]
+#[group(skip)]
+#[command(next_help_heading = "Boundary")]
+pub struct Boundary {
+    /// What the container can reach
+    #[arg(long, value_name = "MODE")]
+    pub network: Option<NetworkMode>,
+    /// Allow a host as well: example.com, *.example.com, example.com:8443 or @github
+    #[arg(long, value_name = "HOST")]
+    pub allow: Vec<String>,
+    /// Where the credential comes from
+    #[arg(long, value_name = "MODE")]
+    pub auth: Option<Auth>,
+    /// Do not record the workspace for `diff` and `undo`
+    #[arg(long)]
+    pub no_checkpoint: bool,
+    /// Run Claude directly, for a job that is already in a container
+    #[arg(long)]
+    pub no_container: bool,
+}
+
+impl Boundary {
+    pub fn overrides(&self) -> Overrides {
+        let mut overrides = Overrides::default();
+        // Naming a host means nothing on an open network.
+        if !self.allow.is_empty() {
+            overrides.default_to("network.mode", NetworkMode::Allowlist.name());
+            overrides.flag("network.allow", Some(self.allow.clone()));
+        }
+        overrides.flag("network.mode", self.network.map(NetworkMode::name));
+        overrides.flag("auth", self.auth.as_ref().map(spelling));
+        overrides.flag("workspace.checkpoint", self.no_checkpoint.then_some(false));
+        overrides
+    }
+}

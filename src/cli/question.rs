@@ -1,0 +1,141 @@
+//! Questions: answered by `-y` or `-n`, else at the terminal, else from the pipe.
+
+use std::io::{BufRead, IsTerminal, stderr, stdin};
+
+use clap::Args;
+use console::{Key, Term};
+
+use super::ui;
+use crate::error::{Error, Kind, Result};
+use crate::text;
+
+#[derive(Args, Clone, Copy, Default)]
+#[group(skip)]
+pub struct Answers {
+    /// Answer yes to every question
+    #[arg(short, long, conflicts_with = "no")]
+    pub yes: bool,
+    /// Answer no to every question
+    #[arg(short, long)]
+    pub no: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Answer {
+    Yes,
+    No,
+    Quit,
+}
+
+impl Answer {
+    fn from_key(key: char) -> Self {
+        match key.to_ascii_lowercase() {
+            'y' => Self::Yes,
+            'n' => Self::No,
+            _ => Self::Quit,
+        }
+    }
+}
+
+fn at_terminal() -> bool {
+    stdin().is_terminal() && stderr().is_terminal()
+}
+
+/// Says so, where scripts look for it.
+pub fn abort() {
+    ui::say("Aborted.");
+}
+
+impl Answers {
+    fn given(self, prompt: &str) -> Option<Answer> {
+        let key = if self.yes { 'y' } else { self.no.then_some('n')? };
+        ui::note(format_args!("{prompt}{key}"));
+        Some(Answer::from_key(key))
+    }
+
+    /// Takes one key, without Enter.
+    pub fn ask(self, question: &str) -> Result<Answer> {
+        let prompt = format!("{} [y/n/q] ", text::printable(question));
+        if let Some(answer) = self.given(&prompt) {
+            return Ok(answer);
+        }
+        let terminal = Term::stderr();
+        terminal.write_str(&prompt)?;
+        let key = match at_terminal().then(|| terminal.read_key_raw()).transpose()? {
+            Some(Key::Char(key)) => key,
+            Some(Key::CtrlC) => {
+                ui::note("");
+                return Err(Error::new("interrupted").kind(Kind::Signal(2)));
+            }
+            Some(_) => 'q',
+            None => piped_key()?,
+        };
+        ui::note(text::printable(&key.to_string()));
+        Ok(Answer::from_key(key))
+    }
+
+    /// For a launch, whose piped input is Claude's: with nobody to ask, the answer is no.
+    pub fn ask_if_possible(self, question: &str) -> Result<Answer> {
+        if self.yes || (at_terminal() && !self.no) { self.ask(question) } else { Ok(Answer::No) }
+    }
+
+    /// Anything but yes aborts.
+    pub fn confirm(self, question: &str) -> Result<bool> {
+        Ok(or_abort(self.ask(question)? == Answer::Yes))
+    }
+
+    /// For what cannot be undone: it takes the whole word.
+    pub fn ask_typed(self, question: &str) -> Result<bool> {
+        let prompt = format!("{} Type 'yes' to confirm: ", text::printable(question));
+        if let Some(answer) = self.given(&prompt) {
+            return Ok(answer == Answer::Yes);
+        }
+        Term::stderr().write_str(&prompt)?;
+        let line = stdin().lines().next().ok_or_else(no_answer)??;
+        if !stdin().is_terminal() {
+            ui::note("");
+        }
+        Ok(line.trim() == "yes")
+    }
+
+    pub fn confirm_typed(self, question: &str) -> Result<bool> {
+        self.ask_typed(question).map(or_abort)
+    }
+}
+
+fn or_abort(agreed: bool) -> bool {
+    if !agreed {
+        abort();
+    }
+    agreed
+}
+
+/// A script may send "y", "yy" for two questions, or whole words on lines of their own.
+fn piped_key() -> Result<char> {
+    let mut input = stdin().lock();
+    loop {
+        let waiting = input.fill_buf()?;
+        let key = char::from(*waiting.first().ok_or_else(no_answer)?);
+        let word = [&b"yes"[..], b"no"].into_iter().find(|word| waiting.starts_with(word));
+        input.consume(word.map_or(1, <[u8]>::len));
+        if !key.is_whitespace() {
+            return Ok(key);
+        }
+    }
+}
+
+fn no_answer() -> Error {
+    ui::note("");
+    Error::new("the input ended before the question was answered").hint("pass -y to answer yes")
+}
+
+/// For suggestions drawn from what a session did, which `-y` never picks.
+pub fn pick(prompt: &str, items: &[String], otherwise: &str) -> Result<Vec<usize>> {
+    if !at_terminal() {
+        return Err(Error::new(format!("there is no terminal to pick from: {}", items.join(", ")))
+            .hint(otherwise));
+    }
+    let prompt = format!("{prompt} (Space picks, Enter confirms)");
+    let picked = dialoguer::MultiSelect::new().with_prompt(prompt).items(items).interact_opt();
+    Ok(picked.map_err(std::io::Error::from)?.unwrap_or_default())
+}

@@ -1,0 +1,90 @@
+//! A plan in words: the launch line and the dry run.
+
+use console::style;
+
+use super::ui;
+use crate::engine::{Limits, Mount};
+use crate::session::{Command, Prepared};
+use crate::text;
+
+pub fn engine_name(prepared: &Prepared) -> String {
+    match &prepared.engine {
+        Some(engine) => engine.facts.name(),
+        None if prepared.request.no_container => "no container".into(),
+        None => "not reached".into(),
+    }
+}
+
+pub fn launch_line(prepared: &Prepared, args_from_workspace: bool) -> String {
+    let Prepared { setup, plan, .. } = prepared;
+    let mut parts = vec![setup.profile.name.to_string(), engine_name(prepared)];
+    parts.extend(plan.workspace.iter().map(|path| ui::short_path(&setup.host, path)));
+    parts.push(plan.credential.describe());
+    parts.push(format!("network {}", plan.network.name()));
+    parts.extend(plan.widened.iter().cloned());
+    parts.extend(args_from_workspace.then(|| "args from .clause-args".into()));
+    style(format!("clause: {}", text::printable(&parts.join(" · ")))).for_stderr().dim().to_string()
+}
+
+pub fn plan(prepared: &Prepared, command: &Command) -> String {
+    let plan = &prepared.plan;
+    let mut rows = Vec::new();
+    let mut add = |name: &str, values: Vec<String>| {
+        for (index, value) in values.iter().enumerate() {
+            rows.push(vec![
+                if index == 0 { name.into() } else { String::new() },
+                text::printable(value),
+            ]);
+        }
+    };
+    add("profile", vec![prepared.setup.profile.name.to_string()]);
+    add("engine", vec![engine_name(prepared)]);
+    add("command", vec![shell_words::join(&command.argv)]);
+    add("folder", vec![plan.workdir.display().to_string()]);
+    add("credential", vec![plan.credential.describe()]);
+    add("network", vec![plan.network.name().into()]);
+    if let Some(proxy) = &plan.gateway.proxy {
+        add("allow", proxy.policy.allow.iter().map(ToString::to_string).collect());
+        add("deny", proxy.policy.deny.iter().map(ToString::to_string).collect());
+    }
+    add("also", plan.widened.clone());
+    add("checkpoint", vec![if plan.checkpoint { "yes" } else { "no" }.into()]);
+    add("on_create", plan.on_create.iter().cloned().collect());
+    if let Some(container) = &plan.container {
+        let spec = &container.spec;
+        add("image", vec![spec.image.clone()]);
+        let namespace =
+            spec.user_namespace.iter().map(|namespace| format!("namespace {namespace}"));
+        add("user", [container.user.clone()].into_iter().chain(namespace).collect());
+        let describe = |Mount { source, target, read_only }: &Mount| {
+            format!(
+                "{} → {}{}",
+                source.display(),
+                target.display(),
+                if *read_only { " (ro)" } else { "" }
+            )
+        };
+        add("mounts", spec.mounts.iter().map(describe).collect());
+        let Limits { memory, cpus, pids } = spec.limits;
+        let limits = [
+            memory.map(|bytes| format!("memory {} MiB", bytes >> 20)),
+            cpus.map(|cores| format!("cpus {cores}")),
+            pids.map(|count| format!("pids {count}")),
+        ];
+        add("limits", limits.into_iter().flatten().collect());
+        add(
+            "standby",
+            container.standby.iter().map(|time| format!("{}s", time.as_secs())).collect(),
+        );
+        add(
+            "variables",
+            plan.env
+                .masked()
+                .values
+                .iter()
+                .map(|(name, value)| format!("{name}={value}"))
+                .collect(),
+        );
+    }
+    ui::table(&rows)
+}

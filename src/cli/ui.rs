@@ -1,0 +1,222 @@
+//! All output. Stdout is data; everything else goes to stderr.
+
+use std::fmt::Display;
+use std::io::{IsTerminal, Write, stderr, stdout};
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use console::style;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
+
+use crate::engine::Step;
+use crate::error::{Error, Kind, Result};
+use crate::host::Host;
+use crate::session::Observer;
+use crate::text;
+use crate::workspace::Receipt;
+
+/// Anything quicker than this shows no progress.
+const SLOW: Duration = Duration::from_secs(1);
+/// A log gets one line instead of a spinner, and later.
+const SLOW_FOR_A_LOG: Duration = Duration::from_secs(20);
+const TICK: Duration = Duration::from_millis(100);
+
+/// A reader that has gone is no reason to stop changing files half way.
+pub fn emit(bytes: &[u8]) {
+    stdout().write_all(bytes).and_then(|()| stdout().flush()).ok();
+}
+
+pub fn say(line: impl Display) {
+    emit(format!("{line}\n").as_bytes());
+}
+
+pub fn say_json(value: &impl Serialize) -> Result<()> {
+    say(serde_json::to_string_pretty(value)?);
+    Ok(())
+}
+
+pub fn note(line: impl Display) {
+    stderr().write_all(format!("{line}\n").as_bytes()).ok();
+}
+
+pub fn receipt(receipt: &Receipt) {
+    if !receipt.is_empty() {
+        note(receipt.render(console::colors_enabled_stderr()).trim_end());
+    }
+}
+
+/// With `~` for the home folder.
+pub fn short_path(host: &Host, path: &Path) -> String {
+    let shown = match path.strip_prefix(&host.home) {
+        Ok(rest) if host.home.parent().is_some() => {
+            Path::new("~").join(rest).components().collect()
+        }
+        _ => path.to_owned(),
+    };
+    text::printable(&shown.to_string_lossy())
+}
+
+pub fn local_time(time: jiff::Timestamp) -> String {
+    time.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string()
+}
+
+/// Rows of cells, each column as wide as its widest cell.
+pub fn table(rows: &[Vec<String>]) -> String {
+    let width = |column: usize| {
+        let cells = rows.iter().filter(|row| row.len() > column + 1).map(|row| &row[column]);
+        cells.map(|cell| console::measure_text_width(cell)).max().unwrap_or(0)
+    };
+    let widths: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0)).map(width).collect();
+    let line = |row: &Vec<String>| {
+        let pad = |(cell, width): (&String, &usize)| {
+            console::pad_str(cell, *width, console::Alignment::Left, None).into_owned()
+        };
+        row.iter().zip(&widths).map(pad).collect::<Vec<_>>().join("  ").trim_end().to_owned()
+    };
+    rows.iter().map(line).collect::<Vec<_>>().join("\n")
+}
+
+/// Prints the error, and gives its exit code.
+pub fn failure(error: &Error) -> u8 {
+    if !matches!(error.kind, Kind::Signal(_)) {
+        note(format_args!(
+            "{} {}",
+            style("Error:").for_stderr().red().bold(),
+            text::printable_lines(&error.message)
+        ));
+        for hint in &error.hints {
+            note(format_args!(
+                "{} {}",
+                style("hint:").for_stderr().cyan(),
+                text::printable_lines(hint)
+            ));
+        }
+    }
+    error.exit_code()
+}
+
+/// Help and the version, or a usage error, which exits as any other error does.
+pub fn usage(outcome: &clap::Error) -> ExitCode {
+    if !outcome.use_stderr() {
+        outcome.print().ok();
+        return ExitCode::SUCCESS;
+    }
+    let rendered = outcome.render().to_string();
+    failure(&Error::new(rendered.trim_start_matches("error: ").trim_end())).into()
+}
+
+/// Shows a session's notices and progress on stderr.
+pub struct Reporter {
+    this: Weak<Self>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    doing: Option<(Instant, String)>,
+    bar: Option<ProgressBar>,
+    ticking: bool,
+    held: Option<Vec<String>>,
+}
+
+impl Reporter {
+    pub fn new() -> Arc<Self> {
+        Arc::new_cyclic(|this| Self { this: this.clone(), state: Mutex::default() })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Keeps notices back while another program draws the screen.
+    pub fn hold(&self) {
+        self.state().held = Some(Vec::new());
+    }
+
+    pub fn release(&self) {
+        self.state().held.take().into_iter().flatten().for_each(note);
+    }
+
+    /// Whether to go on ticking.
+    fn tick(&self) -> bool {
+        let state = &mut *self.state();
+        match &state.doing {
+            Some((since, doing)) if stderr().is_terminal() && since.elapsed() >= SLOW => {
+                state
+                    .bar
+                    .get_or_insert_with(|| ProgressBar::new_spinner().with_message(doing.clone()))
+                    .tick();
+            }
+            Some((since, doing)) if since.elapsed() >= SLOW_FOR_A_LOG => {
+                note(doing);
+                state.doing = None;
+            }
+            _ => {}
+        }
+        state.ticking = state.doing.is_some();
+        state.ticking
+    }
+}
+
+impl Observer for Reporter {
+    fn notice(&self, line: &str) {
+        let line = text::printable_lines(line);
+        match &mut *self.state() {
+            State { held: Some(held), .. } => held.push(line),
+            State { bar: Some(bar), .. } => bar.suspend(|| note(line)),
+            _ => note(line),
+        }
+    }
+
+    fn progress(&self, doing: &str) {
+        let mut state = self.state();
+        let since = state.doing.as_ref().map_or_else(Instant::now, |(since, _)| *since);
+        state.doing = Some((since, doing.into()));
+        state.bar.as_ref().inspect(|bar| bar.set_message(doing.to_owned()));
+        if !std::mem::replace(&mut state.ticking, true) {
+            let this = self.this.clone();
+            std::thread::spawn(move || {
+                while this.upgrade().is_some_and(|reporter| reporter.tick()) {
+                    std::thread::sleep(TICK);
+                }
+            });
+        }
+    }
+
+    fn build_step(&self, Step { number, total, instruction }: &Step) {
+        let mut state = self.state();
+        if !stderr().is_terminal() {
+            state.doing = None;
+            return note(format_args!(
+                "  {number}/{total} {}",
+                console::truncate_str(instruction, 70, "…")
+            ));
+        }
+        let bar = state.bar.get_or_insert_with(ProgressBar::new_spinner);
+        if let Ok(look) =
+            ProgressStyle::with_template("{spinner} {bar:20} {pos}/{len} {elapsed} {wide_msg}")
+        {
+            bar.set_style(look);
+        }
+        bar.set_length(*total);
+        bar.set_position(*number);
+        bar.set_message(instruction.clone());
+    }
+
+    fn done(&self) {
+        let mut state = self.state();
+        state.doing = None;
+        state.bar.take().inspect(ProgressBar::finish_and_clear);
+    }
+
+    fn output(&self, text: &str) {
+        stderr().write_all(text.as_bytes()).ok();
+    }
+
+    fn recovered(&self, recovered: &Receipt) {
+        self.notice(recovered.render(false).trim_end());
+    }
+}

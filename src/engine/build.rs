@@ -1,0 +1,120 @@
+//! Builds and pulls go through the engine's own command line, which owns BuildKit, registry
+//! logins and ignore files.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use super::{Engine, EngineKind};
+use crate::error::{Context, Error, Result};
+use crate::text;
+
+const TAIL_LINES: usize = 25;
+
+pub struct Build {
+    pub tag: String,
+    pub file: PathBuf,
+    pub context: PathBuf,
+    pub args: BTreeMap<String, String>,
+    pub label: (&'static str, String),
+    pub network: Option<String>,
+    /// Fetch a newer base image.
+    pub pull: bool,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Step {
+    pub number: u64,
+    pub total: u64,
+    pub instruction: String,
+}
+
+impl Step {
+    /// Docker's "Step 2/9 : RUN", Podman's "STEP 2/9: RUN" and BuildKit's "#5 [name 2/9] RUN".
+    fn parse(line: &str) -> Option<Self> {
+        let (count, instruction) = match line.strip_prefix('#') {
+            Some(rest) => rest.split_once(" [")?.1.split_once("] ")?,
+            None => line.split_once("STEP ").or(line.split_once("Step "))?.1.split_once(": ")?,
+        };
+        let (number, total) = count.split_whitespace().last()?.split_once('/')?;
+        let instruction = instruction.into();
+        Some(Self { number: number.parse().ok()?, total: total.parse().ok()?, instruction })
+    }
+}
+
+impl Engine {
+    /// The tag moves only if the build succeeds.
+    pub async fn build(&self, build: &Build, on_step: impl FnMut(Step)) -> Result<()> {
+        let mut args = vec!["build".into(), "--force-rm".into(), format!("--tag={}", build.tag)];
+        args.push(format!("--file={}", build.file.display()));
+        args.push(format!("--label={}={}", build.label.0, build.label.1));
+        args.extend(build.network.iter().map(|network| format!("--network={network}")));
+        args.extend(build.pull.then(|| "--pull".into()));
+        // By name alone, so that no value shows in the process list.
+        args.extend(build.args.keys().map(|name| format!("--build-arg={name}")));
+        args.extend((self.endpoint.kind == EngineKind::Podman).then(|| "--layers".into()));
+        args.push(build.context.display().to_string());
+        let doing = format!("cannot build image '{}'", build.tag);
+        self.run_program(&args, &build.args, on_step).await.context(doing)
+    }
+
+    pub async fn pull(&self, reference: &str) -> Result<()> {
+        let args = ["pull".into(), reference.into()];
+        let pulled = self.run_program(&args, &BTreeMap::new(), |_| {}).await;
+        pulled.context(format_args!("cannot pull image '{reference}'"))
+    }
+
+    async fn run_program(
+        &self,
+        args: &[String],
+        env: &BTreeMap<String, String>,
+        mut on_step: impl FnMut(Step),
+    ) -> Result<()> {
+        let (reader, writer) = std::io::pipe()?;
+        let mut child = tokio::process::Command::new(&self.endpoint.program)
+            .args(args)
+            .env_clear()
+            .envs(&self.host.variables)
+            .envs(env)
+            .env("BUILDKIT_PROGRESS", "plain")
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer)
+            .kill_on_drop(true)
+            .spawn()?;
+        let (sender, mut lines) = tokio::sync::mpsc::channel(64);
+        std::thread::spawn(move || {
+            let mut lines = BufReader::new(reader).split(b'\n').map_while(|line| line.ok());
+            lines.try_for_each(|line| sender.blocking_send(text::tail(&line, 400)))
+        });
+        let mut tail = VecDeque::new();
+        while let Some(line) = lines.recv().await {
+            Step::parse(&line).map(&mut on_step);
+            tail.push_back(format!("  {line}"));
+            if tail.len() > TAIL_LINES {
+                tail.pop_front();
+            }
+        }
+        if child.wait().await?.success() {
+            return Ok(());
+        }
+        Err(Error::new(format!("the log ends:\n{}", Vec::from(tail).join("\n"))))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_builder_reports_its_steps() {
+        for line in
+            ["Step 2/9 : RUN x", "STEP 2/9: RUN x", "[1/2] STEP 2/9: RUN x", "#5 [full 2/9] RUN x"]
+        {
+            let step = Step { number: 2, total: 9, instruction: "RUN x".into() };
+            assert_eq!(Step::parse(line), Some(step));
+        }
+        assert_eq!(Step::parse("#1 [internal] load metadata"), None);
+    }
+}

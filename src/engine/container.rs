@@ -1,0 +1,178 @@
+//! Creates, starts and ends containers.
+
+use std::path::PathBuf;
+
+use bollard::models::{self, ContainerCreateBody, HostConfig, HostConfigLogConfig};
+use bollard::query_parameters::{
+    CreateContainerOptions, KillContainerOptions, RemoveContainerOptions,
+};
+use serde::{Deserialize, Serialize};
+
+use super::{Attached, Engine, EngineKind};
+use crate::error::Result;
+
+/// On every container, with the profile's name as its value.
+const LABEL: &str = "clause.profile";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Mount {
+    pub source: PathBuf,
+    pub target: PathBuf,
+    pub read_only: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Limits {
+    pub memory: Option<u64>,
+    pub cpus: Option<f64>,
+    pub pids: Option<u32>,
+}
+
+/// How mounts become readable under SELinux.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Labelling {
+    Unneeded,
+    /// `z`, never `Z`: a private label would lock a profile's other sessions out.
+    Shared,
+    /// For a mounted home folder, which must keep its labels.
+    Disabled,
+}
+
+/// It has no environment: variables go to each exec, so that the engine stores none.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ContainerSpec {
+    pub profile: String,
+    pub image: String,
+    /// Runs as root.
+    pub main: Vec<String>,
+    pub mounts: Vec<Mount>,
+    pub network: bool,
+    pub user_namespace: Option<String>,
+    pub labelling: Labelling,
+    pub limits: Limits,
+    /// Drops every capability that the main process does not need, and forbids gaining any.
+    pub confined: bool,
+}
+
+impl ContainerSpec {
+    fn body(&self, kind: EngineKind) -> ContainerCreateBody {
+        let (mut binds, mut mounts) = (Vec::new(), Vec::new());
+        for Mount { source, target, read_only } in &self.mounts {
+            let (source, target) = (source.display().to_string(), target.display().to_string());
+            let label = if self.labelling == Labelling::Shared { ",z" } else { "" };
+            // Only the short form takes a label, and Podman splits the long form at commas.
+            let comma =
+                kind == EngineKind::Podman && (source.contains(',') || target.contains(','));
+            if comma || !label.is_empty() {
+                binds.push(format!(
+                    "{source}:{target}:{}{label}",
+                    if *read_only { "ro" } else { "rw" }
+                ));
+            } else {
+                mounts.push(models::Mount {
+                    source: Some(source),
+                    target: Some(target),
+                    typ: Some(models::MountType::BIND),
+                    read_only: Some(*read_only),
+                    ..Default::default()
+                });
+            }
+        }
+        let words = |words: &[&str]| words.iter().map(|word| word.to_string()).collect::<Vec<_>>();
+        let mut security = words(if self.confined { &["no-new-privileges"] } else { &[] });
+        security.extend((self.labelling == Labelling::Disabled).then(|| "label=disable".into()));
+        let host_config = HostConfig {
+            auto_remove: Some(true),
+            binds: Some(binds),
+            mounts: Some(mounts),
+            network_mode: (!self.network).then(|| "none".into()),
+            userns_mode: self.user_namespace.clone(),
+            security_opt: Some(security),
+            cap_drop: Some(words(if self.confined { &["ALL"] } else { &["NET_RAW", "MKNOD"] })),
+            cap_add: self.confined.then(|| words(&["CHOWN", "DAC_OVERRIDE", "KILL"])),
+            memory: self.limits.memory.map(|bytes| bytes as i64),
+            nano_cpus: self.limits.cpus.map(|cores| (cores * 1e9) as i64),
+            pids_limit: self.limits.pids.map(i64::from),
+            // Otherwise the engine writes all tunnelled traffic to disk.
+            log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
+            ..Default::default()
+        };
+        ContainerCreateBody {
+            image: Some(self.image.clone()),
+            entrypoint: Some(self.main[..1].to_vec()),
+            cmd: Some(self.main[1..].to_vec()),
+            user: Some("0:0".into()),
+            working_dir: Some("/".into()),
+            labels: Some([(LABEL.into(), self.profile.clone())].into()),
+            open_stdin: Some(true),
+            stdin_once: Some(true),
+            attach_stdin: Some(true),
+            attach_stdout: Some(true),
+            attach_stderr: Some(true),
+            host_config: Some(host_config),
+            ..Default::default()
+        }
+    }
+}
+
+impl Engine {
+    pub async fn create(&self, name: &str, spec: &ContainerSpec) -> Result<()> {
+        let options = CreateContainerOptions { name: Some(name.into()), ..Default::default() };
+        let api = self.api().await?;
+        let created = api.create_container(Some(options), spec.body(self.facts.kind)).await;
+        created.map(drop).map_err(|cause| self.failure("create the container", cause))
+    }
+
+    pub async fn attach(&self, name: &str) -> Result<Attached> {
+        let query = "stream=1&stdin=1&stdout=1&stderr=1&detachKeys=";
+        self.hijack(&format!("/containers/{name}/attach?{query}"), "", false).await
+    }
+
+    pub async fn start(&self, name: &str) -> Result<()> {
+        let started = self.api().await?.start_container(name, None).await;
+        started.map_err(|cause| self.failure("start the container", cause))
+    }
+
+    /// Asks the main process to end the session.
+    pub async fn terminate(&self, name: &str) -> Result<()> {
+        let options = KillContainerOptions { signal: "TERM".into() };
+        let sent = self.api().await?.kill_container(name, Some(options)).await;
+        self.if_found("stop the container", sent).map(drop)
+    }
+
+    /// The reply comes only once the engine has cleaned up, so it is not waited for.
+    pub async fn kill_unattended(&self, name: &str) {
+        self.send(&format!("POST /containers/{name}/kill HTTP/1.0"), "").await.ok();
+    }
+
+    /// Whether there was such a container.
+    pub async fn remove(&self, name: &str) -> Result<bool> {
+        let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
+        let removed = self.api().await?.remove_container(name, Some(options)).await;
+        Ok(self.if_found("remove the container", removed)?.is_some())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn selinux_mounts_get_the_shared_label() {
+        let spec = ContainerSpec {
+            profile: "default".into(),
+            image: "clause".into(),
+            main: vec!["sh".into()],
+            mounts: vec![Mount { source: "/a".into(), target: "/b".into(), read_only: true }],
+            network: true,
+            user_namespace: None,
+            labelling: Labelling::Shared,
+            limits: Limits::default(),
+            confined: false,
+        };
+        let config = spec.body(EngineKind::Podman).host_config.unwrap();
+        assert_eq!(config.binds.unwrap(), ["/a:/b:ro,z"]);
+        assert_eq!((config.cap_add, config.privileged), (None, None));
+    }
+}

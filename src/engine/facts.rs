@@ -1,0 +1,75 @@
+//! What a plan needs to know about an engine.
+
+use std::path::Path;
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::{Engine, EngineKind};
+use crate::error::Result;
+use crate::host::Host;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Facts {
+    pub kind: EngineKind,
+    pub rootless: bool,
+    pub selinux: bool,
+    /// Docker's `userns-remap`, under which the host user would not own what a container writes.
+    pub remaps_users: bool,
+    /// False for an engine in a virtual machine, where inode numbers differ from the host's.
+    pub shares_kernel: bool,
+}
+
+impl Facts {
+    /// True of a local Podman, and the best guess for an engine that cannot be asked.
+    pub fn assumed(host: &Host, kind: EngineKind) -> Self {
+        Self {
+            kind,
+            rootless: kind == EngineKind::Podman && host.uid != 0,
+            selinux: Path::new("/sys/fs/selinux/enforce").exists(),
+            remaps_users: false,
+            shares_kernel: cfg!(target_os = "linux"),
+        }
+    }
+
+    pub fn from_info(info: &Value, host_kernel: &str) -> Self {
+        let option = |name: &str| {
+            let options = info["SecurityOptions"].as_array().into_iter().flatten();
+            options.filter_map(Value::as_str).any(|option| option.starts_with(name))
+        };
+        let desktop = info["OperatingSystem"].as_str().is_some_and(|name| name.contains("Desktop"));
+        let podman = info.get("BuildahVersion").is_some();
+        Self {
+            kind: if podman { EngineKind::Podman } else { EngineKind::Docker },
+            rootless: option("name=rootless"),
+            selinux: option("name=selinux"),
+            remaps_users: option("name=userns"),
+            shares_kernel: info["KernelVersion"] == host_kernel && !desktop,
+        }
+    }
+
+    /// The uid and gid inside that own files as the host user, and the user namespace for that.
+    pub fn identity(&self, host: &Host) -> (u32, u32, Option<&'static str>) {
+        match (self.kind, self.rootless) {
+            (EngineKind::Podman, true) => (1000, 1000, Some("keep-id:uid=1000,gid=1000")),
+            (EngineKind::Docker, true) => (0, 0, None),
+            (_, false) => (host.uid, host.gid, self.remaps_users.then_some("host")),
+        }
+    }
+
+    /// Such as "rootless podman".
+    pub fn name(&self) -> String {
+        format!("{}{}", if self.rootless { "rootless " } else { "" }, self.kind)
+    }
+}
+
+impl Engine {
+    pub(super) async fn ask_facts(&self) -> Result<Facts> {
+        let kernel = rustix::system::uname().release().to_string_lossy().into_owned();
+        Ok(Facts::from_info(&self.get_json("/info").await?, &kernel))
+    }
+
+    pub async fn version(&self) -> Result<String> {
+        Ok(self.get_json("/version").await?["Version"].as_str().unwrap_or("unknown").into())
+    }
+}

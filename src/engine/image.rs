@@ -1,0 +1,43 @@
+//! Looks up and removes images.
+
+use std::collections::HashMap;
+
+use bollard::query_parameters::RemoveImageOptions;
+
+use super::Engine;
+use crate::error::{Error, Result};
+
+#[derive(Clone, Debug)]
+pub struct Image {
+    pub id: String,
+    pub labels: HashMap<String, String>,
+}
+
+/// A reference goes into a URL as it is, and onto the engine's command line.
+fn check(reference: &str) -> Result<&str> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "._-/:@".contains(c);
+    let valid = reference.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && reference.chars().all(allowed)
+        && !reference.contains("..");
+    valid.then_some(reference).ok_or_else(|| {
+        Error::new(format!("{reference:?} is not an image name"))
+            .hint("a name is like clause-work or docker.io/library/node:22")
+    })
+}
+
+impl Engine {
+    pub async fn image(&self, reference: &str) -> Result<Option<Image>> {
+        let inspected = self.api().await?.inspect_image(check(reference)?).await;
+        Ok(self.if_found("inspect the image", inspected)?.map(|image| Image {
+            id: image.id.unwrap_or_default(),
+            labels: image.config.and_then(|config| config.labels).unwrap_or_default(),
+        }))
+    }
+
+    /// Whether there was such an image.
+    pub async fn remove_image(&self, reference: &str) -> Result<bool> {
+        let api = self.api().await?;
+        let removed = api.remove_image(check(reference)?, None::<RemoveImageOptions>, None).await;
+        Ok(self.if_found("remove the image", removed)?.is_some())
+    }
+}

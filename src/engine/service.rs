@@ -1,0 +1,74 @@
+//! Podman has no API socket unless something starts one. This one ends when it is idle.
+
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use tokio::net::UnixStream;
+
+use crate::error::{Context, Error, Result};
+use crate::files::{self, Lock};
+use crate::home::Home;
+use crate::host::Host;
+use crate::text;
+
+const IDLE_SECONDS: &str = "30";
+const START_LIMIT: Duration = Duration::from_secs(120);
+
+/// Podman copies its proxy variables into every container, so the service gets only these.
+fn is_for_podman(name: &str) -> bool {
+    matches!(name, "PATH" | "HOME" | "USER" | "TMPDIR" | "DBUS_SESSION_BUS_ADDRESS")
+        || ["XDG_", "CONTAINERS_", "STORAGE_", "PODMAN_"]
+            .iter()
+            .any(|start| name.starts_with(start))
+}
+
+/// One socket for each Podman and storage that a user might select.
+pub fn socket_path(host: &Host, home: &Home, program: &Path) -> PathBuf {
+    let selects_storage = |name: &str| {
+        matches!(name, "HOME" | "XDG_DATA_HOME" | "XDG_CONFIG_HOME")
+            || name.starts_with("CONTAINERS_")
+    };
+    let selection: Vec<_> =
+        host.variables.iter().filter(|(name, _)| selects_storage(name)).collect();
+    let hash = blake3::hash(format!("{program:?}{selection:?}{}", host.uid).as_bytes()).to_hex();
+    // A socket's path must be short, which a home folder need not be.
+    let runtime = host.var("XDG_RUNTIME_DIR").map(Path::new).filter(|folder| folder.is_dir());
+    let folder = runtime.map_or_else(|| home.run_dir(), |folder| folder.join("clause"));
+    folder.join(format!("podman-{}.sock", &hash[..12]))
+}
+
+pub async fn start(host: &Host, program: &Path, socket: &Path) -> Result<UnixStream> {
+    files::create_private_dir(socket.parent().unwrap_or(socket))?;
+    let lock_file = socket.with_extension("lock");
+    let locking = tokio::task::spawn_blocking(move || Lock::acquire(&lock_file));
+    let _lock = locking.await.map_err(std::io::Error::from)??;
+    if let Ok(stream) = UnixStream::connect(socket).await {
+        return Ok(stream);
+    }
+    files::if_found(fs_err::remove_file(socket))?;
+    let log = socket.with_extension("log");
+    let mut command = std::process::Command::new(program);
+    (command.args(["system", "service", "--time", IDLE_SECONDS]))
+        .arg(format!("unix://{}", socket.display()))
+        .env_clear()
+        .envs(host.variables.iter().filter(|(name, _)| is_for_podman(name)))
+        .current_dir("/")
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(fs_err::File::create(&log)?.into_parts().0);
+    let mut service =
+        tokio::process::Command::from(command).spawn().context("cannot run podman")?;
+    let started = Instant::now();
+    while service.try_wait()?.is_none() && started.elapsed() < START_LIMIT {
+        if let Ok(stream) = UnixStream::connect(socket).await {
+            return Ok(stream);
+        }
+        tokio::time::sleep(Duration::from_millis(3)).await;
+    }
+    let said = text::tail(&files::read(&log)?.unwrap_or_default(), 1024);
+    Err(Error::new(format!("podman's service did not start: {said}"))
+        .hint("check that `podman info` works, or choose Docker: `clause --runtime-set docker`"))
+}

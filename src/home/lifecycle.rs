@@ -1,0 +1,65 @@
+//! Creates and deletes profiles.
+
+use super::profile::DEFAULT_CONTAINERFILE;
+use super::{Home, Profile, ProfileName};
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::host::Host;
+
+impl Home {
+    /// Adds whichever of the profile's files are missing.
+    pub fn complete(&self, profile: &Profile, host: &Host) -> Result<()> {
+        let _lock = self.lock()?;
+        profile.complete(host)
+    }
+
+    pub fn check_free(&self, name: &ProfileName) -> Result<()> {
+        if self.profile(name).exists() || name.is_default() {
+            return Err(Error::new(format!("profile '{name}' already exists")).hint(format!(
+                "name a new one, as in `clause work -C`, or use it here: `clause {name} -m`"
+            )));
+        }
+        name.check_new()
+    }
+
+    /// It appears whole or not at all.
+    pub fn create_profile(
+        &self,
+        name: &ProfileName,
+        original: Option<&Profile>,
+        host: &Host,
+    ) -> Result<Profile> {
+        let _lock = self.lock()?;
+        self.check_free(name)?;
+        let profiles = self.root.join("profiles");
+        files::create_private_dir(&profiles)?;
+        let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+        let folder = tempfile::Builder::new().permissions(private).tempdir_in(profiles)?;
+        let draft = Profile { name: name.clone(), dir: folder.path().into() };
+        if let Some(original) = original.filter(|original| original.exists()) {
+            draft.copy_setup_from(original)?;
+        }
+        if !draft.containerfile().exists() {
+            files::write(&draft.containerfile(), DEFAULT_CONTAINERFILE)?;
+        }
+        draft.complete(host)?;
+        let profile = self.profile(name);
+        fs_err::rename(&draft.dir, &profile.dir)?;
+        Ok(profile)
+    }
+
+    /// With its mappings, and its private copies of workspace folders.
+    pub fn delete_profile(&self, profile: &Profile) -> Result<()> {
+        let projects = fs_err::read_dir(self.root.join("projects")).into_iter().flatten().flatten();
+        let private =
+            projects.map(|project| project.path().join("private").join(profile.name.as_str()));
+        for folder in private.chain([profile.dir.clone()]) {
+            files::if_found(fs_err::remove_dir_all(folder))
+                .context(format_args!("cannot delete profile '{}'", profile.name))?;
+        }
+        self.change_mappings(|mappings| {
+            mappings.remove_profile(&profile.name);
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,57 @@
+//! Everything that a command reads before it plans: the host, the profile and the settings.
+
+use super::settings::{Layers, Overrides, Settings};
+use super::{Home, Profile, ProfileName};
+use crate::error::{Error, Result};
+use crate::files;
+use crate::host::Host;
+
+#[derive(Clone)]
+pub struct Setup {
+    pub host: Host,
+    pub home: Home,
+    pub profile: Profile,
+    pub overrides: Overrides,
+    pub layers: Layers,
+    pub settings: Settings,
+}
+
+impl Setup {
+    /// Reads only. The profile must exist, unless it is the default.
+    pub fn load(host: Host, name: &ProfileName, overrides: Overrides) -> Result<Self> {
+        let home = Home::locate(&host);
+        let profile = home.existing_profile(name)?;
+        let layers = Layers::load(&host, &home, &profile, &overrides)?;
+        Ok(Self { settings: layers.settings()?, host, home, profile, overrides, layers })
+    }
+
+    pub fn reload(&self) -> Result<Self> {
+        Self::load(self.host.clone(), &self.profile.name, self.overrides.clone())
+    }
+
+    /// The certificates to trust beside the system's, as PEM. A key in the same file is left out.
+    pub fn extra_certificates(&self) -> Result<String> {
+        const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
+        const END: &str = "-----END CERTIFICATE-----";
+        let blocks = |text: String| -> String {
+            let bodies = text.split(BEGIN).skip(1).filter_map(|rest| rest.split_once(END));
+            bodies.map(|(body, _)| format!("{BEGIN}{body}{END}\n")).collect()
+        };
+        let read = |path: &str| files::read_text(&self.host.resolve(path));
+        // Node, too, goes on without the file that this variable names.
+        let from_node = self.host.var("NODE_EXTRA_CA_CERTS").and_then(|path| read(path).ok()?);
+        let mut all = from_node.map(blocks).unwrap_or_default();
+        for path in &self.settings.build.ca_certs {
+            all += &read(path)?.map(blocks).filter(|pem| !pem.is_empty()).ok_or_else(|| {
+                Error::new(format!("build.ca_certs: {path} is missing or holds no PEM certificate"))
+                    .hint("correct the path with `clause config edit`")
+            })?;
+        }
+        Ok(all)
+    }
+
+    /// A command as the user would type it to act on this profile.
+    pub fn command(&self, words: &str) -> String {
+        format!("clause {words} -P {}", shell_words::quote(self.profile.name.as_str()))
+    }
+}

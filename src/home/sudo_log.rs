@@ -1,0 +1,211 @@
+//! Reads which packages a profile's sessions installed with sudo. A container writes this log,
+//! so only words that are plainly package names come out of it.
+
+use std::collections::BTreeSet;
+use std::io::{Read, Seek, SeekFrom};
+
+use super::Profile;
+use super::profile::SUDO_LOG;
+use crate::error::Result;
+use crate::files::Untrusted;
+use crate::text;
+
+/// Only the end of a longer log is read.
+const MAX_BYTES: u64 = 8 << 20;
+const MAX_SHELL_DEPTH: usize = 3;
+
+/// Options whose next word is not a package.
+const TAKES_VALUE: &[&str] = &[
+    "-o",
+    "-t",
+    "-c",
+    "-r",
+    "-e",
+    "-i",
+    "-v",
+    "-n",
+    "-j",
+    "-F",
+    "-w",
+    "--option",
+    "--target",
+    "--target-release",
+    "--requirement",
+    "--constraint",
+    "--editable",
+    "--index-url",
+    "--prefix",
+    "--extra-index-url",
+    "--find-links",
+    "--trusted-host",
+    "--root",
+    "--registry",
+    "--version",
+    "--vers",
+    "--git",
+    "--branch",
+    "--tag",
+    "--rev",
+    "--path",
+    "--features",
+    "--bin",
+    "--source",
+    "--channel",
+    "--install-dir",
+    "--cache",
+    "--cache-dir",
+    "--proxy",
+    "--loglevel",
+];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Installer {
+    Apt,
+    Npm,
+    Pip,
+    Gem,
+    Cargo,
+    Snap,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Package {
+    pub installer: Installer,
+    /// As it was typed, with any version.
+    pub spec: String,
+}
+
+impl Package {
+    pub fn name(&self) -> &str {
+        let version = self.spec[1..].find(['=', '<', '>', '~', '@', '[']);
+        version.map_or(&self.spec, |at| &self.spec[..=at])
+    }
+}
+
+impl Profile {
+    pub fn sudo_log_length(&self) -> u64 {
+        self.claude_dir().join(SUDO_LOG).symlink_metadata().map_or(0, |metadata| metadata.len())
+    }
+
+    /// What was installed, and not removed again, after `offset` bytes of the log.
+    pub fn sudo_packages(&self, offset: u64) -> Result<BTreeSet<Package>> {
+        let mut bytes = Vec::new();
+        if self.claude_dir().exists()
+            && let Some(mut file) = Untrusted::open(&self.claude_dir())?.file(SUDO_LOG)?
+        {
+            let start = offset.max(file.metadata()?.len().saturating_sub(MAX_BYTES));
+            file.seek(SeekFrom::Start(start))?;
+            file.take(MAX_BYTES).read_to_end(&mut bytes)?;
+        }
+        Ok(parse(&text::decode(&bytes)))
+    }
+}
+
+fn parse(log: &str) -> BTreeSet<Package> {
+    let mut packages = BTreeSet::new();
+    for record in log.replace("\n    ", " ").lines() {
+        let Some((details, command)) = record.split_once(" ; COMMAND=") else { continue };
+        // sudo puts its reason for a refusal before the first field.
+        let first_field = details.splitn(3, " : ").nth(2).and_then(|rest| rest.split(" ; ").next());
+        if first_field.is_none_or(|field| field.contains('=')) {
+            apply_script(command, &mut packages, 0);
+        }
+    }
+    packages
+}
+
+/// Adds what a line of shell installs, and takes away what it removes.
+pub fn apply_script(script: &str, packages: &mut BTreeSet<Package>, depth: usize) {
+    let words = shell_words::split(script).unwrap_or_default();
+    for chunk in words.split_inclusive(|word| word.ends_with(';')) {
+        let words: Vec<&str> = chunk.iter().map(|word| word.trim_end_matches(';')).collect();
+        for command in words.split(|word| matches!(*word, "&&" | "||" | "|")) {
+            apply_command(command, packages, depth);
+        }
+    }
+}
+
+fn apply_command(words: &[&str], packages: &mut BTreeSet<Package>, depth: usize) {
+    let base_name = |word: &str| word.rsplit('/').next().unwrap_or_default().to_owned();
+    let is_prefix = |word: &&str| {
+        word.contains('=')
+            || word.starts_with('-')
+            || matches!(base_name(word).as_str(), "env" | "sudo")
+            || base_name(word).starts_with("python")
+    };
+    let start = words.iter().position(|word| !is_prefix(word)).unwrap_or(words.len());
+    let Some((program, args)) = words[start..].split_first() else { return };
+    let has = |flags: &[&str]| args.iter().any(|word| flags.contains(word));
+    let installer = match (base_name(program).as_str(), args) {
+        ("sh" | "bash" | "dash", [_, script @ ..]) if depth < MAX_SHELL_DEPTH => {
+            return apply_script(&script.join(" "), packages, depth + 1);
+        }
+        _ if has(&["--dry-run", "--simulate", "--help"]) => return,
+        ("apt" | "apt-get", _) if !has(&["-s"]) => Installer::Apt,
+        ("npm", _) if has(&["-g", "--global"]) => Installer::Npm,
+        ("pip" | "pip3", _) if !has(&["--user"]) => Installer::Pip,
+        ("gem", _) => Installer::Gem,
+        ("cargo", _) => Installer::Cargo,
+        ("snap", _) => Installer::Snap,
+        _ => return,
+    };
+    let mut operands = (args.iter().enumerate())
+        .filter(|(index, _)| *index == 0 || !TAKES_VALUE.contains(&args[index - 1]))
+        .map(|(_, word)| *word)
+        .take_while(|word| !word.starts_with(['>', '<']) && !word.starts_with("2>"))
+        .filter(|word| !word.starts_with('-'));
+    let installs = match operands.next() {
+        Some("install" | "i" | "add") => true,
+        Some("remove" | "purge" | "autoremove" | "uninstall" | "rm") => false,
+        _ => return,
+    };
+    for spec in operands.filter(|word| is_package(word)) {
+        let package = Package { installer, spec: spec.into() };
+        packages.retain(|old| (old.installer, old.name()) != (installer, package.name()));
+        packages.extend(installs.then_some(package));
+    }
+}
+
+/// Not a path, a URL or anything that a shell would act on.
+fn is_package(word: &str) -> bool {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "@._+-=<>~[],:".contains(c);
+    let unscoped = word.strip_prefix('@').map_or(word.into(), |rest| rest.replacen('/', "-", 1));
+    word.len() <= 200
+        && unscoped.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && unscoped.chars().all(allowed)
+        && ![".deb", ".whl", ".tgz", ".gz", ".gem"].iter().any(|end| word.ends_with(end))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn specs(commands: &[&str]) -> Vec<String> {
+        let record = |command| {
+            format!(
+                "May 19 12:34:56 : claude : PWD=/workspace ; USER=root ;\n    COMMAND={command}\n"
+            )
+        };
+        let log: String = commands.iter().map(record).collect();
+        parse(&log).into_iter().map(|package| package.spec).collect()
+    }
+
+    #[test]
+    fn wrappers_are_seen_through_and_option_values_are_not_packages() {
+        let found = specs(&[
+            "/usr/bin/apt-get -o Foo=1 install -y python3\n    build-essential",
+            "/usr/bin/sh -c 'apt-get update && apt-get install -y tree >/dev/null; echo done'",
+            "/usr/bin/env A=1 npm i -g @scope/tool@2",
+            "/usr/bin/python3 -m pip install -r requirements.txt rich>=13",
+            "/usr/bin/npm install local-only",
+        ]);
+        assert_eq!(found, ["build-essential", "python3", "tree", "@scope/tool@2", "rich>=13"]);
+    }
+
+    #[test]
+    fn removed_refused_and_unsafe_words_are_left_out() {
+        assert_eq!(specs(&["apt install a b=1 '$(x)' ./c.deb \x1b[2J", "apt purge b"]), ["a"]);
+        let refused = "May 1 : claude : command not allowed ; USER=root ; COMMAND=apt install a";
+        assert!(parse(refused).is_empty());
+    }
+}

@@ -1,0 +1,217 @@
+//! What of the host a container sees.
+
+use std::path::{Path, PathBuf};
+
+use super::{CLAUDE_DIR, Entry, HOME, Inputs, KIT, Kit, Workspace};
+use crate::engine::Mount;
+use crate::error::{Error, Result};
+use crate::workspace::Layout;
+
+#[derive(Clone, Default)]
+pub struct Mounts {
+    /// Parents come before what is mounted inside them.
+    pub all: Vec<Mount>,
+    /// Those whose source a container could have swapped, which the new one checks as it starts.
+    pub probed: Vec<Mount>,
+    /// What must exist first, each as a trusted folder and a path below it. The engine would make
+    /// these as root, and follow links on the way.
+    pub to_create: Vec<(PathBuf, Entry)>,
+    /// The home folder or the host's Claude folder is among them.
+    pub holds_host_files: bool,
+}
+
+impl Mounts {
+    pub(super) fn plan(inputs: &Inputs, kit: &Kit) -> Result<Self> {
+        let Inputs { setup, request, survey, .. } = *inputs;
+        let mut mounts = Self::default();
+        if let Some(layout) = &survey.layout {
+            inputs.check_workspace(layout)?;
+            mounts.add_probed(&layout.root, inputs.workdir, false);
+        }
+        let outside = survey.layout.as_ref().and_then(Layout::outside_git_dir);
+        outside.inspect(|folder| mounts.add_probed(folder, folder, false));
+        for Mount { source, target, read_only } in &survey.mounts {
+            inputs.check_extra(source, target, &mounts)?;
+            mounts.add_probed(source, target, *read_only);
+        }
+        for top in mounts.all.clone() {
+            for secret in &survey.secrets {
+                if let Ok(inner) = secret.path.strip_prefix(&top.source) {
+                    mounts.pin_parents(&top, inner);
+                    mounts.add(&kit.empty(secret.is_folder), &top.target.join(inner), true);
+                    mounts.holds_host_files = true;
+                }
+            }
+        }
+        if let Some(layout) = &survey.layout {
+            mounts.guard_git(inputs, layout);
+            mounts.cover(inputs, &layout.root, kit);
+        }
+        if request.uses_profile_state() {
+            let state = setup.profile.claude_dir();
+            mounts.add(&state, Path::new(CLAUDE_DIR), false);
+            mounts.add(&setup.profile.gitconfig(), &Path::new(HOME).join(".gitconfig"), true);
+            for (name, entry) in &survey.shared {
+                mounts.to_create.push((state.clone(), Entry { path: name.into(), ..*entry }));
+                mounts.add(&entry.path, &Path::new(CLAUDE_DIR).join(name), true);
+                mounts.holds_host_files = true;
+            }
+        }
+        mounts.add(&kit.folder, Path::new(KIT), true);
+        mounts.finish()
+    }
+
+    pub(super) fn has_colon(&self) -> bool {
+        self.paths().any(|path| path.to_string_lossy().contains(':'))
+    }
+
+    fn paths(&self) -> impl Iterator<Item = &PathBuf> {
+        self.all.iter().flat_map(|mount| [&mount.source, &mount.target])
+    }
+
+    /// A later mount replaces an earlier one at the same place.
+    fn add(&mut self, source: &Path, target: &Path, read_only: bool) {
+        self.all.retain(|mount| mount.target != target);
+        self.all.push(Mount { source: source.into(), target: target.into(), read_only });
+    }
+
+    fn add_probed(&mut self, source: &Path, target: &Path, read_only: bool) {
+        self.add(source, target, read_only);
+        self.probed.extend(self.all.last().cloned());
+    }
+
+    /// A mount point cannot be renamed, but its parent can, unless that is one too.
+    fn pin_parents(&mut self, top: &Mount, inner: &Path) {
+        for parent in inner.ancestors().skip(1).filter(|parent| *parent != Path::new("")) {
+            let target = top.target.join(parent);
+            if self.all.iter().all(|mount| mount.target != target) {
+                self.add_probed(&top.source.join(parent), &target, top.read_only);
+            }
+        }
+    }
+
+    fn create_folder(&mut self, base: &Path, path: &Path) {
+        self.to_create.push((base.into(), Entry { path: path.into(), is_folder: true }));
+    }
+
+    fn guard_git(&mut self, inputs: &Inputs, layout: &Layout) {
+        let Some(git) = &layout.git else { return };
+        let top = match layout.outside_git_dir() {
+            Some(folder) => {
+                Mount { source: folder.into(), target: folder.into(), read_only: false }
+            }
+            None => Mount {
+                source: layout.root.clone(),
+                target: inputs.workdir.into(),
+                read_only: false,
+            },
+        };
+        let guard = |mounts: &mut Self, path: &Path, read_only: bool| {
+            let inner = path.strip_prefix(&top.source).unwrap_or(path);
+            mounts.pin_parents(&top, inner);
+            mounts.add_probed(path, &top.target.join(inner), read_only);
+        };
+        if git.plain_hooks {
+            self.create_folder(&git.common, Path::new("hooks"));
+            guard(self, &git.common.join("hooks"), true);
+        }
+        if git.has_worktrees && !inputs.request.adds_worktree {
+            guard(self, &git.common.join("worktrees"), true);
+            git.entry.as_ref().inspect(|entry| guard(self, entry, false));
+        }
+    }
+
+    /// `workspace.private` and `workspace.hide`.
+    fn cover(&mut self, inputs: &Inputs, root: &Path, kit: &Kit) {
+        let Inputs { setup, survey, workdir, .. } = *inputs;
+        if matches!(inputs.request.workspace, Workspace::Folder { .. }) {
+            let project = setup.home.project_dir(root);
+            for folder in &setup.settings.workspace.private {
+                // Each profile has its own, so that one cannot plant code for another.
+                let copy = Path::new("private").join(setup.profile.name.as_str()).join(&folder.0);
+                self.create_folder(&project, &copy);
+                self.create_folder(root, &folder.0);
+                self.add_probed(&project.join(copy), &workdir.join(&folder.0), false);
+            }
+        }
+        let top = Mount { source: root.into(), target: workdir.into(), read_only: false };
+        for hidden in &survey.hidden {
+            if hidden.anchored {
+                self.pin_parents(&top, &hidden.path);
+            }
+            self.add(&kit.empty(hidden.is_folder), &workdir.join(&hidden.path), true);
+        }
+        let masks = [kit.empty(true), kit.empty(false)];
+        let masked: Vec<_> =
+            self.all.iter().filter(|mount| masks.contains(&mount.source)).cloned().collect();
+        self.all.retain(|mount| {
+            !masked.iter().any(|mask| mount != mask && mount.target.starts_with(&mask.target))
+        });
+    }
+
+    fn finish(mut self) -> Result<Self> {
+        self.all.sort_by(|left, right| left.target.cmp(&right.target));
+        self.probed.retain(|mount| self.all.contains(mount));
+        let unspellable = self.paths().find(|path| path.to_str().is_none()).cloned();
+        match unspellable {
+            None => Ok(self),
+            Some(path) => Err(Error::new(format!(
+                "{} is not UTF-8, so no engine can mount it",
+                path.display()
+            ))
+            .hint("rename it")),
+        }
+    }
+}
+
+impl Inputs<'_> {
+    fn check_workspace(&self, layout: &Layout) -> Result<()> {
+        let (root, state_root) = (&layout.root, &self.survey.state_root);
+        if let Workspace::Folder { explicit, .. } = self.request.workspace {
+            self.check_outside_state(root)?;
+            let holds = |folder: &Path| folder.starts_with(root);
+            if !explicit && (holds(state_root) || holds(&self.setup.host.home)) {
+                return Err(Error::new(format!(
+                    "{} holds your home folder or clause's own files",
+                    root.display()
+                ))
+                .hint("change to a project's folder, or ask for this one with `-w .`"));
+            }
+        }
+        layout.outside_git_dir().map_or(Ok(()), |folder| self.check_outside_state(folder))?;
+        check_target(self.workdir)
+            .map_err(|error| error.hint("set workspace.path to \"/workspace\""))
+    }
+
+    fn check_outside_state(&self, source: &Path) -> Result<()> {
+        match self.survey.secrets.iter().find(|secret| source.starts_with(&secret.path)) {
+            None => Ok(()),
+            Some(secret) => Err(Error::new(format!(
+                "{} cannot be mounted: no container may see {}",
+                source.display(),
+                secret.path.display()
+            ))
+            .hint("choose another folder")),
+        }
+    }
+
+    fn check_extra(&self, source: &Path, target: &Path, mounts: &Mounts) -> Result<()> {
+        self.check_outside_state(source)?;
+        check_target(target)?;
+        if target == self.workdir || mounts.all.iter().any(|mount| mount.target == target) {
+            return Err(Error::new(format!("two mounts have the target {}", target.display()))
+                .hint("choose another target"));
+        }
+        Ok(())
+    }
+}
+
+fn check_target(target: &Path) -> Result<()> {
+    if [CLAUDE_DIR, KIT].iter().any(|own| Path::new(own).starts_with(target)) {
+        return Err(Error::new(format!(
+            "a mount at {} would cover clause's own",
+            target.display()
+        )));
+    }
+    Ok(())
+}

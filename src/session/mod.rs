@@ -1,0 +1,133 @@
+//! Runs a [`Plan`]. Every command that needs Claude or a container comes through here.
+
+mod container;
+pub mod image;
+mod ledger;
+mod lifeline;
+pub mod local;
+mod observer;
+mod prepare;
+mod process;
+pub mod registry;
+mod signals;
+mod staging;
+pub mod standby;
+mod survey;
+pub mod terminal;
+pub mod worktree;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use ledger::{checkpoints, recover};
+pub use observer::{Observer, Quiet};
+pub use prepare::Prepared;
+pub use process::{Captured, Command, Process};
+pub use signals::Signals;
+
+pub use crate::engine::Output;
+pub use crate::plan::{Plan, Request, State, Workspace};
+
+use crate::claude::{self, credential};
+use crate::error::{Error, Result};
+use crate::gateway::Gateway;
+use crate::home::Profile;
+use crate::text;
+use crate::workspace::Receipt;
+use container::Container;
+use ledger::Ledger;
+use local::Local;
+
+/// Dropping it ends everything in it; [`Session::close`] also waits for that, and gives the receipt.
+pub struct Session {
+    pub plan: Plan,
+    place: Place,
+    gateway: Gateway,
+    ledger: Ledger,
+    profile: Profile,
+    observer: Arc<dyn Observer>,
+}
+
+enum Place {
+    Container(Container),
+    Local(Local),
+}
+
+impl Session {
+    /// Starts a command with pipes, in the workspace and with the plan's variables.
+    pub async fn spawn(&self, command: Command) -> Result<Process> {
+        match &self.place {
+            Place::Container(container) => container.door.spawn(command).await,
+            Place::Local(local) => local.spawn(&self.plan, command),
+        }
+    }
+
+    /// Runs a command on the caller's own terminal or pipes, and gives its exit code.
+    pub async fn attach(&self, command: Command) -> Result<u8> {
+        match &self.place {
+            Place::Container(container) => {
+                let gateway = self.gateway.clone();
+                terminal::attach(&container.door, command, move || gateway.paste_key_pressed())
+                    .await
+            }
+            Place::Local(local) => local.attach(&self.plan, command).await,
+        }
+    }
+
+    /// Puts a file where the session's commands can read it, outside the workspace.
+    pub async fn put_file(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
+        if let Place::Local(local) = &self.place {
+            return local.put_file(name, contents);
+        }
+        let path = format!("/tmp/clause-{name}");
+        let command = Command::new(["sh", "-c", r#"umask 077 && cat >"$0""#, &path]);
+        let captured = self.spawn(command).await?.capture(contents).await?;
+        captured.success(&format!("cannot write {path} in the container"))?;
+        Ok(path.into())
+    }
+
+    /// What a fresh container needs before Claude starts.
+    async fn get_ready(&self, stock_image: bool) -> Result<()> {
+        if stock_image {
+            self.observer.progress("Installing Claude Code in the container, if it lacks it");
+            let script = r#"command -v "$0" || npm install --global --cache /tmp/npm-cache --prefer-offline "$1""#;
+            let install = Command {
+                root: true,
+                ..Command::new(["sh", "-c", script, claude::PROGRAM, claude::NPM_PACKAGE])
+            };
+            let captured = self.spawn(install).await?.capture(b"").await;
+            self.observer.done();
+            captured?.success("cannot install Claude Code in this image").map_err(|error| {
+                error.hint("the image needs npm, and a network that allows its registry")
+            })?;
+        }
+        if let Some(script) = &self.plan.on_create {
+            let process = self.spawn(Command::new(["sh", "-c", script])).await?;
+            let show = |bytes: &[u8]| {
+                self.observer.output(&text::printable_lines(&String::from_utf8_lossy(bytes)))
+            };
+            let code = process.follow(show).await?;
+            if code != 0 {
+                return Err(Error::new(format!(
+                    "on_create exited with {code}: {}",
+                    text::printable(script)
+                ))
+                .hint("correct the command in --on-create or container.on_create"));
+            }
+        }
+        Ok(())
+    }
+
+    pub async fn close(self) -> Result<Receipt> {
+        let successor = match self.place {
+            Place::Container(container) => container.close().await,
+            Place::Local(local) => local.close().await.map(|()| None)?,
+        };
+        let receipt = self.ledger.finish(self.gateway.blocked_hosts()).await;
+        credential::remember_login(&self.profile)?;
+        if let Some(Err(error)) = successor.map(standby::Order::place) {
+            self.observer.notice(&format!("No standby container: {error}"));
+        }
+        receipt
+    }
+}

@@ -1,0 +1,34 @@
+//! The signals that end a command, as ordinary events.
+
+use tokio::signal::unix::{Signal, SignalKind, signal};
+
+use crate::error::{Error, Kind, Result};
+
+pub struct Signals(Vec<(SignalKind, Signal)>);
+
+impl Signals {
+    pub fn listen() -> Result<Self> {
+        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+        let listen = |kind| Ok((kind, signal(kind)?));
+        kinds.into_iter().map(listen).collect::<Result<_>>().map(Self)
+    }
+
+    pub async fn next(&mut self) -> Error {
+        let waits = self.0.iter_mut().map(|(kind, signal)| {
+            Box::pin(async move { signal.recv().await.map_or(0, |()| kind.as_raw_value() as u8) })
+        });
+        let (number, ..) = futures_util::future::select_all(waits).await;
+        Error::new("interrupted").kind(Kind::Signal(number))
+    }
+
+    /// Drops `work` if a signal comes first.
+    pub async fn unless_interrupted<T>(
+        &mut self,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
+        tokio::select! {
+            outcome = work => outcome,
+            error = self.next() => Err(error),
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! An unused container that waits for the next launch of the same plan.
+//!
+//! A short-lived helper process starts it, so that the launcher exits at once, and leaves a ticket
+//! in `run/standby`. Whoever renames the ticket owns the container.
+
+use std::io::Write;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::container::new_name;
+use crate::engine::{ContainerSpec, Endpoint, Engine, Image};
+use crate::error::{Context, Result};
+use crate::files::{self, Lock};
+use crate::home::{Setup, project_id};
+use crate::host::Host;
+use crate::plan::{self, Plan, Request};
+
+/// The helper's hidden command. It has a slash, so that no profile can have its name.
+pub const HELPER_COMMAND: &str = "internal/standby";
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    ticket: PathBuf,
+    fingerprint: String,
+    endpoint: Endpoint,
+    spec: ContainerSpec,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Ticket {
+    name: String,
+    fingerprint: String,
+}
+
+impl Order {
+    pub(super) fn new(
+        setup: &Setup,
+        request: &Request,
+        plan: &Plan,
+        engine: &Engine,
+        spec: &ContainerSpec,
+        image: &Image,
+        time: Duration,
+    ) -> Self {
+        let mut spec = spec.clone();
+        spec.main[plan::Container::STANDBY_ARGUMENT] = time.as_secs().max(1).to_string();
+        // A mount keeps the file that it was given, even if another takes its name.
+        let inode =
+            |path: &PathBuf| path.metadata().map(|metadata| (metadata.dev(), metadata.ino())).ok();
+        let inodes: Vec<_> = spec.mounts.iter().map(|mount| inode(&mount.source)).collect();
+        // The same goes for what a mask covers.
+        let inside =
+            spec.mounts.iter().filter_map(|mount| mount.target.strip_prefix(&plan.workdir).ok());
+        let covered: Vec<_> =
+            inside.map(|path| inode(&plan.workspace.as_ref()?.join(path))).collect();
+        let settings = [setup.home.config_file(), setup.profile.settings_file()]
+            .map(|path| std::fs::read(path).ok());
+        let state = format!(
+            "{spec:?}{inodes:?}{covered:?}{settings:?}{}{}",
+            image.id, engine.endpoint.address
+        );
+        let project = plan.workspace.as_deref().map(project_id).unwrap_or_default();
+        let name = format!("{}-{project}-{}.json", setup.profile.name, request.label);
+        Self {
+            ticket: setup.home.run_dir().join("standby").join(name),
+            fingerprint: blake3::hash(state.as_bytes()).to_string(),
+            endpoint: (*engine.endpoint).clone(),
+            spec,
+        }
+    }
+
+    /// The name of a container that now belongs to the caller. An outdated one is ended.
+    pub(super) async fn claim(&self, engine: &Engine) -> Option<String> {
+        let mine = self.ticket.with_extension(new_name());
+        std::fs::rename(&self.ticket, &mine).ok()?;
+        let contents = std::fs::read(&mine);
+        std::fs::remove_file(&mine).ok()?;
+        let ticket: Ticket = serde_json::from_slice(&contents.ok()?).ok()?;
+        if ticket.fingerprint == self.fingerprint {
+            return Some(ticket.name);
+        }
+        engine.kill_unattended(&ticket.name).await;
+        None
+    }
+
+    /// Hands the order to a helper, and does not wait for it.
+    pub(super) fn place(self) -> Result<()> {
+        let mut helper = std::process::Command::new(std::env::current_exe()?)
+            .arg(HELPER_COMMAND)
+            .current_dir("/")
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .context("cannot start the helper")?;
+        let order = serde_json::to_vec(&self)?;
+        Ok(helper.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(&order))?)
+    }
+
+    /// The helper's whole job.
+    pub async fn fulfil(self, host: &Host) -> Result<()> {
+        files::create_private_dir(self.ticket.parent().unwrap_or(&self.ticket))?;
+        let _lock = Lock::acquire(&self.ticket.with_extension("lock"))?;
+        let engine = Engine::connect_to(host, self.endpoint.clone()).await?;
+        // A parallel session may have left one already, with less of its time to go.
+        if let Some(older) = self.claim(&engine).await {
+            engine.kill_unattended(&older).await;
+        }
+        let name = new_name();
+        engine.create(&name, &self.spec).await?;
+        if let Err(error) = engine.start(&name).await {
+            return engine.remove(&name).await.and(Err(error));
+        }
+        files::write(
+            &self.ticket,
+            serde_json::to_vec(&Ticket { name, fingerprint: self.fingerprint })?,
+        )
+    }
+}

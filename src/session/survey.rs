@@ -1,0 +1,122 @@
+//! Reads what a plan needs to know about the host. It writes nothing.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::claude::{self, Credential};
+use crate::engine::{Engine, Mount};
+use crate::error::{Error, Result};
+use crate::gateway::Clipboard;
+use crate::home::Setup;
+use crate::host::Host;
+use crate::plan::{Entry, Request, Survey, Workspace};
+use crate::workspace::{Layout, hide};
+
+/// Only this container can reach its broker, so the placeholder need not be secret.
+const PLACEHOLDER: &str = "clause-placeholder-not-a-real-key";
+
+pub fn survey(
+    setup: &Setup,
+    request: &Request,
+    credential: Credential,
+    engine: Option<&Engine>,
+) -> Result<Survey> {
+    let Setup { host, home, settings, .. } = setup;
+    let layout = match &request.workspace {
+        Workspace::Folder { path, .. } | Workspace::Copy(path) => Some(Layout::read(path)?),
+        Workspace::Scratch => None,
+    };
+    let state_root = real_path(home.root());
+    let mut hidden = Vec::new();
+    if let Some(Layout { root, .. }) = &layout {
+        let private = settings.workspace.private.iter().map(|folder| folder.0.as_path());
+        let skip: Vec<_> = private.chain(state_root.strip_prefix(root)).collect();
+        hidden = hide::find(root, &settings.workspace.hide, &skip)?;
+    }
+
+    let mut mounts = Vec::new();
+    for spec in &settings.container.mounts {
+        let source = mount_source(host, &spec.source)?;
+        mounts.push(Mount { source, target: spec.target.clone(), read_only: spec.read_only });
+    }
+    mounts.extend(request.mounts.iter().cloned());
+
+    let entry = |path: PathBuf| {
+        path.canonicalize().ok().map(|path| Entry { is_folder: path.is_dir(), path })
+    };
+    let shared = settings.host.share.iter().map(|share| share.file_name());
+    let shared =
+        shared.filter_map(|name| Some((name, entry(claude::host_folder(host).join(name))?)));
+
+    let mut secrets = vec![Entry { path: state_root.clone(), is_folder: true }];
+    let sockets = ["/var/run/docker.sock", "/run/podman", "/run/containerd"].map(PathBuf::from);
+    let runtime = host.var("XDG_RUNTIME_DIR").map(PathBuf::from);
+    for found in runtime
+        .into_iter()
+        .chain(sockets)
+        .chain(engine.and_then(Engine::socket_path))
+        .filter_map(entry)
+    {
+        if secrets.iter().all(|secret| !found.path.starts_with(&secret.path)) {
+            secrets.push(found);
+        }
+    }
+
+    let ssh_agent = settings.host.ssh_agent.then(|| {
+        host.var("SSH_AUTH_SOCK").map(PathBuf::from).filter(|path| path.exists()).ok_or_else(|| {
+            Error::new("host.ssh_agent is on, but SSH_AUTH_SOCK names no agent")
+                .hint("start one with `eval $(ssh-agent)`, or turn the setting off")
+        })
+    });
+    Ok(Survey {
+        state_root,
+        image: request.image.clone().unwrap_or_else(|| setup.profile.image()),
+        credential,
+        // Without a container, every local user can reach the broker.
+        placeholder: match request.no_container {
+            true => format!("{}-{PLACEHOLDER}", uuid::Uuid::new_v4().simple()),
+            false => PLACEHOLDER.into(),
+        },
+        layout,
+        hidden,
+        mounts,
+        shared: shared.collect(),
+        secrets,
+        certificates: setup.extra_certificates()?,
+        ssh_agent: ssh_agent.transpose()?,
+        clipboard: Clipboard::detect(host)
+            .filter(|_| settings.host.clipboard && request.interactive),
+    })
+}
+
+/// Resolves as much of the path as exists.
+fn real_path(path: &Path) -> PathBuf {
+    let resolve =
+        |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.into()).components().collect()
+}
+
+/// Any of the user's folders may have been some session's workspace, so a link counts only where
+/// no container could have put it: in the home folder itself, or in one of the system's.
+fn mount_source(host: &Host, written: &Path) -> Result<PathBuf> {
+    let path = host.resolve(written);
+    let real = path.canonicalize().map_err(|cause| {
+        Error::new(format!("container.mounts: {}: {cause}", path.display()))
+            .hint("create it, or remove the mount with `clause config edit`")
+    })?;
+    let is_safe = |folder: &Path| {
+        host.home.starts_with(folder)
+            || folder
+                .metadata()
+                .is_ok_and(|metadata| metadata.uid() != host.uid && metadata.mode() & 0o022 == 0)
+    };
+    let mut links = path.ancestors().filter(|part| part.is_symlink());
+    match links.find(|link| !link.parent().is_some_and(is_safe)) {
+        None => Ok(real),
+        Some(link) => Err(Error::new(format!(
+            "container.mounts: {} is a link, which a container could have made",
+            link.display()
+        ))
+        .hint(format!("if you do mean {}, write that path", real.display()))),
+    }
+}

@@ -1,0 +1,60 @@
+//! Finds what `workspace.hide` names.
+
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::error::{Error, Result};
+
+/// Each match is a mount.
+const MAX_MATCHES: usize = 500;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Hidden {
+    /// Relative to the workspace.
+    pub path: PathBuf,
+    pub is_folder: bool,
+    /// Its pattern names a parent, so renaming that parent would reveal it to the next session.
+    pub anchored: bool,
+}
+
+/// `skip` holds relative folders that the container does not see anyway.
+pub fn find(root: &Path, patterns: &[String], skip: &[&Path]) -> Result<Vec<Hidden>> {
+    let mut found = Vec::new();
+    let rules = compile(root, patterns)?;
+    let mut pending = if rules.is_empty() { Vec::new() } else { vec![PathBuf::new()] };
+    while let Some(folder) = pending.pop() {
+        // What this user cannot list, the container cannot read without sudo.
+        for entry in fs_err::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
+            let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
+            // A mount would follow a link. What it points to is hidden under its own name.
+            if kind.is_symlink() || skip.contains(&path.as_path()) || path.ends_with(".git/objects")
+            {
+                continue;
+            }
+            if let ignore::Match::Ignore(rule) = rules.matched(&path, kind.is_dir()) {
+                let anchored = rule.original().trim_end_matches('/').contains('/');
+                found.push(Hidden { path, is_folder: kind.is_dir(), anchored });
+            } else if kind.is_dir() {
+                pending.push(path);
+            }
+        }
+        if found.len() > MAX_MATCHES {
+            return Err(Error::new(format!("workspace.hide matches over {MAX_MATCHES} paths"))
+                .hint("hide whole folders, or use narrower patterns"));
+        }
+    }
+    found.sort_by(|left, right| left.path.cmp(&right.path));
+    Ok(found)
+}
+
+fn compile(root: &Path, patterns: &[String]) -> Result<Gitignore> {
+    let invalid = |cause: ignore::Error| {
+        Error::new(format!("workspace.hide: {cause}")).hint("write patterns as in .gitignore")
+    };
+    let mut builder = GitignoreBuilder::new(root);
+    for pattern in patterns {
+        builder.add_line(None, pattern).map_err(invalid)?;
+    }
+    builder.build().map_err(invalid)
+}

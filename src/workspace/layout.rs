@@ -1,0 +1,122 @@
+//! Where a workspace's git folder is. A container can write every pointer read here, so one that
+//! leads out of the workspace counts only if the other side points back.
+
+use std::path::{Path, PathBuf};
+
+use super::git_config;
+use crate::error::Result;
+use crate::files::Untrusted;
+use crate::text;
+
+const MAX_POINTER_FILE: u64 = 1 << 20;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Layout {
+    /// Canonical, as is every path here.
+    pub root: PathBuf,
+    pub git: Option<Git>,
+    /// `.git` is a pointer that nothing confirms.
+    pub unverified: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Git {
+    /// Holds the objects. It is outside the root for a linked worktree or a submodule.
+    pub common: PathBuf,
+    /// A linked worktree's own entry in `common/worktrees`.
+    pub entry: Option<PathBuf>,
+    /// The host has linked worktrees, which a container would take for deleted.
+    pub has_worktrees: bool,
+    /// `hooks` is a folder or is missing, so it can be mounted.
+    pub plain_hooks: bool,
+}
+
+impl Layout {
+    pub fn read(root: &Path) -> Result<Self> {
+        let top = Untrusted::open(root)?;
+        let pointer = line(root, ".git")
+            .and_then(|line| Some(line.strip_prefix("gitdir:")?.trim().to_owned()));
+        let found = match &pointer {
+            Some(pointer) => verify(root, pointer),
+            None => top.folder(".git").map(|folder| (folder.path().to_owned(), None)),
+        };
+        let git = found.and_then(|(common, entry)| {
+            let folder = Untrusted::open(&common).ok()?;
+            // One made inside a container has a path that only a container knows.
+            let on_host = |entry: &PathBuf| {
+                line(entry, "gitdir").is_some_and(|path| !path.starts_with("/workspace/"))
+            };
+            Some(Git {
+                has_worktrees: entry.is_some() || entries(&common).iter().any(on_host),
+                plain_hooks: folder.folder("hooks").is_some() || !folder.contains("hooks"),
+                common,
+                entry,
+            })
+        });
+        Ok(Self { root: root.into(), unverified: pointer.is_some() && git.is_none(), git })
+    }
+
+    /// The repository that `folder` lies in.
+    pub fn enclosing(folder: &Path) -> Result<Option<Self>> {
+        let root = folder.ancestors().find(|root| root.join(".git").symlink_metadata().is_ok());
+        root.map(Self::read).transpose()
+    }
+
+    /// The git folder, if it needs a mount of its own.
+    pub fn outside_git_dir(&self) -> Option<&Path> {
+        let common = self.git.as_ref().map(|git| git.common.as_path());
+        common.filter(|common| !common.starts_with(&self.root))
+    }
+}
+
+impl Git {
+    /// The main working tree, or the git folder itself if the repository is bare.
+    pub fn main_root(&self) -> &Path {
+        self.common.parent().filter(|_| self.common.ends_with(".git")).unwrap_or(&self.common)
+    }
+
+    /// The working tree that has this branch checked out.
+    pub fn worktree_of(&self, branch: &str) -> Option<PathBuf> {
+        let on_branch =
+            |folder: &Path| line(folder, "HEAD") == Some(format!("ref: refs/heads/{branch}"));
+        if self.common.ends_with(".git") && on_branch(&self.common) {
+            return Some(self.main_root().into());
+        }
+        entries(&self.common).into_iter().filter(|entry| on_branch(entry)).find_map(|entry| {
+            let root = entry.join(line(&entry, "gitdir")?).parent()?.canonicalize().ok()?;
+            (Layout::read(&root).ok()?.git?.entry? == entry).then_some(root)
+        })
+    }
+}
+
+fn line(folder: &Path, name: &str) -> Option<String> {
+    let bytes = Untrusted::open(folder).ok()?.read(name, MAX_POINTER_FILE).ok()??;
+    Some(text::decode(&bytes).trim().to_owned())
+}
+
+fn entries(common: &Path) -> Vec<PathBuf> {
+    let list = || {
+        let folder = Untrusted::open(common).ok()?.folder("worktrees")?;
+        let names = folder.names().ok()?;
+        Some(names.iter().filter_map(|name| Some(folder.folder(name)?.path().to_owned())).collect())
+    };
+    list().unwrap_or_default()
+}
+
+/// The common folder and the worktree's entry, if `pointer` leads to a repository that names `root`.
+fn verify(root: &Path, pointer: &str) -> Option<(PathBuf, Option<PathBuf>)> {
+    let target = root.join(pointer).canonicalize().ok()?;
+    let is_root = |path: &Path| path.canonicalize().is_ok_and(|path| path == root);
+    let (common, entry) = if let Some(back) = line(&target, "gitdir") {
+        let worktrees = target.parent().filter(|parent| parent.ends_with("worktrees"))?;
+        is_root(target.join(back).parent()?)
+            .then_some((worktrees.parent()?, Some(target.clone())))?
+    } else {
+        let settings = git_config::parse(&line(&target, "config")?)?;
+        let back = settings.into_iter().rfind(|setting| setting.key == "core.worktree")?;
+        is_root(&target.join(back.value)).then_some((target.as_path(), None))?
+    };
+    let folder = Untrusted::open(common).ok()?;
+    let is_repository = folder.contains("HEAD") && folder.folder("objects").is_some();
+    is_repository.then(|| (common.to_owned(), entry))
+}
