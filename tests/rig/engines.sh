@@ -32,6 +32,7 @@ start_docker() {
     exit 1
 }
 
+rm -f "$rig/sealed"
 stop_process "$rig/docker.pid" dockerd
 stop_process "$rig/run/libpod/tmp/pause.pid" 'catatonit\|podman'
 ip netns delete $namespace 2>/dev/null || true
@@ -41,6 +42,8 @@ ip netns delete $namespace 2>/dev/null || true
 id $user >/dev/null 2>&1 || useradd --no-create-home --home-dir "$rig/home" -K UID_MIN=1500 $user
 install -d -m 755 "$rig"
 install -d -m 700 -o $user -g $user "$rig"/{home,run,podman}
+rm -rf "$rig"/{bin,work}
+install -d -m 755 "$rig"/{bin,work}
 echo '{}' >"$rig/daemon.json"
 printf '%s\n' '[storage]' 'driver = "overlay"' "graphroot = \"$rig/podman\"" \
     "rootless_storage_path = \"$rig/podman\"" "runroot = \"$rig/run/containers\"" >"$rig/storage.conf"
@@ -54,4 +57,5 @@ else
     ip netns add $namespace
     ip -n $namespace link set lo up
     start_docker setsid nsenter --net=/run/netns/$namespace dockerd --bip 172.30.0.1/24
+    touch "$rig/sealed"
 fi

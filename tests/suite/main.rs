@@ -1,1 +1,4 @@
+mod harness;
+mod launch;
 mod mock;
+mod terminal;

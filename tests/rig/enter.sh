@@ -1,0 +1,10 @@
+#!/bin/bash
+# Runs a test program as root in the tests' network namespace, with a cleared environment.
+set -euo pipefail
+# shellcheck source=tests/rig/common.sh
+. "$(dirname "$0")/common.sh"
+
+[ "$(id -u)" = 0 ] || exec sudo --preserve-env "$0" "$@"
+exec nsenter --net="/run/netns/$namespace" env -i PATH="$rig/tools/bin:/usr/bin:/usr/sbin:/bin:/sbin" \
+    HOME="$rig/nobody" CLAUSE_TEST_RIG="$rig" INSTA_WORKSPACE_ROOT="$tests/.." \
+    INSTA_UPDATE="${INSTA_UPDATE:-no}" RUST_TEST_THREADS="${RUST_TEST_THREADS:-3}" "$@"

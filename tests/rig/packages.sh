@@ -1,0 +1,17 @@
+#!/bin/bash
+# Installs what the tests need from the system's packages.
+set -euo pipefail
+
+missing=()
+for package in podman runc uidmap catatonit slirp4netns fuse-overlayfs iproute2 mmdebstrap \
+    debian-archive-keyring bubblewrap xvfb xclip openssh-server openssh-client openssl zsh fish \
+    shellcheck git curl procps python3-venv build-essential; do
+    dpkg-query --show --showformat '${db:Status-Status}' $package 2>/dev/null |
+        grep -qx installed || missing+=("$package")
+done
+command -v dockerd >/dev/null || missing+=(docker.io)
+command -v npm >/dev/null || missing+=(nodejs npm)
+[ ${#missing[@]} != 0 ] || exit 0
+
+apt-get update -qq
+DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "${missing[@]}" >/dev/null

@@ -1,0 +1,255 @@
+//! A scratch home and project for each test, and the ways to run clause in them.
+
+mod outcome;
+mod rig;
+mod terminal;
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::io::Write;
+use std::os::unix::fs::{MetadataExt, lchown};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+pub use outcome::Outcome;
+pub use rig::Engine;
+pub use terminal::Terminal;
+
+use crate::mock::Mock;
+
+/// Made up.
+pub const KEY: &str = "sk-ant-test-0123456789-made-up-key";
+const PATIENCE: Duration = Duration::from_secs(120);
+
+/// One test for each engine, from a body that takes a [`Sandbox`].
+macro_rules! on_both_engines {
+    ($(fn $name:ident($sandbox:pat_param) $body:block)*) => {$(
+        mod $name {
+            #[allow(unused_imports)]
+            use super::*;
+            use crate::harness::{Engine, Sandbox};
+
+            fn test($sandbox: Sandbox) $body
+
+            #[test]
+            #[ignore = "needs the engines of tests/run"]
+            fn docker() {
+                test(Sandbox::on(Engine::Docker));
+            }
+
+            #[test]
+            #[ignore = "needs the engines of tests/run"]
+            fn podman() {
+                test(Sandbox::on(Engine::Podman));
+            }
+        }
+    )*};
+}
+pub(crate) use on_both_engines;
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(25));
+    }
+}
+
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
+pub fn signal(pid: u32, signal: rustix::process::Signal) {
+    rustix::process::kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap(), signal)
+        .unwrap();
+}
+
+pub struct Sandbox {
+    pub root: PathBuf,
+    pub home: PathBuf,
+    /// The current folder of what is run.
+    pub project: PathBuf,
+    pub binary: PathBuf,
+    pub engine: Option<Engine>,
+    /// The uid and gid to run as, instead of the caller's.
+    pub user: Option<(u32, u32)>,
+    pub variables: BTreeMap<String, String>,
+    _folder: tempfile::TempDir,
+}
+
+impl Sandbox {
+    /// With no engine on its PATH.
+    pub fn new() -> Self {
+        let mut sandbox =
+            Self::below(&std::env::temp_dir(), None, env!("CARGO_BIN_EXE_clause").into());
+        sandbox.set("PATH", sandbox.root.join("bin").display());
+        sandbox
+    }
+
+    /// As the rig's unprivileged user, with the real Claude Code and Node on its PATH.
+    pub fn on_rig() -> Self {
+        let mut sandbox =
+            Self::below(&rig::folder().join("work"), Some(rig::user()), rig::binary());
+        sandbox.variables.extend(rig::variables());
+        sandbox
+    }
+
+    pub fn on(engine: Engine) -> Self {
+        let mut sandbox = Self::on_rig();
+        sandbox.engine = Some(engine);
+        sandbox.write("~/.clause/runtime", format!("{}\n", engine.name()));
+        sandbox
+    }
+
+    fn below(parent: &Path, user: Option<(u32, u32)>, binary: PathBuf) -> Self {
+        let folder = tempfile::Builder::new().prefix("t").tempdir_in(parent).unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        let (home, project) = (root.join("home"), root.join("project"));
+        let variables =
+            [("HOME", home.to_str().unwrap()), ("TERM", "xterm-256color"), ("LANG", "C.UTF-8")];
+        let variables = variables.map(|(name, value)| (name.into(), value.into())).into();
+        let sandbox =
+            Self { root, home, project, binary, engine: None, user, variables, _folder: folder };
+        sandbox.own(&sandbox.root);
+        sandbox.create_folder(&sandbox.home);
+        sandbox.create_folder(&sandbox.project);
+        sandbox
+    }
+
+    pub fn set(&mut self, name: &str, value: impl ToString) {
+        self.variables.insert(name.into(), value.to_string());
+    }
+
+    /// Gives clause a made-up key, and the mock as its endpoint.
+    pub fn use_api(&mut self, mock: &Mock) {
+        self.set("ANTHROPIC_API_KEY", KEY);
+        self.set("ANTHROPIC_BASE_URL", mock.url());
+    }
+
+    /// Relative to the project, or to the home folder after `~/`.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        path.as_ref()
+            .strip_prefix("~")
+            .map_or_else(|_| self.project.join(&path), |rest| self.home.join(rest))
+    }
+
+    fn own(&self, path: &Path) {
+        self.user.inspect(|(uid, gid)| lchown(path, Some(*uid), Some(*gid)).unwrap());
+    }
+
+    pub fn create_folder(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = self.path(path);
+        if !path.exists() {
+            self.create_folder(path.parent().unwrap());
+            std::fs::create_dir_all(&path).unwrap();
+            self.own(&path);
+        }
+        path
+    }
+
+    pub fn write(&self, path: impl AsRef<Path>, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(path);
+        self.create_folder(path.parent().unwrap());
+        std::fs::write(&path, contents).unwrap();
+        self.own(&path);
+        path
+    }
+
+    /// Writes the settings that all profiles share.
+    pub fn configure(&self, toml: &str) {
+        self.write("~/.clause/config.toml", toml);
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: impl AsRef<Path>) -> String {
+        fs_err::read_to_string(self.path(path)).unwrap()
+    }
+
+    pub fn has(&self, path: impl AsRef<Path>) -> bool {
+        self.path(path).symlink_metadata().is_ok()
+    }
+
+    pub fn owns(&self, path: impl AsRef<Path>) -> bool {
+        self.path(path).metadata().unwrap().uid() == self.user.map_or(0, |(uid, _)| uid)
+    }
+
+    /// Any program, with this sandbox's user, variables and folder.
+    pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(&self.variables).current_dir(&self.project);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        self.user.map(|(uid, gid)| command.uid(uid).gid(gid));
+        command
+    }
+
+    pub fn spawn(&self, args: &[&str]) -> Child {
+        self.program(&self.binary).args(args).spawn().unwrap()
+    }
+
+    pub fn run(&self, args: &[&str]) -> Outcome {
+        self.run_with_input(args, b"")
+    }
+
+    pub fn run_with_input(&self, args: &[&str], input: &[u8]) -> Outcome {
+        let mut child = self.spawn(args);
+        let (mut stdin, input) = (child.stdin.take().unwrap(), input.to_vec());
+        std::thread::spawn(move || stdin.write_all(&input));
+        self.finish(child)
+    }
+
+    /// Waits for a child, and kills it if that takes unreasonably long.
+    pub fn finish(&self, child: Child) -> Outcome {
+        let (pid, (sender, receiver)) = (child.id(), std::sync::mpsc::channel());
+        std::thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
+        let output = receiver.recv_timeout(PATIENCE).unwrap_or_else(|_| {
+            signal(pid, rustix::process::Signal::KILL);
+            receiver.recv().unwrap()
+        });
+        Outcome::new(output, &self.root)
+    }
+
+    /// Runs a bash script in a session's container.
+    pub fn inside(&self, options: &[&str], script: &str) -> Outcome {
+        self.run(&[options, &["-t", "--", "-c", script]].concat())
+    }
+
+    /// Runs a script on the host, which must succeed, and gives its output.
+    #[track_caller]
+    pub fn sh(&self, script: &str) -> String {
+        let mut command = self.program("/bin/sh");
+        command.args(["-ec", script]).env("PATH", "/usr/bin:/bin:/usr/sbin");
+        self.finish(command.spawn().unwrap()).success()
+    }
+
+    /// Runs the engine's own command line, which must succeed.
+    #[track_caller]
+    pub fn engine(&self, args: &[&str]) -> String {
+        self.finish(self.program(self.engine.unwrap().name()).args(args).spawn().unwrap()).success()
+    }
+
+    /// The names of the containers, in any state, that mount something of this sandbox.
+    pub fn containers(&self) -> Vec<String> {
+        let names = self.engine(&["ps", "--all", "--format", "{{.Names}}"]);
+        // Another test's container may go between the two commands.
+        let mut inspect = self.program(self.engine.unwrap().name());
+        inspect
+            .args(["container", "inspect", "--format", "{{.Name}} {{.Mounts}}"])
+            .args(names.lines());
+        let described = self.finish(inspect.spawn().unwrap()).stdout;
+        let mine = described.lines().filter(|line| line.contains("[ROOT]"));
+        mine.map(|line| line.trim_start_matches('/').split(' ').next().unwrap().into()).collect()
+    }
+
+    #[track_caller]
+    pub fn wait_for_no_containers(&self) {
+        wait_until("the containers are gone", || self.containers().is_empty());
+    }
+
+    /// clause on a pty of 50 rows and 132 columns.
+    pub fn terminal(&self, args: &[&str]) -> Terminal {
+        Terminal::start(self, &self.binary, args)
+    }
+}

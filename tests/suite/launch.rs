@@ -1,0 +1,248 @@
+//! A launch, on real engines.
+
+use std::io::{BufRead, BufReader};
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::harness::{Engine, Sandbox, on_both_engines, signal, wait_until};
+use crate::mock::{Mock, Reply};
+
+const STATE: &str = "~/.clause/profiles/default";
+
+on_both_engines! {
+    fn a_typed_request_makes_claude_write_a_file_that_the_user_owns(mut sandbox) {
+        let write = Reply::tool("Write", json!({"file_path": "/workspace/hello.txt", "content": "hi\n"}));
+        let mock = Mock::script([write, Reply::text("All written")]);
+        sandbox.use_api(&mock);
+        let mut terminal = sandbox.terminal(&["-y"]);
+        terminal.wait_for("bypass permissions on");
+        terminal.submit("greet me");
+        terminal.wait_for("All written");
+        terminal.submit("/exit");
+        assert_eq!(terminal.finish(), Some(0));
+        terminal.wait_for("clause undo");
+        assert!(sandbox.read("hello.txt") == "hi\n" && sandbox.owns("hello.txt"));
+        assert_eq!(sandbox.run(&["-L"]).success(), "[ROOT]/project=default");
+        sandbox.wait_for_no_containers();
+    }
+
+    fn the_user_has_a_name_a_home_and_sudo(sandbox) {
+        sandbox.write("old", "1");
+        let script = "id -un; touch ~/x new; echo 2 >old; sudo id -u; locale charmap; rg -V >/dev/null";
+        let outcome = sandbox.inside(&[], script);
+        assert_eq!(outcome.success(), "claude\n0\nUTF-8");
+        assert!(outcome.stderr.starts_with("clause: default · ") && !outcome.stderr.contains("sudo:"), "{outcome}");
+        assert!(sandbox.owns("new") && sandbox.owns("old"));
+        assert!(sandbox.read(format!("{STATE}/.claude/clause-sudo.log")).contains("COMMAND=/usr/bin/id"));
+        assert!(!sandbox.has("~/.clause/clause.conf"), "a piped launch saves no mapping");
+    }
+
+    fn pipes_pass_bytes_and_their_end_exactly(sandbox) {
+        // With every engine's detach keys, and what looks like a frame's header.
+        let pattern = (0..=255).chain(*b"\x10\x11\x1e\x1d\x01\0\0\0\0\0\0\x05");
+        let input: Vec<u8> = pattern.cycle().take(5 << 20).collect();
+        let script = "[ ! -t 0 ] && [ ! -t 1 ] && cat; echo apart >&2; exit 7";
+        let outcome = sandbox.run_with_input(&["-t", "--", "-c", script], &input);
+        assert!(outcome.raw_stdout == input, "{} bytes came back", outcome.raw_stdout.len());
+        assert!(outcome.code == 7 && outcome.stderr.ends_with("apart\n"), "{}", outcome.stderr);
+        sandbox.run_with_input(&["-t", "--", "-c", "exit 3"], &input).ends(3, "clause: default");
+    }
+
+    fn the_container_ends_with_its_launcher(sandbox) {
+        for (sent, code) in [(Signal::TERM, 143), (Signal::HUP, 129), (Signal::KILL, -9)] {
+            let mut child = sandbox.spawn(&["-t", "--", "-c", "echo up; exec sleep 600"]);
+            BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+            assert_eq!(sandbox.containers().len(), 1);
+            signal(child.id(), sent);
+            assert_eq!(sandbox.finish(child).code, code);
+            sandbox.wait_for_no_containers();
+            assert_eq!(sandbox.run(&["ps", "--json"]).json(), json!([]));
+        }
+    }
+
+    fn odd_folder_names_are_mounted(mut sandbox) {
+        for name in ["a:b c=d", "e,f \"g\" $h"] {
+            sandbox.project = sandbox.create_folder(sandbox.root.join(name));
+            sandbox.inside(&["-y"], "touch made").success();
+            assert!(sandbox.has("made"));
+            assert!(sandbox.run(&["-l"]).success().contains(&format!("{name} → default")));
+        }
+    }
+
+    fn git_settings_last_and_leave_the_hosts_alone(sandbox) {
+        let own = "[user]\nname = Ada \\\"L\\\"\nemail = ada@example.com\nsigningkey = secret\n";
+        sandbox.write("~/.gitconfig", own);
+        sandbox.inside(&[], "git config --global core.editor ed").success();
+        let listed = sandbox.inside(&[], "git config user.name; git config core.editor; ! git config user.signingkey");
+        assert_eq!(listed.success(), "Ada \"L\"\ned");
+        assert_eq!(sandbox.read("~/.gitconfig"), own);
+    }
+
+    fn the_home_folder_needs_asking_for_and_hides_clauses_files(mut sandbox) {
+        sandbox.project = sandbox.home.clone();
+        sandbox.inside(&[], "true").ends(1, "ask for this one with `-w .`");
+        let script = "ls -A home/.clause; ! mv home elsewhere && ! touch home/.clause/x && touch home/mine";
+        assert_eq!(sandbox.inside(&["-w", ".."], script).success(), "");
+        assert!(sandbox.has("~/mine"));
+        sandbox.inside(&["-w", ".clause/profiles"], "true").ends(1, "no container may see");
+    }
+
+    fn doctor_passes_once_there_is_a_credential(mut sandbox) {
+        let failed = sandbox.run(&["doctor"]);
+        assert!(failed.code == 1 && failed.stdout.contains("fix: run `clause login"), "{failed}");
+        sandbox.set("ANTHROPIC_API_KEY", crate::harness::KEY);
+        let report = sandbox.run(&["doctor", "--json"]).json();
+        assert_eq!(report["ok"], true, "{report:#}");
+        assert!(report.to_string().contains("(Claude Code)"));
+    }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn root_can_skip_permissions_and_owns_the_files() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    sandbox.user = None;
+    let mock = Mock::script([Reply::bash("touch made ~/made"), Reply::text("done as root")]);
+    sandbox.use_api(&mock);
+    assert_eq!(sandbox.run(&["--", "-p", "go"]).success(), "done as root");
+    assert!(sandbox.owns("made"));
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn projects_have_their_own_history_and_the_bash_tools_stays_reachable() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let mock = Mock::script([]);
+    sandbox.use_api(&mock);
+    let (first, second) = (sandbox.project.clone(), sandbox.create_folder("../second"));
+    sandbox.run(&["--shared-history", "--", "-p", "said-long-ago"]).success();
+    assert!(sandbox.has(format!("{STATE}/.claude/projects/-workspace")));
+    sandbox.run(&["--", "-p", "said-in-first"]).ends(0, "--shared-history");
+    let remembered = |sandbox: &Sandbox, options: &[&str]| {
+        sandbox.run(&[options, &["--", "-p", "--continue", "again"]].concat()).success();
+        let request = mock.requests().pop().unwrap();
+        ["said-long-ago", "said-in-first"].map(|words| request.contains(words))
+    };
+    sandbox.project = second;
+    assert_eq!(remembered(&sandbox, &[]), [false, false]);
+    assert_eq!(remembered(&sandbox, &["--shared-history"]), [true, false]);
+    sandbox.project = first;
+    assert_eq!(remembered(&sandbox, &[]), [false, true]);
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn parallel_sessions_share_the_profiles_state_whole() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let mock = Mock::script([]);
+    sandbox.use_api(&mock);
+    sandbox.write(format!("{STATE}/.claude.json"), r#"{"fromBash":1}"#);
+    let mut waiting = sandbox.spawn(&["-t", "--", "-c", "touch up; read; cat ~/.claude/token"]);
+    let others: Vec<_> = (0..3).map(|_| sandbox.spawn(&["--", "-p", "hi"])).collect();
+    others.into_iter().for_each(|child| drop(sandbox.finish(child).success()));
+    wait_until("the first is up", || sandbox.has("up"));
+    sandbox.inside(&[], "cd ~/.claude; echo new >draft; mv draft token").success();
+    drop(waiting.stdin.take());
+    assert_eq!(sandbox.finish(waiting).success(), "new");
+    let config: serde_json::Value =
+        serde_json::from_str(&sandbox.read(format!("{STATE}/.claude.json"))).unwrap();
+    assert_eq!(config["fromBash"], 1);
+
+    // The Bash tool's way of mounting it still works, and a plain file at the old path wins.
+    let mount = format!("{}:/c.json", sandbox.path(format!("{STATE}/.claude.json")).display());
+    assert!(
+        sandbox
+            .engine(&["run", "--rm", "-u0", "-v", &mount, "clause", "cat", "/c.json"])
+            .contains("fromBash")
+    );
+    sandbox.sh(&format!("cd {STATE}; rm .claude.json; echo '{{\"again\":1}}' >.claude.json"));
+    assert!(sandbox.inside(&[], "cat ~/.claude/.claude.json").success().contains("again"));
+    assert!(sandbox.sh(&format!("cat {STATE}/.claude/.claude.json.backup-*")).contains("fromBash"));
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn links_and_fifos_left_by_a_container_do_nothing_on_the_host() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    let marker = sandbox.write("~/marker", "--top-secret").display().to_string();
+    let plant = format!(
+        "ln -s {marker} .clause-args; cd ~/.claude; ln -sf {marker} .claude.json; rm clause-sudo.log; mkfifo clause-sudo.log"
+    );
+    sandbox.inside(&[], &plant).success();
+    for args in [&["-A"][..], &["-S"], &[]] {
+        let outcome = sandbox.run(args);
+        outcome.ends(1, "is not a regular file");
+        assert!(!outcome.to_string().contains("top-secret"));
+    }
+    sandbox.run(&["--args-set", "--version"]).success();
+    assert!(sandbox.run(&[]).success().contains("Claude Code"));
+    assert_eq!(sandbox.read("~/marker"), "--top-secret");
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_mapping_question_can_be_accepted_declined_or_quit() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.create_folder("~/.clause/profiles/work");
+    let answer = |profile: &str, question: &str, key: &str, then: &str| {
+        let mut terminal = sandbox.terminal(&[profile, "-t", "--", "-c", "true"]);
+        terminal.wait_for(question);
+        terminal.send(key);
+        terminal.wait_for(then);
+        assert_eq!(terminal.finish(), Some(0));
+        sandbox.run(&["-L"]).success()
+    };
+    assert_eq!(answer("work", "No mapping found", "q", "Aborted."), "(no mappings)");
+    assert_eq!(answer("work", "No mapping found", "n", "clause: work"), "(no mappings)");
+    assert_eq!(answer("work", "No mapping found", "Y", "clause: work"), "[ROOT]/project=work");
+    assert_eq!(answer("default", "from now on?", "n", "clause: default"), "[ROOT]/project=work");
+    assert_eq!(answer("default", "from now on?", "y", "clause: default"), "[ROOT]/project=default");
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_docker_that_is_podman_gets_podmans_handling() {
+    let mut sandbox = Sandbox::on(Engine::Podman);
+    sandbox.write("~/.clause/runtime", "docker\n");
+    sandbox.write(
+        "~/bin/docker",
+        "#!/bin/sh\necho 'Emulate Docker CLI' >&2\nexec /usr/bin/podman \"$@\"\n",
+    );
+    sandbox.sh("chmod +x ~/bin/docker");
+    sandbox.set("PATH", format!("{}:/usr/bin:/usr/sbin", sandbox.path("~/bin").display()));
+    let socket = sandbox.root.join("api.sock");
+    sandbox.set("DOCKER_HOST", format!("unix://{}", socket.display()));
+    let mut service = sandbox.program("podman");
+    let mut service = service
+        .args(["system", "service", "-t60", &sandbox.variables["DOCKER_HOST"]])
+        .spawn()
+        .unwrap();
+    wait_until("the service listens", || socket.exists());
+    let outcome = sandbox.inside(&[], "touch made; echo clean");
+    signal(service.id(), Signal::TERM);
+    service.wait().unwrap();
+    outcome.ends(0, "rootless podman");
+    assert!(outcome.stdout == "clean\n" && sandbox.owns("made"));
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn no_permission_and_a_full_disk_are_clear_errors() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let state = sandbox.create_folder("small").display().to_string();
+    let clause = sandbox.binary.display();
+    let script = format!(
+        "mount -t tmpfs -o size=128k none {state}; export CLAUSE_HOME={state}; {clause} -m; \
+         cat /dev/zero >{state}/filler || true; {clause} -m -w / || {clause} -L"
+    );
+    let mut full = sandbox.program("unshare");
+    let outcome = sandbox.finish(full.args(["-rm", "sh", "-ec", &script]).spawn().unwrap());
+    outcome.ends(0, "free some disk space");
+    assert_eq!(outcome.stdout, "[ROOT]/project=default\n");
+
+    let socket = sandbox.root.join("roots.sock");
+    let _listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
+    sandbox.set("DOCKER_HOST", format!("unix://{}", socket.display()));
+    sandbox.run(&[]).ends(1, "usermod -aG docker");
+}
