@@ -10,9 +10,9 @@ use super::report;
 use super::ui::{self, Reporter};
 use crate::claude;
 use crate::error::Result;
+use crate::home::Setup;
 use crate::home::args::Args as ClaudeArgs;
-use crate::home::settings::{History, Overrides};
-use crate::home::{Setup, project_id};
+use crate::home::settings::Overrides;
 use crate::host::Host;
 use crate::session::registry::Registry;
 use crate::session::worktree::{self, Worktree};
@@ -41,9 +41,6 @@ pub struct LaunchArgs {
     /// Reach a container's port at localhost: PORT, HOST:CONTAINER or auto
     #[arg(long, value_name = "PORT")]
     port: Vec<String>,
-    /// Use the one history that the Bash clause kept for all projects
-    #[arg(long)]
-    shared_history: bool,
     /// Print the plan and start nothing
     #[arg(long)]
     dry_run: bool,
@@ -61,7 +58,7 @@ impl LaunchArgs {
     fn overrides(&self) -> Overrides {
         let mut overrides = self.boundary.overrides();
         overrides.flag("host.ports", (!self.port.is_empty()).then(|| self.port.clone()));
-        overrides.flag("workspace.history", self.shared_history.then_some("shared"));
+
         overrides
     }
 }
@@ -120,7 +117,7 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     }
     let own_file = own_args.is_some_and(|own| own.from_workspace);
     ui::note(report::launch_line(&prepared, own_file));
-    mention_old_history(&setup, &choice);
+
     attend(prepared, command, reporter).await
 }
 
@@ -201,19 +198,4 @@ fn offer_rebuild(prepared: &Prepared, answers: Answers) -> Result<Answer> {
         ui::note(format_args!("Image '{image}' is out of date; `{command}` rebuilds it."));
     }
     Ok(answer)
-}
-
-/// Said until the project has a history of its own.
-fn mention_old_history(setup: &Setup, choice: &Choice) {
-    let has = |name: &str| {
-        setup.profile.claude_dir().join("projects").join(name).symlink_metadata().is_ok()
-    };
-    if setup.settings.workspace.history == History::Project
-        && has("-workspace")
-        && !has(&project_id(&choice.folder))
-    {
-        ui::note(
-            "Earlier conversations are in the shared history: `clause --shared-history -- --resume`.",
-        );
-    }
 }

@@ -47,7 +47,8 @@ pub struct ContainerSpec {
     /// Runs as root.
     pub main: Vec<String>,
     pub mounts: Vec<Mount>,
-    pub network: bool,
+    /// The engine's name for it. `None` is the one that its `run` command would use.
+    pub network: Option<String>,
     pub user_namespace: Option<String>,
     pub labelling: Labelling,
     pub limits: Limits,
@@ -86,7 +87,11 @@ impl ContainerSpec {
             auto_remove: Some(true),
             binds: Some(binds),
             mounts: Some(mounts),
-            network_mode: (!self.network).then(|| "none".into()),
+            // Through this API, Podman's default would be a bridge that all containers share.
+            network_mode: self
+                .network
+                .clone()
+                .or((kind == EngineKind::Podman).then(|| "private".into())),
             userns_mode: self.user_namespace.clone(),
             security_opt: Some(security),
             cap_drop: Some(words(if self.confined { &["ALL"] } else { &["NET_RAW", "MKNOD"] })),
@@ -165,7 +170,7 @@ mod tests {
             image: "clause".into(),
             main: vec!["sh".into()],
             mounts: vec![Mount { source: "/a".into(), target: "/b".into(), read_only: true }],
-            network: true,
+            network: None,
             user_namespace: None,
             labelling: Labelling::Shared,
             limits: Limits::default(),

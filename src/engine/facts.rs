@@ -41,7 +41,7 @@ impl Facts {
         let podman = info.get("BuildahVersion").is_some();
         Self {
             kind: if podman { EngineKind::Podman } else { EngineKind::Docker },
-            rootless: option("name=rootless"),
+            rootless: option("name=rootless") || info["Rootless"] == true,
             selinux: option("name=selinux"),
             remaps_users: option("name=userns"),
             shares_kernel: info["KernelVersion"] == host_kernel && !desktop,

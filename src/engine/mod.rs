@@ -75,7 +75,7 @@ impl Engine {
     }
 
     fn refusal(&self, doing: &str, message: &str) -> Error {
-        let kind = self.endpoint.kind;
+        let kind = self.facts.kind;
         let error = Error::new(format!("{kind} cannot {doing}: {}", text::printable(message)));
         if message.contains("no space left") {
             return error.hint(format!("free some disk space, perhaps with `{kind} system prune`"));

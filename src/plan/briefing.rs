@@ -26,7 +26,11 @@ pub(super) fn widened(inputs: &Inputs, gateway: &Spec) -> Vec<String> {
     });
     let git_dir = survey.layout.as_ref().and_then(|layout| layout.outside_git_dir());
     let passed = setup.settings.container.pass_env.iter().map(|name| &name.0);
+    let network = &setup.settings.network;
+    let joined =
+        network.name.iter().filter(|name| network.mode == NetworkMode::Open && *name != "none");
     let parts = [
+        ("joins", list(joined)),
         ("mounts", list(mounts)),
         ("git folder", list(git_dir.map(|folder| folder.display()))),
         ("variables", list(passed.filter(|name| setup.host.variables.contains_key(*name)))),

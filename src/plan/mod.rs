@@ -161,7 +161,10 @@ impl Inputs<'_> {
             image: survey.image.clone(),
             main: main.into(),
             mounts: mounts.all.clone(),
-            network: settings.network.mode == NetworkMode::Open,
+            network: match settings.network.mode {
+                NetworkMode::Open => settings.network.name.clone(),
+                NetworkMode::Audit | NetworkMode::Allowlist => Some("none".into()),
+            },
             user_namespace: user_namespace.map(str::to_owned),
             labelling,
             limits: Limits {

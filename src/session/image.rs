@@ -118,7 +118,7 @@ async fn prepare_for_user(
         image: image.into(),
         main: vec!["true".into()],
         mounts: Vec::new(),
-        network: false,
+        network: Some("none".into()),
         user_namespace: Some(user_namespace.into()),
         labelling: Labelling::Unneeded,
         limits: Limits::default(),

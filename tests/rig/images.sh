@@ -22,8 +22,9 @@ build() {
     clause config set build.args.CLAUDE_CODE_VERSION $claude_version
     clause -b
     # Without the label of its recipe, so that no test's settings make it stale.
-    as_user mkdir "$home/empty"
-    echo 'FROM clause' | as_user "$1" build -q -t clause --label clause.recipe= -f - "$home/empty"
+    install -d -m 755 "$home/plain"
+    echo 'FROM clause' | install -m 644 /dev/stdin "$home/plain/Dockerfile"
+    as_user "$1" build -q -t clause --label clause.recipe= "$home/plain"
 }
 
 build docker &

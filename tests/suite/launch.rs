@@ -116,19 +116,25 @@ fn projects_have_their_own_history_and_the_bash_tools_stays_reachable() {
     let mock = Mock::script([]);
     sandbox.use_api(&mock);
     let (first, second) = (sandbox.project.clone(), sandbox.create_folder("../second"));
-    sandbox.run(&["--shared-history", "--", "-p", "said-long-ago"]).success();
-    assert!(sandbox.has(format!("{STATE}/.claude/projects/-workspace")));
-    sandbox.run(&["--", "-p", "said-in-first"]).ends(0, "--shared-history");
-    let remembered = |sandbox: &Sandbox, options: &[&str]| {
-        sandbox.run(&[options, &["--", "-p", "--continue", "again"]].concat()).success();
+    let remembered = |sandbox: &Sandbox| {
+        sandbox.run(&["--", "-p", "--continue", "again"]).success();
         let request = mock.requests().pop().unwrap();
         ["said-long-ago", "said-in-first"].map(|words| request.contains(words))
     };
-    sandbox.project = second;
-    assert_eq!(remembered(&sandbox, &[]), [false, false]);
-    assert_eq!(remembered(&sandbox, &["--shared-history"]), [true, false]);
+    sandbox.run(&["--", "-p", "said-in-first"]).success();
+    sandbox.project = second.clone();
+    assert_eq!(remembered(&sandbox), [false, false]);
     sandbox.project = first;
-    assert_eq!(remembered(&sandbox, &[]), [false, true]);
+    assert_eq!(remembered(&sandbox), [false, true]);
+
+    sandbox.configure("workspace.history = 'shared'");
+    sandbox.run(&["--", "-p", "said-long-ago"]).success();
+    assert!(sandbox.has(format!("{STATE}/.claude/projects/-workspace")));
+    sandbox.project = second;
+    assert_eq!(remembered(&sandbox), [true, false]);
+    // Claude also looks where the Bash tool kept everything.
+    sandbox.configure("");
+    assert_eq!(remembered(&sandbox), [true, false]);
 }
 
 #[test]

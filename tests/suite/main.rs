@@ -1,4 +1,11 @@
+mod boundary;
+mod checkpoints;
+mod daily;
 mod harness;
+mod images;
 mod launch;
+mod manage;
 mod mock;
+mod settings;
+mod standby;
 mod terminal;

@@ -61,6 +61,7 @@ impl NetworkMode {
 #[derive(Clone, Deserialize)]
 pub struct Network {
     pub mode: NetworkMode,
+    pub name: Option<String>,
     pub allow: Vec<Rules>,
     pub deny: Vec<Rules>,
 }

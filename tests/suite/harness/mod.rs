@@ -21,7 +21,7 @@ use crate::mock::Mock;
 
 /// Made up.
 pub const KEY: &str = "sk-ant-test-0123456789-made-up-key";
-const PATIENCE: Duration = Duration::from_secs(120);
+const PATIENCE: Duration = Duration::from_secs(40);
 
 /// One test for each engine, from a body that takes a [`Sandbox`].
 macro_rules! on_both_engines {
@@ -100,6 +100,10 @@ impl Sandbox {
     pub fn on(engine: Engine) -> Self {
         let mut sandbox = Self::on_rig();
         sandbox.engine = Some(engine);
+        if engine == Engine::Podman {
+            // Its own network needs /dev/net/tun, which may be root's alone.
+            sandbox.set("CLAUSE_NETWORK_NAME", "none");
+        }
         sandbox.write("~/.clause/runtime", format!("{}\n", engine.name()));
         sandbox
     }
