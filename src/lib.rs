@@ -1,5 +1,6 @@
 //! Run Claude Code in a Podman or Docker container.
 
+pub mod ask;
 mod claude;
 mod cli;
 mod engine;
@@ -12,5 +13,9 @@ mod plan;
 mod session;
 mod text;
 mod workspace;
+
+#[cfg(test)]
+#[path = "../tests/suite/mock/mod.rs"]
+mod mock;
 
 pub use cli::main;

@@ -2,6 +2,7 @@
 
 mod alias;
 mod argv;
+mod ask;
 mod build;
 mod completions;
 mod config;
@@ -57,6 +58,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Make one model call that cannot touch this machine
+    Ask(ask::AskArgs),
     /// Show what a session changed
     Diff(diff::DiffArgs),
     /// Revert what a session changed
@@ -122,6 +125,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         Command::Net(args) => return net::run(args, host).await,
         Command::Login(args) => return login::run(args, host).await,
         Command::Doctor(args) => return doctor::run(args, host).await,
+        Command::Ask(args) => ask::run(args, host).await?,
         Command::Diff(args) => diff::run(args, &host)?,
         Command::Undo(args) => undo::run(args, &host)?,
         Command::Ps(args) => running::ps(&args, &host)?,

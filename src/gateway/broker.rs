@@ -5,7 +5,7 @@ use std::time::Duration;
 use http_body_util::{BodyExt, Either, Limited};
 use hyper::body::Incoming;
 use hyper::header::{self, HeaderMap, HeaderValue};
-use hyper::{StatusCode, Uri, Version};
+use hyper::{Method, StatusCode, Uri, Version};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioTimer;
 use secrecy::{ExposeSecret, SecretString};
@@ -15,7 +15,7 @@ use subtle::ConstantTimeEq;
 use super::connector::Connector;
 use super::http::{self, Request, Response, Style, Target, root_cause};
 use super::tasks::Tasks;
-use super::{Api, Upstream};
+use super::{Api, Turnstile, Upstream};
 use crate::error::{Error, Result};
 
 const MAX_ERROR_BYTES: usize = 1 << 20;
@@ -39,6 +39,8 @@ pub struct Broker {
     pub placeholder: String,
     pub secret: SecretString,
     pub api: Api,
+    /// For a sealed call.
+    pub turnstile: Option<Turnstile>,
 }
 
 pub struct Server {
@@ -96,16 +98,34 @@ impl Server {
             let message = "this is not the key that clause gave the session";
             api_error(StatusCode::UNAUTHORIZED, "authentication_error", message)
         } else if let Some(uri) = self.upstream_uri(&request) {
-            self.forward(request, uri).await.unwrap_or_else(|error| {
-                let message = self.redact(&format!("cannot reach {}: {error}", self.target));
-                api_error(StatusCode::BAD_GATEWAY, "api_error", &message)
-            })
+            self.pass(request, uri).await
         } else {
             api_error(StatusCode::NOT_FOUND, "not_found_error", "only model routes are forwarded")
         };
         // Claude Code would retry a wrong key for minutes.
         if response.status() == StatusCode::UNAUTHORIZED {
             response.headers_mut().insert("x-should-retry", HeaderValue::from_static("false"));
+        }
+        response
+    }
+
+    async fn pass(&self, request: Request, uri: Uri) -> Response {
+        let counts_tokens =
+            ["/count_tokens", ":countTokens"].iter().any(|end| uri.path().ends_with(end));
+        let calls_model = request.method() == Method::POST && !counts_tokens;
+        let turnstile = self.broker.turnstile.as_ref().filter(|_| calls_model);
+        if turnstile.is_some_and(|turnstile| !turnstile.admit()) {
+            let message = "a sealed call has only one turn";
+            return api_error(StatusCode::BAD_REQUEST, "invalid_request_error", message);
+        }
+        let response = self.forward(request, uri).await.unwrap_or_else(|error| {
+            let message = self.redact(&format!("cannot reach {}: {error}", self.target));
+            api_error(StatusCode::BAD_GATEWAY, "api_error", &message)
+        });
+        // Only an error is held whole.
+        if let (Some(turnstile), Either::Right(error)) = (turnstile, response.body()) {
+            let Ok(error) = error.clone().collect().await;
+            turnstile.failed(response.status(), &error.to_bytes());
         }
         response
     }

@@ -15,6 +15,7 @@ mod reload;
 mod routes;
 mod spec;
 mod tasks;
+mod turnstile;
 mod upstream;
 
 #[cfg(test)]
@@ -39,6 +40,7 @@ pub use proxy::Proxy;
 pub use reload::Reload;
 pub use routes::Api;
 pub use spec::{BROKER_PORT, PROXY_PORT, SSH_AGENT_SOCKET, Spec};
+pub use turnstile::{Tally, Turnstile};
 pub use upstream::Upstream;
 
 use crate::error::Result;

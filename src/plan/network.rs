@@ -55,6 +55,7 @@ pub(super) fn plan(inputs: &Inputs) -> Result<(Spec, Environment)> {
                 placeholder: survey.placeholder.clone(),
                 secret: secret.clone(),
                 api: if *variable == API_KEY { Api::AnthropicKey } else { Api::AnthropicBearer },
+                turnstile: None,
             });
             env.set(variable, &survey.placeholder);
             env.set(BASE_URL, format!("http://127.0.0.1:{BROKER_PORT}"));

@@ -70,6 +70,20 @@ impl Group {
         Ok(Process { stdin: Box::new(stdin), output: output.boxed(), exit: Box::pin(exit) })
     }
 
+    /// Whether anything but the watchdog still runs in it. Always false without `/proc`.
+    pub fn has_members(&self) -> bool {
+        let leader = self.id.to_string();
+        let is_member = |entry: std::fs::DirEntry| {
+            let stat = std::fs::read_to_string(entry.path().join("stat")).unwrap_or_default();
+            // After the program's name come its state, its parent and its group.
+            let mut fields = stat.rsplit(") ").next().unwrap_or_default().split(' ');
+            fields.next() != Some("Z")
+                && fields.nth(1) == Some(&leader)
+                && entry.file_name() != *leader
+        };
+        std::fs::read_dir("/proc").into_iter().flatten().flatten().any(is_member)
+    }
+
     pub fn kill(&self) {
         kill_process_group(self.id, Signal::KILL).ok();
     }

@@ -1,9 +1,9 @@
 use hyper::Method;
 use tokio::io::AsyncWriteExt;
 
-use super::mock::{Gate, Mock, Reply};
 use super::rig::*;
 use crate::gateway::{Api, Broker, Service, Spec};
+use crate::mock::{Gate, Mock, Reply};
 
 pub const KEY: &str = "made-up-real-key";
 pub const PLACEHOLDER: &str = "x-api-key: stand-in";
@@ -14,6 +14,7 @@ pub fn brokering(base_url: &str, api: Api) -> Spec {
         placeholder: "stand-in".into(),
         secret: KEY.into(),
         api,
+        turnstile: None,
     };
     Spec { broker: Some(broker), ..allowing(&[]) }
 }

@@ -4,8 +4,6 @@ mod broker;
 mod clipboard;
 mod forwards;
 mod log;
-#[path = "../../../tests/suite/mock/mod.rs"]
-mod mock;
 mod policy;
 mod proxy;
 mod relay;

@@ -3,11 +3,11 @@ use std::sync::Arc;
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 
-use super::mock::{Gate, Mock, Reply};
 use super::rig::*;
 use crate::error::Error;
 use crate::gateway::{Reload, Spec, log};
 use crate::home::settings::NetworkMode;
+use crate::mock::{Gate, Mock, Reply};
 
 #[tokio::test]
 async fn plain_http_reaches_an_allowed_host_without_the_proxys_headers() {

@@ -8,9 +8,9 @@ use tokio::io::AsyncWriteExt;
 use tokio_rustls::TlsAcceptor;
 
 use super::broker::{KEY, PLACEHOLDER, brokering};
-use super::mock::{Mock, Reply};
 use super::rig::*;
 use crate::gateway::{Api, Spec, http};
+use crate::mock::{Mock, Reply};
 
 /// "user:p@ss", which a URL spells `user:p%40ss`.
 const CREDENTIALS: &str = "Basic dXNlcjpwQHNz";

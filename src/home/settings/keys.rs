@@ -83,6 +83,15 @@ pub const KEYS: &[Key] = {
     key("claude.mcp_config", Text, "", "CLAUDE_AGENT_MCP_CONFIG", "MCP servers, as a host path or inline JSON"),
     key("claude.verbose", Literal, "false", "CLAUDE_AGENT_VERBOSE", "Show each tool call on stderr"),
     key("claude.cowork_retries", Literal, "3", "CLAUDE_AGENT_COWORK_RETRIES", "How often `cowork` tries again after its first attempt"),
+    key("ask.sandbox", Text, r#""container""#, "", "The tier for `clause ask`: `flags`, `os` or `container`"),
+    key("ask.adapter", Text, r#""claude""#, "", "The CLI that it calls: `claude`, `codex`, `gemini` or `opencode`"),
+    key("ask.model", Text, "", "", "The model for that adapter, instead of the first in its catalog"),
+    key("ask.models", AddedList, "[]", "", "Models to accept beside those in the catalog"),
+    key("ask.binaries", Table, "{}", "", "Each adapter's program on this machine, for the `flags` and `os` tiers"),
+    key("ask.timeout", Text, r#""90s""#, "", "The most time for one call; 0 is no limit"),
+    key("ask.max_bytes", Literal, "4194304", "", "The longest answer, in bytes"),
+    key("ask.injection_gate", Literal, "true", "", "Refuse prompts that hold well-known injection phrases"),
+    key("ask.audit", Text, "", "", "A file that gets one line of JSON for each call"),
     ]
 };
 

@@ -1,5 +1,6 @@
 //! Settings: flags, then the environment, then the profile's file, then the shared one.
 
+pub mod ask;
 mod edit;
 mod file;
 pub mod keys;
@@ -29,6 +30,7 @@ pub struct Settings {
     pub host: HostAccess,
     pub build: Build,
     pub claude: Claude,
+    pub ask: ask::Ask,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, clap::ValueEnum)]

@@ -1,0 +1,146 @@
+//! Why a call gave no answer.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use crate::error::Kind;
+use crate::text;
+
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call gave no answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    hints: Vec<String>,
+}
+
+/// What an [`Error`] is about. In JSON these are spelt in snake case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A setting, an option or the audit file cannot be used.
+    Config,
+    /// The prompt is empty, too large, or more than the adapter can send.
+    InvalidPrompt,
+    /// The injection gate refused the prompt.
+    PromptRefused,
+    /// The model is not in the catalog.
+    UnknownModel,
+    /// The tier cannot run here, or is too weak for the adapter.
+    SandboxUnavailable,
+    /// The program is not named, is missing, or could be replaced by someone else.
+    UntrustedBinary,
+    /// There is no credential, or the provider refused it.
+    Authentication,
+    /// The provider answered 429.
+    RateLimit,
+    /// The provider refused the request, and would do so again.
+    BadRequest,
+    /// The provider failed or could not be reached.
+    Provider,
+    /// The deadline passed.
+    Timeout,
+    /// The answer, or the CLI's other output, passed the cap.
+    OutputLimit,
+    /// The model asked for a tool, or the CLI took another turn.
+    LockdownViolation,
+    /// The CLI ended and left a process of its own running.
+    StrayProcess,
+    /// The model's answer does not fit the JSON schema.
+    SchemaMismatch,
+    /// The CLI could not start, or ended without an answer.
+    Cli,
+}
+
+impl Error {
+    /// What the error is about.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// What a person could do about it.
+    pub fn hints(&self) -> &[String] {
+        &self.hints
+    }
+
+    pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.hints.push(hint.into());
+        self
+    }
+
+    /// Some servers quote the key that they refuse.
+    pub(super) fn without(mut self, secret: &str) -> Self {
+        // A shorter one is a stand-in for a local server, and may be part of an ordinary word.
+        if secret.len() >= 8 {
+            self.message = self.message.replace(secret, "[redacted]");
+        }
+        self
+    }
+
+    pub(super) fn violation(what: impl fmt::Display) -> Self {
+        ErrorKind::LockdownViolation
+            .error(format!("lockdown violation: {what}"))
+            .hint("the answer was withheld; for work that needs tools, use `clause run`")
+    }
+
+    /// The model chooses the name, so only one that looks like a name is repeated.
+    pub(super) fn tool_use(name: &str) -> Self {
+        let plain = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
+        match name.len() {
+            1..=64 if name.chars().all(plain) => {
+                Self::violation(format_args!("the model asked for the tool {name}"))
+            }
+            _ => Self::violation("the model asked for a tool"),
+        }
+    }
+
+    /// A failed call to the provider, with its HTTP status if there was one.
+    pub(super) fn from_provider(status: Option<u16>, detail: &str) -> Self {
+        // Google refuses a key with a 400.
+        let refused_key = matches!(status, Some(401 | 403)) || detail.contains("API key not valid");
+        let (kind, what, hint) = match status {
+            _ if refused_key => {
+                (ErrorKind::Authentication, "refused the credential", "check the key")
+            }
+            Some(429) => (ErrorKind::RateLimit, "is limiting the rate", "wait, then try again"),
+            Some(400..500) if status != Some(408) => {
+                (ErrorKind::BadRequest, "refused the request", "check the model and the prompt")
+            }
+            Some(_) => (ErrorKind::Provider, "failed", "check the network, or try again later"),
+            None => (ErrorKind::Provider, "gave no answer", "check the network and the base URL"),
+        };
+        let status = status.map(|status| format!(" ({status})")).unwrap_or_default();
+        let detail: String = text::printable(detail).chars().take(1000).collect();
+        let colon = if detail.is_empty() { "" } else { ": " };
+        kind.error(format!("the provider {what}{status}{colon}{detail}")).hint(hint)
+    }
+}
+
+impl ErrorKind {
+    pub(crate) fn error(self, message: impl Into<String>) -> Error {
+        Error { kind: self, message: message.into(), hints: Vec::new() }
+    }
+
+    /// Gives this kind to an error from another module, unless that is about a credential.
+    pub(crate) fn wrap(self, cause: impl Into<crate::error::Error>) -> Error {
+        let cause = cause.into();
+        let kind = if cause.kind == Kind::Authentication { Self::Authentication } else { self };
+        Error { kind, message: cause.message, hints: cause.hints }
+    }
+}
+
+impl From<Error> for crate::error::Error {
+    fn from(error: Error) -> Self {
+        let kind = match error.kind {
+            ErrorKind::Authentication => Kind::Authentication,
+            ErrorKind::Timeout => Kind::Timeout,
+            _ => Kind::General,
+        };
+        Self { kind, message: error.message, hints: error.hints }
+    }
+}
