@@ -95,9 +95,14 @@ fn in_container(inputs: &Inputs) -> Environment {
     if inputs.request.uses_profile_state() {
         env.set("GIT_CONFIG_GLOBAL", format!("{CLAUDE_DIR}/{INNER_GITCONFIG}"));
     }
-    // A virtual machine can show the workspace as root's, and git's own housekeeping would take
-    // the host's other worktrees for deleted.
-    let git = [("safe.directory", "*"), ("gc.worktreePruneExpire", "never")];
+    // A virtual machine can show the workspace as root's. And `git gc` would take the host's other
+    // worktrees for deleted, and fail on their read-only reflogs.
+    let git = [
+        ("safe.directory", "*"),
+        ("gc.worktreePruneExpire", "never"),
+        ("gc.reflogExpire", "never"),
+        ("gc.reflogExpireUnreachable", "never"),
+    ];
     env.set("GIT_CONFIG_COUNT", git.len());
     for (index, (key, value)) in git.into_iter().enumerate() {
         env.set(&format!("GIT_CONFIG_KEY_{index}"), key);

@@ -36,15 +36,15 @@ on_both_engines! {
     fn git_works_in_a_linked_worktree_and_cannot_damage_its_siblings(mut sandbox) {
         sandbox.sh(&format!("{REPOSITORY}; git worktree add -q ../one; git worktree add -q ../two"));
         sandbox.sh("echo 'gitdir: ../project/.git/worktrees/two' >../two/.git");
-        let harm = "git worktree repair; git worktree prune --expire now; git gc -q --prune=now; true";
+        let harm = "git worktree repair; git worktree prune --expire now; git gc -q --prune=now";
         sandbox.inside(ALLOWLIST, harm).success();
         for name in ["one", "two"] {
             sandbox.project = sandbox.root.join(name);
-            let outcome = sandbox.inside(ALLOWLIST, &format!("echo {name} >a && git commit -qam from-{name} && {harm}"));
+            let outcome = sandbox.inside(ALLOWLIST, &format!("echo {name} >>a && git commit -qam from-{name} && {harm}"));
             outcome.ends(0, "git folder [ROOT]/project/.git");
             outcome.ends(0, &format!("from-{name}"));
         }
-        let logs = "for w in one two; do git -C ../$w log -1 --format=%s; git -C ../$w status -s; done; git fsck";
+        let logs = "for w in one two; do git -C ../$w log -1 --format=%s; git -C ../$w status -s; done; git fsck --no-dangling";
         assert_eq!(sandbox.sh(logs), "from-one\nfrom-two");
         sandbox.run(&["undo", "-y"]).success();
         assert_eq!(sandbox.sh(logs), "from-one\nfirst");
@@ -174,7 +174,7 @@ on_both_engines! {
         sandbox.inside(ALLOWLIST, "ssh-add -l").ends(2, "agent");
         sandbox.configure("host.ssh_agent = true");
         sandbox.inside(ALLOWLIST, &clone).ends(128, "clause net allow");
-        let script = format!("{clone} && ! sudo grep -rs 'PRIVATE KEY' /home /root /run /tmp /opt");
+        let script = format!("{clone} && ! sudo grep -rs 'PRIVATE KE[Y]' /home /root /run /tmp /opt");
         sandbox.inside(&["--allow", &format!("127.0.0.2:{port}")], &script).ends(0, "ssh agent");
         assert_eq!(sandbox.read("copy/a"), "one\n");
     }

@@ -132,8 +132,9 @@ fn projects_have_their_own_history_and_the_bash_tools_stays_reachable() {
     assert!(sandbox.has(format!("{STATE}/.claude/projects/-workspace")));
     sandbox.project = second;
     assert_eq!(remembered(&sandbox), [true, false]);
-    // Claude also looks where the Bash tool kept everything.
+    // A project with no history of its own goes on from the one that the Bash tool kept.
     sandbox.configure("");
+    sandbox.project = sandbox.create_folder("../third");
     assert_eq!(remembered(&sandbox), [true, false]);
 }
 

@@ -127,6 +127,9 @@ impl Layers {
     }
 
     fn add(&mut self, key: &'static Key, value: Value, source: Source) {
+        // `host.ports` may be one entry on its own.
+        let lone = key.shape == Shape::List && !value.is_array();
+        let value = if lone { Value::Array(vec![value]) } else { value };
         let Some((current, sources)) = self.values.get_mut(key.name) else {
             self.values.insert(key.name, (value, vec![source]));
             return;

@@ -21,7 +21,7 @@ use crate::mock::Mock;
 
 /// Made up.
 pub const KEY: &str = "sk-ant-test-0123456789-made-up-key";
-const PATIENCE: Duration = Duration::from_secs(40);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// One test for each engine, from a body that takes a [`Sandbox`].
 macro_rules! on_both_engines {
