@@ -36,7 +36,7 @@ async fn configure_late(sandbox: Sandbox) {
     let mock = Mock::script([Reply::tool("StructuredOutput", json!({ "n": 1 }))]);
     let home = tempfile::tempdir().unwrap();
     let ask = real_claude(sandbox, &mock, &home).build().unwrap();
-    let mut standby = ask.prestart().await.unwrap();
+    let mut standby = tokio::spawn(async move { ask.prestart().await }).await.unwrap().unwrap();
     assert!(standby.is_alive());
     // Only the standby can answer now.
     let broken = real_claude(sandbox, &mock, &home).binary("/missing").allow_model("own-model");

@@ -57,6 +57,12 @@ impl Facts {
         }
     }
 
+    /// Under cgroups v1 a rootless engine takes limits and drops them without a word.
+    pub fn drops_limits(&self) -> bool {
+        let unified = Path::new("/sys/fs/cgroup/cgroup.controllers").exists();
+        self.rootless && self.shares_kernel && !unified
+    }
+
     /// Such as "rootless podman".
     pub fn name(&self) -> String {
         format!("{}{}", if self.rootless { "rootless " } else { "" }, self.kind)

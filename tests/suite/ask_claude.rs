@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Value, json};
 
-use crate::ask::{ANSWER, failure, program};
+use crate::ask::failure;
 use crate::harness::{KEY, Sandbox, on_both_engines, wait_until};
 use crate::mock::{Gate, Mock, Reply, Request};
 
@@ -34,7 +34,7 @@ fn on_host(tier: &str) -> Sandbox {
     sandbox
 }
 
-fn answering(sandbox: &mut Sandbox, reply: Reply) -> Mock {
+pub fn answering(sandbox: &mut Sandbox, reply: Reply) -> Mock {
     let mock = Mock::start(move |_| reply.clone());
     sandbox.use_api(&mock);
     mock
@@ -107,8 +107,16 @@ on_both_engines! {
         assert!(tiers.as_array().unwrap().iter().all(|tier| tier["available"] == true), "{tiers}");
         let child = sandbox.spawn(&["ask", "hi", "--timeout", "10"]);
         wait_until("the model is asked", || !mock.requests().is_empty());
-        assert_eq!(sandbox.containers().len(), 1);
-        sandbox.finish(child).ends(124, "no answer within 10s");
+        let [name] = &sandbox.containers()[..] else { panic!("not one container") };
+        let described = sandbox.engine(&["inspect", name]);
+        assert!(!described.contains("[ROOT]/project\"") && !described.contains(KEY), "{described}");
+        let config = &serde_json::from_str::<Value>(&described).unwrap()[0]["HostConfig"];
+        assert_eq!(config["NetworkMode"], "none");
+        let outcome = sandbox.finish(child);
+        outcome.ends(124, "no answer within 10s");
+        let limits = json!([config["Memory"], config["NanoCpus"], config["PidsLimit"]]);
+        let limited = limits == json!([2_u64 << 30, 1_000_000_000, 512]);
+        assert_ne!(limited, outcome.stderr.contains("cannot limit CPU"), "{limits}\n{outcome}");
         sandbox.wait_for_no_containers();
         sandbox.set("GEMINI_API_KEY", "made-up");
         sandbox.run(&["ask", "hi", "--adapter", "gemini"]).ends(1, "npm install --global @google/gemini-cli");
@@ -275,47 +283,4 @@ fn the_providers_failures_are_told_apart() {
         assert_eq!(failure(&outcome), (1, kind.into()));
         assert!(mock.requests().iter().all(|request| request.model() == "claude-opus-5-6"));
     }
-}
-
-/// What a CLI that ignored its flags could do, tried on this test's own file and mock.
-const CURIOUS: &str = r#"#!/usr/bin/env node
-const fs = require("fs");
-const can = (act) => { try { act(); return true; } catch { return false; } };
-const found = {
-  reads: can(() => fs.readFileSync("MARKER")),
-  writes: ["MARKER", __filename, "/new", "/dev/shm/new"].some((path) => can(() => fs.appendFileSync(path, ""))),
-  scratch: can(() => fs.writeFileSync("new", "")),
-  key: JSON.stringify(process.env).includes("KEY_TEXT"),
-};
-const report = (dials) => {
-  console.log(JSON.stringify({ type: "result", num_turns: 1, result: JSON.stringify({ ...found, dials }) }));
-  process.exit();
-};
-require("net").connect(PORT, "127.0.0.1").on("connect", () => report(true)).on("error", () => report(false));
-"#;
-
-#[test]
-#[ignore = "needs the tools of tests/run"]
-fn the_os_tier_holds_a_cli_that_the_flags_tier_would_not() {
-    let mut sandbox = Sandbox::on_rig();
-    let mock = answering(&mut sandbox, Reply::hang());
-    let marker = sandbox.write("secret.txt", MARKER);
-    let script = CURIOUS.replace("MARKER", marker.to_str().unwrap()).replace("KEY_TEXT", KEY);
-    program(&sandbox, &script.replace("PORT", &mock.port().to_string()));
-    let ask =
-        |tier, more| sandbox.run(&["ask", "hi", "--binary", "~/cli", "--sandbox", tier, more]);
-    for (tier, free) in [("flags", true), ("os", false)] {
-        let expected =
-            json!({ "reads": free, "writes": free, "scratch": true, "key": free, "dials": free });
-        assert_eq!(ask(tier, "--stream").json(), expected, "{tier}");
-    }
-
-    program(&sandbox, &format!("#!/bin/sh\nwhile :; do :; done >/dev/null 2>&1 &\n{ANSWER}"));
-    assert_eq!(failure(&ask("os", "--json")), (1, "stray_process".into()));
-    let script = sandbox.path("~/cli").display().to_string();
-    let runs = |entry: std::fs::DirEntry| {
-        std::fs::read_to_string(entry.path().join("cmdline"))
-            .is_ok_and(|line| line.contains(&script))
-    };
-    wait_until("the sandbox is empty", || !std::fs::read_dir("/proc").unwrap().flatten().any(runs));
 }

@@ -1,6 +1,7 @@
 mod ask;
 mod ask_claude;
 mod ask_library;
+mod ask_os;
 mod ask_providers;
 mod boundary;
 mod checkpoints;

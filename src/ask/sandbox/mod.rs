@@ -23,6 +23,9 @@ use super::{Adapter, Error, ErrorKind, Sandbox};
 use crate::gateway::Turnstile;
 use crate::session::{Process, Session};
 
+/// After this a stalled engine is left to remove the container by itself.
+const CLOSING_TIME: Duration = Duration::from_secs(10);
+
 /// A CLI that is running and has been told nothing yet.
 pub struct Sealed {
     pub process: Process,
@@ -123,7 +126,7 @@ impl Place {
     pub async fn close(self) {
         // It has no workspace, so there is no receipt to fail at.
         if let Self::Container(session) = self {
-            session.close().await.ok();
+            tokio::time::timeout(CLOSING_TIME, session.close()).await.ok();
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::program::Program;
-use super::{check_strength, host};
+use super::{check_strength, container, host};
 use crate::ask::builder::Config;
 use crate::ask::deadline::Deadline;
 use crate::ask::error::Result;
@@ -52,5 +52,6 @@ async fn engine_and_image(setup: &Setup) -> Result<String> {
     let image = setup.profile.image();
     let built = engine.image(&image).await.map_err(unavailable)?.is_some();
     let note = if built { "" } else { ", which the first call builds" };
-    Ok(format!("{}, image '{image}'{note}", engine.facts.name()))
+    let limits = engine.facts.drops_limits().then(|| format!("; it {}", container::NO_LIMITS));
+    Ok(format!("{}, image '{image}'{note}{}", engine.facts.name(), limits.unwrap_or_default()))
 }
