@@ -1,5 +1,6 @@
 //! Run Claude Code in a Podman or Docker container.
 
+mod agent;
 pub mod ask;
 mod claude;
 mod cli;

@@ -49,6 +49,16 @@ pub fn prepare(claude_dir: &Path, answers: Option<&Answers>) -> Result<Option<Pa
     outcome
 }
 
+/// Whether Claude still has a conversation, in any project's history.
+pub fn has_transcript(claude_dir: &Path, id: &uuid::Uuid) -> bool {
+    let projects = Untrusted::open(claude_dir).ok().and_then(|state| state.folder("projects"));
+    projects.is_some_and(|projects| {
+        let mut folders =
+            projects.names().into_iter().flatten().flat_map(|name| projects.folder(name));
+        folders.any(|folder| folder.contains(format!("{id}.jsonl")))
+    })
+}
+
 fn read(state: &Untrusted) -> Option<Value> {
     let bytes = state.read(CONFIG, MAX_BYTES).ok()??;
     // JavaScript writes half a surrogate pair when it cuts a string. That is no damage, but no

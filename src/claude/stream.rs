@@ -212,6 +212,14 @@ impl Outcome {
         self.api_error_status == Some(401) || self.api_error.as_deref() == Some("no_credential")
     }
 
+    pub fn is_out_of_budget(&self) -> bool {
+        self.subtype == "error_max_budget_usd"
+    }
+
+    pub fn is_out_of_turns(&self) -> bool {
+        self.subtype == "error_max_turns"
+    }
+
     /// Why the run failed, in Claude's words, or `None` if it did not.
     pub fn failure(&self) -> Option<String> {
         let reasons = [self.errors.join("; "), self.result.clone().unwrap_or_default()];

@@ -4,10 +4,13 @@ mod alias;
 mod argv;
 mod ask;
 mod build;
+mod chat;
 mod completions;
 mod config;
+mod cowork;
 mod diff;
 mod doctor;
+mod headless;
 mod launch;
 mod login;
 mod manage;
@@ -15,10 +18,13 @@ mod mapping;
 mod net;
 mod options;
 mod profile;
+mod prompt;
 mod question;
 mod report;
+mod run;
 mod running;
 mod runtime;
+mod session;
 mod status;
 mod suggest;
 mod ui;
@@ -58,6 +64,16 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Give Claude one task in this folder, with no terminal
+    Run(Box<headless::HeadlessArgs>),
+    /// Give Claude one task in an empty workspace, under the allowlist
+    Prompt(Box<headless::HeadlessArgs>),
+    /// Continue a named conversation
+    Chat(Box<chat::ChatArgs>),
+    /// Plan, execute and verify a task, and try again until it passes
+    Cowork(Box<cowork::CoworkArgs>),
+    /// List, show and delete named conversations
+    Session(session::SessionArgs),
     /// Make one model call that cannot touch this machine
     Ask(ask::AskArgs),
     /// Show what a session changed
@@ -126,6 +142,11 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         Command::Login(args) => return login::run(args, host).await,
         Command::Doctor(args) => return doctor::run(args, host).await,
         Command::Ask(args) => ask::run(args, host).await?,
+        Command::Run(args) => run::run(*args, host).await?,
+        Command::Prompt(args) => prompt::run(*args, host).await?,
+        Command::Chat(args) => chat::run(*args, host).await?,
+        Command::Cowork(args) => cowork::run(*args, host).await?,
+        Command::Session(args) => session::run(args, host)?,
         Command::Diff(args) => diff::run(args, &host)?,
         Command::Undo(args) => undo::run(args, &host)?,
         Command::Ps(args) => running::ps(&args, &host)?,

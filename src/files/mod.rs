@@ -1,6 +1,7 @@
 //! The one way to read and write files: clause's own here, a container's in [`Untrusted`].
 
 mod copy;
+pub mod named;
 mod untrusted;
 
 use std::fs::{DirBuilder, File, OpenOptions, TryLockError};

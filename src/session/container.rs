@@ -22,6 +22,7 @@ pub struct Container {
 }
 
 /// All that it takes to run a command in a container, also from another terminal.
+#[derive(Clone)]
 pub struct Door {
     pub engine: Engine,
     pub name: String,

@@ -168,6 +168,15 @@ impl Local {
         Ok(exit_code(child.map_err(|cause| cannot_run(&command, cause))?.wait().await?))
     }
 
+    pub fn terminate(&self, pid: u32) {
+        let pid = pid.try_into().ok().and_then(Pid::from_raw);
+        if let Some(pid) =
+            pid.filter(|pid| rustix::process::getpgid(Some(*pid)) == Ok(self.group.id))
+        {
+            rustix::process::kill_process(pid, Signal::TERM).ok();
+        }
+    }
+
     pub fn put_file(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
         let path = self.scratch.path().join(format!("file-{name}"));
         fs_err::write(&path, contents)?;

@@ -74,6 +74,19 @@ impl Session {
         }
     }
 
+    /// Sends TERM to a command that has reported its process id, and does not wait.
+    pub fn terminate(&self, pid: u32) {
+        match (&self.place, tokio::runtime::Handle::try_current()) {
+            (Place::Local(local), _) => local.terminate(pid),
+            (Place::Container(container), Ok(runtime)) => {
+                let door = container.door.clone();
+                let kill = Command::new(["sh", "-c", r#"kill "$0""#, &pid.to_string()]);
+                runtime.spawn(async move { door.spawn(kill).await?.capture(b"").await });
+            }
+            (Place::Container(_), Err(_)) => {}
+        }
+    }
+
     /// Puts a file where the session's commands can read it, outside the workspace.
     pub async fn put_file(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
         if let Place::Local(local) = &self.place {

@@ -1,0 +1,120 @@
+//! What a turn did, gathered from Claude's events.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use crate::claude::stream::{Assistant, Block, Outcome, STRUCTURED_OUTPUT_TOOL, Usage};
+use crate::error::Error;
+
+/// How often each tool was called, by subagents too.
+pub type Tools = BTreeMap<String, u32>;
+
+/// After a failure or a cancellation it holds what had happened until then.
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub session_id: Option<String>,
+    /// The last result, but with the turns, usage and denials of all.
+    pub outcome: Option<Outcome>,
+    pub tools: Tools,
+    /// Answers from the model in the main conversation. This is what `--max-turns` counts.
+    pub model_calls: u32,
+    /// What a resumed conversation had cost before.
+    pub(super) earlier_cost: f64,
+    last_message: String,
+    result_line: Map<String, Value>,
+}
+
+impl Report {
+    pub(super) fn add_message(&mut self, message: &Assistant) {
+        if !message.synthetic && !message.from_subagent && message.id != self.last_message {
+            self.last_message.clone_from(&message.id);
+            self.model_calls += 1;
+        }
+        for block in &message.blocks {
+            if let Block::ToolUse { name, .. } = block
+                && name != STRUCTURED_OUTPUT_TOOL
+            {
+                *self.tools.entry(name.clone()).or_default() += 1;
+            }
+        }
+    }
+
+    pub(super) fn add_result(&mut self, mut outcome: Outcome, line: Value) {
+        if let Some(earlier) = self.outcome.take() {
+            outcome.num_turns = outcome.num_turns.saturating_add(earlier.num_turns);
+            outcome.usage = sum(outcome.usage, earlier.usage);
+            outcome.permission_denials.splice(..0, earlier.permission_denials);
+            // The answer to a late subagent need not repeat it.
+            outcome.structured_output = outcome.structured_output.or(earlier.structured_output);
+        }
+        self.session_id = Some(outcome.session_id.clone());
+        self.outcome = Some(outcome);
+        if let Value::Object(line) = line {
+            self.result_line = line;
+        }
+    }
+
+    /// Of this turn alone. Unknown if Claude was stopped before its result.
+    pub fn cost_usd(&self) -> Option<f64> {
+        let total = self.outcome.as_ref()?.total_cost_usd;
+        // A total below the earlier one has started again, as it does after `/clear`.
+        Some(if total < self.earlier_cost { total } else { rounded(total - self.earlier_cost) })
+    }
+
+    pub fn structured_output(&self) -> Option<&Value> {
+        self.outcome.as_ref()?.structured_output.as_ref()
+    }
+
+    /// The structured output as JSON, or else the last message. An error's text is no answer.
+    pub fn answer(&self) -> Option<String> {
+        let outcome = self.outcome.as_ref().filter(|outcome| !outcome.is_error)?;
+        self.structured_output().map(Value::to_string).or_else(|| outcome.result.clone())
+    }
+
+    /// Claude's own result object, with `cost_usd`, `tools_used` and any `error` added.
+    pub fn to_json(&self, error: Option<&Error>) -> Map<String, Value> {
+        let mut object = self.result_line.clone();
+        let mut set = |key: &str, value: Value| object.insert(key.into(), value);
+        set("type", "result".into());
+        set("is_error", error.is_some().into());
+        set("session_id", json!(self.session_id));
+        set("cost_usd", json!(self.cost_usd()));
+        set("tools_used", json!(self.tools));
+        set("error", json!(error.map(|error| &error.message)));
+        match &self.outcome {
+            None => {
+                set("subtype", "error_during_execution".into());
+                set("num_turns", self.model_calls.into());
+            }
+            Some(outcome) => {
+                set("num_turns", outcome.num_turns.into());
+                set("permission_denials", json!(outcome.permission_denials));
+                if let Some(output) = &outcome.structured_output {
+                    set("structured_output", output.clone());
+                }
+                if let (Some(Value::Object(usage)), Value::Object(totals)) =
+                    (object.get_mut("usage"), json!(outcome.usage))
+                {
+                    usage.extend(totals);
+                }
+            }
+        }
+        object
+    }
+}
+
+/// To a billionth of a dollar, which hides the noise of adding and subtracting floats.
+pub(super) fn rounded(dollars: f64) -> f64 {
+    (dollars * 1e9).round() / 1e9
+}
+
+fn sum(left: Usage, right: Usage) -> Usage {
+    let add = |count: fn(&Usage) -> u64| count(&left).saturating_add(count(&right));
+    Usage {
+        input_tokens: add(|usage| usage.input_tokens),
+        output_tokens: add(|usage| usage.output_tokens),
+        cache_read_input_tokens: add(|usage| usage.cache_read_input_tokens),
+        cache_creation_input_tokens: add(|usage| usage.cache_creation_input_tokens),
+    }
+}

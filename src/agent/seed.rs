@@ -1,0 +1,74 @@
+//! A workspace that is a copy, and the folder that keeps its result.
+
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use crate::error::{Context, Error, Result};
+use crate::files::{Untrusted, named};
+use crate::home::Setup;
+
+pub struct Seed {
+    copy: TempDir,
+    /// The closest folder that exists, and the path from it.
+    out: Option<(Untrusted, PathBuf)>,
+}
+
+impl Seed {
+    /// Without a `source` the workspace starts empty.
+    pub async fn plant(setup: &Setup, source: Option<&Path>, out: Option<&Path>) -> Result<Self> {
+        let out = out.map(|out| destination(setup, out)).transpose().context("--out")?;
+        let seed = Self { copy: setup.home.scratch_folder()?, out };
+        if let Some(source) = source {
+            let source = named::folder(&setup.host, source).context("--seed")?;
+            let state = fs_err::canonicalize(setup.home.root())?;
+            let holds = |folder: &Path| folder.starts_with(source.path());
+            if holds(&state) || holds(&setup.host.home) || source.path().starts_with(&state) {
+                let path = source.path().display();
+                return Err(Error::new(format!(
+                    "{path} holds your home folder or clause's own files"
+                ))
+                .hint("give --seed a project's folder"));
+            }
+            let copy = Untrusted::open(seed.copy.path())?;
+            let copying = tokio::task::spawn_blocking(move || source.copy_contents_to(&copy));
+            copying.await.map_err(std::io::Error::from)??;
+        }
+        Ok(seed)
+    }
+
+    pub fn path(&self) -> Result<PathBuf> {
+        Ok(fs_err::canonicalize(self.copy.path())?)
+    }
+
+    /// Call it once the session has ended. Gives the folder that now holds the result, if any.
+    pub fn harvest(self) -> Result<Option<PathBuf>> {
+        let Some((base, below)) = &self.out else { return Ok(None) };
+        let copy = || {
+            let out = base.create_folder(below)?;
+            Untrusted::open(self.copy.path())?.copy_contents_to(&out)?;
+            Ok(Some(out.path().to_owned()))
+        };
+        copy().map_err(|error: Error| {
+            error.hint(format!("the whole result is in {}", self.copy.keep().display()))
+        })
+    }
+}
+
+fn destination(setup: &Setup, out: &Path) -> Result<(Untrusted, PathBuf)> {
+    let path = setup.host.resolve(out);
+    let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok()).unwrap_or(&path);
+    let base = named::folder(&setup.host, existing)?;
+    let below = path.strip_prefix(existing).unwrap_or(&path).to_owned();
+    if below.iter().any(|part| part == "..") {
+        return Err(Error::new(format!("{} leads through a missing folder", out.display())));
+    }
+    if existing == path && !base.names()?.is_empty() {
+        return Err(Error::new(format!("{} is not empty", base.path().display()))
+            .hint("name a new or empty folder, so that nothing is overwritten"));
+    }
+    rustix::fs::access(base.path(), rustix::fs::Access::WRITE_OK)
+        .map_err(std::io::Error::from)
+        .context(format_args!("cannot write in {}", base.path().display()))?;
+    Ok((base, below))
+}
