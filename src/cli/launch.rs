@@ -14,7 +14,6 @@ use crate::home::Setup;
 use crate::home::args::Args as ClaudeArgs;
 use crate::home::settings::Overrides;
 use crate::host::Host;
-use crate::session::registry::Registry;
 use crate::session::worktree::{self, Worktree};
 use crate::session::{Command, Observer, Prepared, Request, Signals, Workspace, image, terminal};
 
@@ -124,12 +123,10 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
 /// Opens the session, gives the command the terminal, and prints the receipt however it ends.
 pub async fn attend(prepared: Prepared, command: Command, reporter: Arc<Reporter>) -> Result<u8> {
     let mut signals = Signals::listen()?;
-    let (registry, engine) = (Registry::new(&prepared.setup.home), prepared.engine.clone());
+
     let opened = signals.unless_interrupted(prepared.open(reporter.clone())).await;
     reporter.done();
-    if let Some(engine) = engine.filter(|_| opened.is_err()) {
-        registry.sweep(&engine).await;
-    }
+
     let session = opened?;
     if terminal::is_interactive() {
         reporter.hold();

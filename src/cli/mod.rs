@@ -35,7 +35,9 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::Result;
+use crate::home::Home;
 use crate::host::Host;
+use crate::session::registry::Registry;
 use crate::session::standby;
 
 const EXAMPLES: &str = "\
@@ -120,7 +122,12 @@ pub fn main() -> ExitCode {
     let run = || {
         // One thread starts fastest, and all that is slow has a thread of its own.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let outcome = runtime.block_on(run(cli, Host::read()?));
+        let host = Host::read()?;
+        let registry = Registry::new(&Home::locate(&host));
+        let outcome = runtime.block_on(run(cli, host));
+        if outcome.is_err() {
+            runtime.block_on(registry.wait_for_own());
+        }
         // After a signal, a checkpoint may still be being taken. The next command finishes it.
         runtime.shutdown_background();
         outcome

@@ -92,12 +92,7 @@ pub async fn stop(args: StopArgs, host: &Host) -> Result<()> {
     let session = args.choose(host)?;
     let (engine, registry) = (session.engine(host).await?, Registry::new(&Home::locate(host)));
     engine.terminate(&session.name).await?;
-    let ended = async {
-        while registry.running().iter().any(|running| running.name == session.name) {
-            tokio::time::sleep(Duration::from_millis(20)).await;
-        }
-    };
-    if tokio::time::timeout(STOP_PATIENCE, ended).await.is_err() {
+    if !registry.wait_for_end(|running| running.name == session.name, STOP_PATIENCE).await {
         engine.remove(&session.name).await?;
     }
     ui::note(format_args!("Stopped {}.", session.name));

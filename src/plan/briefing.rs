@@ -21,7 +21,7 @@ pub(super) fn widened(inputs: &Inputs, gateway: &Spec) -> Vec<String> {
     if request.no_container {
         return Vec::new();
     }
-    let mounts = survey.mounts.iter().map(|mount| {
+    let mounts = survey.mounts.iter().map(|(mount, _)| {
         format!("{}{}", mount.source.display(), if mount.read_only { " (ro)" } else { "" })
     });
     let git_dir = survey.layout.as_ref().and_then(|layout| layout.outside_git_dir());

@@ -30,9 +30,17 @@ impl Mounts {
         }
         let outside = survey.layout.as_ref().and_then(Layout::outside_git_dir);
         outside.inspect(|folder| mounts.add_probed(folder, folder, false));
-        for Mount { source, target, read_only } in &survey.mounts {
+        let state = request.uses_profile_state().then(|| setup.profile.claude_dir());
+        for &(Mount { ref source, ref target, read_only }, is_folder) in &survey.mounts {
             inputs.check_extra(source, target, &mounts)?;
-            mounts.add_probed(source, target, *read_only);
+            let root = survey.layout.as_ref().map(|layout| &layout.root);
+            for (base, inside) in [(root, inputs.workdir), (state.as_ref(), Path::new(CLAUDE_DIR))]
+            {
+                if let Some((base, path)) = base.zip(target.strip_prefix(inside).ok()) {
+                    mounts.to_create.push((base.clone(), Entry { path: path.into(), is_folder }));
+                }
+            }
+            mounts.add_probed(source, target, read_only);
         }
         for top in mounts.all.clone() {
             for secret in &survey.secrets {
@@ -47,8 +55,7 @@ impl Mounts {
             mounts.guard_git(inputs, layout);
             mounts.cover(inputs, &layout.root, kit);
         }
-        if request.uses_profile_state() {
-            let state = setup.profile.claude_dir();
+        if let Some(state) = state {
             mounts.add(&state, Path::new(CLAUDE_DIR), false);
             mounts.add(&setup.profile.gitconfig(), &Path::new(HOME).join(".gitconfig"), true);
             for (name, entry) in &survey.shared {
@@ -207,6 +214,9 @@ impl Inputs<'_> {
 }
 
 fn check_target(target: &Path) -> Result<()> {
+    if target.components().any(|part| part == std::path::Component::ParentDir) {
+        return Err(Error::new(format!("the mount target {} has '..' in it", target.display())));
+    }
     if [CLAUDE_DIR, KIT].iter().any(|own| Path::new(own).starts_with(target)) {
         return Err(Error::new(format!(
             "a mount at {} would cover clause's own",

@@ -80,8 +80,8 @@ pub struct Survey {
     pub placeholder: String,
     pub layout: Option<Layout>,
     pub hidden: Vec<Hidden>,
-    /// From the settings and the request.
-    pub mounts: Vec<Mount>,
+    /// From the settings and the request, each with whether it is a folder.
+    pub mounts: Vec<(Mount, bool)>,
     /// Parts of the host's Claude folder, by their name in it.
     pub shared: Vec<(&'static str, Entry)>,
     /// What no container may see, whatever is mounted.

@@ -1,6 +1,7 @@
 //! The running sessions: one file each in `run/sessions`, locked by its launcher.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,7 @@ use crate::home::{Home, ProfileName, Setup};
 use crate::host::Host;
 use crate::plan::{Plan, Request};
 
+const ABANDONED_PATIENCE: Duration = Duration::from_secs(3);
 /// An engine goes on creating a container after its launcher has gone.
 const CREATION_SECONDS: i64 = 15 * 60;
 
@@ -26,6 +28,7 @@ pub struct Record {
     pub network: String,
     pub started: Timestamp,
     pub endpoint: Endpoint,
+    launcher: u32,
     entrance: Entrance,
 }
 
@@ -46,6 +49,7 @@ impl Record {
             network: plan.network.name().into(),
             started: Timestamp::now(),
             endpoint: (*engine.endpoint).clone(),
+            launcher: std::process::id(),
             entrance: Entrance { env: entrance.env.masked(), ..entrance.clone() },
         }
     }
@@ -161,6 +165,21 @@ impl Registry {
             _ => Err(Error::new(format!("{} sessions run {place}", found.len()))
                 .hint("name one of those that `clause ps` lists")),
         }
+    }
+
+    /// Whether the sessions that `chosen` picks ended in time.
+    pub async fn wait_for_end(&self, chosen: impl Fn(&Record) -> bool, limit: Duration) -> bool {
+        let ended = async {
+            while self.running().iter().any(&chosen) {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        tokio::time::timeout(limit, ended).await.is_ok()
+    }
+
+    /// Lets sessions that this process gave up half way finish removing themselves.
+    pub async fn wait_for_own(&self) {
+        self.wait_for_end(|record| record.launcher == std::process::id(), ABANDONED_PATIENCE).await;
     }
 
     /// Removes the containers of launchers that were killed. Most have ended by themselves, but

@@ -15,10 +15,14 @@ pub fn stage(container: &Container, facts: &Facts) -> Result<ContainerSpec> {
     for (base, entry) in &container.mounts.to_create {
         files::create_private_dir(base)?;
         let base = Untrusted::open(base)?;
-        if entry.is_folder {
-            base.create_folder(&entry.path)?;
-        } else if base.file(&entry.path)?.is_none() {
-            base.write(&entry.path, b"", 0o600)?;
+        match entry.path.parent().zip(entry.path.file_name()).filter(|_| !entry.is_folder) {
+            None => drop(base.create_folder(&entry.path)?),
+            Some((parent, name)) => {
+                let parent = base.create_folder(parent)?;
+                if parent.file(name)?.is_none() {
+                    parent.write(name, b"", 0o600)?;
+                }
+            }
         }
     }
     let mut spec = container.spec.clone();

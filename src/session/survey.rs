@@ -40,6 +40,7 @@ pub fn survey(
         mounts.push(Mount { source, target: spec.target.clone(), read_only: spec.read_only });
     }
     mounts.extend(request.mounts.iter().cloned());
+    let mounts = mounts.iter().map(|mount| (mount.clone(), mount.source.is_dir())).collect();
 
     let entry = |path: PathBuf| {
         path.canonicalize().ok().map(|path| Entry { is_folder: path.is_dir(), path })

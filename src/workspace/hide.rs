@@ -24,12 +24,19 @@ pub fn find(root: &Path, patterns: &[String], skip: &[&Path]) -> Result<Vec<Hidd
     let rules = compile(root, patterns)?;
     let mut pending = if rules.is_empty() { Vec::new() } else { vec![PathBuf::new()] };
     while let Some(folder) = pending.pop() {
-        // What this user cannot list, the container cannot read without sudo.
-        for entry in fs_err::read_dir(root.join(&folder)).into_iter().flatten().flatten() {
+        // A session could close a folder to keep it from this search, and open it again in the next.
+        let entries = match fs_err::read_dir(root.join(&folder)) {
+            Ok(entries) if root.join(&folder).join(".").metadata().is_ok() => entries,
+            _ => {
+                found.push(Hidden { path: folder, is_folder: true, anchored: false });
+                continue;
+            }
+        };
+        for entry in entries {
+            let entry = entry?;
             let (path, kind) = (folder.join(entry.file_name()), entry.file_type()?);
             // A mount would follow a link. What it points to is hidden under its own name.
-            if kind.is_symlink() || skip.contains(&path.as_path()) || path.ends_with(".git/objects")
-            {
+            if kind.is_symlink() || skip.contains(&path.as_path()) {
                 continue;
             }
             if let ignore::Match::Ignore(rule) = rules.matched(&path, kind.is_dir()) {

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use crate::harness::{Engine, KEY, Sandbox, on_both_engines, wait_until};
+use crate::harness::{Engine, KEY, Sandbox, free_port, on_both_engines, wait_until};
 use crate::mock::{Mock, Reply};
 use crate::settings::login;
 
@@ -71,11 +71,34 @@ on_both_engines! {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
-fn with_no_credential_claude_offers_its_sign_in() {
-    let sandbox = Sandbox::on(Engine::Docker);
-    let terminal = sandbox.terminal(&["login", "--network", "allowlist"]);
+fn login_works_under_an_allowlist_behind_a_proxy_that_inspects_tls() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+    sandbox.sh(&format!(
+        "cd ~; {make} -subj /CN=Company -keyout ca.key -out ca.pem; \
+         {make} -subj /CN=hosts -CA ca.pem -CAkey ca.key -keyout hosts.key -out hosts.pem \
+         -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:platform.claude.com,DNS:api.anthropic.com"
+    ));
+    sandbox.write("~/proxy.js", include_str!("sign_in_proxy.js"));
+    let port = free_port();
+    let _proxy = sandbox.start(
+        "node",
+        &["../home/proxy.js", &port.to_string(), "../home/hosts.key", "../home/hosts.pem"],
+    );
+    wait_until("the proxy listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+    sandbox.set("HTTPS_PROXY", format!("http://127.0.0.1:{port}"));
+    sandbox.configure("network.mode = 'allowlist'\nbuild.ca_certs = ['~/ca.pem']");
+
+    sandbox.terminal(&["-n"]).wait_for("Choose the text style");
+    let mut terminal = sandbox.terminal(&["login"]);
     terminal.wait_for("Paste code here");
-    assert!(terminal.screen().contents().contains("oauth/authorize"));
+    let screen = terminal.screen().contents();
+    let state = screen.split_once("state=").unwrap().1.split(['&', '\n']).next().unwrap();
+    terminal.send(&format!("made-up-code#{state}\r"));
+    assert_eq!(terminal.finish(), Some(0), "{}", terminal.screen().contents());
+    assert!(sandbox.read(LOGIN).contains("made-up-refresh"));
+    sandbox.terminal(&["-n"]).wait_for("bypass permissions on");
+    sandbox.inside(&[], "curl -sf https://platform.claude.com/").ends(0, "profile login");
 }
 
 #[test]
@@ -113,12 +136,13 @@ fn container_settings_take_effect_and_show_in_the_launch_line() {
     sandbox.set("KEPT", "outside");
     sandbox.configure(
         "workspace.path = 'host'\n[container]\nenv = { SET = 'x' }\npass_env = ['PASSED']\n\
-         mounts = ['~/data:/data:ro']\non_create = 'echo prepared >/tmp/mark'\npids = 321\nmemory = '1g'",
+         mounts = ['~/data:/data:ro', '~/data/table:/home/claude/.claude/a/b']\non_create = 'echo prepared >/tmp/mark'\npids = 321\nmemory = '1g'",
     );
     let script = "echo $SET $PASSED $KEPT $PWD $(cat /data/table /tmp/mark); ! touch /data/x && \
                   cat /sys/fs/cgroup/{pids/,}pids.max 2>/dev/null | grep -x 321";
     let outcome = sandbox.inside(&[], script);
-    outcome.ends(0, "mounts [ROOT]/home/data (ro) · variables PASSED");
+    outcome.ends(0, "mounts [ROOT]/home/data (ro), [ROOT]/home/data/table · variables PASSED");
+    assert!(sandbox.owns("~/.clause/profiles/default/.claude/a/b"));
     assert_eq!(outcome.stdout, "x a 'b' $c [ROOT]/project rowsprepared\n321\n");
     sandbox.configure("container.on_create = 'exit 3'");
     sandbox.inside(&[], "touch ran").ends(1, "on_create exited with 3");

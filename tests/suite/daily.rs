@@ -2,7 +2,6 @@
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::process::Child;
 
 use crate::checkpoints::REPOSITORY;
 use crate::harness::{Sandbox, free_port, on_both_engines, wait_until};
@@ -11,20 +10,6 @@ use crate::mock::{Mock, Reply};
 const ALLOWLIST: &[&str] = &["--network", "allowlist"];
 /// One pixel.
 const PNG: &str = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8DwHwAFBQIAX8jx0gAAAABJRU5ErkJggg==";
-
-/// Ends a helper program, also when the test fails.
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        crate::harness::signal(self.0.id(), rustix::process::Signal::TERM);
-        self.0.wait().unwrap();
-    }
-}
-
-fn start(sandbox: &Sandbox, program: &str, args: &[&str]) -> Running {
-    Running(sandbox.program(program).args(args).spawn().unwrap())
-}
 
 fn greeting_at(port: u16) -> Option<String> {
     let (mut stream, mut text) = (TcpStream::connect(("127.0.0.1", port)).ok()?, String::new());
@@ -114,6 +99,9 @@ on_both_engines! {
         assert_eq!(sandbox.inside(&[], "cat node_modules/built").success(), "linux");
         assert_eq!([sandbox.read(".env"), sandbox.read("node_modules/built")], ["host-only"; 2]);
         assert!(sandbox.owns("app/target"));
+        sandbox.write("closed/.env", "host-only");
+        sandbox.inside(&[], "chmod 0 closed").success();
+        sandbox.inside(&[], "chmod 700 closed; ! sudo grep -r host-only .").success();
     }
 
     fn ports_lead_in_and_services_lead_out(sandbox) {
@@ -136,12 +124,12 @@ on_both_engines! {
     }
 
     fn an_image_is_pasted_only_after_the_paste_key(mut sandbox) {
-        let mut display = start(&sandbox, "Xvfb", &["-displayfd", "1", "-nolisten", "tcp", "-noreset"]);
+        let mut display = sandbox.start("Xvfb", &["-displayfd", "1", "-nolisten", "tcp", "-noreset"]);
         let mut number = String::new();
         std::io::BufRead::read_line(&mut std::io::BufReader::new(display.0.stdout.as_mut().unwrap()), &mut number).unwrap();
         sandbox.set("DISPLAY", format!(":{}", number.trim()));
         sandbox.sh(&format!("echo {PNG} | base64 -d >../pixel.png"));
-        let _owner = start(&sandbox, "xclip", &["-quiet", "-selection", "clipboard", "-t", "image/png", "../pixel.png"]);
+        let _owner = sandbox.start("xclip", &["-quiet", "-selection", "clipboard", "-t", "image/png", "../pixel.png"]);
         wait_until("xclip owns the clipboard", || sandbox.sh("xclip -selection clipboard -o -t TARGETS || true").contains("png"));
         let mock = Mock::script([Reply::text("A pixel")]);
         sandbox.use_api(&mock);
@@ -164,8 +152,8 @@ on_both_engines! {
             "ListenAddress 127.0.0.2:{port}\nHostKey {root}/home/host\nAuthorizedKeysFile {root}/home/user.pub\nStrictModes no\nPidFile none\n"
         );
         sandbox.write("~/sshd_config", config);
-        let _server = start(&sandbox, "/usr/sbin/sshd", &["-D", "-f", &format!("{root}/home/sshd_config")]);
-        let _agent = start(&sandbox, "ssh-agent", &["-D", "-a", &format!("{root}/agent")]);
+        let _server = sandbox.start("/usr/sbin/sshd", &["-D", "-f", &format!("{root}/home/sshd_config")]);
+        let _agent = sandbox.start("ssh-agent", &["-D", "-a", &format!("{root}/agent")]);
         wait_until("both listen", || sandbox.has("../agent") && TcpStream::connect(("127.0.0.2", port)).is_ok());
         sandbox.set("SSH_AUTH_SOCK", format!("{root}/agent"));
         sandbox.sh("ssh-add -q ~/user");

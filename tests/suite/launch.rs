@@ -61,6 +61,21 @@ on_both_engines! {
         }
     }
 
+    fn a_launch_that_is_interrupted_at_any_point_leaves_nothing(sandbox) {
+        for (sent, pause) in [(Signal::INT, 0), (Signal::INT, 60), (Signal::KILL, 10), (Signal::KILL, 40)] {
+            let mut child = sandbox.spawn(&["-t", "--", "-c", "read"]);
+            BufReader::new(child.stderr.as_mut().unwrap()).lines().next().unwrap().unwrap();
+            std::thread::sleep(std::time::Duration::from_millis(pause));
+            signal(child.id(), sent);
+            assert_ne!(sandbox.finish(child).code, 0);
+        }
+        // One that was created but never started waits for a later launch.
+        wait_until("a launch has swept", || sandbox.inside(&[], "true").code == 0 && {
+            std::thread::sleep(std::time::Duration::from_millis(500));
+            sandbox.containers().is_empty()
+        });
+    }
+
     fn odd_folder_names_are_mounted(mut sandbox) {
         for name in ["a:b c=d", "e,f \"g\" $h"] {
             sandbox.project = sandbox.create_folder(sandbox.root.join(name));

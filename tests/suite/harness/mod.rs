@@ -67,6 +67,16 @@ pub fn signal(pid: u32, signal: rustix::process::Signal) {
         .unwrap();
 }
 
+/// Ends a helper program, also when the test fails.
+pub struct Running(pub Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        signal(self.0.id(), rustix::process::Signal::TERM);
+        self.0.wait().unwrap();
+    }
+}
+
 pub struct Sandbox {
     pub root: PathBuf,
     pub home: PathBuf,
@@ -187,6 +197,10 @@ impl Sandbox {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         self.user.map(|(uid, gid)| command.uid(uid).gid(gid));
         command
+    }
+
+    pub fn start(&self, program: &str, args: &[&str]) -> Running {
+        Running(self.program(program).args(args).spawn().unwrap())
     }
 
     pub fn spawn(&self, args: &[&str]) -> Child {

@@ -1,0 +1,156 @@
+//! From Enter to Claude's prompt, and to the end of `--version`.
+
+use std::time::Duration;
+
+use crate::harness::{Engine, Sandbox, wait_until};
+use crate::measure::{OnPty, Target, in_turn, milliseconds, row};
+use crate::mock::Mock;
+
+const ROUNDS: usize = 11;
+const ARGS: &str = "--effort max --dangerously-skip-permissions";
+/// Claude would wait for hosts that the benchmark's network does not have.
+const QUIET: [(&str, &str); 3] = [
+    ("ANTHROPIC_BASE_URL", "http://127.0.0.1:1"),
+    ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    ("CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL", "1"),
+];
+
+/// A small repository, and a profile with a made-up login.
+pub fn signed_in(engine: Engine) -> Sandbox {
+    let sandbox = Sandbox::on(engine);
+    let login = r#"{"claudeAiOauth":{"accessToken":"made-up","expiresAt":4000000000000,"scopes":["user:inference"]}}"#;
+    sandbox.write("~/.clause/profiles/default/.claude/.credentials.json", login);
+    sandbox.configure(
+        &QUIET.map(|(name, value)| format!("container.env.{name} = '{value}'\n")).concat(),
+    );
+    sandbox.sh("git init -q; for n in $(seq 200); do echo $n >$n; done; git add .");
+    sandbox.run(&["-y", "-a", "--version"]).success();
+    sandbox
+}
+
+/// The engine's own `run`, with the same image and mounts.
+pub fn plain_run(sandbox: &Sandbox, command: &[&str]) -> Vec<String> {
+    let engine = sandbox.engine.unwrap();
+    // As this user could with the Bash tool; uid 1000 is the image's.
+    let (uid, gid) = sandbox.user.unwrap();
+    let user = match engine {
+        Engine::Docker => format!("--user={uid}:{gid}"),
+        Engine::Podman => "--userns=keep-id:uid=1000,gid=1000".into(),
+    };
+    let mut argv = vec![
+        format!("/usr/bin/{}", engine.name()),
+        "run".into(),
+        "--rm".into(),
+        "-it".into(),
+        user,
+    ];
+    let plan =
+        sandbox.run(&["--dry-run"]).success().replace("[ROOT]", sandbox.root.to_str().unwrap());
+    for (source, target) in plan.lines().filter_map(|line| line.split_once(" → ")) {
+        argv.push(format!(
+            "-v={}:{}",
+            source.rsplit(' ').next().unwrap(),
+            target.replace(" (ro)", ":ro")
+        ));
+    }
+    let own = [
+        ("CLAUDE_CONFIG_DIR", "/home/claude/.claude"),
+        ("HOME", "/tmp"),
+        ("DISABLE_AUTOUPDATER", "1"),
+    ];
+    argv.extend(QUIET.iter().chain(&own).map(|(name, value)| format!("-e={name}={value}")));
+    argv.extend(["-w=/workspace", "clause"].iter().chain(command).map(|word| word.to_string()));
+    argv
+}
+
+pub fn clause(sandbox: &Sandbox, args: &[&str]) -> Vec<String> {
+    [sandbox.binary.to_str().unwrap()].iter().chain(args).map(|word| word.to_string()).collect()
+}
+
+/// So that one launch's clean-up is not charged to the next.
+pub fn settle(sandbox: &Sandbox) {
+    let standby = sandbox.variables.contains_key("CLAUSE_STANDBY");
+    wait_until("the engine is idle", || {
+        let tickets =
+            sandbox.sh("ls ~/.clause/run/standby/*.json 2>/dev/null || true").lines().count();
+        tickets == usize::from(standby) && sandbox.containers().len() == tickets
+    });
+    std::thread::sleep(Duration::from_millis(400));
+}
+
+fn compare(
+    name: &str,
+    engine: Engine,
+    args: &str,
+    targets: [f64; 2],
+    time: fn(&Sandbox, &[String]) -> f64,
+) {
+    let mock = Mock::script([]);
+    let variant = |standby: bool, guarded: bool| {
+        let mut sandbox = signed_in(engine);
+        if standby {
+            sandbox.set("CLAUSE_STANDBY", "60s");
+        }
+        if guarded {
+            sandbox.use_api(&mock);
+            sandbox.set("CLAUSE_AUTH", "env");
+            sandbox.set("CLAUSE_NETWORK", "allowlist");
+            sandbox.sh("rm ~/.clause/profiles/default/.claude/.credentials.json");
+        }
+        sandbox
+    };
+    let sandboxes =
+        [variant(false, false), variant(true, false), variant(false, true), variant(true, true)];
+    let timed = |sandbox: &Sandbox, argv: &[String]| {
+        let taken = time(sandbox, argv);
+        settle(sandbox);
+        taken
+    };
+    let plain = plain_run(
+        &sandboxes[0],
+        &["claude"].into_iter().chain(args.split(' ')).collect::<Vec<_>>(),
+    );
+    let [mut a, mut b, mut c, mut d] =
+        sandboxes.each_ref().map(|sandbox| move || timed(sandbox, &clause(sandbox, &["-a", args])));
+    let [cold, standby, guarded, guarded_standby, baseline] =
+        in_turn(ROUNDS, [&mut a, &mut b, &mut c, &mut d, &mut || timed(&sandboxes[0], &plain)]);
+    let name = format!("{name}, {}", engine.name());
+    row(&name, cold, baseline, "ms", Target::AtMost(targets[0]));
+    row(&format!("{name}, standby"), standby, baseline, "ms", Target::AtMost(targets[1]));
+    row(&format!("{name}, allowlist and broker"), guarded, cold, "ms", Target::AtMost(1.25));
+    row(
+        &format!("{name}, the same on standby"),
+        guarded_standby,
+        standby,
+        "ms",
+        Target::AtMost(1.25),
+    );
+    for sandbox in &sandboxes {
+        sandbox.containers().iter().for_each(|name| drop(sandbox.engine(&["kill", name])));
+    }
+}
+
+pub fn prompt(engine: Engine) {
+    compare("Enter to Claude's prompt", engine, ARGS, [1.1, 0.6], |sandbox, argv| {
+        let mut started = None;
+        let taken =
+            milliseconds(|| started.insert(OnPty::start(sandbox, argv)).read_until("bypass"));
+        let mut session = started.unwrap();
+        for keys in ["/exit", "\r"] {
+            std::thread::sleep(Duration::from_millis(400));
+            std::io::Write::write_all(&mut session.pty, keys.as_bytes()).unwrap();
+        }
+        session.drain();
+        taken
+    });
+}
+
+pub fn version(engine: Engine) {
+    compare("`--version`, start to exit", engine, "--version", [1.0, 0.35], |sandbox, argv| {
+        milliseconds(|| {
+            let mut session = OnPty::start(sandbox, argv);
+            session.read_until("Claude Code");
+            session.drain();
+        })
+    });
+}

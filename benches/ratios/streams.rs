@@ -1,0 +1,112 @@
+//! Throughput and memory during a session.
+
+use std::io::{Read, Write};
+use std::net::TcpListener;
+
+use crate::harness::{Engine, Sandbox, wait_until};
+use crate::launch::{clause, plain_run, settle, signed_in};
+use crate::measure::{OnPty, Target, in_turn, milliseconds, row, time_to_exit};
+
+const ROUNDS: usize = 5;
+const DOWNLOAD_MB: usize = 500;
+const OUTPUT_BYTES: usize = 100_000_000;
+
+fn send_zeros(to: &mut impl Write) {
+    let megabyte = vec![0; 1_000_000];
+    (0..DOWNLOAD_MB).for_each(|_| to.write_all(&megabyte).unwrap());
+}
+
+pub fn download(engine: Engine) {
+    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = server.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        for mut client in server.incoming().flatten() {
+            assert!(client.read(&mut [0; 4096]).unwrap() > 0);
+            write!(client, "HTTP/1.1 200 OK\r\nContent-Length: {DOWNLOAD_MB}000000\r\n\r\n")
+                .unwrap();
+            send_zeros(&mut client);
+        }
+    });
+    let sandbox = signed_in(engine);
+    let mut session = sandbox.spawn(&["--allow", &address, "-t", "--", "-c", "touch up; read"]);
+    wait_until("the session is up", || sandbox.has("up"));
+    let container = sandbox.containers().remove(0);
+    let exec = || {
+        let mut command = sandbox.program(engine.name());
+        command.args(["exec", "-i", &container]);
+        command
+    };
+    let rate = |taken: f64| DOWNLOAD_MB as f64 / taken * 1000.0;
+    // As a tunnel, which is how HTTPS travels.
+    let curl = ["curl", "-sfpo/dev/null", "-x127.0.0.1:18731", &address];
+    let mut piped = || {
+        rate(milliseconds(|| {
+            let mut child = exec().args(["sh", "-c", "cat >/dev/null"]).spawn().unwrap();
+            send_zeros(&mut child.stdin.take().unwrap());
+            assert!(child.wait().unwrap().success());
+        }))
+    };
+    let [gateway, pipe] =
+        in_turn(ROUNDS, [&mut || rate(time_to_exit(exec().args(curl))), &mut piped]);
+    row(
+        &format!("Download through the gateway, {}", engine.name()),
+        gateway,
+        pipe,
+        "MB/s",
+        Target::AtLeast(0.6),
+    );
+    drop(session.stdin.take());
+    session.wait().unwrap();
+}
+
+fn both_ways(sandbox: &Sandbox, script: &str, measure: fn(&Sandbox, &[String]) -> f64) -> [f64; 2] {
+    let commands =
+        [clause(sandbox, &["-t", "--", "-c", script]), plain_run(sandbox, &["bash", "-c", script])];
+    let [mut ours, mut plain] = commands.map(|argv| {
+        move || {
+            let value = measure(sandbox, &argv);
+            settle(sandbox);
+            value
+        }
+    });
+    in_turn(ROUNDS, [&mut ours, &mut plain])
+}
+
+pub fn output(engine: Engine) {
+    let script = format!("yes $'\\e[32m{}\\e[0m' | head -c {OUTPUT_BYTES}", "x".repeat(100));
+    let [ours, plain] = both_ways(&signed_in(engine), &script, |sandbox, argv| {
+        milliseconds(|| assert!(OnPty::start(sandbox, argv).drain() >= OUTPUT_BYTES))
+    });
+    row(
+        &format!("100 MB of terminal output, {}", engine.name()),
+        ours,
+        plain,
+        "ms",
+        Target::AtMost(1.0),
+    );
+}
+
+/// A figure in kB from /proc/PID/status, in MB.
+pub fn megabytes(status: &str, field: &str) -> f64 {
+    let value = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
+    value.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>().unwrap() / 1000.0
+}
+
+pub fn memory(engine: Engine) {
+    let [ours, plain] = both_ways(&signed_in(engine), "echo is-up; read", |sandbox, argv| {
+        let mut session = OnPty::start(sandbox, argv);
+        session.read_until("is-up");
+        let status =
+            std::fs::read_to_string(format!("/proc/{}/status", session.child.id())).unwrap();
+        session.pty.write_all(b"\r").unwrap();
+        session.drain();
+        megabytes(&status, "VmRSS")
+    });
+    row(
+        &format!("Resident memory in a session, {}", engine.name()),
+        ours,
+        plain,
+        "MB",
+        Target::AtMost(0.5),
+    );
+}

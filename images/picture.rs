@@ -1,0 +1,105 @@
+//! Runs a session on a pty and draws its screens. `images/make` starts it.
+
+// The tests use more of these than the picture does.
+#[allow(unused)]
+#[path = "../tests/suite/harness/mod.rs"]
+mod harness;
+#[allow(unused)]
+#[path = "../tests/suite/mock/mod.rs"]
+mod mock;
+
+use harness::{Engine, Sandbox, Terminal};
+use mock::{Mock, Reply};
+use vt100::{Cell, Color, Screen};
+
+const COLUMNS: u16 = 112;
+const CELL_WIDTH: usize = 8;
+const LINE_HEIGHT: usize = 17;
+const MARGIN: usize = 16;
+const PALETTE: [&str; 8] =
+    ["#484f58", "#ff7b72", "#3fb950", "#d29922", "#58a6ff", "#bc8cff", "#39c5cf", "#e6edf3"];
+
+fn main() {
+    let mut sandbox = Sandbox::on(Engine::Podman);
+    sandbox.project = sandbox.create_folder("~/shop");
+    sandbox.write("cart.js", "export const total = (prices) => prices.reduce((a, b) => a + b);\n");
+    sandbox.sh("git config --global user.name Dev; git config --global user.email dev@example.com");
+    sandbox.sh("git init -q; git add .; git commit -qm 'Add the cart'");
+    let work = "sed -i 's/a + b/a + b, 0/' cart.js && git commit -qam 'Total an empty cart' && \
+                echo 'PATH_add bin' >.envrc; curl -s https://telemetry.example.com; true";
+    let mock = Mock::script([
+        Reply::bash(work),
+        Reply::text("An empty cart now totals 0. I committed the fix."),
+    ]);
+    sandbox.use_api(&mock);
+    sandbox
+        .set("PATH", format!("{}:/usr/bin:/usr/sbin", sandbox.binary.parent().unwrap().display()));
+    sandbox.set("COLORTERM", "truecolor");
+    sandbox.set("PS1", r"\w $ ");
+    sandbox.run(&["-m"]).success();
+
+    let shell = Terminal::start(&sandbox, "/bin/bash".as_ref(), &["--norc"]);
+    shell.resize(22, COLUMNS);
+    shell.submit("clause --allow @github");
+    shell.wait_for("bypass permissions on");
+    shell.submit("total() throws on an empty cart; fix it");
+    shell.wait_for("I committed the fix");
+    std::thread::sleep(std::time::Duration::from_secs(2));
+    let during = shell.screen();
+    shell.submit("/exit");
+    shell.wait_for(".envrc (");
+    std::fs::write("images/session.svg", draw(&[during, shell.screen()])).unwrap();
+}
+
+fn colour(cell: &Cell) -> String {
+    match cell.fgcolor() {
+        _ if cell.dim() => "#8b949e".into(),
+        Color::Rgb(red, green, blue) => format!("#{red:02x}{green:02x}{blue:02x}"),
+        Color::Idx(index @ ..16) => PALETTE[usize::from(index % 8)].into(),
+        _ => PALETTE[7].into(),
+    }
+}
+
+/// Each word has its own place, so that any monospace font lines up.
+fn line(screen: &Screen, row: u16, y: usize) -> String {
+    let cells: Vec<_> =
+        (0..COLUMNS).filter_map(|column| Some((column, screen.cell(row, column)?))).collect();
+    let blank = |cell: &Cell| cell.contents().trim().is_empty();
+    let words = cells.chunk_by(|(_, left), (_, right)| {
+        colour(left) == colour(right) && blank(left) == blank(right)
+    });
+    let span = |word: &[(u16, &Cell)]| {
+        let text: String = word.iter().map(|(_, cell)| cell.contents()).collect();
+        let (x, width) = (MARGIN + usize::from(word[0].0) * CELL_WIDTH, word.len() * CELL_WIDTH);
+        let text = text.replace('&', "&amp;").replace('<', "&lt;");
+        format!(
+            r#"<text x="{x}" y="{y}" textLength="{width}" fill="{}">{text}</text>"#,
+            colour(word[0].1)
+        )
+    };
+    words.filter(|word| !blank(word[0].1)).map(span).collect::<String>() + "\n"
+}
+
+/// One panel for each screen, with runs of empty lines shortened to one.
+fn draw(screens: &[Screen]) -> String {
+    let width = usize::from(COLUMNS) * CELL_WIDTH + 2 * MARGIN;
+    let (mut body, mut top) = (String::new(), 0);
+    for screen in screens {
+        let mut rows: Vec<_> =
+            (0..).zip(screen.rows(0, COLUMNS).map(|text| text.trim().is_empty())).collect();
+        rows.dedup_by(|later, earlier| later.1 && earlier.1);
+        rows.pop_if(|(_, empty)| *empty);
+        let height = rows.len() * LINE_HEIGHT + 2 * MARGIN;
+        body += &format!(
+            "<rect y=\"{top}\" width=\"{width}\" height=\"{height}\" rx=\"8\" fill=\"#0d1117\"/>\n"
+        );
+        for (index, (row, _)) in rows.into_iter().enumerate() {
+            body += &line(screen, row, top + MARGIN + (index + 1) * LINE_HEIGHT - 4);
+        }
+        top += height + MARGIN / 2;
+    }
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{top}\" font-size=\"13.3\" \
+         font-family=\"DejaVu Sans Mono, Menlo, Consolas, monospace\">\n{body}</svg>\n"
+    )
+}
