@@ -21,6 +21,9 @@ pub struct Facts {
 }
 
 impl Facts {
+    /// What to say of an engine that [`Self::drops_limits`].
+    pub const NO_LIMITS: &str = "cannot limit CPU, memory or processes without cgroups v2";
+
     /// True of a local Podman, and the best guess for an engine that cannot be asked.
     pub fn assumed(host: &Host, kind: EngineKind) -> Self {
         Self {

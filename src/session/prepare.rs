@@ -7,7 +7,7 @@ use super::ledger::Ledger;
 use super::local::Local;
 use super::{Observer, Place, Session, image, staging, survey::survey};
 use crate::claude::{self, Credential, credential};
-use crate::engine::{Engine, EngineKind, Facts, Image};
+use crate::engine::{Engine, EngineKind, Facts, Image, Limits};
 use crate::error::{Error, Result};
 use crate::gateway::Gateway;
 use crate::home::Setup;
@@ -65,6 +65,13 @@ impl Prepared {
             None => (None, engine_error),
         };
         let mut notices = Vec::new();
+        let limited = plan
+            .container
+            .as_ref()
+            .is_some_and(|container| container.spec.limits != Limits::default());
+        if let Some(facts) = facts.filter(|facts| limited && facts.drops_limits()) {
+            notices.push(format!("Warning: {} {}.", facts.name(), Facts::NO_LIMITS));
+        }
         if survey.layout.is_some_and(|layout| layout.unverified) && !request.no_container {
             notices.push(
                 "The git folder that .git names does not point back here, so it is not mounted. \

@@ -92,9 +92,8 @@ fn login_works_under_an_allowlist_behind_a_proxy_that_inspects_tls() {
     sandbox.terminal(&["-n"]).wait_for("Choose the text style");
     let mut terminal = sandbox.terminal(&["login"]);
     terminal.wait_for("Paste code here");
-    let screen = terminal.screen().contents();
-    let state = screen.split_once("state=").unwrap().1.split(['&', '\n']).next().unwrap();
-    terminal.send(&format!("made-up-code#{state}\r"));
+    assert!(terminal.screen().contents().contains("/oauth/authorize"));
+    terminal.send("made-up-code#made-up-state\r");
     assert_eq!(terminal.finish(), Some(0), "{}", terminal.screen().contents());
     assert!(sandbox.read(LOGIN).contains("made-up-refresh"));
     sandbox.terminal(&["-n"]).wait_for("bypass permissions on");

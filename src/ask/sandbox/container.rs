@@ -17,7 +17,6 @@ const ENTER: &str = r#"mkdir -p "$HOME" /tmp/sealed/work && cd /tmp/sealed/work 
 const WRITE: &str = r#"mkdir -p "${0%/*}" && cat >"$0""#;
 /// The shell's exit code for a program that is not there.
 pub const NOT_FOUND: u8 = 127;
-pub const NO_LIMITS: &str = "cannot limit CPU, memory or processes without cgroups v2";
 
 pub async fn start(
     config: &Config,
@@ -64,9 +63,6 @@ pub async fn start(
 async fn open(config: &Config, request: Request, deadline: &mut Deadline) -> Result<Session> {
     let gather = async { Prepared::gather(&config.setup, request).await.map_err(unavailable) };
     let prepared = deadline.limit(gather).await?;
-    if let Some(engine) = prepared.engine.as_ref().filter(|engine| engine.facts.drops_limits()) {
-        config.observer.notice(&format!("Warning: {} {NO_LIMITS}.", engine.facts.name()));
-    }
     let builds = prepared.image.is_none();
     let open = async { prepared.open(config.observer.clone()).await.map_err(unavailable) };
     if !builds {

@@ -3,12 +3,12 @@
 use serde::Serialize;
 
 use super::program::Program;
-use super::{check_strength, container, host};
+use super::{check_strength, host};
 use crate::ask::builder::Config;
 use crate::ask::deadline::Deadline;
 use crate::ask::error::Result;
 use crate::ask::{ErrorKind, Sandbox};
-use crate::engine::Engine;
+use crate::engine::{Engine, Facts};
 use crate::home::Setup;
 
 /// What [`Ask::probe`](crate::ask::Ask::probe) found of one tier.
@@ -52,6 +52,6 @@ async fn engine_and_image(setup: &Setup) -> Result<String> {
     let image = setup.profile.image();
     let built = engine.image(&image).await.map_err(unavailable)?.is_some();
     let note = if built { "" } else { ", which the first call builds" };
-    let limits = engine.facts.drops_limits().then(|| format!("; it {}", container::NO_LIMITS));
+    let limits = engine.facts.drops_limits().then(|| format!("; it {}", Facts::NO_LIMITS));
     Ok(format!("{}, image '{image}'{note}{}", engine.facts.name(), limits.unwrap_or_default()))
 }
