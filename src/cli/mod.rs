@@ -20,6 +20,8 @@ mod options;
 mod profile;
 mod prompt;
 mod question;
+#[cfg(test)]
+mod reference;
 mod report;
 mod run;
 mod running;
