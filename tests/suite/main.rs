@@ -8,6 +8,7 @@ mod checkpoints;
 mod daily;
 mod harness;
 mod images;
+mod install;
 mod launch;
 mod manage;
 mod mock;

@@ -1,0 +1,58 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        # Static on Linux, so that one binary runs in any image.
+        include:
+          - { platform: linux-x86_64, target: x86_64-unknown-linux-musl, runner: ubuntu-24.04 }
+          - { platform: linux-aarch64, target: aarch64-unknown-linux-musl, runner: ubuntu-24.04-arm }
+          - { platform: macos-x86_64, target: x86_64-apple-darwin, runner: macos-15-intel }
+          - { platform: macos-aarch64, target: aarch64-apple-darwin, runner: macos-15 }
+    runs-on: ${{ matrix.runner }}
+    env:
+      PLATFORM: ${{ matrix.platform }}
+      TARGET: ${{ matrix.target }}
+    steps:
+      - uses: actions/checkout@v5
+      - if: runner.os == 'Linux'
+        run: |
+          sudo apt-get update && sudo apt-get install -y musl-tools
+          echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
+      - run: rustup target add "$TARGET"
+      - run: cargo build --locked --release --target "$TARGET"
+      - run: shell/package.sh "target/$TARGET/release/clause" "$PLATFORM" release
+      - name: Install it as a user would
+        run: release/install.sh --release release --prefix "$RUNNER_TEMP/trial"
+      - name: Check that the tag is the version
+        if: github.ref_type == 'tag'
+        run: test "$("$RUNNER_TEMP/trial/bin/clause" --version)" = "clause ${GITHUB_REF_NAME#v}"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.platform }}
+          path: release/clause-*
+
+  publish:
+    if: github.ref_type == 'tag'
+    needs: build
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/download-artifact@v4
+        with:
+          path: release
+          merge-multiple: true
+      - run: gh release create "$GITHUB_REF_NAME" --generate-notes shell/install.sh release/*
+        env:
+          GH_TOKEN: ${{ github.token }}
