@@ -42,7 +42,7 @@ ip netns delete $namespace 2>/dev/null || true
 id $user >/dev/null 2>&1 || useradd --no-create-home --home-dir "$rig/home" -K UID_MIN=1500 $user
 install -d -m 755 "$rig"
 install -d -m 700 -o $user -g $user "$rig"/{home,run,podman}
-rm -rf "$rig"/{bin,work}
+rm -rf "${rig:?}"/{bin,work}
 install -d -m 755 "$rig"/{bin,work}
 echo '{}' >"$rig/daemon.json"
 printf '%s\n' '[storage]' 'driver = "overlay"' "graphroot = \"$rig/podman\"" \
