@@ -1,8 +1,9 @@
 //! Text on its way in from files and out to a terminal.
 
-/// Decodes a file as its editor saved it: any byte-order mark, either line ending.
+/// Decodes a file as its editor saved it: any byte-order mark, any line ending.
 pub fn decode(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.replace("\r\n", "\n")
+    let text = encoding_rs::UTF_8.decode(bytes).0;
+    text.replace(if text.contains('\n') { "\r\n" } else { "\r" }, "\n")
 }
 
 /// One line of text that a container may have written, made safe for a terminal.
@@ -51,6 +52,7 @@ mod tests {
 
     #[test]
     fn marks_and_line_endings_read_as_the_clean_file() {
+        assert_eq!(decode(b"a\rb"), "a\nb");
         assert_eq!(decode(b"\xef\xbb\xbfa\r\nb"), "a\nb");
         assert_eq!(decode(b"\xff\xfea\0\r\0\n\0b\0"), "a\nb");
     }

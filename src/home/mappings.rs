@@ -21,8 +21,8 @@ pub struct Mapping {
 
 impl Mappings {
     pub fn parse(bytes: Vec<u8>) -> Self {
-        let marked = encoding_rs::Encoding::for_bom(&bytes).is_some();
-        Self(if marked { text::decode(&bytes).into_bytes() } else { bytes })
+        let edited = encoding_rs::Encoding::for_bom(&bytes).is_some() || bytes.ends_with(b"\r");
+        Self(if edited { text::decode(&bytes).into_bytes() } else { bytes })
     }
 
     pub fn as_bytes(&self) -> &[u8] {

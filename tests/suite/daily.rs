@@ -4,7 +4,7 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 
 use crate::checkpoints::REPOSITORY;
-use crate::harness::{Sandbox, free_port, on_both_engines, wait_until};
+use crate::harness::{free_port, on_both_engines, wait_until};
 use crate::mock::{Mock, Reply};
 
 const ALLOWLIST: &[&str] = &["--network", "allowlist"];
