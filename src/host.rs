@@ -9,6 +9,8 @@ use crate::error::{Context, Error, Result};
 #[derive(Clone, Default)]
 pub struct Host {
     pub variables: BTreeMap<String, String>,
+    /// PATH as it was given. The variable may be narrower.
+    pub whole_path: String,
     pub cwd: PathBuf,
     pub home: PathBuf,
     pub uid: u32,
@@ -23,6 +25,7 @@ impl Host {
             variables: std::env::vars_os()
                 .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
                 .collect(),
+            whole_path: std::env::var("PATH").unwrap_or_default(),
             cwd: std::env::current_dir()
                 .context("cannot find the current folder")
                 .map_err(|error| error.hint("change to a folder that exists"))?,

@@ -13,7 +13,6 @@ use super::{Adapter, Ask, Error, ErrorKind, Sandbox, catalog};
 use crate::home::settings::Overrides;
 use crate::home::settings::ask::ModelName;
 use crate::home::{ProfileName, Setup};
-use crate::host::Host;
 use crate::session::{Observer, Quiet};
 
 const USUAL_CONCURRENCY: usize = 2;
@@ -139,7 +138,7 @@ impl Builder {
     /// Reads the settings. It starts nothing and writes nothing.
     pub fn build(mut self) -> Result<Ask, Error> {
         let mut load = || {
-            let mut host = Host::read()?;
+            let mut host = crate::home::read_host()?;
             if let Some(variables) = self.variables.take() {
                 host.variables = variables;
                 host.home = host.var("HOME").map(PathBuf::from).unwrap_or(host.home);

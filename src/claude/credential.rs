@@ -5,6 +5,7 @@ use std::process::{Command, Stdio};
 use secrecy::SecretString;
 use serde_json::Value;
 
+use super::state;
 use crate::error::{Error, Kind, Result};
 use crate::files::{self, Untrusted};
 use crate::home::settings::Auth;
@@ -19,7 +20,6 @@ pub const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 pub const OFFICIAL_URL: &str = "https://api.anthropic.com";
 
 const LOGIN_FILE: &str = ".credentials.json";
-const MAX_LOGIN_BYTES: u64 = 1 << 20;
 /// A token that expires sooner than this would fail early in the session.
 const MARGIN_MILLISECONDS: i64 = 60_000;
 
@@ -86,9 +86,11 @@ impl Credential {
     /// For a session without the profile's folder: the login's access token, never the rest of it.
     pub fn without_profile_state(self, profile: &Profile) -> Result<Self> {
         let Self::Login = self else { return Ok(self) };
-        let stored = Untrusted::open(&profile.claude_dir())?.read(LOGIN_FILE, MAX_LOGIN_BYTES)?;
+        if let Some(secret) = console_key(profile) {
+            return Ok(Self::Key { variable: API_KEY, secret });
+        }
         let hint = format!("start `clause {}` once, which refreshes it", profile.name);
-        access_token(&stored.unwrap_or_default(), "the profile's login", &hint)
+        access_token(&stored(profile, LOGIN_FILE), "the profile's login", &hint)
     }
 
     /// For commands that cannot show Claude's sign-in.
@@ -123,13 +125,25 @@ impl Credential {
 }
 
 fn has_login(profile: &Profile) -> bool {
-    profile.claude_dir().join(LOGIN_FILE).symlink_metadata().is_ok() && {
-        // The same file also holds the tokens of MCP servers.
-        let read = || {
-            Untrusted::open(&profile.claude_dir()).ok()?.read(LOGIN_FILE, MAX_LOGIN_BYTES).ok()?
-        };
-        read().is_some_and(|stored| parse(&stored)["claudeAiOauth"].is_object())
-    }
+    // The same file also holds the tokens of MCP servers.
+    parse(&stored(profile, LOGIN_FILE))["claudeAiOauth"].is_object()
+        || console_key(profile).is_some()
+}
+
+fn stored(profile: &Profile, name: &str) -> Vec<u8> {
+    let read = || Untrusted::open(&profile.claude_dir()).ok()?.read(name, state::MAX_BYTES).ok()?;
+    read().unwrap_or_default()
+}
+
+/// A sign-in to the Console leaves an API key in Claude's configuration.
+fn console_key(profile: &Profile) -> Option<SecretString> {
+    const FIELD: &str = "primaryApiKey";
+    // Until the first launch, the Bash tool's file is still at its old path.
+    let old = profile.dir.join(state::CONFIG);
+    let moved = old.is_symlink() || !old.exists();
+    let config = if moved { stored(profile, state::CONFIG) } else { files::read(&old).ok()?? };
+    memchr::memmem::find(&config, FIELD.as_bytes())?;
+    parse(&config)[FIELD].as_str().map(Into::into)
 }
 
 /// Notes, where no container can undo it, that the profile has signed in.

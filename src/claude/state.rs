@@ -9,11 +9,11 @@ use crate::error::Result;
 use crate::files::Untrusted;
 use crate::text;
 
-const CONFIG: &str = ".claude.json";
+pub(super) const CONFIG: &str = ".claude.json";
 /// Claude's own lock: a folder that exists while the file is rewritten.
 const LOCK: &str = ".claude.json.lock";
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
-const MAX_BYTES: u64 = 256 << 20;
+pub(super) const MAX_BYTES: u64 = 256 << 20;
 
 /// The first-run questions that need no asking.
 #[derive(Clone, Debug)]
@@ -57,6 +57,14 @@ pub fn has_transcript(claude_dir: &Path, id: &uuid::Uuid) -> bool {
             projects.names().into_iter().flatten().flat_map(|name| projects.folder(name));
         folders.any(|folder| folder.contains(format!("{id}.jsonl")))
     })
+}
+
+/// The Bash tool mounts whatever the file links to.
+pub fn remove_link(claude_dir: &Path) -> Result<()> {
+    if claude_dir.join(CONFIG).is_symlink() {
+        prepare(claude_dir, None)?;
+    }
+    Ok(())
 }
 
 fn read(state: &Untrusted) -> Option<Value> {

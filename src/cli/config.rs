@@ -166,6 +166,7 @@ fn edit(host: &Host, path: PathBuf) -> Result<()> {
     let status = std::process::Command::new("/bin/sh")
         .args(["-c", &format!("{editor} \"$1\""), "sh"])
         .arg(&path)
+        .envs(&host.variables)
         .status()
         .context("cannot run your editor")?;
     if !status.success() {

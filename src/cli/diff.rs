@@ -98,6 +98,7 @@ fn page(host: &Host, contents: &[u8]) -> Result<()> {
     // Not in the workspace, where a relative entry of PATH would find a session's files.
     let mut child = Command::new("/bin/sh")
         .args(["-c", pager])
+        .envs(&host.variables)
         .env("LESS", host.var("LESS").unwrap_or("FRX"))
         .current_dir("/")
         .stdin(Stdio::piped())

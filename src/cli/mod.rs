@@ -124,7 +124,7 @@ pub fn main() -> ExitCode {
     let run = || {
         // One thread starts fastest, and all that is slow has a thread of its own.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        let host = Host::read()?;
+        let host = crate::home::read_host()?;
         let registry = Registry::new(&Home::locate(&host));
         let outcome = runtime.block_on(run(cli, host));
         if outcome.is_err() {

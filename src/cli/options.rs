@@ -34,7 +34,10 @@ pub struct Choice {
 
 impl Target {
     pub fn folder(&self, host: &Host) -> Result<PathBuf> {
-        host.folder(self.workspace.as_ref().unwrap_or(&host.cwd))
+        match &self.workspace {
+            Some(named) => Home::locate(host).named_workspace(host, named),
+            None => host.folder(&host.cwd),
+        }
     }
 
     pub fn choose(&self, host: &Host) -> Result<Choice> {

@@ -51,7 +51,10 @@ pub async fn delete(host: &Host, profile: &Profile, answers: Answers) -> Result<
     ))? {
         return Ok(());
     }
-    home.delete_profile(profile)?;
+    let deleted = home.delete_profile(profile);
+    if profile.exists() {
+        return deleted;
+    }
     ui::note(format_args!("Deleted profile '{name}'."));
     let image = profile.own_image();
     match async { Engine::connect(host, &home).await?.remove_image(&image).await }.await {
@@ -59,7 +62,7 @@ pub async fn delete(host: &Host, profile: &Profile, answers: Answers) -> Result<
         Ok(false) => {}
         Err(error) => ui::note(format_args!("Image '{image}' was not removed: {error}")),
     }
-    Ok(())
+    deleted
 }
 
 pub fn reset_containerfile(host: &Host, profile: &Profile, answers: Answers) -> Result<()> {

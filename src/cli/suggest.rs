@@ -24,10 +24,11 @@ pub fn run(host: &Host, profile: &Profile, apply: Option<Vec<String>>) -> Result
     }
     let _lock = Home::locate(host).lock()?;
     profile.complete(host)?;
-    let extended = profile.read_containerfile()?.with_steps(&install_steps(&chosen, true));
+    let steps = install_steps(&chosen, true);
+    let extended = profile.read_containerfile()?.with_steps(&steps);
     files::write(&profile.containerfile(), extended)?;
     let path = ui::short_path(host, &profile.containerfile());
-    ui::note(format_args!("Added to {path}. `clause {} -b` builds it.", profile.name));
+    ui::note(format_args!("{steps}\nAdded to {path}. `clause {} -b` builds it.", profile.name));
     Ok(())
 }
 
@@ -58,11 +59,17 @@ fn choose(new: BTreeSet<Package>, named: &[String]) -> Result<BTreeSet<Package>>
         return Ok(picked.into_iter().map(|index| offered[index].clone()).collect());
     }
     let find = |name: &String| {
-        let found = offered.iter().find(|package| package.spec == *name || package.name() == name);
-        found.cloned().ok_or_else(|| {
-            Error::new(format!("{name:?} is not among the packages that can be added"))
-                .hint("`clause -S` lists them; snaps cannot be built into an image")
-        })
+        let mut found =
+            offered.iter().filter(|package| package.spec == *name || package.name() == name);
+        match (found.next(), found.next()) {
+            (Some(only), None) => Ok(only.clone()),
+            (Some(_), _) => Err(Error::new(format!("{name:?} came from more than one installer"))
+                .hint("pick it from the list: `clause -S --apply`")),
+            (None, _) => {
+                Err(Error::new(format!("{name:?} is not among the packages that can be added"))
+                    .hint("`clause -S` lists them; snaps cannot be built into an image"))
+            }
+        }
     };
     named.iter().map(find).collect()
 }

@@ -101,7 +101,8 @@ impl Endpoint {
             let socket = Address::Unix(service::socket_path(host, home, &program));
             return Ok(Self { private: true, ..at(kind, socket, "a private service") });
         }
-        let socket = machine_socket(&output_of(&program, &["machine", "inspect"]))?;
+        let name = machine_name(&output_of(&program, &["machine", "list", "--format=json"]));
+        let socket = machine_socket(&output_of(&program, &["machine", "inspect", &name]))?;
         Ok(at(kind, Address::Unix(socket), "podman machine"))
     }
 
@@ -171,6 +172,18 @@ fn selected_docker(host: &Host) -> Result<Option<(Address, String)>> {
     Err(Error::new(format!("{source} does not exist")).hint("choose one from `docker context ls`"))
 }
 
+/// The one that runs, else the default.
+fn machine_name(listed: &str) -> String {
+    let machines: Vec<Value> = serde_json::from_str(listed).unwrap_or_default();
+    let best = machines
+        .iter()
+        .max_by_key(|machine| (machine["Running"] == true, machine["Default"] == true));
+    best.and_then(|machine| machine["Name"].as_str())
+        .unwrap_or_default()
+        .trim_end_matches('*')
+        .into()
+}
+
 fn machine_socket(inspected: &str) -> Result<PathBuf> {
     let machines: Value = serde_json::from_str(inspected).unwrap_or_default();
     let path = machines[0]["ConnectionInfo"]["PodmanSocket"]["Path"].as_str();
@@ -212,5 +225,9 @@ mod tests {
         let inspected = r#"[{"ConnectionInfo":{"PodmanSocket":{"Path":"/m/api.sock"}}}]"#;
         assert_eq!(machine_socket(inspected).unwrap(), Path::new("/m/api.sock"));
         assert!(machine_socket("").is_err());
+        assert_eq!(
+            machine_name(r#"[{"Name":"a","Running":true},{"Name":"b*","Default":true}]"#),
+            "a"
+        );
     }
 }

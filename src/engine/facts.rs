@@ -35,19 +35,22 @@ impl Facts {
         }
     }
 
-    pub fn from_info(info: &Value, host_kernel: &str) -> Self {
+    /// `system` and `kernel` are the host's, as `uname` gives them.
+    pub fn from_info(info: &Value, system: &str, kernel: &str) -> Self {
         let option = |name: &str| {
             let options = info["SecurityOptions"].as_array().into_iter().flatten();
             options.filter_map(Value::as_str).any(|option| option.starts_with(name))
         };
         let desktop = info["OperatingSystem"].as_str().is_some_and(|name| name.contains("Desktop"));
+        // There, as under a rootless Docker, the host user's files are root's.
+        let linux_desktop = desktop && system == "Linux" && !kernel.contains("microsoft");
         let podman = info.get("BuildahVersion").is_some();
         Self {
             kind: if podman { EngineKind::Podman } else { EngineKind::Docker },
-            rootless: option("name=rootless") || info["Rootless"] == true,
+            rootless: option("name=rootless") || info["Rootless"] == true || linux_desktop,
             selinux: option("name=selinux"),
             remaps_users: option("name=userns"),
-            shares_kernel: info["KernelVersion"] == host_kernel && !desktop,
+            shares_kernel: info["KernelVersion"] == kernel && !desktop,
         }
     }
 
@@ -74,8 +77,12 @@ impl Facts {
 
 impl Engine {
     pub(super) async fn ask_facts(&self) -> Result<Facts> {
-        let kernel = rustix::system::uname().release().to_string_lossy().into_owned();
-        Ok(Facts::from_info(&self.get_json("/info").await?, &kernel))
+        let (info, host) = (self.get_json("/info").await?, rustix::system::uname());
+        Ok(Facts::from_info(
+            &info,
+            &host.sysname().to_string_lossy(),
+            &host.release().to_string_lossy(),
+        ))
     }
 
     pub async fn version(&self) -> Result<String> {

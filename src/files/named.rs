@@ -26,6 +26,11 @@ pub fn real_path(host: &Host, written: &Path) -> Result<PathBuf> {
             || host.home.starts_with(folder)
             || folder.metadata().is_ok_and(closed)
     };
+    resolve(host, written, is_safe)
+}
+
+/// Follows a link only if `is_safe` holds for the folder that it is in.
+pub fn resolve(host: &Host, written: &Path, is_safe: impl Fn(&Path) -> bool) -> Result<PathBuf> {
     let parts = |path: &Path| path.iter().rev().map(PathBuf::from).collect::<Vec<_>>();
     let path = host.resolve(written);
     let (mut real, mut remaining, mut links) = (PathBuf::new(), parts(&path), 0);

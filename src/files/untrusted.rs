@@ -5,7 +5,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
 use super::if_found;
 use crate::error::{Context, Error, Result};
@@ -110,10 +110,6 @@ impl Untrusted {
         let list = || self.dir.entries()?.map(|entry| Ok(entry?.file_name())).collect();
         let names: io::Result<_> = list();
         names.context(format_args!("cannot list {}", self.path.display()))
-    }
-
-    pub fn inode(&self) -> Result<u64> {
-        Ok(self.dir.dir_metadata()?.ino())
     }
 
     /// A subfolder at a relative path, made if it is missing.

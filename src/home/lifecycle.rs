@@ -2,7 +2,7 @@
 
 use super::profile::DEFAULT_CONTAINERFILE;
 use super::{Home, Profile, ProfileName};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files;
 use crate::host::Host;
 
@@ -50,16 +50,28 @@ impl Home {
 
     /// With its mappings, and its private copies of workspace folders.
     pub fn delete_profile(&self, profile: &Profile) -> Result<()> {
+        // Moved away first: a session can leave files that cannot be deleted, and half a profile
+        // would still launch, without its settings.
+        let remains = self.root.join(format!("deleted-{}", uuid::Uuid::new_v4().simple()));
         let projects = fs_err::read_dir(self.root.join("projects")).into_iter().flatten().flatten();
         let private =
             projects.map(|project| project.path().join("private").join(profile.name.as_str()));
-        for folder in private.chain([profile.dir.clone()]) {
-            files::if_found(fs_err::remove_dir_all(folder))
-                .context(format_args!("cannot delete profile '{}'", profile.name))?;
-        }
         self.change_mappings(|mappings| {
+            fs_err::rename(&profile.dir, &remains)?;
             mappings.remove_profile(&profile.name);
             Ok(())
-        })
+        })?;
+        let left: Vec<_> = (private.chain([remains]))
+            .filter(|folder| files::if_found(fs_err::remove_dir_all(folder)).is_err())
+            .map(|folder| folder.display().to_string())
+            .collect();
+        if left.is_empty() {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "profile '{}' is gone, but some of its files are not yours to delete",
+            profile.name
+        ))
+        .hint(format!("sudo rm -rf {}", shell_words::join(left))))
     }
 }

@@ -13,6 +13,7 @@
 
 pub mod args;
 pub mod containerfile;
+mod exposure;
 mod git_identity;
 mod lifecycle;
 pub mod mappings;
@@ -25,6 +26,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
+pub use exposure::read_host;
 pub use profile::{Profile, ProfileName};
 pub use setup::Setup;
 

@@ -37,7 +37,11 @@ impl Setup {
             let bodies = text.split(BEGIN).skip(1).filter_map(|rest| rest.split_once(END));
             bodies.map(|(body, _)| format!("{BEGIN}{body}{END}\n")).collect()
         };
-        let read = |path: &str| files::read_text(&self.host.resolve(path));
+        // It may lie in a workspace, where a session can leave a FIFO in its place.
+        let read = |path: &str| match self.host.resolve(path) {
+            path if path.is_file() => files::read_text(&path),
+            _ => Ok(None),
+        };
         // Node, too, goes on without the file that this variable names.
         let from_node = self.host.var("NODE_EXTRA_CA_CERTS").and_then(|path| read(path).ok()?);
         let mut all = from_node.map(blocks).unwrap_or_default();

@@ -159,7 +159,10 @@ fn apply_command(words: &[&str], packages: &mut BTreeSet<Package>, depth: usize)
         Some("remove" | "purge" | "autoremove" | "uninstall" | "rm") => false,
         _ => return,
     };
-    for spec in operands.filter(|word| is_package(word)) {
+    // Outside apt, a colon makes a name stand for another package.
+    for spec in operands
+        .filter(|word| is_package(word) && (installer == Installer::Apt || !word.contains(':')))
+    {
         let package = Package { installer, spec: spec.into() };
         packages.retain(|old| (old.installer, old.name()) != (installer, package.name()));
         packages.extend(installs.then_some(package));
@@ -198,6 +201,7 @@ mod tests {
             "/usr/bin/env A=1 npm i -g @scope/tool@2",
             "/usr/bin/python3 -m pip install -r requirements.txt rich>=13",
             "/usr/bin/npm install local-only",
+            "/usr/bin/npm i -g typescript@npm:other",
         ]);
         assert_eq!(found, ["build-essential", "python3", "tree", "@scope/tool@2", "rich>=13"]);
     }

@@ -81,6 +81,7 @@ fn on_host(inputs: &Inputs) -> Environment {
             env.set_secret(name, value);
         }
     }
+    env.set("PATH", &inputs.setup.host.whole_path);
     env.set("CLAUDE_CONFIG_DIR", inputs.setup.profile.claude_dir().display());
     env
 }

@@ -143,6 +143,8 @@ impl Inputs<'_> {
         let fallback = if request.sealed { SEALED_LIMITS } else { Limits::default() };
         let labelling = match facts.selinux {
             false => Labelling::Unneeded,
+            // A virtual machine cannot label the host's files.
+            true if !facts.shares_kernel => Labelling::Disabled,
             // The short form, which alone takes a label, splits at colons.
             true if mounts.holds_host_files || mounts.has_colon() => Labelling::Disabled,
             true => Labelling::Shared,
@@ -189,6 +191,9 @@ impl Inputs<'_> {
         let settings = &self.setup.settings;
         let guards = BTreeMap::from([
             ("network.mode", settings.network.mode != NetworkMode::Open),
+            ("container.memory", settings.container.memory.is_some()),
+            ("container.cpus", settings.container.cpus.is_some()),
+            ("container.pids", settings.container.pids.is_some()),
             ("workspace.hide", !settings.workspace.hide.is_empty()),
             ("workspace.private", !settings.workspace.private.is_empty()),
         ]);

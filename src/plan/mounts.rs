@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{CLAUDE_DIR, Entry, HOME, Inputs, KIT, Kit, Workspace};
+use crate::claude;
 use crate::engine::Mount;
 use crate::error::{Error, Result};
 use crate::workspace::Layout;
@@ -43,6 +44,13 @@ impl Mounts {
             mounts.add_probed(source, target, read_only);
         }
         for top in mounts.all.clone() {
+            mounts.holds_host_files |= top.source.starts_with(claude::host_folder(&setup.host));
+            for file in survey.linked_files.iter().filter(|_| !top.read_only) {
+                if let Ok(inner) = file.strip_prefix(&top.source) {
+                    mounts.pin_parents(&top, inner);
+                    mounts.add_probed(file, &top.target.join(inner), true);
+                }
+            }
             for secret in &survey.secrets {
                 if let Ok(inner) = secret.path.strip_prefix(&top.source) {
                     mounts.pin_parents(&top, inner);
@@ -60,7 +68,8 @@ impl Mounts {
             mounts.add(&setup.profile.gitconfig(), &Path::new(HOME).join(".gitconfig"), true);
             for (name, entry) in &survey.shared {
                 mounts.to_create.push((state.clone(), Entry { path: name.into(), ..*entry }));
-                mounts.add(&entry.path, &Path::new(CLAUDE_DIR).join(name), true);
+                inputs.check_outside_state(&entry.path)?;
+                mounts.add_probed(&entry.path, &Path::new(CLAUDE_DIR).join(name), true);
                 mounts.holds_host_files = true;
             }
         }
@@ -143,9 +152,8 @@ impl Mounts {
         }
         let top = Mount { source: root.into(), target: workdir.into(), read_only: false };
         for hidden in &survey.hidden {
-            if hidden.anchored {
-                self.pin_parents(&top, &hidden.path);
-            }
+            // Or a session could move it out of its pattern, or from under another's search.
+            self.pin_parents(&top, &hidden.path);
             self.add(&kit.empty(hidden.is_folder), &workdir.join(&hidden.path), true);
         }
         let masks = [kit.empty(true), kit.empty(false)];

@@ -86,6 +86,8 @@ pub struct Survey {
     pub shared: Vec<(&'static str, Entry)>,
     /// What no container may see, whatever is mounted.
     pub secrets: Vec<Entry>,
+    /// Files of clause's own that lie outside its folder, which no container may write.
+    pub linked_files: Vec<PathBuf>,
     pub certificates: String,
     pub ssh_agent: Option<PathBuf>,
     pub clipboard: Option<Clipboard>,

@@ -8,10 +8,14 @@ use crate::home::{Home, ProfileName};
 use crate::host::Host;
 use crate::workspace::Layout;
 
+fn facts(info: &Value) -> Facts {
+    Facts::from_info(info, info["TestHost"].as_str().unwrap_or("Linux"), "6.1.0")
+}
+
 fn plan(info: &Value, root: &str) -> Result<Plan> {
     let host = Host { home: "/home/me".into(), uid: 501, gid: 20, ..Host::default() };
     let (home, layers) = (Home::locate(&host), Layers::default());
-    let facts = Facts::from_info(info, "6.1.0");
+    let facts = facts(info);
     let profile = home.profile(&ProfileName::default());
     let setup = Setup {
         host,
@@ -32,6 +36,7 @@ fn plan(info: &Value, root: &str) -> Result<Plan> {
         mounts: Vec::new(),
         shared: Vec::new(),
         secrets: vec![Entry { path: "/home/me/.clause".into(), is_folder: true }],
+        linked_files: Vec::new(),
         certificates: String::new(),
         ssh_agent: None,
         clipboard: None,
@@ -51,7 +56,11 @@ fn every_kind_of_engine_leaves_the_files_to_the_user() {
         ("docker", info(&["name=seccomp,profile=builtin"], json!({}))),
         ("rootless docker", info(&["name=rootless"], json!({}))),
         ("userns-remap", info(&["name=userns"], json!({}))),
-        ("docker desktop", info(&[], json!({"OperatingSystem": "Docker Desktop"}))),
+        (
+            "desktop on macos",
+            info(&[], json!({"OperatingSystem": "Docker Desktop", "TestHost": "Darwin"})),
+        ),
+        ("desktop on linux", info(&[], json!({"OperatingSystem": "Docker Desktop"}))),
         ("rootful podman", info(&["name=selinux"], podman())),
         (
             "podman machine",
@@ -65,7 +74,7 @@ fn every_kind_of_engine_leaves_the_files_to_the_user() {
         let plan = plan(&info, "/home/me/app").unwrap();
         let Container { spec, user, .. } = plan.container.unwrap();
         let root_flag = plan.env.values.contains_key("IS_SANDBOX");
-        let inodes = Facts::from_info(&info, "6.1.0").shares_kernel;
+        let inodes = facts(&info).shares_kernel;
         format!(
             "{name}: {user} {:?} {:?} root={root_flag} inodes={inodes}",
             spec.user_namespace, spec.labelling
@@ -75,9 +84,10 @@ fn every_kind_of_engine_leaves_the_files_to_the_user() {
     docker: 501:20 None Unneeded root=false inodes=true
     rootless docker: 0:0 None Unneeded root=true inodes=true
     userns-remap: 501:20 Some("host") Unneeded root=false inodes=true
-    docker desktop: 501:20 None Unneeded root=false inodes=false
+    desktop on macos: 501:20 None Unneeded root=false inodes=false
+    desktop on linux: 0:0 None Unneeded root=true inodes=false
     rootful podman: 501:20 None Shared root=false inodes=true
-    podman machine: 1000:1000 Some("keep-id:uid=1000,gid=1000") Shared root=false inodes=false
+    podman machine: 1000:1000 Some("keep-id:uid=1000,gid=1000") Disabled root=false inodes=false
     "#);
 }
 

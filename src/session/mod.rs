@@ -138,6 +138,7 @@ impl Session {
         };
         let receipt = self.ledger.finish(self.gateway.blocked_hosts()).await;
         credential::remember_login(&self.profile)?;
+        claude::state::remove_link(&self.profile.claude_dir())?;
         if let Some(Err(error)) = successor.map(standby::Order::place) {
             self.observer.notice(&format!("No standby container: {error}"));
         }

@@ -54,12 +54,15 @@ impl Record {
         }
     }
 
-    /// Secret variables are not stored, so they come from the settings and the caller again.
+    /// Secret variables are not stored, so those that the settings name are looked up again.
     pub async fn door(&self, setup: &Setup) -> Result<Door> {
         let mut entrance = self.entrance.clone();
         for name in &self.entrance.env.secret {
             let set = setup.settings.container.env.iter().find(|(known, _)| known.0 == *name);
-            match set.map(|(_, value)| value).or(setup.host.variables.get(name)) {
+            let passed = setup.settings.container.pass_env.iter().any(|known| known.0 == *name)
+                || name.to_lowercase().ends_with("_proxy");
+            match set.map(|(_, value)| value).or(setup.host.variables.get(name).filter(|_| passed))
+            {
                 Some(value) => entrance.env.set(name, value),
                 None => drop(entrance.env.values.remove(name)),
             }

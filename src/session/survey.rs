@@ -1,11 +1,11 @@
 //! Reads what a plan needs to know about the host. It writes nothing.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use crate::claude::{self, Credential};
 use crate::engine::{Engine, Mount};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
+use crate::files::named;
 use crate::gateway::Clipboard;
 use crate::home::Setup;
 use crate::host::Host;
@@ -31,12 +31,14 @@ pub fn survey(
     if let Some(Layout { root, .. }) = &layout {
         let private = settings.workspace.private.iter().map(|folder| folder.0.as_path());
         let skip: Vec<_> = private.chain(state_root.strip_prefix(root)).collect();
-        hidden = hide::find(root, &settings.workspace.hide, &skip)?;
+        let repository = root.ancestors().find(|folder| folder.join(".git").exists());
+        let projects: Vec<_> = home.workspaces_holding(root).chain(repository).collect();
+        hidden = hide::find(root, &settings.workspace.hide, &skip, &projects)?;
     }
 
     let mut mounts = Vec::new();
     for spec in &settings.container.mounts {
-        let source = mount_source(host, &spec.source)?;
+        let source = named::real_path(host, &spec.source).context("container.mounts")?;
         mounts.push(Mount { source, target: spec.target.clone(), read_only: spec.read_only });
     }
     mounts.extend(request.mounts.iter().cloned());
@@ -45,16 +47,20 @@ pub fn survey(
     let entry = |path: PathBuf| {
         path.canonicalize().ok().map(|path| Entry { is_folder: path.is_dir(), path })
     };
-    let shared = settings.host.share.iter().map(|share| share.file_name());
-    let shared =
-        shared.filter_map(|name| Some((name, entry(claude::host_folder(host).join(name))?)));
+    let mut shared = Vec::new();
+    for name in settings.host.share.iter().map(|share| share.file_name()) {
+        shared.extend(shared_source(host, name)?.and_then(entry).map(|entry| (name, entry)));
+    }
 
+    let (linked_folders, linked_files): (Vec<_>, _) =
+        home.link_targets().into_iter().partition(|target| target.is_dir());
     let mut secrets = vec![Entry { path: state_root.clone(), is_folder: true }];
     let sockets = ["/var/run/docker.sock", "/run/podman", "/run/containerd"].map(PathBuf::from);
     let runtime = host.var("XDG_RUNTIME_DIR").map(PathBuf::from);
     for found in runtime
         .into_iter()
         .chain(sockets)
+        .chain(linked_folders)
         .chain(engine.and_then(Engine::socket_path))
         .filter_map(entry)
     {
@@ -81,7 +87,8 @@ pub fn survey(
         layout,
         hidden,
         mounts,
-        shared: shared.collect(),
+        shared,
+        linked_files,
         secrets,
         certificates: setup.extra_certificates()?,
         ssh_agent: ssh_agent.transpose()?,
@@ -97,27 +104,11 @@ fn real_path(path: &Path) -> PathBuf {
     path.ancestors().find_map(resolve).unwrap_or_else(|| path.into()).components().collect()
 }
 
-/// Any of the user's folders may have been some session's workspace, so a link counts only where
-/// no container could have put it: in the home folder itself, or in one of the system's.
-fn mount_source(host: &Host, written: &Path) -> Result<PathBuf> {
-    let path = host.resolve(written);
-    let real = path.canonicalize().map_err(|cause| {
-        Error::new(format!("container.mounts: {}: {cause}", path.display()))
-            .hint("create it, or remove the mount with `clause config edit`")
-    })?;
-    let is_safe = |folder: &Path| {
-        host.home.starts_with(folder)
-            || folder
-                .metadata()
-                .is_ok_and(|metadata| metadata.uid() != host.uid && metadata.mode() & 0o022 == 0)
-    };
-    let mut links = path.ancestors().filter(|part| part.is_symlink());
-    match links.find(|link| !link.parent().is_some_and(is_safe)) {
-        None => Ok(real),
-        Some(link) => Err(Error::new(format!(
-            "container.mounts: {} is a link, which a container could have made",
-            link.display()
-        ))
-        .hint(format!("if you do mean {}, write that path", real.display()))),
-    }
+/// A link directly in the host's own Claude folder is the user's. Any further one must be safe.
+fn shared_source(host: &Host, name: &str) -> Result<Option<PathBuf>> {
+    let folder = claude::host_folder(host);
+    let path = folder.join(name);
+    let target = path.read_link().ok().filter(|_| !folder.is_symlink());
+    let path = target.map_or(path, |target| folder.join(target));
+    path.exists().then(|| named::real_path(host, &path).context("host.share")).transpose()
 }

@@ -14,12 +14,19 @@ pub struct Hidden {
     /// Relative to the workspace.
     pub path: PathBuf,
     pub is_folder: bool,
-    /// Its pattern names a parent, so renaming that parent would reveal it to the next session.
-    pub anchored: bool,
 }
 
-/// `skip` holds relative folders that the container does not see anyway.
-pub fn find(root: &Path, patterns: &[String], skip: &[&Path]) -> Result<Vec<Hidden>> {
+/// `skip` holds relative folders that the container does not see anyway. A pattern with a
+/// slash counts from the root, and from each of the `projects` that hold it.
+pub fn find(
+    root: &Path,
+    patterns: &[String],
+    skip: &[&Path],
+    projects: &[&Path],
+) -> Result<Vec<Hidden>> {
+    let starts =
+        projects.iter().chain([&root]).filter_map(|project| root.strip_prefix(project).ok());
+    let starts: std::collections::BTreeSet<_> = starts.collect();
     let mut found = Vec::new();
     let rules = compile(root, patterns)?;
     let mut pending = if rules.is_empty() { Vec::new() } else { vec![PathBuf::new()] };
@@ -28,7 +35,7 @@ pub fn find(root: &Path, patterns: &[String], skip: &[&Path]) -> Result<Vec<Hidd
         let entries = match fs_err::read_dir(root.join(&folder)) {
             Ok(entries) if root.join(&folder).join(".").metadata().is_ok() => entries,
             _ => {
-                found.push(Hidden { path: folder, is_folder: true, anchored: false });
+                found.push(Hidden { path: folder, is_folder: true });
                 continue;
             }
         };
@@ -39,9 +46,11 @@ pub fn find(root: &Path, patterns: &[String], skip: &[&Path]) -> Result<Vec<Hidd
             if kind.is_symlink() || skip.contains(&path.as_path()) {
                 continue;
             }
-            if let ignore::Match::Ignore(rule) = rules.matched(&path, kind.is_dir()) {
-                let anchored = rule.original().trim_end_matches('/').contains('/');
-                found.push(Hidden { path, is_folder: kind.is_dir(), anchored });
+            if starts
+                .iter()
+                .any(|start| rules.matched(start.join(&path), kind.is_dir()).is_ignore())
+            {
+                found.push(Hidden { path, is_folder: kind.is_dir() });
             } else if kind.is_dir() {
                 pending.push(path);
             }

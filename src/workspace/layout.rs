@@ -75,13 +75,12 @@ impl Git {
         self.common.parent().filter(|_| self.common.ends_with(".git")).unwrap_or(&self.common)
     }
 
-    /// The working tree that has this branch checked out.
+    /// The linked worktree that has this branch checked out. The main one is never chosen: a
+    /// session in any worktree can rewrite its HEAD.
     pub fn worktree_of(&self, branch: &str) -> Option<PathBuf> {
         let on_branch =
             |folder: &Path| line(folder, "HEAD") == Some(format!("ref: refs/heads/{branch}"));
-        if self.common.ends_with(".git") && on_branch(&self.common) {
-            return Some(self.main_root().into());
-        }
+
         entries(&self.common).into_iter().filter(|entry| on_branch(entry)).find_map(|entry| {
             let root = entry.join(line(&entry, "gitdir")?).parent()?.canonicalize().ok()?;
             (Layout::read(&root).ok()?.git?.entry? == entry).then_some(root)
@@ -118,5 +117,9 @@ fn verify(root: &Path, pointer: &str) -> Option<(PathBuf, Option<PathBuf>)> {
     };
     let folder = Untrusted::open(common).ok()?;
     let is_repository = folder.contains("HEAD") && folder.folder("objects").is_some();
-    is_repository.then(|| (common.to_owned(), entry))
+    // A session in a parent folder could dress that up as a repository, but not rename it.
+    let is_plausible = !root.starts_with(common)
+        || common.extension().is_some_and(|end| end == "git")
+        || common.ends_with(".git");
+    (is_repository && is_plausible).then(|| (common.to_owned(), entry))
 }

@@ -263,6 +263,10 @@ fn no_permission_and_a_full_disk_are_clear_errors() {
     outcome.ends(0, "free some disk space");
     assert_eq!(outcome.stdout, "[ROOT]/project=default\n");
 
+    let mut full = sandbox.program(&sandbox.binary);
+    full.args(["-a", "--version"]).stdout(std::fs::File::create("/dev/full").unwrap());
+    sandbox.finish(full.spawn().unwrap()).ends(1, "cannot write the output: No space left");
+
     let socket = sandbox.root.join("roots.sock");
     let _listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
     sandbox.set("DOCKER_HOST", format!("unix://{}", socket.display()));

@@ -12,6 +12,7 @@ mod install;
 mod launch;
 mod manage;
 mod mock;
+mod planted;
 mod settings;
 mod standby;
 mod terminal;

@@ -116,6 +116,10 @@ fn each_auth_mode_picks_its_credential_and_no_report_shows_one() {
     sandbox.set("ANTHROPIC_API_KEY", KEY);
     assert_eq!(used(&sandbox, "auto"), "ANTHROPIC_API_KEY (kept on the host)");
     assert_eq!(used(&sandbox, "login"), "not signed in");
+    let console =
+        sandbox.write(format!("{PROFILE}/.claude.json"), r#"{"primaryApiKey":"made-up"}"#);
+    assert_eq!(used(&sandbox, "auto"), "profile login");
+    std::fs::remove_file(console).unwrap();
     sandbox.write(format!("{PROFILE}/.claude/.credentials.json"), login("made-up-own", i64::MAX));
     assert_eq!(used(&sandbox, "auto"), "profile login");
     assert_eq!(used(&sandbox, "env"), "ANTHROPIC_API_KEY (kept on the host)");

@@ -19,12 +19,9 @@ use super::container::exit_code;
 use super::{Command, Output, Process};
 use crate::claude;
 use crate::engine::Attached;
-use crate::error::{Error, Kind, Result};
+use crate::error::Result;
 use crate::plan::KIT;
 use raw::RawTerminal;
-
-/// What a shell reports for a command whose reader has gone.
-const SIGPIPE: u8 = 13;
 
 pub fn is_interactive() -> bool {
     stdin().is_terminal() && stdout().is_terminal()
@@ -64,10 +61,6 @@ async fn next(output: &mut crate::engine::OutputStream) -> Result<Option<Output>
         Err(cause) if cause.kind() == std::io::ErrorKind::ConnectionReset => Ok(None),
         other => Ok(other?),
     }
-}
-
-fn reader_left() -> Error {
-    Error::new("the output was closed").kind(Kind::Signal(SIGPIPE))
 }
 
 async fn with_terminal(door: &Door, mut command: Command, on_paste_key: impl Fn()) -> Result<u8> {

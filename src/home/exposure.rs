@@ -1,0 +1,55 @@
+//! Where the user's own files lie within reach of a container.
+
+use std::path::{Path, PathBuf};
+
+use super::Home;
+use crate::error::Result;
+use crate::files::named;
+use crate::host::Host;
+
+/// The calling process, with no former workspace on its PATH: a session could have put a `git` or
+/// a `podman` in an active `.venv/bin`.
+pub fn read_host() -> Result<Host> {
+    let mut host = Host::read()?;
+    let home = Home::locate(&host);
+    let trusted = |folder: &PathBuf| {
+        let real = folder.canonicalize().unwrap_or_else(|_| folder.clone());
+        folder.is_absolute() && [folder, &real].iter().all(|path| !home.was_writable(&host, path))
+    };
+    let folders = std::env::split_paths(&host.whole_path).filter(trusted);
+    let path = std::env::join_paths(folders).unwrap_or_default();
+    host.variables.insert("PATH".into(), path.to_string_lossy().into());
+    Ok(host)
+}
+
+impl Home {
+    /// The folders at or above `path` that have been a session's workspace, closest first.
+    pub fn workspaces_holding<'a>(&'a self, path: &'a Path) -> impl Iterator<Item = &'a Path> {
+        path.ancestors().filter(|folder| self.project_dir(folder).exists())
+    }
+
+    /// Whoever has mounted their whole home folder has left nothing to tell apart.
+    fn was_writable(&self, host: &Host, path: &Path) -> bool {
+        self.workspaces_holding(path).any(|workspace| !host.home.starts_with(workspace))
+    }
+
+    /// The real path of a folder to use as the workspace, unless a session could have redirected it.
+    pub fn named_workspace(&self, host: &Host, written: &Path) -> Result<PathBuf> {
+        host.folder(written)?;
+        named::resolve(host, written, |folder| !self.was_writable(host, folder))
+    }
+
+    /// What clause's own files and profiles link to, as a dotfile manager arranges.
+    pub fn link_targets(&self) -> Vec<PathBuf> {
+        let list = |folder: &Path| fs_err::read_dir(folder).into_iter().flatten().flatten();
+        let profiles = self.root.join("profiles");
+        let folders = list(&profiles).map(|profile| profile.path());
+        let folders = folders.chain([self.root.clone(), profiles.clone()]);
+        let links = folders.flat_map(|folder| list(&folder)).filter(|entry| {
+            // That one leads into the profile's `.claude/`, and from there wherever a session likes.
+            entry.file_name() != ".claude.json"
+                && entry.file_type().is_ok_and(|kind| kind.is_symlink())
+        });
+        links.filter_map(|link| link.path().canonicalize().ok()).collect()
+    }
+}
