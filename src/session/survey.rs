@@ -38,7 +38,7 @@ pub fn survey(
 
     let mut mounts = Vec::new();
     for spec in &settings.container.mounts {
-        let source = named::real_path(host, &spec.source).context("container.mounts")?;
+        let source = mount_source(host, &spec.source)?;
         mounts.push(Mount { source, target: spec.target.clone(), read_only: spec.read_only });
     }
     mounts.extend(request.mounts.iter().cloned());
@@ -111,4 +111,10 @@ fn shared_source(host: &Host, name: &str) -> Result<Option<PathBuf>> {
     let target = path.read_link().ok().filter(|_| !folder.is_symlink());
     let path = target.map_or(path, |target| folder.join(target));
     path.exists().then(|| named::real_path(host, &path).context("host.share")).transpose()
+}
+
+fn mount_source(host: &Host, written: &Path) -> Result<PathBuf> {
+    named::real_path(host, written)
+        .context("container.mounts")
+        .map_err(|error| error.hint("`clause config edit` changes or removes the mount"))
 }

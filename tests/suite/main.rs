@@ -7,6 +7,7 @@ mod boundary;
 mod checkpoints;
 mod daily;
 mod harness;
+mod headless;
 mod images;
 mod install;
 mod launch;
