@@ -7,6 +7,9 @@ mod seed;
 mod turn;
 mod updates;
 
+#[cfg(test)]
+mod tests;
+
 pub use report::{Report, Tools};
 pub use seed::Seed;
 pub use turn::{Input, Turn};
