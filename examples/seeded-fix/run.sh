@@ -8,8 +8,8 @@ set -eu
 here=$(cd "$(dirname "$0")" && pwd)
 out=${1:-$(mktemp -d)}
 
-if ! { docker info || podman info; } >/dev/null 2>&1; then
-    echo "SKIP: neither Docker nor Podman answers"
+if clause status --json | grep -q '"not reached"'; then
+    echo "SKIP: no engine answers; \`clause doctor\` says why"
     exit 0
 fi
 

@@ -10,6 +10,11 @@ use crate::home::{ProfileName, Setup};
 use crate::host::Host;
 use crate::session::{Command, Prepared, Quiet, Request};
 
+/// A server runs turns on tasks.
+fn sendable<T: Send>(future: T) -> T {
+    future
+}
+
 #[tokio::test]
 #[ignore = "needs the engines of tests/run"]
 async fn dropping_a_turn_ends_its_claude() {
@@ -43,7 +48,7 @@ async fn dropping_a_turn_ends_its_claude() {
         let mut report = Report::default();
         let asked = async { (silent_api.accept().await.unwrap(), is_running().await) };
         let (_connection, was_running) = tokio::select! {
-            ended = turn.run(&session, &mut report) => panic!("{ended:?}"),
+            ended = sendable(turn.run(&session, &mut report)) => panic!("{ended:?}"),
             asked = asked => asked,
         };
         assert!(was_running);

@@ -263,14 +263,3 @@ impl Reader<'_> {
         }
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// Checked by the compiler: a server runs turns on tasks.
-    const _: fn(Turn, &Session, &mut Report) = |turn, session, report| {
-        fn send(_: impl Send) {}
-        send(turn.run(session, report));
-    };
-}

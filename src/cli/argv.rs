@@ -14,7 +14,7 @@ pub fn command_first(mut argv: Vec<OsString>, root: &Command) -> Vec<OsString> {
     let takes_value = |named: &dyn Fn(&Arg) -> bool| {
         known.iter().find(|arg| named(arg)).is_some_and(|arg| arg.get_action().takes_values())
     };
-    let mut index = 1;
+    let (mut index, mut noes) = (1, Vec::new());
     while let Some(word) = argv.get(index).and_then(|word| word.to_str()) {
         let has_value = match (word.strip_prefix("--"), word.strip_prefix('-')) {
             (Some(""), _) => break,
@@ -23,6 +23,7 @@ pub fn command_first(mut argv: Vec<OsString>, root: &Command) -> Vec<OsString> {
                     || arg.get_all_aliases().is_some_and(|all| all.contains(&long))
             }),
             (_, Some(letters)) => {
+                noes.extend((letters == "n").then_some(index));
                 let first = letters
                     .chars()
                     .position(|letter| takes_value(&|arg| arg.get_short() == Some(letter)));
@@ -30,6 +31,8 @@ pub fn command_first(mut argv: Vec<OsString>, root: &Command) -> Vec<OsString> {
             }
             _ => {
                 if root.find_subcommand(word).is_some() {
+                    // After some command words it would mean `--name`.
+                    noes.iter().for_each(|position| argv[*position] = "--no".into());
                     argv[1..=index].rotate_right(1);
                 }
                 break;
@@ -57,6 +60,7 @@ mod tests {
         };
         assert_eq!(moved("clause -P work --json status"), "clause status -P work --json");
         assert_eq!(moved("clause -yPwork undo 3"), "clause undo -yPwork 3");
+        assert_eq!(moved("clause -n run -n name task"), "clause run --no -n name task");
         for line in
             ["clause -P status", "clause -ya status", "clause -- status", "clause work status"]
         {

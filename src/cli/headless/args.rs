@@ -26,6 +26,9 @@ pub struct HeadlessArgs {
     pub task: TaskArgs,
     #[command(flatten)]
     pub target: Target,
+    /// The launcher's answers are accepted, though nothing is asked
+    #[arg(short = 'y', long = "yes", alias = "no", hide = true)]
+    _answered: bool,
 
     /// An alias such as sonnet, or a full name
     #[arg(long, help_heading = "Model")]

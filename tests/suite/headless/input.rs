@@ -24,6 +24,14 @@ with_claude! {
         }
     }
 
+    fn a_file_can_be_a_shells_pipe(mut sandbox) {
+        let mock = sandbox.script([]);
+        sandbox.set("CLAUSE", sandbox.binary.display().to_string());
+        let script = r#""$CLAUSE" -n --no-container run -f <(echo substituted) </dev/null"#;
+        sandbox.finish(sandbox.program("/bin/bash").args(["-c", script]).spawn().unwrap()).success();
+        assert_eq!(mock.requests()[0].last_user_text().trim(), "substituted");
+    }
+
     fn a_slow_pipe_is_waited_for(mut sandbox) {
         let mock = sandbox.script([]);
         let mut child = sandbox.spawn(&["run", "--no-container", "review"]);
