@@ -13,6 +13,7 @@ pub type Tools = BTreeMap<String, u32>;
 /// After a failure or a cancellation it holds what had happened until then.
 #[derive(Clone, Debug, Default)]
 pub struct Report {
+    /// `None` if Claude did not get as far as a conversation.
     pub session_id: Option<String>,
     /// The last result, but with the turns, usage and denials of all.
     pub outcome: Option<Outcome>,
@@ -48,7 +49,10 @@ impl Report {
             // The answer to a late subagent need not repeat it.
             outcome.structured_output = outcome.structured_output.or(earlier.structured_output);
         }
-        self.session_id = Some(outcome.session_id.clone());
+        // A conversation that could not be resumed has a result too, with an id that means nothing.
+        if self.session_id.is_some() {
+            self.session_id = Some(outcome.session_id.clone());
+        }
         self.outcome = Some(outcome);
         if let Value::Object(line) = line {
             self.result_line = line;

@@ -205,12 +205,13 @@ impl Cowork<'_> {
         self.log.turns.push((phase, Report::default()));
         let ended = turn.run(self.session, &mut self.log.turns[index].1).await;
         let report = self.log.turns[index].1.clone();
+        let began = report.session_id.is_some();
         match (ended, &report.outcome) {
             (Ok(()), _) => Ok(Ok(report)),
             (_, Some(outcome)) if outcome.is_out_of_budget() => Err(self.exhaust(Limit::Budget)),
             (_, Some(outcome)) if outcome.is_out_of_turns() => Err(self.exhaust(Limit::Turns)),
-            (Err(error), Some(_)) if error.kind == Kind::General => Ok(Err(error)),
-            // With no result there is no cost to count, and Claude itself is probably at fault.
+            (Err(error), Some(_)) if error.kind == Kind::General && began => Ok(Err(error)),
+            // Claude could not start, or ended with no cost to count: a retry would do no better.
             (Err(error), _) => Err(error),
         }
     }

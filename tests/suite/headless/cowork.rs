@@ -59,6 +59,12 @@ with_claude! {
         assert_eq!(sandbox.run(&["session", "--json"]).json()[0]["status"], "failed");
     }
 
+    fn a_conversation_that_cannot_be_resumed_is_not_retried(mut sandbox) {
+        let _mock = sandbox.script([]);
+        let summary = sandbox.direct(&["cowork", "--json", "--no-plan", "--resume", "nothing", "hi"]).json();
+        assert_eq!(json!([summary["status"], summary["attempts"], summary["session_id"]]), json!(["failed", 1, null]));
+    }
+
     fn a_check_decides_without_the_verifier(mut sandbox) {
         let _mock = sandbox.script([]);
         sandbox.set("CLAUDE_AGENT_COWORK_RETRIES", "1");
@@ -68,8 +74,9 @@ with_claude! {
     }
 
     fn an_api_error_uses_up_one_attempt(mut sandbox) {
-        let _mock = sandbox.script([Reply::error(500).header("x-should-retry", "false")]);
-        let outcome = sandbox.direct(&["cowork", "--model", "sonnet", "--no-plan", "--no-verify", "hi"]);
+        let _mock = sandbox.script([Reply::error(500).header("x-should-retry", "false"), Reply::text("done"), verdict(&[])]);
+        // A rule must not keep the verifier from answering.
+        let outcome = sandbox.direct(&["cowork", "--model", "sonnet", "--no-plan", "--tools", "Bash(ls *)", "hi"]);
         outcome.ends(0, "passed · 2 attempts");
         assert_eq!(outcome.stdout, "done\n");
     }
