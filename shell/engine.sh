@@ -10,7 +10,7 @@ suggest_setting() {
         "$clause" config set --global "$1" "$2" 2>/dev/null
         say "Set $1 = $2 in $("$clause" config path --global): $3."
     else
-        say "Kept your $1, although $3."
+        say "Kept your $1 = $("$clause" config get "$1")."
     fi
 }
 
@@ -94,11 +94,13 @@ mend_podman() {
         create_file "$folder/clause-runtime.conf" "crun refuses hybrid cgroups" \
             '[engine]' 'runtime = "runc"'
     elif grep -qi rlimit "$work/run.log"; then
-        limits=$(awk '/^Max open files/ { name = "nofile" } /^Max processes/ { name = "nproc" }
-            name { hard = $(NF - 1); sub("unlimited", "-1", hard)
-                   printf "\"%s=%s:%s\", ", name, hard, hard; name = "" }' /proc/self/limits)
+        open_files=$(awk '/^Max open files/ { print $5 }' /proc/self/limits)
+        # Podman lowers its own limit to pid_max, and may not raise it again.
+        processes=$(awk 'NR == 1 { least = $1 } /^Max processes/ && $4 + 0 && $4 < least { least = $4 }
+            END { print least }' /proc/sys/kernel/pid_max /proc/self/limits)
+        limits="\"nofile=$open_files:$open_files\", \"nproc=$processes:$processes\""
         create_file "$folder/clause-limits.conf" "Podman asks for more than this machine's limits" \
-            '[containers]' "default_ulimits = [${limits%, }]"
+            '[containers]' "default_ulimits = [$limits]"
     else
         return 1
     fi
