@@ -11,6 +11,7 @@ mod gateway;
 mod home;
 mod host;
 mod plan;
+mod server;
 mod session;
 mod text;
 mod workspace;

@@ -10,12 +10,14 @@ mod config;
 mod cowork;
 mod diff;
 mod doctor;
+mod domains;
 mod headless;
 mod launch;
 mod login;
 mod manage;
 mod mapping;
 mod net;
+mod net_gateway;
 mod options;
 mod profile;
 mod prompt;
@@ -26,6 +28,8 @@ mod report;
 mod run;
 mod running;
 mod runtime;
+mod server;
+mod server_control;
 mod session;
 mod status;
 mod suggest;
@@ -80,6 +84,8 @@ enum Command {
     Session(session::SessionArgs),
     /// Make one model call that cannot touch this machine
     Ask(ask::AskArgs),
+    /// Serve Claude over HTTP, also to OpenAI's clients
+    Server(Box<server::ServerArgs>),
     /// Show what a session changed
     Diff(diff::DiffArgs),
     /// Revert what a session changed
@@ -148,6 +154,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
     match command {
         Command::Shell(args) => return running::shell(args, host).await,
         Command::Net(args) => return net::run(args, host).await,
+        Command::Server(args) => return server::run(*args, host).await,
         Command::Login(args) => return login::run(args, host).await,
         Command::Doctor(args) => return doctor::run(args, host).await,
         Command::Ask(args) => ask::run(args, host).await?,

@@ -7,6 +7,7 @@ use serde_json::json;
 use toml::Value;
 
 use super::config::FileChoice;
+use super::net_gateway::{self, GatewayArgs};
 use super::{question, ui};
 use crate::error::{Error, Result};
 use crate::gateway::{Policy, log};
@@ -49,11 +50,14 @@ enum NetCommand {
     },
     /// Say whether the rules allow HOST or HOST:PORT, and exit 1 if not
     Check { host: String },
+    /// Run the proxy and the key broker on a port, for containers that clause does not start
+    Gateway(GatewayArgs),
 }
 
 pub async fn run(args: NetArgs, host: Host) -> Result<u8> {
     let setup = args.file.target.setup(host, Default::default())?;
     match args.command {
+        NetCommand::Gateway(gateway) => net_gateway::run(gateway, setup).await?,
         NetCommand::Log => show_log(&setup, args.json)?,
         NetCommand::Allow { seen: true, .. } => {
             add_rules(&setup, &args.file, true, &pick_seen(&setup)?)?

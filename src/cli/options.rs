@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use clap::builder::FalseyValueParser;
 
 use crate::error::Result;
 use crate::home::mappings::Mapping;
@@ -81,7 +82,7 @@ pub struct Boundary {
     #[arg(long)]
     pub no_checkpoint: bool,
     /// Run Claude directly, for a job that is already in a container
-    #[arg(long)]
+    #[arg(long, env = "CLAUSE_NO_CONTAINER", hide_env_values = true, value_parser = FalseyValueParser::new())]
     pub no_container: bool,
 }
 

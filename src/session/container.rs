@@ -94,6 +94,10 @@ impl Container {
         Ok(Self { door: Door { engine, name, entrance }, lifeline, successor: order })
     }
 
+    pub fn is_alive(&self) -> bool {
+        self.lifeline.is_alive()
+    }
+
     /// Returns the standby container to start in its place.
     pub async fn close(self) -> Option<Order> {
         self.lifeline.close().await;

@@ -62,6 +62,10 @@ impl Lifeline {
         Ok(Self { has_relay, hold, task })
     }
 
+    pub fn is_alive(&self) -> bool {
+        !self.hold.is_closed()
+    }
+
     /// Returns once nothing in the container runs. The engine removes it afterwards.
     pub async fn close(self) {
         drop(self.hold);
@@ -109,8 +113,10 @@ async fn carry(
         }
     } else {
         drop(stdout);
-        released.await.ok();
-        drop(input);
+        tokio::select! {
+            _ = &mut watcher => return,
+            _ = released => drop(input),
+        }
     }
     tokio::time::timeout(END_LIMIT, &mut watcher).await.ok();
     watcher.abort();

@@ -87,6 +87,14 @@ impl Session {
         }
     }
 
+    /// False once its container has ended, as after a restart of the engine.
+    pub fn is_alive(&self) -> bool {
+        match &self.place {
+            Place::Container(container) => container.is_alive(),
+            Place::Local(_) => true,
+        }
+    }
+
     /// Puts a file where the session's commands can read it, outside the workspace.
     pub async fn put_file(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
         if let Place::Local(local) = &self.place {

@@ -15,3 +15,9 @@ fi
 cp --remove-destination "$(command -v node)" "$rig/tools/bin/node"
 [ -x "$rig/tools/bin/claude" ] ||
     npm install --silent --global --prefix "$rig/tools" "@anthropic-ai/claude-code@$claude_version"
+
+# The official client, for the server's tests.
+if ! "$rig/tools/python/bin/python" -c 'import openai' 2>/dev/null; then
+    /usr/bin/python3 -m venv "$rig/tools/python"
+    "$rig/tools/python/bin/pip" install --quiet --disable-pip-version-check openai
+fi

@@ -7,4 +7,6 @@ set -euo pipefail
 [ "$(id -u)" = 0 ] || exec sudo --preserve-env "$0" "$@"
 exec nsenter --net="/run/netns/$namespace" env -i PATH="$rig/tools/bin:/usr/bin:/usr/sbin:/bin:/sbin" \
     HOME="$rig/nobody" CLAUSE_TEST_RIG="$rig" INSTA_WORKSPACE_ROOT="$tests/.." \
-    INSTA_UPDATE="${INSTA_UPDATE:-no}" RUST_TEST_THREADS="${RUST_TEST_THREADS:-3}" "$@"
+    INSTA_UPDATE="${INSTA_UPDATE:-no}" RUST_TEST_THREADS="${RUST_TEST_THREADS:-3}" \
+    RUST_TEST_NOCAPTURE="${RUST_TEST_NOCAPTURE:-0}" CLAUSE_SOAK_ENGINE="${CLAUSE_SOAK_ENGINE:-docker}" \
+    CLAUSE_SOAK_REQUESTS="${CLAUSE_SOAK_REQUESTS:-20}" "$@"

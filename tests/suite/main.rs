@@ -14,6 +14,7 @@ mod launch;
 mod manage;
 mod mock;
 mod planted;
+mod server;
 mod settings;
 mod standby;
 mod terminal;

@@ -14,7 +14,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 pub use outcome::Outcome;
-pub use rig::Engine;
+pub use rig::{Engine, folder as rig_folder};
 pub use terminal::Terminal;
 
 use crate::mock::Mock;

@@ -1,0 +1,118 @@
+//! `clause net gateway`: the proxy and the broker on a port, for containers that others start.
+
+use std::net::{IpAddr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::Args;
+use tokio::net::TcpListener;
+
+use super::{domains, ui};
+use crate::claude::Credential;
+use crate::claude::credential::{API_KEY, BASE_URL, OFFICIAL_URL};
+use crate::error::{Error, Result};
+use crate::gateway::{Api, Broker, Gateway, Proxy, Reload, Service, Spec, Upstream};
+use crate::home::Setup;
+use crate::home::settings::NetworkMode;
+use crate::host::Host;
+use crate::plan;
+use crate::session::Signals;
+
+const CLIENT_KEY: &str = "CLAUSE_GATEWAY_KEY";
+const USUAL_CLIENT_KEY: &str = "clause-gateway";
+
+#[derive(Args)]
+#[command(after_help = "\
+Clients use it as HTTPS_PROXY and as ANTHROPIC_BASE_URL. Their ANTHROPIC_API_KEY is the value of
+CLAUSE_GATEWAY_KEY, or `clause-gateway`; the gateway swaps it for its own.")]
+pub struct GatewayArgs {
+    /// The port; 0 takes a free one
+    #[arg(long, value_name = "N", default_value_t = 8080)]
+    port: u16,
+    /// The address. Whoever reaches it can use the proxy
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1")]
+    bind: IpAddr,
+    /// Allow a host as well: example.com, *.example.com, example.com:8443 or @github
+    #[arg(long, value_name = "HOST")]
+    allow: Vec<String>,
+    /// Allow the hosts in this file, one a line [default: /etc/allowed-domains.txt]
+    #[arg(long, value_name = "FILE")]
+    allowed_domains: Option<PathBuf>,
+}
+
+pub async fn run(args: GatewayArgs, mut setup: Setup) -> Result<()> {
+    let mut signals = Signals::listen()?;
+    setup.overrides.flag("network.allow", Some(args.allow));
+    let file = domains::file(&setup.host, args.allowed_domains.as_deref());
+    setup.home.create()?;
+    let spec = Spec {
+        proxy: Some(proxy(&setup, file)?),
+        broker: broker(&setup.host),
+        upstream: Upstream::from_host(&setup.host, &setup.extra_certificates()?),
+        ..Spec::default()
+    };
+    let serves = match spec.broker {
+        Some(_) => "The proxy and the broker are listening.",
+        None => "The proxy is listening. There is no API key here, so there is no broker.",
+    };
+    let gateway = Gateway::bind(spec, Arc::new(ui::note)).await?;
+    let listener = listen(SocketAddr::new(args.bind, args.port)).await?;
+    ui::say(format_args!("http://{}", listener.local_addr()?));
+    ui::note(serves);
+    loop {
+        tokio::select! {
+            _ = signals.next() => return Ok(()),
+            accepted = listener.accept() => match accepted {
+                Ok((stream, _)) => {
+                    stream.set_nodelay(true).ok();
+                    tokio::spawn(gateway.serve_connection(Service::Both, stream));
+                }
+                // Out of file descriptors, most likely.
+                Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+            },
+        }
+    }
+}
+
+pub async fn listen(address: SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|cause| {
+        Error::new(format!("cannot listen on {address}: {cause}"))
+            .hint("choose another with --port or --bind")
+    })
+}
+
+/// The rules follow the settings and the file of domains while it runs.
+fn proxy(setup: &Setup, domains: Option<PathBuf>) -> Result<Proxy> {
+    let mut files = vec![setup.home.config_file(), setup.profile.settings_file()];
+    files.extend(domains.clone());
+    let original = setup.clone();
+    let load = move || {
+        let mut setup = original.clone();
+        setup.overrides.flag("network.allow", domains.as_deref().map(domains::read).transpose()?);
+        let mut policy = plan::policy(&setup.reload()?);
+        if policy.mode == NetworkMode::Open {
+            policy.mode = NetworkMode::Allowlist;
+        }
+        Ok::<_, Error>(policy)
+    };
+    Ok(Proxy {
+        policy: load()?,
+        log: Some(setup.profile.net_log()),
+        project: String::new(),
+        allow_command: setup.command("net allow"),
+        reload: Some(Reload { files, load: Arc::new(load) }),
+    })
+}
+
+/// Only for an API key: clause brokers no subscription.
+fn broker(host: &Host) -> Option<Broker> {
+    let Credential::Key { variable, secret } = Credential::key_in(host)? else { return None };
+    Some(Broker {
+        base_url: host.var(BASE_URL).unwrap_or(OFFICIAL_URL).into(),
+        placeholder: host.var(CLIENT_KEY).map_or(USUAL_CLIENT_KEY, str::trim).into(),
+        secret,
+        api: if variable == API_KEY { Api::AnthropicKey } else { Api::AnthropicBearer },
+        turnstile: None,
+    })
+}

@@ -1,0 +1,139 @@
+//! Who may ask. Pure.
+
+use std::net::IpAddr;
+
+use axum::http::uri::Authority;
+use axum::http::{HeaderMap, StatusCode, header};
+use secrecy::{ExposeSecret, SecretString};
+use subtle::ConstantTimeEq;
+
+use super::refusal::Refusal;
+use crate::error::{Error, Result};
+
+pub struct Guard {
+    key: Option<SecretString>,
+    on_loopback: bool,
+    /// Names that clients may use beside the usual ones.
+    hosts: Vec<String>,
+}
+
+impl Guard {
+    pub fn new(bind: IpAddr, key: Option<&str>, no_auth: bool, hosts: &[String]) -> Result<Self> {
+        let on_loopback = bind.to_canonical().is_loopback();
+        let key = key.map(str::trim);
+        if key.is_some_and(|key| key.is_empty() || !key.bytes().all(|byte| byte.is_ascii_graphic()))
+        {
+            return Err(Error::new("the server's key is not one word of ASCII")
+                .hint("set CLAUSE_API_KEY to one such as `openssl rand -hex 24` prints"));
+        }
+        if key.is_none() && !on_loopback && !no_auth {
+            return Err(Error::new(format!("anyone who can reach {bind} could run Claude here"))
+                .hint("set CLAUSE_API_KEY to a secret that clients must send")
+                .hint("or pass --no-auth, if only your own programs can reach that address"));
+        }
+        let name = |host: &String| {
+            name_in(host).ok_or_else(|| {
+                Error::new(format!("--allow-host: {host:?} is not a host's name"))
+                    .hint("write it alone, as in claude.example.com")
+            })
+        };
+        let hosts = hosts.iter().map(name).collect::<Result<_>>()?;
+        Ok(Self { key: key.map(Into::into), on_loopback, hosts })
+    }
+
+    pub fn check(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        let forbid = |code, message| Err(Refusal::new(StatusCode::FORBIDDEN, code, message));
+        if !text(header::HOST).and_then(name_in).is_some_and(|name| self.answers_to(&name)) {
+            return forbid(
+                "foreign_host",
+                "the server does not answer to this Host; its --allow-host adds a name",
+            );
+        }
+        // The server has no pages, so whichever page this is, it is someone else's.
+        if headers.contains_key(header::ORIGIN) {
+            return forbid("foreign_origin", "web pages may not use this server: send no Origin");
+        }
+        let Some(key) = &self.key else { return Ok(()) };
+        let given = text(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
+        let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let is_key = |given: &str| given.as_bytes().ct_eq(key.expose_secret().as_bytes()).into();
+        if given.is_some_and(|(_, given)| is_key(given.trim())) {
+            return Ok(());
+        }
+        let message = "send the server's key as `Authorization: Bearer KEY`";
+        Err(Refusal::new(StatusCode::UNAUTHORIZED, "invalid_api_key", message))
+    }
+
+    /// A name in public DNS can be pointed at this server by a stranger. An address cannot, nor
+    /// can a name without a dot, such as a Compose service's.
+    fn answers_to(&self, name: &str) -> bool {
+        let usual = match name.trim_matches(['[', ']']).parse::<IpAddr>() {
+            Ok(address) => !self.on_loopback || address.to_canonical().is_loopback(),
+            Err(_) => name == "localhost" || !(self.on_loopback || name.contains('.')),
+        };
+        usual || self.hosts.iter().any(|host| host == name)
+    }
+}
+
+fn name_in(authority: &str) -> Option<String> {
+    let parsed = authority.parse::<Authority>().ok().filter(|_| !authority.contains('@'))?;
+    Some(parsed.host().to_ascii_lowercase()).filter(|name| !name.is_empty())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(guard: &Guard, headers: &[(&'static str, &str)]) -> &'static str {
+        let pair = |(name, value): &(&str, &str)| (name.parse().unwrap(), value.parse().unwrap());
+        guard.check(&headers.iter().map(pair).collect()).map_or_else(|no| no.code, |()| "ok")
+    }
+
+    #[test]
+    fn only_names_that_no_stranger_can_point_here_are_served() {
+        let named = ["API.example.com:443".to_owned()];
+        let guard = |bind: &str| Guard::new(bind.parse().unwrap(), None, true, &named).unwrap();
+        for (host, on_loopback, elsewhere) in [
+            ("LOCALHOST:3000", true, true),
+            ("127.0.0.1:3000", true, true),
+            ("[::1]", true, true),
+            ("api.example.com", true, true),
+            ("192.0.2.1:3000", false, true),
+            ("my_service:3000", false, true),
+            ("example.com", false, false),
+            ("localhost.example.com", false, false),
+            ("127.0.0.1.example.com", false, false),
+            ("example.com@localhost", false, false),
+            (":3000", false, false),
+            ("", false, false),
+        ] {
+            let served = |bind| verdict(&guard(bind), &[("host", host)]) == "ok";
+            assert_eq!(
+                (served("127.0.0.1"), served("0.0.0.0")),
+                (on_loopback, elsewhere),
+                "{host}"
+            );
+        }
+        assert_eq!(verdict(&guard("::1"), &[]), "foreign_host");
+    }
+
+    #[test]
+    fn a_key_is_needed_off_loopback_and_lets_no_page_in() {
+        let guard = |bind: &str, key| Guard::new(bind.parse().unwrap(), key, false, &[]);
+        assert!(guard("0.0.0.0", None).is_err() && guard("::", None).is_err());
+        assert!(guard("127.0.0.1", Some(" ")).is_err() && guard("::1", Some("a b")).is_err());
+        let guard = guard("0.0.0.0", Some("secret\r\n")).unwrap();
+        let host = ("host", "localhost");
+        for (given, expected) in [
+            ("bearer secret", "ok"),
+            ("Bearer secre", "invalid_api_key"),
+            ("Basic secret", "invalid_api_key"),
+            ("secret", "invalid_api_key"),
+        ] {
+            assert_eq!(verdict(&guard, &[host, ("authorization", given)]), expected, "{given}");
+        }
+        let page = [host, ("authorization", "Bearer secret"), ("origin", "null")];
+        assert_eq!(verdict(&guard, &page), "foreign_origin");
+    }
+}

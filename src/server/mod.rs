@@ -1,0 +1,98 @@
+//! Claude as an HTTP service: agents at `/prompt`, and sealed calls in OpenAI's shape at `/v1`.
+
+mod agents;
+mod body;
+mod connections;
+mod guard;
+pub mod instance;
+mod log;
+mod openai;
+mod pool;
+mod prompt;
+mod queue;
+mod refusal;
+mod routes;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use tokio::net::TcpListener;
+
+pub use agents::Folders;
+pub use guard::Guard;
+pub use log::Log;
+
+use crate::error::Result;
+use crate::home::Setup;
+use crate::session::{Observer, Signals};
+use agents::Agents;
+use openai::Models;
+use queue::Queue;
+
+/// For containers to end once the last request has.
+const CLEAN_UP_LIMIT: Duration = Duration::from_secs(15);
+
+pub struct Config {
+    pub setup: Setup,
+    pub guard: Guard,
+    pub openai: bool,
+    pub no_container: bool,
+    pub folders: Folders,
+    /// For `/prompt`, instead of the profile's.
+    pub image: Option<String>,
+    pub max_concurrent: usize,
+    pub max_queue: usize,
+    /// How many of each kind wait for a request.
+    pub warm: usize,
+    pub timeout: Duration,
+}
+
+pub struct Server {
+    guard: Guard,
+    queue: Queue,
+    agents: Agents,
+    models: Option<Models>,
+    timeout: Duration,
+    log: Arc<Log>,
+}
+
+impl Server {
+    /// Starts one of each thing that a request needs, so that what cannot work fails here.
+    pub async fn prepare(
+        config: Config,
+        log: Arc<Log>,
+        observer: Arc<dyn Observer>,
+    ) -> Result<Self> {
+        let agents = Agents::start(&config, &log, observer).await?;
+        let models = match config.openai {
+            true => Some(Models::start(&config, &log).await?),
+            false => None,
+        };
+        let queue = Queue::new(config.max_concurrent, config.max_queue);
+        Ok(Self { guard: config.guard, queue, agents, models, timeout: config.timeout, log })
+    }
+
+    /// Serves until a signal, and then lets the requests under way finish, or until another.
+    pub async fn serve(self, listener: TcpListener, address: SocketAddr, signals: &mut Signals) {
+        let (log, timeout) = (self.log.clone(), self.timeout);
+        log.info("listening", json!({ "address": address, "openai": self.models.is_some() }));
+        let open = connections::accept(listener, routes::router(self), signals.next()).await;
+        log.info("draining", json!({}));
+        tokio::select! {
+            _ = tokio::time::timeout(timeout, open.drain()) => {}
+            _ = signals.next() => {}
+        }
+        clean_up().await;
+        log.info("stopped", json!({}));
+    }
+}
+
+/// What was dropped ends in tasks of its own, which the end of the process would cut short.
+pub async fn clean_up() {
+    let (runtime, started) = (tokio::runtime::Handle::current(), Instant::now());
+    while runtime.metrics().num_alive_tasks() > 0 && started.elapsed() < CLEAN_UP_LIMIT {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+    }
+}
