@@ -94,7 +94,12 @@ fi
 # The reader runs in the background so that this shell, process 1, reaps orphans and takes signals.
 exec 3<&0
 if [ "$relay" != - ] && command -v node >/dev/null; then
-    NODE_OPTIONS='' node $kit/relay.js "$relay" "$uid" "$timer" <&3 &
+    unset NODE_OPTIONS NODE_EXTRA_CA_CERTS
+    set -- node $kit/relay.js "$relay" "$uid" "$timer"
+    if [ -z "$timer" ] && command -v perl >/dev/null; then
+        set -- perl $kit/listen.pl "$uid" "$relay" "$@"
+    fi
+    "$@" <&3 &
 else
     {
         read -r _ || exit

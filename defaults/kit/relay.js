@@ -19,6 +19,9 @@ const MAX_REPORTED_PORTS = 512;
 const REACHABLE = /^(0+|(0+FFFF0000)?0100007F|0{24}01000000):/;
 const ownPorts = new Set(config.listen.map(({ port }) => port));
 
+// From listen.pl, which has then also answered the greeting.
+const inherited = JSON.parse(process.env.CLAUSE_SOCKETS || "null");
+
 let launcher;
 const open = (channel) => launcher.request({ ":method": "CONNECT", ":authority": channel });
 
@@ -35,7 +38,7 @@ function join(socket, stream) {
   stream.on("close", () => socket.end(() => socket.destroy()));
 }
 
-function listen({ channel, port, path }) {
+function listen({ channel, port, path }, index) {
   const server = net.createServer({ allowHalfOpen: true, noDelay: true }, (socket) =>
     launcher ? join(socket, open(channel)) : socket.destroy(),
   );
@@ -47,6 +50,7 @@ function listen({ channel, port, path }) {
     process.exit(1);
   });
   return new Promise((listening) => {
+    if (inherited) return server.listen({ fd: inherited[index] }, listening);
     if (!path) return server.listen(port, "127.0.0.1", listening);
     server.listen(path, () => listening(fs.chownSync(path, uid, -1)));
   });
@@ -102,8 +106,9 @@ function connect() {
 }
 
 Promise.all(config.listen.map(listen)).then(() => {
-  // Nothing may be written before the greeting: a standby container has no reader yet.
   process.stdin.on("end", () => process.exit(0));
+  if (inherited) return connect();
+  // Nothing may be written before the greeting: a standby container has no reader yet.
   process.stdin.once("data", () => {
     process.stdin.pause();
     if (standbyTimer) process.kill(-standbyTimer, "SIGKILL");

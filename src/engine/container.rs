@@ -147,8 +147,8 @@ impl Engine {
     }
 
     /// The reply comes only once the engine has cleaned up, so it is not waited for.
-    pub async fn kill_unattended(&self, name: &str) {
-        self.send(&format!("POST /containers/{name}/kill HTTP/1.0"), "").await.ok();
+    pub async fn signal_unattended(&self, name: &str, signal: &str) {
+        self.send(&format!("POST /containers/{name}/kill?signal={signal} HTTP/1.0"), "").await.ok();
     }
 
     /// Whether there was such a container.

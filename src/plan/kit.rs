@@ -25,6 +25,7 @@ impl Kit {
         let mut files = BTreeMap::from([
             ("lifeline.sh", include_str!("../../defaults/kit/lifeline.sh").into()),
             ("terminal.sh", include_str!("../../defaults/kit/terminal.sh").into()),
+            ("listen.pl", include_str!("../../defaults/kit/listen.pl").into()),
             ("relay.js", include_str!("../../defaults/kit/relay.js").into()),
             (Self::EMPTY_FILE, String::new()),
         ]);

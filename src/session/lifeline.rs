@@ -11,6 +11,7 @@ use futures_util::StreamExt;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 use tokio_util::io::StreamReader;
 
 use super::registry::Registration;
@@ -22,6 +23,7 @@ use crate::text;
 const READY_LIMIT: Duration = Duration::from_secs(120);
 /// The main process gives the others two seconds.
 const END_LIMIT: Duration = Duration::from_secs(5);
+const NUDGE_AFTER: Duration = Duration::from_millis(15);
 const MAX_STDERR: usize = 4096;
 
 pub struct Lifeline {
@@ -44,9 +46,15 @@ impl Lifeline {
             let name = registration.name.clone();
             match start(&engine, &name, spec.as_ref()).await {
                 Ok(attached) => {
-                    carry(attached, gateway, report, released).await;
+                    let mut watcher = carry(attached, gateway, report, released).await;
+                    if timeout(NUDGE_AFTER, &mut watcher).await.is_err() {
+                        // A relay that is still starting has not seen the end of its input.
+                        engine.signal_unattended(&name, "TERM").await;
+                        timeout(END_LIMIT, &mut watcher).await.ok();
+                        watcher.abort();
+                    }
                     // Root inside could claim to have ended, or keep the main process from ending.
-                    engine.kill_unattended(&name).await;
+                    engine.signal_unattended(&name, "KILL").await;
                     registration.ended();
                 }
                 Err(error) => {
@@ -81,15 +89,18 @@ async fn start(engine: &Engine, name: &str, spec: Option<&ContainerSpec>) -> Res
     Ok(attached)
 }
 
-/// Reports whether there is a relay, serves it until released, and then ends the main process.
+/// Reports whether there is a relay, serves it until released, and then closes the main process's
+/// input. The task that it returns ends when that process has.
 async fn carry(
     Attached { mut input, output }: Attached,
     gateway: Gateway,
     report: oneshot::Sender<Result<bool>>,
     released: oneshot::Receiver<()>,
-) {
+) -> JoinHandle<()> {
     let (sender, mut chunks) = mpsc::channel(4);
-    let mut watcher = tokio::spawn(watch(output, sender));
+    let (last_words, said) = oneshot::channel();
+    let watcher =
+        tokio::spawn(async { last_words.send(watch(output, sender).await).unwrap_or(()) });
     let mut stdout =
         StreamReader::new(futures_util::stream::poll_fn(move |context| chunks.poll_recv(context)));
     let mut answer = String::new();
@@ -97,12 +108,12 @@ async fn carry(
         input.write_all(b"hello\n").await?;
         (&mut stdout).take(64).read_line(&mut answer).await
     };
-    tokio::time::timeout(READY_LIMIT, greet).await.ok();
+    timeout(READY_LIMIT, greet).await.ok();
     if !answer.starts_with("ready") {
         drop((input, stdout));
-        let said = tokio::time::timeout(END_LIMIT, &mut watcher).await;
+        let said = timeout(END_LIMIT, said).await;
         report.send(Err(explain(&said.ok().and_then(Result::ok).unwrap_or_default()))).ok();
-        return watcher.abort();
+        return watcher;
     }
     let has_relay = answer.trim() == "ready relay";
     report.send(Ok(has_relay)).ok();
@@ -118,8 +129,7 @@ async fn carry(
             _ = released => drop(input),
         }
     }
-    tokio::time::timeout(END_LIMIT, &mut watcher).await.ok();
-    watcher.abort();
+    watcher
 }
 
 /// Passes stdout on, and returns the end of stderr once the main process is done.

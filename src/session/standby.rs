@@ -84,7 +84,7 @@ impl Order {
         if ticket.fingerprint == self.fingerprint {
             return Some(ticket.name);
         }
-        engine.kill_unattended(&ticket.name).await;
+        engine.signal_unattended(&ticket.name, "KILL").await;
         None
     }
 
@@ -110,7 +110,7 @@ impl Order {
         let engine = Engine::connect_to(host, self.endpoint.clone()).await?;
         // A parallel session may have left one already, with less of its time to go.
         if let Some(older) = self.claim(&engine).await {
-            engine.kill_unattended(&older).await;
+            engine.signal_unattended(&older, "KILL").await;
         }
         let name = new_name();
         engine.create(&name, &self.spec).await?;
