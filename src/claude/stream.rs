@@ -129,11 +129,6 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 }
 
 impl Event {
-    /// A line that is not an event, such as a warning, is [`Event::Other`].
-    pub fn parse(line: &[u8]) -> Self {
-        serde_json::from_slice(line).map_or(Self::Other, |line| Self::from_value(&line))
-    }
-
     pub fn from_value(line: &Value) -> Self {
         let event = match (text(&line["type"]).as_str(), text(&line["subtype"]).as_str()) {
             ("system", "init") => Init::deserialize(line).ok().map(Self::Init),
@@ -310,6 +305,10 @@ pub mod input {
 mod tests {
     use super::*;
 
+    fn parse(line: &[u8]) -> Event {
+        Event::from_value(&serde_json::from_slice(line).unwrap_or_default())
+    }
+
     #[test]
     fn events_are_told_apart_and_strange_lines_ignored() {
         let tool = Block::ToolUse { name: "Bash".into(), input: json!({ "command": "ls" }) };
@@ -322,12 +321,12 @@ mod tests {
         assert_eq!(said.blocks, [Block::Text("hi".into()), tool]);
 
         let delta = br#"{"type":"stream_event","event":{"type":"content_block_delta","delta":{"type":"text_delta","text":"a"}}}"#;
-        assert_eq!(Event::parse(delta), Event::Partial(Partial::Text("a".into())));
+        assert_eq!(parse(delta), Event::Partial(Partial::Text("a".into())));
         let retry =
             br#"{"type":"system","subtype":"api_retry","retry_delay_ms":5.5,"error_status":401}"#;
-        assert!(matches!(Event::parse(retry), Event::Retry(retry) if retry.is_authentication()));
+        assert!(matches!(parse(retry), Event::Retry(retry) if retry.is_authentication()));
         for line in ["Warning: no stdin", "[]", "7", r#"{"type":"system","subtype":"new"}"#] {
-            assert_eq!(Event::parse(line.as_bytes()), Event::Other);
+            assert_eq!(parse(line.as_bytes()), Event::Other);
         }
     }
 
@@ -335,7 +334,7 @@ mod tests {
     fn an_api_error_is_a_failure_despite_its_subtype() {
         let line = br#"{"is_error":true,"subtype":"success","result":"bad key","type":"result",
             "api_error_status":401,"stop_reason":null,"usage":{"cache_read_input_tokens":null}}"#;
-        let Event::Result(outcome) = Event::parse(line) else { panic!("not a result") };
+        let Event::Result(outcome) = parse(line) else { panic!("not a result") };
         assert!(outcome.is_authentication());
         assert_eq!(outcome.failure().as_deref(), Some("bad key"));
     }

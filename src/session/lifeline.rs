@@ -123,10 +123,10 @@ async fn carry(
             _ = released => {}
         }
     } else {
-        drop(stdout);
+        let mut nowhere = tokio::io::sink();
         tokio::select! {
-            _ = &mut watcher => return,
-            _ = released => drop(input),
+            _ = tokio::io::copy(&mut stdout, &mut nowhere) => {}
+            _ = released => {}
         }
     }
     watcher

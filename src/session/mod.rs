@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub use ledger::{checkpoints, recover};
 pub use observer::{Observer, Quiet};
 pub use prepare::Prepared;
-pub use process::{Captured, Command, Process};
+pub use process::{Command, Process};
 pub use signals::Signals;
 
 pub use crate::engine::Output;
@@ -49,8 +49,8 @@ pub struct Session {
 }
 
 enum Place {
-    Container(Container),
-    Local(Local),
+    Container(Box<Container>),
+    Local(Box<Local>),
 }
 
 impl Session {

@@ -119,7 +119,7 @@ impl Prepared {
             None => {
                 let ledger = Ledger::begin(&setup, &request, &plan, &observer).await;
                 observer.done();
-                (Place::Local(Local::open(&request, &mut plan, &gateway).await?), ledger?)
+                (Place::Local(Local::open(&request, &mut plan, &gateway).await?.into()), ledger?)
             }
             Some((engine, container)) => {
                 let image = match (image, &request.image) {
@@ -137,7 +137,7 @@ impl Prepared {
                     tokio::join!(opening, Ledger::begin(&setup, &request, &plan, &observer));
                 observer.done();
                 match (container, ledger?) {
-                    (Ok(container), ledger) => (Place::Container(container), ledger),
+                    (Ok(container), ledger) => (Place::Container(container.into()), ledger),
                     (Err(error), ledger) => return ledger.finish(Vec::new()).await.and(Err(error)),
                 }
             }
