@@ -55,6 +55,9 @@ _clause() {
             clause,run)
                 cmd="clause__subcmd__run"
                 ;;
+            clause,server)
+                cmd="clause__subcmd__server"
+                ;;
             clause,session)
                 cmd="clause__subcmd__session"
                 ;;
@@ -157,6 +160,9 @@ _clause() {
             clause__subcmd__help,run)
                 cmd="clause__subcmd__help__subcmd__run"
                 ;;
+            clause__subcmd__help,server)
+                cmd="clause__subcmd__help__subcmd__server"
+                ;;
             clause__subcmd__help,session)
                 cmd="clause__subcmd__help__subcmd__session"
                 ;;
@@ -205,8 +211,20 @@ _clause() {
             clause__subcmd__help__subcmd__net,deny)
                 cmd="clause__subcmd__help__subcmd__net__subcmd__deny"
                 ;;
+            clause__subcmd__help__subcmd__net,gateway)
+                cmd="clause__subcmd__help__subcmd__net__subcmd__gateway"
+                ;;
             clause__subcmd__help__subcmd__net,log)
                 cmd="clause__subcmd__help__subcmd__net__subcmd__log"
+                ;;
+            clause__subcmd__help__subcmd__server,logs)
+                cmd="clause__subcmd__help__subcmd__server__subcmd__logs"
+                ;;
+            clause__subcmd__help__subcmd__server,status)
+                cmd="clause__subcmd__help__subcmd__server__subcmd__status"
+                ;;
+            clause__subcmd__help__subcmd__server,stop)
+                cmd="clause__subcmd__help__subcmd__server__subcmd__stop"
                 ;;
             clause__subcmd__help__subcmd__session,delete)
                 cmd="clause__subcmd__help__subcmd__session__subcmd__delete"
@@ -226,6 +244,9 @@ _clause() {
             clause__subcmd__net,deny)
                 cmd="clause__subcmd__net__subcmd__deny"
                 ;;
+            clause__subcmd__net,gateway)
+                cmd="clause__subcmd__net__subcmd__gateway"
+                ;;
             clause__subcmd__net,help)
                 cmd="clause__subcmd__net__subcmd__help"
                 ;;
@@ -241,11 +262,38 @@ _clause() {
             clause__subcmd__net__subcmd__help,deny)
                 cmd="clause__subcmd__net__subcmd__help__subcmd__deny"
                 ;;
+            clause__subcmd__net__subcmd__help,gateway)
+                cmd="clause__subcmd__net__subcmd__help__subcmd__gateway"
+                ;;
             clause__subcmd__net__subcmd__help,help)
                 cmd="clause__subcmd__net__subcmd__help__subcmd__help"
                 ;;
             clause__subcmd__net__subcmd__help,log)
                 cmd="clause__subcmd__net__subcmd__help__subcmd__log"
+                ;;
+            clause__subcmd__server,help)
+                cmd="clause__subcmd__server__subcmd__help"
+                ;;
+            clause__subcmd__server,logs)
+                cmd="clause__subcmd__server__subcmd__logs"
+                ;;
+            clause__subcmd__server,status)
+                cmd="clause__subcmd__server__subcmd__status"
+                ;;
+            clause__subcmd__server,stop)
+                cmd="clause__subcmd__server__subcmd__stop"
+                ;;
+            clause__subcmd__server__subcmd__help,help)
+                cmd="clause__subcmd__server__subcmd__help__subcmd__help"
+                ;;
+            clause__subcmd__server__subcmd__help,logs)
+                cmd="clause__subcmd__server__subcmd__help__subcmd__logs"
+                ;;
+            clause__subcmd__server__subcmd__help,status)
+                cmd="clause__subcmd__server__subcmd__help__subcmd__status"
+                ;;
+            clause__subcmd__server__subcmd__help,stop)
+                cmd="clause__subcmd__server__subcmd__help__subcmd__stop"
                 ;;
             clause__subcmd__session,delete)
                 cmd="clause__subcmd__session__subcmd__delete"
@@ -278,7 +326,7 @@ _clause() {
 
     case "${cmd}" in
         clause)
-            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --terminal --profile --workdir --workspace --worktree --port --dry-run --yes --no --network --allow --auth --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help"
+            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --terminal --profile --workdir --workspace --worktree --port --dry-run --yes --no --network --allow --auth --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -434,7 +482,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__chat)
-            opts="-s -f -P -w -v -n -h --session --file --no-stdin --input-format --profile --workdir --workspace --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --network --allow --auth --no-checkpoint --no-container --help"
+            opts="-s -f -P -w -y -v -n -h --session --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --network --allow --auth --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -972,7 +1020,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__cowork)
-            opts="-f -P -w -v -n -h --check --retries --no-plan --no-verify --file --no-stdin --input-format --profile --workdir --workspace --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --network --allow --auth --no-checkpoint --no-container --help"
+            opts="-f -P -w -y -v -n -h --check --retries --no-plan --no-verify --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --network --allow --auth --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1214,7 +1262,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help)
-            opts="run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help"
+            opts="run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1438,7 +1486,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help__subcmd__net)
-            opts="log allow deny check"
+            opts="log allow deny check gateway"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1480,6 +1528,20 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help__subcmd__net__subcmd__deny)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__net__subcmd__gateway)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1538,6 +1600,62 @@ _clause() {
         clause__subcmd__help__subcmd__run)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__server)
+            opts="stop status logs"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__server__subcmd__logs)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__server__subcmd__status)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__server__subcmd__stop)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -1736,7 +1854,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__net)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help log allow deny check help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --json --help log allow deny check gateway help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1871,8 +1989,58 @@ _clause() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        clause__subcmd__net__subcmd__gateway)
+            opts="-P -w -g -h --port --bind --allow --allowed-domains --profile --workdir --workspace --global --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --port)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --bind)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allowed-domains)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         clause__subcmd__net__subcmd__help)
-            opts="log allow deny check help"
+            opts="log allow deny check gateway help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1914,6 +2082,20 @@ _clause() {
             return 0
             ;;
         clause__subcmd__net__subcmd__help__subcmd__deny)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__net__subcmd__help__subcmd__gateway)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1990,7 +2172,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__prompt)
-            opts="-f -P -w -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --network --allow --auth --no-checkpoint --no-container --help"
+            opts="-f -P -w -y -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --network --allow --auth --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2170,7 +2352,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__run)
-            opts="-f -P -w -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --network --allow --auth --no-checkpoint --no-container --help"
+            opts="-f -P -w -y -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --network --allow --auth --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2326,6 +2508,224 @@ _clause() {
                     ;;
                 --auth)
                     COMPREPLY=($(compgen -W "auto login env host" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__server)
+            opts="-P -w -h --openai --port --bind --foreground --no-auth --allow-host --name --profile --workdir --workspace --context --image --max-concurrent --max-queue --timeout --warm --allowed-domains --detached --network --allow --auth --no-checkpoint --no-container --help stop status logs help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --port)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --bind)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --context)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --image)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-concurrent)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --max-queue)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --timeout)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --warm)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allowed-domains)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --network)
+                    COMPREPLY=($(compgen -W "open audit allowlist" -- "${cur}"))
+                    return 0
+                    ;;
+                --allow)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --auth)
+                    COMPREPLY=($(compgen -W "auto login env host" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__server__subcmd__help)
+            opts="stop status logs help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__server__subcmd__help__subcmd__help)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__server__subcmd__help__subcmd__logs)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__server__subcmd__help__subcmd__status)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__server__subcmd__help__subcmd__stop)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__server__subcmd__logs)
+            opts="-f -h --name --tail --follow --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --tail)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__server__subcmd__status)
+            opts="-h --name --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --name)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__server__subcmd__stop)
+            opts="-h --name --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --name)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 *)

@@ -69,6 +69,7 @@ complete -c clause -n "__fish_clause_needs_command" -f -a "chat" -d 'Continue a 
 complete -c clause -n "__fish_clause_needs_command" -f -a "cowork" -d 'Plan, execute and verify a task, and try again until it passes'
 complete -c clause -n "__fish_clause_needs_command" -f -a "session" -d 'List, show and delete named conversations'
 complete -c clause -n "__fish_clause_needs_command" -f -a "ask" -d 'Make one model call that cannot touch this machine'
+complete -c clause -n "__fish_clause_needs_command" -f -a "server" -d 'Serve Claude over HTTP, also to OpenAI\'s clients'
 complete -c clause -n "__fish_clause_needs_command" -f -a "diff" -d 'Show what a session changed'
 complete -c clause -n "__fish_clause_needs_command" -f -a "undo" -d 'Revert what a session changed'
 complete -c clause -n "__fish_clause_needs_command" -f -a "ps" -d 'List the running sessions'
@@ -135,6 +136,7 @@ login\t''
 env\t''
 host\t''"
 complete -c clause -n "__fish_clause_using_subcommand run" -l no-stdin -d 'Ignore piped input'
+complete -c clause -n "__fish_clause_using_subcommand run" -s y -l yes -d 'The launcher\'s answers are accepted, though nothing is asked'
 complete -c clause -n "__fish_clause_using_subcommand run" -l json -d 'Short for --output json'
 complete -c clause -n "__fish_clause_using_subcommand run" -s v -l verbose -d 'Show each tool call, and Claude\'s warnings'
 complete -c clause -n "__fish_clause_using_subcommand run" -l debug -d 'Also show Claude\'s command line and its debug log'
@@ -197,6 +199,7 @@ login\t''
 env\t''
 host\t''"
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l no-stdin -d 'Ignore piped input'
+complete -c clause -n "__fish_clause_using_subcommand prompt" -s y -l yes -d 'The launcher\'s answers are accepted, though nothing is asked'
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l json -d 'Short for --output json'
 complete -c clause -n "__fish_clause_using_subcommand prompt" -s v -l verbose -d 'Show each tool call, and Claude\'s warnings'
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l debug -d 'Also show Claude\'s command line and its debug log'
@@ -260,6 +263,7 @@ login\t''
 env\t''
 host\t''"
 complete -c clause -n "__fish_clause_using_subcommand chat" -l no-stdin -d 'Ignore piped input'
+complete -c clause -n "__fish_clause_using_subcommand chat" -s y -l yes -d 'The launcher\'s answers are accepted, though nothing is asked'
 complete -c clause -n "__fish_clause_using_subcommand chat" -l json -d 'Short for --output json'
 complete -c clause -n "__fish_clause_using_subcommand chat" -s v -l verbose -d 'Show each tool call, and Claude\'s warnings'
 complete -c clause -n "__fish_clause_using_subcommand chat" -l debug -d 'Also show Claude\'s command line and its debug log'
@@ -326,6 +330,7 @@ host\t''"
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l no-plan -d 'Start without a plan'
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l no-verify -d 'Do without the verifier; checks still run'
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l no-stdin -d 'Ignore piped input'
+complete -c clause -n "__fish_clause_using_subcommand cowork" -s y -l yes -d 'The launcher\'s answers are accepted, though nothing is asked'
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l json -d 'Short for --output json'
 complete -c clause -n "__fish_clause_using_subcommand cowork" -s v -l verbose -d 'Show each tool call, and Claude\'s warnings'
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l debug -d 'Also show Claude\'s command line and its debug log'
@@ -387,6 +392,51 @@ complete -c clause -n "__fish_clause_using_subcommand ask" -l probe -d 'List the
 complete -c clause -n "__fish_clause_using_subcommand ask" -l no-gate -d 'Let well-known injection phrases through'
 complete -c clause -n "__fish_clause_using_subcommand ask" -l subscription -d 'Use your Claude login instead of an API key'
 complete -c clause -n "__fish_clause_using_subcommand ask" -s h -l help -d 'Print help (see more with \'--help\')'
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l port -d 'The port; 0 takes a free one [env: CLAUDEBOX_PORT, PORT] [default: 3000]' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l bind -d 'The address [env: CLAUSE_SERVER_BIND] [default: 127.0.0.1]' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l allow-host -d 'Also answer requests for this host name' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l name -d 'Tells several servers apart [env: CLAUDEBOX_NAME] [default: default]' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l context -d 'Show this folder, read-only, at /workspace/context' -r -F
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l image -d 'Run /prompt in this image instead of the profile\'s [env: CLAUDEBOX_IMAGE]' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l max-concurrent -d 'How many requests run at once [env: MAX_CONCURRENT] [default: 4]' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l max-queue -d 'How many more may wait' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l timeout -d 'The most time for one request\'s run' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l warm -d 'How many containers are kept ready for /prompt, and as many for /v1' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l allowed-domains -d 'Allow the hosts in this file, one a line' -r -F
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l network -d 'What the container can reach' -r -f -a "open\t''
+audit\t''
+allowlist\t''"
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l allow -d 'Allow a host as well: example.com, *.example.com, example.com:8443 or @github' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
+login\t''
+env\t''
+host\t''"
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l openai -d 'Also serve OpenAI\'s API at /v1 [env: OPENAI_COMPAT=1]'
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l foreground -d 'Stay in this terminal, and log to stderr too [env: CLAUSE_SERVER_FOREGROUND=1]'
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l no-auth -d 'Serve an address other than loopback without a key'
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l detached
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l no-container -d 'Run Claude directly, for a job that is already in a container'
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -f -a "stop" -d 'End the server once its requests are answered; a second stop ends them too'
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -f -a "status" -d 'Show whether it runs, and where'
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -f -a "logs" -d 'Print its log'
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from stop" -l name -d 'Tells several servers apart [env: CLAUDEBOX_NAME] [default: default]' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from stop" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from status" -l name -d 'Tells several servers apart [env: CLAUDEBOX_NAME] [default: default]' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from status" -l json -d 'Print JSON'
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from status" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from logs" -l name -d 'Tells several servers apart [env: CLAUDEBOX_NAME] [default: default]' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from logs" -l tail -d 'How many of the last lines' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from logs" -s f -l follow -d 'Go on printing until the server ends'
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from logs" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from help" -f -a "stop" -d 'End the server once its requests are answered; a second stop ends them too'
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from help" -f -a "status" -d 'Show whether it runs, and where'
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from help" -f -a "logs" -d 'Print its log'
+complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c clause -n "__fish_clause_using_subcommand diff" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
 complete -c clause -n "__fish_clause_using_subcommand diff" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_using_subcommand diff" -l stat -d 'A line for each file instead of the patch'
@@ -456,16 +506,17 @@ complete -c clause -n "__fish_clause_using_subcommand config; and __fish_seen_su
 complete -c clause -n "__fish_clause_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "edit" -d 'Open the file in your editor'
 complete -c clause -n "__fish_clause_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "path" -d 'Print the file\'s path'
 complete -c clause -n "__fish_clause_using_subcommand config; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
-complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check help" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
-complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check help" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
-complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check help" -s g -l global -d 'Use the file that all profiles share, not the profile\'s'
-complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check help" -l json -d 'Print JSON'
-complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check help" -s h -l help -d 'Print help'
-complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check help" -f -a "log" -d 'List the hosts that the profile\'s sessions asked for'
-complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check help" -f -a "allow" -d 'Allow hosts, also in running sessions'
-complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check help" -f -a "deny" -d 'Refuse hosts, whatever allows them'
-complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check help" -f -a "check" -d 'Say whether the rules allow HOST or HOST:PORT, and exit 1 if not'
-complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check gateway help" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
+complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check gateway help" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
+complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check gateway help" -s g -l global -d 'Use the file that all profiles share, not the profile\'s'
+complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check gateway help" -l json -d 'Print JSON'
+complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check gateway help" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check gateway help" -f -a "log" -d 'List the hosts that the profile\'s sessions asked for'
+complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check gateway help" -f -a "allow" -d 'Allow hosts, also in running sessions'
+complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check gateway help" -f -a "deny" -d 'Refuse hosts, whatever allows them'
+complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check gateway help" -f -a "check" -d 'Say whether the rules allow HOST or HOST:PORT, and exit 1 if not'
+complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check gateway help" -f -a "gateway" -d 'Run the proxy and the key broker on a port, for containers that clause does not start'
+complete -c clause -n "__fish_clause_using_subcommand net; and not __fish_seen_subcommand_from log allow deny check gateway help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from log" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from log" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from log" -s g -l global -d 'Use the file that all profiles share, not the profile\'s'
@@ -487,10 +538,20 @@ complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subco
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from check" -s g -l global -d 'Use the file that all profiles share, not the profile\'s'
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from check" -l json -d 'Print JSON'
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from check" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from gateway" -l port -d 'The port; 0 takes a free one' -r
+complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from gateway" -l bind -d 'The address. Whoever reaches it can use the proxy' -r
+complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from gateway" -l allow -d 'Allow a host as well: example.com, *.example.com, example.com:8443 or @github' -r
+complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from gateway" -l allowed-domains -d 'Allow the hosts in this file, one a line [default: /etc/allowed-domains.txt]' -r -F
+complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from gateway" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
+complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from gateway" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
+complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from gateway" -s g -l global -d 'Use the file that all profiles share, not the profile\'s'
+complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from gateway" -l json -d 'Print JSON'
+complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from gateway" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from help" -f -a "log" -d 'List the hosts that the profile\'s sessions asked for'
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from help" -f -a "allow" -d 'Allow hosts, also in running sessions'
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from help" -f -a "deny" -d 'Refuse hosts, whatever allows them'
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from help" -f -a "check" -d 'Say whether the rules allow HOST or HOST:PORT, and exit 1 if not'
+complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from help" -f -a "gateway" -d 'Run the proxy and the key broker on a port, for containers that clause does not start'
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c clause -n "__fish_clause_using_subcommand login" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
 complete -c clause -n "__fish_clause_using_subcommand login" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
@@ -528,29 +589,33 @@ complete -c clause -n "__fish_clause_using_subcommand doctor" -l json -d 'Print 
 complete -c clause -n "__fish_clause_using_subcommand doctor" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand completions" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand version" -s h -l help -d 'Print help'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "run" -d 'Give Claude one task in this folder, with no terminal'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "prompt" -d 'Give Claude one task in an empty workspace, under the allowlist'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "chat" -d 'Continue a named conversation'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "cowork" -d 'Plan, execute and verify a task, and try again until it passes'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "session" -d 'List, show and delete named conversations'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "ask" -d 'Make one model call that cannot touch this machine'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "diff" -d 'Show what a session changed'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "undo" -d 'Revert what a session changed'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "ps" -d 'List the running sessions'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "shell" -d 'Open a shell in this folder\'s running session'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "stop" -d 'End a running session'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "config" -d 'Show and change settings'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "net" -d 'See which hosts were asked for, and allow or deny them'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "login" -d 'Sign a profile in to Claude'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "update" -d 'Rebuild the image from a fresh base, with the newest Claude Code'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "status" -d 'Show what a launch here would use, and why'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "doctor" -d 'Check the engine, the image, the credential and file ownership'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "completions" -d 'Print a shell\'s completion script'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "version" -d 'Print the version'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask diff undo ps shell stop config net login update status doctor completions version help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "run" -d 'Give Claude one task in this folder, with no terminal'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "prompt" -d 'Give Claude one task in an empty workspace, under the allowlist'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "chat" -d 'Continue a named conversation'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "cowork" -d 'Plan, execute and verify a task, and try again until it passes'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "session" -d 'List, show and delete named conversations'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "ask" -d 'Make one model call that cannot touch this machine'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "server" -d 'Serve Claude over HTTP, also to OpenAI\'s clients'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "diff" -d 'Show what a session changed'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "undo" -d 'Revert what a session changed'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "ps" -d 'List the running sessions'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "shell" -d 'Open a shell in this folder\'s running session'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "stop" -d 'End a running session'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "config" -d 'Show and change settings'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "net" -d 'See which hosts were asked for, and allow or deny them'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "login" -d 'Sign a profile in to Claude'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "update" -d 'Rebuild the image from a fresh base, with the newest Claude Code'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "status" -d 'Show what a launch here would use, and why'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "doctor" -d 'Check the engine, the image, the credential and file ownership'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "completions" -d 'Print a shell\'s completion script'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "version" -d 'Print the version'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from session" -f -a "list" -d 'List them, the latest first (the default)'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from session" -f -a "show" -d 'Show one'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from session" -f -a "delete" -d 'Forget one; Claude\'s history keeps its words'
+complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from server" -f -a "stop" -d 'End the server once its requests are answered; a second stop ends them too'
+complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from server" -f -a "status" -d 'Show whether it runs, and where'
+complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from server" -f -a "logs" -d 'Print its log'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from config" -f -a "show" -d 'List every setting with its value and source (the default)'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from config" -f -a "get" -d 'Print one value'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from config" -f -a "set" -d 'Set a value; a list is written a,b or as TOML'
@@ -561,4 +626,5 @@ complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subc
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from net" -f -a "allow" -d 'Allow hosts, also in running sessions'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from net" -f -a "deny" -d 'Refuse hosts, whatever allows them'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from net" -f -a "check" -d 'Say whether the rules allow HOST or HOST:PORT, and exit 1 if not'
+complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from net" -f -a "gateway" -d 'Run the proxy and the key broker on a port, for containers that clause does not start'
 complete -c clause -n __fish_clause_needs_command -f -a "(clause internal/profiles)" -d Profile
