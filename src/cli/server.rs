@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clap::Args;
+use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpListener;
 
@@ -89,6 +90,10 @@ pub async fn run(args: ServerArgs, host: Host) -> Result<u8> {
     if let Some(control) = args.control {
         return server_control::run(control, &host).await.map(|()| 0);
     }
+    if args.detached {
+        // Before any child: a process group cannot be joined from another session.
+        rustix::process::setsid().map_err(std::io::Error::from)?;
+    }
     if args.detached || args.foreground || switch(&host, "CLAUSE_SERVER_FOREGROUND") {
         return serve(args, host).await.map(|()| 0);
     }
@@ -97,6 +102,7 @@ pub async fn run(args: ServerArgs, host: Host) -> Result<u8> {
 
 /// The server keeps this command's stderr until it is ready, so that progress and errors show.
 async fn start_in_background() -> Result<u8> {
+    let mut signals = Signals::listen()?;
     let mut server = tokio::process::Command::new(std::env::current_exe()?)
         .args(std::env::args_os().skip(1))
         .arg(format!("--{DETACHED}"))
@@ -106,7 +112,15 @@ async fn start_in_background() -> Result<u8> {
         .context("cannot start the server")?;
     let mut url = String::new();
     if let Some(mut stdout) = server.stdout.take() {
-        stdout.read_to_string(&mut url).await?;
+        let read = async { Ok(stdout.read_to_string(&mut url).await?) };
+        if let Err(error) = signals.unless_interrupted(read).await {
+            // It has left this terminal's session, so Ctrl-C did not reach it.
+            if let Some(pid) = server.id().and_then(|id| Pid::from_raw(id as i32)) {
+                kill_process(pid, Signal::TERM).ok();
+            }
+            server.wait().await?;
+            return Err(error);
+        }
     }
     if url.is_empty() {
         return Ok(server.wait().await?.code().map_or(1, |code| code as u8));
@@ -154,7 +168,6 @@ async fn serve(args: ServerArgs, host: Host) -> Result<()> {
             ui::say(format_args!("http://{}", record.local_address()));
             if args.detached {
                 ui::note("Serving in the background. `clause server stop` ends it.");
-                rustix::process::setsid().map_err(std::io::Error::from)?;
                 std::env::set_current_dir("/")?;
                 log.capture_stdio()?;
             }

@@ -82,7 +82,7 @@ fn what_cannot_work_is_refused_at_the_start() {
     }
     sandbox.set("CLAUSE_NO_CONTAINER", 0);
     start(&sandbox, &["--allowed-domains", "domains"]).ends(1, "domains:2: ");
-    start(&sandbox, &[]).ends(1, "Docker");
+    start(&sandbox, &[]).ends(1, "neither podman nor docker");
     sandbox.set("ANTHROPIC_API_KEY", "");
     start(&sandbox, &[]).ends(2, "is not signed in");
     sandbox.set("MAX_CONCURRENT", "many");
