@@ -56,13 +56,17 @@ on_both_engines! {
     fn package_tools_go_through_the_gateway_and_the_companys_proxy(mut sandbox) {
         let upstream = Mock::start(|_| Reply::raw("text/plain", "").status(404));
         sandbox.set("http_proxy", upstream.url());
-        let script = "curl -s http://allowed.example/curl; git ls-remote http://allowed.example/git; \
+        // The image has no Python, so it borrows the host's.
+        sandbox.configure("container.mounts = ['/usr:/host:ro']");
+        let script = "set -- /host/lib/*-gnu/ld-linux*; $1 --library-path ${1%/*} /host/bin/python3 \
+            $(echo /host/share/python-wheels/pip-*)/pip download --trusted-host allowed.example -i http://allowed.example/pip x; \
+            curl -s http://allowed.example/curl; git ls-remote http://allowed.example/git; \
             npm view --registry http://allowed.example/npm x; \
             sudo sh -c 'echo deb http://allowed.example/apt x main >/etc/apt/sources.list'; sudo apt-get update; \
             curl -s http://other.example/refused; getent hosts allowed.example || echo no-dns";
         let outcome = sandbox.inside(&["--allow", "allowed.example"], script);
         let paths: Vec<_> = upstream.all_requests().into_iter().map(|request| request.path).collect();
-        for tool in ["/curl", "/git", "/npm", "/apt"] {
+        for tool in ["/curl", "/git", "/npm", "/pip", "/apt"] {
             assert!(paths.iter().any(|path| path.starts_with(tool)), "{tool}: {paths:?}\n{outcome}");
         }
         assert!(!paths.contains(&"/refused".into()) && outcome.stdout.ends_with("no-dns\n"), "{outcome}");
