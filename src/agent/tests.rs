@@ -22,15 +22,16 @@ async fn dropping_a_turn_ends_its_claude() {
     for no_container in [true, false] {
         let home = tempfile::tempdir().unwrap();
         let silent_api = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let whole_path = format!("{rig}/tools/bin:/usr/bin:/bin");
         let variables = [
-            ("PATH", format!("{rig}/tools/bin:/usr/bin:/bin")),
+            ("PATH", whole_path.clone()),
             ("HOME", home.path().display().to_string()),
             ("DOCKER_HOST", format!("unix://{rig}/docker.sock")),
             ("ANTHROPIC_API_KEY", "sk-made-up-key".into()),
             ("ANTHROPIC_BASE_URL", format!("http://{}", silent_api.local_addr().unwrap())),
         ];
         let variables = variables.map(|(name, value)| (name.into(), value)).into();
-        let host = Host { variables, home: home.path().into(), ..Host::default() };
+        let host = Host { variables, whole_path, home: home.path().into(), ..Host::default() };
         let setup = Setup::load(host, &ProfileName::default(), Default::default()).unwrap();
         setup.home.create().unwrap();
         std::fs::write(setup.home.runtime_file(), "docker\n").unwrap();

@@ -101,22 +101,25 @@ on_both_engines! {
         answers_and_leaks_nothing(sandbox, "container");
     }
 
-    fn a_deadline_ends_the_container(mut sandbox) {
+    fn the_container_is_confined_and_ends_with_a_signal_or_the_deadline(mut sandbox) {
         let mock = answering(&mut sandbox, Reply::hang());
         let tiers = sandbox.run(&["ask", "--probe", "--json"]).json();
         assert!(tiers.as_array().unwrap().iter().all(|tier| tier["available"] == true), "{tiers}");
-        let child = sandbox.spawn(&["ask", "hi", "--timeout", "10"]);
+        let child = sandbox.spawn(&["ask", "hi", "--timeout", "600"]);
         wait_until("the model is asked", || !mock.requests().is_empty());
         let [name] = &sandbox.containers()[..] else { panic!("not one container") };
         let described = sandbox.engine(&["inspect", name]);
         assert!(!described.contains("[ROOT]/project\"") && !described.contains(KEY), "{described}");
         let config = &serde_json::from_str::<Value>(&described).unwrap()[0]["HostConfig"];
         assert_eq!(config["NetworkMode"], "none");
+        crate::harness::signal(child.id(), rustix::process::Signal::TERM);
         let outcome = sandbox.finish(child);
-        outcome.ends(124, "no answer within 10s");
+        assert_eq!(outcome.code, 143, "{outcome}");
         let limits = json!([config["Memory"], config["NanoCpus"], config["PidsLimit"]]);
         let limited = limits == json!([2_u64 << 30, 1_000_000_000, 512]);
         assert_ne!(limited, outcome.stderr.contains("cannot limit CPU"), "{limits}\n{outcome}");
+        sandbox.wait_for_no_containers();
+        sandbox.run(&["ask", "hi", "--timeout", "5"]).ends(124, "no answer within 5s");
         sandbox.wait_for_no_containers();
         sandbox.set("GEMINI_API_KEY", "made-up");
         sandbox.run(&["ask", "hi", "--adapter", "gemini"]).ends(1, "npm install --global @google/gemini-cli");

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{tools, verdict, with_claude};
+use super::{verdict, with_claude};
 use crate::harness::{Engine, KEY, Outcome, Sandbox};
 use crate::mock::Reply;
 
@@ -82,7 +82,7 @@ with_claude! {
                 shell(&sandbox, &command).success();
                 assert_eq!(sandbox.sh("cat ~/review.md; rm ~/review.md"), "looks right");
                 assert!(mock.requests()[0].contains("+changed"));
-                assert_eq!(tools(&mock.requests()[0]), ["Glob", "Grep", "Read"]);
+                assert_eq!(mock.requests()[0].usable_tools(), ["Glob", "Grep", "Read"]);
             }
         }
     }

@@ -13,7 +13,7 @@ mod options;
 use serde_json::{Value, json};
 
 use crate::harness::{Outcome, Sandbox};
-use crate::mock::{Mock, Reply, Request};
+use crate::mock::{Mock, Reply};
 
 /// One test for each body, which takes a [`Sandbox`] that has Claude Code on its PATH.
 macro_rules! with_claude {
@@ -47,11 +47,6 @@ fn structured(output: Value) -> Reply {
 
 fn verdict(problems: &[&str]) -> Reply {
     structured(json!({ "passed": problems.is_empty(), "problems": problems }))
-}
-
-/// Without the stand-in that Claude Code always sends.
-fn tools(request: &Request) -> Vec<&str> {
-    request.tool_names().into_iter().filter(|name| *name != "DeferredToolPlaceholder").collect()
 }
 
 /// In millionths of a dollar.

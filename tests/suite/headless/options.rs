@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{structured, tools, with_claude};
+use super::{structured, with_claude};
 use crate::mock::{Mock, Reply};
 
 const SCHEMA: &str = r#"{"type":"object","properties":{"n":{"type":"integer"}},"required":["n"]}"#;
@@ -73,8 +73,8 @@ with_claude! {
         sandbox.direct(&["run", "--disallowed-tools", "Bash,Edit", "hi"]).success();
         let requests = mock.requests();
         assert!(!sandbox.has("made"));
-        assert_eq!(tools(&requests[0]), ["Read"]);
-        assert!(tools(&requests[2]).is_empty());
+        assert_eq!(requests[0].usable_tools(), ["Read"]);
+        assert!(requests[2].usable_tools().is_empty());
         let rest = requests[3].tool_names();
         assert!(rest.contains(&"Write") && !rest.contains(&"Bash") && !rest.contains(&"Edit"));
 

@@ -58,6 +58,11 @@ impl Request {
         items(&self.body["tools"]).filter_map(|tool| tool["name"].as_str()).collect()
     }
 
+    /// Without the stand-in that Claude Code sends beside any tool.
+    pub fn usable_tools(&self) -> Vec<&str> {
+        self.tool_names().into_iter().filter(|name| *name != "DeferredToolPlaceholder").collect()
+    }
+
     /// The last text that the user sent, without the reminders that Claude Code adds.
     pub fn last_user_text(&self) -> String {
         let said = self.user_contents().flat_map(texts);

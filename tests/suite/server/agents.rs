@@ -95,7 +95,7 @@ fn every_option_reaches_claude_and_failures_keep_its_result() {
     let request = mock.requests().pop().unwrap();
     assert!(request.model().contains("haiku"));
     assert!(request.system().contains(&system) && request.system().contains("APPENDED"));
-    assert_eq!(request.tool_names(), ["Bash", "Read"]);
+    assert_eq!(request.usable_tools(), ["Bash", "Read"]);
 
     assert_eq!(post("/context --help", json!(null)).answer(), "--help");
     let stopped = post("bash true", json!({ "maxTurns": 1 }));
