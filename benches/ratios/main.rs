@@ -2,6 +2,9 @@
 
 // The tests use more of these than the benchmarks do.
 #[allow(unused)]
+#[path = "../../tests/suite/server/client.rs"]
+mod client;
+#[allow(unused)]
 #[path = "../../tests/suite/harness/mod.rs"]
 mod harness;
 #[allow(unused)]
@@ -11,6 +14,7 @@ mod mock;
 mod host;
 mod launch;
 mod measure;
+mod server;
 mod streams;
 
 use harness::Engine;
@@ -23,6 +27,7 @@ fn main() {
     let on_engines = [
         ("prompt", launch::prompt as fn(Engine)),
         ("version", launch::version),
+        ("server", server::first_token),
         ("download", streams::download),
         ("output", streams::output),
         ("memory", streams::memory),
