@@ -50,14 +50,12 @@ pub fn plain_run(sandbox: &Sandbox, command: &[&str]) -> Vec<String> {
         argv.push(format!(
             "-v={}:{}",
             source.rsplit(' ').next().unwrap(),
-            target.replace(" (ro)", ":ro")
+            // Only uid 1000 can enter the image's home, which clause mends at the start.
+            target.replace(" (ro)", ":ro").replace("/home/claude", "/tmp")
         ));
     }
-    let own = [
-        ("CLAUDE_CONFIG_DIR", "/home/claude/.claude"),
-        ("HOME", "/tmp"),
-        ("DISABLE_AUTOUPDATER", "1"),
-    ];
+    let own =
+        [("CLAUDE_CONFIG_DIR", "/tmp/.claude"), ("HOME", "/tmp"), ("DISABLE_AUTOUPDATER", "1")];
     argv.extend(QUIET.iter().chain(&own).map(|(name, value)| format!("-e={name}={value}")));
     argv.extend(["-w=/workspace", "clause"].iter().chain(command).map(|word| word.to_string()));
     argv

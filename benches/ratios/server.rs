@@ -21,9 +21,9 @@ fn settle(sandbox: &Sandbox) {
 
 /// The words of a file in the warm Claude's /proc folder.
 fn of_warm_claude(sandbox: &Sandbox, file: &str) -> Vec<String> {
-    let user = format!("--user={}", sandbox.user.unwrap().0);
     let script = format!("if pid=$(pgrep -xn claude); then cat /proc/$pid/{file}; fi");
-    let read = |name: &String| sandbox.engine(&["exec", &user, name, "sh", "-c", &script]);
+    let read =
+        |name: &String| sandbox.engine(&["exec", "--user=claude", name, "sh", "-c", &script]);
     let words: String = sandbox.containers().iter().map(read).collect();
     words.split_terminator('\0').map(String::from).collect()
 }

@@ -15,6 +15,8 @@ use crate::error::Result;
 /// So that a rebuilt image or a refreshed login comes into use.
 const MAX_AGE: Duration = Duration::from_secs(600);
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// A request is busiest until it has asked the model, and a starting container would slow it.
+const HEAD_START: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(16);
 
 /// Dropping it ends it.
@@ -87,7 +89,9 @@ impl<T: Warm> Shelf<T> {
                     }
                 }
             }
-            tokio::time::timeout(pause, self.taken.notified()).await.ok();
+            if tokio::time::timeout(pause, self.taken.notified()).await.is_ok() {
+                tokio::time::sleep(HEAD_START).await;
+            }
         }
     }
 }
