@@ -40,6 +40,7 @@ fn main() {
 
     let shell = Terminal::start(&sandbox, "/bin/bash".as_ref(), &["--norc"]);
     shell.resize(22, COLUMNS);
+    shell.wait_for("~/shop $");
     shell.submit("clause --allow @github");
     shell.wait_for("bypass permissions on");
     shell.submit("total() throws on an empty cart; fix it");
@@ -72,6 +73,8 @@ fn line(screen: &Screen, row: u16, y: usize) -> String {
         let text: String = word.iter().map(|(_, cell)| cell.contents()).collect();
         let (x, width) = (MARGIN + usize::from(word[0].0) * CELL_WIDTH, word.len() * CELL_WIDTH);
         let text = text.replace('&', "&amp;").replace('<', "&lt;");
+        // Few fonts have these two.
+        let text = text.replace('⎿', "└").replace('⏵', "▸");
         format!(
             r#"<text x="{x}" y="{y}" textLength="{width}" fill="{}">{text}</text>"#,
             colour(word[0].1)
