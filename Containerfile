@@ -18,7 +18,7 @@ RUN npm install --global "@anthropic-ai/claude-code@${CLAUDE_CODE_VERSION}" \
 
 FROM ${BASE_IMAGE} AS base
 RUN apt-get update && apt-get install -y --no-install-recommends \
-    ca-certificates catatonit curl git jq less procps ripgrep \
+    ca-certificates catatonit curl git jq less passwd procps ripgrep \
     && rm -rf /var/lib/apt/lists/*
 RUN useradd --create-home --non-unique --uid 1000 --shell /bin/bash claude
 COPY --from=claude-code /claude /usr/local/bin/claude
