@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 
+use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, Command};
 
 /// Moves the first word that is not an option or its value to the front, if it names a command.
@@ -41,6 +42,30 @@ pub fn command_first(mut argv: Vec<OsString>, root: &Command) -> Vec<OsString> {
         index += 1 + usize::from(has_value);
     }
     argv
+}
+
+/// What `clause WORD OTHER` may have meant, if WORD was taken for a profile and OTHER refused.
+pub fn meant(argv: &[OsString], root: &Command, refusal: &clap::Error) -> Option<String> {
+    let [_, word, other, ..] = argv else { return None };
+    let (word, other) = (word.to_str()?, other.to_str()?);
+    let refused = refusal.get(ContextKind::InvalidArg)?.to_string();
+    if refusal.kind() != ErrorKind::UnknownArgument
+        || refused != other
+        || word.starts_with('-')
+        || root.find_subcommand(word).is_some()
+    {
+        return None;
+    }
+    if root.find_subcommand(other).is_some() {
+        return Some(format!("a command takes its profile as an option: `clause {other} -P NAME`"));
+    }
+    let commands = root.get_subcommands().filter(|command| !command.is_hide_set());
+    // So that the profile `work` is no slip for `cowork`.
+    let alike = commands.map(Command::get_name).filter(|name| name.get(..1) == word.get(..1));
+    match crate::text::nearest(word, alike, 0.6) {
+        Some(command) => Some(format!("did you mean `clause {command}`?")),
+        None => Some("Claude's own arguments and its prompt go after `--`".into()),
+    }
 }
 
 #[cfg(test)]

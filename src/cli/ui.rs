@@ -99,13 +99,14 @@ pub fn failure(error: &Error) -> u8 {
 }
 
 /// Help and the version, or a usage error, which exits as any other error does.
-pub fn usage(outcome: &clap::Error) -> ExitCode {
+pub fn usage(outcome: &clap::Error, hint: Option<String>) -> ExitCode {
     if !outcome.use_stderr() {
         outcome.print().ok();
         return ExitCode::SUCCESS;
     }
     let rendered = outcome.render().to_string();
-    failure(&Error::new(rendered.trim_start_matches("error: ").trim_end())).into()
+    let error = Error::new(rendered.trim_start_matches("error: ").trim_end());
+    failure(&hint.into_iter().fold(error, Error::hint)).into()
 }
 
 /// Shows a session's notices and progress on stderr.

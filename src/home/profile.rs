@@ -133,8 +133,13 @@ impl Home {
             error = error.hint(format!("did you mean `clause {nearest}`?"));
         }
         let word = shell_words::quote(&name.0);
-        Err(error
-            .hint(format!("create it with `clause {word} -C`, or list profiles with `clause -l`")))
+        Err(error.hint(match name.0.contains(' ') {
+            // Where plain `claude` takes a prompt.
+            true => "to start Claude with a prompt, put `--` before it".into(),
+            false => {
+                format!("create it with `clause {word} -C`, or list profiles with `clause -l`")
+            }
+        }))
     }
 
     pub fn profile_names(&self) -> Result<Vec<String>> {
