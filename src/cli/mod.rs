@@ -120,10 +120,11 @@ enum Command {
 
 /// The `clause` command.
 pub fn main() -> ExitCode {
-    let words = argv::command_first(std::env::args_os().collect(), &Cli::command());
+    let root = Cli::command();
+    let words = argv::command_first(std::env::args_os().collect(), &root);
     let cli = match Cli::try_parse_from(&words) {
         Ok(cli) => cli,
-        Err(usage) => return ui::usage(&usage, argv::meant(&words, &Cli::command(), &usage)),
+        Err(usage) => return ui::usage(&usage, argv::meant(&words, &root, &usage)),
     };
     let run = || {
         // One thread starts fastest, and all that is slow has a thread of its own.
