@@ -119,8 +119,13 @@ on_both_engines! {
         let limited = limits == json!([2_u64 << 30, 1_000_000_000, 512]);
         assert_ne!(limited, outcome.stderr.contains("cannot limit CPU"), "{limits}\n{outcome}");
         sandbox.wait_for_no_containers();
-        sandbox.run(&["ask", "hi", "--timeout", "5"]).ends(124, "no answer within 5s");
-        sandbox.wait_for_no_containers();
+        // A slow start can use up a deadline before the model is asked.
+        let ended_a_waiting_call = ["5", "10", "20", "40"].into_iter().any(|seconds| {
+            sandbox.run(&["ask", "hi", "--timeout", seconds]).ends(124, &format!("no answer within {seconds}s"));
+            sandbox.wait_for_no_containers();
+            mock.requests().len() > 1
+        });
+        assert!(ended_a_waiting_call);
         sandbox.set("GEMINI_API_KEY", "made-up");
         sandbox.run(&["ask", "hi", "--adapter", "gemini"]).ends(1, "npm install --global @google/gemini-cli");
     }
