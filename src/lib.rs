@@ -2,6 +2,7 @@
 
 mod agent;
 pub mod ask;
+mod checkpoint;
 mod claude;
 mod cli;
 mod engine;

@@ -35,7 +35,8 @@ pub fn prepare(claude_dir: &Path, answers: Option<&Answers>) -> Result<Option<Pa
         return Ok(None);
     }
     let started = Instant::now();
-    while state.dir().create_dir(LOCK).is_err() && started.elapsed() < LOCK_PATIENCE {
+    let is_held = |cause: std::io::Error| cause.kind() == std::io::ErrorKind::AlreadyExists;
+    while state.dir().create_dir(LOCK).is_err_and(is_held) && started.elapsed() < LOCK_PATIENCE {
         std::thread::sleep(Duration::from_millis(10));
     }
     let rewrite = |(unreadable, wanted): (bool, Value)| {

@@ -8,10 +8,10 @@ use clap::Args;
 
 use super::options::Target;
 use super::ui::{self, Reporter};
+use crate::checkpoint::{Checkpoints, Look};
 use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::host::Host;
-use crate::workspace::{Checkpoints, Look};
 use crate::{session, text};
 
 /// Which checkpoint, and which part of it.

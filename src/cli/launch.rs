@@ -133,10 +133,12 @@ pub async fn attend(prepared: Prepared, command: Command, reporter: Arc<Reporter
     }
     let outcome = signals.unless_interrupted(session.attach(command)).await;
     reporter.release();
-    match signals.unless_interrupted(session.close()).await {
+    let closed = signals.unless_interrupted(session.close()).await;
+    reporter.done();
+    match closed {
         Ok(receipt) => ui::receipt(&receipt),
         // The exit code stays Claude's.
-        Err(error) => drop(ui::failure(&error)),
+        Err(error) => ui::failure(&error),
     }
     outcome
 }

@@ -139,7 +139,7 @@ pub fn main() -> ExitCode {
         runtime.shutdown_background();
         outcome
     };
-    ExitCode::from(run().unwrap_or_else(|error| ui::failure(&error)))
+    ui::exit(run())
 }
 
 /// Gives the exit code.

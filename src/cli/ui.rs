@@ -1,22 +1,22 @@
 //! All output. Stdout is data; everything else goes to stderr.
 
 use std::fmt::Display;
-use std::io::{IsTerminal, Write, stderr, stdout};
+use std::io::{self, IsTerminal, Write, stderr, stdout};
 use std::path::Path;
 use std::process::ExitCode;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use console::style;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
+use crate::checkpoint::Receipt;
 use crate::engine::Step;
 use crate::error::{Error, Kind, Result};
 use crate::host::Host;
 use crate::session::Observer;
 use crate::text;
-use crate::workspace::Receipt;
 
 /// Anything quicker than this shows no progress.
 const SLOW: Duration = Duration::from_secs(1);
@@ -24,9 +24,26 @@ const SLOW: Duration = Duration::from_secs(1);
 const SLOW_FOR_A_LOG: Duration = Duration::from_secs(20);
 const TICK: Duration = Duration::from_millis(100);
 
-/// A reader that has gone is no reason to stop changing files half way.
+/// The first write to stdout that failed.
+static LOST_OUTPUT: OnceLock<Error> = OnceLock::new();
+
+/// A failed write is no reason to stop changing files half way, so [`exit`] reports it.
 pub fn emit(bytes: &[u8]) {
-    stdout().write_all(bytes).and_then(|()| stdout().flush()).ok();
+    if LOST_OUTPUT.get().is_none() {
+        flush(stdout().write_all(bytes));
+    }
+}
+
+/// A reader that has gone, as `head` does, wanted no more.
+fn flush(written: io::Result<()>) {
+    if let Err(cause) = written.and_then(|()| stdout().flush())
+        && cause.kind() != io::ErrorKind::BrokenPipe
+    {
+        LOST_OUTPUT.get_or_init(|| {
+            Error::new(format!("cannot write to stdout: {cause}"))
+                .hint("the output is incomplete; free some space, or send it elsewhere")
+        });
+    }
 }
 
 pub fn say(line: impl Display) {
@@ -79,8 +96,18 @@ pub fn table(rows: &[Vec<String>]) -> String {
     rows.iter().map(line).collect::<Vec<_>>().join("\n")
 }
 
-/// Prints the error, and gives its exit code.
-pub fn failure(error: &Error) -> u8 {
+/// Prints what went wrong with a command or with its output, and gives the exit code.
+pub fn exit(outcome: Result<u8>) -> ExitCode {
+    let lost = LOST_OUTPUT.get();
+    outcome.as_ref().err().into_iter().chain(lost).for_each(failure);
+    ExitCode::from(match outcome {
+        Ok(0) => lost.map_or(0, Error::exit_code),
+        Ok(code) => code,
+        Err(error) => error.exit_code(),
+    })
+}
+
+pub fn failure(error: &Error) {
     if !matches!(error.kind, Kind::Signal(_)) {
         note(format_args!(
             "{} {}",
@@ -95,28 +122,27 @@ pub fn failure(error: &Error) -> u8 {
             ));
         }
     }
-    error.exit_code()
 }
 
 /// Help and the version, or a usage error, which exits as any other error does.
 pub fn usage(outcome: &clap::Error, hint: Option<String>) -> ExitCode {
     if !outcome.use_stderr() {
-        outcome.print().ok();
-        return ExitCode::SUCCESS;
+        flush(outcome.print());
+        return exit(Ok(0));
     }
     let rendered = outcome.render().to_string();
     let error = Error::new(rendered.trim_start_matches("error: ").trim_end());
-    failure(&hint.into_iter().fold(error, Error::hint)).into()
+    exit(Err(hint.into_iter().fold(error, Error::hint)))
 }
 
 /// Shows a session's notices and progress on stderr.
 pub struct Reporter {
     this: Weak<Self>,
-    state: Mutex<State>,
+    state: Mutex<ReporterState>,
 }
 
 #[derive(Default)]
-struct State {
+struct ReporterState {
     doing: Option<(Instant, String)>,
     bar: Option<ProgressBar>,
     ticking: bool,
@@ -128,7 +154,7 @@ impl Reporter {
         Arc::new_cyclic(|this| Self { this: this.clone(), state: Mutex::default() })
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, ReporterState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -166,8 +192,8 @@ impl Observer for Reporter {
     fn notice(&self, line: &str) {
         let line = text::printable_lines(line);
         match &mut *self.state() {
-            State { held: Some(held), .. } => held.push(line),
-            State { bar: Some(bar), .. } => bar.suspend(|| note(line)),
+            ReporterState { held: Some(held), .. } => held.push(line),
+            ReporterState { bar: Some(bar), .. } => bar.suspend(|| note(line)),
             _ => note(line),
         }
     }

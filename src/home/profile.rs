@@ -10,6 +10,7 @@
 //! ```
 
 use std::fmt;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -197,9 +198,22 @@ impl Profile {
         if self.containerfile().exists() { self.own_image() } else { "clause".into() }
     }
 
+    /// Gives the user back their rights to `.claude/`, which a session can take away with `chmod`.
+    pub fn restore_access(&self) -> Result<()> {
+        let folder = self.claude_dir();
+        let found = files::if_found(fs_err::metadata(&folder))?;
+        match found.map(|metadata| metadata.permissions().mode()) {
+            Some(mode) if mode & 0o700 != 0o700 => {
+                Ok(fs_err::set_permissions(folder, PermissionsExt::from_mode(mode | 0o700))?)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Adds whichever files are missing, except the Containerfile. Call it under the home's lock.
     pub fn complete(&self, host: &Host) -> Result<()> {
         files::create_private_dir(&self.claude_dir())?;
+        self.restore_access()?;
         if !self.gitconfig().exists() {
             files::write(&self.gitconfig(), super::git_identity::first_gitconfig(host))?;
         }

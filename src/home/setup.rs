@@ -48,7 +48,7 @@ impl Setup {
         for path in &self.settings.build.ca_certs {
             all += &read(path)?.map(blocks).filter(|pem| !pem.is_empty()).ok_or_else(|| {
                 Error::new(format!("build.ca_certs: {path} is missing or holds no PEM certificate"))
-                    .hint("correct the path with `clause config edit`")
+                    .hint(format!("correct the path with `{}`", self.command("config edit")))
             })?;
         }
         Ok(all)

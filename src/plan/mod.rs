@@ -20,13 +20,13 @@ pub use mounts::Mounts;
 pub use network::policy;
 pub use request::{Entry, Request, State, Survey, Workspace};
 
+use crate::checkpoint::CheckpointScope;
 use crate::claude::{Credential, state::Answers};
 use crate::engine::{ContainerSpec, Facts, Labelling, Limits};
 use crate::error::{Error, Result};
 use crate::gateway;
 use crate::home::Setup;
 use crate::home::settings::{NetworkMode, WorkspacePath};
-use crate::workspace::Scope;
 
 /// Paths inside the container.
 pub const HOME: &str = "/home/claude";
@@ -50,7 +50,7 @@ pub struct Plan {
     pub answers: Option<Answers>,
     pub on_create: Option<String>,
     /// What a checkpoint would cover.
-    pub scope: Option<Scope>,
+    pub scope: Option<CheckpointScope>,
     pub checkpoint: bool,
     /// Each thing that lets more through the boundary than a plain launch does.
     pub widened: Vec<String>,
@@ -102,7 +102,7 @@ impl Plan {
         let scope =
             root.filter(|_| matches!(request.workspace, Workspace::Folder { .. })).map(|root| {
                 let private = settings.workspace.private.iter().map(|folder| root.join(&folder.0));
-                Scope {
+                CheckpointScope {
                     root: root.into(),
                     git_dir: outside_git_dir.map(Path::to_owned),
                     skip: survey

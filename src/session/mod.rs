@@ -2,12 +2,12 @@
 
 mod container;
 pub mod image;
-mod ledger;
 mod lifeline;
 pub mod local;
 mod observer;
 mod prepare;
 mod process;
+mod recorder;
 pub mod registry;
 mod signals;
 mod staging;
@@ -19,31 +19,31 @@ pub mod worktree;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use ledger::{checkpoints, recover};
 pub use observer::{Observer, Quiet};
 pub use prepare::Prepared;
 pub use process::{Command, Process};
+pub use recorder::{checkpoints, recover};
 pub use signals::Signals;
 
 pub use crate::engine::Output;
 pub use crate::plan::{Plan, Request, State, Workspace};
 
+use crate::checkpoint::Receipt;
 use crate::claude::{self, credential};
 use crate::error::{Error, Result};
 use crate::gateway::Gateway;
 use crate::home::Profile;
 use crate::text;
-use crate::workspace::Receipt;
 use container::Container;
-use ledger::Ledger;
 use local::Local;
+use recorder::Recorder;
 
 /// Dropping it ends everything in it; [`Session::close`] also waits for that, and gives the receipt.
 pub struct Session {
     pub plan: Plan,
     place: Place,
     gateway: Gateway,
-    ledger: Ledger,
+    recorder: Recorder,
     profile: Profile,
     observer: Arc<dyn Observer>,
 }
@@ -139,14 +139,23 @@ impl Session {
         Ok(())
     }
 
+    /// No clean-up that fails costs the receipt: the session could have made it fail.
     pub async fn close(self) -> Result<Receipt> {
+        let warn = |error: Error| self.observer.notice(&format!("Warning: {error}"));
+        self.observer.progress("Ending the session");
         let successor = match self.place {
             Place::Container(container) => container.close().await,
-            Place::Local(local) => local.close().await.map(|()| None)?,
+            Place::Local(local) => {
+                local.close().await.unwrap_or_else(warn);
+                None
+            }
         };
-        let receipt = self.ledger.finish(self.gateway.blocked_hosts()).await;
-        credential::remember_login(&self.profile)?;
-        claude::state::remove_link(&self.profile.claude_dir())?;
+        self.profile.restore_access().unwrap_or_else(warn);
+        self.observer.progress("Looking at what changed");
+        let receipt = self.recorder.finish(self.gateway.blocked_hosts()).await;
+        self.observer.done();
+        credential::remember_login(&self.profile).unwrap_or_else(warn);
+        claude::state::remove_link(&self.profile.claude_dir()).unwrap_or_else(warn);
         if let Some(Err(error)) = successor.map(standby::Order::place) {
             self.observer.notice(&format!("No standby container: {error}"));
         }

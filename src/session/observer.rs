@@ -1,7 +1,7 @@
 //! How a session tells its caller what is happening.
 
+use crate::checkpoint::Receipt;
 use crate::engine::Step;
-use crate::workspace::Receipt;
 
 pub trait Observer: Send + Sync {
     fn notice(&self, _line: &str) {}

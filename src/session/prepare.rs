@@ -2,9 +2,11 @@
 
 use std::sync::Arc;
 
+use futures_util::FutureExt;
+
 use super::container::Container;
-use super::ledger::Ledger;
 use super::local::Local;
+use super::recorder::{RECORDING, Recorder};
 use super::{Observer, Place, Session, image, staging, survey::survey};
 use crate::claude::{self, Credential, credential};
 use crate::engine::{Engine, EngineKind, Facts, Image, Limits};
@@ -105,21 +107,22 @@ impl Prepared {
             let _lock = setup.home.lock()?;
             setup.profile.complete(&setup.host)?;
             credential::remember_login(&setup.profile)?;
-            if let Some(backup) =
-                claude::state::prepare(&setup.profile.claude_dir(), plan.answers.as_ref())?
-            {
-                observer.notice(&format!(
+            match claude::state::prepare(&setup.profile.claude_dir(), plan.answers.as_ref()) {
+                Ok(None) => {}
+                Ok(Some(backup)) => observer.notice(&format!(
                     "Claude's .claude.json was damaged. It is kept as {}",
                     backup.display()
-                ));
+                )),
+                // As on a full disk. Claude then asks its first-run questions itself.
+                Err(error) => observer.notice(&format!("Warning: {error}")),
             }
         }
 
-        let (place, ledger) = match engine.zip(plan.container.as_ref()) {
+        let (place, recorder) = match engine.zip(plan.container.as_ref()) {
             None => {
-                let ledger = Ledger::begin(&setup, &request, &plan, &observer).await;
+                let recorder = Recorder::begin(&setup, &request, &plan, &observer).await;
                 observer.done();
-                (Place::Local(Local::open(&request, &mut plan, &gateway).await?.into()), ledger?)
+                (Place::Local(Local::open(&request, &mut plan, &gateway).await?.into()), recorder?)
             }
             Some((engine, container)) => {
                 let image = match (image, &request.image) {
@@ -128,21 +131,30 @@ impl Prepared {
                     (None, None) => image::build(&setup, &engine, false, &*observer).await?,
                 };
                 let spec = staging::stage(container, &engine.facts)?;
-                observer.progress(
-                    "Starting the container (Podman's first use of an image can take minutes)",
-                );
+                let starting = match engine.facts.kind {
+                    EngineKind::Docker => "Starting the container",
+                    EngineKind::Podman => {
+                        "Starting the container (Podman's first use of an image can take minutes)"
+                    }
+                };
+                observer.progress(starting);
+                // Whichever ends first leaves the spinner to the other.
                 let opening =
-                    Container::open(&setup, &request, &plan, engine, spec, &image, &gateway);
-                let (container, ledger) =
-                    tokio::join!(opening, Ledger::begin(&setup, &request, &plan, &observer));
+                    Container::open(&setup, &request, &plan, engine, spec, &image, &gateway)
+                        .inspect(|_| observer.progress(RECORDING));
+                let recording = Recorder::begin(&setup, &request, &plan, &observer)
+                    .inspect(|_| observer.progress(starting));
+                let (container, recorder) = tokio::join!(opening, recording);
                 observer.done();
-                match (container, ledger?) {
-                    (Ok(container), ledger) => (Place::Container(container.into()), ledger),
-                    (Err(error), ledger) => return ledger.finish(Vec::new()).await.and(Err(error)),
+                match (container, recorder?) {
+                    (Ok(container), recorder) => (Place::Container(container.into()), recorder),
+                    (Err(error), recorder) => {
+                        return recorder.finish(Vec::new()).await.and(Err(error));
+                    }
                 }
             }
         };
-        let session = Session { plan, place, gateway, ledger, profile: setup.profile, observer };
+        let session = Session { plan, place, gateway, recorder, profile: setup.profile, observer };
         let stock_image = request.image.is_some() && !request.no_container && !request.sealed;
         match session.get_ready(stock_image).await {
             Ok(()) => Ok(session),

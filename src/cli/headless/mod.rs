@@ -21,6 +21,7 @@ use super::ui::{self, Reporter};
 use crate::agent::conversations::{Conversations, Held, Naming, Status};
 use crate::agent::cowork::{Cowork, Rules};
 use crate::agent::{Input, Report, Seed, Turn, Updates};
+use crate::checkpoint::Receipt;
 use crate::claude::Credential;
 use crate::claude::flags::Options;
 use crate::engine::{Engine, Mount};
@@ -31,7 +32,6 @@ use crate::host::Host;
 use crate::session::registry::Registry;
 use crate::session::terminal::Writer;
 use crate::session::{Observer, Prepared, Request, Session, Signals, Workspace};
-use crate::workspace::Receipt;
 use progress::{Progress, line_for_stdout};
 use summary::Account;
 
@@ -208,7 +208,7 @@ impl Course {
         for trouble in troubles {
             match outcome {
                 Ok(()) => outcome = Err(trouble),
-                Err(_) => drop(ui::failure(&trouble)),
+                Err(_) => ui::failure(&trouble),
             }
         }
 

@@ -1,0 +1,192 @@
+//! What a session did to one git folder, apart from what other worktrees did meanwhile.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::index;
+use super::refs::{self, Commit, Log, Refs};
+use super::roles::Role;
+use crate::checkpoint::store::Store;
+use crate::checkpoint::tree::{Change, Entry, Kind, Node, is_folder};
+use crate::error::Result;
+
+pub struct Repository {
+    pub path: PathBuf,
+    /// Everything that differs in it, other worktrees' files included.
+    pub changes: Vec<Change>,
+    /// The folders that hold the HEAD and index of checkouts in this workspace.
+    pub own_checkouts: BTreeSet<PathBuf>,
+    pub is_new: bool,
+    pub refs_before: Refs,
+    pub refs_after: Refs,
+    /// The refs that the session moved, as far as can be told.
+    pub moved: BTreeSet<PathBuf>,
+    /// Refs that moved and that either the session or another worktree may have moved.
+    pub unattributed: BTreeSet<PathBuf>,
+    pub commits: Vec<Commit>,
+    /// Whether anything happened that is worth an undo, settings aside.
+    pub changed: bool,
+    /// Whether an own checkout's HEAD, index or operation in progress changed.
+    pub checkout_changed: bool,
+}
+
+pub struct Sides<'a> {
+    pub store: &'a Store,
+    pub before: &'a Entry,
+    pub after: &'a Entry,
+}
+
+impl Repository {
+    /// `claims` says whether a checkout's folder belongs to this workspace.
+    pub fn new(
+        path: PathBuf,
+        changes: Vec<Change>,
+        sides: &Sides,
+        claims: impl Fn(&Path) -> bool,
+    ) -> Result<Self> {
+        let Sides { store, before, after } = *sides;
+        let checkouts = checkouts(&path, &[before, after]);
+        let has_head = |tree: &Entry, checkout: &Path| tree.find(&checkout.join("HEAD")).is_some();
+        // Putting back a checkout that was deleted harms nobody, whoever it belonged to.
+        let (own_checkouts, others): (BTreeSet<_>, BTreeSet<_>) =
+            checkouts.into_iter().partition(|checkout| {
+                claims(checkout) || (has_head(before, checkout) && !has_head(after, checkout))
+            });
+
+        let (mut commits, mut own_branches) =
+            (Vec::new(), branches(store, &[before, after], &own_checkouts)?);
+        let is_new = !is_folder(before.node_at(&path));
+        for checkout in &own_checkouts {
+            let log = Log::between(store, before, after, checkout)?;
+            commits.extend(log.commits());
+            own_branches.extend(log.branches_visited());
+        }
+        let other_branches = branches(store, &[before, after], &others)?;
+        let (refs_before, refs_after) =
+            (refs::read(store, before, &path)?, refs::read(store, after, &path)?);
+        let (mut moved, mut unattributed) = (BTreeSet::new(), BTreeSet::new());
+        for name in refs_before.keys().chain(refs_after.keys()) {
+            let deleted = !refs_after.contains_key(name);
+            if refs_before.get(name) == refs_after.get(name)
+                || (other_branches.contains(name) && !deleted)
+            {
+                continue;
+            }
+            let is_own = others.is_empty() || deleted || own_branches.contains(name);
+            if is_own { &mut moved } else { &mut unattributed }.insert(name.clone());
+        }
+
+        let changed = !moved.is_empty() || !unattributed.is_empty();
+        let mut repository = Self {
+            path,
+            changes,
+            own_checkouts,
+            is_new,
+            refs_before,
+            refs_after,
+            moved,
+            unattributed,
+            commits,
+            changed,
+            checkout_changed: false,
+        };
+        for change in repository.changes.iter().filter(|change| !change.is_only_folder()) {
+            repository.changed |= match repository.role(change) {
+                Role::Object => {
+                    change.before.is_some_and(|node| node.gap.is_none() || change.after.is_none())
+                }
+                Role::State if repository.owns(&change.path) => {
+                    repository.checkout_changed |=
+                        !same_state(store, &change.path, change.before, change.after)?;
+                    repository.checkout_changed
+                }
+                Role::RefLog => change.after.is_none(),
+                Role::State | Role::Setting | Role::Ref | Role::Scratch => false,
+            };
+        }
+        // Git needs these two folders even when they are empty.
+        repository.changed |= ["refs", "objects"].iter().any(|name| {
+            let path = repository.path.join(name);
+            is_folder(before.node_at(&path)) != is_folder(after.node_at(&path))
+        });
+        Ok(repository)
+    }
+
+    /// The folder of the checkout that a path belongs to, and the rest of the path.
+    pub fn split<'a>(&self, path: &'a Path) -> (PathBuf, &'a Path) {
+        let inner = path.strip_prefix(&self.path).unwrap_or(path);
+        let mut parts = inner.iter();
+        match (parts.next(), parts.next()) {
+            (Some(first), Some(name)) if first == "worktrees" => {
+                (self.path.join(first).join(name), parts.as_path())
+            }
+            _ => (self.path.clone(), inner),
+        }
+    }
+
+    pub fn owns(&self, path: &Path) -> bool {
+        self.own_checkouts.contains(&self.split(path).0)
+    }
+
+    pub fn role(&self, change: &Change) -> Role {
+        let is_top = change.path == self.path;
+        // A link or file in place of the folder sends git elsewhere.
+        if (is_top && !change.is_only_folder())
+            || change.after.is_some_and(|node| node.kind == Kind::Link)
+        {
+            return Role::Setting;
+        }
+        self.role_of(&change.path)
+    }
+
+    pub fn role_of(&self, path: &Path) -> Role {
+        let (checkout, inner) = self.split(path);
+        Role::of(inner, checkout == self.path)
+    }
+
+    /// Whether a change is to a setting, and not just the making of another worktree.
+    pub fn is_own_setting(&self, change: &Change, before: &Entry) -> bool {
+        let (checkout, _) = self.split(&change.path);
+        self.role(change) == Role::Setting
+            && (self.own_checkouts.contains(&checkout) || before.find(&checkout).is_some())
+    }
+}
+
+/// Every folder of a repository that holds a HEAD and an index, in any of the trees.
+pub fn checkouts(git_folder: &Path, trees: &[&Entry]) -> BTreeSet<PathBuf> {
+    let worktrees = git_folder.join("worktrees");
+    let linked =
+        trees.iter().filter_map(|tree| tree.find(&worktrees)).flat_map(|entry| &entry.children);
+    linked.map(|entry| worktrees.join(&entry.name)).chain([git_folder.to_owned()]).collect()
+}
+
+pub fn branches(
+    store: &Store,
+    trees: &[&Entry],
+    checkouts: &BTreeSet<PathBuf>,
+) -> Result<BTreeSet<PathBuf>> {
+    let pairs =
+        trees.iter().flat_map(|tree| checkouts.iter().map(move |checkout| (tree, checkout)));
+    pairs.filter_map(|(tree, checkout)| refs::branch(store, tree, checkout).transpose()).collect()
+}
+
+/// Whether two versions of a state file mean the same.
+pub fn same_state(
+    store: &Store,
+    path: &Path,
+    left: Option<Node>,
+    right: Option<Node>,
+) -> Result<bool> {
+    if left == right || !path.ends_with("index") {
+        return Ok(left == right);
+    }
+    let staged = |node: Option<Node>| -> Result<_> {
+        Ok(match node {
+            None => Some(Vec::new()),
+            Some(node) if node.is(Kind::File) => index::parse(&store.read(node.id)?),
+            Some(_) => None,
+        })
+    };
+    let left = staged(left)?;
+    Ok(left.is_some() && left == staged(right)?)
+}

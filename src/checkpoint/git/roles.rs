@@ -1,0 +1,88 @@
+//! What each path in a git folder is for.
+
+use std::path::Path;
+
+use super::refs;
+use crate::checkpoint::paths;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Only ever added to, so it is restored but never deleted.
+    Object,
+    /// Configuration, hooks and redirections, which are treated like working files.
+    Setting,
+    /// `refs/` and `packed-refs`.
+    Ref,
+    /// The log of a ref other than HEAD.
+    RefLog,
+    /// One checkout's HEAD, index and operation in progress.
+    State,
+    /// Anything else, such as FETCH_HEAD: no change to speak of by itself.
+    Scratch,
+}
+
+const SETTINGS: [&str; 6] = ["config", "config.worktree", "hooks", "info", "commondir", "gitdir"];
+const STATE: [&str; 13] = [
+    "HEAD",
+    "index",
+    "shallow",
+    "reftable",
+    "refs",
+    "MERGE_HEAD",
+    "MERGE_MODE",
+    "CHERRY_PICK_HEAD",
+    "REVERT_HEAD",
+    "REBASE_HEAD",
+    "rebase-merge",
+    "rebase-apply",
+    "sequencer",
+];
+
+const OTHERS: [&str; 8] = [
+    "logs",
+    "worktrees",
+    "lfs",
+    "branches",
+    "description",
+    "FETCH_HEAD",
+    "ORIG_HEAD",
+    "COMMIT_EDITMSG",
+];
+
+impl Role {
+    /// `inner` starts at a checkout's folder: the common one, or one below `worktrees/`.
+    pub fn of(inner: &Path, is_common: bool) -> Self {
+        let first = inner.iter().next().and_then(|first| first.to_str()).unwrap_or_default();
+        let within = |folder: &str| inner.starts_with(folder);
+        // On macOS, git obeys `CONFIG` too.
+        let is_named = |name: &str| first.eq_ignore_ascii_case(name);
+        match first {
+            _ if refs::is_lock(inner) && !is_named("hooks") => Self::Scratch,
+            _ if is_named("objects")
+                && paths::to_bytes(inner).to_ascii_lowercase().ends_with(b"alternates") =>
+            {
+                Self::Setting
+            }
+            _ if first == "objects"
+                || within("lfs/objects")
+                || first.starts_with("sharedindex.") =>
+            {
+                Self::Object
+            }
+            "refs" | "packed-refs" if is_common => Self::Ref,
+            _ if within("logs/refs") && is_common => Self::RefLog,
+            // `git gc` rewrites this list for dumb servers.
+            _ if within("info/refs") => Self::Scratch,
+            _ if SETTINGS.into_iter().any(is_named) => Self::Setting,
+            _ if STATE.contains(&first) => Self::State,
+            _ => Self::Scratch,
+        }
+    }
+}
+
+/// Whether git itself would make this path in a repository's folder.
+pub fn is_known_to_git(inner: &Path) -> bool {
+    inner.iter().next().is_none_or(|first| {
+        Role::of(first.as_ref(), true) != Role::Scratch || OTHERS.iter().any(|name| first == *name)
+    })
+}

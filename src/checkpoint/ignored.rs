@@ -1,0 +1,107 @@
+//! What git would ignore, worked out without running it.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use super::git::{index, pointer_target};
+use super::limits::MIB;
+use super::paths;
+use super::scope::CheckpointScope;
+use crate::text;
+
+const MAX_RULES: u64 = MIB;
+const MAX_INDEX: u64 = 512 * MIB;
+
+/// The rules in force in one folder.
+#[derive(Clone, Default)]
+pub struct Rules {
+    /// The nearest file is last.
+    files: Vec<Arc<Gitignore>>,
+    tracked: Option<Arc<Tracked>>,
+}
+
+/// A repository's index, read when something first matches a rule.
+struct Tracked {
+    top: PathBuf,
+    index: PathBuf,
+    sorted: OnceLock<Vec<Vec<u8>>>,
+}
+
+impl Rules {
+    /// The rules that reach the workspace from a repository that it is a subfolder of.
+    pub fn above(scope: &CheckpointScope) -> Self {
+        let ancestors: Vec<&Path> = scope.root.ancestors().collect();
+        let has_git = |folder: &&Path| folder.join(".git").symlink_metadata().is_ok();
+        let top = ancestors.iter().position(has_git).unwrap_or(0);
+        let mut rules = Self::default();
+        for level in (1..=top).rev() {
+            rules = rules.enter(scope, ancestors[level], level == top, true);
+            // The workspace is no part of that repository, as below a home folder that ignores `*`.
+            if rules.matches(ancestors[level - 1], true) {
+                return Self::default();
+            }
+        }
+        rules
+    }
+
+    pub fn enter(
+        &self,
+        scope: &CheckpointScope,
+        folder: &Path,
+        has_git: bool,
+        has_gitignore: bool,
+    ) -> Self {
+        let mut rules = if has_git { Self::default() } else { self.clone() };
+        if has_git {
+            let dot_git = folder.join(".git");
+            let pointer = scope.read(&dot_git, MAX_RULES);
+            let own = pointer.and_then(|text| pointer_target(folder, &text)).unwrap_or(dot_git);
+            let common = scope.git_dir.as_ref().filter(|_| folder == scope.root).unwrap_or(&own);
+            // A pointer that a container wrote must not choose which of the host's files are read.
+            if !folder.starts_with(&scope.root) || scope.split(&own).is_some() {
+                rules.add_file(scope, folder, &common.join("info/exclude"));
+                let (top, index) = (folder.to_owned(), own.join("index"));
+                rules.tracked = Some(Arc::new(Tracked { top, index, sorted: OnceLock::new() }));
+            }
+        }
+        if has_gitignore {
+            rules.add_file(scope, folder, &folder.join(".gitignore"));
+        }
+        rules
+    }
+
+    /// Rules that cannot be read or understood ignore nothing, so more is recorded.
+    fn add_file(&mut self, scope: &CheckpointScope, folder: &Path, file: &Path) {
+        let Some(contents) = scope.read(file, MAX_RULES) else { return };
+        let mut builder = GitignoreBuilder::new(folder);
+        for line in text::decode(&contents).lines() {
+            drop(builder.add_line(None, line));
+        }
+        self.files.extend(builder.build().ok().filter(|rules| !rules.is_empty()).map(Arc::new));
+    }
+
+    pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
+        let mut verdicts = self.files.iter().rev().map(|file| file.matched(path, is_folder));
+        verdicts.find(|verdict| !verdict.is_none()).is_some_and(|verdict| verdict.is_ignore())
+    }
+
+    /// Whether the index lists this path or anything below it. No rule applies to those.
+    pub fn tracks(&self, scope: &CheckpointScope, path: &Path) -> bool {
+        let Some(tracked) = &self.tracked else { return false };
+        let sorted = tracked.sorted.get_or_init(|| {
+            let mut names = Vec::new();
+            if let Some(bytes) = scope.read(&tracked.index, MAX_INDEX) {
+                let entries = index::parse(&bytes).unwrap_or_default();
+                names.extend(entries.into_iter().map(|entry| entry.path));
+            }
+            names
+        });
+        let name = paths::to_bytes(paths::relative(&tracked.top, path));
+        let folder = [name, b"/"].concat();
+        let next = sorted.get(sorted.partition_point(|other| *other < folder));
+        next.is_some_and(|other| other.starts_with(&folder))
+            || sorted.binary_search_by(|other| other.as_slice().cmp(name)).is_ok()
+    }
+}

@@ -1,0 +1,104 @@
+//! Decides what a record leaves out.
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::{Area, Earlier, Place, Walk};
+use crate::checkpoint::host_run::names;
+use crate::checkpoint::paths;
+use crate::checkpoint::tree::{ENTERED_THOUGH_IGNORED, Gap, Kind};
+
+impl Walk<'_> {
+    /// How a subfolder of `place` is entered, or why it is not.
+    pub(super) fn folder_area(
+        &self,
+        path: &Path,
+        place: Place,
+        earlier: Earlier,
+    ) -> Result<Area, Gap> {
+        if self.scan.scope.skip.iter().any(|skipped| skipped == path) {
+            return Err(Gap::Skipped);
+        }
+        let is_git = place.area == Area::Git || path.ends_with(".git");
+        // A folder is entered as it was in the baseline, so a new rule hides nothing.
+        let known = earlier.recorded().filter(|node| node.kind == Kind::Folder);
+        let ignored = match known {
+            Some(node) => node.mode & ENTERED_THOUGH_IGNORED != 0,
+            None => {
+                !is_git
+                    && earlier.recorded().is_none()
+                    && self.is_ignored(path, Kind::Folder, place, earlier)
+            }
+        };
+        if known.is_none() {
+            if ignored && !self.is_wanted(path, place) {
+                return Err(Gap::Ignored);
+            }
+            if earlier.had(Gap::OverLimit, Kind::Folder)
+                || place.depth >= self.scan.limits.depth
+                || !self.admit_entry()
+            {
+                return Err(Gap::OverLimit);
+            }
+        }
+        Ok(match (is_git, ignored) {
+            (true, _) => Area::Git,
+            (false, true) => Area::Ignored,
+            (false, false) => Area::Work,
+        })
+    }
+
+    pub(super) fn file_gap(
+        &self,
+        name: &OsStr,
+        size: u64,
+        place: Place,
+        earlier: Earlier,
+    ) -> Option<Gap> {
+        let limits = self.scan.limits;
+        let may_be_ignored = match place.area {
+            Area::Work => size > limits.ignored_file_bytes || earlier.had(Gap::Ignored, Kind::File),
+            Area::Ignored => true,
+            Area::Git => false,
+        };
+        if may_be_ignored && earlier.recorded().is_none() {
+            let path = place.path.join(name);
+            if self.is_ignored(&path, Kind::File, place, earlier) && !self.is_wanted(&path, place) {
+                return Some(Gap::Ignored);
+            }
+        }
+        let (limit, spent) = match place.area {
+            Area::Git => (limits.total_bytes, &self.counts.git_bytes),
+            Area::Work | Area::Ignored => (limits.file_bytes, &self.counts.work_bytes),
+        };
+        if size > limit {
+            return Some(Gap::TooLarge);
+        }
+        // What the baseline covered stays covered, and only growth counts against the limit.
+        let known = earlier.recorded();
+        let growth = size.saturating_sub(known.map_or(0, |node| node.size));
+        let spend = |spent: u64| Some(spent + growth).filter(|total| *total <= limits.total_bytes);
+        let fits = !earlier.had(Gap::OverLimit, Kind::File)
+            && (known.is_some() || self.admit_entry())
+            && (growth == 0 || spent.fetch_update(Relaxed, Relaxed, spend).is_ok());
+        (!fits).then_some(Gap::OverLimit)
+    }
+
+    fn is_ignored(&self, path: &Path, kind: Kind, place: Place, earlier: Earlier) -> bool {
+        place.area == Area::Ignored
+            || earlier.had(Gap::Ignored, kind)
+            || place.rules.matches(path, kind == Kind::Folder)
+    }
+
+    /// Whether it is recorded even if ignored.
+    fn is_wanted(&self, path: &Path, place: Place) -> bool {
+        let scope = self.scan.scope;
+        names::is_or_leads_to_one(paths::relative(&scope.root, path))
+            || place.rules.tracks(scope, path)
+    }
+
+    fn admit_entry(&self) -> bool {
+        self.counts.entries.fetch_add(1, Relaxed) < self.scan.limits.entries
+    }
+}

@@ -1,0 +1,127 @@
+//! Records the workspace as it is now.
+//!
+//! Everything is reached from an open folder by one name, so no symlink is followed even while a
+//! session swaps them in. What is left out stays in the tree as a [`Gap`], so that an undo never
+//! takes it for something new.
+
+mod coverage;
+mod stat;
+mod walk;
+
+use std::ffi::OsStr;
+use std::path::Path;
+use std::sync::atomic::AtomicU64;
+
+use jiff::Timestamp;
+
+use super::ignored::Rules;
+use super::limits::Limits;
+use super::scope::CheckpointScope;
+use super::store::Store;
+use super::tree::{Entry, Gap, Kind, Node};
+use crate::error::{Error, Result};
+
+/// More threads only queue for the disk.
+const MAX_THREADS: usize = 8;
+
+/// A thread that waits for a subfolder takes on other folders meanwhile, on the same stack.
+const STACK_BYTES: usize = 16 << 20;
+
+/// What has been read so far. Unchanged files are not read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Progress {
+    pub files: u64,
+    pub bytes: u64,
+}
+
+pub struct Scan<'a> {
+    pub store: &'a Store,
+    pub scope: &'a CheckpointScope,
+    pub limits: &'a Limits,
+    /// An earlier tree whose coverage is kept, whatever became of the ignore rules since.
+    pub baseline: Option<&'a Entry>,
+    pub progress: &'a (dyn Fn(Progress) + Sync),
+}
+
+impl Scan<'_> {
+    /// The caller holds the store's lock. A baseline that has its stamps serves as the cache.
+    pub fn run(&self, baseline_has_stamps: bool) -> Result<Entry> {
+        let stored = if baseline_has_stamps { None } else { self.store.load_cache() };
+        let cached = stored.as_ref().map(|cache| &cache.tree);
+        let cached = cached.or(self.baseline.filter(|_| baseline_has_stamps));
+        let walk = Walk {
+            scan: self,
+            check_objects: stored.as_ref().is_some_and(|cache| cache.predates_boot),
+            settled_before: (Timestamp::now() - self.limits.clock_tick).as_nanosecond(),
+            counts: Counts::default(),
+        };
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
+        let pool = pool.map_err(|cause| Error::new(format!("cannot start a thread: {cause}")))?;
+        let tree = pool.install(|| walk.tops(Earlier { cached, baseline: self.baseline }))?;
+        if walk.check_objects || cached != Some(&tree) {
+            self.store.save_cache(&tree)?;
+        }
+        Ok(tree)
+    }
+}
+
+struct Walk<'a> {
+    scan: &'a Scan<'a>,
+    check_objects: bool,
+    /// In nanoseconds since 1970.
+    settled_before: i128,
+    counts: Counts,
+}
+
+#[derive(Default)]
+struct Counts {
+    entries: AtomicU64,
+    work_bytes: AtomicU64,
+    git_bytes: AtomicU64,
+    files_read: AtomicU64,
+    bytes_read: AtomicU64,
+}
+
+/// The same path in earlier trees.
+#[derive(Clone, Copy)]
+struct Earlier<'a> {
+    cached: Option<&'a Entry>,
+    baseline: Option<&'a Entry>,
+}
+
+impl Earlier<'_> {
+    /// Most folders are unchanged, so the same `position` is tried before a search.
+    fn child(self, name: &OsStr, position: usize) -> Self {
+        let [cached, baseline] = [self.cached, self.baseline].map(|folder| {
+            let in_place = folder?.children.get(position).filter(|child| child.name == name);
+            in_place.or_else(|| folder?.child(name))
+        });
+        Self { cached, baseline }
+    }
+
+    fn recorded(self) -> Option<Node> {
+        self.baseline.map(|entry| entry.node).filter(|node| node.gap.is_none())
+    }
+
+    fn had(self, gap: Gap, kind: Kind) -> bool {
+        self.baseline.is_some_and(|entry| entry.node.gap == Some(gap) && entry.node.kind == kind)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Area {
+    Work,
+    /// An ignored folder, entered for what git tracks there or the host may run.
+    Ignored,
+    Git,
+}
+
+#[derive(Clone, Copy)]
+struct Place<'a> {
+    path: &'a Path,
+    area: Area,
+    rules: &'a Rules,
+    depth: usize,
+}

@@ -1,0 +1,38 @@
+//! What the file system says, the same on every platform.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+use rustix::fs::Stat;
+
+use crate::checkpoint::tree::Stamp;
+
+pub fn list(folder: &mut rustix::fs::Dir) -> rustix::io::Result<Vec<OsString>> {
+    let mut names = Vec::new();
+    for entry in folder {
+        match entry?.file_name().to_bytes() {
+            b"." | b".." => {}
+            name => names.push(OsStr::from_bytes(name).to_owned()),
+        }
+    }
+    names.sort_unstable();
+    names.dedup();
+    Ok(names)
+}
+
+#[allow(clippy::unnecessary_cast, reason = "the fields' types differ between platforms")]
+pub fn stamp(stat: &Stat) -> Stamp {
+    let nanoseconds =
+        |seconds: u64, fraction: u64| seconds.wrapping_mul(1_000_000_000).wrapping_add(fraction);
+    [
+        stat.st_ino as u64,
+        stat.st_size as u64,
+        nanoseconds(stat.st_mtime as u64, stat.st_mtime_nsec as u64),
+        nanoseconds(stat.st_ctime as u64, stat.st_ctime_nsec as u64),
+    ]
+}
+
+#[allow(clippy::unnecessary_cast, reason = "the field's type differs between platforms")]
+pub fn mode(stat: &Stat) -> u16 {
+    stat.st_mode as u16
+}

@@ -1,0 +1,238 @@
+//! Goes through the folders and stores what has changed.
+
+use std::ffi::{OsStr, OsString};
+use std::fs::File;
+use std::io;
+use std::os::fd::{BorrowedFd, OwnedFd};
+use std::path::Path;
+use std::sync::atomic::Ordering::Relaxed;
+
+use rayon::prelude::*;
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
+use rustix::io::Errno;
+
+use super::stat::{list, mode, stamp};
+use super::{Area, Earlier, Place, Progress, Walk};
+use crate::checkpoint::git::is_git_folder;
+use crate::checkpoint::ignored::Rules;
+use crate::checkpoint::scope::{open_folder, open_top};
+use crate::checkpoint::tree::{
+    ENTERED_THOUGH_IGNORED, Entry, Gap, Id, Kind, NO_STAMP, Node, Stamp,
+};
+use crate::checkpoint::{encoding, paths};
+use crate::error::{Context, Error, Result};
+use crate::files::if_found;
+
+impl Walk<'_> {
+    pub(super) fn tops(&self, earlier: Earlier) -> Result<Entry> {
+        let scope = self.scan.scope;
+        let rules = Rules::above(scope);
+        let mut children = Vec::new();
+        for path in scope.tops() {
+            let handle = match if_found(open_top(path)) {
+                Ok(Some(handle)) => handle,
+                Ok(None) => continue,
+                // The working files can still be recorded and undone.
+                Err(_) if path != scope.root => {
+                    children
+                        .push(Entry::new(path, Node::unrecorded(Kind::Folder, Gap::Unreadable)));
+                    continue;
+                }
+                Err(cause) => {
+                    return Err(cause).context(format_args!("cannot open {}", path.display()));
+                }
+            };
+            let area = if path == scope.root { Area::Work } else { Area::Git };
+            let place = Place { path, area, rules: &rules, depth: 0 };
+            let stat = rustix::fs::fstat(&handle).map_err(io::Error::from)?;
+            let entry = self.folder(handle, &stat, place, earlier.child(path.as_os_str(), 0))?;
+            children.push(Entry { name: path.into(), ..entry });
+        }
+        children.sort_by(|left, right| left.name.cmp(&right.name));
+        self.seal(0, children, earlier)
+    }
+
+    fn folder(
+        &self,
+        handle: OwnedFd,
+        stat: &Stat,
+        place: Place,
+        earlier: Earlier,
+    ) -> Result<Entry> {
+        let listing = |cause| self.failure(place.path, cause);
+        let mut folder = rustix::fs::Dir::new(handle).map_err(listing)?;
+        let names = list(&mut folder).map_err(listing)?;
+        let has = |name: &str| {
+            names.binary_search_by(|other| other.as_os_str().cmp(name.as_ref())).is_ok()
+        };
+        if place.depth > 0 && has(".git") && !place.path.starts_with(&self.scan.scope.root) {
+            // Another worktree, kept inside the common git folder.
+            return Ok(Entry::new("", Node::unrecorded(Kind::Folder, Gap::Skipped)));
+        }
+
+        let mut place = place;
+        let entered;
+        if place.area == Area::Git || is_git_folder(place.path, has) {
+            place.area = Area::Git;
+        } else if has(".git") || has(".gitignore") {
+            entered =
+                place.rules.enter(self.scan.scope, place.path, has(".git"), has(".gitignore"));
+            place.rules = &entered;
+        }
+        let (handle, listed) = (folder.fd().map_err(listing)?, names.len());
+        let found: Vec<_> = names
+            .into_par_iter()
+            .enumerate()
+            .map(|(position, name)| {
+                let earlier = earlier.child(&name, position);
+                self.child(handle, name, place, earlier)
+            })
+            .collect();
+        let mut children = Vec::with_capacity(listed);
+        for child in found {
+            children.extend(child?);
+        }
+        let mark = if place.area == Area::Ignored { ENTERED_THOUGH_IGNORED } else { 0 };
+        self.seal(mode(stat) & 0o7777 | mark, children, earlier)
+    }
+
+    /// Stores a folder's listing.
+    fn seal(&self, mode: u16, children: Vec<Entry>, earlier: Earlier) -> Result<Entry> {
+        let same = |(old, new): (&Entry, &Entry)| old.node == new.node && old.name == new.name;
+        let unchanged = earlier.cached.filter(|cached| {
+            cached.node.is(Kind::Folder)
+                && cached.children.len() == children.len()
+                && cached.children.iter().zip(&children).all(same)
+                && self.is_stored(cached.node)
+        });
+        let node = match unchanged {
+            Some(cached) => Node { mode, ..cached.node },
+            None => self
+                .scan
+                .store
+                .put(Node::new(Kind::Folder, mode), &encoding::encode_folder(&children))?,
+        };
+        Ok(Entry { children, ..Entry::new("", node) })
+    }
+
+    /// `None` if it vanished.
+    fn child(
+        &self,
+        parent: BorrowedFd,
+        name: OsString,
+        place: Place,
+        earlier: Earlier,
+    ) -> Result<Option<Entry>> {
+        let found = match rustix::fs::statat(parent, &name, AtFlags::SYMLINK_NOFOLLOW) {
+            Err(cause) => self.unreadable(&place.path.join(&name), Kind::Folder, cause)?,
+            Ok(stat) => match FileType::from_raw_mode(stat.st_mode) {
+                FileType::Directory => self.subfolder(parent, &name, &stat, place, earlier)?,
+                FileType::RegularFile => self.file(parent, &name, &stat, place, earlier)?,
+                FileType::Symlink => match rustix::fs::readlinkat(parent, &name, Vec::new()) {
+                    Ok(target) => Some(Entry::new(
+                        "",
+                        self.scan.store.put(Node::new(Kind::Link, 0), target.as_bytes())?,
+                    )),
+                    Err(cause) => self.unreadable(&place.path.join(&name), Kind::Link, cause)?,
+                },
+                _ => Some(Entry::new("", Node::new(Kind::Special, 0))),
+            },
+        };
+        Ok(found.map(|entry| Entry { name, ..entry }))
+    }
+
+    fn subfolder(
+        &self,
+        parent: BorrowedFd,
+        name: &OsStr,
+        stat: &Stat,
+        place: Place,
+        earlier: Earlier,
+    ) -> Result<Option<Entry>> {
+        let path = place.path.join(name);
+        let area = match self.folder_area(&path, place, earlier) {
+            Ok(area) => area,
+            Err(gap) => return Ok(Some(Entry::new("", Node::unrecorded(Kind::Folder, gap)))),
+        };
+        match open_folder(parent, name) {
+            Ok(handle) => {
+                let place = Place { path: &path, area, depth: place.depth + 1, ..place };
+                self.folder(handle, stat, place, earlier).map(Some)
+            }
+            Err(cause) => self.unreadable(&path, Kind::Folder, cause),
+        }
+    }
+
+    fn file(
+        &self,
+        parent: BorrowedFd,
+        name: &OsStr,
+        stat: &Stat,
+        place: Place,
+        earlier: Earlier,
+    ) -> Result<Option<Entry>> {
+        // Set-id bits are dropped: an undo must not lend the user's rights to a session's program.
+        let node = Node { size: stat.st_size as u64, ..Node::new(Kind::File, mode(stat) & 0o777) };
+        let left_out = |gap: Gap| {
+            let version = stamp(stat).map(u64::to_le_bytes);
+            let id =
+                if gap.is_by_choice() { Id::default() } else { Id::of(version.as_flattened()) };
+            Ok(Some(Entry::new("", Node { id, ..Node::unrecorded(Kind::File, gap) })))
+        };
+        if let Some(gap) = self.file_gap(name, node.size, place, earlier) {
+            return left_out(gap);
+        }
+        let stamp = self.settled_stamp(stat);
+        if let Some(cached) =
+            earlier.cached.filter(|cached| stamp != NO_STAMP && cached.stamp == stamp)
+            && self.is_stored(cached.node)
+        {
+            return Ok(Some(Entry { stamp, ..Entry::new("", cached.node) }));
+        }
+
+        let path = place.path.join(name);
+        let flags =
+            OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let file = match rustix::fs::openat(parent, name, flags, Mode::empty()) {
+            Ok(handle) => File::from(handle),
+            Err(Errno::ACCESS | Errno::PERM) => return left_out(Gap::Unreadable),
+            Err(cause) => return self.unreadable(&path, Kind::File, cause),
+        };
+        if !file.metadata()?.is_file() {
+            return left_out(Gap::Unreadable);
+        }
+        let node = self.scan.store.put_file(node, &file).context(self.recording(&path))?;
+        (self.scan.progress)(Progress {
+            files: self.counts.files_read.fetch_add(1, Relaxed) + 1,
+            bytes: self.counts.bytes_read.fetch_add(node.size, Relaxed) + node.size,
+        });
+        Ok(Some(Entry { stamp, ..Entry::new("", node) }))
+    }
+
+    fn is_stored(&self, node: Node) -> bool {
+        !self.check_objects || self.scan.store.holds(node)
+    }
+
+    fn settled_stamp(&self, stat: &Stat) -> Stamp {
+        let stamp = stamp(stat);
+        if i128::from(stamp[3]) < self.settled_before { stamp } else { NO_STAMP }
+    }
+
+    fn unreadable(&self, path: &Path, kind: Kind, cause: Errno) -> Result<Option<Entry>> {
+        match cause {
+            Errno::NOENT => Ok(None),
+            // The fault is not this path's, and going on would record nothing.
+            Errno::MFILE | Errno::NFILE | Errno::NOMEM => Err(self.failure(path, cause)),
+            _ => Ok(Some(Entry::new("", Node::unrecorded(kind, Gap::Unreadable)))),
+        }
+    }
+
+    fn recording(&self, path: &Path) -> String {
+        format!("cannot record {}", paths::shown(&self.scan.scope.root, path))
+    }
+
+    fn failure(&self, path: &Path, cause: Errno) -> Error {
+        Error::new(format!("{}: {cause}", self.recording(path)))
+            .hint("`--no-checkpoint` goes without a record")
+    }
+}

@@ -1,0 +1,56 @@
+//! The folders that checkpoints cover, and the way into them that follows no symlink.
+
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use rustix::fs::{CWD, Mode, OFlags};
+
+use crate::files::Untrusted;
+
+/// Every path is canonical.
+#[derive(Clone, Debug, Default)]
+pub struct CheckpointScope {
+    pub root: PathBuf,
+    /// The verified common git folder of a linked worktree or a submodule, outside `root`.
+    pub git_dir: Option<PathBuf>,
+    /// Folders that are never recorded or touched.
+    pub skip: Vec<PathBuf>,
+}
+
+impl CheckpointScope {
+    /// The root comes first, so it wins where it lies inside the git folder.
+    pub(super) fn tops(&self) -> impl Iterator<Item = &Path> {
+        let outside = self.git_dir.as_deref().filter(|folder| !folder.starts_with(&self.root));
+        [self.root.as_path()].into_iter().chain(outside)
+    }
+
+    /// The covered folder that holds `path`, and the rest of the path.
+    pub(super) fn split<'a>(&self, path: &'a Path) -> Option<(&Path, &'a Path)> {
+        self.tops().find_map(|top| Some((top, path.strip_prefix(top).ok()?)))
+    }
+
+    /// A regular file's contents, if it is there, within `limit` and behind no symlink.
+    ///
+    /// Outside the scope, only the last component is distrusted.
+    pub(super) fn read(&self, path: &Path, limit: u64) -> Option<Vec<u8>> {
+        let parent = path.parent()?;
+        let (top, inner) = self.split(parent).unwrap_or((parent, Path::new("")));
+        let folder =
+            inner.iter().try_fold(Untrusted::open(top).ok()?, |at, name| at.folder(name))?;
+        folder.read(path.file_name()?, limit).ok()?
+    }
+}
+
+/// Opens a covered folder. A session in an enclosing folder could have put a link in its place.
+pub fn open_top(path: &Path) -> io::Result<OwnedFd> {
+    if path.canonicalize()? != path {
+        return Err(io::Error::other("it now lies behind a symlink"));
+    }
+    Ok(open_folder(CWD, path)?)
+}
+
+pub fn open_folder(parent: impl AsFd, name: impl rustix::path::Arg) -> rustix::io::Result<OwnedFd> {
+    let flags = OFlags::RDONLY | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    rustix::fs::openat(parent, name, flags, Mode::empty())
+}

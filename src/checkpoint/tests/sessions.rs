@@ -1,0 +1,206 @@
+//! Receipts, the list of checkpoints, killed launchers and expiry.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use serde_json::json;
+
+use super::*;
+use crate::checkpoint::Progress;
+
+fn ids(project: &Project) -> Vec<u64> {
+    project.checkpoints.list().unwrap().iter().map(|listed| listed.id).collect()
+}
+
+#[test]
+fn the_receipt_is_a_few_lines() {
+    let project = Project::new(REPOSITORY);
+    let recording = project.begin();
+    project.run(
+        r#"printf 'x\ny\n' > a; git commit -qam "$(printf 'Fix \033[2Jit')"; echo : > .envrc"#,
+    );
+    let extras =
+        Extras { blocked_hosts: vec!["a\x1b.example".into()], sudo_packages: vec!["jq".into()] };
+    let receipt = recording.finish(&extras).unwrap();
+    let id = project.run("git rev-parse HEAD");
+    assert_eq!(
+        receipt.render(false).replace(&id[..7], "1234567"),
+        "2 files changed, +3 -1\n1 new commit:\n  1234567 Fix [2Jit\nBlocked: a.example\n\
+         Installed with sudo: jq (`clause -S` helps to keep them)\n\
+         Review with `clause diff 1`, revert with `clause undo 1`\n\n\
+         Check these; your machine may run or obey them:\n  .envrc (shell environment)\n"
+    );
+    assert_eq!(
+        json!(receipt),
+        json!({
+            "checkpoint": 1,
+            "interrupted": false,
+            "files": [
+                {"path": ".envrc", "status": "added", "binary": false, "lines_added": 1, "lines_removed": 0},
+                {"path": "a", "status": "modified", "binary": false, "lines_added": 2, "lines_removed": 1},
+            ],
+            "lines_added": 3,
+            "lines_removed": 1,
+            "commits": [{"id": id, "subject": "Fix [2Jit"}],
+            "repositories": [{"path": ".git", "deleted": false, "refs": ["refs/heads/main"]}],
+            "blocked_hosts": ["a.example"],
+            "sudo_packages": ["jq"],
+            "not_covered": [],
+            "host_run": [{"path": ".envrc", "reason": "shell", "details": []}],
+        })
+    );
+}
+
+#[test]
+fn a_session_that_only_looks_leaves_nothing() {
+    let project = Project::new(&format!("{REPOSITORY}; echo target > .gitignore"));
+    project.session("echo new > a");
+    let index = fs::read(project.root.join(".git/index")).unwrap();
+    let receipt = project
+        .session("touch -t 200101010000 src/b; git status; git log; mkdir target; : > target/x");
+    assert_ne!(fs::read(project.root.join(".git/index")).unwrap(), index);
+    assert!(receipt.is_empty());
+    assert_eq!(receipt.render(false), "");
+    assert_eq!(ids(&project), [1]);
+}
+
+#[test]
+fn extras_alone_make_a_receipt_but_no_checkpoint() {
+    let project = Project::new("");
+    let extras = Extras { blocked_hosts: vec!["example.com".into()], ..Extras::default() };
+    let receipt = project.begin().finish(&extras).unwrap();
+    assert_eq!(receipt.render(false), "Blocked: example.com\n");
+    assert_eq!(receipt, Receipt::of_extras(&extras));
+    assert_eq!(
+        project.checkpoints.diff(None, &[]).unwrap_err().message,
+        "this folder has no checkpoints"
+    );
+}
+
+#[test]
+fn later_records_read_only_what_changed() {
+    let mut project = Project::new("for n in 1 2 3; do echo $n > $n; done");
+    let files_read = |project: &mut Project| {
+        project.settle();
+        let read = AtomicU64::new(0);
+        let progress = |progress: Progress| {
+            read.fetch_max(progress.files, Ordering::Relaxed);
+        };
+        let recording = project.checkpoints.begin("launch", None, Value::Null, &progress).unwrap();
+        recording.finish(&Extras::default()).unwrap();
+        read.into_inner()
+    };
+    assert_eq!(files_read(&mut project), 3);
+    assert_eq!(files_read(&mut project), 0);
+    project.run("cp -p 1 ../time; echo 9 > 1; touch -r ../time 1");
+    assert_eq!(files_read(&mut project), 1);
+}
+
+#[test]
+fn objects_lost_in_a_power_failure_are_stored_again() {
+    let mut project = Project::new("echo precious > a");
+    project.settle();
+    project.session(":");
+    project.run("for object in ../store/objects/*/*; do : > $object; done; touch -t 200101010000 ../store/cache");
+    project.session("rm a");
+    project.undo();
+    assert_eq!(project.run("cat a"), "precious");
+}
+
+#[test]
+fn a_killed_launchers_record_is_finished_once() {
+    let project = Project::new("echo one > a");
+    let recording = project.checkpoints.begin("run", None, json!({"log": 7}), &|_| {}).unwrap();
+    project.run("rm a");
+    assert_eq!(project.checkpoints.recover(|_| unreachable!("it is still alive")).unwrap(), []);
+    drop(recording);
+    project.wait_for_dropped_locks();
+    let extras =
+        |note: &Value| Extras { sudo_packages: vec![note["log"].to_string()], ..Extras::default() };
+    let receipts = project.checkpoints.recover(extras).unwrap();
+    assert_eq!((receipts.len(), receipts[0].interrupted), (1, true));
+    assert_eq!(
+        (changed(&receipts[0]), &receipts[0].sudo_packages),
+        (vec!["a"], &vec!["7".to_owned()])
+    );
+    assert_eq!(project.recover(), []);
+    project.undo();
+    assert_eq!(project.run("cat a"), "one");
+}
+
+#[test]
+fn sessions_run_side_by_side_and_keep_undo_out() {
+    let project = Project::new("");
+    let first = project.begin();
+    project.run(": > a");
+    assert_eq!(changed(&project.session(": > b")), ["b"]);
+    let refusal = || project.checkpoints.plan_undo(None, &[], true).unwrap_err().message;
+    assert_eq!(refusal(), "a session is running in this folder");
+    assert_eq!(changed(&first.finish(&Extras::default()).unwrap()), ["a", "b"]);
+
+    let plan = project.plan(&[], false);
+    let presence = project.checkpoints.occupy().unwrap();
+    assert_eq!(project.checkpoints.apply(&plan).unwrap_err().message, refusal());
+    drop(presence);
+    project.wait_for_dropped_locks();
+    assert_eq!(project.checkpoints.apply(&plan).unwrap(), Some(3));
+}
+
+#[test]
+fn checkpoints_expire_by_count() {
+    let mut project = Project::new("");
+    project.checkpoints.limits.kept_checkpoints = 2;
+    (1..=4).for_each(|number| drop(project.session(&format!("echo {number} > a"))));
+    assert_eq!(ids(&project), [4, 3]);
+    assert_eq!(
+        project.checkpoints.diff(Some(1), &[]).unwrap_err().message,
+        "this folder has no checkpoint 1"
+    );
+}
+
+#[test]
+fn checkpoints_expire_by_size_but_never_a_running_one() {
+    let mut project = Project::new("echo first > a");
+    project.checkpoints.limits.kept_bytes = 400_000;
+    let running = project.begin();
+    (1..=9).for_each(|number| drop(project.session(&format!("yes {number} | head -c 100000 > a"))));
+    assert_eq!(ids(&project), [9, 8]);
+    assert_eq!(project.run("find ../store/objects -size +90k | wc -l").trim(), "3");
+    running.finish(&Extras::default()).unwrap();
+    project.undo();
+    assert_eq!(project.run("cat a"), "first");
+}
+
+#[test]
+fn nothing_that_the_workspace_names_is_run() {
+    let project = Project::new(REPOSITORY);
+    project.session("git config core.fsmonitor 'touch ../ran'; git config diff.external 'touch ../ran'; echo x > a");
+    project.checkpoints.diff(None, &[]).unwrap();
+    project.undo();
+    assert!(!project.base.join("ran").exists());
+}
+
+#[test]
+fn a_damaged_record_is_reported_once_and_stops_no_later_session() {
+    for (lost, expected) in [
+        ("^precious", "a (unreadable)\n"),
+        ("^ref: refs/heads/main", ". (unreadable)\n"),
+        ("only-a-name", ". (unreadable)\n"),
+    ] {
+        let project = Project::new(&format!("{REPOSITORY}; echo precious > a; : > only-a-name"));
+        drop(project.begin());
+        project.run(&format!("rm a; git checkout -qb x; rm $(grep -rl '{lost}' ../store/objects)"));
+        let shown = project.recover()[0].render(false);
+        assert!(shown.contains(&format!("Changed but not covered: {expected}")), "{shown}");
+        assert_eq!(project.recover(), []);
+        assert_eq!(changed(&project.session(": > b")), ["b"]);
+    }
+}
+
+#[test]
+fn a_harmless_git_setting_is_mentioned_without_a_warning() {
+    assert_eq!(
+        Project::new(REPOSITORY).session("git config user.name x").render(false),
+        ".git changed: HEAD, index, objects or settings\n\
+         Review with `clause diff 1`, revert with `clause undo 1`\n"
+    );
+}
