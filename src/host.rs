@@ -68,3 +68,16 @@ impl Host {
         })
     }
 }
+
+/// Each of a session's connections takes a descriptor, and the usual soft limit is 256 or 1024.
+pub fn raise_descriptor_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let Rlimit { current: Some(current), maximum } = getrlimit(Resource::Nofile) else { return };
+    // macOS refuses more than the second, whatever its hard limit says.
+    for wanted in [65_536, 10_240].map(|wanted| maximum.map_or(wanted, |most| most.min(wanted))) {
+        let raised = Rlimit { current: Some(wanted), maximum };
+        if wanted <= current || setrlimit(Resource::Nofile, raised).is_ok() {
+            return;
+        }
+    }
+}

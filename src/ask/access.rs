@@ -7,7 +7,7 @@ use super::catalog::Provider;
 use super::error::Result;
 use crate::claude::Credential;
 use crate::claude::credential::{API_KEY, AUTH_TOKEN, BASE_URL, OAUTH_TOKEN, OFFICIAL_URL};
-use crate::gateway::{Api, Broker, Turnstile};
+use crate::gateway::{Api, Broker, ExtraHeaders, Turnstile};
 use crate::home::Setup;
 use crate::host::Host;
 
@@ -16,6 +16,7 @@ pub struct Access {
     pub secret: SecretString,
     pub base_url: String,
     pub grant: Grant,
+    extra: ExtraHeaders,
 }
 
 pub enum Grant {
@@ -75,7 +76,10 @@ impl Access {
             });
         };
         let base_url = provider.base_url(host)?;
-        Ok(Self { variable, secret: key.into(), base_url, grant: Grant::Key(api) })
+        let claudes = Credential::key_in(host).filter(|_| provider == Provider::Anthropic);
+        let claudes = claudes.and_then(|key| crate::plan::broker(host, &key, ""));
+        let extra = claudes.map(|broker| broker.extra).unwrap_or_default();
+        Ok(Self { variable, secret: key.into(), base_url, grant: Grant::Key(api), extra })
     }
 
     /// The login that the `auth` setting chooses when there is no key. Read afresh for each call.
@@ -93,6 +97,7 @@ impl Access {
             secret: secret.clone(),
             base_url: Provider::Anthropic.base_url(&setup.host)?,
             grant: Grant::Subscription(login),
+            extra: ExtraHeaders::default(),
         })
     }
 
@@ -105,7 +110,7 @@ impl Access {
         let Grant::Key(api) = self.grant else { return None };
         let placeholder = format!("clause-placeholder-{}", uuid::Uuid::new_v4().simple());
         let (base_url, secret) = (self.base_url.clone(), self.secret.clone());
-        Some(Broker { base_url, placeholder, secret, api, turnstile })
+        Some(Broker { base_url, placeholder, secret, api, extra: self.extra.clone(), turnstile })
     }
 
     /// What the CLI holds.

@@ -17,6 +17,7 @@ pub const API_KEY: &str = "ANTHROPIC_API_KEY";
 pub const AUTH_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 pub const OAUTH_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 pub const BASE_URL: &str = "ANTHROPIC_BASE_URL";
+pub const CUSTOM_HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 pub const OFFICIAL_URL: &str = "https://api.anthropic.com";
 
 const LOGIN_FILE: &str = ".credentials.json";
@@ -29,8 +30,9 @@ pub enum Credential {
     Missing,
     /// Claude's own sign-in, kept inside the profile.
     Login,
-    /// Stays on the host. `variable` is [`API_KEY`] or [`AUTH_TOKEN`].
-    Key { variable: &'static str, secret: SecretString },
+    /// Stays on the host. `variable` is [`API_KEY`] or [`AUTH_TOKEN`]. Where both are set,
+    /// Claude sends both, and `bearer` is the second.
+    Key { variable: &'static str, secret: SecretString, bearer: Option<SecretString> },
     /// A subscription's access token, which is handed to Claude and never stored.
     Token { source: &'static str, secret: SecretString, subscription: Option<String> },
 }
@@ -56,9 +58,12 @@ impl Credential {
     }
 
     pub fn key_in(host: &Host) -> Option<Self> {
-        [API_KEY, AUTH_TOKEN].into_iter().find_map(|variable| {
-            Some(Self::Key { variable, secret: host.var(variable)?.trim().into() })
-        })
+        let mut set = [API_KEY, AUTH_TOKEN].into_iter().filter_map(|variable| {
+            let value = host.var(variable).map(str::trim).filter(|value| !value.is_empty())?;
+            Some((variable, SecretString::from(value)))
+        });
+        let (variable, secret) = set.next()?;
+        Some(Self::Key { variable, secret, bearer: set.next().map(|(_, token)| token) })
     }
 
     fn token_in(host: &Host) -> Option<Self> {
@@ -87,7 +92,7 @@ impl Credential {
     pub fn without_profile_state(self, profile: &Profile) -> Result<Self> {
         let Self::Login = self else { return Ok(self) };
         if let Some(secret) = console_key(profile) {
-            return Ok(Self::Key { variable: API_KEY, secret });
+            return Ok(Self::Key { variable: API_KEY, secret, bearer: None });
         }
         let hint = format!("start `clause {}` once, which refreshes it", profile.name);
         access_token(&stored(profile, LOGIN_FILE), "the profile's login", &hint)
@@ -118,6 +123,9 @@ impl Credential {
         match self {
             Self::Missing => "not signed in".into(),
             Self::Login => "profile login".into(),
+            Self::Key { bearer: Some(_), .. } => {
+                format!("{API_KEY} and {AUTH_TOKEN} (kept on the host)")
+            }
             Self::Key { variable, .. } => format!("{variable} (kept on the host)"),
             Self::Token { source, .. } => format!("{source} (readable inside)"),
         }

@@ -29,6 +29,36 @@ pub const QUIET_NETWORK: &[&str] = &[
     "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
 ];
 
+/// Whether a variable chooses Claude's models or shapes its requests. None of these is a credential.
+pub fn shapes_requests(variable: &str) -> bool {
+    const NAMES: &[&str] = &[
+        "ANTHROPIC_BETAS",
+        "ANTHROPIC_MODEL",
+        "ANTHROPIC_SMALL_FAST_MODEL",
+        "API_TIMEOUT_MS",
+        "CLAUDE_CODE_ATTRIBUTION_HEADER",
+        "CLAUDE_CODE_DISABLE_1M_CONTEXT",
+        "CLAUDE_CODE_DISABLE_ADAPTIVE_THINKING",
+        "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
+        "CLAUDE_CODE_DISABLE_THINKING",
+        "CLAUDE_CODE_EFFORT_LEVEL",
+        "CLAUDE_CODE_ENABLE_GATEWAY_MODEL_DISCOVERY",
+        "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
+        "CLAUDE_CODE_MAX_RETRIES",
+        "CLAUDE_CODE_SUBAGENT_MODEL",
+        "DISABLE_INTERLEAVED_THINKING",
+        "ENABLE_TOOL_SEARCH",
+        "MAX_THINKING_TOKENS",
+    ];
+    const PREFIXES: &[&str] = &[
+        "ANTHROPIC_CUSTOM_MODEL_OPTION",
+        "ANTHROPIC_DEFAULT_",
+        "DISABLE_PROMPT_CACHING",
+        "ENABLE_PROMPT_CACHING",
+    ];
+    NAMES.contains(&variable) || PREFIXES.iter().any(|prefix| variable.starts_with(prefix))
+}
+
 /// Where a Claude Code on the host keeps its state.
 pub fn host_folder(host: &Host) -> PathBuf {
     host.resolve(host.var("CLAUDE_CONFIG_DIR").unwrap_or("~/.claude"))

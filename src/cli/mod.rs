@@ -126,6 +126,7 @@ pub fn main() -> ExitCode {
         Ok(cli) => cli,
         Err(usage) => return ui::usage(&usage, argv::meant(&words, &root, &usage)),
     };
+    crate::host::raise_descriptor_limit();
     let run = || {
         // One thread starts fastest, and all that is slow has a thread of its own.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;

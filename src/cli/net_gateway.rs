@@ -10,9 +10,8 @@ use tokio::net::TcpListener;
 
 use super::{domains, ui};
 use crate::claude::Credential;
-use crate::claude::credential::{API_KEY, BASE_URL, OFFICIAL_URL};
 use crate::error::{Error, Result};
-use crate::gateway::{Api, Broker, Gateway, Proxy, Reload, Service, Spec, Upstream};
+use crate::gateway::{Broker, Gateway, Proxy, Reload, Service, Spec, Upstream};
 use crate::home::Setup;
 use crate::home::settings::NetworkMode;
 use crate::host::Host;
@@ -105,14 +104,7 @@ fn proxy(setup: &Setup, domains: Option<PathBuf>) -> Result<Proxy> {
     })
 }
 
-/// Only for an API key: clause brokers no subscription.
 fn broker(host: &Host) -> Option<Broker> {
-    let Credential::Key { variable, secret } = Credential::key_in(host)? else { return None };
-    Some(Broker {
-        base_url: host.var(BASE_URL).unwrap_or(OFFICIAL_URL).into(),
-        placeholder: host.var(CLIENT_KEY).map_or(USUAL_CLIENT_KEY, str::trim).into(),
-        secret,
-        api: if variable == API_KEY { Api::AnthropicKey } else { Api::AnthropicBearer },
-        turnstile: None,
-    })
+    let placeholder = host.var(CLIENT_KEY).map_or(USUAL_CLIENT_KEY, str::trim);
+    plan::broker(host, &Credential::key_in(host)?, placeholder)
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 use clap::builder::FalseyValueParser;
 
+use super::ui;
 use crate::error::Result;
 use crate::home::mappings::Mapping;
 use crate::home::settings::{Auth, NetworkMode, Overrides, spelling};
@@ -87,11 +88,17 @@ pub struct Boundary {
 }
 
 impl Boundary {
+    /// For an option that names hosts.
+    pub fn warn_if_open(&self, option: &str) {
+        if self.network == Some(NetworkMode::Open) {
+            ui::note(format_args!("Warning: {option} has no effect with --network open."));
+        }
+    }
+
     pub fn overrides(&self) -> Overrides {
         let mut overrides = Overrides::default();
-        // Naming a host means nothing on an open network.
         if !self.allow.is_empty() {
-            overrides.default_to("network.mode", NetworkMode::Allowlist.name());
+            self.warn_if_open("--allow");
             overrides.flag("network.allow", Some(self.allow.clone()));
         }
         overrides.flag("network.mode", self.network.map(NetworkMode::name));

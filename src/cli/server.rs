@@ -213,6 +213,7 @@ impl ServerArgs {
             }
             (None, true) => {}
             (file, false) => {
+                file.as_ref().inspect(|_| self.boundary.warn_if_open("--allowed-domains"));
                 overrides.default_to("network.mode", NetworkMode::Allowlist.name());
                 overrides.flag("network.allow", file.as_deref().map(domains::read).transpose()?);
             }

@@ -8,11 +8,12 @@ use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::{Method, StatusCode, Uri, Version};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::TokioTimer;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use serde_json::json;
 use subtle::ConstantTimeEq;
 
 use super::connector::Connector;
+use super::headers::{Added, ExtraHeaders};
 use super::http::{self, Request, Response, Style, Target, root_cause};
 use super::tasks::Tasks;
 use super::{Api, Turnstile, Upstream};
@@ -21,8 +22,6 @@ use crate::error::{Error, Result};
 const MAX_ERROR_BYTES: usize = 1 << 20;
 const MAX_IDLE_CONNECTIONS: usize = 16;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(90);
-/// A shorter key is a stand-in for a local server, and may be part of any ordinary word.
-const SHORTEST_SECRET: usize = 8;
 /// Headers that would make a server act on another route than the one that was checked.
 const REROUTING: [&str; 5] = [
     "x-http-method",
@@ -39,6 +38,7 @@ pub struct Broker {
     pub placeholder: String,
     pub secret: SecretString,
     pub api: Api,
+    pub extra: ExtraHeaders,
     /// For a sealed call.
     pub turnstile: Option<Turnstile>,
 }
@@ -47,42 +47,30 @@ pub struct Server {
     broker: Broker,
     base: Uri,
     target: Target,
-    /// Added to each request.
-    headers: HeaderMap,
+    added: Added,
     client: Client<Connector, Incoming>,
 }
 
 impl Server {
-    pub fn new(mut broker: Broker, upstream: &Upstream, tasks: &Tasks) -> Result<Self> {
-        // Neither error repeats its input, which may hold a secret.
+    pub fn new(broker: Broker, upstream: &Upstream, tasks: &Tasks) -> Result<Self> {
+        // The error does not repeat its input, which may hold a secret.
         let base = broker.base_url.trim().parse::<Uri>().ok().filter(|base| base.query().is_none());
         let target = base.as_ref().and_then(Target::of).filter(|to| to.style != Style::Tunnel);
         let (base, target) = base.zip(target).ok_or_else(|| {
             Error::new("the model API's base URL is not valid")
                 .hint("write it as https://HOST[:PORT][/PATH], with no user name or query")
         })?;
-        broker.secret = broker.secret.expose_secret().trim().into();
-        let (name, scheme) = broker.api.credential();
-        let mut credential =
-            HeaderValue::try_from(format!("{scheme}{}", broker.secret.expose_secret())).map_err(
-                |_| Error::new("the API key holds a control character").hint("copy it again"),
-            )?;
-        credential.set_sensitive(true);
-
-        let mut headers = HeaderMap::new();
-        headers.insert(name, credential);
-        // An error must be readable for the key to be taken out of it.
-        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+        let mut added = Added::new(&broker)?;
         let proxy = upstream.proxy_for(&target).filter(|_| target.style == Style::Http);
         if let Some(credentials) = proxy.as_ref().and_then(|proxy| proxy.basic_auth()) {
-            headers.insert(header::PROXY_AUTHORIZATION, credentials.clone());
+            added.headers.insert(header::PROXY_AUTHORIZATION, credentials.clone());
         }
         let client = Client::builder(tasks.clone())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
             .pool_max_idle_per_host(MAX_IDLE_CONNECTIONS)
             .build(Connector { upstream: upstream.clone(), target: target.clone() });
-        Ok(Self { broker, base, target, headers, client })
+        Ok(Self { broker, base, target, added, client })
     }
 
     pub fn port(&self) -> u16 {
@@ -119,7 +107,7 @@ impl Server {
             return api_error(StatusCode::BAD_REQUEST, "invalid_request_error", message);
         }
         let response = self.forward(request, uri).await.unwrap_or_else(|error| {
-            let message = self.redact(&format!("cannot reach {}: {error}", self.target));
+            let message = self.added.redact(&format!("cannot reach {}: {error}", self.target));
             api_error(StatusCode::BAD_GATEWAY, "api_error", &message)
         });
         // Only an error is held whole.
@@ -155,7 +143,7 @@ impl Server {
         for name in credentials.into_iter().chain(REROUTING).chain(["host"]) {
             headers.remove(name);
         }
-        headers.extend(self.headers.clone());
+        headers.extend(self.added.headers.clone());
 
         let response = self.client.request(request).await.map_err(|error| root_cause(&error))?;
         let (head, body) = response.into_parts();
@@ -163,7 +151,9 @@ impl Server {
         http::strip_hop_headers(&mut headers);
         headers.remove(header::SET_COOKIE);
         for value in headers.values_mut() {
-            if let Ok(redacted) = self.redact(&String::from_utf8_lossy(value.as_bytes())).parse() {
+            if let Ok(redacted) =
+                self.added.redact(&String::from_utf8_lossy(value.as_bytes())).parse()
+            {
                 *value = redacted;
             }
         }
@@ -176,18 +166,11 @@ impl Server {
                 headers.remove(header::CONTENT_ENCODING).is_none_or(|name| name == "identity");
             let body = Limited::new(body, MAX_ERROR_BYTES).collect().await;
             let body = body.ok().filter(|_| readable).unwrap_or_default().to_bytes();
-            http::whole(head.status, self.redact(&String::from_utf8_lossy(&body)))
+            http::whole(head.status, self.added.redact(&String::from_utf8_lossy(&body)))
         };
         *response.status_mut() = head.status;
         *response.headers_mut() = headers;
         Ok(response)
-    }
-
-    fn redact(&self, text: &str) -> String {
-        match self.broker.secret.expose_secret() {
-            secret if secret.len() < SHORTEST_SECRET => text.to_owned(),
-            secret => text.replace(secret, "[redacted]"),
-        }
     }
 }
 

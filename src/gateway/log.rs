@@ -3,13 +3,15 @@
 use std::collections::{HashMap, HashSet};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
+use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use fs_err::os::unix::fs::OpenOptionsExt;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
 
+use super::Notices;
 use super::policy::rule_for;
 use crate::error::Result;
 use crate::files::{self, Lock};
@@ -20,6 +22,9 @@ use crate::text;
 pub(super) const MAX_BYTES: usize = 2 << 20;
 const REPEAT_INTERVAL: Duration = Duration::from_secs(60);
 const MAX_REMEMBERED: usize = 4096;
+const MAX_QUEUED: usize = 4096;
+/// How long a connection waits for its entry to be written.
+const PATIENCE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
@@ -58,49 +63,75 @@ pub fn read(path: &Path) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
+/// Writes on a thread of its own: another process may hold the file's lock for any time.
 pub(super) struct Writer {
-    path: PathBuf,
     project: String,
     written: Mutex<HashMap<(HostName, u16, bool), Instant>>,
+    /// Each sender is dropped once its entry has been dealt with.
+    queue: mpsc::SyncSender<(Entry, oneshot::Sender<()>)>,
+    notices: Notices,
 }
 
 impl Writer {
     /// Fails now if the file cannot be written.
-    pub fn open(path: PathBuf, project: &str) -> Result<Self> {
+    pub fn open(path: PathBuf, project: &str, notices: &Notices) -> Result<Self> {
         path.parent().map(files::create_private_dir).transpose()?;
-        let writer = Self { path, project: text::printable(project), written: Mutex::default() };
-        writer.append("")?;
+        open_to_append(&path)?;
+        let (queue, queued) = mpsc::sync_channel(MAX_QUEUED);
+        let (project, written) = (text::printable(project), Mutex::default());
+        let writer = Self { project, written, queue, notices: notices.clone() };
+        let notices = notices.clone();
+        std::thread::Builder::new().spawn(move || {
+            for (entry, _done) in queued {
+                if let Err(error) = append(&path, &entry) {
+                    notices.once(format!("the network log is incomplete: {error}"));
+                }
+            }
+        })?;
         Ok(writer)
     }
 
-    pub fn record(&self, host: &HostName, port: u16, allowed: bool) -> Result<()> {
+    /// Queues an entry at once. The future waits a moment for it, and may be dropped.
+    pub fn record(
+        &self,
+        host: &HostName,
+        port: u16,
+        allowed: bool,
+    ) -> impl Future<Output = ()> + use<> {
+        let (done, wait) = oneshot::channel();
         let mut written = self.written.lock().unwrap();
         let key = (host.clone(), port, allowed);
-        if written.get(&key).is_some_and(|time| time.elapsed() < REPEAT_INTERVAL) {
-            return Ok(());
+        if written.get(&key).is_none_or(|time| time.elapsed() >= REPEAT_INTERVAL) {
+            if written.len() == MAX_REMEMBERED {
+                written.clear();
+            }
+            written.insert(key, Instant::now());
+            let (time, project) = (Timestamp::now(), self.project.clone());
+            let entry = Entry { time, host: host.to_string(), port, allowed, project };
+            if self.queue.try_send((entry, done)).is_err() {
+                self.notices.once("the network log is incomplete: writing it has stalled".into());
+            }
         }
-        if written.len() == MAX_REMEMBERED {
-            written.clear();
-        }
-        written.insert(key, Instant::now());
-        let (time, project) = (Timestamp::now(), self.project.clone());
-        self.append(&Entry { time, host: host.to_string(), port, allowed, project }.line()?)
+        async { drop(tokio::time::timeout(PATIENCE, wait).await) }
     }
+}
 
-    fn append(&self, line: &str) -> Result<()> {
-        let _lock = Lock::acquire(&self.path.with_extension("lock"))?;
-        let mut file =
-            fs_err::OpenOptions::new().create(true).append(true).mode(0o600).open(&self.path)?;
-        file.write_all(line.as_bytes())?;
-        if file.metadata()?.len() <= MAX_BYTES as u64 {
-            return Ok(());
-        }
-        let lines = read(&self.path)?.iter().map(Entry::line).collect::<Result<Vec<_>>>()?;
-        let mut size = 0;
-        let last_dropped = lines.iter().rposition(|line| {
-            size += line.len();
-            size > MAX_BYTES / 2
-        });
-        files::write(&self.path, lines[last_dropped.map_or(0, |index| index + 1)..].concat())
+fn open_to_append(path: &Path) -> Result<fs_err::File> {
+    Ok(fs_err::OpenOptions::new().create(true).append(true).mode(0o600).open(path)?)
+}
+
+pub(super) fn append(path: &Path, entry: &Entry) -> Result<()> {
+    let _lock = Lock::acquire(&path.with_extension("lock"))?;
+    let mut file = open_to_append(path)?;
+    file.write_all(entry.line()?.as_bytes())?;
+    if file.metadata()?.len() <= MAX_BYTES as u64 {
+        return Ok(());
     }
+    let lines = read(path)?.iter().map(Entry::line).collect::<Result<Vec<_>>>()?;
+    let mut size = 0;
+    let last_dropped = lines.iter().rposition(|line| {
+        size += line.len();
+        size > MAX_BYTES / 2
+    });
+    files::write(path, lines[last_dropped.map_or(0, |index| index + 1)..].concat())
 }

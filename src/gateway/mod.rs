@@ -6,6 +6,7 @@ mod broker;
 mod clipboard;
 mod connector;
 mod forwards;
+mod headers;
 mod http;
 pub mod log;
 mod policy;
@@ -35,6 +36,7 @@ use tokio::sync::Semaphore;
 
 pub use broker::Broker;
 pub use clipboard::Clipboard;
+pub use headers::ExtraHeaders;
 pub use policy::Policy;
 pub use proxy::Proxy;
 pub use reload::Reload;

@@ -48,7 +48,6 @@ pub struct Server {
     allow_command: String,
     log: Option<log::Writer>,
     blocked: Mutex<Vec<String>>,
-    notices: Notices,
 }
 
 enum Failure {
@@ -70,12 +69,12 @@ impl Server {
         tasks: &Tasks,
     ) -> Result<Self> {
         Ok(Self {
-            log: proxy.log.map(|path| log::Writer::open(path, &proxy.project)).transpose()?,
+            log: (proxy.log.map(|path| log::Writer::open(path, &proxy.project, notices)))
+                .transpose()?,
             rules: LiveRules::start(proxy.policy, proxy.reload, notices.clone(), tasks),
             upstream: upstream.clone(),
             allow_command: proxy.allow_command,
             blocked: Mutex::default(),
-            notices: notices.clone(),
         })
     }
 
@@ -106,10 +105,12 @@ impl Server {
         tunnel: &TunnelSlot,
         tasks: &Tasks,
     ) -> Result<Response, Failure> {
-        let mut attempt = Attempt { server: self, target, allowed: true };
-        let route = self.route(target).await;
-        attempt.allowed = !matches!(route, Err(Failure::Refused(_)));
-        drop(attempt);
+        let policy = self.rules.current().await;
+        let mut attempt = Attempt { log: self.log.as_ref(), target };
+        let route = self.route(&policy, target).await;
+        if let Some(log) = attempt.log.take() {
+            log.record(&target.host, target.port, !matches!(route, Err(Failure::Refused(_)))).await;
+        }
 
         let route = route?;
         let Link { io, address } = self.upstream.connect(target, &route).await?;
@@ -138,9 +139,8 @@ impl Server {
         Ok(response.map(Either::Left))
     }
 
-    async fn route(&self, target: &Target) -> Result<Route, Failure> {
-        let policy = self.rules.current();
-        let check = |address| match judge(&policy, target, address) {
+    async fn route(&self, policy: &Policy, target: &Target) -> Result<Route, Failure> {
+        let check = |address| match judge(policy, target, address) {
             verdict if verdict.allowed() => Ok(()),
             verdict => Err(Failure::Refused(verdict)),
         };
@@ -176,18 +176,16 @@ impl Server {
     }
 }
 
-/// Logs when dropped, so that a client cannot hide a lookup by hanging up during it.
+/// Logs if it is dropped early, so that a client cannot hide a lookup by hanging up during it.
 struct Attempt<'a> {
-    server: &'a Server,
+    log: Option<&'a log::Writer>,
     target: &'a Target,
-    allowed: bool,
 }
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        let Some(log) = &self.server.log else { return };
-        if let Err(error) = log.record(&self.target.host, self.target.port, self.allowed) {
-            self.server.notices.once(format!("the network log is incomplete: {error}"));
+        if let Some(log) = self.log {
+            drop(log.record(&self.target.host, self.target.port, true));
         }
     }
 }

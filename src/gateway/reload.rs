@@ -2,10 +2,10 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 
 use super::tasks::Tasks;
 use super::{Notices, Policy};
@@ -24,8 +24,15 @@ pub struct Reload {
 pub struct LiveRules {
     policy: watch::Sender<Arc<Policy>>,
     reload: Option<Reload>,
-    stamps: Mutex<Vec<Stamp>>,
+    last_load: Arc<Mutex<LastLoad>>,
     notices: Notices,
+}
+
+#[derive(Default)]
+struct LastLoad {
+    stamps: Vec<Stamp>,
+    /// The cause may pass with no change to the files, as a lack of descriptors does.
+    failed: bool,
 }
 
 impl LiveRules {
@@ -36,21 +43,25 @@ impl LiveRules {
         tasks: &Tasks,
     ) -> Arc<Self> {
         let policy = watch::Sender::new(enforced(policy));
-        let rules = Arc::new(Self { policy, reload, stamps: Mutex::default(), notices });
+        let rules = Arc::new(Self { policy, reload, last_load: Arc::default(), notices });
         if rules.reload.is_some() {
             let rules = rules.clone();
             tasks.spawn(async move {
                 loop {
                     tokio::time::sleep(CHECK_INTERVAL).await;
-                    rules.follow_files();
+                    rules.current().await;
                 }
             });
         }
         rules
     }
 
-    pub fn current(&self) -> Arc<Policy> {
-        self.follow_files();
+    pub async fn current(self: &Arc<Self>) -> Arc<Policy> {
+        if self.reload.is_some() {
+            // A slow disk must hold up neither the runtime nor more than one other thread.
+            let (rules, mut last) = (self.clone(), self.last_load.clone().lock_owned().await);
+            tokio::task::spawn_blocking(move || rules.follow_files(&mut last)).await.ok();
+        }
         self.policy.borrow().clone()
     }
 
@@ -59,18 +70,23 @@ impl LiveRules {
         self.policy.subscribe().wait_for(|policy| !test(policy)).await.ok();
     }
 
-    fn follow_files(&self) {
+    fn follow_files(&self, last: &mut LastLoad) {
         let Some(reload) = &self.reload else { return };
-        let mut stamps = self.stamps.lock().unwrap();
-        let found = reload.files.iter().map(|file| stamp(file)).collect();
-        if *stamps == found {
+        let stamps: Vec<_> = reload.files.iter().map(|file| stamp(file)).collect();
+        let changed = last.stamps != stamps;
+        if !changed && !last.failed {
             return;
         }
-        *stamps = found;
-        match (reload.load)() {
-            Ok(policy) => drop(self.policy.send_replace(enforced(policy))),
-            Err(error) => self.notices.always(&format!("keeping the old network rules: {error}")),
+        let loaded = (reload.load)().map(|policy| self.policy.send_replace(enforced(policy)));
+        let failure = loaded.err().map(|error| error.message);
+        match (last.failed, &failure) {
+            (true, None) => self.notices.always("the new network rules now apply"),
+            (_, Some(cause)) if changed => {
+                self.notices.always(&format!("keeping the old network rules: {cause}"));
+            }
+            _ => {}
         }
+        *last = LastLoad { stamps, failed: failure.is_some() };
     }
 }
 

@@ -1,6 +1,6 @@
 //! The boundary in words, for the user and for Claude.
 
-use super::{Inputs, Workspace};
+use super::{Inputs, Workspace, network};
 use crate::gateway::Spec;
 use crate::home::settings::{NetworkMode, PortSpec};
 
@@ -26,6 +26,8 @@ pub(super) fn widened(inputs: &Inputs, gateway: &Spec) -> Vec<String> {
     });
     let git_dir = survey.layout.as_ref().and_then(|layout| layout.outside_git_dir());
     let passed = setup.settings.container.pass_env.iter().map(|name| &name.0);
+    let for_login = network::for_login(inputs).into_iter();
+    let for_login = for_login.map(|(name, _)| format!("{name} (readable inside)"));
     let network = &setup.settings.network;
     let joined =
         network.name.iter().filter(|name| network.mode == NetworkMode::Open && *name != "none");
@@ -34,6 +36,7 @@ pub(super) fn widened(inputs: &Inputs, gateway: &Spec) -> Vec<String> {
         ("mounts", list(mounts)),
         ("git folder", list(git_dir.map(|folder| folder.display()))),
         ("variables", list(passed.filter(|name| setup.host.variables.contains_key(*name)))),
+        ("uses", list(for_login)),
         ("shares", list(survey.shared.iter().map(|(name, _)| name))),
         ("ports", ports(gateway)),
         ("host services", list(&gateway.services)),

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{CLAUDE_DIR, HOME, Inputs, KIT, Workspace};
-use crate::claude::credential::{API_KEY, AUTH_TOKEN, OAUTH_TOKEN};
+use super::{CLAUDE_DIR, HOME, Inputs, KIT, Workspace, network};
+use crate::claude::credential::{API_KEY, AUTH_TOKEN, CUSTOM_HEADERS, OAUTH_TOKEN};
+use crate::claude::{self, Credential};
 use crate::engine::Facts;
 use crate::home::profile::INNER_GITCONFIG;
 use crate::home::project_id;
@@ -81,6 +82,10 @@ fn on_host(inputs: &Inputs) -> Environment {
             env.set_secret(name, value);
         }
     }
+    if matches!(inputs.survey.credential, Credential::Key { .. }) {
+        env.values.remove(CUSTOM_HEADERS);
+        env.secret.remove(CUSTOM_HEADERS);
+    }
     env.set("PATH", &inputs.setup.host.whole_path);
     env.set("CLAUDE_CONFIG_DIR", inputs.setup.profile.claude_dir().display());
     env
@@ -90,6 +95,13 @@ fn in_container(inputs: &Inputs) -> Environment {
     let mut env = Environment::default();
     for name in FROM_TERMINAL.iter().filter(|_| !inputs.request.sealed) {
         inputs.setup.host.var(name).inspect(|value| env.set(name, value));
+    }
+    // A sealed call names its own model.
+    if !inputs.request.sealed && network::follows_host_api(inputs) {
+        let variables = inputs.setup.host.variables.iter();
+        for (name, value) in variables.filter(|(name, _)| claude::shapes_requests(name)) {
+            env.set(name, value);
+        }
     }
     env.set("HOME", HOME);
     env.set("CLAUDE_CONFIG_DIR", CLAUDE_DIR);

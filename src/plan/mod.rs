@@ -17,7 +17,7 @@ use std::time::Duration;
 pub use environment::Environment;
 pub use kit::Kit;
 pub use mounts::Mounts;
-pub use network::policy;
+pub use network::{broker, policy};
 pub use request::{Entry, Request, State, Survey, Workspace};
 
 use crate::checkpoint::CheckpointScope;

@@ -6,14 +6,16 @@ use hyper::Uri;
 use secrecy::ExposeSecret;
 
 use super::{Environment, Inputs};
-use crate::claude::credential::{API_KEY, BASE_URL, OAUTH_TOKEN, OFFICIAL_URL};
+use crate::claude::credential::{API_KEY, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN, OFFICIAL_URL};
 use crate::claude::{self, Credential};
 use crate::error::{Error, Result};
 use crate::gateway::{
-    Api, BROKER_PORT, Broker, PROXY_PORT, Policy, Proxy, Reload, SSH_AGENT_SOCKET, Spec, Upstream,
+    Api, BROKER_PORT, Broker, ExtraHeaders, PROXY_PORT, Policy, Proxy, Reload, SSH_AGENT_SOCKET,
+    Spec, Upstream,
 };
 use crate::home::Setup;
 use crate::home::settings::{HostName, HostPattern, NetworkMode, Rule, Rules};
+use crate::host::Host;
 
 const LOOPBACK: &str = "localhost,127.0.0.1,::1";
 
@@ -28,6 +30,51 @@ pub fn policy(setup: &Setup) -> Policy {
         allow: own.chain(rules(&network.allow)).collect(),
         deny: rules(&network.deny),
     }
+}
+
+/// For an API key, with the host's endpoint and headers. clause brokers no subscription.
+pub fn broker(host: &Host, credential: &Credential, placeholder: &str) -> Option<Broker> {
+    let Credential::Key { variable, secret, bearer } = credential else { return None };
+    let custom = host.var(CUSTOM_HEADERS).map(Into::into);
+    Some(Broker {
+        base_url: host.var(BASE_URL).unwrap_or(OFFICIAL_URL).into(),
+        placeholder: placeholder.into(),
+        secret: secret.clone(),
+        api: if *variable == API_KEY { Api::AnthropicKey } else { Api::AnthropicBearer },
+        extra: ExtraHeaders { bearer: bearer.clone(), custom },
+        turnstile: None,
+    })
+}
+
+/// Whether the endpoint, headers and models in the host's variables are meant for this session.
+pub(super) fn follows_host_api(inputs: &Inputs) -> bool {
+    let Inputs { setup, request, survey, .. } = *inputs;
+    match survey.credential {
+        Credential::Key { .. } | Credential::Token { .. } => true,
+        // Signing in, maintenance, or another provider's call.
+        Credential::Missing if request.credential.is_some() || request.broker.is_some() => false,
+        // An endpoint with a key of its own is one that a bare Claude would never send a login to.
+        Credential::Login | Credential::Missing => {
+            let keyed = Credential::key_in(&setup.host).and(setup.host.var(BASE_URL)).is_some();
+            !keyed && !set_inside(setup, BASE_URL)
+        }
+    }
+}
+
+/// The host's variables that a Claude with a login needs inside, since no broker adds them.
+pub(super) fn for_login<'a>(inputs: &Inputs<'a>) -> Vec<(&'static str, &'a str)> {
+    let Inputs { setup, request, survey, .. } = *inputs;
+    let brokered = request.broker.is_some() || matches!(survey.credential, Credential::Key { .. });
+    if brokered || !follows_host_api(inputs) {
+        return Vec::new();
+    }
+    let headers = (!set_inside(setup, CUSTOM_HEADERS)).then_some(CUSTOM_HEADERS);
+    let names = [BASE_URL].into_iter().chain(headers);
+    names.filter_map(|name| Some((name, setup.host.var(name)?))).collect()
+}
+
+fn set_inside(setup: &Setup, variable: &str) -> bool {
+    setup.settings.container.env.keys().any(|name| name.0 == variable)
 }
 
 pub(super) fn plan(inputs: &Inputs) -> Result<(Spec, Environment)> {
@@ -45,30 +92,25 @@ pub(super) fn plan(inputs: &Inputs) -> Result<(Spec, Environment)> {
         spec.ssh_agent.as_ref().inspect(|_| env.set("SSH_AUTH_SOCK", SSH_AGENT_SOCKET));
     }
 
-    let base_url = host.var(BASE_URL);
-    let mut endpoint = None;
     match &survey.credential {
         _ if request.broker.is_some() => spec.broker = request.broker.clone(),
-        Credential::Key { variable, secret } => {
-            spec.broker = Some(Broker {
-                base_url: base_url.unwrap_or(OFFICIAL_URL).into(),
-                placeholder: survey.placeholder.clone(),
-                secret: secret.clone(),
-                api: if *variable == API_KEY { Api::AnthropicKey } else { Api::AnthropicBearer },
-                turnstile: None,
-            });
+        key @ Credential::Key { variable, .. } => {
+            spec.broker = broker(host, key, &survey.placeholder);
             env.set(variable, &survey.placeholder);
             env.set(BASE_URL, format!("http://127.0.0.1:{BROKER_PORT}"));
         }
         Credential::Token { secret, subscription, .. } => {
             env.set_secret(OAUTH_TOKEN, secret.expose_secret());
             subscription.as_ref().inspect(|kind| env.set("CLAUDE_CODE_SUBSCRIPTION_TYPE", kind));
-            if let Some(url) = base_url {
-                env.set_secret(BASE_URL, url);
-                endpoint = Some(authority(url, BASE_URL)?);
-            }
         }
         Credential::Login | Credential::Missing => {}
+    }
+    let mut endpoint = None;
+    for (name, value) in for_login(inputs) {
+        env.set_secret(name, value);
+        if name == BASE_URL {
+            endpoint = Some(authority(value, name)?);
+        }
     }
     if contained && let Some((_, port)) = endpoint.take_if(|(name, _)| is_loopback(name)) {
         spec.services.push(port);

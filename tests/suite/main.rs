@@ -6,6 +6,8 @@ mod ask_providers;
 mod boundary;
 mod checkpoints;
 mod daily;
+mod endpoint;
+mod guards;
 mod harness;
 mod headless;
 mod images;

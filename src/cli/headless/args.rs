@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use super::task::TaskArgs;
-use crate::claude::credential::API_KEY;
+use crate::claude::credential::{API_KEY, AUTH_TOKEN};
 use crate::claude::flags::{Options, Start, Thread};
 use crate::cli::options::{Boundary, Choice, Target};
 use crate::error::{Context, Error, Result};
@@ -185,6 +185,7 @@ impl HeadlessArgs {
                     Error::new("--api-key is empty").hint("check the variable that holds it")
                 );
             }
+            host.variables.remove(AUTH_TOKEN);
             host.variables.insert(API_KEY.into(), key.clone());
         }
         let choice = self.target.choose(&host)?;

@@ -2,7 +2,7 @@ use hyper::Method;
 use tokio::io::AsyncWriteExt;
 
 use super::rig::*;
-use crate::gateway::{Api, Broker, Service, Spec};
+use crate::gateway::{Api, Broker, ExtraHeaders, Service, Spec};
 use crate::mock::{Gate, Mock, Reply};
 
 pub const KEY: &str = "made-up-real-key";
@@ -14,6 +14,7 @@ pub fn brokering(base_url: &str, api: Api) -> Spec {
         placeholder: "stand-in".into(),
         secret: KEY.into(),
         api,
+        extra: ExtraHeaders::default(),
         turnstile: None,
     };
     Spec { broker: Some(broker), ..allowing(&[]) }
@@ -145,6 +146,31 @@ async fn a_refused_key_is_not_retried_or_quoted() {
     let reply = rig.ask("broker", "POST /v1/messages", &[PLACEHOLDER]).await;
     assert!(status(&reply) == 401 && reply.contains("x-should-retry: false\r\n"), "{reply}");
     assert!(reply.ends_with("bad key [redacted]!") && !reply.contains(KEY), "{reply}");
+}
+
+#[tokio::test]
+async fn extra_headers_are_added_and_never_quoted_back() {
+    let mock = Mock::start(|request| {
+        let quoted = ["authorization", "x-gateway"].map(|name| request.header(name).unwrap());
+        Reply::raw("text/plain", quoted.join(", ").replace("Basic ", "")).status(403)
+    });
+    let with = |custom: &str| {
+        let mut spec = brokering(&mock.url(), Api::AnthropicKey);
+        spec.broker.as_mut().unwrap().extra =
+            ExtraHeaders { bearer: Some("made-up-bearer".into()), custom: Some(custom.into()) };
+        spec
+    };
+    let custom = "X-Gateway: Basic made-up-pass\r\n\nContent-Length: 9\nAuthorization: lost";
+    let rig = Rig::start(with(custom)).await;
+    let reply = rig.ask("broker", "POST /v1/messages", &[PLACEHOLDER, "x-gateway: own"]).await;
+    assert!(reply.ends_with("\r\nBearer [redacted], [redacted]"), "{reply}");
+    let seen = &mock.requests()[0];
+    assert_eq!(
+        ["x-api-key", "authorization", "x-gateway"].map(|name| seen.header(name).unwrap()),
+        [KEY, "Bearer made-up-bearer", "Basic made-up-pass"]
+    );
+    let error = bind(with("a: b\nbad name: hunter2")).await.err().unwrap();
+    assert_eq!(error.message, "line 2 of ANTHROPIC_CUSTOM_HEADERS is not a header");
 }
 
 #[tokio::test]

@@ -1,7 +1,8 @@
 use tempfile::TempDir;
 
-use crate::gateway::log::{MAX_BYTES, Writer, read};
-use crate::home::settings::HostName;
+use super::rig::*;
+use crate::files::Lock;
+use crate::gateway::log::{Entry, MAX_BYTES, append, read};
 
 #[test]
 fn repeats_fold_into_the_latest_and_damage_is_passed_over() {
@@ -23,16 +24,30 @@ fn repeats_fold_into_the_latest_and_damage_is_passed_over() {
 }
 
 #[test]
-fn two_sessions_share_a_bounded_log_that_keeps_the_newest() {
+fn the_log_is_bounded_and_keeps_the_newest() {
     let folder = TempDir::new().unwrap();
     let path = folder.path().join("network.log");
-    let writers = ["a", "b"].map(|name| Writer::open(path.clone(), &name.repeat(4000)).unwrap());
     for port in 1..=600 {
-        let host = HostName::parse("example.com").unwrap();
-        writers[usize::from(port % 2)].record(&host, port, true).unwrap();
+        let (time, host, project) = (jiff::Timestamp::now(), "a.com".into(), "p".repeat(4000));
+        append(&path, &Entry { time, host, port, allowed: true, project }).unwrap();
         assert!(path.metadata().unwrap().len() <= MAX_BYTES as u64);
     }
     let ports: Vec<_> = read(&path).unwrap().iter().map(|entry| entry.port).collect();
     assert!((2..400).contains(&ports[0]), "{}", ports[0]);
     assert_eq!(ports, Vec::from_iter(ports[0]..=600));
+}
+
+#[tokio::test]
+async fn a_held_lock_stops_no_connection_and_loses_no_entry() {
+    let (folder, target) = (TempDir::new().unwrap(), format!("127.0.0.1:{}", server(echo).await));
+    let path = folder.path().join("network.log");
+    let lock = Lock::acquire(&path.with_extension("lock")).unwrap();
+    let mut spec = allowing(&[&target]);
+    spec.proxy.as_mut().unwrap().log = Some(path.clone());
+    let rig = Rig::start(spec).await;
+    assert_eq!(status(&rig.tunnel("refused.example:443").await.0), 403);
+    assert_echoes(&mut rig.tunnel(&target).await.1).await;
+    assert_eq!(read(&path).unwrap(), []);
+    drop(lock);
+    until(async || read(&path).unwrap().len() == 2).await;
 }

@@ -162,6 +162,40 @@ async fn rule_changes_apply_to_new_and_open_connections() {
 }
 
 #[tokio::test]
+async fn a_failed_reload_is_tried_again_and_a_slow_one_stalls_no_open_connection() {
+    let target = format!("127.0.0.1:{}", server(echo).await);
+    let folder = TempDir::new().unwrap();
+    let file = folder.path().join("rules");
+    // Each load says that it has begun, and waits to be told its outcome.
+    let (outcomes, told) = std::sync::mpsc::channel();
+    let (begin, mut begun) = tokio::sync::mpsc::unbounded_channel();
+    let told = std::sync::Mutex::new(told);
+    let load = Arc::new(move || {
+        begin.send(()).ok();
+        told.lock().unwrap().recv().unwrap_or(Err(Error::new("the test is over")))
+    });
+    let mut spec = allowing(&[]);
+    spec.proxy.as_mut().unwrap().reload = Some(Reload { files: vec![file.clone()], load });
+    outcomes.send(Ok(policy(NetworkMode::Allowlist, &[&target], &[]))).unwrap();
+    let rig = Rig::start(spec).await;
+    let mut tunnel = rig.tunnel(&target).await.1;
+    soon(begun.recv()).await;
+
+    std::fs::write(&file, "").unwrap();
+    for _ in 0..2 {
+        soon(begun.recv()).await;
+        assert_echoes(&mut tunnel).await;
+        outcomes.send(Err(Error::new("too many open files"))).unwrap();
+    }
+    outcomes.send(Ok(policy(NetworkMode::Allowlist, &[], &[]))).unwrap();
+    assert_eq!(read_all(&mut tunnel).await, b"");
+    noticed(&rig.notices, "now apply").await;
+    let expected =
+        ["keeping the old network rules: too many open files", "the new network rules now apply"];
+    assert_eq!(*rig.notices.lock().unwrap(), expected);
+}
+
+#[tokio::test]
 async fn the_ssh_proxy_command_carries_a_session_and_shows_a_refusal() {
     let port = server(|mut socket| async move {
         socket.write_all(b"banner\n").await.unwrap();

@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use toml::{Table, Value};
 
 use super::keys::{self, KEYS, Key, Shape};
-use super::{Settings, file};
+use super::{NetworkMode, Settings, file};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::home::{Home, Profile};
@@ -90,6 +90,12 @@ impl Layers {
             layers.add_variables(|name| variables.get(name).copied(), Some(path))?;
         }
         layers.add_variables(|name| host.var(name), None)?;
+        // Naming a host on the command line asks for a network on which that means something.
+        let names_hosts = overrides.flags.iter().any(|(key, _)| *key == "network.allow");
+        if names_hosts && layers.settings()?.network.mode == NetworkMode::Open {
+            let mode = NetworkMode::Allowlist.name().into();
+            layers.add_named(&[("network.mode", mode)], &Source::Flag)?;
+        }
         layers.add_named(&overrides.flags, &Source::Flag)?;
         Ok(layers)
     }
