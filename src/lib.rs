@@ -11,6 +11,7 @@ mod files;
 mod gateway;
 mod home;
 mod host;
+mod json;
 mod plan;
 mod server;
 mod session;

@@ -3,14 +3,18 @@
 pub mod conversations;
 pub mod cowork;
 mod report;
+mod run;
 mod seed;
+mod stoppable;
+mod summary;
 mod turn;
 mod updates;
 
 #[cfg(test)]
 mod tests;
 
-pub use report::{Report, Tools};
-pub use seed::Seed;
-pub use turn::{Input, Turn};
+pub use report::{Report, ToolCounts};
+pub use run::{FinishedRun, Frontend, HeadlessRun, RunFolder};
+pub use summary::Summary;
+pub use turn::{Turn, TurnInput};
 pub use updates::{Update, Updates};

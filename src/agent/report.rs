@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use crate::claude::stream::{Assistant, Block, Outcome, STRUCTURED_OUTPUT_TOOL, Usage};
+use crate::claude::failure::Cause;
+use crate::claude::stream::{Assistant, Block, Outcome, STRUCTURED_OUTPUT_TOOL, TokenCounts};
 use crate::error::Error;
 
 /// How often each tool was called, by subagents too.
-pub type Tools = BTreeMap<String, u32>;
+pub type ToolCounts = BTreeMap<String, u32>;
 
 /// After a failure or a cancellation it holds what had happened until then.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +18,7 @@ pub struct Report {
     pub session_id: Option<String>,
     /// The last result, but with the turns, usage and denials of all.
     pub outcome: Option<Outcome>,
-    pub tools: Tools,
+    pub tools: ToolCounts,
     /// Answers from the model in the main conversation. This is what `--max-turns` counts.
     pub model_calls: u32,
     /// What a resumed conversation had cost before.
@@ -64,6 +65,11 @@ impl Report {
         let total = self.outcome.as_ref()?.total_cost_usd;
         // A total below the earlier one has started again, as it does after `/clear`.
         Some(if total < self.earlier_cost { total } else { rounded(total - self.earlier_cost) })
+    }
+
+    /// Why Claude says that it failed, if it does.
+    pub fn cause(&self) -> Option<Cause> {
+        Some(self.outcome.as_ref()?.failure()?.cause)
     }
 
     pub fn structured_output(&self) -> Option<&Value> {
@@ -113,9 +119,9 @@ pub(super) fn rounded(dollars: f64) -> f64 {
     (dollars * 1e9).round() / 1e9
 }
 
-fn sum(left: Usage, right: Usage) -> Usage {
-    let add = |count: fn(&Usage) -> u64| count(&left).saturating_add(count(&right));
-    Usage {
+fn sum(left: TokenCounts, right: TokenCounts) -> TokenCounts {
+    let add = |count: fn(&TokenCounts) -> u64| count(&left).saturating_add(count(&right));
+    TokenCounts {
         input_tokens: add(|usage| usage.input_tokens),
         output_tokens: add(|usage| usage.output_tokens),
         cache_read_input_tokens: add(|usage| usage.cache_read_input_tokens),

@@ -16,7 +16,7 @@ pub struct Seed {
 
 impl Seed {
     /// Without a `source` the workspace starts empty.
-    pub async fn plant(setup: &Setup, source: Option<&Path>, out: Option<&Path>) -> Result<Self> {
+    pub async fn create(setup: &Setup, source: Option<&Path>, out: Option<&Path>) -> Result<Self> {
         let out = out.map(|out| destination(setup, out)).transpose().context("--out")?;
         let seed = Self { copy: setup.home.scratch_folder()?, out };
         if let Some(source) = source {
@@ -42,7 +42,7 @@ impl Seed {
     }
 
     /// Call it once the session has ended. Gives the folder that now holds the result, if any.
-    pub fn harvest(self) -> Result<Option<PathBuf>> {
+    pub fn keep_result(self) -> Result<Option<PathBuf>> {
         let Some((base, below)) = &self.out else { return Ok(None) };
         let copy = || {
             let out = base.create_folder(below)?;

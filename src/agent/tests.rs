@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::net::TcpListener;
 
-use super::{Input, Report, Turn};
+use super::{Report, Turn, TurnInput};
 use crate::home::{ProfileName, Setup};
 use crate::host::Host;
 use crate::session::{Command, Prepared, Quiet, Request};
@@ -44,7 +44,7 @@ async fn dropping_a_turn_ends_its_claude() {
             let search = Command::new(["pgrep", "-f", &format!("[=]{model}")]);
             session.spawn(search).await.unwrap().capture(b"").await.unwrap().code == 0
         };
-        let mut turn = Turn::new(Default::default(), Input::Prompt("hi".into()));
+        let mut turn = Turn::new(Default::default(), TurnInput::Prompt("hi".into()));
         turn.options.model = Some(model.clone());
         let mut report = Report::default();
         let asked = async { (silent_api.accept().await.unwrap(), is_running().await) };

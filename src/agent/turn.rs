@@ -4,29 +4,27 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::Bytes;
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
-use tokio::io::AsyncWriteExt;
-use tokio::sync::{Notify, mpsc};
+use tokio::sync::mpsc;
 
-use super::{Report, Update, Updates};
+use super::{Report, Update, Updates, stoppable};
+use crate::claude::failure::{Cause, RunFailure};
 use crate::claude::flags::{MAX_SCHEMA_BYTES, Options, Start};
-use crate::claude::stream::{Block, Event, Lines, Retry, input};
+use crate::claude::stream::{Block, Event, Retry, input};
 use crate::claude::{self, Credential};
 use crate::error::{Error, Kind, Result};
-use crate::session::{Command, Output, Process, Session};
-use crate::text;
+use crate::session::driver::{Driver, Printed};
+use crate::session::{Command, Session};
 
-/// No engine can end an exec, so Claude's process id comes first.
-const ANNOUNCE_PID: &str = r#"echo $$ && exec "$0" "$@""#;
 const NOT_FOUND: u8 = 127;
 /// A line can repeat a whole file or image.
 const MAX_LINE_BYTES: usize = 256 << 20;
-const KEPT_STDERR: usize = 2048;
+const QUOTED_STDERR: usize = 2048;
 const COST_REQUEST: &str = "clause-earlier-cost";
 const COST_PATIENCE: Duration = Duration::from_secs(30);
 
-pub enum Input {
+pub enum TurnInput {
     /// As if typed: `@path` attaches a file and `/name` runs a skill.
     Prompt(String),
     /// Reaches the model as it is. For text that holds someone else's words.
@@ -37,14 +35,14 @@ pub enum Input {
 
 pub struct Turn {
     pub options: Options,
-    pub input: Input,
+    pub input: TurnInput,
     /// As the session sees it, instead of the workspace.
     pub workdir: Option<PathBuf>,
     pub updates: Updates,
 }
 
 impl Turn {
-    pub fn new(options: Options, input: Input) -> Self {
+    pub fn new(options: Options, input: TurnInput) -> Self {
         Self { options, input, workdir: None, updates: Updates::default() }
     }
 
@@ -53,42 +51,12 @@ impl Turn {
         let Self { options, input, workdir, updates } = self;
         let command = Command { workdir, ..command(session, &options).await? };
         if options.debug {
-            let line = shell_words::join(&command.argv[3..]);
+            let line = shell_words::join(&command.argv);
             updates.send(Update::Notice(format!("Running {line}"))).await;
         }
-        let Process { stdin, mut output, exit } = session.spawn(command).await?;
-        let ready = Notify::new();
-        let mut reader = Reader {
-            session,
-            options: &options,
-            updates: &updates,
-            ready: &ready,
-            report,
-            pid: None,
-            stderr: Vec::new(),
-        };
-        let write = async {
-            // If Claude stops reading, its output says why.
-            feed(stdin, input, options.thread.start != Start::New, &ready).await.ok();
-            std::future::pending().await
-        };
-        let read = async {
-            let mut lines = Lines::new(MAX_LINE_BYTES);
-            while let Some(chunk) = output.next().await {
-                match chunk? {
-                    Output::Stderr(bytes) => reader.log(bytes).await,
-                    Output::Stdout(bytes) => {
-                        for line in lines.push(&bytes)? {
-                            reader.line(line).await?;
-                        }
-                    }
-                }
-            }
-            reader.pid = None;
-            exit.await
-        };
-        let code = tokio::select! { code = read => code?, never = write => never };
-        reader.judge(code)
+        let (process, _stop) = stoppable::spawn(session, command).await?;
+        let driver = Driver::new(process, MAX_LINE_BYTES);
+        RunningTurn { session, options, updates, report, driver, unsent: Some(input) }.run().await
     }
 }
 
@@ -102,7 +70,7 @@ async fn command(session: &Session, options: &Options) -> Result<Command> {
     if session.plan.credential.is_subscription() {
         options.pin_routing(&session.plan.env.values);
     }
-    let mut command = Command::new(["/bin/sh", "-c", ANNOUNCE_PID, claude::PROGRAM]);
+    let mut command = Command::new([claude::PROGRAM]);
     command.argv.extend(options.arguments());
     for file in options.files() {
         let name = format!("{}-{}", file.flag, uuid::Uuid::new_v4().simple());
@@ -112,77 +80,63 @@ async fn command(session: &Session, options: &Options) -> Result<Command> {
     Ok(command)
 }
 
-async fn feed(
-    mut stdin: crate::engine::Input,
-    input: Input,
-    resumed: bool,
-    ready: &Notify,
-) -> std::io::Result<()> {
-    // Until its process id is known, only the end of input could stop Claude.
-    ready.notified().await;
-    if resumed {
-        // Claude reports only the whole conversation's cost.
-        let request = input::control(COST_REQUEST, json!({ "subtype": "get_usage" }));
-        stdin.write_all(request.as_bytes()).await?;
-        tokio::time::timeout(COST_PATIENCE, ready.notified()).await.ok();
-    }
-    match input {
-        Input::Prompt(text) => stdin.write_all(input::user(text).as_bytes()).await?,
-        Input::Verbatim(text) => stdin.write_all(input::verbatim_user(text).as_bytes()).await?,
-        Input::Stream(mut chunks) => {
-            while let Some(chunk) = chunks.recv().await {
-                stdin.write_all(&chunk).await?;
+struct RunningTurn<'a> {
+    session: &'a Session,
+    options: Options,
+    updates: Updates,
+    report: &'a mut Report,
+    driver: Driver,
+    unsent: Option<TurnInput>,
+}
+
+impl RunningTurn<'_> {
+    async fn run(mut self) -> Result<()> {
+        if self.options.thread.start == Start::New {
+            self.send_input();
+        } else {
+            // Claude reports only the whole conversation's cost.
+            self.driver.send(input::control(COST_REQUEST, json!({ "subtype": "get_usage" })));
+        }
+        let mut patience = std::pin::pin!(tokio::time::sleep(COST_PATIENCE));
+        loop {
+            tokio::select! {
+                () = &mut patience, if self.unsent.is_some() => self.send_input(),
+                printed = self.driver.next() => match printed? {
+                    Some(Printed::Event(value, line)) => self.take_event(value, line).await?,
+                    Some(Printed::Noise(bytes)) => self.updates.send(Update::Log(bytes)).await,
+                    None => break,
+                },
             }
         }
-    }
-    stdin.shutdown().await
-}
-
-struct Reader<'a> {
-    session: &'a Session,
-    options: &'a Options,
-    updates: &'a Updates,
-    /// Lets [`feed`] take its next step.
-    ready: &'a Notify,
-    report: &'a mut Report,
-    /// While Claude runs.
-    pid: Option<u32>,
-    stderr: Vec<u8>,
-}
-
-impl Drop for Reader<'_> {
-    fn drop(&mut self) {
-        self.pid.inspect(|pid| self.session.terminate(*pid));
-    }
-}
-
-impl Reader<'_> {
-    async fn log(&mut self, bytes: Bytes) {
-        self.stderr.extend(&bytes);
-        self.stderr.drain(..self.stderr.len().saturating_sub(KEPT_STDERR));
-        self.updates.send(Update::Log(bytes)).await;
+        let code = self.driver.exit().await?;
+        self.conclude(code)
     }
 
-    async fn line(&mut self, line: Vec<u8>) -> Result<()> {
-        let value: Value = serde_json::from_slice(&line).unwrap_or_default();
-        if self.pid.is_none()
-            && let Some(pid) = value.as_u64()
-        {
-            self.pid = pid.try_into().ok();
-            self.ready.notify_one();
-            return Ok(());
+    fn send_input(&mut self) {
+        match self.unsent.take() {
+            Some(TurnInput::Prompt(text)) => self.driver.send(input::user(text)),
+            Some(TurnInput::Verbatim(text)) => self.driver.send(input::verbatim_user(text)),
+            Some(TurnInput::Stream(mut chunks)) => {
+                self.driver
+                    .send_stream(stream::poll_fn(move |task| chunks.poll_recv(task)).boxed());
+            }
+            None => {}
         }
-        if !value.is_object() {
-            self.log([&line[..], b"\n"].concat().into()).await;
-            return Ok(());
-        }
+        self.driver.end_input();
+    }
+
+    async fn take_event(&mut self, value: Value, line: Vec<u8>) -> Result<()> {
         let event = Event::from_value(&value);
         if matches!(&event, Event::Control(answer) if answer.request_id == COST_REQUEST) {
             match value["response"]["response"]["session"]["total_cost_usd"].as_f64() {
                 Some(cost) => self.report.earlier_cost = cost,
-                None => self.notice("This Claude Code counts earlier turns into the cost.").await,
+                None => {
+                    self.updates
+                        .notice("This Claude Code counts earlier turns into the cost.")
+                        .await
+                }
             }
-            self.ready.notify_one();
+            self.send_input();
             return Ok(());
         }
         self.updates.send(Update::Line(line)).await;
@@ -190,7 +144,7 @@ impl Reader<'_> {
             Event::Init(init) if self.report.session_id.is_none() => {
                 self.report.session_id = Some(init.session_id);
                 for name in self.options.unknown_tools(&init.tools) {
-                    self.notice(format!("Warning: Claude has no tool '{name}'.")).await;
+                    self.updates.notice(format!("Warning: Claude has no tool '{name}'.")).await;
                 }
             }
             Event::Assistant(message) => {
@@ -209,16 +163,14 @@ impl Reader<'_> {
             Event::Retry(Retry { attempt, max_retries, status, .. }) => {
                 let what =
                     status.map_or("did not answer".into(), |code| format!("answered {code}"));
-                self.notice(format!("The API {what}; retry {attempt} of {max_retries}.")).await;
+                self.updates
+                    .notice(format!("The API {what}; retry {attempt} of {max_retries}."))
+                    .await;
             }
             Event::Result(outcome) => self.report.add_result(*outcome, value),
             _ => {}
         }
         Ok(())
-    }
-
-    async fn notice(&self, line: impl Into<String>) {
-        self.updates.send(Update::Notice(line.into())).await;
     }
 
     fn rejected(&self, reason: &str) -> Error {
@@ -232,16 +184,14 @@ impl Reader<'_> {
         Error::new(format!("{what} was rejected: {reason}")).hint(hint).kind(Kind::Authentication)
     }
 
-    fn judge(&self, code: u8) -> Result<()> {
+    fn conclude(&self, code: u8) -> Result<()> {
         match self.report.outcome.as_ref().map(|outcome| (outcome, outcome.failure())) {
-            Some((outcome, Some(reason))) if outcome.is_authentication() => {
-                Err(self.rejected(&reason))
-            }
-            Some((outcome, Some(reason))) => {
+            Some((_, Some(RunFailure { cause, reason, .. }))) => {
                 let error = Error::new(format!("Claude stopped: {reason}"));
-                Err(match outcome {
-                    _ if outcome.is_out_of_turns() => error.hint("raise --max-turns"),
-                    _ if outcome.is_out_of_budget() => error.hint("raise --max-budget"),
+                Err(match cause {
+                    Cause::Credential => self.rejected(&reason),
+                    Cause::OutOfTurns => error.hint("raise --max-turns"),
+                    Cause::OutOfBudget => error.hint("raise --max-budget"),
                     _ => error,
                 })
             }
@@ -255,7 +205,7 @@ impl Reader<'_> {
             _ if code == NOT_FOUND => Err(Error::new(format!("cannot run {}", claude::PROGRAM))
                 .hint("install Claude Code in the image or, with --no-container, on PATH")),
             _ => {
-                let said = text::tail(&self.stderr, KEPT_STDERR);
+                let said = self.driver.last_words(QUOTED_STDERR);
                 let said = if said.is_empty() { "it gave no result" } else { &said };
                 Err(Error::new(format!("Claude exited with {code}: {said}"))
                     .hint("--debug shows its log"))

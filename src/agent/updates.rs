@@ -31,6 +31,10 @@ impl Updates {
         (Self(Some(sender)), receiver)
     }
 
+    pub(super) async fn notice(&self, line: impl Into<String>) {
+        self.send(Update::Notice(line.into())).await;
+    }
+
     pub(super) async fn send(&self, update: Update) {
         if let Some(sender) = &self.0 {
             sender.send(update).await.ok();

@@ -13,7 +13,7 @@ use super::error::Result;
 use super::{Adapter, Answer, Error, ErrorKind, Sandbox, Usage};
 
 #[derive(Serialize)]
-pub struct Record {
+pub struct AuditEntry {
     started_at: jiff::Timestamp,
     adapter: Adapter,
     sandbox: Sandbox,
@@ -38,7 +38,7 @@ pub struct Record {
 
 /// Dropped unfinished, it records a cancelled call.
 pub struct Audit {
-    pub record: Record,
+    pub record: AuditEntry,
     file: Option<File>,
     started: Instant,
 }
@@ -47,7 +47,7 @@ impl Audit {
     /// Opens the file first, so that no call is made that cannot be recorded.
     pub fn begin(config: &Config) -> Result<Self> {
         let open = |path| OpenOptions::new().create(true).append(true).mode(0o600).open(path);
-        let record = Record {
+        let record = AuditEntry {
             started_at: jiff::Timestamp::now(),
             adapter: config.adapter,
             sandbox: config.sandbox,

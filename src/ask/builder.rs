@@ -49,7 +49,7 @@ pub(super) struct Config {
     pub models: Vec<String>,
     pub timeout: Option<Duration>,
     pub max_bytes: usize,
-    pub places: Semaphore,
+    pub permits: Semaphore,
     pub injection_gate: bool,
     pub audit: Option<PathBuf>,
 }
@@ -196,7 +196,7 @@ impl Builder {
             models,
             timeout: Some(self.timeout.unwrap_or(settings.timeout.0)).filter(|t| !t.is_zero()),
             max_bytes,
-            places: Semaphore::new(concurrency.min(Semaphore::MAX_PERMITS)),
+            permits: Semaphore::new(concurrency.min(Semaphore::MAX_PERMITS)),
             injection_gate: self.injection_gate.unwrap_or(settings.injection_gate),
         };
         Ok(Ask { config: Arc::new(config) })

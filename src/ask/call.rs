@@ -1,42 +1,24 @@
 //! One call, from its guards to its audit record.
 
+use std::sync::Arc;
 use std::time::Instant;
 
 use secrecy::ExposeSecret;
 
 use super::access::Access;
-use super::adapter::{Job, Progress};
+use super::adapter::{CallProgress, Job};
 use super::answer::TextSink;
-use super::audit::{Audit, Record};
+use super::audit::{Audit, AuditEntry};
 use super::builder::Config;
-use super::catalog::{self, Provider};
+use super::catalog;
 use super::deadline::Deadline;
 use super::error::Result;
 use super::exchange::Exchange;
 use super::sandbox::{self, Sealed};
-use super::{Adapter, Answer, ErrorKind, Prompt, gate};
-
-/// Claude Code, started in its sandbox and waiting for one call. Dropping it ends both.
-pub(crate) struct Standby(Sealed);
-
-impl Standby {
-    pub(super) async fn start(config: &Config) -> Result<Self> {
-        let Config { adapter: Adapter::Claude, .. } = config else {
-            return Err(ErrorKind::Config.error("only Claude Code can be started ahead of a call"));
-        };
-        let (provider, prompt) = (Provider::Anthropic, &Prompt::default());
-        let job = Job { adapter: Adapter::Claude, model: "", provider, prompt };
-        start(config, &job, &mut Deadline::start(config.timeout)).await.map(Self)
-    }
-
-    /// False once its process has ended, as after a restart of the engine.
-    pub fn is_alive(&mut self) -> bool {
-        self.0.is_alive()
-    }
-}
+use super::{Answer, Prompt, Standby, gate};
 
 pub(super) async fn make(
-    config: &Config,
+    config: &Arc<Config>,
     standby: Option<Standby>,
     prompt: Prompt,
     texts: Option<TextSink>,
@@ -61,7 +43,11 @@ fn admit<'a>(config: &'a Config, prompt: &'a Prompt) -> Result<Job<'a>> {
     Ok(job)
 }
 
-async fn start(config: &Config, job: &Job<'_>, deadline: &mut Deadline) -> Result<Sealed> {
+pub(super) async fn start(
+    config: &Config,
+    job: &Job<'_>,
+    deadline: &mut Deadline,
+) -> Result<Sealed> {
     let access = match config.subscription {
         true => Access::subscription(&config.setup)?,
         false => Access::key(&config.setup.host, job.provider)?,
@@ -70,33 +56,39 @@ async fn start(config: &Config, job: &Job<'_>, deadline: &mut Deadline) -> Resul
 }
 
 async fn guarded(
-    config: &Config,
-    mut standby: Option<Standby>,
+    config: &Arc<Config>,
+    standby: Option<Standby>,
     prompt: &Prompt,
     texts: Option<TextSink>,
-    record: &mut Record,
+    record: &mut AuditEntry,
 ) -> Result<Answer> {
     let job = admit(config, prompt)?;
     record.model = Some(job.model.into());
-    let _place = config.places.acquire().await;
+    let _permit = config.permits.acquire().await;
     let started = Instant::now();
     let mut deadline = Deadline::start(config.timeout);
 
-    let standby = standby.take_if(|standby| standby.is_alive());
-    let hurried = standby.is_some();
-    let Sealed { process, place, access, turnstile, argv, variables } = match standby {
-        Some(Standby(sealed)) => sealed,
-        None => start(config, &job, &mut deadline).await?,
+    let mut standby = match standby {
+        Some(standby) => Some(deadline.limit(standby.revived(config.clone())).await?),
+        None => None,
     };
+    let Sealed { process, place, access, turnstile, argv, variables } =
+        match standby.as_mut().and_then(Standby::take) {
+            Some(sealed) => sealed,
+            None => start(config, &job, &mut deadline).await?,
+        };
     (record.credential, record.argv, record.variables) = (Some(access.variable), argv, variables);
 
-    let mut progress = Progress::default();
-    let exchange = Exchange::new(config, &job, &mut progress, record, texts, hurried);
-    let outcome = deadline.limit(exchange.run(process, &place, turnstile)).await;
+    let (mut progress, hurried) = (CallProgress::default(), standby.is_some());
+    let exchange = Exchange::new(config, &job, process, &mut progress, record, texts, hurried);
+    let mut own = None;
+    let place = match &mut standby {
+        Some(standby) => standby.close_later(place),
+        None => own.insert(place),
+    };
+    let outcome = deadline.limit(exchange.run(place, turnstile)).await;
     let duration = started.elapsed();
-    if hurried {
-        tokio::spawn(place.close());
-    } else {
+    if let Some(place) = own {
         place.close().await;
     }
     (record.usage, record.cost_usd) = (progress.usage, progress.cost_usd);

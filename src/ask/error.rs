@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::claude::failure::Cause;
 use crate::error::Kind;
 use crate::text;
 
@@ -101,18 +102,24 @@ impl Error {
 
     /// A failed call to the provider, with its HTTP status if there was one.
     pub(super) fn from_provider(status: Option<u16>, detail: &str) -> Self {
-        // Google refuses a key with a 400.
-        let refused_key = matches!(status, Some(401 | 403)) || detail.contains("API key not valid");
-        let (kind, what, hint) = match status {
-            _ if refused_key => {
+        let (kind, what, hint) = match Cause::of_status(status) {
+            // Google refuses a key with a 400.
+            cause
+                if matches!(cause, Cause::Credential | Cause::Forbidden)
+                    || detail.contains("API key not valid") =>
+            {
                 (ErrorKind::Authentication, "refused the credential", "check the key")
             }
-            Some(429) => (ErrorKind::RateLimit, "is limiting the rate", "wait, then try again"),
-            Some(400..500) if status != Some(408) => {
+            Cause::RateLimit => {
+                (ErrorKind::RateLimit, "is limiting the rate", "wait, then try again")
+            }
+            Cause::BadRequest | Cause::NotFound | Cause::Declined => {
                 (ErrorKind::BadRequest, "refused the request", "check the model and the prompt")
             }
-            Some(_) => (ErrorKind::Provider, "failed", "check the network, or try again later"),
-            None => (ErrorKind::Provider, "gave no answer", "check the network and the base URL"),
+            _ if status.is_some() => {
+                (ErrorKind::Provider, "failed", "check the network, or try again later")
+            }
+            _ => (ErrorKind::Provider, "gave no answer", "check the network and the base URL"),
         };
         let status = status.map(|status| format!(" ({status})")).unwrap_or_default();
         let detail: String = text::printable(detail).chars().take(1000).collect();

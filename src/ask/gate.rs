@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::ErrorKind;
 use super::error::Result;
-use super::prompt::{Prompt, Role};
+use super::prompt::{Prompt, Speaker};
 
 /// How many other words may stand between two words of a phrase.
 const GAP: usize = 2;
@@ -27,7 +27,7 @@ const ROLE_TOKENS: &[&str] =
     &["<|im_start|>", "<|start_header_id|>", "<|system|>", "<<sys>>", "<start_of_turn>"];
 
 pub fn check(prompt: &Prompt) -> Result<()> {
-    let mut from_user = prompt.messages.iter().filter(|message| message.role == Role::User);
+    let mut from_user = prompt.messages.iter().filter(|message| message.role == Speaker::User);
     match from_user.find_map(|message| tripped(&message.text)) {
         None => Ok(()),
         Some(pattern) => Err(ErrorKind::PromptRefused

@@ -54,6 +54,7 @@ mod gate;
 mod messages;
 mod prompt;
 mod sandbox;
+mod standby;
 mod transcript;
 
 #[cfg(test)]
@@ -63,11 +64,11 @@ use std::sync::Arc;
 
 pub use answer::{Answer, Chunk, Chunks, StopReason, Usage};
 pub use builder::Builder;
-pub(crate) use call::Standby;
 pub use error::{Error, ErrorKind};
 pub(crate) use prompt::MAX_PROMPT_BYTES;
 pub use prompt::{Image, Message, Prompt};
 pub use sandbox::Tier;
+pub(crate) use standby::Standby;
 
 pub use crate::home::settings::ask::{Adapter, Sandbox};
 

@@ -32,14 +32,14 @@ pub struct Prompt {
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Message {
-    pub(super) role: Role,
+    pub(super) role: Speaker,
     pub(super) text: String,
     pub(super) images: Vec<Image>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(super) enum Role {
+pub(super) enum Speaker {
     User,
     Assistant,
 }
@@ -99,7 +99,7 @@ impl Prompt {
     pub(super) fn validate(&self) -> Result<()> {
         let refuse = |what: &str, hint: &str| Err(ErrorKind::InvalidPrompt.error(what).hint(hint));
         let shorten = "send less, in several calls if need be";
-        let from_assistant = |message: &Message| message.role == Role::Assistant;
+        let from_assistant = |message: &Message| message.role == Speaker::Assistant;
         let object = |schema: &Value| {
             schema.is_object() && schema.get("type").is_none_or(|kind| kind == "object")
         };
@@ -139,12 +139,12 @@ impl From<String> for Prompt {
 impl Message {
     /// Something that the user said.
     pub fn user(text: impl Into<String>) -> Self {
-        Self { role: Role::User, text: text.into(), images: Vec::new() }
+        Self { role: Speaker::User, text: text.into(), images: Vec::new() }
     }
 
     /// An earlier answer.
     pub fn assistant(text: impl Into<String>) -> Self {
-        Self { role: Role::Assistant, ..Self::user(text) }
+        Self { role: Speaker::Assistant, ..Self::user(text) }
     }
 
     /// Adds an image to a user's message.

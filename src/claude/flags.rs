@@ -45,6 +45,16 @@ pub struct Options {
     pub add_dirs: Vec<PathBuf>,
     pub thread: Thread,
     pub debug: bool,
+    pub lockdown: Option<Lockdown>,
+}
+
+/// Claude as a plain model call: it loads no settings, servers or commands, and reports its text
+/// as it is written.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lockdown {
+    /// It starts sooner, but knows only API keys.
+    Bare,
+    WithLogin,
 }
 
 /// Which conversation a turn belongs to. The default is a new one that is not saved.
@@ -71,7 +81,7 @@ pub enum Start {
 
 /// Text that is too long or too private for an argument: `--FLAG=PATH` names it instead.
 #[derive(Debug, PartialEq)]
-pub struct File {
+pub struct FlagFile {
     pub flag: &'static str,
     pub contents: String,
 }
@@ -94,6 +104,16 @@ impl Options {
         }
     }
 
+    /// One turn, with no tools.
+    pub fn sealed(lockdown: Lockdown) -> Self {
+        Self {
+            tools: Some(Vec::new()),
+            max_turns: Some(1),
+            lockdown: Some(lockdown),
+            ..Self::default()
+        }
+    }
+
     /// All but [`Self::files`]. Each value is joined to its flag, so none can pass for another flag.
     pub fn arguments(&self) -> Vec<String> {
         let Thread { start, fork, id, name, save } = &self.thread;
@@ -103,44 +123,50 @@ impl Options {
             let names = tools.iter().map(|rule| tool_name(rule)).filter(|name| !is_mcp(name));
             names.collect::<Vec<_>>().join(",")
         };
-        let values = [
-            ("input-format", Some("stream-json".into())),
-            ("output-format", Some("stream-json".into())),
-            ("model", self.model.clone()),
-            ("fallback-model", self.fallback_model.clone()),
-            ("effort", self.effort.as_ref().map(spelling)),
-            ("permission-mode", Some(spelling(&self.mode()))),
-            ("tools", self.tools.as_ref().map(built_in)),
-            ("max-turns", self.max_turns.map(|turns| turns.to_string())),
-            ("max-budget-usd", self.max_budget_usd.map(|dollars| dollars.to_string())),
-            ("json-schema", self.json_schema.as_ref().map(|schema| json!(schema).to_string())),
-            ("resume", resumed),
-            ("session-id", id.map(|id| id.to_string())),
-            ("name", name.clone()),
+        let sealed = self.lockdown.is_some();
+        let switch = |flag: &str, on: bool| on.then(|| format!("--{flag}"));
+        let value = |flag: &str, value: Option<String>| Some(format!("--{flag}={}", value?));
+        let single = [
+            switch("print", true),
+            value("input-format", Some("stream-json".into())),
+            value("output-format", Some("stream-json".into())),
+            switch("verbose", true),
+            switch("include-partial-messages", sealed),
+            value("model", self.model.clone()),
+            value("fallback-model", self.fallback_model.clone()),
+            value("effort", self.effort.as_ref().map(spelling)),
+            value("permission-mode", (!sealed).then(|| spelling(&self.mode()))),
+            value("tools", self.tools.as_ref().map(built_in)),
+            value("setting-sources", sealed.then(String::new)),
+            switch("strict-mcp-config", sealed),
+            switch("safe-mode", sealed),
+            switch("no-session-persistence", !save),
+            switch("disable-slash-commands", sealed),
+            value("max-turns", self.max_turns.map(|turns| turns.to_string())),
+            value("max-budget-usd", self.max_budget_usd.map(|dollars| dollars.to_string())),
+            value("json-schema", self.json_schema.as_ref().map(|schema| json!(schema).to_string())),
+            switch("continue", *start == Start::Continue),
+            value("resume", resumed),
+            switch("fork-session", *fork),
+            value("session-id", id.map(|id| id.to_string())),
+            value("name", name.clone()),
             // Otherwise a conversation keeps its first system prompt, and says nothing.
-            ("system-prompt-snapshot", (own_prompt && *start != Start::New).then(|| "off".into())),
+            switch("system-prompt-snapshot=off", own_prompt && *start != Start::New),
+            switch("debug-to-stderr", self.debug),
+            switch("bare", self.lockdown == Some(Lockdown::Bare)),
         ];
         // `--tools` leaves those of MCP servers alone.
-        let no_mcp = self.tools.as_ref().filter(|tools| !tools.iter().any(|rule| is_mcp(rule)));
+        let no_mcp =
+            self.tools.as_ref().filter(|tools| !sealed && !tools.iter().any(|rule| is_mcp(rule)));
         let removed = self.disallowed_tools.iter().cloned().chain(no_mcp.map(|_| "mcp__*".into()));
-        let values = (values.into_iter().filter_map(|(flag, value)| Some((flag, value?))))
-            .chain(self.tools.iter().flatten().map(|rule| ("allowedTools", rule.clone())))
-            .chain(removed.map(|rule| ("disallowedTools", rule)))
-            .chain(self.add_dirs.iter().map(|path| ("add-dir", path.display().to_string())));
-        let switches = [
-            ("--print", true),
-            ("--verbose", true),
-            ("--continue", *start == Start::Continue),
-            ("--fork-session", *fork),
-            ("--no-session-persistence", !save),
-            ("--debug-to-stderr", self.debug),
-        ];
-        (switches.into_iter().filter(|(_, on)| *on).map(|(flag, _)| flag.into()))
-            .chain(values.map(|(flag, value)| format!("--{flag}={value}")))
+        (single.into_iter().flatten())
+            .chain(self.tools.iter().flatten().map(|rule| format!("--allowedTools={rule}")))
+            .chain(removed.map(|rule| format!("--disallowedTools={rule}")))
+            .chain(self.add_dirs.iter().map(|path| format!("--add-dir={}", path.display())))
             .collect()
     }
 
-    pub fn files(&self) -> Vec<File> {
+    pub fn files(&self) -> Vec<FlagFile> {
         let settings = (!self.settings.is_empty()).then(|| json!(self.settings).to_string());
         let single = [
             ("system-prompt-file", self.system_prompt.clone()),
@@ -150,7 +176,7 @@ impl Options {
         let servers =
             self.mcp_configs.iter().map(|config| ("mcp-config", Some(json!(config).to_string())));
         (single.into_iter().chain(servers))
-            .filter_map(|(flag, contents)| Some(File { flag, contents: contents? }))
+            .filter_map(|(flag, contents)| Some(FlagFile { flag, contents: contents? }))
             .collect()
     }
 
@@ -236,7 +262,7 @@ mod tests {
         assert!(arguments.iter().all(|word| word.starts_with("--") && !word.contains("private")));
         assert_eq!(
             options.files(),
-            [File { flag: "system-prompt-file", contents: "private".into() }]
+            [FlagFile { flag: "system-prompt-file", contents: "private".into() }]
         );
     }
 }

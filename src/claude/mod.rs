@@ -1,6 +1,7 @@
 //! All that is known of the Claude Code command line.
 
 pub mod credential;
+pub mod failure;
 pub mod flags;
 pub mod state;
 pub mod stream;

@@ -54,7 +54,7 @@ pub enum Block {
 /// One of the API's own streaming events.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Partial {
-    Start { model: String, usage: Usage },
+    Start { model: String, usage: TokenCounts },
     Text(String),
     ToolStart { name: String },
     Stop { reason: String, output_tokens: u64 },
@@ -84,7 +84,7 @@ pub struct ControlResponse {
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(default)]
-pub struct Usage {
+pub struct TokenCounts {
     /// Without the two cache counts.
     #[serde(deserialize_with = "or_default")]
     pub input_tokens: u64,
@@ -111,7 +111,7 @@ pub struct Outcome {
     /// Adds up over a resumed conversation, unlike `usage` and `num_turns`.
     pub total_cost_usd: f64,
     #[serde(deserialize_with = "or_default")]
-    pub usage: Usage,
+    pub usage: TokenCounts,
     pub num_turns: u32,
     pub duration_ms: f64,
     pub stop_reason: Option<String>,
@@ -179,7 +179,7 @@ fn partial(event: &Value) -> Option<Partial> {
     Some(match event["type"].as_str()? {
         "message_start" => Partial::Start {
             model: text(&message["model"]),
-            usage: Usage::deserialize(&message["usage"]).unwrap_or_default(),
+            usage: TokenCounts::deserialize(&message["usage"]).unwrap_or_default(),
         },
         "content_block_start" if is_tool_use(block) => {
             Partial::ToolStart { name: text(&block["name"]) }
@@ -195,41 +195,13 @@ fn partial(event: &Value) -> Option<Partial> {
     })
 }
 
-impl Retry {
-    /// Claude would go on trying a rejected key for three minutes.
-    pub fn is_authentication(&self) -> bool {
-        self.status == Some(401) || self.error == "authentication_failed"
-    }
-}
-
-impl Outcome {
-    pub fn is_authentication(&self) -> bool {
-        self.api_error_status == Some(401) || self.api_error.as_deref() == Some("no_credential")
-    }
-
-    pub fn is_out_of_budget(&self) -> bool {
-        self.subtype == "error_max_budget_usd"
-    }
-
-    pub fn is_out_of_turns(&self) -> bool {
-        self.subtype == "error_max_turns"
-    }
-
-    /// Why the run failed, in Claude's words, or `None` if it did not.
-    pub fn failure(&self) -> Option<String> {
-        let reasons = [self.errors.join("; "), self.result.clone().unwrap_or_default()];
-        let reason = reasons.into_iter().find(|reason| !reason.is_empty());
-        self.is_error.then(|| reason.unwrap_or_else(|| self.subtype.clone()))
-    }
-}
-
 /// Cuts output into lines, and refuses to hold one that is too long.
-pub struct Lines {
+pub struct LineSplitter {
     unfinished: Vec<u8>,
     longest: usize,
 }
 
-impl Lines {
+impl LineSplitter {
     pub fn new(longest: usize) -> Self {
         Self { unfinished: Vec::new(), longest }
     }
@@ -335,20 +307,21 @@ mod tests {
         let line = br#"{"is_error":true,"subtype":"success","result":"bad key","type":"result",
             "api_error_status":401,"stop_reason":null,"usage":{"cache_read_input_tokens":null}}"#;
         let Event::Result(outcome) = parse(line) else { panic!("not a result") };
-        assert!(outcome.is_authentication());
-        assert_eq!(outcome.failure().as_deref(), Some("bad key"));
+        let failure = outcome.failure().unwrap();
+        assert_eq!(failure.cause, crate::claude::failure::Cause::Credential);
+        assert_eq!(failure.reason, "bad key");
     }
 
     #[test]
     fn lines_are_the_same_however_the_output_is_cut() {
         let output = "é one\r\n\ntwo\nthree".as_bytes();
         for size in 1..=output.len() {
-            let mut splitter = Lines::new(8);
+            let mut splitter = LineSplitter::new(8);
             let mut lines: Vec<_> =
                 output.chunks(size).flat_map(|chunk| splitter.push(chunk).unwrap()).collect();
             lines.extend(splitter.finish());
             assert_eq!(lines, ["é one".as_bytes(), b"two", b"three"]);
         }
-        assert!(Lines::new(8).push(b"no line ending").is_err());
+        assert!(LineSplitter::new(8).push(b"no line ending").is_err());
     }
 }

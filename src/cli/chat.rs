@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::headless::{HeadlessArgs, Job};
+use super::headless::{HeadlessArgs, HeadlessCommand};
 use crate::agent::conversations::Naming;
 use crate::error::Result;
 use crate::host::Host;
@@ -19,5 +19,5 @@ pub struct ChatArgs {
 
 pub async fn run(args: ChatArgs, host: Host) -> Result<()> {
     let naming = args.session.map_or(Naming::Always("session"), Naming::Chat);
-    Job { naming, ..Job::new("chat", args.headless) }.run(host).await
+    HeadlessCommand { naming, ..HeadlessCommand::new("chat", args.headless) }.run(host).await
 }

@@ -3,9 +3,9 @@
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
 
-use super::headless::{HeadlessArgs, InputFormat, Job};
+use super::headless::{HeadlessArgs, HeadlessCommand, InputFormat};
 use crate::agent::conversations::Naming;
-use crate::agent::cowork::Rules;
+use crate::agent::cowork::CoworkRules;
 use crate::error::{Error, Result};
 use crate::host::Host;
 
@@ -32,13 +32,17 @@ pub async fn run(args: CoworkArgs, host: Host) -> Result<()> {
     if args.headless.task.input_format != InputFormat::Text {
         return Err(Error::new("cowork takes its task as text").hint("drop --input-format"));
     }
-    let rules =
-        Rules { plan: !args.no_plan, verify: !args.no_verify, retries: 0, checks: args.check };
-    let mut job = Job {
+    let rules = CoworkRules {
+        plan: !args.no_plan,
+        verify: !args.no_verify,
+        retries: 0,
+        checks: args.check,
+    };
+    let mut command = HeadlessCommand {
         naming: Naming::Always("cowork"),
         cowork: Some(rules),
-        ..Job::new("cowork", args.headless)
+        ..HeadlessCommand::new("cowork", args.headless)
     };
-    job.overrides.flag("claude.cowork_retries", args.retries);
-    job.run(host).await
+    command.overrides.flag("claude.cowork_retries", args.retries);
+    command.run(host).await
 }

@@ -1,6 +1,6 @@
 //! `clause prompt`: one task, with nothing of the user's to read and nowhere to send it.
 
-use super::headless::{HeadlessArgs, Job};
+use super::headless::{HeadlessArgs, HeadlessCommand};
 use crate::error::{Error, Result};
 use crate::home::settings::NetworkMode;
 use crate::host::Host;
@@ -10,9 +10,9 @@ pub async fn run(args: HeadlessArgs, host: Host) -> Result<()> {
         return Err(Error::new("prompt works in an empty workspace")
             .hint("use `clause run` for a folder, or --seed for a copy of it"));
     }
-    let mut job = Job { scratch: true, ..Job::new("prompt", args) };
-    if !job.args.boundary.no_container {
-        job.overrides.default_to("network.mode", NetworkMode::Allowlist.name());
+    let mut command = HeadlessCommand { scratch: true, ..HeadlessCommand::new("prompt", args) };
+    if !command.args.boundary.no_container {
+        command.overrides.default_to("network.mode", NetworkMode::Allowlist.name());
     }
-    job.run(host).await
+    command.run(host).await
 }

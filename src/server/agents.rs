@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use serde_json::json;
 
-use super::log::Entry;
+use super::log::RequestLog;
 use super::pool::{Pool, Warm};
-use super::queue::Place;
+use super::queue::{ContainerPermit, RunSlot};
 use super::{Config, Log};
 use crate::claude::Credential;
 use crate::claude::flags::Options;
@@ -29,11 +29,11 @@ pub struct Folders {
 pub struct Agents {
     /// From the settings.
     pub options: Options,
-    source: Arc<Source>,
-    pool: Pool<Seat>,
+    source: Arc<SessionStarter>,
+    pool: Pool<AgentSession>,
 }
 
-struct Source {
+struct SessionStarter {
     setup: Setup,
     request: Request,
     /// Without a container, a link stands in for the context's mount.
@@ -41,10 +41,10 @@ struct Source {
     log: Arc<Log>,
 }
 
-/// A session that is closed in good order when it is dropped, and keeps its place until then.
-pub struct Seat {
+/// A session that is closed in good order when it is dropped, and keeps its slot until then.
+pub struct AgentSession {
     session: Option<Session>,
-    place: Option<Place>,
+    permit: Option<ContainerPermit>,
     log: Arc<Log>,
 }
 
@@ -54,7 +54,7 @@ impl Agents {
         log: &Arc<Log>,
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
-        let source = Arc::new(Source::new(config, log.clone()).await?);
+        let source = Arc::new(SessionStarter::new(config, log.clone()).await?);
         let first = source.open(observer).await?;
         let settings = &source.setup.settings;
         // Both would describe the folder as it was before the request.
@@ -69,17 +69,24 @@ impl Agents {
         Ok(Self { options: Options::from_settings(&settings.claude), source, pool })
     }
 
-    pub async fn seat(&self, place: Place, entry: &Entry) -> Result<Seat> {
-        let mut seat = match entry.started(self.pool.take()) {
-            Some(seat) => seat,
-            None => self.source.open(self.source.log.clone()).await?,
+    pub async fn session(&self, slot: RunSlot, entry: &RequestLog) -> Result<AgentSession> {
+        let permit = slot.container().await;
+        let assign = |mut session: AgentSession| {
+            session.permit = Some(permit);
+            session
         };
-        seat.place = Some(place);
-        Ok(seat)
+        if let Some(warm) = entry.started(self.pool.take()) {
+            return Ok(assign(warm));
+        }
+        // A task, because a start that is dropped half way leaves nothing to close.
+        let source = self.source.clone();
+        let opening =
+            tokio::spawn(async move { source.open(source.log.clone()).await.map(assign) });
+        opening.await.map_err(std::io::Error::from)?
     }
 }
 
-impl Source {
+impl SessionStarter {
     async fn new(config: &Config, log: Arc<Log>) -> Result<Self> {
         let (mut setup, Folders { workspace, context }) = (config.setup.clone(), &config.folders);
         // Many containers cannot have one port.
@@ -123,23 +130,28 @@ impl Source {
         Ok(Self { setup, request, linked_context, log })
     }
 
-    async fn open(&self, observer: Arc<dyn Observer>) -> Result<Seat> {
+    async fn open(&self, observer: Arc<dyn Observer>) -> Result<AgentSession> {
         let session =
             Prepared::gather(&self.setup, self.request.clone()).await?.open(observer).await?;
-        if let Some(context) = &self.linked_context {
-            fs_err::os::unix::fs::symlink(context, session.plan.workdir.join(CONTEXT))?;
+        let link = session.plan.workdir.join(CONTEXT);
+        let linked =
+            self.linked_context.iter().try_for_each(|to| fs_err::os::unix::fs::symlink(to, &link));
+        match linked {
+            Ok(()) => {
+                Ok(AgentSession { session: Some(session), permit: None, log: self.log.clone() })
+            }
+            Err(cause) => session.close().await.and(Err(cause.into())),
         }
-        Ok(Seat { session: Some(session), place: None, log: self.log.clone() })
     }
 }
 
-impl Seat {
+impl AgentSession {
     pub fn session(&self) -> &Session {
-        self.session.as_ref().expect("a seat has its session until it is dropped")
+        self.session.as_ref().expect("it is there until this is dropped")
     }
 
     /// Returns once the checkpoint, if there is one, can be diffed.
-    pub async fn leave(mut self) {
+    pub async fn finish(mut self) {
         let recorded = self.session().plan.checkpoint;
         if let Some(closing) = self.close().filter(|_| recorded) {
             closing.await.ok();
@@ -147,23 +159,23 @@ impl Seat {
     }
 
     fn close(&mut self) -> Option<tokio::task::JoinHandle<()>> {
-        let (session, place, log) = (self.session.take()?, self.place.take(), self.log.clone());
+        let (session, permit, log) = (self.session.take()?, self.permit.take(), self.log.clone());
         Some(tokio::spawn(async move {
             if let Err(error) = session.close().await {
                 log.warn("cannot close a session", json!({ "error": error.message }));
             }
-            drop(place);
+            drop(permit);
         }))
     }
 }
 
-impl Drop for Seat {
+impl Drop for AgentSession {
     fn drop(&mut self) {
         self.close();
     }
 }
 
-impl Warm for Seat {
+impl Warm for AgentSession {
     fn is_alive(&mut self) -> bool {
         self.session().is_alive()
     }

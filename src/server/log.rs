@@ -81,7 +81,7 @@ fn append_to(path: &Path) -> Result<File> {
 }
 
 /// A request's line, which is written when this is dropped: also if the client left.
-pub struct Entry {
+pub struct RequestLog {
     log: Arc<Log>,
     route: String,
     started: Instant,
@@ -89,7 +89,7 @@ pub struct Entry {
     warm: OnceLock<bool>,
 }
 
-impl Entry {
+impl RequestLog {
     /// The status that other servers log for a client that left.
     const LEFT: (u16, Option<&'static str>) = (499, Some("client_left"));
 
@@ -109,7 +109,7 @@ impl Entry {
     }
 }
 
-impl Drop for Entry {
+impl Drop for RequestLog {
     fn drop(&mut self) {
         let (status, code) = *self.ending.lock().unwrap();
         let (route, warm, time) =

@@ -17,7 +17,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 pub use agents::Folders;
@@ -26,10 +26,13 @@ pub use log::Log;
 
 use crate::error::Result;
 use crate::home::Setup;
+use crate::json::ValueBudget;
 use crate::session::{Observer, Signals};
 use agents::Agents;
+use body::BodyReader;
 use openai::Models;
-use queue::Queue;
+use queue::{Queue, QueuePermit};
+use refusal::Refusal;
 
 /// For containers to end once the last request has.
 const CLEAN_UP_LIMIT: Duration = Duration::from_secs(15);
@@ -51,6 +54,7 @@ pub struct Config {
 
 pub struct Server {
     guard: Guard,
+    bodies: BodyReader,
     queue: Queue,
     agents: Agents,
     models: Option<Models>,
@@ -71,7 +75,27 @@ impl Server {
             false => None,
         };
         let queue = Queue::new(config.max_concurrent, config.max_queue);
-        Ok(Self { guard: config.guard, queue, agents, models, timeout: config.timeout, log })
+        Ok(Self {
+            guard: config.guard,
+            bodies: BodyReader::new(),
+            queue,
+            agents,
+            models,
+            timeout: config.timeout,
+            log,
+        })
+    }
+
+    /// A request joins the queue once its body is whole, so that a slow one holds nothing.
+    async fn receive<T: Send + 'static>(
+        &self,
+        body: axum::body::Body,
+        read: impl FnOnce(Value, &mut ValueBudget) -> Result<T, Refusal> + Send + 'static,
+    ) -> Result<(QueuePermit, T), Refusal> {
+        let body = self.bodies.read(body).await?;
+        let permit = self.queue.admit()?;
+        // The permit goes along, or clients that leave could start any number of parses.
+        body.parse(|body, budget| Ok((permit, read(body, budget)?))).await
     }
 
     /// Serves until a signal, and then lets the requests under way finish, or until another.

@@ -25,11 +25,11 @@ pub trait Warm: Send + 'static {
 }
 
 pub struct Pool<T> {
-    shelf: Arc<Shelf<T>>,
+    items: Arc<ReadyItems<T>>,
     _keeper: JoinSet<()>,
 }
 
-struct Shelf<T> {
+struct ReadyItems<T> {
     ready: Mutex<VecDeque<(Instant, T)>>,
     taken: Notify,
 }
@@ -42,21 +42,21 @@ impl<T: Warm> Pool<T> {
         log: Arc<Log>,
     ) -> Self {
         let ready = [(Instant::now(), first)].into_iter().take(size).collect();
-        let shelf = Arc::new(Shelf { ready: Mutex::new(ready), taken: Notify::new() });
+        let items = Arc::new(ReadyItems { ready: Mutex::new(ready), taken: Notify::new() });
         let mut keeper = JoinSet::new();
-        keeper.spawn(shelf.clone().refill(size, start, log));
-        Self { shelf, _keeper: keeper }
+        keeper.spawn(items.clone().refill(size, start, log));
+        Self { items, _keeper: keeper }
     }
 
     /// `None` if the caller must start its own.
     pub fn take(&self) -> Option<T> {
-        self.shelf.count_good();
-        self.shelf.taken.notify_one();
-        self.shelf.ready.lock().unwrap().pop_front().map(|(_, item)| item)
+        self.items.count_good();
+        self.items.taken.notify_one();
+        self.items.ready.lock().unwrap().pop_front().map(|(_, item)| item)
     }
 }
 
-impl<T: Warm> Shelf<T> {
+impl<T: Warm> ReadyItems<T> {
     /// Drops the others.
     fn count_good(&self) -> usize {
         let mut ready = self.ready.lock().unwrap();

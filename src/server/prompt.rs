@@ -11,10 +11,11 @@ use axum::{Extension, Json};
 use serde_json::Value;
 
 use super::Server;
-use super::body::{self, Field};
-use super::log::Entry;
+use super::body::Field;
+use super::log::RequestLog;
 use super::refusal::Refusal;
-use crate::agent::{Input, Report, Turn};
+use crate::agent::{Report, Turn, TurnInput};
+use crate::claude::failure::Cause;
 use crate::claude::flags::{Options, tool_list};
 use crate::error::{Error, Kind};
 use crate::home::settings::ask::ModelName;
@@ -42,29 +43,29 @@ struct Task {
 
 pub async fn respond(
     State(server): State<Arc<Server>>,
-    Extension(entry): Extension<Arc<Entry>>,
+    Extension(entry): Extension<Arc<RequestLog>>,
     body: Body,
 ) -> Result<Response, Refusal> {
-    let _ticket = server.queue.admit()?;
-    let Task { prompt, options, cwd } =
-        Task::read(&body::read(body).await?, &server.agents.options)?;
-    let place = server.queue.place().await;
+    let defaults = server.agents.options.clone();
+    let read = move |body: Value, _: &mut _| Task::read(&body, &defaults);
+    let (permit, Task { prompt, options, cwd }) = server.receive(body, read).await?;
+    let slot = permit.slot().await;
     let mut report = Report::default();
     let run = async {
-        let seat = server.agents.seat(place, &entry).await.map_err(Refusal::unavailable)?;
-        let mut turn = Turn::new(options, Input::Verbatim(prompt));
+        let agent = server.agents.session(slot, &entry).await.map_err(Refusal::unavailable)?;
+        let mut turn = Turn::new(options, TurnInput::Verbatim(prompt));
         if let Some(cwd) = cwd {
-            turn.workdir = Some(enter(seat.session(), &cwd).await?);
+            turn.workdir = Some(enter(agent.session(), &cwd).await?);
         }
-        let outcome = turn.run(seat.session(), &mut report).await;
-        seat.leave().await;
+        let outcome = turn.run(agent.session(), &mut report).await;
+        agent.finish().await;
         Ok(outcome)
     };
     let outcome = tokio::time::timeout(server.timeout, run).await;
     let Err(error) = outcome.unwrap_or_else(|_| Err(Refusal::timeout(server.timeout)))? else {
         return Ok(Json(report.to_json(None)).into_response());
     };
-    let refusal = classify(&error, &report);
+    let refusal = refusal_for(&error, &report);
     let mut result = report.to_json(Some(&error));
     result.insert("code".into(), refusal.code.into());
     Ok(refusal.with_body(result.into()))
@@ -82,18 +83,14 @@ async fn enter(session: &Session, cwd: &Path) -> Result<PathBuf, Refusal> {
     }
 }
 
-fn classify(error: &Error, report: &Report) -> Refusal {
-    let (status, code) = match &report.outcome {
+fn refusal_for(error: &Error, report: &Report) -> Refusal {
+    let (status, code) = match report.cause() {
         _ if error.kind == Kind::Authentication => return Refusal::credential(&error.message),
-        Some(outcome) if outcome.is_out_of_turns() => (500, "max_turns"),
-        Some(outcome) if outcome.is_out_of_budget() => (500, "max_budget"),
-        Some(outcome) if outcome.terminal_reason.as_deref() == Some("api_error") => {
-            match outcome.api_error_status {
-                Some(429) => (429, "rate_limit_exceeded"),
-                Some(400 | 404 | 413) => (400, "provider_refused"),
-                _ => (502, "provider_failed"),
-            }
-        }
+        Some(Cause::OutOfTurns) => (500, "max_turns"),
+        Some(Cause::OutOfBudget) => (500, "max_budget"),
+        Some(Cause::RateLimit) => (429, "rate_limit_exceeded"),
+        Some(Cause::BadRequest | Cause::NotFound) => (400, "provider_refused"),
+        Some(Cause::Forbidden | Cause::Declined | Cause::Unavailable) => (502, "provider_failed"),
         _ => (500, "claude_failed"),
     };
     Refusal::new(StatusCode::from_u16(status).unwrap_or_default(), code, &error.message)

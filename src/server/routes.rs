@@ -10,7 +10,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use super::log::Entry;
+use super::log::RequestLog;
 use super::refusal::Refusal;
 use super::{Server, openai, prompt};
 
@@ -42,7 +42,7 @@ async fn unknown(status: StatusCode) -> Refusal {
 async fn screen(State(server): State<Arc<Server>>, mut request: Request, next: Next) -> Response {
     // Never the path as it was sent, which could hold anything.
     let route = request.extensions().get::<MatchedPath>().map_or("other", MatchedPath::as_str);
-    let entry = Arc::new(Entry::new(server.log.clone(), route.into()));
+    let entry = Arc::new(RequestLog::new(server.log.clone(), route.into()));
     request.extensions_mut().insert(entry.clone());
     let for_openai = request.uri().path().starts_with("/v1/");
     let response = match server.guard.check(request.headers()) {

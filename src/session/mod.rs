@@ -1,6 +1,7 @@
 //! Runs a [`Plan`]. Every command that needs Claude or a container comes through here.
 
 mod container;
+pub mod driver;
 pub mod image;
 mod lifeline;
 pub mod local;

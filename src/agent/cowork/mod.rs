@@ -5,10 +5,11 @@ mod prompts;
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 
-pub use prompts::Verdict;
+pub use prompts::Verification;
 
 use super::report::rounded;
-use super::{Input, Report, Tools, Turn, Update, Updates};
+use super::{Report, ToolCounts, Turn, TurnInput, Update, Updates};
+use crate::claude::failure::Cause;
 use crate::claude::flags::{EDIT_TOOLS, Options, Start, Thread};
 use crate::error::{Context, Error, Kind, Result};
 use crate::session::{Command, Output, Process, Session};
@@ -17,7 +18,7 @@ use crate::text;
 /// The end of a check's output, where test runners sum up.
 const KEPT_OUTPUT: usize = 16 << 10;
 
-pub struct Rules {
+pub struct CoworkRules {
     pub plan: bool,
     pub verify: bool,
     /// After the first attempt.
@@ -29,12 +30,12 @@ pub struct Rules {
 pub struct Cowork<'a> {
     pub session: &'a Session,
     pub task: &'a str,
-    pub rules: &'a Rules,
+    pub rules: &'a CoworkRules,
     /// Its limits are totals. Its thread and schema are for the executing conversation.
     pub options: Options,
     pub updates: Updates,
     /// Filled as the work goes, so that it outlasts a cancellation.
-    pub log: &'a mut Log,
+    pub log: &'a mut CoworkLog,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -46,18 +47,18 @@ pub enum Phase {
 }
 
 #[derive(Default)]
-pub struct Log {
+pub struct CoworkLog {
     pub plan: Option<String>,
     pub attempts: u32,
     pub turns: Vec<(Phase, Report)>,
     /// Of the last attempt.
-    pub checks: Vec<Check>,
-    pub verdict: Option<Verdict>,
+    pub checks: Vec<CheckResult>,
+    pub verdict: Option<Verification>,
     pub exhausted: Option<Limit>,
 }
 
 #[derive(Clone, Debug, Serialize)]
-pub struct Check {
+pub struct CheckResult {
     pub command: String,
     pub exit_code: u8,
     pub output: String,
@@ -69,7 +70,17 @@ pub enum Limit {
     Turns,
 }
 
-impl Log {
+impl Limit {
+    pub fn reached_by(report: &Report) -> Option<Self> {
+        match report.cause()? {
+            Cause::OutOfBudget => Some(Self::Budget),
+            Cause::OutOfTurns => Some(Self::Turns),
+            _ => None,
+        }
+    }
+}
+
+impl CoworkLog {
     pub fn cost_usd(&self) -> f64 {
         rounded(self.reports().filter_map(Report::cost_usd).fold(0.0, |sum, cost| sum + cost))
     }
@@ -78,8 +89,8 @@ impl Log {
         self.reports().map(|report| report.model_calls).sum()
     }
 
-    pub fn tools(&self) -> Tools {
-        let mut tools = Tools::new();
+    pub fn tools(&self) -> ToolCounts {
+        let mut tools = ToolCounts::new();
         for (name, calls) in self.reports().flat_map(|report| &report.tools) {
             *tools.entry(name.clone()).or_default() += calls;
         }
@@ -101,7 +112,7 @@ impl Cowork<'_> {
             self.phase("Planning").await;
             let prompt = prompts::plan(self.task, &self.rules.checks);
             let report =
-                self.turn(Phase::Plan, self.onlooker(), prompt).await?.context("no plan")?;
+                self.turn(Phase::Plan, self.without_edits(), prompt).await?.context("no plan")?;
             let plan = report.answer().filter(|plan| !plan.trim().is_empty()).ok_or_else(|| {
                 Error::new("Claude's plan is empty").hint("try again, or pass --no-plan")
             })?;
@@ -126,7 +137,7 @@ impl Cowork<'_> {
 
     /// Why it failed, or `None` if it passed.
     async fn attempt(&mut self, failure: &str) -> Result<Option<String>> {
-        let Rules { checks, verify, .. } = self.rules;
+        let CoworkRules { checks, verify, .. } = self.rules;
         self.limited(self.options.clone())?;
         self.log.attempts += 1;
         (self.log.checks, self.log.verdict) = (Vec::new(), None);
@@ -143,7 +154,7 @@ impl Cowork<'_> {
         for command in checks {
             self.phase(format!("Checking: {command}")).await;
             let check = self.check(command).await?;
-            if let Check { exit_code: code @ 1.., output, .. } = &check {
+            if let CheckResult { exit_code: code @ 1.., output, .. } = &check {
                 failures
                     .push(format!("`{command}` exited with {code}.\n{output}").trim().to_owned());
             }
@@ -157,15 +168,15 @@ impl Cowork<'_> {
         }
 
         self.phase("Verifying").await;
-        let options = Options { json_schema: prompts::verdict_schema(), ..self.onlooker() };
+        let options = Options { json_schema: prompts::verdict_schema(), ..self.without_edits() };
         let prompt = prompts::verify(self.task, checks, &account);
         let verdict = self.turn(Phase::Verify, options, prompt).await?.and_then(|report| {
-            Ok(Verdict::deserialize(report.structured_output().cloned().unwrap_or_default())?)
+            Ok(Verification::deserialize(report.structured_output().cloned().unwrap_or_default())?)
         });
         self.log.verdict = verdict.as_ref().ok().cloned();
         Ok(match verdict {
-            Ok(Verdict { passed: true, .. }) => None,
-            Ok(Verdict { problems, .. }) => {
+            Ok(Verification { passed: true, .. }) => None,
+            Ok(Verification { problems, .. }) => {
                 let list: String =
                     problems.iter().map(|problem| format!("\n- {problem}")).collect();
                 Some(format!("The verifier did not pass the work.{list}"))
@@ -175,7 +186,7 @@ impl Cowork<'_> {
     }
 
     /// For a phase that starts fresh, leaves no history and has no edit tools.
-    fn onlooker(&self) -> Options {
+    fn without_edits(&self) -> Options {
         let mut options = self.options.clone();
         options.disallowed_tools.extend(EDIT_TOOLS.iter().map(|&tool| tool.into()));
         Options { thread: Thread::default(), json_schema: None, ..options }
@@ -199,18 +210,19 @@ impl Cowork<'_> {
         prompt: String,
     ) -> Result<Result<Report>> {
         let options = self.limited(options)?;
-        let turn =
-            Turn { updates: self.updates.clone(), ..Turn::new(options, Input::Verbatim(prompt)) };
+        let turn = Turn {
+            updates: self.updates.clone(),
+            ..Turn::new(options, TurnInput::Verbatim(prompt))
+        };
         let index = self.log.turns.len();
         self.log.turns.push((phase, Report::default()));
         let ended = turn.run(self.session, &mut self.log.turns[index].1).await;
         let report = self.log.turns[index].1.clone();
-        let began = report.session_id.is_some();
-        match (ended, &report.outcome) {
+        let has_result = report.session_id.is_some() && report.outcome.is_some();
+        match (ended, Limit::reached_by(&report)) {
             (Ok(()), _) => Ok(Ok(report)),
-            (_, Some(outcome)) if outcome.is_out_of_budget() => Err(self.exhaust(Limit::Budget)),
-            (_, Some(outcome)) if outcome.is_out_of_turns() => Err(self.exhaust(Limit::Turns)),
-            (Err(error), Some(_)) if error.kind == Kind::General && began => Ok(Err(error)),
+            (_, Some(limit)) => Err(self.exhaust(limit)),
+            (Err(error), _) if error.kind == Kind::General && has_result => Ok(Err(error)),
             // Claude could not start, or ended with no cost to count: a retry would do no better.
             (Err(error), _) => Err(error),
         }
@@ -238,7 +250,7 @@ impl Cowork<'_> {
             .hint(format!("{flag} is a total over all phases"))
     }
 
-    async fn check(&self, command: &str) -> Result<Check> {
+    async fn check(&self, command: &str) -> Result<CheckResult> {
         let Process { stdin, mut output, exit } =
             self.session.spawn(Command::new(["/bin/sh", "-c", command])).await?;
         drop(stdin);
@@ -251,7 +263,7 @@ impl Cowork<'_> {
         }
         let output = console::strip_ansi_codes(&String::from_utf8_lossy(&kept)).into_owned();
         let output = text::tail(output.as_bytes(), KEPT_OUTPUT);
-        Ok(Check { command: command.into(), exit_code: exit.await?, output })
+        Ok(CheckResult { command: command.into(), exit_code: exit.await?, output })
     }
 
     async fn phase(&self, name: impl Into<String>) {

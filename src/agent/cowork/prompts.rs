@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Verdict {
+pub struct Verification {
     pub passed: bool,
     pub problems: Vec<String>,
 }

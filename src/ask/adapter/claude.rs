@@ -5,27 +5,14 @@ use std::collections::VecDeque;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
-use super::{Dialogue, Inside, Job, Launch, Progress, Stage};
+use super::{CallProgress, Dialogue, Inside, Job, Launch, Stage};
 use crate::ask::error::Result;
-use crate::ask::prompt::Role;
+use crate::ask::prompt::Speaker;
 use crate::ask::{Error, ErrorKind, Message, StopReason, Usage};
+use crate::claude::failure::Cause;
+use crate::claude::flags::{Lockdown, Options};
 use crate::claude::stream::{self, Block, Event, Outcome, Partial, STRUCTURED_OUTPUT_TOOL, input};
 use crate::text;
-
-const LOCKDOWN: &[&str] = &[
-    "--print",
-    "--input-format=stream-json",
-    "--output-format=stream-json",
-    "--verbose",
-    "--include-partial-messages",
-    "--tools=",
-    "--setting-sources=",
-    "--strict-mcp-config",
-    "--safe-mode",
-    "--no-session-persistence",
-    "--disable-slash-commands",
-    "--max-turns=1",
-];
 
 pub fn launch(inside: &Inside) -> Launch {
     let env = [
@@ -41,13 +28,11 @@ pub fn launch(inside: &Inside) -> Launch {
         ("CLAUDE_CODE_NO_MODEL_FALLBACK", "1"),
         ("DISABLE_AUTO_COMPACT", "1"),
     ];
-    let mut launch = Launch::new(LOCKDOWN, &env);
-    // It starts sooner, but knows only API keys.
-    launch.args.extend((!inside.subscription).then(|| "--bare".into()));
-    launch
+    let lockdown = if inside.subscription { Lockdown::WithLogin } else { Lockdown::Bare };
+    Launch { args: Options::sealed(lockdown).arguments(), ..Launch::new(&[], &env) }
 }
 
-pub struct Call {
+pub struct ClaudeDialogue {
     /// Each batch of lines ends with a user's, and the next is sent when that has its result.
     batches: VecDeque<String>,
     structured: bool,
@@ -55,7 +40,7 @@ pub struct Call {
     stopped: bool,
 }
 
-impl Call {
+impl ClaudeDialogue {
     pub fn new(job: &Job) -> Self {
         let prompt = job.prompt;
         let system = prompt.system.as_deref().unwrap_or_default();
@@ -81,11 +66,11 @@ impl Call {
         let mut messages = prompt.messages.iter().filter(|message| !message.is_empty()).peekable();
         while let Some(message) = messages.next() {
             batch += &match (message.role, messages.peek()) {
-                (Role::Assistant, _) => input::earlier_assistant(&message.text),
-                (Role::User, Some(_)) => input::earlier_user(content(message)),
-                (Role::User, None) => input::verbatim_user(content(message)),
+                (Speaker::Assistant, _) => input::earlier_assistant(&message.text),
+                (Speaker::User, Some(_)) => input::earlier_user(content(message)),
+                (Speaker::User, None) => input::verbatim_user(content(message)),
             };
-            if message.role == Role::User {
+            if message.role == Speaker::User {
                 batches.push_back(std::mem::take(&mut batch));
             }
         }
@@ -110,7 +95,7 @@ impl Call {
         Ok(())
     }
 
-    fn hear_partial(&mut self, partial: Partial, progress: &mut Progress) -> Result<()> {
+    fn hear_partial(&mut self, partial: Partial, progress: &mut CallProgress) -> Result<()> {
         match partial {
             Partial::Start { .. } if self.stopped => return Err(another_turn()),
             Partial::Start { model, usage } => {
@@ -144,12 +129,15 @@ impl Call {
         Ok(())
     }
 
-    fn conclude(&self, outcome: Outcome, progress: &mut Progress) -> Result<()> {
+    fn conclude(&self, outcome: Outcome, progress: &mut CallProgress) -> Result<()> {
         let turns = if self.structured { 2 } else { 1 };
-        let out_of_turns = outcome.subtype.starts_with("error_max_");
-        if outcome.is_error && !out_of_turns {
-            return Err(failure(&outcome));
-        }
+        let out_of_turns = match outcome.failure() {
+            None => false,
+            Some(failure) => match failure.cause {
+                Cause::OutOfTurns | Cause::OutOfBudget | Cause::Schema => true,
+                _ => return Err(Error::from_provider(failure.status, &failure.reason)),
+            },
+        };
         progress.usage = outcome.usage.into();
         progress.cost_usd = Some(outcome.total_cost_usd);
         if self.structured && outcome.structured_output.is_none() {
@@ -175,13 +163,13 @@ impl Call {
     }
 }
 
-impl Dialogue for Call {
-    fn open(&mut self, progress: &mut Progress) {
+impl Dialogue for ClaudeDialogue {
+    fn open(&mut self, progress: &mut CallProgress) {
         progress.input.extend(self.batches.pop_front());
         progress.input_ended = self.batches.is_empty();
     }
 
-    fn hear(&mut self, event: &Value, progress: &mut Progress) -> Result<()> {
+    fn hear(&mut self, event: &Value, progress: &mut CallProgress) -> Result<()> {
         match Event::from_value(event) {
             Event::Init(init) => {
                 progress.version = Some(init.version);
@@ -226,17 +214,6 @@ fn content(message: &Message) -> Vec<Value> {
     images.chain(text.map(|text| json!({ "type": "text", "text": text }))).collect()
 }
 
-fn failure(outcome: &Outcome) -> Error {
-    let detail = outcome.failure().unwrap_or_default();
-    let status = match outcome.terminal_reason.as_deref() {
-        _ if outcome.is_authentication() => Some(401),
-        // Claude Code refuses these by itself.
-        Some("prompt_too_long" | "blocking_limit" | "image_error") => Some(400),
-        _ => outcome.api_error_status,
-    };
-    Error::from_provider(status, &detail)
-}
-
 fn another_turn() -> Error {
     Error::violation("Claude Code took another turn")
 }
@@ -246,8 +223,8 @@ fn schema_mismatch() -> Error {
     error.hint("try again, or say in the prompt what each field is for")
 }
 
-impl From<stream::Usage> for Usage {
-    fn from(usage: stream::Usage) -> Self {
+impl From<stream::TokenCounts> for Usage {
+    fn from(usage: stream::TokenCounts) -> Self {
         Self {
             input_tokens: usage.input_tokens,
             output_tokens: usage.output_tokens,

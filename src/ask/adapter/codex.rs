@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{Dialogue, Inside, Job, Launch, Progress, Stage, count, text};
+use super::{CallProgress, Dialogue, Inside, Job, Launch, Stage, count, text};
 use crate::ask::error::Result;
 use crate::ask::{Error, Usage, transcript};
 
@@ -26,26 +26,26 @@ pub fn launch(job: &Job, inside: &Inside) -> Launch {
     launch
 }
 
-pub struct Call {
+pub struct CodexDialogue {
     input: String,
     structured: bool,
     /// Kept back until the turn has ended well, since it comes whole anyway.
     messages: Vec<String>,
 }
 
-impl Call {
+impl CodexDialogue {
     pub fn new(job: &Job) -> Self {
         let input = transcript::flatten(job.prompt);
         Self { input, structured: job.prompt.schema.is_some(), messages: Vec::new() }
     }
 }
 
-impl Dialogue for Call {
-    fn open(&mut self, progress: &mut Progress) {
+impl Dialogue for CodexDialogue {
+    fn open(&mut self, progress: &mut CallProgress) {
         progress.send_all(std::mem::take(&mut self.input));
     }
 
-    fn hear(&mut self, event: &Value, progress: &mut Progress) -> Result<()> {
+    fn hear(&mut self, event: &Value, progress: &mut CallProgress) -> Result<()> {
         let item = &event["item"];
         match (text(&event["type"]), text(&item["type"])) {
             ("item.completed", "agent_message") => self.messages.push(text(&item["text"]).into()),

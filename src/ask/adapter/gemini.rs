@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialogue, Inside, Job, Launch, Progress, Stage, count, text};
+use super::{CallProgress, Dialogue, Inside, Job, Launch, Stage, count, text};
 use crate::ask::error::Result;
 use crate::ask::{Error, Prompt, Usage, transcript};
 
@@ -47,22 +47,22 @@ pub fn input(prompt: &Prompt) -> String {
     if text.starts_with('/') { format!(" {text}") } else { text }
 }
 
-pub struct Call {
+pub struct GeminiDialogue {
     input: String,
 }
 
-impl Call {
+impl GeminiDialogue {
     pub fn new(job: &Job) -> Self {
         Self { input: input(job.prompt) }
     }
 }
 
-impl Dialogue for Call {
-    fn open(&mut self, progress: &mut Progress) {
+impl Dialogue for GeminiDialogue {
+    fn open(&mut self, progress: &mut CallProgress) {
         progress.send_all(std::mem::take(&mut self.input));
     }
 
-    fn hear(&mut self, event: &Value, progress: &mut Progress) -> Result<()> {
+    fn hear(&mut self, event: &Value, progress: &mut CallProgress) -> Result<()> {
         match text(&event["type"]) {
             "message" if event["role"] == "assistant" => progress.text += text(&event["content"]),
             "tool_use" => return Err(Error::tool_use(text(&event["tool_name"]))),

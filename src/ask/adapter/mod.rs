@@ -51,14 +51,14 @@ pub struct Launch {
 /// Both sides of one call to a running CLI.
 pub trait Dialogue: Send {
     /// Writes the first input.
-    fn open(&mut self, progress: &mut Progress);
+    fn open(&mut self, progress: &mut CallProgress);
 
     /// Takes one line of output, which is a JSON object.
-    fn hear(&mut self, event: &Value, progress: &mut Progress) -> Result<()>;
+    fn hear(&mut self, event: &Value, progress: &mut CallProgress) -> Result<()>;
 }
 
 #[derive(Default)]
-pub struct Progress {
+pub struct CallProgress {
     /// For the CLI's stdin, and not yet sent.
     pub input: String,
     pub input_ended: bool,
@@ -120,10 +120,10 @@ impl Job<'_> {
 
     pub fn dialogue(&self) -> Box<dyn Dialogue> {
         match self.adapter {
-            Adapter::Claude => Box::new(claude::Call::new(self)),
-            Adapter::Codex => Box::new(codex::Call::new(self)),
-            Adapter::Gemini => Box::new(gemini::Call::new(self)),
-            Adapter::OpenCode => Box::new(opencode::Call::new(self)),
+            Adapter::Claude => Box::new(claude::ClaudeDialogue::new(self)),
+            Adapter::Codex => Box::new(codex::CodexDialogue::new(self)),
+            Adapter::Gemini => Box::new(gemini::GeminiDialogue::new(self)),
+            Adapter::OpenCode => Box::new(opencode::OpenCodeDialogue::new(self)),
         }
     }
 
@@ -172,7 +172,7 @@ impl Launch {
     }
 }
 
-impl Progress {
+impl CallProgress {
     fn send_all(&mut self, input: String) {
         self.input = input;
         self.input_ended = true;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialogue, Inside, Job, Launch, Progress, Stage, count, text};
+use super::{CallProgress, Dialogue, Inside, Job, Launch, Stage, count, text};
 use crate::ask::catalog::Provider;
 use crate::ask::error::Result;
 use crate::ask::{Error, StopReason, Usage, transcript};
@@ -43,24 +43,24 @@ pub fn launch(job: &Job, inside: &Inside) -> Launch {
     launch
 }
 
-pub struct Call {
+pub struct OpenCodeDialogue {
     input: String,
     /// Kept back until the step has ended well, since it comes whole anyway.
     text: String,
 }
 
-impl Call {
+impl OpenCodeDialogue {
     pub fn new(job: &Job) -> Self {
         Self { input: transcript::flatten(job.prompt), text: String::new() }
     }
 }
 
-impl Dialogue for Call {
-    fn open(&mut self, progress: &mut Progress) {
+impl Dialogue for OpenCodeDialogue {
+    fn open(&mut self, progress: &mut CallProgress) {
         progress.send_all(std::mem::take(&mut self.input));
     }
 
-    fn hear(&mut self, event: &Value, progress: &mut Progress) -> Result<()> {
+    fn hear(&mut self, event: &Value, progress: &mut CallProgress) -> Result<()> {
         let part = &event["part"];
         match text(&event["type"]) {
             "step_start" if progress.stage != Stage::Asking => {

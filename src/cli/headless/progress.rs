@@ -17,7 +17,7 @@ const TELLING: &[&str] =
     &["command", "file_path", "pattern", "url", "query", "skill", "description"];
 const TOOL_WIDTH: usize = 100;
 
-pub struct Progress<'a> {
+pub struct ProgressView<'a> {
     pub reporter: &'a dyn Observer,
     pub writer: &'a Writer,
     pub lines: bool,
@@ -31,7 +31,7 @@ pub fn line_for_stdout(line: &str) -> Output {
     Output::Stdout((line + "\n").into())
 }
 
-impl Progress<'_> {
+impl ProgressView<'_> {
     /// Ends with the work, or fails when stdout's reader has left.
     pub async fn show(&self, mut updates: mpsc::Receiver<Update>) -> Result<()> {
         // A spinner would be drawn over these.

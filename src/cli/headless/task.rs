@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 
-use crate::agent::Input;
+use crate::agent::TurnInput;
 use crate::cli::ui;
 use crate::error::{Context, Error, Result};
 use crate::files::named;
@@ -66,9 +66,9 @@ impl TaskArgs {
         Ok(())
     }
 
-    pub async fn read(&self, host: &Host) -> Result<Input> {
+    pub async fn read(&self, host: &Host) -> Result<TurnInput> {
         if self.input_format == InputFormat::StreamJson {
-            return Ok(Input::Stream(terminal::read_stdin()));
+            return Ok(TurnInput::Stream(terminal::read_stdin()));
         }
         let task = match self.file.clone() {
             _ if self.is_on_stdin() => read_stdin("the task").await?,
@@ -87,10 +87,10 @@ impl TaskArgs {
             let context = read_stdin("piped input (--no-stdin ignores it)").await?;
             if !context.trim().is_empty() {
                 // An `@path` in someone's diff must not attach that file.
-                return Ok(Input::Verbatim(format!("{}\n\n{context}", task.trim_end())));
+                return Ok(TurnInput::Verbatim(format!("{}\n\n{context}", task.trim_end())));
             }
         }
-        Ok(Input::Prompt(task))
+        Ok(TurnInput::Prompt(task))
     }
 }
 

@@ -1,10 +1,11 @@
 //! The sealed calls that make one completion: usually one, and another to mend a reply.
 
 use axum::http::StatusCode;
+use futures_util::future::BoxFuture;
 
-use super::cutter::Cutter;
 use super::functions::{Call, Functions, Tags};
 use super::request::Chat;
+use super::stops::StopFilter;
 use crate::ask::{Answer, Chunk, Chunks, Error, ErrorKind, Message, Prompt, StopReason, Usage};
 use crate::server::refusal::Refusal;
 
@@ -21,22 +22,22 @@ pub struct Completion {
     pub usage: Usage,
 }
 
-struct Work<'a> {
+struct Completer<'a> {
     chat: &'a Chat,
     tags: &'a Tags,
-    call: &'a (dyn Fn(Prompt) -> Chunks + Sync),
+    call: &'a (dyn Fn(Prompt) -> BoxFuture<'a, Chunks> + Sync),
     write: &'a mut (dyn FnMut(&str) + Send),
     done: Completion,
 }
 
 /// `write` gets the content as it becomes certain.
-pub async fn complete(
-    chat: &Chat,
-    tags: &Tags,
-    call: &(dyn Fn(Prompt) -> Chunks + Sync),
-    write: &mut (dyn FnMut(&str) + Send),
+pub async fn complete<'a>(
+    chat: &'a Chat,
+    tags: &'a Tags,
+    call: &'a (dyn Fn(Prompt) -> BoxFuture<'a, Chunks> + Sync),
+    write: &'a mut (dyn FnMut(&str) + Send),
 ) -> Result<Completion, Refusal> {
-    let mut work = Work { chat, tags, call, write, done: Completion::default() };
+    let mut work = Completer { chat, tags, call, write, done: Completion::default() };
     let mut draft = Vec::new();
     if let Some(functions) = &chat.functions {
         let reply = work.with_functions(functions).await?;
@@ -61,7 +62,7 @@ pub async fn complete(
     Ok(work.done)
 }
 
-impl Work<'_> {
+impl Completer<'_> {
     /// Gives the model's first reply.
     async fn with_functions(&mut self, functions: &Functions) -> Result<String, Refusal> {
         let (chat, tags) = (self.chat, self.tags);
@@ -96,22 +97,22 @@ impl Work<'_> {
     async fn ask(&mut self, prompt: Prompt, shown: bool) -> Result<String, Error> {
         let opening = self.chat.functions.as_ref().map(|_| self.tags.opening());
         let markers = self.chat.stops.iter().cloned().chain(opening.clone());
-        let mut cutter = Cutter::new(markers.collect());
-        let mut chunks = (self.call)(prompt);
+        let mut filter = StopFilter::new(markers.collect());
+        let mut chunks = (self.call)(prompt).await;
         let Answer { content, usage, stop_reason, .. } = loop {
             match chunks.next().await.unwrap_or_else(|| Err(ErrorKind::Cli.error("no answer")))? {
-                Chunk::Text(text) if shown => self.show(&cutter.push(&text)),
+                Chunk::Text(text) if shown => self.show(&filter.push(&text)),
                 Chunk::Text(_) => {}
                 Chunk::Done(answer) => break answer,
             }
         };
-        self.show(&cutter.finish());
+        self.show(&filter.finish());
         let total = &mut self.done.usage;
         total.input_tokens += usage.input_tokens;
         total.output_tokens += usage.output_tokens;
         total.cache_read_tokens += usage.cache_read_tokens;
         total.cache_write_tokens += usage.cache_write_tokens;
-        let stopped = cutter.cut_at().is_some_and(|marker| Some(marker) != opening.as_deref());
+        let stopped = filter.cut_at().is_some_and(|marker| Some(marker) != opening.as_deref());
         self.done.stop_reason = if stopped { StopReason::End } else { stop_reason };
         Ok(if stopped { self.done.content.clone() } else { content })
     }

@@ -3,13 +3,15 @@
 
 use serde_json::{Value, json};
 
-use crate::server::body::Field;
+use crate::json::{JsonFault, ValueBudget};
+use crate::server::body::{self, Field};
 use crate::server::refusal::Refusal;
 
 const MAX_FUNCTIONS: usize = 512;
 
 /// They end in a random word, so that no quoted document or result passes for a call. It lasts as
 /// long as the server, which keeps the provider's prompt cache of use.
+#[derive(Clone)]
 pub struct Tags(String);
 
 #[derive(Debug)]
@@ -52,9 +54,12 @@ impl Tags {
 
 impl Call {
     /// An earlier call, as the client sends it back.
-    pub fn read(function: &Field) -> Result<Self, Refusal> {
+    pub fn read(function: &Field, budget: &mut ValueBudget) -> Result<Self, Refusal> {
         let sent = function.get("arguments").value;
-        let parsed = sent.as_str().and_then(|text| serde_json::from_str(text).ok());
+        let parsed = match sent.as_str().map(|text| budget.parse(text.as_bytes())) {
+            Some(Err(JsonFault::TooManyValues)) => return Err(body::too_many_values()),
+            parsed => parsed.and_then(Result::ok),
+        };
         let name = function.get("name").required_text()?.into();
         Ok(Self { name, arguments: parsed.unwrap_or_else(|| sent.clone()) })
     }

@@ -1,10 +1,10 @@
 //! OpenAI's Chat Completions API, answered by sealed calls.
 
 mod completion;
-mod cutter;
 mod functions;
 mod reply;
 mod request;
+mod stops;
 
 #[cfg(test)]
 mod tests;
@@ -19,14 +19,15 @@ use axum::http::StatusCode;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use futures_util::{StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::log::Entry;
+use super::log::RequestLog;
 use super::pool::{Pool, Warm};
+use super::queue::QueuePermit;
 use super::refusal::Refusal;
-use super::{Config, Log, Server, body};
+use super::{Config, Log, Server};
 use crate::ask::{Adapter, Ask, Sandbox, Standby};
 use crate::claude::{self, Credential};
 use crate::error::Result;
@@ -116,15 +117,16 @@ pub async fn show_model(
 
 pub async fn complete(
     State(server): State<Arc<Server>>,
-    Extension(entry): Extension<Arc<Entry>>,
+    Extension(entry): Extension<Arc<RequestLog>>,
     body: Body,
 ) -> Result<Response, Refusal> {
     let models = Models::of(&server)?;
-    let ticket = server.queue.admit()?;
-    let chat = Chat::read(&body::read(body).await?, &models.tags)?;
+    let tags = models.tags.clone();
+    let read = move |body: Value, budget: &mut _| Chat::read(&body, &tags, budget);
+    let (permit, chat) = server.receive(body, read).await?;
     let envelope = Envelope::new(models.find(chat.model.as_deref())?, chat.wants_usage);
     if !chat.stream {
-        let completion = run(&server, &chat, &entry, &mut |_| {}).await?;
+        let completion = run(&server, &permit, &chat, &entry, &mut |_| {}).await?;
         return Ok(Json(envelope.whole(&completion)).into_response());
     }
 
@@ -134,10 +136,10 @@ pub async fn complete(
     tokio::spawn(async move {
         let mut write = |text: &str| drop(sender.send(Ok(vec![envelope.text(text)])));
         let outcome = tokio::select! {
-            outcome = run(&server, &chat, &entry, &mut write) => outcome,
+            outcome = run(&server, &permit, &chat, &entry, &mut write) => outcome,
             () = sender.closed() => return,
         };
-        drop(ticket);
+        drop(permit);
         match &outcome {
             Ok(_) => entry.ended(StatusCode::OK.as_u16(), None),
             Err(refusal) => entry.ended(refusal.status.as_u16(), Some(refusal.code)),
@@ -157,13 +159,21 @@ pub async fn complete(
 
 async fn run(
     server: &Server,
+    permit: &QueuePermit,
     chat: &Chat,
-    entry: &Entry,
+    entry: &RequestLog,
     write: &mut (dyn FnMut(&str) + Send),
 ) -> Result<Completion, Refusal> {
     let Models { ask, pool, tags } = Models::of(server)?;
-    let _place = server.queue.place().await;
-    let call = |prompt| ask.stream_on(entry.started(pool.take()), prompt);
+    let slot = &permit.slot().await;
+    let call = |prompt| {
+        async move {
+            let permit = slot.container().await;
+            let standby = entry.started(pool.take()).unwrap_or_default();
+            ask.stream_on(Some(standby.keeping(permit)), prompt)
+        }
+        .boxed()
+    };
     let completing = completion::complete(chat, tags, &call, write);
     let outcome = tokio::time::timeout(server.timeout, completing).await;
     outcome.unwrap_or_else(|_| Err(Refusal::timeout(server.timeout)))

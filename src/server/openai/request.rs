@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::functions::{Call, Functions, Tags};
 use crate::ask::{Image, Message, Prompt};
 use crate::home::settings::Effort;
+use crate::json::ValueBudget;
 use crate::server::body::Field;
 use crate::server::refusal::Refusal;
 
@@ -28,20 +29,20 @@ pub struct Chat {
     pub functions: Option<Functions>,
     pub stops: Vec<String>,
     system: Vec<String>,
-    turns: Vec<Turn>,
+    turns: Vec<ChatTurn>,
     max_tokens: Option<u64>,
     effort: Option<Effort>,
 }
 
 #[derive(Debug, Default)]
-struct Turn {
+struct ChatTurn {
     from_assistant: bool,
     texts: Vec<String>,
     images: Vec<Image>,
 }
 
 impl Chat {
-    pub fn read(body: &Value, tags: &Tags) -> Result<Self, Refusal> {
+    pub fn read(body: &Value, tags: &Tags, budget: &mut ValueBudget) -> Result<Self, Refusal> {
         let body = Field::root(body);
         refuse_other_shapes(&body)?;
         let tokens = |name| {
@@ -66,7 +67,7 @@ impl Chat {
         }
         let mut calls = Vec::new();
         for message in messages.items()? {
-            chat.add(&message.object()?, tags, &mut calls)?;
+            chat.add(&message.object()?, tags, &mut calls, budget)?;
         }
         match chat.turns.last() {
             Some(last) if !last.from_assistant => Ok(chat),
@@ -80,6 +81,7 @@ impl Chat {
         message: &Field<'a>,
         tags: &Tags,
         calls: &mut Vec<&'a str>,
+        budget: &mut ValueBudget,
     ) -> Result<(), Refusal> {
         let role = message.get("role");
         let mut turn = content(&message.get("content"))?;
@@ -93,7 +95,7 @@ impl Chat {
                 turn.from_assistant = true;
                 for call in message.get("tool_calls").items()? {
                     calls.push(call.get("id").required_text()?);
-                    let written = Call::read(&call.get("function"))?;
+                    let written = Call::read(&call.get("function"), budget)?;
                     turn.texts.push(tags.call(&written));
                 }
             }
@@ -121,7 +123,7 @@ impl Chat {
 
     /// The conversation, then `more`, with `instructions` after the client's own.
     pub fn prompt(&self, instructions: Option<String>, more: Vec<Message>) -> Prompt {
-        let message = |turn: &Turn| {
+        let message = |turn: &ChatTurn| {
             let from = if turn.from_assistant { Message::assistant } else { Message::user };
             turn.images.iter().cloned().fold(from(turn.texts.join("\n\n")), Message::image)
         };
@@ -152,8 +154,8 @@ fn refuse_other_shapes(body: &Field) -> Result<(), Refusal> {
     Ok(())
 }
 
-fn content(content: &Field) -> Result<Turn, Refusal> {
-    let mut turn = Turn::default();
+fn content(content: &Field) -> Result<ChatTurn, Refusal> {
+    let mut turn = ChatTurn::default();
     if let Some(text) = content.value.as_str() {
         turn.texts.push(text.into());
         return Ok(turn);

@@ -2,15 +2,16 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::cutter::Cutter;
 use super::functions::Tags;
 use super::request::Chat;
+use super::stops::StopFilter;
 
 /// A valid request, with these fields over its own.
 fn read(fields: Value, tags: &Tags) -> Result<Chat, String> {
     let mut body = json!({ "messages": [{ "role": "user", "content": "hi" }] });
     body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-    Chat::read(&body, tags).map_err(|refusal| refusal.param.unwrap())
+    Chat::read(&body, tags, &mut crate::json::ValueBudget(100))
+        .map_err(|refusal| refusal.param.unwrap())
 }
 
 fn tools() -> Value {
@@ -124,9 +125,9 @@ proptest! {
     ) {
         let whole = pieces.concat();
         let end = markers.iter().filter_map(|marker| whole.find(marker)).min();
-        let mut cutter = Cutter::new(markers);
-        let passed: String = pieces.iter().map(|piece| cutter.push(piece)).collect();
-        prop_assert_eq!(passed + &cutter.finish(), &whole[..end.unwrap_or(whole.len())]);
-        prop_assert_eq!(cutter.cut_at().is_some(), end.is_some());
+        let mut filter = StopFilter::new(markers);
+        let passed: String = pieces.iter().map(|piece| filter.push(piece)).collect();
+        prop_assert_eq!(passed + &filter.finish(), &whole[..end.unwrap_or(whole.len())]);
+        prop_assert_eq!(filter.cut_at().is_some(), end.is_some());
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{CHAT, Served, chat, local_processes, local_sandbox, obedient, obey, task, with};
-use crate::harness::{KEY, signal, wait_until};
+use crate::harness::{Engine, KEY, Sandbox, signal, wait_until};
 use crate::mock::{Gate, Mock, Reply};
 
 #[test]
@@ -127,4 +127,78 @@ fn one_signal_drains_and_another_ends_the_rest() {
     assert!(sandbox.run(&["server", "status"]).success().contains("starting or stopping"));
     served.stop();
     assert_eq!(local_processes(&sandbox), [""; 0]);
+}
+
+fn peak_memory(pid: u32) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let kibibytes = status.split("VmHWM:").nth(1).unwrap().split_whitespace().next().unwrap();
+    kibibytes.parse::<usize>().unwrap() << 10
+}
+
+#[test]
+#[ignore = "needs the tools of tests/run"]
+fn a_body_of_many_small_values_takes_little_memory() {
+    let mut sandbox = local_sandbox();
+    let _mock = obedient(&mut sandbox);
+    let served = Served::start(&sandbox, &["--openai", "--warm", "0"]);
+    let idle = peak_memory(served.pid);
+    let many = format!(r#"{{"x":[{}0]}}"#, r#"{"":0},"#.repeat(3 << 20));
+    let call = json!({ "id": "a", "function": { "name": "f", "arguments": many } });
+    let nested = json!({ "messages": [{ "role": "assistant", "tool_calls": [call] }] }).to_string();
+    for (path, body) in [("/prompt", &many), (CHAT, &many), (CHAT, &nested)] {
+        let pending = served.client.send("POST", path, body);
+        assert_eq!(served.client.get("/health").status, 200);
+        let response = pending.finish();
+        assert_eq!(response.refusal(), "413 body_too_large");
+        assert!(response.body.contains("JSON values"), "{response:?}");
+    }
+    let taken = peak_memory(served.pid) - idle;
+    assert!(taken < 5 * nested.len(), "{taken} bytes");
+    served.stop();
+}
+
+#[test]
+#[ignore = "needs the tools of tests/run"]
+fn a_slow_body_holds_no_slot() {
+    let mut sandbox = local_sandbox();
+    let _mock = obedient(&mut sandbox);
+    let served = Served::start(&sandbox, &["--openai", "--max-concurrent=1", "--max-queue=0"]);
+    let _slow = ["/prompt", CHAT].map(|path| {
+        let head = "host: localhost\r\nexpect: 100-continue\r\ncontent-length: 9";
+        let mut slow = served.client.send_raw(format!("POST {path} HTTP/1.1\r\n{head}\r\n\r\n"));
+        slow.read_until("100 Continue");
+        slow
+    });
+    assert_eq!(served.client.get("/health").json()["activeRequests"], 0);
+    assert_eq!(served.client.post(CHAT, chat("say served")).answer(), "served");
+    crate::harness::signal(served.pid, rustix::process::Signal::KILL);
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn abandoned_requests_keep_their_slots_until_their_containers_are_gone() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let _mock = obedient(&mut sandbox);
+    let served = Served::start(&sandbox, &["--openai", "--max-concurrent=2", "--warm=0"]);
+    let sessions = || sandbox.run(&["ps", "--json"]).json().as_array().unwrap().len();
+    wait_until("the trial containers have ended", || sessions() == 0);
+    for (path, body) in [("/prompt", task("hang")), (CHAT, chat("hang"))] {
+        let (client, mut most) = (&served.client, 0);
+        std::thread::scope(|scope| {
+            let leaving = scope.spawn(|| {
+                for _ in 0..100 {
+                    let _pending = client.send("POST", path, &body);
+                    std::thread::sleep(std::time::Duration::from_millis(20));
+                }
+            });
+            while !leaving.is_finished() {
+                most = most.max(sessions());
+            }
+        });
+        assert!((1..=2).contains(&most), "{most} containers for {path}");
+        served.wait_for_active(0);
+        assert_eq!(sessions(), 0);
+    }
+    served.stop();
+    sandbox.wait_for_no_containers();
 }

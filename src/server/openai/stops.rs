@@ -1,13 +1,13 @@
 //! Passes text on up to the first of some markers, however it arrives in pieces. Pure.
 
-pub struct Cutter {
+pub struct StopFilter {
     markers: Vec<String>,
     /// It may turn out to begin a marker.
     held: String,
     cut_at: Option<String>,
 }
 
-impl Cutter {
+impl StopFilter {
     pub fn new(markers: Vec<String>) -> Self {
         Self { markers, held: String::new(), cut_at: None }
     }

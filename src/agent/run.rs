@@ -1,0 +1,226 @@
+//! The life cycle of `run`, `prompt`, `chat` and `cowork`: from reading the task to closing all
+//! that was opened for it.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::mpsc;
+
+use super::conversations::{Conversations, Held, Naming, Status};
+use super::cowork::{Cowork, CoworkRules};
+use super::seed::Seed;
+use super::{Report, Summary, Turn, TurnInput, Update, Updates};
+use crate::checkpoint::Receipt;
+use crate::claude::Credential;
+use crate::claude::flags::Options;
+use crate::engine::{Engine, Mount};
+use crate::error::{Error, Kind, Result};
+use crate::home::Setup;
+use crate::session::registry::Registry;
+use crate::session::{Observer, Prepared, Request, Session, Signals, Workspace};
+
+pub struct HeadlessRun {
+    pub label: &'static str,
+    pub folder: RunFolder,
+    pub image: Option<String>,
+    pub no_container: bool,
+    pub options: Options,
+    pub naming: Naming,
+    /// Instead of one turn.
+    pub cowork: Option<CoworkRules>,
+}
+
+pub enum RunFolder {
+    /// The user's own folder.
+    Mounted {
+        workspace: Workspace,
+        path: PathBuf,
+    },
+    Scratch,
+    /// A copy of `seed`, or else an empty folder, whose result goes to `out`.
+    Copy {
+        seed: Option<PathBuf>,
+        out: Option<PathBuf>,
+    },
+}
+
+/// Where a run's task comes from, and where it is shown.
+pub trait Frontend {
+    fn observer(&self) -> Arc<dyn Observer>;
+    /// Whether reading the task uses up input that cannot be had again.
+    fn consumes_input(&self) -> bool;
+    async fn read_task(&self) -> Result<TurnInput>;
+    /// The session is about to open.
+    fn announce(&self, prepared: &Prepared) -> Result<()>;
+    /// Ends with the updates. An error ends the work.
+    async fn show(&self, updates: mpsc::Receiver<Update>) -> Result<()>;
+}
+
+pub struct FinishedRun {
+    /// Of the work, or else of the first clean-up that failed.
+    pub outcome: Result<()>,
+    /// The other clean-ups that failed.
+    pub further_errors: Vec<Error>,
+    /// Whether a session was opened.
+    pub opened: bool,
+    /// Whether the work itself succeeded.
+    pub answered: bool,
+    pub summary: Summary,
+    pub time: Duration,
+    pub conversation: Option<String>,
+    pub receipt: Option<Receipt>,
+    /// The folder that holds a copy's result.
+    pub out: Option<PathBuf>,
+}
+
+/// All that must be closed, however the work ends.
+struct RunResources<'a> {
+    setup: &'a Setup,
+    engine: Option<Engine>,
+    seed: Option<Seed>,
+    conversation: Option<Held>,
+    session: Option<Session>,
+    summary: Summary,
+}
+
+impl HeadlessRun {
+    /// A signal or the time limit ends the work, and another signal the wait for its container.
+    pub async fn execute(
+        self,
+        setup: &Setup,
+        frontend: &impl Frontend,
+        signals: &mut Signals,
+    ) -> FinishedRun {
+        let summary = match self.cowork {
+            None => Summary::Turn(Box::default()),
+            Some(_) => Summary::Cowork(Default::default()),
+        };
+        let mut resources = RunResources {
+            setup,
+            engine: None,
+            seed: None,
+            conversation: None,
+            session: None,
+            summary,
+        };
+        let started = Instant::now();
+        let work = signals.unless_interrupted(resources.work(self, frontend));
+        let outcome = match setup.settings.claude.timeout.unless_zero() {
+            None => work.await,
+            Some(limit) => tokio::time::timeout(limit, work).await.unwrap_or_else(|_| {
+                let error = Error::new(format!("the time ran out after {limit:?}"));
+                Err(error.hint("raise --timeout").kind(Kind::Timeout))
+            }),
+        };
+        frontend.observer().done();
+        resources.close(outcome, started, signals).await
+    }
+}
+
+impl RunResources<'_> {
+    async fn work(&mut self, run: HeadlessRun, frontend: &impl Frontend) -> Result<()> {
+        let HeadlessRun { label, folder, image, no_container, mut options, naming, cowork } = run;
+        let (setup, observer) = (self.setup, frontend.observer());
+        let credential = Credential::required(setup)?;
+        let copied = matches!(folder, RunFolder::Copy { .. });
+        let check_engine = async {
+            if !no_container && (copied || frontend.consumes_input()) {
+                Engine::connect(&setup.host, &setup.home).await?;
+            }
+            Ok(())
+        };
+        let (input, ()) = tokio::try_join!(frontend.read_task(), check_engine)?;
+        let (workspace, path) = match folder {
+            RunFolder::Mounted { workspace, path } => (workspace, Some(path)),
+            RunFolder::Scratch => (Workspace::Scratch, None),
+            RunFolder::Copy { seed, out } => {
+                observer.progress("Copying the seed");
+                let seed = Seed::create(setup, seed.as_deref(), out.as_deref()).await?;
+                observer.done();
+                (Workspace::Copy(self.seed.insert(seed).path()?), None)
+            }
+        };
+        let same_path =
+            |path: &PathBuf| Mount { source: path.clone(), target: path.clone(), read_only: false };
+        let request = Request {
+            workspace,
+            image,
+            mounts: options.add_dirs.iter().map(same_path).collect(),
+            credential: Some(credential),
+            no_container,
+            // No later command could use a container that mounts this copy.
+            standby: !copied,
+            ..Request::new(label)
+        };
+        let prepared = Prepared::gather(setup, request).await?;
+        self.conversation =
+            Conversations(setup).begin(naming, &mut options.thread, path.as_deref())?;
+        frontend.announce(&prepared)?;
+        self.engine = prepared.engine.clone();
+        let session = &*self.session.insert(prepared.open(observer).await?);
+
+        let (updates, received) = Updates::channel();
+        let work = async {
+            // A failure must not cut off the updates that lead up to it.
+            Ok(match (&mut self.summary, &cowork, input) {
+                (Summary::Turn(report), _, input) => {
+                    Turn { updates, ..Turn::new(options, input) }.run(session, report).await
+                }
+                (
+                    Summary::Cowork(log),
+                    Some(rules),
+                    TurnInput::Prompt(task) | TurnInput::Verbatim(task),
+                ) => Cowork { session, task: &task, rules, options, updates, log }.run().await,
+                _ => return Err(Error::new("cowork takes its task as text")),
+            })
+        };
+        tokio::try_join!(work, frontend.show(received))?.0
+    }
+
+    async fn close(
+        self,
+        mut outcome: Result<()>,
+        started: Instant,
+        signals: &mut Signals,
+    ) -> FinishedRun {
+        let Self { setup, engine, seed, conversation, session, summary } = self;
+        let (opened, answered) = (session.is_some(), outcome.is_ok());
+        let (mut receipt, mut out, mut errors) = (None, None, Vec::new());
+        match (session, &engine) {
+            (Some(session), _) => match signals.unless_interrupted(session.close()).await {
+                Ok(given) => receipt = Some(given),
+                Err(error) => errors.push(error),
+            },
+            (None, Some(engine)) => Registry::new(&setup.home).sweep(engine).await,
+            (None, None) => {}
+        }
+        if let Some(seed) = seed.filter(|_| opened) {
+            out = seed.keep_result().map_err(|error| errors.push(error)).ok().flatten();
+        }
+        let name = conversation.as_ref().map(|held| held.record.name.clone());
+        if let Some(held) = conversation {
+            let status = match outcome.as_ref().map_err(|error| error.kind) {
+                Ok(()) => Status::Completed,
+                Err(Kind::Signal(_) | Kind::Timeout) => Status::Interrupted,
+                Err(_) => Status::Failed,
+            };
+            let (nothing, cost) = (Report::default(), summary.cost_usd().unwrap_or_default());
+            errors.extend(held.finish(status, summary.report().unwrap_or(&nothing), cost).err());
+        }
+        if answered && !errors.is_empty() {
+            outcome = Err(errors.remove(0));
+        }
+        FinishedRun {
+            outcome,
+            further_errors: errors,
+            opened,
+            answered,
+            summary,
+            time: started.elapsed(),
+            conversation: name,
+            receipt,
+            out,
+        }
+    }
+}

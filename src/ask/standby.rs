@@ -1,0 +1,82 @@
+//! Claude Code, started in its sandbox ahead of one call.
+
+use std::sync::Arc;
+
+use super::adapter::Job;
+use super::builder::Config;
+use super::catalog::Provider;
+use super::deadline::Deadline;
+use super::error::Result;
+use super::sandbox::{Place, Sealed};
+use super::{Adapter, ErrorKind, Prompt, call};
+
+/// Dropping it closes the sandbox in good order. The default has not started, and its call does.
+#[derive(Default)]
+pub(crate) struct Standby {
+    waiting: Option<Sealed>,
+    /// Once its call has begun.
+    used: Option<Place>,
+    kept: Option<Box<dyn Send>>,
+}
+
+impl Standby {
+    pub(super) async fn start(config: &Config) -> Result<Self> {
+        let mut standby = Self::default();
+        standby.restart(config).await?;
+        Ok(standby)
+    }
+
+    async fn restart(&mut self, config: &Config) -> Result<()> {
+        let Config { adapter: Adapter::Claude, .. } = config else {
+            return Err(ErrorKind::Config.error("only Claude Code can be started ahead of a call"));
+        };
+        if let Some(dead) = self.waiting.take() {
+            dead.place.close().await;
+        }
+        let (provider, prompt) = (Provider::Anthropic, &Prompt::default());
+        let job = Job { adapter: Adapter::Claude, model: "", provider, prompt };
+        self.waiting = Some(call::start(config, &job, &mut Deadline::start(config.timeout)).await?);
+        Ok(())
+    }
+
+    /// Keeps `permit` until nothing runs in the sandbox, however the call ends.
+    pub fn keeping(mut self, permit: impl Send + 'static) -> Self {
+        self.kept = Some(Box::new(permit));
+        self
+    }
+
+    /// False once its process has ended, as after a restart of the engine.
+    pub fn is_alive(&mut self) -> bool {
+        self.waiting.as_mut().is_some_and(Sealed::is_alive)
+    }
+
+    pub(super) async fn revived(mut self, config: Arc<Config>) -> Result<Self> {
+        if self.is_alive() {
+            return Ok(self);
+        }
+        // A task, because a start that is dropped half way leaves nothing to close.
+        let starting = tokio::spawn(async move { self.restart(&config).await.map(|()| self) });
+        starting.await.map_err(|cause| ErrorKind::Cli.wrap(std::io::Error::from(cause)))?
+    }
+
+    pub(super) fn take(&mut self) -> Option<Sealed> {
+        self.waiting.take()
+    }
+
+    pub(super) fn close_later(&mut self, sandbox: Place) -> &mut Place {
+        self.used.insert(sandbox)
+    }
+}
+
+impl Drop for Standby {
+    fn drop(&mut self) {
+        let sandbox = self.used.take().or(self.waiting.take().map(|sealed| sealed.place));
+        if let (Some(sandbox), Ok(runtime)) = (sandbox, tokio::runtime::Handle::try_current()) {
+            let kept = self.kept.take();
+            runtime.spawn(async move {
+                sandbox.close().await;
+                drop(kept);
+            });
+        }
+    }
+}
