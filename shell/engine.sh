@@ -34,7 +34,9 @@ choose_engine() {
         engine=docker
         return
     fi
-    if has_hybrid_cgroups; then set -- runc; else set -- crun; fi
+    set -- crun
+    # Docker's own packages bring a runc, and Debian's would displace them.
+    if has_hybrid_cgroups; then if have runc; then set --; else set -- runc; fi; fi
     set -- podman "$@" uidmap catatonit slirp4netns fuse-overlayfs iptables ca-certificates
     [ ! -d /run/systemd/system ] || set -- "$@" dbus-user-session
     if have docker; then reason="Docker does not answer"; else reason="there is no engine"; fi
@@ -106,7 +108,11 @@ mend_podman() {
     fi
 }
 
-reaches_packages() { trial_run "$@" "$base" timeout 10 bash -c ': </dev/tcp/deb.debian.org/80'; }
+# Whether the image's own package sources answer. Their large indexes are not fetched.
+reaches_packages() {
+    trial_run "$@" "$base" timeout 20 apt-get update -o APT::Update::Error-Mode=any \
+        -o Acquire::Retries=0 -o Acquire::IndexTargets::deb::Packages::DefaultEnabled=false
+}
 
 # Sessions get the gateway, not the host's network, which would open its loopback to them.
 choose_network() {

@@ -50,7 +50,7 @@ install_packages() {
     # One unreachable source need not stop the others.
     # shellcheck disable=SC2016
     set -- sh -c 'apt-get update -qq; DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "$@"' sh "$@"
+        apt-get install -y -qq --no-remove --no-install-recommends "$@"' sh "$@"
     is_root || set -- sudo "$@"
     "$@" </dev/null >"$work/apt.log" 2>&1 ||
         fail "apt-get failed: $(tail -n 15 "$work/apt.log")" "mend that, and run this again"

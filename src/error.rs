@@ -3,6 +3,11 @@
 use std::fmt::{self, Display};
 use std::io;
 
+use crate::text;
+
+/// A message may quote its input, which may be of any size.
+const MAX_LINE_BYTES: usize = 2000;
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Decides the exit code.
@@ -25,11 +30,12 @@ pub struct Error {
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { kind: Kind::General, message: message.into(), hints: Vec::new() }
+        let message = text::shortened(&message.into(), MAX_LINE_BYTES);
+        Self { kind: Kind::General, message, hints: Vec::new() }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.hints.push(hint.into());
+        self.hints.push(text::shortened(&hint.into(), MAX_LINE_BYTES));
         self
     }
 
@@ -86,6 +92,7 @@ impl<T, E: Into<Error>> Context<T> for Result<T, E> {
     fn context(self, doing: impl Display) -> Result<T> {
         self.map_err(|cause| {
             let mut error = cause.into();
+            let doing = text::shortened(&doing.to_string(), MAX_LINE_BYTES);
             error.message = format!("{doing}: {}", error.message);
             error
         })

@@ -1,6 +1,6 @@
 //! What is known of the calling process, read once and passed down.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use crate::error::{Context, Error, Result};
@@ -9,6 +9,8 @@ use crate::error::{Context, Error, Result};
 #[derive(Clone, Default)]
 pub struct Host {
     pub variables: BTreeMap<String, String>,
+    /// The names of those whose values are not UTF-8, which `variables` lacks.
+    pub not_text: BTreeSet<String>,
     /// PATH as it was given. The variable may be narrower.
     pub whole_path: String,
     pub cwd: PathBuf,
@@ -25,6 +27,10 @@ impl Host {
             variables: std::env::vars_os()
                 .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
                 .collect(),
+            not_text: std::env::vars_os()
+                .filter(|(_, value)| value.to_str().is_none())
+                .filter_map(|(name, _)| name.into_string().ok())
+                .collect(),
             whole_path: std::env::var("PATH").unwrap_or_default(),
             cwd: std::env::current_dir()
                 .context("cannot find the current folder")
@@ -33,6 +39,22 @@ impl Host {
             uid: rustix::process::geteuid().as_raw(),
             gid: rustix::process::getegid().as_raw(),
         })
+    }
+
+    /// Fails for a variable that is set, but would read as unset.
+    pub fn check_text(&self, name: &str) -> Result<()> {
+        if self.not_text.contains(name) {
+            return Err(Error::new(format!("the value of {name} is not UTF-8 text"))
+                .hint("correct it or unset it; binary data can go in as base64"));
+        }
+        Ok(())
+    }
+
+    /// A key or a guard must not vanish because of one bad byte.
+    pub fn check_own_variables(&self) -> Result<()> {
+        const PREFIXES: &[&str] = &["ANTHROPIC_", "CLAUDE_", "CLAUDEBOX_", "CLAUSE_"];
+        let is_own = |name: &&String| PREFIXES.iter().any(|prefix| name.starts_with(prefix));
+        self.not_text.iter().filter(is_own).try_for_each(|name| self.check_text(name))
     }
 
     /// An empty variable counts as unset.

@@ -22,6 +22,18 @@ fn steers_terminal(character: char) -> bool {
     character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// With the middle of each line left out, where it is over `limit` bytes.
+pub fn shortened(text: &str, limit: usize) -> String {
+    let shorten = |line: &str| {
+        if line.len() <= limit {
+            return line.to_owned();
+        }
+        let boundary = |from| (from..).find(|at| line.is_char_boundary(*at)).unwrap_or_default();
+        format!("{}…{}", &line[..boundary(limit / 2)], &line[boundary(line.len() - limit / 2)..])
+    };
+    text.split('\n').map(shorten).collect::<Vec<_>>().join("\n")
+}
+
 /// "1 file", "2 files".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
@@ -33,6 +45,8 @@ pub fn nearest<'a>(
     candidates: impl IntoIterator<Item = &'a str>,
     threshold: f64,
 ) -> Option<&'a str> {
+    // The comparison's time and memory grow with the word.
+    let word = &shortened(word, 256);
     (candidates.into_iter())
         .map(|candidate| (strsim::normalized_damerau_levenshtein(word, candidate), candidate))
         .filter(|(likeness, _)| *likeness >= threshold)
@@ -55,6 +69,12 @@ mod tests {
         assert_eq!(decode(b"a\rb"), "a\nb");
         assert_eq!(decode(b"\xef\xbb\xbfa\r\nb"), "a\nb");
         assert_eq!(decode(b"\xff\xfea\0\r\0\n\0b\0"), "a\nb");
+    }
+
+    #[test]
+    fn a_long_line_keeps_its_ends_and_whole_characters() {
+        assert_eq!(shortened("abcd\n0123456789\n", 4), "abcd\n01…89\n");
+        assert_eq!(shortened("ééééé", 6), "éé…é");
     }
 
     #[test]

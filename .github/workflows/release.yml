@@ -26,7 +26,7 @@ jobs:
       - uses: actions/checkout@v5
       - if: runner.os == 'Linux'
         run: |
-          sudo apt-get update && sudo apt-get install -y musl-tools
+          sudo apt-get update && sudo apt-get install -y --no-remove musl-tools
           echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
       - run: rustup target add "$TARGET"
       - run: cargo build --locked --release --target "$TARGET"

@@ -28,7 +28,7 @@ jobs:
         run: |
           git config --global --add safe.directory "$PWD"
           git clone --depth 1 "$SOURCE" /tmp/clause
-          /tmp/clause/shell/install.sh --no-container
+          /tmp/clause/shell/install.sh -y --no-container
       - name: Fix
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -7,7 +7,7 @@
     OUT: $CI_PROJECT_DIR/.clause-out
   before_script:
     - git clone --depth 1 "$CLAUSE_SOURCE" /tmp/clause
-    - /tmp/clause/shell/install.sh --no-container
+    - /tmp/clause/shell/install.sh -y --no-container
     - mkdir -p "$OUT" && echo '*' >"$OUT/.gitignore"
   artifacts:
     paths: [.clause-out/]

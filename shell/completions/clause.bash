@@ -408,7 +408,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__ask)
-            opts="-m -P -h --system --model --messages --image --json-schema --json --stream --probe --profile --sandbox --adapter --binary --timeout --max-bytes --audit --no-gate --subscription --auth --help"
+            opts="-m -P -h --stdin --system --model --messages --image --json-schema --json --stream --probe --profile --sandbox --adapter --binary --timeout --max-bytes --audit --no-gate --subscription --auth --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -386,6 +386,7 @@ complete -c clause -n "__fish_clause_using_subcommand ask" -l auth -d 'Which log
 login\t''
 env\t''
 host\t''"
+complete -c clause -n "__fish_clause_using_subcommand ask" -l stdin -d 'Add piped input to the prompt'
 complete -c clause -n "__fish_clause_using_subcommand ask" -l json -d 'Print JSON, with the model, token counts and cost'
 complete -c clause -n "__fish_clause_using_subcommand ask" -l stream -d 'Print the answer as it is written'
 complete -c clause -n "__fish_clause_using_subcommand ask" -l probe -d 'List the tiers that work here, and ask nothing'

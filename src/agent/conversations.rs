@@ -61,6 +61,14 @@ pub enum Naming {
     Always(&'static str),
 }
 
+/// A file that cannot be read as a record.
+pub struct Unreadable {
+    pub error: Error,
+    path: PathBuf,
+    /// What is left of it.
+    stored: serde_json::Value,
+}
+
 pub struct Conversations<'a>(pub &'a Setup);
 
 /// A record that is in use. Dropped unfinished, it reads as interrupted.
@@ -75,7 +83,7 @@ impl Conversations<'_> {
     }
 
     /// The latest first, and an error for each file that cannot be read.
-    pub fn list(&self) -> Result<(Vec<Record>, Vec<Error>)> {
+    pub fn list(&self) -> Result<(Vec<Record>, Vec<Unreadable>)> {
         if !self.folder().exists() {
             return Ok(Default::default());
         }
@@ -90,14 +98,17 @@ impl Conversations<'_> {
         Ok((records, damaged))
     }
 
-    fn read(&self) -> Result<(Vec<Record>, Vec<Error>)> {
+    fn read(&self) -> Result<(Vec<Record>, Vec<Unreadable>)> {
         let (mut records, mut damaged) = (Vec::new(), Vec::new());
         for entry in files::if_found(fs_err::read_dir(self.folder()))?.into_iter().flatten() {
             let path = entry?.path();
             if path.extension().is_some_and(|extension| extension == "json") {
-                match Record::read(path) {
+                let text = files::read_text(&path).map(Option::unwrap_or_default);
+                let parsed = text.as_ref().ok().and_then(|text| serde_json::from_str(text).ok());
+                let stored = parsed.unwrap_or_default();
+                match text.and_then(|_| Record::from_stored(&stored, &path)) {
                     Ok(record) => records.push(record),
-                    Err(error) => damaged.push(error),
+                    Err(error) => damaged.push(Unreadable { error, path, stored }),
                 }
             }
         }
@@ -106,7 +117,8 @@ impl Conversations<'_> {
     }
 
     pub fn find(&self, which: &str) -> Result<Record> {
-        let (records, _) = self.list()?;
+        let (records, damaged) = self.list()?;
+        check_not_damaged(&records, &damaged, which)?;
         find(&records, which).cloned().ok_or_else(|| {
             let error =
                 Error::new(format!("no conversation is called '{}'", text::printable(which)));
@@ -136,8 +148,9 @@ impl Conversations<'_> {
             return Ok(None);
         }
         let _home = self.0.home.lock()?;
-        let (records, _) = self.read()?;
+        let (records, damaged) = self.read()?;
         if let Naming::Chat(which) = &naming {
+            check_not_damaged(&records, &damaged, which)?;
             match find(&records, which) {
                 Some(_) => thread.start = Start::Resume(which.clone()),
                 None => drop(thread.name.get_or_insert(which.clone())),
@@ -218,6 +231,20 @@ fn find<'a>(records: &'a [Record], which: &str) -> Option<&'a Record> {
         .or_else(|| records.iter().find(|record| record.name == which))
 }
 
+/// Fails if no record is found for `which`, but one that cannot be read may be it.
+fn check_not_damaged(records: &[Record], damaged: &[Unreadable], which: &str) -> Result<()> {
+    let may_be_it = |Unreadable { stored, .. }: &&Unreadable| {
+        stored["name"].as_str().is_none_or(|name| name == which) || stored["id"] == which
+    };
+    let suspect = damaged.iter().find(may_be_it).filter(|_| find(records, which).is_none());
+    let Some(Unreadable { error, path, .. }) = suspect else { return Ok(()) };
+    let (which, path) = (text::printable(which), path.to_string_lossy());
+    Err(Error::new(format!("{error}, and may be the conversation '{which}'")).hint(format!(
+        "mend it, or forget it with `rm {}`; Claude's history keeps its words",
+        shell_words::quote(&path)
+    )))
+}
+
 fn unused_name(records: &[Record], prefix: &str) -> String {
     let time = Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
     let stem = format!("{prefix}-{}", time.strftime("%Y%m%d-%H%M%S"));
@@ -235,14 +262,12 @@ fn checked_name(name: &str) -> Result<String> {
 }
 
 impl Record {
-    fn read(path: PathBuf) -> Result<Self> {
-        let text = files::read_text(&path)?.unwrap_or_default();
-        let stored: serde_json::Value = serde_json::from_str(&text).unwrap_or_default();
+    fn from_stored(stored: &serde_json::Value, path: &Path) -> Result<Self> {
         if stored["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
             return Err(Error::new(format!("{} is from a newer clause", path.display())));
         }
         match Self::deserialize(stored) {
-            Ok(record) => Ok(Self { path, ..record }),
+            Ok(record) => Ok(Self { path: path.into(), ..record }),
             Err(_) => Err(Error::new(format!("{} is damaged", path.display()))),
         }
     }

@@ -16,6 +16,7 @@ use crate::claude::Credential;
 use crate::claude::flags::Options;
 use crate::engine::{Engine, Mount};
 use crate::error::{Error, Kind, Result};
+use crate::files::NamedPath;
 use crate::home::Setup;
 use crate::session::registry::Registry;
 use crate::session::{Observer, Prepared, Request, Session, Signals, Workspace};
@@ -40,8 +41,8 @@ pub enum RunFolder {
     Scratch,
     /// A copy of `seed`, or else an empty folder, whose result goes to `out`.
     Copy {
-        seed: Option<PathBuf>,
-        out: Option<PathBuf>,
+        seed: Option<NamedPath>,
+        out: Option<NamedPath>,
     },
 }
 
@@ -136,7 +137,7 @@ impl RunResources<'_> {
             RunFolder::Scratch => (Workspace::Scratch, None),
             RunFolder::Copy { seed, out } => {
                 observer.progress("Copying the seed");
-                let seed = Seed::create(setup, seed.as_deref(), out.as_deref()).await?;
+                let seed = Seed::create(setup, seed.as_ref(), out.as_ref()).await?;
                 observer.done();
                 (Workspace::Copy(self.seed.insert(seed).path()?), None)
             }

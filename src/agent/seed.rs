@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::error::{Context, Error, Result};
-use crate::files::{Untrusted, named};
+use crate::files::{NamedPath, Untrusted, named};
 use crate::home::Setup;
 
 pub struct Seed {
@@ -16,11 +16,16 @@ pub struct Seed {
 
 impl Seed {
     /// Without a `source` the workspace starts empty.
-    pub async fn create(setup: &Setup, source: Option<&Path>, out: Option<&Path>) -> Result<Self> {
-        let out = out.map(|out| destination(setup, out)).transpose().context("--out")?;
+    pub async fn create(
+        setup: &Setup,
+        source: Option<&NamedPath>,
+        out: Option<&NamedPath>,
+    ) -> Result<Self> {
+        let out =
+            out.map(|out| destination(setup, out.unchecked())).transpose().context("--out")?;
         let seed = Self { copy: setup.home.scratch_folder()?, out };
         if let Some(source) = source {
-            let source = named::folder(&setup.host, source).context("--seed")?;
+            let source = source.folder(&setup.host).context("--seed")?;
             let state = fs_err::canonicalize(setup.home.root())?;
             let holds = |folder: &Path| folder.starts_with(source.path());
             if holds(&state) || holds(&setup.host.home) || source.path().starts_with(&state) {

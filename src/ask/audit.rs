@@ -1,16 +1,16 @@
 //! One line for each call, however it ends. No field can hold a prompt, an answer or a key.
 
+use std::fs::File;
 use std::io::Write;
 use std::time::Instant;
 
-use fs_err::os::unix::fs::OpenOptionsExt;
-use fs_err::{File, OpenOptions};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::builder::Config;
 use super::error::Result;
 use super::{Adapter, Answer, Error, ErrorKind, Sandbox, Usage};
+use crate::files::NamedPath;
 
 #[derive(Serialize)]
 pub struct AuditEntry {
@@ -46,7 +46,7 @@ pub struct Audit {
 impl Audit {
     /// Opens the file first, so that no call is made that cannot be recorded.
     pub fn begin(config: &Config) -> Result<Self> {
-        let open = |path| OpenOptions::new().create(true).append(true).mode(0o600).open(path);
+        let open = |path| NamedPath::new(path).open_to_append(&config.setup.host);
         let record = AuditEntry {
             started_at: jiff::Timestamp::now(),
             adapter: config.adapter,
@@ -71,7 +71,7 @@ impl Audit {
     pub fn finish(mut self, outcome: Result<Answer>) -> Result<Answer> {
         self.record.outcome =
             outcome.as_ref().map_or_else(|e| json!(e.kind()), |_| json!("answered"));
-        let written = self.write().map_err(unwritable);
+        let written = self.write().map_err(|cause| unwritable(cause.into()));
         outcome.and_then(|answer| written.map(|()| answer))
     }
 
@@ -89,7 +89,8 @@ impl Drop for Audit {
     }
 }
 
-fn unwritable(cause: std::io::Error) -> Error {
+fn unwritable(cause: crate::error::Error) -> Error {
     let error = ErrorKind::Config.error(format!("cannot keep the audit record: {cause}"));
+    let error = cause.hints.into_iter().fold(error, Error::hint);
     error.hint("give --audit or ask.audit a file that you can write")
 }

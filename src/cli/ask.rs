@@ -2,9 +2,8 @@
 
 use std::io::{IsTerminal, Read, stdin, stdout};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{Args, ValueHint};
 use serde_json::{Value, json};
 
 use super::options::Target;
@@ -13,6 +12,7 @@ use crate::ask::{
     self, Adapter, Answer, Ask, Chunk, ErrorKind, Image, Prompt, Sandbox, StopReason,
 };
 use crate::error::{Context, Error, Result};
+use crate::files::NamedPath;
 use crate::home::settings::{Auth, Overrides, Span, spelling};
 use crate::host::Host;
 use crate::session::Signals;
@@ -25,6 +25,9 @@ const SUBSCRIPTION_WARNING: &str = "Warning: this call gives Claude Code your su
 pub struct AskArgs {
     /// The prompt. With `-`, or with none, it is read from stdin
     text: Option<String>,
+    /// Add piped input to the prompt
+    #[arg(long)]
+    stdin: bool,
     /// The system prompt
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     system: Option<String>,
@@ -32,11 +35,11 @@ pub struct AskArgs {
     #[arg(short, long)]
     model: Option<String>,
     /// Earlier turns, as a JSON list of {"role", "content"}
-    #[arg(long, value_name = "FILE")]
-    messages: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::AnyPath)]
+    messages: Option<NamedPath>,
     /// Attach a PNG, JPEG, GIF or WebP file; may be repeated
-    #[arg(long, value_name = "FILE")]
-    image: Vec<PathBuf>,
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::AnyPath)]
+    image: Vec<NamedPath>,
     /// Answer with a JSON object that fits this schema, given inline or as a file
     #[arg(long, value_name = "SCHEMA")]
     json_schema: Option<String>,
@@ -47,7 +50,7 @@ pub struct AskArgs {
     #[arg(long)]
     stream: bool,
     /// List the tiers that work here, and ask nothing
-    #[arg(long, conflicts_with_all = ["text", "messages", "stream"])]
+    #[arg(long, conflicts_with_all = ["text", "stdin", "messages", "stream"])]
     probe: bool,
     /// Use this profile's image and settings instead of the folder's
     #[arg(short = 'P', long, value_name = "PROFILE")]
@@ -66,8 +69,8 @@ struct Guards {
     #[arg(long, value_name = "NAME")]
     adapter: Option<Adapter>,
     /// That CLI's program: on this machine for flags and os, in the image for container
-    #[arg(long, value_name = "PATH")]
-    binary: Option<PathBuf>,
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    binary: Option<NamedPath>,
     /// The deadline; 0 is none [default: 90]
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<Span>,
@@ -75,8 +78,8 @@ struct Guards {
     #[arg(long, value_name = "N")]
     max_bytes: Option<NonZeroUsize>,
     /// Append a line of JSON about the call, with no prompt, answer or key in it
-    #[arg(long, value_name = "FILE")]
-    audit: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::AnyPath)]
+    audit: Option<NamedPath>,
     /// Let well-known injection phrases through
     #[arg(long)]
     no_gate: bool,
@@ -121,7 +124,17 @@ async fn attempt(args: &AskArgs, host: Host) -> Result<Result<(), ask::Error>> {
     // A dropped stream's task gets its turn to kill its processes and write its record.
     tokio::task::yield_now().await;
     printer.end_line();
+    // Only now, since the pipe's writer may have been slow to start.
+    if pipe_holds_input() {
+        ui::note("Note: the piped input was not read. Pass --stdin to add it to the prompt.");
+    }
     outcome
+}
+
+fn pipe_holds_input() -> bool {
+    use rustix::fs::{FileType, fstat};
+    fstat(stdin()).is_ok_and(|stat| FileType::from_raw_mode(stat.st_mode) == FileType::Fifo)
+        && rustix::io::ioctl_fionread(stdin()).is_ok_and(|waiting| waiting > 0)
 }
 
 impl Guards {
@@ -140,8 +153,10 @@ impl AskArgs {
         let mut builder = Ask::builder().subscription_login(guards.uses_subscription());
         builder = guards.sandbox.into_iter().fold(builder, ask::Builder::sandbox);
         builder = guards.adapter.into_iter().fold(builder, ask::Builder::adapter);
-        builder = guards.binary.iter().fold(builder, ask::Builder::binary);
-        builder = guards.audit.iter().fold(builder, ask::Builder::audit);
+        // Each is checked where it is opened.
+        builder =
+            guards.binary.iter().map(NamedPath::unchecked).fold(builder, ask::Builder::binary);
+        builder = guards.audit.iter().map(NamedPath::unchecked).fold(builder, ask::Builder::audit);
         if let Some(Span(timeout)) = guards.timeout {
             builder = builder.timeout(timeout);
         }
@@ -155,23 +170,29 @@ impl AskArgs {
     }
 
     fn prompt(&self, host: &Host) -> Result<Prompt> {
+        let piped = || read_text(host, &NamedPath::new("-"));
         let text = match (self.text.as_deref(), &self.messages) {
+            (None, _) if self.stdin => Some(piped()?),
             (None, Some(_)) => None,
             (None, None) if stdin().is_terminal() => {
                 return Err(
                     Error::new("there is no prompt").hint("give it as an argument, or pipe it in")
                 );
             }
-            (Some("-"), _) | (None, None) => Some(read_text(host, Path::new("-"))?),
+            (Some("-"), _) | (None, None) => Some(piped()?),
+            (Some(text), _) if self.stdin => match piped()? {
+                input if input.trim().is_empty() => Some(text.to_owned()),
+                input => Some(format!("{}\n\n{input}", text.trim_end())),
+            },
             (Some(text), _) => Some(text.to_owned()),
         };
         let mut prompt = match &self.messages {
             None => Prompt::from_json("", self.system.clone(), text)?,
             Some(path) => Prompt::from_json(&read_text(host, path)?, self.system.clone(), text)
-                .context(path.display())?,
+                .context(path)?,
         };
         for path in &self.image {
-            prompt = prompt.image(Image::new(read(host, path)?).context(path.display())?);
+            prompt = prompt.image(Image::new(read(host, path)?).context(path)?);
         }
         if let Some(schema) = &self.json_schema {
             prompt = prompt.json_schema(parse_schema(host, schema)?);
@@ -182,17 +203,15 @@ impl AskArgs {
 
 fn parse_schema(host: &Host, given: &str) -> Result<Value> {
     let inline = given.trim_start().starts_with(['{', '[']);
-    let text = if inline { Ok(given.to_owned()) } else { read_text(host, Path::new(given)) };
+    let text = if inline { Ok(given.to_owned()) } else { read_text(host, &NamedPath::new(given)) };
     (text.and_then(|text| Ok(serde_json::from_str(&text)?)).context("--json-schema"))
         .map_err(|error| error.hint("give a JSON schema, or the path of a file that holds one"))
 }
 
 /// A file, or stdin for `-`. Reading stops at the limit, so an endless one is refused too.
-fn read(host: &Host, path: &Path) -> Result<Vec<u8>> {
-    let source: Box<dyn Read> = match path.to_str() {
-        Some("-") => Box::new(stdin()),
-        _ => Box::new(fs_err::File::open(host.resolve(path))?),
-    };
+fn read(host: &Host, path: &NamedPath) -> Result<Vec<u8>> {
+    let source: Box<dyn Read> =
+        if path.is_dash() { Box::new(stdin()) } else { Box::new(path.open(host)?) };
     let mut bytes = Vec::new();
     source.take(ask::MAX_PROMPT_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > ask::MAX_PROMPT_BYTES {
@@ -202,7 +221,7 @@ fn read(host: &Host, path: &Path) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-fn read_text(host: &Host, path: &Path) -> Result<String> {
+fn read_text(host: &Host, path: &NamedPath) -> Result<String> {
     let text = text::decode(&read(host, path)?);
     if text.contains('\0') {
         let error = Error::new("the input is not text");

@@ -10,7 +10,7 @@ use super::options::Target;
 use super::ui;
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::home::settings::keys::{self, KEYS, Key, Shape};
+use crate::home::settings::keys::{self, KEYS, Key};
 use crate::home::settings::{Layers, change_file};
 use crate::home::{Home, Setup};
 use crate::host::Host;
@@ -145,17 +145,7 @@ fn get(setup: &Setup, name: &str, json: bool) -> Result<()> {
 fn set(file: &FileChoice, host: &Host, name: &str, typed: Option<&str>) -> Result<()> {
     let (key, entry) = keys::find(name)?;
     let path = file.prepare(host)?;
-    let change = |current: Option<Value>| {
-        let Some(entry) = entry.filter(|_| key.shape == Shape::Table) else {
-            return typed.map(|typed| key.value_from(typed));
-        };
-        let mut entries = current.and_then(|value| value.as_table().cloned()).unwrap_or_default();
-        match typed {
-            Some(typed) => entries.insert(entry.into(), typed.into()),
-            None => entries.remove(entry),
-        };
-        (!entries.is_empty()).then_some(entries.into())
-    };
+    let change = |current| key.changed_to(current, entry, typed);
     change_file(&Home::locate(host), &path, key, change)?;
     ui::note(format_args!("Changed {} in {}", key.name, ui::short_path(host, &path)));
     Ok(())

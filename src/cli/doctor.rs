@@ -12,6 +12,7 @@ use crate::claude::{self, Credential};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::home::Setup;
+use crate::home::settings::recommended::{self, Recommended};
 use crate::host::Host;
 use crate::session::{Command, Prepared, Request, Session, Workspace, image};
 use crate::text;
@@ -31,6 +32,15 @@ struct Check {
     ok: bool,
     detail: String,
     fix: Option<String>,
+}
+
+/// A value that a new profile would have. Going without it is no fault.
+#[derive(Serialize)]
+struct Offer {
+    key: &'static str,
+    value: &'static str,
+    detail: String,
+    command: String,
 }
 
 #[derive(Default)]
@@ -54,10 +64,18 @@ impl Checks {
 
 pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
     let mut checks = Checks::default();
-    examine(&mut checks, &args.target, host).await;
+    let mut offers = Vec::new();
+    let loaded = args.target.setup(host, Default::default()).and_then(|setup| {
+        offers = offers_for(&setup)?;
+        let detail = format!("profile '{}'", setup.profile.name);
+        Ok((setup, detail))
+    });
+    if let Some(setup) = checks.add("settings", loaded) {
+        examine(&mut checks, setup).await;
+    }
     let healthy = checks.0.iter().all(|check| check.ok);
     if args.json {
-        ui::say_json(&serde_json::json!({ "ok": healthy, "checks": checks.0 }))?;
+        ui::say_json(&serde_json::json!({ "ok": healthy, "checks": checks.0, "offers": offers }))?;
         return Ok(u8::from(!healthy));
     }
     let mut rows = Vec::new();
@@ -66,16 +84,25 @@ pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
         rows.push(vec![mark.to_string(), name.into(), text::printable_lines(&detail)]);
         rows.extend(fix.map(|fix| vec![String::new(), String::new(), format!("fix: {fix}")]));
     }
+    for Offer { detail, command, .. } in offers {
+        rows.push(vec![style("tip").cyan().to_string(), "profile".into(), detail]);
+        rows.push(vec![String::new(), String::new(), format!("for this one: {command}")]);
+    }
     ui::say(ui::table(&rows));
     Ok(u8::from(!healthy))
 }
 
-async fn examine(checks: &mut Checks, target: &Target, host: Host) -> Option<()> {
-    let loaded = target.setup(host, Default::default()).map(|setup| {
-        let detail = format!("profile '{}'", setup.profile.name);
-        (setup, detail)
-    });
-    let mut setup = checks.add("settings", loaded)?;
+fn offers_for(setup: &Setup) -> Result<Vec<Offer>> {
+    let offer = |&Recommended { key, value, effect }| Offer {
+        key,
+        value,
+        detail: format!("a new profile {effect}"),
+        command: setup.command(&shell_words::join(["config", "set", key, value])),
+    };
+    Ok(recommended::missing(&setup.home, &setup.profile)?.into_iter().map(offer).collect())
+}
+
+async fn examine(checks: &mut Checks, mut setup: Setup) -> Option<()> {
     checks.add_text("files", own_files(&setup));
     checks.add_text(
         "credential",

@@ -6,8 +6,8 @@ use clap::Args;
 
 use super::options::{Boundary, Choice, Target};
 use super::question::{self, Answer, Answers};
-use super::report;
 use super::ui::{self, Reporter};
+use super::{profile, report};
 use crate::claude;
 use crate::error::Result;
 use crate::home::Setup;
@@ -74,6 +74,9 @@ pub fn request(workspace: Workspace, boundary: &Boundary) -> Request {
 
 pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     let mut choice = args.target().choose(&host)?;
+    if !args.dry_run && !args.answers.yes {
+        profile::create_on_first_launch(&host, &choice.profile)?;
+    }
     let setup = Setup::load(host, &choice.profile, args.overrides())?;
     let reporter = Reporter::new();
     if let Some(branch) = &args.worktree {
@@ -90,8 +93,8 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
             Some(ClaudeArgs::resolve(args.args.as_deref(), &choice.folder, &setup.profile)?),
         ),
     };
-    let words = own_args.iter().flat_map(|own| &own.words).chain(&args.extra);
-    let command = Command::new([program].into_iter().chain(words.map(String::as_str)));
+    let words = own_args.as_ref().map_or(args.extra.clone(), |own| own.followed_by(&args.extra));
+    let command = Command::new([program].into_iter().chain(words.iter().map(String::as_str)));
     let request = request(choice.workspace(), &args.boundary);
     if args.dry_run {
         let (prepared, engine_error) = Prepared::preview(&setup, request).await?;

@@ -2,9 +2,9 @@
 
 use clap::Args;
 
-use super::launch;
 use super::options::{Boundary, Target};
 use super::ui::{self, Reporter};
+use super::{launch, profile};
 use crate::claude::{self, Credential};
 use crate::error::Result;
 use crate::host::Host;
@@ -22,6 +22,7 @@ pub struct LoginArgs {
 }
 
 pub async fn run(args: LoginArgs, host: Host) -> Result<u8> {
+    profile::create_on_first_launch(&host, &args.target.choose(&host)?.profile)?;
     let mut setup = args.target.setup(host, args.boundary.overrides())?;
     // It is written for a workspace, and this session has none.
     setup.settings.container.on_create.clear();

@@ -11,12 +11,17 @@ use crate::host::Host;
 use crate::text;
 
 fn arrow(folder: &Path, profile: impl std::fmt::Display) -> String {
+    let profile = text::shortened(&profile.to_string(), 256);
     text::printable(&format!("{} → {profile}", folder.display()))
 }
 
 pub fn list(home: &Home, folder: &Path) -> Result<()> {
-    let mapping = home.mappings()?.nearest(folder)?;
-    let profile = mapping.as_ref().map_or("(no mapping)", |mapping| mapping.profile.as_str());
+    let mappings = home.mappings()?;
+    if let Err(error) = mappings.nearest(folder) {
+        ui::note(text::printable(&format!("Warning: {error}; {}", error.hints.join("; "))));
+    }
+    let profile =
+        mappings.nearest_as_written(folder).map_or("(no mapping)".into(), |(_, name)| name);
     let mut names = home.profile_names()?;
     names.extend(names.is_empty().then(|| "(no profiles)".into()));
     ui::say(format_args!("{}\n\nprofiles:\n  {}", arrow(folder, profile), names.join("\n  ")));
@@ -56,18 +61,17 @@ pub fn map(host: &Host, target: &Target, answers: Answers) -> Result<()> {
 
 pub fn unmap(home: &Home, folder: &Path, answers: Answers) -> Result<()> {
     let missing = Error::new(format!("{} has no mapping of its own", folder.display()));
-    let mapping = home
-        .mappings()?
-        .nearest(folder)?
+    let mappings = home.mappings()?;
+    let (mapped, profile) = (mappings.nearest_as_written(folder))
         .ok_or_else(|| missing.clone().hint("`clause -L` lists the mappings"))?;
-    if mapping.workspace != folder {
-        let parent = mapping.workspace.to_string_lossy();
+    if mapped != folder {
+        let parent = mapped.to_string_lossy();
         return Err(missing.hint(format!(
             "it inherits one: `clause -u -w {}` removes that",
             shell_words::quote(&parent)
         )));
     }
-    if answers.confirm(&format!("Remove {}?", arrow(folder, &mapping.profile)))? {
+    if answers.confirm(&format!("Remove {}?", arrow(folder, profile)))? {
         home.change_mappings(|mappings| {
             mappings.remove(folder);
             Ok(())

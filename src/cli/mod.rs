@@ -33,6 +33,8 @@ mod server_control;
 mod session;
 mod status;
 mod suggest;
+#[cfg(test)]
+mod tests;
 mod ui;
 mod undo;
 
@@ -41,10 +43,12 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::Result;
+use crate::files::Lock;
 use crate::home::Home;
 use crate::host::Host;
 use crate::session::registry::Registry;
 use crate::session::standby;
+use crate::text;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -127,10 +131,15 @@ pub fn main() -> ExitCode {
         Err(usage) => return ui::usage(&usage, argv::meant(&words, &root, &usage)),
     };
     crate::host::raise_descriptor_limit();
+    Lock::on_long_wait(|path| {
+        let path = text::printable(&path.to_string_lossy());
+        ui::note(format_args!("Waiting for another clause command, which holds {path}"));
+    });
     let run = || {
         // One thread starts fastest, and all that is slow has a thread of its own.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let host = crate::home::read_host()?;
+        host.check_own_variables()?;
         let registry = Registry::new(&Home::locate(&host));
         let outcome = runtime.block_on(run(cli, host));
         if outcome.is_err() {

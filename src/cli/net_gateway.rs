@@ -1,16 +1,16 @@
 //! `clause net gateway`: the proxy and the broker on a port, for containers that others start.
 
 use std::net::{IpAddr, SocketAddr};
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, ValueHint};
 use tokio::net::TcpListener;
 
 use super::{domains, ui};
 use crate::claude::Credential;
 use crate::error::{Error, Result};
+use crate::files::NamedPath;
 use crate::gateway::{Broker, Gateway, Proxy, Reload, Service, Spec, Upstream};
 use crate::home::Setup;
 use crate::home::settings::NetworkMode;
@@ -36,14 +36,14 @@ pub struct GatewayArgs {
     #[arg(long, value_name = "HOST")]
     allow: Vec<String>,
     /// Allow the hosts in this file, one a line [default: /etc/allowed-domains.txt]
-    #[arg(long, value_name = "FILE")]
-    allowed_domains: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::AnyPath)]
+    allowed_domains: Option<NamedPath>,
 }
 
 pub async fn run(args: GatewayArgs, mut setup: Setup) -> Result<()> {
     let mut signals = Signals::listen()?;
     setup.overrides.flag("network.allow", Some(args.allow));
-    let file = domains::file(&setup.host, args.allowed_domains.as_deref());
+    let file = domains::file(args.allowed_domains.as_ref());
     setup.home.create()?;
     let spec = Spec {
         proxy: Some(proxy(&setup, file)?),
@@ -82,13 +82,14 @@ pub async fn listen(address: SocketAddr) -> Result<TcpListener> {
 }
 
 /// The rules follow the settings and the file of domains while it runs.
-fn proxy(setup: &Setup, domains: Option<PathBuf>) -> Result<Proxy> {
+fn proxy(setup: &Setup, domains: Option<NamedPath>) -> Result<Proxy> {
     let mut files = vec![setup.home.config_file(), setup.profile.settings_file()];
-    files.extend(domains.clone());
+    files.extend(domains.as_ref().map(|file| setup.host.resolve(file.unchecked())));
     let original = setup.clone();
     let load = move || {
         let mut setup = original.clone();
-        setup.overrides.flag("network.allow", domains.as_deref().map(domains::read).transpose()?);
+        let rules = domains.as_ref().map(|file| domains::read(&setup.host, file));
+        setup.overrides.flag("network.allow", rules.transpose()?);
         let mut policy = plan::policy(&setup.reload()?);
         if policy.mode == NetworkMode::Open {
             policy.mode = NetworkMode::Allowlist;

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use clap::Args;
 use clap::builder::FalseyValueParser;
+use clap::{Args, ValueHint};
 
 use super::ui;
 use crate::error::Result;
+use crate::files::NamedPath;
 use crate::home::mappings::Mapping;
 use crate::home::settings::{Auth, NetworkMode, Overrides, spelling};
 use crate::home::{Home, ProfileName, Setup};
@@ -21,8 +22,8 @@ pub struct Target {
     #[arg(short = 'P', long, value_name = "PROFILE")]
     pub profile: Option<String>,
     /// Use this folder instead of the current one
-    #[arg(short, long, visible_alias = "workdir", value_name = "DIR", allow_hyphen_values = true)]
-    pub workspace: Option<PathBuf>,
+    #[arg(short, long, visible_alias = "workdir", value_name = "DIR", allow_hyphen_values = true, value_hint = ValueHint::AnyPath)]
+    pub workspace: Option<NamedPath>,
 }
 
 pub struct Choice {
@@ -37,14 +38,16 @@ pub struct Choice {
 impl Target {
     pub fn folder(&self, host: &Host) -> Result<PathBuf> {
         match &self.workspace {
-            Some(named) => Home::locate(host).named_workspace(host, named),
+            Some(named) => Home::locate(host).named_workspace(host, named.unchecked()),
             None => host.folder(&host.cwd),
         }
     }
 
     pub fn choose(&self, host: &Host) -> Result<Choice> {
         let folder = self.folder(host)?;
-        let mapping = Home::locate(host).mappings()?.nearest(&folder)?;
+        let mapping = Home::locate(host).mappings()?.nearest(&folder);
+        // A broken line does not stand in the way of a profile that was named.
+        let mapping = if self.profile.is_some() { mapping.unwrap_or(None) } else { mapping? };
         let profile = match (&self.profile, &mapping) {
             (Some(named), _) => ProfileName::parse(named)?,
             (None, Some(mapping)) => mapping.profile.clone(),

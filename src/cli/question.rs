@@ -37,7 +37,7 @@ impl Answer {
     }
 }
 
-fn at_terminal() -> bool {
+pub fn at_terminal() -> bool {
     stdin().is_terminal() && stderr().is_terminal()
 }
 

@@ -2,13 +2,12 @@
 
 use std::fmt::Display;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
-use std::path::PathBuf;
 use std::process::Stdio;
 use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{Args, ValueHint};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::AsyncReadExt;
 use tokio::net::TcpListener;
@@ -19,6 +18,7 @@ use super::ui::{self, Reporter};
 use super::{domains, net_gateway};
 use crate::claude::Credential;
 use crate::error::{Context, Error, Result};
+use crate::files::NamedPath;
 use crate::home::settings::{NetworkMode, Span};
 use crate::host::Host;
 use crate::server::instance::{Instance, Record};
@@ -60,8 +60,8 @@ pub struct ServerArgs {
     #[command(flatten)]
     target: Target,
     /// Show this folder, read-only, at /workspace/context
-    #[arg(long, value_name = "DIR")]
-    context: Option<PathBuf>,
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::AnyPath)]
+    context: Option<NamedPath>,
     /// Run /prompt in this image instead of the profile's [env: CLAUDEBOX_IMAGE]
     #[arg(long, value_name = "REF")]
     image: Option<String>,
@@ -78,8 +78,8 @@ pub struct ServerArgs {
     #[arg(long, value_name = "N", default_value_t = 2, help_heading = "Limits")]
     warm: usize,
     /// Allow the hosts in this file, one a line
-    #[arg(long, value_name = "FILE", help_heading = "Boundary")]
-    allowed_domains: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", help_heading = "Boundary", value_hint = ValueHint::AnyPath)]
+    allowed_domains: Option<NamedPath>,
     #[arg(long = DETACHED, hide = true)]
     detached: bool,
     #[command(flatten)]
@@ -202,32 +202,30 @@ impl ServerArgs {
         let mut overrides = self.boundary.overrides();
         // A chat quotes such phrases in earnest, and a sealed call has nothing to give away.
         overrides.default_to("ask.injection_gate", false);
-        let domains = domains::file(&host, self.allowed_domains.as_deref());
+        let domains = domains::file(self.allowed_domains.as_ref());
         match (domains, no_container) {
             (Some(file), true) => {
-                return Err(Error::new(format!(
-                    "{} cannot be enforced with --no-container",
-                    file.display()
-                ))
-                .hint("give it to a `clause net gateway` in a container of its own instead"));
+                return Err(Error::new(format!("{file} cannot be enforced with --no-container"))
+                    .hint("give it to a `clause net gateway` in a container of its own instead"));
             }
             (None, true) => {}
             (file, false) => {
                 file.as_ref().inspect(|_| self.boundary.warn_if_open("--allowed-domains"));
                 overrides.default_to("network.mode", NetworkMode::Allowlist.name());
-                overrides.flag("network.allow", file.as_deref().map(domains::read).transpose()?);
+                let rules = file.map(|file| domains::read(&host, &file)).transpose()?;
+                overrides.flag("network.allow", rules);
             }
         }
-        let folder =
-            |path: &Option<PathBuf>| path.as_ref().map(|path| host.folder(path)).transpose();
+        let workspace = self.target.workspace.as_ref().map(|_| self.target.folder(&host));
+        let context = self.context.as_ref().map(|path| path.folder(&host).context("--context"));
         let image = self.image.clone().or(host.var("CLAUDEBOX_IMAGE").map(Into::into));
         Ok(Config {
             guard,
             openai: self.openai || switch(&host, "OPENAI_COMPAT"),
             no_container,
             folders: Folders {
-                workspace: folder(&self.target.workspace)?,
-                context: folder(&self.context)?,
+                workspace: workspace.transpose()?,
+                context: context.transpose()?.map(|folder| folder.path().into()),
             },
             image: image.filter(|_| !no_container),
             max_concurrent,

@@ -52,7 +52,7 @@ pub fn run(args: SessionArgs, host: Host) -> Result<()> {
     match args.action.unwrap_or(Action::List) {
         Action::List => {
             let (records, damaged) = conversations.list()?;
-            damaged.iter().for_each(|error| ui::note(format_args!("Skipped: {error}")));
+            damaged.iter().for_each(|file| ui::note(format_args!("Skipped: {}", file.error)));
             if args.json {
                 return ui::say_json(&records);
             }

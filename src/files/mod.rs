@@ -1,14 +1,17 @@
 //! The one way to read and write files: clause's own here, a container's in [`Untrusted`].
 
 mod copy;
+mod lock;
 pub mod named;
 mod untrusted;
 
-use std::fs::{DirBuilder, File, OpenOptions, TryLockError};
+use std::fs::DirBuilder;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
+pub use lock::Lock;
+pub use named::NamedPath;
 pub use untrusted::Untrusted;
 
 use crate::error::{Context, Result};
@@ -57,39 +60,4 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
         Ok(())
     };
     replace().context(format_args!("cannot write {}", path.display()))
-}
-
-/// An exclusive lock, released when dropped or when the process dies.
-#[derive(Debug)]
-pub struct Lock {
-    _file: File,
-}
-
-impl Lock {
-    pub fn acquire(path: &Path) -> Result<Self> {
-        let file = open_lock_file(path)?;
-        file.lock().context(format_args!("cannot lock {}", path.display()))?;
-        Ok(Self { _file: file })
-    }
-
-    /// `None` if someone else holds the lock.
-    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
-        let file = open_lock_file(path)?;
-        match file.try_lock() {
-            Ok(()) => Ok(Some(Self { _file: file })),
-            Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(cause)) => {
-                Err(cause).context(format_args!("cannot lock {}", path.display()))
-            }
-        }
-    }
-}
-
-fn open_lock_file(path: &Path) -> Result<File> {
-    OpenOptions::new()
-        .create(true)
-        .append(true)
-        .mode(0o600)
-        .open(path)
-        .context(format_args!("cannot open {}", path.display()))
 }

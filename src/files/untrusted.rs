@@ -49,23 +49,44 @@ impl Untrusted {
 
     /// A regular file, or `None` if the name is missing.
     pub fn file(&self, name: impl AsRef<Path>) -> Result<Option<std::fs::File>> {
-        let path = self.path.join(&name);
-        let reading = format!("cannot read {}", path.display());
-        let irregular =
-            || Error::new(format!("{} is not a regular file", path.display())).hint(NO_LINKS);
-        match if_found(self.dir.symlink_metadata(&name)).context(&reading)? {
-            None => return Ok(None),
-            Some(metadata) if !metadata.is_file() => return Err(irregular()),
-            Some(_) => {}
+        if !self.contains_file(name.as_ref())? {
+            return Ok(None);
         }
-        // A running session can swap the file after the check above, so the handle is checked too.
+        self.open_regular(name.as_ref(), OpenOptions::new().read(true), "read").map(Some)
+    }
+
+    /// A regular file, made for the user alone if the name is missing.
+    pub fn open_to_append(&self, name: impl AsRef<Path>) -> Result<std::fs::File> {
+        self.contains_file(name.as_ref())?;
         let mut options = OpenOptions::new();
-        options.read(true).follow(FollowSymlinks::No).nonblock(true);
-        let file = self.dir.open_with(&name, &options).context(&reading)?;
-        if !file.metadata().context(&reading)?.is_file() {
-            return Err(irregular());
+        self.open_regular(name.as_ref(), options.append(true).create(true).mode(0o600), "write")
+    }
+
+    /// Anything but a regular file is an error.
+    fn contains_file(&self, name: &Path) -> Result<bool> {
+        let path = self.path.join(name);
+        let found = if_found(self.dir.symlink_metadata(name));
+        match found.context(format_args!("cannot read {}", path.display()))? {
+            Some(metadata) if !metadata.is_file() => Err(irregular(&path)),
+            found => Ok(found.is_some()),
         }
-        Ok(Some(file.into_std()))
+    }
+
+    /// A running session can swap a file after it was looked at, so the handle is checked too.
+    fn open_regular(
+        &self,
+        name: &Path,
+        options: &mut OpenOptions,
+        verb: &str,
+    ) -> Result<std::fs::File> {
+        let path = self.path.join(name);
+        let doing = format!("cannot {verb} {}", path.display());
+        options.follow(FollowSymlinks::No).nonblock(true);
+        let file = self.dir.open_with(name, options).context(&doing)?;
+        if !file.metadata().context(&doing)?.is_file() {
+            return Err(irregular(&path));
+        }
+        Ok(file.into_std())
     }
 
     /// A regular file of at most `limit` bytes, or `None` if the name is missing.
@@ -127,4 +148,8 @@ impl Untrusted {
         }
         Ok(current)
     }
+}
+
+fn irregular(path: &Path) -> Error {
+    Error::new(format!("{} is not a regular file", path.display())).hint(NO_LINKS)
 }

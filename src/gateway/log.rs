@@ -121,7 +121,7 @@ fn open_to_append(path: &Path) -> Result<fs_err::File> {
 }
 
 pub(super) fn append(path: &Path, entry: &Entry) -> Result<()> {
-    let _lock = Lock::acquire(&path.with_extension("lock"))?;
+    let _lock = Lock::acquire_silently(&path.with_extension("lock"))?;
     let mut file = open_to_append(path)?;
     file.write_all(entry.line()?.as_bytes())?;
     if file.metadata()?.len() <= MAX_BYTES as u64 {

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::{Home, ProfileName};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::{files, text};
 
 #[derive(Debug, Default)]
@@ -31,14 +31,24 @@ impl Mappings {
 
     /// The workspace's own mapping, else that of its closest parent.
     pub fn nearest(&self, workspace: &Path) -> Result<Option<Mapping>> {
+        let Some((path, name)) = self.nearest_as_written(workspace) else { return Ok(None) };
+        let profile = ProfileName::parse(&name).map_err(|cause| {
+            let folder = path.to_string_lossy();
+            let word = shell_words::quote(&folder);
+            Error::new(format!("clause.conf, at {folder}: {cause}")).hint(format!(
+                "`clause -u -w {word}` removes that mapping, and `clause NAME -m -w {word}` replaces it"
+            ))
+        })?;
+        Ok(Some(Mapping { workspace: path.to_owned(), profile }))
+    }
+
+    /// The same line, whose profile's name may not be valid.
+    pub fn nearest_as_written(&self, workspace: &Path) -> Option<(&Path, String)> {
         let wanted = workspace.as_os_str().as_bytes();
-        let found = (self.lines().filter_map(split))
+        (self.lines().filter_map(split))
             .filter(|(path, _)| wanted.starts_with(path) && workspace.starts_with(as_path(path)))
-            .min_by_key(|(path, _)| std::cmp::Reverse(path.len()));
-        let Some((path, name)) = found else { return Ok(None) };
-        let profile = ProfileName::parse(&String::from_utf8_lossy(name))
-            .context(format_args!("clause.conf, at {}", as_path(path).display()))?;
-        Ok(Some(Mapping { workspace: as_path(path).to_owned(), profile }))
+            .min_by_key(|(path, _)| std::cmp::Reverse(path.len()))
+            .map(|(path, name)| (as_path(path), String::from_utf8_lossy(name).to_lowercase()))
     }
 
     pub fn set(&mut self, workspace: &Path, profile: &ProfileName) -> Result<()> {

@@ -8,6 +8,7 @@ use super::{CLAUDE_DIR, HOME, Inputs, KIT, Workspace, network};
 use crate::claude::credential::{API_KEY, AUTH_TOKEN, CUSTOM_HEADERS, OAUTH_TOKEN};
 use crate::claude::{self, Credential};
 use crate::engine::Facts;
+use crate::error::{Context, Result};
 use crate::home::profile::INNER_GITCONFIG;
 use crate::home::project_id;
 use crate::home::settings::History;
@@ -47,7 +48,7 @@ impl Environment {
     }
 }
 
-pub(super) fn plan(inputs: &Inputs, facts: Option<&Facts>) -> Environment {
+pub(super) fn plan(inputs: &Inputs, facts: Option<&Facts>) -> Result<Environment> {
     let Inputs { setup, request, .. } = *inputs;
     let (host, settings) = (&setup.host, &setup.settings);
     let mut env = facts.map_or_else(|| on_host(inputs), |_| in_container(inputs));
@@ -68,9 +69,10 @@ pub(super) fn plan(inputs: &Inputs, facts: Option<&Facts>) -> Environment {
         env.set_secret(&name.0, value);
     }
     for name in &settings.container.pass_env {
+        host.check_text(&name.0).context("container.pass_env")?;
         host.variables.get(&name.0).inspect(|value| env.set_secret(&name.0, value));
     }
-    env
+    Ok(env)
 }
 
 /// The caller's own, less the credentials: the chosen one is put back, or brokered.

@@ -96,7 +96,7 @@ impl Plan {
             Some(facts) => Some(inputs.container(facts, &gateway)?),
             None => inputs.check_local().map(|()| None)?,
         };
-        env = environment::plan(&inputs, facts).overlaid(env);
+        env = environment::plan(&inputs, facts)?.overlaid(env);
 
         let has_credential = !matches!(survey.credential, Credential::Missing);
         let scope =

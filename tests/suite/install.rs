@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::harness::{Outcome, Sandbox};
+use crate::harness::{Engine, Outcome, Sandbox};
+use crate::mock::{Mock, Reply};
 
 const CHECKOUT: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -193,4 +194,46 @@ fn the_crate_holds_every_embedded_file() {
     assert!(embedded.contains(&checkout.join("defaults/Containerfile")));
     embedded.retain(|path| !shipped.contains(path));
     assert_eq!(embedded, Vec::<PathBuf>::new());
+}
+
+/// The lines of the files in these folders that hold `text`, comments and messages aside.
+fn commands_with(text: &str, folders: &[&str]) -> Vec<String> {
+    let files = folders.iter().flat_map(|name| Path::new(CHECKOUT).join(name).read_dir().unwrap());
+    let texts = files.filter_map(|file| std::fs::read_to_string(file.unwrap().path()).ok());
+    let all = texts.collect::<String>();
+    let is_command = |line: &&str| !line.trim_start().starts_with('#') && !line.contains("fail ");
+    all.lines().filter(is_command).filter(|line| line.contains(text)).map(Into::into).collect()
+}
+
+#[test]
+fn no_script_may_remove_a_package_and_no_ci_job_waits_for_an_answer() {
+    let installs = commands_with("apt-get install", &["shell", "tests/rig", ".github/workflows"]);
+    assert!(installs.len() >= 3 && installs.iter().all(|line| line.contains(" --no-remove ")));
+    let jobs = commands_with("install.sh", &["examples/ci"]);
+    assert!(jobs.len() >= 3 && jobs.iter().all(|line| line.contains(" -y ")), "{jobs:?}");
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_network_trial_asks_the_images_own_package_sources() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    let release =
+        format!("Suite: x\nComponents: main\nSHA256:\n {:064} 9 main/binary-all/Packages\n", 0);
+    let mirror = Mock::start(move |request| match request.path.ends_with("/Release") {
+        true => Reply::raw("text/plain", release.clone()),
+        false => Reply::raw("text/plain", "").status(404),
+    });
+    sandbox.write("sources.list", format!("deb [trusted=yes] {} x main\n", mirror.url()));
+    sandbox.create_folder("empty");
+    sandbox.write("engine.sh", std::fs::read(format!("{CHECKOUT}/shell/engine.sh")).unwrap());
+    let trial = |network: &str| {
+        sandbox.sh(&format!(
+            ". ./engine.sh; engine=docker base=$default_base work=.
+             reaches_packages --network {network} -v $PWD/sources.list:/etc/apt/sources.list \
+                 -v $PWD/empty:/etc/apt/sources.list.d && echo yes || echo no"
+        ))
+    };
+    assert_eq!(trial("host"), "yes", "{}", sandbox.read("run.log"));
+    assert!(mirror.all_requests().iter().all(|request| request.path.contains("Release")));
+    assert_eq!(trial("none"), "no");
 }

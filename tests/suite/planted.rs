@@ -22,6 +22,7 @@ fn a_link_in_a_folders_place_is_never_mounted() {
     }
     sandbox.configure("");
     sandbox.inside(&["-w", "web"], "true").ends(1, "is a link, which a container could have made");
+    sandbox.run(&["server", "--foreground", "-w", "web"]).ends(1, "is a link, which");
     sandbox.sh("mkdir ~/links; ln -s $PWD ~/links/mine");
     sandbox.inside(&["-w", "~/links/mine"], "true").success();
 }

@@ -1,8 +1,6 @@
 //! The options that `run`, `prompt`, `chat` and `cowork` share.
 
-use std::path::{Path, PathBuf};
-
-use clap::{ArgGroup, Args};
+use clap::{ArgGroup, Args, ValueHint};
 use serde_json::{Map, Value};
 use uuid::Uuid;
 
@@ -11,7 +9,7 @@ use crate::claude::credential::{API_KEY, AUTH_TOKEN};
 use crate::claude::flags::{Options, Start, Thread};
 use crate::cli::options::{Boundary, Choice, Target};
 use crate::error::{Context, Error, Result};
-use crate::files::named;
+use crate::files::NamedPath;
 use crate::home::Setup;
 use crate::home::settings::{Effort, Output, Overrides, PermissionMode, spelling};
 use crate::host::Host;
@@ -43,8 +41,8 @@ pub struct HeadlessArgs {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Model")]
     system_prompt: Option<String>,
     /// The same, from a file
-    #[arg(long, value_name = "FILE", conflicts_with = "system_prompt", help_heading = "Model")]
-    system_prompt_file: Option<PathBuf>,
+    #[arg(long, value_name = "FILE", conflicts_with = "system_prompt", help_heading = "Model", value_hint = ValueHint::AnyPath)]
+    system_prompt_file: Option<NamedPath>,
     /// Add to Claude's system prompt
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true, help_heading = "Model")]
     append_system_prompt: Option<String>,
@@ -53,9 +51,9 @@ pub struct HeadlessArgs {
         long,
         value_name = "FILE",
         conflicts_with = "append_system_prompt",
-        help_heading = "Model"
+        help_heading = "Model", value_hint = ValueHint::AnyPath
     )]
-    append_system_prompt_file: Option<PathBuf>,
+    append_system_prompt_file: Option<NamedPath>,
     /// Use this key; others can see it in `ps`, so prefer ANTHROPIC_API_KEY
     #[arg(long, value_name = "KEY", conflicts_with = "auth", help_heading = "Model")]
     api_key: Option<String>,
@@ -125,14 +123,14 @@ pub struct HeadlessArgs {
     no_session_persistence: bool,
 
     /// Work on a copy of this folder
-    #[arg(long, value_name = "DIR", conflicts_with = "workspace", help_heading = "Workspace")]
-    pub seed: Option<PathBuf>,
+    #[arg(long, value_name = "DIR", conflicts_with = "workspace", help_heading = "Workspace", value_hint = ValueHint::AnyPath)]
+    pub seed: Option<NamedPath>,
     /// Keep the copy, as it ends up, in this new or empty folder
-    #[arg(long, value_name = "DIR", help_heading = "Workspace")]
-    pub out: Option<PathBuf>,
+    #[arg(long, value_name = "DIR", help_heading = "Workspace", value_hint = ValueHint::AnyPath)]
+    pub out: Option<NamedPath>,
     /// Mount this folder too, at the same path
-    #[arg(long, value_name = "DIR", help_heading = "Workspace")]
-    add_dir: Vec<PathBuf>,
+    #[arg(long, value_name = "DIR", help_heading = "Workspace", value_hint = ValueHint::AnyPath)]
+    add_dir: Vec<NamedPath>,
     /// A shell command that prepares the container
     #[arg(long, value_name = "COMMAND", help_heading = "Workspace")]
     on_create: Option<String>,
@@ -195,8 +193,9 @@ impl HeadlessArgs {
         else {
             return Ok((setup, choice));
         };
-        let folder = named::folder(&setup.host, workdir.as_ref()).context("claude.workdir")?;
-        let target = Target { workspace: Some(folder.path().into()), ..self.target.clone() };
+        let folder = NamedPath::new(workdir).folder(&setup.host).context("claude.workdir")?;
+        let target =
+            Target { workspace: Some(NamedPath::new(folder.path())), ..self.target.clone() };
         let choice = target.choose(&setup.host)?;
         match choice.mapping {
             Some(_) => Ok((Setup::load(setup.host, &choice.profile, setup.overrides)?, choice)),
@@ -206,13 +205,12 @@ impl HeadlessArgs {
 
     pub fn options(&self, setup: &Setup) -> Result<Options> {
         let (host, settings) = (&setup.host, &setup.settings.claude);
-        let text = |flag: &str, text: &Option<String>, file: &Option<PathBuf>| {
-            let read = |path: &PathBuf| named::read_text(host, path, MAX_FILE_BYTES).context(flag);
+        let text = |flag: &str, text: &Option<String>, file: &Option<NamedPath>| {
+            let read = |path: &NamedPath| path.read_text(host, MAX_FILE_BYTES).context(flag);
             file.as_ref().map(read).or(text.clone().map(Ok)).transpose()
         };
         let object = |flag: &str, given: &String| json_object(host, given).context(flag);
-        let folder =
-            |path: &PathBuf| Ok(named::folder(host, path).context("--add-dir")?.path().into());
+        let folder = |path: &NamedPath| Ok(path.folder(host).context("--add-dir")?.path().into());
         let servers = if self.mcp_config.is_empty() {
             settings.mcp_config.as_slice()
         } else {
@@ -265,7 +263,7 @@ impl HeadlessArgs {
 fn json_object(host: &Host, given: &str) -> Result<Map<String, Value>> {
     let text = match given.trim_start().starts_with(['{', '[']) {
         true => given.to_owned(),
-        false => named::read_text(host, Path::new(given), MAX_FILE_BYTES)?,
+        false => NamedPath::new(given).read_text(host, MAX_FILE_BYTES)?,
     };
     serde_json::from_str(&text)
         .map_err(|cause| Error::from(cause).hint("give a JSON object, or a file that holds one"))

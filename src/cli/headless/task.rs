@@ -1,15 +1,14 @@
 //! Reads the task from arguments, a file or stdin.
 
 use std::io::{IsTerminal, stdin};
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use clap::{Args, ValueEnum};
+use clap::{Args, ValueEnum, ValueHint};
 
 use crate::agent::TurnInput;
 use crate::cli::ui;
 use crate::error::{Context, Error, Result};
-use crate::files::named;
+use crate::files::NamedPath;
 use crate::host::Host;
 use crate::session::terminal;
 use crate::text;
@@ -25,8 +24,8 @@ pub struct TaskArgs {
     #[arg(value_name = "TASK")]
     words: Vec<String>,
     /// Read the task from a file
-    #[arg(short, long, conflicts_with = "words")]
-    file: Option<PathBuf>,
+    #[arg(short, long, conflicts_with = "words", value_hint = ValueHint::AnyPath)]
+    file: Option<NamedPath>,
     /// Ignore piped input
     #[arg(long)]
     no_stdin: bool,
@@ -43,7 +42,7 @@ pub enum InputFormat {
 
 impl TaskArgs {
     fn names_stdin(&self) -> bool {
-        self.words == ["-"] || self.file.as_deref() == Some(Path::new("-"))
+        self.words == ["-"] || self.file.as_ref().is_some_and(NamedPath::is_dash)
     }
 
     fn is_on_stdin(&self) -> bool {
@@ -75,7 +74,7 @@ impl TaskArgs {
             Some(path) => {
                 // It may be a pipe.
                 let host = host.clone();
-                let read = move || named::read_text(&host, &path, MAX_BYTES).context("--file");
+                let read = move || path.read_text(&host, MAX_BYTES).context("--file");
                 tokio::task::spawn_blocking(read).await.map_err(std::io::Error::from)??
             }
             None => self.words.join(" "),

@@ -12,12 +12,15 @@ use super::layers::check;
 use crate::error::{Error, Result};
 use crate::text;
 
+const MAX_QUOTED_BYTES: usize = 200;
+
 /// Every key that the file sets. An error shows its line.
 pub fn parse(text: &str, path: &Path) -> Result<Vec<(&'static Key, Value)>> {
     let locate = |offset: usize, mut error: Error| {
         let before = &text.as_bytes()[..offset.min(text.len())];
         let index = memchr::memchr_iter(b'\n', before).count();
-        let line = text::printable(text.lines().nth(index).unwrap_or_default());
+        let line = text.lines().nth(index).unwrap_or_default();
+        let line = text::printable(&text::shortened(line, MAX_QUOTED_BYTES));
         let number = index + 1;
         error.message =
             format!("{}:{number}: {}\n  {number} | {line}", path.display(), error.message);
@@ -53,9 +56,23 @@ pub fn parse(text: &str, path: &Path) -> Result<Vec<(&'static Key, Value)>> {
     Ok(found)
 }
 
-/// claude-agent's `config.env`: `NAME=VALUE` lines, with optional quotes.
+/// claude-agent's `config.env`: `NAME=VALUE` lines, with optional `export`, quotes and comments.
 pub fn parse_env(text: &str) -> BTreeMap<&str, &str> {
     (text.lines().filter_map(|line| line.split_once('=')))
-        .map(|(name, value)| (name.trim(), value.trim().trim_matches(['"', '\''])))
+        .map(|(name, value)| (name.trim().trim_start_matches("export ").trim(), env_value(value)))
         .collect()
+}
+
+/// A comment starts at a `#` after a space, unless that is inside quotes or inline JSON.
+fn env_value(written: &str) -> &str {
+    let comments = written.match_indices('#').map(|(at, _)| &written[..at]);
+    let mut values = comments.filter(|before| before.ends_with([' ', '\t'])).map(str::trim);
+    let is_whole = |value: &&str| match value.chars().next() {
+        Some(quote @ ('"' | '\'')) => value[1..].ends_with(quote),
+        Some('{') => value.ends_with('}'),
+        _ => true,
+    };
+    let value = values.find(is_whole).unwrap_or(written.trim());
+    let unquoted = |quote| value.strip_prefix(quote)?.strip_suffix(quote);
+    ['"', '\''].into_iter().find_map(unquoted).unwrap_or_else(|| value.trim_matches(['"', '\'']))
 }

@@ -125,6 +125,22 @@ pub(super) fn unknown(name: &str) -> Error {
 }
 
 impl Key {
+    /// A file's value once the key, or one entry of its table, is set to `typed` or unset.
+    pub fn changed_to(
+        &self,
+        current: Option<Value>,
+        entry: Option<&str>,
+        typed: Option<&str>,
+    ) -> Option<Value> {
+        let Some(entry) = entry else { return typed.map(|typed| self.value_from(typed)) };
+        let mut entries = current.and_then(|value| value.as_table().cloned()).unwrap_or_default();
+        match typed {
+            Some(typed) => entries.insert(entry.into(), typed.into()),
+            None => entries.remove(entry),
+        };
+        (!entries.is_empty()).then_some(entries.into())
+    }
+
     /// Reads a value as it is typed in a shell or a variable. Lists may be TOML or `a,b`.
     pub fn value_from(&self, typed: &str) -> Value {
         let literal = |text: &str| text.parse::<Value>().unwrap_or_else(|_| text.into());

@@ -5,6 +5,7 @@ mod edit;
 mod file;
 pub mod keys;
 mod layers;
+pub mod recommended;
 mod rule;
 mod values;
 

@@ -94,3 +94,19 @@ fn setting_a_key_keeps_comments() {
         "# top\n[network]\n# why\nmode = \"audit\" # note\nallow = [\n  # one\n  \"a.test\", \"b.test\",\n]\n"
     );
 }
+
+#[test]
+fn a_comment_in_config_env_is_no_part_of_the_value() {
+    for (line, value) in [
+        ("A=opus  # checked", "opus"),
+        ("export A = opus\t#it's = checked", "opus"),
+        ("A='a # b' # c", "a # b"),
+        (r#"A="say 'a'" # "c""#, "say 'a'"),
+        ("A=a#b", "a#b"),
+        ("A= # nothing", ""),
+        (r#"A={"a": "b # c"} # d"#, r#"{"a": "b # c"}"#),
+        ("A=opus\n# A=haiku", "opus"),
+    ] {
+        assert_eq!(file::parse_env(line)["A"], value, "{line}");
+    }
+}

@@ -49,7 +49,11 @@ impl Stack {
     }
 
     fn compose(&self, args: &[&str]) -> crate::harness::Outcome {
-        let mut command = self.sandbox.program("docker-compose");
+        // Docker's own packages have only the plugin.
+        let standalone = which::which("docker-compose").is_ok();
+        let mut command =
+            self.sandbox.program(if standalone { "docker-compose" } else { "docker" });
+        command.args((!standalone).then_some("compose"));
         self.sandbox.finish(command.args(args).stdin(std::process::Stdio::null()).spawn().unwrap())
     }
 }

@@ -1,0 +1,70 @@
+//! Locks between clause's processes.
+
+use std::fs::{File, OpenOptions, TryLockError};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use crate::error::{Context, Result};
+
+const LONG_WAIT: Duration = Duration::from_secs(2);
+
+/// Unset in the library, which prints nothing.
+static ON_LONG_WAIT: OnceLock<fn(&Path)> = OnceLock::new();
+
+/// An exclusive lock, released when dropped or when the process dies.
+#[derive(Debug)]
+pub struct Lock {
+    _file: File,
+}
+
+impl Lock {
+    /// Names the function that tells the user of a long wait.
+    pub fn on_long_wait(tell: fn(&Path)) {
+        ON_LONG_WAIT.get_or_init(|| tell);
+    }
+
+    pub fn acquire(path: &Path) -> Result<Self> {
+        if let Some(lock) = Self::try_acquire(path)? {
+            return Ok(lock);
+        }
+        let (_waiting, ended) = mpsc::channel::<()>();
+        let shown = path.to_owned();
+        std::thread::Builder::new().spawn(move || {
+            if ended.recv_timeout(LONG_WAIT) == Err(RecvTimeoutError::Timeout) {
+                ON_LONG_WAIT.get().inspect(|tell| tell(&shown));
+            }
+        })?;
+        Self::acquire_silently(path)
+    }
+
+    /// For a wait that holds up nobody.
+    pub fn acquire_silently(path: &Path) -> Result<Self> {
+        let file = open(path)?;
+        file.lock().context(format_args!("cannot lock {}", path.display()))?;
+        Ok(Self { _file: file })
+    }
+
+    /// `None` if someone else holds the lock.
+    pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
+        let file = open(path)?;
+        match file.try_lock() {
+            Ok(()) => Ok(Some(Self { _file: file })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(cause)) => {
+                Err(cause).context(format_args!("cannot lock {}", path.display()))
+            }
+        }
+    }
+}
+
+fn open(path: &Path) -> Result<File> {
+    OpenOptions::new()
+        .create(true)
+        .append(true)
+        .mode(0o600)
+        .open(path)
+        .context(format_args!("cannot open {}", path.display()))
+}
