@@ -44,6 +44,16 @@ impl Error {
         self
     }
 
+    /// For an error that comes from another process.
+    pub fn with_exit_code(self, code: u8) -> Self {
+        self.kind(match code {
+            2 => Kind::Authentication,
+            124 => Kind::Timeout,
+            129.. => Kind::Signal(code - 128),
+            _ => Kind::General,
+        })
+    }
+
     pub fn exit_code(&self) -> u8 {
         match self.kind {
             Kind::General => 1,

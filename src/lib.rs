@@ -5,16 +5,24 @@ pub mod ask;
 mod checkpoint;
 mod claude;
 mod cli;
+mod diagnostics;
 mod engine;
 mod error;
 mod files;
 mod gateway;
+#[cfg(target_os = "linux")]
+mod guest;
 mod home;
 mod host;
+mod image;
 mod json;
+mod observer;
 mod plan;
+mod protocol;
 mod server;
 mod session;
+mod signals;
+mod terminal;
 mod text;
 mod workspace;
 

@@ -5,7 +5,6 @@ pub mod cowork;
 mod report;
 mod run;
 mod seed;
-mod stoppable;
 mod summary;
 mod turn;
 mod updates;

@@ -18,8 +18,10 @@ use crate::engine::{Engine, Mount};
 use crate::error::{Error, Kind, Result};
 use crate::files::NamedPath;
 use crate::home::Setup;
+use crate::observer::Observer;
 use crate::session::registry::Registry;
-use crate::session::{Observer, Prepared, Request, Session, Signals, Workspace};
+use crate::session::{Isolation, Prepared, Purpose, Request, Session, Workspace};
+use crate::signals::Signals;
 
 pub struct HeadlessRun {
     pub label: &'static str,
@@ -149,10 +151,8 @@ impl RunResources<'_> {
             image,
             mounts: options.add_dirs.iter().map(same_path).collect(),
             credential: Some(credential),
-            no_container,
-            // No later command could use a container that mounts this copy.
-            standby: !copied,
-            ..Request::new(label)
+            isolation: Isolation::of_flag(no_container),
+            ..Request::new(label, Purpose::Headless)
         };
         let prepared = Prepared::gather(setup, request).await?;
         self.conversation =

@@ -8,7 +8,8 @@ use tokio::net::TcpListener;
 use super::{Report, Turn, TurnInput};
 use crate::home::{ProfileName, Setup};
 use crate::host::Host;
-use crate::session::{Command, Prepared, Quiet, Request};
+use crate::observer::Quiet;
+use crate::session::{Command, Isolation, Prepared, Purpose, Request};
 
 /// A server runs turns on tasks.
 fn sendable<T: Send>(future: T) -> T {
@@ -35,7 +36,10 @@ async fn dropping_a_turn_ends_its_claude() {
         let setup = Setup::load(host, &ProfileName::default(), Default::default()).unwrap();
         setup.home.create().unwrap();
         std::fs::write(setup.home.runtime_file(), "docker\n").unwrap();
-        let request = Request { no_container, ..Request::new("test") };
+        let request = Request {
+            isolation: Isolation::of_flag(no_container),
+            ..Request::new("test", Purpose::Headless)
+        };
         let prepared = Prepared::gather(&setup, request).await.unwrap();
         let session = prepared.open(Arc::new(Quiet)).await.unwrap();
 

@@ -8,7 +8,7 @@ use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
-use super::{Report, Update, Updates, stoppable};
+use super::{Report, Update, Updates};
 use crate::claude::failure::{Cause, RunFailure};
 use crate::claude::flags::{MAX_SCHEMA_BYTES, Options, Start};
 use crate::claude::stream::{Block, Event, Retry, input};
@@ -54,7 +54,7 @@ impl Turn {
             let line = shell_words::join(&command.argv);
             updates.send(Update::Notice(format!("Running {line}"))).await;
         }
-        let (process, _stop) = stoppable::spawn(session, command).await?;
+        let process = session.spawn(command).await?;
         let driver = Driver::new(process, MAX_LINE_BYTES);
         RunningTurn { session, options, updates, report, driver, unsent: Some(input) }.run().await
     }
@@ -67,8 +67,8 @@ async fn command(session: &Session, options: &Options) -> Result<Command> {
     }
     let mut options = options.clone();
     // An API key needs no such care: Claude holds only its placeholder.
-    if session.plan.credential.is_subscription() {
-        options.pin_routing(&session.plan.env.values);
+    if session.credential.is_subscription() {
+        options.pin_routing(&session.defaults.env);
     }
     let mut command = Command::new([claude::PROGRAM]);
     command.argv.extend(options.arguments());
@@ -174,12 +174,12 @@ impl RunningTurn<'_> {
     }
 
     fn rejected(&self, reason: &str) -> Error {
-        let (what, hint) = match &self.session.plan.credential {
+        let (what, hint) = match &self.session.credential {
             Credential::Key { variable, .. } => {
-                (*variable, "check the key, and ANTHROPIC_BASE_URL")
+                (variable.to_string(), "check the key, and ANTHROPIC_BASE_URL")
             }
-            Credential::Token { source, .. } => (*source, "get a fresh token"),
-            _ => ("the profile's login", "sign in again with `clause login`"),
+            token @ Credential::Token { .. } => (token.source().name(), "get a fresh token"),
+            _ => ("the profile's login".into(), "sign in again with `clause login`"),
         };
         Error::new(format!("{what} was rejected: {reason}")).hint(hint).kind(Kind::Authentication)
     }

@@ -1,13 +1,13 @@
 //! The credential for a call, and where it is sent.
 
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 
 use super::ErrorKind;
 use super::catalog::Provider;
 use super::error::Result;
 use crate::claude::Credential;
-use crate::claude::credential::{API_KEY, AUTH_TOKEN, BASE_URL, OAUTH_TOKEN, OFFICIAL_URL};
-use crate::gateway::{Api, Broker, ExtraHeaders, Turnstile};
+use crate::claude::credential::{API_KEY, AUTH_TOKEN, OAUTH_TOKEN};
+use crate::gateway::Api;
 use crate::home::Setup;
 use crate::host::Host;
 
@@ -16,14 +16,14 @@ pub struct Access {
     pub secret: SecretString,
     pub base_url: String,
     pub grant: Grant,
-    extra: ExtraHeaders,
+    pub credential: Credential,
 }
 
 pub enum Grant {
     /// Stays on the host wherever there is a sandbox.
     Key(Api),
     /// Handed to the unmodified CLI, since clause brokers no subscription.
-    Subscription(Credential),
+    Subscription,
 }
 
 impl Provider {
@@ -38,11 +38,7 @@ impl Provider {
 
     /// The variable that moves the endpoint, and the usual one.
     pub fn endpoint(self) -> (&'static str, &'static str) {
-        match self {
-            Self::Anthropic => (BASE_URL, OFFICIAL_URL),
-            Self::OpenAi => ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
-            Self::Google => ("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com"),
-        }
+        self.key_variables()[0].1.endpoint()
     }
 
     fn base_url(self, host: &Host) -> Result<String> {
@@ -61,10 +57,12 @@ impl Provider {
 impl Access {
     pub fn key(host: &Host, provider: Provider) -> Result<Self> {
         let variables = provider.key_variables();
-        let found = variables.iter().find_map(|&(variable, api)| {
-            Some((variable, api, host.var(variable).map(str::trim).filter(|key| !key.is_empty())?))
+        let credential = Credential::key_among(host, variables.iter().map(|(name, _)| *name));
+        let found = credential.as_ref().and_then(|credential| {
+            let Credential::Key { variable, secret, .. } = credential else { return None };
+            Some((*variables.iter().find(|(name, _)| name == variable)?, secret.clone()))
         });
-        let Some((variable, api, key)) = found else {
+        let Some((((variable, api), secret), credential)) = found.zip(credential) else {
             let names: Vec<_> = variables.iter().map(|(name, _)| *name).collect();
             let error = ErrorKind::Authentication.error("there is no API key");
             let error = error.hint(format!("export {}", names.join(" or ")));
@@ -76,18 +74,12 @@ impl Access {
             });
         };
         let base_url = provider.base_url(host)?;
-        let claudes = Credential::key_in(host).filter(|_| provider == Provider::Anthropic);
-        let claudes = claudes.and_then(|key| crate::plan::broker(host, &key, ""));
-        let extra = claudes.map(|broker| broker.extra).unwrap_or_default();
-        Ok(Self { variable, secret: key.into(), base_url, grant: Grant::Key(api), extra })
+        Ok(Self { variable, secret, base_url, grant: Grant::Key(api), credential })
     }
 
     /// The login that the `auth` setting chooses when there is no key. Read afresh for each call.
     pub fn subscription(setup: &Setup) -> Result<Self> {
-        let mut setup = setup.clone();
-        setup.host.variables.retain(|name, _| name != API_KEY && name != AUTH_TOKEN);
-        let login = Credential::required(&setup)
-            .and_then(|login| login.without_profile_state(&setup.profile))
+        let login = Credential::subscription(setup)
             .map_err(|cause| ErrorKind::Authentication.wrap(cause))?;
         let Credential::Token { secret, .. } = &login else {
             return Err(ErrorKind::Authentication.error("there is no subscription login"));
@@ -96,25 +88,20 @@ impl Access {
             variable: OAUTH_TOKEN,
             secret: secret.clone(),
             base_url: Provider::Anthropic.base_url(&setup.host)?,
-            grant: Grant::Subscription(login),
-            extra: ExtraHeaders::default(),
+            grant: Grant::Subscription,
+            credential: login,
         })
     }
 
     pub fn is_subscription(&self) -> bool {
-        matches!(self.grant, Grant::Subscription(_))
+        matches!(self.grant, Grant::Subscription)
     }
 
-    /// On macOS every local user can reach the broker, so its placeholder is a secret too.
-    pub fn broker(&self, turnstile: Option<Turnstile>) -> Option<Broker> {
-        let Grant::Key(api) = self.grant else { return None };
-        let placeholder = format!("clause-placeholder-{}", uuid::Uuid::new_v4().simple());
-        let (base_url, secret) = (self.base_url.clone(), self.secret.clone());
-        Some(Broker { base_url, placeholder, secret, api, extra: self.extra.clone(), turnstile })
-    }
-
-    /// What the CLI holds.
-    pub fn credential_behind(&self, broker: Option<&Broker>) -> String {
-        broker.map_or(self.secret.expose_secret(), |broker| &broker.placeholder).to_owned()
+    /// The broker's API, if the key stays on the host.
+    pub fn brokered_api(&self) -> Option<Api> {
+        match self.grant {
+            Grant::Key(api) => Some(api),
+            Grant::Subscription => None,
+        }
     }
 }

@@ -13,7 +13,8 @@ use super::{Adapter, Ask, Error, ErrorKind, Sandbox, catalog};
 use crate::home::settings::Overrides;
 use crate::home::settings::ask::ModelName;
 use crate::home::{ProfileName, Setup};
-use crate::session::{Observer, Quiet};
+use crate::observer::Observer;
+use crate::observer::Quiet;
 
 const USUAL_CONCURRENCY: usize = 2;
 

@@ -72,7 +72,7 @@ async fn guarded(
         Some(standby) => Some(deadline.limit(standby.revived(config.clone())).await?),
         None => None,
     };
-    let Sealed { process, place, access, turnstile, argv, variables } =
+    let Sealed { process, session, access, turn_limit, argv, variables } =
         match standby.as_mut().and_then(Standby::take) {
             Some(sealed) => sealed,
             None => start(config, &job, &mut deadline).await?,
@@ -82,14 +82,14 @@ async fn guarded(
     let (mut progress, hurried) = (CallProgress::default(), standby.is_some());
     let exchange = Exchange::new(config, &job, process, &mut progress, record, texts, hurried);
     let mut own = None;
-    let place = match &mut standby {
-        Some(standby) => standby.close_later(place),
-        None => own.insert(place),
+    let session = match &mut standby {
+        Some(standby) => standby.close_later(session),
+        None => own.insert(session),
     };
-    let outcome = deadline.limit(exchange.run(place, turnstile)).await;
+    let outcome = deadline.limit(exchange.run(session, turn_limit)).await;
     let duration = started.elapsed();
-    if let Some(place) = own {
-        place.close().await;
+    if let Some(session) = own {
+        session.close().await;
     }
     (record.usage, record.cost_usd) = (progress.usage, progress.cost_usd);
     record.cli_version = progress.version;

@@ -9,9 +9,9 @@ use super::answer::TextSink;
 use super::audit::AuditEntry;
 use super::builder::Config;
 use super::error::Result;
-use super::sandbox::{self, Place};
+use super::sandbox::{self, SealedSession};
 use super::{Error, ErrorKind};
-use crate::gateway::{Tally, Turnstile};
+use crate::gateway::{Tally, TurnLimit};
 use crate::session::Process;
 use crate::session::driver::{Driver, Printed, ReadFault};
 
@@ -63,15 +63,19 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    pub async fn run(mut self, place: &Place, turnstile: Option<Turnstile>) -> Result<()> {
-        let Some(turnstile) = turnstile else { return self.talk(place).await };
+    pub async fn run(
+        mut self,
+        session: &SealedSession,
+        turn_limit: Option<TurnLimit>,
+    ) -> Result<()> {
+        let Some(turn_limit) = turn_limit else { return self.talk(session).await };
         let hopeless = |tally: &Tally| tally.refused || tally.failures >= MAX_ATTEMPTS;
         let outcome = tokio::select! {
-            outcome = self.talk(place) => outcome,
-            () = turnstile.wait_for(hopeless) => Err(ErrorKind::Provider.error("no answer")),
+            outcome = self.talk(session) => outcome,
+            () = turn_limit.wait_for(hopeless) => Err(ErrorKind::Provider.error("no answer")),
         };
         // What the broker saw is surer than what the CLI says of it.
-        match (turnstile.tally(), outcome) {
+        match (turn_limit.tally(), outcome) {
             (_, Err(error)) if error.kind() == ErrorKind::LockdownViolation => Err(error),
             (Tally { refused: true, .. }, _) => {
                 let adapter = self.config.adapter;
@@ -84,7 +88,7 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    async fn talk(&mut self, place: &Place) -> Result<()> {
+    async fn talk(&mut self, session: &SealedSession) -> Result<()> {
         self.dialogue.open(self.progress);
         loop {
             self.driver.send(std::mem::take(&mut self.progress.input));
@@ -100,7 +104,7 @@ impl<'a> Exchange<'a> {
                 biased;
                 printed = self.driver.next() => printed,
                 // Something else holds the CLI's output open.
-                () = outlived, if place.is_on_host() => return Err(self.stray()),
+                () = outlived, if session.is_on_host() => return Err(self.stray()),
             };
             self.record.stdout_bytes = self.driver.stdout_bytes;
             self.record.stderr_bytes = self.driver.stderr_bytes;
@@ -119,7 +123,7 @@ impl<'a> Exchange<'a> {
         }
         let code = self.driver.exit().await.map_err(|cause| ErrorKind::Cli.wrap(cause))?;
         self.record.exit_code = Some(code);
-        if !place.empties_within(GRACE).await {
+        if !session.empties_within(GRACE).await {
             return Err(self.stray());
         }
         match (self.progress.stage, code) {

@@ -7,7 +7,7 @@ use super::builder::Config;
 use super::catalog::Provider;
 use super::deadline::Deadline;
 use super::error::Result;
-use super::sandbox::{Place, Sealed};
+use super::sandbox::{Sealed, SealedSession};
 use super::{Adapter, ErrorKind, Prompt, call};
 
 /// Dropping it closes the sandbox in good order. The default has not started, and its call does.
@@ -15,7 +15,7 @@ use super::{Adapter, ErrorKind, Prompt, call};
 pub(crate) struct Standby {
     waiting: Option<Sealed>,
     /// Once its call has begun.
-    used: Option<Place>,
+    used: Option<SealedSession>,
     kept: Option<Box<dyn Send>>,
 }
 
@@ -31,7 +31,7 @@ impl Standby {
             return Err(ErrorKind::Config.error("only Claude Code can be started ahead of a call"));
         };
         if let Some(dead) = self.waiting.take() {
-            dead.place.close().await;
+            dead.session.close().await;
         }
         let (provider, prompt) = (Provider::Anthropic, &Prompt::default());
         let job = Job { adapter: Adapter::Claude, model: "", provider, prompt };
@@ -63,18 +63,18 @@ impl Standby {
         self.waiting.take()
     }
 
-    pub(super) fn close_later(&mut self, sandbox: Place) -> &mut Place {
+    pub(super) fn close_later(&mut self, sandbox: SealedSession) -> &mut SealedSession {
         self.used.insert(sandbox)
     }
 }
 
 impl Drop for Standby {
     fn drop(&mut self) {
-        let sandbox = self.used.take().or(self.waiting.take().map(|sealed| sealed.place));
+        let sandbox = self.used.take().or(self.waiting.take().map(|sealed| sealed.session));
         if let (Some(sandbox), Ok(runtime)) = (sandbox, tokio::runtime::Handle::try_current()) {
             let kept = self.kept.take();
             runtime.spawn(async move {
-                sandbox.close().await;
+                sandbox.close_and_remove().await;
                 drop(kept);
             });
         }

@@ -9,7 +9,7 @@ use rustix::fs::{CWD, Mode, OFlags};
 use crate::files::Untrusted;
 
 /// Every path is canonical.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 pub struct CheckpointScope {
     pub root: PathBuf,
     /// The verified common git folder of a linked worktree or a submodule, outside `root`.

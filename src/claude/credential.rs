@@ -3,6 +3,7 @@
 use std::process::{Command, Stdio};
 
 use secrecy::SecretString;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::state;
@@ -24,23 +25,99 @@ const LOGIN_FILE: &str = ".credentials.json";
 /// A token that expires sooner than this would fail early in the session.
 const MARGIN_MILLISECONDS: i64 = 60_000;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub enum Credential {
     /// There is none yet: Claude offers its sign-in.
+    #[default]
     Missing,
     /// Claude's own sign-in, kept inside the profile.
     Login,
-    /// Stays on the host. `variable` is [`API_KEY`] or [`AUTH_TOKEN`]. Where both are set,
-    /// Claude sends both, and `bearer` is the second.
-    Key { variable: &'static str, secret: SecretString, bearer: Option<SecretString> },
+    /// Stays on the host. `variable` is the one that the agent reads it from. Where [`API_KEY`] and
+    /// [`AUTH_TOKEN`] are both set, Claude sends both, and `bearer` is the second.
+    Key {
+        variable: String,
+        secret: SecretString,
+        bearer: Option<SecretString>,
+        source: CredentialSource,
+    },
     /// A subscription's access token, which is handed to Claude and never stored.
-    Token { source: &'static str, secret: SecretString, subscription: Option<String> },
+    Token { source: CredentialSource, secret: SecretString, subscription: Option<String> },
+}
+
+/// Where a credential is fetched from. This is all that a plan holds of it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CredentialSource {
+    Missing,
+    Login,
+    /// The host's variables of these names.
+    KeyVariables(Vec<String>),
+    /// The key that a sign-in to the Console left in the profile.
+    ConsoleKey,
+    TokenVariable,
+    HostLogin,
+    /// The access token of the profile's login.
+    ProfileToken,
+}
+
+impl CredentialSource {
+    pub fn fetch(&self, Setup { host, profile, .. }: &Setup) -> Result<Credential> {
+        let found = match self {
+            Self::Missing => Some(Credential::Missing),
+            Self::Login => Some(Credential::Login),
+            Self::KeyVariables(names) => {
+                Credential::key_among(host, names.iter().map(String::as_str))
+            }
+            Self::TokenVariable => Credential::token_in(host),
+            Self::HostLogin => Some(Credential::host_login(host)?),
+            Self::ConsoleKey | Self::ProfileToken => {
+                Some(Credential::Login.without_profile_state(profile)?)
+            }
+        };
+        found.filter(|found| found.source() == *self).ok_or_else(|| {
+            Error::new(format!("{} changed while clause was starting", self.name()))
+                .hint("try again")
+        })
+    }
+
+    pub fn name(&self) -> String {
+        match self {
+            Self::Missing => "no credential".into(),
+            Self::Login | Self::ProfileToken => "the profile's login".into(),
+            Self::KeyVariables(names) => names.join(" and "),
+            Self::ConsoleKey => API_KEY.into(),
+            Self::TokenVariable => OAUTH_TOKEN.into(),
+            Self::HostLogin => "the host's login".into(),
+        }
+    }
+
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Missing => "not signed in".into(),
+            Self::Login => "profile login".into(),
+            Self::KeyVariables(_) | Self::ConsoleKey => {
+                format!("{} (kept on the host)", self.name())
+            }
+            Self::TokenVariable | Self::HostLogin | Self::ProfileToken => {
+                format!("{} (readable inside)", self.name())
+            }
+        }
+    }
 }
 
 impl Credential {
     pub fn resolve(setup: &Setup) -> Result<Self> {
+        Self::choose(setup, Self::key_in(&setup.host))
+    }
+
+    /// What the `auth` setting chooses when the host's API keys do not count.
+    pub fn subscription(setup: &Setup) -> Result<Self> {
+        Self::present(setup, None)?.without_profile_state(&setup.profile)
+    }
+
+    fn choose(setup: &Setup, key: Option<Self>) -> Result<Self> {
         let Setup { host, profile, .. } = setup;
-        let from_env = || Self::key_in(host).or_else(|| Self::token_in(host));
+        let from_env = || key.or_else(|| Self::token_in(host));
         Ok(match setup.settings.auth {
             Auth::Auto | Auth::Login if has_login(profile) => Self::Login,
             Auth::Login => Self::Missing,
@@ -58,17 +135,25 @@ impl Credential {
     }
 
     pub fn key_in(host: &Host) -> Option<Self> {
-        let mut set = [API_KEY, AUTH_TOKEN].into_iter().filter_map(|variable| {
+        Self::key_among(host, [API_KEY, AUTH_TOKEN])
+    }
+
+    /// The first of these variables that is set.
+    pub fn key_among<'a>(host: &Host, names: impl IntoIterator<Item = &'a str>) -> Option<Self> {
+        let mut set = names.into_iter().filter_map(|variable| {
             let value = host.var(variable).map(str::trim).filter(|value| !value.is_empty())?;
             Some((variable, SecretString::from(value)))
         });
         let (variable, secret) = set.next()?;
-        Some(Self::Key { variable, secret, bearer: set.next().map(|(_, token)| token) })
+        let bearer = set.find(|(name, _)| *name == AUTH_TOKEN).map(|(_, token)| token);
+        let names = [variable].into_iter().chain(bearer.as_ref().map(|_| AUTH_TOKEN));
+        let source = CredentialSource::KeyVariables(names.map(String::from).collect());
+        Some(Self::Key { variable: variable.into(), secret, bearer, source })
     }
 
     fn token_in(host: &Host) -> Option<Self> {
         let secret = host.var(OAUTH_TOKEN)?.trim().into();
-        Some(Self::Token { source: OAUTH_TOKEN, secret, subscription: None })
+        Some(Self::Token { source: CredentialSource::TokenVariable, secret, subscription: None })
     }
 
     fn host_login(host: &Host) -> Result<Self> {
@@ -83,7 +168,7 @@ impl Credential {
         };
         access_token(
             &stored,
-            "the host's login",
+            CredentialSource::HostLogin,
             "run `claude` on the host to sign in or refresh it",
         )
     }
@@ -92,17 +177,27 @@ impl Credential {
     pub fn without_profile_state(self, profile: &Profile) -> Result<Self> {
         let Self::Login = self else { return Ok(self) };
         if let Some(secret) = console_key(profile) {
-            return Ok(Self::Key { variable: API_KEY, secret, bearer: None });
+            return Ok(Self::Key {
+                variable: API_KEY.into(),
+                secret,
+                bearer: None,
+                source: CredentialSource::ConsoleKey,
+            });
         }
         let hint = format!("start `clause {}` once, which refreshes it", profile.name);
-        access_token(&stored(profile, LOGIN_FILE), "the profile's login", &hint)
+        access_token(&stored(profile, LOGIN_FILE), CredentialSource::ProfileToken, &hint)
     }
 
     /// For commands that cannot show Claude's sign-in.
     pub fn required(setup: &Setup) -> Result<Self> {
-        match Self::resolve(setup).map_err(|error| error.kind(Kind::Authentication))? {
+        Self::present(setup, Self::key_in(&setup.host))
+    }
+
+    fn present(setup: &Setup, key: Option<Self>) -> Result<Self> {
+        let has_key = key.is_some();
+        match Self::choose(setup, key).map_err(|error| error.kind(Kind::Authentication))? {
             Self::Missing => {
-                let other = if Self::key_in(&setup.host).is_some() {
+                let other = if has_key {
                     "pass `--auth env` to use your API key".into()
                 } else {
                     format!("export {API_KEY}")
@@ -119,16 +214,16 @@ impl Credential {
         matches!(self, Self::Login | Self::Token { .. })
     }
 
-    pub fn describe(&self) -> String {
+    pub fn source(&self) -> CredentialSource {
         match self {
-            Self::Missing => "not signed in".into(),
-            Self::Login => "profile login".into(),
-            Self::Key { bearer: Some(_), .. } => {
-                format!("{API_KEY} and {AUTH_TOKEN} (kept on the host)")
-            }
-            Self::Key { variable, .. } => format!("{variable} (kept on the host)"),
-            Self::Token { source, .. } => format!("{source} (readable inside)"),
+            Self::Missing => CredentialSource::Missing,
+            Self::Login => CredentialSource::Login,
+            Self::Key { source, .. } | Self::Token { source, .. } => source.clone(),
         }
+    }
+
+    pub fn describe(&self) -> String {
+        self.source().describe()
     }
 }
 
@@ -166,9 +261,9 @@ fn parse(stored: &[u8]) -> Value {
     serde_json::from_str(&text::decode(stored)).unwrap_or_default()
 }
 
-fn access_token(stored: &[u8], source: &'static str, hint: &str) -> Result<Credential> {
+fn access_token(stored: &[u8], source: CredentialSource, hint: &str) -> Result<Credential> {
     let login = &parse(stored)["claudeAiOauth"];
-    let refuse = |cause: &str| Error::new(format!("{source} {cause}")).hint(hint);
+    let refuse = |cause: &str| Error::new(format!("{} {cause}", source.name())).hint(hint);
     let token = login["accessToken"].as_str().ok_or_else(|| refuse("was not found"))?;
     let soon = jiff::Timestamp::now().as_millisecond() + MARGIN_MILLISECONDS;
     if login["expiresAt"].as_i64().is_some_and(|expiry| expiry < soon) {

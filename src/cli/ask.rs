@@ -15,7 +15,7 @@ use crate::error::{Context, Error, Result};
 use crate::files::NamedPath;
 use crate::home::settings::{Auth, Overrides, Span, spelling};
 use crate::host::Host;
-use crate::session::Signals;
+use crate::signals::Signals;
 use crate::text;
 
 const SUBSCRIPTION_WARNING: &str = "Warning: this call gives Claude Code your subscription's \

@@ -3,7 +3,7 @@
 use clap::builder::Resettable;
 use clap::{Args, Command, CommandFactory, ValueEnum};
 
-use super::{Cli, ui};
+use crate::cli::{Cli, ui};
 use crate::error::Result;
 use crate::home::{Home, ProfileName};
 use crate::host::Host;

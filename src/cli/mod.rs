@@ -1,53 +1,40 @@
-//! The command line: one file for each command.
+//! The command line: a folder for each family of commands, and a file for each command.
 
-mod alias;
 mod argv;
 mod ask;
-mod build;
-mod chat;
 mod completions;
-mod config;
-mod cowork;
-mod diff;
-mod doctor;
-mod domains;
 mod headless;
+mod inspect;
 mod launch;
-mod login;
 mod manage;
-mod mapping;
 mod net;
-mod net_gateway;
 mod options;
-mod profile;
-mod prompt;
 mod question;
 #[cfg(test)]
 mod reference;
 mod report;
-mod run;
+mod review;
 mod running;
-mod runtime;
 mod server;
-mod server_control;
-mod session;
-mod status;
-mod suggest;
 #[cfg(test)]
 mod tests;
 mod ui;
-mod undo;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+use self::headless::{chat, cowork, prompt, run, session};
+use self::inspect::{config, doctor, status};
+use self::launch::login;
+use self::manage::build;
+use self::review::{diff, undo};
 use crate::error::Result;
 use crate::files::Lock;
 use crate::home::Home;
 use crate::host::Host;
 use crate::session::registry::Registry;
-use crate::session::standby;
+use crate::session::{standby, supervisor};
 use crate::text;
 
 const EXAMPLES: &str = "\
@@ -120,10 +107,14 @@ enum Command {
     Profiles,
     #[command(name = standby::HELPER_COMMAND, hide = true)]
     Standby,
+    #[command(name = supervisor::COMMAND, hide = true)]
+    Supervisor,
 }
 
 /// The `clause` command.
 pub fn main() -> ExitCode {
+    #[cfg(target_os = "linux")]
+    crate::guest::run_if_inside();
     let root = Cli::command();
     let words = argv::command_first(std::env::args_os().collect(), &root);
     let cli = match Cli::try_parse_from(&words) {
@@ -136,6 +127,7 @@ pub fn main() -> ExitCode {
         ui::note(format_args!("Waiting for another clause command, which holds {path}"));
     });
     let run = || {
+        crate::diagnostics::start()?;
         // One thread starts fastest, and all that is slow has a thread of its own.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let host = crate::home::read_host()?;
@@ -184,9 +176,11 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         Command::Completions(args) => completions::run(&args),
         Command::Version => ui::say(Cli::command().render_version().trim_end()),
         Command::Profiles => completions::profiles(&host)?,
+        Command::Supervisor => supervisor::run(host).await?,
         Command::Standby => {
-            let order: standby::Order = serde_json::from_reader(std::io::stdin().lock())?;
-            order.fulfil(&host).await?;
+            let request: standby::StandbyRequest =
+                serde_json::from_reader(std::io::stdin().lock())?;
+            request.fulfil(&host).await?;
         }
     }
     Ok(0)

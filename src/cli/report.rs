@@ -10,7 +10,7 @@ use crate::text;
 pub fn engine_name(prepared: &Prepared) -> String {
     match &prepared.engine {
         Some(engine) => engine.facts.name(),
-        None if prepared.request.no_container => "no container".into(),
+        None if prepared.plan.container.is_none() => "no container".into(),
         None => "not reached".into(),
     }
 }
@@ -55,7 +55,13 @@ pub fn plan(prepared: &Prepared, command: &Command) -> String {
         add("image", vec![spec.image.clone()]);
         let namespace =
             spec.user_namespace.iter().map(|namespace| format!("namespace {namespace}"));
-        add("user", [container.user.clone()].into_iter().chain(namespace).collect());
+        add(
+            "user",
+            [format!("{}:{}", container.account.uid, container.account.gid)]
+                .into_iter()
+                .chain(namespace)
+                .collect(),
+        );
         let describe = |Mount { source, target, read_only }: &Mount| {
             format!(
                 "{} → {}{}",
@@ -74,16 +80,11 @@ pub fn plan(prepared: &Prepared, command: &Command) -> String {
         add("limits", limits.into_iter().flatten().collect());
         add(
             "standby",
-            container.standby.iter().map(|time| format!("{}s", time.as_secs())).collect(),
+            container.standby_seconds.iter().map(|seconds| format!("{seconds}s")).collect(),
         );
         add(
             "variables",
-            plan.env
-                .masked()
-                .values
-                .iter()
-                .map(|(name, value)| format!("{name}={value}"))
-                .collect(),
+            plan.env.0.iter().map(|(name, value)| format!("{name}={}", value.shown())).collect(),
         );
     }
     ui::table(&rows)

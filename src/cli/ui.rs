@@ -15,7 +15,7 @@ use crate::checkpoint::Receipt;
 use crate::engine::Step;
 use crate::error::{Error, Kind, Result};
 use crate::host::Host;
-use crate::session::Observer;
+use crate::observer::Observer;
 use crate::text;
 
 /// Anything quicker than this shows no progress.
@@ -158,15 +158,6 @@ impl Reporter {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Keeps notices back while another program draws the screen.
-    pub fn hold(&self) {
-        self.state().held = Some(Vec::new());
-    }
-
-    pub fn release(&self) {
-        self.state().held.take().into_iter().flatten().for_each(note);
-    }
-
     /// Whether to go on ticking.
     fn tick(&self) -> bool {
         let state = &mut *self.state();
@@ -237,6 +228,14 @@ impl Observer for Reporter {
         let mut state = self.state();
         state.doing = None;
         state.bar.take().inspect(ProgressBar::finish_and_clear);
+    }
+
+    fn hold(&self) {
+        self.state().held = Some(Vec::new());
+    }
+
+    fn release(&self) {
+        self.state().held.take().into_iter().flatten().for_each(note);
     }
 
     fn output(&self, text: &str) {

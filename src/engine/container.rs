@@ -8,11 +8,15 @@ use bollard::query_parameters::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Attached, Engine, EngineKind};
+use super::{Engine, EngineKind};
 use crate::error::Result;
 
 /// On every container, with the profile's name as its value.
 const LABEL: &str = "clause.profile";
+
+pub fn new_name() -> String {
+    format!("clause-{}", &uuid::Uuid::new_v4().simple().to_string()[..12])
+}
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Mount {
@@ -39,7 +43,7 @@ pub enum Labelling {
     Disabled,
 }
 
-/// It has no environment: variables go to each exec, so that the engine stores none.
+/// It has no environment: variables go to each command, so that the engine stores none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ContainerSpec {
     pub profile: String,
@@ -47,7 +51,7 @@ pub struct ContainerSpec {
     /// Runs as root.
     pub main: Vec<String>,
     pub mounts: Vec<Mount>,
-    /// The engine's name for it. `None` is the one that its `run` command would use.
+    /// The engine's name for it. `None` is one of the container's own.
     pub network: Option<String>,
     pub user_namespace: Option<String>,
     pub labelling: Labelling,
@@ -95,7 +99,9 @@ impl ContainerSpec {
             userns_mode: self.user_namespace.clone(),
             security_opt: Some(security),
             cap_drop: Some(words(if self.confined { &["ALL"] } else { &["NET_RAW", "MKNOD"] })),
-            cap_add: self.confined.then(|| words(&["CHOWN", "DAC_OVERRIDE", "KILL"])),
+            cap_add: self
+                .confined
+                .then(|| words(&["CHOWN", "DAC_OVERRIDE", "KILL", "SETGID", "SETUID"])),
             memory: self.limits.memory.map(|bytes| bytes as i64),
             nano_cpus: self.limits.cpus.map(|cores| (cores * 1e9) as i64),
             pids_limit: self.limits.pids.map(i64::from),
@@ -129,11 +135,6 @@ impl Engine {
         created.map(drop).map_err(|cause| self.failure("create the container", cause))
     }
 
-    pub async fn attach(&self, name: &str) -> Result<Attached> {
-        let query = "stream=1&stdin=1&stdout=1&stderr=1&detachKeys=";
-        self.hijack(&format!("/containers/{name}/attach?{query}"), "", false).await
-    }
-
     pub async fn start(&self, name: &str) -> Result<()> {
         let started = self.api().await?.start_container(name, None).await;
         started.map_err(|cause| self.failure("start the container", cause))
@@ -148,7 +149,15 @@ impl Engine {
 
     /// The reply comes only once the engine has cleaned up, so it is not waited for.
     pub async fn signal_unattended(&self, name: &str, signal: &str) {
-        self.send(&format!("POST /containers/{name}/kill?signal={signal} HTTP/1.0"), "").await.ok();
+        self.post_unattended(&format!("/containers/{name}/kill?signal={signal}")).await.ok();
+    }
+
+    /// Returns once a container that has ended is gone, or the engine cannot say.
+    pub async fn wait_for_removal(&self, name: &str) {
+        let Ok(api) = self.api().await else { return };
+        while api.inspect_container(name, None).await.is_ok() {
+            tokio::time::sleep(std::time::Duration::from_millis(25)).await;
+        }
     }
 
     /// Whether there was such a container.

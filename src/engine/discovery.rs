@@ -106,6 +106,14 @@ impl Endpoint {
         Ok(at(kind, Address::Unix(socket), "podman machine"))
     }
 
+    /// The socket, which no container may see.
+    pub fn socket_path(&self) -> Option<PathBuf> {
+        match &self.address {
+            Address::Unix(path) => path.canonicalize().ok(),
+            Address::Tcp(_) => None,
+        }
+    }
+
     pub(super) fn unreachable(&self, cause: &dyn Display, denied: bool) -> Error {
         let Self { kind, address, source, .. } = self;
         let error = Error::new(format!("cannot reach {kind} at {address} ({source}): {cause}"));

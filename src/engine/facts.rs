@@ -2,14 +2,14 @@
 
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{Engine, EngineKind};
 use crate::error::Result;
 use crate::host::Host;
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
     pub kind: EngineKind,
     pub rootless: bool,
@@ -18,6 +18,10 @@ pub struct Facts {
     pub remaps_users: bool,
     /// False for an engine in a virtual machine, where inode numbers differ from the host's.
     pub shares_kernel: bool,
+    /// Its machine's, as Rust spells it.
+    pub architecture: String,
+    /// What its `run` command would use, where its API would not.
+    pub default_network: Option<String>,
 }
 
 impl Facts {
@@ -32,6 +36,8 @@ impl Facts {
             selinux: Path::new("/sys/fs/selinux/enforce").exists(),
             remaps_users: false,
             shares_kernel: cfg!(target_os = "linux"),
+            architecture: std::env::consts::ARCH.into(),
+            default_network: None,
         }
     }
 
@@ -51,6 +57,13 @@ impl Facts {
             selinux: option("name=selinux"),
             remaps_users: option("name=userns"),
             shares_kernel: info["KernelVersion"] == kernel && !desktop,
+            architecture: match info["Architecture"].as_str() {
+                Some("amd64") => "x86_64",
+                Some("arm64") => "aarch64",
+                named => named.unwrap_or(std::env::consts::ARCH),
+            }
+            .into(),
+            default_network: None,
         }
     }
 

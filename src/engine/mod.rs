@@ -3,28 +3,26 @@
 mod build;
 mod container;
 mod discovery;
-mod exec;
 mod facts;
 mod image;
+mod podman_config;
 mod service;
 mod socket;
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use bollard::Docker;
 pub use build::{Build, Step};
-pub use container::{ContainerSpec, Labelling, Limits, Mount};
+pub use container::{ContainerSpec, Labelling, Limits, Mount, new_name};
 pub use discovery::{Address, Endpoint, EngineKind};
-pub use exec::{Exec, ExecSpec};
 pub use facts::Facts;
 pub use image::Image;
-pub use socket::{Attached, Input, Output, OutputStream};
+pub use socket::Attached;
 
 use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::host::Host;
-use crate::text;
+use crate::{files, text};
 
 /// Podman's first use of an image under `keep-id` can take minutes.
 const PATIENCE_SECONDS: u64 = 24 * 3600;
@@ -38,7 +36,9 @@ pub struct Engine {
 
 impl Engine {
     pub async fn connect(host: &Host, home: &Home) -> Result<Self> {
-        Self::connect_to(host, Endpoint::find(host, home)?).await
+        let found = (host.clone(), home.clone());
+        let endpoint = files::off_thread(move || Endpoint::find(&found.0, &found.1)).await?;
+        Self::connect_to(host, endpoint).await
     }
 
     pub async fn connect_to(host: &Host, endpoint: Endpoint) -> Result<Self> {
@@ -48,7 +48,15 @@ impl Engine {
         if !engine.endpoint.private {
             engine.facts = engine.ask_facts().await?;
         }
+        if engine.facts.kind == EngineKind::Podman && engine.facts.shares_kernel {
+            engine.facts.default_network = podman_config::default_network(host);
+        }
         Ok(engine)
+    }
+
+    /// One that was found, and asked about itself, when the plan was made.
+    pub fn known(host: &Host, endpoint: Endpoint, facts: Facts) -> Self {
+        Self { endpoint: endpoint.into(), facts, host: host.clone().into() }
     }
 
     /// A client for one request.
@@ -64,14 +72,6 @@ impl Engine {
             Address::Tcp(address) => Docker::connect_with_http(address, PATIENCE_SECONDS, version),
         };
         client.map_err(|cause| self.endpoint.unreachable(&cause, false))
-    }
-
-    /// The socket, which no container may see.
-    pub fn socket_path(&self) -> Option<PathBuf> {
-        match &self.endpoint.address {
-            Address::Unix(path) => path.canonicalize().ok(),
-            Address::Tcp(_) => None,
-        }
     }
 
     fn refusal(&self, doing: &str, message: &str) -> Error {

@@ -42,8 +42,7 @@ pub fn socket_path(host: &Host, home: &Home, program: &Path) -> PathBuf {
 pub async fn start(host: &Host, program: &Path, socket: &Path) -> Result<UnixStream> {
     files::create_private_dir(socket.parent().unwrap_or(socket))?;
     let lock_file = socket.with_extension("lock");
-    let locking = tokio::task::spawn_blocking(move || Lock::acquire(&lock_file));
-    let _lock = locking.await.map_err(std::io::Error::from)??;
+    let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
     if let Ok(stream) = UnixStream::connect(socket).await {
         return Ok(stream);
     }

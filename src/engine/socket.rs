@@ -1,110 +1,118 @@
 //! The engine's socket, for what bollard cannot do: it guesses a stream's framing from the first
-//! byte, cannot close one direction, and fails a whole reply on one unknown value.
+//! byte, always waits for a reply, and fails a whole reply on one unknown value.
 
 use std::io;
 use std::pin::Pin;
 
 use bytes::{Buf, Bytes, BytesMut};
-use futures_util::Stream;
+use futures_util::{FutureExt, Stream};
+use http_body_util::{BodyExt, Empty};
+use hyper::body::Incoming;
+use hyper::client::conn::http1;
+use hyper::header::{CONNECTION, HOST, UPGRADE};
+use hyper::http::request::Builder;
+use hyper::{Request, Response};
+use hyper_util::rt::TokioIo;
 use serde_json::Value;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream};
 use tokio_util::codec::{Decoder, FramedRead};
+use tokio_util::either::Either;
 
 use super::{Address, Engine, service};
 use crate::error::{Context, Result};
+use crate::protocol::packet::Output;
 
 const READ_BUFFER: usize = 256 * 1024;
 
-#[derive(Debug, PartialEq)]
-pub enum Output {
-    Stdout(Bytes),
-    Stderr(Bytes),
-}
-
-pub type OutputStream = Pin<Box<dyn Stream<Item = io::Result<Output>> + Send>>;
-/// Dropping it is the end of input.
-pub type Input = Box<dyn AsyncWrite + Send + Unpin>;
-type Reader = BufReader<Box<dyn AsyncRead + Send + Unpin>>;
-
+/// The main process's streams. Dropping both is the end of its input.
 pub struct Attached {
-    pub input: Input,
-    pub output: OutputStream,
+    pub input: Box<dyn AsyncWrite + Send + Unpin>,
+    pub output: Pin<Box<dyn Stream<Item = io::Result<Output>> + Send>>,
 }
 
 impl Engine {
-    pub(super) async fn dial(&self) -> Result<(Reader, Input)> {
-        fn boxed(
-            (read, write): (
-                impl AsyncRead + Send + Unpin + 'static,
-                impl AsyncWrite + Send + Unpin + 'static,
-            ),
-        ) -> (Reader, Input) {
-            (BufReader::new(Box::new(read)), Box::new(write))
-        }
+    /// A connection that can be written at once.
+    pub(super) async fn dial(&self) -> Result<impl AsyncRead + AsyncWrite + Send + Unpin + use<>> {
         let endpoint = &self.endpoint;
-        let connected = match &endpoint.address {
-            Address::Unix(path) => match UnixStream::connect(path).await {
-                Err(_) if endpoint.private => {
-                    Ok(service::start(&self.host, &endpoint.program, path).await?)
-                }
-                other => other,
-            }
-            .map(|stream| boxed(stream.into_split())),
-            Address::Tcp(address) => (TcpStream::connect(address).await)
-                .and_then(|stream| stream.set_nodelay(true).map(|()| boxed(stream.into_split()))),
-        };
-        connected.map_err(|cause| {
+        let unreachable = |cause: io::Error| {
             endpoint.unreachable(&cause, cause.kind() == io::ErrorKind::PermissionDenied)
+        };
+        Ok(match &endpoint.address {
+            Address::Unix(path) => Either::Left(match UnixStream::connect(path).await {
+                Err(_) if endpoint.private => {
+                    service::start(&self.host, &endpoint.program, path).await?
+                }
+                other => other.map_err(unreachable)?,
+            }),
+            Address::Tcp(address) => {
+                let stream = TcpStream::connect(address).await.map_err(unreachable)?;
+                stream.set_nodelay(true)?;
+                Either::Right(stream)
+            }
         })
     }
 
-    /// Sends a request and does not wait for its reply.
-    pub(super) async fn send(&self, head: &str, body: &str) -> Result<(Reader, Input)> {
-        let (reader, mut input) = self.dial().await?;
-        let request = format!(
-            "{head}\r\nHost: engine\r\nContent-Type: application/json\r\nContent-Length: {}\r\n\r\n{body}",
-            body.len()
-        );
-        input.write_all(request.as_bytes()).await.context("cannot write to the engine")?;
-        Ok((reader, input))
+    /// The reply, and the future that must run for the request to leave and the reply to come.
+    async fn begin(
+        &self,
+        request: Builder,
+    ) -> Result<(
+        impl Future<Output = hyper::Result<Response<Incoming>>> + use<>,
+        impl Future<Output = hyper::Result<()>> + Send + use<>,
+    )> {
+        let request = request.header(HOST, "engine").body(Empty::<Bytes>::new());
+        let handshake = http1::handshake(TokioIo::new(self.dial().await?));
+        let (mut sender, connection) = handshake.await.map_err(io::Error::other)?;
+        Ok((sender.send_request(request.map_err(io::Error::other)?), connection.with_upgrades()))
     }
 
-    /// Leaves the reader just after the reply's headers.
-    async fn request(&self, doing: &str, head: &str, body: &str) -> Result<(Reader, Input)> {
-        let (mut reader, input) = self.send(head, body).await?;
-        let mut reply = String::new();
-        while reader.read_line(&mut reply).await.context("cannot read from the engine")? > 2 {}
-        if matches!(reply.split(' ').nth(1), Some("101" | "200")) {
-            return Ok((reader, input));
+    /// Sends a request and does not wait for its reply.
+    pub(super) async fn post_unattended(&self, path: &str) -> Result<()> {
+        let (_reply, connection) = self.begin(Request::post(path)).await?;
+        // One step writes it, since the connection is new.
+        connection.now_or_never();
+        Ok(())
+    }
+
+    pub(super) async fn request(
+        &self,
+        doing: &str,
+        request: Builder,
+    ) -> Result<Response<Incoming>> {
+        let (reply, connection) = self.begin(request).await?;
+        tokio::spawn(connection);
+        let reply = reply.await.map_err(|cause| self.refusal(doing, &cause.to_string()))?;
+        let status = reply.status();
+        if status.is_success() || status.is_informational() {
+            return Ok(reply);
         }
-        drop(input);
-        let mut said = String::new();
-        reader.take(4096).read_to_string(&mut said).await.ok();
-        let parsed: Value = serde_json::from_str(&said).unwrap_or_default();
-        let message = parsed["message"].as_str().or(said.lines().next()).or(reply.lines().next());
-        Err(self.refusal(doing, message.unwrap_or("it closed the connection")))
+        let said = reply.collect().await.unwrap_or_default().to_bytes();
+        let parsed: Value = serde_json::from_slice(&said).unwrap_or_default();
+        Err(self.refusal(doing, parsed["message"].as_str().unwrap_or(&status.to_string())))
     }
 
     pub(super) async fn get_json(&self, path: &str) -> Result<Value> {
-        // HTTP/1.0, so that the body is simply the rest of the stream.
-        let head = format!("GET {path} HTTP/1.0");
-        let (mut reader, _input) = self.request("describe itself", &head, "").await?;
-        let mut body = Vec::new();
-        reader.read_to_end(&mut body).await?;
+        let reply = self.request("describe itself", Request::get(path)).await?;
+        let body = reply.collect().await.map_err(io::Error::other)?.to_bytes();
         serde_json::from_slice(&body).context("the engine's reply")
     }
 
-    pub(super) async fn hijack(&self, path: &str, body: &str, tty: bool) -> Result<Attached> {
-        let head = format!("POST {path} HTTP/1.1\r\nConnection: Upgrade\r\nUpgrade: tcp");
-        let (reader, input) = self.request("attach to the container", &head, body).await?;
-        let frames = Frames { stderr: false, remaining: if tty { usize::MAX } else { 0 } };
-        let output = Box::pin(FramedRead::with_capacity(reader, frames, READ_BUFFER));
-        Ok(Attached { input, output })
+    pub async fn attach(&self, name: &str) -> Result<Attached> {
+        let doing = "attach to the container";
+        let query = "stream=1&stdin=1&stdout=1&stderr=1&detachKeys=";
+        let request = Request::post(format!("/containers/{name}/attach?{query}"));
+        let request = request.header(CONNECTION, "Upgrade").header(UPGRADE, "tcp");
+        let upgraded = hyper::upgrade::on(self.request(doing, request).await?).await;
+        let upgraded = upgraded.map_err(|cause| self.refusal(doing, &cause.to_string()))?;
+        let (reader, input) = tokio::io::split(TokioIo::new(upgraded));
+        let output = Box::pin(FramedRead::with_capacity(reader, Frames::default(), READ_BUFFER));
+        Ok(Attached { input: Box::new(input), output })
     }
 }
 
-/// Each frame has a stream's number and a length. A terminal's output is one endless frame.
+/// Each frame has a stream's number and a length.
+#[derive(Default)]
 struct Frames {
     stderr: bool,
     remaining: usize,
@@ -137,7 +145,7 @@ mod tests {
     #[test]
     fn frames_may_arrive_a_byte_at_a_time() {
         let wire = b"\x01\0\0\0\0\0\0\0\x01\0\0\0\0\0\0\x01\x02\x02\0\0\0\0\0\0\x01e";
-        let (mut frames, mut buffer) = (Frames { stderr: false, remaining: 0 }, BytesMut::new());
+        let (mut frames, mut buffer) = (Frames::default(), BytesMut::new());
         let decode = |byte: &u8| {
             buffer.extend([byte]);
             frames.decode(&mut buffer).unwrap()

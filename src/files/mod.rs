@@ -36,6 +36,20 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(read(path)?.map(|bytes| text::decode(&bytes)))
 }
 
+/// Runs work that may wait for a disk or a lock, away from the runtime's threads.
+pub async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    tokio::task::spawn_blocking(work).await.map_err(io::Error::from)?
+}
+
+/// Keeps a folder under `run/` from being swept as stale.
+pub fn mark_used(folder: &Path) {
+    std::fs::File::open(folder)
+        .and_then(|folder| folder.set_modified(std::time::SystemTime::now()))
+        .ok();
+}
+
 /// Turns "no such file" into `None`.
 pub fn if_found<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     match outcome {

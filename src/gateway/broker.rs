@@ -7,7 +7,7 @@ use hyper::body::Incoming;
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::{Method, StatusCode, Uri, Version};
 use hyper_util::client::legacy::Client;
-use hyper_util::rt::TokioTimer;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
 use secrecy::SecretString;
 use serde_json::json;
 use subtle::ConstantTimeEq;
@@ -15,8 +15,7 @@ use subtle::ConstantTimeEq;
 use super::connector::Connector;
 use super::headers::{Added, ExtraHeaders};
 use super::http::{self, Request, Response, Style, Target, root_cause};
-use super::tasks::Tasks;
-use super::{Api, Turnstile, Upstream};
+use super::{Api, TurnLimit, Upstream};
 use crate::error::{Error, Result};
 
 const MAX_ERROR_BYTES: usize = 1 << 20;
@@ -40,7 +39,7 @@ pub struct Broker {
     pub api: Api,
     pub extra: ExtraHeaders,
     /// For a sealed call.
-    pub turnstile: Option<Turnstile>,
+    pub turn_limit: Option<TurnLimit>,
 }
 
 pub struct Server {
@@ -52,7 +51,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn new(broker: Broker, upstream: &Upstream, tasks: &Tasks) -> Result<Self> {
+    pub fn new(broker: Broker, upstream: &Upstream) -> Result<Self> {
         // The error does not repeat its input, which may hold a secret.
         let base = broker.base_url.trim().parse::<Uri>().ok().filter(|base| base.query().is_none());
         let target = base.as_ref().and_then(Target::of).filter(|to| to.style != Style::Tunnel);
@@ -65,7 +64,7 @@ impl Server {
         if let Some(credentials) = proxy.as_ref().and_then(|proxy| proxy.basic_auth()) {
             added.headers.insert(header::PROXY_AUTHORIZATION, credentials.clone());
         }
-        let client = Client::builder(tasks.clone())
+        let client = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
             .pool_max_idle_per_host(MAX_IDLE_CONNECTIONS)
@@ -101,8 +100,8 @@ impl Server {
         let counts_tokens =
             ["/count_tokens", ":countTokens"].iter().any(|end| uri.path().ends_with(end));
         let calls_model = request.method() == Method::POST && !counts_tokens;
-        let turnstile = self.broker.turnstile.as_ref().filter(|_| calls_model);
-        if turnstile.is_some_and(|turnstile| !turnstile.admit()) {
+        let turn_limit = self.broker.turn_limit.as_ref().filter(|_| calls_model);
+        if turn_limit.is_some_and(|turn_limit| !turn_limit.admit()) {
             let message = "a sealed call has only one turn";
             return api_error(StatusCode::BAD_REQUEST, "invalid_request_error", message);
         }
@@ -111,9 +110,9 @@ impl Server {
             api_error(StatusCode::BAD_GATEWAY, "api_error", &message)
         });
         // Only an error is held whole.
-        if let (Some(turnstile), Either::Right(error)) = (turnstile, response.body()) {
+        if let (Some(turn_limit), Either::Right(error)) = (turn_limit, response.body()) {
             let Ok(error) = error.clone().collect().await;
-            turnstile.failed(response.status(), &error.to_bytes());
+            turn_limit.failed(response.status(), &error.to_bytes());
         }
         response
     }

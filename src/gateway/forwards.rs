@@ -1,132 +1,136 @@
 //! Ports at the host's loopback that lead into the container.
-//!
-//! Only the relay can open a stream. So each host connection gets a ticket, which goes down the
-//! control channel as "TICKET PORT", and the relay answers by opening `dial-TICKET`.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::Mutex;
-use std::time::Duration;
 
-use futures_util::StreamExt;
-use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::mpsc;
-use tokio_util::codec::{FramedRead, LinesCodec};
+use tokio::task::JoinSet;
+use tokio_util::task::AbortOnDropHandle;
 
-use super::http::Io;
-use super::tasks::{Scope, Tasks};
-use super::{MAX_CONNECTIONS, Notices, Spec};
+use super::{GatewaySpec, MAX_CONNECTIONS, Notices};
 use crate::error::{Error, Result};
 use crate::home::settings::PortSpec;
+use crate::protocol::guest::{BROKER_PORT, GuestRequest, PROXY_PORT};
+use crate::protocol::{Link, accept_patiently, join, packet};
 
 pub(super) const MAX_AUTO_PORTS: usize = 64;
 const FIRST_UNPRIVILEGED_PORT: u16 = 1024;
-/// The relay lists up to 512 ports.
-const MAX_LINE_BYTES: usize = 4096;
+/// The guest lists up to 512 ports.
+const MAX_LIST_BYTES: usize = 4096;
 const BACKLOG: u32 = 1024;
-const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
 /// A host connection, and the container's port that it is for.
 type Arrival = (TcpStream, u16);
 
-pub struct Ports {
+pub struct Forwards {
+    /// By the host's port.
+    open: Mutex<BTreeMap<u16, Forward>>,
     arrived: mpsc::Sender<Arrival>,
-    /// Held by the one control channel that is being served.
     arrivals: tokio::sync::Mutex<mpsc::Receiver<Arrival>>,
     auto: bool,
     /// What "auto" leaves alone.
     excluded: BTreeSet<u16>,
 }
 
-impl Ports {
-    /// "auto" never takes a `trusted` port. `None` if the spec forwards nothing.
-    pub fn bind(spec: &Spec, trusted: BTreeSet<u16>, tasks: &Tasks) -> Result<Option<Self>> {
-        if spec.ports.is_empty() {
-            return Ok(None);
-        }
+struct Forward {
+    container: u16,
+    automatic: bool,
+    _accepting: AbortOnDropHandle<()>,
+}
+
+impl Forwards {
+    /// "auto" never takes a `trusted` port.
+    pub fn bind(spec: &GatewaySpec, mut trusted: BTreeSet<u16>) -> Result<Self> {
         let (arrived, arrivals) = mpsc::channel(1);
-        let mut excluded = trusted;
-        excluded.extend(&spec.services);
-        let mut listeners = Vec::new();
-        for (host, container) in spec.fixed_ports() {
-            let listener = listen(host).map_err(|cause| {
+        let fixed = spec.fixed_ports();
+        trusted.extend(spec.services.iter().chain(&[PROXY_PORT, BROKER_PORT]));
+        trusted.extend(fixed.iter().flat_map(|(host, container)| [host, container]));
+        let auto = spec.ports.contains(&PortSpec::Auto);
+        let (open, arrivals) = (Mutex::default(), arrivals.into());
+        let forwards = Self { open, arrived, arrivals, auto, excluded: trusted };
+        for (host, container) in fixed {
+            forwards.add(host, container, false).map_err(|cause| {
                 Error::new(cannot_listen(host, &cause))
                     .hint(format!("choose another port on the host, with --port HOST:{container}"))
             })?;
-            listeners.push(accept(listener, container, arrived.clone()));
-            excluded.extend([host, container]);
         }
-        listeners.into_iter().for_each(|accepting| tasks.spawn(accepting));
-        let auto = spec.ports.contains(&PortSpec::Auto);
-        Ok(Some(Self { arrived, arrivals: arrivals.into(), auto, excluded }))
+        Ok(forwards)
     }
 
-    /// Serves a control channel. The ports that "auto" opened close with it.
-    pub(super) async fn control(&self, io: impl Io, tickets: &Tickets, notices: &Notices) {
-        let mut arrivals = self.arrivals.lock().await;
-        let (reader, mut writer) = tokio::io::split(io);
-        let mut lists = FramedRead::new(reader, LinesCodec::new_with_max_length(MAX_LINE_BYTES));
-        let mut followed = BTreeMap::new();
-        let mut ticket = 0;
-        loop {
-            tokio::select! {
-                Some((socket, port)) = arrivals.recv() => {
-                    ticket += 1;
-                    tickets.issue(ticket, socket);
-                    if writer.write_all(format!("{ticket} {port}\n").as_bytes()).await.is_err() {
-                        return;
+    /// Each port of the host's, and the container's that it leads to.
+    pub fn list(&self) -> Vec<(u16, u16)> {
+        self.open.lock().unwrap().iter().map(|(host, forward)| (*host, forward.container)).collect()
+    }
+
+    fn add(&self, host: u16, container: u16, automatic: bool) -> io::Result<()> {
+        let (listener, arrived) = (listen(host)?, self.arrived.clone());
+        let _accepting = AbortOnDropHandle::new(tokio::spawn(async move {
+            loop {
+                let (socket, _) = accept_patiently(|| listener.accept()).await;
+                socket.set_nodelay(true).ok();
+                arrived.send((socket, container)).await.ok();
+            }
+        }));
+        self.open.lock().unwrap().insert(host, Forward { container, automatic, _accepting });
+        Ok(())
+    }
+
+    /// Carries the host's connections to a guest, until the future is dropped.
+    pub(super) async fn serve(&self, link: &Link, notices: &Notices) {
+        let carry = async {
+            let (mut arrivals, mut connections) = (self.arrivals.lock().await, JoinSet::new());
+            loop {
+                tokio::select! {
+                    Some(_) = connections.join_next() => {}
+                    Some((socket, port)) = arrivals.recv(), if connections.len() < MAX_CONNECTIONS => {
+                        let mut stream = link.open();
+                        connections.spawn(async move {
+                            if packet::send(&mut stream, &GuestRequest::Dial(port)).await.is_ok() {
+                                join(stream, socket).await;
+                            }
+                        });
                     }
                 }
-                list = lists.next() => match list {
-                    Some(Ok(list)) if self.auto => self.follow(&list, &mut followed, notices),
-                    _ => return,
-                },
             }
+        };
+        tokio::join!(carry, self.follow_guest(link, notices));
+    }
+
+    async fn follow_guest(&self, link: &Link, notices: &Notices) -> Option<()> {
+        let mut stream = self.auto.then(|| link.open())?;
+        packet::send(&mut stream, &GuestRequest::WatchPorts).await.ok()?;
+        while let Ok(listening) = packet::receive(&mut stream, MAX_LIST_BYTES).await {
+            self.follow(listening, notices);
+            // However fast a guest sends its lists.
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
         }
+        self.follow(BTreeSet::new(), notices);
+        Some(())
     }
 
     /// Makes the open ports match a list of the container's listeners.
-    fn follow(&self, list: &str, followed: &mut BTreeMap<u16, Scope>, notices: &Notices) {
-        let listening: BTreeSet<u16> = (list.split(' ').filter_map(|port| port.parse().ok()))
-            .filter(|port| *port >= FIRST_UNPRIVILEGED_PORT && !self.excluded.contains(port))
-            .collect();
-        followed.retain(|port, _| listening.contains(port));
+    fn follow(&self, mut listening: BTreeSet<u16>, notices: &Notices) {
+        listening.retain(|port| *port >= FIRST_UNPRIVILEGED_PORT && !self.excluded.contains(port));
+        let mut open = self.open.lock().unwrap();
+        open.retain(|port, forward| !forward.automatic || listening.contains(port));
+        for forward in open.values() {
+            listening.remove(&forward.container);
+        }
+        let mut count = open.values().filter(|forward| forward.automatic).count();
+        drop(open);
         for port in listening {
-            if followed.contains_key(&port) {
-                continue;
-            }
-            if followed.len() == MAX_AUTO_PORTS {
+            if count == MAX_AUTO_PORTS {
                 return notices.once(format!("only {MAX_AUTO_PORTS} ports are forwarded at once"));
             }
-            let scope = followed.entry(port).or_default();
-            notices.once(match listen(port) {
-                Ok(listener) => {
-                    scope.spawn(accept(listener, port, self.arrived.clone()));
-                    format!("forwarding 127.0.0.1:{port} to the container")
-                }
+            count += 1;
+            notices.once(match self.add(port, port, true) {
+                Ok(()) => format!("forwarding 127.0.0.1:{port} to the container"),
                 Err(cause) => cannot_listen(port, &cause),
             });
         }
-    }
-}
-
-/// Host connections that wait for one relay to dial.
-#[derive(Default)]
-pub struct Tickets(Mutex<BTreeMap<u64, TcpStream>>);
-
-impl Tickets {
-    fn issue(&self, ticket: u64, socket: TcpStream) {
-        let mut waiting = self.0.lock().unwrap();
-        if waiting.len() == MAX_CONNECTIONS {
-            waiting.pop_first();
-        }
-        waiting.insert(ticket, socket);
-    }
-
-    pub fn redeem(&self, ticket: u64) -> Option<TcpStream> {
-        self.0.lock().unwrap().remove(&ticket)
     }
 }
 
@@ -150,18 +154,5 @@ fn cannot_listen(port: u16, cause: &io::Error) -> String {
     match cause.kind() {
         io::ErrorKind::AddrInUse => format!("cannot forward port {port}: it is in use on the host"),
         _ => format!("cannot forward port {port}: {cause}"),
-    }
-}
-
-async fn accept(listener: TcpListener, port: u16, arrived: mpsc::Sender<Arrival>) {
-    loop {
-        match listener.accept().await {
-            Ok((socket, _)) => {
-                socket.set_nodelay(true).ok();
-                arrived.send((socket, port)).await.ok();
-            }
-            // Out of file descriptors, most likely.
-            Err(_) => tokio::time::sleep(ACCEPT_RETRY).await,
-        }
     }
 }

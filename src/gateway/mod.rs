@@ -3,6 +3,7 @@
 
 mod address;
 mod broker;
+mod channels;
 mod clipboard;
 mod connector;
 mod forwards;
@@ -11,12 +12,10 @@ mod http;
 pub mod log;
 mod policy;
 mod proxy;
-mod relay;
 mod reload;
 mod routes;
 mod spec;
-mod tasks;
-mod turnstile;
+mod turn_limit;
 mod upstream;
 
 #[cfg(test)]
@@ -31,23 +30,24 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Semaphore;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use broker::Broker;
 pub use clipboard::Clipboard;
 pub use headers::ExtraHeaders;
+pub use http::Listener;
 pub use policy::Policy;
 pub use proxy::Proxy;
 pub use reload::Reload;
 pub use routes::Api;
-pub use spec::{BROKER_PORT, PROXY_PORT, SSH_AGENT_SOCKET, Spec};
-pub use turnstile::{Tally, Turnstile};
+pub use spec::GatewaySpec;
+pub use turn_limit::{Tally, TurnLimit};
 pub use upstream::Upstream;
 
 use crate::error::Result;
+use crate::protocol::{Incoming, Link, accept_patiently};
 use crate::text;
-use tasks::{Scope, Tasks};
 
 /// Package managers open up to 256 at once.
 const MAX_CONNECTIONS: usize = 512;
@@ -68,33 +68,38 @@ pub enum Service {
 #[derive(Clone)]
 pub struct Gateway {
     shared: Arc<Shared>,
-    scope: Arc<Scope>,
+    ended: CancellationToken,
+    _ends_with_last: Arc<DropGuard>,
 }
 
 struct Shared {
     proxy: Option<proxy::Server>,
     broker: Option<broker::Server>,
-    ports: Option<forwards::Ports>,
+    forwards: forwards::Forwards,
     paste: Option<clipboard::Paste>,
-    spec: Spec,
+    spec: GatewaySpec,
     notices: Notices,
     connections: Semaphore,
 }
 
 impl Gateway {
     /// Checks the spec and takes its fixed host ports. `notify` gets lines for the user.
-    pub async fn bind(spec: Spec, notify: Arc<dyn Fn(String) + Send + Sync>) -> Result<Self> {
+    pub async fn bind(
+        spec: GatewaySpec,
+        notify: Arc<dyn Fn(String) + Send + Sync>,
+    ) -> Result<Self> {
         spec.validate()?;
-        let scope = Scope::default();
+        let ended = CancellationToken::new();
+        let _ends_with_last = Arc::new(ended.clone().drop_guard());
         let notices = Notices { notify, given: Arc::default() };
         let upstream = &spec.upstream;
-        let proxy = |proxy| proxy::Server::start(proxy, upstream, &notices, &scope);
-        let broker = |broker| broker::Server::new(broker, upstream, &scope);
+        let proxy = |proxy| proxy::Server::start(proxy, upstream, &notices, &ended);
+        let broker = |broker| broker::Server::new(broker, upstream);
         let broker = spec.broker.clone().map(broker).transpose()?;
         // Whoever listens at these ports is sent the key.
         let trusted = broker.iter().map(broker::Server::port).chain(upstream.proxy_ports());
         let shared = Shared {
-            ports: forwards::Ports::bind(&spec, trusted.collect(), &scope)?,
+            forwards: forwards::Forwards::bind(&spec, trusted.collect())?,
             proxy: spec.proxy.clone().map(proxy).transpose()?,
             broker,
             paste: spec.clipboard.clone().map(clipboard::Paste::new),
@@ -102,31 +107,50 @@ impl Gateway {
             notices,
             connections: Semaphore::new(MAX_CONNECTIONS),
         };
-        Ok(Self { shared: Arc::new(shared), scope: Arc::new(scope) })
+        Ok(Self { shared: Arc::new(shared), ended, _ends_with_last })
     }
 
-    /// Serves a relay from just after its "ready relay" line. Dropping this closes its streams.
-    pub fn serve_relay<Io: AsyncRead + AsyncWrite + Send + Unpin + 'static>(
+    /// Serves a guest until its link goes down. Dropping this closes its connections.
+    pub fn serve_guest(
         &self,
-        io: Io,
-    ) -> impl Future<Output = Result<()>> + Send + use<Io> {
-        let serving = self.scope.run(relay::serve(self.shared.clone(), io));
-        async { serving.await.unwrap_or(Ok(())) }
-    }
-
-    /// Serves one HTTP/1 connection to its end, for clients that have no relay.
-    pub fn serve_connection<Io: AsyncRead + AsyncWrite + Send + Unpin + 'static>(
-        &self,
-        service: Service,
-        io: Io,
-    ) -> impl Future<Output = ()> + Send + use<Io> {
-        let shared = self.shared.clone();
-        let serving = self.scope.run(async move {
-            if let Ok(_place) = shared.connections.try_acquire() {
-                shared.serve_http(service, io).await;
+        link: Link,
+        incoming: Incoming,
+    ) -> impl Future<Output = ()> + Send + use<> {
+        let (shared, ended) = (self.shared.clone(), self.ended.clone());
+        async move {
+            tokio::select! {
+                () = channels::serve(shared.clone(), incoming) => {}
+                () = shared.forwards.serve(&link, &shared.notices) => {}
+                () = ended.cancelled() => {}
             }
-        });
-        async { serving.await.unwrap_or(()) }
+        }
+    }
+
+    /// Serves clients that have no guest, for as long as the gateway lasts.
+    pub fn serve_listener(&self, service: Service, listener: impl Into<Listener>) {
+        let (shared, ended, listener) = (self.shared.clone(), self.ended.clone(), listener.into());
+        tokio::spawn(ended.run_until_cancelled_owned(async move {
+            let mut connections = tokio::task::JoinSet::new();
+            loop {
+                let io = accept_patiently(|| listener.accept()).await;
+                while connections.try_join_next().is_some() {}
+                let shared = shared.clone();
+                connections.spawn(async move {
+                    if let Ok(_permit) = shared.connections.try_acquire() {
+                        shared.serve_http(service, io).await;
+                    }
+                });
+            }
+        }));
+    }
+
+    /// Each port of the host's, and the container's that it leads to.
+    pub fn forwarded_ports(&self) -> Vec<(u16, u16)> {
+        self.shared.forwards.list()
+    }
+
+    pub fn turn_limit(&self) -> Option<TurnLimit> {
+        self.shared.spec.broker.as_ref()?.turn_limit.clone()
     }
 
     /// Lets the container read the clipboard's image for a moment.
@@ -144,10 +168,11 @@ impl Gateway {
 
 impl Shared {
     async fn serve_http(&self, service: Service, io: impl http::Io + 'static) {
-        let scope = Scope::default();
+        let ended = CancellationToken::new();
+        let _ends_with_this = ended.clone().drop_guard();
         let tunnel = proxy::TunnelSlot::default();
         let respond = service_fn(|request| async {
-            Ok::<_, Infallible>(self.respond(service, request, &tunnel, &scope).await)
+            Ok::<_, Infallible>(self.respond(service, request, &tunnel, &ended).await)
         });
         let served = http1::Builder::new()
             .timer(TokioTimer::new())
@@ -168,12 +193,12 @@ impl Shared {
         service: Service,
         request: http::Request,
         tunnel: &proxy::TunnelSlot,
-        tasks: &Tasks,
+        ended: &CancellationToken,
     ) -> http::Response {
         let names_host = request.method() == Method::CONNECT || request.uri().scheme().is_some();
         match (&self.proxy, &self.broker) {
             (Some(proxy), _) if names_host && service != Service::Broker => {
-                proxy.respond(request, tunnel, tasks).await
+                proxy.respond(request, tunnel, ended).await
             }
             (_, Some(broker)) if !names_host && service != Service::Proxy => {
                 broker.respond(request).await

@@ -3,13 +3,15 @@
 use std::fmt;
 use std::net::IpAddr;
 
+use serde::{Deserialize, Serialize};
+
 use super::address::{self, Class};
 use crate::home::settings::{HostName, HostPattern, NetworkMode, Rule};
 
 /// What an `allow` rule with no port covers. A `deny` rule with none covers all.
 const USUAL_PORTS: [u16; 3] = [22, 80, 443];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Policy {
     pub mode: NetworkMode,
     pub allow: Vec<Rule>,

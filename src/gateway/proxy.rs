@@ -15,11 +15,11 @@ use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
 use hyper::{Method, StatusCode, Uri, Version};
 use hyper_util::rt::TokioIo;
 use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
 
 use super::http::{self, Request, Response, Style, Target, root_cause};
 use super::policy::{Verdict, rule_for};
 use super::reload::LiveRules;
-use super::tasks::Tasks;
 use super::upstream::{Link, Route};
 use super::{Notices, Policy, Reload, Upstream, log};
 use crate::error::{Error, Result};
@@ -66,12 +66,12 @@ impl Server {
         proxy: Proxy,
         upstream: &Upstream,
         notices: &Notices,
-        tasks: &Tasks,
+        ended: &CancellationToken,
     ) -> Result<Self> {
         Ok(Self {
             log: (proxy.log.map(|path| log::Writer::open(path, &proxy.project, notices)))
                 .transpose()?,
-            rules: LiveRules::start(proxy.policy, proxy.reload, notices.clone(), tasks),
+            rules: LiveRules::start(proxy.policy, proxy.reload, notices.clone(), ended),
             upstream: upstream.clone(),
             allow_command: proxy.allow_command,
             blocked: Mutex::default(),
@@ -82,14 +82,19 @@ impl Server {
         self.blocked.lock().unwrap().clone()
     }
 
-    pub async fn respond(&self, request: Request, tunnel: &TunnelSlot, tasks: &Tasks) -> Response {
+    pub async fn respond(
+        &self,
+        request: Request,
+        tunnel: &TunnelSlot,
+        ended: &CancellationToken,
+    ) -> Response {
         let connect = request.method() == Method::CONNECT;
         let target = Target::of(request.uri()).filter(|to| (to.style == Style::Tunnel) == connect);
         let Some(target) = target else {
             let message = "expected CONNECT HOST:PORT, or an http URL with no user name";
             return http::explain(StatusCode::BAD_REQUEST, message);
         };
-        match self.carry(request, &target, tunnel, tasks).await {
+        match self.carry(request, &target, tunnel, ended).await {
             Ok(response) => response,
             Err(Failure::Refused(verdict)) => self.refuse(&target, &verdict),
             Err(Failure::Unreachable(error)) => {
@@ -103,7 +108,7 @@ impl Server {
         request: Request,
         target: &Target,
         tunnel: &TunnelSlot,
-        tasks: &Tasks,
+        ended: &CancellationToken,
     ) -> Result<Response, Failure> {
         let policy = self.rules.current().await;
         let mut attempt = Attempt { log: self.log.as_ref(), target };
@@ -132,7 +137,7 @@ impl Server {
             .handshake(TokioIo::new(io))
             .await
             .map_err(failed)?;
-        tasks.spawn(until(allowed, connection));
+        tokio::spawn(ended.clone().run_until_cancelled_owned(until(allowed, connection)));
         let request = onward(request, target, &route)?;
         let mut response = sender.send_request(request).await.map_err(failed)?;
         http::strip_hop_headers(response.headers_mut());

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::{Mutex, watch};
+use tokio_util::sync::CancellationToken;
 
-use super::tasks::Tasks;
 use super::{Notices, Policy};
 use crate::error::Result;
 use crate::home::settings::NetworkMode;
@@ -40,18 +40,18 @@ impl LiveRules {
         policy: Policy,
         reload: Option<Reload>,
         notices: Notices,
-        tasks: &Tasks,
+        ended: &CancellationToken,
     ) -> Arc<Self> {
         let policy = watch::Sender::new(enforced(policy));
         let rules = Arc::new(Self { policy, reload, last_load: Arc::default(), notices });
         if rules.reload.is_some() {
             let rules = rules.clone();
-            tasks.spawn(async move {
+            tokio::spawn(ended.clone().run_until_cancelled_owned(async move {
                 loop {
                     tokio::time::sleep(CHECK_INTERVAL).await;
                     rules.current().await;
                 }
-            });
+            }));
         }
         rules
     }

@@ -1,8 +1,12 @@
 //! Each model API's routes and credential header. Pure.
 
 use hyper::Method;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+use crate::claude::credential::{BASE_URL, OFFICIAL_URL};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Api {
     AnthropicKey,
     AnthropicBearer,
@@ -13,6 +17,15 @@ pub enum Api {
 impl Api {
     pub(super) const ALL: [Self; 4] =
         [Self::AnthropicKey, Self::AnthropicBearer, Self::OpenAi, Self::Gemini];
+
+    /// The variable that moves the endpoint, and the usual one.
+    pub fn endpoint(self) -> (&'static str, &'static str) {
+        match self {
+            Self::AnthropicKey | Self::AnthropicBearer => (BASE_URL, OFFICIAL_URL),
+            Self::OpenAi => ("OPENAI_BASE_URL", "https://api.openai.com/v1"),
+            Self::Gemini => ("GOOGLE_GEMINI_BASE_URL", "https://generativelanguage.googleapis.com"),
+        }
+    }
 
     /// The header that carries the key, and what comes before the key in it.
     pub(super) fn credential(self) -> (&'static str, &'static str) {

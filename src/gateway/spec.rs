@@ -1,24 +1,15 @@
-//! What a gateway is to carry, and the channels that a relay reaches it by.
+//! What a running gateway carries.
 
 use std::collections::BTreeSet;
-use std::fmt;
 use std::path::PathBuf;
-
-use serde_json::{Value, json};
 
 use super::{Broker, Clipboard, Proxy, Upstream};
 use crate::error::{Error, Result};
 use crate::home::settings::PortSpec;
-
-/// At the container's loopback address.
-pub const PROXY_PORT: u16 = 18731;
-pub const BROKER_PORT: u16 = 18732;
-pub const SSH_AGENT_SOCKET: &str = "/run/clause-ssh-agent.sock";
-/// The kit's `xclip` has this path too.
-pub const CLIPBOARD_SOCKET: &str = "/run/clause-clipboard.sock";
+use crate::protocol::guest::{BROKER_PORT, PROXY_PORT};
 
 #[derive(Clone, Default)]
-pub struct Spec {
+pub struct GatewaySpec {
     pub proxy: Option<Proxy>,
     pub broker: Option<Broker>,
     /// Ports at the host's loopback that the container reaches under the same number.
@@ -30,27 +21,7 @@ pub struct Spec {
     pub upstream: Upstream,
 }
 
-impl Spec {
-    /// The argument of `relay.js`, or `None` if there is nothing to carry. It holds no secret.
-    pub fn relay_config(&self) -> Option<String> {
-        let at_port =
-            |channel: Channel, port| json!({ "channel": channel.to_string(), "port": port });
-        let at_path =
-            |channel: Channel, path| json!({ "channel": channel.to_string(), "path": path });
-        let own = [
-            self.proxy.as_ref().map(|_| at_port(Channel::Proxy, PROXY_PORT)),
-            self.broker.as_ref().map(|_| at_port(Channel::Broker, BROKER_PORT)),
-            self.ssh_agent.as_ref().map(|_| at_path(Channel::SshAgent, SSH_AGENT_SOCKET)),
-            self.clipboard.as_ref().map(|_| at_path(Channel::Clipboard, CLIPBOARD_SOCKET)),
-        ];
-        let services = BTreeSet::from_iter(&self.services).into_iter();
-        let services = services.map(|&port| at_port(Channel::Service(port), port));
-        let listen: Vec<Value> = own.into_iter().flatten().chain(services).collect();
-        let (control, watch) = (!self.ports.is_empty(), self.ports.contains(&PortSpec::Auto));
-        (control || !listen.is_empty())
-            .then(|| json!({ "listen": listen, "control": control, "watch": watch }).to_string())
-    }
-
+impl GatewaySpec {
     /// Distinct pairs of a host port and a container port.
     pub(super) fn fixed_ports(&self) -> BTreeSet<(u16, u16)> {
         let pair = |port: &PortSpec| match *port {
@@ -76,45 +47,5 @@ impl Spec {
             self.upstream.validate()?;
         }
         Ok(())
-    }
-}
-
-/// The authority of a relay's CONNECT stream.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Channel {
-    Proxy,
-    Broker,
-    Service(u16),
-    SshAgent,
-    Clipboard,
-    /// Carries tickets to the relay, and lists of listening ports from it.
-    Control,
-    /// The container's side of the host connection that has this ticket.
-    Dial(u64),
-}
-
-impl Channel {
-    pub fn parse(text: &str) -> Option<Self> {
-        match text.split_once('-') {
-            Some(("service", port)) => port.parse().ok().map(Self::Service),
-            Some(("dial", ticket)) => ticket.parse().ok().map(Self::Dial),
-            _ => [Self::Proxy, Self::Broker, Self::SshAgent, Self::Clipboard, Self::Control]
-                .into_iter()
-                .find(|channel| channel.to_string() == text),
-        }
-    }
-}
-
-impl fmt::Display for Channel {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Proxy => formatter.write_str("proxy"),
-            Self::Broker => formatter.write_str("broker"),
-            Self::Service(port) => write!(formatter, "service-{port}"),
-            Self::SshAgent => formatter.write_str("ssh-agent"),
-            Self::Clipboard => formatter.write_str("clipboard"),
-            Self::Control => formatter.write_str("control"),
-            Self::Dial(ticket) => write!(formatter, "dial-{ticket}"),
-        }
     }
 }

@@ -13,6 +13,7 @@
 
 pub mod args;
 pub mod containerfile;
+pub mod domains;
 mod exposure;
 mod git_identity;
 mod lifecycle;

@@ -1,14 +1,13 @@
 //! The boundary in words, for the user and for Claude.
 
-use super::{Inputs, Workspace, network};
-use crate::gateway::Spec;
+use super::{GatewayPlan, Inputs, Workspace, network};
 use crate::home::settings::{NetworkMode, PortSpec};
 
 fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
 
-fn ports(gateway: &Spec) -> String {
+fn ports(gateway: &GatewayPlan) -> String {
     list(gateway.ports.iter().map(|port| match port {
         PortSpec::Auto => "auto".into(),
         PortSpec::Fixed { host, container } if host == container => host.to_string(),
@@ -16,9 +15,9 @@ fn ports(gateway: &Spec) -> String {
     }))
 }
 
-pub(super) fn widened(inputs: &Inputs, gateway: &Spec) -> Vec<String> {
+pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
     let Inputs { setup, request, survey, .. } = *inputs;
-    if request.no_container {
+    if !request.is_contained() {
         return Vec::new();
     }
     let mounts = survey.mounts.iter().map(|(mount, _)| {
@@ -28,9 +27,7 @@ pub(super) fn widened(inputs: &Inputs, gateway: &Spec) -> Vec<String> {
     let passed = setup.settings.container.pass_env.iter().map(|name| &name.0);
     let for_login = network::for_login(inputs).into_iter();
     let for_login = for_login.map(|(name, _)| format!("{name} (readable inside)"));
-    let network = &setup.settings.network;
-    let joined =
-        network.name.iter().filter(|name| network.mode == NetworkMode::Open && *name != "none");
+    let joined = inputs.network_name().filter(|name| name != "none");
     let parts = [
         ("joins", list(joined)),
         ("mounts", list(mounts)),
@@ -41,14 +38,14 @@ pub(super) fn widened(inputs: &Inputs, gateway: &Spec) -> Vec<String> {
         ("ports", ports(gateway)),
         ("host services", list(&gateway.services)),
         ("ssh", list(gateway.ssh_agent.as_ref().map(|_| "agent"))),
-        ("clipboard", list(gateway.clipboard.as_ref().map(|_| "images"))),
+        ("clipboard", list(gateway.clipboard.then_some("images"))),
     ];
     let used = parts.into_iter().filter(|(_, value)| !value.is_empty());
     used.map(|(name, value)| format!("{name} {value}")).collect()
 }
 
 /// Goes where Claude looks for an organisation's instructions.
-pub(super) fn for_claude(inputs: &Inputs, gateway: &Spec) -> String {
+pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
     let Inputs { setup, request, workdir, .. } = *inputs;
     let settings = &setup.settings;
     let mut lasting = Vec::new();

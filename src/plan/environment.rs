@@ -1,56 +1,95 @@
 //! The variables that a session's commands get.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 
-use super::{CLAUDE_DIR, HOME, Inputs, KIT, Workspace, network};
+use super::guest::{ALL_CERTIFICATES, EXTRA_CERTIFICATES, SEALED_HOME};
+use super::{CLAUDE_DIR, Inputs, PLACEHOLDER, Workspace, network};
 use crate::claude::credential::{API_KEY, AUTH_TOKEN, CUSTOM_HEADERS, OAUTH_TOKEN};
 use crate::claude::{self, Credential};
-use crate::engine::Facts;
 use crate::error::{Context, Result};
 use crate::home::profile::INNER_GITCONFIG;
-use crate::home::project_id;
-use crate::home::settings::History;
+use crate::home::settings::{History, VariableName};
+use crate::home::{Setup, project_id};
+use crate::protocol::guest::HOME;
 
 const FROM_TERMINAL: &[&str] =
     &["TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORFGBG", "NO_COLOR", "TZ"];
 
-/// Has no `Debug`. Serialise only [`Self::masked`].
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Environment {
-    pub values: BTreeMap<String, String>,
-    /// Names whose values are never shown or stored.
-    pub secret: BTreeSet<String>,
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Environment(pub BTreeMap<String, Value>);
+
+/// What may be secret is named, not held.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Value {
+    HostVariable(String),
+    /// The entry of this name in `container.env`.
+    Setting(String),
+    /// The subscription's access token.
+    Token(()),
+    /// What stands in for a brokered key.
+    Placeholder(()),
+    #[serde(untagged)]
+    Text(String),
+}
+
+impl Value {
+    pub fn shown(&self) -> &str {
+        match self {
+            Self::Text(text) => text,
+            Self::Placeholder(()) => PLACEHOLDER,
+            _ => "(hidden)",
+        }
+    }
 }
 
 impl Environment {
-    pub fn set(&mut self, name: &str, value: impl ToString) {
-        self.values.insert(name.into(), value.to_string());
+    pub fn set(&mut self, name: &str, text: impl ToString) {
+        self.put(name, Value::Text(text.to_string()));
     }
 
-    pub fn set_secret(&mut self, name: &str, value: impl ToString) {
-        self.set(name, value);
-        self.secret.insert(name.into());
+    pub fn put(&mut self, name: &str, value: Value) {
+        self.0.insert(name.into(), value);
     }
 
-    pub fn overlaid(mut self, other: Self) -> Self {
-        self.secret.retain(|name| !other.values.contains_key(name));
-        self.values.extend(other.values);
-        self.secret.extend(other.secret);
-        self
+    /// The host's variable of the same name.
+    pub fn pass(&mut self, name: &str) {
+        self.put(name, Value::HostVariable(name.into()));
     }
 
-    pub fn masked(&self) -> Self {
-        let mut masked = self.clone();
-        self.secret.iter().for_each(|name| masked.set(name, "(hidden)"));
-        masked
+    /// With every value filled in.
+    pub fn resolve(
+        &self,
+        setup: &Setup,
+        credential: &Credential,
+        placeholder: &str,
+    ) -> BTreeMap<String, String> {
+        let text = |value: &Value| match (value, credential) {
+            (Value::Text(text), _) => Some(text.clone()),
+            (Value::HostVariable(name), _) => setup.host.variables.get(name).cloned(),
+            (Value::Setting(name), _) => {
+                setup.settings.container.env.get(&VariableName(name.clone())).cloned()
+            }
+            (Value::Token(()), Credential::Token { secret, .. }) => {
+                Some(secret.expose_secret().into())
+            }
+            (Value::Token(()), _) => None,
+            (Value::Placeholder(()), _) => Some(placeholder.into()),
+        };
+        self.0.iter().filter_map(|(name, value)| Some((name.clone(), text(value)?))).collect()
     }
 }
 
-pub(super) fn plan(inputs: &Inputs, facts: Option<&Facts>) -> Result<Environment> {
+pub(super) fn plan(inputs: &Inputs) -> Result<Environment> {
     let Inputs { setup, request, .. } = *inputs;
     let (host, settings) = (&setup.host, &setup.settings);
+    let facts = inputs.survey.engine.as_ref().map(|engine| &engine.facts);
+    if request.purpose.is_sealed() && !request.is_contained() {
+        return Ok(Environment::default());
+    }
     let mut env = facts.map_or_else(|| on_host(inputs), |_| in_container(inputs));
     if facts.map_or(host.uid, |facts| facts.identity(host).0) == 0 {
         // Claude refuses to skip permissions as root without it.
@@ -65,12 +104,12 @@ pub(super) fn plan(inputs: &Inputs, facts: Option<&Facts>) -> Result<Environment
         };
         env.set("CLAUDE_CODE_PROJECT_DIR_NAME", name);
     }
-    for (name, value) in &settings.container.env {
-        env.set_secret(&name.0, value);
+    for name in settings.container.env.keys() {
+        env.put(&name.0, Value::Setting(name.0.clone()));
     }
     for name in &settings.container.pass_env {
         host.check_text(&name.0).context("container.pass_env")?;
-        host.variables.get(&name.0).inspect(|value| env.set_secret(&name.0, value));
+        host.variables.get(&name.0).inspect(|_| env.pass(&name.0));
     }
     Ok(env)
 }
@@ -78,15 +117,14 @@ pub(super) fn plan(inputs: &Inputs, facts: Option<&Facts>) -> Result<Environment
 /// The caller's own, less the credentials: the chosen one is put back, or brokered.
 fn on_host(inputs: &Inputs) -> Environment {
     let mut env = Environment::default();
-    for (name, value) in &inputs.setup.host.variables {
+    for name in inputs.setup.host.variables.keys() {
         let own = [API_KEY, AUTH_TOKEN, OAUTH_TOKEN, "CLAUSE_API_KEY", "CLAUDEBOX_API_KEY"];
         if !own.contains(&name.as_str()) {
-            env.set_secret(name, value);
+            env.pass(name);
         }
     }
     if matches!(inputs.survey.credential, Credential::Key { .. }) {
-        env.values.remove(CUSTOM_HEADERS);
-        env.secret.remove(CUSTOM_HEADERS);
+        env.0.remove(CUSTOM_HEADERS);
     }
     env.set("PATH", &inputs.setup.host.whole_path);
     env.set("CLAUDE_CONFIG_DIR", inputs.setup.profile.claude_dir().display());
@@ -94,19 +132,20 @@ fn on_host(inputs: &Inputs) -> Environment {
 }
 
 fn in_container(inputs: &Inputs) -> Environment {
-    let mut env = Environment::default();
-    for name in FROM_TERMINAL.iter().filter(|_| !inputs.request.sealed) {
+    let (mut env, sealed) = (Environment::default(), inputs.request.purpose.is_sealed());
+    for name in FROM_TERMINAL.iter().filter(|_| !sealed) {
         inputs.setup.host.var(name).inspect(|value| env.set(name, value));
     }
     // A sealed call names its own model.
-    if !inputs.request.sealed && network::follows_host_api(inputs) {
+    if !sealed && network::follows_host_api(inputs) {
         let variables = inputs.setup.host.variables.iter();
         for (name, value) in variables.filter(|(name, _)| claude::shapes_requests(name)) {
             env.set(name, value);
         }
     }
-    env.set("HOME", HOME);
-    env.set("CLAUDE_CONFIG_DIR", CLAUDE_DIR);
+    let home = if sealed { SEALED_HOME } else { HOME };
+    env.set("HOME", home);
+    env.set("CLAUDE_CONFIG_DIR", format!("{home}/.claude"));
     if inputs.request.uses_profile_state() {
         env.set("GIT_CONFIG_GLOBAL", format!("{CLAUDE_DIR}/{INNER_GITCONFIG}"));
     }
@@ -124,9 +163,9 @@ fn in_container(inputs: &Inputs) -> Environment {
         env.set(&format!("GIT_CONFIG_VALUE_{index}"), value);
     }
     if !inputs.survey.certificates.is_empty() {
-        env.set("NODE_EXTRA_CA_CERTS", format!("{KIT}/ca.crt"));
+        env.set("NODE_EXTRA_CA_CERTS", EXTRA_CERTIFICATES);
         for name in ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT"] {
-            env.set(name, "/etc/ssl/certs/ca-certificates.crt");
+            env.set(name, ALL_CERTIFICATES);
         }
     }
     env

@@ -1,70 +1,64 @@
 //! From a request and what is known of the host to a [`Plan`]. Nothing here reads or writes.
 
 mod briefing;
+mod container;
 mod environment;
-mod kit;
+pub mod guest;
 mod mounts;
 mod network;
 mod request;
+mod survey;
 
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
-pub use environment::Environment;
-pub use kit::Kit;
+use serde::{Deserialize, Serialize};
+
+pub use container::ContainerPlan;
+pub use environment::{Environment, Value};
 pub use mounts::Mounts;
-pub use network::{broker, policy};
-pub use request::{Entry, Request, State, Survey, Workspace};
+pub use network::{BrokerPlan, GatewayPlan, PLACEHOLDER, ProxyPlan, policy};
+pub use request::{Isolation, Maintenance, Purpose, Request, State, Turns, Workspace};
+pub use survey::{EngineSurvey, Entry, Survey};
 
 use crate::checkpoint::CheckpointScope;
-use crate::claude::{Credential, state::Answers};
-use crate::engine::{ContainerSpec, Facts, Labelling, Limits};
+use crate::claude::credential::CredentialSource;
 use crate::error::{Error, Result};
-use crate::gateway;
 use crate::home::Setup;
 use crate::home::settings::{NetworkMode, WorkspacePath};
+use crate::protocol::guest::WORKSPACE;
 
-/// Paths inside the container.
-pub const HOME: &str = "/home/claude";
+/// Inside the container.
 pub const CLAUDE_DIR: &str = "/home/claude/.claude";
-pub const KIT: &str = "/opt/clause";
-pub const WORKSPACE: &str = "/workspace";
 
-/// For a sealed call, where the settings give no limit of their own.
-const SEALED_LIMITS: Limits = Limits { memory: Some(2 << 30), cpus: Some(1.0), pids: Some(512) };
-
+/// All that a session will do, as plain data. It names where a secret comes from, and holds none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
-    /// `None` under `--no-container`.
-    pub container: Option<Container>,
+    pub profile: String,
+    /// The command, as `clause ps` shows it.
+    pub label: String,
+    pub purpose: Purpose,
+    pub isolation: Isolation,
+    pub state: State,
+    /// `None` unless the isolation is a container.
+    pub container: Option<ContainerPlan>,
     /// The folder on the host, unless it is a scratch one.
     pub workspace: Option<PathBuf>,
+    /// As the session sees it. Without a container, a scratch one is made as the session opens.
     pub workdir: PathBuf,
     pub env: Environment,
-    pub credential: Credential,
+    pub credential: CredentialSource,
     pub network: NetworkMode,
-    pub gateway: gateway::Spec,
-    pub answers: Option<Answers>,
+    pub gateway: GatewayPlan,
     pub on_create: Option<String>,
     /// What a checkpoint would cover.
     pub scope: Option<CheckpointScope>,
     pub checkpoint: bool,
     /// Each thing that lets more through the boundary than a plain launch does.
     pub widened: Vec<String>,
-}
-
-pub struct Container {
-    pub spec: ContainerSpec,
-    pub kit: Kit,
-    pub mounts: Mounts,
-    /// `UID:GID` for commands.
-    pub user: String,
-    /// A feature that cannot work without the relay.
-    pub needs_relay_for: Option<&'static str>,
-    pub standby: Option<Duration>,
 }
 
 /// The inputs, as the parts of the planner share them.
@@ -76,55 +70,49 @@ struct Inputs<'a> {
 }
 
 impl Plan {
-    /// `facts` is `None` under `--no-container`.
-    pub fn new(
-        setup: &Setup,
-        request: &Request,
-        survey: &Survey,
-        facts: Option<&Facts>,
-    ) -> Result<Self> {
+    /// `setup` has the settings that [`Purpose::settings`] gives.
+    pub fn new(setup: &Setup, request: &Request, survey: &Survey) -> Result<Self> {
         let settings = &setup.settings;
         let root = survey.layout.as_ref().map(|layout| layout.root.as_path());
         let outside_git_dir = survey.layout.as_ref().and_then(|layout| layout.outside_git_dir());
         // Git's pointers hold host paths, so they work only where both sides keep them.
         let host_path = settings.workspace.path == WorkspacePath::Host || outside_git_dir.is_some();
-        let workdir = root.filter(|_| host_path || facts.is_none()).unwrap_or(Path::new(WORKSPACE));
+        let fixed = if request.purpose.is_sealed() { guest::SEALED_WORK } else { WORKSPACE };
+        let workdir =
+            root.filter(|_| host_path || !request.is_contained()).unwrap_or(Path::new(fixed));
         let inputs = Inputs { setup, request, survey, workdir };
 
-        let (gateway, mut env) = network::plan(&inputs)?;
-        let container = match facts {
-            Some(facts) => Some(inputs.container(facts, &gateway)?),
+        let mut env = environment::plan(&inputs)?;
+        let gateway = network::plan(&inputs, &mut env)?;
+        let container = match &survey.engine {
+            Some(engine) => Some(ContainerPlan::new(&inputs, engine, &gateway)?),
+            None if request.purpose.is_sealed() => None,
             None => inputs.check_local().map(|()| None)?,
         };
-        env = environment::plan(&inputs, facts)?.overlaid(env);
 
-        let has_credential = !matches!(survey.credential, Credential::Missing);
         let scope =
             root.filter(|_| matches!(request.workspace, Workspace::Folder { .. })).map(|root| {
                 let private = settings.workspace.private.iter().map(|folder| root.join(&folder.0));
+                let secrets = survey.secrets.iter().map(|entry| entry.path.clone());
                 CheckpointScope {
                     root: root.into(),
                     git_dir: outside_git_dir.map(Path::to_owned),
-                    skip: survey
-                        .secrets
-                        .iter()
-                        .map(|entry| entry.path.clone())
-                        .chain(private)
-                        .collect(),
+                    skip: secrets.chain(private).collect(),
                 }
             });
         Ok(Self {
+            profile: setup.profile.name.to_string(),
+            label: request.label.into(),
+            purpose: request.purpose,
+            isolation: request.isolation,
+            state: request.state,
             widened: briefing::widened(&inputs, &gateway),
             container,
             workspace: root.map(Path::to_owned),
             workdir: workdir.into(),
             env,
-            credential: survey.credential.clone(),
+            credential: survey.credential.source(),
             network: settings.network.mode,
-            answers: (has_credential && request.interactive).then(|| Answers {
-                trusted_folder: workdir.display().to_string(),
-                approved_key: gateway.broker.as_ref().map(|broker| broker.placeholder.clone()),
-            }),
             gateway,
             on_create: Some(settings.container.on_create.clone()).filter(|text| !text.is_empty()),
             checkpoint: settings.workspace.checkpoint && scope.is_some(),
@@ -134,58 +122,6 @@ impl Plan {
 }
 
 impl Inputs<'_> {
-    fn container(&self, facts: &Facts, gateway: &gateway::Spec) -> Result<Container> {
-        let Self { setup, request, survey, workdir } = *self;
-        let settings = &setup.settings;
-        let (uid, gid, user_namespace) = facts.identity(&setup.host);
-        let kit = Kit::plan(self, gateway);
-        let mounts = Mounts::plan(self, &kit)?;
-        let fallback = if request.sealed { SEALED_LIMITS } else { Limits::default() };
-        let labelling = match facts.selinux {
-            false => Labelling::Unneeded,
-            // A virtual machine cannot label the host's files.
-            true if !facts.shares_kernel => Labelling::Disabled,
-            // The short form, which alone takes a label, splits at colons.
-            true if mounts.holds_host_files || mounts.has_colon() => Labelling::Disabled,
-            true => Labelling::Shared,
-        };
-        let main = [
-            "/bin/sh".into(),
-            format!("{KIT}/lifeline.sh"),
-            uid.to_string(),
-            gid.to_string(),
-            workdir.display().to_string(),
-            "0".into(),
-            gateway.relay_config().unwrap_or_else(|| "-".into()),
-        ];
-        let spec = ContainerSpec {
-            profile: setup.profile.name.to_string(),
-            image: survey.image.clone(),
-            main: main.into(),
-            mounts: mounts.all.clone(),
-            network: match settings.network.mode {
-                NetworkMode::Open => settings.network.name.clone(),
-                NetworkMode::Audit | NetworkMode::Allowlist => Some("none".into()),
-            },
-            user_namespace: user_namespace.map(str::to_owned),
-            labelling,
-            limits: Limits {
-                memory: settings.container.memory.map(|memory| memory.0).or(fallback.memory),
-                cpus: settings.container.cpus.or(fallback.cpus),
-                pids: settings.container.pids.map(Into::into).or(fallback.pids),
-            },
-            confined: request.sealed,
-        };
-        Ok(Container {
-            spec,
-            kit,
-            mounts,
-            user: format!("{uid}:{gid}"),
-            needs_relay_for: network::needs_relay_for(gateway),
-            standby: settings.standby.unless_zero().filter(|_| request.standby),
-        })
-    }
-
     /// A guard that only a container can give stops the command.
     fn check_local(&self) -> Result<()> {
         let settings = &self.setup.settings;
@@ -206,9 +142,4 @@ impl Inputs<'_> {
             .hint("unset it, or drop --no-container")),
         }
     }
-}
-
-impl Container {
-    /// The main process's argument that says how long an unclaimed container waits.
-    pub const STANDBY_ARGUMENT: usize = 5;
 }

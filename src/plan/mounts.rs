@@ -2,18 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{CLAUDE_DIR, Entry, HOME, Inputs, KIT, Kit, Workspace};
+use serde::{Deserialize, Serialize};
+
+use super::{CLAUDE_DIR, Entry, Inputs, Maintenance, Purpose, Workspace};
 use crate::claude;
 use crate::engine::Mount;
 use crate::error::{Error, Result};
+use crate::image::guest::GuestFolder;
+use crate::protocol::guest::{FOLDER, HOME};
 use crate::workspace::Layout;
 
-#[derive(Clone, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Mounts {
-    /// Parents come before what is mounted inside them.
-    pub all: Vec<Mount>,
-    /// Those whose source a container could have swapped, which the new one checks as it starts.
-    pub probed: Vec<Mount>,
+    /// Parents come before what is mounted inside them. The container's spec has these.
+    #[serde(skip)]
+    pub(super) all: Vec<Mount>,
+    /// The targets of those whose source a container could have swapped.
+    pub probed: Vec<PathBuf>,
     /// What must exist first, each as a trusted folder and a path below it. The engine would make
     /// these as root, and follow links on the way.
     pub to_create: Vec<(PathBuf, Entry)>,
@@ -22,7 +27,7 @@ pub struct Mounts {
 }
 
 impl Mounts {
-    pub(super) fn plan(inputs: &Inputs, kit: &Kit) -> Result<Self> {
+    pub(super) fn plan(inputs: &Inputs, guest: &GuestFolder) -> Result<Self> {
         let Inputs { setup, request, survey, .. } = *inputs;
         let mut mounts = Self::default();
         if let Some(layout) = &survey.layout {
@@ -54,14 +59,14 @@ impl Mounts {
             for secret in &survey.secrets {
                 if let Ok(inner) = secret.path.strip_prefix(&top.source) {
                     mounts.pin_parents(&top, inner);
-                    mounts.add(&kit.empty(secret.is_folder), &top.target.join(inner), true);
+                    mounts.add(&guest.empty(secret.is_folder), &top.target.join(inner), true);
                     mounts.holds_host_files = true;
                 }
             }
         }
         if let Some(layout) = &survey.layout {
             mounts.guard_git(inputs, layout);
-            mounts.cover(inputs, &layout.root, kit);
+            mounts.cover(inputs, &layout.root, guest);
         }
         if let Some(state) = state {
             mounts.add(&state, Path::new(CLAUDE_DIR), false);
@@ -73,7 +78,7 @@ impl Mounts {
                 mounts.holds_host_files = true;
             }
         }
-        mounts.add(&kit.folder, Path::new(KIT), true);
+        mounts.add(&guest.path, Path::new(FOLDER), true);
         mounts.finish()
     }
 
@@ -88,12 +93,13 @@ impl Mounts {
     /// A later mount replaces an earlier one at the same place.
     fn add(&mut self, source: &Path, target: &Path, read_only: bool) {
         self.all.retain(|mount| mount.target != target);
+        self.probed.retain(|probed| probed != target);
         self.all.push(Mount { source: source.into(), target: target.into(), read_only });
     }
 
     fn add_probed(&mut self, source: &Path, target: &Path, read_only: bool) {
         self.add(source, target, read_only);
-        self.probed.extend(self.all.last().cloned());
+        self.probed.push(target.into());
     }
 
     /// A mount point cannot be renamed, but its parent can, unless that is one too.
@@ -131,14 +137,16 @@ impl Mounts {
             self.create_folder(&git.common, Path::new("hooks"));
             guard(self, &git.common.join("hooks"), true);
         }
-        if git.has_worktrees && !inputs.request.adds_worktree {
+        if git.has_worktrees
+            && inputs.request.purpose != Purpose::Maintenance(Maintenance::AddWorktree)
+        {
             guard(self, &git.common.join("worktrees"), true);
             git.entry.as_ref().inspect(|entry| guard(self, entry, false));
         }
     }
 
     /// `workspace.private` and `workspace.hide`.
-    fn cover(&mut self, inputs: &Inputs, root: &Path, kit: &Kit) {
+    fn cover(&mut self, inputs: &Inputs, root: &Path, guest: &GuestFolder) {
         let Inputs { setup, survey, workdir, .. } = *inputs;
         if matches!(inputs.request.workspace, Workspace::Folder { .. }) {
             let project = setup.home.project_dir(root);
@@ -154,9 +162,9 @@ impl Mounts {
         for hidden in &survey.hidden {
             // Or a session could move it out of its pattern, or from under another's search.
             self.pin_parents(&top, &hidden.path);
-            self.add(&kit.empty(hidden.is_folder), &workdir.join(&hidden.path), true);
+            self.add(&guest.empty(hidden.is_folder), &workdir.join(&hidden.path), true);
         }
-        let masks = [kit.empty(true), kit.empty(false)];
+        let masks = [guest.empty(true), guest.empty(false)];
         let masked: Vec<_> =
             self.all.iter().filter(|mount| masks.contains(&mount.source)).cloned().collect();
         self.all.retain(|mount| {
@@ -166,7 +174,7 @@ impl Mounts {
 
     fn finish(mut self) -> Result<Self> {
         self.all.sort_by(|left, right| left.target.cmp(&right.target));
-        self.probed.retain(|mount| self.all.contains(mount));
+        self.probed.retain(|target| self.all.iter().any(|mount| mount.target == *target));
         let unspellable = self.paths().find(|path| path.to_str().is_none()).cloned();
         match unspellable {
             None => Ok(self),
@@ -225,7 +233,7 @@ fn check_target(target: &Path) -> Result<()> {
     if target.components().any(|part| part == std::path::Component::ParentDir) {
         return Err(Error::new(format!("the mount target {} has '..' in it", target.display())));
     }
-    if [CLAUDE_DIR, KIT].iter().any(|own| Path::new(own).starts_with(target)) {
+    if [CLAUDE_DIR, FOLDER].iter().any(|own| Path::new(own).starts_with(target)) {
         return Err(Error::new(format!(
             "a mount at {} would cover clause's own",
             target.display()

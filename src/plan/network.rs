@@ -1,23 +1,82 @@
 //! What the gateway carries, and the variables that point a container at it.
 
-use std::sync::Arc;
+use std::path::PathBuf;
 
 use hyper::Uri;
-use secrecy::ExposeSecret;
+use serde::{Deserialize, Serialize};
 
-use super::{Environment, Inputs};
-use crate::claude::credential::{API_KEY, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN, OFFICIAL_URL};
+use super::{Environment, Inputs, Isolation, Purpose, Turns, Value};
+use crate::claude::credential::{API_KEY, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN};
 use crate::claude::{self, Credential};
 use crate::error::{Error, Result};
-use crate::gateway::{
-    Api, BROKER_PORT, Broker, ExtraHeaders, PROXY_PORT, Policy, Proxy, Reload, SSH_AGENT_SOCKET,
-    Spec, Upstream,
-};
+use crate::gateway::{Api, Policy};
 use crate::home::Setup;
-use crate::home::settings::{HostName, HostPattern, NetworkMode, Rule, Rules};
+use crate::home::settings::{HostName, HostPattern, NetworkMode, PortSpec, Rule, Rules};
 use crate::host::Host;
+use crate::protocol::guest::{BROKER_PORT, PROXY_PORT, SSH_AGENT_SOCKET};
 
+pub const PLACEHOLDER: &str = "clause-placeholder-not-a-real-key";
 const LOOPBACK: &str = "localhost,127.0.0.1,::1";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct GatewayPlan {
+    pub proxy: Option<ProxyPlan>,
+    pub broker: Option<BrokerPlan>,
+    /// Ports at the host's loopback that the container reaches under the same number.
+    pub services: Vec<u16>,
+    pub ports: Vec<PortSpec>,
+    /// The socket of the host's agent.
+    pub ssh_agent: Option<PathBuf>,
+    pub clipboard: bool,
+    /// To trust beside the system's, as PEM.
+    pub certificates: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ProxyPlan {
+    /// As it starts.
+    pub policy: Policy,
+    pub follows_settings: bool,
+    /// The API's own host, which stays allowed when the settings change.
+    pub endpoint: Option<Rule>,
+    /// More hosts to allow, which it follows too.
+    pub domains_file: Option<PathBuf>,
+    pub log: Option<PathBuf>,
+    /// Written in each log entry.
+    pub project: String,
+    pub allow_command: String,
+}
+
+/// Its key is the plan's credential, and its endpoint is in the host's variables.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct BrokerPlan {
+    pub api: Api,
+    pub turns: Turns,
+}
+
+impl BrokerPlan {
+    /// Only for an API key: clause brokers no subscription.
+    pub fn for_claude(credential: &Credential) -> Option<Self> {
+        let Credential::Key { variable, .. } = credential else { return None };
+        let api = if *variable == API_KEY { Api::AnthropicKey } else { Api::AnthropicBearer };
+        Some(Self { api, turns: Turns::Reported })
+    }
+}
+
+impl ProxyPlan {
+    /// One that follows the settings, and logs for the profile.
+    pub fn lasting(setup: &Setup) -> Self {
+        Self {
+            policy: policy(setup),
+            follows_settings: true,
+            endpoint: None,
+            domains_file: None,
+            log: Some(setup.profile.net_log()),
+            project: String::new(),
+            allow_command: setup.command("net allow"),
+        }
+    }
+}
 
 /// The settings' rules, with the hosts that Claude needs.
 pub fn policy(setup: &Setup) -> Policy {
@@ -32,27 +91,13 @@ pub fn policy(setup: &Setup) -> Policy {
     }
 }
 
-/// For an API key, with the host's endpoint and headers. clause brokers no subscription.
-pub fn broker(host: &Host, credential: &Credential, placeholder: &str) -> Option<Broker> {
-    let Credential::Key { variable, secret, bearer } = credential else { return None };
-    let custom = host.var(CUSTOM_HEADERS).map(Into::into);
-    Some(Broker {
-        base_url: host.var(BASE_URL).unwrap_or(OFFICIAL_URL).into(),
-        placeholder: placeholder.into(),
-        secret: secret.clone(),
-        api: if *variable == API_KEY { Api::AnthropicKey } else { Api::AnthropicBearer },
-        extra: ExtraHeaders { bearer: bearer.clone(), custom },
-        turnstile: None,
-    })
-}
-
 /// Whether the endpoint, headers and models in the host's variables are meant for this session.
 pub(super) fn follows_host_api(inputs: &Inputs) -> bool {
     let Inputs { setup, request, survey, .. } = *inputs;
     match survey.credential {
         Credential::Key { .. } | Credential::Token { .. } => true,
-        // Signing in, maintenance, or another provider's call.
-        Credential::Missing if request.credential.is_some() || request.broker.is_some() => false,
+        // Signing in, or maintenance.
+        Credential::Missing if request.credential.is_some() => false,
         // An endpoint with a key of its own is one that a bare Claude would never send a login to.
         Credential::Login | Credential::Missing => {
             let keyed = Credential::key_in(&setup.host).and(setup.host.var(BASE_URL)).is_some();
@@ -63,8 +108,8 @@ pub(super) fn follows_host_api(inputs: &Inputs) -> bool {
 
 /// The host's variables that a Claude with a login needs inside, since no broker adds them.
 pub(super) fn for_login<'a>(inputs: &Inputs<'a>) -> Vec<(&'static str, &'a str)> {
-    let Inputs { setup, request, survey, .. } = *inputs;
-    let brokered = request.broker.is_some() || matches!(survey.credential, Credential::Key { .. });
+    let Inputs { setup, survey, .. } = *inputs;
+    let brokered = matches!(survey.credential, Credential::Key { .. });
     if brokered || !follows_host_api(inputs) {
         return Vec::new();
     }
@@ -77,114 +122,124 @@ fn set_inside(setup: &Setup, variable: &str) -> bool {
     setup.settings.container.env.keys().any(|name| name.0 == variable)
 }
 
-pub(super) fn plan(inputs: &Inputs) -> Result<(Spec, Environment)> {
+pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan> {
     let Inputs { setup, request, survey, .. } = *inputs;
-    let (host, settings) = (&setup.host, &setup.settings);
-    let contained = !request.no_container;
-    let mut env = Environment::default();
-    let mut spec =
-        Spec { upstream: Upstream::from_host(host, &survey.certificates), ..Spec::default() };
+    let (host, settings, contained) = (&setup.host, &setup.settings, request.is_contained());
+    let mut plan = GatewayPlan { certificates: survey.certificates.clone(), ..Default::default() };
+    if let (Purpose::Sealed { api, turns }, false) = (request.purpose, contained) {
+        return sealed_on_host(inputs, api.map(|api| BrokerPlan { api, turns }), plan, env);
+    }
     if contained {
-        spec.services = settings.host.services.iter().map(|port| port.get()).collect();
-        spec.ports = settings.host.ports.0.clone();
-        spec.clipboard = survey.clipboard.clone();
-        spec.ssh_agent = survey.ssh_agent.clone();
-        spec.ssh_agent.as_ref().inspect(|_| env.set("SSH_AUTH_SOCK", SSH_AGENT_SOCKET));
+        plan.services = settings.host.services.iter().map(|port| port.get()).collect();
+        plan.ports = settings.host.ports.0.clone();
+        plan.clipboard = survey.has_clipboard;
+        plan.ssh_agent = survey.ssh_agent.clone();
+        plan.ssh_agent.as_ref().inspect(|_| env.set("SSH_AUTH_SOCK", SSH_AGENT_SOCKET));
     }
 
-    match &survey.credential {
-        _ if request.broker.is_some() => spec.broker = request.broker.clone(),
-        key @ Credential::Key { variable, .. } => {
-            spec.broker = broker(host, key, &survey.placeholder);
-            env.set(variable, &survey.placeholder);
+    match (&survey.credential, request.purpose) {
+        // Each agent takes the placeholder in its own way.
+        (_, Purpose::Sealed { api: Some(api), turns }) => {
+            plan.broker = Some(BrokerPlan { api, turns })
+        }
+        (key @ Credential::Key { variable, .. }, _) => {
+            plan.broker = BrokerPlan::for_claude(key);
+            env.put(variable, Value::Placeholder(()));
             env.set(BASE_URL, format!("http://127.0.0.1:{BROKER_PORT}"));
         }
-        Credential::Token { secret, subscription, .. } => {
-            env.set_secret(OAUTH_TOKEN, secret.expose_secret());
+        (Credential::Token { subscription, .. }, _) => {
+            env.put(OAUTH_TOKEN, Value::Token(()));
             subscription.as_ref().inspect(|kind| env.set("CLAUDE_CODE_SUBSCRIPTION_TYPE", kind));
         }
-        Credential::Login | Credential::Missing => {}
+        (Credential::Login | Credential::Missing, _) => {}
     }
     let mut endpoint = None;
     for (name, value) in for_login(inputs) {
-        env.set_secret(name, value);
+        env.pass(name);
         if name == BASE_URL {
             endpoint = Some(authority(value, name)?);
         }
     }
     if contained && let Some((_, port)) = endpoint.take_if(|(name, _)| is_loopback(name)) {
-        spec.services.push(port);
+        plan.services.push(port);
     }
 
     if settings.network.mode == NetworkMode::Open {
-        for name in ["http_proxy", "https_proxy"].into_iter().filter(|_| contained) {
-            if let Some(url) = host.proxy_var(name) {
-                set_in_both_cases(&mut env, name, url, true);
-                let (proxy, port) = authority(url, name)?;
-                spec.services.extend(is_loopback(&proxy).then_some(port));
-            }
+        for (name, spelling) in host_proxies(host).filter(|_| contained) {
+            let (proxy, port) = authority(host.var(&spelling).unwrap_or_default(), name)?;
+            plan.services.extend(is_loopback(&proxy).then_some(port));
+            put_in_both_cases(env, name, Value::HostVariable(spelling));
         }
-        let own = host.proxy_var("no_proxy").map(|list| format!(",{list}")).unwrap_or_default();
-        set_in_both_cases(&mut env, "no_proxy", &format!("{LOOPBACK}{own}"), false);
+        put_in_both_cases(env, "no_proxy", Value::Text(no_proxy(host)));
     } else {
         claude::QUIET_NETWORK.iter().for_each(|name| env.set(name, 1));
         // A sealed call with a broker needs nothing else.
-        if !(request.sealed && spec.broker.is_some()) {
+        if !(request.purpose.is_sealed() && plan.broker.is_some()) {
             let endpoint = endpoint
                 .map(|(name, port)| Rule { host: HostPattern::Exact(name), port: Some(port) });
-            spec.proxy = Some(proxy(inputs, endpoint));
+            plan.proxy = Some(proxy(inputs, endpoint));
             for name in ["http_proxy", "https_proxy"] {
-                set_in_both_cases(&mut env, name, &format!("http://127.0.0.1:{PROXY_PORT}"), false);
+                put_in_both_cases(env, name, Value::Text(format!("http://127.0.0.1:{PROXY_PORT}")));
             }
-            set_in_both_cases(&mut env, "no_proxy", LOOPBACK, false);
+            put_in_both_cases(env, "no_proxy", Value::Text(LOOPBACK.into()));
         }
     }
-    spec.services.sort_unstable();
-    spec.services.dedup();
-    Ok((spec, env))
+    plan.services.sort_unstable();
+    plan.services.dedup();
+    Ok(plan)
 }
 
-fn proxy(inputs: &Inputs, endpoint: Option<Rule>) -> Proxy {
-    let setup = inputs.setup.clone();
-    let mode = setup.settings.network.mode;
-    let rules = move |setup: &Setup| {
-        let mut policy = policy(setup);
-        policy.allow.extend(endpoint.clone());
-        // A container without a network cannot be given the engine's.
-        if policy.mode == NetworkMode::Open {
-            policy.mode = mode;
+/// The gateway leads only to the provider. With no sandbox, the CLI dials the provider itself.
+fn sealed_on_host(
+    inputs: &Inputs,
+    broker: Option<BrokerPlan>,
+    mut plan: GatewayPlan,
+    env: &mut Environment,
+) -> Result<GatewayPlan> {
+    let host = &inputs.setup.host;
+    if inputs.request.isolation == Isolation::None {
+        for (name, spelling) in host_proxies(host) {
+            env.put(name, Value::HostVariable(spelling));
+            env.set("no_proxy", no_proxy(host));
         }
-        policy
-    };
+    } else if broker.is_some() {
+        plan.broker = broker;
+    } else {
+        let (variable, usual) = Api::AnthropicBearer.endpoint();
+        let (name, port) = authority(host.var(variable).unwrap_or(usual), variable)?;
+        let mut proxy = proxy(inputs, None);
+        proxy.policy.allow = vec![Rule { host: HostPattern::Exact(name), port: Some(port) }];
+        plan.proxy = Some(proxy);
+    }
+    Ok(plan)
+}
+
+/// Each proxy variable that is set, and how the host spells its name.
+fn host_proxies(host: &Host) -> impl Iterator<Item = (&'static str, String)> {
+    let names = ["http_proxy", "https_proxy"].into_iter();
+    names.filter(|name| host.proxy_var(name).is_some()).map(|name| {
+        (name, if host.var(name).is_some() { name.into() } else { name.to_uppercase() })
+    })
+}
+
+/// To a proxy, loopback would mean its own machine.
+fn no_proxy(host: &Host) -> String {
+    host.proxy_var("no_proxy").map_or(LOOPBACK.into(), |own| format!("{LOOPBACK},{own}"))
+}
+
+fn proxy(inputs: &Inputs, endpoint: Option<Rule>) -> ProxyPlan {
+    let mut proxy = ProxyPlan::lasting(inputs.setup);
+    proxy.policy.allow.extend(endpoint.clone());
     let root = inputs.survey.layout.as_ref().map(|layout| layout.root.display().to_string());
-    let lasting = !inputs.request.sealed;
-    Proxy {
-        policy: rules(&setup),
-        log: lasting.then(|| setup.profile.net_log()),
-        project: root.unwrap_or_default(),
-        allow_command: setup.command("net allow"),
-        reload: lasting.then(|| Reload {
-            files: vec![setup.home.config_file(), setup.profile.settings_file()],
-            load: Arc::new(move || Ok(rules(&setup.reload()?))),
-        }),
+    if inputs.request.purpose.is_sealed() {
+        (proxy.follows_settings, proxy.log) = (false, None);
     }
+    ProxyPlan { endpoint, project: root.unwrap_or_default(), ..proxy }
 }
 
-pub(super) fn needs_relay_for(spec: &Spec) -> Option<&'static str> {
-    let features = [
-        (spec.proxy.is_some(), "the network allowlist"),
-        (spec.broker.is_some(), "keeping an API key on the host"),
-        (!spec.services.is_empty(), "reaching the host's loopback"),
-        (!spec.ports.is_empty(), "host.ports"),
-        (spec.ssh_agent.is_some(), "host.ssh_agent"),
-    ];
-    features.into_iter().find_map(|(used, name)| used.then_some(name))
-}
-
-fn set_in_both_cases(env: &mut Environment, name: &str, value: &str, secret: bool) {
-    for name in [name.to_owned(), name.to_uppercase()] {
-        if secret { env.set_secret(&name, value) } else { env.set(&name, value) }
-    }
+fn put_in_both_cases(env: &mut Environment, name: &str, value: Value) {
+    env.put(&name.to_uppercase(), value.clone());
+    env.put(name, value);
 }
 
 /// The URL is left out of the error: it may hold a password.

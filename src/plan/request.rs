@@ -1,16 +1,21 @@
-//! A plan's inputs: what a command asks for, and what was found on the host.
+//! What a command wants.
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::claude::Credential;
 use crate::engine::Mount;
-use crate::gateway::{Broker, Clipboard};
-use crate::workspace::{Hidden, Layout};
+use crate::error::Result;
+use crate::gateway::Api;
+use crate::home::settings::{Layers, NetworkMode, Settings, WorkspacePath};
 
 #[derive(Clone)]
 pub struct Request {
     /// The command, as `clause ps` and `clause diff --list` show it.
     pub label: &'static str,
+    pub purpose: Purpose,
+    pub isolation: Isolation,
     pub workspace: Workspace,
     pub state: State,
     /// Instead of the profile's image. It is pulled if it is missing, and gets Claude Code.
@@ -19,16 +24,52 @@ pub struct Request {
     pub mounts: Vec<Mount>,
     /// Instead of the one that the settings choose.
     pub credential: Option<Credential>,
-    /// Another provider's broker. Claude then gets no credential.
-    pub broker: Option<Broker>,
-    pub interactive: bool,
-    pub no_container: bool,
-    /// For one model call: no workspace, no state, nothing of the host and no other network.
-    pub sealed: bool,
-    /// Whether the `standby` setting applies.
-    pub standby: bool,
-    /// The session adds a git worktree, so the list of them stays writable.
-    pub adds_worktree: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// The user's own launch.
+    Terminal,
+    /// The user's own task, with nobody to answer questions.
+    Headless,
+    /// One of a server's many.
+    Server,
+    /// One model call: no workspace, no state, nothing of the host and no other network.
+    Sealed {
+        api: Option<Api>,
+        turns: Turns,
+    },
+    Maintenance(Maintenance),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Turns {
+    /// The agent reports each turn itself.
+    Reported,
+    /// The broker lets one model call through.
+    LimitedToOne,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Maintenance {
+    Login,
+    /// Tries the image and the engine.
+    Check,
+    /// The list of git's worktrees stays writable.
+    AddWorktree,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Isolation {
+    Container,
+    /// bubblewrap or Seatbelt, for a sealed call. The gateway is its one way out.
+    OsSandbox,
+    /// `--no-container`, or a sealed call that only the CLI's flags confine.
+    None,
 }
 
 #[derive(Clone, Debug)]
@@ -42,59 +83,83 @@ pub enum Workspace {
 }
 
 /// Where Claude keeps its settings, login and history.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum State {
     Profile,
     Throwaway,
 }
 
+impl Isolation {
+    pub fn of_flag(no_container: bool) -> Self {
+        if no_container { Self::None } else { Self::Container }
+    }
+}
+
+impl Purpose {
+    pub fn is_sealed(self) -> bool {
+        matches!(self, Self::Sealed { .. })
+    }
+
+    /// Whether the user started it for work of their own.
+    pub fn is_users_own(self) -> bool {
+        matches!(self, Self::Terminal | Self::Headless)
+    }
+
+    /// The settings that hold for a session of this purpose.
+    pub fn settings(self, own: &Settings) -> Result<Settings> {
+        let mut settings = own.clone();
+        match self {
+            Self::Terminal | Self::Headless => {}
+            Self::Server => settings.workspace.path = WorkspacePath::Fixed,
+            // It keeps only the credential, the image and the limits.
+            Self::Sealed { .. } => {
+                settings = Layers::default().settings()?;
+                settings.auth = own.auth;
+                settings.build = own.build.clone();
+                settings.network.mode = NetworkMode::Allowlist;
+                settings.container.memory = own.container.memory;
+                settings.container.cpus = own.container.cpus;
+                settings.container.pids = own.container.pids;
+            }
+            Self::Maintenance(job) => {
+                settings.container.on_create.clear();
+                settings.workspace.checkpoint = false;
+                if job == Maintenance::AddWorktree {
+                    settings.workspace.path = WorkspacePath::Host;
+                }
+            }
+        }
+        if !self.is_users_own() {
+            // They would be taken from the user's own session, or from each other.
+            settings.host.ports.0.clear();
+            settings.standby.0 = Default::default();
+        }
+        settings.host.clipboard &= self == Self::Terminal;
+        Ok(settings)
+    }
+}
+
 impl Request {
-    pub fn new(label: &'static str) -> Self {
+    /// In a container, on a scratch workspace.
+    pub fn new(label: &'static str, purpose: Purpose) -> Self {
         Self {
             label,
+            purpose,
+            isolation: Isolation::Container,
             workspace: Workspace::Scratch,
-            state: State::Profile,
+            state: if purpose.is_sealed() { State::Throwaway } else { State::Profile },
             image: None,
             mounts: Vec::new(),
-            credential: None,
-            broker: None,
-            interactive: false,
-            no_container: false,
-            sealed: false,
-            standby: false,
-            adds_worktree: false,
+            credential: matches!(purpose, Purpose::Maintenance(_)).then_some(Credential::Missing),
         }
     }
 
     pub fn uses_profile_state(&self) -> bool {
-        self.state == State::Profile && !self.sealed
+        self.state == State::Profile
     }
-}
 
-/// Every path is canonical.
-pub struct Survey {
-    pub state_root: PathBuf,
-    pub image: String,
-    pub credential: Credential,
-    /// What stands in for a brokered key.
-    pub placeholder: String,
-    pub layout: Option<Layout>,
-    pub hidden: Vec<Hidden>,
-    /// From the settings and the request, each with whether it is a folder.
-    pub mounts: Vec<(Mount, bool)>,
-    /// Parts of the host's Claude folder, by their name in it.
-    pub shared: Vec<(&'static str, Entry)>,
-    /// What no container may see, whatever is mounted.
-    pub secrets: Vec<Entry>,
-    /// Files of clause's own that lie outside its folder, which no container may write.
-    pub linked_files: Vec<PathBuf>,
-    pub certificates: String,
-    pub ssh_agent: Option<PathBuf>,
-    pub clipboard: Option<Clipboard>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Entry {
-    pub path: PathBuf,
-    pub is_folder: bool,
+    pub fn is_contained(&self) -> bool {
+        self.isolation == Isolation::Container
+    }
 }

@@ -1,47 +1,183 @@
-//! Plans for engines that the tests cannot run, from the replies that their makers document.
+//! The planner, as tables. Engines that the tests cannot run are described as their makers document.
 
 use serde_json::{Value, json};
 
 use super::*;
+use crate::claude::Credential;
+use crate::engine::{Facts, Labelling};
+use crate::gateway::Api;
 use crate::home::settings::{Layers, Overrides};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
+use crate::image::guest::{GuestFolder, GuestSource};
 use crate::workspace::Layout;
 
 fn facts(info: &Value) -> Facts {
     Facts::from_info(info, info["TestHost"].as_str().unwrap_or("Linux"), "6.1.0")
 }
 
+/// What a plan is made from, for a user with a login and a project.
+struct Case {
+    setup: Setup,
+    request: Request,
+    survey: Survey,
+}
+
+impl Case {
+    fn new(purpose: Purpose, settings: &str, variables: &[(&str, &str)]) -> Self {
+        let variables =
+            variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        let host =
+            Host { home: "/home/me".into(), uid: 501, gid: 20, variables, ..Host::default() };
+        let (home, mut layers) = (Home::locate(&host), Layers::default());
+        layers.add_file(settings, "profile.toml".into()).unwrap();
+        let settings = purpose.settings(&layers.settings().unwrap()).unwrap();
+        let survey = Survey {
+            state_root: "/home/me/.clause".into(),
+            image: "clause".into(),
+            credential: Credential::key_in(&host).unwrap_or(Credential::Login),
+            secrets: vec![Entry { path: "/home/me/.clause".into(), is_folder: true }],
+            ..Survey::default()
+        };
+        let profile = home.profile(&ProfileName::default());
+        let setup =
+            Setup { host, home, profile, overrides: Overrides::default(), settings, layers };
+        Self { setup, request: Request::new("test", purpose), survey }.on(&json!({}))
+    }
+
+    fn on(mut self, info: &Value) -> Self {
+        let path = "/home/me/.clause/run/guests/1".into();
+        let guest = GuestFolder { path, source: GuestSource::Running };
+        self.survey.engine = Some(EngineSurvey { endpoint: None, facts: facts(info), guest });
+        self
+    }
+
+    fn in_folder(mut self, root: &str) -> Self {
+        self.request.workspace = Workspace::Folder { path: root.into(), explicit: true };
+        self.survey.layout = Some(Layout { root: root.into(), ..Layout::default() });
+        self
+    }
+
+    fn isolated(mut self, isolation: Isolation) -> Self {
+        self.request.isolation = isolation;
+        self.survey.engine.take_if(|_| isolation != Isolation::Container);
+        self
+    }
+
+    fn plan(&self) -> Result<Plan> {
+        Plan::new(&self.setup, &self.request, &self.survey)
+    }
+}
+
 fn plan(info: &Value, root: &str) -> Result<Plan> {
-    let host = Host { home: "/home/me".into(), uid: 501, gid: 20, ..Host::default() };
-    let (home, layers) = (Home::locate(&host), Layers::default());
-    let facts = facts(info);
-    let profile = home.profile(&ProfileName::default());
-    let setup = Setup {
-        host,
-        home,
-        profile,
-        overrides: Overrides::default(),
-        settings: layers.settings()?,
-        layers,
-    };
-    let workspace = Workspace::Folder { path: root.into(), explicit: true };
-    let survey = Survey {
-        state_root: "/home/me/.clause".into(),
-        image: "clause".into(),
-        credential: Credential::Login,
-        placeholder: String::new(),
-        layout: Some(Layout { root: root.into(), ..Layout::default() }),
-        hidden: Vec::new(),
-        mounts: Vec::new(),
-        shared: Vec::new(),
-        secrets: vec![Entry { path: "/home/me/.clause".into(), is_folder: true }],
-        linked_files: Vec::new(),
-        certificates: String::new(),
-        ssh_agent: None,
-        clipboard: None,
-    };
-    Plan::new(&setup, &Request { workspace, ..Request::new("launch") }, &survey, Some(&facts))
+    Case::new(Purpose::Terminal, "", &[]).on(info).in_folder(root).plan()
+}
+
+const KEY: (&str, &str) = ("ANTHROPIC_API_KEY", "secret-key");
+const SEALED: Purpose = Purpose::Sealed { api: Some(Api::AnthropicKey), turns: Turns::Reported };
+
+/// The network that the container gets, and what its gateway carries.
+fn ways_out(plan: &Plan) -> String {
+    let gateway = &plan.gateway;
+    let network =
+        plan.container.as_ref().map(|planned| planned.spec.network.as_deref().unwrap_or("own"));
+    let rules = gateway.proxy.as_ref().map(|proxy| {
+        let lasts = if proxy.follows_settings { "live" } else { "fixed" };
+        format!("{lasts} proxy({})", proxy.policy.allow.last().unwrap())
+    });
+    let mut parts = vec![network.unwrap_or("host").to_owned()];
+    parts.extend(rules);
+    parts.extend(gateway.broker.map(|_| "broker".into()));
+    parts.extend(gateway.services.iter().map(|port| format!("service {port}")));
+    parts.extend(gateway.ports.iter().map(|_| "port".into()));
+    parts.join(", ")
+}
+
+#[test]
+fn each_purpose_gets_its_own_ways_out() {
+    use Isolation::{Container, OsSandbox};
+    let wide = "host = { ports = [3000], services = [5432] }";
+    let list = "network = { mode = 'allowlist', allow = ['a.example'] }";
+    let local = [("ANTHROPIC_BASE_URL", "http://localhost:4000")];
+    let company = [("ANTHROPIC_BASE_URL", "https://api.example")];
+    let proxied = [("HTTPS_PROXY", "http://127.0.0.1:3128")];
+    let login = Purpose::Sealed { api: None, turns: Turns::Reported };
+    let cases: [(Purpose, Isolation, &str, &[_], &str); 13] = [
+        (Purpose::Terminal, Container, "", &[], "own"),
+        (Purpose::Terminal, Container, wide, &[KEY], "own, broker, service 5432, port"),
+        (Purpose::Terminal, Container, list, &[KEY], "none, live proxy(a.example), broker"),
+        (Purpose::Terminal, Container, list, &company, "none, live proxy(api.example:443)"),
+        (Purpose::Terminal, Container, "", &local, "own, service 4000"),
+        (Purpose::Headless, Container, "", &proxied, "own, service 3128"),
+        (Purpose::Headless, Isolation::None, wide, &[KEY], "host, broker"),
+        (Purpose::Server, Container, wide, &[KEY], "own, broker, service 5432"),
+        (SEALED, Container, wide, &[KEY], "none, broker"),
+        (SEALED, Container, list, &[KEY], "none, broker"),
+        (SEALED, OsSandbox, wide, &[KEY], "host, broker"),
+        (login, OsSandbox, list, &company, "host, fixed proxy(api.example:443)"),
+        (SEALED, Isolation::None, list, &[KEY], "host"),
+    ];
+    for (purpose, isolation, settings, variables, expected) in cases {
+        let plan = Case::new(purpose, settings, variables).isolated(isolation).plan().unwrap();
+        assert_eq!(ways_out(&plan), expected, "{purpose:?} {isolation:?} {settings} {variables:?}");
+    }
+}
+
+#[test]
+fn each_workspace_has_its_place_and_its_checkpoint() {
+    let worktree = Purpose::Maintenance(Maintenance::AddWorktree);
+    for (purpose, settings, expected) in [
+        (Purpose::Terminal, "", ("/workspace", true)),
+        (Purpose::Terminal, "workspace = { path = 'host' }", ("/home/me/app", true)),
+        (Purpose::Headless, "workspace = { checkpoint = false }", ("/workspace", false)),
+        (Purpose::Server, "workspace = { path = 'host' }", ("/workspace", true)),
+        (worktree, "", ("/home/me/app", false)),
+    ] {
+        let plan = Case::new(purpose, settings, &[]).in_folder("/home/me/app").plan().unwrap();
+        assert_eq!(
+            (plan.workdir.to_str().unwrap(), plan.checkpoint),
+            expected,
+            "{purpose:?} {settings}"
+        );
+    }
+    let sealed = Case::new(SEALED, "", &[KEY]).plan().unwrap().container.unwrap().spec;
+    assert!(sealed.confined && sealed.mounts.iter().all(|mount| mount.read_only));
+}
+
+#[test]
+fn a_guard_that_needs_a_container_stops_a_session_without_one() {
+    for (settings, key) in [
+        ("network = { mode = 'allowlist' }", "network.mode"),
+        ("container = { pids = 99 }", "container.pids"),
+        ("workspace = { hide = ['.env'] }", "workspace.hide"),
+    ] {
+        let refused = Case::new(Purpose::Headless, settings, &[]).isolated(Isolation::None).plan();
+        assert!(refused.unwrap_err().message.starts_with(key), "{key}");
+    }
+}
+
+#[test]
+fn a_plan_holds_no_secret_and_survives_being_written_out() {
+    let settings = "container = { env = { OWN = 'secret-setting' }, pass_env = ['PASSED'] }";
+    let variables = [
+        KEY,
+        ("PASSED", "secret-variable"),
+        ("ANTHROPIC_CUSTOM_HEADERS", "a: secret-header"),
+        ("ANTHROPIC_BASE_URL", "https://me:secret-password@api.example"),
+        ("https_proxy", "http://me:secret-password@proxy.example"),
+    ];
+    for isolation in [Isolation::Container, Isolation::None] {
+        for variables in [&variables[..], &variables[1..]] {
+            let case = Case::new(Purpose::Terminal, settings, variables).isolated(isolation);
+            let json = serde_json::to_string(&case.plan().unwrap()).unwrap();
+            assert!(!json.contains("secret-"), "{json}");
+            let plan: Plan = serde_json::from_str(&json).unwrap();
+            assert_eq!(serde_json::to_string(&plan).unwrap(), json);
+            let env = plan.env.resolve(&case.setup, &case.survey.credential, PLACEHOLDER);
+            assert_eq!([&env["OWN"], &env["PASSED"]], ["secret-setting", "secret-variable"]);
+            assert!(env.values().all(|value| value != KEY.1));
+        }
+    }
 }
 
 #[test]
@@ -72,8 +208,9 @@ fn every_kind_of_engine_leaves_the_files_to_the_user() {
     ];
     let describe = |(name, info): (&str, Value)| {
         let plan = plan(&info, "/home/me/app").unwrap();
-        let Container { spec, user, .. } = plan.container.unwrap();
-        let root_flag = plan.env.values.contains_key("IS_SANDBOX");
+        let ContainerPlan { spec, account, .. } = plan.container.unwrap();
+        let user = format!("{}:{}", account.uid, account.gid);
+        let root_flag = plan.env.0.contains_key("IS_SANDBOX");
         let inodes = facts(&info).shares_kernel;
         format!(
             "{name}: {user} {:?} {:?} root={root_flag} inodes={inodes}",

@@ -15,8 +15,8 @@ use crate::engine::Mount;
 use crate::error::{Error, Result};
 use crate::files::Untrusted;
 use crate::home::Setup;
-use crate::home::settings::WorkspacePath;
-use crate::session::{Observer, Prepared, Request, Session, State, Workspace};
+use crate::observer::Observer;
+use crate::session::{Isolation, Prepared, Purpose, Request, Session, State, Workspace};
 
 const CONTEXT: &str = "context";
 
@@ -88,10 +88,7 @@ impl Agents {
 
 impl SessionStarter {
     async fn new(config: &Config, log: Arc<Log>) -> Result<Self> {
-        let (mut setup, Folders { workspace, context }) = (config.setup.clone(), &config.folders);
-        // Many containers cannot have one port.
-        setup.settings.host.ports.0.clear();
-        setup.settings.workspace.path = WorkspacePath::Fixed;
+        let (setup, Folders { workspace, context }) = (config.setup.clone(), &config.folders);
         let shared = workspace.clone().map(|path| Workspace::Folder { path, explicit: true });
         let mut request = Request {
             workspace: shared.unwrap_or(Workspace::Scratch),
@@ -101,8 +98,8 @@ impl SessionStarter {
                 _ => State::Throwaway,
             },
             image: config.image.clone(),
-            no_container: config.no_container,
-            ..Request::new("server")
+            isolation: Isolation::of_flag(config.no_container),
+            ..Request::new("server", Purpose::Server)
         };
         let mut linked_context = None;
         match (context.clone(), workspace, config.no_container) {
@@ -133,7 +130,7 @@ impl SessionStarter {
     async fn open(&self, observer: Arc<dyn Observer>) -> Result<AgentSession> {
         let session =
             Prepared::gather(&self.setup, self.request.clone()).await?.open(observer).await?;
-        let link = session.plan.workdir.join(CONTEXT);
+        let link = session.defaults.workdir.join(CONTEXT);
         let linked =
             self.linked_context.iter().try_for_each(|to| fs_err::os::unix::fs::symlink(to, &link));
         match linked {
@@ -161,7 +158,7 @@ impl AgentSession {
     fn close(&mut self) -> Option<tokio::task::JoinHandle<()>> {
         let (session, permit, log) = (self.session.take()?, self.permit.take(), self.log.clone());
         Some(tokio::spawn(async move {
-            if let Err(error) = session.close().await {
+            if let Err(error) = session.close_and_remove().await {
                 log.warn("cannot close a session", json!({ "error": error.message }));
             }
             drop(permit);

@@ -10,7 +10,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use crate::error::{Context, Result};
-use crate::session::Observer;
+use crate::observer::Observer;
 
 /// Past this the file is set aside, in place of the one that was set aside before.
 const MAX_BYTES: u64 = 8 << 20;

@@ -19,7 +19,7 @@ use crate::claude::failure::Cause;
 use crate::claude::flags::{Options, tool_list};
 use crate::error::{Error, Kind};
 use crate::home::settings::ask::ModelName;
-use crate::plan::WORKSPACE;
+use crate::protocol::guest::WORKSPACE;
 use crate::session::{Command, Session};
 
 const OPTIONS: [&str; 7] = [
@@ -73,7 +73,7 @@ pub async fn respond(
 
 /// A scratch workspace is empty, so there the folder is made.
 async fn enter(session: &Session, cwd: &Path) -> Result<PathBuf, Refusal> {
-    let path = session.plan.workdir.join(cwd);
+    let path = session.defaults.workdir.join(cwd);
     let check = if session.plan.workspace.is_none() { ["mkdir", "-p"] } else { ["test", "-d"] };
     let command = Command::new([check[0], check[1], &path.to_string_lossy()]);
     let checked = async { session.spawn(command).await?.capture(b"").await };

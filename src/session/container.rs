@@ -1,129 +1,187 @@
-//! A session's container, and the way into it.
+//! A session's container, from its creation to its end.
+//!
+//! A task of its own holds the link, so that a caller who gives up at any point leaves nothing.
 
-use serde::{Deserialize, Serialize};
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
 
-use super::lifeline::Lifeline;
-use super::registry::{Record, Registry};
-use super::standby::Order;
-use super::{Command, Process};
-use crate::engine::{Attached, ContainerSpec, Engine, Exec, ExecSpec, Image};
+use futures_util::FutureExt;
+use tokio::sync::oneshot;
+use tokio::task::JoinHandle;
+use tokio::time::timeout;
+
+use super::clients::Clients;
+use super::guest::Guest;
+use super::process::CommandDefaults;
+use super::registry::{Registration, Registry, SessionRecord};
+use super::staging;
+use super::standby::StandbyRequest;
+use crate::diagnostics::timed;
+use crate::engine::{Attached, ContainerSpec, Engine, new_name};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::gateway::Gateway;
 use crate::home::Setup;
-use crate::plan::{Environment, Plan, Request};
+use crate::observer::Observer;
+use crate::plan::{ContainerPlan, Plan};
+use crate::protocol::guest::Preparation;
 
-/// What a command killed by SIGTERM exits with.
-const STOPPED: u8 = 143;
+/// The guest gives the other processes two seconds.
+const END_LIMIT: Duration = Duration::from_secs(5);
 
 pub struct Container {
-    pub door: Door,
-    lifeline: Lifeline,
-    successor: Option<Order>,
-}
-
-/// All that it takes to run a command in a container, also from another terminal.
-#[derive(Clone)]
-pub struct Door {
-    pub engine: Engine,
     pub name: String,
-    pub entrance: Entrance,
+    pub guest: Guest,
+    engine: Engine,
+    /// Dropping it ends the container.
+    hold: oneshot::Sender<()>,
+    task: JoinHandle<()>,
+    successor: Option<StandbyRequest>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Entrance {
-    pub user: String,
-    pub workdir: String,
-    pub env: Environment,
-}
-
-pub fn new_name() -> String {
-    format!("clause-{}", &uuid::Uuid::new_v4().simple().to_string()[..12])
+/// What a container's task needs.
+#[derive(Clone)]
+pub struct Opening {
+    pub engine: Engine,
+    pub clients: Clients,
+    pub gateway: Gateway,
+    pub defaults: Arc<CommandDefaults>,
+    pub preparation: Preparation,
 }
 
 impl Container {
     pub async fn open(
         setup: &Setup,
-        request: &Request,
-        plan: &Plan,
-        engine: Engine,
-        spec: ContainerSpec,
-        image: &Image,
-        gateway: &Gateway,
+        (plan, planned): (&Plan, &ContainerPlan),
+        image_id: &str,
+        opening: Opening,
+        observer: &dyn Observer,
     ) -> Result<Self> {
-        let planned =
-            plan.container.as_ref().ok_or_else(|| Error::new("the plan has no container"))?;
-        let entrance = Entrance {
-            user: planned.user.clone(),
-            workdir: plan.workdir.display().to_string(),
-            env: plan.env.clone(),
-        };
+        let (engine, staged) = (opening.engine.clone(), planned.clone());
+        let boot =
+            timed("stage the mounts", files::off_thread(move || staging::stage(&staged))).await?;
         let registry = Registry::new(&setup.home);
-        registry.sweep(&engine).await;
-        let register =
-            |name: &str| registry.add(&Record::new(name, setup, request, plan, &engine, &entrance));
-
-        let order = planned
-            .standby
-            .map(|time| Order::new(setup, request, plan, &engine, &spec, image, time));
-        let mut opened = None;
-        if let Some(order) = &order
-            && let Some(name) = order.claim(&engine).await
-        {
-            // One that has just ended by itself is replaced by a fresh one.
-            let claimed =
-                Lifeline::open(engine.clone(), register(&name)?, None, gateway.clone()).await;
-            opened = claimed.ok().map(|lifeline| (name, lifeline));
-        }
-        let (name, lifeline) = match opened {
-            Some(opened) => opened,
-            None => {
-                let name = new_name();
-                let lifeline =
-                    Lifeline::open(engine.clone(), register(&name)?, Some(spec), gateway.clone());
-                (name, lifeline.await?)
-            }
+        timed("sweep", registry.sweep(&engine)).await;
+        let register = |name: &str| {
+            registry.add(&SessionRecord::new(name, plan, &engine)).unwrap_or_else(|error| {
+                observer
+                    .notice(&format!("Warning: `clause ps` will not list this session: {error}"));
+                Registration::unlisted(name)
+            })
         };
-        if let Some(feature) = planned.needs_relay_for.filter(|_| !lifeline.has_relay) {
-            lifeline.close().await;
-            return Err(Error::new(format!(
-                "{feature} needs Node in the image, and '{}' has none",
-                planned.spec.image
-            ))
-            .hint("add nodejs to its Containerfile, or do without that feature"));
+
+        let successor = StandbyRequest::new(setup, (plan, planned), &engine, &boot, image_id);
+        if let Some(request) = &successor
+            && let Some(name) = request.claim(&engine).await
+            // One that has just ended by itself is replaced by a fresh one.
+            && let Ok(claimed) = opening.clone().start(register(&name), None).await
+        {
+            return Ok(Self { successor, ..claimed });
         }
-        Ok(Self { door: Door { engine, name, entrance }, lifeline, successor: order })
+        let spec = staging::with_boot(&planned.spec, &boot);
+        Ok(Self { successor, ..opening.start(register(&new_name()), Some(spec)).await? })
     }
 
     pub fn is_alive(&self) -> bool {
-        self.lifeline.is_alive()
+        self.guest.link.is_up()
     }
 
-    /// Returns the standby container to start in its place.
-    pub async fn close(self) -> Option<Order> {
-        self.lifeline.close().await;
+    /// Returns once nothing in the container runs, with the standby container to start in its
+    /// place. The engine removes it afterwards.
+    pub async fn close(self) -> Option<StandbyRequest> {
+        drop(self.hold);
+        self.task.await.ok();
         self.successor
     }
+
+    /// Ends once the engine has removed the container.
+    pub fn removal(&self) -> impl Future<Output = ()> + use<> {
+        let (engine, name) = (self.engine.clone(), self.name.clone());
+        async move { timeout(END_LIMIT * 6, engine.wait_for_removal(&name)).await.unwrap_or(()) }
+    }
 }
 
-impl Door {
-    pub(super) async fn exec(&self, command: Command, tty: bool) -> Result<(Exec, Attached)> {
-        let Entrance { user, workdir, env } = self.entrance.clone();
-        let spec = ExecSpec {
-            argv: command.argv,
-            env: env.values.into_iter().chain(command.env).collect(),
-            user: if command.root { "0:0".into() } else { user },
-            workdir: command.workdir.map_or(workdir, |path| path.display().to_string()),
-            tty,
+impl Opening {
+    /// Without a `spec`, the container already runs.
+    async fn start(
+        self,
+        mut registration: Registration,
+        spec: Option<ContainerSpec>,
+    ) -> Result<Container> {
+        let (report, ready) = oneshot::channel();
+        let (hold, released) = oneshot::channel();
+        let (engine, name) = (self.engine.clone(), registration.name.clone());
+        let task = tokio::spawn(async move {
+            let name = registration.name.clone();
+            match attach(&self.engine, &name, spec.as_ref()).await {
+                Ok(attached) => {
+                    self.keep(attached, &registration, report, released).await;
+                    // Root inside could claim to have ended, or keep the guest from ending.
+                    self.engine.signal_unattended(&name, "KILL").await;
+                    registration.ended();
+                }
+                Err(error) => {
+                    if self.engine.remove(&name).await.is_ok() {
+                        registration.ended();
+                    }
+                    drop(registration);
+                    report.send(Err(error)).ok();
+                }
+            }
+        });
+        let guest = ready.await.map_err(|_| Error::new("the session was cancelled"))??;
+        Ok(Container { name, guest, engine, hold, task, successor: None })
+    }
+
+    /// Prepares the guest, and serves it and the session's clients until it is time to end.
+    async fn keep(
+        &self,
+        attached: Attached,
+        registration: &Registration,
+        report: oneshot::Sender<Result<Guest>>,
+        released: oneshot::Receiver<()>,
+    ) {
+        let (guest, incoming, pump) = Guest::connect(attached, self.defaults.clone());
+        let (mut pump, mut released) = (tokio::spawn(pump), released.fuse());
+        let serve = async {
+            let prepared = timed("prepare the guest", guest.prepare(&self.preparation)).await;
+            let usable = prepared.is_ok();
+            report.send(prepared.map(|()| guest.clone())).ok();
+            if usable {
+                self.gateway.serve_guest(guest.link.clone(), incoming).await;
+            }
         };
-        self.engine.exec(&self.name, spec).await
-    }
-
-    pub(super) async fn spawn(&self, command: Command) -> Result<Process> {
-        let (exec, Attached { input, output }) = self.exec(command, false).await?;
-        Ok(Process { stdin: input, output, exit: Box::pin(async move { exit_code(&exec).await }) })
+        let mut clients = pin!(self.clients.serve(registration.listener(), &guest, &self.gateway));
+        let life = async {
+            tokio::select! {
+                () = serve => {}
+                _ = &mut released => {}
+                () = guest.stopping.cancelled() => {}
+            }
+            let was_stopped = guest.stopping.is_cancelled();
+            if guest.link.is_up() {
+                guest.stopping.cancel();
+            }
+            let end = async {
+                guest.end_all().await.ok();
+                // Someone else stopped it, so the commands' last output is still wanted.
+                if was_stopped {
+                    tokio::select! { _ = &mut pump => {}, _ = &mut released => {} }
+                }
+            };
+            timed("end the container", timeout(END_LIMIT, end)).await.ok();
+        };
+        tokio::select! { () = life => {}, () = &mut clients => {} }
+        pump.abort();
+        self.clients.finish().await;
     }
 }
 
-pub(super) async fn exit_code(exec: &Exec) -> Result<u8> {
-    Ok(exec.exit_code().await?.unwrap_or(STOPPED))
+async fn attach(engine: &Engine, name: &str, spec: Option<&ContainerSpec>) -> Result<Attached> {
+    let Some(spec) = spec else { return timed("attach to standby", engine.attach(name)).await };
+    timed("create the container", engine.create(name, spec)).await?;
+    let attached = timed("attach", engine.attach(name)).await?;
+    timed("start the container", engine.start(name)).await?;
+    Ok(attached)
 }

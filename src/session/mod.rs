@@ -1,40 +1,48 @@
-//! Runs a [`Plan`]. Every command that needs Claude or a container comes through here.
+//! The supervisor: runs a [`Plan`]. Every command that needs Claude or a container comes through here.
 
+pub mod clients;
 mod container;
 pub mod driver;
-pub mod image;
-mod lifeline;
+mod foreground;
+mod gateway;
+mod guest;
+pub mod keys;
 pub mod local;
-mod observer;
+mod open;
 mod prepare;
 mod process;
+mod process_group;
+mod receipts;
 mod recorder;
 pub mod registry;
-mod signals;
 mod staging;
 pub mod standby;
+pub mod supervisor;
 mod survey;
-pub mod terminal;
+mod sweep;
 pub mod worktree;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use observer::{Observer, Quiet};
+pub use gateway::open_gateway;
+pub use open::Provisioned;
 pub use prepare::Prepared;
-pub use process::{Command, Process};
+pub use process::{CommandDefaults, Process, packets};
 pub use recorder::{checkpoints, recover};
-pub use signals::Signals;
 
-pub use crate::engine::Output;
-pub use crate::plan::{Plan, Request, State, Workspace};
+pub use crate::plan::{Isolation, Maintenance, Plan, Purpose, Request, State, Workspace};
+pub use crate::protocol::packet::Output;
+pub use crate::protocol::process::Command;
 
 use crate::checkpoint::Receipt;
-use crate::claude::{self, credential};
+use crate::claude::{self, Credential, credential};
+use crate::diagnostics::timed;
 use crate::error::{Error, Result};
+use crate::files;
 use crate::gateway::Gateway;
-use crate::home::Profile;
-use crate::text;
+use crate::home::Setup;
+use crate::observer::Observer;
 use container::Container;
 use local::Local;
 use recorder::Recorder;
@@ -42,124 +50,114 @@ use recorder::Recorder;
 /// Dropping it ends everything in it; [`Session::close`] also waits for that, and gives the receipt.
 pub struct Session {
     pub plan: Plan,
-    place: Place,
-    gateway: Gateway,
+    /// The one that the plan names.
+    pub credential: Credential,
+    /// What stands in for a brokered key.
+    pub placeholder: String,
+    /// The plan's variables and folder, as its commands get them.
+    pub defaults: Arc<CommandDefaults>,
+    pub gateway: Gateway,
+    setup: Setup,
+    runner: Runner,
     recorder: Recorder,
-    profile: Profile,
     observer: Arc<dyn Observer>,
 }
 
-enum Place {
+enum Runner {
     Container(Box<Container>),
     Local(Box<Local>),
 }
 
 impl Session {
-    /// Starts a command with pipes, in the workspace and with the plan's variables.
+    /// Starts a command with pipes. Dropping all of the [`Process`] sends it TERM.
     pub async fn spawn(&self, command: Command) -> Result<Process> {
-        match &self.place {
-            Place::Container(container) => container.door.spawn(command).await,
-            Place::Local(local) => local.spawn(&self.plan, command),
+        match &self.runner {
+            Runner::Container(container) => container.guest.spawn(command).await,
+            Runner::Local(local) => local.spawn(self.defaults.applied_to(command)),
         }
     }
 
-    /// Runs a command on the caller's own terminal or pipes, and gives its exit code.
-    pub async fn attach(&self, command: Command) -> Result<u8> {
-        match &self.place {
-            Place::Container(container) => {
-                let gateway = self.gateway.clone();
-                terminal::attach(&container.door, command, move || gateway.paste_key_pressed())
-                    .await
-            }
-            Place::Local(local) => local.attach(&self.plan, command).await,
+    /// Without a container, runs a command on this process's own terminal or pipes.
+    pub async fn run_here(&self, command: Command) -> Result<u8> {
+        match &self.runner {
+            Runner::Local(_) => local::run_here(self.defaults.applied_to(command)).await,
+            Runner::Container(_) => Err(Error::new("a container's terminal needs a supervisor")),
         }
     }
 
-    /// Sends TERM to a command that has reported its process id, and does not wait.
-    pub fn terminate(&self, pid: u32) {
-        match (&self.place, tokio::runtime::Handle::try_current()) {
-            (Place::Local(local), _) => local.terminate(pid),
-            (Place::Container(container), Ok(runtime)) => {
-                let door = container.door.clone();
-                let kill = Command::new(["sh", "-c", r#"kill "$0""#, &pid.to_string()]);
-                runtime.spawn(async move { door.spawn(kill).await?.capture(b"").await });
-            }
-            (Place::Container(_), Err(_)) => {}
+    /// `None` in a container.
+    pub fn local(&self) -> Option<&Local> {
+        match &self.runner {
+            Runner::Container(_) => None,
+            Runner::Local(local) => Some(local),
         }
     }
 
     /// False once its container has ended, as after a restart of the engine.
     pub fn is_alive(&self) -> bool {
-        match &self.place {
-            Place::Container(container) => container.is_alive(),
-            Place::Local(_) => true,
+        match &self.runner {
+            Runner::Container(container) => container.is_alive(),
+            Runner::Local(_) => true,
         }
     }
 
     /// Puts a file where the session's commands can read it, outside the workspace.
     pub async fn put_file(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
-        if let Place::Local(local) = &self.place {
-            return local.put_file(name, contents);
-        }
-        let path = format!("/tmp/clause-{name}");
-        let command = Command::new(["sh", "-c", r#"umask 077 && cat >"$0""#, &path]);
-        let captured = self.spawn(command).await?.capture(contents).await?;
-        captured.success(&format!("cannot write {path} in the container"))?;
-        Ok(path.into())
+        let path = match &self.runner {
+            Runner::Container(_) => format!("/tmp/clause-{name}").into(),
+            Runner::Local(local) => local.scratch().join(format!("file-{name}")),
+        };
+        self.write_file(&path, contents).await.map(|()| path)
     }
 
-    /// What a fresh container needs before Claude starts.
-    async fn get_ready(&self, stock_image: bool) -> Result<()> {
-        if stock_image {
-            self.observer.progress("Installing Claude Code in the container, if it lacks it");
-            let script = r#"command -v "$0" || npm install --global --cache /tmp/npm-cache --prefer-offline "$1""#;
-            let install = Command {
-                root: true,
-                ..Command::new(["sh", "-c", script, claude::PROGRAM, claude::NPM_PACKAGE])
-            };
-            let captured = self.spawn(install).await?.capture(b"").await;
-            self.observer.done();
-            captured?.success("cannot install Claude Code in this image").map_err(|error| {
-                error.hint("the image needs npm, and a network that allows its registry")
-            })?;
-        }
-        if let Some(script) = &self.plan.on_create {
-            let process = self.spawn(Command::new(["sh", "-c", script])).await?;
-            let show = |bytes: &[u8]| {
-                self.observer.output(&text::printable_lines(&String::from_utf8_lossy(bytes)))
-            };
-            let code = process.follow(show).await?;
-            if code != 0 {
-                return Err(Error::new(format!(
-                    "on_create exited with {code}: {}",
-                    text::printable(script)
-                ))
-                .hint("correct the command in --on-create or container.on_create"));
+    /// At a path as the session sees it, with any folders that are missing.
+    pub async fn write_file(&self, path: &std::path::Path, contents: &[u8]) -> Result<()> {
+        match &self.runner {
+            Runner::Container(container) => container.guest.write_file(path, contents).await,
+            Runner::Local(_) => {
+                path.parent().map_or(Ok(()), files::create_private_dir)?;
+                Ok(fs_err::write(path, contents)?)
             }
         }
-        Ok(())
     }
 
-    /// No clean-up that fails costs the receipt: the session could have made it fail.
+    /// Returns once nothing in it runs. No clean-up that fails costs the receipt: the session could
+    /// have made it fail.
     pub async fn close(self) -> Result<Receipt> {
-        let warn = |error: Error| self.observer.notice(&format!("Warning: {error}"));
-        self.observer.progress("Ending the session");
-        let successor = match self.place {
-            Place::Container(container) => container.close().await,
-            Place::Local(local) => {
+        let Self { setup: Setup { profile, .. }, observer, .. } = self;
+        let warn = |error: Error| observer.notice(&format!("Warning: {error}"));
+        observer.progress("Ending the session");
+        let successor = match self.runner {
+            Runner::Container(container) => container.close().await,
+            Runner::Local(local) => {
                 local.close().await.unwrap_or_else(warn);
                 None
             }
         };
-        self.profile.restore_access().unwrap_or_else(warn);
-        self.observer.progress("Looking at what changed");
-        let receipt = self.recorder.finish(self.gateway.blocked_hosts()).await;
-        self.observer.done();
-        credential::remember_login(&self.profile).unwrap_or_else(warn);
-        claude::state::remove_link(&self.profile.claude_dir()).unwrap_or_else(warn);
-        if let Some(Err(error)) = successor.map(standby::Order::place) {
-            self.observer.notice(&format!("No standby container: {error}"));
+        let profile = Some(profile).filter(|_| self.plan.state == State::Profile);
+        profile.as_ref().inspect(|profile| profile.restore_access().unwrap_or_else(warn));
+        observer.progress("Looking at what changed");
+        let receipt =
+            timed("make the receipt", self.recorder.finish(self.gateway.blocked_hosts())).await;
+        observer.done();
+        if let Some(profile) = &profile {
+            credential::remember_login(profile).unwrap_or_else(warn);
+            claude::state::remove_link(&profile.claude_dir()).unwrap_or_else(warn);
         }
+        if let Some(Err(error)) = successor.map(standby::StandbyRequest::hand_to_helper) {
+            observer.notice(&format!("No standby container: {error}"));
+        }
+        receipt
+    }
+
+    /// Like [`Self::close`], but it also waits until the engine has removed the container.
+    pub async fn close_and_remove(self) -> Result<Receipt> {
+        let removal = match &self.runner {
+            Runner::Container(container) => Some(container.removal()),
+            Runner::Local(_) => None,
+        };
+        let receipt = self.close().await;
+        futures_util::future::OptionFuture::from(removal).await;
         receipt
     }
 }

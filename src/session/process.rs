@@ -1,40 +1,85 @@
 //! A command in a session, wherever that runs.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::PathBuf;
+use std::pin::Pin;
+use std::task::{Context, Poll};
 
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
-use tokio::io::AsyncWriteExt;
+use futures_util::stream::{BoxStream, unfold};
+use serde::de::DeserializeOwned;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::sync::oneshot;
 
-use crate::engine::{Input, Output, OutputStream};
 use crate::error::{Error, Result};
+use crate::protocol::Stream;
+use crate::protocol::packet::{Output, Packet, UNTRUSTED_LIMIT};
+use crate::protocol::process::{Command, ProcessEvent};
 use crate::text;
 
 /// [`Process::capture`] keeps the end of each stream.
 const MAX_CAPTURED: usize = 1 << 20;
 
-#[derive(Clone, Default)]
-pub struct Command {
-    pub argv: Vec<String>,
-    /// Over the plan's.
+/// What every command of a session gets. Has no `Debug`: a variable may hold a secret.
+pub struct CommandDefaults {
     pub env: BTreeMap<String, String>,
-    /// Instead of the workspace.
-    pub workdir: Option<PathBuf>,
-    /// In a container, run as its root.
-    pub root: bool,
+    pub workdir: PathBuf,
 }
 
-impl Command {
-    pub fn new(argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        Self { argv: argv.into_iter().map(Into::into).collect(), ..Self::default() }
+impl CommandDefaults {
+    pub(super) fn applied_to(&self, command: Command) -> Command {
+        Command {
+            env: self.env.clone().into_iter().chain(command.env).collect(),
+            workdir: command.workdir.or_else(|| Some(self.workdir.clone())),
+            ..command
+        }
+    }
+}
+
+/// A stream's packets. Giving up a wait for the next loses nothing.
+pub fn packets<T: DeserializeOwned + Send + 'static>(
+    stream: Stream,
+    limit: usize,
+) -> BoxStream<'static, io::Result<Packet<T>>> {
+    let next = move |mut stream: Stream| async move {
+        Some((Packet::read(&mut stream, limit).await.transpose()?, stream))
+    };
+    unfold(stream, next).fuse().boxed()
+}
+
+/// Ends the stream's input when it is dropped, as a pipe would.
+struct StreamInput(Stream);
+
+impl Drop for StreamInput {
+    fn drop(&mut self) {
+        self.0.end();
+    }
+}
+
+impl AsyncWrite for StreamInput {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        Pin::new(&mut self.0).poll_write(context, bytes)
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.0).poll_shutdown(context)
     }
 }
 
 pub struct Process {
     /// Dropping it is the end of input.
-    pub stdin: Input,
-    pub output: OutputStream,
+    pub stdin: Box<dyn AsyncWrite + Send + Unpin>,
+    pub output: BoxStream<'static, io::Result<Output>>,
     /// Await it once `output` has ended.
     pub exit: BoxFuture<'static, Result<u8>>,
 }
@@ -47,6 +92,32 @@ pub struct Captured {
 }
 
 impl Process {
+    /// A command in a container. `without_code` judges a stream that ends before the command has.
+    pub(super) fn over(
+        stream: Stream,
+        without_code: impl FnOnce() -> Result<u8> + Send + 'static,
+    ) -> Self {
+        let (report, code) = oneshot::channel();
+        let start = (packets(stream.clone(), UNTRUSTED_LIMIT), report);
+        let output = unfold(start, |(mut packets, report)| async move {
+            loop {
+                match packets.next().await?.ok()? {
+                    Packet::Output(output) => return Some((Ok(output), (packets, report))),
+                    Packet::Message(ProcessEvent::Exited(code)) => {
+                        return report.send(code).ok().and(None);
+                    }
+                    Packet::Message(ProcessEvent::Stopped) => {}
+                }
+            }
+        });
+        let exit = async { code.await.or_else(|_| without_code()) };
+        Self {
+            stdin: Box::new(StreamInput(stream)),
+            output: output.fuse().boxed(),
+            exit: Box::pin(exit),
+        }
+    }
+
     /// Gives it `input`, and waits for its end.
     pub async fn capture(self, input: &[u8]) -> Result<Captured> {
         let Self { mut stdin, mut output, exit } = self;
@@ -72,8 +143,7 @@ impl Process {
     pub async fn follow(mut self, mut show: impl FnMut(&[u8])) -> Result<u8> {
         drop(self.stdin);
         while let Some(chunk) = self.output.next().await {
-            let (Output::Stdout(bytes) | Output::Stderr(bytes)) = chunk?;
-            show(&bytes);
+            show(chunk?.bytes());
         }
         self.exit.await
     }

@@ -6,14 +6,15 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Observer;
+use super::receipts;
 use crate::checkpoint::{
     CheckpointScope, Checkpoints, Extras, Presence, Progress, Receipt, Recording,
 };
 use crate::error::{Context, Result};
 use crate::gateway;
 use crate::home::{Home, Profile, ProfileName, Setup};
-use crate::plan::{Plan, Request};
+use crate::observer::Observer;
+use crate::plan::{Plan, State};
 use crate::text;
 use crate::workspace::Layout;
 
@@ -64,6 +65,7 @@ pub fn recover(
     checkpoints: &Checkpoints,
     observer: &dyn Observer,
 ) -> Result<()> {
+    receipts::show_unseen(home, root, observer);
     let extras = |note: &serde_json::Value| {
         let note = Note::deserialize(note).ok()?;
         let profile = home.profile(&ProfileName::parse(&note.profile).ok()?);
@@ -94,18 +96,13 @@ fn installed(profile: &Profile, offset: u64) -> Vec<String> {
 }
 
 impl Recorder {
-    pub async fn begin(
-        setup: &Setup,
-        request: &Request,
-        plan: &Plan,
-        observer: &Arc<dyn Observer>,
-    ) -> Result<Self> {
-        let profile = request.uses_profile_state().then(|| setup.profile.clone());
+    pub async fn begin(setup: &Setup, plan: &Plan, observer: &Arc<dyn Observer>) -> Result<Self> {
+        let profile = (plan.state == State::Profile).then(|| setup.profile.clone());
         let sudo_offset = setup.profile.sudo_log_length();
         let mut recorder = Self { profile, sudo_offset, recording: None, _presence: None };
         let Some(scope) = plan.scope.clone() else { return Ok(recorder) };
         let (home, observer) = (setup.home.clone(), observer.clone());
-        let (label, wanted) = (request.label, plan.checkpoint);
+        let (label, wanted) = (plan.label.clone(), plan.checkpoint);
         let note = Note {
             profile: setup.profile.name.to_string(),
             sudo_offset,
@@ -129,7 +126,7 @@ impl Recorder {
             };
             let claude_dir = recorder.profile.as_ref().map(Profile::claude_dir);
             let recording = checkpoints.begin(
-                label,
+                &label,
                 claude_dir.as_deref(),
                 serde_json::to_value(note)?,
                 &progress,

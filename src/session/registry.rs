@@ -1,25 +1,27 @@
-//! The running sessions: one file each in `run/sessions`, locked by its launcher.
+//! The running sessions: in `run/sessions` each has a record that its supervisor locks, and a socket.
 
+use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::container::{Door, Entrance};
+use super::clients;
 use crate::engine::{Endpoint, Engine};
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock};
-use crate::home::{Home, ProfileName, Setup};
+use crate::home::{Home, ProfileName};
 use crate::host::Host;
-use crate::plan::{Plan, Request};
+use crate::plan::Plan;
+use crate::protocol::Link;
 
 const ABANDONED_PATIENCE: Duration = Duration::from_secs(3);
 /// An engine goes on creating a container after its launcher has gone.
 const CREATION_SECONDS: i64 = 15 * 60;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Record {
+pub struct SessionRecord {
     /// The container's.
     pub name: String,
     pub profile: String,
@@ -29,48 +31,25 @@ pub struct Record {
     pub started: Timestamp,
     pub endpoint: Endpoint,
     launcher: u32,
-    entrance: Entrance,
+    /// The sources of its mounts.
+    #[serde(default)]
+    pub mounted: Vec<PathBuf>,
 }
 
-impl Record {
-    pub(super) fn new(
-        name: &str,
-        setup: &Setup,
-        request: &Request,
-        plan: &Plan,
-        engine: &Engine,
-        entrance: &Entrance,
-    ) -> Self {
+impl SessionRecord {
+    pub(super) fn new(name: &str, plan: &Plan, engine: &Engine) -> Self {
+        let mounts = plan.container.iter().flat_map(|planned| &planned.spec.mounts);
         Self {
             name: name.into(),
-            profile: setup.profile.name.to_string(),
-            command: request.label.into(),
+            profile: plan.profile.clone(),
+            command: plan.label.clone(),
             workspace: plan.workspace.clone(),
             network: plan.network.name().into(),
             started: Timestamp::now(),
             endpoint: (*engine.endpoint).clone(),
             launcher: std::process::id(),
-            entrance: Entrance { env: entrance.env.masked(), ..entrance.clone() },
+            mounted: mounts.map(|mount| mount.source.clone()).collect(),
         }
-    }
-
-    /// Secret variables are not stored, so those that the settings name are looked up again.
-    pub async fn door(&self, setup: &Setup) -> Result<Door> {
-        let mut entrance = self.entrance.clone();
-        for name in &self.entrance.env.secret {
-            let set = setup.settings.container.env.iter().find(|(known, _)| known.0 == *name);
-            let passed = setup.settings.container.pass_env.iter().any(|known| known.0 == *name)
-                || name.to_lowercase().ends_with("_proxy");
-            match set.map(|(_, value)| value).or(setup.host.variables.get(name).filter(|_| passed))
-            {
-                Some(value) => entrance.env.set(name, value),
-                None => drop(entrance.env.values.remove(name)),
-            }
-        }
-        for name in ["TERM", "COLORTERM"] {
-            setup.host.var(name).inspect(|value| entrance.env.set(name, value));
-        }
-        Ok(Door { engine: self.engine(&setup.host).await?, name: self.name.clone(), entrance })
     }
 
     pub async fn engine(&self, host: &Host) -> Result<Engine> {
@@ -85,14 +64,29 @@ pub struct Registry {
 /// Dropped before [`Self::ended`], it leaves a dead record for the next sweep.
 pub struct Registration {
     pub name: String,
-    path: PathBuf,
-    _lock: Lock,
+    listed: Option<(PathBuf, Lock)>,
+    listener: Option<UnixListener>,
 }
 
 impl Registration {
-    pub fn ended(&mut self) {
-        fs_err::remove_file(&self.path).ok();
+    pub fn unlisted(name: &str) -> Self {
+        Self { name: name.into(), listed: None, listener: None }
     }
+
+    pub fn listener(&self) -> Option<tokio::net::UnixListener> {
+        let listener = self.listener.as_ref()?.try_clone().ok()?;
+        listener.set_nonblocking(true).ok()?;
+        tokio::net::UnixListener::from_std(listener).ok()
+    }
+
+    pub fn ended(&mut self) {
+        self.listed.as_ref().inspect(|(path, _)| remove(path));
+    }
+}
+
+fn remove(record: &Path) {
+    std::fs::remove_file(record.with_extension("sock")).ok();
+    std::fs::remove_file(record).ok();
 }
 
 impl Registry {
@@ -100,7 +94,7 @@ impl Registry {
         Self { folder: home.run_dir().join("sessions") }
     }
 
-    pub(super) fn add(&self, record: &Record) -> Result<Registration> {
+    pub(super) fn add(&self, record: &SessionRecord) -> Result<Registration> {
         files::create_private_dir(&self.folder)?;
         // Locked before it has its name, so that nobody sees it dead.
         let path = self.folder.join(format!("{}.json", record.name));
@@ -110,11 +104,42 @@ impl Registry {
             .and_then(|()| fs_err::rename(&draft, &path))
             .inspect_err(|_| drop(fs_err::remove_file(&draft)))
             .context("cannot record the session")?;
-        Ok(Registration { name: record.name.clone(), path, _lock: lock })
+        let listener = self.at_socket(&record.name, |socket| UnixListener::bind(socket));
+        let listener =
+            listener.inspect_err(|cause| tracing::warn!("no socket for clients: {cause}"));
+        Ok(Registration {
+            name: record.name.clone(),
+            listed: Some((path, lock)),
+            listener: listener.ok(),
+        })
+    }
+
+    /// A socket's path must be short, which a home folder need not be.
+    fn at_socket<T>(
+        &self,
+        name: &str,
+        work: impl FnOnce(&Path) -> std::io::Result<T>,
+    ) -> std::io::Result<T> {
+        let open = std::fs::File::open(&self.folder)?;
+        let short =
+            PathBuf::from(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&open)));
+        work(&if short.exists() { &short } else { &self.folder }.join(format!("{name}.sock")))
+    }
+
+    /// A link to the session's supervisor.
+    pub async fn connect(&self, session: &SessionRecord) -> Result<Link> {
+        let socket =
+            self.at_socket(&session.name, |path| std::os::unix::net::UnixStream::connect(path));
+        let socket = socket.map_err(|cause| {
+            Error::new(format!("cannot reach the session {}: {cause}", session.name))
+                .hint("one that an earlier clause started can only be listed and stopped")
+        })?;
+        socket.set_nonblocking(true)?;
+        clients::connect(tokio::net::UnixStream::from_std(socket)?).await
     }
 
     /// Each record, and whether its launcher lives.
-    fn read(&self) -> Vec<(PathBuf, Record, bool)> {
+    fn read(&self) -> Vec<(PathBuf, SessionRecord, bool)> {
         let paths = fs_err::read_dir(&self.folder)
             .into_iter()
             .flatten()
@@ -132,7 +157,7 @@ impl Registry {
     }
 
     /// Oldest first.
-    pub fn running(&self) -> Vec<Record> {
+    pub fn running(&self) -> Vec<SessionRecord> {
         let mut alive: Vec<_> = self
             .read()
             .into_iter()
@@ -148,7 +173,7 @@ impl Registry {
         name: Option<&str>,
         folder: &Path,
         profile: Option<&ProfileName>,
-    ) -> Result<Record> {
+    ) -> Result<SessionRecord> {
         let mut found = self.running();
         found.retain(|record| profile.is_none_or(|profile| record.profile == profile.as_str()));
         found.retain(|record| match name {
@@ -171,7 +196,11 @@ impl Registry {
     }
 
     /// Whether the sessions that `chosen` picks ended in time.
-    pub async fn wait_for_end(&self, chosen: impl Fn(&Record) -> bool, limit: Duration) -> bool {
+    pub async fn wait_for_end(
+        &self,
+        chosen: impl Fn(&SessionRecord) -> bool,
+        limit: Duration,
+    ) -> bool {
         let ended = async {
             while self.running().iter().any(&chosen) {
                 tokio::time::sleep(Duration::from_millis(20)).await;
@@ -193,7 +222,7 @@ impl Registry {
                 let old =
                     Timestamp::now().as_second() - record.started.as_second() > CREATION_SECONDS;
                 if engine.remove(&record.name).await.is_ok_and(|found| found || old) {
-                    fs_err::remove_file(path).ok();
+                    remove(&path);
                 }
             }
         }

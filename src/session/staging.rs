@@ -1,17 +1,15 @@
 //! Puts on the host what a container's mounts need.
 
-use std::fs::Permissions;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
-use std::path::Path;
+use std::os::unix::fs::MetadataExt;
 
 use crate::engine::{ContainerSpec, Facts, Mount};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files::{self, Untrusted};
-use crate::plan::{Container, Kit};
+use crate::plan::ContainerPlan;
+use crate::protocol::guest::{Boot, MountCheck};
 
-/// Returns the container to create, with the checks that its main process makes first.
-pub fn stage(container: &Container, facts: &Facts) -> Result<ContainerSpec> {
-    write_kit(&container.kit)?;
+/// Returns what the guest is to do first, with the checks of those mounts.
+pub fn stage(container: &ContainerPlan) -> Result<Boot> {
     for (base, entry) in &container.mounts.to_create {
         files::create_private_dir(base)?;
         let base = Untrusted::open(base)?;
@@ -25,16 +23,26 @@ pub fn stage(container: &Container, facts: &Facts) -> Result<ContainerSpec> {
             }
         }
     }
-    let mut spec = container.spec.clone();
-    for mount in &container.mounts.probed {
-        spec.main.extend(probe(mount, facts)?);
-    }
-    Ok(spec)
+    let check = |mount: &Mount| {
+        let (target, read_only) = (mount.target.clone(), mount.read_only);
+        let check = MountCheck { target, read_only, inode: None, holds: None };
+        match container.mounts.probed.contains(&mount.target) {
+            true => probe(mount, &container.engine.facts, check),
+            false => Ok(check),
+        }
+    };
+    let mounts = container.spec.mounts.iter().map(check).collect::<Result<_>>()?;
+    Ok(Boot { account: container.account, standby_seconds: None, mounts })
 }
 
-/// A path that must exist inside, and its inode where the engine can see that.
-fn probe(mount: &Mount, facts: &Facts) -> Result<[String; 2]> {
-    let Mount { source, target, .. } = mount;
+pub fn with_boot(spec: &ContainerSpec, boot: &Boot) -> ContainerSpec {
+    let mut spec = spec.clone();
+    spec.main.extend(boot.arguments());
+    spec
+}
+
+/// Adds what tells this source from another.
+fn probe(Mount { source, .. }: &Mount, facts: &Facts, check: MountCheck) -> Result<MountCheck> {
     let metadata = fs_err::symlink_metadata(source)?;
     if metadata.is_symlink() {
         return Err(Error::new(format!(
@@ -44,35 +52,8 @@ fn probe(mount: &Mount, facts: &Facts) -> Result<[String; 2]> {
         .hint("look at what other sessions are doing there"));
     }
     if facts.shares_kernel {
-        return Ok([target.display().to_string(), metadata.ino().to_string()]);
+        return Ok(MountCheck { inode: Some(metadata.ino()), ..check });
     }
     let mut names = fs_err::read_dir(source).into_iter().flatten().flatten();
-    let name = names.find_map(|entry| entry.file_name().into_string().ok());
-    Ok([name.map_or(target.clone(), |name| target.join(name)).display().to_string(), "-".into()])
-}
-
-fn write_kit(kit: &Kit) -> Result<()> {
-    if kit.folder.exists() {
-        return Ok(());
-    }
-    let parent = kit.folder.parent().unwrap_or(&kit.folder);
-    files::create_private_dir(parent)?;
-    let write = || -> std::io::Result<()> {
-        let draft = tempfile::tempdir_in(parent)?;
-        let open_to_all =
-            |path: &Path| fs_err::set_permissions(path, Permissions::from_mode(0o755));
-        fs_err::create_dir(draft.path().join(Kit::EMPTY_FOLDER))?;
-        open_to_all(&draft.path().join(Kit::EMPTY_FOLDER))?;
-        for (name, text) in &kit.files {
-            let path = draft.path().join(name);
-            fs_err::write(&path, text)?;
-            let mode = if text.starts_with("#!") { 0o755 } else { 0o644 };
-            fs_err::set_permissions(path, Permissions::from_mode(mode))?;
-        }
-        open_to_all(draft.path())?;
-        // Another launch may have written the same kit meanwhile.
-        fs_err::rename(draft.path(), &kit.folder)
-            .or_else(|cause| kit.folder.exists().then_some(()).ok_or(cause))
-    };
-    write().context("cannot write the container's start-up files")
+    Ok(MountCheck { holds: names.find_map(|entry| entry.file_name().into_string().ok()), ..check })
 }

@@ -8,23 +8,23 @@ use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Stdio;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::container::new_name;
-use crate::engine::{ContainerSpec, Endpoint, Engine, Image};
+use super::staging;
+use crate::engine::{ContainerSpec, Endpoint, Engine, new_name};
 use crate::error::{Context, Result};
 use crate::files::{self, Lock};
 use crate::home::{Setup, project_id};
 use crate::host::Host;
-use crate::plan::{self, Plan, Request};
+use crate::plan::{ContainerPlan, Plan};
+use crate::protocol::guest::Boot;
 
 /// The helper's hidden command. It has a slash, so that no profile can have its name.
 pub const HELPER_COMMAND: &str = "internal/standby";
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct StandbyRequest {
     ticket: PathBuf,
     fingerprint: String,
     endpoint: Endpoint,
@@ -37,18 +37,17 @@ struct Ticket {
     fingerprint: String,
 }
 
-impl Order {
+impl StandbyRequest {
+    /// `None` if the plan wants no container on standby.
     pub(super) fn new(
         setup: &Setup,
-        request: &Request,
-        plan: &Plan,
+        (plan, planned): (&Plan, &ContainerPlan),
         engine: &Engine,
-        spec: &ContainerSpec,
-        image: &Image,
-        time: Duration,
-    ) -> Self {
-        let mut spec = spec.clone();
-        spec.main[plan::Container::STANDBY_ARGUMENT] = time.as_secs().max(1).to_string();
+        boot: &Boot,
+        image_id: &str,
+    ) -> Option<Self> {
+        let standby_seconds = Some(planned.standby_seconds?);
+        let spec = staging::with_boot(&planned.spec, &Boot { standby_seconds, ..boot.clone() });
         // A mount keeps the file that it was given, even if another takes its name.
         let inode =
             |path: &PathBuf| path.metadata().map(|metadata| (metadata.dev(), metadata.ino())).ok();
@@ -62,16 +61,16 @@ impl Order {
             .map(|path| std::fs::read(path).ok());
         let state = format!(
             "{spec:?}{inodes:?}{covered:?}{settings:?}{}{}",
-            image.id, engine.endpoint.address
+            image_id, engine.endpoint.address
         );
         let project = plan.workspace.as_deref().map(project_id).unwrap_or_default();
-        let name = format!("{}-{project}-{}.json", setup.profile.name, request.label);
-        Self {
+        let name = format!("{}-{project}-{}.json", setup.profile.name, plan.label);
+        Some(Self {
             ticket: setup.home.run_dir().join("standby").join(name),
             fingerprint: blake3::hash(state.as_bytes()).to_string(),
             endpoint: (*engine.endpoint).clone(),
             spec,
-        }
+        })
     }
 
     /// The name of a container that now belongs to the caller. An outdated one is ended.
@@ -88,8 +87,8 @@ impl Order {
         None
     }
 
-    /// Hands the order to a helper, and does not wait for it.
-    pub(super) fn place(self) -> Result<()> {
+    /// It does not wait for the helper.
+    pub(super) fn hand_to_helper(self) -> Result<()> {
         let mut helper = std::process::Command::new(std::env::current_exe()?)
             .arg(HELPER_COMMAND)
             .current_dir("/")
@@ -99,14 +98,15 @@ impl Order {
             .stderr(Stdio::null())
             .spawn()
             .context("cannot start the helper")?;
-        let order = serde_json::to_vec(&self)?;
-        Ok(helper.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(&order))?)
+        let request = serde_json::to_vec(&self)?;
+        Ok(helper.stdin.take().map_or(Ok(()), |mut stdin| stdin.write_all(&request))?)
     }
 
     /// The helper's whole job.
     pub async fn fulfil(self, host: &Host) -> Result<()> {
         files::create_private_dir(self.ticket.parent().unwrap_or(&self.ticket))?;
-        let _lock = Lock::acquire(&self.ticket.with_extension("lock"))?;
+        let lock_file = self.ticket.with_extension("lock");
+        let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
         let engine = Engine::connect_to(host, self.endpoint.clone()).await?;
         // A parallel session may have left one already, with less of its time to go.
         if let Some(older) = self.claim(&engine).await {

@@ -3,23 +3,21 @@
 use std::path::{Path, PathBuf};
 
 use crate::claude::{self, Credential};
-use crate::engine::{Engine, Mount};
+use crate::engine::Mount;
 use crate::error::{Context, Error, Result};
 use crate::files::named;
 use crate::gateway::Clipboard;
 use crate::home::Setup;
 use crate::host::Host;
-use crate::plan::{Entry, Request, Survey, Workspace};
+use crate::plan::{EngineSurvey, Entry, Request, Survey, Workspace};
 use crate::workspace::{Layout, hide};
-
-/// Only this container can reach its broker, so the placeholder need not be secret.
-const PLACEHOLDER: &str = "clause-placeholder-not-a-real-key";
 
 pub fn survey(
     setup: &Setup,
     request: &Request,
     credential: Credential,
-    engine: Option<&Engine>,
+    engine: Option<EngineSurvey>,
+    image: String,
 ) -> Result<Survey> {
     let Setup { host, home, settings, .. } = setup;
     let layout = match &request.workspace {
@@ -61,7 +59,7 @@ pub fn survey(
         .into_iter()
         .chain(sockets)
         .chain(linked_folders)
-        .chain(engine.and_then(Engine::socket_path))
+        .chain(engine.as_ref().and_then(|engine| engine.endpoint.as_ref()?.socket_path()))
         .filter_map(entry)
     {
         if secrets.iter().all(|secret| !found.path.starts_with(&secret.path)) {
@@ -77,13 +75,9 @@ pub fn survey(
     });
     Ok(Survey {
         state_root,
-        image: request.image.clone().unwrap_or_else(|| setup.profile.image()),
+        engine,
+        image,
         credential,
-        // Without a container, every local user can reach the broker.
-        placeholder: match request.no_container {
-            true => format!("{}-{PLACEHOLDER}", uuid::Uuid::new_v4().simple()),
-            false => PLACEHOLDER.into(),
-        },
         layout,
         hidden,
         mounts,
@@ -92,8 +86,7 @@ pub fn survey(
         secrets,
         certificates: setup.extra_certificates()?,
         ssh_agent: ssh_agent.transpose()?,
-        clipboard: Clipboard::detect(host)
-            .filter(|_| settings.host.clipboard && request.interactive),
+        has_clipboard: settings.host.clipboard && Clipboard::detect(host).is_some(),
     })
 }
 

@@ -3,21 +3,13 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Command, Observer, Prepared, Request, Workspace};
-use crate::claude::Credential;
+use super::{Command, Maintenance, Prepared, Purpose, Request, Session, Workspace};
 use crate::engine::Mount;
 use crate::error::{Error, Result};
 use crate::files::Untrusted;
 use crate::home::Setup;
+use crate::observer::Observer;
 use crate::workspace::Layout;
-
-/// It is locked, so that no prune in a session that cannot see it takes it for deleted.
-const ADD: &str = r#"
-git check-ref-format --branch "$1" >/dev/null || exit
-if git show-ref --quiet --verify "refs/heads/$1" || [ -n "$(git for-each-ref "refs/remotes/*/$1")" ]
-then git worktree add --lock "$2" "$1"
-else git worktree add --lock -b "$1" "$2"
-fi"#;
 
 pub enum Worktree {
     Existing(PathBuf),
@@ -63,27 +55,32 @@ pub async fn add(
         ))
         .hint("move it away, or choose another branch name"));
     }
-    let mut setup = setup.clone();
-    setup.settings.workspace.path = crate::home::settings::WorkspacePath::Host;
-    setup.settings.workspace.checkpoint = false;
-    setup.settings.container.on_create.clear();
-    setup.settings.host.ports.0.clear();
     let request = Request {
         workspace: Workspace::Folder { path: repository.into(), explicit: false },
         mounts: vec![Mount { source: path.into(), target: path.into(), read_only: false }],
-        credential: Some(Credential::Missing),
-        adds_worktree: true,
-        ..Request::new("worktree")
+        ..Request::new("worktree", Purpose::Maintenance(Maintenance::AddWorktree))
     };
     let add = async {
-        let session = Prepared::gather(&setup, request).await?.open(observer).await?;
-        let command = Command::new(["sh", "-c", ADD, "sh", branch, &path.to_string_lossy()]);
-        let captured = async { session.spawn(command).await?.capture(b"").await }.await;
-        session.close().await?;
-        captured?.success("git cannot add the worktree")
+        let session = Prepared::gather(setup, request).await?.open(observer).await?;
+        let added = run_git(&session, branch, &path.to_string_lossy()).await;
+        session.close().await.and(added)
     };
-    add.await.map(drop).inspect_err(|_| {
+    add.await.inspect_err(|_| {
         // Only if they are still empty.
         path.ancestors().take(2).for_each(|made| drop(fs_err::remove_dir(made)));
     })
+}
+
+async fn run_git(session: &Session, branch: &str, path: &str) -> Result<()> {
+    let git = async |args: &[&str]| {
+        let command = Command::new(["git"].iter().chain(args).copied());
+        session.spawn(command).await?.capture(b"").await?.success("git cannot add the worktree")
+    };
+    git(&["check-ref-format", "--branch", branch]).await?;
+    let (local, remote) = (format!("refs/heads/{branch}"), format!("refs/remotes/*/{branch}"));
+    let exists = git(&["show-ref", "--verify", &local]).await.is_ok()
+        || !git(&["for-each-ref", &remote]).await?.is_empty();
+    let target = if exists { &[path, branch][..] } else { &["-b", branch, path] };
+    // It is locked, so that no prune in a session that cannot see it takes it for deleted.
+    git(&[&["worktree", "add", "--lock"], target].concat()).await.map(drop)
 }

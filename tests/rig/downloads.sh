@@ -16,6 +16,13 @@ cp --remove-destination "$(command -v node)" "$rig/tools/bin/node"
 [ -x "$rig/tools/bin/claude" ] ||
     npm install --silent --global --prefix "$rig/tools" "@anthropic-ai/claude-code@$claude_version"
 
+# For an image with no C library. Unpacked, since installing it would replace another package.
+if [ ! -x "$rig/tools/busybox" ]; then
+    (cd "$rig" && apt-get download -qq busybox-static && dpkg-deb --extract busybox-static_*.deb busybox)
+    find "$rig/busybox" -type f -path '*/bin/busybox' -exec mv {} "$rig/tools/" \;
+    rm -r "$rig"/busybox*
+fi
+
 # The official client, for the server's tests.
 if ! "$rig/tools/python/bin/python" -c 'import openai' 2>/dev/null; then
     /usr/bin/python3 -m venv "$rig/tools/python"

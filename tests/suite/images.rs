@@ -43,9 +43,6 @@ on_both_engines! {
         let built = sandbox.inside(&[], "cat /note; touch ~/x");
         built.ends(0, "Building image");
         assert_eq!(built.stdout, "first");
-        // This image has no Node.
-        sandbox.inside(&["--network", "allowlist"], "touch ran").ends(1, "the network allowlist needs Node");
-        assert!(!sandbox.has("ran"));
 
         profile.write("Containerfile", &format!("{BASE}RUN echo it-$((1 + 1))-broke; false\n"));
         sandbox.run(&["-b"]).ends(1, "it-2-broke");

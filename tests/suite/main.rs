@@ -21,4 +21,5 @@ mod planted;
 mod server;
 mod settings;
 mod standby;
+mod supervisor;
 mod terminal;

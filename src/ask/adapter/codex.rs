@@ -1,5 +1,5 @@
 //! Codex. It keeps some tools whatever it is told, and does not report every call to one: the
-//! broker's turnstile catches the turn that follows.
+//! broker's limit of one turn catches the turn that follows.
 
 use serde_json::Value;
 

@@ -8,13 +8,14 @@ mod opencode;
 use std::collections::BTreeMap;
 
 use bytes::Bytes;
+use secrecy::ExposeSecret;
 use serde_json::Value;
 
 use super::access::Access;
 use super::catalog::Provider;
 use super::error::Result;
 use super::{Adapter, ErrorKind, Prompt, StopReason, Usage};
-use crate::gateway::Broker;
+use crate::session::Session;
 
 /// Replaces the system prompt of a coding agent, for the CLIs that take no empty one.
 const PLAIN_SYSTEM_PROMPT: &str = "You are a helpful assistant.";
@@ -133,11 +134,16 @@ impl Job<'_> {
 }
 
 impl Inside {
-    pub fn new(home: &str, base_url: String, access: &Access, broker: Option<&Broker>) -> Self {
+    /// `broker` is its address as the CLI sees it, in case the session has one.
+    pub fn new(home: &str, access: &Access, session: &Session, broker: &str) -> Self {
+        let (base_url, credential) = match session.plan.gateway.broker {
+            Some(_) => (broker, session.placeholder.as_str()),
+            None => (access.base_url.as_str(), access.secret.expose_secret()),
+        };
         Self {
             home: home.into(),
-            base_url,
-            credential: access.credential_behind(broker),
+            base_url: base_url.into(),
+            credential: credential.into(),
             credential_variable: access.variable,
             subscription: access.is_subscription(),
         }

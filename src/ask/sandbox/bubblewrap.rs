@@ -4,9 +4,6 @@ use std::path::{Path, PathBuf};
 
 /// Where the scratch folder appears inside.
 pub const SCRATCH: &str = "/scratch";
-pub const SOCKET_NAME: &str = "doorway.sock";
-/// Serves the socket at a loopback port inside, for a CLI that can only dial an address.
-pub const BRIDGE: &str = include_str!("../../../defaults/ask/bridge.js");
 
 /// What a dynamically linked program or a distribution's Node loads. Not `/usr/bin`, nor `/etc`.
 const LIBRARIES: &[&str] = &[

@@ -2,7 +2,6 @@
 
 mod bubblewrap;
 mod container;
-mod doorway;
 mod host;
 mod probe;
 mod program;
@@ -20,8 +19,9 @@ use super::builder::Config;
 use super::deadline::Deadline;
 use super::error::Result;
 use super::{Adapter, Error, ErrorKind, Sandbox};
-use crate::gateway::Turnstile;
-use crate::session::{Process, Session};
+use crate::gateway::TurnLimit;
+use crate::plan::Turns;
+use crate::session::{Command, Isolation, Prepared, Process, Purpose, Request, Session};
 
 /// After this a stalled engine is left to remove the container by itself.
 const CLOSING_TIME: Duration = Duration::from_secs(10);
@@ -29,19 +29,16 @@ const CLOSING_TIME: Duration = Duration::from_secs(10);
 /// A CLI that is running and has been told nothing yet.
 pub struct Sealed {
     pub process: Process,
-    pub place: Place,
+    pub session: SealedSession,
     pub access: Access,
-    pub turnstile: Option<Turnstile>,
+    pub turn_limit: Option<TurnLimit>,
     pub argv: Vec<String>,
     /// Names only.
     pub variables: Vec<String>,
 }
 
 /// Dropping it ends everything in it.
-pub enum Place {
-    Host(Box<host::Place>),
-    Container(Box<Session>),
-}
+pub struct SealedSession(Box<Session>);
 
 pub fn check_strength(sandbox: Sandbox, adapter: Adapter) -> Result<()> {
     if sandbox == Sandbox::Flags && adapter != Adapter::Claude {
@@ -60,13 +57,39 @@ pub async fn start(
     access: Access,
     deadline: &mut Deadline,
 ) -> Result<Sealed> {
-    // Claude Code reports each turn and each failure itself.
-    let turnstile = (job.adapter != Adapter::Claude).then(Turnstile::default);
     match config.sandbox {
-        Sandbox::Flags => host::start_unconfined(config, job, access),
-        Sandbox::Os => host::start_confined(config, job, access, turnstile).await,
-        Sandbox::Container => container::start(config, job, access, turnstile, deadline).await,
+        Sandbox::Flags => host::start_unconfined(config, job, access, deadline).await,
+        Sandbox::Os => host::start_confined(config, job, access, deadline).await,
+        Sandbox::Container => container::start(config, job, access, deadline).await,
     }
+}
+
+async fn open(
+    config: &Config,
+    isolation: Isolation,
+    access: &Access,
+    deadline: &mut Deadline,
+) -> Result<Session> {
+    let turns =
+        if config.adapter == Adapter::Claude { Turns::Reported } else { Turns::LimitedToOne };
+    let purpose = Purpose::Sealed { api: access.brokered_api(), turns };
+    let credential = Some(access.credential.clone());
+    let request = Request { isolation, credential, ..Request::new("ask", purpose) };
+    let gather = async { Prepared::gather(&config.setup, request).await.map_err(unavailable) };
+    let prepared = deadline.limit(gather).await?;
+    let builds = prepared.plan.container.is_some() && prepared.image.is_none();
+    let open = async { prepared.open(config.observer.clone()).await.map_err(unavailable) };
+    if !builds {
+        return deadline.limit(open).await;
+    }
+    // A first build takes minutes, which are not the call's.
+    let session = open.await;
+    deadline.restart();
+    session
+}
+
+fn unavailable(cause: crate::error::Error) -> Error {
+    ErrorKind::SandboxUnavailable.wrap(cause).hint("`clause ask --probe` lists the tiers here")
 }
 
 /// Why a CLI ended without an answer.
@@ -88,6 +111,17 @@ pub fn explain_exit(config: &Config, code: u8, stderr: &str) -> Error {
 }
 
 impl Sealed {
+    fn new(process: Process, session: Session, access: Access, command: Command) -> Self {
+        Self {
+            process,
+            turn_limit: session.gateway.turn_limit(),
+            session: SealedSession(session.into()),
+            access,
+            argv: command.argv,
+            variables: command.env.into_keys().collect(),
+        }
+    }
+
     pub fn is_alive(&mut self) -> bool {
         let mut early = Vec::new();
         let alive = loop {
@@ -107,16 +141,16 @@ impl Sealed {
     }
 }
 
-impl Place {
+impl SealedSession {
     pub fn is_on_host(&self) -> bool {
-        matches!(self, Self::Host(_))
+        self.0.local().is_some()
     }
 
     /// Whether nothing is left of a CLI that has ended. A container takes all with it anyway.
     pub async fn empties_within(&self, time: Duration) -> bool {
-        let Self::Host(place) = self else { return true };
+        let Some(local) = self.0.local() else { return true };
         let emptied = async {
-            while place.has_members() {
+            while local.has_processes() {
                 tokio::time::sleep(Duration::from_millis(10)).await;
             }
         };
@@ -125,8 +159,11 @@ impl Place {
 
     pub async fn close(self) {
         // It has no workspace, so there is no receipt to fail at.
-        if let Self::Container(session) = self {
-            tokio::time::timeout(CLOSING_TIME, session.close()).await.ok();
-        }
+        tokio::time::timeout(CLOSING_TIME, self.0.close()).await.ok();
+    }
+
+    /// Also waits until the engine has removed the container.
+    pub async fn close_and_remove(self) {
+        tokio::time::timeout(CLOSING_TIME, self.0.close_and_remove()).await.ok();
     }
 }

@@ -1,7 +1,12 @@
 //! What `run`, `prompt`, `chat` and `cowork` share: their options, and what they print.
 
 mod args;
+pub mod chat;
+pub mod cowork;
 mod progress;
+pub mod prompt;
+pub mod run;
+pub mod session;
 mod summary;
 mod task;
 
@@ -25,8 +30,10 @@ use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::home::settings::{Output, Overrides};
 use crate::host::Host;
-use crate::session::terminal::Writer;
-use crate::session::{Observer, Prepared, Signals};
+use crate::observer::Observer;
+use crate::session::Prepared;
+use crate::signals::Signals;
+use crate::terminal::Writer;
 use progress::{ProgressView, line_for_stdout};
 use task::TaskArgs;
 

@@ -8,8 +8,9 @@ use tokio::sync::mpsc;
 
 use crate::agent::Update;
 use crate::error::Result;
-use crate::session::terminal::Writer;
-use crate::session::{Observer, Output};
+use crate::observer::Observer;
+use crate::session::Output;
+use crate::terminal::Writer;
 use crate::text;
 
 /// The inputs that say most about a tool call, best first.

@@ -10,7 +10,7 @@ use crate::cli::ui;
 use crate::error::{Context, Error, Result};
 use crate::files::NamedPath;
 use crate::host::Host;
-use crate::session::terminal;
+use crate::terminal;
 use crate::text;
 
 /// Far above any model's context.

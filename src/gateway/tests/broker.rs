@@ -2,22 +2,22 @@ use hyper::Method;
 use tokio::io::AsyncWriteExt;
 
 use super::rig::*;
-use crate::gateway::{Api, Broker, ExtraHeaders, Service, Spec};
+use crate::gateway::{Api, Broker, ExtraHeaders, GatewaySpec, Service};
 use crate::mock::{Gate, Mock, Reply};
 
 pub const KEY: &str = "made-up-real-key";
 pub const PLACEHOLDER: &str = "x-api-key: stand-in";
 
-pub fn brokering(base_url: &str, api: Api) -> Spec {
+pub fn brokering(base_url: &str, api: Api) -> GatewaySpec {
     let broker = Broker {
         base_url: base_url.into(),
         placeholder: "stand-in".into(),
         secret: KEY.into(),
         api,
         extra: ExtraHeaders::default(),
-        turnstile: None,
+        turn_limit: None,
     };
-    Spec { broker: Some(broker), ..allowing(&[]) }
+    GatewaySpec { broker: Some(broker), ..allowing(&[]) }
 }
 
 fn streaming_call() -> String {
@@ -181,7 +181,6 @@ async fn bad_settings_fail_without_being_repeated() {
         assert_eq!(error.message, "the model API's base URL is not valid");
     }
     let mut spec = brokering("https://example.com", Api::AnthropicKey);
-    assert!(!spec.relay_config().unwrap().contains(KEY));
     spec.broker.as_mut().unwrap().secret = "a\r\nb: c".into();
     assert_eq!(bind(spec).await.err().unwrap().message, "the API key holds a control character");
 }
@@ -189,19 +188,20 @@ async fn bad_settings_fail_without_being_repeated() {
 #[tokio::test]
 async fn one_port_can_be_both_proxy_and_broker() {
     let (mock, target) = (Mock::script([]), format!("127.0.0.1:{}", server(echo).await));
-    let spec =
-        Spec { proxy: allowing(&[&target]).proxy, ..brokering(&mock.url(), Api::AnthropicKey) };
-    let (gateway, _) = bind(spec).await.unwrap();
-    let open = || {
-        let (near, far) = tokio::io::duplex(1 << 16);
-        (near, tokio::spawn(gateway.serve_connection(Service::Both, far)))
+    let spec = GatewaySpec {
+        proxy: allowing(&[&target]).proxy,
+        ..brokering(&mock.url(), Api::AnthropicKey)
     };
-    assert_eq!(status(&ask(open().0, "POST /v1/messages", &[PLACEHOLDER]).await), 200);
-    assert_eq!(status(&ask(open().0, &format!("GET {}/", mock.url()), &[]).await), 403);
+    let (gateway, _) = bind(spec).await.unwrap();
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let port = listener.local_addr().unwrap().port();
+    gateway.serve_listener(Service::Both, listener);
+    assert_eq!(status(&ask(connect(port).await, "POST /v1/messages", &[PLACEHOLDER]).await), 200);
+    assert_eq!(status(&ask(connect(port).await, &format!("GET {}/", mock.url()), &[]).await), 403);
 
-    let (mut tunnel, serving) = open();
+    let mut tunnel = connect(port).await;
     tunnel.write_all(format!("CONNECT {target} HTTP/1.1\r\n\r\nearly").as_bytes()).await.unwrap();
     assert_eq!(status(&read_until(&mut tunnel, "early").await), 200);
-    serving.abort();
+    drop(gateway);
     assert_eq!(read_all(&mut tunnel).await, b"");
 }

@@ -6,8 +6,7 @@ use tempfile::TempDir;
 
 use super::rig::*;
 use crate::gateway::clipboard::{Encoding, MAX_IMAGE_BYTES, PASTE_WINDOW, Paste};
-use crate::gateway::spec::CLIPBOARD_SOCKET;
-use crate::gateway::{Clipboard, Notices, Spec};
+use crate::gateway::{Clipboard, GatewaySpec, Notices};
 
 fn png(length: usize) -> Vec<u8> {
     [b"\x89PNG\r\n\x1a\n".to_vec(), noise(length)].concat()
@@ -31,16 +30,13 @@ async fn fake_clipboard(folder: &TempDir) -> (Clipboard, PathBuf) {
 async fn the_stand_in_for_xclip_gets_an_image_only_after_the_paste_key() {
     let folder = TempDir::new().unwrap();
     let (clipboard, held) = fake_clipboard(&folder).await;
-    let rig = Rig::start(Spec { clipboard: Some(clipboard), ..Spec::default() }).await;
-    let (socket, stand_in) = (rig.folder.path().join("clipboard"), rig.folder.path().join("xclip"));
-    let script = std::fs::read_to_string(kit("xclip")).unwrap();
-    assert!(script.contains(CLIPBOARD_SOCKET));
-    std::fs::write(&stand_in, script.replace(CLIPBOARD_SOCKET, socket.to_str().unwrap())).unwrap();
+    let rig =
+        Rig::start(GatewaySpec { clipboard: Some(clipboard), ..GatewaySpec::default() }).await;
     let xclip = async |target: &str| {
-        let mut node = program("node");
-        node.arg(&stand_in).args(["-selection", "clipboard", "-o", "-t", target]);
-        let output = soon(node.output()).await.unwrap();
-        output.status.success().then_some(output.stdout)
+        let args = ["-selection", "clipboard", "-o", "-t", target].map(String::from);
+        let socket = rig.folder.path().join("clipboard");
+        let output = move || crate::guest::helpers::clipboard_output(&args, &socket).unwrap();
+        soon(tokio::task::spawn_blocking(output)).await.unwrap()
     };
 
     let image = png(10 << 20);

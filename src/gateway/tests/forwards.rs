@@ -3,16 +3,14 @@ use tokio::io::AsyncWriteExt;
 use super::broker::brokering;
 use super::rig::*;
 use crate::gateway::forwards::MAX_AUTO_PORTS;
-use crate::gateway::{Api, PROXY_PORT, Spec};
+use crate::gateway::{Api, GatewaySpec};
 use crate::home::settings::PortSpec;
+use crate::protocol::guest::{GuestRequest, PROXY_PORT};
+use crate::protocol::packet;
 
-fn fixed(pairs: &[(u16, u16)]) -> Spec {
+fn fixed(pairs: &[(u16, u16)]) -> GatewaySpec {
     let ports = pairs.iter().map(|&(host, container)| PortSpec::Fixed { host, container });
-    Spec { ports: ports.collect(), ..Spec::default() }
-}
-
-fn list(ports: &[u16]) -> String {
-    ports.iter().map(u16::to_string).collect::<Vec<_>>().join(" ") + "\n"
+    GatewaySpec { ports: ports.collect(), ..GatewaySpec::default() }
 }
 
 #[tokio::test]
@@ -39,7 +37,7 @@ async fn busy_and_clashing_ports_are_explained() {
         (fixed(&[(busy, 80)]), format!("cannot forward port {busy}: it is in use on the host")),
         (fixed(&[(busy, PROXY_PORT)]), "port 18731 is reserved in the container".into()),
         (
-            Spec { services: vec![80], ..fixed(&[(busy, 80)]) },
+            GatewaySpec { services: vec![80], ..fixed(&[(busy, 80)]) },
             "port 80 is in both host.ports and host.services".into(),
         ),
     ] {
@@ -47,69 +45,59 @@ async fn busy_and_clashing_ports_are_explained() {
     }
 }
 
-// Relay and gateway share this machine's ports, so each half of "auto" is tested on its own.
+// Guest and gateway share this machine's ports, so each half of "auto" is tested on its own.
 #[tokio::test]
-async fn auto_follows_the_relays_lists_but_takes_no_trusted_port() {
+async fn auto_follows_the_guests_lists_but_takes_no_trusted_port() {
     let [wanted, service, api, next] = [(); 4].map(|()| free_port());
     let busy = server(echo).await;
     let spec = brokering(&format!("http://127.0.0.1:{api}"), Api::AnthropicKey);
-    let spec = Spec { ports: vec![PortSpec::Auto], services: vec![service], ..spec };
+    let spec = GatewaySpec { ports: vec![PortSpec::Auto], services: vec![service], ..spec };
     let (gateway, notices) = bind(spec).await.unwrap();
-    let mut relay = FakeRelay::start(&gateway).await;
-    let mut control = relay.open("control").await.unwrap();
-    control.write_all(list(&[80, wanted, service, api, busy]).as_bytes()).await.unwrap();
+    let mut guest = FakeGuest::start(&gateway);
+    let (_, mut lists) = guest.next_request().await;
+    packet::send(&mut lists, &[80, wanted, service, api, busy]).await.unwrap();
     noticed(&notices, &format!("cannot forward port {busy}: it is in use on the host")).await;
     noticed(&notices, &format!("forwarding 127.0.0.1:{wanted} to the container")).await;
     assert!(notices.lock().unwrap().len() == 2 && is_free(service) && is_free(api));
 
     let mut socket = connect(wanted).await;
-    assert_eq!(read_until(&mut control, "\n").await, format!("1 {wanted}\n"));
-    tokio::spawn(echo(relay.open("dial-1").await.unwrap()));
+    let (request, dialled) = guest.next_request().await;
+    assert!(matches!(request, GuestRequest::Dial(port) if port == wanted));
+    tokio::spawn(echo(dialled));
     assert_echoes(&mut socket).await;
-    assert_eq!(read_all(&mut relay.open("dial-1").await.unwrap()).await, b"");
 
-    control.write_all(list(&[next]).as_bytes()).await.unwrap();
+    packet::send(&mut lists, &[next]).await.unwrap();
     until(async || is_free(wanted) && !is_free(next)).await;
     assert_echoes(&mut socket).await;
 }
 
 #[tokio::test]
-async fn a_relay_opens_few_ports_and_none_unless_auto_is_set() {
+async fn a_guest_opens_few_ports_and_none_unless_auto_is_set() {
     let ports: Vec<_> = (0..MAX_AUTO_PORTS + 5).map(|_| free_port()).collect();
     let open = || ports.iter().filter(|port| !is_free(**port)).count();
 
     let (gateway, _) = bind(fixed(&[(free_port(), 80)])).await.unwrap();
-    let mut control = FakeRelay::start(&gateway).await.open("control").await.unwrap();
-    control.write_all(list(&ports).as_bytes()).await.unwrap();
-    assert_eq!((read_all(&mut control).await.len(), open()), (0, 0));
+    let mut guest = FakeGuest::start(&gateway);
+    assert_eq!((read_all(&mut guest.open(&ports).await).await.len(), open()), (0, 0));
+    assert!(guest.incoming.try_recv().is_err());
 
     let (gateway, notices) =
-        bind(Spec { ports: vec![PortSpec::Auto], ..fixed(&[]) }).await.unwrap();
-    let mut control = FakeRelay::start(&gateway).await.open("control").await.unwrap();
-    control.write_all(list(&ports).as_bytes()).await.unwrap();
+        bind(GatewaySpec { ports: vec![PortSpec::Auto], ..fixed(&[]) }).await.unwrap();
+    let (_, mut lists) = FakeGuest::start(&gateway).next_request().await;
+    packet::send(&mut lists, &ports).await.unwrap();
     noticed(&notices, "only 64 ports are forwarded at once").await;
     assert_eq!(open(), MAX_AUTO_PORTS);
-    control.write_all(&[b'1'; 8192]).await.unwrap();
+    packet::send(&mut lists, &vec![1; 8192]).await.unwrap();
     until(async || open() == 0).await;
 }
 
 #[cfg(target_os = "linux")]
 #[tokio::test]
-async fn the_relay_reports_listeners_as_they_open_and_close() {
-    use hyper_util::rt::{TokioExecutor, TokioIo};
-
-    let config = Spec { ports: vec![PortSpec::Auto], ..Spec::default() }.relay_config().unwrap();
-    let (_relay, io) = start_relay(&config.parse().unwrap()).await;
-    let (opened, mut streams) = tokio::sync::mpsc::unbounded_channel();
-    let accept = hyper::service::service_fn(move |request| {
-        let sent = opened.send(hyper::upgrade::on(request));
-        async { sent.map(|()| hyper::Response::new(String::new())) }
-    });
-    let builder = hyper::server::conn::http2::Builder::new(TokioExecutor::new());
-    tokio::spawn(builder.serve_connection(TokioIo::new(io), accept));
-    let mut control = TokioIo::new(soon(streams.recv()).await.unwrap().await.unwrap());
+async fn the_guest_reports_listeners_as_they_open_and_close() {
+    let (ours, mut lists) = crate::protocol::tests::stream_pair().await;
+    tokio::spawn(crate::guest::network::watch_ports(ours));
     let mut next_list_has = async |port: u16| {
-        read_until(&mut control, "\n").await.split_whitespace().any(|it| it == port.to_string())
+        packet::receive::<Vec<u16>>(&mut lists, 1 << 16).await.unwrap().contains(&port)
     };
 
     let port = free_port();

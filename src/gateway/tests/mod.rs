@@ -1,11 +1,11 @@
-//! The gateway with the real relay as a child process, and no engine.
+//! The gateway with the guest's own listeners in this process, and no engine.
 
 mod broker;
+mod channels;
 mod clipboard;
 mod forwards;
 mod log;
 mod policy;
 mod proxy;
-mod relay;
 mod rig;
 mod upstream;

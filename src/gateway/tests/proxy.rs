@@ -5,7 +5,7 @@ use tokio::io::AsyncWriteExt;
 
 use super::rig::*;
 use crate::error::Error;
-use crate::gateway::{Reload, Spec, log};
+use crate::gateway::{GatewaySpec, Reload, log};
 use crate::home::settings::NetworkMode;
 use crate::mock::{Gate, Mock, Reply};
 
@@ -49,7 +49,7 @@ async fn a_refusal_names_the_command_and_is_logged_but_never_looked_up() {
     let (folder, port) = (TempDir::new().unwrap(), server(echo).await);
     let path = folder.path().join("new/network.log");
     let (upstream, lookups) = upstream(&[], "");
-    let mut spec = Spec { upstream, ..allowing(&[&format!("127.0.0.1:{port}")]) };
+    let mut spec = GatewaySpec { upstream, ..allowing(&[&format!("127.0.0.1:{port}")]) };
     spec.proxy.as_mut().unwrap().log = Some(path.clone());
     let rig = Rig::start(spec).await;
 
@@ -90,7 +90,8 @@ async fn names_resolve_for_each_connection_and_a_dead_one_harms_no_other() {
     let port = server(echo).await;
     let (name, address) = (format!("app.test:{port}"), format!("127.0.0.1:{port}"));
     let (upstream, lookups) = upstream(&[], "");
-    let rig = Rig::start(Spec { upstream, ..allowing(&["dead.example", &name, &address]) }).await;
+    let rig =
+        Rig::start(GatewaySpec { upstream, ..allowing(&["dead.example", &name, &address]) }).await;
     let (head, _) = rig.tunnel("dead.example:443").await;
     assert!(head.contains("502 clause: cannot reach dead.example:443: no such name"), "{head}");
     for _ in 0..2 {
@@ -204,15 +205,17 @@ async fn the_ssh_proxy_command_carries_a_session_and_shows_a_refusal() {
     .await;
     let rig = Rig::start(allowing(&[&format!("localhost:{port}")])).await;
     let run = async |host: &str| {
-        let mut node = program("node");
-        node.arg(kit("tunnel.js")).args([&rig.ports["proxy"].to_string(), host, &port.to_string()]);
-        let mut child = node.stderr(std::process::Stdio::piped()).spawn().unwrap();
-        child.stdin.take().unwrap().write_all(b"hello\n").await.unwrap();
-        soon(child.wait_with_output()).await.unwrap()
+        let args = [rig.ports["proxy"].to_string(), host.into(), port.to_string()];
+        let carry = move || {
+            let (mut output, mut errors) = (Vec::new(), Vec::new());
+            let code =
+                crate::guest::helpers::tunnel(&args, &b"hello\n"[..], &mut output, &mut errors);
+            (code.unwrap(), output, errors)
+        };
+        soon(tokio::task::spawn_blocking(carry)).await.unwrap()
     };
-    let allowed = run("localhost").await;
-    assert_eq!((allowed.status.code(), &*allowed.stdout), (Some(0), &b"banner\nhello\n"[..]));
-    let refused = run("git.example").await;
-    assert_eq!((refused.status.code(), &*refused.stdout), (Some(1), &b""[..]));
-    assert!(refused.stderr.ends_with(format!("allow -P work git.example:{port}\n").as_bytes()));
+    assert_eq!(run("localhost").await, (0, b"banner\nhello\n".into(), Vec::new()));
+    let (code, output, errors) = run("git.example").await;
+    assert_eq!((code, output), (1, Vec::new()));
+    assert!(errors.ends_with(format!("allow -P work git.example:{port}\n").as_bytes()));
 }

@@ -1,31 +1,29 @@
-//! A gateway, a relay, and servers for them to reach. All of it is on loopback.
+//! A gateway, a guest's listeners, and servers for them to reach. All of it is on loopback.
 
 use std::collections::HashMap;
 use std::io;
 use std::net::Ipv4Addr;
-use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::atomic::{AtomicU16, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use bytes::Bytes;
-use http_body_util::Empty;
-use hyper::client::conn::http2;
-use hyper::upgrade::Upgraded;
-use hyper_util::rt::{TokioExecutor, TokioIo};
-use serde_json::Value;
 use tempfile::TempDir;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::process::Command;
 use tokio::task::JoinHandle;
 
 use crate::error::Result;
 use crate::gateway::http::Io;
-use crate::gateway::{Gateway, Policy, Proxy, Spec, Upstream};
+use crate::gateway::{Gateway, GatewaySpec, Policy, Proxy, Upstream};
+use crate::guest::network;
 use crate::home::settings::{NetworkMode, Rule};
 use crate::host::Host;
+use crate::protocol::guest::{Account, Channel, GuestRequest, ListenAddress};
+use crate::protocol::packet::{self, TRUSTED_LIMIT};
+use crate::protocol::tests::linked;
+use crate::protocol::{Incoming, Link, Stream};
 
 const DEADLINE: Duration = Duration::from_secs(60);
 
@@ -67,7 +65,7 @@ pub fn upstream(variables: &[(&str, &str)], extra_ca_pem: &str) -> (Upstream, Li
     (upstream, lookups)
 }
 
-pub fn allowing(rules: &[&str]) -> Spec {
+pub fn allowing(rules: &[&str]) -> GatewaySpec {
     let proxy = Proxy {
         policy: policy(NetworkMode::Allowlist, rules, &[]),
         log: None,
@@ -75,10 +73,10 @@ pub fn allowing(rules: &[&str]) -> Spec {
         allow_command: "clause net allow -P work".into(),
         reload: None,
     };
-    Spec { proxy: Some(proxy), upstream: upstream(&[], "").0, ..Spec::default() }
+    GatewaySpec { proxy: Some(proxy), upstream: upstream(&[], "").0, ..GatewaySpec::default() }
 }
 
-pub async fn bind(spec: Spec) -> Result<(Gateway, Lines)> {
+pub async fn bind(spec: GatewaySpec) -> Result<(Gateway, Lines)> {
     let notices = Lines::default();
     let noted = notices.clone();
     let notify = Arc::new(move |line| noted.lock().unwrap().push(line));
@@ -105,10 +103,6 @@ pub fn is_free(port: u16) -> bool {
     socket.bind((Ipv4Addr::LOCALHOST, port).into()).is_ok()
 }
 
-pub fn kit(file: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("defaults/kit").join(file)
-}
-
 pub fn program(name: &str) -> Command {
     let path = which::which(name).unwrap_or_else(|_| panic!("this test needs {name} on PATH"));
     let mut command = Command::new(path);
@@ -116,44 +110,43 @@ pub fn program(name: &str) -> Command {
     command
 }
 
-/// Starts the relay and greets it, as a launcher does.
-pub async fn start_relay(config: &Value) -> (Child, tokio::io::Join<ChildStdout, ChildStdin>) {
-    let uid = rustix::process::geteuid().as_raw().to_string();
-    let mut node = program("node");
-    let mut child =
-        node.arg(kit("relay.js")).args([&config.to_string(), &uid, ""]).spawn().unwrap();
-    let mut io = tokio::io::join(child.stdout.take().unwrap(), child.stdin.take().unwrap());
-    io.write_all(b"go\n").await.unwrap();
-    assert_eq!(read_until(&mut io, "\n").await, "ready relay\n");
-    (child, io)
-}
-
 pub struct Rig {
     pub gateway: Gateway,
     pub notices: Lines,
-    pub relay: Child,
-    pub serving: JoinHandle<Result<()>>,
+    pub serving: JoinHandle<()>,
     pub ports: HashMap<String, u16>,
     /// Holds a socket named after each channel that listens at a path.
     pub folder: TempDir,
 }
 
 impl Rig {
-    pub async fn start(spec: Spec) -> Self {
-        let folder = TempDir::new().unwrap();
-        let mut config: Value = spec.relay_config().unwrap().parse().unwrap();
-        let mut ports = HashMap::new();
-        for listener in config["listen"].as_array_mut().unwrap() {
-            let channel = listener["channel"].as_str().unwrap().to_owned();
-            match listener.get_mut("path") {
-                Some(path) => *path = folder.path().join(channel).to_str().into(),
-                None => listener["port"] = (*ports.entry(channel).or_insert(free_port())).into(),
-            }
-        }
+    pub async fn start(spec: GatewaySpec) -> Self {
+        let (folder, services) = (TempDir::new().unwrap(), spec.services.clone());
         let (gateway, notices) = bind(spec).await.unwrap();
-        let (relay, io) = start_relay(&config).await;
-        let serving = tokio::spawn(gateway.serve_relay(io));
-        Self { gateway, notices, relay, serving, ports, folder }
+        let FakeGuest { link, mut incoming, serving } = FakeGuest::start(&gateway);
+        let account = Account { uid: rustix::process::geteuid().as_raw(), gid: 0 };
+        let listen = |at, channel| network::listen(at, channel, account, link.clone()).unwrap();
+        let own = [("proxy".into(), Channel::Proxy), ("broker".into(), Channel::Broker)];
+        let services =
+            services.iter().map(|port| (format!("service-{port}"), Channel::Service(*port)));
+        let mut ports = HashMap::new();
+        for (name, channel) in own.into_iter().chain(services) {
+            listen(ListenAddress::Port(*ports.entry(name).or_insert(free_port())), channel);
+        }
+        for (name, channel) in [("ssh-agent", Channel::SshAgent), ("clipboard", Channel::Clipboard)]
+        {
+            listen(ListenAddress::Socket(folder.path().join(name)), channel);
+        }
+        tokio::spawn(async move {
+            while let Some(mut stream) = incoming.recv().await {
+                if let Ok(GuestRequest::Dial(port)) =
+                    packet::receive(&mut stream, TRUSTED_LIMIT).await
+                {
+                    tokio::spawn(network::dial(port, stream));
+                }
+            }
+        });
+        Self { gateway, notices, serving, ports, folder }
     }
 
     pub async fn open(&self, channel: &str) -> TcpStream {
@@ -173,27 +166,28 @@ impl Rig {
     }
 }
 
-/// Plays a relay that does as it likes.
-pub struct FakeRelay(http2::SendRequest<Empty<Bytes>>);
+/// Plays a guest that does as it likes.
+pub struct FakeGuest {
+    pub link: Link,
+    pub incoming: Incoming,
+    serving: JoinHandle<()>,
+}
 
-impl FakeRelay {
-    pub async fn start(gateway: &Gateway) -> Self {
-        let (near, far) = tokio::io::duplex(1 << 16);
-        tokio::spawn(gateway.serve_relay(far));
-        let handshake = http2::handshake(TokioExecutor::new(), TokioIo::new(near));
-        let (sender, connection) = handshake.await.unwrap();
-        tokio::spawn(connection);
-        Self(sender)
+impl FakeGuest {
+    pub fn start(gateway: &Gateway) -> Self {
+        let [(hosts, opened), (link, incoming)] = linked(1 << 16);
+        Self { link, incoming, serving: tokio::spawn(gateway.serve_guest(hosts, opened)) }
     }
 
-    /// The stream, or the status of the refusal.
-    pub async fn open(&mut self, channel: &str) -> Result<TokioIo<Upgraded>, u16> {
-        let request = hyper::Request::connect(channel).body(Empty::new()).unwrap();
-        let response = soon(self.0.send_request(request)).await.unwrap();
-        match response.status().as_u16() {
-            200 => Ok(TokioIo::new(hyper::upgrade::on(response).await.unwrap())),
-            status => Err(status),
-        }
+    pub async fn open(&self, channel: &impl serde::Serialize) -> Stream {
+        let mut stream = self.link.open();
+        packet::send(&mut stream, channel).await.unwrap();
+        stream
+    }
+
+    pub async fn next_request(&mut self) -> (GuestRequest, Stream) {
+        let mut stream = soon(self.incoming.recv()).await.unwrap();
+        (packet::receive(&mut stream, TRUSTED_LIMIT).await.unwrap(), stream)
     }
 }
 
@@ -204,7 +198,7 @@ pub async fn connect(port: u16) -> TcpStream {
 pub async fn ask(mut io: impl Io, request: &str, headers: &[&str]) -> String {
     let headers: String = headers.iter().map(|header| format!("{header}\r\n")).collect();
     let request = format!("{request} HTTP/1.1\r\n{headers}connection: close\r\n\r\n");
-    io.write_all(request.as_bytes()).await.unwrap();
+    io.write_all(request.as_bytes()).await.ok();
     String::from_utf8(read_all(&mut io).await).unwrap()
 }
 

@@ -9,7 +9,7 @@ use tokio_rustls::TlsAcceptor;
 
 use super::broker::{KEY, PLACEHOLDER, brokering};
 use super::rig::*;
-use crate::gateway::{Api, Spec, http};
+use crate::gateway::{Api, GatewaySpec, http};
 use crate::mock::{Mock, Reply};
 
 /// "user:p@ss", which a URL spells `user:p%40ss`.
@@ -72,7 +72,7 @@ async fn tunnels_go_through_the_hosts_proxy_once_allowed() {
     let (upstream, _) = upstream(&[("HTTPS_PROXY", &url), ("no_proxy", "direct.test")], "");
     let (direct, loopback) = (format!("direct.test:{port}"), format!("127.0.0.1:{port}"));
     let rules = ["git.example", "*.test", &direct, &loopback];
-    let rig = Rig::start(Spec { upstream, ..allowing(&rules) }).await;
+    let rig = Rig::start(GatewaySpec { upstream, ..allowing(&rules) }).await;
 
     let (_, mut tunnel) = rig.tunnel("git.example:22").await;
     assert_eq!(read_until(&mut tunnel, "\n").await, "banner\n");
@@ -96,7 +96,7 @@ async fn plain_http_goes_to_the_hosts_proxy_and_its_refusal_is_explained() {
     let url = company.url().replace("//", "//user:p%40ss@");
     let (upstream, _) = upstream(&[("http_proxy", &url), ("https_proxy", &url)], "");
     let broker = brokering("http://api.example", Api::AnthropicKey).broker;
-    let rig = Rig::start(Spec { upstream, broker, ..allowing(&["site.example"]) }).await;
+    let rig = Rig::start(GatewaySpec { upstream, broker, ..allowing(&["site.example"]) }).await;
     assert!(rig.ask("proxy", "GET http://site.example/a", &[]).await.ends_with("hello"));
     assert!(rig.ask("broker", "POST /v1/messages", &[PLACEHOLDER]).await.ends_with("hello"));
     let seen = company.all_requests();
@@ -116,7 +116,7 @@ async fn the_broker_trusts_a_private_ca_only_when_given_it() {
     let (url, heads) = company_proxy(port, "").await;
     let call = async |name: &str, variables: &[_], ca| {
         let spec = brokering(&format!("https://{name}:{port}"), Api::AnthropicKey);
-        let rig = Rig::start(Spec { upstream: upstream(variables, ca).0, ..spec }).await;
+        let rig = Rig::start(GatewaySpec { upstream: upstream(variables, ca).0, ..spec }).await;
         rig.ask("broker", "POST /v1/messages", &[PLACEHOLDER]).await
     };
     for (name, ca) in [("api.test", ""), ("wrong.test", &ca)] {
@@ -141,9 +141,9 @@ async fn a_proxy_or_ca_that_cannot_be_used_stops_the_launch() {
         ("", "not PEM", "cannot read the extra CA certificates"),
     ] {
         let (upstream, _) = upstream(&[("https_proxy", url)], ca);
-        let error = bind(Spec { upstream, ..allowing(&[]) }).await.err().unwrap();
+        let error = bind(GatewaySpec { upstream, ..allowing(&[]) }).await.err().unwrap();
         assert_eq!(error.message, message);
     }
     let (upstream, _) = upstream(&[("https_proxy", "proxy.example:3128")], "");
-    assert!(bind(Spec { upstream, ..allowing(&[]) }).await.is_ok());
+    assert!(bind(GatewaySpec { upstream, ..allowing(&[]) }).await.is_ok());
 }

@@ -34,21 +34,21 @@ impl fmt::Display for Source {
 }
 
 /// Values from the command line, by key name.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
 pub struct Overrides {
-    flags: Vec<(&'static str, Value)>,
-    defaults: Vec<(&'static str, Value)>,
+    flags: Vec<(String, Value)>,
+    defaults: Vec<(String, Value)>,
 }
 
 impl Overrides {
     /// A value above every layer. `None` sets nothing.
     pub fn flag(&mut self, key: &'static str, value: Option<impl Into<Value>>) {
-        self.flags.extend(value.map(|value| (key, value.into())));
+        self.flags.extend(value.map(|value| (key.into(), value.into())));
     }
 
     /// A command's own default, below every layer.
     pub fn default_to(&mut self, key: &'static str, value: impl Into<Value>) {
-        self.defaults.push((key, value.into()));
+        self.defaults.push((key.into(), value.into()));
     }
 }
 
@@ -94,7 +94,7 @@ impl Layers {
         let names_hosts = overrides.flags.iter().any(|(key, _)| *key == "network.allow");
         if names_hosts && layers.settings()?.network.mode == NetworkMode::Open {
             let mode = NetworkMode::Allowlist.name().into();
-            layers.add_named(&[("network.mode", mode)], &Source::Flag)?;
+            layers.add_named(&[("network.mode".into(), mode)], &Source::Flag)?;
         }
         layers.add_named(&overrides.flags, &Source::Flag)?;
         Ok(layers)
@@ -107,7 +107,7 @@ impl Layers {
         Ok(())
     }
 
-    fn add_named(&mut self, values: &[(&str, Value)], source: &Source) -> Result<()> {
+    fn add_named(&mut self, values: &[(String, Value)], source: &Source) -> Result<()> {
         for (name, value) in values {
             let (key, _) = keys::find(name)?;
             check(key, value)?;

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use std::num::NonZeroU16;
 use std::str::FromStr;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 const PRESETS: &[(&str, &[&str])] = &[
     ("@github", &["github.com", "*.github.com", "*.githubusercontent.com"]),
@@ -56,7 +56,8 @@ pub enum HostPattern {
     Below(String),
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
 pub struct Rule {
     pub host: HostPattern,
     pub port: Option<u16>,
@@ -76,6 +77,20 @@ impl Rule {
             Some(_) => return None,
         };
         Some(Self { host, port })
+    }
+}
+
+impl TryFrom<String> for Rule {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        Self::parse(&text).ok_or_else(|| format!("{text:?} is not a rule"))
+    }
+}
+
+impl From<Rule> for String {
+    fn from(rule: Rule) -> Self {
+        rule.to_string()
     }
 }
 

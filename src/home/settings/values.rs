@@ -5,7 +5,7 @@ use std::path::{Component, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize};
 use toml::Value;
 
 /// Lets a value be written as a number or as text.
@@ -139,7 +139,8 @@ impl TryFrom<String> for MountSpec {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum PortSpec {
     Auto,
     Fixed { host: u16, container: u16 },

@@ -110,10 +110,6 @@ impl Sandbox {
     pub fn on(engine: Engine) -> Self {
         let mut sandbox = Self::on_rig();
         sandbox.engine = Some(engine);
-        if engine == Engine::Podman {
-            // Its own network needs /dev/net/tun, which may be root's alone.
-            sandbox.set("CLAUSE_NETWORK_NAME", "none");
-        }
         sandbox.write("~/.clause/runtime", format!("{}\n", engine.name()));
         sandbox
     }

@@ -1,0 +1,169 @@
+//! `clause config`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand};
+use serde_json::json;
+use toml::Value;
+
+use crate::cli::options::Target;
+use crate::cli::ui;
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::home::settings::keys::{self, KEYS, Key};
+use crate::home::settings::{Layers, change_file};
+use crate::home::{Home, Setup};
+use crate::host::Host;
+
+#[derive(Args)]
+#[command(mut_args = |arg| arg.global(true))]
+pub struct ConfigArgs {
+    #[command(subcommand)]
+    command: Option<ConfigCommand>,
+    #[command(flatten)]
+    file: FileChoice,
+    /// Print JSON
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+/// Which settings file a command changes.
+#[derive(Args)]
+#[group(skip)]
+pub struct FileChoice {
+    #[command(flatten)]
+    pub target: Target,
+    /// Use the file that all profiles share, not the profile's
+    #[arg(short, long)]
+    global: bool,
+}
+
+impl FileChoice {
+    pub fn path(&self, host: &Host) -> Result<PathBuf> {
+        let home = Home::locate(host);
+        if self.global {
+            return Ok(home.config_file());
+        }
+        Ok(home.existing_profile(&self.target.choose(host)?.profile)?.settings_file())
+    }
+
+    /// The path, once the folder that holds it exists.
+    pub fn prepare(&self, host: &Host) -> Result<PathBuf> {
+        let home = Home::locate(host);
+        match self.global {
+            true => home.create()?,
+            false => {
+                home.complete(&home.existing_profile(&self.target.choose(host)?.profile)?, host)?
+            }
+        }
+        self.path(host)
+    }
+}
+
+#[derive(Subcommand)]
+enum ConfigCommand {
+    /// List every setting with its value and source (the default)
+    Show,
+    /// Print one value
+    Get { key: String },
+    /// Set a value; a list is written a,b or as TOML
+    Set {
+        key: String,
+        #[arg(allow_negative_numbers = true)]
+        value: String,
+    },
+    /// Remove a value from the file
+    Unset { key: String },
+    /// Open the file in your editor
+    Edit,
+    /// Print the file's path
+    Path,
+}
+
+pub fn run(args: ConfigArgs, host: Host) -> Result<()> {
+    let setup = || args.file.target.setup(host.clone(), Default::default());
+    match args.command.unwrap_or(ConfigCommand::Show) {
+        ConfigCommand::Show => show(&setup()?, args.json),
+        ConfigCommand::Get { key } => get(&setup()?, &key, args.json),
+        ConfigCommand::Set { key, value } => set(&args.file, &host, &key, Some(&value)),
+        ConfigCommand::Unset { key } => set(&args.file, &host, &key, None),
+        ConfigCommand::Edit => edit(&host, args.file.prepare(&host)?),
+        ConfigCommand::Path => args.file.path(&host).map(|path| ui::say(path.display())),
+    }
+}
+
+/// Variables, build arguments and inline MCP servers are where people put tokens.
+fn without_secrets(key: &Key, value: &Value) -> Value {
+    match value {
+        Value::Table(entries) => {
+            Value::Table(entries.keys().map(|name| (name.clone(), "(hidden)".into())).collect())
+        }
+        Value::String(text) if key.name == "claude.mcp_config" && text.contains('{') => {
+            "(hidden)".into()
+        }
+        other => other.clone(),
+    }
+}
+
+fn show(setup: &Setup, json: bool) -> Result<()> {
+    let entries = KEYS.iter().map(|key| {
+        (
+            key.name,
+            setup.layers.get(key).map(|value| without_secrets(key, value)),
+            setup.layers.source(key.name),
+        )
+    });
+    if json {
+        let entries = entries.map(|(name, value, source)| {
+            (name.to_owned(), json!({ "value": value, "source": source }))
+        });
+        return ui::say_json(&entries.collect::<serde_json::Map<_, _>>());
+    }
+    let home = setup.host.home.to_string_lossy();
+    let row = |(name, value, source): (&str, Option<Value>, String)| {
+        let value = value.map_or("(unset)".into(), |value| value.to_string());
+        vec![name.into(), crate::text::printable(&value), source.replace(&format!("{home}/"), "~/")]
+    };
+    ui::say(ui::table(&entries.map(row).collect::<Vec<_>>()));
+    Ok(())
+}
+
+fn get(setup: &Setup, name: &str, json: bool) -> Result<()> {
+    let (key, entry) = keys::find(name)?;
+    match setup
+        .layers
+        .get(key)
+        .and_then(|value| entry.map_or(Some(value), |entry| value.get(entry)))
+    {
+        value if json => return ui::say_json(&value),
+        Some(Value::String(text)) => ui::say(text),
+        value => ui::say(value.map(Value::to_string).unwrap_or_default()),
+    }
+    Ok(())
+}
+
+fn set(file: &FileChoice, host: &Host, name: &str, typed: Option<&str>) -> Result<()> {
+    let (key, entry) = keys::find(name)?;
+    let path = file.prepare(host)?;
+    let change = |current| key.changed_to(current, entry, typed);
+    change_file(&Home::locate(host), &path, key, change)?;
+    ui::note(format_args!("Changed {} in {}", key.name, ui::short_path(host, &path)));
+    Ok(())
+}
+
+fn edit(host: &Host, path: PathBuf) -> Result<()> {
+    let editor = host.var("VISUAL").or(host.var("EDITOR")).unwrap_or("vi");
+    let status = std::process::Command::new("/bin/sh")
+        .args(["-c", &format!("{editor} \"$1\""), "sh"])
+        .arg(&path)
+        .envs(&host.variables)
+        .status()
+        .context("cannot run your editor")?;
+    if !status.success() {
+        return Err(Error::new(format!("{editor} failed")).hint("set EDITOR to your editor"));
+    }
+    let text = files::read_text(&path)?.unwrap_or_default();
+    Layers::default()
+        .add_file(&text, path)
+        .map_err(|error| error.hint("the file was saved as it is; edit it again"))
+}

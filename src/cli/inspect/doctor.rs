@@ -1,0 +1,180 @@
+//! `clause doctor`.
+
+use std::os::unix::fs::MetadataExt;
+
+use clap::Args;
+use console::style;
+use serde::Serialize;
+
+use crate::claude::{self, Credential};
+use crate::cli::options::Target;
+use crate::cli::ui::{self, Reporter};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::home::Setup;
+use crate::home::settings::recommended::{self, Recommended};
+use crate::host::Host;
+use crate::image;
+use crate::session::{Command, Maintenance, Prepared, Purpose, Request, Session, Workspace};
+use crate::text;
+
+#[derive(Args)]
+pub struct DoctorArgs {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: Target,
+}
+
+#[derive(Serialize)]
+struct Check {
+    name: &'static str,
+    ok: bool,
+    detail: String,
+    fix: Option<String>,
+}
+
+/// A value that a new profile would have. Going without it is no fault.
+#[derive(Serialize)]
+struct Offer {
+    key: &'static str,
+    value: &'static str,
+    detail: String,
+    command: String,
+}
+
+#[derive(Default)]
+struct Checks(Vec<Check>);
+
+impl Checks {
+    /// Gives the value back, so that a check which others depend on can stop them.
+    fn add<T>(&mut self, name: &'static str, outcome: Result<(T, String)>) -> Option<T> {
+        let (value, detail, fix) = match outcome {
+            Ok((value, detail)) => (Some(value), detail, None),
+            Err(error) => (None, error.message, Some(error.hints.join("; "))),
+        };
+        self.0.push(Check { name, ok: value.is_some(), detail, fix });
+        value
+    }
+
+    fn add_text(&mut self, name: &'static str, outcome: Result<String>) -> Option<()> {
+        self.add(name, outcome.map(|detail| ((), detail)))
+    }
+}
+
+pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
+    let mut checks = Checks::default();
+    let mut offers = Vec::new();
+    let loaded = args.target.setup(host, Default::default()).and_then(|setup| {
+        offers = offers_for(&setup)?;
+        let detail = format!("profile '{}'", setup.profile.name);
+        Ok((setup, detail))
+    });
+    if let Some(setup) = checks.add("settings", loaded) {
+        examine(&mut checks, setup).await;
+    }
+    let healthy = checks.0.iter().all(|check| check.ok);
+    if args.json {
+        ui::say_json(&serde_json::json!({ "ok": healthy, "checks": checks.0, "offers": offers }))?;
+        return Ok(u8::from(!healthy));
+    }
+    let mut rows = Vec::new();
+    for Check { name, ok, detail, fix } in checks.0 {
+        let mark = if ok { style("ok").green() } else { style("FAIL").red() };
+        rows.push(vec![mark.to_string(), name.into(), text::printable_lines(&detail)]);
+        rows.extend(fix.map(|fix| vec![String::new(), String::new(), format!("fix: {fix}")]));
+    }
+    for Offer { detail, command, .. } in offers {
+        rows.push(vec![style("tip").cyan().to_string(), "profile".into(), detail]);
+        rows.push(vec![String::new(), String::new(), format!("for this one: {command}")]);
+    }
+    ui::say(ui::table(&rows));
+    Ok(u8::from(!healthy))
+}
+
+fn offers_for(setup: &Setup) -> Result<Vec<Offer>> {
+    let offer = |&Recommended { key, value, effect }| Offer {
+        key,
+        value,
+        detail: format!("a new profile {effect}"),
+        command: setup.command(&shell_words::join(["config", "set", key, value])),
+    };
+    Ok(recommended::missing(&setup.home, &setup.profile)?.into_iter().map(offer).collect())
+}
+
+async fn examine(checks: &mut Checks, setup: Setup) -> Option<()> {
+    checks.add_text("files", own_files(&setup));
+    checks.add_text(
+        "credential",
+        Credential::required(&setup).map(|credential| credential.describe()),
+    );
+    let connect = async {
+        let engine = Engine::connect(&setup.host, &setup.home).await?;
+        let detail = format!("{} {}", engine.facts.name(), engine.version().await?);
+        Ok((engine, detail))
+    };
+    let engine = checks.add("engine", connect.await)?;
+    let rebuild = format!("run `{}`", setup.command("-b"));
+    let name = setup.profile.image();
+    let look_up = async {
+        let missing = || Error::new(format!("'{name}' has not been built")).hint(&rebuild);
+        let stale = image::is_stale(&setup, &engine.image(&name).await?.ok_or_else(missing)?)?;
+        Ok(format!("{name}{}", if stale { ", older than its Containerfile" } else { "" }))
+    };
+    checks.add_text("image", look_up.await)?;
+
+    let open = async {
+        let folder = setup.home.scratch_folder()?;
+        let workspace = Workspace::Copy(fs_err::canonicalize(folder.path())?);
+        let request = Request {
+            workspace,
+            ..Request::new("doctor", Purpose::Maintenance(Maintenance::Check))
+        };
+        let session = Prepared::gather(&setup, request).await?.open(Reporter::new()).await?;
+        Ok(((session, folder), "starts".into()))
+    };
+    let (session, folder) = checks.add("container", open.await)?;
+    let inside = async |argv: &[&str], doing: &str| {
+        output(&session, argv, doing).await.map_err(|error| error.hint(&rebuild))
+    };
+    checks.add_text(
+        "claude",
+        inside(&[claude::PROGRAM, "--version"], "Claude Code does not run").await,
+    );
+    // clause needs none, but scripts may look for this check.
+    let node = inside(&["node", "--version"], "").await;
+    checks.add_text("node", node.or_else(|_| Ok("not in the image, and not needed".into())));
+    let written =
+        inside(&["touch", "probe", "/home/claude/probe"], "the workspace or home is not writable")
+            .await;
+    let owner =
+        written.and_then(|_| match fs_err::symlink_metadata(folder.path().join("probe"))?.uid() {
+            uid if uid == setup.host.uid => Ok("you own what the container writes".into()),
+            uid => Err(Error::new(format!("a file made inside belongs to uid {uid}, not to you"))
+                .hint("use an engine that runs on this machine, as root or as you")),
+        });
+    checks.add_text("ownership", owner);
+    session.close().await.ok().map(drop)
+}
+
+async fn output(session: &Session, argv: &[&str], doing: &str) -> Result<String> {
+    session.spawn(Command::new(argv.iter().copied())).await?.capture(b"").await?.success(doing)
+}
+
+/// `sudo clause`, or sudo in a container, leaves files that the user can no longer change.
+fn own_files(setup: &Setup) -> Result<String> {
+    let root = setup.home.root();
+    let folders = [root.to_owned(), setup.profile.dir.clone(), setup.profile.claude_dir()];
+    let entries =
+        folders.iter().flat_map(fs_err::read_dir).flatten().flatten().map(|entry| entry.path());
+    let foreign = |path: &std::path::PathBuf| {
+        path.symlink_metadata().is_ok_and(|metadata| metadata.uid() != setup.host.uid)
+    };
+    match folders.iter().cloned().chain(entries).find(foreign) {
+        None => Ok(root.display().to_string()),
+        Some(path) => Err(Error::new(format!("{} belongs to another user", path.display())).hint(
+            format!("sudo chown -hR \"$USER\" {}", shell_words::quote(&root.to_string_lossy())),
+        )),
+    }
+}

@@ -1,0 +1,5 @@
+//! Commands that show, check and change how clause is set up.
+
+pub mod config;
+pub mod doctor;
+pub mod status;

@@ -1,0 +1,39 @@
+//! `clause login`: Claude's own sign-in, inside the profile.
+
+use clap::Args;
+
+use crate::claude;
+use crate::cli::launch::attend;
+use crate::cli::manage::profile;
+use crate::cli::options::{Boundary, Target};
+use crate::cli::ui::{self, Reporter};
+use crate::error::Result;
+use crate::host::Host;
+use crate::session::{Command, Isolation, Maintenance, Prepared, Purpose, Request};
+
+#[derive(Args)]
+pub struct LoginArgs {
+    /// For `claude auth login`, such as --console or --sso
+    #[arg(last = true, value_name = "CLAUDE_ARGS")]
+    extra: Vec<String>,
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    boundary: Boundary,
+}
+
+pub async fn run(args: LoginArgs, host: Host) -> Result<u8> {
+    profile::create_on_first_launch(&host, &args.target.choose(&host)?.profile)?;
+    let setup = args.target.setup(host, args.boundary.overrides())?;
+    let request = Request {
+        isolation: Isolation::of_flag(args.boundary.no_container),
+        ..Request::new("login", Purpose::Maintenance(Maintenance::Login))
+    };
+    let prepared = Prepared::gather(&setup, request).await?;
+    ui::note(format_args!(
+        "Signing in profile '{}'. Open the link, then paste the code here.",
+        setup.profile.name
+    ));
+    let words = [claude::PROGRAM, "auth", "login"].map(String::from).into_iter().chain(args.extra);
+    attend::run(prepared, Command::new(words), Reporter::new()).await
+}

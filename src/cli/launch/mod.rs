@@ -1,0 +1,191 @@
+//! `clause [PROFILE]`: Claude, or a shell, on this terminal.
+
+pub mod attend;
+pub mod login;
+
+use std::sync::Arc;
+
+use clap::Args;
+
+use crate::claude;
+use crate::cli::manage::profile;
+use crate::cli::options::{Boundary, Choice, Target};
+use crate::cli::question::{self, Answer, Answers};
+use crate::cli::report;
+use crate::cli::ui::{self, Reporter};
+use crate::error::Result;
+use crate::home::Setup;
+use crate::home::args::Args as ClaudeArgs;
+use crate::home::settings::Overrides;
+use crate::host::Host;
+use crate::image;
+use crate::session::worktree::{self, Worktree};
+use crate::session::{Command, Isolation, Prepared, Purpose, Request, Workspace};
+
+#[derive(Args)]
+#[group(skip)]
+pub struct LaunchArgs {
+    /// The profile to use; otherwise the folder's, or 'default'
+    #[arg(value_name = "PROFILE", conflicts_with = "profile")]
+    name: Option<String>,
+    /// Added after the other arguments
+    #[arg(last = true, value_name = "CLAUDE_ARGS")]
+    extra: Vec<String>,
+    /// Claude's arguments, for this launch only
+    #[arg(short, long, value_name = "ARGS", allow_hyphen_values = true)]
+    pub args: Option<String>,
+    /// Open bash instead of Claude
+    #[arg(short, long)]
+    terminal: bool,
+    #[command(flatten)]
+    target: Target,
+    /// Launch in this branch's git worktree, which is made if need be
+    #[arg(long, value_name = "BRANCH", conflicts_with = "no_container")]
+    worktree: Option<String>,
+    /// Reach a container's port at localhost: PORT, HOST:CONTAINER or auto
+    #[arg(long, value_name = "PORT")]
+    port: Vec<String>,
+    /// Print the plan and start nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// With --dry-run, print the plan as JSON
+    #[arg(long, requires = "dry_run")]
+    json: bool,
+    #[command(flatten)]
+    pub answers: Answers,
+    #[command(flatten)]
+    boundary: Boundary,
+}
+
+impl LaunchArgs {
+    pub fn target(&self) -> Target {
+        Target { profile: self.name.clone().or(self.target.profile.clone()), ..self.target.clone() }
+    }
+
+    fn overrides(&self) -> Overrides {
+        let mut overrides = self.boundary.overrides();
+        overrides.flag("host.ports", (!self.port.is_empty()).then(|| self.port.clone()));
+
+        overrides
+    }
+}
+
+pub fn request(workspace: Workspace, boundary: &Boundary) -> Request {
+    Request {
+        workspace,
+        isolation: Isolation::of_flag(boundary.no_container),
+        ..Request::new("launch", Purpose::Terminal)
+    }
+}
+
+pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
+    let mut choice = args.target().choose(&host)?;
+    if !args.dry_run && !args.answers.yes {
+        profile::create_on_first_launch(&host, &choice.profile)?;
+    }
+    let setup = Setup::load(host, &choice.profile, args.overrides())?;
+    let reporter = Reporter::new();
+    if let Some(branch) = &args.worktree {
+        let Some(path) = enter_worktree(&setup, &choice, branch, args.dry_run, &reporter).await?
+        else {
+            return Ok(0);
+        };
+        choice.folder = path;
+    }
+    let (program, own_args) = match args.terminal {
+        true => ("bash", None),
+        false => (
+            claude::PROGRAM,
+            Some(ClaudeArgs::resolve(args.args.as_deref(), &choice.folder, &setup.profile)?),
+        ),
+    };
+    let words = own_args.as_ref().map_or(args.extra.clone(), |own| own.followed_by(&args.extra));
+    let command = Command::new([program].into_iter().chain(words.iter().map(String::as_str)));
+    let request = request(choice.workspace(), &args.boundary);
+    if args.dry_run {
+        let (prepared, engine_error) = Prepared::preview(&setup, request).await?;
+        engine_error.inspect(|error| {
+            ui::note(format_args!("Planned for an ordinary Docker, because {error}"))
+        });
+        match args.json {
+            true => ui::say_json(
+                &serde_json::json!({ "command": command.argv, "plan": prepared.plan }),
+            )?,
+            false => ui::say(report::plan(&prepared, &command)),
+        }
+        return Ok(0);
+    }
+
+    let mut prepared = Prepared::gather(&setup, request).await?;
+    let rebuild = match settle_mapping(&setup, &choice, &args)? {
+        Answer::Quit => Answer::Quit,
+        _ => offer_rebuild(&prepared, args.answers)?,
+    };
+    if rebuild == Answer::Quit {
+        question::abort();
+        return Ok(0);
+    }
+    if let Some(engine) = prepared.engine.as_ref().filter(|_| rebuild == Answer::Yes) {
+        prepared.image = Some(image::build(&setup, engine, false, &*reporter).await?);
+    }
+    let own_file = own_args.is_some_and(|own| own.from_workspace);
+    ui::note(report::launch_line(&prepared, own_file));
+
+    crate::cli::launch::attend::run(prepared, command, reporter).await
+}
+
+/// `None` if a dry run has nothing to plan for yet.
+async fn enter_worktree(
+    setup: &Setup,
+    choice: &Choice,
+    branch: &str,
+    dry_run: bool,
+    reporter: &Arc<Reporter>,
+) -> Result<Option<std::path::PathBuf>> {
+    let (path, repository) = match worktree::find(&choice.folder, branch)? {
+        Worktree::Existing(path) => return Ok(Some(path)),
+        Worktree::New { path, repository } => (path, repository),
+    };
+    if dry_run {
+        ui::say(format_args!("Would add a worktree for {branch} at {}", path.display()));
+        return Ok(None);
+    }
+    worktree::add(setup, &repository, &path, branch, reporter.clone()).await?;
+    // So that commands typed in the worktree later use the project's profile too.
+    if let Some(mapping) = &choice.mapping {
+        setup.home.change_mappings(|mappings| mappings.set(&path, &mapping.profile))?;
+    }
+    Ok(Some(path))
+}
+
+fn settle_mapping(setup: &Setup, choice: &Choice, args: &LaunchArgs) -> Result<Answer> {
+    let (folder, profile) = (ui::short_path(&setup.host, &choice.folder), &choice.profile);
+    let question = match &choice.mapping {
+        _ if args.worktree.is_some() => return Ok(Answer::No),
+        Some(mapping) if mapping.profile == *profile => return Ok(Answer::No),
+        Some(mapping) => {
+            format!("{folder} uses '{}'. Use '{profile}' here from now on?", mapping.profile)
+        }
+        None => format!("No mapping found. Save {folder} → {profile}?"),
+    };
+    let answer = args.answers.ask_if_possible(&question)?;
+    if answer == Answer::Yes {
+        setup.home.change_mappings(|mappings| mappings.set(&choice.folder, profile))?;
+    }
+    Ok(answer)
+}
+
+fn offer_rebuild(prepared: &Prepared, answers: Answers) -> Result<Answer> {
+    if !prepared.image_is_stale()? {
+        return Ok(Answer::No);
+    }
+    let image = prepared.setup.profile.image();
+    let answer = answers.ask_if_possible(&format!(
+        "Image '{image}' is older than its Containerfile. Rebuild it?"
+    ))?;
+    if answer == Answer::No {
+        let command = prepared.setup.command("-b");
+        ui::note(format_args!("Image '{image}' is out of date; `{command}` rebuilds it."));
+    }
+    Ok(answer)
+}

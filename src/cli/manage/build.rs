@@ -1,0 +1,23 @@
+//! `-b` and `update`.
+
+use crate::cli::ui::{self, Reporter};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::home::Setup;
+use crate::image;
+use crate::observer::Observer;
+use crate::signals::Signals;
+
+pub async fn run(setup: &Setup, refresh_base: bool) -> Result<()> {
+    let engine = Engine::connect(&setup.host, &setup.home).await?;
+    let reporter = Reporter::new();
+    let building = image::build(setup, &engine, refresh_base, &*reporter);
+    let built = Signals::listen()?.unless_interrupted(building).await;
+    reporter.done();
+    built.map_err(|error| match refresh_base {
+        true => error.hint("if no registry can be reached, `clause -b` updates Claude Code alone"),
+        false => error,
+    })?;
+    ui::note(format_args!("Built image '{}'.", setup.profile.image()));
+    Ok(())
+}

@@ -1,0 +1,112 @@
+//! `-C`, `-D`, `-R`, and the flags for Claude's arguments.
+
+use std::path::Path;
+
+use crate::cli::options::Choice;
+use crate::cli::question::{self, Answers};
+use crate::cli::ui;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::home::args::{self, Args};
+use crate::home::profile::DEFAULT_CONTAINERFILE;
+use crate::home::{Home, Profile, ProfileName};
+use crate::host::Host;
+use crate::session::registry::Registry;
+use crate::{files, text};
+
+pub fn create(host: &Host, choice: &Choice, from: Option<&str>, answers: Answers) -> Result<()> {
+    let (home, name) = (Home::locate(host), &choice.profile);
+    home.check_free(name)?;
+    let original =
+        from.map(|from| home.existing_profile(&ProfileName::parse(from)?)).transpose()?;
+    let folder = ui::short_path(host, &choice.folder);
+    let instead = choice
+        .mapping
+        .as_ref()
+        .map(|old| format!(" instead of '{}'", old.profile))
+        .unwrap_or_default();
+    if answers.confirm(&format!("Create profile '{name}' and use it for {folder}{instead}?"))? {
+        let profile = home.create_profile(name, original.as_ref(), host)?;
+        home.change_mappings(|mappings| mappings.set(&choice.folder, name))?;
+        ui::note(format_args!(
+            "Created {}. Its first launch builds its image.",
+            ui::short_path(host, &profile.dir)
+        ));
+    }
+    Ok(())
+}
+
+/// The default profile is new if a person starts it, and not if a script does.
+pub fn create_on_first_launch(host: &Host, name: &ProfileName) -> Result<()> {
+    if name.is_default() && question::at_terminal() {
+        Home::locate(host).create_default_profile(host)?;
+    }
+    Ok(())
+}
+
+pub async fn delete(host: &Host, profile: &Profile, answers: Answers) -> Result<()> {
+    let (home, name) = (Home::locate(host), &profile.name);
+    if name.is_default() {
+        return Err(Error::new("the default profile cannot be deleted")
+            .hint("name another: `clause NAME -D`"));
+    }
+    if Registry::new(&home).running().iter().any(|session| session.profile == name.as_str()) {
+        return Err(Error::new(format!("profile '{name}' has a running session"))
+            .hint("end it first: `clause ps`, `clause stop`"));
+    }
+    if !answers.confirm_typed(&format!(
+        "Delete profile '{name}', with its login, history, mappings and image?"
+    ))? {
+        return Ok(());
+    }
+    let deleted = home.delete_profile(profile);
+    if profile.exists() {
+        return deleted;
+    }
+    ui::note(format_args!("Deleted profile '{name}'."));
+    let image = profile.own_image();
+    match async { Engine::connect(host, &home).await?.remove_image(&image).await }.await {
+        Ok(true) => ui::note(format_args!("Removed image '{image}'.")),
+        Ok(false) => {}
+        Err(error) => ui::note(format_args!("Image '{image}' was not removed: {error}")),
+    }
+    deleted
+}
+
+pub fn reset_containerfile(host: &Host, profile: &Profile, answers: Answers) -> Result<()> {
+    let path = profile.containerfile();
+    if !answers
+        .confirm(&format!("Write the default Containerfile to {}?", ui::short_path(host, &path)))?
+    {
+        return Ok(());
+    }
+    let _lock = Home::locate(host).lock()?;
+    profile.complete(host)?;
+    if let Some(old) = files::read(&path)?.filter(|old| old != DEFAULT_CONTAINERFILE.as_bytes()) {
+        files::write(&path.with_extension("old"), old)?;
+        ui::note("The one before is kept as Containerfile.old.");
+    }
+    files::write(&path, DEFAULT_CONTAINERFILE)?;
+    ui::note(format_args!("Edit it if you like, then run `clause {} -b`.", profile.name));
+    Ok(())
+}
+
+pub fn set_args(host: &Host, profile: &Profile, text: &str) -> Result<()> {
+    let _lock = Home::locate(host).lock()?;
+    profile.complete(host)?;
+    args::save_in_profile(profile, text)?;
+    ui::note(format_args!("Saved {}", ui::short_path(host, &profile.args_file())));
+    Ok(())
+}
+
+pub fn set_workspace_args(folder: &Path, text: &str) -> Result<()> {
+    args::save_in_workspace(folder, text)?;
+    ui::note("Saved .clause-args");
+    Ok(())
+}
+
+pub fn view_args(flag: Option<&str>, folder: &Path, profile: &Profile) -> Result<()> {
+    let Args { line, source, .. } = Args::resolve(flag, folder, profile)?;
+    ui::say(format_args!("{}\n(source: {})", text::printable(&line), text::printable(&source)));
+    Ok(())
+}

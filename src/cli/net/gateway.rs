@@ -1,0 +1,76 @@
+//! `clause net gateway`: the proxy and the broker on a port, for containers that others start.
+
+use std::net::{IpAddr, SocketAddr};
+
+use clap::{Args, ValueHint};
+use tokio::net::TcpListener;
+
+use crate::claude::Credential;
+use crate::cli::ui;
+use crate::error::{Error, Result};
+use crate::files::NamedPath;
+use crate::gateway::Service;
+use crate::home::settings::NetworkMode;
+use crate::home::{Setup, domains};
+use crate::plan::{BrokerPlan, GatewayPlan, ProxyPlan};
+use crate::session::open_gateway;
+use crate::signals::Signals;
+
+const CLIENT_KEY: &str = "CLAUSE_GATEWAY_KEY";
+const USUAL_CLIENT_KEY: &str = "clause-gateway";
+
+#[derive(Args)]
+#[command(after_help = "\
+Clients use it as HTTPS_PROXY and as ANTHROPIC_BASE_URL. Their ANTHROPIC_API_KEY is the value of
+CLAUSE_GATEWAY_KEY, or `clause-gateway`; the gateway swaps it for its own.")]
+pub struct GatewayArgs {
+    /// The port; 0 takes a free one
+    #[arg(long, value_name = "N", default_value_t = 8080)]
+    port: u16,
+    /// The address. Whoever reaches it can use the proxy
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1")]
+    bind: IpAddr,
+    /// Allow a host as well: example.com, *.example.com, example.com:8443 or @github
+    #[arg(long, value_name = "HOST")]
+    allow: Vec<String>,
+    /// Allow the hosts in this file, one a line [default: /etc/allowed-domains.txt]
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::AnyPath)]
+    allowed_domains: Option<NamedPath>,
+}
+
+pub async fn run(args: GatewayArgs, mut setup: Setup) -> Result<()> {
+    let mut signals = Signals::listen()?;
+    setup.overrides.flag("network.allow", Some(args.allow));
+    let file = domains::file(args.allowed_domains.as_ref()).map(|file| file.unchecked().into());
+    setup.home.create()?;
+    let credential = Credential::key_in(&setup.host).unwrap_or_default();
+    let mut proxy = ProxyPlan { domains_file: file, ..ProxyPlan::lasting(&setup.reload()?) };
+    if proxy.policy.mode == NetworkMode::Open {
+        proxy.policy.mode = NetworkMode::Allowlist;
+    }
+    let plan = GatewayPlan {
+        proxy: Some(proxy),
+        broker: BrokerPlan::for_claude(&credential),
+        certificates: setup.extra_certificates()?,
+        ..GatewayPlan::default()
+    };
+    let serves = match plan.broker {
+        Some(_) => "The proxy and the broker are listening.",
+        None => "The proxy is listening. There is no API key here, so there is no broker.",
+    };
+    let placeholder = setup.host.var(CLIENT_KEY).map_or(USUAL_CLIENT_KEY, str::trim);
+    let gateway = open_gateway(&plan, &setup, &credential, placeholder, ui::note).await?;
+    let listener = listen(SocketAddr::new(args.bind, args.port)).await?;
+    ui::say(format_args!("http://{}", listener.local_addr()?));
+    ui::note(serves);
+    gateway.serve_listener(Service::Both, listener);
+    signals.next().await;
+    Ok(())
+}
+
+pub async fn listen(address: SocketAddr) -> Result<TcpListener> {
+    TcpListener::bind(address).await.map_err(|cause| {
+        Error::new(format!("cannot listen on {address}: {cause}"))
+            .hint("choose another with --port or --bind")
+    })
+}

@@ -1,0 +1,110 @@
+//! `clause diff`.
+
+use std::io::{IsTerminal, Write, stdout};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use clap::Args;
+
+use crate::checkpoint::{Checkpoints, Look};
+use crate::cli::options::Target;
+use crate::cli::ui::{self, Reporter};
+use crate::error::{Error, Result};
+use crate::home::Home;
+use crate::host::Host;
+use crate::{session, text};
+
+/// Which checkpoint, and which part of it.
+#[derive(Args)]
+#[group(skip)]
+pub struct Selection {
+    /// A checkpoint from `clause diff --list`; otherwise the last
+    pub id: Option<u64>,
+    /// Only these files and folders
+    #[arg(last = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    target: Target,
+}
+
+impl Selection {
+    /// The checkpoints, and the paths as they lie below the workspace's root.
+    pub fn open(&self, host: &Host) -> Result<(Checkpoints, Vec<PathBuf>)> {
+        let (home, folder) = (Home::locate(host), self.target.folder(host)?);
+        let (root, checkpoints) = session::checkpoints(&home, &folder)?.ok_or_else(|| {
+            Error::new(format!("{} has no checkpoints", folder.display()))
+                .hint("a session makes one when it changes something")
+        })?;
+        session::recover(&home, &root, &checkpoints, &*Reporter::new())?;
+        Ok((checkpoints, self.paths.iter().map(|path| folder.join(path)).collect()))
+    }
+}
+
+#[derive(Args)]
+pub struct DiffArgs {
+    /// A line for each file instead of the patch
+    #[arg(long, conflicts_with = "json")]
+    stat: bool,
+    /// List the checkpoints
+    #[arg(long, conflicts_with_all = ["stat", "id", "paths"])]
+    list: bool,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub fn run(args: DiffArgs, host: &Host) -> Result<()> {
+    let (checkpoints, paths) = args.selection.open(host)?;
+    if args.list {
+        return list(&checkpoints, args.json);
+    }
+    let (diff, colour) = (checkpoints.diff(args.selection.id, &paths)?, console::colors_enabled());
+    match (args.json, args.stat, stdout().is_terminal()) {
+        (true, ..) => ui::say_json(&diff)?,
+        (_, true, _) => ui::say(diff.stat(colour).trim_end()),
+        (.., false) => ui::emit(&diff.patch(Look::Exact)),
+        (.., true) => page(host, &diff.patch(Look::Terminal { colour }))?,
+    }
+    Ok(())
+}
+
+fn list(checkpoints: &Checkpoints, json: bool) -> Result<()> {
+    let listed = checkpoints.list()?;
+    if json {
+        return ui::say_json(&listed);
+    }
+    let mut rows = vec![["ID", "STARTED", "CHANGED", "COMMAND"].map(String::from).to_vec()];
+    for entry in listed {
+        let label =
+            format!("{}{}", entry.label, if entry.interrupted { " (interrupted)" } else { "" });
+        rows.push(vec![
+            entry.id.to_string(),
+            ui::local_time(entry.started),
+            text::count(entry.files_changed, "file"),
+            label,
+        ]);
+    }
+    ui::say(ui::table(&rows));
+    Ok(())
+}
+
+fn page(host: &Host, contents: &[u8]) -> Result<()> {
+    let Some(pager) = host.var("PAGER").or(host.which("less").map(|_| "less")) else {
+        ui::emit(contents);
+        return Ok(());
+    };
+    // Not in the workspace, where a relative entry of PATH would find a session's files.
+    let mut child = Command::new("/bin/sh")
+        .args(["-c", pager])
+        .envs(&host.variables)
+        .env("LESS", host.var("LESS").unwrap_or("FRX"))
+        .current_dir("/")
+        .stdin(Stdio::piped())
+        .spawn()?;
+    // The user may quit before the end.
+    child.stdin.take().map(|mut input| input.write_all(contents).ok());
+    child.wait()?;
+    Ok(())
+}

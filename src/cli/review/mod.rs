@@ -1,0 +1,4 @@
+//! Commands that show or revert what a session changed.
+
+pub mod diff;
+pub mod undo;

@@ -1,0 +1,79 @@
+//! Gives the host's uid a name and a home, in any image.
+
+use std::os::unix::fs::{MetadataExt, lchown};
+use std::path::Path;
+
+use super::files::{self, writing};
+use super::mounts::{self, MountTable};
+use crate::protocol::guest::{Account, Answer, HOME};
+
+const NAME: &str = "claude";
+/// Changing a file's owner copies it out of the image, so larger ones are left alone.
+const MAX_OWNED_BYTES: u64 = 64 << 10;
+
+pub fn create(account: Account) -> Answer {
+    let (home, read) = (Path::new(HOME), |path| std::fs::read_to_string(path).unwrap_or_default());
+    files::create_folder_for(account, &home.join(".claude"))?;
+    let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
+    let changed = with_account(&read("/etc/passwd"), account, shell).filter(|_| account.uid != 0);
+    if let Some(accounts) = &changed {
+        let path = Path::new("/etc/passwd");
+        std::fs::write(path, accounts).map_err(writing(path))?;
+        let gid = account.gid.to_string();
+        if !read("/etc/group").lines().any(|line| line.split(':').nth(2) == Some(&gid)) {
+            files::append(Path::new("/etc/group"), &format!("host:x:{gid}:\n"))?;
+        }
+    }
+    // The engine makes a missing home folder as root, for the mounts in it.
+    let is_roots = home.metadata().is_ok_and(|home| home.uid() == 0) && account.uid != 0;
+    if changed.is_some() || is_roots {
+        give(home, account, &mounts::table(), false);
+    }
+    // sudo looks its own host name up, which with no network only this file can answer.
+    let hostname = rustix::system::uname().nodename().to_string_lossy().into_owned();
+    files::append(Path::new("/etc/hosts"), &format!("127.0.1.1 {hostname}\n")).ok();
+    Ok(())
+}
+
+/// `None` if the account is there already.
+fn with_account(passwd: &str, Account { uid, gid }: Account, shell: &str) -> Option<String> {
+    let (own, others): (Vec<_>, Vec<_>) =
+        passwd.lines().partition(|line| line.split(':').next() == Some(NAME));
+    if own.iter().any(|line| line.split(':').nth(2) == Some(&uid.to_string())) {
+        return None;
+    }
+    // First in the file, so that it wins over another account with this uid.
+    let first = format!("{NAME}:x:{uid}:{gid}::{HOME}:{shell}\n");
+    Some(others.into_iter().fold(first, |all, line| all + line + "\n"))
+}
+
+/// Mounts are the host's files, and are never touched.
+fn give(path: &Path, account: Account, mounts: &MountTable, in_packages: bool) {
+    let Ok(found) = path.symlink_metadata() else { return };
+    if mounts.contains_key(path) {
+        return;
+    }
+    if found.is_dir() || (found.len() < MAX_OWNED_BYTES && !in_packages) {
+        lchown(path, Some(account.uid), Some(account.gid)).ok();
+    }
+    if found.is_dir() {
+        for entry in path.read_dir().into_iter().flatten().flatten() {
+            give(&entry.path(), account, mounts, in_packages || path.ends_with("node_modules"));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_account_comes_first_and_replaces_one_of_its_name() {
+        let change = |passwd, uid| with_account(passwd, Account { uid, gid: 20 }, "/bin/sh");
+        let passwd = "root:x:0:0::/root:/bin/sh\nclaude:x:1000:1000::/home/claude:/bin/bash";
+        let own = "claude:x:501:20::/home/claude:/bin/sh\n";
+        assert_eq!(change(passwd, 1000), None);
+        assert_eq!(change(passwd, 501), Some(format!("{own}root:x:0:0::/root:/bin/sh\n")));
+        assert_eq!(change("", 501).as_deref(), Some(own));
+    }
+}

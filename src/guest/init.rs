@@ -1,0 +1,110 @@
+//! Process 1. It serves the supervisor on stdin and stdout, and lives as long as stdin is open.
+
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use tokio::net::unix::pipe;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
+
+use super::children::Children;
+use super::{account, files, mounts, network, run};
+use crate::protocol::guest::{Answer, Boot, GuestRequest, Preparation};
+use crate::protocol::packet::{self, TRUSTED_LIMIT};
+use crate::protocol::{Link, Side, Stream};
+
+/// For the last exit codes and answers to leave.
+const LAST_WORDS: Duration = Duration::from_millis(250);
+
+struct Guest {
+    boot: Boot,
+    /// How the start went. Nobody may be listening yet, so it is told with the first answer.
+    booted: Answer,
+    link: Link,
+    children: Arc<Children>,
+    ending: Notify,
+}
+
+pub async fn run(args: &[String]) -> io::Result<u8> {
+    // At its end it kills every process that it can see.
+    if !rustix::process::getpid().is_init() {
+        return Err(io::Error::other("the guest must be the container's first process"));
+    }
+    let boot: Boot = serde_json::from_str(&args.concat())?;
+    let (mut terminate, mut interrupt) =
+        (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let booted = mounts::check(&boot.mounts).and_then(|()| account::create(boot.account));
+    // Docker gives pipes and Podman may give a socket. Either is read and written the same way.
+    let [stdin, stdout] = [io::stdin().as_fd(), io::stdout().as_fd()].map(|stream| {
+        rustix::io::ioctl_fionbio(stream, true)?;
+        stream.try_clone_to_owned()
+    });
+    let (link, mut incoming, pump) = Link::new(
+        Side::Answerer,
+        pipe::Receiver::from_owned_fd_unchecked(stdin?)?,
+        pipe::Sender::from_owned_fd_unchecked(stdout?)?,
+    );
+    let mut pump = tokio::spawn(pump);
+    let standby = boot.standby_seconds.map(Duration::from_secs);
+    let open_files = getrlimit(Resource::Nofile);
+    setrlimit(Resource::Nofile, Rlimit { current: open_files.maximum, ..open_files }).ok();
+    let children = Children::start(open_files)?;
+    let guest = Arc::new(Guest { boot, booted, link, children, ending: Notify::new() });
+
+    let mut unclaimed = standby.map(tokio::time::sleep).map(Box::pin);
+    loop {
+        tokio::select! {
+            stream = incoming.recv() => {
+                let Some(stream) = stream else { break };
+                unclaimed = None;
+                tokio::spawn(guest.clone().serve(stream));
+            }
+            Some(()) = async { Some(unclaimed.as_mut()?.await) } => return Ok(0),
+            _ = terminate.recv() => break,
+            _ = interrupt.recv() => break,
+            () = guest.ending.notified() => break,
+        }
+    }
+    guest.children.end_all().await;
+    match tokio::time::timeout(LAST_WORDS, &mut pump).await {
+        Ok(Ok(Err(broken))) => Err(broken),
+        _ => Ok(0),
+    }
+}
+
+impl Guest {
+    async fn serve(self: Arc<Self>, mut stream: Stream) -> io::Result<()> {
+        let account = self.boot.account;
+        match packet::receive(&mut stream, TRUSTED_LIMIT).await? {
+            GuestRequest::Prepare(wanted) => packet::send(&mut stream, &self.prepare(wanted)).await,
+            GuestRequest::Run(command) => run::run(command, account, &self.children, stream).await,
+            GuestRequest::WriteFile(path) => {
+                let answer = files::write_for(account, &path, &mut stream).await;
+                packet::send(&mut stream, &answer).await
+            }
+            GuestRequest::Find(name) => packet::send(&mut stream, &files::is_on_path(&name)).await,
+            GuestRequest::Dial(port) => network::dial(port, stream).await,
+            GuestRequest::WatchPorts => network::watch_ports(stream).await,
+            GuestRequest::End => {
+                self.children.end_all().await;
+                self.ending.notify_one();
+                packet::send(&mut stream, &()).await
+            }
+        }
+    }
+
+    fn prepare(&self, wanted: Preparation) -> Answer {
+        self.booted.clone()?;
+        // The kernel drops a mount when the host replaces the file beneath it.
+        if self.boot.standby_seconds.is_some() {
+            mounts::check(&self.boot.mounts)?;
+        }
+        files::put_in_place(self.boot.account, &wanted)?;
+        wanted.listeners.into_iter().try_for_each(|(address, channel)| {
+            network::listen(address, channel, self.boot.account, self.link.clone())
+        })
+    }
+}

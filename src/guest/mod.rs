@@ -1,0 +1,62 @@
+//! All of clause that runs inside: the container's main process, and its helpers.
+//!
+//! It needs nothing from the image, holds no policy, and is not trusted. It is also built on its
+//! own, so it uses only `protocol`. It looks up no name and no account through the C library,
+//! which would load the image's modules.
+
+mod account;
+mod children;
+mod files;
+pub mod helpers;
+mod init;
+mod mounts;
+pub mod network;
+mod pty;
+mod run;
+
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::protocol::guest::{PROGRAM, Role};
+
+static CHECKED: AtomicBool = AtomicBool::new(false);
+
+/// Whether this program calls [`run_if_inside`], and so can be the guest.
+pub fn has_checked() -> bool {
+    CHECKED.load(Ordering::Relaxed)
+}
+
+/// Returns at once, unless this program was started from the guest's folder.
+pub fn run_if_inside() {
+    CHECKED.store(true, Ordering::Relaxed);
+    let mut words = std::env::args_os();
+    if words.next().is_none_or(|program| program != PROGRAM) {
+        return;
+    }
+    let started_by = words.next().unwrap_or_default();
+    let name = Path::new(&started_by).file_name().unwrap_or_default();
+    let args: Vec<String> = words.map(|word| word.to_string_lossy().into()).collect();
+    let work = async {
+        // Before `main`, Rust has not yet turned this signal into an error.
+        let _pipe = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::pipe())?;
+        match Role::ALL.into_iter().find(|role| name == role.name()) {
+            Some(Role::Init) => init::run(&args).await,
+            Some(Role::Clipboard) => helpers::clipboard(&args),
+            Some(Role::Tunnel) => helpers::tunnel(
+                &args,
+                std::io::stdin(),
+                helpers::unbuffered_stdout()?,
+                std::io::stderr(),
+            ),
+            Some(Role::Bridge) => helpers::bridge(&args).await,
+            None => Err(std::io::Error::other("this is clause's guest, which clause starts")),
+        }
+    };
+    // One thread, so that a fork is safe and the limit on processes is the user's to spend.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let code = runtime.and_then(|runtime| runtime.block_on(work)).unwrap_or_else(|cause| {
+        eprintln!("clause: {cause}");
+        1
+    });
+    std::process::exit(code.into());
+}

@@ -1,0 +1,135 @@
+//! Builds a profile's image, and knows when it is out of date.
+
+pub mod guest;
+mod running;
+
+use std::collections::BTreeMap;
+
+use crate::engine::{Build, ContainerSpec, Engine, Image, Labelling, Limits};
+use crate::error::{Error, Result};
+use crate::files::{self, Lock};
+use crate::home::Setup;
+use crate::home::containerfile::{CERTIFICATES, FRESHNESS_ARG};
+use crate::observer::Observer;
+
+/// Its value is `NAME:HASH`, because an image built by hand on top of clause's inherits it.
+const LABEL: &str = "clause.recipe";
+
+fn arguments(setup: &Setup) -> BTreeMap<String, String> {
+    setup.settings.build.args.iter().map(|(name, value)| (name.0.clone(), value.clone())).collect()
+}
+
+fn recipe(setup: &Setup) -> Result<String> {
+    let inputs = format!("{}{:?}", setup.profile.read_containerfile()?.essence(), arguments(setup));
+    Ok(format!("{}:{}", setup.profile.image(), &blake3::hash(inputs.as_bytes()).to_hex()[..16]))
+}
+
+/// An image that clause did not build is never stale.
+pub fn is_stale(setup: &Setup, image: &Image) -> Result<bool> {
+    let own = format!("{}:", setup.profile.image());
+    match image.labels.get(LABEL).filter(|built| built.starts_with(&own)) {
+        Some(built) => Ok(*built != recipe(setup)?),
+        None => Ok(false),
+    }
+}
+
+/// Ends with the newest Claude Code, or the pinned one. `pull` also refreshes the base image.
+pub async fn build(
+    setup: &Setup,
+    engine: &Engine,
+    pull: bool,
+    observer: &dyn Observer,
+) -> Result<Image> {
+    let Setup { host, home, profile, settings, .. } = setup;
+    let tag = profile.image();
+    let folder = home.run_dir().join("builds").join(&tag);
+    home.create()?;
+    files::create_private_dir(&folder)?;
+    observer.notice(&format!("Building image '{tag}' with {}", engine.facts.name()));
+    let lock_file = folder.with_file_name(format!("{tag}.lock"));
+    let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+    files::mark_used(&folder);
+
+    let containerfile = profile.read_containerfile()?;
+    let context = if containerfile.reads_context() { profile.dir.clone() } else { folder.clone() };
+    let certificates = setup.extra_certificates()?;
+    if !certificates.is_empty() {
+        files::write(&context.join(CERTIFICATES), &certificates)?;
+        // Its mode goes into the image, where any user must read it.
+        let readable = std::os::unix::fs::PermissionsExt::from_mode(0o644);
+        fs_err::set_permissions(context.join(CERTIFICATES), readable)?;
+    }
+    let file = folder.join("Containerfile");
+    files::write(&file, containerfile.for_build(!certificates.is_empty()))?;
+
+    let mut args = arguments(setup);
+    let pinned = args
+        .get("CLAUDE_CODE_VERSION")
+        .is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()));
+    if !pinned {
+        args.insert(FRESHNESS_ARG.into(), jiff::Timestamp::now().to_string());
+    }
+    for name in ["http_proxy", "https_proxy", "no_proxy"] {
+        for spelling in [name.into(), name.to_uppercase()] {
+            host.proxy_var(name).map(|value| args.entry(spelling).or_insert(value.into()));
+        }
+    }
+    let label = (LABEL, recipe(setup)?);
+    let build =
+        Build { tag, file, context, args, label, network: settings.build.network.clone(), pull };
+    observer.progress("Building");
+    let built = engine.build(&build, |step| observer.build_step(&step)).await;
+    observer.done();
+    built.map_err(|error| {
+        let error = error.hint("any earlier image is unchanged");
+        match profile.containerfile().exists() {
+            true => error.hint(format!("the steps are in {}", profile.containerfile().display())),
+            false => error.hint("behind a company proxy, set HTTPS_PROXY and build.ca_certs"),
+        }
+    })?;
+    prepare_for_user(setup, engine, &build.tag, observer).await?;
+    present(engine, &build.tag).await
+}
+
+pub async fn pull(engine: &Engine, reference: &str, observer: &dyn Observer) -> Result<Image> {
+    observer.progress(&format!("Pulling {reference}"));
+    let pulled = engine.pull(reference).await;
+    observer.done();
+    pulled.map_err(|error| {
+        error.hint("check the name; Podman needs it in full, from docker.io/ on")
+    })?;
+    present(engine, reference).await
+}
+
+async fn present(engine: &Engine, reference: &str) -> Result<Image> {
+    engine.image(reference).await?.ok_or_else(|| {
+        Error::new(format!("the engine at {} does not have '{reference}'", engine.endpoint.address))
+            .hint("its command line must use the same engine, and load what it builds")
+    })
+}
+
+/// Under `keep-id` Podman copies an image at its first use. That belongs to the build's wait.
+async fn prepare_for_user(
+    setup: &Setup,
+    engine: &Engine,
+    image: &str,
+    observer: &dyn Observer,
+) -> Result<()> {
+    let (.., Some(user_namespace)) = engine.facts.identity(&setup.host) else { return Ok(()) };
+    let spec = ContainerSpec {
+        profile: setup.profile.name.to_string(),
+        image: image.into(),
+        main: vec!["true".into()],
+        mounts: Vec::new(),
+        network: Some("none".into()),
+        user_namespace: Some(user_namespace.into()),
+        labelling: Labelling::Unneeded,
+        limits: Limits::default(),
+        confined: false,
+    };
+    let name = crate::engine::new_name();
+    observer.progress("Preparing the image for your user");
+    let created = engine.create(&name, &spec).await;
+    observer.done();
+    created.and(engine.remove(&name).await.map(drop))
+}

@@ -1,0 +1,87 @@
+//! The container that the engine is to make.
+
+use serde::{Deserialize, Serialize};
+
+use super::{EngineSurvey, GatewayPlan, Inputs, Mounts, Workspace, guest};
+use crate::engine::{ContainerSpec, Labelling, Limits};
+use crate::error::Result;
+use crate::home::settings::NetworkMode;
+use crate::protocol::guest::{Account, Preparation, Role};
+
+/// For a sealed call, where the settings give no limit of their own.
+const SEALED_LIMITS: Limits = Limits { memory: Some(2 << 30), cpus: Some(1.0), pids: Some(512) };
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ContainerPlan {
+    pub engine: EngineSurvey,
+    pub spec: ContainerSpec,
+    /// The image is not the profile's, so it may lack Claude Code.
+    pub stock_image: bool,
+    pub mounts: Mounts,
+    /// Whose the commands are.
+    pub account: Account,
+    pub preparation: Preparation,
+    pub standby_seconds: Option<u64>,
+}
+
+impl Inputs<'_> {
+    /// The engine's name for the container's network. `None` is one of its own.
+    pub(super) fn network_name(&self) -> Option<String> {
+        let network = &self.setup.settings.network;
+        let usual = || self.survey.engine.as_ref()?.facts.default_network.clone();
+        match network.mode {
+            NetworkMode::Open => network.name.clone().or_else(usual),
+            _ => Some("none".into()),
+        }
+    }
+}
+
+impl ContainerPlan {
+    pub(super) fn new(
+        inputs: &Inputs,
+        engine: &EngineSurvey,
+        gateway: &GatewayPlan,
+    ) -> Result<Self> {
+        let Inputs { setup, request, survey, .. } = *inputs;
+        let (settings, facts, sealed) =
+            (&setup.settings, &engine.facts, request.purpose.is_sealed());
+        let (uid, gid, user_namespace) = facts.identity(&setup.host);
+        let mounts = Mounts::plan(inputs, &engine.guest)?;
+        let fallback = if sealed { SEALED_LIMITS } else { Limits::default() };
+        let labelling = match facts.selinux {
+            false => Labelling::Unneeded,
+            // A virtual machine cannot label the host's files.
+            true if !facts.shares_kernel => Labelling::Disabled,
+            // The short form, which alone takes a label, splits at colons.
+            true if mounts.holds_host_files || mounts.has_colon() => Labelling::Disabled,
+            true => Labelling::Shared,
+        };
+        let spec = ContainerSpec {
+            profile: setup.profile.name.to_string(),
+            image: survey.image.clone(),
+            main: vec![Role::Init.path()],
+            mounts: mounts.all.clone(),
+            network: inputs.network_name(),
+            user_namespace: user_namespace.map(str::to_owned),
+            labelling,
+            limits: Limits {
+                memory: settings.container.memory.map(|memory| memory.0).or(fallback.memory),
+                cpus: settings.container.cpus.or(fallback.cpus),
+                pids: settings.container.pids.map(Into::into).or(fallback.pids),
+            },
+            confined: sealed,
+        };
+        Ok(Self {
+            engine: engine.clone(),
+            spec,
+            stock_image: request.image.is_some(),
+            mounts,
+            account: Account { uid, gid },
+            preparation: guest::preparation(inputs, gateway),
+            // No later command could use a container that mounts a copy.
+            standby_seconds: (settings.standby.unless_zero())
+                .filter(|_| !matches!(request.workspace, Workspace::Copy(_)))
+                .map(|time| time.as_secs().max(1)),
+        })
+    }
+}

@@ -1,0 +1,74 @@
+//! What the guest puts in place, so that any image works unchanged.
+
+use std::path::{Path, PathBuf};
+
+use super::{CLAUDE_DIR, GatewayPlan, Inputs, briefing};
+use crate::protocol::guest::{
+    BROKER_PORT, CLIPBOARD_SOCKET, Channel, ListenAddress, PROXY_PORT, Preparation, Role,
+    SSH_AGENT_SOCKET, WORKSPACE,
+};
+
+/// The certificates beside the system's, for Node.
+pub const EXTRA_CERTIFICATES: &str = "/etc/clause/ca.crt";
+pub const ALL_CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
+/// Not the image's own home and working folders, which may hold settings.
+pub const SEALED_HOME: &str = "/tmp/sealed/home";
+pub const SEALED_WORK: &str = "/tmp/sealed/work";
+
+/// sudo drops the environment, and with it apt's way out.
+const SUDOERS: &str = "Defaults env_keep += \"http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY \
+                       NO_PROXY NODE_EXTRA_CA_CERTS SSL_CERT_FILE REQUESTS_CA_BUNDLE PIP_CERT\"\n";
+
+pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation {
+    let Inputs { request, survey, workdir, .. } = *inputs;
+    let mut wanted = Preparation { listeners: listeners(gateway), ..Preparation::default() };
+    wanted.folders.extend(survey.layout.is_none().then(|| workdir.into()));
+    let mut append = |path: &str, text: &str| wanted.appended.push((path.into(), text.into()));
+    if !gateway.certificates.is_empty() {
+        append(EXTRA_CERTIFICATES, &gateway.certificates);
+        append(ALL_CERTIFICATES, &gateway.certificates);
+    }
+    if request.purpose.is_sealed() {
+        wanted.folders.push(SEALED_HOME.into());
+        return wanted;
+    }
+    append("/etc/claude-code/CLAUDE.md", &briefing::for_claude(inputs, gateway));
+    append("/etc/sudoers.d/clause", SUDOERS);
+    if gateway.proxy.is_some() || gateway.ssh_agent.is_some() {
+        append("/etc/ssh/ssh_config", &ssh_config(gateway));
+    }
+    if workdir != Path::new(WORKSPACE) {
+        wanted.links.push((WORKSPACE.into(), workdir.into()));
+    }
+    if gateway.clipboard {
+        wanted.links.push(("/usr/local/bin/xclip".into(), Role::Clipboard.path().into()));
+    }
+    wanted
+}
+
+fn ssh_config(gateway: &GatewayPlan) -> String {
+    let mut config = format!(
+        "\nHost *\n    UserKnownHostsFile {CLAUDE_DIR}/known_hosts ~/.ssh/known_hosts\n    \
+         StrictHostKeyChecking accept-new\n"
+    );
+    if gateway.proxy.is_some() {
+        let tunnel = Role::Tunnel.path();
+        config += &format!(
+            "Host * !localhost !127.0.0.1\n    ProxyCommand {tunnel} {PROXY_PORT} %h %p\n"
+        );
+    }
+    config
+}
+
+fn listeners(gateway: &GatewayPlan) -> Vec<(ListenAddress, Channel)> {
+    let socket = |path| ListenAddress::Socket(PathBuf::from(path));
+    let own = [
+        (gateway.proxy.is_some(), ListenAddress::Port(PROXY_PORT), Channel::Proxy),
+        (gateway.broker.is_some(), ListenAddress::Port(BROKER_PORT), Channel::Broker),
+        (gateway.ssh_agent.is_some(), socket(SSH_AGENT_SOCKET), Channel::SshAgent),
+        (gateway.clipboard, socket(CLIPBOARD_SOCKET), Channel::Clipboard),
+    ];
+    let used = own.into_iter().filter_map(|(used, at, channel)| used.then_some((at, channel)));
+    let service = |&port| (ListenAddress::Port(port), Channel::Service(port));
+    used.chain(gateway.services.iter().map(service)).collect()
+}

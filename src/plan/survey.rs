@@ -1,0 +1,47 @@
+//! What was found on the host, for the planner.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::claude::Credential;
+use crate::engine::{Endpoint, Facts, Mount};
+use crate::image::guest::GuestFolder;
+use crate::workspace::{Hidden, Layout};
+
+/// Every path is canonical.
+#[derive(Default)]
+pub struct Survey {
+    pub state_root: PathBuf,
+    /// `None` under `--no-container`.
+    pub engine: Option<EngineSurvey>,
+    pub image: String,
+    pub credential: Credential,
+    pub layout: Option<Layout>,
+    pub hidden: Vec<Hidden>,
+    /// From the settings and the request, each with whether it is a folder.
+    pub mounts: Vec<(Mount, bool)>,
+    /// Parts of the host's Claude folder, by their name in it.
+    pub shared: Vec<(&'static str, Entry)>,
+    /// What no container may see, whatever is mounted.
+    pub secrets: Vec<Entry>,
+    /// Files of clause's own that lie outside its folder, which no container may write.
+    pub linked_files: Vec<PathBuf>,
+    pub certificates: String,
+    pub ssh_agent: Option<PathBuf>,
+    pub has_clipboard: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct EngineSurvey {
+    /// `None` in a dry run that could not reach one.
+    pub endpoint: Option<Endpoint>,
+    pub facts: Facts,
+    pub guest: GuestFolder,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    pub path: PathBuf,
+    pub is_folder: bool,
+}

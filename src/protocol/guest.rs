@@ -1,0 +1,154 @@
+//! What the supervisor and the guest say to each other. Both come from one build of clause.
+
+use std::fmt;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::process::Command;
+
+/// The guest's read-only folder, inside.
+pub const FOLDER: &str = "/opt/clause";
+pub const PROGRAM: &str = "/opt/clause/guest";
+pub const HOME: &str = "/home/claude";
+pub const WORKSPACE: &str = "/workspace";
+
+/// At the container's loopback address.
+pub const PROXY_PORT: u16 = 18731;
+pub const BROKER_PORT: u16 = 18732;
+pub const SSH_AGENT_SOCKET: &str = "/run/clause-ssh-agent.sock";
+pub const CLIPBOARD_SOCKET: &str = "/run/clause-clipboard.sock";
+
+/// The guest's jobs. Each has a file of its name in the folder's `bin`, which starts it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Role {
+    /// Process 1. Its arguments are [`Boot::arguments`].
+    Init,
+    /// `xclip`, for Claude's paste key.
+    Clipboard,
+    /// ssh's `ProxyCommand`: `PROXY_PORT HOST PORT`.
+    Tunnel,
+    /// `SOCKET PORT COMMAND...`: serves the socket at a loopback port while the command runs.
+    Bridge,
+}
+
+impl Role {
+    pub const ALL: [Self; 4] = [Self::Init, Self::Clipboard, Self::Tunnel, Self::Bridge];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Init => "init",
+            Self::Clipboard => "xclip",
+            Self::Tunnel => "tunnel",
+            Self::Bridge => "bridge",
+        }
+    }
+
+    pub fn path(self) -> String {
+        format!("{FOLDER}/bin/{}", self.name())
+    }
+}
+
+/// What the guest does as the container starts, which on standby is before any session has it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Boot {
+    pub account: Account,
+    /// The container ends if no session has claimed it by then.
+    pub standby_seconds: Option<u64>,
+    pub mounts: Vec<MountCheck>,
+}
+
+impl Boot {
+    /// In pieces, because one argument may hold only 128 KiB.
+    pub fn arguments(&self) -> Vec<String> {
+        let json: Vec<char> = serde_json::to_string(self).unwrap_or_default().chars().collect();
+        json.chunks(16 << 10).map(String::from_iter).collect()
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Account {
+    pub uid: u32,
+    pub gid: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MountCheck {
+    pub target: PathBuf,
+    pub read_only: bool,
+    /// The source's, where host and container share a kernel.
+    pub inode: Option<u64>,
+    /// A name in the source, where they do not: a virtual machine mounts an unshared folder empty.
+    pub holds: Option<String>,
+}
+
+/// The first message of a stream that the supervisor opens.
+#[derive(Serialize, Deserialize)]
+pub enum GuestRequest {
+    /// Answered by an [`Answer`].
+    Prepare(Preparation),
+    Run(Command),
+    /// The contents follow, and an [`Answer`] comes back. Only the session's user can read it.
+    WriteFile(PathBuf),
+    /// Answered by whether the program is on `PATH`.
+    Find(String),
+    /// Joins the stream to a port at the container's loopback.
+    Dial(u16),
+    /// Answered by the list of listening ports, each time that it changes.
+    WatchPorts,
+    /// Answered by `()` once no other process is left.
+    End,
+}
+
+pub type Answer = Result<(), GuestFailure>;
+
+/// What a session needs in place before its first command.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Preparation {
+    /// Made if they are missing, and given to the user.
+    pub folders: Vec<PathBuf>,
+    /// Each link and its target. It replaces a file or an empty folder.
+    pub links: Vec<(PathBuf, PathBuf)>,
+    /// Each file, and the text to add to its end.
+    pub appended: Vec<(PathBuf, String)>,
+    pub listeners: Vec<(ListenAddress, Channel)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ListenAddress {
+    Port(u16),
+    Socket(PathBuf),
+}
+
+impl fmt::Display for ListenAddress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Port(port) => port.fmt(formatter),
+            Self::Socket(path) => path.display().fmt(formatter),
+        }
+    }
+}
+
+/// The first message of a stream that the guest opens: what on the host a connection is for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Channel {
+    Proxy,
+    Broker,
+    Service(u16),
+    SshAgent,
+    Clipboard,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum GuestFailure {
+    /// It is missing, writable, or not of the source that the host checked.
+    Mount(PathBuf),
+    Listen {
+        address: ListenAddress,
+        cause: String,
+    },
+    Write {
+        path: PathBuf,
+        cause: String,
+    },
+}

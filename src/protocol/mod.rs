@@ -1,0 +1,37 @@
+//! Every message between the terminal, the supervisor and the guest, and the link that carries them.
+//!
+//! The guest is also built on its own, so this module uses nothing else of the crate.
+
+pub mod client;
+mod frame;
+pub mod guest;
+mod link;
+pub mod packet;
+pub mod process;
+mod stream;
+
+#[cfg(test)]
+pub mod tests;
+
+pub use link::{Incoming, Link, Side};
+pub use stream::{Stream, join};
+
+use std::io;
+use std::time::Duration;
+
+/// Waits out a failure such as too many open files, which must not end a listener.
+pub async fn accept_patiently<T, F>(mut accept: impl FnMut() -> F) -> T
+where
+    F: Future<Output = io::Result<T>>,
+{
+    loop {
+        match accept().await {
+            Ok(accepted) => return accepted,
+            Err(_) => tokio::time::sleep(Duration::from_millis(50)).await,
+        }
+    }
+}
+
+fn invalid(message: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidData, message.to_string())
+}

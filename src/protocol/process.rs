@@ -1,0 +1,53 @@
+//! A command's stream. After the request it carries the command's input one way, as raw bytes,
+//! and its output and [`ProcessEvent`]s the other. Closing the stream ends the command.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+/// As a shell reports them.
+pub const NOT_RUNNABLE: u8 = 126;
+pub const NOT_FOUND: u8 = 127;
+
+/// Has no `Debug`: a variable may hold a secret.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Command {
+    pub argv: Vec<String>,
+    /// Over the session's.
+    pub env: BTreeMap<String, String>,
+    /// Instead of the workspace.
+    pub workdir: Option<PathBuf>,
+    /// In a container, run as its root.
+    pub root: bool,
+    /// In a container, run on a terminal of this size instead of pipes.
+    pub terminal: Option<Size>,
+}
+
+impl Command {
+    pub fn new(argv: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { argv: argv.into_iter().map(Into::into).collect(), ..Self::default() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Size {
+    pub rows: u16,
+    pub columns: u16,
+}
+
+/// A control message, to the command.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ProcessControl {
+    Resize(Size),
+    /// After [`ProcessEvent::Stopped`].
+    Resume,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ProcessEvent {
+    /// A command on a terminal has stopped, as Claude does at Ctrl-Z.
+    Stopped,
+    /// It comes after the last output.
+    Exited(u8),
+}

@@ -1,0 +1,89 @@
+//! Starts the gateway that a plan describes. Only here do its secrets and live rules come in.
+
+use std::sync::Arc;
+
+use crate::claude::Credential;
+use crate::claude::credential::CUSTOM_HEADERS;
+use crate::error::{Error, Result};
+use crate::files::NamedPath;
+use crate::gateway::{
+    Api, Broker, Clipboard, ExtraHeaders, Gateway, GatewaySpec, Policy, Proxy, Reload, TurnLimit,
+    Upstream,
+};
+use crate::home::settings::NetworkMode;
+use crate::home::{Setup, domains};
+use crate::host::Host;
+use crate::plan::{self, BrokerPlan, GatewayPlan, ProxyPlan, Turns};
+
+/// `placeholder` is what the broker's clients must present.
+pub async fn open_gateway(
+    plan: &GatewayPlan,
+    setup: &Setup,
+    credential: &Credential,
+    placeholder: &str,
+    notify: impl Fn(String) + Send + Sync + 'static,
+) -> Result<Gateway> {
+    let host = &setup.host;
+    let broker = plan.broker.as_ref().map(|plan| broker(plan, host, credential, placeholder));
+    let spec = GatewaySpec {
+        proxy: plan.proxy.as_ref().map(|plan| proxy(plan, setup)).transpose()?,
+        broker: broker.transpose()?,
+        services: plan.services.clone(),
+        ports: plan.ports.clone(),
+        ssh_agent: plan.ssh_agent.clone(),
+        clipboard: plan.clipboard.then(|| Clipboard::detect(host)).flatten(),
+        upstream: Upstream::from_host(host, &plan.certificates),
+    };
+    Gateway::bind(spec, Arc::new(notify)).await
+}
+
+fn broker(
+    plan: &BrokerPlan,
+    host: &Host,
+    credential: &Credential,
+    placeholder: &str,
+) -> Result<Broker> {
+    let Credential::Key { secret, bearer, .. } = credential else {
+        return Err(Error::new("the broker has no API key"));
+    };
+    let (variable, usual) = plan.api.endpoint();
+    let is_claudes = matches!(plan.api, Api::AnthropicKey | Api::AnthropicBearer);
+    let custom = host.var(CUSTOM_HEADERS).filter(|_| is_claudes).map(Into::into);
+    Ok(Broker {
+        base_url: host.var(variable).unwrap_or(usual).into(),
+        placeholder: placeholder.into(),
+        secret: secret.clone(),
+        api: plan.api,
+        extra: ExtraHeaders { bearer: bearer.clone(), custom },
+        turn_limit: (plan.turns == Turns::LimitedToOne).then(TurnLimit::default),
+    })
+}
+
+fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {
+    let mut files = vec![setup.home.config_file(), setup.profile.settings_file()];
+    files.extend(plan.domains_file.as_ref().map(|file| setup.host.resolve(file)));
+    let (planned, original) = (plan.clone(), setup.clone());
+    let load = move || current_policy(&planned, &original);
+    Ok(Proxy {
+        policy: if plan.domains_file.is_some() { load()? } else { plan.policy.clone() },
+        log: plan.log.clone(),
+        project: plan.project.clone(),
+        allow_command: plan.allow_command.clone(),
+        reload: plan.follows_settings.then(|| Reload { files, load: Arc::new(load) }),
+    })
+}
+
+fn current_policy(plan: &ProxyPlan, setup: &Setup) -> Result<Policy> {
+    let mut setup = setup.clone();
+    if let Some(file) = &plan.domains_file {
+        let hosts = domains::read(&setup.host, &NamedPath::new(file))?;
+        setup.overrides.flag("network.allow", Some(hosts));
+    }
+    let mut policy = plan::policy(&setup.reload()?);
+    policy.allow.extend(plan.endpoint.clone());
+    // A container without a network cannot be given the engine's.
+    if policy.mode == NetworkMode::Open {
+        policy.mode = plan.policy.mode;
+    }
+    Ok(policy)
+}

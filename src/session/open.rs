@@ -1,0 +1,170 @@
+//! Opens a session: fetches its secrets, and starts its gateway, its container and its checkpoint.
+
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+
+use super::container::{Container, Opening};
+use super::local::Local;
+use super::recorder::{RECORDING, Recorder};
+use super::{Command, CommandDefaults, Runner, Session, open_gateway, sweep};
+use crate::claude::state::Answers;
+use crate::claude::{self, Credential, credential};
+use crate::diagnostics::timed;
+use crate::engine::{Engine, EngineKind};
+use crate::error::{Error, Result};
+use crate::home::Setup;
+use crate::observer::Observer;
+use crate::plan::{PLACEHOLDER, Plan, Purpose, State};
+use crate::{files, text};
+
+/// A plan whose image and guest exist.
+pub struct Provisioned {
+    pub setup: Setup,
+    pub plan: Plan,
+    /// Empty without a container.
+    pub image_id: String,
+}
+
+impl Provisioned {
+    pub async fn open(self, observer: Arc<dyn Observer>) -> Result<Session> {
+        let Self { setup, plan, image_id } = self;
+        let (source, own) = (plan.credential.clone(), setup.clone());
+        let credential = files::off_thread(move || source.fetch(&own)).await?;
+        let placeholder = match plan.container {
+            // Only this container can reach its broker, so it need not be secret.
+            Some(_) => PLACEHOLDER.into(),
+            None => format!("{}-{PLACEHOLDER}", uuid::Uuid::new_v4().simple()),
+        };
+        let notifier = observer.clone();
+        let notify = move |line: String| notifier.notice(&line);
+        let gateway =
+            open_gateway(&plan.gateway, &setup, &credential, &placeholder, notify).await?;
+        let env = plan.env.resolve(&setup, &credential, &placeholder);
+        let mut defaults = CommandDefaults { env, workdir: plan.workdir.clone() };
+        let local = match plan.container {
+            Some(_) => None,
+            None => Some(Local::open(&plan, &setup.host, &gateway, &mut defaults).await?),
+        };
+        let defaults = Arc::new(defaults);
+
+        if plan.state == State::Profile {
+            let signed_in = !matches!(credential, Credential::Missing);
+            let answers = (signed_in && plan.purpose == Purpose::Terminal).then(|| Answers {
+                trusted_folder: defaults.workdir.display().to_string(),
+                approved_key: plan.gateway.broker.as_ref().map(|_| placeholder.clone()),
+            });
+            let (setup, observer) = (setup.clone(), observer.clone());
+            let preparing = files::off_thread(move || prepare_profile(&setup, answers, &*observer));
+            timed("prepare the profile", preparing).await?;
+        }
+
+        let recording = timed("take the checkpoint", Recorder::begin(&setup, &plan, &observer));
+        let opened = match (local, &plan.container) {
+            (Some(local), _) => (Ok(Runner::Local(local.into())), recording.await),
+            (None, planned) => {
+                let found = planned
+                    .as_ref()
+                    .and_then(|planned| Some((planned, planned.engine.endpoint.clone()?)));
+                let (planned, endpoint) =
+                    found.ok_or_else(|| Error::new("the plan has no engine"))?;
+                let starting = match planned.engine.facts.kind {
+                    EngineKind::Docker => "Starting the container",
+                    EngineKind::Podman => {
+                        "Starting the container (Podman's first use of an image can take minutes)"
+                    }
+                };
+                observer.progress(starting);
+                let opening = Opening {
+                    engine: Engine::known(&setup.host, endpoint, planned.engine.facts.clone()),
+                    clients: Default::default(),
+                    gateway: gateway.clone(),
+                    defaults: defaults.clone(),
+                    preparation: planned.preparation.clone(),
+                };
+                // Whichever ends first leaves the spinner to the other.
+                let container =
+                    Container::open(&setup, (&plan, planned), &image_id, opening, &*observer)
+                        .inspect(|_| observer.progress(RECORDING));
+                let (container, recorder) =
+                    tokio::join!(container, recording.inspect(|_| observer.progress(starting)));
+                sweep::in_background(&setup.home);
+                (container.map(|container| Runner::Container(container.into())), recorder)
+            }
+        };
+        observer.done();
+        let (runner, recorder) = match opened {
+            (Ok(runner), recorder) => (runner, recorder?),
+            (Err(error), recorder) => return recorder?.finish(Vec::new()).await.and(Err(error)),
+        };
+        let session = Session {
+            plan,
+            credential,
+            placeholder,
+            defaults,
+            gateway,
+            setup,
+            runner,
+            recorder,
+            observer,
+        };
+        match session.get_ready().await {
+            Ok(()) => Ok(session),
+            Err(error) => session.close().await.and(Err(error)),
+        }
+    }
+}
+
+fn prepare_profile(setup: &Setup, answers: Option<Answers>, observer: &dyn Observer) -> Result<()> {
+    let _lock = setup.home.lock()?;
+    setup.profile.complete(&setup.host)?;
+    credential::remember_login(&setup.profile)?;
+    match claude::state::prepare(&setup.profile.claude_dir(), answers.as_ref()) {
+        Ok(None) => {}
+        Ok(Some(backup)) => observer.notice(&format!(
+            "Claude's .claude.json was damaged. It is kept as {}",
+            backup.display()
+        )),
+        // As on a full disk. Claude then asks its first-run questions itself.
+        Err(error) => observer.notice(&format!("Warning: {error}")),
+    }
+    Ok(())
+}
+
+impl Session {
+    /// What a fresh container needs before Claude starts.
+    async fn get_ready(&self) -> Result<()> {
+        if let Runner::Container(container) = &self.runner
+            && self.plan.container.as_ref().is_some_and(|planned| planned.stock_image)
+            && !container.guest.has_program(claude::PROGRAM).await?
+        {
+            self.observer.progress("Installing Claude Code in the container");
+            let npm =
+                ["npm", "install", "--global", "--cache", "/tmp/npm-cache", "--prefer-offline"];
+            let install = Command {
+                root: true,
+                ..Command::new(npm.into_iter().chain([claude::NPM_PACKAGE]))
+            };
+            let captured = self.spawn(install).await?.capture(b"").await;
+            self.observer.done();
+            captured?.success("cannot install Claude Code in this image").map_err(|error| {
+                error.hint("the image needs npm, and a network that allows its registry")
+            })?;
+        }
+        if let Some(script) = &self.plan.on_create {
+            let process = self.spawn(Command::new(["sh", "-c", script])).await?;
+            let show = |bytes: &[u8]| {
+                self.observer.output(&text::printable_lines(&String::from_utf8_lossy(bytes)))
+            };
+            let code = process.follow(show).await?;
+            if code != 0 {
+                return Err(Error::new(format!(
+                    "on_create exited with {code}: {}",
+                    text::printable(script)
+                ))
+                .hint("correct the command in --on-create or container.on_create"));
+            }
+        }
+        Ok(())
+    }
+}

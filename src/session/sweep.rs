@@ -1,0 +1,73 @@
+//! Removes the folders under `run/` that nothing has used for a long time.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::registry::Registry;
+use crate::home::Home;
+
+const STALE_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
+const SWEPT: [&str; 5] = ["builds", "guests", "kits", "logs", "scratch"];
+/// What is left here when the process ends is removed by a later one.
+const REMOVING: &str = "removing";
+
+pub fn in_background(home: &Home) {
+    let home = home.clone();
+    std::thread::spawn(move || sweep(&home));
+}
+
+fn sweep(home: &Home) {
+    let (run, sessions) = (home.run_dir(), Registry::new(home).running());
+    // An earlier release's record does not say what its session has mounted.
+    let in_use = |path: &Path| {
+        let path = path.canonicalize().unwrap_or_else(|_| path.into());
+        let uses = |source: &std::path::PathBuf| {
+            source.canonicalize().is_ok_and(|source| source.starts_with(&path))
+        };
+        sessions
+            .iter()
+            .any(|session| session.mounted.is_empty() || session.mounted.iter().any(uses))
+    };
+    for entry in SWEPT.iter().flat_map(|name| run.join(name).read_dir()).flatten().flatten() {
+        let age = entry.metadata().and_then(|found| found.modified()).map(|time| time.elapsed());
+        // A lock must keep its file, or two processes could each hold one.
+        let is_lock = entry.path().extension().is_some_and(|end| end == "lock");
+        if matches!(age, Ok(Ok(age)) if age > STALE_AFTER) && !is_lock && !in_use(&entry.path()) {
+            // Moved first, so that nobody finds it half removed.
+            let aside = run.join(REMOVING).join(uuid::Uuid::new_v4().to_string());
+            std::fs::create_dir_all(run.join(REMOVING))
+                .and(std::fs::rename(entry.path(), aside))
+                .ok();
+        }
+    }
+    std::fs::remove_dir_all(run.join(REMOVING)).ok();
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+    use crate::host::Host;
+
+    #[test]
+    fn only_what_is_old_goes_and_no_link_is_followed() {
+        let scratch = tempfile::tempdir().unwrap();
+        let home = Home::locate(&Host { home: scratch.path().into(), ..Host::default() });
+        let [old, fresh, outside] =
+            ["kits/old", "guests/fresh", "../../mine"].map(|name| home.run_dir().join(name));
+        for folder in [&old, &fresh, &outside] {
+            std::fs::create_dir_all(folder.join("inner")).unwrap();
+        }
+        std::os::unix::fs::symlink(&outside, old.join("link")).unwrap();
+        std::fs::File::open(&old)
+            .unwrap()
+            .set_modified(SystemTime::now() - STALE_AFTER * 2)
+            .unwrap();
+        sweep(&home);
+        assert_eq!(
+            [old, fresh, outside].map(|folder| folder.join("inner").exists()),
+            [false, true, true]
+        );
+    }
+}

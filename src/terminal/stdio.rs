@@ -1,0 +1,104 @@
+//! Standard streams on threads of their own, so that a slow terminal holds up nothing else and an
+//! idle one does not keep the process from ending.
+
+use std::io;
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use rustix::event::{PollFd, PollFlags, poll};
+use rustix::io::Errno;
+use tokio::sync::{mpsc, oneshot};
+
+use crate::error::{Context, Error, Kind, Result};
+use crate::protocol::packet::Output;
+
+const CHUNK: usize = 64 * 1024;
+/// What a shell reports for a command whose reader has gone.
+const SIGPIPE: u8 = 13;
+
+/// The caller may have left a stream non-blocking, as Node does.
+fn patiently(
+    stream: BorrowedFd,
+    ready: PollFlags,
+    mut attempt: impl FnMut() -> rustix::io::Result<usize>,
+) -> rustix::io::Result<usize> {
+    loop {
+        match attempt() {
+            Err(Errno::AGAIN | Errno::INTR) => drop(poll(&mut [PollFd::new(&stream, ready)], None)),
+            outcome => return outcome,
+        }
+    }
+}
+
+fn write_all(stream: impl AsFd, mut bytes: &[u8]) -> rustix::io::Result<()> {
+    while !bytes.is_empty() {
+        bytes = &bytes
+            [patiently(stream.as_fd(), PollFlags::OUT, || rustix::io::write(&stream, bytes))?..];
+    }
+    Ok(())
+}
+
+/// The channel closes at the end of input.
+pub fn read_stdin() -> mpsc::Receiver<Bytes> {
+    let (sender, receiver) = mpsc::channel(4);
+    std::thread::spawn(move || {
+        let (stdin, mut buffer) = (io::stdin(), vec![0; CHUNK]);
+        while let Ok(length @ 1..) =
+            patiently(stdin.as_fd(), PollFlags::IN, || rustix::io::read(&stdin, &mut buffer[..]))
+            && sender.blocking_send(buffer[..length].to_vec().into()).is_ok()
+        {}
+    });
+    receiver
+}
+
+enum Job {
+    Write(Output),
+    Flush(oneshot::Sender<()>),
+}
+
+/// Writes to stdout and stderr, in order and unbuffered.
+pub struct Writer {
+    jobs: mpsc::Sender<Job>,
+    failure: Arc<OnceLock<Errno>>,
+}
+
+impl Writer {
+    pub fn new() -> Self {
+        let ((sender, mut jobs), failure) = (mpsc::channel(8), Arc::new(OnceLock::new()));
+        let writer = Self { jobs: sender, failure: failure.clone() };
+        std::thread::spawn(move || {
+            while let Some(job) = jobs.blocking_recv() {
+                let written = match job {
+                    Job::Write(Output::Stdout(bytes)) => write_all(io::stdout(), &bytes),
+                    Job::Write(Output::Stderr(bytes)) => write_all(io::stderr(), &bytes),
+                    Job::Flush(done) => done.send(()).or(Ok(())),
+                };
+                if let Err(cause) = written {
+                    failure.get_or_init(|| cause);
+                    return;
+                }
+            }
+        });
+        writer
+    }
+
+    pub async fn write(&self, chunk: Output) -> Result<()> {
+        self.jobs.send(Job::Write(chunk)).await.or_else(|_| self.failed())
+    }
+
+    pub async fn flush(&self) -> Result<()> {
+        let (done, flushed) = oneshot::channel();
+        self.jobs.send(Job::Flush(done)).await.ok();
+        flushed.await.or_else(|_| self.failed())
+    }
+
+    fn failed(&self) -> Result<()> {
+        match self.failure.get().copied() {
+            None | Some(Errno::PIPE) => {
+                Err(Error::new("the output was closed").kind(Kind::Signal(SIGPIPE)))
+            }
+            Some(cause) => Err(io::Error::from(cause)).context("cannot write the output"),
+        }
+    }
+}

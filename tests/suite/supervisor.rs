@@ -1,0 +1,125 @@
+//! The guest inside and the supervisor outside: any image, any end, and nothing held for long.
+
+use std::io::Write;
+
+use rustix::process::Signal;
+
+use crate::harness::{KEY, Sandbox, on_both_engines, rig_folder, signal, wait_until};
+use crate::mock::Mock;
+
+/// The terminal process's one child.
+fn supervisor_of(sandbox: &Sandbox, pid: u32) -> u32 {
+    sandbox.sh(&format!("pgrep -P {pid}")).trim().parse().unwrap()
+}
+
+fn anonymous_kib(status: &str) -> u64 {
+    let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).expect(status);
+    line.trim_end_matches("kB").trim().parse().unwrap()
+}
+
+/// A server that sends without end to whoever connects.
+fn endless_server() -> u16 {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        for mut socket in listener.incoming().flatten() {
+            std::thread::spawn(move || while socket.write_all(&[7; 1 << 16]).is_ok() {});
+        }
+    });
+    port
+}
+
+on_both_engines! {
+    fn an_image_of_busybox_alone_gets_a_home_an_allowlist_and_the_broker(mut sandbox) {
+        let mock = Mock::script([]);
+        sandbox.use_api(&mock);
+        sandbox.write("~/.clause/profiles/tiny/Containerfile", "FROM scratch\nCOPY root /\nENV PATH=/bin\n");
+        sandbox.write("~/.clause/profiles/tiny/root/bin/claude", r#"#!/bin/sh
+            touch ~/mine && whoami && ls /lib /usr/lib 2>/dev/null
+            wget -qO- -Y off --header "x-api-key: $ANTHROPIC_API_KEY" --post-data '{"messages":[]}' "$ANTHROPIC_BASE_URL/v1/messages" >/dev/null
+            wget -qO- http://refused.example/ 2>&1
+        "#);
+        sandbox.sh(&format!(
+            "cd ~/.clause/profiles/tiny/root/bin; chmod 755 claude; cp {}/tools/busybox .
+             for name in sh touch whoami ls wget; do ln -s busybox $name; done; chmod -R a+rX ..",
+            rig_folder().display()
+        ));
+        let ran = sandbox.run(&["tiny", "-n", "--network", "allowlist"]);
+        assert!(ran.stdout.starts_with("claude\nwget: ") && ran.stdout.contains("403"), "{ran}");
+        assert!(ran.stderr.contains("refused.example"), "{ran}");
+        assert_eq!(mock.requests()[0].header("x-api-key"), Some(KEY));
+        sandbox.wait_for_no_containers();
+        sandbox.engine(&["rmi", "clause-tiny"]);
+    }
+
+    fn killing_either_process_ends_the_container_and_keeps_the_receipt(sandbox) {
+        for victim in ["terminal", "supervisor"] {
+            let script = format!("touch {victim}; sleep 600");
+            let child = sandbox.spawn(&["-n", "-t", "--", "-c", &script]);
+            wait_until("the session runs", || sandbox.has(victim));
+            let supervisor = supervisor_of(&sandbox, child.id());
+            signal(if victim == "terminal" { child.id() } else { supervisor }, Signal::KILL);
+            let mut told = sandbox.finish(child).stderr;
+            sandbox.wait_for_no_containers();
+            if victim == "terminal" {
+                let stat = format!("/proc/{supervisor}/stat");
+                wait_until("the supervisor has ended", || {
+                    std::fs::read_to_string(&stat).map_or(true, |stat| stat.contains(") Z"))
+                });
+                told = sandbox.inside(&["-n"], "true").stderr;
+            } else {
+                assert!(told.contains("supervisor ended unexpectedly"), "{told}");
+            }
+            assert!(told.contains("clause undo"), "{victim}: {told}");
+        }
+    }
+
+    fn the_terminal_is_raw_again_after_a_stop_from_outside(sandbox) {
+        let shell = crate::harness::Terminal::start(&sandbox, "/bin/bash".as_ref(), &["--norc", "-i"]);
+        let launch = format!("sh -c 'echo $$ >~/pid; exec {} -n -t -- -c \"touch up; sleep 600\"'\r", sandbox.binary.display());
+        shell.send(&launch);
+        wait_until("the session has the terminal", || sandbox.has("up") && shell.is_raw());
+        signal(sandbox.read("~/pid").trim().parse().unwrap(), Signal::STOP);
+        shell.wait_for("Stopped");
+        shell.send("stty sane; touch back; fg\r");
+        wait_until("the terminal is raw again", || sandbox.has("back") && shell.is_raw());
+        shell.send("\x03");
+        sandbox.wait_for_no_containers();
+    }
+
+    fn root_inside_cannot_change_the_guest(sandbox) {
+        let script = "sudo sh -c 'for f in /opt/clause/guest /opt/clause/bin/init /opt/clause/lib/new /proc/1/exe; \
+                      do (echo x >>$f) 2>/dev/null && echo $f; done; mount -o remount,rw /opt/clause 2>/dev/null && echo remounted; id -u'";
+        assert_eq!(sandbox.inside(&["-n"], script).success(), "0");
+    }
+
+    fn the_log_times_each_step_and_the_plan_is_json_and_neither_holds_a_secret(mut sandbox) {
+        let mock = Mock::script([]);
+        sandbox.use_api(&mock);
+        sandbox.configure("[container.env]\nTOKEN = 'made-up-token'\n");
+        let plan = sandbox.run(&["--dry-run", "--json"]).success();
+        assert_eq!(plan.parse::<serde_json::Value>().unwrap()["plan"]["purpose"], "terminal");
+        sandbox.set("CLAUSE_LOG", "trace");
+        let logged = sandbox.run(&["-n", "--", "-p", "hello"]);
+        logged.ends(0, "start the container: ");
+        for text in [&plan, &logged.stderr] {
+            assert!(!text.contains(KEY) && !text.contains("made-up-token"), "{text}");
+        }
+    }
+
+    fn stalled_downloads_hold_little_memory_on_either_side(sandbox) {
+        let port = endless_server();
+        sandbox.configure(&format!("[host]\nservices = [{port}]\n"));
+        let script = format!(
+            "for i in $(seq 200); do exec {{fd}}</dev/tcp/127.0.0.1/{port}; read -N1 -u $fd; done
+             sleep 2; cat /proc/1/status >part; mv part guest; cat"
+        );
+        let mut child = sandbox.spawn(&["-n", "-t", "--", "-c", &script]);
+        wait_until("the downloads have stalled", || sandbox.has("guest"));
+        let status = format!("/proc/{}/status", supervisor_of(&sandbox, child.id()));
+        let held = [sandbox.read("guest"), sandbox.read(status)].map(|status| anonymous_kib(&status));
+        assert!(held.iter().all(|kib| *kib < 80 << 10), "{held:?}");
+        child.stdin.take().unwrap().write_all(b"still answers").unwrap();
+        assert_eq!(sandbox.finish(child).success(), "still answers");
+    }
+}
