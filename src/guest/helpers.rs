@@ -48,10 +48,11 @@ pub fn tunnel(
         io::copy(&mut reply, &mut errors)?;
         return Ok(1);
     }
+    // Through `dyn`, or `copy` would splice, which locks ssh's pipe while it waits for the socket.
     std::thread::spawn(move || {
-        io::copy(&mut input, &mut proxy).and(proxy.shutdown(Shutdown::Write))
+        io::copy(&mut input as &mut dyn Read, &mut proxy).and(proxy.shutdown(Shutdown::Write))
     });
-    io::copy(&mut reply, &mut output)?;
+    io::copy(&mut reply as &mut dyn Read, &mut output)?;
     Ok(0)
 }
 
