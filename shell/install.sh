@@ -114,6 +114,10 @@ install_binary() {
         fail "the new clause does not run on this machine" "build it from a checkout instead"
     if [ -e "$clause" ]; then verb=Upgraded; else verb=Installed; fi
     mv -f "$staged" "$clause"
+    rm -f "$prefix"/bin/clause-guest-*
+    for guest in "$work"/guests/clause-guest-*; do
+        [ ! -f "$guest" ] || install -m 644 "$guest" "$prefix/bin"
+    done
     say "$verb $clause ($version)."
     on_path "$prefix/bin" || say "Add $prefix/bin to your PATH."
     first=$(command -v clause || true)

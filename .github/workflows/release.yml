@@ -9,7 +9,26 @@ permissions:
   contents: read
 
 jobs:
+  # What runs inside the container, for hosts whose own clause cannot.
+  guest:
+    strategy:
+      matrix:
+        include:
+          - { architecture: x86_64, runner: ubuntu-24.04 }
+          - { architecture: aarch64, runner: ubuntu-24.04-arm }
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v5
+      - run: shell/guest.sh "$RUNNER_TEMP/guest"
+      - run: docker build --tag guest --file "$RUNNER_TEMP/guest/Containerfile" "$RUNNER_TEMP/guest"
+      - run: docker run --rm guest cat /clause-guest >clause-guest-${{ matrix.architecture }}
+      - uses: actions/upload-artifact@v4
+        with:
+          name: guest-${{ matrix.architecture }}
+          path: clause-guest-*
+
   build:
+    needs: guest
     strategy:
       matrix:
         # Static on Linux, so that one binary runs in any image.
@@ -30,7 +49,12 @@ jobs:
           echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
       - run: rustup target add "$TARGET"
       - run: cargo build --locked --release --target "$TARGET"
-      - run: shell/package.sh "target/$TARGET/release/clause" "$PLATFORM" release
+      - uses: actions/download-artifact@v4
+        with:
+          pattern: guest-*
+          path: guests
+          merge-multiple: true
+      - run: shell/package.sh "target/$TARGET/release/clause" "$PLATFORM" release guests/*
       - name: Install it as a user would
         run: release/install.sh --release release --prefix "$RUNNER_TEMP/trial"
       - name: Check that the tag is the version
@@ -51,6 +75,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/download-artifact@v4
         with:
+          pattern: "{linux,macos}-*"
           path: release
           merge-multiple: true
       - run: gh release create "$GITHUB_REF_NAME" --generate-notes shell/install.sh release/*

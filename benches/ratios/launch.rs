@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::harness::{Engine, Sandbox, wait_until};
+use crate::harness::{Engine, Sandbox, rig_folder, wait_until};
 use crate::measure::{OnPty, Target, in_turn, milliseconds, row};
 use crate::mock::Mock;
 
@@ -76,11 +76,24 @@ pub fn settle(sandbox: &Sandbox) {
     std::thread::sleep(Duration::from_millis(400));
 }
 
+/// The same Claude Code on the host, with the same state and no container.
+fn bare(engine: Engine, args: &str) -> (Sandbox, Vec<String>) {
+    let mut sandbox = signed_in(engine);
+    let state = sandbox.path("~/.clause/profiles/default/.claude");
+    sandbox.sh(&format!(r#"sed -i "s|/workspace|$PWD|" {}/.claude.json"#, state.display()));
+    sandbox.set("CLAUDE_CONFIG_DIR", state.display());
+    sandbox.set("DISABLE_AUTOUPDATER", "1");
+    QUIET.iter().for_each(|(name, value)| sandbox.set(name, value));
+    let program = rig_folder().join("tools/bin/claude").display().to_string();
+    (sandbox, [program].into_iter().chain(args.split(' ').map(String::from)).collect())
+}
+
+/// The targets are for a cold launch, and for standby over `run` or over a bare Claude.
 fn compare(
     name: &str,
     engine: Engine,
     args: &str,
-    targets: [f64; 2],
+    (cold_target, over_run, over_bare): (f64, Option<f64>, Option<f64>),
     time: fn(&Sandbox, &[String]) -> f64,
 ) {
     let mock = Mock::script([]);
@@ -110,11 +123,17 @@ fn compare(
     );
     let [mut a, mut b, mut c, mut d] =
         sandboxes.each_ref().map(|sandbox| move || timed(sandbox, &clause(sandbox, &["-a", args])));
-    let [cold, standby, guarded, guarded_standby, baseline] =
-        in_turn(ROUNDS, [&mut a, &mut b, &mut c, &mut d, &mut || timed(&sandboxes[0], &plain)]);
+    let (host, on_host) = bare(engine, args);
+    let (mut e, mut f) = (|| timed(&sandboxes[0], &plain), || timed(&host, &on_host));
+    let [cold, standby, guarded, guarded_standby, baseline, bare] =
+        in_turn(ROUNDS, [&mut a, &mut b, &mut c, &mut d, &mut e, &mut f]);
     let name = format!("{name}, {}", engine.name());
-    row(&name, cold, baseline, "ms", Target::AtMost(targets[0]));
-    row(&format!("{name}, standby"), standby, baseline, "ms", Target::AtMost(targets[1]));
+    row(&name, cold, baseline, "ms", Target::AtMost(cold_target));
+    for (over, base, target) in [("`run`", baseline, over_run), ("a bare Claude", bare, over_bare)]
+    {
+        let name = format!("{name}, standby, over {over}");
+        target.inspect(|target| row(&name, standby, base, "ms", Target::AtMost(*target)));
+    }
     row(&format!("{name}, allowlist and broker"), guarded, cold, "ms", Target::AtMost(1.25));
     row(
         &format!("{name}, the same on standby"),
@@ -129,7 +148,7 @@ fn compare(
 }
 
 pub fn prompt(engine: Engine) {
-    compare("Enter to Claude's prompt", engine, ARGS, [1.1, 0.6], |sandbox, argv| {
+    compare("Enter to Claude's prompt", engine, ARGS, (0.95, None, Some(1.15)), |sandbox, argv| {
         let mut started = None;
         let taken =
             milliseconds(|| started.insert(OnPty::start(sandbox, argv)).read_until("bypass"));
@@ -144,11 +163,17 @@ pub fn prompt(engine: Engine) {
 }
 
 pub fn version(engine: Engine) {
-    compare("`--version`, start to exit", engine, "--version", [1.0, 0.35], |sandbox, argv| {
-        milliseconds(|| {
-            let mut session = OnPty::start(sandbox, argv);
-            session.read_until("Claude Code");
-            session.drain();
-        })
-    });
+    compare(
+        "`--version`, start to exit",
+        engine,
+        "--version",
+        (0.8, Some(0.15), None),
+        |sandbox, argv| {
+            milliseconds(|| {
+                let mut session = OnPty::start(sandbox, argv);
+                session.read_until("Claude Code");
+                session.drain();
+            })
+        },
+    );
 }

@@ -30,6 +30,7 @@ fn main() {
         ("server", server::first_token),
         ("download", streams::download),
         ("output", streams::output),
+        ("echo", streams::echo),
         ("memory", streams::memory),
     ];
     for (_, row) in on_engines.into_iter().filter(|(name, _)| wanted(name)) {

@@ -9,14 +9,16 @@ use crate::measure::{OnPty, Target, in_turn, milliseconds, row, time_to_exit};
 
 const ROUNDS: usize = 5;
 const DOWNLOAD_MB: usize = 500;
+const KEYS: usize = 100;
 const OUTPUT_BYTES: usize = 100_000_000;
 
-fn send_zeros(to: &mut impl Write) {
+fn send_zeros(to: &mut impl Write) -> std::io::Result<()> {
     let megabyte = vec![0; 1_000_000];
-    (0..DOWNLOAD_MB).for_each(|_| to.write_all(&megabyte).unwrap());
+    (0..DOWNLOAD_MB).try_for_each(|_| to.write_all(&megabyte))
 }
 
-pub fn download(engine: Engine) {
+/// The address of a server that answers every request with a large file.
+fn file_server() -> String {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = server.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
@@ -24,10 +26,14 @@ pub fn download(engine: Engine) {
             assert!(client.read(&mut [0; 4096]).unwrap() > 0);
             write!(client, "HTTP/1.1 200 OK\r\nContent-Length: {DOWNLOAD_MB}000000\r\n\r\n")
                 .unwrap();
-            send_zeros(&mut client);
+            send_zeros(&mut client).ok();
         }
     });
-    let sandbox = signed_in(engine);
+    address
+}
+
+pub fn download(engine: Engine) {
+    let (address, sandbox) = (file_server(), signed_in(engine));
     let mut session = sandbox.spawn(&["--allow", &address, "-t", "--", "-c", "touch up; read"]);
     wait_until("the session is up", || sandbox.has("up"));
     let container = sandbox.containers().remove(0);
@@ -42,7 +48,7 @@ pub fn download(engine: Engine) {
     let mut piped = || {
         rate(milliseconds(|| {
             let mut child = exec().args(["sh", "-c", "cat >/dev/null"]).spawn().unwrap();
-            send_zeros(&mut child.stdin.take().unwrap());
+            send_zeros(&mut child.stdin.take().unwrap()).unwrap();
             assert!(child.wait().unwrap().success());
         }))
     };
@@ -53,7 +59,7 @@ pub fn download(engine: Engine) {
         gateway,
         pipe,
         "MB/s",
-        Target::AtLeast(0.6),
+        Target::AtLeast(0.9),
     );
     drop(session.stdin.take());
     session.wait().unwrap();
@@ -86,27 +92,65 @@ pub fn output(engine: Engine) {
     );
 }
 
+/// The median time from a key to its echo by a program that has the terminal in raw mode.
+fn time_to_echo(sandbox: &Sandbox, argv: &[String]) -> f64 {
+    let mut session = OnPty::start(sandbox, argv);
+    session.read_until("is-up");
+    let mut press = || {
+        // As between a typist's keys, all that carries them has gone to sleep.
+        std::thread::sleep(std::time::Duration::from_millis(10));
+        milliseconds(|| {
+            session.pty.write_all(b"k").unwrap();
+            session.read_until("k");
+        })
+    };
+    let [median] = in_turn(KEYS - 1, [&mut press]);
+    session.drain();
+    settle(sandbox);
+    median * 1000.0
+}
+
+pub fn echo(engine: Engine) {
+    let (address, sandbox) = (file_server(), signed_in(engine));
+    let quiet = format!("stty raw -echo; echo is-up; dd bs=1 count={KEYS} status=none");
+    let busy =
+        format!("while curl -sfpo/dev/null -x127.0.0.1:18731 {address}; do :; done & {quiet}");
+    let commands = [
+        clause(&sandbox, &["-t", "--", "-c", &quiet]),
+        clause(&sandbox, &["--allow", &address, "-t", "--", "-c", &busy]),
+        plain_run(&sandbox, &["bash", "-c", &quiet]),
+    ];
+    let [mut a, mut b, mut c] = commands.each_ref().map(|argv| || time_to_echo(&sandbox, argv));
+    let [quiet, busy, plain] = in_turn(ROUNDS, [&mut a, &mut b, &mut c]);
+    for (name, ours) in [("Keystroke echo", quiet), ("The same during a download", busy)] {
+        row(&format!("{name}, {}", engine.name()), ours, plain, "µs", Target::AtMost(1.2));
+    }
+}
+
 /// A figure in kB from /proc/PID/status, in MB.
 pub fn megabytes(status: &str, field: &str) -> f64 {
     let value = status.lines().find_map(|line| line.strip_prefix(field)).unwrap();
     value.trim_matches(|c: char| !c.is_ascii_digit()).parse::<f64>().unwrap() / 1000.0
 }
 
+/// The terminal, the supervisor and the guest together.
 pub fn memory(engine: Engine) {
-    let [ours, plain] = both_ways(&signed_in(engine), "echo is-up; read", |sandbox, argv| {
-        let mut session = OnPty::start(sandbox, argv);
+    let sandbox = signed_in(engine);
+    let script = "cat /proc/1/status >guest; echo is-up; read";
+    let argv = clause(&sandbox, &["-t", "--", "-c", script]);
+    let mut measure = || {
+        let mut session = OnPty::start(&sandbox, &argv);
         session.read_until("is-up");
-        let status =
-            std::fs::read_to_string(format!("/proc/{}/status", session.child.id())).unwrap();
+        let terminal = session.child.id().to_string();
+        let supervisor = sandbox.sh(&format!("pgrep -P {terminal} -f supervisor"));
+        let files = [terminal, supervisor].map(|pid| format!("/proc/{}/status", pid.trim()));
+        let files = files.into_iter().chain(["guest".into()]);
+        let held = files.map(|file| megabytes(&sandbox.read(file), "RssAnon")).sum();
         session.pty.write_all(b"\r").unwrap();
         session.drain();
-        megabytes(&status, "VmRSS")
-    });
-    row(
-        &format!("Resident memory in a session, {}", engine.name()),
-        ours,
-        plain,
-        "MB",
-        Target::AtMost(0.5),
-    );
+        held
+    };
+    let [held] = in_turn(ROUNDS, [&mut measure]);
+    let name = format!("Anonymous memory of a session, over 25 MB, {}", engine.name());
+    row(&name, held, 25.0, "MB", Target::AtMost(1.0));
 }

@@ -33,6 +33,7 @@ use crate::error::Result;
 use crate::files::Lock;
 use crate::home::Home;
 use crate::host::Host;
+use crate::image::guest_build;
 use crate::session::registry::Registry;
 use crate::session::{standby, supervisor};
 use crate::text;
@@ -109,6 +110,8 @@ enum Command {
     Standby,
     #[command(name = supervisor::COMMAND, hide = true)]
     Supervisor,
+    #[command(name = guest_build::HASH_COMMAND, hide = true)]
+    GuestHash,
 }
 
 /// The `clause` command.
@@ -176,6 +179,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         Command::Completions(args) => completions::run(&args),
         Command::Version => ui::say(Cli::command().render_version().trim_end()),
         Command::Profiles => completions::profiles(&host)?,
+        Command::GuestHash => ui::say(guest_build::source_hash()),
         Command::Supervisor => supervisor::run(host).await?,
         Command::Standby => {
             let request: standby::StandbyRequest =

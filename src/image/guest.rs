@@ -17,16 +17,21 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::guest_build;
 use super::running::{self, LinkedProgram};
-use crate::engine::Facts;
+use crate::engine::{Engine, Facts};
 use crate::error::{Context, Error, Result};
-use crate::files;
-use crate::home::Home;
+use crate::files::{self, Lock};
+use crate::home::Setup;
+use crate::observer::Observer;
 use crate::protocol::guest::{FOLDER, PROGRAM, Role};
 
 /// A `#!` line has room for one argument, and the kernel adds the file's own path as the next. So
 /// this file, which starts the loader, has a name that reads as a library path with `lib` first.
 const LOADER_SCRIPT: &str = "lib:start";
+
+/// Set, it makes Linux get its guest as macOS does.
+const FORCE_SEPARATE: &str = "CLAUSE_SEPARATE_GUEST";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GuestFolder {
@@ -39,6 +44,10 @@ pub struct GuestFolder {
 pub enum GuestSource {
     /// The program that is running.
     Running,
+    /// A static program that a release has put beside it.
+    Beside(PathBuf),
+    /// Built through the engine, and kept at this path.
+    Built(PathBuf),
 }
 
 /// The running program's file, for a sandbox that shows the host's libraries.
@@ -49,16 +58,29 @@ pub fn running_guest() -> Result<PathBuf> {
 
 impl GuestFolder {
     /// It writes nothing.
-    pub fn choose(home: &Home, facts: &Facts) -> Result<Self> {
-        let program = running::program().filter(|_| facts.architecture == std::env::consts::ARCH);
-        let program = program.ok_or_else(|| Error::new("clause has no guest for this engine"))?;
-        let file = fs_err::metadata(program)?;
+    pub fn choose(Setup { host, home, .. }: &Setup, facts: &Facts) -> Result<Self> {
+        let (architecture, guests) = (&facts.architecture, home.run_dir().join("guests"));
+        let own = running::program().filter(|_| {
+            architecture == std::env::consts::ARCH && host.var(FORCE_SEPARATE).is_none()
+        });
+        // The name holds the source's hash, so that one left by another version is never taken.
+        let name = format!("clause-guest-{architecture}-{}", guest_build::source_hash());
+        let beside = || {
+            let path = std::env::current_exe().ok()?.canonicalize().ok()?.with_file_name(&name);
+            path.is_file().then_some(path)
+        };
+        let (file, source) = match (own, beside()) {
+            (Some(program), _) => (program, GuestSource::Running),
+            (None, Some(path)) => (path.clone(), GuestSource::Beside(path)),
+            (None, None) => {
+                let source = GuestSource::Built(home.run_dir().join("built-guests").join(&name));
+                return Ok(Self { path: guests.join(name), source });
+            }
+        };
+        let file = fs_err::metadata(file)?;
         let identity = (file.dev(), file.ino(), file.len(), file.mtime(), file.mtime_nsec());
         let hash = blake3::hash(format!("{identity:?}").as_bytes()).to_hex();
-        Ok(Self {
-            path: home.run_dir().join("guests").join(&hash[..16]),
-            source: GuestSource::Running,
-        })
+        Ok(Self { path: guests.join(&hash[..16]), source })
     }
 
     /// What is mounted over a path to hide it.
@@ -66,15 +88,32 @@ impl GuestFolder {
         self.path.join(if is_folder { "empty-folder" } else { "empty-file" })
     }
 
-    pub async fn install(&self) -> Result<()> {
+    pub async fn install(
+        &self,
+        setup: &Setup,
+        engine: &Engine,
+        observer: &dyn Observer,
+    ) -> Result<()> {
         if self.path.exists() {
             files::mark_used(&self.path);
             return Ok(());
         }
+        if let GuestSource::Built(program) = &self.source {
+            program.parent().map_or(Ok(()), files::create_private_dir)?;
+            let lock_file = program.with_file_name("build.lock");
+            let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+            if !program.exists() {
+                guest_build::build(setup, engine, program, observer).await?;
+            }
+        }
         let folder = self.clone();
-        files::off_thread(move || folder.write(&running::linked_program()?))
-            .await
-            .context("cannot write the container's start-up files")
+        let write = move || match folder.source.clone() {
+            GuestSource::Running => folder.write(&running::linked_program()?),
+            GuestSource::Beside(program) | GuestSource::Built(program) => {
+                folder.write(&LinkedProgram { program, loader: None, libraries: Vec::new() })
+            }
+        };
+        files::off_thread(write).await.context("cannot write the container's start-up files")
     }
 
     fn write(&self, linked: &LinkedProgram) -> Result<()> {

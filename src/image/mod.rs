@@ -1,15 +1,18 @@
 //! Builds a profile's image, and knows when it is out of date.
 
 pub mod guest;
+pub mod guest_build;
 mod running;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
-use crate::engine::{Build, ContainerSpec, Engine, Image, Labelling, Limits};
+use crate::engine::{Build, ContainerSpec, Engine, Image};
 use crate::error::{Error, Result};
 use crate::files::{self, Lock};
 use crate::home::Setup;
 use crate::home::containerfile::{CERTIFICATES, FRESHNESS_ARG};
+use crate::host::Host;
 use crate::observer::Observer;
 
 /// Its value is `NAME:HASH`, because an image built by hand on top of clause's inherits it.
@@ -52,27 +55,17 @@ pub async fn build(
 
     let containerfile = profile.read_containerfile()?;
     let context = if containerfile.reads_context() { profile.dir.clone() } else { folder.clone() };
-    let certificates = setup.extra_certificates()?;
-    if !certificates.is_empty() {
-        files::write(&context.join(CERTIFICATES), &certificates)?;
-        // Its mode goes into the image, where any user must read it.
-        let readable = std::os::unix::fs::PermissionsExt::from_mode(0o644);
-        fs_err::set_permissions(context.join(CERTIFICATES), readable)?;
-    }
+    let has_certificates = add_certificates(setup, &context)?;
     let file = folder.join("Containerfile");
-    files::write(&file, containerfile.for_build(!certificates.is_empty()))?;
+    files::write(&file, containerfile.for_build(has_certificates))?;
 
-    let mut args = arguments(setup);
+    let mut args = proxy_arguments(host);
+    args.extend(arguments(setup));
     let pinned = args
         .get("CLAUDE_CODE_VERSION")
         .is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()));
     if !pinned {
         args.insert(FRESHNESS_ARG.into(), jiff::Timestamp::now().to_string());
-    }
-    for name in ["http_proxy", "https_proxy", "no_proxy"] {
-        for spelling in [name.into(), name.to_uppercase()] {
-            host.proxy_var(name).map(|value| args.entry(spelling).or_insert(value.into()));
-        }
     }
     let label = (LABEL, recipe(setup)?);
     let build =
@@ -89,6 +82,28 @@ pub async fn build(
     })?;
     prepare_for_user(setup, engine, &build.tag, observer).await?;
     present(engine, &build.tag).await
+}
+
+/// Puts the user's own certificates into a build's context. Gives whether there are any.
+fn add_certificates(setup: &Setup, context: &Path) -> Result<bool> {
+    let certificates = setup.extra_certificates()?;
+    if !certificates.is_empty() {
+        files::write(&context.join(CERTIFICATES), &certificates)?;
+        // Its mode goes into the image, where any user must read it.
+        let readable = std::os::unix::fs::PermissionsExt::from_mode(0o644);
+        fs_err::set_permissions(context.join(CERTIFICATES), readable)?;
+    }
+    Ok(!certificates.is_empty())
+}
+
+fn proxy_arguments(host: &Host) -> BTreeMap<String, String> {
+    let mut args = BTreeMap::new();
+    for name in ["http_proxy", "https_proxy", "no_proxy"] {
+        for spelling in [name.into(), name.to_uppercase()] {
+            args.extend(host.proxy_var(name).map(|value| (spelling, value.into())));
+        }
+    }
+    args
 }
 
 pub async fn pull(engine: &Engine, reference: &str, observer: &dyn Observer) -> Result<Image> {
@@ -117,15 +132,8 @@ async fn prepare_for_user(
 ) -> Result<()> {
     let (.., Some(user_namespace)) = engine.facts.identity(&setup.host) else { return Ok(()) };
     let spec = ContainerSpec {
-        profile: setup.profile.name.to_string(),
-        image: image.into(),
-        main: vec!["true".into()],
-        mounts: Vec::new(),
-        network: Some("none".into()),
         user_namespace: Some(user_namespace.into()),
-        labelling: Labelling::Unneeded,
-        limits: Limits::default(),
-        confined: false,
+        ..ContainerSpec::bare(setup.profile.name.to_string(), image, &["true"])
     };
     let name = crate::engine::new_name();
     observer.progress("Preparing the image for your user");

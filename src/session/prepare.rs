@@ -82,7 +82,7 @@ impl Prepared {
             }
             None => image::build(&setup, &engine, false, observer).await?,
         };
-        timed("install the guest", planned.engine.guest.install()).await?;
+        timed("install the guest", planned.engine.guest.install(&setup, &engine, observer)).await?;
         Ok(Provisioned { setup, plan, image_id: image.id })
     }
 
@@ -108,7 +108,7 @@ fn plan(
         let assumed = || Facts::assumed(&setup.host, EngineKind::Docker);
         let facts = engine.as_ref().map_or_else(assumed, |engine| engine.facts.clone());
         let endpoint = engine.as_ref().map(|engine| (*engine.endpoint).clone());
-        Ok(EngineSurvey { guest: GuestFolder::choose(&setup.home, &facts)?, endpoint, facts })
+        Ok(EngineSurvey { guest: GuestFolder::choose(setup, &facts)?, endpoint, facts })
     };
     let described = request.is_contained().then(describe).transpose()?;
     let survey = survey(setup, request, credential, described, image)?;

@@ -18,6 +18,7 @@ mod manage;
 mod mock;
 mod new_profiles;
 mod planted;
+mod separate_guest;
 mod server;
 mod settings;
 mod standby;

@@ -1,10 +1,12 @@
 //! The guest inside and the supervisor outside: any image, any end, and nothing held for long.
 
-use std::io::Write;
+use std::io::{Read, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
 
 use rustix::process::Signal;
 
-use crate::harness::{KEY, Sandbox, on_both_engines, rig_folder, signal, wait_until};
+use crate::harness::{Engine, KEY, Sandbox, on_both_engines, rig_folder, signal, wait_until};
 use crate::mock::Mock;
 
 /// The terminal process's one child.
@@ -27,6 +29,43 @@ fn endless_server() -> u16 {
         }
     });
     port
+}
+
+/// Passes Docker's API on, but sends the mounts below the workspace to another folder.
+fn losing_nested_mounts(listener: UnixListener, engine: PathBuf) {
+    for mut client in listener.incoming().flatten() {
+        let mut server = UnixStream::connect(&engine).unwrap();
+        let (mut replies, mut back) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+        std::thread::spawn(move || std::io::copy(&mut replies, &mut back));
+        std::thread::spawn(move || {
+            let mut buffer = vec![0; 1 << 20];
+            while let Ok(length @ 1..) = client.read(&mut buffer) {
+                let found =
+                    memchr::memmem::find_iter(&buffer[..length], br#""Target":"/workspace/"#);
+                for at in found.collect::<Vec<_>>() {
+                    buffer[at + 11..][..9].copy_from_slice(b"elsewhere");
+                }
+                server.write_all(&buffer[..length]).ok();
+            }
+            server.shutdown(std::net::Shutdown::Write)
+        });
+    }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_nested_mount_that_the_engine_loses_stops_the_launch() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    sandbox.write(".env", "hidden");
+    sandbox.configure("workspace.hide = ['.env']");
+    let socket = sandbox.path("../engine.sock");
+    let listener = UnixListener::bind(&socket).unwrap();
+    std::os::unix::fs::chown(&socket, sandbox.user.map(|(uid, _)| uid), None).unwrap();
+    std::thread::spawn(|| losing_nested_mounts(listener, rig_folder().join("docker.sock")));
+    sandbox.set("DOCKER_HOST", format!("unix://{}", socket.display()));
+    let ran = sandbox.inside(&["-n"], "cat .env");
+    ran.ends(1, "/workspace/.env in the container is not");
+    assert_eq!(ran.stdout, "");
 }
 
 on_both_engines! {
