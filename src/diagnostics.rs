@@ -62,9 +62,13 @@ pub fn stderr_for_child() -> Stdio {
 }
 
 /// Logs how long a step took.
-pub async fn timed<T>(step: &'static str, work: impl Future<Output = T>) -> T {
-    let started = Instant::now();
-    let outcome = work.await;
-    tracing::debug!("{step}: {:.1} ms", started.elapsed().as_secs_f64() * 1000.0);
-    outcome
+pub fn timed<T>(step: &'static str, work: impl Future<Output = T>) -> impl Future<Output = T> {
+    // Boxed, since an `async fn` would hold the work twice, and these nest.
+    let work = Box::pin(work);
+    async move {
+        let started = Instant::now();
+        let outcome = work.await;
+        tracing::debug!("{step}: {:.1} ms", started.elapsed().as_secs_f64() * 1000.0);
+        outcome
+    }
 }

@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_clause_global_optspecs
-    string join \n a/args= t/terminal P/profile= w/workspace= worktree= port= dry-run y/yes n/no network= allow= auth= no-checkpoint no-container b/build C/create-profile from= D/delete-profile R/reset-containerfile S/suggest-updates apply= m/map u/unmap l/list L/list-all A/args-view args-set= args-set-profile= alias-create alias-delete runtime-set= runtime-remove h/help
+    string join \n a/args= t/terminal P/profile= w/workspace= worktree= port= dry-run json y/yes n/no network= allow= auth= no-checkpoint no-container b/build C/create-profile from= D/delete-profile R/reset-containerfile S/suggest-updates apply= m/map u/unmap l/list L/list-all A/args-view args-set= args-set-profile= alias-create alias-delete runtime-set= runtime-remove h/help
 end
 
 function __fish_clause_needs_command
@@ -45,6 +45,7 @@ complete -c clause -n "__fish_clause_needs_command" -l runtime-set -d 'Always us
 docker\t''"
 complete -c clause -n "__fish_clause_needs_command" -s t -l terminal -d 'Open bash instead of Claude'
 complete -c clause -n "__fish_clause_needs_command" -l dry-run -d 'Print the plan and start nothing'
+complete -c clause -n "__fish_clause_needs_command" -l json -d 'With --dry-run, print the plan as JSON'
 complete -c clause -n "__fish_clause_needs_command" -s y -l yes -d 'Answer yes to every question'
 complete -c clause -n "__fish_clause_needs_command" -s n -l no -d 'Answer no to every question'
 complete -c clause -n "__fish_clause_needs_command" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'

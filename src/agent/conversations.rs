@@ -118,10 +118,10 @@ impl Conversations<'_> {
 
     pub fn find(&self, which: &str) -> Result<Record> {
         let (records, damaged) = self.list()?;
-        check_not_damaged(&records, &damaged, which)?;
         find(&records, which).cloned().ok_or_else(|| {
-            let error =
-                Error::new(format!("no conversation is called '{}'", text::printable(which)));
+            let error = check_not_damaged(&records, &damaged, which).err().unwrap_or_else(|| {
+                Error::new(format!("no conversation is called '{}'", text::printable(which)))
+            });
             match text::nearest(which, records.iter().map(|record| record.name.as_str()), 0.6) {
                 Some(nearest) => error.hint(format!("did you mean '{nearest}'?")),
                 None => error.hint(format!("`{}` lists them", self.0.command("session"))),

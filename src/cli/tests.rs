@@ -14,8 +14,8 @@ fn every_option_that_takes_a_path_is_a_named_path() {
             let parses =
                 |parser: ValueParser| option.get_value_parser().type_id() == parser.type_id();
             let mut names = option.get_value_names().into_iter().flatten();
-            let is_path = parses(value_parser!(PathBuf).into())
-                || parses(value_parser!(OsString).into())
+            let is_path = parses(value_parser!(PathBuf))
+                || parses(value_parser!(OsString))
                 || names.any(|name| ["FILE", "DIR", "PATH"].contains(&name.as_str()));
             assert!(!is_path || parses(value_parser!(NamedPath).into()), "{}", option.get_id());
         }

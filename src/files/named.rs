@@ -150,9 +150,10 @@ pub fn resolve(host: &Host, written: &Path, is_safe: impl Fn(&Path) -> bool) -> 
 }
 
 pub fn folder(host: &Host, written: &Path) -> Result<Untrusted> {
-    let real = real_path(host, written)?;
-    open_real(&real).ok_or_else(|| {
-        Error::new(format!("{} is not a folder that can be read", real.display()))
+    let path = host.resolve(written);
+    let real = path.symlink_metadata().ok().map(|_| real_path(host, written)).transpose()?;
+    real.as_deref().and_then(open_real).ok_or_else(|| {
+        Error::new(format!("{} is not a folder that can be read", path.display()))
             .hint("check the path")
     })
 }

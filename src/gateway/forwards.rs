@@ -119,13 +119,12 @@ impl Forwards {
         for forward in open.values() {
             listening.remove(&forward.container);
         }
-        let mut count = open.values().filter(|forward| forward.automatic).count();
+        let automatic = open.values().filter(|forward| forward.automatic).count();
         drop(open);
-        for port in listening {
+        for (count, port) in (automatic..).zip(listening) {
             if count == MAX_AUTO_PORTS {
                 return notices.once(format!("only {MAX_AUTO_PORTS} ports are forwarded at once"));
             }
-            count += 1;
             notices.once(match self.add(port, port, true) {
                 Ok(()) => format!("forwarding 127.0.0.1:{port} to the container"),
                 Err(cause) => cannot_listen(port, &cause),

@@ -62,7 +62,7 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
                 unclaimed = None;
                 tokio::spawn(guest.clone().serve(stream));
             }
-            Some(()) = async { Some(unclaimed.as_mut()?.await) } => return Ok(0),
+            Some(()) = async { unclaimed.as_mut()?.await; Some(()) } => return Ok(0),
             _ = terminate.recv() => break,
             _ = interrupt.recv() => break,
             () = guest.ending.notified() => break,

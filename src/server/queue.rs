@@ -14,11 +14,16 @@ pub struct Queue {
     active: Arc<()>,
 }
 
+/// Shared by a request and its container.
+struct Active {
+    _counted: Arc<()>,
+}
+
 /// Held from when a request's body has arrived until its reply is complete.
 pub struct QueuePermit {
     _admitted: OwnedSemaphorePermit,
     running: Arc<Semaphore>,
-    active: Arc<Arc<()>>,
+    active: Arc<Active>,
 }
 
 /// The right to run one container at a time. It is free again once this and its
@@ -30,7 +35,7 @@ pub type ContainerPermit = OwnedMutexGuard<TakenSlot>;
 
 pub struct TakenSlot {
     _running: Option<OwnedSemaphorePermit>,
-    _active: Arc<Arc<()>>,
+    _active: Arc<Active>,
 }
 
 impl Queue {
@@ -47,7 +52,7 @@ impl Queue {
             let message = "the server is full: try again, or raise its --max-concurrent";
             Refusal::new(StatusCode::TOO_MANY_REQUESTS, "server_full", message)
         })?;
-        let active = Arc::new(self.active.clone());
+        let active = Arc::new(Active { _counted: self.active.clone() });
         Ok(QueuePermit { _admitted: admitted, running: self.running.clone(), active })
     }
 

@@ -83,9 +83,14 @@ impl Provisioned {
                     preparation: planned.preparation.clone(),
                 };
                 // Whichever ends first leaves the spinner to the other.
-                let container =
-                    Container::open(&setup, (&plan, planned), &image_id, opening, &*observer)
-                        .inspect(|_| observer.progress(RECORDING));
+                let container = Box::pin(Container::open(
+                    &setup,
+                    (&plan, planned),
+                    &image_id,
+                    opening,
+                    &*observer,
+                ))
+                .inspect(|_| observer.progress(RECORDING));
                 let (container, recorder) =
                     tokio::join!(container, recording.inspect(|_| observer.progress(starting)));
                 sweep::in_background(&setup.home);

@@ -28,7 +28,7 @@ pub struct Prepared {
 
 impl Prepared {
     pub async fn gather(setup: &Setup, request: Request) -> Result<Self> {
-        let (prepared, engine_error) = Self::preview(setup, request).await?;
+        let (prepared, engine_error) = Box::pin(Self::preview(setup, request)).await?;
         engine_error.map_or(Ok(prepared), Err)
     }
 
@@ -88,7 +88,9 @@ impl Prepared {
 
     /// With this process as its supervisor.
     pub async fn open(self, observer: Arc<dyn Observer>) -> Result<Session> {
-        self.provision(&*observer).await?.open(observer).await
+        // Boxed, or a debug build of a program that calls the library overflows its stack.
+        let provisioned = Box::pin(self.provision(&*observer)).await?;
+        Box::pin(provisioned.open(observer)).await
     }
 }
 

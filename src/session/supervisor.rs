@@ -105,18 +105,17 @@ async fn supervise(
             None
         }
     };
-    let stream = screen.stream.clone();
-    receipt.as_ref().inspect(|receipt| {
+    let mut shown = false;
+    if let Some(receipt) = &receipt {
         screen.tell(SessionEvent::Receipt(receipt.render(colours).trim_end().into()));
-    });
-    screen.close().await;
-    let Some((receipt, workspace)) = receipt.zip(workspace) else { return Ok(()) };
-    while let Some(control) = stream.next_control::<ClientControl>().await {
-        if control == ClientControl::ReceiptShown {
-            return Ok(());
+        // Before the stream's end, at which the terminal exits without sending what it has queued.
+        while !shown && let Some(control) = screen.stream.next_control::<ClientControl>().await {
+            shown = control == ClientControl::ReceiptShown;
         }
     }
-    receipts::keep(&home, &workspace, &receipt)
+    screen.close().await;
+    let unseen = receipt.zip(workspace).filter(|_| !shown);
+    unseen.map_or(Ok(()), |(receipt, workspace)| receipts::keep(&home, &workspace, &receipt))
 }
 
 impl Session {

@@ -116,7 +116,9 @@ impl Client<'_> {
             };
             let event = match packet {
                 Some(Packet::Output(output)) => {
-                    terminal.as_mut().map(|terminal| terminal.modes.scan(output.bytes()));
+                    if let Some(terminal) = &mut terminal {
+                        terminal.modes.scan(output.bytes());
+                    }
                     writer.write(output).await?;
                     continue;
                 }

@@ -9,9 +9,8 @@ use rustix::process::Signal;
 use crate::harness::{Engine, KEY, Sandbox, on_both_engines, rig_folder, signal, wait_until};
 use crate::mock::Mock;
 
-/// The terminal process's one child.
 fn supervisor_of(sandbox: &Sandbox, pid: u32) -> u32 {
-    sandbox.sh(&format!("pgrep -P {pid}")).trim().parse().unwrap()
+    sandbox.sh(&format!("pgrep -P {pid} -f internal/supervisor")).trim().parse().unwrap()
 }
 
 fn anonymous_kib(status: &str) -> u64 {
