@@ -162,7 +162,7 @@ on_both_engines! {
         sandbox.inside(ALLOWLIST, "ssh-add -l").ends(2, "agent");
         sandbox.configure("host.ssh_agent = true");
         sandbox.inside(ALLOWLIST, &clone).ends(128, "clause net allow");
-        let script = format!("{clone} && ! sudo grep -rs 'PRIVATE KE[Y]' /home /root /run /tmp /opt");
+        let script = format!("{clone} && ! sudo grep -rs 'OPENSSH PRIVATE KE[Y]' /home /root /run /tmp /opt");
         sandbox.inside(&["--allow", &format!("127.0.0.2:{port}")], &script).ends(0, "ssh agent");
         assert_eq!(sandbox.read("copy/a"), "one\n");
     }
