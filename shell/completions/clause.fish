@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_clause_global_optspecs
-    string join \n a/args= t/terminal P/profile= w/workspace= worktree= port= dry-run json y/yes n/no network= allow= auth= no-checkpoint no-container b/build C/create-profile from= D/delete-profile R/reset-containerfile S/suggest-updates apply= m/map u/unmap l/list L/list-all A/args-view args-set= args-set-profile= alias-create alias-delete runtime-set= runtime-remove h/help
+    string join \n a/args= add-dir= t/terminal P/profile= w/workspace= worktree= port= dry-run json y/yes n/no network= allow= auth= no-checkpoint no-container b/build C/create-profile from= D/delete-profile R/reset-containerfile S/suggest-updates apply= m/map u/unmap l/list L/list-all A/args-view args-set= args-set-profile= alias-create alias-delete runtime-set= runtime-remove h/help
 end
 
 function __fish_clause_needs_command
@@ -25,6 +25,7 @@ function __fish_clause_using_subcommand
 end
 
 complete -c clause -n "__fish_clause_needs_command" -s a -l args -d 'Claude\'s arguments, for this launch only' -r
+complete -c clause -n "__fish_clause_needs_command" -l add-dir -d 'Mount another folder at its own path, and let Claude work in it' -r -f -a "(__fish_complete_directories)"
 complete -c clause -n "__fish_clause_needs_command" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
 complete -c clause -n "__fish_clause_needs_command" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_needs_command" -l worktree -d 'Launch in this branch\'s git worktree, which is made if need be' -r

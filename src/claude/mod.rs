@@ -1,5 +1,6 @@
 //! All that is known of the Claude Code command line.
 
+pub mod command_line;
 pub mod credential;
 pub mod failure;
 pub mod flags;

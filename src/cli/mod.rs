@@ -22,8 +22,9 @@ mod ui;
 
 use std::process::ExitCode;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
+use self::argv::Line;
 use self::headless::{chat, cowork, prompt, run, session};
 use self::inspect::{config, doctor, status};
 use self::launch::login;
@@ -43,7 +44,8 @@ Examples:
   clause                        open Claude in this folder
   clause work -C                create the profile 'work' and use it here
   clause --network allowlist    let Claude reach only the hosts that you allow
-  clause -- --continue          pass arguments to Claude
+  clause -c --model opus        Claude's own options work too; `clause -- --help` lists them
+  clause \"fix the bug\"          start with a prompt
   clause diff, clause undo      review or revert what the last session did";
 
 /// Run Claude Code in a Podman or Docker container
@@ -51,7 +53,7 @@ Examples:
 #[command(name = "clause", version, after_help = EXAMPLES, max_term_width = 100)]
 #[command(args_conflicts_with_subcommands = true, args_override_self = true)]
 #[command(
-    override_usage = "clause [PROFILE] [OPTIONS] [-- CLAUDE_ARGS]...\n       clause <COMMAND> [OPTIONS]"
+    override_usage = "clause [PROFILE] [OPTIONS] [CLAUDE_OPTIONS] [PROMPT] [-- CLAUDE_ARGS]...\n       clause <COMMAND> [OPTIONS]"
 )]
 struct Cli {
     #[command(subcommand)]
@@ -114,15 +116,25 @@ enum Command {
     GuestHash,
 }
 
+impl Cli {
+    fn from_line(line: &mut Line) -> Result<Self, clap::Error> {
+        let mut cli = Self::from_arg_matches(&line.root.try_get_matches_from_mut(&line.words)?)?;
+        cli.launch.for_claude = line.for_claude.clone();
+        Ok(cli)
+    }
+}
+
 /// The `clause` command.
 pub fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     crate::guest::run_if_inside();
-    let root = Cli::command();
-    let words = argv::command_first(std::env::args_os().collect(), &root);
-    let cli = match Cli::try_parse_from(&words) {
+    let mut line = match Line::read(std::env::args_os().collect(), Cli::command(), &argv::Here) {
+        Ok(line) => line,
+        Err(error) => return ui::exit(Err(error)),
+    };
+    let cli = match Cli::from_line(&mut line) {
         Ok(cli) => cli,
-        Err(usage) => return ui::usage(&usage, argv::meant(&words, &root, &usage)),
+        Err(usage) => return ui::usage(&usage, line.meant(&usage)),
     };
     crate::host::raise_descriptor_limit();
     Lock::on_long_wait(|path| {

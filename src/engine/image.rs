@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 pub struct Image {
     pub id: String,
     pub labels: HashMap<String, String>,
+    pub created: Option<jiff::Timestamp>,
 }
 
 /// A reference goes into a URL as it is, and onto the engine's command line.
@@ -30,6 +31,7 @@ impl Engine {
         let inspected = self.api().await?.inspect_image(check(reference)?).await;
         Ok(self.if_found("inspect the image", inspected)?.map(|image| Image {
             id: image.id.unwrap_or_default(),
+            created: image.created.and_then(|date| date.parse().ok()),
             labels: image.config.and_then(|config| config.labels).unwrap_or_default(),
         }))
     }

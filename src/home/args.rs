@@ -54,18 +54,6 @@ impl Args {
         let text = files::read_text(&path)?;
         Self::parse(text.as_deref().unwrap_or(DEFAULT_ARGS), &path.to_string_lossy())
     }
-
-    /// With the words that the user typed after them. Claude lets skipping beat any permission
-    /// mode, so a typed mode takes the skipping out.
-    pub fn followed_by(&self, typed: &[String]) -> Vec<String> {
-        const SKIPPING: [&str; 2] =
-            ["--dangerously-skip-permissions", "--allow-dangerously-skip-permissions"];
-        let mut options = typed.iter().take_while(|word| *word != "--");
-        let has_mode = options.any(|word| word.split('=').next() == Some("--permission-mode"));
-        let kept =
-            self.words.iter().filter(|word| !(has_mode && SKIPPING.contains(&word.as_str())));
-        kept.chain(typed).cloned().collect()
-    }
 }
 
 pub fn save_in_workspace(workspace: &Path, text: &str) -> Result<()> {
@@ -86,18 +74,6 @@ mod tests {
     fn quotes_apply_and_nothing_expands() {
         let args = Args::parse(r#"--name "a b" '$HOME' ~ * --x=1"#, "test").unwrap();
         assert_eq!(args.words, ["--name", "a b", "$HOME", "~", "*", "--x=1"]);
-    }
-
-    #[test]
-    fn only_a_typed_permission_mode_takes_the_skipping_out() {
-        let args = Args::parse("-c --dangerously-skip-permissions", "test").unwrap();
-        let skips = |typed: &str| {
-            let words = args.followed_by(&shell_words::split(typed).unwrap());
-            assert!(words[0] == "-c" && words.join(" ").ends_with(typed));
-            words.iter().any(|word| word.contains("skip"))
-        };
-        assert!(!skips("--permission-mode plan") && !skips("-p --permission-mode=plan"));
-        assert!(skips("-p hi") && skips("-- --permission-mode"));
     }
 
     #[test]

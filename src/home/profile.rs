@@ -30,6 +30,8 @@ pub const SUDO_LOG: &str = "clause-sudo.log";
 pub const INNER_GITCONFIG: &str = "gitconfig";
 
 const MAX_NAME_LENGTH: usize = 64;
+/// No profile can be made with one of these names. Add none: a later command word yields to a
+/// profile of its name.
 const COMMAND_WORDS: &[&str] = &[
     "run",
     "prompt",
@@ -53,6 +55,8 @@ const COMMAND_WORDS: &[&str] = &[
     "version",
     "help",
 ];
+/// Only for suggestions.
+const LATER_WORDS: &str = "add agents attach claude import mcp plugin port prune secret";
 
 /// Lower case, and safe as one path component.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -75,11 +79,16 @@ impl ProfileName {
         if self.0.len() > MAX_NAME_LENGTH || !self.0.split(['-', '_', '.']).all(is_word) {
             return Err(invalid_name(&self.0));
         }
-        if COMMAND_WORDS.contains(&self.0.as_str()) {
+        if Self::is_reserved(&self.0) {
             return Err(Error::new(format!("'{self}' is a clause command"))
                 .hint("choose another name for the profile"));
         }
         Ok(())
+    }
+
+    /// Whether this word is a command even where a profile has its name.
+    pub fn is_reserved(word: &str) -> bool {
+        COMMAND_WORDS.contains(&word)
     }
 
     pub fn is_default(&self) -> bool {
@@ -129,18 +138,14 @@ impl Home {
         }
         let mut error = Error::new(format!("profile '{name}' does not exist"));
         let names = self.profile_names()?;
-        let known = names.iter().map(String::as_str).chain(COMMAND_WORDS.iter().copied());
+        let commands = COMMAND_WORDS.iter().copied().chain(LATER_WORDS.split(' '));
+        let known = commands.chain(names.iter().map(String::as_str));
         if let Some(nearest) = crate::text::nearest(&name.0, known, 0.6) {
             error = error.hint(format!("did you mean `clause {nearest}`?"));
         }
         let word = shell_words::quote(&name.0);
-        Err(error.hint(match name.0.contains(' ') {
-            // Where plain `claude` takes a prompt.
-            true => "to start Claude with a prompt, put `--` before it".into(),
-            false => {
-                format!("create it with `clause {word} -C`, or list profiles with `clause -l`")
-            }
-        }))
+        Err(error
+            .hint(format!("create it with `clause {word} -C`, or list profiles with `clause -l`")))
     }
 
     pub fn profile_names(&self) -> Result<Vec<String>> {

@@ -6,6 +6,7 @@ mod ask_providers;
 mod bad_input;
 mod boundary;
 mod checkpoints;
+mod command_line;
 mod daily;
 mod endpoint;
 mod guards;

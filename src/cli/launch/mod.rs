@@ -1,19 +1,25 @@
 //! `clause [PROFILE]`: Claude, or a shell, on this terminal.
 
+mod age;
 pub mod attend;
 pub mod login;
 
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::Arc;
 
-use clap::Args;
+use clap::{Args, ValueHint};
 
 use crate::claude;
+use crate::cli::argv::ForClaude;
 use crate::cli::manage::profile;
 use crate::cli::options::{Boundary, Choice, Target};
 use crate::cli::question::{self, Answer, Answers};
 use crate::cli::report;
 use crate::cli::ui::{self, Reporter};
-use crate::error::Result;
+use crate::engine::Mount;
+use crate::error::{Context, Result};
+use crate::files::NamedPath;
 use crate::home::Setup;
 use crate::home::args::Args as ClaudeArgs;
 use crate::home::settings::Overrides;
@@ -34,6 +40,11 @@ pub struct LaunchArgs {
     /// Claude's arguments, for this launch only
     #[arg(short, long, value_name = "ARGS", allow_hyphen_values = true)]
     pub args: Option<String>,
+    #[arg(skip)]
+    pub for_claude: ForClaude,
+    /// Mount another folder at its own path, and let Claude work in it
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    add_dir: Vec<NamedPath>,
     /// Open bash instead of Claude
     #[arg(short, long)]
     terminal: bool,
@@ -60,6 +71,20 @@ pub struct LaunchArgs {
 impl LaunchArgs {
     pub fn target(&self) -> Target {
         Target { profile: self.name.clone().or(self.target.profile.clone()), ..self.target.clone() }
+    }
+
+    fn added_folders(&self, host: &Host) -> Result<Vec<Mount>> {
+        let real = |named: &NamedPath| Ok(named.folder(host).context("--add-dir")?.path().into());
+        let folders: BTreeSet<PathBuf> = self.add_dir.iter().map(real).collect::<Result<_>>()?;
+        let mount = |path: PathBuf| Mount { source: path.clone(), target: path, read_only: false };
+        Ok(folders.into_iter().map(mount).collect())
+    }
+
+    fn for_claude(&self, saved: &ClaudeArgs, added: &[Mount]) -> Vec<String> {
+        let mut typed = self.for_claude.typed.clone();
+        let added = added.iter().map(|mount| format!("--add-dir={}", mount.target.display()));
+        typed.options.splice(..0, added);
+        typed.arguments(&saved.words, &self.extra)
     }
 
     fn overrides(&self) -> Overrides {
@@ -99,9 +124,12 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
             Some(ClaudeArgs::resolve(args.args.as_deref(), &choice.folder, &setup.profile)?),
         ),
     };
-    let words = own_args.as_ref().map_or(args.extra.clone(), |own| own.followed_by(&args.extra));
+    let mut added = args.added_folders(&setup.host)?;
+    added.retain(|mount| mount.source != choice.folder);
+    let words = own_args.as_ref().map_or(args.extra.clone(), |own| args.for_claude(own, &added));
     let command = Command::new([program].into_iter().chain(words.iter().map(String::as_str)));
-    let request = request(choice.workspace(), &args.boundary);
+    let mut request = request(choice.workspace(), &args.boundary);
+    request.mounts.extend(added);
     if args.dry_run {
         let (prepared, engine_error) = Prepared::preview(&setup, request).await?;
         engine_error.inspect(|error| {
@@ -130,6 +158,9 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     }
     let own_file = own_args.is_some_and(|own| own.from_workspace);
     ui::note(report::launch_line(&prepared, own_file));
+    if !args.terminal {
+        age::notice(&prepared).inspect(|line| ui::note(line));
+    }
 
     crate::cli::launch::attend::run(prepared, command, reporter).await
 }
@@ -141,7 +172,7 @@ async fn enter_worktree(
     branch: &str,
     dry_run: bool,
     reporter: &Arc<Reporter>,
-) -> Result<Option<std::path::PathBuf>> {
+) -> Result<Option<PathBuf>> {
     let (path, repository) = match worktree::find(&choice.folder, branch)? {
         Worktree::Existing(path) => return Ok(Some(path)),
         Worktree::New { path, repository } => (path, repository),

@@ -15,9 +15,11 @@ use crate::error::Result;
 use crate::home::Home;
 use crate::host::Host;
 
+pub const HEADING: &str = "Profiles and mappings";
+
 #[derive(Args)]
 #[group(skip)]
-#[command(next_help_heading = "Profiles and mappings", group = ArgGroup::new("one").conflicts_with("dry_run"))]
+#[command(next_help_heading = HEADING, group = ArgGroup::new("one").conflicts_with("dry_run"))]
 pub struct ManageArgs {
     /// Build the profile's image, with the newest Claude Code
     #[arg(short, long, conflicts_with = "dry_run")]

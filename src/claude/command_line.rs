@@ -1,0 +1,277 @@
+//! Claude's own command line: its options, and how typed ones combine with saved ones.
+
+use Takes::{Many, Nothing, One, Optional};
+
+/// The words that an option takes after it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Takes {
+    Nothing,
+    One,
+    /// The next word, unless that is an option.
+    Optional,
+    /// One, and then every word up to the next option.
+    Many,
+}
+
+/// Each entry is one option's spellings, with spaces between them.
+const OPTIONS: &[(Takes, &[&str])] = &[
+    (
+        Nothing,
+        &[
+            "--allow-account-switch",
+            ALLOW_SKIPPING,
+            "--ax-screen-reader",
+            "--bare",
+            "--bg --background",
+            "--brief",
+            "--chrome",
+            "--continue -c",
+            SKIP,
+            "--debug-to-stderr",
+            "--desktop",
+            "--disable-slash-commands",
+            "--exclude-dynamic-system-prompt-sections",
+            "--fork-session",
+            "--forward-subagent-text",
+            "--help -h",
+            "--ide",
+            "--include-hook-events",
+            "--include-partial-messages",
+            "--init",
+            "--init-only",
+            "--maintenance",
+            "--no-chrome",
+            "--no-session-persistence",
+            "--print -p",
+            "--replay-user-messages",
+            "--restricted",
+            "--safe-mode",
+            "--strict-mcp-config",
+            "--tmux",
+            "--verbose",
+            "--version -v",
+        ],
+    ),
+    (
+        One,
+        &[
+            "--agent",
+            "--agents",
+            "--append-system-prompt",
+            "--append-system-prompt-file",
+            "--autocompact",
+            "--debug-file",
+            "--effort",
+            "--environment",
+            "--fallback-model",
+            "--input-format",
+            "--json-schema",
+            "--max-budget-usd",
+            "--max-thinking-tokens",
+            "--max-turns",
+            "--model",
+            "--name -n",
+            "--output-format",
+            "--permission-mode",
+            "--permission-prompt-tool",
+            "--permission-prompts",
+            "--plugin-dir",
+            "--plugin-url",
+            "--remote-control-session-name-prefix",
+            "--session-id",
+            "--setting-sources",
+            "--settings",
+            "--system-prompt",
+            "--system-prompt-file",
+            "--system-prompt-snapshot",
+            "--teammate-mode",
+            "--thinking",
+        ],
+    ),
+    (
+        Optional,
+        &[
+            "--cloud --remote",
+            "--debug -d",
+            "--from-pr",
+            "--prompt-suggestions",
+            "--remote-control --rc",
+            "--resume -r",
+            "--teleport",
+            "--worktree -w",
+        ],
+    ),
+    (
+        Many,
+        &[
+            "--add-dir",
+            "--allowedTools --allowed-tools",
+            "--betas",
+            "--channels",
+            "--disallowedTools --disallowed-tools",
+            "--file",
+            "--mcp-config",
+            "--tools",
+        ],
+    ),
+];
+
+const SKIP: &str = "--dangerously-skip-permissions";
+const ALLOW_SKIPPING: &str = "--allow-dangerously-skip-permissions";
+/// Those of Claude's commands that a launch passes on.
+pub const COMMANDS: &[&str] = &["mcp", "plugin", "plugins", "agents"];
+/// The saved options that `claude agents` hands to the sessions that it starts.
+const FOR_AGENTS: &[&str] =
+    &["--agent", "--effort", "--model", "--permission-mode", "--settings", SKIP];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct ClaudeOption {
+    /// Its first long spelling.
+    pub name: &'static str,
+    pub takes: Takes,
+}
+
+/// Every spelling, with the option that it names.
+pub fn spellings() -> impl Iterator<Item = (&'static str, ClaudeOption)> {
+    let entries = OPTIONS.iter().flat_map(|(takes, all)| all.iter().map(|entry| (*entry, *takes)));
+    entries.flat_map(|(entry, takes)| {
+        let name = entry.split(' ').next().unwrap_or(entry);
+        entry.split(' ').map(move |spelling| (spelling, ClaudeOption { name, takes }))
+    })
+}
+
+impl ClaudeOption {
+    /// For `-r`, `--resume` or `--resume=ID`.
+    pub fn find(word: &str) -> Option<Self> {
+        let wanted = word.split('=').next()?;
+        spellings().find(|(spelling, _)| *spelling == wanted).map(|(_, option)| option)
+    }
+
+    /// How many of the words that follow it are its values, as Claude reads them.
+    pub fn values(self, following: &[impl AsRef<str>]) -> usize {
+        let plain = |from: usize| {
+            let is_value = |word: &str| word == "-" || !word.starts_with('-');
+            following.iter().skip(from).take_while(|word| is_value(word.as_ref())).count()
+        };
+        match self.takes {
+            Nothing => 0,
+            One => following.len().min(1),
+            Optional => plain(0).min(1),
+            Many => following.len().min(1) + plain(1),
+        }
+    }
+}
+
+/// Each option with its values, and each other word alone.
+fn groups(mut words: &[String]) -> Vec<(Option<ClaudeOption>, &[String])> {
+    let mut groups = Vec::new();
+    while let [word, following @ ..] = words {
+        let option = ClaudeOption::find(word);
+        let values = match option {
+            Some(option) if !word.contains('=') => option.values(following),
+            _ if word == "--" => following.len(),
+            _ => 0,
+        };
+        groups.push((option, &words[..=values]));
+        words = &following[values..];
+    }
+    groups
+}
+
+fn names(words: &[String]) -> Vec<&'static str> {
+    groups(words).into_iter().filter_map(|(option, _)| Some(option?.name)).collect()
+}
+
+/// What a launch's command line holds for Claude.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Typed {
+    pub options: Vec<String>,
+    pub prompt: Option<String>,
+    /// One of [`COMMANDS`], and every word after it.
+    pub command: Vec<String>,
+}
+
+impl Typed {
+    /// Claude's arguments, with those of an args file and those after `--`.
+    pub fn arguments(&self, saved: &[String], extra: &[String]) -> Vec<String> {
+        let (mut replaced, added) = (names(&self.options), names(extra));
+        replaced.extend(names(&self.command));
+        // Claude lets skipping beat every other choice about permissions.
+        if replaced.iter().chain(&added).any(|name| *name == "--permission-mode") {
+            replaced.extend([SKIP, ALLOW_SKIPPING]);
+        }
+        if replaced.iter().any(|name| [ALLOW_SKIPPING, "--restricted"].contains(name)) {
+            replaced.push(SKIP);
+        }
+        let saved =
+            groups(saved).into_iter().map(|(option, words)| (option.map(|o| o.name), words));
+        let saved = saved.filter(|(name, _)| name.is_none_or(|name| !replaced.contains(&name)));
+
+        if let [command, rest @ ..] = self.command.as_slice() {
+            let applies = |name| command == "agents" && FOR_AGENTS.contains(&name);
+            let saved = saved.filter(|(name, _)| name.is_some_and(applies));
+            let saved = saved.flat_map(|(_, words)| words);
+            return self
+                .options
+                .iter()
+                .chain([command])
+                .chain(saved)
+                .chain(rest)
+                .cloned()
+                .collect();
+        }
+        // The prompt is first, where no option can take it for a value.
+        let saved = saved.flat_map(|(_, words)| words);
+        let mut words: Vec<_> =
+            self.prompt.iter().chain(saved).chain(&self.options).cloned().collect();
+        // As in `--allowedTools Edit -- "a prompt"`.
+        let last = groups(&self.options).pop().and_then(|(option, _)| option);
+        if last.is_some_and(|option| matches!(option.takes, Optional | Many))
+            && extra.first().is_some_and(|word| !word.starts_with('-'))
+        {
+            words.push("--".into());
+        }
+        words.extend_from_slice(extra);
+        words
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(line: &str) -> Vec<String> {
+        shell_words::split(line).unwrap()
+    }
+
+    #[test]
+    fn a_typed_option_replaces_the_saved_one_and_no_other() {
+        for (saved, typed, extra, wanted) in [
+            ("--effort max --model a", "--effort low", "", "--model a --effort low"),
+            ("--effort=max -d api", "--effort low --debug", "", "--effort low --debug"),
+            ("--allowed-tools A B -c", "--allowedTools C", "", "-c --allowedTools C"),
+            ("--name --effort", "--effort low", "", "--name --effort --effort low"),
+            ("--effort max", "--name --effort", "", "--effort max --name --effort"),
+            ("--effort max", "", "--effort low", "--effort max --effort low"),
+            ("--new x", "--tools A", "hello", "--new x --tools A -- hello"),
+            (SKIP, "--permission-mode plan", "", "--permission-mode plan"),
+            (SKIP, "", "-p --permission-mode=plan", "-p --permission-mode=plan"),
+            (SKIP, "--restricted", "", "--restricted"),
+            (SKIP, ALLOW_SKIPPING, "", ALLOW_SKIPPING),
+            (SKIP, "", "-- --permission-mode", &format!("{SKIP} -- --permission-mode")),
+        ] {
+            let typed = Typed { options: split(typed), ..Typed::default() };
+            assert_eq!(typed.arguments(&split(saved), &split(extra)), split(wanted));
+        }
+    }
+
+    #[test]
+    fn a_command_gets_only_the_saved_options_that_it_knows() {
+        let arguments = |command: &str| {
+            let typed = Typed { command: split(command), ..Typed::default() };
+            typed.arguments(&split("--effort max --model a --tools Read"), &[]).join(" ")
+        };
+        assert_eq!(arguments("mcp add x -- y"), "mcp add x -- y");
+        assert_eq!(arguments("agents --model b"), "agents --effort max --model b");
+    }
+}

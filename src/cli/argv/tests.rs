@@ -1,0 +1,127 @@
+use clap::CommandFactory;
+
+use super::*;
+use crate::cli::Cli;
+
+/// The profiles that exist. Every word that starts with `lib` is a folder.
+struct Profiles(&'static [&'static str]);
+
+impl Surroundings for Profiles {
+    fn has_profile(&self, name: &str) -> bool {
+        self.0.contains(&name)
+    }
+
+    fn is_folder(&self, path: &str) -> bool {
+        path.starts_with("lib")
+    }
+}
+
+fn read(line: &str, profiles: &'static [&str]) -> Result<Line> {
+    let words = shell_words::split(&format!("clause {line}")).unwrap();
+    let root = Cli::command().subcommand(Command::new("later"));
+    Line::read(words.into_iter().map(Into::into).collect(), root, &Profiles(profiles))
+}
+
+/// clause's words, a bar, and Claude's.
+fn parted(line: &str, profiles: &'static [&str]) -> String {
+    let Line { words, for_claude, .. } = read(line, profiles).unwrap();
+    let own = shell_words::join(words[1..].iter().map(|word| word.to_string_lossy()));
+    format!("{own}|{}", shell_words::join(for_claude.typed.arguments(&[], &[])))
+}
+
+#[test]
+fn a_command_word_moves_unless_it_is_a_value() {
+    for (line, wanted) in [
+        ("-P work --json status", "status -P work --json|"),
+        ("-yPwork undo 3", "undo -yPwork 3|"),
+        ("-n run -n name task", "run --no -n name task|"),
+        ("--model opus run task", "run --model opus task|"),
+        ("help run", "help run|"),
+        ("-P status", "-P status|"),
+        ("-ya status", "-y -a status|"),
+        ("-- status", "-- status|"),
+        ("work status", "work status|"),
+        ("--agent run", "|--agent run"),
+        ("-r diff", "|-r diff"),
+    ] {
+        assert_eq!(parted(line, &[]), wanted, "{line}");
+    }
+}
+
+#[test]
+fn claudes_options_its_prompt_and_its_commands_are_taken_out() {
+    for (line, wanted) in [
+        ("-c", "|-c"),
+        ("work -yc --model opus --port 80", "work -y --port 80|-c --model opus"),
+        ("-r --dry-run work", "work --dry-run|-r"),
+        ("-rabc -n", "-n|'--resume=abc'"),
+        ("--name -t", "|--name -t"),
+        ("-a --model -c", "-a --model|-c"),
+        ("--tools Read 'Bash(git *)' -y", "-y|--tools Read 'Bash(git *)'"),
+        ("-c -- -x 'a b'", "-- -x 'a b'|-c"),
+        ("--version", "--version|"),
+        ("'fix it'", "|'fix it'"),
+        ("work -r x 'fix it'", "work|'fix it' -r x"),
+        ("'fix it' work", "work|'fix it'"),
+        ("'old name'", "'old name'|"),
+        ("work 'old name'", "work|'old name'"),
+        ("/init", "|/init"),
+        ("直す", "|直す"),
+        ("-p hello", "|hello -p"),
+        ("-p work", "work|-p"),
+        ("-p wrok 'a b'", "wrok|'a b' -p"),
+        ("wrok -p", "wrok|-p"),
+        ("'a b' -C", "'a b' -C|"),
+        (
+            "--add-dir x lib2 ../y 'a b' work",
+            "work --add-dir x --add-dir lib2 --add-dir ../y|'a b'",
+        ),
+        ("work -y mcp add -t http x -- y -C", "work -y|mcp add -t http x -- y -C"),
+        ("plugin --help", "|plugin --help"),
+        ("mcp -C -y", "mcp -C -y|"),
+        ("agents -c", "agents|-c"),
+        ("-P work agents --json", "-P work|agents --json"),
+    ] {
+        assert_eq!(parted(line, &["work", "old name", "agents"]), wanted, "{line}");
+    }
+}
+
+#[test]
+fn a_later_command_word_yields_to_a_profile_of_its_name() {
+    let command = |line: &str, profiles| {
+        let line = read(line, profiles).unwrap();
+        line.root
+            .ignore_errors(true)
+            .get_matches_from(line.words)
+            .subcommand_name()
+            .map(str::to_owned)
+    };
+    for line in ["later", "-y later -c", "later -D", "later -- -p x"] {
+        assert_eq!(command(line, &["later"]), None, "{line}");
+    }
+    for line in ["later -C", "-yC later", "--create-profile later --from work"] {
+        assert_eq!(command(line, &[]), None, "{line}");
+    }
+    assert_eq!(command("later", &[]).unwrap(), "later");
+    assert_eq!(command("later -P later", &["later"]).unwrap(), "later");
+    assert_eq!(command("later x -C", &[]).unwrap(), "later");
+    assert_eq!(command("status", &["status"]).unwrap(), "status");
+    for word in ["add", "attach", "claude", "import", "port", "prune", "secret", "mcp"] {
+        ProfileName::parse(word).unwrap().check_new().unwrap();
+    }
+}
+
+#[test]
+fn a_mistake_is_clauses_own_error() {
+    for (line, said) in [
+        ("--modle opus", "did you mean `--model`?"),
+        ("--netwrok=open", "did you mean `--network`?"),
+        ("-yx", "unexpected argument '-x'"),
+        ("--effort", "a value is required for '--effort'"),
+        ("-t -c ls", "-t opens bash"),
+        ("'a b' stop", "a command comes first"),
+    ] {
+        let error = read(line, &[]).err().unwrap();
+        assert!(format!("{error} {:?}", error.hints).contains(said), "{error:?}");
+    }
+}

@@ -1,0 +1,44 @@
+//! Says when the image's Claude Code is old. It cannot update itself inside.
+
+use jiff::Timestamp;
+
+use crate::session::Prepared;
+
+const FRESH_DAYS: i64 = 14;
+/// The start of 2025, before Claude Code. A reproducible build gives such a date.
+const EARLIEST: i64 = 1_735_689_600;
+
+/// Every build installs the newest Claude Code as its last step, unless the version is pinned.
+pub fn notice(Prepared { setup, plan, image, .. }: &Prepared) -> Option<String> {
+    let pinned = setup.settings.build.args.iter().any(|(name, version)| {
+        name.0 == "CLAUDE_CODE_VERSION" && version.starts_with(|c: char| c.is_ascii_digit())
+    });
+    if pinned || plan.container.as_ref()?.stock_image {
+        return None;
+    }
+    let days = days_old(image.as_ref()?.created?, Timestamp::now())?;
+    Some(format!(
+        "The image's Claude Code is {days} days old; `{}` updates it.",
+        setup.command("-b")
+    ))
+}
+
+fn days_old(built: Timestamp, now: Timestamp) -> Option<i64> {
+    let days = now.duration_since(built).as_hours() / 24;
+    (days > FRESH_DAYS && built.as_second() > EARLIEST).then_some(days)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_real_date_over_two_weeks_ago_is_old() {
+        let now = "2026-03-20T12:00:00Z".parse().unwrap();
+        let old = |built: &str| days_old(built.parse().unwrap(), now);
+        assert_eq!(old("2026-03-05T11:00:00.123456789Z"), Some(15));
+        for built in ["2026-03-06T12:00:00Z", "2027-01-01T00:00:00Z", "1970-01-01T00:00:00Z"] {
+            assert_eq!(old(built), None);
+        }
+    }
+}
