@@ -47,6 +47,8 @@ impl Shared {
                 let socket = upstream::dial(&LOOPBACK, port).await;
                 join(stream, self.reached(&format!("port {port}"), socket)?).await;
             }
+            Channel::Lookup(name) => self.answer_lookup(&name, stream).await?,
+            Channel::HostPorts => self.report_host_ports(self.proxy.as_ref()?, stream).await?,
             Channel::SshAgent => {
                 let socket = UnixStream::connect(self.spec.ssh_agent.as_ref()?).await;
                 join(stream, self.reached("the SSH agent", socket)?).await;

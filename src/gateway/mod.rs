@@ -10,6 +10,7 @@ mod forwards;
 mod headers;
 mod http;
 pub mod log;
+mod lookups;
 mod policy;
 mod proxy;
 mod reload;

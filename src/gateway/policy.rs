@@ -1,5 +1,6 @@
 //! Which hosts and addresses the rules allow. Pure.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::net::IpAddr;
 
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::address::{self, Class};
 use crate::home::settings::{HostName, HostPattern, NetworkMode, Rule};
+use crate::protocol::guest::HostPorts;
 
 /// What an `allow` rule with no port covers. A `deny` rule with none covers all.
 const USUAL_PORTS: [u16; 3] = [22, 80, 443];
@@ -77,6 +79,25 @@ impl Policy {
                 Verdict::NotPublic { address, needs: literal }
             }
         }
+    }
+
+    /// The usual ports and those that a rule names, as far as this host is allowed at them.
+    pub fn ports_of(&self, host: &HostName) -> BTreeSet<u16> {
+        let named = self.allow.iter().filter(|rule| covers(&rule.host, host));
+        let ports = named.filter_map(|rule| rule.port).chain(USUAL_PORTS);
+        ports.filter(|port| self.judge(host, *port).allowed()).collect()
+    }
+
+    /// A program sends nothing for `localhost` to a proxy, so these need a listener inside.
+    pub fn host_ports(&self) -> HostPorts {
+        let port_of = |rule: &Rule| {
+            let (HostPattern::Exact(host), Some(port)) = (&rule.host, rule.port) else {
+                return None;
+            };
+            let is_local = address::spelt_out(host).iter().any(|to| address::LOOPBACK.contains(to));
+            (is_local && self.judge(host, port).allowed()).then(|| (port, host.to_string()))
+        };
+        self.allow.iter().filter_map(port_of).collect()
     }
 
     fn denying(&self, host: &HostName, port: u16) -> Option<&Rule> {

@@ -23,6 +23,7 @@ use super::reload::LiveRules;
 use super::upstream::{Link, Route};
 use super::{Notices, Policy, Reload, Upstream, log};
 use crate::error::{Error, Result};
+use crate::home::settings::HostName;
 
 const MAX_BLOCKED: usize = 100;
 /// Behind a proxy the host's resolver often knows no outside name, and may be slow to say so.
@@ -80,6 +81,25 @@ impl Server {
 
     pub fn blocked_hosts(&self) -> Vec<String> {
         self.blocked.lock().unwrap().clone()
+    }
+
+    pub async fn policy(&self) -> Arc<Policy> {
+        self.rules.current().await
+    }
+
+    /// A look-up names no port, so it counts as one for HTTPS.
+    pub async fn record_refused_name(&self, host: &HostName) {
+        self.note_blocked(rule_for(host, 443));
+        if let Some(log) = &self.log {
+            log.record(host, 443, false).await;
+        }
+    }
+
+    fn note_blocked(&self, rule: String) {
+        let mut blocked = self.blocked.lock().unwrap();
+        if blocked.len() < MAX_BLOCKED && !blocked.contains(&rule) {
+            blocked.push(rule);
+        }
     }
 
     pub async fn respond(
@@ -167,11 +187,7 @@ impl Server {
     }
 
     fn refuse(&self, target: &Target, verdict: &Verdict) -> Response {
-        let rule = rule_for(&target.host, target.port);
-        let mut blocked = self.blocked.lock().unwrap();
-        if blocked.len() < MAX_BLOCKED && !blocked.contains(&rule) {
-            blocked.push(rule);
-        }
+        self.note_blocked(rule_for(&target.host, target.port));
         let remedy = match verdict.remedy(&target.host, target.port) {
             Some(rule) => format!("run: {} {}", self.allow_command, shell_words::quote(&rule)),
             None => "remove that rule from network.deny".to_owned(),

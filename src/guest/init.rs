@@ -11,6 +11,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 
 use super::children::Children;
+use super::resolver::Resolver;
 use super::{account, files, mounts, network, run};
 use crate::protocol::guest::{Answer, Boot, GuestRequest, Preparation};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
@@ -25,6 +26,7 @@ struct Guest {
     booted: Answer,
     link: Link,
     children: Arc<Children>,
+    resolver: Arc<Resolver>,
     ending: Notify,
 }
 
@@ -52,7 +54,8 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
     let open_files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: open_files.maximum, ..open_files }).ok();
     let children = Children::start(open_files)?;
-    let guest = Arc::new(Guest { boot, booted, link, children, ending: Notify::new() });
+    let resolver = Resolver::new(link.clone());
+    let guest = Arc::new(Guest { boot, booted, link, children, resolver, ending: Notify::new() });
 
     let mut unclaimed = standby.map(tokio::time::sleep).map(Box::pin);
     loop {
@@ -87,7 +90,9 @@ impl Guest {
             }
             GuestRequest::Find(name) => packet::send(&mut stream, &files::is_on_path(&name)).await,
             GuestRequest::Dial(port) => network::dial(port, stream).await,
-            GuestRequest::WatchPorts => network::watch_ports(stream).await,
+            GuestRequest::WatchPorts => {
+                network::watch_ports(stream, |port| self.resolver.holds(port)).await
+            }
             GuestRequest::End => {
                 self.children.end_all().await;
                 self.ending.notify_one();
@@ -105,6 +110,11 @@ impl Guest {
         files::put_in_place(self.boot.account, &wanted)?;
         wanted.listeners.into_iter().try_for_each(|(address, channel)| {
             network::listen(address, channel, self.boot.account, self.link.clone())
-        })
+        })?;
+        // Without it the proxy still works.
+        if let Some(Err(cause)) = wanted.resolver.map(|ports| self.resolver.start(ports)) {
+            eprintln!("clause: no resolver: {cause}");
+        }
+        Ok(())
     }
 }

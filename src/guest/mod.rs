@@ -6,12 +6,14 @@
 
 mod account;
 mod children;
+mod dns;
 mod files;
 pub mod helpers;
 mod init;
 mod mounts;
 pub mod network;
 mod pty;
+mod resolver;
 mod run;
 
 use std::path::Path;

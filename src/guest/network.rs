@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4};
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::{TcpSocket, TcpStream, UnixListener};
+use tokio::net::{TcpListener, TcpSocket, TcpStream, UnixListener};
 
 use crate::protocol::guest::{Account, Answer, Channel, GuestFailure, ListenAddress};
 use crate::protocol::{Link, Stream, accept_patiently, join, packet};
@@ -25,11 +25,7 @@ pub fn listen(address: ListenAddress, channel: Channel, account: Account, link: 
     let start = || -> io::Result<()> {
         match &address {
             ListenAddress::Port(port) => {
-                let socket = TcpSocket::new_v4()?;
-                socket.set_reuseaddr(true)?;
-                socket.set_send_buffer_size(SEND_BUFFER)?;
-                socket.bind((Ipv4Addr::LOCALHOST, *port).into())?;
-                let listener = socket.listen(BACKLOG)?;
+                let listener = bind(SocketAddrV4::new(Ipv4Addr::LOCALHOST, *port))?;
                 tokio::spawn(async move {
                     loop {
                         let (socket, _) = accept_patiently(|| listener.accept()).await;
@@ -55,6 +51,14 @@ pub fn listen(address: ListenAddress, channel: Channel, account: Account, link: 
     start().map_err(|cause| GuestFailure::Listen { address, cause: cause.to_string() })
 }
 
+pub fn bind(address: SocketAddrV4) -> io::Result<TcpListener> {
+    let socket = TcpSocket::new_v4()?;
+    socket.set_reuseaddr(true)?;
+    socket.set_send_buffer_size(SEND_BUFFER)?;
+    socket.bind(address.into())?;
+    socket.listen(BACKLOG)
+}
+
 async fn carry(socket: impl AsyncRead + AsyncWrite, mut stream: Stream, channel: Channel) {
     if packet::send(&mut stream, &channel).await.is_ok() {
         join(stream, socket).await;
@@ -70,11 +74,12 @@ pub async fn dial(port: u16, stream: Stream) -> io::Result<()> {
     Ok(())
 }
 
-pub async fn watch_ports(mut stream: Stream) -> io::Result<()> {
+pub async fn watch_ports(mut stream: Stream, is_hidden: impl Fn(u16) -> bool) -> io::Result<()> {
     let mut reported = Vec::new();
     while tokio::time::timeout(WATCH_INTERVAL, stream.closed()).await.is_err() {
         let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(std::fs::read_to_string);
-        let ports = listening(&tables.into_iter().flatten().collect::<String>());
+        let mut ports = listening(&tables.into_iter().flatten().collect::<String>());
+        ports.retain(|port| !is_hidden(*port));
         if ports != reported {
             packet::send(&mut stream, &ports).await?;
             reported = ports;

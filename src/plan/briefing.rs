@@ -72,7 +72,7 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
             "- Public hosts are reached through the proxy variables, and logged.".into()
         }
         NetworkMode::Allowlist => format!(
-            "- The network is an allowlist behind the proxy variables: {}. Others get a 403. Do not work around a \
+            "- The network is an allowlist, through the proxy variables or by name: {}. Others get a 403. Do not work around a \
              refusal: ask the user to run `{} HOST`, which applies at once.",
             if allowed.is_empty() { "no hosts but your own API" } else { &allowed },
             setup.command("net allow"),

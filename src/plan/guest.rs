@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::{CLAUDE_DIR, GatewayPlan, Inputs, briefing};
+use crate::home::settings::{NetworkMode, PortSpec};
 use crate::protocol::guest::{
-    BROKER_PORT, CLIPBOARD_SOCKET, Channel, ListenAddress, PROXY_PORT, Preparation, Role,
-    SSH_AGENT_SOCKET, WORKSPACE,
+    BROKER_PORT, CLIPBOARD_SOCKET, Channel, HostPorts, ListenAddress, PROXY_PORT, Preparation,
+    Role, SSH_AGENT_SOCKET, WORKSPACE,
 };
 
 /// The certificates beside the system's, for Node.
@@ -37,6 +38,7 @@ pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation
     if gateway.proxy.is_some() || gateway.ssh_agent.is_some() {
         append("/etc/ssh/ssh_config", &ssh_config(gateway));
     }
+    wanted.resolver = resolver(gateway);
     if workdir != Path::new(WORKSPACE) {
         wanted.links.push((WORKSPACE.into(), workdir.into()));
     }
@@ -44,6 +46,18 @@ pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation
         wanted.links.push(("/usr/local/bin/xclip".into(), Role::Clipboard.path().into()));
     }
     wanted
+}
+
+/// An open network has the engine's own.
+fn resolver(gateway: &GatewayPlan) -> Option<HostPorts> {
+    let policy = &gateway.proxy.as_ref()?.policy;
+    let mut ports = policy.host_ports();
+    for spec in &gateway.ports {
+        if let PortSpec::Fixed { container, .. } = spec {
+            ports.remove(container);
+        }
+    }
+    (policy.mode != NetworkMode::Open).then_some(ports)
 }
 
 fn ssh_config(gateway: &GatewayPlan) -> String {

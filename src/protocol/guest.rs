@@ -102,6 +102,9 @@ pub enum GuestRequest {
 
 pub type Answer = Result<(), GuestFailure>;
 
+/// Each port of the host's loopback that a rule allows, and how the rule spells that host.
+pub type HostPorts = std::collections::BTreeMap<u16, String>;
+
 /// What a session needs in place before its first command.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Preparation {
@@ -112,6 +115,8 @@ pub struct Preparation {
     /// Each file, and the text to add to its end.
     pub appended: Vec<(PathBuf, String)>,
     pub listeners: Vec<(ListenAddress, Channel)>,
+    /// Answer look-ups of names, and start with these ports.
+    pub resolver: Option<HostPorts>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -134,6 +139,10 @@ impl fmt::Display for ListenAddress {
 pub enum Channel {
     Proxy,
     Broker,
+    /// Answered by the ports at which this name is allowed.
+    Lookup(String),
+    /// Answered by the [`HostPorts`], each time that they change.
+    HostPorts,
     Service(u16),
     SshAgent,
     Clipboard,

@@ -16,19 +16,19 @@ if wanted separate_guest; then
     if [ ! -s "$rig/builder.tar" ]; then
         extra=$(mktemp -d)
         sysroot=$(rustc --print sysroot)
-        mkdir -p "$extra/usr/local" "$extra/.cargo"
-        cp -a "$sysroot/bin" "$sysroot/lib" "$extra/usr/local"
+        mkdir -p "$extra/rust" "$extra/.cargo"
+        cp -a "$sysroot/bin" "$sysroot/lib" "$extra/rust"
         "$tests/../shell/guest.sh" "$extra/tmp/guest"
         cargo vendor --locked --manifest-path "$extra/tmp/guest/Cargo.toml" "$extra/vendor" 2>/dev/null |
             sed "s|$extra||" >"$extra/.cargo/config.toml"
         mmdebstrap --quiet --variant=essential --include=gcc,libc6-dev --format=tar trixie "$rig/builder.part"
-        tar -rf "$rig/builder.part" -C "$extra" ./usr/local/bin ./usr/local/lib ./vendor ./.cargo
+        tar -rf "$rig/builder.part" -C "$extra" ./rust ./vendor ./.cargo
         mv "$rig/builder.part" "$rig/builder.tar"
         rm -r "$extra"
     fi
     for engine in docker podman; do
         as_user $engine image inspect $builder >/dev/null 2>&1 ||
-            as_user $engine import --change "ENV PATH=/usr/local/bin:/usr/bin:/bin" \
+            as_user $engine import --change "ENV PATH=/rust/bin:/usr/bin:/bin" \
                 "$rig/builder.tar" $builder >/dev/null
     done
 fi

@@ -63,7 +63,7 @@ on_both_engines! {
             curl -s http://allowed.example/curl; git ls-remote http://allowed.example/git; \
             npm view --registry http://allowed.example/npm x; \
             sudo sh -c 'echo deb http://allowed.example/apt x main >/etc/apt/sources.list'; sudo apt-get update; \
-            curl -s http://other.example/refused; getent hosts allowed.example || echo no-dns";
+            curl -s http://other.example/refused; getent hosts other.example || echo no-dns";
         let outcome = sandbox.inside(&["--allow", "allowed.example"], script);
         let paths: Vec<_> = upstream.all_requests().into_iter().map(|request| request.path).collect();
         for tool in ["/curl", "/git", "/npm", "/pip", "/apt"] {

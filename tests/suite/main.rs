@@ -19,6 +19,7 @@ mod manage;
 mod mock;
 mod new_profiles;
 mod planted;
+mod resolver;
 mod separate_guest;
 mod server;
 mod settings;

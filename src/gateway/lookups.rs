@@ -1,0 +1,44 @@
+//! Tells the guest's resolver where to listen. No name is resolved here: that waits for a
+//! connection, which the proxy judges.
+
+use std::time::Duration;
+
+use super::{Shared, proxy};
+use crate::home::settings::HostName;
+use crate::protocol::{Stream, packet};
+
+const RULES_INTERVAL: Duration = Duration::from_secs(1);
+
+impl Shared {
+    pub(super) async fn answer_lookup(&self, name: &str, mut stream: Stream) -> Option<()> {
+        let (proxy, host) = (self.proxy.as_ref()?, HostName::parse(name)?);
+        let mut ports = proxy.policy().await.ports_of(&host);
+        if ports.is_empty() {
+            proxy.record_refused_name(&host).await;
+        }
+        ports.retain(|port| !self.is_forwarded(*port));
+        packet::send(&mut stream, &ports).await.ok()
+    }
+
+    pub(super) async fn report_host_ports(
+        &self,
+        proxy: &proxy::Server,
+        mut stream: Stream,
+    ) -> Option<()> {
+        let mut reported = None;
+        while tokio::time::timeout(RULES_INTERVAL, stream.closed()).await.is_err() {
+            let mut ports = proxy.policy().await.host_ports();
+            ports.retain(|port, _| !self.is_forwarded(*port));
+            if reported.as_ref() != Some(&ports) {
+                packet::send(&mut stream, &ports).await.ok()?;
+                reported = Some(ports);
+            }
+        }
+        Some(())
+    }
+
+    /// A listener there would keep the user's own server from starting.
+    fn is_forwarded(&self, port: u16) -> bool {
+        self.forwards.list().iter().any(|(_, inside)| *inside == port)
+    }
+}

@@ -1,0 +1,63 @@
+//! Programs that ignore the proxy variables, under an allowlist.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+
+use crate::harness::{Sandbox, on_both_engines, wait_until};
+
+/// Speaks first, as a database does.
+fn greeter() -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || {
+        listener.incoming().flatten().for_each(|mut client| drop(client.write_all(b"hello\n")));
+    });
+    port
+}
+
+/// Stands in for the network: a company proxy that answers a tunnel with the name that it was for.
+fn network(sandbox: &mut Sandbox) {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    sandbox.set("https_proxy", format!("http://{}", listener.local_addr().unwrap()));
+    std::thread::spawn(move || {
+        for client in listener.incoming().flatten() {
+            let mut lines = BufReader::new(&client).lines().map_while(Result::ok);
+            let mut head =
+                || lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>();
+            let target = head()[0].split(' ').nth(1).unwrap().to_owned();
+            write!(&client, "HTTP/1.1 200 OK\r\n\r\n").unwrap();
+            head();
+            write!(&client, "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{target}").unwrap();
+        }
+    });
+}
+
+on_both_engines! {
+    fn allowed_names_and_host_ports_need_no_proxy_variable(mut sandbox) {
+        network(&mut sandbox);
+        let (first, later) = (greeter(), greeter());
+        sandbox.configure(&format!(
+            "[network]\nmode = 'allowlist'\nallow = ['*.example.test', 'db.test:5432', 'localhost:{first}']
+             [host]\nports = 'auto'"
+        ));
+        let script = format!(r#"
+            unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY
+            node -e 'net.createServer().listen(5432, function () {{ this.close() }})' && echo free
+            node -e 'fetch("http://docs.example.test/").then(r => r.text()).then(console.log)'
+            curl -s db.test:5432; echo
+            curl -s db.test:80; echo $?
+            getent hosts secret.elsewhere.test; echo $?
+            sudo cat </dev/tcp/localhost/{first}
+            touch up
+            until cat 2>/dev/null </dev/tcp/127.0.0.1/{later}; do sleep 0.1; done 2>/dev/null
+        "#);
+        let session = sandbox.spawn(&["-n", "-t", "--", "-c", &script]);
+        wait_until("the session has tried each", || sandbox.has("up"));
+        sandbox.run(&["net", "allow", &format!("localhost:{later}")]).success();
+        let ran = sandbox.finish(session);
+        assert_eq!(ran.stdout, "free\ndocs.example.test:80\ndb.test:5432\n7\n2\nhello\nhello\n", "{ran}");
+        ran.ends(0, "Blocked: secret.elsewhere.test\n");
+        assert!(![first, later].iter().any(|port| ran.stderr.contains(&format!(":{port}"))), "{ran}");
+        assert!(sandbox.run(&["net", "log"]).success().contains("secret.elsewhere.test"));
+    }
+}
