@@ -1201,7 +1201,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__diff)
-            opts="-P -w -h --stat --list --json --profile --workdir --workspace --help"
+            opts="-P -w -h --stat --list --running --json --profile --workdir --workspace --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -444,11 +444,12 @@ complete -c clause -n "__fish_clause_using_subcommand diff" -s P -l profile -d '
 complete -c clause -n "__fish_clause_using_subcommand diff" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_using_subcommand diff" -l stat -d 'A line for each file instead of the patch'
 complete -c clause -n "__fish_clause_using_subcommand diff" -l list -d 'List the checkpoints'
+complete -c clause -n "__fish_clause_using_subcommand diff" -l running -d 'What the running session has changed so far, even if a later one has ended'
 complete -c clause -n "__fish_clause_using_subcommand diff" -l json -d 'Print JSON'
 complete -c clause -n "__fish_clause_using_subcommand diff" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand undo" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
 complete -c clause -n "__fish_clause_using_subcommand undo" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
-complete -c clause -n "__fish_clause_using_subcommand undo" -s f -l force -d 'Also revert what has changed again since the session'
+complete -c clause -n "__fish_clause_using_subcommand undo" -s f -l force -d 'Also revert what has changed again since, or may be an overlapping session\'s work'
 complete -c clause -n "__fish_clause_using_subcommand undo" -s y -l yes -d 'Answer yes to every question'
 complete -c clause -n "__fish_clause_using_subcommand undo" -s n -l no -d 'Answer no to every question'
 complete -c clause -n "__fish_clause_using_subcommand undo" -s h -l help -d 'Print help'

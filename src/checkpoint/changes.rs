@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::git::repository::{Repository, Sides};
 use super::git::roles::is_known_to_git;
-use super::git::{is_git_folder, pointer_target};
+use super::git::{is_git_folder, is_jj_folder, pointer_target};
 use super::scope::CheckpointScope;
 use super::store::Store;
 use super::tree::{self, Change, Entry, Gap, Kind, is_folder};
@@ -43,9 +43,9 @@ impl<'a> Changes<'a> {
                 change.path.ancestors().take_while(|folder| folder.starts_with(top));
             let is_gits = |folder: &&PathBuf| {
                 // Else a folder dressed as a bare repository would hide its files from then on.
-                let is_bare = folder
-                    .strip_prefix(&scope.root)
-                    .is_ok_and(|inner| !inner.iter().any(|name| name == ".git"));
+                let is_bare = folder.strip_prefix(&scope.root).is_ok_and(|inner| {
+                    !inner.iter().any(|name| name == ".git") && !is_jj_folder(inner)
+                });
                 !is_bare || change.path.strip_prefix(folder).is_ok_and(is_known_to_git)
             };
             match enclosing.find_map(|folder| git_folders.get(folder).filter(is_gits)) {

@@ -7,18 +7,21 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::changes::Changes;
+use super::commands::Commands;
 use super::diff::Diff;
 use super::expiry::expire;
+use super::host_run::HostRun;
 use super::host_run::profile::Fingerprints;
 use super::limits::Limits;
 use super::paths::{Selection, StoredPath};
-use super::receipt::{self, Extras, Receipt, Uncovered};
-use super::record::{self, Record};
+use super::receipt::{Extras, Receipt, Uncovered};
+use super::record::{self, Record, Stored};
 use super::scan::{Progress, Scan};
-use super::scope::CheckpointScope;
+use super::scope::{CheckpointScope, restore_access};
 use super::store::Store;
 use super::tree::Entry;
-use crate::error::Result;
+use super::{report, running, undo};
+use crate::error::{Error, Result};
 use crate::files::Lock;
 use crate::text;
 
@@ -28,6 +31,9 @@ pub struct Checkpoints {
     pub(super) store: std::sync::Arc<Store>,
     pub(super) scope: CheckpointScope,
     pub(super) limits: Limits,
+    pub commands: Commands,
+    /// The rules of the user's global ignore file.
+    pub global_ignore: String,
 }
 
 /// Says that a session runs in the workspace, which keeps `undo` out, until it is dropped.
@@ -46,7 +52,7 @@ pub struct Recording {
 }
 
 /// One line of `diff --list`. The keys are a contract.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Listed {
     pub id: u64,
     pub label: String,
@@ -55,6 +61,8 @@ pub struct Listed {
     pub interrupted: bool,
     /// The checkpoint that this one undid, if it is an undo.
     pub undoes: Option<u64>,
+    /// Its record cannot be read, so only `id` is certain.
+    pub damaged: bool,
 }
 
 impl Checkpoints {
@@ -62,7 +70,13 @@ impl Checkpoints {
     pub fn open(store_dir: &Path, mut scope: CheckpointScope) -> Result<Self> {
         let store = Store::open(store_dir)?.into();
         scope.skip.push(fs_err::canonicalize(store_dir)?);
-        Ok(Self { store, scope, limits: Limits::default() })
+        Ok(Self {
+            store,
+            scope,
+            limits: Limits::default(),
+            commands: Commands::default(),
+            global_ignore: String::new(),
+        })
     }
 
     /// Records the workspace before a session. `note` comes back from [`Self::recover`].
@@ -76,21 +90,31 @@ impl Checkpoints {
         progress: &(dyn Fn(Progress) + Sync),
     ) -> Result<Recording> {
         let _store_lock = self.store.lock()?;
-        let Self { store, scope, limits } = self;
-        let before = Scan { store, scope, limits, baseline: None, progress }.run(false)?;
-        let mut record = Record::new(label, scope, before.node.id);
-        record.note = note;
-        record.profile =
-            claude_dir.map(|folder| (StoredPath::new(folder), Fingerprints::take(folder)));
-        let lock = record::claim(store, &record.token)?;
-        record.save_running(store)?;
-        Ok(Recording { checkpoints: self.clone(), record, before, _lock: lock })
+        let Self { store, scope, limits, global_ignore, .. } = self;
+        // This record must be on disk whole, whatever `recover` had no room for.
+        *store.overflow() = Default::default();
+        let begin = || -> Result<Recording> {
+            let scan = Scan { store, scope, limits, global_ignore, baseline: None, progress };
+            let before = scan.run(false)?;
+            let mut record = Record::new(label, scope, before.node.id);
+            record.note = note;
+            record.profile =
+                claude_dir.map(|folder| (StoredPath::new(folder), Fingerprints::take(folder)));
+            record.unrecorded_inodes = undo::unrecorded_inodes(&before);
+            record.began_beside = running::announce_overlap(store)?;
+            let lock = running::claim(store, &record.token)?;
+            record.save_running(store)?;
+            Ok(Recording { checkpoints: self.clone(), record, before, _lock: lock })
+        };
+        begin().inspect_err(|_| store.delete_written())
     }
 
     /// For a session that takes no checkpoint.
     pub fn occupy(&self) -> Result<Presence> {
         let _store_lock = self.store.lock()?;
-        Ok(Presence { _lock: record::claim(&self.store, &record::new_token())? })
+        running::announce_overlap(&self.store)?;
+        record::set_last_left_nothing(&self.store, true)?;
+        Ok(Presence { _lock: running::claim(&self.store, &running::new_token())? })
     }
 
     /// Finishes the records of launchers that were killed, and returns the receipts that say
@@ -98,20 +122,29 @@ impl Checkpoints {
     pub fn recover(&self, mut extras: impl FnMut(&Value) -> Extras) -> Result<Vec<Receipt>> {
         let _store_lock = self.store.lock()?;
         let mut receipts = Vec::new();
-        for running in record::running(&self.store)?.into_iter().filter(|running| !running.alive) {
-            let Some(mut record) = running.record else {
-                record::release(&self.store, &running.token)?;
-                continue;
+        for unfinished in running::list(&self.store)?.into_iter().filter(|found| !found.alive) {
+            // Failing on a damaged record every time would stop every later launch.
+            let give_up = || -> Result<Receipt> {
+                running::release(&self.store, &unfinished.token)?;
+                record::set_last_left_nothing(&self.store, true)?;
+                Ok(Receipt { interrupted: true, ..Receipt::unreadable() })
+            };
+            let mut record = match unfinished.record {
+                Stored::Whole(record) => *record,
+                Stored::Damaged => {
+                    receipts.push(give_up()?);
+                    continue;
+                }
+                Stored::Missing => {
+                    running::release(&self.store, &unfinished.token)?;
+                    continue;
+                }
             };
             let extras = record.undoes.is_none().then(|| extras(&record.note));
             record.interrupted = true;
             let mut receipt = match self.store.load_tree(record.before) {
-                Ok(before) => self.conclude(record, &before, false)?,
-                // Failing on a damaged record every time would stop every later launch.
-                Err(_) => {
-                    record::release(&self.store, &running.token)?;
-                    Receipt { interrupted: true, ..Receipt::unreadable() }
-                }
+                Ok(before) => self.conclude(record, &before, false),
+                Err(_) => give_up()?,
             };
             if let Some(extras) = extras {
                 receipt.add_extras(&extras);
@@ -124,35 +157,78 @@ impl Checkpoints {
     /// Newest first.
     pub fn list(&self) -> Result<Vec<Listed>> {
         let _store_lock = self.store.lock()?;
-        let mut listed = Vec::new();
-        for id in record::finished_ids(&self.store)?.into_iter().rev() {
-            if let Some(Record { label, started, files_changed, interrupted, undoes, .. }) =
-                record::finished(&self.store, id)?
-            {
-                listed.push(Listed {
-                    id,
-                    label: text::printable(&label),
-                    started,
-                    files_changed,
-                    interrupted,
-                    undoes,
-                });
-            }
-        }
-        Ok(listed)
+        let describe = |id| {
+            Ok(match record::finished(&self.store, id)?.whole() {
+                Some(Record { label, started, files_changed, interrupted, undoes, .. }) => {
+                    let label = text::printable(&label);
+                    Listed {
+                        id,
+                        label,
+                        started,
+                        files_changed,
+                        interrupted,
+                        undoes,
+                        damaged: false,
+                    }
+                }
+                None => {
+                    let file = fs_err::metadata(record::finished_path(&self.store, id))?;
+                    let started = file.modified()?.try_into().unwrap_or_default();
+                    Listed { id, started, damaged: true, ..Listed::default() }
+                }
+            })
+        };
+        record::finished_ids(&self.store)?.into_iter().rev().map(describe).collect()
     }
 
     /// Without an id, the last checkpoint. Relative paths start at the workspace's root.
     pub fn diff(&self, id: Option<u64>, paths: &[PathBuf]) -> Result<Diff> {
         let _store_lock = self.store.lock()?;
-        let (id, record) = record::chosen(&self.store, id)?;
+        let (id, record) = record::chosen(&self.store, id, &self.commands)?;
         let scope = record.scope();
         let (before, after) =
             (self.store.load_tree(record.before)?, self.store.load_tree(record.after)?);
         let changes = Changes::between(&self.store, &scope, &before, &after)?;
-        let mut diff = Diff::new(id, &changes, &Selection::new(&scope.root, paths))?;
-        diff.receipt.interrupted = record.interrupted;
+        let mut diff = Diff::new(&changes, &Selection::new(&scope.root, paths))?;
+        (diff.receipt.checkpoint, diff.receipt.interrupted) = (Some(id), record.interrupted);
         Ok(diff)
+    }
+
+    /// What has changed since the newest running session began. It leaves no checkpoint.
+    pub fn diff_so_far(&self, paths: &[PathBuf]) -> Result<Diff> {
+        let _store_lock = self.store.lock()?;
+        let record = running::newest_record(&self.store)?.ok_or_else(|| {
+            Error::new("no session with a checkpoint is running in this folder").hint(format!(
+                "{} shows what the last one changed",
+                self.commands.on_workspace("diff")
+            ))
+        })?;
+        let (scope, before) = (record.scope(), self.store.load_tree(record.before)?);
+        let now = self.rescan(&scope, &before, false)?;
+        let diff = Changes::between(&self.store, &scope, &before, &now)
+            .and_then(|changes| Diff::new(&changes, &Selection::new(&scope.root, paths)));
+        // Else every look at a busy session would add to the store.
+        self.store.delete_written();
+        Ok(Diff { running: true, ..diff? })
+    }
+
+    /// Whether a session that still runs began after that of the last checkpoint.
+    pub fn is_newest_running(&self) -> Result<bool> {
+        let _store_lock = self.store.lock()?;
+        let Some(running) = running::newest_record(&self.store)? else { return Ok(false) };
+        let last = record::chosen(&self.store, None, &self.commands).ok();
+        Ok(last.is_none_or(|(_, last)| !last.began_beside.contains(&running.token)))
+    }
+
+    /// Whether [`Self::diff_so_far`] has a session to show.
+    pub fn has_running_record(&self) -> Result<bool> {
+        let _store_lock = self.store.lock()?;
+        Ok(running::newest_record(&self.store)?.is_some())
+    }
+
+    /// Whether the last checkpoint is older than the last session.
+    pub fn last_session_left_nothing(&self) -> bool {
+        record::last_left_nothing(&self.store)
     }
 
     pub(super) fn rescan(
@@ -165,37 +241,79 @@ impl Checkpoints {
             store: &self.store,
             scope,
             limits: &self.limits,
+            global_ignore: &self.global_ignore,
             baseline: Some(baseline),
             progress: &|_| {},
         };
-        scan.run(baseline_has_stamps)
+        let tree = scan.run(baseline_has_stamps).inspect_err(|_| self.store.delete_written())?;
+        if self.store.check_all_on_disk().is_err() {
+            self.store.move_written_to_memory();
+        }
+        Ok(tree)
     }
 
     /// Takes the second record, and keeps the pair if it differs. The caller holds the store's lock.
-    pub(super) fn conclude(
-        &self,
-        mut record: Record,
-        before: &Entry,
-        has_stamps: bool,
-    ) -> Result<Receipt> {
+    ///
+    /// It cannot fail, since a session could arrange that. What goes wrong is in the receipt.
+    pub(super) fn conclude(&self, mut record: Record, before: &Entry, has_stamps: bool) -> Receipt {
         let scope = record.scope();
-        let after = self.rescan(&scope, before, has_stamps)?;
-        // Only a damaged store fails here, and trying again would not mend it.
-        let (mut receipt, is_worth_keeping) = Changes::between(&self.store, &scope, before, &after)
-            .and_then(|changes| Ok((Receipt::new(&changes)?, changes.is_worth_keeping())))
-            .unwrap_or_else(|_| (Receipt::unreadable(), true));
+        let was_closed =
+            before.node_at(&scope.root).is_some_and(|root| restore_access(&scope.root, root.mode));
+        let mut receipt = match self.rescan(&scope, before, has_stamps) {
+            Ok(after) => {
+                // Only a damaged store fails here, and trying again would not mend it.
+                let (mut receipt, is_worth_keeping) =
+                    Changes::between(&self.store, &scope, before, &after)
+                        .and_then(|changes| {
+                            Ok((Receipt::new(&changes)?, changes.is_worth_keeping()))
+                        })
+                        .unwrap_or_else(|_| (Receipt::unreadable(), true));
+                (record.after, record.files_changed) = (after.node.id, receipt.files.len());
+                receipt.overlapped = is_worth_keeping
+                    && (!record.began_beside.is_empty()
+                        || running::was_overlapped(&self.store, &record.token));
+                let filed = self.file_away(&record, is_worth_keeping, &mut receipt);
+                receipt.error = filed.err().map(|error| error.message);
+                receipt
+            }
+            // The record stays unfinished, for the next command to try again.
+            Err(error) => Receipt { error: Some(error.message), ..Receipt::unreadable() },
+        };
         receipt.interrupted = record.interrupted;
+        receipt.commands = self.commands.clone();
+        if was_closed {
+            receipt.host_run.push(HostRun::unreadable(".", &["your access to it is restored"]));
+        }
         if let Some((folder, earlier)) = &record.profile {
             let folder = folder.to_path();
             receipt.host_run.extend(Fingerprints::take(&folder).added_since(earlier, &folder));
         }
+        receipt
+    }
+
+    /// Makes a record a checkpoint, whose number goes into the receipt, or drops it.
+    fn file_away(
+        &self,
+        record: &Record,
+        is_worth_keeping: bool,
+        receipt: &mut Receipt,
+    ) -> Result<()> {
+        let store = &self.store;
         if is_worth_keeping {
-            (record.after, record.files_changed) = (after.node.id, receipt.files.len());
-            receipt.checkpoint = Some(record.save_finished(&self.store)?);
+            let id = record.next_id(store)?;
+            record::set_last_left_nothing(store, false)?;
+            receipt.checkpoint = Some(id);
+            if let Err(error) = record.save_finished(store, id) {
+                return record.finish_in_memory(store, id).and(Err(error));
+            }
         }
-        record::release(&self.store, &record.token)?;
-        expire(&self.store, &self.limits)?;
-        Ok(receipt)
+        running::release(store, &record.token)?;
+        if !is_worth_keeping && record.undoes.is_none() {
+            record::set_last_left_nothing(store, true)?;
+        }
+        // The next session's end tries again.
+        drop(store.check_all_on_disk().and_then(|()| expire(store, &self.limits)));
+        Ok(())
     }
 }
 
@@ -208,14 +326,16 @@ impl Recording {
             uncovered
                 .extend(gap.map(|gap| Uncovered::new(&self.checkpoints.scope.root, path, gap)));
         });
-        receipt::describe_uncovered("Not covered by the checkpoint", &uncovered, receipt::NAMED)
+        report::describe_uncovered("Not covered by the checkpoint", &uncovered, report::NAMED)
     }
 
     /// Call it once the container can no longer write.
-    pub fn finish(self, extras: &Extras) -> Result<Receipt> {
-        let _store_lock = self.checkpoints.store.lock()?;
-        let mut receipt = self.checkpoints.conclude(self.record, &self.before, true)?;
+    pub fn finish(self, extras: &Extras) -> Receipt {
+        let mut receipt = match self.checkpoints.store.lock() {
+            Ok(_store_lock) => self.checkpoints.conclude(self.record, &self.before, true),
+            Err(error) => Receipt { error: Some(error.message), ..Receipt::unreadable() },
+        };
         receipt.add_extras(extras);
-        Ok(receipt)
+        receipt
     }
 }

@@ -64,12 +64,14 @@ impl FileChange {
 pub struct Diff {
     #[serde(flatten)]
     pub(super) receipt: Receipt,
+    /// The session has not ended, so these are its changes so far.
+    pub(super) running: bool,
     #[serde(serialize_with = "as_text")]
-    patch: Vec<u8>,
+    pub(super) patch: Vec<u8>,
 }
 
 impl Diff {
-    pub(super) fn new(id: u64, changes: &Changes, selection: &Selection) -> Result<Self> {
+    pub(super) fn new(changes: &Changes, selection: &Selection) -> Result<Self> {
         // `git apply` refuses a patch that touches `.git`, so these appear only when named.
         let root = &changes.scope.root;
         let settings = changes.settings().filter(|(repository, change)| {
@@ -88,7 +90,6 @@ impl Diff {
         chosen.extend(settings.map(|(_, change)| change));
 
         let mut receipt = Receipt::outline(changes, host_run::find(changes)?);
-        receipt.checkpoint = Some(id);
         let mut patch = Vec::new();
         for change in chosen {
             let deadline = Instant::now() + PATIENCE;
@@ -98,7 +99,7 @@ impl Diff {
                 patch.extend(patch::render(changes.store, name, change, deadline + PATIENCE)?);
             }
         }
-        Ok(Self { receipt, patch })
+        Ok(Self { receipt, running: false, patch })
     }
 
     /// The unified diff.

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::limits::Limits;
-use super::record;
+use super::record::{self, Stored};
+use super::running;
 use super::store::{Store, disk_size};
 use super::tree::{Id, Kind};
 use crate::error::Result;
@@ -42,14 +43,14 @@ pub fn expire(store: &Store, limits: &Limits) -> Result<()> {
 
 fn sweep(store: &Store, limits: &Limits) -> Result<()> {
     let mut live = Live::default();
-    let running = record::running(store)?.into_iter().filter_map(|running| running.record);
-    let cached = store.load_cache().map(|cache| cache.tree.node.id);
+    let running = running::list(store)?.into_iter().filter_map(|running| running.record.whole());
+    let cached = store.load_cache().map(|tree| tree.node.id);
     running.map(|record| record.before).chain(cached).for_each(|tree| live.add_folder(store, tree));
 
     let mut full = false;
     for (position, id) in record::finished_ids(store)?.into_iter().rev().enumerate() {
         let kept = live.order.len();
-        if !full && let Some(record) = record::finished(store, id)? {
+        if !full && let Stored::Whole(record) = record::finished(store, id)? {
             live.add_folder(store, record.before);
             live.add_folder(store, record.after);
         }

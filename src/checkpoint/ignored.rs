@@ -20,6 +20,8 @@ pub struct Rules {
     /// The nearest file is last.
     files: Vec<Arc<Gitignore>>,
     tracked: Option<Arc<Tracked>>,
+    /// The user's own, which every repository starts from.
+    global: Arc<str>,
 }
 
 /// A repository's index, read when something first matches a rule.
@@ -31,16 +33,17 @@ struct Tracked {
 
 impl Rules {
     /// The rules that reach the workspace from a repository that it is a subfolder of.
-    pub fn above(scope: &CheckpointScope) -> Self {
+    pub fn above(scope: &CheckpointScope, global: &str) -> Self {
         let ancestors: Vec<&Path> = scope.root.ancestors().collect();
         let has_git = |folder: &&Path| folder.join(".git").symlink_metadata().is_ok();
         let top = ancestors.iter().position(has_git).unwrap_or(0);
-        let mut rules = Self::default();
+        let none = Self { global: global.into(), ..Self::default() };
+        let mut rules = none.clone();
         for level in (1..=top).rev() {
             rules = rules.enter(scope, ancestors[level], level == top, true);
             // The workspace is no part of that repository, as below a home folder that ignores `*`.
             if rules.matches(ancestors[level - 1], true) {
-                return Self::default();
+                return none;
             }
         }
         rules
@@ -53,8 +56,10 @@ impl Rules {
         has_git: bool,
         has_gitignore: bool,
     ) -> Self {
-        let mut rules = if has_git { Self::default() } else { self.clone() };
+        let mut rules = self.clone();
         if has_git {
+            rules = Self { global: self.global.clone(), ..Self::default() };
+            rules.add(folder, &self.global);
             let dot_git = folder.join(".git");
             let pointer = scope.read(&dot_git, MAX_RULES);
             let own = pointer.and_then(|text| pointer_target(folder, &text)).unwrap_or(dot_git);
@@ -74,9 +79,12 @@ impl Rules {
 
     /// Rules that cannot be read or understood ignore nothing, so more is recorded.
     fn add_file(&mut self, scope: &CheckpointScope, folder: &Path, file: &Path) {
-        let Some(contents) = scope.read(file, MAX_RULES) else { return };
+        self.add(folder, &text::decode(&scope.read(file, MAX_RULES).unwrap_or_default()));
+    }
+
+    fn add(&mut self, folder: &Path, rules: &str) {
         let mut builder = GitignoreBuilder::new(folder);
-        for line in text::decode(&contents).lines() {
+        for line in rules.lines() {
             drop(builder.add_line(None, line));
         }
         self.files.extend(builder.build().ok().filter(|rules| !rules.is_empty()).map(Arc::new));

@@ -2,18 +2,23 @@
 
 mod changes;
 mod checkpoints;
+mod commands;
 mod diff;
 mod encoding;
 mod expiry;
 mod git;
+mod grouping;
 mod host_run;
 mod ignored;
 mod limits;
 mod lines;
+mod overflow;
 mod patch;
 mod paths;
 mod receipt;
 mod record;
+mod report;
+mod running;
 mod scan;
 mod scope;
 mod store;
@@ -24,7 +29,8 @@ mod undo;
 mod tests;
 
 pub use checkpoints::{Checkpoints, Presence, Recording};
-pub use diff::Look;
+pub use diff::{Diff, Look};
 pub use receipt::{Extras, Receipt};
 pub use scan::Progress;
 pub use scope::CheckpointScope;
+pub use undo::WayBack;

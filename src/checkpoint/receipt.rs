@@ -1,33 +1,31 @@
-//! What a session did, in a few lines or as JSON. All of its text is safe for a terminal.
+//! What a session did, as data. All of its text is safe for a terminal.
 
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use console::Style;
 use serde::Serialize;
 
 use super::changes::Changes;
-use super::diff::{FileChange, line_counts};
-use super::git::refs::Commit;
+use super::commands::Commands;
+use super::diff::FileChange;
+use super::git::is_jj_folder;
+use super::git::refs::{Commit, REMOTES};
 use super::host_run::{self, HostRun};
 use super::paths;
 use super::tree::{Gap, is_folder};
 use crate::error::Result;
-use crate::text::{self, count};
+use crate::text;
 
 /// How long the search for the smallest line counts may hold up the user's prompt.
 const PATIENCE: Duration = Duration::from_millis(500);
-
-/// How many members of a list are named at exit.
-pub(super) const NAMED: usize = 5;
-const NAMED_HOST_RUN: usize = 20;
-const SHORT_ID: usize = 7;
 
 /// What only the launcher knows about a session.
 #[derive(Clone, Debug, Default)]
 pub struct Extras {
     pub blocked_hosts: Vec<String>,
     pub sudo_packages: Vec<String>,
+    /// The profile whose image lacks those packages.
+    pub profile: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -48,6 +46,8 @@ pub struct RepositoryChange {
     pub path: String,
     pub deleted: bool,
     pub refs: Vec<String>,
+    /// Its refs are in reftables, which are not read, so `refs` and its commits are unknown.
+    pub reftable: bool,
 }
 
 /// The keys are a contract.
@@ -57,15 +57,23 @@ pub struct Receipt {
     pub checkpoint: Option<u64>,
     /// The launcher was killed, so this also holds whatever happened until it was finished.
     pub interrupted: bool,
+    /// Another session ran in the folder meanwhile, so this may also hold that one's changes.
+    pub overlapped: bool,
+    /// Why the checkpoint is not saved yet.
+    pub error: Option<String>,
     pub files: Vec<FileChange>,
     pub lines_added: usize,
     pub lines_removed: usize,
     pub commits: Vec<Commit>,
+    /// Remote branches, such as `origin/main`.
+    pub pushed: Vec<String>,
     pub repositories: Vec<RepositoryChange>,
     pub blocked_hosts: Vec<String>,
     pub sudo_packages: Vec<String>,
     pub not_covered: Vec<Uncovered>,
     pub host_run: Vec<HostRun>,
+    #[serde(skip)]
+    pub commands: Commands,
 }
 
 impl Receipt {
@@ -91,10 +99,14 @@ impl Receipt {
         Ok(receipt)
     }
 
-    /// For a session whose record is damaged.
+    /// For a session whose record is damaged, or whose workspace cannot be read.
     pub(super) fn unreadable() -> Self {
         let everything = Uncovered { path: ".".into(), reason: Gap::Unreadable };
-        Self { not_covered: vec![everything], ..Self::default() }
+        Self {
+            not_covered: vec![everything],
+            host_run: vec![HostRun::unreadable(".", &[])],
+            ..Self::default()
+        }
     }
 
     /// Everything but the files.
@@ -104,7 +116,9 @@ impl Receipt {
         let repositories = changed().map(|repository| RepositoryChange {
             path: paths::shown(root, &repository.path),
             deleted: !is_folder(changes.after.node_at(&repository.path))
-                || changes.after.find(&repository.path.join("HEAD")).is_none(),
+                || (!is_jj_folder(&repository.path)
+                    && changes.after.find(&repository.path.join("HEAD")).is_none()),
+            reftable: is_folder(changes.after.node_at(&repository.path.join("reftable"))),
             refs: repository
                 .moved
                 .union(&repository.unattributed)
@@ -113,6 +127,10 @@ impl Receipt {
         });
         Self {
             commits: changed().flat_map(|repository| repository.commits.clone()).collect(),
+            pushed: changed()
+                .flat_map(|repository| &repository.pushed)
+                .map(|name| paths::shown(Path::new(REMOTES), name))
+                .collect(),
             repositories: repositories.collect(),
             not_covered: changes
                 .uncovered()
@@ -131,130 +149,18 @@ impl Receipt {
     }
 
     pub(super) fn add_extras(&mut self, extras: &Extras) {
+        self.commands.profile.clone_from(&extras.profile);
         self.blocked_hosts.extend(extras.blocked_hosts.iter().map(|host| text::printable(host)));
         self.sudo_packages
             .extend(extras.sudo_packages.iter().map(|package| text::printable(package)));
     }
 
     pub fn is_empty(&self) -> bool {
-        *self == Self { interrupted: self.interrupted, ..Self::default() }
+        *self
+            == Self {
+                interrupted: self.interrupted,
+                commands: self.commands.clone(),
+                ..Self::default()
+            }
     }
-
-    /// Whole lines for stderr, or nothing if the receipt is empty.
-    pub fn render(&self, colour: bool) -> String {
-        let mut lines = Vec::new();
-        if self.interrupted && !self.is_empty() {
-            lines.push("An earlier session here was cut short. Since it began:".into());
-        }
-        lines.extend(self.summary(NAMED, colour));
-        if let Some(id) = self.checkpoint {
-            let hint = format!("Review with `clause diff {id}`, revert with `clause undo {id}`");
-            lines.push(Style::new().dim().force_styling(colour).apply_to(hint).to_string());
-        }
-        if !lines.is_empty() && !self.host_run.is_empty() {
-            lines.push(String::new());
-        }
-        lines.extend(self.warnings(NAMED_HOST_RUN, colour));
-        lines.into_iter().map(|line| line + "\n").collect()
-    }
-
-    pub(super) fn render_whole(&self, colour: bool) -> String {
-        let lines = [self.summary(usize::MAX, colour), self.warnings(usize::MAX, colour)];
-        lines.into_iter().flatten().map(|line| line + "\n").collect()
-    }
-
-    fn summary(&self, named: usize, colour: bool) -> Vec<String> {
-        let mut lines = Vec::new();
-        if !self.files.is_empty() {
-            let counts = line_counts(self.lines_added, self.lines_removed, colour);
-            lines.push(format!("{} changed, {counts}", count(self.files.len(), "file")));
-        }
-        if !self.commits.is_empty() {
-            lines.push(format!("{}:", count(self.commits.len(), "new commit")));
-            let commits = self.commits.iter().map(|Commit { id, subject }| {
-                format!(
-                    "{} {}",
-                    id.get(..SHORT_ID).unwrap_or(id),
-                    console::truncate_str(subject, 72, "...")
-                )
-            });
-            lines.extend(shorten(commits, named).into_iter().map(|line| format!("  {line}")));
-        }
-        let is_explained =
-            |repository: &RepositoryChange| !self.commits.is_empty() && repository.refs.len() <= 1;
-        let repositories = self
-            .repositories
-            .iter()
-            .filter(|repository| repository.deleted || !is_explained(repository));
-        let repositories: Vec<_> = repositories
-            .map(|RepositoryChange { path, deleted, refs }| match (deleted, refs.is_empty()) {
-                (true, _) => format!("{path} was deleted"),
-                (false, true) => format!("{path} changed: HEAD, index, objects or settings"),
-                (false, false) => {
-                    format!("{path} changed: {}", shorten(refs.iter().cloned(), named).join(", "))
-                }
-            })
-            .collect();
-        lines.extend(shorten(repositories.into_iter(), named));
-        let list = |names: &[String]| shorten(names.iter().cloned(), named).join(", ");
-        if !self.blocked_hosts.is_empty() {
-            lines.push(format!("Blocked: {}", list(&self.blocked_hosts)));
-        }
-        if !self.sudo_packages.is_empty() {
-            lines.push(format!(
-                "Installed with sudo: {} (`clause -S` helps to keep them)",
-                list(&self.sudo_packages)
-            ));
-        }
-        lines.extend(describe_uncovered("Changed but not covered", &self.not_covered, named));
-        lines
-    }
-
-    fn warnings(&self, named: usize, colour: bool) -> Vec<String> {
-        if self.host_run.is_empty() {
-            return Vec::new();
-        }
-        let heading = Style::new()
-            .yellow()
-            .bold()
-            .force_styling(colour)
-            .apply_to("Check these; your machine may run or obey them:");
-        // One of each kind first, so that a flood of one kind cannot push another off the list.
-        let mut ordered: Vec<(usize, &HostRun)> = Vec::new();
-        let mut seen = std::collections::HashMap::new();
-        for finding in &self.host_run {
-            ordered.push((
-                *seen.entry(finding.reason as u8).and_modify(|rank| *rank += 1).or_insert(0),
-                finding,
-            ));
-        }
-        if ordered.len() > named {
-            ordered.sort_by_key(|(rank, _)| *rank);
-        }
-        let findings = shorten(ordered.iter().map(|(_, finding)| finding.describe()), named);
-        let mut lines = vec![heading.to_string()];
-        lines.extend(findings.into_iter().map(|line| format!("  {line}")));
-        if ordered.len() > named {
-            lines.push("  `clause diff --stat` lists all that are in the workspace".into());
-        }
-        lines
-    }
-}
-
-/// One line about what a record leaves out, if it leaves out anything.
-pub(super) fn describe_uncovered(
-    heading: &str,
-    uncovered: &[Uncovered],
-    named: usize,
-) -> Option<String> {
-    let items = uncovered
-        .iter()
-        .map(|Uncovered { path, reason }| format!("{path} ({})", reason.describe()));
-    (!uncovered.is_empty()).then(|| format!("{heading}: {}", shorten(items, named).join(", ")))
-}
-
-/// The first few of a list, then how many more there are.
-pub(super) fn shorten(items: impl ExactSizeIterator<Item = String>, named: usize) -> Vec<String> {
-    let more = items.len().saturating_sub(named);
-    items.take(named).chain((more > 0).then(|| format!("and {more} more"))).collect()
 }

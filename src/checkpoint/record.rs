@@ -1,10 +1,4 @@
-//! What is known of one session or undo, as JSON.
-//!
-//! ```text
-//! running/TOKEN.json   a record without its second tree
-//! running/TOKEN.lock   held by its launcher; free if that was killed
-//! finished/N.json      checkpoint N
-//! ```
+//! What is known of one session or undo, as JSON. Checkpoint N is `finished/N.json`.
 //!
 //! The caller holds the store's lock throughout.
 
@@ -13,13 +7,15 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::commands::Commands;
 use super::host_run::profile::Fingerprints;
 use super::paths::StoredPath;
+use super::running;
 use super::scope::CheckpointScope;
 use super::store::Store;
 use super::tree::Id;
 use crate::error::{Error, Result};
-use crate::files::{self, Lock, if_found};
+use crate::files::{self, if_found};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Record {
@@ -40,12 +36,18 @@ pub struct Record {
     pub undoes: Option<u64>,
     pub profile: Option<(StoredPath, Fingerprints)>,
     pub note: serde_json::Value,
+    /// The tokens of the sessions that were running here when this one began.
+    #[serde(default)]
+    pub began_beside: Vec<String>,
+    /// The inode of each thing that `before` leaves out, to know it by after a rename.
+    #[serde(default)]
+    pub unrecorded_inodes: Vec<(StoredPath, u64)>,
 }
 
 impl Record {
     pub fn new(label: &str, scope: &CheckpointScope, before: Id) -> Self {
         Self {
-            token: new_token(),
+            token: running::new_token(),
             label: label.to_owned(),
             started: Timestamp::now(),
             root: StoredPath::new(&scope.root),
@@ -58,6 +60,8 @@ impl Record {
             undoes: None,
             profile: None,
             note: serde_json::Value::Null,
+            began_beside: Vec::new(),
+            unrecorded_inodes: Vec::new(),
         }
     }
 
@@ -69,58 +73,68 @@ impl Record {
         }
     }
 
+    pub fn overlapped(&self, other: &Self) -> bool {
+        self.began_beside.contains(&other.token) || other.began_beside.contains(&self.token)
+    }
+
     pub fn save_running(&self, store: &Store) -> Result<()> {
-        store.replace(&running_path(store, &self.token, "json"), &serde_json::to_vec(self)?)
+        store.check_all_on_disk()?;
+        store.replace(&running::record_path(store, &self.token), &serde_json::to_vec(self)?)?;
+        store.claim_written();
+        Ok(())
     }
 
-    /// Turns a running record into the next checkpoint, in one rename.
-    pub fn save_finished(&self, store: &Store) -> Result<u64> {
-        let id = finished_ids(store)?.last().map_or(1, |last| last + 1);
-        let running = running_path(store, &self.token, "json");
-        files::write(&running, serde_json::to_vec(self)?)?;
-        fs_err::rename(running, finished_path(store, id))?;
-        Ok(id)
+    /// The number that it has as a checkpoint.
+    pub fn next_id(&self, store: &Store) -> Result<u64> {
+        let promised = running::promised_ids(store)?;
+        let last = finished_ids(store)?.into_iter().chain(promised.values().copied()).max();
+        Ok(promised.get(&self.token).copied().unwrap_or(last.map_or(1, |last| last + 1)))
+    }
+
+    /// Turns a running record into a checkpoint, in one rename.
+    pub fn save_finished(&self, store: &Store, id: u64) -> Result<()> {
+        store.check_all_on_disk()?;
+        let running = running::record_path(store, &self.token);
+        store.replace_durably(&running, &serde_json::to_vec(self)?)?;
+        store.claim_written();
+        Ok(fs_err::rename(running, finished_path(store, id))?)
+    }
+
+    /// Makes it a checkpoint for this process alone. On disk it stays a running record, which each
+    /// later command finishes anew until there is room.
+    pub fn finish_in_memory(&self, store: &Store, id: u64) -> Result<()> {
+        store.move_written_to_memory();
+        running::promise_id(store, &self.token, id);
+        store.overflow().records.insert(id, serde_json::to_vec(self)?);
+        Ok(())
     }
 }
 
-pub fn new_token() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
+/// A record can be cut short by a power failure. That must neither stop later launches nor pass
+/// for a record that never was.
+pub enum Stored {
+    Whole(Box<Record>),
+    Damaged,
+    Missing,
 }
 
-/// Says that a session runs here, for as long as the lock is held.
-pub fn claim(store: &Store, token: &str) -> Result<Lock> {
-    Lock::acquire(&running_path(store, token, "lock"))
-}
-
-pub fn release(store: &Store, token: &str) -> Result<()> {
-    for extension in ["json", "lock"] {
-        if_found(fs_err::remove_file(running_path(store, token, extension)))?;
+impl Stored {
+    pub fn load(path: &Path) -> Result<Self> {
+        Ok(Self::parse(files::read(path)?))
     }
-    Ok(())
-}
 
-pub struct Running {
-    pub token: String,
-    pub alive: bool,
-    /// `None` for a session without checkpoints.
-    pub record: Option<Record>,
-}
+    fn parse(bytes: Option<Vec<u8>>) -> Self {
+        bytes.map_or(Self::Missing, |bytes| {
+            serde_json::from_slice(&bytes).map_or(Self::Damaged, Self::Whole)
+        })
+    }
 
-/// Oldest first.
-pub fn running(store: &Store) -> Result<Vec<Running>> {
-    let mut found = Vec::new();
-    for path in store.list("running")? {
-        if let Some(token) = stem(&path, "lock") {
-            let alive = Lock::try_acquire(&path)?.is_none();
-            found.push(Running {
-                token: token.into(),
-                alive,
-                record: load(&path.with_extension("json"))?,
-            });
+    pub fn whole(self) -> Option<Record> {
+        match self {
+            Self::Whole(record) => Some(*record),
+            Self::Damaged | Self::Missing => None,
         }
     }
-    found.sort_by_key(|running| running.record.as_ref().map(|record| record.started));
-    Ok(found)
 }
 
 /// Oldest first.
@@ -128,44 +142,63 @@ pub fn finished_ids(store: &Store) -> Result<Vec<u64>> {
     let paths = store.list("finished")?;
     let mut ids: Vec<u64> =
         paths.iter().filter_map(|path| stem(path, "json")?.parse().ok()).collect();
+    ids.extend(store.overflow().records.keys());
     ids.sort_unstable();
     Ok(ids)
 }
 
-pub fn finished(store: &Store, id: u64) -> Result<Option<Record>> {
-    load(&finished_path(store, id))
+pub fn finished(store: &Store, id: u64) -> Result<Stored> {
+    let held = store.overflow().records.get(&id).cloned();
+    if held.is_some() { Ok(Stored::parse(held)) } else { Stored::load(&finished_path(store, id)) }
 }
 
 /// The checkpoint that the user named, or the last one.
-pub fn chosen(store: &Store, id: Option<u64>) -> Result<(u64, Record)> {
+pub fn chosen(store: &Store, id: Option<u64>, commands: &Commands) -> Result<(u64, Record)> {
     let id = id.or(finished_ids(store)?.pop()).ok_or_else(|| {
         Error::new("this folder has no checkpoints")
             .hint("a session leaves one when it changes something")
     })?;
-    let record = finished(store, id)?.ok_or_else(|| {
-        Error::new(format!("this folder has no checkpoint {id}"))
-            .hint("`clause diff --list` shows them")
-    })?;
-    Ok((id, record))
+    let list = commands.on_workspace("diff --list");
+    match finished(store, id)? {
+        Stored::Whole(record) => Ok((id, *record)),
+        Stored::Missing => Err(Error::new(format!("this folder has no checkpoint {id}"))
+            .hint(format!("{list} shows them"))),
+        Stored::Damaged => {
+            let path = finished_path(store, id);
+            Err(Error::new(format!(
+                "checkpoint {id} is damaged: {} is cut short or altered",
+                path.display()
+            ))
+            .hint(format!("the others may be intact; name one of those that {list} shows")))
+        }
+    }
 }
 
 pub fn remove_finished(store: &Store, id: u64) -> Result<()> {
     Ok(fs_err::remove_file(finished_path(store, id))?)
 }
 
-/// A record cut short by a power failure counts as absent, so that it cannot stop later launches.
-fn load(path: &Path) -> Result<Option<Record>> {
-    Ok(files::read(path)?.and_then(|bytes| serde_json::from_slice(&bytes).ok()))
+const NOTHING_TO_UNDO: &str = "nothing-to-undo";
+
+/// Notes whether the last checkpoint is the last session's. The note is an empty file, which a full
+/// disk has room for.
+pub fn set_last_left_nothing(store: &Store, left_nothing: bool) -> Result<()> {
+    let path = store.join(NOTHING_TO_UNDO);
+    match left_nothing {
+        true => fs_err::write(path, "")?,
+        false => drop(if_found(fs_err::remove_file(path))?),
+    }
+    Ok(())
 }
 
-fn stem<'a>(path: &'a Path, extension: &str) -> Option<&'a str> {
+pub fn last_left_nothing(store: &Store) -> bool {
+    store.join(NOTHING_TO_UNDO).exists()
+}
+
+pub fn stem<'a>(path: &'a Path, extension: &str) -> Option<&'a str> {
     path.file_stem().filter(|_| path.extension() == Some(extension.as_ref()))?.to_str()
 }
 
-fn running_path(store: &Store, token: &str, extension: &str) -> PathBuf {
-    store.join(format!("running/{token}.{extension}"))
-}
-
-fn finished_path(store: &Store, id: u64) -> PathBuf {
+pub fn finished_path(store: &Store, id: u64) -> PathBuf {
     store.join(format!("finished/{id}.json"))
 }

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{CWD, Mode, OFlags};
@@ -34,12 +35,30 @@ impl CheckpointScope {
     ///
     /// Outside the scope, only the last component is distrusted.
     pub(super) fn read(&self, path: &Path, limit: u64) -> Option<Vec<u8>> {
+        self.parent_of(path)?.read(path.file_name()?, limit).ok()?
+    }
+
+    /// Like [`Self::read`], for a file of any size.
+    pub(super) fn open(&self, path: &Path) -> Option<std::fs::File> {
+        self.parent_of(path)?.file(path.file_name()?).ok()?
+    }
+
+    fn parent_of(&self, path: &Path) -> Option<Untrusted> {
         let parent = path.parent()?;
         let (top, inner) = self.split(parent).unwrap_or((parent, Path::new("")));
-        let folder =
-            inner.iter().try_fold(Untrusted::open(top).ok()?, |at, name| at.folder(name))?;
-        folder.read(path.file_name()?, limit).ok()?
+        inner.iter().try_fold(Untrusted::open(top).ok()?, |at, name| at.folder(name))
     }
+}
+
+/// Gives the owner back the rights of `earlier_mode` if a session has made the workspace unreadable,
+/// which would hide all that it did. Returns whether it had.
+pub fn restore_access(root: &Path, earlier_mode: u16) -> bool {
+    const READ_AND_ENTER: u32 = 0o500;
+    let Ok(metadata) = root.symlink_metadata() else { return false };
+    let (mode, owners) = (metadata.permissions().mode(), u32::from(earlier_mode) & 0o700);
+    owners & !mode & READ_AND_ENTER != 0
+        && root.canonicalize().is_ok_and(|real| real == root && metadata.is_dir())
+        && std::fs::set_permissions(root, PermissionsExt::from_mode(mode | owners)).is_ok()
 }
 
 /// Opens a covered folder. A session in an enclosing folder could have put a link in its place.

@@ -7,17 +7,20 @@
 //! drafts/            files on their way to another name
 //! cache              the latest tree with its stamps, then a checksum
 //! usage              see `expiry`
-//! running/ finished/ see `record`
+//! finished/          see `record`
+//! running/           see `running`
+//! nothing-to-undo    present if the last session left no checkpoint
 //! ```
 //!
 //! Objects are not synced one by one, which would make a first record take minutes. Instead each
-//! is checked against its name when read, and for its length after the machine has restarted.
+//! is checked against its name when read, and for its length before a session relies on it.
 
 use std::collections::HashSet;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use rustix::time::{ClockId, clock_gettime};
@@ -25,8 +28,9 @@ use tempfile::NamedTempFile;
 
 use super::encoding;
 use super::limits::{MAX_TEXT, MIB};
+use super::overflow::Overflow;
 use super::tree::{Entry, Id, Kind, Node};
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::files::{self, Lock, if_found};
 
 /// A later format must still read `tests/format-1`.
@@ -40,17 +44,19 @@ pub struct Store {
     path: PathBuf,
     /// Disk space taken since `expiry` last asked.
     written: AtomicU64,
-}
-
-pub struct Cache {
-    pub tree: Entry,
-    /// The machine may have lost power since, and with it the newest objects.
-    pub predates_boot: bool,
+    /// Objects written under the present lock, which no record names yet.
+    unclaimed: Mutex<Vec<Node>>,
+    overflow: Mutex<Overflow>,
 }
 
 impl Store {
     pub fn open(path: &Path) -> Result<Self> {
-        let store = Self { path: path.to_owned(), written: AtomicU64::new(0) };
+        let store = Self {
+            path: path.to_owned(),
+            written: AtomicU64::new(0),
+            unclaimed: Mutex::default(),
+            overflow: Mutex::default(),
+        };
         let format = files::read_text(&store.join("format"))?;
         if format.as_ref().is_some_and(|format| format.trim() != FORMAT) {
             let message = format!("the checkpoints in {} have an unknown format", path.display());
@@ -58,12 +64,11 @@ impl Store {
                 Error::new(message).hint("update clause, or delete that folder to start afresh")
             );
         }
-        let shards = (0..16).map(|digit| format!("objects/{digit:x}"));
-        for folder in shards.chain(["drafts", "running", "finished"].map(String::from)) {
+        for folder in shards().chain(["drafts", "running", "finished"].map(String::from)) {
             files::create_private_dir(&store.join(folder))?;
         }
         if format.is_none() {
-            files::write(&store.join("format"), format!("{FORMAT}\n"))?;
+            store.replace_durably(&store.join("format"), format!("{FORMAT}\n").as_bytes())?;
         }
         Ok(store)
     }
@@ -73,7 +78,10 @@ impl Store {
     }
 
     pub fn lock(&self) -> Result<Lock> {
-        Lock::acquire(&self.join("lock"))
+        let lock = Lock::acquire(&self.join("lock"))?;
+        // Another process may have come to rely on them.
+        self.claim_written();
+        Ok(lock)
     }
 
     /// The paths in one of the store's folders.
@@ -83,13 +91,72 @@ impl Store {
 
     /// Replaces a file atomically, without waiting for the disk.
     pub fn replace(&self, path: &Path, contents: &[u8]) -> Result<()> {
-        let write = || -> io::Result<()> {
-            let mut draft = self.draft()?;
-            draft.write_all(contents)?;
-            draft.persist(path)?;
-            Ok(())
-        };
-        write().context(format_args!("cannot write {}", path.display()))
+        self.write(path, contents, |_| Ok(())).map_err(|cause| self.write_error(path, cause))
+    }
+
+    pub fn replace_durably(&self, path: &Path, contents: &[u8]) -> Result<()> {
+        self.write(path, contents, File::sync_all).map_err(|cause| self.write_error(path, cause))
+    }
+
+    fn write(
+        &self,
+        path: &Path,
+        contents: &[u8],
+        sync: fn(&File) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let mut draft = self.draft()?;
+        draft.write_all(contents)?;
+        sync(draft.as_file())?;
+        draft.persist(path)?;
+        Ok(())
+    }
+
+    fn write_error(&self, path: &Path, cause: io::Error) -> Error {
+        if is_out_of_space(&cause) {
+            return self.full_disk();
+        }
+        let error = Error::from(cause);
+        Error { message: format!("cannot write {}: {error}", path.display()), ..error }
+    }
+
+    fn full_disk(&self) -> Error {
+        Error::new(format!("the disk that holds {} is full", self.path.display()))
+            .hint("free some space there")
+    }
+
+    pub fn overflow(&self) -> MutexGuard<'_, Overflow> {
+        self.overflow.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn unclaimed(&self) -> MutexGuard<'_, Vec<Node>> {
+        self.unclaimed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// An error if some objects are only in memory, so that no record on disk may name them.
+    pub fn check_all_on_disk(&self) -> Result<()> {
+        if self.overflow().in_use { Err(self.full_disk()) } else { Ok(()) }
+    }
+
+    /// Says that a record names what has been written so far.
+    pub fn claim_written(&self) {
+        self.unclaimed().clear();
+    }
+
+    /// Frees the space of a record that failed, and goes on in memory.
+    pub fn move_written_to_memory(&self) {
+        let mut overflow = self.overflow();
+        overflow.in_use = true;
+        for node in self.unclaimed().iter() {
+            overflow.add(*node, || fs::read(self.object_path(node.id)).ok());
+        }
+        self.delete_written();
+    }
+
+    /// Frees the space of a record that failed.
+    pub fn delete_written(&self) {
+        for node in self.unclaimed().drain(..) {
+            drop(fs::remove_file(self.object_path(node.id)));
+        }
     }
 
     fn draft(&self) -> io::Result<NamedTempFile> {
@@ -103,49 +170,92 @@ impl Store {
 
     pub fn holds(&self, node: Node) -> bool {
         self.object_path(node.id).metadata().is_ok_and(|found| found.len() == node.size)
+            || self.overflow().objects.contains_key(&node.id)
     }
 
     /// Stores contents, and returns `node` naming them.
     pub fn put(&self, node: Node, contents: &[u8]) -> Result<Node> {
         let node = Node { id: Id::of(contents), size: contents.len() as u64, ..node };
-        if !self.holds(node) {
-            self.replace(&self.object_path(node.id), contents)?;
-            self.written.fetch_add(disk_size(node.size), Ordering::Relaxed);
-        }
-        Ok(node)
+        let write = || self.write(&self.object_path(node.id), contents, |_| Ok(())).map(|()| node);
+        self.add(node, write, || Some(contents.to_vec()))
     }
 
     /// Stores the first `node.size` bytes of a file, which may be changing meanwhile.
-    pub fn put_file(&self, node: Node, mut file: &File) -> Result<Node> {
-        if node.size <= MIB {
+    pub fn put_file(&self, node: Node, file: &File) -> Result<Node> {
+        let from_start = || {
+            let mut file = file;
+            file.rewind().map(|()| file.take(node.size))
+        };
+        let read = |mut source: io::Take<&File>| {
             let mut contents = Vec::with_capacity(node.size as usize);
-            file.take(node.size).read_to_end(&mut contents)?;
-            return self.put(node, &contents);
+            source.read_to_end(&mut contents).map(|_| contents)
+        };
+        if node.size <= MIB {
+            return self.put(node, &read(file.take(node.size))?);
         }
-        let seen = hashed(node, file.take(node.size))?;
-        if self.holds(seen) {
-            return Ok(seen);
+        let copy = || {
+            // Between two files this shares blocks where the file system can.
+            let mut draft = self.draft()?;
+            io::copy(&mut from_start()?, draft.as_file_mut())?;
+            draft.rewind()?;
+            let copied = hashed(node, draft.as_file())?;
+            draft.persist(self.object_path(copied.id))?;
+            Ok(copied)
+        };
+        self.add(hashed(node, from_start()?)?, copy, || from_start().and_then(read).ok())
+    }
+
+    fn add(
+        &self,
+        node: Node,
+        write: impl FnOnce() -> io::Result<Node>,
+        read: impl FnOnce() -> Option<Vec<u8>>,
+    ) -> Result<Node> {
+        if self.holds(node) {
+            return Ok(node);
         }
-        // Between two files this shares blocks where the file system can.
-        let mut draft = self.draft()?;
-        file.rewind()?;
-        io::copy(&mut file.take(node.size), draft.as_file_mut())?;
-        draft.rewind()?;
-        let copied = hashed(node, draft.as_file())?;
-        draft.persist(self.object_path(copied.id)).map_err(io::Error::from)?;
-        self.written.fetch_add(disk_size(copied.size), Ordering::Relaxed);
-        Ok(copied)
+        match self.check_all_on_disk().is_ok().then(write) {
+            Some(Ok(stored)) => {
+                self.written.fetch_add(disk_size(stored.size), Ordering::Relaxed);
+                // A file that changed while it was copied may have become an object of older records.
+                self.unclaimed().extend(Some(stored).filter(|stored| *stored == node));
+                Ok(stored)
+            }
+            Some(Err(cause)) if !is_out_of_space(&cause) => {
+                Err(self.write_error(&self.object_path(node.id), cause))
+            }
+            _ => {
+                self.overflow().add(node, read);
+                Ok(node)
+            }
+        }
     }
 
     pub fn take_written(&self) -> u64 {
         self.written.swap(0, Ordering::Relaxed)
     }
 
-    pub fn open_object(&self, id: Id) -> Result<File> {
+    fn in_memory(&self, id: Id) -> Result<Option<Vec<u8>>> {
+        let held = self.overflow().objects.get(&id).cloned();
+        held.map(|contents| contents.ok_or_else(|| self.full_disk())).transpose()
+    }
+
+    fn open_object(&self, id: Id) -> Result<File> {
         if_found(File::open(self.object_path(id)))?.ok_or_else(|| self.discard(id))
     }
 
+    pub fn copy_to(&self, id: Id, file: &mut File) -> Result<()> {
+        match self.in_memory(id)? {
+            Some(contents) => file.write_all(&contents)?,
+            None => drop(io::copy(&mut self.open_object(id)?, file)?),
+        }
+        Ok(())
+    }
+
     pub fn read(&self, id: Id) -> Result<Vec<u8>> {
+        if let Some(contents) = self.in_memory(id)? {
+            return Ok(contents);
+        }
         let mut contents = Vec::new();
         self.open_object(id)?.read_to_end(&mut contents)?;
         if Id::of(&contents) == id { Ok(contents) } else { Err(self.discard(id)) }
@@ -158,7 +268,7 @@ impl Store {
     }
 
     pub fn verify(&self, node: Node) -> Result<()> {
-        if hashed(node, self.open_object(node.id)?)? == node {
+        if self.in_memory(node.id)?.is_some() || hashed(node, self.open_object(node.id)?)? == node {
             Ok(())
         } else {
             Err(self.discard(node.id))
@@ -192,24 +302,31 @@ impl Store {
     }
 
     /// `None` if there is no usable cache, which only costs time.
-    pub fn load_cache(&self) -> Option<Cache> {
-        let path = self.join("cache");
-        let bytes = fs::read(&path).ok()?;
+    pub fn load_cache(&self) -> Option<Entry> {
+        let bytes = fs::read(self.join("cache")).ok()?;
         let (mut body, checksum) = bytes.split_last_chunk()?;
-        if Id::of(body) != Id(*checksum) {
-            return None;
-        }
-        let age = path.metadata().ok()?.modified().ok()?.elapsed();
-        let uptime = Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?;
-        let predates_boot = !age.is_ok_and(|age| age < uptime);
-        Some(Cache { tree: encoding::decode_cache(&mut body)?, predates_boot })
+        (Id::of(body) == Id(*checksum)).then(|| encoding::decode_cache(&mut body))?
     }
 
-    pub fn save_cache(&self, tree: &Entry) -> Result<()> {
+    /// Whether the machine has restarted, or a folder of objects has changed, since the cache was
+    /// saved. Looking for every object at every launch would double the time that a record takes.
+    pub fn may_have_lost_objects(&self) -> bool {
+        let modified = |name: &str| self.join(name).metadata().ok()?.modified().ok();
+        let is_intact = || {
+            let saved = modified("cache")?;
+            let uptime = Duration::try_from(clock_gettime(ClockId::Monotonic)).ok()?;
+            let is_older = |shard: String| modified(&shard).is_some_and(|time| time < saved);
+            Some(saved.elapsed().ok()? < uptime && shards().all(is_older))
+        };
+        is_intact() != Some(true)
+    }
+
+    /// A cache that cannot be written only costs time, too.
+    pub fn save_cache(&self, tree: &Entry) {
         let mut bytes = Vec::new();
         encoding::encode_cache(tree, &mut bytes);
         bytes.extend(Id::of(&bytes).0);
-        self.replace(&self.join("cache"), &bytes)
+        drop(self.check_all_on_disk().and_then(|()| self.replace(&self.join("cache"), &bytes)));
     }
 
     /// Deletes every other object, and the drafts of writers that were killed.
@@ -230,8 +347,16 @@ impl Store {
     }
 }
 
+fn shards() -> impl Iterator<Item = String> {
+    (0..16).map(|digit| format!("objects/{digit:x}"))
+}
+
 pub fn disk_size(size: u64) -> u64 {
     size.next_multiple_of(BLOCK)
+}
+
+fn is_out_of_space(cause: &io::Error) -> bool {
+    matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }
 
 fn hashed(node: Node, contents: impl Read) -> io::Result<Node> {

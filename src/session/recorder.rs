@@ -1,6 +1,6 @@
 //! Records a session, for its receipt.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -13,10 +13,11 @@ use crate::checkpoint::{
 use crate::error::{Context, Result};
 use crate::gateway;
 use crate::home::{Home, Profile, ProfileName, Setup};
+use crate::host::Host;
 use crate::observer::Observer;
 use crate::plan::{Plan, State};
 use crate::text;
-use crate::workspace::Layout;
+use crate::workspace::{Layout, global_ignore};
 
 pub const RECORDING: &str = "Recording the workspace";
 
@@ -35,27 +36,37 @@ struct Note {
     started: Timestamp,
 }
 
-fn open(home: &Home, scope: CheckpointScope) -> Result<Checkpoints> {
-    Checkpoints::open(&home.project_dir(&scope.root).join("checkpoints"), scope)
+fn open(host: &Host, home: &Home, scope: CheckpointScope) -> Result<Checkpoints> {
+    let root = scope.root.clone();
+    let mut checkpoints = Checkpoints::open(&store_dir(home, &root), scope)?;
+    let is_here = closest_with_checkpoints(home, &host.cwd) == Some(&root);
+    checkpoints.commands.workspace = (!is_here).then_some(root);
+    checkpoints.global_ignore = global_ignore::read(host);
+    Ok(checkpoints)
+}
+
+fn store_dir(home: &Home, root: &Path) -> PathBuf {
+    home.project_dir(root).join("checkpoints")
+}
+
+fn closest_with_checkpoints<'a>(home: &Home, folder: &'a Path) -> Option<&'a Path> {
+    folder.ancestors().find(|root| store_dir(home, root).exists())
 }
 
 /// The checkpoints of the closest workspace that holds `folder` and has any.
 pub fn checkpoints(
+    host: &Host,
     home: &Home,
     folder: &Path,
-) -> Result<Option<(std::path::PathBuf, Checkpoints)>> {
-    let Some(root) =
-        folder.ancestors().find(|root| home.project_dir(root).join("checkpoints").exists())
-    else {
-        return Ok(None);
-    };
+) -> Result<Option<(PathBuf, Checkpoints)>> {
+    let Some(root) = closest_with_checkpoints(home, folder) else { return Ok(None) };
     let git_dir = Layout::read(root)?.outside_git_dir().map(Path::to_owned);
     let scope = CheckpointScope {
         root: root.into(),
         git_dir,
         skip: vec![fs_err::canonicalize(home.root())?],
     };
-    Ok(Some((root.into(), open(home, scope)?)))
+    Ok(Some((root.into(), open(host, home, scope)?)))
 }
 
 /// Finishes the receipts of launchers that were killed.
@@ -78,6 +89,7 @@ pub fn recover(
         Some(Extras {
             blocked_hosts: blocked.into_iter().collect(),
             sudo_packages: installed(&profile, note.sudo_offset),
+            profile: Some(note.profile),
         })
     };
     for receipt in checkpoints.recover(|note| extras(note).unwrap_or_default())? {
@@ -101,7 +113,7 @@ impl Recorder {
         let sudo_offset = setup.profile.sudo_log_length();
         let mut recorder = Self { profile, sudo_offset, recording: None, _presence: None };
         let Some(scope) = plan.scope.clone() else { return Ok(recorder) };
-        let (home, observer) = (setup.home.clone(), observer.clone());
+        let (host, home, observer) = (setup.host.clone(), setup.home.clone(), observer.clone());
         let (label, wanted) = (plan.label.clone(), plan.checkpoint);
         let note = Note {
             profile: setup.profile.name.to_string(),
@@ -110,11 +122,19 @@ impl Recorder {
         };
         let record = move || -> Result<Self> {
             let root = scope.root.clone();
-            let checkpoints = open(&home, scope)?;
-            recover(&home, &root, &checkpoints, &*observer)?;
+            let checkpoints = open(&host, &home, scope).and_then(|checkpoints| {
+                recover(&home, &root, &checkpoints, &*observer).map(|()| checkpoints)
+            });
             if !wanted {
-                return Ok(Self { _presence: Some(checkpoints.occupy()?), ..recorder });
+                // This is the way past a full disk or a broken store, so neither may stop it.
+                let presence = checkpoints.and_then(|checkpoints| checkpoints.occupy());
+                let presence = presence.inspect_err(|error| {
+                    observer
+                        .notice(&format!("Warning: `undo` will not know of this session: {error}"))
+                });
+                return Ok(Self { _presence: presence.ok(), ..recorder });
             }
+            let checkpoints = checkpoints?;
             let progress = |Progress { files, bytes }| {
                 if files % 64 == 1 {
                     observer.progress(&format!(
@@ -144,16 +164,15 @@ impl Recorder {
 
     pub async fn finish(self, blocked_hosts: Vec<String>) -> Result<Receipt> {
         let finish = move || {
+            let profile = self.profile.as_ref().map(|profile| profile.name.to_string());
             let sudo_packages = self.profile.map(|profile| installed(&profile, self.sudo_offset));
-            let extras = Extras { blocked_hosts, sudo_packages: sudo_packages.unwrap_or_default() };
-            self.recording.map_or_else(
-                || Ok(Receipt::of_extras(&extras)),
-                |recording| recording.finish(&extras),
-            )
+            let extras =
+                Extras { blocked_hosts, sudo_packages: sudo_packages.unwrap_or_default(), profile };
+            match self.recording {
+                Some(recording) => recording.finish(&extras),
+                None => Receipt::of_extras(&extras),
+            }
         };
-        let finished = tokio::task::spawn_blocking(finish).await.map_err(std::io::Error::from)?;
-        finished
-            .context("cannot finish the checkpoint")
-            .map_err(|error| error.hint("`clause diff` tries again"))
+        Ok(tokio::task::spawn_blocking(finish).await.map_err(std::io::Error::from)?)
     }
 }

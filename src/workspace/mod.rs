@@ -1,6 +1,7 @@
 //! A workspace: its git layout, and what is hidden in it.
 
 pub mod git_config;
+pub mod global_ignore;
 pub mod hide;
 mod layout;
 

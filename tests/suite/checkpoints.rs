@@ -1,5 +1,9 @@
 //! The receipt, `diff` and `undo` around real sessions.
 
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::process::Command;
+
 use rustix::process::Signal;
 
 use crate::harness::{Engine, Sandbox, on_both_engines, signal, wait_until};
@@ -47,6 +51,9 @@ fn diff_and_undo_take_paths_from_a_subfolder() {
     assert!(patch.contains("-one\n+two") && !patch.contains("new"), "{patch}");
     assert_eq!(sandbox.run(&["diff", "--list", "--json"]).json()[0]["files_changed"], 2);
     assert!(sandbox.run(&["diff", "--stat", "1"]).success().contains("sub/a"));
+    let mut full = sandbox.program(&sandbox.binary);
+    full.arg("diff").stdout(std::fs::File::create("/dev/full").unwrap());
+    sandbox.finish(full.spawn().unwrap()).ends(1, "cannot write to stdout");
     sandbox.set("PAGER", "/usr/bin/sed s/^/paged:/");
     sandbox.terminal(&["diff"]).wait_for("paged:+two");
     sandbox.run(&["undo", "-y", "--", "a"]).ends(0, "`clause undo 2` takes this back");
@@ -62,9 +69,102 @@ fn undo_waits_for_a_session_and_a_killed_one_still_gets_its_receipt() {
     let child = sandbox.spawn(&["--network", "allowlist", "-t", "--", "-c", script]);
     wait_until("it has written", || sandbox.has(".envrc"));
     sandbox.run(&["undo", "-y"]).ends(1, "running");
+    let so_far = sandbox.run(&["diff", "--json"]).json();
+    assert!(so_far["running"] == true && so_far["files"][0]["path"] == ".envrc", "{so_far}");
     signal(child.id(), Signal::KILL);
     assert_eq!(sandbox.finish(child).code, -9);
-    let next = sandbox.run(&["diff", "--list"]);
-    next.ends(0, ".envrc");
-    next.ends(0, "refused.example");
+    let mut said = String::new();
+    wait_until("a command shows the receipt", || {
+        said = sandbox.run(&["diff", "--list"]).stderr;
+        !said.is_empty()
+    });
+    assert!(said.contains(".envrc") && said.contains("refused.example"), "{said}");
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_receipts_commands_work_from_where_a_worktree_was_launched() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.sh(REPOSITORY);
+    sandbox.inside(&[], "touch in-main").ends(0, "`clause undo 1`");
+    let command = "clause undo 1 -w [ROOT]/project.worktrees/x";
+    sandbox.inside(&["--worktree", "x"], "touch in-worktree").ends(0, command);
+    sandbox.run(&["undo", "1", "-w", "../project.worktrees/x", "-y"]).ends(0, "undo 2 -w ");
+    assert!(sandbox.has("in-main") && !sandbox.has("../project.worktrees/x/in-worktree"));
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_session_cannot_silence_its_receipt() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    let script = "echo x >.envrc; ln -sf /nowhere ~/.claude/.claude.json; \
+        chmod 555 ~/.claude; chmod 100 .";
+    let outcome = sandbox.inside(&[], script);
+    outcome.ends(0, ".envrc (shell environment)");
+    outcome.ends(0, ". (cannot be read");
+    assert_eq!(sandbox.inside(&[], "cat .envrc").success(), "x");
+}
+
+/// A small file system, for as long as this lives.
+struct SmallDisk(PathBuf);
+
+impl SmallDisk {
+    fn mount(folder: PathBuf) -> Self {
+        let owner = folder.metadata().unwrap();
+        let options = format!("mode=700,uid={},gid={}", owner.uid(), owner.gid());
+        let mut mount = Command::new("mount");
+        mount.args(["-t", "tmpfs", "-o", &options, "none"]).arg(&folder);
+        assert!(mount.status().unwrap().success());
+        Self(folder)
+    }
+
+    fn leave_free(&self, bytes: u64) {
+        let disk = rustix::fs::statvfs(&self.0).unwrap();
+        let size = (disk.f_blocks - disk.f_bfree) * disk.f_frsize + bytes;
+        let mut mount = Command::new("mount");
+        mount.args(["-o", &format!("remount,size={size}")]).arg(&self.0);
+        assert!(mount.status().unwrap().success());
+    }
+}
+
+impl Drop for SmallDisk {
+    fn drop(&mut self) {
+        drop(Command::new("umount").arg("--lazy").arg(&self.0).status());
+    }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_full_disk_costs_neither_the_receipt_nor_undo() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let disk = SmallDisk::mount(sandbox.create_folder("~/.clause"));
+    sandbox.write("~/.clause/runtime", "docker\n");
+    sandbox.inside(&["--no-checkpoint"], "true").success();
+    disk.leave_free(2 << 20);
+    let temporary = sandbox.create_folder("../tmp");
+    sandbox.set("TMPDIR", temporary.display());
+    sandbox.write("a", "one\n");
+    let objects = "find ~/.clause -path '*/objects/*' -type f -size +100k";
+
+    // The record is what does not fit.
+    sandbox.write("large", "x".repeat(3 << 20));
+    sandbox.write("fits", "y".repeat(1 << 19));
+    sandbox.inside(&[], "true").ends(1, "is full");
+    assert_eq!(sandbox.sh(objects), "");
+    sandbox.inside(&["--no-checkpoint"], "rm large fits").success();
+
+    let script = "echo two >a; echo x >.envrc; cat /dev/zero >~/.claude/filler; true";
+    let outcome = sandbox.inside(&[], script);
+    for said in ["is full", ".envrc (shell environment)", "`clause undo 1`"] {
+        outcome.ends(0, said);
+    }
+    assert!(sandbox.run(&["diff", "1"]).success().contains("-one\n+two"));
+    sandbox.inside(&[], "true").ends(1, "--no-checkpoint");
+    sandbox.inside(&["--no-checkpoint"], "true").success();
+    sandbox.run(&["undo", "1", "-y"]).ends(0, "The files that it replaced are in");
+    assert!(sandbox.read("a") == "one\n" && !sandbox.has(".envrc"));
+    assert_eq!(sandbox.sh("cat ../tmp/clause-undo-*/a"), "two");
+
+    sandbox.sh("rm ~/.clause/profiles/default/.claude/filler");
+    sandbox.inside(&[], "touch later").ends(0, "clause undo");
 }

@@ -31,10 +31,11 @@ impl Program {
         let found = setup.host.which(&adapter.to_string());
         let path = found.map_or("PATH".into(), |path| path.display().to_string());
         let path = shell_words::quote(&path);
+        let pin = format!("config set ask.binaries.{adapter} {path}");
         Err(ErrorKind::UntrustedBinary
             .error(format!("no binary is pinned for {adapter}"))
             .hint(format!("pass `--binary {path}`"))
-            .hint(format!("or pin it with `clause config set ask.binaries.{adapter} {path}`")))
+            .hint(format!("or pin it with `{}`", setup.command(&pin))))
     }
 
     fn vetted(host: &Host, path: &Path) -> Result<Self> {

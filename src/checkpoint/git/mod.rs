@@ -10,9 +10,13 @@ use std::path::{Path, PathBuf};
 use super::paths;
 pub(super) use crate::workspace::git_config as config;
 
-/// Git's own test, given which names the folder has.
+/// Git's own test, given which names the folder has. jj's folder is treated as one too.
 pub fn is_git_folder(path: &Path, has: impl Fn(&str) -> bool) -> bool {
-    path.ends_with(".git") || (has("HEAD") && has("objects") && has("refs"))
+    path.ends_with(".git") || is_jj_folder(path) || (has("HEAD") && has("objects") && has("refs"))
+}
+
+pub fn is_jj_folder(path: &Path) -> bool {
+    path.ends_with(".jj")
 }
 
 /// Where a `.git` file in `folder` points.

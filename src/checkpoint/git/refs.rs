@@ -14,6 +14,9 @@ use crate::text;
 /// From a name such as `refs/heads/main` to an object id or `ref: NAME`.
 pub type Refs = BTreeMap<PathBuf, Vec<u8>>;
 
+/// Where git notes what it last saw of each remote.
+pub const REMOTES: &str = "refs/remotes";
+
 /// How the reflog messages of commands that make a commit begin.
 const COMMITTING: [&str; 4] = ["commit", "cherry-pick", "revert", "am"];
 
@@ -76,14 +79,13 @@ pub fn branch(store: &Store, tree: &Entry, checkout: &Path) -> Result<Option<Pat
     Ok(head.strip_prefix(b"ref:").map(|name| paths::from_bytes(name.trim_ascii()).to_owned()))
 }
 
-/// What was done to one checkout's HEAD between two records, as new ids with their messages.
+/// What was done to one ref between two records, as new ids with their messages.
 pub struct Log(Vec<(String, String)>);
 
 impl Log {
-    pub fn between(store: &Store, before: &Entry, after: &Entry, checkout: &Path) -> Result<Self> {
-        let path = checkout.join("logs/HEAD");
+    pub fn between(store: &Store, before: &Entry, after: &Entry, path: &Path) -> Result<Self> {
         let read = |tree: &Entry| -> Result<String> {
-            Ok(text::decode(&store.contents(tree.node_at(&path))?.unwrap_or_default()))
+            Ok(text::decode(&store.contents(tree.node_at(path))?.unwrap_or_default()))
         };
         let (old, new) = (read(before)?, read(after)?);
         let known: HashSet<&str> = old.lines().collect();
@@ -101,6 +103,10 @@ impl Log {
                 || subject.starts_with("Merge made");
             commits.then(|| Commit { id: text::printable(id), subject: text::printable(subject) })
         })
+    }
+
+    pub fn has_push(&self) -> bool {
+        self.0.iter().any(|(_, message)| message == "update by push")
     }
 
     pub fn branches_visited(&self) -> impl Iterator<Item = PathBuf> {

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::index;
-use super::refs::{self, Commit, Log, Refs};
+use super::refs::{self, Commit, Log, REMOTES, Refs};
 use super::roles::Role;
+use super::{index, is_jj_folder};
 use crate::checkpoint::store::Store;
 use crate::checkpoint::tree::{Change, Entry, Kind, Node, is_folder};
 use crate::error::Result;
@@ -24,6 +24,8 @@ pub struct Repository {
     /// Refs that moved and that either the session or another worktree may have moved.
     pub unattributed: BTreeSet<PathBuf>,
     pub commits: Vec<Commit>,
+    /// The remote-tracking refs that the session moved by pushing.
+    pub pushed: BTreeSet<PathBuf>,
     /// Whether anything happened that is worth an undo, settings aside.
     pub changed: bool,
     /// Whether an own checkout's HEAD, index or operation in progress changed.
@@ -57,7 +59,7 @@ impl Repository {
             (Vec::new(), branches(store, &[before, after], &own_checkouts)?);
         let is_new = !is_folder(before.node_at(&path));
         for checkout in &own_checkouts {
-            let log = Log::between(store, before, after, checkout)?;
+            let log = Log::between(store, before, after, &checkout.join("logs/HEAD"))?;
             commits.extend(log.commits());
             own_branches.extend(log.branches_visited());
         }
@@ -76,6 +78,18 @@ impl Repository {
             if is_own { &mut moved } else { &mut unattributed }.insert(name.clone());
         }
 
+        let mut pushed = BTreeSet::new();
+        for name in moved.union(&unattributed).filter(|name| name.starts_with(REMOTES)) {
+            let branch: PathBuf =
+                Path::new("refs/heads").iter().chain(name.iter().skip(3)).collect();
+            let log = Log::between(store, before, after, &path.join("logs").join(name))?;
+            if (log.has_push() && (moved.contains(name) || own_branches.contains(&branch)))
+                || is_one_of(&commits, refs_after.get(name))
+            {
+                pushed.insert(name.clone());
+            }
+        }
+
         let changed = !moved.is_empty() || !unattributed.is_empty();
         let mut repository = Self {
             path,
@@ -87,6 +101,7 @@ impl Repository {
             moved,
             unattributed,
             commits,
+            pushed,
             changed,
             checkout_changed: false,
         };
@@ -141,7 +156,25 @@ impl Repository {
 
     pub fn role_of(&self, path: &Path) -> Role {
         let (checkout, inner) = self.split(path);
-        Role::of(inner, checkout == self.path)
+        if is_jj_folder(&self.path) {
+            Role::in_jj(inner)
+        } else {
+            Role::of(inner, checkout == self.path)
+        }
+    }
+
+    /// Whether a ref says what the session last saw of a remote, which no undo can change.
+    pub fn mirrors_remote(&self, name: &Path) -> bool {
+        let is_sound = |value: &Vec<u8>| {
+            value.starts_with(b"ref: ")
+                || (matches!(value.len(), 40 | 64) && value.iter().all(u8::is_ascii_hexdigit))
+        };
+        !self.is_new && name.starts_with(REMOTES) && self.refs_after.get(name).is_some_and(is_sound)
+    }
+
+    /// The folder that holds it, or holds the `.jj` that it lies in.
+    pub fn working_folder(&self) -> Option<&Path> {
+        self.path.ancestors().find(|path| is_jj_folder(path)).unwrap_or(&self.path).parent()
     }
 
     /// Whether a change is to a setting, and not just the making of another worktree.
@@ -150,6 +183,10 @@ impl Repository {
         self.role(change) == Role::Setting
             && (self.own_checkouts.contains(&checkout) || before.find(&checkout).is_some())
     }
+}
+
+pub fn is_one_of(commits: &[Commit], value: Option<&Vec<u8>>) -> bool {
+    value.is_some_and(|value| commits.iter().any(|commit| commit.id.as_bytes() == value))
 }
 
 /// Every folder of a repository that holds a HEAD and an index, in any of the trees.

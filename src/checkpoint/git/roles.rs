@@ -78,6 +78,16 @@ impl Role {
             _ => Self::Scratch,
         }
     }
+
+    /// `inner` starts at a `.jj` folder. Its files are not read, and all go back together.
+    pub fn in_jj(inner: &Path) -> Self {
+        match inner.to_str().map(str::to_ascii_lowercase).as_deref() {
+            Some("repo/config.toml" | "workspace-config.toml") => Self::Setting,
+            // That one is a repository of its own.
+            _ if refs::is_lock(inner) || inner.starts_with("repo/store/git") => Self::Scratch,
+            _ => Self::State,
+        }
+    }
 }
 
 /// Whether git itself would make this path in a repository's folder.

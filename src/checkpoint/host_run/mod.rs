@@ -11,10 +11,10 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::changes::Changes;
-use super::git::is_git_folder;
 use super::git::repository::Repository;
+use super::git::{is_git_folder, is_jj_folder};
 use super::paths;
-use super::tree::{Change, Entry, Gap, Kind};
+use super::tree::{Change, Entry, Gap, Kind, Node};
 use crate::error::Result;
 use crate::text;
 
@@ -33,10 +33,11 @@ pub enum Reason {
     PackageManager,
     Symlink,
     Profile,
+    Unreadable,
 }
 
 impl Reason {
-    fn describe(self) -> &'static str {
+    pub fn describe(self) -> &'static str {
         match self {
             Self::GitHook => "git hook",
             Self::GitConfig => "git config",
@@ -50,6 +51,7 @@ impl Reason {
             Self::PackageManager => "package manager hook",
             Self::Symlink => "symlink out of the workspace",
             Self::Profile => "applies in all of this profile's projects",
+            Self::Unreadable => "cannot be read, so it may hide anything",
         }
     }
 }
@@ -64,6 +66,11 @@ pub struct HostRun {
 }
 
 impl HostRun {
+    pub fn unreadable(path: &str, details: &[&str]) -> Self {
+        let details = details.iter().map(ToString::to_string).collect();
+        Self { path: path.into(), reason: Reason::Unreadable, details }
+    }
+
     pub fn describe(&self) -> String {
         let colon = if self.details.is_empty() { "" } else { ": " };
         format!("{} ({}{colon}{})", self.path, self.reason.describe(), self.details.join(", "))
@@ -86,6 +93,11 @@ pub fn find(changes: &Changes) -> Result<Vec<HostRun>> {
     }
     for folder in changes.work.iter().filter_map(|change| dressed_folder(changes, change)) {
         found.insert(folder, Some((Reason::NewRepository, Vec::new())));
+    }
+    let in_git = changes.repositories.iter().flat_map(|repository| &repository.changes);
+    for change in changes.work.iter().chain(in_git).filter(|change| closes_folder(changes, change))
+    {
+        found.entry(&change.path).or_default().get_or_insert((Reason::Unreadable, Vec::new()));
     }
     let root = &changes.scope.root;
     for repository in &changes.repositories {
@@ -111,6 +123,13 @@ pub fn find(changes: &Changes) -> Result<Vec<HostRun>> {
         Some(HostRun { path: paths::shown(root, path), reason, details })
     });
     Ok(findings.collect())
+}
+
+/// Whether this is a folder that can no longer be read, and not just something in one.
+fn closes_folder(changes: &Changes, change: &Change) -> bool {
+    let closed = Some(Node::unrecorded(Kind::Folder, Gap::Unreadable));
+    change.after == closed
+        && change.path.parent().is_some_and(|parent| changes.after.node_at(parent) != closed)
 }
 
 /// The folder of working files that this change helped to turn into a bare repository.
@@ -173,6 +192,7 @@ impl Finder<'_> {
         let is_linked = checkout != repository.path;
         let name = inner.to_string_lossy().to_ascii_lowercase();
         Ok(match name.as_str() {
+            _ if is_jj_folder(&repository.path) => whole(change, Reason::GitConfig),
             _ if Path::new(&name).starts_with("hooks") => {
                 whole(change, Reason::GitHook).filter(|_| !name.ends_with(".sample"))
             }

@@ -41,7 +41,7 @@ impl Fingerprints {
     pub fn take(claude_dir: &Path) -> Self {
         let mut found = Self::default();
         let Ok(folder) = Untrusted::open(claude_dir) else { return found };
-        for name in names_in(&folder) {
+        for name in found.names_in(&folder, "") {
             if name == STATE_FILE || (name.starts_with("settings") && name.ends_with(".json")) {
                 found.add_settings(&folder, &name);
             } else if name == "hooks" {
@@ -53,6 +53,12 @@ impl Fingerprints {
 
     fn add(&mut self, file: &str, key: &str, value: &[u8]) {
         self.0.entry(file.to_owned()).or_default().insert((key.to_owned(), Id::of(value).into()));
+    }
+
+    /// A folder that cannot be listed still gives up its files to whoever knows their names.
+    fn names_in(&mut self, folder: &Untrusted, path: &str) -> Vec<String> {
+        let names = folder.names().inspect_err(|_| self.add(path, "cannot be read", b""));
+        names.into_iter().flatten().filter_map(|name| name.into_string().ok()).collect()
     }
 
     /// A link is followed inside the container, so one that appears or turns is reported.
@@ -100,7 +106,7 @@ impl Fingerprints {
         let file = path.to_string_lossy();
         if let Some(folder) = parent.folder(name).filter(|_| path.iter().count() <= MAX_HOOK_DEPTH)
         {
-            names_in(&folder)
+            self.names_in(&folder, &file)
                 .iter()
                 .for_each(|name| self.add_scripts(&folder, name, &path.join(name)));
         } else if let Some(contents) = self.read(parent, name, &file) {
@@ -126,9 +132,4 @@ impl Fingerprints {
         });
         files.collect()
     }
-}
-
-fn names_in(folder: &Untrusted) -> Vec<String> {
-    let entries = folder.dir().entries().into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().into_string().ok()).collect()
 }

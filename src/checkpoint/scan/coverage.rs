@@ -1,10 +1,11 @@
 //! Decides what a record leaves out.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Area, Earlier, Place, Walk};
+use crate::checkpoint::git::is_jj_folder;
 use crate::checkpoint::host_run::names;
 use crate::checkpoint::paths;
 use crate::checkpoint::tree::{ENTERED_THOUGH_IGNORED, Gap, Kind};
@@ -20,7 +21,7 @@ impl Walk<'_> {
         if self.scan.scope.skip.iter().any(|skipped| skipped == path) {
             return Err(Gap::Skipped);
         }
-        let is_git = place.area == Area::Git || path.ends_with(".git");
+        let is_git = place.area == Area::Git || path.ends_with(".git") || is_jj_folder(path);
         // A folder is entered as it was in the baseline, so a new rule hides nothing.
         let known = earlier.recorded().filter(|node| node.kind == Kind::Folder);
         let ignored = match known {
@@ -47,6 +48,23 @@ impl Walk<'_> {
             (false, true) => Area::Ignored,
             (false, false) => Area::Work,
         })
+    }
+
+    /// A folder such as `.venv`, whose own `.gitignore` ignores all that it holds.
+    pub(super) fn is_new_and_ignores_itself(
+        &self,
+        names: &[OsString],
+        place: Place,
+        earlier: Earlier,
+    ) -> bool {
+        let is_ignored = |name: &OsString| {
+            let path = place.path.join(name);
+            place.rules.matches(&path, false) && !self.is_wanted(&path, place)
+        };
+        self.scan.baseline.is_some()
+            && earlier.baseline.is_none()
+            && place.depth > 0
+            && names.iter().all(is_ignored)
     }
 
     pub(super) fn file_gap(

@@ -38,6 +38,8 @@ pub struct Scan<'a> {
     pub store: &'a Store,
     pub scope: &'a CheckpointScope,
     pub limits: &'a Limits,
+    /// The rules of the user's global ignore file.
+    pub global_ignore: &'a str,
     /// An earlier tree whose coverage is kept, whatever became of the ignore rules since.
     pub baseline: Option<&'a Entry>,
     pub progress: &'a (dyn Fn(Progress) + Sync),
@@ -47,11 +49,10 @@ impl Scan<'_> {
     /// The caller holds the store's lock. A baseline that has its stamps serves as the cache.
     pub fn run(&self, baseline_has_stamps: bool) -> Result<Entry> {
         let stored = if baseline_has_stamps { None } else { self.store.load_cache() };
-        let cached = stored.as_ref().map(|cache| &cache.tree);
-        let cached = cached.or(self.baseline.filter(|_| baseline_has_stamps));
+        let cached = stored.as_ref().or(self.baseline.filter(|_| baseline_has_stamps));
         let walk = Walk {
             scan: self,
-            check_objects: stored.as_ref().is_some_and(|cache| cache.predates_boot),
+            check_objects: self.store.may_have_lost_objects(),
             settled_before: (Timestamp::now() - self.limits.clock_tick).as_nanosecond(),
             counts: Counts::default(),
         };
@@ -61,7 +62,7 @@ impl Scan<'_> {
         let pool = pool.map_err(|cause| Error::new(format!("cannot start a thread: {cause}")))?;
         let tree = pool.install(|| walk.tops(Earlier { cached, baseline: self.baseline }))?;
         if walk.check_objects || cached != Some(&tree) {
-            self.store.save_cache(&tree)?;
+            self.store.save_cache(&tree);
         }
         Ok(tree)
     }
@@ -69,6 +70,7 @@ impl Scan<'_> {
 
 struct Walk<'a> {
     scan: &'a Scan<'a>,
+    /// What the cache names may have been lost since, to a power failure or a clean-up.
     check_objects: bool,
     /// In nanoseconds since 1970.
     settled_before: i128,

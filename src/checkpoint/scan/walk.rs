@@ -26,7 +26,7 @@ use crate::files::if_found;
 impl Walk<'_> {
     pub(super) fn tops(&self, earlier: Earlier) -> Result<Entry> {
         let scope = self.scan.scope;
-        let rules = Rules::above(scope);
+        let rules = Rules::above(scope, self.scan.global_ignore);
         let mut children = Vec::new();
         for path in scope.tops() {
             let handle = match if_found(open_top(path)) {
@@ -78,6 +78,9 @@ impl Walk<'_> {
             entered =
                 place.rules.enter(self.scan.scope, place.path, has(".git"), has(".gitignore"));
             place.rules = &entered;
+            if self.is_new_and_ignores_itself(&names, place, earlier) {
+                return Ok(Entry::new("", Node::unrecorded(Kind::Folder, Gap::Ignored)));
+            }
         }
         let (handle, listed) = (folder.fd().map_err(listing)?, names.len());
         let found: Vec<_> = names
@@ -202,6 +205,10 @@ impl Walk<'_> {
             return left_out(Gap::Unreadable);
         }
         let node = self.scan.store.put_file(node, &file).context(self.recording(&path))?;
+        // Only a session that has run is worth going on for in memory.
+        if self.scan.baseline.is_none() {
+            self.scan.store.check_all_on_disk()?;
+        }
         (self.scan.progress)(Progress {
             files: self.counts.files_read.fetch_add(1, Relaxed) + 1,
             bytes: self.counts.bytes_read.fetch_add(node.size, Relaxed) + node.size,
@@ -233,6 +240,5 @@ impl Walk<'_> {
 
     fn failure(&self, path: &Path, cause: Errno) -> Error {
         Error::new(format!("{}: {cause}", self.recording(path)))
-            .hint("`--no-checkpoint` goes without a record")
     }
 }

@@ -22,6 +22,7 @@ fn a_store_of_format_1_opens() {
             "files_changed": 4,
             "interrupted": false,
             "undoes": null,
+            "damaged": false,
         }])
     );
     let diff = checkpoints.diff(None, &[]).unwrap();

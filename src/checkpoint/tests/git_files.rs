@@ -47,7 +47,7 @@ fn packed_refs_are_read_whatever_their_size() {
     fs::write(project.root.join(".git/packed-refs"), packed).unwrap();
     let _recording = project.begin();
     let store = &project.checkpoints.store;
-    let tree = store.load_cache().unwrap().tree;
+    let tree = store.load_cache().unwrap();
     assert_eq!(
         refs::read(store, &tree, &project.root.join(".git")).unwrap(),
         [("refs/heads/main".into(), b"1234".to_vec())].into()

@@ -263,9 +263,9 @@ fn additions_to_the_profile_are_named_and_its_bookkeeping_is_not() {
 fn a_flood_of_one_kind_does_not_hide_another() {
     let project = Project::new("");
     let shown = project
-        .session("mkdir .circleci; for n in $(seq 30); do : > .circleci/$n; done; : > .envrc")
+        .session("for n in $(seq 30); do mkdir $n; : > $n/Jenkinsfile; done; mkdir z; : > z/.envrc")
         .render(false);
     assert!(
-        shown.contains("\n  .envrc (shell environment)\n") && shown.contains("\n  and 11 more\n")
+        shown.contains("\n  z/.envrc (shell environment)\n") && shown.contains("\n  and 11 more\n")
     );
 }

@@ -1,13 +1,19 @@
 //! A scratch workspace, with real git as the judge. A "session" is a shell script run in it.
 
 mod coverage;
+mod damage;
 mod diffs;
 mod format;
 mod git_files;
 mod git_undo;
 mod host_run;
+mod only_copies;
+mod other_repositories;
+mod overlap;
 mod random;
+mod remotes;
 mod sessions;
+mod short_output;
 mod undo;
 
 use std::collections::BTreeMap;
@@ -20,7 +26,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::undo::UndoPlan;
-use super::{CheckpointScope, Checkpoints, Extras, Receipt, Recording, record};
+use super::{CheckpointScope, Checkpoints, Extras, Receipt, Recording, record, running};
 
 const REPOSITORY: &str =
     "git init -q; mkdir src; echo one > a; echo two > src/b; git add .; git commit -qm first";
@@ -98,7 +104,7 @@ impl Project {
     fn session(&self, script: &str) -> Receipt {
         let recording = self.begin();
         self.run(script);
-        recording.finish(&Extras::default()).unwrap()
+        recording.finish(&Extras::default())
     }
 
     fn plan(&self, paths: &[&str], force: bool) -> UndoPlan {
@@ -121,9 +127,8 @@ impl Project {
 
     /// A shell that another test is just starting holds a copy of every open lock for a moment.
     fn wait_for_dropped_locks(&self) {
-        let is_held = || {
-            record::running(&self.checkpoints.store).unwrap().iter().any(|running| running.alive)
-        };
+        let is_held =
+            || running::list(&self.checkpoints.store).unwrap().iter().any(|running| running.alive);
         let released = (0..10_000).any(|_| {
             std::thread::sleep(Duration::from_millis(1));
             !is_held()

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde_json::json;
 
 use super::*;
-use crate::checkpoint::Progress;
+use crate::checkpoint::{Progress, WayBack};
 
 fn ids(project: &Project) -> Vec<u64> {
     project.checkpoints.list().unwrap().iter().map(|listed| listed.id).collect()
@@ -18,14 +18,17 @@ fn the_receipt_is_a_few_lines() {
     project.run(
         r#"printf 'x\ny\n' > a; git commit -qam "$(printf 'Fix \033[2Jit')"; echo : > .envrc"#,
     );
-    let extras =
-        Extras { blocked_hosts: vec!["a\x1b.example".into()], sudo_packages: vec!["jq".into()] };
-    let receipt = recording.finish(&extras).unwrap();
+    let extras = Extras {
+        blocked_hosts: vec!["a\x1b.example".into()],
+        sudo_packages: vec!["jq".into()],
+        profile: Some("work".into()),
+    };
+    let receipt = recording.finish(&extras);
     let id = project.run("git rev-parse HEAD");
     assert_eq!(
         receipt.render(false).replace(&id[..7], "1234567"),
         "2 files changed, +3 -1\n1 new commit:\n  1234567 Fix [2Jit\nBlocked: a.example\n\
-         Installed with sudo: jq (`clause -S` helps to keep them)\n\
+         Installed with sudo: jq (`clause -S -P work` helps to keep them)\n\
          Review with `clause diff 1`, revert with `clause undo 1`\n\n\
          Check these; your machine may run or obey them:\n  .envrc (shell environment)\n"
     );
@@ -34,6 +37,9 @@ fn the_receipt_is_a_few_lines() {
         json!({
             "checkpoint": 1,
             "interrupted": false,
+            "overlapped": false,
+            "error": null,
+            "pushed": [],
             "files": [
                 {"path": ".envrc", "status": "added", "binary": false, "lines_added": 1, "lines_removed": 0},
                 {"path": "a", "status": "modified", "binary": false, "lines_added": 2, "lines_removed": 1},
@@ -41,7 +47,7 @@ fn the_receipt_is_a_few_lines() {
             "lines_added": 3,
             "lines_removed": 1,
             "commits": [{"id": id, "subject": "Fix [2Jit"}],
-            "repositories": [{"path": ".git", "deleted": false, "refs": ["refs/heads/main"]}],
+            "repositories": [{"path": ".git", "deleted": false, "reftable": false, "refs": ["refs/heads/main"]}],
             "blocked_hosts": ["a.example"],
             "sudo_packages": ["jq"],
             "not_covered": [],
@@ -67,7 +73,7 @@ fn a_session_that_only_looks_leaves_nothing() {
 fn extras_alone_make_a_receipt_but_no_checkpoint() {
     let project = Project::new("");
     let extras = Extras { blocked_hosts: vec!["example.com".into()], ..Extras::default() };
-    let receipt = project.begin().finish(&extras).unwrap();
+    let receipt = project.begin().finish(&extras);
     assert_eq!(receipt.render(false), "Blocked: example.com\n");
     assert_eq!(receipt, Receipt::of_extras(&extras));
     assert_eq!(
@@ -86,7 +92,7 @@ fn later_records_read_only_what_changed() {
             read.fetch_max(progress.files, Ordering::Relaxed);
         };
         let recording = project.checkpoints.begin("launch", None, Value::Null, &progress).unwrap();
-        recording.finish(&Extras::default()).unwrap();
+        recording.finish(&Extras::default());
         read.into_inner()
     };
     assert_eq!(files_read(&mut project), 3);
@@ -135,14 +141,14 @@ fn sessions_run_side_by_side_and_keep_undo_out() {
     assert_eq!(changed(&project.session(": > b")), ["b"]);
     let refusal = || project.checkpoints.plan_undo(None, &[], true).unwrap_err().message;
     assert_eq!(refusal(), "a session is running in this folder");
-    assert_eq!(changed(&first.finish(&Extras::default()).unwrap()), ["a", "b"]);
+    assert_eq!(changed(&first.finish(&Extras::default())), ["a", "b"]);
 
-    let plan = project.plan(&[], false);
+    let plan = project.plan(&[], true);
     let presence = project.checkpoints.occupy().unwrap();
     assert_eq!(project.checkpoints.apply(&plan).unwrap_err().message, refusal());
     drop(presence);
     project.wait_for_dropped_locks();
-    assert_eq!(project.checkpoints.apply(&plan).unwrap(), Some(3));
+    assert_eq!(project.checkpoints.apply(&plan).unwrap(), WayBack::Checkpoint(3));
 }
 
 #[test]
@@ -165,8 +171,8 @@ fn checkpoints_expire_by_size_but_never_a_running_one() {
     (1..=9).for_each(|number| drop(project.session(&format!("yes {number} | head -c 100000 > a"))));
     assert_eq!(ids(&project), [9, 8]);
     assert_eq!(project.run("find ../store/objects -size +90k | wc -l").trim(), "3");
-    running.finish(&Extras::default()).unwrap();
-    project.undo();
+    running.finish(&Extras::default());
+    project.undo_with(&[], true);
     assert_eq!(project.run("cat a"), "first");
 }
 

@@ -112,7 +112,7 @@ impl Writer<'_> {
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let mut file =
             File::from(os(rustix::fs::openat(parent, self.draft, flags, Mode::RUSR | Mode::WUSR))?);
-        io::copy(&mut self.store.open_object(node.id)?, &mut file)?;
+        self.store.copy_to(node.id, &mut file)?;
         Ok(os(fchmod(&file, permissions(node.mode)))?)
     }
 

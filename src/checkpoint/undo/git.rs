@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use super::planner::Planner;
 use super::steps::{Left, Wanted, Why};
 use crate::checkpoint::changes::Changes;
-use crate::checkpoint::git::refs::{self, Refs};
-use crate::checkpoint::git::repository::{self, Repository, same_state};
+use crate::checkpoint::git::refs::{self, REMOTES, Refs};
+use crate::checkpoint::git::repository::{self, Repository, is_one_of, same_state};
 use crate::checkpoint::git::roles::Role;
 use crate::checkpoint::tree::{self, Change, Kind, Node, is_folder};
 use crate::error::Result;
@@ -34,6 +34,7 @@ pub fn plan<'a>(
     others.retain(|checkout| !repository.own_checkouts.contains(checkout));
     let mut moved = repository.moved.clone();
     moved.extend(repository.unattributed.iter().filter(|_| planner.force).cloned());
+    moved.retain(|name| !repository.mirrors_remote(name));
     let own_branches = |trees| repository::branches(store, trees, &repository.own_checkouts);
     let (first, ends) = ([before], [before, planner.now]);
     let resets_checkout = repository.checkout_changed || !own_branches(&ends)?.is_disjoint(&moved);
@@ -55,6 +56,8 @@ pub fn plan<'a>(
     moved.retain(|name| !git.in_use.contains(name) || !git.refs_now.contains_key(name));
     let obstacle = if !is_complete && !planner.force {
         Some(Why::GitObjectsMissing)
+    } else if planner.contested.contains(&repository.path) {
+        Some(Why::OtherSession)
     } else {
         git.obstacle(&moved)?
     };
@@ -62,13 +65,25 @@ pub fn plan<'a>(
         left.push(Left { path: repository.path.clone(), why });
         return Ok(Group { repository, objects, state: None });
     }
+    // The user may have pushed the session's commits since.
+    let pushed_since = git.refs_now.iter().filter(|(name, value)| {
+        name.starts_with(REMOTES) && is_one_of(&repository.commits, Some(value))
+    });
+    let mut pushed: BTreeSet<_> =
+        pushed_since.map(|(name, _)| name).chain(&repository.pushed).collect();
+    pushed.retain(|name| !moved.contains(*name));
     for name in
         repository.moved.union(&repository.unattributed).filter(|name| !moved.contains(*name))
     {
-        let why =
-            if git.in_use.contains(name) { Why::BranchInUse } else { Why::MaybeAnotherWorktree };
+        let why = match name {
+            _ if pushed.contains(name) => continue,
+            _ if repository.mirrors_remote(name) => Why::MirrorsRemote,
+            _ if git.in_use.contains(name) => Why::BranchInUse,
+            _ => Why::MaybeAnotherWorktree,
+        };
         left.push(Left { path: name.clone(), why });
     }
+    left.extend(pushed.into_iter().map(|name| Left { path: name.clone(), why: Why::Pushed }));
     let mut state = git.state(&moved)?;
     state.extend(git.refs(&moved)?);
     Ok(Group { repository, objects, state: Some(state) })
@@ -128,6 +143,15 @@ impl Git<'_> {
         if self.resets_checkout && on_before.difference(&on_now).any(is_taken) {
             return Ok(Some(Why::BranchInUse));
         }
+        // A reftable holds the refs of all worktrees in the same files.
+        let tables = repository.path.join("reftable");
+        if self.is_shared && self.drift.iter().any(|change| change.path.starts_with(&tables)) {
+            if !repository.owns(&tables) {
+                return Ok(Some(Why::SharedReftable));
+            } else if !planner.force {
+                return Ok(Some(Why::MaybeAnotherWorktree));
+            }
+        }
         if planner.force {
             return Ok(None);
         }
@@ -136,15 +160,6 @@ impl Git<'_> {
             if !is_halfway && !self.is_as_session_left(path, *now)? {
                 return Ok(Some(Why::GitChangedSince));
             }
-        }
-        // A reftable holds the refs of all worktrees in the same files.
-        if self.is_shared
-            && self
-                .drift
-                .iter()
-                .any(|change| change.path.starts_with(repository.path.join("reftable")))
-        {
-            return Ok(Some(Why::MaybeAnotherWorktree));
         }
         let mut accepted = vec![&repository.refs_before, &repository.refs_after];
         let halfway = [
@@ -185,7 +200,11 @@ impl Git<'_> {
             let is_own = match repository.role_of(&change.path) {
                 Role::RefLog => {
                     let name = change.path.strip_prefix(repository.path.join("logs"));
-                    !self.is_shared || is_deleted || name.is_ok_and(|name| moved.contains(name))
+                    name.is_ok_and(|name| {
+                        moved.contains(name)
+                            || is_deleted
+                            || !(self.is_shared || repository.mirrors_remote(name))
+                    })
                 }
                 // A lock that came back would stop git.
                 Role::Scratch if refs::is_lock(&change.path) && change.before.is_some() => false,

@@ -4,24 +4,39 @@
 //! the session changed it and nobody has since. An undo is itself recorded like a session.
 
 mod apply;
+mod copies;
 mod git;
+mod only_copies;
+mod overlap;
 mod plan;
 mod planner;
 mod steps;
 
 use std::path::PathBuf;
 
+pub use self::only_copies::unrecorded_inodes;
 use self::plan::NAMED_STEPS;
 pub use self::plan::UndoPlan;
 use self::planner::Planner;
 use super::changes::Changes;
 use super::checkpoints::Checkpoints;
+use super::grouping::shorten;
 use super::paths::{self, Selection};
-use super::receipt::shorten;
-use super::record::{self, Record};
+use super::record::{self, Record, Stored};
+use super::running;
 use super::tree::Entry;
 use crate::error::{Error, Result};
 use crate::text;
+
+/// How an undo can be taken back.
+#[derive(Debug, PartialEq, Eq)]
+pub enum WayBack {
+    Checkpoint(u64),
+    /// The undo could not be recorded, for this reason. The folder holds the files that it replaced.
+    Copies(String, Option<PathBuf>),
+    /// Nothing worth a checkpoint changed.
+    NotNeeded,
+}
 
 /// Everything that planning read, for the undo that follows at once.
 struct Prepared {
@@ -39,23 +54,23 @@ impl Checkpoints {
         Ok(self.prepare(id, paths, force)?.plan)
     }
 
-    /// Returns the checkpoint that undoes this undo, if it changed anything.
-    pub fn apply(&self, plan: &UndoPlan) -> Result<Option<u64>> {
+    pub fn apply(&self, plan: &UndoPlan) -> Result<WayBack> {
         self.apply_first(plan, usize::MAX)
     }
 
     /// Stops dead after `operations` writes to the workspace, as a crash would.
-    pub(super) fn apply_first(&self, plan: &UndoPlan, operations: usize) -> Result<Option<u64>> {
+    pub(super) fn apply_first(&self, plan: &UndoPlan, operations: usize) -> Result<WayBack> {
         let store = &self.store;
         // Held to the end, so no session can begin meanwhile.
         let _store_lock = store.lock()?;
         let Prepared { plan: fresh, target, now, resumed } =
             self.prepare(Some(plan.id), &plan.paths, plan.force)?;
+        let again = self.commands.on_workspace(&format!("undo {}", plan.id));
         if fresh.steps != plan.steps {
             return Err(Error::new(
                 "the workspace changed after the undo was planned, so nothing was reverted",
             )
-            .hint("run `clause undo` again"));
+            .hint(format!("run {again} again")));
         }
         let mut contents =
             plan.steps.iter().filter_map(|step| step.target).filter(|node| node.has_contents());
@@ -67,35 +82,85 @@ impl Checkpoints {
         let before = earlier.as_ref().unwrap_or(&now);
         let mut record = Record::new(&format!("undo {}", plan.id), &plan.scope, before.node.id);
         record.undoes = Some(plan.id);
-        let _claim = record::claim(store, &record.token)?;
-        record.save_running(store)?;
-        if let Some((id, _)) = resumed {
-            record::remove_finished(store, id)?;
+        let claim = running::claim(store, &record.token)
+            .and_then(|claim| record.save_running(store).map(|()| claim));
+        let mut way_back = WayBack::NotNeeded;
+        match (&claim, resumed) {
+            (Ok(_), Some((id, _))) => record::remove_finished(store, id)?,
+            (Ok(_), None) => {}
+            (Err(error), _) => {
+                store.move_written_to_memory();
+                let folder = copies::keep(plan).or_else(|cause| match plan.force {
+                    true => Ok(None),
+                    false => Err(Error::new(format!(
+                        "nothing was reverted, because it could not be taken back: {error}, and {cause}"
+                    ))
+                    .hint("free some space, or set TMPDIR to a folder on another disk")
+                    .hint("--force reverts with no way back")),
+                })?;
+                way_back = WayBack::Copies(error.message.clone(), folder);
+            }
         }
 
         let draft = format!(".clause-{}.lock", target.token);
         let failures = apply::run(store, &plan.scope, &plan.steps, &draft, operations)?;
         record.interrupted = !failures.is_empty();
-        let checkpoint = self.conclude(record, before, earlier.is_none())?.checkpoint;
+        if claim.is_ok()
+            && let Some(id) = self.conclude(record, before, earlier.is_none()).checkpoint
+        {
+            way_back = WayBack::Checkpoint(id);
+        }
         if failures.is_empty() {
-            return Ok(checkpoint);
+            return Ok(way_back);
         }
         let failures = shorten(failures.into_iter(), NAMED_STEPS).join("\n  ");
-        Err(Error::new(format!("the undo is incomplete:\n  {failures}")).hint(format!(
-            "fix the cause and run `clause undo {}` again; it goes on from here",
-            plan.id
-        )))
+        let error = Error::new(format!("the undo is incomplete:\n  {failures}"))
+            .hint(format!("fix the cause and run {again} again; it goes on from here"));
+        Err(match way_back {
+            WayBack::Copies(_, Some(folder)) => {
+                error.hint(format!("the files that it replaced are in {}", folder.display()))
+            }
+            _ => error,
+        })
+    }
+
+    fn check_nothing_runs(&self) -> Result<()> {
+        for unfinished in running::list(&self.store)? {
+            if unfinished.alive {
+                return Err(Error::new("a session is running in this folder")
+                    .hint("end it first; `clause ps` shows it"));
+            }
+            // On a full disk, `recover` has finished it in memory.
+            if matches!(unfinished.record, Stored::Whole(_))
+                && self.store.overflow().records.is_empty()
+            {
+                return Err(Error::new("the last session's checkpoint is not finished").hint(
+                    format!(
+                        "{} finishes it, or says why it cannot",
+                        self.commands.on_workspace("diff")
+                    ),
+                ));
+            }
+        }
+        Ok(())
     }
 
     fn prepare(&self, id: Option<u64>, paths: &[PathBuf], force: bool) -> Result<Prepared> {
         let store = &self.store;
-        if record::running(store)?.iter().any(|running| running.alive || running.record.is_some()) {
-            return Err(Error::new("a session is running in this folder")
-                .hint("end it first; `clause ps` shows it"));
+        self.check_nothing_runs()?;
+        let chosen = |id| record::chosen(store, id, &self.commands);
+        if id.is_none() && paths.is_empty() && self.last_session_left_nothing() {
+            let error = Error::new("the last session left nothing to undo")
+                .hint("it changed nothing that a checkpoint covers, or it took none");
+            let earlier = record::finished_ids(store)?.pop().map(|id| {
+                let command = self.commands.on_workspace(&format!("undo {id}"));
+                format!("{command} reverts the last checkpoint, which is older")
+            });
+            return Err(earlier.into_iter().fold(error, Error::hint));
         }
-        let (last_id, last) = record::chosen(store, None).or_else(|_| record::chosen(store, id))?;
+        let (last_id, last) = chosen(None).or_else(|_| chosen(id))?;
         let unfinished = last.undoes.filter(|_| last.interrupted);
-        let (id, target) = record::chosen(store, id.or(unfinished))?;
+        let (id, target) = chosen(id.or(unfinished))?;
         let resumed = (unfinished == Some(id)).then_some((last_id, last));
 
         let mut scope = target.scope();
@@ -104,7 +169,19 @@ impl Checkpoints {
         let now = self.rescan(&scope, &after, false)?;
         let changes = Changes::between(store, &scope, &before, &after)?;
         let selection = Selection::new(&scope.root, paths);
+        let only_copies = match force && !paths.is_empty() {
+            true => Default::default(),
+            false => only_copies::find(&changes, &target),
+        };
+        let contested = match force {
+            true => Default::default(),
+            false => overlap::contested(&changes, &target).map_err(|error| {
+                error.hint("--force goes on without the checkpoints of overlapping sessions")
+            })?,
+        };
         let planner = Planner {
+            only_copies: &only_copies,
+            contested: &contested,
             changes: &changes,
             now: &now,
             selection: &selection,
@@ -116,7 +193,10 @@ impl Checkpoints {
                 "checkpoint {id} has no change at {}",
                 paths::shown(&scope.root, path)
             ))
-            .hint(format!("`clause diff --stat {id}` lists its changes")));
+            .hint(format!(
+                "{} lists its changes",
+                self.commands.on_workspace(&format!("diff --stat {id}"))
+            )));
         }
         let (steps, left) = planner.plan()?;
         let label = text::printable(&target.label);

@@ -1,18 +1,29 @@
 //! An undo as the user sees it before agreeing.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use console::Style;
 
-use super::steps::{Left, Step};
+use super::steps::{Left, Step, Why};
+use crate::checkpoint::git::is_jj_folder;
+use crate::checkpoint::grouping::{common_folder, group, shorten, top_folder};
 use crate::checkpoint::paths;
-use crate::checkpoint::receipt::shorten;
 use crate::checkpoint::scope::CheckpointScope;
-use crate::checkpoint::tree::Kind;
+use crate::checkpoint::tree::{Gap, Kind};
 
-/// How many steps are named. Whatever is left alone is always named.
+/// How many lines the steps may take. What is left alone or would be lost is never cut short.
 pub(super) const NAMED_STEPS: usize = 40;
+
+/// This many paths in one folder that fare alike make one line.
+const GROUPED: usize = 4;
+
+/// A path as it is shown, with what becomes of it.
+struct PlanLine {
+    verb: &'static str,
+    path: String,
+    remark: String,
+}
 
 #[derive(Debug)]
 pub struct UndoPlan {
@@ -40,42 +51,89 @@ impl UndoPlan {
 
     /// Whole lines that say what will happen, safe for a terminal.
     pub fn render(&self, colour: bool) -> String {
-        let shown = |path| paths::shown(&self.scope.root, path);
-        let mut actions = Vec::new();
-        let mut repositories = BTreeSet::new();
-        for (position, step) in self.steps.iter().enumerate() {
+        let (lost, routine): (Vec<_>, Vec<_>) =
+            self.file_lines().partition(|line| !line.remark.is_empty());
+        let mut lines: Vec<_> = lost.iter().map(|line| describe(&[line])).collect();
+        lines.extend(shorten(by_folder(&routine).into_iter(), NAMED_STEPS));
+        let repositories: BTreeSet<_> =
+            self.steps.iter().flat_map(|step| &step.repository).collect();
+        lines.extend(repositories.into_iter().map(|path| self.repository_line(path)));
+        let style = Style::new().yellow().force_styling(colour);
+        lines.extend(self.left_lines().into_iter().map(|line| style.apply_to(line).to_string()));
+        lines.into_iter().map(|line| format!("  {line}\n")).collect()
+    }
+
+    fn shown(&self, path: &Path) -> String {
+        paths::shown(&self.scope.root, path)
+    }
+
+    fn file_lines(&self) -> impl Iterator<Item = PlanLine> {
+        self.steps.iter().enumerate().filter_map(|(position, step)| {
             let is_folder =
                 [step.now, step.target].iter().flatten().all(|node| node.kind == Kind::Folder);
             let has_inner_step =
                 self.steps.get(position + 1).is_some_and(|next| next.path.starts_with(&step.path));
-            if let Some(repository) = &step.repository {
-                repositories.insert(repository);
-            } else if !(is_folder && has_inner_step) {
-                let verb = match (step.now, step.target) {
-                    (_, None) => "delete ",
-                    (None, _) => "restore",
-                    _ => "revert ",
-                };
-                let is_lost = step.now.is_some_and(|node| node.gap.is_some());
-                let warning = if is_lost {
-                    " (its present contents are in no checkpoint and will be lost)"
-                } else {
-                    ""
-                };
-                let slash = if is_folder { "/" } else { "" };
-                actions.push((!is_lost, format!("{verb} {}{slash}{warning}", shown(&step.path))));
+            if step.repository.is_some() || (is_folder && has_inner_step) {
+                return None;
             }
-        }
-        actions.sort_by_key(|(is_routine, _)| *is_routine);
-        let named = NAMED_STEPS.max(actions.iter().filter(|(is_routine, _)| !is_routine).count());
-        let mut lines = shorten(actions.into_iter().map(|(_, line)| line), named);
-        lines.extend(repositories.iter().map(|path| {
-            format!("restore {} (git's own files; no object is deleted)", shown(path))
-        }));
-        let style = Style::new().yellow().force_styling(colour);
-        lines.extend(self.left.iter().map(|Left { path, why }| {
-            style.apply_to(format!("leave   {} ({})", shown(path), why.describe())).to_string()
-        }));
-        lines.into_iter().map(|line| format!("  {line}\n")).collect()
+            let verb = match (step.now, step.target) {
+                (_, None) => "delete",
+                (None, _) => "restore",
+                _ => "revert",
+            };
+            let remark = match step.now.and_then(|node| node.gap) {
+                Some(_) => " (its present contents are in no checkpoint and will be lost)",
+                None => "",
+            };
+            let path = self.shown(&step.path) + if is_folder { "/" } else { "" };
+            Some(PlanLine { verb, path, remark: remark.into() })
+        })
     }
+
+    fn repository_line(&self, path: &Path) -> String {
+        let tables = path.join("reftable");
+        let remark = if is_jj_folder(path) {
+            "jj's own files"
+        } else if self.steps.iter().any(|step| step.path.starts_with(&tables)) {
+            "git's own files; a reftable goes back whole, so run `git fetch` if the session pushed"
+        } else {
+            "git's own files; no object is deleted"
+        };
+        format!("restore {} ({remark})", self.shown(path))
+    }
+
+    fn left_lines(&self) -> Vec<String> {
+        // Build output lies all over a project, and is no news.
+        let ignored = Why::NotRecorded(Gap::Ignored);
+        let is_output = |left: &&Left| left.why == ignored;
+        let output: Vec<_> =
+            self.left.iter().filter(is_output).map(|left| self.shown(&left.path)).collect();
+        let is_one_line = output.len() >= GROUPED;
+        let others = self.left.iter().filter(|left| !(is_one_line && is_output(left)));
+        let others = others.map(|Left { path, why }| PlanLine {
+            verb: "leave",
+            path: self.shown(path),
+            remark: format!(" ({})", why.describe()),
+        });
+        let mut lines = by_folder(&others.collect::<Vec<_>>());
+        if is_one_line {
+            let names = shorten(output.into_iter(), GROUPED - 1).join(", ");
+            lines.push(format!("leave   {names} ({})", ignored.describe()));
+        }
+        lines
+    }
+}
+
+fn by_folder(lines: &[PlanLine]) -> Vec<String> {
+    let key = |line: &PlanLine| Some((line.verb, line.remark.clone(), top_folder(&line.path)?));
+    group(lines, GROUPED, key).iter().map(|members| describe(members)).collect()
+}
+
+fn describe(members: &[&PlanLine]) -> String {
+    let PlanLine { verb, path, remark } = members[0];
+    if members.len() == 1 {
+        return format!("{verb:7} {path}{remark}");
+    }
+    let folder = common_folder(members.iter().map(|line| line.path.as_str()));
+    format!("{verb:7} {} paths in {folder}{remark}", members.len())
 }

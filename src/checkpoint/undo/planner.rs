@@ -1,10 +1,13 @@
 //! Decides, path by path, what an undo reverts and what it leaves. Nothing here touches the workspace.
 
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
 
 use super::git;
 use super::steps::{self, Left, Step, Wanted, Why};
 use crate::checkpoint::changes::Changes;
+use crate::checkpoint::git::is_jj_folder;
+use crate::checkpoint::git::repository::Repository;
 use crate::checkpoint::git::roles::Role;
 use crate::checkpoint::paths::Selection;
 use crate::checkpoint::tree::{Change, Entry, Gap, Kind, is_folder};
@@ -17,6 +20,10 @@ pub struct Planner<'a> {
     pub force: bool,
     /// An earlier attempt may have left paths halfway.
     pub resuming: bool,
+    /// Files and whole folders that stay even when forced.
+    pub only_copies: &'a BTreeMap<PathBuf, Why>,
+    /// Paths and repositories whose change may be another session's.
+    pub contested: &'a BTreeSet<PathBuf>,
 }
 
 impl Planner<'_> {
@@ -31,16 +38,28 @@ impl Planner<'_> {
         let mut groups = Vec::new();
         let mut kept_whole = Vec::new();
         for repository in self.changes.repositories.iter().filter(|repository| repository.changed) {
-            let is_inside = repository.path.starts_with(&self.changes.scope.root);
-            if self.selection.includes(&repository.path)
-                || (!is_inside && self.selection.includes(&self.changes.scope.root))
-            {
+            if let Some(why) = self.only_copy(&repository.path) {
+                kept_whole.push(&repository.path);
+                if self.only_copies.contains_key(&repository.path) {
+                    left.push(Left { path: repository.path.clone(), why });
+                }
+            } else if self.is_selected(repository) {
                 let group = git::plan(self, repository, &mut left)?;
                 // Without its config, a repository that has been used since would be damaged.
                 kept_whole.extend(
                     (repository.is_new && group.state.is_none()).then_some(&repository.path),
                 );
                 groups.push(group);
+            }
+        }
+        let stuck = groups.iter().filter(|group| group.state.is_none());
+        let stuck: Vec<_> = stuck.filter_map(|group| self.jj_workspace(group.repository)).collect();
+        for group in &mut groups {
+            if self.jj_workspace(group.repository).is_some_and(|folder| stuck.contains(&folder))
+                && group.state.take().is_some()
+            {
+                left.push(Left { path: group.repository.path.clone(), why: Why::JjAndGitTogether });
+                kept_whole.extend(group.repository.is_new.then_some(&group.repository.path));
             }
         }
         let settings = self
@@ -108,6 +127,28 @@ impl Planner<'_> {
         Ok((steps.filter(|step| step.now != step.target).collect(), left))
     }
 
+    fn is_selected(&self, repository: &Repository) -> bool {
+        let root = &self.changes.scope.root;
+        let pair = self
+            .jj_workspace(repository)
+            .map(|folder| [".git", ".jj"].map(|name| folder.join(name)));
+        self.selection.includes(&repository.path)
+            || (!repository.path.starts_with(root) && self.selection.includes(root))
+            || pair.iter().flatten().any(|path| self.selection.includes(path))
+    }
+
+    /// The folder that a repository serves, if jj's files changed there too.
+    fn jj_workspace<'r>(&self, repository: &'r Repository) -> Option<&'r Path> {
+        repository.working_folder().filter(|folder| {
+            let mut all = self.changes.repositories.iter();
+            all.any(|other| is_jj_folder(&other.path) && other.working_folder() == Some(folder))
+        })
+    }
+
+    fn only_copy(&self, path: &Path) -> Option<Why> {
+        path.ancestors().find_map(|path| self.only_copies.get(path)).cloned()
+    }
+
     /// Adds a path's earlier version to `wanted`, or says why not.
     pub fn want(&self, change: &Change, wanted: &mut Wanted) -> Option<Why> {
         let Change { path, before, after } = change;
@@ -120,6 +161,9 @@ impl Planner<'_> {
         }
         if before.is_some_and(|node| node.kind == Kind::Special) {
             return None;
+        }
+        if let Some(why) = self.only_copy(path).filter(|_| now.is_some()) {
+            return Some(why);
         }
         let gap = now.and_then(|node| node.gap);
         if let Some(gap) = gap.filter(|_| now.is_some_and(|node| node.kind == Kind::Folder)) {
@@ -145,6 +189,8 @@ impl Planner<'_> {
             return Some(Why::ChangedSince);
         } else if let Some(gap) = gap {
             return Some(Why::WouldBeLost(gap));
+        } else if self.contested.contains(path) {
+            return Some(Why::OtherSession);
         }
         wanted.insert(path.clone(), *before);
         None
@@ -154,7 +200,9 @@ impl Planner<'_> {
     fn clear(&self, folder: &Path, wanted: &mut Wanted) {
         let (mut inner, mut is_safe) = (Wanted::new(), true);
         self.now.walk_below(folder, |path, entry| {
-            is_safe &= entry.node.gap.is_none() && entry.name != "objects";
+            is_safe &= entry.node.gap.is_none()
+                && self.only_copy(path).is_none()
+                && entry.name != "objects";
             inner.insert(path.to_owned(), None);
         });
         wanted.extend(inner.into_iter().filter(|_| is_safe));

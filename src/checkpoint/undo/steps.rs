@@ -28,7 +28,7 @@ pub struct Left {
     pub why: Why,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Why {
     ChangedSince,
     NotRecorded(Gap),
@@ -39,16 +39,37 @@ pub enum Why {
     GitObjectsMissing,
     BranchInUse,
     MaybeAnotherWorktree,
+    /// With the name of what is gone, if that is known.
+    MayBeOnlyCopy(Option<String>),
+    OtherSession,
+    Pushed,
+    MirrorsRemote,
+    SharedReftable,
+    JjAndGitTogether,
 }
 
 impl Why {
-    pub fn describe(self) -> String {
+    pub fn describe(&self) -> String {
         match self {
             Self::ChangedSince => "changed since; --force reverts it".into(),
             Self::NotRecorded(gap) => format!("not in the checkpoint: {}", gap.describe()),
             Self::WouldBeLost(gap) => {
                 format!("{}, so this could not be undone; --force reverts it", gap.describe())
             }
+            Self::MayBeOnlyCopy(original) => format!(
+                "may be the only copy of {}; --force with its path reverts it",
+                original.as_ref().map_or("something that was not recorded".into(), |name| {
+                    format!("{name}, which was not recorded and is gone")
+                })
+            ),
+            Self::OtherSession => {
+                "an overlapping session's checkpoint holds this change too; --force reverts it"
+                    .into()
+            }
+            Self::Pushed => "the commits were pushed, and stay on the remote".into(),
+            Self::MirrorsRemote => "it mirrors the remote".into(),
+            Self::SharedReftable => "not covered: a reftable that worktrees share".into(),
+            Self::JjAndGitTogether => "jj's and git's folders only go back together".into(),
             Self::Blocked => "something that is kept is in the way".into(),
             Self::GitChangedSince => {
                 "refs, HEAD or index changed since; --force reverts them together".into()

@@ -57,7 +57,8 @@ pub fn run(args: SessionArgs, host: Host) -> Result<()> {
                 return ui::say_json(&records);
             }
             if records.is_empty() {
-                ui::note("No named conversations. `clause chat --session NAME TEXT` starts one.");
+                let command = setup.command("chat --session NAME TEXT");
+                ui::note(format_args!("No named conversations. `{command}` starts one."));
                 return Ok(());
             }
             let rows = [TITLES.map(str::to_uppercase)].into_iter().chain(records.iter().map(cells));

@@ -42,7 +42,7 @@ pub async fn run(prepared: Prepared, command: Command, reporter: Arc<Reporter>) 
 }
 
 fn finish_receipt(setup: &Setup, folder: &std::path::Path, observer: &dyn Observer) -> Result<()> {
-    let found = session::checkpoints(&setup.home, folder)?;
+    let found = session::checkpoints(&setup.host, &setup.home, folder)?;
     found.map_or(Ok(()), |(root, checkpoints)| {
         session::recover(&setup.home, &root, &checkpoints, observer)
     })

@@ -201,7 +201,10 @@ fn settle_mapping(setup: &Setup, choice: &Choice, args: &LaunchArgs) -> Result<A
     };
     let answer = args.answers.ask_if_possible(&question)?;
     if answer == Answer::Yes {
-        setup.home.change_mappings(|mappings| mappings.set(&choice.folder, profile))?;
+        setup
+            .home
+            .change_mappings(|mappings| mappings.set(&choice.folder, profile))
+            .map_err(|error| error.hint("-n launches without saving it"))?;
     }
     Ok(answer)
 }

@@ -17,7 +17,7 @@ pub fn run(host: &Host, profile: &Profile, apply: Option<Vec<String>>) -> Result
         show(profile, &new);
         return Ok(());
     };
-    let chosen = choose(new, &named)?;
+    let chosen = choose(profile, new, &named)?;
     if chosen.is_empty() {
         ui::note("Nothing to add.");
         return Ok(());
@@ -46,7 +46,12 @@ fn show(profile: &Profile, new: &BTreeSet<Package>) {
     ui::say(format_args!("# Add the ones you want with `clause {} -S --apply`.", profile.name));
 }
 
-fn choose(new: BTreeSet<Package>, named: &[String]) -> Result<BTreeSet<Package>> {
+fn choose(
+    profile: &Profile,
+    new: BTreeSet<Package>,
+    named: &[String],
+) -> Result<BTreeSet<Package>> {
+    let command = format!("clause {} -S", profile.name);
     // snapd cannot run during a build.
     let offered: Vec<_> =
         new.into_iter().filter(|package| package.installer != Installer::Snap).collect();
@@ -64,10 +69,10 @@ fn choose(new: BTreeSet<Package>, named: &[String]) -> Result<BTreeSet<Package>>
         match (found.next(), found.next()) {
             (Some(only), None) => Ok(only.clone()),
             (Some(_), _) => Err(Error::new(format!("{name:?} came from more than one installer"))
-                .hint("pick it from the list: `clause -S --apply`")),
+                .hint(format!("pick it from the list: `{command} --apply`"))),
             (None, _) => {
                 Err(Error::new(format!("{name:?} is not among the packages that can be added"))
-                    .hint("`clause -S` lists them; snaps cannot be built into an image"))
+                    .hint(format!("`{command}` lists them; snaps cannot be built into an image")))
             }
         }
     };

@@ -107,7 +107,8 @@ fn pick_seen(setup: &Setup) -> Result<Vec<String>> {
     if seen.is_empty() {
         return Ok(seen);
     }
-    let picked = question::pick("Hosts to allow", &seen, "name them: `clause net allow HOST...`")?;
+    let hint = format!("name them: `{} HOST...`", setup.command("net allow"));
+    let picked = question::pick("Hosts to allow", &seen, &hint)?;
     Ok(picked.into_iter().map(|index| seen[index].clone()).collect())
 }
 

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use clap::Args;
 
-use crate::checkpoint::{Checkpoints, Look};
+use crate::checkpoint::{Checkpoints, Diff, Look};
 use crate::cli::options::Target;
 use crate::cli::ui::{self, Reporter};
 use crate::error::{Error, Result};
@@ -18,7 +18,7 @@ use crate::{session, text};
 #[derive(Args)]
 #[group(skip)]
 pub struct Selection {
-    /// A checkpoint from `clause diff --list`; otherwise the last
+    /// A checkpoint from `clause diff --list`; otherwise the last session's
     pub id: Option<u64>,
     /// Only these files and folders
     #[arg(last = true, value_name = "PATH")]
@@ -31,7 +31,7 @@ impl Selection {
     /// The checkpoints, and the paths as they lie below the workspace's root.
     pub fn open(&self, host: &Host) -> Result<(Checkpoints, Vec<PathBuf>)> {
         let (home, folder) = (Home::locate(host), self.target.folder(host)?);
-        let (root, checkpoints) = session::checkpoints(&home, &folder)?.ok_or_else(|| {
+        let (root, checkpoints) = session::checkpoints(host, &home, &folder)?.ok_or_else(|| {
             Error::new(format!("{} has no checkpoints", folder.display()))
                 .hint("a session makes one when it changes something")
         })?;
@@ -48,6 +48,9 @@ pub struct DiffArgs {
     /// List the checkpoints
     #[arg(long, conflicts_with_all = ["stat", "id", "paths"])]
     list: bool,
+    /// What the running session has changed so far, even if a later one has ended
+    #[arg(long, conflicts_with_all = ["list", "id"])]
+    running: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -60,7 +63,12 @@ pub fn run(args: DiffArgs, host: &Host) -> Result<()> {
     if args.list {
         return list(&checkpoints, args.json);
     }
-    let (diff, colour) = (checkpoints.diff(args.selection.id, &paths)?, console::colors_enabled());
+    let diff = match args.selection.id {
+        None if args.running => checkpoints.diff_so_far(&paths)?,
+        None => newest(&checkpoints, &paths)?,
+        id => checkpoints.diff(id, &paths)?,
+    };
+    let colour = console::colors_enabled();
     match (args.json, args.stat, stdout().is_terminal()) {
         (true, ..) => ui::say_json(&diff)?,
         (_, true, _) => ui::say(diff.stat(colour).trim_end()),
@@ -70,6 +78,23 @@ pub fn run(args: DiffArgs, host: &Host) -> Result<()> {
     Ok(())
 }
 
+/// Of the session that began last. A script that runs one beside the user's own thus gets its own.
+fn newest(checkpoints: &Checkpoints, paths: &[PathBuf]) -> Result<Diff> {
+    if checkpoints.is_newest_running()? {
+        ui::note("The session is still running. These are its changes so far.");
+        return checkpoints.diff_so_far(paths);
+    }
+    let diff = checkpoints.diff(None, paths)?;
+    if checkpoints.last_session_left_nothing() {
+        ui::note("The last session left no checkpoint, so this is an earlier one's.");
+    }
+    if checkpoints.has_running_record()? {
+        let command = checkpoints.commands.on_workspace("diff --running");
+        ui::note(format_args!("An earlier session is still running; {command} shows its changes."));
+    }
+    Ok(diff)
+}
+
 fn list(checkpoints: &Checkpoints, json: bool) -> Result<()> {
     let listed = checkpoints.list()?;
     if json {
@@ -77,14 +102,14 @@ fn list(checkpoints: &Checkpoints, json: bool) -> Result<()> {
     }
     let mut rows = vec![["ID", "STARTED", "CHANGED", "COMMAND"].map(String::from).to_vec()];
     for entry in listed {
-        let label =
-            format!("{}{}", entry.label, if entry.interrupted { " (interrupted)" } else { "" });
-        rows.push(vec![
-            entry.id.to_string(),
-            ui::local_time(entry.started),
-            text::count(entry.files_changed, "file"),
-            label,
-        ]);
+        let (changed, label) = match (entry.damaged, entry.interrupted) {
+            (true, _) => ("?".into(), "(damaged)".into()),
+            (_, interrupted) => (
+                text::count(entry.files_changed, "file"),
+                entry.label + if interrupted { " (interrupted)" } else { "" },
+            ),
+        };
+        rows.push(vec![entry.id.to_string(), ui::local_time(entry.started), changed, label]);
     }
     ui::say(ui::table(&rows));
     Ok(())

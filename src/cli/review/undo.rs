@@ -2,6 +2,7 @@
 
 use clap::Args;
 
+use crate::checkpoint::WayBack;
 use crate::cli::question::Answers;
 use crate::cli::review::diff::Selection;
 use crate::cli::ui;
@@ -10,7 +11,7 @@ use crate::host::Host;
 
 #[derive(Args)]
 pub struct UndoArgs {
-    /// Also revert what has changed again since the session
+    /// Also revert what has changed again since, or may be an overlapping session's work
     #[arg(short, long)]
     force: bool,
     #[command(flatten)]
@@ -22,12 +23,29 @@ pub struct UndoArgs {
 pub fn run(args: UndoArgs, host: &Host) -> Result<()> {
     let (checkpoints, paths) = args.selection.open(host)?;
     let plan = checkpoints.plan_undo(args.selection.id, &paths, args.force)?;
-    ui::note(plan.render(console::colors_enabled_stderr()).trim_end());
-    if !plan.is_empty() && args.answers.confirm(&plan.question())? {
-        match checkpoints.apply(&plan)? {
-            Some(id) => ui::note(format_args!("Reverted. `clause undo {id}` takes this back.")),
-            None => ui::note("Reverted."),
-        }
+    let shown = plan.render(console::colors_enabled_stderr());
+    if !shown.is_empty() {
+        ui::note(shown.trim_end());
+    }
+    if plan.is_empty() {
+        ui::note("Nothing to revert.");
+    } else if args.answers.confirm(&plan.question())? {
+        ui::note(match checkpoints.apply(&plan)? {
+            WayBack::Checkpoint(id) => {
+                let command = checkpoints.commands.on_workspace(&format!("undo {id}"));
+                format!("Reverted. {command} takes this back.")
+            }
+            WayBack::Copies(cause, folder) => {
+                let kept = folder.map(|folder| {
+                    format!("\nThe files that it replaced are in {}", ui::short_path(host, &folder))
+                });
+                format!(
+                    "Reverted, with no checkpoint of the undo: {cause}{}",
+                    kept.unwrap_or_default()
+                )
+            }
+            WayBack::NotNeeded => "Reverted.".into(),
+        });
     }
     Ok(())
 }

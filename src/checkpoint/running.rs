@@ -1,0 +1,101 @@
+//! The sessions and undos whose records are not finished.
+//!
+//! ```text
+//! running/TOKEN.lock      held by its launcher; free if that has gone
+//! running/TOKEN.json      its record, without the second tree
+//! running/TOKEN.overlap   present if another session began beside it
+//! running/TOKEN.id        a link that holds the number which its receipt gave
+//! ```
+//!
+//! Only the record takes space on the disk. The caller holds the store's lock throughout.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::record::{Record, Stored, stem};
+use super::store::Store;
+use crate::error::Result;
+use crate::files::{Lock, if_found};
+
+pub struct Unfinished {
+    pub token: String,
+    pub alive: bool,
+    /// Missing for a session without checkpoints.
+    pub record: Stored,
+}
+
+pub fn new_token() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
+}
+
+/// Says that a session runs here, for as long as the lock is held.
+pub fn claim(store: &Store, token: &str) -> Result<Lock> {
+    Lock::acquire(&path(store, token, "lock"))
+}
+
+pub fn release(store: &Store, token: &str) -> Result<()> {
+    for extension in ["json", "overlap", "id", "lock"] {
+        if_found(fs_err::remove_file(path(store, token, extension)))?;
+    }
+    Ok(())
+}
+
+/// Oldest first.
+pub fn list(store: &Store) -> Result<Vec<Unfinished>> {
+    let mut found = Vec::new();
+    for path in store.list("running")? {
+        if let Some(token) = stem(&path, "lock") {
+            let alive = Lock::try_acquire(&path)?.is_none();
+            let record = Stored::load(&record_path(store, token))?;
+            found.push(Unfinished { token: token.into(), alive, record });
+        }
+    }
+    found.sort_by_key(|unfinished| match &unfinished.record {
+        Stored::Whole(record) => Some(record.started),
+        Stored::Damaged | Stored::Missing => None,
+    });
+    Ok(found)
+}
+
+/// Of the sessions that still run, the one that began last.
+pub fn newest_record(store: &Store) -> Result<Option<Record>> {
+    let alive = list(store)?.into_iter().rev().filter(|unfinished| unfinished.alive);
+    Ok(alive.filter_map(|unfinished| unfinished.record.whole()).next())
+}
+
+/// Tells the unfinished records that another session begins, and returns their tokens.
+pub fn announce_overlap(store: &Store) -> Result<Vec<String>> {
+    let mut tokens = Vec::new();
+    for Unfinished { token, alive, record } in list(store)? {
+        if alive || matches!(record, Stored::Whole(_)) {
+            fs_err::write(path(store, &token, "overlap"), "")?;
+            tokens.push(token);
+        }
+    }
+    Ok(tokens)
+}
+
+pub fn was_overlapped(store: &Store, token: &str) -> bool {
+    path(store, token, "overlap").exists()
+}
+
+/// Keeps a checkpoint's number for a record that cannot be saved yet, if the disk allows even that.
+pub fn promise_id(store: &Store, token: &str, id: u64) {
+    drop(std::os::unix::fs::symlink(id.to_string(), path(store, token, "id")));
+}
+
+/// By token.
+pub fn promised_ids(store: &Store) -> Result<BTreeMap<String, u64>> {
+    let read = |path: &PathBuf| {
+        Some((stem(path, "id")?.to_owned(), path.read_link().ok()?.to_str()?.parse().ok()?))
+    };
+    Ok(store.list("running")?.iter().filter_map(read).collect())
+}
+
+pub fn record_path(store: &Store, token: &str) -> PathBuf {
+    path(store, token, "json")
+}
+
+fn path(store: &Store, token: &str, extension: &str) -> PathBuf {
+    store.join(format!("running/{token}.{extension}"))
+}

@@ -1,0 +1,134 @@
+//! Finds what looks like a session's own work, but may be the user's data under a new name.
+//!
+//! After `mv data data2`, where git ignores `data`, the checkpoint shows only new files. Deleting
+//! them would leave neither folder.
+
+use std::collections::{BTreeMap, HashSet};
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::steps::Why;
+use crate::checkpoint::changes::Changes;
+use crate::checkpoint::host_run::names;
+use crate::checkpoint::paths::{self, StoredPath};
+use crate::checkpoint::record::Record;
+use crate::checkpoint::tree::{Change, Entry, Gap, Kind, Node};
+
+/// Tools make these again, and sessions delete them all the time.
+const REGENERATED: [&str; 14] = [
+    "node_modules",
+    "target",
+    "build",
+    "dist",
+    "coverage",
+    "__pycache__",
+    ".venv",
+    "venv",
+    ".tox",
+    ".pytest_cache",
+    ".mypy_cache",
+    ".ruff_cache",
+    ".gradle",
+    ".next",
+];
+
+/// Past this many, a rename is taken for a deletion, which only keeps more.
+const MAX_INODES: usize = 1000;
+
+/// A file's times come from a clock that can lag by a tick.
+const CLOCK_LAG: Duration = Duration::from_millis(20);
+
+/// Whether this is left out of the record and cannot be made again.
+fn is_irreplaceable(path: &Path, node: Node) -> bool {
+    node.gap.is_some_and(|gap| gap != Gap::Skipped)
+        && !REGENERATED.iter().any(|name| path.ends_with(name))
+}
+
+pub fn unrecorded_inodes(tree: &Entry) -> Vec<(StoredPath, u64)> {
+    let mut found = Vec::new();
+    tree.walk(Path::new(""), &mut |path, entry| {
+        if is_irreplaceable(path, entry.node) && found.len() < MAX_INODES {
+            found.extend(path.symlink_metadata().map(|file| (StoredPath::new(path), file.ino())));
+        }
+    });
+    found
+}
+
+/// Files, and folders with all that they hold.
+pub fn find(changes: &Changes, record: &Record) -> BTreeMap<PathBuf, Why> {
+    let root = &changes.scope.root;
+    let start = SystemTime::try_from(record.started).unwrap_or(SystemTime::now()) - CLOCK_LAG;
+    let is_unwritten = |file: &Metadata| file.modified().is_ok_and(|time| time < start);
+    let is_older = |file: &Metadata| file.created().map_or(is_unwritten(file), |time| time < start);
+    let present = changes.work.iter().filter(|change| change.after.is_some());
+    let present: Vec<(&Change, Metadata)> =
+        present.filter_map(|change| Some((change, change.path.symlink_metadata().ok()?))).collect();
+
+    let (mut found, mut vanished) = (BTreeMap::new(), None);
+    for change in changes.work.iter().filter(|change| is_gone(change)) {
+        let why = Why::MayBeOnlyCopy(Some(paths::shown(root, &change.path)));
+        let inode = record.unrecorded_inodes.iter().find(|(path, _)| path.to_path() == change.path);
+        // A new file can get the inode of one that was deleted.
+        let renamed = inode.and_then(|(_, inode)| {
+            present.iter().find(|(_, file)| file.ino() == *inode && is_older(file))
+        });
+        match renamed {
+            Some((renamed, _)) => drop(found.insert(renamed.path.clone(), why)),
+            // It may have been copied or packed into any new file.
+            None => drop(vanished.get_or_insert(why)),
+        }
+    }
+
+    let mut recorded = HashSet::new();
+    changes.before.walk(Path::new(""), &mut |_, entry| {
+        recorded.extend(entry.node.has_contents().then_some(entry.node.id));
+    });
+    let is_unknown = |node: Node| node.kind == Kind::File && !recorded.contains(&node.id);
+    // Else an old file with a new name and new contents is most likely a recorded one, edited.
+    let none_deleted = !changes
+        .work
+        .iter()
+        .any(|change| change.after.is_none() && change.before.is_some_and(Node::has_contents));
+    let mut suspects = Vec::new();
+    for (change, file) in present.iter().filter(|(change, _)| change.after.is_some_and(is_unknown))
+    {
+        let is_new = change.before.is_none();
+        let is_moved_in =
+            is_older(file) && file.nlink() == 1 && (is_unwritten(file) || (is_new && none_deleted));
+        // A session must not be able to keep what the host may run by deleting some data.
+        let is_watched = names::reason(paths::relative(root, &change.path)).is_some();
+        // Else it was written in place and given its old time, as `cp -p` does.
+        let may_be_replaced = || {
+            let folder = change.path.parent().and_then(|folder| folder.symlink_metadata().ok());
+            !record.unrecorded_inodes.is_empty() && !folder.as_ref().is_some_and(is_unwritten)
+        };
+        if is_moved_in && (is_new || (!is_watched && may_be_replaced())) {
+            suspects.push((&change.path, Why::MayBeOnlyCopy(None)));
+        } else if is_new && !is_watched && file.len() > 0 {
+            suspects.extend(vanished.clone().map(|why| (&change.path, why)));
+        }
+    }
+    let is_removed = |path: &Path| changes.after.find(path).is_none();
+    let none_removed = !changes.repositories.iter().any(|repository| is_removed(&repository.path));
+    for repository in changes.repositories.iter().filter(|repository| repository.is_new) {
+        let is_moved_in = none_removed
+            && repository.path.symlink_metadata().is_ok_and(|folder| is_older(&folder));
+        let why = is_moved_in.then_some(Why::MayBeOnlyCopy(None)).or(vanished.clone());
+        suspects.extend(why.map(|why| (&repository.path, why)));
+    }
+    for (path, why) in suspects {
+        if !path.ancestors().any(|folder| found.contains_key(folder)) {
+            found.insert(path.clone(), why);
+        }
+    }
+    found
+}
+
+fn is_gone(change: &Change) -> bool {
+    change.before.is_some_and(|before| {
+        is_irreplaceable(&change.path, before)
+            && change.after.is_none_or(|after| after.kind != before.kind)
+    })
+}
