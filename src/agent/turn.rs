@@ -176,10 +176,14 @@ impl RunningTurn<'_> {
     fn rejected(&self, reason: &str) -> Error {
         let (what, hint) = match &self.session.credential {
             Credential::Key { variable, .. } => {
-                (variable.to_string(), "check the key, and ANTHROPIC_BASE_URL")
+                (variable.to_string(), "check the key, and ANTHROPIC_BASE_URL".into())
             }
-            token @ Credential::Token { .. } => (token.source().name(), "get a fresh token"),
-            _ => ("the profile's login".into(), "sign in again with `clause login`"),
+            token @ Credential::Token { .. } => (token.source().name(), "get a fresh token".into()),
+            _ => {
+                let profile = shell_words::quote(&self.session.plan.profile);
+                let hint = format!("sign in again with `clause login -P {profile}`");
+                ("the profile's login".into(), hint)
+            }
         };
         Error::new(format!("{what} was rejected: {reason}")).hint(hint).kind(Kind::Authentication)
     }

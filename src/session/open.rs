@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use futures_util::FutureExt;
-
 use super::container::{Container, Opening};
 use super::local::Local;
 use super::recorder::{RECORDING, Recorder};
@@ -14,7 +12,7 @@ use crate::diagnostics::timed;
 use crate::engine::{Engine, EngineKind};
 use crate::error::{Error, Result};
 use crate::home::Setup;
-use crate::observer::Observer;
+use crate::observer::{Observer, wait_for_both};
 use crate::plan::{PLACEHOLDER, Plan, Purpose, State};
 use crate::{files, text};
 
@@ -74,7 +72,6 @@ impl Provisioned {
                         "Starting the container (Podman's first use of an image can take minutes)"
                     }
                 };
-                observer.progress(starting);
                 let opening = Opening {
                     engine: Engine::known(&setup.host, endpoint, planned.engine.facts.clone()),
                     clients: Default::default(),
@@ -82,17 +79,15 @@ impl Provisioned {
                     defaults: defaults.clone(),
                     preparation: planned.preparation.clone(),
                 };
-                // Whichever ends first leaves the spinner to the other.
                 let container = Box::pin(Container::open(
                     &setup,
                     (&plan, planned),
                     &image_id,
                     opening,
                     &*observer,
-                ))
-                .inspect(|_| observer.progress(RECORDING));
+                ));
                 let (container, recorder) =
-                    tokio::join!(container, recording.inspect(|_| observer.progress(starting)));
+                    wait_for_both(&*observer, (starting, container), (RECORDING, recording)).await;
                 sweep::in_background(&setup.home);
                 (container.map(|container| Runner::Container(container.into())), recorder)
             }

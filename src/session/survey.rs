@@ -36,7 +36,7 @@ pub fn survey(
 
     let mut mounts = Vec::new();
     for spec in &settings.container.mounts {
-        let source = mount_source(host, &spec.source)?;
+        let source = mount_source(setup, &spec.source)?;
         mounts.push(Mount { source, target: spec.target.clone(), read_only: spec.read_only });
     }
     mounts.extend(request.mounts.iter().cloned());
@@ -106,8 +106,9 @@ fn shared_source(host: &Host, name: &str) -> Result<Option<PathBuf>> {
     path.exists().then(|| named::real_path(host, &path).context("host.share")).transpose()
 }
 
-fn mount_source(host: &Host, written: &Path) -> Result<PathBuf> {
-    named::real_path(host, written)
+fn mount_source(setup: &Setup, written: &Path) -> Result<PathBuf> {
+    let set_in = setup.layers.source("container.mounts");
+    named::real_path(&setup.host, written)
         .context("container.mounts")
-        .map_err(|error| error.hint("`clause config edit` changes or removes the mount"))
+        .map_err(|error| error.hint(format!("change or remove the mount ({set_in})")))
 }

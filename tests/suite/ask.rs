@@ -55,6 +55,18 @@ fn wait_for_its_end(sandbox: &Sandbox) {
 }
 
 #[test]
+fn an_answer_that_cannot_be_written_is_an_error_unless_the_reader_has_gone() {
+    let sandbox = with_script(ANSWER);
+    let ask = |stdout: std::process::Stdio| {
+        let mut command = sandbox.program(&sandbox.binary);
+        sandbox.finish(command.args(["ask", "hi"]).stdout(stdout).spawn().unwrap())
+    };
+    ask(std::fs::File::create("/dev/full").unwrap().into()).ends(1, "cannot write to stdout");
+    let quiet = ask(std::io::pipe().map(|(_, writer)| writer).unwrap().into());
+    assert_eq!((quiet.code, quiet.stderr.as_str()), (0, ""));
+}
+
+#[test]
 fn bad_input_is_explained_and_starts_nothing() {
     let sandbox = with_script("touch ~/started");
     sandbox.write("notes.txt", "\u{feff}[{\"role\": \"assistant\", \"content\": \"a\"}]\r\n");

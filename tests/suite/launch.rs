@@ -215,11 +215,14 @@ fn the_mapping_question_can_be_accepted_declined_or_quit() {
         assert_eq!(terminal.finish(), Some(0));
         sandbox.run(&["-L"]).success()
     };
-    assert_eq!(answer("work", "No mapping found", "q", "Aborted."), "(no mappings)");
-    assert_eq!(answer("work", "No mapping found", "n", "clause: work"), "(no mappings)");
-    assert_eq!(answer("work", "No mapping found", "Y", "clause: work"), "[ROOT]/project=work");
+    let first = "Use profile 'work' in this folder from now on? [y/n/q]";
+    assert_eq!(answer("work", first, "q", "Aborted."), "(no mappings)");
+    assert_eq!(answer("work", first, "n", "clause: work"), "(no mappings)");
+    assert_eq!(answer("work", first, "Y", "clause: work"), "[ROOT]/project=work");
     assert_eq!(answer("default", "from now on?", "n", "clause: default"), "[ROOT]/project=work");
     assert_eq!(answer("default", "from now on?", "y", "clause: default"), "[ROOT]/project=default");
+    sandbox.run(&["-u", "-y"]).success();
+    sandbox.inside(&["-y"], "true").ends(0, "No mapping found. Save [ROOT]/project → default?");
 }
 
 #[test]

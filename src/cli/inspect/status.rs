@@ -65,7 +65,7 @@ pub async fn run(args: StatusArgs, host: Host) -> Result<()> {
         ("credential", plan.credential.describe(), format!("auth = {auth}, {}", source("auth"))),
         ("network", plan.network.name().into(), source("network.mode")),
         ("checkpoint", plan.checkpoint.to_string(), source("workspace.checkpoint")),
-        ("widened", plan.widened.join("; "), "`clause config show`".into()),
+        ("widened", plan.widened.join("; "), format!("`{}`", setup.command("config show"))),
     ];
     if args.json {
         let entries =

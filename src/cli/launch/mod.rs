@@ -197,6 +197,10 @@ fn settle_mapping(setup: &Setup, choice: &Choice, args: &LaunchArgs) -> Result<A
         Some(mapping) => {
             format!("{folder} uses '{}'. Use '{profile}' here from now on?", mapping.profile)
         }
+        None if question::at_terminal() => {
+            format!("Use profile '{profile}' in this folder from now on?")
+        }
+        // Scripts read this one.
         None => format!("No mapping found. Save {folder} → {profile}?"),
     };
     let answer = args.answers.ask_if_possible(&question)?;

@@ -68,6 +68,10 @@ pub async fn run(control: Control, host: &Host) -> Result<()> {
     }
 }
 
+pub(super) fn stop_command(instance: &Instance) -> String {
+    format!("`clause server stop --name {}`", instance.name)
+}
+
 async fn stop(instance: &Instance) -> Result<()> {
     let Some(record) = instance.running()? else {
         ui::note(format_args!("The server '{}' is not running.", instance.name));
@@ -82,7 +86,8 @@ async fn stop(instance: &Instance) -> Result<()> {
     match tokio::time::timeout(Duration::from_secs(5), &mut ending).await {
         Ok(ended) => ended?,
         Err(_) => {
-            ui::note("Waiting for its requests. Another `clause server stop` ends them.");
+            let stop = stop_command(instance);
+            ui::note(format_args!("Waiting for its requests. Another {stop} ends them."));
             ending.await?;
         }
     }

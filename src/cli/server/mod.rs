@@ -170,7 +170,8 @@ async fn serve(args: ServerArgs, host: Host) -> Result<()> {
         Ok(server) => {
             ui::say(format_args!("http://{}", record.local_address()));
             if args.detached {
-                ui::note("Serving in the background. `clause server stop` ends it.");
+                let stop = control::stop_command(&instance);
+                ui::note(format_args!("Serving in the background. {stop} ends it."));
                 std::env::set_current_dir("/")?;
                 log.capture_stdio()?;
             }
@@ -252,7 +253,7 @@ fn record(config: &Config, listener: &TcpListener) -> Result<Record> {
 
 fn taken(instance: &Instance) -> Error {
     Error::new(format!("the server '{}' is running already", instance.name))
-        .hint(format!("end it with `clause server stop --name {}`", instance.name))
+        .hint(format!("end it with {}", control::stop_command(instance)))
         .hint("or start another, with its own --name and --port")
 }
 

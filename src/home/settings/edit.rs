@@ -30,7 +30,12 @@ pub(super) fn changed(
     change: impl FnOnce(Option<Value>) -> Option<Value>,
 ) -> Result<String> {
     let unreadable = |cause: &str| {
-        Error::new(format!("{}: {cause}", path.display())).hint("mend it with `clause config edit`")
+        let profile = path.parent().filter(|_| path.ends_with("profile.toml"));
+        let option = profile.and_then(Path::file_name).map_or("-g".into(), |name| {
+            format!("-P {}", shell_words::quote(&name.to_string_lossy()))
+        });
+        Error::new(format!("{}: {cause}", path.display()))
+            .hint(format!("mend it with `clause config edit {option}`"))
     };
     let mut document: DocumentMut =
         text.parse().map_err(|cause: toml_edit::TomlError| unreadable(cause.message()))?;
