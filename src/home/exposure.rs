@@ -29,7 +29,7 @@ impl Home {
     }
 
     /// Whoever has mounted their whole home folder has left nothing to tell apart.
-    fn was_writable(&self, host: &Host, path: &Path) -> bool {
+    pub fn was_writable(&self, host: &Host, path: &Path) -> bool {
         self.workspaces_holding(path).any(|workspace| !host.home.starts_with(workspace))
     }
 

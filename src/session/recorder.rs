@@ -17,7 +17,7 @@ use crate::host::Host;
 use crate::observer::Observer;
 use crate::plan::{Plan, State};
 use crate::text;
-use crate::workspace::{Layout, global_ignore};
+use crate::workspace::{HostGit, Layout};
 
 pub const RECORDING: &str = "Recording the workspace";
 
@@ -40,8 +40,8 @@ fn open(host: &Host, home: &Home, scope: CheckpointScope) -> Result<Checkpoints>
     let root = scope.root.clone();
     let mut checkpoints = Checkpoints::open(&store_dir(home, &root), scope)?;
     let is_here = closest_with_checkpoints(home, &host.cwd) == Some(&root);
+    checkpoints.global_ignore = HostGit::read(host, home, &root).ignore;
     checkpoints.commands.workspace = (!is_here).then_some(root);
-    checkpoints.global_ignore = global_ignore::read(host);
     Ok(checkpoints)
 }
 

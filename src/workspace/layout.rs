@@ -70,6 +70,22 @@ impl Layout {
 }
 
 impl Git {
+    /// The folder that holds this checkout's HEAD.
+    pub fn own_folder(&self) -> &Path {
+        self.entry.as_deref().unwrap_or(&self.common)
+    }
+
+    /// `None` if HEAD is detached, or kept in a reftable.
+    pub fn branch(&self) -> Option<String> {
+        let head = line(self.own_folder(), "HEAD")?;
+        head.strip_prefix("ref: refs/heads/").filter(|name| *name != ".invalid").map(Into::into)
+    }
+
+    /// The repository's own settings, which a container can write.
+    pub fn settings(&self) -> Vec<git_config::Setting> {
+        line(&self.common, "config").and_then(|text| git_config::parse(&text)).unwrap_or_default()
+    }
+
     /// The main working tree, or the git folder itself if the repository is bare.
     pub fn main_root(&self) -> &Path {
         self.common.parent().filter(|_| self.common.ends_with(".git")).unwrap_or(&self.common)

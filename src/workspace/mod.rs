@@ -1,9 +1,10 @@
 //! A workspace: its git layout, and what is hidden in it.
 
 pub mod git_config;
-pub mod global_ignore;
 pub mod hide;
+mod host_git;
 mod layout;
 
 pub use hide::Hidden;
+pub use host_git::HostGit;
 pub use layout::Layout;

@@ -1,0 +1,113 @@
+use std::process::Command;
+
+use super::*;
+
+struct User {
+    host: Host,
+    _folder: tempfile::TempDir,
+}
+
+impl User {
+    fn new(script: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path().canonicalize().unwrap();
+        let system = home.join("system").display().to_string();
+        let variables = [("GIT_CONFIG_SYSTEM".into(), system)].into();
+        let host = Host { cwd: home.clone(), home, variables, ..Host::default() };
+        let user = Self { host, _folder: folder };
+        user.run(script);
+        user
+    }
+
+    fn run(&self, script: &str) -> String {
+        let mut shell = Command::new("sh");
+        shell.args(["-ec", script]).current_dir(&self.host.home).env_clear();
+        shell.envs(&self.host.variables).env("HOME", &self.host.home).env("PATH", "/usr/bin:/bin");
+        let output = shell.output().unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap().trim().into()
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        std::fs::write(self.host.home.join(name), text).unwrap();
+    }
+
+    fn read(&self, folder: &str) -> HostGit {
+        let workspace = self.host.home.join(folder).canonicalize().unwrap();
+        HostGit::read(&self.host, &Home::locate(&self.host), &workspace)
+    }
+}
+
+#[test]
+fn conditions_hold_where_git_says_so() {
+    let mut user = User::new(
+        "git init -qb topic/a work/app; git init -qb main 'own/{a,b}'; mkdir work/app/sub; ln -s work link
+         cd work/app; git remote add origin git@example.com:firm/app.git
+         git -c user.name=T -c user.email=t@example.com commit -qm first --allow-empty
+         git worktree add -q ../../own/tree",
+    );
+    user.write("more", "[user]\nemail = included\n");
+    let conditions = "gitdir:~/work/ gitdir:~/work gitdir:work/ gitdir:./work/app/.git gitdir:~/WORK/ \
+        gitdir/i:~/WORK/ gitdir:~/*/.git gitdir:~/w*/*/.git gitdir:/**/own/ gitdir:{a,b}/ gitdir:~/link/ \
+        gitdir:~/[ow]*/ onbranch:main onbranch:topic/ onbranch:* unknown:x \
+        hasconfig:remote.*.url:git@example.com:firm/** hasconfig:remote.*.url:git@example.com:*";
+    let mut included = 0;
+    for condition in conditions.split(' ') {
+        user.write(
+            ".gitconfig",
+            &format!("[user]\nemail = usual\n[includeIf \"{condition}\"]\npath = more\n"),
+        );
+        for folder in ["work/app", "work/app/sub", "own/{a,b}", "own/tree", "link/app"] {
+            let typed = user.host.home.join(folder).display().to_string();
+            user.host.variables.insert("PWD".into(), typed);
+            let expected = user.run(&format!("cd '{folder}'; git config user.email"));
+            assert_eq!(
+                user.read(folder).get("user.email"),
+                Some(&*expected),
+                "{condition} {folder}"
+            );
+            included += usize::from(expected == "included");
+        }
+    }
+    assert!(included > 30, "{included}");
+}
+
+#[test]
+fn later_files_win_and_name_the_ignore_file() {
+    let user = User::new("mkdir -p .config/git app");
+    user.write("system", "[user]\nname = system\nemail = system\n[pull]\nrebase\n");
+    user.write(".config/git/config", "[user]\nname = xdg\nemail = xdg\n");
+    user.write(".config/git/ignore", "usual\n");
+    user.write(".config/git/attributes", "*.png binary\n");
+    let found = user.read("app");
+    assert_eq!([found.ignore, found.attributes], ["usual\n", "*.png binary\n"]);
+    user.write(".gitconfig", "\u{feff}[includeIf \"gitdir:~/app/\"]\r\n\tpath = ~/more # mine\r\n");
+    user.write("more", "[core]\nexcludesFile = ~/rules\n[User]\nName = more\n");
+    user.write("rules", "\u{feff}named\r\n");
+    let found = user.read("app");
+    let values = ["user.name", "user.email", "pull.rebase"].map(|key| found.get(key).unwrap());
+    assert_eq!((values, &*found.ignore), (["more", "xdg", "true"], "named\n"));
+    assert_eq!(found.left_out, [""; 0]);
+}
+
+#[test]
+fn a_file_that_a_session_could_write_or_that_git_refuses_is_named_and_left_out() {
+    let user = User::new("mkdir -p app old .clause/profiles/a/.claude; ln -s ../safe app/link");
+    let old = Home::locate(&user.host).project_dir(&user.host.home.join("old"));
+    std::fs::create_dir_all(old).unwrap();
+    for (name, text, why) in [
+        ("app/config", "", "is where a session can write"),
+        ("old/config", "", "is where a session can write"),
+        (".clause/profiles/a/.claude/gitconfig", "", "is where a session can write"),
+        ("app/link", "", "is a link"),
+        ("broken", "[", "has a line that git refuses"),
+    ] {
+        user.write(name, &format!("[user]\nname = planted\n{text}"));
+        user.write(".gitconfig", &format!("[user]\nname = own\n[include]\npath = {name}\n"));
+        let found = user.read("app");
+        assert_eq!(found.get("user.name"), Some("own"), "{name}");
+        assert!(found.left_out[0].contains(&format!("{name} {why}")), "{:?}", found.left_out);
+    }
+    user.write(".gitconfig", &"[include]\npath = .gitconfig\n".repeat(9));
+    assert!(user.read("app").left_out.concat().ends_with("is included too often"));
+}
