@@ -19,6 +19,7 @@ mod json;
 mod observer;
 mod plan;
 mod protocol;
+mod schema;
 mod server;
 mod session;
 mod signals;

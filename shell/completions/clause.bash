@@ -2525,7 +2525,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__server)
-            opts="-P -w -h --openai --port --bind --foreground --no-auth --allow-host --name --profile --workdir --workspace --context --image --max-concurrent --max-queue --timeout --warm --allowed-domains --detached --network --allow --auth --no-checkpoint --no-container --help stop status logs help"
+            opts="-P -w -h --openai --port --bind --foreground --no-auth --allow-host --allow-origin --name --profile --workdir --workspace --context --image --max-concurrent --max-queue --timeout --warm --allowed-domains --detached --network --allow --auth --no-checkpoint --no-container --help stop status logs help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2540,6 +2540,10 @@ _clause() {
                     return 0
                     ;;
                 --allow-host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --allow-origin)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

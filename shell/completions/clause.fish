@@ -398,6 +398,7 @@ complete -c clause -n "__fish_clause_using_subcommand ask" -s h -l help -d 'Prin
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l port -d 'The port; 0 takes a free one [env: CLAUDEBOX_PORT, PORT] [default: 3000]' -r
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l bind -d 'The address [env: CLAUSE_SERVER_BIND] [default: 127.0.0.1]' -r
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l allow-host -d 'Also answer requests for this host name' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l allow-origin -d 'Let the web pages of this origin call the server, as in http://localhost:5173' -r
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l name -d 'Tells several servers apart [env: CLAUDEBOX_NAME] [default: default]' -r
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F

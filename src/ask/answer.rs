@@ -11,9 +11,22 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 use super::error::Result;
-use super::{Adapter, Error, ErrorKind, Sandbox};
+use super::{Adapter, Error, ErrorKind, FunctionCall, Sandbox};
 
-pub(super) type TextSink = Box<dyn FnMut(&str) + Send>;
+pub(crate) type PieceSink<'a> = Box<dyn FnMut(Piece) + Send + 'a>;
+
+/// More of an answer.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Piece<'a> {
+    Text(&'a str),
+    /// A call begins, with as much of its arguments as is known.
+    Call {
+        name: &'a str,
+        arguments: &'a str,
+    },
+    /// More of the last call's.
+    Arguments(&'a str),
+}
 
 /// The model's answer. As JSON it is what `clause ask --json` prints.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -37,6 +50,8 @@ pub struct Answer {
     pub sandbox: Sandbox,
     /// Why the model stopped.
     pub stop_reason: StopReason,
+    #[serde(skip)]
+    pub(crate) calls: Vec<FunctionCall>,
 }
 
 fn milliseconds<S: Serializer>(duration: &Duration, serializer: S) -> Result<S::Ok, S::Error> {
@@ -93,13 +108,17 @@ pub struct Chunks {
 
 impl Chunks {
     /// The call is a task, so that its deadline holds while nobody reads. The cap bounds the queue.
-    pub(super) fn spawn<F>(call: impl FnOnce(TextSink) -> F) -> Self
+    pub(super) fn spawn<F>(call: impl FnOnce(PieceSink<'static>) -> F) -> Self
     where
         F: Future<Output = Result<Answer>> + Send + 'static,
     {
         let (sender, chunks) = mpsc::unbounded_channel();
         let texts = sender.clone();
-        let answer = call(Box::new(move |text| drop(texts.send(Ok(Chunk::Text(text.into()))))));
+        let answer = call(Box::new(move |piece| {
+            if let Piece::Text(text) = piece {
+                texts.send(Ok(Chunk::Text(text.into()))).ok();
+            }
+        }));
         let call = tokio::spawn(async move {
             // A stream that merely ended would pass for a whole answer.
             let outcome = AssertUnwindSafe(answer).catch_unwind().await;

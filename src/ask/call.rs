@@ -7,7 +7,7 @@ use secrecy::ExposeSecret;
 
 use super::access::Access;
 use super::adapter::{CallProgress, Job};
-use super::answer::TextSink;
+use super::answer::PieceSink;
 use super::audit::{Audit, AuditEntry};
 use super::builder::Config;
 use super::catalog;
@@ -21,10 +21,10 @@ pub(super) async fn make(
     config: &Arc<Config>,
     standby: Option<Standby>,
     prompt: Prompt,
-    texts: Option<TextSink>,
+    pieces: Option<PieceSink<'_>>,
 ) -> Result<Answer> {
     let mut audit = Audit::begin(config)?;
-    let outcome = guarded(config, standby, &prompt, texts, &mut audit.record).await;
+    let outcome = guarded(config, standby, &prompt, pieces, &mut audit.record).await;
     audit.finish(outcome)
 }
 
@@ -32,7 +32,9 @@ pub(super) async fn make(
 fn admit<'a>(config: &'a Config, prompt: &'a Prompt) -> Result<Job<'a>> {
     sandbox::check_strength(config.sandbox, config.adapter)?;
     let model = prompt.model.as_ref().unwrap_or(&config.models[0]);
-    catalog::check(model, &config.models)?;
+    if !prompt.unlisted_model {
+        catalog::check(model, &config.models)?;
+    }
     let provider = catalog::provider(config.adapter, model)?;
     let job = Job { adapter: config.adapter, model, provider, prompt };
     prompt.validate()?;
@@ -59,7 +61,7 @@ async fn guarded(
     config: &Arc<Config>,
     standby: Option<Standby>,
     prompt: &Prompt,
-    texts: Option<TextSink>,
+    pieces: Option<PieceSink<'_>>,
     record: &mut AuditEntry,
 ) -> Result<Answer> {
     let job = admit(config, prompt)?;
@@ -80,7 +82,7 @@ async fn guarded(
     (record.credential, record.argv, record.variables) = (Some(access.variable), argv, variables);
 
     let (mut progress, hurried) = (CallProgress::default(), standby.is_some());
-    let exchange = Exchange::new(config, &job, process, &mut progress, record, texts, hurried);
+    let exchange = Exchange::new(config, &job, process, &mut progress, record, pieces, hurried);
     let mut own = None;
     let session = match &mut standby {
         Some(standby) => standby.close_later(session),
@@ -103,5 +105,6 @@ async fn guarded(
         duration,
         sandbox: config.sandbox,
         stop_reason: progress.stop_reason,
+        calls: progress.calls,
     })
 }

@@ -17,6 +17,9 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     hints: Vec<String>,
+    /// If a call to the provider failed.
+    #[serde(skip)]
+    pub(crate) cause: Option<Cause>,
 }
 
 /// What an [`Error`] is about. In JSON these are spelt in snake case.
@@ -102,11 +105,11 @@ impl Error {
 
     /// A failed call to the provider, with its HTTP status if there was one.
     pub(super) fn from_provider(status: Option<u16>, detail: &str) -> Self {
-        let (kind, what, hint) = match Cause::of_status(status) {
+        let cause = Cause::of_status(status);
+        let (kind, what, hint) = match cause {
             // Google refuses a key with a 400.
-            cause
-                if matches!(cause, Cause::Credential | Cause::Forbidden)
-                    || detail.contains("API key not valid") =>
+            _ if matches!(cause, Cause::Credential | Cause::Forbidden)
+                || detail.contains("API key not valid") =>
             {
                 (ErrorKind::Authentication, "refused the credential", "check the key")
             }
@@ -124,20 +127,21 @@ impl Error {
         let status = status.map(|status| format!(" ({status})")).unwrap_or_default();
         let detail: String = text::printable(detail).chars().take(1000).collect();
         let colon = if detail.is_empty() { "" } else { ": " };
-        kind.error(format!("the provider {what}{status}{colon}{detail}")).hint(hint)
+        let error = kind.error(format!("the provider {what}{status}{colon}{detail}"));
+        Self { cause: Some(cause), ..error.hint(hint) }
     }
 }
 
 impl ErrorKind {
     pub(crate) fn error(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into(), hints: Vec::new() }
+        Error { kind: self, message: message.into(), hints: Vec::new(), cause: None }
     }
 
     /// Gives this kind to an error from another module, unless that is about a credential.
     pub(crate) fn wrap(self, cause: impl Into<crate::error::Error>) -> Error {
         let cause = cause.into();
         let kind = if cause.kind == Kind::Authentication { Self::Authentication } else { self };
-        Error { kind, message: cause.message, hints: cause.hints }
+        Error { kind, message: cause.message, hints: cause.hints, cause: None }
     }
 }
 

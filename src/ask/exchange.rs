@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::adapter::{CallProgress, Dialogue, Job, Stage};
-use super::answer::TextSink;
+use super::answer::{Piece, PieceSink};
 use super::audit::AuditEntry;
 use super::builder::Config;
 use super::error::Result;
 use super::sandbox::{self, SealedSession};
-use super::{Error, ErrorKind};
+use super::{Error, ErrorKind, FunctionCall};
 use crate::gateway::{Tally, TurnLimit};
 use crate::session::Process;
 use crate::session::driver::{Driver, Printed, ReadFault};
@@ -23,29 +23,30 @@ const GRACE: Duration = Duration::from_secs(2);
 /// OpenCode would otherwise retry, in silence, until the deadline.
 const MAX_ATTEMPTS: u32 = 3;
 
-pub struct Exchange<'a> {
+pub struct Exchange<'a, 'b> {
     config: &'a Config,
     dialogue: Box<dyn Dialogue>,
     progress: &'a mut CallProgress,
     record: &'a mut AuditEntry,
-    texts: Option<TextSink>,
+    pieces: Option<PieceSink<'b>>,
     /// Stops at the answer, and does not wait for the CLI to end.
     hurried: bool,
     driver: Driver,
-    /// How much of the answer `texts` has had.
-    streamed: usize,
+    /// How much `pieces` has had of the text, and of each call's arguments.
+    sent_text: usize,
+    sent_arguments: Vec<usize>,
     /// Output that is no event.
     noise_bytes: usize,
 }
 
-impl<'a> Exchange<'a> {
+impl<'a, 'b> Exchange<'a, 'b> {
     pub fn new(
         config: &'a Config,
         job: &Job,
         process: Process,
         progress: &'a mut CallProgress,
         record: &'a mut AuditEntry,
-        texts: Option<TextSink>,
+        pieces: Option<PieceSink<'b>>,
         hurried: bool,
     ) -> Self {
         // An event can repeat the prompt or the answer, and JSON can double their size.
@@ -55,10 +56,11 @@ impl<'a> Exchange<'a> {
             dialogue: job.dialogue(),
             progress,
             record,
-            texts,
+            pieces,
             hurried,
             driver: Driver::new(process, longest.saturating_add(OVERHEAD_BYTES)),
-            streamed: 0,
+            sent_text: 0,
+            sent_arguments: Vec::new(),
             noise_bytes: 0,
         }
     }
@@ -138,16 +140,29 @@ impl<'a> Exchange<'a> {
 
     fn take_event(&mut self, event: &Value) -> Result<()> {
         self.dialogue.hear(event, self.progress)?;
-        if self.progress.text.len() > self.config.max_bytes {
+        let CallProgress { text, calls, rewound, .. } = &*self.progress;
+        let call_bytes = calls.iter().map(|call| call.name.len() + call.arguments.len());
+        if text.len() + call_bytes.sum::<usize>() > self.config.max_bytes {
             return Err(self.over_cap());
         }
-        let Some(texts) = &mut self.texts else { return Ok(()) };
-        if self.progress.rewound {
+        let Some(pieces) = &mut self.pieces else { return Ok(()) };
+        if *rewound {
             return Err(Error::from_provider(None, "the stream broke off"));
         }
-        if self.streamed < self.progress.text.len() {
-            texts(&self.progress.text[self.streamed..]);
-            self.streamed = self.progress.text.len();
+        // A call that has begun is finished before anything else is sent.
+        if let Some((sent, call)) = self.sent_arguments.iter_mut().zip(calls).next_back()
+            && *sent < call.arguments.len()
+        {
+            pieces(Piece::Arguments(&call.arguments[*sent..]));
+            *sent = call.arguments.len();
+        }
+        if self.sent_text < text.len() {
+            pieces(Piece::Text(&text[self.sent_text..]));
+            self.sent_text = text.len();
+        }
+        for FunctionCall { name, arguments } in &calls[self.sent_arguments.len()..] {
+            pieces(Piece::Call { name, arguments });
+            self.sent_arguments.push(arguments.len());
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::ErrorKind;
 use super::error::Result;
-use super::prompt::{Prompt, Speaker};
+use super::prompt::{Message, Prompt, Speaker};
 
 /// How many other words may stand between two words of a phrase.
 const GAP: usize = 2;
@@ -27,8 +27,8 @@ const ROLE_TOKENS: &[&str] =
     &["<|im_start|>", "<|start_header_id|>", "<|system|>", "<<sys>>", "<start_of_turn>"];
 
 pub fn check(prompt: &Prompt) -> Result<()> {
-    let mut from_user = prompt.messages.iter().filter(|message| message.role == Speaker::User);
-    match from_user.find_map(|message| tripped(&message.text)) {
+    let from_user = prompt.contents().filter(|message| message.role == Speaker::User);
+    match from_user.flat_map(Message::texts).find_map(tripped) {
         None => Ok(()),
         Some(pattern) => Err(ErrorKind::PromptRefused
             .error(format!("the injection gate refused the prompt: {pattern}"))

@@ -50,6 +50,7 @@ mod catalog;
 mod deadline;
 mod error;
 mod exchange;
+mod functions;
 mod gate;
 mod messages;
 mod prompt;
@@ -63,9 +64,11 @@ mod tests;
 use std::sync::Arc;
 
 pub use answer::{Answer, Chunk, Chunks, StopReason, Usage};
+pub(crate) use answer::{Piece, PieceSink};
 pub use builder::Builder;
 pub use error::{Error, ErrorKind};
-pub(crate) use prompt::MAX_PROMPT_BYTES;
+pub(crate) use functions::{CallResult, EarlierCall, Function, FunctionCall};
+pub(crate) use prompt::{Document, MAX_PROMPT_BYTES};
 pub use prompt::{Image, Message, Prompt};
 pub use sandbox::Tier;
 pub(crate) use standby::Standby;
@@ -124,11 +127,19 @@ impl Ask {
         call::make(&self.config, standby, prompt, None).await
     }
 
-    pub(crate) fn stream_on(&self, standby: Option<Standby>, prompt: Prompt) -> Chunks {
-        let config = self.config.clone();
-        Chunks::spawn(
-            |texts| async move { call::make(&config, standby, prompt, Some(texts)).await },
-        )
+    /// Also tells `pieces` the answer as it is written, after which it cannot start again.
+    pub(crate) async fn watch_on(
+        &self,
+        standby: Option<Standby>,
+        prompt: Prompt,
+        pieces: PieceSink<'_>,
+    ) -> Result<Answer, Error> {
+        call::make(&self.config, standby, prompt, Some(pieces)).await
+    }
+
+    fn stream_on(&self, standby: Option<Standby>, prompt: Prompt) -> Chunks {
+        let ask = self.clone();
+        Chunks::spawn(|pieces| async move { ask.watch_on(standby, prompt, pieces).await })
     }
 }
 

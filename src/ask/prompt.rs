@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::error::Result;
-use super::{Error, ErrorKind};
+use super::{CallResult, EarlierCall, Error, ErrorKind, Function};
 use crate::home::settings::Effort;
 
 /// Text, images and schema together. Anthropic's API takes no larger request.
@@ -23,7 +23,11 @@ pub struct Prompt {
     pub(super) system: Option<String>,
     pub(super) model: Option<String>,
     pub(super) schema: Option<Value>,
-    /// Only Claude Code is told these two.
+    /// The model need not be in the catalog.
+    pub(crate) unlisted_model: bool,
+    /// Only Claude Code is told these.
+    pub(crate) functions: Vec<Function>,
+    pub(crate) one_call: bool,
     pub(crate) effort: Option<Effort>,
     pub(crate) max_tokens: Option<u64>,
 }
@@ -33,8 +37,18 @@ pub struct Prompt {
 #[must_use]
 pub struct Message {
     pub(super) role: Speaker,
-    pub(super) text: String,
-    pub(super) images: Vec<Image>,
+    pub(crate) text: String,
+    pub(crate) images: Vec<Image>,
+    /// Only Claude Code is sent these.
+    pub(crate) documents: Vec<Document>,
+    pub(crate) calls: Vec<EarlierCall>,
+    pub(crate) results: Vec<CallResult>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Document {
+    Pdf { title: Option<String>, bytes: Bytes },
+    Text { title: Option<String>, text: String },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -86,14 +100,25 @@ impl Prompt {
         self
     }
 
+    /// Each message, and the content of each result.
+    pub(super) fn contents(&self) -> impl Iterator<Item = &Message> {
+        let results = self.messages.iter().flat_map(|message| &message.results);
+        self.messages.iter().chain(results.map(|result| &result.content))
+    }
+
     pub(super) fn images(&self) -> impl Iterator<Item = &Image> {
-        self.messages.iter().flat_map(|message| &message.images)
+        self.contents().flat_map(|message| &message.images)
     }
 
     pub(super) fn bytes(&self) -> usize {
-        let texts = self.messages.iter().map(|message| &message.text).chain(&self.system);
-        let sizes = texts.map(String::len).chain(self.images().map(|image| image.bytes.len()));
-        sizes.chain(self.schema.iter().map(|schema| schema.to_string().len())).sum()
+        let functions = self.functions.iter();
+        let texts =
+            self.system.iter().chain(functions.clone().map(|function| &function.description));
+        let schemas = self.schema.iter().chain(functions.map(|function| &function.parameters));
+        (self.contents().map(Message::bytes))
+            .chain(texts.map(String::len))
+            .chain(schemas.map(|schema| schema.to_string().len()))
+            .sum()
     }
 
     pub(super) fn validate(&self) -> Result<()> {
@@ -139,7 +164,14 @@ impl From<String> for Prompt {
 impl Message {
     /// Something that the user said.
     pub fn user(text: impl Into<String>) -> Self {
-        Self { role: Speaker::User, text: text.into(), images: Vec::new() }
+        Self {
+            role: Speaker::User,
+            text: text.into(),
+            images: Vec::new(),
+            documents: Vec::new(),
+            calls: Vec::new(),
+            results: Vec::new(),
+        }
     }
 
     /// An earlier answer.
@@ -153,8 +185,31 @@ impl Message {
         self
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.text.trim().is_empty() && self.images.is_empty()
+    pub(crate) fn is_empty(&self) -> bool {
+        self.text.trim().is_empty()
+            && self.images.is_empty()
+            && self.documents.is_empty()
+            && self.calls.is_empty()
+            && self.results.is_empty()
+    }
+
+    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
+        let documents = self.documents.iter().filter_map(|document| match document {
+            Document::Text { text, .. } => Some(text.as_str()),
+            Document::Pdf { .. } => None,
+        });
+        documents.chain([self.text.as_str()])
+    }
+
+    /// Without its results.
+    fn bytes(&self) -> usize {
+        let documents = self.documents.iter().map(|document| match document {
+            Document::Text { text, .. } => text.len(),
+            Document::Pdf { bytes, .. } => bytes.len(),
+        });
+        let images = self.images.iter().map(|image| image.bytes.len());
+        let calls = self.calls.iter().map(|call| call.arguments.to_string().len());
+        self.text.len() + documents.chain(images).chain(calls).sum::<usize>()
     }
 }
 

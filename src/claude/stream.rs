@@ -43,6 +43,9 @@ pub struct Assistant {
     /// Written by the CLI, as when it reports an API error, and not by a model.
     pub synthetic: bool,
     pub from_subagent: bool,
+    /// Known only of a message that was not streamed.
+    pub stop_reason: Option<String>,
+    pub usage: TokenCounts,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -54,10 +57,20 @@ pub enum Block {
 /// One of the API's own streaming events.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Partial {
-    Start { model: String, usage: TokenCounts },
+    Start {
+        model: String,
+        usage: TokenCounts,
+    },
     Text(String),
-    ToolStart { name: String },
-    Stop { reason: String, output_tokens: u64 },
+    ToolStart {
+        name: String,
+    },
+    /// More of the last tool's input, which is JSON.
+    ToolInput(String),
+    Stop {
+        reason: String,
+        output_tokens: u64,
+    },
 }
 
 /// A failed API call that Claude is about to repeat.
@@ -171,6 +184,8 @@ fn assistant(line: &Value) -> Assistant {
         blocks: message["content"].as_array().into_iter().flatten().filter_map(block).collect(),
         synthetic: message["model"] == "<synthetic>",
         from_subagent: !line["parent_tool_use_id"].is_null(),
+        stop_reason: message["stop_reason"].as_str().map(Into::into),
+        usage: TokenCounts::deserialize(&message["usage"]).unwrap_or_default(),
     }
 }
 
@@ -186,6 +201,9 @@ fn partial(event: &Value) -> Option<Partial> {
         }
         "content_block_delta" if delta["type"] == "text_delta" => {
             Partial::Text(text(&delta["text"]))
+        }
+        "content_block_delta" if delta["type"] == "input_json_delta" => {
+            Partial::ToolInput(text(&delta["partial_json"]))
         }
         "message_delta" => Partial::Stop {
             reason: text(&delta["stop_reason"]),
@@ -253,8 +271,8 @@ pub mod input {
         format!("{line}\n")
     }
 
-    pub fn earlier_assistant(text: &str) -> String {
-        format!("{}\n", turn("assistant", json!([{ "type": "text", "text": text }])))
+    pub fn earlier_assistant(blocks: Vec<Value>) -> String {
+        format!("{}\n", turn("assistant", blocks.into()))
     }
 
     /// Answered by an [`Event::Control`](super::Event::Control) with the same id.

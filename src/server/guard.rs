@@ -2,19 +2,24 @@
 
 use std::net::IpAddr;
 
-use axum::http::uri::Authority;
-use axum::http::{HeaderMap, StatusCode, header};
+use axum::http::uri::{Authority, Scheme};
+use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
 use super::refusal::Refusal;
 use crate::error::{Error, Result};
 
+/// What a container calls its host. No stranger can register a name under `.internal`.
+const CONTAINER_HOSTS: [&str; 2] = ["host.docker.internal", "host.containers.internal"];
+
 pub struct Guard {
     key: Option<SecretString>,
     on_loopback: bool,
     /// Names that clients may use beside the usual ones.
     hosts: Vec<String>,
+    /// As browsers send them.
+    origins: Vec<String>,
 }
 
 impl Guard {
@@ -38,21 +43,43 @@ impl Guard {
             })
         };
         let hosts = hosts.iter().map(name).collect::<Result<_>>()?;
-        Ok(Self { key: key.map(Into::into), on_loopback, hosts })
+        Ok(Self { key: key.map(Into::into), on_loopback, hosts, origins: Vec::new() })
+    }
+
+    pub fn with_origins(self, origins: &[String]) -> Result<Self> {
+        let read = |given: &String| {
+            origin_in(given).ok_or_else(|| {
+                Error::new(format!("--allow-origin: {given:?} is not one origin"))
+                    .hint("write a scheme and a host, with no path or wildcard, as in http://localhost:5173")
+            })
+        };
+        Ok(Self { origins: origins.iter().map(read).collect::<Result<_>>()?, ..self })
+    }
+
+    pub fn allowed_origin<'a>(&self, headers: &'a HeaderMap) -> Option<&'a HeaderValue> {
+        headers
+            .get(header::ORIGIN)
+            .filter(|given| self.origins.iter().any(|origin| origin.as_bytes() == given.as_bytes()))
+    }
+
+    pub fn check_host(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        let name = headers.get(header::HOST).and_then(|value| name_in(value.to_str().ok()?));
+        if name.as_ref().is_some_and(|name| self.answers_to(name)) {
+            return Ok(());
+        }
+        let name = name.filter(|name| name.len() < 256).unwrap_or("NAME".into());
+        let message =
+            format!("the server does not answer to this Host; start it with --allow-host {name}");
+        Err(Refusal::new(StatusCode::FORBIDDEN, "foreign_host", message))
     }
 
     pub fn check(&self, headers: &HeaderMap) -> Result<(), Refusal> {
         let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
-        let forbid = |code, message| Err(Refusal::new(StatusCode::FORBIDDEN, code, message));
-        if !text(header::HOST).and_then(name_in).is_some_and(|name| self.answers_to(&name)) {
-            return forbid(
-                "foreign_host",
-                "the server does not answer to this Host; its --allow-host adds a name",
-            );
-        }
+        self.check_host(headers)?;
         // The server has no pages, so whichever page this is, it is someone else's.
-        if headers.contains_key(header::ORIGIN) {
-            return forbid("foreign_origin", "web pages may not use this server: send no Origin");
+        if headers.contains_key(header::ORIGIN) && self.allowed_origin(headers).is_none() {
+            let message = "this web page may not use the server; its --allow-origin allows one";
+            return Err(Refusal::new(StatusCode::FORBIDDEN, "foreign_origin", message));
         }
         let Some(key) = &self.key else { return Ok(()) };
         let given = text(header::AUTHORIZATION).and_then(|value| value.split_once(' '));
@@ -72,13 +99,29 @@ impl Guard {
             Ok(address) => !self.on_loopback || address.to_canonical().is_loopback(),
             Err(_) => name == "localhost" || !(self.on_loopback || name.contains('.')),
         };
-        usual || self.hosts.iter().any(|host| host == name)
+        usual
+            || (self.key.is_some() && CONTAINER_HOSTS.contains(&name))
+            || self.hosts.iter().any(|host| host == name)
     }
 }
 
 fn name_in(authority: &str) -> Option<String> {
     let parsed = authority.parse::<Authority>().ok().filter(|_| !authority.contains('@'))?;
     Some(parsed.host().to_ascii_lowercase()).filter(|name| !name.is_empty())
+}
+
+/// Desktop apps and extensions have schemes of their own.
+fn origin_in(given: &str) -> Option<String> {
+    let given = given.strip_suffix('/').unwrap_or(given).to_ascii_lowercase();
+    let (scheme, authority) = given.split_once("://")?;
+    scheme.parse::<Scheme>().ok().filter(|_| !scheme.is_empty())?;
+    name_in(authority).filter(|name| !name.contains(['*', ',']))?;
+    let usual_port = match scheme {
+        "http" => ":80",
+        "https" => ":443",
+        _ => "",
+    };
+    Some(given.strip_suffix(usual_port).unwrap_or(&given).into())
 }
 
 #[cfg(test)]
@@ -135,5 +178,46 @@ mod tests {
         }
         let page = [host, ("authorization", "Bearer secret"), ("origin", "null")];
         assert_eq!(verdict(&guard, &page), "foreign_origin");
+    }
+
+    #[test]
+    fn a_containers_name_for_its_host_needs_a_key_or_the_flag() {
+        let guard = |key| Guard::new("0.0.0.0".parse().unwrap(), key, true, &[]).unwrap();
+        for host in ["host.docker.internal:3000", "host.containers.internal"] {
+            let headers = [("host", host), ("authorization", "Bearer secret")];
+            assert_eq!(verdict(&guard(Some("secret")), &headers), "ok");
+            assert_eq!(verdict(&guard(Some("other")), &headers), "invalid_api_key");
+            assert_eq!(verdict(&guard(None), &headers), "foreign_host");
+        }
+    }
+
+    #[test]
+    fn only_the_very_origin_that_was_named_gets_in() {
+        let guard = |origin: &str| {
+            Guard::new("::1".parse().unwrap(), None, false, &[])?.with_origins(&[origin.into()])
+        };
+        for wrong in [
+            "*",
+            "null",
+            "",
+            "app.test",
+            "://app.test",
+            "https://*.test",
+            "https://app.test/chat",
+            "https://a@b",
+        ] {
+            assert!(guard(wrong).is_err(), "{wrong}");
+        }
+        for (named, sent, expected) in [
+            ("HTTPS://App.test:443/", "https://app.test", "ok"),
+            ("app://obsidian.md", "app://obsidian.md", "ok"),
+            ("https://app.test", "http://app.test", "foreign_origin"),
+            ("https://app.test", "https://app.test:8443", "foreign_origin"),
+            ("https://app.test", "https://app.test.other.test", "foreign_origin"),
+            ("https://app.test", "null", "foreign_origin"),
+        ] {
+            let headers = [("host", "localhost"), ("origin", sent)];
+            assert_eq!(verdict(&guard(named).unwrap(), &headers), expected, "{sent}");
+        }
     }
 }

@@ -3,6 +3,7 @@
 mod agents;
 mod body;
 mod connections;
+mod cors;
 mod guard;
 pub mod instance;
 mod log;

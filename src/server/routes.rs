@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::log::RequestLog;
 use super::refusal::Refusal;
-use super::{Server, openai, prompt};
+use super::{Server, cors, openai, prompt};
 
 pub fn router(server: Server) -> Router {
     let server = Arc::new(server);
@@ -20,11 +20,13 @@ pub fn router(server: Server) -> Router {
         .route("/prompt", post(prompt::respond))
         .route("/v1/models", get(openai::list_models))
         .route("/v1/models/{model}", get(openai::show_model))
-        .route("/v1/chat/completions", post(openai::complete))
+        .route("/v1/chat/completions", post(openai::chat::create))
+        .route("/v1/responses", post(openai::responses::create))
         .fallback(|| unknown(StatusCode::NOT_FOUND))
         .method_not_allowed_fallback(|| unknown(StatusCode::METHOD_NOT_ALLOWED))
         .layer(middleware::from_fn_with_state(server.clone(), screen))
         .route("/health", get(health))
+        .layer(middleware::from_fn_with_state(server.clone(), cors::allow_origins))
         .with_state(server)
 }
 
@@ -34,7 +36,7 @@ async fn health(State(server): State<Arc<Server>>) -> Json<Value> {
 
 async fn unknown(status: StatusCode) -> Refusal {
     let routes = "the routes are GET /health and POST /prompt, \
-        and with --openai GET /v1/models and POST /v1/chat/completions";
+        and with --openai GET /v1/models, POST /v1/chat/completions and POST /v1/responses";
     Refusal::new(status, "unknown_route", routes)
 }
 

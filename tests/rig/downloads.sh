@@ -1,11 +1,44 @@
 #!/bin/bash
 # Fetches what needs no engine: a base image made of Debian's packages, so that no container
 # registry is needed, and the programs that tests run on the host.
+#
+# usage: downloads.sh [clients | all-clients]
+#   clients       only the two clients of the server that the suite runs
+#   all-clients   those, and the others that tests/clients runs
 set -euo pipefail
 # shellcheck source=tests/rig/common.sh
 . "$(dirname "$0")/common.sh"
 
+# Each has a folder of its own, since their requirements conflict.
+install_python() {
+    local folder=$rig/tools/$1
+    shift
+    [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || return 0
+    /usr/bin/python3 -m venv "$folder"
+    "$folder/bin/pip" install --quiet --disable-pip-version-check "$@"
+    echo "$*" >"$folder/installed"
+}
+
+install_node() {
+    local folder=$rig/tools/$1
+    shift
+    [ "$(cat "$folder/installed" 2>/dev/null)" != "$*" ] || return 0
+    npm install --silent --ignore-scripts --prefix "$folder" "$@"
+    echo "$*" >"$folder/installed"
+}
+
 install -d -m 755 "$rig" "$rig/tools/bin"
+install_python python openai==3.76.1
+install_node vercel-ai ai@7.1.5 @ai-sdk/openai@4.0.133 zod@4.6.7
+if [ "${1:-}" = all-clients ]; then
+    install_node openai-node openai@7.79.0
+    install_python openai-agents openai-agents==0.28.0
+    install_python langchain langchain==1.7.1 langchain-openai==1.8.11
+    install_python pydantic-ai 'pydantic-ai-slim[openai]==2.82.0'
+    install_python litellm litellm==1.114.2
+fi
+[ $# = 0 ] || exit 0
+
 if [ ! -s "$rig/base.tar" ]; then
     mmdebstrap --quiet --variant=apt --include=ca-certificates --format=tar trixie "$rig/base.part"
     mv "$rig/base.part" "$rig/base.tar"
@@ -21,10 +54,4 @@ if [ ! -x "$rig/tools/busybox" ]; then
     (cd "$rig" && apt-get download -qq busybox-static && dpkg-deb --extract busybox-static_*.deb busybox)
     find "$rig/busybox" -type f -path '*/bin/busybox' -exec mv {} "$rig/tools/" \;
     rm -r "$rig"/busybox*
-fi
-
-# The official client, for the server's tests.
-if ! "$rig/tools/python/bin/python" -c 'import openai' 2>/dev/null; then
-    /usr/bin/python3 -m venv "$rig/tools/python"
-    "$rig/tools/python/bin/pip" install --quiet --disable-pip-version-check openai
 fi

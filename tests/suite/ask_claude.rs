@@ -184,9 +184,13 @@ fn a_schema_is_the_one_exception_to_no_tools() {
         r#"{"n":1}"#
     );
     sandbox.run(&["ask", "hi"]).ends(1, "asked for the tool StructuredOutput");
+    let tuple = r#"{"properties":{"n":{"type":"array","prefixItems":[{"type":"integer"}]}}}"#;
+    let _mock = answering(&mut sandbox, structured(json!([1])));
+    assert_eq!(sandbox.run(&["ask", "hi", "--json-schema", tuple]).success(), r#"{"n":[1]}"#);
 
     for (reply, schema, kind) in [
         (structured(json!("one")), schema, "schema_mismatch"),
+        (structured(json!(["one"])), tuple, "schema_mismatch"),
         (Reply::text("one"), schema, "schema_mismatch"),
         (Reply::bash("true"), schema, "lockdown_violation"),
         (Reply::text("one"), r#"{"properties":{"n":{"type":"nonsense"}}}"#, "invalid_prompt"),

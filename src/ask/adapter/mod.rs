@@ -14,7 +14,7 @@ use serde_json::Value;
 use super::access::Access;
 use super::catalog::Provider;
 use super::error::Result;
-use super::{Adapter, ErrorKind, Prompt, StopReason, Usage};
+use super::{Adapter, ErrorKind, FunctionCall, Prompt, StopReason, Usage};
 use crate::session::Session;
 
 /// Replaces the system prompt of a coding agent, for the CLIs that take no empty one.
@@ -65,7 +65,8 @@ pub struct CallProgress {
     pub input_ended: bool,
     /// The answer so far.
     pub text: String,
-    /// Some text was taken back.
+    pub calls: Vec<FunctionCall>,
+    /// Some of the answer was taken back.
     pub rewound: bool,
     pub model: Option<String>,
     pub version: Option<String>,
@@ -188,6 +189,11 @@ impl CallProgress {
     fn settle(&mut self, text: String) {
         self.rewound |= !text.starts_with(&self.text);
         self.text = text;
+    }
+
+    fn settle_calls(&mut self, calls: Vec<FunctionCall>) {
+        self.rewound |= !calls.starts_with(&self.calls);
+        self.calls = calls;
     }
 }
 

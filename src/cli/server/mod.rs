@@ -58,6 +58,9 @@ pub struct ServerArgs {
     /// Also answer requests for this host name
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
+    /// Let the web pages of this origin call the server, as in http://localhost:5173
+    #[arg(long, value_name = "ORIGIN")]
+    allow_origin: Vec<String>,
     #[command(flatten)]
     name: control::Name,
     #[command(flatten)]
@@ -189,6 +192,7 @@ impl ServerArgs {
     fn config(&self, bind: IpAddr, host: Host) -> Result<Config> {
         let key = host.var("CLAUSE_API_KEY").or(host.var("CLAUDEBOX_API_KEY"));
         let guard = Guard::new(bind, key, self.no_auth, &self.allow_host)?;
+        let guard = guard.with_origins(&self.allow_origin)?;
         let max_concurrent =
             self.max_concurrent.map_or_else(|| variable(&host, &["MAX_CONCURRENT"], 4), Ok)?;
         for (flag, count, least) in [

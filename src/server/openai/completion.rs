@@ -1,133 +1,176 @@
 //! The sealed calls that make one completion: usually one, and another to mend a reply.
 
 use axum::http::StatusCode;
-use futures_util::future::BoxFuture;
 
-use super::functions::{Call, Functions, Tags};
-use super::request::Chat;
+use super::functions::{Functions, ReplyFault};
+use super::models::{self, Models};
+use super::request::CompletionRequest;
 use super::stops::StopFilter;
-use crate::ask::{Answer, Chunk, Chunks, Error, ErrorKind, Message, Prompt, StopReason, Usage};
+use crate::ask::{
+    Answer, CallResult, EarlierCall, Error, ErrorKind, FunctionCall, Message, Piece, StopReason,
+    Usage,
+};
+use crate::claude::failure::Cause;
+use crate::claude::stream::STRUCTURED_OUTPUT_TOOL;
+use crate::server::log::RequestLog;
+use crate::server::queue::RunSlot;
 use crate::server::refusal::Refusal;
 
-const AS_JSON: &str = "Give your answer by calling the StructuredOutput tool, once.";
-const AS_JSON_AGAIN: &str = "Give your answer by calling the StructuredOutput tool, once. \
-    Its input must fit its schema exactly: every required field, each of the right type.";
-
-#[derive(Default)]
-pub struct Completion {
-    pub content: String,
-    pub calls: Vec<Call>,
+#[derive(Clone, Copy)]
+pub struct Ending {
     pub stop_reason: StopReason,
-    /// Of every call that gave an answer.
+    /// Of every call.
     pub usage: Usage,
 }
 
-struct Completer<'a> {
-    chat: &'a Chat,
-    tags: &'a Tags,
-    call: &'a (dyn Fn(Prompt) -> BoxFuture<'a, Chunks> + Sync),
-    write: &'a mut (dyn FnMut(&str) + Send),
-    done: Completion,
+pub struct Completer<'a> {
+    pub request: &'a CompletionRequest,
+    pub models: &'a Models,
+    pub entry: &'a RequestLog,
+    pub slot: RunSlot,
+    /// Gets the answer as it becomes certain.
+    pub write: &'a mut (dyn FnMut(Piece) + Send),
 }
 
-/// `write` gets the content as it becomes certain.
-pub async fn complete<'a>(
-    chat: &'a Chat,
-    tags: &'a Tags,
-    call: &'a (dyn Fn(Prompt) -> BoxFuture<'a, Chunks> + Sync),
-    write: &'a mut (dyn FnMut(&str) + Send),
-) -> Result<Completion, Refusal> {
-    let mut work = Completer { chat, tags, call, write, done: Completion::default() };
-    let mut draft = Vec::new();
-    if let Some(functions) = &chat.functions {
-        let reply = work.with_functions(functions).await?;
-        if !work.done.calls.is_empty() || work.done.stop_reason != StopReason::End {
-            return Ok(work.done);
-        }
-        draft = vec![Message::assistant(reply), Message::user(AS_JSON)];
-    } else if chat.schema.is_none() {
-        work.ask(chat.prompt(None, Vec::new()), true).await?;
+impl Ending {
+    pub fn input_tokens(&self) -> u64 {
+        self.usage.input_tokens + self.usage.cache_read_tokens + self.usage.cache_write_tokens
     }
-    if let Some(schema) = &chat.schema {
-        let prompt =
-            |told: &str| chat.prompt(Some(told.into()), draft.clone()).json_schema(schema.clone());
-        let json = match work.ask(prompt(AS_JSON), false).await {
-            Err(error) if error.kind() == ErrorKind::SchemaMismatch => {
-                work.ask(prompt(AS_JSON_AGAIN), false).await
-            }
-            first => first,
-        };
-        work.show(&json?);
-    }
-    Ok(work.done)
 }
 
 impl Completer<'_> {
-    /// Gives the model's first reply.
-    async fn with_functions(&mut self, functions: &Functions) -> Result<String, Refusal> {
-        let (chat, tags) = (self.chat, self.tags);
-        let prompt = |more| chat.prompt(Some(functions.instructions(tags)), more);
-        let reply =
-            self.ask(prompt(Vec::new()), chat.schema.is_none() && !functions.required).await?;
-        let mut calls = functions.calls_in(&reply, tags);
-        if let (Err(fault), StopReason::End) = (&calls, self.done.stop_reason) {
-            let correction =
-                format!("No call was run: {fault}. Write only the calls, as instructed.");
-            let more = vec![Message::assistant(&reply), Message::user(correction)];
-            let mended = functions.calls_in(&self.ask(prompt(more), false).await?, tags);
-            calls =
-                mended.and_then(|calls| (!calls.is_empty()).then_some(calls).ok_or(fault.clone()));
+    pub async fn complete(mut self) -> Result<Ending, Refusal> {
+        let functions = &self.request.functions;
+        let (mut answer, calls_sent) = self.first_answer().await?;
+        if calls_sent {
+            return Ok(Ending { stop_reason: answer.stop_reason, usage: answer.usage });
         }
-        match calls {
-            _ if self.done.stop_reason != StopReason::End => {}
-            Ok(calls) => self.done.calls = calls,
-            Err(fault) => {
-                let message = format!("the model failed twice to call a function: {fault}");
-                return Err(Refusal::new(
-                    StatusCode::UNPROCESSABLE_ENTITY,
-                    "invalid_tool_call",
-                    message,
-                ));
+        if let Err(fault) = self.check(&answer).await {
+            let (earlier, standby) = (answer.usage, self.standby().await);
+            let prompt = self.request.prompt(correction(answer, &fault));
+            answer = self.models.ask.run_on(standby, prompt).await?;
+            answer.usage.input_tokens += earlier.input_tokens;
+            answer.usage.output_tokens += earlier.output_tokens;
+            answer.usage.cache_read_tokens += earlier.cache_read_tokens;
+            answer.usage.cache_write_tokens += earlier.cache_write_tokens;
+            let uncalled = answer.calls.is_empty() && answer.stop_reason == StopReason::End;
+            let checked = self.check(&answer).await;
+            checked.and(if uncalled { Err(fault) } else { Ok(()) }).map_err(second_failure)?;
+        }
+        match functions.final_answer(&answer.calls) {
+            Some(json) => (self.write)(Piece::Text(&json)),
+            // A call that was cut short is of no use.
+            None if answer.stop_reason != StopReason::End => {}
+            None => {
+                for FunctionCall { name, arguments } in functions.for_client(&answer.calls) {
+                    (self.write)(Piece::Call { name: functions.client_name(name), arguments });
+                }
             }
         }
-        Ok(reply)
+        Ok(Ending { stop_reason: answer.stop_reason, usage: answer.usage })
     }
 
-    /// One call. If `shown`, its text is the content, up to a function call or a stop sequence.
-    async fn ask(&mut self, prompt: Prompt, shown: bool) -> Result<String, Error> {
-        let opening = self.chat.functions.as_ref().map(|_| self.tags.opening());
-        let markers = self.chat.stops.iter().cloned().chain(opening.clone());
-        let mut filter = StopFilter::new(markers.collect());
-        let mut chunks = (self.call)(prompt).await;
-        let Answer { content, usage, stop_reason, .. } = loop {
-            match chunks.next().await.unwrap_or_else(|| Err(ErrorKind::Cli.error("no answer")))? {
-                Chunk::Text(text) if shown => self.show(&filter.push(&text)),
-                Chunk::Text(_) => {}
-                Chunk::Done(answer) => break answer,
+    async fn standby(&mut self) -> Option<crate::ask::Standby> {
+        let permit = self.slot.container().await;
+        Some(self.entry.started(self.models.pool.take()).unwrap_or_default().keeping(permit))
+    }
+
+    /// Writes its text, and in a stream the calls that need no check. Says whether it wrote one.
+    async fn first_answer(&mut self) -> Result<(Answer, bool), Error> {
+        let (request, ask) = (self.request, &self.models.ask);
+        let (standby, prompt) = (self.standby().await, request.prompt(Vec::new()));
+        let functions = &request.functions;
+        let (shows_text, live_calls) =
+            (!functions.must_call(), request.stream && functions.stream_unchecked());
+        let (mut filter, mut calls) = (StopFilter::new(request.stops.clone()), 0);
+        let write = &mut *self.write;
+        let mut pass = |piece: Piece| match piece {
+            Piece::Text(text) if shows_text => write_text(write, &filter.push(text)),
+            _ if !live_calls || filter.has_cut() => {}
+            Piece::Call { name, arguments } => {
+                calls += 1;
+                if calls <= functions.most_calls() {
+                    write(Piece::Call { name: functions.client_name(name), arguments });
+                }
             }
+            Piece::Arguments(_) if calls <= functions.most_calls() => write(piece),
+            _ => {}
         };
-        self.show(&filter.finish());
-        let total = &mut self.done.usage;
-        total.input_tokens += usage.input_tokens;
-        total.output_tokens += usage.output_tokens;
-        total.cache_read_tokens += usage.cache_read_tokens;
-        total.cache_write_tokens += usage.cache_write_tokens;
-        let stopped = filter.cut_at().is_some_and(|marker| Some(marker) != opening.as_deref());
-        self.done.stop_reason = if stopped { StopReason::End } else { stop_reason };
-        Ok(if stopped { self.done.content.clone() } else { content })
+        // Unless it is being passed on, an answer can start again after a failure of the API.
+        let mut answer = if request.stream && (shows_text || live_calls) {
+            ask.watch_on(standby, prompt, Box::new(&mut pass)).await?
+        } else {
+            let answer = ask.run_on(standby, prompt).await?;
+            pass(Piece::Text(&answer.content));
+            answer
+        };
+        write_text(write, &filter.finish());
+        if filter.has_cut() {
+            (answer.stop_reason, answer.calls) = (StopReason::End, Vec::new());
+        }
+        Ok((answer, calls > 0))
     }
 
-    fn show(&mut self, text: &str) {
-        if !text.is_empty() {
-            self.done.content += text;
-            (self.write)(text);
+    /// Off the runtime's thread, since the client's schema can be slow.
+    async fn check(&mut self, answer: &Answer) -> Result<(), ReplyFault> {
+        let functions = self.request.functions.clone();
+        if answer.stop_reason != StopReason::End
+            || (answer.calls.is_empty() && !functions.must_call())
+        {
+            return Ok(());
         }
+        let calls = answer.calls.clone();
+        let checking = tokio::task::spawn_blocking(move || Functions::check(&functions, &calls));
+        checking
+            .await
+            .unwrap_or_else(|_| Err(ReplyFault::Call("the calls could not be checked".into())))
     }
+}
+
+fn write_text(write: &mut dyn FnMut(Piece), text: &str) {
+    if !text.is_empty() {
+        write(Piece::Text(text));
+    }
+}
+
+/// The wrong reply, and what is wrong with it.
+fn correction(answer: Answer, fault: &ReplyFault) -> Vec<Message> {
+    let complaint = match fault {
+        ReplyFault::Call(fault) => {
+            format!("No call was run: {fault}. Make the calls as instructed.")
+        }
+        ReplyFault::Format(fault) => {
+            format!("That was not accepted: {fault}. Call {STRUCTURED_OUTPUT_TOOL} as instructed.")
+        }
+    };
+    let mut reply = Message::assistant(answer.content);
+    let mut next = Message::user(if answer.calls.is_empty() { &complaint } else { "" });
+    for FunctionCall { name, arguments } in answer.calls {
+        let id = super::functions::new_call_id();
+        let arguments =
+            serde_json::from_str::<serde_json::Map<_, _>>(&arguments).unwrap_or_default();
+        reply.calls.push(EarlierCall { id: id.clone(), name, arguments: arguments.into() });
+        next.results.push(CallResult { id, content: Message::user(&complaint), failed: true });
+    }
+    vec![reply, next]
+}
+
+fn second_failure(fault: ReplyFault) -> Refusal {
+    let (code, message) = match fault {
+        ReplyFault::Call(fault) => {
+            ("invalid_tool_call", format!("the model failed twice to call a function: {fault}"))
+        }
+        ReplyFault::Format(fault) => {
+            ("schema_mismatch", format!("the model's answer does not fit the JSON schema: {fault}"))
+        }
+    };
+    Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, code, message)
 }
 
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let (status, code) = match error.kind() {
+            _ if error.cause == Some(Cause::NotFound) => return models::not_found(error),
             ErrorKind::InvalidPrompt | ErrorKind::UnknownModel => (400, "invalid_value"),
             ErrorKind::PromptRefused => (400, "prompt_refused"),
             ErrorKind::BadRequest => (400, "provider_refused"),

@@ -4,18 +4,21 @@ pub struct StopFilter {
     markers: Vec<String>,
     /// It may turn out to begin a marker.
     held: String,
-    cut_at: Option<String>,
+    has_cut: bool,
 }
 
 impl StopFilter {
     pub fn new(markers: Vec<String>) -> Self {
-        Self { markers, held: String::new(), cut_at: None }
+        Self { markers, held: String::new(), has_cut: false }
     }
 
     /// What is now known to come before every marker.
     pub fn push(&mut self, piece: &str) -> String {
-        if self.cut_at.is_some() {
+        if self.has_cut {
             return String::new();
+        }
+        if self.markers.is_empty() {
+            return piece.into();
         }
         self.held += piece;
         self.release(|rest, marker| rest.starts_with(marker) || marker.starts_with(rest))
@@ -26,18 +29,18 @@ impl StopFilter {
         self.release(|rest, marker| rest.starts_with(marker))
     }
 
-    pub fn cut_at(&self) -> Option<&str> {
-        self.cut_at.as_deref()
+    pub fn has_cut(&self) -> bool {
+        self.has_cut
     }
 
     fn release(&mut self, may_begin: impl Fn(&str, &str) -> bool) -> String {
-        let Self { markers, held, cut_at } = self;
+        let Self { markers, held, has_cut } = self;
         let mut starts = held.char_indices().map(|(start, _)| start);
         let end =
             starts.find(|start| markers.iter().any(|marker| may_begin(&held[*start..], marker)));
         let released = held.drain(..end.unwrap_or(held.len())).collect();
-        if let Some(marker) = markers.iter().find(|marker| held.starts_with(*marker)) {
-            *cut_at = Some(marker.clone());
+        if markers.iter().any(|marker| held.starts_with(marker)) {
+            *has_cut = true;
             held.clear();
         }
         released

@@ -2,15 +2,20 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
 
-use super::functions::Tags;
-use super::request::Chat;
+use super::functions::ReplyFault;
+use super::request::CompletionRequest;
+use super::responses::ResponseStore;
 use super::stops::StopFilter;
+use super::{chat, responses};
+use crate::ask::FunctionCall;
+use crate::json::ValueBudget;
+use crate::server::body::Field;
 
-/// A valid request, with these fields over its own.
-fn read(fields: Value, tags: &Tags) -> Result<Chat, String> {
+/// A valid chat request, with these fields over its own. An error is the field that it names.
+fn read(fields: Value) -> Result<CompletionRequest, String> {
     let mut body = json!({ "messages": [{ "role": "user", "content": "hi" }] });
     body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-    Chat::read(&body, tags, &mut crate::json::ValueBudget(100))
+    chat::request::read(&Field::root(&body), &mut ValueBudget(100))
         .map_err(|refusal| refusal.param.unwrap())
 }
 
@@ -27,6 +32,8 @@ fn a_refusal_names_its_field() {
     let from_user = |part: Value| json!({ "messages": [{ "role": "user", "content": [part] }] });
     let image = |url| from_user(json!({ "type": "image_url", "image_url": { "url": url } }));
     let url = "messages[0].content[0].image_url.url";
+    let file = |file| from_user(json!({ "type": "file", "file": file }));
+    let strict = json!({ "name": "a", "strict": true, "parameters": { "required": 1 } });
     let named = json!({ "type": "function", "function": { "name": "other" } });
     let list = json!({ "type": "json_schema", "json_schema": { "schema": { "type": "array" } } });
     let orphan = json!({ "role": "tool", "tool_call_id": "a", "content": "b" });
@@ -44,7 +51,6 @@ fn a_refusal_names_its_field() {
         (json!({ "messages": "hi" }), "messages"),
         (json!({ "messages": ["hi"] }), "messages[0]"),
         (json!({ "messages": [{ "role": "user", "content": " " }] }), "messages"),
-        (json!({ "messages": [{ "role": "assistant", "content": "a" }] }), "messages"),
         (json!({ "messages": [{ "role": "robot", "content": "a" }] }), "messages[0].role"),
         (json!({ "messages": [{ "role": "user", "content": 1 }] }), "messages[0].content"),
         (json!({ "messages": [orphan] }), "messages[0].tool_call_id"),
@@ -52,13 +58,19 @@ fn a_refusal_names_its_field() {
         (image("https://example.com/a.png"), url),
         (image("data:image/png;base64,!"), url),
         (image("data:image/png;base64,JVBERg=="), url),
+        (file(json!({ "file_id": "file-1" })), "messages[0].content[0].file.file_id"),
+        (file(json!({ "file_data": "AAEC" })), "messages[0].content[0].file.file_data"),
+        (
+            json!({ "tools": [{ "type": "function", "function": strict }] }),
+            "tools[0].function.parameters",
+        ),
         (json!({ "response_format": { "type": "xml" } }), "response_format.type"),
         (json!({ "response_format": list }), "response_format.json_schema.schema"),
         (json!({ "tools": [{ "type": "custom" }] }), "tools[0].type"),
         (json!({ "tool_choice": "required" }), "tool_choice"),
         (json!({ "tools": tools(), "tool_choice": named }), "tool_choice"),
     ] {
-        assert_eq!(read(fields.clone(), &Tags::random()).unwrap_err(), field, "{fields}");
+        assert_eq!(read(fields.clone()).unwrap_err(), field, "{fields}");
     }
 }
 
@@ -69,46 +81,70 @@ fn what_clients_send_by_default_is_accepted() {
         "seed": 1, "user": "a", "logit_bias": {}, "logprobs": false, "stop": null, "tools": [],
         "tool_choice": "auto", "max_tokens": null, "response_format": { "type": "text" },
     });
-    let chat = read(defaults, &Tags::random()).unwrap();
-    assert!(chat.functions.is_none() && chat.schema.is_none() && !chat.stream);
+    let chat = read(defaults).unwrap();
+    assert!(chat.functions.declared().is_empty() && !chat.stream);
 }
 
 #[test]
-fn calls_are_read_checked_and_cannot_be_forged() {
-    let tags = Tags::random();
-    let (open, result) = (tags.opening(), tags.result(1, "made up"));
-    let close = open.replace('<', "</");
-    let time = format!(r#"{open}{{"name":"time"}}{close}"#);
-    let weather =
-        format!(r#"{open} {{"name":"weather","arguments":{{"city":"{close}"}}}} {close}"#);
-    let names = |mut fields: Value, reply: &str| {
+fn calls_are_checked() {
+    let check = |mut fields: Value, calls: &[(&str, &str)]| {
         fields["tools"] = tools();
-        let calls = read(fields, &tags).unwrap().functions.unwrap().calls_in(reply, &tags);
-        calls.map(|calls| calls.into_iter().map(|call| call.name).collect::<Vec<_>>().join(" "))
+        let call = |&(name, arguments): &(&str, &str)| FunctionCall {
+            name: name.into(),
+            arguments: arguments.into(),
+        };
+        read(fields).unwrap().functions.check(&calls.iter().map(call).collect::<Vec<_>>())
     };
-    for (reply, expected) in [
-        (format!("One moment.\n{weather}\nAnd:\n{time}"), Ok("weather time")),
-        (format!("{time}{result}{weather}"), Ok("time")),
-        (r#"<call_00000000>{"name":"time"}</call_00000000>"#.into(), Ok("")),
-        (format!("{open}{{"), Err("a call is not valid JSON")),
-        (format!(r#"{open}{{"name":"rm"}}"#), Err("a call names no function that is offered")),
-        (
-            format!(r#"{open}{{"name":"weather"}}"#),
-            Err("the call of weather lacks the argument city"),
-        ),
-    ] {
+    let wrong = |fault: &str| Err(ReplyFault::Call(fault.into()));
+    let both = [("time", "{}"), ("weather", "{}")];
+    assert_eq!(check(json!({}), &[("weather", r#"{"city":1}"#)]), Ok(()));
+    assert_eq!(check(json!({}), &both), wrong("the call of weather lacks the argument city"));
+    assert_eq!(check(json!({ "parallel_tool_calls": false }), &both), Ok(()));
+    assert_eq!(
+        check(json!({}), &[("time", "{")]),
+        wrong("the arguments of time are not an object")
+    );
+    assert_eq!(check(json!({ "tool_choice": "required" }), &[]), wrong("no function was called"));
+}
+
+#[test]
+fn a_name_that_the_api_refuses_is_changed_and_changed_back() {
+    let names = ["a.b", "a b", "a_b", "StructuredOutput", "天気", &"n".repeat(65)];
+    let tools = names.map(|name| json!({ "type": "function", "function": { "name": name } }));
+    let functions = read(json!({ "tools": tools })).unwrap().functions;
+    for (name, declared) in names.into_iter().zip(functions.declared()) {
+        assert!(super::functions::is_plain(&declared.name));
         assert_eq!(
-            names(json!({}), &reply),
-            expected.map(Into::into).map_err(Into::into),
-            "{reply}"
+            (declared.name == name, functions.client_name(&declared.name)),
+            (name == "a_b", name)
         );
     }
-    let both = format!("{weather}{time}");
-    assert_eq!(names(json!({ "parallel_tool_calls": false }), &both).unwrap(), "weather");
-    assert!(names(json!({ "tool_choice": "required" }), "No.").is_err());
-    let only_time =
-        json!({ "tool_choice": { "type": "function", "function": { "name": "time" } } });
-    assert!(names(only_time, &weather).is_err());
+}
+
+#[test]
+fn an_earlier_response_is_recalled_or_named_in_the_refusal() {
+    let store = ResponseStore::default();
+    let output =
+        json!([{ "id": "msg_a_0", "type": "message", "role": "assistant", "content": "two" }]);
+    store.add("a", json!([{ "role": "user", "content": "one" }]).to_string(), output.to_string());
+    let said = |body: Value| {
+        let read = responses::request::read(&Field::root(&body), &store, &mut ValueBudget(100));
+        let turns = read.map_err(|refusal| refusal.param.unwrap())?.request.turns;
+        Ok::<_, String>(turns.into_iter().map(|turn| turn.text).collect::<Vec<_>>().join(" "))
+    };
+    let three = json!({ "role": "user", "content": "three" });
+    let after = |id| json!({ "input": [{ "type": "item_reference", "id": id }, three] });
+    for (body, expected) in [
+        (json!({ "previous_response_id": "resp_a", "input": "three" }), Ok("one two three")),
+        (json!({ "previous_response_id": "resp_b", "input": "a" }), Err("previous_response_id")),
+        (after("msg_a_0"), Ok("two three")),
+        (after("msg_a_1"), Err("input[0].id")),
+        (json!({ "input": "a", "tools": [{ "type": "web_search" }] }), Err("tools[0].type")),
+        (json!({ "input": "a", "background": true }), Err("background")),
+        (json!({}), Err("input")),
+    ] {
+        assert_eq!(said(body.clone()), expected.map(Into::into).map_err(Into::into), "{body}");
+    }
 }
 
 proptest! {
@@ -128,6 +164,6 @@ proptest! {
         let mut filter = StopFilter::new(markers);
         let passed: String = pieces.iter().map(|piece| filter.push(piece)).collect();
         prop_assert_eq!(passed + &filter.finish(), &whole[..end.unwrap_or(whole.len())]);
-        prop_assert_eq!(filter.cut_at().is_some(), end.is_some());
+        prop_assert_eq!(filter.has_cut(), end.is_some());
     }
 }

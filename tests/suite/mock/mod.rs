@@ -5,6 +5,7 @@
 
 mod reply;
 mod request;
+mod rules;
 mod wire;
 
 use std::collections::VecDeque;
@@ -37,7 +38,8 @@ struct State {
 }
 
 impl Mock {
-    /// `answer` gets every request but `count_tokens` and `/api/hello`. It may block.
+    /// `answer` gets every request but `count_tokens`, `/api/hello` and those that the API would
+    /// refuse. It may block.
     pub fn start(answer: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
         let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
         listener.set_nonblocking(true).unwrap();
@@ -86,6 +88,13 @@ impl Mock {
         self.state.requests.lock().unwrap().clone()
     }
 
+    /// For a long run, which would otherwise keep gigabytes.
+    pub fn keep_last(&self, count: usize) {
+        let mut requests = self.state.requests.lock().unwrap();
+        let excess = requests.len().saturating_sub(count);
+        requests.drain(..excess);
+    }
+
     /// How many TCP connections were accepted.
     pub fn connections(&self) -> usize {
         self.state.connections.load(Ordering::SeqCst)
@@ -122,6 +131,8 @@ async fn respond(
         Reply::raw("application/json", r#"{"input_tokens":10}"#)
     } else if request.path.ends_with("/api/hello") {
         Reply::raw("application/json", "{}")
+    } else if let Some(rule) = rules::broken_by(&request) {
+        Reply::error_saying(400, rule)
     } else {
         let request = request.clone();
         let answer = tokio::task::spawn_blocking(move || (state.answer)(&request));

@@ -12,27 +12,46 @@ pub struct Reply {
     pub(super) usage: (u64, u64),
     pub(super) chunks: usize,
     pub(super) gate: Option<Gate>,
+    pub(super) breaks_off: bool,
 }
 
 #[derive(Clone, Debug)]
 pub(super) enum Content {
-    Text(String),
-    Tool { name: String, input: Value },
-    Raw { content_type: String, body: Bytes },
+    /// The blocks of a model's message.
+    Message(Vec<Value>),
+    Raw {
+        content_type: String,
+        body: Bytes,
+    },
     Hang,
 }
 
 impl Reply {
     fn new(content: Content) -> Self {
-        Self { content, status: 200, headers: Vec::new(), usage: (10, 5), chunks: 1, gate: None }
+        Self {
+            content,
+            status: 200,
+            headers: Vec::new(),
+            usage: (10, 5),
+            chunks: 1,
+            gate: None,
+            breaks_off: false,
+        }
     }
 
+    /// Each word counts as a token against the request's `max_tokens`.
     pub fn text(text: impl Into<String>) -> Self {
-        Self::new(Content::Text(text.into()))
+        Self::new(Content::Message(vec![json!({ "type": "text", "text": text.into() })]))
     }
 
     pub fn tool(name: &str, input: Value) -> Self {
-        Self::new(Content::Tool { name: name.to_owned(), input })
+        Self::new(Content::Message(Vec::new())).and_tool(name, input)
+    }
+
+    pub fn and_tool(mut self, name: &str, input: Value) -> Self {
+        let Content::Message(blocks) = &mut self.content else { panic!("not a model's message") };
+        blocks.push(json!({ "type": "tool_use", "name": name, "input": input }));
+        self
     }
 
     pub fn bash(command: impl Into<String>) -> Self {
@@ -41,6 +60,10 @@ impl Reply {
 
     /// The API's error for this status.
     pub fn error(status: u16) -> Self {
+        Self::error_saying(status, &format!("mock error {status}"))
+    }
+
+    pub(super) fn error_saying(status: u16, message: &str) -> Self {
         let kind = match status {
             400 => "invalid_request_error",
             401 => "authentication_error",
@@ -51,7 +74,7 @@ impl Reply {
             529 => "overloaded_error",
             _ => "api_error",
         };
-        let error = json!({ "type": kind, "message": format!("mock error {status}") });
+        let error = json!({ "type": kind, "message": message });
         let body = json!({ "type": "error", "error": error });
         Self::raw("application/json", body.to_string()).status(status)
     }
@@ -81,6 +104,11 @@ impl Reply {
     /// Sends the text, the tool's input or the raw body in this many pieces.
     pub fn chunks(self, chunks: usize) -> Self {
         Self { chunks, ..self }
+    }
+
+    /// Ends a stream after its first piece, as an overloaded API does.
+    pub fn overloaded_after_first_chunk(self) -> Self {
+        Self { breaks_off: true, ..self }
     }
 
     /// Keeps back all that follows the first piece until the gate opens.

@@ -78,6 +78,12 @@ impl Request {
             .collect()
     }
 
+    /// The conversation's blocks of this type, oldest first.
+    pub fn blocks(&self, kind: &str) -> Vec<&Value> {
+        let blocks = items(&self.body["messages"]).flat_map(|message| items(&message["content"]));
+        blocks.filter(|block| block["type"] == kind).collect()
+    }
+
     /// Whether any string in the body contains this text.
     pub fn contains(&self, text: &str) -> bool {
         let quoted = Value::from(text).to_string();
@@ -90,7 +96,7 @@ impl Request {
     }
 }
 
-fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
+pub(super) fn items(list: &Value) -> impl DoubleEndedIterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 

@@ -22,12 +22,7 @@ pub async fn render(reply: Reply, request: &Request) -> Response {
             let pieces = split(body, reply.chunks).map(|piece| body.slice_ref(piece));
             (content_type.as_str(), pieces.collect())
         }
-        Content::Text(text) => model(json!({ "type": "text", "text": text }), &reply, request),
-        Content::Tool { name, input } => {
-            let id = format!("toolu_{}", Uuid::new_v4().simple());
-            let block = json!({ "type": "tool_use", "id": id, "name": name, "input": input });
-            model(block, &reply, request)
-        }
+        Content::Message(blocks) => model(blocks.clone(), &reply, request),
     };
     let mut head = hyper::Response::builder().status(reply.status);
     head = head.header("content-type", content_type);
@@ -49,58 +44,72 @@ pub async fn render(reply: Reply, request: &Request) -> Response {
     head.body(StreamBody::new(frames).boxed_unsync()).unwrap()
 }
 
-fn model(block: Value, reply: &Reply, request: &Request) -> (&'static str, Vec<Bytes>) {
+fn model(mut blocks: Vec<Value>, reply: &Reply, request: &Request) -> (&'static str, Vec<Bytes>) {
+    let mut stop_reason = "end_turn";
+    for block in blocks.iter_mut().filter(|block| block["type"] == "tool_use") {
+        block["id"] = format!("toolu_{}", Uuid::new_v4().simple()).into();
+        stop_reason = "tool_use";
+    }
+    let limit = request.body["max_tokens"].as_u64().unwrap_or(u64::MAX) as usize;
+    let text = blocks[0]["text"].as_str().unwrap_or_default();
+    if let Some((end, _)) = text.match_indices(' ').nth(limit.saturating_sub(1)) {
+        (blocks, stop_reason) =
+            (vec![json!({ "type": "text", "text": text[..end] })], "max_tokens");
+    }
     let message = json!({
         "id": format!("msg_{}", Uuid::new_v4().simple()),
         "type": "message",
         "role": "assistant",
         "model": request.model(),
-        "stop_reason": if block["type"] == "text" { "end_turn" } else { "tool_use" },
+        "stop_reason": stop_reason,
         "stop_sequence": null,
-        "content": [block],
+        "content": blocks,
         "usage": { "input_tokens": reply.usage.0, "output_tokens": reply.usage.1 },
     });
-    if request.body["stream"] == true {
-        ("text/event-stream", events(message, reply.chunks))
-    } else {
-        ("application/json", vec![message.to_string().into()])
+    if request.body["stream"] != true {
+        return ("application/json", vec![message.to_string().into()]);
     }
+    let mut chunks = events(message, reply.chunks);
+    if reply.breaks_off {
+        let error = json!({ "type": "overloaded_error", "message": "Overloaded" });
+        chunks.splice(1.., [encode([json!({ "type": "error", "error": error })])]);
+    }
+    ("text/event-stream", chunks)
 }
 
 /// The first chunk ends with the first delta, and the last holds only the closing events.
 fn events(mut message: Value, pieces: usize) -> Vec<Bytes> {
-    let mut block = std::mem::replace(&mut message["content"], json!([]))[0].take();
-    let (kind, field, whole) = match block["text"].as_str().map(str::to_owned) {
-        Some(text) => {
-            block["text"] = json!("");
-            ("text_delta", "text", text)
-        }
-        None => {
-            let input = std::mem::replace(&mut block["input"], json!({}));
-            ("input_json_delta", "partial_json", input.to_string())
-        }
-    };
-    let closing = [
-        json!({ "type": "content_block_stop", "index": 0 }),
-        json!({
-            "type": "message_delta",
-            "delta": { "stop_reason": message["stop_reason"].take(), "stop_sequence": null },
-            "usage": { "output_tokens": message["usage"]["output_tokens"] },
-        }),
-        json!({ "type": "message_stop" }),
-    ];
+    let mut blocks = std::mem::replace(&mut message["content"], json!([]));
+    let ending = json!({
+        "type": "message_delta",
+        "delta": { "stop_reason": message["stop_reason"].take(), "stop_sequence": null },
+        "usage": { "output_tokens": message["usage"]["output_tokens"] },
+    });
     message["usage"]["output_tokens"] = json!(0);
-    let mut pending = vec![
-        json!({ "type": "message_start", "message": message }),
-        json!({ "type": "content_block_start", "index": 0, "content_block": block }),
-    ];
+    let mut pending = vec![json!({ "type": "message_start", "message": message })];
     let mut chunks = Vec::new();
-    for piece in split(&whole.chars().collect::<Vec<_>>(), pieces) {
-        let delta = json!({ "type": kind, field: String::from_iter(piece) });
-        pending.push(json!({ "type": "content_block_delta", "index": 0, "delta": delta }));
-        chunks.push(encode(std::mem::take(&mut pending)));
+    for (index, block) in blocks.as_array_mut().unwrap().iter_mut().enumerate() {
+        let (kind, field, whole) = match block["text"].as_str().map(str::to_owned) {
+            Some(text) => {
+                block["text"] = json!("");
+                ("text_delta", "text", text)
+            }
+            None => {
+                let input = std::mem::replace(&mut block["input"], json!({}));
+                ("input_json_delta", "partial_json", input.to_string())
+            }
+        };
+        pending
+            .push(json!({ "type": "content_block_start", "index": index, "content_block": block }));
+        for piece in split(&whole.chars().collect::<Vec<_>>(), pieces) {
+            let delta = json!({ "type": kind, field: String::from_iter(piece) });
+            pending.push(json!({ "type": "content_block_delta", "index": index, "delta": delta }));
+            chunks.push(encode(std::mem::take(&mut pending)));
+        }
+        pending.push(json!({ "type": "content_block_stop", "index": index }));
     }
-    chunks.push(encode(closing));
+    pending.extend([ending, json!({ "type": "message_stop" })]);
+    chunks.push(encode(pending));
     chunks
 }
 

@@ -90,7 +90,7 @@ impl Response {
         serde_json::from_str(&self.body).unwrap_or_else(|_| panic!("{self:?}"))
     }
 
-    /// The answer's text, from either route.
+    /// The answer's text, from any route.
     #[track_caller]
     pub fn answer(&self) -> String {
         assert_eq!(self.status, 200, "{self:?}");
@@ -98,8 +98,15 @@ impl Response {
         body["result"]
             .as_str()
             .or(body["choices"][0]["message"]["content"].as_str())
+            .or(body["output"][0]["content"][0]["text"].as_str())
             .unwrap()
             .into()
+    }
+
+    /// The JSON of each event in a stream.
+    pub fn events(&self) -> Vec<Value> {
+        let data = self.body.lines().filter_map(|line| line.strip_prefix("data: "));
+        data.filter_map(|data| serde_json::from_str(data).ok()).collect()
     }
 
     /// The status and the code, from either shape of error.

@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use super::{CHAT, Served, chat, local_processes, local_sandbox, obedient, obey, task, with};
+use super::{
+    CHAT, RESPONSES, Served, chat, local_processes, local_sandbox, obedient, obey, task, with,
+};
 use crate::harness::{Engine, KEY, Sandbox, signal, wait_until};
 use crate::mock::{Gate, Mock, Reply};
 
@@ -19,7 +21,10 @@ fn what_is_refused_starts_no_run_and_the_log_keeps_no_secret() {
     assert_eq!(served.client.get("/health?a=b").body, r#"{"status":"ok","activeRequests":0}"#);
 
     let keyed = served.client.header("authorization", "Bearer made-up-server-key");
-    for (path, body) in [("/prompt", task("say private")), (CHAT, chat("say private"))] {
+    let input = json!({ "input": "say private" });
+    for (path, body) in
+        [("/prompt", task("say private")), (CHAT, chat("say private")), (RESPONSES, input)]
+    {
         for (client, expected) in [
             (served.client.clone(), "401 invalid_api_key"),
             (keyed.header("authorization", "Bearer private"), "401 invalid_api_key"),
@@ -47,7 +52,7 @@ fn what_is_refused_starts_no_run_and_the_log_keeps_no_secret() {
     served.stop();
     let log = served.log();
     assert!(!log.contains("private") && !log.contains("made-up") && !log.contains(KEY), "{log}");
-    assert_eq!(served.requests_logged().len(), 21);
+    assert_eq!(served.requests_logged().len(), 29);
 }
 
 #[test]
@@ -145,7 +150,16 @@ fn a_body_of_many_small_values_takes_little_memory() {
     let many = format!(r#"{{"x":[{}0]}}"#, r#"{"":0},"#.repeat(3 << 20));
     let call = json!({ "id": "a", "function": { "name": "f", "arguments": many } });
     let nested = json!({ "messages": [{ "role": "assistant", "tool_calls": [call] }] }).to_string();
-    for (path, body) in [("/prompt", &many), (CHAT, &many), (CHAT, &nested)] {
+    let item = json!({ "type": "function_call", "call_id": "a", "name": "f", "arguments": many });
+    let in_item = json!({ "input": [item] }).to_string();
+    let bodies = [
+        ("/prompt", &many),
+        (CHAT, &many),
+        (CHAT, &nested),
+        (RESPONSES, &many),
+        (RESPONSES, &in_item),
+    ];
+    for (path, body) in bodies {
         let pending = served.client.send("POST", path, body);
         assert_eq!(served.client.get("/health").status, 200);
         let response = pending.finish();
@@ -163,7 +177,7 @@ fn a_slow_body_holds_no_slot() {
     let mut sandbox = local_sandbox();
     let _mock = obedient(&mut sandbox);
     let served = Served::start(&sandbox, &["--openai", "--max-concurrent=1", "--max-queue=0"]);
-    let _slow = ["/prompt", CHAT].map(|path| {
+    let _slow = ["/prompt", CHAT, RESPONSES].map(|path| {
         let head = "host: localhost\r\nexpect: 100-continue\r\ncontent-length: 9";
         let mut slow = served.client.send_raw(format!("POST {path} HTTP/1.1\r\n{head}\r\n\r\n"));
         slow.read_until("100 Continue");
@@ -182,7 +196,8 @@ fn abandoned_requests_keep_their_slots_until_their_containers_are_gone() {
     let served = Served::start(&sandbox, &["--openai", "--max-concurrent=2", "--warm=0"]);
     let sessions = || sandbox.run(&["ps", "--json"]).json().as_array().unwrap().len();
     wait_until("the trial containers have ended", || sessions() == 0);
-    for (path, body) in [("/prompt", task("hang")), (CHAT, chat("hang"))] {
+    let streamed = json!({ "input": "hang", "stream": true });
+    for (path, body) in [("/prompt", task("hang")), (CHAT, chat("hang")), (RESPONSES, streamed)] {
         let (client, mut most) = (&served.client, 0);
         std::thread::scope(|scope| {
             let leaving = scope.spawn(|| {

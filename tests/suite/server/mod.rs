@@ -2,8 +2,10 @@
 
 mod agents;
 mod client;
+mod clients;
 mod compose;
 mod control;
+mod functions;
 mod gateway;
 mod limits;
 mod openai;
@@ -17,6 +19,7 @@ use crate::mock::{Mock, Reply, Request};
 use client::Client;
 
 const CHAT: &str = "/v1/chat/completions";
+const RESPONSES: &str = "/v1/responses";
 
 /// A server in the background. It is killed if a test fails before it has stopped it.
 struct Served<'a> {
@@ -77,6 +80,10 @@ fn obey(request: &Request) -> Reply {
         ("hang", _) => Reply::hang(),
         (_, words) => Reply::text(words),
     }
+}
+
+fn structured(value: Value) -> Reply {
+    Reply::tool("StructuredOutput", value)
 }
 
 fn obedient(sandbox: &mut Sandbox) -> Mock {

@@ -1,18 +1,21 @@
 //! Claude Code. It starts knowing nothing of the call, so it can be started ahead of it.
 
+mod lines;
+
 use std::collections::VecDeque;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{CallProgress, Dialogue, Inside, Job, Launch, Stage};
 use crate::ask::error::Result;
-use crate::ask::prompt::Speaker;
-use crate::ask::{Error, ErrorKind, Message, StopReason, Usage};
+use crate::ask::{Error, ErrorKind, FunctionCall, StopReason, Usage};
 use crate::claude::failure::Cause;
 use crate::claude::flags::{Lockdown, Options};
-use crate::claude::stream::{self, Block, Event, Outcome, Partial, STRUCTURED_OUTPUT_TOOL, input};
-use crate::text;
+use crate::claude::mcp;
+use crate::claude::stream::{
+    self, Assistant, Block, Event, Outcome, Partial, STRUCTURED_OUTPUT_TOOL,
+};
+use crate::{schema, text};
 
 pub fn launch(inside: &Inside) -> Launch {
     let env = [
@@ -26,59 +29,48 @@ pub fn launch(inside: &Inside) -> Launch {
         ("CLAUDE_CODE_MAX_RETRIES", "2"),
         // Another model would not have been checked against the catalog.
         ("CLAUDE_CODE_NO_MODEL_FALLBACK", "1"),
+        ("CLAUDE_CODE_DISABLE_LEGACY_MODEL_REMAP", "1"),
         ("DISABLE_AUTO_COMPACT", "1"),
     ];
     let lockdown = if inside.subscription { Lockdown::WithLogin } else { Lockdown::Bare };
-    Launch { args: Options::sealed(lockdown).arguments(), ..Launch::new(&[], &env) }
+    Launch {
+        args: Options::sealed(lockdown).arguments(),
+        ..Launch::new(&[], &[&env[..], &mcp::VARIABLES].concat())
+    }
 }
 
 pub struct ClaudeDialogue {
-    /// Each batch of lines ends with a user's, and the next is sent when that has its result.
     batches: VecDeque<String>,
+    /// The prompt's functions.
+    tools: Vec<Value>,
     structured: bool,
+    /// A schema that Claude Code cannot check.
+    own_check: Option<Value>,
     /// The model has ended its message.
     stopped: bool,
+    /// After a broken stream, Claude Code asks for the message in one piece.
+    unstreamed: Option<Assistant>,
 }
 
 impl ClaudeDialogue {
     pub fn new(job: &Job) -> Self {
-        let prompt = job.prompt;
-        let system = prompt.system.as_deref().unwrap_or_default();
-        let mut initialize = json!({ "subtype": "initialize", "systemPrompt": [system] });
-        if let Some(Value::Object(mut schema)) = prompt.schema.clone() {
-            // Claude Code drops a schema that names a newer draft, as generated ones do.
-            schema.shift_remove("$schema");
-            schema.insert("type".into(), "object".into());
-            initialize["jsonSchema"] = schema.into();
+        let newer = job.prompt.schema.as_ref().filter(|given| schema::is_newer_than_draft_7(given));
+        Self {
+            batches: lines::batches(job),
+            tools: lines::tools(job.prompt),
+            structured: job.prompt.schema.is_some(),
+            own_check: newer.map(schema::of_object),
+            stopped: false,
+            unstreamed: None,
         }
-        // Unlike `set_model`, this spends no API call on checking the name.
-        let mut settings = json!({ "model": job.model });
-        if let Some(effort) = prompt.effort {
-            settings["effortLevel"] = json!(effort);
-        }
-        if let Some(tokens) = prompt.max_tokens {
-            settings["env"] = json!({ "CLAUDE_CODE_MAX_OUTPUT_TOKENS": tokens.to_string() });
-        }
-        let settings = json!({ "subtype": "apply_flag_settings", "settings": settings });
+    }
 
-        let mut batch = input::control("initialize", initialize) + &input::control("set", settings);
-        let mut batches = VecDeque::new();
-        let mut messages = prompt.messages.iter().filter(|message| !message.is_empty()).peekable();
-        while let Some(message) = messages.next() {
-            batch += &match (message.role, messages.peek()) {
-                (Speaker::Assistant, _) => input::earlier_assistant(&message.text),
-                (Speaker::User, Some(_)) => input::earlier_user(content(message)),
-                (Speaker::User, None) => input::verbatim_user(content(message)),
-            };
-            if message.role == Speaker::User {
-                batches.push_back(std::mem::take(&mut batch));
-            }
-        }
-        Self { batches, structured: prompt.schema.is_some(), stopped: false }
+    fn is_function(&self, name: &str) -> bool {
+        self.tools.iter().any(|tool| tool["name"] == name)
     }
 
     fn check_tool(&self, name: &str) -> Result<()> {
-        let allowed = self.structured && name == STRUCTURED_OUTPUT_TOOL;
+        let allowed = self.is_function(name) || (self.structured && name == STRUCTURED_OUTPUT_TOOL);
         if allowed { Ok(()) } else { Err(Error::tool_use(name)) }
     }
 
@@ -88,11 +80,17 @@ impl ClaudeDialogue {
             return Err(Error::violation(format_args!("Claude Code offers the tool {tool}")));
         }
         // It drops a schema that it cannot compile, and says nothing.
-        if self.structured && tools.is_empty() {
+        let unusable = self.own_check.as_ref().is_some_and(|own| schema::verify(own).is_err());
+        if unusable || (self.structured && tools.is_empty()) {
             let error = ErrorKind::InvalidPrompt.error("the JSON schema is not valid");
             return Err(error.hint("check its keywords and references against draft 7"));
         }
-        Ok(())
+        let mut names = self.tools.iter().map(|tool| super::text(&tool["name"]));
+        match names.find(|name| !tools.iter().any(|tool| tool == name)) {
+            Some(name) => Err(ErrorKind::InvalidPrompt
+                .error(format!("Claude Code does not take the schema of the function {name}"))),
+            None => Ok(()),
+        }
     }
 
     fn hear_partial(&mut self, partial: Partial, progress: &mut CallProgress) -> Result<()> {
@@ -101,32 +99,91 @@ impl ClaudeDialogue {
             Partial::Start { model, usage } => {
                 // After a broken connection, the message starts again.
                 progress.settle(String::new());
+                progress.settle_calls(Vec::new());
                 progress.model = Some(model);
                 progress.usage = usage.into();
             }
-            Partial::Text(text) if !self.structured => progress.text += &text,
+            Partial::Text(text) if !self.structured => {
+                end_call(progress);
+                progress.text += &text;
+            }
             Partial::Text(_) => {}
+            Partial::ToolStart { name } if self.is_function(&name) => {
+                end_call(progress);
+                progress.calls.push(FunctionCall { name, arguments: String::new() });
+            }
             Partial::ToolStart { name } => self.check_tool(&name)?,
-            Partial::Stop { reason, output_tokens } => {
-                self.stopped = true;
-                progress.usage.output_tokens = output_tokens;
-                progress.stop_reason = match reason.as_str() {
-                    "max_tokens" | "model_context_window_exceeded" => StopReason::MaxTokens,
-                    "refusal" => StopReason::Refusal,
-                    _ => StopReason::End,
-                };
-                // Claude Code would ask the model to go on, in a turn of its own making.
-                let ended = progress.stop_reason == StopReason::End;
-                match self.structured {
-                    true if !ended => return Err(schema_mismatch()),
-                    false if !ended || progress.text.trim().is_empty() => {
-                        progress.stage = Stage::CutShort;
-                    }
-                    _ => {}
+            Partial::ToolInput(json) => {
+                if let Some(call) = progress.calls.last_mut() {
+                    call.arguments += &json;
                 }
+            }
+            Partial::Stop { reason, output_tokens } => {
+                progress.usage.output_tokens = output_tokens;
+                self.stop(&reason, progress)?;
             }
         }
         Ok(())
+    }
+
+    fn stop(&mut self, reason: &str, progress: &mut CallProgress) -> Result<()> {
+        self.stopped = true;
+        progress.stop_reason = match reason {
+            "max_tokens" | "model_context_window_exceeded" => StopReason::MaxTokens,
+            "refusal" => StopReason::Refusal,
+            _ => StopReason::End,
+        };
+        let ended = progress.stop_reason == StopReason::End;
+        if ended {
+            end_call(progress);
+        }
+        // Claude Code would answer the calls, or ask the model to go on in a turn of its own making.
+        match self.structured {
+            true if !ended => return Err(schema_mismatch()),
+            false if !ended || !progress.calls.is_empty() || progress.text.trim().is_empty() => {
+                progress.stage = Stage::CutShort;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn hear_message(&mut self, said: Assistant, progress: &mut CallProgress) -> Result<()> {
+        for block in &said.blocks {
+            if let Block::ToolUse { name, .. } = block {
+                self.check_tool(name)?;
+            }
+        }
+        match &mut self.unstreamed {
+            _ if said.synthetic || said.stop_reason.is_none() || self.stopped => {}
+            Some(begun) if begun.id == said.id => begun.blocks.extend(said.blocks),
+            unstreamed => {
+                progress.model = Some(said.model.clone());
+                *unstreamed = Some(said);
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes an unstreamed message as the answer, once all its blocks have come.
+    fn end_unstreamed(&mut self, progress: &mut CallProgress) -> Result<()> {
+        let Some(said) = self.unstreamed.take().filter(|_| !self.stopped && !self.structured)
+        else {
+            return Ok(());
+        };
+        let (mut text, mut calls) = (String::new(), Vec::new());
+        for block in said.blocks {
+            match block {
+                Block::Text(more) => text += &more,
+                Block::ToolUse { name, input } => {
+                    calls.push(FunctionCall { name, arguments: input.to_string() });
+                }
+            }
+        }
+        progress.settle(text);
+        progress.settle_calls(calls);
+        progress.usage = said.usage.into();
+        self.stop(&said.stop_reason.unwrap_or_default(), progress)
     }
 
     fn conclude(&self, outcome: Outcome, progress: &mut CallProgress) -> Result<()> {
@@ -153,12 +210,16 @@ impl ClaudeDialogue {
             return Err(Error::violation("Claude Code answered without asking the model"));
         }
         match outcome.structured_output {
+            Some(value) if self.own_check.iter().any(|own| schema::check(own, &value).is_err()) => {
+                return Err(schema_mismatch());
+            }
             Some(value) if self.structured => progress.settle(value.to_string()),
             // `result` has only the last block of text, so it is the second choice.
             _ if !self.stopped => progress.settle(outcome.result.unwrap_or_default()),
             _ => {}
         }
         progress.stage = Stage::Answered;
+        progress.input_ended = true;
         Ok(())
     }
 }
@@ -166,21 +227,27 @@ impl ClaudeDialogue {
 impl Dialogue for ClaudeDialogue {
     fn open(&mut self, progress: &mut CallProgress) {
         progress.input.extend(self.batches.pop_front());
-        progress.input_ended = self.batches.is_empty();
+        // Claude Code asks for the functions on the same channel.
+        progress.input_ended = self.batches.is_empty() && self.tools.is_empty();
     }
 
     fn hear(&mut self, event: &Value, progress: &mut CallProgress) -> Result<()> {
+        progress.input.extend(mcp::answer(event, &self.tools));
+        // A refusal of one call can come before the message's next call.
+        let own_prompt =
+            event["type"] == "user" && event["message"]["content"][0]["type"] != "tool_result";
+        if own_prompt || event["type"] == "result" {
+            self.end_unstreamed(progress)?;
+        }
         match Event::from_value(event) {
+            _ if progress.stage == Stage::CutShort => Ok(()),
             Event::Init(init) => {
                 progress.version = Some(init.version);
                 progress.model = Some(init.model).filter(|model| !model.is_empty());
                 self.check_offered(&init.tools)
             }
             Event::Partial(partial) => self.hear_partial(partial, progress),
-            Event::Assistant(said) => said.blocks.iter().try_for_each(|block| match block {
-                Block::ToolUse { name, .. } => self.check_tool(name),
-                Block::Text(_) => Ok(()),
-            }),
+            Event::Assistant(said) => self.hear_message(said, progress),
             Event::Retry(retry) if retry.is_authentication() => {
                 Err(Error::from_provider(Some(401), ""))
             }
@@ -196,22 +263,17 @@ impl Dialogue for ClaudeDialogue {
                 self.open(progress);
                 Ok(())
             }
-            // Claude Code has written a prompt of its own.
-            Event::Other if event["type"] == "user" && !self.structured => Err(another_turn()),
+            Event::Other if own_prompt && !self.structured => Err(another_turn()),
             Event::Retry(_) | Event::Control(_) | Event::Other => Ok(()),
         }
     }
 }
 
-fn content(message: &Message) -> Vec<Value> {
-    let images = message.images.iter().map(|image| {
-        let media_type = format!("image/{}", image.format);
-        let data = BASE64_STANDARD.encode(&image.bytes);
-        let source = json!({ "type": "base64", "media_type": media_type, "data": data });
-        json!({ "type": "image", "source": source })
-    });
-    let text = Some(&message.text).filter(|text| !text.trim().is_empty());
-    images.chain(text.map(|text| json!({ "type": "text", "text": text }))).collect()
+/// A call with no arguments is streamed as nothing at all.
+fn end_call(progress: &mut CallProgress) {
+    if let Some(call) = progress.calls.last_mut().filter(|call| call.arguments.is_empty()) {
+        call.arguments = "{}".into();
+    }
 }
 
 fn another_turn() -> Error {

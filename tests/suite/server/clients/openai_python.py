@@ -1,13 +1,14 @@
-"""Uses the server through OpenAI's own client. The model's side is in openai.rs."""
+"""Uses the server through OpenAI's own client. The model's side is in mod.rs."""
 
 import json
+import os
 import urllib.request
-import sys
+from typing import Literal
 
 import openai
 import pydantic
 
-client = openai.OpenAI(base_url=sys.argv[1], api_key="made-up-server-key", max_retries=0)
+client = openai.OpenAI(max_retries=0)
 create = client.chat.completions.create
 PNG = (
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
@@ -49,7 +50,7 @@ stream = create(
     model="sonnet", messages=[user("stream")], stream=True, stream_options={"include_usage": True}
 )
 first = next(stream)
-urllib.request.urlopen(sys.argv[2] + "/arrived")
+urllib.request.urlopen(os.environ["MOCK_URL"] + "/arrived")
 *chunks, last = [first, *stream]
 same(first.choices[0].delta.role, "assistant")
 same("".join(chunk.choices[0].delta.content or "" for chunk in chunks), "one two three")
@@ -64,13 +65,23 @@ class Place(pydantic.BaseModel):
     city: str
 
 
+class Bus(pydantic.BaseModel):
+    kind: Literal["bus"]
+
+
+class Train(pydantic.BaseModel):
+    kind: Literal["train"]
+
+
 class Trip(pydantic.BaseModel):
     to: Place
-    days: int
+    days: tuple[int, int]
+    by: Bus | Train = pydantic.Field(discriminator="kind")
 
 
+trip = Trip(to=Place(city="Oslo"), days=(2, 5), by=Bus(kind="bus"))
 reply = client.chat.completions.parse(model="sonnet", messages=[user("trip")], response_format=Trip)
-same(reply.choices[0].message.parsed, Trip(to=Place(city="Oslo"), days=2))
+same(reply.choices[0].message.parsed, trip)
 reply = create(model="sonnet", messages=[user("object")], response_format={"type": "json_object"})
 same(json.loads(reply.choices[0].message.content), {"any": [1]})
 
@@ -78,13 +89,34 @@ tools = [openai.pydantic_function_tool(Place, name="weather")]
 messages = [user("weather")]
 with client.chat.completions.stream(model="sonnet", messages=messages, tools=tools) as stream:
     choice = stream.get_final_completion().choices[0]
-same((choice.finish_reason, choice.message.content), ("tool_calls", "Let me look. "))
+same((choice.finish_reason, choice.message.content), ("tool_calls", "Let me look."))
 messages.append(choice.message)
 for call in reversed(choice.message.tool_calls):
     city = call.function.parsed_arguments.city
     messages.append({"role": "tool", "tool_call_id": call.id, "content": f"rain in {city}"})
 reply = create(model="sonnet", messages=messages, tools=tools)
-same((reply.choices[0].message.content, reply.choices[0].finish_reason), ("Take a coat.", "stop"))
+same(reply.choices[0].message.content, "rain in Oslo, rain in Rome")
+
+# The Responses API.
+respond = client.responses.create
+same(client.responses.parse(model="sonnet", input="trip", text_format=Trip).output_parsed, trip)
+with client.responses.stream(model="sonnet", input="weather", tools=tools) as stream:
+    reply = stream.get_final_response()
+same([item.type for item in reply.output], ["message", "function_call", "function_call"])
+results = [
+    {"type": "function_call_output", "call_id": call.call_id, "output": call.parsed_arguments.city}
+    for call in reply.output[1:]
+]
+with client.responses.stream(model="sonnet", input=results, previous_response_id=reply.id) as stream:
+    same(stream.get_final_response().output_text, "Oslo, Rome")
+parts = [
+    {"type": "input_text", "text": "say seen"},
+    {"type": "input_image", "image_url": image["image_url"]["url"]},
+]
+reply = respond(model="sonnet", instructions="INSTRUCTIONS", input=[user(parts)])
+same((reply.output_text, reply.status, reply.usage.total_tokens), ("seen", "completed", 15))
+# The client builds its objects without checking them.
+openai.types.responses.Response.model_validate(reply.to_dict())
 
 same(refused(openai.BadRequestError, n=2).param, "n")
 same(refused(openai.NotFoundError, model="gpt-4o").code, "model_not_found")
