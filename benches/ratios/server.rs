@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::client::Client;
 use crate::harness::{Engine, Running, Sandbox, wait_until};
@@ -38,8 +38,12 @@ pub fn first_token(engine: Engine) {
     settle(&sandbox);
 
     let message = json!({ "role": "user", "content": "Hi" });
-    let mut served = || {
-        let body = json!({ "stream": true, "messages": [message] });
+    let parameters = json!({ "type": "object", "properties": { "city": { "type": "string" } } });
+    let tools = ["weather", "time", "sights"].map(|name| {
+        json!({ "type": "function", "function": { "name": name, "parameters": parameters } })
+    });
+    let served = |tools: &[Value]| {
+        let body = json!({ "stream": true, "messages": [message], "tools": tools });
         let mut pending = None;
         let taken = milliseconds(|| {
             pending.insert(client.send("POST", "/v1/chat/completions", body)).read_until(TOKEN);
@@ -67,7 +71,10 @@ pub fn first_token(engine: Engine) {
         taken
     };
 
-    let [served, fresh] = in_turn(ROUNDS, [&mut served, &mut fresh]);
-    let name = format!("Server, request to first token, {}", engine.name());
-    row(&name, served, fresh, "ms", Target::AtMost(0.35));
+    let [plain, with_functions, fresh] =
+        in_turn(ROUNDS, [&mut || served(&[]), &mut || served(&tools), &mut fresh]);
+    for (kind, served) in [("", plain), (" with functions", with_functions)] {
+        let name = format!("Server, request to first token{kind}, {}", engine.name());
+        row(&name, served, fresh, "ms", Target::AtMost(0.25));
+    }
 }

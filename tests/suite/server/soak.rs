@@ -6,12 +6,11 @@ use std::time::Instant;
 use serde_json::json;
 
 use super::client::Client;
-use super::openai::{call, structured};
-use super::{CHAT, Served, chat, obey, task, with};
+use super::{CHAT, RESPONSES, Served, chat, obey, structured, task, with};
 use crate::harness::{Engine, Sandbox, wait_until};
 use crate::mock::{Gate, Mock, Reply};
 
-const KINDS: usize = 10;
+const KINDS: usize = 12;
 const CLIENTS: usize = 4;
 const ROUNDS: usize = 5;
 
@@ -22,13 +21,14 @@ fn request(number: usize, client: &Client, mock: &Mock) {
     let leave_once_asked = |path, body| {
         let _pending = client.send("POST", path, body);
         wait_until("the model is asked", || {
-            mock.requests().iter().rev().take(40).any(|asked| asked.last_user_text() == hang)
+            mock.requests().iter().any(|asked| asked.last_user_text() == hang)
         });
     };
     let holds_word = |body| {
         let response = client.post(CHAT, body);
         assert!(response.status == 200 && response.body.contains(&word), "{response:?}");
     };
+    mock.keep_last(40);
     match number % KINDS {
         0 => assert_eq!(
             client.post("/prompt", task(&format!("bash echo {word} >>f; cat f"))).answer(),
@@ -42,7 +42,8 @@ fn request(number: usize, client: &Client, mock: &Mock) {
             json!({ "type": "json_object" }),
         )),
         4 => {
-            let tools = json!([{ "type": "function", "function": { "name": "f" } }]);
+            let tools =
+                json!([{ "type": "function", "function": { "name": "f", "strict": true } }]);
             holds_word(with(chat(&format!("call {word}")), "tools", tools));
         }
         5 => leave_once_asked("/prompt", task(&hang)),
@@ -52,6 +53,11 @@ fn request(number: usize, client: &Client, mock: &Mock) {
         8 => {
             let _pending = client.send("POST", "/prompt", task(&hang));
             std::thread::sleep(std::time::Duration::from_millis(number as u64 % 13 * 30));
+        }
+        9 => assert_eq!(client.post(RESPONSES, json!({ "input": say })).answer(), word),
+        10 => {
+            let body = json!({ "input": format!("stall {word}"), "stream": true });
+            client.send("POST", RESPONSES, body).read_until("output_text.delta");
         }
         _ => assert_eq!(client.post(CHAT, chat("fail 429")).status, 429),
     }
@@ -76,7 +82,7 @@ fn nothing_is_left_behind() {
     let never = Gate::new();
     let mock = Mock::start(move |request| match request.last_user_text().split_once(' ') {
         Some(("json", word)) => structured(json!({ "word": word })),
-        Some(("call", word)) => Reply::text(call(request, "f", json!({ "word": word }))),
+        Some(("call", word)) => Reply::tool("f", json!({ "word": word })),
         Some(("stall", _)) => Reply::text("one two").chunks(2).hold_after_first_chunk(&never),
         _ => obey(request),
     });
