@@ -2,6 +2,7 @@
 
 use super::profile::DEFAULT_CONTAINERFILE;
 use super::settings::recommended;
+use super::storage::Storage;
 use super::{Home, Profile, ProfileName};
 use crate::error::{Error, Result};
 use crate::files;
@@ -76,20 +77,19 @@ impl Home {
         Ok(profile)
     }
 
-    /// With its mappings, and its private copies of workspace folders.
+    /// With its mappings, and all that it stores for workspaces.
     pub fn delete_profile(&self, profile: &Profile) -> Result<()> {
         // Moved away first: a session can leave files that cannot be deleted, and half a profile
         // would still launch, without its settings.
         let remains = self.root.join(format!("deleted-{}", uuid::Uuid::new_v4().simple()));
-        let projects = fs_err::read_dir(self.root.join("projects")).into_iter().flatten().flatten();
-        let private =
-            projects.map(|project| project.path().join("private").join(profile.name.as_str()));
+        let stored = (self.project_dirs().into_iter())
+            .flat_map(|project| Storage::ALL.map(|kind| project.join(kind.of(&profile.name))));
         self.change_mappings(|mappings| {
             fs_err::rename(&profile.dir, &remains)?;
             mappings.remove_profile(&profile.name);
             Ok(())
         })?;
-        let left: Vec<_> = (private.chain([remains]))
+        let left: Vec<_> = (stored.chain([remains]))
             .filter(|folder| files::if_found(fs_err::remove_dir_all(folder)).is_err())
             .map(|folder| folder.display().to_string())
             .collect();

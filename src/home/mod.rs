@@ -6,7 +6,7 @@
 //!   config.toml       settings for every profile
 //!   runtime           the engine override
 //!   profiles/NAME/    see `profile`
-//!   projects/ID/      one workspace's checkpoints and private folders
+//!   projects/ID/      see `storage`
 //!   run/              running sessions and caches; safe to delete when nothing runs
 //!   lock              held while any of clause's own files is rewritten
 //! ```
@@ -21,6 +21,7 @@ pub mod mappings;
 pub mod profile;
 pub mod settings;
 mod setup;
+pub mod storage;
 pub mod sudo_log;
 
 use std::os::unix::ffi::OsStrExt;

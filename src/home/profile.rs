@@ -21,6 +21,8 @@ use crate::files::{self, Untrusted};
 use crate::host::Host;
 
 pub const DEFAULT_CONTAINERFILE: &str = include_str!("../../defaults/Containerfile");
+/// The default before this one, which had no Python and no compiler.
+pub const EARLIER_CONTAINERFILE: &str = include_str!("../../defaults/earlier.Containerfile");
 pub const DEFAULT_ARGS: &str = include_str!("../../defaults/profile/clause-args");
 const DEFAULT_SETTINGS: &str = include_str!("../../defaults/profile/profile.toml");
 const DEFAULT_CLAUDE_SETTINGS: &str = include_str!("../../defaults/profile/settings.json");

@@ -11,7 +11,8 @@ use crate::engine::{Build, ContainerSpec, Engine, Image};
 use crate::error::{Error, Result};
 use crate::files::{self, Lock};
 use crate::home::Setup;
-use crate::home::containerfile::{CERTIFICATES, FRESHNESS_ARG};
+use crate::home::containerfile::{CERTIFICATES, Containerfile, FRESHNESS_ARG};
+use crate::home::profile::EARLIER_CONTAINERFILE;
 use crate::host::Host;
 use crate::observer::Observer;
 
@@ -22,16 +23,25 @@ fn arguments(setup: &Setup) -> BTreeMap<String, String> {
     setup.settings.build.args.iter().map(|(name, value)| (name.0.clone(), value.clone())).collect()
 }
 
-fn recipe(setup: &Setup) -> Result<String> {
-    let inputs = format!("{}{:?}", setup.profile.read_containerfile()?.essence(), arguments(setup));
-    Ok(format!("{}:{}", setup.profile.image(), &blake3::hash(inputs.as_bytes()).to_hex()[..16]))
+fn recipe(setup: &Setup, containerfile: &Containerfile) -> String {
+    let inputs = format!("{}{:?}", containerfile.essence(), arguments(setup));
+    format!("{}:{}", setup.profile.image(), &blake3::hash(inputs.as_bytes()).to_hex()[..16])
 }
 
-/// An image that clause did not build is never stale.
+/// Whether the image is what the earlier default Containerfile gives, unedited.
+pub fn is_earlier_default(setup: &Setup, image: &Image) -> bool {
+    image.labels.get(LABEL) == Some(&recipe(setup, &Containerfile::parse(EARLIER_CONTAINERFILE)))
+}
+
+/// An image that clause did not build is never stale. Nor does a new default make one so, or a
+/// script that passes `-y` would start a build.
 pub fn is_stale(setup: &Setup, image: &Image) -> Result<bool> {
     let own = format!("{}:", setup.profile.image());
     match image.labels.get(LABEL).filter(|built| built.starts_with(&own)) {
-        Some(built) => Ok(*built != recipe(setup)?),
+        Some(_) if !setup.profile.containerfile().exists() && is_earlier_default(setup, image) => {
+            Ok(false)
+        }
+        Some(built) => Ok(*built != recipe(setup, &setup.profile.read_containerfile()?)),
         None => Ok(false),
     }
 }
@@ -67,7 +77,7 @@ pub async fn build(
     if !pinned {
         args.insert(FRESHNESS_ARG.into(), jiff::Timestamp::now().to_string());
     }
-    let label = (LABEL, recipe(setup)?);
+    let label = (LABEL, recipe(setup, &containerfile));
     let build =
         Build { tag, file, context, args, label, network: settings.build.network.clone(), pull };
     observer.progress("Building");
@@ -140,4 +150,24 @@ async fn prepare_for_user(
     let created = engine.create(&name, &spec).await;
     observer.done();
     created.and(engine.remove(&name).await.map(drop))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_image_of_the_earlier_default_is_stale_only_once_the_user_changes_something() {
+        let scratch = tempfile::tempdir().unwrap();
+        let host = Host { home: scratch.path().into(), ..Host::default() };
+        let setup = Setup::load(host, &Default::default(), Default::default()).unwrap();
+        let label = recipe(&setup, &Containerfile::parse(EARLIER_CONTAINERFILE));
+        // As the last release labelled it.
+        assert_eq!(label, "clause:HASH");
+        let image = Image { id: String::new(), labels: [(LABEL.into(), label)].into() };
+        assert!(is_earlier_default(&setup, &image) && !is_stale(&setup, &image).unwrap());
+        setup.home.create().unwrap();
+        files::write(&setup.home.config_file(), "build.args.BASE_IMAGE = 'other'").unwrap();
+        assert!(is_stale(&setup.reload().unwrap(), &image).unwrap());
+    }
 }

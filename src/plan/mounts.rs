@@ -8,6 +8,7 @@ use super::{CLAUDE_DIR, Entry, Inputs, Maintenance, Purpose, Workspace};
 use crate::claude;
 use crate::engine::Mount;
 use crate::error::{Error, Result};
+use crate::home::storage::Storage;
 use crate::image::guest::GuestFolder;
 use crate::protocol::guest::{FOLDER, HOME};
 use crate::workspace::Layout;
@@ -151,8 +152,7 @@ impl Mounts {
         if matches!(inputs.request.workspace, Workspace::Folder { .. }) {
             let project = setup.home.project_dir(root);
             for folder in &setup.settings.workspace.private {
-                // Each profile has its own, so that one cannot plant code for another.
-                let copy = Path::new("private").join(setup.profile.name.as_str()).join(&folder.0);
+                let copy = Storage::Private.of(&setup.profile.name).join(&folder.0);
                 self.create_folder(&project, &copy);
                 self.create_folder(root, &folder.0);
                 self.add_probed(&project.join(copy), &workdir.join(&folder.0), false);

@@ -40,7 +40,11 @@ fi
 [ $# = 0 ] || exit 0
 
 if [ ! -s "$rig/base.tar" ]; then
-    mmdebstrap --quiet --variant=apt --include=ca-certificates --format=tar trixie "$rig/base.part"
+    # dpkg is set up as in Debian's slim image, which also makes builds quicker.
+    mmdebstrap --quiet --variant=apt --include=ca-certificates --format=tar \
+        --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/'{doc,info,locale,man}'/*' \
+        --dpkgopt='path-include=/usr/share/man/man[1-9]' \
+        trixie "$rig/base.part"
     mv "$rig/base.part" "$rig/base.tar"
 fi
 

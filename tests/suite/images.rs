@@ -67,6 +67,15 @@ on_both_engines! {
         assert_eq!(rebuild(), rebuild());
     }
 
+    fn the_default_image_builds_c_and_python_and_knows_lfs_files(sandbox) {
+        let script = "set -e; echo 'int main() {}' >a.c; make -s a; ./a; python -m venv --without-pip /tmp/env; \
+            for tool in uv mise gh pkg-config corepack $EDITOR; do $tool --version; done >/dev/null; \
+            type pip pnpm unzip >/dev/null; TZ=Asia/Tokyo date +%Z; \
+            git init -q /tmp/r; cd /tmp/r; git lfs track '*.bin' >/dev/null; echo large >a.bin; git add .; \
+            git show :a.bin | grep -c ^oid; touch -d yesterday a.bin; git diff --name-only";
+        assert_eq!(sandbox.inside(&[], script).success(), "JST\n1");
+    }
+
     fn an_image_shaped_like_the_bash_tools_is_used_as_it_is(sandbox) {
         let profile = OwnProfile::new(&sandbox, "not even read");
         // A closed home of uid 1000, with Claude inside it.

@@ -170,7 +170,7 @@ fn suggestions_are_applied_only_by_name() {
         format!("May 19 12:34:56 : claude : PWD=/workspace ; USER=root ;\n    COMMAND={command}\n")
     };
     let log = [
-        "/usr/bin/apt-get install -y python3 git",
+        "/usr/bin/apt-get install -y sqlite3 git",
         "/usr/bin/pip install rich>=13",
         "/usr/bin/snap install go",
     ];
@@ -181,7 +181,7 @@ fn suggestions_are_applied_only_by_name() {
     # For: [ROOT]/home/.clause/profiles/default/Containerfile
 
     RUN apt-get update && apt-get install -y \
-        python3 \
+        sqlite3 \
         && rm -rf /var/lib/apt/lists/*
 
     RUN pip install --no-cache-dir \
@@ -196,14 +196,14 @@ fn suggestions_are_applied_only_by_name() {
     sandbox.run(&["-S", "--apply", "go"]).ends(1, "snaps cannot be built");
     sandbox.run(&["-S", "--apply", "rich"]).success();
     let terminal = sandbox.terminal(&["-S", "--apply"]);
-    terminal.wait_for("python3 (apt)");
+    terminal.wait_for("sqlite3 (apt)");
     terminal.send(" \r");
     terminal.wait_for("Added to");
     let file = sandbox.read("~/.clause/profiles/default/Containerfile");
-    let order = ["'rich>=13'", "    python3 \\", "@anthropic-ai/claude-code", "USER claude"]
+    let order = ["'rich>=13'", "    sqlite3 \\", "@anthropic-ai/claude-code", "USER claude"]
         .map(|text| file.find(text).unwrap());
     assert!(order.is_sorted(), "{file}");
-    assert!(!sandbox.run(&["-S"]).success().contains("python3"));
+    assert!(!sandbox.run(&["-S"]).success().contains("sqlite3"));
 }
 
 #[test]
