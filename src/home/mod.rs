@@ -12,6 +12,7 @@
 //! ```
 
 pub mod args;
+pub mod commands;
 pub mod containerfile;
 pub mod domains;
 mod exposure;

@@ -1,0 +1,287 @@
+//! Runs the user's own commands on the host, such as one that prints a token.
+//!
+//! A session can cause such a run, so nothing that a container can write takes part in it: not the
+//! program, its interpreter, a file that an argument names, the current folder, or a path in a
+//! variable. All of that is checked again at each run.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+use secrecy::SecretString;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, Command};
+use tokio::time::timeout;
+
+use super::{Home, Setup};
+use crate::error::{Context, Error, Result};
+use crate::files::{self, named};
+use crate::host::Host;
+use crate::text;
+
+/// Long enough to unlock a password manager.
+const TIME_LIMIT: Duration = Duration::from_secs(120);
+/// An agent that the command started may keep its stderr open for good.
+const LAST_WORDS: Duration = Duration::from_millis(200);
+const MAX_OUTPUT_BYTES: usize = 1 << 20;
+const MAX_QUOTED_BYTES: usize = 600;
+
+#[derive(Clone)]
+pub struct HostCommands {
+    host: Host,
+    home: Home,
+    writable: Vec<PathBuf>,
+}
+
+impl HostCommands {
+    /// `writable` is what this session mounts to write, as real paths. Former workspaces and the
+    /// containers' parts of clause's own folder count too.
+    pub fn new(setup: &Setup, writable: &[PathBuf]) -> Self {
+        Self { host: setup.host.clone(), home: setup.home.clone(), writable: writable.into() }
+    }
+
+    /// The one line that the command prints.
+    pub async fn secret(&self, argv: &[String]) -> Result<SecretString> {
+        let output = text::decode(&self.output(argv, b"").await?);
+        let problem = match output.trim() {
+            "" => "printed nothing",
+            lines if lines.contains('\n') => "printed more than one line",
+            line => return Ok(line.into()),
+        };
+        Err(Error::new(format!("{} {problem}", argv[0])).hint("it must print the value alone"))
+    }
+
+    /// Its stdout. An error quotes its stderr, so it is for the user and never for a container.
+    /// The arguments are not quoted, since they may hold a secret.
+    pub async fn output(&self, argv: &[String], input: &[u8]) -> Result<Vec<u8>> {
+        let (this, words) = (self.clone(), argv.to_vec());
+        let mut command = files::off_thread(move || this.command(&words)).await?;
+        let name = &argv[0];
+        let child = command.spawn().context(format_args!("cannot run {name}"))?;
+        timeout(TIME_LIMIT, finish(child, name, input)).await.map_err(|_| {
+            Error::new(format!("{name} did not end within {} seconds", TIME_LIMIT.as_secs()))
+                .hint("it has no terminal to ask on: sign in or unlock it first")
+        })?
+    }
+
+    /// Fails for a file that a container could have written, or could lead elsewhere. It blocks.
+    pub fn check(&self, path: &Path) -> Result<()> {
+        if self.is_exposed(path) {
+            return Err(Error::new(format!("a container can write {}", path.display()))
+                .hint("keep it outside every workspace and writable mount"));
+        }
+        Ok(())
+    }
+
+    fn command(&self, argv: &[String]) -> Result<Command> {
+        let (name, args) = argv.split_first().ok_or_else(|| Error::new("the command is empty"))?;
+        let variables = self.variables();
+        let program = self.program(name, &variables)?;
+        let mut command = Command::new(program);
+        for arg in args {
+            let arg = if arg.starts_with("~/") { self.host.resolve(arg) } else { arg.into() };
+            // The current folder is the root, and a shell's script may name several files.
+            let text = arg.to_string_lossy();
+            let parts = text.split(|c: char| c.is_whitespace() || "='\";|&<>()".contains(c));
+            let mut paths = parts.chain([&*text]).filter(|part| part.starts_with(['/', '~']));
+            paths.try_for_each(|path| self.check(&self.host.resolve(path)))?;
+            command.arg(&arg);
+        }
+        command.env_clear().envs(variables).current_dir("/").kill_on_drop(true);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Ok(command)
+    }
+
+    fn program(&self, name: &str, variables: &BTreeMap<String, String>) -> Result<PathBuf> {
+        let program = if name.starts_with(['/', '~']) {
+            self.host.resolve(name)
+        } else if name.contains('/') {
+            return Err(Error::new(format!("{name} is a relative path"))
+                .hint("name a program on PATH, or give its whole path outside the workspace"));
+        } else {
+            Host { variables: variables.clone(), ..Host::default() }.which(name).ok_or_else(
+                || {
+                    Error::new(format!("{name} is not on PATH"))
+                        .hint("folders that a container can write are not searched")
+                },
+            )?
+        };
+        self.check(&program)?;
+        interpreter(&program).iter().try_for_each(|path| self.check(path))?;
+        Ok(program)
+    }
+
+    /// The host's, less each path in them that a container can write, as direnv or a venv sets.
+    fn variables(&self) -> BTreeMap<String, String> {
+        let narrowed = |(name, value): (&String, &String)| {
+            let kept = |part: &&str| match part.starts_with('/') {
+                true => name == "HOME" || !self.is_exposed(Path::new(part)),
+                false => name != "PATH",
+            };
+            let parts: Vec<_> = value.split(':').filter(kept).collect();
+            (!parts.is_empty()).then(|| (name.clone(), parts.join(":")))
+        };
+        self.host.variables.iter().filter_map(narrowed).collect()
+    }
+
+    fn is_exposed(&self, path: &Path) -> bool {
+        let Some(known) = path.ancestors().find(|known| known.symlink_metadata().is_ok()) else {
+            return true;
+        };
+        let real = named::resolve(&self.host, known, |folder| !self.is_writable(folder));
+        // A link of the system's that leads nowhere, as some in /proc do, is no container's.
+        let is_planted = || known.ancestors().any(|step| self.is_writable(step)) || known.exists();
+        self.is_writable(path) || real.map_or_else(|_| is_planted(), |real| self.is_writable(&real))
+    }
+
+    fn is_writable(&self, path: &Path) -> bool {
+        let root = self.home.root();
+        let real_root = root.canonicalize().unwrap_or_else(|_| root.into());
+        let is_state = |own: &Path| {
+            own.starts_with("projects")
+                || own.starts_with("run")
+                || own.iter().any(|part| part == ".claude")
+        };
+        [root, &real_root].iter().any(|root| path.strip_prefix(root).is_ok_and(is_state))
+            || self.writable.iter().any(|folder| path.starts_with(folder))
+            || self.home.was_writable(&self.host, path)
+    }
+}
+
+/// The paths in a script's first line.
+fn interpreter(program: &Path) -> Vec<PathBuf> {
+    let mut start = Vec::new();
+    if program.is_file() {
+        std::fs::File::open(program).and_then(|file| file.take(512).read_to_end(&mut start)).ok();
+    }
+    let start = String::from_utf8_lossy(&start);
+    let line = start.strip_prefix("#!").and_then(|rest| rest.lines().next()).unwrap_or_default();
+    line.split_whitespace().filter(|word| word.starts_with('/')).map(Into::into).collect()
+}
+
+async fn finish(mut child: Child, name: &str, input: &[u8]) -> Result<Vec<u8>> {
+    let pipes = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+    let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else {
+        return Err(Error::new(format!("{name} has no pipes")));
+    };
+    let (mut output, mut said) = (Vec::new(), Vec::new());
+    let status = {
+        let mut stderr = stderr.take(MAX_OUTPUT_BYTES as u64);
+        let mut stdout = stdout.take(MAX_OUTPUT_BYTES as u64 + 1);
+        let mut listening = std::pin::pin!(futures_util::future::maybe_done(async {
+            while let Ok(1..) = stderr.read_buf(&mut said).await {}
+        }));
+        let running = async {
+            // It need not read its input.
+            let feeding = async move { stdin.write_all(input).await.ok() };
+            if tokio::join!(stdout.read_to_end(&mut output), feeding).0? > MAX_OUTPUT_BYTES {
+                return Err(Error::new(format!("{name} printed over 1 MiB")));
+            }
+            Ok(child.wait().await?)
+        };
+        let status = tokio::select! {
+            status = running => status?,
+            never = async {
+                listening.as_mut().await;
+                std::future::pending().await
+            } => never,
+        };
+        if !status.success() {
+            timeout(LAST_WORDS, listening).await.ok();
+        }
+        status
+    };
+    if status.success() {
+        return Ok(output);
+    }
+    let said = text::tail(&said, MAX_QUOTED_BYTES).split_whitespace().collect::<Vec<_>>().join(" ");
+    let said = if said.is_empty() { said } else { format!(": {said}") };
+    Err(Error::new(format!("{name} failed ({status}){said}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use secrecy::ExposeSecret;
+
+    use super::*;
+
+    /// A home folder with a workspace `now`, a former one `before`, and scripts that print "ran".
+    fn scene() -> (tempfile::TempDir, HostCommands) {
+        let scratch = tempfile::tempdir().unwrap();
+        let home = scratch.path().canonicalize().unwrap();
+        // Written by another process: a file that this one had open for writing could not be run.
+        let script = "mkdir -p now before bin .clause/profiles/a/.claude
+            for name in now/tool now/planted before/tool bin/tool .clause/profiles/a/.claude/tool
+            do printf '#!/bin/sh\\necho ran' >$name; chmod +x $name; done
+            printf '#!%s/now/tool' $PWD >bin/interpreted; chmod +x bin/interpreted";
+        let mut make = std::process::Command::new("/bin/sh");
+        assert!(make.args(["-ec", script]).current_dir(&home).status().unwrap().success());
+        symlink("../now/tool", home.join("bin/inward")).unwrap();
+        symlink("../bin/tool", home.join("now/outward")).unwrap();
+        symlink("../now/outward", home.join("bin/through")).unwrap();
+        let at = home.display();
+        let variables = [
+            ("PATH".into(), format!("{at}/now:.:{at}/bin:/usr/bin:/bin")),
+            ("NODE_PATH".into(), format!("{at}/before/lib")),
+            ("OTHER".into(), "https://example.com:1/a".into()),
+        ];
+        let (cwd, variables) = (home.join("now"), variables.into());
+        let host = Host { cwd, home, variables, ..Host::default() };
+        let home = Home::locate(&host);
+        std::fs::create_dir_all(home.project_dir(&host.home.join("before"))).unwrap();
+        (scratch, HostCommands { writable: vec![host.cwd.clone()], host, home })
+    }
+
+    async fn run(commands: &HostCommands, argv: &[&str]) -> String {
+        let argv: Vec<_> = argv.iter().map(|word| word.to_string()).collect();
+        let value = commands.secret(&argv).await;
+        value.map_or_else(|error| error.message, |value| value.expose_secret().into())
+    }
+
+    #[tokio::test]
+    async fn nothing_that_a_container_can_write_takes_part() {
+        let (_scratch, commands) = scene();
+        for argv in [&["tool"][..], &["~/bin/tool"], &["sh", "~/bin/tool"]] {
+            assert_eq!(run(&commands, argv).await, "ran", "{argv:?}");
+        }
+        for argv in [
+            &["~/now/tool"][..],
+            &["~/before/tool"],
+            &["~/.clause/profiles/a/.claude/tool"],
+            &["inward"],
+            &["through"],
+            &["interpreted"],
+            &["sh", "~/now/tool"],
+            &["sh", "-c", "cat <~/now/not-yet"],
+        ] {
+            assert!(run(&commands, argv).await.starts_with("a container can write"), "{argv:?}");
+        }
+        assert_eq!(run(&commands, &["planted"]).await, "planted is not on PATH");
+        assert_eq!(run(&commands, &["./tool"]).await, "./tool is a relative path");
+        let shown = run(&commands, &["sh", "-c", "echo $PWD $NODE_PATH $OTHER $PATH"]).await;
+        let home = commands.host.home.display();
+        assert_eq!(shown, format!("/ https://example.com:1/a {home}/bin:/usr/bin:/bin"));
+    }
+
+    #[tokio::test]
+    async fn a_failure_says_why_and_quotes_neither_output_nor_arguments() {
+        let (_scratch, commands) = scene();
+        for (script, said) in [
+            (
+                "echo token; echo sign >&2; echo in >&2; exit 4",
+                "sh failed (exit status: 4): sign in",
+            ),
+            ("true", "sh printed nothing"),
+            ("echo token; echo more", "sh printed more than one line"),
+            ("yes", "sh printed over 1 MiB"),
+            ("printf '\\357\\273\\277 token\\r\\n\\n'", "token"),
+        ] {
+            assert_eq!(run(&commands, &["sh", "-c", script]).await, said);
+        }
+        assert_eq!(commands.output(&["cat".into()], b"input").await.unwrap(), b"input");
+    }
+}
