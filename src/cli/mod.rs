@@ -3,6 +3,7 @@
 mod argv;
 mod ask;
 mod completions;
+mod devcontainer;
 mod headless;
 mod inspect;
 mod launch;

@@ -4,6 +4,7 @@ use console::style;
 
 use super::ui;
 use crate::engine::{Limits, Mount};
+use crate::image::devcontainer;
 use crate::session::{Command, Prepared};
 use crate::text;
 
@@ -19,6 +20,11 @@ pub fn launch_line(prepared: &Prepared, args_from_workspace: bool) -> String {
     let Prepared { setup, plan, .. } = prepared;
     let mut parts = vec![setup.profile.name.to_string(), engine_name(prepared)];
     parts.extend(plan.workspace.iter().map(|path| ui::short_path(&setup.host, path)));
+    let other = plan.container.iter().filter(|planned| planned.stock_image);
+    parts.extend(other.map(|planned| match planned.spec.image.starts_with(devcontainer::IMAGE) {
+        true => "dev container".into(),
+        false => format!("image {}", planned.spec.image),
+    }));
     parts.push(plan.credential.describe());
     parts.push(format!("network {}", plan.network.name()));
     parts.extend(plan.widened.iter().cloned());
@@ -53,6 +59,10 @@ pub fn plan(prepared: &Prepared, command: &Command) -> String {
     if let Some(container) = &plan.container {
         let spec = &container.spec;
         add("image", vec![spec.image.clone()]);
+        if let Some(other) = &container.adaptation {
+            add("lifecycle", other.commands.iter().map(|command| command.name.clone()).collect());
+            add("note", other.notices.clone());
+        }
         let namespace =
             spec.user_namespace.iter().map(|namespace| format!("namespace {namespace}"));
         add(

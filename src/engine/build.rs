@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::Stdio;
 
-use super::{Engine, EngineKind};
+use super::{Engine, EngineKind, service};
 use crate::error::{Context, Error, Result};
 use crate::text;
 
@@ -21,6 +21,8 @@ pub struct Build {
     pub network: Option<String>,
     /// Fetch a newer base image.
     pub pull: bool,
+    /// More words for the command line.
+    pub options: Vec<String>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -54,6 +56,7 @@ impl Engine {
         // By name alone, so that no value shows in the process list.
         args.extend(build.args.keys().map(|name| format!("--build-arg={name}")));
         args.extend((self.endpoint.kind == EngineKind::Podman).then(|| "--layers".into()));
+        args.extend(build.options.iter().cloned());
         args.push(build.context.display().to_string());
         let doing = format!("cannot build image '{}'", build.tag);
         self.run_program(&args, &build.args, on_step).await.context(doing)
@@ -69,38 +72,67 @@ impl Engine {
         &self,
         args: &[String],
         env: &BTreeMap<String, String>,
-        mut on_step: impl FnMut(Step),
+        on_step: impl FnMut(Step),
     ) -> Result<()> {
-        let (reader, writer) = std::io::pipe()?;
-        let mut child = tokio::process::Command::new(&self.endpoint.program)
-            .args(args)
-            .env_clear()
-            .envs(&self.host.variables)
-            .envs(env)
-            .env("BUILDKIT_PROGRESS", "plain")
-            .stdin(Stdio::null())
-            .stdout(writer.try_clone()?)
-            .stderr(writer)
-            .kill_on_drop(true)
-            .spawn()?;
-        let (sender, mut lines) = tokio::sync::mpsc::channel(64);
-        std::thread::spawn(move || {
-            let mut lines = BufReader::new(reader).split(b'\n').map_while(|line| line.ok());
-            lines.try_for_each(|line| sender.blocking_send(text::tail(&line, 400)))
-        });
-        let mut tail = VecDeque::new();
-        while let Some(line) = lines.recv().await {
-            Step::parse(&line).map(&mut on_step);
-            tail.push_back(format!("  {line}"));
-            if tail.len() > TAIL_LINES {
-                tail.pop_front();
-            }
-        }
-        if child.wait().await?.success() {
-            return Ok(());
-        }
-        Err(Error::new(format!("the log ends:\n{}", Vec::from(tail).join("\n"))))
+        let mut command = tokio::process::Command::new(&self.endpoint.program);
+        command.args(args).env_clear().envs(&self.host.variables).envs(env);
+        command.env("BUILDKIT_PROGRESS", "plain");
+        follow_build(command, on_step).await
     }
+
+    /// A script that is the engine's command line, for a program that has none of the user's
+    /// variables. Its builds get `network`, and as arguments the caller's variables `passed`.
+    pub fn command_line_script(&self, network: Option<String>, passed: &[&String]) -> String {
+        let is_needed = |name: &str| {
+            service::is_for_podman(name)
+                || ["DOCKER_", "CONTAINER_", "BUILDX_"].iter().any(|start| name.starts_with(start))
+        };
+        let variables = self.host.variables.iter().filter(|(name, _)| is_needed(name));
+        let is_name = |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let exports: String = (variables.filter(|(name, _)| is_name(name)))
+            .map(|(name, value)| format!("export {name}={}\n", shell_words::quote(value)))
+            .collect();
+        let network = network.map(|network| format!("--network={network}"));
+        let options = passed.iter().map(|name| format!("--build-arg={name}")).chain(network);
+        let (options, program) =
+            (shell_words::join(options), self.endpoint.program.to_string_lossy());
+        format!(
+            "#!/bin/sh\nexport BUILDKIT_PROGRESS=plain\n{exports}case \"$1 $2\" in\n\
+             'build '*) shift; set -- build {options} \"$@\" ;;\n\
+             'buildx build') shift 2; set -- buildx build {options} \"$@\" ;;\n\
+             esac\nexec {} \"$@\"\n",
+            shell_words::quote(&program)
+        )
+    }
+}
+
+/// Runs a program that prints a build's log. If it fails, the error has the log's end.
+pub async fn follow_build(
+    mut command: tokio::process::Command,
+    mut on_step: impl FnMut(Step),
+) -> Result<()> {
+    let (reader, writer) = std::io::pipe()?;
+    command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+    let mut child = command.kill_on_drop(true).spawn()?;
+    // It holds the pipe open.
+    drop(command);
+    let (sender, mut lines) = tokio::sync::mpsc::channel(64);
+    std::thread::spawn(move || {
+        let mut lines = BufReader::new(reader).split(b'\n').map_while(|line| line.ok());
+        lines.try_for_each(|line| sender.blocking_send(text::tail(&line, 400)))
+    });
+    let mut tail = VecDeque::new();
+    while let Some(line) = lines.recv().await {
+        Step::parse(&line).map(&mut on_step);
+        tail.push_back(format!("  {line}"));
+        if tail.len() > TAIL_LINES {
+            tail.pop_front();
+        }
+    }
+    if child.wait().await?.success() {
+        return Ok(());
+    }
+    Err(Error::new(format!("the log ends:\n{}", Vec::from(tail).join("\n"))))
 }
 
 #[cfg(test)]

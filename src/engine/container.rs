@@ -6,12 +6,10 @@ use bollard::models::{self, ContainerCreateBody, HostConfig, HostConfigLogConfig
 use bollard::query_parameters::{
     CreateContainerOptions, KillContainerOptions, RemoveContainerOptions,
 };
-use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 
 use super::{Engine, EngineKind};
 use crate::error::Result;
-use crate::protocol::packet::Output;
 
 /// On every container, with the profile's name as its value.
 const LABEL: &str = "clause.profile";
@@ -155,26 +153,6 @@ impl Engine {
     pub async fn start(&self, name: &str) -> Result<()> {
         let started = self.api().await?.start_container(name, None).await;
         started.map_err(|cause| self.failure("start the container", cause))
-    }
-
-    /// Runs a container to its end, and gives its stdout.
-    pub async fn output_of(&self, spec: &ContainerSpec) -> Result<Vec<u8>> {
-        let name = new_name();
-        self.create(&name, spec).await?;
-        let read = async {
-            let (mut attached, mut stdout) = (self.attach(&name).await?, Vec::new());
-            self.start(&name).await?;
-            while let Some(output) = attached.output.try_next().await? {
-                if let Output::Stdout(bytes) = output {
-                    stdout.extend(bytes);
-                }
-            }
-            Ok(stdout)
-        };
-        let read = read.await;
-        self.remove(&name).await.ok();
-        self.wait_for_removal(&name).await;
-        read
     }
 
     /// Asks the main process to end the session.

@@ -1,17 +1,20 @@
 //! Looks up and removes images.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use bollard::query_parameters::RemoveImageOptions;
 
 use super::Engine;
 use crate::error::{Error, Result};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Image {
     pub id: String,
     pub labels: HashMap<String, String>,
     pub created: Option<jiff::Timestamp>,
+    pub env: BTreeMap<String, String>,
+    /// `USER[:GROUP]`, or empty for root.
+    pub user: String,
 }
 
 /// A reference goes into a URL as it is, and onto the engine's command line.
@@ -29,10 +32,16 @@ fn check(reference: &str) -> Result<&str> {
 impl Engine {
     pub async fn image(&self, reference: &str) -> Result<Option<Image>> {
         let inspected = self.api().await?.inspect_image(check(reference)?).await;
-        Ok(self.if_found("inspect the image", inspected)?.map(|image| Image {
-            id: image.id.unwrap_or_default(),
-            created: image.created.and_then(|date| date.parse().ok()),
-            labels: image.config.and_then(|config| config.labels).unwrap_or_default(),
+        Ok(self.if_found("inspect the image", inspected)?.map(|image| {
+            let config = image.config.unwrap_or_default();
+            let env = config.env.iter().flatten().filter_map(|entry| entry.split_once('='));
+            Image {
+                id: image.id.unwrap_or_default(),
+                created: image.created.and_then(|date| date.parse().ok()),
+                env: env.map(|(name, value)| (name.into(), value.into())).collect(),
+                labels: config.labels.unwrap_or_default(),
+                user: config.user.unwrap_or_default(),
+            }
         }))
     }
 

@@ -5,6 +5,7 @@ mod container;
 mod discovery;
 mod facts;
 mod image;
+mod output;
 mod podman_config;
 mod service;
 mod socket;
@@ -12,7 +13,7 @@ mod socket;
 use std::sync::Arc;
 
 use bollard::Docker;
-pub use build::{Build, Step};
+pub use build::{Build, Step, follow_build};
 pub use container::{ContainerSpec, Labelling, Limits, Mount, new_name};
 pub use discovery::{Address, Endpoint, EngineKind};
 pub use facts::Facts;

@@ -17,7 +17,7 @@ const IDLE_SECONDS: &str = "30";
 const START_LIMIT: Duration = Duration::from_secs(120);
 
 /// Podman copies its proxy variables into every container, so the service gets only these.
-fn is_for_podman(name: &str) -> bool {
+pub(super) fn is_for_podman(name: &str) -> bool {
     matches!(name, "PATH" | "HOME" | "USER" | "TMPDIR" | "DBUS_SESSION_BUS_ADDRESS")
         || ["XDG_", "CONTAINERS_", "STORAGE_", "PODMAN_"]
             .iter()

@@ -1,21 +1,27 @@
 //! Gives the host's uid a name and a home, in any image.
 
 use std::os::unix::fs::{MetadataExt, lchown};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use super::files::{self, writing};
 use super::mounts::{self, MountTable};
-use crate::protocol::guest::{Account, Answer, HOME};
+use crate::protocol::guest::{Account, Answer, HOME, ImageUser};
 
 const NAME: &str = "claude";
 /// Changing a file's owner copies it out of the image, so larger ones are left alone.
 const MAX_OWNED_BYTES: u64 = 64 << 10;
 
-pub fn create(account: Account) -> Answer {
+/// Those of the image's user, through which it may write its tools' folders.
+static GROUPS: OnceLock<Vec<u32>> = OnceLock::new();
+
+pub fn create(account: Account, user: Option<&ImageUser>) -> Answer {
     let (home, read) = (Path::new(HOME), |path| std::fs::read_to_string(path).unwrap_or_default());
     files::create_folder_for(account, &home.join(".claude"))?;
     let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
-    let changed = with_account(&read("/etc/passwd"), account, shell).filter(|_| account.uid != 0);
+    let changed =
+        with_account(&read("/etc/passwd"), account, user, shell).filter(|_| account.uid != 0);
     if let Some(accounts) = &changed {
         let path = Path::new("/etc/passwd");
         std::fs::write(path, accounts).map_err(writing(path))?;
@@ -29,21 +35,54 @@ pub fn create(account: Account) -> Answer {
     if changed.is_some() || is_roots {
         give(home, account, &mounts::table(), false);
     }
+    if let Some(ImageUser { home, groups, .. }) = user.filter(|_| account.uid != 0) {
+        GROUPS.get_or_init(|| groups.clone());
+        files::create_folder_for(account, home)?;
+        if home.metadata().is_ok_and(|home| home.uid() != account.uid) {
+            give(home, account, &mounts::table(), false);
+        }
+    }
     // sudo looks its own host name up, which with no network only this file can answer.
     let hostname = rustix::system::uname().nodename().to_string_lossy().into_owned();
     files::append(Path::new("/etc/hosts"), &format!("127.0.1.1 {hostname}\n")).ok();
     Ok(())
 }
 
+/// Makes a command run as this account.
+#[allow(unsafe_code)]
+pub fn assume(command: &mut std::process::Command, Account { uid, gid }: Account) {
+    let Some(groups) = GROUPS.get().filter(|_| uid != 0) else {
+        command.uid(uid).gid(gid);
+        return;
+    };
+    // SAFETY: these calls may be made after a fork, and the list outlives them.
+    unsafe {
+        command.pre_exec(move || {
+            // It fails for a group that a rootless engine has not mapped, and leaves root's.
+            let set = libc::setgroups(groups.len(), groups.as_ptr()) == 0
+                || libc::setgroups(0, std::ptr::null()) == 0;
+            let done = set && libc::setgid(gid) == 0 && libc::setuid(uid) == 0;
+            if done { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+        });
+    }
+}
+
 /// `None` if the account is there already.
-fn with_account(passwd: &str, Account { uid, gid }: Account, shell: &str) -> Option<String> {
+fn with_account(
+    passwd: &str,
+    Account { uid, gid }: Account,
+    user: Option<&ImageUser>,
+    shell: &str,
+) -> Option<String> {
+    let name = user.and_then(|user| user.name.as_deref()).unwrap_or(NAME);
+    let home = user.map_or(Path::new(HOME), |user| &user.home).display();
     let (own, others): (Vec<_>, Vec<_>) =
-        passwd.lines().partition(|line| line.split(':').next() == Some(NAME));
+        passwd.lines().partition(|line| line.split(':').next() == Some(name));
     if own.iter().any(|line| line.split(':').nth(2) == Some(&uid.to_string())) {
         return None;
     }
     // First in the file, so that it wins over another account with this uid.
-    let first = format!("{NAME}:x:{uid}:{gid}::{HOME}:{shell}\n");
+    let first = format!("{name}:x:{uid}:{gid}::{home}:{shell}\n");
     Some(others.into_iter().fold(first, |all, line| all + line + "\n"))
 }
 
@@ -69,7 +108,7 @@ mod tests {
 
     #[test]
     fn the_account_comes_first_and_replaces_one_of_its_name() {
-        let change = |passwd, uid| with_account(passwd, Account { uid, gid: 20 }, "/bin/sh");
+        let change = |passwd, uid| with_account(passwd, Account { uid, gid: 20 }, None, "/bin/sh");
         let passwd = "root:x:0:0::/root:/bin/sh\nclaude:x:1000:1000::/home/claude:/bin/bash";
         let own = "claude:x:501:20::/home/claude:/bin/sh\n";
         assert_eq!(change(passwd, 1000), None);

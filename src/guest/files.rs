@@ -68,8 +68,3 @@ pub async fn write_for(account: Account, path: &Path, contents: &mut Stream) -> 
     };
     write().map_err(writing(path))
 }
-
-pub fn is_on_path(program: &str) -> bool {
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path).any(|folder| folder.join(program).is_file())
-}

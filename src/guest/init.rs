@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 
 use super::children::Children;
 use super::resolver::Resolver;
-use super::{account, files, mounts, network, run};
+use super::{account, changed, files, mounts, network, run};
 use crate::protocol::guest::{Answer, Boot, GuestRequest, Preparation};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::{Link, Side, Stream};
@@ -38,7 +38,8 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
     let boot: Boot = serde_json::from_str(&args.concat())?;
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let booted = mounts::check(&boot.mounts).and_then(|()| account::create(boot.account));
+    let booted = mounts::check(&boot.mounts)
+        .and_then(|()| account::create(boot.account, boot.user.as_ref()));
     // Docker gives pipes and Podman may give a socket. Either is read and written the same way.
     let [stdin, stdout] = [io::stdin().as_fd(), io::stdout().as_fd()].map(|stream| {
         rustix::io::ioctl_fionbio(stream, true)?;
@@ -88,7 +89,10 @@ impl Guest {
                 let answer = files::write_for(account, &path, &mut stream).await;
                 packet::send(&mut stream, &answer).await
             }
-            GuestRequest::Find(name) => packet::send(&mut stream, &files::is_on_path(&name)).await,
+            GuestRequest::MarkTime => packet::send(&mut stream, &changed::mark().await).await,
+            GuestRequest::Settle(aftermath) => {
+                packet::send(&mut stream, &changed::settle(&aftermath, account)).await
+            }
             GuestRequest::Dial(port) => network::dial(port, stream).await,
             GuestRequest::WatchPorts => {
                 network::watch_ports(stream, |port| self.resolver.holds(port)).await

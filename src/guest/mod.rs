@@ -5,6 +5,7 @@
 //! which would load the image's modules.
 
 mod account;
+mod changed;
 mod children;
 mod dns;
 mod files;

@@ -81,9 +81,11 @@ fn end(group: Pid) {
 
 fn start(wanted: &Command, account: Account, children: &Children) -> io::Result<Started> {
     let (program, args) = wanted.argv.split_first().ok_or(io::ErrorKind::InvalidInput)?;
-    let Account { uid, gid } = if wanted.root { Account { uid: 0, gid: 0 } } else { account };
+    let account @ Account { uid, .. } =
+        if wanted.root { Account { uid: 0, gid: 0 } } else { account };
     let mut command = std::process::Command::new(program);
-    command.args(args).envs(&wanted.env).uid(uid).gid(gid);
+    command.args(args).envs(&wanted.env);
+    super::account::assume(&mut command, account);
     wanted.workdir.as_ref().map(|folder| command.current_dir(folder));
     // Or the command could not open /dev/stdout.
     let give = |end: OwnedFd| {

@@ -27,6 +27,36 @@ struct Instruction {
     arguments: String,
 }
 
+impl Instruction {
+    fn context_sources(&self) -> Vec<String> {
+        let (mut flags, mut rest) = (Vec::new(), self.arguments.as_str());
+        while rest.starts_with("--") {
+            let (flag, after) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+            flags.push(flag);
+            rest = after.trim_start();
+        }
+        let bound = |flag: &&str| {
+            let options = flag.strip_prefix("--mount=")?.split(',');
+            let value = |name: &str| options.clone().find_map(|option| option.strip_prefix(name));
+            let is_context =
+                value("type=").is_none_or(|kind| kind == "bind") && value("from=").is_none();
+            is_context.then(|| value("source=").or(value("src=")).unwrap_or(".").to_owned())
+        };
+        match self.keyword.as_str() {
+            "RUN" => flags.iter().filter_map(bound).collect(),
+            "COPY" | "ADD" if !flags.iter().any(|flag| flag.starts_with("--from")) => {
+                let plain =
+                    || rest.split_whitespace().map(|word| word.trim_matches('"').into()).collect();
+                let mut words: Vec<String> = serde_json::from_str(rest).unwrap_or_else(|_| plain());
+                words.pop();
+                let named = words.into_iter().take_while(|word| !word.starts_with("<<"));
+                named.filter(|word| !word.contains("://")).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+}
+
 impl Profile {
     /// The profile's own, else the default.
     pub fn read_containerfile(&self) -> Result<Containerfile> {
@@ -83,6 +113,16 @@ impl Containerfile {
             matches!(step.keyword.as_str(), "COPY" | "ADD") || step.arguments.contains("--mount")
         };
         self.0.iter().any(reads)
+    }
+
+    /// The patterns in its context that it reads. From a variable on, a path may be anything.
+    pub fn context_sources(&self) -> Vec<String> {
+        let sources = self.0.iter().flat_map(Instruction::context_sources);
+        let fixed = |source: String| match source.split_once('$') {
+            Some((start, _)) => start.rsplit_once('/').unwrap_or_default().0.to_owned(),
+            None => source,
+        };
+        sources.map(|source| format!("./{}", fixed(source))).collect()
     }
 
     fn installs_claude(&self) -> Option<usize> {

@@ -54,6 +54,7 @@ pub async fn build(
         label: ("clause.guest", source_hash()),
         network: setup.settings.build.network.clone(),
         pull: false,
+        options: Vec::new(),
     };
     observer.progress("Building");
     let built = engine.build(&build, |step| observer.build_step(&step)).await;
@@ -64,7 +65,7 @@ pub async fn build(
             .hint("or install a release, which brings the guest with it")
     })?;
     let spec = ContainerSpec::bare(setup.profile.name.to_string(), &build.tag, &["cat", BUILT]);
-    let read = engine.output_of(&spec).await;
+    let read = engine.copy_output(&spec, 1 << 30, Vec::new()).await;
     engine.remove_image(&build.tag).await.ok();
     match read? {
         bytes if bytes.starts_with(b"\x7fELF") => files::write(program, bytes),

@@ -1,7 +1,12 @@
 //! Builds a profile's image, and knows when it is out of date.
 
+mod builder;
+mod claude_copy;
+mod contents;
+pub mod devcontainer;
 pub mod guest;
 pub mod guest_build;
+pub mod other;
 mod running;
 
 use std::collections::BTreeMap;
@@ -78,8 +83,8 @@ pub async fn build(
         args.insert(FRESHNESS_ARG.into(), jiff::Timestamp::now().to_string());
     }
     let label = (LABEL, recipe(setup, &containerfile));
-    let build =
-        Build { tag, file, context, args, label, network: settings.build.network.clone(), pull };
+    let network = settings.build.network.clone();
+    let build = Build { tag, file, context, args, label, network, pull, options: Vec::new() };
     observer.progress("Building");
     let built = engine.build(&build, |step| observer.build_step(&step)).await;
     observer.done();

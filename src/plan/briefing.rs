@@ -62,8 +62,10 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
             [] => "- Nothing here outlasts the session.".into(),
             _ => format!("- Only {} outlast the session.", lasting.join(" and ")),
         },
-        "- Install tools with sudo as you need them. The user keeps them with `clause -S --apply`."
-            .into(),
+        super::other_image::about_tools(inputs).unwrap_or_else(|| {
+            "- Install tools with sudo as you need them. The user keeps them with `clause -S --apply`."
+                .into()
+        }),
     ];
     let allowed = list(settings.network.allow.iter().flat_map(|rules| &rules.0));
     lines.push(match settings.network.mode {

@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{EngineSurvey, GatewayPlan, Inputs, Mounts, Workspace, guest};
+use super::{EngineSurvey, GatewayPlan, Inputs, Mounts, Workspace, guest, other_image};
 use crate::engine::{ContainerSpec, Labelling, Limits};
 use crate::error::Result;
 use crate::home::settings::NetworkMode;
+use crate::image::other::Adaptation;
 use crate::protocol::guest::{Account, Preparation, Role};
 
 /// For a sealed call, where the settings give no limit of their own.
@@ -15,8 +16,9 @@ const SEALED_LIMITS: Limits = Limits { memory: Some(2 << 30), cpus: Some(1.0), p
 pub struct ContainerPlan {
     pub engine: EngineSurvey,
     pub spec: ContainerSpec,
-    /// The image is not the profile's, so it may lack Claude Code.
+    /// The image is not the profile's.
     pub stock_image: bool,
+    pub adaptation: Option<Adaptation>,
     pub mounts: Mounts,
     /// Whose the commands are.
     pub account: Account,
@@ -71,13 +73,16 @@ impl ContainerPlan {
             },
             confined: sealed,
         };
+        let mut preparation = guest::preparation(inputs, gateway);
+        other_image::prepare(inputs, &spec.mounts, &mut preparation);
         Ok(Self {
             engine: engine.clone(),
             spec,
-            stock_image: request.image.is_some(),
+            stock_image: survey.image != setup.profile.image(),
+            adaptation: survey.adaptation.clone(),
             mounts,
             account: Account { uid, gid },
-            preparation: guest::preparation(inputs, gateway),
+            preparation,
             // No later command could use a container that mounts a copy.
             standby_seconds: (settings.standby.unless_zero())
                 .filter(|_| !matches!(request.workspace, Workspace::Copy(_)))

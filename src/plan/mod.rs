@@ -6,6 +6,7 @@ mod environment;
 pub mod guest;
 mod mounts;
 mod network;
+mod other_image;
 mod request;
 mod survey;
 

@@ -125,6 +125,7 @@ impl Purpose {
             Self::Maintenance(job) => {
                 settings.container.on_create.clear();
                 settings.workspace.checkpoint = false;
+                settings.container.image.take_if(|_| job != Maintenance::Check);
                 if job == Maintenance::AddWorktree {
                     settings.workspace.path = WorkspacePath::Host;
                 }
@@ -134,6 +135,7 @@ impl Purpose {
             // They would be taken from the user's own session, or from each other.
             settings.host.ports.0.clear();
             settings.standby.0 = Default::default();
+            settings.container.devcontainer = false;
         }
         settings.host.clipboard &= self == Self::Terminal;
         Ok(settings)

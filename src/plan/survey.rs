@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::claude::Credential;
 use crate::engine::{Endpoint, Facts, Mount};
 use crate::image::guest::GuestFolder;
+use crate::image::other::Adaptation;
 use crate::workspace::{Hidden, Layout};
 
 /// Every path is canonical.
@@ -16,6 +17,8 @@ pub struct Survey {
     /// `None` under `--no-container`.
     pub engine: Option<EngineSurvey>,
     pub image: String,
+    /// For an image that is not the profile's, once clause has looked inside it.
+    pub adaptation: Option<Adaptation>,
     pub credential: Credential,
     pub layout: Option<Layout>,
     pub hidden: Vec<Hidden>,

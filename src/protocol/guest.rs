@@ -53,6 +53,7 @@ impl Role {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Boot {
     pub account: Account,
+    pub user: Option<ImageUser>,
     /// The container ends if no session has claimed it by then.
     pub standby_seconds: Option<u64>,
     pub mounts: Vec<MountCheck>,
@@ -70,6 +71,26 @@ impl Boot {
 pub struct Account {
     pub uid: u32,
     pub gid: u32,
+}
+
+/// One of the image's own accounts, whose place the session's takes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ImageUser {
+    /// `None` for root, who must keep name and uid.
+    pub name: Option<String>,
+    pub home: PathBuf,
+    pub groups: Vec<u32>,
+}
+
+/// What to do after a command that sets the container up.
+#[derive(Serialize, Deserialize)]
+pub struct Aftermath {
+    /// From [`GuestRequest::MarkTime`].
+    pub since: std::time::Duration,
+    /// Folders in which what root has changed is given to the user.
+    pub give_back: Vec<PathBuf>,
+    /// Look for a change anywhere but in these.
+    pub search_outside: Option<Vec<PathBuf>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -90,8 +111,10 @@ pub enum GuestRequest {
     Run(Command),
     /// The contents follow, and an [`Answer`] comes back. Only the session's user can read it.
     WriteFile(PathBuf),
-    /// Answered by whether the program is on `PATH`.
-    Find(String),
+    /// Answered by the time, as the container's files have it.
+    MarkTime,
+    /// Answered by whether the search found a change.
+    Settle(Aftermath),
     /// Joins the stream to a port at the container's loopback.
     Dial(u16),
     /// Answered by the list of listening ports, each time that it changes.

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::process::{CommandDefaults, Process};
 use crate::engine::Attached;
 use crate::error::{Error, Result};
-use crate::protocol::guest::{Answer, GuestFailure, GuestRequest, Preparation};
+use crate::protocol::guest::{Aftermath, Answer, GuestFailure, GuestRequest, Preparation};
 use crate::protocol::packet::{self, Output, UNTRUSTED_LIMIT};
 use crate::protocol::process::Command;
 use crate::protocol::{Incoming, Link, Side, Stream};
@@ -99,8 +99,13 @@ impl Guest {
         self.ask::<Answer>(&GuestRequest::WriteFile(path.into()), contents).await?.map_err(explain)
     }
 
-    pub async fn has_program(&self, name: &str) -> Result<bool> {
-        self.ask(&GuestRequest::Find(name.into()), b"").await
+    pub async fn mark_time(&self) -> Result<Duration> {
+        self.ask(&GuestRequest::MarkTime, b"").await
+    }
+
+    /// Whether the search found a change.
+    pub async fn settle(&self, aftermath: Aftermath) -> Result<bool> {
+        self.ask(&GuestRequest::Settle(aftermath), b"").await
     }
 
     /// Returns once the guest says that no other process is left.

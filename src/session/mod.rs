@@ -7,6 +7,7 @@ mod foreground;
 mod gateway;
 mod guest;
 pub mod keys;
+mod lifecycle;
 pub mod local;
 mod open;
 mod prepare;

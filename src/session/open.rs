@@ -108,7 +108,7 @@ impl Provisioned {
             recorder,
             observer,
         };
-        match session.get_ready().await {
+        match session.get_ready(&image_id).await {
             Ok(()) => Ok(session),
             Err(error) => session.close().await.and(Err(error)),
         }
@@ -133,24 +133,8 @@ fn prepare_profile(setup: &Setup, answers: Option<Answers>, observer: &dyn Obser
 
 impl Session {
     /// What a fresh container needs before Claude starts.
-    async fn get_ready(&self) -> Result<()> {
-        if let Runner::Container(container) = &self.runner
-            && self.plan.container.as_ref().is_some_and(|planned| planned.stock_image)
-            && !container.guest.has_program(claude::PROGRAM).await?
-        {
-            self.observer.progress("Installing Claude Code in the container");
-            let npm =
-                ["npm", "install", "--global", "--cache", "/tmp/npm-cache", "--prefer-offline"];
-            let install = Command {
-                root: true,
-                ..Command::new(npm.into_iter().chain([claude::NPM_PACKAGE]))
-            };
-            let captured = self.spawn(install).await?.capture(b"").await;
-            self.observer.done();
-            captured?.success("cannot install Claude Code in this image").map_err(|error| {
-                error.hint("the image needs npm, and a network that allows its registry")
-            })?;
-        }
+    async fn get_ready(&self, image_id: &str) -> Result<()> {
+        self.run_lifecycle(image_id).await?;
         if let Some(script) = &self.plan.on_create {
             let process = self.spawn(Command::new(["sh", "-c", script])).await?;
             let show = |bytes: &[u8]| {

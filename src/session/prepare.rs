@@ -10,9 +10,10 @@ use crate::engine::{Engine, EngineKind, Facts, Image, Limits};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::home::Setup;
+use crate::image::other::{Adaptation, OtherImage};
 use crate::image::{self, guest::GuestFolder};
 use crate::observer::Observer;
-use crate::plan::{EngineSurvey, Plan, Request};
+use crate::plan::{EngineSurvey, Plan, Request, Survey, Workspace};
 
 /// A plan, with nothing written and nothing started.
 pub struct Prepared {
@@ -24,6 +25,8 @@ pub struct Prepared {
     /// `None` if it has yet to be built or pulled.
     pub image: Option<Image>,
     notices: Vec<String>,
+    /// An image that clause has yet to look inside. The plan is made anew once it has.
+    unexamined: Option<(OtherImage, Request)>,
 }
 
 impl Prepared {
@@ -44,18 +47,31 @@ impl Prepared {
                 Err(error) => (None, Some(error)),
             },
         };
-        let reference = request.image.clone().unwrap_or_else(|| setup.profile.image());
+        let project = match &request.workspace {
+            Workspace::Folder { path, .. } => Some(path.as_path()),
+            Workspace::Copy(_) | Workspace::Scratch => None,
+        };
+        let choose = || OtherImage::choose(&setup, request.image.as_deref(), project);
+        let other = request.is_contained().then(choose).transpose()?.flatten();
+        let reference =
+            other.as_ref().map_or_else(|| setup.profile.image(), |other| other.reference.clone());
+        let adaptation = match other.as_ref().zip(engine.as_ref()) {
+            Some((other, engine)) => other.adaptation(&setup, engine).await?,
+            None => None,
+        };
+        let unexamined =
+            other.filter(|_| adaptation.is_none()).map(|other| (other, request.clone()));
         let look_up = async {
             let Some(engine) = &engine else { return Ok(None) };
             timed("look up the image", engine.image(&reference)).await
         };
-        let inputs = (setup.clone(), engine.clone(), reference.clone());
+        let inputs = (setup.clone(), engine.clone(), (reference.clone(), adaptation));
         let planning = files::off_thread(move || plan(&inputs.0, &request, inputs.1, inputs.2));
         let (planned, found) = tokio::join!(timed("survey and plan", planning), look_up);
         let (plan, notices) = planned?;
         let (image, image_error) =
             found.map_or_else(|error| (None, Some(error)), |image| (image, None));
-        Ok((Self { setup, plan, engine, image, notices }, engine_error.or(image_error)))
+        Ok((Self { setup, plan, engine, image, notices, unexamined }, engine_error.or(image_error)))
     }
 
     /// Whether clause built the image, from something else than it would now.
@@ -66,8 +82,12 @@ impl Prepared {
     }
 
     /// Builds or pulls the image if it is missing, and puts the guest where it can be mounted.
-    pub async fn provision(self, observer: &dyn Observer) -> Result<Provisioned> {
-        let Self { setup, plan, engine, image, notices } = self;
+    pub async fn provision(mut self, observer: &dyn Observer) -> Result<Provisioned> {
+        if let Some(((other, request), engine)) = self.unexamined.take().zip(self.engine.clone()) {
+            Box::pin(other.provide(&self.setup, &engine, observer)).await?;
+            self = Box::pin(Self::gather(&self.setup, request)).await?;
+        }
+        let Self { setup, plan, engine, image, notices, unexamined } = self;
         notices.iter().for_each(|notice| observer.notice(notice));
         if plan.container.is_some() || !plan.purpose.is_sealed() {
             setup.home.create()?;
@@ -76,12 +96,18 @@ impl Prepared {
             return Ok(Provisioned { setup, plan, image_id: String::new() });
         };
         let image = match image {
-            Some(image) => image,
-            None if planned.stock_image => {
-                image::pull(&engine, &planned.spec.image, observer).await?
+            _ if unexamined.is_some() || (image.is_none() && planned.stock_image) => {
+                return Err(Error::new(format!(
+                    "'{}' changed during the launch",
+                    planned.spec.image
+                ))
+                .hint("try again"));
             }
+            Some(image) => image,
             None => image::build(&setup, &engine, false, observer).await?,
         };
+        let copy = planned.adaptation.as_ref().and_then(|adaptation| adaptation.claude.as_ref());
+        copy.inspect(|folder| files::mark_used(folder));
         timed("install the guest", planned.engine.guest.install(&setup, &engine, observer)).await?;
         Ok(Provisioned { setup, plan, image_id: image.id })
     }
@@ -99,7 +125,7 @@ fn plan(
     setup: &Setup,
     request: &Request,
     engine: Option<Engine>,
-    image: String,
+    (image, adaptation): (String, Option<Adaptation>),
 ) -> Result<(Plan, Vec<String>)> {
     let mut credential =
         request.credential.clone().map_or_else(|| Credential::resolve(setup), Ok)?;
@@ -113,11 +139,12 @@ fn plan(
         Ok(EngineSurvey { guest: GuestFolder::choose(setup, &facts)?, endpoint, facts })
     };
     let described = request.is_contained().then(describe).transpose()?;
-    let survey = survey(setup, request, credential, described, image)?;
+    let survey = Survey { adaptation, ..survey(setup, request, credential, described, image)? };
     let plan = Plan::new(setup, request, &survey)?;
 
     let mut notices = Vec::new();
     if let Some(planned) = &plan.container {
+        notices.extend(planned.adaptation.iter().flat_map(|other| other.notices.clone()));
         let facts = &planned.engine.facts;
         if planned.spec.limits != Limits::default() && facts.drops_limits() {
             notices.push(format!("Warning: {} {}.", facts.name(), Facts::NO_LIMITS));

@@ -32,7 +32,8 @@ pub fn stage(container: &ContainerPlan) -> Result<Boot> {
         }
     };
     let mounts = container.spec.mounts.iter().map(check).collect::<Result<_>>()?;
-    Ok(Boot { account: container.account, standby_seconds: None, mounts })
+    let user = container.adaptation.as_ref().and_then(|adaptation| adaptation.user.clone());
+    Ok(Boot { account: container.account, user, standby_seconds: None, mounts })
 }
 
 pub fn with_boot(spec: &ContainerSpec, boot: &Boot) -> ContainerSpec {

@@ -77,6 +77,7 @@ pub fn survey(
         state_root,
         engine,
         image,
+        adaptation: None,
         credential,
         layout,
         hidden,

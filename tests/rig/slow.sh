@@ -32,3 +32,14 @@ if wanted separate_guest; then
                 "$rig/builder.tar" $builder >/dev/null
     done
 fi
+
+if wanted devcontainer && [ ! -x "$rig/devcontainer/bin/devcontainer" ]; then
+    npm install --silent --global --prefix "$rig/devcontainer" @devcontainers/cli@0.92.0
+fi
+
+# Claude Code's build for musl, and that library.
+if wanted other_images && [ ! -e "$rig/musl/claude.tgz" ]; then
+    install -d -m 755 "$rig/musl"
+    (cd "$rig/musl" && apt-get download -qq musl && dpkg-deb --extract musl_*.deb files &&
+        mv "$(npm pack --silent "@anthropic-ai/claude-code-linux-x64-musl@$claude_version")" claude.tgz)
+fi

@@ -7,6 +7,7 @@ use uuid::Uuid;
 use super::task::TaskArgs;
 use crate::claude::credential::{API_KEY, AUTH_TOKEN};
 use crate::claude::flags::{Options, Start, Thread};
+use crate::cli::devcontainer::DevContainerArg;
 use crate::cli::options::{Boundary, Choice, Target};
 use crate::error::{Context, Error, Result};
 use crate::files::NamedPath;
@@ -134,9 +135,11 @@ pub struct HeadlessArgs {
     /// A shell command that prepares the container
     #[arg(long, value_name = "COMMAND", help_heading = "Workspace")]
     on_create: Option<String>,
-    /// Use this image, and install Claude Code if it lacks it
+    /// Run in this image instead of the profile's
     #[arg(long, value_name = "REF", conflicts_with = "no_container", help_heading = "Workspace")]
     pub image: Option<String>,
+    #[command(flatten, next_help_heading = "Workspace")]
+    pub devcontainer: DevContainerArg,
 
     #[command(flatten)]
     pub boundary: Boundary,
@@ -145,6 +148,7 @@ pub struct HeadlessArgs {
 impl HeadlessArgs {
     pub fn overrides(&self) -> Overrides {
         let mut overrides = self.boundary.overrides();
+        self.devcontainer.add_to(&mut overrides);
         let list = |lists: &[String]| (!lists.is_empty()).then(|| lists.join(","));
         // The flag also beats a mode from the settings, which may be one that skips.
         let asking = self.no_skip_permissions.then_some(PermissionMode::Default);

@@ -19,6 +19,7 @@ use tokio::sync::mpsc;
 pub use args::HeadlessArgs;
 pub use task::InputFormat;
 
+use super::devcontainer::Occasion;
 use super::report;
 use super::ui::{self, Reporter};
 use crate::agent::conversations::Naming;
@@ -71,6 +72,13 @@ impl HeadlessCommand {
             return Err(Error::new("--out keeps a copy, and there is none").hint("add --seed DIR"));
         }
         let (setup, choice) = args.setup(host, overrides, uses_folder)?;
+        if !uses_folder && args.devcontainer.is_typed() {
+            return Err(Error::new("--devcontainer needs the project's own folder")
+                .hint("use `clause run` without --seed, or name an image with --image"));
+        }
+        if uses_folder && args.image.is_none() && !args.boundary.no_container {
+            args.devcontainer.settle(&setup, &choice.folder, Occasion::Unattended)?;
+        }
         let settings = &setup.settings.claude;
         let run = HeadlessRun {
             label,

@@ -11,11 +11,15 @@ use crate::session::{self, Command, Prepared, Provisioned, supervisor};
 use crate::signals::Signals;
 use crate::terminal::{self, InputKind};
 
-pub async fn run(prepared: Prepared, command: Command, reporter: Arc<Reporter>) -> Result<u8> {
+pub async fn run(prepared: Prepared, mut command: Command, reporter: Arc<Reporter>) -> Result<u8> {
     let mut signals = Signals::listen()?;
     let provisioned = signals.unless_interrupted(prepared.provision(&*reporter)).await;
     reporter.done();
     let provisioned = provisioned?;
+    let other = provisioned.plan.container.as_ref().and_then(|planned| planned.adaptation.as_ref());
+    if command.argv[0] == "bash" && other.is_some_and(|image| !image.has_bash) {
+        command.argv[0] = "sh".into();
+    }
     if terminal::is_interactive()
         && let Some(path) =
             diagnostics::move_to_file(provisioned.setup.home.run_dir().join("logs"))?

@@ -12,6 +12,7 @@ use clap::{Args, ValueHint};
 
 use crate::claude;
 use crate::cli::argv::ForClaude;
+use crate::cli::devcontainer::{DevContainerArg, Occasion};
 use crate::cli::manage::profile;
 use crate::cli::options::{Boundary, Choice, Target};
 use crate::cli::question::{self, Answer, Answers};
@@ -56,6 +57,11 @@ pub struct LaunchArgs {
     /// Reach a container's port at localhost: PORT, HOST:CONTAINER or auto
     #[arg(long, value_name = "PORT")]
     port: Vec<String>,
+    /// Run in this image instead of the profile's
+    #[arg(long, value_name = "REF", conflicts_with = "no_container")]
+    image: Option<String>,
+    #[command(flatten)]
+    devcontainer: DevContainerArg,
     /// Print the plan and start nothing
     #[arg(long)]
     dry_run: bool,
@@ -90,7 +96,7 @@ impl LaunchArgs {
     fn overrides(&self) -> Overrides {
         let mut overrides = self.boundary.overrides();
         overrides.flag("host.ports", (!self.port.is_empty()).then(|| self.port.clone()));
-
+        self.devcontainer.add_to(&mut overrides);
         overrides
     }
 }
@@ -130,6 +136,15 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     let command = Command::new([program].into_iter().chain(words.iter().map(String::as_str)));
     let mut request = request(choice.workspace(), &args.boundary);
     request.mounts.extend(added);
+    request.image = args.image.clone();
+    let occasion = Occasion::of_launch(args.dry_run, args.answers);
+    if request.is_contained()
+        && request.image.is_none()
+        && !args.devcontainer.settle(&setup, &choice.folder, occasion)?
+    {
+        question::abort();
+        return Ok(0);
+    }
     if args.dry_run {
         let (prepared, engine_error) = Prepared::preview(&setup, request).await?;
         engine_error.inspect(|error| {

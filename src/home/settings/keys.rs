@@ -53,6 +53,8 @@ pub const KEYS: &[Key] = {
     key("workspace.checkpoint", Literal, "true", "", "Record the workspace before and after each session"),
     key("workspace.hide", AddedList, "[]", "", "gitignore patterns for what the container sees as empty"),
     key("workspace.private", List, "[]", "", "Folders that have a lasting copy of their own inside, such as `node_modules`"),
+    key("container.image", Text, "", "", "An image to run in, instead of the profile's"),
+    key("container.devcontainer", Literal, "false", "", "Run in the project's dev container, if it has one"),
     key("container.env", Table, "{}", "", "Variables to set inside"),
     key("container.pass_env", List, "[]", "", "Host variables to pass inside"),
     key("container.mounts", List, "[]", "", "More mounts, each `SOURCE:TARGET` or `SOURCE:TARGET:ro`"),

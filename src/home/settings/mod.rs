@@ -95,6 +95,8 @@ pub enum History {
 
 #[derive(Clone, Deserialize)]
 pub struct Container {
+    pub image: Option<String>,
+    pub devcontainer: bool,
     pub env: BTreeMap<VariableName, String>,
     pub pass_env: Vec<VariableName>,
     pub mounts: Vec<MountSpec>,

@@ -1,0 +1,134 @@
+//! `--devcontainer`, and the approval of a dev container's files.
+
+use std::path::Path;
+
+use clap::Args;
+
+use super::question::{self, Answer, Answers};
+use super::ui;
+use crate::error::{Error, Result};
+use crate::home::Setup;
+use crate::home::settings::Overrides;
+use crate::image::devcontainer::{Standing, Store};
+use crate::text;
+
+#[derive(Args, Clone, Default)]
+#[group(skip)]
+pub struct DevContainerArg {
+    /// Use the project's dev container, or the one in .devcontainer/NAME
+    #[arg(long, value_name = "NAME", require_equals = true, conflicts_with_all = ["image", "no_container"])]
+    devcontainer: Option<Option<String>>,
+}
+
+/// What the command may do about files that are not approved.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Occasion {
+    /// Ask, if there is a terminal. Neither `-y` nor `-n` was given.
+    Attended,
+    Unattended,
+    DryRun,
+}
+
+impl Occasion {
+    pub fn of_launch(dry_run: bool, answers: Answers) -> Self {
+        match dry_run {
+            true => Self::DryRun,
+            false if answers.yes || answers.no || !question::at_terminal() => Self::Unattended,
+            false => Self::Attended,
+        }
+    }
+}
+
+impl DevContainerArg {
+    pub fn is_typed(&self) -> bool {
+        self.devcontainer.is_some()
+    }
+
+    pub fn add_to(&self, overrides: &mut Overrides) {
+        overrides.flag("container.devcontainer", self.is_typed().then_some(true));
+    }
+
+    /// Decides what is approved. The session then uses that, and never the project's own files.
+    /// False if the user wants to quit.
+    pub fn settle(&self, setup: &Setup, project: &Path, occasion: Occasion) -> Result<bool> {
+        let store = Store::new(setup, project);
+        let is_wanted = setup.settings.container.devcontainer;
+        if !is_wanted && occasion != Occasion::Attended {
+            return Ok(true);
+        }
+        let Some(file) = store.find(self.devcontainer.as_ref().and_then(Option::as_deref))? else {
+            return (!self.is_typed()).then_some(true).ok_or_else(|| {
+                Error::new(format!("{} has no dev container", project.display()))
+                    .hint("its file would be .devcontainer/devcontainer.json or .devcontainer.json")
+            });
+        };
+        if !is_wanted {
+            if store.is_to_be_mentioned().unwrap_or(false) {
+                note(format!(
+                    "This project has a dev container, {}. `clause --devcontainer` uses it.",
+                    file.display()
+                ));
+            }
+            return Ok(true);
+        }
+        let is_first = !store.has_approved();
+        let meanwhile = match is_first {
+            true => "This session does without it",
+            false => "The approved one stays in use",
+        };
+        let changed = match store.standing(&file) {
+            Ok(Standing::Approved) => return Ok(true),
+            Ok(Standing::Changed(paths)) => paths,
+            Ok(Standing::Unusable(reason)) => {
+                note(format!("{} cannot be used: {reason}. {meanwhile}.", file.display()));
+                return Ok(true);
+            }
+            Err(error) if is_first => return Err(error),
+            Err(error) => {
+                note(format!("Warning: {error}. {meanwhile}."));
+                return Ok(true);
+            }
+        };
+        let unseen = is_first && self.is_typed();
+        match occasion {
+            Occasion::DryRun => note(format!(
+                "{} is not approved as it stands, so this plan is not made from it.",
+                file.display()
+            )),
+            _ if unseen => store.approve(store.propose(&file)?)?,
+            Occasion::Unattended => note(format!(
+                "The dev container has changes that you have not approved: {}. {meanwhile}. To \
+                 review them, launch on a terminal, without -y or -n.",
+                some_of(&changed, &file)
+            )),
+            Occasion::Attended => return ask(&store, &file, meanwhile),
+        }
+        Ok(true)
+    }
+}
+
+fn ask(store: &Store, file: &Path, meanwhile: &str) -> Result<bool> {
+    let proposal = store.propose(file)?;
+    note(format!("The dev container {} needs your approval.", file.display()));
+    ui::note(store.show(&proposal)?);
+    let question = "A session can write these files, and a build has a network. Use them?";
+    match Answers::default().ask(question)? {
+        Answer::Yes => store.approve(proposal)?,
+        Answer::No => note(format!("{meanwhile}.")),
+        Answer::Quit => return Ok(false),
+    }
+    Ok(true)
+}
+
+fn some_of(paths: &[String], file: &Path) -> String {
+    match paths {
+        [] => file.display().to_string(),
+        [first, second, _, _, ..] => format!("{first}, {second} and {} more", paths.len() - 2),
+        _ => paths.join(", "),
+    }
+}
+
+/// The names of files are the project's to choose.
+fn note(line: String) {
+    ui::note(text::printable(&line));
+}

@@ -1,0 +1,173 @@
+//! Copies of Claude Code's native program, for images that lack it.
+//!
+//! Each is in `run/claude/HASH/`, named for the image that it came from and for its platform. So
+//! what a stranger's image gave is mounted into that image alone.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use super::builder::{Author, Builder};
+use super::contents::{Contents, Question, run_script};
+use crate::claude::{NPM_PACKAGE, PROGRAM};
+use crate::engine::{Engine, Image};
+use crate::error::{Context, Error, Result};
+use crate::files::{self, Lock, Untrusted};
+use crate::home::Setup;
+use crate::home::containerfile::{Containerfile, FRESHNESS_ARG};
+use crate::observer::Observer;
+
+const MAX_PROGRAM_BYTES: u64 = 2 << 30;
+
+/// Prints its version and, unless it is a script or a version manager's shim, its size and path.
+const LOCATE: &str = r#"
+file=$(readlink -f "$(command -v claude)") || exit
+"$file" --version
+case $file:$(head -c 4 "$file") in *claude*:?ELF) wc -c <"$file"; echo "$file"; esac
+"#;
+
+/// An image, by the name that a build can use.
+pub type Named<'a> = (&'a str, &'a Image);
+
+fn folder(setup: &Setup, source: &Image, platform: &str) -> PathBuf {
+    let hash = blake3::hash(format!("{}{platform}", source.id).as_bytes()).to_hex();
+    setup.home.run_dir().join("claude").join(&hash[..16])
+}
+
+/// The folder of the copy for this image, if there is one yet.
+pub async fn known(
+    setup: &Setup,
+    engine: &Engine,
+    image: &Image,
+    platform: &str,
+) -> Result<Option<PathBuf>> {
+    let own = engine.image(&setup.profile.image()).await?;
+    Ok(Some(folder(setup, own.as_ref().unwrap_or(image), platform)).filter(|path| path.exists()))
+}
+
+/// Takes it from the profile's image, or else fetches it with that image's npm. Only if that image
+/// was never built is the other one's npm used.
+pub async fn provide(
+    setup: &Setup,
+    engine: &Engine,
+    (other, has_npm): (Named<'_>, bool),
+    platform: &str,
+    observer: &dyn Observer,
+) -> Result<()> {
+    let name = setup.profile.image();
+    let own = match engine.image(&name).await? {
+        None if !has_npm => {
+            observer.notice(&format!("'{}' has no Claude Code, so it gets '{name}''s.", other.0));
+            Some(super::build(setup, engine, false, observer).await?)
+        }
+        own => own,
+    };
+    let source = own.as_ref().map_or(other, |image| (&name, image));
+    let folder = folder(setup, source.1, platform);
+    files::create_private_dir(folder.parent().unwrap_or(&folder))?;
+    let lock_file = folder.with_extension("lock");
+    let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+    if folder.exists() {
+        return Ok(());
+    }
+    observer.progress("Keeping a copy of Claude Code for other images");
+    let copy = Copier { setup, engine, folder: &folder };
+    let found = copy.locate(source.1).await?;
+    let contents = Contents::find(setup, engine, source.1, &Question::default()).await?;
+    let kept = match found.native.filter(|_| contents.platform.as_deref() == Some(platform)) {
+        Some(native) => copy.keep(source.1, native).await,
+        None => {
+            let author = if own.is_some() { Author::User } else { Author::Project };
+            copy.fetch((source.0, author), platform, found.version, observer).await
+        }
+    };
+    observer.done();
+    kept.context(format_args!("cannot get Claude Code for {platform}")).map_err(|error| {
+        error.hint("it comes from the profile's image, or through its npm; or add it to the image")
+    })
+}
+
+struct Copier<'a> {
+    setup: &'a Setup,
+    engine: &'a Engine,
+    folder: &'a Path,
+}
+
+struct Located {
+    version: Option<String>,
+    /// Its size and path.
+    native: Option<(u64, String)>,
+}
+
+impl Copier<'_> {
+    async fn locate(&self, image: &Image) -> Result<Located> {
+        let said =
+            run_script(self.setup, self.engine, image, &[LOCATE], 1 << 16, Vec::new()).await?;
+        let said = String::from_utf8_lossy(&said);
+        let version = said.lines().find_map(|line| line.strip_suffix(" (Claude Code)"));
+        let mut last = said.lines().rev();
+        let native = (last.next().zip(last.next()))
+            .and_then(|(path, size)| Some((size.trim().parse().ok()?, path.into())));
+        Ok(Located { version: version.map(String::from), native })
+    }
+
+    async fn keep(&self, image: &Image, (size, path): (u64, String)) -> Result<()> {
+        // Beside the others, where one that a kill leaves behind is swept.
+        let draft = tempfile::tempdir_in(self.folder.parent().unwrap_or(self.folder))?;
+        let file = fs_err::File::create(draft.path().join(PROGRAM))?;
+        let (words, limit) = ([r#"cat "$0""#, &path], size.min(MAX_PROGRAM_BYTES));
+        let file = run_script(self.setup, self.engine, image, &words, limit, file).await?;
+        let folder = self.folder.to_owned();
+        files::off_thread(move || {
+            if file.metadata()?.len() != size {
+                return Err(Error::new("the copy was cut short"));
+            }
+            file.sync_all()?;
+            file.set_permissions(PermissionsExt::from_mode(0o755))?;
+            fs_err::set_permissions(draft.path(), PermissionsExt::from_mode(0o755))?;
+            Ok(fs_err::rename(draft.path(), folder)?)
+        })
+        .await
+    }
+
+    /// By a build, which has the user's proxy and certificates.
+    async fn fetch(
+        &self,
+        (base, author): (&str, Author),
+        platform: &str,
+        version: Option<String>,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let Self { setup, engine, .. } = *self;
+        let steps = format!(
+            "FROM {base}\nUSER root\nWORKDIR /tmp/fetch\nARG PACKAGE\nARG {FRESHNESS_ARG}\n\
+             RUN npm pack --cache cache \"$PACKAGE\" && tar -xzf *.tgz && rm -r cache *.tgz \
+             && chmod +x package/claude\nENV PATH=/tmp/fetch/package:$PATH\n"
+        );
+        let mut args: BTreeMap<_, _> = super::arguments(setup);
+        let version = version.or(args.get("CLAUDE_CODE_VERSION").cloned());
+        let package =
+            format!("{NPM_PACKAGE}-{platform}@{}", version.as_deref().unwrap_or("latest"));
+        // The user's own arguments can name npm's registry.
+        let declared: String = args.keys().map(|name| format!("ARG {name}\n")).collect();
+        let steps = steps.replacen("ARG ", &(declared + "ARG "), 1);
+        args.retain(|_, _| author == Author::User);
+        args.insert("PACKAGE".into(), package);
+        args.insert(FRESHNESS_ARG.into(), jiff::Timestamp::now().to_string());
+
+        let tag = format!("clause-fetch:{}", uuid::Uuid::new_v4().simple());
+        let context = setup.home.scratch_folder()?;
+        let builder = Builder { setup, engine, author, observer };
+        let context = Untrusted::open(context.path())?;
+        builder.build(&tag, &Containerfile::parse(&steps), &context, args, Vec::new()).await?;
+        observer.progress("Keeping a copy of Claude Code for other images");
+        let kept = async {
+            let image = super::present(engine, &tag).await?;
+            let native = self.locate(&image).await?.native;
+            self.keep(&image, native.ok_or_else(|| Error::new("its package has no program"))?).await
+        };
+        let kept = kept.await;
+        engine.remove_image(&tag).await.ok();
+        kept
+    }
+}

@@ -1,0 +1,76 @@
+//! Makes an approved dev container's image.
+
+use super::definition::{self, Base};
+use super::features::ReferenceCli;
+use super::store::Approved;
+use crate::engine::{Engine, Image};
+use crate::error::{Error, Result};
+use crate::files::{self, Lock, Untrusted};
+use crate::home::Setup;
+use crate::home::containerfile::Containerfile;
+use crate::image::builder::{Author, Builder};
+use crate::image::{present, pull};
+use crate::observer::Observer;
+
+pub(super) fn tag(digest: &str) -> String {
+    format!("{}{digest}", super::IMAGE)
+}
+
+impl Approved {
+    pub async fn provide_image(
+        &self,
+        setup: &Setup,
+        engine: &Engine,
+        observer: &dyn Observer,
+    ) -> Result<Image> {
+        let lock_file = self.lock_file.clone();
+        let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+        if engine.image(&self.image()).await?.is_none() {
+            self.build(Builder { setup, engine, author: Author::Project, observer }).await?;
+        }
+        if let Some(earlier) = &self.replaces {
+            engine.remove_image(&tag(earlier)).await.ok();
+        }
+        present(engine, &self.image()).await
+    }
+
+    async fn build(&self, builder: Builder<'_>) -> Result<()> {
+        let Builder { setup, engine, observer, .. } = builder;
+        // Before the rest, which can take minutes.
+        let cli = (!self.definition.features.is_empty()).then(|| ReferenceCli::find(&setup.host));
+        let cli = cli.transpose()?;
+        let base = match &self.definition.base {
+            Base::Unusable(reason) => return Err(Error::new(*reason)),
+            Base::Image(name) => {
+                if engine.image(name).await?.is_none() {
+                    pull(engine, name, observer).await?;
+                }
+                name.clone()
+            }
+            Base::Dockerfile { file, context, options } => {
+                observer
+                    .notice(&format!("Building the dev container with {}", engine.facts.name()));
+                let name = self.image() + if cli.is_some() { "-base" } else { "" };
+                let (copy, empty) = (Untrusted::open(&self.files)?, setup.home.scratch_folder()?);
+                let steps = Containerfile::parse(&definition::read_required(&copy, file)?);
+                let context = match context {
+                    Some(folder) => copy.create_folder(folder)?,
+                    None => Untrusted::open(empty.path())?,
+                };
+                let built =
+                    builder.build(&name, &steps, &context, Default::default(), options.clone());
+                built.await.map_err(|error| {
+                    error.hint(format!("the steps are in {}", file.display())).hint(
+                        "the build sees neither .git nor what workspace.hide and .dockerignore name",
+                    )
+                })?;
+                name
+            }
+        };
+        let Some(cli) = cli else { return Ok(()) };
+        cli.add_features(self, &base, builder).await?;
+        // Only its name goes, since the new image is made from it.
+        engine.remove_image(&(self.image() + "-base")).await.ok();
+        Ok(())
+    }
+}

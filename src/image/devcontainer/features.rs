@@ -1,0 +1,112 @@
+//! Adds Features to an image, through the specification's reference command line.
+//!
+//! That program obeys whatever a file asks for, and puts its own variables wherever a Feature names
+//! one. So it gets a file with little but the Features, and none of the user's variables.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::definition::{Definition, FOLDER};
+use super::store::Approved;
+use super::variables::Variables;
+use crate::engine::follow_build;
+use crate::error::{Context, Error, Result};
+use crate::files::{self, Lock};
+use crate::host::Host;
+use crate::image::builder::Builder;
+use crate::image::proxy_arguments;
+
+pub struct ReferenceCli(PathBuf);
+
+impl ReferenceCli {
+    pub fn find(host: &Host) -> Result<Self> {
+        host.which("devcontainer").map(Self).ok_or_else(|| {
+            Error::new("the dev container has Features, and `devcontainer`, which builds them, is not on PATH")
+                .hint("install it with `npm install --global @devcontainers/cli`")
+        })
+    }
+
+    pub async fn add_features(
+        &self,
+        approved: &Approved,
+        base: &str,
+        builder: Builder<'_>,
+    ) -> Result<()> {
+        let Builder { setup, engine, observer, .. } = builder;
+        observer.notice("Building the dev container's Features");
+        // Without BuildKit, every run of it builds an image of one and the same name.
+        let lock_file = setup.home.run_dir().join("features.lock");
+        let scratch = setup.home.scratch_folder()?;
+        let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+        let (project, wrapper) = (scratch.path().join("project"), scratch.path().join("engine"));
+        let file = project.join(&approved.definition.file);
+        files::create_private_dir(file.parent().unwrap_or(&project))?;
+        for path in [PathBuf::from(FOLDER), approved.definition.lock_file()] {
+            let (from, to) = (approved.files.join(&path), project.join(&path));
+            files::off_thread(move || copy_without_links(&from, &to)).await?;
+        }
+        files::write(&file, filtered(&approved.definition, base, &approved.project).to_string())?;
+
+        let mut env = proxy_arguments(&setup.host);
+        let passed: Vec<_> = env.keys().collect();
+        files::write(&wrapper, engine.command_line_script(builder.network(), &passed))?;
+        fs_err::set_permissions(&wrapper, PermissionsExt::from_mode(0o700))?;
+        env.extend(bare_environment(&setup.host, scratch.path()));
+        let certificates = setup.extra_certificates()?;
+        if !certificates.is_empty() {
+            let file = scratch.path().join("ca.crt");
+            files::write(&file, certificates)?;
+            env.insert("NODE_EXTRA_CA_CERTS".into(), file.display().to_string());
+        }
+
+        let mut command = tokio::process::Command::new(&self.0);
+        command.args(["build", "--image-name", &approved.image()]);
+        command.arg("--workspace-folder").arg(&project).arg("--config").arg(&file);
+        command.arg("--docker-path").arg(&wrapper);
+        command.env_clear().envs(env).current_dir(scratch.path());
+        observer.progress("Building");
+        let built = follow_build(command, |step| observer.build_step(&step)).await;
+        observer.done();
+        built.context("cannot build the dev container's Features")
+    }
+}
+
+/// The file that the reference command line gets. Features install for the users that it names.
+pub(super) fn filtered(definition: &Definition, base: &str, project: &Path) -> Value {
+    let mut file = json!({ "image": base, "features": definition.features });
+    for key in ["containerUser", "remoteUser"] {
+        if let Some(user) = definition.json[key].as_str() {
+            file[key] = Variables::new(project).expand(user).into();
+        }
+    }
+    if let Some(order) = definition.json["overrideFeatureInstallOrder"].as_array() {
+        file["overrideFeatureInstallOrder"] = order.clone().into();
+    }
+    file
+}
+
+/// Enough for Node to start.
+fn bare_environment(host: &Host, scratch: &Path) -> BTreeMap<String, String> {
+    let node = host.which("node").and_then(|node| Some(format!("{}:", node.parent()?.display())));
+    let scratch = scratch.display().to_string();
+    let path = node.unwrap_or_default() + "/usr/bin:/bin";
+    [("PATH".into(), path), ("HOME".into(), scratch.clone()), ("TMPDIR".into(), scratch)].into()
+}
+
+/// The command line reads and writes a Feature's files on the host, and would follow a link.
+fn copy_without_links(from: &Path, to: &Path) -> Result<()> {
+    let Some(found) = files::if_found(from.symlink_metadata())? else { return Ok(()) };
+    if found.is_file() {
+        fs_err::copy(from, to)?;
+    } else if found.is_dir() {
+        fs_err::create_dir_all(to)?;
+        for entry in fs_err::read_dir(from)? {
+            let name = entry?.file_name();
+            copy_without_links(&from.join(&name), &to.join(&name))?;
+        }
+    }
+    Ok(())
+}

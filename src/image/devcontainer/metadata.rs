@@ -1,0 +1,145 @@
+//! What a dev container asks for at run time: the file, on top of its image's and its Features' own
+//! entries. Only what acts inside is taken.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::definition::Definition;
+use super::variables::Variables;
+use crate::engine::Image;
+
+/// Features add their entries to it when they are built.
+const LABEL: &str = "devcontainer.metadata";
+
+/// Each acts on the host, or widens the boundary. The guest takes an entrypoint's place.
+const REFUSED: &[&str] = &[
+    "appPort",
+    "capAdd",
+    "entrypoint",
+    "forwardPorts",
+    "initializeCommand",
+    "mounts",
+    "privileged",
+    "runArgs",
+    "securityOpt",
+    "workspaceMount",
+];
+
+/// Claude's login and history are found through these.
+const OWN_VARIABLES: &[&str] = &["CLAUDE_CONFIG_DIR", "HOME"];
+
+/// In their order, each with whether it runs once for a container.
+const STAGES: &[(&str, bool)] = &[
+    ("onCreateCommand", true),
+    ("updateContentCommand", true),
+    ("postCreateCommand", true),
+    ("postStartCommand", false),
+    ("postAttachCommand", false),
+];
+
+pub struct Metadata {
+    /// A name or a uid.
+    pub user: String,
+    /// Those that make the user's shell read its start-up files. Empty if it is not to be asked.
+    pub shell_flags: &'static str,
+    pub env: BTreeMap<String, String>,
+    pub commands: Vec<LifecycleCommand>,
+    pub workspace_folder: PathBuf,
+    pub skipped: BTreeSet<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LifecycleCommand {
+    /// Such as `postCreateCommand`.
+    pub name: String,
+    pub once: bool,
+    /// They run side by side.
+    pub programs: Vec<Vec<String>>,
+}
+
+impl Metadata {
+    pub(super) fn merge(definition: &Definition, image: &Image, project: &Path) -> Self {
+        let mut variables = Variables::new(project);
+        variables.skipped = definition.skipped.clone();
+        let label = image.labels.get(LABEL).map(|text| serde_json::from_str(text));
+        let labelled = match label {
+            Some(Ok(Value::Array(entries))) => entries,
+            Some(Ok(entry)) => vec![entry],
+            _ => Vec::new(),
+        };
+        let origin = |entry: &Value| format!(" of {}", entry["id"].as_str().unwrap_or("the image"));
+        let mut entries: Vec<_> = labelled.iter().map(|entry| (entry, origin(entry))).collect();
+        entries.push((&definition.json, String::new()));
+
+        for (entry, origin) in &entries {
+            let asked = REFUSED.iter().map(|key| (*key, &entry[key]));
+            let asked = asked.chain([("hostRequirements.gpu", &entry["hostRequirements"]["gpu"])]);
+            let is_empty = |value: &Value| {
+                value.is_null() || *value == false || value.as_array().is_some_and(Vec::is_empty)
+            };
+            let named = asked.filter(|(_, value)| !is_empty(value));
+            variables.skipped.extend(named.map(|(key, _)| format!("{key}{origin}")));
+        }
+
+        let mut env = BTreeMap::new();
+        variables.container = image.env.clone();
+        for key in ["containerEnv", "remoteEnv"] {
+            entries.iter().for_each(|(entry, _)| env.extend(variables.entries(&entry[key])));
+            variables.container.extend(env.clone());
+        }
+        let own = OWN_VARIABLES.iter().filter(|name| env.remove(**name).is_some());
+        variables.skipped.extend(own.map(|name| format!("its own {name}")));
+
+        let mut commands = Vec::new();
+        for &(stage, once) in STAGES {
+            for (entry, origin) in &entries {
+                let programs = programs(&entry[stage], &mut variables);
+                if !programs.is_empty() {
+                    commands.push(LifecycleCommand {
+                        name: format!("{stage}{origin}"),
+                        once,
+                        programs,
+                    });
+                }
+            }
+        }
+
+        let last = |key: &str| entries.iter().rev().find_map(|(entry, _)| entry[key].as_str());
+        let user =
+            variables.expand(last("remoteUser").or(last("containerUser")).unwrap_or(&image.user));
+        let folder = definition.json["workspaceFolder"].as_str();
+        let folder =
+            variables.expand(folder.unwrap_or("/workspaces/${localWorkspaceFolderBasename}"));
+        Self {
+            user: user.split(':').next().filter(|name| !name.is_empty()).unwrap_or("root").into(),
+            shell_flags: match last("userEnvProbe") {
+                Some("none") => "",
+                Some("loginShell") => "-lc",
+                Some("interactiveShell") => "-ic",
+                _ => "-lic",
+            },
+            env,
+            commands,
+            workspace_folder: folder.into(),
+            skipped: variables.skipped,
+        }
+    }
+}
+
+/// A string is for a shell, an array is one program's words, and an object holds several of either.
+fn programs(command: &Value, variables: &mut Variables) -> Vec<Vec<String>> {
+    match command {
+        Value::String(script) if !script.trim().is_empty() => {
+            vec![vec!["/bin/sh".into(), "-c".into(), variables.expand(script)]]
+        }
+        Value::Array(words) if !words.is_empty() => {
+            let text = |word: &Value| word.as_str().map_or_else(|| word.to_string(), String::from);
+            vec![words.iter().map(|word| variables.expand(&text(word))).collect()]
+        }
+        Value::Object(named) => named.values().flat_map(|one| programs(one, variables)).collect(),
+        _ => Vec::new(),
+    }
+}

@@ -1,0 +1,24 @@
+//! A project's `devcontainer.json`.
+//!
+//! A session can write it, and a build has a network. So nothing is built or run from the project:
+//! the user approves a copy of all that the build reads, and clause uses the copy.
+
+mod build;
+mod changes;
+mod definition;
+mod features;
+mod inputs;
+mod jsonc;
+mod metadata;
+mod patterns;
+mod store;
+mod variables;
+
+#[cfg(test)]
+mod tests;
+
+pub use metadata::{LifecycleCommand, Metadata};
+pub use store::{Approved, Standing, Store};
+
+/// The name of every image that is built for one. The tag tells them apart.
+pub const IMAGE: &str = "clause-devcontainer:";

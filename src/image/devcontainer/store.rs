@@ -1,0 +1,231 @@
+//! What the user has approved, kept where no container can write.
+//!
+//! ```text
+//! projects/ID/devcontainer/
+//!   approved.json    which copy is in use
+//!   DIGEST/          that copy: manifest.json, and files/ as they lie in the project
+//!   mentioned        a launch has said that the project has a dev container
+//!   once-PROFILE     which lifecycle commands need not run again
+//!   lock
+//! ```
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::changes;
+use super::definition::{self, Base, Definition};
+use super::inputs::{Manifest, Selection};
+use super::metadata::Metadata;
+use crate::engine::Image;
+use crate::error::{Context, Error, Result};
+use crate::files::{self, Lock, Untrusted};
+use crate::home::Setup;
+use crate::workspace::hide;
+
+const RECORD: &str = "approved.json";
+const MANIFEST: &str = "manifest.json";
+const FILES: &str = "files";
+
+pub struct Store<'a> {
+    setup: &'a Setup,
+    project: &'a Path,
+    folder: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    file: PathBuf,
+    digest: String,
+    /// The digest before it, whose image can go.
+    replaces: Option<String>,
+}
+
+/// How the project's files compare with the approved ones.
+pub enum Standing {
+    Approved,
+    /// The paths that differ.
+    Changed(Vec<String>),
+    /// Why, and what to do instead.
+    Unusable(&'static str),
+}
+
+/// A copy that can no longer change, so that what is shown is what is approved.
+pub struct Proposal {
+    draft: tempfile::TempDir,
+    manifest: Manifest,
+    definition: Definition,
+}
+
+pub struct Approved {
+    pub(super) definition: Definition,
+    pub(super) project: PathBuf,
+    pub(super) files: PathBuf,
+    pub(super) lock_file: PathBuf,
+    pub(super) digest: String,
+    pub(super) replaces: Option<String>,
+}
+
+impl<'a> Store<'a> {
+    pub fn new(setup: &'a Setup, project: &'a Path) -> Self {
+        Self { setup, project, folder: setup.home.project_dir(project).join("devcontainer") }
+    }
+
+    /// The one in the folder `name`, else the approved one, else the first.
+    pub fn find(&self, name: Option<&str>) -> Result<Option<PathBuf>> {
+        let all = definition::candidates(&Untrusted::open(self.project)?);
+        let Some(name) = name else {
+            let approved =
+                self.record()?.map(|record| record.file).filter(|file| all.contains(file));
+            return Ok(approved.or(all.into_iter().next()));
+        };
+        let folder = Path::new(definition::FOLDER).join(name);
+        let named = all.iter().find(|file| file.parent() == Some(&folder)).cloned();
+        named.map(Some).ok_or_else(|| {
+            Error::new(format!("{} holds no devcontainer.json", folder.display()))
+                .hint(format!("name one of the folders in {}", definition::FOLDER))
+        })
+    }
+
+    /// True only the first time.
+    pub fn is_to_be_mentioned(&self) -> Result<bool> {
+        let marker = self.folder.join("mentioned");
+        if marker.exists() || self.has_approved() {
+            return Ok(false);
+        }
+        self.create()?;
+        files::write(&marker, "").map(|()| true)
+    }
+
+    pub fn has_approved(&self) -> bool {
+        self.folder.join(RECORD).exists()
+    }
+
+    pub fn once_file(&self) -> PathBuf {
+        self.folder.join(format!("once-{}", self.setup.profile.name))
+    }
+
+    /// The approved one, as long as the project has a dev container at all.
+    pub fn in_use(&self) -> Result<Option<Approved>> {
+        let (Some(record), Some(_)) = (self.record()?, self.find(None)?) else { return Ok(None) };
+        let Record { file, digest, replaces } = record;
+        let files = self.folder.join(&digest).join(FILES);
+        let read =
+            Untrusted::open(&files).and_then(|root| Definition::read(&root, &file, self.project));
+        let definition = read.map_err(|error| self.damaged(error))?;
+        let (project, lock_file) = (self.project.into(), self.folder.join("lock"));
+        Ok(Some(Approved { definition, project, files, lock_file, digest, replaces }))
+    }
+
+    /// It writes nothing.
+    pub fn standing(&self, file: &Path) -> Result<Standing> {
+        let root = Untrusted::open(self.project)?;
+        let manifest = match self.select(&root, file)? {
+            Ok(selection) => selection.read(&root, None)?,
+            Err(reason) => return Ok(Standing::Unusable(reason)),
+        };
+        if self.record()?.is_some_and(|record| record.digest == self.digest(file, &manifest)) {
+            return Ok(Standing::Approved);
+        }
+        let approved = self.approved_copy()?.0;
+        Ok(Standing::Changed(
+            changes::paths(&approved, &manifest).into_iter().map(Into::into).collect(),
+        ))
+    }
+
+    pub fn propose(&self, file: &Path) -> Result<Proposal> {
+        let root = Untrusted::open(self.project)?;
+        let selection = self.select(&root, file)?.map_err(Error::new)?;
+        let draft = self.setup.home.scratch_folder()?;
+        let copy = Untrusted::open(draft.path())?.create_folder(Path::new(FILES))?;
+        let manifest = selection.read(&root, Some(&copy))?;
+        let definition = Definition::read(&copy, file, self.project)?;
+        Ok(Proposal { draft, manifest, definition })
+    }
+
+    /// Safe to print.
+    pub fn show(&self, Proposal { draft, manifest, definition }: &Proposal) -> Result<String> {
+        let (approved, folder) = self.approved_copy()?;
+        let mut first = vec![definition.file.as_path()];
+        if let Base::Dockerfile { file, .. } = &definition.base {
+            first.push(file);
+        }
+        Ok(changes::render((&approved, &folder), (manifest, &draft.path().join(FILES)), &first))
+    }
+
+    pub fn approve(&self, Proposal { draft, manifest, definition }: Proposal) -> Result<()> {
+        self.create()?;
+        let _lock = Lock::acquire(&self.folder.join("lock"))?;
+        let digest = self.digest(&definition.file, &manifest);
+        let replaces = self.record()?.map(|record| record.digest);
+        if replaces.as_ref() == Some(&digest) {
+            return Ok(());
+        }
+        files::write(&draft.path().join(MANIFEST), serde_json::to_vec(&manifest)?)?;
+        files::if_found(fs_err::remove_dir_all(self.folder.join(&digest)))?;
+        fs_err::rename(draft.path(), self.folder.join(&digest))?;
+        let record = Record { file: definition.file, digest, replaces };
+        files::write(&self.folder.join(RECORD), serde_json::to_vec(&record)?)?;
+        record.replaces.map(|old| fs_err::remove_dir_all(self.folder.join(old)));
+        Ok(())
+    }
+
+    fn create(&self) -> Result<()> {
+        self.setup.home.create().and(files::create_private_dir(&self.folder))
+    }
+
+    fn select(&self, root: &Untrusted, file: &Path) -> Result<Result<Selection, &'static str>> {
+        Selection::new(root, &Definition::read(root, file, self.project)?, || self.hidden())
+    }
+
+    /// What a session in this project does not see, relative to it.
+    fn hidden(&self) -> Result<Vec<PathBuf>> {
+        let (Setup { home, settings, .. }, root) = (self.setup, self.project);
+        let repository = root.ancestors().find(|folder| folder.join(".git").exists());
+        let projects: Vec<_> = home.workspaces_holding(root).chain(repository).collect();
+        let hidden = hide::find(root, &settings.workspace.hide, &[], &projects)?;
+        let own = home.link_targets().into_iter().chain(home.root().canonicalize());
+        let own = own.filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
+        Ok(hidden.into_iter().map(|hidden| hidden.path).chain(own).collect())
+    }
+
+    fn digest(&self, file: &Path, manifest: &Manifest) -> String {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(self.project.join(file).as_os_str().as_encoded_bytes());
+        serde_json::to_writer(&mut hasher, manifest).ok();
+        hasher.finalize().to_hex()[..32].into()
+    }
+
+    fn record(&self) -> Result<Option<Record>> {
+        self.read_json(&self.folder.join(RECORD))
+    }
+
+    /// Its manifest and its folder. Both are empty if there is none.
+    fn approved_copy(&self) -> Result<(Manifest, PathBuf)> {
+        let Some(record) = self.record()? else { return Ok(Default::default()) };
+        let folder = self.folder.join(record.digest);
+        Ok((self.read_json(&folder.join(MANIFEST))?.unwrap_or_default(), folder.join(FILES)))
+    }
+
+    fn read_json<T: serde::de::DeserializeOwned>(&self, path: &Path) -> Result<Option<T>> {
+        let parsed = files::read(path)?.map(|bytes| serde_json::from_slice(&bytes)).transpose();
+        parsed.context(path.display()).map_err(|error| self.damaged(error))
+    }
+
+    fn damaged(&self, error: Error) -> Error {
+        error.hint(format!("remove {}, and approve the files anew", self.folder.display()))
+    }
+}
+
+impl Approved {
+    pub fn image(&self) -> String {
+        match &self.definition.base {
+            Base::Image(name) if self.definition.features.is_empty() => name.clone(),
+            _ => super::build::tag(&self.digest),
+        }
+    }
+
+    pub fn metadata(&self, image: &Image) -> Metadata {
+        Metadata::merge(&self.definition, image, &self.project)
+    }
+}

@@ -1,0 +1,208 @@
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::definition::{Base, Definition};
+use super::*;
+use crate::engine::Image;
+use crate::home::Setup;
+use crate::host::Host;
+
+const FILE: &str = ".devcontainer/devcontainer.json";
+const PROJECT: &str = "/home/me/app";
+
+fn definition(json: &Value) -> Definition {
+    Definition::parse(&json.to_string(), Path::new(FILE), Path::new(PROJECT)).unwrap()
+}
+
+struct Project {
+    _folder: tempfile::TempDir,
+    root: PathBuf,
+    setup: Setup,
+}
+
+impl Project {
+    fn new(settings: &str, files: &[(&str, &str)]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let home = folder.path().canonicalize().unwrap();
+        std::fs::create_dir(home.join(".clause")).unwrap();
+        std::fs::write(home.join(".clause/config.toml"), settings).unwrap();
+        let host = Host { home: home.clone(), ..Host::default() };
+        let setup = Setup::load(host, &Default::default(), Default::default()).unwrap();
+        let project = Self { _folder: folder, root: home.join("app"), setup };
+        files.iter().for_each(|(path, text)| project.write(path, text));
+        project
+    }
+
+    fn write(&self, path: &str, text: &str) {
+        std::fs::create_dir_all(self.root.join(path).parent().unwrap()).unwrap();
+        std::fs::write(self.root.join(path), text).unwrap();
+    }
+
+    fn store(&self) -> Store<'_> {
+        Store::new(&self.setup, &self.root)
+    }
+
+    fn standing(&self) -> String {
+        match self.store().standing(Path::new(FILE)) {
+            Ok(Standing::Approved) => "approved".into(),
+            Ok(Standing::Changed(paths)) => paths.join(" ").replace(".devcontainer/", "@"),
+            Ok(Standing::Unusable(reason)) => reason.into(),
+            Err(error) => error.message,
+        }
+    }
+
+    fn approve(&self) {
+        self.store().approve(self.store().propose(Path::new(FILE)).unwrap()).unwrap();
+    }
+}
+
+#[test]
+fn a_build_gets_its_arguments_as_words_and_nothing_of_the_host() {
+    let Definition { base, skipped, features, .. } = definition(&json!({
+        "build": {
+            "dockerfile": "Dockerfile", "context": "..", "target": "dev", "options": ["--ssh=default"],
+            "args": { "TZ": "${localEnv:TZ:UTC}", "KEY": "${env:KEY}", "LD_PRELOAD": "x.so" },
+        },
+        "features": { "./tool": { "v": "${localEnv:V}" }, "../../other": {}, "/etc": {}, "a.example/b:1": {} },
+    }));
+    let options = ["--build-arg=TZ=UTC", "--build-arg=LD_PRELOAD=x.so", "--target=dev"];
+    let (file, options) = (".devcontainer/Dockerfile".into(), options.map(String::from).into());
+    assert_eq!(base, Base::Dockerfile { file, context: Some("".into()), options });
+    assert_eq!(Value::Object(features), json!({ "./tool": { "v": "" }, "a.example/b:1": {} }));
+    insta::assert_snapshot!(Vec::from_iter(skipped).join("; "), @"build.options; the Feature ../../other, outside .devcontainer; the Feature /etc, outside .devcontainer; the host's $KEY; the host's $TZ; the host's $V");
+
+    let old = definition(&json!({ "dockerFile": "../Dockerfile.dev", "context": "../.." }));
+    let file = "Dockerfile.dev".into();
+    assert_eq!(old.base, Base::Dockerfile { file, context: None, options: Vec::new() });
+    for outside in ["../../Dockerfile", "/etc/passwd", "${localWorkspaceFolder}/../Dockerfile"] {
+        assert!(matches!(definition(&json!({ "dockerFile": outside })).base, Base::Unusable(_)));
+    }
+}
+
+#[test]
+fn the_reference_command_line_is_told_only_of_features_and_users() {
+    let file = definition(&json!({
+        "image": "a", "initializeCommand": "x", "runArgs": ["-v"], "remoteUser": "${localEnv:USER:dev}",
+        "build": { "options": ["x"] }, "features": { "./tool": {} }, "containerEnv": { "A": "b" },
+    }));
+    assert_eq!(
+        features::filtered(&file, "base", Path::new(PROJECT)),
+        json!({ "image": "base", "features": { "./tool": {} }, "remoteUser": "dev" })
+    );
+}
+
+#[test]
+fn the_file_is_merged_over_the_label_and_both_are_judged() {
+    let label = json!([
+        { "id": "docker", "privileged": true, "mounts": ["x"], "postStartCommand": "b" },
+        { "remoteUser": "vscode", "capAdd": [], "containerEnv": { "A": "1", "T": "${localEnv:TOKEN}" } },
+    ]);
+    let image = Image {
+        labels: [("devcontainer.metadata".into(), label.to_string())].into(),
+        env: [("PATH".into(), "/bin".into())].into(),
+        user: "node:node".into(),
+        ..Image::default()
+    };
+    let file = definition(&json!({
+        "image": "a", "runArgs": ["--cap-add=NET_ADMIN"], "privileged": false,
+        "containerEnv": { "A": "2", "CLAUDE_CONFIG_DIR": "/x" },
+        "remoteEnv": { "PATH": "${containerEnv:PATH}:${containerWorkspaceFolder}/${containerEnv:A}", "N": null },
+        "postStartCommand": ["c", "${HOME}"],
+        "postCreateCommand": { "one": "a1", "two": ["a2"] },
+    }));
+    let merged = Metadata::merge(&file, &image, Path::new(PROJECT));
+    assert_eq!(json!(merged.env), json!({ "A": "2", "PATH": "/bin:/workspace/2" }));
+    assert_eq!(
+        (&*merged.user, &*merged.workspace_folder),
+        ("vscode", Path::new("/workspaces/app"))
+    );
+    assert_eq!(
+        json!(merged.commands),
+        json!([
+            { "name": "postCreateCommand", "once": true, "programs": [["/bin/sh", "-c", "a1"], ["a2"]] },
+            { "name": "postStartCommand of docker", "once": false, "programs": [["/bin/sh", "-c", "b"]] },
+            { "name": "postStartCommand", "once": false, "programs": [["c", "${HOME}"]] },
+        ])
+    );
+    insta::assert_snapshot!(Vec::from_iter(merged.skipped).join("; "), @"its own CLAUDE_CONFIG_DIR; mounts of docker; privileged of docker; runArgs; the host's $TOKEN");
+    let bare = Image { labels: Default::default(), ..image };
+    assert_eq!(Metadata::merge(&file, &bare, Path::new(PROJECT)).user, "node");
+}
+
+#[test]
+fn only_what_the_build_reads_needs_approval() {
+    let steps = "FROM a\nCOPY --chown=1 package*.json /x/\nCOPY [\"a b\", \"/y\"]\nCOPY --from=z src /\n\
+                 RUN --mount=type=bind,source=conf/$NAME.ini,target=/c --mount=type=cache,target=/d x\n";
+    let project = Project::new(
+        "workspace.hide = ['*.key']",
+        &[
+            (
+                FILE,
+                "\u{feff}// mine\r\n{\"build\": {\"dockerfile\": \"Dockerfile\", \"context\": \"..\"},}\r\n",
+            ),
+            (".devcontainer/Dockerfile", steps),
+            (".dockerignore", "# junk\nconf/old\n!conf/old/kept\n"),
+        ],
+    );
+    let others = ["package.json", "a b", "src/main.rs", "src/package.json", ".git/config"];
+    let conf = ["conf/a.ini", "conf/a.key", "conf/old/gone", "conf/old/kept"];
+    others.iter().chain(&conf).for_each(|path| project.write(path, "1\n"));
+    std::os::unix::fs::symlink(project.setup.home.root(), project.root.join("conf/link")).unwrap();
+    assert_eq!(
+        project.standing(),
+        "@Dockerfile @devcontainer.json a b conf conf/a.ini conf/link conf/old/kept package.json"
+    );
+    project.approve();
+    project.write("src/main.rs", "2\n");
+    assert_eq!(project.standing(), "approved");
+
+    project.write("conf/a.ini", "2\x1b[2J\n");
+    std::fs::remove_file(project.root.join("a b")).unwrap();
+    let (store, before) = (project.store(), project.store().in_use().unwrap().unwrap());
+    let proposal = store.propose(Path::new(FILE)).unwrap();
+    project.write("conf/a.ini", "after the question\n");
+    let shown = "a b (removed)\nconf/a.ini (changed)\n  @@ -1 +1 @@\n  -1\n  +2\\u{1b}[2J";
+    assert_eq!(store.show(&proposal).unwrap(), shown);
+    assert_eq!(store.in_use().unwrap().unwrap().image(), before.image());
+    store.approve(proposal).unwrap();
+    assert_ne!(store.in_use().unwrap().unwrap().image(), before.image());
+    assert_eq!(project.standing(), "conf/a.ini");
+
+    project.write(".devcontainer/Dockerfile", "FROM a\nCOPY . .\n");
+    let all = project.standing();
+    assert!(all.contains("src/main.rs") && !all.contains(".git") && !all.contains(".key"), "{all}");
+}
+
+#[test]
+fn a_file_that_cannot_be_used_says_why() {
+    let project = Project::new("", &[(".devcontainer/Dockerfile", "FROM a\nCOPY x /\n")]);
+    for (text, said) in [
+        (r#"{"dockerComposeFile": "compose.yaml"}"#, "network.name"),
+        (r#"{"dockerFile": "Dockerfile", "context": "../.."}"#, "copies from outside"),
+        (r#"{"dockerFile": "Other"}"#, ".devcontainer/Other is missing"),
+        ("{\n\"image\" 1}", "line 2"),
+        ("[]", "neither an image nor"),
+        (&" ".repeat(2 << 20), "is over 1024 KiB"),
+    ] {
+        project.write(FILE, text);
+        assert!(project.standing().contains(said), "{}", project.standing());
+    }
+    std::fs::remove_file(project.root.join(FILE)).unwrap();
+    std::os::unix::fs::symlink("Dockerfile", project.root.join(FILE)).unwrap();
+    assert!(project.standing().contains("not a regular file"));
+}
+
+#[test]
+fn the_approved_one_of_several_stays_chosen() {
+    let [go, rust] = ["go", "rust"].map(|name| format!(".devcontainer/{name}/devcontainer.json"));
+    let project = Project::new("", &[(&go, r#"{"image":"go"}"#), (&rust, r#"{"image":"rust"}"#)]);
+    let store = project.store();
+    assert_eq!(store.find(None).unwrap().unwrap(), Path::new(&go));
+    assert!(store.find(Some("../x")).is_err());
+    store.approve(store.propose(&store.find(Some("rust")).unwrap().unwrap()).unwrap()).unwrap();
+    assert_eq!(store.find(None).unwrap().unwrap(), Path::new(&rust));
+    assert_eq!(store.in_use().unwrap().unwrap().image(), "rust");
+    std::fs::remove_dir_all(project.root.join(".devcontainer")).unwrap();
+    assert!(store.in_use().unwrap().is_none());
+}

@@ -1,0 +1,149 @@
+//! Dev containers, on real engines.
+
+use serde_json::{Value, json};
+
+use crate::harness::{Engine, Sandbox, on_both_engines};
+
+/// Its `claude` spares each test a copy of the real one.
+const BASE: &str = "FROM docker.io/library/debian:trixie-slim\nRUN ln -s /bin/true /bin/claude";
+const TYPED: &[&str] = &["--devcontainer"];
+
+fn define(sandbox: &Sandbox, file: &Value, steps: &str) {
+    sandbox.write(".devcontainer/devcontainer.json", format!("// Ours\n{file:#}"));
+    sandbox.write(".devcontainer/Dockerfile", format!("{BASE}{steps}\n"));
+}
+
+fn remove_image(sandbox: &Sandbox) {
+    let plan = sandbox.run(&["--devcontainer", "--dry-run", "--json"]).json();
+    sandbox.wait_for_no_containers();
+    sandbox.engine(&["rmi", plan["plan"]["container"]["spec"]["image"].as_str().unwrap()]);
+}
+
+on_both_engines! {
+    fn what_acts_inside_is_honoured_and_the_rest_is_named(mut sandbox) {
+        sandbox.set("MINE", "of-the-host");
+        sandbox.configure("build.network = 'host'\nworkspace.hide = ['.env']");
+        sandbox.write(".env", "secret");
+        let file = json!({
+            "build": {
+                "dockerfile": "Dockerfile", "context": "..",
+                "args": { "WORD": "a b", "LEAK": "${localEnv:MINE}", "PATH": "/nowhere" },
+            },
+            "remoteUser": "dev",
+            "containerEnv": { "A": "${localEnv:MINE:default}" },
+            "remoteEnv": { "PATH": "${containerEnv:PATH}:/remote" },
+            "initializeCommand": "touch initialized",
+            "privileged": true,
+            "mounts": ["source=/,target=/host,type=bind"],
+            "onCreateCommand": "echo lasting >>/workspaces/project/.git/log",
+            "postCreateCommand": { "one": "echo passing >>.git/log", "two": ["touch", "/tools/made"] },
+            "postStartCommand": "echo start >>.git/log; exit 3",
+            "postAttachCommand": "echo never >>.git/log",
+        });
+        let steps = " && groupadd -g 970 tools && useradd -m -u 1234 -G tools -s /bin/bash dev \
+                     && install -d -m 775 -g tools /tools && echo 'PATH=/rc:$PATH' >>~dev/.bashrc\n\
+                     ARG WORD LEAK=unset\nENV BUILT=$WORD-$LEAK\nCOPY . /copied";
+        define(&sandbox, &file, steps);
+        sandbox.create_folder(".git");
+        let script = "echo $(id -un) $HOME $BUILT $A $(ls -A /copied /tools); echo $PATH; \
+                      touch ~/x ~/.claude/x made; ! test -e /host";
+        let outcome = sandbox.inside(TYPED, script);
+        outcome.ends(0, "Skipped from the dev container: initializeCommand, mounts, privileged, the host's $MINE.");
+        outcome.ends(0, "postStartCommand exited with 3");
+        let (facts, path) = outcome.stdout.split_once('\n').unwrap();
+        assert_eq!(facts, "dev /home/dev a b-unset default /copied: .devcontainer /tools: made");
+        assert!(path.starts_with("/rc:") && path.contains(":/remote"), "{path}");
+        assert!(sandbox.owns("made") && !sandbox.has("initialized"));
+        assert!(sandbox.has("~/.clause/profiles/default/.claude/x"));
+
+        // The build copies `made`, so it is a change.
+        let again = sandbox.inside(&["--devcontainer", "-y"], "ls /copied /tools");
+        again.ends(0, "not approved: made. The approved one stays in use");
+        assert_eq!(again.success(), "/copied:\n\n/tools:\nmade");
+        assert_eq!(sandbox.read(".git/log"), "lasting\npassing\nstart\npassing\nstart\n");
+        remove_image(&sandbox);
+    }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn only_the_user_approves_and_what_root_makes_is_theirs() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    let file = json!({ "dockerFile": "Dockerfile", "postCreateCommand": "mkdir -p deps; id -u >deps/by; touch /etc/x" });
+    define(&sandbox, &file, "\nENV V=one");
+    let show = ["-t", "--", "-c", "echo version-$V-$HOME."];
+    let answering = |key: &str, before: &str, after: &str| {
+        let mut terminal = sandbox.terminal(&show);
+        terminal.wait_for("Use them? [y/n/q]");
+        terminal.wait_for(before);
+        terminal.send(key);
+        terminal.wait_for(after);
+        assert_eq!(terminal.finish(), Some(0));
+    };
+    // These two questions are not the subject.
+    sandbox.write("~/.clause/clause.conf", format!("{}=default\n", sandbox.project.display()));
+    sandbox.create_folder("~/.clause/profiles/default");
+    for is_first in [true, false] {
+        let mut terminal = sandbox.terminal(&show);
+        terminal.wait_for("version--/home/claude.");
+        assert_eq!(terminal.screen().contents().contains("`clause --devcontainer`"), is_first);
+        terminal.finish();
+    }
+
+    sandbox.configure("container.devcontainer = true");
+    let unasked = sandbox.run(&[&["-y"], &show[..]].concat());
+    unasked.ends(0, "This session does without it");
+    assert_eq!(unasked.success(), "version--/home/claude.");
+    answering("y", "+ENV V=one", "version-one-/root.");
+    assert!(sandbox.read("deps/by") == "0\n" && sandbox.owns("deps") && sandbox.owns("deps/by"));
+
+    sandbox.inside(&[], "sed -i s/one/two/ .devcontainer/Dockerfile").success();
+    assert_eq!(sandbox.inside(TYPED, "echo $V").success(), "one");
+    answering("n", "+ENV V=two", "version-one-");
+    answering("y", "-ENV V=one", "version-two-");
+    remove_image(&sandbox);
+
+    define(&sandbox, &json!({ "image": "clause", "features": { "./tool": {} } }), "");
+    sandbox.sh("rm -r ~/.clause/projects/*/devcontainer");
+    sandbox.inside(TYPED, "true").ends(1, "npm install --global @devcontainers/cli");
+}
+
+mod slow {
+    use super::*;
+
+    on_both_engines! {
+        fn features_are_built_by_the_reference_command_line(mut sandbox) {
+            let path = format!("{}/devcontainer/bin:{}", crate::harness::rig_folder().display(), sandbox.variables["PATH"]);
+            sandbox.set("PATH", path);
+            sandbox.set("MINE", "of-the-host");
+            sandbox.configure("build.network = 'host'");
+            let file = json!({
+                "build": { "dockerfile": "Dockerfile" },
+                "remoteUser": "dev",
+                "features": { "./tool": { "word": "given${localEnv:MINE}" } },
+                "postCreateCommand": "echo file >>log",
+            });
+            define(&sandbox, &file, " && useradd -m dev");
+            let feature = json!({
+                "id": "tool", "version": "1.0.0", "privileged": true, "capAdd": ["SYS_PTRACE"],
+                "options": { "word": { "type": "string", "default": "" } },
+                "containerEnv": { "PATH": "/opt/tool:${PATH}" },
+                "postCreateCommand": "echo feature${localEnv:MINE} >>log",
+            });
+            sandbox.write(".devcontainer/tool/devcontainer-feature.json", feature.to_string());
+            let install = "#!/bin/sh\nmkdir /opt/tool\necho \"echo $WORD $_REMOTE_USER $MINE\" >/opt/tool/tool\nchmod 755 /opt/tool/tool\n";
+            sandbox.write(".devcontainer/tool/install.sh", install);
+            // The command line writes a file of this name.
+            sandbox.write("~/marker", "untouched");
+            sandbox.sh("ln -s ~/marker .devcontainer/tool/devcontainer-features.env");
+
+            let outcome = sandbox.inside(TYPED, "tool");
+            outcome.ends(0, "capAdd of ./tool, privileged of ./tool");
+            assert_eq!(outcome.success(), "given dev");
+            assert_eq!([sandbox.read("log"), sandbox.read("~/marker")], ["feature\nfile\n", "untouched"]);
+            sandbox.write(".devcontainer/tool/install.sh", "false");
+            sandbox.inside(TYPED, "tool").ends(0, "not approved: .devcontainer/tool/install.sh");
+            remove_image(&sandbox);
+        }
+    }
+}
