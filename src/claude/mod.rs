@@ -4,6 +4,7 @@ pub mod command_line;
 pub mod credential;
 pub mod failure;
 pub mod flags;
+pub mod ide;
 pub mod mcp;
 pub mod state;
 pub mod stream;

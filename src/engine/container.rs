@@ -51,6 +51,8 @@ pub struct ContainerSpec {
     /// Runs as root.
     pub main: Vec<String>,
     pub mounts: Vec<Mount>,
+    /// Folders that start empty and end with the container, even within a mount.
+    pub in_memory: Vec<PathBuf>,
     /// The engine's name for it. `None` is one of the container's own.
     pub network: Option<String>,
     pub user_namespace: Option<String>,
@@ -68,6 +70,7 @@ impl ContainerSpec {
             image: image.into(),
             main: main.iter().map(|word| word.to_string()).collect(),
             mounts: Vec::new(),
+            in_memory: Vec::new(),
             network: Some("none".into()),
             user_namespace: None,
             labelling: Labelling::Unneeded,
@@ -102,10 +105,12 @@ impl ContainerSpec {
         let words = |words: &[&str]| words.iter().map(|word| word.to_string()).collect::<Vec<_>>();
         let mut security = words(if self.confined { &["no-new-privileges"] } else { &[] });
         security.extend((self.labelling == Labelling::Disabled).then(|| "label=disable".into()));
+        let tmpfs = |folder: &PathBuf| (folder.display().to_string(), "mode=1777,size=1m".into());
         let host_config = HostConfig {
             auto_remove: Some(true),
             binds: Some(binds),
             mounts: Some(mounts),
+            tmpfs: Some(self.in_memory.iter().map(tmpfs).collect()),
             // Through this API, Podman's default would be a bridge that all containers share.
             network_mode: self
                 .network
@@ -194,6 +199,7 @@ mod tests {
             image: "clause".into(),
             main: vec!["sh".into()],
             mounts: vec![Mount { source: "/a".into(), target: "/b".into(), read_only: true }],
+            in_memory: Vec::new(),
             network: None,
             user_namespace: None,
             labelling: Labelling::Shared,

@@ -53,6 +53,7 @@ impl Shared {
                 let socket = UnixStream::connect(self.spec.ssh_agent.as_ref()?).await;
                 join(stream, self.reached("the SSH agent", socket)?).await;
             }
+            Channel::Editor => self.editor.as_ref()?.serve(stream).await?,
             Channel::Clipboard => {
                 let image = self.paste.as_ref()?.image(Instant::now(), &self.notices).await?;
                 stream.write_all(&image).await.ok()?;

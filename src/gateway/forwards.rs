@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{GatewaySpec, MAX_CONNECTIONS, Notices};
 use crate::error::{Error, Result};
 use crate::home::settings::PortSpec;
-use crate::protocol::guest::{BROKER_PORT, GuestRequest, PROXY_PORT};
+use crate::protocol::guest::{BROKER_PORT, EDITOR_PORT, GuestRequest, PROXY_PORT};
 use crate::protocol::{Link, accept_patiently, join, packet};
 
 pub(super) const MAX_AUTO_PORTS: usize = 64;
@@ -46,7 +46,7 @@ impl Forwards {
     pub fn bind(spec: &GatewaySpec, mut trusted: BTreeSet<u16>) -> Result<Self> {
         let (arrived, arrivals) = mpsc::channel(1);
         let fixed = spec.fixed_ports();
-        trusted.extend(spec.services.iter().chain(&[PROXY_PORT, BROKER_PORT]));
+        trusted.extend(spec.services.iter().chain(&[PROXY_PORT, BROKER_PORT, EDITOR_PORT]));
         trusted.extend(fixed.iter().flat_map(|(host, container)| [host, container]));
         let auto = spec.ports.contains(&PortSpec::Auto);
         let (open, arrivals) = (Mutex::default(), arrivals.into());

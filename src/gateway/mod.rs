@@ -6,6 +6,7 @@ mod broker;
 mod channels;
 mod clipboard;
 mod connector;
+mod editor;
 mod forwards;
 mod headers;
 mod http;
@@ -37,6 +38,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use broker::Broker;
 pub use clipboard::Clipboard;
+pub use editor::{EditorSpec, SharedFiles};
 pub use headers::ExtraHeaders;
 pub use http::Listener;
 pub use policy::Policy;
@@ -80,6 +82,7 @@ struct Shared {
     broker: Option<broker::Server>,
     forwards: forwards::Forwards,
     paste: Option<clipboard::Paste>,
+    editor: Option<editor::Bridge>,
     spec: GatewaySpec,
     notices: Notices,
     connections: Semaphore,
@@ -106,6 +109,7 @@ impl Gateway {
             proxy: spec.proxy.clone().map(proxy).transpose()?,
             broker,
             paste: spec.clipboard.clone().map(clipboard::Paste::new),
+            editor: spec.editor.clone().map(editor::Bridge::new),
             spec,
             notices,
             connections: Semaphore::new(MAX_CONNECTIONS),

@@ -3,10 +3,10 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{Broker, Clipboard, Proxy, Upstream};
+use super::{Broker, Clipboard, EditorSpec, Proxy, Upstream};
 use crate::error::{Error, Result};
 use crate::home::settings::PortSpec;
-use crate::protocol::guest::{BROKER_PORT, PROXY_PORT};
+use crate::protocol::guest::{BROKER_PORT, EDITOR_PORT, PROXY_PORT};
 
 #[derive(Clone, Default)]
 pub struct GatewaySpec {
@@ -18,6 +18,7 @@ pub struct GatewaySpec {
     /// The socket of the host's agent.
     pub ssh_agent: Option<PathBuf>,
     pub clipboard: Option<Clipboard>,
+    pub editor: Option<EditorSpec>,
     pub upstream: Upstream,
 }
 
@@ -34,7 +35,10 @@ impl GatewaySpec {
     pub(super) fn validate(&self) -> Result<()> {
         let fixed = self.fixed_ports();
         let mut inside = self.services.iter().chain(fixed.iter().map(|(_, container)| container));
-        if let Some(port) = inside.find(|port| [0, PROXY_PORT, BROKER_PORT].contains(port)) {
+        if let Some(port) = inside.find(|port| {
+            [0, PROXY_PORT, BROKER_PORT].contains(port)
+                || (**port == EDITOR_PORT && self.editor.is_some())
+        }) {
             return Err(Error::new(format!("port {port} is reserved in the container"))
                 .hint("choose another in host.services or host.ports"));
         }

@@ -38,6 +38,7 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
         ("ports", ports(gateway)),
         ("host services", list(&gateway.services)),
         ("ssh", list(gateway.ssh_agent.as_ref().map(|_| "agent"))),
+        ("editor", list(survey.editor.as_ref().and_then(|editor| editor.name.as_ref()))),
         ("clipboard", list(gateway.clipboard.then_some("images"))),
     ];
     let used = parts.into_iter().filter(|(_, value)| !value.is_empty());

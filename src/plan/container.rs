@@ -63,6 +63,7 @@ impl ContainerPlan {
             image: survey.image.clone(),
             main: vec![Role::Init.path()],
             mounts: mounts.all.clone(),
+            in_memory: Vec::new(),
             network: inputs.network_name(),
             user_namespace: user_namespace.map(str::to_owned),
             labelling,

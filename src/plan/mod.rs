@@ -2,6 +2,7 @@
 
 mod briefing;
 mod container;
+mod editor;
 mod environment;
 pub mod guest;
 mod mounts;
@@ -23,7 +24,7 @@ pub use environment::{Environment, Value};
 pub use mounts::Mounts;
 pub use network::{BrokerPlan, GatewayPlan, PLACEHOLDER, ProxyPlan, policy};
 pub use request::{Isolation, Maintenance, Purpose, Request, State, Turns, Workspace};
-pub use survey::{EngineSurvey, Entry, Survey};
+pub use survey::{EditorSurvey, EngineSurvey, Entry, Survey};
 
 use crate::checkpoint::CheckpointScope;
 use crate::claude::credential::CredentialSource;
@@ -84,12 +85,15 @@ impl Plan {
         let inputs = Inputs { setup, request, survey, workdir };
 
         let mut env = environment::plan(&inputs)?;
-        let gateway = network::plan(&inputs, &mut env)?;
-        let container = match &survey.engine {
+        let mut gateway = network::plan(&inputs, &mut env)?;
+        let mut container = match &survey.engine {
             Some(engine) => Some(ContainerPlan::new(&inputs, engine, &gateway)?),
             None if request.purpose.is_sealed() => None,
             None => inputs.check_local().map(|()| None)?,
         };
+        if let Some(container) = &mut container {
+            editor::add(&inputs, container, &mut gateway, &mut env);
+        }
 
         let scope =
             root.filter(|_| matches!(request.workspace, Workspace::Folder { .. })).map(|root| {

@@ -9,7 +9,7 @@ use super::{Environment, Inputs, Isolation, Purpose, Turns, Value};
 use crate::claude::credential::{API_KEY, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN};
 use crate::claude::{self, Credential};
 use crate::error::{Error, Result};
-use crate::gateway::{Api, Policy};
+use crate::gateway::{Api, EditorSpec, Policy};
 use crate::home::Setup;
 use crate::home::settings::{HostName, HostPattern, NetworkMode, PortSpec, Rule, Rules};
 use crate::host::Host;
@@ -28,6 +28,7 @@ pub struct GatewayPlan {
     /// The socket of the host's agent.
     pub ssh_agent: Option<PathBuf>,
     pub clipboard: bool,
+    pub editor: Option<EditorSpec>,
     /// To trust beside the system's, as PEM.
     pub certificates: String,
 }

@@ -137,6 +137,11 @@ impl Purpose {
             settings.standby.0 = Default::default();
             settings.container.devcontainer = false;
         }
+        // On a network that others share, the bridge's port would be theirs too.
+        let is_shared = |name: &str| name == "host" || name.contains(':');
+        let joins = settings.network.mode == NetworkMode::Open
+            && settings.network.name.as_deref().is_some_and(is_shared);
+        settings.host.editor &= self == Self::Terminal && !joins;
         settings.host.clipboard &= self == Self::Terminal;
         Ok(settings)
     }

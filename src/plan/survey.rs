@@ -33,6 +33,14 @@ pub struct Survey {
     pub certificates: String,
     pub ssh_agent: Option<PathBuf>,
     pub has_clipboard: bool,
+    /// `None` if the session gets no bridge.
+    pub editor: Option<EditorSurvey>,
+}
+
+pub struct EditorSurvey {
+    pub lock_folders: Vec<PathBuf>,
+    /// Of the editor that has the workspace open now.
+    pub name: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

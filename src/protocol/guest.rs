@@ -16,6 +16,7 @@ pub const WORKSPACE: &str = "/workspace";
 /// At the container's loopback address.
 pub const PROXY_PORT: u16 = 18731;
 pub const BROKER_PORT: u16 = 18732;
+pub const EDITOR_PORT: u16 = 18739;
 pub const SSH_AGENT_SOCKET: &str = "/run/clause-ssh-agent.sock";
 pub const CLIPBOARD_SOCKET: &str = "/run/clause-clipboard.sock";
 
@@ -168,6 +169,7 @@ pub enum Channel {
     HostPorts,
     Service(u16),
     SshAgent,
+    Editor,
     Clipboard,
 }
 

@@ -32,6 +32,7 @@ pub async fn open_gateway(
         ports: plan.ports.clone(),
         ssh_agent: plan.ssh_agent.clone(),
         clipboard: plan.clipboard.then(|| Clipboard::detect(host)).flatten(),
+        editor: plan.editor.clone(),
         upstream: Upstream::from_host(host, &plan.certificates),
     };
     Gateway::bind(spec, Arc::new(notify)).await

@@ -31,7 +31,9 @@ pub fn stage(container: &ContainerPlan) -> Result<Boot> {
             false => Ok(check),
         }
     };
-    let mounts = container.spec.mounts.iter().map(check).collect::<Result<_>>()?;
+    let mut mounts: Vec<_> = container.spec.mounts.iter().map(check).collect::<Result<_>>()?;
+    let present = |target| MountCheck { target, read_only: false, inode: None, holds: None };
+    mounts.extend(container.spec.in_memory.iter().cloned().map(present));
     let user = container.adaptation.as_ref().and_then(|adaptation| adaptation.user.clone());
     Ok(Boot { account: container.account, user, standby_seconds: None, mounts })
 }

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::claude::{self, Credential};
+use crate::claude::{self, Credential, ide};
 use crate::engine::Mount;
 use crate::error::{Context, Error, Result};
 use crate::files::named;
 use crate::gateway::Clipboard;
 use crate::home::Setup;
 use crate::host::Host;
-use crate::plan::{EngineSurvey, Entry, Request, Survey, Workspace};
+use crate::plan::{EditorSurvey, EngineSurvey, Entry, Request, Survey, Workspace};
 use crate::workspace::{Layout, hide};
 
 pub fn survey(
@@ -50,6 +50,9 @@ pub fn survey(
         shared.extend(shared_source(host, name)?.and_then(entry).map(|entry| (name, entry)));
     }
 
+    let bridged = settings.host.editor && request.is_contained() && request.uses_profile_state();
+    let editor = layout.as_ref().filter(|_| bridged).map(|layout| editor(host, &layout.root));
+
     let (linked_folders, linked_files): (Vec<_>, _) =
         home.link_targets().into_iter().partition(|target| target.is_dir());
     let mut secrets = vec![Entry { path: state_root.clone(), is_folder: true }];
@@ -59,6 +62,7 @@ pub fn survey(
         .into_iter()
         .chain(sockets)
         .chain(linked_folders)
+        .chain(editor.iter().flat_map(|editor| editor.lock_folders.clone()))
         .chain(engine.as_ref().and_then(|engine| engine.endpoint.as_ref()?.socket_path()))
         .filter_map(entry)
     {
@@ -88,7 +92,14 @@ pub fn survey(
         certificates: setup.extra_certificates()?,
         ssh_agent: ssh_agent.transpose()?,
         has_clipboard: settings.host.clipboard && Clipboard::detect(host).is_some(),
+        editor,
     })
+}
+
+fn editor(host: &Host, root: &Path) -> EditorSurvey {
+    let lock_folders: Vec<_> = ide::lock_folders(host).iter().map(|path| real_path(path)).collect();
+    let running = ide::editors(&lock_folders, root, ide::terminals_port(host));
+    EditorSurvey { name: running.into_iter().next().map(|editor| editor.name), lock_folders }
 }
 
 /// Resolves as much of the path as exists.

@@ -64,7 +64,7 @@ pub fn find(
     Ok(found)
 }
 
-fn compile(root: &Path, patterns: &[String]) -> Result<Gitignore> {
+pub fn compile(root: &Path, patterns: &[String]) -> Result<Gitignore> {
     let invalid = |cause: ignore::Error| {
         Error::new(format!("workspace.hide: {cause}")).hint("write patterns as in .gitignore")
     };

@@ -43,3 +43,12 @@ if wanted other_images && [ ! -e "$rig/musl/claude.tgz" ]; then
     (cd "$rig/musl" && apt-get download -qq musl && dpkg-deb --extract musl_*.deb files &&
         mv "$(npm pack --silent "@anthropic-ai/claude-code-linux-x64-musl@$claude_version")" claude.tgz)
 fi
+
+# The Agent SDKs and the ACP adapter, less the copies of Claude Code that npm would bring with them.
+if wanted editors && [ ! -e "$rig/sdks/installed" ]; then
+    npm install --silent --omit=optional --prefix "$rig/sdks" zod@4 \
+        @anthropic-ai/claude-agent-sdk@0.3.358 @agentclientprotocol/claude-agent-acp@0.49
+    /usr/bin/python3 -m venv "$rig/sdks/python"
+    "$rig/sdks/python/bin/pip" install --quiet --disable-pip-version-check claude-agent-sdk==0.2.205
+    touch "$rig/sdks/installed"
+fi

@@ -9,6 +9,7 @@ mod checkpoints;
 mod command_line;
 mod daily;
 mod devcontainer;
+mod editors;
 mod endpoint;
 mod guards;
 mod harness;

@@ -114,6 +114,7 @@ pub struct HostAccess {
     pub share: Vec<Share>,
     pub ssh_agent: bool,
     pub clipboard: bool,
+    pub editor: bool,
 }
 
 /// A closed list, so that no spelling reaches the host's credentials or history.

@@ -16,11 +16,18 @@ pub struct Recommended {
     pub effect: &'static str,
 }
 
-pub const VALUES: &[Recommended] = &[Recommended {
-    key: "container.env.ENABLE_CLAUDEAI_MCP_SERVERS",
-    value: "false",
-    effect: "keeps your claude.ai connectors, such as mail and drive, out of its sessions",
-}];
+pub const VALUES: &[Recommended] = &[
+    Recommended {
+        key: "container.env.ENABLE_CLAUDEAI_MCP_SERVERS",
+        value: "false",
+        effect: "keeps your claude.ai connectors, such as mail and drive, out of its sessions",
+    },
+    Recommended {
+        key: "host.editor",
+        value: "true",
+        effect: "connects Claude to the editor that has the workspace open",
+    },
+];
 
 /// Those whose key neither the profile's file nor the shared one sets, to any value.
 pub fn missing(home: &Home, profile: &Profile) -> Result<Vec<&'static Recommended>> {

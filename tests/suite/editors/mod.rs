@@ -1,0 +1,4 @@
+//! Editors and SDKs.
+
+mod bridge;
+mod editor;
