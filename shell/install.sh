@@ -118,6 +118,7 @@ install_binary() {
     for guest in "$work"/guests/clause-guest-*; do
         [ ! -f "$guest" ] || install -m 644 "$guest" "$prefix/bin"
     done
+    ln -sf clause "$clause-claude"
     say "$verb $clause ($version)."
     on_path "$prefix/bin" || say "Add $prefix/bin to your PATH."
     first=$(command -v clause || true)

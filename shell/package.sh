@@ -12,6 +12,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 
 install -m 755 "$1" "$work/clause"
+ln -s clause "$work/clause-claude"
 cp -R "$checkout/LICENSE" "$checkout/shell" "$work"
 mkdir -p "$work/guests" "$folder"
 shift 3

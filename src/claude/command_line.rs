@@ -76,6 +76,7 @@ const OPTIONS: &[(Takes, &[&str])] = &[
             "--permission-prompt-tool",
             "--permission-prompts",
             "--plugin-dir",
+            "--plugin-dir-no-mcp",
             "--plugin-url",
             "--remote-control-session-name-prefix",
             "--session-id",
@@ -116,7 +117,7 @@ const OPTIONS: &[(Takes, &[&str])] = &[
     ),
 ];
 
-const SKIP: &str = "--dangerously-skip-permissions";
+pub(super) const SKIP: &str = "--dangerously-skip-permissions";
 const ALLOW_SKIPPING: &str = "--allow-dangerously-skip-permissions";
 /// Those of Claude's commands that a launch passes on.
 pub const COMMANDS: &[&str] = &["mcp", "plugin", "plugins", "agents"];
@@ -178,7 +179,20 @@ fn groups(mut words: &[String]) -> Vec<(Option<ClaudeOption>, &[String])> {
     groups
 }
 
-fn names(words: &[String]) -> Vec<&'static str> {
+/// Each option's values: its name, the index of the word, and where in that the value starts.
+pub fn values(words: &[String]) -> Vec<(&'static str, usize, usize)> {
+    let (mut found, mut index) = (Vec::new(), 0);
+    for (option, group) in groups(words) {
+        if let Some(ClaudeOption { name, .. }) = option {
+            found.extend(group[0].find('=').map(|equals| (name, index, equals + 1)));
+            found.extend((1..group.len()).map(|value| (name, index + value, 0)));
+        }
+        index += group.len();
+    }
+    found
+}
+
+pub(super) fn names(words: &[String]) -> Vec<&'static str> {
     groups(words).into_iter().filter_map(|(option, _)| Some(option?.name)).collect()
 }
 

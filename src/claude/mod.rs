@@ -6,6 +6,7 @@ pub mod failure;
 pub mod flags;
 pub mod ide;
 pub mod mcp;
+pub mod sdk;
 pub mod state;
 pub mod stream;
 

@@ -17,6 +17,7 @@ mod report;
 mod review;
 mod running;
 mod server;
+mod stand_in;
 #[cfg(test)]
 mod tests;
 mod ui;
@@ -81,6 +82,9 @@ enum Command {
     Ask(ask::AskArgs),
     /// Serve Claude over HTTP, also to OpenAI's clients
     Server(Box<server::ServerArgs>),
+    /// Stand in for the `claude` program, for editors and SDKs
+    #[command(name = stand_in::COMMAND)]
+    StandIn(stand_in::StandInArgs),
     /// Show what a session changed
     Diff(diff::DiffArgs),
     /// Revert what a session changed
@@ -170,6 +174,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
     };
     match command {
         Command::Shell(args) => return running::shell(args, host).await,
+        Command::StandIn(args) => return stand_in::run(args, host).await,
         Command::Net(args) => return net::run(args, host).await,
         Command::Server(args) => return server::run(*args, host).await,
         Command::Login(args) => return login::run(args, host).await,

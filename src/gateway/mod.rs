@@ -167,6 +167,11 @@ impl Gateway {
         }
     }
 
+    /// Moves Claude to the editor at this port of the host's, if there is one.
+    pub fn prefer_editor(&self, port: u16) {
+        self.shared.editor.as_ref().inspect(|bridge| bridge.prefer(port));
+    }
+
     /// The first hosts that were refused, spelt as `net allow` takes them.
     pub fn blocked_hosts(&self) -> Vec<String> {
         self.shared.proxy.as_ref().map(proxy::Server::blocked_hosts).unwrap_or_default()

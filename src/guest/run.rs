@@ -57,6 +57,9 @@ pub async fn run(
                 (ProcessControl::Resume, _) if children.is_running(pid) => {
                     kill_process(pid, Signal::CONT).ok();
                 }
+                (ProcessControl::Signal(number), _) if children.is_running(pid) => {
+                    Signal::from_named_raw(number.into()).map(|signal| kill_process(pid, signal));
+                }
                 _ => {}
             }
         }

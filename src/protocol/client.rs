@@ -19,6 +19,8 @@ pub enum ClientRequest {
     Stop,
     /// The command's input follows as raw bytes. Its output and [`SessionEvent`]s come back.
     Run(Command),
+    /// The port of the editor in whose terminal the user now is.
+    PreferEditor(u16),
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -42,6 +42,8 @@ pub enum ProcessControl {
     Resize(Size),
     /// After [`ProcessEvent::Stopped`].
     Resume,
+    /// By its number, which is the same everywhere for those that end a command.
+    Signal(u8),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

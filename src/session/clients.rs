@@ -72,6 +72,7 @@ async fn answer(mut stream: Stream, guest: Guest, gateway: Gateway) -> Result<()
             let status = SessionStatus { ports: gateway.forwarded_ports() };
             packet::send(&mut stream, &status).await?;
         }
+        ClientRequest::PreferEditor(port) => gateway.prefer_editor(port),
         ClientRequest::Stop => guest.stopping.cancel(),
         ClientRequest::Run(command) => {
             let screen = Screen::new(stream);

@@ -44,6 +44,7 @@ use crate::files;
 use crate::gateway::Gateway;
 use crate::home::Setup;
 use crate::observer::Observer;
+use crate::protocol::process::ProcessControl;
 use container::Container;
 use local::Local;
 use recorder::Recorder;
@@ -76,6 +77,16 @@ impl Session {
             Runner::Container(container) => container.guest.spawn(command).await,
             Runner::Local(local) => local.spawn(self.defaults.applied_to(command)),
         }
+    }
+
+    /// Like [`Self::spawn`] in a container, with a way to send the command a signal.
+    pub async fn spawn_signalled(&self, command: Command) -> Result<(Process, impl Fn(u8))> {
+        let Runner::Container(container) = &self.runner else {
+            return Err(Error::new("only a command in a container takes signals this way"));
+        };
+        let (guest, stream) = (container.guest.clone(), container.guest.run(command).await?);
+        let process = Process::over(stream.clone(), move || guest.exit_without_code());
+        Ok((process, move |number| stream.send_control(&ProcessControl::Signal(number))))
     }
 
     /// Without a container, runs a command on this process's own terminal or pipes.

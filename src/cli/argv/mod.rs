@@ -11,6 +11,7 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, Command};
 
 use self::launch::Words;
+use super::stand_in;
 use crate::claude::command_line::{ClaudeOption, Takes, Typed};
 use crate::error::{Error, Result};
 use crate::home::{Home, ProfileName};
@@ -57,16 +58,23 @@ pub struct Line {
 
 impl Line {
     pub fn read(argv: Vec<OsString>, mut root: Command, known: &dyn Surroundings) -> Result<Self> {
+        if let Some(words) = stand_in::by_name(&argv) {
+            return Ok(Self { root, words, for_claude: ForClaude::default(), shadowed: None });
+        }
         let launcher = root.clone();
         let words = Words::read(&argv, &launcher, known);
         let mut shadowed = None;
-        if let Some(moved) = command_first(argv.clone(), &root) {
+        if let Some((mut moved, index)) = command_first(argv.clone(), &root) {
             let word = moved[1].to_string_lossy().into_owned();
             // Nobody can have a script in which such a word and `-P` both name a profile.
             let yields = !ProfileName::is_reserved(&word)
                 && !words.has("profile")
                 && (known.has_profile(&word) || words.creates(&word));
             if !yields {
+                if word == stand_in::COMMAND {
+                    // All that came after the word is Claude's.
+                    moved.insert(index + 1, "--".into());
+                }
                 return Ok(Self { root, words: moved, for_claude: ForClaude::default(), shadowed });
             }
             root = root.mut_subcommand(&word, |command| command.name("internal/none").hide(true));
@@ -85,6 +93,9 @@ impl Line {
     /// What `clause WORD OTHER` may have meant, if WORD was taken for a profile and OTHER refused.
     pub fn meant(&self, refusal: &clap::Error) -> Option<String> {
         match &self.shadowed {
+            Some(word) if word == stand_in::COMMAND => {
+                Some(format!("'{word}' is a profile here; `clause-claude` runs the command"))
+            }
             Some(word) => Some(format!(
                 "'{word}' is a profile here; `clause {word} -P PROFILE` runs the command"
             )),
@@ -94,7 +105,8 @@ impl Line {
 }
 
 /// With the first word that is not an option or its value at the front, if it names a command.
-fn command_first(mut argv: Vec<OsString>, root: &Command) -> Option<Vec<OsString>> {
+/// The number is where that word was.
+fn command_first(mut argv: Vec<OsString>, root: &Command) -> Option<(Vec<OsString>, usize)> {
     // The launcher's own options come first, so that `-n` before a command word is `--no`.
     let known: Vec<&Arg> = root
         .get_arguments()
@@ -127,7 +139,7 @@ fn command_first(mut argv: Vec<OsString>, root: &Command) -> Option<Vec<OsString
                 // After some command words it would mean `--name`.
                 noes.iter().for_each(|position| argv[*position] = "--no".into());
                 argv[1..=index].rotate_right(1);
-                return Some(argv);
+                return Some((argv, index));
             }
         };
         index += 1 + usize::from(has_value);

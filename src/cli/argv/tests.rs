@@ -36,6 +36,7 @@ fn a_command_word_moves_unless_it_is_a_value() {
         ("-yPwork undo 3", "undo -yPwork 3|"),
         ("-n run -n name task", "run --no -n name task|"),
         ("--model opus run task", "run --model opus task|"),
+        ("-P work claude -- -P --help", "claude -P work -- -- -P --help|"),
         ("help run", "help run|"),
         ("-P status", "-P status|"),
         ("-ya status", "-y -a status|"),

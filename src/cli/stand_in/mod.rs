@@ -1,0 +1,86 @@
+//! `clause claude` and `clause-claude`: stands in for the `claude` program.
+
+mod paths;
+mod piped;
+
+use std::ffi::OsString;
+use std::path::Path;
+
+use clap::Args;
+
+use super::launch::attend;
+use super::options::{Boundary, Target};
+use super::report;
+use super::ui::{self, Reporter};
+use crate::claude::{self, sdk};
+use crate::error::Result;
+use crate::home::Setup;
+use crate::host::Host;
+use crate::session::{Command, Isolation, Prepared, Purpose, Request, Workspace};
+use crate::terminal;
+
+pub const COMMAND: &str = "claude";
+const PROGRAM: &str = "clause-claude";
+const PROFILE_VARIABLE: &str = "CLAUSE_PROFILE";
+
+#[derive(Args)]
+#[command(override_usage = "clause [OPTIONS] claude [ARGS]...\n       clause-claude [ARGS]...")]
+pub struct StandInArgs {
+    /// Claude's arguments: every word after `claude`. clause's own options go before it
+    #[arg(last = true, value_name = "ARGS")]
+    words: Vec<String>,
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    boundary: Boundary,
+}
+
+/// `clause-claude ARGS` as `clause claude ARGS`, for clap. `None` under any other name.
+pub fn by_name(argv: &[OsString]) -> Option<Vec<OsString>> {
+    let (name, words) = argv.split_first()?;
+    // A copy of the program has this name when it starts its own helpers too.
+    let is_helper = matches!(words, [only] if only.to_string_lossy().starts_with("internal/"));
+    let own = ["clause", COMMAND, "--"].map(OsString::from);
+    (Path::new(name).ends_with(PROGRAM) && !is_helper).then(|| [&own, words].concat())
+}
+
+pub async fn run(
+    StandInArgs { words, mut target, boundary }: StandInArgs,
+    host: Host,
+) -> Result<u8> {
+    let mut words = sdk::arguments(words, &host)?;
+    target.profile = target.profile.or(host.var(PROFILE_VARIABLE).map(Into::into));
+    let choice = target.choose(&host)?;
+    let mut overrides = boundary.overrides();
+    overrides.flag("workspace.path", Some("host"));
+    let setup = Setup::load(host, &choice.profile, overrides)?;
+    if sdk::would_skip_questions(&words, &setup.profile.claude_dir()) {
+        ui::note("The profile's settings skip permissions; using --permission-mode default.");
+        words.insert(0, "--permission-mode=default".into());
+    }
+
+    let on_terminal = terminal::is_interactive();
+    let purpose = if on_terminal { Purpose::Terminal } else { Purpose::Headless };
+    let mut request = Request {
+        workspace: choice.workspace(),
+        isolation: Isolation::of_flag(boundary.no_container),
+        ..Request::new(COMMAND, purpose)
+    };
+    // An editor with no folder open runs such commands in the home folder, which is not mounted.
+    let home = setup.host.folder(&setup.host.home).unwrap_or_else(|_| setup.host.home.clone());
+    if sdk::is_errand(&words) && home.starts_with(&choice.folder) {
+        request.workspace = Workspace::Scratch;
+    }
+    if request.is_contained() {
+        request.mounts = paths::mounts(&mut words, &setup, &choice.folder)?;
+    }
+    let argv = [claude::PROGRAM.into()].into_iter().chain(words);
+    let command = Command { env: sdk::variables(&setup.host), ..Command::new(argv) };
+
+    let prepared = Prepared::gather(&setup, request).await?;
+    ui::note(report::launch_line(&prepared, false));
+    match on_terminal || boundary.no_container {
+        true => attend::run(prepared, command, Reporter::new()).await,
+        false => piped::run(prepared, command, Reporter::new()).await,
+    }
+}

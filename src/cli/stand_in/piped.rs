@@ -1,0 +1,78 @@
+//! Joins Claude to this process's pipes or sockets, and passes it this process's signals.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use tokio::io::AsyncWriteExt;
+
+use crate::cli::ui::{self, Reporter};
+use crate::error::{Error, Kind, Result};
+use crate::observer::Observer;
+use crate::session::{Command, Prepared, Process, Session};
+use crate::signals::Signals;
+use crate::terminal::{self, InputKind, Writer};
+
+/// For Claude to end by itself. The SDKs kill their child five seconds after asking it to end.
+const GRACE: Duration = Duration::from_secs(3);
+
+/// This process is the supervisor, so the container ends with it.
+pub async fn run(prepared: Prepared, command: Command, reporter: Arc<Reporter>) -> Result<u8> {
+    let mut signals = Signals::listen()?;
+    let opened = signals.unless_interrupted(prepared.open(reporter.clone())).await;
+    reporter.done();
+    let session = opened?;
+    let outcome = converse(&session, command, &mut signals).await;
+    // An SDK sends one signal soon after its last input, however well things are ending.
+    let closed = tokio::select! {
+        closed = session.close() => closed,
+        second = async { signals.next().await; signals.next().await } => Err(second),
+    };
+    reporter.done();
+    match closed {
+        Ok(receipt) => ui::receipt(&receipt),
+        // The exit code stays Claude's.
+        Err(error) => ui::failure(&error),
+    }
+    outcome
+}
+
+async fn converse(session: &Session, command: Command, signals: &mut Signals) -> Result<u8> {
+    let mut input = (InputKind::of(&command) == InputKind::Pipe).then(terminal::read_stdin);
+    let (Process { mut stdin, mut output, exit }, send) = session.spawn_signalled(command).await?;
+    let feed = async move {
+        while let Some(input) = &mut input
+            && let Some(bytes) = input.recv().await
+            && stdin.write_all(&bytes).await.is_ok()
+        {}
+        drop(stdin);
+        std::future::pending().await
+    };
+    let show = async {
+        let writer = Writer::new();
+        while let Some(chunk) = output.next().await {
+            writer.write(chunk?).await?;
+        }
+        writer.flush().await?;
+        exit.await
+    };
+    tokio::select! {
+        never = feed => never,
+        ended = show => ended,
+        ignored = pass_on(signals, send) => Err(ignored),
+    }
+}
+
+/// Ends if Claude outlives a signal that asks for its end. One Ctrl-C may only interrupt a turn.
+async fn pass_on(signals: &mut Signals, send: impl Fn(u8)) -> Error {
+    let mut interrupted = false;
+    loop {
+        let signal = signals.next().await;
+        let Kind::Signal(number) = signal.kind else { return signal };
+        send(number);
+        if i32::from(number) != libc::SIGINT || std::mem::replace(&mut interrupted, true) {
+            tokio::time::sleep(GRACE).await;
+            return signal;
+        }
+    }
+}
