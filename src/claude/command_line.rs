@@ -206,6 +206,15 @@ pub struct Typed {
 }
 
 impl Typed {
+    /// The options that hold Claude back, which a resumed conversation should have too.
+    pub fn restraints(&self) -> Vec<String> {
+        let names =
+            ["--permission-mode", "--restricted", ALLOW_SKIPPING, "--tools", "--disallowedTools"];
+        let mut groups = groups(&self.options);
+        groups.retain(|(option, _)| option.is_some_and(|option| names.contains(&option.name)));
+        groups.into_iter().flat_map(|(_, words)| words).cloned().collect()
+    }
+
     /// Claude's arguments, with those of an args file and those after `--`.
     pub fn arguments(&self, saved: &[String], extra: &[String]) -> Vec<String> {
         let (mut replaced, added) = (names(&self.options), names(extra));

@@ -7,6 +7,7 @@ pub mod flags;
 pub mod ide;
 pub mod mcp;
 pub mod sdk;
+pub mod last_words;
 pub mod state;
 pub mod stream;
 

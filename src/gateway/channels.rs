@@ -43,6 +43,7 @@ impl Shared {
             Channel::Broker if self.broker.is_some() => {
                 self.serve_http(Service::Broker, stream).await;
             }
+            Channel::Browser if self.spec.sign_in => self.sign_in.expect(stream).await?,
             Channel::Service(port) if self.spec.services.contains(&port) => {
                 let socket = upstream::dial(&LOOPBACK, port).await;
                 join(stream, self.reached(&format!("port {port}"), socket)?).await;
@@ -58,7 +59,7 @@ impl Shared {
                 let image = self.paste.as_ref()?.image(Instant::now(), &self.notices).await?;
                 stream.write_all(&image).await.ok()?;
             }
-            Channel::Proxy | Channel::Broker | Channel::Service(_) => {}
+            Channel::Proxy | Channel::Broker | Channel::Browser | Channel::Service(_) => {}
         }
         Some(())
     }

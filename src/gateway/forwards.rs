@@ -17,7 +17,7 @@ use crate::protocol::guest::{BROKER_PORT, EDITOR_PORT, GuestRequest, PROXY_PORT}
 use crate::protocol::{Link, accept_patiently, join, packet};
 
 pub(super) const MAX_AUTO_PORTS: usize = 64;
-const FIRST_UNPRIVILEGED_PORT: u16 = 1024;
+pub(super) const FIRST_UNPRIVILEGED_PORT: u16 = 1024;
 /// The guest lists up to 512 ports.
 const MAX_LIST_BYTES: usize = 4096;
 const BACKLOG: u32 = 1024;
@@ -133,7 +133,7 @@ impl Forwards {
     }
 }
 
-fn listen(port: u16) -> io::Result<TcpListener> {
+pub(super) fn listen(port: u16) -> io::Result<TcpListener> {
     let bind = |address: IpAddr| {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         socket.set_reuseaddr(true)?;

@@ -17,6 +17,7 @@ mod proxy;
 mod reload;
 mod renewable;
 mod routes;
+mod sign_in;
 mod spec;
 mod turn_limit;
 mod upstream;
@@ -83,6 +84,7 @@ struct Shared {
     forwards: forwards::Forwards,
     paste: Option<clipboard::Paste>,
     editor: Option<editor::Bridge>,
+    sign_in: sign_in::SignIn,
     spec: GatewaySpec,
     notices: Notices,
     connections: Semaphore,
@@ -110,6 +112,7 @@ impl Gateway {
             broker,
             paste: spec.clipboard.clone().map(clipboard::Paste::new),
             editor: spec.editor.clone().map(editor::Bridge::new),
+            sign_in: Default::default(),
             spec,
             notices,
             connections: Semaphore::new(MAX_CONNECTIONS),
@@ -128,6 +131,7 @@ impl Gateway {
             tokio::select! {
                 () = channels::serve(shared.clone(), incoming) => {}
                 () = shared.forwards.serve(&link, &shared.notices) => {}
+                () = shared.sign_in.serve(&link, &shared.notices) => {}
                 () = ended.cancelled() => {}
             }
         }

@@ -14,6 +14,7 @@ pub struct GatewaySpec {
     pub broker: Option<Broker>,
     /// Ports at the host's loopback that the container reaches under the same number.
     pub services: Vec<u16>,
+    pub sign_in: bool,
     pub ports: Vec<PortSpec>,
     /// The socket of the host's agent.
     pub ssh_agent: Option<PathBuf>,

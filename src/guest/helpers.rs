@@ -10,7 +10,17 @@ use std::path::Path;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::protocol::accept_patiently;
-use crate::protocol::guest::CLIPBOARD_SOCKET;
+use crate::protocol::guest::{BROWSER_SOCKET, CLIPBOARD_SOCKET};
+
+/// It fails, so that the caller shows the user the link.
+pub fn browser(args: &[String]) -> io::Result<u8> {
+    let url = args.last().ok_or_else(|| io::Error::other("usage: browser URL"))?;
+    let mut host = UnixStream::connect(BROWSER_SOCKET)?;
+    host.write_all(url.as_bytes())?;
+    host.shutdown(Shutdown::Write)?;
+    io::copy(&mut host, &mut io::sink())?;
+    Err(io::Error::other(format!("open this in your own browser: {url}")))
+}
 
 /// Stands in for xclip, so that Claude's paste key can fetch an image from the host's clipboard.
 pub fn clipboard(args: &[String]) -> io::Result<u8> {

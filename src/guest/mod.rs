@@ -44,6 +44,7 @@ pub fn run_if_inside() {
         let _pipe = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::pipe())?;
         match Role::ALL.into_iter().find(|role| name == role.name()) {
             Some(Role::Init) => init::run(&args).await,
+            Some(Role::Browser) => helpers::browser(&args),
             Some(Role::Clipboard) => helpers::clipboard(&args),
             Some(Role::Tunnel) => helpers::tunnel(
                 &args,

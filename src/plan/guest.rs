@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use super::{CLAUDE_DIR, GatewayPlan, Inputs, briefing};
 use crate::home::settings::{NetworkMode, PortSpec};
 use crate::protocol::guest::{
-    BROKER_PORT, CLIPBOARD_SOCKET, Channel, HostPorts, ListenAddress, PROXY_PORT, Preparation,
-    Role, SSH_AGENT_SOCKET, WORKSPACE,
+    BROKER_PORT, BROWSER_SOCKET, CLIPBOARD_SOCKET, Channel, HostPorts, ListenAddress, PROXY_PORT,
+    Preparation, Role, SSH_AGENT_SOCKET, WORKSPACE,
 };
 
 /// The certificates beside the system's, for Node.
@@ -79,6 +79,7 @@ fn listeners(gateway: &GatewayPlan) -> Vec<(ListenAddress, Channel)> {
     let own = [
         (gateway.proxy.is_some(), ListenAddress::Port(PROXY_PORT), Channel::Proxy),
         (gateway.broker.is_some(), ListenAddress::Port(BROKER_PORT), Channel::Broker),
+        (gateway.sign_in, socket(BROWSER_SOCKET), Channel::Browser),
         (gateway.ssh_agent.is_some(), socket(SSH_AGENT_SOCKET), Channel::SshAgent),
         (gateway.clipboard, socket(CLIPBOARD_SOCKET), Channel::Clipboard),
     ];

@@ -42,6 +42,8 @@ pub struct Plan {
     pub profile: String,
     /// The command, as `clause ps` shows it.
     pub label: String,
+    /// See [`Request::again`].
+    pub again: Vec<String>,
     pub purpose: Purpose,
     pub isolation: Isolation,
     pub state: State,
@@ -108,6 +110,7 @@ impl Plan {
         Ok(Self {
             profile: setup.profile.name.to_string(),
             label: request.label.into(),
+            again: request.again.clone(),
             purpose: request.purpose,
             isolation: request.isolation,
             state: request.state,

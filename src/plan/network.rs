@@ -13,7 +13,7 @@ use crate::gateway::{Api, EditorSpec, Policy};
 use crate::home::Setup;
 use crate::home::settings::{HostName, HostPattern, NetworkMode, PortSpec, Rule, Rules};
 use crate::host::Host;
-use crate::protocol::guest::{BROKER_PORT, PROXY_PORT, SSH_AGENT_SOCKET};
+use crate::protocol::guest::{BROKER_PORT, PROXY_PORT, Role, SSH_AGENT_SOCKET};
 
 pub const PLACEHOLDER: &str = "clause-placeholder-not-a-real-key";
 const LOOPBACK: &str = "localhost,127.0.0.1,::1";
@@ -24,6 +24,8 @@ pub struct GatewayPlan {
     pub broker: Option<BrokerPlan>,
     /// Ports at the host's loopback that the container reaches under the same number.
     pub services: Vec<u16>,
+    /// The answer of a sign-in page is brought inside.
+    pub sign_in: bool,
     pub ports: Vec<PortSpec>,
     /// The socket of the host's agent.
     pub ssh_agent: Option<PathBuf>,
@@ -133,6 +135,12 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
     if contained {
         plan.services = settings.host.services.iter().map(|port| port.get()).collect();
         plan.ports = settings.host.ports.0.clone();
+        // "auto" forwards its port anyway.
+        plan.sign_in =
+            request.purpose == Purpose::Terminal && !plan.ports.contains(&PortSpec::Auto);
+        if plan.sign_in && !env.0.contains_key("BROWSER") {
+            env.set("BROWSER", Role::Browser.path());
+        }
         plan.clipboard = survey.has_clipboard;
         plan.ssh_agent = survey.ssh_agent.clone();
         plan.ssh_agent.as_ref().inspect(|_| env.set("SSH_AUTH_SOCK", SSH_AGENT_SOCKET));

@@ -14,6 +14,8 @@ use crate::home::settings::{Layers, NetworkMode, Settings, WorkspacePath};
 pub struct Request {
     /// The command, as `clause ps` and `clause diff --list` show it.
     pub label: &'static str,
+    /// The words after `clause` that launch with the same profile, folder and boundary again.
+    pub again: Vec<String>,
     pub purpose: Purpose,
     pub isolation: Isolation,
     pub workspace: Workspace,
@@ -152,6 +154,7 @@ impl Request {
     pub fn new(label: &'static str, purpose: Purpose) -> Self {
         Self {
             label,
+            again: Vec::new(),
             purpose,
             isolation: Isolation::Container,
             workspace: Workspace::Scratch,

@@ -18,6 +18,7 @@ pub const PROXY_PORT: u16 = 18731;
 pub const BROKER_PORT: u16 = 18732;
 pub const EDITOR_PORT: u16 = 18739;
 pub const SSH_AGENT_SOCKET: &str = "/run/clause-ssh-agent.sock";
+pub const BROWSER_SOCKET: &str = "/run/clause-browser.sock";
 pub const CLIPBOARD_SOCKET: &str = "/run/clause-clipboard.sock";
 
 /// The guest's jobs. Each has a file of its name in the folder's `bin`, which starts it.
@@ -27,6 +28,8 @@ pub enum Role {
     Init,
     /// `xclip`, for Claude's paste key.
     Clipboard,
+    /// `$BROWSER`, which tells the host of a sign-in and opens nothing.
+    Browser,
     /// ssh's `ProxyCommand`: `PROXY_PORT HOST PORT`.
     Tunnel,
     /// `SOCKET PORT COMMAND...`: serves the socket at a loopback port while the command runs.
@@ -34,11 +37,13 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Self; 4] = [Self::Init, Self::Clipboard, Self::Tunnel, Self::Bridge];
+    pub const ALL: [Self; 5] =
+        [Self::Init, Self::Browser, Self::Clipboard, Self::Tunnel, Self::Bridge];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Init => "init",
+            Self::Browser => "browser",
             Self::Clipboard => "xclip",
             Self::Tunnel => "tunnel",
             Self::Bridge => "bridge",
@@ -163,6 +168,7 @@ impl fmt::Display for ListenAddress {
 pub enum Channel {
     Proxy,
     Broker,
+    Browser,
     /// Answered by the ports at which this name is allowed.
     Lookup(String),
     /// Answered by the [`HostPorts`], each time that they change.

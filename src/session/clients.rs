@@ -76,7 +76,7 @@ async fn answer(mut stream: Stream, guest: Guest, gateway: Gateway) -> Result<()
         ClientRequest::Stop => guest.stopping.cancel(),
         ClientRequest::Run(command) => {
             let screen = Screen::new(stream);
-            screen.report(foreground::run(&guest, &gateway, command, &screen).await);
+            screen.report(foreground::run(&guest, &gateway, command, &screen, None).await);
             screen.close().await;
         }
     }

@@ -7,6 +7,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinHandle;
 
+use super::claude_terminal::ClaudeTerminal;
 use super::guest::Guest;
 use super::{keys, packets};
 use crate::error::{Error, Kind, Result};
@@ -123,6 +124,7 @@ pub async fn run(
     gateway: &Gateway,
     command: Command,
     screen: &Screen,
+    claude: Option<&ClaudeTerminal<'_>>,
 ) -> Result<u8> {
     let on_terminal = command.terminal.is_some();
     let process = guest.run(command).await?;
@@ -135,7 +137,13 @@ pub async fn run(
             if on_terminal && keys::has_control_key(&buffer[..length], b'v') {
                 gateway.paste_key_pressed();
             }
-            input.write_all(&buffer[..length]).await.ok();
+            match claude {
+                Some(claude) => {
+                    input.write_all(&claude.typed(guest, &buffer[..length]).await).await
+                }
+                None => input.write_all(&buffer[..length]).await,
+            }
+            .ok();
         }
         input.end();
         std::future::pending().await
@@ -144,7 +152,10 @@ pub async fn run(
         let mut packets = packets(process.clone(), UNTRUSTED_LIMIT);
         loop {
             match packets.next().await {
-                Some(Ok(Packet::Output(output))) => screen.show(output).await,
+                Some(Ok(Packet::Output(output))) => {
+                    claude.inspect(|claude| claude.shown(output.bytes()));
+                    screen.show(output).await
+                }
                 Some(Ok(Packet::Message(ProcessEvent::Stopped))) => {
                     // It waits as output does, or a guest could fill the queue with these.
                     let room = screen.room.clone().acquire_owned().await.ok();

@@ -29,6 +29,7 @@ pub async fn open_gateway(
         proxy: plan.proxy.as_ref().map(|plan| proxy(plan, setup)).transpose()?,
         broker: broker.transpose()?,
         services: plan.services.clone(),
+        sign_in: plan.sign_in,
         ports: plan.ports.clone(),
         ssh_agent: plan.ssh_agent.clone(),
         clipboard: plan.clipboard.then(|| Clipboard::detect(host)).flatten(),

@@ -1,8 +1,10 @@
 //! The supervisor: runs a [`Plan`]. Every command that needs Claude or a container comes through here.
 
+mod claude_terminal;
 pub mod clients;
 mod container;
 pub mod driver;
+mod dropped;
 mod foreground;
 mod gateway;
 mod guest;

@@ -6,6 +6,7 @@ use std::process::Stdio;
 use serde::{Deserialize, Serialize};
 use tokio::net::UnixStream;
 
+use super::claude_terminal::ClaudeTerminal;
 use super::foreground::{self, Screen};
 use super::{Provisioned, Runner, Session, clients, receipts};
 use crate::diagnostics;
@@ -123,6 +124,11 @@ impl Session {
         let Runner::Container(container) = &self.runner else {
             return Err(Error::new("only a session in a container has a supervisor"));
         };
-        foreground::run(&container.guest, &self.gateway, command, screen).await
+        let claude = ClaudeTerminal::new(self, &command);
+        let ended =
+            foreground::run(&container.guest, &self.gateway, command, screen, claude.as_ref())
+                .await;
+        claude.and_then(|claude| claude.farewell()).inspect(|line| self.observer.notice(line));
+        ended
     }
 }

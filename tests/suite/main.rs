@@ -8,6 +8,7 @@ mod boundary;
 mod checkpoints;
 mod command_line;
 mod daily;
+mod desktop;
 mod devcontainer;
 mod editors;
 mod endpoint;

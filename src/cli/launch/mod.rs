@@ -136,6 +136,7 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     let command = Command::new([program].into_iter().chain(words.iter().map(String::as_str)));
     let mut request = request(choice.workspace(), &args.boundary);
     request.mounts.extend(added);
+    request.again = args.for_claude.again.clone();
     request.image = args.image.clone();
     let occasion = Occasion::of_launch(args.dry_run, args.answers);
     if request.is_contained()

@@ -66,7 +66,7 @@ pub const KEYS: &[Key] = {
     key("host.services", List, "[]", "", "Ports on the host's loopback to reach from inside"),
     key("host.share", List, "[]", "", "Read-only parts of the host's Claude folder: `CLAUDE.md`, `skills`, `agents`, `commands`, `rules`, `output-styles`"),
     key("host.ssh_agent", Literal, "false", "", "Forward the host's SSH agent"),
-    key("host.clipboard", Literal, "true", "", "Give Claude the clipboard's image just after the paste key"),
+    key("host.clipboard", Literal, "true", "", "Give Claude the clipboard's image just after the paste key, and an image file whose path you paste"),
     key("host.editor", Literal, "false", "", "Connect Claude to the editor that has the workspace open"),
     key("build.args", Table, "{}", "", "Build arguments, such as `BASE_IMAGE` and `CLAUDE_CODE_VERSION`"),
     key("build.network", Text, "", "", "The engine's network for builds, such as `host`"),

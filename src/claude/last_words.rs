@@ -1,0 +1,59 @@
+//! The command that Claude prints as it leaves, which would run on the host if it were pasted.
+
+/// Its last two lines, with room for the sequences that reset the terminal.
+const KEPT_BYTES: usize = 2048;
+const INTRODUCTION: &str = "Resume this session with:";
+
+/// The end of Claude's output.
+#[derive(Default)]
+pub struct LastWords(Vec<u8>);
+
+impl LastWords {
+    pub fn add(&mut self, output: &[u8]) {
+        self.0.extend(&output[output.len().saturating_sub(KEPT_BYTES)..]);
+        self.0.drain(..self.0.len().saturating_sub(KEPT_BYTES));
+    }
+
+    /// clause's words for the same conversation. The container wrote Claude's, so no other option
+    /// is taken from them, and no value that any shell could read as more than text.
+    pub fn resume(&self) -> Option<Vec<String>> {
+        let text = String::from_utf8_lossy(&self.0);
+        let after = console::strip_ansi_codes(text.rsplit_once(INTRODUCTION)?.1);
+        let words = shell_words::split(after.trim_start().lines().next()?).ok()?;
+        let value = |option: &str| {
+            let value = words.iter().skip_while(|word| *word != option).nth(1)?;
+            let plain = |c: char| c.is_alphanumeric() || " -_./".contains(c);
+            (value.starts_with(char::is_alphanumeric) && value.chars().all(plain)).then_some(value)
+        };
+        let mut resume = vec!["--resume".to_owned()];
+        resume.extend(value("--resume").cloned());
+        // clause has a `--worktree` of its own.
+        if let Some(name) = value("--worktree") {
+            resume.extend(["--", "--worktree", name].map(String::from));
+        }
+        Some(resume)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_conversation_is_taken_from_claudes_command() {
+        let resume = |command: &str| {
+            let mut words = LastWords::default();
+            let output =
+                format!("{:9000}{INTRODUCTION}\x1b[22m\r\n\x1b[2m{command}\r\n\x1b[?25h", "");
+            output.as_bytes().chunks(7).for_each(|chunk| words.add(chunk));
+            shell_words::join(words.resume().unwrap())
+        };
+        assert_eq!(resume("claude --resume a631-1f4a\x1b[22m"), "--resume a631-1f4a");
+        assert_eq!(resume("claude --resume \"my name\""), "--resume 'my name'");
+        assert_eq!(resume("claude --worktree w --resume 1"), "--resume 1 -- --worktree w");
+        assert_eq!(resume("claude --resume 1 --add-dir / ; rm x"), "--resume 1");
+        assert_eq!(resume("claude --resume --no-container"), "--resume");
+        assert_eq!(resume("claude --resume 'a$(b)'"), "--resume");
+        assert_eq!(LastWords(b"Bye".into()).resume(), None);
+    }
+}

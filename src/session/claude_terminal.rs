@@ -1,0 +1,87 @@
+//! What the host adds where Claude has the terminal: dragged images on the way in, and the command
+//! that resumes the conversation on the way out.
+
+use std::path::Path;
+use std::sync::Mutex;
+
+use super::dropped::{self, Input, Pastes};
+use super::guest::Guest;
+use super::{Command, Session};
+use crate::claude::{self, last_words::LastWords};
+use crate::error::Result;
+use crate::{files, text};
+
+pub struct ClaudeTerminal<'a> {
+    session: &'a Session,
+    pastes: Mutex<Pastes>,
+    last_words: Mutex<LastWords>,
+}
+
+impl<'a> ClaudeTerminal<'a> {
+    /// `None` unless the command is Claude, on a terminal.
+    pub fn new(session: &'a Session, command: &Command) -> Option<Self> {
+        (command.terminal.is_some() && command.argv[0] == claude::PROGRAM).then(|| Self {
+            session,
+            pastes: Mutex::default(),
+            last_words: Mutex::default(),
+        })
+    }
+
+    /// What Claude gets for the user's input. A dragged image is inside by then.
+    pub async fn typed(&self, guest: &Guest, bytes: &[u8]) -> Vec<u8> {
+        let inputs = self.pastes.lock().unwrap().read(bytes);
+        let mut passed = Vec::new();
+        for input in inputs {
+            match input {
+                Input::Keys(keys) => passed.extend(keys),
+                Input::Images(paths, pasted) => {
+                    let (mut inside, mut moved) = (Vec::new(), false);
+                    for path in paths {
+                        let place = self.bring(guest, &path).await;
+                        moved |= place.is_some();
+                        inside.push(place.unwrap_or_else(|| path.display().to_string()));
+                    }
+                    passed.extend(if moved { dropped::paste(&inside) } else { pasted });
+                }
+            }
+        }
+        passed
+    }
+
+    /// The image's path inside, where that is another.
+    async fn bring(&self, guest: &Guest, path: &Path) -> Option<String> {
+        let Session { plan, setup, observer, .. } = self.session;
+        if let Some(inner) = plan.workspace.as_ref().and_then(|root| path.strip_prefix(root).ok()) {
+            let inside = plan.workdir.join(inner);
+            return (inside != path).then(|| inside.display().to_string());
+        }
+        let (host, named) = (setup.host.clone(), path.to_owned());
+        let copy = async || -> Result<Option<String>> {
+            // A path that the host lacks may be one of the container's.
+            let read =
+                move || named.exists().then(|| dropped::read_image(&host, &named)).transpose();
+            let Some(image) = files::off_thread(read).await? else { return Ok(None) };
+            let folder = &blake3::hash(&image).to_hex()[..8];
+            let inside = format!("/tmp/clause-pasted/{folder}/{}", dropped::plain_name(path));
+            guest.write_file(inside.as_ref(), &image).await.map(|()| Some(inside))
+        };
+        if !setup.settings.host.clipboard {
+            return None;
+        }
+        copy().await.unwrap_or_else(|error| {
+            observer.notice(&format!("{} was not pasted: {error}", path.display()));
+            None
+        })
+    }
+
+    pub fn shown(&self, output: &[u8]) {
+        self.last_words.lock().unwrap().add(output);
+    }
+
+    /// The line to print after Claude's last.
+    pub fn farewell(&self) -> Option<String> {
+        let resume = self.last_words.lock().unwrap().resume()?;
+        let command = shell_words::join(self.session.plan.again.iter().chain(&resume));
+        Some(text::printable(&format!("To resume it in the container: clause {command}")))
+    }
+}
