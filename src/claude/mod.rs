@@ -5,9 +5,9 @@ pub mod credential;
 pub mod failure;
 pub mod flags;
 pub mod ide;
+pub mod last_words;
 pub mod mcp;
 pub mod sdk;
-pub mod last_words;
 pub mod state;
 pub mod stream;
 
