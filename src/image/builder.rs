@@ -9,19 +9,10 @@ use crate::home::Setup;
 use crate::home::containerfile::{CERTIFICATES, Containerfile};
 use crate::observer::Observer;
 
-/// Whose code a build runs.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Author {
-    User,
-    /// Or anyone else's.
-    Project,
-}
-
 #[derive(Clone, Copy)]
 pub struct Builder<'a> {
     pub setup: &'a Setup,
     pub engine: &'a Engine,
-    pub author: Author,
     pub observer: &'a dyn Observer,
 }
 

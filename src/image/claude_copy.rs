@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use super::builder::{Author, Builder};
+use super::builder::Builder;
 use super::contents::{Contents, Question, run_script};
 use crate::claude::{NPM_PACKAGE, PROGRAM};
 use crate::engine::{Engine, Image};
@@ -76,10 +76,7 @@ pub async fn provide(
     let contents = Contents::find(setup, engine, source.1, &Question::default()).await?;
     let kept = match found.native.filter(|_| contents.platform.as_deref() == Some(platform)) {
         Some(native) => copy.keep(source.1, native).await,
-        None => {
-            let author = if own.is_some() { Author::User } else { Author::Project };
-            copy.fetch((source.0, author), platform, found.version, observer).await
-        }
+        None => copy.fetch((source.0, own.is_some()), platform, found.version, observer).await,
     };
     observer.done();
     kept.context(format_args!("cannot get Claude Code for {platform}")).map_err(|error| {
@@ -133,7 +130,7 @@ impl Copier<'_> {
     /// By a build, which has the user's proxy and certificates.
     async fn fetch(
         &self,
-        (base, author): (&str, Author),
+        (base, is_own): (&str, bool),
         platform: &str,
         version: Option<String>,
         observer: &dyn Observer,
@@ -151,13 +148,13 @@ impl Copier<'_> {
         // The user's own arguments can name npm's registry.
         let declared: String = args.keys().map(|name| format!("ARG {name}\n")).collect();
         let steps = steps.replacen("ARG ", &(declared + "ARG "), 1);
-        args.retain(|_, _| author == Author::User);
+        args.retain(|_, _| is_own);
         args.insert("PACKAGE".into(), package);
         args.insert(FRESHNESS_ARG.into(), jiff::Timestamp::now().to_string());
 
         let tag = format!("clause-fetch:{}", uuid::Uuid::new_v4().simple());
         let context = setup.home.scratch_folder()?;
-        let builder = Builder { setup, engine, author, observer };
+        let builder = Builder { setup, engine, observer };
         let context = Untrusted::open(context.path())?;
         builder.build(&tag, &Containerfile::parse(&steps), &context, args, Vec::new()).await?;
         observer.progress("Keeping a copy of Claude Code for other images");

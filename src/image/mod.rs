@@ -168,8 +168,8 @@ mod tests {
         let setup = Setup::load(host, &Default::default(), Default::default()).unwrap();
         let label = recipe(&setup, &Containerfile::parse(EARLIER_CONTAINERFILE));
         // As the last release labelled it.
-        assert_eq!(label, "clause:HASH");
-        let image = Image { id: String::new(), labels: [(LABEL.into(), label)].into() };
+        assert_eq!(label, "clause:eb2e2640646cfc1d");
+        let image = Image { labels: [(LABEL.into(), label)].into(), ..Image::default() };
         assert!(is_earlier_default(&setup, &image) && !is_stale(&setup, &image).unwrap());
         setup.home.create().unwrap();
         files::write(&setup.home.config_file(), "build.args.BASE_IMAGE = 'other'").unwrap();

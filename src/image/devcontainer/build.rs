@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::files::{self, Lock, Untrusted};
 use crate::home::Setup;
 use crate::home::containerfile::Containerfile;
-use crate::image::builder::{Author, Builder};
+use crate::image::builder::Builder;
 use crate::image::{present, pull};
 use crate::observer::Observer;
 
@@ -26,7 +26,7 @@ impl Approved {
         let lock_file = self.lock_file.clone();
         let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
         if engine.image(&self.image()).await?.is_none() {
-            self.build(Builder { setup, engine, author: Author::Project, observer }).await?;
+            self.build(Builder { setup, engine, observer }).await?;
         }
         if let Some(earlier) = &self.replaces {
             engine.remove_image(&tag(earlier)).await.ok();

@@ -1,9 +1,7 @@
 //! Workspaces, mounts and images of headless commands, on real engines.
 
-use serde_json::json;
-
 use crate::harness::{Engine, KEY, Sandbox, on_both_engines};
-use crate::mock::{Mock, Reply};
+use crate::mock::Reply;
 
 on_both_engines! {
     fn megabytes_go_in_by_pipe_and_no_argument_or_variable_holds_a_secret(mut sandbox) {
