@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_clause_global_optspecs
-    string join \n a/args= add-dir= t/terminal P/profile= w/workspace= worktree= port= dry-run json y/yes n/no network= allow= auth= no-checkpoint no-container b/build C/create-profile from= D/delete-profile R/reset-containerfile S/suggest-updates apply= m/map u/unmap l/list L/list-all A/args-view args-set= args-set-profile= alias-create alias-delete runtime-set= runtime-remove h/help
+    string join \n a/args= add-dir= t/terminal P/profile= w/workspace= worktree= port= image= devcontainer= dry-run json y/yes n/no network= allow= auth= no-checkpoint no-container b/build C/create-profile from= D/delete-profile R/reset-containerfile S/suggest-updates apply= m/map u/unmap l/list L/list-all A/args-view args-set= args-set-profile= alias-create alias-delete runtime-set= runtime-remove h/help
 end
 
 function __fish_clause_needs_command
@@ -30,6 +30,8 @@ complete -c clause -n "__fish_clause_needs_command" -s P -l profile -d 'Use this
 complete -c clause -n "__fish_clause_needs_command" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_needs_command" -l worktree -d 'Launch in this branch\'s git worktree, which is made if need be' -r
 complete -c clause -n "__fish_clause_needs_command" -l port -d 'Reach a container\'s port at localhost: PORT, HOST:CONTAINER or auto' -r
+complete -c clause -n "__fish_clause_needs_command" -l image -d 'Run in this image instead of the profile\'s' -r
+complete -c clause -n "__fish_clause_needs_command" -l devcontainer -d 'Use the project\'s dev container, or the one in .devcontainer/NAME' -r
 complete -c clause -n "__fish_clause_needs_command" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
 allowlist\t''"
@@ -72,6 +74,7 @@ complete -c clause -n "__fish_clause_needs_command" -f -a "cowork" -d 'Plan, exe
 complete -c clause -n "__fish_clause_needs_command" -f -a "session" -d 'List, show and delete named conversations'
 complete -c clause -n "__fish_clause_needs_command" -f -a "ask" -d 'Make one model call that cannot touch this machine'
 complete -c clause -n "__fish_clause_needs_command" -f -a "server" -d 'Serve Claude over HTTP, also to OpenAI\'s clients'
+complete -c clause -n "__fish_clause_needs_command" -f -a "claude" -d 'Stand in for the `claude` program, for editors and SDKs'
 complete -c clause -n "__fish_clause_needs_command" -f -a "diff" -d 'Show what a session changed'
 complete -c clause -n "__fish_clause_needs_command" -f -a "undo" -d 'Revert what a session changed'
 complete -c clause -n "__fish_clause_needs_command" -f -a "ps" -d 'List the running sessions'
@@ -128,7 +131,8 @@ complete -c clause -n "__fish_clause_using_subcommand run" -l seed -d 'Work on a
 complete -c clause -n "__fish_clause_using_subcommand run" -l out -d 'Keep the copy, as it ends up, in this new or empty folder' -r -F
 complete -c clause -n "__fish_clause_using_subcommand run" -l add-dir -d 'Mount this folder too, at the same path' -r -F
 complete -c clause -n "__fish_clause_using_subcommand run" -l on-create -d 'A shell command that prepares the container' -r
-complete -c clause -n "__fish_clause_using_subcommand run" -l image -d 'Use this image, and install Claude Code if it lacks it' -r
+complete -c clause -n "__fish_clause_using_subcommand run" -l image -d 'Run in this image instead of the profile\'s' -r
+complete -c clause -n "__fish_clause_using_subcommand run" -l devcontainer -d 'Use the project\'s dev container, or the one in .devcontainer/NAME' -r
 complete -c clause -n "__fish_clause_using_subcommand run" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
 allowlist\t''"
@@ -191,7 +195,8 @@ complete -c clause -n "__fish_clause_using_subcommand prompt" -l seed -d 'Work o
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l out -d 'Keep the copy, as it ends up, in this new or empty folder' -r -F
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l add-dir -d 'Mount this folder too, at the same path' -r -F
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l on-create -d 'A shell command that prepares the container' -r
-complete -c clause -n "__fish_clause_using_subcommand prompt" -l image -d 'Use this image, and install Claude Code if it lacks it' -r
+complete -c clause -n "__fish_clause_using_subcommand prompt" -l image -d 'Run in this image instead of the profile\'s' -r
+complete -c clause -n "__fish_clause_using_subcommand prompt" -l devcontainer -d 'Use the project\'s dev container, or the one in .devcontainer/NAME' -r
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
 allowlist\t''"
@@ -255,7 +260,8 @@ complete -c clause -n "__fish_clause_using_subcommand chat" -l seed -d 'Work on 
 complete -c clause -n "__fish_clause_using_subcommand chat" -l out -d 'Keep the copy, as it ends up, in this new or empty folder' -r -F
 complete -c clause -n "__fish_clause_using_subcommand chat" -l add-dir -d 'Mount this folder too, at the same path' -r -F
 complete -c clause -n "__fish_clause_using_subcommand chat" -l on-create -d 'A shell command that prepares the container' -r
-complete -c clause -n "__fish_clause_using_subcommand chat" -l image -d 'Use this image, and install Claude Code if it lacks it' -r
+complete -c clause -n "__fish_clause_using_subcommand chat" -l image -d 'Run in this image instead of the profile\'s' -r
+complete -c clause -n "__fish_clause_using_subcommand chat" -l devcontainer -d 'Use the project\'s dev container, or the one in .devcontainer/NAME' -r
 complete -c clause -n "__fish_clause_using_subcommand chat" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
 allowlist\t''"
@@ -320,7 +326,8 @@ complete -c clause -n "__fish_clause_using_subcommand cowork" -l seed -d 'Work o
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l out -d 'Keep the copy, as it ends up, in this new or empty folder' -r -F
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l add-dir -d 'Mount this folder too, at the same path' -r -F
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l on-create -d 'A shell command that prepares the container' -r
-complete -c clause -n "__fish_clause_using_subcommand cowork" -l image -d 'Use this image, and install Claude Code if it lacks it' -r
+complete -c clause -n "__fish_clause_using_subcommand cowork" -l image -d 'Run in this image instead of the profile\'s' -r
+complete -c clause -n "__fish_clause_using_subcommand cowork" -l devcontainer -d 'Use the project\'s dev container, or the one in .devcontainer/NAME' -r
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
 allowlist\t''"
@@ -441,6 +448,19 @@ complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_su
 complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from help" -f -a "status" -d 'Show whether it runs, and where'
 complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from help" -f -a "logs" -d 'Print its log'
 complete -c clause -n "__fish_clause_using_subcommand server; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c clause -n "__fish_clause_using_subcommand claude" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
+complete -c clause -n "__fish_clause_using_subcommand claude" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
+complete -c clause -n "__fish_clause_using_subcommand claude" -l network -d 'What the container can reach' -r -f -a "open\t''
+audit\t''
+allowlist\t''"
+complete -c clause -n "__fish_clause_using_subcommand claude" -l allow -d 'Allow a host as well: example.com, *.example.com, example.com:8443 or @github' -r
+complete -c clause -n "__fish_clause_using_subcommand claude" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
+login\t''
+env\t''
+host\t''"
+complete -c clause -n "__fish_clause_using_subcommand claude" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
+complete -c clause -n "__fish_clause_using_subcommand claude" -l no-container -d 'Run Claude directly, for a job that is already in a container'
+complete -c clause -n "__fish_clause_using_subcommand claude" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand diff" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
 complete -c clause -n "__fish_clause_using_subcommand diff" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_using_subcommand diff" -l stat -d 'A line for each file instead of the patch'
@@ -594,27 +614,28 @@ complete -c clause -n "__fish_clause_using_subcommand doctor" -l json -d 'Print 
 complete -c clause -n "__fish_clause_using_subcommand doctor" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand completions" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand version" -s h -l help -d 'Print help'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "run" -d 'Give Claude one task in this folder, with no terminal'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "prompt" -d 'Give Claude one task in an empty workspace, under the allowlist'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "chat" -d 'Continue a named conversation'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "cowork" -d 'Plan, execute and verify a task, and try again until it passes'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "session" -d 'List, show and delete named conversations'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "ask" -d 'Make one model call that cannot touch this machine'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "server" -d 'Serve Claude over HTTP, also to OpenAI\'s clients'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "diff" -d 'Show what a session changed'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "undo" -d 'Revert what a session changed'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "ps" -d 'List the running sessions'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "shell" -d 'Open a shell in this folder\'s running session'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "stop" -d 'End a running session'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "config" -d 'Show and change settings'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "net" -d 'See which hosts were asked for, and allow or deny them'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "login" -d 'Sign a profile in to Claude'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "update" -d 'Rebuild the image from a fresh base, with the newest Claude Code'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "status" -d 'Show what a launch here would use, and why'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "doctor" -d 'Check the engine, the image, the credential and file ownership'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "completions" -d 'Print a shell\'s completion script'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "version" -d 'Print the version'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server diff undo ps shell stop config net login update status doctor completions version help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "run" -d 'Give Claude one task in this folder, with no terminal'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "prompt" -d 'Give Claude one task in an empty workspace, under the allowlist'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "chat" -d 'Continue a named conversation'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "cowork" -d 'Plan, execute and verify a task, and try again until it passes'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "session" -d 'List, show and delete named conversations'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "ask" -d 'Make one model call that cannot touch this machine'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "server" -d 'Serve Claude over HTTP, also to OpenAI\'s clients'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "claude" -d 'Stand in for the `claude` program, for editors and SDKs'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "diff" -d 'Show what a session changed'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "undo" -d 'Revert what a session changed'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "ps" -d 'List the running sessions'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "shell" -d 'Open a shell in this folder\'s running session'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "stop" -d 'End a running session'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "config" -d 'Show and change settings'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "net" -d 'See which hosts were asked for, and allow or deny them'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "login" -d 'Sign a profile in to Claude'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "update" -d 'Rebuild the image from a fresh base, with the newest Claude Code'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "status" -d 'Show what a launch here would use, and why'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "doctor" -d 'Check the engine, the image, the credential and file ownership'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "completions" -d 'Print a shell\'s completion script'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "version" -d 'Print the version'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from session" -f -a "list" -d 'List them, the latest first (the default)'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from session" -f -a "show" -d 'Show one'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from session" -f -a "delete" -d 'Forget one; Claude\'s history keeps its words'

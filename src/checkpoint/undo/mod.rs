@@ -82,6 +82,8 @@ impl Checkpoints {
         let before = earlier.as_ref().unwrap_or(&now);
         let mut record = Record::new(&format!("undo {}", plan.id), &plan.scope, before.node.id);
         record.undoes = Some(plan.id);
+        // Or what the earlier attempts wrote would seem older than the undo, and so the user's own.
+        record.started = resumed.as_ref().map_or(record.started, |(_, earlier)| earlier.started);
         let claim = running::claim(store, &record.token)
             .and_then(|claim| record.save_running(store).map(|()| claim));
         let mut way_back = WayBack::NotNeeded;
