@@ -41,7 +41,7 @@ fi
 
 if [ ! -s "$rig/base.tar" ]; then
     # dpkg is set up as in Debian's slim image, which also makes builds quicker.
-    mmdebstrap --quiet --variant=apt --include=ca-certificates --format=tar \
+    mmdebstrap --quiet --variant=apt --include=ca-certificates,passwd --format=tar \
         --dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/'{doc,info,locale,man}'/*' \
         --dpkgopt='path-include=/usr/share/man/man[1-9]' \
         trixie "$rig/base.part"

@@ -26,5 +26,7 @@ echo 'FROM clause' | as_user docker build -q -t localhost/clause -t clause --lab
 
 # Copying is quicker than a second build. tests/suite/images.rs has Podman's own builds.
 as_user docker save localhost/clause $base_image | as_user podman load --quiet
+# Docker saves it under its short name.
+as_user podman tag "$(as_user docker image inspect --format '{{.Id}}' $base_image)" $base_image
 # Podman's first use of an image copies it for its user, which no test should wait for.
 as_user podman run --rm --userns keep-id:uid=1000,gid=1000 clause true

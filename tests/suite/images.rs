@@ -106,7 +106,9 @@ fn a_build_uses_the_hosts_proxy_and_update_asks_for_a_fresh_base() {
         sandbox.inside(&[], "cat /tmp/fetched; curl -sf http://files.example/y").success();
     assert_eq!(fetched, "through-the-proxy".repeat(2));
     // No registry can be reached from the tests' network.
-    sandbox.run(&["update"]).ends(1, "`clause -b` updates Claude Code alone");
+    let updated = sandbox.run(&["update"]);
+    updated.ends(1, "`clause -b -P ");
+    updated.ends(1, "` updates Claude Code alone");
 }
 
 #[test]

@@ -71,7 +71,7 @@ fn an_upgrade_replaces_the_earlier_install_and_a_bad_release_does_not() {
     upgrade().ends(1, "sha256 from release");
 
     assert_eq!(sandbox.sh(VERSION).trim(), "clause 2");
-    assert_eq!(sandbox.sh("ls -A ~/'my tools'/bin").trim(), "clause");
+    assert_eq!(sandbox.sh("ls -A ~/'my tools'/bin").trim(), "clause\nclause-claude");
 }
 
 #[test]
