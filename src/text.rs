@@ -39,6 +39,16 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// "a, b, c", or the first few of a long list and how many more it has.
+pub fn some_of(items: impl IntoIterator<Item = impl ToString>) -> String {
+    const SHOWN: usize = 6;
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    match items.len().checked_sub(SHOWN).filter(|more| *more > 1) {
+        Some(more) => format!("{} and {more} more", items[..SHOWN].join(", ")),
+        None => items.join(", "),
+    }
+}
+
 /// The candidate most like a mistyped word, if its likeness (0 to 1) reaches `threshold`.
 pub fn nearest<'a>(
     word: &str,

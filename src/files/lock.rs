@@ -14,7 +14,7 @@ const LONG_WAIT: Duration = Duration::from_secs(2);
 /// Unset in the library, which prints nothing.
 static ON_LONG_WAIT: OnceLock<fn(&Path)> = OnceLock::new();
 
-/// An exclusive lock, released when dropped or when the process dies.
+/// A lock, released when dropped or when the process dies.
 #[derive(Debug)]
 pub struct Lock {
     _file: File,
@@ -44,6 +44,13 @@ impl Lock {
     pub fn acquire_silently(path: &Path) -> Result<Self> {
         let file = open(path)?;
         file.lock().context(format_args!("cannot lock {}", path.display()))?;
+        Ok(Self { _file: file })
+    }
+
+    /// One that others can hold too. It keeps out only the exclusive kind, which the rest take.
+    pub fn share(path: &Path) -> Result<Self> {
+        let file = open(path)?;
+        file.lock_shared().context(format_args!("cannot lock {}", path.display()))?;
         Ok(Self { _file: file })
     }
 

@@ -3,6 +3,7 @@
 mod copy;
 mod lock;
 pub mod named;
+mod remove;
 mod untrusted;
 
 use std::fs::DirBuilder;
@@ -12,6 +13,7 @@ use std::path::Path;
 
 pub use lock::Lock;
 pub use named::NamedPath;
+pub use remove::remove_tree;
 pub use untrusted::Untrusted;
 
 use crate::error::{Context, Result};

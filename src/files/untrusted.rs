@@ -138,15 +138,32 @@ impl Untrusted {
         let mut current = Self { dir: self.dir.try_clone()?, path: self.path.clone() };
         for name in relative {
             let path = current.path.join(name);
-            if !current.contains(name) {
-                (current.dir.create_dir(name))
-                    .context(format_args!("cannot create {}", path.display()))?;
+            // Another launch may be making it too.
+            if !current.contains(name)
+                && let Err(cause) = current.dir.create_dir(name)
+                && !current.contains(name)
+            {
+                return Err(cause).context(format_args!("cannot create {}", path.display()));
             }
             current = current.folder(name).ok_or_else(|| {
                 Error::new(format!("{} is not a plain folder", path.display())).hint(NO_LINKS)
             })?;
         }
         Ok(current)
+    }
+
+    /// A folder or an empty file at a relative path, unless there is one.
+    pub fn create_entry(&self, relative: &Path, is_folder: bool) -> Result<()> {
+        match relative.parent().zip(relative.file_name()).filter(|_| !is_folder) {
+            None => self.create_folder(relative).map(drop),
+            Some((parent, name)) => {
+                let parent = self.create_folder(parent)?;
+                if !parent.contains_file(name.as_ref())? {
+                    parent.open_to_append(name)?;
+                }
+                Ok(())
+            }
+        }
     }
 }
 

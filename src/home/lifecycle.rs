@@ -90,7 +90,7 @@ impl Home {
             Ok(())
         })?;
         let left: Vec<_> = (stored.chain([remains]))
-            .filter(|folder| files::if_found(fs_err::remove_dir_all(folder)).is_err())
+            .filter(|folder| files::remove_tree(folder).is_err())
             .map(|folder| folder.display().to_string())
             .collect();
         if left.is_empty() {

@@ -2,15 +2,24 @@
 //!
 //! ```text
 //! projects/ID/
-//!   KIND/PROFILE/     one for each `Storage`; a container writes all that is below it
+//!   workspace         its path
+//!   KIND/PROFILE/     one for each `Storage`; a container may have written all that is below it
 //!   checkpoints/      for every profile
+//!   marks/            what a launch has said or seen here
+//! run/in-use/ID       a lock that its sessions share
 //! ```
 //!
 //! Each profile has its own, so that one cannot plant code for another.
 
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use super::{Home, ProfileName};
+use crate::error::Result;
+use crate::files::{self, Lock};
+
+const WORKSPACE: &str = "workspace";
 
 /// Deleting a profile and `clause prune` cover every kind in [`Self::ALL`].
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -38,7 +47,47 @@ impl Storage {
     }
 }
 
+/// One workspace's folder, whether or not it exists.
+#[derive(Clone, Debug)]
+pub struct Project {
+    pub dir: PathBuf,
+    /// It is elsewhere, so that it can be held while the folder is removed.
+    lock_file: PathBuf,
+}
+
+impl Project {
+    /// While the lock is held, nothing of it is pruned.
+    pub fn occupy(&self, workspace: &Path) -> Result<Lock> {
+        let lock = Lock::share(self.lock_file()?)?;
+        if self.workspace().is_none() {
+            files::create_private_dir(&self.dir)?;
+            files::write(&self.dir.join(WORKSPACE), workspace.as_os_str().as_bytes())?;
+        }
+        Ok(lock)
+    }
+
+    fn lock_file(&self) -> Result<&Path> {
+        self.lock_file.parent().map_or(Ok(()), files::create_private_dir)?;
+        Ok(&self.lock_file)
+    }
+
+    /// `None` if only an earlier release has used it.
+    pub fn workspace(&self) -> Option<PathBuf> {
+        std::fs::read(self.dir.join(WORKSPACE)).ok().map(|path| OsString::from_vec(path).into())
+    }
+}
+
 impl Home {
+    pub fn project(&self, workspace: &Path) -> Project {
+        self.project_in(self.project_dir(workspace))
+    }
+
+    /// `dir` is one of [`Self::project_dirs`].
+    pub fn project_in(&self, dir: PathBuf) -> Project {
+        let lock_file = self.run_dir().join("in-use").join(dir.file_name().unwrap_or_default());
+        Project { dir, lock_file }
+    }
+
     /// The folder of every workspace that has stored anything.
     pub fn project_dirs(&self) -> Vec<PathBuf> {
         let entries = fs_err::read_dir(self.root.join("projects")).into_iter().flatten().flatten();

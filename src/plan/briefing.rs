@@ -53,7 +53,10 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
     lasting.extend(
         (!matches!(request.workspace, Workspace::Scratch)).then(|| workdir.display().to_string()),
     );
-    lasting.extend(request.uses_profile_state().then(|| "~/.claude".into()));
+    lasting.extend(match inputs.lasting_home() {
+        Some(_) => Some("the home folder, with its caches and installs,".into()),
+        None => request.uses_profile_state().then(|| "~/.claude".into()),
+    });
     let mut lines = vec![
         "\n# Where you run\n".into(),
         "You are in a disposable Linux container, started by `clause`. Only the user can run \

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{EngineSurvey, GatewayPlan, Inputs, Mounts, Workspace, guest, other_image};
+use super::{
+    EngineSurvey, GatewayPlan, Inputs, LastingHome, Mounts, Workspace, guest, other_image,
+};
 use crate::engine::{ContainerSpec, Labelling, Limits};
 use crate::error::Result;
 use crate::home::settings::NetworkMode;
@@ -20,6 +22,7 @@ pub struct ContainerPlan {
     pub stock_image: bool,
     pub adaptation: Option<Adaptation>,
     pub mounts: Mounts,
+    pub home: Option<LastingHome>,
     /// Whose the commands are.
     pub account: Account,
     pub preparation: Preparation,
@@ -82,6 +85,7 @@ impl ContainerPlan {
             stock_image: survey.image != setup.profile.image(),
             adaptation: survey.adaptation.clone(),
             mounts,
+            home: inputs.lasting_home(),
             account: Account { uid, gid },
             preparation,
             // No later command could use a container that mounts a copy.

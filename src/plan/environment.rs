@@ -105,6 +105,7 @@ pub(super) fn plan(inputs: &Inputs) -> Result<Environment> {
         env.set("CLAUDE_CODE_PROJECT_DIR_NAME", name);
     }
     super::other_image::add_variables(inputs, &mut env);
+    super::lasting_home::add_variables(inputs, &mut env);
     for name in settings.container.env.keys() {
         env.put(&name.0, Value::Setting(name.0.clone()));
     }

@@ -5,6 +5,7 @@ mod container;
 mod editor;
 mod environment;
 pub mod guest;
+mod lasting_home;
 mod mounts;
 mod network;
 mod other_image;
@@ -21,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use container::ContainerPlan;
 pub use environment::{Environment, Value};
+pub use lasting_home::LastingHome;
 pub use mounts::Mounts;
 pub use network::{BrokerPlan, GatewayPlan, PLACEHOLDER, ProxyPlan, policy};
 pub use request::{Isolation, Maintenance, Purpose, Request, State, Turns, Workspace};

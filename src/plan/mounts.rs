@@ -79,6 +79,9 @@ impl Mounts {
                 mounts.holds_host_files = true;
             }
         }
+        if let Some(home) = inputs.lasting_home() {
+            mounts.add(&home.source, &home.target, false);
+        }
         if let Some(copy) = survey.adaptation.as_ref().and_then(|other| other.claude.as_ref()) {
             mounts.add(copy, Path::new(super::other_image::CLAUDE_COPY), true);
         }

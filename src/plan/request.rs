@@ -8,7 +8,7 @@ use crate::claude::Credential;
 use crate::engine::Mount;
 use crate::error::Result;
 use crate::gateway::Api;
-use crate::home::settings::{Layers, NetworkMode, Settings, WorkspacePath};
+use crate::home::settings::{HomeFolder, Layers, NetworkMode, Settings, WorkspacePath};
 
 #[derive(Clone)]
 pub struct Request {
@@ -138,6 +138,7 @@ impl Purpose {
             settings.host.ports.0.clear();
             settings.standby.0 = Default::default();
             settings.container.devcontainer = false;
+            settings.container.home = HomeFolder::Fresh;
         }
         // On a network that others share, the bridge's port would be theirs too.
         let is_shared = |name: &str| name == "host" || name.contains(':');

@@ -34,11 +34,13 @@ pub enum Role {
     Tunnel,
     /// `SOCKET PORT COMMAND...`: serves the socket at a loopback port while the command runs.
     Bridge,
+    /// Gives a lasting home the image's files. Its argument is a [`super::home::Seed`].
+    Seed,
 }
 
 impl Role {
-    pub const ALL: [Self; 5] =
-        [Self::Init, Self::Browser, Self::Clipboard, Self::Tunnel, Self::Bridge];
+    pub const ALL: [Self; 6] =
+        [Self::Init, Self::Browser, Self::Clipboard, Self::Tunnel, Self::Bridge, Self::Seed];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -47,6 +49,7 @@ impl Role {
             Self::Clipboard => "xclip",
             Self::Tunnel => "tunnel",
             Self::Bridge => "bridge",
+            Self::Seed => "seed",
         }
     }
 

@@ -5,6 +5,7 @@
 pub mod client;
 mod frame;
 pub mod guest;
+pub mod home;
 mod link;
 pub mod packet;
 pub mod process;

@@ -15,8 +15,8 @@ use super::clients::Clients;
 use super::guest::Guest;
 use super::process::CommandDefaults;
 use super::registry::{Registration, Registry, SessionRecord};
-use super::staging;
 use super::standby::StandbyRequest;
+use super::{lasting_home, staging};
 use crate::diagnostics::timed;
 use crate::engine::{Attached, ContainerSpec, Engine, new_name};
 use crate::error::{Error, Result};
@@ -61,6 +61,8 @@ impl Container {
         let (engine, staged) = (opening.engine.clone(), planned.clone());
         let boot =
             timed("stage the mounts", files::off_thread(move || staging::stage(&staged))).await?;
+        let home = Box::pin(lasting_home::prepare(planned, &engine, image_id, observer));
+        timed("prepare the home folder", home).await?;
         let registry = Registry::new(&setup.home);
         timed("sweep", registry.sweep(&engine)).await;
         let register = |name: &str| {

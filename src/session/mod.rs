@@ -9,12 +9,14 @@ mod foreground;
 mod gateway;
 mod guest;
 pub mod keys;
+mod lasting_home;
 mod lifecycle;
 pub mod local;
 mod open;
 mod prepare;
 mod process;
 mod process_group;
+mod project;
 mod receipts;
 mod recorder;
 pub mod registry;
@@ -65,6 +67,7 @@ pub struct Session {
     runner: Runner,
     recorder: Recorder,
     observer: Arc<dyn Observer>,
+    _project: project::Hold,
 }
 
 enum Runner {

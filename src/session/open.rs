@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::container::{Container, Opening};
 use super::local::Local;
+use super::project::Hold;
 use super::recorder::{RECORDING, Recorder};
 use super::{Command, CommandDefaults, Runner, Session, open_gateway, sweep};
 use crate::claude::state::Answers;
@@ -57,6 +58,8 @@ impl Provisioned {
             timed("prepare the profile", preparing).await?;
         }
 
+        let (own, planned) = (setup.clone(), plan.clone());
+        let project = files::off_thread(move || Ok(Hold::take(&own, &planned))).await?;
         let recording = timed("take the checkpoint", Recorder::begin(&setup, &plan, &observer));
         let opened = match (local, &plan.container) {
             (Some(local), _) => (Ok(Runner::Local(local.into())), recording.await),
@@ -107,6 +110,7 @@ impl Provisioned {
             runner,
             recorder,
             observer,
+            _project: project,
         };
         match session.get_ready(&image_id).await {
             Ok(()) => Ok(session),

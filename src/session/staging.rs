@@ -12,16 +12,7 @@ use crate::protocol::guest::{Boot, MountCheck};
 pub fn stage(container: &ContainerPlan) -> Result<Boot> {
     for (base, entry) in &container.mounts.to_create {
         files::create_private_dir(base)?;
-        let base = Untrusted::open(base)?;
-        match entry.path.parent().zip(entry.path.file_name()).filter(|_| !entry.is_folder) {
-            None => drop(base.create_folder(&entry.path)?),
-            Some((parent, name)) => {
-                let parent = base.create_folder(parent)?;
-                if parent.file(name)?.is_none() {
-                    parent.write(name, b"", 0o600)?;
-                }
-            }
-        }
+        Untrusted::open(base)?.create_entry(&entry.path, entry.is_folder)?;
     }
     let check = |mount: &Mount| {
         let (target, read_only) = (mount.target.clone(), mount.read_only);

@@ -8,12 +8,12 @@ use crate::harness::{Engine, Sandbox, on_both_engines};
 const BASE: &str = "FROM docker.io/library/debian:trixie-slim\nRUN ln -s /bin/true /bin/claude";
 const TYPED: &[&str] = &["--devcontainer"];
 
-fn define(sandbox: &Sandbox, file: &Value, steps: &str) {
+pub fn define(sandbox: &Sandbox, file: &Value, steps: &str) {
     sandbox.write(".devcontainer/devcontainer.json", format!("// Ours\n{file:#}"));
     sandbox.write(".devcontainer/Dockerfile", format!("{BASE}{steps}\n"));
 }
 
-fn remove_image(sandbox: &Sandbox) {
+pub fn remove_image(sandbox: &Sandbox) {
     let plan = sandbox.run(&["--devcontainer", "--dry-run", "--json"]).json();
     sandbox.wait_for_no_containers();
     sandbox.engine(&["rmi", plan["plan"]["container"]["spec"]["image"].as_str().unwrap()]);

@@ -4,13 +4,13 @@ use crate::harness::{Engine, Sandbox, on_both_engines};
 use crate::mock::{Mock, Reply};
 
 /// A profile with a name of its own, since all tests share an engine's images.
-struct OwnProfile<'a> {
+pub struct OwnProfile<'a> {
     sandbox: &'a Sandbox,
-    name: String,
+    pub name: String,
 }
 
 impl<'a> OwnProfile<'a> {
-    fn new(sandbox: &'a Sandbox, containerfile: &str) -> Self {
+    pub fn new(sandbox: &'a Sandbox, containerfile: &str) -> Self {
         let name = sandbox.root.file_name().unwrap().to_str().unwrap().to_lowercase();
         sandbox.run(&[&name, "-C", "-y"]).success();
         sandbox.run(&["config", "set", "build.network", "host"]).success();
@@ -19,7 +19,7 @@ impl<'a> OwnProfile<'a> {
         profile
     }
 
-    fn write(&self, name: &str, text: &str) {
+    pub fn write(&self, name: &str, text: &str) {
         self.sandbox.write(format!("~/.clause/profiles/{}/{name}", self.name), text);
     }
 }

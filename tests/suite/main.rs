@@ -17,6 +17,7 @@ mod harness;
 mod headless;
 mod images;
 mod install;
+mod lasting_home;
 mod launch;
 mod manage;
 mod mock;

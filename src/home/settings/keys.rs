@@ -55,6 +55,7 @@ pub const KEYS: &[Key] = {
     key("workspace.private", List, "[]", "", "Folders that have a lasting copy of their own inside, such as `node_modules`"),
     key("container.image", Text, "", "", "An image to run in, instead of the profile's"),
     key("container.devcontainer", Literal, "false", "", "Run in the project's dev container, if it has one"),
+    key("container.home", Text, r#""fresh""#, "", "`fresh` for a new home folder in each session, `project` for one that lasts, for each project and profile"),
     key("container.env", Table, "{}", "", "Variables to set inside"),
     key("container.pass_env", List, "[]", "", "Host variables to pass inside"),
     key("container.mounts", List, "[]", "", "More mounts, each `SOURCE:TARGET` or `SOURCE:TARGET:ro`"),

@@ -97,6 +97,7 @@ pub enum History {
 pub struct Container {
     pub image: Option<String>,
     pub devcontainer: bool,
+    pub home: HomeFolder,
     pub env: BTreeMap<VariableName, String>,
     pub pass_env: Vec<VariableName>,
     pub mounts: Vec<MountSpec>,
@@ -105,6 +106,13 @@ pub struct Container {
     #[serde(default, deserialize_with = "values::positive")]
     pub cpus: Option<f64>,
     pub pids: Option<std::num::NonZeroU32>,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum HomeFolder {
+    Fresh,
+    Project,
 }
 
 #[derive(Clone, Deserialize)]

@@ -1,0 +1,37 @@
+//! Measures and removes trees that a container has written. No link is followed.
+
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use super::if_found;
+
+/// Also where its folders are read-only, as in Go's cache. Nothing may be running in it.
+pub fn remove_tree(top: &Path) -> io::Result<()> {
+    let remove = || match top.symlink_metadata()?.is_dir() {
+        true => std::fs::remove_dir_all(top),
+        false => std::fs::remove_file(top),
+    };
+    if if_found(remove()).is_ok() {
+        return Ok(());
+    }
+    visit(top, |path, found| {
+        if found.is_dir() && found.mode() & 0o700 != 0o700 {
+            std::fs::set_permissions(path, PermissionsExt::from_mode(0o700)).ok();
+        }
+    });
+    if_found(remove()).map(drop)
+}
+
+/// A folder is seen before it is listed.
+fn visit(top: &Path, mut see: impl FnMut(&Path, &std::fs::Metadata)) {
+    let mut pending = vec![top.to_owned()];
+    while let Some(path) = pending.pop() {
+        let Ok(found) = path.symlink_metadata() else { continue };
+        see(&path, &found);
+        if found.is_dir() {
+            let entries = path.read_dir().into_iter().flatten().flatten();
+            pending.extend(entries.map(|entry| entry.path()));
+        }
+    }
+}

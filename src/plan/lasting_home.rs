@@ -1,0 +1,57 @@
+//! `container.home = "project"`: a home folder for each project and profile.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Environment, Inputs, Value, Workspace};
+use crate::home::settings::HomeFolder;
+use crate::home::storage::Storage;
+
+const PNPM_STORE: &str = ".local/share/pnpm/store";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct LastingHome {
+    pub source: PathBuf,
+    pub target: PathBuf,
+}
+
+impl LastingHome {
+    /// pnpm would put its store in the project, which is another mount. Up to version 10 it reads this.
+    pub fn default_files(&self) -> Vec<(PathBuf, String)> {
+        let store = self.target.join(PNPM_STORE);
+        vec![(".config/pnpm/rc".into(), format!("store-dir={}\n", store.display()))]
+    }
+}
+
+impl Inputs<'_> {
+    pub(super) fn lasting_home(&self) -> Option<LastingHome> {
+        let Self { setup, request, survey, workdir } = *self;
+        let (root, target) = (&survey.layout.as_ref()?.root, self.home_inside());
+        let mounted = survey.mounts.iter().map(|(mount, _)| mount.target.as_path());
+        let applies = setup.settings.container.home == HomeFolder::Project
+            && matches!(request.workspace, Workspace::Folder { .. })
+            && request.is_contained()
+            && request.uses_profile_state()
+            && !mounted.chain([workdir]).any(|mounted| target.starts_with(mounted));
+        // What one image has installed need not run in another.
+        let name = match &survey.adaptation {
+            _ if survey.image == setup.profile.image() => "profile".into(),
+            Some(other) if other.workspace_alias.is_some() => "devcontainer".into(),
+            _ => format!("image-{}", &blake3::hash(survey.image.as_bytes()).to_hex()[..12]),
+        };
+        let stored = setup.home.project_dir(root).join(Storage::Home.of(&setup.profile.name));
+        applies
+            .then(|| LastingHome { source: stored.join(Path::new(&name)), target: target.into() })
+    }
+}
+
+/// They lie below the user's.
+pub(super) fn add_variables(inputs: &Inputs, env: &mut Environment) {
+    let Some(home) = inputs.lasting_home() else { return };
+    let store = home.target.join(PNPM_STORE).display().to_string();
+    // uv would warn that it cannot link from its cache into another mount.
+    for (name, value) in [("pnpm_config_store_dir", store), ("UV_LINK_MODE", "copy".into())] {
+        env.0.entry(name.into()).or_insert(Value::Text(value));
+    }
+}
