@@ -22,7 +22,7 @@ jobs:
       - run: shell/guest.sh "$RUNNER_TEMP/guest"
       - run: docker build --tag guest --file "$RUNNER_TEMP/guest/Containerfile" "$RUNNER_TEMP/guest"
       - run: docker run --rm guest cat /clause-guest >clause-guest-${{ matrix.architecture }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: guest-${{ matrix.architecture }}
           path: clause-guest-*
@@ -49,7 +49,7 @@ jobs:
           echo "CC_${TARGET//-/_}=musl-gcc" >>"$GITHUB_ENV"
       - run: rustup target add "$TARGET"
       - run: cargo build --locked --release --target "$TARGET"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: guest-*
           path: guests
@@ -60,7 +60,7 @@ jobs:
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
         run: test "$("$RUNNER_TEMP/trial/bin/clause" --version)" = "clause ${GITHUB_REF_NAME#v}"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.platform }}
           path: release/clause-*
@@ -73,7 +73,7 @@ jobs:
       contents: write
     steps:
       - uses: actions/checkout@v5
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: "{linux,macos}-*"
           path: release

@@ -19,7 +19,7 @@ jobs:
       CHECK: ${{ inputs.check }}
       OUT: /tmp/fix
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           persist-credentials: false
       - name: Install clause
@@ -38,7 +38,7 @@ jobs:
             --check "$CHECK" --max-budget 5 --timeout 30m --no-stdin >"$OUT/fix.md"
           git add --all
           git diff --cached --binary >"$OUT/fix.patch"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: fix
           path: ${{ env.OUT }}

@@ -17,7 +17,7 @@ jobs:
       BASE: ${{ github.event.pull_request.base.sha }}
       OUT: /tmp
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v5
         with:
           fetch-depth: 0
           persist-credentials: false
@@ -36,7 +36,7 @@ jobs:
           git diff "$BASE...HEAD" | clause --no-container run \
             "Review this change. Report only real faults, each with its file and line." \
             --tools Read,Grep,Glob --max-budget 2 --timeout 10m >"$OUT/review.md"
-      - uses: actions/github-script@v7
+      - uses: actions/github-script@v8
         with:
           script: |
             const body = require('fs').readFileSync(`${process.env.OUT}/review.md`, 'utf8');

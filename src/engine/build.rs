@@ -59,7 +59,32 @@ impl Engine {
         args.extend(build.options.iter().cloned());
         args.push(build.context.display().to_string());
         let doing = format!("cannot build image '{}'", build.tag);
-        self.run_program(&args, &build.args, on_step).await.context(doing)
+        let Err(error) = self.run_program(&args, &build.args, on_step).await.context(doing) else {
+            return Ok(());
+        };
+        let error = self.explain(error).await;
+        Err(match self.has_loopback_proxy() && build.network.as_deref() != Some("host") {
+            true => error.hint(
+                "your proxy is at this machine's loopback, which a build cannot reach. On Linux, \
+                 `clause config set build.network host` lets it; where the engine is rootless \
+                 Docker or in a virtual machine, give the proxy an address that containers reach",
+            ),
+            false => error,
+        })
+    }
+
+    fn has_loopback_proxy(&self) -> bool {
+        let proxies = ["http_proxy", "https_proxy"].map(|name| self.host.proxy_var(name));
+        proxies.into_iter().flatten().any(is_at_loopback)
+    }
+
+    /// For a build whose steps are the user's or clause's own, and never for a project's, to
+    /// which the host's network would open all of its services.
+    pub fn trusted_build_network(&self, chosen: &Option<String>) -> Option<String> {
+        // Rootless Docker's "host" is a namespace of its own.
+        let is_this_machine = self.facts.shares_kernel
+            && !(self.facts.rootless && self.facts.kind == EngineKind::Docker);
+        chosen.clone().or((is_this_machine && self.has_loopback_proxy()).then(|| "host".into()))
     }
 
     pub async fn pull(&self, reference: &str) -> Result<()> {
@@ -106,6 +131,13 @@ impl Engine {
     }
 }
 
+fn is_at_loopback(proxy: &str) -> bool {
+    let Ok(url) = proxy.parse::<hyper::Uri>() else { return false };
+    let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+    host.eq_ignore_ascii_case("localhost")
+        || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
+}
+
 /// Runs a program that prints a build's log. If it fails, the error has the log's end.
 pub async fn follow_build(
     mut command: tokio::process::Command,
@@ -138,6 +170,14 @@ pub async fn follow_build(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_proxy_at_loopback_is_known_in_any_spelling() {
+        let local = ["http://localhost:3128", "127.0.0.2:80", "http://a:b@[::1]:8080/"];
+        assert_eq!(local.map(is_at_loopback), [true; 3]);
+        let other = ["http://proxy:3128", "http://localhost.example", "http://127.0.0.1@proxy"];
+        assert_eq!(other.map(is_at_loopback), [false; 3]);
+    }
 
     #[test]
     fn every_builder_reports_its_steps() {

@@ -57,6 +57,8 @@ pub struct ContainerSpec {
     pub network: Option<String>,
     pub user_namespace: Option<String>,
     pub labelling: Labelling,
+    /// An OCI runtime in place of the engine's usual one.
+    pub runtime: Option<String>,
     pub limits: Limits,
     /// Drops every capability that the main process does not need, and forbids gaining any.
     pub confined: bool,
@@ -74,6 +76,7 @@ impl ContainerSpec {
             network: Some("none".into()),
             user_namespace: None,
             labelling: Labelling::Unneeded,
+            runtime: None,
             limits: Limits::default(),
             confined: false,
         }
@@ -117,6 +120,7 @@ impl ContainerSpec {
                 .clone()
                 .or((kind == EngineKind::Podman).then(|| "private".into())),
             userns_mode: self.user_namespace.clone(),
+            runtime: self.runtime.clone(),
             security_opt: Some(security),
             cap_drop: Some(words(if self.confined { &["ALL"] } else { &["NET_RAW", "MKNOD"] })),
             cap_add: self
@@ -150,14 +154,22 @@ impl ContainerSpec {
 impl Engine {
     pub async fn create(&self, name: &str, spec: &ContainerSpec) -> Result<()> {
         let options = CreateContainerOptions { name: Some(name.into()), ..Default::default() };
-        let api = self.api().await?;
-        let created = api.create_container(Some(options), spec.body(self.facts.kind)).await;
-        created.map(drop).map_err(|cause| self.failure("create the container", cause))
+        let runtime = spec.runtime.as_deref();
+        let api = self.creating_with(runtime).api().await?;
+        if let Err(cause) = api.create_container(Some(options), spec.body(self.facts.kind)).await {
+            return Err(self.explain(self.failure("create the container", cause)).await);
+        }
+        if let Some(runtime) = runtime
+            && let Err(error) = self.confirm_runtime(name, runtime).await
+        {
+            return self.remove(name).await.and(Err(error));
+        }
+        Ok(())
     }
 
     pub async fn start(&self, name: &str) -> Result<()> {
-        let started = self.api().await?.start_container(name, None).await;
-        started.map_err(|cause| self.failure("start the container", cause))
+        let Err(cause) = self.api().await?.start_container(name, None).await else { return Ok(()) };
+        Err(self.explain(self.failure("start the container", cause)).await)
     }
 
     /// Asks the main process to end the session.
@@ -203,6 +215,7 @@ mod tests {
             network: None,
             user_namespace: None,
             labelling: Labelling::Shared,
+            runtime: None,
             limits: Limits::default(),
             confined: false,
         };

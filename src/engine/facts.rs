@@ -5,6 +5,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::support::{self, Version};
 use super::{Engine, EngineKind};
 use crate::error::Result;
 use crate::host::Host;
@@ -22,6 +23,10 @@ pub struct Facts {
     pub architecture: String,
     /// What its `run` command would use, where its API would not.
     pub default_network: Option<String>,
+    /// Docker, confined as a snap.
+    pub snap: bool,
+    /// The version of its API that clause speaks.
+    pub api: Version,
 }
 
 impl Facts {
@@ -38,6 +43,8 @@ impl Facts {
             shares_kernel: cfg!(target_os = "linux"),
             architecture: std::env::consts::ARCH.into(),
             default_network: None,
+            snap: false,
+            api: support::OLDEST_API,
         }
     }
 
@@ -64,6 +71,8 @@ impl Facts {
             }
             .into(),
             default_network: None,
+            snap: info["DockerRootDir"].as_str().is_some_and(|root| root.starts_with("/var/snap/")),
+            api: support::OLDEST_API,
         }
     }
 
@@ -89,16 +98,14 @@ impl Facts {
 }
 
 impl Engine {
+    /// The one request of a launch that names no version, since its reply tells which to name.
     pub(super) async fn ask_facts(&self) -> Result<Facts> {
-        let (info, host) = (self.get_json("/info").await?, rustix::system::uname());
-        Ok(Facts::from_info(
-            &info,
-            &host.sysname().to_string_lossy(),
-            &host.release().to_string_lossy(),
-        ))
-    }
-
-    pub async fn version(&self) -> Result<String> {
-        Ok(self.get_json("/version").await?["Version"].as_str().unwrap_or("unknown").into())
+        let (info, host) = (self.get("/info").await?, rustix::system::uname());
+        let offered = info.headers().get("api-version").and_then(|value| value.to_str().ok());
+        let (system, kernel) = (host.sysname().to_string_lossy(), host.release().to_string_lossy());
+        Ok(Facts {
+            api: support::negotiate(offered),
+            ..Facts::from_info(info.body(), &system, &kernel)
+        })
     }
 }

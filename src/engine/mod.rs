@@ -7,8 +7,10 @@ mod facts;
 mod image;
 mod output;
 mod podman_config;
+mod runtime;
 mod service;
 mod socket;
+mod support;
 
 use std::sync::Arc;
 
@@ -33,6 +35,8 @@ pub struct Engine {
     pub endpoint: Arc<Endpoint>,
     pub facts: Facts,
     host: Arc<Host>,
+    /// The OCI runtime that a private service is started with.
+    service_runtime: Option<String>,
 }
 
 impl Engine {
@@ -44,7 +48,7 @@ impl Engine {
 
     pub async fn connect_to(host: &Host, endpoint: Endpoint) -> Result<Self> {
         let facts = Facts::assumed(host, endpoint.kind);
-        let mut engine = Self { endpoint: endpoint.into(), facts, host: host.clone().into() };
+        let mut engine = Self::known(host, endpoint, facts);
         // Podman's /info is slow, and says nothing new about a service that runs as this user.
         if !engine.endpoint.private {
             engine.facts = engine.ask_facts().await?;
@@ -57,7 +61,7 @@ impl Engine {
 
     /// One that was found, and asked about itself, when the plan was made.
     pub fn known(host: &Host, endpoint: Endpoint, facts: Facts) -> Self {
-        Self { endpoint: endpoint.into(), facts, host: host.clone().into() }
+        Self { endpoint: endpoint.into(), facts, host: host.clone().into(), service_runtime: None }
     }
 
     /// A client for one request.
@@ -72,7 +76,18 @@ impl Engine {
             }
             Address::Tcp(address) => Docker::connect_with_http(address, PATIENCE_SECONDS, version),
         };
-        client.map_err(|cause| self.endpoint.unreachable(&cause, false))
+        let client = client.map_err(|cause| self.endpoint.unreachable(&cause, false))?;
+        // bollard takes a version, and then leaves it out of the path.
+        let api = self.facts.api;
+        Ok(client.with_request_modifier(move |mut request| {
+            let mut parts = request.uri().clone().into_parts();
+            parts.path_and_query =
+                parts.path_and_query.and_then(|path| versioned(api, path.as_str()).parse().ok());
+            if let Ok(uri) = hyper::Uri::from_parts(parts) {
+                *request.uri_mut() = uri;
+            }
+            request
+        }))
     }
 
     fn refusal(&self, doing: &str, message: &str) -> Error {
@@ -109,4 +124,8 @@ impl Engine {
             other => other.map(Some).map_err(|cause| self.failure(doing, cause)),
         }
     }
+}
+
+fn versioned((major, minor): support::Version, path: &str) -> String {
+    format!("/v{major}.{minor}{path}")
 }

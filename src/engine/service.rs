@@ -39,7 +39,12 @@ pub fn socket_path(host: &Host, home: &Home, program: &Path) -> PathBuf {
     folder.join(format!("podman-{}.sock", &hash[..12]))
 }
 
-pub async fn start(host: &Host, program: &Path, socket: &Path) -> Result<UnixStream> {
+pub async fn start(
+    host: &Host,
+    program: &Path,
+    socket: &Path,
+    runtime: Option<&str>,
+) -> Result<UnixStream> {
     files::create_private_dir(socket.parent().unwrap_or(socket))?;
     let lock_file = socket.with_extension("lock");
     let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
@@ -49,6 +54,7 @@ pub async fn start(host: &Host, program: &Path, socket: &Path) -> Result<UnixStr
     files::if_found(fs_err::remove_file(socket))?;
     let log = socket.with_extension("log");
     let mut command = std::process::Command::new(program);
+    command.args(runtime.map(|runtime| format!("--runtime={runtime}")));
     (command.args(["system", "service", "--time", IDLE_SECONDS]))
         .arg(format!("unix://{}", socket.display()))
         .env_clear()

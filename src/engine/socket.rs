@@ -19,7 +19,7 @@ use tokio::net::{TcpStream, UnixStream};
 use tokio_util::codec::{Decoder, FramedRead};
 use tokio_util::either::Either;
 
-use super::{Address, Engine, service};
+use super::{Address, Engine, service, versioned};
 use crate::error::{Context, Result};
 use crate::protocol::packet::Output;
 
@@ -41,7 +41,8 @@ impl Engine {
         Ok(match &endpoint.address {
             Address::Unix(path) => Either::Left(match UnixStream::connect(path).await {
                 Err(_) if endpoint.private => {
-                    service::start(&self.host, &endpoint.program, path).await?
+                    let runtime = self.service_runtime.as_deref();
+                    service::start(&self.host, &endpoint.program, path, runtime).await?
                 }
                 other => other.map_err(unreachable)?,
             }),
@@ -69,7 +70,8 @@ impl Engine {
 
     /// Sends a request and does not wait for its reply.
     pub(super) async fn post_unattended(&self, path: &str) -> Result<()> {
-        let (_reply, connection) = self.begin(Request::post(path)).await?;
+        let (_reply, connection) =
+            self.begin(Request::post(versioned(self.facts.api, path))).await?;
         // One step writes it, since the connection is new.
         connection.now_or_never();
         Ok(())
@@ -93,15 +95,21 @@ impl Engine {
     }
 
     pub(super) async fn get_json(&self, path: &str) -> Result<Value> {
-        let reply = self.request("describe itself", Request::get(path)).await?;
-        let body = reply.collect().await.map_err(io::Error::other)?.to_bytes();
-        serde_json::from_slice(&body).context("the engine's reply")
+        Ok(self.get(&versioned(self.facts.api, path)).await?.into_body())
+    }
+
+    /// `path` is sent as it is, with or without a version.
+    pub(super) async fn get(&self, path: &str) -> Result<Response<Value>> {
+        let (head, body) = self.request("describe itself", Request::get(path)).await?.into_parts();
+        let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
+        Ok(Response::from_parts(head, serde_json::from_slice(&body).context("the engine's reply")?))
     }
 
     pub async fn attach(&self, name: &str) -> Result<Attached> {
         let doing = "attach to the container";
         let query = "stream=1&stdin=1&stdout=1&stderr=1&detachKeys=";
-        let request = Request::post(format!("/containers/{name}/attach?{query}"));
+        let request =
+            Request::post(versioned(self.facts.api, &format!("/containers/{name}/attach?{query}")));
         let request = request.header(CONNECTION, "Upgrade").header(UPGRADE, "tcp");
         let upgraded = hyper::upgrade::on(self.request(doing, request).await?).await;
         let upgraded = upgraded.map_err(|cause| self.refusal(doing, &cause.to_string()))?;

@@ -132,7 +132,8 @@ pub(super) async fn run_script<W: Write + Send + 'static>(
 ) -> Result<W> {
     let main = [&["sh", "-c"], words].concat();
     let bare = ContainerSpec::bare(setup.profile.name.to_string(), &image.id, &main);
-    let spec = ContainerSpec { confined: true, ..bare };
+    let spec =
+        ContainerSpec { confined: true, runtime: setup.settings.container.runtime.clone(), ..bare };
     engine.copy_output(&spec, limit, sink).await
 }
 

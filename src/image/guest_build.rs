@@ -52,7 +52,7 @@ pub async fn build(
         context: context.path().into(),
         args: proxy_arguments(&setup.host),
         label: ("clause.guest", source_hash()),
-        network: setup.settings.build.network.clone(),
+        network: engine.trusted_build_network(&setup.settings.build.network),
         pull: false,
         options: Vec::new(),
     };

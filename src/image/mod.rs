@@ -83,7 +83,7 @@ pub async fn build(
         args.insert(FRESHNESS_ARG.into(), jiff::Timestamp::now().to_string());
     }
     let label = (LABEL, recipe(setup, &containerfile));
-    let network = settings.build.network.clone();
+    let network = engine.trusted_build_network(&settings.build.network);
     let build = Build { tag, file, context, args, label, network, pull, options: Vec::new() };
     observer.progress("Building");
     let built = engine.build(&build, |step| observer.build_step(&step)).await;

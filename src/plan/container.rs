@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    EngineSurvey, GatewayPlan, Inputs, LastingHome, Mounts, Workspace, guest, other_image,
+    EngineSurvey, GatewayPlan, Inputs, LastingHome, Mounts, Workspace, guest, other_image, selinux,
 };
-use crate::engine::{ContainerSpec, Labelling, Limits};
+use crate::engine::{ContainerSpec, Limits};
 use crate::error::Result;
 use crate::home::settings::NetworkMode;
 use crate::image::other::Adaptation;
@@ -53,14 +53,6 @@ impl ContainerPlan {
         let (uid, gid, user_namespace) = facts.identity(&setup.host);
         let mounts = Mounts::plan(inputs, &engine.guest)?;
         let fallback = if sealed { SEALED_LIMITS } else { Limits::default() };
-        let labelling = match facts.selinux {
-            false => Labelling::Unneeded,
-            // A virtual machine cannot label the host's files.
-            true if !facts.shares_kernel => Labelling::Disabled,
-            // The short form, which alone takes a label, splits at colons.
-            true if mounts.holds_host_files || mounts.has_colon() => Labelling::Disabled,
-            true => Labelling::Shared,
-        };
         let spec = ContainerSpec {
             profile: setup.profile.name.to_string(),
             image: survey.image.clone(),
@@ -69,7 +61,8 @@ impl ContainerPlan {
             in_memory: Vec::new(),
             network: inputs.network_name(),
             user_namespace: user_namespace.map(str::to_owned),
-            labelling,
+            labelling: selinux::labelling(inputs, facts, &mounts)?,
+            runtime: settings.container.runtime.clone(),
             limits: Limits {
                 memory: settings.container.memory.map(|memory| memory.0).or(fallback.memory),
                 cpus: settings.container.cpus.or(fallback.cpus),

@@ -10,6 +10,7 @@ mod mounts;
 mod network;
 mod other_image;
 mod request;
+mod selinux;
 mod survey;
 
 #[cfg(test)]

@@ -243,3 +243,16 @@ fn the_whole_disk_hides_clauses_files_pins_their_parents_and_is_not_relabelled()
     ];
     assert_eq!((targets, spec.labelling), (expected.into(), Labelling::Disabled));
 }
+
+#[test]
+fn selinux_labels_the_mounts_unless_it_is_told_not_to_or_cannot() {
+    let labelling = |value: &str, root: &str| {
+        let case = Case::new(Purpose::Terminal, &format!("container.selinux = '{value}'"), &[]);
+        let plan = case.on(&json!({"SecurityOptions": ["name=selinux"], "KernelVersion": "6.1.0"}));
+        plan.in_folder(root).plan().ok().map(|plan| plan.container.unwrap().spec.labelling)
+    };
+    let (shared, disabled) = (Some(Labelling::Shared), Some(Labelling::Disabled));
+    let values = ["auto", "label", "off"];
+    assert_eq!(values.map(|value| labelling(value, "/home/me/app")), [shared, shared, disabled]);
+    assert_eq!(values.map(|value| labelling(value, "/")), [disabled, None, disabled]);
+}

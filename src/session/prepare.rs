@@ -6,10 +6,11 @@ use super::{Provisioned, Session, survey::survey};
 use crate::claude::Credential;
 use crate::claude::credential::CredentialSource;
 use crate::diagnostics::timed;
-use crate::engine::{Engine, EngineKind, Facts, Image, Limits};
+use crate::engine::{Engine, EngineKind, Facts, Image, Labelling, Limits};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::home::Setup;
+use crate::home::settings::Selinux;
 use crate::image::other::{Adaptation, OtherImage};
 use crate::image::{self, guest::GuestFolder};
 use crate::observer::Observer;
@@ -148,6 +149,18 @@ fn plan(
         let facts = &planned.engine.facts;
         if planned.spec.limits != Limits::default() && facts.drops_limits() {
             notices.push(format!("Warning: {} {}.", facts.name(), Facts::NO_LIMITS));
+        }
+        if planned.spec.labelling == Labelling::Shared
+            && setup.settings.container.selinux == Selinux::Auto
+        {
+            let read_only = survey.mounts.iter().filter(|(mount, _)| mount.read_only);
+            notices.extend(read_only.map(|(mount, _)| {
+                format!(
+                    "SELinux: {} gets the containers' label, and keeps it until `restorecon -RF`. \
+                     container.selinux = \"off\" leaves labels alone, and \"label\" hides this line.",
+                    mount.source.display()
+                )
+            }));
         }
         if survey.layout.is_some_and(|layout| layout.unverified) {
             notices.push(

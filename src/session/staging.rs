@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 
-use crate::engine::{ContainerSpec, Facts, Mount};
+use crate::engine::{ContainerSpec, Mount};
 use crate::error::{Error, Result};
 use crate::files::{self, Untrusted};
 use crate::plan::ContainerPlan;
@@ -14,11 +14,13 @@ pub fn stage(container: &ContainerPlan) -> Result<Boot> {
         files::create_private_dir(base)?;
         Untrusted::open(base)?.create_entry(&entry.path, entry.is_folder)?;
     }
+    // A runtime such as gVisor or Kata has a kernel of its own.
+    let same_inodes = container.engine.facts.shares_kernel && container.spec.runtime.is_none();
     let check = |mount: &Mount| {
         let (target, read_only) = (mount.target.clone(), mount.read_only);
         let check = MountCheck { target, read_only, inode: None, holds: None };
         match container.mounts.probed.contains(&mount.target) {
-            true => probe(mount, &container.engine.facts, check),
+            true => probe(mount, same_inodes, check),
             false => Ok(check),
         }
     };
@@ -36,7 +38,7 @@ pub fn with_boot(spec: &ContainerSpec, boot: &Boot) -> ContainerSpec {
 }
 
 /// Adds what tells this source from another.
-fn probe(Mount { source, .. }: &Mount, facts: &Facts, check: MountCheck) -> Result<MountCheck> {
+fn probe(Mount { source, .. }: &Mount, same_inodes: bool, check: MountCheck) -> Result<MountCheck> {
     let metadata = fs_err::symlink_metadata(source)?;
     if metadata.is_symlink() {
         return Err(Error::new(format!(
@@ -45,7 +47,7 @@ fn probe(Mount { source, .. }: &Mount, facts: &Facts, check: MountCheck) -> Resu
         ))
         .hint("look at what other sessions are doing there"));
     }
-    if facts.shares_kernel {
+    if same_inodes {
         return Ok(MountCheck { inode: Some(metadata.ino()), ..check });
     }
     let mut names = fs_err::read_dir(source).into_iter().flatten().flatten();

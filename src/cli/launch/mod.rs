@@ -2,6 +2,7 @@
 
 mod age;
 pub mod attend;
+mod engine_choice;
 pub mod login;
 
 use std::collections::BTreeSet;
@@ -174,6 +175,7 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     }
     let own_file = own_args.is_some_and(|own| own.from_workspace);
     ui::note(report::launch_line(&prepared, own_file));
+    engine_choice::notice(&prepared).inspect(|line| ui::note(line));
     if !args.terminal {
         age::notice(&prepared).inspect(|line| ui::note(line));
     }

@@ -63,6 +63,8 @@ pub const KEYS: &[Key] = {
     key("container.memory", Text, "", "", "Memory limit, such as `8g`"),
     key("container.cpus", Literal, "", "", "Processor limit, in cores"),
     key("container.pids", Literal, "", "", "Limit on processes and threads"),
+    key("container.runtime", Text, "", "", "An OCI runtime that the engine knows, such as gVisor's `runsc`"),
+    key("container.selinux", Text, r#""auto""#, "", "`label` relabels every mount or stops, `off` relabels none and drops SELinux's confinement, and `auto` labels where it can"),
     key("host.ports", List, "[]", "", "Container ports to reach at the host's loopback: `3000`, `\"8080:3000\"` (host first), `\"auto\"`"),
     key("host.services", List, "[]", "", "Ports on the host's loopback to reach from inside"),
     key("host.share", List, "[]", "", "Read-only parts of the host's Claude folder: `CLAUDE.md`, `skills`, `agents`, `commands`, `rules`, `output-styles`"),

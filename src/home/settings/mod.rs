@@ -106,6 +106,17 @@ pub struct Container {
     #[serde(default, deserialize_with = "values::positive")]
     pub cpus: Option<f64>,
     pub pids: Option<std::num::NonZeroU32>,
+    pub runtime: Option<String>,
+    pub selinux: Selinux,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Selinux {
+    /// Labels the mounts where it can, and else turns confinement off.
+    Auto,
+    Label,
+    Off,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

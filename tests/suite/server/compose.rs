@@ -49,8 +49,9 @@ impl Stack {
     }
 
     fn compose(&self, args: &[&str]) -> crate::harness::Outcome {
-        // Docker's own packages have only the plugin.
-        let standalone = which::which("docker-compose").is_ok();
+        // Debian 12 has only the older program.
+        let plugin = self.sandbox.program("docker").args(["compose", "version"]).output();
+        let standalone = !plugin.unwrap().status.success();
         let mut command =
             self.sandbox.program(if standalone { "docker-compose" } else { "docker" });
         command.args((!standalone).then_some("compose"));

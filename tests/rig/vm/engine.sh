@@ -1,0 +1,59 @@
+#!/bin/bash
+# Runs in the virtual machine: starts one setup's engine, gives it the image, and lays out the
+# folder that tests/suite/harness/rig.rs expects.
+set -euo pipefail
+# shellcheck source=tests/rig/common.sh
+. "$(dirname "$0")/../common.sh"
+setup=$1 folder=$rig/vm/$1 account=$user
+[ "$setup" != podman-rootful ] || account=root
+runtime_folder=/run/user/$(id -u $account)
+
+install -d -m 755 "$rig" "$rig/vm"
+install -d -o $user -g $user "$rig/home" "$rig/home/.ssh"
+install -o $user -g $user -m 600 /root/.ssh/authorized_keys "$rig/home/.ssh/"
+install -d -o $account -g $account "$folder" "$folder"/{home,bin,work}
+loginctl enable-linger $account
+systemctl start "user@$(id -u $account)"
+ln -sfn "$runtime_folder" "$folder/run"
+# Podman keeps Debian's defaults, but for a store that does not move with each test's home folder.
+store=$rig/home/podman
+[ $account != root ] || store=/var/lib/containers/storage
+touch "$folder/containers.conf"
+printf '%s\n' '[storage]' 'driver = "overlay"' "graphroot = \"$store\"" \
+    "rootless_storage_path = \"$store\"" "runroot = \"$runtime_folder/containers\"" >"$folder/storage.conf"
+
+as_account() {
+    runuser -u $account -- env -C / XDG_RUNTIME_DIR="$runtime_folder" \
+        DOCKER_HOST="unix://$folder/docker.sock" CONTAINERS_STORAGE_CONF="$folder/storage.conf" "$@"
+}
+
+engine=docker
+case $setup in
+docker | outside | runsc)
+    usermod -aG docker $user
+    mkdir -p /etc/docker
+    echo '{"runtimes": {"runsc": {"path": "/usr/bin/runsc"}}}' >/etc/docker/daemon.json
+    systemctl start docker
+    ln -sfn /run/docker.sock "$folder/docker.sock"
+    ;;
+docker-rootless)
+    as_account systemctl --user --quiet is-active dockerd ||
+        as_account systemd-run --user --unit dockerd --property Delegate=yes \
+            --setenv PATH=/usr/bin:/usr/sbin /usr/share/docker.io/contrib/dockerd-rootless.sh
+    ln -sfn "$runtime_folder/docker.sock" "$folder/docker.sock"
+    for _ in $(seq 120); do as_account docker version >/dev/null 2>&1 && break || sleep 1; done
+    ;;
+*) engine=podman ;;
+esac
+if [ "$setup" = outside ] && ! mountpoint -q "$folder/work"; then
+    mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000 work "$folder/work"
+fi
+[ "$setup" != selinux ] || [ "$(getenforce)" = Enforcing ]
+
+if ! as_account $engine image inspect clause >/dev/null 2>&1; then
+    as_account $engine import --change 'ENV PATH=/usr/local/bin:/usr/bin:/usr/sbin' /image.tar clause >/dev/null 2>&1
+    # Podman's first use of an image copies it for its user, which no test should wait for.
+    [ $engine/$account != podman/$user ] ||
+        as_account podman run --rm --userns keep-id:uid=1000,gid=1000 clause true
+fi
+as_account $engine --version

@@ -1,0 +1,67 @@
+//! What must hold on any engine. `tests/vm` runs these, in an image with only Claude, git and curl.
+
+use std::io::Read;
+
+use rustix::process::Signal;
+
+use crate::harness::{Engine, KEY, Sandbox, on_both_engines, signal, wait_until};
+use crate::mock::{Mock, Reply};
+
+fn configure(sandbox: &Sandbox, settings: &str) {
+    let runtime = std::env::var("CLAUSE_TEST_RUNTIME").ok().filter(|name| !name.is_empty());
+    let runtime = runtime.map(|name| format!("container.runtime = '{name}'\n"));
+    sandbox.configure(&(runtime.unwrap_or_default() + settings));
+}
+
+on_both_engines! {
+    fn claude_works_without_the_key_and_its_files_are_the_users_to_undo(mut sandbox) {
+        configure(&sandbox, "workspace.hide = ['.env']");
+        let script = "echo new >kept; mkdir made; echo $ANTHROPIC_API_KEY; cat .env; touch .git/hooks/x";
+        let api = Mock::script([Reply::bash(script)]);
+        sandbox.use_api(&api);
+        sandbox.sh("git init -q; echo old >kept; echo hidden-value >.env");
+        assert_eq!(sandbox.run(&["-y", "-p", "work"]).success(), "done\n");
+        let last = api.requests().pop().unwrap();
+        assert_eq!(last.header("x-api-key"), Some(KEY));
+        assert!(!last.contains(KEY) && !last.contains("hidden-value"));
+        assert!(sandbox.owns("made") && sandbox.read("kept") == "new\n");
+        assert!(!sandbox.has(".git/hooks/x"));
+        sandbox.run(&["undo", "-y"]).success();
+        assert!(!sandbox.has("made") && sandbox.read("kept") == "old\n");
+    }
+
+    fn an_allowlist_leaves_only_what_it_names(sandbox) {
+        let service = Mock::start(|_| Reply::raw("text/plain", "allowed"));
+        let port = service.port();
+        configure(&sandbox, &format!("network.mode = 'allowlist'\nnetwork.allow = ['localhost:{port}']"));
+        let script = format!(
+            "curl -s localhost:{port}; curl -so /dev/null -w ' %{{http_code}} ' http://other.test; \
+             grep -c 'eth\\|tap\\|en[ps]' /proc/net/dev"
+        );
+        let ran = sandbox.inside(&["-n"], &script);
+        assert_eq!(ran.stdout, "allowed 403 0\n", "{ran}");
+        ran.ends(1, "Blocked: other.test");
+    }
+
+    fn limits_hold_or_the_launch_says_that_they_cannot(sandbox) {
+        configure(&sandbox, "container.memory = '256m'");
+        let ran = sandbox.inside(&["-n"], "head -c 900M /dev/zero | tail >/dev/null");
+        let has_v2 = std::path::Path::new("/sys/fs/cgroup/cgroup.controllers").exists();
+        match sandbox.engine == Some(Engine::Podman) && !has_v2 {
+            true => ran.ends(0, "cannot limit"),
+            false => assert_ne!(ran.code, 0, "{ran}"),
+        }
+        assert_eq!(sandbox.inside(&["-n"], "head -c 20M /dev/zero | tail | wc -c").success(), "20971520\n");
+    }
+
+    fn sigkill_leaves_no_container_and_the_next_launch_has_the_receipt(sandbox) {
+        configure(&sandbox, "");
+        let mut session = sandbox.spawn(&["-n", "-t", "--", "-c", "touch made; echo; sleep 600"]);
+        session.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+        assert_eq!(sandbox.containers().len(), 1);
+        signal(session.id(), Signal::KILL);
+        session.wait().unwrap();
+        sandbox.wait_for_no_containers();
+        wait_until("the checkpoint is finished", || sandbox.run(&["diff", "--stat"]).stdout.contains("made"));
+    }
+}
