@@ -35,6 +35,10 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
     if !rustix::process::getpid().is_init() {
         return Err(io::Error::other("the guest must be the container's first process"));
     }
+    // Or root inside could reach the link and this memory through /proc/1: to claim that it has
+    // ended, or to keep stdin open. Only a capability that no session has gets past this.
+    #[cfg(target_os = "linux")]
+    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
     let boot: Boot = serde_json::from_str(&args.concat())?;
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);

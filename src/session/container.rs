@@ -116,9 +116,12 @@ impl Opening {
             let name = registration.name.clone();
             match attach(&self.engine, &name, spec.as_ref()).await {
                 Ok(attached) => {
-                    self.keep(attached, &registration, report, released).await;
-                    // Root inside could claim to have ended, or keep the guest from ending.
+                    let is_empty = self.keep(attached, &registration, report, released).await;
                     self.engine.signal_unattended(&name, "KILL").await;
+                    // What still runs could otherwise write after the receipt has looked.
+                    if !is_empty {
+                        timeout(END_LIMIT, self.engine.wait_for_removal(&name)).await.ok();
+                    }
                     registration.ended();
                 }
                 Err(error) => {
@@ -135,13 +138,14 @@ impl Opening {
     }
 
     /// Prepares the guest, and serves it and the session's clients until it is time to end.
+    /// Gives whether the guest then said that no other process is left.
     async fn keep(
         &self,
         attached: Attached,
         registration: &Registration,
         report: oneshot::Sender<Result<Guest>>,
         released: oneshot::Receiver<()>,
-    ) {
+    ) -> bool {
         let (guest, incoming, pump) = Guest::connect(attached, self.defaults.clone());
         let (mut pump, mut released) = (tokio::spawn(pump), released.fuse());
         let serve = async {
@@ -153,6 +157,7 @@ impl Opening {
             }
         };
         let mut clients = pin!(self.clients.serve(registration.listener(), &guest, &self.gateway));
+        let mut is_empty = false;
         let life = async {
             tokio::select! {
                 () = serve => {}
@@ -164,7 +169,7 @@ impl Opening {
                 guest.stopping.cancel();
             }
             let end = async {
-                guest.end_all().await.ok();
+                is_empty = guest.end_all().await.is_ok();
                 // Someone else stopped it, so the commands' last output is still wanted.
                 if was_stopped {
                     tokio::select! { _ = &mut pump => {}, _ = &mut released => {} }
@@ -175,6 +180,7 @@ impl Opening {
         tokio::select! { () = life => {}, () = &mut clients => {} }
         pump.abort();
         self.clients.finish().await;
+        is_empty
     }
 }
 

@@ -3,6 +3,7 @@
 use std::io::{Read, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::PathBuf;
+use std::sync::mpsc::{Sender, channel};
 
 use rustix::process::Signal;
 
@@ -57,14 +58,62 @@ fn a_nested_mount_that_the_engine_loses_stops_the_launch() {
     let mut sandbox = Sandbox::on(Engine::Docker);
     sandbox.write(".env", "hidden");
     sandbox.configure("workspace.hide = ['.env']");
-    let socket = sandbox.path("../engine.sock");
-    let listener = UnixListener::bind(&socket).unwrap();
-    std::os::unix::fs::chown(&socket, sandbox.user.map(|(uid, _)| uid), None).unwrap();
+    let listener = in_place_of_docker(&mut sandbox);
     std::thread::spawn(|| losing_nested_mounts(listener, rig_folder().join("docker.sock")));
-    sandbox.set("DOCKER_HOST", format!("unix://{}", socket.display()));
     let ran = sandbox.inside(&["-n"], "cat .env");
     ran.ends(1, "/workspace/.env in the container is not");
     assert_eq!(ran.stdout, "");
+}
+
+/// Passes Docker's API on, except for a kill. It hands over both ends of each attachment.
+fn losing_kills(listener: UnixListener, engine: PathBuf, attached: Sender<[UnixStream; 2]>) {
+    for mut client in listener.incoming().flatten() {
+        let (mut server, attached) = (UnixStream::connect(&engine).unwrap(), attached.clone());
+        let ends = |a: &UnixStream, b: &UnixStream| [a, b].map(|end| end.try_clone().unwrap());
+        let [mut replies, mut back] = ends(&server, &client);
+        std::thread::spawn(move || std::io::copy(&mut replies, &mut back));
+        std::thread::spawn(move || {
+            let mut buffer = vec![0; 1 << 20];
+            while let Ok(length @ 1..) = client.read(&mut buffer) {
+                let sent = String::from_utf8_lossy(&buffer[..length]);
+                if sent.contains("/attach?") {
+                    attached.send(ends(&server, &client)).ok();
+                }
+                if !sent.contains("/kill?") {
+                    server.write_all(&buffer[..length]).ok();
+                }
+            }
+            server.shutdown(std::net::Shutdown::Write)
+        });
+    }
+}
+
+/// A socket that clause takes for Docker's.
+fn in_place_of_docker(sandbox: &mut Sandbox) -> UnixListener {
+    let socket = sandbox.path("../engine.sock");
+    let listener = UnixListener::bind(&socket).unwrap();
+    std::os::unix::fs::chown(&socket, sandbox.user.map(|(uid, _)| uid), None).unwrap();
+    sandbox.set("DOCKER_HOST", format!("unix://{}", socket.display()));
+    listener
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn what_is_written_after_the_link_broke_is_on_the_receipt() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let (listener, (attached, attachments)) = (in_place_of_docker(&mut sandbox), channel());
+    std::thread::spawn(|| losing_kills(listener, rig_folder().join("docker.sock"), attached));
+    let script = "trap '' TERM HUP; touch up; until [ -e cut ]; do sleep 0.05; done
+                  sleep 0.5; touch .envrc";
+    let child = sandbox.spawn(&["-n", "-t", "--", "-c", script]);
+    wait_until("the session runs", || sandbox.has("up"));
+    sandbox.write("cut", "");
+    for end in attachments.try_iter().flatten() {
+        end.shutdown(std::net::Shutdown::Both).ok();
+    }
+    let ran = sandbox.finish(child);
+    ran.ends(1, "the container ended unexpectedly");
+    ran.ends(1, ".envrc");
 }
 
 on_both_engines! {
@@ -125,9 +174,10 @@ on_both_engines! {
         sandbox.wait_for_no_containers();
     }
 
-    fn root_inside_cannot_change_the_guest(sandbox) {
-        let script = "sudo sh -c 'for f in /opt/clause/guest /opt/clause/bin/init /opt/clause/lib/new /proc/1/exe; \
-                      do (echo x >>$f) 2>/dev/null && echo $f; done; mount -o remount,rw /opt/clause 2>/dev/null && echo remounted; id -u'";
+    fn root_inside_cannot_change_the_guest_or_reach_its_link(sandbox) {
+        let script = "sudo sh -c 'for f in /opt/clause/guest /opt/clause/bin/init /opt/clause/lib/new \
+                      /proc/1/exe /proc/1/mem /proc/1/fd/0 /proc/1/fd/1; \
+                      do (: >>$f) 2>/dev/null && echo $f; done; mount -o remount,rw /opt/clause 2>/dev/null && echo remounted; id -u'";
         assert_eq!(sandbox.inside(&["-n"], script).success(), "0");
     }
 
