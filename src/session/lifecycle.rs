@@ -7,12 +7,12 @@ use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::future::try_join_all;
 
 use super::guest::Guest;
+use super::setup_output::SetupOutput;
 use super::{Command, Runner, Session};
 use crate::error::Result;
 use crate::image::devcontainer::{LifecycleCommand, Store};
@@ -119,20 +119,17 @@ impl Lifecycle<'_> {
 
     /// The worst of its programs' exit codes, or `None` if they were left running.
     async fn wait_for(&self, command: &LifecycleCommand) -> Result<Option<u8>> {
-        let (mut running, is_shown) = (Vec::new(), Arc::new(AtomicBool::new(true)));
+        let (mut running, output) =
+            (Vec::new(), Arc::new(SetupOutput::new(&self.session.observer)));
         for words in &command.programs {
             let process = self.guest.spawn(Command { root: self.as_root(), ..Command::new(words) });
-            let (observer, is_shown) = (self.session.observer.clone(), is_shown.clone());
-            running.push(process.await?.follow(move |bytes| {
-                if is_shown.load(Ordering::Relaxed) {
-                    observer.output(&text::printable_lines(&String::from_utf8_lossy(bytes)));
-                }
-            }));
+            let output = output.clone();
+            running.push(process.await?.follow(move |bytes| output.show(bytes)));
         }
         let all = tokio::spawn(try_join_all(running));
         let limit = if command.once { Duration::MAX } else { START_WAIT };
         let Ok(codes) = tokio::time::timeout(limit, all).await else {
-            is_shown.store(false, Ordering::Relaxed);
+            output.stop();
             return Ok(None);
         };
         Ok(codes.map_err(std::io::Error::from)??.into_iter().max())

@@ -18,6 +18,7 @@ mod process_group;
 mod receipts;
 mod recorder;
 pub mod registry;
+mod setup_output;
 mod staging;
 pub mod standby;
 pub mod supervisor;

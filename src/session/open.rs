@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::container::{Container, Opening};
 use super::local::Local;
 use super::recorder::{RECORDING, Recorder};
+use super::setup_output::SetupOutput;
 use super::{Command, CommandDefaults, Runner, Session, open_gateway, sweep};
 use crate::claude::state::Answers;
 use crate::claude::{self, Credential, credential};
@@ -137,10 +138,8 @@ impl Session {
         self.run_lifecycle(image_id).await?;
         if let Some(script) = &self.plan.on_create {
             let process = self.spawn(Command::new(["sh", "-c", script])).await?;
-            let show = |bytes: &[u8]| {
-                self.observer.output(&text::printable_lines(&String::from_utf8_lossy(bytes)))
-            };
-            let code = process.follow(show).await?;
+            let output = SetupOutput::new(&self.observer);
+            let code = process.follow(|bytes| output.show(bytes)).await?;
             if code != 0 {
                 return Err(Error::new(format!(
                     "on_create exited with {code}: {}",
