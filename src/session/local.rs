@@ -82,8 +82,10 @@ impl Local {
     }
 
     pub(super) async fn close(self) -> Result<()> {
-        self.group.end().await;
-        self.scratch.close().context("cannot remove the scratch folder")
+        let Self { group, scratch, .. } = self;
+        group.end().await;
+        let remove = move || scratch.close().context("cannot remove the scratch folder");
+        files::off_thread(remove).await
     }
 }
 
