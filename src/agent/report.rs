@@ -8,6 +8,11 @@ use crate::claude::failure::Cause;
 use crate::claude::stream::{Assistant, Block, Outcome, STRUCTURED_OUTPUT_TOOL, TokenCounts};
 use crate::error::Error;
 
+/// The container writes the events, and so chooses how many there are.
+const MAX_TOOLS: usize = 1000;
+const MAX_TOOL_NAME_BYTES: usize = 256;
+const MAX_EARLIER_DENIAL_BYTES: usize = 1 << 20;
+
 /// How often each tool was called, by subagents too.
 pub type ToolCounts = BTreeMap<String, u32>;
 
@@ -36,6 +41,8 @@ impl Report {
         for block in &message.blocks {
             if let Block::ToolUse { name, .. } = block
                 && name != STRUCTURED_OUTPUT_TOOL
+                && name.len() <= MAX_TOOL_NAME_BYTES
+                && (self.tools.len() < MAX_TOOLS || self.tools.contains_key(name))
             {
                 *self.tools.entry(name.clone()).or_default() += 1;
             }
@@ -46,7 +53,12 @@ impl Report {
         if let Some(earlier) = self.outcome.take() {
             outcome.num_turns = outcome.num_turns.saturating_add(earlier.num_turns);
             outcome.usage = sum(outcome.usage, earlier.usage);
-            outcome.permission_denials.splice(..0, earlier.permission_denials);
+            let mut bytes = 0;
+            let kept = earlier.permission_denials.into_iter().take_while(|denial| {
+                bytes += denial.to_string().len();
+                bytes <= MAX_EARLIER_DENIAL_BYTES
+            });
+            outcome.permission_denials.splice(..0, kept);
             // The answer to a late subagent need not repeat it.
             outcome.structured_output = outcome.structured_output.or(earlier.structured_output);
         }
@@ -126,5 +138,30 @@ fn sum(left: TokenCounts, right: TokenCounts) -> TokenCounts {
         output_tokens: add(|usage| usage.output_tokens),
         cache_read_input_tokens: add(|usage| usage.cache_read_input_tokens),
         cache_creation_input_tokens: add(|usage| usage.cache_creation_input_tokens),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::claude::stream::Event;
+
+    #[test]
+    fn endless_events_add_only_so_much() {
+        let mut report = Report::default();
+        let call = |number| json!({ "type": "tool_use", "name": format!("t{}", number % 2000) });
+        let calls = json!({ "content": (0..4000).map(call).collect::<Value>() });
+        let denials = ["d".repeat(MAX_EARLIER_DENIAL_BYTES / 3)];
+        let result = json!({ "type": "result", "permission_denials": denials });
+        let message = json!({ "type": "assistant", "message": calls });
+        for line in [message].into_iter().chain(vec![result; 6]) {
+            match Event::from_value(&line) {
+                Event::Assistant(message) => report.add_message(&message),
+                Event::Result(outcome) => report.add_result(*outcome, line),
+                other => panic!("{other:?}"),
+            }
+        }
+        assert_eq!((report.tools.len(), report.tools["t0"]), (MAX_TOOLS, 2));
+        assert_eq!(report.outcome.unwrap().permission_denials.len(), 3);
     }
 }

@@ -140,9 +140,10 @@ impl<'a, 'b> Exchange<'a, 'b> {
 
     fn take_event(&mut self, event: &Value) -> Result<()> {
         self.dialogue.hear(event, self.progress)?;
-        let CallProgress { text, calls, rewound, .. } = &*self.progress;
+        let CallProgress { text, calls, rewound, held_bytes, .. } = &*self.progress;
         let call_bytes = calls.iter().map(|call| call.name.len() + call.arguments.len());
-        if text.len() + call_bytes.sum::<usize>() > self.config.max_bytes {
+        let answer_bytes = text.len() + call_bytes.sum::<usize>();
+        if answer_bytes.max(held_bytes.saturating_sub(OVERHEAD_BYTES)) > self.config.max_bytes {
             return Err(self.over_cap());
         }
         let Some(pieces) = &mut self.pieces else { return Ok(()) };

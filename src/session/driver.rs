@@ -1,6 +1,8 @@
 //! Drives a CLI that reads lines and prints one JSON event a line, as Claude Code does.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bytes::Bytes;
 use futures_util::future::{BoxFuture, Shared};
@@ -19,11 +21,16 @@ use crate::text;
 
 const KEPT_STDERR: usize = 2048;
 const MAX_EVENT_VALUES: usize = 1_000_000;
+/// A CLI's requests are answered, so it could have any amount queued and read none of it.
+const MAX_QUEUED_BYTES: usize = 64 << 20;
 
 /// Dropping it lets go of the process.
 pub struct Driver {
     /// `None` after the end of input.
     input: Option<mpsc::UnboundedSender<BoxStream<'static, Bytes>>>,
+    /// Of the texts that the writer has not begun.
+    queued_bytes: Arc<AtomicUsize>,
+    overflowed: bool,
     /// A task, so that input goes on while the caller is busy with an event.
     _writer: JoinSet<std::io::Result<()>>,
     output: stream::Fuse<BoxStream<'static, std::io::Result<Output>>>,
@@ -54,6 +61,8 @@ impl Driver {
         writer.spawn(write(stdin, queued));
         Self {
             input: Some(input),
+            queued_bytes: Arc::default(),
+            overflowed: false,
             _writer: writer,
             output: output.fuse(),
             exit: exit.shared(),
@@ -65,10 +74,17 @@ impl Driver {
         }
     }
 
-    pub fn send(&self, text: String) {
-        if !text.is_empty() {
-            self.send_stream(stream::iter([text.into()]).boxed());
+    pub fn send(&mut self, text: String) {
+        if text.is_empty() {
+            return;
         }
+        let queued = self.queued_bytes.clone();
+        self.overflowed |= queued.fetch_add(text.len(), Ordering::Relaxed) > MAX_QUEUED_BYTES;
+        let begin = async move {
+            queued.fetch_sub(text.len(), Ordering::Relaxed);
+            text.into()
+        };
+        self.send_stream(stream::once(begin).boxed());
     }
 
     /// It is read only as fast as the CLI reads. If that stops reading, its output says why.
@@ -85,6 +101,9 @@ impl Driver {
 
     /// `None` at the end of the output. Cancelling it loses nothing.
     pub async fn next(&mut self) -> Result<Option<Printed>, ReadFault> {
+        if self.overflowed {
+            return Err(ReadFault::Broken(Error::new("the agent has stopped reading its input")));
+        }
         loop {
             if let Some(line) = self.lines.pop_front() {
                 return parse(line).map(Some);
@@ -145,5 +164,28 @@ async fn write(
 impl From<ReadFault> for Error {
     fn from((ReadFault::TooLarge(error) | ReadFault::Broken(error)): ReadFault) -> Self {
         error
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Whether it can go on after more than the limit was sent, in answer to as many events.
+    async fn survives(stdin: impl AsyncWrite + Send + Unpin + 'static) -> bool {
+        let output = stream::repeat_with(|| Ok(Output::Stdout("{}\n".into()))).boxed();
+        let process = Process { stdin: Box::new(stdin), output, exit: async { Ok(0) }.boxed() };
+        let mut driver = Driver::new(process, 100);
+        for _ in 0..4 {
+            driver.send(" ".repeat(MAX_QUEUED_BYTES / 2 + 1));
+            tokio::task::yield_now().await;
+        }
+        driver.next().await.is_ok()
+    }
+
+    #[tokio::test]
+    async fn only_so_much_waits_for_a_cli_that_does_not_read() {
+        let (stalled, _unread) = tokio::io::duplex(1);
+        assert!(survives(tokio::io::sink()).await && !survives(stalled).await);
     }
 }

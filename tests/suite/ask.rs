@@ -149,8 +149,10 @@ fn each_way_to_misbehave_has_its_own_error_and_withholds_the_answer() {
         |fields: &str| format!(r#"echo '{{"type":"result","result":"fortyseven",{fields}}}'"#);
     let tool = r#"{"type":"assistant","message":{"content":[{"type":"tool_use","name":"StructuredOutput"}]}}"#;
     let offer = r#"{"type":"system","subtype":"init","tools":["Bash"]}"#;
+    let block = r#"{"type":"assistant","message":{"stop_reason":"end_turn","content":[{"type":"text","text":"a"}]}}"#;
     for (script, kind) in [
         ("yes".into(), "output_limit"),
+        (format!("yes '{block}'"), "output_limit"),
         ("yes >&2".into(), "output_limit"),
         ("cat /dev/zero".into(), "output_limit"),
         (result(r#""num_turns":2"#), "lockdown_violation"),

@@ -66,6 +66,8 @@ pub struct CallProgress {
     /// The answer so far.
     pub text: String,
     pub calls: Vec<FunctionCall>,
+    /// The size of events that are kept until the answer is whole. It counts against the cap.
+    pub held_bytes: usize,
     /// Some of the answer was taken back.
     pub rewound: bool,
     pub model: Option<String>,

@@ -25,6 +25,8 @@ use crate::session::{Command, Isolation, Prepared, Process, Purpose, Request, Se
 
 /// After this a stalled engine is left to remove the container by itself.
 const CLOSING_TIME: Duration = Duration::from_secs(10);
+/// A CLI that prints more before it is asked anything is not worth keeping.
+const MAX_EARLY_PIECES: usize = 64;
 
 /// A CLI that is running and has been told nothing yet.
 pub struct Sealed {
@@ -127,6 +129,7 @@ impl Sealed {
         let alive = loop {
             match self.process.output.next().now_or_never() {
                 None => break true,
+                _ if early.len() == MAX_EARLY_PIECES => break false,
                 Some(Some(Ok(chunk))) => early.push(Ok(chunk)),
                 Some(_) => break false,
             }

@@ -156,7 +156,10 @@ impl ClaudeDialogue {
         }
         match &mut self.unstreamed {
             _ if said.synthetic || said.stop_reason.is_none() || self.stopped => {}
-            Some(begun) if begun.id == said.id => begun.blocks.extend(said.blocks),
+            Some(begun) if begun.id == said.id => {
+                progress.held_bytes += said.blocks.iter().map(size).sum::<usize>();
+                begun.blocks.extend(said.blocks);
+            }
             unstreamed => {
                 progress.model = Some(said.model.clone());
                 *unstreamed = Some(said);
@@ -172,6 +175,7 @@ impl ClaudeDialogue {
             return Ok(());
         };
         let (mut text, mut calls) = (String::new(), Vec::new());
+        progress.held_bytes = 0;
         for block in said.blocks {
             match block {
                 Block::Text(more) => text += &more,
@@ -274,6 +278,14 @@ fn end_call(progress: &mut CallProgress) {
     if let Some(call) = progress.calls.last_mut().filter(|call| call.arguments.is_empty()) {
         call.arguments = "{}".into();
     }
+}
+
+fn size(block: &Block) -> usize {
+    size_of::<Block>()
+        + match block {
+            Block::Text(text) => text.len(),
+            Block::ToolUse { name, input } => name.len() + input.to_string().len(),
+        }
 }
 
 fn another_turn() -> Error {
