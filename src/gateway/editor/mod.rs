@@ -30,6 +30,7 @@ use super::http::Io;
 use super::upstream;
 use crate::claude::ide::{self, Editor};
 use crate::files;
+use crate::json::ValueBudget;
 use messages::{Delivery, Filter};
 use paths::Paths;
 
@@ -37,6 +38,8 @@ use paths::Paths;
 const MAX_CONNECTIONS: usize = 8;
 /// A diff holds a whole file.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
+/// Files and diagnostics travel as text, so a real message has few.
+const MAX_MESSAGE_VALUES: usize = 50_000;
 /// Claude waits 30 seconds for a connection.
 const HOLD: Duration = Duration::from_secs(20);
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
@@ -163,9 +166,14 @@ async fn connect(editor: &Editor) -> Option<WebSocketStream<TcpStream>> {
 async fn receive(socket: &mut WebSocketStream<impl Io>) -> Option<Value> {
     loop {
         if let Message::Text(text) = socket.next().await?.ok()? {
-            return Some(serde_json::from_str(&text).unwrap_or_default());
+            return Some(parse(&text));
         }
     }
+}
+
+/// Null, which nothing answers, if it is no JSON or has too many values.
+fn parse(text: &str) -> Value {
+    ValueBudget(MAX_MESSAGE_VALUES).parse(text.as_bytes()).unwrap_or_default()
 }
 
 async fn send(socket: &mut WebSocketStream<impl Io>, message: Value) -> Option<()> {

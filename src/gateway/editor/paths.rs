@@ -10,6 +10,8 @@ use crate::error::Result;
 use crate::workspace::hide;
 
 const FILE_SCHEME: &str = "file://";
+/// No system takes a longer one, and each of its folders is looked up.
+const MAX_PATH_BYTES: usize = 4096;
 
 /// What of the host's files the editor may be asked about, and may tell of.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -39,6 +41,7 @@ impl Paths {
 
     /// A file, or one that is yet to be made. An editor would hang on a FIFO.
     pub fn to_editor(&self, inside: &str) -> Option<String> {
+        let inside = Some(inside).filter(|path| path.len() <= MAX_PATH_BYTES)?;
         let relative = Path::new(inside).strip_prefix(&self.shared.workdir).ok()?;
         // Some editors take a backslash for a slash, and Vim runs what is between backticks.
         let special = |character: char| character.is_control() || "\\`".contains(character);

@@ -172,3 +172,15 @@ fn the_editor_tells_only_of_files_that_the_container_sees() {
     ]);
     assert_eq!(answer["result"]["content"][0]["text"], expected.to_string());
 }
+
+#[test]
+fn a_message_of_many_values_or_a_path_of_many_folders_is_not_worked_on() {
+    let message = |values| json!({ "method": "ping", "params": vec![0; values] }).to_string();
+    assert_eq!(super::parse(&message(1000))["method"], "ping");
+    assert_eq!(super::parse(&message(super::MAX_MESSAGE_VALUES)), Value::Null);
+    let passes = |folders| {
+        let path = format!("/workspace/{}new", "a/".repeat(folders));
+        Scene::new().diff(&path, &path).is_some()
+    };
+    assert!(passes(100) && !passes(3000));
+}
