@@ -79,8 +79,8 @@ impl Writer {
         open_to_append(&path)?;
         let (queue, queued) = mpsc::sync_channel(MAX_QUEUED);
         let (project, written) = (text::printable(project), Mutex::default());
+        let notices = notices.apart();
         let writer = Self { project, written, queue, notices: notices.clone() };
-        let notices = notices.clone();
         std::thread::Builder::new().spawn(move || {
             for (entry, _done) in queued {
                 if let Err(error) = append(&path, &entry) {

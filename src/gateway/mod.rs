@@ -240,6 +240,11 @@ impl Notices {
         }
     }
 
+    /// With a count of its own, for lines that no flood of others may silence.
+    fn apart(&self) -> Self {
+        Self { notify: self.notify.clone(), given: Arc::default() }
+    }
+
     /// For what only the user can cause.
     fn always(&self, line: &str) {
         (self.notify)(text::printable(line.lines().next().unwrap_or_default()));

@@ -2,7 +2,9 @@ use tempfile::TempDir;
 
 use super::rig::*;
 use crate::files::Lock;
-use crate::gateway::log::{Entry, MAX_BYTES, append, read};
+use crate::gateway::log::{Entry, MAX_BYTES, Writer, append, read};
+use crate::gateway::{MAX_NOTICES, Notices};
+use crate::home::settings::HostName;
 
 #[test]
 fn repeats_fold_into_the_latest_and_damage_is_passed_over() {
@@ -50,4 +52,19 @@ async fn a_held_lock_stops_no_connection_and_loses_no_entry() {
     assert_eq!(read(&path).unwrap(), []);
     drop(lock);
     until(async || read(&path).unwrap().len() == 2).await;
+}
+
+#[tokio::test]
+async fn a_flood_of_notices_does_not_hide_that_the_log_is_incomplete() {
+    let (folder, (told, mut lines)) = (TempDir::new().unwrap(), tokio::sync::watch::channel(None));
+    let notify = std::sync::Arc::new(move |line| drop(told.send_replace(Some(line))));
+    let (path, notices) =
+        (folder.path().join("network.log"), Notices { notify, given: Default::default() });
+    let writer = Writer::open(path.clone(), "", &notices).unwrap();
+    (0..MAX_NOTICES).for_each(|number| notices.once(number.to_string()));
+    std::fs::remove_file(&path).and(std::fs::create_dir(&path)).unwrap();
+    writer.record(&HostName::parse("a.example").unwrap(), 443, false).await;
+    drop((writer, notices));
+    let warned = |line: &Option<String>| line.as_ref().unwrap().contains("log is incomplete");
+    lines.wait_for(warned).await.unwrap();
 }
