@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use crate::text;
 
 const MAX_FAULT_CHARACTERS: usize = 500;
+const MAX_FAULT_STEPS: usize = 30_000;
 /// A validator keeps the whole path of each value, beside about [`VALUE_BYTES`] of its own.
 const MAX_VALIDATOR_BYTES: usize = 16 << 20;
 const VALUE_BYTES: usize = 512;
@@ -33,11 +34,69 @@ pub fn verify(schema: &Value) -> Result<(), String> {
 /// The first fault, in words for a model.
 pub fn check(schema: &Value, value: &Value) -> Result<(), String> {
     with_validator(schema, |validator| {
-        validator.validate(value).map_err(|fault| match fault.instance_path().as_str() {
-            "" => fault.to_string(),
-            path => format!("at {path}, {fault}"),
+        if validator.is_valid(value) {
+            return Ok(());
+        }
+        let mut cost = FaultCost { root: schema, steps_left: MAX_FAULT_STEPS };
+        let fault = cost.add(schema, value).and_then(|()| validator.validate(value).err());
+        Err(match fault {
+            None => "the value does not fit the schema".into(),
+            Some(fault) if fault.instance_path().as_str().is_empty() => fault.to_string(),
+            Some(fault) => format!("at {}, {fault}", fault.instance_path().as_str()),
         })
     })
+}
+
+/// To name a fault, the validator keeps one for every way through each `anyOf` and `oneOf`, and a
+/// few references can make billions of those.
+struct FaultCost<'a> {
+    root: &'a Value,
+    steps_left: usize,
+}
+
+impl FaultCost<'_> {
+    /// `None` past the limit, or at a reference that is no plain pointer. It errs on the high side.
+    fn add(&mut self, schema: &Value, value: &Value) -> Option<()> {
+        self.steps_left = self.steps_left.checked_sub(1)?;
+        items(schema).try_for_each(|each| self.add(each, value))?;
+        let inner_values = || items(value).chain(members(value).map(|(_, inner)| inner));
+        members(schema).try_for_each(|(keyword, inner)| match keyword.as_str() {
+            "$ref" => {
+                let pointer = inner.as_str()?.strip_prefix('#').filter(|to| !to.contains('%'))?;
+                self.add(self.root.pointer(pointer)?, value)
+            }
+            "$dynamicRef" | "$recursiveRef" => None,
+            "$id" | "id" => std::ptr::eq(schema, self.root).then_some(()),
+            "allOf" | "anyOf" | "oneOf" | "not" | "if" | "then" | "else" | "required" => {
+                self.add(inner, value)
+            }
+            "dependencies" | "dependentRequired" | "dependentSchemas" => {
+                members(inner).try_for_each(|(_, each)| self.add(each, value))
+            }
+            "properties" => {
+                members(value).try_for_each(|(name, held)| self.add(&inner[name], held))
+            }
+            "patternProperties" => members(inner)
+                .try_for_each(|(_, each)| inner_values().try_for_each(|held| self.add(each, held))),
+            "items"
+            | "prefixItems"
+            | "additionalItems"
+            | "unevaluatedItems"
+            | "contains"
+            | "additionalProperties"
+            | "unevaluatedProperties"
+            | "propertyNames" => inner_values().try_for_each(|held| self.add(inner, held)),
+            _ => Some(()),
+        })
+    }
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
 }
 
 /// The validator is not kept, since a request can have hundreds of schemas.
@@ -83,10 +142,10 @@ impl SchemaSize {
         self.bytes += VALUE_BYTES + path_bytes;
         self.patterns += usize::from(value["pattern"].is_string());
         self.patterns += value["patternProperties"].as_object().map_or(0, |all| all.len());
-        for (key, inner) in value.as_object().into_iter().flatten() {
+        for (key, inner) in members(value) {
             self.add(inner, path_bytes + key.len());
         }
-        value.as_array().into_iter().flatten().for_each(|inner| self.add(inner, path_bytes));
+        items(value).for_each(|inner| self.add(inner, path_bytes));
     }
 }
 
@@ -151,6 +210,29 @@ mod tests {
         chain["$defs"]["10000"] = json!({ "required": ["a"] });
         assert!(check(&chain, &json!({})).unwrap_err().contains("required"));
         assert_eq!(check(&json!({ "allOf": [{ "$ref": "#" }] }), &json!({})), Ok(()));
+    }
+
+    #[test]
+    fn references_that_double_at_each_step_are_not_followed_one_by_one() {
+        let link = |n: usize| json!({ "$ref": format!("#/$defs/{n}") });
+        for keyword in ["allOf", "anyOf", "oneOf"] {
+            let mut chain = link(0);
+            (0..60).for_each(|n| {
+                chain["$defs"][n.to_string()] = json!({ keyword: vec![link(n + 1); 2] })
+            });
+            chain["$defs"]["60"] = json!({ "required": ["a"] });
+            assert!(check(&chain, &json!({})).is_err());
+            assert_eq!(check(&chain, &json!({ "a": 1 })).is_ok(), keyword != "oneOf");
+        }
+    }
+
+    #[test]
+    fn a_fault_in_a_tree_of_choices_has_its_place_unless_that_is_costly() {
+        let node = json!({ "type": "array", "items": { "$ref": "#" } });
+        let schema = json!({ "items": { "anyOf": [node, node] } , "type": "array" });
+        let fault = |depth| check(&schema, &(0..depth).fold(json!(0), |inner, _| json!([inner])));
+        assert!(fault(3).unwrap_err().starts_with("at /0, "));
+        assert_eq!(fault(100).unwrap_err(), "the value does not fit the schema");
     }
 
     #[test]
