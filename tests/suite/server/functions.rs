@@ -87,7 +87,10 @@ fn functions_are_the_only_tools_and_none_is_run() {
     assert_eq!(post(with(offering(&functions), "tool_choice", json!("none"))).answer(), "done");
     assert!(last().tool_names().is_empty());
 
-    let many: Vec<_> = (0..512).map(|n| with(weather(), "name", json!(format!("f{n}")))).collect();
+    // Names that mean something to Claude Code come first.
+    let own = "Read Agent Task Skill WebSearch WebFetch ToolSearch AskUserQuestion mcp__ide__a";
+    let names = own.split(' ').map(String::from).chain((0..).map(|n| format!("f{n}"))).take(512);
+    let many: Vec<_> = names.map(|name| with(weather(), "name", json!(name))).collect();
     assert_eq!(post(offering(&many)).answer(), "done");
     assert_eq!(last().usable_tools().len(), 512);
     served.stop();

@@ -194,8 +194,7 @@ fn abandoned_requests_keep_their_slots_until_their_containers_are_gone() {
     let mut sandbox = Sandbox::on(Engine::Docker);
     let _mock = obedient(&mut sandbox);
     let served = Served::start(&sandbox, &["--openai", "--max-concurrent=2", "--warm=0"]);
-    let sessions = || sandbox.run(&["ps", "--json"]).json().as_array().unwrap().len();
-    wait_until("the trial containers have ended", || sessions() == 0);
+    sandbox.wait_for_no_containers();
     let streamed = json!({ "input": "hang", "stream": true });
     for (path, body) in [("/prompt", task("hang")), (CHAT, chat("hang")), (RESPONSES, streamed)] {
         let (client, mut most) = (&served.client, 0);
@@ -207,12 +206,12 @@ fn abandoned_requests_keep_their_slots_until_their_containers_are_gone() {
                 }
             });
             while !leaving.is_finished() {
-                most = most.max(sessions());
+                most = most.max(sandbox.containers().len());
             }
         });
         assert!((1..=2).contains(&most), "{most} containers for {path}");
         served.wait_for_active(0);
-        assert_eq!(sessions(), 0);
+        assert_eq!(sandbox.containers(), [""; 0]);
     }
     served.stop();
     sandbox.wait_for_no_containers();
