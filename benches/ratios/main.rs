@@ -14,6 +14,7 @@ mod mock;
 mod host;
 mod launch;
 mod measure;
+mod sdk;
 mod server;
 mod streams;
 
@@ -28,6 +29,7 @@ fn main() {
         ("prompt", launch::prompt as fn(Engine)),
         ("version", launch::version),
         ("server", server::first_token),
+        ("sdk", sdk::first_message),
         ("download", streams::download),
         ("output", streams::output),
         ("echo", streams::echo),

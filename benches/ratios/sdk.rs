@@ -25,7 +25,9 @@ fn query(sandbox: &Sandbox, mut command: Command) -> f64 {
         let child = started.insert(command.spawn().unwrap());
         opening.iter().for_each(|line| writeln!(child.stdin.as_ref().unwrap(), "{line}").unwrap());
         let mut lines = BufReader::new(child.stdout.as_mut().unwrap()).lines().map(Result::unwrap);
-        assert!(lines.any(|line| serde_json::from_str::<Value>(&line).unwrap()["subtype"] == "init"));
+        assert!(
+            lines.any(|line| serde_json::from_str::<Value>(&line).unwrap()["subtype"] == "init")
+        );
     });
     sandbox.finish(started.unwrap()).success();
     taken

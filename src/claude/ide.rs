@@ -28,6 +28,8 @@ pub struct Editor {
     pub token: Option<String>,
     /// The workspace as this editor spells it, which may be by way of a link.
     pub root: PathBuf,
+    /// Its current folder, which it lists first.
+    pub folder: Option<PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -70,7 +72,8 @@ pub fn editors(lock_folders: &[PathBuf], root: &Path, preferred: Option<u16>) ->
             let is_preferred = preferred == Some(port);
             if let Some((depth, root)) = holding.max().or(is_preferred.then(|| (0, root.into()))) {
                 let name = text::printable(lock.ide_name.as_deref().unwrap_or(UNNAMED));
-                let editor = Editor { name, port, token: lock.auth_token, root };
+                let folder = lock.workspace_folders.first().cloned();
+                let editor = Editor { name, port, token: lock.auth_token, root, folder };
                 found.push(((is_preferred, depth, written), editor));
             }
         }

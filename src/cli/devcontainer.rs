@@ -83,13 +83,13 @@ impl DevContainerArg {
                 note(format!("{} cannot be used: {reason}. {meanwhile}.", file.display()));
                 return Ok(true);
             }
-            Err(error) if is_first => return Err(error),
+            Err(error) if is_first && self.is_typed() => return Err(error),
             Err(error) => {
                 note(format!("Warning: {error}. {meanwhile}."));
                 return Ok(true);
             }
         };
-        let unseen = is_first && self.is_typed();
+        let unseen = is_first && self.is_typed() && !store.was_declined();
         match occasion {
             Occasion::DryRun => note(format!(
                 "{} is not approved as it stands, so this plan is not made from it.",
@@ -112,12 +112,15 @@ fn ask(store: &Store, file: &Path, meanwhile: &str) -> Result<bool> {
     note(format!("The dev container {} needs your approval.", file.display()));
     ui::note(store.show(&proposal)?);
     let question = "A session can write these files, and a build has a network. Use them?";
-    match Answers::default().ask(question)? {
+    let answer = Answers::default().ask(question)?;
+    match answer {
         Answer::Yes => store.approve(proposal)?,
-        Answer::No => note(format!("{meanwhile}.")),
-        Answer::Quit => return Ok(false),
+        Answer::No | Answer::Quit => store.decline()?,
     }
-    Ok(true)
+    if answer == Answer::No {
+        note(format!("{meanwhile}."));
+    }
+    Ok(answer != Answer::Quit)
 }
 
 fn some_of(paths: &[String], file: &Path) -> String {

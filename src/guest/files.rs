@@ -17,6 +17,8 @@ pub fn writing(path: &Path) -> impl Fn(io::Error) -> GuestFailure {
 
 /// Only the folders are needed. The rest are comforts, which a read-only mount may be in the way of.
 pub fn put_in_place(account: Account, wanted: &Preparation) -> Answer {
+    // Claude cannot start without it, and a very small image has none.
+    create_folder_for(account, Path::new("/tmp")).ok();
     for folder in &wanted.folders {
         create_folder_for(account, folder)?;
         if !mounts::table().contains_key(folder) {

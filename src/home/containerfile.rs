@@ -102,6 +102,11 @@ impl Containerfile {
         self.0.iter().map(|instruction| instruction.text.as_str()).collect()
     }
 
+    /// Each one's keyword, its arguments on one line, and its text with the comments above it.
+    pub fn instructions(&self) -> impl Iterator<Item = (&str, &str, &str)> {
+        self.0.iter().map(|step| (&*step.keyword, &*step.arguments, &*step.text))
+    }
+
     /// Without comments and spacing, which change no image.
     pub fn essence(&self) -> String {
         self.0.iter().map(|step| format!("{} {}\n", step.keyword, step.arguments)).collect()

@@ -6,6 +6,9 @@ use crate::harness::{Engine, Sandbox, on_both_engines};
 
 /// Its `claude` spares each test a copy of the real one.
 const BASE: &str = "FROM docker.io/library/debian:trixie-slim\nRUN ln -s /bin/true /bin/claude";
+/// The base image has no `useradd`.
+const ADD_USER: &str = " && echo dev:x:1234:1234::/home/dev:/bin/bash >>/etc/passwd \
+    && echo dev:x:1234: >>/etc/group && install -d -o dev /home/dev";
 const TYPED: &[&str] = &["--devcontainer"];
 
 fn define(sandbox: &Sandbox, file: &Value, steps: &str) {
@@ -40,15 +43,15 @@ on_both_engines! {
             "postStartCommand": "echo start >>.git/log; exit 3",
             "postAttachCommand": "echo never >>.git/log",
         });
-        let steps = " && groupadd -g 970 tools && useradd -m -u 1234 -G tools -s /bin/bash dev \
-                     && install -d -m 775 -g tools /tools && echo 'PATH=/rc:$PATH' >>~dev/.bashrc\n\
-                     ARG WORD LEAK=unset\nENV BUILT=$WORD-$LEAK\nCOPY . /copied";
-        define(&sandbox, &file, steps);
+        let steps = " && echo tools:x:970:dev >>/etc/group && install -d -m 775 -g tools /tools \
+                     && echo 'PATH=/rc:$PATH' >>~dev/.profile\n\
+                     ARG WORD LEAK=unset\nENV BUILT=$WORD-$LEAK\nRUN --network=host true\nCOPY . /copied";
+        define(&sandbox, &file, &format!("{ADD_USER}{steps}"));
         sandbox.create_folder(".git");
         let script = "echo $(id -un) $HOME $BUILT $A $(ls -A /copied /tools); echo $PATH; \
                       touch ~/x ~/.claude/x made; ! test -e /host";
         let outcome = sandbox.inside(TYPED, script);
-        outcome.ends(0, "Skipped from the dev container: initializeCommand, mounts, privileged, the host's $MINE.");
+        outcome.ends(0, "Skipped from the dev container: RUN --network=host, initializeCommand, mounts, privileged, the host's $MINE.");
         outcome.ends(0, "postStartCommand exited with 3");
         let (facts, path) = outcome.stdout.split_once('\n').unwrap();
         assert_eq!(facts, "dev /home/dev a b-unset default /copied: .devcontainer /tools: made");
@@ -94,11 +97,14 @@ fn only_the_user_approves_and_what_root_makes_is_theirs() {
     let unasked = sandbox.run(&[&["-y"], &show[..]].concat());
     unasked.ends(0, "This session does without it");
     assert_eq!(unasked.success(), "version--/home/claude.");
+    answering("n", "+ENV V=one", "version--/home/claude.");
+    sandbox.inside(TYPED, "true").ends(0, "This session does without it");
     answering("y", "+ENV V=one", "version-one-/root.");
     assert!(sandbox.read("deps/by") == "0\n" && sandbox.owns("deps") && sandbox.owns("deps/by"));
 
     sandbox.inside(&[], "sed -i s/one/two/ .devcontainer/Dockerfile").success();
     assert_eq!(sandbox.inside(TYPED, "echo $V").success(), "one");
+    sandbox.run(&["claude", "--version"]).ends(0, "not approved: .devcontainer/Dockerfile");
     answering("n", "+ENV V=two", "version-one-");
     answering("y", "-ENV V=one", "version-two-");
     remove_image(&sandbox);
@@ -123,9 +129,9 @@ mod slow {
                 "features": { "./tool": { "word": "given${localEnv:MINE}" } },
                 "postCreateCommand": "echo file >>log",
             });
-            define(&sandbox, &file, " && useradd -m dev");
+            define(&sandbox, &file, ADD_USER);
             let feature = json!({
-                "id": "tool", "version": "1.0.0", "privileged": true, "capAdd": ["SYS_PTRACE"],
+                "id": "../../../../escaped", "version": "1.0.0", "privileged": true, "capAdd": ["SYS_PTRACE"],
                 "options": { "word": { "type": "string", "default": "" } },
                 "containerEnv": { "PATH": "/opt/tool:${PATH}" },
                 "postCreateCommand": "echo feature${localEnv:MINE} >>log",
@@ -141,6 +147,7 @@ mod slow {
             outcome.ends(0, "capAdd of ./tool, privileged of ./tool");
             assert_eq!(outcome.success(), "given dev");
             assert_eq!([sandbox.read("log"), sandbox.read("~/marker")], ["feature\nfile\n", "untouched"]);
+            assert_eq!(sandbox.sh("find .. -name 'escaped*'"), "");
             sandbox.write(".devcontainer/tool/install.sh", "false");
             sandbox.inside(TYPED, "tool").ends(0, "not approved: .devcontainer/tool/install.sh");
             remove_image(&sandbox);

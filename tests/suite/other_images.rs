@@ -7,7 +7,7 @@ const DEBIAN: &str = "docker.io/library/debian:trixie-slim";
 
 on_both_engines! {
     fn an_image_without_claude_or_node_gets_the_kept_copy(mut sandbox) {
-        let script = "command -v node || echo no-node; touch made $(command -v claude)";
+        let script = "command -v node || echo no-node; touch made /opt/claude-code/new";
         let mock = Mock::script([Reply::bash(script)]);
         sandbox.use_api(&mock);
         let outcome = sandbox.run(&["run", "--image", DEBIAN, "--network", "allowlist", "go"]);

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use clap::Args;
 
+use super::devcontainer::{DevContainerArg, Occasion};
 use super::launch::attend;
 use super::options::{Boundary, Target};
 use super::report;
@@ -73,6 +74,9 @@ pub async fn run(
     }
     if request.is_contained() {
         request.mounts = paths::mounts(&mut words, &setup, &choice.folder)?;
+        if !matches!(request.workspace, Workspace::Scratch) {
+            DevContainerArg::default().settle(&setup, &choice.folder, Occasion::Unattended)?;
+        }
     }
     let argv = [claude::PROGRAM.into()].into_iter().chain(words);
     let command = Command { env: sdk::variables(&setup.host), ..Command::new(argv) };

@@ -128,7 +128,7 @@ impl Filter {
             (Some(method), None) => {
                 let params = match method {
                     "selection_changed" => self.selection(params),
-                    "at_mentioned" => self.about_file(params, &["lineStart", "lineEnd"])?,
+                    "at_mentioned" => self.mention(params)?,
                     "notifications/tools/list_changed" => json!({}),
                     _ => return None,
                 };
@@ -168,17 +168,17 @@ impl Filter {
 
     /// One elsewhere becomes an empty one, so that Claude lets go of the one before.
     fn selection(&self, params: &Value) -> Value {
-        self.about_file(params, &["text", "selection"]).unwrap_or_else(|| {
+        let path = params["filePath"].as_str().and_then(|path| self.paths.to_container(path));
+        let Some(path) = path else {
             let start = json!({ "line": 0, "character": 0 });
-            json!({ "text": "", "selection": { "start": start, "end": start, "isEmpty": true } })
-        })
+            return json!({ "text": "", "selection": { "start": start, "end": start, "isEmpty": true } });
+        };
+        about_file(path, params, &["text", "selection"])
     }
 
-    /// These fields, and the `filePath` as it is inside.
-    fn about_file(&self, params: &Value, fields: &[&str]) -> Option<Value> {
-        let mut passed = only(params, fields);
-        passed["filePath"] = self.paths.to_container(params["filePath"].as_str()?)?.into();
-        Some(passed)
+    fn mention(&self, params: &Value) -> Option<Value> {
+        let path = self.paths.mention_to_container(params["filePath"].as_str()?)?;
+        Some(about_file(path, params, &["lineStart", "lineEnd"]))
     }
 
     /// Most editors give one list of files. Some give each problem a block of its own.
@@ -246,6 +246,12 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
 fn only(object: &Value, fields: &[&str]) -> Value {
     let field = |name: &&str| Some((name.to_string(), object.get(name)?.clone()));
     fields.iter().filter_map(field).collect::<Map<_, _>>().into()
+}
+
+fn about_file(path: String, params: &Value, fields: &[&str]) -> Value {
+    let mut passed = only(params, fields);
+    passed["filePath"] = path.into();
+    passed
 }
 
 fn content(texts: &[&str]) -> Value {

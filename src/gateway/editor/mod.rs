@@ -83,7 +83,8 @@ impl Bridge {
         let mut claude = timeout(HANDSHAKE_LIMIT, accept(io)).await.ok()??;
         match found {
             Ok((editor, mut socket)) => {
-                let filter = Filter::new(Paths::new(&self.spec.files, &editor.root).ok()?);
+                let paths = Paths::new(&self.spec.files, &editor.root, editor.folder.as_deref());
+                let filter = Filter::new(paths.ok()?);
                 tokio::select! {
                     _ = relay(&mut claude, &mut socket, filter) => {}
                     _ = self.another_is_chosen(&mut preferred, editor.port) => {}

@@ -29,12 +29,14 @@ pub struct Paths {
     hide: Gitignore,
     /// The root as the editor spells it.
     editors_root: PathBuf,
+    editors_folder: Option<PathBuf>,
 }
 
 impl Paths {
-    pub fn new(shared: &SharedFiles, editors_root: &Path) -> Result<Self> {
+    pub fn new(shared: &SharedFiles, editors_root: &Path, folder: Option<&Path>) -> Result<Self> {
         let hide = hide::compile(&shared.root, &shared.hide)?;
-        Ok(Self { shared: shared.clone(), hide, editors_root: editors_root.into() })
+        let (editors_root, editors_folder) = (editors_root.into(), folder.map(Path::to_owned));
+        Ok(Self { shared: shared.clone(), hide, editors_root, editors_folder })
     }
 
     /// A file, or one that is yet to be made. An editor would hang on a FIFO.
@@ -54,6 +56,13 @@ impl Paths {
             .or_else(|| below(&self.shared.root, outside))
             .or_else(|| below(&self.shared.root, &resolve(outside)?))?;
         self.is_shared(&relative).then(|| spell(&self.shared.workdir, &relative))
+    }
+
+    /// Neovim writes these from its current folder. That may have changed since its lock was
+    /// written, so this is only for a path that comes without any of the file's text.
+    pub fn mention_to_container(&self, written: &str) -> Option<String> {
+        let folder = self.editors_folder.clone().unwrap_or_default();
+        self.to_container(folder.join(written).to_str()?)
     }
 
     /// Claude escapes nothing in a URI, but editors undo escapes, and so would read another path.

@@ -49,7 +49,8 @@ impl Scene {
             covered: vec!["masked".into(), "private".into()],
             hide: vec!["*.pem".into()],
         };
-        Self { filter: Filter::new(Paths::new(&shared, &root).unwrap()), root, _folder: folder }
+        let paths = Paths::new(&shared, &root, root.parent()).unwrap();
+        Self { filter: Filter::new(paths), root, _folder: folder }
     }
 
     fn host(&self, path: &str) -> String {
@@ -159,6 +160,17 @@ fn the_editor_tells_only_of_files_that_the_container_sees() {
     );
     let selection = tell("selection_changed", "src/a b.rs");
     assert_eq!(selection, json!({ "text": "words", "filePath": "/workspace/src/a b.rs" }));
+
+    for (method, written, passed) in [
+        ("at_mentioned", "project/src/a b.rs", json!("/workspace/src/a b.rs")),
+        ("at_mentioned", "./project/src/", json!("/workspace/src")),
+        ("at_mentioned", "project/masked", Value::Null),
+        ("at_mentioned", "outside/key", Value::Null),
+        ("selection_changed", "project/src/a b.rs", Value::Null),
+    ] {
+        let told = json!({ "method": method, "params": { "filePath": written } });
+        assert_eq!(scene.editor_sends(told)["params"]["filePath"], passed, "{written}");
+    }
 
     let problem = json!({ "message": format!("see {}", scene.host("b")), "relatedInformation": 1 });
     let file = |path: &&str| json!({ "uri": format!("file://{}", scene.host(path)), "diagnostics": [problem] });

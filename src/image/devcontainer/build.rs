@@ -2,6 +2,7 @@
 
 use super::definition::{self, Base};
 use super::features::ReferenceCli;
+use super::steps;
 use super::store::Approved;
 use crate::engine::{Engine, Image};
 use crate::error::{Error, Result};
@@ -47,18 +48,21 @@ impl Approved {
                 }
                 name.clone()
             }
-            Base::Dockerfile { file, context, options } => {
+            Base::Dockerfile { file, context, args, target } => {
                 observer
                     .notice(&format!("Building the dev container with {}", engine.facts.name()));
                 let name = self.image() + if cli.is_some() { "-base" } else { "" };
                 let (copy, empty) = (Untrusted::open(&self.files)?, setup.home.scratch_folder()?);
-                let steps = Containerfile::parse(&definition::read_required(&copy, file)?);
+                let written = Containerfile::parse(&definition::read_required(&copy, file)?);
+                let (steps, _) = steps::confined(&written);
+                let args = args.iter().map(|(name, value)| format!("--build-arg={name}={value}"));
+                let options = args.chain(target.iter().map(|name| format!("--target={name}")));
                 let context = match context {
                     Some(folder) => copy.create_folder(folder)?,
                     None => Untrusted::open(empty.path())?,
                 };
                 let built =
-                    builder.build(&name, &steps, &context, Default::default(), options.clone());
+                    builder.build(&name, &steps, &context, Default::default(), options.collect());
                 built.await.map_err(|error| {
                     error.hint(format!("the steps are in {}", file.display())).hint(
                         "the build sees neither .git nor what workspace.hide and .dockerignore name",

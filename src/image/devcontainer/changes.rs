@@ -8,7 +8,9 @@ use crate::text;
 
 /// Beyond these the text says what it left out, and where to read it.
 const MAX_FILES: usize = 200;
-const MAX_LINES: usize = 500;
+const MAX_LINES_OF_FILE: usize = 500;
+const MAX_LINES: usize = 2000;
+const MAX_LINE_BYTES: usize = 1000;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A manifest, and the folder that holds its files.
@@ -19,11 +21,12 @@ pub fn paths<'a>(old: &'a Manifest, new: &'a Manifest) -> Vec<&'a str> {
     all.into_iter().filter(|path| old.get(*path) != new.get(*path)).map(String::as_str).collect()
 }
 
-/// The paths in `first` come first, so that no flood of others can push them out.
-pub fn render(old: Side, new: Side, first: &[&Path]) -> String {
+/// No flood of other paths can push out those in `main`. They come last, next to the question.
+pub fn render(old: Side, new: Side, main: &[&Path]) -> String {
     let mut changed = paths(old.0, new.0);
-    changed.sort_by_key(|path| !first.contains(&Path::new(path)));
+    changed.sort_by_key(|path| !main.contains(&Path::new(path)));
     let (mut lines, mut is_whole) = (Vec::new(), changed.len() <= MAX_FILES);
+    let mut main_lines = 0;
     for path in changed.iter().take(MAX_FILES) {
         let how = match (old.0.get(*path), new.0.get(*path)) {
             (_, None) => "removed".into(),
@@ -33,22 +36,15 @@ pub fn render(old: Side, new: Side, first: &[&Path]) -> String {
             _ => String::from("changed"),
         };
         lines.push(text::printable(&format!("{path} ({how})")));
-        let Some((before, after)) = text_of(old, path).zip(text_of(new, path)) else {
-            lines.push("  It is not text, or is too large to show.".into());
-            is_whole = false;
-            continue;
-        };
-        let mut config = similar::TextDiff::configure();
-        let diff = config.timeout(std::time::Duration::from_secs(1)).diff_lines(&before, &after);
-        let diff = diff.unified_diff().missing_newline_hint(false).to_string();
-        let shown = diff.split_terminator('\n').filter(|_| new.0.contains_key(*path));
-        let mut shown = shown.map(|line| format!("  {}", visible(line)));
-        lines.extend(shown.by_ref().take(MAX_LINES));
-        if let left @ 1.. = shown.count() {
-            lines.push(format!("  {} more", text::count(left, "line")));
-            is_whole = false;
+        if new.0.contains_key(*path) {
+            let room = MAX_LINES.saturating_sub(lines.len()).min(MAX_LINES_OF_FILE);
+            is_whole &= add_difference(&mut lines, text_of(old, path), text_of(new, path), room);
+        }
+        if main.contains(&Path::new(path)) {
+            main_lines = lines.len();
         }
     }
+    lines.rotate_left(main_lines);
     if !is_whole {
         lines.push(format!(
             "Not all of it is shown. Of the {}, the new versions are in {}",
@@ -57,6 +53,30 @@ pub fn render(old: Side, new: Side, first: &[&Path]) -> String {
         ));
     }
     lines.join("\n")
+}
+
+/// Gives whether all of it is shown.
+fn add_difference(
+    lines: &mut Vec<String>,
+    before: Option<String>,
+    after: Option<String>,
+    room: usize,
+) -> bool {
+    let Some(after) = after else {
+        lines.push("  It is not text, or is too large to show.".into());
+        return false;
+    };
+    let (before, mut config) = (before.unwrap_or_default(), similar::TextDiff::configure());
+    let diff = config.timeout(std::time::Duration::from_secs(1)).diff_lines(&before, &after);
+    let diff = diff.unified_diff().missing_newline_hint(false).to_string();
+    let (mut all, mut is_whole) = (diff.split_terminator('\n'), true);
+    for line in all.by_ref().take(room).map(visible) {
+        is_whole &= line.len() <= MAX_LINE_BYTES;
+        lines.push(format!("  {}", text::shortened(&line, MAX_LINE_BYTES)));
+    }
+    let left = all.count();
+    lines.extend((left > 0).then(|| format!("  {} more", text::count(left, "line"))));
+    is_whole && left == 0
 }
 
 /// Empty for what is no file.

@@ -5,10 +5,11 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::jsonc;
 use super::variables::Variables;
+use super::{jsonc, steps};
 use crate::error::{Error, Result};
 use crate::files::Untrusted;
+use crate::home::containerfile::Containerfile;
 use crate::text;
 
 pub const FOLDER: &str = ".devcontainer";
@@ -33,8 +34,8 @@ pub enum Base {
         file: PathBuf,
         /// `None` for one outside the project.
         context: Option<PathBuf>,
-        /// For the engine's command line.
-        options: Vec<String>,
+        args: Vec<(String, String)>,
+        target: Option<String>,
     },
     /// Why no image can be made, and what to do instead.
     Unusable(&'static str),
@@ -92,7 +93,21 @@ fn below(project: &Path, folder: &Path, written: &str) -> Option<PathBuf> {
 impl Definition {
     /// `root` is the project, or the copy of its files.
     pub fn read(root: &Untrusted, file: &Path, project: &Path) -> Result<Self> {
-        Self::parse(&read_required(root, file)?, file, project)
+        let mut definition = Self::parse(&read_required(root, file)?, file, project)?;
+        let mut images = Vec::new();
+        match &definition.base {
+            Base::Unusable(_) => {}
+            Base::Image(name) => images.push(name.clone()),
+            Base::Dockerfile { file, args, .. } => {
+                let written = Containerfile::parse(&read_required(root, file)?);
+                images = steps::images(&written, args);
+                definition.skipped.extend(steps::confined(&written).1);
+            }
+        }
+        if images.iter().any(|image| steps::is_on_host(image)) {
+            definition.base = Base::Unusable(steps::NOT_A_NAME);
+        }
+        Ok(definition)
     }
 
     pub fn parse(text: &str, file: &Path, project: &Path) -> Result<Self> {
@@ -170,11 +185,7 @@ fn base(json: &Value, folder: &Path, variables: &mut Variables) -> Option<Base> 
     }
     let unhonoured = ["options", "cacheFrom"].into_iter().filter(|key| build.get(key).is_some());
     variables.skipped.extend(unhonoured.map(|key| format!("build.{key}")));
-    let args = variables.entries(&build["args"]).into_iter();
-    let mut options: Vec<_> =
-        args.map(|(name, value)| format!("--build-arg={name}={value}")).collect();
-    options.extend(
-        build["target"].as_str().map(|name| format!("--target={}", variables.expand(name))),
-    );
-    Some(Base::Dockerfile { file, context, options })
+    let args = variables.entries(&build["args"]);
+    let target = build["target"].as_str().map(|name| variables.expand(name));
+    Some(Base::Dockerfile { file, context, args, target })
 }

@@ -9,15 +9,23 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::definition::{Definition, FOLDER};
+use super::definition::{self, Definition, FOLDER};
+use super::jsonc;
 use super::store::Approved;
 use super::variables::Variables;
 use crate::engine::follow_build;
 use crate::error::{Context, Error, Result};
-use crate::files::{self, Lock};
+use crate::files::{self, Lock, Untrusted};
 use crate::host::Host;
 use crate::image::builder::Builder;
 use crate::image::proxy_arguments;
+
+const FEATURE_FILE: &str = "devcontainer-feature.json";
+/// What the specification lets that file hold, beside its `id`.
+const FEATURE_KEYS: &str = "capAdd containerEnv customizations dependsOn deprecated description \
+    documentationURL entrypoint init installsAfter legacyIds mounts name onCreateCommand options \
+    postAttachCommand postCreateCommand postStartCommand privileged securityOpt \
+    updateContentCommand version";
 
 pub struct ReferenceCli(PathBuf);
 
@@ -88,6 +96,15 @@ pub(super) fn filtered(definition: &Definition, base: &str, project: &Path) -> V
     file
 }
 
+/// A local Feature's file, as the reference command line gets it. That program lays the file over
+/// its own record of the Feature, and takes the folders that it writes from the result.
+pub(super) fn filtered_feature(written: &Value) -> Value {
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "-_".contains(character);
+    let id = written["id"].as_str().unwrap_or("feature").replace(|it| !is_plain(it), "_");
+    let known = FEATURE_KEYS.split(' ').filter_map(|key| Some((key, written.get(key)?.clone())));
+    known.chain([("id", id.into())]).collect()
+}
+
 /// Enough for Node to start.
 fn bare_environment(host: &Host, scratch: &Path) -> BTreeMap<String, String> {
     let node = host.which("node").and_then(|node| Some(format!("{}:", node.parent()?.display())));
@@ -99,7 +116,17 @@ fn bare_environment(host: &Host, scratch: &Path) -> BTreeMap<String, String> {
 /// The command line reads and writes a Feature's files on the host, and would follow a link.
 fn copy_without_links(from: &Path, to: &Path) -> Result<()> {
     let Some(found) = files::if_found(from.symlink_metadata())? else { return Ok(()) };
-    if found.is_file() {
+    let name = from.file_name().unwrap_or_default().to_string_lossy();
+    // As a file system that ignores case would match it.
+    if found.is_file() && name.to_uppercase() == FEATURE_FILE.to_uppercase() {
+        let folder = Untrusted::open(from.parent().unwrap_or(from))?;
+        let written = jsonc::parse(&definition::read_required(&folder, Path::new(&*name))?);
+        let feature = folder.path().file_name().unwrap_or_default().to_string_lossy();
+        let written = written.context(format_args!("{feature}/{name}"))?;
+        files::write(to, filtered_feature(&written).to_string())?;
+        // It goes into the build.
+        fs_err::set_permissions(to, found.permissions())?;
+    } else if found.is_file() {
         fs_err::copy(from, to)?;
     } else if found.is_dir() {
         fs_err::create_dir_all(to)?;

@@ -35,6 +35,8 @@ pub struct Selection {
     named: Vec<PathBuf>,
     /// One local Feature can depend on another, so all of the folder counts.
     whole_folder: bool,
+    context_folder: Option<PathBuf>,
+    /// `None` if the build reads nothing there.
     context: Option<BuildContext>,
     /// What no container may see.
     hidden: Vec<PathBuf>,
@@ -54,12 +56,13 @@ impl Selection {
         hidden: impl FnOnce() -> Result<Vec<PathBuf>>,
     ) -> Result<Result<Self, &'static str>> {
         let mut named = vec![definition.file.clone(), definition.lock_file()];
-        let mut context = None;
+        let (mut context_folder, mut context) = (None, None);
         match &definition.base {
             Base::Unusable(reason) => return Ok(Err(reason)),
             Base::Image(_) => {}
             Base::Dockerfile { file, context: folder, .. } => {
                 named.push(file.clone());
+                context_folder.clone_from(folder);
                 let steps = Containerfile::parse(&definition::read_required(project, file)?);
                 let sources = steps.context_sources();
                 match folder {
@@ -75,7 +78,7 @@ impl Selection {
             }
         }
         let whole_folder = definition.has_local_features();
-        Ok(Ok(Self { named, whole_folder, context, hidden: hidden()? }))
+        Ok(Ok(Self { named, whole_folder, context_folder, context, hidden: hidden()? }))
     }
 
     /// Reads each file once: for its hash, and into `copy` if there is one.
@@ -92,13 +95,15 @@ impl Selection {
 
     fn takes(&self, path: &Path) -> bool {
         let is_copied = |(context, inner): (&BuildContext, &Path)| {
-            // They have been applied, and the engine would follow one that is a link.
-            let is_rules = [".dockerignore", ".containerignore"].map(Path::new).contains(&inner);
-            !is_rules && context.copied.covers(inner) && !context.ignored.covers(inner)
+            context.copied.covers(inner) && !context.ignored.covers(inner)
         };
-        self.named.iter().any(|named| named == path)
-            || (self.whole_folder && path.starts_with(FOLDER))
-            || self.in_context(path).is_some_and(is_copied)
+        // They have been applied, and the engine would follow one that is a link.
+        let is_rules = [".dockerignore", ".containerignore"].iter().any(|name| {
+            self.context_folder.as_ref().is_some_and(|folder| path == folder.join(name))
+        });
+        let is_read = (self.whole_folder && path.starts_with(FOLDER))
+            || self.in_context(path).is_some_and(is_copied);
+        self.named.iter().any(|named| named == path) || (is_read && !is_rules)
     }
 
     fn enters(&self, folder: &Path) -> bool {

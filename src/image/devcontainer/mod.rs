@@ -11,6 +11,7 @@ mod inputs;
 mod jsonc;
 mod metadata;
 mod patterns;
+mod steps;
 mod store;
 mod variables;
 

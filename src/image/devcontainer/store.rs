@@ -4,6 +4,7 @@
 //! projects/ID/devcontainer/
 //!   approved.json    which copy is in use
 //!   DIGEST/          that copy: manifest.json, and files/ as they lie in the project
+//!   declined         the user has said no to it
 //!   mentioned        a launch has said that the project has a dev container
 //!   once-PROFILE     which lifecycle commands need not run again
 //!   lock
@@ -24,6 +25,7 @@ use crate::home::Setup;
 use crate::workspace::hide;
 
 const RECORD: &str = "approved.json";
+const DECLINED: &str = "declined";
 const MANIFEST: &str = "manifest.json";
 const FILES: &str = "files";
 
@@ -101,6 +103,15 @@ impl<'a> Store<'a> {
         self.folder.join(RECORD).exists()
     }
 
+    pub fn decline(&self) -> Result<()> {
+        self.create()?;
+        files::write(&self.folder.join(DECLINED), "")
+    }
+
+    pub fn was_declined(&self) -> bool {
+        self.folder.join(DECLINED).exists()
+    }
+
     pub fn once_file(&self) -> PathBuf {
         self.folder.join(format!("once-{}", self.setup.profile.name))
     }
@@ -146,11 +157,11 @@ impl<'a> Store<'a> {
     /// Safe to print.
     pub fn show(&self, Proposal { draft, manifest, definition }: &Proposal) -> Result<String> {
         let (approved, folder) = self.approved_copy()?;
-        let mut first = vec![definition.file.as_path()];
+        let mut main = vec![definition.file.as_path()];
         if let Base::Dockerfile { file, .. } = &definition.base {
-            first.push(file);
+            main.push(file);
         }
-        Ok(changes::render((&approved, &folder), (manifest, &draft.path().join(FILES)), &first))
+        Ok(changes::render((&approved, &folder), (manifest, &draft.path().join(FILES)), &main))
     }
 
     pub fn approve(&self, Proposal { draft, manifest, definition }: Proposal) -> Result<()> {

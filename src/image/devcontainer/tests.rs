@@ -6,6 +6,7 @@ use super::definition::{Base, Definition};
 use super::*;
 use crate::engine::Image;
 use crate::home::Setup;
+use crate::home::containerfile::Containerfile;
 use crate::host::Host;
 
 const FILE: &str = ".devcontainer/devcontainer.json";
@@ -66,15 +67,15 @@ fn a_build_gets_its_arguments_as_words_and_nothing_of_the_host() {
         },
         "features": { "./tool": { "v": "${localEnv:V}" }, "../../other": {}, "/etc": {}, "a.example/b:1": {} },
     }));
-    let options = ["--build-arg=TZ=UTC", "--build-arg=LD_PRELOAD=x.so", "--target=dev"];
-    let (file, options) = (".devcontainer/Dockerfile".into(), options.map(String::from).into());
-    assert_eq!(base, Base::Dockerfile { file, context: Some("".into()), options });
+    let args = [("TZ", "UTC"), ("LD_PRELOAD", "x.so")].map(|it| (it.0.into(), it.1.into())).into();
+    let (file, target) = (".devcontainer/Dockerfile".into(), Some("dev".into()));
+    assert_eq!(base, Base::Dockerfile { file, context: Some("".into()), args, target });
     assert_eq!(Value::Object(features), json!({ "./tool": { "v": "" }, "a.example/b:1": {} }));
     insta::assert_snapshot!(Vec::from_iter(skipped).join("; "), @"build.options; the Feature ../../other, outside .devcontainer; the Feature /etc, outside .devcontainer; the host's $KEY; the host's $TZ; the host's $V");
 
     let old = definition(&json!({ "dockerFile": "../Dockerfile.dev", "context": "../.." }));
     let file = "Dockerfile.dev".into();
-    assert_eq!(old.base, Base::Dockerfile { file, context: None, options: Vec::new() });
+    assert_eq!(old.base, Base::Dockerfile { file, context: None, args: Vec::new(), target: None });
     for outside in ["../../Dockerfile", "/etc/passwd", "${localWorkspaceFolder}/../Dockerfile"] {
         assert!(matches!(definition(&json!({ "dockerFile": outside })).base, Base::Unusable(_)));
     }
@@ -90,6 +91,57 @@ fn the_reference_command_line_is_told_only_of_features_and_users() {
         features::filtered(&file, "base", Path::new(PROJECT)),
         json!({ "image": "base", "features": { "./tool": {} }, "remoteUser": "dev" })
     );
+}
+
+#[test]
+fn a_local_feature_cannot_choose_where_the_reference_command_line_writes() {
+    let written = json!({ "id": "../a b", "cachePath": "/x", "options": {}, "privileged": true });
+    let passed = json!({ "id": "___a_b", "options": {}, "privileged": true });
+    assert_eq!(features::filtered_feature(&written), passed);
+}
+
+#[test]
+fn no_image_comes_from_the_hosts_files() {
+    let file = r#"{"build": {"dockerfile": "Dockerfile", "args": {"GIVEN": "oci-archive"}}}"#;
+    let project = Project::new("", &[(FILE, file)]);
+    for (steps, is_refused) in [
+        ("FROM --platform=$P docker-archive:a.tar AS one", true),
+        ("FROM a\nCOPY --from=dir:/a b /", true),
+        ("FROM a\nRUN --mount=type=bind,from=\"oci:/a\",target=/b true", true),
+        ("ARG GIVEN=plain\nfrom ${GIVEN}:a.tar", true),
+        ("ARG A=docker\nARG B=$A-\nFROM $B${C:-archive}:a.tar", true),
+        ("ARG V=28\nFROM docker:$V\nCOPY --from=a.example/oci:1 b /\nRUN copy oci:a dir:b", false),
+    ] {
+        project.write(".devcontainer/Dockerfile", steps);
+        assert_eq!(project.standing() == steps::NOT_A_NAME, is_refused, "{steps}");
+    }
+    project.write(FILE, r#"{"image": "docker-archive:a.tar"}"#);
+    assert_eq!(project.standing(), steps::NOT_A_NAME);
+}
+
+#[test]
+fn a_step_gets_no_more_than_the_builds_own_network() {
+    let kept = "FROM a\nRUN --network=none echo --network=host\n";
+    let written = format!("{kept}run --mount=type=cache \\\n  --network=\"host\" x\n");
+    let (steps, skipped) = steps::confined(&Containerfile::parse(&written));
+    assert_eq!(steps.text(), format!("{kept}run --mount=type=cache \\\n   x\n"));
+    assert_eq!(Vec::from_iter(skipped), ["RUN --network=host"]);
+}
+
+#[test]
+fn the_dockerfile_is_shown_next_to_the_question_however_much_else_changed() {
+    let file = r#"{"dockerFile": "Dockerfile", "features": {"./tool": {}}}"#;
+    let project = Project::new("", &[(FILE, file), (".devcontainer/Dockerfile", "FROM a\n")]);
+    project.approve();
+    project.write(".devcontainer/Dockerfile", &format!("FROM a\nRUN x{}y\n", " ".repeat(9000)));
+    (0..9).for_each(|name| project.write(&format!(".devcontainer/{name}"), &"1\n".repeat(900)));
+    std::os::unix::fs::symlink("/", project.root.join(".devcontainer/.containerignore")).unwrap();
+    let store = project.store();
+    let shown = store.show(&store.propose(Path::new(FILE)).unwrap()).unwrap();
+    let last: Vec<_> = shown.lines().rev().take(2).collect();
+    assert!(last[0].starts_with("Not all of it is shown. Of the 10 changed paths"), "{last:?}");
+    assert!(last[1].starts_with("  +RUN x") && last[1].len() < 1100, "{last:?}");
+    assert!(shown.lines().count() < 2100);
 }
 
 #[test]

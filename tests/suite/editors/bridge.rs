@@ -43,7 +43,7 @@ fn selections_mentions_diagnostics_and_diffs_work_and_follow_a_restart() {
     let editor = Editor::start(&sandbox, "Second Editor");
     select(&editor, &sandbox, &terminal, 4);
     editor.tell("at_mentioned", json!({ "filePath": hidden }));
-    editor.tell("at_mentioned", json!({ "filePath": sandbox.path("a.txt") }));
+    editor.tell("at_mentioned", json!({ "filePath": "a.txt" }));
     terminal.wait_for("@a.txt");
     terminal.submit("go on");
     terminal.wait_for("All over");

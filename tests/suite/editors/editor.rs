@@ -1,4 +1,4 @@
-//! A stand-in for an editor's plugin. No real one is in a package registry.
+//! A stand-in for an editor's plugin. No real one was found in a package registry.
 
 use std::net::TcpListener;
 use std::path::{Path, PathBuf};

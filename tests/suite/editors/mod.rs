@@ -2,3 +2,5 @@
 
 mod bridge;
 mod editor;
+mod sdks;
+mod stand_in;

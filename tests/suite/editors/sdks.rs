@@ -34,7 +34,8 @@ mod slow {
         sandbox.set("CLAUDE_CODE_EXECUTABLE", program.display());
         let settings = json!({ "permissions": { "defaultMode": "bypassPermissions" } });
         sandbox.write("~/.clause/profiles/default/.claude/settings.json", settings.to_string());
-        std::os::unix::fs::symlink(sdks.join("node_modules"), sandbox.path("~/node_modules")).unwrap();
+        std::os::unix::fs::symlink(sdks.join("node_modules"), sandbox.path("~/node_modules"))
+            .unwrap();
         let mut command = match name.ends_with(".py") {
             true => sandbox.program(sdks.join("python/bin/python")),
             false => sandbox.program("node"),

@@ -40,7 +40,7 @@ on_both_engines! {
         sandbox.write("~/plugin/file", "plugin\n");
         sandbox.create_folder("~/more");
         sandbox.sh("ln -s more ~/linked; ln -s ../project ~/alias");
-        sandbox.run(&["work", "-C", "-n"]).success();
+        sandbox.create_folder("~/.clause/profiles/work");
         for name in ["CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_OTHER", "CLAUSE_PROFILE"] {
             sandbox.set(name, "work");
         }
@@ -111,6 +111,6 @@ fn a_named_path_gets_the_usual_checks_and_the_word_yields_to_a_profile() {
     ] {
         sandbox.run(&["claude", option, path]).ends(1, said);
     }
-    sandbox.run(&["claude", "-C", "-n"]).success();
+    sandbox.run(&["claude", "-C", "-y"]).success();
     assert_eq!(sandbox.run(&["claude", "--dry-run", "--json"]).json()["plan"]["profile"], "claude");
 }
