@@ -19,6 +19,7 @@ use super::{Home, ProfileName};
 use crate::error::Result;
 use crate::files::{self, Lock};
 
+const MARKS: &str = "marks";
 const WORKSPACE: &str = "workspace";
 
 /// Deleting a profile and `clause prune` cover every kind in [`Self::ALL`].
@@ -64,6 +65,18 @@ impl Project {
             files::write(&self.dir.join(WORKSPACE), workspace.as_os_str().as_bytes())?;
         }
         Ok(lock)
+    }
+
+    /// `None` while a session has it. No session starts while the lock is held.
+    pub fn lock_if_unused(&self) -> Result<Option<Lock>> {
+        Lock::try_acquire(self.lock_file()?)
+    }
+
+    /// Whether this is the first time.
+    pub fn mark(&self, name: &str) -> bool {
+        let marks = self.dir.join(MARKS);
+        files::create_private_dir(&marks).is_ok()
+            && std::fs::File::create_new(marks.join(name)).is_ok()
     }
 
     fn lock_file(&self) -> Result<&Path> {

@@ -35,6 +35,7 @@ pub struct Adaptation {
     pub expects_root: bool,
     pub has_sudo: bool,
     pub has_bash: bool,
+    pub has_musl: bool,
     pub commands: Vec<LifecycleCommand>,
     /// Where the dev container's scripts look for the project.
     pub workspace_alias: Option<PathBuf>,
@@ -126,6 +127,7 @@ fn adapt(image: &Image, contents: Contents, metadata: Option<Metadata>) -> Adapt
         env: [("PATH".into(), own_path.into())].into(),
         has_sudo: contents.has("sudo"),
         has_bash: contents.has("bash"),
+        has_musl: contents.platform.as_ref().is_some_and(|name| name.ends_with("-musl")),
         ..Adaptation::default()
     };
     if !contents.has("bash") && !contents.has("zsh") {

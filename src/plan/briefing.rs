@@ -2,6 +2,7 @@
 
 use super::{GatewayPlan, Inputs, Workspace, network};
 use crate::home::settings::{NetworkMode, PortSpec};
+use crate::text;
 
 fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
@@ -88,7 +89,14 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
         "" => "- The user can reach a server here only after a launch with `--port PORT`.".into(),
         ports => format!("- The user reaches these ports at the host's localhost: {ports}."),
     });
+    let named = settings.workspace.private.named.iter().map(|folder| &folder.0);
+    let private = named.chain(&inputs.survey.builds.folders).map(|path| path.display());
     let optional = [
+        (
+            "These folders are the container's own, and the user's machine has others. They last, \
+             but start empty, so install into them if need be. They can be emptied but not removed",
+            text::printable(&text::some_of(private)),
+        ),
         ("These ports on localhost lead to the host", list(&gateway.services)),
         ("These look empty on purpose; never commit that", list(&settings.workspace.hide)),
     ];

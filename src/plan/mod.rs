@@ -101,7 +101,8 @@ impl Plan {
 
         let scope =
             root.filter(|_| matches!(request.workspace, Workspace::Folder { .. })).map(|root| {
-                let private = settings.workspace.private.iter().map(|folder| root.join(&folder.0));
+                let private =
+                    settings.workspace.private.named.iter().map(|folder| root.join(&folder.0));
                 let secrets = survey.secrets.iter().map(|entry| entry.path.clone());
                 CheckpointScope {
                     root: root.into(),
@@ -141,7 +142,7 @@ impl Inputs<'_> {
             ("container.cpus", settings.container.cpus.is_some()),
             ("container.pids", settings.container.pids.is_some()),
             ("workspace.hide", !settings.workspace.hide.is_empty()),
-            ("workspace.private", !settings.workspace.private.is_empty()),
+            ("workspace.private", !settings.workspace.private.named.is_empty()),
         ]);
         match guards.into_iter().find(|(_, set)| *set) {
             None => Ok(()),

@@ -25,6 +25,18 @@ pub struct Mounts {
     pub to_create: Vec<(PathBuf, Entry)>,
     /// The home folder or the host's Claude folder is among them.
     pub holds_host_files: bool,
+    pub private: Vec<PrivateFolder>,
+    /// `@builds` reached a limit, so some of its folders are shared.
+    pub lacks_builds: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PrivateFolder {
+    /// Relative to the workspace.
+    pub path: PathBuf,
+    pub copy: PathBuf,
+    /// `@builds` found it, and the user did not name it.
+    pub is_found: bool,
 }
 
 impl Mounts {
@@ -154,17 +166,11 @@ impl Mounts {
 
     /// `workspace.private` and `workspace.hide`.
     fn cover(&mut self, inputs: &Inputs, root: &Path, guest: &GuestFolder) {
-        let Inputs { setup, survey, workdir, .. } = *inputs;
-        if matches!(inputs.request.workspace, Workspace::Folder { .. }) {
-            let project = setup.home.project_dir(root);
-            for folder in &setup.settings.workspace.private {
-                let copy = Storage::Private.of(&setup.profile.name).join(&folder.0);
-                self.create_folder(&project, &copy);
-                self.create_folder(root, &folder.0);
-                self.add_probed(&project.join(copy), &workdir.join(&folder.0), false);
-            }
-        }
+        let Inputs { survey, workdir, .. } = *inputs;
         let top = Mount { source: root.into(), target: workdir.into(), read_only: false };
+        if matches!(inputs.request.workspace, Workspace::Folder { .. }) {
+            self.make_private(inputs, &top);
+        }
         for hidden in &survey.hidden {
             // Or a session could move it out of its pattern, or from under another's search.
             self.pin_parents(&top, &hidden.path);
@@ -176,6 +182,32 @@ impl Mounts {
         self.all.retain(|mount| {
             !masked.iter().any(|mask| mount != mask && mount.target.starts_with(&mask.target))
         });
+    }
+
+    fn make_private(&mut self, inputs: &Inputs, top: &Mount) {
+        let Inputs { setup, survey, .. } = *inputs;
+        let (project, settings) = (setup.home.project_dir(&top.source), &setup.settings.workspace);
+        let is_covered = |path: &&PathBuf| {
+            let target = top.target.join(path);
+            let covers = |other: &Path| target.starts_with(other) && !top.target.starts_with(other);
+            survey.hidden.iter().any(|hidden| path.starts_with(&hidden.path))
+                || survey.mounts.iter().any(|(mount, _)| covers(&mount.target))
+        };
+        let named = settings.private.named.iter().map(|folder| (&folder.0, false));
+        let found = survey.builds.folders.iter().filter(|path| !is_covered(path));
+        for (path, is_found) in named.chain(found.map(|path| (path, true))) {
+            let copy = Storage::Private.of(&setup.profile.name).join(path);
+            self.create_folder(&project, &copy);
+            self.create_folder(&top.source, path);
+            if is_found && !settings.hide.is_empty() {
+                // Nothing looked for hidden files in it, so it must stay where its patterns match.
+                self.pin_parents(top, path);
+            }
+            let copy = project.join(copy);
+            self.add_probed(&copy, &top.target.join(path), false);
+            self.private.push(PrivateFolder { path: path.clone(), copy, is_found });
+        }
+        self.lacks_builds = survey.builds.is_partial;
     }
 
     fn finish(mut self) -> Result<Self> {

@@ -127,6 +127,7 @@ impl Purpose {
             Self::Maintenance(job) => {
                 settings.container.on_create.clear();
                 settings.workspace.checkpoint = false;
+                settings.workspace.private.builds = false;
                 settings.container.image.take_if(|_| job != Maintenance::Check);
                 if job == Maintenance::AddWorktree {
                     settings.workspace.path = WorkspacePath::Host;

@@ -8,6 +8,7 @@ use crate::claude::Credential;
 use crate::engine::{Endpoint, Facts, Mount};
 use crate::image::guest::GuestFolder;
 use crate::image::other::Adaptation;
+use crate::workspace::builds::Builds;
 use crate::workspace::{Hidden, Layout};
 
 /// Every path is canonical.
@@ -22,6 +23,7 @@ pub struct Survey {
     pub credential: Credential,
     pub layout: Option<Layout>,
     pub hidden: Vec<Hidden>,
+    pub builds: Builds,
     /// From the settings and the request, each with whether it is a folder.
     pub mounts: Vec<(Mount, bool)>,
     /// Parts of the host's Claude folder, by their name in it.

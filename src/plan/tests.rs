@@ -145,6 +145,17 @@ fn each_workspace_has_its_place_and_its_checkpoint() {
 }
 
 #[test]
+fn only_the_users_own_sessions_in_a_folder_get_the_lasting_home() {
+    let has_home = |case: Case| case.plan().unwrap().container.unwrap().home.is_some();
+    let case = |purpose| Case::new(purpose, "container.home = 'project'", &[KEY]);
+    let maintenance = Purpose::Maintenance(Maintenance::AddWorktree);
+    let purposes = [Purpose::Terminal, Purpose::Headless, Purpose::Server, maintenance];
+    let in_folder = purposes.map(|purpose| has_home(case(purpose).in_folder("/app")));
+    assert_eq!(in_folder, [true, true, false, false]);
+    assert!(!has_home(case(Purpose::Headless)) && !has_home(case(SEALED)));
+}
+
+#[test]
 fn a_guard_that_needs_a_container_stops_a_session_without_one() {
     for (settings, key) in [
         ("network = { mode = 'allowlist' }", "network.mode"),
@@ -154,6 +165,9 @@ fn a_guard_that_needs_a_container_stops_a_session_without_one() {
         let refused = Case::new(Purpose::Headless, settings, &[]).isolated(Isolation::None).plan();
         assert!(refused.unwrap_err().message.starts_with(key), "{key}");
     }
+    let comforts = "workspace.private = ['@builds']\ncontainer.home = 'project'";
+    let local = Case::new(Purpose::Headless, comforts, &[]).isolated(Isolation::None);
+    assert!(!local.in_folder("/app").plan().unwrap().env.0.contains_key("UV_LINK_MODE"));
 }
 
 #[test]

@@ -67,7 +67,7 @@ pub struct Session {
     runner: Runner,
     recorder: Recorder,
     observer: Arc<dyn Observer>,
-    _project: project::Hold,
+    _project: Option<project::Hold>,
 }
 
 enum Runner {

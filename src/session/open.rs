@@ -58,8 +58,8 @@ impl Provisioned {
             timed("prepare the profile", preparing).await?;
         }
 
-        let (own, planned) = (setup.clone(), plan.clone());
-        let project = files::off_thread(move || Ok(Hold::take(&own, &planned))).await?;
+        let (own, planned, told) = (setup.clone(), plan.clone(), observer.clone());
+        let project = files::off_thread(move || Hold::take(&own, &planned, &*told)).await?;
         let recording = timed("take the checkpoint", Recorder::begin(&setup, &plan, &observer));
         let opened = match (local, &plan.container) {
             (Some(local), _) => (Ok(Runner::Local(local.into())), recording.await),

@@ -13,7 +13,7 @@ use crate::home::Setup;
 use crate::image::other::{Adaptation, OtherImage};
 use crate::image::{self, guest::GuestFolder};
 use crate::observer::Observer;
-use crate::plan::{EngineSurvey, Plan, Request, Survey, Workspace};
+use crate::plan::{EngineSurvey, Plan, Request, Workspace};
 
 /// A plan, with nothing written and nothing started.
 pub struct Prepared {
@@ -125,7 +125,7 @@ fn plan(
     setup: &Setup,
     request: &Request,
     engine: Option<Engine>,
-    (image, adaptation): (String, Option<Adaptation>),
+    image: (String, Option<Adaptation>),
 ) -> Result<(Plan, Vec<String>)> {
     let mut credential =
         request.credential.clone().map_or_else(|| Credential::resolve(setup), Ok)?;
@@ -139,7 +139,7 @@ fn plan(
         Ok(EngineSurvey { guest: GuestFolder::choose(setup, &facts)?, endpoint, facts })
     };
     let described = request.is_contained().then(describe).transpose()?;
-    let survey = Survey { adaptation, ..survey(setup, request, credential, described, image)? };
+    let survey = survey(setup, request, credential, described, image)?;
     let plan = Plan::new(setup, request, &survey)?;
 
     let mut notices = Vec::new();

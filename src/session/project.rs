@@ -1,17 +1,90 @@
-//! A session's hold on what clause stores for its workspace.
+//! A session's hold on what clause stores for its workspace, and on the mount points in there.
 
-use crate::files::Lock;
-use crate::home::Setup;
-use crate::plan::Plan;
+use std::path::{Path, PathBuf};
+
+use super::registry::Registry;
+use crate::error::Result;
+use crate::files::{Lock, Untrusted};
+use crate::home::{Home, Setup};
+use crate::observer::Observer;
+use crate::plan::{ContainerPlan, Plan};
+use crate::text;
+use crate::workspace::builds::{MAX_FOLDERS, MAX_SEARCHED};
 
 pub struct Hold {
-    _in_use: Option<Lock>,
+    home: Home,
+    root: PathBuf,
+    in_use: Option<Lock>,
+    /// Relative folders that go if they are empty: to the host's tools, an empty `.venv` is broken.
+    mount_points: Vec<PathBuf>,
 }
 
 impl Hold {
-    pub fn take(setup: &Setup, plan: &Plan) -> Self {
-        // As on a full disk, which must not stop a session that stores nothing.
-        let root = plan.scope.as_ref().map(|scope| &scope.root);
-        Self { _in_use: root.and_then(|root| setup.home.project(root).occupy(root).ok()) }
+    /// It comes before the checkpoint's first record and ends after its last, so no mount point is
+    /// in the receipt.
+    pub fn take(setup: &Setup, plan: &Plan, observer: &dyn Observer) -> Result<Option<Self>> {
+        let Some(root) = plan.scope.as_ref().map(|scope| scope.root.clone()) else {
+            return Ok(None);
+        };
+        // A full disk must not stop a session that stores nothing.
+        let in_use = setup.home.project(&root).occupy(&root).ok();
+        let mut hold = Self { home: setup.home.clone(), root, in_use, mount_points: Vec::new() };
+        if let Some(planned) = &plan.container {
+            hold.make_private_folders(planned, observer)?;
+        }
+        Ok(Some(hold))
+    }
+
+    fn make_private_folders(
+        &mut self,
+        planned: &ContainerPlan,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let private = &planned.mounts.private;
+        for folder in private.iter().filter(|folder| folder.is_found) {
+            Untrusted::open(&self.root)?.create_folder(&folder.path)?;
+            // The next launch's container will have it mounted.
+            self.mount_points
+                .extend(planned.standby_seconds.is_none().then(|| folder.path.clone()));
+        }
+        let new: Vec<_> = private.iter().filter(|folder| !folder.copy.exists()).collect();
+        if !new.is_empty() {
+            observer.notice(&text::printable(&format!(
+                "The container has its own {}, empty at first: install once inside. The host's \
+                 stay as they are.",
+                text::some_of(new.iter().map(|folder| folder.path.display()))
+            )));
+        }
+        if planned.mounts.lacks_builds && self.home.project(&self.root).mark("builds-limit") {
+            observer.notice(&format!(
+                "Warning: @builds stops at {MAX_FOLDERS} folders found or {MAX_SEARCHED} searched. \
+                 Name any others in workspace.private."
+            ));
+        }
+        Ok(())
+    }
+
+    fn remove_if_empty(&self, path: &Path) -> Option<()> {
+        let top = Untrusted::open(&self.root).ok()?;
+        let parent = path.parent()?.iter().try_fold(top, |folder, name| folder.folder(name))?;
+        parent.dir().remove_dir(path.file_name()?).ok()
+    }
+}
+
+impl Drop for Hold {
+    fn drop(&mut self) {
+        if self.in_use.take().is_none() || self.mount_points.is_empty() {
+            return;
+        }
+        // Removing a folder takes its mount away from any container that has it.
+        let Ok(Some(_alone)) = self.home.project(&self.root).lock_if_unused() else { return };
+        let overlaps =
+            |other: &PathBuf| other.starts_with(&self.root) || self.root.starts_with(other);
+        let sessions = Registry::new(&self.home).running();
+        if !sessions.iter().filter_map(|session| session.workspace.as_ref()).any(overlaps) {
+            for path in &self.mount_points {
+                self.remove_if_empty(path);
+            }
+        }
     }
 }

@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 
 use crate::claude::{self, Credential, ide};
-use crate::engine::Mount;
+use crate::engine::{Facts, Mount};
 use crate::error::{Context, Error, Result};
 use crate::files::named;
 use crate::gateway::Clipboard;
 use crate::home::Setup;
 use crate::host::Host;
+use crate::image::other::Adaptation;
 use crate::plan::{EditorSurvey, EngineSurvey, Entry, Request, Survey, Workspace};
+use crate::workspace::builds::{self, Builds};
 use crate::workspace::{Layout, hide};
 
 pub fn survey(
@@ -17,7 +19,7 @@ pub fn survey(
     request: &Request,
     credential: Credential,
     engine: Option<EngineSurvey>,
-    image: String,
+    (image, adaptation): (String, Option<Adaptation>),
 ) -> Result<Survey> {
     let Setup { host, home, settings, .. } = setup;
     let layout = match &request.workspace {
@@ -25,10 +27,17 @@ pub fn survey(
         Workspace::Scratch => None,
     };
     let state_root = real_path(home.root());
-    let mut hidden = Vec::new();
+    let (mut hidden, mut builds) = (Vec::new(), Builds::default());
     if let Some(Layout { root, .. }) = &layout {
-        let private = settings.workspace.private.iter().map(|folder| folder.0.as_path());
-        let skip: Vec<_> = private.chain(state_root.strip_prefix(root)).collect();
+        let private = settings.workspace.private.named.iter().map(|folder| folder.0.as_path());
+        let mut skip: Vec<_> = private.chain(state_root.strip_prefix(root)).collect();
+        let is_kept = matches!(request.workspace, Workspace::Folder { .. });
+        if let Some(engine) =
+            engine.as_ref().filter(|_| settings.workspace.private.builds && is_kept)
+        {
+            builds = builds::find(root, &skip, is_other_system(&engine.facts, adaptation.as_ref()));
+        }
+        skip.extend(builds.folders.iter().map(PathBuf::as_path));
         let repository = root.ancestors().find(|folder| folder.join(".git").exists());
         let projects: Vec<_> = home.workspaces_holding(root).chain(repository).collect();
         hidden = hide::find(root, &settings.workspace.hide, &skip, &projects)?;
@@ -81,10 +90,11 @@ pub fn survey(
         state_root,
         engine,
         image,
-        adaptation: None,
+        adaptation,
         credential,
         layout,
         hidden,
+        builds,
         mounts,
         shared,
         linked_files,
@@ -94,6 +104,16 @@ pub fn survey(
         has_clipboard: settings.host.clipboard && Clipboard::detect(host).is_some(),
         editor,
     })
+}
+
+/// Whether a program that was installed for the container is of no use to the host.
+fn is_other_system(facts: &Facts, image: Option<&Adaptation>) -> bool {
+    let architecture = std::env::consts::ARCH;
+    let host_has_musl = Path::new(&format!("/lib/ld-musl-{architecture}.so.1")).exists()
+        && !Path::new("/etc/ld.so.cache").exists();
+    !cfg!(target_os = "linux")
+        || facts.architecture != architecture
+        || host_has_musl != image.is_some_and(|image| image.has_musl)
 }
 
 fn editor(host: &Host, root: &Path) -> EditorSurvey {

@@ -1,5 +1,6 @@
 //! A workspace: its git layout, and what is hidden in it.
 
+pub mod builds;
 pub mod git_config;
 pub mod hide;
 mod host_git;

@@ -24,6 +24,7 @@ mod mock;
 mod new_profiles;
 mod other_images;
 mod planted;
+mod private_builds;
 mod resolver;
 mod separate_guest;
 mod server;

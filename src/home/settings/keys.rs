@@ -52,7 +52,7 @@ pub const KEYS: &[Key] = {
     key("workspace.history", Text, r#""project""#, "", "`project` for one Claude history a workspace, `shared` for one a profile"),
     key("workspace.checkpoint", Literal, "true", "", "Record the workspace before and after each session"),
     key("workspace.hide", AddedList, "[]", "", "gitignore patterns for what the container sees as empty"),
-    key("workspace.private", List, "[]", "", "Folders that have a lasting copy of their own inside, such as `node_modules`"),
+    key("workspace.private", List, "[]", "", "Folders that have a lasting copy of their own inside, such as `node_modules`; `@builds` for all that host and container cannot share"),
     key("container.image", Text, "", "", "An image to run in, instead of the profile's"),
     key("container.devcontainer", Literal, "false", "", "Run in the project's dev container, if it has one"),
     key("container.home", Text, r#""fresh""#, "", "`fresh` for a new home folder in each session, `project` for one that lasts, for each project and profile"),

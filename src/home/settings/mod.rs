@@ -18,7 +18,7 @@ pub use edit::change_file;
 pub use layers::{Layers, Overrides};
 pub use rule::{HostName, HostPattern, Rule, Rules};
 use serde::{Deserialize, Serialize};
-pub use values::{Memory, MountSpec, PortSpec, Ports, RelativePath, Span, VariableName};
+pub use values::{Memory, MountSpec, PortSpec, Ports, Private, Span, VariableName};
 
 /// Every key is listed, with its default and meaning, in [`keys::KEYS`].
 #[derive(Clone, Deserialize)]
@@ -75,7 +75,7 @@ pub struct Workspace {
     pub history: History,
     pub checkpoint: bool,
     pub hide: Vec<String>,
-    pub private: Vec<RelativePath>,
+    pub private: Private,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

@@ -114,6 +114,25 @@ impl TryFrom<PathBuf> for RelativePath {
     }
 }
 
+/// Folders by name, and `@builds` for those that clause finds.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "Vec<PathBuf>")]
+pub struct Private {
+    pub named: Vec<RelativePath>,
+    pub builds: bool,
+}
+
+impl TryFrom<Vec<PathBuf>> for Private {
+    type Error = String;
+
+    fn try_from(all: Vec<PathBuf>) -> Result<Self, String> {
+        let (builds, named): (Vec<_>, _) =
+            all.into_iter().partition(|path| path.as_os_str() == "@builds");
+        let named = named.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?;
+        Ok(Self { named, builds: !builds.is_empty() })
+    }
+}
+
 /// `SOURCE:TARGET[:ro|:rw]`.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "String")]

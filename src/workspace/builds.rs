@@ -1,0 +1,262 @@
+//! Finds what `@builds` names: the folders that would break if host and container shared them.
+//!
+//! A container writes all that is read here. At worst it keeps a folder from its own sight.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use rayon::prelude::*;
+
+use crate::files::Untrusted;
+use crate::text;
+
+/// Each is a mount.
+pub const MAX_FOLDERS: usize = 100;
+/// The search goes level by level, and stops after this many folders.
+pub const MAX_SEARCHED: usize = 50_000;
+const MAX_FILE_BYTES: u64 = 32 << 20;
+/// A level with fewer folders is not worth starting threads for.
+const WIDE_LEVEL: usize = 128;
+
+/// Others' files, and projects that only tests read.
+const NOT_SEARCHED: &[&str] =
+    &[".git", ".hg", ".jj", "__fixtures__", "__pycache__", "fixtures", "node_modules", "testdata"];
+/// Their tools make and remove environments in them.
+const ENVIRONMENT_HOLDERS: &[&str] = &[".nox", ".pixi", ".tox"];
+/// A lock file with one of these has an add-on that is built for one version of Node.
+const ADD_ON_SIGNS: &[&str] =
+    &["prebuild-install", "node-pre-gyp", "/bindings\"", "/nan\"", "\nbindings@", "\nnan@"];
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Builds {
+    /// Relative to the workspace. Some do not exist yet.
+    pub folders: Vec<PathBuf>,
+    /// A limit was reached, so some are missing.
+    pub is_partial: bool,
+}
+
+/// What a folder has from those above it.
+#[derive(Clone, Default)]
+struct Place {
+    path: PathBuf,
+    /// The top of its repository, from where ignore rules count.
+    top: PathBuf,
+    /// These tools keep one folder for all the packages below their top.
+    below_uv: bool,
+    below_pnpm: bool,
+    below_cargo: bool,
+}
+
+#[derive(Default)]
+struct Findings {
+    existing: Vec<PathBuf>,
+    /// Each beside the place that is its parent.
+    expected: Vec<(Place, &'static str)>,
+    below: Vec<Place>,
+}
+
+/// `skip` holds relative folders that the container does not see anyway. `other_system` says that
+/// the host could not run the container's programs.
+pub fn find(root: &Path, skip: &[&Path], other_system: bool) -> Builds {
+    let (mut existing, mut expected) = (Vec::new(), Vec::new());
+    let (mut level, mut room) = (vec![Place::default()], MAX_SEARCHED);
+    let mut is_partial = false;
+    while !level.is_empty() {
+        is_partial |= level.len() > room;
+        level.truncate(room);
+        room -= level.len();
+        let look = |place: &Place| look(root, place, other_system);
+        let found: Vec<_> = match level.len() < WIDE_LEVEL {
+            true => level.iter().map(look).collect(),
+            false => level.par_iter().map(look).collect(),
+        };
+        level.clear();
+        for findings in found {
+            existing.extend(findings.existing);
+            expected.extend(findings.expected);
+            let seen = |place: &Place| !skip.contains(&place.path.as_path());
+            level.extend(findings.below.into_iter().filter(seen));
+        }
+    }
+    // A mount point in build output would keep that from being removed.
+    let mut rules = IgnoreRules { root, read: BTreeMap::new() };
+    let is_open = |path: &Path| rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok();
+    let expected = (expected.into_iter())
+        .filter(|(place, _)| !rules.ignore(place) && is_open(&root.join(&place.path)))
+        .map(|(place, name)| place.path.join(name));
+    let all = existing.into_iter().chain(expected).filter(|path| !skip.contains(&path.as_path()));
+    let mut folders: Vec<_> = all.take(MAX_FOLDERS + 1).collect();
+    is_partial |= folders.len() > MAX_FOLDERS;
+    folders.truncate(MAX_FOLDERS);
+    folders.sort();
+    Builds { folders, is_partial }
+}
+
+fn look(root: &Path, place: &Place, other_system: bool) -> Findings {
+    let folder = root.join(&place.path);
+    let (mut folders, mut others) = (BTreeSet::new(), BTreeSet::new());
+    for entry in folder.read_dir().into_iter().flatten().flatten() {
+        // No engine can mount a name that is not UTF-8.
+        let Ok(name) = entry.file_name().into_string() else { continue };
+        match entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            true => folders.insert(name),
+            false => others.insert(name),
+        };
+    }
+    let has = |name: &str| others.contains(name) || folders.contains(name);
+    let mut findings = Findings::default();
+    if place.path != Path::new("") {
+        let is_output = has("pyvenv.cfg")
+            || (folders.contains("conda-meta"))
+            || (other_system && has("CMakeCache.txt"));
+        // As after `python -m venv .` or `cmake .`.
+        let has_source = [".git", "pyproject.toml", "CMakeLists.txt"].into_iter().any(has)
+            || others.iter().any(|name| name.ends_with(".py"));
+        if (is_output && !has_source)
+            || ENVIRONMENT_HOLDERS.iter().any(|name| folder.ends_with(name))
+        {
+            return Findings { existing: vec![place.path.clone()], ..findings };
+        }
+        if has("CACHEDIR.TAG") && !has_source {
+            return findings;
+        }
+    }
+
+    let mentions = |name: &str, signs: &[&str]| {
+        let found = |bytes: Vec<u8>| {
+            signs.iter().any(|sign| memchr::memmem::find(&bytes, sign.as_bytes()).is_some())
+        };
+        has(name) && read(&folder, name).is_some_and(found)
+    };
+    let is_pnpm = has("pnpm-lock.yaml") || has("pnpm-workspace.yaml");
+    let has_add_on =
+        || ["package-lock.json", "yarn.lock"].iter().any(|name| mentions(name, ADD_ON_SIGNS));
+    let rules = [
+        (".venv", has("pyproject.toml") && (!place.below_uv || has("uv.lock"))),
+        (".tox", has("tox.ini")),
+        (".nox", has("noxfile.py")),
+        // pnpm ties it to one store, and starts it afresh for any other.
+        (
+            "node_modules",
+            is_pnpm || has("package.json") && !place.below_pnpm && (other_system || has_add_on()),
+        ),
+        // Cargo would take a program that needs the other side's C library for up to date.
+        ("target", has("Cargo.toml") && (!place.below_cargo || has("Cargo.lock"))),
+        ("_build", other_system && has("mix.exs")),
+        (".build", other_system && has("Package.swift")),
+    ];
+    let place = Place {
+        top: if has(".git") { place.path.clone() } else { place.top.clone() },
+        below_uv: place.below_uv || mentions("pyproject.toml", &["[tool.uv.workspace]"]),
+        below_pnpm: place.below_pnpm || has("pnpm-workspace.yaml"),
+        below_cargo: place.below_cargo || mentions("Cargo.toml", &["[workspace"]),
+        ..place.clone()
+    };
+    // A mount would follow a link, and cannot cover a file.
+    for (name, _) in rules.into_iter().filter(|(name, applies)| *applies && !others.contains(*name))
+    {
+        match folders.remove(name) {
+            true => findings.existing.push(place.path.join(name)),
+            false => findings.expected.push((place.clone(), name)),
+        }
+    }
+    let searched = folders.iter().filter(|name| !NOT_SEARCHED.contains(&name.as_str()));
+    let below = searched.map(|name| Place { path: place.path.join(name), ..place.clone() });
+    findings.below.extend(below);
+    findings
+}
+
+fn read(folder: &Path, name: &str) -> Option<Vec<u8>> {
+    Untrusted::open(folder).ok()?.read(name, MAX_FILE_BYTES).ok()?
+}
+
+/// The `.gitignore` files, each read when it is first needed.
+struct IgnoreRules<'a> {
+    root: &'a Path,
+    read: BTreeMap<PathBuf, Gitignore>,
+}
+
+impl IgnoreRules<'_> {
+    fn ignore(&mut self, Place { path, top, .. }: &Place) -> bool {
+        let mut above = path.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
+        let verdict = above.find_map(|folder| {
+            let rules = self.read.entry(folder.into()).or_insert_with(|| {
+                let bytes = read(&self.root.join(folder), ".gitignore").unwrap_or_default();
+                let mut builder = GitignoreBuilder::new("");
+                for line in text::decode(&bytes).lines().take(10_000) {
+                    builder.add_line(None, line).ok();
+                }
+                builder.build().unwrap_or_else(|_| Gitignore::empty())
+            });
+            let found = rules.matched_path_or_any_parents(path.strip_prefix(folder).ok()?, true);
+            (!found.is_none()).then(|| found.is_ignore())
+        });
+        verdict == Some(true)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each of `files` is `PATH` or `PATH=TEXT`.
+    fn workspace(files: &str) -> tempfile::TempDir {
+        let root = tempfile::tempdir().unwrap();
+        for file in files.split_whitespace() {
+            let (name, text) = file.split_once('=').unwrap_or((file, ""));
+            let path = root.path().join(name);
+            std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+            std::fs::write(path, text).unwrap();
+        }
+        root
+    }
+
+    fn found(root: &Path, other_system: bool) -> String {
+        let folders = find(root, &[Path::new("skipped")], other_system).folders;
+        folders.iter().map(|path| path.to_str().unwrap()).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn each_layout_gives_its_folders_on_the_same_system_and_on_another() {
+        let same = None;
+        for (files, alike, different) in [
+            ("pyproject.toml api/pyproject.toml tox.ini", ".tox .venv api/.venv", same),
+            ("a/b/c/py311/pyvenv.cfg conda/conda-meta/x", "a/b/c/py311 conda", same),
+            (".gitignore=* .direnv/py/pyvenv.cfg .tox/a/pyvenv.cfg", ".direnv/py .tox", same),
+            ("pyproject.toml=[tool.uv.workspace] a/pyproject.toml", ".venv", same),
+            ("pyvenv.cfg tool/pyvenv.cfg tool/main.py .git/pyvenv.cfg", "", same),
+            ("skipped/pyvenv.cfg skipped/a/pyproject.toml t/fixtures/a/pyproject.toml", "", same),
+            ("pyproject.toml .venv=name", "", same),
+            ("package.json web/package.json", "", Some("node_modules web/node_modules")),
+            ("package.json node_modules/a/package.json", "", Some("node_modules")),
+            ("package.json package-lock.json=prebuild-install", "node_modules", same),
+            ("package.json pnpm-workspace.yaml packages/a/package.json", "node_modules", same),
+            (".gitignore=/dist dist/a/package.json", "", same),
+            (".gitignore=/own own/.git/HEAD own/pyproject.toml", "own/.venv", same),
+            ("Cargo.toml=[workspace] a/Cargo.toml target/package/a/Cargo.lock", "target", same),
+            ("CMakeLists.txt out/CMakeCache.txt mix.exs", "", Some("_build out")),
+        ] {
+            let root = workspace(files);
+            assert_eq!(found(root.path(), false), alike, "{files}");
+            assert_eq!(found(root.path(), true), different.unwrap_or(alike), "{files}");
+        }
+    }
+
+    #[test]
+    fn no_link_is_followed_no_fifo_blocks_and_what_exists_comes_before_the_limit() {
+        let (root, outside) =
+            (workspace("pyproject.toml a/pyproject.toml"), workspace("e/pyvenv.cfg"));
+        for name in [".venv", "link"] {
+            std::os::unix::fs::symlink(outside.path(), root.path().join(name)).unwrap();
+        }
+        let mut mkfifo = std::process::Command::new("mkfifo");
+        assert!(mkfifo.arg(root.path().join(".gitignore")).status().unwrap().success());
+        assert_eq!(found(root.path(), false), "a/.venv");
+
+        let many: String = (0..WIDE_LEVEL).map(|n| format!("{n}/pyproject.toml ")).collect();
+        let builds = find(workspace(&(many + "z/z/z/pyvenv.cfg")).path(), &[], false);
+        assert!(builds.is_partial && builds.folders.contains(&"z/z/z".into()));
+        assert_eq!(builds.folders.len(), MAX_FOLDERS);
+    }
+}

@@ -1,0 +1,44 @@
+//! `workspace.private = ["@builds"]`.
+
+use crate::harness::{Engine, Sandbox, on_both_engines, wait_until};
+
+const BUILDS: &str = "workspace.private = ['@builds']\n";
+
+on_both_engines! {
+    fn environments_are_the_containers_own_and_the_checkout_is_left_as_it_was(sandbox) {
+        sandbox.configure(BUILDS);
+        sandbox.write("pyproject.toml", "");
+        sandbox.write("tools/deep/py 3/pyvenv.cfg", "the host's");
+        sandbox.write("web/package.json", "{}");
+        sandbox.write("web/node_modules/a", "shared\n");
+        let before = sandbox.sh("find . | sort");
+        let first = sandbox.inside(&[], "python -m venv --without-pip .venv tools/deep/py\\ 3; cat web/node_modules/a");
+        first.ends(0, "has its own .venv, tools/deep/py 3, empty at first");
+        assert_eq!(first.success(), "shared");
+        assert!(!first.stderr.contains("changed"), "{first}");
+        assert_eq!(sandbox.sh("find . | sort"), before);
+        assert_eq!(sandbox.read("tools/deep/py 3/pyvenv.cfg"), "the host's");
+
+        // A session that ends beside another leaves that one its mount.
+        let wait = "touch up; until test -e go; do sleep 0.1; done; .venv/bin/python -c 'print(1)'";
+        let waiting = sandbox.spawn(&["-t", "--", "-c", wait]);
+        wait_until("the session runs", || sandbox.has("up"));
+        let second = sandbox.inside(&[], "grep -c 'removed: .venv, tools' /etc/claude-code/CLAUDE.md");
+        assert!(second.success() == "1" && !second.stderr.contains("empty at first"), "{second}");
+        sandbox.write("go", "");
+        assert_eq!(sandbox.finish(waiting).success(), "1");
+        assert!(!sandbox.has(".venv"));
+    }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_folder_that_poses_as_an_environment_uncovers_nothing_hidden() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.configure(&format!("{BUILDS}workspace.hide = ['app/config/key', 'closed']"));
+    for name in ["app/config/key", "app/config/pyvenv.cfg", "closed/pyproject.toml"] {
+        sandbox.write(name, "host-only");
+    }
+    sandbox.inside(&[], "! sudo grep -r host-only . && ! mv app moved").success();
+    assert_eq!(sandbox.sh("ls -A closed"), "pyproject.toml");
+}
