@@ -91,6 +91,18 @@ impl Host {
     }
 }
 
+/// The system's time zone, by its name in the tz database. `etc` is `/etc`.
+pub fn time_zone(etc: &Path) -> Option<String> {
+    let linked = || {
+        let target = etc.join("localtime").read_link().ok()?;
+        let name = target.to_str()?.rsplit_once("zoneinfo/")?.1;
+        Some(name.trim_start_matches("posix/").trim_start_matches("right/").to_owned())
+    };
+    let written = || Some(std::fs::read_to_string(etc.join("timezone")).ok()?.trim().to_owned());
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/_+-".contains(c);
+    linked().or_else(written).filter(|name| !name.is_empty() && name.chars().all(is_plain))
+}
+
 /// Each of a session's connections takes a descriptor, and the usual soft limit is 256 or 1024.
 pub fn raise_descriptor_limit() {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -101,5 +113,24 @@ pub fn raise_descriptor_limit() {
         if wanted <= current || setrlimit(Resource::Nofile, raised).is_ok() {
             return;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_zone_comes_from_the_link_or_else_from_the_file() {
+        let zone = |link: &str, text: &str| {
+            let etc = tempfile::tempdir().unwrap();
+            std::os::unix::fs::symlink(link, etc.path().join("localtime")).unwrap();
+            std::fs::write(etc.path().join("timezone"), text).unwrap();
+            time_zone(etc.path()).unwrap_or_default()
+        };
+        assert_eq!(zone("../usr/share/zoneinfo/Asia/Tokyo", "Etc/UTC"), "Asia/Tokyo");
+        assert_eq!(zone("/var/db/timezone/zoneinfo/America/New_York", ""), "America/New_York");
+        assert_eq!(zone("copy", "Europe/Oslo\r\n"), "Europe/Oslo");
+        assert_eq!(zone("copy", "not a zone"), "");
     }
 }

@@ -60,6 +60,17 @@ pub fn has_transcript(claude_dir: &Path, id: &uuid::Uuid) -> bool {
     })
 }
 
+/// The name of the history of a folder, as long as that is not over 200 characters.
+pub fn history_name(folder: &Path) -> String {
+    folder.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
+}
+
+/// Whether Claude has kept a history for this folder, under a name of its own choosing.
+pub fn has_history(claude_dir: &Path, folder: &Path) -> bool {
+    let projects = Untrusted::open(claude_dir).ok().and_then(|state| state.folder("projects"));
+    projects.is_some_and(|projects| projects.contains(history_name(folder)))
+}
+
 /// The Bash tool mounts whatever the file links to.
 pub fn remove_link(claude_dir: &Path) -> Result<()> {
     if claude_dir.join(CONFIG).is_symlink() {

@@ -58,6 +58,8 @@ pub struct ContainerSpec {
     pub user_namespace: Option<String>,
     pub labelling: Labelling,
     pub limits: Limits,
+    /// The bytes of `/dev/shm`, instead of the engine's 64 MiB.
+    pub shared_memory: Option<u64>,
     /// Drops every capability that the main process does not need, and forbids gaining any.
     pub confined: bool,
 }
@@ -75,6 +77,7 @@ impl ContainerSpec {
             user_namespace: None,
             labelling: Labelling::Unneeded,
             limits: Limits::default(),
+            shared_memory: None,
             confined: false,
         }
     }
@@ -123,6 +126,7 @@ impl ContainerSpec {
                 .confined
                 .then(|| words(&["CHOWN", "DAC_OVERRIDE", "KILL", "SETGID", "SETUID"])),
             memory: self.limits.memory.map(|bytes| bytes as i64),
+            shm_size: self.shared_memory.map(|bytes| bytes as i64),
             nano_cpus: self.limits.cpus.map(|cores| (cores * 1e9) as i64),
             pids_limit: self.limits.pids.map(i64::from),
             // Otherwise the engine writes all tunnelled traffic to disk.
@@ -204,6 +208,7 @@ mod tests {
             user_namespace: None,
             labelling: Labelling::Shared,
             limits: Limits::default(),
+            shared_memory: None,
             confined: false,
         };
         let config = spec.body(EngineKind::Podman).host_config.unwrap();

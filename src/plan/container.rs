@@ -75,6 +75,7 @@ impl ContainerPlan {
                 cpus: settings.container.cpus.or(fallback.cpus),
                 pids: settings.container.pids.map(Into::into).or(fallback.pids),
             },
+            shared_memory: (!sealed).then_some(settings.container.shm.0),
             confined: sealed,
         };
         let mut preparation = guest::preparation(inputs, gateway);

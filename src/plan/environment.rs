@@ -11,9 +11,9 @@ use crate::claude::credential::{API_KEY, AUTH_TOKEN, CUSTOM_HEADERS, OAUTH_TOKEN
 use crate::claude::{self, Credential};
 use crate::error::{Context, Result};
 use crate::home::profile::INNER_GITCONFIG;
-use crate::home::settings::{History, VariableName};
+use crate::home::settings::{History, VariableName, WorkspacePath};
 use crate::home::{Setup, project_id};
-use crate::protocol::guest::HOME;
+use crate::protocol::guest::{HOME, WORKSPACE};
 
 const FROM_TERMINAL: &[&str] =
     &["TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORFGBG", "NO_COLOR", "TZ"];
@@ -103,6 +103,12 @@ pub(super) fn plan(inputs: &Inputs) -> Result<Environment> {
             Workspace::Copy(_) | Workspace::Scratch => "scratch".into(),
         };
         env.set("CLAUDE_CODE_PROJECT_DIR_NAME", name);
+    } else if settings.workspace.path == WorkspacePath::Host
+        && facts.is_some()
+        && !inputs.survey.has_own_history
+    {
+        // Where the shared history has been all along.
+        env.set("CLAUDE_CODE_PROJECT_DIR_NAME", claude::state::history_name(WORKSPACE.as_ref()));
     }
     super::other_image::add_variables(inputs, &mut env);
     super::lasting_home::add_variables(inputs, &mut env);
@@ -135,6 +141,7 @@ fn on_host(inputs: &Inputs) -> Environment {
 
 fn in_container(inputs: &Inputs) -> Environment {
     let (mut env, sealed) = (Environment::default(), inputs.request.purpose.is_sealed());
+    inputs.survey.time_zone.as_ref().inspect(|zone| env.set("TZ", zone));
     for name in FROM_TERMINAL.iter().filter(|_| !sealed) {
         inputs.setup.host.var(name).inspect(|value| env.set(name, value));
     }

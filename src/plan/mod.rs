@@ -82,7 +82,9 @@ impl Plan {
         let root = survey.layout.as_ref().map(|layout| layout.root.as_path());
         let outside_git_dir = survey.layout.as_ref().and_then(|layout| layout.outside_git_dir());
         // Git's pointers hold host paths, so they work only where both sides keep them.
-        let host_path = settings.workspace.path == WorkspacePath::Host || outside_git_dir.is_some();
+        let host_path = outside_git_dir.is_some()
+            || (settings.workspace.path == WorkspacePath::Host
+                && root.is_some_and(mounts::is_free));
         let fixed = if request.purpose.is_sealed() { guest::SEALED_WORK } else { WORKSPACE };
         let workdir =
             root.filter(|_| host_path || !request.is_contained()).unwrap_or(Path::new(fixed));

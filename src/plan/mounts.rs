@@ -267,6 +267,17 @@ impl Inputs<'_> {
     }
 }
 
+/// Whether the workspace can have this path inside. At `/etc`, the guest would write to the host's.
+pub(super) fn is_free(target: &Path) -> bool {
+    const NEEDED: &str = "/bin /dev /etc/claude-code /etc/clause /etc/ssh /etc/ssl/certs /etc/sudoers.d \
+        /lib /lib64 /proc /run /sbin /sys /tmp /usr/bin /usr/lib /usr/sbin /usr/share /usr/local/bin \
+        /usr/local/lib/node_modules /var/lib /var/tmp";
+    !NEEDED
+        .split(' ')
+        .chain([CLAUDE_DIR, FOLDER])
+        .any(|needed| Path::new(needed).starts_with(target))
+}
+
 fn check_target(target: &Path) -> Result<()> {
     if target.components().any(|part| part == std::path::Component::ParentDir) {
         return Err(Error::new(format!("the mount target {} has '..' in it", target.display())));

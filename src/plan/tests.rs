@@ -156,6 +156,24 @@ fn only_the_users_own_sessions_in_a_folder_get_the_lasting_home() {
 }
 
 #[test]
+fn the_hosts_path_and_time_zone_yield_where_they_must() {
+    let in_folder =
+        |root| Case::new(Purpose::Terminal, "workspace.path = 'host'", &[]).in_folder(root);
+    let place = |root| in_folder(root).plan().unwrap().workdir;
+    for root in ["/etc", "/etc/ssh", "/tmp", "/usr/local", "/opt", "/home/claude"] {
+        assert_eq!(place(root), Path::new(WORKSPACE), "{root}");
+    }
+    for root in ["/etc/nginx", "/tmp/app", "/usr/local/src/app", "/opt/app", "/home/claude/app"] {
+        assert_eq!(place(root), Path::new(root));
+    }
+    for (variables, expected) in [(&[][..], "Asia/Tokyo"), (&[("TZ", "UTC")], "UTC")] {
+        let mut case = Case::new(Purpose::Terminal, "", variables);
+        case.survey.time_zone = Some("Asia/Tokyo".into());
+        assert_eq!(case.plan().unwrap().env.0["TZ"].shown(), expected);
+    }
+}
+
+#[test]
 fn a_guard_that_needs_a_container_stops_a_session_without_one() {
     for (settings, key) in [
         ("network = { mode = 'allowlist' }", "network.mode"),

@@ -8,6 +8,7 @@ use crate::error::{Context, Error, Result};
 use crate::files::named;
 use crate::gateway::Clipboard;
 use crate::home::Setup;
+use crate::home::settings::{History, TimeZone};
 use crate::host::Host;
 use crate::image::other::Adaptation;
 use crate::plan::{EditorSurvey, EngineSurvey, Entry, Request, Survey, Workspace};
@@ -86,7 +87,14 @@ pub fn survey(
                 .hint("start one with `eval $(ssh-agent)`, or turn the setting off")
         })
     });
+    let has_own_history = settings.workspace.history == History::Shared
+        && (layout.as_ref()).is_some_and(|layout| {
+            claude::state::has_history(&setup.profile.claude_dir(), &layout.root)
+        });
+    let wants_zone = settings.container.timezone == TimeZone::Host;
     Ok(Survey {
+        has_own_history,
+        time_zone: wants_zone.then(|| crate::host::time_zone(Path::new("/etc"))).flatten(),
         state_root,
         engine,
         image,

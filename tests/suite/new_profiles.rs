@@ -2,8 +2,8 @@
 
 use serde_json::json;
 
-use crate::harness::{Engine, Sandbox};
-use crate::mock::Mock;
+use crate::harness::{Engine, Sandbox, on_both_engines};
+use crate::mock::{Mock, Reply};
 use crate::settings::login;
 
 const KEY: &str = "container.env.ENABLE_CLAUDEAI_MCP_SERVERS";
@@ -75,4 +75,33 @@ fn claude_loads_no_connectors_in_a_new_profile() {
     assert!(turned_off());
     sandbox.run(&["config", "unset", KEY]).success();
     assert!(!turned_off());
+}
+
+on_both_engines! {
+    fn a_new_profile_has_the_hosts_path_a_lasting_home_and_room_for_a_browser(sandbox) {
+        sandbox.terminal(&["-n", "-t", "--", "-c", "touch ~/kept"]).finish();
+        sandbox.write("pyproject.toml", "");
+        let look = "echo $PWD $(readlink /workspace) $(ls ~) $(df -BM --output=size /dev/shm | tail -1); mountpoint -q .venv";
+        assert_eq!(sandbox.inside(&[], look).success(), "[ROOT]/project [ROOT]/project kept 1024M");
+        assert_eq!(sandbox.inside(&["--no-container"], "ls -A").success(), "pyproject.toml");
+    }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_history_survives_the_switch_to_the_hosts_path() {
+    for history in ["project", "shared"] {
+        let mut sandbox = Sandbox::on(Engine::Docker);
+        let mock = Mock::start(|_| Reply::text("the-earlier-answer"));
+        sandbox.use_api(&mock);
+        sandbox.configure(&format!("workspace.history = '{history}'"));
+        let mut before = sandbox.terminal(&["-y", "--", "say something"]);
+        before.wait_for("the-earlier-answer");
+        before.send("/exit");
+        before.wait_for("/exit");
+        before.send("\r");
+        before.finish();
+        sandbox.run(&["config", "set", "workspace.path", "host"]).success();
+        sandbox.terminal(&["-c"]).wait_for("the-earlier-answer");
+    }
 }

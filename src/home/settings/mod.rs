@@ -98,6 +98,8 @@ pub struct Container {
     pub image: Option<String>,
     pub devcontainer: bool,
     pub home: HomeFolder,
+    pub timezone: TimeZone,
+    pub shm: Memory,
     pub env: BTreeMap<VariableName, String>,
     pub pass_env: Vec<VariableName>,
     pub mounts: Vec<MountSpec>,
@@ -113,6 +115,13 @@ pub struct Container {
 pub enum HomeFolder {
     Fresh,
     Project,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TimeZone {
+    Image,
+    Host,
 }
 
 #[derive(Clone, Deserialize)]

@@ -23,6 +23,23 @@ pub const VALUES: &[Recommended] = &[
         effect: "keeps your claude.ai connectors, such as mail and drive, out of its sessions",
     },
     Recommended {
+        key: "workspace.path",
+        value: "host",
+        effect: "has the workspace at its host path, so that printed paths work and each project has \
+                 its own trust and local MCP servers; the conversations stay",
+    },
+    Recommended {
+        key: "workspace.private",
+        value: "@builds",
+        effect: "has its own .venv and other builds that the host cannot share, empty at first",
+    },
+    Recommended {
+        key: "container.home",
+        value: "project",
+        effect: "keeps caches, toolchains and shell history, for each project",
+    },
+    Recommended { key: "container.timezone", value: "host", effect: "has your time zone, not UTC" },
+    Recommended {
         key: "host.editor",
         value: "true",
         effect: "connects Claude to the editor that has the workspace open",
