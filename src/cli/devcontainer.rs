@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::home::settings::Overrides;
 use crate::image::devcontainer::{Standing, Store};
+use crate::session::repository;
 use crate::text;
 
 #[derive(Args, Clone, Default)]
@@ -50,8 +51,10 @@ impl DevContainerArg {
 
     /// Decides what is approved. The session then uses that, and never the project's own files.
     /// False if the user wants to quit.
-    pub fn settle(&self, setup: &Setup, project: &Path, occasion: Occasion) -> Result<bool> {
-        let store = Store::new(setup, project);
+    pub fn settle(&self, setup: &Setup, folder: &Path, occasion: Occasion) -> Result<bool> {
+        let project = repository::workspace_for(setup, folder)?;
+        let mut store = Store::new(setup, project);
+        store.subfolder = folder.strip_prefix(project).unwrap_or(store.subfolder);
         let is_wanted = setup.settings.container.devcontainer;
         if !is_wanted && occasion != Occasion::Attended {
             return Ok(true);

@@ -82,6 +82,9 @@ pub struct Boundary {
     /// Where the credential comes from
     #[arg(long, value_name = "MODE")]
     pub auth: Option<Auth>,
+    /// From a subfolder, mount the whole git repository
+    #[arg(long)]
+    pub repository: bool,
     /// Do not record the workspace for `diff` and `undo`
     #[arg(long)]
     pub no_checkpoint: bool,
@@ -106,6 +109,7 @@ impl Boundary {
         }
         overrides.flag("network.mode", self.network.map(NetworkMode::name));
         overrides.flag("auth", self.auth.as_ref().map(spelling));
+        overrides.flag("workspace.repository", self.repository.then_some(true));
         overrides.flag("workspace.checkpoint", self.no_checkpoint.then_some(false));
         overrides
     }

@@ -46,7 +46,7 @@ pub fn plan(prepared: &Prepared, command: &Command) -> String {
     add("profile", vec![prepared.setup.profile.name.to_string()]);
     add("engine", vec![engine_name(prepared)]);
     add("command", vec![shell_words::join(&command.argv)]);
-    add("folder", vec![plan.workdir.display().to_string()]);
+    add("folder", vec![plan.start.display().to_string()]);
     add("credential", vec![plan.credential.describe()]);
     add("network", vec![plan.network.name().into()]);
     if let Some(proxy) = &plan.gateway.proxy {

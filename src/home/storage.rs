@@ -79,6 +79,14 @@ impl Project {
             && std::fs::File::create_new(marks.join(name)).is_ok()
     }
 
+    pub fn unmark(&self, name: &str) {
+        std::fs::remove_file(self.dir.join(MARKS).join(name)).ok();
+    }
+
+    pub fn has_mark(&self, name: &str) -> bool {
+        self.dir.join(MARKS).join(name).exists()
+    }
+
     fn lock_file(&self) -> Result<&Path> {
         self.lock_file.parent().map_or(Ok(()), files::create_private_dir)?;
         Ok(&self.lock_file)

@@ -89,8 +89,11 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
         "" => "- The user can reach a server here only after a launch with `--port PORT`.".into(),
         ports => format!("- The user reaches these ports at the host's localhost: {ports}."),
     });
-    let named = settings.workspace.private.named.iter().map(|folder| &folder.0);
-    let private = named.chain(&inputs.survey.builds.folders).map(|path| path.display());
+    let lacks_git = "- The workspace is a subfolder of a git repository that is not mounted. Do not run \
+                     `git init`: the user gets git by launching with `--repository`.";
+    lines.extend(inputs.survey.lacks_git.then(|| lacks_git.into()));
+    let named = settings.workspace.private.below(&inputs.survey.subfolder);
+    let private = named.iter().chain(&inputs.survey.builds.folders).map(|path| path.display());
     let optional = [
         (
             "These folders are the container's own, and the user's machine has others. They last, \

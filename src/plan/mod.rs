@@ -55,6 +55,10 @@ pub struct Plan {
     pub workspace: Option<PathBuf>,
     /// As the session sees it. Without a container, a scratch one is made as the session opens.
     pub workdir: PathBuf,
+    /// Where its commands start: the same, or a subfolder of the repository.
+    pub start: PathBuf,
+    /// The workspace is part of a repository that is not mounted.
+    pub lacks_git: bool,
     pub env: Environment,
     pub credential: CredentialSource,
     pub network: NetworkMode,
@@ -103,8 +107,7 @@ impl Plan {
 
         let scope =
             root.filter(|_| matches!(request.workspace, Workspace::Folder { .. })).map(|root| {
-                let private =
-                    settings.workspace.private.named.iter().map(|folder| root.join(&folder.0));
+                let private = settings.workspace.private.below(&root.join(&survey.subfolder));
                 let secrets = survey.secrets.iter().map(|entry| entry.path.clone());
                 CheckpointScope {
                     root: root.into(),
@@ -123,6 +126,8 @@ impl Plan {
             container,
             workspace: root.map(Path::to_owned),
             workdir: workdir.into(),
+            start: workdir.join(&survey.subfolder).components().collect(),
+            lacks_git: survey.lacks_git,
             env,
             credential: survey.credential.source(),
             network: settings.network.mode,

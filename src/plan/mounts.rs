@@ -193,7 +193,8 @@ impl Mounts {
             survey.hidden.iter().any(|hidden| path.starts_with(&hidden.path))
                 || survey.mounts.iter().any(|(mount, _)| covers(&mount.target))
         };
-        let named = settings.private.named.iter().map(|folder| (&folder.0, false));
+        let named = settings.private.below(&survey.subfolder);
+        let named = named.iter().map(|path| (path, false));
         let found = survey.builds.folders.iter().filter(|path| !is_covered(path));
         for (path, is_found) in named.chain(found.map(|path| (path, true))) {
             let copy = Storage::Private.of(&setup.profile.name).join(path);

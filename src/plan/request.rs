@@ -139,6 +139,7 @@ impl Purpose {
             settings.host.ports.0.clear();
             settings.standby.0 = Default::default();
             settings.container.devcontainer = false;
+            settings.workspace.repository = false;
             settings.container.home = HomeFolder::Fresh;
         }
         // On a network that others share, the bridge's port would be theirs too.

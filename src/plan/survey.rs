@@ -22,6 +22,10 @@ pub struct Survey {
     pub adaptation: Option<Adaptation>,
     pub credential: Credential,
     pub layout: Option<Layout>,
+    /// Where the session starts, relative to the layout's root.
+    pub subfolder: PathBuf,
+    /// The workspace is part of a repository that is not mounted.
+    pub lacks_git: bool,
     pub hidden: Vec<Hidden>,
     pub builds: Builds,
     /// From the settings and the request, each with whether it is a folder.

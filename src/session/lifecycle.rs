@@ -121,7 +121,8 @@ impl Lifecycle<'_> {
     async fn wait_for(&self, command: &LifecycleCommand) -> Result<Option<u8>> {
         let (mut running, is_shown) = (Vec::new(), Arc::new(AtomicBool::new(true)));
         for words in &command.programs {
-            let process = self.guest.spawn(Command { root: self.as_root(), ..Command::new(words) });
+            let (root, workdir) = (self.as_root(), Some(self.session.plan.workdir.clone()));
+            let process = self.guest.spawn(Command { root, workdir, ..Command::new(words) });
             let (observer, is_shown) = (self.session.observer.clone(), is_shown.clone());
             running.push(process.await?.follow(move |bytes| {
                 if is_shown.load(Ordering::Relaxed) {

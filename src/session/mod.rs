@@ -20,6 +20,7 @@ mod project;
 mod receipts;
 mod recorder;
 pub mod registry;
+pub mod repository;
 mod staging;
 pub mod standby;
 pub mod supervisor;

@@ -40,7 +40,7 @@ impl Provisioned {
         let gateway =
             open_gateway(&plan.gateway, &setup, &credential, &placeholder, notify).await?;
         let env = plan.env.resolve(&setup, &credential, &placeholder);
-        let mut defaults = CommandDefaults { env, workdir: plan.workdir.clone() };
+        let mut defaults = CommandDefaults { env, workdir: plan.start.clone() };
         let local = match plan.container {
             Some(_) => None,
             None => Some(Local::open(&plan, &setup.host, &gateway, &mut defaults).await?),
@@ -50,7 +50,10 @@ impl Provisioned {
         if plan.state == State::Profile {
             let signed_in = !matches!(credential, Credential::Missing);
             let answers = (signed_in && plan.purpose == Purpose::Terminal).then(|| Answers {
-                trusted_folder: defaults.workdir.display().to_string(),
+                trusted_folder: match plan.workspace {
+                    Some(_) => plan.workdir.display().to_string(),
+                    None => defaults.workdir.display().to_string(),
+                },
                 approved_key: plan.gateway.broker.as_ref().map(|_| placeholder.clone()),
             });
             let (setup, observer) = (setup.clone(), observer.clone());

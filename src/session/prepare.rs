@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Provisioned, Session, survey::survey};
+use super::{Provisioned, Session, repository, survey::survey};
 use crate::claude::Credential;
 use crate::claude::credential::CredentialSource;
 use crate::diagnostics::timed;
@@ -48,7 +48,7 @@ impl Prepared {
             },
         };
         let project = match &request.workspace {
-            Workspace::Folder { path, .. } => Some(path.as_path()),
+            Workspace::Folder { path, .. } => Some(repository::workspace_for(&setup, path)?),
             Workspace::Copy(_) | Workspace::Scratch => None,
         };
         let choose = || OtherImage::choose(&setup, request.image.as_deref(), project);

@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::registry::Registry;
+use super::repository;
 use crate::error::Result;
 use crate::files::{Lock, Untrusted};
 use crate::home::{Home, Setup};
 use crate::observer::Observer;
-use crate::plan::{ContainerPlan, Plan};
+use crate::plan::{ContainerPlan, Plan, Purpose};
 use crate::text;
 use crate::workspace::builds::{MAX_FOLDERS, MAX_SEARCHED};
 
@@ -27,7 +28,25 @@ impl Hold {
             return Ok(None);
         };
         // A full disk must not stop a session that stores nothing.
-        let in_use = setup.home.project(&root).occupy(&root).ok();
+        let project = setup.home.project(&root);
+        let in_use = project.occupy(&root).ok();
+        if root.join(".git").symlink_metadata().is_ok() {
+            project.mark(repository::WAS_TOP);
+        }
+        project.unmark(repository::JOINED);
+        let subfolder = plan.start.strip_prefix(&plan.workdir).unwrap_or(Path::new(""));
+        for inner in subfolder.ancestors().filter(|inner| *inner != Path::new("")) {
+            let own = setup.home.project(&root.join(inner));
+            if own.dir.exists() {
+                own.mark(repository::JOINED);
+            }
+        }
+        if plan.lacks_git && plan.purpose == Purpose::Terminal && project.mark("lacks-git") {
+            observer.notice(
+                "This folder is part of a git repository, which the container does not see, so git \
+                 does not work there. `clause --repository` mounts all of it.",
+            );
+        }
         let mut hold = Self { home: setup.home.clone(), root, in_use, mount_points: Vec::new() };
         if let Some(planned) = &plan.container {
             hold.make_private_folders(planned, observer)?;

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::receipts;
+use super::{receipts, repository};
 use crate::checkpoint::{
     CheckpointScope, Checkpoints, Extras, Presence, Progress, Receipt, Recording,
 };
@@ -50,7 +50,9 @@ fn store_dir(home: &Home, root: &Path) -> PathBuf {
 }
 
 fn closest_with_checkpoints<'a>(home: &Home, folder: &'a Path) -> Option<&'a Path> {
-    folder.ancestors().find(|root| store_dir(home, root).exists())
+    let with_store = || folder.ancestors().filter(|root| store_dir(home, root).exists());
+    let is_left = |root: &Path| home.project(root).has_mark(repository::JOINED);
+    with_store().find(|root| !is_left(root)).or_else(|| with_store().next())
 }
 
 /// The checkpoints of the closest workspace that holds `folder` and has any.

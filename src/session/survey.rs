@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::repository;
 use crate::claude::{self, Credential, ide};
 use crate::engine::{Facts, Mount};
 use crate::error::{Context, Error, Result};
@@ -23,14 +24,22 @@ pub fn survey(
     (image, adaptation): (String, Option<Adaptation>),
 ) -> Result<Survey> {
     let Setup { host, home, settings, .. } = setup;
+    let (mut subfolder, mut lacks_git) = (PathBuf::new(), false);
     let layout = match &request.workspace {
-        Workspace::Folder { path, .. } | Workspace::Copy(path) => Some(Layout::read(path)?),
+        Workspace::Folder { path, .. } => {
+            let root = repository::workspace_for(setup, path)?;
+            subfolder = path.strip_prefix(root).unwrap_or(&subfolder).into();
+            lacks_git = request.is_contained() && repository::above(setup, root).is_some();
+            Some(Layout::read(root)?)
+        }
+        Workspace::Copy(path) => Some(Layout::read(path)?),
         Workspace::Scratch => None,
     };
     let state_root = real_path(home.root());
     let (mut hidden, mut builds) = (Vec::new(), Builds::default());
     if let Some(Layout { root, .. }) = &layout {
-        let private = settings.workspace.private.named.iter().map(|folder| folder.0.as_path());
+        let named = settings.workspace.private.below(&subfolder);
+        let private = named.iter().map(PathBuf::as_path);
         let mut skip: Vec<_> = private.chain(state_root.strip_prefix(root)).collect();
         let is_kept = matches!(request.workspace, Workspace::Folder { .. });
         if let Some(engine) =
@@ -41,7 +50,7 @@ pub fn survey(
         skip.extend(builds.folders.iter().map(PathBuf::as_path));
         let repository = root.ancestors().find(|folder| folder.join(".git").exists());
         let projects: Vec<_> = home.workspaces_holding(root).chain(repository).collect();
-        hidden = hide::find(root, &settings.workspace.hide, &skip, &projects)?;
+        hidden = hide::find(root, &settings.workspace.hide, &skip, &projects, &subfolder)?;
     }
 
     let mut mounts = Vec::new();
@@ -101,6 +110,8 @@ pub fn survey(
         adaptation,
         credential,
         layout,
+        subfolder,
+        lacks_git,
         hidden,
         builds,
         mounts,

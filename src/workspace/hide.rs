@@ -17,12 +17,14 @@ pub struct Hidden {
 }
 
 /// `skip` holds relative folders that the container does not see anyway. A pattern with a
-/// slash counts from the root, and from each of the `projects` that hold it.
+/// slash counts from the root, and from each of the `projects` that hold it, and from each
+/// folder down to the `subfolder` where the session starts.
 pub fn find(
     root: &Path,
     patterns: &[String],
     skip: &[&Path],
     projects: &[&Path],
+    subfolder: &Path,
 ) -> Result<Vec<Hidden>> {
     let starts =
         projects.iter().chain([&root]).filter_map(|project| root.strip_prefix(project).ok());
@@ -46,10 +48,13 @@ pub fn find(
             if kind.is_symlink() || skip.contains(&path.as_path()) {
                 continue;
             }
-            if starts
-                .iter()
-                .any(|start| rules.matched(start.join(&path), kind.is_dir()).is_ignore())
-            {
+            let inner = subfolder.ancestors().filter(|start| *start != Path::new(""));
+            let inner = inner.filter_map(|start| Some(path.strip_prefix(start).ok()?.to_owned()));
+            let mut spellings = starts.iter().map(|start| start.join(&path)).chain(inner);
+            let matches = |path: PathBuf| {
+                path != Path::new("") && rules.matched(path, kind.is_dir()).is_ignore()
+            };
+            if spellings.any(matches) {
                 found.push(Hidden { path, is_folder: kind.is_dir() });
             } else if kind.is_dir() {
                 pending.push(path);

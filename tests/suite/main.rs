@@ -25,6 +25,7 @@ mod new_profiles;
 mod other_images;
 mod planted;
 mod private_builds;
+mod repository;
 mod resolver;
 mod separate_guest;
 mod server;

@@ -49,6 +49,7 @@ pub const KEYS: &[Key] = {
     key("network.allow", AddedList, "[]", "", "Hosts to allow: `example.com`, `*.example.com`, `example.com:8443`, `@github`"),
     key("network.deny", AddedList, "[]", "", "Hosts to refuse, whatever allows them"),
     key("workspace.path", Text, r#""/workspace""#, "", "Where the workspace appears inside: `/workspace`, or `host` for the same path as outside"),
+    key("workspace.repository", Literal, "false", "", "From a subfolder of a git repository, mount the whole repository and start in the subfolder"),
     key("workspace.history", Text, r#""project""#, "", "`project` for one Claude history a workspace, `shared` for one a profile"),
     key("workspace.checkpoint", Literal, "true", "", "Record the workspace before and after each session"),
     key("workspace.hide", AddedList, "[]", "", "gitignore patterns for what the container sees as empty"),

@@ -157,6 +157,13 @@ impl Layers {
         self.values.get(key.name).map(|(value, _)| value)
     }
 
+    /// Whether the command line gave the key's value.
+    pub fn is_typed(&self, name: &str) -> bool {
+        self.values
+            .get(name)
+            .is_some_and(|(_, sources)| matches!(sources.last(), Some(Source::Flag)))
+    }
+
     /// Where a key's value came from, in words.
     pub fn source(&self, name: &str) -> String {
         let sources = self.values.get(name).map_or(&[Source::Default][..], |(_, sources)| sources);

@@ -72,6 +72,7 @@ pub struct Network {
 #[derive(Clone, Deserialize)]
 pub struct Workspace {
     pub path: WorkspacePath,
+    pub repository: bool,
     pub history: History,
     pub checkpoint: bool,
     pub hide: Vec<String>,

@@ -1,7 +1,7 @@
 //! Values with a syntax of their own.
 
 use std::num::NonZeroU16;
-use std::path::{Component, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -120,6 +120,13 @@ impl TryFrom<PathBuf> for RelativePath {
 pub struct Private {
     pub named: Vec<RelativePath>,
     pub builds: bool,
+}
+
+impl Private {
+    /// The named ones, relative to the workspace, for a session that starts in its `subfolder`.
+    pub fn below(&self, subfolder: &Path) -> Vec<PathBuf> {
+        self.named.iter().map(|folder| subfolder.join(&folder.0)).collect()
+    }
 }
 
 impl TryFrom<Vec<PathBuf>> for Private {

@@ -30,6 +30,8 @@ const FILES: &str = "files";
 pub struct Store<'a> {
     setup: &'a Setup,
     project: &'a Path,
+    /// Where the session starts, from where `workspace.hide` counts too.
+    pub subfolder: &'a Path,
     folder: PathBuf,
 }
 
@@ -68,7 +70,12 @@ pub struct Approved {
 
 impl<'a> Store<'a> {
     pub fn new(setup: &'a Setup, project: &'a Path) -> Self {
-        Self { setup, project, folder: setup.home.project_dir(project).join("devcontainer") }
+        Self {
+            setup,
+            project,
+            subfolder: Path::new(""),
+            folder: setup.home.project_dir(project).join("devcontainer"),
+        }
     }
 
     /// The one in the folder `name`, else the approved one, else the first.
@@ -183,7 +190,7 @@ impl<'a> Store<'a> {
         let (Setup { home, settings, .. }, root) = (self.setup, self.project);
         let repository = root.ancestors().find(|folder| folder.join(".git").exists());
         let projects: Vec<_> = home.workspaces_holding(root).chain(repository).collect();
-        let hidden = hide::find(root, &settings.workspace.hide, &[], &projects)?;
+        let hidden = hide::find(root, &settings.workspace.hide, &[], &projects, self.subfolder)?;
         let own = home.link_targets().into_iter().chain(home.root().canonicalize());
         let own = own.filter_map(|path| Some(path.strip_prefix(root).ok()?.to_owned()));
         Ok(hidden.into_iter().map(|hidden| hidden.path).chain(own).collect())
