@@ -1,5 +1,6 @@
 //! The command line: a folder for each family of commands, and a file for each command.
 
+mod add;
 mod argv;
 mod ask;
 mod completions;
@@ -101,6 +102,8 @@ enum Command {
     Net(net::NetArgs),
     /// Sign a profile in to Claude
     Login(login::LoginArgs),
+    /// Add Debian packages to the image, and to this folder's running session
+    Add(add::AddArgs),
     /// Rebuild the image from a fresh base, with the newest Claude Code
     Update(options::Target),
     /// Show what a launch here would use, and why
@@ -190,6 +193,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         Command::Ps(args) => running::ps(&args, &host)?,
         Command::Stop(args) => running::stop(args, &host).await?,
         Command::Config(args) => config::run(args, host)?,
+        Command::Add(args) => add::run(args, host).await?,
         Command::Update(target) => {
             build::run(&target.setup(host, Default::default())?, true).await?
         }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::Profile;
 use super::profile::DEFAULT_CONTAINERFILE;
 use super::sudo_log::{self, Installer, Package};
+use super::{Home, Profile};
 use crate::error::Result;
 use crate::files;
+use crate::host::Host;
 
 const CLAUDE_PACKAGE: &str = "@anthropic-ai/claude-code";
 /// A new value for this argument makes the engine repeat every step after it.
@@ -62,6 +63,22 @@ impl Profile {
     pub fn read_containerfile(&self) -> Result<Containerfile> {
         let text = files::read_text(&self.containerfile())?;
         Ok(Containerfile::parse(text.as_deref().unwrap_or(DEFAULT_CONTAINERFILE)))
+    }
+}
+
+impl Home {
+    /// Adds steps for them to the profile's Containerfile, and gives those steps.
+    pub fn add_packages(
+        &self,
+        profile: &Profile,
+        host: &Host,
+        packages: &BTreeSet<Package>,
+    ) -> Result<String> {
+        let _lock = self.lock()?;
+        profile.complete(host)?;
+        let steps = install_steps(packages, true);
+        files::write(&profile.containerfile(), profile.read_containerfile()?.with_steps(&steps))?;
+        Ok(steps)
     }
 }
 
@@ -177,13 +194,22 @@ impl Containerfile {
     }
 }
 
+/// The command that their names follow.
+pub fn apt_install<'a>(packages: impl IntoIterator<Item = &'a Package>) -> &'static str {
+    // Otherwise apt reads an unknown name with one of these as a pattern, and installs each match.
+    match packages.into_iter().any(|package| package.name().contains(['.', '+'])) {
+        true => "apt-get update && apt-get install -y -o APT::Cmd::Pattern-Only=true",
+        false => "apt-get update && apt-get install -y",
+    }
+}
+
 /// One RUN step for each installer. With `buildable`, each also brings the installer itself.
 pub fn install_steps(packages: &BTreeSet<Package>, buildable: bool) -> String {
-    let apt = "apt-get update && apt-get install -y";
+    let apt = apt_install([]);
     let packages: Vec<_> = packages.iter().collect();
     let step = |group: &[&Package]| {
         let (command, needs) = match group[0].installer {
-            Installer::Apt => (apt, ""),
+            Installer::Apt => (apt_install(group.iter().copied()), ""),
             Installer::Npm => ("npm install -g", ""),
             Installer::Pip if buildable => {
                 ("PIP_BREAK_SYSTEM_PACKAGES=1 pip install --no-cache-dir", "python3-pip")
@@ -196,7 +222,7 @@ pub fn install_steps(packages: &BTreeSet<Package>, buildable: bool) -> String {
         };
         let mut lines = vec![format!("RUN {command}")];
         lines.extend(group.iter().map(|package| shell_words::quote(&package.spec).into_owned()));
-        lines.extend((command == apt).then(|| "&& rm -rf /var/lib/apt/lists/*".into()));
+        lines.extend(command.starts_with(apt).then(|| "&& rm -rf /var/lib/apt/lists/*".into()));
         let step = lines.join(" \\\n    ") + "\n";
         if buildable && !needs.is_empty() {
             return format!("RUN {apt} --no-install-recommends {needs}\n{step}");

@@ -6,12 +6,14 @@ use std::io::{Read, Seek, SeekFrom};
 
 use super::Profile;
 use super::profile::SUDO_LOG;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files::Untrusted;
 use crate::text;
 
 /// Only the end of a longer log is read.
 const MAX_BYTES: u64 = 8 << 20;
+/// How many commands may start between the start of one and its end.
+const MAX_AT_ONCE: usize = 100;
 const MAX_SHELL_DEPTH: usize = 3;
 
 /// Options whose next word is not a package.
@@ -76,6 +78,23 @@ pub struct Package {
 }
 
 impl Package {
+    /// One that the user named.
+    pub fn debian(spec: &str) -> Result<Self> {
+        let (name, version) = spec.split_once('=').unwrap_or((spec, "0"));
+        let is_in_name =
+            |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "+-.:".contains(c);
+        let is_in_version = |c: char| c.is_ascii_alphanumeric() || "+-.:~".contains(c);
+        // To apt, a final '-' means to remove.
+        let valid = is_package(spec)
+            && name.chars().all(is_in_name)
+            && version.chars().all(is_in_version)
+            && !spec.ends_with(['-', '=']);
+        valid.then(|| Self { installer: Installer::Apt, spec: spec.into() }).ok_or_else(|| {
+            Error::new(format!("{:?} is not a Debian package's name", text::shortened(spec, 80)))
+                .hint("write each as a word of its own, in lower case: `clause add sqlite3 libpq-dev`")
+        })
+    }
+
     pub fn name(&self) -> &str {
         let version = self.spec[1..].find(['=', '<', '>', '~', '@', '[']);
         version.map_or(&self.spec, |at| &self.spec[..=at])
@@ -102,14 +121,26 @@ impl Profile {
 }
 
 fn parse(log: &str) -> BTreeSet<Package> {
-    let mut packages = BTreeSet::new();
-    for record in log.replace("\n    ", " ").lines() {
+    let (log, mut commands) = (log.replace("\n    ", " "), Vec::new());
+    for record in log.lines() {
         let Some((details, command)) = record.split_once(" ; COMMAND=") else { continue };
         // sudo puts its reason for a refusal before the first field.
         let first_field = details.splitn(3, " : ").nth(2).and_then(|rest| rest.split(" ; ").next());
-        if first_field.is_none_or(|field| field.contains('=')) {
-            apply_script(command, &mut packages, 0);
+        // A second record tells how the command ended.
+        match [" ; SIGNAL=", " ; EXIT="].into_iter().find_map(|field| command.rsplit_once(field)) {
+            Some((_, "0")) if !command.contains(" ; SIGNAL=") => {}
+            Some((failed, _)) => {
+                let recent = commands.iter().rev().take(MAX_AT_ONCE);
+                let back = recent.into_iter().position(|started| *started == failed);
+                back.map(|back| commands.remove(commands.len() - 1 - back));
+            }
+            None if first_field.is_none_or(|field| field.contains('=')) => commands.push(command),
+            None => {}
         }
+    }
+    let mut packages = BTreeSet::new();
+    for command in commands {
+        apply_script(command, &mut packages, 0);
     }
     packages
 }
@@ -204,6 +235,31 @@ mod tests {
             "/usr/bin/npm i -g typescript@npm:other",
         ]);
         assert_eq!(found, ["build-essential", "python3", "tree", "@scope/tool@2", "rich>=13"]);
+    }
+
+    #[test]
+    fn a_command_that_failed_or_was_killed_neither_adds_nor_removes() {
+        let ended = |command: &str, how: &str| [command.to_owned(), format!("{command} ; {how}")];
+        let records = [
+            ended("apt install a", "EXIT=0"),
+            ended("apt install a", "EXIT=100"),
+            ended("apt install b", "EXIT=100"),
+            ended("apt install c", "SIGNAL=INT"),
+            ended("apt purge a", "EXIT=100"),
+        ];
+        assert_eq!(specs(&records.iter().flatten().map(String::as_str).collect::<Vec<_>>()), ["a"]);
+    }
+
+    #[test]
+    fn only_a_plain_name_is_a_debian_package() {
+        for good in ["g++", "libc6:i386", "jq=1:1.7-6~b1", "python3.13"] {
+            assert_eq!(Package::debian(good).unwrap().spec, good);
+        }
+        for bad in
+            ["", "jq-", "jq=", "Jq", "a b", "-y", "$(x)", "lib*", "./a.deb", "a=$x", "é", "a\nb"]
+        {
+            assert!(Package::debian(bad).is_err(), "{bad}");
+        }
     }
 
     #[test]

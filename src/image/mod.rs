@@ -29,8 +29,12 @@ fn arguments(setup: &Setup) -> BTreeMap<String, String> {
 }
 
 fn recipe(setup: &Setup, containerfile: &Containerfile) -> String {
+    recipe_as(&setup.profile.image(), setup, containerfile)
+}
+
+fn recipe_as(tag: &str, setup: &Setup, containerfile: &Containerfile) -> String {
     let inputs = format!("{}{:?}", containerfile.essence(), arguments(setup));
-    format!("{}:{}", setup.profile.image(), &blake3::hash(inputs.as_bytes()).to_hex()[..16])
+    format!("{tag}:{}", &blake3::hash(inputs.as_bytes()).to_hex()[..16])
 }
 
 /// Whether the image is what the earlier default Containerfile gives, unedited.
@@ -58,8 +62,19 @@ pub async fn build(
     pull: bool,
     observer: &dyn Observer,
 ) -> Result<Image> {
+    let recipe = (setup.profile.image(), &setup.profile.read_containerfile()?);
+    build_from(setup, engine, recipe, pull, observer).await
+}
+
+/// With a name and steps that the profile may not have yet.
+pub async fn build_from(
+    setup: &Setup,
+    engine: &Engine,
+    (tag, containerfile): (String, &Containerfile),
+    pull: bool,
+    observer: &dyn Observer,
+) -> Result<Image> {
     let Setup { host, home, profile, settings, .. } = setup;
-    let tag = profile.image();
     let folder = home.run_dir().join("builds").join(&tag);
     home.create()?;
     files::create_private_dir(&folder)?;
@@ -68,7 +83,6 @@ pub async fn build(
     let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
     files::mark_used(&folder);
 
-    let containerfile = profile.read_containerfile()?;
     let context = if containerfile.reads_context() { profile.dir.clone() } else { folder.clone() };
     let has_certificates = add_certificates(setup, &context)?;
     let file = folder.join("Containerfile");
@@ -82,7 +96,7 @@ pub async fn build(
     if !pinned {
         args.insert(FRESHNESS_ARG.into(), jiff::Timestamp::now().to_string());
     }
-    let label = (LABEL, recipe(setup, &containerfile));
+    let label = (LABEL, recipe_as(&tag, setup, containerfile));
     let network = settings.build.network.clone();
     let build = Build { tag, file, context, args, label, network, pull, options: Vec::new() };
     observer.progress("Building");

@@ -46,6 +46,19 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
     used.map(|(name, value)| format!("{name} {value}")).collect()
 }
 
+fn about_tools(inputs: &Inputs) -> String {
+    let (sudo, add) =
+        ("`sudo apt-get update && sudo apt-get install`", inputs.setup.command("add PACKAGE"));
+    match inputs.lasting_home() {
+        None => format!("- Install a missing tool with {sudo}. The user keeps it with `{add}`."),
+        Some(_) => format!(
+            "- Install a missing tool into the home folder, where it lasts: `uv tool install`, \
+             `npm install -g`, `mise use -g`. `mise install` gets the versions that the project's \
+             files name. What {sudo} adds ends with the session; the user keeps it with `{add}`."
+        ),
+    }
+}
+
 /// Goes where Claude looks for an organisation's instructions.
 pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
     let Inputs { setup, request, workdir, .. } = *inputs;
@@ -67,10 +80,7 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
             [] => "- Nothing here outlasts the session.".into(),
             _ => format!("- Only {} outlast the session.", lasting.join(" and ")),
         },
-        super::other_image::about_tools(inputs).unwrap_or_else(|| {
-            "- Install tools with sudo as you need them. The user keeps them with `clause -S --apply`."
-                .into()
-        }),
+        super::other_image::about_tools(inputs).unwrap_or_else(|| about_tools(inputs)),
     ];
     let allowed = list(settings.network.allow.iter().flat_map(|rules| &rules.0));
     lines.push(match settings.network.mode {

@@ -35,6 +35,10 @@ pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation
     }
     append("/etc/claude-code/CLAUDE.md", &briefing::for_claude(inputs, gateway));
     append("/etc/sudoers.d/clause", SUDOERS);
+    // So that a failed install can be told apart. Another image's sudo may be too old for it.
+    if survey.adaptation.is_none() {
+        append("/etc/sudoers.d/clause", "Defaults log_exit_status\n");
+    }
     if gateway.proxy.is_some() || gateway.ssh_agent.is_some() {
         append("/etc/ssh/ssh_config", &ssh_config(gateway));
     }

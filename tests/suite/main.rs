@@ -1,3 +1,4 @@
+mod add;
 mod ask;
 mod ask_claude;
 mod ask_library;

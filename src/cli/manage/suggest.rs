@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use crate::cli::{question, ui};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::home::containerfile::install_steps;
 use crate::home::profile::SUDO_LOG;
 use crate::home::sudo_log::{Installer, Package};
@@ -22,11 +21,7 @@ pub fn run(host: &Host, profile: &Profile, apply: Option<Vec<String>>) -> Result
         ui::note("Nothing to add.");
         return Ok(());
     }
-    let _lock = Home::locate(host).lock()?;
-    profile.complete(host)?;
-    let steps = install_steps(&chosen, true);
-    let extended = profile.read_containerfile()?.with_steps(&steps);
-    files::write(&profile.containerfile(), extended)?;
+    let steps = Home::locate(host).add_packages(profile, host, &chosen)?;
     let path = ui::short_path(host, &profile.containerfile());
     ui::note(format_args!("{steps}\nAdded to {path}. `clause {} -b` builds it.", profile.name));
     Ok(())

@@ -1,0 +1,135 @@
+//! `clause add`: Debian packages, for the profile's image and for the sessions that run here.
+
+use std::collections::BTreeSet;
+
+use clap::Args;
+
+use super::options::Target;
+use super::ui::{self, Reporter};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::files::{self, Lock};
+use crate::home::Setup;
+use crate::home::containerfile::{Containerfile, apt_install, install_steps};
+use crate::home::sudo_log::Package;
+use crate::host::Host;
+use crate::observer::{Observer, Quiet};
+use crate::protocol::client::ClientRequest;
+use crate::protocol::packet;
+use crate::session::Command;
+use crate::session::registry::{Registry, SessionRecord};
+use crate::signals::Signals;
+use crate::terminal::{self, InputKind};
+use crate::{image, text};
+
+#[derive(Args)]
+pub struct AddArgs {
+    /// Debian's names for them, each with an optional =VERSION
+    #[arg(required = true, value_name = "PACKAGE")]
+    packages: Vec<String>,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub async fn run(args: AddArgs, host: Host) -> Result<()> {
+    let packages = args.packages.iter().map(|name| Package::debian(name)).collect::<Result<_>>()?;
+    let choice = args.target.choose(&host)?;
+    let setup = Setup::load(host, &choice.profile, Default::default())?;
+    let mut signals = Signals::listen()?;
+
+    // First, since a build takes a while and someone is waiting for the tool.
+    let mut sessions = Registry::new(&setup.home).running();
+    sessions.retain(|session| {
+        session.profile == setup.profile.name.as_str()
+            && session.workspace.as_ref().is_some_and(|root| choice.folder.starts_with(root))
+    });
+    let mut lacking = Vec::new();
+    for session in &sessions {
+        match install(&setup, session, &packages, &mut signals).await? {
+            true => ui::note(format_args!("Installed in the running session {}.", session.name)),
+            false => lacking.push(session),
+        }
+    }
+    let reporter = Reporter::new();
+    let built = signals.unless_interrupted(build(&setup, packages, &*reporter)).await;
+    reporter.done();
+    built?;
+    if setup.settings.container.image.is_some() || setup.settings.container.devcontainer {
+        ui::note("A launch in another image or a dev container does not get them.");
+    }
+    let Some(session) = lacking.first() else { return Ok(()) };
+    let error = Error::new(format!("the running session {} did not get them", session.name));
+    Err(match session.network.as_str() {
+        "open" => error.hint("the next launch has them"),
+        _ => error.hint(format!(
+            "the next launch has them; or allow the host that `{}` shows, and run this again",
+            setup.command("net log")
+        )),
+    })
+}
+
+/// Whether it worked. apt's own words go to the terminal.
+async fn install(
+    setup: &Setup,
+    session: &SessionRecord,
+    packages: &BTreeSet<Package>,
+    signals: &mut Signals,
+) -> Result<bool> {
+    let names = shell_words::join(packages.iter().map(|package| &package.spec));
+    let script = format!("exec >/dev/null; {} {names}", apt_install(packages));
+    let mut command = Command { root: true, ..Command::new(["/bin/sh", "-c", &script]) };
+    // Root's files must not land in a home folder that lasts.
+    let own = [
+        ("HOME", "/var/tmp"),
+        ("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"),
+        ("DEBIAN_FRONTEND", "noninteractive"),
+    ];
+    command.env.extend(own.map(|(name, value)| (name.into(), value.into())));
+    ui::note(format_args!("Installing in the running session {}", session.name));
+    let Ok(link) = Registry::new(&setup.home).connect(session).await else { return Ok(false) };
+    let mut stream = link.open();
+    packet::send(&mut stream, &ClientRequest::Run(command)).await?;
+    Ok(terminal::attend(stream, InputKind::Nothing, &Quiet, signals).await? == Some(0))
+}
+
+/// The Containerfile gets its step only once that has been built.
+async fn build(setup: &Setup, packages: BTreeSet<Package>, observer: &dyn Observer) -> Result<()> {
+    let Setup { host, home, profile, .. } = setup;
+    let engine = Engine::connect(host, home).await?;
+    home.complete(profile, host)?;
+    // Or the later of two builds would lack the other's packages.
+    let lock_file = home.run_dir().join(format!("add-{}.lock", profile.name));
+    files::create_private_dir(&home.run_dir())?;
+    let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+    let current = profile.read_containerfile()?;
+    let new = current.lacking(packages);
+    if new.is_empty() {
+        ui::note(format_args!("The Containerfile of '{}' has them already.", profile.name));
+        return Ok(());
+    }
+    let extended = Containerfile::parse(&current.with_steps(&install_steps(&new, true)));
+    let recipe = (profile.own_image(), &extended);
+    image::build_from(setup, &engine, recipe, false, observer).await.map_err(|error| {
+        let is_unknown = |package: &&Package| {
+            let name = package.name();
+            let signs = [format!("locate package {name}\n"), format!("'{name}' has no installation")];
+            signs.iter().any(|sign| format!("{}\n", error.message).contains(sign))
+        };
+        match text::some_of(new.iter().filter(is_unknown).map(Package::name)).as_str() {
+            "" => error,
+            names if error.message.contains("Failed to fetch") => {
+                error.hint(format!("{names} may exist: apt could not fetch its lists"))
+            }
+            names => Error::new(format!("apt knows no package {names}, so nothing was added"))
+                .hint("check the name: `apt-cache search WORD` in a session, after `sudo apt-get update`"),
+        }
+    })?;
+    home.add_packages(profile, host, &new)?;
+    ui::note(format_args!(
+        "Added {} to image '{}' and to {}.",
+        text::some_of(new.iter().map(|package| &package.spec)),
+        profile.image(),
+        ui::short_path(host, &profile.containerfile())
+    ));
+    Ok(())
+}
