@@ -4,6 +4,7 @@ mod changes;
 mod checkpoints;
 mod commands;
 mod diff;
+pub mod disposal;
 mod encoding;
 mod expiry;
 mod git;

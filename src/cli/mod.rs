@@ -11,6 +11,7 @@ mod launch;
 mod manage;
 mod net;
 mod options;
+mod prune;
 mod question;
 #[cfg(test)]
 mod reference;
@@ -106,6 +107,8 @@ enum Command {
     Add(add::AddArgs),
     /// Rebuild the image from a fresh base, with the newest Claude Code
     Update(options::Target),
+    /// Show what is stored for each project, and free disk space
+    Prune(prune::PruneArgs),
     /// Show what a launch here would use, and why
     Status(status::StatusArgs),
     /// Check the engine, the image, the credential and file ownership
@@ -194,6 +197,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         Command::Stop(args) => running::stop(args, &host).await?,
         Command::Config(args) => config::run(args, host)?,
         Command::Add(args) => add::run(args, host).await?,
+        Command::Prune(args) => prune::run(args, &host)?,
         Command::Update(target) => {
             build::run(&target.setup(host, Default::default())?, true).await?
         }

@@ -13,7 +13,7 @@ use std::path::Path;
 
 pub use lock::Lock;
 pub use named::NamedPath;
-pub use remove::remove_tree;
+pub use remove::{remove_tree, tree_size};
 pub use untrusted::Untrusted;
 
 use crate::error::{Context, Result};

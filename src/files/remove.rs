@@ -1,5 +1,6 @@
 //! Measures and removes trees that a container has written. No link is followed.
 
+use std::collections::HashSet;
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
@@ -21,6 +22,17 @@ pub fn remove_tree(top: &Path) -> io::Result<()> {
         }
     });
     if_found(remove()).map(drop)
+}
+
+/// The bytes that it takes on disk, as far as they can be seen.
+pub fn tree_size(top: &Path) -> u64 {
+    let (mut bytes, mut linked) = (0, HashSet::new());
+    visit(top, |_, found| {
+        if found.is_dir() || found.nlink() == 1 || linked.insert(found.ino()) {
+            bytes += found.blocks() * 512;
+        }
+    });
+    bytes
 }
 
 /// A folder is seen before it is listed.

@@ -19,6 +19,7 @@ use super::{Home, ProfileName};
 use crate::error::Result;
 use crate::files::{self, Lock};
 
+pub const CHECKPOINTS: &str = "checkpoints";
 const MARKS: &str = "marks";
 const WORKSPACE: &str = "workspace";
 
@@ -60,11 +61,15 @@ impl Project {
     /// While the lock is held, nothing of it is pruned.
     pub fn occupy(&self, workspace: &Path) -> Result<Lock> {
         let lock = Lock::share(self.lock_file()?)?;
-        if self.workspace().is_none() {
-            files::create_private_dir(&self.dir)?;
-            files::write(&self.dir.join(WORKSPACE), workspace.as_os_str().as_bytes())?;
+        self.remember(workspace).map(|()| lock)
+    }
+
+    pub fn remember(&self, workspace: &Path) -> Result<()> {
+        if self.workspace().is_some() {
+            return Ok(());
         }
-        Ok(lock)
+        files::create_private_dir(&self.dir)?;
+        files::write(&self.dir.join(WORKSPACE), workspace.as_os_str().as_bytes())
     }
 
     /// `None` while a session has it. No session starts while the lock is held.

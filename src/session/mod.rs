@@ -17,6 +17,7 @@ mod prepare;
 mod process;
 mod process_group;
 mod project;
+pub mod prune;
 mod receipts;
 mod recorder;
 pub mod registry;

@@ -12,6 +12,7 @@ use crate::checkpoint::{
 };
 use crate::error::{Context, Result};
 use crate::gateway;
+use crate::home::storage::CHECKPOINTS;
 use crate::home::{Home, Profile, ProfileName, Setup};
 use crate::host::Host;
 use crate::observer::Observer;
@@ -46,7 +47,7 @@ fn open(host: &Host, home: &Home, scope: CheckpointScope) -> Result<Checkpoints>
 }
 
 fn store_dir(home: &Home, root: &Path) -> PathBuf {
-    home.project_dir(root).join("checkpoints")
+    home.project_dir(root).join(CHECKPOINTS)
 }
 
 fn closest_with_checkpoints<'a>(home: &Home, folder: &'a Path) -> Option<&'a Path> {

@@ -15,7 +15,7 @@ use super::staging;
 use crate::engine::{ContainerSpec, Endpoint, Engine, new_name};
 use crate::error::{Context, Result};
 use crate::files::{self, Lock};
-use crate::home::{Setup, project_id};
+use crate::home::{Home, ProfileName, Setup, project_id};
 use crate::host::Host;
 use crate::plan::{ContainerPlan, Plan};
 use crate::protocol::guest::Boot;
@@ -35,6 +35,19 @@ pub struct StandbyRequest {
 struct Ticket {
     name: String,
     fingerprint: String,
+    #[serde(default)]
+    profile: String,
+}
+
+/// Ends the containers that wait for this profile.
+pub async fn dismiss(home: &Home, profile: &ProfileName, engine: &Engine) {
+    for entry in home.run_dir().join("standby").read_dir().into_iter().flatten().flatten() {
+        let read = || serde_json::from_slice::<Ticket>(&std::fs::read(entry.path()).ok()?).ok();
+        let ticket = read().filter(|ticket| ticket.profile == profile.as_str());
+        if let Some(ticket) = ticket.filter(|_| std::fs::remove_file(entry.path()).is_ok()) {
+            engine.signal_unattended(&ticket.name, "KILL").await;
+        }
+    }
 }
 
 impl StandbyRequest {
@@ -119,7 +132,11 @@ impl StandbyRequest {
         }
         files::write(
             &self.ticket,
-            serde_json::to_vec(&Ticket { name, fingerprint: self.fingerprint })?,
+            serde_json::to_vec(&Ticket {
+                name,
+                fingerprint: self.fingerprint,
+                profile: self.spec.profile,
+            })?,
         )
     }
 }

@@ -27,7 +27,6 @@ impl<'a> OwnProfile<'a> {
 impl Drop for OwnProfile<'_> {
     fn drop(&mut self) {
         if !std::thread::panicking() {
-            self.sandbox.wait_for_no_containers();
             self.sandbox.run(&[&self.name, "-D", "-y"]).ends(0, "Removed image");
         }
     }

@@ -26,6 +26,7 @@ mod new_profiles;
 mod other_images;
 mod planted;
 mod private_builds;
+mod prune;
 mod repository;
 mod resolver;
 mod separate_guest;

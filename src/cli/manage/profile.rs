@@ -1,6 +1,7 @@
 //! `-C`, `-D`, `-R`, and the flags for Claude's arguments.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use crate::cli::options::Choice;
 use crate::cli::question::{self, Answers};
@@ -12,7 +13,10 @@ use crate::home::profile::DEFAULT_CONTAINERFILE;
 use crate::home::{Home, Profile, ProfileName};
 use crate::host::Host;
 use crate::session::registry::Registry;
+use crate::session::standby;
 use crate::{files, text};
+
+const REMOVAL_PATIENCE: Duration = Duration::from_secs(15);
 
 pub fn create(host: &Host, choice: &Choice, from: Option<&str>, answers: Answers) -> Result<()> {
     let (home, name) = (Home::locate(host), &choice.profile);
@@ -55,7 +59,7 @@ pub async fn delete(host: &Host, profile: &Profile, answers: Answers) -> Result<
             .hint("end it first: `clause ps`, `clause stop`"));
     }
     if !answers.confirm_typed(&format!(
-        "Delete profile '{name}', with its login, history, mappings and image?"
+        "Delete profile '{name}', with its login, history, mappings, lasting homes and image?"
     ))? {
         return Ok(());
     }
@@ -65,12 +69,26 @@ pub async fn delete(host: &Host, profile: &Profile, answers: Answers) -> Result<
     }
     ui::note(format_args!("Deleted profile '{name}'."));
     let image = profile.own_image();
-    match async { Engine::connect(host, &home).await?.remove_image(&image).await }.await {
+    match async { remove_image(&home, profile, &Engine::connect(host, &home).await?).await }.await {
         Ok(true) => ui::note(format_args!("Removed image '{image}'.")),
         Ok(false) => {}
         Err(error) => ui::note(format_args!("Image '{image}' was not removed: {error}")),
     }
     deleted
+}
+
+/// The engine may still be removing the last session's container, and one may be on standby.
+async fn remove_image(home: &Home, profile: &Profile, engine: &Engine) -> Result<bool> {
+    let deadline = Instant::now() + REMOVAL_PATIENCE;
+    loop {
+        standby::dismiss(home, &profile.name, engine).await;
+        match engine.remove_image(&profile.own_image()).await {
+            Err(error) if error.message.contains("container") && Instant::now() < deadline => {
+                tokio::time::sleep(Duration::from_millis(100)).await;
+            }
+            outcome => return outcome,
+        }
+    }
 }
 
 pub fn reset_containerfile(host: &Host, profile: &Profile, answers: Answers) -> Result<()> {

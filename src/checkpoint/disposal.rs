@@ -1,0 +1,28 @@
+//! What is needed to remove a store whole.
+
+use std::path::{Path, PathBuf};
+
+use super::record::{Stored, stem};
+use crate::error::Result;
+use crate::files::Lock;
+
+fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// The workspace that its records are of. It writes nothing.
+pub fn recorded_workspace(store_dir: &Path) -> Option<PathBuf> {
+    let records = entries(store_dir.join("finished")).filter(|path| stem(path, "json").is_some());
+    records.filter_map(|path| Some(Stored::load(&path).ok()?.whole()?.scope().root)).next()
+}
+
+/// `None` if a session or a command is using it.
+pub fn lock_if_unused(store_dir: &Path) -> Result<Option<Lock>> {
+    let Some(lock) = Lock::try_acquire(&store_dir.join("lock"))? else { return Ok(None) };
+    for path in entries(store_dir.join("running")).filter(|path| stem(path, "lock").is_some()) {
+        if Lock::try_acquire(&path)?.is_none() {
+            return Ok(None);
+        }
+    }
+    Ok(Some(lock))
+}

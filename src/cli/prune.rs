@@ -1,0 +1,175 @@
+//! `clause prune`: shows what is stored for each project, and frees what the user picks.
+
+use clap::Args;
+use serde_json::json;
+
+use super::options::Target;
+use super::question::{self, Answers};
+use super::ui;
+use crate::error::{Error, Result};
+use crate::home::storage::{CHECKPOINTS, Storage};
+use crate::home::{Home, ProfileName};
+use crate::host::Host;
+use crate::session::prune::{self, Part, Standing, Stored};
+
+#[derive(Args)]
+#[command(group = clap::ArgGroup::new("parts").multiple(true))]
+pub struct PruneArgs {
+    /// Free this project's lasting homes
+    #[arg(long, group = "parts")]
+    homes: bool,
+    /// Free this project's private folders
+    #[arg(long, group = "parts")]
+    private: bool,
+    /// Free this project's checkpoints, after which its past sessions cannot be undone
+    #[arg(long, group = "parts", conflicts_with = "profile")]
+    checkpoints: bool,
+    /// Free those for every project, not only this one
+    #[arg(long, requires = "parts", conflicts_with = "workspace")]
+    all: bool,
+    /// Free all that belongs to folders that are gone
+    #[arg(long, conflicts_with = "profile")]
+    gone: bool,
+    /// Print JSON, and free nothing
+    #[arg(long, conflicts_with_all = ["parts", "gone"])]
+    json: bool,
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    answers: Answers,
+}
+
+/// A part of a project's storage, or all of it.
+type Item<'a> = (&'a Stored, Option<&'a Part>);
+
+pub fn run(args: PruneArgs, host: &Host) -> Result<()> {
+    let home = Home::locate(host);
+    let all = prune::survey(&home);
+    if args.json {
+        let describe = |Stored { workspace, standing, bytes, parts, .. }: &Stored| {
+            let workspace = workspace.as_ref().map(|path| path.to_string_lossy());
+            json!({ "workspace": workspace, "state": standing, "bytes": bytes, "parts": parts })
+        };
+        return ui::say_json(&all.iter().map(describe).collect::<Vec<_>>());
+    }
+    let chosen = match args.kinds().is_empty() && !args.gone {
+        true => show_and_pick(&all, host, args.answers)?,
+        false => args.choose(&all, host)?,
+    };
+    let (mut freed, mut outcome) = (0, Ok(()));
+    for item @ (stored, part) in &chosen {
+        match stored.free(&home, *part) {
+            Ok(true) => freed += bytes(item),
+            Ok(false) => outcome = outcome.and(Err(in_use(stored, host))),
+            Err(error) => outcome = outcome.and(Err(error)),
+        }
+    }
+    if !chosen.is_empty() {
+        ui::note(format_args!("Freed {}.", size(freed)));
+    }
+    outcome
+}
+
+impl PruneArgs {
+    fn kinds(&self) -> Vec<&'static str> {
+        let asked = [
+            self.homes.then_some(Storage::Home.name()),
+            self.private.then_some(Storage::Private.name()),
+            self.checkpoints.then_some(CHECKPOINTS),
+        ];
+        asked.into_iter().flatten().collect()
+    }
+
+    fn choose<'a>(&self, all: &'a [Stored], host: &Host) -> Result<Vec<Item<'a>>> {
+        let (home, kinds) = (Home::locate(host), self.kinds());
+        let profile = self.target.profile.as_deref().map(ProfileName::parse).transpose()?;
+        let is_wanted = |part: &&Part| {
+            let owns = |name: &ProfileName| part.profile.as_deref() == Some(name.as_str());
+            kinds.contains(&part.kind) && profile.as_ref().is_none_or(owns)
+        };
+        let folder = self.target.folder(host)?;
+        let here = home.workspaces_holding(&folder).next().map(|root| home.project_dir(root));
+        let mut chosen = Vec::new();
+        for stored in all {
+            let is_named = self.all || here.as_ref() == Some(&stored.project.dir);
+            let mut parts = stored.parts.iter().filter(is_wanted).filter(|_| is_named).peekable();
+            match stored.standing {
+                Standing::Gone if self.gone => chosen.push((stored, None)),
+                Standing::InUse if parts.peek().is_none() => {}
+                Standing::InUse if !self.all => return Err(in_use(stored, host)),
+                Standing::InUse => {
+                    ui::note(format_args!("{} is in use, and left alone.", place(stored, host)))
+                }
+                _ => chosen.extend(parts.map(|part| (stored, Some(part)))),
+            }
+        }
+        if chosen.is_empty() {
+            ui::note("Nothing to free.");
+            return Ok(chosen);
+        }
+        ui::note(lines(&chosen, host).join("\n"));
+        let question = format!("Free these {}?", size(chosen.iter().map(bytes).sum()));
+        Ok(if self.answers.confirm(&question)? { chosen } else { Vec::new() })
+    }
+}
+
+/// `-y` picks nothing.
+fn show_and_pick<'a>(all: &'a [Stored], host: &Host, answers: Answers) -> Result<Vec<Item<'a>>> {
+    let items = |stored: &'a Stored| match stored.standing {
+        Standing::Gone => vec![(stored, None)],
+        _ => stored.parts.iter().map(|part| (stored, Some(part))).collect(),
+    };
+    let items: Vec<_> = all.iter().flat_map(items).collect();
+    if items.is_empty() {
+        ui::note("Nothing is stored for any project.");
+        return Ok(items);
+    }
+    let total = size(items.iter().map(bytes).sum());
+    let (busy, free): (Vec<Item>, Vec<Item>) =
+        items.iter().partition(|(stored, _)| stored.standing == Standing::InUse);
+    if answers.yes || answers.no || free.is_empty() || !question::at_terminal() {
+        ui::say(lines(&items, host).join("\n"));
+        ui::note(format_args!("{total} in all. `clause prune --help` says how to free it."));
+        return Ok(Vec::new());
+    }
+    lines(&busy, host).iter().for_each(ui::say);
+    let picked = question::pick(&format!("{total} in all. Free"), &lines(&free, host), "")?;
+    Ok(picked.into_iter().map(|index| free[index]).collect())
+}
+
+fn lines(items: &[Item], host: &Host) -> Vec<String> {
+    let row = |item @ (stored, part): &Item| {
+        let what = part.map_or("everything".into(), |Part { kind, profile, .. }| match profile {
+            Some(profile) => crate::text::printable(&format!("{kind} ({profile})")),
+            None => kind.to_string(),
+        });
+        let standing = match stored.standing {
+            Standing::Unused => "",
+            Standing::InUse => "in use",
+            Standing::Gone => "folder is gone",
+        };
+        vec![format!("{:>8}", size(bytes(item))), place(stored, host), what, standing.into()]
+    };
+    ui::table(&items.iter().map(row).collect::<Vec<_>>()).lines().map(Into::into).collect()
+}
+
+fn bytes((stored, part): &Item) -> u64 {
+    part.map_or(stored.bytes, |part| part.bytes)
+}
+
+fn place(stored: &Stored, host: &Host) -> String {
+    ui::short_path(host, stored.workspace.as_ref().unwrap_or(&stored.project.dir))
+}
+
+fn in_use(stored: &Stored, host: &Host) -> Error {
+    Error::new(format!("{} is in use", place(stored, host)))
+        .hint("end its sessions first: `clause ps`, `clause stop`")
+}
+
+fn size(bytes: u64) -> String {
+    match bytes {
+        ..1_000_000 => format!("{} kB", bytes.div_ceil(1000)),
+        1_000_000..1_000_000_000 => format!("{} MB", bytes / 1_000_000),
+        _ => format!("{:.1} GB", bytes as f64 / 1e9),
+    }
+}

@@ -1,0 +1,127 @@
+//! What clause stores for each workspace, and how it is freed.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::registry::Registry;
+use crate::checkpoint::disposal;
+use crate::error::{Error, Result};
+use crate::files::{self, Lock};
+use crate::home::Home;
+use crate::home::storage::{CHECKPOINTS, Project, Storage};
+
+/// Starts the name of a folder in `projects/` that could not be removed whole.
+const REMAINS: &str = "removed-part.";
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Unused,
+    InUse,
+    /// Its workspace no longer exists.
+    Gone,
+}
+
+pub struct Stored {
+    pub project: Project,
+    /// `None` if an earlier release left no word of it.
+    pub workspace: Option<PathBuf>,
+    pub standing: Standing,
+    pub parts: Vec<Part>,
+    pub bytes: u64,
+}
+
+#[derive(Serialize)]
+pub struct Part {
+    /// A [`Storage`]'s name, or [`CHECKPOINTS`].
+    pub kind: &'static str,
+    /// `None` for checkpoints.
+    pub profile: Option<String>,
+    pub bytes: u64,
+    #[serde(skip)]
+    path: PathBuf,
+}
+
+/// The largest first.
+pub fn survey(home: &Home) -> Vec<Stored> {
+    let read = |dir: PathBuf| Stored::read(home, home.project_in(dir));
+    let mut all: Vec<_> = home.project_dirs().into_par_iter().map(read).collect();
+    all.sort_by_key(|stored| (std::cmp::Reverse(stored.bytes), stored.project.dir.clone()));
+    all
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+impl Stored {
+    fn read(home: &Home, project: Project) -> Self {
+        let store = project.dir.join(CHECKPOINTS);
+        let workspace = project.workspace().or_else(|| disposal::recorded_workspace(&store));
+        let mut parts = Vec::new();
+        let mut add = |kind, profile, path: PathBuf| {
+            if is_folder(&path) {
+                parts.push(Part { kind, profile, bytes: files::tree_size(&path), path });
+            }
+        };
+        for kind in Storage::ALL.map(Storage::name) {
+            let folder = Some(project.dir.join(kind)).filter(|folder| is_folder(folder));
+            let entries = folder.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
+            let mut entries: Vec<_> = entries.collect();
+            entries.sort_by_key(|entry| entry.file_name());
+            for entry in entries {
+                add(kind, Some(entry.file_name().to_string_lossy().into_owned()), entry.path());
+            }
+        }
+        add(CHECKPOINTS, None, store);
+        let is_remains =
+            project.dir.file_name().is_some_and(|name| name.to_string_lossy().starts_with(REMAINS));
+        let is_missing =
+            |path: &PathBuf| matches!(files::if_found(path.symlink_metadata()), Ok(None));
+        let is_gone = is_remains || workspace.as_ref().is_some_and(is_missing);
+        let bytes = match is_gone {
+            true => files::tree_size(&project.dir),
+            false => parts.iter().map(|part| part.bytes).sum(),
+        };
+        let standing = if is_gone { Standing::Gone } else { Standing::Unused };
+        let mut stored = Self { project, workspace, standing, parts, bytes };
+        if matches!(stored.lock(home), Ok(None)) {
+            stored.standing = Standing::InUse;
+        }
+        stored
+    }
+
+    /// `None` if it is in use. An earlier release's session holds only its own record and checkpoint.
+    fn lock(&self, home: &Home) -> Result<Option<Vec<Lock>>> {
+        let store = Some(self.project.dir.join(CHECKPOINTS)).filter(|store| is_folder(store));
+        let mut locks = vec![self.project.lock_if_unused()?];
+        locks.extend(store.map(|store| disposal::lock_if_unused(&store)).transpose()?);
+        let is_its = |workspace: &PathBuf| home.project_dir(workspace) == self.project.dir;
+        let sessions = Registry::new(home).running();
+        let runs = sessions.iter().filter_map(|session| session.workspace.as_ref()).any(is_its);
+        Ok(locks.into_iter().collect::<Option<_>>().filter(|_| !runs))
+    }
+
+    /// One part, or else all of it. False if a session has begun to use it.
+    pub fn free(&self, home: &Home, part: Option<&Part>) -> Result<bool> {
+        // Moved away first, so that no session finds half of it.
+        let name = format!("{REMAINS}{}", uuid::Uuid::new_v4().simple());
+        let remains = self.project.dir.with_file_name(name);
+        {
+            let Some(_locks) = self.lock(home)? else { return Ok(false) };
+            if let Some(workspace) = self.workspace.as_ref().filter(|_| part.is_some()) {
+                // The checkpoints may be the last to name it.
+                self.project.remember(workspace).ok();
+            }
+            let path = part.map_or(&self.project.dir, |part| &part.path);
+            files::if_found(fs_err::rename(path, &remains))?;
+        }
+        files::remove_tree(&remains).map(|()| true).map_err(|cause| {
+            let quoted = shell_words::quote(&remains.to_string_lossy()).into_owned();
+            Error::new(format!("some files could not be removed: {cause}"))
+                .hint(format!("a session may have made them with sudo: sudo rm -rf {quoted}"))
+        })
+    }
+}
