@@ -147,19 +147,42 @@ fn compare(
     }
 }
 
+fn to_prompt(sandbox: &Sandbox, argv: &[String]) -> f64 {
+    let mut started = None;
+    let taken = milliseconds(|| started.insert(OnPty::start(sandbox, argv)).read_until("bypass"));
+    let mut session = started.unwrap();
+    for keys in ["/exit", "\r"] {
+        std::thread::sleep(Duration::from_millis(400));
+        std::io::Write::write_all(&mut session.pty, keys.as_bytes()).unwrap();
+    }
+    session.drain();
+    taken
+}
+
 pub fn prompt(engine: Engine) {
-    compare("Enter to Claude's prompt", engine, ARGS, (0.95, None, Some(1.15)), |sandbox, argv| {
-        let mut started = None;
-        let taken =
-            milliseconds(|| started.insert(OnPty::start(sandbox, argv)).read_until("bypass"));
-        let mut session = started.unwrap();
-        for keys in ["/exit", "\r"] {
-            std::thread::sleep(Duration::from_millis(400));
-            std::io::Write::write_all(&mut session.pty, keys.as_bytes()).unwrap();
+    compare("Enter to Claude's prompt", engine, ARGS, (0.95, None, Some(1.15)), to_prompt);
+}
+
+/// The host's path, a lasting home and `@builds`, in a project with 1,000 folders and three builds.
+pub fn new_profile(engine: Engine) {
+    let sandboxes = [signed_in(engine), signed_in(engine)];
+    for sandbox in &sandboxes {
+        sandbox
+            .sh("touch pyproject.toml pnpm-lock.yaml Cargo.toml; mkdir -p $(seq -f src/%g 1000)");
+    }
+    let values = "workspace = { path = 'host', private = ['@builds'] }\n\
+                  container = { home = 'project', timezone = 'host' }";
+    sandboxes[0].write("~/.clause/profiles/default/profile.toml", values);
+    let [mut with, mut without] = sandboxes.each_ref().map(|sandbox| {
+        move || {
+            let taken = to_prompt(sandbox, &clause(sandbox, &["-a", ARGS]));
+            settle(sandbox);
+            taken
         }
-        session.drain();
-        taken
     });
+    let [with, without] = in_turn(ROUNDS, [&mut with, &mut without]);
+    let name = format!("Enter to Claude's prompt with a new profile's settings, {}", engine.name());
+    row(&name, with, without, "ms", Target::AtMost(1.05));
 }
 
 pub fn version(engine: Engine) {

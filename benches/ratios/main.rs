@@ -27,6 +27,7 @@ fn main() {
     let on_engines = [
         ("prompt", launch::prompt as fn(Engine)),
         ("version", launch::version),
+        ("new-profile", launch::new_profile),
         ("server", server::first_token),
         ("download", streams::download),
         ("output", streams::output),

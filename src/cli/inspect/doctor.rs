@@ -72,7 +72,7 @@ pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
         Ok((setup, detail))
     });
     if let Some(setup) = checks.add("settings", loaded) {
-        examine(&mut checks, setup).await;
+        examine(&mut checks, &mut offers, setup).await;
     }
     let healthy = checks.0.iter().all(|check| check.ok);
     if args.json {
@@ -103,7 +103,17 @@ fn offers_for(setup: &Setup) -> Result<Vec<Offer>> {
     Ok(recommended::missing(&setup.home, &setup.profile)?.into_iter().map(offer).collect())
 }
 
-async fn examine(checks: &mut Checks, setup: Setup) -> Option<()> {
+fn offer_of_image(setup: &Setup) -> Offer {
+    let reset = setup.profile.containerfile().exists().then(|| setup.command("-R") + " && ");
+    Offer {
+        key: "image",
+        value: "default",
+        detail: "the default image now has Python, a compiler, uv, mise, gh and an editor".into(),
+        command: reset.unwrap_or_default() + &setup.command("-b"),
+    }
+}
+
+async fn examine(checks: &mut Checks, offers: &mut Vec<Offer>, setup: Setup) -> Option<()> {
     checks.add_text("files", own_files(&setup));
     checks.add_text(
         "credential",
@@ -119,7 +129,11 @@ async fn examine(checks: &mut Checks, setup: Setup) -> Option<()> {
     let name = setup.profile.image();
     let look_up = async {
         let missing = || Error::new(format!("'{name}' has not been built")).hint(&rebuild);
-        let stale = image::is_stale(&setup, &engine.image(&name).await?.ok_or_else(missing)?)?;
+        let found = engine.image(&name).await?.ok_or_else(missing)?;
+        let stale = image::is_stale(&setup, &found)?;
+        offers.extend(
+            (!stale && image::is_earlier_default(&setup, &found)).then(|| offer_of_image(&setup)),
+        );
         Ok(format!("{name}{}", if stale { ", older than its Containerfile" } else { "" }))
     };
     checks.add_text("image", look_up.await)?;
