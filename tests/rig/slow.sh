@@ -52,3 +52,5 @@ if wanted editors && [ ! -e "$rig/sdks/installed" ]; then
     "$rig/sdks/python/bin/pip" install --quiet --disable-pip-version-check claude-agent-sdk==0.2.205
     touch "$rig/sdks/installed"
 fi
+
+if wanted real_projects; then "$tests/rig/projects.sh"; fi

@@ -27,6 +27,7 @@ mod other_images;
 mod planted;
 mod private_builds;
 mod prune;
+mod real_projects;
 mod repository;
 mod resolver;
 mod separate_guest;
