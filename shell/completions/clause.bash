@@ -16,6 +16,9 @@ _clause() {
             ",$1")
                 cmd="clause"
                 ;;
+            clause,add)
+                cmd="clause__subcmd__add"
+                ;;
             clause,ask)
                 cmd="clause__subcmd__ask"
                 ;;
@@ -51,6 +54,9 @@ _clause() {
                 ;;
             clause,prompt)
                 cmd="clause__subcmd__prompt"
+                ;;
+            clause,prune)
+                cmd="clause__subcmd__prune"
                 ;;
             clause,ps)
                 cmd="clause__subcmd__ps"
@@ -124,6 +130,9 @@ _clause() {
             clause__subcmd__config__subcmd__help,unset)
                 cmd="clause__subcmd__config__subcmd__help__subcmd__unset"
                 ;;
+            clause__subcmd__help,add)
+                cmd="clause__subcmd__help__subcmd__add"
+                ;;
             clause__subcmd__help,ask)
                 cmd="clause__subcmd__help__subcmd__ask"
                 ;;
@@ -159,6 +168,9 @@ _clause() {
                 ;;
             clause__subcmd__help,prompt)
                 cmd="clause__subcmd__help__subcmd__prompt"
+                ;;
+            clause__subcmd__help,prune)
+                cmd="clause__subcmd__help__subcmd__prune"
                 ;;
             clause__subcmd__help,ps)
                 cmd="clause__subcmd__help__subcmd__ps"
@@ -332,7 +344,7 @@ _clause() {
 
     case "${cmd}" in
         clause)
-            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --terminal --profile --workdir --workspace --worktree --port --image --devcontainer --dry-run --json --yes --no --network --allow --auth --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help"
+            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --terminal --profile --workdir --workspace --worktree --port --image --devcontainer --dry-run --json --yes --no --network --allow --auth --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -428,6 +440,40 @@ _clause() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        clause__subcmd__add)
+            opts="-P -w -h --profile --workdir --workspace --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         clause__subcmd__ask)
             opts="-m -P -h --stdin --system --model --messages --image --json-schema --json --stream --probe --profile --sandbox --adapter --binary --timeout --max-bytes --audit --no-gate --subscription --auth --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -503,7 +549,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__chat)
-            opts="-s -f -P -w -y -v -n -h --session --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --no-checkpoint --no-container --help"
+            opts="-s -f -P -w -y -v -n -h --session --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -681,7 +727,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__claude)
-            opts="-P -w -h --profile --workdir --workspace --network --allow --auth --no-checkpoint --no-container --help"
+            opts="-P -w -h --profile --workdir --workspace --network --allow --auth --repository --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1091,7 +1137,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__cowork)
-            opts="-f -P -w -y -v -n -h --check --retries --no-plan --no-verify --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --no-checkpoint --no-container --help"
+            opts="-f -P -w -y -v -n -h --check --retries --no-plan --no-verify --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1337,8 +1383,22 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help)
-            opts="run prompt chat cowork session ask server claude diff undo ps shell stop config net login update status doctor completions version help"
+            opts="run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__add)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -1672,6 +1732,20 @@ _clause() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        clause__subcmd__help__subcmd__prune)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         clause__subcmd__help__subcmd__ps)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -1897,7 +1971,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__login)
-            opts="-P -w -h --profile --workdir --workspace --network --allow --auth --no-checkpoint --no-container --help"
+            opts="-P -w -h --profile --workdir --workspace --network --allow --auth --repository --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2261,7 +2335,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__prompt)
-            opts="-f -P -w -y -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --no-checkpoint --no-container --help"
+            opts="-f -P -w -y -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2430,6 +2504,40 @@ _clause() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        clause__subcmd__prune)
+            opts="-P -w -y -n -h --homes --private --checkpoints --all --gone --json --profile --workdir --workspace --yes --no --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         clause__subcmd__ps)
             opts="-h --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -2445,7 +2553,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__run)
-            opts="-f -P -w -y -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --no-checkpoint --no-container --help"
+            opts="-f -P -w -y -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2615,7 +2723,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__server)
-            opts="-P -w -h --openai --port --bind --foreground --no-auth --allow-host --allow-origin --name --profile --workdir --workspace --context --image --max-concurrent --max-queue --timeout --warm --allowed-domains --detached --network --allow --auth --no-checkpoint --no-container --help stop status logs help"
+            opts="-P -w -h --openai --port --bind --foreground --no-auth --allow-host --allow-origin --name --profile --workdir --workspace --context --image --max-concurrent --max-queue --timeout --warm --allowed-domains --detached --network --allow --auth --repository --no-checkpoint --no-container --help stop status logs help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3077,7 +3185,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__status)
-            opts="-P -w -h --json --profile --workdir --workspace --network --allow --auth --no-checkpoint --no-container --help"
+            opts="-P -w -h --json --profile --workdir --workspace --network --allow --auth --repository --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
