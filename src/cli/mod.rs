@@ -1,5 +1,6 @@
 //! The command line: a folder for each family of commands, and a file for each command.
 
+mod add;
 mod argv;
 mod ask;
 mod completions;
@@ -10,6 +11,7 @@ mod launch;
 mod manage;
 mod net;
 mod options;
+mod prune;
 mod question;
 #[cfg(test)]
 mod reference;
@@ -101,8 +103,12 @@ enum Command {
     Net(net::NetArgs),
     /// Sign a profile in to Claude
     Login(login::LoginArgs),
+    /// Add Debian packages to the image, and to this folder's running session
+    Add(add::AddArgs),
     /// Rebuild the image from a fresh base, with the newest Claude Code
     Update(options::Target),
+    /// Show what is stored for each project, and free disk space
+    Prune(prune::PruneArgs),
     /// Show what a launch here would use, and why
     Status(status::StatusArgs),
     /// Check the engine, the image, the credential and file ownership
@@ -190,6 +196,8 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         Command::Ps(args) => running::ps(&args, &host)?,
         Command::Stop(args) => running::stop(args, &host).await?,
         Command::Config(args) => config::run(args, host)?,
+        Command::Add(args) => add::run(args, host).await?,
+        Command::Prune(args) => prune::run(args, &host)?,
         Command::Update(target) => {
             build::run(&target.setup(host, Default::default())?, true).await?
         }

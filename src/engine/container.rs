@@ -60,6 +60,8 @@ pub struct ContainerSpec {
     /// An OCI runtime in place of the engine's usual one.
     pub runtime: Option<String>,
     pub limits: Limits,
+    /// The bytes of `/dev/shm`, instead of the engine's 64 MiB.
+    pub shared_memory: Option<u64>,
     /// Drops every capability that the main process does not need, and forbids gaining any.
     pub confined: bool,
 }
@@ -78,6 +80,7 @@ impl ContainerSpec {
             labelling: Labelling::Unneeded,
             runtime: None,
             limits: Limits::default(),
+            shared_memory: None,
             confined: false,
         }
     }
@@ -127,6 +130,7 @@ impl ContainerSpec {
                 .confined
                 .then(|| words(&["CHOWN", "DAC_OVERRIDE", "KILL", "SETGID", "SETUID"])),
             memory: self.limits.memory.map(|bytes| bytes as i64),
+            shm_size: self.shared_memory.map(|bytes| bytes as i64),
             nano_cpus: self.limits.cpus.map(|cores| (cores * 1e9) as i64),
             pids_limit: self.limits.pids.map(i64::from),
             // Otherwise the engine writes all tunnelled traffic to disk.
@@ -217,6 +221,7 @@ mod tests {
             labelling: Labelling::Shared,
             runtime: None,
             limits: Limits::default(),
+            shared_memory: None,
             confined: false,
         };
         let config = spec.body(EngineKind::Podman).host_config.unwrap();

@@ -19,6 +19,8 @@ use super::{Home, ProfileName};
 use crate::error::Result;
 use crate::files::{self, Lock};
 
+pub const CHECKPOINTS: &str = "checkpoints";
+const MARKS: &str = "marks";
 const WORKSPACE: &str = "workspace";
 
 /// Deleting a profile and `clause prune` cover every kind in [`Self::ALL`].
@@ -59,11 +61,35 @@ impl Project {
     /// While the lock is held, nothing of it is pruned.
     pub fn occupy(&self, workspace: &Path) -> Result<Lock> {
         let lock = Lock::share(self.lock_file()?)?;
-        if self.workspace().is_none() {
-            files::create_private_dir(&self.dir)?;
-            files::write(&self.dir.join(WORKSPACE), workspace.as_os_str().as_bytes())?;
+        self.remember(workspace).map(|()| lock)
+    }
+
+    pub fn remember(&self, workspace: &Path) -> Result<()> {
+        if self.workspace().is_some() {
+            return Ok(());
         }
-        Ok(lock)
+        files::create_private_dir(&self.dir)?;
+        files::write(&self.dir.join(WORKSPACE), workspace.as_os_str().as_bytes())
+    }
+
+    /// `None` while a session has it. No session starts while the lock is held.
+    pub fn lock_if_unused(&self) -> Result<Option<Lock>> {
+        Lock::try_acquire(self.lock_file()?)
+    }
+
+    /// Whether this is the first time.
+    pub fn mark(&self, name: &str) -> bool {
+        let marks = self.dir.join(MARKS);
+        files::create_private_dir(&marks).is_ok()
+            && std::fs::File::create_new(marks.join(name)).is_ok()
+    }
+
+    pub fn unmark(&self, name: &str) {
+        std::fs::remove_file(self.dir.join(MARKS).join(name)).ok();
+    }
+
+    pub fn has_mark(&self, name: &str) -> bool {
+        self.dir.join(MARKS).join(name).exists()
     }
 
     fn lock_file(&self) -> Result<&Path> {

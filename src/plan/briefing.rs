@@ -2,6 +2,7 @@
 
 use super::{GatewayPlan, Inputs, Workspace, network};
 use crate::home::settings::{NetworkMode, PortSpec};
+use crate::text;
 
 fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
@@ -45,6 +46,19 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
     used.map(|(name, value)| format!("{name} {value}")).collect()
 }
 
+fn about_tools(inputs: &Inputs) -> String {
+    let (sudo, add) =
+        ("`sudo apt-get update && sudo apt-get install`", inputs.setup.command("add PACKAGE"));
+    match inputs.lasting_home() {
+        None => format!("- Install a missing tool with {sudo}. The user keeps it with `{add}`."),
+        Some(_) => format!(
+            "- Install a missing tool into the home folder, where it lasts: `uv tool install`, \
+             `npm install -g`, `mise use -g`. `mise install` gets the versions that the project's \
+             files name. What {sudo} adds ends with the session; the user keeps it with `{add}`."
+        ),
+    }
+}
+
 /// Goes where Claude looks for an organisation's instructions.
 pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
     let Inputs { setup, request, workdir, .. } = *inputs;
@@ -66,10 +80,7 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
             [] => "- Nothing here outlasts the session.".into(),
             _ => format!("- Only {} outlast the session.", lasting.join(" and ")),
         },
-        super::other_image::about_tools(inputs).unwrap_or_else(|| {
-            "- Install tools with sudo as you need them. The user keeps them with `clause -S --apply`."
-                .into()
-        }),
+        super::other_image::about_tools(inputs).unwrap_or_else(|| about_tools(inputs)),
     ];
     let allowed = list(settings.network.allow.iter().flat_map(|rules| &rules.0));
     lines.push(match settings.network.mode {
@@ -88,7 +99,17 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
         "" => "- The user can reach a server here only after a launch with `--port PORT`.".into(),
         ports => format!("- The user reaches these ports at the host's localhost: {ports}."),
     });
+    let lacks_git = "- The workspace is a subfolder of a git repository that is not mounted. Do not run \
+                     `git init`: the user gets git by launching with `--repository`.";
+    lines.extend(inputs.survey.lacks_git.then(|| lacks_git.into()));
+    let named = settings.workspace.private.below(&inputs.survey.subfolder);
+    let private = named.iter().chain(&inputs.survey.builds.folders).map(|path| path.display());
     let optional = [
+        (
+            "These folders are the container's own, and the user's machine has others. They last, \
+             but start empty, so install into them if need be. They can be emptied but not removed",
+            text::printable(&text::some_of(private)),
+        ),
         ("These ports on localhost lead to the host", list(&gateway.services)),
         ("These look empty on purpose; never commit that", list(&settings.workspace.hide)),
     ];

@@ -56,6 +56,10 @@ pub struct Plan {
     pub workspace: Option<PathBuf>,
     /// As the session sees it. Without a container, a scratch one is made as the session opens.
     pub workdir: PathBuf,
+    /// Where its commands start: the same, or a subfolder of the repository.
+    pub start: PathBuf,
+    /// The workspace is part of a repository that is not mounted.
+    pub lacks_git: bool,
     pub env: Environment,
     pub credential: CredentialSource,
     pub network: NetworkMode,
@@ -83,7 +87,9 @@ impl Plan {
         let root = survey.layout.as_ref().map(|layout| layout.root.as_path());
         let outside_git_dir = survey.layout.as_ref().and_then(|layout| layout.outside_git_dir());
         // Git's pointers hold host paths, so they work only where both sides keep them.
-        let host_path = settings.workspace.path == WorkspacePath::Host || outside_git_dir.is_some();
+        let host_path = outside_git_dir.is_some()
+            || (settings.workspace.path == WorkspacePath::Host
+                && root.is_some_and(mounts::is_free));
         let fixed = if request.purpose.is_sealed() { guest::SEALED_WORK } else { WORKSPACE };
         let workdir =
             root.filter(|_| host_path || !request.is_contained()).unwrap_or(Path::new(fixed));
@@ -102,7 +108,7 @@ impl Plan {
 
         let scope =
             root.filter(|_| matches!(request.workspace, Workspace::Folder { .. })).map(|root| {
-                let private = settings.workspace.private.iter().map(|folder| root.join(&folder.0));
+                let private = settings.workspace.private.below(&root.join(&survey.subfolder));
                 let secrets = survey.secrets.iter().map(|entry| entry.path.clone());
                 CheckpointScope {
                     root: root.into(),
@@ -121,6 +127,8 @@ impl Plan {
             container,
             workspace: root.map(Path::to_owned),
             workdir: workdir.into(),
+            start: workdir.join(&survey.subfolder).components().collect(),
+            lacks_git: survey.lacks_git,
             env,
             credential: survey.credential.source(),
             network: settings.network.mode,
@@ -142,7 +150,7 @@ impl Inputs<'_> {
             ("container.cpus", settings.container.cpus.is_some()),
             ("container.pids", settings.container.pids.is_some()),
             ("workspace.hide", !settings.workspace.hide.is_empty()),
-            ("workspace.private", !settings.workspace.private.is_empty()),
+            ("workspace.private", !settings.workspace.private.named.is_empty()),
         ]);
         match guards.into_iter().find(|(_, set)| *set) {
             None => Ok(()),

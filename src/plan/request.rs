@@ -127,6 +127,7 @@ impl Purpose {
             Self::Maintenance(job) => {
                 settings.container.on_create.clear();
                 settings.workspace.checkpoint = false;
+                settings.workspace.private.builds = false;
                 settings.container.image.take_if(|_| job != Maintenance::Check);
                 if job == Maintenance::AddWorktree {
                     settings.workspace.path = WorkspacePath::Host;
@@ -138,6 +139,7 @@ impl Purpose {
             settings.host.ports.0.clear();
             settings.standby.0 = Default::default();
             settings.container.devcontainer = false;
+            settings.workspace.repository = false;
             settings.container.home = HomeFolder::Fresh;
         }
         // On a network that others share, the bridge's port would be theirs too.

@@ -8,6 +8,7 @@ use crate::claude::Credential;
 use crate::engine::{Endpoint, Facts, Mount};
 use crate::image::guest::GuestFolder;
 use crate::image::other::Adaptation;
+use crate::workspace::builds::Builds;
 use crate::workspace::{Hidden, Layout};
 
 /// Every path is canonical.
@@ -21,7 +22,12 @@ pub struct Survey {
     pub adaptation: Option<Adaptation>,
     pub credential: Credential,
     pub layout: Option<Layout>,
+    /// Where the session starts, relative to the layout's root.
+    pub subfolder: PathBuf,
+    /// The workspace is part of a repository that is not mounted.
+    pub lacks_git: bool,
     pub hidden: Vec<Hidden>,
+    pub builds: Builds,
     /// From the settings and the request, each with whether it is a folder.
     pub mounts: Vec<(Mount, bool)>,
     /// Parts of the host's Claude folder, by their name in it.
@@ -31,6 +37,10 @@ pub struct Survey {
     /// Files of clause's own that lie outside its folder, which no container may write.
     pub linked_files: Vec<PathBuf>,
     pub certificates: String,
+    /// The host's, if the session is to have it.
+    pub time_zone: Option<String>,
+    /// Claude keeps a history under the workspace's host path.
+    pub has_own_history: bool,
     pub ssh_agent: Option<PathBuf>,
     pub has_clipboard: bool,
     /// `None` if the session gets no bridge.

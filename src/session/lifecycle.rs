@@ -122,7 +122,8 @@ impl Lifecycle<'_> {
         let (mut running, output) =
             (Vec::new(), Arc::new(SetupOutput::new(&self.session.observer)));
         for words in &command.programs {
-            let process = self.guest.spawn(Command { root: self.as_root(), ..Command::new(words) });
+            let (root, workdir) = (self.as_root(), Some(self.session.plan.workdir.clone()));
+            let process = self.guest.spawn(Command { root, workdir, ..Command::new(words) });
             let output = output.clone();
             running.push(process.await?.follow(move |bytes| output.show(bytes)));
         }

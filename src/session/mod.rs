@@ -17,9 +17,11 @@ mod prepare;
 mod process;
 mod process_group;
 mod project;
+pub mod prune;
 mod receipts;
 mod recorder;
 pub mod registry;
+pub mod repository;
 mod setup_output;
 mod staging;
 pub mod standby;
@@ -68,7 +70,7 @@ pub struct Session {
     runner: Runner,
     recorder: Recorder,
     observer: Arc<dyn Observer>,
-    _project: project::Hold,
+    _project: Option<project::Hold>,
 }
 
 enum Runner {

@@ -41,7 +41,7 @@ impl Provisioned {
         let gateway =
             open_gateway(&plan.gateway, &setup, &credential, &placeholder, notify).await?;
         let env = plan.env.resolve(&setup, &credential, &placeholder);
-        let mut defaults = CommandDefaults { env, workdir: plan.workdir.clone() };
+        let mut defaults = CommandDefaults { env, workdir: plan.start.clone() };
         let local = match plan.container {
             Some(_) => None,
             None => Some(Local::open(&plan, &setup.host, &gateway, &mut defaults).await?),
@@ -51,7 +51,10 @@ impl Provisioned {
         if plan.state == State::Profile {
             let signed_in = !matches!(credential, Credential::Missing);
             let answers = (signed_in && plan.purpose == Purpose::Terminal).then(|| Answers {
-                trusted_folder: defaults.workdir.display().to_string(),
+                trusted_folder: match plan.workspace {
+                    Some(_) => plan.workdir.display().to_string(),
+                    None => defaults.workdir.display().to_string(),
+                },
                 approved_key: plan.gateway.broker.as_ref().map(|_| placeholder.clone()),
             });
             let (setup, observer) = (setup.clone(), observer.clone());
@@ -59,8 +62,8 @@ impl Provisioned {
             timed("prepare the profile", preparing).await?;
         }
 
-        let (own, planned) = (setup.clone(), plan.clone());
-        let project = files::off_thread(move || Ok(Hold::take(&own, &planned))).await?;
+        let (own, planned, told) = (setup.clone(), plan.clone(), observer.clone());
+        let project = files::off_thread(move || Hold::take(&own, &planned, &*told)).await?;
         let recording = timed("take the checkpoint", Recorder::begin(&setup, &plan, &observer));
         let opened = match (local, &plan.container) {
             (Some(local), _) => (Ok(Runner::Local(local.into())), recording.await),

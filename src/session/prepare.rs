@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Provisioned, Session, survey::survey};
+use super::{Provisioned, Session, repository, survey::survey};
 use crate::claude::Credential;
 use crate::claude::credential::CredentialSource;
 use crate::diagnostics::timed;
@@ -14,7 +14,7 @@ use crate::home::settings::Selinux;
 use crate::image::other::{Adaptation, OtherImage};
 use crate::image::{self, guest::GuestFolder};
 use crate::observer::Observer;
-use crate::plan::{EngineSurvey, Plan, Request, Survey, Workspace};
+use crate::plan::{EngineSurvey, Plan, Request, Workspace};
 
 /// A plan, with nothing written and nothing started.
 pub struct Prepared {
@@ -49,7 +49,7 @@ impl Prepared {
             },
         };
         let project = match &request.workspace {
-            Workspace::Folder { path, .. } => Some(path.as_path()),
+            Workspace::Folder { path, .. } => Some(repository::workspace_for(&setup, path)?),
             Workspace::Copy(_) | Workspace::Scratch => None,
         };
         let choose = || OtherImage::choose(&setup, request.image.as_deref(), project);
@@ -126,7 +126,7 @@ fn plan(
     setup: &Setup,
     request: &Request,
     engine: Option<Engine>,
-    (image, adaptation): (String, Option<Adaptation>),
+    image: (String, Option<Adaptation>),
 ) -> Result<(Plan, Vec<String>)> {
     let mut credential =
         request.credential.clone().map_or_else(|| Credential::resolve(setup), Ok)?;
@@ -140,7 +140,7 @@ fn plan(
         Ok(EngineSurvey { guest: GuestFolder::choose(setup, &facts)?, endpoint, facts })
     };
     let described = request.is_contained().then(describe).transpose()?;
-    let survey = Survey { adaptation, ..survey(setup, request, credential, described, image)? };
+    let survey = survey(setup, request, credential, described, image)?;
     let plan = Plan::new(setup, request, &survey)?;
 
     let mut notices = Vec::new();

@@ -1,3 +1,4 @@
+mod add;
 mod ask;
 mod ask_claude;
 mod ask_library;
@@ -25,6 +26,10 @@ mod mock;
 mod new_profiles;
 mod other_images;
 mod planted;
+mod private_builds;
+mod prune;
+mod real_projects;
+mod repository;
 mod resolver;
 mod separate_guest;
 mod server;

@@ -18,7 +18,7 @@ pub use edit::change_file;
 pub use layers::{Layers, Overrides};
 pub use rule::{HostName, HostPattern, Rule, Rules};
 use serde::{Deserialize, Serialize};
-pub use values::{Memory, MountSpec, PortSpec, Ports, RelativePath, Span, VariableName};
+pub use values::{Memory, MountSpec, PortSpec, Ports, Private, Span, VariableName};
 
 /// Every key is listed, with its default and meaning, in [`keys::KEYS`].
 #[derive(Clone, Deserialize)]
@@ -72,10 +72,11 @@ pub struct Network {
 #[derive(Clone, Deserialize)]
 pub struct Workspace {
     pub path: WorkspacePath,
+    pub repository: bool,
     pub history: History,
     pub checkpoint: bool,
     pub hide: Vec<String>,
-    pub private: Vec<RelativePath>,
+    pub private: Private,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -98,6 +99,8 @@ pub struct Container {
     pub image: Option<String>,
     pub devcontainer: bool,
     pub home: HomeFolder,
+    pub timezone: TimeZone,
+    pub shm: Memory,
     pub env: BTreeMap<VariableName, String>,
     pub pass_env: Vec<VariableName>,
     pub mounts: Vec<MountSpec>,
@@ -124,6 +127,13 @@ pub enum Selinux {
 pub enum HomeFolder {
     Fresh,
     Project,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum TimeZone {
+    Image,
+    Host,
 }
 
 #[derive(Clone, Deserialize)]

@@ -1,7 +1,7 @@
 //! Values with a syntax of their own.
 
 use std::num::NonZeroU16;
-use std::path::{Component, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -111,6 +111,32 @@ impl TryFrom<PathBuf> for RelativePath {
             return Err(format!("{path:?} is not a path below the workspace"));
         }
         Ok(Self(parts.iter().collect()))
+    }
+}
+
+/// Folders by name, and `@builds` for those that clause finds.
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(try_from = "Vec<PathBuf>")]
+pub struct Private {
+    pub named: Vec<RelativePath>,
+    pub builds: bool,
+}
+
+impl Private {
+    /// The named ones, relative to the workspace, for a session that starts in its `subfolder`.
+    pub fn below(&self, subfolder: &Path) -> Vec<PathBuf> {
+        self.named.iter().map(|folder| subfolder.join(&folder.0)).collect()
+    }
+}
+
+impl TryFrom<Vec<PathBuf>> for Private {
+    type Error = String;
+
+    fn try_from(all: Vec<PathBuf>) -> Result<Self, String> {
+        let (builds, named): (Vec<_>, _) =
+            all.into_iter().partition(|path| path.as_os_str() == "@builds");
+        let named = named.into_iter().map(TryInto::try_into).collect::<Result<_, _>>()?;
+        Ok(Self { named, builds: !builds.is_empty() })
     }
 }
 
