@@ -7,6 +7,7 @@
 //!   bin/ROLE       a `#!` line for each of its jobs
 //!   empty-file     mounted over what a session must not see
 //!   empty-folder
+//!   gitconfig      includes the session's git settings
 //! ```
 //!
 //! It is a copy because no container can see clause's folder, and so none can change it.
@@ -24,7 +25,7 @@ use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock};
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::protocol::guest::{FOLDER, PROGRAM, Role};
+use crate::protocol::guest::{FOLDER, PROGRAM, Role, SESSION_GITCONFIG};
 
 /// A `#!` line has room for one argument, and the kernel adds the file's own path as the next. So
 /// this file, which starts the loader, has a name that reads as a library path with `lib` first.
@@ -88,6 +89,11 @@ impl GuestFolder {
         self.path.join(if is_folder { "empty-folder" } else { "empty-file" })
     }
 
+    /// What is mounted as `~/.gitconfig` when the plan has git settings of its own.
+    pub fn gitconfig(&self) -> PathBuf {
+        self.path.join("gitconfig")
+    }
+
     pub async fn install(
         &self,
         setup: &Setup,
@@ -131,8 +137,11 @@ impl GuestFolder {
         for folder in ["bin", "lib", "empty-folder"].map(at) {
             fs_err::create_dir(&folder).and(open_to_all(&folder))?;
         }
-        fs_err::write(at("empty-file"), "")?;
-        fs_err::set_permissions(at("empty-file"), Permissions::from_mode(0o644))?;
+        let include = format!("[include]\n\tpath = {SESSION_GITCONFIG}\n");
+        for (name, text) in [("empty-file", ""), ("gitconfig", &include)] {
+            fs_err::write(at(name), text)?;
+            fs_err::set_permissions(at(name), Permissions::from_mode(0o644))?;
+        }
         copy(&linked.program, at("guest"))?;
         for library in linked.libraries.iter().chain(&linked.loader) {
             copy(library, at("lib").join(library.file_name().unwrap_or_default()))?;

@@ -38,6 +38,7 @@ pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation
     if gateway.proxy.is_some() || gateway.ssh_agent.is_some() {
         append("/etc/ssh/ssh_config", &ssh_config(gateway));
     }
+    super::git::prepare(inputs, &mut wanted);
     wanted.resolver = resolver(gateway);
     if workdir != Path::new(WORKSPACE) {
         wanted.links.push((WORKSPACE.into(), workdir.into()));

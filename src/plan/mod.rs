@@ -4,6 +4,7 @@ mod briefing;
 mod container;
 mod editor;
 mod environment;
+mod git;
 pub mod guest;
 mod mounts;
 mod network;

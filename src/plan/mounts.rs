@@ -71,7 +71,12 @@ impl Mounts {
         }
         if let Some(state) = state {
             mounts.add(&state, Path::new(CLAUDE_DIR), false);
-            mounts.add(&setup.profile.gitconfig(), &Path::new(HOME).join(".gitconfig"), true);
+            let mut gitconfig = setup.profile.gitconfig();
+            if survey.host_git.is_some() {
+                mounts.add(&gitconfig, Path::new(super::git::PROFILE_GITCONFIG), true);
+                gitconfig = guest.gitconfig();
+            }
+            mounts.add(&gitconfig, &Path::new(HOME).join(".gitconfig"), true);
             for (name, entry) in &survey.shared {
                 mounts.to_create.push((state.clone(), Entry { path: name.into(), ..*entry }));
                 inputs.check_outside_state(&entry.path)?;

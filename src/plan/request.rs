@@ -1,6 +1,6 @@
 //! What a command wants.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -167,6 +167,12 @@ impl Request {
 
     pub fn uses_profile_state(&self) -> bool {
         self.state == State::Profile
+    }
+
+    /// The folder, if this is the user's own work in a project of theirs, with their profile.
+    pub fn own_folder(&self) -> Option<&Path> {
+        let Workspace::Folder { path, .. } = &self.workspace else { return None };
+        (self.purpose.is_users_own() && self.uses_profile_state()).then_some(path)
     }
 
     pub fn is_contained(&self) -> bool {

@@ -12,6 +12,8 @@ pub const FOLDER: &str = "/opt/clause";
 pub const PROGRAM: &str = "/opt/clause/guest";
 pub const HOME: &str = "/home/claude";
 pub const WORKSPACE: &str = "/workspace";
+/// The git settings that a plan writes for its session.
+pub const SESSION_GITCONFIG: &str = "/etc/clause/gitconfig";
 
 /// At the container's loopback address.
 pub const PROXY_PORT: u16 = 18731;

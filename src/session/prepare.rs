@@ -149,6 +149,9 @@ fn plan(
         if planned.spec.limits != Limits::default() && facts.drops_limits() {
             notices.push(format!("Warning: {} {}.", facts.name(), Facts::NO_LIMITS));
         }
+        let left_out = survey.host_git.iter().flat_map(|git| &git.left_out);
+        notices
+            .extend(left_out.map(|why| format!("Some of your git settings are left out: {why}.")));
         if survey.layout.is_some_and(|layout| layout.unverified) {
             notices.push(
                 "The git folder that .git names does not point back here, so it is not mounted. \

@@ -8,9 +8,10 @@ use crate::error::{Context, Error, Result};
 use crate::files::named;
 use crate::gateway::Clipboard;
 use crate::home::Setup;
+use crate::home::settings::GitIdentity;
 use crate::host::Host;
 use crate::plan::{EditorSurvey, EngineSurvey, Entry, Request, Survey, Workspace};
-use crate::workspace::{Layout, hide};
+use crate::workspace::{HostGit, Layout, hide};
 
 pub fn survey(
     setup: &Setup,
@@ -77,6 +78,9 @@ pub fn survey(
                 .hint("start one with `eval $(ssh-agent)`, or turn the setting off")
         })
     });
+    let follows_git = request.is_contained() && settings.git.identity == GitIdentity::Host;
+    let host_git = request.own_folder().filter(|_| follows_git);
+    let host_git = host_git.map(|folder| HostGit::read(host, home, folder));
     Ok(Survey {
         state_root,
         engine,
@@ -84,6 +88,7 @@ pub fn survey(
         adaptation: None,
         credential,
         layout,
+        host_git,
         hidden,
         mounts,
         shared,

@@ -11,6 +11,31 @@ pub struct Setting {
     pub value: String,
 }
 
+impl Setting {
+    pub fn new(key: &str, value: impl Into<String>) -> Self {
+        Self { key: key.into(), value: value.into() }
+    }
+}
+
+/// A file that git reads as exactly these settings.
+pub fn write(settings: &[Setting]) -> String {
+    let quoted = |text: &str| {
+        format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"))
+    };
+    let (mut text, mut open) = (String::new(), None);
+    for Setting { key, value } in settings {
+        let Some((group, name)) = key.rsplit_once('.') else { continue };
+        if open.replace(group) != Some(group) {
+            text += &match group.split_once('.') {
+                Some((section, subsection)) => format!("[{section} {}]\n", quoted(subsection)),
+                None => format!("[{group}]\n"),
+            };
+        }
+        text += &format!("\t{name} = {}\n", quoted(value));
+    }
+    text
+}
+
 type Input<'a> = Peekable<Chars<'a>>;
 
 /// `None` if git would refuse the file.

@@ -12,6 +12,7 @@ mod desktop;
 mod devcontainer;
 mod editors;
 mod endpoint;
+mod git;
 mod guards;
 mod harness;
 mod headless;

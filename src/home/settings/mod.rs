@@ -28,6 +28,7 @@ pub struct Settings {
     pub network: Network,
     pub workspace: Workspace,
     pub container: Container,
+    pub git: Git,
     pub host: HostAccess,
     pub build: Build,
     pub claude: Claude,
@@ -105,6 +106,18 @@ pub struct Container {
     #[serde(default, deserialize_with = "values::positive")]
     pub cpus: Option<f64>,
     pub pids: Option<std::num::NonZeroU32>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Git {
+    pub identity: GitIdentity,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum GitIdentity {
+    Profile,
+    Host,
 }
 
 #[derive(Clone, Deserialize)]

@@ -23,6 +23,11 @@ pub const VALUES: &[Recommended] = &[
         effect: "keeps your claude.ai connectors, such as mail and drive, out of its sessions",
     },
     Recommended {
+        key: "git.identity",
+        value: "host",
+        effect: "commits with the name, address and preferences that your own git has in the folder",
+    },
+    Recommended {
         key: "host.editor",
         value: "true",
         effect: "connects Claude to the editor that has the workspace open",

@@ -4,6 +4,8 @@
 //! repository only answers the conditions of `includeIf`, so a session that changes its branch or
 //! its remotes can choose among the user's own files.
 
+mod portable;
+
 use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;

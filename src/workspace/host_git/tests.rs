@@ -111,3 +111,35 @@ fn a_file_that_a_session_could_write_or_that_git_refuses_is_named_and_left_out()
     user.write(".gitconfig", &"[include]\npath = .gitconfig\n".repeat(9));
     assert!(user.read("app").left_out.concat().ends_with("is included too often"));
 }
+
+#[test]
+fn what_may_enter_a_container_reads_back_the_same_and_names_no_program_or_credential() {
+    let user = User::new("mkdir app");
+    let kept = r#"[user]
+        name = " Ada \"L\" \\ #1; \n[core]\npager = x"
+        email = ada@example.com
+        [pull]
+        rebase
+        [color "diff"]
+        old = red bold
+        [versionsort]
+        suffix = -beta
+        suffix = -rc
+        [alias]
+        lg = -p log --format='%h\t%s'
+        aliases = config --get-regexp alias
+    "#;
+    user.write("kept", kept);
+    let expected = user.run("git config -f kept --list | sed 's/^pull.rebase$/&=true/'");
+    let others = "[alias]\nup = pull\nup = !secret\nsh = \"! secret\"\n\
+        a = -c http.extraHeader=secret push\nb = push https://secret@example.com/a\n\
+        c = config github.token secret\nd = clone -c http.extraHeader=secret\n\
+        [remote]\npushDefault = https://me:secret@example.com\n[user]\nsigningKey = secret\n\
+        [core]\neditor = secret\nhooksPath = secret\n[credential]\nhelper = secret\n\
+        [url \"https://secret@example.com\"]\ninsteadOf = a\n[pull]\ntwohead = secret\n\
+        [diff \"x\"]\ncommand = secret\n[commit]\ngpgSign = true\n";
+    user.write(".gitconfig", &format!("[user]\nemail = earlier\n{kept}\n{others}"));
+    let found = user.read("app");
+    user.write("written", &git_config::write(&[found.identity(), found.preferences()].concat()));
+    assert_eq!(user.run("git config -f written --list"), expected);
+}

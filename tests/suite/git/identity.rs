@@ -1,0 +1,33 @@
+//! `git.identity`.
+
+use crate::harness::on_both_engines;
+
+const OWN: &str = "[user]\nname = Ada\nemail = ada@home.example\n[init]\ndefaultBranch = trunk\n\
+    [pull]\nrebase = true\n[push]\ndefault = current\n[alias]\nlast = log -1 --format=%an/%ae\n\
+    [credential]\nhelper = made-up-secret\n[core]\neditor = made-up-secret\n\
+    [includeIf \"gitdir:project/\"]\npath = work\n[include]\npath = ../project/planted\n";
+
+on_both_engines! {
+    fn commits_bear_the_address_that_the_host_gives_this_folder(mut sandbox) {
+        sandbox.write("~/.gitconfig", OWN);
+        sandbox.write("~/work", "[user]\nemail = ada@work.example\n");
+        sandbox.write("planted", "[user]\nname = Planted\n");
+        sandbox.write("~/.config/git/ignore", "planted\n");
+        sandbox.write("~/.config/git/attributes", "*.dat binary\n");
+        sandbox.run(&["new", "-C", "-y"]).success();
+        sandbox.write("~/.clause/profiles/new/.gitconfig", "[user]\nemail = old@example.com\n[push]\ndefault = nothing\n");
+        let script = "git init -q; touch a.dat; git add .; git commit -qm first; git last; git branch --show-current; \
+            git ls-files; git check-attr diff a.dat; git config pull.rebase; git config push.default; \
+            git config user.email own@example.com; git commit -qm second --allow-empty; git last; \
+            ! git config --list | grep made-up-secret";
+        let outcome = sandbox.inside(&[], script);
+        let expected = "Ada/ada@work.example\ntrunk\na.dat\na.dat: diff: unset\ntrue\nnothing\nAda/own@example.com";
+        assert_eq!(outcome.success(), expected);
+        outcome.ends(0, "left out: [ROOT]/project/planted is where a session can write");
+
+        sandbox.project = sandbox.create_folder("../other");
+        assert_eq!(sandbox.inside(&["new"], "git config user.email").success(), "ada@home.example");
+        sandbox.run(&["config", "unset", "git.identity", "-P", "new"]).success();
+        assert_eq!(sandbox.inside(&["new"], "git config user.email; ! git config pull.rebase").success(), "old@example.com");
+    }
+}
