@@ -54,6 +54,9 @@ impl Shared {
                 let socket = UnixStream::connect(self.spec.ssh_agent.as_ref()?).await;
                 join(stream, self.reached("the SSH agent", socket)?).await;
             }
+            Channel::Sign => {
+                self.spec.signer.as_ref()?.serve(stream, &self.signing, &self.notices).await?;
+            }
             Channel::Editor => self.editor.as_ref()?.serve(stream).await?,
             Channel::Clipboard => {
                 let image = self.paste.as_ref()?.image(Instant::now(), &self.notices).await?;

@@ -18,6 +18,7 @@ mod reload;
 mod renewable;
 mod routes;
 mod sign_in;
+mod signer;
 mod spec;
 mod turn_limit;
 mod upstream;
@@ -47,6 +48,7 @@ pub use proxy::Proxy;
 pub use reload::Reload;
 pub use renewable::Renewable;
 pub use routes::Api;
+pub use signer::Signer;
 pub use spec::GatewaySpec;
 pub use turn_limit::{Tally, TurnLimit};
 pub use upstream::Upstream;
@@ -85,6 +87,7 @@ struct Shared {
     paste: Option<clipboard::Paste>,
     editor: Option<editor::Bridge>,
     sign_in: sign_in::SignIn,
+    signing: tokio::sync::Mutex<()>,
     spec: GatewaySpec,
     notices: Notices,
     connections: Semaphore,
@@ -113,6 +116,7 @@ impl Gateway {
             paste: spec.clipboard.clone().map(clipboard::Paste::new),
             editor: spec.editor.clone().map(editor::Bridge::new),
             sign_in: Default::default(),
+            signing: Default::default(),
             spec,
             notices,
             connections: Semaphore::new(MAX_CONNECTIONS),

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use super::{Broker, Clipboard, EditorSpec, Proxy, Upstream};
+use super::{Broker, Clipboard, EditorSpec, Proxy, Signer, Upstream};
 use crate::error::{Error, Result};
 use crate::home::settings::PortSpec;
 use crate::protocol::guest::{BROKER_PORT, EDITOR_PORT, PROXY_PORT};
@@ -18,6 +18,7 @@ pub struct GatewaySpec {
     pub ports: Vec<PortSpec>,
     /// The socket of the host's agent.
     pub ssh_agent: Option<PathBuf>,
+    pub signer: Option<Signer>,
     pub clipboard: Option<Clipboard>,
     pub editor: Option<EditorSpec>,
     pub upstream: Upstream,

@@ -16,6 +16,7 @@ pub mod network;
 mod pty;
 mod resolver;
 mod run;
+mod sign;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -53,6 +54,7 @@ pub fn run_if_inside() {
                 std::io::stderr(),
             ),
             Some(Role::Bridge) => helpers::bridge(&args).await,
+            Some(Role::Sign) => sign::run(&args),
             None => Err(std::io::Error::other("this is clause's guest, which clause starts")),
         }
     };

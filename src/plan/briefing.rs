@@ -28,6 +28,9 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
     let for_login = network::for_login(inputs).into_iter();
     let for_login = for_login.map(|(name, _)| format!("{name} (readable inside)"));
     let joined = inputs.network_name().filter(|name| name != "none");
+    let signs = survey.signing.as_ref().map(|signing| {
+        format!("commits with your {} key", if signing.key.is_ssh() { "SSH" } else { "OpenPGP" })
+    });
     let parts = [
         ("joins", list(joined)),
         ("mounts", list(mounts)),
@@ -38,6 +41,7 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
         ("ports", ports(gateway)),
         ("host services", list(&gateway.services)),
         ("ssh", list(gateway.ssh_agent.as_ref().map(|_| "agent"))),
+        ("signs", list(signs)),
         ("editor", list(survey.editor.as_ref().and_then(|editor| editor.name.as_ref()))),
         ("clipboard", list(gateway.clipboard.then_some("images"))),
     ];
@@ -85,6 +89,11 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
         "" => "- The user can reach a server here only after a launch with `--port PORT`.".into(),
         ports => format!("- The user reaches these ports at the host's localhost: {ports}."),
     });
+    lines.extend(inputs.survey.signing.as_ref().map(|_| {
+        "- The host signs each commit and tag, so give `git tag` a message. Checking a signature \
+         may not work here. If signing fails, tell the user, and do not turn it off."
+            .into()
+    }));
     let optional = [
         ("These ports on localhost lead to the host", list(&gateway.services)),
         ("These look empty on purpose; never commit that", list(&settings.workspace.hide)),

@@ -1,30 +1,65 @@
 //! The git settings that a session takes from the host's.
 //!
 //! From the weakest to the strongest, git reads the host's preferences, the profile's `.gitconfig`,
-//! the host's name and address, what `git config --global` set inside, and the repository's file.
+//! the host's name, address and signing, what `git config --global` set inside, and the repository's file.
 
-use super::Inputs;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{ContainerPlan, GatewayPlan, Inputs};
 use crate::home::settings::GitIdentity;
-use crate::protocol::guest::{Preparation, SESSION_GITCONFIG};
+use crate::protocol::guest::{
+    Channel, ListenAddress, Preparation, Role, SESSION_GITCONFIG, SIGN_SOCKET,
+};
+use crate::workspace::Signing;
 use crate::workspace::git_config::{self, Setting};
 
 /// Where the profile's file is mounted when the session's has its place.
 pub const PROFILE_GITCONFIG: &str = "/etc/clause/profile.gitconfig";
 
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SignerPlan {
+    pub signing: Signing,
+    pub workspace: PathBuf,
+    /// What the container can write, and so must take no part in signing.
+    pub writable: Vec<PathBuf>,
+}
+
+/// It comes after the mounts, since they decide what the container can write.
+pub(super) fn add_signer(
+    inputs: &Inputs,
+    container: &mut ContainerPlan,
+    gateway: &mut GatewayPlan,
+) {
+    let Some((signing, folder)) = inputs.survey.signing.clone().zip(inputs.request.own_folder())
+    else {
+        return;
+    };
+    let writable = container.spec.mounts.iter().filter(|mount| !mount.read_only);
+    let writable = writable.map(|mount| mount.source.clone()).collect();
+    gateway.signer = Some(SignerPlan { signing, workspace: folder.into(), writable });
+    let listener = (ListenAddress::Socket(SIGN_SOCKET.into()), Channel::Sign);
+    container.preparation.listeners.push(listener);
+}
+
 pub(super) fn prepare(inputs: &Inputs, wanted: &mut Preparation) {
     let Some(host) = &inputs.survey.host_git else { return };
     let (mut weak, mut strong) = (Vec::new(), Vec::new());
+    let mut files = Vec::new();
     if inputs.setup.settings.git.identity == GitIdentity::Host {
         (weak, strong) = (host.preferences(), host.identity());
-        for (key, path, text) in [
-            ("core.excludesfile", "/etc/clause/gitignore", &host.ignore),
-            ("core.attributesfile", "/etc/clause/gitattributes", &host.attributes),
-        ] {
-            if !text.is_empty() {
-                weak.push(Setting::new(key, path));
-                wanted.appended.push((path.into(), text.clone()));
-            }
-        }
+        files.push(("core.excludesfile", "/etc/clause/gitignore", &host.ignore));
+        files.push(("core.attributesfile", "/etc/clause/gitattributes", &host.attributes));
+    }
+    if let Some(signing) = &inputs.survey.signing {
+        strong.extend(signing_settings(signing));
+        let signers = &host.allowed_signers;
+        files.push(("gpg.ssh.allowedsignersfile", "/etc/clause/allowed-signers", signers));
+    }
+    for (key, path, text) in files.into_iter().filter(|(_, _, text)| !text.is_empty()) {
+        weak.push(Setting::new(key, path));
+        wanted.appended.push((path.into(), text.clone()));
     }
     // Another image may have a git before 2.35, which this style stops from checking anything out.
     for setting in weak.iter_mut().filter(|_| inputs.survey.adaptation.is_some()) {
@@ -34,4 +69,17 @@ pub(super) fn prepare(inputs: &Inputs, wanted: &mut Preparation) {
     }
     let settings = [weak, vec![Setting::new("include.path", PROFILE_GITCONFIG)], strong].concat();
     wanted.appended.push((SESSION_GITCONFIG.into(), git_config::write(&settings)));
+}
+
+fn signing_settings(signing: &Signing) -> [Setting; 6] {
+    [
+        Setting::new("commit.gpgsign", "true"),
+        Setting::new("tag.gpgsign", "true"),
+        // Git wants one, but the host chooses the key.
+        Setting::new("user.signingkey", "kept-on-the-host"),
+        Setting::new("gpg.format", if signing.key.is_ssh() { "ssh" } else { "openpgp" }),
+        // Both, since a repository may choose the other format.
+        Setting::new("gpg.program", Role::Sign.path()),
+        Setting::new("gpg.ssh.program", Role::Sign.path()),
+    ]
 }

@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 
 pub use container::ContainerPlan;
 pub use environment::{Environment, Value};
+pub use git::SignerPlan;
 pub use mounts::Mounts;
 pub use network::{BrokerPlan, GatewayPlan, PLACEHOLDER, ProxyPlan, policy};
 pub use request::{Isolation, Maintenance, Purpose, Request, State, Turns, Workspace};
@@ -96,6 +97,7 @@ impl Plan {
         };
         if let Some(container) = &mut container {
             editor::add(&inputs, container, &mut gateway, &mut env);
+            git::add_signer(&inputs, container, &mut gateway);
         }
 
         let scope =

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use hyper::Uri;
 use serde::{Deserialize, Serialize};
 
-use super::{Environment, Inputs, Isolation, Purpose, Turns, Value};
+use super::{Environment, Inputs, Isolation, Purpose, SignerPlan, Turns, Value};
 use crate::claude::credential::{API_KEY, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN};
 use crate::claude::{self, Credential};
 use crate::error::{Error, Result};
@@ -29,6 +29,7 @@ pub struct GatewayPlan {
     pub ports: Vec<PortSpec>,
     /// The socket of the host's agent.
     pub ssh_agent: Option<PathBuf>,
+    pub signer: Option<SignerPlan>,
     pub clipboard: bool,
     pub editor: Option<EditorSpec>,
     /// To trust beside the system's, as PEM.

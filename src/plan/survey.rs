@@ -8,7 +8,7 @@ use crate::claude::Credential;
 use crate::engine::{Endpoint, Facts, Mount};
 use crate::image::guest::GuestFolder;
 use crate::image::other::Adaptation;
-use crate::workspace::{Hidden, HostGit, Layout};
+use crate::workspace::{Hidden, HostGit, Layout, Signing};
 
 /// Every path is canonical.
 #[derive(Default)]
@@ -23,6 +23,7 @@ pub struct Survey {
     pub layout: Option<Layout>,
     /// `None` if the session takes nothing from it.
     pub host_git: Option<HostGit>,
+    pub signing: Option<Signing>,
     pub hidden: Vec<Hidden>,
     /// From the settings and the request, each with whether it is a folder.
     pub mounts: Vec<(Mount, bool)>,

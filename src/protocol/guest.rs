@@ -22,6 +22,11 @@ pub const EDITOR_PORT: u16 = 18739;
 pub const SSH_AGENT_SOCKET: &str = "/run/clause-ssh-agent.sock";
 pub const BROWSER_SOCKET: &str = "/run/clause-browser.sock";
 pub const CLIPBOARD_SOCKET: &str = "/run/clause-clipboard.sock";
+pub const SIGN_SOCKET: &str = "/run/clause-sign.sock";
+
+pub const MAX_SIGNED_BYTES: usize = 1 << 20;
+/// The signature, or why there is none.
+pub type Signed = Result<String, String>;
 
 /// The guest's jobs. Each has a file of its name in the folder's `bin`, which starts it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,11 +41,13 @@ pub enum Role {
     Tunnel,
     /// `SOCKET PORT COMMAND...`: serves the socket at a loopback port while the command runs.
     Bridge,
+    /// git's `gpg.program` and `gpg.ssh.program`.
+    Sign,
 }
 
 impl Role {
-    pub const ALL: [Self; 5] =
-        [Self::Init, Self::Browser, Self::Clipboard, Self::Tunnel, Self::Bridge];
+    pub const ALL: [Self; 6] =
+        [Self::Init, Self::Browser, Self::Clipboard, Self::Tunnel, Self::Bridge, Self::Sign];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -49,6 +56,7 @@ impl Role {
             Self::Clipboard => "xclip",
             Self::Tunnel => "tunnel",
             Self::Bridge => "bridge",
+            Self::Sign => "sign",
         }
     }
 
@@ -177,6 +185,8 @@ pub enum Channel {
     HostPorts,
     Service(u16),
     SshAgent,
+    /// A commit or a tag follows, and is answered by [`Signed`] as JSON.
+    Sign,
     Editor,
     Clipboard,
 }

@@ -7,13 +7,15 @@ use crate::claude::credential::CUSTOM_HEADERS;
 use crate::error::{Error, Result};
 use crate::files::NamedPath;
 use crate::gateway::{
-    Api, Broker, Clipboard, ExtraHeaders, Gateway, GatewaySpec, Policy, Proxy, Reload, TurnLimit,
-    Upstream,
+    Api, Broker, Clipboard, ExtraHeaders, Gateway, GatewaySpec, Policy, Proxy, Reload, Signer,
+    TurnLimit, Upstream,
 };
+use crate::home::commands::HostCommands;
 use crate::home::settings::NetworkMode;
 use crate::home::{Setup, domains};
 use crate::host::Host;
-use crate::plan::{self, BrokerPlan, GatewayPlan, ProxyPlan, Turns};
+use crate::plan::{self, BrokerPlan, GatewayPlan, ProxyPlan, SignerPlan, Turns};
+use crate::workspace::HostGit;
 
 /// `placeholder` is what the broker's clients must present.
 pub async fn open_gateway(
@@ -32,6 +34,7 @@ pub async fn open_gateway(
         sign_in: plan.sign_in,
         ports: plan.ports.clone(),
         ssh_agent: plan.ssh_agent.clone(),
+        signer: plan.signer.as_ref().map(|plan| signer(plan, setup)),
         clipboard: plan.clipboard.then(|| Clipboard::detect(host)).flatten(),
         editor: plan.editor.clone(),
         upstream: Upstream::from_host(host, &plan.certificates),
@@ -59,6 +62,18 @@ fn broker(
         extra: ExtraHeaders { bearer: bearer.clone(), custom },
         turn_limit: (plan.turns == Turns::LimitedToOne).then(TurnLimit::default),
     })
+}
+
+fn signer(plan: &SignerPlan, setup: &Setup) -> Signer {
+    let git = HostGit::read(&setup.host, &setup.home, &plan.workspace);
+    let mut setup = setup.clone();
+    // What is typed on that terminal goes to the container, so no passphrase may be asked for there.
+    setup.host.variables.remove("GPG_TTY");
+    Signer {
+        signing: plan.signing.clone(),
+        default_key_command: git.default_key_command(),
+        commands: HostCommands::new(&setup, &plan.writable),
+    }
 }
 
 fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {

@@ -78,9 +78,10 @@ pub fn survey(
                 .hint("start one with `eval $(ssh-agent)`, or turn the setting off")
         })
     });
-    let follows_git = request.is_contained() && settings.git.identity == GitIdentity::Host;
-    let host_git = request.own_folder().filter(|_| follows_git);
+    let follows_git = settings.git.identity == GitIdentity::Host || settings.git.sign;
+    let host_git = request.own_folder().filter(|_| follows_git && request.is_contained());
     let host_git = host_git.map(|folder| HostGit::read(host, home, folder));
+    let signing = host_git.as_ref().filter(|_| settings.git.sign).map(|git| git.signing(host));
     Ok(Survey {
         state_root,
         engine,
@@ -89,6 +90,7 @@ pub fn survey(
         credential,
         layout,
         host_git,
+        signing: signing.transpose()?,
         hidden,
         mounts,
         shared,

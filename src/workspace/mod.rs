@@ -6,5 +6,5 @@ mod host_git;
 mod layout;
 
 pub use hide::Hidden;
-pub use host_git::HostGit;
+pub use host_git::{HostGit, Signing, SigningKey};
 pub use layout::Layout;

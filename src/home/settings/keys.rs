@@ -63,6 +63,7 @@ pub const KEYS: &[Key] = {
     key("container.cpus", Literal, "", "", "Processor limit, in cores"),
     key("container.pids", Literal, "", "", "Limit on processes and threads"),
     key("git.identity", Text, r#""profile""#, "", "`host` for the name, address and preferences that your own git has in this folder, `profile` for only the profile's `.gitconfig`"),
+    key("git.sign", Literal, "false", "", "Sign commits and tags on the host, with the key that your own git names"),
     key("host.ports", List, "[]", "", "Container ports to reach at the host's loopback: `3000`, `\"8080:3000\"` (host first), `\"auto\"`"),
     key("host.services", List, "[]", "", "Ports on the host's loopback to reach from inside"),
     key("host.share", List, "[]", "", "Read-only parts of the host's Claude folder: `CLAUDE.md`, `skills`, `agents`, `commands`, `rules`, `output-styles`"),

@@ -111,6 +111,7 @@ pub struct Container {
 #[derive(Clone, Deserialize)]
 pub struct Git {
     pub identity: GitIdentity,
+    pub sign: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

@@ -5,10 +5,12 @@
 //! its remotes can choose among the user's own files.
 
 mod portable;
+mod signing;
 
 use std::path::{Path, PathBuf};
 
 use globset::GlobBuilder;
+pub use signing::{Signing, SigningKey};
 
 use super::Layout;
 use super::git_config::{self, Setting};
@@ -32,6 +34,8 @@ pub struct HostGit {
     pub ignore: String,
     /// The text of the global attributes file.
     pub attributes: String,
+    /// The text of the file that says whose SSH signatures are good.
+    pub allowed_signers: String,
     /// Why each file that exists but was not read is left out.
     pub left_out: Vec<String>,
 }
@@ -57,7 +61,11 @@ impl HostGit {
             });
             reader.text(&path).unwrap_or_default()
         });
-        Self { ignore, attributes, ..reader.found }
+        let signers = reader.found.get("gpg.ssh.allowedsignersfile");
+        let signers =
+            signers.filter(|path| path.starts_with(['/', '~'])).map(|it| host.resolve(it));
+        let allowed_signers = signers.and_then(|path| reader.text(&path)).unwrap_or_default();
+        Self { ignore, attributes, allowed_signers, ..reader.found }
     }
 
     /// A key's last value. Its section and its name are written in lower case.

@@ -143,3 +143,30 @@ fn what_may_enter_a_container_reads_back_the_same_and_names_no_program_or_creden
     user.write("written", &git_config::write(&[found.identity(), found.preferences()].concat()));
     assert_eq!(user.run("git config -f written --list"), expected);
 }
+
+#[test]
+fn the_signing_key_is_the_one_that_git_would_use_or_the_error_says_what_is_missing() {
+    let mut user = User::new("mkdir app; touch key own");
+    user.host.variables.insert("PATH".into(), "/nowhere".into());
+    let ssh = "[gpg]\nformat = ssh\n[gpg \"ssh\"]\nprogram = ~/own\n";
+    let gpg = "[gpg]\nprogram = earlier\n[gpg \"openpgp\"]\nprogram = ~/own\n";
+    for (start, rest, expected) in [
+        (gpg, "[user]\nsigningKey = ABCD!", r#"OpenPgp("ABCD!")"#),
+        (gpg, "[user]\nname = A\nemail = a@example.com", r#"OpenPgp("A <a@example.com>")"#),
+        (ssh, "[user]\nsigningKey = ~/key", "/key\")"),
+        (ssh, "[user]\nsigningKey = key::ecdsa-x AA", r#"SshAgent("ecdsa-x AA")"#),
+        (ssh, "[user]\nsigningKey = ssh-rsa AA", r#"SshAgent("ssh-rsa AA")"#),
+        (ssh, "defaultKeyCommand = ssh-add -L", "SshDefault"),
+        (ssh, "", "names no key"),
+        (gpg, "", "names no key"),
+        (ssh, "[user]\nsigningKey = key", "is a relative path"),
+        (ssh, "[user]\nsigningKey = ~/gone", "/gone is missing"),
+        ("", "[user]\nsigningKey = ABCD", "the program gpg is missing"),
+        ("", "[gpg]\nformat = x509", "gpg.format is \"x509\""),
+    ] {
+        user.write(".gitconfig", &format!("{start}{rest}\n"));
+        let found = user.read("app").signing(&user.host);
+        let found = found.map_or_else(|error| error.message, |it| format!("{:?}", it.key));
+        assert!(found.ends_with(expected), "{rest}: {found}");
+    }
+}
