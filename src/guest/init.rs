@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::fd::AsFd;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -12,6 +12,7 @@ use tokio::sync::Notify;
 
 use super::children::Children;
 use super::resolver::Resolver;
+use super::worktrees::Keeper;
 use super::{account, changed, files, mounts, network, run};
 use crate::protocol::guest::{Answer, Boot, GuestRequest, Preparation};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
@@ -27,6 +28,7 @@ struct Guest {
     link: Link,
     children: Arc<Children>,
     resolver: Arc<Resolver>,
+    worktrees: OnceLock<Arc<Keeper>>,
     ending: Notify,
 }
 
@@ -56,7 +58,15 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
     setrlimit(Resource::Nofile, Rlimit { current: open_files.maximum, ..open_files }).ok();
     let children = Children::start(open_files)?;
     let resolver = Resolver::new(link.clone());
-    let guest = Arc::new(Guest { boot, booted, link, children, resolver, ending: Notify::new() });
+    let guest = Arc::new(Guest {
+        boot,
+        booted,
+        link,
+        children,
+        resolver,
+        worktrees: OnceLock::new(),
+        ending: Notify::new(),
+    });
 
     let mut unclaimed = standby.map(tokio::time::sleep).map(Box::pin);
     loop {
@@ -72,7 +82,7 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
             () = guest.ending.notified() => break,
         }
     }
-    guest.children.end_all().await;
+    guest.end_all().await;
     match tokio::time::timeout(LAST_WORDS, &mut pump).await {
         Ok(Ok(Err(broken))) => Err(broken),
         _ => Ok(0),
@@ -98,11 +108,16 @@ impl Guest {
                 network::watch_ports(stream, |port| self.resolver.holds(port)).await
             }
             GuestRequest::End => {
-                self.children.end_all().await;
+                self.end_all().await;
                 self.ending.notify_one();
                 packet::send(&mut stream, &()).await
             }
         }
+    }
+
+    async fn end_all(&self) {
+        self.children.end_all().await;
+        self.worktrees.get().inspect(|keeper| keeper.tend());
     }
 
     fn prepare(&self, wanted: Preparation) -> Answer {
@@ -112,6 +127,7 @@ impl Guest {
             mounts::check(&self.boot.mounts)?;
         }
         files::put_in_place(self.boot.account, &wanted)?;
+        wanted.worktrees.map(|places| self.worktrees.get_or_init(|| Keeper::start(places)));
         wanted.listeners.into_iter().try_for_each(|(address, channel)| {
             network::listen(address, channel, self.boot.account, self.link.clone())
         })?;

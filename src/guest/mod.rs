@@ -17,6 +17,7 @@ mod pty;
 mod resolver;
 mod run;
 mod sign;
+mod worktrees;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};

@@ -1,16 +1,16 @@
-//! The git settings that a session takes from the host's.
+//! What a session's git takes from the host's.
 //!
 //! From the weakest to the strongest, git reads the host's preferences, the profile's `.gitconfig`,
 //! the host's name, address and signing, what `git config --global` set inside, and the repository's file.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{ContainerPlan, GatewayPlan, Inputs};
+use super::{ContainerPlan, GatewayPlan, Inputs, Workspace};
 use crate::home::settings::GitIdentity;
 use crate::protocol::guest::{
-    Channel, ListenAddress, Preparation, Role, SESSION_GITCONFIG, SIGN_SOCKET,
+    Channel, ListenAddress, Preparation, Role, SESSION_GITCONFIG, SIGN_SOCKET, Worktrees,
 };
 use crate::workspace::Signing;
 use crate::workspace::git_config::{self, Setting};
@@ -43,7 +43,20 @@ pub(super) fn add_signer(
     container.preparation.listeners.push(listener);
 }
 
+fn worktrees(inputs: &Inputs) -> Option<Worktrees> {
+    let layout = inputs.survey.layout.as_ref()?;
+    let folder = layout.git.as_ref().map_or(Path::new(".git"), |git| {
+        git.common.strip_prefix(&layout.root).unwrap_or(&git.common)
+    });
+    matches!(inputs.request.workspace, Workspace::Folder { .. }).then(|| Worktrees {
+        entries: inputs.workdir.join(folder).join("worktrees"),
+        inside: inputs.workdir.into(),
+        on_host: layout.root.clone(),
+    })
+}
+
 pub(super) fn prepare(inputs: &Inputs, wanted: &mut Preparation) {
+    wanted.worktrees = worktrees(inputs);
     let Some(host) = &inputs.survey.host_git else { return };
     let (mut weak, mut strong) = (Vec::new(), Vec::new());
     let mut files = Vec::new();

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{CLAUDE_DIR, Entry, Inputs, Maintenance, Purpose, Workspace};
+use super::{CLAUDE_DIR, Entry, Inputs, Workspace};
 use crate::claude;
 use crate::engine::Mount;
 use crate::error::{Error, Result};
@@ -146,12 +146,7 @@ impl Mounts {
             self.create_folder(&git.common, Path::new("hooks"));
             guard(self, &git.common.join("hooks"), true);
         }
-        if git.has_worktrees
-            && inputs.request.purpose != Purpose::Maintenance(Maintenance::AddWorktree)
-        {
-            guard(self, &git.common.join("worktrees"), true);
-            git.entry.as_ref().inspect(|entry| guard(self, entry, false));
-        }
+        git.outside_worktrees.iter().for_each(|entry| guard(self, entry, true));
     }
 
     /// `workspace.private` and `workspace.hide`.

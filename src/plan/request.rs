@@ -60,7 +60,7 @@ pub enum Maintenance {
     Login,
     /// Tries the image and the engine.
     Check,
-    /// The list of git's worktrees stays writable.
+    /// Git must see the paths that the host has.
     AddWorktree,
 }
 

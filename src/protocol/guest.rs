@@ -156,6 +156,17 @@ pub struct Preparation {
     pub listeners: Vec<(ListenAddress, Channel)>,
     /// Answer look-ups of names, and start with these ports.
     pub resolver: Option<HostPorts>,
+    pub worktrees: Option<Worktrees>,
+}
+
+/// Where the guest finds git's worktrees, to keep them usable on both sides.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worktrees {
+    /// Git's `worktrees` folder, which need not exist yet.
+    pub entries: PathBuf,
+    /// The workspace, as the container and the host know it.
+    pub inside: PathBuf,
+    pub on_host: PathBuf,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -25,8 +25,8 @@ pub struct Git {
     pub common: PathBuf,
     /// A linked worktree's own entry in `common/worktrees`.
     pub entry: Option<PathBuf>,
-    /// The host has linked worktrees, which a container would take for deleted.
-    pub has_worktrees: bool,
+    /// The entries of the worktrees outside the root, which a container would take for deleted.
+    pub outside_worktrees: Vec<PathBuf>,
     /// `hooks` is a folder or is missing, so it can be mounted.
     pub plain_hooks: bool,
 }
@@ -42,12 +42,10 @@ impl Layout {
         };
         let git = found.and_then(|(common, entry)| {
             let folder = Untrusted::open(&common).ok()?;
-            // One made inside a container has a path that only a container knows.
-            let on_host = |entry: &PathBuf| {
-                line(entry, "gitdir").is_some_and(|path| !path.starts_with("/workspace/"))
-            };
+            let is_outside =
+                |entry: &PathBuf| checkout(entry).is_some_and(|it| !it.starts_with(root));
             Some(Git {
-                has_worktrees: entry.is_some() || entries(&common).iter().any(on_host),
+                outside_worktrees: entries(&common).into_iter().filter(is_outside).collect(),
                 plain_hooks: folder.folder("hooks").is_some() || !folder.contains("hooks"),
                 common,
                 entry,
@@ -98,7 +96,7 @@ impl Git {
             |folder: &Path| line(folder, "HEAD") == Some(format!("ref: refs/heads/{branch}"));
 
         entries(&self.common).into_iter().filter(|entry| on_branch(entry)).find_map(|entry| {
-            let root = entry.join(line(&entry, "gitdir")?).parent()?.canonicalize().ok()?;
+            let root = checkout(&entry)?;
             (Layout::read(&root).ok()?.git?.entry? == entry).then_some(root)
         })
     }
@@ -116,6 +114,14 @@ fn entries(common: &Path) -> Vec<PathBuf> {
         Some(names.iter().filter_map(|name| Some(folder.folder(name)?.path().to_owned())).collect())
     };
     list().unwrap_or_default()
+}
+
+/// The worktree that an entry names, if it names the entry too. Only the last part of that is
+/// compared, so that a repository which was moved still has its worktrees.
+fn checkout(entry: &Path) -> Option<PathBuf> {
+    let root = entry.join(line(entry, "gitdir")?).parent()?.canonicalize().ok()?;
+    let name = Path::new("worktrees").join(entry.file_name()?);
+    Path::new(&line(&root, ".git")?).ends_with(name).then_some(root)
 }
 
 /// The common folder and the worktree's entry, if `pointer` leads to a repository that names `root`.

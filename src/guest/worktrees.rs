@@ -1,0 +1,120 @@
+//! Keeps git's worktrees usable on both sides. A worktree and its entry name each other by whole
+//! paths, and git deletes an entry whose worktree it cannot see.
+
+use std::collections::HashSet;
+use std::fs::{self, OpenOptions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown, symlink};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use super::mounts;
+use crate::protocol::guest::Worktrees;
+
+/// It looks, since no event crosses an engine's virtual machine.
+const INTERVAL: Duration = Duration::from_secs(1);
+const MAX_ENTRIES: usize = 1000;
+const MAX_POINTER_BYTES: u64 = 8 << 10;
+
+pub struct Keeper {
+    places: Worktrees,
+    /// The `.git` files of worktrees that need nothing more to be safe from a prune.
+    settled: Mutex<HashSet<PathBuf>>,
+}
+
+impl Keeper {
+    pub fn start(places: Worktrees) -> Arc<Self> {
+        let keeper = Self { places, settled: Mutex::default() };
+        // The host has made the entries that it still uses read-only. The others may be pruned.
+        let table = mounts::table();
+        let unused = keeper.entries().filter(|(entry, _)| !table.contains_key(entry));
+        keeper.settled.lock().unwrap().extend(unused.map(|(_, pointer)| pointer));
+        keeper.tend();
+        let keeper = Arc::new(keeper);
+        let running = keeper.clone();
+        tokio::spawn(async move {
+            loop {
+                tokio::time::sleep(INTERVAL).await;
+                running.tend();
+            }
+        });
+        keeper
+    }
+
+    pub fn tend(&self) {
+        let Worktrees { inside, on_host, .. } = &self.places;
+        let mut settled = self.settled.lock().unwrap();
+        for (entry, pointer) in self.entries() {
+            if pointer.starts_with(inside) && !pointer.starts_with(&entry) {
+                self.respell(&entry, &pointer);
+            } else if pointer.starts_with(on_host) && !pointer.starts_with(&entry) {
+                self.link_host_path();
+            // Git locks an entry while it is still making the worktree.
+            } else if (pointer.exists() || !entry.join("locked").exists())
+                && settled.insert(pointer.clone())
+            {
+                // An empty file: enough to be seen, and no worktree to work in or to remove.
+                make_in_container(&pointer, |path| fs::File::create_new(path).map(drop));
+            }
+        }
+    }
+
+    /// Each entry, and the `.git` file that it names.
+    fn entries(&self) -> impl Iterator<Item = (PathBuf, PathBuf)> {
+        let listed = fs::read_dir(&self.places.entries).into_iter().flatten().flatten();
+        listed.take(MAX_ENTRIES).filter_map(|entry| {
+            let pointer = entry.path().join(line(&entry.path().join("gitdir"))?);
+            Some((entry.path(), pointer))
+        })
+    }
+
+    /// Whether the host's path of the workspace now leads to it.
+    fn link_host_path(&self) -> bool {
+        let Worktrees { inside, on_host, .. } = &self.places;
+        make_in_container(on_host, |path| symlink(inside, path));
+        on_host.canonicalize().is_ok_and(|real| real == *inside)
+    }
+
+    /// Gives a worktree that was made here the host's paths.
+    fn respell(&self, entry: &Path, pointer: &Path) -> Option<()> {
+        let Worktrees { inside, on_host, .. } = &self.places;
+        let spelt = |path: &Path| Some(on_host.join(path.strip_prefix(inside).ok()?));
+        let back = PathBuf::from(line(pointer)?.strip_prefix("gitdir: ")?);
+        let is_pair = back == entry || back == spelt(entry)?;
+        (inside != on_host && is_pair && self.link_host_path()).then_some(())?;
+        replace(pointer, &format!("gitdir: {}\n", spelt(entry)?.display())).ok()?;
+        replace(&entry.join("gitdir"), &format!("{}\n", spelt(pointer)?.display())).ok()
+    }
+}
+
+fn line(path: &Path) -> Option<String> {
+    let flags = libc::O_NONBLOCK | libc::O_NOFOLLOW;
+    let file = OpenOptions::new().read(true).custom_flags(flags).open(path).ok()?;
+    let mut text = String::new();
+    file.take(MAX_POINTER_BYTES).read_to_string(&mut text).ok()?;
+    // Without its end, git is still writing it.
+    text.strip_suffix('\n').map(Into::into)
+}
+
+fn replace(path: &Path, text: &str) -> io::Result<()> {
+    let (old, draft) = (path.symlink_metadata()?, path.with_extension("clause-draft"));
+    let mode = old.mode() & 0o666;
+    let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(&draft)?;
+    // A virtual machine's shared folder has one owner for all its files.
+    fchown(&file, Some(old.uid()), Some(old.gid())).ok();
+    let replaced = file.write_all(text.as_bytes()).and_then(|()| fs::rename(&draft, path));
+    replaced.inspect_err(|_| drop(fs::remove_file(&draft)))
+}
+
+/// Only where nothing is yet, and never in a mount, which would put it on the host.
+fn make_in_container(path: &Path, make: impl Fn(&Path) -> io::Result<()>) -> Option<()> {
+    let known = path.ancestors().find(|known| known.symlink_metadata().is_ok())?;
+    let rest = path.strip_prefix(known).ok()?;
+    (known != path && rest.iter().all(|part| part != "..")).then_some(())?;
+    let (real, table) = (known.canonicalize().ok()?, mounts::table());
+    let mount = real.ancestors().find(|folder| table.contains_key(*folder))?;
+    (mount == Path::new("/")).then_some(())?;
+    let path = real.join(rest);
+    fs::create_dir_all(path.parent()?).and_then(|()| make(&path)).ok()
+}
