@@ -31,6 +31,14 @@ impl CheckpointScope {
         self.tops().find_map(|top| Some((top, path.strip_prefix(top).ok()?)))
     }
 
+    /// Where in the workspace `.git/hooks` leads, if it is a link.
+    pub(super) fn linked_hooks(&self) -> Option<PathBuf> {
+        let folder = self.git_dir.clone().unwrap_or_else(|| self.root.join(".git"));
+        let target = super::paths::resolve(&folder, &folder.join("hooks").read_link().ok()?);
+        let target = target.canonicalize().unwrap_or(target);
+        (target.starts_with(&self.root) && target != self.root).then_some(target)
+    }
+
     /// A regular file's contents, if it is there, within `limit` and behind no symlink.
     ///
     /// Outside the scope, only the last component is distrusted.

@@ -19,16 +19,19 @@ pub enum Storage {
     Home,
     /// `workspace.private`.
     Private,
+    /// The copy of `.git/hooks`.
+    Hooks,
 }
 
 impl Storage {
-    pub const ALL: [Self; 2] = [Self::Home, Self::Private];
+    pub const ALL: [Self; 3] = [Self::Home, Self::Private, Self::Hooks];
 
     /// Its folder's name, which must never change.
     pub fn name(self) -> &'static str {
         match self {
             Self::Home => "home",
             Self::Private => "private",
+            Self::Hooks => "hooks",
         }
     }
 

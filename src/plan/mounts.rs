@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::home::storage::Storage;
 use crate::image::guest::GuestFolder;
 use crate::protocol::guest::{FOLDER, HOME};
-use crate::workspace::Layout;
+use crate::workspace::{HooksCopy, Layout};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Mounts {
@@ -23,6 +23,8 @@ pub struct Mounts {
     /// What must exist first, each as a trusted folder and a path below it. The engine would make
     /// these as root, and follow links on the way.
     pub to_create: Vec<(PathBuf, Entry)>,
+    /// To bring up to date first.
+    pub hooks: Option<HooksCopy>,
     /// The home folder or the host's Claude folder is among them.
     pub holds_host_files: bool,
 }
@@ -137,16 +139,28 @@ impl Mounts {
                 read_only: false,
             },
         };
-        let guard = |mounts: &mut Self, path: &Path, read_only: bool| {
+        let guard = |mounts: &mut Self, path: &Path| {
             let inner = path.strip_prefix(&top.source).unwrap_or(path);
             mounts.pin_parents(&top, inner);
-            mounts.add_probed(path, &top.target.join(inner), read_only);
+            mounts.add_probed(path, &top.target.join(inner), true);
+            top.target.join(inner)
         };
         if git.plain_hooks {
             self.create_folder(&git.common, Path::new("hooks"));
-            guard(self, &git.common.join("hooks"), true);
+            let target = guard(self, &git.common.join("hooks"));
+            if inputs.request.own_folder().is_some() {
+                let project = inputs.setup.home.project_dir(&layout.root);
+                let store = Storage::Hooks.of(&inputs.setup.profile.name);
+                let copy = store.join(HooksCopy::FOLDER);
+                self.create_folder(&project, &copy);
+                self.add_probed(&project.join(copy), &target, false);
+                let git_folder = git.common.clone();
+                self.hooks = Some(HooksCopy { git_folder, store: project.join(store) });
+            }
         }
-        git.outside_worktrees.iter().for_each(|entry| guard(self, entry, true));
+        for entry in &git.outside_worktrees {
+            guard(self, entry);
+        }
     }
 
     /// `workspace.private` and `workspace.hide`.

@@ -57,6 +57,12 @@ impl Provisioned {
             timed("prepare the profile", preparing).await?;
         }
 
+        if let Some(hooks) = plan.container.as_ref().and_then(|it| it.mounts.hooks.clone())
+            && let Err(error) = files::off_thread(move || hooks.refresh()).await
+        {
+            observer.notice(&format!("Warning: cannot copy your git hooks: {}", error.message));
+        }
+
         let recording = timed("take the checkpoint", Recorder::begin(&setup, &plan, &observer));
         let opened = match (local, &plan.container) {
             (Some(local), _) => (Ok(Runner::Local(local.into())), recording.await),

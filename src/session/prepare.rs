@@ -152,6 +152,13 @@ fn plan(
         let left_out = survey.host_git.iter().flat_map(|git| &git.left_out);
         notices
             .extend(left_out.map(|why| format!("Some of your git settings are left out: {why}.")));
+        if survey.layout.iter().flat_map(|layout| &layout.git).any(|git| !git.plain_hooks) {
+            notices.push(
+                "Warning: .git/hooks is not a plain folder, so this session can change the hooks \
+                 that your own git runs."
+                    .into(),
+            );
+        }
         if survey.layout.is_some_and(|layout| layout.unverified) {
             notices.push(
                 "The git folder that .git names does not point back here, so it is not mounted. \

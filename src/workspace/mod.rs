@@ -2,9 +2,11 @@
 
 pub mod git_config;
 pub mod hide;
+mod hooks;
 mod host_git;
 mod layout;
 
 pub use hide::Hidden;
+pub use hooks::HooksCopy;
 pub use host_git::{HostGit, Signing, SigningKey};
 pub use layout::Layout;

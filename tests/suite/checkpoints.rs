@@ -25,10 +25,10 @@ on_both_engines! {
         sandbox.sh("git fsck --strict");
     }
 
-    fn the_receipt_names_what_the_host_may_run_and_hooks_are_read_only(sandbox) {
+    fn the_receipt_names_what_the_host_may_run(sandbox) {
         sandbox.sh(REPOSITORY);
         assert_eq!(sandbox.inside(&[], "git status -s").stderr.lines().count(), 1, "only the launch line");
-        let script = "! sudo touch .git/hooks/pre-commit 2>/dev/null && ! mv .git other 2>/dev/null && \
+        let script = "! mv .git other 2>/dev/null && \
             echo two >>a && git commit -qam 'Second thoughts' && git config core.fsmonitor ./inert && \
             mkdir .vscode && echo {} >.vscode/tasks.json && sudo apt-get install -y some-tool >/dev/null 2>&1; true";
         let outcome = sandbox.inside(&[], script);

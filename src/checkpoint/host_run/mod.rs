@@ -95,6 +95,12 @@ pub fn find(changes: &Changes) -> Result<Vec<HostRun>> {
         found.insert(folder, Some((Reason::NewRepository, Vec::new())));
     }
     let in_git = changes.repositories.iter().flat_map(|repository| &repository.changes);
+    // The hooks may be linked to a folder of which git itself knows nothing.
+    for change in in_git.clone().filter(|change| !change.is_only_folder()) {
+        if let Some(reason) = finder.alias(&change.path) {
+            found.entry(&change.path).or_insert(whole(change, reason));
+        }
+    }
     for change in changes.work.iter().chain(in_git).filter(|change| closes_folder(changes, change))
     {
         found.entry(&change.path).or_default().get_or_insert((Reason::Unreadable, Vec::new()));
@@ -148,6 +154,10 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
+    fn alias(&self, path: &Path) -> Option<Reason> {
+        path.ancestors().find_map(|path| self.aliases.get(path)).copied()
+    }
+
     fn in_working_file(&self, change: &Change) -> Result<Finding> {
         let Changes { store, scope, after, .. } = self.changes;
         if change.after.is_some_and(|node| node.is(Kind::Link))
@@ -162,7 +172,7 @@ impl Finder<'_> {
             return Ok(None);
         }
         let inner = paths::relative(&scope.root, &change.path);
-        let alias = change.path.ancestors().find_map(|path| self.aliases.get(path)).copied();
+        let alias = self.alias(&change.path);
         let stands_in = is_hidden || change.involves(Kind::Link);
         match names::reason(inner)
             .or(alias)

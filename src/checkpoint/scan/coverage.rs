@@ -113,6 +113,7 @@ impl Walk<'_> {
     fn is_wanted(&self, path: &Path, place: Place) -> bool {
         let scope = self.scan.scope;
         names::is_or_leads_to_one(paths::relative(&scope.root, path))
+            || self.linked_hooks.iter().any(|it| it.starts_with(path) || path.starts_with(it))
             || place.rules.tracks(scope, path)
     }
 

@@ -9,7 +9,7 @@ mod stat;
 mod walk;
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 
 use jiff::Timestamp;
@@ -54,6 +54,7 @@ impl Scan<'_> {
             scan: self,
             check_objects: self.store.may_have_lost_objects(),
             settled_before: (Timestamp::now() - self.limits.clock_tick).as_nanosecond(),
+            linked_hooks: self.scope.linked_hooks(),
             counts: Counts::default(),
         };
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS);
@@ -74,6 +75,7 @@ struct Walk<'a> {
     check_objects: bool,
     /// In nanoseconds since 1970.
     settled_before: i128,
+    linked_hooks: Option<PathBuf>,
     counts: Counts,
 }
 

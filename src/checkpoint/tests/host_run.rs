@@ -269,3 +269,26 @@ fn a_flood_of_one_kind_does_not_hide_another() {
         shown.contains("\n  z/.envrc (shell environment)\n") && shown.contains("\n  and 11 more\n")
     );
 }
+
+#[test]
+fn linked_hooks_are_watched_wherever_they_lie() {
+    for folder in ["tools", "ignored/hooks", ".git/own"] {
+        let project = Project::new(&format!(
+            "{REPOSITORY}; echo ignored >.gitignore; mkdir -p {folder}; rm -r .git/hooks; ln -s ../{folder} .git/hooks"
+        ));
+        let receipt = project.session(&format!("echo true >{folder}/pre-push"));
+        let found: Vec<_> = receipt.host_run.iter().map(|found| found.describe()).collect();
+        assert_eq!(found, [format!("{folder}/pre-push (git hook)")]);
+    }
+}
+
+#[test]
+fn a_link_of_hooks_to_an_ignored_folder_does_not_make_undo_delete_it() {
+    let project = Project::new(&format!(
+        "{REPOSITORY}; echo data >.gitignore; mkdir data; echo only >data/a"
+    ));
+    let before = project.picture();
+    project.session("rm -r .git/hooks; ln -s ../data .git/hooks");
+    project.undo();
+    project.assert_is(&before);
+}

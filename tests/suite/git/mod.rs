@@ -1,3 +1,4 @@
+mod hooks;
 mod identity;
 mod signing;
 mod worktrees;
