@@ -4,6 +4,7 @@ mod keys;
 mod links;
 pub mod names;
 pub mod profile;
+mod worktrees;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -85,8 +86,11 @@ pub fn find(changes: &Changes) -> Result<Vec<HostRun>> {
     }
     let finder = Finder { changes, aliases: links::aliases(changes)? };
     let mut found: BTreeMap<&Path, Finding> = BTreeMap::new();
+    let worktrees = worktrees::Worktrees::find(changes)?;
     for change in &changes.work {
-        found.insert(&change.path, finder.in_working_file(change)?);
+        if let Some(news) = worktrees.news(change) {
+            found.insert(&change.path, finder.in_working_file(&news)?);
+        }
     }
     for (repository, change) in changes.settings() {
         found.insert(&change.path, finder.in_git_setting(repository, change)?);

@@ -292,3 +292,20 @@ fn a_link_of_hooks_to_an_ignored_folder_does_not_make_undo_delete_it() {
     project.undo();
     project.assert_is(&before);
 }
+
+#[test]
+fn a_worktree_is_named_only_for_what_the_project_lacks() {
+    let project = Project::new(&format!(
+        r#"{PUT}; put .envrc; put .mcp.json; put package.json '{{"scripts": {{"prepare": "a"}}}}'; {REPOSITORY}"#
+    ));
+    let add = "git worktree add -q";
+    assert_warns(&project, &format!("{add} one; echo >>one/package.json"), &[]);
+    assert_warns(&project, "git worktree remove -f one", &[]);
+    assert_warns(
+        &project,
+        &format!("{add} two; put two/.envrc y"),
+        &["two/.envrc (shell environment)"],
+    );
+    let indirect = "put three/.git \"gitdir: $PWD/src/../.git/worktrees/two\"";
+    assert_warns(&project, indirect, &["three/.git (git redirection)"]);
+}

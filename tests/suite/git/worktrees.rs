@@ -1,7 +1,8 @@
 //! Worktrees that are made inside, beside those of the host.
 
 use crate::checkpoints::REPOSITORY;
-use crate::harness::{on_both_engines, wait_until};
+use crate::harness::{Engine, Sandbox, on_both_engines, wait_until};
+use crate::mock::{Mock, Reply};
 
 on_both_engines! {
     fn a_worktree_under_the_workspace_works_on_both_sides_and_others_survive(sandbox) {
@@ -26,4 +27,28 @@ on_both_engines! {
         assert_eq!(listed, expected);
         sandbox.sh(&format!("{commit}; git worktree remove trees/inside"));
     }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn claudes_own_worktrees_and_isolated_subagents_work_in_later_sessions() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    sandbox.sh(&format!("{REPOSITORY}; git worktree add -q ../beside"));
+    let commit = |name: &str| Reply::bash(format!("echo {name} >>a; git commit -qam {name}"));
+    let subagent = serde_json::json!({
+        "description": "Work apart", "prompt": "commit", "isolation": "worktree", "run_in_background": false,
+    });
+    for (options, replies) in [
+        (&["--worktree", "own"][..], vec![commit("one")]),
+        (&["--worktree", "own"], vec![commit("two")]),
+        (&[], vec![Reply::tool("Agent", subagent), commit("apart")]),
+    ] {
+        let mock = Mock::script(replies);
+        sandbox.use_api(&mock);
+        let outcome =
+            sandbox.run(&[&["--network", "allowlist", "--", "-p", "go"], options].concat());
+        assert!(outcome.code == 0 && !outcome.stderr.contains("Check these"), "{outcome}");
+    }
+    let logs = "for w in .claude/worktrees/* .; do git -C $w log --format=%s | xargs; done";
+    assert_eq!(sandbox.sh(logs), "apart first\ntwo one first\nfirst");
 }
