@@ -17,6 +17,8 @@ mod pty;
 mod resolver;
 mod run;
 mod seed;
+mod sign;
+mod worktrees;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -55,6 +57,7 @@ pub fn run_if_inside() {
             ),
             Some(Role::Bridge) => helpers::bridge(&args).await,
             Some(Role::Seed) => seed::run(&args),
+            Some(Role::Sign) => sign::run(&args),
             None => Err(std::io::Error::other("this is clause's guest, which clause starts")),
         }
     };

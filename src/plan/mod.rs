@@ -4,6 +4,7 @@ mod briefing;
 mod container;
 mod editor;
 mod environment;
+mod git;
 pub mod guest;
 mod lasting_home;
 mod mounts;
@@ -23,6 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use container::ContainerPlan;
 pub use environment::{Environment, Value};
+pub use git::SignerPlan;
 pub use lasting_home::LastingHome;
 pub use mounts::Mounts;
 pub use network::{BrokerPlan, GatewayPlan, PLACEHOLDER, ProxyPlan, policy};
@@ -104,6 +106,7 @@ impl Plan {
         };
         if let Some(container) = &mut container {
             editor::add(&inputs, container, &mut gateway, &mut env);
+            git::add_signer(&inputs, container, &mut gateway);
         }
 
         let scope =

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{CLAUDE_DIR, Entry, Inputs, Maintenance, Purpose, Workspace};
+use super::{CLAUDE_DIR, Entry, Inputs, Workspace};
 use crate::claude;
 use crate::engine::Mount;
 use crate::error::{Error, Result};
 use crate::home::storage::Storage;
 use crate::image::guest::GuestFolder;
 use crate::protocol::guest::{FOLDER, HOME};
-use crate::workspace::Layout;
+use crate::workspace::{HooksCopy, Layout};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Mounts {
@@ -23,6 +23,8 @@ pub struct Mounts {
     /// What must exist first, each as a trusted folder and a path below it. The engine would make
     /// these as root, and follow links on the way.
     pub to_create: Vec<(PathBuf, Entry)>,
+    /// To bring up to date first.
+    pub hooks: Option<HooksCopy>,
     /// The home folder or the host's Claude folder is among them.
     pub holds_host_files: bool,
     pub private: Vec<PrivateFolder>,
@@ -83,7 +85,12 @@ impl Mounts {
         }
         if let Some(state) = state {
             mounts.add(&state, Path::new(CLAUDE_DIR), false);
-            mounts.add(&setup.profile.gitconfig(), &Path::new(HOME).join(".gitconfig"), true);
+            let mut gitconfig = setup.profile.gitconfig();
+            if survey.host_git.is_some() {
+                mounts.add(&gitconfig, Path::new(super::git::PROFILE_GITCONFIG), true);
+                gitconfig = guest.gitconfig();
+            }
+            mounts.add(&gitconfig, &Path::new(HOME).join(".gitconfig"), true);
             for (name, entry) in &survey.shared {
                 mounts.to_create.push((state.clone(), Entry { path: name.into(), ..*entry }));
                 inputs.check_outside_state(&entry.path)?;
@@ -147,20 +154,27 @@ impl Mounts {
                 read_only: false,
             },
         };
-        let guard = |mounts: &mut Self, path: &Path, read_only: bool| {
+        let guard = |mounts: &mut Self, path: &Path| {
             let inner = path.strip_prefix(&top.source).unwrap_or(path);
             mounts.pin_parents(&top, inner);
-            mounts.add_probed(path, &top.target.join(inner), read_only);
+            mounts.add_probed(path, &top.target.join(inner), true);
+            top.target.join(inner)
         };
         if git.plain_hooks {
             self.create_folder(&git.common, Path::new("hooks"));
-            guard(self, &git.common.join("hooks"), true);
+            let target = guard(self, &git.common.join("hooks"));
+            if inputs.request.own_folder().is_some() {
+                let project = inputs.setup.home.project_dir(&layout.root);
+                let store = Storage::Hooks.of(&inputs.setup.profile.name);
+                let copy = store.join(HooksCopy::FOLDER);
+                self.create_folder(&project, &copy);
+                self.add_probed(&project.join(copy), &target, false);
+                let git_folder = git.common.clone();
+                self.hooks = Some(HooksCopy { git_folder, store: project.join(store) });
+            }
         }
-        if git.has_worktrees
-            && inputs.request.purpose != Purpose::Maintenance(Maintenance::AddWorktree)
-        {
-            guard(self, &git.common.join("worktrees"), true);
-            git.entry.as_ref().inspect(|entry| guard(self, entry, false));
+        for entry in &git.outside_worktrees {
+            guard(self, entry);
         }
     }
 

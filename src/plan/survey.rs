@@ -9,7 +9,7 @@ use crate::engine::{Endpoint, Facts, Mount};
 use crate::image::guest::GuestFolder;
 use crate::image::other::Adaptation;
 use crate::workspace::builds::Builds;
-use crate::workspace::{Hidden, Layout};
+use crate::workspace::{Hidden, HostGit, Layout, Signing};
 
 /// Every path is canonical.
 #[derive(Default)]
@@ -26,6 +26,9 @@ pub struct Survey {
     pub subfolder: PathBuf,
     /// The workspace is part of a repository that is not mounted.
     pub lacks_git: bool,
+    /// `None` if the session takes nothing from it.
+    pub host_git: Option<HostGit>,
+    pub signing: Option<Signing>,
     pub hidden: Vec<Hidden>,
     pub builds: Builds,
     /// From the settings and the request, each with whether it is a folder.

@@ -12,6 +12,8 @@ pub const FOLDER: &str = "/opt/clause";
 pub const PROGRAM: &str = "/opt/clause/guest";
 pub const HOME: &str = "/home/claude";
 pub const WORKSPACE: &str = "/workspace";
+/// The git settings that a plan writes for its session.
+pub const SESSION_GITCONFIG: &str = "/etc/clause/gitconfig";
 
 /// At the container's loopback address.
 pub const PROXY_PORT: u16 = 18731;
@@ -20,6 +22,11 @@ pub const EDITOR_PORT: u16 = 18739;
 pub const SSH_AGENT_SOCKET: &str = "/run/clause-ssh-agent.sock";
 pub const BROWSER_SOCKET: &str = "/run/clause-browser.sock";
 pub const CLIPBOARD_SOCKET: &str = "/run/clause-clipboard.sock";
+pub const SIGN_SOCKET: &str = "/run/clause-sign.sock";
+
+pub const MAX_SIGNED_BYTES: usize = 1 << 20;
+/// The signature, or why there is none.
+pub type Signed = Result<String, String>;
 
 /// The guest's jobs. Each has a file of its name in the folder's `bin`, which starts it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,11 +43,20 @@ pub enum Role {
     Bridge,
     /// Gives a lasting home the image's files. Its argument is a [`super::home::Seed`].
     Seed,
+    /// git's `gpg.program` and `gpg.ssh.program`.
+    Sign,
 }
 
 impl Role {
-    pub const ALL: [Self; 6] =
-        [Self::Init, Self::Browser, Self::Clipboard, Self::Tunnel, Self::Bridge, Self::Seed];
+    pub const ALL: [Self; 7] = [
+        Self::Init,
+        Self::Browser,
+        Self::Clipboard,
+        Self::Tunnel,
+        Self::Bridge,
+        Self::Seed,
+        Self::Sign,
+    ];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -50,6 +66,7 @@ impl Role {
             Self::Tunnel => "tunnel",
             Self::Bridge => "bridge",
             Self::Seed => "seed",
+            Self::Sign => "sign",
         }
     }
 
@@ -149,6 +166,17 @@ pub struct Preparation {
     pub listeners: Vec<(ListenAddress, Channel)>,
     /// Answer look-ups of names, and start with these ports.
     pub resolver: Option<HostPorts>,
+    pub worktrees: Option<Worktrees>,
+}
+
+/// Where the guest finds git's worktrees, to keep them usable on both sides.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Worktrees {
+    /// Git's `worktrees` folder, which need not exist yet.
+    pub entries: PathBuf,
+    /// The workspace, as the container and the host know it.
+    pub inside: PathBuf,
+    pub on_host: PathBuf,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -178,6 +206,8 @@ pub enum Channel {
     HostPorts,
     Service(u16),
     SshAgent,
+    /// A commit or a tag follows, and is answered by [`Signed`] as JSON.
+    Sign,
     Editor,
     Clipboard,
 }

@@ -62,6 +62,12 @@ impl Provisioned {
             timed("prepare the profile", preparing).await?;
         }
 
+        if let Some(hooks) = plan.container.as_ref().and_then(|it| it.mounts.hooks.clone())
+            && let Err(error) = files::off_thread(move || hooks.refresh()).await
+        {
+            observer.notice(&format!("Warning: cannot copy your git hooks: {}", error.message));
+        }
+
         let (own, planned, told) = (setup.clone(), plan.clone(), observer.clone());
         let project = files::off_thread(move || Hold::take(&own, &planned, &*told)).await?;
         let recording = timed("take the checkpoint", Recorder::begin(&setup, &plan, &observer));

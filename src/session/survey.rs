@@ -9,12 +9,12 @@ use crate::error::{Context, Error, Result};
 use crate::files::named;
 use crate::gateway::Clipboard;
 use crate::home::Setup;
-use crate::home::settings::{History, TimeZone};
+use crate::home::settings::{GitIdentity, History, TimeZone};
 use crate::host::Host;
 use crate::image::other::Adaptation;
 use crate::plan::{EditorSurvey, EngineSurvey, Entry, Request, Survey, Workspace};
 use crate::workspace::builds::{self, Builds};
-use crate::workspace::{Layout, hide};
+use crate::workspace::{HostGit, Layout, hide};
 
 pub fn survey(
     setup: &Setup,
@@ -101,6 +101,10 @@ pub fn survey(
             claude::state::has_history(&setup.profile.claude_dir(), &layout.root)
         });
     let wants_zone = settings.container.timezone == TimeZone::Host;
+    let follows_git = settings.git.identity == GitIdentity::Host || settings.git.sign;
+    let host_git = request.own_folder().filter(|_| follows_git && request.is_contained());
+    let host_git = host_git.map(|folder| HostGit::read(host, home, folder));
+    let signing = host_git.as_ref().filter(|_| settings.git.sign).map(|git| git.signing(host));
     Ok(Survey {
         has_own_history,
         time_zone: wants_zone.then(|| crate::host::time_zone(Path::new("/etc"))).flatten(),
@@ -112,6 +116,8 @@ pub fn survey(
         layout,
         subfolder,
         lacks_git,
+        host_git,
+        signing: signing.transpose()?,
         hidden,
         builds,
         mounts,

@@ -3,9 +3,11 @@
 pub mod builds;
 pub mod git_config;
 pub mod hide;
+mod hooks;
 mod host_git;
 mod layout;
 
 pub use hide::Hidden;
-pub use host_git::HostGit;
+pub use hooks::HooksCopy;
+pub use host_git::{HostGit, Signing, SigningKey};
 pub use layout::Layout;

@@ -14,6 +14,7 @@ mod devcontainer;
 mod editors;
 mod endpoint;
 mod engines;
+mod git;
 mod guards;
 mod harness;
 mod headless;

@@ -269,3 +269,43 @@ fn a_flood_of_one_kind_does_not_hide_another() {
         shown.contains("\n  z/.envrc (shell environment)\n") && shown.contains("\n  and 11 more\n")
     );
 }
+
+#[test]
+fn linked_hooks_are_watched_wherever_they_lie() {
+    for folder in ["tools", "ignored/hooks", ".git/own"] {
+        let project = Project::new(&format!(
+            "{REPOSITORY}; echo ignored >.gitignore; mkdir -p {folder}; rm -r .git/hooks; ln -s ../{folder} .git/hooks"
+        ));
+        let receipt = project.session(&format!("echo true >{folder}/pre-push"));
+        let found: Vec<_> = receipt.host_run.iter().map(|found| found.describe()).collect();
+        assert_eq!(found, [format!("{folder}/pre-push (git hook)")]);
+    }
+}
+
+#[test]
+fn a_link_of_hooks_to_an_ignored_folder_does_not_make_undo_delete_it() {
+    let project = Project::new(&format!(
+        "{REPOSITORY}; echo data >.gitignore; mkdir data; echo only >data/a"
+    ));
+    let before = project.picture();
+    project.session("rm -r .git/hooks; ln -s ../data .git/hooks");
+    project.undo();
+    project.assert_is(&before);
+}
+
+#[test]
+fn a_worktree_is_named_only_for_what_the_project_lacks() {
+    let project = Project::new(&format!(
+        r#"{PUT}; put .envrc; put .mcp.json; put package.json '{{"scripts": {{"prepare": "a"}}}}'; {REPOSITORY}"#
+    ));
+    let add = "git worktree add -q";
+    assert_warns(&project, &format!("{add} one; echo >>one/package.json"), &[]);
+    assert_warns(&project, "git worktree remove -f one", &[]);
+    assert_warns(
+        &project,
+        &format!("{add} two; put two/.envrc y"),
+        &["two/.envrc (shell environment)"],
+    );
+    let indirect = "put three/.git \"gitdir: $PWD/src/../.git/worktrees/two\"";
+    assert_warns(&project, indirect, &["three/.git (git redirection)"]);
+}

@@ -28,6 +28,7 @@ pub struct Settings {
     pub network: Network,
     pub workspace: Workspace,
     pub container: Container,
+    pub git: Git,
     pub host: HostAccess,
     pub build: Build,
     pub claude: Claude,
@@ -133,6 +134,19 @@ pub enum HomeFolder {
 #[serde(rename_all = "lowercase")]
 pub enum TimeZone {
     Image,
+    Host,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Git {
+    pub identity: GitIdentity,
+    pub sign: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum GitIdentity {
+    Profile,
     Host,
 }
 

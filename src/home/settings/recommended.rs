@@ -40,6 +40,11 @@ pub const VALUES: &[Recommended] = &[
     },
     Recommended { key: "container.timezone", value: "host", effect: "has your time zone, not UTC" },
     Recommended {
+        key: "git.identity",
+        value: "host",
+        effect: "commits with the name, address and preferences that your own git has in the folder",
+    },
+    Recommended {
         key: "host.editor",
         value: "true",
         effect: "connects Claude to the editor that has the workspace open",

@@ -1,0 +1,4 @@
+mod hooks;
+mod identity;
+mod signing;
+mod worktrees;
