@@ -5,8 +5,12 @@ pub mod credential;
 pub mod failure;
 pub mod flags;
 pub mod ide;
+pub mod import;
 pub mod last_words;
+pub mod links;
 pub mod mcp;
+pub mod needs;
+pub mod provider;
 pub mod sdk;
 pub mod state;
 pub mod stream;
@@ -68,4 +72,9 @@ pub fn shapes_requests(variable: &str) -> bool {
 /// Where a Claude Code on the host keeps its state.
 pub fn host_folder(host: &Host) -> PathBuf {
     host.resolve(host.var("CLAUDE_CONFIG_DIR").unwrap_or("~/.claude"))
+}
+
+/// Its `.claude.json`, which is beside the usual folder and inside any other.
+pub fn host_config(host: &Host) -> PathBuf {
+    host.resolve(host.var("CLAUDE_CONFIG_DIR").unwrap_or("~")).join(state::CONFIG)
 }

@@ -34,20 +34,41 @@ pub fn prepare(claude_dir: &Path, answers: Option<&Answers>) -> Result<Option<Pa
     if plan().is_none() {
         return Ok(None);
     }
-    let started = Instant::now();
-    let is_held = |cause: std::io::Error| cause.kind() == std::io::ErrorKind::AlreadyExists;
-    while state.dir().create_dir(LOCK).is_err_and(is_held) && started.elapsed() < LOCK_PATIENCE {
-        std::thread::sleep(Duration::from_millis(10));
-    }
     let rewrite = |(unreadable, wanted): (bool, Value)| {
         let backup = (unreadable && state.contains(CONFIG)).then(|| state.set_aside(CONFIG));
         let backup = backup.transpose()?;
         state.write(CONFIG, &serde_json::to_vec_pretty(&wanted)?, 0o600)?;
         Ok(backup)
     };
-    let outcome = plan().map_or(Ok(None), rewrite);
+    locked(&state, || plan().map_or(Ok(None), rewrite))
+}
+
+/// Runs a change of the file under Claude's own lock.
+pub(super) fn locked<T>(state: &Untrusted, change: impl FnOnce() -> T) -> T {
+    let started = Instant::now();
+    let is_held = |cause: std::io::Error| cause.kind() == std::io::ErrorKind::AlreadyExists;
+    while state.dir().create_dir(LOCK).is_err_and(is_held) && started.elapsed() < LOCK_PATIENCE {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    let outcome = change();
     state.dir().remove_dir(LOCK).ok();
     outcome
+}
+
+/// The name below `projects/` under which Claude keeps a folder's conversations.
+pub(super) fn history_name(folder: &Path) -> String {
+    const LONGEST: usize = 200;
+    let path = folder.to_string_lossy();
+    let plain = |unit| char::from_u32(u32::from(unit)).filter(char::is_ascii_alphanumeric);
+    let name: String = path.encode_utf16().map(|unit| plain(unit).unwrap_or('-')).collect();
+    if name.len() <= LONGEST {
+        return name;
+    }
+    let add = |hash: i32, unit| hash.wrapping_mul(31).wrapping_add(i32::from(unit));
+    let hash = path.encode_utf16().fold(0, add).unsigned_abs();
+    let places = std::iter::successors(Some(hash), |rest| (*rest >= 36).then_some(rest / 36));
+    let digits: Vec<_> = places.flat_map(|rest| char::from_digit(rest % 36, 36)).collect();
+    format!("{}-{}", &name[..LONGEST], String::from_iter(digits.iter().rev()))
 }
 
 /// Whether Claude still has a conversation, in any project's history.
@@ -69,12 +90,16 @@ pub fn remove_link(claude_dir: &Path) -> Result<()> {
 }
 
 fn read(state: &Untrusted) -> Option<Value> {
-    let bytes = state.read(CONFIG, MAX_BYTES).ok()??;
+    parse(&state.read(CONFIG, MAX_BYTES).ok()??).map(Value::Object)
+}
+
+/// One of Claude's JSON files.
+pub(super) fn parse(bytes: &[u8]) -> Option<Map<String, Value>> {
     // JavaScript writes half a surrogate pair when it cuts a string. That is no damage, but no
     // Rust string can hold it, so it is read as a replacement character.
-    let text = text::decode(&bytes);
+    let text = text::decode(bytes);
     let parse = |text: &str| serde_json::from_str::<Map<String, Value>>(text).ok();
-    parse(&text).or_else(|| parse(&without_surrogates(&text))).map(Value::Object)
+    parse(&text).or_else(|| parse(&without_surrogates(&text)))
 }
 
 fn without_surrogates(json: &str) -> String {
@@ -108,6 +133,13 @@ fn answer(config: &mut Value, answers: &Answers) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_history_has_the_name_that_claude_gives_it() {
+        assert_eq!(history_name(Path::new("/a/b.c_é")), "-a-b-c--");
+        let long = format!("/tmp/cl-x/proj/{}/{}", "é_abcdefgh".repeat(15), "x".repeat(80));
+        assert_eq!(history_name(Path::new(&long))[195..], *"xxxxx-z08ux7");
+    }
 
     #[test]
     fn only_a_damaged_file_is_replaced_and_it_is_kept() {

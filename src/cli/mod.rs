@@ -5,6 +5,7 @@ mod ask;
 mod completions;
 mod devcontainer;
 mod headless;
+mod import;
 mod inspect;
 mod launch;
 mod manage;
@@ -101,6 +102,8 @@ enum Command {
     Net(net::NetArgs),
     /// Sign a profile in to Claude
     Login(login::LoginArgs),
+    /// Copy your own Claude's set-up into the profile, without its login and secrets
+    Import(import::ImportArgs),
     /// Rebuild the image from a fresh base, with the newest Claude Code
     Update(options::Target),
     /// Show what a launch here would use, and why
@@ -193,6 +196,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         Command::Update(target) => {
             build::run(&target.setup(host, Default::default())?, true).await?
         }
+        Command::Import(args) => import::run(args, host).await?,
         Command::Status(args) => status::run(args, host).await?,
         Command::Completions(args) => completions::run(&args),
         Command::Version => ui::say(Cli::command().render_version().trim_end()),

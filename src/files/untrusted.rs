@@ -47,6 +47,12 @@ impl Untrusted {
         Some(Self { dir, path: self.path.join(name) })
     }
 
+    /// A real folder at a relative path, reached through no link and no `..`.
+    pub fn below(&self, relative: &Path) -> Option<Self> {
+        let start = Self { dir: self.dir.try_clone().ok()?, path: self.path.clone() };
+        relative.iter().try_fold(start, |folder, name| folder.folder(name))
+    }
+
     /// A regular file, or `None` if the name is missing.
     pub fn file(&self, name: impl AsRef<Path>) -> Result<Option<std::fs::File>> {
         if !self.contains_file(name.as_ref())? {

@@ -136,7 +136,8 @@ impl HostCommands {
         self.is_writable(path) || real.map_or_else(|_| is_planted(), |real| self.is_writable(&real))
     }
 
-    fn is_writable(&self, path: &Path) -> bool {
+    /// Whether a container can write this place itself. No link is looked at.
+    pub fn is_writable(&self, path: &Path) -> bool {
         let root = self.home.root();
         let real_root = root.canonicalize().unwrap_or_else(|_| root.into());
         let is_state = |own: &Path| {

@@ -25,11 +25,14 @@ pub const DEFAULT_CONTAINERFILE: &str = include_str!("../../defaults/Containerfi
 pub const EARLIER_CONTAINERFILE: &str = include_str!("../../defaults/earlier.Containerfile");
 pub const DEFAULT_ARGS: &str = include_str!("../../defaults/profile/clause-args");
 const DEFAULT_SETTINGS: &str = include_str!("../../defaults/profile/profile.toml");
-const DEFAULT_CLAUDE_SETTINGS: &str = include_str!("../../defaults/profile/settings.json");
+pub const DEFAULT_CLAUDE_SETTINGS: &str = include_str!("../../defaults/profile/settings.json");
 
 pub const SUDO_LOG: &str = "clause-sudo.log";
 /// What `git config --global` writes inside a container.
 pub const INNER_GITCONFIG: &str = "gitconfig";
+/// What `clause import` last brought, and the folder of what it replaced.
+pub const IMPORT_RECORD: &str = "imported.json";
+pub const REPLACED: &str = "replaced";
 
 const MAX_NAME_LENGTH: usize = 64;
 /// No profile can be made with one of these names. Add none: a later command word yields to a
@@ -287,7 +290,7 @@ impl Profile {
         let beside = Untrusted::open(&other.dir)?;
         let copy = Untrusted::open(&self.dir)?;
         for name in beside.names()? {
-            if !clauses_own.iter().any(|own| name == *own) {
+            if !clauses_own.iter().chain(&[IMPORT_RECORD, REPLACED]).any(|own| name == *own) {
                 beside.copy_to(&name, &copy)?;
             }
         }

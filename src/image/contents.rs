@@ -121,6 +121,21 @@ fn record(setup: &Setup, image: &Image, question: &Question) -> PathBuf {
     setup.home.run_dir().join("images").join(format!("{}.json", &hash[..24]))
 }
 
+/// Those of these programs and absolute paths that the image does not have.
+pub async fn lacking(
+    setup: &Setup,
+    engine: &Engine,
+    image: &Image,
+    names: &[String],
+) -> Result<Vec<String>> {
+    const SCRIPT: &str = r#"for name; do
+        [ -e "$name" ] && [ -z "${name##/*}" ] || command -v "$name" >/dev/null || printf '%s\n' "$name"
+    done"#;
+    let words: Vec<_> = [SCRIPT, "sh"].into_iter().chain(names.iter().map(|it| &**it)).collect();
+    let report = run_script(setup, engine, image, &words, MAX_REPORT_BYTES, Vec::new()).await?;
+    Ok(String::from_utf8_lossy(&report).lines().map(String::from).collect())
+}
+
 /// `words` follow `sh -c`.
 pub(super) async fn run_script<W: Write + Send + 'static>(
     setup: &Setup,

@@ -12,6 +12,8 @@ mod running;
 use std::collections::BTreeMap;
 use std::path::Path;
 
+pub use contents::lacking;
+
 use crate::engine::{Build, ContainerSpec, Engine, Image};
 use crate::error::{Error, Result};
 use crate::files::{self, Lock};

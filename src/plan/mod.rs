@@ -26,7 +26,7 @@ pub use lasting_home::LastingHome;
 pub use mounts::Mounts;
 pub use network::{BrokerPlan, GatewayPlan, PLACEHOLDER, ProxyPlan, policy};
 pub use request::{Isolation, Maintenance, Purpose, Request, State, Turns, Workspace};
-pub use survey::{EditorSurvey, EngineSurvey, Entry, Survey};
+pub use survey::{EditorSurvey, EngineSurvey, Entry, SharedPieces, Survey};
 
 use crate::checkpoint::CheckpointScope;
 use crate::claude::credential::CredentialSource;

@@ -75,7 +75,7 @@ impl Mounts {
             for (name, entry) in &survey.shared {
                 mounts.to_create.push((state.clone(), Entry { path: name.into(), ..*entry }));
                 inputs.check_outside_state(&entry.path)?;
-                mounts.add_probed(&entry.path, &Path::new(CLAUDE_DIR).join(name), true);
+                mounts.share(inputs, name, entry)?;
                 mounts.holds_host_files = true;
             }
         }
@@ -117,6 +117,26 @@ impl Mounts {
                 self.add_probed(&top.source.join(parent), &target, top.read_only);
             }
         }
+    }
+
+    /// A folder with links is mounted in pieces, on a frame of empty files and folders.
+    fn share(&mut self, inputs: &Inputs, name: &str, whole: &Entry) -> Result<()> {
+        let target = Path::new(CLAUDE_DIR).join(name);
+        let pieces = inputs.survey.shared_pieces.found.iter().filter(|piece| piece.0 == name);
+        let shape: Vec<_> = pieces.clone().map(|(_, place, it)| (place, it.is_folder)).collect();
+        if shape.is_empty() {
+            self.add_probed(&whole.path, &target, true);
+            return Ok(());
+        }
+        let hash = blake3::hash(format!("{shape:?}").as_bytes()).to_hex();
+        let frame = inputs.setup.home.run_dir().join("frames").join(&hash[..24]);
+        self.add(&frame, &target, true);
+        for (_, place, entry) in pieces {
+            inputs.check_outside_state(&entry.path)?;
+            self.to_create.push((frame.clone(), Entry { path: place.clone(), ..*entry }));
+            self.add_probed(&entry.path, &target.join(place), true);
+        }
+        Ok(())
     }
 
     fn create_folder(&mut self, base: &Path, path: &Path) {

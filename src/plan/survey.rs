@@ -26,6 +26,7 @@ pub struct Survey {
     pub mounts: Vec<(Mount, bool)>,
     /// Parts of the host's Claude folder, by their name in it.
     pub shared: Vec<(&'static str, Entry)>,
+    pub shared_pieces: SharedPieces,
     /// What no container may see, whatever is mounted.
     pub secrets: Vec<Entry>,
     /// Files of clause's own that lie outside its folder, which no container may write.
@@ -35,6 +36,15 @@ pub struct Survey {
     pub has_clipboard: bool,
     /// `None` if the session gets no bridge.
     pub editor: Option<EditorSurvey>,
+}
+
+/// For the shared folders that hold links.
+#[derive(Default)]
+pub struct SharedPieces {
+    /// A folder's name, a place below it, and what belongs there.
+    pub found: Vec<(&'static str, PathBuf, Entry)>,
+    /// Why each other link is not followed.
+    pub refused: Vec<String>,
 }
 
 pub struct EditorSurvey {

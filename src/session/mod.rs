@@ -20,6 +20,7 @@ mod project;
 mod receipts;
 mod recorder;
 pub mod registry;
+mod shared;
 mod staging;
 pub mod standby;
 pub mod supervisor;

@@ -145,6 +145,8 @@ fn plan(
     let mut notices = Vec::new();
     if let Some(planned) = &plan.container {
         notices.extend(planned.adaptation.iter().flat_map(|other| other.notices.clone()));
+        let refused = survey.shared_pieces.refused.iter().take(5);
+        notices.extend(refused.map(|why| format!("host.share follows no link here: {why}.")));
         let facts = &planned.engine.facts;
         if planned.spec.limits != Limits::default() && facts.drops_limits() {
             notices.push(format!("Warning: {} {}.", facts.name(), Facts::NO_LIMITS));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::claude::{self, Credential, ide};
+use crate::claude::{Credential, ide};
 use crate::engine::Mount;
 use crate::error::{Context, Error, Result};
 use crate::files::named;
@@ -40,15 +40,15 @@ pub fn survey(
         mounts.push(Mount { source, target: spec.target.clone(), read_only: spec.read_only });
     }
     mounts.extend(request.mounts.iter().cloned());
-    let mounts = mounts.iter().map(|mount| (mount.clone(), mount.source.is_dir())).collect();
+    let mounts: Vec<_> =
+        mounts.iter().map(|mount| (mount.clone(), mount.source.is_dir())).collect();
 
     let entry = |path: PathBuf| {
         path.canonicalize().ok().map(|path| Entry { is_folder: path.is_dir(), path })
     };
-    let mut shared = Vec::new();
-    for name in settings.host.share.iter().map(|share| share.file_name()) {
-        shared.extend(shared_source(host, name)?.and_then(entry).map(|entry| (name, entry)));
-    }
+    let writable = mounts.iter().filter(|(mount, _)| !mount.read_only).map(|(it, _)| &it.source);
+    let writable: Vec<_> = writable.chain(layout.iter().map(|it| &it.root)).cloned().collect();
+    let (shared, shared_pieces) = super::shared::find(setup, &writable)?;
 
     let bridged = settings.host.editor && request.is_contained() && request.uses_profile_state();
     let editor = layout.as_ref().filter(|_| bridged).map(|layout| editor(host, &layout.root));
@@ -87,6 +87,7 @@ pub fn survey(
         hidden,
         mounts,
         shared,
+        shared_pieces,
         linked_files,
         secrets,
         certificates: setup.extra_certificates()?,
@@ -107,15 +108,6 @@ fn real_path(path: &Path) -> PathBuf {
     let resolve =
         |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
     path.ancestors().find_map(resolve).unwrap_or_else(|| path.into()).components().collect()
-}
-
-/// A link directly in the host's own Claude folder is the user's. Any further one must be safe.
-fn shared_source(host: &Host, name: &str) -> Result<Option<PathBuf>> {
-    let folder = claude::host_folder(host);
-    let path = folder.join(name);
-    let target = path.read_link().ok().filter(|_| !folder.is_symlink());
-    let path = target.map_or(path, |target| folder.join(target));
-    path.exists().then(|| named::real_path(host, &path).context("host.share")).transpose()
 }
 
 fn mount_source(setup: &Setup, written: &Path) -> Result<PathBuf> {

@@ -16,6 +16,7 @@ mod guards;
 mod harness;
 mod headless;
 mod images;
+mod import;
 mod install;
 mod lasting_home;
 mod launch;

@@ -7,6 +7,7 @@ use console::style;
 use serde::Serialize;
 
 use crate::claude::{self, Credential};
+use crate::cli::import::{self, needs};
 use crate::cli::options::Target;
 use crate::cli::ui::{self, Reporter};
 use crate::engine::Engine;
@@ -71,12 +72,21 @@ pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
         let detail = format!("profile '{}'", setup.profile.name);
         Ok((setup, detail))
     });
-    if let Some(setup) = checks.add("settings", loaded) {
-        examine(&mut checks, setup).await;
+    let mut unmet = Vec::new();
+    if let Some(setup) = checks.add("settings", loaded)
+        && examine(&mut checks, setup.clone()).await.is_some()
+        && let Ok((prepared, places)) =
+            import::survey(&setup, &args.target.choose(&setup.host)?).await
+    {
+        let folder = setup.profile.claude_dir();
+        let read = |path: &std::path::Path| claude::needs::read_below(&folder, path);
+        unmet = needs::unmet(&read, &prepared, &places).await;
     }
     let healthy = checks.0.iter().all(|check| check.ok);
     if args.json {
-        ui::say_json(&serde_json::json!({ "ok": healthy, "checks": checks.0, "offers": offers }))?;
+        ui::say_json(
+            &serde_json::json!({ "ok": healthy, "checks": checks.0, "offers": offers, "needs": unmet }),
+        )?;
         return Ok(u8::from(!healthy));
     }
     let mut rows = Vec::new();
@@ -84,6 +94,10 @@ pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
         let mark = if ok { style("ok").green() } else { style("FAIL").red() };
         rows.push(vec![mark.to_string(), name.into(), text::printable_lines(&detail)]);
         rows.extend(fix.map(|fix| vec![String::new(), String::new(), format!("fix: {fix}")]));
+    }
+    for needs::Unmet { detail, fix } in unmet {
+        rows.push(vec![style("warn").yellow().to_string(), "needs".into(), detail]);
+        rows.push(vec![String::new(), String::new(), format!("fix: {fix}")]);
     }
     for Offer { detail, command, .. } in offers {
         rows.push(vec![style("tip").cyan().to_string(), "profile".into(), detail]);

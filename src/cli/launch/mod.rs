@@ -13,6 +13,7 @@ use clap::{Args, ValueHint};
 use crate::claude;
 use crate::cli::argv::ForClaude;
 use crate::cli::devcontainer::{DevContainerArg, Occasion};
+use crate::cli::import;
 use crate::cli::manage::profile;
 use crate::cli::options::{Boundary, Choice, Target};
 use crate::cli::question::{self, Answer, Answers};
@@ -93,6 +94,15 @@ impl LaunchArgs {
         typed.arguments(&saved.words, &self.extra)
     }
 
+    /// Whether Claude will show its prompt.
+    fn is_conversation(&self) -> bool {
+        let typed = &self.for_claude.typed;
+        let prints = |word: &String| word == "-p" || word == "--print";
+        !self.terminal
+            && typed.command.is_empty()
+            && !typed.options.iter().chain(&self.extra).any(prints)
+    }
+
     fn overrides(&self) -> Overrides {
         let mut overrides = self.boundary.overrides();
         overrides.flag("host.ports", (!self.port.is_empty()).then(|| self.port.clone()));
@@ -161,7 +171,14 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     }
 
     let mut prepared = Prepared::gather(&setup, request).await?;
-    let rebuild = match settle_mapping(&setup, &choice, &args)? {
+    let settled = match settle_mapping(&setup, &choice, &args)? {
+        Answer::Quit => Answer::Quit,
+        _ if args.is_conversation() && prepared.plan.container.is_some() => {
+            import::offer(&setup, &choice, args.answers).await?
+        }
+        other => other,
+    };
+    let rebuild = match settled {
         Answer::Quit => Answer::Quit,
         _ => offer_rebuild(&prepared, args.answers)?,
     };

@@ -1,0 +1,354 @@
+//! Finds each part of the host's set-up. It only reads.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value, json};
+
+use super::paths::{Rewrites, spellings};
+use super::scrub::Scrubber;
+use super::tree::{FileCopy, read_file};
+use super::{Document, LeftOut, Part, Project, Remedy, Wanted};
+use crate::claude::links::Links;
+use crate::claude::{self, state};
+use crate::error::Error;
+use crate::home::Setup;
+use crate::text;
+
+/// The choices that `/config` keeps beside Claude's state.
+const PREFERENCES: &str = "autoCompactEnabled autoConnectIde diffTool editorMode \
+    fileCheckpointingEnabled preferredNotifChannel respectGitignore showTurnDuration \
+    terminalProgressBarEnabled theme verbose";
+const PROJECTS_SERVERS: [&str; 4] =
+    ["mcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers", "disabledMcpServers"];
+/// What no hook can have copied by naming it: Claude's state, clause's files, and other parts.
+const NOT_SCRIPTS: &str = "backups cache clause-sudo.log debug file-history gitconfig \
+    history.jsonl ide keybindings.json local logs paste-cache plans plugins projects session-env \
+    sessions settings.json settings.local.json shell-snapshots statsig telemetry todos";
+const SCRIPT_ENDINGS: &str = "bash cjs js mjs pl py rb sh ts zsh";
+/// Scripts name scripts, and instructions name instructions.
+const MAX_NAMING_DEPTH: usize = 5;
+
+pub struct Gatherer<'a> {
+    pub setup: &'a Setup,
+    pub wanted: &'a Wanted,
+    pub links: Links,
+    /// The host's Claude folder.
+    pub folder: PathBuf,
+    pub rewrites: Rewrites,
+    pub files: BTreeMap<PathBuf, FileCopy>,
+    pub documents: Vec<Document>,
+    pub left_out: Vec<LeftOut>,
+    pub exposed: BTreeSet<PathBuf>,
+    pub walked: usize,
+}
+
+impl<'a> Gatherer<'a> {
+    pub fn run(setup: &'a Setup, wanted: &'a Wanted) -> Self {
+        let mut this = Self {
+            setup,
+            wanted,
+            links: Links::new(setup, &wanted.writable),
+            folder: claude::host_folder(&setup.host),
+            rewrites: Rewrites::default(),
+            files: BTreeMap::new(),
+            documents: Vec::new(),
+            left_out: Vec::new(),
+            exposed: BTreeSet::new(),
+            walked: 0,
+        };
+        this.moves(&this.folder.clone(), &wanted.claude_dir);
+        wanted.mounts.iter().for_each(|(source, target)| this.moves(source, target));
+        this.plugins();
+        this.settings();
+        this.folders();
+        this.state();
+        wanted.project.as_ref().inspect(|project| this.history(project));
+        for document in &mut this.documents {
+            this.rewrites.json(&mut document.value);
+        }
+        this.named_files();
+        if this.folder.join(".credentials.json").exists() {
+            this.leave("your login, and those to MCP servers".into(), Remedy::SignIn);
+        }
+        this
+    }
+
+    /// Notes that a folder of the host's has another path inside.
+    pub fn moves(&mut self, folder: &Path, inside: &Path) {
+        for path in [folder.into()].into_iter().chain(folder.canonicalize()) {
+            self.rewrites.add(spellings(&path, &self.setup.host.home), inside);
+        }
+    }
+
+    pub fn wants(&self, part: Part) -> bool {
+        !self.wanted.skipped.contains(&part)
+    }
+
+    pub fn leave(&mut self, what: String, remedy: Remedy) {
+        let left_out = LeftOut { what, remedy };
+        if !self.left_out.contains(&left_out) {
+            self.left_out.push(left_out);
+        }
+    }
+
+    pub fn shown(&self, path: &Path) -> String {
+        let mut all = spellings(path, &self.setup.host.home);
+        all.swap_remove(usize::from(all.len() > 1))
+    }
+
+    /// What a session could have written needs the user's own answer.
+    pub fn admits(&mut self, real: &Path) -> bool {
+        if !self.links.is_writable(real) {
+            return true;
+        }
+        let top = real.ancestors().take_while(|folder| self.links.is_writable(folder)).last();
+        let top = top.unwrap_or(real);
+        match self.wanted.asks_user {
+            true => drop(self.exposed.insert(top.into())),
+            false => self.leave(format!("all that lies in {}", self.shown(top)), Remedy::Ask),
+        }
+        self.wanted.asks_user
+    }
+
+    /// A missing file is an empty one. `None` if it cannot be used, which is then said.
+    pub fn json(&mut self, path: &Path) -> Option<Map<String, Value>> {
+        if !path.exists() {
+            return Some(Map::new());
+        }
+        let read = self.links.resolve(path).and_then(|real| {
+            let parse = |contents: &[u8]| {
+                state::parse(contents).ok_or_else(|| Error::new("it is not a JSON object"))
+            };
+            self.admits(&real)
+                .then(|| parse(&read_file(&self.setup.host, &real)?.bytes))
+                .transpose()
+        });
+        read.unwrap_or_else(|error| {
+            self.leave(format!("{}: {error}", self.shown(path)), Remedy::Mend);
+            None
+        })
+    }
+
+    /// `project` is the one that it belongs to, if any. `names` are those for the list.
+    pub fn document(
+        &mut self,
+        (part, file): (Part, &'static str),
+        project: Option<&Project>,
+        names: Vec<String>,
+        value: Value,
+    ) {
+        let scope = project.map(|project| project.repository.display().to_string());
+        let id = format!("{} {file} {}", part.label(), scope.unwrap_or_default());
+        if self.wants(part) {
+            self.documents.push(Document { part, file, id, names, value });
+        }
+    }
+
+    fn settings(&mut self) {
+        let Some(settings) = self.json(&self.folder.join("settings.json")) else { return };
+        let part_of = |name: &str| match name {
+            "hooks" => Part::Hooks,
+            "statusLine" => Part::StatusLine,
+            "enabledPlugins" | "extraKnownMarketplaces" | "pluginConfigs" => Part::Plugins,
+            _ => Part::Settings,
+        };
+        for part in [Part::Settings, Part::Hooks, Part::StatusLine, Part::Plugins] {
+            let mut members = settings.clone();
+            members.retain(|name, _| part_of(name) == part && self.wants(part));
+            Scrubber(&mut self.left_out).settings(&mut members);
+            let value = Value::Object(members);
+            let names = match part {
+                Part::Hooks => keys(&value["hooks"]),
+                Part::Plugins => keys(&value["enabledPlugins"]),
+                _ => keys(&value),
+            };
+            self.document((part, "settings.json"), None, names, value);
+        }
+        let file = "keybindings.json";
+        if let Some(bindings) = self.json(&self.folder.join(file)) {
+            self.document((Part::KeyBindings, file), None, vec![file.into()], bindings.into());
+        }
+    }
+
+    fn folders(&mut self) {
+        for (part, name) in [
+            (Part::Instructions, "CLAUDE.md"),
+            (Part::Instructions, "rules"),
+            (Part::Instructions, "output-styles"),
+            (Part::Skills, "skills"),
+            (Part::Agents, "agents"),
+            (Part::Commands, "commands"),
+            (Part::Hooks, "hooks"),
+        ] {
+            let shares = &self.setup.settings.host.share;
+            if self.wants(part) && shares.iter().all(|share| share.file_name() != name) {
+                self.copy_entries(part, name);
+            }
+        }
+    }
+
+    fn state(&mut self) {
+        let Some(config) = self.json(&claude::host_config(&self.setup.host)) else { return };
+        let config = Value::Object(config);
+        let chosen = picked(&config, &PREFERENCES.split(' ').collect::<Vec<_>>());
+        self.document((Part::Settings, state::CONFIG), None, keys(&chosen), chosen);
+        if !self.wants(Part::Mcp) {
+            return;
+        }
+        let mut servers = picked(&config, &["mcpServers"]);
+        let names = self.servers(&mut servers);
+        self.document((Part::Mcp, state::CONFIG), None, names, servers);
+        let Some(project) = &self.wanted.project else { return };
+        let entry = &config["projects"][&*project.repository.to_string_lossy()];
+        let mut own = picked(entry, &PROJECTS_SERVERS);
+        let names = self.servers(&mut own);
+        let value = match keys(&own).is_empty() {
+            true => json!({}),
+            false => json!({ "projects": { project.repository_inside.to_string_lossy(): own } }),
+        };
+        self.document((Part::Mcp, state::CONFIG), Some(project), names, value);
+    }
+
+    fn servers(&mut self, holder: &mut Value) -> Vec<String> {
+        let servers = holder.get_mut("mcpServers").and_then(Value::as_object_mut);
+        servers.into_iter().for_each(|servers| {
+            servers.retain(|name, server| {
+                let scrub = |server| Scrubber(&mut self.left_out).server(name, server);
+                server.as_object_mut().map(scrub).is_some()
+            })
+        });
+        keys(&holder["mcpServers"])
+    }
+
+    fn history(&mut self, project: &Project) {
+        let from = |folder: &Path| self.folder.join("projects").join(state::history_name(folder));
+        let to = |folder: &Path| {
+            let name = project.history.clone().unwrap_or_else(|| state::history_name(folder));
+            Path::new("projects").join(name)
+        };
+        let (history, memory) = (from(&project.folder), from(&project.repository).join("memory"));
+        let (history_to, memory_to) = (to(&project.workdir), to(&project.repository_inside));
+        self.moves(&history, &self.wanted.claude_dir.join(&history_to));
+        let memory_to = memory_to.join("memory");
+        self.moves(&memory, &self.wanted.claude_dir.join(&memory_to));
+        for path in if memory.is_dir() { self.list(&memory) } else { Vec::new() } {
+            let name = path.file_name().unwrap_or_default();
+            self.copy(Part::Memory, &name.to_string_lossy(), &path, &memory_to.join(name));
+        }
+        if !history.is_dir() || !self.wants(Part::Conversations) {
+            return;
+        }
+        for path in self.list(&history) {
+            let name = path.file_name().unwrap_or_default().to_string_lossy();
+            if let Some(id) = name.strip_suffix(".jsonl")
+                && !self.is_anothers(&path, project)
+            {
+                self.copy(Part::Conversations, id, &path, &history_to.join(&*name));
+                self.copy(Part::Conversations, id, &history.join(id), &history_to.join(id));
+            }
+        }
+    }
+
+    /// Claude keeps `/a/b` and `/a-b` in one folder.
+    fn is_anothers(&self, transcript: &Path, project: &Project) -> bool {
+        let began_in = || {
+            let real = self.links.resolve(transcript).ok()?;
+            let bytes = read_file(&self.setup.host, &real).ok()?.bytes;
+            bytes.split(|byte| *byte == b'\n').find_map(|line| {
+                Some(PathBuf::from(serde_json::from_slice::<Value>(line).ok()?["cwd"].as_str()?))
+            })
+        };
+        began_in().is_some_and(|folder| {
+            folder != project.folder
+                && state::history_name(&folder) == state::history_name(&project.folder)
+        })
+    }
+
+    /// Those in Claude's folder that a hook, a server or an instruction names.
+    fn named_files(&mut self) {
+        let mut texts = Vec::new();
+        for document in &self.documents {
+            commands(&document.value, &mut |text| texts.push((document.part, text.to_owned())));
+        }
+        let mut searched = BTreeSet::new();
+        for _ in 0..MAX_NAMING_DEPTH {
+            let names_others = |copy: &&FileCopy| {
+                matches!(copy.part, Part::Instructions | Part::Hooks | Part::StatusLine)
+                    && searched.insert(copy.to.clone())
+            };
+            for copy in self.files.values().filter(names_others) {
+                let contents = copy.read(&self.setup.host, &self.rewrites).ok().flatten();
+                texts.extend(contents.map(|contents| (copy.part, text::decode(&contents.bytes))));
+            }
+            for (part, text) in std::mem::take(&mut texts) {
+                for path in named_in(&text, part, &self.wanted.claude_dir) {
+                    self.named_file(part, &path);
+                }
+            }
+        }
+    }
+
+    fn named_file(&mut self, part: Part, relative: &Path) {
+        let path = self.folder.join(relative);
+        let top = relative.iter().next().unwrap_or_default().to_string_lossy();
+        let ending = relative.extension().unwrap_or_default();
+        if NOT_SCRIPTS.split(' ').any(|name| name == top)
+            || relative.iter().any(|part| part.as_encoded_bytes().starts_with(b"."))
+            || self.setup.settings.host.share.iter().any(|share| share.file_name() == top)
+            || relative.is_absolute()
+            || ending == "log"
+            || ending == "jsonl"
+            || !path.is_file()
+        {
+            return;
+        }
+        // A script may load its neighbours without naming their folder.
+        let is_script = SCRIPT_ENDINGS.split(' ').any(|known| ending == known);
+        let folder = relative.parent().filter(|folder| is_script && *folder != Path::new(""));
+        let whole = folder.unwrap_or(relative);
+        if !self.files.contains_key(relative) {
+            self.copy(part, &whole.to_string_lossy(), &self.folder.join(whole), whole);
+        }
+    }
+}
+
+pub fn keys(object: &Value) -> Vec<String> {
+    object.as_object().into_iter().flat_map(Map::keys).cloned().collect()
+}
+
+fn picked(object: &Value, names: &[&str]) -> Value {
+    let is_set = |value: &&Value| **value != json!({}) && **value != json!([]);
+    let pick = |name: &&str| Some((name.to_string(), object.get(name).filter(is_set)?.clone()));
+    Value::Object(names.iter().filter_map(pick).collect())
+}
+
+fn commands(value: &Value, found: &mut dyn FnMut(&str)) {
+    if let Some(command) = value["command"].as_str() {
+        found(command);
+        let args = value["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        args.for_each(|arg| found(&format!("'{arg}'")));
+    }
+    let members = value.as_object().into_iter().flat_map(Map::values);
+    members.chain(value.as_array().into_iter().flatten()).for_each(|inner| commands(inner, found));
+}
+
+/// Each path below Claude's folder that the text may mean.
+fn named_in(text: &str, part: Part, claude_dir: &Path) -> Vec<PathBuf> {
+    let inside = claude_dir.display().to_string();
+    let mut starts = vec![&inside, "~/.claude", "HOME/.claude", "HOME}/.claude", "HOME\"/.claude"];
+    starts.extend(["$CLAUDE_CONFIG_DIR", "${CLAUDE_CONFIG_DIR}", "HOME/.claude}", "~/.claude}"]);
+    let mut starts: Vec<_> = starts.iter().map(|start| format!("{start}/")).collect();
+    if part == Part::Instructions {
+        // Only an import is read. Any other mention may be of something private.
+        starts = vec![format!("@{inside}/"), "@~/.claude/".into(), "@./".into(), "@".into()];
+    }
+    let mut paths = Vec::new();
+    for (at, start) in starts.iter().flat_map(|start| text.match_indices(start)) {
+        // In quotes, a name may have spaces.
+        let quoted = text[at + start.len()..].split(['"', '\'', '\n']).next().unwrap_or_default();
+        let bare = quoted.split([' ', ';', '|', '&', ')', '<', '>', '`']).next();
+        paths.extend([quoted].into_iter().chain(bare).map(PathBuf::from));
+    }
+    paths
+}

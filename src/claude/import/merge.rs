@@ -1,0 +1,100 @@
+//! Merges the host's JSON into the profile's, knowing what the last import brought. Pure.
+
+use serde_json::{Map, Value};
+
+/// What changed on the host since `before` wins, and all else in `current` stays.
+pub fn merge(current: &Value, before: Option<&Value>, host: &Value) -> Value {
+    member(Some(current), before, Some(host), ["", ""]).unwrap_or_else(|| current.clone())
+}
+
+/// `keys` are the two that lead here.
+fn member(
+    current: Option<&Value>,
+    before: Option<&Value>,
+    host: Option<&Value>,
+    keys: [&str; 2],
+) -> Option<Value> {
+    // Half of one server and half of another is no server.
+    let is_whole = keys[0] == "mcpServers" || matches!(keys[1], "statusLine" | "source");
+    let merged = match (current, host.or(before)) {
+        (None, _) | (_, None) => return current.or(host).cloned(),
+        (Some(Value::Object(members)), Some(Value::Object(_))) if !is_whole => {
+            let added = host.and_then(Value::as_object).into_iter().flat_map(Map::keys);
+            let names = members.keys().chain(added.filter(|name| !members.contains_key(*name)));
+            let merged = names.filter_map(|name| {
+                let [before, host] = [before, host].map(|side| side?.get(name));
+                Some((name.clone(), member(members.get(name), before, host, [keys[1], name])?))
+            });
+            Value::Object(merged.collect())
+        }
+        (Some(Value::Array(items)), Some(Value::Array(_))) if !is_whole => {
+            Value::Array(list(items, items_of(before), items_of(host)))
+        }
+        _ if host == before || (host.is_none() && current != before) => return current.cloned(),
+        _ => return host.cloned(),
+    };
+    let is_empty = merged == Value::Array(Vec::new()) || merged == Value::Object(Map::new());
+    (host.is_some() || !is_empty).then_some(merged)
+}
+
+fn items_of(list: Option<&Value>) -> &[Value] {
+    list.and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+fn list(current: &[Value], before: &[Value], host: &[Value]) -> Vec<Value> {
+    // A plugin has one installation in each scope.
+    let same = |left: &Value, right: &Value| match left.get("installPath") {
+        Some(_) => ["scope", "projectPath"].iter().all(|key| left[key] == right[key]),
+        None => left == right,
+    };
+    let mut merged = current.to_vec();
+    merged.retain(|item| !before.contains(item) || host.iter().any(|other| same(item, other)));
+    for item in host {
+        match merged.iter_mut().find(|other| same(item, other)) {
+            Some(other) if !before.contains(item) => *other = item.clone(),
+            Some(_) => {}
+            None => merged.push(item.clone()),
+        }
+    }
+    merged
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_hosts_changes_win_and_the_profiles_own_stay() {
+        let profile =
+            json!({ "deny": ["push"], "model": "a", "mcpServers": { "s": { "url": 1 } } });
+        let first = json!({
+            "deny": ["rm"], "model": "b", "theme": "dark", "hooks": { "Stop": ["old"] },
+            "mcpServers": { "s": { "args": ["x", "x"] } },
+        });
+        let mut merged = merge(&profile, None, &first);
+        assert_eq!(merged["deny"], json!(["push", "rm"]));
+        assert_eq!((&merged["model"], &merged["mcpServers"]), (&json!("b"), &first["mcpServers"]));
+        assert_eq!(merge(&merged, Some(&first), &first), merged);
+
+        merged["model"] = "chosen inside".into();
+        merged["mcpServers"]["own"] = json!({});
+        let second = json!({ "model": "b", "theme": "light", "hooks": { "Stop": ["new"] } });
+        let wanted = json!({
+            "deny": ["push"], "model": "chosen inside", "mcpServers": { "own": {} },
+            "theme": "light", "hooks": { "Stop": ["new"] },
+        });
+        assert_eq!(merge(&merged, Some(&first), &second), wanted);
+    }
+
+    #[test]
+    fn a_plugin_keeps_one_installation_in_each_scope() {
+        let at = |scope: &str, path: &str| json!({ "scope": scope, "installPath": path });
+        let current = json!({ "p": [at("user", "2"), at("project", "1")] });
+        let (old, new) = (json!({ "p": [at("user", "1")] }), json!({ "p": [at("user", "3")] }));
+        assert_eq!(merge(&current, Some(&old), &old), current);
+        let wanted = json!({ "p": [at("user", "3"), at("project", "1")] });
+        assert_eq!(merge(&current, Some(&old), &new), wanted);
+    }
+}

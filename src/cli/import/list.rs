@@ -1,0 +1,128 @@
+//! An import in words.
+
+use super::needs;
+use crate::claude::import::{Import, Part, Remedy, Wanted};
+use crate::cli::ui;
+use crate::home::Setup;
+use crate::protocol::guest::WORKSPACE;
+use crate::session::Prepared;
+use crate::{claude, text};
+
+const MAX_NAMES: usize = 8;
+
+pub async fn render(import: &Import, prepared: &Prepared, wanted: &Wanted) -> String {
+    let setup = &prepared.setup;
+    let from = ui::short_path(&setup.host, &claude::host_folder(&setup.host));
+    let mut lines = vec![match import.changes.is_empty() {
+        true => format!("Profile '{}' has all that can come from {from}.", setup.profile.name),
+        false => format!("From {from} into profile '{}':", setup.profile.name),
+    }];
+    let row = |(part, names): (&Part, &std::collections::BTreeSet<String>)| {
+        let listed = match (part, names.len()) {
+            (_, 0) => "as on the host".into(),
+            (Part::Conversations, count) => format!("{count} in this folder"),
+            _ => some_of(names.iter().cloned()),
+        };
+        vec![format!("  {}", part.label()), listed]
+    };
+    lines.push(ui::table(&import.changes.iter().map(row).collect::<Vec<_>>()));
+    lines.extend(remarks(import, setup, wanted));
+
+    let mut remedies: Vec<(String, Vec<&str>)> = Vec::new();
+    for left_out in &import.left_out {
+        let remedy = remedy(&left_out.remedy, setup);
+        match remedies.iter_mut().find(|(known, _)| *known == remedy) {
+            Some((_, things)) => things.push(&left_out.what),
+            None => remedies.push((remedy, vec![&left_out.what])),
+        }
+    }
+    // Last, so that no other's remedy seems to be theirs.
+    remedies.sort_by_key(|(remedy, _)| remedy.is_empty());
+    lines.extend((!remedies.is_empty()).then(|| "\nLeft out:".into()));
+    for (remedy, things) in remedies {
+        lines.extend(things.iter().map(|what| format!("  {}", text::printable(what))));
+        lines.extend(remedy.lines().map(|line| format!("      {line}")));
+    }
+
+    let unmet = needs::unmet(&|path| import.file_after(setup, path), prepared, wanted).await;
+    lines.extend((!unmet.is_empty()).then(|| "\nStill needed:".into()));
+    for needs::Unmet { detail, fix } in unmet {
+        lines.extend([format!("  {detail}"), format!("      {fix}")]);
+    }
+    lines.retain(|line| !line.is_empty());
+    text::printable_lines(&lines.join("\n"))
+}
+
+fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
+    let more = names.len().saturating_sub(MAX_NAMES);
+    let shown: Vec<_> = names.take(MAX_NAMES).map(|name| text::printable(&name)).collect();
+    shown.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
+}
+
+fn remarks(import: &Import, setup: &Setup, wanted: &Wanted) -> Vec<String> {
+    let mut lines = Vec::new();
+    if !import.replaced.is_empty() {
+        let paths = import.replaced.iter().map(|path| path.display().to_string());
+        lines.push(format!("Changed, after a backup: {}", some_of(paths)));
+    }
+    if !import.diverged.is_empty() {
+        let names = some_of(import.diverged.iter().cloned());
+        lines.push(format!("Continued on both sides, so the profile keeps its own: {names}"));
+    }
+    for folder in import.exposed.iter().filter(|_| !import.changes.is_empty()) {
+        let folder = ui::short_path(&setup.host, folder);
+        lines.push(format!("Warning: some of this lies in {folder}, which a session can write."));
+    }
+    let has_servers = import.projects_servers_change;
+    match &wanted.project {
+        None => lines.push("Run it in a project's folder to get its conversations too.".into()),
+        Some(project) if has_servers && project.repository_inside.as_os_str() == WORKSPACE => lines
+            .push(format!(
+                "Every project of this profile is at {WORKSPACE}, so all get this one's MCP \
+                 servers. To keep them apart, first run: {}",
+                setup.command("config set workspace.path host")
+            )),
+        Some(_) => {}
+    }
+    lines
+}
+
+fn remedy(remedy: &Remedy, setup: &Setup) -> String {
+    let command = |words: &[&str]| setup.command(&shell_words::join(words));
+    let pass = |variable: &str| {
+        let passed = setup.settings.container.pass_env.iter().map(|name| &*name.0);
+        let all: Vec<_> = passed.filter(|name| *name != variable).chain([variable]).collect();
+        command(&["config", "set", "container.pass_env", &all.join(",")])
+    };
+    match remedy {
+        Remedy::None => String::new(),
+        Remedy::Variable(variable) => format!(
+            "Export it as {variable}. To keep it on the host: {}\nTo pass it inside: {}",
+            command(&["secret", "add", variable, "--host", "HOST"]),
+            pass(variable)
+        ),
+        Remedy::Header { variable, host, name } => {
+            let mut words = vec!["secret", "add", variable, "--host", host];
+            words.extend(name.iter().flat_map(|name| ["--header", name]));
+            format!("Export its secret as {variable}, then: {}", command(&words))
+        }
+        Remedy::ByHand => format!(
+            "Put any secret in it in a variable, and import again. To supply that: {}",
+            command(&["secret", "add", "NAME", "--host", "HOST"])
+        ),
+        Remedy::SignIn => format!("Sign in with `{}`, and with /mcp inside.", command(&["login"])),
+        Remedy::ReadAtLaunch => {
+            "It stays on the host, where clause reads it for a profile that has no login.".into()
+        }
+        Remedy::HostOnly => {
+            "It describes the host. container.env sets another value for inside.".into()
+        }
+        Remedy::Container => format!(
+            "The container is the sandbox. To limit its network: {}",
+            command(&["config", "set", "network.mode", "allowlist"])
+        ),
+        Remedy::Ask => "A session could have written it. Import without -y to take it.".into(),
+        Remedy::Mend => "Mend the file and import again.".into(),
+        Remedy::Plugin => "Install it again inside, with /plugin.".into(),
+    }
+}

@@ -1,0 +1,150 @@
+//! `clause import`, and its offer at a first launch.
+
+mod list;
+pub mod needs;
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::manage::profile;
+use super::options::{Choice, Target};
+use super::question::{self, Answer, Answers};
+use super::{launch, ui};
+use crate::claude::import::{self, Import, Part, Project, Wanted};
+use crate::claude::{self, Credential};
+use crate::error::{Error, Result};
+use crate::home::Setup;
+use crate::host::Host;
+use crate::plan::{CLAUDE_DIR, Plan};
+use crate::session::{Prepared, Request, Workspace};
+use crate::workspace::Layout;
+
+#[derive(Args)]
+pub struct ImportArgs {
+    /// Leave these out
+    #[arg(long, value_name = "PART", value_delimiter = ',')]
+    skip: Vec<Part>,
+    /// Show the list and copy nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    answers: Answers,
+}
+
+pub async fn run(args: ImportArgs, host: Host) -> Result<()> {
+    let (choice, folder) = (args.target.choose(&host)?, claude::host_folder(&host));
+    if !folder.is_dir() {
+        return Err(Error::new(format!("there is no Claude set-up in {}", folder.display()))
+            .hint("if Claude Code keeps it elsewhere, set CLAUDE_CONFIG_DIR"));
+    }
+    if !args.dry_run && !args.answers.yes {
+        profile::create_on_first_launch(&host, &choice.profile)?;
+    }
+    let setup = Setup::load(host, &choice.profile, Default::default())?;
+    let (prepared, places) = survey(&setup, &choice).await?;
+    let wanted = Wanted { skipped: args.skip, asks_user: !args.answers.yes, ..places };
+    let import = Import::gather(&setup, &wanted)?;
+    ui::say(list::render(&import, &prepared, &wanted).await);
+    if !args.dry_run && !import.changes.is_empty() && args.answers.confirm("Import these?")? {
+        let has_history = import.changes.contains_key(&Part::Conversations);
+        apply(import, &setup)?;
+        if has_history {
+            ui::note("`clause -c` goes on with the last conversation.");
+        }
+    }
+    Ok(())
+}
+
+fn apply(import: Import, setup: &Setup) -> Result<()> {
+    let backups = import.apply(setup)?.map(|folder| ui::short_path(&setup.host, &folder));
+    let backups = backups.map(|folder| format!(" What it replaced is in {folder}"));
+    ui::note(format_args!("Imported.{}", backups.unwrap_or_default()));
+    Ok(())
+}
+
+/// Once for each profile. One that has been used before is only told.
+pub async fn offer(setup: &Setup, choice: &Choice, answers: Answers) -> Result<Answer> {
+    let is_answered = answers.yes || answers.no;
+    if import::was_offered(&setup.profile)
+        || !(is_answered || question::at_terminal())
+        || !claude::host_folder(&setup.host).is_dir()
+    {
+        return Ok(Answer::No);
+    }
+    // The launch may work where this cannot, as with another image.
+    let Ok((prepared, places)) = survey(setup, choice).await else { return Ok(Answer::No) };
+    let wanted = Wanted { asks_user: true, ..places };
+    let import = Import::gather(setup, &wanted)?;
+    let answer = if import.changes.is_empty() {
+        Answer::No
+    } else if is_answered || setup.profile.claude_dir().join("projects").exists() {
+        hint(setup);
+        Answer::No
+    } else {
+        ui::note(list::render(&import, &prepared, &wanted).await);
+        let answer = answers.ask("Bring your Claude's set-up into this profile?")?;
+        match answer {
+            Answer::Yes => apply(import, setup)?,
+            Answer::No => hint(setup),
+            Answer::Quit => return Ok(answer),
+        }
+        answer
+    };
+    import::mark_offered(setup).map(|()| answer)
+}
+
+fn hint(setup: &Setup) {
+    let command = setup.command("import");
+    ui::note(format_args!("`{command}` brings in your Claude's settings, skills and history."));
+}
+
+/// What a launch here would use, and where it would put things.
+pub async fn survey(setup: &Setup, choice: &Choice) -> Result<(Prepared, Wanted)> {
+    let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
+    let (home, own) = (real(&setup.host.home), real(setup.home.root()));
+    let is_project = ![&home, &own].iter().any(|folder| folder.starts_with(&choice.folder))
+        && !choice.folder.starts_with(real(&claude::host_folder(&setup.host)));
+    let workspace = if is_project { choice.workspace() } else { Workspace::Scratch };
+    let request = Request {
+        credential: Some(Credential::Missing),
+        ..launch::request(workspace, &Default::default())
+    };
+    let (prepared, _) = Prepared::preview(setup, request).await?;
+    let planned = prepared.plan.container.iter().flat_map(|container| &container.spec.mounts);
+    let users: Vec<_> = planned
+        .filter(|mount| ![&own, setup.home.root()].iter().any(|it| mount.source.starts_with(it)))
+        .filter(|mount| !mount.target.starts_with(CLAUDE_DIR))
+        .collect();
+    let mounts: Vec<_> = users.iter().map(|it| (it.source.clone(), it.target.clone())).collect();
+    let writable = users.iter().filter(|mount| !mount.read_only).map(|it| it.source.clone());
+    let project = is_project.then(|| project(&choice.folder, &prepared.plan, &mounts));
+    let wanted = Wanted {
+        skipped: Vec::new(),
+        asks_user: false,
+        claude_dir: CLAUDE_DIR.into(),
+        writable: writable.collect(),
+        project: project.transpose()?,
+        mounts,
+    };
+    Ok((prepared, wanted))
+}
+
+fn project(folder: &Path, plan: &Plan, mounts: &[(PathBuf, PathBuf)]) -> Result<Project> {
+    let plain = Layout { root: folder.into(), ..Layout::default() };
+    let layout = Layout::enclosing(folder)?.unwrap_or(plain);
+    let linked = layout.git.as_ref().filter(|git| git.entry.is_some());
+    let main = linked.and_then(|git| git.common.parent().filter(|_| git.common.ends_with(".git")));
+    let seen = mounts.iter().find(|(source, _)| *source == layout.root).map(|(_, target)| target);
+    // From a subfolder, a session sees no repository.
+    let inside = seen.map_or(&*plan.workdir, |target| main.unwrap_or(target));
+    Ok(Project {
+        folder: folder.into(),
+        workdir: plan.workdir.clone(),
+        repository: main.unwrap_or(&layout.root).into(),
+        repository_inside: inside.into(),
+        history: plan.env.0.get("CLAUDE_CODE_PROJECT_DIR_NAME").map(|name| name.shown().into()),
+    })
+}
