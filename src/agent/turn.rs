@@ -178,6 +178,7 @@ impl RunningTurn<'_> {
             Credential::Key { variable, .. } => {
                 (variable.to_string(), "check the key, and ANTHROPIC_BASE_URL".into())
             }
+            Credential::Provider(provider) => (provider.name(), "sign in again on the host".into()),
             token @ Credential::Token { .. } => (token.source().name(), "get a fresh token".into()),
             _ => {
                 let profile = shell_words::quote(&self.session.plan.profile);

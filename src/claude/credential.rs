@@ -1,11 +1,14 @@
 //! Chooses the credential for a session.
 
+use std::path::PathBuf;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::provider::Provider;
 use super::state;
 use crate::error::{Error, Kind, Result};
 use crate::files::{self, Untrusted};
@@ -40,6 +43,8 @@ pub enum Credential {
         bearer: Option<SecretString>,
         source: CredentialSource,
     },
+    /// Stays on the host too, and may have to be renewed.
+    Provider(Arc<Provider>),
     /// A subscription's access token, which is handed to Claude and never stored.
     Token { source: CredentialSource, secret: SecretString, subscription: Option<String> },
 }
@@ -54,6 +59,8 @@ pub enum CredentialSource {
     KeyVariables(Vec<String>),
     /// The key that a sign-in to the Console left in the profile.
     ConsoleKey,
+    /// By its name.
+    Provider(String),
     TokenVariable,
     HostLogin,
     /// The access token of the profile's login.
@@ -61,12 +68,17 @@ pub enum CredentialSource {
 }
 
 impl CredentialSource {
-    pub fn fetch(&self, Setup { host, profile, .. }: &Setup) -> Result<Credential> {
+    /// `writable` is what the session mounts to write.
+    pub fn fetch(&self, setup: &Setup, writable: &[PathBuf]) -> Result<Credential> {
+        let Setup { host, profile, .. } = setup;
         let found = match self {
             Self::Missing => Some(Credential::Missing),
             Self::Login => Some(Credential::Login),
             Self::KeyVariables(names) => {
                 Credential::key_among(host, names.iter().map(String::as_str))
+            }
+            Self::Provider(_) => {
+                Provider::find(setup, writable, false)?.map(|it| Credential::Provider(it.into()))
             }
             Self::TokenVariable => Credential::token_in(host),
             Self::HostLogin => Some(Credential::host_login(host)?),
@@ -86,6 +98,7 @@ impl CredentialSource {
             Self::Login | Self::ProfileToken => "the profile's login".into(),
             Self::KeyVariables(names) => names.join(" and "),
             Self::ConsoleKey => API_KEY.into(),
+            Self::Provider(name) => name.clone(),
             Self::TokenVariable => OAUTH_TOKEN.into(),
             Self::HostLogin => "the host's login".into(),
         }
@@ -95,7 +108,7 @@ impl CredentialSource {
         match self {
             Self::Missing => "not signed in".into(),
             Self::Login => "profile login".into(),
-            Self::KeyVariables(_) | Self::ConsoleKey => {
+            Self::KeyVariables(_) | Self::ConsoleKey | Self::Provider(_) => {
                 format!("{} (kept on the host)", self.name())
             }
             Self::TokenVariable | Self::HostLogin | Self::ProfileToken => {
@@ -107,24 +120,28 @@ impl CredentialSource {
 
 impl Credential {
     pub fn resolve(setup: &Setup) -> Result<Self> {
-        Self::choose(setup, Self::key_in(&setup.host))
+        Self::choose(setup, true)
     }
 
     /// What the `auth` setting chooses when the host's API keys do not count.
     pub fn subscription(setup: &Setup) -> Result<Self> {
-        Self::present(setup, None)?.without_profile_state(&setup.profile)
+        Self::present(setup, false)?.without_profile_state(&setup.profile)
     }
 
-    fn choose(setup: &Setup, key: Option<Self>) -> Result<Self> {
+    fn choose(setup: &Setup, keys_count: bool) -> Result<Self> {
         let Setup { host, profile, .. } = setup;
-        let from_env = || key.or_else(|| Self::token_in(host));
+        let from_env = || -> Result<Option<Self>> {
+            let exported = Self::key_in(host).filter(|_| keys_count).or(Self::token_in(host));
+            let provider = keys_count.then(|| Provider::find(setup, &[], exported.is_some()));
+            Ok(provider.transpose()?.flatten().map(|it| Self::Provider(it.into())).or(exported))
+        };
         Ok(match setup.settings.auth {
             Auth::Auto | Auth::Login if has_login(profile) => Self::Login,
             Auth::Login => Self::Missing,
             // Otherwise deleting the login from inside would win a container the host's credential.
             Auth::Auto if profile.signed_in_marker().exists() => Self::Missing,
-            Auth::Auto => from_env().unwrap_or(Self::Missing),
-            Auth::Env => from_env().ok_or_else(|| {
+            Auth::Auto => from_env()?.unwrap_or(Self::Missing),
+            Auth::Env => from_env()?.ok_or_else(|| {
                 Error::new(format!(
                     "auth is \"env\", but none of {API_KEY}, {AUTH_TOKEN} and {OAUTH_TOKEN} is set"
                 ))
@@ -190,14 +207,15 @@ impl Credential {
 
     /// For commands that cannot show Claude's sign-in.
     pub fn required(setup: &Setup) -> Result<Self> {
-        Self::present(setup, Self::key_in(&setup.host))
+        Self::present(setup, true)
     }
 
-    fn present(setup: &Setup, key: Option<Self>) -> Result<Self> {
-        let has_key = key.is_some();
-        match Self::choose(setup, key).map_err(|error| error.kind(Kind::Authentication))? {
+    fn present(setup: &Setup, keys_count: bool) -> Result<Self> {
+        match Self::choose(setup, keys_count).map_err(|error| error.kind(Kind::Authentication))? {
             Self::Missing => {
-                let other = if has_key {
+                let has_provider = || matches!(Provider::find(setup, &[], false), Ok(Some(_)));
+                let other = if keys_count && (Self::key_in(&setup.host).is_some() || has_provider())
+                {
                     "pass `--auth env` to use your API key".into()
                 } else {
                     format!("export {API_KEY}")
@@ -210,6 +228,10 @@ impl Credential {
         }
     }
 
+    pub fn is_brokered(&self) -> bool {
+        matches!(self, Self::Key { .. } | Self::Provider(_))
+    }
+
     pub fn is_subscription(&self) -> bool {
         matches!(self, Self::Login | Self::Token { .. })
     }
@@ -218,6 +240,7 @@ impl Credential {
         match self {
             Self::Missing => CredentialSource::Missing,
             Self::Login => CredentialSource::Login,
+            Self::Provider(provider) => CredentialSource::Provider(provider.name()),
             Self::Key { source, .. } | Self::Token { source, .. } => source.clone(),
         }
     }

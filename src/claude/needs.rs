@@ -149,9 +149,8 @@ impl Finder<'_> {
         let args: Vec<_> = words.collect();
         let home = self.places.claude_dir.parent().unwrap_or(Path::new("/"));
         let homes = [self.host_home, home];
-        let is_personal = |word: &&String| {
-            homes.iter().any(|folder| Path::new(word).starts_with(folder))
-        };
+        let is_personal =
+            |word: &&String| homes.iter().any(|folder| Path::new(word).starts_with(folder));
         let paths =
             args.iter().filter(is_personal).chain(program.starts_with('/').then_some(&program));
         for path in paths.filter(|path| !path.contains(['$', '*'])).map(Path::new) {

@@ -1,24 +1,32 @@
-//! Swaps a placeholder for the real key, on the model routes of one fixed upstream.
+//! Swaps a placeholder for the real key, on the model routes of the upstream that the host chose.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use http_body_util::{BodyExt, Either, Limited};
-use hyper::body::Incoming;
+use bytes::Bytes;
+use http_body_util::{BodyExt, Either, Full, Limited};
+use hyper::body::{Body, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::http::request::Parts;
 use hyper::{Method, StatusCode, Uri, Version};
 use hyper_util::client::legacy::Client;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use secrecy::SecretString;
 use serde_json::json;
 use subtle::ConstantTimeEq;
+use tokio::sync::Semaphore;
 
 use super::connector::Connector;
 use super::headers::{Added, ExtraHeaders};
 use super::http::{self, Request, Response, Style, Target, root_cause};
-use super::{Api, TurnLimit, Upstream};
+use super::{Api, Notices, Renewable, TurnLimit, Upstream, sigv4};
+use crate::claude::provider::{Endpoint, Grant};
 use crate::error::{Error, Result};
 
 const MAX_ERROR_BYTES: usize = 1 << 20;
+/// For a request that is held whole, and for all such requests at once.
+const MAX_BODY_BYTES: usize = 64 << 20;
+const MAX_HELD_BYTES: usize = 4 * MAX_BODY_BYTES;
 const MAX_IDLE_CONNECTIONS: usize = 16;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(90);
 /// Headers that would make a server act on another route than the one that was checked.
@@ -32,48 +40,76 @@ const REROUTING: [&str; 5] = [
 
 #[derive(Clone)]
 pub struct Broker {
-    pub base_url: String,
+    pub endpoints: Vec<Endpoint>,
     /// What the client holds, and must present.
     pub placeholder: String,
-    pub secret: SecretString,
+    pub key: BrokerKey,
     pub api: Api,
     pub extra: ExtraHeaders,
     /// For a sealed call.
     pub turn_limit: Option<TurnLimit>,
 }
 
-pub struct Server {
-    broker: Broker,
-    base: Uri,
-    target: Target,
-    added: Added,
-    client: Client<Connector, Incoming>,
+#[derive(Clone)]
+pub enum BrokerKey {
+    Fixed(SecretString),
+    /// Each request is held whole, to be signed or to be sent once more.
+    Renewed(Arc<Renewable<Grant>>),
 }
 
-impl Server {
-    pub fn new(broker: Broker, upstream: &Upstream) -> Result<Self> {
+pub struct Server {
+    broker: Broker,
+    origins: Vec<Origin>,
+    added: Added,
+    held: Semaphore,
+    notices: Notices,
+}
+
+type Outgoing = Either<Incoming, Full<Bytes>>;
+
+/// An [`Endpoint`], with its connections.
+struct Origin {
+    path: String,
+    base: Uri,
+    target: Target,
+    proxy_credentials: Option<HeaderValue>,
+    client: Client<Connector, Outgoing>,
+}
+
+impl Origin {
+    fn new(Endpoint { path, url }: &Endpoint, upstream: &Upstream) -> Result<Self> {
         // The error does not repeat its input, which may hold a secret.
-        let base = broker.base_url.trim().parse::<Uri>().ok().filter(|base| base.query().is_none());
+        let base = url.trim().parse::<Uri>().ok().filter(|base| base.query().is_none());
         let target = base.as_ref().and_then(Target::of).filter(|to| to.style != Style::Tunnel);
         let (base, target) = base.zip(target).ok_or_else(|| {
             Error::new("the model API's base URL is not valid")
                 .hint("write it as https://HOST[:PORT][/PATH], with no user name or query")
         })?;
-        let mut added = Added::new(&broker)?;
         let proxy = upstream.proxy_for(&target).filter(|_| target.style == Style::Http);
-        if let Some(credentials) = proxy.as_ref().and_then(|proxy| proxy.basic_auth()) {
-            added.headers.insert(header::PROXY_AUTHORIZATION, credentials.clone());
-        }
+        let proxy_credentials = proxy.and_then(|proxy| proxy.basic_auth().cloned());
         let client = Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
             .pool_max_idle_per_host(MAX_IDLE_CONNECTIONS)
             .build(Connector { upstream: upstream.clone(), target: target.clone() });
-        Ok(Self { broker, base, target, added, client })
+        Ok(Self { path: path.clone(), base, target, proxy_credentials, client })
+    }
+}
+
+impl Server {
+    pub(super) fn new(broker: Broker, upstream: &Upstream, notices: &Notices) -> Result<Self> {
+        let origins = broker.endpoints.iter().map(|endpoint| Origin::new(endpoint, upstream));
+        Ok(Self {
+            origins: origins.collect::<Result<_>>()?,
+            added: Added::new(&broker, &Grant::default())?,
+            held: Semaphore::new(MAX_HELD_BYTES),
+            notices: notices.clone(),
+            broker,
+        })
     }
 
-    pub fn port(&self) -> u16 {
-        self.target.port
+    pub fn ports(&self) -> impl Iterator<Item = u16> {
+        self.origins.iter().map(|origin| origin.target.port)
     }
 
     pub async fn respond(&self, request: Request) -> Response {
@@ -84,8 +120,8 @@ impl Server {
         let mut response = if !self.holds_placeholder(request.headers()) {
             let message = "this is not the key that clause gave the session";
             api_error(StatusCode::UNAUTHORIZED, "authentication_error", message)
-        } else if let Some(uri) = self.upstream_uri(&request) {
-            self.pass(request, uri).await
+        } else if let Some((origin, uri)) = self.upstream_uri(&request) {
+            self.pass(request, origin, uri).await
         } else {
             api_error(StatusCode::NOT_FOUND, "not_found_error", "only model routes are forwarded")
         };
@@ -96,7 +132,7 @@ impl Server {
         response
     }
 
-    async fn pass(&self, request: Request, uri: Uri) -> Response {
+    async fn pass(&self, request: Request, origin: &Origin, uri: Uri) -> Response {
         let counts_tokens =
             ["/count_tokens", ":countTokens"].iter().any(|end| uri.path().ends_with(end));
         let calls_model = request.method() == Method::POST && !counts_tokens;
@@ -105,10 +141,12 @@ impl Server {
             let message = "a sealed call has only one turn";
             return api_error(StatusCode::BAD_REQUEST, "invalid_request_error", message);
         }
-        let response = self.forward(request, uri).await.unwrap_or_else(|error| {
-            let message = self.added.redact(&format!("cannot reach {}: {error}", self.target));
-            api_error(StatusCode::BAD_GATEWAY, "api_error", &message)
-        });
+        let (mut head, body) = request.into_parts();
+        clean(&mut head, uri);
+        let response = match &self.broker.key {
+            BrokerKey::Fixed(_) => origin.send(head, Either::Left(body), &self.added).await,
+            BrokerKey::Renewed(grants) => self.send_renewing(origin, head, body, grants).await,
+        };
         // Only an error is held whole.
         if let (Some(turn_limit), Either::Right(error)) = (turn_limit, response.body()) {
             let Ok(error) = error.clone().collect().await;
@@ -124,35 +162,101 @@ impl Server {
         })
     }
 
-    fn upstream_uri(&self, request: &Request) -> Option<Uri> {
-        let path =
-            self.broker.api.route(self.base.path(), request.method(), request.uri().path())?;
+    fn upstream_uri(&self, request: &Request) -> Option<(&Origin, Uri)> {
+        let path = request.uri().path();
+        let origin = self.origins.iter().find(|origin| path.starts_with(&origin.path))?;
+        let path = self.broker.api.route(origin.base.path(), request.method(), path)?;
         let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
-        let mut parts = self.base.clone().into_parts();
+        let mut parts = origin.base.clone().into_parts();
         parts.path_and_query = Some((path + &query).parse().ok()?);
-        Uri::from_parts(parts).ok()
+        Some((origin, Uri::from_parts(parts).ok()?))
     }
 
-    async fn forward(&self, mut request: Request, uri: Uri) -> Result<Response> {
-        *request.uri_mut() = uri;
-        *request.version_mut() = Version::HTTP_11;
-        let headers = request.headers_mut();
-        http::strip_hop_headers(headers);
-        let credentials = Api::ALL.map(|api| api.credential().0);
-        for name in credentials.into_iter().chain(REROUTING).chain(["host"]) {
-            headers.remove(name);
-        }
-        headers.extend(self.added.headers.clone());
+    async fn send_renewing(
+        &self,
+        origin: &Origin,
+        head: Parts,
+        body: Incoming,
+        grants: &Renewable<Grant>,
+    ) -> Response {
+        let most = MAX_BODY_BYTES as u64;
+        let size = body.size_hint().upper().unwrap_or(most).min(most);
+        let _held = self.held.acquire_many(size as u32).await;
+        let Ok(body) = Limited::new(body, MAX_BODY_BYTES).collect().await else {
+            let message = format!("the request broke off, or is over {} MiB", most >> 20);
+            return api_error(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", &message);
+        };
+        let body = body.to_bytes();
+        let send = async |grant: &Grant| -> Result<Response> {
+            let (mut head, mut added) = (head.clone(), Added::new(&self.broker, grant)?);
+            if let Some(keys) = &grant.aws {
+                added.headers.remove(header::AUTHORIZATION);
+                sigv4::sign(&mut head, &body, keys, jiff::Timestamp::now())?;
+            }
+            Ok(origin.send(head, Either::Right(Full::new(body.clone())), &added).await)
+        };
+        let attempt = async {
+            let mut grant = grants.get().await?;
+            if grant.is_stale() {
+                grant = grants.renew(&grant).await?;
+            }
+            let response = send(&grant).await?;
+            if !self.refuses_key(&response) {
+                return Ok(response);
+            }
+            let fresh = grants.renew(&grant).await?;
+            let id = |grant: &Grant| grant.aws.as_ref().map(|keys| keys.id.clone());
+            let is_same = fresh.secrets() == grant.secrets() && id(&fresh) == id(&grant);
+            if is_same { Ok(response) } else { send(&fresh).await }
+        };
+        attempt.await.unwrap_or_else(|error| {
+            self.notices.once(format!("Warning: {error}"));
+            let message = "the host could not renew the credential; sign in there, and try again";
+            api_error(StatusCode::UNAUTHORIZED, "authentication_error", message)
+        })
+    }
 
-        let response = self.client.request(request).await.map_err(|error| root_cause(&error))?;
+    /// AWS has the one status for keys that have expired and for a model that they may not use.
+    fn refuses_key(&self, response: &Response) -> bool {
+        let kind = response.headers().get("x-amzn-errortype");
+        let is_denied = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"AccessDenied"));
+        match response.status() {
+            StatusCode::FORBIDDEN => self.broker.api == Api::Bedrock && !is_denied,
+            status => status == StatusCode::UNAUTHORIZED,
+        }
+    }
+}
+
+/// Leaves the client no say in where the request goes, or as whom.
+fn clean(head: &mut Parts, uri: Uri) {
+    (head.uri, head.version) = (uri, Version::HTTP_11);
+    http::strip_hop_headers(&mut head.headers);
+    let credentials = Api::ALL.map(|api| api.credential().0);
+    let others = ["host", "api-key", "x-amz-security-token", "x-goog-user-project"];
+    for name in credentials.into_iter().chain(REROUTING).chain(others) {
+        head.headers.remove(name);
+    }
+}
+
+impl Origin {
+    async fn send(&self, mut head: Parts, body: Outgoing, added: &Added) -> Response {
+        head.headers.extend(added.headers.clone());
+        if let Some(credentials) = &self.proxy_credentials {
+            head.headers.insert(header::PROXY_AUTHORIZATION, credentials.clone());
+        }
+        let response = match self.client.request(hyper::Request::from_parts(head, body)).await {
+            Ok(response) => response,
+            Err(error) => {
+                let message = format!("cannot reach {}: {}", self.target, root_cause(&error));
+                return api_error(StatusCode::BAD_GATEWAY, "api_error", &added.redact(&message));
+            }
+        };
         let (head, body) = response.into_parts();
         let mut headers = head.headers;
         http::strip_hop_headers(&mut headers);
         headers.remove(header::SET_COOKIE);
         for value in headers.values_mut() {
-            if let Ok(redacted) =
-                self.added.redact(&String::from_utf8_lossy(value.as_bytes())).parse()
-            {
+            if let Ok(redacted) = added.redact(&String::from_utf8_lossy(value.as_bytes())).parse() {
                 *value = redacted;
             }
         }
@@ -165,11 +269,11 @@ impl Server {
                 headers.remove(header::CONTENT_ENCODING).is_none_or(|name| name == "identity");
             let body = Limited::new(body, MAX_ERROR_BYTES).collect().await;
             let body = body.ok().filter(|_| readable).unwrap_or_default().to_bytes();
-            http::whole(head.status, self.added.redact(&String::from_utf8_lossy(&body)))
+            http::whole(head.status, added.redact(&String::from_utf8_lossy(&body)))
         };
         *response.status_mut() = head.status;
         *response.headers_mut() = headers;
-        Ok(response)
+        response
     }
 }
 

@@ -3,7 +3,8 @@
 use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 
-use super::{Api, Broker, http};
+use super::{Api, Broker, BrokerKey, http};
+use crate::claude::provider::Grant;
 use crate::error::{Error, Result};
 
 /// A shorter key is a stand-in for a local server, and may be part of any ordinary word.
@@ -30,13 +31,19 @@ pub(super) struct Added {
 impl Added {
     /// As in Claude Code, a custom header replaces the key's, and a bearer token replaces that.
     /// No error repeats its input.
-    pub fn new(broker: &Broker) -> Result<Self> {
-        let mut added = Self { headers: HeaderMap::new(), secrets: Vec::new() };
-        added.credential(broker.api, &broker.secret)?;
+    pub fn new(broker: &Broker, grant: &Grant) -> Result<Self> {
+        let secrets = grant.secrets().into_iter().map(String::from).collect();
+        let mut added = Self { headers: HeaderMap::new(), secrets };
+        let fixed = match &broker.key {
+            BrokerKey::Fixed(secret) => Some(secret),
+            BrokerKey::Renewed(_) => None,
+        };
+        fixed.map_or(Ok(()), |secret| added.credential(broker.api, secret))?;
+        grant.key.iter().try_for_each(|key| added.credential(Api::AnthropicKey, key))?;
         if let Some(lines) = &broker.extra.custom {
             added.custom(lines.expose_secret())?;
         }
-        let own = (broker.api == Api::AnthropicBearer).then_some(&broker.secret);
+        let own = fixed.filter(|_| broker.api == Api::AnthropicBearer).or(grant.bearer.as_ref());
         if let Some(token) = own.or(broker.extra.bearer.as_ref()) {
             added.credential(Api::AnthropicBearer, token)?;
         }

@@ -18,6 +18,7 @@ mod reload;
 mod renewable;
 mod routes;
 mod sign_in;
+mod sigv4;
 mod spec;
 mod turn_limit;
 mod upstream;
@@ -37,7 +38,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::sync::Semaphore;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-pub use broker::Broker;
+pub use broker::{Broker, BrokerKey};
 pub use clipboard::Clipboard;
 pub use editor::{EditorSpec, SharedFiles};
 pub use headers::ExtraHeaders;
@@ -102,10 +103,10 @@ impl Gateway {
         let notices = Notices { notify, given: Arc::default() };
         let upstream = &spec.upstream;
         let proxy = |proxy| proxy::Server::start(proxy, upstream, &notices, &ended);
-        let broker = |broker| broker::Server::new(broker, upstream);
+        let broker = |broker| broker::Server::new(broker, upstream, &notices);
         let broker = spec.broker.clone().map(broker).transpose()?;
         // Whoever listens at these ports is sent the key.
-        let trusted = broker.iter().map(broker::Server::port).chain(upstream.proxy_ports());
+        let trusted = broker.iter().flat_map(broker::Server::ports).chain(upstream.proxy_ports());
         let shared = Shared {
             forwards: forwards::Forwards::bind(&spec, trusted.collect())?,
             proxy: spec.proxy.clone().map(proxy).transpose()?,
@@ -158,6 +159,14 @@ impl Gateway {
     /// Each port of the host's, and the container's that it leads to.
     pub fn forwarded_ports(&self) -> Vec<(u16, u16)> {
         self.shared.forwards.list()
+    }
+
+    /// Fails, and says why, if the broker's key has to be fetched and cannot be.
+    pub async fn fetch_key(&self) -> Result<()> {
+        match self.shared.spec.broker.as_ref().map(|broker| &broker.key) {
+            Some(BrokerKey::Renewed(grant)) => grant.get().await.map(drop),
+            _ => Ok(()),
+        }
     }
 
     pub fn turn_limit(&self) -> Option<TurnLimit> {

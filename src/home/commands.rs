@@ -84,8 +84,11 @@ impl HostCommands {
             let arg = if arg.starts_with("~/") { self.host.resolve(arg) } else { arg.into() };
             // The current folder is the root, and a shell's script may name several files.
             let text = arg.to_string_lossy();
-            let parts = text.split(|c: char| c.is_whitespace() || "='\";|&<>()".contains(c));
-            let mut paths = parts.chain([&*text]).filter(|part| part.starts_with(['/', '~']));
+            let spelt = text.replace(['"', '\''], "").replace("${HOME}", "~").replace("$HOME", "~");
+            let quoted = text.split(['"', '\'']).filter(|part| part.contains(' '));
+            let parts = spelt.split(|c: char| c.is_whitespace() || "='\";|&<>()".contains(c));
+            let mut paths =
+                parts.chain(quoted).chain([&*text]).filter(|part| part.starts_with(['/', '~']));
             paths.try_for_each(|path| self.check(&self.host.resolve(path)))?;
             command.arg(&arg);
         }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::guest::{ALL_CERTIFICATES, EXTRA_CERTIFICATES, SEALED_HOME};
 use super::{CLAUDE_DIR, Inputs, PLACEHOLDER, Workspace, network};
 use crate::claude::credential::{API_KEY, AUTH_TOKEN, CUSTOM_HEADERS, OAUTH_TOKEN};
+use crate::claude::provider::{self, Cloud};
 use crate::claude::{self, Credential};
 use crate::error::{Context, Result};
 use crate::home::profile::INNER_GITCONFIG;
@@ -127,6 +128,11 @@ fn on_host(inputs: &Inputs) -> Environment {
     }
     if matches!(inputs.survey.credential, Credential::Key { .. }) {
         env.0.remove(CUSTOM_HEADERS);
+    }
+    if let Credential::Provider(provider) = &inputs.survey.credential {
+        let is_needed =
+            |name: &str| name.starts_with("AWS_") && provider.cloud != Some(Cloud::Bedrock);
+        env.0.retain(|name, _| !provider::stays_on_host(name) || is_needed(name));
     }
     env.set("PATH", &inputs.setup.host.whole_path);
     env.set("CLAUDE_CONFIG_DIR", inputs.setup.profile.claude_dir().display());

@@ -131,6 +131,15 @@ impl Plan {
     }
 }
 
+impl Plan {
+    /// What of the host the session is given to write.
+    pub fn writable(&self) -> Vec<PathBuf> {
+        let mounts = self.container.iter().flat_map(|container| &container.spec.mounts);
+        let sources = mounts.filter(|mount| !mount.read_only).map(|mount| &mount.source);
+        sources.chain(&self.workspace).cloned().collect()
+    }
+}
+
 impl Inputs<'_> {
     /// A guard that only a container can give stops the command.
     fn check_local(&self) -> Result<()> {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Environment, Inputs, Isolation, Purpose, Turns, Value};
 use crate::claude::credential::{API_KEY, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN};
+use crate::claude::provider::Cloud;
 use crate::claude::{self, Credential};
 use crate::error::{Error, Result};
 use crate::gateway::{Api, EditorSpec, Policy};
@@ -60,8 +61,17 @@ pub struct BrokerPlan {
 impl BrokerPlan {
     /// Only for an API key: clause brokers no subscription.
     pub fn for_claude(credential: &Credential) -> Option<Self> {
-        let Credential::Key { variable, .. } = credential else { return None };
-        let api = if *variable == API_KEY { Api::AnthropicKey } else { Api::AnthropicBearer };
+        let api = match credential {
+            Credential::Key { variable, .. } if *variable == API_KEY => Api::AnthropicKey,
+            Credential::Key { .. } => Api::AnthropicBearer,
+            Credential::Provider(provider) => match provider.cloud {
+                None => Api::AnthropicKey,
+                Some(Cloud::Bedrock) => Api::Bedrock,
+                Some(Cloud::Vertex) => Api::Vertex,
+                Some(Cloud::Foundry) => Api::Foundry,
+            },
+            _ => return None,
+        };
         Some(Self { api, turns: Turns::Reported })
     }
 }
@@ -98,7 +108,7 @@ pub fn policy(setup: &Setup) -> Policy {
 pub(super) fn follows_host_api(inputs: &Inputs) -> bool {
     let Inputs { setup, request, survey, .. } = *inputs;
     match survey.credential {
-        Credential::Key { .. } | Credential::Token { .. } => true,
+        Credential::Key { .. } | Credential::Provider(_) | Credential::Token { .. } => true,
         // Signing in, or maintenance.
         Credential::Missing if request.credential.is_some() => false,
         // An endpoint with a key of its own is one that a bare Claude would never send a login to.
@@ -112,8 +122,7 @@ pub(super) fn follows_host_api(inputs: &Inputs) -> bool {
 /// The host's variables that a Claude with a login needs inside, since no broker adds them.
 pub(super) fn for_login<'a>(inputs: &Inputs<'a>) -> Vec<(&'static str, &'a str)> {
     let Inputs { setup, survey, .. } = *inputs;
-    let brokered = matches!(survey.credential, Credential::Key { .. });
-    if brokered || !follows_host_api(inputs) {
+    if survey.credential.is_brokered() || !follows_host_api(inputs) {
         return Vec::new();
     }
     let headers = (!set_inside(setup, CUSTOM_HEADERS)).then_some(CUSTOM_HEADERS);
@@ -155,6 +164,17 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
             plan.broker = BrokerPlan::for_claude(key);
             env.put(variable, Value::Placeholder(()));
             env.set(BASE_URL, format!("http://127.0.0.1:{BROKER_PORT}"));
+        }
+        (credential @ Credential::Provider(provider), _) => {
+            plan.broker = BrokerPlan::for_claude(credential);
+            for (name, value) in &provider.variables {
+                if !(claude::shapes_requests(name) && set_inside(setup, name)) {
+                    env.set(name, value);
+                }
+            }
+            let (base_url, key) = provider.broker_variables();
+            env.put(key, Value::Placeholder(()));
+            env.set(base_url, format!("http://127.0.0.1:{BROKER_PORT}"));
         }
         (Credential::Token { subscription, .. }, _) => {
             env.put(OAUTH_TOKEN, Value::Token(()));

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use crate::claude::Credential;
 use crate::claude::credential::CUSTOM_HEADERS;
+use crate::claude::provider::Endpoint;
 use crate::error::{Error, Result};
 use crate::files::NamedPath;
 use crate::gateway::{
-    Api, Broker, Clipboard, ExtraHeaders, Gateway, GatewaySpec, Policy, Proxy, Reload, TurnLimit,
-    Upstream,
+    Api, Broker, BrokerKey, Clipboard, ExtraHeaders, Gateway, GatewaySpec, Policy, Proxy, Reload,
+    Renewable, TurnLimit, Upstream,
 };
 use crate::home::settings::NetworkMode;
 use crate::home::{Setup, domains};
@@ -45,18 +46,32 @@ fn broker(
     credential: &Credential,
     placeholder: &str,
 ) -> Result<Broker> {
-    let Credential::Key { secret, bearer, .. } = credential else {
-        return Err(Error::new("the broker has no API key"));
+    let (endpoints, key, extra) = match credential {
+        Credential::Key { secret, bearer, .. } => {
+            let (variable, usual) = plan.api.endpoint();
+            let is_claudes = matches!(plan.api, Api::AnthropicKey | Api::AnthropicBearer);
+            let custom = host.var(CUSTOM_HEADERS).filter(|_| is_claudes).map(Into::into);
+            let endpoints = vec![Endpoint::for_all(host.var(variable).unwrap_or(usual))];
+            let extra = ExtraHeaders { bearer: bearer.clone(), custom };
+            (endpoints, BrokerKey::Fixed(secret.clone()), extra)
+        }
+        Credential::Provider(provider) => {
+            let source = provider.clone();
+            let grants = Renewable::new(move || {
+                let source = source.clone();
+                async move { source.grant().await }
+            });
+            let extra = ExtraHeaders { bearer: None, custom: provider.headers.clone() };
+            (provider.endpoints.clone(), BrokerKey::Renewed(grants.into()), extra)
+        }
+        _ => return Err(Error::new("the broker has no API key")),
     };
-    let (variable, usual) = plan.api.endpoint();
-    let is_claudes = matches!(plan.api, Api::AnthropicKey | Api::AnthropicBearer);
-    let custom = host.var(CUSTOM_HEADERS).filter(|_| is_claudes).map(Into::into);
     Ok(Broker {
-        base_url: host.var(variable).unwrap_or(usual).into(),
+        endpoints,
         placeholder: placeholder.into(),
-        secret: secret.clone(),
+        key,
         api: plan.api,
-        extra: ExtraHeaders { bearer: bearer.clone(), custom },
+        extra,
         turn_limit: (plan.turns == Turns::LimitedToOne).then(TurnLimit::default),
     })
 }

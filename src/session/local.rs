@@ -61,8 +61,9 @@ impl Local {
                 let folder = root.join("state").display().to_string();
                 defaults.env.insert("CLAUDE_CONFIG_DIR".into(), folder);
             }
+            let variable = plan.gateway.broker.map_or(BASE_URL, |broker| broker.api.endpoint().0);
             let broker =
-                gateway_port.map(|port| (BASE_URL.into(), format!("http://127.0.0.1:{port}")));
+                gateway_port.map(|port| (variable.into(), format!("http://127.0.0.1:{port}")));
             defaults.env.extend(broker);
         }
         let group = ProcessGroup::new(if sealed { Ending::Kill } else { Ending::AskFirst })?;

@@ -11,7 +11,7 @@ use crate::claude::state::Answers;
 use crate::claude::{self, Credential, credential};
 use crate::diagnostics::timed;
 use crate::engine::{Engine, EngineKind};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::home::Setup;
 use crate::observer::{Observer, wait_for_both};
 use crate::plan::{PLACEHOLDER, Plan, Purpose, State};
@@ -28,8 +28,8 @@ pub struct Provisioned {
 impl Provisioned {
     pub async fn open(self, observer: Arc<dyn Observer>) -> Result<Session> {
         let Self { setup, plan, image_id } = self;
-        let (source, own) = (plan.credential.clone(), setup.clone());
-        let credential = files::off_thread(move || source.fetch(&own)).await?;
+        let (source, own, writable) = (plan.credential.clone(), setup.clone(), plan.writable());
+        let credential = files::off_thread(move || source.fetch(&own, &writable)).await?;
         let placeholder = match plan.container {
             // Only this container can reach its broker, so it need not be secret.
             Some(_) => PLACEHOLDER.into(),
@@ -39,6 +39,13 @@ impl Provisioned {
         let notify = move |line: String| notifier.notice(&line);
         let gateway =
             open_gateway(&plan.gateway, &setup, &credential, &placeholder, notify).await?;
+        if let Credential::Provider(provider) = &credential {
+            observer.progress(&format!("Waiting for {}", provider.name()));
+            let fetched = gateway.fetch_key().await;
+            observer.done();
+            let hint = "sign in on the host, or pass `--auth login` to go without it";
+            fetched.map_err(|error| error.hint(hint).kind(Kind::Authentication))?;
+        }
         let env = plan.env.resolve(&setup, &credential, &placeholder);
         let mut defaults = CommandDefaults { env, workdir: plan.workdir.clone() };
         let local = match plan.container {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Provisioned, Session, survey::survey};
 use crate::claude::Credential;
 use crate::claude::credential::CredentialSource;
+use crate::claude::provider::Cloud;
 use crate::diagnostics::timed;
 use crate::engine::{Engine, EngineKind, Facts, Image, Limits};
 use crate::error::{Error, Result};
@@ -13,7 +14,7 @@ use crate::home::Setup;
 use crate::image::other::{Adaptation, OtherImage};
 use crate::image::{self, guest::GuestFolder};
 use crate::observer::Observer;
-use crate::plan::{EngineSurvey, Plan, Request, Survey, Workspace};
+use crate::plan::{EngineSurvey, Plan, Purpose, Request, Survey, Workspace};
 
 /// A plan, with nothing written and nothing started.
 pub struct Prepared {
@@ -127,8 +128,12 @@ fn plan(
     engine: Option<Engine>,
     (image, adaptation): (String, Option<Adaptation>),
 ) -> Result<(Plan, Vec<String>)> {
-    let mut credential =
-        request.credential.clone().map_or_else(|| Credential::resolve(setup), Ok)?;
+    // On the host, Claude has always signed in to an exported cloud by itself.
+    let signs_itself_in = request.purpose == Purpose::Terminal
+        && !request.is_contained()
+        && Cloud::chosen(&setup.host).is_some();
+    let given = request.credential.clone().or(signs_itself_in.then_some(Credential::Missing));
+    let mut credential = given.map_or_else(|| Credential::resolve(setup), Ok)?;
     if !request.uses_profile_state() {
         credential = credential.without_profile_state(&setup.profile)?;
     }

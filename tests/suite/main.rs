@@ -25,6 +25,7 @@ mod mock;
 mod new_profiles;
 mod other_images;
 mod planted;
+mod providers;
 mod resolver;
 mod separate_guest;
 mod server;

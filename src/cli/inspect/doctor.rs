@@ -119,10 +119,14 @@ fn offers_for(setup: &Setup) -> Result<Vec<Offer>> {
 
 async fn examine(checks: &mut Checks, setup: Setup) -> Option<()> {
     checks.add_text("files", own_files(&setup));
-    checks.add_text(
-        "credential",
-        Credential::required(&setup).map(|credential| credential.describe()),
-    );
+    let credential = async {
+        let credential = Credential::required(&setup)?;
+        if let Credential::Provider(provider) = &credential {
+            provider.grant().await.map_err(|error| error.hint("sign in on the host"))?;
+        }
+        Ok(credential.describe())
+    };
+    checks.add_text("credential", credential.await);
     let connect = async {
         let engine = Engine::connect(&setup.host, &setup.home).await?;
         let detail = format!("{} {}", engine.facts.name(), engine.version().await?);

@@ -2,7 +2,8 @@ use hyper::Method;
 use tokio::io::AsyncWriteExt;
 
 use super::rig::*;
-use crate::gateway::{Api, Broker, ExtraHeaders, GatewaySpec, Service};
+use crate::claude::provider::Endpoint;
+use crate::gateway::{Api, Broker, BrokerKey, ExtraHeaders, GatewaySpec, Service};
 use crate::mock::{Gate, Mock, Reply};
 
 pub const KEY: &str = "made-up-real-key";
@@ -10,9 +11,9 @@ pub const PLACEHOLDER: &str = "x-api-key: stand-in";
 
 pub fn brokering(base_url: &str, api: Api) -> GatewaySpec {
     let broker = Broker {
-        base_url: base_url.into(),
+        endpoints: vec![Endpoint::for_all(base_url)],
         placeholder: "stand-in".into(),
-        secret: KEY.into(),
+        key: BrokerKey::Fixed(KEY.into()),
         api,
         extra: ExtraHeaders::default(),
         turn_limit: None,
@@ -46,6 +47,12 @@ fn only_model_routes_have_an_upstream_path() {
         (AnthropicKey, "", "GET /v1/models/a%2f..%2f..%2ffiles", None),
         (AnthropicKey, "", "DELETE /v1/models/a", None),
         (AnthropicKey, "", "GET /v1/organizations/api_keys", None),
+        (Bedrock, "", "POST /model/arn:a:b%2Fc/invoke", Some("/model/arn:a:b%2Fc/invoke")),
+        (Bedrock, "", "POST /model/arn:a%2F..%2Fb/invoke", None),
+        (Bedrock, "", "POST /model/../invoke", None),
+        (Bedrock, "", "POST /inference-profiles", None),
+        (Vertex, "", "POST /projects/p/locations/l/publishers/anthropic/models/m:export", None),
+        (Foundry, "/anthropic/", "POST /v1/messages", Some("/anthropic/v1/messages")),
         (OpenAi, "/v1", "POST /responses", Some("/v1/responses")),
         (OpenAi, "/v1", "POST /v1/responses", Some("/v1/responses")),
         (OpenAi, "/", "POST /v1/chat/completions", Some("/v1/chat/completions")),
