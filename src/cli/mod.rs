@@ -6,6 +6,7 @@ mod ask;
 mod completions;
 mod devcontainer;
 mod headless;
+mod import;
 mod inspect;
 mod launch;
 mod manage;
@@ -103,6 +104,8 @@ enum Command {
     Net(net::NetArgs),
     /// Sign a profile in to Claude
     Login(login::LoginArgs),
+    /// Copy your own Claude's set-up into the profile, without its login and secrets
+    Import(import::ImportArgs),
     /// Add Debian packages to the image, and to this folder's running session
     Add(add::AddArgs),
     /// Rebuild the image from a fresh base, with the newest Claude Code
@@ -201,6 +204,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         Command::Update(target) => {
             build::run(&target.setup(host, Default::default())?, true).await?
         }
+        Command::Import(args) => import::run(args, host).await?,
         Command::Status(args) => status::run(args, host).await?,
         Command::Completions(args) => completions::run(&args),
         Command::Version => ui::say(Cli::command().render_version().trim_end()),

@@ -84,8 +84,11 @@ impl HostCommands {
             let arg = if arg.starts_with("~/") { self.host.resolve(arg) } else { arg.into() };
             // The current folder is the root, and a shell's script may name several files.
             let text = arg.to_string_lossy();
-            let parts = text.split(|c: char| c.is_whitespace() || "='\";|&<>()".contains(c));
-            let mut paths = parts.chain([&*text]).filter(|part| part.starts_with(['/', '~']));
+            let spelt = text.replace(['"', '\''], "").replace("${HOME}", "~").replace("$HOME", "~");
+            let quoted = text.split(['"', '\'']).filter(|part| part.contains(' '));
+            let parts = spelt.split(|c: char| c.is_whitespace() || "='\";|&<>()".contains(c));
+            let mut paths =
+                parts.chain(quoted).chain([&*text]).filter(|part| part.starts_with(['/', '~']));
             paths.try_for_each(|path| self.check(&self.host.resolve(path)))?;
             command.arg(&arg);
         }
@@ -136,7 +139,8 @@ impl HostCommands {
         self.is_writable(path) || real.map_or_else(|_| is_planted(), |real| self.is_writable(&real))
     }
 
-    fn is_writable(&self, path: &Path) -> bool {
+    /// Whether a container can write this place itself. No link is looked at.
+    pub fn is_writable(&self, path: &Path) -> bool {
         let root = self.home.root();
         let real_root = root.canonicalize().unwrap_or_else(|_| root.into());
         let is_state = |own: &Path| {

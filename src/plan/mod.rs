@@ -29,7 +29,7 @@ pub use lasting_home::LastingHome;
 pub use mounts::Mounts;
 pub use network::{BrokerPlan, GatewayPlan, PLACEHOLDER, ProxyPlan, policy};
 pub use request::{Isolation, Maintenance, Purpose, Request, State, Turns, Workspace};
-pub use survey::{EditorSurvey, EngineSurvey, Entry, Survey};
+pub use survey::{EditorSurvey, EngineSurvey, Entry, SharedPieces, Survey};
 
 use crate::checkpoint::CheckpointScope;
 use crate::claude::credential::CredentialSource;
@@ -140,6 +140,15 @@ impl Plan {
             checkpoint: settings.workspace.checkpoint && scope.is_some(),
             scope,
         })
+    }
+}
+
+impl Plan {
+    /// What of the host the session is given to write.
+    pub fn writable(&self) -> Vec<PathBuf> {
+        let mounts = self.container.iter().flat_map(|container| &container.spec.mounts);
+        let sources = mounts.filter(|mount| !mount.read_only).map(|mount| &mount.source);
+        sources.chain(&self.workspace).cloned().collect()
     }
 }
 

@@ -23,6 +23,7 @@ mod recorder;
 pub mod registry;
 pub mod repository;
 mod setup_output;
+mod shared;
 mod staging;
 pub mod standby;
 pub mod supervisor;
