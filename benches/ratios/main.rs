@@ -29,6 +29,7 @@ fn main() {
         ("version", launch::version),
         ("server", server::first_token),
         ("download", streams::download),
+        ("secret", streams::download_with_secret),
         ("output", streams::output),
         ("echo", streams::echo),
         ("memory", streams::memory),

@@ -1,7 +1,11 @@
 //! Throughput and memory during a session.
 
 use std::io::{Read, Write};
-use std::net::TcpListener;
+use std::net::{TcpListener, TcpStream};
+use std::sync::Arc;
+
+use rustls::pki_types::PrivatePkcs8KeyDer;
+use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use crate::harness::{Engine, Sandbox, wait_until};
 use crate::launch::{clause, plain_run, settle, signed_in};
@@ -19,17 +23,49 @@ fn send_zeros(to: &mut impl Write) -> std::io::Result<()> {
 
 /// The address of a server that answers every request with a large file.
 fn file_server() -> String {
+    file_server_over(|client| client)
+}
+
+fn file_server_over<Io: Read + Write>(wrap: impl Fn(TcpStream) -> Io + Send + 'static) -> String {
     let server = TcpListener::bind("127.0.0.1:0").unwrap();
     let address = server.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
-        for mut client in server.incoming().flatten() {
+        for mut client in server.incoming().flatten().map(wrap) {
             assert!(client.read(&mut [0; 4096]).unwrap() > 0);
             write!(client, "HTTP/1.1 200 OK\r\nContent-Length: {DOWNLOAD_MB}000000\r\n\r\n")
                 .unwrap();
-            send_zeros(&mut client).ok();
+            send_zeros(&mut client).and_then(|()| client.flush()).ok();
         }
     });
     address
+}
+
+/// Two TLS servers that differ only in that a secret names one.
+pub fn download_with_secret(engine: Engine) {
+    let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+    let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
+    let config = ServerConfig::builder().with_no_client_auth();
+    let config = Arc::new(config.with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap());
+    let [with, without] = [config.clone(), config].map(|config| {
+        file_server_over(move |client| StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), client))
+    });
+    let mut sandbox = signed_in(engine);
+    sandbox.set("NODE_EXTRA_CA_CERTS", sandbox.write("~/ca.pem", made.cert.pem()).display());
+    sandbox.set("T", "made-up-token");
+    sandbox.run(&["secret", "add", "T", "--host", &with]).success();
+    let mut session = sandbox.spawn(&["--allow", &without, "-t", "--", "-c", "echo $T >held; touch up; read"]);
+    wait_until("the session is up", || sandbox.has("up"));
+    let (container, login) = (sandbox.containers().remove(0), format!("-ume:{}", sandbox.read("held").trim()));
+    let rate = |address: &str| {
+        let mut exec = sandbox.program(engine.name());
+        exec.args(["exec", &container, "curl", "-sfo/dev/null", "-x127.0.0.1:18731", &login]);
+        DOWNLOAD_MB as f64 / time_to_exit(exec.arg(format!("https://{address}"))) * 1000.0
+    };
+    let [ours, plain] = in_turn(ROUNDS, [&mut || rate(&with), &mut || rate(&without)]);
+    let name = format!("Download from a host with a secret, {}", engine.name());
+    row(&name, ours, plain, "MB/s", Target::AtLeast(0.6));
+    drop(session.stdin.take());
+    sandbox.finish(session).ends(1, "Secrets used: T");
 }
 
 pub fn download(engine: Engine) {

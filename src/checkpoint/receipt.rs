@@ -69,6 +69,8 @@ pub struct Receipt {
     pub pushed: Vec<String>,
     pub repositories: Vec<RepositoryChange>,
     pub blocked_hosts: Vec<String>,
+    /// The names of those that were sent.
+    pub secrets_used: Vec<String>,
     pub sudo_packages: Vec<String>,
     pub not_covered: Vec<Uncovered>,
     pub host_run: Vec<HostRun>,

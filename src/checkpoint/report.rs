@@ -92,6 +92,9 @@ impl Receipt {
         if !self.blocked_hosts.is_empty() {
             lines.push(format!("Blocked: {}", list(&self.blocked_hosts)));
         }
+        if !self.secrets_used.is_empty() {
+            lines.push(format!("Secrets used: {}", list(&self.secrets_used)));
+        }
         if !self.sudo_packages.is_empty() {
             let (packages, command) = (list(&self.sudo_packages), self.commands.on_profile("-S"));
             lines.push(format!("Installed with sudo: {packages} ({command} helps to keep them)"));

@@ -16,6 +16,7 @@ mod reference;
 mod report;
 mod review;
 mod running;
+mod secret;
 mod server;
 mod stand_in;
 #[cfg(test)]
@@ -99,6 +100,8 @@ enum Command {
     Config(config::ConfigArgs),
     /// See which hosts were asked for, and allow or deny them
     Net(net::NetArgs),
+    /// Let sessions use a token that stays on the host
+    Secret(secret::SecretArgs),
     /// Sign a profile in to Claude
     Login(login::LoginArgs),
     /// Rebuild the image from a fresh base, with the newest Claude Code
@@ -189,6 +192,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         Command::Undo(args) => undo::run(args, &host)?,
         Command::Ps(args) => running::ps(&args, &host)?,
         Command::Stop(args) => running::stop(args, &host).await?,
+        Command::Secret(args) => secret::run(args, host).await?,
         Command::Config(args) => config::run(args, host)?,
         Command::Update(target) => {
             build::run(&target.setup(host, Default::default())?, true).await?

@@ -22,7 +22,7 @@ const MAX_ERROR_BYTES: usize = 1 << 20;
 const MAX_IDLE_CONNECTIONS: usize = 16;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(90);
 /// Headers that would make a server act on another route than the one that was checked.
-const REROUTING: [&str; 5] = [
+pub(super) const REROUTING: [&str; 5] = [
     "x-http-method",
     "x-http-method-override",
     "x-method-override",

@@ -48,6 +48,7 @@ impl Shared {
                 let socket = upstream::dial(&LOOPBACK, port).await;
                 join(stream, self.reached(&format!("port {port}"), socket)?).await;
             }
+            Channel::Secret(port) => self.secrets.clone()?.serve(stream, port, None).await?,
             Channel::Lookup(name) => self.answer_lookup(&name, stream).await?,
             Channel::HostPorts => self.report_host_ports(self.proxy.as_ref()?, stream).await?,
             Channel::SshAgent => {

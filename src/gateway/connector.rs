@@ -40,6 +40,7 @@ impl tower_service::Service<Uri> for Connector {
             Ok(Stream {
                 io: TokioIo::new(upstream.connect(&target, &route).await?.io),
                 ends_at_proxy: matches!(route, Route::Proxy(_)) && target.style == Style::Http,
+                is_http2: false,
             })
         })
     }
@@ -48,11 +49,20 @@ impl tower_service::Service<Uri> for Connector {
 pub struct Stream {
     io: TokioIo<Box<dyn Io>>,
     ends_at_proxy: bool,
+    is_http2: bool,
+}
+
+impl Stream {
+    /// To the server itself, if only through a tunnel.
+    pub fn direct(io: Box<dyn Io>, is_http2: bool) -> Self {
+        Self { io: TokioIo::new(io), ends_at_proxy: false, is_http2 }
+    }
 }
 
 impl Connection for Stream {
     fn connected(&self) -> Connected {
-        Connected::new().proxy(self.ends_at_proxy)
+        let connected = Connected::new().proxy(self.ends_at_proxy);
+        if self.is_http2 { connected.negotiated_h2() } else { connected }
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Api, Broker, http};
 use crate::error::{Error, Result};
 
 /// A shorter key is a stand-in for a local server, and may be part of any ordinary word.
-const SHORTEST_SECRET: usize = 8;
+pub(super) const SHORTEST_SECRET: usize = 8;
 /// Claude Code's own values for these win over the user's.
 const CLIENTS_OWN: [&str; 3] = ["anthropic-beta", "content-length", "content-type"];
 /// Their values are no secret, and an ordinary reply repeats them.

@@ -12,7 +12,9 @@ const RULES_INTERVAL: Duration = Duration::from_secs(1);
 impl Shared {
     pub(super) async fn answer_lookup(&self, name: &str, mut stream: Stream) -> Option<()> {
         let (proxy, host) = (self.proxy.as_ref()?, HostName::parse(name)?);
-        let mut ports = proxy.policy().await.ports_of(&host);
+        let policy = proxy.policy().await;
+        let mut ports = policy.ports_of(&host);
+        ports.extend(self.secrets.iter().flat_map(|secrets| secrets.ports_of(&host, &policy)));
         if ports.is_empty() {
             proxy.record_refused_name(&host).await;
         }

@@ -17,6 +17,7 @@ mod proxy;
 mod reload;
 mod renewable;
 mod routes;
+pub mod secrets;
 mod sign_in;
 mod spec;
 mod turn_limit;
@@ -81,6 +82,7 @@ pub struct Gateway {
 struct Shared {
     proxy: Option<proxy::Server>,
     broker: Option<broker::Server>,
+    secrets: Option<Arc<secrets::Server>>,
     forwards: forwards::Forwards,
     paste: Option<clipboard::Paste>,
     editor: Option<editor::Bridge>,
@@ -104,12 +106,17 @@ impl Gateway {
         let proxy = |proxy| proxy::Server::start(proxy, upstream, &notices, &ended);
         let broker = |broker| broker::Server::new(broker, upstream);
         let broker = spec.broker.clone().map(broker).transpose()?;
+        let secrets = |secrets| secrets::Server::start(secrets, upstream, &notices, &ended);
+        let secrets = spec.secrets.clone().map(secrets).transpose()?;
         // Whoever listens at these ports is sent the key.
         let trusted = broker.iter().map(broker::Server::port).chain(upstream.proxy_ports());
+        // At these, the guest's own listener would lend the secrets to the host's other users.
+        let trusted = trusted.chain(secrets.iter().flat_map(|secrets| secrets.local_ports()));
         let shared = Shared {
             forwards: forwards::Forwards::bind(&spec, trusted.collect())?,
             proxy: spec.proxy.clone().map(proxy).transpose()?,
             broker,
+            secrets,
             paste: spec.clipboard.clone().map(clipboard::Paste::new),
             editor: spec.editor.clone().map(editor::Bridge::new),
             sign_in: Default::default(),
@@ -178,7 +185,16 @@ impl Gateway {
 
     /// The first hosts that were refused, spelt as `net allow` takes them.
     pub fn blocked_hosts(&self) -> Vec<String> {
-        self.shared.proxy.as_ref().map(proxy::Server::blocked_hosts).unwrap_or_default()
+        let mut all =
+            self.shared.proxy.as_ref().map(proxy::Server::blocked_hosts).unwrap_or_default();
+        let mut denied = self.secrets().map(|secrets| secrets.blocked_hosts()).unwrap_or_default();
+        denied.retain(|host| !all.contains(host));
+        all.extend(denied);
+        all
+    }
+
+    pub fn secrets(&self) -> Option<&Arc<secrets::Server>> {
+        self.shared.secrets.as_ref()
     }
 }
 
@@ -211,6 +227,11 @@ impl Shared {
         tunnel: &proxy::TunnelSlot,
         ended: &CancellationToken,
     ) -> http::Response {
+        if let Some(secrets) = self.secrets.as_ref().filter(|_| service == Service::Proxy)
+            && let Some(origin) = secrets.claims(&request)
+        {
+            return secrets.connect(request, origin, tunnel).await;
+        }
         let names_host = request.method() == Method::CONNECT || request.uri().scheme().is_some();
         match (&self.proxy, &self.broker) {
             (Some(proxy), _) if names_host && service != Service::Broker => {

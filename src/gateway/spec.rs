@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
+use super::secrets::Secrets;
 use super::{Broker, Clipboard, EditorSpec, Proxy, Upstream};
 use crate::error::{Error, Result};
 use crate::home::settings::PortSpec;
@@ -12,6 +13,7 @@ use crate::protocol::guest::{BROKER_PORT, EDITOR_PORT, PROXY_PORT};
 pub struct GatewaySpec {
     pub proxy: Option<Proxy>,
     pub broker: Option<Broker>,
+    pub secrets: Option<Secrets>,
     /// Ports at the host's loopback that the container reaches under the same number.
     pub services: Vec<u16>,
     pub sign_in: bool,
@@ -48,7 +50,7 @@ impl GatewaySpec {
             return Err(Error::new(format!("port {port} is in both host.ports and host.services"))
                 .hint("keep it in host.ports if the server is in the container, else remove it"));
         }
-        if self.proxy.is_some() || self.broker.is_some() {
+        if self.proxy.is_some() || self.broker.is_some() || self.secrets.is_some() {
             self.upstream.validate()?;
         }
         Ok(())

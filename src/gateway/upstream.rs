@@ -13,6 +13,7 @@ use hyper::Uri;
 use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
+use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, RootCertStore};
@@ -20,6 +21,7 @@ use tokio::net::TcpStream;
 use tokio::sync::{OnceCell, Semaphore, oneshot};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
 
 use super::address::{self, Class};
 use super::http::{Io, Style, Target, root_cause};
@@ -41,7 +43,7 @@ pub struct Upstream {
     /// Each proxy variable that is set, with where it leads if that is understood.
     variables: Vec<(&'static str, Option<Target>)>,
     extra_ca_pem: Arc<str>,
-    tls: Arc<OnceCell<TlsConnector>>,
+    tls: Arc<OnceCell<ClientConfig>>,
     lookups: Arc<Semaphore>,
     pub(super) resolver: Resolver,
 }
@@ -140,17 +142,29 @@ impl Upstream {
         if target.style != Style::Https {
             return Ok(io);
         }
+        Ok(Box::new(self.handshake(io, &target.host, &[]).await?))
+    }
+
+    /// Verifies the host's certificate, and offers it these protocols.
+    pub(super) async fn handshake(
+        &self,
+        io: Box<dyn Io>,
+        host: &HostName,
+        protocols: &[&str],
+    ) -> Result<TlsStream<Box<dyn Io>>> {
         let load = || async {
             let pem = self.extra_ca_pem.clone();
-            let loading = tokio::task::spawn_blocking(move || tls_connector(&pem));
+            let loading = tokio::task::spawn_blocking(move || tls_config(&pem));
             loading.await.map_err(|error| root_cause(&error))?
         };
-        let name = match &target.host {
+        let name = match host {
             HostName::Name(name) => ServerName::try_from(name.clone()),
             HostName::Address(address) => Ok(ServerName::from(*address)),
         };
         let name = name.map_err(|error| root_cause(&error))?;
-        Ok(Box::new(self.tls.get_or_try_init(load).await?.connect(name, io).await?))
+        let mut config = self.tls.get_or_try_init(load).await?.clone();
+        config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().into()).collect();
+        Ok(TlsConnector::from(Arc::new(config)).connect(name, io).await?)
     }
 }
 
@@ -224,15 +238,17 @@ fn extra_roots(pem: &str) -> Result<RootCertStore> {
     Ok(roots)
 }
 
-fn tls_connector(extra_ca_pem: &str) -> Result<TlsConnector> {
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far less to build")]
+pub(super) fn cryptography() -> Arc<CryptoProvider> {
+    rustls::crypto::ring::default_provider().into()
+}
+
+fn tls_config(extra_ca_pem: &str) -> Result<ClientConfig> {
     let mut roots = extra_roots(extra_ca_pem)?;
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but is far less to build")]
-    let provider = rustls::crypto::ring::default_provider();
-    let config = ClientConfig::builder_with_provider(provider.into())
+    Ok(ClientConfig::builder_with_provider(cryptography())
         .with_safe_default_protocol_versions()
         .map_err(|error| root_cause(&error))?
         .with_root_certificates(roots)
-        .with_no_client_auth();
-    Ok(Arc::new(config).into())
+        .with_no_client_auth())
 }

@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 
 use super::children::Children;
 use super::resolver::Resolver;
-use super::{account, changed, files, mounts, network, run};
+use super::{account, changed, files, mounts, network, run, trust};
 use crate::protocol::guest::{Answer, Boot, GuestRequest, Preparation};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::{Link, Side, Stream};
@@ -111,7 +111,9 @@ impl Guest {
         if self.boot.standby_seconds.is_some() {
             mounts::check(&self.boot.mounts)?;
         }
+        wanted.authority.as_ref().map(|_| trust::gather_roots()).transpose()?;
         files::put_in_place(self.boot.account, &wanted)?;
+        wanted.authority.as_deref().map(trust::add_authority).transpose()?;
         wanted.listeners.into_iter().try_for_each(|(address, channel)| {
             network::listen(address, channel, self.boot.account, self.link.clone())
         })?;

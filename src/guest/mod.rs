@@ -16,6 +16,7 @@ pub mod network;
 mod pty;
 mod resolver;
 mod run;
+mod trust;
 
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};

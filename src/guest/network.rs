@@ -25,15 +25,9 @@ pub fn listen(address: ListenAddress, channel: Channel, account: Account, link: 
     let start = || -> io::Result<()> {
         match &address {
             ListenAddress::Port(port) => {
-                let listener = bind(SocketAddrV4::new(Ipv4Addr::LOCALHOST, *port))?;
-                tokio::spawn(async move {
-                    loop {
-                        let (socket, _) = accept_patiently(|| listener.accept()).await;
-                        socket.set_nodelay(true).ok();
-                        tokio::spawn(carry(socket, link.open(), channel.clone()));
-                    }
-                });
+                serve(bind(SocketAddrV4::new(Ipv4Addr::LOCALHOST, *port))?, link, channel);
             }
+            ListenAddress::At(address) => serve(bind(*address)?, link, channel),
             ListenAddress::Socket(path) => {
                 path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
                 let listener = UnixListener::bind(path)?;
@@ -49,6 +43,16 @@ pub fn listen(address: ListenAddress, channel: Channel, account: Account, link: 
         Ok(())
     };
     start().map_err(|cause| GuestFailure::Listen { address, cause: cause.to_string() })
+}
+
+fn serve(listener: TcpListener, link: Link, channel: Channel) {
+    tokio::spawn(async move {
+        loop {
+            let (socket, _) = accept_patiently(|| listener.accept()).await;
+            socket.set_nodelay(true).ok();
+            tokio::spawn(carry(socket, link.open(), channel.clone()));
+        }
+    });
 }
 
 pub fn bind(address: SocketAddrV4) -> io::Result<TcpListener> {

@@ -20,6 +20,7 @@ mod git_identity;
 mod lifecycle;
 pub mod mappings;
 pub mod profile;
+mod secret_values;
 pub mod settings;
 mod setup;
 pub mod storage;

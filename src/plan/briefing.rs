@@ -1,6 +1,6 @@
 //! The boundary in words, for the user and for Claude.
 
-use super::{GatewayPlan, Inputs, Workspace, network};
+use super::{GatewayPlan, Inputs, SecretsPlan, Workspace, network};
 use crate::home::settings::{NetworkMode, PortSpec};
 
 fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
@@ -35,6 +35,7 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
         ("variables", list(passed.filter(|name| setup.host.variables.contains_key(*name)))),
         ("uses", list(for_login)),
         ("shares", list(survey.shared.iter().map(|(name, _)| name))),
+        ("secrets", gateway.secrets.as_ref().map(SecretsPlan::describe).unwrap_or_default()),
         ("ports", ports(gateway)),
         ("host services", list(&gateway.services)),
         ("ssh", list(gateway.ssh_agent.as_ref().map(|_| "agent"))),
@@ -81,6 +82,7 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
             setup.command("net allow"),
         ),
     });
+    lines.extend(gateway.secrets.iter().flat_map(SecretsPlan::for_claude));
     lines.push(match ports(gateway).as_str() {
         "" => "- The user can reach a server here only after a launch with `--port PORT`.".into(),
         ports => format!("- The user reaches these ports at the host's localhost: {ports}."),

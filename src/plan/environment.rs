@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 
-use super::guest::{ALL_CERTIFICATES, EXTRA_CERTIFICATES, SEALED_HOME};
+use super::guest::SEALED_HOME;
 use super::{CLAUDE_DIR, Inputs, PLACEHOLDER, Workspace, network};
 use crate::claude::credential::{API_KEY, AUTH_TOKEN, CUSTOM_HEADERS, OAUTH_TOKEN};
 use crate::claude::{self, Credential};
@@ -13,7 +13,7 @@ use crate::error::{Context, Result};
 use crate::home::profile::INNER_GITCONFIG;
 use crate::home::settings::{History, VariableName};
 use crate::home::{Setup, project_id};
-use crate::protocol::guest::HOME;
+use crate::protocol::guest::{ALL_CERTIFICATES, EXTRA_CERTIFICATES, HOME};
 
 const FROM_TERMINAL: &[&str] =
     &["TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORFGBG", "NO_COLOR", "TZ"];
@@ -58,6 +58,29 @@ impl Environment {
     /// The host's variable of the same name.
     pub fn pass(&mut self, name: &str) {
         self.put(name, Value::HostVariable(name.into()));
+    }
+
+    /// Above all of git's files.
+    pub fn add_git_setting(&mut self, key: &str, value: &str) {
+        let index = self.0.keys().filter(|name| name.starts_with("GIT_CONFIG_KEY_")).count();
+        self.set(&format!("GIT_CONFIG_KEY_{index}"), key);
+        self.set(&format!("GIT_CONFIG_VALUE_{index}"), value);
+        self.set("GIT_CONFIG_COUNT", index + 1);
+    }
+
+    /// Points programs with roots of their own at the files that the guest adds to.
+    pub fn name_certificates(&mut self) {
+        self.set("NODE_EXTRA_CA_CERTS", EXTRA_CERTIFICATES);
+        for name in [
+            "SSL_CERT_FILE",
+            "REQUESTS_CA_BUNDLE",
+            "PIP_CERT",
+            "CURL_CA_BUNDLE",
+            "GIT_SSL_CAINFO",
+            "CARGO_HTTP_CAINFO",
+        ] {
+            self.set(name, ALL_CERTIFICATES);
+        }
     }
 
     /// With every value filled in.
@@ -158,16 +181,9 @@ fn in_container(inputs: &Inputs) -> Environment {
         ("gc.reflogExpire", "never"),
         ("gc.reflogExpireUnreachable", "never"),
     ];
-    env.set("GIT_CONFIG_COUNT", git.len());
-    for (index, (key, value)) in git.into_iter().enumerate() {
-        env.set(&format!("GIT_CONFIG_KEY_{index}"), key);
-        env.set(&format!("GIT_CONFIG_VALUE_{index}"), value);
-    }
+    git.into_iter().for_each(|(key, value)| env.add_git_setting(key, value));
     if !inputs.survey.certificates.is_empty() {
-        env.set("NODE_EXTRA_CA_CERTS", EXTRA_CERTIFICATES);
-        for name in ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "PIP_CERT"] {
-            env.set(name, ALL_CERTIFICATES);
-        }
+        env.name_certificates();
     }
     env
 }

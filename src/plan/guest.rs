@@ -2,16 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{CLAUDE_DIR, GatewayPlan, Inputs, briefing};
+use super::{CLAUDE_DIR, GatewayPlan, Inputs, briefing, secrets};
 use crate::home::settings::{NetworkMode, PortSpec};
 use crate::protocol::guest::{
-    BROKER_PORT, BROWSER_SOCKET, CLIPBOARD_SOCKET, Channel, HostPorts, ListenAddress, PROXY_PORT,
-    Preparation, Role, SSH_AGENT_SOCKET, WORKSPACE,
+    ALL_CERTIFICATES, BROKER_PORT, BROWSER_SOCKET, CLIPBOARD_SOCKET, Channel, EXTRA_CERTIFICATES,
+    HostPorts, ListenAddress, PROXY_PORT, Preparation, Role, SSH_AGENT_SOCKET, WORKSPACE,
 };
 
-/// The certificates beside the system's, for Node.
-pub const EXTRA_CERTIFICATES: &str = "/etc/clause/ca.crt";
-pub const ALL_CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
 /// Not the image's own home and working folders, which may hold settings.
 pub const SEALED_HOME: &str = "/tmp/sealed/home";
 pub const SEALED_WORK: &str = "/tmp/sealed/work";
@@ -35,9 +32,11 @@ pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation
     }
     append("/etc/claude-code/CLAUDE.md", &briefing::for_claude(inputs, gateway));
     append("/etc/sudoers.d/clause", SUDOERS);
-    if gateway.proxy.is_some() || gateway.ssh_agent.is_some() {
-        append("/etc/ssh/ssh_config", &ssh_config(gateway));
+    let is_closed = inputs.setup.settings.network.mode != NetworkMode::Open;
+    if is_closed || gateway.ssh_agent.is_some() {
+        append("/etc/ssh/ssh_config", &ssh_config(is_closed));
     }
+    secrets::prepare(inputs, gateway, &mut wanted);
     wanted.resolver = resolver(gateway);
     if workdir != Path::new(WORKSPACE) {
         wanted.links.push((WORKSPACE.into(), workdir.into()));
@@ -60,12 +59,12 @@ fn resolver(gateway: &GatewayPlan) -> Option<HostPorts> {
     (policy.mode != NetworkMode::Open).then_some(ports)
 }
 
-fn ssh_config(gateway: &GatewayPlan) -> String {
+fn ssh_config(through_proxy: bool) -> String {
     let mut config = format!(
         "\nHost *\n    UserKnownHostsFile {CLAUDE_DIR}/known_hosts ~/.ssh/known_hosts\n    \
          StrictHostKeyChecking accept-new\n"
     );
-    if gateway.proxy.is_some() {
+    if through_proxy {
         let tunnel = Role::Tunnel.path();
         config += &format!(
             "Host * !localhost !127.0.0.1\n    ProxyCommand {tunnel} {PROXY_PORT} %h %p\n"

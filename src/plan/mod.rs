@@ -9,6 +9,7 @@ mod mounts;
 mod network;
 mod other_image;
 mod request;
+mod secrets;
 mod survey;
 
 #[cfg(test)]
@@ -24,6 +25,7 @@ pub use environment::{Environment, Value};
 pub use mounts::Mounts;
 pub use network::{BrokerPlan, GatewayPlan, PLACEHOLDER, ProxyPlan, policy};
 pub use request::{Isolation, Maintenance, Purpose, Request, State, Turns, Workspace};
+pub use secrets::{SecretPlan, SecretsPlan};
 pub use survey::{EditorSurvey, EngineSurvey, Entry, Survey};
 
 use crate::checkpoint::CheckpointScope;
@@ -88,6 +90,7 @@ impl Plan {
 
         let mut env = environment::plan(&inputs)?;
         let mut gateway = network::plan(&inputs, &mut env)?;
+        secrets::add(&inputs, &mut gateway, &mut env)?;
         let mut container = match &survey.engine {
             Some(engine) => Some(ContainerPlan::new(&inputs, engine, &gateway)?),
             None if request.purpose.is_sealed() => None,
@@ -95,6 +98,7 @@ impl Plan {
         };
         if let Some(container) = &mut container {
             editor::add(&inputs, container, &mut gateway, &mut env);
+            secrets::note_mounts(container, &mut gateway);
         }
 
         let scope =
@@ -138,6 +142,7 @@ impl Inputs<'_> {
             ("container.memory", settings.container.memory.is_some()),
             ("container.cpus", settings.container.cpus.is_some()),
             ("container.pids", settings.container.pids.is_some()),
+            ("secrets", self.has_secrets()),
             ("workspace.hide", !settings.workspace.hide.is_empty()),
             ("workspace.private", !settings.workspace.private.is_empty()),
         ]);

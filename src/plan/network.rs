@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use hyper::Uri;
 use serde::{Deserialize, Serialize};
 
-use super::{Environment, Inputs, Isolation, Purpose, Turns, Value};
+use super::{Environment, Inputs, Isolation, Purpose, SecretsPlan, Turns, Value};
 use crate::claude::credential::{API_KEY, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN};
 use crate::claude::{self, Credential};
 use crate::error::{Error, Result};
@@ -22,6 +22,7 @@ const LOOPBACK: &str = "localhost,127.0.0.1,::1";
 pub struct GatewayPlan {
     pub proxy: Option<ProxyPlan>,
     pub broker: Option<BrokerPlan>,
+    pub secrets: Option<SecretsPlan>,
     /// Ports at the host's loopback that the container reaches under the same number.
     pub services: Vec<u16>,
     /// The answer of a sign-in page is brought inside.
@@ -236,7 +237,7 @@ fn no_proxy(host: &Host) -> String {
     host.proxy_var("no_proxy").map_or(LOOPBACK.into(), |own| format!("{LOOPBACK},{own}"))
 }
 
-fn proxy(inputs: &Inputs, endpoint: Option<Rule>) -> ProxyPlan {
+pub(super) fn proxy(inputs: &Inputs, endpoint: Option<Rule>) -> ProxyPlan {
     let mut proxy = ProxyPlan::lasting(inputs.setup);
     proxy.policy.allow.extend(endpoint.clone());
     let root = inputs.survey.layout.as_ref().map(|layout| layout.root.display().to_string());
@@ -246,7 +247,7 @@ fn proxy(inputs: &Inputs, endpoint: Option<Rule>) -> ProxyPlan {
     ProxyPlan { endpoint, project: root.unwrap_or_default(), ..proxy }
 }
 
-fn put_in_both_cases(env: &mut Environment, name: &str, value: Value) {
+pub(super) fn put_in_both_cases(env: &mut Environment, name: &str, value: Value) {
     env.put(&name.to_uppercase(), value.clone());
     env.put(name, value);
 }

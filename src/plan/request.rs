@@ -133,17 +133,16 @@ impl Purpose {
                 }
             }
         }
+        settings.container.pass_env.retain(|name| !own.secrets.owns_variable(&name.0));
         if !self.is_users_own() {
             // They would be taken from the user's own session, or from each other.
             settings.host.ports.0.clear();
             settings.standby.0 = Default::default();
             settings.container.devcontainer = false;
+            settings.secrets.0.clear();
         }
         // On a network that others share, the bridge's port would be theirs too.
-        let is_shared = |name: &str| name == "host" || name.contains(':');
-        let joins = settings.network.mode == NetworkMode::Open
-            && settings.network.name.as_deref().is_some_and(is_shared);
-        settings.host.editor &= self == Self::Terminal && !joins;
+        settings.host.editor &= self == Self::Terminal && !settings.network.is_shared();
         settings.host.clipboard &= self == Self::Terminal;
         Ok(settings)
     }

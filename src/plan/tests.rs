@@ -243,3 +243,27 @@ fn the_whole_disk_hides_clauses_files_pins_their_parents_and_is_not_relabelled()
     ];
     assert_eq!((targets, spec.labelling), (expected.into(), Labelling::Disabled));
 }
+
+#[test]
+fn only_the_users_own_sessions_in_a_folder_get_a_secret() {
+    let settings =
+        "container.pass_env = ['T', 'FROM']\nsecrets.T = { env = 'FROM', hosts = ['a.test'] }";
+    let case = |purpose| Case::new(purpose, settings, &[("T", "made-up"), ("FROM", "made-up")]);
+    for (case, gets_it) in [
+        (case(Purpose::Terminal).in_folder("/app"), true),
+        (case(Purpose::Headless).in_folder("/app"), true),
+        (case(Purpose::Headless), false),
+        (case(Purpose::Server).in_folder("/app"), false),
+        (case(Purpose::Maintenance(Maintenance::Check)).in_folder("/app"), false),
+        (case(SEALED), false),
+    ] {
+        let plan = case.plan().unwrap();
+        assert_eq!(plan.gateway.secrets.is_some(), gets_it, "{:?}", plan.purpose);
+        let env = plan.env.resolve(&case.setup, &Credential::Login, "");
+        assert!(!format!("{}{env:?}", json!(plan)).contains("made-up"), "{:?}", plan.purpose);
+    }
+    let bare = case(Purpose::Headless).in_folder("/app").isolated(Isolation::None).plan();
+    assert!(bare.unwrap_err().message.starts_with("secrets (profile.toml) cannot be enforced"));
+    let shared = Case::new(Purpose::Terminal, &format!("network.name = 'host'\n{settings}"), &[]);
+    assert!(shared.in_folder("/app").plan().unwrap_err().message.contains("others could use"));
+}

@@ -1,6 +1,7 @@
 //! What the supervisor and the guest say to each other. Both come from one build of clause.
 
 use std::fmt;
+use std::net::{Ipv4Addr, SocketAddrV4};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -17,9 +18,17 @@ pub const WORKSPACE: &str = "/workspace";
 pub const PROXY_PORT: u16 = 18731;
 pub const BROKER_PORT: u16 = 18732;
 pub const EDITOR_PORT: u16 = 18739;
+/// Where the names of a secret's hosts lead on an open network.
+pub const SECRETS_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 54);
 pub const SSH_AGENT_SOCKET: &str = "/run/clause-ssh-agent.sock";
 pub const BROWSER_SOCKET: &str = "/run/clause-browser.sock";
 pub const CLIPBOARD_SOCKET: &str = "/run/clause-clipboard.sock";
+
+/// The certificates beside the system's, for Node.
+pub const EXTRA_CERTIFICATES: &str = "/etc/clause/ca.crt";
+pub const ALL_CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
+/// All of them again, in a session with a CA of its own.
+pub const JAVA_CERTIFICATES: &str = "/etc/clause/ca.jks";
 
 /// The guest's jobs. Each has a file of its name in the folder's `bin`, which starts it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -146,11 +155,15 @@ pub struct Preparation {
     pub listeners: Vec<(ListenAddress, Channel)>,
     /// Answer look-ups of names, and start with these ports.
     pub resolver: Option<HostPorts>,
+    /// The session's CA, as PEM, for every program to trust.
+    pub authority: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ListenAddress {
     Port(u16),
+    /// At another loopback address than the usual one.
+    At(SocketAddrV4),
     Socket(PathBuf),
 }
 
@@ -158,6 +171,7 @@ impl fmt::Display for ListenAddress {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Port(port) => port.fmt(formatter),
+            Self::At(address) => address.fmt(formatter),
             Self::Socket(path) => path.display().fmt(formatter),
         }
     }
@@ -174,6 +188,8 @@ pub enum Channel {
     /// Answered by the [`HostPorts`], each time that they change.
     HostPorts,
     Service(u16),
+    /// TLS for a secret's host at this port.
+    Secret(u16),
     SshAgent,
     Editor,
     Clipboard,

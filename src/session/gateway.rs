@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::secrets;
 use crate::claude::Credential;
 use crate::claude::credential::CUSTOM_HEADERS;
 use crate::error::{Error, Result};
@@ -28,6 +29,7 @@ pub async fn open_gateway(
     let spec = GatewaySpec {
         proxy: plan.proxy.as_ref().map(|plan| proxy(plan, setup)).transpose()?,
         broker: broker.transpose()?,
+        secrets: plan.secrets.as_ref().map(|plan| secrets::for_gateway(plan, setup)).transpose()?,
         services: plan.services.clone(),
         sign_in: plan.sign_in,
         ports: plan.ports.clone(),
@@ -61,7 +63,7 @@ fn broker(
     })
 }
 
-fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {
+pub(super) fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {
     let mut files = vec![setup.home.config_file(), setup.profile.settings_file()];
     files.extend(plan.domains_file.as_ref().map(|file| setup.host.resolve(file)));
     let (planned, original) = (plan.clone(), setup.clone());

@@ -18,6 +18,7 @@ mod process_group;
 mod receipts;
 mod recorder;
 pub mod registry;
+mod secrets;
 mod staging;
 pub mod standby;
 pub mod supervisor;
@@ -153,6 +154,8 @@ impl Session {
         observer.progress("Looking at what changed");
         let receipt =
             timed("make the receipt", self.recorder.finish(self.gateway.blocked_hosts())).await;
+        let secrets_used = self.gateway.secrets().map(|secrets| secrets.used()).unwrap_or_default();
+        let receipt = receipt.map(|receipt| Receipt { secrets_used, ..receipt });
         observer.done();
         if let Some(profile) = &profile {
             credential::remember_login(profile).unwrap_or_else(warn);

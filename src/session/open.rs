@@ -2,10 +2,12 @@
 
 use std::sync::Arc;
 
+use tokio_util::task::AbortOnDropHandle;
+
 use super::container::{Container, Opening};
 use super::local::Local;
 use super::recorder::{RECORDING, Recorder};
-use super::{Command, CommandDefaults, Runner, Session, open_gateway, sweep};
+use super::{Command, CommandDefaults, Runner, Session, open_gateway, secrets, sweep};
 use crate::claude::state::Answers;
 use crate::claude::{self, Credential, credential};
 use crate::diagnostics::timed;
@@ -38,6 +40,8 @@ impl Provisioned {
         let notify = move |line: String| notifier.notice(&line);
         let gateway =
             open_gateway(&plan.gateway, &setup, &credential, &placeholder, notify).await?;
+        let fetching = gateway.secrets().map(|secrets| tokio::spawn(secrets.clone().fetch_all()));
+        let fetching = fetching.map(AbortOnDropHandle::new);
         let env = plan.env.resolve(&setup, &credential, &placeholder);
         let mut defaults = CommandDefaults { env, workdir: plan.workdir.clone() };
         let local = match plan.container {
@@ -77,7 +81,8 @@ impl Provisioned {
                     clients: Default::default(),
                     gateway: gateway.clone(),
                     defaults: defaults.clone(),
-                    preparation: planned.preparation.clone(),
+                    preparation: secrets::complete(planned.preparation.clone(), &plan, &gateway)
+                        .await,
                 };
                 let container = Box::pin(Container::open(
                     &setup,
@@ -92,6 +97,10 @@ impl Provisioned {
                 (container.map(|container| Runner::Container(container.into())), recorder)
             }
         };
+        if let Some(fetching) = fetching.filter(|_| opened.0.is_ok()) {
+            observer.progress("Getting the secrets");
+            fetching.await.ok();
+        }
         observer.done();
         let (runner, recorder) = match opened {
             (Ok(runner), recorder) => (runner, recorder?),

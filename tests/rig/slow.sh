@@ -52,3 +52,20 @@ if wanted editors && [ ! -e "$rig/sdks/installed" ]; then
     "$rig/sdks/python/bin/pip" install --quiet --disable-pip-version-check claude-agent-sdk==0.2.205
     touch "$rig/sdks/installed"
 fi
+
+# Java, this machine's cargo, and the glab of the image's Debian.
+clients=$rig/secret-clients
+if wanted secrets && [ ! -e "$clients/installed" ]; then
+    rm -rf "$clients"
+    install -d -m 755 "$clients/bin"
+    command -v javac >/dev/null || apt-get install -y -qq default-jdk-headless >/dev/null
+    # Its settings are links into /etc. Others, as to its source, may lead nowhere.
+    java=$(dirname "$(dirname "$(realpath "$(command -v javac)")")")
+    (cd "$java" && find -L . -type f -exec install -D {} "$clients/java/{}" \;)
+    sysroot=$(rustc --print sysroot)
+    cp "$sysroot/bin/cargo" "$clients/bin"
+    mmdebstrap --quiet --variant=extract --include=glab trixie "$clients/debian"
+    mv "$clients/debian/usr/bin/glab" "$clients/bin"
+    rm -rf "$clients/debian"
+    touch "$clients/installed"
+fi

@@ -24,6 +24,7 @@ mod new_profiles;
 mod other_images;
 mod planted;
 mod resolver;
+mod secrets;
 mod separate_guest;
 mod server;
 mod settings;

@@ -49,6 +49,7 @@ fn the_receipt_is_a_few_lines() {
             "commits": [{"id": id, "subject": "Fix [2Jit"}],
             "repositories": [{"path": ".git", "deleted": false, "reftable": false, "refs": ["refs/heads/main"]}],
             "blocked_hosts": ["a.example"],
+            "secrets_used": [],
             "sudo_packages": ["jq"],
             "not_covered": [],
             "host_run": [{"path": ".envrc", "reason": "shell", "details": []}],

@@ -35,7 +35,7 @@ pub struct FileChoice {
     pub target: Target,
     /// Use the file that all profiles share, not the profile's
     #[arg(short, long)]
-    global: bool,
+    pub global: bool,
 }
 
 impl FileChoice {

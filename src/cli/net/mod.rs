@@ -73,7 +73,15 @@ pub async fn run(args: NetArgs, host: Host) -> Result<u8> {
 
 /// The rules as an allowlist would apply them, whatever the mode is.
 fn as_allowlist(setup: &Setup) -> Policy {
-    Policy { mode: NetworkMode::Allowlist, ..plan::policy(setup) }
+    Policy { mode: NetworkMode::Allowlist, ..with_secrets(setup) }
+}
+
+/// A secret's hosts need no rule.
+fn with_secrets(setup: &Setup) -> Policy {
+    let mut policy = plan::policy(setup);
+    let hosts = setup.settings.secrets.0.values().flat_map(|secret| &secret.scope.hosts);
+    policy.allow.extend(hosts.map(|origin| origin.rule()));
+    policy
 }
 
 fn show_log(setup: &Setup, json: bool) -> Result<()> {
@@ -163,7 +171,7 @@ fn check(setup: &Setup, typed: &str, json: bool) -> Result<u8> {
             .hint("write example.com or example.com:8443"));
     };
     let (port, mode) = (port.unwrap_or(HTTPS), setup.settings.network.mode);
-    let policy = if mode == NetworkMode::Open { as_allowlist(setup) } else { plan::policy(setup) };
+    let policy = if mode == NetworkMode::Open { as_allowlist(setup) } else { with_secrets(setup) };
     let verdict = policy.judge(&host, port);
     let allowed = verdict.allowed();
     if json {

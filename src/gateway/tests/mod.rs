@@ -8,4 +8,5 @@ mod log;
 mod policy;
 mod proxy;
 mod rig;
+mod secrets;
 mod upstream;

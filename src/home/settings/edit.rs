@@ -64,6 +64,14 @@ fn put(table: &mut dyn TableLike, field: &str, value: Option<&Value>) {
         return;
     };
     let item = table.entry(field).or_insert(Item::None);
+    if let Value::Table(entries) = value
+        && item.is_none()
+        && entries.values().any(|entry| entry.is_table() || entry.is_array())
+    {
+        let mut section = toml_edit::Table::new();
+        section.set_implicit(true);
+        *item = section.into();
+    }
     if let (Some(existing), Value::Table(entries)) = (item.as_table_like_mut(), value) {
         let names: Vec<String> = existing.iter().map(|(name, _)| name.to_owned()).collect();
         for name in names.iter().chain(entries.keys()) {
@@ -72,7 +80,9 @@ fn put(table: &mut dyn TableLike, field: &str, value: Option<&Value>) {
         return;
     }
     let Ok(mut written) = value.to_string().parse::<toml_edit::Value>() else { return };
-    if let (Some(existing), Some(wanted)) = (item.as_array_mut(), written.as_array()) {
+    // The order of a command's words matters.
+    let list = written.as_array().filter(|_| field != "command");
+    if let (Some(existing), Some(wanted)) = (item.as_array_mut(), list) {
         let same = |left: &toml_edit::Value, right: &toml_edit::Value| {
             (left.as_str(), left.as_integer()) == (right.as_str(), right.as_integer())
         };

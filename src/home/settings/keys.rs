@@ -68,6 +68,7 @@ pub const KEYS: &[Key] = {
     key("host.ssh_agent", Literal, "false", "", "Forward the host's SSH agent"),
     key("host.clipboard", Literal, "true", "", "Give Claude the clipboard's image just after the paste key, and an image file whose path you paste"),
     key("host.editor", Literal, "false", "", "Connect Claude to the editor that has the workspace open"),
+    key("secrets", Table, "{}", "", "Tokens that the host adds to requests, each a table `[secrets.NAME]` as `clause secret add` writes it"),
     key("build.args", Table, "{}", "", "Build arguments, such as `BASE_IMAGE` and `CLAUDE_CODE_VERSION`"),
     key("build.network", Text, "", "", "The engine's network for builds, such as `host`"),
     key("build.ca_certs", AddedList, "[]", "", "PEM files of certificates to trust when building and running, beside `NODE_EXTRA_CA_CERTS`"),

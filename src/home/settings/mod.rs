@@ -7,6 +7,7 @@ pub mod keys;
 mod layers;
 pub mod recommended;
 mod rule;
+pub mod secrets;
 mod values;
 
 #[cfg(test)]
@@ -29,6 +30,7 @@ pub struct Settings {
     pub workspace: Workspace,
     pub container: Container,
     pub host: HostAccess,
+    pub secrets: secrets::Secrets,
     pub build: Build,
     pub claude: Claude,
     pub ask: ask::Ask,
@@ -67,6 +69,14 @@ pub struct Network {
     pub name: Option<String>,
     pub allow: Vec<Rules>,
     pub deny: Vec<Rules>,
+}
+
+impl Network {
+    /// Whether the container's loopback is also the host's, or another container's.
+    pub fn is_shared(&self) -> bool {
+        let is_shared = |name: &str| name == "host" || name.contains(':');
+        self.mode == NetworkMode::Open && self.name.as_deref().is_some_and(is_shared)
+    }
 }
 
 #[derive(Clone, Deserialize)]

@@ -1,0 +1,211 @@
+//! `clause secret add`.
+
+use clap::Args;
+use toml::{Table, Value};
+
+use super::presets::Preset;
+use super::{FileChoice, remotes};
+use crate::cli::question::{self, Answer, Answers};
+use crate::cli::ui;
+use crate::error::{Error, Result};
+use crate::home::Setup;
+use crate::home::commands::HostCommands;
+use crate::home::settings::secrets::{Origin, Secret, SecretSource, Secrets};
+use crate::text;
+use crate::workspace::Layout;
+
+const USUAL_PUSH: &str = "claude/*";
+
+#[derive(Args)]
+#[command(after_help = "\
+Examples:
+  clause secret add github                 the token of `gh`, for this clone and claude/* branches
+  clause secret add npm                    the tokens in your .npmrc
+  clause secret add LINEAR_API_KEY --host api.linear.app
+
+Adding a secret again keeps what you leave out.")]
+pub struct AddArgs {
+    /// github, gitlab, npm, or the variable that holds the placeholder inside
+    name: String,
+    /// A host that gets the value: example.com or example.com:8443
+    #[arg(long = "host", value_name = "HOST")]
+    hosts: Vec<String>,
+    /// Take the value from this variable of the host's [default: the same name]
+    #[arg(long, value_name = "VARIABLE", conflicts_with = "command")]
+    env: Option<String>,
+    /// Take the value from what this command prints on the host
+    #[arg(long, value_name = "COMMAND")]
+    command: Option<String>,
+    /// The header that carries it [default: Authorization]
+    #[arg(long = "header", value_name = "NAME")]
+    headers: Vec<String>,
+    /// Add to the only repositories that it is for: me/app or me/*
+    #[arg(long = "repository", value_name = "NAME")]
+    repositories: Vec<String>,
+    /// Push only to branches that match [default for github and gitlab: claude/*]
+    #[arg(long, value_name = "PATTERN")]
+    push: Vec<String>,
+    /// Let it do all that the token can
+    #[arg(long, conflicts_with_all = ["repositories", "push"])]
+    no_limits: bool,
+}
+
+pub async fn run(args: &AddArgs, file: &FileChoice, setup: &Setup) -> Result<()> {
+    let parse = |host: &String| {
+        let hint = "write the host alone, without https:// or a path";
+        Origin::try_from(host.clone()).map_err(|cause| Error::new(cause).hint(hint))
+    };
+    let hosts = args.hosts.iter().map(parse).collect::<Result<Vec<_>>>()?;
+    let clone = Layout::enclosing(&file.target.folder(&setup.host)?)?;
+    let commands =
+        HostCommands::new(setup, &Vec::from_iter(clone.iter().map(|clone| clone.root.clone())));
+    let known =
+        if file.global { super::in_file(file, setup) } else { super::entries(&setup.layers) }?;
+    let preset = Preset::named(&args.name);
+    let found = match preset {
+        Some(preset) => preset.find(&hosts, setup, &commands).await?,
+        None => vec![args.by_name(&known)?],
+    };
+
+    let mut added = Vec::new();
+    for (name, mut entry) in found {
+        let earlier = known.get(&name).and_then(Value::as_table);
+        let is_same = |earlier: &&Table| {
+            preset.is_none() || hosts.is_empty() || earlier.get("hosts") == entry.get("hosts")
+        };
+        let earlier = earlier.filter(is_same);
+        if let Some(earlier) = earlier {
+            let named = entry.remove("hosts").filter(|_| preset.is_none());
+            entry = earlier.clone();
+            entry.extend(named.map(|hosts| ("hosts".into(), hosts)));
+        }
+        args.apply_to(&mut entry)?;
+        if let Some(preset) = preset {
+            preset.check_source(&entry)?;
+        }
+        check_value(&name, &read(&name, &entry)?, setup, &commands).await?;
+        if preset.is_some_and(Preset::is_code_host) && !args.no_limits {
+            entry.entry("push").or_insert(vec![USUAL_PUSH].into());
+            let secret = read(&name, &entry)?;
+            let remotes =
+                clone.iter().flat_map(|clone| remotes::repositories(clone, &secret.scope.hosts[0]));
+            let mut proposed: Vec<_> = remotes.filter(|_| args.repositories.is_empty()).collect();
+            proposed.retain(|name| {
+                !secret.scope.limits.repositories.iter().flatten().any(|known| known == name)
+            });
+            if !proposed.is_empty() && !confirm(&name, &secret, &proposed)? {
+                return Ok(());
+            }
+            add_repositories(&mut entry, &proposed);
+        }
+        added.push((read(&name, &entry)?, name, entry));
+    }
+
+    let entries = added.iter().map(|(_, name, entry)| (name.clone(), entry.clone().into()));
+    super::change(file, setup, |all| all.extend(entries))?;
+    let path = ui::short_path(&setup.host, &file.path(&setup.host)?);
+    for (Secret { source, scope, .. }, name, _) in &added {
+        let (source, hosts) = (text::printable(&source.describe()), scope.describe_hosts());
+        ui::note(format_args!("Added {name} to {path}: from {source}, for {hosts}"));
+        if scope.limits.any() {
+            ui::note(format_args!("Limits: {}", scope.limits.describe()));
+        }
+    }
+    ui::note("Sessions that start from now on get a placeholder. The value stays on the host.");
+    Ok(())
+}
+
+impl AddArgs {
+    fn by_name(&self, known: &Table) -> Result<(String, Table)> {
+        let mut entry = Table::from_iter([("env".into(), self.name.clone().into())]);
+        if !self.hosts.is_empty() {
+            entry.insert("hosts".into(), self.hosts.clone().into());
+        } else if !known.contains_key(&self.name) {
+            return Err(Error::new("a secret needs a host to go to")
+                .hint("name it with --host, or add github, gitlab or npm"));
+        }
+        Ok((self.name.clone(), entry))
+    }
+
+    fn apply_to(&self, entry: &mut Table) -> Result<()> {
+        let words = self.command.as_deref().map(shell_words::split).transpose();
+        let words = words.map_err(|_| Error::new("--command has a quote that is not closed"))?;
+        let source = (self.env.clone().map(|name| ("env".into(), Value::from(name))))
+            .or(words.map(|words| ("command".into(), words.into())));
+        if source.is_some() {
+            entry.retain(|key, _| !matches!(key, "env" | "command"));
+        }
+        entry.extend(source);
+        for (key, list) in [("header", &self.headers), ("push", &self.push)] {
+            entry.extend((!list.is_empty()).then(|| (key.into(), list.clone().into())));
+        }
+        add_repositories(entry, &self.repositories);
+        entry.retain(|key, _| !(self.no_limits && matches!(key, "repositories" | "push")));
+        Ok(())
+    }
+}
+
+fn add_repositories(entry: &mut Table, names: &[String]) {
+    for name in names.iter().cloned().map(Value::from) {
+        let listed = entry.entry("repositories").or_insert(Value::Array(Vec::new())).as_array_mut();
+        listed
+            .filter(|listed| !listed.contains(&name))
+            .into_iter()
+            .for_each(|listed| listed.push(name.clone()));
+    }
+}
+
+fn read(name: &str, entry: &Table) -> Result<Secret> {
+    // Someone may have typed the value, so a wrong name is not repeated.
+    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return Err(Error::new("a secret's name has only letters, digits and _")
+            .hint("give no value here: clause takes it from --env or --command"));
+    }
+    let read = Table::from_iter([(name.into(), entry.clone().into())]).try_into::<Secrets>();
+    let secret = read.map_err(|cause| Error::new(cause.message()))?.0.remove(name);
+    secret.ok_or_else(|| Error::new(format!("cannot read the secret {name}")))
+}
+
+/// A variable may be set only in the shell that launches clause.
+async fn check_value(
+    name: &str,
+    secret: &Secret,
+    setup: &Setup,
+    commands: &HostCommands,
+) -> Result<()> {
+    match (secret.source.fetch(&setup.host, commands).await, &secret.source) {
+        (Ok(_), _) => {}
+        (Err(error), SecretSource::Variable(_)) => {
+            ui::note(format_args!("Warning: {error}; export it before you run clause."));
+        }
+        (Err(error), _) => {
+            let message = format!("cannot get {name}: {}", error.message);
+            return Err(Error { message, ..error }
+                .hint("sign in on the host, or name another source with --env or --command"));
+        }
+    }
+    Ok(())
+}
+
+/// A session can write the remote's name, so only a person at a terminal agrees to it.
+fn confirm(name: &str, secret: &Secret, proposed: &[String]) -> Result<bool> {
+    let options: Vec<_> = proposed.iter().map(|name| format!("--repository {name}")).collect();
+    let hint = format!("say what it is for, as with {}, or pass --no-limits", options.join(" "));
+    let (host, repositories) = (&secret.scope.hosts[0], proposed.join(" and "));
+    let found = format!(
+        "this clone's .git/config, which sessions can write, names {repositories} on {host}"
+    );
+    if !question::at_terminal() {
+        return Err(
+            Error::new(format!("{found}, and there is no terminal to confirm it")).hint(hint)
+        );
+    }
+    ui::note(format_args!("T{}.", &found[1..]));
+    let push = secret.scope.limits.push.iter().flatten().cloned().collect::<Vec<_>>().join(", ");
+    let question = format!("Use {name} for {repositories}, and push only to {push}?");
+    let agreed = Answers::default().ask(&question)? == Answer::Yes;
+    if !agreed {
+        ui::note(format_args!("Nothing was added. Run it again and {hint}."));
+    }
+    Ok(agreed)
+}

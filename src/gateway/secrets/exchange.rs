@@ -1,0 +1,369 @@
+//! One request to a secret's host, and its reply.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http_body_util::{BodyExt, BodyStream, Either, Full, Limited, StreamBody};
+use hyper::body::{Body as _, Frame, Incoming};
+use hyper::header::{self, HeaderValue};
+use hyper::http::request::Parts;
+use hyper::{Method, StatusCode, Version};
+use hyper_util::rt::TokioIo;
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::json;
+
+use super::limits::{self, Check, Ruling, push};
+use super::origin::Body;
+use super::swap::{self, Swapped, placeholder};
+use super::{Origin, Secret, Server, TunnelSlot};
+use crate::gateway::broker::REROUTING;
+use crate::gateway::http::{self, Request, Response, root_cause};
+use crate::text;
+
+/// The most of a body that is held: to judge it, to send it again, or to take a value out of it.
+const MAX_HELD_BYTES: usize = 1 << 20;
+/// They could make a server act for another host than the one that was checked.
+const FORWARDING: [&str; 4] = ["forwarded", "x-forwarded-host", "x-forwarded-server", "x-host"];
+
+/// The answer that takes the origin's place.
+type Answered<T> = Result<T, Box<Response>>;
+
+enum Content {
+    /// It can be sent again.
+    Whole(Bytes),
+    Streaming(Body),
+}
+
+/// A request as it goes on, but for the values.
+struct Outgoing<'a> {
+    origin: &'a Origin,
+    head: Parts,
+    is_http2: bool,
+    /// Those whose placeholders it holds.
+    secrets: Vec<&'a Secret>,
+}
+
+impl Server {
+    pub(super) async fn respond(
+        &self,
+        origin: &Origin,
+        request: Request,
+        upgraded: &TunnelSlot,
+    ) -> Response {
+        let _place = self.waiting.acquire().await;
+        match self.refusal(origin).await {
+            Some(refusal) => refusal,
+            None => self.pass(origin, request, upgraded).await.unwrap_or_else(|answer| *answer),
+        }
+    }
+
+    async fn pass(
+        &self,
+        origin: &Origin,
+        mut request: Request,
+        slot: &TunnelSlot,
+    ) -> Answered<Response> {
+        let wants_upgrade = request.headers().contains_key(header::UPGRADE);
+        let upgrade = wants_upgrade.then(|| hyper::upgrade::on(&mut request));
+        let (head, body) = request.into_parts();
+        let mut outgoing = Outgoing::new(origin, head, &self.secrets)?;
+        let (mut check, mut withheld) = (None, None);
+        if let Some(secret) = outgoing.limited()? {
+            let Outgoing { head, .. } = &outgoing;
+            match limits::judge(&secret.scope.limits, &origin.host, head) {
+                Ruling::Carry(wanted) => check = wanted.map(|check| (secret, check)),
+                Ruling::Withhold(why) => {
+                    withheld = Some(Box::new(forbidden(head, &format!("{} {why}", secret.name))));
+                    outgoing.drop_credentials();
+                }
+                Ruling::Refuse(why) => return Err(self.refuse(secret, head, &why)),
+            }
+        }
+        let content = match check {
+            Some((secret, check)) => self.inspect(secret, check, &outgoing.head, body).await?,
+            None if outgoing.secrets.is_empty() => Content::Streaming(body.boxed_unsync()),
+            None if body.size_hint().upper().is_some_and(|size| size <= MAX_HELD_BYTES as u64) => {
+                Content::Whole(hold(body).await?)
+            }
+            None => Content::Streaming(body.boxed_unsync()),
+        };
+
+        let (mut response, swapped) = self.send_until_settled(&mut outgoing, content).await?;
+        let status = response.status();
+        if let Some(answer) = withheld.filter(|_| matches!(status.as_u16(), 401 | 404)) {
+            return Err(answer);
+        }
+        match upgrade.filter(|_| status == StatusCode::SWITCHING_PROTOCOLS) {
+            None => http::strip_hop_headers(response.headers_mut()),
+            Some(client) => {
+                let server = hyper::upgrade::on(&mut response);
+                *slot.lock().unwrap() = Some(Box::pin(async {
+                    if let Ok((client, server)) = tokio::try_join!(client, server) {
+                        http::join(TokioIo::new(client), TokioIo::new(server)).await;
+                    }
+                }));
+            }
+        }
+        Ok(outgoing.cleaned(response, &swapped).await)
+    }
+
+    /// Reads as much of the body as its ruling depends on. None of it has gone on yet.
+    async fn inspect(
+        &self,
+        secret: &Secret,
+        check: Check,
+        head: &Parts,
+        mut body: Incoming,
+    ) -> Answered<Content> {
+        let refuse = |why: String| self.refuse(secret, head, &why);
+        if let Check::Json(call) = check {
+            return call
+                .check(&hold(body).await?)
+                .map(|json| Content::Whole(json.into()))
+                .map_err(refuse);
+        }
+        let mut reader = push::Reader::default();
+        let push = loop {
+            let frame = body.frame().await.and_then(Result::ok);
+            let data = frame.and_then(|frame| frame.into_data().ok());
+            let data = data.ok_or_else(|| refuse("is not for a push that is cut short".into()))?;
+            if let Some(push) = reader.read(&data).map_err(refuse)? {
+                break push;
+            }
+        };
+        if let Some(refusal) = push.refusal(&secret.scope.limits) {
+            self.notices.once(format!("Refused: {} {}.", secret.name, refusal.why));
+            // git reads the reply only once it has sent all.
+            while let Some(Ok(_)) = body.frame().await {}
+            let mut response = http::whole(StatusCode::OK, refusal.report);
+            response.headers_mut().insert(header::CONTENT_TYPE, push::REPORT_TYPE);
+            return Err(response.into());
+        }
+        // Before a large push, git tries its credential with an empty one.
+        if push.is_empty() {
+            return Ok(Content::Whole(push::FLUSH.into()));
+        }
+        let start = stream::iter([Ok(Frame::data(reader.into_bytes().into()))]);
+        Ok(Content::Streaming(Body::new(StreamBody::new(start.chain(BodyStream::new(body))))))
+    }
+
+    fn refuse(&self, secret: &Secret, head: &Parts, why: &str) -> Box<Response> {
+        let message = text::shortened(&format!("{} {why}", secret.name), 400);
+        self.notices.once(format!("Refused: {message}."));
+        forbidden(head, &message).into()
+    }
+
+    /// Sends it again if a 401 leads to a new value, or if an error cannot be read for values.
+    async fn send_until_settled(
+        &self,
+        outgoing: &mut Outgoing<'_>,
+        content: Content,
+    ) -> Answered<(hyper::Response<Incoming>, Swapped)> {
+        let mut values = Vec::new();
+        for secret in &outgoing.secrets {
+            values.push(secret.value.get().await.map_err(|error| {
+                self.report(secret, &error);
+                // The cause may quote the value, so only the user gets it.
+                let message =
+                    format!("the host cannot get {}; clause tells the user why", secret.name);
+                http::explain(StatusCode::BAD_GATEWAY, &message)
+            })?);
+        }
+        let (body, copy) = match content {
+            Content::Streaming(body) => (body, None),
+            Content::Whole(bytes) => {
+                if let Some(length) = outgoing.head.headers.get_mut(header::CONTENT_LENGTH) {
+                    *length = bytes.len().into();
+                }
+                (whole(&bytes), Some(bytes))
+            }
+        };
+        let mut sent = self.send(outgoing, &values, body).await?;
+        let mut is_new = false;
+        if sent.0.status() == StatusCode::UNAUTHORIZED {
+            for (secret, value) in outgoing.secrets.iter().zip(&mut values) {
+                match secret.value.renew(value).await {
+                    Ok(new) if new.expose_secret() == value.expose_secret() => {}
+                    Ok(new) => (*value, is_new) = (new, true),
+                    Err(error) => self.report(secret, &error),
+                }
+            }
+        }
+        let is_unreadable = is_error(sent.0.status()) && is_encoded(sent.0.headers());
+        if let Some(bytes) =
+            copy.filter(|_| is_new || (is_unreadable && outgoing.head.method == Method::GET))
+        {
+            outgoing.accept_plain_only();
+            sent = self.send(outgoing, &values, whole(&bytes)).await?;
+        }
+        Ok(sent)
+    }
+
+    async fn send(
+        &self,
+        Outgoing { origin, head, is_http2, secrets }: &Outgoing<'_>,
+        values: &[Arc<SecretString>],
+        body: Body,
+    ) -> Answered<(hyper::Response<Incoming>, Swapped)> {
+        let (mut request, mut swapped) =
+            (hyper::Request::from_parts(head.clone(), body), Swapped::default());
+        for (Secret { name, scope, .. }, value) in secrets.iter().zip(values) {
+            swapped.swap(
+                request.headers_mut(),
+                &scope.headers,
+                &placeholder(name),
+                value.expose_secret(),
+            );
+        }
+        let clients = &self.origins[*origin].1;
+        let sending = if *is_http2 { &clients.either } else { &clients.http1 }.request(request);
+        // Noted first, since a client can hang up once the origin has it.
+        self.used.lock().unwrap().extend(secrets.iter().map(|secret| secret.name.clone()));
+        let response = sending.await.map_err(|error| {
+            let message = format!("cannot reach {origin}: {}", root_cause(&error));
+            http::explain(StatusCode::BAD_GATEWAY, &message)
+        })?;
+        Ok((response, swapped))
+    }
+}
+
+impl<'a> Outgoing<'a> {
+    fn new(origin: &'a Origin, mut head: Parts, all: &'a [Secret]) -> Answered<Self> {
+        let hosts =
+            head.headers.get_all(header::HOST).iter().map(|host| host.to_str().unwrap_or(""));
+        let mut named = hosts.chain(head.uri.authority().map(|authority| authority.as_str()));
+        if !named.all(|name| Origin::try_from(name.to_owned()).as_ref() == Ok(origin)) {
+            let message = format!("this connection is for {origin} only");
+            return Err(http::explain(StatusCode::MISDIRECTED_REQUEST, &message).into());
+        }
+        let path = head.uri.path_and_query().map_or("", |path| path.as_str());
+        let uri = format!("https://{origin}{path}").parse().ok().filter(|_| path.starts_with('/'));
+        // The reply to a TRACE is the request.
+        let Some(uri) =
+            uri.filter(|_| head.method != Method::TRACE && head.method != Method::CONNECT)
+        else {
+            return Err(
+                http::explain(StatusCode::BAD_REQUEST, "such a request is not passed on").into()
+            );
+        };
+        let is_http2 = head.version == Version::HTTP_2;
+        (head.uri, head.version) = (uri, Version::HTTP_11);
+
+        let headers = &mut head.headers;
+        let upgrade = headers
+            .get(header::UPGRADE)
+            .filter(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket"))
+            .cloned();
+        // gRPC needs it.
+        let trailers = headers.get(header::TE).filter(|value| *value == "trailers").cloned();
+        http::strip_hop_headers(headers);
+        headers.remove(header::HOST);
+        headers.remove(header::EXPECT);
+        headers.extend(trailers.map(|value| (header::TE, value)));
+        if let Some(protocol) = upgrade {
+            headers.insert(header::UPGRADE, protocol);
+            headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
+        }
+        // HTTP/2 may split them, and HTTP/1 may not.
+        let cookies: Vec<_> =
+            headers.get_all(header::COOKIE).iter().map(HeaderValue::as_bytes).collect();
+        if let (2.., Ok(joined)) =
+            (cookies.len(), HeaderValue::from_bytes(&cookies.join(&b"; "[..])))
+        {
+            headers.insert(header::COOKIE, joined);
+        }
+
+        let is_carried = |Secret { name, scope, .. }: &&Secret| {
+            scope.hosts.contains(origin)
+                && swap::is_present(&head.headers, &scope.headers, &placeholder(name))
+        };
+        let secrets: Vec<_> = all.iter().filter(is_carried).collect();
+        let mut outgoing = Self { origin, head, is_http2, secrets };
+        if !outgoing.secrets.is_empty() {
+            for name in REROUTING.into_iter().chain(FORWARDING) {
+                outgoing.head.headers.remove(name);
+            }
+            // It cannot be asked for twice, and its reply may have to be read.
+            if outgoing.head.method != Method::GET {
+                outgoing.accept_plain_only();
+            }
+        }
+        Ok(outgoing)
+    }
+
+    /// The secret whose limits apply.
+    fn limited(&self) -> Answered<Option<&'a Secret>> {
+        let limited = self.secrets.iter().copied().find(|secret| secret.scope.limits.any());
+        match limited {
+            Some(Secret { name, .. }) if self.secrets.len() > 1 => {
+                Err(forbidden(&self.head, &format!("{name} is not sent beside another secret"))
+                    .into())
+            }
+            _ => Ok(limited),
+        }
+    }
+
+    fn drop_credentials(&mut self) {
+        for name in self.secrets.drain(..).flat_map(|secret| &secret.scope.headers) {
+            self.head.headers.remove(name);
+        }
+    }
+
+    fn accept_plain_only(&mut self) {
+        self.head.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
+    }
+
+    /// Some servers quote the token that they refuse, and some LFS servers hand it back to be used.
+    async fn cleaned(&self, response: hyper::Response<Incoming>, swapped: &Swapped) -> Response {
+        let (mut head, body) = response.into_parts();
+        swapped.undo_in(&mut head.headers);
+        if self.secrets.iter().any(|secret| secret.scope.limits.any()) {
+            // A session's cookie would go round the limits.
+            head.headers.remove(header::SET_COOKIE);
+        }
+        let kind = head.headers.get(header::CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
+        let may_quote = is_error(head.status)
+            || kind.starts_with(b"application/vnd.git-lfs")
+            || self.head.uri.path().ends_with("/objects/batch");
+        if self.secrets.is_empty() || !may_quote || self.head.method == Method::HEAD {
+            return Response::from_parts(head, Either::Left(body));
+        }
+        let is_readable = !is_encoded(&head.headers);
+        head.headers.remove(header::CONTENT_ENCODING);
+        head.headers.remove(header::CONTENT_LENGTH);
+        let body = hold(body).await.ok().filter(|_| is_readable).unwrap_or_default();
+        Response::from_parts(head, Either::Right(Full::new(swapped.undo(&body).into())))
+    }
+}
+
+fn whole(bytes: &Bytes) -> Body {
+    Full::new(bytes.clone()).map_err(|never| match never {}).boxed_unsync()
+}
+
+async fn hold(body: Incoming) -> Answered<Bytes> {
+    let held = Limited::new(body, MAX_HELD_BYTES).collect().await;
+    held.map(|held| held.to_bytes()).map_err(|_| {
+        http::explain(StatusCode::PAYLOAD_TOO_LARGE, "the body is cut short, or over 1 MiB").into()
+    })
+}
+
+fn is_error(status: StatusCode) -> bool {
+    status.as_u16() >= 400
+}
+
+fn is_encoded(headers: &header::HeaderMap) -> bool {
+    headers.get(header::CONTENT_ENCODING).is_some_and(|name| name != "identity")
+}
+
+/// git shows plain text, and gh, glab and git-lfs show JSON's `message`.
+fn forbidden(head: &Parts, message: &str) -> Response {
+    let mut response = http::explain(StatusCode::FORBIDDEN, message);
+    if !["/info/refs", "-pack"].iter().any(|end| head.uri.path().ends_with(end)) {
+        let json = json!({ "message": format!("clause: {message}") }).to_string();
+        *response.body_mut() = Either::Right(Full::new(json.into()));
+        let kind = HeaderValue::from_static("application/json");
+        response.headers_mut().insert(header::CONTENT_TYPE, kind);
+    }
+    response
+}

@@ -1,0 +1,171 @@
+//! What a secret with `repositories` or `push` may be used for. Pure.
+//!
+//! Whatever is not on a list here does not carry the token. Each reason reads on from the
+//! secret's name: "GH_TOKEN is not for ...".
+
+mod api;
+mod graphql;
+pub mod push;
+
+#[cfg(test)]
+mod tests;
+
+use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE, UPGRADE};
+use hyper::http::request::Parts;
+
+pub use api::Call;
+
+use crate::home::settings::HostName;
+use crate::home::settings::secrets::{Limits, is_repository};
+
+#[derive(Debug, PartialEq)]
+pub enum Ruling {
+    Carry(Option<Check>),
+    /// It goes on with no credential, since it only reads and what it reads may be public.
+    Withhold(String),
+    Refuse(String),
+}
+
+/// What the body must pass first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Check {
+    Push,
+    Json(Call),
+}
+
+/// A route that is on a list.
+struct Route {
+    /// `None` if it names none.
+    repository: Option<String>,
+    check: Option<Check>,
+}
+
+pub fn judge(limits: &Limits, host: &HostName, head: &Parts) -> Ruling {
+    let (method, path, query) = (head.method.as_str(), head.uri.path(), head.uri.query());
+    let reads = matches!(method, "GET" | "HEAD");
+    let stop = |why| match reads && query != Some(push::QUERY) {
+        true => Ruling::Withhold(why),
+        false => Ruling::Refuse(why),
+    };
+    let route =
+        segments(path).filter(|_| !head.headers.contains_key(UPGRADE)).and_then(|segments| {
+            let segments: Vec<_> = segments.iter().map(String::as_str).collect();
+            let method = if reads { "GET" } else { method };
+            // A write takes its parameters from its body alone, where they are checked.
+            let is_plain = reads || query.is_none();
+            match segments[..] {
+                _ if host.to_string().starts_with("api.") => api::github(method, &segments),
+                ["api", "graphql"] => api::github(method, &["graphql"]),
+                ["api", "v3", ref rest @ ..] => api::github(method, rest),
+                ["api", "v4", ref rest @ ..] => api::gitlab(method, rest),
+                _ => git(method, &segments, query),
+            }
+            .filter(|_| is_plain)
+        });
+    let Some(Route { repository, check }) = route else {
+        return stop(format!("is not for {method} {path}, which its limits leave out"));
+    };
+    if let Some((name, listed)) = repository.zip(limits.repositories.as_ref())
+        && !listed.iter().any(|pattern| is_same_repository(pattern, &name))
+    {
+        return stop(format!("is not for the repository {name}"));
+    }
+    let check = check.filter(|check| *check != Check::Push || limits.push.is_some());
+    let mut kinds = head.headers.get_all(CONTENT_TYPE).iter().peekable();
+    let is_json = kinds.peek().is_some()
+        && kinds.all(|kind| kind.as_bytes().starts_with(b"application/json"));
+    match check {
+        Some(_) if head.headers.contains_key(CONTENT_ENCODING) => {
+            stop("is not for a compressed body".into())
+        }
+        // A server would read a form in another way than it is read here.
+        Some(Check::Json(_)) if !is_json => stop("needs Content-Type: application/json".into()),
+        check => Ruling::Carry(check),
+    }
+}
+
+/// Decoded. `None` if a server could read the path as another one.
+fn segments(path: &str) -> Option<Vec<String>> {
+    let decode = |segment: &str| {
+        let mut pieces = segment.split('%');
+        let mut bytes = Vec::from(pieces.next()?);
+        for piece in pieces {
+            bytes.push(hex(piece.as_bytes().get(..2)?)? as u8);
+            bytes.extend(&piece.as_bytes()[2..]);
+        }
+        let text = String::from_utf8(bytes).ok()?;
+        let is_odd = text.contains(|c: char| c.is_control() || "%\\;?#".contains(c))
+            || text.split('/').any(|step| matches!(step.trim(), "" | "." | ".."));
+        (!is_odd).then_some(text)
+    };
+    let path = path.strip_suffix('/').unwrap_or(path);
+    path.split('/').skip(1).map(decode).collect()
+}
+
+fn hex(digits: &[u8]) -> Option<usize> {
+    let add = |sum: usize, digit: &u8| Some(sum * 16 + char::from(*digit).to_digit(16)? as usize);
+    digits.iter().try_fold(0, add)
+}
+
+/// git's smart HTTP, and git-lfs.
+fn git(method: &str, segments: &[&str], query: Option<&str>) -> Option<Route> {
+    let is_object = |id: &str| id.len() == 64 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
+    let is_size = |size: &str| size.parse::<u64>().is_ok();
+    let service = matches!(query, Some("service=git-upload-pack" | push::QUERY));
+    let (path, check) = match (method, segments) {
+        ("GET", [path @ .., "info", "refs"]) if service => (path, None),
+        ("POST", [path @ .., "git-upload-pack"]) => (path, None),
+        ("POST", [path @ .., "git-receive-pack"]) => (path, Some(Check::Push)),
+        ("GET", [path @ .., "info", "lfs", "locks"])
+        | ("POST", [path @ .., "info", "lfs", "verify"])
+        | ("POST", [path @ .., "info", "lfs", "objects", "batch" | "verify"])
+        | ("POST", [path @ .., "info", "lfs", "locks", "verify"]) => (path, None),
+        ("GET" | "PUT", [path @ .., "info", "lfs", "objects", id])
+        | ("GET", [path @ .., "gitlab-lfs", "objects", id])
+            if is_object(id) =>
+        {
+            (path, None)
+        }
+        ("PUT", [path @ .., "info", "lfs", "objects", id, size])
+        | ("PUT", [path @ .., "gitlab-lfs", "objects", id, size])
+            if is_object(id) && is_size(size) =>
+        {
+            (path, None)
+        }
+        _ => return None,
+    };
+    // An API's route can end in a file's path, and so in any of these.
+    let is_api = |pair: &[&str]| {
+        pair[0].eq_ignore_ascii_case("api") && matches!(pair[1].as_bytes(), [b'v', b'0'..=b'9', ..])
+    };
+    let is_other = path.windows(2).any(is_api)
+        || path.iter().any(|name| *name == "-" || name.contains('/'))
+        || matches!(path, ["repos", _, _, _, ..]);
+    let name = path.join("/");
+    let name = name.strip_suffix(".git").unwrap_or(&name);
+    Route::in_repository(name, check).filter(|_| !is_other)
+}
+
+impl Route {
+    fn in_repository(name: &str, check: Option<Check>) -> Option<Self> {
+        let is_name = is_repository(name) && !name.contains('*');
+        is_name.then(|| Self { repository: Some(name.into()), check })
+    }
+}
+
+/// Code hosts ignore the case of letters. A `*` stays within one name.
+fn is_same_repository(pattern: &str, name: &str) -> bool {
+    let [pattern, name] =
+        [pattern.strip_suffix(".git").unwrap_or(pattern), name].map(str::to_lowercase);
+    pattern.split('/').count() == name.split('/').count()
+        && pattern.split('/').zip(name.split('/')).all(|(pattern, name)| matches(pattern, name))
+}
+
+/// `*` stands for any text.
+fn matches(pattern: &str, text: &str) -> bool {
+    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
+    let after = |text, piece| Some(str::split_once(text, piece)?.1);
+    between.and_then(|text| middle.split('*').try_fold(text, after)).is_some()
+}

@@ -1,0 +1,238 @@
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+use serde_json::json;
+
+use super::*;
+
+fn limits() -> Limits {
+    let list = |items: &[&str]| Some(items.iter().map(|item| item.to_string()).collect());
+    Limits {
+        repositories: list(&["me/app", "team/*"]),
+        push: list(&["claude/*", "refs/tags/rc-*"]),
+    }
+}
+
+fn ruling(method: &str, url: &str) -> Option<Ruling> {
+    let request = hyper::Request::builder().method(method).uri(format!("https://{url}"));
+    let head = request.header(CONTENT_TYPE, "application/json").body(()).ok()?.into_parts().0;
+    Some(judge(&limits(), &HostName::parse(head.uri.host()?)?, &head))
+}
+
+#[test]
+fn only_listed_routes_of_listed_repositories_carry_the_token() {
+    let table = "
+        carry GET a.test/me/app.git/info/refs?service=git-upload-pack
+        carry POST a.test/Me/App/git-upload-pack
+        carry POST a.test/team/any.git/info/lfs/objects/batch
+        check POST a.test/me/app.git/git-receive-pack
+        check POST a.test/me/app.git/git%2Dreceive-pack/
+        refuse POST a.test/me/app.git/git-receive-pack?a
+        refuse POST a.test/me/other.git/git-receive-pack
+        refuse POST a.test/team/a/b.git/git-receive-pack
+        refuse POST a.test/me/app/../other/git-upload-pack
+        refuse GET a.test/me/other.git/info/refs?service=git-receive-pack
+        withhold GET a.test/me/other.git/info/refs?service=git-upload-pack
+        withhold GET a.test/settings/tokens
+        carry GET api.a.test/repos/me/app/pulls/1/files?page=2
+        carry HEAD api.a.test/user
+        check POST api.a.test/graphql
+        check POST a.test/api/graphql
+        check POST api.a.test/repos/me/app/pulls
+        check PATCH a.test/api/v3/repos/me/app/issues/1
+        check POST api.a.test/repos/me/app/pulls/1/reviews
+        withhold GET api.a.test/repos/me/other/pulls
+        withhold GET api.a.test/repos/me/app/keys
+        withhold GET api.a.test/repos/me/app/contents/%2e%2e/%2e%2e/other
+        refuse POST api.a.test/repos/me/other/pulls
+        refuse PUT api.a.test/repos/me/app/pulls/1/merge
+        refuse PUT api.a.test/repos/me/app/pulls/1/update-branch
+        refuse POST api.a.test/repos/me/app/pulls/1/reviews/2/events
+        refuse PATCH api.a.test/repos/me/app/git/refs/heads/main
+        refuse PUT api.a.test/repos/me/app/contents/a
+        refuse POST api.a.test/repos/me/app/keys
+        refuse DELETE api.a.test/repos/me/app
+        carry GET a.test/api/v4/projects/me%2Fapp/merge_requests
+        check POST a.test/api/v4/projects/me%2Fapp/merge_requests/1/notes
+        refuse POST a.test/api/v4/projects/me%2Fapp/merge_requests/1/notes?body=/merge
+        refuse PUT a.test/api/v4/projects/me%2Fapp/merge_requests/1/merge
+        refuse POST a.test/api/v4/projects/me%2Fapp/merge_requests/1/approve
+        refuse POST a.test/api/v4/personal_access_tokens/self/rotate
+        withhold GET a.test/api/v4/projects/me%2Fapp/variables";
+    for row in table.trim().lines() {
+        let words: Vec<_> = row.split_whitespace().collect();
+        let found = match ruling(words[1], words[2]).unwrap() {
+            Ruling::Carry(None) => "carry",
+            Ruling::Carry(Some(_)) => "check",
+            Ruling::Withhold(_) => "withhold",
+            Ruling::Refuse(_) => "refuse",
+        };
+        assert_eq!(found, words[0], "{row}");
+    }
+}
+
+#[test]
+fn a_body_cannot_approve_or_merge() {
+    let query = |text: &str| (Call::GraphQl, json!({ "query": text }).to_string());
+    let review = |body: &str| (Call::Review, body.to_owned());
+    let note = |text: &str| (Call::GitLab, json!({ "body": text }).to_string());
+    for ((call, body), passes) in [
+        (query("{ viewer { login } }"), true),
+        (
+            query(
+                "query Q($a: [ID!] = [\"}\"]) { a(b: \"mutation{\") { ...F } } fragment F on A { b }",
+            ),
+            true,
+        ),
+        (
+            query(
+                "mutation M($i: I!) { made: createPullRequest(input: $i) { pullRequest { url } } }",
+            ),
+            true,
+        ),
+        (query("mutation { mergePullRequest(input: {}) { a } }"), false),
+        (query("mutation { addComment: mergePullRequest { a } }"), false),
+        (query("mutation { addComment { a } addPullRequestReview { a } }"), false),
+        (query("query A { a } mutation B { updateRefs { a } }"), false),
+        (query("mutation { ...F } fragment F on Mutation { deleteRef { a } }"), false),
+        (query("{ a } # \rmutation { deleteRef }"), false),
+        (query("{ a(b: \"\"\" \" \"\"\") }"), false),
+        (query(&"{a".repeat(100_000)), false),
+        ((Call::GraphQl, json!([{ "query": "{ a }" }]).to_string()), false),
+        (review(r#"{"event": "COMMENT"}"#), true),
+        (review(r#"{"event": "COMMENT", "event": "APPROVE"}"#), false),
+        (review("{}"), false),
+        (note("See\n/usr/bin/env"), true),
+        (note("Fine\r\n/merge"), false),
+    ] {
+        assert_eq!(call.check(body.as_bytes()).is_ok(), passes, "{body:.200}");
+    }
+    let twice = br#"{"event": "APPROVE", "event": "COMMENT"}"#;
+    assert_eq!(Call::Review.check(twice).unwrap(), r#"{"event":"COMMENT"}"#);
+}
+
+fn packet(line: &str) -> String {
+    format!("{:04x}{line}", line.len() + 4)
+}
+
+fn push_of(names: &[impl AsRef<str>], capabilities: &str) -> String {
+    let (old, zero) = ("a".repeat(40), "0".repeat(40));
+    let line = |(index, name): (usize, &str)| {
+        let end = if index == 0 { format!("\0{capabilities}") } else { "\n".into() };
+        packet(&format!("{old} {zero} {name}{end}"))
+    };
+    let lines: String = names.iter().map(AsRef::as_ref).enumerate().map(line).collect();
+    format!("{}{lines}0000PACK", packet(&format!("shallow {old}\n")))
+}
+
+fn read(body: &[u8], piece: usize) -> Result<Option<push::Push>, String> {
+    let mut reader = push::Reader::default();
+    body.chunks(piece).find_map(|piece| reader.read(piece).transpose()).transpose()
+}
+
+#[test]
+fn one_refused_ref_refuses_the_push() {
+    let refusal = |names: &[&str], capabilities| {
+        read(push_of(names, capabilities).as_bytes(), 64).unwrap().unwrap().refusal(&limits())
+    };
+    assert!(refusal(&["refs/heads/claude/a/b", "refs/tags/rc-1"], "").is_none());
+    for name in ["refs/heads/main", "refs/tags/v1", "refs/tags/claude/a", "refs/for/claude/a"] {
+        assert_eq!(refusal(&[name], "").unwrap().why, format!("is not for a push to {name}"));
+    }
+    assert!(refusal(&["refs/heads/claude/a"], "push-options").is_some());
+    let report =
+        refusal(&["refs/heads/claude/a", "refs/heads/main"], "report-status").unwrap().report;
+    let lines = [
+        "unpack ok\n",
+        "ng refs/heads/claude/a clause: another ref in this push was refused\n",
+        "ng refs/heads/main clause: this session may push only to claude/*, refs/tags/rc-*\n",
+    ];
+    assert_eq!(String::from_utf8(report).unwrap(), lines.map(packet).concat() + "0000");
+
+    let many = push_of(&["refs/heads/claude/a"; 20_000], "");
+    for body in
+        [packet("push-cert\0a"), push_of(&["refs/heads/claude/../main"], ""), "+123".into(), many]
+    {
+        assert!(read(body.as_bytes(), 4096).is_err(), "{body:.100}");
+    }
+}
+
+#[rustfmt::skip]
+const GRAPHQL: &[&str] = &[
+    "mutation", "query", "fragment", "{", "}", "(", ")", ":", "@", "...", "\"", "\\", "\\u", "#",
+    "\n", "\r", " ", "addComment", "a", "é", "[", "]", "$",
+];
+#[rustfmt::skip]
+const STEPS: &[&str] = &[
+    "me", "app", "app.git", "other", "repos", "api", "v3", "v4", "projects", "me%2Fapp", "pulls", "1",
+    "merge", "..", "%2e%2e", "%", "%2", "", "info", "refs", "git-receive-pack", "git-upload-pack",
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 2000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn a_push_reads_the_same_in_pieces_of_any_size(
+        names in vec("refs/(heads|tags)/(claude/)?[a-z]{1,4}", 1..5),
+        piece in 1..200usize,
+    ) {
+        let push = read(push_of(&names, "side-band-64k").as_bytes(), piece).unwrap().unwrap();
+        prop_assert_eq!(&push.refs, &names);
+        let is_allowed = names.iter().all(|name| name.starts_with("refs/heads/claude/"));
+        prop_assert_eq!(push.refusal(&limits()).is_none(), is_allowed);
+    }
+
+    #[test]
+    fn a_damaged_push_passes_only_if_no_line_names_main(
+        damage in vec((0..260usize, any::<u8>()), 1..4),
+        piece in 1..200usize,
+    ) {
+        let mut body = push_of(&["refs/heads/claude/a", "refs/heads/main"], "").into_bytes();
+        for (at, byte) in damage {
+            let length = body.len();
+            body[at % length] = byte;
+        }
+        let outcome = read(&body, piece);
+        prop_assert_eq!(&outcome, &read(&body, body.len()));
+        if outcome.ok().flatten().is_some_and(|push| push.refusal(&limits()).is_none()) {
+            // As git splits it.
+            let mut rest = &body[..];
+            while let length @ 1.. = usize::from_str_radix(str::from_utf8(&rest[..4]).unwrap(), 16).unwrap() {
+                let command = rest[4..length].split(|byte| *byte == 0).next().unwrap();
+                prop_assert!(!String::from_utf8_lossy(command).contains("refs/heads/main"));
+                rest = &rest[length..];
+            }
+        }
+    }
+
+    #[test]
+    fn no_text_before_an_unlisted_mutation_hides_it(words in vec(select(GRAPHQL), 0..12)) {
+        let before = words.concat();
+        for text in [format!("{before}\nmutation {{ deleteRef }}"), format!("mutation {{ deleteRef {before} }}")] {
+            // It may have become an alias, or the name of another operation.
+            let is_renamed = text.contains(':') || before.contains("query") || before.contains("fragment");
+            prop_assert!(graphql::check(&text).is_err() || is_renamed, "{text}");
+        }
+    }
+
+    #[test]
+    fn no_path_carries_the_token_to_another_repository_or_an_unchecked_push(
+        host in select(&["a.test", "api.a.test"][..]),
+        method in select(&["GET", "POST", "PUT"][..]),
+        start in select(&["", "me/", "me/app/", "repos/me/app/", "api/v4/projects/me%2Fapp/"][..]),
+        steps in vec(select(STEPS), 1..4),
+    ) {
+        let path = format!("{start}{}", steps.join("/"));
+        if let Some(Ruling::Carry(check)) = ruling(method, &format!("{host}/{path}")) {
+            prop_assert!(path.contains("me/app") || path.contains("me%2Fapp") || path.is_empty(), "{path}");
+            prop_assert!(!path.contains("..") && !path.contains("%2e"), "{path}");
+            prop_assert!(method == "GET" || check.is_some() || path.contains("git-upload-pack"), "{path}");
+        }
+    }
+}

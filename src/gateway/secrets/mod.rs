@@ -1,0 +1,273 @@
+//! Ends TLS for the hosts that a secret names, and swaps the secret in for its placeholder.
+//!
+//! A connection belongs to one origin, which its CONNECT or its TLS name chose. Every request on
+//! it goes to that origin, whose certificate is verified, and nowhere else.
+
+pub(super) mod certificates;
+mod exchange;
+mod limits;
+mod origin;
+mod swap;
+
+use std::collections::{BTreeSet, HashMap};
+use std::convert::Infallible;
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use hyper::service::service_fn;
+use hyper::{Method, StatusCode};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::server::conn::auto;
+use rustls::ServerConfig;
+use rustls::server::Acceptor;
+use secrecy::SecretString;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+use tokio_rustls::LazyConfigAcceptor;
+use tokio_util::sync::CancellationToken;
+
+pub use swap::placeholder;
+
+use super::http::{self, Io, Request, Response, Style, Target};
+use super::policy::{Verdict, rule_for};
+use super::proxy::TunnelSlot;
+use super::reload::LiveRules;
+use super::{IDLE_TIMEOUT, MAX_HEADER_BYTES, Notices, Policy, Proxy, Renewable, Upstream, log};
+use crate::error::{Error, Result};
+use crate::home::settings::secrets::{Origin, SecretScope};
+use crate::home::settings::{HostName, NetworkMode};
+
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
+const LOOKUP_TIMEOUT: Duration = Duration::from_millis(500);
+/// Requests that wait for the start of their reply. Each may be holding a megabyte.
+const MAX_WAITING: usize = 256;
+
+#[derive(Clone)]
+pub struct Secrets {
+    pub all: Vec<Secret>,
+    /// Only its `deny` rules and its log count.
+    pub rules: Proxy,
+}
+
+#[derive(Clone)]
+pub struct Secret {
+    pub name: String,
+    pub scope: SecretScope,
+    pub value: Arc<Renewable<SecretString>>,
+}
+
+pub struct Server {
+    secrets: Vec<Secret>,
+    origins: HashMap<Origin, (Arc<ServerConfig>, origin::Clients)>,
+    /// The session's CA, as PEM.
+    pub certificate: String,
+    rules: Arc<LiveRules>,
+    log: Option<log::Writer>,
+    upstream: Upstream,
+    notices: Notices,
+    waiting: Semaphore,
+    used: Mutex<BTreeSet<String>>,
+    blocked: Mutex<BTreeSet<String>>,
+}
+
+impl Server {
+    pub(super) fn start(
+        Secrets { all, rules }: Secrets,
+        upstream: &Upstream,
+        notices: &Notices,
+        ended: &CancellationToken,
+    ) -> Result<Arc<Self>> {
+        let log = rules.log.map(|path| log::Writer::open(path, &rules.project, notices));
+        // The proxy, if there is one, says when the rules cannot be read.
+        let quiet = Notices { notify: Arc::new(drop), given: Arc::default() };
+        let rules = LiveRules::start(rules.policy, rules.reload, quiet, ended);
+        let authority = certificates::Authority::new()?;
+        let mut origins = HashMap::new();
+        for origin in all.iter().flat_map(|secret| &secret.scope.hosts) {
+            let clients = origin::Clients::new(origin, upstream, &rules);
+            origins.insert(origin.clone(), (authority.serving(&origin.host)?, clients));
+        }
+        Ok(Arc::new(Self {
+            secrets: all,
+            origins,
+            certificate: authority.into_certificate(),
+            rules,
+            log: log.transpose()?,
+            upstream: upstream.clone(),
+            notices: notices.clone(),
+            waiting: Semaphore::new(MAX_WAITING),
+            used: Mutex::default(),
+            blocked: Mutex::default(),
+        }))
+    }
+
+    pub fn used(&self) -> Vec<String> {
+        self.used.lock().unwrap().iter().cloned().collect()
+    }
+
+    pub fn blocked_hosts(&self) -> Vec<String> {
+        self.blocked.lock().unwrap().iter().cloned().collect()
+    }
+
+    fn origins(&self) -> impl Iterator<Item = &Origin> {
+        self.origins.keys()
+    }
+
+    /// Those at which the guest listens at 127.0.0.1.
+    pub(super) fn local_ports(&self) -> impl Iterator<Item = u16> {
+        self.origins().filter(|origin| is_local(origin)).map(|origin| origin.port)
+    }
+
+    /// Those at which this host needs no `allow` rule.
+    pub(super) fn ports_of(&self, host: &HostName, policy: &Policy) -> Vec<u16> {
+        let own =
+            self.origins().filter(|to| to.host == *host && denial(policy, to, None).is_none());
+        own.map(|origin| origin.port).collect()
+    }
+
+    /// So that the user hears of a failure before the work begins. It is tried again when needed.
+    pub async fn fetch_all(self: Arc<Self>) {
+        let values = join_all(self.secrets.iter().map(|secret| secret.value.get())).await;
+        for (secret, value) in self.secrets.iter().zip(values) {
+            value.inspect_err(|error| self.report(secret, error)).ok();
+        }
+    }
+
+    fn report(&self, secret: &Secret, error: &Error) {
+        let hints: String = error.hints.iter().map(|hint| format!(" ({hint})")).collect();
+        self.notices
+            .once(format!("Warning: cannot get the secret {}: {error}{hints}", secret.name));
+    }
+
+    /// Lines for an open network's `/etc/hosts`, which lead each name to the guest's `listener`.
+    /// Its real addresses follow, so that clients still find its other ports, such as ssh's.
+    pub async fn hosts_file(&self, listener: IpAddr) -> String {
+        let lines = async |origin: &Origin| {
+            let Origin { host, .. } = origin;
+            let mut addresses = vec![listener];
+            if self.upstream.proxy_for(&tunnel_to(origin)).is_none()
+                && let Ok(Ok(real)) = timeout(LOOKUP_TIMEOUT, self.upstream.resolve(host)).await
+            {
+                // An IPv6 address would be tried before the listener.
+                addresses.extend(real.iter().filter(|real| real.is_ipv4() && !real.is_loopback()));
+            }
+            addresses.iter().map(|address| format!("{address}\t{host}\n")).collect::<String>()
+        };
+        let named = self.origins().filter(|to| super::address::spelt_out(&to.host).is_empty());
+        join_all(named.map(lines)).await.concat()
+    }
+
+    /// The origin, if this is a CONNECT to one of them.
+    pub(super) fn claims(&self, request: &Request) -> Option<Origin> {
+        let Target { host, port, style } = Target::of(request.uri())?;
+        let is_tunnel = request.method() == Method::CONNECT && style == Style::Tunnel;
+        Some(Origin { host, port }).filter(|to| is_tunnel && self.origins.contains_key(to))
+    }
+
+    pub(super) async fn connect(
+        self: &Arc<Self>,
+        request: Request,
+        origin: Origin,
+        tunnel: &TunnelSlot,
+    ) -> Response {
+        if let Some(refusal) = self.refusal(&origin).await {
+            return refusal;
+        }
+        let server = self.clone();
+        *tunnel.lock().unwrap() = Some(Box::pin(async move {
+            if let Ok(client) = hyper::upgrade::on(request).await {
+                server.serve(TokioIo::new(client), origin.port, Some(origin.host)).await;
+            }
+        }));
+        http::whole(StatusCode::OK, "")
+    }
+
+    /// Serves one TLS connection. With no `host` from a CONNECT, the client's greeting names it.
+    pub(super) async fn serve(
+        self: Arc<Self>,
+        io: impl Io + 'static,
+        port: u16,
+        host: Option<HostName>,
+    ) -> Option<()> {
+        let handshake = async {
+            let greeted = LazyConfigAcceptor::new(Acceptor::default(), io).await.ok()?;
+            let named = greeted.client_hello().server_name().and_then(HostName::parse);
+            // A client names no address, and the guest listens only at this one.
+            let is_own = |to: &&Origin| {
+                to.port == port && to.host == HostName::Address(Ipv4Addr::LOCALHOST.into())
+            };
+            let host = match (host, named) {
+                (Some(host), Some(named)) if host != named => return None,
+                (Some(host), _) | (None, Some(host)) => host,
+                (None, None) => self.origins().find(is_own)?.host.clone(),
+            };
+            let origin = Origin { host, port };
+            let config = self.origins.get(&origin)?.0.clone();
+            Some((origin, greeted.into_stream(config).await.ok()?))
+        };
+        let (origin, io) = timeout(HANDSHAKE_TIMEOUT, handshake).await.ok()??;
+
+        let upgraded = Arc::new(TunnelSlot::default());
+        let (server, to, slot) = (self.clone(), origin.clone(), upgraded.clone());
+        let respond = service_fn(move |request| {
+            let (server, to, slot) = (server.clone(), to.clone(), slot.clone());
+            async move { Ok::<_, Infallible>(server.respond(&to, request, &slot).await) }
+        });
+        let mut builder = auto::Builder::new(TokioExecutor::new());
+        (builder.http1().timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT))
+            .max_buf_size(MAX_HEADER_BYTES)
+            .preserve_header_case(true);
+        builder.http2().max_header_list_size(MAX_HEADER_BYTES as u32);
+        let serving = async {
+            builder.serve_connection_with_upgrades(TokioIo::new(io), respond).await.ok()?;
+            let copying = upgraded.lock().unwrap().take()?;
+            copying.await;
+            Some(())
+        };
+        let is_allowed = |policy: &Policy| denial(policy, &origin, None).is_none();
+        // One that is denied already stays, so that its requests are told why.
+        let was_allowed = is_allowed(&*self.rules.current().await);
+        tokio::select! {
+            served = serving => served,
+            () = self.rules.clone().hold_while(is_allowed), if was_allowed => None,
+        }
+    }
+
+    /// Logs the attempt, and answers it if a `deny` rule covers the origin.
+    async fn refusal(&self, origin: &Origin) -> Option<Response> {
+        let verdict = denial(&*self.rules.current().await, origin, None);
+        if let Some(log) = &self.log {
+            log.record(&origin.host, origin.port, verdict.is_none()).await;
+        }
+        let verdict = verdict?;
+        self.blocked.lock().unwrap().insert(rule_for(&origin.host, origin.port));
+        let remedy = "to allow it, on the host remove that rule from network.deny";
+        Some(http::explain(
+            StatusCode::FORBIDDEN,
+            &format!("{origin} is blocked ({verdict}); {remedy}"),
+        ))
+    }
+}
+
+/// Whether a client inside takes it for 127.0.0.1, and asks neither a proxy nor a resolver.
+pub fn is_local(origin: &Origin) -> bool {
+    super::address::spelt_out(&origin.host).contains(&Ipv4Addr::LOCALHOST.into())
+}
+
+/// The user named this host and its certificate is verified, so any address of it will do.
+fn denial(policy: &Policy, origin: &Origin, address: Option<IpAddr>) -> Option<Verdict> {
+    let Origin { host, port } = origin;
+    let allow = vec![origin.rule()];
+    let policy = Policy { mode: NetworkMode::Allowlist, allow, ..policy.clone() };
+    let verdict = match address {
+        Some(address) => policy.judge_address(host, *port, address),
+        None => policy.judge(host, *port),
+    };
+    matches!(verdict, Verdict::Denied(_)).then_some(verdict)
+}
+
+fn tunnel_to(origin: &Origin) -> Target {
+    Target { host: origin.host.clone(), port: origin.port, style: Style::Tunnel }
+}

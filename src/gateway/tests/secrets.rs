@@ -1,0 +1,264 @@
+//! A secret's host behind TLS, and clients that hold only the placeholder.
+
+use std::convert::Infallible;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use http_body_util::{BodyExt, Either, Full, StreamBody};
+use hyper::body::Frame;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioExecutor, TokioIo};
+use tokio::io::AsyncWriteExt;
+use tokio_rustls::TlsAcceptor;
+
+use super::rig::*;
+use crate::error::Error;
+use crate::gateway::http::{Io, Request, Response, whole};
+use crate::gateway::secrets::certificates::Authority;
+use crate::gateway::secrets::{Secret, Secrets, placeholder};
+use crate::gateway::{GatewaySpec, Renewable, Upstream};
+use crate::home::settings::secrets::{Limits, SecretScope};
+use crate::home::settings::{HostName, NetworkMode};
+use crate::protocol::guest::Channel;
+use crate::protocol::packet;
+
+const HOST: &str = "code.test";
+
+/// Notes each request's head. `/fresh` refuses the first value, and quotes it.
+async fn answer(mut request: Request, seen: Lines) -> Result<Response, Infallible> {
+    let headers = request
+        .headers()
+        .iter()
+        .map(|(name, value)| format!("\n{name}: {}", value.to_str().unwrap()));
+    let head = format!("{:?} {}{}", request.version(), request.uri(), headers.collect::<String>());
+    seen.lock().unwrap().push(head.clone());
+    let with = |status: u16, name: &'static str, value: &str, body: &str| {
+        let mut response = whole(status.try_into().unwrap(), body.to_owned());
+        response.headers_mut().insert(name, value.parse().unwrap());
+        response
+    };
+    Ok(match request.uri().path() {
+        "/fresh" if head.contains("made-up-1") => with(401, "x-got", "made-up-1", &head),
+        "/never" => with(401, "x-got", &head.replace('\n', " "), &head),
+        "/moved" => with(302, "location", "https://other.test/", ""),
+        "/socket" => {
+            let upgrade = hyper::upgrade::on(&mut request);
+            tokio::spawn(async { echo(TokioIo::new(upgrade.await.unwrap())).await });
+            with(101, "upgrade", "websocket", "")
+        }
+        _ => Response::new(Either::Left(request.into_body())),
+    })
+}
+
+struct Scene {
+    spec: GatewaySpec,
+    port: u16,
+    seen: Lines,
+}
+
+impl Scene {
+    /// The values are `made-up-1`, `made-up-2` and so on. No rule allows the host.
+    async fn new(limits: Limits) -> Self {
+        let (authority, seen) = (Authority::new().unwrap(), Lines::default());
+        let acceptor =
+            TlsAcceptor::from(authority.serving(&HostName::parse(HOST).unwrap()).unwrap());
+        let noted = seen.clone();
+        let port = server(move |socket| {
+            let (accepting, seen) = (acceptor.accept(socket), noted.clone());
+            async move {
+                let io = TokioIo::new(accepting.await.ok()?);
+                let builder = hyper_util::server::conn::auto::Builder::new(TokioExecutor::new());
+                let service = service_fn(move |request| answer(request, seen.clone()));
+                builder.serve_connection_with_upgrades(io, service).await.ok()
+            }
+        })
+        .await;
+        let runs = AtomicUsize::new(1);
+        let value = Renewable::new(move || {
+            std::future::ready(
+                Ok(format!("made-up-{}", runs.fetch_add(1, Ordering::SeqCst)).into()),
+            )
+        });
+        let hosts = vec![format!("{HOST}:{port}").try_into().unwrap()];
+        let scope = SecretScope { hosts, headers: vec!["authorization".into()], limits };
+        let mut spec = allowing(&[]);
+        let all = vec![Secret { name: "T".into(), scope, value: value.into() }];
+        spec.secrets = Some(Secrets { all, rules: spec.proxy.clone().unwrap() });
+        spec.upstream = upstream(&[], &authority.into_certificate()).0;
+        Self { spec, port, seen }
+    }
+
+    async fn start(&self) -> Rig {
+        Rig::start(self.spec.clone()).await
+    }
+
+    async fn connect(&self, rig: &Rig, protocol: &str) -> impl Io + use<> {
+        let (head, socket) = rig.tunnel(&format!("{HOST}:{}", self.port)).await;
+        assert_eq!(status(&head), 200);
+        let client = Upstream::from_host(&host(&[]), &rig.gateway.secrets().unwrap().certificate);
+        client
+            .handshake(Box::new(socket), &HostName::parse(HOST).unwrap(), &[protocol])
+            .await
+            .unwrap()
+    }
+
+    /// With the placeholder as a bearer token.
+    async fn ask(&self, rig: &Rig, request: &str, headers: &[&str]) -> String {
+        let bearer = format!("authorization: Bearer {}", placeholder("T"));
+        ask(self.connect(rig, "http/1.1").await, request, &[headers, &[&bearer]].concat()).await
+    }
+
+    fn seen(&self) -> Vec<String> {
+        std::mem::take(&mut self.seen.lock().unwrap())
+    }
+}
+
+#[tokio::test]
+async fn the_value_goes_only_in_its_own_header_to_its_own_host() {
+    let scene = Scene::new(Limits::default()).await;
+    let (rig, held) = (scene.start().await, placeholder("T"));
+    let basic = |password: &str| {
+        format!("authorization: Basic {}", BASE64_STANDARD.encode(format!("me:{password}")))
+    };
+
+    let elsewhere = format!("user-agent: {held}");
+    ask(scene.connect(&rig, "http/1.1").await, "GET /", &[&elsewhere]).await;
+    assert!(!scene.seen()[0].contains("made-up"));
+    assert!(rig.gateway.secrets().unwrap().used().is_empty());
+
+    let mut io = scene.connect(&rig, "http/1.1").await;
+    let head = format!(
+        "POST /{held} HTTP/1.1\r\n{elsewhere}\r\n{}\r\ncontent-length: {}",
+        basic(&held),
+        held.len()
+    );
+    io.write_all(format!("{head}\r\nconnection: close\r\n\r\n{held}").as_bytes()).await.unwrap();
+    assert!(read_all(&mut io).await.ends_with(held.as_bytes()));
+    let seen = scene.seen().remove(0);
+    assert!(seen.contains(&basic("made-up-1")) && seen.matches(&held).count() == 2, "{seen}");
+    assert_eq!(rig.gateway.secrets().unwrap().used(), ["T"]);
+
+    assert_eq!(status(&scene.ask(&rig, "GET /moved", &[]).await), 302);
+    assert!(matches!(&scene.seen()[..], [one] if one.contains("Bearer made-up-1")));
+
+    assert_eq!(status(&scene.ask(&rig, "GET /", &["host: other.test"]).await), 421);
+    assert_eq!(status(&scene.ask(&rig, "GET https://other.test/", &[]).await), 421);
+    assert_eq!(status(&scene.ask(&rig, "TRACE /", &[]).await), 400);
+    let plain = format!("GET http://{HOST}:{}/", scene.port);
+    assert_eq!(status(&rig.ask("proxy", &plain, &[&basic(&held)]).await), 403);
+    assert_eq!(scene.seen(), [""; 0]);
+}
+
+#[tokio::test]
+async fn a_401_fetches_the_value_again_and_no_error_quotes_it() {
+    let scene = Scene::new(Limits::default()).await;
+    let rig = scene.start().await;
+    assert_eq!(status(&scene.ask(&rig, "GET /fresh", &[]).await), 200);
+    assert!(matches!(&scene.seen()[..], [_, second] if second.contains("made-up-2")));
+    let refused = scene.ask(&rig, "GET /never", &[]).await;
+    assert_eq!((status(&refused), refused.matches(&placeholder("T")).count()), (401, 2));
+    assert!(!refused.contains("made-up"), "{refused}");
+}
+
+#[tokio::test]
+async fn nothing_is_sent_without_a_value_a_verified_certificate_or_past_a_deny_rule() {
+    let mut scene = Scene::new(Limits::default()).await;
+    let usual = scene.spec.clone();
+
+    let locked = Renewable::new(|| async { Err(Error::new("the vault is locked")) });
+    scene.spec.secrets.as_mut().unwrap().all[0].value = locked.into();
+    let rig = scene.start().await;
+    let reply = scene.ask(&rig, "GET /", &[]).await;
+    assert!(status(&reply) == 502 && !reply.contains("vault"), "{reply}");
+    noticed(&rig.notices, "cannot get the secret T: the vault is locked").await;
+
+    scene.spec = GatewaySpec { upstream: upstream(&[], "").0, ..usual.clone() };
+    let reply = scene.ask(&scene.start().await, "GET /", &[]).await;
+    assert!(status(&reply) == 502 && reply.contains("certificate"), "{reply}");
+
+    scene.spec = usual;
+    let look_up = async |rig: &Rig| -> Vec<u16> {
+        let guest = FakeGuest::start(&rig.gateway);
+        packet::receive(&mut guest.open(&Channel::Lookup(HOST.into())).await, 100).await.unwrap()
+    };
+    assert_eq!(look_up(&scene.start().await).await, [scene.port]);
+    scene.spec.secrets.as_mut().unwrap().rules.policy = policy(NetworkMode::Open, &[], &["*.test"]);
+    scene.spec.proxy.as_mut().unwrap().policy = policy(NetworkMode::Audit, &[], &["*.test"]);
+    let (rig, target) = (scene.start().await, format!("{HOST}:{}", scene.port));
+    assert!(rig.tunnel(&target).await.0.contains("denied by the rule *.test"));
+    assert_eq!(rig.gateway.blocked_hosts(), [target]);
+    assert!(look_up(&rig).await.is_empty());
+    assert_eq!(scene.seen(), [""; 0]);
+}
+
+#[tokio::test]
+async fn websockets_and_http2_stream_both_ways() {
+    let scene = Scene::new(Limits::default()).await;
+    let (rig, bearer) = (scene.start().await, format!("Bearer {}", placeholder("T")));
+    let mut socket = scene.connect(&rig, "http/1.1").await;
+    let head = format!(
+        "GET /socket HTTP/1.1\r\nconnection: upgrade\r\nupgrade: websocket\r\nauthorization: {bearer}\r\n\r\n"
+    );
+    socket.write_all(head.as_bytes()).await.unwrap();
+    assert_eq!(status(&read_until(&mut socket, "\r\n\r\n").await), 101);
+    assert_echoes(&mut socket).await;
+    assert!(scene.seen()[0].contains("Bearer made-up-1"));
+
+    let io = TokioIo::new(scene.connect(&rig, "h2").await);
+    let (mut client, connection) =
+        hyper::client::conn::http2::handshake(TokioExecutor::new(), io).await.unwrap();
+    tokio::spawn(connection);
+    // The rest is sent only once the first piece has come back.
+    let (release, released) = tokio::sync::oneshot::channel::<Bytes>();
+    let trailers = hyper::HeaderMap::from_iter([("grpc-status".parse().unwrap(), 0.into())]);
+    let frames = stream::iter([Frame::data(Bytes::from("first"))])
+        .chain(stream::once(async { Frame::data(released.await.unwrap()) }))
+        .chain(stream::iter([Frame::trailers(trailers.clone())]));
+    let request = hyper::Request::post(format!("https://{HOST}:{}/", scene.port))
+        .header("authorization", &bearer);
+    let request = request.body(StreamBody::new(frames.map(Ok::<_, Infallible>).boxed())).unwrap();
+    let mut body = soon(client.send_request(request)).await.unwrap().into_body();
+    assert_eq!(soon(body.frame()).await.unwrap().unwrap().into_data().unwrap(), "first");
+    release.send(noise(3 << 20).into()).unwrap();
+    let rest = soon(body.collect()).await.unwrap();
+    assert_eq!(rest.trailers(), Some(&trailers));
+    assert!(rest.to_bytes() == noise(3 << 20));
+    let seen = scene.seen().remove(0);
+    assert!(seen.starts_with("HTTP/2") && seen.contains("Bearer made-up-1"), "{seen}");
+}
+
+#[tokio::test]
+async fn no_byte_of_a_refused_push_goes_on_and_an_unlisted_read_has_no_token() {
+    let limits =
+        Limits { repositories: Some(vec!["me/app".into()]), push: Some(vec!["claude/*".into()]) };
+    let scene = Scene::new(limits).await;
+    let rig = scene.start().await;
+    let push = async |name: &str| {
+        let io = TokioIo::new(scene.connect(&rig, "http/1.1").await);
+        let (mut client, connection) = hyper::client::conn::http1::handshake(io).await.unwrap();
+        tokio::spawn(connection);
+        let line = format!("{0} {0} {name}\0report-status", "1".repeat(40));
+        let body = format!("{:04x}{line}0000PACK", line.len() + 4);
+        let request = hyper::Request::post("/me/app.git/git-receive-pack")
+            .header("authorization", placeholder("T"));
+        let reply = client.send_request(request.body(Full::<Bytes>::from(body)).unwrap()).await;
+        String::from_utf8(reply.unwrap().collect().await.unwrap().to_bytes().into()).unwrap()
+    };
+    assert!(
+        push("refs/heads/main")
+            .await
+            .contains("ng refs/heads/main clause: this session may push only to claude/*")
+    );
+    assert_eq!(status(&scene.ask(&rig, "PUT /api/v3/repos/me/app/pulls/1/merge", &[]).await), 403);
+    assert_eq!(scene.seen(), [""; 0]);
+    noticed(&rig.notices, "Refused: T is not for a push to refs/heads/main.").await;
+
+    assert!(
+        push("refs/heads/claude/a").await.ends_with("refs/heads/claude/a\0report-status0000PACK")
+    );
+    assert!(scene.seen()[0].contains("made-up-1"));
+    assert_eq!(status(&scene.ask(&rig, "GET /api/v3/repos/me/other", &[]).await), 200);
+    assert!(!scene.seen()[0].contains("authorization"));
+}

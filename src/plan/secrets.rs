@@ -1,0 +1,210 @@
+//! Which secrets a session gets, how connections to their hosts come to the gateway, and what
+//! sets git, npm and the rest up to use the placeholders.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::SocketAddrV4;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::network::{self, put_in_both_cases};
+use super::{ContainerPlan, Environment, GatewayPlan, Inputs, ProxyPlan, Value, Workspace};
+use crate::error::{Error, Result};
+use crate::gateway::secrets::{is_local, placeholder};
+use crate::home::settings::secrets::{Origin, Secret, SecretScope};
+use crate::home::settings::{HostName, NetworkMode};
+use crate::protocol::guest::{
+    Channel, JAVA_CERTIFICATES, ListenAddress, PROXY_PORT, Preparation, SECRETS_ADDRESS,
+};
+
+const NPMRC: &str = "/etc/clause/npmrc";
+const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SecretsPlan {
+    pub all: Vec<SecretPlan>,
+    /// Only its `deny` rules and its log count.
+    pub rules: ProxyPlan,
+    /// The guest has no resolver, so `/etc/hosts` leads their hosts to it.
+    pub in_hosts_file: bool,
+    /// What the container can write, and so takes no part in a command.
+    pub writable: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SecretPlan {
+    pub name: String,
+    /// In words. The supervisor takes it from the settings.
+    pub source: String,
+    pub scope: SecretScope,
+}
+
+impl Inputs<'_> {
+    /// A scratch workspace and a copy get none.
+    pub(super) fn has_secrets(&self) -> bool {
+        !self.setup.settings.secrets.0.is_empty()
+            && matches!(self.request.workspace, Workspace::Folder { .. })
+    }
+}
+
+pub(super) fn add(inputs: &Inputs, gateway: &mut GatewayPlan, env: &mut Environment) -> Result<()> {
+    let Inputs { setup, request, .. } = *inputs;
+    if !inputs.has_secrets() || !request.is_contained() {
+        return Ok(());
+    }
+    let (secrets, settings) = (&setup.settings.secrets.0, &setup.settings.network);
+    if settings.is_shared() {
+        let set_in = setup.layers.source("network.name");
+        return Err(Error::new(format!(
+            "on the network of network.name ({set_in}), others could use the secrets"
+        ))
+        .hint("unset it, or use a profile that has no secret"));
+    }
+    let is_open = settings.mode == NetworkMode::Open;
+    let mut rules = network::proxy(inputs, None);
+    rules.log.take_if(|_| is_open);
+    let planned = |(name, secret): (&String, &Secret)| SecretPlan {
+        name: name.clone(),
+        source: secret.source.describe(),
+        scope: secret.scope.clone(),
+    };
+    let plan = SecretsPlan {
+        all: secrets.iter().map(planned).collect(),
+        rules,
+        in_hosts_file: is_open,
+        writable: Vec::new(),
+    };
+
+    // A client looks in `/etc/hosts` neither for an address nor for a name that it gives a proxy.
+    let is_address =
+        |origin: &Origin| matches!(origin.host, HostName::Address(_)) && !is_local(origin);
+    if is_open && (env.0.contains_key("https_proxy") || plan.origins().any(is_address)) {
+        gateway.proxy = Some(plan.rules.clone());
+        put_in_both_cases(
+            env,
+            "https_proxy",
+            Value::Text(format!("http://127.0.0.1:{PROXY_PORT}")),
+        );
+    }
+    // The secret's listener leads there instead.
+    gateway.services.retain(|port| !plan.origins().any(|to| is_local(to) && to.port == *port));
+    gateway.secrets = Some(plan);
+
+    trust_the_session(env);
+    for (name, secret) in secrets {
+        env.set(name, placeholder(name));
+        set_git_up(name, secret, env);
+    }
+    name_own_servers(secrets, env);
+    if !npmrc(secrets).is_empty() {
+        env.set("NPM_CONFIG_GLOBALCONFIG", NPMRC);
+    }
+    Ok(())
+}
+
+pub(super) fn prepare(inputs: &Inputs, gateway: &GatewayPlan, wanted: &mut Preparation) {
+    let Some(plan) = &gateway.secrets else { return };
+    let ports = |local| -> BTreeSet<_> {
+        plan.origins().filter(|to| is_local(to) == local).map(|to| to.port).collect()
+    };
+    for port in ports(true) {
+        wanted.listeners.push((ListenAddress::Port(port), Channel::Secret(port)));
+    }
+    for port in ports(false).into_iter().filter(|_| plan.in_hosts_file) {
+        let address = ListenAddress::At(SocketAddrV4::new(SECRETS_ADDRESS, port));
+        wanted.listeners.push((address, Channel::Secret(port)));
+    }
+    let npmrc = Some(npmrc(&inputs.setup.settings.secrets.0)).filter(|text| !text.is_empty());
+    wanted.appended.extend(npmrc.map(|text| (NPMRC.into(), text)));
+}
+
+pub(super) fn note_mounts(container: &ContainerPlan, gateway: &mut GatewayPlan) {
+    let Some(plan) = &mut gateway.secrets else { return };
+    let writable = container.spec.mounts.iter().filter(|mount| !mount.read_only);
+    plan.writable = writable.map(|mount| mount.source.clone()).collect();
+}
+
+fn trust_the_session(env: &mut Environment) {
+    env.name_certificates();
+    let option = format!("-Djavax.net.ssl.trustStore={JAVA_CERTIFICATES}");
+    match env.0.entry(JAVA_OPTIONS.into()).or_insert(Value::Text(String::new())) {
+        Value::Text(options) => *options = format!("{options} {option}").trim_start().into(),
+        _the_users_own => {}
+    }
+}
+
+fn set_git_up(name: &str, secret: &Secret, env: &mut Environment) {
+    let Some(user) = &secret.git_user else { return };
+    let lines = [format!("username={user}"), format!("password={}", placeholder(name))];
+    let helper =
+        format!("!f() {{ test \"$1\" != get || printf '%s\\n' {}; }}; f", shell_words::join(lines));
+    for origin in git_hosts(secret) {
+        // An empty one sets aside those that came before.
+        for helper in ["", &helper] {
+            env.add_git_setting(&format!("credential.https://{origin}.helper"), helper);
+        }
+        for ssh in [format!("git@{}:", origin.host), format!("ssh://git@{}/", origin.host)] {
+            env.add_git_setting(&format!("url.https://{origin}/.insteadOf"), &ssh);
+        }
+    }
+}
+
+fn git_hosts(secret: &Secret) -> impl Iterator<Item = &Origin> {
+    secret.scope.hosts.iter().filter(|origin| !origin.to_string().starts_with("api."))
+}
+
+/// gh and glab take a token for their makers' own server, unless they are told of another.
+fn name_own_servers(secrets: &BTreeMap<String, Secret>, env: &mut Environment) {
+    let github = secrets.get("GH_TOKEN").or(secrets.get("GH_ENTERPRISE_TOKEN"));
+    for (variable, secret) in [("GH_HOST", github), ("GITLAB_HOST", secrets.get("GITLAB_TOKEN"))] {
+        if let Some(origin) = secret.and_then(|secret| git_hosts(secret).next()) {
+            env.0.entry(variable.into()).or_insert(Value::Text(origin.to_string()));
+        }
+    }
+}
+
+fn npmrc(secrets: &BTreeMap<String, Secret>) -> String {
+    let lines = |(name, secret): (&String, &Secret)| {
+        let registry = secret.npm.as_ref()?;
+        let scope = registry.scope.as_ref().map(|scope| format!("{scope}:")).unwrap_or_default();
+        Some(format!(
+            "{scope}registry={}\n{}={}\n",
+            registry.url,
+            registry.token_key(),
+            placeholder(name)
+        ))
+    };
+    secrets.iter().filter_map(lines).collect()
+}
+
+impl SecretsPlan {
+    fn origins(&self) -> impl Iterator<Item = &Origin> {
+        self.all.iter().flat_map(|secret| &secret.scope.hosts)
+    }
+
+    /// For the launch line.
+    pub(super) fn describe(&self) -> String {
+        let one = |SecretPlan { name, scope, .. }: &SecretPlan| {
+            format!("{name} (opens TLS to {})", scope.describe_hosts())
+        };
+        self.all.iter().map(one).collect::<Vec<_>>().join(", ")
+    }
+
+    pub(super) fn for_claude(&self) -> impl Iterator<Item = String> {
+        self.all.iter().map(|SecretPlan { name, scope, .. }| {
+            let (hosts, headers) = (scope.describe_hosts(), scope.headers.join(" or "));
+            let mut line = format!(
+                "- ${name} holds a placeholder. Use it as the real token: the host swaps that in, in \
+                 the {headers} header of HTTPS requests to {hosts}."
+            );
+            if scope.limits.any() {
+                line += &format!(
+                    " Its limits: {}. It can open, edit and comment on pull requests and issues, but \
+                     not merge or approve. Do not work around a refusal: tell the user.",
+                    scope.limits.describe()
+                );
+            }
+            line
+        })
+    }
+}

@@ -1,0 +1,47 @@
+//! Clients that the default image lacks. They are mounted from the rig.
+
+use super::{CodeHost, TOKEN, publish};
+use crate::harness::{Engine, Sandbox, rig_folder};
+
+const JAVA: &str = r#"import java.net.http.*;
+class Hello {
+    public static void main(String[] args) throws Exception {
+        var request = HttpRequest.newBuilder(java.net.URI.create("https://gitlab.com/hello"));
+        request.header("PRIVATE-TOKEN", System.getenv("GITLAB_TOKEN"));
+        System.out.print(HttpClient.newHttpClient().send(request.build(), HttpResponse.BodyHandlers.ofString()).body());
+    }
+}"#;
+
+#[test]
+#[ignore = "needs tests/run --slow"]
+fn java_cargo_and_glab_trust_the_session() {
+    let (mut sandbox, clients) = (Sandbox::on(Engine::Docker), rig_folder().join("secret-clients"));
+    let (host, clients) = (CodeHost::start(&mut sandbox), clients.display());
+    host.take_every_name(&mut sandbox);
+    sandbox.set("PATH", format!("{}:{clients}/bin", sandbox.variables["PATH"]));
+    sandbox.sh(&format!("{clients}/bin/glab config set token {TOKEN} --host gitlab.com"));
+    sandbox.run(&["secret", "add", "gitlab", "--no-limits"]).ends(0, "from the command glab");
+    sandbox.configure(&format!("container.mounts = ['{clients}:/clients:ro']"));
+    publish(
+        &sandbox,
+        "/config.json",
+        r#"{"dl": "https://gitlab.com/crates", "auth-required": true}"#,
+    );
+    let entry = format!(
+        r#"{{"name": "mine", "vers": "1.2.3", "deps": [], "cksum": "{:064}", "features": {{}}}}"#,
+        0
+    );
+    publish(&sandbox, "/mi/ne/mine", entry);
+    sandbox.write("Hello.java", JAVA);
+    let script = r#"set -e; PATH=/clients/bin:$PATH
+        /clients/java/bin/java Hello.java
+        glab api user | jq -r .username
+        git ls-remote git@gitlab.com:me/app.git main | cut -f2
+        export CARGO_REGISTRIES_OWN_INDEX=sparse+https://gitlab.com/ CARGO_REGISTRIES_OWN_TOKEN="Bearer $GITLAB_TOKEN"
+        export CARGO_REGISTRY_GLOBAL_CREDENTIAL_PROVIDERS=cargo:token
+        cd $(mktemp -d); cargo init -q --name a; cargo add -q --registry own mine; grep -o 1.2.3 Cargo.toml"#;
+    for mode in ["open", "allowlist"] {
+        let ran = sandbox.inside(&["--network", mode], script);
+        assert_eq!(ran.stdout, "hello over 2.0\nme\nrefs/heads/main\n1.2.3\n", "{ran}");
+    }
+}
