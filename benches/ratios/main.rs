@@ -32,6 +32,7 @@ fn main() {
         ("server", server::first_token),
         ("sdk", sdk::first_message),
         ("download", streams::download),
+        ("secret", streams::download_with_secret),
         ("output", streams::output),
         ("echo", streams::echo),
         ("memory", streams::memory),

@@ -18,6 +18,7 @@ mod resolver;
 mod run;
 mod seed;
 mod sign;
+mod trust;
 mod worktrees;
 
 use std::path::Path;

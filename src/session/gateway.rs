@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::secrets;
 use crate::claude::Credential;
 use crate::claude::credential::CUSTOM_HEADERS;
 use crate::claude::provider::Endpoint;
@@ -31,6 +32,7 @@ pub async fn open_gateway(
     let spec = GatewaySpec {
         proxy: plan.proxy.as_ref().map(|plan| proxy(plan, setup)).transpose()?,
         broker: broker.transpose()?,
+        secrets: plan.secrets.as_ref().map(|plan| secrets::for_gateway(plan, setup)).transpose()?,
         services: plan.services.clone(),
         sign_in: plan.sign_in,
         ports: plan.ports.clone(),
@@ -91,7 +93,7 @@ fn signer(plan: &SignerPlan, setup: &Setup) -> Signer {
     }
 }
 
-fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {
+pub(super) fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {
     let mut files = vec![setup.home.config_file(), setup.profile.settings_file()];
     files.extend(plan.domains_file.as_ref().map(|file| setup.host.resolve(file)));
     let (planned, original) = (plan.clone(), setup.clone());

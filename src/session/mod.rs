@@ -22,6 +22,7 @@ mod receipts;
 mod recorder;
 pub mod registry;
 pub mod repository;
+mod secrets;
 mod setup_output;
 mod shared;
 mod staging;
@@ -160,6 +161,8 @@ impl Session {
         observer.progress("Looking at what changed");
         let receipt =
             timed("make the receipt", self.recorder.finish(self.gateway.blocked_hosts())).await;
+        let secrets_used = self.gateway.secrets().map(|secrets| secrets.used()).unwrap_or_default();
+        let receipt = receipt.map(|receipt| Receipt { secrets_used, ..receipt });
         observer.done();
         if let Some(profile) = &profile {
             credential::remember_login(profile).unwrap_or_else(warn);

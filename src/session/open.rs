@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use tokio_util::task::AbortOnDropHandle;
+
 use super::container::{Container, Opening};
 use super::local::Local;
 use super::project::Hold;
 use super::recorder::{RECORDING, Recorder};
 use super::setup_output::SetupOutput;
-use super::{Command, CommandDefaults, Runner, Session, open_gateway, sweep};
+use super::{Command, CommandDefaults, Runner, Session, open_gateway, secrets, sweep};
 use crate::claude::state::Answers;
 use crate::claude::{self, Credential, credential};
 use crate::diagnostics::timed;
@@ -47,6 +49,8 @@ impl Provisioned {
             let hint = "sign in on the host, or pass `--auth login` to go without it";
             fetched.map_err(|error| error.hint(hint).kind(Kind::Authentication))?;
         }
+        let fetching = gateway.secrets().map(|secrets| tokio::spawn(secrets.clone().fetch_all()));
+        let fetching = fetching.map(AbortOnDropHandle::new);
         let env = plan.env.resolve(&setup, &credential, &placeholder);
         let mut defaults = CommandDefaults { env, workdir: plan.start.clone() };
         let local = match plan.container {
@@ -97,7 +101,8 @@ impl Provisioned {
                     clients: Default::default(),
                     gateway: gateway.clone(),
                     defaults: defaults.clone(),
-                    preparation: planned.preparation.clone(),
+                    preparation: secrets::complete(planned.preparation.clone(), &plan, &gateway)
+                        .await,
                 };
                 let container = Box::pin(Container::open(
                     &setup,
@@ -112,6 +117,10 @@ impl Provisioned {
                 (container.map(|container| Runner::Container(container.into())), recorder)
             }
         };
+        if let Some(fetching) = fetching.filter(|_| opened.0.is_ok()) {
+            observer.progress("Getting the secrets");
+            fetching.await.ok();
+        }
         observer.done();
         let (runner, recorder) = match opened {
             (Ok(runner), recorder) => (runner, recorder?),

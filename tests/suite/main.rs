@@ -34,6 +34,7 @@ mod prune;
 mod real_projects;
 mod repository;
 mod resolver;
+mod secrets;
 mod separate_guest;
 mod server;
 mod settings;
