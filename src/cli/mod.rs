@@ -91,10 +91,14 @@ enum Command {
     Undo(undo::UndoArgs),
     /// List the running sessions
     Ps(running::PsArgs),
+    /// Join this folder's running session
+    Attach(running::Which),
+    /// Forward a port of a running session, or list or remove its forwards
+    Port(running::PortArgs),
     /// Open a shell in this folder's running session
     Shell(running::ShellArgs),
     /// End a running session
-    Stop(running::StopArgs),
+    Stop(running::Which),
     /// Show and change settings
     Config(config::ConfigArgs),
     /// See which hosts were asked for, and allow or deny them
@@ -173,6 +177,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         };
     };
     match command {
+        Command::Attach(args) => return running::attach(args, host).await,
         Command::Shell(args) => return running::shell(args, host).await,
         Command::StandIn(args) => return stand_in::run(args, host).await,
         Command::Net(args) => return net::run(args, host).await,
@@ -187,7 +192,8 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         Command::Session(args) => session::run(args, host)?,
         Command::Diff(args) => diff::run(args, &host)?,
         Command::Undo(args) => undo::run(args, &host)?,
-        Command::Ps(args) => running::ps(&args, &host)?,
+        Command::Ps(args) => running::ps(&args, &host).await?,
+        Command::Port(args) => running::port(args, &host).await?,
         Command::Stop(args) => running::stop(args, &host).await?,
         Command::Config(args) => config::run(args, host)?,
         Command::Update(target) => {

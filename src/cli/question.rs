@@ -139,3 +139,10 @@ pub fn pick(prompt: &str, items: &[String], otherwise: &str) -> Result<Vec<usize
     let picked = dialoguer::MultiSelect::new().with_prompt(prompt).items(items).interact_opt();
     Ok(picked.map_err(std::io::Error::from)?.unwrap_or_default())
 }
+
+/// `None` if the user picks nothing.
+pub fn pick_one(prompt: &str, items: &[String]) -> Result<Option<usize>> {
+    let picked =
+        dialoguer::Select::new().with_prompt(prompt).items(items).default(0).interact_opt();
+    Ok(picked.map_err(std::io::Error::from)?)
+}

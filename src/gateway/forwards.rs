@@ -65,6 +65,27 @@ impl Forwards {
         self.open.lock().unwrap().iter().map(|(host, forward)| (*host, forward.container)).collect()
     }
 
+    /// While the session runs. One that "auto" has made already stays from now on.
+    pub fn add_fixed(&self, host: u16, container: u16) -> Result<()> {
+        if let Some(open) = self.open.lock().unwrap().get_mut(&host)
+            && open.container == container
+        {
+            open.automatic = false;
+            return Ok(());
+        }
+        self.add(host, container, false).map_err(|cause| {
+            Error::new(cannot_listen(host, &cause))
+                .hint(format!("choose another port on the host, as HOST:{container}"))
+        })
+    }
+
+    pub fn remove(&self, host: u16) -> Result<()> {
+        self.open.lock().unwrap().remove(&host).map(drop).ok_or_else(|| {
+            Error::new(format!("the host's port {host} is not forwarded"))
+                .hint("`clause port` lists those that are")
+        })
+    }
+
     fn add(&self, host: u16, container: u16, automatic: bool) -> io::Result<()> {
         let (listener, arrived) = (listen(host)?, self.arrived.clone());
         let _accepting = AbortOnDropHandle::new(tokio::spawn(async move {

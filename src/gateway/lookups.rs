@@ -12,7 +12,7 @@ const RULES_INTERVAL: Duration = Duration::from_secs(1);
 impl Shared {
     pub(super) async fn answer_lookup(&self, name: &str, mut stream: Stream) -> Option<()> {
         let (proxy, host) = (self.proxy.as_ref()?, HostName::parse(name)?);
-        let mut ports = proxy.policy().await.ports_of(&host);
+        let mut ports = proxy.ports_of(&host).await;
         if ports.is_empty() {
             proxy.record_refused_name(&host).await;
         }

@@ -14,6 +14,7 @@ pub mod log;
 mod lookups;
 mod policy;
 mod proxy;
+mod questions;
 mod reload;
 mod renewable;
 mod routes;
@@ -52,6 +53,7 @@ pub use turn_limit::{Tally, TurnLimit};
 pub use upstream::Upstream;
 
 use crate::error::Result;
+use crate::home::settings::PortSpec;
 use crate::protocol::{Incoming, Link, accept_patiently};
 use crate::text;
 
@@ -158,6 +160,26 @@ impl Gateway {
     /// Each port of the host's, and the container's that it leads to.
     pub fn forwarded_ports(&self) -> Vec<(u16, u16)> {
         self.shared.forwards.list()
+    }
+
+    /// Gives a line that says so.
+    pub fn forward(&self, host: u16, container: u16) -> Result<String> {
+        let mut spec = self.shared.spec.clone();
+        spec.ports = vec![PortSpec::Fixed { host, container }];
+        spec.validate()?;
+        self.shared.forwards.add_fixed(host, container)?;
+        Ok(format!("Forwarding 127.0.0.1:{host} to the container's port {container}."))
+    }
+
+    /// Connections that are open stay so.
+    pub fn stop_forwarding(&self, host: u16) -> Result<String> {
+        self.shared.forwards.remove(host)?;
+        Ok(format!("No longer forwarding 127.0.0.1:{host}."))
+    }
+
+    /// Without a proxy there are none.
+    pub fn questions(&self) -> Arc<questions::Questions> {
+        self.shared.proxy.as_ref().map(|proxy| proxy.questions.clone()).unwrap_or_default()
     }
 
     pub fn turn_limit(&self) -> Option<TurnLimit> {

@@ -3,6 +3,7 @@
 //! A name is resolved only once it is allowed, so a refused one leaks nothing through DNS. Each
 //! address is then judged too, and only those that pass are dialled.
 
+use std::collections::BTreeSet;
 use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
@@ -14,16 +15,17 @@ use hyper::client::conn::http1;
 use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
 use hyper::{Method, StatusCode, Uri, Version};
 use hyper_util::rt::TokioIo;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::http::{self, Request, Response, Style, Target, root_cause};
 use super::policy::{Verdict, rule_for};
+use super::questions::{Need, Questions, WAIT_LIMIT, widened};
 use super::reload::LiveRules;
 use super::upstream::{Link, Route};
 use super::{Notices, Policy, Reload, Upstream, log};
 use crate::error::{Error, Result};
-use crate::home::settings::HostName;
+use crate::home::settings::{HostName, NetworkMode};
 
 const MAX_BLOCKED: usize = 100;
 /// Behind a proxy the host's resolver often knows no outside name, and may be slow to say so.
@@ -49,6 +51,7 @@ pub struct Server {
     allow_command: String,
     log: Option<log::Writer>,
     blocked: Mutex<Vec<String>>,
+    pub questions: Arc<Questions>,
 }
 
 enum Failure {
@@ -76,6 +79,7 @@ impl Server {
             upstream: upstream.clone(),
             allow_command: proxy.allow_command,
             blocked: Mutex::default(),
+            questions: Arc::default(),
         })
     }
 
@@ -87,9 +91,21 @@ impl Server {
         self.rules.current().await
     }
 
+    /// Where the guest is to listen for this name. One that the user could be asked about resolves.
+    pub async fn ports_of(&self, host: &HostName) -> BTreeSet<u16> {
+        let mut policy = Policy::clone(&*self.policy().await);
+        if policy.mode == NetworkMode::Ask && self.questions.is_asking() {
+            policy.mode = NetworkMode::Audit;
+        }
+        policy.ports_of(host).into_iter().chain(self.questions.granted_ports(host)).collect()
+    }
+
     /// A look-up names no port, so it counts as one for HTTPS.
     pub async fn record_refused_name(&self, host: &HostName) {
         self.note_blocked(rule_for(host, 443));
+        if let Some(need) = Need::of(host, 443, &self.policy().await.judge(host, 443)) {
+            self.questions.ask(&need, None).await;
+        }
         if let Some(log) = &self.log {
             log.record(host, 443, false).await;
         }
@@ -130,18 +146,11 @@ impl Server {
         tunnel: &TunnelSlot,
         ended: &CancellationToken,
     ) -> Result<Response, Failure> {
-        let policy = self.rules.current().await;
-        let mut attempt = Attempt { log: self.log.as_ref(), target };
-        let route = self.route(&policy, target).await;
-        if let Some(log) = attempt.log.take() {
-            log.record(&target.host, target.port, !matches!(route, Err(Failure::Refused(_)))).await;
-        }
-
-        let route = route?;
+        let (route, grants) = self.admit(target).await?;
         let Link { io, address } = self.upstream.connect(target, &route).await?;
         let judged = target.clone();
         let allowed = (self.rules.clone())
-            .hold_while(move |policy| judge(policy, &judged, address).allowed());
+            .hold_while(move |policy| judge(&widened(policy, &grants), &judged, address).allowed());
         if target.style == Style::Tunnel {
             let copying = async {
                 if let Ok(client) = hyper::upgrade::on(request).await {
@@ -162,6 +171,43 @@ impl Server {
         let mut response = sender.send_request(request).await.map_err(failed)?;
         http::strip_hop_headers(response.headers_mut());
         Ok(response.map(Either::Left))
+    }
+
+    /// The route, and what the user has granted this connection beyond the rules.
+    async fn admit(&self, target: &Target) -> Result<(Route, Vec<Need>), Failure> {
+        let (host, port, deadline) = (&target.host, target.port, Instant::now() + WAIT_LIMIT);
+        let mut grants = self.questions.granted(host, port);
+        loop {
+            let policy = self.rules.current().await;
+            let mut attempt = Attempt { log: self.log.as_ref(), target };
+            let route = self.route(&widened(&policy, &grants), target).await;
+            if let Some(log) = attempt.log.take() {
+                log.record(host, port, !matches!(route, Err(Failure::Refused(_)))).await;
+            }
+            let Err(Failure::Refused(verdict)) = route else {
+                self.questions.forget(host, port);
+                return Ok((route?, grants));
+            };
+            let Some(need) = Need::of(host, port, &verdict) else {
+                return Err(Failure::Refused(verdict));
+            };
+            // The user may have answered while the log was written.
+            let lately =
+                self.questions.granted(host, port).contains(&need) && !grants.contains(&need);
+            let deadline = (policy.mode == NetworkMode::Ask).then_some(deadline);
+            let answer = async { lately || self.questions.ask(&need, deadline).await };
+            let unchanged =
+                |now: &Policy| judge(&widened(now, &grants), target, need.address) == verdict;
+            let allowed = tokio::select! {
+                biased;
+                allowed = answer => allowed,
+                () = self.rules.clone().hold_while(unchanged) => continue,
+            };
+            if !allowed {
+                return Err(Failure::Refused(verdict));
+            }
+            grants.push(need);
+        }
     }
 
     async fn route(&self, policy: &Policy, target: &Target) -> Result<Route, Failure> {

@@ -10,8 +10,7 @@ fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
 fn ports(gateway: &GatewayPlan) -> String {
     list(gateway.ports.iter().map(|port| match port {
         PortSpec::Auto => "auto".into(),
-        PortSpec::Fixed { host, container } if host == container => host.to_string(),
-        PortSpec::Fixed { host, container } => format!("{host}:{container}"),
+        PortSpec::Fixed { host, container } => PortSpec::spell_fixed(&(*host, *container)),
     }))
 }
 
@@ -74,7 +73,12 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
         NetworkMode::Audit => {
             "- Public hosts are reached through the proxy variables, and logged.".into()
         }
-        NetworkMode::Allowlist => format!(
+        NetworkMode::Ask if request.purpose == super::Purpose::Terminal => format!(
+            "- The network is an allowlist, through the proxy variables or by name: {}. A connection to another host waits up \
+             to a minute for the user to allow it, and otherwise gets a 403. Do not work around a refusal.",
+            if allowed.is_empty() { "no hosts but your own API" } else { &allowed },
+        ),
+        NetworkMode::Allowlist | NetworkMode::Ask => format!(
             "- The network is an allowlist, through the proxy variables or by name: {}. Others get a 403. Do not work around a \
              refusal: ask the user to run `{} HOST`, which applies at once.",
             if allowed.is_empty() { "no hosts but your own API" } else { &allowed },
@@ -82,7 +86,7 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
         ),
     });
     lines.push(match ports(gateway).as_str() {
-        "" => "- The user can reach a server here only after a launch with `--port PORT`.".into(),
+        "" => "- The user can reach a server here after running `clause port PORT`.".into(),
         ports => format!("- The user reaches these ports at the host's localhost: {ports}."),
     });
     let optional = [

@@ -74,6 +74,12 @@ struct Inputs<'a> {
 }
 
 impl Plan {
+    /// Another image may have no bash.
+    pub fn shell(&self) -> &'static str {
+        let other = self.container.as_ref().and_then(|planned| planned.adaptation.as_ref());
+        if other.is_some_and(|image| !image.has_bash) { "sh" } else { "bash" }
+    }
+
     /// `setup` has the settings that [`Purpose::settings`] gives.
     pub fn new(setup: &Setup, request: &Request, survey: &Survey) -> Result<Self> {
         let settings = &setup.settings;

@@ -1,4 +1,4 @@
-//! What the terminal, `shell`, `ps` and `stop` say to a supervisor.
+//! What the terminal, `attach`, `shell`, `port`, `ps` and `stop` say to a supervisor.
 //!
 //! A session can be older than its client, so nothing here is removed or changed. A supervisor
 //! closes the stream of a request that it does not know.
@@ -15,12 +15,85 @@ pub const GREETING: &[u8; 16] = b"clause link 001\n";
 pub enum ClientRequest {
     /// Answered by a [`SessionStatus`].
     Status,
-    /// The stream closes when the session's commands have ended.
+    /// A detached session closes the stream once it has kept its receipt.
     Stop,
     /// The command's input follows as raw bytes. Its output and [`SessionEvent`]s come back.
     Run(Command),
     /// The port of the editor in whose terminal the user now is.
     PreferEditor(u16),
+    /// As `Run`, for the session's own command. It takes over from any other terminal.
+    Attach(Size),
+    /// The host's port and the container's. It and those below are answered by a [`Reply`].
+    Forward(u16, u16),
+    /// The host's port.
+    StopForwarding(u16),
+    /// The changes so far, as a patch that is safe to print.
+    Diff,
+    /// About the [`AskedHost`] with this number.
+    Decide(u64, Decision),
+}
+
+/// Text for the user, or an error's message and hints.
+pub type Reply = Result<String, (String, Vec<String>)>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Decision {
+    /// Only the connections that wait now.
+    Once,
+    Session,
+    Profile,
+    Refuse,
+}
+
+/// A host that no rule allows, and that the user could allow.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskedHost {
+    pub number: u64,
+    /// `HOST:PORT`.
+    pub target: String,
+    /// Such as "10.0.0.5 is a private address".
+    pub warning: Option<String>,
+    /// Otherwise it was refused.
+    pub waiting: bool,
+}
+
+impl std::fmt::Display for AskedHost {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.target)?;
+        self.warning.as_ref().map_or(Ok(()), |warning| write!(formatter, " ({warning})"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Attachment {
+    /// It has no terminal of its own, and ends with the command that started it.
+    #[default]
+    Fixed,
+    Attached,
+    Detached,
+    /// Its command has ended.
+    Ending,
+}
+
+/// Whether a session needs its user.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum State {
+    Working,
+    /// For an answer, or at the prompt.
+    Waiting,
+    #[default]
+    Unknown,
+}
+
+impl State {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Working => "working",
+            Self::Waiting => "waiting",
+            Self::Unknown => "unknown",
+        }
+    }
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -28,6 +101,10 @@ pub enum ClientRequest {
 pub struct SessionStatus {
     /// Each port at the host's loopback, and the container's port that it leads to.
     pub ports: Vec<(u16, u16)>,
+    pub attachment: Attachment,
+    pub state: State,
+    /// Those that wait come first.
+    pub hosts: Vec<AskedHost>,
 }
 
 /// A control message, from the client.
@@ -40,6 +117,31 @@ pub enum ClientControl {
     End,
     /// The receipt has been printed, and need not be kept for the next command.
     ReceiptShown,
+    /// Answered by [`SessionEvent::Detached`].
+    Detach,
+    /// Answered by [`SessionEvent::Paused`]. The command runs on, and its output waits.
+    Pause,
+    /// The terminal has no modes set. With `repaint`, its main screen was used meanwhile.
+    Continue {
+        repaint: bool,
+    },
+}
+
+/// What a terminal needs to know of a session that it can leave.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    pub name: String,
+    /// With Ctrl, it opens the panel.
+    pub panel_key: Option<char>,
+    pub survives_hangup: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Parting {
+    /// `--detach`.
+    Launched,
+    Asked,
+    TakenOver,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -61,4 +163,10 @@ pub enum SessionEvent {
     },
     /// Ready to print.
     Receipt(String),
+    /// Before `Started`.
+    Terms(Terms),
+    /// No output follows until [`ClientControl::Continue`]. The text draws the command's screen.
+    Paused(String),
+    /// The session goes on without this terminal.
+    Detached(Parting),
 }

@@ -36,6 +36,11 @@ pub struct Size {
     pub columns: u16,
 }
 
+impl Size {
+    /// Where no terminal says otherwise.
+    pub const USUAL: Self = Self { rows: 24, columns: 80 };
+}
+
 /// A control message, to the command.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum ProcessControl {

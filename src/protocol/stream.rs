@@ -40,6 +40,10 @@ impl Stream {
         Self(Arc::new(Handle { link, id }))
     }
 
+    pub fn link(&self) -> &Link {
+        &self.0.link
+    }
+
     fn with<T>(&self, work: impl FnOnce(&mut LinkState, u32) -> T) -> T {
         work(&mut self.0.link.state(), self.0.id)
     }

@@ -2,33 +2,40 @@
 //! that resumes the conversation on the way out.
 
 use std::path::Path;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use super::dropped::{self, Input, Pastes};
 use super::guest::Guest;
-use super::{Command, Session};
+use super::Command;
+use super::steering::Steering;
+use super::viewer::Relay;
 use crate::claude::{self, last_words::LastWords};
 use crate::error::Result;
+use crate::observer::Observer;
 use crate::{files, text};
 
-pub struct ClaudeTerminal<'a> {
-    session: &'a Session,
+pub struct ClaudeTerminal {
+    session: Arc<Steering>,
+    guest: Guest,
+    observer: Arc<Relay>,
     pastes: Mutex<Pastes>,
     last_words: Mutex<LastWords>,
 }
 
-impl<'a> ClaudeTerminal<'a> {
+impl ClaudeTerminal {
     /// `None` unless the command is Claude, on a terminal.
-    pub fn new(session: &'a Session, command: &Command) -> Option<Self> {
+    pub fn new(command: &Command, session: &Arc<Steering>, guest: &Guest, observer: &Arc<Relay>) -> Option<Self> {
         (command.terminal.is_some() && command.argv[0] == claude::PROGRAM).then(|| Self {
-            session,
+            session: session.clone(),
+ guest: guest.clone(),
+ observer: observer.clone(),
             pastes: Mutex::default(),
             last_words: Mutex::default(),
         })
     }
 
     /// What Claude gets for the user's input. A dragged image is inside by then.
-    pub async fn typed(&self, guest: &Guest, bytes: &[u8]) -> Vec<u8> {
+    pub async fn typed(&self, bytes: &[u8]) -> Vec<u8> {
         let inputs = self.pastes.lock().unwrap().read(bytes);
         let mut passed = Vec::new();
         for input in inputs {
@@ -37,7 +44,7 @@ impl<'a> ClaudeTerminal<'a> {
                 Input::Images(paths, pasted) => {
                     let (mut inside, mut moved) = (Vec::new(), false);
                     for path in paths {
-                        let place = self.bring(guest, &path).await;
+                        let place = self.bring(&path).await;
                         moved |= place.is_some();
                         inside.push(place.unwrap_or_else(|| path.display().to_string()));
                     }
@@ -49,8 +56,8 @@ impl<'a> ClaudeTerminal<'a> {
     }
 
     /// The image's path inside, where that is another.
-    async fn bring(&self, guest: &Guest, path: &Path) -> Option<String> {
-        let Session { plan, setup, observer, .. } = self.session;
+    async fn bring(&self, path: &Path) -> Option<String> {
+        let Steering { plan, setup, .. } = &*self.session;
         if let Some(inner) = plan.workspace.as_ref().and_then(|root| path.strip_prefix(root).ok()) {
             let inside = plan.workdir.join(inner);
             return (inside != path).then(|| inside.display().to_string());
@@ -63,13 +70,13 @@ impl<'a> ClaudeTerminal<'a> {
             let Some(image) = files::off_thread(read).await? else { return Ok(None) };
             let folder = &blake3::hash(&image).to_hex()[..8];
             let inside = format!("/tmp/clause-pasted/{folder}/{}", dropped::plain_name(path));
-            guest.write_file(inside.as_ref(), &image).await.map(|()| Some(inside))
+            self.guest.write_file(inside.as_ref(), &image).await.map(|()| Some(inside))
         };
         if !setup.settings.host.clipboard {
             return None;
         }
         copy().await.unwrap_or_else(|error| {
-            observer.notice(&format!("{} was not pasted: {error}", path.display()));
+            self.observer.notice(&format!("{} was not pasted: {error}", path.display()));
             None
         })
     }

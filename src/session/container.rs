@@ -33,6 +33,7 @@ const END_LIMIT: Duration = Duration::from_secs(5);
 pub struct Container {
     pub name: String,
     pub guest: Guest,
+    pub clients: Clients,
     engine: Engine,
     /// Dropping it ends the container.
     hold: oneshot::Sender<()>,
@@ -112,6 +113,7 @@ impl Opening {
         let (report, ready) = oneshot::channel();
         let (hold, released) = oneshot::channel();
         let (engine, name) = (self.engine.clone(), registration.name.clone());
+        let clients = self.clients.clone();
         let task = tokio::spawn(async move {
             let name = registration.name.clone();
             match attach(&self.engine, &name, spec.as_ref()).await {
@@ -131,7 +133,7 @@ impl Opening {
             }
         });
         let guest = ready.await.map_err(|_| Error::new("the session was cancelled"))??;
-        Ok(Container { name, guest, engine, hold, task, successor: None })
+        Ok(Container { name, guest, clients, engine, hold, task, successor: None })
     }
 
     /// Prepares the guest, and serves it and the session's clients until it is time to end.

@@ -1,7 +1,9 @@
 //! The supervisor: runs a [`Plan`]. Every command that needs Claude or a container comes through here.
 
+mod banner;
 mod claude_terminal;
 pub mod clients;
+mod console;
 mod container;
 pub mod driver;
 mod dropped;
@@ -11,18 +13,22 @@ mod guest;
 pub mod keys;
 mod lifecycle;
 pub mod local;
+mod model;
+pub mod modes;
 mod open;
 mod prepare;
 mod process;
 mod process_group;
-mod receipts;
+pub mod receipts;
 mod recorder;
 pub mod registry;
 mod staging;
 pub mod standby;
+mod steering;
 pub mod supervisor;
 mod survey;
 mod sweep;
+mod viewer;
 pub mod worktree;
 
 use std::path::PathBuf;

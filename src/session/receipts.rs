@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::checkpoint::Receipt;
 use crate::error::Result;
 use crate::files;
 use crate::home::Home;
@@ -12,11 +11,11 @@ fn folder(home: &Home, workspace: &Path) -> PathBuf {
     home.project_dir(workspace).join("unseen-receipts")
 }
 
-pub fn keep(home: &Home, workspace: &Path, receipt: &Receipt) -> Result<()> {
+pub fn keep(home: &Home, workspace: &Path, receipt: &str) -> Result<()> {
     let (folder, now) = (folder(home, workspace), jiff::Timestamp::now());
     files::create_private_dir(&folder)?;
     let time = now.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
-    let text = format!("A session ended at {time}, with no terminal:\n{}", receipt.render(false));
+    let text = format!("A session ended at {time}, with no terminal:\n{receipt}");
     files::write(&folder.join(format!("{}.txt", now.as_microsecond())), text)
 }
 
@@ -33,4 +32,9 @@ pub fn show_unseen(home: &Home, workspace: &Path, observer: &dyn Observer) {
             observer.notice(text.trim_end());
         }
     }
+}
+
+/// Those of every workspace that holds `folder`.
+pub fn show_unseen_above(home: &Home, folder: &Path, observer: &dyn Observer) {
+    folder.ancestors().for_each(|workspace| show_unseen(home, workspace, observer));
 }

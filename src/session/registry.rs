@@ -15,7 +15,9 @@ use crate::home::{Home, ProfileName};
 use crate::host::Host;
 use crate::plan::Plan;
 use crate::protocol::Link;
+use crate::protocol::client::SessionStatus;
 
+const ANSWER_PATIENCE: Duration = Duration::from_secs(10);
 const ABANDONED_PATIENCE: Duration = Duration::from_secs(3);
 /// An engine goes on creating a container after its launcher has gone.
 const CREATION_SECONDS: i64 = 15 * 60;
@@ -104,7 +106,8 @@ impl Registry {
             .and_then(|()| fs_err::rename(&draft, &path))
             .inspect_err(|_| drop(fs_err::remove_file(&draft)))
             .context("cannot record the session")?;
-        let listener = self.at_socket(&record.name, |socket| UnixListener::bind(socket));
+        let listener =
+            self.socket_path(&record.name).and_then(|(_open, path)| UnixListener::bind(path));
         let listener =
             listener.inspect_err(|cause| tracing::warn!("no socket for clients: {cause}"));
         Ok(Registration {
@@ -114,28 +117,40 @@ impl Registry {
         })
     }
 
-    /// A socket's path must be short, which a home folder need not be.
-    fn at_socket<T>(
-        &self,
-        name: &str,
-        work: impl FnOnce(&Path) -> std::io::Result<T>,
-    ) -> std::io::Result<T> {
+    /// A socket's path must be short, which a home folder need not be. The path holds for as long
+    /// as the file is open.
+    fn socket_path(&self, name: &str) -> std::io::Result<(std::fs::File, PathBuf)> {
         let open = std::fs::File::open(&self.folder)?;
         let short =
             PathBuf::from(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(&open)));
-        work(&if short.exists() { &short } else { &self.folder }.join(format!("{name}.sock")))
+        Ok((open, if short.exists() { &short } else { &self.folder }.join(format!("{name}.sock"))))
     }
 
     /// A link to the session's supervisor.
     pub async fn connect(&self, session: &SessionRecord) -> Result<Link> {
-        let socket =
-            self.at_socket(&session.name, |path| std::os::unix::net::UnixStream::connect(path));
+        let (_open, path) = self.socket_path(&session.name)?;
+        // A blocking call would wait without end for a stopped supervisor whose queue is full.
+        let socket = tokio::net::UnixStream::connect(path).await;
         let socket = socket.map_err(|cause| {
             Error::new(format!("cannot reach the session {}: {cause}", session.name))
                 .hint("one that an earlier clause started can only be listed and stopped")
         })?;
-        socket.set_nonblocking(true)?;
-        clients::connect(tokio::net::UnixStream::from_std(socket)?).await
+        let greeted = tokio::time::timeout(ANSWER_PATIENCE, clients::connect(socket)).await;
+        greeted.unwrap_or_else(|_| {
+            Err(Error::new(format!("the session {} does not answer", session.name))
+                .hint(format!("`clause stop {}` ends it", session.name)))
+        })
+    }
+
+    /// What each session says of itself within `limit`. One that is stopped says nothing.
+    pub async fn statuses(
+        &self,
+        sessions: &[SessionRecord],
+        limit: Duration,
+    ) -> Vec<Option<SessionStatus>> {
+        let ask = async |session| clients::status(&self.connect(session).await?).await;
+        let timed = async |session| tokio::time::timeout(limit, ask(session)).await.ok()?.ok();
+        futures_util::future::join_all(sessions.iter().map(timed)).await
     }
 
     /// Each record, and whether its launcher lives.
@@ -167,13 +182,18 @@ impl Registry {
         alive
     }
 
-    /// The session whose name starts with `name`, else the only one whose workspace holds `folder`.
-    pub fn choose(
+    /// Whether a client could find this session.
+    pub fn has_socket(&self, name: &str) -> bool {
+        self.folder.join(format!("{name}.sock")).exists()
+    }
+
+    /// The sessions whose names start with `name`, else those whose workspaces hold `folder`.
+    pub fn matching(
         &self,
         name: Option<&str>,
         folder: &Path,
         profile: Option<&ProfileName>,
-    ) -> Result<SessionRecord> {
+    ) -> Vec<SessionRecord> {
         let mut found = self.running();
         found.retain(|record| profile.is_none_or(|profile| record.profile == profile.as_str()));
         found.retain(|record| match name {
@@ -184,6 +204,17 @@ impl Registry {
                 record.workspace.as_ref().is_some_and(|workspace| folder.starts_with(workspace))
             }
         });
+        found
+    }
+
+    /// The only one that is [`Self::matching`].
+    pub fn choose(
+        &self,
+        name: Option<&str>,
+        folder: &Path,
+        profile: Option<&ProfileName>,
+    ) -> Result<SessionRecord> {
+        let found = self.matching(name, folder, profile);
         let place =
             name.map_or_else(|| format!("in {}", folder.display()), |name| format!("as {name:?}"));
         match found.as_slice() {

@@ -2,23 +2,29 @@
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::Stdio;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tokio::net::UnixStream;
 
 use super::claude_terminal::ClaudeTerminal;
-use super::foreground::{self, Screen};
-use super::{Provisioned, Runner, Session, clients, receipts};
+use super::console::Console;
+use super::registry::Registry;
+use super::steering::Steering;
+use super::viewer::{Relay, Viewer};
+use super::{Provisioned, Runner, clients, receipts};
+use crate::checkpoint::Receipt;
 use crate::diagnostics;
 use crate::error::{Context, Error, Result};
 use crate::home::settings::Overrides;
 use crate::home::{ProfileName, Setup};
 use crate::host::Host;
+use crate::observer::Observer;
 use crate::plan::Plan;
-use crate::protocol::Stream;
-use crate::protocol::client::{ClientControl, SessionEvent};
+use crate::protocol::client::{Attachment, ClientControl, SessionEvent, Terms};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::process::Command;
+use crate::protocol::{Incoming, Stream};
 use crate::signals::Signals;
 
 /// Its hidden command. It has a slash, so that no profile can have its name.
@@ -32,10 +38,20 @@ struct Assignment {
     overrides: Overrides,
     command: Command,
     colours: bool,
+    manner: Manner,
+}
+
+/// How the user may leave a session. By default it ends with its terminal, and has no panel.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Manner {
+    /// From the start.
+    pub detached: bool,
+    pub survives_hangup: bool,
+    pub panel_key: Option<char>,
 }
 
 /// Starts a supervisor for this command, and gives the stream on which it reports.
-pub async fn start(provisioned: Provisioned, command: Command) -> Result<Stream> {
+pub async fn start(provisioned: Provisioned, command: Command, manner: Manner) -> Result<Stream> {
     let Provisioned { setup, plan, image_id } = provisioned;
     let (own, theirs) = std::os::unix::net::UnixStream::pair()?;
     tokio::process::Command::new(std::env::current_exe()?)
@@ -48,7 +64,8 @@ pub async fn start(provisioned: Provisioned, command: Command) -> Result<Stream>
     own.set_nonblocking(true)?;
     let mut stream = clients::connect(UnixStream::from_std(own)?).await?.open();
     let colours = console::colors_enabled_stderr();
-    let assignment = Assignment { plan, image_id, overrides: setup.overrides, command, colours };
+    let assignment =
+        Assignment { plan, image_id, overrides: setup.overrides, command, colours, manner };
     packet::send(&mut stream, &assignment).await?;
     Ok(stream)
 }
@@ -57,6 +74,7 @@ pub async fn start(provisioned: Provisioned, command: Command) -> Result<Stream>
 pub async fn run(host: Host) -> Result<()> {
     // So that the terminal's keys and its closing reach only the terminal's own process.
     rustix::process::setsid().ok();
+    close_inherited_descriptors();
     let mut signals = Signals::listen()?;
     let socket =
         std::os::unix::net::UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
@@ -65,70 +83,125 @@ pub async fn run(host: Host) -> Result<()> {
     let pump = tokio::spawn(pump);
     let mut stream = incoming.recv().await.ok_or_else(|| Error::new("the terminal has gone"))?;
     let assignment = packet::receive(&mut stream, TRUSTED_LIMIT).await?;
-    let ended = supervise(host, assignment, Screen::new(stream), &mut signals).await;
+    let ended = supervise(host, assignment, (Viewer::new(stream), incoming), &mut signals).await;
     // The terminal may still be reading the last packets.
     signals.unless_interrupted(async { Ok(pump.await.is_ok()) }).await?;
     ended
 }
 
+/// A detached session would keep open any pipe or lock that the launcher's caller passed down.
+#[allow(unsafe_code)]
+fn close_inherited_descriptors() {
+    let names = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<i32> = names.filter_map(|name| name.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        // SAFETY: all that this process opens is closed on exec, so nothing owns one that is not.
+        unsafe {
+            if libc::fcntl(descriptor, libc::F_GETFD) == 0 {
+                libc::close(descriptor);
+            }
+        }
+    }
+}
+
 async fn supervise(
     host: Host,
     assignment: Assignment,
-    screen: Screen,
+    (viewer, incoming): (Viewer, Incoming),
     signals: &mut Signals,
 ) -> Result<()> {
-    let Assignment { plan, image_id, overrides, command, colours } = assignment;
+    let Assignment { plan, image_id, overrides, command, colours, manner } = assignment;
+    let relay = Arc::new(Relay::default());
+    relay.point_at(Some(&viewer));
     let open = async {
         let setup = Setup::load(host, &ProfileName::parse(&plan.profile)?, overrides)?;
-        Provisioned { setup, plan, image_id }.open(screen.observer()).await
+        Provisioned { setup, plan, image_id }.open(relay.clone()).await
     };
     let opened = tokio::select! {
         opened = signals.unless_interrupted(open) => opened,
-        left = screen.left() => Err(left),
+        left = viewer.left() => Err(left),
     };
     let session = match opened {
         Ok(session) => session,
         Err(error) => {
-            screen.report(Err(error.clone()));
-            screen.close().await;
+            viewer.report(Err(error.clone()));
+            viewer.close().await;
             return Err(error);
         }
     };
-    screen.report(signals.unless_interrupted(session.run_foreground(command, &screen)).await);
-
-    let (home, workspace) = (session.setup.home.clone(), session.plan.workspace.clone());
-    let receipt = match session.close().await {
-        Ok(receipt) if receipt.is_empty() => None,
-        Ok(receipt) => Some(receipt),
-        Err(error) => {
-            let hints: String = error.hints.iter().map(|hint| format!("\nhint: {hint}")).collect();
-            screen.tell(SessionEvent::Notice(format!("Error: {error}{hints}")));
-            None
-        }
+    let Runner::Container(container) = &session.runner else {
+        return Err(Error::new("only a session in a container has a supervisor"));
     };
-    let mut shown = false;
-    if let Some(receipt) = &receipt {
-        screen.tell(SessionEvent::Receipt(receipt.render(colours).trim_end().into()));
-        // Before the stream's end, at which the terminal exits without sending what it has queued.
-        while !shown && let Some(control) = screen.stream.next_control::<ClientControl>().await {
-            shown = control == ClientControl::ReceiptShown;
-        }
+    let (home, workspace) = (session.setup.home.clone(), session.plan.workspace.clone());
+    let (steering, arrivals) = Steering::new(session.setup.clone(), session.plan.clone());
+    let (guest, gateway) = (container.guest.clone(), session.gateway.clone());
+    // Nobody could come back to a session that is not listed.
+    let listed = Registry::new(&home).has_socket(&container.name);
+    let steering = container.clients.steering.get_or_init(|| Arc::new(steering)).clone();
+    let claude = ClaudeTerminal::new(&command, &steering, &guest, &relay).map(Arc::new);
+    let mut console = Console {
+        claude: claude.clone(),
+        viewer: Some(viewer),
+        terms: Terms {
+            name: container.name.clone(),
+            panel_key: manner.panel_key.filter(|_| listed),
+            survives_hangup: manner.survives_hangup && listed,
+        },
+        guest: guest.clone(),
+        gateway: gateway.clone(),
+        relay: relay.clone(),
+        steering,
+        arrivals,
+        last_lines: Vec::new(),
+    };
+    let own = move || Some((guest.clone(), gateway.clone()));
+    tokio::spawn(container.clients.clone().serve_link(incoming, own));
+    let outcome = match manner.detached && !listed {
+        true => Err(Error::new("a session that `clause ps` does not list cannot be detached")),
+        false => signals.unless_interrupted(console.run(command, manner.detached)).await,
+    };
+    claude.and_then(|claude| claude.farewell()).inspect(|line| relay.notice(line));
+
+    let Console { viewer, last_lines, steering, mut arrivals, .. } = console;
+    steering.set_attachment(Attachment::Ending);
+    arrivals.close();
+    while arrivals.try_recv().is_ok() {}
+    let mut unseen: Vec<_> = last_lines.iter().map(|line| format!("  | {line}")).collect();
+    match (&viewer, outcome) {
+        (Some(viewer), outcome) => viewer.report(outcome),
+        (None, Ok(code)) => unseen.push(format!("Its exit code was {code}.")),
+        (None, Err(error)) => unseen.push(described(&error)),
     }
-    screen.close().await;
-    let unseen = receipt.zip(workspace).filter(|_| !shown);
-    unseen.map_or(Ok(()), |(receipt, workspace)| receipts::keep(&home, &workspace, &receipt))
+    let receipt = session.close().await.unwrap_or_else(|error| {
+        relay.notice(&described(&error));
+        Receipt::default()
+    });
+    let shown = match viewer {
+        Some(viewer) => deliver(receipt.render(colours), viewer).await,
+        None => false,
+    };
+    unseen.extend(relay.take_missed());
+    unseen.extend((!shown && !receipt.is_empty()).then(|| receipt.render(false)));
+    let workspace = workspace.filter(|_| !unseen.is_empty());
+    workspace.map_or(Ok(()), |workspace| receipts::keep(&home, &workspace, &unseen.join("\n")))
 }
 
-impl Session {
-    async fn run_foreground(&self, command: Command, screen: &Screen) -> Result<u8> {
-        let Runner::Container(container) = &self.runner else {
-            return Err(Error::new("only a session in a container has a supervisor"));
-        };
-        let claude = ClaudeTerminal::new(self, &command);
-        let ended =
-            foreground::run(&container.guest, &self.gateway, command, screen, claude.as_ref())
-                .await;
-        claude.and_then(|claude| claude.farewell()).inspect(|line| self.observer.notice(line));
-        ended
+fn described(error: &Error) -> String {
+    let hints: String = error.hints.iter().map(|hint| format!("\nhint: {hint}")).collect();
+    format!("Error: {error}{hints}")
+}
+
+/// Whether the terminal printed it.
+async fn deliver(receipt: String, viewer: Viewer) -> bool {
+    let (stream, mut shown) = (viewer.stream.clone(), receipt.trim().is_empty());
+    if !shown {
+        viewer.tell(SessionEvent::Receipt(receipt.trim_end().into()));
     }
+    // Before the stream's end, at which the terminal exits without sending what it has queued.
+    while !shown && let Some(control) = stream.next_control::<ClientControl>().await {
+        shown = control == ClientControl::ReceiptShown;
+    }
+    viewer.close().await;
+    stream.closed().await;
+    shown
 }

@@ -1,31 +1,36 @@
 //! The client: joins a supervisor's command to the caller's terminal or pipes.
 
-mod modes;
+mod decoder;
+mod display;
+mod input;
+mod panel;
 mod raw;
 mod stdio;
 
+use std::future::pending;
 use std::io::{IsTerminal, Write, stderr, stdin, stdout};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
-use tokio::io::AsyncWriteExt;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::task::AbortOnDropHandle;
 
 pub use stdio::{Writer, read_stdin};
 
 use crate::claude;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::observer::Observer;
 use crate::protocol::Stream;
-use crate::protocol::client::{ClientControl, SessionEvent};
+use crate::protocol::client::{ClientControl, Parting, SessionEvent, Terms};
 use crate::protocol::packet::{Packet, TRUSTED_LIMIT};
 use crate::protocol::process::{Command, Size};
-use crate::session::{keys, packets};
+use crate::session::packets;
 use crate::signals::Signals;
+use display::Display;
+use input::{Input, Typed};
+use panel::Panel;
 use raw::RawTerminal;
+
+const HANGUP: Kind = Kind::Signal(libc::SIGHUP as u8);
 
 pub fn is_interactive() -> bool {
     stdin().is_terminal() && stdout().is_terminal()
@@ -59,22 +64,29 @@ struct Client<'a> {
     stream: Stream,
     packets: BoxStream<'static, std::io::Result<Packet<SessionEvent>>>,
     observer: &'a dyn Observer,
+    /// Only a session's own command on a terminal has them.
+    terms: Option<Terms>,
 }
 
-/// Follows a session from its first notice to its receipt, and gives the command's exit code.
-/// `None` if the supervisor went without a word.
+/// Follows a session from its first notice to its receipt, and gives the command's exit code, or
+/// 0 if the session goes on detached. `None` if the supervisor went without a word.
 pub async fn attend(
     stream: Stream,
     input: InputKind,
     observer: &dyn Observer,
     signals: &mut Signals,
 ) -> Result<Option<u8>> {
-    let mut client = Client { packets: packets(stream.clone(), TRUSTED_LIMIT), stream, observer };
+    let packets = packets(stream.clone(), TRUSTED_LIMIT);
+    let mut client = Client { packets, stream, observer, terms: None };
     let outcome = signals.unless_interrupted(client.run(input)).await;
     observer.release();
-    client.stream.send_control(&ClientControl::End);
-    // After a second signal the supervisor finishes alone, and the next command shows the receipt.
-    signals.unless_interrupted(client.finish()).await.ok();
+    // A write to a terminal that has gone can fail before its signal comes.
+    let hung_up = outcome.as_ref().is_err_and(|error| error.kind == HANGUP || !is_interactive());
+    if !(hung_up && client.terms.as_ref().is_some_and(|terms| terms.survives_hangup)) {
+        client.stream.send_control(&ClientControl::End);
+        // After a second signal the supervisor finishes alone, and the next command shows the receipt.
+        signals.unless_interrupted(client.finish()).await.ok();
+    }
     observer.done();
     outcome
 }
@@ -90,61 +102,83 @@ impl Client<'_> {
                 }
                 Packet::Message(SessionEvent::Progress(None)) => self.observer.done(),
                 Packet::Message(SessionEvent::SetupOutput(text)) => self.observer.output(&text),
+                Packet::Message(SessionEvent::Terms(terms)) => self.terms = Some(terms),
                 other => return Some(other),
             }
         }
     }
 
-    async fn run(&mut self, input: InputKind) -> Result<Option<u8>> {
+    async fn run(&mut self, kind: InputKind) -> Result<Option<u8>> {
         let (mut resized, mut continued) =
             (signal(SignalKind::window_change())?, signal(SignalKind::from_raw(libc::SIGCONT))?);
-        let (writer, stop_key_pressed) = (Writer::new(), Arc::new(AtomicBool::new(false)));
-        let (mut terminal, mut _feeding) = (None::<RawTerminal>, None);
+        let mut display = Display { writer: Writer::new(), terminal: None };
+        let (mut input, mut pausing) = (None::<Input>, false);
         loop {
+            let is_raw = display.terminal.is_some();
+            let typed = async {
+                let Some(input) = &mut input else { return pending().await };
+                input.next().await
+            };
             let packet = tokio::select! {
                 packet = self.next() => packet,
-                _ = resized.recv(), if terminal.is_some() => {
+                typed = typed, if is_raw && !pausing => {
+                    match typed {
+                        Some(Typed::OpenPanel) => self.stream.send_control(&ClientControl::Pause),
+                        Some(_) => continue,
+                        None => return Err(Error::new("the terminal has gone").kind(HANGUP)),
+                    }
+                    pausing = true;
+                    continue;
+                }
+                _ = resized.recv(), if is_raw => {
                     self.resize();
                     continue;
                 }
                 // The user's shell took the terminal back while this process was stopped.
-                _ = continued.recv(), if terminal.is_some() => {
-                    terminal.as_ref().map(RawTerminal::make_raw);
+                _ = continued.recv(), if is_raw => {
+                    display.terminal.as_ref().map(RawTerminal::make_raw);
                     self.resize();
                     continue;
                 }
             };
+            let packet = match (packet, &mut input) {
+                (Some(Packet::Message(SessionEvent::Paused(picture))), Some(input)) => {
+                    pausing = false;
+                    self.open_panel(&picture, &mut display, input).await?
+                }
+                (packet, _) => packet,
+            };
             let event = match packet {
                 Some(Packet::Output(output)) => {
-                    if let Some(terminal) = &mut terminal {
-                        terminal.modes.scan(output.bytes());
-                    }
-                    writer.write(output).await?;
+                    display.show(output).await?;
                     continue;
                 }
                 Some(Packet::Message(event)) => Some(event),
                 None => None,
             };
-            writer.flush().await?;
+            display.writer.flush().await?;
             match event {
                 Some(SessionEvent::Started) => {
-                    if input == InputKind::Terminal {
+                    if kind == InputKind::Terminal {
                         self.observer.hold();
-                        terminal = Some(RawTerminal::enter()?);
+                        display.terminal = Some(RawTerminal::enter()?);
                         self.resize();
                     }
-                    let feeding = feed(self.stream.clone(), input, stop_key_pressed.clone());
-                    _feeding = Some(AbortOnDropHandle::new(tokio::spawn(feeding)));
+                    let panel_key = self.terms.as_ref().and_then(|terms| terms.panel_key);
+                    input = Some(Input::start(self.stream.clone(), kind, panel_key));
                 }
                 Some(SessionEvent::Stopped) => {
                     // Only the user's own key may stop this process; anything else just resumes.
-                    if let Some(terminal) = &mut terminal
-                        && stop_key_pressed.swap(false, Ordering::Relaxed)
+                    if let Some(terminal) = &mut display.terminal
+                        && input.as_ref().is_some_and(Input::take_stop_key)
                     {
                         terminal.suspend()?;
                         self.resize();
                     }
                     self.stream.send_control(&ClientControl::Resume);
+                }
+                Some(SessionEvent::Detached(reason)) => {
+                    return self.part(reason, &mut display).await.map(|()| Some(0));
                 }
                 Some(SessionEvent::Exited(code)) => return Ok(Some(code)),
                 Some(SessionEvent::Failed { message, hints, exit_code }) => {
@@ -154,6 +188,41 @@ impl Client<'_> {
                 None => return Ok(None),
             }
         }
+    }
+
+    /// Gives the next packet, which may have cut the panel short.
+    async fn open_panel(
+        &mut self,
+        picture: &str,
+        display: &mut Display,
+        input: &mut Input,
+    ) -> Result<Option<Packet<SessionEvent>>> {
+        let (link, terms) = (self.stream.link().clone(), self.terms.clone());
+        let terms = terms.ok_or_else(|| Error::new("this command has no panel"))?;
+        let panel = Panel { link: &link, terms: &terms, display, input };
+        let control = tokio::select! {
+            control = panel.run(picture) => control?,
+            packet = self.next() => return Ok(packet),
+        };
+        self.resize();
+        self.stream.send_control(&control);
+        Ok(self.next().await)
+    }
+
+    async fn part(&self, reason: Parting, display: &mut Display) -> Result<()> {
+        let name = self.terms.as_ref().map_or("", |terms| &terms.name);
+        display.reset("\r\n\x1b[J").await?;
+        if reason == Parting::Launched {
+            display.draw(format!("{name}\n")).await?;
+        }
+        display.writer.flush().await?;
+        let what = match reason {
+            Parting::Launched => "The session runs detached",
+            Parting::Asked => "Detached",
+            Parting::TakenOver => "Another terminal took the session over",
+        };
+        self.observer.notice(&format!("{what}. `clause attach {name}` goes to it."));
+        Ok(())
     }
 
     fn resize(&self) {
@@ -170,19 +239,4 @@ impl Client<'_> {
         }
         Ok(())
     }
-}
-
-async fn feed(mut stream: Stream, input: InputKind, stop_key_pressed: Arc<AtomicBool>) {
-    let mut typed = (input != InputKind::Nothing).then(read_stdin);
-    while let Some(typed) = &mut typed
-        && let Some(bytes) = typed.recv().await
-    {
-        if input == InputKind::Terminal && keys::has_control_key(&bytes, b'z') {
-            stop_key_pressed.store(true, Ordering::Relaxed);
-        }
-        if stream.write_all(&bytes).await.is_err() {
-            break;
-        }
-    }
-    stream.end();
 }

@@ -5,13 +5,12 @@ use std::io::{self, Write, stdin, stdout};
 use rustix::process::{Signal, kill_current_process_group};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr};
 
-use super::modes::Modes;
 use crate::protocol::process::Size;
+use crate::session::modes::Modes;
 
 pub fn size() -> Size {
     let known = tcgetwinsize(stdout()).ok().filter(|size| size.ws_row > 0 && size.ws_col > 0);
-    let (rows, columns) = known.map_or((24, 80), |size| (size.ws_row, size.ws_col));
-    Size { rows, columns }
+    known.map_or(Size::USUAL, |size| Size { rows: size.ws_row, columns: size.ws_col })
 }
 
 pub struct RawTerminal {

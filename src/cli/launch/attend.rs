@@ -7,20 +7,30 @@ use crate::diagnostics;
 use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::session::{self, Command, Prepared, Provisioned, supervisor};
+use crate::protocol::process::Size;
+use crate::session::supervisor::{self, Manner};
+use crate::session::{self, Command, Prepared, Provisioned};
 use crate::signals::Signals;
 use crate::terminal::{self, InputKind};
 
-pub async fn run(prepared: Prepared, mut command: Command, reporter: Arc<Reporter>) -> Result<u8> {
+pub async fn run(prepared: Prepared, command: Command, reporter: Arc<Reporter>) -> Result<u8> {
+    run_in_manner(prepared, command, reporter, Manner::default()).await
+}
+
+pub async fn run_in_manner(
+    prepared: Prepared,
+    mut command: Command,
+    reporter: Arc<Reporter>,
+    manner: Manner,
+) -> Result<u8> {
     let mut signals = Signals::listen()?;
     let provisioned = signals.unless_interrupted(prepared.provision(&*reporter)).await;
     reporter.done();
     let provisioned = provisioned?;
-    let other = provisioned.plan.container.as_ref().and_then(|planned| planned.adaptation.as_ref());
-    if command.argv[0] == "bash" && other.is_some_and(|image| !image.has_bash) {
-        command.argv[0] = "sh".into();
+    if command.argv[0] == "bash" {
+        command.argv[0] = provisioned.plan.shell().into();
     }
-    if terminal::is_interactive()
+    if (terminal::is_interactive() || manner.detached)
         && let Some(path) =
             diagnostics::move_to_file(provisioned.setup.home.run_dir().join("logs"))?
     {
@@ -30,9 +40,11 @@ pub async fn run(prepared: Prepared, mut command: Command, reporter: Arc<Reporte
         return in_this_process(provisioned, command, reporter, signals).await;
     }
     let (setup, workspace) = (provisioned.setup.clone(), provisioned.plan.workspace.clone());
-    let command = Command { terminal: terminal::size(), ..command };
-    let input = InputKind::of(&command);
-    let stream = signals.unless_interrupted(supervisor::start(provisioned, command)).await?;
+    let size = terminal::size().or(manner.detached.then_some(Size::USUAL));
+    let command = Command { terminal: size, ..command };
+    let input = if manner.detached { InputKind::Nothing } else { InputKind::of(&command) };
+    let starting = supervisor::start(provisioned, command, manner);
+    let stream = signals.unless_interrupted(starting).await?;
     match terminal::attend(stream, input, &*reporter, &mut signals).await? {
         Some(code) => Ok(code),
         None => {

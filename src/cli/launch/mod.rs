@@ -2,6 +2,7 @@
 
 mod age;
 pub mod attend;
+mod leaving;
 pub mod login;
 
 use std::collections::BTreeSet;
@@ -62,6 +63,9 @@ pub struct LaunchArgs {
     image: Option<String>,
     #[command(flatten)]
     devcontainer: DevContainerArg,
+    /// Start the session on a terminal of its own, print its name, and return
+    #[arg(long, conflicts_with = "no_container")]
+    detach: bool,
     /// Print the plan and start nothing
     #[arg(long)]
     dry_run: bool,
@@ -178,7 +182,9 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
         age::notice(&prepared).inspect(|line| ui::note(line));
     }
 
-    crate::cli::launch::attend::run(prepared, command, reporter).await
+    leaving::mention_detached(&setup, &choice.folder).await;
+    let manner = leaving::manner(&setup, &args);
+    attend::run_in_manner(prepared, command, reporter, manner).await
 }
 
 /// `None` if a dry run has nothing to plan for yet.

@@ -1,35 +1,37 @@
-//! `clause ps`, `shell` and `stop`.
+//! `clause ps`, `attach`, `port`, `shell` and `stop`.
+
+mod attach;
+mod port;
+mod ps;
 
 use std::time::Duration;
 
 use clap::Args;
-use serde_json::json;
+
+pub use attach::attach;
+pub use port::{PortArgs, port};
+pub use ps::{PsArgs, ps};
 
 use crate::cli::options::Target;
-use crate::cli::ui;
+use crate::cli::ui::{self, Reporter};
 use crate::error::{Error, Result};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
 use crate::observer::Quiet;
 use crate::protocol::client::ClientRequest;
 use crate::protocol::packet;
-use crate::session::Command;
 use crate::session::registry::{Registry, SessionRecord};
+use crate::session::{Command, receipts};
 use crate::signals::Signals;
 use crate::terminal::{self, InputKind};
 
 const ANSWER_PATIENCE: Duration = Duration::from_secs(1);
+const RECEIPT_PATIENCE: Duration = Duration::from_secs(30);
 const STOP_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
-pub struct PsArgs {
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-}
-
-#[derive(Args)]
-pub struct StopArgs {
+#[group(skip)]
+pub struct Which {
     /// A name from `clause ps`, or its start; otherwise this folder's session
     session: Option<String>,
     #[command(flatten)]
@@ -39,58 +41,23 @@ pub struct StopArgs {
 #[derive(Args)]
 pub struct ShellArgs {
     #[command(flatten)]
-    which: StopArgs,
+    which: Which,
     /// Run this instead of bash
     #[arg(last = true, value_name = "COMMAND")]
     command: Vec<String>,
 }
 
-impl StopArgs {
-    fn choose(&self, host: &Host) -> Result<SessionRecord> {
-        let profile = self.target.profile.as_deref().map(ProfileName::parse).transpose()?;
-        Registry::new(&Home::locate(host)).choose(
-            self.session.as_deref(),
-            &self.target.folder(host)?,
-            profile.as_ref(),
-        )
+impl Which {
+    fn profile(&self) -> Result<Option<ProfileName>> {
+        self.target.profile.as_deref().map(ProfileName::parse).transpose()
     }
-}
 
-pub fn ps(args: &PsArgs, host: &Host) -> Result<()> {
-    let sessions = Registry::new(&Home::locate(host)).running();
-    if args.json {
-        let describe = |SessionRecord {
-                            name,
-                            profile,
-                            command,
-                            workspace,
-                            network,
-                            started,
-                            endpoint,
-                            ..
-                        }| {
-            json!({
-                "name": name, "profile": profile, "command": command, "workspace": workspace,
-                "network": network, "started": started, "engine": endpoint.kind,
-            })
-        };
-        return ui::say_json(&sessions.into_iter().map(describe).collect::<Vec<_>>());
+    /// A session that the user is looking for may have ended, so its receipt is shown first.
+    fn choose(&self, host: &Host) -> Result<SessionRecord> {
+        let (home, folder) = (Home::locate(host), self.target.folder(host)?);
+        receipts::show_unseen_above(&home, &folder, &*Reporter::new());
+        Registry::new(&home).choose(self.session.as_deref(), &folder, self.profile()?.as_ref())
     }
-    if sessions.is_empty() {
-        ui::note("No session is running.");
-        return Ok(());
-    }
-    let mut rows = vec![
-        ["NAME", "PROFILE", "COMMAND", "NETWORK", "STARTED", "WORKSPACE"]
-            .map(String::from)
-            .to_vec(),
-    ];
-    for SessionRecord { name, profile, command, workspace, network, started, .. } in sessions {
-        let workspace = workspace.map_or("(scratch)".into(), |path| ui::short_path(host, &path));
-        rows.push(vec![name, profile, command, network, ui::local_time(started), workspace]);
-    }
-    ui::say(ui::table(&rows));
-    Ok(())
 }
 
 pub async fn shell(args: ShellArgs, host: Host) -> Result<u8> {
@@ -107,20 +74,26 @@ pub async fn shell(args: ShellArgs, host: Host) -> Result<u8> {
     code.ok_or_else(|| Error::new("the session has ended"))
 }
 
-pub async fn stop(args: StopArgs, host: &Host) -> Result<()> {
+pub async fn stop(args: Which, host: &Host) -> Result<()> {
     let session = args.choose(host)?;
     let (engine, registry) = (session.engine(host).await?, Registry::new(&Home::locate(host)));
     let ask = async {
         let mut stream = registry.connect(&session).await?.open();
-        Ok::<_, Error>(packet::send(&mut stream, &ClientRequest::Stop).await?)
+        packet::send(&mut stream, &ClientRequest::Stop).await?;
+        Ok::<_, Error>(stream)
     };
     // Its supervisor may be stopped itself, or from an earlier release.
-    if !matches!(tokio::time::timeout(ANSWER_PATIENCE, ask).await, Ok(Ok(()))) {
+    let asked = tokio::time::timeout(ANSWER_PATIENCE, ask).await.ok().and_then(Result::ok);
+    if asked.is_none() {
         engine.terminate(&session.name).await?;
     }
     if !registry.wait_for_end(|running| running.name == session.name, STOP_PATIENCE).await {
         engine.remove(&session.name).await?;
     }
     ui::note(format_args!("Stopped {}.", session.name));
+    if let Some((stream, workspace)) = asked.zip(session.workspace) {
+        tokio::time::timeout(RECEIPT_PATIENCE, stream.closed()).await.ok();
+        receipts::show_unseen(&Home::locate(host), &workspace, &*Reporter::new());
+    }
     Ok(())
 }

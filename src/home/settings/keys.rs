@@ -44,7 +44,9 @@ pub const KEYS: &[Key] = {
     &[
     key("auth", Text, r#""auto""#, "CLAUSE_AUTH", "Where the credential comes from: `auto`, `login`, `env` or `host`"),
     key("standby", Text, r#""0s""#, "CLAUSE_STANDBY", "How long an unused container waits for the next launch, such as `10m`"),
-    key("network.mode", Text, r#""open""#, "CLAUSE_NETWORK", "`open`, `audit` or `allowlist`"),
+    key("session.on_hangup", Text, r#""end""#, "", "What closing the terminal does to its session: `end` or `detach`"),
+    key("session.panel_key", Text, r"'ctrl-\'", "", "The key that opens the panel while Claude has the terminal, such as `ctrl-g`; empty for none"),
+    key("network.mode", Text, r#""open""#, "CLAUSE_NETWORK", "`open`, `audit`, `allowlist` or `ask`"),
     key("network.name", Text, "", "CLAUSE_NETWORK_NAME", "The engine's network to join when the mode is `open`, such as a Compose project's"),
     key("network.allow", AddedList, "[]", "", "Hosts to allow: `example.com`, `*.example.com`, `example.com:8443`, `@github`"),
     key("network.deny", AddedList, "[]", "", "Hosts to refuse, whatever allows them"),

@@ -7,6 +7,7 @@ pub mod keys;
 mod layers;
 pub mod recommended;
 mod rule;
+pub mod session;
 mod values;
 
 #[cfg(test)]
@@ -25,6 +26,7 @@ pub use values::{Memory, MountSpec, PortSpec, Ports, RelativePath, Span, Variabl
 pub struct Settings {
     pub auth: Auth,
     pub standby: Span,
+    pub session: session::Session,
     pub network: Network,
     pub workspace: Workspace,
     pub container: Container,
@@ -49,6 +51,7 @@ pub enum NetworkMode {
     Open,
     Audit,
     Allowlist,
+    Ask,
 }
 
 impl NetworkMode {
@@ -57,6 +60,7 @@ impl NetworkMode {
             Self::Open => "open",
             Self::Audit => "audit",
             Self::Allowlist => "allowlist",
+            Self::Ask => "ask",
         }
     }
 }

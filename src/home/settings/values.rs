@@ -146,6 +146,20 @@ pub enum PortSpec {
     Fixed { host: u16, container: u16 },
 }
 
+impl PortSpec {
+    /// `PORT` or `HOST:CONTAINER`, as the host's port and the container's.
+    pub fn parse_fixed(text: &str) -> Result<(u16, u16), String> {
+        match Ports::try_from(Value::from(text)).as_ref().map(|ports| &ports.0[..]) {
+            Ok(&[Self::Fixed { host, container }]) => Ok((host, container)),
+            _ => Err(format!("{text:?} is not a port or HOST:CONTAINER")),
+        }
+    }
+
+    pub fn spell_fixed(&(host, container): &(u16, u16)) -> String {
+        if host == container { host.to_string() } else { format!("{host}:{container}") }
+    }
+}
+
 /// A list of ports, or one on its own.
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Value")]

@@ -1,0 +1,36 @@
+//! How a launch may be left, and the sessions that were left here before it.
+
+use std::path::Path;
+use std::time::Duration;
+
+use super::LaunchArgs;
+use crate::cli::ui;
+use crate::home::Setup;
+use crate::home::settings::session::OnHangup;
+use crate::protocol::client::Attachment;
+use crate::session::registry::Registry;
+use crate::session::supervisor::Manner;
+
+/// Only a supervisor that is stopped takes this long.
+const ANSWER_PATIENCE: Duration = Duration::from_secs(1);
+
+pub fn manner(setup: &Setup, args: &LaunchArgs) -> Manner {
+    let settings = &setup.settings.session;
+    Manner {
+        detached: args.detach,
+        survives_hangup: settings.on_hangup == OnHangup::Detach,
+        panel_key: settings.panel_key.0.filter(|_| !args.terminal),
+    }
+}
+
+pub async fn mention_detached(setup: &Setup, folder: &Path) {
+    let registry = Registry::new(&setup.home);
+    let mut here = registry.matching(None, folder, None);
+    here.retain(|session| session.command == "launch");
+    for (session, status) in here.iter().zip(registry.statuses(&here, ANSWER_PATIENCE).await) {
+        if status.is_some_and(|status| status.attachment == Attachment::Detached) {
+            let name = &session.name;
+            ui::note(format_args!("A detached session runs here too: `clause attach {name}`."));
+        }
+    }
+}

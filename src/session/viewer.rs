@@ -1,0 +1,131 @@
+//! A client that shows a command, as the supervisor writes to it.
+
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
+use tokio::task::JoinHandle;
+
+use crate::error::{Error, Kind, Result};
+use crate::observer::Observer;
+use crate::protocol::Stream;
+use crate::protocol::client::{ClientControl, SessionEvent};
+use crate::protocol::packet::{Output, Packet};
+use crate::text;
+
+/// Pieces of output that may wait for a slow terminal.
+const QUEUED_OUTPUT: usize = 4;
+const MAX_MISSED_NOTICES: usize = 200;
+const SIGHUP: u8 = 1;
+
+/// A place in the queue. All that a guest can cause needs one, or it could fill the queue.
+pub type Room = Option<OwnedSemaphorePermit>;
+/// `None` ends it.
+type Queue = mpsc::UnboundedSender<Option<(Packet<SessionEvent>, Room)>>;
+
+/// A task of its own writes to the stream, so that no packet is ever cut short.
+pub struct Viewer {
+    pub stream: Stream,
+    queue: Queue,
+    room: Arc<Semaphore>,
+    writer: JoinHandle<()>,
+}
+
+impl Viewer {
+    pub fn new(stream: Stream) -> Self {
+        let ((queue, mut queued), mut to): ((Queue, _), _) =
+            (mpsc::unbounded_channel(), stream.clone());
+        let writer = tokio::spawn(async move {
+            while let Some(Some((packet, _room))) = queued.recv().await {
+                packet.write(&mut to).await.ok();
+            }
+            to.end();
+        });
+        Self { stream, queue, room: Arc::new(Semaphore::new(QUEUED_OUTPUT)), writer }
+    }
+
+    pub async fn room(&self) -> Room {
+        self.room.clone().acquire_owned().await.ok()
+    }
+
+    pub fn send(&self, packet: Packet<SessionEvent>, room: Room) {
+        self.queue.send(Some((packet, room))).ok();
+    }
+
+    pub fn draw(&self, bytes: impl Into<bytes::Bytes>, room: Room) {
+        self.send(Packet::Output(Output::Stdout(bytes.into())), room);
+    }
+
+    pub fn tell(&self, event: SessionEvent) {
+        self.send(Packet::Message(event), None);
+    }
+
+    pub fn report(&self, outcome: Result<u8>) {
+        self.tell(outcome.map_or_else(
+            |error| SessionEvent::Failed {
+                exit_code: error.exit_code(),
+                message: error.message,
+                hints: error.hints,
+            },
+            SessionEvent::Exited,
+        ));
+    }
+
+    /// Ends when the client asks for the end, or has gone.
+    pub async fn left(&self) -> Error {
+        while self.stream.next_control().await.is_some_and(|sent| ClientControl::End != sent) {}
+        hung_up()
+    }
+
+    /// Returns once all has been written.
+    pub async fn close(self) {
+        self.queue.send(None).ok();
+        self.writer.await.ok();
+    }
+}
+
+pub fn hung_up() -> Error {
+    Error::new("the terminal has gone").kind(Kind::Signal(SIGHUP))
+}
+
+/// Passes a session's notices and progress to whichever viewer it has, and keeps notices meanwhile.
+#[derive(Default)]
+pub struct Relay(Mutex<(Option<Queue>, Vec<String>)>);
+
+impl Relay {
+    pub fn point_at(&self, viewer: Option<&Viewer>) {
+        self.0.lock().unwrap().0 = viewer.map(|viewer| viewer.queue.clone());
+        self.take_missed().into_iter().for_each(|line| self.tell(SessionEvent::Notice(line)));
+    }
+
+    pub fn take_missed(&self) -> Vec<String> {
+        std::mem::take(&mut self.0.lock().unwrap().1)
+    }
+
+    fn tell(&self, event: SessionEvent) {
+        match (&mut *self.0.lock().unwrap(), event) {
+            ((Some(queue), _), event) => drop(queue.send(Some((Packet::Message(event), None)))),
+            ((None, missed), SessionEvent::Notice(line)) if missed.len() < MAX_MISSED_NOTICES => {
+                missed.push(line);
+            }
+            _ => {}
+        }
+    }
+}
+
+impl Observer for Relay {
+    fn notice(&self, line: &str) {
+        self.tell(SessionEvent::Notice(text::printable_lines(line)));
+    }
+
+    fn progress(&self, doing: &str) {
+        self.tell(SessionEvent::Progress(Some(doing.into())));
+    }
+
+    fn done(&self) {
+        self.tell(SessionEvent::Progress(None));
+    }
+
+    fn output(&self, text: &str) {
+        self.tell(SessionEvent::SetupOutput(text.into()));
+    }
+}

@@ -1,0 +1,300 @@
+//! Tells the keys that the user presses from all else that a terminal sends: pastes, the mouse,
+//! and its answers to what a container prints. Pure.
+
+use std::time::Duration;
+
+use crate::session::modes::is_parameter;
+
+const ESCAPE: u8 = 0x1b;
+const PASTE_END: &[u8] = b"\x1b[201~";
+const MAX_PARAMETERS: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Key {
+    Char(char),
+    /// In lower case.
+    Control(char),
+    Enter,
+    Escape,
+    Backspace,
+    Up,
+    Down,
+    PageUp,
+    PageDown,
+}
+
+/// Every byte is in one piece, in order.
+#[derive(Debug, PartialEq)]
+pub struct Piece {
+    pub key: Option<Key>,
+    pub bytes: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+enum State {
+    #[default]
+    Ground,
+    /// After the first byte of a character in UTF-8, with this many to come.
+    Character(u8, u8),
+    Escape,
+    Sequence,
+    /// After `ESC O`.
+    Function,
+    /// An old mouse report's place, which can look like letters.
+    Skip(u8),
+    /// An answer that carries text, such as the window's title. True after an escape.
+    Text(bool),
+    /// With this much of its end seen.
+    Paste(usize),
+}
+
+#[derive(Default)]
+pub struct Decoder {
+    state: State,
+    parameters: Vec<u8>,
+    /// The start of what may be a key.
+    held: Vec<u8>,
+    pieces: Vec<Piece>,
+}
+
+impl Decoder {
+    pub fn decode(&mut self, bytes: &[u8]) -> Vec<Piece> {
+        for &byte in bytes {
+            if byte == ESCAPE || (self.state == State::Escape && byte < b' ') {
+                self.emit(self.lone_escape());
+            }
+            self.held.push(byte);
+            let key = self.step(byte);
+            let may_be_key =
+                matches!(self.state, State::Escape | State::Sequence | State::Function);
+            if !may_be_key || self.held.len() > MAX_PARAMETERS {
+                self.emit(key);
+            }
+        }
+        std::mem::take(&mut self.pieces)
+    }
+
+    /// How long a silence must last for [`Self::time_out`] to be due.
+    pub fn patience(&self) -> Option<Duration> {
+        match self.state {
+            State::Ground => None,
+            _ if !self.held.is_empty() => Some(Duration::from_millis(15)),
+            State::Paste(_) => Some(Duration::from_secs(10)),
+            _ => Some(Duration::from_secs(1)),
+        }
+    }
+
+    /// First it gives up what it holds, and at the next silence it stops expecting the rest.
+    pub fn time_out(&mut self) -> Vec<Piece> {
+        if self.held.is_empty() {
+            self.state = State::Ground;
+        }
+        self.emit(self.lone_escape());
+        std::mem::take(&mut self.pieces)
+    }
+
+    fn lone_escape(&self) -> Option<Key> {
+        (self.state == State::Escape).then_some(Key::Escape)
+    }
+
+    fn emit(&mut self, key: Option<Key>) {
+        match self.pieces.last_mut() {
+            _ if self.held.is_empty() => {}
+            Some(Piece { key: None, bytes }) if key.is_none() => bytes.append(&mut self.held),
+            _ => self.pieces.push(Piece { key, bytes: std::mem::take(&mut self.held) }),
+        }
+    }
+
+    fn step(&mut self, byte: u8) -> Option<Key> {
+        let (state, mut key) = (self.state, None);
+        self.state = match (state, byte) {
+            (State::Paste(seen), _) if PASTE_END[seen..] == [byte] => State::Ground,
+            (State::Paste(seen), _) if PASTE_END[seen] == byte => State::Paste(seen + 1),
+            (State::Paste(_), _) => State::Paste(usize::from(byte == ESCAPE)),
+            // The 8-bit terminator is not among these, since a title can hold it as half a letter.
+            (State::Text(true), b'\\') | (State::Text(_), 0x07) => State::Ground,
+            (State::Text(_), _) => State::Text(byte == ESCAPE),
+            (State::Skip(left @ 2..), _) => State::Skip(left - 1),
+            (State::Skip(_), _) => State::Ground,
+            (_, ESCAPE) => State::Escape,
+            (State::Sequence, _) if is_parameter(byte) => {
+                self.parameters.extend((self.parameters.len() < MAX_PARAMETERS).then_some(byte));
+                State::Sequence
+            }
+            (State::Sequence, b'M') if self.parameters.is_empty() => State::Skip(3),
+            (State::Sequence, b'~') if self.parameters == b"200" => State::Paste(0),
+            (State::Sequence | State::Function, _) => {
+                key = reported_key(&String::from_utf8_lossy(&self.parameters), byte);
+                State::Ground
+            }
+            (State::Character(0xc2, _), 0x80..=0x9f) => self.introduced(byte - 0x40),
+            (State::Character(first, left @ 2..), 0x80..=0xbf) => State::Character(first, left - 1),
+            (State::Character(..), 0x80..=0xbf) => State::Ground,
+            (_, 0x80..=0x9f) => self.introduced(byte - 0x40),
+            (_, 0xc2..=0xf4) => State::Character(byte, byte.leading_ones() as u8 - 1),
+            (State::Escape, b'[' | b']' | b'O' | b'P' | b'X' | b'^' | b'_') => {
+                self.introduced(byte)
+            }
+            // What a terminal in VT52 mode answers.
+            (State::Escape, b'/') => State::Skip(1),
+            // With Alt.
+            (State::Escape, _) if self.held.len() > 1 => State::Ground,
+            _ => {
+                key = plain_key(byte);
+                State::Ground
+            }
+        };
+        key
+    }
+
+    /// After an escape and this byte, or the 8-bit control that stands for both.
+    fn introduced(&mut self, byte: u8) -> State {
+        self.parameters.clear();
+        match byte {
+            b'[' => State::Sequence,
+            b'O' => State::Function,
+            b']' | b'P' | b'X' | b'^' | b'_' => State::Text(false),
+            _ => State::Ground,
+        }
+    }
+}
+
+fn plain_key(byte: u8) -> Option<Key> {
+    Some(match byte {
+        b'\r' | b'\n' => Key::Enter,
+        0x08 | 0x7f => Key::Backspace,
+        ESCAPE => Key::Escape,
+        ..b' ' => Key::Control(char::from(byte + 0x40).to_ascii_lowercase()),
+        b' '..=b'~' => Key::Char(byte.into()),
+        _ => return None,
+    })
+}
+
+/// The kitty protocol sends `CODE:SHIFTED:BASE;MODIFIERS:EVENT u`, and xterm `27;MODIFIERS;CODE ~`.
+fn reported_key(parameters: &str, action: u8) -> Option<Key> {
+    let fields: Vec<_> = parameters.split(';').collect();
+    let (codes, modifiers) = match (&fields[..], action) {
+        ([""], b'A') => return Some(Key::Up),
+        ([""], b'B') => return Some(Key::Down),
+        (["5"], b'~') => return Some(Key::PageUp),
+        (["6"], b'~') => return Some(Key::PageDown),
+        ([codes], b'u') => (*codes, "1"),
+        ([codes, modifiers, ..], b'u') | (["27", modifiers, codes], b'~') => (*codes, *modifiers),
+        _ => return None,
+    };
+    let (modifiers, event) = modifiers.split_once(':').unwrap_or((modifiers, "1"));
+    // On a layout that is not Latin, the base is the key at the same place on one that is.
+    let mut codes = codes.split(':').step_by(2).filter_map(|code| code.parse::<u8>().ok());
+    let code = codes.find(u8::is_ascii).filter(|_| event != "3")?;
+    // Less Caps Lock and Num Lock.
+    match modifiers.parse::<u16>().ok()?.checked_sub(1)? & 63 {
+        0 => plain_key(code),
+        4 => Some(Key::Control(char::from(code).to_ascii_lowercase())),
+        _ => None,
+    }
+}
+
+/// Which of the pieces that came together may answer a question. An answerback message and a paste
+/// with no brackets look like typing, but bring several letters at once.
+pub fn pressed(pieces: &[Piece]) -> Vec<Key> {
+    let keys: Vec<_> =
+        pieces.iter().map(|piece| piece.key).collect::<Option<_>>().unwrap_or_default();
+    let has_letter = keys.iter().any(|key| matches!(key, Key::Char(key) if key.is_alphabetic()));
+    if has_letter && keys.iter().any(|key| *key != keys[0]) { Vec::new() } else { keys }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// With a short silence after each piece of `size` bytes, if `slow`.
+    fn decode(bytes: &[u8], size: usize, slow: bool) -> Vec<Piece> {
+        let (mut decoder, mut pieces) = (Decoder::default(), Vec::new());
+        for chunk in bytes.chunks(size) {
+            pieces.extend(decoder.decode(chunk));
+            pieces.extend(
+                (slow && !decoder.held.is_empty())
+                    .then(|| decoder.time_out())
+                    .into_iter()
+                    .flatten(),
+            );
+        }
+        pieces.extend(decoder.time_out());
+        pieces
+    }
+
+    fn keys(bytes: &[u8], size: usize, slow: bool) -> Vec<Key> {
+        decode(bytes, size, slow).iter().filter_map(|piece| piece.key).collect()
+    }
+
+    #[test]
+    fn the_panels_key_is_known_in_every_encoding_however_it_is_cut() {
+        let sequences = ["92;5u", "27;5;92~", "92;133u", "92:124;5u", "1105::92;5u", "92;5:1u"];
+        for typed in sequences.map(|rest| format!("\x1b[{rest}")).into_iter().chain(["\x1c".into()])
+        {
+            for size in 1..=typed.len() {
+                let expected = Piece { key: Some(Key::Control('\\')), bytes: typed.clone().into() };
+                assert_eq!(decode(typed.as_bytes(), size, false), [expected]);
+            }
+        }
+        assert_eq!(keys(b"\x1b\x1c", 9, false), [Key::Escape, Key::Control('\\')]);
+    }
+
+    #[test]
+    fn no_answer_paste_or_mouse_report_holds_a_key() {
+        let sent: &[&[u8]] = &[
+            b"\x1b[200~d\x1c\x1b[92;5u\x1b\x1b[201~",
+            b"\x1b]ld\x1c\x1b[92;5us\x1b\\",
+            b"\x1b]52;c;ZHM=\x07",
+            b"\x1bP1$rd\x1c\x1b\\",
+            b"\x1b_Gi=1;d\x1b\\",
+            b"\x9dl\xc3\x9cd\x9c",
+            b"\xc2\x9dld\xc2\x9c",
+            b"\x9b0n",
+            b"\x1b[?92;5u\x1b[92;5R\x1b[0n\x1b[?2026;2$y",
+            b"\x1b[M ds\x1b[<0;92;5M\x1b[I",
+            b"\x1b/Z",
+            b"\x1b[92;5:3u\x1b[92;7u",
+        ];
+        for (bytes, size) in
+            sent.iter().flat_map(|bytes| (1..=bytes.len()).map(move |size| (bytes, size)))
+        {
+            assert_eq!(keys(bytes, size, false), [], "{}", bytes.escape_ascii());
+            // An escape that a slow line leaves alone only closes the panel.
+            assert!(keys(bytes, size, true).iter().all(|key| *key == Key::Escape));
+        }
+        assert_eq!(
+            keys("\x1b]0;x\x07世\x1b[200~\x1b[201~d".as_bytes(), 1, false),
+            [Key::Char('d')]
+        );
+    }
+
+    #[test]
+    fn several_letters_at_once_answer_nothing() {
+        let answer = |bytes: &[u8]| pressed(&decode(bytes, 99, false)).len();
+        assert_eq!(
+            [&b"d"[..], b"jjj", b"3000\r", b"PuTTY", b"1s", b"\x1b[Id"].map(answer),
+            [1, 3, 5, 0, 0, 0]
+        );
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: proptest::test_runner::RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn every_byte_is_passed_on_in_order(
+            bytes in prop::collection::vec(prop::sample::select(&b"\x1b\x1b[[]O;0125~uM\\\x07\x1c\x9b\xc2\xe4a"[..]), 0..200),
+            size in 1_usize..20,
+            slow: bool,
+        ) {
+            let joined: Vec<u8> = decode(&bytes, size, slow).into_iter().flat_map(|piece| piece.bytes).collect();
+            prop_assert_eq!(joined, bytes);
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Sends what is typed to the command, to the panel, or to the panel's shell.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+
+use tokio::io::AsyncWriteExt;
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::decoder::{self, Decoder, Key, Piece};
+use super::{InputKind, read_stdin};
+use crate::protocol::Stream;
+use crate::session::keys;
+
+#[derive(Clone)]
+pub enum Route {
+    Command,
+    /// To [`Input::next`].
+    Client,
+    Shell(Stream),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Typed {
+    /// The route is now [`Route::Client`].
+    OpenPanel,
+    /// The panel's key came again and was passed on. The route is now [`Route::Command`].
+    ClosePanel,
+    Key(Key),
+}
+
+pub struct Input {
+    shared: Arc<Shared>,
+    typed: mpsc::UnboundedReceiver<Typed>,
+    _feeding: AbortOnDropHandle<()>,
+}
+
+struct Shared {
+    route: Mutex<Route>,
+    stop_key_pressed: AtomicBool,
+}
+
+struct Feeder {
+    shared: Arc<Shared>,
+    command: Stream,
+    typed: mpsc::UnboundedSender<Typed>,
+    panel_key: Option<Key>,
+    /// The panel's key as it came, which is how the command expects it.
+    opened_with: Vec<u8>,
+}
+
+impl Input {
+    pub fn start(command: Stream, kind: InputKind, panel_key: Option<char>) -> Self {
+        let route = Mutex::new(Route::Command);
+        let shared = Arc::new(Shared { route, stop_key_pressed: AtomicBool::new(false) });
+        let ((sender, typed), panel_key) = (mpsc::unbounded_channel(), panel_key.map(Key::Control));
+        let feeder = Feeder {
+            shared: shared.clone(),
+            command,
+            typed: sender,
+            panel_key,
+            opened_with: Vec::new(),
+        };
+        Self { shared, typed, _feeding: AbortOnDropHandle::new(tokio::spawn(feeder.run(kind))) }
+    }
+
+    /// `None` at the end of input.
+    pub async fn next(&mut self) -> Option<Typed> {
+        self.typed.recv().await
+    }
+
+    pub fn route(&self, route: Route) {
+        *self.shared.route.lock().unwrap() = route;
+    }
+
+    /// Whether Ctrl-Z was pressed since this was last asked.
+    pub fn take_stop_key(&self) -> bool {
+        self.shared.stop_key_pressed.swap(false, Ordering::Relaxed)
+    }
+}
+
+impl Feeder {
+    async fn run(mut self, kind: InputKind) {
+        match kind {
+            InputKind::Terminal => self.decode_all().await,
+            InputKind::Pipe => {
+                let mut stdin = read_stdin();
+                while let Some(bytes) = stdin.recv().await
+                    && self.command.write_all(&bytes).await.is_ok()
+                {}
+            }
+            InputKind::Nothing => {}
+        }
+        self.command.end();
+    }
+
+    async fn decode_all(&mut self) {
+        let (mut stdin, mut decoder) = (read_stdin(), Decoder::default());
+        loop {
+            let read = match decoder.patience() {
+                Some(limit) => tokio::time::timeout(limit, stdin.recv()).await,
+                None => Ok(stdin.recv().await),
+            };
+            let pieces = match read {
+                Ok(Some(bytes)) => decoder.decode(&bytes),
+                Ok(None) => return,
+                Err(_) => decoder.time_out(),
+            };
+            let mut rest = &pieces[..];
+            while !rest.is_empty() {
+                rest = &rest[self.deliver(rest).await..];
+            }
+        }
+    }
+
+    /// Up to a change of route. Gives how many pieces that was.
+    async fn deliver(&mut self, pieces: &[Piece]) -> usize {
+        let route = self.shared.route.lock().unwrap().clone();
+        let is_panel_key = |piece: &Piece| piece.key.is_some() && piece.key == self.panel_key;
+        let count = pieces.iter().position(is_panel_key).unwrap_or(pieces.len());
+        let joined = |pieces: &[Piece]| -> Vec<u8> {
+            pieces.iter().flat_map(|piece| &piece.bytes).copied().collect()
+        };
+        match route {
+            Route::Shell(mut shell) => {
+                shell.write_all(&joined(pieces)).await.ok();
+                return pieces.len();
+            }
+            Route::Command if count == 0 => {
+                self.opened_with = pieces[0].bytes.clone();
+                self.switch(Route::Client, Typed::OpenPanel);
+            }
+            Route::Client if count == 0 => {
+                let key = std::mem::take(&mut self.opened_with);
+                self.pass(&key).await;
+                self.switch(Route::Command, Typed::ClosePanel);
+            }
+            Route::Command => self.pass(&joined(&pieces[..count])).await,
+            Route::Client => {
+                for key in decoder::pressed(&pieces[..count]) {
+                    self.typed.send(Typed::Key(key)).ok();
+                }
+            }
+        }
+        count.max(1)
+    }
+
+    fn switch(&self, route: Route, news: Typed) {
+        *self.shared.route.lock().unwrap() = route;
+        self.typed.send(news).ok();
+    }
+
+    async fn pass(&mut self, bytes: &[u8]) {
+        if keys::has_control_key(bytes, b'z') {
+            self.shared.stop_key_pressed.store(true, Ordering::Relaxed);
+        }
+        self.command.write_all(bytes).await.ok();
+    }
+}
