@@ -196,6 +196,10 @@ pub(super) fn names(words: &[String]) -> Vec<&'static str> {
     groups(words).into_iter().filter_map(|(option, _)| Some(option?.name)).collect()
 }
 
+pub fn asks_for_background(words: &[String]) -> bool {
+    names(words).contains(&"--bg")
+}
+
 /// What a launch's command line holds for Claude.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Typed {

@@ -3,6 +3,7 @@
 /// Its last two lines, with room for the sequences that reset the terminal.
 const KEPT_BYTES: usize = 2048;
 const INTRODUCTION: &str = "Resume this session with:";
+const BACKGROUNDED: &str = "backgrounded · ";
 
 /// The end of Claude's output.
 #[derive(Default)]
@@ -12,6 +13,12 @@ impl LastWords {
     pub fn add(&mut self, output: &[u8]) {
         self.0.extend(&output[output.len().saturating_sub(KEPT_BYTES)..]);
         self.0.drain(..self.0.len().saturating_sub(KEPT_BYTES));
+    }
+
+    /// Whether Claude left by moving its work to the background.
+    pub fn backgrounded(&self) -> bool {
+        let text = String::from_utf8_lossy(&self.0);
+        !text.contains(INTRODUCTION) && console::strip_ansi_codes(&text).contains(BACKGROUNDED)
     }
 
     /// clause's words for the same conversation. The container wrote Claude's, so no other option

@@ -7,7 +7,9 @@ pub mod flags;
 pub mod ide;
 pub mod last_words;
 pub mod mcp;
+pub mod running;
 pub mod sdk;
+pub mod spending;
 pub mod state;
 pub mod stream;
 

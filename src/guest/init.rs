@@ -12,7 +12,7 @@ use tokio::sync::Notify;
 
 use super::children::Children;
 use super::resolver::Resolver;
-use super::{account, changed, files, mounts, network, run};
+use super::{account, changed, files, mounts, network, records, run};
 use crate::protocol::guest::{Answer, Boot, GuestRequest, Preparation};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::{Link, Side, Stream};
@@ -97,6 +97,7 @@ impl Guest {
             GuestRequest::WatchPorts => {
                 network::watch_ports(stream, |port| self.resolver.holds(port)).await
             }
+            GuestRequest::WatchRecords(folder) => records::watch(&folder, stream).await,
             GuestRequest::End => {
                 self.children.end_all().await;
                 self.ending.notify_one();

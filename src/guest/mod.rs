@@ -14,6 +14,7 @@ mod init;
 mod mounts;
 pub mod network;
 mod pty;
+mod records;
 mod resolver;
 mod run;
 

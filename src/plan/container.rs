@@ -1,8 +1,14 @@
 //! The container that the engine is to make.
 
+use std::path::Path;
+
 use serde::{Deserialize, Serialize};
 
-use super::{EngineSurvey, GatewayPlan, Inputs, Mounts, Workspace, guest, other_image};
+use super::{
+    CLAUDE_DIR, EngineSurvey, Entry, GatewayPlan, Inputs, Mounts, Purpose, Workspace, guest,
+    other_image,
+};
+use crate::claude::running;
 use crate::engine::{ContainerSpec, Labelling, Limits};
 use crate::error::Result;
 use crate::home::settings::NetworkMode;
@@ -39,6 +45,16 @@ impl Inputs<'_> {
 }
 
 impl ContainerPlan {
+    /// Claude names them by process number, and two containers hand out the same numbers.
+    pub(super) fn keep_claudes_records_apart(&mut self, Inputs { setup, request, .. }: &Inputs) {
+        if request.purpose == Purpose::Terminal && request.uses_profile_state() {
+            let folder = Path::new(CLAUDE_DIR).join(running::FOLDER);
+            let mount_point = Entry { path: running::FOLDER.into(), is_folder: true };
+            self.mounts.to_create.push((setup.profile.claude_dir(), mount_point));
+            self.spec.in_memory.push(folder);
+        }
+    }
+
     pub(super) fn new(
         inputs: &Inputs,
         engine: &EngineSurvey,

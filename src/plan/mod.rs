@@ -101,6 +101,7 @@ impl Plan {
         };
         if let Some(container) = &mut container {
             editor::add(&inputs, container, &mut gateway, &mut env);
+            container.keep_claudes_records_apart(&inputs);
         }
 
         let scope =

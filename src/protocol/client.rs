@@ -142,6 +142,10 @@ pub enum Parting {
     Launched,
     Asked,
     TakenOver,
+    /// The terminal stopped taking output, as when its SSH connection hangs.
+    Stalled,
+    /// The command has ended with this code, and Claude's background work goes on.
+    Kept(u8),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -169,4 +173,7 @@ pub enum SessionEvent {
     Paused(String),
     /// The session goes on without this terminal.
     Detached(Parting),
+    /// The command has left background work. Answered by [`ClientControl::Detach`] to keep the
+    /// session, or [`ClientControl::End`].
+    WorkRemains,
 }

@@ -125,8 +125,18 @@ pub enum GuestRequest {
     Dial(u16),
     /// Answered by the list of listening ports, each time that it changes.
     WatchPorts,
+    /// Answered by the [`ProcessRecord`]s in this folder, each time that they change.
+    WatchRecords(PathBuf),
     /// Answered by `()` once no other process is left.
     End,
+}
+
+/// A file `PID.json` whose process runs.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct ProcessRecord {
+    /// The process's start time, as the kernel gives it.
+    pub started: String,
+    pub text: String,
 }
 
 pub type Answer = Result<(), GuestFailure>;

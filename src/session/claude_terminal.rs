@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex};
 
 use super::dropped::{self, Input, Pastes};
 use super::guest::Guest;
-use super::Command;
 use super::steering::Steering;
 use super::viewer::Relay;
+use super::{Command, Plan};
 use crate::claude::{self, last_words::LastWords};
 use crate::error::Result;
 use crate::observer::Observer;
@@ -24,11 +24,16 @@ pub struct ClaudeTerminal {
 
 impl ClaudeTerminal {
     /// `None` unless the command is Claude, on a terminal.
-    pub fn new(command: &Command, session: &Arc<Steering>, guest: &Guest, observer: &Arc<Relay>) -> Option<Self> {
+    pub fn new(
+        command: &Command,
+        session: &Arc<Steering>,
+        guest: &Guest,
+        observer: &Arc<Relay>,
+    ) -> Option<Self> {
         (command.terminal.is_some() && command.argv[0] == claude::PROGRAM).then(|| Self {
             session: session.clone(),
- guest: guest.clone(),
- observer: observer.clone(),
+            guest: guest.clone(),
+            observer: observer.clone(),
             pastes: Mutex::default(),
             last_words: Mutex::default(),
         })
@@ -88,7 +93,15 @@ impl ClaudeTerminal {
     /// The line to print after Claude's last.
     pub fn farewell(&self) -> Option<String> {
         let resume = self.last_words.lock().unwrap().resume()?;
-        let command = shell_words::join(self.session.plan.again.iter().chain(&resume));
-        Some(text::printable(&format!("To resume it in the container: clause {command}")))
+        Some(format!("To resume it in the container: {}", again_with(&self.session.plan, &resume)))
     }
+
+    pub fn backgrounded(&self) -> bool {
+        self.last_words.lock().unwrap().backgrounded()
+    }
+}
+
+/// The command that launches the same way again, with these words too.
+pub fn again_with(plan: &Plan, words: &[String]) -> String {
+    text::printable(&format!("clause {}", shell_words::join(plan.again.iter().chain(words))))
 }

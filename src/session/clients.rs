@@ -77,7 +77,11 @@ impl Clients {
             ClientRequest::Status => {
                 let (ports, hosts) = (gateway.forwarded_ports(), gateway.questions().list());
                 let asks = hosts.iter().any(|host| host.waiting);
-                let state = if asks { State::Waiting } else { State::Unknown };
+                let state = match steering {
+                    _ if asks => State::Waiting,
+                    Ok(own) => own.activity.seen().state(),
+                    Err(_) => State::Unknown,
+                };
                 let status = SessionStatus { ports, attachment, state, hosts };
                 return Ok(packet::send(&mut stream, &status).await?);
             }

@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt};
 use tokio::io::AsyncWriteExt;
@@ -13,10 +14,12 @@ use super::claude_terminal::ClaudeTerminal;
 use super::guest::Guest;
 use super::model::Model;
 use super::steering::{Arrival, Steering};
+use super::supervisor::Manner;
 use super::viewer::{Relay, Room, Viewer, hung_up};
 use super::{foreground, packets};
 use crate::error::Result;
 use crate::gateway::Gateway;
+use crate::observer::Observer;
 use crate::protocol::Stream;
 use crate::protocol::client::{Attachment, ClientControl, Parting, SessionEvent, Terms};
 use crate::protocol::packet::{Packet, UNTRUSTED_LIMIT};
@@ -27,10 +30,16 @@ const MAX_UNREAD: usize = 128 << 10;
 /// Output that waits while the panel is open. Past this, the screen is repainted instead.
 const MAX_HELD: usize = 1 << 20;
 const LAST_LINES: usize = 10;
+/// A connection can hang for hours before its terminal closes, and Claude would wait with it.
+const STALL_LIMIT: Duration = Duration::from_secs(15);
 
 pub struct Console {
     pub viewer: Option<Viewer>,
     pub terms: Terms,
+    /// Nobody could come back to a session that `clause ps` does not list.
+    pub is_listed: bool,
+    /// Its own command has ended, and it lives on for Claude's background work.
+    pub is_kept: bool,
     pub claude: Option<Arc<ClaudeTerminal>>,
     pub guest: Guest,
     pub gateway: Gateway,
@@ -60,23 +69,28 @@ enum Event {
     Arrival(Arrival),
     Process(Option<Packet<ProcessEvent>>, Room),
     Hosts(Room),
+    Stalled,
 }
 
 impl Console {
     /// Gives the command's exit code.
-    pub async fn run(&mut self, command: Command, detached: bool) -> Result<u8> {
-        match (command.terminal, &self.viewer) {
+    pub async fn run(&mut self, command: Command, manner: Manner) -> Result<u8> {
+        let outcome = match (command.terminal, &self.viewer) {
             (None, Some(viewer)) => {
-                foreground::run(&self.guest, &self.gateway, command, viewer).await
+                foreground::run(&self.guest, &self.gateway, command.clone(), viewer).await
             }
-            _ => self.show(command, detached).await,
-        }
+            _ => self.show(command.clone(), manner.detached).await,
+        };
+        let farewell = self.claude.as_ref().and_then(|claude| claude.farewell());
+        farewell.inspect(|line| self.relay.notice(line));
+        self.outlive(command, outcome?, manner.background).await
     }
 
-    async fn show(&mut self, command: Command, detached: bool) -> Result<u8> {
+    pub(super) async fn show(&mut self, command: Command, detached: bool) -> Result<u8> {
         let model = Model::new(command.terminal.unwrap_or(Size::USUAL));
         let questions = self.gateway.questions();
         let mut hosts = questions.start_asking();
+        hosts.mark_changed();
         let mut shown = Shown::new(self.guest.run(command).await?, model);
         tracing::debug!("the command has started");
         match detached {
@@ -90,13 +104,24 @@ impl Console {
             if let Some(outcome) = ended.take_if(|_| !shown.paused || self.viewer.is_none()) {
                 return self.finish(shown, outcome).await;
             }
-            let viewer = self.viewer.as_ref();
+            // In a kept session the command only shows the work, which needs no showing now.
+            if self.is_kept && self.viewer.is_none() {
+                return Ok(0);
+            }
+            let (viewer, may_detach) = (self.viewer.as_ref(), self.terms.survives_hangup);
             let control = async {
                 let Some(viewer) = viewer else { return pending().await };
                 viewer.stream.next_control().await
             };
             let news = async {
-                let room = if let Some(viewer) = viewer { viewer.room().await } else { None };
+                let room = match viewer {
+                    Some(viewer) => tokio::select! {
+                        biased;
+                        room = viewer.room() => room,
+                        () = tokio::time::sleep(STALL_LIMIT), if may_detach => return Event::Stalled,
+                    },
+                    None => None,
+                };
                 tokio::select! {
                     packet = packets.next() => Event::Process(packet.and_then(Result::ok), room),
                     Ok(()) = hosts.changed() => Event::Hosts(room),
@@ -125,6 +150,7 @@ impl Console {
                         shown.join(viewer, size).await;
                     }
                 }
+                Event::Stalled => self.part(Some(Parting::Stalled)),
                 Event::Hosts(room) => {
                     shown.banner.update(questions.list(), self.terms.panel_key);
                     shown.pass(Default::default(), self.viewer.as_ref(), room).await;
@@ -158,6 +184,7 @@ impl Console {
     async fn finish(&mut self, mut shown: Shown, outcome: Result<u8>) -> Result<u8> {
         match &self.viewer {
             Some(viewer) => viewer.draw(shown.banner.take_off(), None),
+            None if self.guest.stopping.is_cancelled() => {}
             None => {
                 shown.model.catch_up().await;
                 self.last_lines = shown.model.last_lines(LAST_LINES);
@@ -173,12 +200,17 @@ impl Console {
         viewer.tell(SessionEvent::Started);
         self.relay.point_at(Some(viewer));
         let (typed, gateway) = (viewer.stream.clone(), Some(self.gateway.clone()));
-        let feeding = tokio::spawn(foreground::feed(typed, shown.process.clone(), gateway, self.claude.clone()));
+        let feeding = tokio::spawn(foreground::feed(
+            typed,
+            shown.process.clone(),
+            gateway,
+            self.claude.clone(),
+        ));
         shown.feeding = Some(AbortOnDropHandle::new(feeding));
     }
 
     /// Goes on without the viewer. It does not wait for one that has stalled.
-    fn part(&mut self, reason: Option<Parting>) {
+    pub(super) fn part(&mut self, reason: Option<Parting>) {
         self.steering.set_attachment(Attachment::Detached);
         self.relay.point_at(None);
         if let Some((viewer, reason)) = self.viewer.take().zip(reason) {

@@ -17,7 +17,12 @@ use crate::protocol::packet::{Packet, UNTRUSTED_LIMIT};
 use crate::protocol::process::{Command, ProcessControl, ProcessEvent};
 
 /// Passes on what is typed, until there is no more. `terminal` hears of the paste key.
-pub async fn feed(mut typed: Stream, mut process: Stream, terminal: Option<Gateway>, claude: Option<Arc<ClaudeTerminal>>) {
+pub async fn feed(
+    mut typed: Stream,
+    mut process: Stream,
+    terminal: Option<Gateway>,
+    claude: Option<Arc<ClaudeTerminal>>,
+) {
     let mut buffer = vec![0; 32 << 10];
     while let Ok(length @ 1..) = typed.read(&mut buffer).await {
         if let Some(gateway) = &terminal

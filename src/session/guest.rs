@@ -118,7 +118,7 @@ impl Guest {
         if self.stopping.is_cancelled() { Ok(STOPPED) } else { Err(self.lost()) }
     }
 
-    async fn request(&self, request: &GuestRequest) -> Result<Stream> {
+    pub async fn request(&self, request: &GuestRequest) -> Result<Stream> {
         let mut stream = self.link.open();
         match tokio::time::timeout(ANSWER_LIMIT, packet::send(&mut stream, request)).await {
             Ok(Ok(())) => Ok(stream),

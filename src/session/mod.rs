@@ -1,5 +1,7 @@
 //! The supervisor: runs a [`Plan`]. Every command that needs Claude or a container comes through here.
 
+mod activity;
+mod background;
 mod banner;
 mod claude_terminal;
 pub mod clients;

@@ -4,6 +4,7 @@ use std::sync::Mutex;
 
 use tokio::sync::mpsc;
 
+use super::activity::Activity;
 use crate::checkpoint::Look;
 use crate::error::{Error, Result};
 use crate::files;
@@ -23,6 +24,7 @@ pub type Arrival = (Stream, Size);
 pub struct Steering {
     pub setup: Setup,
     pub plan: Plan,
+    pub activity: Activity,
     attachment: Mutex<Attachment>,
     arrivals: mpsc::UnboundedSender<Arrival>,
 }
@@ -31,9 +33,10 @@ impl Steering {
     pub fn new(
         setup: Setup,
         plan: Plan,
+        activity: Activity,
     ) -> (Self, mpsc::UnboundedReceiver<Arrival>) {
         let (arrivals, arrived) = mpsc::unbounded_channel();
-        (Self { setup, plan, attachment: Mutex::default(), arrivals }, arrived)
+        (Self { setup, plan, activity, attachment: Mutex::default(), arrivals }, arrived)
     }
 
     pub fn attachment(&self) -> Attachment {
@@ -53,7 +56,8 @@ impl Steering {
     }
 
     pub async fn diff(&self) -> Result<String> {
-        let (Setup { host, home, .. }, workspace) = (self.setup.clone(), self.plan.workspace.clone());
+        let (Setup { host, home, .. }, workspace) =
+            (self.setup.clone(), self.plan.workspace.clone());
         files::off_thread(move || {
             let found =
                 workspace.map(|folder| super::checkpoints(&host, &home, &folder)).transpose()?;

@@ -4,9 +4,11 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::process::Stdio;
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::net::UnixStream;
 
+use super::activity::Activity;
 use super::claude_terminal::ClaudeTerminal;
 use super::console::Console;
 use super::registry::Registry;
@@ -14,6 +16,7 @@ use super::steering::Steering;
 use super::viewer::{Relay, Viewer};
 use super::{Provisioned, Runner, clients, receipts};
 use crate::checkpoint::Receipt;
+use crate::claude::spending;
 use crate::diagnostics;
 use crate::error::{Context, Error, Result};
 use crate::home::settings::Overrides;
@@ -47,6 +50,8 @@ pub struct Manner {
     /// From the start.
     pub detached: bool,
     pub survives_hangup: bool,
+    /// The user typed `--bg`.
+    pub background: bool,
     pub panel_key: Option<char>,
 }
 
@@ -133,14 +138,20 @@ async fn supervise(
         return Err(Error::new("only a session in a container has a supervisor"));
     };
     let (home, workspace) = (session.setup.home.clone(), session.plan.workspace.clone());
-    let (steering, arrivals) = Steering::new(session.setup.clone(), session.plan.clone());
+    let (steering, arrivals) = Steering::new(
+        session.setup.clone(),
+        session.plan.clone(),
+        Activity::follow(&container.guest),
+    );
     let (guest, gateway) = (container.guest.clone(), session.gateway.clone());
     // Nobody could come back to a session that is not listed.
     let listed = Registry::new(&home).has_socket(&container.name);
     let steering = container.clients.steering.get_or_init(|| Arc::new(steering)).clone();
     let claude = ClaudeTerminal::new(&command, &steering, &guest, &relay).map(Arc::new);
     let mut console = Console {
-        claude: claude.clone(),
+        claude,
+        is_listed: listed,
+        is_kept: false,
         viewer: Some(viewer),
         terms: Terms {
             name: container.name.clone(),
@@ -154,21 +165,22 @@ async fn supervise(
         arrivals,
         last_lines: Vec::new(),
     };
+    let (on_terminal, began) = (command.terminal.is_some(), Timestamp::now());
     let own = move || Some((guest.clone(), gateway.clone()));
     tokio::spawn(container.clients.clone().serve_link(incoming, own));
     let outcome = match manner.detached && !listed {
         true => Err(Error::new("a session that `clause ps` does not list cannot be detached")),
-        false => signals.unless_interrupted(console.run(command, manner.detached)).await,
+        false => signals.unless_interrupted(console.run(command, manner)).await,
     };
-    claude.and_then(|claude| claude.farewell()).inspect(|line| relay.notice(line));
 
-    let Console { viewer, last_lines, steering, mut arrivals, .. } = console;
+    let Console { viewer, last_lines, steering, mut arrivals, is_kept, .. } = console;
     steering.set_attachment(Attachment::Ending);
     arrivals.close();
     while arrivals.try_recv().is_ok() {}
     let mut unseen: Vec<_> = last_lines.iter().map(|line| format!("  | {line}")).collect();
     match (&viewer, outcome) {
         (Some(viewer), outcome) => viewer.report(outcome),
+        (None, Ok(_)) if is_kept => {}
         (None, Ok(code)) => unseen.push(format!("Its exit code was {code}.")),
         (None, Err(error)) => unseen.push(described(&error)),
     }
@@ -176,12 +188,18 @@ async fn supervise(
         relay.notice(&described(&error));
         Receipt::default()
     });
+    let (profile, conversations) =
+        (&steering.setup.profile, steering.activity.seen().conversations.clone());
+    let spent = (on_terminal || is_kept)
+        .then(|| spending::describe(&profile.claude_dir(), &conversations, began));
+    let spent = spent.flatten().map(|line| line + "\n").unwrap_or_default();
+    let render = |colours| spent.clone() + &receipt.render(colours);
     let shown = match viewer {
-        Some(viewer) => deliver(receipt.render(colours), viewer).await,
+        Some(viewer) => deliver(render(colours), viewer).await,
         None => false,
     };
     unseen.extend(relay.take_missed());
-    unseen.extend((!shown && !receipt.is_empty()).then(|| receipt.render(false)));
+    unseen.extend(Some(render(false)).filter(|text| !shown && !text.is_empty()));
     let workspace = workspace.filter(|_| !unseen.is_empty());
     workspace.map_or(Ok(()), |workspace| receipts::keep(&home, &workspace, &unseen.join("\n")))
 }

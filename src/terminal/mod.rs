@@ -25,8 +25,9 @@ use crate::protocol::packet::{Packet, TRUSTED_LIMIT};
 use crate::protocol::process::{Command, Size};
 use crate::session::packets;
 use crate::signals::Signals;
+use decoder::Key;
 use display::Display;
-use input::{Input, Typed};
+use input::{Input, Route, Typed};
 use panel::Panel;
 use raw::RawTerminal;
 
@@ -146,6 +147,9 @@ impl Client<'_> {
                     pausing = false;
                     self.open_panel(&picture, &mut display, input).await?
                 }
+                (Some(Packet::Message(SessionEvent::WorkRemains)), Some(input)) => {
+                    self.ask_to_keep(&mut display, input).await?
+                }
                 (packet, _) => packet,
             };
             let event = match packet {
@@ -178,7 +182,8 @@ impl Client<'_> {
                     self.stream.send_control(&ClientControl::Resume);
                 }
                 Some(SessionEvent::Detached(reason)) => {
-                    return self.part(reason, &mut display).await.map(|()| Some(0));
+                    self.part(reason, &mut display).await?;
+                    return Ok(Some(if let Parting::Kept(code) = reason { code } else { 0 }));
                 }
                 Some(SessionEvent::Exited(code)) => return Ok(Some(code)),
                 Some(SessionEvent::Failed { message, hints, exit_code }) => {
@@ -209,6 +214,33 @@ impl Client<'_> {
         Ok(self.next().await)
     }
 
+    /// Gives the next packet. The keys come through the decoder, so that nothing which the
+    /// container made the terminal send can answer.
+    async fn ask_to_keep(
+        &mut self,
+        display: &mut Display,
+        input: &mut Input,
+    ) -> Result<Option<Packet<SessionEvent>>> {
+        display.reset("\r\n\x1b[JClaude is still working in the background. Keep the session running? [y/n] ").await?;
+        let (echo, control) = loop {
+            input.route(Route::Client);
+            let typed = tokio::select! {
+                typed = input.next() => typed,
+                packet = self.next() => return display.draw("\r\n".into()).await.map(|()| packet),
+            };
+            match typed {
+                Some(Typed::Key(Key::Char('y' | 'Y'))) => break ("y", ClientControl::Detach),
+                Some(Typed::Key(Key::Char('n' | 'N') | Key::Control('c' | 'd'))) | None => {
+                    break ("n\r\n", ClientControl::End);
+                }
+                Some(_) => {}
+            }
+        };
+        self.stream.send_control(&control);
+        display.draw(echo.into()).await?;
+        Ok(self.next().await)
+    }
+
     async fn part(&self, reason: Parting, display: &mut Display) -> Result<()> {
         let name = self.terms.as_ref().map_or("", |terms| &terms.name);
         display.reset("\r\n\x1b[J").await?;
@@ -220,6 +252,8 @@ impl Client<'_> {
             Parting::Launched => "The session runs detached",
             Parting::Asked => "Detached",
             Parting::TakenOver => "Another terminal took the session over",
+            Parting::Stalled => "Detached, because this terminal stopped taking output",
+            Parting::Kept(_) => "The session runs on until Claude's background work is over",
         };
         self.observer.notice(&format!("{what}. `clause attach {name}` goes to it."));
         Ok(())

@@ -26,6 +26,7 @@ mod planted;
 mod resolver;
 mod separate_guest;
 mod server;
+mod sessions;
 mod settings;
 mod standby;
 mod supervisor;

@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use crate::harness::{Sandbox, on_both_engines, wait_until};
 
 /// Speaks first, as a database does.
-fn greeter() -> u16 {
+pub fn greeter() -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || {
@@ -16,7 +16,7 @@ fn greeter() -> u16 {
 }
 
 /// Stands in for the network: a company proxy that answers a tunnel with the name that it was for.
-fn network(sandbox: &mut Sandbox) {
+pub fn network(sandbox: &mut Sandbox) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     sandbox.set("https_proxy", format!("http://{}", listener.local_addr().unwrap()));
     std::thread::spawn(move || {

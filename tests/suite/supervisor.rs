@@ -13,7 +13,7 @@ fn supervisor_of(sandbox: &Sandbox, pid: u32) -> u32 {
     sandbox.sh(&format!("pgrep -P {pid} -f internal/supervisor")).trim().parse().unwrap()
 }
 
-fn anonymous_kib(status: &str) -> u64 {
+pub fn anonymous_kib(status: &str) -> u64 {
     let line = status.lines().find_map(|line| line.strip_prefix("RssAnon:")).expect(status);
     line.trim_end_matches("kB").trim().parse().unwrap()
 }

@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use crate::cli::running;
 use crate::cli::ui::{self, Reporter};
 use crate::diagnostics;
 use crate::error::{Error, Result};
-use crate::home::Setup;
 use crate::observer::Observer;
 use crate::protocol::process::Size;
 use crate::session::supervisor::{self, Manner};
-use crate::session::{self, Command, Prepared, Provisioned};
+use crate::session::{Command, Prepared, Provisioned};
 use crate::signals::Signals;
 use crate::terminal::{self, InputKind};
 
@@ -48,20 +48,13 @@ pub async fn run_in_manner(
     match terminal::attend(stream, input, &*reporter, &mut signals).await? {
         Some(code) => Ok(code),
         None => {
-            workspace.map(|folder| finish_receipt(&setup, &folder, &*reporter)).transpose()?;
+            workspace.map(|folder| running::recover(&setup.host, &folder)).transpose()?;
             Err(Error::new(
                 "the session's supervisor ended unexpectedly, and the container with it",
             )
             .hint("if nobody killed it, launch with CLAUSE_LOG=debug to see why"))
         }
     }
-}
-
-fn finish_receipt(setup: &Setup, folder: &std::path::Path, observer: &dyn Observer) -> Result<()> {
-    let found = session::checkpoints(&setup.host, &setup.home, folder)?;
-    found.map_or(Ok(()), |(root, checkpoints)| {
-        session::recover(&setup.home, &root, &checkpoints, observer)
-    })
 }
 
 /// Without a container the command is this process's child, and has the terminal itself.

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::LaunchArgs;
+use crate::claude::command_line::asks_for_background;
 use crate::cli::ui;
 use crate::home::Setup;
 use crate::home::settings::session::OnHangup;
@@ -16,7 +17,11 @@ const ANSWER_PATIENCE: Duration = Duration::from_secs(1);
 
 pub fn manner(setup: &Setup, args: &LaunchArgs) -> Manner {
     let settings = &setup.settings.session;
+    // Not an args file's words, which a container may have written.
+    let given = args.args.iter().flat_map(|line| shell_words::split(line)).flatten().collect();
+    let typed = [&args.for_claude.typed.options, &given, &args.extra];
     Manner {
+        background: !args.terminal && typed.iter().any(|words| asks_for_background(words)),
         detached: args.detach,
         survives_hangup: settings.on_hangup == OnHangup::Detach,
         panel_key: settings.panel_key.0.filter(|_| !args.terminal),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Which;
+use super::{Which, recover};
 use crate::claude::ide;
 use crate::cli::question;
 use crate::cli::ui::{self, Reporter};
@@ -11,8 +11,8 @@ use crate::home::Home;
 use crate::host::Host;
 use crate::protocol::client::{Attachment, ClientRequest};
 use crate::protocol::packet;
+use crate::session::receipts;
 use crate::session::registry::{Registry, SessionRecord};
-use crate::session::{self, receipts};
 use crate::signals::Signals;
 use crate::terminal::{self, InputKind};
 
@@ -20,16 +20,11 @@ const ANSWER_PATIENCE: Duration = Duration::from_secs(3);
 
 pub async fn attach(which: Which, host: Host) -> Result<u8> {
     let (home, reporter) = (Home::locate(&host), Reporter::new());
-    // For a session whose supervisor was killed.
-    let recover = |folder: &std::path::Path| match session::checkpoints(&host, &home, folder)? {
-        Some((root, checkpoints)) => session::recover(&home, &root, &checkpoints, &*reporter),
-        None => Ok(()),
-    };
     let registry = Registry::new(&home);
     let session = match choose(&which, &host, &registry).await {
         Ok(Some(session)) => session,
         Ok(None) => return Ok(0),
-        Err(error) => return recover(&which.target.folder(&host)?).and(Err(error)),
+        Err(error) => return recover(&host, &which.target.folder(&host)?).and(Err(error)),
     };
     let size = terminal::size().ok_or_else(|| {
         Error::new("attaching needs a terminal").hint("over SSH, ask for one with `ssh -t`")
@@ -44,7 +39,7 @@ pub async fn attach(which: Which, host: Host) -> Result<u8> {
     match terminal::attend(stream, InputKind::Terminal, &*reporter, &mut signals).await? {
         Some(code) => Ok(code),
         None => {
-            session.workspace.as_deref().map(recover).transpose()?;
+            session.workspace.as_deref().map(|folder| recover(&host, folder)).transpose()?;
             Err(Error::new("the session has ended"))
         }
     }

@@ -4,6 +4,7 @@ mod attach;
 mod port;
 mod ps;
 
+use std::path::Path;
 use std::time::Duration;
 
 use clap::Args;
@@ -21,7 +22,7 @@ use crate::observer::Quiet;
 use crate::protocol::client::ClientRequest;
 use crate::protocol::packet;
 use crate::session::registry::{Registry, SessionRecord};
-use crate::session::{Command, receipts};
+use crate::session::{self, Command, receipts};
 use crate::signals::Signals;
 use crate::terminal::{self, InputKind};
 
@@ -58,6 +59,14 @@ impl Which {
         receipts::show_unseen_above(&home, &folder, &*Reporter::new());
         Registry::new(&home).choose(self.session.as_deref(), &folder, self.profile()?.as_ref())
     }
+}
+
+/// Makes and shows the receipts of sessions whose supervisors were killed.
+pub fn recover(host: &Host, folder: &Path) -> Result<()> {
+    let home = Home::locate(host);
+    session::checkpoints(host, &home, folder)?.map_or(Ok(()), |(root, checkpoints)| {
+        session::recover(&home, &root, &checkpoints, &*Reporter::new())
+    })
 }
 
 pub async fn shell(args: ShellArgs, host: Host) -> Result<u8> {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use clap::Args;
 use serde_json::{Value, json};
 
+use super::recover;
 use crate::cli::ui::{self, Reporter};
 use crate::error::Result;
 use crate::home::Home;
@@ -45,6 +46,10 @@ pub async fn ps(args: &PsArgs, host: &Host) -> Result<()> {
     }
     if let Ok(folder) = host.folder(&host.cwd) {
         receipts::show_unseen_above(&home, &folder, &*Reporter::new());
+        // A running session may hold the checkpoints' lock for long.
+        if registry.matching(None, &folder, None).is_empty() {
+            recover(host, &folder).unwrap_or_else(|error| ui::failure(&error));
+        }
     }
     if sessions.is_empty() {
         ui::note("No session is running.");

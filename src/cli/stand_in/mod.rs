@@ -12,10 +12,12 @@ use super::launch::attend;
 use super::options::{Boundary, Target};
 use super::report;
 use super::ui::{self, Reporter};
+use crate::claude::command_line::asks_for_background;
 use crate::claude::{self, sdk};
 use crate::error::Result;
 use crate::home::Setup;
 use crate::host::Host;
+use crate::session::supervisor::Manner;
 use crate::session::{Command, Isolation, Prepared, Purpose, Request, Workspace};
 use crate::terminal;
 
@@ -74,13 +76,14 @@ pub async fn run(
     if request.is_contained() {
         request.mounts = paths::mounts(&mut words, &setup, &choice.folder)?;
     }
+    let manner = Manner { background: asks_for_background(&words), ..Manner::default() };
     let argv = [claude::PROGRAM.into()].into_iter().chain(words);
     let command = Command { env: sdk::variables(&setup.host), ..Command::new(argv) };
 
     let prepared = Prepared::gather(&setup, request).await?;
     ui::note(report::launch_line(&prepared, false));
-    match on_terminal || boundary.no_container {
-        true => attend::run(prepared, command, Reporter::new()).await,
+    match on_terminal || manner.background || boundary.no_container {
+        true => attend::run_in_manner(prepared, command, Reporter::new(), manner).await,
         false => piped::run(prepared, command, Reporter::new()).await,
     }
 }

@@ -3,6 +3,7 @@
 mod outcome;
 mod rig;
 mod terminal;
+mod tmux;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 pub use outcome::Outcome;
 pub use rig::{Engine, folder as rig_folder};
 pub use terminal::Terminal;
+pub use tmux::Tmux;
 
 use crate::mock::Mock;
 

@@ -1,0 +1,81 @@
+//! What each running Claude says of itself, in `sessions/PID.json`.
+
+use serde::Deserialize;
+use uuid::Uuid;
+
+use super::PROGRAM;
+
+pub const FOLDER: &str = "sessions";
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Running {
+    pub session_id: Uuid,
+    proc_start: Option<String>,
+    job_id: Option<String>,
+    status: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    AtPrompt,
+    Busy,
+    /// It has asked for a permission or an answer.
+    Asking,
+}
+
+impl Running {
+    /// `started` is the kernel's start time of the process that now has the file's number.
+    pub fn parse(text: &str, started: &str) -> Option<Self> {
+        let record: Self = serde_json::from_str(text).ok()?;
+        record.proc_start.as_ref().is_none_or(|own| own == started).then_some(record)
+    }
+
+    pub fn status(&self) -> Option<Status> {
+        match self.status.as_deref() {
+            Some("idle") => Some(Status::AtPrompt),
+            Some("waiting") => Some(Status::Asking),
+            Some(_) => Some(Status::Busy),
+            // A background job has none as it starts.
+            None => self.is_job().then_some(Status::Busy),
+        }
+    }
+
+    /// Whether it runs in the background.
+    pub fn is_job(&self) -> bool {
+        self.job_id.is_some()
+    }
+
+    pub fn is_unfinished_job(&self) -> bool {
+        self.is_job() && self.status() != Some(Status::AtPrompt)
+    }
+}
+
+/// The command that shows the only background job, or else lists them.
+pub fn command_to_show(all: &[Running]) -> Vec<&str> {
+    let jobs: Vec<_> = all.iter().filter_map(|running| running.job_id.as_deref()).collect();
+    match jobs[..] {
+        [id] if id.chars().all(|c| c.is_ascii_alphanumeric()) => vec![PROGRAM, "attach", id],
+        _ => vec![PROGRAM, "agents"],
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn record(rest: &str) -> Option<Running> {
+        Running::parse(&format!(r#"{{"sessionId":"{}",{rest}}}"#, Uuid::nil()), "7")
+    }
+
+    #[test]
+    fn a_record_counts_only_for_its_own_process_and_names_no_option() {
+        assert!(record(r#""procStart":"6","status":"busy""#).is_none());
+        assert_eq!(record(r#""procStart":"7""#).unwrap().status(), None);
+        let job = |id: &str| record(&format!(r#""jobId":"{id}""#)).unwrap();
+        assert!(job("a1").is_unfinished_job());
+        assert_eq!(command_to_show(&[job("a1")]), ["claude", "attach", "a1"]);
+        assert_eq!(command_to_show(&[job("--help")]), ["claude", "agents"]);
+        assert_eq!(command_to_show(&[job("a1"), job("b2")]), ["claude", "agents"]);
+    }
+}

@@ -1,0 +1,44 @@
+//! Reports the files that running processes keep about themselves, each named `PID.json`.
+
+use std::io::{self, Read};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use rustix::fs::OFlags;
+
+use crate::protocol::guest::ProcessRecord;
+use crate::protocol::packet::UNTRUSTED_LIMIT;
+use crate::protocol::{Stream, packet};
+
+const WATCH_INTERVAL: Duration = Duration::from_millis(250);
+const MAX_RECORD_BYTES: u64 = 8 << 10;
+/// Quoting makes them longer.
+const MAX_BYTES: usize = UNTRUSTED_LIMIT * 2 / 3;
+
+pub async fn watch(folder: &Path, mut stream: Stream) -> io::Result<()> {
+    let mut reported = Vec::new();
+    while tokio::time::timeout(WATCH_INTERVAL, stream.closed()).await.is_err() {
+        let (entries, mut bytes) = (folder.read_dir().into_iter().flatten().flatten(), 0);
+        let fits = |record: &ProcessRecord| {
+            bytes += record.text.len();
+            bytes < MAX_BYTES
+        };
+        let records: Vec<_> =
+            entries.filter_map(|entry| read(&entry.path())).take_while(fits).collect();
+        if records != reported {
+            packet::send(&mut stream, &records).await?;
+            reported = records;
+        }
+    }
+    Ok(())
+}
+
+fn read(path: &Path) -> Option<ProcessRecord> {
+    let pid: u32 = path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok()?;
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    let started = stat.rsplit_once(") ")?.1.split(' ').nth(19)?.into();
+    let flags = (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits() as i32;
+    let file = std::fs::File::options().read(true).custom_flags(flags).open(path).ok()?;
+    Some(ProcessRecord { started, text: io::read_to_string(file.take(MAX_RECORD_BYTES)).ok()? })
+}

@@ -1,0 +1,66 @@
+//! Claude's background agents.
+
+use super::{PROMPT, Sessions, replace_claude};
+use crate::harness::{Tmux, on_both_engines, wait_until};
+use crate::mock::{Mock, Reply};
+
+pub const QUESTION: &str = "Keep the session running? [y/n]";
+
+/// Its task waits for the file `go`. Claude starts it again after `/bg`.
+pub fn waiting_task() -> Mock {
+    Mock::start(|request| match request {
+        _ if !request.is_model_call() => Reply::error(404),
+        _ if request.is_side_request() => Reply::text("aside"),
+        _ if request.contains("42-finished") => Reply::text("The task is finished"),
+        _ => Reply::bash(
+            "touch began; until [ -e go ]; do sleep 0.1; done; echo $((6 * 7))-finished | tee result",
+        ),
+    })
+}
+
+on_both_engines! {
+    fn work_that_bg_leaves_is_kept_on_request_and_ends_the_session_when_it_is_over(mut sandbox) {
+        let mock = waiting_task();
+        sandbox.use_api(&mock);
+        let (sessions, tmux) = (Sessions(&sandbox), Tmux::open(&sandbox));
+        tmux.enter("clause -n 'do the long task'");
+        wait_until("the task runs", || sandbox.has("began"));
+        tmux.submit("/bg");
+        tmux.wait_for(QUESTION);
+        tmux.press("y");
+        tmux.wait_for("` goes to it.\nexit=0");
+        sessions.wait_for("state", "working");
+        tmux.enter("clause attach");
+        tmux.wait_for("do the long task");
+        tmux.wait_for(PROMPT);
+        drop(tmux);
+        sessions.wait_for("attached", false);
+        sandbox.write("go", "");
+        sessions.wait_for_end();
+        assert_eq!(sandbox.read("result"), "42-finished\n");
+        let told = sandbox.run(&["ps"]);
+        for line in ["background work is over", "Tokens: ", "3 files changed"] {
+            told.ends(0, line);
+        }
+        let command = told.stderr.split("conversation: clause ").nth(1).unwrap().lines().next().unwrap();
+        sandbox.run(&[&Vec::from_iter(command.split(' '))[..], &["-p", "and?"]].concat()).success();
+        assert!(mock.requests().pop().unwrap().contains("The task is finished"));
+    }
+
+    fn neither_the_container_nor_an_args_file_keeps_a_session(sandbox) {
+        let script = r#"echo '{"sessionId":"00000000-0000-0000-0000-000000000001","jobId":"a1","status":"busy"}' >~/.claude/sessions/1.json
+            sleep 1; printf '\033[c\033[>c\033[6n\033[>q\033]10;?\033\\'; exit 3"#;
+        replace_claude(&sandbox, "", script);
+        sandbox.write(".clause-args", "--bg");
+        let (sessions, tmux) = (Sessions(&sandbox), Tmux::open(&sandbox));
+        tmux.enter("clause -n");
+        tmux.wait_for(QUESTION);
+        tmux.send("\x1b]ly\x1b\\\x1b[200~y\x1b[201~");
+        tmux.press("Enter");
+        tmux.press("n");
+        tmux.wait_for("exit=3");
+        assert!(tmux.screen().contains("background work ends with the session"));
+        sandbox.run(&["-n"]).ends(3, "background work ends with the session");
+        sessions.wait_for_end();
+    }
+}

@@ -1,0 +1,47 @@
+//! The panel's key, and a screen that no program draws again.
+
+use super::{PANEL, Sessions, close_panel, open_panel, replace_claude};
+use crate::harness::{Tmux, on_both_engines, wait_until};
+
+on_both_engines! {
+    fn only_the_users_key_opens_the_panel_and_the_model_redraws_a_silent_program(sandbox) {
+        let script = r"seq 100; printf 'drawn once\034\033[92;5u\n'; stty raw -echo; exec cat >typed";
+        replace_claude(&sandbox, "", script);
+        let (sessions, tmux) = (Sessions(&sandbox), Tmux::open(&sandbox));
+        tmux.enter("clause -n");
+        wait_until("it reads keys", || sandbox.has("typed"));
+        tmux.wait_for("drawn once");
+        let all = || tmux.run(&["capture-pane", "-p", "-e", "-S", "-"]);
+        let (before, mut passed) = (all(), String::new());
+        assert!(before.contains("\n1\n2\n3\n"), "{before}");
+        for key in ["\x1c", "\x1b[92;5u", "\x1b[27;5;92~"] {
+            let inert = format!("\x1b[200~{key}d\x1b[201~\x1b]l{key}d\x1b\\");
+            tmux.send(&inert);
+            tmux.send(key);
+            tmux.wait_for(PANEL);
+            tmux.send(&inert);
+            tmux.send(key);
+            passed += &(inert + key);
+            wait_until("the second key is passed on", || sandbox.read("typed") == passed);
+            wait_until("the screen and its scrollback are as they were", || all() == before);
+        }
+        open_panel(&tmux);
+        close_panel(&tmux);
+
+        let shell = Tmux::open(&sandbox);
+        shell.enter("clause shell -- sh -c 'stty raw; echo $((1 + 1))-up; head -c1 | od -An -tx1'");
+        shell.wait_for("2-up");
+        shell.press("C-\\");
+        shell.wait_for(" 1c");
+        shell.enter("clause attach");
+        shell.wait_for("99\n100\ndrawn once");
+        tmux.wait_for("took the session over");
+        drop(shell);
+        sessions.wait_for_end();
+
+        tmux.enter("clause -n -t -- -c 'stty raw; echo $((1 + 1))-up; head -c1 | od -An -tx1'");
+        tmux.wait_for("2-up");
+        tmux.press("C-\\");
+        tmux.wait_for(" 1c");
+    }
+}
