@@ -30,6 +30,7 @@ fn main() {
     let mock = Mock::script([
         Reply::bash(work),
         Reply::text("An empty cart now totals 0. I committed the fix."),
+        Reply::bash("npm install --registry https://npm.example.com currency.js"),
     ]);
     sandbox.use_api(&mock);
     sandbox
@@ -50,6 +51,16 @@ fn main() {
     shell.submit("/exit");
     shell.wait_for(".envrc (");
     std::fs::write("images/session.svg", draw(&[during, shell.screen()])).unwrap();
+
+    shell.submit("clear; clause --network ask --port 3000");
+    shell.wait_for("bypass permissions on");
+    shell.submit("add a library that formats prices");
+    shell.wait_for("npm.example.com:443 is waiting");
+    shell.send("\x1c");
+    shell.wait_for("d detach");
+    std::fs::write("images/panel.svg", draw(&[shell.screen()])).unwrap();
+    drop(shell);
+    sandbox.wait_for_no_containers();
 }
 
 fn colour(cell: &Cell) -> String {

@@ -91,12 +91,6 @@ impl Git {
         self.common.parent().filter(|_| self.common.ends_with(".git")).unwrap_or(&self.common)
     }
 
-    /// The branch that is checked out, safe to print.
-    pub fn branch(&self) -> Option<String> {
-        let head = line(self.entry.as_ref().unwrap_or(&self.common), "HEAD")?;
-        Some(text::shortened(&text::printable(head.strip_prefix("ref: refs/heads/")?), 256))
-    }
-
     /// The linked worktree that has this branch checked out. The main one is never chosen: a
     /// session in any worktree can rewrite its HEAD.
     pub fn worktree_of(&self, branch: &str) -> Option<PathBuf> {

@@ -14,6 +14,7 @@ use crate::host::Host;
 use crate::protocol::client::{Attachment, SessionStatus};
 use crate::session::receipts;
 use crate::session::registry::{Registry, SessionRecord};
+use crate::text;
 use crate::workspace::Layout;
 
 /// A supervisor that is stopped is listed with what its record says.
@@ -69,7 +70,10 @@ pub fn ports_as_json(ports: &[(u16, u16)]) -> Value {
 
 impl Listed {
     fn new((record, status): (SessionRecord, Option<SessionStatus>)) -> Self {
-        let branch = |folder| Layout::enclosing(folder).ok()??.git?.branch();
+        let branch = |folder| {
+            let name = Layout::enclosing(folder).ok()??.git?.branch()?;
+            Some(text::shortened(&text::printable(&name), 256))
+        };
         let attached = status.as_ref().map(|status| status.attachment != Attachment::Detached);
         let mut status = status.unwrap_or_default();
         status.hosts.retain(|host| host.waiting);
