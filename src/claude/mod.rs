@@ -11,7 +11,9 @@ pub mod links;
 pub mod mcp;
 pub mod needs;
 pub mod provider;
+pub mod running;
 pub mod sdk;
+pub mod spending;
 pub mod state;
 pub mod stream;
 

@@ -13,7 +13,7 @@ use tokio::sync::Notify;
 use super::children::Children;
 use super::resolver::Resolver;
 use super::worktrees::Keeper;
-use super::{account, changed, files, mounts, network, run, trust};
+use super::{account, changed, files, mounts, network, records, run, trust};
 use crate::protocol::guest::{Answer, Boot, GuestRequest, Preparation};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::{Link, Side, Stream};
@@ -111,6 +111,7 @@ impl Guest {
             GuestRequest::WatchPorts => {
                 network::watch_ports(stream, |port| self.resolver.holds(port)).await
             }
+            GuestRequest::WatchRecords(folder) => records::watch(&folder, stream).await,
             GuestRequest::End => {
                 self.end_all().await;
                 self.ending.notify_one();

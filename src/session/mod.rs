@@ -1,7 +1,11 @@
 //! The supervisor: runs a [`Plan`]. Every command that needs Claude or a container comes through here.
 
+mod activity;
+mod background;
+mod banner;
 mod claude_terminal;
 pub mod clients;
+mod console;
 mod container;
 pub mod driver;
 mod dropped;
@@ -12,13 +16,15 @@ pub mod keys;
 mod lasting_home;
 mod lifecycle;
 pub mod local;
+mod model;
+pub mod modes;
 mod open;
 mod prepare;
 mod process;
 mod process_group;
 mod project;
 pub mod prune;
-mod receipts;
+pub mod receipts;
 mod recorder;
 pub mod registry;
 pub mod repository;
@@ -27,9 +33,11 @@ mod setup_output;
 mod shared;
 mod staging;
 pub mod standby;
+mod steering;
 pub mod supervisor;
 mod survey;
 mod sweep;
+mod viewer;
 pub mod worktree;
 
 use std::path::PathBuf;

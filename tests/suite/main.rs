@@ -37,6 +37,7 @@ mod resolver;
 mod secrets;
 mod separate_guest;
 mod server;
+mod sessions;
 mod settings;
 mod standby;
 mod supervisor;

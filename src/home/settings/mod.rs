@@ -8,6 +8,7 @@ mod layers;
 pub mod recommended;
 mod rule;
 pub mod secrets;
+pub mod session;
 mod values;
 
 #[cfg(test)]
@@ -26,6 +27,7 @@ pub use values::{Memory, MountSpec, PortSpec, Ports, Private, Span, VariableName
 pub struct Settings {
     pub auth: Auth,
     pub standby: Span,
+    pub session: session::Session,
     pub network: Network,
     pub workspace: Workspace,
     pub container: Container,
@@ -52,6 +54,7 @@ pub enum NetworkMode {
     Open,
     Audit,
     Allowlist,
+    Ask,
 }
 
 impl NetworkMode {
@@ -60,6 +63,7 @@ impl NetworkMode {
             Self::Open => "open",
             Self::Audit => "audit",
             Self::Allowlist => "allowlist",
+            Self::Ask => "ask",
         }
     }
 }
