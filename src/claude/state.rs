@@ -56,7 +56,7 @@ pub(super) fn locked<T>(state: &Untrusted, change: impl FnOnce() -> T) -> T {
 }
 
 /// The name below `projects/` under which Claude keeps a folder's conversations.
-pub(super) fn history_name(folder: &Path) -> String {
+pub fn history_name(folder: &Path) -> String {
     const LONGEST: usize = 200;
     let path = folder.to_string_lossy();
     let plain = |unit| char::from_u32(u32::from(unit)).filter(char::is_ascii_alphanumeric);
@@ -79,11 +79,6 @@ pub fn has_transcript(claude_dir: &Path, id: &uuid::Uuid) -> bool {
             projects.names().into_iter().flatten().flat_map(|name| projects.folder(name));
         folders.any(|folder| folder.contains(format!("{id}.jsonl")))
     })
-}
-
-/// The name of the history of a folder, as long as that is not over 200 characters.
-pub fn history_name(folder: &Path) -> String {
-    folder.to_string_lossy().replace(|c: char| !c.is_ascii_alphanumeric(), "-")
 }
 
 /// Whether Claude has kept a history for this folder, under a name of its own choosing.

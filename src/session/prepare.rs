@@ -15,7 +15,7 @@ use crate::home::settings::Selinux;
 use crate::image::other::{Adaptation, OtherImage};
 use crate::image::{self, guest::GuestFolder};
 use crate::observer::Observer;
-use crate::plan::{EngineSurvey, Plan, Purpose, Request, Survey, Workspace};
+use crate::plan::{EngineSurvey, Plan, Purpose, Request, Workspace};
 
 /// A plan, with nothing written and nothing started.
 pub struct Prepared {

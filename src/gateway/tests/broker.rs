@@ -188,7 +188,7 @@ async fn bad_settings_fail_without_being_repeated() {
         assert_eq!(error.message, "the model API's base URL is not valid");
     }
     let mut spec = brokering("https://example.com", Api::AnthropicKey);
-    spec.broker.as_mut().unwrap().secret = "a\r\nb: c".into();
+    spec.broker.as_mut().unwrap().key = BrokerKey::Fixed("a\r\nb: c".into());
     assert_eq!(bind(spec).await.err().unwrap().message, "the API key holds a control character");
 }
 
