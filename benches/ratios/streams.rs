@@ -44,7 +44,11 @@ fn file_server_over<Io: Read + Write>(wrap: impl Fn(TcpStream) -> Io + Send + 's
 pub fn download_with_secret(engine: Engine) {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
-    let config = ServerConfig::builder().with_no_client_auth();
+    let config =
+        ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .with_no_client_auth();
     let config =
         Arc::new(config.with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap());
     let [with, without] = [config.clone(), config].map(|config| {

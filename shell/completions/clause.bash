@@ -22,6 +22,9 @@ _clause() {
             clause,ask)
                 cmd="clause__subcmd__ask"
                 ;;
+            clause,attach)
+                cmd="clause__subcmd__attach"
+                ;;
             clause,chat)
                 cmd="clause__subcmd__chat"
                 ;;
@@ -46,11 +49,17 @@ _clause() {
             clause,help)
                 cmd="clause__subcmd__help"
                 ;;
+            clause,import)
+                cmd="clause__subcmd__import"
+                ;;
             clause,login)
                 cmd="clause__subcmd__login"
                 ;;
             clause,net)
                 cmd="clause__subcmd__net"
+                ;;
+            clause,port)
+                cmd="clause__subcmd__port"
                 ;;
             clause,prompt)
                 cmd="clause__subcmd__prompt"
@@ -63,6 +72,9 @@ _clause() {
                 ;;
             clause,run)
                 cmd="clause__subcmd__run"
+                ;;
+            clause,secret)
+                cmd="clause__subcmd__secret"
                 ;;
             clause,server)
                 cmd="clause__subcmd__server"
@@ -136,6 +148,9 @@ _clause() {
             clause__subcmd__help,ask)
                 cmd="clause__subcmd__help__subcmd__ask"
                 ;;
+            clause__subcmd__help,attach)
+                cmd="clause__subcmd__help__subcmd__attach"
+                ;;
             clause__subcmd__help,chat)
                 cmd="clause__subcmd__help__subcmd__chat"
                 ;;
@@ -160,11 +175,17 @@ _clause() {
             clause__subcmd__help,help)
                 cmd="clause__subcmd__help__subcmd__help"
                 ;;
+            clause__subcmd__help,import)
+                cmd="clause__subcmd__help__subcmd__import"
+                ;;
             clause__subcmd__help,login)
                 cmd="clause__subcmd__help__subcmd__login"
                 ;;
             clause__subcmd__help,net)
                 cmd="clause__subcmd__help__subcmd__net"
+                ;;
+            clause__subcmd__help,port)
+                cmd="clause__subcmd__help__subcmd__port"
                 ;;
             clause__subcmd__help,prompt)
                 cmd="clause__subcmd__help__subcmd__prompt"
@@ -177,6 +198,9 @@ _clause() {
                 ;;
             clause__subcmd__help,run)
                 cmd="clause__subcmd__help__subcmd__run"
+                ;;
+            clause__subcmd__help,secret)
+                cmd="clause__subcmd__help__subcmd__secret"
                 ;;
             clause__subcmd__help,server)
                 cmd="clause__subcmd__help__subcmd__server"
@@ -235,6 +259,15 @@ _clause() {
             clause__subcmd__help__subcmd__net,log)
                 cmd="clause__subcmd__help__subcmd__net__subcmd__log"
                 ;;
+            clause__subcmd__help__subcmd__secret,add)
+                cmd="clause__subcmd__help__subcmd__secret__subcmd__add"
+                ;;
+            clause__subcmd__help__subcmd__secret,list)
+                cmd="clause__subcmd__help__subcmd__secret__subcmd__list"
+                ;;
+            clause__subcmd__help__subcmd__secret,remove)
+                cmd="clause__subcmd__help__subcmd__secret__subcmd__remove"
+                ;;
             clause__subcmd__help__subcmd__server,logs)
                 cmd="clause__subcmd__help__subcmd__server__subcmd__logs"
                 ;;
@@ -288,6 +321,30 @@ _clause() {
                 ;;
             clause__subcmd__net__subcmd__help,log)
                 cmd="clause__subcmd__net__subcmd__help__subcmd__log"
+                ;;
+            clause__subcmd__secret,add)
+                cmd="clause__subcmd__secret__subcmd__add"
+                ;;
+            clause__subcmd__secret,help)
+                cmd="clause__subcmd__secret__subcmd__help"
+                ;;
+            clause__subcmd__secret,list)
+                cmd="clause__subcmd__secret__subcmd__list"
+                ;;
+            clause__subcmd__secret,remove)
+                cmd="clause__subcmd__secret__subcmd__remove"
+                ;;
+            clause__subcmd__secret__subcmd__help,add)
+                cmd="clause__subcmd__secret__subcmd__help__subcmd__add"
+                ;;
+            clause__subcmd__secret__subcmd__help,help)
+                cmd="clause__subcmd__secret__subcmd__help__subcmd__help"
+                ;;
+            clause__subcmd__secret__subcmd__help,list)
+                cmd="clause__subcmd__secret__subcmd__help__subcmd__list"
+                ;;
+            clause__subcmd__secret__subcmd__help,remove)
+                cmd="clause__subcmd__secret__subcmd__help__subcmd__remove"
                 ;;
             clause__subcmd__server,help)
                 cmd="clause__subcmd__server__subcmd__help"
@@ -344,7 +401,7 @@ _clause() {
 
     case "${cmd}" in
         clause)
-            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --terminal --profile --workdir --workspace --worktree --port --image --devcontainer --dry-run --json --yes --no --network --allow --auth --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help"
+            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --terminal --profile --workdir --workspace --worktree --port --image --devcontainer --detach --dry-run --json --yes --no --network --allow --auth --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -402,7 +459,7 @@ _clause() {
                     return 0
                     ;;
                 --network)
-                    COMPREPLY=($(compgen -W "open audit allowlist" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "open audit allowlist ask" -- "${cur}"))
                     return 0
                     ;;
                 --allow)
@@ -539,6 +596,40 @@ _clause() {
                     ;;
                 --auth)
                     COMPREPLY=($(compgen -W "auto login env host" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__attach)
+            opts="-P -w -h --profile --workdir --workspace --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 *)
@@ -708,7 +799,7 @@ _clause() {
                     return 0
                     ;;
                 --network)
-                    COMPREPLY=($(compgen -W "open audit allowlist" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "open audit allowlist ask" -- "${cur}"))
                     return 0
                     ;;
                 --allow)
@@ -754,7 +845,7 @@ _clause() {
                     return 0
                     ;;
                 --network)
-                    COMPREPLY=($(compgen -W "open audit allowlist" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "open audit allowlist ask" -- "${cur}"))
                     return 0
                     ;;
                 --allow)
@@ -1296,7 +1387,7 @@ _clause() {
                     return 0
                     ;;
                 --network)
-                    COMPREPLY=($(compgen -W "open audit allowlist" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "open audit allowlist ask" -- "${cur}"))
                     return 0
                     ;;
                 --allow)
@@ -1383,7 +1474,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help)
-            opts="run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help"
+            opts="run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1411,6 +1502,20 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help__subcmd__ask)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__attach)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1620,6 +1725,20 @@ _clause() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        clause__subcmd__help__subcmd__import)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         clause__subcmd__help__subcmd__login)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -1718,6 +1837,20 @@ _clause() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        clause__subcmd__help__subcmd__port)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         clause__subcmd__help__subcmd__prompt)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
@@ -1763,6 +1896,62 @@ _clause() {
         clause__subcmd__help__subcmd__run)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__secret)
+            opts="add list remove"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__secret__subcmd__add)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__secret__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__secret__subcmd__remove)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
@@ -1970,6 +2159,44 @@ _clause() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        clause__subcmd__import)
+            opts="-P -w -y -n -h --skip --dry-run --profile --workdir --workspace --yes --no --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --skip)
+                    COMPREPLY=($(compgen -W "settings instructions skills agents commands hooks status-line key-bindings plugins mcp conversations memory" -- "${cur}"))
+                    return 0
+                    ;;
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         clause__subcmd__login)
             opts="-P -w -h --profile --workdir --workspace --network --allow --auth --repository --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -1998,7 +2225,7 @@ _clause() {
                     return 0
                     ;;
                 --network)
-                    COMPREPLY=($(compgen -W "open audit allowlist" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "open audit allowlist ask" -- "${cur}"))
                     return 0
                     ;;
                 --allow)
@@ -2334,6 +2561,44 @@ _clause() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        clause__subcmd__port)
+            opts="-P -w -h --remove --session --json --profile --workdir --workspace --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --session)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         clause__subcmd__prompt)
             opts="-f -P -w -y -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -2486,7 +2751,7 @@ _clause() {
                     return 0
                     ;;
                 --network)
-                    COMPREPLY=($(compgen -W "open audit allowlist" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "open audit allowlist ask" -- "${cur}"))
                     return 0
                     ;;
                 --allow)
@@ -2704,7 +2969,7 @@ _clause() {
                     return 0
                     ;;
                 --network)
-                    COMPREPLY=($(compgen -W "open audit allowlist" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "open audit allowlist ask" -- "${cur}"))
                     return 0
                     ;;
                 --allow)
@@ -2713,6 +2978,236 @@ _clause() {
                     ;;
                 --auth)
                     COMPREPLY=($(compgen -W "auto login env host" -- "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__secret)
+            opts="-P -w -g -h --profile --workdir --workspace --global --json --help add list remove help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__secret__subcmd__add)
+            opts="-P -w -g -h --host --env --command --header --repository --push --no-limits --profile --workdir --workspace --global --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --host)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --env)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --command)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --header)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --repository)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --push)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__secret__subcmd__help)
+            opts="add list remove help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__secret__subcmd__help__subcmd__add)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__secret__subcmd__help__subcmd__help)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__secret__subcmd__help__subcmd__list)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__secret__subcmd__help__subcmd__remove)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 4 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__secret__subcmd__list)
+            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__secret__subcmd__remove)
+            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 *)
@@ -2798,7 +3293,7 @@ _clause() {
                     return 0
                     ;;
                 --network)
-                    COMPREPLY=($(compgen -W "open audit allowlist" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "open audit allowlist ask" -- "${cur}"))
                     return 0
                     ;;
                 --allow)
@@ -3212,7 +3707,7 @@ _clause() {
                     return 0
                     ;;
                 --network)
-                    COMPREPLY=($(compgen -W "open audit allowlist" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "open audit allowlist ask" -- "${cur}"))
                     return 0
                     ;;
                 --allow)

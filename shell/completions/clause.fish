@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_clause_global_optspecs
-    string join \n a/args= add-dir= t/terminal P/profile= w/workspace= worktree= port= image= devcontainer= dry-run json y/yes n/no network= allow= auth= repository no-checkpoint no-container b/build C/create-profile from= D/delete-profile R/reset-containerfile S/suggest-updates apply= m/map u/unmap l/list L/list-all A/args-view args-set= args-set-profile= alias-create alias-delete runtime-set= runtime-remove h/help
+    string join \n a/args= add-dir= t/terminal P/profile= w/workspace= worktree= port= image= devcontainer= detach dry-run json y/yes n/no network= allow= auth= repository no-checkpoint no-container b/build C/create-profile from= D/delete-profile R/reset-containerfile S/suggest-updates apply= m/map u/unmap l/list L/list-all A/args-view args-set= args-set-profile= alias-create alias-delete runtime-set= runtime-remove h/help
 end
 
 function __fish_clause_needs_command
@@ -34,7 +34,8 @@ complete -c clause -n "__fish_clause_needs_command" -l image -d 'Run in this ima
 complete -c clause -n "__fish_clause_needs_command" -l devcontainer -d 'Use the project\'s dev container, or the one in .devcontainer/NAME' -r
 complete -c clause -n "__fish_clause_needs_command" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
-allowlist\t''"
+allowlist\t''
+ask\t''"
 complete -c clause -n "__fish_clause_needs_command" -l allow -d 'Allow a host as well: example.com, *.example.com, example.com:8443 or @github' -r
 complete -c clause -n "__fish_clause_needs_command" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
@@ -47,6 +48,7 @@ complete -c clause -n "__fish_clause_needs_command" -l args-set-profile -d 'Save
 complete -c clause -n "__fish_clause_needs_command" -l runtime-set -d 'Always use this engine' -r -f -a "podman\t''
 docker\t''"
 complete -c clause -n "__fish_clause_needs_command" -s t -l terminal -d 'Open bash instead of Claude'
+complete -c clause -n "__fish_clause_needs_command" -l detach -d 'Start the session on a terminal of its own, print its name, and return'
 complete -c clause -n "__fish_clause_needs_command" -l dry-run -d 'Print the plan and start nothing'
 complete -c clause -n "__fish_clause_needs_command" -l json -d 'With --dry-run, print the plan as JSON'
 complete -c clause -n "__fish_clause_needs_command" -s y -l yes -d 'Answer yes to every question'
@@ -79,11 +81,15 @@ complete -c clause -n "__fish_clause_needs_command" -f -a "claude" -d 'Stand in 
 complete -c clause -n "__fish_clause_needs_command" -f -a "diff" -d 'Show what a session changed'
 complete -c clause -n "__fish_clause_needs_command" -f -a "undo" -d 'Revert what a session changed'
 complete -c clause -n "__fish_clause_needs_command" -f -a "ps" -d 'List the running sessions'
+complete -c clause -n "__fish_clause_needs_command" -f -a "attach" -d 'Join this folder\'s running session'
+complete -c clause -n "__fish_clause_needs_command" -f -a "port" -d 'Forward a port of a running session, or list or remove its forwards'
 complete -c clause -n "__fish_clause_needs_command" -f -a "shell" -d 'Open a shell in this folder\'s running session'
 complete -c clause -n "__fish_clause_needs_command" -f -a "stop" -d 'End a running session'
 complete -c clause -n "__fish_clause_needs_command" -f -a "config" -d 'Show and change settings'
 complete -c clause -n "__fish_clause_needs_command" -f -a "net" -d 'See which hosts were asked for, and allow or deny them'
+complete -c clause -n "__fish_clause_needs_command" -f -a "secret" -d 'Let sessions use a token that stays on the host'
 complete -c clause -n "__fish_clause_needs_command" -f -a "login" -d 'Sign a profile in to Claude'
+complete -c clause -n "__fish_clause_needs_command" -f -a "import" -d 'Copy your own Claude\'s set-up into the profile, without its login and secrets'
 complete -c clause -n "__fish_clause_needs_command" -f -a "add" -d 'Add Debian packages to the image, and to this folder\'s running session'
 complete -c clause -n "__fish_clause_needs_command" -f -a "update" -d 'Rebuild the image from a fresh base, with the newest Claude Code'
 complete -c clause -n "__fish_clause_needs_command" -f -a "prune" -d 'Show what is stored for each project, and free disk space'
@@ -138,7 +144,8 @@ complete -c clause -n "__fish_clause_using_subcommand run" -l image -d 'Run in t
 complete -c clause -n "__fish_clause_using_subcommand run" -l devcontainer -d 'Use the project\'s dev container, or the one in .devcontainer/NAME' -r
 complete -c clause -n "__fish_clause_using_subcommand run" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
-allowlist\t''"
+allowlist\t''
+ask\t''"
 complete -c clause -n "__fish_clause_using_subcommand run" -l allow -d 'Allow a host as well: example.com, *.example.com, example.com:8443 or @github' -r
 complete -c clause -n "__fish_clause_using_subcommand run" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
@@ -203,7 +210,8 @@ complete -c clause -n "__fish_clause_using_subcommand prompt" -l image -d 'Run i
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l devcontainer -d 'Use the project\'s dev container, or the one in .devcontainer/NAME' -r
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
-allowlist\t''"
+allowlist\t''
+ask\t''"
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l allow -d 'Allow a host as well: example.com, *.example.com, example.com:8443 or @github' -r
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
@@ -269,7 +277,8 @@ complete -c clause -n "__fish_clause_using_subcommand chat" -l image -d 'Run in 
 complete -c clause -n "__fish_clause_using_subcommand chat" -l devcontainer -d 'Use the project\'s dev container, or the one in .devcontainer/NAME' -r
 complete -c clause -n "__fish_clause_using_subcommand chat" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
-allowlist\t''"
+allowlist\t''
+ask\t''"
 complete -c clause -n "__fish_clause_using_subcommand chat" -l allow -d 'Allow a host as well: example.com, *.example.com, example.com:8443 or @github' -r
 complete -c clause -n "__fish_clause_using_subcommand chat" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
@@ -336,7 +345,8 @@ complete -c clause -n "__fish_clause_using_subcommand cowork" -l image -d 'Run i
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l devcontainer -d 'Use the project\'s dev container, or the one in .devcontainer/NAME' -r
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
-allowlist\t''"
+allowlist\t''
+ask\t''"
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l allow -d 'Allow a host as well: example.com, *.example.com, example.com:8443 or @github' -r
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
@@ -425,7 +435,8 @@ complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_see
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l allowed-domains -d 'Allow the hosts in this file, one a line' -r -F
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
-allowlist\t''"
+allowlist\t''
+ask\t''"
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l allow -d 'Allow a host as well: example.com, *.example.com, example.com:8443 or @github' -r
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
@@ -460,7 +471,8 @@ complete -c clause -n "__fish_clause_using_subcommand claude" -s P -l profile -d
 complete -c clause -n "__fish_clause_using_subcommand claude" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_using_subcommand claude" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
-allowlist\t''"
+allowlist\t''
+ask\t''"
 complete -c clause -n "__fish_clause_using_subcommand claude" -l allow -d 'Allow a host as well: example.com, *.example.com, example.com:8443 or @github' -r
 complete -c clause -n "__fish_clause_using_subcommand claude" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
@@ -485,6 +497,15 @@ complete -c clause -n "__fish_clause_using_subcommand undo" -s n -l no -d 'Answe
 complete -c clause -n "__fish_clause_using_subcommand undo" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand ps" -l json -d 'Print JSON'
 complete -c clause -n "__fish_clause_using_subcommand ps" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand attach" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
+complete -c clause -n "__fish_clause_using_subcommand attach" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
+complete -c clause -n "__fish_clause_using_subcommand attach" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand port" -l session -d 'A name from `clause ps`, or its start; otherwise this folder\'s session' -r
+complete -c clause -n "__fish_clause_using_subcommand port" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
+complete -c clause -n "__fish_clause_using_subcommand port" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
+complete -c clause -n "__fish_clause_using_subcommand port" -l remove -d 'Stop forwarding these ports of the host'
+complete -c clause -n "__fish_clause_using_subcommand port" -l json -d 'Print the forwards as JSON'
+complete -c clause -n "__fish_clause_using_subcommand port" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand shell" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
 complete -c clause -n "__fish_clause_using_subcommand shell" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_using_subcommand shell" -s h -l help -d 'Print help'
@@ -587,11 +608,47 @@ complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subco
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from help" -f -a "check" -d 'Say whether the rules allow HOST or HOST:PORT, and exit 1 if not'
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from help" -f -a "gateway" -d 'Run the proxy and the key broker on a port, for containers that clause does not start'
 complete -c clause -n "__fish_clause_using_subcommand net; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c clause -n "__fish_clause_using_subcommand secret; and not __fish_seen_subcommand_from add list remove help" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
+complete -c clause -n "__fish_clause_using_subcommand secret; and not __fish_seen_subcommand_from add list remove help" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
+complete -c clause -n "__fish_clause_using_subcommand secret; and not __fish_seen_subcommand_from add list remove help" -s g -l global -d 'Use the file that all profiles share, not the profile\'s'
+complete -c clause -n "__fish_clause_using_subcommand secret; and not __fish_seen_subcommand_from add list remove help" -l json -d 'Print JSON'
+complete -c clause -n "__fish_clause_using_subcommand secret; and not __fish_seen_subcommand_from add list remove help" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand secret; and not __fish_seen_subcommand_from add list remove help" -f -a "add" -d 'Add a secret, or change one'
+complete -c clause -n "__fish_clause_using_subcommand secret; and not __fish_seen_subcommand_from add list remove help" -f -a "list" -d 'List the secrets, without their values (the default)'
+complete -c clause -n "__fish_clause_using_subcommand secret; and not __fish_seen_subcommand_from add list remove help" -f -a "remove" -d 'Remove a secret from the settings'
+complete -c clause -n "__fish_clause_using_subcommand secret; and not __fish_seen_subcommand_from add list remove help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l host -d 'A host that gets the value: example.com or example.com:8443' -r
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l env -d 'Take the value from this variable of the host\'s [default: the same name]' -r
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l command -d 'Take the value from what this command prints on the host' -r
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l header -d 'The header that carries it [default: Authorization]' -r
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l repository -d 'Add to the only repositories that it is for: me/app or me/*' -r
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l push -d 'Push only to branches that match [default for github and gitlab: claude/*]' -r
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l no-limits -d 'Let it do all that the token can'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -s g -l global -d 'Use the file that all profiles share, not the profile\'s'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l json -d 'Print JSON'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from list" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from list" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from list" -s g -l global -d 'Use the file that all profiles share, not the profile\'s'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from list" -l json -d 'Print JSON'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from list" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from remove" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from remove" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from remove" -s g -l global -d 'Use the file that all profiles share, not the profile\'s'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from remove" -l json -d 'Print JSON'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from remove" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from help" -f -a "add" -d 'Add a secret, or change one'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from help" -f -a "list" -d 'List the secrets, without their values (the default)'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from help" -f -a "remove" -d 'Remove a secret from the settings'
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c clause -n "__fish_clause_using_subcommand login" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
 complete -c clause -n "__fish_clause_using_subcommand login" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_using_subcommand login" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
-allowlist\t''"
+allowlist\t''
+ask\t''"
 complete -c clause -n "__fish_clause_using_subcommand login" -l allow -d 'Allow a host as well: example.com, *.example.com, example.com:8443 or @github' -r
 complete -c clause -n "__fish_clause_using_subcommand login" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
@@ -601,6 +658,24 @@ complete -c clause -n "__fish_clause_using_subcommand login" -l repository -d 'F
 complete -c clause -n "__fish_clause_using_subcommand login" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
 complete -c clause -n "__fish_clause_using_subcommand login" -l no-container -d 'Run Claude directly, for a job that is already in a container'
 complete -c clause -n "__fish_clause_using_subcommand login" -s h -l help -d 'Print help'
+complete -c clause -n "__fish_clause_using_subcommand import" -l skip -d 'Leave these out' -r -f -a "settings\t''
+instructions\t''
+skills\t''
+agents\t''
+commands\t''
+hooks\t''
+status-line\t''
+key-bindings\t''
+plugins\t''
+mcp\t''
+conversations\t''
+memory\t''"
+complete -c clause -n "__fish_clause_using_subcommand import" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
+complete -c clause -n "__fish_clause_using_subcommand import" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
+complete -c clause -n "__fish_clause_using_subcommand import" -l dry-run -d 'Show the list and copy nothing'
+complete -c clause -n "__fish_clause_using_subcommand import" -s y -l yes -d 'Answer yes to every question'
+complete -c clause -n "__fish_clause_using_subcommand import" -s n -l no -d 'Answer no to every question'
+complete -c clause -n "__fish_clause_using_subcommand import" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand add" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
 complete -c clause -n "__fish_clause_using_subcommand add" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_using_subcommand add" -s h -l help -d 'Print help'
@@ -622,7 +697,8 @@ complete -c clause -n "__fish_clause_using_subcommand status" -s P -l profile -d
 complete -c clause -n "__fish_clause_using_subcommand status" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_using_subcommand status" -l network -d 'What the container can reach' -r -f -a "open\t''
 audit\t''
-allowlist\t''"
+allowlist\t''
+ask\t''"
 complete -c clause -n "__fish_clause_using_subcommand status" -l allow -d 'Allow a host as well: example.com, *.example.com, example.com:8443 or @github' -r
 complete -c clause -n "__fish_clause_using_subcommand status" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
@@ -639,30 +715,34 @@ complete -c clause -n "__fish_clause_using_subcommand doctor" -l json -d 'Print 
 complete -c clause -n "__fish_clause_using_subcommand doctor" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand completions" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand version" -s h -l help -d 'Print help'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "run" -d 'Give Claude one task in this folder, with no terminal'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "prompt" -d 'Give Claude one task in an empty workspace, under the allowlist'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "chat" -d 'Continue a named conversation'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "cowork" -d 'Plan, execute and verify a task, and try again until it passes'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "session" -d 'List, show and delete named conversations'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "ask" -d 'Make one model call that cannot touch this machine'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "server" -d 'Serve Claude over HTTP, also to OpenAI\'s clients'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "claude" -d 'Stand in for the `claude` program, for editors and SDKs'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "diff" -d 'Show what a session changed'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "undo" -d 'Revert what a session changed'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "ps" -d 'List the running sessions'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "shell" -d 'Open a shell in this folder\'s running session'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "stop" -d 'End a running session'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "config" -d 'Show and change settings'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "net" -d 'See which hosts were asked for, and allow or deny them'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "login" -d 'Sign a profile in to Claude'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "add" -d 'Add Debian packages to the image, and to this folder\'s running session'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "update" -d 'Rebuild the image from a fresh base, with the newest Claude Code'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "prune" -d 'Show what is stored for each project, and free disk space'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "status" -d 'Show what a launch here would use, and why'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "doctor" -d 'Check the engine, the image, the credential and file ownership'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "completions" -d 'Print a shell\'s completion script'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "version" -d 'Print the version'
-complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps shell stop config net login add update prune status doctor completions version help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "run" -d 'Give Claude one task in this folder, with no terminal'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "prompt" -d 'Give Claude one task in an empty workspace, under the allowlist'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "chat" -d 'Continue a named conversation'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "cowork" -d 'Plan, execute and verify a task, and try again until it passes'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "session" -d 'List, show and delete named conversations'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "ask" -d 'Make one model call that cannot touch this machine'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "server" -d 'Serve Claude over HTTP, also to OpenAI\'s clients'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "claude" -d 'Stand in for the `claude` program, for editors and SDKs'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "diff" -d 'Show what a session changed'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "undo" -d 'Revert what a session changed'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "ps" -d 'List the running sessions'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "attach" -d 'Join this folder\'s running session'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "port" -d 'Forward a port of a running session, or list or remove its forwards'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "shell" -d 'Open a shell in this folder\'s running session'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "stop" -d 'End a running session'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "config" -d 'Show and change settings'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "net" -d 'See which hosts were asked for, and allow or deny them'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "secret" -d 'Let sessions use a token that stays on the host'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "login" -d 'Sign a profile in to Claude'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "import" -d 'Copy your own Claude\'s set-up into the profile, without its login and secrets'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "add" -d 'Add Debian packages to the image, and to this folder\'s running session'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "update" -d 'Rebuild the image from a fresh base, with the newest Claude Code'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "prune" -d 'Show what is stored for each project, and free disk space'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "status" -d 'Show what a launch here would use, and why'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "doctor" -d 'Check the engine, the image, the credential and file ownership'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "completions" -d 'Print a shell\'s completion script'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "version" -d 'Print the version'
+complete -c clause -n "__fish_clause_using_subcommand help; and not __fish_seen_subcommand_from run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help" -f -a "help" -d 'Print this message or the help of the given subcommand(s)'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from session" -f -a "list" -d 'List them, the latest first (the default)'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from session" -f -a "show" -d 'Show one'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from session" -f -a "delete" -d 'Forget one; Claude\'s history keeps its words'
@@ -680,4 +760,7 @@ complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subc
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from net" -f -a "deny" -d 'Refuse hosts, whatever allows them'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from net" -f -a "check" -d 'Say whether the rules allow HOST or HOST:PORT, and exit 1 if not'
 complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from net" -f -a "gateway" -d 'Run the proxy and the key broker on a port, for containers that clause does not start'
+complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from secret" -f -a "add" -d 'Add a secret, or change one'
+complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from secret" -f -a "list" -d 'List the secrets, without their values (the default)'
+complete -c clause -n "__fish_clause_using_subcommand help; and __fish_seen_subcommand_from secret" -f -a "remove" -d 'Remove a secret from the settings'
 complete -c clause -n __fish_clause_needs_command -f -a "(clause internal/profiles)" -d Profile

@@ -38,7 +38,7 @@ fn every_option_in_claudes_help_reaches_it_with_its_values() {
 on_both_engines! {
     fn a_prompt_options_another_folder_and_a_command_need_no_dashes(mut sandbox) {
         let library = sandbox.create_folder(sandbox.root.join("library"));
-        let touch = Reply::bash(&format!("touch {}/made", library.display()));
+        let touch = Reply::bash(format!("touch {}/made", library.display()));
         let mock = Mock::script([touch, Reply::text("Touched")]);
         sandbox.use_api(&mock);
         let outcome = sandbox.run(&["--add-dir", "../library", "touch it", "-p", "--model", "haiku"]);

@@ -16,7 +16,7 @@ pub fn is_git_folder(path: &Path, has: impl Fn(&str) -> bool) -> bool {
 }
 
 pub fn is_jj_folder(path: &Path) -> bool {
-    path.ends_with(".jj")
+    path.file_name().is_some_and(|name| name == ".jj")
 }
 
 /// Where a `.git` file in `folder` points.

@@ -83,10 +83,10 @@ impl FileCopy {
             _ if self.is_transcript() => contents.bytes = rewrites.transcript(&contents.bytes),
             _ if self.part == Part::Conversations => {}
             // Windows editors write such files.
-            None if contents.bytes.starts_with(b"\xff\xfe") => {
-                if secrets::holds_key(text::decode(&contents.bytes).as_bytes()) {
-                    return Ok(None);
-                }
+            None if contents.bytes.starts_with(b"\xff\xfe")
+                && secrets::holds_key(text::decode(&contents.bytes).as_bytes()) =>
+            {
+                return Ok(None);
             }
             None => {}
             Some(text) if secrets::holds_key(text.as_bytes()) => return Ok(None),

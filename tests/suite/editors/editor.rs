@@ -19,7 +19,6 @@ const TOOLS: [&str; 6] =
 
 /// It quits when dropped.
 pub struct Editor {
-    pub port: u16,
     received: Arc<Mutex<Vec<Value>>>,
     outgoing: broadcast::Sender<Value>,
     lock: PathBuf,
@@ -44,7 +43,7 @@ impl Editor {
         });
         let lock = json!({ "workspaceFolders": [sandbox.project], "ideName": name, "transport": "ws", "authToken": TOKEN });
         let lock = sandbox.write(format!("~/.claude/ide/{port}.lock"), lock.to_string());
-        Self { port, received, outgoing, lock, _runtime: runtime }
+        Self { received, outgoing, lock, _runtime: runtime }
     }
 
     pub fn wait_for_claude(&self) {

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use rustix::process::Signal;
 
-use crate::harness::{Engine, KEY, Sandbox, on_both_engines, signal, wait_until};
+use crate::harness::{KEY, Sandbox, on_both_engines, signal, wait_until};
 use crate::mock::{Mock, Reply};
 
 fn configure(sandbox: &Sandbox, settings: &str) {

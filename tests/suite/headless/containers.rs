@@ -1,6 +1,6 @@
 //! Workspaces, mounts and images of headless commands, on real engines.
 
-use crate::harness::{Engine, KEY, Sandbox, on_both_engines};
+use crate::harness::{KEY, on_both_engines};
 use crate::mock::Reply;
 
 on_both_engines! {

@@ -63,6 +63,6 @@ on_both_engines! {
         assert_eq!(sessions.only()["waiting_hosts"].as_array().unwrap().len(), 32);
         sandbox.inside(&["-n"], "curl -sS -m 30 -p http://piped.test/").ends(56, "403");
         sandbox.run(&["stop"]).success();
-        sandbox.finish(flood);
+        let _ = sandbox.finish(flood);
     }
 }

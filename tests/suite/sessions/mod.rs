@@ -51,7 +51,7 @@ impl Sessions<'_> {
 impl Drop for Sessions<'_> {
     fn drop(&mut self) {
         for session in self.all() {
-            self.0.run(&["stop", session["name"].as_str().unwrap()]);
+            let _ = self.0.run(&["stop", session["name"].as_str().unwrap()]);
         }
     }
 }
