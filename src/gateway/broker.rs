@@ -182,11 +182,10 @@ impl Server {
         let most = MAX_BODY_BYTES as u64;
         let size = body.size_hint().upper().unwrap_or(most).min(most);
         let _held = self.held.acquire_many(size as u32).await;
-        let Ok(body) = Limited::new(body, MAX_BODY_BYTES).collect().await else {
+        let Some(body) = http::collect(body, MAX_BODY_BYTES).await else {
             let message = format!("the request broke off, or is over {} MiB", most >> 20);
             return api_error(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", &message);
         };
-        let body = body.to_bytes();
         let send = async |grant: &Grant| -> Result<Response> {
             let (mut head, mut added) = (head.clone(), Added::new(&self.broker, grant)?);
             if let Some(keys) = &grant.aws {
@@ -198,7 +197,11 @@ impl Server {
         let attempt = async {
             let mut grant = grants.get().await?;
             if grant.is_stale() {
-                grant = grants.renew(&grant).await?;
+                // It is renewed early, so it may well still work.
+                match grants.renew(&grant).await {
+                    Ok(fresh) => grant = fresh,
+                    Err(error) => self.notices.once(format!("Warning: {error}")),
+                }
             }
             let response = send(&grant).await?;
             if !self.refuses_key(&response) {

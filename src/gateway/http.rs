@@ -20,6 +20,16 @@ const COPY_BYTES: usize = 64 << 10;
 pub type Request = hyper::Request<Incoming>;
 pub type Response = hyper::Response<Either<Incoming, Full<Bytes>>>;
 
+/// `None` if it breaks off or is over `limit`. One buffer, since a list of tiny frames costs far more.
+pub async fn collect(mut body: Incoming, limit: usize) -> Option<Bytes> {
+    let mut whole = Vec::new();
+    while let Some(frame) = http_body_util::BodyExt::frame(&mut body).await {
+        let data = frame.ok()?.into_data().unwrap_or_default();
+        (whole.len() + data.len() <= limit).then(|| whole.extend_from_slice(&data))?;
+    }
+    Some(whole.into())
+}
+
 pub trait Io: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}

@@ -20,6 +20,7 @@ pub struct Renewable<T> {
     fetch: Box<dyn Fn() -> BoxFuture<'static, Result<T>> + Send + Sync>,
     /// The latest fetches, and when each began.
     recent: std::sync::Mutex<VecDeque<(Instant, Fetching<T>)>>,
+    last_good: std::sync::Mutex<Option<Arc<T>>>,
 }
 
 impl<T: Send + Sync + 'static> Renewable<T> {
@@ -28,16 +29,23 @@ impl<T: Send + Sync + 'static> Renewable<T> {
     where
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        Self { fetch: Box::new(move || fetch().boxed()), recent: Default::default() }
+        Self {
+            fetch: Box::new(move || fetch().boxed()),
+            recent: Default::default(),
+            last_good: Default::default(),
+        }
     }
 
-    /// The latest value. If the last fetch failed, it is tried again.
+    /// The latest value. If the last fetch failed, it is tried again, and the value before it serves
+    /// meanwhile.
     pub async fn get(&self) -> Result<Arc<T>> {
-        self.latest(None).await
+        let fetched = self.latest(None).await;
+        fetched.or_else(|error| self.last_good.lock().unwrap().clone().ok_or(error))
     }
 
     /// For a value that was refused or has expired. Past the limit on fetches it is given back.
     pub async fn renew(&self, stale: &Arc<T>) -> Result<Arc<T>> {
+        *self.last_good.lock().unwrap() = Some(stale.clone());
         self.latest(Some(stale)).await
     }
 
@@ -88,5 +96,17 @@ mod tests {
             latest = value.renew(&latest).await.unwrap();
         }
         assert_eq!(*latest, MAX_FETCHES);
+    }
+
+    #[tokio::test]
+    async fn a_failed_renewal_loses_no_value() {
+        let runs = AtomicUsize::new(0);
+        let value = Renewable::new(move || {
+            let is_first = runs.fetch_add(1, Ordering::SeqCst) == 0;
+            async move { if is_first { Ok(1) } else { Err(Error::new("locked")) } }
+        });
+        let first = value.get().await.unwrap();
+        assert!(value.renew(&first).await.is_err());
+        assert_eq!(value.get().await, Ok(first));
     }
 }

@@ -117,8 +117,8 @@ fn armoured(output: &str, kind: &str) -> Option<String> {
     Some(format!("{}{end}\n", &rest[..rest.find(&end)?]))
 }
 
-/// An OpenPGP signature does not say what it is for, so this alone keeps the key from signing a
-/// release, a mail or a push certificate.
+/// An OpenPGP signature does not say what it is for, so this alone keeps the key from signing an
+/// archive or a push certificate. Text that a reader takes past a commit's header still passes.
 fn is_commit_or_tag(object: &[u8]) -> bool {
     let text = String::from_utf8_lossy(object);
     let Some((head, _message)) = text.split_once("\n\n").filter(|_| !object.contains(&0)) else {

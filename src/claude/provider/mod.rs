@@ -184,7 +184,9 @@ impl Configured {
 
     /// What Claude sends to Anthropic or to a gateway.
     fn own_key(&self) -> Option<GrantSource> {
-        let (key, bearer) = (secret(&self.host, API_KEY), secret(&self.host, AUTH_TOKEN));
+        // Anthropic's key is not for a cloud's gateway.
+        let key = secret(&self.host, API_KEY).filter(|_| Cloud::chosen(&self.host).is_none());
+        let bearer = secret(&self.host, AUTH_TOKEN);
         let name = if key.is_some() { API_KEY } else { AUTH_TOKEN };
         let fixed = Grant { key, bearer, ..Grant::default() };
         let Some(argv) = self.command(HELPER) else {

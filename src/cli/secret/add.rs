@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::home::commands::HostCommands;
 use crate::home::settings::secrets::{Origin, Secret, SecretSource, Secrets};
+use crate::host::Host;
 use crate::text;
 use crate::workspace::Layout;
 
@@ -51,6 +52,7 @@ pub struct AddArgs {
 }
 
 pub async fn run(args: &AddArgs, file: &FileChoice, setup: &Setup) -> Result<()> {
+    args.check(&setup.host)?;
     let parse = |host: &String| {
         let hint = "write the host alone, without https:// or a path";
         Origin::try_from(host.clone()).map_err(|cause| Error::new(cause).hint(hint))
@@ -97,6 +99,11 @@ pub async fn run(args: &AddArgs, file: &FileChoice, setup: &Setup) -> Result<()>
                 return Ok(());
             }
             add_repositories(&mut entry, &proposed);
+            if !entry.contains_key("repositories") {
+                let host = &secret.scope.hosts[0];
+                return Err(Error::new(format!("found no repository on {host} here"))
+                    .hint("name one with --repository me/app, or all with --repository '*/*'"));
+            }
         }
         added.push((read(&name, &entry)?, name, entry));
     }
@@ -107,6 +114,10 @@ pub async fn run(args: &AddArgs, file: &FileChoice, setup: &Setup) -> Result<()>
     for (Secret { source, scope, .. }, name, _) in &added {
         let (source, hosts) = (text::printable(&source.describe()), scope.describe_hosts());
         ui::note(format_args!("Added {name} to {path}: from {source}, for {hosts}"));
+        let earlier = known.get(name).and_then(Value::as_table).and_then(|it| read(name, it).ok());
+        if let Some(earlier) = earlier.filter(|earlier| earlier.scope.hosts != scope.hosts) {
+            ui::note(format_args!("It is no longer for {}", earlier.scope.describe_hosts()));
+        }
         if scope.limits.any() {
             ui::note(format_args!("Limits: {}", scope.limits.describe()));
         }
@@ -116,6 +127,29 @@ pub async fn run(args: &AddArgs, file: &FileChoice, setup: &Setup) -> Result<()>
 }
 
 impl AddArgs {
+    fn check(&self, host: &Host) -> Result<()> {
+        // As after `--env $TOKEN`.
+        let is_value = |word: &String| {
+            let is_mixed = word.contains(char::is_lowercase) && word.contains(char::is_numeric);
+            let is_held = host.variables.values().any(|value| value == word);
+            word.len() >= 16 && host.var(word).is_none() && (is_mixed || is_held)
+        };
+        if self.env.iter().chain([&self.name]).any(is_value) {
+            return Err(Error::new("that looks like a secret's value, so it was not saved")
+                .hint("give no value here: name its variable, without $"));
+        }
+        if ["PATH", "HOME", "SHELL", "TERM", "USER"].contains(&self.name.as_str()) {
+            return Err(Error::new(format!("programs inside need {} as it is", self.name))
+                .hint("choose another name, and give the host's variable with --env"));
+        }
+        let mut words = self.command.iter().flat_map(|line| shell_words::split(line)).flatten();
+        if words.any(|word| ["|", "&&", "||", ";"].contains(&word.as_str())) {
+            return Err(Error::new("--command runs with no shell")
+                .hint("write it as: --command \"sh -c 'FIRST | SECOND'\""));
+        }
+        Ok(())
+    }
+
     fn by_name(&self, known: &Table) -> Result<(String, Table)> {
         let mut entry = Table::from_iter([("env".into(), self.name.clone().into())]);
         if !self.hosts.is_empty() {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use http_body_util::{BodyExt, BodyStream, Either, Full, Limited, StreamBody};
+use http_body_util::{BodyExt, BodyStream, Either, Full, StreamBody};
 use hyper::body::{Body as _, Frame, Incoming};
 use hyper::header::{self, HeaderValue};
 use hyper::http::request::Parts;
@@ -12,6 +12,7 @@ use hyper::{Method, StatusCode, Version};
 use hyper_util::rt::TokioIo;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
+use tokio::sync::OwnedSemaphorePermit;
 
 use super::limits::{self, Check, Ruling, push};
 use super::origin::Body;
@@ -44,6 +45,18 @@ struct Outgoing<'a> {
     secrets: Vec<&'a Secret>,
 }
 
+/// A reply that keeps its request's place until it has gone, since a client need not read it.
+struct Unsent {
+    bytes: Bytes,
+    _place: Option<OwnedSemaphorePermit>,
+}
+
+impl AsRef<[u8]> for Unsent {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
+    }
+}
+
 impl Server {
     pub(super) async fn respond(
         &self,
@@ -51,11 +64,18 @@ impl Server {
         request: Request,
         upgraded: &TunnelSlot,
     ) -> Response {
-        let _place = self.waiting.acquire().await;
-        match self.refusal(origin).await {
+        let place = self.waiting.clone().acquire_owned().await;
+        let response = match self.refusal(origin).await {
             Some(refusal) => refusal,
             None => self.pass(origin, request, upgraded).await.unwrap_or_else(|answer| *answer),
-        }
+        };
+        response.map(|body| match body {
+            Either::Right(whole) => {
+                let bytes = whole.into_inner().unwrap_or_default();
+                Either::Right(Full::new(Bytes::from_owner(Unsent { bytes, _place: place.ok() })))
+            }
+            streaming => streaming,
+        })
     }
 
     async fn pass(
@@ -71,7 +91,7 @@ impl Server {
         let (mut check, mut withheld) = (None, None);
         if let Some(secret) = outgoing.limited()? {
             let Outgoing { head, .. } = &outgoing;
-            match limits::judge(&secret.scope.limits, &origin.host, head) {
+            match limits::judge(&secret.scope.limits, &secret.name, &origin.host, head) {
                 Ruling::Carry(wanted) => check = wanted.map(|check| (secret, check)),
                 Ruling::Withhold(why) => {
                     withheld = Some(Box::new(forbidden(head, &format!("{} {why}", secret.name))));
@@ -133,7 +153,8 @@ impl Server {
             }
         };
         if let Some(refusal) = push.refusal(&secret.scope.limits) {
-            self.notices.once(format!("Refused: {} {}.", secret.name, refusal.why));
+            let why = text::shortened(&refusal.why, 400);
+            self.notices.once(format!("Refused: {} {why}.", secret.name));
             // git reads the reply only once it has sent all.
             while let Some(Ok(_)) = body.frame().await {}
             let mut response = http::whole(StatusCode::OK, refusal.report);
@@ -318,6 +339,7 @@ impl<'a> Outgoing<'a> {
     async fn cleaned(&self, response: hyper::Response<Incoming>, swapped: &Swapped) -> Response {
         let (mut head, body) = response.into_parts();
         swapped.undo_in(&mut head.headers);
+        head.extensions.remove::<hyper::ext::ReasonPhrase>();
         if self.secrets.iter().any(|secret| secret.scope.limits.any()) {
             // A session's cookie would go round the limits.
             head.headers.remove(header::SET_COOKIE);
@@ -342,14 +364,14 @@ fn whole(bytes: &Bytes) -> Body {
 }
 
 async fn hold(body: Incoming) -> Answered<Bytes> {
-    let held = Limited::new(body, MAX_HELD_BYTES).collect().await;
-    held.map(|held| held.to_bytes()).map_err(|_| {
+    http::collect(body, MAX_HELD_BYTES).await.ok_or_else(|| {
         http::explain(StatusCode::PAYLOAD_TOO_LARGE, "the body is cut short, or over 1 MiB").into()
     })
 }
 
+/// A redirect counts, since it may say why it sends the client to sign in.
 fn is_error(status: StatusCode) -> bool {
-    status.as_u16() >= 400
+    status.as_u16() >= 300 && status != StatusCode::NOT_MODIFIED
 }
 
 fn is_encoded(headers: &header::HeaderMap) -> bool {

@@ -67,7 +67,7 @@ pub struct Server {
     log: Option<log::Writer>,
     upstream: Upstream,
     notices: Notices,
-    waiting: Semaphore,
+    waiting: Arc<Semaphore>,
     used: Mutex<BTreeSet<String>>,
     blocked: Mutex<BTreeSet<String>>,
 }
@@ -97,7 +97,7 @@ impl Server {
             log: log.transpose()?,
             upstream: upstream.clone(),
             notices: notices.clone(),
-            waiting: Semaphore::new(MAX_WAITING),
+            waiting: Semaphore::new(MAX_WAITING).into(),
             used: Mutex::default(),
             blocked: Mutex::default(),
         }))

@@ -29,13 +29,19 @@ impl Swapped {
             let Ok(mut swapped) = HeaderValue::try_from(&text) else { continue };
             swapped.set_sensitive(true);
             if let Some((real, given)) = basic(&text).zip(header.to_str().ok().and_then(basic)) {
-                self.0.push((real.into(), given.into()));
+                self.note(real, given);
             }
             *header = swapped;
         }
         if value.len() >= SHORTEST_SECRET {
-            self.0.push((value.into(), from.into()));
+            self.note(value, from);
         }
+    }
+
+    fn note(&mut self, real: &str, given: &str) {
+        self.0.push((real.into(), given.into()));
+        // As some servers write it in JSON.
+        self.0.extend(real.contains('/').then(|| (real.replace('/', "\\/"), given.into())));
     }
 
     /// With each placeholder back in its value's place.

@@ -44,6 +44,7 @@ function graphql({ query, variables }) {
     fs.appendFileSync("mutations", `${query.match(/\{\s*(\w+)/)[1]} ${variables.input.headRefName}\n`);
     return { createPullRequest: { pullRequest: { id: "PR_1", url } } };
   }
+  if (query.includes("__type")) return {};
   if (query.includes("pullRequests(")) return { repository: { pullRequests: { nodes: [] } } };
   if (query.includes("pullRequest(")) {
     return { repository: { pullRequest: { id: "PR_1", number: 1, state: "OPEN", mergeStateStatus: "CLEAN" } } };

@@ -36,6 +36,9 @@ fn a_secret_is_added_changed_listed_and_removed_and_no_value_is_shown() {
         ("add|V", "needs a host"),
         ("add|V|--host|https://a.test/", "write the host alone"),
         (&format!("add|V={TOKEN}|--host|a.test"), "give no value here"),
+        ("add|V|--host|a.test|--env|ghp_madeup0123456789", "give no value here"),
+        ("add|PATH|--host|a.test", "need PATH as it is"),
+        ("add|V|--host|a.test|--command|a && b", "runs with no shell"),
         ("add|V|--host|a.test|--command|/bin/false", "cannot get V: /bin/false failed"),
         ("add|V|--host|a.test|--command|'", "not closed"),
         ("add|V|--host|a.test|--repository|a b", "not a repository"),
@@ -57,6 +60,7 @@ fn a_secret_is_added_changed_listed_and_removed_and_no_value_is_shown() {
 fn a_clones_repository_is_proposed_and_only_a_person_confirms_it() {
     let mut sandbox = Sandbox::new();
     sandbox.set("GITHUB_TOKEN", TOKEN);
+    sandbox.run(&["secret", "add", "github"]).ends(1, "found no repository on github.com");
     sandbox.sh("git init -q; git remote add origin git@github.com:me/app.git");
     let add = ["secret", "add", "github"];
     sandbox.run_with_input(&add, b"y\n").ends(1, "--repository me/app");

@@ -7,6 +7,7 @@ mod slow;
 use code_host::{CodeHost, TOKEN, publish};
 use serde_json::json;
 
+use crate::git::signing::SSH_KEY;
 use crate::harness::{Engine, Sandbox, on_both_engines};
 use crate::mock::{Mock, Reply};
 
@@ -17,7 +18,7 @@ const DAYS_WORK: &str = r#"exec 2>&1
     head -c 3000000 /dev/urandom | tee large >asset.bin; git add .; git commit -qm Fix
     git push -q -u origin claude/fix && gh pr create --title Fix --body Done"#;
 const TOO_MUCH: &str = r#"exec 2>&1
-    cd /workspace/app; git tag v1
+    cd /workspace/app; git tag -m v1 v1
     git push origin HEAD:main HEAD:claude/more; git push origin v1; git push origin :main
     git clone https://github.com/me/other /tmp/other; gh pr merge 1 --merge
     gh api -X PUT repos/me/app/pulls/1/merge
@@ -38,6 +39,8 @@ on_both_engines! {
         let host = CodeHost::start(&mut sandbox);
         host.take_every_name(&mut sandbox);
         sign_gh_in(&sandbox, TOKEN);
+        sandbox.sh(&format!("{SSH_KEY}; git config --global user.signingKey '~/key'"));
+        sandbox.configure("git.sign = true");
         sandbox.run(&["secret", "add", "github", "--repository", "me/app"]).ends(0, "push claude/*");
         let mock = Mock::script([DAYS_WORK, TOO_MUCH, SEARCH].map(Reply::bash));
         sandbox.use_api(&mock);
@@ -64,6 +67,7 @@ on_both_engines! {
         assert_eq!(search.lines().next(), Some("clause-placeholder-GH_TOKEN-not-a-real-token"));
         let refs = sandbox.sh("git -C ~/host/repositories/me/app.git for-each-ref --format '%(refname) %(subject)'");
         assert_eq!(refs, "refs/heads/claude/fix Fix\nrefs/heads/main First");
+        sandbox.sh("git -C ~/host/repositories/me/app.git verify-commit claude/fix");
         assert_eq!(sandbox.read("~/host/mutations"), "createPullRequest claude/fix\n");
         assert!(requests[0].contains("$GH_TOKEN holds a placeholder"));
         assert!(!requests[3].contains(TOKEN) && !ran.to_string().contains(TOKEN));

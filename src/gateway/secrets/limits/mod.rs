@@ -40,13 +40,14 @@ struct Route {
     check: Option<Check>,
 }
 
-pub fn judge(limits: &Limits, host: &HostName, head: &Parts) -> Ruling {
+pub fn judge(limits: &Limits, secret: &str, host: &HostName, head: &Parts) -> Ruling {
     let (method, path, query) = (head.method.as_str(), head.uri.path(), head.uri.query());
     let reads = matches!(method, "GET" | "HEAD");
     let stop = |why| match reads && query != Some(push::QUERY) {
         true => Ruling::Withhold(why),
         false => Ruling::Refuse(why),
     };
+    let is_for_github = secret.starts_with("GH_") || secret.starts_with("GITHUB_");
     let route =
         segments(path).filter(|_| !head.headers.contains_key(UPGRADE)).and_then(|segments| {
             let segments: Vec<_> = segments.iter().map(String::as_str).collect();
@@ -55,7 +56,8 @@ pub fn judge(limits: &Limits, host: &HostName, head: &Parts) -> Ruling {
             let is_plain = reads || query.is_none();
             match segments[..] {
                 _ if host.to_string().starts_with("api.") => api::github(method, &segments),
-                ["api", "graphql"] => api::github(method, &["graphql"]),
+                // GitLab has this path too, where a query can read a project's CI secrets.
+                ["api", "graphql"] if is_for_github => api::github(method, &["graphql"]),
                 ["api", "v3", ref rest @ ..] => api::github(method, rest),
                 ["api", "v4", ref rest @ ..] => api::gitlab(method, rest),
                 _ => git(method, &segments, query),

@@ -25,7 +25,9 @@ pub struct Reader {
 #[derive(Debug, Default, PartialEq)]
 pub struct Push {
     pub refs: Vec<String>,
-    capabilities: Vec<String>,
+    /// On GitLab one of them merges.
+    has_options: bool,
+    has_side_band: bool,
 }
 
 pub struct Refusal {
@@ -66,7 +68,9 @@ impl Push {
         let line = str::from_utf8(line.strip_suffix(b"\n").unwrap_or(line)).ok()?;
         // git takes capabilities from any line.
         let (command, capabilities) = line.split_once('\0').unwrap_or((line, ""));
-        self.capabilities.extend(capabilities.split_whitespace().map(Into::into));
+        self.has_options |= capabilities.contains("push-options");
+        self.has_side_band |=
+            capabilities.split_whitespace().any(|name| name.starts_with("side-band"));
         let is_id = |id: &str| {
             matches!(id.len(), 40 | 64) && id.bytes().all(|digit| digit.is_ascii_hexdigit())
         };
@@ -99,14 +103,12 @@ impl Push {
             none if none.is_empty() => "this session may not push".into(),
             list => format!("this session may push only to {list}"),
         };
-        // On GitLab one of them merges.
-        let has_options = self.capabilities.iter().any(|name| name.contains("push-options"));
         let why = match self.refs.iter().find(|name| !is_allowed(name)) {
             Some(name) => format!("is not for a push to {name}"),
-            None if has_options => "is not for a push with options".into(),
+            None if self.has_options => "is not for a push with options".into(),
             None => return None,
         };
-        let reason = |name: &str| match (is_allowed(name), has_options) {
+        let reason = |name: &str| match (is_allowed(name), self.has_options) {
             (false, _) => crate::text::shortened(&rule, 400),
             (true, true) => "this session may not push with options".into(),
             (true, false) => "another ref in this push was refused".into(),
@@ -114,7 +116,7 @@ impl Push {
         let lines = self.refs.iter().map(|name| format!("ng {name} clause: {}\n", reason(name)));
         let lines = std::iter::once("unpack ok\n".into()).chain(lines);
         let mut report = packets(lines.map(String::into_bytes));
-        if self.capabilities.iter().any(|name| name.starts_with("side-band")) {
+        if self.has_side_band {
             report = packets(report.chunks(BAND_BYTES).map(|chunk| [b"\x01", chunk].concat()));
         }
         Some(Refusal { why, report })

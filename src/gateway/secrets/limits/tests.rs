@@ -17,7 +17,7 @@ fn limits() -> Limits {
 fn ruling(method: &str, url: &str) -> Option<Ruling> {
     let request = hyper::Request::builder().method(method).uri(format!("https://{url}"));
     let head = request.header(CONTENT_TYPE, "application/json").body(()).ok()?.into_parts().0;
-    Some(judge(&limits(), &HostName::parse(head.uri.host()?)?, &head))
+    Some(judge(&limits(), "GH_TOKEN", &HostName::parse(head.uri.host()?)?, &head))
 }
 
 #[test]
@@ -235,4 +235,13 @@ proptest! {
             prop_assert!(method == "GET" || check.is_some() || path.contains("git-upload-pack"), "{path}");
         }
     }
+}
+
+#[test]
+fn graphql_is_for_githubs_token_only() {
+    let request = hyper::Request::post("/api/graphql").header(CONTENT_TYPE, "application/json");
+    let (head, host) =
+        (request.body(()).unwrap().into_parts().0, HostName::parse("git.test").unwrap());
+    let carries = |secret| matches!(judge(&limits(), secret, &host, &head), Ruling::Carry(_));
+    assert!(carries("GH_ENTERPRISE_TOKEN") && !carries("GITLAB_TOKEN"));
 }
