@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
+use rustix::process::{Signal, kill_process_group};
 use secrecy::SecretString;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
@@ -60,7 +61,9 @@ impl HostCommands {
         let mut command = files::off_thread(move || this.command(&words)).await?;
         let name = &argv[0];
         let child = command.spawn().context(format_args!("cannot run {name}"))?;
+        let group = child.id().and_then(|id| rustix::process::Pid::from_raw(id as i32));
         timeout(TIME_LIMIT, finish(child, name, input)).await.map_err(|_| {
+            group.map(|group| kill_process_group(group, Signal::KILL));
             Error::new(format!("{name} did not end within {} seconds", TIME_LIMIT.as_secs()))
                 .hint("it has no terminal to ask on: sign in or unlock it first")
         })?
@@ -77,51 +80,66 @@ impl HostCommands {
 
     fn command(&self, argv: &[String]) -> Result<Command> {
         let (name, args) = argv.split_first().ok_or_else(|| Error::new("the command is empty"))?;
-        let variables = self.variables();
-        let program = self.program(name, &variables)?;
-        let mut command = Command::new(program);
+        let search = Host { variables: self.variables(), ..Host::default() };
+        let mut command = Command::new(self.program(name, &search)?);
         for arg in args {
             let arg = if arg.starts_with("~/") { self.host.resolve(arg) } else { arg.into() };
             // The current folder is the root, and a shell's script may name several files.
             let text = arg.to_string_lossy();
             let spelt = text.replace(['"', '\''], "").replace("${HOME}", "~").replace("$HOME", "~");
             let quoted = text.split(['"', '\'']).filter(|part| part.contains(' '));
-            let parts = spelt.split(|c: char| c.is_whitespace() || "='\";|&<>()".contains(c));
+            let parts = spelt.split(|c: char| c.is_whitespace() || "=;|&<>()`,".contains(c));
+            for word in parts.clone().filter(|word| !word.is_empty() && !word.contains('/')) {
+                search.which(word).map(|found| self.check_program(&found)).transpose()?;
+            }
             let mut paths =
                 parts.chain(quoted).chain([&*text]).filter(|part| part.starts_with(['/', '~']));
             paths.try_for_each(|path| self.check(&self.host.resolve(path)))?;
             command.arg(&arg);
         }
-        command.env_clear().envs(variables).current_dir("/").kill_on_drop(true);
+        command.env_clear().envs(search.variables).current_dir("/").kill_on_drop(true);
+        // With no terminal, or a session could raise a prompt that takes the user's keys.
+        // SAFETY: `setsid` is safe between fork and exec.
+        #[allow(unsafe_code)]
+        unsafe {
+            command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+        }
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         Ok(command)
     }
 
-    fn program(&self, name: &str, variables: &BTreeMap<String, String>) -> Result<PathBuf> {
+    fn program(&self, name: &str, search: &Host) -> Result<PathBuf> {
         let program = if name.starts_with(['/', '~']) {
             self.host.resolve(name)
         } else if name.contains('/') {
             return Err(Error::new(format!("{name} is a relative path"))
                 .hint("name a program on PATH, or give its whole path outside the workspace"));
         } else {
-            Host { variables: variables.clone(), ..Host::default() }.which(name).ok_or_else(
-                || {
-                    Error::new(format!("{name} is not on PATH"))
-                        .hint("folders that a container can write are not searched")
-                },
-            )?
+            search.which(name).ok_or_else(|| {
+                Error::new(format!("{name} is not on PATH"))
+                    .hint("folders that a container can write are not searched")
+            })?
         };
-        self.check(&program)?;
-        interpreter(&program).iter().try_for_each(|path| self.check(path))?;
-        Ok(program)
+        self.check_program(&program).map(|()| program)
+    }
+
+    fn check_program(&self, program: &Path) -> Result<()> {
+        self.check(program)?;
+        interpreter(program).iter().try_for_each(|path| self.check(path))
     }
 
     /// The host's, less each path in them that a container can write, as direnv or a venv sets.
     fn variables(&self) -> BTreeMap<String, String> {
         let narrowed = |(name, value): (&String, &String)| {
-            let kept = |part: &&str| match part.starts_with('/') {
-                true => name == "HOME" || !self.is_exposed(Path::new(part)),
-                false => name != "PATH",
+            // As in `NODE_OPTIONS=--require /project/hook.cjs`.
+            let names_exposed = |part: &str| {
+                let words = part.split(|c: char| c.is_whitespace() || "=\"',".contains(c));
+                let mut paths = words.chain([part]).filter(|word| word.starts_with(['/', '~']));
+                paths.any(|path| self.is_exposed(&self.host.resolve(path)))
+            };
+            let kept = |part: &&str| {
+                name == "HOME"
+                    || ((name != "PATH" || part.starts_with('/')) && !names_exposed(part))
             };
             let parts: Vec<_> = value.split(':').filter(kept).collect();
             (!parts.is_empty()).then(|| (name.clone(), parts.join(":")))
@@ -231,12 +249,14 @@ mod tests {
         let variables = [
             ("PATH".into(), format!("{at}/now:.:{at}/bin:/usr/bin:/bin")),
             ("NODE_PATH".into(), format!("{at}/before/lib")),
+            ("NODE_OPTIONS".into(), format!("--require {at}/now/tool")),
             ("OTHER".into(), "https://example.com:1/a".into()),
         ];
         let (cwd, variables) = (home.join("now"), variables.into());
         let host = Host { cwd, home, variables, ..Host::default() };
         let home = Home::locate(&host);
         std::fs::create_dir_all(home.project_dir(&host.home.join("before"))).unwrap();
+        home.remember_writable(&host.home.join("mounted")).unwrap();
         (scratch, HostCommands { writable: vec![host.cwd.clone()], host, home })
     }
 
@@ -261,12 +281,16 @@ mod tests {
             &["interpreted"],
             &["sh", "~/now/tool"],
             &["sh", "-c", "cat <~/now/not-yet"],
+            &["sh", "-c", "inward --role=a"],
+            &["sh", "-c", "echo `~/now/tool`"],
+            &["~/mounted/tool"],
         ] {
             assert!(run(&commands, argv).await.starts_with("a container can write"), "{argv:?}");
         }
         assert_eq!(run(&commands, &["planted"]).await, "planted is not on PATH");
         assert_eq!(run(&commands, &["./tool"]).await, "./tool is a relative path");
-        let shown = run(&commands, &["sh", "-c", "echo $PWD $NODE_PATH $OTHER $PATH"]).await;
+        let shown =
+            run(&commands, &["sh", "-c", "echo $PWD $NODE_PATH $NODE_OPTIONS $OTHER $PATH"]).await;
         let home = commands.host.home.display();
         assert_eq!(shown, format!("/ https://example.com:1/a {home}/bin:/usr/bin:/bin"));
     }

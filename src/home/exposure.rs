@@ -1,11 +1,14 @@
 //! Where the user's own files lie within reach of a container.
 
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::Home;
+use super::{Home, project_id};
 use crate::error::Result;
-use crate::files::named;
+use crate::files::{self, named};
 use crate::host::Host;
+
+const WRITABLE: &str = "writable";
 
 /// The calling process, with no former workspace on its PATH: a session could have put a `git` or
 /// a `podman` in an active `.venv/bin`.
@@ -30,7 +33,22 @@ impl Home {
 
     /// Whoever has mounted their whole home folder has left nothing to tell apart.
     pub fn was_writable(&self, host: &Host, path: &Path) -> bool {
-        self.workspaces_holding(path).any(|workspace| !host.home.starts_with(workspace))
+        let mut folders = path.ancestors().filter(|folder| !host.home.starts_with(folder));
+        folders.any(|folder| self.project_dir(folder).exists() || self.record_of(folder).exists())
+    }
+
+    /// For a path that a container can write and that has no folder under `projects/`.
+    pub fn remember_writable(&self, path: &Path) -> Result<()> {
+        let record = self.record_of(path);
+        if record.exists() {
+            return Ok(());
+        }
+        files::create_private_dir(&self.root.join(WRITABLE))?;
+        files::write(&record, path.as_os_str().as_bytes())
+    }
+
+    fn record_of(&self, path: &Path) -> PathBuf {
+        self.root.join(WRITABLE).join(project_id(path))
     }
 
     /// The real path of a folder to use as the workspace, unless a session could have redirected it.

@@ -1,5 +1,6 @@
 //! A session's hold on what clause stores for its workspace, and on the mount points in there.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::registry::Registry;
@@ -18,12 +19,15 @@ pub struct Hold {
     in_use: Option<Lock>,
     /// Relative folders that go if they are empty: to the host's tools, an empty `.venv` is broken.
     mount_points: Vec<PathBuf>,
+    /// The host's side of each private folder, and its inode.
+    covered: Vec<(PathBuf, Option<u64>)>,
 }
 
 impl Hold {
     /// It comes before the checkpoint's first record and ends after its last, so no mount point is
     /// in the receipt.
     pub fn take(setup: &Setup, plan: &Plan, observer: &dyn Observer) -> Result<Option<Self>> {
+        remember_mounts(&setup.home, plan)?;
         let Some(root) = plan.scope.as_ref().map(|scope| scope.root.clone()) else {
             return Ok(None);
         };
@@ -47,7 +51,13 @@ impl Hold {
                  does not work there. `clause --repository` mounts all of it.",
             );
         }
-        let mut hold = Self { home: setup.home.clone(), root, in_use, mount_points: Vec::new() };
+        let mut hold = Self {
+            home: setup.home.clone(),
+            root,
+            in_use,
+            mount_points: Vec::new(),
+            covered: Vec::new(),
+        };
         if let Some(planned) = &plan.container {
             hold.make_private_folders(planned, observer)?;
         }
@@ -66,6 +76,7 @@ impl Hold {
             self.mount_points
                 .extend(planned.standby_seconds.is_none().then(|| folder.path.clone()));
         }
+        self.covered = private.iter().map(|it| (it.path.clone(), self.inode(&it.path))).collect();
         let new: Vec<_> = private.iter().filter(|folder| !folder.copy.exists()).collect();
         if !new.is_empty() {
             observer.notice(&text::printable(&format!(
@@ -83,11 +94,42 @@ impl Hold {
         Ok(())
     }
 
+    fn inode(&self, path: &Path) -> Option<u64> {
+        self.root.join(path).symlink_metadata().ok().map(|found| found.ino())
+    }
+
+    /// No checkpoint covers them, and a session can rename the folder above one to put its own there.
+    pub fn warn_of_replaced(&self, observer: &dyn Observer) {
+        let is_replaced = |(path, before): &&(PathBuf, Option<u64>)| {
+            before.zip(self.inode(path)).is_some_and(|(before, now)| before != now)
+        };
+        let replaced: Vec<_> = self.covered.iter().filter(is_replaced).collect();
+        if !replaced.is_empty() {
+            observer.notice(&text::printable(&format!(
+                "Warning: the host's {} was replaced during the session. Unless you did that, \
+                 delete it and install again.",
+                text::some_of(replaced.iter().map(|(path, _)| path.display()))
+            )));
+        }
+    }
+
     fn remove_if_empty(&self, path: &Path) -> Option<()> {
         let top = Untrusted::open(&self.root).ok()?;
         let parent = path.parent()?.iter().try_fold(top, |folder, name| folder.folder(name))?;
         parent.dir().remove_dir(path.file_name()?).ok()
     }
+}
+
+/// So that the host never again runs or obeys what is in them.
+fn remember_mounts(home: &Home, plan: &Plan) -> Result<()> {
+    let state = home.root().canonicalize().unwrap_or_else(|_| home.root().into());
+    let is_known = |path: &Path| {
+        path.starts_with(&state)
+            || plan.workspace.as_ref().is_some_and(|root| path.starts_with(root))
+    };
+    let mounts = plan.container.iter().flat_map(|planned| &planned.spec.mounts);
+    let mut new = mounts.filter(|mount| !mount.read_only && !is_known(&mount.source));
+    new.try_for_each(|mount| home.remember_writable(&mount.source))
 }
 
 impl Drop for Hold {

@@ -115,6 +115,10 @@ impl Stored {
                 // The checkpoints may be the last to name it.
                 self.project.remember(workspace).ok();
             }
+            if let Some(workspace) = self.workspace.as_ref().filter(|_| part.is_none()) {
+                // It may be on a drive that comes back.
+                home.remember_writable(workspace).ok();
+            }
             let path = part.map_or(&self.project.dir, |part| &part.path);
             files::if_found(fs_err::rename(path, &remains))?;
         }

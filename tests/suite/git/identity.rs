@@ -15,6 +15,7 @@ on_both_engines! {
         sandbox.write("~/.config/git/ignore", "planted\n");
         sandbox.write("~/.config/git/attributes", "*.dat binary\n");
         sandbox.run(&["new", "-C", "-y"]).success();
+        sandbox.sh("rm ~/.clause/profiles/new/Containerfile");
         sandbox.write("~/.clause/profiles/new/.gitconfig", "[user]\nemail = old@example.com\n[push]\ndefault = nothing\n");
         let script = "git init -q; touch a.dat; git add .; git commit -qm first; git last; git branch --show-current; \
             git ls-files; git check-attr diff a.dat; git config pull.rebase; git config push.default; \
@@ -30,4 +31,19 @@ on_both_engines! {
         sandbox.run(&["config", "unset", "git.identity", "-P", "new"]).success();
         assert_eq!(sandbox.inside(&["new"], "git config user.email; ! git config pull.rebase").success(), "old@example.com");
     }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_configuration_that_an_earlier_session_had_mounted_is_left_out() {
+    let sandbox = crate::harness::Sandbox::on(crate::harness::Engine::Docker);
+    sandbox.configure("git.identity = 'host'");
+    let file = sandbox.write("~/dotfiles/gitconfig", "");
+    sandbox.write("~/key", "made-up-secret");
+    sandbox.sh("ln -s dotfiles/gitconfig ~/.gitconfig");
+    let plant = format!("git config -f {file:?} core.excludesFile '~/key'");
+    sandbox.inside(&["--add-dir", file.parent().unwrap().to_str().unwrap()], &plant).success();
+    sandbox
+        .inside(&[], "! grep -r made-up-secret /etc/clause")
+        .ends(0, "where a session can write");
 }

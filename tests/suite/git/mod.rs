@@ -1,4 +1,4 @@
 mod hooks;
 mod identity;
-mod signing;
+pub mod signing;
 mod worktrees;

@@ -5,7 +5,7 @@ use crate::harness::{Engine, Sandbox, on_both_engines, wait_until};
 
 const SIGN: &str = "git commit -qm signed --allow-empty && git tag -am release v1";
 const VERIFY: &str = "git verify-commit HEAD && git verify-tag v1";
-const SSH_KEY: &str = "ssh-keygen -qt ed25519 -N '' -f ~/key; echo t@example.com $(cat ~/key.pub) >~/signers; \
+pub const SSH_KEY: &str = "ssh-keygen -qt ed25519 -N '' -f ~/key; echo t@example.com $(cat ~/key.pub) >~/signers; \
     git config --global gpg.format ssh; git config --global gpg.ssh.allowedSignersFile '~/signers'";
 
 on_both_engines! {
