@@ -17,6 +17,8 @@ fn member(
     // Half of one server and half of another is no server.
     let is_whole = keys[0] == "mcpServers" || matches!(keys[1], "statusLine" | "source");
     let merged = match (current, host.or(before)) {
+        // It was removed inside.
+        (None, _) if host == before => return None,
         (None, _) | (_, None) => return current.or(host).cloned(),
         (Some(Value::Object(members)), Some(Value::Object(_))) if !is_whole => {
             let added = host.and_then(Value::as_object).into_iter().flat_map(Map::keys);
@@ -53,6 +55,7 @@ fn list(current: &[Value], before: &[Value], host: &[Value]) -> Vec<Value> {
         match merged.iter_mut().find(|other| same(item, other)) {
             Some(other) if !before.contains(item) => *other = item.clone(),
             Some(_) => {}
+            None if before.contains(item) => {}
             None => merged.push(item.clone()),
         }
     }
@@ -77,6 +80,9 @@ mod tests {
         assert_eq!(merged["deny"], json!(["push", "rm"]));
         assert_eq!((&merged["model"], &merged["mcpServers"]), (&json!("b"), &first["mcpServers"]));
         assert_eq!(merge(&merged, Some(&first), &first), merged);
+
+        let removed = json!({ "deny": [], "mcpServers": {} });
+        assert_eq!(merge(&removed, Some(&first), &first), removed);
 
         merged["model"] = "chosen inside".into();
         merged["mcpServers"]["own"] = json!({});

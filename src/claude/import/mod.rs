@@ -169,13 +169,17 @@ impl Import {
 
     fn compare_documents(&mut self, stored: &Stored) -> Result<()> {
         for Document { part, file, id, names, value } in &self.documents {
-            let exists = stored.has(Path::new(file));
-            let first = match stored.json(file) {
-                None if *file == "settings.json" => serde_json::from_str(DEFAULT_CLAUDE_SETTINGS)?,
-                found => found.unwrap_or(json!({})),
+            let fresh: serde_json::Value = match *file {
+                "settings.json" => serde_json::from_str(DEFAULT_CLAUDE_SETTINGS)?,
+                _ => json!({}),
             };
+            let first = stored.json(file);
+            // A new profile's own files need no backup.
+            let exists = stored.has(Path::new(file)) && first.as_ref() != Some(&fresh);
+            let first = first.unwrap_or(fresh);
             let current = self.merged.entry(file).or_insert(first);
-            let merged = merge::merge(current, self.record.documents.get(id), value);
+            let merged =
+                merge::merge(current, self.record.documents.get(id).filter(|_| exists), value);
             if merged != *current {
                 *current = merged;
                 self.changes.entry(*part).or_default().extend(names.iter().cloned());
@@ -190,11 +194,15 @@ impl Import {
     fn compare_file(&mut self, copy: FileCopy, contents: &tree::Contents, stored: &Stored) {
         let (key, hash) = (copy.to.to_string_lossy().into_owned(), write::hash(contents));
         let unchanged_on_host = self.record.files.get(&key) == Some(&hash);
+        // Claude removes old conversations by itself, so those come again.
+        if unchanged_on_host && (copy.part != Part::Conversations || stored.has(&copy.to)) {
+            return;
+        }
         if stored.has(&copy.to) {
             let current = stored.bytes(&copy.to);
             // A conversation only grows.
             let grown = current.as_ref().filter(|_| copy.is_transcript());
-            if unchanged_on_host || grown.is_some_and(|own| own.starts_with(&contents.bytes)) {
+            if grown.is_some_and(|own| own.starts_with(&contents.bytes)) {
                 return;
             }
             if current.as_ref() == Some(&contents.bytes) {

@@ -6,7 +6,8 @@ use regex::Regex;
 
 const SECRET_WORDS: &str = "apikey auth authorization bearer cookie credential credentials creds \
     dsn jwt key keys pass passphrase pat pin pw pwd sig signature webhook";
-const SECRET_ENDINGS: [&str; 5] = ["token", "secret", "secrets", "password", "passwd"];
+const SECRET_ENDINGS: [&str; 7] =
+    ["token", "secret", "secrets", "password", "passwd", "pgpass", "pwd"];
 /// The last word of a variable's name, where any ordinary value is a choice and no secret.
 const HARMLESS_ENDINGS: &str = "color editor env environment exporter format host hostname lang \
     level locale mode model pager protocol region style theme timezone toolsets transport tz \
@@ -81,9 +82,18 @@ pub fn holds_key(contents: &[u8]) -> bool {
     })
 }
 
-/// Whether a script gives a random-looking value to a name such as `TOKEN`.
+/// With a note in place of each key of a well-known shape. JSON stays JSON.
+pub fn without_keys(contents: &[u8]) -> Vec<u8> {
+    static PEM: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
+        pattern(r"PRIVATE KEY-----(?:\s|\\[nrt]|[A-Za-z0-9+/=]|\xE2\x86\x92){40,}")
+    });
+    const NOTE: &[u8] = b"[a key that clause left out]";
+    KEY.replace_all(&PEM.replace_all(contents, NOTE), NOTE).into_owned()
+}
+
+/// Whether a script gives a random-looking value to a name such as `TOKEN`, or holds a password.
 pub fn assigns_secret(script: &str) -> bool {
-    secret_values(script).any(is_random)
+    secret_values(script).any(is_random) || script.lines().any(|line| PASSWORD.is_match(line))
 }
 
 /// For a command, an argument, a URL or a permission rule.
@@ -206,7 +216,7 @@ mod tests {
         let kept = "MAX_THINKING_TOKENS=8000 LOG_LEVEL=debug API_KEY=${API_KEY} USE_AUTH=true \
             ANTHROPIC_MODEL=opus DATA=~/notes API_URL=http://localhost:3000/v1";
         kept.split(' ').for_each(|pair| assert!(harmless(pair), "{pair}"));
-        let left = "ANYTHING=word PIN=1234 GITHUB_PAT=a DB_URL=mysql://a:b@c KEY=${KEY:-word} \
+        let left = "ANYTHING=word PGPASS=1234 PIN=1234 GITHUB_PAT=a DB_URL=mysql://a:b@c KEY=${KEY:-word} \
             SLACK_WEBHOOK_URL=https://example.com/a ACCOUNT=123456789012";
         left.split(' ').for_each(|pair| assert!(!harmless(pair), "{pair}"));
     }
@@ -216,10 +226,15 @@ mod tests {
         let key = format!("export T=ghp_{}", "a1B2".repeat(9));
         let pem = format!("-----BEGIN PRIVATE KEY-----\r\n{}", "MII9".repeat(16));
         assert!(holds_key(key.as_bytes()) && holds_key(pem.as_bytes()));
+        let line = serde_json::json!([key, pem]).to_string();
+        let cleaned: Vec<String> = serde_json::from_slice(&without_keys(line.as_bytes())).unwrap();
+        assert_eq!(cleaned[0], "export T=[a key that clause left out]");
+        assert_eq!(cleaned[1], "-----BEGIN [a key that clause left out]");
         let sample = format!("ghp_1{} AKIAIOSFODNN7EXAMPLE", "x".repeat(35));
         assert!(!holds_key(sample.as_bytes()));
         assert!(!holds_key(b"if (pem.startsWith('-----BEGIN PRIVATE KEY-----')) npm_config_x1"));
         assert!(assigns_secret("API_TOKEN = \"a1b2c3d4e5f6a7b8c9\""));
+        assert!(assigns_secret("set -e\ncurl -u me:word example.com"));
         assert!(!assigns_secret("token = read_token(path)"));
     }
 }

@@ -77,10 +77,17 @@ impl FileCopy {
             return Ok(Some(Contents { bytes, is_link: true, is_program: false, modified }));
         }
         let mut contents = read_file(host, &self.from)?;
-        let is_script = matches!(self.part, Part::Hooks | Part::StatusLine | Part::Mcp);
+        let is_script = matches!(self.part, Part::Hooks | Part::StatusLine | Part::Mcp)
+            || (self.part == Part::Skills && self.to.extension().is_none_or(|end| end != "md"));
         let text = str::from_utf8(&contents.bytes).ok().filter(|text| !text.contains('\0'));
         match text {
-            _ if self.is_transcript() => contents.bytes = rewrites.transcript(&contents.bytes),
+            // They hold whatever Claude has read, such as a `.env`.
+            _ if self.is_transcript() => {
+                contents.bytes = rewrites.transcript(&secrets::without_keys(&contents.bytes));
+            }
+            Some(_) if self.part == Part::Conversations => {
+                contents.bytes = secrets::without_keys(&contents.bytes);
+            }
             _ if self.part == Part::Conversations => {}
             // Windows editors write such files.
             None if contents.bytes.starts_with(b"\xff\xfe")
@@ -149,7 +156,10 @@ impl Gatherer<'_> {
             return self.leave(format!("the rest of {}: {limits}", walk.name), Remedy::None);
         }
         if !real.is_dir() {
-            if secrets::is_secret_file(&name) && walk.part != Part::Conversations {
+            let names = [name, real.file_name().unwrap_or_default().to_string_lossy()];
+            if names.iter().any(|name| secrets::is_secret_file(name))
+                && walk.part != Part::Conversations
+            {
                 self.leave(self.shown(real), Remedy::ByHand);
             } else if real.is_file() {
                 self.add(walk, real, to, false);

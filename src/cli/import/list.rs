@@ -43,6 +43,7 @@ pub async fn render(import: &Import, prepared: &Prepared, wanted: &Wanted) -> St
         lines.extend(things.iter().map(|what| format!("  {}", text::printable(what))));
         lines.extend(remedy.lines().map(|line| format!("      {line}")));
     }
+    lines.extend(passing_inside(import, setup));
 
     let unmet = needs::unmet(&|path| import.file_after(setup, path), prepared, wanted).await;
     lines.extend((!unmet.is_empty()).then(|| "\nStill needed:".into()));
@@ -87,19 +88,28 @@ fn remarks(import: &Import, setup: &Setup, wanted: &Wanted) -> Vec<String> {
     lines
 }
 
+/// One command for all, since each `config set` replaces the list.
+fn passing_inside(import: &Import, setup: &Setup) -> Option<String> {
+    let wanted = import.left_out.iter().filter_map(|left_out| match &left_out.remedy {
+        Remedy::Variable(variable) => Some(variable.as_str()),
+        _ => None,
+    });
+    wanted.clone().next()?;
+    let passed = setup.settings.container.pass_env.iter().map(|name| &*name.0);
+    let all = Vec::from_iter(std::collections::BTreeSet::from_iter(passed.chain(wanted))).join(",");
+    let command = setup.command(&shell_words::join(["config", "set", "container.pass_env", &all]));
+    Some(format!(
+        "  To pass those variables inside instead, where sessions can read them: {command}"
+    ))
+}
+
 fn remedy(remedy: &Remedy, setup: &Setup) -> String {
     let command = |words: &[&str]| setup.command(&shell_words::join(words));
-    let pass = |variable: &str| {
-        let passed = setup.settings.container.pass_env.iter().map(|name| &*name.0);
-        let all: Vec<_> = passed.filter(|name| *name != variable).chain([variable]).collect();
-        command(&["config", "set", "container.pass_env", &all.join(",")])
-    };
     match remedy {
         Remedy::None => String::new(),
         Remedy::Variable(variable) => format!(
-            "Export it as {variable}. To keep it on the host: {}\nTo pass it inside: {}",
+            "Export it as {variable}, then: {}",
             command(&["secret", "add", variable, "--host", "HOST"]),
-            pass(variable)
         ),
         Remedy::Header { variable, host, name } => {
             let mut words = vec!["secret", "add", variable, "--host", host];

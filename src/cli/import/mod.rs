@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::manage::profile;
 use super::options::{Choice, Target};
 use super::question::{self, Answer, Answers};
 use super::{launch, ui};
@@ -40,8 +39,8 @@ pub async fn run(args: ImportArgs, host: Host) -> Result<()> {
         return Err(Error::new(format!("there is no Claude set-up in {}", folder.display()))
             .hint("if Claude Code keeps it elsewhere, set CLAUDE_CONFIG_DIR"));
     }
-    if !args.dry_run && !args.answers.yes {
-        profile::create_on_first_launch(&host, &choice.profile)?;
+    if !args.dry_run && !args.answers.no && choice.profile.is_default() {
+        crate::home::Home::locate(&host).create_default_profile(&host)?;
     }
     let setup = Setup::load(host, &choice.profile, Default::default())?;
     let (prepared, places) = survey(&setup, &choice).await?;
