@@ -227,7 +227,8 @@ impl Typed {
         if replaced.iter().chain(&added).any(|name| *name == "--permission-mode") {
             replaced.extend([SKIP, ALLOW_SKIPPING]);
         }
-        if replaced.iter().any(|name| [ALLOW_SKIPPING, "--restricted"].contains(name)) {
+        if replaced.iter().chain(&added).any(|name| [ALLOW_SKIPPING, "--restricted"].contains(name))
+        {
             replaced.push(SKIP);
         }
         let saved =

@@ -34,6 +34,7 @@ pub struct AddArgs {
 pub async fn run(args: AddArgs, host: Host) -> Result<()> {
     let packages = args.packages.iter().map(|name| Package::debian(name)).collect::<Result<_>>()?;
     let choice = args.target.choose(&host)?;
+    super::manage::profile::create_on_first_launch(&host, &choice.profile)?;
     let setup = Setup::load(host, &choice.profile, Default::default())?;
     let mut signals = Signals::listen()?;
 

@@ -1,5 +1,7 @@
 //! `clause prune`: shows what is stored for each project, and frees what the user picks.
 
+use std::path::Path;
+
 use clap::Args;
 use serde_json::json;
 
@@ -11,6 +13,7 @@ use crate::home::storage::{CHECKPOINTS, Storage};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
 use crate::session::prune::{self, Part, Standing, Stored};
+use crate::session::repository::JOINED;
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("parts").multiple(true))]
@@ -88,7 +91,8 @@ impl PruneArgs {
             kinds.contains(&part.kind) && profile.as_ref().is_none_or(owns)
         };
         let folder = self.target.folder(host)?;
-        let here = home.workspaces_holding(&folder).next().map(|root| home.project_dir(root));
+        let is_own = |root: &&Path| !home.project(root).has_mark(JOINED);
+        let here = home.workspaces_holding(&folder).find(is_own).map(|root| home.project_dir(root));
         let mut chosen = Vec::new();
         for stored in all {
             let is_named = self.all || here.as_ref() == Some(&stored.project.dir);

@@ -1,6 +1,7 @@
 //! Questions: answered by `-y` or `-n`, else at the terminal, else from the pipe.
 
 use std::io::{BufRead, IsTerminal, stderr, stdin};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::Args;
 use console::{Key, Term};
@@ -8,6 +9,8 @@ use console::{Key, Term};
 use super::ui;
 use crate::error::{Error, Kind, Result};
 use crate::text;
+
+static HAS_ASKED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Args, Clone, Copy, Default)]
 #[group(skip)]
@@ -61,7 +64,13 @@ impl Answers {
         }
         let terminal = Term::stderr();
         terminal.write_str(&prompt)?;
-        let key = match at_terminal().then(|| terminal.read_key_raw()).transpose()? {
+        // An Enter that was typed after the last answer is none to this question.
+        let is_later = HAS_ASKED.swap(true, Ordering::Relaxed);
+        let read = || match terminal.read_key_raw()? {
+            Key::Enter if is_later => terminal.read_key_raw(),
+            key => Ok(key),
+        };
+        let key = match at_terminal().then(read).transpose()? {
             Some(Key::Char(key)) => key,
             Some(Key::CtrlC) => {
                 ui::note("");

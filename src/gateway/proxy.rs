@@ -198,15 +198,18 @@ impl Server {
             let answer = async { lately || self.questions.ask(&need, deadline).await };
             let unchanged =
                 |now: &Policy| judge(&widened(now, &grants), target, need.address) == verdict;
+            let mut unanswered = Unanswered { proxy: Some(self), target };
             let allowed = tokio::select! {
                 biased;
-                allowed = answer => allowed,
-                () = self.rules.clone().hold_while(unchanged) => continue,
+                allowed = answer => Some(allowed),
+                () = self.rules.clone().hold_while(unchanged) => None,
             };
-            if !allowed {
-                return Err(Failure::Refused(verdict));
+            unanswered.proxy.take();
+            match allowed {
+                Some(true) => grants.push(need),
+                Some(false) => return Err(Failure::Refused(verdict)),
+                None => {}
             }
-            grants.push(need);
         }
     }
 
@@ -253,6 +256,20 @@ impl Drop for Attempt<'_> {
     fn drop(&mut self) {
         if let Some(log) = self.log {
             drop(log.record(&self.target.host, self.target.port, true));
+        }
+    }
+}
+
+/// Puts a host on the receipt if its client gives up before the user answers.
+struct Unanswered<'a> {
+    proxy: Option<&'a Server>,
+    target: &'a Target,
+}
+
+impl Drop for Unanswered<'_> {
+    fn drop(&mut self) {
+        if let Some(proxy) = self.proxy {
+            proxy.note_blocked(rule_for(&self.target.host, self.target.port));
         }
     }
 }

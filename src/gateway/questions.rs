@@ -42,7 +42,10 @@ impl Need {
             }
             _ => return None,
         };
-        Some(Self { host: host.clone(), port, address, rule: rule_for(named, port) })
+        // With no port, a rule would open this machine's SSH server as well.
+        let rule =
+            if address.is_some() { format!("{named}:{port}") } else { rule_for(named, port) };
+        Some(Self { host: host.clone(), port, address, rule })
     }
 }
 
@@ -72,14 +75,14 @@ struct State {
     /// Oldest first.
     entries: Vec<Entry>,
     granted: Vec<Need>,
+    /// By the user, who is not asked again.
+    refused: Vec<Need>,
     last_number: u64,
 }
 
 struct Entry {
     number: u64,
     need: Need,
-    /// By the user, who is not asked again.
-    refused: bool,
     /// Each connection that waits has a receiver.
     answer: watch::Sender<bool>,
 }
@@ -124,11 +127,12 @@ impl Questions {
     }
 
     pub fn decide(&self, number: u64, decision: Decision) {
-        let State { entries, granted, .. } = &mut *self.state.lock().unwrap();
+        let State { entries, granted, refused, .. } = &mut *self.state.lock().unwrap();
         let Some(index) = entries.iter().position(|entry| entry.number == number) else { return };
         entries[index].answer.send_replace(decision != Decision::Refuse);
+        refused.retain(|need| *need != entries[index].need);
         match decision {
-            Decision::Refuse => entries[index].refused = true,
+            Decision::Refuse => refused.push(entries[index].need.clone()),
             Decision::Once => drop(entries.remove(index)),
             Decision::Session | Decision::Profile => granted.push(entries.remove(index).need),
         }
@@ -172,17 +176,17 @@ impl Questions {
     }
 
     fn enter(&self, need: &Need, wait: bool) -> Option<watch::Receiver<bool>> {
-        let State { entries, last_number, .. } = &mut *self.state.lock().unwrap();
+        let State { entries, last_number, refused, .. } = &mut *self.state.lock().unwrap();
         if entries.iter().all(|entry| entry.need != *need) {
             if entries.len() == MAX_LISTED {
                 entries.remove(entries.iter().position(|entry| entry.answer.is_closed())?);
             }
             *last_number += 1;
             let (number, answer) = (*last_number, watch::Sender::new(false));
-            entries.push(Entry { number, need: need.clone(), refused: false, answer });
+            entries.push(Entry { number, need: need.clone(), answer });
         }
         let waiting: usize = entries.iter().map(|entry| entry.answer.receiver_count()).sum();
         let entry = entries.iter().find(|entry| entry.need == *need)?;
-        (wait && !entry.refused && waiting < MAX_WAITING).then(|| entry.answer.subscribe())
+        (wait && !refused.contains(need) && waiting < MAX_WAITING).then(|| entry.answer.subscribe())
     }
 }

@@ -25,6 +25,9 @@ pub fn put_in_place(account: Account, wanted: &Preparation) -> Answer {
             lchown(folder, Some(account.uid), Some(account.gid)).map_err(writing(folder))?;
         }
     }
+    for folder in &wanted.in_memory {
+        lchown(folder, Some(account.uid), Some(account.gid)).map_err(writing(folder))?;
+    }
     for (link, target) in &wanted.links {
         link.parent().map(fs::create_dir_all);
         fs::remove_dir(link).or_else(|_| fs::remove_file(link)).ok();

@@ -52,6 +52,7 @@ impl ContainerPlan {
             let folder = Path::new(CLAUDE_DIR).join(running::FOLDER);
             let mount_point = Entry { path: running::FOLDER.into(), is_folder: true };
             self.mounts.to_create.push((setup.profile.claude_dir(), mount_point));
+            self.preparation.in_memory.push(folder.clone());
             self.spec.in_memory.push(folder);
         }
     }

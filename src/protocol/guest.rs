@@ -178,6 +178,8 @@ pub type HostPorts = std::collections::BTreeMap<u16, String>;
 pub struct Preparation {
     /// Made if they are missing, and given to the user.
     pub folders: Vec<PathBuf>,
+    /// Mounts in memory to give to the user, since some runtimes ignore the mode that they get.
+    pub in_memory: Vec<PathBuf>,
     /// Each link and its target. It replaces a file or an empty folder.
     pub links: Vec<(PathBuf, PathBuf)>,
     /// Each file, and the text to add to its end.

@@ -82,7 +82,11 @@ impl Console {
         if self.guest.stopping.is_cancelled() || !self.guest.link.is_up() {
             return self.name_jobs(self.guest.exit_without_code()?);
         }
-        self.relay.notice("Claude's background work is over.");
+        let none_seen = self.steering.activity.seen().jobs.is_empty();
+        self.relay.notice(match none_seen {
+            true => "No background job of Claude's showed itself, so the session ended.",
+            false => "Claude's background work is over.",
+        });
         self.name_jobs(code)
     }
 

@@ -80,7 +80,7 @@ pub struct Session {
     runner: Runner,
     recorder: Recorder,
     observer: Arc<dyn Observer>,
-    _project: Option<project::Hold>,
+    project: Option<project::Hold>,
 }
 
 enum Runner {
@@ -172,6 +172,7 @@ impl Session {
         let secrets_used = self.gateway.secrets().map(|secrets| secrets.used()).unwrap_or_default();
         let receipt = receipt.map(|receipt| Receipt { secrets_used, ..receipt });
         observer.done();
+        self.project.iter().for_each(|project| project.warn_of_replaced(&*observer));
         if let Some(profile) = &profile {
             credential::remember_login(profile).unwrap_or_else(warn);
             claude::state::remove_link(&profile.claude_dir()).unwrap_or_else(warn);

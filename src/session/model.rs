@@ -21,12 +21,16 @@ const TURN: Duration = Duration::from_millis(5);
 const PATIENCE: Duration = Duration::from_secs(5);
 /// A longer sequence, such as an image, is not waited for.
 const MAX_UNFINISHED: usize = 4096;
+/// The parser keeps all of a string, such as a title, until it ends.
+const MAX_STRING: usize = 1 << 20;
+const MAX_TITLE: usize = 256;
 const MAX_ANSWERS: usize = 256;
 
 pub struct Model {
     parser: Parser<Extras>,
     modes: Modes,
     unread: Vec<u8>,
+    since_escape: usize,
 }
 
 #[derive(Default)]
@@ -38,7 +42,7 @@ struct Extras {
 
 impl vt100::Callbacks for Extras {
     fn set_window_title(&mut self, _: &mut Screen, title: &[u8]) {
-        self.title = text::printable(&String::from_utf8_lossy(title));
+        self.title = text::shortened(&text::printable(&String::from_utf8_lossy(title)), MAX_TITLE);
     }
 
     fn unhandled_csi(
@@ -71,7 +75,7 @@ impl Model {
     pub fn new(size: Size) -> Self {
         let (rows, columns) = (side(size.rows), side(size.columns));
         let parser = Parser::new_with_callbacks(rows, columns, 0, Extras::default());
-        Self { parser, modes: Modes::default(), unread: Vec::new() }
+        Self { parser, modes: Modes::default(), unread: Vec::new(), since_escape: 0 }
     }
 
     pub fn set_aside(&mut self, output: &[u8]) {
@@ -91,6 +95,12 @@ impl Model {
         let (started, mut turn) = (Instant::now(), Instant::now());
         for slice in whole.chunks(SLICE).take_while(|_| started.elapsed() < PATIENCE) {
             self.guarded(|parser| parser.process(slice));
+            self.since_escape =
+                if slice.contains(&0x1b) { 0 } else { self.since_escape + slice.len() };
+            if self.since_escape > MAX_STRING {
+                self.guarded(|parser| parser.process(b"\x18"));
+                self.since_escape = 0;
+            }
             if turn.elapsed() > TURN {
                 tokio::task::yield_now().await;
                 turn = Instant::now();
@@ -214,5 +224,15 @@ mod tests {
         model.set_aside(&[b"\x1b]0;".as_slice(), &[b'x'; 2 * MAX_UNFINISHED]].concat());
         model.catch_up().await;
         assert!(model.unread().is_empty());
+    }
+
+    #[tokio::test]
+    async fn a_string_that_never_ends_is_ended() {
+        let mut model = Model::new(SIZE);
+        model.set_aside(&[b"\x1b]0;".as_slice(), &vec![b'x'; MAX_STRING + 2 * SLICE]].concat());
+        model.set_aside(b"\r\nshown");
+        model.catch_up().await;
+        assert_eq!(model.last_lines(1), ["shown"]);
+        assert!(model.redraw(true).len() < 4 * MAX_TITLE);
     }
 }

@@ -136,7 +136,7 @@ impl Provisioned {
             runner,
             recorder,
             observer,
-            _project: project,
+            project,
         };
         match session.get_ready(&image_id).await {
             Ok(()) => Ok(session),

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::worktree;
 use crate::error::Result;
 use crate::files;
 use crate::home::Home;
@@ -34,7 +35,9 @@ pub fn show_unseen(home: &Home, workspace: &Path, observer: &dyn Observer) {
     }
 }
 
-/// Those of every workspace that holds `folder`.
+/// Those of every workspace that holds `folder`, and of the worktrees that were launched from there.
 pub fn show_unseen_above(home: &Home, folder: &Path, observer: &dyn Observer) {
+    let beside = folder.ancestors().flat_map(|root| worktree::folder_beside(root).read_dir());
+    beside.flatten().flatten().for_each(|entry| show_unseen(home, &entry.path(), observer));
     folder.ancestors().for_each(|workspace| show_unseen(home, workspace, observer));
 }

@@ -8,7 +8,7 @@ use crate::home::Setup;
 /// A session has had this folder as its workspace, and as the top of a repository.
 pub(super) const WAS_TOP: &str = "repository";
 /// The last session that started in this folder had the whole repository, and so its checkpoints.
-pub(super) const JOINED: &str = "whole-repository";
+pub const JOINED: &str = "whole-repository";
 
 /// The folder to mount for a session that starts in `folder`.
 pub fn workspace_for<'a>(setup: &Setup, folder: &'a Path) -> Result<&'a Path> {

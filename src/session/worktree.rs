@@ -34,9 +34,15 @@ pub fn find(folder: &Path, branch: &str) -> Result<Worktree> {
     if let Some(path) = git.worktree_of(branch) {
         return Ok(Worktree::Existing(path));
     }
-    let mut beside = git.main_root().as_os_str().to_owned();
+    let path = folder_beside(git.main_root()).join(branch.replace('/', "-"));
+    Ok(Worktree::New { path, repository })
+}
+
+/// Where a project's worktrees are made.
+pub fn folder_beside(root: &Path) -> PathBuf {
+    let mut beside = root.as_os_str().to_owned();
     beside.push(".worktrees");
-    Ok(Worktree::New { path: Path::new(&beside).join(branch.replace('/', "-")), repository })
+    beside.into()
 }
 
 pub async fn add(

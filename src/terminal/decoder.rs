@@ -194,13 +194,25 @@ fn reported_key(parameters: &str, action: u8) -> Option<Key> {
     }
 }
 
+/// Above what a held key or a slow connection brings in one read.
+const MAX_KEYS_AT_ONCE: usize = 32;
+
 /// Which of the pieces that came together may answer a question. An answerback message and a paste
 /// with no brackets look like typing, but bring several letters at once.
 pub fn pressed(pieces: &[Piece]) -> Vec<Key> {
     let keys: Vec<_> =
         pieces.iter().map(|piece| piece.key).collect::<Option<_>>().unwrap_or_default();
     let has_letter = keys.iter().any(|key| matches!(key, Key::Char(key) if key.is_alphabetic()));
-    if has_letter && keys.iter().any(|key| *key != keys[0]) { Vec::new() } else { keys }
+    let is_mixed = has_letter && keys.iter().any(|key| *key != keys[0]);
+    if is_mixed || keys.len() > MAX_KEYS_AT_ONCE { Vec::new() } else { keys }
+}
+
+/// Makes `key` ordinary text where it came with others, as in a paste that has no brackets.
+pub fn disarm_unless_alone(pieces: &mut [Piece], key: Key) {
+    let keys = pieces.iter().filter_map(|piece| piece.key);
+    if keys.clone().count() > 2 || keys.clone().any(|other| other != key) {
+        pieces.iter_mut().filter(|piece| piece.key == Some(key)).for_each(|piece| piece.key = None);
+    }
 }
 
 #[cfg(test)]
@@ -208,6 +220,18 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn a_paste_with_no_brackets_neither_opens_nor_answers() {
+        let opens = |bytes: &[u8]| {
+            let (mut pieces, key) = (decode(bytes, bytes.len(), false), Key::Control('\\'));
+            disarm_unless_alone(&mut pieces, key);
+            pieces.iter().any(|piece| piece.key == Some(key))
+        };
+        assert!(opens(b"\x1c") && opens(b"\x1c\x1c"));
+        assert!(!opens(b"\x1cd") && !opens(b"1\x1c") && !opens(&[0x1c; 100]));
+        assert_eq!(pressed(&decode(&[b'p'; 100], 100, false)), []);
+    }
 
     /// With a short silence after each piece of `size` bytes, if `slow`.
     fn decode(bytes: &[u8], size: usize, slow: bool) -> Vec<Piece> {

@@ -101,11 +101,14 @@ impl Feeder {
                 Some(limit) => tokio::time::timeout(limit, stdin.recv()).await,
                 None => Ok(stdin.recv().await),
             };
-            let pieces = match read {
+            let mut pieces = match read {
                 Ok(Some(bytes)) => decoder.decode(&bytes),
                 Ok(None) => return,
                 Err(_) => decoder.time_out(),
             };
+            if let Some(key) = self.panel_key {
+                decoder::disarm_unless_alone(&mut pieces, key);
+            }
             let mut rest = &pieces[..];
             while !rest.is_empty() {
                 rest = &rest[self.deliver(rest).await..];

@@ -221,7 +221,7 @@ impl Client<'_> {
         display: &mut Display,
         input: &mut Input,
     ) -> Result<Option<Packet<SessionEvent>>> {
-        display.reset("\r\n\x1b[JClaude is still working in the background. Keep the session running? [y/n] ").await?;
+        display.reset("\x1b7\x1b[?6l\x1b[r\x1b8\r\n\x1b[JClaude is still working in the background. Keep the session running? [y/n] ").await?;
         let (echo, control) = loop {
             input.route(Route::Client);
             let typed = tokio::select! {

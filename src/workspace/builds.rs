@@ -118,7 +118,11 @@ fn look(root: &Path, place: &Place, other_system: bool) -> Findings {
         {
             return Findings { existing: vec![place.path.clone()], ..findings };
         }
-        if has("CACHEDIR.TAG") && !has_source {
+        // A mount in a linked worktree would break `git worktree remove` half way.
+        let is_worktree = others.contains(".git")
+            && read(&folder, ".git")
+                .is_some_and(|link| memchr::memmem::find(&link, b"/worktrees/").is_some());
+        if is_worktree || (has("CACHEDIR.TAG") && !has_source) {
             return findings;
         }
     }

@@ -60,7 +60,7 @@ clients=$rig/secret-clients
 if wanted secrets && [ ! -e "$clients/installed" ]; then
     rm -rf "$clients"
     install -d -m 755 "$clients/bin"
-    command -v javac >/dev/null || apt-get install -y -qq default-jdk-headless >/dev/null
+    command -v javac >/dev/null || apt-get install -y -qq --no-remove default-jdk-headless >/dev/null
     # Its settings are links into /etc. Others, as to its source, may lead nowhere.
     java=$(dirname "$(dirname "$(realpath "$(command -v javac)")")")
     (cd "$java" && find -L . -type f -exec install -D {} "$clients/java/{}" \;)

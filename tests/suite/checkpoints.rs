@@ -30,11 +30,12 @@ on_both_engines! {
         assert_eq!(sandbox.inside(&[], "git status -s").stderr.lines().count(), 1, "only the launch line");
         let script = "! mv .git other 2>/dev/null && \
             echo two >>a && git commit -qam 'Second thoughts' && git config core.fsmonitor ./inert && \
-            mkdir .vscode && echo {} >.vscode/tasks.json && sudo apt-get install -y some-tool >/dev/null 2>&1; true";
+            mkdir .vscode && echo {} >.vscode/tasks.json && for name in jq some-tool; do sudo apt-get install -y $name >/dev/null 2>&1; done; true";
         let outcome = sandbox.inside(&[], script);
-        for said in ["Second thoughts", "core.fsmonitor", ".vscode/tasks.json", "some-tool", "-S"] {
+        for said in ["Second thoughts", "core.fsmonitor", ".vscode/tasks.json", "jq", "-S"] {
             outcome.ends(0, said);
         }
+        assert!(!outcome.stderr.contains("some-tool"), "its install failed: {outcome}");
     }
 }
 

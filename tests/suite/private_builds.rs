@@ -42,3 +42,17 @@ fn a_folder_that_poses_as_an_environment_uncovers_nothing_hidden() {
     sandbox.inside(&[], "! sudo grep -r host-only . && ! mv app moved").success();
     assert_eq!(sandbox.sh("ls -A closed"), "pyproject.toml");
 }
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_worktree_can_be_removed_and_a_replaced_environment_is_named() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.configure(&format!("{BUILDS}workspace.path = 'host'"));
+    sandbox.write("api/pyproject.toml", "");
+    sandbox.sh("git init -q; git add .; git -c user.name=a -c user.email=a@a commit -qm a; git worktree add -q trees/w");
+    sandbox.write("api/.venv/pyvenv.cfg", "the host's");
+    let script =
+        "! ls api/.venv/* && git worktree remove trees/w && mv api old && mkdir -p api/.venv/bin";
+    sandbox.inside(&["--add-dir", "api"], script).ends(0, "the host's api/.venv was replaced");
+    assert!(!sandbox.has("trees/w"));
+}

@@ -92,9 +92,9 @@ impl LaunchArgs {
         Ok(folders.into_iter().map(mount).collect())
     }
 
-    fn for_claude(&self, saved: &ClaudeArgs, added: &[Mount]) -> Vec<String> {
+    fn for_claude(&self, saved: &ClaudeArgs, added: &[PathBuf]) -> Vec<String> {
         let mut typed = self.for_claude.typed.clone();
-        let added = added.iter().map(|mount| format!("--add-dir={}", mount.target.display()));
+        let added = added.iter().map(|folder| format!("--add-dir={}", folder.display()));
         typed.options.splice(..0, added);
         typed.arguments(&saved.words, &self.extra)
     }
@@ -147,7 +147,16 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     };
     let mut added = args.added_folders(&setup.host)?;
     added.retain(|mount| mount.source != choice.folder);
-    let words = own_args.as_ref().map_or(args.extra.clone(), |own| args.for_claude(own, &added));
+    // A second mount of part of the workspace would lack its private folders.
+    let root = crate::session::repository::workspace_for(&setup, &choice.folder)?;
+    let up: PathBuf =
+        choice.folder.ancestors().take_while(|at| *at != root).map(|_| "..").collect();
+    let inside = |mount: &Mount| {
+        mount.source.strip_prefix(root).map_or(mount.target.clone(), |below| up.join(below))
+    };
+    let named: Vec<_> = added.iter().map(inside).collect();
+    added.retain(|mount| !mount.source.starts_with(root));
+    let words = own_args.as_ref().map_or(args.extra.clone(), |own| args.for_claude(own, &named));
     let command = Command::new([program].into_iter().chain(words.iter().map(String::as_str)));
     let mut request = request(choice.workspace(), &args.boundary);
     request.mounts.extend(added);

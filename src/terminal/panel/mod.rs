@@ -23,8 +23,9 @@ use crate::session::{clients, packets};
 use crate::text;
 
 const REFRESH: Duration = Duration::from_millis(300);
-/// The other screen, no wrapping, and brackets around a paste.
-const MODES: &str = "\x1b[?1049h\x1b[?7l\x1b[?2004h";
+/// The other screen, no wrapping, and brackets around a paste. Margins, insertion and other
+/// character sets go whatever is known of them, or the command could hide or alter the menu's lines.
+const MODES: &str = "\x1b[?1049h\x1b[?6l\x1b[?69l\x1b[r\x1b[4l\x1b(B\x0f\x1b[?7l\x1b[?2004h";
 const CLOSED: ClientControl = ClientControl::Continue { repaint: false };
 
 pub struct Panel<'a> {

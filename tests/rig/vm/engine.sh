@@ -41,7 +41,7 @@ docker-rootless)
         as_account systemd-run --user --unit dockerd --property Delegate=yes \
             --setenv PATH=/usr/bin:/usr/sbin /usr/share/docker.io/contrib/dockerd-rootless.sh
     ln -sfn "$runtime_folder/docker.sock" "$folder/docker.sock"
-    for _ in $(seq 120); do as_account docker version >/dev/null 2>&1 && break || sleep 1; done
+    for _ in $(seq 120); do ! as_account docker version >/dev/null 2>&1 || break; sleep 1; done
     ;;
 *) engine=podman ;;
 esac

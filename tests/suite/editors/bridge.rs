@@ -6,7 +6,8 @@ use super::editor::{Editor, TOKEN};
 use crate::harness::{Engine, Sandbox, Terminal, on_both_engines, wait_until};
 use crate::mock::{Mock, Reply};
 
-const SETTINGS: &str = "host.editor = true\nworkspace.hide = ['.env']";
+const SETTINGS: &str =
+    "host.editor = true\nworkspace.hide = ['.env']\nworkspace.path = '/workspace'";
 const ARGS: &str = "--permission-mode default --allowedTools mcp__ide__getDiagnostics";
 
 /// Claude drops a selection that comes before it listens, so this selects until it shows.

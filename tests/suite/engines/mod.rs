@@ -75,8 +75,8 @@ fn podman_runs_the_named_runtime_or_the_launch_stops() {
     sandbox.write(&runtime, format!("#!/bin/sh\necho \"$*\" >>{log:?}\nexec runc \"$@\"\n"));
     sandbox.sh("chmod +x ~/other-runtime");
     sandbox.configure(&format!("container.runtime = {runtime:?}"));
-    assert_eq!(sandbox.inside(&["-n"], "echo inside").success(), "inside\n");
-    assert!(sandbox.read(&log).contains(" create "));
+    assert_eq!(sandbox.inside(&["-n"], "echo inside").success(), "inside");
+    assert!(sandbox.read(&log).contains("create --bundle"));
     sandbox.wait_for_no_containers();
 
     // A service that is not clause's own takes the field and ignores it.
@@ -99,7 +99,7 @@ on_both_engines! {
         let proxy = Mock::start(|_| Reply::raw("text/plain", "fetched"));
         sandbox.set("http_proxy", proxy.url());
         let profile = format!("proxied{}", proxy.port());
-        sandbox.run(&["-C", &profile]).success();
+        sandbox.run(&["-C", &profile, "-y"]).success();
         let steps = "FROM localhost/clause\nRUN curl -fsS http://packages.test/a && false\n";
         sandbox.write(format!("~/.clause/profiles/{profile}/Containerfile"), steps);
         sandbox.run(&[&profile, "-b"]).ends(1, "fetched");

@@ -20,7 +20,7 @@ on_both_engines! {
         let api = Mock::script([Reply::bash(script)]);
         sandbox.use_api(&api);
         sandbox.sh("git init -q; echo old >kept; echo hidden-value >.env");
-        assert_eq!(sandbox.run(&["-y", "-p", "work"]).success(), "done\n");
+        assert_eq!(sandbox.run(&["-y", "-p", "work"]).success(), "done");
         let last = api.requests().pop().unwrap();
         assert_eq!(last.header("x-api-key"), Some(KEY));
         assert!(!last.contains(KEY) && !last.contains("hidden-value"));
@@ -51,7 +51,7 @@ on_both_engines! {
             true => ran.ends(0, "cannot limit"),
             false => assert_ne!(ran.code, 0, "{ran}"),
         }
-        assert_eq!(sandbox.inside(&["-n"], "head -c 20M /dev/zero | tail | wc -c").success(), "20971520\n");
+        assert_eq!(sandbox.inside(&["-n"], "head -c 20M /dev/zero | tail | wc -c").success(), "20971520");
     }
 
     fn sigkill_leaves_no_container_and_the_next_launch_has_the_receipt(sandbox) {

@@ -88,13 +88,22 @@ fn functions_are_the_only_tools_and_none_is_run() {
     assert!(last().tool_names().is_empty());
 
     // Names that mean something to Claude Code come first.
-    let own = "Read Agent Task Skill WebSearch WebFetch ToolSearch AskUserQuestion mcp__ide__a";
+    let own = "Read Agent Task Skill WebSearch WebFetch AskUserQuestion mcp__db__a";
     let names = own.split(' ').map(String::from).chain((0..).map(|n| format!("f{n}"))).take(512);
     let many: Vec<_> = names.map(|name| with(weather(), "name", json!(name))).collect();
     assert_eq!(post(offering(&many)).answer(), "done");
-    assert_eq!(last().usable_tools().len(), 512);
+    let sent = last();
+    let lost = many.iter().map(|function| &function["name"]);
+    let lost: Vec<_> =
+        lost.filter(|name| !sent.usable_tools().iter().any(|tool| name == &tool)).collect();
+    assert!(lost.is_empty() && sent.usable_tools().len() == 512, "{lost:?}");
+    assert_eq!(mock.requests().len(), 6);
+    for reserved in ["mcp__ide__a", "ToolSearch"] {
+        let function = with(weather(), "name", json!(reserved));
+        assert_eq!(post(offering(&[function])).refusal(), "400 invalid_value");
+    }
     served.stop();
-    assert!(mock.requests().len() == 6 && !sandbox.has("ran"));
+    assert!(!sandbox.has("ran"));
 }
 
 #[test]

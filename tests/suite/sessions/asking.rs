@@ -58,11 +58,13 @@ on_both_engines! {
         assert_eq!(sandbox.read("greeting"), "hello\n");
         tmux.wait_for_screen("no question", |screen| !screen.contains("waiting"));
 
+        sandbox.finish(inside("curl -sS -m 1 -p http://impatient.test/")).ends(28, "timed out");
         let flood = inside("curl -sZ --parallel-immediate --parallel-max 100 -p 'http://flood-[1-100].test/'");
         tmux.wait_for("and 31 more are waiting");
         assert_eq!(sessions.only()["waiting_hosts"].as_array().unwrap().len(), 32);
         sandbox.inside(&["-n"], "curl -sS -m 30 -p http://piped.test/").ends(56, "403");
         sandbox.run(&["stop"]).success();
+        tmux.wait_for("impatient.test");
         let _ = sandbox.finish(flood);
     }
 }

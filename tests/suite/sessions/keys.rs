@@ -13,7 +13,7 @@ on_both_engines! {
         tmux.wait_for("drawn once");
         let all = || tmux.run(&["capture-pane", "-p", "-e", "-S", "-"]);
         let (before, mut passed) = (all(), String::new());
-        assert!(before.contains("\n1\n2\n3\n"), "{before}");
+        assert!(before.contains("1\n2\n3\n"), "{before}");
         for key in ["\x1c", "\x1b[92;5u", "\x1b[27;5;92~"] {
             let inert = format!("\x1b[200~{key}d\x1b[201~\x1b]l{key}d\x1b\\");
             tmux.send(&inert);

@@ -75,7 +75,13 @@ impl ClaudeDialogue {
     }
 
     fn check_offered(&self, tools: &[String]) -> Result<()> {
-        if let Some(tool) = tools.iter().find(|tool| self.check_tool(tool).is_err()) {
+        // It lists any tool called Agent under that tool's former name.
+        let is_listed_as =
+            |name: &str, tool: &str| name == tool || (name, tool) == ("Agent", "Task");
+        let is_known = |tool: &str| {
+            self.check_tool(tool).is_ok() || (tool == "Task" && self.is_function("Agent"))
+        };
+        if let Some(tool) = tools.iter().find(|tool| !is_known(tool)) {
             let tool = text::printable(tool);
             return Err(Error::violation(format_args!("Claude Code offers the tool {tool}")));
         }
@@ -86,9 +92,13 @@ impl ClaudeDialogue {
             return Err(error.hint("check its keywords and references against draft 7"));
         }
         let mut names = self.tools.iter().map(|tool| super::text(&tool["name"]));
-        match names.find(|name| !tools.iter().any(|tool| tool == name)) {
-            Some(name) => Err(ErrorKind::InvalidPrompt
-                .error(format!("Claude Code does not take the schema of the function {name}"))),
+        // It lists a ToolSearch, and then keeps it from the model.
+        match names.find(|name| {
+            *name == "ToolSearch" || !tools.iter().any(|tool| is_listed_as(name, tool))
+        }) {
+            Some(name) => Err(ErrorKind::InvalidPrompt.error(format!(
+                "Claude Code does not take the name or schema of the function {name}"
+            ))),
             None => Ok(()),
         }
     }
