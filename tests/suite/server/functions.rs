@@ -95,7 +95,7 @@ fn functions_are_the_only_tools_and_none_is_run() {
     let sent = last();
     let lost = many.iter().map(|function| &function["name"]);
     let lost: Vec<_> =
-        lost.filter(|name| !sent.usable_tools().iter().any(|tool| name == &tool)).collect();
+        lost.filter(|name| !sent.usable_tools().iter().any(|tool| *name == tool)).collect();
     assert!(lost.is_empty() && sent.usable_tools().len() == 512, "{lost:?}");
     assert_eq!(mock.requests().len(), 6);
     for reserved in ["mcp__ide__a", "ToolSearch"] {
