@@ -41,6 +41,7 @@ fn file_server_over<Io: Read + Write>(wrap: impl Fn(TcpStream) -> Io + Send + 's
 }
 
 /// Two TLS servers that differ only in that a secret names one.
+#[allow(deprecated, reason = "the cryptography that clause itself uses")]
 pub fn download_with_secret(engine: Engine) {
     let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
