@@ -19,6 +19,7 @@ mod resolver;
 mod run;
 mod seed;
 mod sign;
+mod survey;
 mod trust;
 mod worktrees;
 
@@ -60,6 +61,7 @@ pub fn run_if_inside() {
             Some(Role::Bridge) => helpers::bridge(&args).await,
             Some(Role::Seed) => seed::run(&args),
             Some(Role::Sign) => sign::run(&args),
+            Some(Role::Survey) => survey::run(&args),
             None => Err(std::io::Error::other("this is clause's guest, which clause starts")),
         }
     };

@@ -6,30 +6,26 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use jiff::Timestamp;
 
 use super::builder::Builder;
-use super::contents::{Contents, Question, run_script};
+use super::contents::Surveyor;
 use crate::claude::{NPM_PACKAGE, PROGRAM};
 use crate::engine::{Engine, Image};
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock, Untrusted};
 use crate::home::Setup;
 use crate::home::containerfile::{Containerfile, FRESHNESS_ARG};
-use crate::observer::Observer;
+use crate::protocol::survey::{FoundProgram, Platform, Question, SurveyRequest};
 
 const MAX_PROGRAM_BYTES: u64 = 2 << 30;
-
-/// Prints its version and, unless it is a script or a version manager's shim, its size and path.
-const LOCATE: &str = r#"
-file=$(readlink -f "$(command -v claude)") || exit
-"$file" --version
-case $file:$(head -c 4 "$file") in *claude*:?ELF) wc -c <"$file"; echo "$file"; esac
-"#;
 
 /// An image, by the name that a build can use.
 pub type Named<'a> = (&'a str, &'a Image);
 
-fn folder(setup: &Setup, source: &Image, platform: &str) -> PathBuf {
+fn folder(setup: &Setup, source: &Image, platform: Platform) -> PathBuf {
     let hash = blake3::hash(format!("{}{platform}", source.id).as_bytes()).to_hex();
     setup.home.run_dir().join("claude").join(&hash[..16])
 }
@@ -39,7 +35,7 @@ pub async fn known(
     setup: &Setup,
     engine: &Engine,
     image: &Image,
-    platform: &str,
+    platform: Platform,
 ) -> Result<Option<PathBuf>> {
     let own = engine.image(&setup.profile.image()).await?;
     Ok(Some(folder(setup, own.as_ref().unwrap_or(image), platform)).filter(|path| path.exists()))
@@ -48,12 +44,11 @@ pub async fn known(
 /// Takes it from the profile's image, or else fetches it with that image's npm. Only if that image
 /// was never built is the other one's npm used.
 pub async fn provide(
-    setup: &Setup,
-    engine: &Engine,
+    surveyor: Surveyor<'_>,
     (other, has_npm): (Named<'_>, bool),
-    platform: &str,
-    observer: &dyn Observer,
+    platform: Platform,
 ) -> Result<()> {
+    let Surveyor { setup, engine, observer } = surveyor;
     let name = setup.profile.image();
     let own = match engine.image(&name).await? {
         None if !has_npm => {
@@ -71,12 +66,14 @@ pub async fn provide(
         return Ok(());
     }
     observer.progress("Keeping a copy of Claude Code for other images");
-    let copy = Copier { setup, engine, folder: &folder };
+    let built = source.1.created.and_then(|time| time.try_into().ok());
+    let copy = Copier { surveyor, folder: &folder, built };
     let found = copy.locate(source.1).await?;
-    let contents = Contents::find(setup, engine, source.1, &Question::default()).await?;
-    let kept = match found.native.filter(|_| contents.platform.as_deref() == Some(platform)) {
+    let contents = surveyor.contents(source.1, &Question::default()).await?;
+    let version = found.version.lines().find_map(|line| line.strip_suffix(" (Claude Code)"));
+    let kept = match found.native.filter(|_| contents.platform == Some(platform)) {
         Some(native) => copy.keep(source.1, native).await,
-        None => copy.fetch((source.0, own.is_some()), platform, found.version, observer).await,
+        None => copy.fetch((source.0, own.is_some()), platform, version.map(Into::into)).await,
     };
     observer.done();
     kept.context(format_args!("cannot get Claude Code for {platform}")).map_err(|error| {
@@ -85,40 +82,29 @@ pub async fn provide(
 }
 
 struct Copier<'a> {
-    setup: &'a Setup,
-    engine: &'a Engine,
+    surveyor: Surveyor<'a>,
     folder: &'a Path,
-}
-
-struct Located {
-    version: Option<String>,
-    /// Its size and path.
-    native: Option<(u64, String)>,
+    /// When the image that it comes from was built. It becomes the copy's time, to tell its age by.
+    built: Option<SystemTime>,
 }
 
 impl Copier<'_> {
-    async fn locate(&self, image: &Image) -> Result<Located> {
-        let said =
-            run_script(self.setup, self.engine, image, &[LOCATE], 1 << 16, Vec::new()).await?;
-        let said = String::from_utf8_lossy(&said);
-        let version = said.lines().find_map(|line| line.strip_suffix(" (Claude Code)"));
-        let mut last = said.lines().rev();
-        let native = (last.next().zip(last.next()))
-            .and_then(|(path, size)| Some((size.trim().parse().ok()?, path.into())));
-        Ok(Located { version: version.map(String::from), native })
+    async fn locate(&self, image: &Image) -> Result<FoundProgram> {
+        self.surveyor.ask(image, SurveyRequest::Program(PROGRAM.into())).await
     }
 
-    async fn keep(&self, image: &Image, (size, path): (u64, String)) -> Result<()> {
+    async fn keep(&self, image: &Image, (size, path): (u64, PathBuf)) -> Result<()> {
         // Beside the others, where one that a kill leaves behind is swept.
         let draft = tempfile::tempdir_in(self.folder.parent().unwrap_or(self.folder))?;
         let file = fs_err::File::create(draft.path().join(PROGRAM))?;
-        let (words, limit) = ([r#"cat "$0""#, &path], size.min(MAX_PROGRAM_BYTES));
-        let file = run_script(self.setup, self.engine, image, &words, limit, file).await?;
-        let folder = self.folder.to_owned();
+        let limit = size.min(MAX_PROGRAM_BYTES);
+        let file = self.surveyor.copy(image, SurveyRequest::File(path), limit, file).await?;
+        let (folder, built) = (self.folder.to_owned(), self.built);
         files::off_thread(move || {
             if file.metadata()?.len() != size {
                 return Err(Error::new("the copy was cut short"));
             }
+            built.map_or(Ok(()), |time| file.file().set_modified(time))?;
             file.sync_all()?;
             file.set_permissions(PermissionsExt::from_mode(0o755))?;
             fs_err::set_permissions(draft.path(), PermissionsExt::from_mode(0o755))?;
@@ -131,11 +117,10 @@ impl Copier<'_> {
     async fn fetch(
         &self,
         (base, is_own): (&str, bool),
-        platform: &str,
+        platform: Platform,
         version: Option<String>,
-        observer: &dyn Observer,
     ) -> Result<()> {
-        let Self { setup, engine, .. } = *self;
+        let Surveyor { setup, engine, observer } = self.surveyor;
         let steps = format!(
             "FROM {base}\nUSER root\nWORKDIR /tmp/fetch\nARG PACKAGE\nARG {FRESHNESS_ARG}\n\
              RUN npm pack --cache cache \"$PACKAGE\" && tar -xzf *.tgz && rm -r cache *.tgz \
@@ -150,7 +135,7 @@ impl Copier<'_> {
         let steps = steps.replacen("ARG ", &(declared + "ARG "), 1);
         args.retain(|_, _| is_own);
         args.insert("PACKAGE".into(), package);
-        args.insert(FRESHNESS_ARG.into(), jiff::Timestamp::now().to_string());
+        args.insert(FRESHNESS_ARG.into(), Timestamp::now().to_string());
 
         let tag = format!("clause-fetch:{}", uuid::Uuid::new_v4().simple());
         let context = setup.home.scratch_folder()?;

@@ -100,6 +100,9 @@ impl GuestFolder {
         engine: &Engine,
         observer: &dyn Observer,
     ) -> Result<()> {
+        if let GuestSource::Built(program) = &self.source {
+            files::mark_used(program);
+        }
         if self.path.exists() {
             files::mark_used(&self.path);
             return Ok(());

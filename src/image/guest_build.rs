@@ -39,7 +39,7 @@ pub async fn build(
 ) -> Result<()> {
     let architecture = &engine.facts.architecture;
     observer.notice(&format!("Building clause's guest for Linux on {architecture}, once"));
-    let context = tempfile::tempdir_in(setup.home.run_dir())?;
+    let context = setup.home.scratch_folder()?;
     for (name, text) in MODULES.iter().chain(&CRATE) {
         let path = context.path().join(name);
         path.parent().map_or(Ok(()), fs_err::create_dir_all)?;

@@ -12,7 +12,7 @@ mod running;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub use contents::lacking;
+pub use contents::Surveyor;
 
 use crate::engine::{Build, ContainerSpec, Engine, Image};
 use crate::error::{Error, Result};

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::claude_copy;
-use super::contents::{Contents, Question};
+use super::contents::{self, Surveyor};
 use super::devcontainer::{Approved, LifecycleCommand, Metadata, Store};
 use crate::claude;
 use crate::engine::{Engine, Image};
@@ -14,6 +14,7 @@ use crate::error::{Context, Error, Result};
 use crate::home::Setup;
 use crate::observer::Observer;
 use crate::protocol::guest::{HOME, ImageUser};
+use crate::protocol::survey::{Contents, Question};
 
 /// What an engine gives an image that sets none.
 const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -64,12 +65,12 @@ impl OtherImage {
     pub async fn adaptation(&self, setup: &Setup, engine: &Engine) -> Result<Option<Adaptation>> {
         let Some(image) = engine.image(&self.reference).await? else { return Ok(None) };
         let metadata = self.metadata(&image);
-        let Some(contents) = Contents::known(setup, &image, &question(&metadata)) else {
+        let Some(contents) = contents::known(setup, &image, &question(&metadata)) else {
             return Ok(None);
         };
         let mut copy = None;
         if !contents.has(claude::PROGRAM) {
-            let platform = contents.platform.as_deref().unwrap_or_default();
+            let Some(platform) = contents.platform else { return Ok(None) };
             copy = claude_copy::known(setup, engine, &image, platform).await?;
             if copy.is_none() {
                 return Ok(None);
@@ -93,19 +94,19 @@ impl OtherImage {
             (None, None) => super::pull(engine, reference, observer).await?,
         };
         observer.progress("Looking inside the image");
-        let contents =
-            Contents::find(setup, engine, &image, &question(&self.metadata(&image))).await;
+        let surveyor = Surveyor { setup, engine, observer };
+        let contents = surveyor.contents(&image, &question(&self.metadata(&image))).await;
         observer.done();
         let contents = contents.context(reference)?;
         if contents.has(claude::PROGRAM) {
             return Ok(());
         }
-        let platform = contents.platform.as_ref().ok_or_else(|| {
+        let platform = contents.platform.ok_or_else(|| {
             Error::new(format!("Claude Code cannot run in '{reference}'"))
                 .hint("it needs an image with glibc or musl, for x86-64 or arm64")
         })?;
         let other = ((reference.as_str(), &image), contents.has("npm"));
-        claude_copy::provide(setup, engine, other, platform, observer).await
+        claude_copy::provide(surveyor, other, platform).await
     }
 
     fn metadata(&self, image: &Image) -> Option<Metadata> {
@@ -116,7 +117,7 @@ impl OtherImage {
 fn question(metadata: &Option<Metadata>) -> Question {
     let of = |metadata: &Metadata| Question {
         user: metadata.user.clone(),
-        shell_flags: metadata.shell_flags,
+        shell_flags: metadata.shell_flags.into(),
     };
     metadata.as_ref().map(of).unwrap_or_default()
 }
@@ -127,7 +128,7 @@ fn adapt(image: &Image, contents: Contents, metadata: Option<Metadata>) -> Adapt
         env: [("PATH".into(), own_path.into())].into(),
         has_sudo: contents.has("sudo"),
         has_bash: contents.has("bash"),
-        has_musl: contents.platform.as_ref().is_some_and(|name| name.ends_with("-musl")),
+        has_musl: contents.platform.is_some_and(|platform| platform.is_musl),
         ..Adaptation::default()
     };
     if !contents.has("bash") && !contents.has("zsh") {

@@ -54,10 +54,12 @@ pub enum Role {
     Seed,
     /// git's `gpg.program` and `gpg.ssh.program`.
     Sign,
+    /// Says what an image holds. Its argument is a [`super::survey::SurveyRequest`].
+    Survey,
 }
 
 impl Role {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Init,
         Self::Browser,
         Self::Clipboard,
@@ -65,6 +67,7 @@ impl Role {
         Self::Bridge,
         Self::Seed,
         Self::Sign,
+        Self::Survey,
     ];
 
     pub fn name(self) -> &'static str {
@@ -76,6 +79,7 @@ impl Role {
             Self::Bridge => "bridge",
             Self::Seed => "seed",
             Self::Sign => "sign",
+            Self::Survey => "survey",
         }
     }
 
@@ -228,7 +232,7 @@ pub enum Channel {
     Browser,
     /// Answered by the ports at which this name is allowed.
     Lookup(String),
-    /// Answered by the [`HostPorts`], each time that they change.
+    /// Answered by the [`HostPorts`] and the container's forwarded ports, each time that they change.
     HostPorts,
     Service(u16),
     /// TLS for a secret's host at this port.

@@ -10,6 +10,7 @@ mod link;
 pub mod packet;
 pub mod process;
 mod stream;
+pub mod survey;
 
 #[cfg(test)]
 pub mod tests;

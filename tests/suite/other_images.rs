@@ -41,6 +41,25 @@ fn an_image_that_is_missing_or_has_no_c_library_is_refused_with_the_reason() {
     sandbox.engine(&["rmi", &image]);
 }
 
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn an_image_needs_no_shell_and_an_old_copy_of_claude_is_named() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let image = format!("no-shell-{}", uuid::Uuid::new_v4().simple());
+    let steps = format!("FROM {DEBIAN}\nRUN rm /bin/sh /bin/dash /bin/bash /bin/cat\n");
+    sandbox.write("../image/Dockerfile", steps);
+    sandbox.engine(&["build", "--network=host", "-t", &image, "../image"]);
+    let mock = Mock::script([Reply::text("no shell")]);
+    sandbox.use_api(&mock);
+    let outcome = sandbox.run(&["run", "--image", &image, "go"]);
+    outcome.ends(0, "neither bash nor zsh");
+    assert_eq!(outcome.success(), "no shell");
+
+    sandbox.sh("touch -d '30 days ago 1 hour ago' ~/.clause/run/claude/*/claude");
+    sandbox.run(&["-n", "--image", &image, "--", "--version"]).ends(0, "is 30 days old");
+    sandbox.engine(&["rmi", &image]);
+}
+
 /// `more` can copy from the folder `image`.
 fn busybox_image(sandbox: &Sandbox, more: &str) -> String {
     let name = format!("busybox-{}", uuid::Uuid::new_v4().simple());

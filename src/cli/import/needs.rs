@@ -4,10 +4,12 @@ use serde::Serialize;
 
 use crate::claude::import::Wanted;
 use crate::claude::needs::{self, Need, Reader};
+use crate::cli::ui::Reporter;
 use crate::error::{Error, Result};
 use crate::home::Setup;
+use crate::image::Surveyor;
 use crate::session::Prepared;
-use crate::{image, text};
+use crate::text;
 
 /// Debian's package, where it has another name than its program.
 const PACKAGES: &[(&str, &str)] = &[
@@ -89,7 +91,10 @@ pub async fn unmet(read: Reader<'_>, prepared: &Prepared, places: &Wanted) -> Ve
 async fn lacking(prepared: &Prepared, names: &[String]) -> Result<Vec<String>> {
     match (&prepared.engine, &prepared.image) {
         _ if names.is_empty() => Ok(Vec::new()),
-        (Some(engine), Some(image)) => image::lacking(&prepared.setup, engine, image, names).await,
+        (Some(engine), Some(image)) => {
+            let (setup, reporter) = (&prepared.setup, Reporter::new());
+            Surveyor { setup, engine, observer: &*reporter }.lacking(image, names).await
+        }
         (Some(_), None) => Err(Error::new("the image is not built yet")),
         (None, _) => Err(Error::new("no engine was reached")),
     }

@@ -2,6 +2,7 @@
 
 use jiff::Timestamp;
 
+use crate::claude::PROGRAM;
 use crate::session::Prepared;
 
 const FRESH_DAYS: i64 = 14;
@@ -13,10 +14,12 @@ pub fn notice(Prepared { setup, plan, image, .. }: &Prepared) -> Option<String> 
     let pinned = setup.settings.build.args.iter().any(|(name, version)| {
         name.0 == "CLAUDE_CODE_VERSION" && version.starts_with(|c: char| c.is_ascii_digit())
     });
-    if pinned || plan.container.as_ref()?.stock_image {
-        return None;
-    }
-    let days = days_old(image.as_ref()?.created?, Timestamp::now())?;
+    let planned = plan.container.as_ref().filter(|_| !pinned)?;
+    let built = match planned.adaptation.as_ref().and_then(|other| other.claude.as_ref()) {
+        Some(copy) => copy.join(PROGRAM).metadata().ok()?.modified().ok()?.try_into().ok()?,
+        None => image.as_ref().filter(|_| !planned.stock_image)?.created?,
+    };
+    let days = days_old(built, Timestamp::now())?;
     Some(format!(
         "The image's Claude Code is {days} days old; `{}` updates it.",
         setup.command("-b")
