@@ -2,14 +2,11 @@
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::Arc;
-
-use rustls::pki_types::PrivatePkcs8KeyDer;
-use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use crate::harness::{Engine, Sandbox, wait_until};
 use crate::launch::{clause, plain_run, settle, signed_in};
 use crate::measure::{OnPty, Target, in_turn, milliseconds, row, time_to_exit};
+use crate::mock::Tls;
 
 const ROUNDS: usize = 5;
 const DOWNLOAD_MB: usize = 500;
@@ -41,24 +38,12 @@ fn file_server_over<Io: Read + Write>(wrap: impl Fn(TcpStream) -> Io + Send + 's
 }
 
 /// Two TLS servers that differ only in that a secret names one.
-#[allow(deprecated, reason = "the cryptography that clause itself uses")]
 pub fn download_with_secret(engine: Engine) {
-    let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
-    let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
-    let config =
-        ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())
-            .with_safe_default_protocol_versions()
-            .unwrap()
-            .with_no_client_auth();
-    let config =
-        Arc::new(config.with_single_cert(vec![made.cert.der().clone()], key.into()).unwrap());
-    let [with, without] = [config.clone(), config].map(|config| {
-        file_server_over(move |client| {
-            StreamOwned::new(ServerConnection::new(config.clone()).unwrap(), client)
-        })
-    });
+    let tls = Tls::new();
+    let [with, without] =
+        [tls.clone(), tls.clone()].map(|tls| file_server_over(move |client| tls.accept(client)));
     let mut sandbox = signed_in(engine);
-    sandbox.set("NODE_EXTRA_CA_CERTS", sandbox.write("~/ca.pem", made.cert.pem()).display());
+    sandbox.set("NODE_EXTRA_CA_CERTS", sandbox.write("~/ca.pem", tls.certificate).display());
     sandbox.set("T", "made-up-token");
     sandbox.run(&["secret", "add", "T", "--host", &with]).success();
     let mut session =

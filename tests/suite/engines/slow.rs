@@ -1,11 +1,12 @@
 //! What must hold on any engine. `tests/vm` runs these, in an image with only Claude, git and curl.
 
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
 
 use rustix::process::Signal;
 
-use crate::harness::{KEY, Sandbox, on_both_engines, signal, wait_until};
-use crate::mock::{Mock, Reply};
+use crate::harness::{KEY, Sandbox, Terminal, on_both_engines, signal, wait_until};
+use crate::mock::{Mock, Reply, Tls};
 
 fn configure(sandbox: &Sandbox, settings: &str) {
     let runtime = std::env::var("CLAUSE_TEST_RUNTIME").ok().filter(|name| !name.is_empty());
@@ -41,6 +42,42 @@ on_both_engines! {
         let ran = sandbox.inside(&["-n"], &script);
         assert_eq!(ran.stdout, "allowed 403 0\n", "{ran}");
         ran.ends(1, "Blocked: other.test");
+    }
+
+    fn a_secret_reaches_its_host_and_not_the_container(mut sandbox) {
+        configure(&sandbox, "");
+        let (tls, server) = (Tls::new(), TcpListener::bind("127.0.0.1:0").unwrap());
+        let address = server.local_addr().unwrap().to_string();
+        sandbox.set("NODE_EXTRA_CA_CERTS", sandbox.write("~/ca.pem", &tls.certificate).display());
+        sandbox.set("T", "made-up-token");
+        sandbox.run(&["secret", "add", "T", "--host", &address]).success();
+        let origin = std::thread::spawn(move || {
+            let mut client = tls.accept(server.accept().unwrap().0);
+            let lines = BufReader::new(&mut client).lines().map_while(Result::ok);
+            let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
+            client.write_all(b"HTTP/1.1 200 OK\r\nContent-Length: 6\r\n\r\nserved").unwrap();
+            client.flush().unwrap();
+            head.join("\n")
+        });
+        let script = format!(
+            r#"curl -sS --noproxy '' -H "Authorization: Bearer $T" https://{address}; env | grep -c made-up-token"#
+        );
+        let ran = sandbox.inside(&["-n"], &script);
+        assert_eq!(ran.stdout, "served0\n", "{ran}");
+        ran.ends(1, "Secrets used: T");
+        assert!(origin.join().unwrap().contains("Bearer made-up-token"));
+    }
+
+    fn a_detached_session_gives_its_exit_code_and_receipt_to_who_attaches(sandbox) {
+        configure(&sandbox, "");
+        let script = "touch made; echo waiting; read; exit 7";
+        sandbox.run(&["-n", "--detach", "-t", "--", "-c", script]).success();
+        wait_until("the session works", || sandbox.has("made"));
+        let mut terminal = Terminal::start(&sandbox, &sandbox.binary, &["attach"]);
+        terminal.wait_for("waiting");
+        terminal.send("\r");
+        terminal.wait_for("clause undo");
+        assert_eq!(terminal.finish(), Some(7));
     }
 
     fn limits_hold_or_the_launch_says_that_they_cannot(sandbox) {

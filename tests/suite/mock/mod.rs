@@ -6,6 +6,7 @@
 mod reply;
 mod request;
 mod rules;
+mod tls;
 mod wire;
 
 use std::collections::VecDeque;
@@ -23,6 +24,8 @@ use tokio::runtime::{Builder, Runtime};
 #[allow(unused_imports, reason = "as above")]
 pub use reply::{Gate, Reply};
 pub use request::Request;
+#[allow(unused_imports, reason = "as above")]
+pub use tls::Tls;
 
 /// Stops listening when dropped.
 pub struct Mock {
