@@ -8,7 +8,10 @@ pub struct Signals(Vec<(SignalKind, Signal)>);
 
 impl Signals {
     pub fn listen() -> Result<Self> {
-        let kinds = [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()];
+        Self::of([SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()])
+    }
+
+    pub fn of(kinds: impl IntoIterator<Item = SignalKind>) -> Result<Self> {
         let listen = |kind| Ok((kind, signal(kind)?));
         kinds.into_iter().map(listen).collect::<Result<_>>().map(Self)
     }

@@ -7,6 +7,7 @@ use super::catalog::Provider;
 use super::error::Result;
 use crate::claude::Credential;
 use crate::claude::credential::{API_KEY, AUTH_TOKEN, OAUTH_TOKEN};
+use crate::claude::provider::Cloud;
 use crate::gateway::Api;
 use crate::home::Setup;
 use crate::host::Host;
@@ -67,6 +68,8 @@ impl Access {
             let error = ErrorKind::Authentication.error("there is no API key");
             let error = error.hint(format!("export {}", names.join(" or ")));
             return Err(match provider {
+                Provider::Anthropic if Cloud::chosen(host).is_some() => error
+                    .hint("a sealed call cannot use Bedrock, Vertex or Foundry; `clause run` can"),
                 Provider::Anthropic => {
                     error.hint("to use your own Claude login, pass --subscription")
                 }

@@ -68,7 +68,7 @@ impl DevContainerArg {
         if !is_wanted {
             if store.is_to_be_mentioned().unwrap_or(false) {
                 note(format!(
-                    "This project has a dev container, {}. `clause --devcontainer` uses it.",
+                    "This project has a dev container, {}. Add `--devcontainer` to use it.",
                     file.display()
                 ));
             }

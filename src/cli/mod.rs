@@ -42,7 +42,7 @@ use crate::home::Home;
 use crate::host::Host;
 use crate::image::guest_build;
 use crate::session::registry::Registry;
-use crate::session::{standby, supervisor};
+use crate::session::{receipts, standby, supervisor};
 use crate::text;
 
 const EXAMPLES: &str = "\
@@ -188,6 +188,20 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
             None => launch::run(cli.launch, host).await,
         };
     };
+    // The commands on sessions and checkpoints do this themselves, for the folder that they act on.
+    if let Command::Status(_)
+    | Command::Config(_)
+    | Command::Net(_)
+    | Command::Secret(_)
+    | Command::Add(_)
+    | Command::Prune(_)
+    | Command::Doctor(_)
+    | Command::Import(_)
+    | Command::Update(_) = command
+        && question::at_terminal()
+    {
+        receipts::show_unseen_above(&Home::locate(&host), &host.cwd, &*ui::Reporter::new());
+    }
     match command {
         Command::Attach(args) => return running::attach(args, host).await,
         Command::Shell(args) => return running::shell(args, host).await,

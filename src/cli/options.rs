@@ -56,6 +56,15 @@ impl Target {
         Ok(Choice { folder, explicit: self.workspace.is_some(), profile, mapping })
     }
 
+    /// Another command for the same profile and folder.
+    pub fn command(&self, words: &str) -> String {
+        let folder = self.workspace.as_ref().map(|path| path.unchecked().to_string_lossy());
+        let typed = [("-P", self.profile.as_deref()), ("-w", folder.as_deref())];
+        let options = typed.into_iter().filter_map(|(name, value)| Some([name, value?])).flatten();
+        let line = format!("clause {words} {}", shell_words::join(options));
+        crate::text::printable(line.trim_end())
+    }
+
     pub fn setup(&self, host: Host, overrides: Overrides) -> Result<Setup> {
         let profile = self.choose(&host)?.profile;
         Setup::load(host, &profile, overrides)

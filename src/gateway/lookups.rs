@@ -31,6 +31,9 @@ impl Shared {
         while tokio::time::timeout(RULES_INTERVAL, stream.closed()).await.is_err() {
             let mut ports = proxy.policy().await.host_ports();
             ports.retain(|port, _| !self.is_forwarded(*port));
+            let forwarded: Vec<_> =
+                self.forwards.list().iter().map(|(_, inside)| *inside).collect();
+            let ports = (ports, forwarded);
             if reported.as_ref() != Some(&ports) {
                 packet::send(&mut stream, &ports).await.ok()?;
                 reported = Some(ports);

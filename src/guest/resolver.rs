@@ -121,7 +121,12 @@ impl Resolver {
         let mut stream = self.link.open();
         packet::send(&mut stream, &Channel::HostPorts).await?;
         loop {
-            self.listen_for_host(packet::receive(&mut stream, TRUSTED_LIMIT).await?);
+            let (wanted, forwarded): (_, Vec<u16>) =
+                packet::receive(&mut stream, TRUSTED_LIMIT).await?;
+            self.listen_for_host(wanted);
+            for name in &mut self.names.lock().unwrap().0 {
+                name.listeners.retain(|port, _| !forwarded.contains(port));
+            }
         }
     }
 

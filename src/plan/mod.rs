@@ -172,6 +172,7 @@ impl Inputs<'_> {
             ("container.memory", settings.container.memory.is_some()),
             ("container.cpus", settings.container.cpus.is_some()),
             ("container.pids", settings.container.pids.is_some()),
+            ("container.runtime", settings.container.runtime.is_some()),
             ("secrets", self.has_secrets()),
             ("workspace.hide", !settings.workspace.hide.is_empty()),
             ("workspace.private", !settings.workspace.private.named.is_empty()),

@@ -143,7 +143,8 @@ fn set_git_up(name: &str, secret: &Secret, env: &mut Environment) {
         for helper in ["", &helper] {
             env.add_git_setting(&format!("credential.https://{origin}.helper"), helper);
         }
-        for ssh in [format!("git@{}:", origin.host), format!("ssh://git@{}/", origin.host)] {
+        let with_port = |port| format!("ssh://git@{}{port}/", origin.host);
+        for ssh in [format!("git@{}:", origin.host), with_port(""), with_port(":22")] {
             env.add_git_setting(&format!("url.https://{origin}/.insteadOf"), &ssh);
         }
     }

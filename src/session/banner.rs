@@ -5,6 +5,7 @@
 use std::time::{Duration, Instant};
 
 use super::model::Model;
+use crate::home::Setup;
 use crate::protocol::client::AskedHost;
 
 /// However fast a container asks for new hosts.
@@ -21,12 +22,12 @@ pub struct Banner {
 }
 
 impl Banner {
-    pub fn update(&mut self, mut hosts: Vec<AskedHost>, panel_key: Option<char>) {
+    pub fn update(&mut self, mut hosts: Vec<AskedHost>, panel_key: Option<char>, setup: &Setup) {
         hosts.retain(|host| host.waiting);
         let is_new = hosts.iter().any(|host| !self.waiting.contains(&host.number));
         self.should_ring |= is_new && self.rang.is_none_or(|time| time.elapsed() > BETWEEN_BELLS);
         self.waiting = hosts.iter().map(|host| host.number).collect();
-        let how = panel_key.map_or("`clause net allow`".into(), |key| {
+        let how = panel_key.map_or(format!("`{}`", setup.command("net allow")), |key| {
             format!("Ctrl-{}", key.to_ascii_uppercase())
         });
         self.text = hosts.split_first().map(|(first, others)| match others.len() {

@@ -152,7 +152,11 @@ impl Console {
                 }
                 Event::Stalled => self.part(Some(Parting::Stalled)),
                 Event::Hosts(room) => {
-                    shown.banner.update(questions.list(), self.terms.panel_key);
+                    shown.banner.update(
+                        questions.list(),
+                        self.terms.panel_key,
+                        &self.steering.setup,
+                    );
                     shown.pass(Default::default(), self.viewer.as_ref(), room).await;
                 }
                 Event::Process(Some(Packet::Output(output)), room) => {

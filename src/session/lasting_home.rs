@@ -37,7 +37,9 @@ pub async fn prepare(
         create_mount_points(home, &planned.spec.mounts)
     };
     let prepared = prepare.await.context("cannot prepare the lasting home");
-    prepared.map_err(|error| error.hint("`clause prune --homes` starts this project's home afresh"))
+    let prune = format!("clause prune --homes -P {}", shell_words::quote(&planned.spec.profile));
+    prepared
+        .map_err(|error| error.hint(format!("in the project, `{prune}` starts its home afresh")))
 }
 
 /// A session can forge the stamp, and then keeps nothing but its own files from being renewed.

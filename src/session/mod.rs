@@ -173,9 +173,12 @@ impl Session {
         let receipt = receipt.map(|receipt| Receipt { secrets_used, ..receipt });
         observer.done();
         self.project.iter().for_each(|project| project.warn_of_replaced(&*observer));
-        if let Some(profile) = &profile {
-            credential::remember_login(profile).unwrap_or_else(warn);
-            claude::state::remove_link(&profile.claude_dir()).unwrap_or_else(warn);
+        if let Some(profile) = profile {
+            let tidy = move || {
+                let remembered = credential::remember_login(&profile);
+                claude::state::remove_link(&profile.claude_dir()).and(remembered)
+            };
+            files::off_thread(tidy).await.unwrap_or_else(warn);
         }
         if let Some(Err(error)) = successor.map(standby::StandbyRequest::hand_to_helper) {
             observer.notice(&format!("No standby container: {error}"));

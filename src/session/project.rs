@@ -46,10 +46,11 @@ impl Hold {
             }
         }
         if plan.lacks_git && plan.purpose == Purpose::Terminal && project.mark("lacks-git") {
-            observer.notice(
+            observer.notice(&format!(
                 "This folder is part of a git repository, which the container does not see, so git \
-                 does not work there. `clause --repository` mounts all of it.",
-            );
+                 does not work there. `{}` mounts all of it.",
+                super::claude_terminal::again_with(plan, &["--repository".into()])
+            ));
         }
         let mut hold = Self {
             home: setup.home.clone(),

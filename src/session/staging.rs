@@ -12,6 +12,9 @@ use crate::protocol::guest::{Boot, MountCheck};
 pub fn stage(container: &ContainerPlan) -> Result<Boot> {
     for (base, entry) in &container.mounts.to_create {
         files::create_private_dir(base)?;
+        if base.parent().is_some_and(|parent| parent.ends_with("run/frames")) {
+            files::mark_used(base);
+        }
         Untrusted::open(base)?.create_entry(&entry.path, entry.is_folder)?;
     }
     // A runtime such as gVisor or Kata has a kernel of its own.

@@ -50,7 +50,7 @@ impl Steering {
     pub fn attach(&self, stream: Stream, size: Size) -> Result<()> {
         if self.attachment() == Attachment::Fixed {
             return Err(Error::new("that session has no terminal of its own")
-                .hint("`clause shell` opens a shell in it"));
+                .hint("`shell` in place of `attach` opens a shell in it"));
         }
         self.arrivals.send((stream, size)).map_err(|_| Error::new("the session has ended"))
     }
@@ -66,7 +66,8 @@ impl Steering {
             let mut patch = checkpoints.diff_so_far(&[])?.patch(Look::Terminal { colour: true });
             if patch.len() > MAX_DIFF_BYTES {
                 patch.truncate(memchr::memrchr(b'\n', &patch[..MAX_DIFF_BYTES]).unwrap_or(0));
-                patch.extend(b"\n`clause diff` shows the rest.");
+                let diff = checkpoints.commands.on_workspace("diff");
+                patch.extend(format!("\n{diff} shows the rest.").bytes());
             }
             Ok(String::from_utf8_lossy(&patch).into_owned())
         })

@@ -188,11 +188,12 @@ async fn supervise(
         relay.notice(&described(&error));
         Receipt::default()
     });
-    let (profile, conversations) =
-        (&steering.setup.profile, steering.activity.seen().conversations.clone());
-    let spent = (on_terminal || is_kept)
-        .then(|| spending::describe(&profile.claude_dir(), &conversations, began));
-    let spent = spent.flatten().map(|line| line + "\n").unwrap_or_default();
+    let conversations = steering.activity.seen().conversations.clone();
+    let claude_dir = (on_terminal || is_kept).then(|| steering.setup.profile.claude_dir());
+    let count =
+        move || Ok(claude_dir.and_then(|at| spending::describe(&at, &conversations, began)));
+    let spent = crate::files::off_thread(count).await.ok().flatten();
+    let spent = spent.map(|line| line + "\n").unwrap_or_default();
     let render = |colours| spent.clone() + &receipt.render(colours);
     let shown = match viewer {
         Some(viewer) => deliver(render(colours), viewer).await,

@@ -7,7 +7,8 @@ use super::registry::Registry;
 use crate::home::Home;
 
 const STALE_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
-const SWEPT: &[&str] = &["builds", "claude", "guests", "images", "kits", "logs", "scratch"];
+const SWEPT: &[&str] =
+    &["builds", "built-guests", "claude", "frames", "guests", "images", "kits", "logs", "scratch"];
 /// What is left here when the process ends is removed by a later one.
 const REMOVING: &str = "removing";
 

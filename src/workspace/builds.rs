@@ -46,6 +46,9 @@ struct Place {
     below_uv: bool,
     below_pnpm: bool,
     below_cargo: bool,
+    /// A mount in a linked worktree breaks `git worktree remove` half way. So only a Python
+    /// environment that is there gets one, since a session would destroy it.
+    in_worktree: bool,
 }
 
 #[derive(Default)]
@@ -105,7 +108,7 @@ fn look(root: &Path, place: &Place, other_system: bool) -> Findings {
         };
     }
     let has = |name: &str| others.contains(name) || folders.contains(name);
-    let mut findings = Findings::default();
+    let (mut findings, mut in_worktree) = (Findings::default(), place.in_worktree);
     if place.path != Path::new("") {
         let is_output = has("pyvenv.cfg")
             || (folders.contains("conda-meta"))
@@ -118,11 +121,11 @@ fn look(root: &Path, place: &Place, other_system: bool) -> Findings {
         {
             return Findings { existing: vec![place.path.clone()], ..findings };
         }
-        // A mount in a linked worktree would break `git worktree remove` half way.
-        let is_worktree = others.contains(".git")
+        in_worktree |= others.contains(".git")
             && read(&folder, ".git")
                 .is_some_and(|link| memchr::memmem::find(&link, b"/worktrees/").is_some());
-        if is_worktree || (has("CACHEDIR.TAG") && !has_source) {
+        // Claude makes and removes these itself.
+        if place.path.ends_with(".claude/worktrees") || (has("CACHEDIR.TAG") && !has_source) {
             return findings;
         }
     }
@@ -155,16 +158,18 @@ fn look(root: &Path, place: &Place, other_system: bool) -> Findings {
         below_uv: place.below_uv || mentions("pyproject.toml", &["[tool.uv.workspace]"]),
         below_pnpm: place.below_pnpm || has("pnpm-workspace.yaml"),
         below_cargo: place.below_cargo || mentions("Cargo.toml", &["[workspace"]),
+        in_worktree,
         ..place.clone()
     };
+    let rules = rules.into_iter().filter(|_| !in_worktree);
     // A mount would follow a link, and cannot cover a file.
-    for (name, _) in rules.into_iter().filter(|(name, applies)| *applies && !others.contains(*name))
-    {
+    for (name, _) in rules.filter(|(name, applies)| *applies && !others.contains(*name)) {
         match folders.remove(name) {
             true => findings.existing.push(place.path.join(name)),
             false => findings.expected.push((place.clone(), name)),
         }
     }
+    folders.retain(|name| !in_worktree || name != "target");
     let searched = folders.iter().filter(|name| !NOT_SEARCHED.contains(&name.as_str()));
     let below = searched.map(|name| Place { path: place.path.join(name), ..place.clone() });
     findings.below.extend(below);
@@ -231,6 +236,8 @@ mod tests {
             ("pyproject.toml=[tool.uv.workspace] a/pyproject.toml", ".venv", same),
             ("pyvenv.cfg tool/pyvenv.cfg tool/main.py .git/pyvenv.cfg", "", same),
             ("skipped/pyvenv.cfg skipped/a/pyproject.toml t/fixtures/a/pyproject.toml", "", same),
+            ("w/.git=/worktrees/w w/Cargo.toml w/a/pyproject.toml w/e/pyvenv.cfg", "w/e", same),
+            (".claude/worktrees/w/.venv/pyvenv.cfg", "", same),
             ("pyproject.toml .venv=name", "", same),
             ("package.json web/package.json", "", Some("node_modules web/node_modules")),
             ("package.json node_modules/a/package.json", "", Some("node_modules")),

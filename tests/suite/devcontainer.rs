@@ -89,7 +89,7 @@ fn only_the_user_approves_and_what_root_makes_is_theirs() {
     for is_first in [true, false] {
         let mut terminal = sandbox.terminal(&show);
         terminal.wait_for("version--/home/claude.");
-        assert_eq!(terminal.screen().contents().contains("`clause --devcontainer`"), is_first);
+        assert_eq!(terminal.screen().contents().contains("Add `--devcontainer`"), is_first);
         terminal.finish();
     }
 

@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
-use crate::harness::{Sandbox, on_both_engines, wait_until};
+use crate::harness::{Sandbox, free_port, on_both_engines, wait_until};
 
 /// Speaks first, as a database does.
 pub fn greeter() -> u16 {
@@ -50,10 +50,13 @@ on_both_engines! {
             sudo cat </dev/tcp/localhost/{first}
             touch up
             until cat 2>/dev/null </dev/tcp/127.0.0.1/{later}; do sleep 0.1; done 2>/dev/null
+            until node -e 'net.createServer().listen(5432, function () {{ this.close() }})'; do :; done 2>/dev/null
         "#);
         let session = sandbox.spawn(&["-n", "-t", "--", "-c", &script]);
         wait_until("the session has tried each", || sandbox.has("up"));
         sandbox.run(&["net", "allow", &format!("localhost:{later}")]).success();
+        // The listener for db.test gives way to the user's own server.
+        sandbox.run(&["port", &format!("{}:5432", free_port())]).success();
         let ran = sandbox.finish(session);
         assert_eq!(ran.stdout, "free\ndocs.example.test:80\ndb.test:5432\n7\n2\nhello\nhello\n", "{ran}");
         ran.ends(0, "Blocked: secret.elsewhere.test\n");

@@ -51,7 +51,8 @@ pub async fn run(args: ImportArgs, host: Host) -> Result<()> {
         let has_history = import.changes.contains_key(&Part::Conversations);
         apply(import, &setup)?;
         if has_history {
-            ui::note("`clause -c` goes on with the last conversation.");
+            let command = args.target.command("-c");
+            ui::note(format_args!("`{command}` goes on with the last conversation."));
         }
     }
     Ok(())

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use tokio::io::AsyncWriteExt;
+use tokio::signal::unix::SignalKind;
 
 use crate::cli::ui::{self, Reporter};
 use crate::error::{Error, Kind, Result};
@@ -56,10 +57,28 @@ async fn converse(session: &Session, command: Command, signals: &mut Signals) ->
         writer.flush().await?;
         exit.await
     };
+    let others = [SignalKind::quit(), SignalKind::user_defined1(), SignalKind::user_defined2()];
+    let mut others = Signals::of(others)?;
+    let pass_others = async {
+        while let Kind::Signal(number) = others.next().await.kind {
+            send(as_on_linux(number));
+        }
+        std::future::pending().await
+    };
     tokio::select! {
         never = feed => never,
+        never = pass_others => never,
         ended = show => ended,
-        ignored = pass_on(signals, send) => Err(ignored),
+        ignored = pass_on(signals, &send) => Err(ignored),
+    }
+}
+
+/// macOS numbers these two otherwise.
+fn as_on_linux(number: u8) -> u8 {
+    match number.into() {
+        libc::SIGUSR1 => 10,
+        libc::SIGUSR2 => 12,
+        _ => number,
     }
 }
 

@@ -64,7 +64,8 @@ on_both_engines! {
 #[ignore = "needs the engines of tests/run"]
 fn signals_reach_claude_and_one_that_ignores_them_is_ended() {
     let mut sandbox = Sandbox::on(Engine::Docker);
-    let script = r#"trap 'echo INT' INT; trap "$1" TERM; echo up; while :; do sleep 0.05; done"#;
+    let script = r#"trap 'echo INT' INT; trap 'echo USR1' USR1; trap "$1" TERM
+        echo up; while :; do sleep 0.05; done"#;
     let program = replace_claude(&mut sandbox, script);
     for (on_term, code) in [("exit 9", 9), ("", 143)] {
         // As Node gives its children.
@@ -72,7 +73,7 @@ fn signals_reach_claude_and_one_that_ignores_them_is_ended() {
         let [stdin, stdout] = [theirs.try_clone().unwrap(), theirs].map(OwnedFd::from);
         let child = sandbox.program(&program).arg(on_term).stdin(stdin).stdout(stdout).spawn();
         let (child, mut lines) = (child.unwrap(), BufReader::new(own).lines());
-        for (line, next) in [("up", Signal::INT), ("INT", Signal::TERM)] {
+        for (line, next) in [("up", Signal::INT), ("INT", Signal::USR1), ("USR1", Signal::TERM)] {
             assert_eq!(lines.next().unwrap().unwrap(), line);
             signal(child.id(), next);
         }
