@@ -57,6 +57,7 @@ fn an_image_needs_no_shell_and_an_old_copy_of_claude_is_named() {
 
     sandbox.sh("touch -d '30 days ago 1 hour ago' ~/.clause/run/claude/*/claude");
     sandbox.run(&["-n", "--image", &image, "--", "--version"]).ends(0, "is 30 days old");
+    sandbox.wait_for_no_containers();
     sandbox.engine(&["rmi", &image]);
 }
 

@@ -13,7 +13,7 @@ fn the_whole_repository_is_mounted_on_request_and_its_absence_is_said_once() {
     sandbox.project.push("services/api");
     let history = "echo $CLAUDE_CODE_PROJECT_DIR_NAME";
     let alone = sandbox.inside(&[], &format!("! git status && {history}"));
-    alone.ends(0, "`clause --repository` mounts all of it");
+    alone.ends(0, "`clause -t --repository` mounts all of it");
     assert!(!sandbox.inside(&[], "true").stderr.contains("--repository"));
 
     let script = format!(
