@@ -65,7 +65,7 @@ if wanted secrets && [ ! -e "$clients/installed" ]; then
     java=$(dirname "$(dirname "$(realpath "$(command -v javac)")")")
     (cd "$java" && find -L . -type f -exec install -D {} "$clients/java/{}" \;)
     sysroot=$(rustc --print sysroot)
-    cp "$sysroot/bin/cargo" "$clients/bin"
+    (cd "$sysroot" && cp -a --parents bin/{cargo,rustc} lib/*.so* "$clients")
     mmdebstrap --quiet --variant=extract --include=glab trixie "$clients/debian"
     mv "$clients/debian/usr/bin/glab" "$clients/bin"
     rm -rf "$clients/debian"

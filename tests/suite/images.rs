@@ -75,6 +75,17 @@ on_both_engines! {
         assert_eq!(sandbox.inside(&[], script).success(), "JST\n1");
     }
 
+    fn mise_reads_each_kind_of_version_file(sandbox) {
+        sandbox.write(".tool-versions", "go 1.22.0\n");
+        sandbox.write("mise.toml", "tools.jq = '1.7.1'\n");
+        sandbox.write(".nvmrc", "20.1.0\n");
+        sandbox.write(".python-version", "3.11.2\n");
+        sandbox.write("rust-toolchain.toml", "[toolchain]\nchannel = '1.80.0'\n");
+        let script = "MISE_OFFLINE=1 mise ls --current | awk '{print $1, $2}'";
+        let asked = "go 1.22.0\njq 1.7.1\nnode 20.1.0\npython 3.11.2\nrust 1.80.0";
+        assert_eq!(sandbox.inside(&[], script).success(), asked);
+    }
+
     fn an_image_shaped_like_the_bash_tools_is_used_as_it_is(sandbox) {
         let profile = OwnProfile::new(&sandbox, "not even read");
         // A closed home of uid 1000, with Claude inside it.

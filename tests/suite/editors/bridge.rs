@@ -99,7 +99,11 @@ mod slow {
             terminal.wait_for("for shortcuts");
             terminal.submit("with no editor");
             terminal.wait_for("1 proposed");
-            terminal.send("\r");
+            // Claude ignores a key that comes just after its question.
+            wait_until("the answer is taken", || {
+                terminal.send("\r");
+                sandbox.has("b.txt")
+            });
             // Longer than five attempts.
             std::thread::sleep(std::time::Duration::from_secs(130));
             select(&Editor::start(&sandbox, "Late Editor"), &sandbox, &terminal, 3);
