@@ -101,11 +101,15 @@ fn read(state: &Untrusted) -> Option<Value> {
 
 /// One of Claude's JSON files.
 pub(super) fn parse(bytes: &[u8]) -> Option<Map<String, Value>> {
+    try_parse(bytes).ok()
+}
+
+pub(super) fn try_parse(bytes: &[u8]) -> serde_json::Result<Map<String, Value>> {
     // JavaScript writes half a surrogate pair when it cuts a string. That is no damage, but no
     // Rust string can hold it, so it is read as a replacement character.
     let text = text::decode(bytes);
-    let parse = |text: &str| serde_json::from_str::<Map<String, Value>>(text).ok();
-    parse(&text).or_else(|| parse(&without_surrogates(&text)))
+    let parse = |text: &str| serde_json::from_str::<Map<String, Value>>(text);
+    parse(&text).or_else(|_| parse(&without_surrogates(&text)))
 }
 
 fn without_surrogates(json: &str) -> String {

@@ -118,7 +118,10 @@ fn what_a_session_planted_is_neither_followed_nor_taken_on_yes_alone() {
         echo '{{\"model\":\"a\"}}' >~/.claude/settings.json; echo '{{' >~/.claude/keybindings.json"
     ));
     let listed = sandbox.run(&["import", "-y"]).success();
-    assert!(listed.contains("without -y") && listed.contains("not a JSON object"), "{listed}");
+    assert!(
+        listed.contains("without -y") && listed.contains("not a JSON object at line 2"),
+        "{listed}"
+    );
     assert_eq!(sandbox.sh(&format!("cat ~/victim/* {STATE}/agents/a.md")), "untouchedmine");
     assert!(
         !sandbox.has(format!("{STATE}/skills"))

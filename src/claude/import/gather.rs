@@ -118,7 +118,13 @@ impl<'a> Gatherer<'a> {
         }
         let read = self.links.resolve(path).and_then(|real| {
             let parse = |contents: &[u8]| {
-                state::parse(contents).ok_or_else(|| Error::new("it is not a JSON object"))
+                // The parser's own words could quote a secret.
+                state::try_parse(contents).map_err(|cause| {
+                    Error::new(format!(
+                        "it is not a JSON object at line {} (JSON has no comments or trailing commas)",
+                        cause.line()
+                    ))
+                })
             };
             self.admits(&real)
                 .then(|| parse(&read_file(&self.setup.host, &real)?.bytes))
