@@ -32,7 +32,8 @@ case $setup in
 docker | outside | runsc)
     usermod -aG docker $user
     mkdir -p /etc/docker
-    echo '{"runtimes": {"runsc": {"path": "/usr/bin/runsc"}}}' >/etc/docker/daemon.json
+    # Debian's gVisor cannot set up its own network stack on this kernel. The namespace is still the container's.
+    echo '{"runtimes": {"runsc": {"path": "/usr/bin/runsc", "runtimeArgs": ["--network=host"]}}}' >/etc/docker/daemon.json
     systemctl start docker
     ln -sfn /run/docker.sock "$folder/docker.sock"
     ;;
