@@ -35,3 +35,23 @@ impl Signals {
         }
     }
 }
+
+/// Holds back, on this thread, the signals that end nothing. The library that reads a key takes any
+/// signal for Ctrl-C, such as the one that comes when Podman's idle service ends.
+#[allow(unsafe_code)]
+pub fn holding_harmless<T>(read: impl FnOnce() -> T) -> T {
+    // SAFETY: a set is plain data, and each call gets valid pointers and signal numbers.
+    let before = unsafe {
+        let (mut held, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigemptyset(&mut held);
+        for signal in [libc::SIGCHLD, libc::SIGWINCH, libc::SIGCONT] {
+            libc::sigaddset(&mut held, signal);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &held, &mut before);
+        before
+    };
+    let outcome = read();
+    // SAFETY: as above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut()) };
+    outcome
+}

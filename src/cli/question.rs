@@ -8,6 +8,7 @@ use console::{Key, Term};
 
 use super::ui;
 use crate::error::{Error, Kind, Result};
+use crate::signals::holding_harmless;
 use crate::text;
 
 static HAS_ASKED: AtomicBool = AtomicBool::new(false);
@@ -70,7 +71,7 @@ impl Answers {
             Key::Enter if is_later => terminal.read_key_raw(),
             key => Ok(key),
         };
-        let key = match at_terminal().then(read).transpose()? {
+        let key = match at_terminal().then(|| holding_harmless(read)).transpose()? {
             Some(Key::Char(key)) => key,
             Some(Key::CtrlC) => {
                 ui::note("");
@@ -145,13 +146,14 @@ pub fn pick(prompt: &str, items: &[String], otherwise: &str) -> Result<Vec<usize
             .hint(otherwise));
     }
     let prompt = format!("{prompt} (Space picks, Enter confirms)");
-    let picked = dialoguer::MultiSelect::new().with_prompt(prompt).items(items).interact_opt();
+    let list = dialoguer::MultiSelect::new().with_prompt(prompt).items(items);
+    let picked = holding_harmless(|| list.interact_opt());
     Ok(picked.map_err(std::io::Error::from)?.unwrap_or_default())
 }
 
 /// `None` if the user picks nothing.
 pub fn pick_one(prompt: &str, items: &[String]) -> Result<Option<usize>> {
-    let picked =
-        dialoguer::Select::new().with_prompt(prompt).items(items).default(0).interact_opt();
+    let list = dialoguer::Select::new().with_prompt(prompt).items(items).default(0);
+    let picked = holding_harmless(|| list.interact_opt());
     Ok(picked.map_err(std::io::Error::from)?)
 }

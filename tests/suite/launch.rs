@@ -225,6 +225,26 @@ fn the_mapping_question_can_be_accepted_declined_or_quit() {
     sandbox.inside(&["-y"], "true").ends(0, "No mapping found. Save [ROOT]/project → default?");
 }
 
+/// Podman's service is clause's child, and ends while a question waits.
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_question_outlasts_signals_that_end_nothing() {
+    let sandbox = Sandbox::on(Engine::Podman);
+    let mut terminal = sandbox.terminal(&["-t", "--", "-c", "echo started inside"]);
+    terminal.wait_for("from now on?");
+    wait_until("a key is awaited", || terminal.is_raw());
+    let children = std::fs::read_to_string(format!("/proc/{0}/task/{0}/children", terminal.pid()));
+    let service = children.unwrap().trim().parse().unwrap();
+    signal(terminal.pid(), Signal::WINCH);
+    signal(service, Signal::TERM);
+    wait_until("the service has ended", || {
+        !std::fs::read(format!("/proc/{service}/cmdline")).is_ok_and(|line| !line.is_empty())
+    });
+    terminal.send("y");
+    terminal.wait_for("started inside");
+    assert_eq!(terminal.finish(), Some(0));
+}
+
 #[test]
 #[ignore = "needs the engines of tests/run"]
 fn a_docker_that_is_podman_gets_podmans_handling() {

@@ -8,6 +8,9 @@ setup=$1 folder=$rig/vm/$1 account=$user
 [ "$setup" != podman-rootful ] || account=root
 runtime_folder=/run/user/$(id -u $account)
 
+# Enforced again once all is set up.
+[ "$setup" != selinux ] || setenforce 0
+
 install -d -m 755 "$rig" "$rig/vm"
 install -d -o $user -g $user "$rig/home" "$rig/home/.ssh"
 install -o $user -g $user -m 600 /root/.ssh/authorized_keys "$rig/home/.ssh/"
@@ -49,12 +52,24 @@ esac
 if [ "$setup" = outside ] && ! mountpoint -q "$folder/work"; then
     mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000 work "$folder/work"
 fi
-[ "$setup" != selinux ] || [ "$(getenforce)" = Enforcing ]
 
 if ! as_account $engine image inspect clause >/dev/null 2>&1; then
     as_account $engine import --change 'ENV PATH=/usr/local/bin:/usr/bin:/usr/sbin' /image.tar clause >/dev/null 2>&1
     # Podman's first use of an image copies it for its user, which no test should wait for.
     [ $engine/$account != podman/$user ] ||
         as_account podman run --rm --userns keep-id:uid=1000,gid=1000 clause true
+fi
+if [ "$setup" = selinux ]; then
+    # The labels that these would have in a real home folder. Other setups' files have none.
+    chcon system_u:object_r:home_root_t:s0 "$rig" "$rig/vm"
+    chcon -Rh unconfined_u:object_r:user_home_t:s0 "$folder"
+    chcon -Rh unconfined_u:object_r:container_ro_file_t:s0 "$store"
+    chcon unconfined_u:object_r:user_home_dir_t:s0 "$rig/home"
+    chcon -R unconfined_u:object_r:ssh_home_t:s0 "$rig/home/.ssh"
+    restorecon -RF /etc /var/lib/systemd
+    # Debian's policy does not even let a plain `podman run` print.
+    echo '(allow container_t unconfined_t (fifo_file (getattr read write append ioctl)))' >/tmp/streams.cil
+    semodule -l | grep -qx streams || semodule -i /tmp/streams.cil
+    setenforce 1
 fi
 as_account $engine --version

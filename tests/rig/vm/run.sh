@@ -66,11 +66,12 @@ run_outside() {
 install -d -m 755 "$outside"/{bin,work}
 install -d -o $user -g $user "$outside"/{home,run}
 for setup in "$@"; do
-    started=$SECONDS account=$user engine=docker options=selinux=0 runtime=
+    started=$SECONDS account=$user engine=docker options=selinux=0 runtime='' level=''
     case $setup in
     podman) engine=podman ;;
     podman-rootful) engine=podman account=root ;;
-    selinux) engine=podman options='security=selinux enforcing=1' ;;
+    # In Debian's policy a container cannot use the pipes of a user who has categories.
+    selinux) engine=podman options='security=selinux enforcing=1' level='runcon -l s0' ;;
     runsc) runtime=runsc ;;
     docker | docker-rootless | outside) ;;
     *) echo "tests/vm: no setup is named '$setup'" >&2 && exit 2 ;;
@@ -84,7 +85,8 @@ for setup in "$@"; do
     if [ "$setup" = outside ]; then
         run_outside "${arguments[@]}" || failed+=("$setup")
     else
-        ssh_as $account 127.0.0.1 "CLAUSE_TEST_RIG='$vm/$setup' CLAUSE_TEST_RUNTIME=$runtime '$suite' ${arguments[*]}" ||
+        ssh_as $account 127.0.0.1 \
+            "$level env CLAUSE_TEST_RIG='$vm/$setup' CLAUSE_TEST_RUNTIME=$runtime '$suite' ${arguments[*]}" ||
             failed+=("$setup")
     fi
 done

@@ -91,6 +91,19 @@ on_both_engines! {
         assert_eq!(sandbox.inside(&["-n"], "head -c 20M /dev/zero | tail | wc -c").success(), "20971520");
     }
 
+    fn selinux_confines_the_container_unless_that_is_turned_off(sandbox) {
+        let enforcing = std::fs::read("/sys/fs/selinux/enforce").is_ok_and(|state| state == b"1");
+        sandbox.write("~/notes/a", "readable");
+        for (value, labelled) in [("off", false), ("auto", enforcing)] {
+            configure(&sandbox, &format!("container.mounts = ['~/notes:/notes:ro']\ncontainer.selinux = '{value}'"));
+            let ran = sandbox.inside(&["-n"], "cat /notes/a /proc/self/attr/current");
+            assert!(ran.stdout.starts_with("readable"), "{ran}");
+            assert_eq!(ran.stdout.contains(":container_t:"), labelled, "{ran}");
+            assert_eq!(ran.stderr.contains("gets the containers' label"), labelled, "{ran}");
+            assert_eq!(sandbox.sh("ls -Z ~/notes").contains("container_file_t"), labelled);
+        }
+    }
+
     fn sigkill_leaves_no_container_and_the_next_launch_has_the_receipt(sandbox) {
         configure(&sandbox, "");
         let mut session = sandbox.spawn(&["-n", "-t", "--", "-c", "touch made; echo; sleep 600"]);
