@@ -67,7 +67,7 @@ pub fn nearest<'a>(
 /// The last `limit` bytes of a program's output, ready to print.
 pub fn tail(output: &[u8], limit: usize) -> String {
     let kept = &output[output.len().saturating_sub(limit)..];
-    printable_lines(String::from_utf8_lossy(kept).trim())
+    printable_lines(console::strip_ansi_codes(&String::from_utf8_lossy(kept)).trim())
 }
 
 #[cfg(test)]
@@ -79,6 +79,13 @@ mod tests {
         assert_eq!(decode(b"a\rb"), "a\nb");
         assert_eq!(decode(b"\xef\xbb\xbfa\r\nb"), "a\nb");
         assert_eq!(decode(b"\xff\xfea\0\r\0\n\0b\0"), "a\nb");
+    }
+
+    #[test]
+    fn quoted_output_loses_its_colours_whole() {
+        // Docker's builder colours each piece of standard error, however it was cut.
+        let line = b"\x1b[91mE:\x1b[0m\x1b[91m \x1b[0m\x1b[91mno package a\x1b[0m\x1b[91m";
+        assert_eq!(tail(line, 400), "E: no package a");
     }
 
     #[test]

@@ -111,11 +111,7 @@ async fn build(setup: &Setup, packages: BTreeSet<Package>, observer: &dyn Observ
     let extended = Containerfile::parse(&current.with_steps(&install_steps(&new, true)));
     let recipe = (profile.own_image(), &extended);
     image::build_from(setup, &engine, recipe, false, observer).await.map_err(|error| {
-        let is_unknown = |package: &&Package| {
-            let name = package.name();
-            let signs = [format!("locate package {name}\n"), format!("'{name}' has no installation")];
-            signs.iter().any(|sign| format!("{}\n", error.message).contains(sign))
-        };
+        let is_unknown = |package: &&Package| calls_unknown(&error.message, package.name());
         match text::some_of(new.iter().filter(is_unknown).map(Package::name)).as_str() {
             "" => error,
             names if error.message.contains("Failed to fetch") => {
@@ -133,4 +129,25 @@ async fn build(setup: &Setup, packages: BTreeSet<Package>, observer: &dyn Observ
         ui::short_path(host, &profile.containerfile())
     ));
     Ok(())
+}
+
+/// Whether apt's log says that there is no such package.
+fn calls_unknown(log: &str, name: &str) -> bool {
+    // The end of the line is no sign: a builder can put apt's other output before it.
+    let goes_on = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "+-.".contains(c);
+    log.split(&format!("locate package {name}")).skip(1).any(|rest| !rest.starts_with(goes_on))
+        || log.contains(&format!("'{name}' has no installation"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_unknown_package_is_known_by_its_whole_name() {
+        for end in ["", "\n", "Reading state information...\n"] {
+            let log = format!("E: Unable to locate package jq2{end}");
+            assert!(calls_unknown(&log, "jq2") && !calls_unknown(&log, "jq"), "{log}");
+        }
+    }
 }
