@@ -109,6 +109,8 @@ impl Options {
         Self {
             tools: Some(Vec::new()),
             max_turns: Some(1),
+            // Auto mode, which can be its default, would keep a prompt's functions from the model.
+            permission_mode: Some(PermissionMode::Default),
             lockdown: Some(lockdown),
             ..Self::default()
         }
@@ -135,7 +137,7 @@ impl Options {
             value("model", self.model.clone()),
             value("fallback-model", self.fallback_model.clone()),
             value("effort", self.effort.as_ref().map(spelling)),
-            value("permission-mode", (!sealed).then(|| spelling(&self.mode()))),
+            value("permission-mode", Some(spelling(&self.mode()))),
             value("tools", self.tools.as_ref().map(built_in)),
             value("setting-sources", sealed.then(String::new)),
             switch("strict-mcp-config", sealed),

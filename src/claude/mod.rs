@@ -8,7 +8,6 @@ pub mod ide;
 pub mod import;
 pub mod last_words;
 pub mod links;
-pub mod mcp;
 pub mod needs;
 pub mod provider;
 pub mod running;

@@ -137,7 +137,7 @@ fn the_cli_gets_a_fresh_folder_one_credential_and_the_prompt_on_stdin() {
     );
     assert!(input.contains(&prompt) && input.contains(&system));
     assert_eq!(sandbox.read("~/ls").lines().count(), 3, "two headings and a blank line");
-    insta::assert_snapshot!(sandbox.read("~/args"), @"--print --input-format=stream-json --output-format=stream-json --verbose --include-partial-messages --tools= --setting-sources= --strict-mcp-config --safe-mode --no-session-persistence --disable-slash-commands --max-turns=1 --bare");
+    insta::assert_snapshot!(sandbox.read("~/args"), @"--print --input-format=stream-json --output-format=stream-json --verbose --include-partial-messages --permission-mode=default --tools= --setting-sources= --strict-mcp-config --safe-mode --no-session-persistence --disable-slash-commands --max-turns=1 --bare");
     assert!(
         env.contains("/tmp/clause-ask-") && sandbox.path("~/tmp").read_dir().unwrap().count() == 0
     );

@@ -53,7 +53,7 @@ fn functions_are_the_only_tools_and_none_is_run() {
     assert_eq!(arguments, [r#"{"city":"Oslo"}"#.into(), touch.to_string()]);
     assert_eq!(events.last().unwrap()["choices"][0]["finish_reason"], "tool_calls");
     let request = last();
-    assert_eq!(request.usable_tools().len(), 3, "{:?}", request.tool_names());
+    assert_eq!(request.tool_names().len(), 3);
     let declared =
         request.body["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == "weather");
     assert_eq!(declared.unwrap()["input_schema"], weather()["parameters"]);
@@ -81,27 +81,23 @@ fn functions_are_the_only_tools_and_none_is_run() {
     let named = json!({ "type": "function", "function": { "name": "weather" } });
     let reply = post(with(offering(&functions), "tool_choice", named)).json();
     assert_eq!(reply["choices"][0]["message"]["tool_calls"].as_array().unwrap().len(), 1);
-    assert_eq!(last().usable_tools(), ["weather"]);
+    assert_eq!(last().tool_names(), ["weather"]);
     assert_eq!(last().body["tool_choice"]["disable_parallel_tool_use"], true);
 
     assert_eq!(post(with(offering(&functions), "tool_choice", json!("none"))).answer(), "done");
     assert!(last().tool_names().is_empty());
 
     // Names that mean something to Claude Code come first.
-    let own = "Read Agent Task Skill WebSearch WebFetch AskUserQuestion mcp__db__a";
+    let own = "Read Agent Task Skill WebSearch WebFetch AskUserQuestion ToolSearch mcp__ide__a";
     let names = own.split(' ').map(String::from).chain((0..).map(|n| format!("f{n}"))).take(512);
     let many: Vec<_> = names.map(|name| with(weather(), "name", json!(name))).collect();
     assert_eq!(post(offering(&many)).answer(), "done");
     let sent = last();
     let lost = many.iter().map(|function| &function["name"]);
     let lost: Vec<_> =
-        lost.filter(|name| !sent.usable_tools().iter().any(|tool| *name == tool)).collect();
-    assert!(lost.is_empty() && sent.usable_tools().len() == 512, "{lost:?}");
+        lost.filter(|name| !sent.tool_names().iter().any(|tool| *name == tool)).collect();
+    assert!(lost.is_empty() && sent.tool_names().len() == 512, "{lost:?}");
     assert_eq!(mock.requests().len(), 6);
-    for reserved in ["mcp__ide__a", "ToolSearch"] {
-        let function = with(weather(), "name", json!(reserved));
-        assert_eq!(post(offering(&[function])).refusal(), "400 invalid_value");
-    }
     served.stop();
     assert!(!sandbox.has("ran"));
 }

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use crate::ask::adapter::Job;
 use crate::ask::prompt::Speaker;
 use crate::ask::{CallResult, Document, EarlierCall, Function, Message, Prompt};
-use crate::claude::mcp;
 use crate::claude::stream::input;
 use crate::home::settings::Effort;
 use crate::schema;
@@ -35,13 +34,18 @@ pub fn batches(job: &Job) -> VecDeque<String> {
     batches
 }
 
-/// As MCP lists them.
-pub fn tools(prompt: &Prompt) -> Vec<Value> {
+/// Claude Code adds this to its request without reading it. So the model has the functions as its
+/// tools, while Claude Code has none that it could run.
+fn extra_body(prompt: &Prompt) -> Value {
     let tool = |Function { name, description, parameters }: &Function| {
         let schema = schema::for_tool(parameters);
-        json!({ "name": name, "description": description, "inputSchema": schema })
+        json!({ "name": name, "description": description, "input_schema": schema })
     };
-    prompt.functions.iter().map(tool).collect()
+    let mut body = json!({ "tools": prompt.functions.iter().map(tool).collect::<Value>() });
+    if prompt.one_call {
+        body["tool_choice"] = json!({ "type": "auto", "disable_parallel_tool_use": true });
+    }
+    body
 }
 
 fn configuration(job: &Job) -> String {
@@ -52,9 +56,6 @@ fn configuration(job: &Job) -> String {
     if let Some(given) = prompt.schema.as_ref().map(schema::of_object) {
         let newer = schema::is_newer_than_draft_7(&given);
         initialize["jsonSchema"] = if newer { schema::described(&given) } else { given };
-    }
-    if !prompt.functions.is_empty() {
-        initialize["sdkMcpServers"] = json!([mcp::SERVER]);
     }
 
     let no_thinking = prompt.max_tokens.is_some_and(|tokens| {
@@ -69,9 +70,8 @@ fn configuration(job: &Job) -> String {
     if let Some(tokens) = prompt.max_tokens {
         settings["env"]["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = tokens.to_string().into();
     }
-    if prompt.one_call {
-        let body = json!({ "tool_choice": { "type": "auto", "disable_parallel_tool_use": true } });
-        settings["env"]["CLAUDE_CODE_EXTRA_BODY"] = body.to_string().into();
+    if !prompt.functions.is_empty() {
+        settings["env"]["CLAUDE_CODE_EXTRA_BODY"] = extra_body(prompt).to_string().into();
     }
     let settings = json!({ "subtype": "apply_flag_settings", "settings": settings });
     let mut lines = input::control("initialize", initialize) + &input::control("set", settings);

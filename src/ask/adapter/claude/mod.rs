@@ -11,7 +11,6 @@ use crate::ask::error::Result;
 use crate::ask::{Error, ErrorKind, FunctionCall, StopReason, Usage};
 use crate::claude::failure::Cause;
 use crate::claude::flags::{Lockdown, Options};
-use crate::claude::mcp;
 use crate::claude::stream::{
     self, Assistant, Block, Event, Outcome, Partial, STRUCTURED_OUTPUT_TOOL,
 };
@@ -33,16 +32,13 @@ pub fn launch(inside: &Inside) -> Launch {
         ("DISABLE_AUTO_COMPACT", "1"),
     ];
     let lockdown = if inside.subscription { Lockdown::WithLogin } else { Lockdown::Bare };
-    Launch {
-        args: Options::sealed(lockdown).arguments(),
-        ..Launch::new(&[], &[&env[..], &mcp::VARIABLES].concat())
-    }
+    Launch { args: Options::sealed(lockdown).arguments(), ..Launch::new(&[], &env) }
 }
 
 pub struct ClaudeDialogue {
     batches: VecDeque<String>,
-    /// The prompt's functions.
-    tools: Vec<Value>,
+    /// The names of the prompt's functions.
+    functions: Vec<String>,
     structured: bool,
     /// A schema that Claude Code cannot check.
     own_check: Option<Value>,
@@ -57,7 +53,7 @@ impl ClaudeDialogue {
         let newer = job.prompt.schema.as_ref().filter(|given| schema::is_newer_than_draft_7(given));
         Self {
             batches: lines::batches(job),
-            tools: lines::tools(job.prompt),
+            functions: job.prompt.functions.iter().map(|function| function.name.clone()).collect(),
             structured: job.prompt.schema.is_some(),
             own_check: newer.map(schema::of_object),
             stopped: false,
@@ -66,7 +62,7 @@ impl ClaudeDialogue {
     }
 
     fn is_function(&self, name: &str) -> bool {
-        self.tools.iter().any(|tool| tool["name"] == name)
+        self.functions.iter().any(|function| function == name)
     }
 
     fn check_tool(&self, name: &str) -> Result<()> {
@@ -75,12 +71,8 @@ impl ClaudeDialogue {
     }
 
     fn check_offered(&self, tools: &[String]) -> Result<()> {
-        // It lists any tool called Agent under that tool's former name.
-        let is_listed_as =
-            |name: &str, tool: &str| name == tool || (name, tool) == ("Agent", "Task");
-        let is_known = |tool: &str| {
-            self.check_tool(tool).is_ok() || (tool == "Task" && self.is_function("Agent"))
-        };
+        // It knows nothing of the functions, so a tool with the name of one would be its own.
+        let is_known = |tool: &str| self.structured && tool == STRUCTURED_OUTPUT_TOOL;
         if let Some(tool) = tools.iter().find(|tool| !is_known(tool)) {
             let tool = text::printable(tool);
             return Err(Error::violation(format_args!("Claude Code offers the tool {tool}")));
@@ -91,16 +83,7 @@ impl ClaudeDialogue {
             let error = ErrorKind::InvalidPrompt.error("the JSON schema is not valid");
             return Err(error.hint("check its keywords and references against draft 7"));
         }
-        let mut names = self.tools.iter().map(|tool| super::text(&tool["name"]));
-        // It lists a ToolSearch, and then keeps it from the model.
-        match names.find(|name| {
-            *name == "ToolSearch" || !tools.iter().any(|tool| is_listed_as(name, tool))
-        }) {
-            Some(name) => Err(ErrorKind::InvalidPrompt.error(format!(
-                "Claude Code does not take the name or schema of the function {name}"
-            ))),
-            None => Ok(()),
-        }
+        Ok(())
     }
 
     fn hear_partial(&mut self, partial: Partial, progress: &mut CallProgress) -> Result<()> {
@@ -241,12 +224,10 @@ impl ClaudeDialogue {
 impl Dialogue for ClaudeDialogue {
     fn open(&mut self, progress: &mut CallProgress) {
         progress.input.extend(self.batches.pop_front());
-        // Claude Code asks for the functions on the same channel.
-        progress.input_ended = self.batches.is_empty() && self.tools.is_empty();
+        progress.input_ended = self.batches.is_empty();
     }
 
     fn hear(&mut self, event: &Value, progress: &mut CallProgress) -> Result<()> {
-        progress.input.extend(mcp::answer(event, &self.tools));
         // A refusal of one call can come before the message's next call.
         let own_prompt =
             event["type"] == "user" && event["message"]["content"][0]["type"] != "tool_result";
