@@ -24,7 +24,7 @@ const FORMAT: u32 = 1;
 const MAX_NAME_LENGTH: usize = 100;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Record {
+pub struct ConversationRecord {
     format: u32,
     pub name: String,
     /// Claude's session id, once it is known.
@@ -36,14 +36,14 @@ pub struct Record {
     pub cost_usd: f64,
     /// `None` for a scratch workspace or a copy.
     pub workdir: Option<String>,
-    pub status: Status,
+    pub status: ConversationStatus,
     #[serde(skip)]
     path: PathBuf,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "lowercase")]
-pub enum Status {
+pub enum ConversationStatus {
     /// Never stored: it is the lock that says so, and a lock ends with its process.
     Active,
     Completed,
@@ -73,7 +73,7 @@ pub struct Conversations<'a>(pub &'a Setup);
 
 /// A record that is in use. Dropped unfinished, it reads as interrupted.
 pub struct Held {
-    pub record: Record,
+    pub record: ConversationRecord,
     _lock: Lock,
 }
 
@@ -83,7 +83,7 @@ impl Conversations<'_> {
     }
 
     /// The latest first, and an error for each file that cannot be read.
-    pub fn list(&self) -> Result<(Vec<Record>, Vec<Unreadable>)> {
+    pub fn list(&self) -> Result<(Vec<ConversationRecord>, Vec<Unreadable>)> {
         if !self.folder().exists() {
             return Ok(Default::default());
         }
@@ -92,13 +92,13 @@ impl Conversations<'_> {
         let (mut records, damaged) = self.read()?;
         for record in &mut records {
             if Lock::try_acquire(&record.lock_file())?.is_none() {
-                record.status = Status::Active;
+                record.status = ConversationStatus::Active;
             }
         }
         Ok((records, damaged))
     }
 
-    fn read(&self) -> Result<(Vec<Record>, Vec<Unreadable>)> {
+    fn read(&self) -> Result<(Vec<ConversationRecord>, Vec<Unreadable>)> {
         let (mut records, mut damaged) = (Vec::new(), Vec::new());
         for entry in files::if_found(fs_err::read_dir(self.folder()))?.into_iter().flatten() {
             let path = entry?.path();
@@ -106,7 +106,7 @@ impl Conversations<'_> {
                 let text = files::read_text(&path).map(Option::unwrap_or_default);
                 let parsed = text.as_ref().ok().and_then(|text| serde_json::from_str(text).ok());
                 let stored = parsed.unwrap_or_default();
-                match text.and_then(|_| Record::from_stored(&stored, &path)) {
+                match text.and_then(|_| ConversationRecord::from_stored(&stored, &path)) {
                     Ok(record) => records.push(record),
                     Err(error) => damaged.push(Unreadable { error, path, stored }),
                 }
@@ -116,7 +116,7 @@ impl Conversations<'_> {
         Ok((records, damaged))
     }
 
-    pub fn find(&self, which: &str) -> Result<Record> {
+    pub fn find(&self, which: &str) -> Result<ConversationRecord> {
         let (records, damaged) = self.list()?;
         find(&records, which).cloned().ok_or_else(|| {
             let error = check_not_damaged(&records, &damaged, which).err().unwrap_or_else(|| {
@@ -129,7 +129,7 @@ impl Conversations<'_> {
         })
     }
 
-    pub fn delete(&self, record: &Record) -> Result<()> {
+    pub fn delete(&self, record: &ConversationRecord) -> Result<()> {
         let _home = self.0.home.lock()?;
         let _lock = record.take()?;
         fs_err::remove_file(&record.path)?;
@@ -160,7 +160,8 @@ impl Conversations<'_> {
             Start::Resume(which) => find(&records, which).cloned(),
             _ => None,
         };
-        let lock = earlier.as_ref().filter(|_| !thread.fork).map(Record::take).transpose()?;
+        let lock =
+            earlier.as_ref().filter(|_| !thread.fork).map(ConversationRecord::take).transpose()?;
         if let Some(record) = &earlier {
             thread.start = self.start_of(record)?;
         }
@@ -189,14 +190,14 @@ impl Conversations<'_> {
             record.id = Some(*thread.id.get_or_insert_with(Uuid::new_v4));
         }
         record.workdir = workdir.map(|path| path.display().to_string());
-        record.status = Status::Interrupted;
+        record.status = ConversationStatus::Interrupted;
         files::create_private_dir(&self.folder())?;
         let _lock = lock.map_or_else(|| record.take(), Ok)?;
         record.save()?;
         Ok(Some(Held { record, _lock }))
     }
 
-    fn start_of(&self, record: &Record) -> Result<Start> {
+    fn start_of(&self, record: &ConversationRecord) -> Result<Start> {
         match record.id.filter(|id| state::has_transcript(&self.0.profile.claude_dir(), id)) {
             Some(id) => Ok(Start::Resume(id.to_string())),
             None if record.turns == 0 => Ok(Start::New),
@@ -208,8 +209,8 @@ impl Conversations<'_> {
         }
     }
 
-    fn new_record(&self, name: String) -> Record {
-        Record {
+    fn new_record(&self, name: String) -> ConversationRecord {
+        ConversationRecord {
             format: FORMAT,
             name,
             id: None,
@@ -218,21 +219,25 @@ impl Conversations<'_> {
             turns: 0,
             cost_usd: 0.0,
             workdir: None,
-            status: Status::Interrupted,
+            status: ConversationStatus::Interrupted,
             path: self.folder().join(format!("{}.json", Uuid::new_v4().simple())),
         }
     }
 }
 
 /// An id comes before a name, and the latest of a name before the others.
-fn find<'a>(records: &'a [Record], which: &str) -> Option<&'a Record> {
+fn find<'a>(records: &'a [ConversationRecord], which: &str) -> Option<&'a ConversationRecord> {
     let id = which.parse::<Uuid>().ok();
     (records.iter().find(|record| id.is_some() && record.id == id))
         .or_else(|| records.iter().find(|record| record.name == which))
 }
 
 /// Fails if no record is found for `which`, but one that cannot be read may be it.
-fn check_not_damaged(records: &[Record], damaged: &[Unreadable], which: &str) -> Result<()> {
+fn check_not_damaged(
+    records: &[ConversationRecord],
+    damaged: &[Unreadable],
+    which: &str,
+) -> Result<()> {
     let may_be_it = |Unreadable { stored, .. }: &&Unreadable| {
         stored["name"].as_str().is_none_or(|name| name == which) || stored["id"] == which
     };
@@ -245,7 +250,7 @@ fn check_not_damaged(records: &[Record], damaged: &[Unreadable], which: &str) ->
     )))
 }
 
-fn unused_name(records: &[Record], prefix: &str) -> String {
+fn unused_name(records: &[ConversationRecord], prefix: &str) -> String {
     let time = Timestamp::now().to_zoned_datetime(jiff::tz::TimeZone::system());
     let stem = format!("{prefix}-{}", time.strftime("%Y%m%d-%H%M%S"));
     let mut names = [stem.clone()].into_iter().chain((2..).map(|count| format!("{stem}-{count}")));
@@ -261,7 +266,7 @@ fn checked_name(name: &str) -> Result<String> {
     Ok(name.into())
 }
 
-impl Record {
+impl ConversationRecord {
     fn from_stored(stored: &serde_json::Value, path: &Path) -> Result<Self> {
         if stored["format"].as_u64().is_some_and(|format| format > FORMAT.into()) {
             return Err(Error::new(format!("{} is from a newer clause", path.display())));
@@ -291,7 +296,12 @@ impl Record {
 
 impl Held {
     /// `report` is that of the conversation's last turn, and `cost_usd` that of the whole command.
-    pub fn finish(mut self, status: Status, report: &Report, cost_usd: f64) -> Result<Record> {
+    pub fn finish(
+        mut self,
+        status: ConversationStatus,
+        report: &Report,
+        cost_usd: f64,
+    ) -> Result<ConversationRecord> {
         let record = &mut self.record;
         record.id = report.session_id.as_ref().and_then(|id| id.parse().ok()).or(record.id);
         record.turns += u32::from(report.model_calls > 0);

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::mpsc;
 
-use super::conversations::{Conversations, Held, Naming, Status};
+use super::conversations::{ConversationStatus, Conversations, Held, Naming};
 use super::cowork::{Cowork, CoworkRules};
 use super::seed::Seed;
 use super::{Report, Summary, Turn, TurnInput, Update, Updates};
@@ -202,9 +202,9 @@ impl RunResources<'_> {
         let name = conversation.as_ref().map(|held| held.record.name.clone());
         if let Some(held) = conversation {
             let status = match outcome.as_ref().map_err(|error| error.kind) {
-                Ok(()) => Status::Completed,
-                Err(Kind::Signal(_) | Kind::Timeout) => Status::Interrupted,
-                Err(_) => Status::Failed,
+                Ok(()) => ConversationStatus::Completed,
+                Err(Kind::Signal(_) | Kind::Timeout) => ConversationStatus::Interrupted,
+                Err(_) => ConversationStatus::Failed,
             };
             let (nothing, cost) = (Report::default(), summary.cost_usd().unwrap_or_default());
             errors.extend(held.finish(status, summary.report().unwrap_or(&nothing), cost).err());

@@ -8,14 +8,14 @@ use super::git::roles::is_known_to_git;
 use super::git::{is_git_folder, is_jj_folder, pointer_target};
 use super::scope::CheckpointScope;
 use super::store::Store;
-use super::tree::{self, Change, Entry, Gap, Kind, is_folder};
+use super::tree::{self, Change, Gap, Kind, TreeEntry, is_folder};
 use crate::error::Result;
 
 pub struct Changes<'a> {
     pub store: &'a Store,
     pub scope: &'a CheckpointScope,
-    pub before: &'a Entry,
-    pub after: &'a Entry,
+    pub before: &'a TreeEntry,
+    pub after: &'a TreeEntry,
     /// Outside git folders, parents first.
     pub work: Vec<Change>,
     /// Those in which anything differs.
@@ -26,8 +26,8 @@ impl<'a> Changes<'a> {
     pub fn between(
         store: &'a Store,
         scope: &'a CheckpointScope,
-        before: &'a Entry,
-        after: &'a Entry,
+        before: &'a TreeEntry,
+        after: &'a TreeEntry,
     ) -> Result<Self> {
         let mut changes =
             Self { store, scope, before, after, work: Vec::new(), repositories: Vec::new() };
@@ -114,7 +114,7 @@ impl<'a> Changes<'a> {
     /// Working files that were recorded on both sides. A folder counts only where no file speaks for it.
     pub fn files(&self) -> impl Iterator<Item = &Change> {
         self.work.iter().filter(|change| {
-            let is_empty = |tree: &Entry| {
+            let is_empty = |tree: &TreeEntry| {
                 tree.find(&change.path).is_some_and(|entry| entry.children.is_empty())
             };
             change.gap().is_none()

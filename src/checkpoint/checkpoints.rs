@@ -12,14 +12,14 @@ use super::diff::Diff;
 use super::expiry::expire;
 use super::host_run::HostRun;
 use super::host_run::profile::Fingerprints;
-use super::limits::Limits;
-use super::paths::{Selection, StoredPath};
+use super::limits::CheckpointLimits;
+use super::paths::{ChosenPaths, StoredPath};
 use super::receipt::{Extras, Receipt, Uncovered};
-use super::record::{self, Record, Stored};
+use super::record::{self, CheckpointRecord, StoredRecord};
 use super::scan::{Progress, Scan};
 use super::scope::{CheckpointScope, restore_access};
 use super::store::Store;
-use super::tree::Entry;
+use super::tree::TreeEntry;
 use super::{report, running, undo};
 use crate::error::{Error, Result};
 use crate::files::Lock;
@@ -30,7 +30,7 @@ use crate::text;
 pub struct Checkpoints {
     pub(super) store: std::sync::Arc<Store>,
     pub(super) scope: CheckpointScope,
-    pub(super) limits: Limits,
+    pub(super) limits: CheckpointLimits,
     pub commands: Commands,
     /// The rules of the user's global ignore file.
     pub global_ignore: String,
@@ -46,8 +46,8 @@ pub struct Presence {
 #[derive(Debug)]
 pub struct Recording {
     checkpoints: Checkpoints,
-    record: Record,
-    before: Entry,
+    record: CheckpointRecord,
+    before: TreeEntry,
     _lock: Lock,
 }
 
@@ -73,7 +73,7 @@ impl Checkpoints {
         Ok(Self {
             store,
             scope,
-            limits: Limits::default(),
+            limits: CheckpointLimits::default(),
             commands: Commands::default(),
             global_ignore: String::new(),
         })
@@ -96,7 +96,7 @@ impl Checkpoints {
         let begin = || -> Result<Recording> {
             let scan = Scan { store, scope, limits, global_ignore, baseline: None, progress };
             let before = scan.run(false)?;
-            let mut record = Record::new(label, scope, before.node.id);
+            let mut record = CheckpointRecord::new(label, scope, before.node.id);
             record.note = note;
             record.profile =
                 claude_dir.map(|folder| (StoredPath::new(folder), Fingerprints::take(folder)));
@@ -130,12 +130,12 @@ impl Checkpoints {
                 Ok(Receipt { interrupted: true, ..Receipt::unreadable() })
             };
             let mut record = match unfinished.record {
-                Stored::Whole(record) => *record,
-                Stored::Damaged => {
+                StoredRecord::Whole(record) => *record,
+                StoredRecord::Damaged => {
                     receipts.push(give_up()?);
                     continue;
                 }
-                Stored::Missing => {
+                StoredRecord::Missing => {
                     running::release(&self.store, &unfinished.token)?;
                     continue;
                 }
@@ -159,7 +159,14 @@ impl Checkpoints {
         let _store_lock = self.store.lock()?;
         let describe = |id| {
             Ok(match record::finished(&self.store, id)?.whole() {
-                Some(Record { label, started, files_changed, interrupted, undoes, .. }) => {
+                Some(CheckpointRecord {
+                    label,
+                    started,
+                    files_changed,
+                    interrupted,
+                    undoes,
+                    ..
+                }) => {
                     let label = text::printable(&label);
                     Listed {
                         id,
@@ -189,7 +196,7 @@ impl Checkpoints {
         let (before, after) =
             (self.store.load_tree(record.before)?, self.store.load_tree(record.after)?);
         let changes = Changes::between(&self.store, &scope, &before, &after)?;
-        let mut diff = Diff::new(&changes, &Selection::new(&scope.root, paths))?;
+        let mut diff = Diff::new(&changes, &ChosenPaths::new(&scope.root, paths))?;
         (diff.receipt.checkpoint, diff.receipt.interrupted) = (Some(id), record.interrupted);
         Ok(diff)
     }
@@ -206,7 +213,7 @@ impl Checkpoints {
         let (scope, before) = (record.scope(), self.store.load_tree(record.before)?);
         let now = self.rescan(&scope, &before, false)?;
         let diff = Changes::between(&self.store, &scope, &before, &now)
-            .and_then(|changes| Diff::new(&changes, &Selection::new(&scope.root, paths)));
+            .and_then(|changes| Diff::new(&changes, &ChosenPaths::new(&scope.root, paths)));
         // Else every look at a busy session would add to the store.
         self.store.delete_written();
         Ok(Diff { running: true, ..diff? })
@@ -234,9 +241,9 @@ impl Checkpoints {
     pub(super) fn rescan(
         &self,
         scope: &CheckpointScope,
-        baseline: &Entry,
+        baseline: &TreeEntry,
         baseline_has_stamps: bool,
-    ) -> Result<Entry> {
+    ) -> Result<TreeEntry> {
         let scan = Scan {
             store: &self.store,
             scope,
@@ -255,7 +262,12 @@ impl Checkpoints {
     /// Takes the second record, and keeps the pair if it differs. The caller holds the store's lock.
     ///
     /// It cannot fail, since a session could arrange that. What goes wrong is in the receipt.
-    pub(super) fn conclude(&self, mut record: Record, before: &Entry, has_stamps: bool) -> Receipt {
+    pub(super) fn conclude(
+        &self,
+        mut record: CheckpointRecord,
+        before: &TreeEntry,
+        has_stamps: bool,
+    ) -> Receipt {
         let scope = record.scope();
         let was_closed =
             before.node_at(&scope.root).is_some_and(|root| restore_access(&scope.root, root.mode));
@@ -294,7 +306,7 @@ impl Checkpoints {
     /// Makes a record a checkpoint, whose number goes into the receipt, or drops it.
     fn file_away(
         &self,
-        record: &Record,
+        record: &CheckpointRecord,
         is_worth_keeping: bool,
         receipt: &mut Receipt,
     ) -> Result<()> {

@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use super::changes::Changes;
 use super::lines::Texts;
-use super::paths::{self, Selection};
+use super::paths::{self, ChosenPaths};
 use super::receipt::Receipt;
 use super::tree::{Change, Kind};
 use super::{host_run, patch};
@@ -28,7 +28,7 @@ pub enum Look {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub enum FileStatus {
     Added,
     Modified,
     Deleted,
@@ -38,7 +38,7 @@ pub enum Status {
 pub struct FileChange {
     /// Safe for a terminal. A folder's ends in a slash.
     pub path: String,
-    pub status: Status,
+    pub status: FileStatus,
     pub binary: bool,
     pub lines_added: usize,
     pub lines_removed: usize,
@@ -49,9 +49,9 @@ impl FileChange {
         let counts = Texts::load(changes.store, change)?.map(|texts| texts.count(deadline));
         let (lines_added, lines_removed) = counts.unwrap_or_default();
         let status = match (change.before, change.after) {
-            (None, _) => Status::Added,
-            (_, None) => Status::Deleted,
-            _ => Status::Modified,
+            (None, _) => FileStatus::Added,
+            (_, None) => FileStatus::Deleted,
+            _ => FileStatus::Modified,
         };
         let slash = if change.is_only_folder() { "/" } else { "" };
         let path = paths::shown(&changes.scope.root, &change.path) + slash;
@@ -71,7 +71,7 @@ pub struct Diff {
 }
 
 impl Diff {
-    pub(super) fn new(changes: &Changes, selection: &Selection) -> Result<Self> {
+    pub(super) fn new(changes: &Changes, selection: &ChosenPaths) -> Result<Self> {
         // `git apply` refuses a patch that touches `.git`, so these appear only when named.
         let root = &changes.scope.root;
         let settings = changes.settings().filter(|(repository, change)| {
@@ -129,9 +129,9 @@ impl Diff {
         let mut shown = String::new();
         for file in files {
             let letter = match file.status {
-                Status::Added => 'A',
-                Status::Modified => 'M',
-                Status::Deleted => 'D',
+                FileStatus::Added => 'A',
+                FileStatus::Modified => 'M',
+                FileStatus::Deleted => 'D',
             };
             let counts = if file.binary {
                 "binary".into()

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::record::{Stored, stem};
+use super::record::{StoredRecord, stem};
 use crate::error::Result;
 use crate::files::Lock;
 
@@ -13,7 +13,7 @@ fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
 /// The workspace that its records are of. It writes nothing.
 pub fn recorded_workspace(store_dir: &Path) -> Option<PathBuf> {
     let records = entries(store_dir.join("finished")).filter(|path| stem(path, "json").is_some());
-    records.filter_map(|path| Some(Stored::load(&path).ok()?.whole()?.scope().root)).next()
+    records.filter_map(|path| Some(StoredRecord::load(&path).ok()?.whole()?.scope().root)).next()
 }
 
 /// `None` if a session or a command is using it.

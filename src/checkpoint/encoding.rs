@@ -9,18 +9,18 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use super::tree::{Entry, Gap, Id, Kind, Node};
+use super::tree::{Gap, Id, Kind, Node, TreeEntry};
 
 const KINDS: [Kind; 4] = [Kind::File, Kind::Link, Kind::Folder, Kind::Special];
 const GAPS: [Gap; 5] = [Gap::Ignored, Gap::Skipped, Gap::TooLarge, Gap::OverLimit, Gap::Unreadable];
 
-pub fn encode_folder(children: &[Entry]) -> Vec<u8> {
+pub fn encode_folder(children: &[TreeEntry]) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(children.len() * 64);
     children.iter().for_each(|child| encode_entry(child, &mut bytes));
     bytes
 }
 
-pub fn decode_folder(mut bytes: &[u8]) -> Option<Vec<Entry>> {
+pub fn decode_folder(mut bytes: &[u8]) -> Option<Vec<TreeEntry>> {
     let mut children = Vec::new();
     while !bytes.is_empty() {
         children.push(decode_entry(&mut bytes)?);
@@ -28,14 +28,14 @@ pub fn decode_folder(mut bytes: &[u8]) -> Option<Vec<Entry>> {
     Some(children)
 }
 
-pub fn encode_cache(entry: &Entry, bytes: &mut Vec<u8>) {
+pub fn encode_cache(entry: &TreeEntry, bytes: &mut Vec<u8>) {
     encode_entry(entry, bytes);
     entry.stamp.iter().for_each(|part| bytes.extend(part.to_le_bytes()));
     bytes.extend((entry.children.len() as u32).to_le_bytes());
     entry.children.iter().for_each(|child| encode_cache(child, bytes));
 }
 
-pub fn decode_cache(bytes: &mut &[u8]) -> Option<Entry> {
+pub fn decode_cache(bytes: &mut &[u8]) -> Option<TreeEntry> {
     let mut entry = decode_entry(bytes)?;
     for part in &mut entry.stamp {
         *part = u64::from_le_bytes(take(bytes)?);
@@ -48,7 +48,7 @@ pub fn decode_cache(bytes: &mut &[u8]) -> Option<Entry> {
     Some(entry)
 }
 
-fn encode_entry(Entry { name, node, .. }: &Entry, bytes: &mut Vec<u8>) {
+fn encode_entry(TreeEntry { name, node, .. }: &TreeEntry, bytes: &mut Vec<u8>) {
     bytes.extend((name.len() as u16).to_le_bytes());
     bytes.extend(name.as_bytes());
     bytes.extend([node.kind as u8, node.gap.map_or(0, |gap| gap as u8)]);
@@ -57,7 +57,7 @@ fn encode_entry(Entry { name, node, .. }: &Entry, bytes: &mut Vec<u8>) {
     bytes.extend(node.id.0);
 }
 
-fn decode_entry(bytes: &mut &[u8]) -> Option<Entry> {
+fn decode_entry(bytes: &mut &[u8]) -> Option<TreeEntry> {
     let length = u16::from_le_bytes(take(bytes)?);
     let name = OsStr::from_bytes(bytes.split_off(..usize::from(length))?);
     let [kind, gap] = take(bytes)?;
@@ -68,7 +68,7 @@ fn decode_entry(bytes: &mut &[u8]) -> Option<Entry> {
         size: u64::from_le_bytes(take(bytes)?),
         id: Id(take(bytes)?),
     };
-    Some(Entry::new(name, node))
+    Some(TreeEntry::new(name, node))
 }
 
 /// Takes a fixed number of bytes off the front.

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::limits::Limits;
-use super::record::{self, Stored};
+use super::limits::CheckpointLimits;
+use super::record::{self, StoredRecord};
 use super::running;
 use super::store::{Store, disk_size};
 use super::tree::{Id, Kind};
@@ -22,7 +22,7 @@ struct Usage {
 }
 
 /// The caller holds the store's lock.
-pub fn expire(store: &Store, limits: &Limits) -> Result<()> {
+pub fn expire(store: &Store, limits: &CheckpointLimits) -> Result<()> {
     for id in record::finished_ids(store)?.into_iter().rev().skip(limits.kept_checkpoints) {
         record::remove_finished(store, id)?;
     }
@@ -41,7 +41,7 @@ pub fn expire(store: &Store, limits: &Limits) -> Result<()> {
     store.replace(&path, &serde_json::to_vec(&usage)?)
 }
 
-fn sweep(store: &Store, limits: &Limits) -> Result<()> {
+fn sweep(store: &Store, limits: &CheckpointLimits) -> Result<()> {
     let mut live = Live::default();
     let running = running::list(store)?.into_iter().filter_map(|running| running.record.whole());
     let cached = store.load_cache().map(|tree| tree.node.id);
@@ -50,7 +50,7 @@ fn sweep(store: &Store, limits: &Limits) -> Result<()> {
     let mut full = false;
     for (position, id) in record::finished_ids(store)?.into_iter().rev().enumerate() {
         let kept = live.order.len();
-        if !full && let Stored::Whole(record) = record::finished(store, id)? {
+        if !full && let StoredRecord::Whole(record) = record::finished(store, id)? {
             live.add_folder(store, record.before);
             live.add_folder(store, record.after);
         }

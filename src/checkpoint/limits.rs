@@ -8,7 +8,7 @@ pub const MIB: u64 = 1024 * 1024;
 pub const MAX_TEXT: u64 = 16 * MIB;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Limits {
+pub struct CheckpointLimits {
     /// One file outside a git folder.
     pub file_bytes: u64,
     /// One file that git ignores: room for `.env`, not for a database.
@@ -25,7 +25,7 @@ pub struct Limits {
     pub clock_tick: Duration,
 }
 
-impl Default for Limits {
+impl Default for CheckpointLimits {
     fn default() -> Self {
         Self {
             file_bytes: 100 * MIB,

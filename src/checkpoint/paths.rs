@@ -41,9 +41,9 @@ pub fn shown(root: &Path, path: &Path) -> String {
 }
 
 /// The paths that the user named; none means all.
-pub struct Selection(Vec<PathBuf>);
+pub struct ChosenPaths(Vec<PathBuf>);
 
-impl Selection {
+impl ChosenPaths {
     pub fn new(root: &Path, paths: &[PathBuf]) -> Self {
         Self(paths.iter().map(|path| resolve(root, path)).collect())
     }

@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::files::{self, if_found};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct CheckpointRecord {
     /// Random, so that no container can know it.
     pub token: String,
     pub label: String,
@@ -44,7 +44,7 @@ pub struct Record {
     pub unrecorded_inodes: Vec<(StoredPath, u64)>,
 }
 
-impl Record {
+impl CheckpointRecord {
     pub fn new(label: &str, scope: &CheckpointScope, before: Id) -> Self {
         Self {
             token: running::new_token(),
@@ -112,13 +112,13 @@ impl Record {
 
 /// A record can be cut short by a power failure. That must neither stop later launches nor pass
 /// for a record that never was.
-pub enum Stored {
-    Whole(Box<Record>),
+pub enum StoredRecord {
+    Whole(Box<CheckpointRecord>),
     Damaged,
     Missing,
 }
 
-impl Stored {
+impl StoredRecord {
     pub fn load(path: &Path) -> Result<Self> {
         Ok(Self::parse(files::read(path)?))
     }
@@ -129,7 +129,7 @@ impl Stored {
         })
     }
 
-    pub fn whole(self) -> Option<Record> {
+    pub fn whole(self) -> Option<CheckpointRecord> {
         match self {
             Self::Whole(record) => Some(*record),
             Self::Damaged | Self::Missing => None,
@@ -147,23 +147,31 @@ pub fn finished_ids(store: &Store) -> Result<Vec<u64>> {
     Ok(ids)
 }
 
-pub fn finished(store: &Store, id: u64) -> Result<Stored> {
+pub fn finished(store: &Store, id: u64) -> Result<StoredRecord> {
     let held = store.overflow().records.get(&id).cloned();
-    if held.is_some() { Ok(Stored::parse(held)) } else { Stored::load(&finished_path(store, id)) }
+    if held.is_some() {
+        Ok(StoredRecord::parse(held))
+    } else {
+        StoredRecord::load(&finished_path(store, id))
+    }
 }
 
 /// The checkpoint that the user named, or the last one.
-pub fn chosen(store: &Store, id: Option<u64>, commands: &Commands) -> Result<(u64, Record)> {
+pub fn chosen(
+    store: &Store,
+    id: Option<u64>,
+    commands: &Commands,
+) -> Result<(u64, CheckpointRecord)> {
     let id = id.or(finished_ids(store)?.pop()).ok_or_else(|| {
         Error::new("this folder has no checkpoints")
             .hint("a session leaves one when it changes something")
     })?;
     let list = commands.on_workspace("diff --list");
     match finished(store, id)? {
-        Stored::Whole(record) => Ok((id, *record)),
-        Stored::Missing => Err(Error::new(format!("this folder has no checkpoint {id}"))
+        StoredRecord::Whole(record) => Ok((id, *record)),
+        StoredRecord::Missing => Err(Error::new(format!("this folder has no checkpoint {id}"))
             .hint(format!("{list} shows them"))),
-        Stored::Damaged => {
+        StoredRecord::Damaged => {
             let path = finished_path(store, id);
             Err(Error::new(format!(
                 "checkpoint {id} is damaged: {} is cut short or altered",

@@ -12,7 +12,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::record::{Record, Stored, stem};
+use super::record::{CheckpointRecord, StoredRecord, stem};
 use super::store::Store;
 use crate::error::Result;
 use crate::files::{Lock, if_found};
@@ -21,7 +21,7 @@ pub struct Unfinished {
     pub token: String,
     pub alive: bool,
     /// Missing for a session without checkpoints.
-    pub record: Stored,
+    pub record: StoredRecord,
 }
 
 pub fn new_token() -> String {
@@ -46,19 +46,19 @@ pub fn list(store: &Store) -> Result<Vec<Unfinished>> {
     for path in store.list("running")? {
         if let Some(token) = stem(&path, "lock") {
             let alive = Lock::try_acquire(&path)?.is_none();
-            let record = Stored::load(&record_path(store, token))?;
+            let record = StoredRecord::load(&record_path(store, token))?;
             found.push(Unfinished { token: token.into(), alive, record });
         }
     }
     found.sort_by_key(|unfinished| match &unfinished.record {
-        Stored::Whole(record) => Some(record.started),
-        Stored::Damaged | Stored::Missing => None,
+        StoredRecord::Whole(record) => Some(record.started),
+        StoredRecord::Damaged | StoredRecord::Missing => None,
     });
     Ok(found)
 }
 
 /// Of the sessions that still run, the one that began last.
-pub fn newest_record(store: &Store) -> Result<Option<Record>> {
+pub fn newest_record(store: &Store) -> Result<Option<CheckpointRecord>> {
     let alive = list(store)?.into_iter().rev().filter(|unfinished| unfinished.alive);
     Ok(alive.filter_map(|unfinished| unfinished.record.whole()).next())
 }
@@ -67,7 +67,7 @@ pub fn newest_record(store: &Store) -> Result<Option<Record>> {
 pub fn announce_overlap(store: &Store) -> Result<Vec<String>> {
     let mut tokens = Vec::new();
     for Unfinished { token, alive, record } in list(store)? {
-        if alive || matches!(record, Stored::Whole(_)) {
+        if alive || matches!(record, StoredRecord::Whole(_)) {
             fs_err::write(path(store, &token, "overlap"), "")?;
             tokens.push(token);
         }

@@ -29,7 +29,7 @@ use tempfile::NamedTempFile;
 use super::encoding;
 use super::limits::{MAX_TEXT, MIB};
 use super::overflow::Overflow;
-use super::tree::{Entry, Id, Kind, Node};
+use super::tree::{Id, Kind, Node, TreeEntry};
 use crate::error::{Error, Result};
 use crate::files::{self, Lock, if_found};
 
@@ -284,17 +284,17 @@ impl Store {
             .hint("other paths and other checkpoints may be intact; name them to use them")
     }
 
-    pub fn read_folder(&self, id: Id) -> Result<Vec<Entry>> {
+    pub fn read_folder(&self, id: Id) -> Result<Vec<TreeEntry>> {
         encoding::decode_folder(&self.read(id)?).ok_or_else(|| self.discard(id))
     }
 
-    pub fn load_tree(&self, id: Id) -> Result<Entry> {
-        let mut top = Entry::new("", Node { id, ..Node::new(Kind::Folder, 0) });
+    pub fn load_tree(&self, id: Id) -> Result<TreeEntry> {
+        let mut top = TreeEntry::new("", Node { id, ..Node::new(Kind::Folder, 0) });
         self.load_children(&mut top)?;
         Ok(top)
     }
 
-    fn load_children(&self, entry: &mut Entry) -> Result<()> {
+    fn load_children(&self, entry: &mut TreeEntry) -> Result<()> {
         if entry.node.is(Kind::Folder) {
             entry.children = self.read_folder(entry.node.id)?;
         }
@@ -302,7 +302,7 @@ impl Store {
     }
 
     /// `None` if there is no usable cache, which only costs time.
-    pub fn load_cache(&self) -> Option<Entry> {
+    pub fn load_cache(&self) -> Option<TreeEntry> {
         let bytes = fs::read(self.join("cache")).ok()?;
         let (mut body, checksum) = bytes.split_last_chunk()?;
         (Id::of(body) == Id(*checksum)).then(|| encoding::decode_cache(&mut body))?
@@ -322,7 +322,7 @@ impl Store {
     }
 
     /// A cache that cannot be written only costs time, too.
-    pub fn save_cache(&self, tree: &Entry) {
+    pub fn save_cache(&self, tree: &TreeEntry) {
         let mut bytes = Vec::new();
         encoding::encode_cache(tree, &mut bytes);
         bytes.extend(Id::of(&bytes).0);

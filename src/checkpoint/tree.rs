@@ -124,12 +124,12 @@ pub const NO_STAMP: Stamp = [0; 4];
 /// The top entry is nameless, and its children are named by the absolute paths of the covered
 /// folders. So every path into a tree is the real one.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
+pub struct TreeEntry {
     pub name: OsString,
     pub node: Node,
     pub stamp: Stamp,
     /// Sorted by name.
-    pub children: Vec<Entry>,
+    pub children: Vec<TreeEntry>,
 }
 
 /// `None` is an absent path. Whatever lies in an unrecorded folder has that folder's node.
@@ -154,7 +154,7 @@ impl Change {
     }
 }
 
-impl Entry {
+impl TreeEntry {
     pub fn new(name: impl Into<OsString>, node: Node) -> Self {
         Self { name: name.into(), node, stamp: NO_STAMP, children: Vec::new() }
     }
@@ -201,7 +201,7 @@ impl Entry {
 }
 
 /// Every path that differs, parents first. Folders with equal ids are not entered.
-pub fn compare(before: &Entry, after: &Entry) -> Vec<Change> {
+pub fn compare(before: &TreeEntry, after: &TreeEntry) -> Vec<Change> {
     let mut changes = Vec::new();
     compare_children(Path::new(""), Some(before), Some(after), &mut changes);
     changes
@@ -209,8 +209,8 @@ pub fn compare(before: &Entry, after: &Entry) -> Vec<Change> {
 
 fn compare_children(
     path: &Path,
-    before: Option<&Entry>,
-    after: Option<&Entry>,
+    before: Option<&TreeEntry>,
+    after: Option<&TreeEntry>,
     changes: &mut Vec<Change>,
 ) {
     let children = [before, after].into_iter().flatten().flat_map(|side| &side.children);

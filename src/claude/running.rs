@@ -17,7 +17,7 @@ pub struct Running {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Status {
+pub enum ClaudeStatus {
     AtPrompt,
     Busy,
     /// It has asked for a permission or an answer.
@@ -31,13 +31,13 @@ impl Running {
         record.proc_start.as_ref().is_none_or(|own| own == started).then_some(record)
     }
 
-    pub fn status(&self) -> Option<Status> {
+    pub fn status(&self) -> Option<ClaudeStatus> {
         match self.status.as_deref() {
-            Some("idle") => Some(Status::AtPrompt),
-            Some("waiting") => Some(Status::Asking),
-            Some(_) => Some(Status::Busy),
+            Some("idle") => Some(ClaudeStatus::AtPrompt),
+            Some("waiting") => Some(ClaudeStatus::Asking),
+            Some(_) => Some(ClaudeStatus::Busy),
             // A background job has none as it starts.
-            None => self.is_job().then_some(Status::Busy),
+            None => self.is_job().then_some(ClaudeStatus::Busy),
         }
     }
 
@@ -47,7 +47,7 @@ impl Running {
     }
 
     pub fn is_unfinished_job(&self) -> bool {
-        self.is_job() && self.status() != Some(Status::AtPrompt)
+        self.is_job() && self.status() != Some(ClaudeStatus::AtPrompt)
     }
 }
 

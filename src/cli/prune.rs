@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::home::storage::{CHECKPOINTS, Storage};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
-use crate::session::prune::{self, Part, Standing, Stored};
+use crate::session::prune::{self, Part, Standing, StoredProject};
 use crate::session::repository::JOINED;
 
 #[derive(Args)]
@@ -43,13 +43,13 @@ pub struct PruneArgs {
 }
 
 /// A part of a project's storage, or all of it.
-type Item<'a> = (&'a Stored, Option<&'a Part>);
+type Item<'a> = (&'a StoredProject, Option<&'a Part>);
 
 pub fn run(args: PruneArgs, host: &Host) -> Result<()> {
     let home = Home::locate(host);
     let all = prune::survey(&home);
     if args.json {
-        let describe = |Stored { workspace, standing, bytes, parts, .. }: &Stored| {
+        let describe = |StoredProject { workspace, standing, bytes, parts, .. }: &StoredProject| {
             let workspace = workspace.as_ref().map(|path| path.to_string_lossy());
             json!({ "workspace": workspace, "state": standing, "bytes": bytes, "parts": parts })
         };
@@ -83,7 +83,7 @@ impl PruneArgs {
         asked.into_iter().flatten().collect()
     }
 
-    fn choose<'a>(&self, all: &'a [Stored], host: &Host) -> Result<Vec<Item<'a>>> {
+    fn choose<'a>(&self, all: &'a [StoredProject], host: &Host) -> Result<Vec<Item<'a>>> {
         let (home, kinds) = (Home::locate(host), self.kinds());
         let profile = self.target.profile.as_deref().map(ProfileName::parse).transpose()?;
         let is_wanted = |part: &&Part| {
@@ -118,8 +118,12 @@ impl PruneArgs {
 }
 
 /// `-y` picks nothing.
-fn show_and_pick<'a>(all: &'a [Stored], host: &Host, answers: Answers) -> Result<Vec<Item<'a>>> {
-    let items = |stored: &'a Stored| match stored.standing {
+fn show_and_pick<'a>(
+    all: &'a [StoredProject],
+    host: &Host,
+    answers: Answers,
+) -> Result<Vec<Item<'a>>> {
+    let items = |stored: &'a StoredProject| match stored.standing {
         Standing::Gone => vec![(stored, None)],
         _ => stored.parts.iter().map(|part| (stored, Some(part))).collect(),
     };
@@ -161,11 +165,11 @@ fn bytes((stored, part): &Item) -> u64 {
     part.map_or(stored.bytes, |part| part.bytes)
 }
 
-fn place(stored: &Stored, host: &Host) -> String {
+fn place(stored: &StoredProject, host: &Host) -> String {
     ui::short_path(host, stored.workspace.as_ref().unwrap_or(&stored.project.dir))
 }
 
-fn in_use(stored: &Stored, host: &Host) -> Error {
+fn in_use(stored: &StoredProject, host: &Host) -> Error {
     Error::new(format!("{} is in use", place(stored, host)))
         .hint("end its sessions first: `clause ps`, `clause stop`")
 }

@@ -3,7 +3,7 @@
 use console::style;
 
 use super::ui;
-use crate::engine::{Limits, Mount};
+use crate::engine::{Mount, ResourceLimits};
 use crate::image::devcontainer;
 use crate::session::{Command, Prepared};
 use crate::text;
@@ -81,7 +81,7 @@ pub fn plan(prepared: &Prepared, command: &Command) -> String {
             )
         };
         add("mounts", spec.mounts.iter().map(describe).collect());
-        let Limits { memory, cpus, pids } = spec.limits;
+        let ResourceLimits { memory, cpus, pids } = spec.limits;
         let limits = [
             memory.map(|bytes| format!("memory {} MiB", bytes >> 20)),
             cpus.map(|cores| format!("cpus {cores}")),

@@ -26,7 +26,7 @@ pub struct Mount {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
+pub struct ResourceLimits {
     pub memory: Option<u64>,
     pub cpus: Option<f64>,
     pub pids: Option<u32>,
@@ -59,7 +59,7 @@ pub struct ContainerSpec {
     pub labelling: Labelling,
     /// An OCI runtime in place of the engine's usual one.
     pub runtime: Option<String>,
-    pub limits: Limits,
+    pub limits: ResourceLimits,
     /// The bytes of `/dev/shm`, instead of the engine's 64 MiB.
     pub shared_memory: Option<u64>,
     /// Drops every capability that the main process does not need, and forbids gaining any.
@@ -79,7 +79,7 @@ impl ContainerSpec {
             user_namespace: None,
             labelling: Labelling::Unneeded,
             runtime: None,
-            limits: Limits::default(),
+            limits: ResourceLimits::default(),
             shared_memory: None,
             confined: false,
         }
@@ -220,7 +220,7 @@ mod tests {
             user_namespace: None,
             labelling: Labelling::Shared,
             runtime: None,
-            limits: Limits::default(),
+            limits: ResourceLimits::default(),
             shared_memory: None,
             confined: false,
         };

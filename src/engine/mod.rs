@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 use bollard::Docker;
 pub use build::{Build, Step, follow_build};
-pub use container::{ContainerSpec, Labelling, Limits, Mount, new_name};
+pub use container::{ContainerSpec, Labelling, Mount, ResourceLimits, new_name};
 pub use discovery::{Address, Endpoint, EngineKind};
 pub use facts::Facts;
 pub use image::Image;

@@ -57,7 +57,7 @@ pub enum BrokerKey {
     Renewed(Arc<Renewable<Grant>>),
 }
 
-pub struct Server {
+pub struct BrokerServer {
     broker: Broker,
     origins: Vec<Origin>,
     added: Added,
@@ -96,7 +96,7 @@ impl Origin {
     }
 }
 
-impl Server {
+impl BrokerServer {
     pub(super) fn new(broker: Broker, upstream: &Upstream, notices: &Notices) -> Result<Self> {
         let origins = broker.endpoints.iter().map(|endpoint| Origin::new(endpoint, upstream));
         Ok(Self {

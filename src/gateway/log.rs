@@ -27,7 +27,7 @@ const MAX_QUEUED: usize = 4096;
 const PATIENCE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct LogEntry {
     pub time: Timestamp,
     pub host: String,
     pub port: u16,
@@ -35,7 +35,7 @@ pub struct Entry {
     pub project: String,
 }
 
-impl Entry {
+impl LogEntry {
     /// As `net allow` takes it.
     pub fn rule(&self) -> String {
         rule_for(&self.host, self.port)
@@ -49,13 +49,13 @@ impl Entry {
 /// The latest entry for each host, port, outcome and project, oldest first.
 ///
 /// A missing file is empty, and a damaged line is passed over.
-pub fn read(path: &Path) -> Result<Vec<Entry>> {
+pub fn read(path: &Path) -> Result<Vec<LogEntry>> {
     let text = files::read_text(path)?.unwrap_or_default();
     let mut seen = HashSet::new();
     let mut entries: Vec<_> = (text.lines().rev())
-        .filter_map(|line| serde_json::from_str::<Entry>(line).ok())
+        .filter_map(|line| serde_json::from_str::<LogEntry>(line).ok())
         .filter(|entry| HostName::parse(&entry.host).is_some())
-        .filter(|Entry { host, port, allowed, project, .. }| {
+        .filter(|LogEntry { host, port, allowed, project, .. }| {
             seen.insert((host.clone(), *port, *allowed, project.clone()))
         })
         .collect();
@@ -68,7 +68,7 @@ pub(super) struct Writer {
     project: String,
     written: Mutex<HashMap<(HostName, u16, bool), Instant>>,
     /// Each sender is dropped once its entry has been dealt with.
-    queue: mpsc::SyncSender<(Entry, oneshot::Sender<()>)>,
+    queue: mpsc::SyncSender<(LogEntry, oneshot::Sender<()>)>,
     notices: Notices,
 }
 
@@ -107,7 +107,7 @@ impl Writer {
             }
             written.insert(key, Instant::now());
             let (time, project) = (Timestamp::now(), self.project.clone());
-            let entry = Entry { time, host: host.to_string(), port, allowed, project };
+            let entry = LogEntry { time, host: host.to_string(), port, allowed, project };
             if self.queue.try_send((entry, done)).is_err() {
                 self.notices.once("the network log is incomplete: writing it has stalled".into());
             }
@@ -120,14 +120,14 @@ fn open_to_append(path: &Path) -> Result<fs_err::File> {
     Ok(fs_err::OpenOptions::new().create(true).append(true).mode(0o600).open(path)?)
 }
 
-pub(super) fn append(path: &Path, entry: &Entry) -> Result<()> {
+pub(super) fn append(path: &Path, entry: &LogEntry) -> Result<()> {
     let _lock = Lock::acquire_silently(&path.with_extension("lock"))?;
     let mut file = open_to_append(path)?;
     file.write_all(entry.line()?.as_bytes())?;
     if file.metadata()?.len() <= MAX_BYTES as u64 {
         return Ok(());
     }
-    let lines = read(path)?.iter().map(Entry::line).collect::<Result<Vec<_>>>()?;
+    let lines = read(path)?.iter().map(LogEntry::line).collect::<Result<Vec<_>>>()?;
     let mut size = 0;
     let last_dropped = lines.iter().rposition(|line| {
         size += line.len();

@@ -3,7 +3,8 @@
 
 use std::time::Duration;
 
-use super::{Shared, proxy};
+use super::Shared;
+use super::proxy::ProxyServer;
 use crate::home::settings::HostName;
 use crate::protocol::{Stream, packet};
 
@@ -24,7 +25,7 @@ impl Shared {
 
     pub(super) async fn report_host_ports(
         &self,
-        proxy: &proxy::Server,
+        proxy: &ProxyServer,
         mut stream: Stream,
     ) -> Option<()> {
         let mut reported = None;

@@ -41,6 +41,7 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::sync::Semaphore;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use broker::BrokerServer;
 pub use broker::{Broker, BrokerKey};
 pub use clipboard::Clipboard;
 pub use editor::{EditorSpec, SharedFiles};
@@ -48,9 +49,11 @@ pub use headers::ExtraHeaders;
 pub use http::Listener;
 pub use policy::Policy;
 pub use proxy::Proxy;
+use proxy::ProxyServer;
 pub use reload::Reload;
 pub use renewable::Renewable;
 pub use routes::Api;
+use secrets::SecretsServer;
 pub use signer::Signer;
 pub use spec::GatewaySpec;
 pub use turn_limit::{Tally, TurnLimit};
@@ -85,9 +88,9 @@ pub struct Gateway {
 }
 
 struct Shared {
-    proxy: Option<proxy::Server>,
-    broker: Option<broker::Server>,
-    secrets: Option<Arc<secrets::Server>>,
+    proxy: Option<ProxyServer>,
+    broker: Option<BrokerServer>,
+    secrets: Option<Arc<SecretsServer>>,
     forwards: forwards::Forwards,
     paste: Option<clipboard::Paste>,
     editor: Option<editor::Bridge>,
@@ -109,13 +112,13 @@ impl Gateway {
         let _ends_with_last = Arc::new(ended.clone().drop_guard());
         let notices = Notices { notify, given: Arc::default() };
         let upstream = &spec.upstream;
-        let proxy = |proxy| proxy::Server::start(proxy, upstream, &notices, &ended);
-        let broker = |broker| broker::Server::new(broker, upstream, &notices);
+        let proxy = |proxy| ProxyServer::start(proxy, upstream, &notices, &ended);
+        let broker = |broker| BrokerServer::new(broker, upstream, &notices);
         let broker = spec.broker.clone().map(broker).transpose()?;
-        let secrets = |secrets| secrets::Server::start(secrets, upstream, &notices, &ended);
+        let secrets = |secrets| SecretsServer::start(secrets, upstream, &notices, &ended);
         let secrets = spec.secrets.clone().map(secrets).transpose()?;
         // Whoever listens at these ports is sent the key.
-        let trusted = broker.iter().flat_map(broker::Server::ports).chain(upstream.proxy_ports());
+        let trusted = broker.iter().flat_map(BrokerServer::ports).chain(upstream.proxy_ports());
         // At these, the guest's own listener would lend the secrets to the host's other users.
         let trusted = trusted.chain(secrets.iter().flat_map(|secrets| secrets.local_ports()));
         let shared = Shared {
@@ -221,14 +224,14 @@ impl Gateway {
     /// The first hosts that were refused, spelt as `net allow` takes them.
     pub fn blocked_hosts(&self) -> Vec<String> {
         let mut all =
-            self.shared.proxy.as_ref().map(proxy::Server::blocked_hosts).unwrap_or_default();
+            self.shared.proxy.as_ref().map(ProxyServer::blocked_hosts).unwrap_or_default();
         let mut denied = self.secrets().map(|secrets| secrets.blocked_hosts()).unwrap_or_default();
         denied.retain(|host| !all.contains(host));
         all.extend(denied);
         all
     }
 
-    pub fn secrets(&self) -> Option<&Arc<secrets::Server>> {
+    pub fn secrets(&self) -> Option<&Arc<SecretsServer>> {
         self.shared.secrets.as_ref()
     }
 }

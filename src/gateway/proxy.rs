@@ -45,7 +45,7 @@ pub struct Proxy {
 /// The copying that takes a connection over once its CONNECT has been answered.
 pub type TunnelSlot = Mutex<Option<BoxFuture<'static, ()>>>;
 
-pub struct Server {
+pub struct ProxyServer {
     rules: Arc<LiveRules>,
     upstream: Upstream,
     allow_command: String,
@@ -65,7 +65,7 @@ impl From<Error> for Failure {
     }
 }
 
-impl Server {
+impl ProxyServer {
     pub(super) fn start(
         proxy: Proxy,
         upstream: &Upstream,
@@ -262,7 +262,7 @@ impl Drop for Attempt<'_> {
 
 /// Puts a host on the receipt if its client gives up before the user answers.
 struct Unanswered<'a> {
-    proxy: Option<&'a Server>,
+    proxy: Option<&'a ProxyServer>,
     target: &'a Target,
 }
 

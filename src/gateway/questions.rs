@@ -73,14 +73,14 @@ pub struct Questions {
 #[derive(Default)]
 struct State {
     /// Oldest first.
-    entries: Vec<Entry>,
+    entries: Vec<OpenQuestion>,
     granted: Vec<Need>,
     /// By the user, who is not asked again.
     refused: Vec<Need>,
     last_number: u64,
 }
 
-struct Entry {
+struct OpenQuestion {
     number: u64,
     need: Need,
     /// Each connection that waits has a receiver.
@@ -105,7 +105,7 @@ impl Questions {
 
     /// Those that wait, oldest first, and then those refused, newest first.
     pub fn list(&self) -> Vec<AskedHost> {
-        let describe = |Entry { number, need, answer, .. }: &Entry| AskedHost {
+        let describe = |OpenQuestion { number, need, answer, .. }: &OpenQuestion| AskedHost {
             number: *number,
             target: format!("{}:{}", need.host, need.port),
             warning: need.address.map(|address| match need.host {
@@ -159,7 +159,7 @@ impl Questions {
 
     /// For a host that the rules have come to allow.
     pub(super) fn forget(&self, host: &HostName, port: u16) {
-        self.state.lock().unwrap().entries.retain(|Entry { need, answer, .. }| {
+        self.state.lock().unwrap().entries.retain(|OpenQuestion { need, answer, .. }| {
             need.host != *host || need.port != port || !answer.is_closed()
         });
     }
@@ -183,7 +183,7 @@ impl Questions {
             }
             *last_number += 1;
             let (number, answer) = (*last_number, watch::Sender::new(false));
-            entries.push(Entry { number, need: need.clone(), answer });
+            entries.push(OpenQuestion { number, need: need.clone(), answer });
         }
         let waiting: usize = entries.iter().map(|entry| entry.answer.receiver_count()).sum();
         let entry = entries.iter().find(|entry| entry.need == *need)?;

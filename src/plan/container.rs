@@ -5,18 +5,19 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CLAUDE_DIR, EngineSurvey, Entry, GatewayPlan, Inputs, LastingHome, Mounts, Purpose, Workspace,
-    guest, other_image, selinux,
+    CLAUDE_DIR, EngineSurvey, GatewayPlan, HostPath, Inputs, LastingHome, Mounts, Purpose,
+    Workspace, guest, other_image, selinux,
 };
 use crate::claude::running;
-use crate::engine::{ContainerSpec, Limits};
+use crate::engine::{ContainerSpec, ResourceLimits};
 use crate::error::Result;
 use crate::home::settings::NetworkMode;
 use crate::image::other::Adaptation;
 use crate::protocol::guest::{Account, Preparation, Role};
 
 /// For a sealed call, where the settings give no limit of their own.
-const SEALED_LIMITS: Limits = Limits { memory: Some(2 << 30), cpus: Some(1.0), pids: Some(512) };
+const SEALED_LIMITS: ResourceLimits =
+    ResourceLimits { memory: Some(2 << 30), cpus: Some(1.0), pids: Some(512) };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ContainerPlan {
@@ -50,7 +51,7 @@ impl ContainerPlan {
     pub(super) fn keep_claudes_records_apart(&mut self, Inputs { setup, request, .. }: &Inputs) {
         if request.purpose == Purpose::Terminal && request.uses_profile_state() {
             let folder = Path::new(CLAUDE_DIR).join(running::FOLDER);
-            let mount_point = Entry { path: running::FOLDER.into(), is_folder: true };
+            let mount_point = HostPath { path: running::FOLDER.into(), is_folder: true };
             self.mounts.to_create.push((setup.profile.claude_dir(), mount_point));
             self.preparation.in_memory.push(folder.clone());
             self.spec.in_memory.push(folder);
@@ -67,7 +68,7 @@ impl ContainerPlan {
             (&setup.settings, &engine.facts, request.purpose.is_sealed());
         let (uid, gid, user_namespace) = facts.identity(&setup.host);
         let mounts = Mounts::plan(inputs, &engine.guest)?;
-        let fallback = if sealed { SEALED_LIMITS } else { Limits::default() };
+        let fallback = if sealed { SEALED_LIMITS } else { ResourceLimits::default() };
         let spec = ContainerSpec {
             profile: setup.profile.name.to_string(),
             image: survey.image.clone(),
@@ -78,7 +79,7 @@ impl ContainerPlan {
             user_namespace: user_namespace.map(str::to_owned),
             labelling: selinux::labelling(inputs, facts, &mounts)?,
             runtime: settings.container.runtime.clone(),
-            limits: Limits {
+            limits: ResourceLimits {
                 memory: settings.container.memory.map(|memory| memory.0).or(fallback.memory),
                 cpus: settings.container.cpus.or(fallback.cpus),
                 pids: settings.container.pids.map(Into::into).or(fallback.pids),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{CLAUDE_DIR, ContainerPlan, Entry, Environment, GatewayPlan, Inputs, PLACEHOLDER};
+use super::{CLAUDE_DIR, ContainerPlan, Environment, GatewayPlan, HostPath, Inputs, PLACEHOLDER};
 use crate::claude::ide;
 use crate::engine::Mount;
 use crate::gateway::{EditorSpec, SharedFiles};
@@ -40,7 +40,7 @@ pub(super) fn add(
 
     // In memory, so that the profile and its other sessions never have the lock.
     let folder = Path::new(CLAUDE_DIR).join(ide::FOLDER);
-    let mount_point = Entry { path: ide::FOLDER.into(), is_folder: true };
+    let mount_point = HostPath { path: ide::FOLDER.into(), is_folder: true };
     container.mounts.to_create.push((setup.profile.claude_dir(), mount_point));
     let lock = ide::lock(found.name.as_deref(), workdir, PLACEHOLDER);
     container.preparation.appended.push((folder.join(format!("{EDITOR_PORT}.lock")), lock));

@@ -31,7 +31,7 @@ pub use mounts::Mounts;
 pub use network::{BrokerPlan, GatewayPlan, PLACEHOLDER, ProxyPlan, policy};
 pub use request::{Isolation, Maintenance, Purpose, Request, State, Turns, Workspace};
 pub use secrets::{SecretPlan, SecretsPlan};
-pub use survey::{EditorSurvey, EngineSurvey, Entry, SharedPieces, Survey};
+pub use survey::{EditorSurvey, EngineSurvey, HostPath, SharedPieces, Survey};
 
 use crate::checkpoint::CheckpointScope;
 use crate::claude::credential::CredentialSource;

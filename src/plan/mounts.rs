@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{CLAUDE_DIR, Entry, Inputs, Workspace};
+use super::{CLAUDE_DIR, HostPath, Inputs, Workspace};
 use crate::claude;
 use crate::engine::Mount;
 use crate::error::{Error, Result};
@@ -22,7 +22,7 @@ pub struct Mounts {
     pub probed: Vec<PathBuf>,
     /// What must exist first, each as a trusted folder and a path below it. The engine would make
     /// these as root, and follow links on the way.
-    pub to_create: Vec<(PathBuf, Entry)>,
+    pub to_create: Vec<(PathBuf, HostPath)>,
     /// To bring up to date first.
     pub hooks: Option<HooksCopy>,
     /// The home folder or the host's Claude folder is among them.
@@ -58,7 +58,9 @@ impl Mounts {
             for (base, inside) in [(root, inputs.workdir), (state.as_ref(), Path::new(CLAUDE_DIR))]
             {
                 if let Some((base, path)) = base.zip(target.strip_prefix(inside).ok()) {
-                    mounts.to_create.push((base.clone(), Entry { path: path.into(), is_folder }));
+                    mounts
+                        .to_create
+                        .push((base.clone(), HostPath { path: path.into(), is_folder }));
                 }
             }
             mounts.add_probed(source, target, read_only);
@@ -92,7 +94,7 @@ impl Mounts {
             }
             mounts.add(&gitconfig, &Path::new(HOME).join(".gitconfig"), true);
             for (name, entry) in &survey.shared {
-                mounts.to_create.push((state.clone(), Entry { path: name.into(), ..*entry }));
+                mounts.to_create.push((state.clone(), HostPath { path: name.into(), ..*entry }));
                 inputs.check_outside_state(&entry.path)?;
                 mounts.share(inputs, name, entry)?;
                 mounts.holds_host_files = true;
@@ -139,7 +141,7 @@ impl Mounts {
     }
 
     /// A folder with links is mounted in pieces, on a frame of empty files and folders.
-    fn share(&mut self, inputs: &Inputs, name: &str, whole: &Entry) -> Result<()> {
+    fn share(&mut self, inputs: &Inputs, name: &str, whole: &HostPath) -> Result<()> {
         let target = Path::new(CLAUDE_DIR).join(name);
         let pieces = inputs.survey.shared_pieces.found.iter().filter(|piece| piece.0 == name);
         let shape: Vec<_> = pieces.clone().map(|(_, place, it)| (place, it.is_folder)).collect();
@@ -152,14 +154,14 @@ impl Mounts {
         self.add(&frame, &target, true);
         for (_, place, entry) in pieces {
             inputs.check_outside_state(&entry.path)?;
-            self.to_create.push((frame.clone(), Entry { path: place.clone(), ..*entry }));
+            self.to_create.push((frame.clone(), HostPath { path: place.clone(), ..*entry }));
             self.add_probed(&entry.path, &target.join(place), true);
         }
         Ok(())
     }
 
     fn create_folder(&mut self, base: &Path, path: &Path) {
-        self.to_create.push((base.into(), Entry { path: path.into(), is_folder: true }));
+        self.to_create.push((base.into(), HostPath { path: path.into(), is_folder: true }));
     }
 
     fn guard_git(&mut self, inputs: &Inputs, layout: &Layout) {

@@ -34,10 +34,10 @@ pub struct Survey {
     /// From the settings and the request, each with whether it is a folder.
     pub mounts: Vec<(Mount, bool)>,
     /// Parts of the host's Claude folder, by their name in it.
-    pub shared: Vec<(&'static str, Entry)>,
+    pub shared: Vec<(&'static str, HostPath)>,
     pub shared_pieces: SharedPieces,
     /// What no container may see, whatever is mounted.
-    pub secrets: Vec<Entry>,
+    pub secrets: Vec<HostPath>,
     /// Files of clause's own that lie outside its folder, which no container may write.
     pub linked_files: Vec<PathBuf>,
     pub certificates: String,
@@ -55,7 +55,7 @@ pub struct Survey {
 #[derive(Default)]
 pub struct SharedPieces {
     /// A folder's name, a place below it, and what belongs there.
-    pub found: Vec<(&'static str, PathBuf, Entry)>,
+    pub found: Vec<(&'static str, PathBuf, HostPath)>,
     /// Why each other link is not followed.
     pub refused: Vec<String>,
 }
@@ -75,7 +75,7 @@ pub struct EngineSurvey {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Entry {
+pub struct HostPath {
     pub path: PathBuf,
     pub is_folder: bool,
 }

@@ -36,7 +36,7 @@ impl Case {
             state_root: "/home/me/.clause".into(),
             image: "clause".into(),
             credential: Credential::key_in(&host).unwrap_or(Credential::Login),
-            secrets: vec![Entry { path: "/home/me/.clause".into(), is_folder: true }],
+            secrets: vec![HostPath { path: "/home/me/.clause".into(), is_folder: true }],
             ..Survey::default()
         };
         let profile = home.profile(&ProfileName::default());

@@ -25,7 +25,7 @@ pub struct Instance {
 }
 
 #[derive(Deserialize, Serialize)]
-pub struct Record {
+pub struct InstanceRecord {
     pub pid: u32,
     pub address: SocketAddr,
     pub profile: String,
@@ -59,7 +59,7 @@ impl Instance {
 
     /// `None` if it is running already. Under the home's lock, as [`Self::running`] is, so that
     /// nobody takes an earlier server's process id for this one's.
-    pub fn claim(&self, record: &Record) -> Result<Option<Lock>> {
+    pub fn claim(&self, record: &InstanceRecord) -> Result<Option<Lock>> {
         let _turn = self.home.lock()?;
         files::create_private_dir(&self.folder)?;
         let Some(lock) = Lock::try_acquire(&self.lock())? else { return Ok(None) };
@@ -67,7 +67,7 @@ impl Instance {
         Ok(Some(lock))
     }
 
-    pub fn running(&self) -> Result<Option<Record>> {
+    pub fn running(&self) -> Result<Option<InstanceRecord>> {
         if !self.folder.exists() {
             return Ok(None);
         }
@@ -78,7 +78,7 @@ impl Instance {
         Ok(Some(serde_json::from_slice(&fs_err::read(self.record())?)?))
     }
 
-    pub async fn wait_for_end(&self, of: &Record) -> Result<()> {
+    pub async fn wait_for_end(&self, of: &InstanceRecord) -> Result<()> {
         while self.running()?.is_some_and(|record| record.pid == of.pid) {
             tokio::time::sleep(Duration::from_millis(25)).await;
         }
@@ -86,7 +86,7 @@ impl Instance {
     }
 }
 
-impl Record {
+impl InstanceRecord {
     /// Where a client on this machine reaches it.
     pub fn local_address(&self) -> SocketAddr {
         let mut address = self.address;

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::guest::Guest;
-use crate::claude::running::{self, Running, Status};
+use crate::claude::running::{self, ClaudeStatus, Running};
 use crate::plan::CLAUDE_DIR;
 use crate::protocol::client::State;
 use crate::protocol::guest::{GuestRequest, ProcessRecord};
@@ -37,8 +37,8 @@ impl Seen {
 
     pub fn state(&self) -> State {
         match self.now.iter().filter_map(Running::status).max() {
-            Some(Status::Busy) => State::Working,
-            Some(Status::AtPrompt | Status::Asking) => State::Waiting,
+            Some(ClaudeStatus::Busy) => State::Working,
+            Some(ClaudeStatus::AtPrompt | ClaudeStatus::Asking) => State::Waiting,
             None => State::Unknown,
         }
     }

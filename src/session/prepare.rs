@@ -7,7 +7,7 @@ use crate::claude::Credential;
 use crate::claude::credential::CredentialSource;
 use crate::claude::provider::Cloud;
 use crate::diagnostics::timed;
-use crate::engine::{Engine, EngineKind, Facts, Image, Labelling, Limits};
+use crate::engine::{Engine, EngineKind, Facts, Image, Labelling, ResourceLimits};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::home::Setup;
@@ -154,7 +154,7 @@ fn plan(
         let refused = survey.shared_pieces.refused.iter().take(5);
         notices.extend(refused.map(|why| format!("host.share follows no link here: {why}.")));
         let facts = &planned.engine.facts;
-        if planned.spec.limits != Limits::default() && facts.drops_limits() {
+        if planned.spec.limits != ResourceLimits::default() && facts.drops_limits() {
             notices.push(format!("Warning: {} {}.", facts.name(), Facts::NO_LIMITS));
         }
         if planned.spec.labelling == Labelling::Shared

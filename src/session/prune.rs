@@ -24,7 +24,7 @@ pub enum Standing {
     Gone,
 }
 
-pub struct Stored {
+pub struct StoredProject {
     pub project: Project,
     /// `None` if an earlier release left no word of it.
     pub workspace: Option<PathBuf>,
@@ -45,8 +45,8 @@ pub struct Part {
 }
 
 /// The largest first.
-pub fn survey(home: &Home) -> Vec<Stored> {
-    let read = |dir: PathBuf| Stored::read(home, home.project_in(dir));
+pub fn survey(home: &Home) -> Vec<StoredProject> {
+    let read = |dir: PathBuf| StoredProject::read(home, home.project_in(dir));
     let mut all: Vec<_> = home.project_dirs().into_par_iter().map(read).collect();
     all.sort_by_key(|stored| (std::cmp::Reverse(stored.bytes), stored.project.dir.clone()));
     all
@@ -56,7 +56,7 @@ fn is_folder(path: &Path) -> bool {
     path.symlink_metadata().is_ok_and(|found| found.is_dir())
 }
 
-impl Stored {
+impl StoredProject {
     fn read(home: &Home, project: Project) -> Self {
         let store = project.dir.join(CHECKPOINTS);
         let workspace = project.workspace().or_else(|| disposal::recorded_workspace(&store));

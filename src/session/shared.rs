@@ -6,19 +6,19 @@ use crate::claude::{self, links::Links};
 use crate::error::{Context, Result};
 use crate::files::named;
 use crate::home::Setup;
-use crate::plan::{Entry, SharedPieces};
+use crate::plan::{HostPath, SharedPieces};
 
 /// Each part that exists, by its name, and what the links in them lead to.
 pub fn find(
     setup: &Setup,
     writable: &[PathBuf],
-) -> Result<(Vec<(&'static str, Entry)>, SharedPieces)> {
+) -> Result<(Vec<(&'static str, HostPath)>, SharedPieces)> {
     let (mut parts, mut pieces) = (Vec::new(), SharedPieces::default());
     if setup.settings.host.share.is_empty() {
         return Ok((parts, pieces));
     }
     let (links, folder) = (Links::new(setup, writable), claude::host_folder(&setup.host));
-    let entry = |path: PathBuf| Entry { is_folder: path.is_dir(), path };
+    let entry = |path: PathBuf| HostPath { is_folder: path.is_dir(), path };
     for name in setup.settings.host.share.iter().map(|share| share.file_name()) {
         let Some(real) = source(setup, &links, &folder, name).context("host.share")? else {
             continue;

@@ -12,7 +12,7 @@ use crate::home::Setup;
 use crate::home::settings::{GitIdentity, History, TimeZone};
 use crate::host::Host;
 use crate::image::other::Adaptation;
-use crate::plan::{EditorSurvey, EngineSurvey, Entry, Request, Survey, Workspace};
+use crate::plan::{EditorSurvey, EngineSurvey, HostPath, Request, Survey, Workspace};
 use crate::workspace::builds::{self, Builds};
 use crate::workspace::{HostGit, Layout, hide};
 
@@ -63,7 +63,7 @@ pub fn survey(
         mounts.iter().map(|mount| (mount.clone(), mount.source.is_dir())).collect();
 
     let entry = |path: PathBuf| {
-        path.canonicalize().ok().map(|path| Entry { is_folder: path.is_dir(), path })
+        path.canonicalize().ok().map(|path| HostPath { is_folder: path.is_dir(), path })
     };
     let writable = mounts.iter().filter(|(mount, _)| !mount.read_only).map(|(it, _)| &it.source);
     let writable: Vec<_> = writable.chain(layout.iter().map(|it| &it.root)).cloned().collect();
@@ -74,7 +74,7 @@ pub fn survey(
 
     let (linked_folders, linked_files): (Vec<_>, _) =
         home.link_targets().into_iter().partition(|target| target.is_dir());
-    let mut secrets = vec![Entry { path: state_root.clone(), is_folder: true }];
+    let mut secrets = vec![HostPath { path: state_root.clone(), is_folder: true }];
     let sockets = ["/var/run/docker.sock", "/run/podman", "/run/containerd"].map(PathBuf::from);
     let runtime = host.var("XDG_RUNTIME_DIR").map(PathBuf::from);
     for found in runtime

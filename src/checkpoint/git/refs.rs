@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use crate::checkpoint::paths;
 use crate::checkpoint::store::Store;
-use crate::checkpoint::tree::{Entry, Kind};
+use crate::checkpoint::tree::{Kind, TreeEntry};
 use crate::error::Result;
 use crate::text;
 
@@ -26,7 +26,7 @@ pub struct Commit {
     pub subject: String,
 }
 
-pub fn read(store: &Store, tree: &Entry, git_folder: &Path) -> Result<Refs> {
+pub fn read(store: &Store, tree: &TreeEntry, git_folder: &Path) -> Result<Refs> {
     let mut refs = read_packed(store, tree, git_folder)?;
     let mut loose = Vec::new();
     tree.walk_below(&git_folder.join("refs"), |path, entry| {
@@ -40,7 +40,7 @@ pub fn read(store: &Store, tree: &Entry, git_folder: &Path) -> Result<Refs> {
     Ok(refs)
 }
 
-pub fn read_packed(store: &Store, tree: &Entry, git_folder: &Path) -> Result<Refs> {
+pub fn read_packed(store: &Store, tree: &TreeEntry, git_folder: &Path) -> Result<Refs> {
     // Whatever its size: an undo deletes a ref that seems not to have been there.
     let node = tree.node_at(&git_folder.join("packed-refs")).filter(|node| node.is(Kind::File));
     let packed = node.map(|node| store.read(node.id)).transpose()?.unwrap_or_default();
@@ -74,7 +74,7 @@ pub fn is_lock(path: &Path) -> bool {
 }
 
 /// The branch that a checkout is on.
-pub fn branch(store: &Store, tree: &Entry, checkout: &Path) -> Result<Option<PathBuf>> {
+pub fn branch(store: &Store, tree: &TreeEntry, checkout: &Path) -> Result<Option<PathBuf>> {
     let head = store.contents(tree.node_at(&checkout.join("HEAD")))?.unwrap_or_default();
     Ok(head.strip_prefix(b"ref:").map(|name| paths::from_bytes(name.trim_ascii()).to_owned()))
 }
@@ -83,8 +83,13 @@ pub fn branch(store: &Store, tree: &Entry, checkout: &Path) -> Result<Option<Pat
 pub struct Log(Vec<(String, String)>);
 
 impl Log {
-    pub fn between(store: &Store, before: &Entry, after: &Entry, path: &Path) -> Result<Self> {
-        let read = |tree: &Entry| -> Result<String> {
+    pub fn between(
+        store: &Store,
+        before: &TreeEntry,
+        after: &TreeEntry,
+        path: &Path,
+    ) -> Result<Self> {
+        let read = |tree: &TreeEntry| -> Result<String> {
             Ok(text::decode(&store.contents(tree.node_at(path))?.unwrap_or_default()))
         };
         let (old, new) = (read(before)?, read(after)?);

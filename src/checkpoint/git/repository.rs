@@ -7,7 +7,7 @@ use super::refs::{self, Commit, Log, REMOTES, Refs};
 use super::roles::Role;
 use super::{index, is_jj_folder};
 use crate::checkpoint::store::Store;
-use crate::checkpoint::tree::{Change, Entry, Kind, Node, is_folder};
+use crate::checkpoint::tree::{Change, Kind, Node, TreeEntry, is_folder};
 use crate::error::Result;
 
 pub struct Repository {
@@ -34,8 +34,8 @@ pub struct Repository {
 
 pub struct Sides<'a> {
     pub store: &'a Store,
-    pub before: &'a Entry,
-    pub after: &'a Entry,
+    pub before: &'a TreeEntry,
+    pub after: &'a TreeEntry,
 }
 
 impl Repository {
@@ -48,7 +48,8 @@ impl Repository {
     ) -> Result<Self> {
         let Sides { store, before, after } = *sides;
         let checkouts = checkouts(&path, &[before, after]);
-        let has_head = |tree: &Entry, checkout: &Path| tree.find(&checkout.join("HEAD")).is_some();
+        let has_head =
+            |tree: &TreeEntry, checkout: &Path| tree.find(&checkout.join("HEAD")).is_some();
         // Putting back a checkout that was deleted harms nobody, whoever it belonged to.
         let (own_checkouts, others): (BTreeSet<_>, BTreeSet<_>) =
             checkouts.into_iter().partition(|checkout| {
@@ -178,7 +179,7 @@ impl Repository {
     }
 
     /// Whether a change is to a setting, and not just the making of another worktree.
-    pub fn is_own_setting(&self, change: &Change, before: &Entry) -> bool {
+    pub fn is_own_setting(&self, change: &Change, before: &TreeEntry) -> bool {
         let (checkout, _) = self.split(&change.path);
         self.role(change) == Role::Setting
             && (self.own_checkouts.contains(&checkout) || before.find(&checkout).is_some())
@@ -190,7 +191,7 @@ pub fn is_one_of(commits: &[Commit], value: Option<&Vec<u8>>) -> bool {
 }
 
 /// Every folder of a repository that holds a HEAD and an index, in any of the trees.
-pub fn checkouts(git_folder: &Path, trees: &[&Entry]) -> BTreeSet<PathBuf> {
+pub fn checkouts(git_folder: &Path, trees: &[&TreeEntry]) -> BTreeSet<PathBuf> {
     let worktrees = git_folder.join("worktrees");
     let linked =
         trees.iter().filter_map(|tree| tree.find(&worktrees)).flat_map(|entry| &entry.children);
@@ -199,7 +200,7 @@ pub fn checkouts(git_folder: &Path, trees: &[&Entry]) -> BTreeSet<PathBuf> {
 
 pub fn branches(
     store: &Store,
-    trees: &[&Entry],
+    trees: &[&TreeEntry],
     checkouts: &BTreeSet<PathBuf>,
 ) -> Result<BTreeSet<PathBuf>> {
     let pairs =

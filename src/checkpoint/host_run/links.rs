@@ -9,7 +9,7 @@ use crate::checkpoint::changes::Changes;
 use crate::checkpoint::git::config;
 use crate::checkpoint::paths;
 use crate::checkpoint::store::Store;
-use crate::checkpoint::tree::{Entry, Kind};
+use crate::checkpoint::tree::{Kind, TreeEntry};
 use crate::error::Result;
 use crate::text;
 
@@ -17,7 +17,7 @@ use crate::text;
 const MAX_HOPS: usize = 40;
 
 /// The absolute path that `path` finally names, or `None` for a loop.
-pub fn follow(store: &Store, tree: &Entry, path: &Path) -> Result<Option<PathBuf>> {
+pub fn follow(store: &Store, tree: &TreeEntry, path: &Path) -> Result<Option<PathBuf>> {
     let mut pending: Vec<OsString> = path.iter().rev().map(Into::into).collect();
     let (mut reached, mut hops) = (PathBuf::new(), 0);
     while let Some(name) = pending.pop() {

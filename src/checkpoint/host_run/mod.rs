@@ -15,7 +15,7 @@ use super::changes::Changes;
 use super::git::repository::Repository;
 use super::git::{is_git_folder, is_jj_folder};
 use super::paths;
-use super::tree::{Change, Entry, Gap, Kind, Node};
+use super::tree::{Change, Gap, Kind, Node, TreeEntry};
 use crate::error::Result;
 use crate::text;
 
@@ -145,7 +145,7 @@ fn closes_folder(changes: &Changes, change: &Change) -> bool {
 /// The folder of working files that this change helped to turn into a bare repository.
 fn dressed_folder<'a>(changes: &Changes, change: &'a Change) -> Option<&'a Path> {
     let folder = change.path.parent().filter(|_| change.before.is_none())?;
-    let looks_bare = |tree: &Entry| {
+    let looks_bare = |tree: &TreeEntry| {
         tree.find(folder)
             .is_some_and(|entry| is_git_folder(folder, |name| entry.child(name).is_some()))
     };

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::git::pointer_target;
 use crate::checkpoint::paths;
-use crate::checkpoint::tree::{Change, Entry, Kind};
+use crate::checkpoint::tree::{Change, Kind, TreeEntry};
 use crate::error::Result;
 
 /// The worktrees of the workspace's own repository that the session added or removed.
@@ -45,7 +45,7 @@ impl<'a> Worktrees<'a> {
     }
 
     /// Whether both pointers are exactly as git writes them, so that neither leads through a link.
-    fn is_plain(&self, tree: &Entry, folder: &Path) -> Result<bool> {
+    fn is_plain(&self, tree: &TreeEntry, folder: &Path) -> Result<bool> {
         let Changes { store, scope, .. } = self.changes;
         let read = |path: &Path| {
             let file = tree.node_at(path).filter(|node| node.is(Kind::File));

@@ -15,10 +15,10 @@ use std::sync::atomic::AtomicU64;
 use jiff::Timestamp;
 
 use super::ignored::Rules;
-use super::limits::Limits;
+use super::limits::CheckpointLimits;
 use super::scope::CheckpointScope;
 use super::store::Store;
-use super::tree::{Entry, Gap, Kind, Node};
+use super::tree::{Gap, Kind, Node, TreeEntry};
 use crate::error::{Error, Result};
 
 /// More threads only queue for the disk.
@@ -37,17 +37,17 @@ pub struct Progress {
 pub struct Scan<'a> {
     pub store: &'a Store,
     pub scope: &'a CheckpointScope,
-    pub limits: &'a Limits,
+    pub limits: &'a CheckpointLimits,
     /// The rules of the user's global ignore file.
     pub global_ignore: &'a str,
     /// An earlier tree whose coverage is kept, whatever became of the ignore rules since.
-    pub baseline: Option<&'a Entry>,
+    pub baseline: Option<&'a TreeEntry>,
     pub progress: &'a (dyn Fn(Progress) + Sync),
 }
 
 impl Scan<'_> {
     /// The caller holds the store's lock. A baseline that has its stamps serves as the cache.
-    pub fn run(&self, baseline_has_stamps: bool) -> Result<Entry> {
+    pub fn run(&self, baseline_has_stamps: bool) -> Result<TreeEntry> {
         let stored = if baseline_has_stamps { None } else { self.store.load_cache() };
         let cached = stored.as_ref().or(self.baseline.filter(|_| baseline_has_stamps));
         let walk = Walk {
@@ -91,8 +91,8 @@ struct Counts {
 /// The same path in earlier trees.
 #[derive(Clone, Copy)]
 struct Earlier<'a> {
-    cached: Option<&'a Entry>,
-    baseline: Option<&'a Entry>,
+    cached: Option<&'a TreeEntry>,
+    baseline: Option<&'a TreeEntry>,
 }
 
 impl Earlier<'_> {

@@ -17,14 +17,14 @@ use crate::checkpoint::git::is_git_folder;
 use crate::checkpoint::ignored::Rules;
 use crate::checkpoint::scope::{open_folder, open_top};
 use crate::checkpoint::tree::{
-    ENTERED_THOUGH_IGNORED, Entry, Gap, Id, Kind, NO_STAMP, Node, Stamp,
+    ENTERED_THOUGH_IGNORED, Gap, Id, Kind, NO_STAMP, Node, Stamp, TreeEntry,
 };
 use crate::checkpoint::{encoding, paths};
 use crate::error::{Context, Error, Result};
 use crate::files::if_found;
 
 impl Walk<'_> {
-    pub(super) fn tops(&self, earlier: Earlier) -> Result<Entry> {
+    pub(super) fn tops(&self, earlier: Earlier) -> Result<TreeEntry> {
         let scope = self.scan.scope;
         let rules = Rules::above(scope, self.scan.global_ignore);
         let mut children = Vec::new();
@@ -34,8 +34,10 @@ impl Walk<'_> {
                 Ok(None) => continue,
                 // The working files can still be recorded and undone.
                 Err(_) if path != scope.root => {
-                    children
-                        .push(Entry::new(path, Node::unrecorded(Kind::Folder, Gap::Unreadable)));
+                    children.push(TreeEntry::new(
+                        path,
+                        Node::unrecorded(Kind::Folder, Gap::Unreadable),
+                    ));
                     continue;
                 }
                 Err(cause) => {
@@ -46,7 +48,7 @@ impl Walk<'_> {
             let place = Place { path, area, rules: &rules, depth: 0 };
             let stat = rustix::fs::fstat(&handle).map_err(io::Error::from)?;
             let entry = self.folder(handle, &stat, place, earlier.child(path.as_os_str(), 0))?;
-            children.push(Entry { name: path.into(), ..entry });
+            children.push(TreeEntry { name: path.into(), ..entry });
         }
         children.sort_by(|left, right| left.name.cmp(&right.name));
         self.seal(0, children, earlier)
@@ -58,7 +60,7 @@ impl Walk<'_> {
         stat: &Stat,
         place: Place,
         earlier: Earlier,
-    ) -> Result<Entry> {
+    ) -> Result<TreeEntry> {
         let listing = |cause| self.failure(place.path, cause);
         let mut folder = rustix::fs::Dir::new(handle).map_err(listing)?;
         let names = list(&mut folder).map_err(listing)?;
@@ -67,7 +69,7 @@ impl Walk<'_> {
         };
         if place.depth > 0 && has(".git") && !place.path.starts_with(&self.scan.scope.root) {
             // Another worktree, kept inside the common git folder.
-            return Ok(Entry::new("", Node::unrecorded(Kind::Folder, Gap::Skipped)));
+            return Ok(TreeEntry::new("", Node::unrecorded(Kind::Folder, Gap::Skipped)));
         }
 
         let mut place = place;
@@ -79,7 +81,7 @@ impl Walk<'_> {
                 place.rules.enter(self.scan.scope, place.path, has(".git"), has(".gitignore"));
             place.rules = &entered;
             if self.is_new_and_ignores_itself(&names, place, earlier) {
-                return Ok(Entry::new("", Node::unrecorded(Kind::Folder, Gap::Ignored)));
+                return Ok(TreeEntry::new("", Node::unrecorded(Kind::Folder, Gap::Ignored)));
             }
         }
         let (handle, listed) = (folder.fd().map_err(listing)?, names.len());
@@ -100,8 +102,9 @@ impl Walk<'_> {
     }
 
     /// Stores a folder's listing.
-    fn seal(&self, mode: u16, children: Vec<Entry>, earlier: Earlier) -> Result<Entry> {
-        let same = |(old, new): (&Entry, &Entry)| old.node == new.node && old.name == new.name;
+    fn seal(&self, mode: u16, children: Vec<TreeEntry>, earlier: Earlier) -> Result<TreeEntry> {
+        let same =
+            |(old, new): (&TreeEntry, &TreeEntry)| old.node == new.node && old.name == new.name;
         let unchanged = earlier.cached.filter(|cached| {
             cached.node.is(Kind::Folder)
                 && cached.children.len() == children.len()
@@ -115,7 +118,7 @@ impl Walk<'_> {
                 .store
                 .put(Node::new(Kind::Folder, mode), &encoding::encode_folder(&children))?,
         };
-        Ok(Entry { children, ..Entry::new("", node) })
+        Ok(TreeEntry { children, ..TreeEntry::new("", node) })
     }
 
     /// `None` if it vanished.
@@ -125,23 +128,23 @@ impl Walk<'_> {
         name: OsString,
         place: Place,
         earlier: Earlier,
-    ) -> Result<Option<Entry>> {
+    ) -> Result<Option<TreeEntry>> {
         let found = match rustix::fs::statat(parent, &name, AtFlags::SYMLINK_NOFOLLOW) {
             Err(cause) => self.unreadable(&place.path.join(&name), Kind::Folder, cause)?,
             Ok(stat) => match FileType::from_raw_mode(stat.st_mode) {
                 FileType::Directory => self.subfolder(parent, &name, &stat, place, earlier)?,
                 FileType::RegularFile => self.file(parent, &name, &stat, place, earlier)?,
                 FileType::Symlink => match rustix::fs::readlinkat(parent, &name, Vec::new()) {
-                    Ok(target) => Some(Entry::new(
+                    Ok(target) => Some(TreeEntry::new(
                         "",
                         self.scan.store.put(Node::new(Kind::Link, 0), target.as_bytes())?,
                     )),
                     Err(cause) => self.unreadable(&place.path.join(&name), Kind::Link, cause)?,
                 },
-                _ => Some(Entry::new("", Node::new(Kind::Special, 0))),
+                _ => Some(TreeEntry::new("", Node::new(Kind::Special, 0))),
             },
         };
-        Ok(found.map(|entry| Entry { name, ..entry }))
+        Ok(found.map(|entry| TreeEntry { name, ..entry }))
     }
 
     fn subfolder(
@@ -151,11 +154,11 @@ impl Walk<'_> {
         stat: &Stat,
         place: Place,
         earlier: Earlier,
-    ) -> Result<Option<Entry>> {
+    ) -> Result<Option<TreeEntry>> {
         let path = place.path.join(name);
         let area = match self.folder_area(&path, place, earlier) {
             Ok(area) => area,
-            Err(gap) => return Ok(Some(Entry::new("", Node::unrecorded(Kind::Folder, gap)))),
+            Err(gap) => return Ok(Some(TreeEntry::new("", Node::unrecorded(Kind::Folder, gap)))),
         };
         match open_folder(parent, name) {
             Ok(handle) => {
@@ -173,14 +176,14 @@ impl Walk<'_> {
         stat: &Stat,
         place: Place,
         earlier: Earlier,
-    ) -> Result<Option<Entry>> {
+    ) -> Result<Option<TreeEntry>> {
         // Set-id bits are dropped: an undo must not lend the user's rights to a session's program.
         let node = Node { size: stat.st_size as u64, ..Node::new(Kind::File, mode(stat) & 0o777) };
         let left_out = |gap: Gap| {
             let version = stamp(stat).map(u64::to_le_bytes);
             let id =
                 if gap.is_by_choice() { Id::default() } else { Id::of(version.as_flattened()) };
-            Ok(Some(Entry::new("", Node { id, ..Node::unrecorded(Kind::File, gap) })))
+            Ok(Some(TreeEntry::new("", Node { id, ..Node::unrecorded(Kind::File, gap) })))
         };
         if let Some(gap) = self.file_gap(name, node.size, place, earlier) {
             return left_out(gap);
@@ -190,7 +193,7 @@ impl Walk<'_> {
             earlier.cached.filter(|cached| stamp != NO_STAMP && cached.stamp == stamp)
             && self.is_stored(cached.node)
         {
-            return Ok(Some(Entry { stamp, ..Entry::new("", cached.node) }));
+            return Ok(Some(TreeEntry { stamp, ..TreeEntry::new("", cached.node) }));
         }
 
         let path = place.path.join(name);
@@ -213,7 +216,7 @@ impl Walk<'_> {
             files: self.counts.files_read.fetch_add(1, Relaxed) + 1,
             bytes: self.counts.bytes_read.fetch_add(node.size, Relaxed) + node.size,
         });
-        Ok(Some(Entry { stamp, ..Entry::new("", node) }))
+        Ok(Some(TreeEntry { stamp, ..TreeEntry::new("", node) }))
     }
 
     fn is_stored(&self, node: Node) -> bool {
@@ -225,12 +228,12 @@ impl Walk<'_> {
         if i128::from(stamp[3]) < self.settled_before { stamp } else { NO_STAMP }
     }
 
-    fn unreadable(&self, path: &Path, kind: Kind, cause: Errno) -> Result<Option<Entry>> {
+    fn unreadable(&self, path: &Path, kind: Kind, cause: Errno) -> Result<Option<TreeEntry>> {
         match cause {
             Errno::NOENT => Ok(None),
             // The fault is not this path's, and going on would record nothing.
             Errno::MFILE | Errno::NFILE | Errno::NOMEM => Err(self.failure(path, cause)),
-            _ => Ok(Some(Entry::new("", Node::unrecorded(kind, Gap::Unreadable)))),
+            _ => Ok(Some(TreeEntry::new("", Node::unrecorded(kind, Gap::Unreadable)))),
         }
     }
 

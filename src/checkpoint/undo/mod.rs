@@ -21,10 +21,10 @@ use self::planner::Planner;
 use super::changes::Changes;
 use super::checkpoints::Checkpoints;
 use super::grouping::shorten;
-use super::paths::{self, Selection};
-use super::record::{self, Record, Stored};
+use super::paths::{self, ChosenPaths};
+use super::record::{self, CheckpointRecord, StoredRecord};
 use super::running;
-use super::tree::Entry;
+use super::tree::TreeEntry;
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -41,10 +41,10 @@ pub enum WayBack {
 /// Everything that planning read, for the undo that follows at once.
 struct Prepared {
     plan: UndoPlan,
-    target: Record,
-    now: Entry,
+    target: CheckpointRecord,
+    now: TreeEntry,
     /// An undo of the same checkpoint that did not get to its end.
-    resumed: Option<(u64, Record)>,
+    resumed: Option<(u64, CheckpointRecord)>,
 }
 
 impl Checkpoints {
@@ -80,7 +80,8 @@ impl Checkpoints {
         let earlier =
             resumed.as_ref().map(|(_, earlier)| store.load_tree(earlier.before)).transpose()?;
         let before = earlier.as_ref().unwrap_or(&now);
-        let mut record = Record::new(&format!("undo {}", plan.id), &plan.scope, before.node.id);
+        let mut record =
+            CheckpointRecord::new(&format!("undo {}", plan.id), &plan.scope, before.node.id);
         record.undoes = Some(plan.id);
         // Or what the earlier attempts wrote would seem older than the undo, and so the user's own.
         record.started = resumed.as_ref().map_or(record.started, |(_, earlier)| earlier.started);
@@ -133,7 +134,7 @@ impl Checkpoints {
                     .hint("end it first; `clause ps` shows it"));
             }
             // On a full disk, `recover` has finished it in memory.
-            if matches!(unfinished.record, Stored::Whole(_))
+            if matches!(unfinished.record, StoredRecord::Whole(_))
                 && self.store.overflow().records.is_empty()
             {
                 return Err(Error::new("the last session's checkpoint is not finished").hint(
@@ -170,7 +171,7 @@ impl Checkpoints {
         let (before, after) = (store.load_tree(target.before)?, store.load_tree(target.after)?);
         let now = self.rescan(&scope, &after, false)?;
         let changes = Changes::between(store, &scope, &before, &after)?;
-        let selection = Selection::new(&scope.root, paths);
+        let selection = ChosenPaths::new(&scope.root, paths);
         let only_copies = match force && !paths.is_empty() {
             true => Default::default(),
             false => only_copies::find(&changes, &target),

@@ -13,8 +13,8 @@ use super::steps::Why;
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::host_run::names;
 use crate::checkpoint::paths::{self, StoredPath};
-use crate::checkpoint::record::Record;
-use crate::checkpoint::tree::{Change, Entry, Gap, Kind, Node};
+use crate::checkpoint::record::CheckpointRecord;
+use crate::checkpoint::tree::{Change, Gap, Kind, Node, TreeEntry};
 
 /// Tools make these again, and sessions delete them all the time.
 const REGENERATED: [&str; 14] = [
@@ -46,7 +46,7 @@ fn is_irreplaceable(path: &Path, node: Node) -> bool {
         && !REGENERATED.iter().any(|name| path.ends_with(name))
 }
 
-pub fn unrecorded_inodes(tree: &Entry) -> Vec<(StoredPath, u64)> {
+pub fn unrecorded_inodes(tree: &TreeEntry) -> Vec<(StoredPath, u64)> {
     let mut found = Vec::new();
     tree.walk(Path::new(""), &mut |path, entry| {
         if is_irreplaceable(path, entry.node) && found.len() < MAX_INODES {
@@ -57,7 +57,7 @@ pub fn unrecorded_inodes(tree: &Entry) -> Vec<(StoredPath, u64)> {
 }
 
 /// Files, and folders with all that they hold.
-pub fn find(changes: &Changes, record: &Record) -> BTreeMap<PathBuf, Why> {
+pub fn find(changes: &Changes, record: &CheckpointRecord) -> BTreeMap<PathBuf, Why> {
     let root = &changes.scope.root;
     let start = SystemTime::try_from(record.started).unwrap_or(SystemTime::now()) - CLOCK_LAG;
     let is_unwritten = |file: &Metadata| file.modified().is_ok_and(|time| time < start);

@@ -4,12 +4,12 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::checkpoint::changes::Changes;
-use crate::checkpoint::record::{self, Record};
+use crate::checkpoint::record::{self, CheckpointRecord};
 use crate::checkpoint::tree::Change;
 use crate::error::Result;
 
 /// Paths, and the folders of repositories.
-pub fn contested(changes: &Changes, record: &Record) -> Result<BTreeSet<PathBuf>> {
+pub fn contested(changes: &Changes, record: &CheckpointRecord) -> Result<BTreeSet<PathBuf>> {
     let store = changes.store;
     let mut found = BTreeSet::new();
     for id in record::finished_ids(store)? {

@@ -9,14 +9,14 @@ use crate::checkpoint::changes::Changes;
 use crate::checkpoint::git::is_jj_folder;
 use crate::checkpoint::git::repository::Repository;
 use crate::checkpoint::git::roles::Role;
-use crate::checkpoint::paths::Selection;
-use crate::checkpoint::tree::{Change, Entry, Gap, Kind, is_folder};
+use crate::checkpoint::paths::ChosenPaths;
+use crate::checkpoint::tree::{Change, Gap, Kind, TreeEntry, is_folder};
 use crate::error::Result;
 
 pub struct Planner<'a> {
     pub changes: &'a Changes<'a>,
-    pub now: &'a Entry,
-    pub selection: &'a Selection,
+    pub now: &'a TreeEntry,
+    pub selection: &'a ChosenPaths,
     pub force: bool,
     /// An earlier attempt may have left paths halfway.
     pub resuming: bool,

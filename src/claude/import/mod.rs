@@ -24,7 +24,7 @@ use self::gather::Gatherer;
 use self::paths::Rewrites;
 pub use self::plugins::INSTALLED;
 use self::tree::FileCopy;
-use self::write::{Record, Stored};
+use self::write::{ClaudeFolder, LastImport};
 pub use self::write::{mark_offered, was_offered};
 use crate::error::Result;
 use crate::home::Setup;
@@ -135,7 +135,7 @@ pub struct Import {
     /// The JSON files as they will be.
     merged: BTreeMap<&'static str, Value>,
     rewrites: Rewrites,
-    record: Record,
+    record: LastImport,
 }
 
 impl Import {
@@ -152,9 +152,9 @@ impl Import {
             documents: std::mem::take(&mut found.documents),
             merged: BTreeMap::new(),
             rewrites: found.rewrites.clone(),
-            record: Record::read(&setup.profile)?,
+            record: LastImport::read(&setup.profile)?,
         };
-        let stored = Stored::open(&setup.profile);
+        let stored = ClaudeFolder::open(&setup.profile);
         import.compare_documents(&stored)?;
         for copy in std::mem::take(&mut found.files).into_values() {
             let shown = found.shown(copy.source());
@@ -167,7 +167,7 @@ impl Import {
         Ok(Self { left_out: found.left_out, ..import })
     }
 
-    fn compare_documents(&mut self, stored: &Stored) -> Result<()> {
+    fn compare_documents(&mut self, stored: &ClaudeFolder) -> Result<()> {
         for Document { part, file, id, names, value } in &self.documents {
             let fresh: serde_json::Value = match *file {
                 "settings.json" => serde_json::from_str(DEFAULT_CLAUDE_SETTINGS)?,
@@ -191,7 +191,7 @@ impl Import {
         Ok(())
     }
 
-    fn compare_file(&mut self, copy: FileCopy, contents: &tree::Contents, stored: &Stored) {
+    fn compare_file(&mut self, copy: FileCopy, contents: &tree::Contents, stored: &ClaudeFolder) {
         let (key, hash) = (copy.to.to_string_lossy().into_owned(), write::hash(contents));
         let unchanged_on_host = self.record.files.get(&key) == Some(&hash);
         // Claude removes old conversations by itself, so those come again.
@@ -225,7 +225,7 @@ impl Import {
         match (path.to_str().and_then(|name| self.merged.get(name)), self.files.get(path)) {
             (Some(value), _) => Some(value.to_string().into()),
             (_, Some(copy)) => Some(copy.read(&setup.host, &self.rewrites).ok()??.bytes),
-            _ => Stored::open(&setup.profile).bytes(path),
+            _ => ClaudeFolder::open(&setup.profile).bytes(path),
         }
     }
 }

@@ -22,13 +22,13 @@ const MAX_STORED_BYTES: u64 = 1 << 30;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Record {
+pub struct LastImport {
     /// The hash of each.
     pub files: BTreeMap<String, String>,
     pub documents: BTreeMap<String, Value>,
 }
 
-impl Record {
+impl LastImport {
     /// Without a readable one, the host's side wins wherever the two differ.
     pub fn read(profile: &Profile) -> Result<Self> {
         let text = files::read_text(&profile.dir.join(IMPORT_RECORD))?.unwrap_or_default();
@@ -51,9 +51,9 @@ pub fn hash(contents: &Contents) -> String {
 }
 
 /// The profile's Claude folder, which may not exist yet.
-pub struct Stored(Option<Untrusted>);
+pub struct ClaudeFolder(Option<Untrusted>);
 
-impl Stored {
+impl ClaudeFolder {
     pub fn open(profile: &Profile) -> Self {
         Self(Untrusted::open(&profile.claude_dir()).ok())
     }
@@ -119,7 +119,7 @@ impl Import {
         for file in self.merged.keys() {
             let documents = || self.documents.iter().filter(|document| document.file == *file);
             let rewrite = || {
-                let current = Stored::open(profile).json(file).unwrap_or(json!({}));
+                let current = ClaudeFolder::open(profile).json(file).unwrap_or(json!({}));
                 let merged = documents().fold(current.clone(), |value, document| {
                     merge::merge(&value, self.record.documents.get(&document.id), &document.value)
                 });

@@ -2,7 +2,7 @@
 
 use clap::{Args, Subcommand};
 
-use crate::agent::conversations::{Conversations, Record};
+use crate::agent::conversations::{ConversationRecord, Conversations};
 use crate::cli::options::Target;
 use crate::cli::ui;
 use crate::error::Result;
@@ -86,7 +86,7 @@ pub fn run(args: SessionArgs, host: Host) -> Result<()> {
     Ok(())
 }
 
-fn cells(record: &Record) -> [String; 8] {
+fn cells(record: &ConversationRecord) -> [String; 8] {
     [
         record.id.map_or("-".into(), |id| id.to_string()),
         text::printable(&record.name),

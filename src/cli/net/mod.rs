@@ -95,7 +95,7 @@ fn show_log(setup: &Setup, json: bool) -> Result<()> {
         );
         return Ok(());
     }
-    let row = |entry: &log::Entry| {
+    let row = |entry: &log::LogEntry| {
         let verdict = if entry.allowed { "allowed" } else { "blocked" };
         let project = ui::short_path(&setup.host, entry.project.as_ref());
         vec![ui::local_time(entry.time), verdict.into(), text::printable(&entry.rule()), project]
@@ -111,7 +111,7 @@ fn pick_seen(setup: &Setup) -> Result<Vec<String>> {
         HostName::parse(&entry.host).is_some_and(|host| !policy.judge(&host, entry.port).allowed())
     });
     let seen: Vec<_> =
-        entries.iter().map(log::Entry::rule).collect::<BTreeSet<_>>().into_iter().collect();
+        entries.iter().map(log::LogEntry::rule).collect::<BTreeSet<_>>().into_iter().collect();
     if seen.is_empty() {
         return Ok(seen);
     }

@@ -17,7 +17,7 @@ use crate::{session, text};
 /// Which checkpoint, and which part of it.
 #[derive(Args)]
 #[group(skip)]
-pub struct Selection {
+pub struct SelectionArgs {
     /// A checkpoint from `clause diff --list`; otherwise the last session's
     pub id: Option<u64>,
     /// Only these files and folders
@@ -27,7 +27,7 @@ pub struct Selection {
     target: Target,
 }
 
-impl Selection {
+impl SelectionArgs {
     /// The checkpoints, and the paths as they lie below the workspace's root.
     pub fn open(&self, host: &Host) -> Result<(Checkpoints, Vec<PathBuf>)> {
         let (home, folder) = (Home::locate(host), self.target.folder(host)?);
@@ -55,7 +55,7 @@ pub struct DiffArgs {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionArgs,
 }
 
 pub fn run(args: DiffArgs, host: &Host) -> Result<()> {

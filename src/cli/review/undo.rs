@@ -4,7 +4,7 @@ use clap::Args;
 
 use crate::checkpoint::WayBack;
 use crate::cli::question::Answers;
-use crate::cli::review::diff::Selection;
+use crate::cli::review::diff::SelectionArgs;
 use crate::cli::ui;
 use crate::error::Result;
 use crate::host::Host;
@@ -17,7 +17,7 @@ pub struct UndoArgs {
     #[command(flatten)]
     answers: Answers,
     #[command(flatten)]
-    selection: Selection,
+    selection: SelectionArgs,
 }
 
 pub fn run(args: UndoArgs, host: &Host) -> Result<()> {

@@ -24,7 +24,7 @@ use crate::files::NamedPath;
 use crate::home::domains;
 use crate::home::settings::{NetworkMode, Span};
 use crate::host::Host;
-use crate::server::instance::{Instance, Record};
+use crate::server::instance::{Instance, InstanceRecord};
 use crate::server::{self, Config, Folders, Guard, Log, Server};
 use crate::signals::Signals;
 
@@ -245,8 +245,8 @@ impl ServerArgs {
     }
 }
 
-fn record(config: &Config, listener: &TcpListener) -> Result<Record> {
-    Ok(Record {
+fn record(config: &Config, listener: &TcpListener) -> Result<InstanceRecord> {
+    Ok(InstanceRecord {
         pid: std::process::id(),
         address: listener.local_addr()?,
         profile: config.setup.profile.name.to_string(),

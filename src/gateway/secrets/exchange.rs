@@ -17,7 +17,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::limits::{self, Check, Ruling, push};
 use super::origin::Body;
 use super::swap::{self, Swapped, placeholder};
-use super::{Origin, Secret, Server, TunnelSlot};
+use super::{Origin, Secret, SecretsServer, TunnelSlot};
 use crate::gateway::broker::REROUTING;
 use crate::gateway::http::{self, Request, Response, root_cause};
 use crate::text;
@@ -57,7 +57,7 @@ impl AsRef<[u8]> for Unsent {
     }
 }
 
-impl Server {
+impl SecretsServer {
     pub(super) async fn respond(
         &self,
         origin: &Origin,

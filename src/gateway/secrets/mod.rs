@@ -58,7 +58,7 @@ pub struct Secret {
     pub value: Arc<Renewable<SecretString>>,
 }
 
-pub struct Server {
+pub struct SecretsServer {
     secrets: Vec<Secret>,
     origins: HashMap<Origin, (Arc<ServerConfig>, origin::Clients)>,
     /// The session's CA, as PEM.
@@ -72,7 +72,7 @@ pub struct Server {
     blocked: Mutex<BTreeSet<String>>,
 }
 
-impl Server {
+impl SecretsServer {
     pub(super) fn start(
         Secrets { all, rules }: Secrets,
         upstream: &Upstream,

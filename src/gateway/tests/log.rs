@@ -2,7 +2,7 @@ use tempfile::TempDir;
 
 use super::rig::*;
 use crate::files::Lock;
-use crate::gateway::log::{Entry, MAX_BYTES, Writer, append, read};
+use crate::gateway::log::{LogEntry, MAX_BYTES, Writer, append, read};
 use crate::gateway::{MAX_NOTICES, Notices};
 use crate::home::settings::HostName;
 
@@ -31,7 +31,7 @@ fn the_log_is_bounded_and_keeps_the_newest() {
     let path = folder.path().join("network.log");
     for port in 1..=600 {
         let (time, host, project) = (jiff::Timestamp::now(), "a.com".into(), "p".repeat(4000));
-        append(&path, &Entry { time, host, port, allowed: true, project }).unwrap();
+        append(&path, &LogEntry { time, host, port, allowed: true, project }).unwrap();
         assert!(path.metadata().unwrap().len() <= MAX_BYTES as u64);
     }
     let ports: Vec<_> = read(&path).unwrap().iter().map(|entry| entry.port).collect();

@@ -19,7 +19,7 @@ use crate::gateway::http::{Io, Request, Response, whole};
 use crate::gateway::secrets::certificates::Authority;
 use crate::gateway::secrets::{Secret, Secrets, placeholder};
 use crate::gateway::{GatewaySpec, Renewable, Upstream};
-use crate::home::settings::secrets::{Limits, SecretScope};
+use crate::home::settings::secrets::{GitLimits, SecretScope};
 use crate::home::settings::{HostName, NetworkMode};
 use crate::protocol::guest::Channel;
 use crate::protocol::packet;
@@ -60,7 +60,7 @@ struct Scene {
 
 impl Scene {
     /// The values are `made-up-1`, `made-up-2` and so on. No rule allows the host.
-    async fn new(limits: Limits) -> Self {
+    async fn new(limits: GitLimits) -> Self {
         let (authority, seen) = (Authority::new().unwrap(), Lines::default());
         let acceptor =
             TlsAcceptor::from(authority.serving(&HostName::parse(HOST).unwrap()).unwrap());
@@ -117,7 +117,7 @@ impl Scene {
 
 #[tokio::test]
 async fn the_value_goes_only_in_its_own_header_to_its_own_host() {
-    let scene = Scene::new(Limits::default()).await;
+    let scene = Scene::new(GitLimits::default()).await;
     let (rig, held) = (scene.start().await, placeholder("T"));
     let basic = |password: &str| {
         format!("authorization: Basic {}", BASE64_STANDARD.encode(format!("me:{password}")))
@@ -153,7 +153,7 @@ async fn the_value_goes_only_in_its_own_header_to_its_own_host() {
 
 #[tokio::test]
 async fn a_401_fetches_the_value_again_and_no_error_quotes_it() {
-    let scene = Scene::new(Limits::default()).await;
+    let scene = Scene::new(GitLimits::default()).await;
     let rig = scene.start().await;
     assert_eq!(status(&scene.ask(&rig, "GET /fresh", &[]).await), 200);
     assert!(matches!(&scene.seen()[..], [_, second] if second.contains("made-up-2")));
@@ -164,7 +164,7 @@ async fn a_401_fetches_the_value_again_and_no_error_quotes_it() {
 
 #[tokio::test]
 async fn nothing_is_sent_without_a_value_a_verified_certificate_or_past_a_deny_rule() {
-    let mut scene = Scene::new(Limits::default()).await;
+    let mut scene = Scene::new(GitLimits::default()).await;
     let usual = scene.spec.clone();
 
     let locked = Renewable::new(|| async { Err(Error::new("the vault is locked")) });
@@ -195,7 +195,7 @@ async fn nothing_is_sent_without_a_value_a_verified_certificate_or_past_a_deny_r
 
 #[tokio::test]
 async fn websockets_and_http2_stream_both_ways() {
-    let scene = Scene::new(Limits::default()).await;
+    let scene = Scene::new(GitLimits::default()).await;
     let (rig, bearer) = (scene.start().await, format!("Bearer {}", placeholder("T")));
     let mut socket = scene.connect(&rig, "http/1.1").await;
     let head = format!(
@@ -231,8 +231,10 @@ async fn websockets_and_http2_stream_both_ways() {
 
 #[tokio::test]
 async fn no_byte_of_a_refused_push_goes_on_and_an_unlisted_read_has_no_token() {
-    let limits =
-        Limits { repositories: Some(vec!["me/app".into()]), push: Some(vec!["claude/*".into()]) };
+    let limits = GitLimits {
+        repositories: Some(vec!["me/app".into()]),
+        push: Some(vec!["claude/*".into()]),
+    };
     let scene = Scene::new(limits).await;
     let rig = scene.start().await;
     let push = async |name: &str| {

@@ -43,12 +43,12 @@ pub struct SecretScope {
     pub hosts: Vec<Origin>,
     /// In lower case.
     pub headers: Vec<String>,
-    pub limits: Limits,
+    pub limits: GitLimits,
 }
 
 /// `None` is no limit, and an empty list allows nothing.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Limits {
+pub struct GitLimits {
     pub repositories: Option<Vec<String>>,
     pub push: Option<Vec<String>>,
 }
@@ -142,7 +142,7 @@ impl Secret {
             (None, None, Some(npm)) => SecretSource::Npmrc(npm.clone()),
             _ => return Err("give either env or command, to say where the value is".into()),
         };
-        let limits = Limits::new(written.repositories, written.push)?;
+        let limits = GitLimits::new(written.repositories, written.push)?;
         let usual_user = match name {
             "GITLAB_TOKEN" => Some("oauth2"),
             "GH_TOKEN" | "GITHUB_TOKEN" | "GH_ENTERPRISE_TOKEN" => Some("x-access-token"),
@@ -178,7 +178,7 @@ impl SecretScope {
     }
 }
 
-impl Limits {
+impl GitLimits {
     fn new(repositories: Option<Vec<String>>, push: Option<Vec<String>>) -> Result<Self, String> {
         if let Some(name) = repositories.iter().flatten().find(|name| !is_repository(name)) {
             return Err(format!("{name:?} is not a repository like me/app or me/*"));

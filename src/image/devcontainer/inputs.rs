@@ -30,7 +30,7 @@ pub enum Item {
     Link(String),
 }
 
-pub struct Selection {
+pub struct BuildInputs {
     /// The file itself, its lock file and its Dockerfile.
     named: Vec<PathBuf>,
     /// One local Feature can depend on another, so all of the folder counts.
@@ -48,7 +48,7 @@ struct BuildContext {
     ignored: Patterns,
 }
 
-impl Selection {
+impl BuildInputs {
     /// The inner error says why the dev container cannot be used at all.
     pub fn new(
         project: &Untrusted,
@@ -137,7 +137,7 @@ impl BuildContext {
 }
 
 struct Walk<'a> {
-    selection: &'a Selection,
+    selection: &'a BuildInputs,
     copy: Option<&'a Untrusted>,
     manifest: Manifest,
     room: u64,

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::changes;
 use super::definition::{self, Base, Definition};
-use super::inputs::{Manifest, Selection};
+use super::inputs::{BuildInputs, Manifest};
 use super::metadata::Metadata;
 use crate::engine::Image;
 use crate::error::{Context, Error, Result};
@@ -38,7 +38,7 @@ pub struct Store<'a> {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Record {
+struct Approval {
     file: PathBuf,
     digest: String,
     /// The digest before it, whose image can go.
@@ -126,7 +126,7 @@ impl<'a> Store<'a> {
     /// The approved one, as long as the project has a dev container at all.
     pub fn in_use(&self) -> Result<Option<Approved>> {
         let (Some(record), Some(_)) = (self.record()?, self.find(None)?) else { return Ok(None) };
-        let Record { file, digest, replaces } = record;
+        let Approval { file, digest, replaces } = record;
         let files = self.folder.join(&digest).join(FILES);
         let read =
             Untrusted::open(&files).and_then(|root| Definition::read(&root, &file, self.project));
@@ -182,7 +182,7 @@ impl<'a> Store<'a> {
         files::write(&draft.path().join(MANIFEST), serde_json::to_vec(&manifest)?)?;
         files::if_found(fs_err::remove_dir_all(self.folder.join(&digest)))?;
         fs_err::rename(draft.path(), self.folder.join(&digest))?;
-        let record = Record { file: definition.file, digest, replaces };
+        let record = Approval { file: definition.file, digest, replaces };
         files::write(&self.folder.join(RECORD), serde_json::to_vec(&record)?)?;
         record.replaces.map(|old| fs_err::remove_dir_all(self.folder.join(old)));
         Ok(())
@@ -192,8 +192,8 @@ impl<'a> Store<'a> {
         self.setup.home.create().and(files::create_private_dir(&self.folder))
     }
 
-    fn select(&self, root: &Untrusted, file: &Path) -> Result<Result<Selection, &'static str>> {
-        Selection::new(root, &Definition::read(root, file, self.project)?, || self.hidden())
+    fn select(&self, root: &Untrusted, file: &Path) -> Result<Result<BuildInputs, &'static str>> {
+        BuildInputs::new(root, &Definition::read(root, file, self.project)?, || self.hidden())
     }
 
     /// What a session in this project does not see, relative to it.
@@ -214,7 +214,7 @@ impl<'a> Store<'a> {
         hasher.finalize().to_hex()[..32].into()
     }
 
-    fn record(&self) -> Result<Option<Record>> {
+    fn record(&self) -> Result<Option<Approval>> {
         self.read_json(&self.folder.join(RECORD))
     }
 

@@ -16,7 +16,7 @@ use hyper::http::request::Parts;
 pub use api::Call;
 
 use crate::home::settings::HostName;
-use crate::home::settings::secrets::{Limits, is_repository};
+use crate::home::settings::secrets::{GitLimits, is_repository};
 
 #[derive(Debug, PartialEq)]
 pub enum Ruling {
@@ -40,7 +40,7 @@ struct Route {
     check: Option<Check>,
 }
 
-pub fn judge(limits: &Limits, secret: &str, host: &HostName, head: &Parts) -> Ruling {
+pub fn judge(limits: &GitLimits, secret: &str, host: &HostName, head: &Parts) -> Ruling {
     let (method, path, query) = (head.method.as_str(), head.uri.path(), head.uri.query());
     let reads = matches!(method, "GET" | "HEAD");
     let stop = |why| match reads && query != Some(push::QUERY) {

@@ -2,7 +2,7 @@
 
 use hyper::header::HeaderValue;
 
-use super::{Limits, hex, matches};
+use super::{GitLimits, hex, matches};
 
 pub const QUERY: &str = "service=git-receive-pack";
 pub const FLUSH: &str = "0000";
@@ -89,7 +89,7 @@ impl Push {
     }
 
     /// One refused ref refuses all.
-    pub fn refusal(&self, limits: &Limits) -> Option<Refusal> {
+    pub fn refusal(&self, limits: &GitLimits) -> Option<Refusal> {
         let patterns = limits.push.as_ref()?;
         let is_allowed = |name: &str| {
             patterns.iter().any(|pattern| match pattern.starts_with("refs/") {

@@ -6,9 +6,9 @@ use serde_json::json;
 
 use super::*;
 
-fn limits() -> Limits {
+fn limits() -> GitLimits {
     let list = |items: &[&str]| Some(items.iter().map(|item| item.to_string()).collect());
-    Limits {
+    GitLimits {
         repositories: list(&["me/app", "team/*"]),
         push: list(&["claude/*", "refs/tags/rc-*"]),
     }
