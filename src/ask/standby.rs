@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use super::adapter::Job;
+use tokio::io::AsyncWriteExt;
+
+use super::adapter::{Job, settings_question};
 use super::builder::Config;
 use super::catalog::Provider;
 use super::deadline::Deadline;
@@ -35,7 +37,10 @@ impl Standby {
         }
         let (provider, prompt) = (Provider::Anthropic, &Prompt::default());
         let job = Job { adapter: Adapter::Claude, model: "", provider, prompt };
-        self.waiting = Some(call::start(config, &job, &mut Deadline::start(config.timeout)).await?);
+        let sealed = call::start(config, &job, &mut Deadline::start(config.timeout)).await?;
+        let stdin = &mut self.waiting.insert(sealed).process.stdin;
+        // If it has ended already, its output says why.
+        stdin.write_all(settings_question().as_bytes()).await.ok();
         Ok(())
     }
 

@@ -11,6 +11,7 @@ use bytes::Bytes;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
+pub use self::claude::settings_question;
 use super::access::Access;
 use super::catalog::Provider;
 use super::error::Result;

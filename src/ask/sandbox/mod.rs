@@ -28,7 +28,7 @@ const CLOSING_TIME: Duration = Duration::from_secs(10);
 /// A CLI that prints more before it is asked anything is not worth keeping.
 const MAX_EARLY_PIECES: usize = 64;
 
-/// A CLI that is running and has been told nothing yet.
+/// A CLI that is running and has been told nothing of its call.
 pub struct Sealed {
     pub process: Process,
     pub session: SealedSession,

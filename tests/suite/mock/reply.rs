@@ -12,7 +12,13 @@ pub struct Reply {
     pub(super) usage: (u64, u64),
     pub(super) chunks: usize,
     pub(super) gate: Option<Gate>,
-    pub(super) breaks_off: bool,
+    pub(super) breaks_off: Option<BreaksOff>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum BreaksOff {
+    AfterFirstChunk,
+    AfterLastBlock,
 }
 
 #[derive(Clone, Debug)]
@@ -35,7 +41,7 @@ impl Reply {
             usage: (10, 5),
             chunks: 1,
             gate: None,
-            breaks_off: false,
+            breaks_off: None,
         }
     }
 
@@ -108,7 +114,12 @@ impl Reply {
 
     /// Ends a stream after its first piece, as an overloaded API does.
     pub fn overloaded_after_first_chunk(self) -> Self {
-        Self { breaks_off: true, ..self }
+        Self { breaks_off: Some(BreaksOff::AfterFirstChunk), ..self }
+    }
+
+    /// Every block is whole, but the message never ends.
+    pub fn overloaded_after_last_block(self) -> Self {
+        Self { breaks_off: Some(BreaksOff::AfterLastBlock), ..self }
     }
 
     /// Keeps back all that follows the first piece until the gate opens.

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::Request;
-use super::reply::{Content, Reply};
+use super::reply::{BreaksOff, Content, Reply};
 
 pub type Response = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
 
@@ -69,10 +69,17 @@ fn model(mut blocks: Vec<Value>, reply: &Reply, request: &Request) -> (&'static 
     if request.body["stream"] != true {
         return ("application/json", vec![message.to_string().into()]);
     }
+    let last_block = message["content"].as_array().unwrap().len().saturating_sub(1);
     let mut chunks = events(message, reply.chunks);
-    if reply.breaks_off {
-        let error = json!({ "type": "overloaded_error", "message": "Overloaded" });
-        chunks.splice(1.., [encode([json!({ "type": "error", "error": error })])]);
+    let error = json!({ "type": "overloaded_error", "message": "Overloaded" });
+    let error = json!({ "type": "error", "error": error });
+    match reply.breaks_off {
+        Some(BreaksOff::AfterFirstChunk) => drop(chunks.splice(1.., [encode([error])])),
+        Some(BreaksOff::AfterLastBlock) => {
+            let stop = json!({ "type": "content_block_stop", "index": last_block });
+            *chunks.last_mut().unwrap() = encode([stop, error]);
+        }
+        None => {}
     }
     ("text/event-stream", chunks)
 }

@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 use super::{CHAT, Served, chat, local_sandbox, structured, with};
+use crate::harness::{Engine, Sandbox};
+use crate::images::OwnProfile;
 use crate::mock::{Gate, Mock, Reply};
 
 fn offering(functions: &[Value]) -> Value {
@@ -140,5 +142,40 @@ fn a_wrong_reply_gets_one_more_try() {
 
     assert_eq!(post(&with(strict, "response_format", format)).answer(), r#"{"days":2}"#);
     assert_eq!(mock.requests().len(), 2 * steps.len());
+    served.stop();
+}
+
+#[test]
+#[ignore = "needs the tools of tests/run"]
+fn a_stream_that_breaks_after_a_whole_block_is_the_providers_failure() {
+    let replies = [Reply::tool("weather", json!({ "city": "Oslo" })), Reply::text("Rain.")];
+    for reply in replies {
+        let mock = Mock::start(move |_| reply.clone().overloaded_after_last_block());
+        let mut sandbox = local_sandbox();
+        sandbox.use_api(&mock);
+        let served = Served::start(&sandbox, &["--openai"]);
+        let response = served.client.post(CHAT, offering(&[weather()]));
+        assert_eq!(response.refusal(), "502 provider_failed");
+        served.stop();
+    }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn managed_settings_that_would_drop_the_functions_are_named() {
+    let steps = r#"FROM clause
+USER root
+RUN mkdir -p /etc/claude-code \
+    && echo '{"env":{"CLAUDE_CODE_EXTRA_BODY":"{}"}}' >/etc/claude-code/managed-settings.json
+USER claude
+"#;
+    let (mut sandbox, mock) = (Sandbox::on(Engine::Docker), Mock::start(|_| Reply::text("Rain.")));
+    sandbox.use_api(&mock);
+    let _profile = OwnProfile::new(&sandbox, steps);
+    let served = Served::start(&sandbox, &["--openai", "--warm=0"]);
+    assert_eq!(served.client.post(CHAT, chat("plan")).answer(), "Rain.");
+    let response = served.client.post(CHAT, offering(&[weather()]));
+    assert_eq!(response.status, 503);
+    assert!(response.body.contains("set CLAUDE_CODE_EXTRA_BODY"), "{response:?}");
     served.stop();
 }

@@ -17,6 +17,14 @@ const LEAST_THINKING: u64 = 1024;
 /// Thinking counts against `max_tokens`, and below this it could leave nothing for the answer.
 const ROOM_TO_THINK: u64 = 4096;
 
+pub const EXTRA_BODY: &str = "CLAUDE_CODE_EXTRA_BODY";
+pub const SETTINGS_QUESTION: &str = "settings";
+
+/// It holds nothing of a call, so it can be answered before one.
+pub fn settings_question() -> String {
+    input::control(SETTINGS_QUESTION, json!({ "subtype": "get_settings" }))
+}
+
 /// Each batch ends with a user's line, and the next is sent when that has its result.
 pub fn batches(job: &Job) -> VecDeque<String> {
     let (mut batch, mut batches) = (configuration(job), VecDeque::new());
@@ -34,8 +42,8 @@ pub fn batches(job: &Job) -> VecDeque<String> {
     batches
 }
 
-/// Claude Code adds this to its request without reading it. So the model has the functions as its
-/// tools, while Claude Code has none that it could run.
+/// Claude Code merges this into its request. So the model has the functions as its tools, while
+/// Claude Code has none that it could run.
 fn extra_body(prompt: &Prompt) -> Value {
     let tool = |Function { name, description, parameters }: &Function| {
         let schema = schema::for_tool(parameters);
@@ -71,7 +79,7 @@ fn configuration(job: &Job) -> String {
         settings["env"]["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = tokens.to_string().into();
     }
     if !prompt.functions.is_empty() {
-        settings["env"]["CLAUDE_CODE_EXTRA_BODY"] = extra_body(prompt).to_string().into();
+        settings["env"][EXTRA_BODY] = extra_body(prompt).to_string().into();
     }
     let settings = json!({ "subtype": "apply_flag_settings", "settings": settings });
     let mut lines = input::control("initialize", initialize) + &input::control("set", settings);

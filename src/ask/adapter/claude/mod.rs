@@ -6,6 +6,9 @@ use std::collections::VecDeque;
 
 use serde_json::Value;
 
+pub use lines::settings_question;
+
+use self::lines::EXTRA_BODY;
 use super::{CallProgress, Dialogue, Inside, Job, Launch, Stage};
 use crate::ask::error::Result;
 use crate::ask::{Error, ErrorKind, FunctionCall, StopReason, Usage};
@@ -42,6 +45,8 @@ pub struct ClaudeDialogue {
     structured: bool,
     /// A schema that Claude Code cannot check.
     own_check: Option<Value>,
+    /// The model has begun to stream its message.
+    begun: bool,
     /// The model has ended its message.
     stopped: bool,
     /// After a broken stream, Claude Code asks for the message in one piece.
@@ -56,6 +61,7 @@ impl ClaudeDialogue {
             functions: job.prompt.functions.iter().map(|function| function.name.clone()).collect(),
             structured: job.prompt.schema.is_some(),
             own_check: newer.map(schema::of_object),
+            begun: false,
             stopped: false,
             unstreamed: None,
         }
@@ -86,10 +92,31 @@ impl ClaudeDialogue {
         Ok(())
     }
 
+    /// Claude Code's managed settings win over ours, and it says nothing of that.
+    fn check_settings(&self, settings: &Value) -> Result<()> {
+        if self.functions.is_empty() || settings["env"].get(EXTRA_BODY).is_none() {
+            return Ok(());
+        }
+        let message = format!(
+            "Claude Code's managed settings set {EXTRA_BODY}, which functions and JSON formats need"
+        );
+        Err(ErrorKind::Config.error(message).hint("remove it there, or use an image without them"))
+    }
+
+    /// Why Claude Code did not end with the model's message.
+    fn went_on(&self) -> Error {
+        // It keeps the finished blocks of a broken stream, and carries on from them.
+        match self.begun && !self.stopped {
+            true => Error::from_provider(None, "the stream broke off"),
+            false => another_turn(),
+        }
+    }
+
     fn hear_partial(&mut self, partial: Partial, progress: &mut CallProgress) -> Result<()> {
         match partial {
             Partial::Start { .. } if self.stopped => return Err(another_turn()),
             Partial::Start { model, usage } => {
+                self.begun = true;
                 // After a broken connection, the message starts again.
                 progress.settle(String::new());
                 progress.settle_calls(Vec::new());
@@ -198,7 +225,7 @@ impl ClaudeDialogue {
             return Err(schema_mismatch());
         }
         if out_of_turns || outcome.num_turns > turns || progress.stage != Stage::Asking {
-            return Err(another_turn());
+            return Err(self.went_on());
         }
         if !outcome.permission_denials.is_empty() {
             return Err(Error::tool_use(""));
@@ -246,6 +273,9 @@ impl Dialogue for ClaudeDialogue {
             Event::Retry(retry) if retry.is_authentication() => {
                 Err(Error::from_provider(Some(401), ""))
             }
+            Event::Control(response) if response.request_id == lines::SETTINGS_QUESTION => {
+                self.check_settings(&event["response"]["response"]["effective"])
+            }
             Event::Control(stream::ControlResponse { error: Some(error), .. }) => {
                 let message = format!("Claude Code refused a setting: {}", text::printable(&error));
                 Err(ErrorKind::Cli.error(message).hint("update Claude Code"))
@@ -258,7 +288,7 @@ impl Dialogue for ClaudeDialogue {
                 self.open(progress);
                 Ok(())
             }
-            Event::Other if own_prompt && !self.structured => Err(another_turn()),
+            Event::Other if own_prompt && !self.structured => Err(self.went_on()),
             Event::Retry(_) | Event::Control(_) | Event::Other => Ok(()),
         }
     }
