@@ -6,6 +6,7 @@ mod input;
 mod panel;
 mod raw;
 mod stdio;
+mod yes_or_no;
 
 use std::future::pending;
 use std::io::{IsTerminal, Write, stderr, stdin, stdout};
@@ -25,11 +26,11 @@ use crate::protocol::packet::{Packet, TRUSTED_LIMIT};
 use crate::protocol::process::{Command, Size};
 use crate::session::packets;
 use crate::signals::Signals;
-use decoder::Key;
 use display::Display;
 use input::{Input, Route, Typed};
 use panel::Panel;
 use raw::RawTerminal;
+use yes_or_no::{CHOICES, KeyOutcome, YesOrNo};
 
 const HANGUP: Kind = Kind::Signal(libc::SIGHUP as u8);
 
@@ -221,19 +222,24 @@ impl Client<'_> {
         display: &mut Display,
         input: &mut Input,
     ) -> Result<Option<Packet<SessionEvent>>> {
-        display.reset("\x1b7\x1b[?6l\x1b[r\x1b8\r\n\x1b[JClaude is still working in the background. Keep the session running? [y/n] ").await?;
+        let question = "Claude is still working in the background. Keep the session running?";
+        display.reset(&format!("\x1b7\x1b[?6l\x1b[r\x1b8\r\n\x1b[J{question} {CHOICES}")).await?;
+        let mut answer = YesOrNo::default();
         let (echo, control) = loop {
             input.route(Route::Client);
             let typed = tokio::select! {
                 typed = input.next() => typed,
                 packet = self.next() => return display.draw("\r\n".into()).await.map(|()| packet),
             };
-            match typed {
-                Some(Typed::Key(Key::Char('y' | 'Y'))) => break ("y", ClientControl::Detach),
-                Some(Typed::Key(Key::Char('n' | 'N') | Key::Control('c' | 'd'))) | None => {
-                    break ("n\r\n", ClientControl::End);
-                }
-                Some(_) => {}
+            let outcome = match typed {
+                Some(Typed::Key(key)) => answer.press(key),
+                Some(_) => continue,
+                None => KeyOutcome::No,
+            };
+            match outcome {
+                KeyOutcome::Echo(text) => display.draw(text).await?,
+                KeyOutcome::Yes => break ("", ClientControl::Detach),
+                KeyOutcome::No => break ("\r\n", ClientControl::End),
             }
         };
         self.stream.send_control(&control);

@@ -27,7 +27,10 @@ on_both_engines! {
         wait_until("the task runs", || sandbox.has("began"));
         tmux.submit("/bg");
         tmux.wait_for(QUESTION);
-        tmux.press("y");
+        // A command that was meant for the shell.
+        tmux.send("npm test\r");
+        tmux.wait_for("Type y or n");
+        tmux.send("y\r");
         tmux.wait_for("` goes to it.\nexit=0");
         sessions.wait_for("state", "working");
         tmux.enter("clause attach");
@@ -57,7 +60,7 @@ on_both_engines! {
         tmux.wait_for(QUESTION);
         tmux.send("\x1b]ly\x1b\\\x1b[200~y\x1b[201~");
         tmux.press("Enter");
-        tmux.press("n");
+        tmux.send("n\r");
         tmux.wait_for("exit=3");
         assert!(tmux.screen().contains("background work ends with the session"));
         sandbox.run(&["-n"]).ends(3, "background work ends with the session");
