@@ -18,6 +18,16 @@ pub fn waiting_task() -> Mock {
     })
 }
 
+/// Each key waits for its echo, since letters that arrive together count as a paste.
+fn answer(tmux: &Tmux, text: &str) {
+    for end in 1..=text.len() {
+        tmux.send(&text[end - 1..end]);
+        let echo = format!("[y/n] {}", &text[..end]);
+        tmux.wait_for_screen(&echo, |screen| screen.ends_with(&echo));
+    }
+    tmux.press("Enter");
+}
+
 on_both_engines! {
     fn work_that_bg_leaves_is_kept_on_request_and_ends_the_session_when_it_is_over(mut sandbox) {
         let mock = waiting_task();
@@ -28,9 +38,9 @@ on_both_engines! {
         tmux.submit("/bg");
         tmux.wait_for(QUESTION);
         // A command that was meant for the shell.
-        tmux.send("npm test\r");
+        answer(&tmux, "npm");
         tmux.wait_for("Type y or n");
-        tmux.send("y\r");
+        answer(&tmux, "y");
         tmux.wait_for("` goes to it.\nexit=0");
         sessions.wait_for("state", "working");
         tmux.enter("clause attach");
@@ -59,8 +69,12 @@ on_both_engines! {
         tmux.enter("clause -n");
         tmux.wait_for(QUESTION);
         tmux.send("\x1b]ly\x1b\\\x1b[200~y\x1b[201~");
-        tmux.press("Enter");
-        tmux.send("n\r");
+        // Enter may arrive with those bytes, and then be dropped with them.
+        wait_until("Enter is taken for an empty answer", || {
+            tmux.press("Enter");
+            tmux.screen().contains("Type y or n")
+        });
+        tmux.press("C-c");
         tmux.wait_for("exit=3");
         assert!(tmux.screen().contains("background work ends with the session"));
         sandbox.run(&["-n"]).ends(3, "background work ends with the session");
