@@ -64,6 +64,14 @@ pub fn nearest<'a>(
         .map(|(_, candidate)| candidate)
 }
 
+/// The commands that `word` may be a slip for. The profile `work` is none for `cowork`.
+pub fn same_initial<'a>(
+    word: &str,
+    commands: impl Iterator<Item = &'a str>,
+) -> impl Iterator<Item = &'a str> {
+    commands.filter(|name| name.get(..1) == word.get(..1))
+}
+
 /// The last `limit` bytes of a program's output, ready to print.
 pub fn tail(output: &[u8], limit: usize) -> String {
     let kept = &output[output.len().saturating_sub(limit)..];

@@ -144,6 +144,7 @@ impl Home {
         let mut error = Error::new(format!("profile '{name}' does not exist"));
         let names = self.profile_names()?;
         let commands = COMMAND_WORDS.iter().copied().chain(LATER_WORDS.split(' '));
+        let commands = crate::text::same_initial(&name.0, commands);
         let known = commands.chain(names.iter().map(String::as_str));
         if let Some(nearest) = crate::text::nearest(&name.0, known, 0.6) {
             error = error.hint(format!("did you mean `clause {nearest}`?"));

@@ -67,6 +67,7 @@ fn bad_command_lines_exit_1_with_the_next_step() {
         (&["My Work", "-C", "-y"], "letters and digits"),
         (&["-P", "run", "-C", "-y"], "is a clause command"),
         (&["stauts", "-y"], "did you mean `clause status`?"),
+        (&["work", "-y"], "does not exist\nhint: create it with `clause work -C`"),
         (&["rnu", "task"], "did you mean `clause run`?"),
         (&["work", "status"], "`clause status -P NAME`"),
         (&["work", "--contineu"], "did you mean `--continue`?"),

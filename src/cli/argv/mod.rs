@@ -162,8 +162,7 @@ fn meant(argv: &[OsString], root: &Command, refusal: &clap::Error) -> Option<Str
         return Some(format!("a command takes its profile as an option: `clause {other} -P NAME`"));
     }
     let commands = root.get_subcommands().filter(|command| !command.is_hide_set());
-    // So that the profile `work` is no slip for `cowork`.
-    let alike = commands.map(Command::get_name).filter(|name| name.get(..1) == word.get(..1));
+    let alike = crate::text::same_initial(word, commands.map(Command::get_name));
     match crate::text::nearest(word, alike, 0.6) {
         Some(command) => Some(format!("did you mean `clause {command}`?")),
         None => Some("a prompt goes in quotes, and one of a single word after `--`".into()),
