@@ -211,10 +211,11 @@ pub struct Typed {
 
 impl Typed {
     /// The options that hold Claude back, which a resumed conversation should have too.
-    pub fn restraints(&self) -> Vec<String> {
+    /// `extra` is what came after `--`.
+    pub fn restraints(&self, extra: &[String]) -> Vec<String> {
         let names =
             ["--permission-mode", "--restricted", ALLOW_SKIPPING, "--tools", "--disallowedTools"];
-        let mut groups = groups(&self.options);
+        let mut groups = [groups(&self.options), groups(extra)].concat();
         groups.retain(|(option, _)| option.is_some_and(|option| names.contains(&option.name)));
         groups.into_iter().flat_map(|(_, words)| words).cloned().collect()
     }

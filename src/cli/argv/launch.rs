@@ -108,8 +108,9 @@ impl<'a> Words<'a> {
         let repeated = self.options.iter().filter(|words| words[0] != "--detach");
         let again =
             names.iter().chain(repeated.flatten()).map(|word| word.to_string_lossy().into());
-        let for_claude =
-            ForClaude { again: again.chain(self.typed.restraints()).collect(), typed: self.typed };
+        let extra = self.remaining.iter().skip(1).map(|word| word.to_string_lossy().into());
+        let restraints = self.typed.restraints(&Vec::from_iter(extra));
+        let for_claude = ForClaude { again: again.chain(restraints).collect(), typed: self.typed };
         let options = self.options.into_iter().flatten();
         let own = ["clause".into()].into_iter().chain(names).chain(options).chain(self.remaining);
         self.refusal.map_or(Ok((own.collect(), for_claude)), Err)

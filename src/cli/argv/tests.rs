@@ -126,3 +126,14 @@ fn a_mistake_is_clauses_own_error() {
         assert!(format!("{error} {:?}", error.hints).contains(said), "{error:?}");
     }
 }
+
+#[test]
+fn a_resumed_conversation_is_held_back_as_this_one_was() {
+    for (line, wanted) in [
+        ("work --permission-mode plan --model opus 'fix it'", "work --permission-mode plan"),
+        ("work -- --model opus --permission-mode plan 'fix it'", "work --permission-mode plan"),
+        ("--restricted -- --disallowedTools Bash Edit", "--restricted --disallowedTools Bash Edit"),
+    ] {
+        assert_eq!(read(line, &["work"]).unwrap().for_claude.again.join(" "), wanted);
+    }
+}
