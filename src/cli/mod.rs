@@ -6,6 +6,7 @@ mod ask;
 mod completions;
 mod devcontainer;
 mod headless;
+mod hints;
 mod import;
 mod inspect;
 mod launch;
@@ -68,6 +69,9 @@ struct Cli {
     launch: launch::LaunchArgs,
     #[command(flatten)]
     manage: manage::ManageArgs,
+    /// The profile and folder that were named, whatever the command.
+    #[arg(skip)]
+    named: options::Target,
 }
 
 #[derive(Subcommand)]
@@ -139,7 +143,12 @@ enum Command {
 
 impl Cli {
     fn from_line(line: &mut Line) -> Result<Self, clap::Error> {
-        let mut cli = Self::from_arg_matches(&line.root.try_get_matches_from_mut(&line.words)?)?;
+        let matches = line.root.try_get_matches_from_mut(&line.words)?;
+        let mut cli = Self::from_arg_matches(&matches)?;
+        cli.named = match cli.command {
+            Some(_) => hints::named_in(&matches),
+            None => cli.launch.target(),
+        };
         cli.launch.for_claude = line.for_claude.clone();
         Ok(cli)
     }
@@ -162,6 +171,7 @@ pub fn main() -> ExitCode {
         let path = text::printable(&path.to_string_lossy());
         ui::note(format_args!("Waiting for another clause command, which holds {path}"));
     });
+    let named = cli.named.clone();
     let run = || {
         crate::diagnostics::start()?;
         // One thread starts fastest, and all that is slow has a thread of its own.
@@ -177,7 +187,7 @@ pub fn main() -> ExitCode {
         runtime.shutdown_background();
         outcome
     };
-    ui::exit(run())
+    ui::exit(run().map_err(|error| hints::for_target(error, &named)))
 }
 
 /// Gives the exit code.
