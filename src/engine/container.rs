@@ -8,7 +8,7 @@ use bollard::query_parameters::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Engine, EngineKind};
+use super::{Engine, EngineKind, service};
 use crate::error::Result;
 
 /// On every container, with the profile's name as its value.
@@ -159,8 +159,17 @@ impl Engine {
     pub async fn create(&self, name: &str, spec: &ContainerSpec) -> Result<()> {
         let options = CreateContainerOptions { name: Some(name.into()), ..Default::default() };
         let runtime = spec.runtime.as_deref();
-        let api = self.creating_with(runtime).api().await?;
-        if let Err(cause) = api.create_container(Some(options), spec.body(self.facts.kind)).await {
+        let creator = self.creating_with(runtime);
+        let lock = match spec.user_namespace.as_ref().is_some_and(|ids| ids.starts_with("keep-id"))
+        {
+            // The lock only averts a rare failure, so a full or read-only disk must not stop a launch.
+            true => service::lock_for_creating(&self.host, &creator.endpoint.address).await.ok(),
+            false => None,
+        };
+        let api = creator.api().await?;
+        let created = api.create_container(Some(options), spec.body(self.facts.kind)).await;
+        drop(lock);
+        if let Err(cause) = created {
             return Err(self.explain(self.failure("create the container", cause)).await);
         }
         if let Some(runtime) = runtime

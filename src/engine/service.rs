@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use tokio::net::UnixStream;
 
+use super::Address;
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock};
 use crate::home::Home;
@@ -32,11 +33,27 @@ pub fn socket_path(host: &Host, home: &Home, program: &Path) -> PathBuf {
     };
     let selection: Vec<_> =
         host.variables.iter().filter(|(name, _)| selects_storage(name)).collect();
-    let hash = blake3::hash(format!("{program:?}{selection:?}{}", host.uid).as_bytes()).to_hex();
+    file_for(host, home, &format!("{program:?}{selection:?}{}", host.uid), "sock")
+}
+
+/// To be held while the service at `address` creates a container with `keep-id`. Its look-up of
+/// the user's ids is not safe between threads: two at once can be refused, get a wrong map, or
+/// crash the service.
+pub async fn lock_for_creating(host: &Host, address: &Address) -> Result<Lock> {
+    let path = file_for(host, &Home::locate(host), &format!("{address:?}"), "create.lock");
+    files::off_thread(move || {
+        files::create_private_dir(path.parent().unwrap_or(&path))?;
+        Lock::acquire(&path)
+    })
+    .await
+}
+
+fn file_for(host: &Host, home: &Home, service: &str, extension: &str) -> PathBuf {
+    let hash = blake3::hash(service.as_bytes()).to_hex();
     // A socket's path must be short, which a home folder need not be.
     let runtime = host.var("XDG_RUNTIME_DIR").map(Path::new).filter(|folder| folder.is_dir());
     let folder = runtime.map_or_else(|| home.run_dir(), |folder| folder.join("clause"));
-    folder.join(format!("podman-{}.sock", &hash[..12]))
+    folder.join(format!("podman-{}.{extension}", &hash[..12]))
 }
 
 pub async fn start(

@@ -3,12 +3,13 @@
 mod slow;
 
 use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixListener;
 use std::sync::mpsc;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Engine, Sandbox, on_both_engines};
+use crate::harness::{Engine, Sandbox, on_both_engines, wait_until};
 use crate::mock::{Mock, Reply};
 
 /// An engine that describes itself so, has every image and creates nothing. Gives what it is asked.
@@ -56,6 +57,36 @@ fn a_failure_of_an_old_or_confined_engine_is_explained() {
     sandbox.inside(&["-n"], "true").ends(1, "set CLAUSE_HOME=~/clause");
     sandbox.set("https_proxy", "http://localhost:3128");
     sandbox.run(&["-b"]).ends(1, "your proxy is at this machine's loopback");
+
+    sandbox.run(&["work", "-C", "-y"]).success();
+    sandbox.run(&["work", "-b"]).ends(1, "`clause config set build.network host -P work`");
+    sandbox.run(&["update", "-w", "."]).ends(1, "`clause config set build.network host -w .`");
+}
+
+#[test]
+fn rootless_podman_is_asked_for_one_container_at_a_time() {
+    let mut sandbox = Sandbox::new();
+    let podman = json!({"BuildahVersion": "1.28", "Version": "4.3.1", "Rootless": true});
+    let asked = stand_in(&mut sandbox, podman);
+    let creations = || asked.try_iter().filter(|line| line.contains("/containers/create")).count();
+    let launch = ["-n", "--no-checkpoint", "-t", "--", "-c", "true"];
+    sandbox.run(&launch).ends(1, "cryptic words");
+    assert_eq!(creations(), 1);
+
+    let mut files = sandbox.path("~/.clause/run").read_dir().unwrap().map(|file| file.unwrap());
+    let lock = files.find(|file| file.path().to_str().unwrap().ends_with(".create.lock")).unwrap();
+    let held = std::fs::File::open(lock.path()).unwrap();
+    held.lock().unwrap();
+    let waiting = sandbox.spawn(&launch);
+    let inode = format!(":{} ", held.metadata().unwrap().ino());
+    wait_until("the launch waits for the lock", || {
+        let locks = sandbox.read("/proc/locks");
+        locks.lines().any(|line| line.contains("->") && line.contains(&inode))
+    });
+    assert_eq!(creations(), 0);
+    held.unlock().unwrap();
+    sandbox.finish(waiting).ends(1, "cryptic words");
+    assert_eq!(creations(), 1);
 }
 
 #[test]
@@ -82,7 +113,7 @@ fn podman_runs_the_named_runtime_or_the_launch_stops() {
     // A service that is not clause's own takes the field and ignores it.
     let socket = format!("unix://{}/podman.sock", sandbox.root.display());
     let _service = sandbox.start("podman", &["system", "service", "--time", "0", &socket]);
-    crate::harness::wait_until("it listens", || sandbox.has("../podman.sock"));
+    wait_until("it listens", || sandbox.has("../podman.sock"));
     sandbox.set("CONTAINER_HOST", socket);
     sandbox.inside(&["-n"], "touch ran").ends(1, "but podman gave the container 'runc'");
     assert!(!sandbox.has("ran") && sandbox.containers().is_empty());
