@@ -162,8 +162,7 @@ impl Engine {
         let creator = self.creating_with(runtime);
         let lock = match spec.user_namespace.as_ref().is_some_and(|ids| ids.starts_with("keep-id"))
         {
-            // The lock only averts a rare failure, so a full or read-only disk must not stop a launch.
-            true => service::lock_for_creating(&self.host, &creator.endpoint.address).await.ok(),
+            true => service::lock_for_creating(&self.host, &creator.endpoint.address).await,
             false => None,
         };
         let api = creator.api().await?;

@@ -16,6 +16,7 @@ use crate::text;
 
 const IDLE_SECONDS: &str = "30";
 const START_LIMIT: Duration = Duration::from_secs(120);
+const CREATE_LOCK_LIMIT: Duration = Duration::from_secs(30);
 
 /// Podman copies its proxy variables into every container, so the service gets only these.
 pub(super) fn is_for_podman(name: &str) -> bool {
@@ -38,14 +39,15 @@ pub fn socket_path(host: &Host, home: &Home, program: &Path) -> PathBuf {
 
 /// To be held while the service at `address` creates a container with `keep-id`. Its look-up of
 /// the user's ids is not safe between threads: two at once can be refused, get a wrong map, or
-/// crash the service.
-pub async fn lock_for_creating(host: &Host, address: &Address) -> Result<Lock> {
+/// crash the service. That is rare, so a launch goes on without the lock if the disk is full or
+/// its holder is suspended.
+pub async fn lock_for_creating(host: &Host, address: &Address) -> Option<Lock> {
     let path = file_for(host, &Home::locate(host), &format!("{address:?}"), "create.lock");
-    files::off_thread(move || {
+    let lock = files::off_thread(move || {
         files::create_private_dir(path.parent().unwrap_or(&path))?;
         Lock::acquire(&path)
-    })
-    .await
+    });
+    tokio::time::timeout(CREATE_LOCK_LIMIT, lock).await.ok()?.ok()
 }
 
 fn file_for(host: &Host, home: &Home, service: &str, extension: &str) -> PathBuf {
