@@ -124,6 +124,18 @@ pub const COMMANDS: &[&str] = &["mcp", "plugin", "plugins", "agents"];
 /// The saved options that `claude agents` hands to the sessions that it starts.
 const FOR_AGENTS: &[&str] =
     &["--agent", "--effort", "--model", "--permission-mode", "--settings", SKIP];
+const RESTRAINTS: &[&str] = &[
+    "--agent",
+    "--disallowedTools",
+    "--permission-mode",
+    "--restricted",
+    "--safe-mode",
+    "--setting-sources",
+    "--settings",
+    "--strict-mcp-config",
+    "--tools",
+    ALLOW_SKIPPING,
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ClaudeOption {
@@ -209,15 +221,20 @@ pub struct Typed {
     pub command: Vec<String>,
 }
 
+/// The options among `words` that may hold Claude back, which a resumed conversation should have too.
+pub fn restraints(words: &[String]) -> Vec<String> {
+    let mut groups = groups(words);
+    groups.retain(|(option, _)| option.is_some_and(|option| RESTRAINTS.contains(&option.name)));
+    groups.into_iter().flat_map(|(_, words)| words).cloned().collect()
+}
+
 impl Typed {
-    /// The options that hold Claude back, which a resumed conversation should have too.
-    /// `extra` is what came after `--`.
+    /// Its [`restraints`], and those of `extra`. These stay after `--`, where they add to an args
+    /// file's and do not replace them.
     pub fn restraints(&self, extra: &[String]) -> Vec<String> {
-        let names =
-            ["--permission-mode", "--restricted", ALLOW_SKIPPING, "--tools", "--disallowedTools"];
-        let mut groups = [groups(&self.options), groups(extra)].concat();
-        groups.retain(|(option, _)| option.is_some_and(|option| names.contains(&option.name)));
-        groups.into_iter().flat_map(|(_, words)| words).cloned().collect()
+        let added = restraints(extra);
+        let separator = Vec::from_iter((!added.is_empty()).then(|| "--".into()));
+        [restraints(&self.options), restraints(&self.command), separator, added].concat()
     }
 
     /// Claude's arguments, with those of an args file and those after `--`.

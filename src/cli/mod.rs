@@ -215,7 +215,9 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
     match command {
         Command::Attach(args) => return running::attach(args, host).await,
         Command::Shell(args) => return running::shell(args, host).await,
-        Command::StandIn(args) => return stand_in::run(args, host).await,
+        Command::StandIn(args) => {
+            return stand_in::run(args, cli.launch.for_claude.again, host).await;
+        }
         Command::Net(args) => return net::run(args, host).await,
         Command::Server(args) => return server::run(*args, host).await,
         Command::Login(args) => return login::run(args, host).await,

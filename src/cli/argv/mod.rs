@@ -71,11 +71,14 @@ impl Line {
                 && !words.has("profile")
                 && (known.has_profile(&word) || words.creates(&word));
             if !yields {
+                let mut for_claude = ForClaude::default();
                 if word == stand_in::COMMAND {
+                    let own = moved[2..=index].iter().map(|word| word.to_string_lossy().into());
+                    for_claude.again = own.collect();
                     // All that came after the word is Claude's.
                     moved.insert(index + 1, "--".into());
                 }
-                return Ok(Self { root, words: moved, for_claude: ForClaude::default(), shadowed });
+                return Ok(Self { root, words: moved, for_claude, shadowed });
             }
             root = root.mut_subcommand(&word, |command| command.name("internal/none").hide(true));
             shadowed = Some(word);

@@ -131,8 +131,11 @@ fn a_mistake_is_clauses_own_error() {
 fn a_resumed_conversation_is_held_back_as_this_one_was() {
     for (line, wanted) in [
         ("work --permission-mode plan --model opus 'fix it'", "work --permission-mode plan"),
-        ("work -- --model opus --permission-mode plan 'fix it'", "work --permission-mode plan"),
-        ("--restricted -- --disallowedTools Bash Edit", "--restricted --disallowedTools Bash Edit"),
+        ("work -- --model opus --permission-mode plan 'fix it'", "work -- --permission-mode plan"),
+        ("--restricted -- --disallowedTools Edit", "--restricted -- --disallowedTools Edit"),
+        ("--settings deny.json -- -c", "--settings deny.json"),
+        ("agents --permission-mode plan", "--permission-mode plan"),
+        ("-P work --network none claude --tools Read", "-P work --network none"),
     ] {
         assert_eq!(read(line, &["work"]).unwrap().for_claude.again.join(" "), wanted);
     }

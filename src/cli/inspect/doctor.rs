@@ -7,6 +7,7 @@ use console::style;
 use serde::Serialize;
 
 use crate::claude::{self, Credential};
+use crate::cli::hints;
 use crate::cli::import::{self, needs};
 use crate::cli::options::Target;
 use crate::cli::ui::{self, Reporter};
@@ -45,17 +46,20 @@ struct Offer {
     command: String,
 }
 
-#[derive(Default)]
-struct Checks(Vec<Check>);
+struct Checks {
+    made: Vec<Check>,
+    target: Target,
+}
 
 impl Checks {
     /// Gives the value back, so that a check which others depend on can stop them.
     fn add<T>(&mut self, name: &'static str, outcome: Result<(T, String)>) -> Option<T> {
-        let (value, detail, fix) = match outcome {
-            Ok((value, detail)) => (Some(value), detail, None),
-            Err(error) => (None, error.message, Some(error.hints.join("; "))),
-        };
-        self.0.push(Check { name, ok: value.is_some(), detail, fix });
+        let (value, detail, fix) =
+            match outcome.map_err(|error| hints::for_target(error, &self.target)) {
+                Ok((value, detail)) => (Some(value), detail, None),
+                Err(error) => (None, error.message, Some(error.hints.join("; "))),
+            };
+        self.made.push(Check { name, ok: value.is_some(), detail, fix });
         value
     }
 
@@ -65,7 +69,7 @@ impl Checks {
 }
 
 pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
-    let mut checks = Checks::default();
+    let mut checks = Checks { made: Vec::new(), target: args.target.clone() };
     let mut offers = Vec::new();
     let loaded = args.target.setup(host, Default::default()).and_then(|setup| {
         offers = offers_for(&setup)?;
@@ -82,15 +86,15 @@ pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
         let read = |path: &std::path::Path| claude::needs::read_below(&folder, path);
         unmet = needs::unmet(&read, &prepared, &places).await;
     }
-    let healthy = checks.0.iter().all(|check| check.ok);
+    let healthy = checks.made.iter().all(|check| check.ok);
     if args.json {
         ui::say_json(
-            &serde_json::json!({ "ok": healthy, "checks": checks.0, "offers": offers, "needs": unmet }),
+            &serde_json::json!({ "ok": healthy, "checks": checks.made, "offers": offers, "needs": unmet }),
         )?;
         return Ok(u8::from(!healthy));
     }
     let mut rows = Vec::new();
-    for Check { name, ok, detail, fix } in checks.0 {
+    for Check { name, ok, detail, fix } in checks.made {
         let mark = if ok { style("ok").green() } else { style("FAIL").red() };
         rows.push(vec![mark.to_string(), name.into(), text::printable_lines(&detail)]);
         rows.extend(fix.map(|fix| vec![String::new(), String::new(), format!("fix: {fix}")]));

@@ -10,10 +10,10 @@ use clap::Args;
 
 use super::devcontainer::{DevContainerArg, Occasion};
 use super::launch::attend;
-use super::options::{Boundary, Target};
-use super::report;
+use super::options::{Boundary, Choice, Target};
 use super::ui::{self, Reporter};
-use crate::claude::command_line::asks_for_background;
+use super::{hints, report};
+use crate::claude::command_line::{asks_for_background, restraints};
 use crate::claude::{self, sdk};
 use crate::error::Result;
 use crate::home::Setup;
@@ -47,13 +47,25 @@ pub fn by_name(argv: &[OsString]) -> Option<Vec<OsString>> {
     (Path::new(name).ends_with(PROGRAM) && !is_helper).then(|| [&own, words].concat())
 }
 
-pub async fn run(
-    StandInArgs { words, mut target, boundary }: StandInArgs,
+/// `own` is clause's options, as they were typed.
+pub async fn run(mut args: StandInArgs, own: Vec<String>, host: Host) -> Result<u8> {
+    let was_typed = args.target.profile.is_some();
+    args.target.profile = args.target.profile.or(host.var(PROFILE_VARIABLE).map(Into::into));
+    let target = args.target.clone();
+    let choice = target.choose(&host)?;
+    // Without `-P`, a profile named `claude` would take the command's word.
+    let named = if was_typed { Vec::new() } else { vec!["-P".into(), choice.profile.to_string()] };
+    let again = [named, own, vec![COMMAND.into()], restraints(&args.words)].concat();
+    launch(args, choice, again, host).await.map_err(|error| hints::for_target(error, &target))
+}
+
+async fn launch(
+    StandInArgs { words, boundary, .. }: StandInArgs,
+    choice: Choice,
+    again: Vec<String>,
     host: Host,
 ) -> Result<u8> {
     let mut words = sdk::arguments(words, &host)?;
-    target.profile = target.profile.or(host.var(PROFILE_VARIABLE).map(Into::into));
-    let choice = target.choose(&host)?;
     let mut overrides = boundary.overrides();
     overrides.flag("workspace.path", Some("host"));
     let setup = Setup::load(host, &choice.profile, overrides)?;
@@ -67,6 +79,7 @@ pub async fn run(
     let mut request = Request {
         workspace: choice.workspace(),
         isolation: Isolation::of_flag(boundary.no_container),
+        again,
         ..Request::new(COMMAND, purpose)
     };
     // An editor with no folder open runs such commands in the home folder, which is not mounted.

@@ -115,3 +115,18 @@ fn a_named_path_gets_the_usual_checks_and_the_word_yields_to_a_profile() {
     sandbox.run(&["claude", "-C", "-y"]).success();
     assert_eq!(sandbox.run(&["claude", "--dry-run", "--json"]).json()["plan"]["profile"], "claude");
 }
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn on_a_terminal_the_command_that_resumes_keeps_the_boundary_and_the_mode() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let mock = Mock::start(|_| Reply::text("Noted"));
+    sandbox.use_api(&mock);
+    let typed = ["--allow", "example.com", "claude", "--permission-mode", "plan"];
+    let mut terminal = sandbox.terminal(&[&typed[..], &["remember this"]].concat());
+    terminal.wait_for("Noted");
+    terminal.submit("/exit");
+    assert_eq!(terminal.finish(), Some(0));
+    let again = format!("in the container: clause -P default {} --resume ", typed.join(" "));
+    terminal.wait_for(&again);
+}
