@@ -15,8 +15,8 @@ impl Engine {
         else {
             return self.clone();
         };
-        let hash = blake3::hash(format!("{socket:?}{runtime}").as_bytes()).to_hex();
-        let address = Address::Unix(socket.with_file_name(format!("podman-{}.sock", &hash[..12])));
+        let name = super::service::file_name(&format!("{socket:?}{runtime}"), "sock");
+        let address = Address::Unix(socket.with_file_name(name));
         let endpoint = Endpoint { address, ..(*self.endpoint).clone() }.into();
         Self { endpoint, service_runtime: Some(runtime.into()), ..self.clone() }
     }

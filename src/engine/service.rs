@@ -51,11 +51,15 @@ pub async fn lock_for_creating(host: &Host, address: &Address) -> Option<Lock> {
 }
 
 fn file_for(host: &Host, home: &Home, service: &str, extension: &str) -> PathBuf {
-    let hash = blake3::hash(service.as_bytes()).to_hex();
     // A socket's path must be short, which a home folder need not be.
     let runtime = host.var("XDG_RUNTIME_DIR").map(Path::new).filter(|folder| folder.is_dir());
     let folder = runtime.map_or_else(|| home.run_dir(), |folder| folder.join("clause"));
-    folder.join(format!("podman-{}.{extension}", &hash[..12]))
+    folder.join(file_name(service, extension))
+}
+
+/// `service` is whatever tells one service from another.
+pub fn file_name(service: &str, extension: &str) -> String {
+    format!("podman-{}.{extension}", &blake3::hash(service.as_bytes()).to_hex()[..12])
 }
 
 pub async fn start(
