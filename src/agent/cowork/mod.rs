@@ -261,8 +261,7 @@ impl Cowork<'_> {
             kept.drain(..kept.len().saturating_sub(KEPT_OUTPUT));
             self.updates.send(Update::Log(bytes)).await;
         }
-        let output = console::strip_ansi_codes(&String::from_utf8_lossy(&kept)).into_owned();
-        let output = text::tail(output.as_bytes(), KEPT_OUTPUT);
+        let output = text::tail(&kept, KEPT_OUTPUT);
         Ok(CheckResult { command: command.into(), exit_code: exit.await?, output })
     }
 
