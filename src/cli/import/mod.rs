@@ -39,9 +39,6 @@ pub async fn run(args: ImportArgs, host: Host) -> Result<()> {
         return Err(Error::new(format!("there is no Claude set-up in {}", folder.display()))
             .hint("if Claude Code keeps it elsewhere, set CLAUDE_CONFIG_DIR"));
     }
-    if !args.dry_run && !args.answers.no && choice.profile.is_default() {
-        crate::home::Home::locate(&host).create_default_profile(&host)?;
-    }
     let setup = Setup::load(host, &choice.profile, Default::default())?;
     let (prepared, places) = survey(&setup, &choice).await?;
     let wanted = Wanted { skipped: args.skip, asks_user: !args.answers.yes, ..places };
