@@ -16,13 +16,7 @@ pub fn recorded_workspace(store_dir: &Path) -> Option<PathBuf> {
     records.filter_map(|path| Some(StoredRecord::load(&path).ok()?.whole()?.scope().root)).next()
 }
 
-/// `None` if a session or a command is using it.
+/// `None` if a command is using it.
 pub fn lock_if_unused(store_dir: &Path) -> Result<Option<Lock>> {
-    let Some(lock) = Lock::try_acquire(&store_dir.join("lock"))? else { return Ok(None) };
-    for path in entries(store_dir.join("running")).filter(|path| stem(path, "lock").is_some()) {
-        if Lock::try_acquire(&path)?.is_none() {
-            return Ok(None);
-        }
-    }
-    Ok(Some(lock))
+    Lock::try_acquire(&store_dir.join("lock"))
 }

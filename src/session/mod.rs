@@ -54,7 +54,7 @@ pub use crate::protocol::packet::Output;
 pub use crate::protocol::process::Command;
 
 use crate::checkpoint::Receipt;
-use crate::claude::{self, Credential, credential};
+use crate::claude::{Credential, credential};
 use crate::diagnostics::timed;
 use crate::error::{Error, Result};
 use crate::files;
@@ -174,11 +174,8 @@ impl Session {
         observer.done();
         self.project.iter().for_each(|project| project.warn_of_replaced(&*observer));
         if let Some(profile) = profile {
-            let tidy = move || {
-                let remembered = credential::remember_login(&profile);
-                claude::state::remove_link(&profile.claude_dir()).and(remembered)
-            };
-            files::off_thread(tidy).await.unwrap_or_else(warn);
+            let remember = move || credential::remember_login(&profile);
+            files::off_thread(remember).await.unwrap_or_else(warn);
         }
         if let Some(Err(error)) = successor.map(standby::StandbyRequest::hand_to_helper) {
             observer.notice(&format!("No standby container: {error}"));

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::registry::Registry;
 use crate::checkpoint::disposal;
 use crate::error::{Error, Result};
 use crate::files::{self, Lock};
@@ -46,7 +45,7 @@ pub struct Part {
 
 /// The largest first.
 pub fn survey(home: &Home) -> Vec<StoredProject> {
-    let read = |dir: PathBuf| StoredProject::read(home, home.project_in(dir));
+    let read = |dir: PathBuf| StoredProject::read(home.project_in(dir));
     let mut all: Vec<_> = home.project_dirs().into_par_iter().map(read).collect();
     all.sort_by_key(|stored| (std::cmp::Reverse(stored.bytes), stored.project.dir.clone()));
     all
@@ -57,7 +56,7 @@ fn is_folder(path: &Path) -> bool {
 }
 
 impl StoredProject {
-    fn read(home: &Home, project: Project) -> Self {
+    fn read(project: Project) -> Self {
         let store = project.dir.join(CHECKPOINTS);
         let workspace = project.workspace().or_else(|| disposal::recorded_workspace(&store));
         let mut parts = Vec::new();
@@ -87,21 +86,20 @@ impl StoredProject {
         };
         let standing = if is_gone { Standing::Gone } else { Standing::Unused };
         let mut stored = Self { project, workspace, standing, parts, bytes };
-        if matches!(stored.lock(home), Ok(None)) {
+        if matches!(stored.lock(), Ok(None)) {
             stored.standing = Standing::InUse;
         }
         stored
     }
 
-    /// `None` if it is in use. An earlier release's session holds only its own record and checkpoint.
-    fn lock(&self, home: &Home) -> Result<Option<Vec<Lock>>> {
-        let store = Some(self.project.dir.join(CHECKPOINTS)).filter(|store| is_folder(store));
+    /// `None` if a session is using it, or a command such as `undo` is using its checkpoints.
+    fn lock(&self) -> Result<Option<Vec<Lock>>> {
+        let store = self.project.dir.join(CHECKPOINTS);
         let mut locks = vec![self.project.lock_if_unused()?];
-        locks.extend(store.map(|store| disposal::lock_if_unused(&store)).transpose()?);
-        let is_its = |workspace: &PathBuf| home.project_dir(workspace) == self.project.dir;
-        let sessions = Registry::new(home).running();
-        let runs = sessions.iter().filter_map(|session| session.workspace.as_ref()).any(is_its);
-        Ok(locks.into_iter().collect::<Option<_>>().filter(|_| !runs))
+        if is_folder(&store) {
+            locks.push(disposal::lock_if_unused(&store)?);
+        }
+        Ok(locks.into_iter().collect())
     }
 
     /// One part, or else all of it. False if a session has begun to use it.
@@ -110,7 +108,7 @@ impl StoredProject {
         let name = format!("{REMAINS}{}", uuid::Uuid::new_v4().simple());
         let remains = self.project.dir.with_file_name(name);
         {
-            let Some(_locks) = self.lock(home)? else { return Ok(false) };
+            let Some(_locks) = self.lock()? else { return Ok(false) };
             if let Some(workspace) = self.workspace.as_ref().filter(|_| part.is_some()) {
                 // The checkpoints may be the last to name it.
                 self.project.remember(workspace).ok();

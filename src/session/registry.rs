@@ -34,7 +34,6 @@ pub struct SessionRecord {
     pub endpoint: Endpoint,
     launcher: u32,
     /// The sources of its mounts.
-    #[serde(default)]
     pub mounted: Vec<PathBuf>,
 }
 
@@ -133,7 +132,7 @@ impl Registry {
         let socket = tokio::net::UnixStream::connect(path).await;
         let socket = socket.map_err(|cause| {
             Error::new(format!("cannot reach the session {}: {cause}", session.name))
-                .hint("one that an earlier clause started can only be listed and stopped")
+                .hint(format!("`clause stop {}` ends it", session.name))
         })?;
         let greeted = tokio::time::timeout(ANSWER_PATIENCE, clients::connect(socket)).await;
         greeted.unwrap_or_else(|_| {

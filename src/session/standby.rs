@@ -35,7 +35,6 @@ pub struct StandbyRequest {
 struct Ticket {
     name: String,
     fingerprint: String,
-    #[serde(default)]
     profile: String,
 }
 

@@ -19,15 +19,12 @@ pub fn in_background(home: &Home) {
 
 fn sweep(home: &Home) {
     let (run, sessions) = (home.run_dir(), Registry::new(home).running());
-    // An earlier release's record does not say what its session has mounted.
     let in_use = |path: &Path| {
         let path = path.canonicalize().unwrap_or_else(|_| path.into());
         let uses = |source: &std::path::PathBuf| {
             source.canonicalize().is_ok_and(|source| source.starts_with(&path))
         };
-        sessions
-            .iter()
-            .any(|session| session.mounted.is_empty() || session.mounted.iter().any(uses))
+        sessions.iter().flat_map(|session| &session.mounted).any(uses)
     };
     for entry in SWEPT.iter().flat_map(|name| run.join(name).read_dir()).flatten().flatten() {
         let age = entry.metadata().and_then(|found| found.modified()).map(|time| time.elapsed());

@@ -91,7 +91,7 @@ pub async fn stop(args: Which, host: &Host) -> Result<()> {
         packet::send(&mut stream, &ClientRequest::Stop).await?;
         Ok::<_, Error>(stream)
     };
-    // Its supervisor may be stopped itself, or from an earlier release.
+    // Its supervisor may be stopped itself.
     let asked = tokio::time::timeout(ANSWER_PATIENCE, ask).await.ok().and_then(Result::ok);
     if asked.is_none() {
         engine.terminate(&session.name).await?;
