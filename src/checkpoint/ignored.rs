@@ -3,13 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::gitignore::Gitignore;
 
 use super::git::{index, pointer_target};
 use super::limits::MIB;
 use super::paths;
 use super::scope::CheckpointScope;
+use crate::files::Allowance;
 use crate::text;
+use crate::workspace::ignore_rules;
 
 const MAX_RULES: u64 = MIB;
 const MAX_INDEX: u64 = 512 * MIB;
@@ -19,6 +21,8 @@ const MAX_INDEX: u64 = 512 * MIB;
 pub struct Rules {
     /// The nearest file is last.
     files: Vec<Arc<Gitignore>>,
+    /// What the files of deeper folders may still take.
+    memory: Allowance,
     tracked: Option<Arc<Tracked>>,
     /// The user's own, which every repository starts from.
     global: Arc<str>,
@@ -27,7 +31,7 @@ pub struct Rules {
 /// A repository's index, read when something first matches a rule.
 struct Tracked {
     top: PathBuf,
-    index: PathBuf,
+    git_folder: PathBuf,
     sorted: OnceLock<Vec<Vec<u8>>>,
 }
 
@@ -58,7 +62,7 @@ impl Rules {
     ) -> Self {
         let mut rules = self.clone();
         if has_git {
-            rules = Self { global: self.global.clone(), ..Self::default() };
+            (rules.files, rules.tracked) = (Vec::new(), None);
             rules.add(folder, &self.global);
             let dot_git = folder.join(".git");
             let pointer = scope.read(&dot_git, MAX_RULES);
@@ -67,8 +71,9 @@ impl Rules {
             // A pointer that a container wrote must not choose which of the host's files are read.
             if !folder.starts_with(&scope.root) || scope.split(&own).is_some() {
                 rules.add_file(scope, folder, &common.join("info/exclude"));
-                let (top, index) = (folder.to_owned(), own.join("index"));
-                rules.tracked = Some(Arc::new(Tracked { top, index, sorted: OnceLock::new() }));
+                let (top, git_folder) = (folder.to_owned(), own);
+                rules.tracked =
+                    Some(Arc::new(Tracked { top, git_folder, sorted: OnceLock::new() }));
             }
         }
         if has_gitignore {
@@ -83,11 +88,8 @@ impl Rules {
     }
 
     fn add(&mut self, folder: &Path, rules: &str) {
-        let mut builder = GitignoreBuilder::new(folder);
-        for line in rules.lines() {
-            drop(builder.add_line(None, line));
-        }
-        self.files.extend(builder.build().ok().filter(|rules| !rules.is_empty()).map(Arc::new));
+        let compiled = ignore_rules::compile(folder, rules, &mut self.memory);
+        self.files.extend(compiled.filter(|rules| !rules.is_empty()).map(Arc::new));
     }
 
     pub fn matches(&self, path: &Path, is_folder: bool) -> bool {
@@ -99,11 +101,10 @@ impl Rules {
     pub fn tracks(&self, scope: &CheckpointScope, path: &Path) -> bool {
         let Some(tracked) = &self.tracked else { return false };
         let sorted = tracked.sorted.get_or_init(|| {
-            let mut names = Vec::new();
-            if let Some(bytes) = scope.read(&tracked.index, MAX_INDEX) {
-                let entries = index::parse(&bytes).unwrap_or_default();
-                names.extend(entries.into_iter().map(|entry| entry.path));
-            }
+            let read = |name: &str| scope.read(&tracked.git_folder.join(name), MAX_INDEX);
+            let listed = read("index").and_then(|bytes| index::paths(&bytes, read));
+            let mut names = listed.unwrap_or_default();
+            names.sort();
             names
         });
         let name = paths::to_bytes(paths::relative(&tracked.top, path));

@@ -8,11 +8,15 @@ use similar::{Algorithm, DiffOp, DiffTag};
 use super::store::Store;
 use super::tree::{Change, Node};
 use crate::error::Result;
+use crate::files::Allowance;
 
 const CONTEXT_LINES: usize = 3;
 
 /// Git looks as far for a NUL.
 const BINARY_PROBE: usize = 8000;
+
+/// What a comparison takes in memory for each line.
+const LINE_BYTES: usize = 48;
 
 pub struct Texts {
     before: Vec<u8>,
@@ -26,9 +30,7 @@ impl Texts {
             if !node.is_some_and(Node::has_contents) {
                 return Ok(Some(Vec::new()));
             }
-            Ok(store
-                .contents(node)?
-                .filter(|bytes| !bytes[..bytes.len().min(BINARY_PROBE)].contains(&0)))
+            Ok(store.contents(node)?.filter(|bytes| is_comparable(bytes)))
         };
         Ok(text(change.before)?
             .zip(text(change.after)?)
@@ -61,6 +63,12 @@ impl Texts {
             }
         }
     }
+}
+
+fn is_comparable(bytes: &[u8]) -> bool {
+    let lines = memchr::memchr_iter(b'\n', bytes).count();
+    !bytes[..bytes.len().min(BINARY_PROBE)].contains(&0)
+        && Allowance::for_input(bytes.len()).spend(lines * LINE_BYTES).is_some()
 }
 
 /// Only a line feed ends a line, as in git.

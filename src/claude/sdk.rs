@@ -7,7 +7,7 @@ use super::command_line::{COMMANDS, names};
 use crate::error::{Context, Result};
 use crate::files::Untrusted;
 use crate::host::Host;
-use crate::text;
+use crate::json;
 
 /// With this option, the arguments are a JSON list in the variable.
 const PACKED: (&str, &str) = ("--args-from-env", "CLAUDE_CODE_ARGS_FROM_ENV");
@@ -69,8 +69,7 @@ pub fn is_errand(words: &[String]) -> bool {
 pub fn would_skip_questions(words: &[String], claude_dir: &Path) -> bool {
     let skips = || {
         let bytes = Untrusted::open(claude_dir).ok()?.read("settings.json", MAX_SETTINGS_BYTES);
-        let settings: serde_json::Value =
-            serde_json::from_str(&text::decode(&bytes.ok()??)).ok()?;
+        let settings = json::parse_parts(&bytes.ok()??, &[&["permissions", "defaultMode"]]).ok()?;
         Some(settings["permissions"]["defaultMode"] == "bypassPermissions")
     };
     let named = names(words);

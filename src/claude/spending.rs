@@ -12,6 +12,7 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use crate::files::Untrusted;
+use crate::json;
 
 /// Of all transcripts together. Past it, nothing is reported.
 const MAX_BYTES: u64 = 1 << 30;
@@ -58,6 +59,20 @@ struct Line {
     /// Of the totals: when their count began, in milliseconds.
     start_time: Option<i64>,
     model_usage: Option<BTreeMap<String, Usage>>,
+}
+
+impl Line {
+    const PARTS: &[json::Part<'static>] = &[
+        &["timestamp"],
+        &["message", "id"],
+        &["message", "usage"],
+        &["startTime"],
+        &["modelUsage"],
+    ];
+
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        serde_json::from_value(json::parse_parts(bytes, Self::PARTS).ok()?).ok()
+    }
 }
 
 #[derive(Deserialize)]
@@ -116,9 +131,9 @@ impl Tally {
             // So that countless short lines reach the limit too.
             self.bytes_left = self.bytes_left.checked_sub(length.max(256) as u64)?;
             MAX_COUNTED.checked_sub(self.replies.len() + self.totals.len())?;
-            let line = serde_json::from_slice::<Line>(&bytes);
+            let line = Line::parse(&bytes);
             bytes.clear();
-            let Ok(Line { timestamp, message, start_time, model_usage }) = line else { continue };
+            let Some(Line { timestamp, message, start_time, model_usage }) = line else { continue };
             let is_new = timestamp.is_some_and(|time| time >= self.since);
             has_begun |= is_new;
             if let Some(Message { id: Some(id), usage: Some(usage) }) = message.filter(|_| is_new) {

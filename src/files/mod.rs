@@ -1,5 +1,6 @@
 //! The one way to read and write files: clause's own here, a container's in [`Untrusted`].
 
+mod allowance;
 mod copy;
 mod lock;
 pub mod named;
@@ -11,6 +12,7 @@ use std::io::{self, Write};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 
+pub use allowance::Allowance;
 pub use lock::Lock;
 pub use named::NamedPath;
 pub use remove::{remove_tree, tree_size};

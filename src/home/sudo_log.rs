@@ -14,6 +14,8 @@ use crate::text;
 const MAX_BYTES: u64 = 8 << 20;
 /// How many commands may start between the start of one and its end.
 const MAX_AT_ONCE: usize = 100;
+/// No install is longer, and each short word takes many times its size.
+const MAX_SCRIPT_BYTES: usize = 128 << 10;
 const MAX_SHELL_DEPTH: usize = 3;
 
 /// Options whose next word is not a package.
@@ -147,6 +149,9 @@ fn parse(log: &str) -> BTreeSet<Package> {
 
 /// Adds what a line of shell installs, and takes away what it removes.
 pub fn apply_script(script: &str, packages: &mut BTreeSet<Package>, depth: usize) {
+    if script.len() > MAX_SCRIPT_BYTES {
+        return;
+    }
     let words = shell_words::split(script).unwrap_or_default();
     for chunk in words.split_inclusive(|word| word.ends_with(';')) {
         let words: Vec<&str> = chunk.iter().map(|word| word.trim_end_matches(';')).collect();

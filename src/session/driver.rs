@@ -16,11 +16,10 @@ use tokio::task::JoinSet;
 use super::{Output, Process};
 use crate::claude::stream::LineSplitter;
 use crate::error::{Error, Result};
-use crate::json::{JsonFault, ValueBudget};
+use crate::json::{self, JsonFault};
 use crate::text;
 
 const KEPT_STDERR: usize = 2048;
-const MAX_EVENT_VALUES: usize = 1_000_000;
 /// A CLI's requests are answered, so it could have any amount queued and read none of it.
 const MAX_QUEUED_BYTES: usize = 64 << 20;
 
@@ -136,11 +135,11 @@ impl Driver {
 }
 
 fn parse(mut line: Vec<u8>) -> Result<Printed, ReadFault> {
-    match line.starts_with(b"{").then(|| ValueBudget(MAX_EVENT_VALUES).parse(&line)) {
+    match line.starts_with(b"{").then(|| json::parse(&line)) {
         Some(Ok(event)) => Ok(Printed::Event(event, line)),
-        Some(Err(JsonFault::TooManyValues)) => Err(ReadFault::TooLarge(Error::new(format!(
-            "a line of output has over {MAX_EVENT_VALUES} JSON values"
-        )))),
+        Some(Err(JsonFault::TooManyValues)) => {
+            Err(ReadFault::TooLarge(Error::new("a line of output has too many JSON values")))
+        }
         _ => {
             line.push(b'\n');
             Ok(Printed::Noise(line.into()))

@@ -3,6 +3,11 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
+use crate::files::Allowance;
+
+/// What a setting takes in memory beside its text.
+const SETTING_BYTES: usize = 160;
+
 /// The section and the name are in lower case.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Setting {
@@ -38,10 +43,12 @@ pub fn write(settings: &[Setting]) -> String {
 
 type Input<'a> = Peekable<Chars<'a>>;
 
-/// `None` if git would refuse the file.
+/// `None` if git would refuse the file, or if it is out of all proportion: each key repeats the
+/// name of its section.
 pub fn parse(text: &str) -> Option<Vec<Setting>> {
     let input = &mut text.chars().peekable();
     let (mut section, mut settings) = (String::new(), Vec::new());
+    let mut memory = Allowance::for_input(text.len());
     while let Some(next) = input.next() {
         match next {
             ' ' | '\t' | '\r' | '\n' => {}
@@ -55,6 +62,7 @@ pub fn parse(text: &str) -> Option<Vec<Setting>> {
                     Some('=') => parse_value(input)?,
                     Some(_) => return None,
                 };
+                memory.spend(SETTING_BYTES + section.len() + name.len() + value.len())?;
                 settings.push(Setting { key: format!("{section}.{name}"), value });
             }
             _ => return None,
@@ -123,4 +131,16 @@ fn skip_blanks(input: &mut Input) {
 
 fn skip_line(input: &mut Input) {
     while input.next().is_some_and(|next| next != '\n') {}
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_file_is_read_unless_it_would_take_many_times_its_size() {
+        let branch = |n| format!("[branch \"b{n}\"]\nremote = origin\nmerge = refs/heads/b{n}\n");
+        assert_eq!(parse(&String::from_iter((0..50_000).map(branch))).unwrap().len(), 100_000);
+        assert_eq!(parse(&format!("[a \"{}\"]{}", "b".repeat(50_000), "c\n".repeat(50_000))), None);
+    }
 }

@@ -2,9 +2,11 @@
 
 pub mod builds;
 pub mod git_config;
+pub mod git_index;
 pub mod hide;
 mod hooks;
 mod host_git;
+pub mod ignore_rules;
 mod layout;
 
 pub use hide::Hidden;

@@ -1,6 +1,5 @@
 //! Git's files, read as data. The git program would run whatever the workspace configures.
 
-pub mod index;
 pub mod refs;
 pub mod repository;
 pub mod roles;
@@ -8,7 +7,7 @@ pub mod roles;
 use std::path::{Path, PathBuf};
 
 use super::paths;
-pub(super) use crate::workspace::git_config as config;
+pub(super) use crate::workspace::{git_config as config, git_index as index};
 
 /// Git's own test, given which names the folder has. jj's folder is treated as one too.
 pub fn is_git_folder(path: &Path, has: impl Fn(&str) -> bool) -> bool {

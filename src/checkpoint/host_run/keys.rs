@@ -2,10 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use serde_json::Value;
-
 use crate::checkpoint::git::config::{self, Setting};
-use crate::text;
+use crate::{json, text};
 
 /// Sections in which every key names a program, another file, or another place to connect to.
 const GIT_SECTIONS: [&str; 10] = [
@@ -99,7 +97,7 @@ pub fn git_config(before: &[u8], after: &[u8]) -> Option<BTreeSet<String>> {
 
 /// The lifecycle scripts of a `package.json` or `composer.json` that were set or altered.
 pub fn package_scripts(before: &[u8], after: &[u8]) -> Option<BTreeSet<String>> {
-    let parse = |bytes| serde_json::from_str::<Value>(&text::decode(bytes)).ok();
+    let parse = |bytes| json::parse_parts(bytes, &[&["scripts"]]).ok();
     let (before, after) = (parse(before).unwrap_or_default(), parse(after)?);
     let runs_by_itself = |name: &str| {
         let events = [Some(name), name.strip_prefix("pre"), name.strip_prefix("post")];

@@ -5,6 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use cap_std::fs::MetadataExt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -12,10 +13,14 @@ use super::{HostRun, Reason};
 use crate::checkpoint::limits::MIB;
 use crate::checkpoint::tree::Id;
 use crate::files::Untrusted;
-use crate::text;
+use crate::{json, text};
 
 /// `.claude.json` grows with use.
-const MAX_FILE: u64 = 64 * MIB;
+const MAX_FILE: u64 = 256 * MIB;
+/// Past these, a file is watched as a whole.
+const MAX_FINGERPRINTS: usize = 50_000;
+const MAX_KEY_BYTES: usize = 256;
+const UNREADABLE: &str = "cannot be read";
 const MAX_HOOK_DEPTH: usize = 8;
 const STATE_FILE: &str = ".claude.json";
 
@@ -57,48 +62,37 @@ impl Fingerprints {
 
     /// A folder that cannot be listed still gives up its files to whoever knows their names.
     fn names_in(&mut self, folder: &Untrusted, path: &str) -> Vec<String> {
-        let names = folder.names().inspect_err(|_| self.add(path, "cannot be read", b""));
+        let names = folder.names().inspect_err(|_| self.add(path, UNREADABLE, b""));
         names.into_iter().flatten().filter_map(|name| name.into_string().ok()).collect()
     }
 
-    /// A link is followed inside the container, so one that appears or turns is reported.
+    /// What cannot be read is reported whenever it changes. That includes a link, which is
+    /// followed inside the container.
     fn read(&mut self, folder: &Untrusted, name: &str, file: &str) -> Option<Vec<u8>> {
         let outcome = folder.read(name, MAX_FILE);
         if outcome.is_err() {
-            let target = folder.dir().read_link_contents(name).unwrap_or_default();
-            self.add(file, "cannot be read", target.as_os_str().as_encoded_bytes());
+            let dir = folder.dir();
+            let state = match dir.read_link_contents(name) {
+                Ok(target) => target.into_os_string().into_encoded_bytes(),
+                Err(_) => {
+                    let found = dir.symlink_metadata(name).ok();
+                    let stamp = found.map(|found| (found.len(), found.ctime(), found.ctime_nsec()));
+                    format!("{stamp:?}").into_bytes()
+                }
+            };
+            self.add(file, UNREADABLE, &state);
         }
         outcome.ok()?
     }
 
     fn add_settings(&mut self, folder: &Untrusted, file: &str) {
         let Some(contents) = self.read(folder, file, file) else { return };
-        let contents = text::decode(&contents);
-        let settings: Value = match serde_json::from_str(&contents) {
-            Ok(settings) => settings,
-            Err(_) if contents.trim().is_empty() => return,
-            Err(_) => return self.add(file, "cannot be read", contents.as_bytes()),
-        };
-        let projects =
-            settings["projects"].as_object().into_iter().flatten().map(|(_, project)| project);
-        for section in projects.chain([&settings]) {
-            for table in TABLES {
-                for (name, value) in section[table].as_object().into_iter().flatten() {
-                    self.add_values(file, &format!("{table}.{name}"), value);
-                }
-            }
-            COMMANDS.iter().for_each(|key| self.add_values(file, key, &section[key]));
-        }
-    }
-
-    /// Members of a list count singly and keys are sorted, so removing or reordering is silent.
-    fn add_values(&mut self, file: &str, key: &str, value: &Value) {
-        for member in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
-            if !matches!(member, Value::Null | Value::Bool(false)) {
-                let mut member = member.clone();
-                member.sort_all_objects();
-                self.add(file, key, member.to_string().as_bytes());
-            }
+        let room = MAX_FINGERPRINTS.saturating_sub(self.0.values().map(BTreeSet::len).sum());
+        match watched(&contents, room) {
+            Some(found) if found.is_empty() => {}
+            Some(found) => self.0.entry(file.to_owned()).or_default().extend(found),
+            None if contents.trim_ascii().is_empty() => {}
+            None => self.add(file, UNREADABLE, &contents),
         }
     }
 
@@ -131,5 +125,69 @@ impl Fingerprints {
             })
         });
         files.collect()
+    }
+}
+
+/// `None` if the file cannot be read, or has more than `room` values to watch.
+fn watched(contents: &[u8], room: usize) -> Option<BTreeSet<(String, String)>> {
+    let keys = TABLES.iter().chain(&COMMANDS);
+    let paths: Vec<_> = keys.map(|key| ["projects", json::ANY, key]).collect();
+    let parts: Vec<_> = paths.iter().flat_map(|path| [&path[..], &path[2..]]).collect();
+    let mut settings = json::parse_parts(contents, &parts).ok()?;
+    // Keys are sorted and the members of a list count singly, so removing or reordering is silent.
+    settings.sort_all_objects();
+    let mut found = BTreeSet::new();
+    let mut add = |key: &str, value: &Value| {
+        for member in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
+            if !matches!(member, Value::Null | Value::Bool(false)) {
+                found.insert((key.to_owned(), Id::of(member.to_string().as_bytes()).into()));
+            }
+            if found.len() > room || key.len() > MAX_KEY_BYTES {
+                return None;
+            }
+        }
+        Some(())
+    };
+    let projects = settings["projects"].as_object().into_iter().flat_map(|all| all.values());
+    for section in projects.chain([&settings]) {
+        for table in TABLES {
+            for (name, value) in section[table].as_object().into_iter().flatten() {
+                add(&format!("{table}.{name}"), value)?;
+            }
+        }
+        COMMANDS.iter().try_for_each(|key| add(key, &section[key]))?;
+    }
+    Some(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_change_is_named_beside_bulk_and_is_never_passed_for_its_size() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join(STATE_FILE);
+        let warning = |change: &dyn Fn()| {
+            let before = Fingerprints::take(folder.path());
+            change();
+            let added = Fingerprints::take(folder.path()).added_since(&before, folder.path());
+            added.into_iter().flat_map(|file| file.details).collect::<Vec<_>>().join(", ")
+        };
+        let dense = format!("[{}0]", r#"{"":0},"#.repeat(400_000));
+        let numbers = format!("{:?}", Vec::from_iter(0..=MAX_FINGERPRINTS));
+        for (text, wanted) in [
+            (r#"{"cut":"\ud83d","projects":{"/\ud83d":{"history":"\ude00"}}}"#.into(), ""),
+            (format!(r#"{{"x":{dense},"projects":{{"/a":{{"env":{{"A":1}}}}}}}}"#), "env.A"),
+            (format!(r#"{{"hooks":{{"Stop":{dense}}}}}"#), UNREADABLE),
+            (format!(r#"{{"hooks":{{"Stop":{numbers}}}}}"#), UNREADABLE),
+        ] {
+            assert_eq!(warning(&|| std::fs::write(&path, &text).unwrap()), wanted);
+        }
+        let file = std::fs::File::create(&path).unwrap();
+        for extra in [1, 2] {
+            assert_eq!(warning(&|| file.set_len(MAX_FILE + extra).unwrap()), UNREADABLE);
+        }
+        assert_eq!(warning(&|| {}), "");
     }
 }

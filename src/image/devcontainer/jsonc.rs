@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
+use crate::json::{self, JsonFault};
+
 /// They become spaces, so that an error's line and column are the file's.
-pub fn parse(text: &str) -> serde_json::Result<Value> {
+pub fn parse(text: &str) -> Result<Value, JsonFault> {
     let mut bytes = text.as_bytes().to_vec();
     let (mut at, mut comma) = (0, None);
     while let Some(&byte) = bytes.get(at) {
@@ -36,7 +38,7 @@ pub fn parse(text: &str) -> serde_json::Result<Value> {
             at += 1;
         }
     }
-    serde_json::from_slice(&bytes)
+    json::parse(&bytes)
 }
 
 #[cfg(test)]
@@ -49,7 +51,7 @@ mod tests {
     fn comments_and_last_commas_go_and_strings_stay() {
         let text = "// é \"\n{\"a\": [1, /* ] */], \"b//\": \"\\\", ] /*\\\\\", // x\n}//";
         assert_eq!(parse(text).unwrap(), json!({ "a": [1], "b//": "\", ] /*\\" }));
-        assert_eq!(parse("/*\n*/\n{a}").unwrap_err().line(), 3);
+        assert!(parse("/*\n*/\n{a}").unwrap_err().to_string().contains("at line 3"));
         for broken in ["", "[1,,]", "{} /*", "\"\\", &"[".repeat(100_000)] {
             assert!(parse(broken).is_err());
         }

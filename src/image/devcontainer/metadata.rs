@@ -64,7 +64,7 @@ impl Metadata {
     pub(super) fn merge(definition: &Definition, image: &Image, project: &Path) -> Self {
         let mut variables = Variables::new(project);
         variables.skipped = definition.skipped.clone();
-        let label = image.labels.get(LABEL).map(|text| serde_json::from_str(text));
+        let label = image.labels.get(LABEL).map(|text| crate::json::parse(text.as_bytes()));
         let labelled = match label {
             Some(Ok(Value::Array(entries))) => entries,
             Some(Ok(entry)) => vec![entry],

@@ -5,6 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::error::{Error, Result};
+use crate::files::Allowance;
+use crate::workspace::ignore_rules;
 
 /// Each counts from the context's top, and covers all below what it matches. The last match wins.
 pub struct Patterns {
@@ -20,6 +22,7 @@ impl Patterns {
                 .hint("correct it in the Dockerfile or in .dockerignore")
         };
         let (mut builder, mut written) = (GitignoreBuilder::new(""), Vec::new());
+        let mut memory = Allowance::default();
         for line in lines.into_iter().map(str::trim).filter(|line| !line.is_empty()) {
             let (pattern, mark) = line.strip_prefix('!').map_or((line, ""), |rest| (rest, "!"));
             let mut path = PathBuf::new();
@@ -33,6 +36,10 @@ impl Patterns {
             for glob in [path.clone(), path.join("**")] {
                 if !glob.as_os_str().is_empty() {
                     let line = format!("{mark}/{}", glob.display());
+                    ignore_rules::pay_for(&line, &mut memory).ok_or_else(|| {
+                        Error::new("the dev container's build has too many patterns")
+                            .hint("shorten .dockerignore")
+                    })?;
                     builder.add_line(None, &line).map_err(invalid)?;
                 }
             }

@@ -88,7 +88,7 @@ fn numbered<'a>(route: &[&'a str]) -> Vec<&'a str> {
 impl Call {
     /// The body to send on. It is written anew, so that a key given twice is read only one way.
     pub fn check(self, body: &[u8]) -> Result<String, String> {
-        let json = serde_json::from_slice(body).ok().filter(Value::is_object);
+        let json = crate::json::parse(body).ok().filter(Value::is_object);
         let json = json.ok_or("needs a JSON object as the body")?;
         match self {
             Self::Plain => {}
