@@ -5,10 +5,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use ignore::gitignore::Gitignore;
 use rayon::prelude::*;
 
-use crate::files::Untrusted;
+use super::{ignore_rules, tracked};
+use crate::files::{Allowance, Untrusted};
 use crate::text;
 
 /// Each is a mount.
@@ -24,6 +25,8 @@ const NOT_SEARCHED: &[&str] =
     &[".git", ".hg", ".jj", "__fixtures__", "__pycache__", "fixtures", "node_modules", "testdata"];
 /// Their tools make and remove environments in them.
 const ENVIRONMENT_HOLDERS: &[&str] = &[".nox", ".pixi", ".tox"];
+/// Where Cargo puts its programs, for a `target` that cannot be covered whole.
+const CARGO_OUTPUT: [&str; 2] = ["debug", "release"];
 /// A lock file with one of these has an add-on that is built for one version of Node.
 const ADD_ON_SIGNS: &[&str] =
     &["prebuild-install", "node-pre-gyp", "/bindings\"", "/nan\"", "\nbindings@", "\nnan@"];
@@ -32,6 +35,8 @@ const ADD_ON_SIGNS: &[&str] =
 pub struct Builds {
     /// Relative to the workspace. Some do not exist yet.
     pub folders: Vec<PathBuf>,
+    /// Those that stay shared, since git tracks a file in them.
+    pub tracked: Vec<PathBuf>,
     /// A limit was reached, so some are missing.
     pub is_partial: bool,
 }
@@ -83,17 +88,50 @@ pub fn find(root: &Path, skip: &[&Path], other_system: bool) -> Builds {
         }
     }
     // A mount point in build output would keep that from being removed.
-    let mut rules = IgnoreRules { root, read: BTreeMap::new() };
+    let mut rules = IgnoreRules { root, read: BTreeMap::new(), memory: Allowance::default() };
     let is_open = |path: &Path| rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok();
     let expected = (expected.into_iter())
         .filter(|(place, _)| !rules.ignore(place) && is_open(&root.join(&place.path)))
         .map(|(place, name)| place.path.join(name));
     let all = existing.into_iter().chain(expected).filter(|path| !skip.contains(&path.as_path()));
-    let mut folders: Vec<_> = all.take(MAX_FOLDERS + 1).collect();
+    let (mut folders, tracked) = without_tracked(root, all.collect());
+    folders.retain(|path| !skip.contains(&path.as_path()));
     is_partial |= folders.len() > MAX_FOLDERS;
     folders.truncate(MAX_FOLDERS);
     folders.sort();
-    Builds { folders, is_partial }
+    Builds { folders, tracked, is_partial }
+}
+
+/// The folders that may be covered, and those that may not. Inside, a covered file looks deleted,
+/// and `git commit -a` would commit that.
+fn without_tracked(root: &Path, found: Vec<PathBuf>) -> (Vec<PathBuf>, Vec<PathBuf>) {
+    let pieces_of = |path: &Path| {
+        let is_cargos =
+            path.ends_with("target") && root.join(path).with_file_name("Cargo.toml").exists();
+        if is_cargos { CARGO_OUTPUT.map(|name| path.join(name)).into() } else { Vec::new() }
+    };
+    let asked = found.iter().flat_map(|path| pieces_of(path).into_iter().chain([path.clone()]));
+    let tracked = tracked::among(root, asked.collect());
+    let can_mount = |path: &PathBuf| {
+        !root.join(path).symlink_metadata().is_ok_and(|metadata| !metadata.is_dir())
+    };
+    let (mut covered, mut shared) = (Vec::new(), Vec::new());
+    for path in found {
+        if !tracked.contains(&path) {
+            covered.push(path);
+            continue;
+        }
+        let pieces = pieces_of(&path);
+        if pieces.is_empty() {
+            shared.push(path);
+        } else if root.join(&path).is_dir() {
+            for piece in pieces.into_iter().filter(can_mount) {
+                if tracked.contains(&piece) { shared.push(piece) } else { covered.push(piece) }
+            }
+        }
+    }
+    shared.truncate(MAX_FOLDERS);
+    (covered, shared)
 }
 
 fn look(root: &Path, place: &Place, other_system: bool) -> Findings {
@@ -184,6 +222,7 @@ fn read(folder: &Path, name: &str) -> Option<Vec<u8>> {
 struct IgnoreRules<'a> {
     root: &'a Path,
     read: BTreeMap<PathBuf, Gitignore>,
+    memory: Allowance,
 }
 
 impl IgnoreRules<'_> {
@@ -192,11 +231,8 @@ impl IgnoreRules<'_> {
         let verdict = above.find_map(|folder| {
             let rules = self.read.entry(folder.into()).or_insert_with(|| {
                 let bytes = read(&self.root.join(folder), ".gitignore").unwrap_or_default();
-                let mut builder = GitignoreBuilder::new("");
-                for line in text::decode(&bytes).lines().take(10_000) {
-                    builder.add_line(None, line).ok();
-                }
-                builder.build().unwrap_or_else(|_| Gitignore::empty())
+                ignore_rules::compile(Path::new(""), &text::decode(&bytes), &mut self.memory)
+                    .unwrap_or_else(Gitignore::empty)
             });
             let found = rules.matched_path_or_any_parents(path.strip_prefix(folder).ok()?, true);
             (!found.is_none()).then(|| found.is_ignore())
@@ -251,6 +287,60 @@ mod tests {
             let root = workspace(files);
             assert_eq!(found(root.path(), false), alike, "{files}");
             assert_eq!(found(root.path(), true), different.unwrap_or(alike), "{files}");
+        }
+    }
+
+    #[test]
+    fn no_folder_is_covered_in_which_git_tracks_a_file() {
+        const FILES: &str = "app/Cargo.toml app/target/board.json app/venv/pyvenv.cfg \
+            app/venv2/pyvenv.cfg app/pyproject.toml app/.venv-notes";
+        const SHARED: &str = "app/.venv app/target/debug app/target/release app/venv2";
+        const ALL: &str = "app/.venv app/target app/venv app/venv2";
+        let submodule = "git init -q ../top; cd ../top; git submodule -q add ../main sub; cd sub";
+        for (change, wanted) in [
+            (":", SHARED),
+            ("git update-index --index-version 4", SHARED),
+            ("git rm -rq --cached app/venv; git add -N app/venv", SHARED),
+            ("git update-index --split-index; touch new; git add new", SHARED),
+            ("git update-index --split-index; git rm -rq --cached app/venv app/target", ALL),
+            ("git sparse-checkout set --sparse-index app", SHARED),
+            (
+                "git worktree add -q ../linked; cd ../linked",
+                "app/.venv app/target/debug app/target/release",
+            ),
+            (submodule, "app/.venv app/target/debug app/target/release"),
+            ("git init -q --separate-git-dir ../elsewhere", SHARED),
+            ("git init -q app", SHARED),
+            (
+                "git config core.ignorecase true; git mv app/venv app/VENV; mv app/VENV app/venv",
+                SHARED,
+            ),
+            ("rm -r app/target app/venv", "app/.venv app/venv2"),
+            ("rm .git/index", ALL),
+            ("echo damaged >.git/index", ""),
+        ] {
+            for hash in ["sha1", "sha256"] {
+                let scratch = workspace(&FILES.replace("app/", "main/app/"));
+                let script = format!(
+                    "git config --global user.name a; git config --global user.email a@a
+                     git config --global protocol.file.allow always
+                     git config --global splitIndex.maxPercentChange 100
+                     cd main; git init -q; mkdir a; seq 200 | (cd a; xargs touch); git add .
+                     git rm -rq --cached app/venv2; git commit -qm a; {change}; pwd"
+                );
+                let mut shell = std::process::Command::new("sh");
+                shell.args(["-ec", &script]).current_dir(scratch.path()).env_clear();
+                shell.env("PATH", std::env::var_os("PATH").unwrap()).env("HOME", scratch.path());
+                let output = shell.env("GIT_DEFAULT_HASH", hash).output().unwrap();
+                assert!(output.status.success(), "{change}: {output:?}");
+                let root = Path::new(str::from_utf8(&output.stdout).unwrap().trim());
+                assert_eq!(found(root, false), wanted, "{change}");
+                assert_eq!(found(&root.join("app"), false), wanted.replace("app/", ""), "{change}");
+                if change == submodule {
+                    let from_top = found(root.parent().unwrap(), false);
+                    assert_eq!(from_top, wanted.replace("app/", "sub/app/"));
+                }
+            }
         }
     }
 

@@ -8,6 +8,7 @@ mod hooks;
 mod host_git;
 pub mod ignore_rules;
 mod layout;
+mod tracked;
 
 pub use hide::Hidden;
 pub use hooks::HooksCopy;

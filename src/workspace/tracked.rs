@@ -1,0 +1,115 @@
+//! Which folders hold a file that git tracks. The index is read as data, since the git program
+//! would run whatever the repository configures.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::{git_config, git_index};
+use crate::files::Untrusted;
+use crate::text;
+
+const MAX_INDEX_BYTES: u64 = 512 << 20;
+const MAX_SMALL_FILE_BYTES: u64 = 1 << 20;
+
+/// Those of `folders`, which are relative to `root`, that any repository around them tracks
+/// something in. Where an index cannot be read, that is all of its folders.
+pub fn among(root: &Path, folders: Vec<PathBuf>) -> BTreeSet<PathBuf> {
+    let folders: Vec<_> = folders.into_iter().map(|folder| (root.join(&folder), folder)).collect();
+    let mut below: BTreeMap<&Path, Vec<(&Path, &PathBuf)>> = BTreeMap::new();
+    let mut is_top = BTreeMap::new();
+    for (whole, folder) in &folders {
+        for top in whole.ancestors() {
+            if *is_top.entry(top).or_insert_with(|| top.join(".git").exists()) {
+                let inner = whole.strip_prefix(top).unwrap_or(whole);
+                below.entry(top).or_default().push((inner, folder));
+            }
+        }
+    }
+    let mut tracked = BTreeSet::new();
+    for (top, folders) in below {
+        let Some(git_folder) = git_folder(top) else { continue };
+        let listing = Listing::read(&git_folder);
+        for (inner, folder) in folders {
+            if listing.as_ref().is_none_or(|listing| listing.has(inner)) {
+                tracked.insert(folder.clone());
+            }
+        }
+    }
+    tracked
+}
+
+/// The folder that holds a checkout's index. A session can make it any folder of the host's, but
+/// learns only whether an index there lists a name.
+fn git_folder(top: &Path) -> Option<Untrusted> {
+    if let Ok(folder) = Untrusted::open(&top.join(".git")) {
+        return Some(folder);
+    }
+    let pointer = small_file(&Untrusted::open(top).ok()?, ".git")?;
+    let target = pointer.strip_prefix(b"gitdir:")?.trim_ascii();
+    Untrusted::open(&top.join(OsStr::from_bytes(target))).ok()
+}
+
+fn small_file(folder: &Untrusted, name: &str) -> Option<Vec<u8>> {
+    folder.read(name, MAX_SMALL_FILE_BYTES).ok()?
+}
+
+/// What one index lists.
+struct Listing {
+    /// Each as [`spelling`] gives it.
+    sorted: Vec<Vec<u8>>,
+    ignores_case: bool,
+}
+
+impl Listing {
+    fn read(git_folder: &Untrusted) -> Option<Self> {
+        let paths = match git_folder.read("index", MAX_INDEX_BYTES).ok()? {
+            Some(index) => {
+                git_index::paths(&index, |name| git_folder.read(name, MAX_INDEX_BYTES).ok()?)?
+            }
+            None => Vec::new(),
+        };
+        let ignores_case = ignores_case(git_folder) == Some(true);
+        let mut sorted: Vec<_> =
+            paths.into_iter().map(|path| spelling(path, ignores_case)).collect();
+        sorted.sort();
+        Some(Self { sorted, ignores_case })
+    }
+
+    /// The path itself, as of a submodule or a link, or anything below it.
+    fn has(&self, path: &Path) -> bool {
+        let name = spelling(path.as_os_str().as_bytes().into(), self.ignores_case);
+        let folder = if name.is_empty() { Vec::new() } else { [&name[..], b"/"].concat() };
+        let next = self.sorted.get(self.sorted.partition_point(|other| *other < folder));
+        next.is_some_and(|other| other.starts_with(&folder))
+            || self.sorted.binary_search(&name).is_ok()
+    }
+}
+
+/// Git notes it when it makes a repository on such a disk.
+fn ignores_case(git_folder: &Untrusted) -> Option<bool> {
+    let config = match small_file(git_folder, "commondir") {
+        Some(pointer) => {
+            let common = git_folder.path().join(OsStr::from_bytes(pointer.trim_ascii()));
+            small_file(&Untrusted::open(&common).ok()?, "config")?
+        }
+        None => small_file(git_folder, "config")?,
+    };
+    let settings = git_config::parse(&text::decode(&config))?;
+    Some(settings.into_iter().rfind(|setting| setting.key == "core.ignorecase")?.value == "true")
+}
+
+/// One for all the ways in which a disk may spell the path. macOS also takes accents apart.
+fn spelling(mut path: Vec<u8>, ignores_case: bool) -> Vec<u8> {
+    if path.is_ascii() {
+        if ignores_case {
+            path.make_ascii_lowercase();
+        }
+        return path;
+    }
+    let composed: String = String::from_utf8_lossy(&path).nfc().collect();
+    if ignores_case { composed.to_lowercase().into() } else { composed.into() }
+}
