@@ -10,8 +10,8 @@ mod gather;
 mod merge;
 mod paths;
 mod plugins;
-mod scrub;
-mod secrets;
+pub(super) mod scrub;
+pub(super) mod secrets;
 mod tree;
 mod write;
 
