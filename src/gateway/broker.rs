@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http_body_util::{BodyExt, Either, Full, Limited};
+use http_body_util::{BodyExt, Either, Full};
 use hyper::body::{Body, Incoming};
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::http::request::Parts;
@@ -18,7 +18,7 @@ use tokio::sync::Semaphore;
 
 use super::connector::Connector;
 use super::headers::{Added, ExtraHeaders};
-use super::http::{self, Request, Response, Style, Target, root_cause};
+use super::http::{self, DecodedBody, Request, Response, Style, Target, root_cause};
 use super::{Api, Notices, Renewable, TurnLimit, Upstream, sigv4};
 use crate::claude::provider::{Endpoint, Grant};
 use crate::error::{Error, Result};
@@ -267,12 +267,21 @@ impl Origin {
             Response::new(Either::Left(body))
         } else {
             // Some servers quote the key that they refuse.
-            headers.remove(header::CONTENT_LENGTH);
-            let readable =
-                headers.remove(header::CONTENT_ENCODING).is_none_or(|name| name == "identity");
-            let body = Limited::new(body, MAX_ERROR_BYTES).collect().await;
-            let body = body.ok().filter(|_| readable).unwrap_or_default().to_bytes();
-            http::whole(head.status, added.redact(&String::from_utf8_lossy(&body)))
+            let text = match DecodedBody::new(&mut headers, body) {
+                Some(body) => body.collect(MAX_ERROR_BYTES).await,
+                None => None,
+            };
+            match text {
+                Some(text) => {
+                    http::whole(head.status, added.redact(&String::from_utf8_lossy(&text)))
+                }
+                None => {
+                    let message = format!("{} sent an error that cannot be read", self.target);
+                    let stand_in = api_error(head.status, "api_error", &message);
+                    headers.extend(stand_in.headers().clone());
+                    stand_in
+                }
+            }
         };
         *response.status_mut() = head.status;
         *response.headers_mut() = headers;

@@ -12,17 +12,17 @@ use hyper::{Method, StatusCode, Version};
 use hyper_util::rt::TokioIo;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
-use tokio::sync::OwnedSemaphorePermit;
 
 use super::limits::{self, Check, Ruling, push};
 use super::origin::Body;
+use super::reply::{self, Reply};
 use super::swap::{self, Swapped, placeholder};
 use super::{Origin, Secret, SecretsServer, TunnelSlot};
 use crate::gateway::broker::REROUTING;
 use crate::gateway::http::{self, Request, Response, root_cause};
 use crate::text;
 
-/// The most of a body that is held: to judge it, to send it again, or to take a value out of it.
+/// The most of a body that is held: to judge it, or to send it again.
 const MAX_HELD_BYTES: usize = 1 << 20;
 /// They could make a server act for another host than the one that was checked.
 const FORWARDING: [&str; 4] = ["forwarded", "x-forwarded-host", "x-forwarded-server", "x-host"];
@@ -45,37 +45,19 @@ struct Outgoing<'a> {
     secrets: Vec<&'a Secret>,
 }
 
-/// A reply that keeps its request's place until it has gone, since a client need not read it.
-struct Unsent {
-    bytes: Bytes,
-    _place: Option<OwnedSemaphorePermit>,
-}
-
-impl AsRef<[u8]> for Unsent {
-    fn as_ref(&self) -> &[u8] {
-        &self.bytes
-    }
-}
-
 impl SecretsServer {
     pub(super) async fn respond(
         &self,
         origin: &Origin,
         request: Request,
         upgraded: &TunnelSlot,
-    ) -> Response {
-        let place = self.waiting.clone().acquire_owned().await;
-        let response = match self.refusal(origin).await {
-            Some(refusal) => refusal,
-            None => self.pass(origin, request, upgraded).await.unwrap_or_else(|answer| *answer),
-        };
-        response.map(|body| match body {
-            Either::Right(whole) => {
-                let bytes = whole.into_inner().unwrap_or_default();
-                Either::Right(Full::new(Bytes::from_owner(Unsent { bytes, _place: place.ok() })))
-            }
-            streaming => streaming,
-        })
+    ) -> Reply {
+        let place = self.waiting.clone().acquire_owned().await.ok();
+        if let Some(refusal) = self.refusal(origin).await {
+            return reply::unchanged(refusal, place);
+        }
+        let passed = self.pass(origin, request, upgraded).await;
+        passed.unwrap_or_else(|answer| reply::unchanged(*answer, place))
     }
 
     async fn pass(
@@ -83,7 +65,7 @@ impl SecretsServer {
         origin: &Origin,
         mut request: Request,
         slot: &TunnelSlot,
-    ) -> Answered<Response> {
+    ) -> Answered<Reply> {
         let wants_upgrade = request.headers().contains_key(header::UPGRADE);
         let upgrade = wants_upgrade.then(|| hyper::upgrade::on(&mut request));
         let (head, body) = request.into_parts();
@@ -125,7 +107,7 @@ impl SecretsServer {
                 }));
             }
         }
-        Ok(outgoing.cleaned(response, &swapped).await)
+        Ok(outgoing.cleaned(response, &swapped))
     }
 
     /// Reads as much of the body as its ruling depends on. None of it has gone on yet.
@@ -175,7 +157,7 @@ impl SecretsServer {
         forbidden(head, &message).into()
     }
 
-    /// Sends it again if a 401 leads to a new value, or if an error cannot be read for values.
+    /// Sends it again if a 401 leads to a new value.
     async fn send_until_settled(
         &self,
         outgoing: &mut Outgoing<'_>,
@@ -211,11 +193,7 @@ impl SecretsServer {
                 }
             }
         }
-        let is_unreadable = is_error(sent.0.status()) && is_encoded(sent.0.headers());
-        if let Some(bytes) =
-            copy.filter(|_| is_new || (is_unreadable && outgoing.head.method == Method::GET))
-        {
-            outgoing.accept_plain_only();
+        if is_new && let Some(bytes) = copy {
             sent = self.send(outgoing, &values, whole(&bytes)).await?;
         }
         Ok(sent)
@@ -305,10 +283,7 @@ impl<'a> Outgoing<'a> {
             for name in REROUTING.into_iter().chain(FORWARDING) {
                 outgoing.head.headers.remove(name);
             }
-            // It cannot be asked for twice, and its reply may have to be read.
-            if outgoing.head.method != Method::GET {
-                outgoing.accept_plain_only();
-            }
+            http::accept_readable_only(&mut outgoing.head.headers);
         }
         Ok(outgoing)
     }
@@ -331,31 +306,20 @@ impl<'a> Outgoing<'a> {
         }
     }
 
-    fn accept_plain_only(&mut self) {
-        self.head.headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static("identity"));
-    }
-
-    /// Some servers quote the token that they refuse, and some LFS servers hand it back to be used.
-    async fn cleaned(&self, response: hyper::Response<Incoming>, swapped: &Swapped) -> Response {
-        let (mut head, body) = response.into_parts();
-        swapped.undo_in(&mut head.headers);
-        head.extensions.remove::<hyper::ext::ReasonPhrase>();
+    fn cleaned(&self, mut response: hyper::Response<Incoming>, swapped: &Swapped) -> Reply {
+        swapped.undo_in(response.headers_mut());
+        response.extensions_mut().remove::<hyper::ext::ReasonPhrase>();
         if self.secrets.iter().any(|secret| secret.scope.limits.any()) {
             // A session's cookie would go round the limits.
-            head.headers.remove(header::SET_COOKIE);
+            response.headers_mut().remove(header::SET_COOKIE);
         }
-        let kind = head.headers.get(header::CONTENT_TYPE).map_or(&[][..], HeaderValue::as_bytes);
-        let may_quote = is_error(head.status)
-            || kind.starts_with(b"application/vnd.git-lfs")
-            || self.head.uri.path().ends_with("/objects/batch");
-        if self.secrets.is_empty() || !may_quote || self.head.method == Method::HEAD {
-            return Response::from_parts(head, Either::Left(body));
+        if !self.secrets.is_empty()
+            && self.head.method != Method::HEAD
+            && reply::may_quote_value(self.head.uri.path(), &response)
+        {
+            return reply::without_values(response, swapped);
         }
-        let is_readable = !is_encoded(&head.headers);
-        head.headers.remove(header::CONTENT_ENCODING);
-        head.headers.remove(header::CONTENT_LENGTH);
-        let body = hold(body).await.ok().filter(|_| is_readable).unwrap_or_default();
-        Response::from_parts(head, Either::Right(Full::new(swapped.undo(&body).into())))
+        reply::unchanged(response.map(Either::Left), None)
     }
 }
 
@@ -367,15 +331,6 @@ async fn hold(body: Incoming) -> Answered<Bytes> {
     http::collect(body, MAX_HELD_BYTES).await.ok_or_else(|| {
         http::explain(StatusCode::PAYLOAD_TOO_LARGE, "the body is cut short, or over 1 MiB").into()
     })
-}
-
-/// A redirect counts, since it may say why it sends the client to sign in.
-fn is_error(status: StatusCode) -> bool {
-    status.as_u16() >= 300 && status != StatusCode::NOT_MODIFIED
-}
-
-fn is_encoded(headers: &header::HeaderMap) -> bool {
-    headers.get(header::CONTENT_ENCODING).is_some_and(|name| name != "identity")
 }
 
 /// git shows plain text, and gh, glab and git-lfs show JSON's `message`.

@@ -7,6 +7,7 @@ pub(super) mod certificates;
 mod exchange;
 mod limits;
 mod origin;
+mod reply;
 mod swap;
 
 use std::collections::{BTreeSet, HashMap};

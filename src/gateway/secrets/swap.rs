@@ -44,26 +44,63 @@ impl Swapped {
         self.0.extend(real.contains('/').then(|| (real.replace('/', "\\/"), given.into())));
     }
 
-    /// With each placeholder back in its value's place.
-    pub fn undo(&self, bytes: &[u8]) -> Vec<u8> {
-        self.0.iter().fold(bytes.into(), |bytes, (real, given)| {
-            let (mut undone, mut rest) = (Vec::with_capacity(bytes.len()), 0);
-            for at in memchr::memmem::find_iter(&bytes, real) {
-                undone.extend(&bytes[rest..at]);
-                undone.extend(given.as_bytes());
-                rest = at + real.len();
-            }
-            undone.extend(&bytes[rest..]);
-            undone
-        })
+    /// Puts each placeholder back in its value's place.
+    pub fn restorer(&self) -> Restorer {
+        let replacer = |(real, given): &(String, String)| Replacer {
+            real: real.clone(),
+            given: given.clone(),
+            held: Vec::new(),
+        };
+        Restorer(self.0.iter().map(replacer).collect())
     }
 
     pub fn undo_in(&self, headers: &mut HeaderMap) {
         for header in headers.values_mut() {
-            if let Ok(undone) = HeaderValue::from_bytes(&self.undo(header.as_bytes())) {
+            if let Ok(undone) = HeaderValue::from_bytes(&self.restorer().finish(header.as_bytes()))
+            {
                 *header = undone;
             }
         }
+    }
+}
+
+/// Takes a text in pieces, which may part a value anywhere.
+pub struct Restorer(Vec<Replacer>);
+
+struct Replacer {
+    real: String,
+    given: String,
+    /// The end of the text so far, in which a value may have begun.
+    held: Vec<u8>,
+}
+
+impl Restorer {
+    /// What is safe to send on so far.
+    pub fn feed(&mut self, piece: &[u8]) -> Vec<u8> {
+        self.0.iter_mut().fold(piece.into(), |piece, replacer| replacer.feed(&piece))
+    }
+
+    /// All that is left.
+    pub fn finish(self, last_piece: &[u8]) -> Vec<u8> {
+        self.0.into_iter().fold(last_piece.into(), |piece, mut replacer| {
+            [replacer.feed(&piece), replacer.held].concat()
+        })
+    }
+}
+
+impl Replacer {
+    fn feed(&mut self, piece: &[u8]) -> Vec<u8> {
+        self.held.extend(piece);
+        let (mut restored, mut done) = (Vec::with_capacity(self.held.len()), 0);
+        for at in memchr::memmem::find_iter(&self.held, &self.real) {
+            restored.extend(&self.held[done..at]);
+            restored.extend(self.given.as_bytes());
+            done = at + self.real.len();
+        }
+        let safe = self.held.len().saturating_sub(self.real.len()).max(done);
+        restored.extend(&self.held[done..safe]);
+        self.held.drain(..safe);
+        restored
     }
 }
 
@@ -81,4 +118,17 @@ fn replaced(header: &HeaderValue, placeholder: &str, value: &str) -> Option<Stri
 fn basic(header: &str) -> Option<&str> {
     let (scheme, encoded) = header.split_once(' ')?;
     scheme.eq_ignore_ascii_case("basic").then(|| encoded.trim())
+}
+
+#[test]
+fn a_value_is_taken_out_wherever_the_pieces_part() {
+    let mut swapped = Swapped::default();
+    swapped.note("made/up", "held");
+    let text = br"made/upmade/up, made\/up, made/u";
+    for size in 1..=text.len() {
+        let mut restorer = swapped.restorer();
+        let mut restored: Vec<_> = text.chunks(size).flat_map(|it| restorer.feed(it)).collect();
+        restored.extend(restorer.finish(b""));
+        assert_eq!(restored, b"heldheld, held, made/u");
+    }
 }

@@ -156,6 +156,21 @@ async fn a_refused_key_is_not_retried_or_quoted() {
 }
 
 #[tokio::test]
+async fn a_compressed_error_comes_whole_and_one_that_cannot_be_read_says_so() {
+    let mock = Mock::start(|request| {
+        let error = Reply::raw("text/plain", gzip(format!("bad key {KEY}!").as_bytes()));
+        error.status(400).header("content-encoding", &request.query)
+    });
+    let rig = Rig::start(brokering(&mock.url(), Api::AnthropicKey)).await;
+    for (encoding, said) in [("gzip", "bad key [redacted]!"), ("br", "error that cannot be read")] {
+        let reply =
+            rig.ask("broker", &format!("POST /v1/messages?{encoding}"), &[PLACEHOLDER]).await;
+        assert!(status(&reply) == 400 && reply.contains(said), "{reply}");
+        assert!(!reply.contains("content-encoding"), "{reply}");
+    }
+}
+
+#[tokio::test]
 async fn extra_headers_are_added_and_never_quoted_back() {
     let mock = Mock::start(|request| {
         let quoted = ["authorization", "x-gateway"].map(|name| request.header(name).unwrap());

@@ -253,3 +253,9 @@ pub fn noise(length: usize) -> Vec<u8> {
     blake3::Hasher::new().finalize_xof().fill(&mut bytes);
     bytes
 }
+
+pub fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut encoder, bytes).unwrap();
+    encoder.finish().unwrap()
+}

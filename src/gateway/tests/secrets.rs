@@ -43,6 +43,7 @@ async fn answer(mut request: Request, seen: Lines) -> Result<Response, Infallibl
         "/fresh" if head.contains("made-up-1") => with(401, "x-got", "made-up-1", &head),
         "/never" => with(401, "x-got", &head.replace('\n', " "), &head),
         "/moved" => with(302, "location", "https://other.test/", ""),
+        "/objects/batch" => lfs_batch(&request),
         "/socket" => {
             let upgrade = hyper::upgrade::on(&mut request);
             tokio::spawn(async { echo(TokioIo::new(upgrade.await.unwrap())).await });
@@ -50,6 +51,21 @@ async fn answer(mut request: Request, seen: Lines) -> Result<Response, Infallibl
         }
         _ => Response::new(Either::Left(request.into_body())),
     })
+}
+
+/// The query is `STATUS-ENCODING-COPIES`. It quotes the credential that often, and uses that
+/// encoding whatever was asked for. `cut` is gzip without its end.
+fn lfs_batch(request: &Request) -> Response {
+    let words: Vec<_> = request.uri().query().unwrap().split('-').collect();
+    let text = request.headers()["authorization"].as_bytes().repeat(words[2].parse().unwrap());
+    let (encoding, body) = match words[1] {
+        "identity" => ("identity", text),
+        "cut" => ("gzip", gzip(&text)[..30].into()),
+        other => (other, gzip(&text)),
+    };
+    let mut response = whole(words[0].parse().unwrap(), body);
+    response.headers_mut().insert("content-encoding", encoding.parse().unwrap());
+    response
 }
 
 struct Scene {
@@ -110,6 +126,22 @@ impl Scene {
         ask(self.connect(rig, "http/1.1").await, request, &[headers, &[&bearer]].concat()).await
     }
 
+    /// The status and the body. `None` if the reply breaks off.
+    async fn fetch(&self, rig: &Rig, request: &str, body: &str) -> Option<(u16, String)> {
+        let io = TokioIo::new(self.connect(rig, "http/1.1").await);
+        let (mut client, connection) = hyper::client::conn::http1::handshake(io).await.unwrap();
+        tokio::spawn(connection);
+        let (method, path) = request.split_once(' ').unwrap();
+        let request = hyper::Request::builder().method(method).uri(path);
+        let request = request.header("authorization", placeholder("T"));
+        let request = request.header("accept-encoding", "br, gzip, zstd");
+        let body = Full::<Bytes>::from(body.to_owned());
+        let reply = client.send_request(request.body(body).unwrap()).await.ok()?;
+        assert!(!reply.headers().contains_key("content-encoding"));
+        let status = reply.status().as_u16();
+        Some((status, String::from_utf8(reply.collect().await.ok()?.to_bytes().into()).unwrap()))
+    }
+
     fn seen(&self) -> Vec<String> {
         std::mem::take(&mut self.seen.lock().unwrap())
     }
@@ -160,6 +192,32 @@ async fn a_401_fetches_the_value_again_and_no_error_quotes_it() {
     let refused = scene.ask(&rig, "GET /never", &[]).await;
     assert_eq!((status(&refused), refused.matches(&placeholder("T")).count()), (401, 2));
     assert!(!refused.contains("made-up"), "{refused}");
+}
+
+#[tokio::test]
+async fn a_reply_that_is_searched_for_the_value_comes_whole_or_fails() {
+    let scene = Scene::new(GitLimits::default()).await;
+    let rig = scene.start().await;
+    for (method, status, encoding, copies) in [
+        ("POST", 200, "gzip", 2),
+        ("GET", 200, "gzip", 300_000),
+        ("POST", 200, "identity", 300_000),
+        ("POST", 422, "gzip", 2),
+    ] {
+        let request = format!("{method} /objects/batch?{status}-{encoding}-{copies}");
+        let whole = (status, placeholder("T").repeat(copies));
+        assert!(scene.fetch(&rig, &request, "").await == Some(whole), "{request}");
+        assert!(matches!(&scene.seen()[..], [one] if one.contains("accept-encoding: gzip")));
+    }
+    assert_eq!(scene.fetch(&rig, "GET /objects/batch?200-cut-9000", "").await, None);
+    for (sent, got) in [(200, 502), (404, 404)] {
+        let request = format!("GET /objects/batch?{sent}-br-1");
+        let (status, text) = scene.fetch(&rig, &request, "").await.unwrap();
+        assert!(
+            status == got && text.contains("an encoding that clause did not ask for"),
+            "{text}"
+        );
+    }
 }
 
 #[tokio::test]
@@ -238,15 +296,9 @@ async fn no_byte_of_a_refused_push_goes_on_and_an_unlisted_read_has_no_token() {
     let scene = Scene::new(limits).await;
     let rig = scene.start().await;
     let push = async |name: &str| {
-        let io = TokioIo::new(scene.connect(&rig, "http/1.1").await);
-        let (mut client, connection) = hyper::client::conn::http1::handshake(io).await.unwrap();
-        tokio::spawn(connection);
         let line = format!("{0} {0} {name}\0report-status", "1".repeat(40));
         let body = format!("{:04x}{line}0000PACK", line.len() + 4);
-        let request = hyper::Request::post("/me/app.git/git-receive-pack")
-            .header("authorization", placeholder("T"));
-        let reply = client.send_request(request.body(Full::<Bytes>::from(body)).unwrap()).await;
-        String::from_utf8(reply.unwrap().collect().await.unwrap().to_bytes().into()).unwrap()
+        scene.fetch(&rig, "POST /me/app.git/git-receive-pack", &body).await.unwrap().1
     };
     assert!(
         push("refs/heads/main")

@@ -1,5 +1,7 @@
 //! What the proxy, the broker and the forwards share of HTTP and byte streams.
 
+mod decoded;
+
 use std::fmt;
 
 use bytes::Bytes;
@@ -11,6 +13,7 @@ use hyper::{StatusCode, Uri};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, UnixListener};
 
+pub use self::decoded::{DecodedBody, accept_readable_only};
 use crate::error::Error;
 use crate::home::settings::HostName;
 use crate::text;
