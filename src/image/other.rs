@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::claude_copy;
 use super::contents::{self, Surveyor};
-use super::devcontainer::{Approved, LifecycleCommand, Metadata, Store};
+use super::devcontainer::{Approved, LifecycleCommand, Metadata, Store, WorkspaceFolders};
 use crate::claude;
 use crate::engine::{Engine, Image};
 use crate::error::{Context, Error, Result};
@@ -39,7 +39,7 @@ pub struct Adaptation {
     pub has_musl: bool,
     pub commands: Vec<LifecycleCommand>,
     /// Where the dev container's scripts look for the project.
-    pub workspace_alias: Option<PathBuf>,
+    pub workspace_alias: Option<WorkspaceFolders>,
     pub notices: Vec<String>,
 }
 
@@ -136,7 +136,8 @@ fn adapt(image: &Image, contents: Contents, metadata: Option<Metadata>) -> Adapt
             "Warning: the image has neither bash nor zsh, which Claude's Bash tool needs.";
         adaptation.notices.push(warning.into());
     }
-    let Some(Metadata { user, env, commands, workspace_folder, mut skipped, .. }) = metadata else {
+    let Some(Metadata { user, env, commands, folders: workspace, mut skipped, .. }) = metadata
+    else {
         return adaptation;
     };
     if contents.user.is_none() && !matches!(user.as_str(), "root" | "0") {
@@ -168,5 +169,5 @@ fn adapt(image: &Image, contents: Contents, metadata: Option<Metadata>) -> Adapt
         let names = Vec::from_iter(skipped).join(", ");
         adaptation.notices.push(format!("Skipped from the dev container: {names}."));
     }
-    Adaptation { commands, workspace_alias: Some(workspace_folder), ..adaptation }
+    Adaptation { commands, workspace_alias: Some(workspace), ..adaptation }
 }

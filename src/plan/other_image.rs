@@ -47,7 +47,10 @@ pub(super) fn prepare(inputs: &Inputs, mounts: &[Mount], wanted: &mut Preparatio
     if home != Path::new(HOME) {
         wanted.links.push((home.join(".claude"), CLAUDE_DIR.into()));
     }
-    links.extend(workspace_alias.iter().map(|alias| (alias.clone(), inputs.workdir.into())));
+    if let Some(folders) = workspace_alias {
+        let mounted = inputs.workdir.join(&folders.mounted).components().collect();
+        links.push((folders.alias.clone(), mounted));
+    }
     // A link replaces what has its name, which must be nothing of the host's.
     let is_free = |link: &Path| {
         let mut taken =

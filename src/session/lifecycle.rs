@@ -50,6 +50,9 @@ impl Session {
         let read = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let (earlier, mut verdicts): (Verdicts, _) = (read.unwrap_or_default(), Verdicts::new());
         let mut key = format!("{image_id}{:?}{:?}", lifecycle.kept_folders(), self.plan.workdir);
+        if let Some(folders) = &adaptation.workspace_alias {
+            key += &folders.working.to_string_lossy();
+        }
         for command in &adaptation.commands {
             // A command may depend on those before it.
             key = blake3::hash(format!("{key}{command:?}").as_bytes()).to_string();
@@ -121,8 +124,10 @@ impl Lifecycle<'_> {
     async fn wait_for(&self, command: &LifecycleCommand) -> Result<Option<u8>> {
         let (mut running, output) =
             (Vec::new(), Arc::new(SetupOutput::new(&self.session.observer)));
+        let mut folder = self.session.plan.workdir.clone();
+        folder.extend(self.adaptation.workspace_alias.iter().flat_map(|folders| &folders.working));
         for words in &command.programs {
-            let (root, workdir) = (self.as_root(), Some(self.session.plan.workdir.clone()));
+            let (root, workdir) = (self.as_root(), Some(folder.clone()));
             let process = self.guest.spawn(Command { root, workdir, ..Command::new(words) });
             let output = output.clone();
             running.push(process.await?.follow(move |bytes| output.show(bytes)));

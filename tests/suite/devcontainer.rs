@@ -114,6 +114,31 @@ fn only_the_user_approves_and_what_root_makes_is_theirs() {
     sandbox.inside(TYPED, "true").ends(1, "npm install --global @devcontainers/cli");
 }
 
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn commands_run_in_the_workspace_folder_with_the_variables_of_run_args() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.create_folder("web");
+    let mut file = json!({
+        "dockerFile": "Dockerfile",
+        "runArgs": ["-e", "A=given"],
+        "workspaceFolder": "/workspaces/${localWorkspaceFolderBasename}/web",
+        "postCreateCommand": "echo $A >made",
+    });
+    define(&sandbox, &file, "");
+    let outcome = sandbox.inside(TYPED, "echo $A; cat /workspaces/project/web/made");
+    assert_eq!(outcome.success(), "given\ngiven");
+    assert!(sandbox.has("web/made") && !outcome.stderr.contains("Skipped"), "{outcome}");
+    remove_image(&sandbox);
+
+    file["workspaceFolder"] = "/workspaces/project/gone".into();
+    define(&sandbox, &file, "");
+    sandbox.sh("rm -r ~/.clause/projects/*/devcontainer");
+    sandbox.inside(TYPED, "true").ends(0, "postCreateCommand exited with");
+    assert!(!sandbox.has("made"));
+    remove_image(&sandbox);
+}
+
 mod slow {
     use super::*;
 

@@ -5,6 +5,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+use super::run_args::RunArgs;
 use super::variables::Variables;
 use super::{jsonc, steps};
 use crate::error::{Error, Result};
@@ -15,6 +16,7 @@ use crate::text;
 pub const FOLDER: &str = ".devcontainer";
 const NAME: &str = "devcontainer.json";
 const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_ENV_FILES: usize = 8;
 
 /// Every path is relative to the project, and below it.
 pub struct Definition {
@@ -23,6 +25,9 @@ pub struct Definition {
     pub base: Base,
     /// By id, each with its options.
     pub features: Map<String, Value>,
+    pub run_args: RunArgs,
+    /// The files that `runArgs` takes variables from, each with its text once that is read.
+    pub env_files: Vec<(PathBuf, String)>,
     /// Of the build. [`super::Metadata`] has the rest.
     pub skipped: BTreeSet<String>,
 }
@@ -74,7 +79,7 @@ pub fn read_required(root: &Untrusted, path: &Path) -> Result<String> {
 }
 
 /// `written` as seen from `folder`. `None` if it leaves the project.
-fn below(project: &Path, folder: &Path, written: &str) -> Option<PathBuf> {
+pub fn below(project: &Path, folder: &Path, written: &str) -> Option<PathBuf> {
     let (mut path, written) = match Path::new(written).strip_prefix(project) {
         Ok(inner) => (PathBuf::new(), inner),
         Err(_) => (folder.to_owned(), Path::new(written)),
@@ -94,6 +99,16 @@ impl Definition {
     /// `root` is the project, or the copy of its files.
     pub fn read(root: &Untrusted, file: &Path, project: &Path) -> Result<Self> {
         let mut definition = Self::parse(&read_required(root, file)?, file, project)?;
+        for (path, text) in &mut definition.env_files {
+            match read_text(root, path)? {
+                Some(read) => *text = read,
+                None => {
+                    let name =
+                        format!("the env file {}, which is missing or hidden", path.display());
+                    definition.skipped.insert(name);
+                }
+            }
+        }
         let mut images = Vec::new();
         match &definition.base {
             Base::Unusable(_) => {}
@@ -130,7 +145,19 @@ impl Definition {
                 features.insert(id.clone(), expanded(options, &mut variables));
             }
         }
-        Ok(Self { file: file.into(), base, features, skipped: variables.skipped, json })
+        let run_args = RunArgs::parse(&json["runArgs"], &mut variables);
+        if run_args.files.len() > MAX_ENV_FILES {
+            return Err(invalid(&format!("it names over {MAX_ENV_FILES} env files")));
+        }
+        let mut env_files = Vec::new();
+        for written in &run_args.files {
+            match below(project, Path::new(""), written) {
+                Some(path) => env_files.push((path, String::new())),
+                None => drop(variables.skipped.insert("an env file outside the project".into())),
+            }
+        }
+        let skipped = variables.skipped;
+        Ok(Self { file: file.into(), base, features, run_args, env_files, skipped, json })
     }
 
     pub fn has_local_features(&self) -> bool {

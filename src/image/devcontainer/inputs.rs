@@ -31,7 +31,7 @@ pub enum Item {
 }
 
 pub struct BuildInputs {
-    /// The file itself, its lock file and its Dockerfile.
+    /// The file itself, its lock file, its Dockerfile and its env files.
     named: Vec<PathBuf>,
     /// One local Feature can depend on another, so all of the folder counts.
     whole_folder: bool,
@@ -56,6 +56,7 @@ impl BuildInputs {
         hidden: impl FnOnce() -> Result<Vec<PathBuf>>,
     ) -> Result<Result<Self, &'static str>> {
         let mut named = vec![definition.file.clone(), definition.lock_file()];
+        named.extend(definition.env_files.iter().map(|(path, _)| path.clone()));
         let (mut context_folder, mut context) = (None, None);
         match &definition.base {
             Base::Unusable(reason) => return Ok(Err(reason)),

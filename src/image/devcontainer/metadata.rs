@@ -2,12 +2,14 @@
 //! entries. Only what acts inside is taken.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::definition::Definition;
+use super::folders::WorkspaceFolders;
+use super::run_args;
 use super::variables::Variables;
 use crate::engine::Image;
 
@@ -23,7 +25,6 @@ const REFUSED: &[&str] = &[
     "initializeCommand",
     "mounts",
     "privileged",
-    "runArgs",
     "securityOpt",
     "workspaceMount",
 ];
@@ -47,7 +48,7 @@ pub struct Metadata {
     pub shell_flags: &'static str,
     pub env: BTreeMap<String, String>,
     pub commands: Vec<LifecycleCommand>,
-    pub workspace_folder: PathBuf,
+    pub folders: WorkspaceFolders,
     pub skipped: BTreeSet<String>,
 }
 
@@ -64,6 +65,10 @@ impl Metadata {
     pub(super) fn merge(definition: &Definition, image: &Image, project: &Path) -> Self {
         let mut variables = Variables::new(project);
         variables.skipped = definition.skipped.clone();
+        let refused = definition.run_args.refused.iter();
+        variables.skipped.extend(refused.map(|option| format!("runArgs {option}")));
+        let folders = WorkspaceFolders::read(&definition.json, project);
+        variables.working.clone_from(&folders.working);
         let label = image.labels.get(LABEL).map(|text| crate::json::parse(text.as_bytes()));
         let labelled = match label {
             Some(Ok(Value::Array(entries))) => entries,
@@ -86,10 +91,19 @@ impl Metadata {
 
         let mut env = BTreeMap::new();
         variables.container = image.env.clone();
-        for key in ["containerEnv", "remoteEnv"] {
-            entries.iter().for_each(|(entry, _)| env.extend(variables.entries(&entry[key])));
-            variables.container.extend(env.clone());
+        // From the weakest to the strongest, as the reference CLI and the engine order them.
+        for (_, text) in &definition.env_files {
+            env.extend(run_args::file_lines(text).filter_map(|line| variables.line(line)));
         }
+        for (entry, _) in &entries {
+            env.extend(variables.entries(&entry["containerEnv"]));
+        }
+        env.extend(definition.run_args.variables.iter().filter_map(|it| variables.argument(it)));
+        variables.container.extend(env.clone());
+        for (entry, _) in &entries {
+            env.extend(variables.entries(&entry["remoteEnv"]));
+        }
+        variables.container.extend(env.clone());
         let own = OWN_VARIABLES.iter().filter(|name| env.remove(**name).is_some());
         variables.skipped.extend(own.map(|name| format!("its own {name}")));
 
@@ -110,9 +124,6 @@ impl Metadata {
         let last = |key: &str| entries.iter().rev().find_map(|(entry, _)| entry[key].as_str());
         let user =
             variables.expand(last("remoteUser").or(last("containerUser")).unwrap_or(&image.user));
-        let folder = definition.json["workspaceFolder"].as_str();
-        let folder =
-            variables.expand(folder.unwrap_or("/workspaces/${localWorkspaceFolderBasename}"));
         Self {
             user: user.split(':').next().filter(|name| !name.is_empty()).unwrap_or("root").into(),
             shell_flags: match last("userEnvProbe") {
@@ -123,7 +134,7 @@ impl Metadata {
             },
             env,
             commands,
-            workspace_folder: folder.into(),
+            folders,
             skipped: variables.skipped,
         }
     }

@@ -7,10 +7,12 @@ mod build;
 mod changes;
 mod definition;
 mod features;
+mod folders;
 mod inputs;
 mod jsonc;
 mod metadata;
 mod patterns;
+mod run_args;
 mod steps;
 mod store;
 mod variables;
@@ -18,6 +20,7 @@ mod variables;
 #[cfg(test)]
 mod tests;
 
+pub use folders::WorkspaceFolders;
 pub use metadata::{LifecycleCommand, Metadata};
 pub use store::{Approved, Standing, Store};
 

@@ -165,10 +165,7 @@ fn the_file_is_merged_over_the_label_and_both_are_judged() {
     }));
     let merged = Metadata::merge(&file, &image, Path::new(PROJECT));
     assert_eq!(json!(merged.env), json!({ "A": "2", "PATH": "/bin:/workspace/2" }));
-    assert_eq!(
-        (&*merged.user, &*merged.workspace_folder),
-        ("vscode", Path::new("/workspaces/app"))
-    );
+    assert_eq!((&*merged.user, &*merged.folders.alias), ("vscode", Path::new("/workspaces/app")));
     assert_eq!(
         json!(merged.commands),
         json!([
@@ -177,9 +174,58 @@ fn the_file_is_merged_over_the_label_and_both_are_judged() {
             { "name": "postStartCommand", "once": false, "programs": [["c", "${HOME}"]] },
         ])
     );
-    insta::assert_snapshot!(Vec::from_iter(merged.skipped).join("; "), @"its own CLAUDE_CONFIG_DIR; mounts of docker; privileged of docker; runArgs; the host's $TOKEN");
+    insta::assert_snapshot!(Vec::from_iter(merged.skipped).join("; "), @"its own CLAUDE_CONFIG_DIR; mounts of docker; privileged of docker; runArgs --cap-add; the host's $TOKEN");
     let bare = Image { labels: Default::default(), ..image };
     assert_eq!(Metadata::merge(&file, &bare, Path::new(PROJECT)).user, "node");
+}
+
+#[test]
+fn run_args_set_variables_from_the_approved_files_and_nothing_else() {
+    let file = json!({
+        "image": "a", "containerEnv": { "A": "weak", "F": "container" }, "remoteEnv": { "E": "${containerEnv:B}" },
+        "runArgs": [
+            "-e", "A=1", "--env", "B=2=2", "--env=C=${localWorkspaceFolderBasename}", "-eD=", "-e", "E=weak",
+            "-e", "TOKEN", "-e", "KEY=${localEnv:KEY}", "-e", "HOME=/x", "--network", "host", "--privileged",
+            "--env-file", "${localWorkspaceFolder}/dev.env", "--env-file=.env", "--env-file=../other.env", "-e",
+        ],
+    });
+    let lines = "\u{feff}# mine\r\nF=weak\r\n\r\n G=\"${localEnv:X}\"\r\n";
+    let files = [(FILE, &*file.to_string()), ("dev.env", lines), (".env", "H=hidden")];
+    let project = Project::new("workspace.hide = ['.env']", &files);
+    assert_eq!(project.standing(), "@devcontainer.json dev.env");
+    project.approve();
+    project.write("dev.env", "G=later");
+    assert_eq!(project.standing(), "dev.env");
+    let merged = project.store().in_use().unwrap().unwrap().metadata(&Image::default());
+    assert_eq!(
+        json!(merged.env),
+        json!({ "A": "1", "B": "2=2", "C": "app", "D": "", "E": "2=2", "F": "container", "G": "\"${localEnv:X}\"" })
+    );
+    insta::assert_snapshot!(Vec::from_iter(merged.skipped).join("; "), @"an env file outside the project; its own HOME; runArgs --network; runArgs --privileged; the env file .env, which is missing or hidden; the host's $KEY; the host's $TOKEN");
+}
+
+#[test]
+fn the_workspace_folder_is_found_below_the_mount() {
+    let bind =
+        |source: &str| format!("source=${{localWorkspaceFolder}}{source},target=/code,type=bind");
+    for (mount, folder, expected) in [
+        (None, "/workspaces/${localWorkspaceFolderBasename}/web", ["/workspaces/app", "", "web"]),
+        (None, "/elsewhere", ["/elsewhere", "", ""]),
+        (None, "/workspaces/app/../../etc", ["/workspaces/app/../../etc", "", ""]),
+        (Some(bind("")), "/code/a/b", ["/code", "", "a/b"]),
+        (Some(bind("/a")), "/code/b", ["/code", "a", "a/b"]),
+        (Some(bind("/..")), "/code/app", ["/code/app", "", ""]),
+        (Some("src=volume,dst=/code".into()), "/code/app", ["/code/app", "", ""]),
+    ] {
+        let file = definition(&json!({
+            "image": "a", "workspaceMount": mount, "workspaceFolder": folder,
+            "containerEnv": { "A": "${containerWorkspaceFolder}" },
+        }));
+        let Metadata { folders, env, .. } =
+            Metadata::merge(&file, &Image::default(), Path::new(PROJECT));
+        assert_eq!([folders.alias, folders.mounted, folders.working], expected.map(PathBuf::from));
+        assert_eq!(env["A"], format!("/workspace/{}", expected[2]).trim_end_matches('/'));
+    }
 }
 
 #[test]

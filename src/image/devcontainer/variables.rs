@@ -1,7 +1,7 @@
 //! `${...}` in a dev container's values. The host's variables all count as unset.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
@@ -13,6 +13,8 @@ const MAX_VALUE_BYTES: usize = 128 << 10;
 
 pub struct Variables<'a> {
     pub project: &'a Path,
+    /// `workspaceFolder`, relative to the project.
+    pub working: PathBuf,
     /// For `${containerEnv:NAME}`.
     pub container: BTreeMap<String, String>,
     /// All that is not honoured, by name.
@@ -21,7 +23,12 @@ pub struct Variables<'a> {
 
 impl<'a> Variables<'a> {
     pub fn new(project: &'a Path) -> Self {
-        Self { project, container: BTreeMap::new(), skipped: BTreeSet::new() }
+        Self {
+            project,
+            working: PathBuf::new(),
+            container: BTreeMap::new(),
+            skipped: BTreeSet::new(),
+        }
     }
 
     /// What it does not know stays, since a shell may.
@@ -43,14 +50,47 @@ impl<'a> Variables<'a> {
         let mut entries = Vec::new();
         for (name, value) in object.as_object().into_iter().flatten() {
             let written = value.as_str().map_or_else(|| value.to_string(), String::from);
-            let text = self.expand(&written);
-            if name.is_empty() || name.contains(['=', '\0']) || text.contains('\0') {
-                self.skipped.insert(format!("the variable {name:?}"));
-            } else if !value.is_null() && (written.is_empty() || !text.is_empty()) {
-                entries.push((name.clone(), text));
+            if !value.is_null() {
+                entries.extend(self.entry(name, &written));
             }
         }
         entries
+    }
+
+    /// One of `runArgs`' variables, whose value is expanded.
+    pub fn argument(&mut self, assignment: &str) -> Option<(String, String)> {
+        let (name, written) = self.parted(assignment)?;
+        self.entry(name, written)
+    }
+
+    /// One of an env file's, whose value is taken as it is.
+    pub fn line(&mut self, assignment: &str) -> Option<(String, String)> {
+        let (name, value) = self.parted(assignment)?;
+        self.checked(name, value.into())
+    }
+
+    fn parted<'t>(&mut self, assignment: &'t str) -> Option<(&'t str, &'t str)> {
+        let parts = assignment.split_once('=');
+        if parts.is_none() {
+            self.skipped.insert(format!("the host's ${assignment}"));
+        }
+        parts
+    }
+
+    fn entry(&mut self, name: &str, written: &str) -> Option<(String, String)> {
+        let text = self.expand(written);
+        if text.is_empty() && !written.is_empty() {
+            return None;
+        }
+        self.checked(name, text)
+    }
+
+    fn checked(&mut self, name: &str, value: String) -> Option<(String, String)> {
+        if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
+            self.skipped.insert(format!("the variable {name:?}"));
+            return None;
+        }
+        Some((name.into(), value))
     }
 
     fn value(&mut self, inner: &str) -> Option<String> {
@@ -66,9 +106,17 @@ impl<'a> Variables<'a> {
             }
             ("localWorkspaceFolder", None) => self.project.display().to_string(),
             // It is the workspace or a link to it, and needs no quoting.
-            ("containerWorkspaceFolder", None) => WORKSPACE.into(),
-            ("localWorkspaceFolderBasename" | "containerWorkspaceFolderBasename", None) => {
+            ("containerWorkspaceFolder", None) => Path::new(WORKSPACE)
+                .join(&self.working)
+                .components()
+                .as_path()
+                .display()
+                .to_string(),
+            ("localWorkspaceFolderBasename", None) => {
                 self.project.file_name()?.to_string_lossy().into()
+            }
+            ("containerWorkspaceFolderBasename", None) => {
+                self.project.join(&self.working).file_name()?.to_string_lossy().into()
             }
             ("devcontainerId", None) => project_id(self.project),
             _ => return None,
