@@ -18,6 +18,11 @@ use crate::workspace::git_config::{self, Setting};
 /// Where the profile's file is mounted when the session's has its place.
 pub const PROFILE_GITCONFIG: &str = "/etc/clause/profile.gitconfig";
 
+/// The oldest gits that are allowed for: those of Debian 12, on which a profile's image may be
+/// based, and of Debian 11.
+const PROFILES_GIT: u8 = 39;
+const OTHER_IMAGES_GIT: u8 = 30;
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SignerPlan {
     pub signing: Signing,
@@ -61,7 +66,10 @@ pub(super) fn prepare(inputs: &Inputs, wanted: &mut Preparation) {
     let (mut weak, mut strong) = (Vec::new(), Vec::new());
     let mut files = Vec::new();
     if inputs.setup.settings.git.identity == GitIdentity::Host {
-        (weak, strong) = (host.preferences(), host.identity());
+        let is_other_image = inputs.survey.adaptation.is_some();
+        weak = host.preferences(if is_other_image { OTHER_IMAGES_GIT } else { PROFILES_GIT });
+        weak.extend(host.required_filters());
+        strong = host.identity();
         files.push(("core.excludesfile", "/etc/clause/gitignore", &host.ignore));
         files.push(("core.attributesfile", "/etc/clause/gitattributes", &host.attributes));
     }
@@ -73,12 +81,6 @@ pub(super) fn prepare(inputs: &Inputs, wanted: &mut Preparation) {
     for (key, path, text) in files.into_iter().filter(|(_, _, text)| !text.is_empty()) {
         weak.push(Setting::new(key, path));
         wanted.appended.push((path.into(), text.clone()));
-    }
-    // Another image may have a git before 2.35, which this style stops from checking anything out.
-    for setting in weak.iter_mut().filter(|_| inputs.survey.adaptation.is_some()) {
-        if *setting == Setting::new("merge.conflictstyle", "zdiff3") {
-            setting.value = "diff3".into();
-        }
     }
     let settings = [weak, vec![Setting::new("include.path", PROFILE_GITCONFIG)], strong].concat();
     wanted.appended.push((SESSION_GITCONFIG.into(), git_config::write(&settings)));

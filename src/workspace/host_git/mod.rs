@@ -4,12 +4,14 @@
 //! repository only answers the conditions of `includeIf`, so a session that changes its branch or
 //! its remotes can choose among the user's own files.
 
+mod filters;
 mod portable;
 mod signing;
+mod values;
 
 use std::path::{Path, PathBuf};
 
-use globset::GlobBuilder;
+use globset::{GlobBuilder, GlobSetBuilder};
 pub use signing::{Signing, SigningKey};
 
 use super::Layout;
@@ -24,6 +26,8 @@ use crate::host::Host;
 const MAX_INCLUDE_DEPTH: usize = 10;
 const MAX_FILES: usize = 200;
 const MAX_FILE_BYTES: u64 = 1 << 20;
+/// Longer than any path. A pattern takes hundreds of times its size to compile.
+const MAX_CONDITION_BYTES: usize = 8192;
 
 /// Has no `Debug`: the settings may hold credentials.
 #[derive(Default)]
@@ -36,7 +40,7 @@ pub struct HostGit {
     pub attributes: String,
     /// The text of the file that says whose SSH signatures are good.
     pub allowed_signers: String,
-    /// Why each file that exists but was not read is left out.
+    /// Why each file or setting that would have counted is left out.
     pub left_out: Vec<String>,
 }
 
@@ -53,6 +57,10 @@ impl HostGit {
             None => vec![folder.join("config"), host.home.join(".gitconfig")],
         };
         system_file(host).iter().chain(&users).for_each(|path| reader.add(path, 0));
+
+        for key in reader.found.unknown_preferences() {
+            reader.leave_out(format!("{key} has a value that the git inside may refuse"));
+        }
 
         let files = [("core.excludesfile", "ignore"), ("core.attributesfile", "attributes")];
         let [ignore, attributes] = files.map(|(key, usual)| {
@@ -110,7 +118,12 @@ impl Reader<'_> {
         for setting in settings {
             let condition =
                 setting.key.strip_prefix("includeif.").and_then(|rest| rest.strip_suffix(".path"));
-            if setting.key == "include.path" || condition.is_some_and(|it| self.holds(it, path)) {
+            if condition.is_some_and(|it| it.len() > MAX_CONDITION_BYTES) {
+                let limit = MAX_CONDITION_BYTES >> 10;
+                self.leave_out(format!("{} has an includeIf of over {limit} KiB", path.display()));
+            } else if setting.key == "include.path"
+                || condition.is_some_and(|it| self.holds(it, path))
+            {
                 let included = match setting.value.starts_with('~') {
                     true => self.host.resolve(&setting.value),
                     false => path.with_file_name(&setting.value),
@@ -154,19 +167,14 @@ impl Reader<'_> {
         match condition.split_once(':') {
             Some(("gitdir", pattern)) => self.git_folder_matches(pattern, file, false),
             Some(("gitdir/i", pattern)) => self.git_folder_matches(pattern, file, true),
-            Some(("onbranch", pattern)) => git
-                .and_then(Git::branch)
-                .is_some_and(|branch| matches(&with_contents(pattern), branch, false)),
+            Some(("onbranch", pattern)) => {
+                matches_any(&with_contents(pattern), git.and_then(Git::branch), false)
+            }
             Some(("hasconfig", rest)) => {
-                rest.strip_prefix("remote.*.url:").is_some_and(|pattern| {
-                    git.map(Git::settings).unwrap_or_default().iter().any(
-                        |Setting { key, value }| {
-                            key.starts_with("remote.")
-                                && key.ends_with(".url")
-                                && matches(pattern, value, false)
-                        },
-                    )
-                })
+                let Some(pattern) = rest.strip_prefix("remote.*.url:") else { return false };
+                let mut urls = git.map(Git::settings).unwrap_or_default();
+                urls.retain(|it| it.key.starts_with("remote.") && it.key.ends_with(".url"));
+                matches_any(pattern, urls.iter().map(|url| &url.value), false)
             }
             _ => false,
         }
@@ -190,7 +198,7 @@ impl Reader<'_> {
         let as_typed = self.host.var("PWD").map(Path::new);
         let as_typed = as_typed.filter(|typed| real(typed).join(".git") == folder);
         let as_typed = as_typed.map(|typed| typed.join(".git"));
-        as_typed.into_iter().chain([folder]).any(|folder| matches(&pattern, folder, any_case))
+        matches_any(&pattern, as_typed.into_iter().chain([folder]), any_case)
     }
 }
 
@@ -199,13 +207,15 @@ fn with_contents(pattern: &str) -> String {
     format!("{pattern}{}", if pattern.ends_with('/') { "**" } else { "" })
 }
 
-fn matches(pattern: &str, text: impl AsRef<Path>, any_case: bool) -> bool {
+fn matches_any(pattern: &str, texts: impl IntoIterator<Item: AsRef<Path>>, any_case: bool) -> bool {
     // Git's patterns have no alternatives. `globset::escape` has put some braces in brackets already.
     let pattern = pattern.replace("[{]", "{").replace("[}]", "}");
     let pattern = pattern.replace('{', "[{]").replace('}', "[}]");
     let glob =
         GlobBuilder::new(&pattern).literal_separator(true).case_insensitive(any_case).build();
-    glob.is_ok_and(|glob| glob.compile_matcher().is_match(text))
+    // A single glob's matcher would panic where a set gives an error.
+    let set = glob.and_then(|glob| GlobSetBuilder::new().add(glob).build());
+    set.is_ok_and(|set| texts.into_iter().any(|text| set.is_match(text)))
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 //! The lists are closed: a key that git adds later may name a program or hold a credential.
 
 use super::HostGit;
+use super::values::{self, is_listed};
 use crate::workspace::git_config::Setting;
 
 const IDENTITY: &str = "user.name user.email author.name author.email committer.name \
@@ -45,7 +46,22 @@ impl HostGit {
         self.winning(|key| is_listed(IDENTITY, key))
     }
 
-    pub fn preferences(&self) -> Vec<Setting> {
+    /// With the values that git 2.`version` takes.
+    pub fn preferences(&self, version: u8) -> Vec<Setting> {
+        let adapted = |setting: &Setting| {
+            Some(Setting::new(&setting.key, values::for_version(setting, version)?))
+        };
+        self.harmless_preferences().iter().filter_map(adapted).collect()
+    }
+
+    /// The keys of those whose values no git that clause knows of takes.
+    pub(super) fn unknown_preferences(&self) -> Vec<String> {
+        let mut found = self.harmless_preferences();
+        found.retain(|setting| values::for_version(setting, u8::MAX).is_none());
+        found.into_iter().map(|setting| setting.key).collect()
+    }
+
+    fn harmless_preferences(&self) -> Vec<Setting> {
         let in_section = |key: &str| {
             let section = key.split('.').next().unwrap_or_default();
             section == "alias" || SECTIONS.contains(&section)
@@ -64,10 +80,6 @@ impl HostGit {
         let last = chosen.filter(|it| it.key == "versionsort.suffix" || seen.insert(&it.key));
         last.cloned().collect::<Vec<_>>().into_iter().rev().collect()
     }
-}
-
-fn is_listed(list: &str, key: &str) -> bool {
-    list.split(' ').any(|listed| listed == key)
 }
 
 /// A token can stand in the place of a URL's user name too.

@@ -140,8 +140,53 @@ fn what_may_enter_a_container_reads_back_the_same_and_names_no_program_or_creden
         [diff \"x\"]\ncommand = secret\n[commit]\ngpgSign = true\n";
     user.write(".gitconfig", &format!("[user]\nemail = earlier\n{kept}\n{others}"));
     let found = user.read("app");
-    user.write("written", &git_config::write(&[found.identity(), found.preferences()].concat()));
+    user.write("written", &git_config::write(&[found.identity(), found.preferences(47)].concat()));
     assert_eq!(user.run("git config -f written --list"), expected);
+}
+
+#[test]
+fn a_pattern_of_any_size_is_matched_or_named() {
+    let user = User::new("git init -q app");
+    user.write("more", "[user]\nname = included\n");
+    for (pattern, is_named) in [("a?".repeat(200_000), true), ("**/?".repeat(2000), false)] {
+        user.write(".gitconfig", &format!("[includeIf \"gitdir/i:{pattern}\"]\npath = more\n"));
+        let found = user.read("app");
+        assert_eq!(found.get("user.name"), None);
+        assert_eq!(found.left_out.concat().ends_with("an includeIf of over 8 KiB"), is_named);
+    }
+}
+
+#[test]
+fn a_value_that_an_older_git_would_refuse_becomes_the_nearest_that_it_takes() {
+    let user = User::new("mkdir app");
+    // Then come the values for 2.30 and 2.39. `-` is none.
+    let table = "
+        merge.stat compact true true
+        merge.stat off off off
+        merge.conflictStyle zdiff3 diff3 zdiff3
+        branch.autoSetupMerge simple true simple
+        help.autocorrect yes immediate immediate
+        help.autocorrect prompt 0 prompt
+        help.autocorrect 10 10 10
+        status.showUntrackedFiles no no no
+        core.abbrev off 40 off
+        core.commentChar // - -
+        color.diff.old default - default
+        color.diff.old #f00 - -
+        tag.sort -v:refname -v:refname -v:refname
+        diff.wsErrorHighlight old,new old,new old,new";
+    for row in table.trim().lines() {
+        let words: Vec<_> = row.split_whitespace().collect();
+        user.write(".gitconfig", &git_config::write(&[Setting::new(words[0], words[1])]));
+        let found = user.read("app");
+        let value = |version| found.preferences(version).pop().map_or("-".into(), |it| it.value);
+        assert_eq!([value(30), value(39)], words[2..], "{row}");
+        assert_eq!(found.left_out, [""; 0]);
+    }
+    user.write(".gitconfig", "[fetch]\nprune = one-day\n");
+    let found = user.read("app");
+    assert_eq!(found.preferences(39), []);
+    assert_eq!(found.left_out, ["fetch.prune has a value that the git inside may refuse"]);
 }
 
 #[test]

@@ -1,3 +1,4 @@
+mod filters;
 mod hooks;
 mod identity;
 pub mod signing;
