@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::secrets::Secrets;
 use super::{Broker, Clipboard, EditorSpec, Proxy, Signer, Upstream};
@@ -34,6 +35,23 @@ impl GatewaySpec {
             PortSpec::Auto => None,
         };
         self.ports.iter().filter_map(pair).collect()
+    }
+
+    /// Its proxy's rules, now and after each reload, with the storage of the secrets' hosts.
+    pub(super) fn proxy_with_storage(&self) -> Option<Proxy> {
+        let mut proxy = self.proxy.clone()?;
+        let secrets = self.secrets.iter().flat_map(|secrets| &secrets.all);
+        let storage: Vec<_> = secrets.flat_map(|secret| secret.scope.storage()).collect();
+        proxy.policy.allow.extend(storage.clone());
+        if let Some(reload) = &mut proxy.reload {
+            let load = reload.load.clone();
+            reload.load = Arc::new(move || {
+                let mut policy = load()?;
+                policy.allow.extend(storage.clone());
+                Ok(policy)
+            });
+        }
+        Some(proxy)
     }
 
     pub(super) fn validate(&self) -> Result<()> {

@@ -165,17 +165,17 @@ fn name_own_servers(secrets: &BTreeMap<String, Secret>, env: &mut Environment) {
 }
 
 fn npmrc(secrets: &BTreeMap<String, Secret>) -> String {
-    let lines = |(name, secret): (&String, &Secret)| {
-        let registry = secret.npm.as_ref()?;
-        let scope = registry.scope.as_ref().map(|scope| format!("{scope}:")).unwrap_or_default();
-        Some(format!(
-            "{scope}registry={}\n{}={}\n",
-            registry.url,
-            registry.token_key(),
-            placeholder(name)
-        ))
-    };
-    secrets.iter().filter_map(lines).collect()
+    let mut text = String::new();
+    for (name, secret) in secrets {
+        let Some(registry) = &secret.npm else { continue };
+        if registry.is_chosen {
+            let scope =
+                registry.scope.as_ref().map(|scope| format!("{scope}:")).unwrap_or_default();
+            text += &format!("{scope}registry={}\n", registry.url);
+        }
+        text += &format!("{}={}\n", registry.token_key(), placeholder(name));
+    }
+    text
 }
 
 impl SecretsPlan {

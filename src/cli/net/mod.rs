@@ -79,8 +79,10 @@ fn as_allowlist(setup: &Setup) -> Policy {
 /// A secret's hosts need no rule.
 fn with_secrets(setup: &Setup) -> Policy {
     let mut policy = plan::policy(setup);
-    let hosts = setup.settings.secrets.0.values().flat_map(|secret| &secret.scope.hosts);
-    policy.allow.extend(hosts.map(|origin| origin.rule()));
+    for secret in setup.settings.secrets.0.values() {
+        policy.allow.extend(secret.scope.hosts.iter().map(|origin| origin.rule()));
+        policy.allow.extend(secret.scope.storage());
+    }
     policy
 }
 

@@ -3,7 +3,7 @@
 use clap::Args;
 use toml::{Table, Value};
 
-use super::presets::Preset;
+use super::presets::{Preset, SOURCES, asks_glab};
 use super::{FileChoice, remotes};
 use crate::cli::question::{self, Answer, Answers};
 use crate::cli::ui;
@@ -77,9 +77,7 @@ pub async fn run(args: &AddArgs, file: &FileChoice, setup: &Setup) -> Result<()>
         };
         let earlier = earlier.filter(is_same);
         if let Some(earlier) = earlier {
-            let named = entry.remove("hosts").filter(|_| preset.is_none());
-            entry = earlier.clone();
-            entry.extend(named.map(|hosts| ("hosts".into(), hosts)));
+            entry = merged(earlier.clone(), entry, preset);
         }
         args.apply_to(&mut entry)?;
         if let Some(preset) = preset {
@@ -126,6 +124,19 @@ pub async fn run(args: &AddArgs, file: &FileChoice, setup: &Setup) -> Result<()>
     Ok(())
 }
 
+/// Adding a secret again keeps what the command line leaves out.
+fn merged(mut earlier: Table, mut found: Table, preset: Option<Preset>) -> Table {
+    if preset.is_none() {
+        earlier.extend(found.remove_entry("hosts"));
+    }
+    // The user may have signed in to glab in the other way since.
+    if asks_glab(&earlier) && asks_glab(&found) && earlier.get("hosts") == found.get("hosts") {
+        earlier.retain(|key, _| !SOURCES.contains(&key));
+        earlier.extend(found.into_iter().filter(|(key, _)| SOURCES.contains(&key.as_str())));
+    }
+    earlier
+}
+
 impl AddArgs {
     fn check(&self, host: &Host) -> Result<()> {
         // As after `--env $TOKEN`.
@@ -167,7 +178,7 @@ impl AddArgs {
         let source = (self.env.clone().map(|name| ("env".into(), Value::from(name))))
             .or(words.map(|words| ("command".into(), words.into())));
         if source.is_some() {
-            entry.retain(|key, _| !matches!(key, "env" | "command"));
+            entry.retain(|key, _| !SOURCES.contains(&key));
         }
         entry.extend(source);
         for (key, list) in [("header", &self.headers), ("push", &self.push)] {

@@ -1,6 +1,7 @@
 //! `clause secret`.
 
 mod add;
+mod npm;
 mod presets;
 mod remotes;
 

@@ -2,13 +2,16 @@
 
 use toml::{Table, Value};
 
-use crate::error::{Context, Error, Result};
+use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::home::commands::HostCommands;
-use crate::home::settings::secrets::{NpmRegistry, Origin, SecretSource};
+use crate::home::settings::secrets::Origin;
 
 const GITHUB: &str = "github.com";
 const GITLAB: &str = "gitlab.com";
+const GLAB_HELPER: [&str; 3] = ["glab", "auth", "git-credential"];
+/// The keys that say where a secret's value is.
+pub const SOURCES: [&str; 3] = ["env", "command", "credential_helper"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Preset {
@@ -48,28 +51,27 @@ impl Preset {
         commands: &HostCommands,
     ) -> Result<Vec<(String, Table)>> {
         let host = match hosts {
-            _ if self == Self::Npm => return npm(hosts, setup, commands).await,
+            _ if self == Self::Npm => return super::npm::find(hosts, setup, commands).await,
             [] => if self == Self::GitHub { GITHUB } else { GITLAB }.to_owned(),
             [one] => one.to_string(),
             _ => return Err(Error::new("this takes one --host, which is your own server's")),
         };
-        let gh = ["gh", "auth", "token", "--hostname", &host].to_vec();
-        let (variables, command) = match self {
+        let variables = match self {
             Self::GitHub if host == GITHUB || host.ends_with(".ghe.com") => {
-                (["GH_TOKEN", "GITHUB_TOKEN"], gh)
+                ["GH_TOKEN", "GITHUB_TOKEN"]
             }
-            Self::GitHub => (["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"], gh),
-            _ => (
-                ["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN"],
-                ["glab", "config", "get", "token", "--host", &host].to_vec(),
-            ),
+            Self::GitHub => ["GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"],
+            _ => ["GITLAB_TOKEN", "GITLAB_ACCESS_TOKEN"],
         };
         let mut entry = Table::new();
         // Both programs take their variable first, too.
         if let Some(variable) = variables.into_iter().find(|name| setup.host.var(name).is_some()) {
             entry.insert("env".into(), variable.into());
-        } else if setup.host.which(command[0]).is_some() {
-            entry.insert("command".into(), command.into());
+        } else if self == Self::GitHub && setup.host.which("gh").is_some() {
+            entry.insert("command".into(), vec!["gh", "auth", "token", "--hostname", &host].into());
+        } else if self == Self::GitLab && setup.host.which("glab").is_some() {
+            let (key, words) = glab_source(&host, commands).await;
+            entry.insert(key.into(), words.into());
         }
         let api = (variables[0] == "GH_TOKEN").then(|| format!("api.{host}"));
         entry.insert("hosts".into(), Vec::from_iter([host.clone()].into_iter().chain(api)).into());
@@ -80,7 +82,7 @@ impl Preset {
     }
 
     pub fn check_source(self, entry: &Table) -> Result<()> {
-        if !self.is_code_host() || entry.contains_key("env") || entry.contains_key("command") {
+        if !self.is_code_host() || SOURCES.iter().any(|key| entry.contains_key(*key)) {
             return Ok(());
         }
         let program = if self == Self::GitHub { "gh" } else { "glab" };
@@ -91,39 +93,25 @@ impl Preset {
     }
 }
 
-/// One for npm's registry, and one for each scope's, where the user's `.npmrc` has a token.
-async fn npm(
-    hosts: &[Origin],
-    setup: &Setup,
-    commands: &HostCommands,
-) -> Result<Vec<(String, Table)>> {
-    let listed = commands.output(&["npm", "config", "list", "--json"].map(Into::into), b"").await?;
-    let listed: serde_json::Map<_, _> =
-        serde_json::from_slice(&listed).context("cannot read npm's settings")?;
-    let mut found = Vec::new();
-    for (key, url) in &listed {
-        let scope = key.strip_suffix(":registry");
-        let url = url.as_str().filter(|_| scope.is_some() || key == "registry");
-        let Some(Ok(registry)) = url.map(|url| NpmRegistry::new(url, scope.map(Into::into))) else {
-            continue;
-        };
-        let Some(origin) = registry.origin().filter(|at| hosts.is_empty() || hosts.contains(at))
-        else {
-            continue;
-        };
-        if SecretSource::Npmrc(registry.clone()).fetch(&setup.host, commands).await.is_err() {
-            continue;
+/// A personal token is read from glab's settings. The token of its browser sign-in lasts two hours,
+/// and only its credential helper renews it.
+async fn glab_source(host: &str, commands: &HostCommands) -> (&'static str, Vec<String>) {
+    let setting = |name| ["glab", "config", "get", name, "--host", host].map(String::from);
+    // A glab that fails is reported when the token is fetched.
+    match commands.output(&setting("is_oauth2"), b"").await {
+        Ok(said) if said.trim_ascii() == b"true" => {
+            ("credential_helper", GLAB_HELPER.map(String::from).into())
         }
-        let mut entry = Table::new();
-        entry.insert("hosts".into(), vec![origin.to_string()].into());
-        entry.insert("npm_registry".into(), registry.url.into());
-        entry.extend(scope.map(|scope| ("npm_scope".into(), scope.into())));
-        let suffix = scope.unwrap_or_default().to_uppercase().replace(['@', '-', '.'], "_");
-        found.push((format!("NPM_TOKEN{suffix}"), entry));
+        _ => ("command", setting("token").into()),
     }
-    if found.is_empty() {
-        return Err(Error::new("your .npmrc has no token for an HTTPS registry that npm uses")
-            .hint("run `npm login`, with --scope and --registry for a private one"));
-    }
-    Ok(found)
+}
+
+/// Whether the source is one that [`glab_source`] gives, which holds for one kind of sign-in only.
+pub fn asks_glab(entry: &Table) -> bool {
+    let starts_with = |key, start: &[&str]| {
+        let words = entry.get(key).and_then(Value::as_array).into_iter().flatten();
+        words.filter_map(Value::as_str).take(start.len()).eq(start.iter().copied())
+    };
+    starts_with("command", &["glab", "config", "get", "token"])
+        || starts_with("credential_helper", &GLAB_HELPER)
 }

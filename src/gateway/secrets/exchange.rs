@@ -13,7 +13,7 @@ use hyper_util::rt::TokioIo;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
-use super::limits::{self, Check, Ruling, push};
+use super::limits::{Case, Check, Ruling, push};
 use super::origin::Body;
 use super::reply::{self, Reply};
 use super::swap::{self, Swapped, placeholder};
@@ -28,21 +28,22 @@ const MAX_HELD_BYTES: usize = 1 << 20;
 const FORWARDING: [&str; 4] = ["forwarded", "x-forwarded-host", "x-forwarded-server", "x-host"];
 
 /// The answer that takes the origin's place.
-type Answered<T> = Result<T, Box<Response>>;
+pub(super) type Answered<T> = Result<T, Box<Response>>;
 
-enum Content {
+pub(super) enum Content {
     /// It can be sent again.
     Whole(Bytes),
     Streaming(Body),
 }
 
 /// A request as it goes on, but for the values.
-struct Outgoing<'a> {
-    origin: &'a Origin,
-    head: Parts,
+#[derive(Clone)]
+pub(super) struct Outgoing<'a> {
+    pub origin: &'a Origin,
+    pub head: Parts,
     is_http2: bool,
     /// Those whose placeholders it holds.
-    secrets: Vec<&'a Secret>,
+    pub secrets: Vec<&'a Secret>,
 }
 
 impl SecretsServer {
@@ -73,7 +74,13 @@ impl SecretsServer {
         let (mut check, mut withheld) = (None, None);
         if let Some(secret) = outgoing.limited()? {
             let Outgoing { head, .. } = &outgoing;
-            match limits::judge(&secret.scope.limits, &secret.name, &origin.host, head) {
+            let mut case = Case::new(&secret.scope.limits, &secret.name, &origin.host, head);
+            if let Some(path) = case.path_to_look_up()
+                && let Some(name) = self.repository_at(&path, &outgoing).await?
+            {
+                case.identify(name);
+            }
+            match case.ruling() {
                 Ruling::Carry(wanted) => check = wanted.map(|check| (secret, check)),
                 Ruling::Withhold(why) => {
                     withheld = Some(Box::new(forbidden(head, &format!("{} {why}", secret.name))));
@@ -158,7 +165,7 @@ impl SecretsServer {
     }
 
     /// Sends it again if a 401 leads to a new value.
-    async fn send_until_settled(
+    pub(super) async fn send_until_settled(
         &self,
         outgoing: &mut Outgoing<'_>,
         content: Content,

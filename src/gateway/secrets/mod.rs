@@ -6,6 +6,7 @@
 pub(super) mod certificates;
 mod exchange;
 mod limits;
+mod numbered;
 mod origin;
 mod reply;
 mod swap;
@@ -69,6 +70,7 @@ pub struct SecretsServer {
     upstream: Upstream,
     notices: Notices,
     waiting: Arc<Semaphore>,
+    repository_names: numbered::RepositoryNames,
     used: Mutex<BTreeSet<String>>,
     blocked: Mutex<BTreeSet<String>>,
 }
@@ -99,6 +101,7 @@ impl SecretsServer {
             upstream: upstream.clone(),
             notices: notices.clone(),
             waiting: Semaphore::new(MAX_WAITING).into(),
+            repository_names: Mutex::default(),
             used: Mutex::default(),
             blocked: Mutex::default(),
         }))

@@ -1,9 +1,11 @@
 //! Puts a value in its placeholder's place, and takes it out of a reply again. Pure.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hyper::header::{HeaderMap, HeaderValue};
+use hyper::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 
 use crate::gateway::headers::SHORTEST_SECRET;
+
+const PRIVATE_TOKEN: &str = "private-token";
 
 /// A name has no dash, so no placeholder is part of another.
 pub fn placeholder(name: &str) -> String {
@@ -22,6 +24,7 @@ pub struct Swapped(Vec<(String, String)>);
 
 impl Swapped {
     pub fn swap(&mut self, headers: &mut HeaderMap, names: &[String], from: &str, value: &str) {
+        move_private_token(headers, names, from);
         let own =
             headers.iter_mut().filter(|(name, _)| names.iter().any(|own| own == name.as_str()));
         for (_, header) in own {
@@ -33,8 +36,13 @@ impl Swapped {
             }
             *header = swapped;
         }
-        if value.len() >= SHORTEST_SECRET {
-            self.note(value, from);
+        let login = basic(value);
+        let password =
+            login.and_then(decoded).and_then(|it| Some(it.split_once(':')?.1.to_owned()));
+        for secret in [Some(value), login, password.as_deref()].into_iter().flatten() {
+            if secret.len() >= SHORTEST_SECRET {
+                self.note(secret, from);
+            }
         }
     }
 
@@ -104,15 +112,38 @@ impl Replacer {
     }
 }
 
-/// `None` if the header does not hold the placeholder.
+/// glab sends any token in this header, where GitLab looks only for personal ones. As a bearer
+/// token, every kind counts.
+fn move_private_token(headers: &mut HeaderMap, names: &[String], placeholder: &str) {
+    let has_both =
+        [PRIVATE_TOKEN, "authorization"].iter().all(|name| names.iter().any(|it| it == name));
+    if has_both
+        && !headers.contains_key(AUTHORIZATION)
+        && headers.get(PRIVATE_TOKEN).is_some_and(|given| given == placeholder)
+        && let Ok(bearer) = HeaderValue::try_from(format!("Bearer {placeholder}"))
+    {
+        headers.remove(PRIVATE_TOKEN);
+        headers.insert(AUTHORIZATION, bearer);
+    }
+}
+
+/// `None` if the header does not hold the placeholder. A value that is a whole Basic login takes
+/// the place of the client's scheme too.
 fn replaced(header: &HeaderValue, placeholder: &str, value: &str) -> Option<String> {
     let text = header.to_str().ok()?;
     if text.contains(placeholder) {
-        return Some(text.replacen(placeholder, value, 1));
+        return Some(match basic(value) {
+            Some(_) => value.into(),
+            None => text.replacen(placeholder, value, 1),
+        });
     }
-    let pair = String::from_utf8(BASE64_STANDARD.decode(basic(text)?).ok()?).ok()?;
+    let pair = decoded(basic(text)?)?;
     let swapped = pair.contains(placeholder).then(|| pair.replacen(placeholder, value, 1))?;
     Some(format!("Basic {}", BASE64_STANDARD.encode(swapped)))
+}
+
+fn decoded(base64: &str) -> Option<String> {
+    String::from_utf8(BASE64_STANDARD.decode(base64).ok()?).ok()
 }
 
 fn basic(header: &str) -> Option<&str> {
@@ -130,5 +161,30 @@ fn a_value_is_taken_out_wherever_the_pieces_part() {
         let mut restored: Vec<_> = text.chunks(size).flat_map(|it| restorer.feed(it)).collect();
         restored.extend(restorer.finish(b""));
         assert_eq!(restored, b"heldheld, held, made/u");
+    }
+}
+
+#[test]
+fn a_header_gets_the_form_that_the_server_needs() {
+    let login = format!("Basic {}", BASE64_STANDARD.encode("me:made-up-password"));
+    for (names, (name, given), value, sent) in [
+        ("authorization private-token", ("private-token", "held"), "t", "authorization: Bearer t"),
+        ("private-token", ("private-token", "held"), "t", "private-token: t"),
+        (
+            "authorization",
+            ("authorization", "Bearer held"),
+            &login,
+            &format!("authorization: {login}"),
+        ),
+    ] {
+        let mut headers = HeaderMap::from_iter([(name.parse().unwrap(), given.parse().unwrap())]);
+        let (names, mut swapped) =
+            (Vec::from_iter(names.split(' ').map(Into::into)), Swapped::default());
+        swapped.swap(&mut headers, &names, "held", value);
+        let lines =
+            headers.iter().map(|(name, text)| format!("{name}: {}", text.to_str().unwrap()));
+        assert_eq!(Vec::from_iter(lines), [sent]);
+        let is_hidden = swapped.restorer().finish(b"made-up-password") == b"held";
+        assert_eq!(is_hidden, value == login);
     }
 }

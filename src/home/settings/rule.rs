@@ -7,11 +7,30 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+const GITHUB: &str = "@github";
 const PRESETS: &[(&str, &[&str])] = &[
-    ("@github", &["github.com", "*.github.com", "*.githubusercontent.com"]),
+    (GITHUB, &["github.com", "*.github.com", "*.githubusercontent.com"]),
     ("@gitlab", &["gitlab.com", "*.gitlab.com"]),
     ("@bitbucket", &["bitbucket.org", "*.bitbucket.org"]),
 ];
+
+/// Where GitHub sends a client for LFS files, archives, releases, job logs and artifacts. The names
+/// are exact, since anyone can have storage under the same parents.
+pub fn github_storage() -> impl Iterator<Item = Rule> {
+    let named = [
+        "codeload.github.com",
+        "github-cloud.githubusercontent.com",
+        "github-cloud.s3.amazonaws.com",
+        "lfs.github.com",
+        "objects.githubusercontent.com",
+        "release-assets.githubusercontent.com",
+        "results-receiver.actions.githubusercontent.com",
+    ];
+    let numbered =
+        (0..20).map(|number| format!("productionresultssa{number}.blob.core.windows.net"));
+    let rule = |name| Rule { host: HostPattern::Exact(HostName::Name(name)), port: None };
+    named.into_iter().map(String::from).chain(numbered).map(rule)
+}
 
 /// One spelling for each host: lower case with no final dot, or a canonical address.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -115,15 +134,18 @@ impl FromStr for Rules {
     fn from_str(text: &str) -> Result<Self, String> {
         let preset = PRESETS.iter().find(|(name, _)| *name == text);
         let entries = preset.map_or(std::slice::from_ref(&text), |(_, entries)| entries);
-        entries.iter().map(|entry| Rule::parse(entry)).collect::<Option<_>>().map(Self).ok_or_else(
-            || {
-                let presets: Vec<_> = PRESETS.iter().map(|(name, _)| *name).collect();
-                format!(
-                    "{text:?} is not a rule like example.com, *.example.com, example.com:8443 or {}",
-                    presets.join(", ")
-                )
-            },
-        )
+        let rules: Option<Vec<_>> = entries.iter().map(|entry| Rule::parse(entry)).collect();
+        let Some(mut rules) = rules else {
+            let presets: Vec<_> = PRESETS.iter().map(|(name, _)| *name).collect();
+            return Err(format!(
+                "{text:?} is not a rule like example.com, *.example.com, example.com:8443 or {}",
+                presets.join(", ")
+            ));
+        };
+        if text == GITHUB {
+            rules.extend(github_storage());
+        }
+        Ok(Self(rules))
     }
 }
 

@@ -6,6 +6,7 @@ use hyper::Uri;
 use hyper::header::HeaderName;
 use serde::{Deserialize, Serialize};
 
+use super::rule::github_storage;
 use super::{HostName, HostPattern, Rule, VariableName};
 
 const HTTPS: u16 = 443;
@@ -34,7 +35,9 @@ pub struct Secret {
 pub enum SecretSource {
     Variable(String),
     Command(Vec<String>),
-    /// The token for this registry in the user's own `.npmrc`.
+    /// A git credential helper, which is asked for this host's password.
+    Helper(Vec<String>, Origin),
+    /// The login for this registry in the user's own `.npmrc`.
     Npmrc(NpmRegistry),
 }
 
@@ -58,6 +61,8 @@ pub struct NpmRegistry {
     /// Ends in a slash.
     pub url: String,
     pub scope: Option<String>,
+    /// npm is told to use it, for the scope or else for all. Otherwise a project's `.npmrc` says so.
+    pub is_chosen: bool,
 }
 
 /// One host and port that speaks HTTPS.
@@ -73,6 +78,7 @@ pub struct Origin {
 struct Written {
     env: Option<VariableName>,
     command: Option<Vec<String>>,
+    credential_helper: Option<Vec<String>>,
     hosts: Vec<Origin>,
     header: Option<Headers>,
     repositories: Option<Vec<String>>,
@@ -80,6 +86,7 @@ struct Written {
     git_user: Option<String>,
     npm_registry: Option<String>,
     npm_scope: Option<String>,
+    npm_login_only: Option<bool>,
 }
 
 #[derive(Deserialize)]
@@ -116,8 +123,12 @@ impl Secret {
         if !table.is_table() {
             return Err("it must be a table, as `clause secret add` writes it".into());
         }
-        if table.get("command").is_some_and(|command| !command.is_array()) {
-            return Err(r#"command must be a list of words, like ["gh", "auth", "token"]"#.into());
+        for key in ["command", "credential_helper"] {
+            if table.get(key).is_some_and(|command| !command.is_array()) {
+                return Err(format!(
+                    r#"{key} must be a list of words, like ["gh", "auth", "token"]"#
+                ));
+            }
         }
         let written: Written =
             table.try_into().map_err(|cause: toml::de::Error| cause.message().to_owned())?;
@@ -129,18 +140,27 @@ impl Secret {
             return Err(format!("hosts must name from 1 to {MAX_HOSTS} hosts"));
         }
         let npm = written.npm_registry.map(|url| NpmRegistry::new(&url, written.npm_scope));
-        let npm = npm.transpose()?;
+        let is_chosen = written.npm_login_only != Some(true);
+        let npm = npm.transpose()?.map(|npm| NpmRegistry { is_chosen, ..npm });
         if npm
             .as_ref()
             .is_some_and(|npm| npm.origin().is_none_or(|at| !written.hosts.contains(&at)))
         {
             return Err("hosts must name the host of npm_registry".into());
         }
-        let source = match (variable, written.command, &npm) {
-            (Some(variable), None, _) => SecretSource::Variable(variable),
-            (None, Some(argv), _) if !argv.is_empty() => SecretSource::Command(argv),
-            (None, None, Some(npm)) => SecretSource::Npmrc(npm.clone()),
-            _ => return Err("give either env or command, to say where the value is".into()),
+        let source = match (variable, written.command, written.credential_helper, &npm) {
+            (Some(variable), None, None, _) => SecretSource::Variable(variable),
+            (None, Some(argv), None, _) if !argv.is_empty() => SecretSource::Command(argv),
+            (None, None, Some(argv), _) if !argv.is_empty() => {
+                SecretSource::Helper(argv, written.hosts[0].clone())
+            }
+            (None, None, None, Some(npm)) => SecretSource::Npmrc(npm.clone()),
+            _ => {
+                return Err(
+                    "give one of env, command and credential_helper, to say where the value is"
+                        .into(),
+                );
+            }
         };
         let limits = GitLimits::new(written.repositories, written.push)?;
         let usual_user = match name {
@@ -173,6 +193,14 @@ fn headers(written: Option<Headers>) -> Result<Vec<String>, String> {
 }
 
 impl SecretScope {
+    /// The rules for the hosts to which its own send a client for files. They never get the value.
+    pub fn storage(&self) -> Vec<Rule> {
+        if self.hosts.iter().any(|origin| origin.to_string() == "github.com") {
+            return github_storage().collect();
+        }
+        Vec::new()
+    }
+
     pub fn describe_hosts(&self) -> String {
         self.hosts.iter().map(Origin::to_string).collect::<Vec<_>>().join(", ")
     }
@@ -224,7 +252,8 @@ impl NpmRegistry {
         if scope.as_ref().is_some_and(|scope| !scope.strip_prefix('@').is_some_and(is_name)) {
             return Err("npm_scope must be like @company".into());
         }
-        let registry = Self { url: format!("{}/", url.trim_end_matches('/')), scope };
+        let registry =
+            Self { url: format!("{}/", url.trim_end_matches('/')), scope, is_chosen: true };
         let valid = registry.origin().is_some() && !url.contains(['?', '#', ';', '$']);
         valid.then_some(registry).ok_or_else(|| "npm_registry must be an https URL".into())
     }
@@ -283,8 +312,8 @@ mod tests {
     #[test]
     fn a_wrong_secret_is_explained_and_its_text_is_not_repeated() {
         for (keys, said) in [
-            ("hosts = ['a.test']", "either env or command"),
-            ("hosts = ['a.test']\nenv = 'A'\ncommand = ['a']", "either env or command"),
+            ("hosts = ['a.test']", "one of env, command and"),
+            ("hosts = ['a.test']\nenv = 'A'\ncommand = ['a']", "one of env, command and"),
             ("hosts = ['a.test']\ncommand = 'echo made-up'", "a list of words"),
             ("hosts = ['a.test']\nvalue = 'made-up'", "unknown field `value`"),
             ("env = 'A'", "missing field `hosts`"),

@@ -6,12 +6,15 @@ import http from "node:http";
 import http2 from "node:http2";
 import net from "node:net";
 import { buffer } from "node:stream/consumers";
+import { gzipSync } from "node:zlib";
+import { graphql } from "./graphql.mjs";
 
-const app = { id: "R_1", name: "app", owner: { login: "me" }, viewerPermission: "WRITE", defaultBranchRef: { name: "main" } };
-const url = "https://github.com/me/app/pull/1";
+const ids = { 77: "me/app", 78: "me/other" };
 
+// As on GitLab, an OAuth token does not count in the header for personal ones.
 function isSignedIn({ headers }) {
-  const [scheme, given = ""] = (headers.authorization ?? `- ${headers["private-token"]}`).split(" ");
+  const personal = headers["private-token"]?.startsWith("oauth") ? "" : headers["private-token"];
+  const [scheme, given = ""] = (headers.authorization ?? `- ${personal}`).split(" ");
   const token = scheme === "Basic" ? atob(given).split(":")[1] : given;
   return token === fs.readFileSync("token", "utf8");
 }
@@ -39,33 +42,46 @@ function lfsBatch({ headers }, path, { operation, objects }) {
   return { objects: objects.map(({ oid, size }) => ({ oid, size, actions: { [operation]: action(oid) } })) };
 }
 
-function graphql({ query, variables }) {
-  if (query.trim().startsWith("mutation")) {
-    fs.appendFileSync("mutations", `${query.match(/\{\s*(\w+)/)[1]} ${variables.input.headRefName}\n`);
-    return { createPullRequest: { pullRequest: { id: "PR_1", url } } };
-  }
-  if (query.includes("__type")) return {};
-  if (query.includes("pullRequests(")) return { repository: { pullRequests: { nodes: [] } } };
-  if (query.includes("pullRequest(")) {
-    return { repository: { pullRequest: { id: "PR_1", number: 1, state: "OPEN", mergeStateStatus: "CLEAN" } } };
-  }
-  return query.includes("repo_000") ? { viewer: { login: "me" }, repo_000: app } : { repository: app };
+// A repository's own description, by its number or its name.
+function described(path) {
+  const [, id] = decodeURIComponent(path).match(/^\/(?:repositories|api\/v4\/projects)\/(\d+|me\/app)$/) ?? [];
+  if (path.startsWith("/api/v4")) return id && { id: Number(id) || 77, path_with_namespace: ids[id] ?? id };
+  return ids[id] && { id: Number(id), full_name: ids[id] };
 }
 
 async function serve(request, response) {
   const [path, query = ""] = request.url.split("?");
-  if (!isSignedIn(request)) return response.writeHead(401, { "www-authenticate": 'Basic realm="code"' }).end();
+  // Storage takes signed links, and no token.
+  const isStorage = (request.headers.host ?? request.headers[":authority"]).endsWith(".windows.net");
+  if (path === "/oauth/token") {
+    const renewed = { access_token: fs.readFileSync("token", "utf8"), refresh_token: "next", token_type: "Bearer", expires_in: 7200 };
+    return response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(renewed));
+  }
+  if (!isStorage && !isSignedIn(request)) return response.writeHead(401, { "www-authenticate": 'Basic realm="code"' }).end();
   if (/(info\/refs|-pack)$/.test(path)) return git(request, response, path, query);
   const body = await buffer(request);
-  const json = (value, type = "application/json") => response.writeHead(200, { "content-type": type }).end(JSON.stringify(value));
-  if (path.endsWith("/objects/batch")) return json(lfsBatch(request, path, JSON.parse(body)), "application/vnd.git-lfs+json");
-  if (path.endsWith("/graphql")) return json({ data: graphql(JSON.parse(body)) });
+  const json = (value, headers) => response.writeHead(200, { "content-type": "application/json", ...headers }).end(JSON.stringify(value));
+  if (path.endsWith("/objects/batch")) {
+    response.writeHead(200, { "content-type": "application/vnd.git-lfs+json", "content-encoding": "gzip" });
+    return response.end(gzipSync(JSON.stringify(lfsBatch(request, path, JSON.parse(body)))));
+  }
+  if (path.endsWith("/graphql")) return json(graphql(JSON.parse(body)));
+  if (described(path)) return json(described(path));
+  if (path === "/repos/me/app/issues") {
+    return json([{ number: 1 }], { link: '<https://api.github.com/repositories/77/issues?page=2>; rel="next"' });
+  }
+  if (path.endsWith("/zip") || path.endsWith("/logs")) {
+    const location = `https://productionresultssa7.blob.core.windows.net/${path.split("/").pop()}.stored`;
+    return response.writeHead(302, { location }).end();
+  }
   if (path.endsWith("/user")) return json({ login: "me", username: "me" });
   if (path === "/hello") return response.end(`hello over ${request.httpVersion}\n`);
   const file = `files/${decodeURIComponent(path).replaceAll("/", "_")}`;
   if (request.method === "PUT") fs.writeFileSync(file, body);
   if (!fs.existsSync(file)) return response.writeHead(404).end();
-  response.writeHead(200, { "content-type": path.endsWith("/") ? "text/html" : "application/octet-stream" });
+  const isApi = /^\/(api|repos|repositories|search)\//.test(path);
+  const type = isApi ? "application/json" : path.endsWith("/") ? "text/html" : "application/octet-stream";
+  response.writeHead(200, { "content-type": type });
   response.end(request.method === "PUT" ? "" : fs.readFileSync(file));
 }
 

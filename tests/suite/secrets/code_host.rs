@@ -13,7 +13,7 @@ const SET_UP: &str = r#"
     new() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 "$@" 2>/dev/null; }
     new -subj /CN=company -keyout ca.key -out ca.pem
     new -subj /CN=host -keyout key.pem -out host.pem -CA ca.pem -CAkey ca.key -addext basicConstraints=CA:false \
-        -addext subjectAltName=DNS:github.com,DNS:api.github.com,DNS:gitlab.com,DNS:private.test,DNS:localhost
+        -addext subjectAltName=DNS:github.com,DNS:api.github.com,DNS:gitlab.com,DNS:private.test,DNS:localhost,DNS:*.blob.core.windows.net
     git init -q -b main seed; echo private >seed/README; git -C seed add .
     git -C seed -c user.name=Me -c user.email=me@example.com commit -qm First
     for name in app other; do git clone -q --bare seed repositories/me/$name.git; done
@@ -29,6 +29,7 @@ impl CodeHost {
     /// Only the host's side trusts it: a client inside that got past the gateway would not.
     pub fn start(sandbox: &mut Sandbox) -> Self {
         sandbox.write("~/host/token", TOKEN);
+        sandbox.write("~/host/graphql.mjs", include_str!("graphql.mjs"));
         let script = sandbox.write("~/host/code_host.mjs", include_str!("code_host.mjs"));
         sandbox.sh(SET_UP);
         let mut node = sandbox.program("node");

@@ -81,3 +81,26 @@ fn a_clones_repository_is_proposed_and_only_a_person_confirms_it() {
     assert_eq!(sandbox.run(&["secret", "list", "--json"]).json()[0]["push"], json!(null));
     sandbox.run(&["secret", "remove", "github"]).ends(0, "Removed GH_TOKEN");
 }
+
+#[test]
+fn adding_gitlab_again_follows_a_change_in_how_glab_is_signed_in() {
+    let sandbox = Sandbox::new();
+    let glab = r#"#!/bin/sh
+        case "$*" in
+        "config get is_oauth2 --host gitlab.com") read kind <~/kind; echo $kind ;;
+        "config get token --host gitlab.com") echo made-up ;;
+        "auth git-credential get") read protocol; read host; [ $host = host=gitlab.com ] && echo password=made-up ;;
+        esac"#;
+    sandbox.write("../bin/glab", glab);
+    sandbox.sh("chmod +x ../bin/glab");
+    let [command, helper] =
+        ["command = [", r#"credential_helper = ["glab", "auth", "git-credential"]"#];
+    for (is_oauth, kept, dropped) in
+        [("", command, helper), ("true", helper, command), ("false", command, helper)]
+    {
+        sandbox.write("~/kind", format!("{is_oauth}\n"));
+        sandbox.run(&["secret", "add", "gitlab", "--repository", "me/app"]).success();
+        let written = sandbox.read(PROFILE);
+        assert!(written.contains(kept) && !written.contains(dropped), "{written}");
+    }
+}

@@ -45,3 +45,33 @@ fn java_cargo_and_glab_trust_the_session() {
         assert_eq!(ran.stdout, "hello over 2.0\nme\nrefs/heads/main\n1.2.3\n", "{ran}");
     }
 }
+
+#[test]
+#[ignore = "needs tests/run --slow"]
+fn glab_works_after_its_browser_sign_in_has_expired() {
+    let (mut sandbox, clients) = (Sandbox::on(Engine::Docker), rig_folder().join("secret-clients"));
+    let (host, clients) = (CodeHost::start(&mut sandbox), clients.display());
+    host.take_every_name(&mut sandbox);
+    sandbox.write("~/host/token", "oauth-made-up");
+    publish(&sandbox, "/api/v4/projects/77/merge_requests", r#"[{"iid": 5}]"#);
+    sandbox.set("PATH", format!("{}:{clients}/bin", sandbox.variables["PATH"]));
+    sandbox.configure(&format!("container.mounts = ['{clients}:/clients:ro']"));
+    sandbox.sh("git init -q; git remote add origin https://gitlab.com/me/app");
+    let set = |setting: &str| {
+        sandbox.sh(&format!("{clients}/bin/glab config set {setting} --host gitlab.com"))
+    };
+    let add = || sandbox.run(&["secret", "add", "gitlab", "--repository", "me/app"]).success();
+    set("token expired-made-up");
+    add();
+    for setting in [
+        "user me",
+        "is_oauth2 true",
+        "oauth2_refresh_token made-up",
+        "oauth2_expiry_date '01 Jan 20 00:00 UTC'",
+    ] {
+        set(setting);
+    }
+    add();
+    let script = "/clients/bin/glab api projects/:id/merge_requests | jq '.[].iid'; git ls-remote origin main | cut -f2";
+    assert_eq!(sandbox.inside(&[], script).success(), "5\nrefs/heads/main");
+}

@@ -3,7 +3,11 @@
 
 use serde_json::Value;
 
-use super::{Check, Route, graphql};
+use super::{Check, Repository, Route, graphql, search};
+use crate::json::{JsonFault, ValueBudget};
+
+/// A review with a thousand comments has half as many.
+const MAX_VALUES: usize = 10_000;
 
 #[rustfmt::skip]
 const GITHUB_READS: &[&str] = &[
@@ -27,20 +31,32 @@ pub enum Call {
     GitLab,
 }
 
-pub(super) fn github(method: &str, segments: &[&str]) -> Option<Route> {
-    let (owner, name, route) = match (method, segments) {
+pub(super) fn github(method: &str, segments: &[&str], query: Option<&str>) -> Option<Route> {
+    let (repository, route) = match (method, segments) {
         ("GET", [] | ["user" | "meta" | "rate_limit"]) => return Some(unscoped(None)),
         ("POST", ["graphql"]) => return Some(unscoped(Some(Call::GraphQl))),
-        (_, ["repos", owner, name, route @ ..]) => (owner, name, numbered(route)),
+        ("GET", ["search", "issues" | "code" | "commits"]) => {
+            let names = search::repositories(query?)?;
+            let repositories = names.iter().map(|name| Repository::named(name));
+            return Some(Route { repositories: repositories.collect::<Option<_>>()?, check: None });
+        }
+        (_, ["repos", owner, name, route @ ..]) if !owner.contains('/') && !name.contains('/') => {
+            (Repository::named(&format!("{owner}/{name}"))?, numbered(route))
+        }
+        (_, ["repositories", id, route @ ..]) if is_number(id) => (
+            Repository::Numbered { path: format!("repositories/{id}"), name: None },
+            numbered(route),
+        ),
         _ => return None,
     };
     let call = match (method, &route[..]) {
-        ("GET", [] | ["actions", "runs" | "jobs" | "workflows", ..]) => None,
+        ("GET", [] | ["actions", "artifacts" | "runs" | "jobs" | "workflows", ..]) => None,
+        ("DELETE", ["issues", "#", "labels", _]) => None,
         ("GET", [part, ..]) if GITHUB_READS.contains(part) => None,
         ("POST", ["pulls" | "issues"] | ["pulls" | "issues", "#", "comments"])
         | ("POST", ["pulls", "#", "comments", "#", "replies"])
         | (
-            "POST",
+            "POST" | "DELETE",
             ["pulls", "#", "requested_reviewers"] | ["issues", "#", "labels" | "assignees"],
         )
         | ("PATCH", ["pulls" | "issues", "#"] | ["pulls" | "issues", "comments", "#"]) => {
@@ -49,21 +65,23 @@ pub(super) fn github(method: &str, segments: &[&str]) -> Option<Route> {
         ("POST", ["pulls", "#", "reviews"]) => Some(Call::Review),
         _ => return None,
     };
-    let is_whole = !owner.contains('/') && !name.contains('/');
-    Route::in_repository(&format!("{owner}/{name}"), call.map(Check::Json)).filter(|_| is_whole)
+    Some(Route { repositories: vec![repository], check: call.map(Check::Json) })
 }
 
-pub(super) fn gitlab(method: &str, segments: &[&str]) -> Option<Route> {
-    let (project, route) = match (method, segments) {
+pub(super) fn gitlab(method: &str, segments: &[&str], query: Option<&str>) -> Option<Route> {
+    let (repository, route) = match (method, segments) {
         ("GET", ["user" | "version"]) => return Some(unscoped(None)),
-        (_, ["projects", project, route @ ..]) => (project, numbered(route)),
+        // glab finds an assignee's or a reviewer's id in this way.
+        ("GET", ["users"]) if query?.split('&').any(names_one_user) => return Some(unscoped(None)),
+        (_, ["projects", id, route @ ..]) if is_number(id) => {
+            (Repository::Numbered { path: format!("projects/{id}"), name: None }, numbered(route))
+        }
+        (_, ["projects", name, route @ ..]) => (Repository::named(name)?, numbered(route)),
         _ => return None,
     };
     let call = match (method, &route[..]) {
-        (
-            "GET",
-            [] | ["pipelines"] | ["pipelines", "#" | "latest"] | ["pipelines", "#", "jobs"],
-        ) => None,
+        ("GET", [] | ["pipelines"] | ["pipelines", "#" | "latest"]) => None,
+        ("GET", ["pipelines", "#", "jobs" | "bridges" | "test_report"]) => None,
         ("GET", [part, ..]) if GITLAB_READS.contains(part) => None,
         (_, ["merge_requests" | "issues", rest @ ..]) => match (method, rest) {
             ("POST", [] | ["#", "notes" | "discussions"] | ["#", "discussions", _, "notes"])
@@ -72,34 +90,47 @@ pub(super) fn gitlab(method: &str, segments: &[&str]) -> Option<Route> {
         },
         _ => return None,
     };
-    Route::in_repository(project, call.map(Check::Json))
+    Some(Route { repositories: vec![repository], check: call.map(Check::Json) })
+}
+
+fn names_one_user(parameter: &str) -> bool {
+    parameter.strip_prefix("username=").is_some_and(|name| !name.is_empty())
 }
 
 fn unscoped(call: Option<Call>) -> Route {
-    Route { repository: None, check: call.map(Check::Json) }
+    Route { repositories: Vec::new(), check: call.map(Check::Json) }
 }
 
 /// With `#` for each number. No segment is that by itself.
 fn numbered<'a>(route: &[&'a str]) -> Vec<&'a str> {
-    let is_number = |part: &str| part.bytes().all(|digit| digit.is_ascii_digit());
     route.iter().map(|part| if is_number(part) { "#" } else { part }).collect()
+}
+
+fn is_number(segment: &str) -> bool {
+    segment.len() <= 20 && segment.bytes().all(|digit| digit.is_ascii_digit())
 }
 
 impl Call {
     /// The body to send on. It is written anew, so that a key given twice is read only one way.
     pub fn check(self, body: &[u8]) -> Result<String, String> {
-        let json = crate::json::parse(body).ok().filter(Value::is_object);
-        let json = json.ok_or("needs a JSON object as the body")?;
+        let json = match ValueBudget(MAX_VALUES).parse(body) {
+            Ok(json) if json.is_object() => json,
+            Err(JsonFault::TooManyValues) => {
+                return Err(format!("is not for a body of over {MAX_VALUES} JSON values"));
+            }
+            _ => return Err("needs a JSON object as the body".into()),
+        };
         match self {
             Self::Plain => {}
             Self::Review if json["event"] == "COMMENT" => {}
-            Self::Review => return Err("is not for a review whose event is not COMMENT".into()),
+            Self::Review => return Err(graphql::NO_COMMENT.into()),
             Self::GraphQl => {
                 let is_known =
                     |key: &String| ["query", "variables", "operationName"].contains(&key.as_str());
                 let is_plain = json.as_object().is_some_and(|object| object.keys().all(is_known));
                 let query = json["query"].as_str().filter(|_| is_plain);
-                graphql::check(query.ok_or("needs a query, with only its variables and name")?)?;
+                let query = query.ok_or("needs a query, with only its variables and name")?;
+                graphql::check(query, &json["variables"])?;
             }
             Self::GitLab if has_quick_action(&json) => {
                 return Err(

@@ -4,30 +4,47 @@
 
 use std::iter::Peekable;
 
+use serde_json::Value;
+
 #[rustfmt::skip]
-pub(super) const MUTATIONS: &[&str] = &[
+const MUTATIONS: &[&str] = &[
     "createPullRequest", "updatePullRequest", "closePullRequest", "reopenPullRequest",
     "markPullRequestReadyForReview", "convertPullRequestToDraft", "requestReviews",
     "requestReviewsByLogin", "createIssue", "updateIssue", "closeIssue", "reopenIssue",
     "addComment", "updateIssueComment", "addPullRequestReviewThreadReply", "addLabelsToLabelable",
     "removeLabelsFromLabelable", "addAssigneesToAssignable", "removeAssigneesFromAssignable",
-    "replaceActorsForAssignable",
+    "replaceActorsForAssignable", "updateIssueIssueType", "addSubIssue", "removeSubIssue",
+    "addBlockedBy", "removeBlockedBy",
 ];
+/// It can approve, so its input is read too.
+const REVIEW: &str = "addPullRequestReview";
+pub(super) const NO_COMMENT: &str = "is not for a review whose event is not COMMENT";
 const MAX_DEPTH: usize = 128;
+/// The last token of a text that cannot be read on. No rule takes it.
+const UNREADABLE: &str = "?";
 
-type Tokens<'a> = Peekable<std::vec::IntoIter<&'a str>>;
-
-/// Every operation counts, whichever of them the request names.
-pub fn check(document: &str) -> Result<(), String> {
-    let found = mutations(document).ok_or("is not for GraphQL that clause cannot read")?;
-    match found.into_iter().find(|name| !MUTATIONS.contains(name)) {
-        Some(name) => Err(format!("is not for the mutation {name}")),
-        None => Ok(()),
-    }
+/// A field at the top of a mutation.
+struct Mutation<'a> {
+    name: &'a str,
+    /// The variable's name, if its arguments are just `(input: $NAME)`.
+    input: Option<&'a str>,
 }
 
-fn mutations(document: &str) -> Option<Vec<&str>> {
-    let (tokens, mut found) = (&mut tokens(document)?.into_iter().peekable(), Vec::new());
+/// Every operation counts, whichever of them the request names.
+pub fn check(document: &str, variables: &Value) -> Result<(), String> {
+    let mut refusal = None;
+    let mut judge = |Mutation { name, input }| match name {
+        _ if refusal.is_some() || MUTATIONS.contains(&name) => {}
+        REVIEW if input.is_some_and(|input| variables[input]["event"] == "COMMENT") => {}
+        REVIEW => refusal = Some(format!("{NO_COMMENT}, given in a variable for its whole input")),
+        _ => refusal = Some(format!("is not for the mutation {name}")),
+    };
+    mutations(document, &mut judge).ok_or("is not for GraphQL that clause cannot read")?;
+    refusal.map_or(Ok(()), Err)
+}
+
+fn mutations<'a>(document: &'a str, found: &mut impl FnMut(Mutation<'a>)) -> Option<()> {
+    let tokens = &mut Tokens(document).peekable();
     while let Some(kind) = tokens.next() {
         match kind {
             "{" => {}
@@ -41,30 +58,39 @@ fn mutations(document: &str) -> Option<Vec<&str>> {
             },
             _ => return None,
         }
-        if kind == "mutation" { fields(tokens, &mut found) } else { skip_to("}", tokens) }?;
+        if kind == "mutation" { fields(tokens, found) } else { skip_to("}", tokens) }?;
     }
-    Some(found)
+    Some(())
 }
 
 /// Up to the end of a selection. A fragment here could hide a field, so it is not read.
-fn fields<'a>(tokens: &mut Tokens<'a>, found: &mut Vec<&'a str>) -> Option<()> {
+fn fields<'a>(
+    tokens: &mut Peekable<Tokens<'a>>,
+    found: &mut impl FnMut(Mutation<'a>),
+) -> Option<()> {
     loop {
         match tokens.next()? {
             "}" => return Some(()),
             "(" => skip_to(")", tokens)?,
             "{" => skip_to("}", tokens)?,
             "@" => drop(tokens.next_if(|name| is_name(name))?),
-            // An alias.
-            name if is_name(name) && tokens.next_if_eq(&":").is_some() => {
-                found.push(tokens.next_if(|name| is_name(name))?);
+            mut name if is_name(name) => {
+                let was_alias = tokens.next_if_eq(&":").is_some();
+                if was_alias {
+                    name = tokens.next_if(|name| is_name(name))?;
+                }
+                let input = match tokens.clone().take(6).collect::<Vec<_>>()[..] {
+                    ["(", "input", ":", "$", variable, ")"] => Some(variable),
+                    _ => None,
+                };
+                found(Mutation { name, input });
             }
-            name if is_name(name) => found.push(name),
             _ => return None,
         }
     }
 }
 
-fn skip_to(end: &'static str, tokens: &mut Tokens) -> Option<()> {
+fn skip_to(end: &'static str, tokens: &mut Peekable<Tokens>) -> Option<()> {
     let mut ends = vec![end];
     while (1..=MAX_DEPTH).contains(&ends.len()) {
         match tokens.next()? {
@@ -82,25 +108,40 @@ fn is_name(token: &str) -> bool {
     token.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
 }
 
-fn tokens(mut rest: &str) -> Option<Vec<&str>> {
-    let (mut tokens, is_word) = (Vec::new(), |c: char| c.is_ascii_alphanumeric() || c == '_');
-    while let Some(first) = rest.chars().next() {
-        let length = match first {
-            '"' => string_length(rest)?,
-            '#' => rest.find('\n').unwrap_or(rest.len()),
-            _ if is_word(first) => rest.find(|c| !is_word(c)).unwrap_or(rest.len()),
-            _ if " \t\r\n,!$&().:=@[]{|}+-".contains(first) => 1,
-            _ => return None,
-        };
-        let token;
-        (token, rest) = rest.split_at(length);
-        match first {
-            '#' if token.trim_end_matches('\r').contains(ends_line) => return None,
-            '#' | ' ' | '\t' | '\r' | '\n' | ',' => {}
-            _ => tokens.push(token),
+/// The rest of a document. No list of tokens is made, since that would take 16 times its size.
+#[derive(Clone)]
+struct Tokens<'a>(&'a str);
+
+impl<'a> Iterator for Tokens<'a> {
+    type Item = &'a str;
+
+    fn next(&mut self) -> Option<&'a str> {
+        loop {
+            let first = self.0.chars().next()?;
+            let Some(length) = token_length(first, self.0) else {
+                self.0 = "";
+                return Some(UNREADABLE);
+            };
+            let token;
+            (token, self.0) = self.0.split_at(length);
+            if !"# \t\r\n,".contains(first) {
+                return Some(token);
+            }
         }
     }
-    Some(tokens)
+}
+
+fn token_length(first: char, text: &str) -> Option<usize> {
+    let is_word = |c: char| c.is_ascii_alphanumeric() || c == '_';
+    match first {
+        '"' => string_length(text),
+        '#' => {
+            let comment = text.split('\n').next()?;
+            (!comment.trim_end_matches('\r').contains(ends_line)).then_some(comment.len())
+        }
+        _ if is_word(first) => Some(text.find(|c| !is_word(c)).unwrap_or(text.len())),
+        _ => " \t\r\n,!$&().:=@[]{|}+-".contains(first).then_some(1),
+    }
 }
 
 fn string_length(text: &str) -> Option<usize> {
@@ -123,7 +164,7 @@ fn string_length(text: &str) -> Option<usize> {
     }
 }
 
-/// For some reader.
+/// Servers disagree on which characters end a line, so all of these count.
 fn ends_line(character: char) -> bool {
     (character.is_control() && character != '\t') || matches!(character, '\u{2028}' | '\u{2029}')
 }

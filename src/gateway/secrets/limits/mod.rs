@@ -6,6 +6,7 @@
 mod api;
 mod graphql;
 pub mod push;
+mod search;
 
 #[cfg(test)]
 mod tests;
@@ -35,54 +36,104 @@ pub enum Check {
 
 /// A route that is on a list.
 struct Route {
-    /// `None` if it names none.
-    repository: Option<String>,
+    /// All that it names, which may be none.
+    repositories: Vec<Repository>,
     check: Option<Check>,
 }
 
-pub fn judge(limits: &GitLimits, secret: &str, host: &HostName, head: &Parts) -> Ruling {
-    let (method, path, query) = (head.method.as_str(), head.uri.path(), head.uri.query());
-    let reads = matches!(method, "GET" | "HEAD");
-    let stop = |why| match reads && query != Some(push::QUERY) {
-        true => Ruling::Withhold(why),
-        false => Ruling::Refuse(why),
-    };
-    let is_for_github = secret.starts_with("GH_") || secret.starts_with("GITHUB_");
-    let route =
-        segments(path).filter(|_| !head.headers.contains_key(UPGRADE)).and_then(|segments| {
-            let segments: Vec<_> = segments.iter().map(String::as_str).collect();
-            let method = if reads { "GET" } else { method };
-            // A write takes its parameters from its body alone, where they are checked.
-            let is_plain = reads || query.is_none();
-            match segments[..] {
-                _ if host.to_string().starts_with("api.") => api::github(method, &segments),
-                // GitLab has this path too, where a query can read a project's CI secrets.
-                ["api", "graphql"] if is_for_github => api::github(method, &["graphql"]),
-                ["api", "v3", ref rest @ ..] => api::github(method, rest),
-                ["api", "v4", ref rest @ ..] => api::gitlab(method, rest),
-                _ => git(method, &segments, query),
-            }
-            .filter(|_| is_plain)
-        });
-    let Some(Route { repository, check }) = route else {
-        return stop(format!("is not for {method} {path}, which its limits leave out"));
-    };
-    if let Some((name, listed)) = repository.zip(limits.repositories.as_ref())
-        && !listed.iter().any(|pattern| is_same_repository(pattern, &name))
-    {
-        return stop(format!("is not for the repository {name}"));
-    }
-    let check = check.filter(|check| *check != Check::Push || limits.push.is_some());
-    let mut kinds = head.headers.get_all(CONTENT_TYPE).iter().peekable();
-    let is_json = kinds.peek().is_some()
-        && kinds.all(|kind| kind.as_bytes().starts_with(b"application/json"));
-    match check {
-        Some(_) if head.headers.contains_key(CONTENT_ENCODING) => {
-            stop("is not for a compressed body".into())
+enum Repository {
+    Named(String),
+    Numbered {
+        /// The API's path that describes it, below the API's root.
+        path: String,
+        /// What the code host calls it, once that is known.
+        name: Option<String>,
+    },
+}
+
+/// One request, and the limits that apply to it.
+pub struct Case<'a> {
+    limits: &'a GitLimits,
+    head: &'a Parts,
+    api_root: &'static str,
+    /// `None` if it is on no list.
+    route: Option<Route>,
+}
+
+impl<'a> Case<'a> {
+    pub fn new(limits: &'a GitLimits, secret: &str, host: &HostName, head: &'a Parts) -> Self {
+        let mut case = Self { limits, head, api_root: "", route: None };
+        let query = head.uri.query();
+        // A write takes its parameters from its body alone, where they are checked.
+        if head.headers.contains_key(UPGRADE) || (!case.reads() && query.is_some()) {
+            return case;
         }
-        // A server would read a form in another way than it is read here.
-        Some(Check::Json(_)) if !is_json => stop("needs Content-Type: application/json".into()),
-        check => Ruling::Carry(check),
+        let Some(segments) = segments(head.uri.path()) else { return case };
+        let segments: Vec<_> = segments.iter().map(String::as_str).collect();
+        let method = if case.reads() { "GET" } else { head.method.as_str() };
+        let is_for_github = secret.starts_with("GH_") || secret.starts_with("GITHUB_");
+        (case.api_root, case.route) = match segments[..] {
+            _ if host.to_string().starts_with("api.") => {
+                ("", api::github(method, &segments, query))
+            }
+            // GitLab has this path too, where a query can read a project's CI secrets.
+            ["api", "graphql"] if is_for_github => ("", api::github(method, &["graphql"], query)),
+            ["api", "v3", ref rest @ ..] => ("/api/v3", api::github(method, rest, query)),
+            ["api", "v4", ref rest @ ..] => ("/api/v4", api::gitlab(method, rest, query)),
+            _ => ("", git(method, &segments, query)),
+        };
+        case
+    }
+
+    fn reads(&self) -> bool {
+        matches!(self.head.method.as_str(), "GET" | "HEAD")
+    }
+
+    /// Where the code host describes the repository, if the ruling depends on what its number means.
+    pub fn path_to_look_up(&self) -> Option<String> {
+        self.limits.repositories.as_ref()?;
+        match self.route.as_ref()?.repositories.first()? {
+            Repository::Numbered { path, .. } => Some(format!("{}/{path}", self.api_root)),
+            Repository::Named(_) => None,
+        }
+    }
+
+    /// Takes the name that was looked up.
+    pub fn identify(&mut self, found: String) {
+        let first = self.route.as_mut().and_then(|route| route.repositories.first_mut());
+        if let Some(Repository::Numbered { name, .. }) = first {
+            *name = Some(found);
+        }
+    }
+
+    pub fn ruling(&self) -> Ruling {
+        let Self { limits, head, .. } = self;
+        let stop = |why| match self.reads() && head.uri.query() != Some(push::QUERY) {
+            true => Ruling::Withhold(why),
+            false => Ruling::Refuse(why),
+        };
+        let Some(Route { repositories, check }) = &self.route else {
+            let (method, path) = (&head.method, head.uri.path());
+            return stop(format!("is not for {method} {path}, which its limits leave out"));
+        };
+        if let Some(listed) = &limits.repositories
+            && let Some(other) = repositories.iter().find(|repository| !repository.is_in(listed))
+        {
+            let (Repository::Named(given) | Repository::Numbered { path: given, .. }) = other;
+            return stop(format!("is not for the repository {given}"));
+        }
+        let check = check.filter(|check| *check != Check::Push || limits.push.is_some());
+        let mut kinds = head.headers.get_all(CONTENT_TYPE).iter().peekable();
+        let is_json = kinds.peek().is_some()
+            && kinds.all(|kind| kind.as_bytes().starts_with(b"application/json"));
+        match check {
+            Some(_) if head.headers.contains_key(CONTENT_ENCODING) => {
+                stop("is not for a compressed body".into())
+            }
+            // A server would read a form in another way than it is read here.
+            Some(Check::Json(_)) if !is_json => stop("needs Content-Type: application/json".into()),
+            check => Ruling::Carry(check),
+        }
     }
 }
 
@@ -145,13 +196,24 @@ fn git(method: &str, segments: &[&str], query: Option<&str>) -> Option<Route> {
         || matches!(path, ["repos", _, _, _, ..]);
     let name = path.join("/");
     let name = name.strip_suffix(".git").unwrap_or(&name);
-    Route::in_repository(name, check).filter(|_| !is_other)
+    if is_other {
+        return None;
+    }
+    Some(Route { repositories: vec![Repository::named(name)?], check })
 }
 
-impl Route {
-    fn in_repository(name: &str, check: Option<Check>) -> Option<Self> {
-        let is_name = is_repository(name) && !name.contains('*');
-        is_name.then(|| Self { repository: Some(name.into()), check })
+impl Repository {
+    fn named(name: &str) -> Option<Self> {
+        (is_repository(name) && !name.contains('*')).then(|| Self::Named(name.into()))
+    }
+
+    fn is_in(&self, listed: &[String]) -> bool {
+        match self {
+            Self::Named(name) | Self::Numbered { name: Some(name), .. } => {
+                listed.iter().any(|pattern| is_same_repository(pattern, name))
+            }
+            Self::Numbered { name: None, .. } => false,
+        }
     }
 }
 

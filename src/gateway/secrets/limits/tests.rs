@@ -17,7 +17,16 @@ fn limits() -> GitLimits {
 fn ruling(method: &str, url: &str) -> Option<Ruling> {
     let request = hyper::Request::builder().method(method).uri(format!("https://{url}"));
     let head = request.header(CONTENT_TYPE, "application/json").body(()).ok()?.into_parts().0;
-    Some(judge(&limits(), "GH_TOKEN", &HostName::parse(head.uri.host()?)?, &head))
+    let limits = limits();
+    let mut case = Case::new(&limits, "GH_TOKEN", &HostName::parse(head.uri.host()?)?, &head);
+    match case.path_to_look_up().as_deref() {
+        Some("/repositories/77" | "/api/v3/repositories/77" | "/api/v4/projects/77") => {
+            case.identify("Me/App".into());
+        }
+        Some("/repositories/78" | "/api/v4/projects/78") => case.identify("me/other".into()),
+        _ => {}
+    }
+    Some(case.ruling())
 }
 
 #[test]
@@ -53,6 +62,34 @@ fn only_listed_routes_of_listed_repositories_carry_the_token() {
         refuse PUT api.a.test/repos/me/app/contents/a
         refuse POST api.a.test/repos/me/app/keys
         refuse DELETE api.a.test/repos/me/app
+        carry GET api.a.test/repos/me/app/actions/artifacts/5/zip
+        withhold GET api.a.test/repos/me/app/actions/secrets
+        check DELETE api.a.test/repos/me/app/pulls/1/requested_reviewers
+        carry DELETE api.a.test/repos/me/app/issues/1/labels/bug
+        refuse DELETE api.a.test/repos/me/app/labels/bug
+        carry GET api.a.test/repositories/77/issues?page=2
+        carry GET a.test/api/v3/repositories/77/actions/runs/5/jobs?page=2
+        withhold GET api.a.test/repositories/77/keys
+        withhold GET api.a.test/repositories/78/issues
+        withhold GET api.a.test/repositories/79/issues
+        carry GET api.a.test/search/code?page=1&q=x+repo%3Ame%2Fapp
+        carry GET api.a.test/search/issues?q=(+%22a+OR+b%22+)+(repo:me/app+OR+repo:team/a)+type:pr
+        withhold GET api.a.test/search/code?q=x
+        withhold GET api.a.test/search/code?q=repo:me/app+repo:me/other
+        withhold GET api.a.test/search/code?q=repo:me/app+REPO:me/other
+        withhold GET api.a.test/search/code?q=repo:me/app+repo:%22me/other%22
+        withhold GET api.a.test/search/code?q=repo:me/app+user:me
+        withhold GET api.a.test/search/code?q=%22+repo:me/app+%22
+        withhold GET api.a.test/search/code?q=x+-repo:me/app
+        withhold GET api.a.test/search/code?q=x+NOT+repo:me/app
+        withhold GET api.a.test/search/issues?q=x+OR+repo:me/app
+        withhold GET api.a.test/search/code?q=repo:me/app&%71=x
+        withhold GET api.a.test/search/code?q=repo:me/app&q=x
+        carry GET a.test/api/v4/projects/77/merge_requests
+        check POST a.test/api/v4/projects/77/merge_requests
+        refuse POST a.test/api/v4/projects/78/merge_requests
+        carry GET a.test/api/v4/users?per_page=30&username=ada
+        withhold GET a.test/api/v4/users
         carry GET a.test/api/v4/projects/me%2Fapp/merge_requests
         check POST a.test/api/v4/projects/me%2Fapp/merge_requests/1/notes
         refuse POST a.test/api/v4/projects/me%2Fapp/merge_requests/1/notes?body=/merge
@@ -75,6 +112,13 @@ fn only_listed_routes_of_listed_repositories_carry_the_token() {
 #[test]
 fn a_body_cannot_approve_or_merge() {
     let query = |text: &str| (Call::GraphQl, json!({ "query": text }).to_string());
+    let reviewing = |arguments: &str, event: &str| {
+        let query = format!("mutation R($i: I!) {{ addPullRequestReview({arguments}) {{ a }} }}");
+        (
+            Call::GraphQl,
+            json!({ "query": query, "variables": { "i": { "event": event } } }).to_string(),
+        )
+    };
     let review = |body: &str| (Call::Review, body.to_owned());
     let note = |text: &str| (Call::GitLab, json!({ "body": text }).to_string());
     for ((call, body), passes) in [
@@ -103,6 +147,12 @@ fn a_body_cannot_approve_or_merge() {
         (review(r#"{"event": "COMMENT"}"#), true),
         (review(r#"{"event": "COMMENT", "event": "APPROVE"}"#), false),
         (review("{}"), false),
+        (reviewing("input:$i", "COMMENT"), true),
+        (reviewing("input:$i", "APPROVE"), false),
+        (reviewing("input: $other", "COMMENT"), false),
+        (reviewing("input: $i, input: {event: APPROVE}", "COMMENT"), false),
+        (reviewing("input: {event: APPROVE}", "COMMENT"), false),
+        (query("{ a } ?"), false),
         (note("See\n/usr/bin/env"), true),
         (note("Fine\r\n/merge"), false),
     ] {
@@ -110,6 +160,14 @@ fn a_body_cannot_approve_or_merge() {
     }
     let twice = br#"{"event": "APPROVE", "event": "COMMENT"}"#;
     assert_eq!(Call::Review.check(twice).unwrap(), r#"{"event":"COMMENT"}"#);
+}
+
+#[test]
+fn a_body_of_countless_small_values_is_refused() {
+    let body = |count| json!({ "x": vec![json!({ "": 0 }); count] }).to_string();
+    assert!(Call::Plain.check(body(4000).as_bytes()).is_ok());
+    let refusal = Call::Plain.check(body(100_000).as_bytes()).unwrap_err();
+    assert_eq!(refusal, "is not for a body of over 10000 JSON values");
 }
 
 fn packet(line: &str) -> String {
@@ -217,7 +275,7 @@ proptest! {
         for text in [format!("{before}\nmutation {{ deleteRef }}"), format!("mutation {{ deleteRef {before} }}")] {
             // It may have become an alias, or the name of another operation.
             let is_renamed = text.contains(':') || before.contains("query") || before.contains("fragment");
-            prop_assert!(graphql::check(&text).is_err() || is_renamed, "{text}");
+            prop_assert!(graphql::check(&text, &json!({})).is_err() || is_renamed, "{text}");
         }
     }
 
@@ -242,6 +300,7 @@ fn graphql_is_for_githubs_token_only() {
     let request = hyper::Request::post("/api/graphql").header(CONTENT_TYPE, "application/json");
     let (head, host) =
         (request.body(()).unwrap().into_parts().0, HostName::parse("git.test").unwrap());
-    let carries = |secret| matches!(judge(&limits(), secret, &host, &head), Ruling::Carry(_));
+    let carries =
+        |secret| matches!(Case::new(&limits(), secret, &host, &head).ruling(), Ruling::Carry(_));
     assert!(carries("GH_ENTERPRISE_TOKEN") && !carries("GITLAB_TOKEN"));
 }

@@ -1,0 +1,54 @@
+//! Finds the repositories that a query of GitHub's search is confined to.
+
+use percent_encoding::percent_decode_str;
+
+/// Each of these adds an account's repositories to those that are named.
+const WIDENING: [&str; 4] = ["org:", "user:", "owner:", "enterprise:"];
+
+/// From a URL's query. `None` if the search could reach a repository that it does not name.
+pub fn repositories(query: &str) -> Option<Vec<String>> {
+    let mut searched = None;
+    for pair in query.split('&') {
+        let (name, value) = pair.split_once('=')?;
+        // A server may read `%71`, `q[]` or what follows a semicolon as another `q`.
+        if !name.bytes().all(|c| c.is_ascii_lowercase() || c == b'_') || value.contains(';') {
+            return None;
+        }
+        if name == "q" && searched.replace(value).is_some() {
+            return None;
+        }
+    }
+    let text = searched?.replace('+', " ");
+    let text = percent_decode_str(&text).decode_utf8().ok()?;
+    let words = words(&text)?;
+    let names_repository = |word: &String| word.starts_with("repo:");
+    for (index, word) in words.iter().enumerate() {
+        let widens = match word.as_str() {
+            // gh joins several repositories in this way.
+            "OR" => {
+                !words[..index].last().is_some_and(names_repository)
+                    || !words.get(index + 1).is_some_and(names_repository)
+            }
+            "NOT" | "-" => true,
+            _ => WIDENING.iter().any(|qualifier| word.to_lowercase().starts_with(qualifier)),
+        };
+        let hides_repository = word.to_lowercase().contains("repo:") && !names_repository(word);
+        if widens || hides_repository {
+            return None;
+        }
+    }
+    let names = words.iter().filter_map(|word| word.strip_prefix("repo:"));
+    let names: Vec<_> = names.map(String::from).collect();
+    (!names.is_empty()).then_some(names)
+}
+
+/// Brackets part words as spaces do. A quoted phrase becomes a single quotation mark.
+fn words(text: &str) -> Option<Vec<String>> {
+    let parts: Vec<_> = text.split('"').collect();
+    if text.contains("\\\"") || parts.len() % 2 == 0 {
+        return None;
+    }
+    let unquoted = parts.into_iter().step_by(2).collect::<Vec<_>>().join("\"");
+    let words = unquoted.split(|c: char| c.is_whitespace() || "()".contains(c));
+    Some(words.filter(|word| !word.is_empty()).map(String::from).collect())
+}

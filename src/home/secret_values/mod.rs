@@ -1,0 +1,74 @@
+//! Gets a secret's value from where the user keeps it. clause stores none.
+
+mod npmrc;
+
+use secrecy::{ExposeSecret, SecretString};
+
+use self::npmrc::Npmrc;
+use super::Setup;
+use super::commands::HostCommands;
+use super::settings::secrets::{Origin, SecretSource};
+use crate::error::{Error, Result};
+use crate::host::Host;
+use crate::{files, text};
+
+impl Setup {
+    pub fn npmrc(&self, commands: &HostCommands) -> Result<Npmrc> {
+        Npmrc::read(&self.host, commands)
+    }
+}
+
+impl SecretSource {
+    /// Without a command's arguments, which may hold a value.
+    pub fn describe(&self) -> String {
+        match self {
+            Self::Variable(name) => format!("${name}"),
+            Self::Command(argv) | Self::Helper(argv, _) => format!("the command {}", argv[0]),
+            Self::Npmrc(_) => "your .npmrc".into(),
+        }
+    }
+
+    /// Fit for a header. An error is for the user, and never for a container.
+    pub async fn fetch(&self, host: &Host, commands: &HostCommands) -> Result<SecretString> {
+        let value = match self {
+            Self::Variable(name) => variable(host, name)?.into(),
+            Self::Command(argv) => commands.secret(argv).await?,
+            Self::Helper(argv, origin) => password(commands, argv, origin).await?,
+            Self::Npmrc(registry) => {
+                let (host, commands, registry) = (host.clone(), commands.clone(), registry.clone());
+                files::off_thread(move || {
+                    Npmrc::read(&host, &commands)?.credential(&host, &registry)
+                })
+                .await?
+            }
+        };
+        if value.expose_secret().contains(char::is_control) {
+            return Err(Error::new(format!("{} holds a control character", self.describe()))
+                .hint("copy the value again"));
+        }
+        Ok(value)
+    }
+}
+
+fn variable<'a>(host: &'a Host, name: &str) -> Result<&'a str> {
+    host.check_text(name)?;
+    host.var(name).map(str::trim).filter(|value| !value.is_empty()).ok_or_else(|| {
+        Error::new(format!("{name} is not set on the host")).hint("export it before you run clause")
+    })
+}
+
+/// Asks in the way of git-credential(1).
+async fn password(
+    commands: &HostCommands,
+    argv: &[String],
+    origin: &Origin,
+) -> Result<SecretString> {
+    let (argv, question) =
+        ([argv, &["get".into()]].concat(), format!("protocol=https\nhost={origin}\n\n"));
+    let answer = text::decode(&commands.output(&argv, question.as_bytes()).await?);
+    match answer.lines().find_map(|line| line.strip_prefix("password=")) {
+        Some(password) if !password.is_empty() => Ok(password.into()),
+        _ => Err(Error::new(format!("{} has no password for {origin}", argv[0]))
+            .hint("sign in with it on the host")),
+    }
+}

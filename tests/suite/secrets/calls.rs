@@ -1,0 +1,77 @@
+//! What the manual promises of gh and npm, with the real clients.
+
+use serde_json::json;
+
+use super::{CodeHost, TOKEN, publish, publish_packages};
+use crate::harness::{Engine, Sandbox};
+
+/// A session in me/app's clone, whose token is limited to that, under an empty allowlist.
+fn with_gh(script: &str) -> (Sandbox, String) {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let host = CodeHost::start(&mut sandbox);
+    host.take_every_name(&mut sandbox);
+    sandbox.set("GH_TOKEN", TOKEN);
+    sandbox.sh("git init -q; git remote add origin https://github.com/me/app
+        cd ~/host; echo built >app; python3 -m zipfile -c files/_zip.stored app");
+    sandbox.run(&["secret", "add", "github", "--repository", "me/app"]).success();
+    let artifact = json!({
+        "name": "build",
+        "archive_download_url": "https://api.github.com/repos/me/app/actions/artifacts/9/zip",
+    });
+    for (path, contents) in [
+        ("/repositories/77/issues", json!([{ "number": 2 }])),
+        ("/repositories/78/issues", json!([{ "number": 3 }])),
+        ("/repos/me/app/actions/runs/5/artifacts", json!({ "artifacts": [artifact] })),
+        ("/search/issues", json!({ "total_count": 1, "items": [{ "number": 4 }] })),
+        ("/search/code", json!({ "total_count": 1, "items": [{ "path": "README" }] })),
+    ] {
+        publish(&sandbox, path, contents.to_string());
+    }
+    publish(&sandbox, "/logs.stored", "logged\n");
+    let printed =
+        sandbox.inside(&["--network", "allowlist"], &format!("set -e; {script}")).success();
+    (sandbox, printed)
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn gh_turns_pages_searches_downloads_and_reviews_within_the_limits() {
+    let (sandbox, printed) = with_gh(
+        "gh api --paginate 'repos/me/app/issues?per_page=1' --jq '.[].number'
+        gh search issues --repo me/app x --json number --jq '.[].number'
+        gh search code --repo me/app x --json path --jq '.[].path'
+        gh run download 5; cat build/app; gh api repos/me/app/actions/jobs/6/logs
+        gh pr review 1 --comment -b Fine
+        for refused in 'api repositories/78/issues' 'search code x' 'pr review 1 --approve'; do
+            gh $refused 2>&1 | grep -o 'is not for [^,(]*[^ ,(]'
+        done",
+    );
+    let refused = "is not for the repository repositories/78\nis not for GET /search/code\n\
+        is not for a review whose event is not COMMENT";
+    assert_eq!(printed, format!("1\n2\n4\nREADME\nbuilt\nlogged\n{refused}"));
+    assert_eq!(sandbox.read("~/host/mutations"), "addPullRequestReview\n");
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn npm_installs_with_a_password_from_a_registry_that_only_the_project_names() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let host = CodeHost::start(&mut sandbox);
+    host.take_every_name(&mut sandbox);
+    publish_packages(&sandbox);
+    let password = sandbox.sh(&format!("printf {TOKEN} | base64"));
+    sandbox.write(
+        "~/.npmrc",
+        format!("//private.test/:username=me\n//private.test/:_password={password}\n"),
+    );
+    sandbox.write(".npmrc", "@me:registry=https://private.test\n");
+    sandbox.write("package.json", "{}");
+    let usual = sandbox.inside(&[], "npm config get registry").success();
+    sandbox.run(&["secret", "add", "npm"]).ends(1, "--host private.test");
+    sandbox
+        .run(&["secret", "add", "npm", "--host", "private.test"])
+        .ends(0, "Added NPM_TOKEN_PRIVATE_TEST");
+    let script = "npm install --silent --no-audit --no-update-notifier @me/mine
+        ls node_modules/@me; npm config get registry";
+    assert_eq!(sandbox.inside(&[], script).success(), format!("mine\n{usual}"));
+}
