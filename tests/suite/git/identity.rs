@@ -16,7 +16,7 @@ on_both_engines! {
         sandbox.write("~/.config/git/attributes", "*.dat binary\n");
         sandbox.run(&["new", "-C", "-y"]).success();
         sandbox.sh("rm ~/.clause/profiles/new/Containerfile");
-        sandbox.write("~/.clause/profiles/new/.gitconfig", "[user]\nemail = old@example.com\n[push]\ndefault = nothing\n");
+        sandbox.write("~/.clause/profiles/new/.gitconfig", "[user]\nemail = ada@home.example\n[push]\ndefault = nothing\n");
         let script = "git init -q; touch a.dat; git add .; git commit -qm first; git last; git branch --show-current; \
             git ls-files; git check-attr diff a.dat; git config pull.rebase; git config push.default; \
             git config user.email own@example.com; git commit -qm second --allow-empty; git last; \
@@ -28,8 +28,13 @@ on_both_engines! {
 
         sandbox.project = sandbox.create_folder("../other");
         assert_eq!(sandbox.inside(&["new"], "git config user.email").success(), "ada@home.example");
-        sandbox.run(&["config", "unset", "git.identity", "-P", "new"]).success();
-        assert_eq!(sandbox.inside(&["new"], "git config user.email; ! git config pull.rebase").success(), "old@example.com");
+        // An address that the user edits stays, and the name still follows the host.
+        sandbox.write("~/.clause/profiles/new/.gitconfig", "[user]\nname = Ada\nemail = edited@example.com\n");
+        sandbox.write("~/.gitconfig", OWN.replace("Ada", "Ada L"));
+        let look = "echo $(git config user.name) $(git config user.email) $(git config pull.rebase)";
+        assert_eq!(sandbox.inside(&["new"], look).success(), "Ada L edited@example.com true");
+        sandbox.run(&["config", "set", "git.identity", "profile", "-P", "new"]).success();
+        assert_eq!(sandbox.inside(&["new"], look).success(), "Ada edited@example.com");
     }
 }
 
