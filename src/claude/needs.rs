@@ -12,9 +12,14 @@ use serde_json::{Map, Value};
 use super::import::{INSTALLED, Wanted};
 use super::state;
 use crate::files::Untrusted;
+use crate::{json, text};
 
 const MAX_NEEDS: usize = 200;
+const MAX_OWNERS: usize = 20;
 const MAX_FILE_BYTES: u64 = 16 << 20;
+/// Linux runs no longer one. A short word takes many times its size once it is split off.
+const MAX_COMMAND_BYTES: usize = 128 << 10;
+const MAX_NAME_BYTES: usize = 512;
 /// What may stand before a command's program.
 const PREFIXES: &str = "! { do elif else env exec if nohup then time until while";
 /// What `sh` does not know of bash's own, and what begins no command.
@@ -51,19 +56,24 @@ struct Finder<'a> {
 
 pub fn read_below(folder: &Path, path: &Path) -> Option<Vec<u8>> {
     let folder = Untrusted::open(folder).ok()?.below(path.parent()?)?;
-    folder.read(path.file_name()?, MAX_FILE_BYTES).ok()?
+    let limit = if path == Path::new(state::CONFIG) { state::MAX_BYTES } else { MAX_FILE_BYTES };
+    folder.read(path.file_name()?, limit).ok()?
 }
 
 pub fn find(read: Reader, places: &Wanted, host_home: &Path) -> Needs {
     let mut finder =
         Finder { read, places, host_home, plugin_root: String::new(), needs: Needs::new() };
-    let [settings, config, installed] = ["settings.json", state::CONFIG, INSTALLED]
-        .map(|it| finder.json(&places.claude_dir.join(it)));
+    let [settings, installed] =
+        ["settings.json", INSTALLED].map(|it| finder.json(&places.claude_dir.join(it)));
+    let project = places.project.as_ref().map(|it| it.repository_inside.to_string_lossy());
+    let project = project.unwrap_or_default();
+    let servers: &[json::Part] = &[&["mcpServers"], &["projects", &project, "mcpServers"]];
+    let config = read(Path::new(state::CONFIG)).unwrap_or_default();
+    let config = json::parse_parts(&config, servers).unwrap_or_default();
+    finder.servers(&config["projects"][&*project]["mcpServers"], "");
     finder.settings(&settings, "");
     finder.servers(&config["mcpServers"], "");
     if let Some(project) = &places.project {
-        let own = &config["projects"][&*project.repository_inside.to_string_lossy()];
-        finder.servers(&own["mcpServers"], "");
         finder.servers(&finder.json(&project.workdir.join(".mcp.json"))["mcpServers"], "");
         for name in [".claude/settings.json", ".claude/settings.local.json"] {
             finder.settings(&finder.json(&project.workdir.join(name)), " of the project");
@@ -71,11 +81,15 @@ pub fn find(read: Reader, places: &Wanted, host_home: &Path) -> Needs {
     }
     for (name, installations) in members(&installed["plugins"]).take(MAX_NEEDS) {
         let root = installations[0]["installPath"].as_str().unwrap_or_default();
-        if settings["enabledPlugins"][name] != false {
-            finder.plugin(Path::new(root), &format!(" of the plugin {name}"));
+        if settings["enabledPlugins"][name] != false && root.len() <= MAX_NAME_BYTES {
+            finder.plugin(Path::new(root), &format!(" of the plugin {}", short(name)));
         }
     }
     finder.needs
+}
+
+fn short(name: &str) -> String {
+    text::shortened(&text::printable(name), MAX_NAME_BYTES)
 }
 
 fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -97,12 +111,15 @@ impl Finder<'_> {
     }
 
     fn json(&self, path: &Path) -> Value {
-        self.file(path).and_then(|bytes| state::parse(&bytes)).unwrap_or_default().into()
+        self.file(path).and_then(|bytes| json::parse(&bytes).ok()).unwrap_or_default()
     }
 
     fn add(&mut self, need: Need, owner: &str) {
         if self.needs.len() < MAX_NEEDS {
-            self.needs.entry(need).or_default().insert(owner.into());
+            let owners = self.needs.entry(need).or_default();
+            if owners.len() < MAX_OWNERS {
+                owners.insert(short(owner));
+            }
         }
     }
 
@@ -132,7 +149,11 @@ impl Finder<'_> {
     }
 
     fn entry(&mut self, entry: &Value, is_shell: bool, owner: &str) {
-        for found in LOOPBACK.captures_iter(&entry.to_string()) {
+        let written = entry.to_string();
+        if written.len() > MAX_COMMAND_BYTES {
+            return;
+        }
+        for found in LOOPBACK.captures_iter(&written) {
             found[1].parse().into_iter().for_each(|port| self.add(Need::Service(port), owner));
         }
         let Some(command) = entry["command"].as_str() else { return };

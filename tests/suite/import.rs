@@ -134,6 +134,136 @@ fn what_a_session_planted_is_neither_followed_nor_taken_on_yes_alone() {
 }
 
 #[test]
+fn what_is_written_inside_while_an_import_asks_stays() {
+    for is_brought_by_another in [false, true] {
+        let sandbox = Sandbox::new();
+        let line = |text: &str| format!("{}\n", json!({ "text": text }));
+        let transcript = format!("{}/talk.jsonl", history(&sandbox));
+        sandbox.write(&transcript, line("first"));
+        if !is_brought_by_another {
+            sandbox.run(&["import", "-y"]).success();
+        }
+        sandbox.write(&transcript, line("first") + &line("host"));
+        sandbox.write("~/.claude/CLAUDE.md", "host\n");
+        sandbox.write("~/.claude/agents/a.md", "host\n");
+        sandbox.write("~/.claude/settings.json", r#"{"model":"host","language":"host"}"#);
+        let mut waiting = sandbox.terminal(&["import"]);
+        waiting.wait_for("Import these?");
+        if is_brought_by_another {
+            sandbox.run(&["import", "-y"]).success();
+        }
+        sandbox.sh(&format!(
+            "cd {STATE}; for name in CLAUDE.md projects/*/talk.jsonl; do echo inside >>$name; done"
+        ));
+        let mut settings = stored(&sandbox, "settings.json");
+        settings["model"] = "inside".into();
+        sandbox.write(format!("{STATE}/settings.json"), settings.to_string());
+        waiting.send("y");
+        waiting.wait_for("Imported.");
+        let said = waiting.screen().contents();
+        assert_eq!(
+            said.contains("keeps its own: CLAUDE.md, talk"),
+            !is_brought_by_another,
+            "{said}"
+        );
+        assert_eq!(waiting.finish(), Some(0));
+        let ends = format!("cd {STATE}; tail -qn1 CLAUDE.md projects/*/talk.jsonl agents/a.md");
+        assert_eq!(sandbox.sh(&ends), "inside\ninside\nhost");
+        let settings = stored(&sandbox, "settings.json");
+        assert_eq!([&settings["model"], &settings["language"]], ["inside", "host"]);
+    }
+}
+
+#[test]
+fn what_the_set_up_loads_comes_in_or_is_named() {
+    let sandbox = Sandbox::new();
+    let hook_script = "require('../lib/x'); require('zod'); require('../../tools/y.js')
+        guard('~/.ssh/agent.sh', '~/notes/diary.md', '~/.claude/audit')";
+    for (name, text) in [
+        (".claude/CLAUDE.md", "@~/.claude/kit/a.md and @~/notes/x.md, @plans/p.md. Not private.md"),
+        (
+            ".claude/commands/go.md",
+            "@~/.claude/kit/b.md !`sh ~/.claude/bin/run.sh` @~/.claude/kit/key.md",
+        ),
+        (".claude/kit/a.md", "@more/c.md"),
+        (".claude/kit/key.md", &format!("ghp_{}", "a1B2".repeat(9))),
+        (".claude/hooks/a.js", hook_script),
+        (".claude/lib/x.js", "require(path.join(__dirname, '..', 'data', 'words.json'))"),
+        (".claude/bin/secret.sh", "TOKEN=s3cret1a2b3c4d5e6f7"),
+        ("dotfiles/hooks/linked.sh", ". \"$(dirname \"$(realpath $0)\")/../common.sh\""),
+    ] {
+        sandbox.write(format!("~/{name}"), text);
+    }
+    let brought = "agent-memory/r/MEMORY.md bin/run.sh data/words.json kit/b.md kit/more/c.md \
+        node_modules/zod/index.js package.json themes/t.json workflows/w.js";
+    let passed_over = "audit/today.txt kit/unused.md plans/p.md private.md";
+    for name in brought.split(' ').chain(passed_over.split(' ')) {
+        sandbox.write(format!("~/.claude/{name}"), "{}");
+    }
+    for name in
+        ["notes/x.md", "notes/diary.md", "tools/y.js", ".ssh/agent.sh", "dotfiles/common.sh"]
+    {
+        sandbox.write(format!("~/{name}"), "");
+    }
+    sandbox.sh("ln -s ~/dotfiles/hooks/linked.sh ~/.claude/hooks");
+    insta::assert_snapshot!(sandbox.run(&["import", "-y"]).success());
+    let has = |name: &str| sandbox.has(format!("{STATE}/{name}"));
+    brought.split(' ').for_each(|name| assert!(has(name), "{name}"));
+    assert!(!passed_over.split(' ').chain(["kit/key.md", "bin/secret.sh"]).any(has));
+
+    sandbox.configure("container.mounts = ['~/notes/x.md:/home/claude/notes/x.md:ro']");
+    assert!(!sandbox.run(&["import", "-y"]).success().contains("notes/x.md"));
+}
+
+#[test]
+fn the_hosts_effort_counts_unless_the_user_chose_the_arguments() {
+    const ARGS: &str = "~/.clause/profiles/default/clause-args";
+    let sandbox = Sandbox::new();
+    sandbox.write("~/.claude/settings.json", r#"{"effortLevel":"medium","model":"a"}"#);
+    assert!(!sandbox.run(&["import", "-y", "--skip", "settings"]).success().contains("effort"));
+    sandbox.run(&["import", "-y"]).ends(0, "Imported.");
+    assert_eq!(sandbox.read(ARGS), "--dangerously-skip-permissions\n");
+    for chosen in ["--effort max --dangerously-skip-permissions\n", "--effort=max\n"] {
+        sandbox.write(ARGS, chosen);
+        assert!(
+            sandbox.run(&["import", "-y"]).success().contains("once you take `--effort max` out")
+        );
+        assert_eq!(sandbox.read(ARGS), chosen);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn large_files_take_little_memory_and_keep_all_that_is_not_imported() {
+    let sandbox = Sandbox::new();
+    let bulk = format!("[{}\"\\ud83d\"]", r#"{"":0},"#.repeat(1_000_000));
+    let server = json!({ "mcpServers": { "s": { "command": "a" } } });
+    let projects = json!({ sandbox.project.to_str().unwrap(): server });
+    sandbox.write("~/.claude.json", format!(r#"{{"bulk":{bulk},"projects":{projects}}}"#));
+    sandbox.write(format!("{STATE}/.claude.json"), format!(r#"{{"own":{bulk}}}"#));
+    let line = format!("{}\n", json!({ "cwd": sandbox.project, "text": " ".repeat(10_000) }));
+    let transcript = line.repeat(12_000);
+    sandbox.write(format!("{}/long.jsonl", history(&sandbox)), &transcript);
+    let mut waiting = sandbox.terminal(&["import"]);
+    waiting.wait_for("Import these?");
+    waiting.send("y");
+    let mut peak_kibibytes = 0;
+    // A process that has ended has no such line.
+    while let Some((_, rest)) = std::fs::read_to_string(format!("/proc/{}/status", waiting.pid()))
+        .unwrap()
+        .split_once("VmHWM:")
+    {
+        peak_kibibytes = rest.split_whitespace().next().unwrap().parse().unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+    assert_eq!(waiting.finish(), Some(0));
+    assert!((1..100 << 10).contains(&peak_kibibytes), "{peak_kibibytes}");
+    let config = sandbox.read(format!("{STATE}/.claude.json"));
+    assert!(config.contains(&bulk) && config.contains(r#""command": "a""#));
+    assert_eq!(sandbox.sh(&format!("cat {STATE}/projects/*/long.jsonl | wc -l")), "12000");
+}
+
+#[test]
 #[ignore = "needs the engines of tests/run"]
 fn a_first_launch_offers_it_once_and_an_answered_one_only_hints() {
     const QUESTION: &str = "Bring your Claude's set-up";
@@ -169,6 +299,8 @@ on_both_engines! {
             "hooks": { "SessionStart": hook(&format!("sh {host}/scripts/start.sh")) },
             "statusLine": { "type": "command", "command": "cowsay hi" },
             "env": { "ENABLE_TOOL_SEARCH": "false" },
+            "model": "claude-opus-5-6",
+            "modelSettings": { "claude-opus-5-6": { "effortLevel": "low" } },
         });
         sandbox.write("~/.claude/settings.json", settings.to_string());
         let market = json!({ "name": "mine", "owner": { "name": "me" }, "plugins": [{ "name": "p", "source": "./p" }] });
@@ -185,15 +317,17 @@ on_both_engines! {
         );
         sandbox.sh(&script);
         sandbox.write("~/.claude/notes.js", SERVER);
-        sandbox.write("~/.claude/scripts/start.sh", "cat $(dirname $0)/words");
-        sandbox.write("~/.claude/scripts/words", "The hook ran");
-        sandbox.write("~/.claude/CLAUDE.md", "Always answer in limericks");
+        sandbox.write("~/.claude/scripts/start.sh", "cat $(dirname $0)/../data/words");
+        sandbox.write("~/.claude/data/words", "The hook ran");
+        sandbox.write("~/.claude/CLAUDE.md", "@~/.claude/kit/style.md");
+        sandbox.write("~/.claude/kit/style.md", "Always answer in limericks");
         sandbox.write(format!("{}/memory/MEMORY.md", history(&sandbox)), "Prefers walnuts");
         sandbox.write("~/.agents/skills/tidy/SKILL.md", SKILL);
         sandbox.sh("mkdir ~/.claude/skills; ln -s ../../.agents/skills/tidy ~/.claude/skills");
 
         let listed = sandbox.run(&["import", "-y"]).success();
         sandbox.sh("rm -r ~/.claude ~/.claude.json ~/market ~/.agents");
+        assert!(listed.contains("`--effort max` goes from"), "{listed}");
         for said in [listed, sandbox.run(&["doctor"]).success()] {
             let lines = ["clause add cowsay", "clause config set host.services 3845"];
             assert!(lines.iter().all(|line| said.contains(line)) && !said.contains("lacks node"), "{said}");
@@ -206,6 +340,7 @@ on_both_engines! {
         for text in ["marzipan", "limericks", "walnuts", "Sweeps the", "Mops the", "hook ran", "has_supplied"] {
             assert!(request.contains(text), "{text}");
         }
+        assert_eq!(request.body["output_config"]["effort"], "low");
     }
 
     fn shared_folders_follow_the_users_links_and_no_others(sandbox) {

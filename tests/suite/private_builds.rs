@@ -33,6 +33,24 @@ on_both_engines! {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
+fn a_commit_inside_keeps_what_git_tracks_in_a_build_folder() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.configure(BUILDS);
+    for name in ["Cargo.toml", "target/board.json", "venv/pyvenv.cfg", "target/debug/program"] {
+        sandbox.write(name, "the host's");
+    }
+    let git = "git -c user.name=a -c user.email=a@a";
+    sandbox
+        .sh(&format!("git init -q; git add Cargo.toml target/board.json venv; {git} commit -qm a"));
+    let script = format!("echo >>Cargo.toml; {git} commit -qam b; git ls-files; ls target/debug");
+    assert_eq!(
+        sandbox.inside(&[], &script).success(),
+        "Cargo.toml\ntarget/board.json\nvenv/pyvenv.cfg"
+    );
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
 fn a_folder_that_poses_as_an_environment_uncovers_nothing_hidden() {
     let sandbox = Sandbox::on(Engine::Docker);
     sandbox.configure(&format!("{BUILDS}workspace.hide = ['app/config/key', 'closed']"));

@@ -5,29 +5,16 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
+use super::documents::{Document, PREFERENCES, PROJECTS_SERVERS, Selection};
 use super::paths::{Rewrites, spellings};
 use super::scrub::Scrubber;
-use super::tree::{FileCopy, read_file};
-use super::{Document, LeftOut, Part, Project, Remedy, Wanted};
+use super::tree::{FileCopy, open_file, read_file};
+use super::{LeftOut, Part, Project, Remedy, Wanted, transcript};
 use crate::claude::links::Links;
 use crate::claude::{self, state};
 use crate::error::Error;
 use crate::home::Setup;
-use crate::text;
-
-/// The choices that `/config` keeps beside Claude's state.
-const PREFERENCES: &str = "autoCompactEnabled autoConnectIde diffTool editorMode \
-    fileCheckpointingEnabled preferredNotifChannel respectGitignore showTurnDuration \
-    terminalProgressBarEnabled theme verbose";
-const PROJECTS_SERVERS: [&str; 4] =
-    ["mcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers", "disabledMcpServers"];
-/// What no hook can have copied by naming it: Claude's state, clause's files, and other parts.
-const NOT_SCRIPTS: &str = "backups cache clause-sudo.log debug file-history gitconfig \
-    history.jsonl ide keybindings.json local logs paste-cache plans plugins projects session-env \
-    sessions settings.json settings.local.json shell-snapshots statsig telemetry todos";
-const SCRIPT_ENDINGS: &str = "bash cjs js mjs pl py rb sh ts zsh";
-/// Scripts name scripts, and instructions name instructions.
-const MAX_NAMING_DEPTH: usize = 5;
+use crate::json::JsonFault;
 
 pub struct Gatherer<'a> {
     pub setup: &'a Setup,
@@ -37,6 +24,8 @@ pub struct Gatherer<'a> {
     pub folder: PathBuf,
     pub rewrites: Rewrites,
     pub files: BTreeMap<PathBuf, FileCopy>,
+    /// The places of the files and folders that were copied whole.
+    pub copied: BTreeSet<PathBuf>,
     pub documents: Vec<Document>,
     pub left_out: Vec<LeftOut>,
     pub exposed: BTreeSet<PathBuf>,
@@ -52,6 +41,7 @@ impl<'a> Gatherer<'a> {
             folder: claude::host_folder(&setup.host),
             rewrites: Rewrites::default(),
             files: BTreeMap::new(),
+            copied: BTreeSet::new(),
             documents: Vec::new(),
             left_out: Vec::new(),
             exposed: BTreeSet::new(),
@@ -113,18 +103,23 @@ impl<'a> Gatherer<'a> {
 
     /// A missing file is an empty one. `None` if it cannot be used, which is then said.
     pub fn json(&mut self, path: &Path) -> Option<Map<String, Value>> {
+        self.json_parts(path, &Selection::whole())
+    }
+
+    fn json_parts(&mut self, path: &Path, selection: &Selection) -> Option<Map<String, Value>> {
         if !path.exists() {
             return Some(Map::new());
         }
         let read = self.links.resolve(path).and_then(|real| {
-            let parse = |contents: &[u8]| {
+            let parse = |contents: &[u8]| match selection.parse(contents) {
+                Ok(Value::Object(members)) => Ok(members),
+                Ok(_) => Err(Error::new("it is not a JSON object")),
                 // The parser's own words could quote a secret.
-                state::try_parse(contents).map_err(|cause| {
-                    Error::new(format!(
-                        "it is not a JSON object at line {} (JSON has no comments or trailing commas)",
-                        cause.line()
-                    ))
-                })
+                Err(JsonFault::Invalid(cause)) => Err(Error::new(format!(
+                    "it is not a JSON object at line {} (JSON has no comments or trailing commas)",
+                    cause.line()
+                ))),
+                Err(fault) => Err(fault.into()),
             };
             self.admits(&real)
                 .then(|| parse(&read_file(&self.setup.host, &real)?.bytes))
@@ -185,7 +180,10 @@ impl<'a> Gatherer<'a> {
             (Part::Skills, "skills"),
             (Part::Agents, "agents"),
             (Part::Commands, "commands"),
+            (Part::Commands, "workflows"),
             (Part::Hooks, "hooks"),
+            (Part::Settings, "themes"),
+            (Part::Memory, "agent-memory"),
         ] {
             let shares = &self.setup.settings.host.share;
             if self.wants(part) && shares.iter().all(|share| share.file_name() != name) {
@@ -195,9 +193,12 @@ impl<'a> Gatherer<'a> {
     }
 
     fn state(&mut self) {
-        let Some(config) = self.json(&claude::host_config(&self.setup.host)) else { return };
+        let repository = self.wanted.project.as_ref().map(|project| &*project.repository);
+        let (path, selection) =
+            (claude::host_config(&self.setup.host), Selection::of(state::CONFIG, repository));
+        let Some(config) = self.json_parts(&path, &selection) else { return };
         let config = Value::Object(config);
-        let chosen = picked(&config, &PREFERENCES.split(' ').collect::<Vec<_>>());
+        let chosen = picked(&config, &PREFERENCES);
         self.document((Part::Settings, state::CONFIG), None, keys(&chosen), chosen);
         if !self.wants(Part::Mcp) {
             return;
@@ -260,62 +261,12 @@ impl<'a> Gatherer<'a> {
     fn is_anothers(&self, transcript: &Path, project: &Project) -> bool {
         let began_in = || {
             let real = self.links.resolve(transcript).ok()?;
-            let bytes = read_file(&self.setup.host, &real).ok()?.bytes;
-            bytes.split(|byte| *byte == b'\n').find_map(|line| {
-                Some(PathBuf::from(serde_json::from_slice::<Value>(line).ok()?["cwd"].as_str()?))
-            })
+            transcript::first_folder(open_file(&self.setup.host, &real).ok()?)
         };
         began_in().is_some_and(|folder| {
             folder != project.folder
                 && state::history_name(&folder) == state::history_name(&project.folder)
         })
-    }
-
-    /// Those in Claude's folder that a hook, a server or an instruction names.
-    fn named_files(&mut self) {
-        let mut texts = Vec::new();
-        for document in &self.documents {
-            commands(&document.value, &mut |text| texts.push((document.part, text.to_owned())));
-        }
-        let mut searched = BTreeSet::new();
-        for _ in 0..MAX_NAMING_DEPTH {
-            let names_others = |copy: &&FileCopy| {
-                matches!(copy.part, Part::Instructions | Part::Hooks | Part::StatusLine)
-                    && searched.insert(copy.to.clone())
-            };
-            for copy in self.files.values().filter(names_others) {
-                let contents = copy.read(&self.setup.host, &self.rewrites).ok().flatten();
-                texts.extend(contents.map(|contents| (copy.part, text::decode(&contents.bytes))));
-            }
-            for (part, text) in std::mem::take(&mut texts) {
-                for path in named_in(&text, part, &self.wanted.claude_dir) {
-                    self.named_file(part, &path);
-                }
-            }
-        }
-    }
-
-    fn named_file(&mut self, part: Part, relative: &Path) {
-        let path = self.folder.join(relative);
-        let top = relative.iter().next().unwrap_or_default().to_string_lossy();
-        let ending = relative.extension().unwrap_or_default();
-        if NOT_SCRIPTS.split(' ').any(|name| name == top)
-            || relative.iter().any(|part| part.as_encoded_bytes().starts_with(b"."))
-            || self.setup.settings.host.share.iter().any(|share| share.file_name() == top)
-            || relative.is_absolute()
-            || ending == "log"
-            || ending == "jsonl"
-            || !path.is_file()
-        {
-            return;
-        }
-        // A script may load its neighbours without naming their folder.
-        let is_script = SCRIPT_ENDINGS.split(' ').any(|known| ending == known);
-        let folder = relative.parent().filter(|folder| is_script && *folder != Path::new(""));
-        let whole = folder.unwrap_or(relative);
-        if !self.files.contains_key(relative) {
-            self.copy(part, &whole.to_string_lossy(), &self.folder.join(whole), whole);
-        }
     }
 }
 
@@ -327,34 +278,4 @@ fn picked(object: &Value, names: &[&str]) -> Value {
     let is_set = |value: &&Value| **value != json!({}) && **value != json!([]);
     let pick = |name: &&str| Some((name.to_string(), object.get(name).filter(is_set)?.clone()));
     Value::Object(names.iter().filter_map(pick).collect())
-}
-
-fn commands(value: &Value, found: &mut dyn FnMut(&str)) {
-    if let Some(command) = value["command"].as_str() {
-        found(command);
-        let args = value["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        args.for_each(|arg| found(&format!("'{arg}'")));
-    }
-    let members = value.as_object().into_iter().flat_map(Map::values);
-    members.chain(value.as_array().into_iter().flatten()).for_each(|inner| commands(inner, found));
-}
-
-/// Each path below Claude's folder that the text may mean.
-fn named_in(text: &str, part: Part, claude_dir: &Path) -> Vec<PathBuf> {
-    let inside = claude_dir.display().to_string();
-    let mut starts = vec![&inside, "~/.claude", "HOME/.claude", "HOME}/.claude", "HOME\"/.claude"];
-    starts.extend(["$CLAUDE_CONFIG_DIR", "${CLAUDE_CONFIG_DIR}", "HOME/.claude}", "~/.claude}"]);
-    let mut starts: Vec<_> = starts.iter().map(|start| format!("{start}/")).collect();
-    if part == Part::Instructions {
-        // Only an import is read. Any other mention may be of something private.
-        starts = vec![format!("@{inside}/"), "@~/.claude/".into(), "@./".into(), "@".into()];
-    }
-    let mut paths = Vec::new();
-    for (at, start) in starts.iter().flat_map(|start| text.match_indices(start)) {
-        // In quotes, a name may have spaces.
-        let quoted = text[at + start.len()..].split(['"', '\'', '\n']).next().unwrap_or_default();
-        let bare = quoted.split([' ', ';', '|', '&', ')', '<', '>', '`']).next();
-        paths.extend([quoted].into_iter().chain(bare).map(PathBuf::from));
-    }
-    paths
 }

@@ -1,5 +1,7 @@
 //! Merges the host's JSON into the profile's, knowing what the last import brought. Pure.
 
+use std::collections::{HashMap, HashSet};
+
 use serde_json::{Map, Value};
 
 /// What changed on the host since `before` wins, and all else in `current` stays.
@@ -43,23 +45,41 @@ fn items_of(list: Option<&Value>) -> &[Value] {
     list.and_then(Value::as_array).map_or(&[], Vec::as_slice)
 }
 
+/// What makes two items of a list the same one.
+#[derive(PartialEq, Eq, Hash)]
+enum Identity<'a> {
+    /// A plugin has one installation in each scope.
+    Installation {
+        scope: &'a Value,
+        project: &'a Value,
+    },
+    Whole(&'a Value),
+}
+
+fn identity(item: &Value) -> Identity<'_> {
+    match item.get("installPath") {
+        Some(_) => Identity::Installation { scope: &item["scope"], project: &item["projectPath"] },
+        None => Identity::Whole(item),
+    }
+}
+
 fn list(current: &[Value], before: &[Value], host: &[Value]) -> Vec<Value> {
-    // A plugin has one installation in each scope.
-    let same = |left: &Value, right: &Value| match left.get("installPath") {
-        Some(_) => ["scope", "projectPath"].iter().all(|key| left[key] == right[key]),
-        None => left == right,
-    };
-    let mut merged = current.to_vec();
-    merged.retain(|item| !before.contains(item) || host.iter().any(|other| same(item, other)));
-    for item in host {
-        match merged.iter_mut().find(|other| same(item, other)) {
-            Some(other) if !before.contains(item) => *other = item.clone(),
-            Some(_) => {}
-            None if before.contains(item) => {}
-            None => merged.push(item.clone()),
+    let before: HashSet<_> = before.iter().collect();
+    let on_host: HashSet<_> = host.iter().map(identity).collect();
+    let stays = |item: &&Value| !before.contains(item) || on_host.contains(&identity(item));
+    let mut merged: Vec<_> = current.iter().filter(stays).collect();
+    let mut places = HashMap::new();
+    for (place, item) in merged.iter().enumerate() {
+        places.entry(identity(item)).or_insert(place);
+    }
+    for item in host.iter().filter(|item| !before.contains(item)) {
+        let place = *places.entry(identity(item)).or_insert(merged.len());
+        match merged.get_mut(place) {
+            Some(other) => *other = item,
+            None => merged.push(item),
         }
     }
-    merged
+    merged.into_iter().cloned().collect()
 }
 
 #[cfg(test)]
@@ -92,6 +112,14 @@ mod tests {
             "theme": "light", "hooks": { "Stop": ["new"] },
         });
         assert_eq!(merge(&merged, Some(&first), &second), wanted);
+    }
+
+    #[test]
+    fn long_lists_keep_their_order_and_gain_only_what_is_new() {
+        let rules =
+            |numbers: std::ops::Range<u32>| Value::from_iter(numbers.map(|n| format!("Bash({n})")));
+        let merged = merge(&rules(0..100_000), Some(&rules(0..100_000)), &rules(1..100_001));
+        assert!(merged == rules(1..100_001));
     }
 
     #[test]

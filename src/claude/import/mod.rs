@@ -6,29 +6,38 @@
 //!   replaced/TIME/    what an import replaced
 //! ```
 
+mod documents;
+mod effort;
 mod gather;
 mod merge;
+mod named;
 mod paths;
 mod plugins;
+mod references;
 pub(super) mod scrub;
 pub(super) mod secrets;
+mod stored;
+mod transcript;
 mod tree;
 mod write;
 
+use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
+use self::documents::{Document, Selection, StoredJson};
+use self::effort::EffortConflict;
 use self::gather::Gatherer;
 use self::paths::Rewrites;
 pub use self::plugins::INSTALLED;
+use self::stored::{ClaudeFolder, LastImport, Stamp, Verdict};
+pub use self::stored::{mark_offered, was_offered};
 use self::tree::FileCopy;
-use self::write::{ClaudeFolder, LastImport};
-pub use self::write::{mark_offered, was_offered};
+use super::needs;
 use crate::error::Result;
 use crate::home::Setup;
-use crate::home::profile::DEFAULT_CLAUDE_SETTINGS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Part {
@@ -106,16 +115,29 @@ pub enum Remedy {
     Ask,
     Mend,
     Plugin,
+    /// It lies outside Claude's folder, and is looked for at this path inside.
+    Mount {
+        source: String,
+        target: PathBuf,
+    },
+    /// It lies beside a linked file, and is looked for at this path in Claude's folder.
+    Link(String),
+    /// It lies among Claude's own files.
+    Move,
 }
 
-/// Some members of one of Claude's JSON files.
-struct Document {
-    part: Part,
-    file: &'static str,
-    /// The same in each import.
-    id: String,
-    names: Vec<String>,
-    value: Value,
+/// A file to copy, and the profile's as it was when the user was asked.
+struct PlannedFile {
+    copy: FileCopy,
+    found: Option<Stamp>,
+}
+
+/// One of the profile's JSON files, as it was when the user was asked and as it will be.
+struct PlannedJson {
+    selection: Selection,
+    found: Value,
+    was_used: bool,
+    merged: Value,
 }
 
 /// What an import would do. Nothing is written until [`Self::apply`].
@@ -130,10 +152,12 @@ pub struct Import {
     /// Folders that it reads although a session could have written them.
     pub exposed: BTreeSet<PathBuf>,
     pub projects_servers_change: bool,
-    files: BTreeMap<PathBuf, FileCopy>,
+    pub effort: Option<EffortConflict>,
+    files: BTreeMap<PathBuf, PlannedFile>,
+    /// The hashes of files that both sides have alike.
+    alike: Vec<(PathBuf, String)>,
     documents: Vec<Document>,
-    /// The JSON files as they will be.
-    merged: BTreeMap<&'static str, Value>,
+    json_files: BTreeMap<&'static str, PlannedJson>,
     rewrites: Rewrites,
     record: LastImport,
 }
@@ -148,84 +172,89 @@ impl Import {
             left_out: Vec::new(),
             exposed: std::mem::take(&mut found.exposed),
             projects_servers_change: false,
+            effort: None,
             files: BTreeMap::new(),
+            alike: Vec::new(),
             documents: std::mem::take(&mut found.documents),
-            merged: BTreeMap::new(),
+            json_files: BTreeMap::new(),
             rewrites: found.rewrites.clone(),
             record: LastImport::read(&setup.profile)?,
         };
         let stored = ClaudeFolder::open(&setup.profile);
-        import.compare_documents(&stored)?;
+        import.compare_documents(&stored, wanted)?;
+        import.effort = import.effort_conflict(setup, &import.record)?;
+        if import.effort.as_ref().is_some_and(|conflict| conflict.mended.is_some()) {
+            import.changes.entry(Part::Settings).or_default().insert(effort::SETTING.into());
+        }
         for copy in std::mem::take(&mut found.files).into_values() {
-            let shown = found.shown(copy.source());
-            match copy.read(&setup.host, &import.rewrites) {
-                Ok(Some(contents)) => import.compare_file(copy, &contents, &stored),
-                Ok(None) => found.leave(shown, Remedy::ByHand),
+            let (shown, stamp) = (found.shown(copy.source()), stored.stamp(&copy.to));
+            match stored.compare(&copy, &setup.host, &import.rewrites, &import.record) {
+                Ok(Verdict::Copy) => import.plan_file(PlannedFile { copy, found: stamp }),
+                Ok(Verdict::Keep) => {}
+                Ok(Verdict::Same(hash)) => import.alike.push((copy.to, hash)),
+                Ok(Verdict::Diverged) => import.diverged.push(copy.name),
+                Ok(Verdict::HoldsSecret) => found.leave(shown, Remedy::ByHand),
                 Err(error) => found.leave(format!("{shown}: {error}"), Remedy::None),
             }
         }
         Ok(Self { left_out: found.left_out, ..import })
     }
 
-    fn compare_documents(&mut self, stored: &ClaudeFolder) -> Result<()> {
+    fn compare_documents(&mut self, stored: &ClaudeFolder, wanted: &Wanted) -> Result<()> {
+        let repository = wanted.project.as_ref().map(|project| &*project.repository_inside);
         for Document { part, file, id, names, value } in &self.documents {
-            let fresh: serde_json::Value = match *file {
-                "settings.json" => serde_json::from_str(DEFAULT_CLAUDE_SETTINGS)?,
-                _ => json!({}),
+            let planned = match self.json_files.entry(file) {
+                Entry::Occupied(planned) => planned.into_mut(),
+                Entry::Vacant(place) => {
+                    let selection = Selection::of(file, repository);
+                    let StoredJson { value: found, was_used, .. } =
+                        StoredJson::read(stored, file, &selection)?;
+                    place.insert(PlannedJson { selection, merged: found.clone(), found, was_used })
+                }
             };
-            let first = stored.json(file);
-            // A new profile's own files need no backup.
-            let exists = stored.has(Path::new(file)) && first.as_ref() != Some(&fresh);
-            let first = first.unwrap_or(fresh);
-            let current = self.merged.entry(file).or_insert(first);
-            let merged =
-                merge::merge(current, self.record.documents.get(id).filter(|_| exists), value);
-            if merged != *current {
-                *current = merged;
+            // A file that is as new has lost what the last import brought, and needs no backup.
+            let before = if planned.was_used { self.record.documents.get(id) } else { None };
+            let merged = merge::merge(&planned.merged, before, value);
+            if merged != planned.merged {
+                planned.merged = merged;
                 self.changes.entry(*part).or_default().extend(names.iter().cloned());
                 self.projects_servers_change |=
                     value.get("projects").is_some() && !names.is_empty();
-                self.replaced.extend(exists.then(|| file.into()));
+                if planned.was_used {
+                    self.replaced.insert(file.into());
+                }
             }
         }
         Ok(())
     }
 
-    fn compare_file(&mut self, copy: FileCopy, contents: &tree::Contents, stored: &ClaudeFolder) {
-        let (key, hash) = (copy.to.to_string_lossy().into_owned(), write::hash(contents));
-        let unchanged_on_host = self.record.files.get(&key) == Some(&hash);
-        // Claude removes old conversations by itself, so those come again.
-        if unchanged_on_host && (copy.part != Part::Conversations || stored.has(&copy.to)) {
-            return;
+    fn effort_conflict(
+        &self,
+        setup: &Setup,
+        record: &LastImport,
+    ) -> Result<Option<EffortConflict>> {
+        let is_settings = |it: &&Document| (it.part, it.file) == (Part::Settings, "settings.json");
+        match self.documents.iter().find(is_settings) {
+            Some(settings) => EffortConflict::find(&settings.value, &setup.profile, record),
+            None => Ok(None),
         }
-        if stored.has(&copy.to) {
-            let current = stored.bytes(&copy.to);
-            // A conversation only grows.
-            let grown = current.as_ref().filter(|_| copy.is_transcript());
-            if grown.is_some_and(|own| own.starts_with(&contents.bytes)) {
-                return;
-            }
-            if current.as_ref() == Some(&contents.bytes) {
-                self.record.files.insert(key, hash);
-                return;
-            }
-            // Its last line may have been half written then.
-            let whole_lines = |own: &[u8]| memchr::memrchr(b'\n', own).map_or(0, |at| at + 1);
-            if grown.is_some_and(|own| !contents.bytes.starts_with(&own[..whole_lines(own)])) {
-                return self.diverged.push(copy.name);
-            }
-            self.replaced.insert(copy.to.clone());
+    }
+
+    fn plan_file(&mut self, file: PlannedFile) {
+        let FileCopy { part, name, to, .. } = &file.copy;
+        if file.found.is_some() {
+            self.replaced.insert(to.clone());
         }
-        self.changes.entry(copy.part).or_default().insert(copy.name.clone());
-        self.files.insert(copy.to.clone(), copy);
+        self.changes.entry(*part).or_default().insert(name.clone());
+        self.files.insert(to.clone(), file);
     }
 
     /// A file below the profile's Claude folder, as it will be.
     pub fn file_after(&self, setup: &Setup, path: &Path) -> Option<Vec<u8>> {
-        match (path.to_str().and_then(|name| self.merged.get(name)), self.files.get(path)) {
-            (Some(value), _) => Some(value.to_string().into()),
-            (_, Some(copy)) => Some(copy.read(&setup.host, &self.rewrites).ok()??.bytes),
-            _ => ClaudeFolder::open(&setup.profile).bytes(path),
+        match (path.to_str().and_then(|name| self.json_files.get(name)), self.files.get(path)) {
+            (Some(json), _) => Some(json.merged.to_string().into()),
+            (_, Some(file)) => Some(file.copy.read(&setup.host, &self.rewrites).ok()??.bytes),
+            _ => needs::read_below(&setup.profile.claude_dir(), path),
         }
     }
 }

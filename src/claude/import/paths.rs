@@ -102,19 +102,6 @@ impl Rewrites {
             _ => {}
         }
     }
-
-    /// Only where each line was said. The API checks that earlier turns come back unchanged.
-    pub fn transcript(&self, contents: &[u8]) -> Vec<u8> {
-        let rewrite = |line: &[u8]| {
-            memchr::memmem::find(line, b"\"cwd\":")?;
-            let mut entry: Value = serde_json::from_slice(line).ok()?;
-            let folder = entry.get("cwd")?.as_str()?;
-            entry["cwd"] = Some(self.text(folder)).filter(|inside| inside != folder)?.into();
-            Some(format!("{entry}\n").into_bytes())
-        };
-        let lines = contents.split_inclusive(|byte| *byte == b'\n');
-        lines.flat_map(|line| rewrite(line).unwrap_or_else(|| line.into())).collect()
-    }
 }
 
 #[cfg(test)]
@@ -143,12 +130,5 @@ mod tests {
         }
         let script = rewrites().script("#!/opt/homebrew/bin/bash -e\ncd /h/app");
         assert_eq!(script, "#!/usr/bin/env -S bash -e\ncd /workspace");
-    }
-
-    #[test]
-    fn a_transcript_keeps_what_was_said() {
-        let lines = "{\"message\":{\"cwd\":\"/h/app\"},\"cwd\":\"/h/app/a\"}\n{\"cwd\":\"/h/ap";
-        let rewritten = String::from_utf8(rewrites().transcript(lines.as_bytes())).unwrap();
-        assert_eq!(rewritten, lines.replace("/h/app/a", "/workspace/a"));
     }
 }

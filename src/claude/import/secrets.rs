@@ -1,5 +1,6 @@
 //! Tells what may be a secret. Pure. A doubt counts as a secret, since what is left out is named.
 
+use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use regex::Regex;
@@ -83,12 +84,15 @@ pub fn holds_key(contents: &[u8]) -> bool {
 }
 
 /// With a note in place of each key of a well-known shape. JSON stays JSON.
-pub fn without_keys(contents: &[u8]) -> Vec<u8> {
+pub fn without_keys(contents: &[u8]) -> Cow<'_, [u8]> {
     static PEM: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
         pattern(r"PRIVATE KEY-----(?:\s|\\[nrt]|[A-Za-z0-9+/=]|\xE2\x86\x92){40,}")
     });
     const NOTE: &[u8] = b"[a key that clause left out]";
-    KEY.replace_all(&PEM.replace_all(contents, NOTE), NOTE).into_owned()
+    match PEM.replace_all(contents, NOTE) {
+        Cow::Borrowed(contents) => KEY.replace_all(contents, NOTE),
+        Cow::Owned(contents) => KEY.replace_all(&contents, NOTE).into_owned().into(),
+    }
 }
 
 /// Whether a script gives a random-looking value to a name such as `TOKEN`, or holds a password.

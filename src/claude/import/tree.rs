@@ -1,5 +1,6 @@
 //! Finds the host's files to copy, and reads them as the profile is to have them.
 
+use std::borrow::Cow;
 use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
@@ -49,12 +50,17 @@ struct Walk<'a> {
     fence: Option<&'a Path>,
 }
 
-pub fn read_file(host: &Host, real: &Path) -> Result<Contents> {
+pub fn open_file(host: &Host, real: &Path) -> Result<std::fs::File> {
     let file = NamedPath::new(real).open(host)?;
-    let (metadata, mut bytes) = (file.metadata()?, Vec::new());
-    if metadata.len() > MAX_FILE_BYTES {
+    if file.metadata()?.len() > MAX_FILE_BYTES {
         return Err(Error::new(format!("it is over {} MiB", MAX_FILE_BYTES >> 20)));
     }
+    Ok(file)
+}
+
+pub fn read_file(host: &Host, real: &Path) -> Result<Contents> {
+    let file = open_file(host, real)?;
+    let (metadata, mut bytes) = (file.metadata()?, Vec::new());
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
     let is_program = metadata.permissions().mode() & 0o100 != 0;
     Ok(Contents { bytes, is_link: false, is_program, modified: metadata.modified()? })
@@ -66,10 +72,12 @@ impl FileCopy {
     }
 
     pub fn is_transcript(&self) -> bool {
-        self.part == Part::Conversations && self.to.extension().is_some_and(|end| end == "jsonl")
+        self.part == Part::Conversations
+            && !self.is_link
+            && self.to.extension().is_some_and(|end| end == "jsonl")
     }
 
-    /// `None` if it holds a key.
+    /// `None` if it holds a key. Not for a transcript, which is read a line at a time.
     pub fn read(&self, host: &Host, rewrites: &Rewrites) -> Result<Option<Contents>> {
         if self.is_link {
             let bytes = fs_err::read_link(&self.from)?.as_os_str().as_bytes().into();
@@ -78,15 +86,17 @@ impl FileCopy {
         }
         let mut contents = read_file(host, &self.from)?;
         let is_script = matches!(self.part, Part::Hooks | Part::StatusLine | Part::Mcp)
-            || (self.part == Part::Skills && self.to.extension().is_none_or(|end| end != "md"));
+            || (matches!(
+                self.part,
+                Part::Skills | Part::Agents | Part::Commands | Part::Instructions
+            ) && self.to.extension().is_none_or(|end| end != "md"));
         let text = str::from_utf8(&contents.bytes).ok().filter(|text| !text.contains('\0'));
         match text {
             // They hold whatever Claude has read, such as a `.env`.
-            _ if self.is_transcript() => {
-                contents.bytes = rewrites.transcript(&secrets::without_keys(&contents.bytes));
-            }
             Some(_) if self.part == Part::Conversations => {
-                contents.bytes = secrets::without_keys(&contents.bytes);
+                if let Cow::Owned(cleaned) = secrets::without_keys(&contents.bytes) {
+                    contents.bytes = cleaned;
+                }
             }
             _ if self.part == Part::Conversations => {}
             // Windows editors write such files.
@@ -110,6 +120,7 @@ impl Gatherer<'_> {
         if !self.wants(part) || path.symlink_metadata().is_err() {
             return;
         }
+        self.copied.insert(to.into());
         let found = match part {
             Part::Conversations | Part::Memory if !path.is_symlink() => self.links.resolve(path),
             _ => self.links.follow(path, None),

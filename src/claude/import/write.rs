@@ -1,142 +1,165 @@
 //! Writes an import into the profile's Claude folder, where a session may have left anything.
+//!
+//! The question may have stood for hours. Whatever a session or another import wrote meanwhile
+//! was not in the list that the user agreed to, so it stays.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
-use cap_std::fs::{OpenOptions, OpenOptionsExt};
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
-use super::tree::Contents;
-use super::{Import, merge};
+use super::documents::StoredJson;
+use super::stored::{self, ClaudeFolder, LastImport, Stamp, Verdict};
+use super::transcript::Transcript;
+use super::{Import, PlannedFile, PlannedJson, merge, tree};
 use crate::claude::state;
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Untrusted};
-use crate::home::profile::{IMPORT_RECORD, REPLACED};
-use crate::home::{Profile, Setup};
+use crate::home::Setup;
+use crate::home::profile::REPLACED;
 
-const MAX_STORED_BYTES: u64 = 1 << 30;
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct LastImport {
-    /// The hash of each.
-    pub files: BTreeMap<String, String>,
-    pub documents: BTreeMap<String, Value>,
-}
-
-impl LastImport {
-    /// Without a readable one, the host's side wins wherever the two differ.
-    pub fn read(profile: &Profile) -> Result<Self> {
-        let text = files::read_text(&profile.dir.join(IMPORT_RECORD))?.unwrap_or_default();
-        Ok(serde_json::from_str(&text).unwrap_or_default())
-    }
-}
-
-pub fn was_offered(profile: &Profile) -> bool {
-    profile.dir.join(IMPORT_RECORD).exists()
-}
-
-pub fn mark_offered(Setup { home, profile, host, .. }: &Setup) -> Result<()> {
-    let _lock = home.lock()?;
-    profile.complete(host)?;
-    if was_offered(profile) { Ok(()) } else { files::write(&profile.dir.join(IMPORT_RECORD), "{}") }
-}
-
-pub fn hash(contents: &Contents) -> String {
-    blake3::hash(&contents.bytes).to_hex()[..32].into()
-}
-
-/// The profile's Claude folder, which may not exist yet.
-pub struct ClaudeFolder(Option<Untrusted>);
-
-impl ClaudeFolder {
-    pub fn open(profile: &Profile) -> Self {
-        Self(Untrusted::open(&profile.claude_dir()).ok())
-    }
-
-    fn find<'a>(&self, path: &'a Path) -> Option<(Untrusted, &'a OsStr)> {
-        self.0.as_ref()?.below(path.parent()?).zip(path.file_name())
-    }
-
-    pub fn has(&self, path: &Path) -> bool {
-        self.find(path).is_some_and(|(folder, name)| folder.contains(name))
-    }
-
-    /// Of a link, where it leads.
-    pub fn bytes(&self, path: &Path) -> Option<Vec<u8>> {
-        let (folder, name) = self.find(path)?;
-        match folder.dir().read_link_contents(name) {
-            Ok(target) => Some(target.as_os_str().as_bytes().into()),
-            Err(_) => folder.read(name, MAX_STORED_BYTES).ok()?,
-        }
-    }
-
-    pub fn json(&self, file: &str) -> Option<Value> {
-        state::parse(&self.bytes(Path::new(file))?).map(Value::Object)
-    }
+pub struct Applied {
+    /// The folder of the backups, if there are any.
+    pub backups: Option<PathBuf>,
+    /// What changed inside since the list was made, and so was not replaced.
+    pub kept: BTreeSet<String>,
 }
 
 struct Writer {
     folder: Untrusted,
+    stored: ClaudeFolder,
     /// Made at its first use.
     backups: PathBuf,
+    /// As it is now, which another import may have written.
+    record: LastImport,
+    kept: BTreeSet<String>,
 }
 
 impl Import {
-    /// Gives the folder of the backups, if there are any.
-    pub fn apply(mut self, setup: &Setup) -> Result<Option<PathBuf>> {
+    pub fn apply(self, setup: &Setup) -> Result<Applied> {
         let Setup { home, profile, host, .. } = setup;
         let _lock = home.lock()?;
         profile.complete(host)?;
         let time = jiff::Timestamp::now().strftime("%FT%H%M%S%.3fZ").to_string();
-        let backups = profile.dir.join(REPLACED).join(time);
-        let writer = Writer { folder: Untrusted::open(&profile.claude_dir())?, backups };
-        // The files come first, so that no setting names one that is missing.
-        let written = self.write_files(setup, &writer);
-        let written = written.and_then(|()| self.write_documents(profile, &writer));
-        files::write(&profile.dir.join(IMPORT_RECORD), serde_json::to_vec(&self.record)?)?;
+        let mut writer = Writer {
+            folder: Untrusted::open(&profile.claude_dir())?,
+            stored: ClaudeFolder::open(profile),
+            backups: profile.dir.join(REPLACED).join(time),
+            record: LastImport::read(profile)?,
+            kept: BTreeSet::new(),
+        };
+        let written = self.write(setup, &mut writer);
+        writer.record.write(profile)?;
         written.map_err(|error| error.hint("importing again goes on from here"))?;
-        Ok(Some(writer.backups).filter(|folder| folder.exists()))
+        let backups = Some(writer.backups).filter(|folder| folder.exists());
+        Ok(Applied { backups, kept: writer.kept })
     }
 
-    fn write_files(&mut self, setup: &Setup, writer: &Writer) -> Result<()> {
-        for (path, copy) in &self.files {
-            let source = copy.source().display();
-            let contents = copy.read(&setup.host, &self.rewrites).context(&source)?;
-            let contents = contents.ok_or_else(|| Error::new(format!("{source} has changed")))?;
-            writer.put(path, &contents).context(format_args!("cannot copy {source}"))?;
-            self.record.files.insert(path.to_string_lossy().into(), hash(&contents));
+    fn write(&self, setup: &Setup, writer: &mut Writer) -> Result<()> {
+        for (path, hash) in &self.alike {
+            writer.record.note(path, hash.clone());
         }
-        Ok(())
-    }
-
-    /// They are merged anew, since a running session may have changed them.
-    fn write_documents(&mut self, profile: &Profile, writer: &Writer) -> Result<()> {
-        for file in self.merged.keys() {
-            let documents = || self.documents.iter().filter(|document| document.file == *file);
-            let rewrite = || {
-                let current = ClaudeFolder::open(profile).json(file).unwrap_or(json!({}));
-                let merged = documents().fold(current.clone(), |value, document| {
-                    merge::merge(&value, self.record.documents.get(&document.id), &document.value)
-                });
-                if merged == current {
-                    return Ok(());
-                }
-                writer.put_json(Path::new(file), &merged)
-            };
-            match *file {
+        // The files come first, so that no setting names one that is missing.
+        for file in self.files.values() {
+            let source = file.copy.source().display();
+            self.write_file(setup, file, writer).context(format_args!("cannot copy {source}"))?;
+        }
+        for (&file, planned) in &self.json_files {
+            let rewrite = || self.write_json(file, planned, writer);
+            match file {
                 state::CONFIG => state::locked(&writer.folder, rewrite)?,
                 _ => rewrite()?,
             }
-            let values = documents().map(|document| (document.id.clone(), document.value.clone()));
-            self.record.documents.extend(values);
+            let documents = self.documents.iter().filter(|document| document.file == file);
+            let values = documents.map(|document| (document.id.clone(), document.value.clone()));
+            writer.record.documents.extend(values);
+        }
+        if let Some(args) = self.effort_conflict(setup, &writer.record)?.and_then(|it| it.mended) {
+            files::write(&setup.profile.args_file(), args)?;
+            writer.record.took_effort = true;
         }
         Ok(())
     }
+
+    fn write_file(&self, setup: &Setup, file: &PlannedFile, writer: &mut Writer) -> Result<()> {
+        let (copy, host) = (&file.copy, &setup.host);
+        let stamp = writer.stored.stamp(&copy.to);
+        if stamp != file.found || writer.record.hash_of(&copy.to) != self.record.hash_of(&copy.to) {
+            match writer.stored.compare(copy, host, &self.rewrites, &writer.record)? {
+                Verdict::Keep | Verdict::Same(_) => return Ok(()),
+                // The host's has all that the profile's has.
+                Verdict::Copy if copy.is_transcript() => {}
+                _ => {
+                    writer.kept.insert(copy.name.clone());
+                    return Ok(());
+                }
+            }
+        }
+        let was_put = if copy.is_transcript() {
+            let source = tree::open_file(host, copy.source())?;
+            let modified = source.metadata()?.modified()?;
+            let transcript = Transcript::new(source, &self.rewrites);
+            writer.put(&copy.to, stamp, |dir, draft| {
+                create(dir, draft, 0o600, modified, |file| transcript.copy_to(file))
+            })?
+        } else {
+            let contents = copy.read(host, &self.rewrites)?;
+            let contents = contents.ok_or_else(|| Error::new("it has changed"))?;
+            let was_put = writer.put(&copy.to, stamp, |dir, draft| {
+                if contents.is_link {
+                    return dir.symlink_contents(OsStr::from_bytes(&contents.bytes), draft);
+                }
+                let mode = if contents.is_program { 0o700 } else { 0o600 };
+                create(dir, draft, mode, contents.modified, |file| file.write_all(&contents.bytes))
+            })?;
+            if was_put {
+                writer.record.note(&copy.to, stored::hash(&contents.bytes));
+            }
+            was_put
+        };
+        if !was_put {
+            writer.kept.insert(copy.name.clone());
+        }
+        Ok(())
+    }
+
+    fn write_json(&self, file: &str, planned: &PlannedJson, writer: &Writer) -> Result<()> {
+        let mut imported = planned.found.clone();
+        for document in self.documents.iter().filter(|document| document.file == file) {
+            let before = writer.record.documents.get(&document.id);
+            let is_brought = planned.was_used || before != self.record.documents.get(&document.id);
+            imported =
+                merge::merge(&imported, if is_brought { before } else { None }, &document.value);
+        }
+        let now = StoredJson::read(&writer.stored, file, &planned.selection)?;
+        let merged = merge::merge(&imported, Some(&planned.found), &now.value);
+        if merged == now.value {
+            return Ok(());
+        }
+        let text = planned.selection.replace(&now.bytes, &merged)?;
+        let (folder, name) = writer.prepare(Path::new(file))?;
+        folder.write(name, text.as_bytes(), 0o600)
+    }
+}
+
+/// Without waiting for the disk: a plugin has thousands of files, and the host keeps each.
+fn create(
+    dir: &Dir,
+    name: &str,
+    mode: u32,
+    modified: SystemTime,
+    fill: impl FnOnce(&mut std::fs::File) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut options = OpenOptions::new();
+    options.write(true).create_new(true).mode(mode);
+    let mut file = dir.open_with(name, &options)?.into_std();
+    fill(&mut file)?;
+    // `--continue` takes the conversation that changed last.
+    file.set_modified(modified)
 }
 
 impl Writer {
@@ -164,28 +187,22 @@ impl Writer {
         Untrusted::open(&self.backups)?.create_folder(relative)
     }
 
-    fn put_json(&self, path: &Path, value: &Value) -> Result<()> {
-        let (folder, name) = self.prepare(path)?;
-        folder.write(name, format!("{value:#}\n").as_bytes(), 0o600)
-    }
-
-    /// Without waiting for the disk: a plugin has thousands of files, and the host keeps each.
-    fn put(&self, path: &Path, contents: &Contents) -> Result<()> {
+    /// Gives false, and leaves the file, if it is no longer `expected` once the copy is ready.
+    fn put(
+        &self,
+        path: &Path,
+        expected: Option<Stamp>,
+        make: impl FnOnce(&Dir, &str) -> io::Result<()>,
+    ) -> Result<bool> {
         let (folder, name) = self.prepare(path)?;
         let (dir, draft) = (folder.dir(), format!(".clause-{}.tmp", uuid::Uuid::new_v4().simple()));
         let replace = || {
-            if contents.is_link {
-                dir.symlink_contents(OsStr::from_bytes(&contents.bytes), &draft)?;
-            } else {
-                let mut options = OpenOptions::new();
-                let mode = if contents.is_program { 0o700 } else { 0o600 };
-                options.write(true).create_new(true).mode(mode);
-                let mut file = dir.open_with(&draft, &options)?.into_std();
-                file.write_all(&contents.bytes)?;
-                // `--continue` takes the conversation that changed last.
-                file.set_modified(contents.modified)?;
+            make(dir, &draft)?;
+            // What was no plain file has gone to the backups.
+            if self.stored.stamp(path).is_some_and(|now| Some(now) != expected) {
+                return dir.remove_file(&draft).map(|()| false);
             }
-            dir.rename(&draft, dir, name)
+            dir.rename(&draft, dir, name).map(|()| true)
         };
         Ok(replace().inspect_err(|_| drop(dir.remove_file(&draft)))?)
     }

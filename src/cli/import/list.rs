@@ -70,6 +70,14 @@ fn remarks(import: &Import, setup: &Setup, wanted: &Wanted) -> Vec<String> {
         let names = some_of(import.diverged.iter().cloned());
         lines.push(format!("Continued on both sides, so the profile keeps its own: {names}"));
     }
+    if let Some(conflict) = &import.effort {
+        let [level, argument] = [&conflict.level, &conflict.argument].map(|it| text::printable(it));
+        let file = ui::short_path(&setup.host, &setup.profile.args_file());
+        lines.push(match conflict.mended {
+            Some(_) => format!("So that your effortLevel, {level}, counts, `--effort {argument}` goes from {file}"),
+            None => format!("Your effortLevel, {level}, counts once you take `--effort {argument}` out of {file}"),
+        });
+    }
     for folder in import.exposed.iter().filter(|_| !import.changes.is_empty()) {
         let folder = ui::short_path(&setup.host, folder);
         lines.push(format!("Warning: some of this lies in {folder}, which a session can write."));
@@ -134,5 +142,11 @@ fn remedy(remedy: &Remedy, setup: &Setup) -> String {
         Remedy::Ask => "A session could have written it. Import without -y to take it.".into(),
         Remedy::Mend => "Mend the file and import again.".into(),
         Remedy::Plugin => "Install it again inside, with /plugin.".into(),
+        Remedy::Mount { source, target } => needs::mount_advice(source, target, setup),
+        Remedy::Link(place) => format!("Link to it from {place}, and import again."),
+        Remedy::Move => {
+            "It lies among Claude's own files. Give it a folder of its own there, and import again."
+                .into()
+        }
     }
 }

@@ -17,6 +17,7 @@ use crate::home::Setup;
 use crate::host::Host;
 use crate::plan::{CLAUDE_DIR, Plan};
 use crate::session::{Prepared, Request, Workspace};
+use crate::text;
 use crate::workspace::Layout;
 
 #[derive(Args)]
@@ -56,7 +57,12 @@ pub async fn run(args: ImportArgs, host: Host) -> Result<()> {
 }
 
 fn apply(import: Import, setup: &Setup) -> Result<()> {
-    let backups = import.apply(setup)?.map(|folder| ui::short_path(&setup.host, &folder));
+    let applied = import.apply(setup)?;
+    if !applied.kept.is_empty() {
+        let names = text::printable(&text::some_of(&applied.kept));
+        ui::note(format_args!("Changed inside meanwhile, so the profile keeps its own: {names}"));
+    }
+    let backups = applied.backups.map(|folder| ui::short_path(&setup.host, &folder));
     let backups = backups.map(|folder| format!(" What it replaced is in {folder}"));
     ui::note(format_args!("Imported.{}", backups.unwrap_or_default()));
     Ok(())
@@ -139,7 +145,7 @@ fn project(folder: &Path, plan: &Plan, mounts: &[(PathBuf, PathBuf)]) -> Result<
     let inside = seen.map_or(&*plan.workdir, |target| main.unwrap_or(target));
     Ok(Project {
         folder: folder.into(),
-        workdir: plan.workdir.clone(),
+        workdir: plan.start.clone(),
         repository: main.unwrap_or(&layout.root).into(),
         repository_inside: inside.into(),
         history: plan.env.0.get("CLAUDE_CODE_PROJECT_DIR_NAME").map(|name| name.shown().into()),

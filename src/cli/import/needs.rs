@@ -1,5 +1,7 @@
 //! What hooks and MCP servers lack inside, for `import` and `doctor`.
 
+use std::path::Path;
+
 use serde::Serialize;
 
 use crate::claude::import::Wanted;
@@ -112,12 +114,16 @@ fn install(program: &str, setup: &Setup) -> String {
     setup.command(&format!("add {}", known.map_or(program, |(_, package)| package)))
 }
 
-/// No whole command: a session may have chosen the path.
-fn mount(path: &std::path::Path, setup: &Setup) -> String {
+fn mount(path: &Path, setup: &Setup) -> String {
     let source = match path.strip_prefix(crate::protocol::guest::HOME) {
         Ok(rest) => format!("~/{}", rest.display()),
         Err(_) => path.display().to_string(),
     };
-    let (mount, edit) = (format!("{source}:{}:ro", path.display()), setup.command("config edit"));
+    mount_advice(&source, path, setup)
+}
+
+/// No whole command: a session may have chosen the path.
+pub fn mount_advice(source: &str, target: &Path, setup: &Setup) -> String {
+    let (mount, edit) = (format!("{source}:{}:ro", target.display()), setup.command("config edit"));
     format!("If sessions may read it, add {mount:?} to container.mounts: {edit}")
 }

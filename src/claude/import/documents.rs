@@ -1,0 +1,102 @@
+//! Claude's JSON files, of which an import brings some members.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+
+use super::Part;
+use super::stored::ClaudeFolder;
+use crate::claude::state;
+use crate::error::Result;
+use crate::home::profile::DEFAULT_CLAUDE_SETTINGS;
+use crate::json::{self, JsonFault};
+
+/// The choices that `/config` keeps beside Claude's state.
+pub const PREFERENCES: [&str; 11] = [
+    "autoCompactEnabled",
+    "autoConnectIde",
+    "diffTool",
+    "editorMode",
+    "fileCheckpointingEnabled",
+    "preferredNotifChannel",
+    "respectGitignore",
+    "showTurnDuration",
+    "terminalProgressBarEnabled",
+    "theme",
+    "verbose",
+];
+pub const PROJECTS_SERVERS: [&str; 4] =
+    ["mcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers", "disabledMcpServers"];
+
+/// Some members of one of the host's files.
+pub struct Document {
+    pub part: Part,
+    pub file: &'static str,
+    /// The same in each import.
+    pub id: String,
+    pub names: Vec<String>,
+    pub value: Value,
+}
+
+/// What an import reads of a file, which for `.claude.json` is a small share.
+pub struct Selection(Vec<Vec<String>>);
+
+impl Selection {
+    pub fn whole() -> Self {
+        Self(vec![Vec::new()])
+    }
+
+    /// `repository` is the path under which that side files the project.
+    pub fn of(file: &str, repository: Option<&Path>) -> Self {
+        if file != state::CONFIG {
+            return Self::whole();
+        }
+        let global = PREFERENCES.into_iter().chain(["mcpServers"]);
+        let mut parts: Vec<_> = global.map(|name| vec![name.into()]).collect();
+        if let Some(path) = repository.map(Path::to_string_lossy) {
+            let own = |name: &str| vec!["projects".into(), path.to_string(), name.into()];
+            parts.extend(PROJECTS_SERVERS.map(own));
+        }
+        Self(parts)
+    }
+
+    fn with_parts<T>(&self, work: impl FnOnce(&[json::Part]) -> T) -> T {
+        let names = self.0.iter().map(|part| part.iter().map(String::as_str).collect());
+        let names: Vec<Vec<&str>> = names.collect();
+        work(&names.iter().map(Vec::as_slice).collect::<Vec<_>>())
+    }
+
+    pub fn parse(&self, bytes: &[u8]) -> Result<Value, JsonFault> {
+        self.with_parts(|parts| json::parse_parts(bytes, parts))
+    }
+
+    pub fn replace(&self, bytes: &[u8], changed: &Value) -> Result<String, JsonFault> {
+        self.with_parts(|parts| json::replace_parts(bytes, parts, changed))
+    }
+}
+
+/// One of the profile's files. One that is missing or damaged reads as a new profile's.
+pub struct StoredJson {
+    pub bytes: Vec<u8>,
+    pub value: Value,
+    /// It is there, and not as a new profile has it.
+    pub was_used: bool,
+}
+
+impl StoredJson {
+    pub fn read(folder: &ClaudeFolder, file: &str, selection: &Selection) -> Result<Self> {
+        const MAX_FRESH_BYTES: usize = 4096;
+        let fresh = match file {
+            "settings.json" => serde_json::from_str(DEFAULT_CLAUDE_SETTINGS)?,
+            _ => json!({}),
+        };
+        let bytes = folder.bytes(Path::new(file), state::MAX_BYTES).unwrap_or_default();
+        let is_fresh =
+            bytes.len() < MAX_FRESH_BYTES && json::parse(&bytes).is_ok_and(|whole| whole == fresh);
+        let was_used = folder.stamp(Path::new(file)).is_some() && !is_fresh;
+        Ok(match selection.parse(&bytes) {
+            Ok(value @ Value::Object(_)) => Self { bytes, value, was_used },
+            _ => Self { bytes: Vec::new(), value: fresh, was_used },
+        })
+    }
+}

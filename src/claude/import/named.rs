@@ -1,0 +1,228 @@
+//! Brings what the set-up loads or includes from Claude's folder, and names what lies elsewhere.
+
+use std::collections::BTreeSet;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::{Map, Value};
+
+use super::gather::Gatherer;
+use super::references::{self, Kind, Reference, is_script};
+use super::{Part, Remedy};
+use crate::text;
+
+/// What no hook can have copied by naming it: Claude's state, clause's files, and other parts.
+const NOT_SCRIPTS: &str = "backups cache clause-sudo.log debug file-history gitconfig \
+    history.jsonl ide keybindings.json local logs paste-cache plans plugins projects session-env \
+    sessions settings.json settings.local.json shell-snapshots statsig telemetry todos";
+/// What a language adds to a module's name.
+const MODULE_ENDINGS: [&str; 8] = ["", ".js", ".cjs", ".mjs", ".ts", ".json", ".py", ".rb"];
+/// A larger file is data or a bundle.
+const MAX_SEARCHED_BYTES: u64 = 1 << 20;
+
+/// A file of the set-up that names others.
+struct Referrer {
+    part: Part,
+    /// Below Claude's folder.
+    place: PathBuf,
+    /// Its real path on the host.
+    source: PathBuf,
+}
+
+impl Gatherer<'_> {
+    pub fn named_files(&mut self) {
+        let mut lines = Vec::new();
+        for document in &self.documents {
+            commands(&document.value, &mut |line| lines.push((document.part, line.to_owned())));
+        }
+        // A command runs in the project, and `needs` names what it lacks elsewhere.
+        for (part, line) in lines {
+            for Reference { path, kind } in references::in_script(&line) {
+                if let Ok(place) = self.inside(&path).strip_prefix(&self.wanted.claude_dir) {
+                    self.bring(part, place, kind);
+                }
+            }
+        }
+        // What comes in may name more.
+        let mut searched = BTreeSet::new();
+        loop {
+            let places = self.files.keys().filter(|place| !searched.contains(*place));
+            let places: Vec<_> = places.cloned().collect();
+            if places.is_empty() {
+                return;
+            }
+            for place in places {
+                self.search(&place);
+                searched.insert(place);
+            }
+        }
+    }
+
+    fn search(&mut self, place: &Path) {
+        let copy = &self.files[place];
+        let is_whole = [Part::Plugins, Part::Conversations, Part::Memory].contains(&copy.part)
+            || place.iter().any(|name| name == "node_modules");
+        if is_whole || !copy.source().metadata().is_ok_and(|it| it.len() <= MAX_SEARCHED_BYTES) {
+            return;
+        }
+        let Ok(Some(contents)) = copy.read(&self.setup.host, &self.rewrites) else { return };
+        if contents.is_link {
+            return;
+        }
+        let from = Referrer { part: copy.part, place: place.into(), source: copy.source().into() };
+        let text = text::decode(&contents.bytes);
+        let mut found;
+        if is_script(place) || text.starts_with("#!") {
+            found = references::in_script(&text);
+            // It says whether a `.js` file is a module.
+            if place.extension().is_some_and(|ending| ending == "js") {
+                self.bring_nearest(&from, Path::new("package.json"), Path::new("package.json"));
+            }
+        } else {
+            found = references::in_prompt(&text);
+            if from.part == Part::Instructions {
+                // Any other mention may be of something private.
+                found.retain(|it| it.kind == Kind::Include || is_script(&it.path));
+            }
+        }
+        found.iter().for_each(|reference| self.follow(&from, reference));
+    }
+
+    /// For a path that is absolute or below `~`. Any other stays relative.
+    fn inside(&self, path: &Path) -> PathBuf {
+        match (path.strip_prefix("~"), self.wanted.claude_dir.parent()) {
+            (Ok(rest), Some(home)) => without_dots(&home.join(rest)),
+            _ => without_dots(path),
+        }
+    }
+
+    fn follow(&mut self, from: &Referrer, Reference { path, kind }: &Reference) {
+        if *kind == Kind::Package {
+            let all = Path::new("node_modules");
+            return self.bring_nearest(from, &all.join(path), all);
+        }
+        let (claude_dir, home) = (&self.wanted.claude_dir, &self.setup.host.home);
+        // The image has its own of what the rest of the system holds.
+        let is_personal = path.starts_with(home) || path.starts_with(claude_dir);
+        if path.is_absolute() && !is_personal && *kind != Kind::Include {
+            return;
+        }
+        let (inside, on_host) = match path.strip_prefix("~") {
+            Ok(rest) => (self.inside(path), home.join(rest)),
+            Err(_) => {
+                let beside = |file: &Path| without_dots(&file.join("..").join(path));
+                (beside(&claude_dir.join(&from.place)), beside(&from.source))
+            }
+        };
+        let place = inside.strip_prefix(claude_dir).ok();
+        if place.is_some_and(|place| self.bring(from.part, place, *kind))
+            || self.wanted.mounts.iter().any(|(_, target)| inside.starts_with(target))
+        {
+            return;
+        }
+        let Some(ending) = module_ending(&on_host) else { return };
+        let on_host = with_ending(&on_host, ending);
+        let is_program = on_host.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
+        // A hook that guards a credential mentions it too, and must not get it mounted.
+        if !(*kind == Kind::Include || is_script(&on_host) || is_program)
+            || !on_host.is_file()
+            || self.links.follow(&on_host, None).is_err()
+        {
+            return;
+        }
+        let source = self.shown(&on_host);
+        let what = format!("{source}, which {} needs", from.place.display());
+        let remedy = match place {
+            Some(place) => Remedy::Link(self.shown(&self.folder.join(with_ending(place, ending)))),
+            None => Remedy::Mount { source, target: with_ending(&inside, ending) },
+        };
+        self.leave(what, remedy);
+    }
+
+    /// Brings `whole` from the nearest folder above the referrer that has `sign`.
+    fn bring_nearest(&mut self, from: &Referrer, sign: &Path, whole: &Path) {
+        let has_it = |folder: &&Path| self.folder.join(folder).join(sign).exists();
+        if let Some(folder) = from.place.ancestors().skip(1).find(has_it) {
+            self.copy_once(from.part, &folder.join(whole));
+        }
+    }
+
+    /// Gives whether Claude's folder has it, even if it does not come in.
+    fn bring(&mut self, part: Part, place: &Path, kind: Kind) -> bool {
+        let Some(top) = place.iter().next().map(|top| top.to_string_lossy()) else { return true };
+        let shares = &self.setup.settings.host.share;
+        if self.is_copied(place) || shares.iter().any(|share| share.file_name() == top) {
+            return true;
+        }
+        let Some(ending) = module_ending(&self.folder.join(place)) else { return false };
+        let place = &with_ending(place, ending);
+        let path = self.folder.join(place);
+        let is_loaded = path.is_file() && (kind == Kind::Include || is_script(place));
+        let is_hidden = place.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
+        let is_log = place.extension().is_some_and(|ending| ending == "log" || ending == "jsonl");
+        if is_log || NOT_SCRIPTS.split(' ').any(|name| name == top) {
+            if is_loaded && !self.is_copied(place) {
+                self.leave(self.shown(&path), Remedy::Move);
+            }
+        } else if is_loaded {
+            // A script may load its neighbours without naming their folder.
+            match place.parent() {
+                Some(folder) if is_script(place) && folder != Path::new("") => {
+                    self.copy_once(part, folder)
+                }
+                _ => self.copy_once(part, place),
+            }
+        } else if !is_hidden && (path.is_file() || holds_script(&path)) {
+            self.copy_once(part, place);
+        }
+        true
+    }
+
+    fn is_copied(&self, place: &Path) -> bool {
+        place.ancestors().any(|above| self.copied.contains(above))
+    }
+
+    fn copy_once(&mut self, part: Part, place: &Path) {
+        if !self.is_copied(place) {
+            self.copy(part, &place.to_string_lossy(), &self.folder.join(place), place);
+        }
+    }
+}
+
+/// What must be added to the path for it to exist.
+fn module_ending(path: &Path) -> Option<&'static str> {
+    MODULE_ENDINGS.into_iter().find(|ending| with_ending(path, ending).exists())
+}
+
+fn with_ending(path: &Path, ending: &str) -> PathBuf {
+    let mut path = path.to_owned();
+    path.as_mut_os_string().push(ending);
+    path
+}
+
+/// Any other folder that a hook names is likely where it keeps what it records.
+fn holds_script(folder: &Path) -> bool {
+    folder.read_dir().into_iter().flatten().flatten().any(|entry| is_script(&entry.path()))
+}
+
+fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(plain.pop()),
+            Component::CurDir => {}
+            other => plain.push(other),
+        }
+    }
+    plain
+}
+
+fn commands(value: &Value, found: &mut dyn FnMut(&str)) {
+    if let Some(command) = value["command"].as_str() {
+        found(command);
+        let args = value["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        args.for_each(|arg| found(&format!("'{arg}'")));
+    }
+    let members = value.as_object().into_iter().flat_map(Map::values);
+    members.chain(value.as_array().into_iter().flatten()).for_each(|inner| commands(inner, found));
+}

@@ -1,0 +1,143 @@
+//! What the profile has: its Claude folder, where a session may have left anything, and the
+//! record of the last import.
+
+use std::collections::BTreeMap;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use cap_std::fs::MetadataExt;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Part;
+use super::paths::Rewrites;
+use super::transcript::{Progress, Transcript};
+use super::tree::{self, FileCopy};
+use crate::error::Result;
+use crate::files::{self, Untrusted};
+use crate::home::profile::IMPORT_RECORD;
+use crate::home::{Profile, Setup};
+use crate::host::Host;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LastImport {
+    /// The hash of each.
+    pub files: BTreeMap<String, String>,
+    pub documents: BTreeMap<String, Value>,
+    /// It took `--effort` out of the args file, so one that is there now is the user's.
+    pub took_effort: bool,
+}
+
+impl LastImport {
+    /// Without a readable one, the host's side wins wherever the two differ.
+    pub fn read(profile: &Profile) -> Result<Self> {
+        let text = files::read_text(&profile.dir.join(IMPORT_RECORD))?.unwrap_or_default();
+        Ok(serde_json::from_str(&text).unwrap_or_default())
+    }
+
+    pub fn write(&self, profile: &Profile) -> Result<()> {
+        files::write(&profile.dir.join(IMPORT_RECORD), serde_json::to_vec(self)?)
+    }
+
+    pub fn hash_of(&self, path: &Path) -> Option<&String> {
+        self.files.get(&*path.to_string_lossy())
+    }
+
+    pub fn note(&mut self, path: &Path, hash: String) {
+        self.files.insert(path.to_string_lossy().into(), hash);
+    }
+}
+
+pub fn was_offered(profile: &Profile) -> bool {
+    profile.dir.join(IMPORT_RECORD).exists()
+}
+
+pub fn mark_offered(Setup { home, profile, host, .. }: &Setup) -> Result<()> {
+    let _lock = home.lock()?;
+    profile.complete(host)?;
+    if was_offered(profile) { Ok(()) } else { files::write(&profile.dir.join(IMPORT_RECORD), "{}") }
+}
+
+pub fn hash(bytes: &[u8]) -> String {
+    blake3::hash(bytes).to_hex()[..32].into()
+}
+
+/// Any write to a file changes it.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Stamp {
+    inode: u64,
+    length: u64,
+    changed: (i64, i64),
+}
+
+/// What is to become of one of the host's files.
+pub enum Verdict {
+    Copy,
+    /// The host has nothing new.
+    Keep,
+    /// Both have the contents with this hash.
+    Same(String),
+    /// A conversation that went on in both places.
+    Diverged,
+    HoldsSecret,
+}
+
+/// The profile's Claude folder, which may not exist yet.
+pub struct ClaudeFolder(Option<Untrusted>);
+
+impl ClaudeFolder {
+    pub fn open(profile: &Profile) -> Self {
+        Self(Untrusted::open(&profile.claude_dir()).ok())
+    }
+
+    fn find<'a>(&self, path: &'a Path) -> Option<(Untrusted, &'a OsStr)> {
+        self.0.as_ref()?.below(path.parent()?).zip(path.file_name())
+    }
+
+    /// `None` if nothing has this path.
+    pub fn stamp(&self, path: &Path) -> Option<Stamp> {
+        let (folder, name) = self.find(path)?;
+        let found = folder.dir().symlink_metadata(name).ok()?;
+        let changed = (found.ctime(), found.ctime_nsec());
+        Some(Stamp { inode: found.ino(), length: found.len(), changed })
+    }
+
+    /// Of a link, where it leads.
+    pub fn bytes(&self, path: &Path, limit: u64) -> Option<Vec<u8>> {
+        let (folder, name) = self.find(path)?;
+        match folder.dir().read_link_contents(name) {
+            Ok(target) => Some(target.as_os_str().as_bytes().into()),
+            Err(_) => folder.read(name, limit).ok()?,
+        }
+    }
+
+    pub fn compare(
+        &self,
+        copy: &FileCopy,
+        host: &Host,
+        rewrites: &Rewrites,
+        record: &LastImport,
+    ) -> Result<Verdict> {
+        if copy.is_transcript() {
+            let transcript = Transcript::new(tree::open_file(host, copy.source())?, rewrites);
+            let own = self.find(&copy.to).and_then(|(folder, name)| folder.file(name).ok()?);
+            let Some(own) = own else { return Ok(Verdict::Copy) };
+            return Ok(match transcript.compare(own)? {
+                Progress::NothingNew => Verdict::Keep,
+                Progress::Continued => Verdict::Copy,
+                Progress::Diverged => Verdict::Diverged,
+            });
+        }
+        let Some(contents) = copy.read(host, rewrites)? else { return Ok(Verdict::HoldsSecret) };
+        let hash = hash(&contents.bytes);
+        // Claude removes old conversations by itself, so those come again.
+        let has_expired = copy.part == Part::Conversations && self.stamp(&copy.to).is_none();
+        if record.hash_of(&copy.to) == Some(&hash) && !has_expired {
+            return Ok(Verdict::Keep);
+        }
+        let own = self.bytes(&copy.to, contents.bytes.len() as u64);
+        Ok(if own == Some(contents.bytes) { Verdict::Same(hash) } else { Verdict::Copy })
+    }
+}
