@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use clap::Args;
+use futures_util::StreamExt;
 
 use super::options::Target;
 use super::ui::{self, Reporter};
@@ -10,16 +11,15 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::files::{self, Lock};
 use crate::home::Setup;
-use crate::home::containerfile::{Containerfile, apt_install, install_steps};
+use crate::home::containerfile::apt_install;
 use crate::home::sudo_log::Package;
 use crate::host::Host;
-use crate::observer::{Observer, Quiet};
-use crate::protocol::client::ClientRequest;
-use crate::protocol::packet;
-use crate::session::Command;
+use crate::observer::Observer;
+use crate::protocol::client::{ClientRequest, SessionEvent};
+use crate::protocol::packet::{self, Packet, TRUSTED_LIMIT};
 use crate::session::registry::{Registry, SessionRecord};
+use crate::session::{Command, packets};
 use crate::signals::Signals;
-use crate::terminal::{self, InputKind};
 use crate::{image, text};
 
 #[derive(Args)]
@@ -34,7 +34,6 @@ pub struct AddArgs {
 pub async fn run(args: AddArgs, host: Host) -> Result<()> {
     let packages = args.packages.iter().map(|name| Package::debian(name)).collect::<Result<_>>()?;
     let choice = args.target.choose(&host)?;
-    super::manage::profile::create_on_first_launch(&host, &choice.profile)?;
     let setup = Setup::load(host, &choice.profile, Default::default())?;
     let mut signals = Signals::listen()?;
 
@@ -44,14 +43,14 @@ pub async fn run(args: AddArgs, host: Host) -> Result<()> {
         session.profile == setup.profile.name.as_str()
             && session.workspace.as_ref().is_some_and(|root| choice.folder.starts_with(root))
     });
+    let reporter = Reporter::new();
     let mut lacking = Vec::new();
     for session in &sessions {
-        match install(&setup, session, &packages, &mut signals).await? {
+        match install(&setup, session, &packages, &*reporter, &mut signals).await? {
             true => ui::note(format_args!("Installed in the running session {}.", session.name)),
             false => lacking.push(session),
         }
     }
-    let reporter = Reporter::new();
     let built = signals.unless_interrupted(build(&setup, packages, &*reporter)).await;
     reporter.done();
     built?;
@@ -69,15 +68,16 @@ pub async fn run(args: AddArgs, host: Host) -> Result<()> {
     })
 }
 
-/// Whether it worked. apt's own words go to the terminal.
+/// Whether it worked. The session can replace apt, so only plain text of its words is shown.
 async fn install(
     setup: &Setup,
     session: &SessionRecord,
     packages: &BTreeSet<Package>,
+    observer: &dyn Observer,
     signals: &mut Signals,
 ) -> Result<bool> {
     let names = shell_words::join(packages.iter().map(|package| &package.spec));
-    let script = format!("exec >/dev/null; {} {names}", apt_install(packages));
+    let script = format!("exec >/dev/null; {} {names}", apt_install(&Vec::from_iter(packages)));
     let mut command = Command { root: true, ..Command::new(["/bin/sh", "-c", &script]) };
     // Root's files must not land in a home folder that lasts.
     let own = [
@@ -90,7 +90,22 @@ async fn install(
     let Ok(link) = Registry::new(&setup.home).connect(session).await else { return Ok(false) };
     let mut stream = link.open();
     packet::send(&mut stream, &ClientRequest::Run(command)).await?;
-    Ok(terminal::attend(stream, InputKind::Nothing, &Quiet, signals).await? == Some(0))
+    stream.end();
+    let mut packets = packets(stream, TRUSTED_LIMIT);
+    let follow = async {
+        while let Some(Ok(packet)) = packets.next().await {
+            match packet {
+                Packet::Output(output) => {
+                    observer
+                        .output(&text::printable_lines(&String::from_utf8_lossy(output.bytes())));
+                }
+                Packet::Message(SessionEvent::Exited(code)) => return Ok(code == 0),
+                Packet::Message(_) => {}
+            }
+        }
+        Ok(false)
+    };
+    signals.unless_interrupted(follow).await
 }
 
 /// The Containerfile gets its step only once that has been built.
@@ -106,9 +121,13 @@ async fn build(setup: &Setup, packages: BTreeSet<Package>, observer: &dyn Observ
     let new = current.lacking(packages);
     if new.is_empty() {
         ui::note(format_args!("The Containerfile of '{}' has them already.", profile.name));
+        let built = engine.image(&profile.image()).await?;
+        if built.map_or(Ok(true), |built| image::is_stale(setup, &built))? {
+            image::build(setup, &engine, false, observer).await?;
+        }
         return Ok(());
     }
-    let extended = Containerfile::parse(&current.with_steps(&install_steps(&new, true)));
+    let extended = current.with_packages(&new);
     let recipe = (profile.own_image(), &extended);
     image::build_from(setup, &engine, recipe, false, observer).await.map_err(|error| {
         let is_unknown = |package: &&Package| calls_unknown(&error.message, package.name());

@@ -67,18 +67,17 @@ impl Profile {
 }
 
 impl Home {
-    /// Adds steps for them to the profile's Containerfile, and gives those steps.
+    /// Makes the profile's Containerfile install them.
     pub fn add_packages(
         &self,
         profile: &Profile,
         host: &Host,
         packages: &BTreeSet<Package>,
-    ) -> Result<String> {
+    ) -> Result<()> {
         let _lock = self.lock()?;
         profile.complete(host)?;
-        let steps = install_steps(packages, true);
-        files::write(&profile.containerfile(), profile.read_containerfile()?.with_steps(&steps))?;
-        Ok(steps)
+        let extended = profile.read_containerfile()?.with_packages(packages);
+        files::write(&profile.containerfile(), extended.text())
     }
 }
 
@@ -171,23 +170,52 @@ impl Containerfile {
         text
     }
 
-    /// Those of `packages` that no instruction installs yet.
-    pub fn lacking(&self, mut packages: BTreeSet<Package>) -> BTreeSet<Package> {
+    fn last_stage(&self) -> usize {
+        self.0.iter().rposition(|step| step.keyword == "FROM").unwrap_or(0)
+    }
+
+    /// What an earlier stage installs is not in the image.
+    fn installed(&self) -> BTreeSet<Package> {
         let mut present = BTreeSet::new();
-        for step in self.0.iter().filter(|step| step.keyword == "RUN") {
+        for step in self.0[self.last_stage()..].iter().filter(|step| step.keyword == "RUN") {
             sudo_log::apply_script(&step.arguments, &mut present, 0);
         }
+        present
+    }
+
+    /// Those of `packages` that no instruction installs yet, in the version that they name.
+    pub fn lacking(&self, mut packages: BTreeSet<Package>) -> BTreeSet<Package> {
+        let present = self.installed();
         packages.retain(|new| {
-            let same = |old: &Package| (old.installer, old.name()) == (new.installer, new.name());
-            !present.iter().any(same) && new.name() != CLAUDE_PACKAGE
+            let serves = |old: &Package| old == new || (!is_pinned(new) && is_same(old, new));
+            !present.iter().any(serves) && new.name() != CLAUDE_PACKAGE
         });
         packages
     }
 
+    /// A version that is pinned already is changed where it stands, since its step may come last.
+    pub fn with_packages(&self, packages: &BTreeSet<Package>) -> Self {
+        let (mut steps, stage) = (self.0.clone(), self.last_stage());
+        for old in self.installed().iter().filter(|old| is_pinned(old)) {
+            let Some(new) = packages.iter().find(|new| is_pinned(new) && is_same(old, new)) else {
+                continue;
+            };
+            for step in steps[stage..].iter_mut().filter(|step| step.keyword == "RUN") {
+                step.text = replace_word(&step.text, &old.spec, &new.spec);
+            }
+        }
+        let repinned = Self::parse(&Self(steps).text());
+        let lacking = repinned.lacking(packages.clone());
+        if lacking.is_empty() {
+            return repinned;
+        }
+        Self::parse(&repinned.with_steps(&install_steps(&lacking, true)))
+    }
+
     /// Puts the steps in the last stage, where it still runs as root and before Claude Code's
     /// install, so that an update reuses them.
-    pub fn with_steps(&self, steps: &str) -> String {
-        let stage = self.0.iter().rposition(|step| step.keyword == "FROM").unwrap_or(0);
+    fn with_steps(&self, steps: &str) -> String {
+        let stage = self.last_stage();
         let ends_root = |(index, step): (usize, &Instruction)| {
             let user = step.arguments.split(':').next();
             let leaves_root = step.keyword == "USER" && !matches!(user, Some("root" | "0"));
@@ -199,22 +227,52 @@ impl Containerfile {
     }
 }
 
-/// The command that their names follow.
-pub fn apt_install<'a>(packages: impl IntoIterator<Item = &'a Package>) -> &'static str {
-    // Otherwise apt reads an unknown name with one of these as a pattern, and installs each match.
-    match packages.into_iter().any(|package| package.name().contains(['.', '+'])) {
-        true => "apt-get update && apt-get install -y -o APT::Cmd::Pattern-Only=true",
-        false => "apt-get update && apt-get install -y",
+fn is_pinned(package: &Package) -> bool {
+    package.spec != package.name()
+}
+
+fn is_same(left: &Package, right: &Package) -> bool {
+    (left.installer, left.name()) == (right.installer, right.name())
+}
+
+/// Replaces a word of a shell script, whether it stands in quotes or not.
+fn replace_word(script: &str, old: &str, new: &str) -> String {
+    let is_space = |character: char| character.is_whitespace() || character == ';';
+    let mut replaced = String::new();
+    for piece in script.split_inclusive(is_space) {
+        let word = piece.trim_end_matches(is_space);
+        if shell_words::split(word).is_ok_and(|words| words == [old]) {
+            replaced += &shell_words::quote(new);
+            replaced += &piece[word.len()..];
+        } else {
+            replaced += piece;
+        }
     }
+    replaced
+}
+
+const APT_INSTALL: &str = "apt-get update && apt-get install -y";
+
+/// The command that their names follow.
+pub fn apt_install(packages: &[&Package]) -> String {
+    let mut command = String::from(APT_INSTALL);
+    // Otherwise apt reads an unknown name with one of these as a pattern, and installs each match.
+    if packages.iter().any(|package| package.name().contains(['.', '+'])) {
+        command += " -o APT::Cmd::Pattern-Only=true";
+    }
+    if packages.iter().any(|package| is_pinned(package)) {
+        command += " --allow-downgrades";
+    }
+    command
 }
 
 /// One RUN step for each installer. With `buildable`, each also brings the installer itself.
 pub fn install_steps(packages: &BTreeSet<Package>, buildable: bool) -> String {
-    let apt = apt_install([]);
     let packages: Vec<_> = packages.iter().collect();
     let step = |group: &[&Package]| {
+        let apt = apt_install(group);
         let (command, needs) = match group[0].installer {
-            Installer::Apt => (apt_install(group.iter().copied()), ""),
+            Installer::Apt => (apt.as_str(), ""),
             Installer::Npm => ("npm install -g", ""),
             Installer::Pip if buildable => {
                 ("PIP_BREAK_SYSTEM_PACKAGES=1 pip install --no-cache-dir", "python3-pip")
@@ -227,10 +285,12 @@ pub fn install_steps(packages: &BTreeSet<Package>, buildable: bool) -> String {
         };
         let mut lines = vec![format!("RUN {command}")];
         lines.extend(group.iter().map(|package| shell_words::quote(&package.spec).into_owned()));
-        lines.extend(command.starts_with(apt).then(|| "&& rm -rf /var/lib/apt/lists/*".into()));
+        lines.extend(
+            command.starts_with(APT_INSTALL).then(|| "&& rm -rf /var/lib/apt/lists/*".into()),
+        );
         let step = lines.join(" \\\n    ") + "\n";
         if buildable && !needs.is_empty() {
-            return format!("RUN {apt} --no-install-recommends {needs}\n{step}");
+            return format!("RUN {APT_INSTALL} --no-install-recommends {needs}\n{step}");
         }
         step
     };
@@ -263,5 +323,24 @@ mod tests {
         assert!(
             extended.ends_with("python3 \\\n    && rm -rf /var/lib/apt/lists/*\nUSER claude\n")
         );
+    }
+
+    #[test]
+    fn the_version_that_was_asked_for_is_the_one_that_is_installed() {
+        let added = |steps: &str, spec: &str| {
+            let file = Containerfile::parse(&format!("FROM a\n{steps}\n"));
+            let wanted = BTreeSet::from([Package::debian(spec).unwrap()]);
+            let extended = file.with_packages(&file.lacking(wanted.clone()));
+            assert!(extended.lacking(wanted).is_empty());
+            extended.essence().replace("  ", " ")
+        };
+        let late = "USER claude\nRUN sudo apt-get install 'tool=1.0' mytool=1.0; true";
+        assert_eq!(
+            added(late, "tool=2.0"),
+            "FROM a\nUSER claude\nRUN sudo apt-get install 'tool=2.0' mytool=1.0; true\n \n"
+        );
+        assert!(added(late, "tool").contains("install 'tool=1.0' "));
+        assert!(added("RUN apt-get install tool", "tool=0.9").contains("-downgrades 'tool=0.9'"));
+        assert!(added("RUN apt-get install tool\nFROM b", "tool").contains("-y tool"));
     }
 }

@@ -41,3 +41,27 @@ fn a_package_reaches_the_session_and_the_image_and_a_misspelt_one_changes_nothin
     let next = sandbox.inside(&[], "greet later");
     assert!(next.success() == "later" && !next.stderr.contains("out of date"), "{next}");
 }
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_image_gets_the_version_asked_for_and_a_session_cannot_steer_the_terminal() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    let second = "&& sed -i 's/^Version: 1/Version: 2/' p/DEBIAN/control && dpkg-deb -b p two.deb \
+                  && dpkg-scanpackages -m .";
+    let _profile = OwnProfile::new(&sandbox, &STEPS.replace("&& dpkg-scanpackages .", second));
+    for version in ["1", "2", "1"] {
+        sandbox.run(&["add", &format!("greet2={version}")]).ends(0, "Added greet2=");
+        assert_eq!(sandbox.inside(&[], "dpkg-query -Wf '${Version}' greet2").success(), version);
+    }
+
+    sandbox.write("apt-get", r"printf 'plain\033]52;c;eA==\007\n' >&2");
+    let script =
+        "sudo install apt-get /usr/local/bin; touch up; until test -e go; do sleep 0.1; done";
+    let session = sandbox.spawn(&["-t", "--", "-c", script]);
+    wait_until("the session runs", || sandbox.has("up"));
+    let added = sandbox.run(&["add", "greet2"]);
+    sandbox.write("go", "");
+    added.ends(0, "plain]52");
+    assert!(!added.stderr.contains(['\x1b', '\x07']), "{:?}", added.stderr);
+    sandbox.finish(session).success();
+}

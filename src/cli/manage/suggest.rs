@@ -21,7 +21,8 @@ pub fn run(host: &Host, profile: &Profile, apply: Option<Vec<String>>) -> Result
         ui::note("Nothing to add.");
         return Ok(());
     }
-    let steps = Home::locate(host).add_packages(profile, host, &chosen)?;
+    Home::locate(host).add_packages(profile, host, &chosen)?;
+    let steps = install_steps(&chosen, true);
     let path = ui::short_path(host, &profile.containerfile());
     ui::note(format_args!("{steps}\nAdded to {path}. `clause {} -b` builds it.", profile.name));
     Ok(())
