@@ -182,6 +182,7 @@ pub fn main() -> ExitCode {
         let outcome = runtime.block_on(run(cli, host));
         if outcome.is_err() {
             runtime.block_on(registry.wait_for_own());
+            runtime.block_on(crate::engine::Engine::finish_abandoned_runs());
         }
         // After a signal, a checkpoint may still be being taken. The next command finishes it.
         runtime.shutdown_background();

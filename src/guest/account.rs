@@ -30,15 +30,15 @@ pub fn create(account: Account, user: Option<&ImageUser>) -> Answer {
             files::append(Path::new("/etc/group"), &format!("host:x:{gid}:\n"))?;
         }
     }
-    // The engine makes a missing home folder as root, for the mounts in it.
-    let is_roots = home.metadata().is_ok_and(|home| home.uid() == 0) && account.uid != 0;
-    if changed.is_some() || is_roots {
+    // The image's user has another uid, or the engine made the folder as root, for the mounts in it.
+    let is_anothers = |home: &Path| home.metadata().is_ok_and(|home| home.uid() != account.uid);
+    if changed.is_some() || is_anothers(home) {
         give(home, account, &mounts::table(), false);
     }
-    if let Some(ImageUser { home, groups, .. }) = user.filter(|_| account.uid != 0) {
+    if let Some(ImageUser { home, groups, .. }) = user {
         GROUPS.get_or_init(|| groups.clone());
         files::create_folder_for(account, home)?;
-        if home.metadata().is_ok_and(|home| home.uid() != account.uid) {
+        if is_anothers(home) {
             give(home, account, &mounts::table(), false);
         }
     }

@@ -16,11 +16,19 @@ use crate::protocol::home::{MOUNT, RECORDS, STAMP, Seed, Seeded, Stamp};
 const LISTING: &str = "files";
 const FOLDER: &str = "folder";
 const MAX_SAMPLE: usize = 100;
+/// Enough for half a million files.
+const MAX_LISTING_BYTES: u64 = 64 << 20;
+const SHORTEST_USUAL_ENTRY: usize = 32;
 
 /// Each relative path and its fingerprint. A folder comes before what it holds.
 type Listing = BTreeMap<PathBuf, String>;
 
 pub fn run(args: &[String]) -> io::Result<u8> {
+    // Its input closes when the launch ends, even if that was killed.
+    std::thread::spawn(|| {
+        io::copy(&mut io::stdin(), &mut io::sink()).ok();
+        std::process::exit(1);
+    });
     let seeded = update(&serde_json::from_str(&args.concat())?, Path::new(MOUNT));
     writeln!(io::stdout(), "{}", serde_json::to_string(&seeded)?)?;
     Ok(0)
@@ -29,9 +37,8 @@ pub fn run(args: &[String]) -> io::Result<u8> {
 /// A file that the image has changed is replaced. Any other keeps what the user has made of it.
 fn update(seed: &Seed, home: &Path) -> Seeded {
     let records = home.join(RECORDS);
-    let stored = Some(records.join(LISTING)).filter(|path| path.is_file());
-    let stored = stored.and_then(|path| serde_json::from_slice(&fs::read(path).ok()?).ok());
-    let (earlier, present): (Listing, _) = (stored.unwrap_or_default(), list(&seed.from));
+    let earlier = read_listing(&records.join(LISTING)).unwrap_or_default();
+    let present = list(&seed.from);
     for (path, print) in earlier.iter().rev().filter(|(path, _)| !present.contains_key(*path)) {
         let own = home.join(path);
         if fingerprint(&own).as_ref() == Some(print) {
@@ -75,6 +82,18 @@ fn update(seed: &Seed, home: &Path) -> Seeded {
     record(LISTING, serde_json::to_string(&present))?;
     record(STAMP, serde_json::to_string(&stamp))?;
     Ok(set_aside)
+}
+
+/// A session can write it, and an entry costs a hundred bytes of memory however short it is.
+fn read_listing(path: &Path) -> Option<Listing> {
+    path.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_LISTING_BYTES)?;
+    let mut bytes = Vec::new();
+    fs::File::open(path).ok()?.take(MAX_LISTING_BYTES).read_to_end(&mut bytes).ok()?;
+    let entries = bytes.iter().filter(|byte| **byte == b'"').count() / 4;
+    if entries > 10_000 + bytes.len() / SHORTEST_USUAL_ENTRY {
+        return None;
+    }
+    serde_json::from_slice(&bytes).ok()
 }
 
 fn list(top: &Path) -> Listing {

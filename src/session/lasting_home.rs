@@ -11,9 +11,11 @@ use crate::observer::Observer;
 use crate::plan::{ContainerPlan, LastingHome};
 use crate::protocol::guest::{FOLDER, GuestFailure, Role};
 use crate::protocol::home::{MOUNT, RECORDS, STAMP, Seed, Seeded, Stamp};
-use crate::text;
+use crate::{json, text};
 
 const MAX_BYTES: u64 = 4 << 20;
+/// It holds a hundred paths.
+const MAX_STAMP_BYTES: u64 = 512 << 10;
 
 pub async fn prepare(
     planned: &ContainerPlan,
@@ -46,8 +48,8 @@ pub async fn prepare(
 fn is_current(home: &Path, image_id: &str) -> bool {
     let check = || {
         let home = Untrusted::open(home).ok()?;
-        let stamp = home.folder(RECORDS)?.read(STAMP, MAX_BYTES).ok()??;
-        let Stamp { image, sample } = serde_json::from_slice(&stamp).ok()?;
+        let stamp = home.folder(RECORDS)?.read(STAMP, MAX_STAMP_BYTES).ok()??;
+        let Stamp { image, sample } = json::parse_as(&stamp).ok()?;
         Some(image == image_id && sample.iter().take(1000).all(|path| home.contains(path)))
     };
     check() == Some(true)
@@ -75,10 +77,13 @@ async fn seed(
         ],
         user_namespace: planned.spec.user_namespace.clone(),
         labelling: planned.spec.labelling,
+        // It reads what sessions wrote, so it is confined as they are.
+        limits: planned.spec.limits,
+        runtime: planned.spec.runtime.clone(),
         ..ContainerSpec::bare(planned.spec.profile.clone(), image_id, &[&main[0], &main[1]])
     };
     let printed = engine.copy_output(&spec, MAX_BYTES, Vec::new()).await?;
-    match serde_json::from_slice::<Seeded>(&printed) {
+    match json::parse_as::<Seeded>(&printed) {
         Ok(Ok(set_aside)) if set_aside.is_empty() => Ok(()),
         Ok(Ok(set_aside)) => {
             observer.notice(&text::printable(&format!(

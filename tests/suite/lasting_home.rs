@@ -1,14 +1,14 @@
 //! `container.home = "project"`.
 
-use crate::harness::{Engine, Sandbox, on_both_engines};
-use crate::images::OwnProfile;
+use rustix::process::Signal;
 
-const LASTING: &str = "container.home = 'project'\n";
+use crate::harness::{Engine, Sandbox, on_both_engines, signal, wait_until};
+use crate::images::OwnProfile;
 
 on_both_engines! {
     fn the_home_lasts_for_one_project_and_profile_and_two_sessions_share_it(sandbox) {
         sandbox.write("~/data/file", "mounted");
-        sandbox.configure(&format!("{LASTING}container.mounts = ['~/data:/home/claude/.config/data:ro']"));
+        sandbox.configure("container.mounts = ['~/data:/home/claude/.config/data:ro']");
         let [first, second] = [("a", "b"), ("b", "a")].map(|(own, other)| {
             let script = format!("touch ~/{own}; until test -e ~/{other}; do sleep 0.1; done");
             sandbox.spawn(&["-t", "--", "-c", &script])
@@ -26,13 +26,30 @@ on_both_engines! {
             assert_eq!(sandbox.inside(&options, look).success(), "mounted");
         }
     }
+
+    fn the_container_that_updates_it_is_limited_and_ends_with_the_launch(sandbox) {
+        // Reading this file takes the update minutes.
+        sandbox.inside(&[], "truncate -s 500G ~/.bashrc; rm -r ~/.clause-home").success();
+        sandbox.wait_for_no_containers();
+        sandbox.configure("container.memory = '512m'");
+        for interruption in [Signal::INT, Signal::KILL] {
+            let launch = sandbox.spawn(&["-t", "--", "-c", "true"]);
+            wait_until("the update runs", || !sandbox.containers().is_empty());
+            if sandbox.engine == Some(Engine::Docker) {
+                let format = "--format={{.HostConfig.Memory}}";
+                assert_eq!(sandbox.engine(&["inspect", format, &sandbox.containers()[0]]), "536870912");
+            }
+            signal(launch.id(), interruption);
+            assert_ne!(sandbox.finish(launch).code, 0);
+            sandbox.wait_for_no_containers();
+        }
+    }
 }
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
 fn the_images_home_is_neither_hidden_nor_frozen() {
     let sandbox = Sandbox::on(Engine::Docker);
-    sandbox.configure(LASTING);
     // As the Bash tool's images have Claude.
     let steps = |version: &str| {
         format!(
@@ -67,7 +84,7 @@ fn the_images_home_is_neither_hidden_nor_frozen() {
 #[ignore = "needs the engines of tests/run"]
 fn a_dev_containers_home_lasts_and_spares_its_install_commands() {
     let sandbox = Sandbox::on(Engine::Podman);
-    sandbox.configure(&format!("{LASTING}build.network = 'host'"));
+    sandbox.configure("build.network = 'host'");
     let file = r#"{ "dockerFile": "Dockerfile", "onCreateCommand": "mkdir -p ~/.cache; echo cached >>~/.cache/log",
         "postCreateCommand": "echo system | tee /etc/made >>~/.cache/log" }"#;
     crate::devcontainer::define(
