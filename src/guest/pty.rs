@@ -41,7 +41,7 @@ pub fn known_kind(wanted: Option<&String>) -> &str {
     wanted.filter(described).map_or("xterm-256color", String::as_str)
 }
 
-/// Makes the command the foreground job of the terminal on its stdin.
+/// Makes the command the foreground job of the terminal on its stdout.
 ///
 /// The kernel ignores Ctrl-Z for a job whose parent is outside its session. So the child stays
 /// behind as that parent, as a shell would: it stops when the job stops, and ends as the job ends.
@@ -55,7 +55,7 @@ pub fn run_as_job(command: &mut std::process::Command) -> io::Result<()> {
     unsafe {
         command.pre_exec(move || {
             rustix::process::setsid()?;
-            rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?;
+            rustix::process::ioctl_tiocsctty(rustix::stdio::stdout())?;
             let job = libc::fork();
             if job < 0 {
                 return Err(io::Error::last_os_error());
@@ -63,7 +63,7 @@ pub fn run_as_job(command: &mut std::process::Command) -> io::Result<()> {
             if job == 0 {
                 libc::setpgid(0, 0);
                 libc::signal(libc::SIGTTOU, libc::SIG_IGN);
-                libc::tcsetpgrp(0, libc::getpid());
+                libc::tcsetpgrp(1, libc::getpid());
                 libc::signal(libc::SIGTTOU, libc::SIG_DFL);
                 return Ok(());
             }

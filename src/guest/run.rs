@@ -102,6 +102,12 @@ fn start(wanted: &Command, account: Account, children: &Children) -> io::Result<
         let (own, other) = pty::open(size)?;
         let other = give(other);
         command.stdin(other.try_clone()?).stdout(other.try_clone()?).stderr(other);
+        if let Some(text) = wanted.piped.clone() {
+            let (stdin, writer) = io::pipe()?;
+            command.stdin(give(stdin.into()));
+            let mut writer = Sender::from_owned_fd_unchecked(unblocked(writer.into())?)?;
+            tokio::spawn(async move { tokio::io::copy(&mut text.as_bytes(), &mut writer).await });
+        }
         command.env("TERM", pty::known_kind(wanted.env.get("TERM")));
         let ends = (own.try_clone()?, [reader(own.try_clone()?)?, None], Some(own));
         pty::run_as_job(&mut command)?;

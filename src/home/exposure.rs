@@ -63,11 +63,10 @@ impl Home {
         let profiles = self.root.join("profiles");
         let folders = list(&profiles).map(|profile| profile.path());
         let folders = folders.chain([self.root.clone(), profiles.clone()]);
-        let links = folders.flat_map(|folder| list(&folder)).filter(|entry| {
-            // That one leads into the profile's `.claude/`, and from there wherever a session likes.
-            entry.file_name() != ".claude.json"
-                && entry.file_type().is_ok_and(|kind| kind.is_symlink())
-        });
-        links.filter_map(|link| link.path().canonicalize().ok()).collect()
+        let entries = folders.flat_map(|folder| list(&folder)).map(|entry| entry.path());
+        // A link into a profile's `.claude/` goes on from there wherever a session likes.
+        let links = entries
+            .filter(|path| path.read_link().is_ok_and(|target| !target.starts_with(".claude")));
+        links.filter_map(|link| link.canonicalize().ok()).collect()
     }
 }

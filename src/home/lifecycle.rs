@@ -1,7 +1,6 @@
 //! Creates and deletes profiles.
 
 use super::profile::DEFAULT_CONTAINERFILE;
-use super::settings::recommended;
 use super::storage::Storage;
 use super::{Home, Profile, ProfileName};
 use crate::error::{Error, Result};
@@ -24,7 +23,7 @@ impl Home {
         name.check_new()
     }
 
-    /// A copy of `original`, or else a new profile with the recommended values.
+    /// A copy of `original`, if there is one. It appears whole or not at all.
     pub fn create_profile(
         &self,
         name: &ProfileName,
@@ -33,29 +32,6 @@ impl Home {
     ) -> Result<Profile> {
         let _lock = self.lock()?;
         self.check_free(name)?;
-        self.build_profile(name, original, host)
-    }
-
-    /// As a new profile, unless it exists.
-    pub fn create_default_profile(&self, host: &Host) -> Result<()> {
-        let profile = self.profile(&ProfileName::default());
-        if profile.exists() {
-            return Ok(());
-        }
-        let _lock = self.lock()?;
-        if !profile.exists() {
-            self.build_profile(&profile.name, None, host)?;
-        }
-        Ok(())
-    }
-
-    /// It appears whole or not at all.
-    fn build_profile(
-        &self,
-        name: &ProfileName,
-        original: Option<&Profile>,
-        host: &Host,
-    ) -> Result<Profile> {
         let profiles = self.root.join("profiles");
         files::create_private_dir(&profiles)?;
         let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
@@ -64,14 +40,10 @@ impl Home {
         if let Some(original) = original.filter(|original| original.exists()) {
             draft.copy_setup_from(original)?;
         }
-        // The default profile uses the shared image.
-        if !name.is_default() && !draft.containerfile().exists() {
+        if !draft.containerfile().exists() {
             files::write(&draft.containerfile(), DEFAULT_CONTAINERFILE)?;
         }
         draft.complete(host)?;
-        if original.is_none() {
-            recommended::adopt(self, &draft)?;
-        }
         let profile = self.profile(name);
         fs_err::rename(&draft.dir, &profile.dir)?;
         Ok(profile)

@@ -2,6 +2,7 @@
 //!
 //! It is handled as bytes, so that lines which clause cannot read survive a rewrite.
 
+use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -49,6 +50,12 @@ impl Mappings {
             .filter(|(path, _)| wanted.starts_with(path) && workspace.starts_with(as_path(path)))
             .min_by_key(|(path, _)| std::cmp::Reverse(path.len()))
             .map(|(path, name)| (as_path(path), String::from_utf8_lossy(name).to_lowercase()))
+    }
+
+    pub fn folders_of(&self, profile: &ProfileName) -> BTreeSet<PathBuf> {
+        let lines = self.lines().filter_map(split);
+        let own = lines.filter(|(_, name)| name.eq_ignore_ascii_case(profile.as_str().as_bytes()));
+        own.map(|(path, _)| as_path(path).to_owned()).collect()
     }
 
     pub fn set(&mut self, workspace: &Path, profile: &ProfileName) -> Result<()> {

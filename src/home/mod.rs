@@ -25,9 +25,9 @@ pub mod settings;
 mod setup;
 pub mod storage;
 pub mod sudo_log;
+pub mod upgrade;
 
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub use exposure::read_host;
@@ -76,19 +76,17 @@ impl Home {
         Ok(tempfile::tempdir_in(parent)?)
     }
 
-    /// Creates the folder if need be, and closes one that the Bash tool left open to others.
     pub fn create(&self) -> Result<()> {
         files::create_private_dir(&self.root)?;
-        if fs_err::metadata(&self.root)?.permissions().mode() & 0o077 != 0 {
-            fs_err::set_permissions(&self.root, PermissionsExt::from_mode(0o700))?;
-        }
-        Ok(())
+        upgrade::close_to_others(&self.root)
     }
 
     /// Held across every read, change and write of clause's own files. It does not nest.
     pub fn lock(&self) -> Result<Lock> {
         self.create()?;
-        Lock::acquire(&self.root.join("lock"))
+        let lock = Lock::acquire(&self.root.join("lock"))?;
+        upgrade::note_pool_owners(self)?;
+        Ok(lock)
     }
 }
 

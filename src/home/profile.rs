@@ -3,26 +3,24 @@
 //! ```text
 //! profiles/NAME/
 //!   .claude/          the only part that a container can write
-//!   .claude.json      a link into .claude/, where the Bash tool expects the file
 //!   .gitconfig  Containerfile  clause-args  profile.toml
+//!   first.gitconfig   `.gitconfig` as clause wrote it, which tells what the user has edited
 //!   signed-in         present once the profile has had a login
 //!   net.log           hosts that its sessions asked for
 //! ```
 
 use std::fmt;
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::Home;
+use super::{Home, upgrade};
 use crate::error::{Error, Result};
 use crate::files::{self, Untrusted};
 use crate::host::Host;
 
 pub const DEFAULT_CONTAINERFILE: &str = include_str!("../../defaults/Containerfile");
-/// The default before this one, which had no Python and no compiler.
-pub const EARLIER_CONTAINERFILE: &str = include_str!("../../defaults/earlier.Containerfile");
 pub const DEFAULT_ARGS: &str = include_str!("../../defaults/profile/clause-args");
 const DEFAULT_SETTINGS: &str = include_str!("../../defaults/profile/profile.toml");
 pub const DEFAULT_CLAUDE_SETTINGS: &str = include_str!("../../defaults/profile/settings.json");
@@ -35,33 +33,10 @@ pub const IMPORT_RECORD: &str = "imported.json";
 pub const REPLACED: &str = "replaced";
 
 const MAX_NAME_LENGTH: usize = 64;
-/// No profile can be made with one of these names. Add none: a later command word yields to a
-/// profile of its name.
-const COMMAND_WORDS: &[&str] = &[
-    "run",
-    "prompt",
-    "chat",
-    "cowork",
-    "session",
-    "ask",
-    "server",
-    "diff",
-    "undo",
-    "ps",
-    "shell",
-    "stop",
-    "config",
-    "net",
-    "login",
-    "update",
-    "status",
-    "doctor",
-    "completions",
-    "version",
-    "help",
-];
-/// Only for suggestions.
-const LATER_WORDS: &str = "add agents attach claude import mcp plugin port prune secret";
+/// clause's commands, and those of Claude's that it passes on.
+const COMMAND_WORDS: &str = "add agents ask attach chat claude completions config cowork diff doctor \
+    help import login mcp net plugin plugins port prompt prune ps run secret server session shell status stop \
+    undo update version";
 
 /// Lower case, and safe as one path component.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -84,16 +59,11 @@ impl ProfileName {
         if self.0.len() > MAX_NAME_LENGTH || !self.0.split(['-', '_', '.']).all(is_word) {
             return Err(invalid_name(&self.0));
         }
-        if Self::is_reserved(&self.0) {
+        if COMMAND_WORDS.split(' ').any(|word| word == self.0) {
             return Err(Error::new(format!("'{self}' is a clause command"))
                 .hint("choose another name for the profile"));
         }
         Ok(())
-    }
-
-    /// Whether this word is a command even where a profile has its name.
-    pub fn is_reserved(word: &str) -> bool {
-        COMMAND_WORDS.contains(&word)
     }
 
     pub fn is_default(&self) -> bool {
@@ -143,8 +113,7 @@ impl Home {
         }
         let mut error = Error::new(format!("profile '{name}' does not exist"));
         let names = self.profile_names()?;
-        let commands = COMMAND_WORDS.iter().copied().chain(LATER_WORDS.split(' '));
-        let commands = crate::text::same_initial(&name.0, commands);
+        let commands = crate::text::same_initial(&name.0, COMMAND_WORDS.split(' '));
         let known = commands.chain(names.iter().map(String::as_str));
         if let Some(nearest) = crate::text::nearest(&name.0, known, 0.6) {
             error = error.hint(format!("did you mean `clause {nearest}`?"));
@@ -191,6 +160,10 @@ impl Profile {
         self.dir.join(".gitconfig")
     }
 
+    pub fn first_gitconfig(&self) -> PathBuf {
+        self.dir.join("first.gitconfig")
+    }
+
     pub fn net_log(&self) -> PathBuf {
         self.dir.join("net.log")
     }
@@ -226,7 +199,9 @@ impl Profile {
         files::create_private_dir(&self.claude_dir())?;
         self.restore_access()?;
         if !self.gitconfig().exists() {
-            files::write(&self.gitconfig(), super::git_identity::first_gitconfig(host))?;
+            let text = super::git_identity::first_gitconfig(host);
+            files::write(&self.first_gitconfig(), &text)?;
+            files::write(&self.gitconfig(), text)?;
         }
         for (path, text) in
             [(self.args_file(), DEFAULT_ARGS), (self.settings_file(), DEFAULT_SETTINGS)]
@@ -236,7 +211,9 @@ impl Profile {
             }
         }
         let state = Untrusted::open(&self.claude_dir())?;
+        upgrade::profile(self, &state)?;
         for (name, text) in [
+            (".claude.json", "{}\n"),
             ("settings.json", DEFAULT_CLAUDE_SETTINGS),
             // Made here so that it is the user's file: sudo would make it root's.
             (SUDO_LOG, ""),
@@ -246,30 +223,7 @@ impl Profile {
                 state.write(name, text.as_bytes(), 0o600)?;
             }
         }
-        self.move_config_inside(&state)
-    }
-
-    /// A single-file mount can neither be replaced by rename nor share a lock, so `.claude.json`
-    /// lives in the folder mount. A plain file at the old path is the Bash tool's, and wins.
-    fn move_config_inside(&self, state: &Untrusted) -> Result<()> {
-        const NAME: &str = ".claude.json";
-        let old_path = self.dir.join(NAME);
-        let target = Path::new(".claude").join(NAME);
-        if old_path.read_link().is_ok_and(|link| link == target) {
-            return Ok(());
-        }
-        match files::read(&old_path)? {
-            Some(contents) => {
-                if state.contains(NAME) {
-                    state.set_aside(NAME)?;
-                }
-                state.write(NAME, &contents, 0o600)?;
-            }
-            None if !state.contains(NAME) => state.write(NAME, b"{}\n", 0o600)?,
-            None => {}
-        }
-        files::if_found(fs_err::remove_file(&old_path))?;
-        Ok(fs_err::os::unix::fs::symlink(target, old_path)?)
+        Ok(())
     }
 
     /// Takes another profile's set-up, but not its login, history or logs.
@@ -285,13 +239,19 @@ impl Profile {
             "output-styles",
             "rules",
             "skills",
+            "themes",
+            "workflows",
         ];
         files::create_private_dir(&self.claude_dir())?;
         let clauses_own = [".claude", ".claude.json", "signed-in", "net.log", "conversations"];
         let beside = Untrusted::open(&other.dir)?;
         let copy = Untrusted::open(&self.dir)?;
         for name in beside.names()? {
-            if !clauses_own.iter().chain(&[IMPORT_RECORD, REPLACED]).any(|own| name == *own) {
+            if !clauses_own
+                .iter()
+                .chain(&[IMPORT_RECORD, REPLACED, upgrade::POOL_FILE])
+                .any(|own| name == *own)
+            {
                 beside.copy_to(&name, &copy)?;
             }
         }

@@ -19,7 +19,6 @@ use crate::error::{Error, Result};
 use crate::files::{self, Lock};
 use crate::home::Setup;
 use crate::home::containerfile::{CERTIFICATES, Containerfile, FRESHNESS_ARG};
-use crate::home::profile::EARLIER_CONTAINERFILE;
 use crate::host::Host;
 use crate::observer::Observer;
 
@@ -30,30 +29,19 @@ fn arguments(setup: &Setup) -> BTreeMap<String, String> {
     setup.settings.build.args.iter().map(|(name, value)| (name.0.clone(), value.clone())).collect()
 }
 
-fn recipe(setup: &Setup, containerfile: &Containerfile) -> String {
-    recipe_as(&setup.profile.image(), setup, containerfile)
-}
-
-fn recipe_as(tag: &str, setup: &Setup, containerfile: &Containerfile) -> String {
+fn recipe(tag: &str, setup: &Setup, containerfile: &Containerfile) -> String {
     let inputs = format!("{}{:?}", containerfile.essence(), arguments(setup));
     format!("{tag}:{}", &blake3::hash(inputs.as_bytes()).to_hex()[..16])
 }
 
-/// Whether the image is what the earlier default Containerfile gives, unedited.
-pub fn is_earlier_default(setup: &Setup, image: &Image) -> bool {
-    image.labels.get(LABEL) == Some(&recipe(setup, &Containerfile::parse(EARLIER_CONTAINERFILE)))
-}
-
-/// An image that clause did not build is never stale. Nor does a new default make one so, or a
-/// script that passes `-y` would start a build.
+/// An image that clause did not build is never stale.
 pub fn is_stale(setup: &Setup, image: &Image) -> Result<bool> {
-    let own = format!("{}:", setup.profile.image());
-    match image.labels.get(LABEL).filter(|built| built.starts_with(&own)) {
-        Some(_) if !setup.profile.containerfile().exists() && is_earlier_default(setup, image) => {
-            Ok(false)
+    let tag = setup.profile.image();
+    match image.labels.get(LABEL) {
+        Some(built) if built.starts_with(&format!("{tag}:")) => {
+            Ok(*built != recipe(&tag, setup, &setup.profile.read_containerfile()?))
         }
-        Some(built) => Ok(*built != recipe(setup, &setup.profile.read_containerfile()?)),
-        None => Ok(false),
+        _ => Ok(false),
     }
 }
 
@@ -98,7 +86,7 @@ pub async fn build_from(
     if !pinned {
         args.insert(FRESHNESS_ARG.into(), jiff::Timestamp::now().to_string());
     }
-    let label = (LABEL, recipe_as(&tag, setup, containerfile));
+    let label = (LABEL, recipe(&tag, setup, containerfile));
     let network = engine.trusted_build_network(&settings.build.network);
     let build = Build { tag, file, context, args, label, network, pull, options: Vec::new() };
     observer.progress("Building");
@@ -178,17 +166,16 @@ mod tests {
     use super::*;
 
     #[test]
-    fn an_image_of_the_earlier_default_is_stale_only_once_the_user_changes_something() {
+    fn an_image_of_an_earlier_default_is_out_of_date() {
         let scratch = tempfile::tempdir().unwrap();
         let host = Host { home: scratch.path().into(), ..Host::default() };
         let setup = Setup::load(host, &Default::default(), Default::default()).unwrap();
-        let label = recipe(&setup, &Containerfile::parse(EARLIER_CONTAINERFILE));
-        // As the last release labelled it.
-        assert_eq!(label, "clause:eb2e2640646cfc1d");
-        let image = Image { labels: [(LABEL.into(), label)].into(), ..Image::default() };
-        assert!(is_earlier_default(&setup, &image) && !is_stale(&setup, &image).unwrap());
-        setup.home.create().unwrap();
-        files::write(&setup.home.config_file(), "build.args.BASE_IMAGE = 'other'").unwrap();
-        assert!(is_stale(&setup.reload().unwrap(), &image).unwrap());
+        let stale = |label: String| {
+            let image = Image { labels: [(LABEL.into(), label)].into(), ..Image::default() };
+            is_stale(&setup, &image).unwrap()
+        };
+        // As the first release labelled it.
+        assert!(stale("clause:eb2e2640646cfc1d".into()));
+        assert!(!stale(recipe("clause", &setup, &setup.profile.read_containerfile().unwrap())));
     }
 }

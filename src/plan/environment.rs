@@ -12,9 +12,12 @@ use crate::claude::provider::{self, Cloud};
 use crate::claude::{self, Credential};
 use crate::error::{Context, Result};
 use crate::home::profile::INNER_GITCONFIG;
-use crate::home::settings::{History, VariableName, WorkspacePath};
+use crate::home::settings::{History, VariableName};
 use crate::home::{Setup, project_id};
-use crate::protocol::guest::{ALL_CERTIFICATES, EXTRA_CERTIFICATES, HOME, WORKSPACE};
+use crate::protocol::guest::{ALL_CERTIFICATES, EXTRA_CERTIFICATES, HOME};
+
+/// Names the folder in which Claude keeps the conversations.
+const HISTORY_NAME: &str = "CLAUDE_CODE_PROJECT_DIR_NAME";
 
 const FROM_TERMINAL: &[&str] =
     &["TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORFGBG", "NO_COLOR", "TZ"];
@@ -59,6 +62,10 @@ impl Environment {
     /// The host's variable of the same name.
     pub fn pass(&mut self, name: &str) {
         self.put(name, Value::HostVariable(name.into()));
+    }
+
+    pub fn history_name(&self) -> Option<&str> {
+        self.0.get(HISTORY_NAME).map(Value::shown)
     }
 
     /// Above all of git's files.
@@ -121,19 +128,12 @@ pub(super) fn plan(inputs: &Inputs) -> Result<Environment> {
     }
     // An update would vanish with the container.
     env.set("DISABLE_AUTOUPDATER", 1);
-    if settings.workspace.history == History::Project {
-        let name = match &request.workspace {
-            Workspace::Folder { path, .. } => project_id(path),
-            Workspace::Copy(_) | Workspace::Scratch => "scratch".into(),
-        };
-        env.set("CLAUDE_CODE_PROJECT_DIR_NAME", name);
-    } else if settings.workspace.path == WorkspacePath::Host
-        && facts.is_some()
-        && !inputs.survey.has_own_history
-    {
-        // Where the shared history has been all along.
-        env.set("CLAUDE_CODE_PROJECT_DIR_NAME", claude::state::history_name(WORKSPACE.as_ref()));
-    }
+    let history = match (settings.workspace.history, &request.workspace) {
+        (History::Shared, _) => claude::state::pool::shared_history(),
+        (History::Project, Workspace::Folder { path, .. }) => project_id(path),
+        (History::Project, Workspace::Copy(_) | Workspace::Scratch) => "scratch".into(),
+    };
+    env.set(HISTORY_NAME, history);
     super::other_image::add_variables(inputs, &mut env);
     super::lasting_home::add_variables(inputs, &mut env);
     for name in settings.container.env.keys() {

@@ -10,7 +10,7 @@ use crate::engine::Mount;
 use crate::error::{Error, Result};
 use crate::home::storage::Storage;
 use crate::image::guest::GuestFolder;
-use crate::protocol::guest::{FOLDER, HOME};
+use crate::protocol::guest::{FOLDER, HOME, WORKSPACE};
 use crate::workspace::{HooksCopy, Layout};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -30,6 +30,8 @@ pub struct Mounts {
     pub private: Vec<PrivateFolder>,
     /// `@builds` reached a limit, so some of its folders are shared.
     pub lacks_builds: bool,
+    /// What `@builds` leaves shared, since git tracks a file there.
+    pub tracked_builds: Vec<PathBuf>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,7 +54,8 @@ impl Mounts {
         let outside = survey.layout.as_ref().and_then(Layout::outside_git_dir);
         outside.inspect(|folder| mounts.add_probed(folder, folder, false));
         let state = request.uses_profile_state().then(|| setup.profile.claude_dir());
-        for &(Mount { ref source, ref target, read_only }, is_folder) in &survey.mounts {
+        for &(ref mount, is_folder) in &survey.mounts {
+            let (source, target) = (&mount.source, &inputs.real_target(mount));
             inputs.check_extra(source, target, &mounts)?;
             let root = survey.layout.as_ref().map(|layout| &layout.root);
             for (base, inside) in [(root, inputs.workdir), (state.as_ref(), Path::new(CLAUDE_DIR))]
@@ -63,7 +66,7 @@ impl Mounts {
                         .push((base.clone(), HostPath { path: path.into(), is_folder }));
                 }
             }
-            mounts.add_probed(source, target, read_only);
+            mounts.add_probed(source, target, mount.read_only);
         }
         for top in mounts.all.clone() {
             mounts.holds_host_files |= top.source.starts_with(claude::host_folder(&setup.host));
@@ -227,7 +230,7 @@ impl Mounts {
             let target = top.target.join(path);
             let covers = |other: &Path| target.starts_with(other) && !top.target.starts_with(other);
             survey.hidden.iter().any(|hidden| path.starts_with(&hidden.path))
-                || survey.mounts.iter().any(|(mount, _)| covers(&mount.target))
+                || survey.mounts.iter().any(|(mount, _)| covers(&inputs.real_target(mount)))
         };
         let named = settings.private.below(&survey.subfolder);
         let named = named.iter().map(|path| (path, false));
@@ -245,6 +248,7 @@ impl Mounts {
             self.private.push(PrivateFolder { path: path.clone(), copy, is_found });
         }
         self.lacks_builds = survey.builds.is_partial;
+        self.tracked_builds = survey.builds.tracked.clone();
     }
 
     fn finish(mut self) -> Result<Self> {
@@ -263,6 +267,15 @@ impl Mounts {
 }
 
 impl Inputs<'_> {
+    /// `/workspace` is a link to the workspace, which the guest makes after the engine has mounted.
+    fn real_target(&self, mount: &Mount) -> PathBuf {
+        let is_linked = !self.workdir.starts_with(WORKSPACE) && mount.source != mount.target;
+        match mount.target.strip_prefix(WORKSPACE) {
+            Ok(below) if is_linked => self.workdir.join(below),
+            _ => mount.target.clone(),
+        }
+    }
+
     fn check_workspace(&self, layout: &Layout) -> Result<()> {
         let (root, state_root) = (&layout.root, &self.survey.state_root);
         if let Workspace::Folder { explicit, .. } = self.request.workspace {

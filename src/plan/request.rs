@@ -8,7 +8,7 @@ use crate::claude::Credential;
 use crate::engine::Mount;
 use crate::error::Result;
 use crate::gateway::Api;
-use crate::home::settings::{HomeFolder, Layers, NetworkMode, Settings, WorkspacePath};
+use crate::home::settings::{HomeFolder, Layers, NetworkMode, Settings, TimeZone, WorkspacePath};
 
 #[derive(Clone)]
 pub struct Request {
@@ -120,6 +120,7 @@ impl Purpose {
                 settings.auth = own.auth;
                 settings.build = own.build.clone();
                 settings.network.mode = NetworkMode::Allowlist;
+                settings.container.timezone = TimeZone::Image;
                 settings.container.memory = own.container.memory;
                 settings.container.cpus = own.container.cpus;
                 settings.container.pids = own.container.pids;

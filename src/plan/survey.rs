@@ -43,8 +43,6 @@ pub struct Survey {
     pub certificates: String,
     /// The host's, if the session is to have it.
     pub time_zone: Option<String>,
-    /// Claude keeps a history under the workspace's host path.
-    pub has_own_history: bool,
     pub ssh_agent: Option<PathBuf>,
     pub has_clipboard: bool,
     /// `None` if the session gets no bridge.

@@ -22,6 +22,9 @@ pub struct Command {
     pub root: bool,
     /// In a container, run on a terminal of this size instead of pipes.
     pub terminal: Option<Size>,
+    /// On a terminal, its stdin is a pipe with this text. Keys then reach it through `/dev/tty`.
+    #[serde(default)]
+    pub piped: Option<String>,
 }
 
 impl Command {

@@ -1,5 +1,7 @@
 //! Opens a session: fetches its secrets, and starts its gateway, its container and its checkpoint.
 
+mod pool;
+
 use std::sync::Arc;
 
 use tokio_util::task::AbortOnDropHandle;
@@ -15,7 +17,7 @@ use crate::claude::{self, Credential, credential};
 use crate::diagnostics::timed;
 use crate::engine::{Engine, EngineKind};
 use crate::error::{Error, Kind, Result};
-use crate::home::Setup;
+use crate::home::{Setup, upgrade};
 use crate::observer::{Observer, wait_for_both};
 use crate::plan::{PLACEHOLDER, Plan, Purpose, State};
 use crate::{files, text};
@@ -68,8 +70,9 @@ impl Provisioned {
                 },
                 approved_key: plan.gateway.broker.as_ref().map(|_| placeholder.clone()),
             });
-            let (setup, observer) = (setup.clone(), observer.clone());
-            let preparing = files::off_thread(move || prepare_profile(&setup, answers, &*observer));
+            let (setup, plan, observer) = (setup.clone(), plan.clone(), observer.clone());
+            let preparing =
+                files::off_thread(move || prepare_profile(&setup, &plan, answers, &*observer));
             timed("prepare the profile", preparing).await?;
         }
 
@@ -145,10 +148,19 @@ impl Provisioned {
     }
 }
 
-fn prepare_profile(setup: &Setup, answers: Option<Answers>, observer: &dyn Observer) -> Result<()> {
+fn prepare_profile(
+    setup: &Setup,
+    plan: &Plan,
+    answers: Option<Answers>,
+    observer: &dyn Observer,
+) -> Result<()> {
     let _lock = setup.home.lock()?;
     setup.profile.complete(&setup.host)?;
+    upgrade::record_first_identity(setup)?;
     credential::remember_login(&setup.profile)?;
+    if let Err(error) = pool::settle(setup, plan, observer) {
+        observer.notice(&format!("Warning: {error}. The next launch tries again."));
+    }
     match claude::state::prepare(&setup.profile.claude_dir(), answers.as_ref()) {
         Ok(None) => {}
         Ok(Some(backup)) => observer.notice(&format!(

@@ -3,18 +3,18 @@
 use std::path::{Path, PathBuf};
 
 use super::repository;
-use crate::claude::{self, Credential, ide};
+use crate::claude::{Credential, ide};
 use crate::engine::{Facts, Mount};
 use crate::error::{Context, Error, Result};
-use crate::files::named;
+use crate::files::{self, named};
 use crate::gateway::Clipboard;
-use crate::home::Setup;
-use crate::home::settings::{GitIdentity, History, TimeZone};
+use crate::home::settings::{GitIdentity, TimeZone};
+use crate::home::{Setup, upgrade};
 use crate::host::Host;
 use crate::image::other::Adaptation;
 use crate::plan::{EditorSurvey, EngineSurvey, HostPath, Request, Survey, Workspace};
 use crate::workspace::builds::{self, Builds};
-use crate::workspace::{HostGit, Layout, hide};
+use crate::workspace::{HostGit, Layout, git_config, hide};
 
 pub fn survey(
     setup: &Setup,
@@ -96,17 +96,15 @@ pub fn survey(
                 .hint("start one with `eval $(ssh-agent)`, or turn the setting off")
         })
     });
-    let has_own_history = settings.workspace.history == History::Shared
-        && (layout.as_ref()).is_some_and(|layout| {
-            claude::state::has_history(&setup.profile.claude_dir(), &layout.root)
-        });
     let wants_zone = settings.container.timezone == TimeZone::Host;
     let follows_git = settings.git.identity == GitIdentity::Host || settings.git.sign;
     let host_git = request.own_folder().filter(|_| follows_git && request.is_contained());
-    let host_git = host_git.map(|folder| HostGit::read(host, home, folder));
+    let mut host_git = host_git.map(|folder| HostGit::read(host, home, folder));
     let signing = host_git.as_ref().filter(|_| settings.git.sign).map(|git| git.signing(host));
+    if let Some(git) = &mut host_git {
+        keep_edited_identity(setup, git)?;
+    }
     Ok(Survey {
-        has_own_history,
         time_zone: wants_zone.then(|| crate::host::time_zone(Path::new("/etc"))).flatten(),
         state_root,
         engine,
@@ -130,6 +128,24 @@ pub fn survey(
         has_clipboard: settings.host.clipboard && Clipboard::detect(host).is_some(),
         editor,
     })
+}
+
+/// A name or address that the user has put in the profile's `.gitconfig` comes before the host's.
+fn keep_edited_identity(setup: &Setup, host_git: &mut HostGit) -> Result<()> {
+    let parse = |text: &str| git_config::parse(text).unwrap_or_default();
+    let current = parse(&files::read_text(&setup.profile.gitconfig())?.unwrap_or_default());
+    let first = parse(&upgrade::first_identity(setup)?);
+    for edited in current.iter().filter(|setting| !first.contains(setting)) {
+        let replaced: &[&str] = match edited.key.as_str() {
+            // Git prefers the last two of each to the first.
+            "user.name" => &["user.name", "author.name", "committer.name"],
+            "user.email" => &["user.email", "author.email", "committer.email"],
+            key if key.starts_with("author.") || key.starts_with("committer.") => &[key],
+            _ => &[],
+        };
+        host_git.settings.retain(|setting| !replaced.contains(&setting.key.as_str()));
+    }
+    Ok(())
 }
 
 /// Whether a program that was installed for the container is of no use to the host.

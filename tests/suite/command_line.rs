@@ -50,6 +50,6 @@ on_both_engines! {
         assert!(mock.requests().pop().unwrap().contains("touch it"));
 
         sandbox.run(&["mcp", "add", "-s", "user", "mine", "--", "true", "-y"]).success();
-        assert!(sandbox.read("~/.clause/profiles/default/.claude.json").contains("\"mine\""));
+        assert!(sandbox.read("~/.clause/profiles/default/.claude/.claude.json").contains("\"mine\""));
     }
 }

@@ -122,11 +122,16 @@ fn root_can_skip_permissions_and_owns_the_files() {
     sandbox.use_api(&mock);
     assert_eq!(sandbox.run(&["--", "-p", "go"]).success(), "done as root");
     assert!(sandbox.owns("made"));
+    // pip turns its cache off in a home folder that is another user's.
+    for home in ["project", "fresh"] {
+        sandbox.configure(&format!("container.home = '{home}'"));
+        assert_eq!(sandbox.inside(&[], "pip cache dir").success(), "/home/claude/.cache/pip");
+    }
 }
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
-fn projects_have_their_own_history_and_the_bash_tools_stays_reachable() {
+fn projects_have_their_own_history_unless_it_is_shared() {
     let mut sandbox = Sandbox::on(Engine::Docker);
     let mock = Mock::script([]);
     sandbox.use_api(&mock);
@@ -147,10 +152,6 @@ fn projects_have_their_own_history_and_the_bash_tools_stays_reachable() {
     assert!(sandbox.has(format!("{STATE}/.claude/projects/-workspace")));
     sandbox.project = second;
     assert_eq!(remembered(&sandbox), [true, false]);
-    // A project with no history of its own goes on from the one that the Bash tool kept.
-    sandbox.configure("");
-    sandbox.project = sandbox.create_folder("../third");
-    assert_eq!(remembered(&sandbox), [true, false]);
 }
 
 #[test]
@@ -168,19 +169,8 @@ fn parallel_sessions_share_the_profiles_state_whole() {
     drop(waiting.stdin.take());
     assert_eq!(sandbox.finish(waiting).success(), "new");
     let config: serde_json::Value =
-        serde_json::from_str(&sandbox.read(format!("{STATE}/.claude.json"))).unwrap();
+        serde_json::from_str(&sandbox.read(format!("{STATE}/.claude/.claude.json"))).unwrap();
     assert_eq!(config["fromBash"], 1);
-
-    // The Bash tool's way of mounting it still works, and a plain file at the old path wins.
-    let mount = format!("{}:/c.json", sandbox.path(format!("{STATE}/.claude.json")).display());
-    assert!(
-        sandbox
-            .engine(&["run", "--rm", "-u0", "-v", &mount, "clause", "cat", "/c.json"])
-            .contains("fromBash")
-    );
-    sandbox.sh(&format!("cd {STATE}; rm .claude.json; echo '{{\"again\":1}}' >.claude.json"));
-    assert!(sandbox.inside(&[], "cat ~/.claude/.claude.json").success().contains("again"));
-    assert!(sandbox.sh(&format!("cat {STATE}/.claude/.claude.json.backup-*")).contains("fromBash"));
 }
 
 #[test]
@@ -294,4 +284,22 @@ fn no_permission_and_a_full_disk_are_clear_errors() {
     let _listener = std::os::unix::net::UnixListener::bind(&socket).unwrap();
     sandbox.set("DOCKER_HOST", format!("unix://{}", socket.display()));
     sandbox.run(&[]).ends(1, "usermod -aG docker");
+}
+
+on_both_engines! {
+    fn what_is_piped_to_a_detached_launch_reaches_claude(mut sandbox) {
+        let mock = Mock::script([]);
+        sandbox.use_api(&mock);
+        let diff = format!("{}+the-last-line\n", "+a line of the diff\n".repeat(10_000));
+        for (count, args) in [(1, &["--detach", "-p", "review it"][..]), (2, &["--detach", "review it"])] {
+            let name = sandbox.run_with_input(args, diff.as_bytes()).success();
+            wait_until("Claude has asked", || mock.requests().len() == count);
+            // With -p it may have ended by itself.
+            let _ = sandbox.run(&["stop", &name]);
+            let request = mock.requests().pop().unwrap();
+            assert!(request.contains("review it") && request.contains("+the-last-line"));
+        }
+        sandbox.run_with_input(&["--detach"], &vec![b'x'; 11 << 20]).ends(1, "over 10 MiB");
+        sandbox.wait_for_no_containers();
+    }
 }

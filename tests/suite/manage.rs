@@ -38,7 +38,8 @@ fn a_profile_is_created_private_mapped_inherited_and_deleted() {
     let mut sandbox = Sandbox::new();
     assert_eq!(sandbox.run(&["Work", "-C", "-n"]).success(), "Aborted.");
     sandbox.run(&["-C", "Work", "-y"]).success();
-    let files = ".claude\n.claude.json\n.gitconfig\nContainerfile\nclause-args\nprofile.toml";
+    let files =
+        ".claude\n.gitconfig\nContainerfile\nclause-args\nfirst.gitconfig\nformat\nprofile.toml";
     assert_eq!(sandbox.sh(&format!("LC_ALL=C ls -A {WORK}")), files);
     assert_eq!(sandbox.path("~/.clause").metadata().unwrap().permissions().mode() & 0o777, 0o700);
     sandbox.run(&["work", "-C", "-y"]).ends(1, "already exists");

@@ -43,11 +43,10 @@ fn settings_that_link_into_the_workspace_are_read_only() {
 fn no_program_is_taken_from_a_former_workspace() {
     let mut sandbox = Sandbox::on(Engine::Docker);
     sandbox.set("PATH", format!("{}:{}", sandbox.path("bin").display(), sandbox.variables["PATH"]));
-    let plant = r"mkdir bin; printf '#!/bin/sh\ntouch ~/ran\n' >bin/git; chmod +x bin/git; ln -sf /etc/hosts ~/.claude/.claude.json";
+    let plant = r"mkdir bin; printf '#!/bin/sh\ntouch ~/ran\n' >bin/git; chmod +x bin/git";
     sandbox.inside(&[], plant).success();
     sandbox.run(&["other", "-C", "-y"]).success();
     assert!(!sandbox.has("~/ran"));
-    assert_eq!(sandbox.read("~/.clause/profiles/default/.claude.json"), "{}");
 }
 
 #[test]

@@ -136,3 +136,13 @@ fn a_mount_through_a_link_that_a_container_could_make_is_refused() {
     sandbox.configure("network.mode = 'allowlist'");
     sandbox.run(&["--no-container"]).ends(1, "cannot be enforced with --no-container");
 }
+
+#[test]
+fn one_long_value_widens_no_other_row() {
+    let sandbox = Sandbox::new();
+    let row = || sandbox.run(&["config"]).success().lines().next().unwrap().to_owned();
+    let before = row();
+    sandbox.run(&["config", "set", "container.on_create", &"x".repeat(5000)]).success();
+    assert_eq!(row(), before);
+    assert!(sandbox.run(&["config"]).success().contains(&"x".repeat(5000)));
+}

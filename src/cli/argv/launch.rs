@@ -70,18 +70,13 @@ impl<'a> Words<'a> {
     }
 
     /// Whether one of clause's options, by its id, is among them.
-    pub fn has(&self, id: &str) -> bool {
+    fn has(&self, id: &str) -> bool {
         self.seen.iter().any(|arg| arg.get_id() == id)
     }
 
     /// Whether it asks for something else than a launch, which has no words for Claude.
     pub fn manages(&self) -> bool {
         self.seen.iter().any(|arg| arg.get_help_heading() == Some(manage::HEADING))
-    }
-
-    /// Whether `word` is the only plain one, and `-C` makes a profile of that name.
-    pub fn creates(&self, word: &str) -> bool {
-        self.has("create_profile") && matches!(&self.plain[..], [(only, _)] if only == word)
     }
 
     /// The words for clap, from the program's name on, and what is Claude's.
@@ -133,19 +128,8 @@ impl<'a> Words<'a> {
     }
 
     fn plain_word(&mut self, word: OsString) {
-        let is_profile = |name| self.plain.is_empty() && self.known.has_profile(name);
         let printing = self.typed.options.iter().any(|word| word == "-p" || word == "--print");
-        let command = word.to_str().filter(|word| command_line::COMMANDS.contains(word));
-        // Claude's commands have no `-C`.
-        let is_made = || {
-            let mut later = self.remaining.iter().take_while(|word| *word != "--");
-            let creates = |word: &OsString| {
-                let letters = word.to_str().and_then(|word| word.strip_prefix('-'));
-                matches!(letters, Some("C" | "Cy" | "yC" | "-create-profile"))
-            };
-            self.manages() || (self.remaining.front().is_some_and(is_option) && later.any(creates))
-        };
-        if command.is_none_or(|name| (!self.has("profile") && is_profile(name)) || is_made()) {
+        if !word.to_str().is_some_and(|word| command_line::COMMANDS.contains(&word)) {
             return self.plain.push((word, printing));
         }
         let words = [word].into_iter().chain(std::mem::take(&mut self.remaining));

@@ -52,37 +52,24 @@ pub struct Line {
     pub root: Command,
     pub words: Vec<OsString>,
     pub for_claude: ForClaude,
-    /// The command whose word names a profile here.
-    shadowed: Option<String>,
 }
 
 impl Line {
-    pub fn read(argv: Vec<OsString>, mut root: Command, known: &dyn Surroundings) -> Result<Self> {
+    pub fn read(argv: Vec<OsString>, root: Command, known: &dyn Surroundings) -> Result<Self> {
         if let Some(words) = stand_in::by_name(&argv) {
-            return Ok(Self { root, words, for_claude: ForClaude::default(), shadowed: None });
+            return Ok(Self { root, words, for_claude: ForClaude::default() });
         }
-        let launcher = root.clone();
-        let words = Words::read(&argv, &launcher, known);
-        let mut shadowed = None;
-        if let Some((mut moved, index)) = command_first(argv.clone(), &root) {
-            let word = moved[1].to_string_lossy().into_owned();
-            // Nobody can have a script in which such a word and `-P` both name a profile.
-            let yields = !ProfileName::is_reserved(&word)
-                && !words.has("profile")
-                && (known.has_profile(&word) || words.creates(&word));
-            if !yields {
-                let mut for_claude = ForClaude::default();
-                if word == stand_in::COMMAND {
-                    let own = moved[2..=index].iter().map(|word| word.to_string_lossy().into());
-                    for_claude.again = own.collect();
-                    // All that came after the word is Claude's.
-                    moved.insert(index + 1, "--".into());
-                }
-                return Ok(Self { root, words: moved, for_claude, shadowed });
+        if let Some((mut words, index)) = command_first(argv.clone(), &root) {
+            let mut for_claude = ForClaude::default();
+            if words[1] == stand_in::COMMAND {
+                let own = words[2..=index].iter().map(|word| word.to_string_lossy().into());
+                for_claude.again = own.collect();
+                // All that came after the word is Claude's.
+                words.insert(index + 1, "--".into());
             }
-            root = root.mut_subcommand(&word, |command| command.name("internal/none").hide(true));
-            shadowed = Some(word);
+            return Ok(Self { root, words, for_claude });
         }
+        let words = Words::read(&argv, &root, known);
         let (words, for_claude) =
             if words.manages() { (argv, ForClaude::default()) } else { words.finish()? };
         // It came after a prompt, or after words for Claude.
@@ -90,19 +77,31 @@ impl Line {
             return Err(Error::new(format!("unexpected argument '{command}' found"))
                 .hint(format!("a command comes first: `clause {command}`")));
         }
-        Ok(Self { root, words, for_claude, shadowed })
+        Ok(Self { root, words, for_claude })
     }
 
     /// What `clause WORD OTHER` may have meant, if WORD was taken for a profile and OTHER refused.
     pub fn meant(&self, refusal: &clap::Error) -> Option<String> {
-        match &self.shadowed {
-            Some(word) if word == stand_in::COMMAND => {
-                Some(format!("'{word}' is a profile here; `clause-claude` runs the command"))
-            }
-            Some(word) => Some(format!(
-                "'{word}' is a profile here; `clause {word} -P PROFILE` runs the command"
-            )),
-            None => meant(&self.words, &self.root, refusal),
+        let [_, word, other, ..] = &self.words[..] else { return None };
+        let (root, word, other) = (&self.root, word.to_str()?, other.to_str()?);
+        let refused = refusal.get(ContextKind::InvalidArg)?.to_string();
+        if refusal.kind() != ErrorKind::UnknownArgument
+            || refused != other
+            || word.starts_with('-')
+            || root.find_subcommand(word).is_some()
+        {
+            return None;
+        }
+        if root.find_subcommand(other).is_some() {
+            return Some(format!(
+                "a command takes its profile as an option: `clause {other} -P NAME`"
+            ));
+        }
+        let commands = root.get_subcommands().filter(|command| !command.is_hide_set());
+        let alike = crate::text::same_initial(word, commands.map(Command::get_name));
+        match crate::text::nearest(word, alike, 0.6) {
+            Some(command) => Some(format!("did you mean `clause {command}`?")),
+            None => Some("a prompt goes in quotes, and one of a single word after `--`".into()),
         }
     }
 }
@@ -148,26 +147,4 @@ fn command_first(mut argv: Vec<OsString>, root: &Command) -> Option<(Vec<OsStrin
         index += 1 + usize::from(has_value);
     }
     None
-}
-
-fn meant(argv: &[OsString], root: &Command, refusal: &clap::Error) -> Option<String> {
-    let [_, word, other, ..] = argv else { return None };
-    let (word, other) = (word.to_str()?, other.to_str()?);
-    let refused = refusal.get(ContextKind::InvalidArg)?.to_string();
-    if refusal.kind() != ErrorKind::UnknownArgument
-        || refused != other
-        || word.starts_with('-')
-        || root.find_subcommand(word).is_some()
-    {
-        return None;
-    }
-    if root.find_subcommand(other).is_some() {
-        return Some(format!("a command takes its profile as an option: `clause {other} -P NAME`"));
-    }
-    let commands = root.get_subcommands().filter(|command| !command.is_hide_set());
-    let alike = crate::text::same_initial(word, commands.map(Command::get_name));
-    match crate::text::nearest(word, alike, 0.6) {
-        Some(command) => Some(format!("did you mean `clause {command}`?")),
-        None => Some("a prompt goes in quotes, and one of a single word after `--`".into()),
-    }
 }

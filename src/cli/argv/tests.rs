@@ -18,7 +18,7 @@ impl Surroundings for Profiles {
 
 fn read(line: &str, profiles: &'static [&str]) -> Result<Line> {
     let words = shell_words::split(&format!("clause {line}")).unwrap();
-    let root = Cli::command().subcommand(Command::new("later"));
+    let root = Cli::command();
     Line::read(words.into_iter().map(Into::into).collect(), root, &Profiles(profiles))
 }
 
@@ -79,8 +79,7 @@ fn claudes_options_its_prompt_and_its_commands_are_taken_out() {
         ),
         ("work -y mcp add -t http x -- y -C", "work -y|mcp add -t http x -- y -C"),
         ("plugin --help", "|plugin --help"),
-        ("mcp -C -y", "mcp -C -y|"),
-        ("agents -c", "agents|-c"),
+        ("agents -c", "|agents -c"),
         ("-P work agents --json", "-P work|agents --json"),
     ] {
         assert_eq!(parted(line, &["work", "old name", "agents"]), wanted, "{line}");
@@ -88,28 +87,14 @@ fn claudes_options_its_prompt_and_its_commands_are_taken_out() {
 }
 
 #[test]
-fn a_later_command_word_yields_to_a_profile_of_its_name() {
-    let command = |line: &str, profiles| {
-        let line = read(line, profiles).unwrap();
-        line.root
-            .ignore_errors(true)
-            .get_matches_from(line.words)
-            .subcommand_name()
-            .map(str::to_owned)
-    };
-    for line in ["later", "-y later -c", "later -D", "later -- -p x"] {
-        assert_eq!(command(line, &["later"]), None, "{line}");
+fn a_command_word_is_never_a_profile() {
+    let root = Cli::command();
+    let commands = root.get_subcommands().filter(|command| !command.is_hide_set());
+    for word in commands.map(Command::get_name).chain(["mcp", "plugin", "agents", "help"]) {
+        assert!(ProfileName::parse(word).unwrap().check_new().is_err(), "{word}");
     }
-    for line in ["later -C", "-yC later", "--create-profile later --from work"] {
-        assert_eq!(command(line, &[]), None, "{line}");
-    }
-    assert_eq!(command("later", &[]).unwrap(), "later");
-    assert_eq!(command("later -P later", &["later"]).unwrap(), "later");
-    assert_eq!(command("later x -C", &[]).unwrap(), "later");
-    assert_eq!(command("status", &["status"]).unwrap(), "status");
-    for word in ["add", "attach", "claude", "import", "port", "prune", "secret", "mcp"] {
-        ProfileName::parse(word).unwrap().check_new().unwrap();
-    }
+    assert_eq!(parted("-y attach", &["attach"]), "attach -y|");
+    assert_eq!(parted("-P attach -c", &["attach"]), "-P attach|-c");
 }
 
 #[test]

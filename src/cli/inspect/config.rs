@@ -15,6 +15,8 @@ use crate::home::settings::{Layers, change_file};
 use crate::home::{Home, Setup};
 use crate::host::Host;
 
+const WIDEST_ALIGNED_VALUE: usize = 24;
+
 #[derive(Args)]
 #[command(mut_args = |arg| arg.global(true))]
 pub struct ConfigArgs {
@@ -96,7 +98,11 @@ pub fn run(args: ConfigArgs, host: Host) -> Result<()> {
 fn without_secrets(key: &Key, value: &Value) -> Value {
     match value {
         Value::Table(entries) => {
-            Value::Table(entries.keys().map(|name| (name.clone(), "(hidden)".into())).collect())
+            let shown = |(name, value): (&String, &Value)| match value.as_str() {
+                Some("true" | "false") => (name.clone(), value.clone()),
+                _ => (name.clone(), "(hidden)".into()),
+            };
+            Value::Table(entries.iter().map(shown).collect())
         }
         Value::String(text) if key.name == "claude.mcp_config" && text.contains('{') => {
             "(hidden)".into()
@@ -120,11 +126,19 @@ fn show(setup: &Setup, json: bool) -> Result<()> {
         return ui::say_json(&entries.collect::<serde_json::Map<_, _>>());
     }
     let home = setup.host.home.to_string_lossy();
-    let row = |(name, value, source): (&str, Option<Value>, String)| {
+    let mut rows = Vec::new();
+    for (name, value, source) in entries {
         let value = value.map_or("(unset)".into(), |value| value.to_string());
-        vec![name.into(), crate::text::printable(&value), source.replace(&format!("{home}/"), "~/")]
-    };
-    ui::say(ui::table(&entries.map(row).collect::<Vec<_>>()));
+        let value = crate::text::printable(&value);
+        let source = source.replace(&format!("{home}/"), "~/");
+        // A row's last cell does not count towards its column's width.
+        if console::measure_text_width(&value) > WIDEST_ALIGNED_VALUE {
+            rows.push(vec![name.into(), format!("{value}  {source}")]);
+        } else {
+            rows.push(vec![name.into(), value, source]);
+        }
+    }
+    ui::say(ui::table(&rows));
     Ok(())
 }
 

@@ -14,7 +14,6 @@ use crate::cli::ui::{self, Reporter};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::home::Setup;
-use crate::home::settings::recommended::{self, Recommended};
 use crate::host::Host;
 use crate::image;
 use crate::session::{Command, Maintenance, Prepared, Purpose, Request, Session, Workspace};
@@ -35,15 +34,6 @@ struct Check {
     ok: bool,
     detail: String,
     fix: Option<String>,
-}
-
-/// A value that a new profile would have. Going without it is no fault.
-#[derive(Serialize)]
-struct Offer {
-    key: &'static str,
-    value: &'static str,
-    detail: String,
-    command: String,
 }
 
 struct Checks {
@@ -70,15 +60,13 @@ impl Checks {
 
 pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
     let mut checks = Checks { made: Vec::new(), target: args.target.clone() };
-    let mut offers = Vec::new();
-    let loaded = args.target.setup(host, Default::default()).and_then(|setup| {
-        offers = offers_for(&setup)?;
+    let loaded = args.target.setup(host, Default::default()).map(|setup| {
         let detail = format!("profile '{}'", setup.profile.name);
-        Ok((setup, detail))
+        (setup, detail)
     });
     let mut unmet = Vec::new();
     if let Some(setup) = checks.add("settings", loaded)
-        && examine(&mut checks, &mut offers, setup.clone()).await.is_some()
+        && examine(&mut checks, setup.clone()).await.is_some()
         && let Ok((prepared, places)) =
             import::survey(&setup, &args.target.choose(&setup.host)?).await
     {
@@ -88,9 +76,7 @@ pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
     }
     let healthy = checks.made.iter().all(|check| check.ok);
     if args.json {
-        ui::say_json(
-            &serde_json::json!({ "ok": healthy, "checks": checks.made, "offers": offers, "needs": unmet }),
-        )?;
+        ui::say_json(&serde_json::json!({ "ok": healthy, "checks": checks.made, "needs": unmet }))?;
         return Ok(u8::from(!healthy));
     }
     let mut rows = Vec::new();
@@ -103,35 +89,11 @@ pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
         rows.push(vec![style("warn").yellow().to_string(), "needs".into(), detail]);
         rows.push(vec![String::new(), String::new(), format!("fix: {fix}")]);
     }
-    for Offer { detail, command, .. } in offers {
-        rows.push(vec![style("tip").cyan().to_string(), "profile".into(), detail]);
-        rows.push(vec![String::new(), String::new(), format!("for this one: {command}")]);
-    }
     ui::say(ui::table(&rows));
     Ok(u8::from(!healthy))
 }
 
-fn offers_for(setup: &Setup) -> Result<Vec<Offer>> {
-    let offer = |&Recommended { key, value, effect }| Offer {
-        key,
-        value,
-        detail: format!("a new profile {effect}"),
-        command: setup.command(&shell_words::join(["config", "set", key, value])),
-    };
-    Ok(recommended::missing(&setup.home, &setup.profile)?.into_iter().map(offer).collect())
-}
-
-fn offer_of_image(setup: &Setup) -> Offer {
-    let reset = setup.profile.containerfile().exists().then(|| setup.command("-R") + " && ");
-    Offer {
-        key: "image",
-        value: "default",
-        detail: "the default image now has Python, a compiler, uv, mise, gh and an editor".into(),
-        command: reset.unwrap_or_default() + &setup.command("-b"),
-    }
-}
-
-async fn examine(checks: &mut Checks, offers: &mut Vec<Offer>, setup: Setup) -> Option<()> {
+async fn examine(checks: &mut Checks, setup: Setup) -> Option<()> {
     checks.add_text("files", own_files(&setup));
     let credential = async {
         let credential = Credential::required(&setup)?;
@@ -153,9 +115,6 @@ async fn examine(checks: &mut Checks, offers: &mut Vec<Offer>, setup: Setup) -> 
         let missing = || Error::new(format!("'{name}' has not been built")).hint(&rebuild);
         let found = engine.image(&name).await?.ok_or_else(missing)?;
         let stale = image::is_stale(&setup, &found)?;
-        offers.extend(
-            (!stale && image::is_earlier_default(&setup, &found)).then(|| offer_of_image(&setup)),
-        );
         Ok(format!("{name}{}", if stale { ", older than its Containerfile" } else { "" }))
     };
     checks.add_text("image", look_up.await)?;
@@ -178,9 +137,6 @@ async fn examine(checks: &mut Checks, offers: &mut Vec<Offer>, setup: Setup) -> 
         "claude",
         inside(&[claude::PROGRAM, "--version"], "Claude Code does not run").await,
     );
-    // clause needs none, but scripts may look for this check.
-    let node = inside(&["node", "--version"], "").await;
-    checks.add_text("node", node.or_else(|_| Ok("not in the image, and not needed".into())));
     let written =
         inside(&["touch", "probe", "/home/claude/probe"], "the workspace or home is not writable")
             .await;

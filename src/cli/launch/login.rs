@@ -4,7 +4,6 @@ use clap::Args;
 
 use crate::claude;
 use crate::cli::launch::attend;
-use crate::cli::manage::profile;
 use crate::cli::options::{Boundary, Target};
 use crate::cli::ui::{self, Reporter};
 use crate::error::Result;
@@ -23,7 +22,6 @@ pub struct LoginArgs {
 }
 
 pub async fn run(args: LoginArgs, host: Host) -> Result<u8> {
-    profile::create_on_first_launch(&host, &args.target.choose(&host)?.profile)?;
     let setup = args.target.setup(host, args.boundary.overrides())?;
     let request = Request {
         isolation: Isolation::of_flag(args.boundary.no_container),

@@ -5,6 +5,8 @@ pub mod attend;
 mod engine_choice;
 mod leaving;
 pub mod login;
+mod piped;
+mod pool;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
@@ -16,7 +18,6 @@ use crate::claude;
 use crate::cli::argv::ForClaude;
 use crate::cli::devcontainer::{DevContainerArg, Occasion};
 use crate::cli::import;
-use crate::cli::manage::profile;
 use crate::cli::options::{Boundary, Choice, Target};
 use crate::cli::question::{self, Answer, Answers};
 use crate::cli::report;
@@ -99,13 +100,14 @@ impl LaunchArgs {
         typed.arguments(&saved.words, &self.extra)
     }
 
+    fn prints(&self) -> bool {
+        let mut words = self.for_claude.typed.options.iter().chain(&self.extra);
+        !self.terminal && words.any(|word| word == "-p" || word == "--print")
+    }
+
     /// Whether Claude will show its prompt.
     fn is_conversation(&self) -> bool {
-        let typed = &self.for_claude.typed;
-        let prints = |word: &String| word == "-p" || word == "--print";
-        !self.terminal
-            && typed.command.is_empty()
-            && !typed.options.iter().chain(&self.extra).any(prints)
+        !self.terminal && self.for_claude.typed.command.is_empty() && !self.prints()
     }
 
     fn overrides(&self) -> Overrides {
@@ -126,9 +128,6 @@ pub fn request(workspace: Workspace, boundary: &Boundary) -> Request {
 
 pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     let mut choice = args.target().choose(&host)?;
-    if !args.dry_run && !args.answers.yes {
-        profile::create_on_first_launch(&host, &choice.profile)?;
-    }
     let setup = Setup::load(host, &choice.profile, args.overrides())?;
     let reporter = Reporter::new();
     if let Some(branch) = &args.worktree {
@@ -157,7 +156,7 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     let named: Vec<_> = added.iter().map(inside).collect();
     added.retain(|mount| !mount.source.starts_with(root));
     let words = own_args.as_ref().map_or(args.extra.clone(), |own| args.for_claude(own, &named));
-    let command = Command::new([program].into_iter().chain(words.iter().map(String::as_str)));
+    let mut command = Command::new([program].into_iter().chain(words.iter().map(String::as_str)));
     let mut request = request(choice.workspace(), &args.boundary);
     request.mounts.extend(added);
     request.again = args.for_claude.again.clone();
@@ -184,14 +183,17 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
         return Ok(0);
     }
 
+    if args.detach {
+        command.piped = piped::read_for_detached(args.prints()).await?;
+    }
     let mut prepared = Prepared::gather(&setup, request).await?;
-    let settled = match settle_mapping(&setup, &choice, &args)? {
-        Answer::Quit => Answer::Quit,
-        _ if args.is_conversation() && prepared.plan.container.is_some() => {
-            import::offer(&setup, &choice, args.answers).await?
-        }
-        other => other,
-    };
+    let mut settled = settle_mapping(&setup, &choice, &args)?;
+    if settled != Answer::Quit && !args.terminal {
+        settled = pool::offer(&prepared, args.answers)?;
+    }
+    if settled != Answer::Quit && args.is_conversation() && prepared.plan.container.is_some() {
+        settled = import::offer(&setup, &choice, args.answers).await?;
+    }
     let rebuild = match settled {
         Answer::Quit => Answer::Quit,
         _ => offer_rebuild(&prepared, args.answers)?,

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::cli::options::Choice;
-use crate::cli::question::{self, Answers};
+use crate::cli::question::Answers;
 use crate::cli::ui;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -36,14 +36,6 @@ pub fn create(host: &Host, choice: &Choice, from: Option<&str>, answers: Answers
             "Created {}. Its first launch builds its image.",
             ui::short_path(host, &profile.dir)
         ));
-    }
-    Ok(())
-}
-
-/// The default profile is new if a person starts it, and not if a script does.
-pub fn create_on_first_launch(host: &Host, name: &ProfileName) -> Result<()> {
-    if name.is_default() && question::at_terminal() {
-        Home::locate(host).create_default_profile(host)?;
     }
     Ok(())
 }

@@ -164,6 +164,11 @@ impl Layers {
             .is_some_and(|(_, sources)| matches!(sources.last(), Some(Source::Flag)))
     }
 
+    /// Whether the user gave the key a value, even if that is the default.
+    pub fn is_written(&self, name: &str) -> bool {
+        self.values.get(name).is_some_and(|(_, sources)| *sources != [Source::Default])
+    }
+
     /// Where a key's value came from, in words.
     pub fn source(&self, name: &str) -> String {
         let sources = self.values.get(name).map_or(&[Source::Default][..], |(_, sources)| sources);

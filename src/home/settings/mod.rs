@@ -5,7 +5,6 @@ mod edit;
 mod file;
 pub mod keys;
 mod layers;
-pub mod recommended;
 mod rule;
 pub mod secrets;
 pub mod session;

@@ -1,5 +1,7 @@
 //! Prepares a profile's `.claude.json`, so that Claude starts at its prompt.
 
+pub mod pool;
+
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -7,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use crate::error::Result;
 use crate::files::Untrusted;
-use crate::text;
+use crate::json;
 
 pub(super) const CONFIG: &str = ".claude.json";
 /// Claude's own lock: a folder that exists while the file is rewritten.
@@ -25,22 +27,37 @@ pub struct Answers {
 /// A damaged file is replaced, and the path of its backup returned.
 pub fn prepare(claude_dir: &Path, answers: Option<&Answers>) -> Result<Option<PathBuf>> {
     let state = Untrusted::open(claude_dir)?;
-    let plan = || {
-        let found = read(&state);
-        let mut wanted = found.clone().unwrap_or_else(|| json!({}));
-        answers.inspect(|answers| answer(&mut wanted, answers));
-        (found.as_ref() != Some(&wanted)).then_some((found.is_none(), wanted))
+    let folder = answers.map_or("", |answers| &answers.trusted_folder);
+    // The rest may be large, and is copied as text.
+    let parts: &[json::Part] = &[
+        &["hasCompletedOnboarding"],
+        &["projects", folder, "hasTrustDialogAccepted"],
+        &["customApiKeyResponses", "approved"],
+    ];
+    let read = || {
+        let bytes = state.read(CONFIG, MAX_BYTES).ok()??;
+        let found = json::parse_parts(&bytes, parts).ok().filter(Value::is_object)?;
+        Some((bytes, found))
     };
-    if plan().is_none() {
+    let answered = |mut config: Value| {
+        if let Some(answers) = answers {
+            answer(&mut config, answers);
+        }
+        config
+    };
+    if read().is_some_and(|(_, found)| answered(found.clone()) == found) {
         return Ok(None);
     }
-    let rewrite = |(unreadable, wanted): (bool, Value)| {
-        let backup = (unreadable && state.contains(CONFIG)).then(|| state.set_aside(CONFIG));
-        let backup = backup.transpose()?;
-        state.write(CONFIG, &serde_json::to_vec_pretty(&wanted)?, 0o600)?;
+    locked(&state, || {
+        let (found, mut backup) = (read(), None);
+        if found.is_none() && state.contains(CONFIG) {
+            backup = Some(state.set_aside(CONFIG)?);
+        }
+        let (bytes, found) = found.unwrap_or((Vec::new(), json!({})));
+        let text = json::replace_parts(&bytes, parts, &answered(found))?;
+        state.write(CONFIG, text.as_bytes(), 0o600)?;
         Ok(backup)
-    };
-    locked(&state, || plan().map_or(Ok(None), rewrite))
+    })
 }
 
 /// Runs a change of the file under Claude's own lock.
@@ -81,41 +98,13 @@ pub fn has_transcript(claude_dir: &Path, id: &uuid::Uuid) -> bool {
     })
 }
 
-/// Whether Claude has kept a history for this folder, under a name of its own choosing.
-pub fn has_history(claude_dir: &Path, folder: &Path) -> bool {
-    let projects = Untrusted::open(claude_dir).ok().and_then(|state| state.folder("projects"));
-    projects.is_some_and(|projects| projects.contains(history_name(folder)))
-}
-
-/// The Bash tool mounts whatever the file links to.
-pub fn remove_link(claude_dir: &Path) -> Result<()> {
-    if claude_dir.join(CONFIG).is_symlink() {
-        prepare(claude_dir, None)?;
-    }
-    Ok(())
-}
-
-fn read(state: &Untrusted) -> Option<Value> {
-    parse(&state.read(CONFIG, MAX_BYTES).ok()??).map(Value::Object)
-}
-
 /// One of Claude's JSON files.
 pub(super) fn parse(bytes: &[u8]) -> Option<Map<String, Value>> {
-    try_parse(bytes).ok()
+    json::parse_as(bytes).ok()
 }
 
 pub(super) fn try_parse(bytes: &[u8]) -> serde_json::Result<Map<String, Value>> {
-    // JavaScript writes half a surrogate pair when it cuts a string. That is no damage, but no
-    // Rust string can hold it, so it is read as a replacement character.
-    let text = text::decode(bytes);
-    let parse = |text: &str| serde_json::from_str::<Map<String, Value>>(text);
-    parse(&text).or_else(|_| parse(&without_surrogates(&text)))
-}
-
-fn without_surrogates(json: &str) -> String {
-    let mut parts = json.split("\\ud");
-    let first = parts.next().unwrap_or_default().to_owned();
-    parts.fold(first, |text, part| text + "\\ufffd" + part.get(3..).unwrap_or_default())
+    serde_json::from_str(&crate::text::decode(bytes))
 }
 
 fn answer(config: &mut Value, answers: &Answers) {
@@ -160,9 +149,14 @@ mod tests {
         assert_eq!(prepare(folder.path(), None).unwrap(), None);
         assert_eq!(std::fs::read_to_string(&path).unwrap(), whole);
 
+        let answers = Answers { trusted_folder: "/app".into(), approved_key: None };
+        assert_eq!(prepare(folder.path(), Some(&answers)).unwrap(), None);
+        let answered = std::fs::read_to_string(&path).unwrap();
+        assert!(answered.contains(r#""\ud83d""#) && answered.contains("/app"), "{answered}");
+
         std::fs::write(&path, r#"{"mine":"#).unwrap();
         let backup = prepare(folder.path(), None).unwrap().unwrap();
         assert_eq!(std::fs::read_to_string(backup).unwrap(), r#"{"mine":"#);
-        assert_eq!(std::fs::read_to_string(&path).unwrap(), "{}");
+        assert_eq!(std::fs::read_to_string(&path).unwrap(), "{}\n");
     }
 }

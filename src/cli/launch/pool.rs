@@ -1,0 +1,33 @@
+//! Offers a project what an old profile's projects shared at `/workspace`.
+
+use crate::cli::question::{self, Answer, Answers};
+use crate::cli::ui;
+use crate::error::Result;
+use crate::session::Prepared;
+
+/// `-y` does not answer it: another project's session wrote the pool, and its MCP servers run.
+pub fn offer(prepared: &Prepared, answers: Answers) -> Result<Answer> {
+    if answers.yes || answers.no || !question::at_terminal() {
+        return Ok(Answer::No);
+    }
+    let setup = &prepared.setup;
+    setup.home.complete(&setup.profile, &setup.host)?;
+    let Some(claim) = prepared.pool_claim().filter(|claim| !claim.is_owner) else {
+        return Ok(Answer::No);
+    };
+    // The session reports a pool that cannot be read.
+    let contents = claim.contents().unwrap_or_default();
+    if contents.is_empty() {
+        return Ok(Answer::No);
+    }
+    ui::note(format_args!(
+        "Until now the projects of profile '{}' shared their {}.",
+        setup.profile.name,
+        contents.describe()
+    ));
+    let answer = answers.ask("Give this project a copy of them?")?;
+    if answer != Answer::Quit {
+        claim.answer(answer == Answer::Yes)?;
+    }
+    Ok(answer)
+}
