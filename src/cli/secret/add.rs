@@ -3,7 +3,7 @@
 use clap::Args;
 use toml::{Table, Value};
 
-use super::presets::{Preset, SOURCES, asks_glab};
+use super::presets::{Preset, reads_glabs_settings};
 use super::{FileChoice, remotes};
 use crate::cli::question::{self, Answer, Answers};
 use crate::cli::ui;
@@ -129,10 +129,8 @@ fn merged(mut earlier: Table, mut found: Table, preset: Option<Preset>) -> Table
     if preset.is_none() {
         earlier.extend(found.remove_entry("hosts"));
     }
-    // The user may have signed in to glab in the other way since.
-    if asks_glab(&earlier) && asks_glab(&found) && earlier.get("hosts") == found.get("hosts") {
-        earlier.retain(|key, _| !SOURCES.contains(&key));
-        earlier.extend(found.into_iter().filter(|(key, _)| SOURCES.contains(&key.as_str())));
+    if reads_glabs_settings(&earlier) && earlier.get("hosts") == found.get("hosts") {
+        earlier.extend(found.remove_entry("command"));
     }
     earlier
 }
@@ -178,7 +176,7 @@ impl AddArgs {
         let source = (self.env.clone().map(|name| ("env".into(), Value::from(name))))
             .or(words.map(|words| ("command".into(), words.into())));
         if source.is_some() {
-            entry.retain(|key, _| !SOURCES.contains(&key));
+            entry.retain(|key, _| !matches!(key, "env" | "command"));
         }
         entry.extend(source);
         for (key, list) in [("header", &self.headers), ("push", &self.push)] {

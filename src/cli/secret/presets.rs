@@ -9,9 +9,9 @@ use crate::home::settings::secrets::Origin;
 
 const GITHUB: &str = "github.com";
 const GITLAB: &str = "gitlab.com";
-const GLAB_HELPER: [&str; 3] = ["glab", "auth", "git-credential"];
-/// The keys that say where a secret's value is.
-pub const SOURCES: [&str; 3] = ["env", "command", "credential_helper"];
+/// The token of glab's browser sign-in lasts two hours. glab renews it only as it calls the server.
+const GLAB_TOKEN: &str = "[ \"$(glab config get is_oauth2 --host $0)\" != true ] \
+    || glab auth status --hostname $0 >&2 && glab config get token --host $0";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Preset {
@@ -70,8 +70,7 @@ impl Preset {
         } else if self == Self::GitHub && setup.host.which("gh").is_some() {
             entry.insert("command".into(), vec!["gh", "auth", "token", "--hostname", &host].into());
         } else if self == Self::GitLab && setup.host.which("glab").is_some() {
-            let (key, words) = glab_source(&host, commands).await;
-            entry.insert(key.into(), words.into());
+            entry.insert("command".into(), vec!["sh", "-c", GLAB_TOKEN, &host].into());
         }
         let api = (variables[0] == "GH_TOKEN").then(|| format!("api.{host}"));
         entry.insert("hosts".into(), Vec::from_iter([host.clone()].into_iter().chain(api)).into());
@@ -82,7 +81,7 @@ impl Preset {
     }
 
     pub fn check_source(self, entry: &Table) -> Result<()> {
-        if !self.is_code_host() || SOURCES.iter().any(|key| entry.contains_key(*key)) {
+        if !self.is_code_host() || entry.contains_key("env") || entry.contains_key("command") {
             return Ok(());
         }
         let program = if self == Self::GitHub { "gh" } else { "glab" };
@@ -93,25 +92,8 @@ impl Preset {
     }
 }
 
-/// A personal token is read from glab's settings. The token of its browser sign-in lasts two hours,
-/// and only its credential helper renews it.
-async fn glab_source(host: &str, commands: &HostCommands) -> (&'static str, Vec<String>) {
-    let setting = |name| ["glab", "config", "get", name, "--host", host].map(String::from);
-    // A glab that fails is reported when the token is fetched.
-    match commands.output(&setting("is_oauth2"), b"").await {
-        Ok(said) if said.trim_ascii() == b"true" => {
-            ("credential_helper", GLAB_HELPER.map(String::from).into())
-        }
-        _ => ("command", setting("token").into()),
-    }
-}
-
-/// Whether the source is one that [`glab_source`] gives, which holds for one kind of sign-in only.
-pub fn asks_glab(entry: &Table) -> bool {
-    let starts_with = |key, start: &[&str]| {
-        let words = entry.get(key).and_then(Value::as_array).into_iter().flatten();
-        words.filter_map(Value::as_str).take(start.len()).eq(start.iter().copied())
-    };
-    starts_with("command", &["glab", "config", "get", "token"])
-        || starts_with("credential_helper", &GLAB_HELPER)
+/// Whether the entry takes glab's token as it is stored, and so never has it renewed.
+pub fn reads_glabs_settings(entry: &Table) -> bool {
+    let words = entry.get("command").and_then(Value::as_array).into_iter().flatten();
+    words.filter_map(Value::as_str).take(4).eq(["glab", "config", "get", "token"])
 }

@@ -7,10 +7,10 @@ use secrecy::{ExposeSecret, SecretString};
 use self::npmrc::Npmrc;
 use super::Setup;
 use super::commands::HostCommands;
-use super::settings::secrets::{Origin, SecretSource};
+use super::settings::secrets::SecretSource;
 use crate::error::{Error, Result};
+use crate::files;
 use crate::host::Host;
-use crate::{files, text};
 
 impl Setup {
     pub fn npmrc(&self, commands: &HostCommands) -> Result<Npmrc> {
@@ -23,7 +23,7 @@ impl SecretSource {
     pub fn describe(&self) -> String {
         match self {
             Self::Variable(name) => format!("${name}"),
-            Self::Command(argv) | Self::Helper(argv, _) => format!("the command {}", argv[0]),
+            Self::Command(argv) => format!("the command {}", argv[0]),
             Self::Npmrc(_) => "your .npmrc".into(),
         }
     }
@@ -33,7 +33,6 @@ impl SecretSource {
         let value = match self {
             Self::Variable(name) => variable(host, name)?.into(),
             Self::Command(argv) => commands.secret(argv).await?,
-            Self::Helper(argv, origin) => password(commands, argv, origin).await?,
             Self::Npmrc(registry) => {
                 let (host, commands, registry) = (host.clone(), commands.clone(), registry.clone());
                 files::off_thread(move || {
@@ -55,20 +54,4 @@ fn variable<'a>(host: &'a Host, name: &str) -> Result<&'a str> {
     host.var(name).map(str::trim).filter(|value| !value.is_empty()).ok_or_else(|| {
         Error::new(format!("{name} is not set on the host")).hint("export it before you run clause")
     })
-}
-
-/// Asks in the way of git-credential(1).
-async fn password(
-    commands: &HostCommands,
-    argv: &[String],
-    origin: &Origin,
-) -> Result<SecretString> {
-    let (argv, question) =
-        ([argv, &["get".into()]].concat(), format!("protocol=https\nhost={origin}\n\n"));
-    let answer = text::decode(&commands.output(&argv, question.as_bytes()).await?);
-    match answer.lines().find_map(|line| line.strip_prefix("password=")) {
-        Some(password) if !password.is_empty() => Ok(password.into()),
-        _ => Err(Error::new(format!("{} has no password for {origin}", argv[0]))
-            .hint("sign in with it on the host")),
-    }
 }

@@ -35,8 +35,6 @@ pub struct Secret {
 pub enum SecretSource {
     Variable(String),
     Command(Vec<String>),
-    /// A git credential helper, which is asked for this host's password.
-    Helper(Vec<String>, Origin),
     /// The login for this registry in the user's own `.npmrc`.
     Npmrc(NpmRegistry),
 }
@@ -78,7 +76,6 @@ pub struct Origin {
 struct Written {
     env: Option<VariableName>,
     command: Option<Vec<String>>,
-    credential_helper: Option<Vec<String>>,
     hosts: Vec<Origin>,
     header: Option<Headers>,
     repositories: Option<Vec<String>>,
@@ -123,12 +120,8 @@ impl Secret {
         if !table.is_table() {
             return Err("it must be a table, as `clause secret add` writes it".into());
         }
-        for key in ["command", "credential_helper"] {
-            if table.get(key).is_some_and(|command| !command.is_array()) {
-                return Err(format!(
-                    r#"{key} must be a list of words, like ["gh", "auth", "token"]"#
-                ));
-            }
+        if table.get("command").is_some_and(|command| !command.is_array()) {
+            return Err(r#"command must be a list of words, like ["gh", "auth", "token"]"#.into());
         }
         let written: Written =
             table.try_into().map_err(|cause: toml::de::Error| cause.message().to_owned())?;
@@ -148,19 +141,11 @@ impl Secret {
         {
             return Err("hosts must name the host of npm_registry".into());
         }
-        let source = match (variable, written.command, written.credential_helper, &npm) {
-            (Some(variable), None, None, _) => SecretSource::Variable(variable),
-            (None, Some(argv), None, _) if !argv.is_empty() => SecretSource::Command(argv),
-            (None, None, Some(argv), _) if !argv.is_empty() => {
-                SecretSource::Helper(argv, written.hosts[0].clone())
-            }
-            (None, None, None, Some(npm)) => SecretSource::Npmrc(npm.clone()),
-            _ => {
-                return Err(
-                    "give one of env, command and credential_helper, to say where the value is"
-                        .into(),
-                );
-            }
+        let source = match (variable, written.command, &npm) {
+            (Some(variable), None, _) => SecretSource::Variable(variable),
+            (None, Some(argv), _) if !argv.is_empty() => SecretSource::Command(argv),
+            (None, None, Some(npm)) => SecretSource::Npmrc(npm.clone()),
+            _ => return Err("give either env or command, to say where the value is".into()),
         };
         let limits = GitLimits::new(written.repositories, written.push)?;
         let usual_user = match name {
@@ -312,8 +297,8 @@ mod tests {
     #[test]
     fn a_wrong_secret_is_explained_and_its_text_is_not_repeated() {
         for (keys, said) in [
-            ("hosts = ['a.test']", "one of env, command and"),
-            ("hosts = ['a.test']\nenv = 'A'\ncommand = ['a']", "one of env, command and"),
+            ("hosts = ['a.test']", "either env or command"),
+            ("hosts = ['a.test']\nenv = 'A'\ncommand = ['a']", "either env or command"),
             ("hosts = ['a.test']\ncommand = 'echo made-up'", "a list of words"),
             ("hosts = ['a.test']\nvalue = 'made-up'", "unknown field `value`"),
             ("env = 'A'", "missing field `hosts`"),

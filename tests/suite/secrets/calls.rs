@@ -11,7 +11,7 @@ fn with_gh(script: &str) -> (Sandbox, String) {
     let host = CodeHost::start(&mut sandbox);
     host.take_every_name(&mut sandbox);
     sandbox.set("GH_TOKEN", TOKEN);
-    sandbox.sh("git init -q; git remote add origin https://github.com/me/app
+    sandbox.sh("git init -q; git remote add origin https://github.com/me/app; cp ~/host/ca.pem .
         cd ~/host; echo built >app; python3 -m zipfile -c files/_zip.stored app");
     sandbox.run(&["secret", "add", "github", "--repository", "me/app"]).success();
     let artifact = json!({
@@ -40,10 +40,12 @@ fn gh_turns_pages_searches_downloads_and_reviews_within_the_limits() {
         "gh api --paginate 'repos/me/app/issues?per_page=1' --jq '.[].number'
         gh search issues --repo me/app x --json number --jq '.[].number'
         gh search code --repo me/app x --json path --jq '.[].path'
+        # TLS to the storage is not opened, so gh meets the stand-in's own certificate.
+        cat $SSL_CERT_FILE ca.pem >/tmp/roots; export SSL_CERT_FILE=/tmp/roots
         gh run download 5; cat build/app; gh api repos/me/app/actions/jobs/6/logs
         gh pr review 1 --comment -b Fine
         for refused in 'api repositories/78/issues' 'search code x' 'pr review 1 --approve'; do
-            gh $refused 2>&1 | grep -o 'is not for [^,(]*[^ ,(]'
+            gh $refused 2>&1 >/dev/null | grep -o 'is not for [^,(]*[^ ,(]'
         done",
     );
     let refused = "is not for the repository repositories/78\nis not for GET /search/code\n\

@@ -83,24 +83,23 @@ fn a_clones_repository_is_proposed_and_only_a_person_confirms_it() {
 }
 
 #[test]
-fn adding_gitlab_again_follows_a_change_in_how_glab_is_signed_in() {
+fn adding_gitlab_again_has_glab_renew_a_browser_sign_in() {
     let sandbox = Sandbox::new();
     let glab = r#"#!/bin/sh
         case "$*" in
-        "config get is_oauth2 --host gitlab.com") read kind <~/kind; echo $kind ;;
+        "config get is_oauth2 --host gitlab.com") read kind <~/is_oauth2; echo $kind ;;
         "config get token --host gitlab.com") echo made-up ;;
-        "auth git-credential get") read protocol; read host; [ $host = host=gitlab.com ] && echo password=made-up ;;
+        "auth status --hostname gitlab.com") echo signed out >&2; exit 1 ;;
         esac"#;
     sandbox.write("../bin/glab", glab);
-    sandbox.sh("chmod +x ../bin/glab");
-    let [command, helper] =
-        ["command = [", r#"credential_helper = ["glab", "auth", "git-credential"]"#];
-    for (is_oauth, kept, dropped) in
-        [("", command, helper), ("true", helper, command), ("false", command, helper)]
-    {
-        sandbox.write("~/kind", format!("{is_oauth}\n"));
-        sandbox.run(&["secret", "add", "gitlab", "--repository", "me/app"]).success();
-        let written = sandbox.read(PROFILE);
-        assert!(written.contains(kept) && !written.contains(dropped), "{written}");
-    }
+    sandbox.sh("chmod +x ../bin/glab; ln -s /bin/sh ../bin");
+    let add = ["secret", "add", "gitlab", "--repository", "me/app"];
+    sandbox.write("~/is_oauth2", "true\n");
+    sandbox
+        .run(&[&add[..], &["--command", "glab config get token --host gitlab.com"]].concat())
+        .success();
+    sandbox.run(&add).ends(1, "signed out");
+    sandbox.write("~/is_oauth2", "\n");
+    sandbox.run(&add).success();
+    assert!(sandbox.read(PROFILE).contains("glab auth status"));
 }

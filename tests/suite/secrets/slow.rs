@@ -20,7 +20,7 @@ fn java_cargo_and_glab_trust_the_session() {
     host.take_every_name(&mut sandbox);
     sandbox.set("PATH", format!("{}:{clients}/bin", sandbox.variables["PATH"]));
     sandbox.sh(&format!("{clients}/bin/glab config set token {TOKEN} --host gitlab.com"));
-    sandbox.run(&["secret", "add", "gitlab", "--no-limits"]).ends(0, "from the command glab");
+    sandbox.run(&["secret", "add", "gitlab", "--no-limits"]).ends(0, "Added GITLAB_TOKEN");
     sandbox.configure(&format!("container.mounts = ['{clients}:/clients:ro']"));
     publish(
         &sandbox,
@@ -60,9 +60,8 @@ fn glab_works_after_its_browser_sign_in_has_expired() {
     let set = |setting: &str| {
         sandbox.sh(&format!("{clients}/bin/glab config set {setting} --host gitlab.com"))
     };
-    let add = || sandbox.run(&["secret", "add", "gitlab", "--repository", "me/app"]).success();
     set("token expired-made-up");
-    add();
+    sandbox.run(&["secret", "add", "gitlab", "--repository", "me/app"]).success();
     for setting in [
         "user me",
         "is_oauth2 true",
@@ -71,7 +70,6 @@ fn glab_works_after_its_browser_sign_in_has_expired() {
     ] {
         set(setting);
     }
-    add();
     let script = "/clients/bin/glab api projects/:id/merge_requests | jq '.[].iid'; git ls-remote origin main | cut -f2";
     assert_eq!(sandbox.inside(&[], script).success(), "5\nrefs/heads/main");
 }
