@@ -54,6 +54,28 @@ fn gh_turns_pages_searches_downloads_and_reviews_within_the_limits() {
     assert_eq!(sandbox.read("~/host/mutations"), "addPullRequestReview\n");
 }
 
+/// The stand-in refuses `projectCards`, as GitHub does. Debian's gh still asks for it.
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_images_gh_reads_opens_edits_and_closes_issues_and_pull_requests() {
+    let (sandbox, printed) = with_gh(
+        "{ gh issue view 1; gh pr view 1; } | grep ^title
+        exec >/dev/null
+        gh issue create -t A -b B -l bug -a me; gh pr create -t A -b B -H claude/a -l bug -r me
+        gh issue list; gh pr status; gh label list; gh release list; gh repo view; gh pr ready 1
+        for kind in issue pr; do
+            gh $kind edit 1 -t C --add-label bug --add-assignee me
+            gh $kind edit 1 --remove-label bug; gh $kind comment 1 -b D; gh $kind close 1
+        done",
+    );
+    assert_eq!(printed, "title:\tIt breaks\ntitle:\tA mend");
+    let made = sandbox.read("~/host/mutations");
+    for name in ["createIssue", "updatePullRequest", "addComment", "closeIssue", "closePullRequest"]
+    {
+        assert!(made.contains(name), "no {name} in\n{made}");
+    }
+}
+
 #[test]
 #[ignore = "needs the engines of tests/run"]
 fn npm_installs_with_a_password_from_a_registry_that_only_the_project_names() {
