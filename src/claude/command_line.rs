@@ -55,8 +55,11 @@ const OPTIONS: &[(Takes, &[&str])] = &[
     (
         One,
         &[
+            "--advisor",
             "--agent",
             "--agents",
+            "--append-subagent-system-prompt",
+            "--append-subagent-system-prompt-file",
             "--append-system-prompt",
             "--append-system-prompt-file",
             "--autocompact",
@@ -75,18 +78,24 @@ const OPTIONS: &[(Takes, &[&str])] = &[
             "--permission-mode",
             "--permission-prompt-tool",
             "--permission-prompts",
+            "--plan-mode-instructions",
             "--plugin-dir",
             "--plugin-dir-no-mcp",
             "--plugin-url",
+            "--ref",
             "--remote-control-session-name-prefix",
+            "--resume-session-at",
+            "--rewind-files",
             "--session-id",
             "--setting-sources",
             "--settings",
             "--system-prompt",
             "--system-prompt-file",
             "--system-prompt-snapshot",
+            "--task-budget",
             "--teammate-mode",
             "--thinking",
+            "--thinking-display",
         ],
     ),
     (
@@ -109,6 +118,7 @@ const OPTIONS: &[(Takes, &[&str])] = &[
             "--allowedTools --allowed-tools",
             "--betas",
             "--channels",
+            "--dangerously-load-development-channels",
             "--disallowedTools --disallowed-tools",
             "--file",
             "--mcp-config",
@@ -308,6 +318,19 @@ mod tests {
         ] {
             let typed = Typed { options: split(typed), ..Typed::default() };
             assert_eq!(typed.arguments(&split(saved), &split(extra)), split(wanted));
+        }
+    }
+
+    #[test]
+    fn options_that_claudes_help_hides_take_their_values() {
+        for (option, values) in [
+            ("--advisor", 1),
+            ("--append-subagent-system-prompt", 1),
+            ("--append-subagent-system-prompt-file", 1),
+            ("--dangerously-load-development-channels", 2),
+        ] {
+            let known = ClaudeOption::find(option).map(|it| it.values(&["a", "b", "-p"]));
+            assert_eq!(known, Some(values), "{option}");
         }
     }
 

@@ -15,6 +15,7 @@ const READ_ONLY: &[&str] = &[
     "--mcp-config",
     "--system-prompt-file",
     "--append-system-prompt-file",
+    "--append-subagent-system-prompt-file",
     "--plugin-dir",
     "--plugin-dir-no-mcp",
 ];
