@@ -17,6 +17,10 @@ pub struct Host {
     pub home: PathBuf,
     pub uid: u32,
     pub gid: u32,
+    /// Where the system's own files are. A made-up host has none.
+    pub system_root: Option<PathBuf>,
+    /// A program that calls the library has named the key or the endpoint, in `variables`.
+    pub api_is_given: bool,
 }
 
 impl Host {
@@ -38,6 +42,8 @@ impl Host {
             home: home.home_dir().to_owned(),
             uid: rustix::process::geteuid().as_raw(),
             gid: rustix::process::getegid().as_raw(),
+            system_root: Some("/".into()),
+            api_is_given: false,
         })
     }
 

@@ -2,19 +2,22 @@
 
 use secrecy::SecretString;
 
-use super::ErrorKind;
 use super::catalog::Provider;
 use super::error::Result;
+use super::{Error, ErrorKind, Sandbox};
 use crate::claude::Credential;
 use crate::claude::credential::{API_KEY, AUTH_TOKEN, OAUTH_TOKEN};
-use crate::claude::provider::Cloud;
+use crate::claude::provider::HostSettings;
 use crate::gateway::Api;
 use crate::home::Setup;
 use crate::host::Host;
 
 pub struct Access {
     pub variable: &'static str,
+    /// Empty if only the broker knows it.
     pub secret: SecretString,
+    /// A token that is sent beside the key.
+    pub bearer: Option<SecretString>,
     pub base_url: String,
     pub grant: Grant,
     pub credential: Credential,
@@ -56,41 +59,67 @@ impl Provider {
 }
 
 impl Access {
-    pub fn key(host: &Host, provider: Provider) -> Result<Self> {
+    /// Claude's settings count for Anthropic's API, whichever CLI calls it.
+    pub async fn key(setup: &Setup, provider: Provider, sandbox: Sandbox) -> Result<Self> {
         let variables = provider.key_variables();
-        let credential = Credential::key_among(host, variables.iter().map(|(name, _)| *name));
-        let found = credential.as_ref().and_then(|credential| {
-            let Credential::Key { variable, secret, .. } = credential else { return None };
-            Some((*variables.iter().find(|(name, _)| name == variable)?, secret.clone()))
-        });
-        let Some((((variable, api), secret), credential)) = found.zip(credential) else {
-            let names: Vec<_> = variables.iter().map(|(name, _)| *name).collect();
+        let names: Vec<_> = variables.iter().map(|(name, _)| *name).collect();
+        let (host, credential) = match provider {
+            Provider::Anthropic => {
+                let settings = HostSettings::read(setup, &[]).map_err(misconfigured)?;
+                let credential = Credential::without_cloud(&settings).map_err(unauthorised)?;
+                (settings.host, credential)
+            }
+            Provider::OpenAi | Provider::Google => {
+                (setup.host.clone(), Credential::key_among(&setup.host, names.clone()))
+            }
+        };
+        let Some(credential) = credential else {
             let error = ErrorKind::Authentication.error("there is no API key");
             let error = error.hint(format!("export {}", names.join(" or ")));
             return Err(match provider {
-                Provider::Anthropic if Cloud::chosen(host).is_some() => error
-                    .hint("a sealed call cannot use Bedrock, Vertex or Foundry; `clause run` can"),
                 Provider::Anthropic => {
                     error.hint("to use your own Claude login, pass --subscription")
                 }
                 Provider::OpenAi | Provider::Google => error,
             });
         };
-        let base_url = provider.base_url(host)?;
-        Ok(Self { variable, secret, base_url, grant: Grant::Key(api), credential })
+        let (mut variable, mut api) = variables[0];
+        let (mut key, mut bearer) = (None, None);
+        match &credential {
+            Credential::Key { variable: name, secret, bearer: second, .. } => {
+                (variable, api) =
+                    *variables.iter().find(|it| it.0 == name).unwrap_or(&variables[0]);
+                (key, bearer) = (Some(secret.clone()), second.clone());
+            }
+            // In the other tiers, the broker runs the helper.
+            Credential::Provider(helper) if sandbox == Sandbox::Flags => {
+                let grant = helper.grant().await.map_err(unauthorised)?;
+                (key, bearer) = (grant.key, grant.bearer);
+            }
+            _ => {}
+        }
+        Ok(Self {
+            variable,
+            secret: key.unwrap_or_default(),
+            bearer,
+            base_url: provider.base_url(&host)?,
+            grant: Grant::Key(api),
+            credential,
+        })
     }
 
     /// The login that the `auth` setting chooses when there is no key. Read afresh for each call.
     pub fn subscription(setup: &Setup) -> Result<Self> {
-        let login = Credential::subscription(setup)
-            .map_err(|cause| ErrorKind::Authentication.wrap(cause))?;
+        let login = Credential::subscription(setup).map_err(unauthorised)?;
+        let settings = HostSettings::for_login(setup, &[]).map_err(misconfigured)?;
         let Credential::Token { secret, .. } = &login else {
             return Err(ErrorKind::Authentication.error("there is no subscription login"));
         };
         Ok(Self {
             variable: OAUTH_TOKEN,
             secret: secret.clone(),
-            base_url: Provider::Anthropic.base_url(&setup.host)?,
+            bearer: None,
+            base_url: Provider::Anthropic.base_url(&settings.host)?,
             grant: Grant::Subscription,
             credential: login,
         })
@@ -107,4 +136,12 @@ impl Access {
             Grant::Subscription => None,
         }
     }
+}
+
+fn unauthorised(cause: crate::error::Error) -> Error {
+    ErrorKind::Authentication.wrap(cause)
+}
+
+fn misconfigured(cause: crate::error::Error) -> Error {
+    ErrorKind::Config.wrap(cause)
 }

@@ -8,8 +8,10 @@ use std::time::Duration;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::sync::Semaphore;
 
+use super::adapter::ThinkingStore;
 use super::error::Result;
 use super::{Adapter, Ask, Error, ErrorKind, Sandbox, catalog};
+use crate::claude::provider::switches;
 use crate::home::settings::Overrides;
 use crate::home::settings::ask::ModelName;
 use crate::home::{ProfileName, Setup};
@@ -53,6 +55,7 @@ pub(super) struct Config {
     pub permits: Semaphore,
     pub injection_gate: bool,
     pub audit: Option<PathBuf>,
+    pub thinking: ThinkingStore,
 }
 
 impl Builder {
@@ -88,6 +91,8 @@ impl Builder {
     }
 
     /// Sets the key for the default model's provider, instead of that provider's variable.
+    ///
+    /// With this or [`Self::base_url`], the user's own Claude settings do not choose the API.
     pub fn api_key(self, key: impl Into<String>) -> Self {
         Self { api_key: Some(key.into().into()), ..self }
     }
@@ -178,7 +183,13 @@ impl Builder {
         }
 
         let provider = catalog::provider(adapter, &models[0])?;
+        setup.host.api_is_given = self.api_key.is_some() || self.base_url.is_some();
         let variables = &mut setup.host.variables;
+        if setup.host.api_is_given {
+            for switch in switches::all() {
+                variables.remove(&switch);
+            }
+        }
         if let Some(key) = self.api_key {
             variables.retain(|name, _| provider.key_variables().iter().all(|key| key.0 != name));
             variables.insert(provider.key_variables()[0].0.into(), key.expose_secret().into());
@@ -190,6 +201,7 @@ impl Builder {
             audit: audit.map(|path| setup.host.resolve(path)),
             setup,
             observer,
+            thinking: ThinkingStore::default(),
             adapter,
             sandbox,
             binary: self.binary,

@@ -52,7 +52,7 @@ pub(super) async fn start(
 ) -> Result<Sealed> {
     let access = match config.subscription {
         true => Access::subscription(&config.setup)?,
-        false => Access::key(&config.setup.host, job.provider)?,
+        false => deadline.limit(Access::key(&config.setup, job.provider, config.sandbox)).await?,
     };
     sandbox::start(config, job, access, deadline).await
 }

@@ -53,7 +53,7 @@ impl<'a, 'b> Exchange<'a, 'b> {
         let longest = config.max_bytes.saturating_add(job.prompt.bytes()).saturating_mul(2);
         Self {
             config,
-            dialogue: job.dialogue(),
+            dialogue: job.dialogue(&config.thinking),
             progress,
             record,
             pieces,

@@ -16,7 +16,7 @@
 //! # echo '{"type":"result","subtype":"success","num_turns":1,"result":"Paris"}'"#)?;
 //! # std::fs::set_permissions(&claude, PermissionsExt::from_mode(0o700))?;
 //! let ask = Ask::builder()
-//! #   .environment([("HOME", home.path().to_string_lossy())])
+//! #   .environment(["HOME", "CLAUSE_MANAGED_SETTINGS"].map(|name| (name, home.path().to_string_lossy())))
 //!     .sandbox(Sandbox::Flags)
 //!     .binary(claude)
 //!     .api_key(key)

@@ -8,14 +8,14 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::provider::Provider;
-use super::state;
+use super::provider::{self, Cloud, HostSettings, Provider, switches};
+use super::{keychain, state};
 use crate::error::{Error, Kind, Result};
 use crate::files::{self, Untrusted};
 use crate::home::settings::Auth;
-use crate::home::{Profile, Setup};
+use crate::home::{Profile, Setup, upgrade};
 use crate::host::Host;
-use crate::text;
+use crate::json;
 
 pub const API_KEY: &str = "ANTHROPIC_API_KEY";
 pub const AUTH_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
@@ -68,7 +68,16 @@ pub enum CredentialSource {
 }
 
 impl CredentialSource {
-    /// `writable` is what the session mounts to write.
+    /// The host's settings that hold for a session with this credential.
+    pub fn settings(&self, setup: &Setup, writable: &[PathBuf]) -> Result<HostSettings> {
+        match self {
+            Self::KeyVariables(_) | Self::Provider(_) => HostSettings::for_profile(setup, writable),
+            _ => HostSettings::for_login(setup, writable),
+        }
+    }
+
+    /// `writable` is what the session mounts to write. The variables of [`Self::settings`] must
+    /// lie over the host's.
     pub fn fetch(&self, setup: &Setup, writable: &[PathBuf]) -> Result<Credential> {
         let Setup { host, profile, .. } = setup;
         let found = match self {
@@ -77,9 +86,7 @@ impl CredentialSource {
             Self::KeyVariables(names) => {
                 Credential::key_among(host, names.iter().map(String::as_str))
             }
-            Self::Provider(_) => {
-                Provider::find(setup, writable, false)?.map(|it| Credential::Provider(it.into()))
-            }
+            Self::Provider(_) => Credential::brokered(&self.settings(setup, writable)?)?,
             Self::TokenVariable => Credential::token_in(host),
             Self::HostLogin => Some(Credential::host_login(host)?),
             Self::ConsoleKey | Self::ProfileToken => {
@@ -130,25 +137,74 @@ impl Credential {
 
     fn choose(setup: &Setup, keys_count: bool) -> Result<Self> {
         let Setup { host, profile, .. } = setup;
-        let from_env = || -> Result<Option<Self>> {
-            let exported = Self::key_in(host).filter(|_| keys_count).or(Self::token_in(host));
-            let provider = keys_count.then(|| Provider::find(setup, &[], exported.is_some()));
-            Ok(provider.transpose()?.flatten().map(|it| Self::Provider(it.into())).or(exported))
+        let (auth, settings) = (setup.settings.auth, HostSettings::for_profile(setup, &[])?);
+        let takes_key = keys_count && matches!(auth, Auth::Auto | Auth::Env);
+        let passes_cloud = switches::is_passed_inside(setup);
+        let is_managed = settings.managed.signs_in() && !passes_cloud;
+        if is_managed && !takes_key {
+            switches::check_followed(&settings.host)?;
+            return Err(Error::new("the managed settings choose the API, so no login can be used")
+                .hint("set `auth` to \"auto\", and leave out --auth and --subscription"));
+        }
+        let own_sign_in = passes_cloud || (provider::has_own_key(setup) && !is_managed);
+        let key = || match (takes_key, own_sign_in) {
+            (false, _) => Ok(None),
+            (true, true) => Ok(Self::key_in(host)),
+            (true, false) => Self::brokered(&settings),
         };
-        Ok(match setup.settings.auth {
+        let token = Self::token_in(if settings.all.signs_in() { host } else { &settings.host });
+        // With the profile's login, the work would go round the API that the host is set up for.
+        let beats_login = is_managed
+            || settings.all.sets(BASE_URL)
+            || switches::first_on(&settings.host).is_some();
+        if beats_login
+            && !own_sign_in
+            && let Some(key) = key()?
+        {
+            return Ok(key);
+        }
+        Ok(match auth {
             Auth::Auto | Auth::Login if has_login(profile) => Self::Login,
             Auth::Login => Self::Missing,
             // Otherwise deleting the login from inside would win a container the host's credential.
             Auth::Auto if profile.signed_in_marker().exists() => Self::Missing,
-            Auth::Auto => from_env()?.unwrap_or(Self::Missing),
-            Auth::Env => from_env()?.ok_or_else(|| {
+            Auth::Auto => key()?.or(token).unwrap_or(Self::Missing),
+            Auth::Env => key()?.or(token).ok_or_else(|| {
                 Error::new(format!(
                     "auth is \"env\", but none of {API_KEY}, {AUTH_TOKEN} and {OAUTH_TOKEN} is set"
                 ))
                 .hint("export one of them, or pass `--auth auto`")
             })?,
-            Auth::Host => Self::token_in(host).map_or_else(|| Self::host_login(host), Ok)?,
+            Auth::Host => token.map_or_else(|| Self::host_login(host), Ok)?,
         })
+    }
+
+    /// The cloud, helper or key that the host's Claude would use.
+    fn brokered(settings: &HostSettings) -> Result<Option<Self>> {
+        switches::check_followed(&settings.host)?;
+        Ok(match Provider::find(settings)? {
+            Some(provider) => Some(Self::Provider(provider.into())),
+            None => Self::key_in(&settings.host),
+        })
+    }
+
+    /// The helper or key, for a client that speaks only Anthropic's own API.
+    pub fn without_cloud(settings: &HostSettings) -> Result<Option<Self>> {
+        if let Some(switch) = switches::first_on(&settings.host) {
+            return Err(Error::new(format!(
+                "{switch} chooses an API that this command cannot use"
+            ))
+            .hint("use `clause run`, or unset it to use Anthropic's API")
+            .kind(Kind::Authentication));
+        }
+        Self::brokered(settings)
+    }
+
+    pub fn cloud(&self) -> Option<Cloud> {
+        match self {
+            Self::Provider(provider) => provider.cloud,
+            _ => None,
+        }
     }
 
     pub fn key_in(host: &Host) -> Option<Self> {
@@ -176,7 +232,7 @@ impl Credential {
     fn host_login(host: &Host) -> Result<Self> {
         let stored = if cfg!(target_os = "macos") {
             let keychain = Command::new("/usr/bin/security")
-                .args(["find-generic-password", "-w", "-s", "Claude Code-credentials"])
+                .args(keychain::find_login(host))
                 .stdin(Stdio::null())
                 .output()?;
             keychain.stdout
@@ -212,10 +268,12 @@ impl Credential {
 
     fn present(setup: &Setup, keys_count: bool) -> Result<Self> {
         match Self::choose(setup, keys_count).map_err(|error| error.kind(Kind::Authentication))? {
+            // Claude signs in to that cloud inside.
+            Self::Missing if keys_count && switches::is_passed_inside(setup) => Ok(Self::Missing),
             Self::Missing => {
-                let has_provider = || matches!(Provider::find(setup, &[], false), Ok(Some(_)));
-                let other = if keys_count && (Self::key_in(&setup.host).is_some() || has_provider())
-                {
+                let found =
+                    HostSettings::for_profile(setup, &[]).and_then(|it| Self::brokered(&it));
+                let other = if keys_count && matches!(found, Ok(Some(_))) {
                     "pass `--auth env` to use your API key".into()
                 } else {
                     format!("export {API_KEY}")
@@ -264,10 +322,10 @@ fn stored(profile: &Profile, name: &str) -> Vec<u8> {
 /// A sign-in to the Console leaves an API key in Claude's configuration.
 fn console_key(profile: &Profile) -> Option<SecretString> {
     const FIELD: &str = "primaryApiKey";
-    // Until the first launch, the Bash tool's file is still at its old path.
-    let old = profile.dir.join(state::CONFIG);
-    let moved = old.is_symlink() || !old.exists();
-    let config = if moved { stored(profile, state::CONFIG) } else { files::read(&old).ok()?? };
+    let config = match upgrade::unmoved_config(profile) {
+        Some(old) => files::read(&old).ok()??,
+        None => stored(profile, state::CONFIG),
+    };
     memchr::memmem::find(&config, FIELD.as_bytes())?;
     parse(&config)[FIELD].as_str().map(Into::into)
 }
@@ -281,7 +339,7 @@ pub fn remember_login(profile: &Profile) -> Result<()> {
 }
 
 fn parse(stored: &[u8]) -> Value {
-    serde_json::from_str(&text::decode(stored)).unwrap_or_default()
+    json::parse_parts(stored, &[&["claudeAiOauth"], &["primaryApiKey"]]).unwrap_or_default()
 }
 
 fn access_token(stored: &[u8], source: CredentialSource, hint: &str) -> Result<Credential> {

@@ -6,6 +6,7 @@ pub mod failure;
 pub mod flags;
 pub mod ide;
 pub mod import;
+mod keychain;
 pub mod last_words;
 pub mod links;
 pub mod needs;
@@ -53,6 +54,7 @@ pub fn shapes_requests(variable: &str) -> bool {
         "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS",
         "CLAUDE_CODE_DISABLE_THINKING",
         "CLAUDE_CODE_EFFORT_LEVEL",
+        provider::streaming::VARIABLE,
         "CLAUDE_CODE_ENABLE_GATEWAY_MODEL_DISCOVERY",
         "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
         "CLAUDE_CODE_MAX_RETRIES",

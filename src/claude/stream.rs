@@ -271,8 +271,13 @@ pub mod input {
         format!("{line}\n")
     }
 
-    pub fn earlier_assistant(blocks: Vec<Value>) -> String {
-        format!("{}\n", turn("assistant", blocks.into()))
+    /// Its thinking blocks are kept only if `model` names the one that wrote them.
+    pub fn earlier_assistant(blocks: Vec<Value>, model: Option<&str>) -> String {
+        let mut line = turn("assistant", blocks.into());
+        if let Some(model) = model {
+            line["message"]["model"] = model.into();
+        }
+        format!("{line}\n")
     }
 
     /// Answered by an [`Event::Control`](super::Event::Control) with the same id.

@@ -7,6 +7,7 @@ mod environment;
 mod git;
 pub mod guest;
 mod lasting_home;
+mod managed;
 mod mounts;
 mod network;
 mod other_image;
@@ -99,6 +100,7 @@ impl Plan {
         // Git's pointers hold host paths, so they work only where both sides keep them.
         let host_path = outside_git_dir.is_some()
             || (settings.workspace.path == WorkspacePath::Host
+                && matches!(request.workspace, Workspace::Folder { .. })
                 && root.is_some_and(mounts::is_free));
         let fixed = if request.purpose.is_sealed() { guest::SEALED_WORK } else { WORKSPACE };
         let workdir =

@@ -6,8 +6,8 @@ use hyper::Uri;
 use serde::{Deserialize, Serialize};
 
 use super::{Environment, Inputs, Isolation, Purpose, SecretsPlan, SignerPlan, Turns, Value};
-use crate::claude::credential::{API_KEY, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN};
-use crate::claude::provider::Cloud;
+use crate::claude::credential::{API_KEY, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN, OFFICIAL_URL};
+use crate::claude::provider::{Cloud, streaming};
 use crate::claude::{self, Credential};
 use crate::error::{Error, Result};
 use crate::gateway::{Api, EditorSpec, Policy};
@@ -132,6 +132,17 @@ pub(super) fn for_login<'a>(inputs: &Inputs<'a>) -> Vec<(&'static str, &'a str)>
     names.filter_map(|name| Some((name, setup.host.var(name)?))).collect()
 }
 
+pub(super) fn broker_url() -> String {
+    format!("http://127.0.0.1:{BROKER_PORT}")
+}
+
+/// Claude takes the broker for a gateway, and would stop streaming what it writes.
+fn keep_streaming(env: &mut Environment, cloud: Option<Cloud>, url: &str) {
+    if streaming::is_usual(cloud, url) && !env.0.contains_key(streaming::VARIABLE) {
+        env.set(streaming::VARIABLE, 1);
+    }
+}
+
 fn set_inside(setup: &Setup, variable: &str) -> bool {
     setup.settings.container.env.keys().any(|name| name.0 == variable)
 }
@@ -165,18 +176,20 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
         (key @ Credential::Key { variable, .. }, _) => {
             plan.broker = BrokerPlan::for_claude(key);
             env.put(variable, Value::Placeholder(()));
-            env.set(BASE_URL, format!("http://127.0.0.1:{BROKER_PORT}"));
+            env.set(BASE_URL, broker_url());
+            keep_streaming(env, None, host.var(BASE_URL).unwrap_or(OFFICIAL_URL));
         }
         (credential @ Credential::Provider(provider), _) => {
             plan.broker = BrokerPlan::for_claude(credential);
             for (name, value) in &provider.variables {
-                if !(claude::shapes_requests(name) && set_inside(setup, name)) {
-                    env.set(name, value);
-                }
+                env.set(name, value);
+            }
+            if let Some(endpoint) = provider.endpoints.last() {
+                keep_streaming(env, provider.cloud, &endpoint.url);
             }
             let (base_url, key) = provider.broker_variables();
             env.put(key, Value::Placeholder(()));
-            env.set(base_url, format!("http://127.0.0.1:{BROKER_PORT}"));
+            env.set(base_url, broker_url());
         }
         (Credential::Token { subscription, .. }, _) => {
             env.put(OAUTH_TOKEN, Value::Token(()));
@@ -228,6 +241,12 @@ fn sealed_on_host(
     env: &mut Environment,
 ) -> Result<GatewayPlan> {
     let host = &inputs.setup.host;
+    if inputs.request.isolation == Isolation::None || broker.is_none() {
+        // No broker adds them.
+        if host.var(CUSTOM_HEADERS).is_some() {
+            env.pass(CUSTOM_HEADERS);
+        }
+    }
     if inputs.request.isolation == Isolation::None {
         for (name, spelling) in host_proxies(host) {
             env.put(name, Value::HostVariable(spelling));

@@ -1,11 +1,12 @@
 //! Starts the gateway that a plan describes. Only here do its secrets and live rules come in.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::secrets;
 use crate::claude::Credential;
-use crate::claude::credential::CUSTOM_HEADERS;
-use crate::claude::provider::Endpoint;
+use crate::claude::credential::{API_KEY, AUTH_TOKEN, BASE_URL, CUSTOM_HEADERS, CredentialSource};
+use crate::claude::provider::{Endpoint, HostSettings};
 use crate::error::{Error, Result};
 use crate::files::NamedPath;
 use crate::gateway::{
@@ -16,8 +17,32 @@ use crate::home::commands::HostCommands;
 use crate::home::settings::NetworkMode;
 use crate::home::{Setup, domains};
 use crate::host::Host;
-use crate::plan::{self, BrokerPlan, GatewayPlan, ProxyPlan, SignerPlan, Turns};
+use crate::plan::{self, BrokerPlan, GatewayPlan, ProxyPlan, Purpose, SignerPlan, Turns};
 use crate::workspace::HostGit;
+
+/// The setup in which a session is planned and opened: the variables that choose the API in the
+/// host's Claude settings lie over the shell's. `writable` is what the session mounts to write.
+pub fn follow_host_settings(
+    setup: &Setup,
+    purpose: Purpose,
+    credential: &CredentialSource,
+    writable: &[PathBuf],
+) -> Result<(Setup, Option<HostSettings>)> {
+    let mut setup = setup.clone();
+    let settings = match purpose {
+        Purpose::Sealed { api: Some(Api::OpenAi | Api::Gemini), .. } => return Ok((setup, None)),
+        Purpose::Maintenance(_) => HostSettings::managed_only(&setup, writable)?,
+        _ => credential.settings(&setup, writable)?,
+    };
+    settings.lay_over(&mut setup.host);
+    let has_key =
+        matches!(credential, CredentialSource::KeyVariables(_) | CredentialSource::Provider(_));
+    // An endpoint with a key beside it is kept from a login, but a managed one holds for all.
+    if !has_key && settings.managed.sets(BASE_URL) {
+        setup.host.variables.retain(|name, _| name != API_KEY && name != AUTH_TOKEN);
+    }
+    Ok((setup, Some(settings)))
+}
 
 /// `placeholder` is what the broker's clients must present.
 pub async fn open_gateway(

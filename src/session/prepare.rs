@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use super::gateway::follow_host_settings;
 use super::{Provisioned, Session, repository, survey::survey};
 use crate::claude::Credential;
-use crate::claude::credential::CredentialSource;
-use crate::claude::provider::Cloud;
+use crate::claude::credential::{BASE_URL, CredentialSource};
+use crate::claude::provider::switches;
 use crate::diagnostics::timed;
 use crate::engine::{Engine, EngineKind, Facts, Image, Labelling, ResourceLimits};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::home::Setup;
-use crate::home::settings::Selinux;
+use crate::home::settings::{Auth, Selinux};
 use crate::image::other::{Adaptation, OtherImage};
 use crate::image::{self, guest::GuestFolder};
 use crate::observer::Observer;
@@ -132,7 +133,7 @@ fn plan(
     // On the host, Claude has always signed in to an exported cloud by itself.
     let signs_itself_in = request.purpose == Purpose::Terminal
         && !request.is_contained()
-        && Cloud::chosen(&setup.host).is_some();
+        && switches::first_on(&setup.host).is_some();
     let given = request.credential.clone().or(signs_itself_in.then_some(Credential::Missing));
     let mut credential = given.map_or_else(|| Credential::resolve(setup), Ok)?;
     if !request.uses_profile_state() {
@@ -145,10 +146,21 @@ fn plan(
         Ok(EngineSurvey { guest: GuestFolder::choose(setup, &facts)?, endpoint, facts })
     };
     let described = request.is_contained().then(describe).transpose()?;
+    let (source, cloud) = (credential.source(), credential.cloud());
+    let (setup, host_settings) = &follow_host_settings(setup, request.purpose, &source, &[])?;
     let survey = survey(setup, request, credential, described, image)?;
-    let plan = Plan::new(setup, request, &survey)?;
+    let mut plan = Plan::new(setup, request, &survey)?;
 
     let mut notices = Vec::new();
+    if let Some(host_settings) = host_settings {
+        notices.extend(plan.obey(host_settings, cloud)?);
+    }
+    let keyed = Credential::key_in(&setup.host).is_some() && setup.host.var(BASE_URL).is_some();
+    if keyed && source == CredentialSource::Login && setup.settings.auth == Auth::Auto {
+        notices.push(format!(
+            "The profile's login does not use your {BASE_URL}. `--auth env` uses it, with its key."
+        ));
+    }
     if let Some(planned) = &plan.container {
         notices.extend(planned.adaptation.iter().flat_map(|other| other.notices.clone()));
         let refused = survey.shared_pieces.refused.iter().take(5);
@@ -172,6 +184,9 @@ fn plan(
         let left_out = survey.host_git.iter().flat_map(|git| &git.left_out);
         notices
             .extend(left_out.map(|why| format!("Some of your git settings are left out: {why}.")));
+        if let Some(git) = &survey.host_git {
+            notices.extend(git.filter_notices(setup, survey.layout.as_ref()));
+        }
         if survey.layout.iter().flat_map(|layout| &layout.git).any(|git| !git.plain_hooks) {
             notices.push(
                 "Warning: .git/hooks is not a plain folder, so this session can change the hooks \

@@ -12,8 +12,12 @@ use crate::mock::{Gate, Mock, Reply};
 
 fn builder(mock: &Mock, home: &TempDir) -> Builder {
     let home = home.path().to_str().unwrap();
-    let builder =
-        Ask::builder().environment([("HOME", home), ("TMPDIR", home), ("PATH", "/usr/bin")]);
+    let builder = Ask::builder().environment([
+        ("HOME", home),
+        ("TMPDIR", home),
+        ("PATH", "/usr/bin"),
+        ("CLAUSE_MANAGED_SETTINGS", home),
+    ]);
     builder
         .sandbox(Sandbox::Os)
         .binary(rig_path("tools/bin/claude"))

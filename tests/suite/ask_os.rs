@@ -15,6 +15,7 @@ const found = {
   reads: can(() => fs.readFileSync("MARKER")),
   writes: ["MARKER", __filename, "/new", "/dev/shm/new"].some((path) => can(() => fs.appendFileSync(path, ""))),
   scratch: can(() => fs.writeFileSync("new", "")),
+  temporary: can(() => fs.mkdirSync(process.env.CLAUDE_CODE_TMPDIR.concat("/claude"))),
   key: JSON.stringify(process.env).includes("KEY_TEXT"),
 };
 const report = (dials) => {
@@ -35,8 +36,7 @@ fn the_os_tier_holds_a_cli_that_the_flags_tier_would_not() {
     let ask =
         |tier, more| sandbox.run(&["ask", "hi", "--binary", "~/cli", "--sandbox", tier, more]);
     for (tier, free) in [("flags", true), ("os", false)] {
-        let expected =
-            json!({ "reads": free, "writes": free, "scratch": true, "key": free, "dials": free });
+        let expected = json!({ "reads": free, "writes": free, "scratch": true, "temporary": true, "key": free, "dials": free });
         assert_eq!(ask(tier, "--stream").json(), expected, "{tier}");
     }
 

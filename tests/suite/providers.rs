@@ -90,6 +90,17 @@ on_both_engines! {
         assert!(request.path.ends_with("profile%2Fabc/invoke-with-response-stream"));
         assert_eq!(sandbox.read("~/runs"), "configure export-credentials --format process\n".repeat(2));
 
+        // As with version 1 of the program, which cannot export keys.
+        sandbox.write("~/bin/aws", "#!/bin/sh\nexit 2");
+        let keys = "[default]\nregion = eu-central-1\naws_access_key_id = in-file\naws_secret_access_key = s";
+        sandbox.write("~/.aws/credentials", keys);
+        sandbox.set("ANTHROPIC_BEDROCK_SERVICE_TIER", "flex");
+        assert_eq!(sandbox.run(&["run", "hi"]).success(), "done");
+        let request = mock.requests().pop().unwrap();
+        let signed = request.header("authorization").unwrap();
+        assert!(signed.contains("Credential=in-file/") && signed.contains("/eu-central-1/bedrock/"));
+        assert_eq!(request.header("x-amzn-bedrock-service-tier"), Some("flex"));
+
         sandbox.set("AWS_BEARER_TOKEN_BEDROCK", "made-up-token");
         assert_eq!(sandbox.run(&["run", "hi"]).success(), "done");
         assert_eq!(mock.requests().pop().unwrap().header("authorization"), Some("Bearer made-up-token"));

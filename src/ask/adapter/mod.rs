@@ -11,7 +11,7 @@ use bytes::Bytes;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
-pub use self::claude::settings_question;
+pub use self::claude::{ThinkingStore, settings_question};
 use super::access::Access;
 use super::catalog::Provider;
 use super::error::Result;
@@ -123,9 +123,9 @@ impl Job<'_> {
         }
     }
 
-    pub fn dialogue(&self) -> Box<dyn Dialogue> {
+    pub fn dialogue(&self, thinking: &ThinkingStore) -> Box<dyn Dialogue> {
         match self.adapter {
-            Adapter::Claude => Box::new(claude::ClaudeDialogue::new(self)),
+            Adapter::Claude => Box::new(claude::ClaudeDialogue::new(self, thinking)),
             Adapter::Codex => Box::new(codex::CodexDialogue::new(self)),
             Adapter::Gemini => Box::new(gemini::GeminiDialogue::new(self)),
             Adapter::OpenCode => Box::new(opencode::OpenCodeDialogue::new(self)),

@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use secrecy::ExposeSecret;
+
 use super::program::{Program, utf8};
 use super::{Sealed, bubblewrap, seatbelt, unavailable, vet};
 use crate::ask::access::Access;
@@ -11,6 +13,7 @@ use crate::ask::builder::Config;
 use crate::ask::deadline::Deadline;
 use crate::ask::error::Result;
 use crate::ask::{Adapter, Error, ErrorKind};
+use crate::claude::credential::AUTH_TOKEN;
 use crate::host::Host;
 use crate::image::guest::running_guest;
 use crate::protocol::guest::{BROKER_PORT, PROGRAM, Role};
@@ -32,6 +35,9 @@ pub async fn start_unconfined(
     let root = utf8(scratch(&session))?;
     let inside = Inside::new(&format!("{root}/home"), &access, &session, "");
     let mut launch = job.launch(&inside);
+    if let Some(token) = &access.bearer {
+        launch.set(AUTH_TOKEN, token.expose_secret());
+    }
     trust_certificates(&session, &mut launch, &inside);
     spawn(session, program.argv, launch, &root, access).await
 }
@@ -91,6 +97,8 @@ async fn spawn(
     }
     launch.set("HOME", format!("{root}/home"));
     launch.set("TMPDIR", format!("{root}/tmp"));
+    // On macOS Claude Code ignores TMPDIR, and ends if it cannot make its folder in /tmp.
+    launch.set("CLAUDE_CODE_TMPDIR", format!("{root}/tmp"));
     launch.set("PATH", PATH);
     launch.env.extend(session.defaults.env.clone());
     let command = Command { env: launch.env, ..Command::new(argv.into_iter().chain(launch.args)) };

@@ -5,42 +5,18 @@ use std::path::{Path, PathBuf};
 
 use secrecy::ExposeSecret;
 
+use super::aws::{self, AwsProfile, ini_value};
 use super::grant::{AwsKeys, Grant, GrantSource, Printed};
-use super::{AUTH_TOKEN, Configured, Endpoint, Provider, is_on, secret};
+use super::settings::AWS_EXPORT;
+use super::switches::{Cloud, is_on};
+use super::{AUTH_TOKEN, Endpoint, HostSettings, Provider, secret};
 use crate::error::{Error, Result};
-use crate::files;
 use crate::host::Host;
+use crate::{files, json};
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Cloud {
-    Bedrock,
-    Vertex,
-    Foundry,
-}
+const VERTEX_PROJECT: &str = "ANTHROPIC_VERTEX_PROJECT_ID";
 
 impl Cloud {
-    pub(super) const ALL: [Self; 3] = [Self::Bedrock, Self::Vertex, Self::Foundry];
-
-    pub fn chosen(host: &Host) -> Option<Self> {
-        Self::ALL.into_iter().find(|cloud| is_on(host, &cloud.switch()))
-    }
-
-    pub(super) fn switch(self) -> String {
-        format!("CLAUDE_CODE_USE_{self:?}").to_uppercase()
-    }
-
-    pub(super) fn skip(self) -> String {
-        format!("CLAUDE_CODE_SKIP_{self:?}_AUTH").to_uppercase()
-    }
-
-    pub fn base_url(self) -> &'static str {
-        match self {
-            Self::Bedrock => "ANTHROPIC_BEDROCK_BASE_URL",
-            Self::Vertex => "ANTHROPIC_VERTEX_BASE_URL",
-            Self::Foundry => "ANTHROPIC_FOUNDRY_BASE_URL",
-        }
-    }
-
     pub(super) fn placeholder(self) -> &'static str {
         match self {
             Self::Bedrock => "AWS_BEARER_TOKEN_BEDROCK",
@@ -50,7 +26,11 @@ impl Cloud {
     }
 
     /// Where the cloud's own sign-in is skipped, the provider keeps the source that it has.
-    pub(super) fn configure(self, configured: &Configured, provider: &mut Provider) -> Result<()> {
+    pub(super) fn configure(
+        self,
+        configured: &HostSettings,
+        provider: &mut Provider,
+    ) -> Result<()> {
         provider.variables.insert(self.switch(), "1".into());
         match self {
             Self::Bedrock => bedrock(configured, provider),
@@ -80,22 +60,19 @@ fn command(line: &'static str, reads: Vec<PathBuf>, printed: Printed) -> GrantSo
     GrantSource::Command { name, argv: line.split(' ').map(String::from).collect(), reads, printed }
 }
 
-fn bedrock(configured: &Configured, provider: &mut Provider) -> Result<()> {
+fn bedrock(configured: &HostSettings, provider: &mut Provider) -> Result<()> {
     let host = &configured.host;
-    let config = host.resolve(host.var("AWS_CONFIG_FILE").unwrap_or("~/.aws/config"));
-    let keys =
-        host.resolve(host.var("AWS_SHARED_CREDENTIALS_FILE").unwrap_or("~/.aws/credentials"));
-    let profile = host.var("AWS_PROFILE").unwrap_or("default");
-    let in_file = |file: &Path, key: &str| -> Result<Option<String>> {
-        file.exists().then(|| configured.commands.check(file)).transpose()?;
-        Ok(files::read_text(file)?.and_then(|text| ini_value(&text, profile, key)))
-    };
+    let profile = AwsProfile::of(host);
     let region = match host.var("AWS_REGION").or(host.var("AWS_DEFAULT_REGION")) {
         Some(region) => region.into(),
-        None => in_file(&config, "region")?.unwrap_or("us-east-1".into()),
+        None => {
+            let [region] = profile.values(["region"], &configured.commands)?;
+            region.unwrap_or("us-east-1".into())
+        }
     };
     let region = label(&region, "the AWS region")?;
-    provider.variables.extend(configured.passed(|name| name == "ANTHROPIC_BEDROCK_REGION_PREFIX"));
+    let options = ["ANTHROPIC_BEDROCK_REGION_PREFIX", "ANTHROPIC_BEDROCK_SERVICE_TIER"];
+    provider.variables.extend(configured.passed(|name| options.contains(&name)));
     provider.variables.insert("AWS_REGION".into(), region.clone());
     let at = |service: &str| format!("https://{service}.{region}.amazonaws.com");
     provider.endpoints = match host.var(Cloud::Bedrock.base_url()) {
@@ -106,57 +83,88 @@ fn bedrock(configured: &Configured, provider: &mut Provider) -> Result<()> {
         ],
     };
 
-    let fixed = |name: &str, [id, secret, session]: [Option<String>; 3]| {
-        let (region, session) = (region.clone(), session.map(Into::into));
-        let aws = Some(AwsKeys { region, id: id?, secret: secret?.into(), session });
-        Some(GrantSource::Fixed(name.into(), Grant { aws, ..Grant::default() }))
-    };
-    let names = ["AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN"];
-    let exported = fixed(names[0], names.map(|name| Some(host.var(name)?.trim().into())));
-    let printed = Printed::AwsKeys(region.clone());
+    let exported = aws::KEY_NAMES.map(|name| Some(host.var(name)?.trim().into()));
     provider.source = if let Some(token) = bearer_in(host, Cloud::Bedrock.placeholder()) {
         token
     } else if is_on(host, &Cloud::Bedrock.skip()) {
         return Ok(());
-    } else if let Some(argv) = configured.command("awsCredentialExport") {
-        GrantSource::Command { name: "awsCredentialExport", argv, reads: vec![config], printed }
-    } else if let Some(exported) = exported.filter(|_| host.var("AWS_PROFILE").is_none()) {
-        exported
-    } else if host.which("aws").is_some() {
-        command("aws configure export-credentials --format process", vec![config, keys], printed)
+    } else if let Some(argv) = configured.all.command(AWS_EXPORT) {
+        let (reads, printed) = (profile.files.into(), Printed::AwsKeys(region));
+        GrantSource::Command { name: AWS_EXPORT, argv, reads, printed }
+    } else if let Some(grant) = AwsKeys::grant(&region, exported)
+        && host.var("AWS_PROFILE").is_none()
+    {
+        GrantSource::Fixed(aws::KEY_NAMES[0].into(), grant)
     } else {
-        let [id, secret, session] = names.map(|name| in_file(&keys, &name.to_lowercase()));
-        fixed("the AWS credentials file", [id?, secret?, session?]).ok_or_else(|| {
-            Error::new(format!("there are no keys for the AWS profile '{profile}'"))
-                .hint("install the AWS CLI and sign in with it, or export AWS_BEARER_TOKEN_BEDROCK")
-        })?
+        aws_profile_source(configured, profile, region)?
     };
     Ok(())
 }
 
-/// A profile's value in one of AWS's two files.
-pub(super) fn ini_value(text: &str, profile: &str, key: &str) -> Option<String> {
-    let mut section = "";
-    text.lines().find_map(|line| {
-        let line = line.split(['#', ';']).next()?.trim();
-        if let Some(name) = line.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) {
-            section = name.trim().trim_start_matches("profile ").trim_start();
-        }
-        let (name, value) = line.split_once('=')?;
-        (section == profile && name.trim().eq_ignore_ascii_case(key)).then(|| value.trim().into())
-    })
+/// Plain keys need no program, which matters because version 1 of `aws` cannot export them.
+fn aws_profile_source(
+    configured: &HostSettings,
+    profile: AwsProfile,
+    region: String,
+) -> Result<GrantSource> {
+    let [id, role] = profile.values([aws::KEY_NAMES[0], "role_arn"], &configured.commands)?;
+    if id.is_some() && role.is_none() {
+        return Ok(GrantSource::AwsFile { profile, region });
+    }
+    if configured.host.which("aws").is_none() {
+        return Err(Error::new(format!(
+            "there are no keys for the AWS profile '{}'",
+            profile.name
+        ))
+        .hint("sign in with version 2 of the AWS CLI, or export AWS_BEARER_TOKEN_BEDROCK"));
+    }
+    let line = "aws configure export-credentials --format process";
+    Ok(command(line, profile.files.into(), Printed::AwsKeys(region)))
 }
 
-fn vertex(configured: &Configured, provider: &mut Provider) -> Result<()> {
-    const PROJECT: &str = "ANTHROPIC_VERTEX_PROJECT_ID";
+fn gcloud_folder(host: &Host) -> PathBuf {
+    host.resolve(host.var("CLOUDSDK_CONFIG").unwrap_or("~/.config/gcloud"))
+}
+
+/// From the variables, the key file, or gcloud's active configuration.
+fn google_project(configured: &HostSettings) -> Result<Option<String>> {
     let host = &configured.host;
-    let project = [PROJECT, "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT"].map(|name| host.var(name));
-    let project = project
-        .into_iter()
-        .flatten()
-        .next()
-        .map(str::trim)
-        .ok_or_else(|| Error::new("no project is named").hint(format!("export {PROJECT}")))?;
+    let names = [VERTEX_PROJECT, "GOOGLE_CLOUD_PROJECT", "GCLOUD_PROJECT"];
+    if let Some(project) = names.into_iter().find_map(|name| host.var(name)) {
+        return Ok(Some(project.trim().into()));
+    }
+    let read = |file: &Path| -> Result<Option<String>> {
+        if !file.is_file() {
+            return Ok(None);
+        }
+        configured.commands.check(file)?;
+        files::read_text(file)
+    };
+    if let Some(file) = host.var("GOOGLE_APPLICATION_CREDENTIALS")
+        && let Some(key) =
+            read(&host.resolve(file))?.and_then(|text| json::parse(text.as_bytes()).ok())
+        && let Some(project) = key.get("project_id").and_then(|project| project.as_str())
+    {
+        return Ok(Some(project.into()));
+    }
+    if let Some(project) = host.var("CLOUDSDK_CORE_PROJECT") {
+        return Ok(Some(project.trim().into()));
+    }
+    let folder = gcloud_folder(host);
+    let active = match host.var("CLOUDSDK_ACTIVE_CONFIG_NAME") {
+        Some(name) => name.into(),
+        None => read(&folder.join("active_config"))?.unwrap_or("default".into()),
+    };
+    let text = read(&folder.join(format!("configurations/config_{}", active.trim())))?;
+    Ok(text.and_then(|text| ini_value(&text, "core", "project")))
+}
+
+fn vertex(configured: &HostSettings, provider: &mut Provider) -> Result<()> {
+    let host = &configured.host;
+    let project = google_project(configured)?.ok_or_else(|| {
+        Error::new("no project is named")
+            .hint(format!("export {VERTEX_PROJECT}, or run `gcloud config set project PROJECT`"))
+    })?;
     // An old project's id starts with its domain.
     label(&project.replace(['.', ':'], ""), "the project")?;
     let mut regions = configured.passed(|name| name.starts_with("VERTEX_REGION_"));
@@ -180,7 +188,7 @@ fn vertex(configured: &Configured, provider: &mut Provider) -> Result<()> {
     }
     provider
         .variables
-        .extend([(PROJECT.into(), project.into()), (Cloud::Vertex.skip(), "1".into())]);
+        .extend([(VERTEX_PROJECT.into(), project), (Cloud::Vertex.skip(), "1".into())]);
     if is_on(host, &Cloud::Vertex.skip()) {
         return Ok(());
     }
@@ -188,9 +196,8 @@ fn vertex(configured: &Configured, provider: &mut Provider) -> Result<()> {
         let own = provider.headers.as_ref().map_or("", |lines| lines.expose_secret());
         provider.headers = Some(format!("x-goog-user-project: {payer}\n{own}").into());
     }
-    let folder = host.var("CLOUDSDK_CONFIG").unwrap_or("~/.config/gcloud");
-    let reads = host.var("GOOGLE_APPLICATION_CREDENTIALS").into_iter().chain([folder]);
-    let reads = reads.map(|path| host.resolve(path)).collect();
+    let key_file = host.var("GOOGLE_APPLICATION_CREDENTIALS").map(|path| host.resolve(path));
+    let reads = key_file.into_iter().chain([gcloud_folder(host)]).collect();
     provider.source =
         command("gcloud auth application-default print-access-token", reads, Printed::Token);
     Ok(())

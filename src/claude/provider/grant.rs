@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
-use crate::claude::state;
+use super::aws::{self, AwsProfile};
 use crate::error::{Error, Result};
 use crate::home::commands::HostCommands;
+use crate::json;
 
 /// A request must still arrive in time.
 const MARGIN: Duration = Duration::from_secs(120);
@@ -37,6 +38,8 @@ pub struct AwsKeys {
 pub(super) enum GrantSource {
     /// With where it was found.
     Fixed(String, Grant),
+    /// Read again when its keys are refused, since tools for signing in rewrite it.
+    AwsFile { profile: AwsProfile, region: String },
     /// `reads` are the program's own files, which can make it run others.
     Command { name: &'static str, argv: Vec<String>, reads: Vec<PathBuf>, printed: Printed },
 }
@@ -57,6 +60,15 @@ impl Default for GrantSource {
     }
 }
 
+impl AwsKeys {
+    /// From the values of [`aws::KEY_NAMES`], of which the last may be missing.
+    pub(super) fn grant(region: &str, [id, secret, session]: [Option<String>; 3]) -> Option<Grant> {
+        let (region, session) = (region.into(), session.map(Into::into));
+        let aws = Some(Self { region, id: id?, secret: secret?.into(), session });
+        Some(Grant { aws, ..Grant::default() })
+    }
+}
+
 impl Grant {
     pub fn is_stale(&self) -> bool {
         self.stale_at.is_some_and(|time| time <= Timestamp::now())
@@ -72,6 +84,7 @@ impl GrantSource {
     pub fn name(&self) -> String {
         match self {
             Self::Fixed(name, _) => name.clone(),
+            Self::AwsFile { .. } => "the AWS credentials file".into(),
             Self::Command { name, .. } => name.to_string(),
         }
     }
@@ -79,12 +92,16 @@ impl GrantSource {
     pub async fn fetch(&self, commands: &HostCommands) -> Result<Grant> {
         let (argv, reads, printed) = match self {
             Self::Fixed(_, grant) => return Ok(grant.clone()),
+            Self::AwsFile { profile, region } => {
+                let keys = AwsKeys::grant(region, profile.values(aws::KEY_NAMES, commands)?);
+                return keys.ok_or_else(|| Error::new("the profile lacks one of its two keys"));
+            }
             Self::Command { argv, reads, printed, .. } => (argv, reads, printed),
         };
         reads.iter().try_for_each(|path| commands.check(path))?;
         let after = |life| Timestamp::now().checked_add(life).ok();
         let json = async || -> Result<Value> {
-            Ok(state::parse(&commands.output(argv, b"").await?).unwrap_or_default().into())
+            Ok(json::parse(&commands.output(argv, b"").await?).unwrap_or_default())
         };
         // The output is not quoted: it may hold part of a secret.
         let unread = || Error::new("it printed no JSON with a credential");
@@ -104,7 +121,14 @@ impl GrantSource {
                 Ok(Grant { bearer, stale_at: after(TOKEN_LIFE), ..Grant::default() })
             }
             Printed::AzureToken => azure(&json().await?).ok_or_else(unread),
-            Printed::AwsKeys(region) => aws(&json().await?, region).ok_or_else(unread),
+            Printed::AwsKeys(region) => {
+                let mut printed = json().await;
+                if self.name() == "aws" {
+                    let hint = "a role or a single sign-on needs the AWS CLI 2.9 or later";
+                    printed = printed.map_err(|error| error.hint(hint));
+                }
+                aws(&printed?, region).ok_or_else(unread)
+            }
         }
     }
 }

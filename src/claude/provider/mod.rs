@@ -1,30 +1,32 @@
-//! A way to the model that the host's Claude is set up for, beyond an exported key: a cloud, or a
-//! key or helper in the user's own settings. It is brokered like a key.
+//! The API that the host's Claude is set up for, and the ways to it beyond a plain key: a cloud,
+//! or a key helper. Each is brokered like a key.
 
+mod aws;
 mod clouds;
 mod grant;
+mod managed;
+mod policy;
+mod settings;
+pub mod streaming;
+pub mod switches;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use secrecy::SecretString;
-use serde_json::{Map, Value};
 
-pub use self::clouds::Cloud;
 pub use self::grant::{AwsKeys, Grant};
 use self::grant::{GrantSource, Printed};
-use super::credential::{API_KEY, AUTH_TOKEN, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN, OFFICIAL_URL};
-use super::state;
+use self::settings::HELPER;
+pub use self::settings::{HostSettings, has_own_key};
+pub use self::switches::Cloud;
+use super::credential::{API_KEY, AUTH_TOKEN, BASE_URL, CUSTOM_HEADERS, OFFICIAL_URL};
 use crate::error::{Context, Result};
-use crate::files;
-use crate::home::Setup;
 use crate::home::commands::HostCommands;
 use crate::host::Host;
 
-const HELPER: &str = "apiKeyHelper";
 const HELPER_LIFE: Duration = Duration::from_secs(300);
 
 /// Where the requests whose path has this start are sent.
@@ -47,26 +49,27 @@ pub struct Provider {
     commands: HostCommands,
 }
 
-/// The host as its Claude sees it: the variables of the user's settings lie over the shell's.
-struct Configured {
-    host: Host,
-    settings: Map<String, Value>,
-    commands: HostCommands,
-}
-
 /// Whether a variable chooses the API or signs in to it.
 pub fn stays_on_host(variable: &str) -> bool {
-    const STARTS: &str = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_BASE_URL \
-        ANTHROPIC_BEDROCK_ ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_FOUNDRY_ ANTHROPIC_VERTEX_ AWS_ \
-        CLAUDE_CODE_USE_MANTLE CLOUD_ML_REGION GCLOUD_PROJECT GOOGLE_APPLICATION_CREDENTIALS \
-        GOOGLE_CLOUD_ VERTEX_REGION_";
+    const STARTS: &str = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_AWS_ ANTHROPIC_BASE_URL \
+        ANTHROPIC_BEDROCK_ ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_FOUNDRY_ ANTHROPIC_GOOGLE_CLOUD_ \
+        ANTHROPIC_VERTEX_ AWS_ CLAUDE_CODE_OAUTH_TOKEN CLOUD_ML_REGION GCLOUD_PROJECT \
+        GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_ VERTEX_REGION_";
     STARTS.split(' ').any(|start| variable.starts_with(start))
-        || Cloud::ALL.iter().any(|cloud| [cloud.switch(), cloud.skip()].contains(&variable.into()))
+        || switches::all().iter().any(|switch| switch == variable)
+        || Cloud::ALL.iter().any(|cloud| cloud.skip() == variable)
 }
 
-fn is_on(host: &Host, name: &str) -> bool {
-    let value = host.var(name).unwrap_or_default().trim().to_lowercase();
-    ["1", "true", "yes", "on"].contains(&value.as_str())
+/// Whether a URL leads to Anthropic or to this cloud itself, and not to a gateway.
+fn is_vendors_own(cloud: Option<Cloud>, url: &str) -> bool {
+    let uri = url.trim().parse::<hyper::Uri>().unwrap_or_default();
+    let name = uri.host().unwrap_or_default();
+    match cloud {
+        None => name == "api.anthropic.com",
+        Some(Cloud::Bedrock) => name.contains("bedrock") && name.ends_with(".amazonaws.com"),
+        Some(Cloud::Vertex) => name.contains("aiplatform") && name.ends_with(".googleapis.com"),
+        Some(Cloud::Foundry) => name.ends_with(".azure.com"),
+    }
 }
 
 fn secret(host: &Host, name: &str) -> Option<SecretString> {
@@ -80,48 +83,23 @@ impl std::fmt::Debug for Provider {
 }
 
 impl Provider {
-    /// `writable` is what the session mounts to write. `has_key` says that the shell exports a key
-    /// or token, which wins over all that only the settings choose. It runs nothing.
-    pub fn find(setup: &Setup, writable: &[PathBuf], has_key: bool) -> Result<Option<Self>> {
-        if brings_its_own(setup) {
+    /// `None` unless a cloud is switched on or there is a helper. It runs nothing.
+    pub fn find(settings: &HostSettings) -> Result<Option<Self>> {
+        let cloud = Cloud::chosen(&settings.host);
+        if cloud.is_none() && settings.all.command(HELPER).is_none() {
             return Ok(None);
         }
-        let file = super::host_folder(&setup.host).join("settings.json");
-        // Claude, too, goes on without a file that it cannot read.
-        let bytes = file.is_file().then(|| files::read(&file).ok()?).flatten();
-        let settings = bytes.and_then(|bytes| state::parse(&bytes)).unwrap_or_default();
-        let mut seen = setup.clone();
-        let variables = settings.get("env").and_then(Value::as_object).into_iter().flatten();
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-        seen.host.variables.extend(variables.map(|(name, value)| (name.clone(), text(value))));
-        let commands = HostCommands::new(&seen, writable);
-        let configured = Configured { host: seen.host, settings, commands };
-
-        let cloud = Cloud::chosen(&configured.host);
-        let wins = |cloud: Cloud| {
-            // With the cloud's own sign-in skipped, the token is its gateway's.
-            Cloud::chosen(&setup.host).is_some() || is_on(&configured.host, &cloud.skip())
-        };
-        let own = configured.own_key();
-        if (has_key && !cloud.is_some_and(wins)) || (cloud.is_none() && own.is_none()) {
-            return Ok(None);
-        }
-        if !configured.settings.is_empty() {
-            let checked = HostCommands::new(setup, writable).check(&file);
-            checked.context("your Claude's settings cannot choose the API")?;
-        }
+        let url = settings.host.var(BASE_URL).unwrap_or(OFFICIAL_URL);
         let mut provider = Self {
             cloud,
-            endpoints: vec![Endpoint::for_all(
-                configured.host.var(BASE_URL).unwrap_or(OFFICIAL_URL),
-            )],
-            variables: configured.passed(super::shapes_requests),
-            headers: secret(&configured.host, CUSTOM_HEADERS),
-            source: own.unwrap_or_default(),
-            commands: configured.commands.clone(),
+            endpoints: vec![Endpoint::for_all(url)],
+            variables: BTreeMap::new(),
+            headers: secret(&settings.host, CUSTOM_HEADERS),
+            source: settings.own_key().unwrap_or_default(),
+            commands: settings.commands.clone(),
         };
         if let Some(cloud) = cloud {
-            cloud.configure(&configured, &mut provider).context(format_args!("{cloud:?}"))?;
+            cloud.configure(settings, &mut provider).context(format_args!("{cloud:?}"))?;
         }
         Ok(Some(provider))
     }
@@ -154,32 +132,11 @@ impl Endpoint {
     }
 }
 
-/// Whether the profile passes a credential or a cloud inside itself.
-fn brings_its_own(setup: &Setup) -> bool {
-    let container = &setup.settings.container;
-    container.env.keys().chain(&container.pass_env).any(|name| {
-        Cloud::ALL.iter().any(|cloud| cloud.switch() == name.0)
-            || (container.env.contains_key(name)
-                && [API_KEY, AUTH_TOKEN, OAUTH_TOKEN].contains(&name.0.as_str()))
-    })
-}
-
-impl Configured {
+impl HostSettings {
     fn passed(&self, is_passed: impl Fn(&str) -> bool) -> BTreeMap<String, String> {
         let mut variables = self.host.variables.clone();
         variables.retain(|name, _| is_passed(name));
         variables
-    }
-
-    /// A command in the settings. One that needs no shell gets none, so its program is checked.
-    fn command(&self, setting: &str) -> Option<Vec<String>> {
-        let line = self.settings.get(setting)?.as_str()?.trim();
-        let is_plain = |c: char| c.is_alphanumeric() || " _-./~:@".contains(c);
-        let words = match line.chars().all(is_plain) {
-            true => line.split_whitespace().collect(),
-            false => vec!["/bin/sh", "-c", line],
-        };
-        (!line.is_empty()).then(|| words.into_iter().map(String::from).collect())
     }
 
     /// What Claude sends to Anthropic or to a gateway.
@@ -189,7 +146,7 @@ impl Configured {
         let bearer = secret(&self.host, AUTH_TOKEN);
         let name = if key.is_some() { API_KEY } else { AUTH_TOKEN };
         let fixed = Grant { key, bearer, ..Grant::default() };
-        let Some(argv) = self.command(HELPER) else {
+        let Some(argv) = self.all.command(HELPER) else {
             return (fixed.key.is_some() || fixed.bearer.is_some())
                 .then(|| GrantSource::Fixed(name.into(), fixed));
         };

@@ -6,6 +6,7 @@ use clap::{Args, ValueHint};
 use tokio::net::TcpListener;
 
 use crate::claude::Credential;
+use crate::claude::provider::HostSettings;
 use crate::cli::ui;
 use crate::error::{Error, Result};
 use crate::files::NamedPath;
@@ -43,7 +44,12 @@ pub async fn run(args: GatewayArgs, mut setup: Setup) -> Result<()> {
     setup.overrides.flag("network.allow", Some(args.allow));
     let file = domains::file(args.allowed_domains.as_ref()).map(|file| file.unchecked().into());
     setup.home.create()?;
-    let credential = Credential::key_in(&setup.host).unwrap_or_default();
+    let settings = HostSettings::for_profile(&setup, &[])?;
+    settings.lay_over(&mut setup.host);
+    let credential = Credential::without_cloud(&settings)?.unwrap_or_default();
+    if credential.is_brokered() {
+        settings.check_provider_is_allowed(None)?;
+    }
     let mut proxy = ProxyPlan { domains_file: file, ..ProxyPlan::lasting(&setup.reload()?) };
     if proxy.policy.mode == NetworkMode::Open {
         proxy.policy.mode = NetworkMode::Allowlist;

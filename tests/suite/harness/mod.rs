@@ -23,6 +23,8 @@ use crate::mock::Mock;
 
 /// Made up.
 pub const KEY: &str = "sk-ant-test-0123456789-made-up-key";
+/// Stands for the system's folder of managed settings, which no test may depend on.
+pub const MANAGED: &str = "~/managed";
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// One test for each engine, from a body that takes a [`Sandbox`].
@@ -120,8 +122,12 @@ impl Sandbox {
         let folder = tempfile::Builder::new().prefix("t").tempdir_in(parent).unwrap();
         let root = folder.path().canonicalize().unwrap();
         let (home, project) = (root.join("home"), root.join("project"));
-        let variables =
-            [("HOME", home.to_str().unwrap()), ("TERM", "xterm-256color"), ("LANG", "C.UTF-8")];
+        let variables = [
+            ("HOME", home.to_str().unwrap()),
+            ("CLAUSE_MANAGED_SETTINGS", MANAGED),
+            ("TERM", "xterm-256color"),
+            ("LANG", "C.UTF-8"),
+        ];
         let variables = variables.map(|(name, value)| (name.into(), value.into())).into();
         let sandbox =
             Self { root, home, project, binary, engine: None, user, variables, _folder: folder };

@@ -6,6 +6,7 @@
 mod reply;
 mod request;
 mod rules;
+mod thinking;
 mod tls;
 mod wire;
 

@@ -60,6 +60,13 @@ impl Reply {
         self
     }
 
+    /// Puts a thinking block first.
+    pub fn after_thinking(mut self, text: &str) -> Self {
+        let Content::Message(blocks) = &mut self.content else { panic!("not a model's message") };
+        blocks.insert(0, json!({ "type": "thinking", "thinking": text }));
+        self
+    }
+
     pub fn bash(command: impl Into<String>) -> Self {
         Self::tool("Bash", json!({ "command": command.into(), "description": "Run a command" }))
     }

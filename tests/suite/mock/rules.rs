@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::request::{Request, items};
+use super::thinking;
 
 pub fn broken_by(request: &Request) -> Option<&'static str> {
     if !request.path.ends_with("/v1/messages") {
@@ -41,6 +42,10 @@ pub fn broken_by(request: &Request) -> Option<&'static str> {
             body.get("tool_choice").is_some_and(|choice| choice["type"] != "none")
                 && names.is_empty(),
             "`tool_choice` may only be specified while providing tools",
+        ),
+        (
+            !thinking::are_signatures_valid(body),
+            "Invalid `signature` in `thinking` block. The block is bound to a different conversation.",
         ),
     ];
     rules.into_iter().find_map(|(broken, rule)| broken.then_some(rule))

@@ -10,8 +10,8 @@ use hyper::body::Frame;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::Request;
 use super::reply::{BreaksOff, Content, Reply};
+use super::{Request, thinking};
 
 pub type Response = hyper::Response<UnsyncBoxBody<Bytes, Infallible>>;
 
@@ -49,6 +49,9 @@ fn model(mut blocks: Vec<Value>, reply: &Reply, request: &Request) -> (&'static 
     for block in blocks.iter_mut().filter(|block| block["type"] == "tool_use") {
         block["id"] = format!("toolu_{}", Uuid::new_v4().simple()).into();
         stop_reason = "tool_use";
+    }
+    for block in blocks.iter_mut().filter(|block| block["type"] == "thinking") {
+        block["signature"] = thinking::signature(&request.body, None, block).into();
     }
     let limit = request.body["max_tokens"].as_u64().unwrap_or(u64::MAX) as usize;
     let text = blocks[0]["text"].as_str().unwrap_or_default();
@@ -96,6 +99,20 @@ fn events(mut message: Value, pieces: usize) -> Vec<Bytes> {
     let mut pending = vec![json!({ "type": "message_start", "message": message })];
     let mut chunks = Vec::new();
     for (index, block) in blocks.as_array_mut().unwrap().iter_mut().enumerate() {
+        if block["type"] == "thinking" {
+            let empty = json!({ "type": "thinking", "thinking": "", "signature": "" });
+            let delta = |field: &str| {
+                let delta = json!({ "type": format!("{field}_delta"), field: block[field] });
+                json!({ "type": "content_block_delta", "index": index, "delta": delta })
+            };
+            pending.extend([
+                json!({ "type": "content_block_start", "index": index, "content_block": empty }),
+                delta("thinking"),
+                delta("signature"),
+                json!({ "type": "content_block_stop", "index": index }),
+            ]);
+            continue;
+        }
         let (kind, field, whole) = match block["text"].as_str().map(str::to_owned) {
             Some(text) => {
                 block["text"] = json!("");

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{CHAT, Served, chat, local_sandbox, structured, with};
 use crate::harness::{Engine, Sandbox};
 use crate::images::OwnProfile;
-use crate::mock::{Gate, Mock, Reply};
+use crate::mock::{Gate, Mock, Reply, Request};
 
 fn offering(functions: &[Value]) -> Value {
     let tools =
@@ -102,6 +102,38 @@ fn functions_are_the_only_tools_and_none_is_run() {
     assert_eq!(mock.requests().len(), 6);
     served.stop();
     assert!(!sandbox.has("ran"));
+}
+
+#[test]
+#[ignore = "needs the tools of tests/run"]
+fn a_tool_loop_gets_its_own_thinking_back_and_no_other() {
+    for credential in ["ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"] {
+        let call =
+            |city: &str| Reply::tool("weather", json!({ "city": city })).after_thinking(city);
+        let (mut sandbox, mock) = (local_sandbox(), Mock::script([call("Oslo"), call("Rome")]));
+        sandbox.set(credential, "made-up");
+        let settings = json!({ "env": { "ANTHROPIC_BASE_URL": mock.url() } });
+        sandbox.write("~/.claude/settings.json", settings.to_string());
+        let served = Served::start(&sandbox, &["--openai", "--warm=0"]);
+        let mut body = offering(&[weather()]);
+        for _ in 0..2 {
+            let message = served.client.post(CHAT, &body).json()["choices"][0]["message"].take();
+            let id = &message["tool_calls"][0]["id"];
+            let result = json!({ "role": "tool", "tool_call_id": id, "content": "rain" });
+            body["messages"].as_array_mut().unwrap().extend([message, result]);
+        }
+        assert_eq!(served.client.post(CHAT, &body).answer(), "done");
+        body["messages"][0]["content"] = "another plan".into();
+        assert_eq!(served.client.post(CHAT, &body).answer(), "done");
+        served.stop();
+
+        // A request that the API refused, and that Claude Code sent again, would be a fifth.
+        let thoughts = |request: &Request| -> Value {
+            request.blocks("thinking").iter().map(|block| block["thinking"].clone()).collect()
+        };
+        let sent: Value = mock.requests().iter().map(thoughts).collect();
+        assert_eq!(sent, json!([[], ["Oslo"], ["Oslo", "Rome"], []]), "{credential}");
+    }
 }
 
 #[test]

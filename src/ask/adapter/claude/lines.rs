@@ -5,6 +5,7 @@ use std::collections::VecDeque;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
+use super::thinking::{Prefix, ThinkingStore};
 use crate::ask::adapter::Job;
 use crate::ask::prompt::Speaker;
 use crate::ask::{CallResult, Document, EarlierCall, Function, Message, Prompt};
@@ -25,21 +26,36 @@ pub fn settings_question() -> String {
     input::control(SETTINGS_QUESTION, json!({ "subtype": "get_settings" }))
 }
 
-/// Each batch ends with a user's line, and the next is sent when that has its result.
-pub fn batches(job: &Job) -> VecDeque<String> {
+/// Each batch ends with a user's line, and the next is sent when that has its result. The prefix
+/// is that of the answer.
+pub fn batches(job: &Job, store: &ThinkingStore) -> (VecDeque<String>, Prefix) {
     let (mut batch, mut batches) = (configuration(job), VecDeque::new());
+    let mut prefix = Prefix::default();
+    prefix.add(&json!([job.model, job.prompt.system, extra_body(job.prompt)["tools"]]).to_string());
     let mut messages = job.prompt.messages.iter().filter(|message| !message.is_empty()).peekable();
     while let Some(message) = messages.next() {
+        let mut content = content(message);
+        let calls = message.calls.iter().map(|call| (call.name.as_str(), call.arguments.clone()));
+        let thinking = match message.calls.is_empty() {
+            true => None,
+            false => store.recall(prefix.key(calls)),
+        };
+        if let Some(thinking) = &thinking {
+            thinking.restore(&mut content);
+        }
+        prefix.add(&serde_json::to_string(&content).unwrap_or_default());
         batch += &match (message.role, messages.peek()) {
-            (Speaker::Assistant, _) => input::earlier_assistant(content(message)),
-            (Speaker::User, Some(_)) => input::earlier_user(content(message)),
-            (Speaker::User, None) => input::verbatim_user(content(message)),
+            (Speaker::Assistant, _) => {
+                input::earlier_assistant(content, thinking.as_ref().map(|it| it.model.as_str()))
+            }
+            (Speaker::User, Some(_)) => input::earlier_user(content),
+            (Speaker::User, None) => input::verbatim_user(content),
         };
         if message.role == Speaker::User {
             batches.push_back(std::mem::take(&mut batch));
         }
     }
-    batches
+    (batches, prefix)
 }
 
 /// Claude Code merges this into its request. So the model has the functions as its tools, while

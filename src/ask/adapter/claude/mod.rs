@@ -1,14 +1,17 @@
 //! Claude Code. It starts knowing nothing of the call, so it can be started ahead of it.
 
 mod lines;
+mod thinking;
 
 use std::collections::VecDeque;
 
 use serde_json::Value;
 
 pub use lines::settings_question;
+pub use thinking::ThinkingStore;
 
 use self::lines::EXTRA_BODY;
+use self::thinking::{Prefix, Thinking};
 use super::{CallProgress, Dialogue, Inside, Job, Launch, Stage};
 use crate::ask::error::Result;
 use crate::ask::{Error, ErrorKind, FunctionCall, StopReason, Usage};
@@ -25,6 +28,8 @@ pub fn launch(inside: &Inside) -> Launch {
         ("ANTHROPIC_BASE_URL", &inside.base_url),
         // With the mark on each input line, a second stop to `@path`.
         ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),
+        // The date would follow each call's last message, and so spoil the earlier thinking.
+        ("CLAUDE_CODE_DISABLE_CURRENT_DATE", "1"),
         ("CLAUDE_CODE_DISABLE_ENVIRONMENT_INFO", "1"),
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
         ("CLAUDE_CODE_DISABLE_REFUSAL_RETRY", "1"),
@@ -51,19 +56,27 @@ pub struct ClaudeDialogue {
     stopped: bool,
     /// After a broken stream, Claude Code asks for the message in one piece.
     unstreamed: Option<Assistant>,
+    /// The answer's, which is kept in `store` if the answer has calls.
+    thinking: Thinking,
+    prefix: Prefix,
+    store: ThinkingStore,
 }
 
 impl ClaudeDialogue {
-    pub fn new(job: &Job) -> Self {
+    pub fn new(job: &Job, store: &ThinkingStore) -> Self {
+        let (batches, prefix) = lines::batches(job, store);
         let newer = job.prompt.schema.as_ref().filter(|given| schema::is_newer_than_draft_7(given));
         Self {
-            batches: lines::batches(job),
+            batches,
             functions: job.prompt.functions.iter().map(|function| function.name.clone()).collect(),
             structured: job.prompt.schema.is_some(),
             own_check: newer.map(schema::of_object),
             begun: false,
             stopped: false,
             unstreamed: None,
+            thinking: Thinking::default(),
+            prefix,
+            store: store.clone(),
         }
     }
 
@@ -156,6 +169,7 @@ impl ClaudeDialogue {
         let ended = progress.stop_reason == StopReason::End;
         if ended {
             end_call(progress);
+            self.keep_thinking(&progress.calls);
         }
         // Claude Code would answer the calls, or ask the model to go on in a turn of its own making.
         match self.structured {
@@ -166,6 +180,16 @@ impl ClaudeDialogue {
             _ => {}
         }
         Ok(())
+    }
+
+    fn keep_thinking(&mut self, calls: &[FunctionCall]) {
+        if calls.is_empty() {
+            return;
+        }
+        let arguments =
+            |call: &FunctionCall| serde_json::from_str(&call.arguments).unwrap_or_default();
+        let key = self.prefix.key(calls.iter().map(|call| (call.name.as_str(), arguments(call))));
+        self.store.remember(key, std::mem::take(&mut self.thinking));
     }
 
     fn hear_message(&mut self, said: Assistant, progress: &mut CallProgress) -> Result<()> {
@@ -269,7 +293,12 @@ impl Dialogue for ClaudeDialogue {
                 self.check_offered(&init.tools)
             }
             Event::Partial(partial) => self.hear_partial(partial, progress),
-            Event::Assistant(said) => self.hear_message(said, progress),
+            Event::Assistant(said) => {
+                if !said.synthetic && !self.functions.is_empty() {
+                    self.thinking.hear(&event["message"]);
+                }
+                self.hear_message(said, progress)
+            }
             Event::Retry(retry) if retry.is_authentication() => {
                 Err(Error::from_provider(Some(401), ""))
             }

@@ -1,5 +1,8 @@
 //! A company's gateway: the API gets what a bare Claude would send it.
 
+mod managed;
+mod settings;
+
 use crate::harness::{Engine, Sandbox};
 use crate::mock::{Mock, Reply};
 use crate::settings::login;
@@ -7,6 +10,16 @@ use crate::settings::login;
 const LOGIN: &str = "~/.clause/profiles/default/.claude/.credentials.json";
 const HEADERS: &str = "X-Gateway: made-up-pass\r\n\nX-Team: a\nX-Team: b\nno colon\n\
     Authorization: loses\nanthropic-beta: loses\nUser-Agent: company";
+
+/// The key, the token and the gateway's own header of the latest model call, which is then
+/// forgotten.
+#[track_caller]
+fn signed_with(gateway: &Mock) -> String {
+    let request = gateway.requests().pop().expect("the gateway was called");
+    gateway.keep_last(0);
+    let names = ["x-api-key", "authorization", "x-gateway"];
+    names.map(|name| request.header(name).unwrap_or("-")).join(" | ")
+}
 
 #[test]
 #[ignore = "needs the engines of tests/run"]

@@ -1,0 +1,170 @@
+//! The host as its own Claude sees it when that chooses an API.
+//!
+//! Each of these lies over the one before, name by name: the shell, `env` in `.claude.json`, the
+//! user's `settings.json`, and the managed settings. A project's or a profile's settings never
+//! count, and a file that a container can write stops the launch, so no session can redirect a key.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde_json::{Map, Value};
+
+use super::switches::{self, Cloud};
+use super::{managed, stays_on_host};
+use crate::claude::credential::{API_KEY, AUTH_TOKEN, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN};
+use crate::error::{Context, Error, Result};
+use crate::files;
+use crate::home::Setup;
+use crate::home::commands::HostCommands;
+use crate::host::Host;
+use crate::{claude, json};
+
+pub(super) const HELPER: &str = "apiKeyHelper";
+pub(super) const AWS_EXPORT: &str = "awsCredentialExport";
+/// How the host reaches a gateway.
+const ROUTE: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS"];
+
+/// Has no `Debug`: it holds credentials.
+#[derive(Clone)]
+pub struct HostSettings {
+    /// With the variables of all the files.
+    pub host: Host,
+    pub managed: Layer,
+    /// The user's files, with the managed settings over them.
+    pub all: Layer,
+    pub(super) commands: HostCommands,
+}
+
+/// The contents of one settings file, or of several.
+#[derive(Clone, Default)]
+pub struct Layer(pub(super) Map<String, Value>);
+
+impl HostSettings {
+    /// `writable` is what the session mounts to write. It runs none of the user's commands.
+    pub fn read(setup: &Setup, writable: &[PathBuf]) -> Result<Self> {
+        let managed = Self::managed_only(setup, writable)?;
+        if setup.host.api_is_given {
+            return Ok(managed);
+        }
+        let mut endpoint_names = switches::all();
+        endpoint_names.push(BASE_URL.into());
+        let mut names = endpoint_names.clone();
+        names.extend([API_KEY, AUTH_TOKEN, OAUTH_TOKEN, CUSTOM_HEADERS, HELPER].map(String::from));
+        if Cloud::chosen(&managed.host).is_some() {
+            names.extend(["env", AWS_EXPORT].map(String::from));
+        }
+        let (host, checks) = (&setup.host, HostCommands::new(setup, writable));
+        // This file is large, and its MCP servers often have keys of their own.
+        let mut all = users_file(&claude::host_config(host), &endpoint_names, &checks)?;
+        all.retain(|name, _| name == "env");
+        let file = claude::host_folder(host).join("settings.json");
+        managed::merge(&mut all, users_file(&file, &names, &checks)?);
+        managed::merge(&mut all, managed.managed.0.clone());
+        Ok(Self::new(setup, writable, managed.managed, Layer(all)))
+    }
+
+    pub fn managed_only(setup: &Setup, writable: &[PathBuf]) -> Result<Self> {
+        let managed = Layer(managed::read(&setup.host, &HostCommands::new(setup, writable))?);
+        Ok(Self::new(setup, writable, managed.clone(), managed))
+    }
+
+    /// A profile that passes a key or a cloud inside itself takes nothing from the user's files.
+    pub fn for_profile(setup: &Setup, writable: &[PathBuf]) -> Result<Self> {
+        if switches::is_passed_inside(setup) || has_own_key(setup) {
+            return Self::managed_only(setup, writable);
+        }
+        Self::read(setup, writable)
+    }
+
+    /// Where the settings bring a credential or a cloud, their endpoint is not meant for a login.
+    pub fn for_login(setup: &Setup, writable: &[PathBuf]) -> Result<Self> {
+        let settings = Self::for_profile(setup, writable)?;
+        if settings.all.signs_in() {
+            return Self::managed_only(setup, writable);
+        }
+        Ok(settings)
+    }
+
+    fn new(setup: &Setup, writable: &[PathBuf], managed: Layer, all: Layer) -> Self {
+        let mut seen = setup.clone();
+        seen.host.variables.extend(all.variables());
+        Self { commands: HostCommands::new(&seen, writable), host: seen.host, managed, all }
+    }
+
+    /// Adds the settings' variables that choose the API, lead to it or shape its requests.
+    pub fn lay_over(&self, host: &mut Host) {
+        for (name, value) in self.all.variables() {
+            if ROUTE.contains(&name.to_uppercase().as_str()) {
+                host.variables.retain(|other, _| !other.eq_ignore_ascii_case(&name));
+                host.variables.insert(name, value);
+            } else if stays_on_host(&name) || claude::shapes_requests(&name) {
+                host.variables.insert(name, value);
+            }
+        }
+    }
+}
+
+impl Layer {
+    pub(super) fn variables(&self) -> BTreeMap<String, String> {
+        let variables = self.0.get("env").and_then(Value::as_object).into_iter().flatten();
+        let text = |value: &Value| match value {
+            Value::String(text) => text.clone(),
+            Value::Null => String::new(),
+            other => other.to_string(),
+        };
+        variables.map(|(name, value)| (name.clone(), text(value))).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn sets(&self, variable: &str) -> bool {
+        self.variables().get(variable).is_some_and(|value| !value.trim().is_empty())
+    }
+
+    /// Whether it brings a key, a helper or a cloud.
+    pub fn signs_in(&self) -> bool {
+        let host = Host { variables: self.variables(), ..Host::default() };
+        self.sets(API_KEY)
+            || self.sets(AUTH_TOKEN)
+            || self.command(HELPER).is_some()
+            || switches::first_on(&host).is_some()
+    }
+
+    /// A command in the settings. One that needs no shell gets none, so its program is checked.
+    pub(super) fn command(&self, setting: &str) -> Option<Vec<String>> {
+        let line = self.0.get(setting)?.as_str()?.trim();
+        let is_plain = |c: char| c.is_alphanumeric() || " _-./~:@".contains(c);
+        let words = match line.chars().all(is_plain) {
+            true => line.split_whitespace().collect(),
+            false => vec!["/bin/sh", "-c", line],
+        };
+        (!line.is_empty()).then(|| words.into_iter().map(String::from).collect())
+    }
+}
+
+/// Whether the profile sets a credential inside itself.
+pub fn has_own_key(setup: &Setup) -> bool {
+    let mut names = setup.settings.container.env.keys();
+    names.any(|name| [API_KEY, AUTH_TOKEN, OAUTH_TOKEN].contains(&name.0.as_str()))
+}
+
+/// A file with none of these names has no say in the API, so it may lie anywhere.
+fn users_file(file: &Path, names: &[String], checks: &HostCommands) -> Result<Map<String, Value>> {
+    if !file.is_file() {
+        return Ok(Map::new());
+    }
+    let text = files::read_text(file)?.unwrap_or_default();
+    if !names.iter().any(|name| text.contains(&format!("\"{name}\""))) {
+        return Ok(Map::new());
+    }
+    checks.check(file).context("your Claude's settings cannot choose the API")?;
+    match json::parse_parts(text.as_bytes(), &[&["env"], &[HELPER], &[AWS_EXPORT]]) {
+        Ok(Value::Object(settings)) => Ok(settings),
+        _ => {
+            Err(Error::new(format!("{} may choose the API, but is not valid JSON", file.display()))
+                .hint("correct it; `claude doctor` on the host shows where"))
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The variables that turn Claude to another API than Anthropic's.
+
+use crate::error::{Error, Result};
+use crate::home::Setup;
+use crate::host::Host;
+
+/// Whole providers that the broker cannot sign in to.
+const UNFOLLOWED: [&str; 4] = [
+    "CLAUDE_CODE_USE_ANTHROPIC_AWS",
+    "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD",
+    "CLAUDE_CODE_USE_GATEWAY",
+    "CLAUDE_CODE_USE_MANTLE",
+];
+/// It takes the place of any base URL.
+const SOCKET: &str = "ANTHROPIC_UNIX_SOCKET";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Cloud {
+    Bedrock,
+    Vertex,
+    Foundry,
+}
+
+impl Cloud {
+    pub const ALL: [Self; 3] = [Self::Bedrock, Self::Vertex, Self::Foundry];
+
+    pub fn chosen(host: &Host) -> Option<Self> {
+        Self::ALL.into_iter().find(|cloud| is_on(host, &cloud.switch()))
+    }
+
+    pub fn switch(self) -> String {
+        format!("CLAUDE_CODE_USE_{self:?}").to_uppercase()
+    }
+
+    pub(super) fn skip(self) -> String {
+        format!("CLAUDE_CODE_SKIP_{self:?}_AUTH").to_uppercase()
+    }
+
+    pub fn base_url(self) -> &'static str {
+        match self {
+            Self::Bedrock => "ANTHROPIC_BEDROCK_BASE_URL",
+            Self::Vertex => "ANTHROPIC_VERTEX_BASE_URL",
+            Self::Foundry => "ANTHROPIC_FOUNDRY_BASE_URL",
+        }
+    }
+}
+
+pub fn all() -> Vec<String> {
+    let others = UNFOLLOWED.into_iter().chain([SOCKET]).map(String::from);
+    Cloud::ALL.into_iter().map(Cloud::switch).chain(others).collect()
+}
+
+pub(super) fn is_on(host: &Host, name: &str) -> bool {
+    let value = host.var(name).unwrap_or_default().trim().to_lowercase();
+    match name {
+        SOCKET => !value.is_empty(),
+        _ => ["1", "true", "yes", "on"].contains(&value.as_str()),
+    }
+}
+
+pub fn first_on(host: &Host) -> Option<String> {
+    all().into_iter().find(|name| is_on(host, name))
+}
+
+/// Whether the profile passes one inside, and so leaves Claude to sign in there by itself.
+pub fn is_passed_inside(setup: &Setup) -> bool {
+    let (container, switches) = (&setup.settings.container, all());
+    container.env.keys().chain(&container.pass_env).any(|name| switches.contains(&name.0))
+}
+
+/// Fails where the work would otherwise go to another API than the one that the user chose.
+pub fn check_followed(host: &Host) -> Result<()> {
+    let Some(name) = UNFOLLOWED.into_iter().chain([SOCKET]).find(|name| is_on(host, name)) else {
+        return Ok(());
+    };
+    Err(Error::new(format!("{name} chooses an API that clause cannot broker"))
+        .hint(format!(
+            "to let Claude sign in by itself, put {name} and its other variables in \
+             container.env or container.pass_env; a session can then read them"
+        ))
+        .hint("to use Anthropic's API, unset it, or pass `--auth login`"))
+}

@@ -1,0 +1,51 @@
+//! Makes a plan obey the host's managed settings.
+
+use serde_json::Value;
+
+use super::Plan;
+use super::network::broker_url;
+use crate::claude::credential::BASE_URL;
+use crate::claude::provider::{self, Cloud, HostSettings};
+use crate::error::Result;
+use crate::text;
+
+/// A drop-in, so that an image's own managed settings hold as well.
+const INSIDE: &str = "/etc/claude-code/managed-settings.d/zz-clause-host.json";
+
+impl Plan {
+    /// `cloud` is the credential's. Gives what the user should know.
+    pub fn obey(&mut self, host: &HostSettings, cloud: Option<Cloud>) -> Result<Option<String>> {
+        if host.managed.is_empty() {
+            return Ok(None);
+        }
+        let variable = cloud.map_or(BASE_URL, Cloud::base_url);
+        let is_brokered = self.gateway.broker.is_some();
+        if is_brokered {
+            host.check_provider_is_allowed(cloud)?;
+        }
+        let Some(container) = &mut self.container else {
+            if is_brokered && !self.purpose.is_sealed() && host.rules_out_broker(variable) {
+                self.leave_sign_in_to_claude(host);
+            }
+            return Ok(None);
+        };
+        let url = broker_url();
+        let policy = host.policy(is_brokered.then_some((variable, &url)));
+        let text = format!("{:#}\n", Value::from(policy.settings));
+        container.preparation.appended.push((INSIDE.into(), text));
+        if policy.left_out.is_empty() || self.purpose.is_sealed() {
+            return Ok(None);
+        }
+        let parts = text::printable(&text::some_of(policy.left_out));
+        Ok(Some(format!("The managed settings apply, less what may be a secret: {parts}.")))
+    }
+
+    /// On the host, Claude reads the managed settings itself, and they would beat the broker.
+    fn leave_sign_in_to_claude(&mut self, host: &HostSettings) {
+        self.gateway.broker = None;
+        self.env.0.retain(|name, _| !provider::stays_on_host(name));
+        for name in host.host.variables.keys().filter(|name| provider::stays_on_host(name)) {
+            self.env.pass(name);
+        }
+    }
+}
