@@ -103,7 +103,9 @@ impl Log {
 
     pub fn commits(&self) -> impl Iterator<Item = Commit> {
         self.0.iter().filter_map(|(id, message)| {
-            let (action, subject) = message.split_once(": ")?;
+            // Git trims the space after the colon if the commit has no message.
+            let (action, subject) =
+                message.split_once(": ").or_else(|| Some((message.strip_suffix(':')?, "")))?;
             let commits = COMMITTING.contains(&action.split(' ').next()?)
                 || subject.starts_with("Merge made");
             commits.then(|| Commit { id: text::printable(id), subject: text::printable(subject) })
