@@ -4,13 +4,22 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use tokio::io::AsyncWriteExt;
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::decoder::{self, Decoder, Key, Piece};
 use super::{InputKind, read_stdin};
 use crate::protocol::Stream;
 use crate::session::keys;
+
+/// Typed bytes that may wait for a command that does not read. The keyboard is read meanwhile, so
+/// that the panel's key gets past a long paste.
+const MAX_WAITING: usize = 64 << 20;
+/// About what a piece takes in the queue, besides its bytes.
+const PIECE_OVERHEAD: usize = 64;
+
+/// Bytes for the command, and their share of [`MAX_WAITING`].
+type Waiting = (Vec<u8>, OwnedSemaphorePermit);
 
 #[derive(Clone)]
 pub enum Route {
@@ -42,7 +51,8 @@ struct Shared {
 
 struct Feeder {
     shared: Arc<Shared>,
-    command: Stream,
+    waiting: mpsc::UnboundedSender<Waiting>,
+    room: Arc<Semaphore>,
     typed: mpsc::UnboundedSender<Typed>,
     panel_key: Option<Key>,
     /// The panel's key as it came, which is how the command expects it.
@@ -54,14 +64,26 @@ impl Input {
         let route = Mutex::new(Route::Command);
         let shared = Arc::new(Shared { route, stop_key_pressed: AtomicBool::new(false) });
         let ((sender, typed), panel_key) = (mpsc::unbounded_channel(), panel_key.map(Key::Control));
+        let (waiting, queue) = mpsc::unbounded_channel();
         let feeder = Feeder {
             shared: shared.clone(),
-            command,
+            waiting,
+            room: Arc::new(Semaphore::new(MAX_WAITING)),
             typed: sender,
             panel_key,
             opened_with: Vec::new(),
         };
-        Self { shared, typed, _feeding: AbortOnDropHandle::new(tokio::spawn(feeder.run(kind))) }
+        let feeding = tokio::spawn(async move {
+            match kind {
+                InputKind::Terminal => {
+                    tokio::join!(feeder.run(), pass_typed(queue, command.clone()));
+                }
+                InputKind::Pipe => pass_piped(command.clone()).await,
+                InputKind::Nothing => {}
+            }
+            command.end();
+        });
+        Self { shared, typed, _feeding: AbortOnDropHandle::new(feeding) }
     }
 
     /// `None` at the end of input.
@@ -79,22 +101,23 @@ impl Input {
     }
 }
 
-impl Feeder {
-    async fn run(mut self, kind: InputKind) {
-        match kind {
-            InputKind::Terminal => self.decode_all().await,
-            InputKind::Pipe => {
-                let mut stdin = read_stdin();
-                while let Some(bytes) = stdin.recv().await
-                    && self.command.write_all(&bytes).await.is_ok()
-                {}
-            }
-            InputKind::Nothing => {}
-        }
-        self.command.end();
-    }
+async fn pass_piped(mut command: Stream) {
+    let mut stdin = read_stdin();
+    while let Some(bytes) = stdin.recv().await
+        && command.write_all(&bytes).await.is_ok()
+    {}
+}
 
-    async fn decode_all(&mut self) {
+async fn pass_typed(mut queue: mpsc::UnboundedReceiver<Waiting>, mut command: Stream) {
+    while let Some((bytes, _room)) = queue.recv().await {
+        // If the command has ended, the panel and a last question still need their keys.
+        command.write_all(&bytes).await.ok();
+    }
+}
+
+impl Feeder {
+    /// Until the end of input.
+    async fn run(mut self) {
         let (mut stdin, mut decoder) = (read_stdin(), Decoder::default());
         loop {
             let read = match decoder.patience() {
@@ -157,6 +180,9 @@ impl Feeder {
         if keys::has_control_key(bytes, b'z') {
             self.shared.stop_key_pressed.store(true, Ordering::Relaxed);
         }
-        self.command.write_all(bytes).await.ok();
+        let size = (bytes.len() + PIECE_OVERHEAD).min(MAX_WAITING);
+        if let Ok(room) = self.room.clone().acquire_many_owned(size as u32).await {
+            self.waiting.send((bytes.into(), room)).ok();
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The panel's key, and a screen that no program draws again.
 
 use super::{PANEL, Sessions, close_panel, open_panel, replace_claude};
-use crate::harness::{Tmux, on_both_engines, wait_until};
+use crate::harness::{Engine, Sandbox, Tmux, on_both_engines, wait_until};
 
 on_both_engines! {
     fn only_the_users_key_opens_the_panel_and_the_model_redraws_a_silent_program(sandbox) {
@@ -44,4 +44,25 @@ on_both_engines! {
         tmux.press("C-\\");
         tmux.wait_for(" 1c");
     }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_panels_key_gets_past_a_long_paste_that_nothing_reads_yet() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    let script = "stty raw -echo; echo ready; until [ -e go ]; do sleep 0.1; done; exec cat >typed";
+    replace_claude(&sandbox, "", script);
+    let terminal = sandbox.terminal(&["-n"]);
+    terminal.wait_for("ready");
+    let lines: String = (0..500_000).map(|number| format!("{number}\r")).collect();
+    let paste = format!("\x1b[200~{lines}\x1b[201~");
+    terminal.send(&paste);
+    // The key counts only if it comes apart from other input.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    terminal.send("\x1c");
+    terminal.wait_for(PANEL);
+    sandbox.write("go", "");
+    wait_until("the whole paste has arrived", || {
+        sandbox.has("typed") && sandbox.read("typed") == paste
+    });
 }
