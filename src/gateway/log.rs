@@ -79,7 +79,7 @@ impl Writer {
         open_to_append(&path)?;
         let (queue, queued) = mpsc::sync_channel(MAX_QUEUED);
         let (project, written) = (text::printable(project), Mutex::default());
-        let notices = notices.apart();
+        let notices = notices.clone();
         let writer = Self { project, written, queue, notices: notices.clone() };
         std::thread::Builder::new().spawn(move || {
             for (entry, _done) in queued {

@@ -29,8 +29,9 @@ mod upstream;
 #[cfg(test)]
 mod tests;
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
+use std::panic::Location;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -283,25 +284,25 @@ impl Shared {
     }
 }
 
-/// Lines for the user. A container can cause them, so each is given once and they run out.
+/// Lines for the user. A container can cause them, so each is given once and each kind runs out.
 #[derive(Clone)]
 struct Notices {
     notify: Arc<dyn Fn(String) + Send + Sync>,
-    given: Arc<Mutex<HashSet<String>>>,
+    given: Arc<Mutex<HashMap<&'static Location<'static>, HashSet<String>>>>,
 }
 
 impl Notices {
+    /// Each call in the source is one kind, so a flood of one kind silences no other.
+    #[track_caller]
     fn once(&self, line: String) {
-        let mut given = self.given.lock().unwrap();
+        let mut all = self.given.lock().unwrap();
+        let given = all.entry(Location::caller()).or_default();
         if given.len() < MAX_NOTICES && given.insert(line.clone()) {
-            drop(given);
             self.always(&line);
+            if given.len() == MAX_NOTICES {
+                self.always("Further notices like that one are left out.");
+            }
         }
-    }
-
-    /// With a count of its own, for lines that no flood of others may silence.
-    fn apart(&self) -> Self {
-        Self { notify: self.notify.clone(), given: Arc::default() }
     }
 
     /// For what only the user can cause.

@@ -68,3 +68,14 @@ async fn a_flood_of_notices_does_not_hide_that_the_log_is_incomplete() {
     let warned = |line: &Option<String>| line.as_ref().unwrap().contains("log is incomplete");
     lines.wait_for(warned).await.unwrap();
 }
+
+#[test]
+fn a_flood_of_one_kind_of_notice_ends_with_a_word_and_silences_no_other() {
+    let (told, lines) = std::sync::mpsc::channel();
+    let notify = std::sync::Arc::new(move |line| told.send(line).unwrap());
+    let notices = Notices { notify, given: Default::default() };
+    (0..MAX_NOTICES * 2).for_each(|number| notices.once(number.to_string()));
+    notices.once("another kind".into());
+    let rest: Vec<_> = lines.try_iter().skip(MAX_NOTICES).collect();
+    assert_eq!(rest, ["Further notices like that one are left out.", "another kind"]);
+}
