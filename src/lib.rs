@@ -18,6 +18,7 @@ mod image;
 mod json;
 mod observer;
 mod plan;
+mod program;
 mod protocol;
 mod schema;
 mod server;

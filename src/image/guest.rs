@@ -54,7 +54,7 @@ pub enum GuestSource {
 /// The running program's file, for a sandbox that shows the host's libraries.
 pub fn running_guest() -> Result<PathBuf> {
     running::program().ok_or_else(|| Error::new("this program cannot act as clause's guest"))?;
-    Ok(std::env::current_exe()?)
+    Ok(crate::program::path()?)
 }
 
 impl GuestFolder {
@@ -67,7 +67,7 @@ impl GuestFolder {
         // The name holds the source's hash, so that one left by another version is never taken.
         let name = format!("clause-guest-{architecture}-{}", guest_build::source_hash());
         let beside = || {
-            let path = std::env::current_exe().ok()?.canonicalize().ok()?.with_file_name(&name);
+            let path = crate::program::path().ok()?.canonicalize().ok()?.with_file_name(&name);
             path.is_file().then_some(path)
         };
         let (file, source) = match (own, beside()) {

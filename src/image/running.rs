@@ -33,9 +33,7 @@ mod linux {
     use std::os::unix::ffi::OsStrExt;
 
     use super::*;
-
-    /// It stays this program's even if an upgrade replaces the file.
-    const PROGRAM: &str = "/proc/self/exe";
+    use crate::program::RUNNING;
 
     /// A program that uses clause as a library has a `main` of its own, so this runs before it.
     #[used]
@@ -60,7 +58,7 @@ mod linux {
     pub fn program() -> Option<PathBuf> {
         let in_program = loaded().first().is_some_and(|program| program.holds_clause);
         let checks = cfg!(target_env = "gnu") || crate::guest::has_checked();
-        (in_program && checks).then(|| PROGRAM.into())
+        (in_program && checks).then(|| RUNNING.into())
     }
 
     pub fn linked_program() -> Result<LinkedProgram> {
@@ -71,7 +69,7 @@ mod linux {
         let (loader, libraries): (Vec<_>, Vec<_>) =
             files.partition(|object| object.base == loader_base);
         Ok(LinkedProgram {
-            program: PROGRAM.into(),
+            program: RUNNING.into(),
             loader: loader.into_iter().next().map(|object| object.path),
             libraries: libraries.into_iter().map(|object| object.path).collect(),
         })

@@ -101,7 +101,7 @@ impl StandbyRequest {
 
     /// It does not wait for the helper.
     pub(super) fn hand_to_helper(self) -> Result<()> {
-        let mut helper = std::process::Command::new(std::env::current_exe()?)
+        let mut helper = crate::program::command()?
             .arg(HELPER_COMMAND)
             .current_dir("/")
             .process_group(0)

@@ -59,7 +59,7 @@ pub struct Manner {
 pub async fn start(provisioned: Provisioned, command: Command, manner: Manner) -> Result<Stream> {
     let Provisioned { setup, plan, image_id } = provisioned;
     let (own, theirs) = std::os::unix::net::UnixStream::pair()?;
-    tokio::process::Command::new(std::env::current_exe()?)
+    tokio::process::Command::from(crate::program::command()?)
         .arg(COMMAND)
         .stdin(OwnedFd::from(theirs))
         .stdout(Stdio::null())

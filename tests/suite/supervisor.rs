@@ -211,3 +211,22 @@ on_both_engines! {
         assert_eq!(sandbox.finish(child).success(), "still answers");
     }
 }
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_launch_goes_on_when_the_program_is_replaced_at_its_question() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    sandbox.configure("standby = '5s'");
+    sandbox.sh(&format!("cp {} ~/clause", sandbox.binary.display()));
+    sandbox.binary = sandbox.path("~/clause");
+    let mut terminal = sandbox.terminal(&["default", "-t", "--", "-c", "echo $((6 * 7)) inside"]);
+    terminal.wait_for("[y/n/q]");
+    sandbox.sh("cp /bin/false ~/newer; mv ~/newer ~/clause");
+    terminal.send("n");
+    terminal.wait_for("42 inside");
+    assert_eq!(terminal.finish(), Some(0));
+    wait_until("one is on standby", || {
+        !sandbox.sh("ls ~/.clause/run/standby/*.json || true").is_empty()
+    });
+    sandbox.wait_for_no_containers();
+}

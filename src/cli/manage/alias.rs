@@ -70,7 +70,7 @@ fn is_writable(path: &Path) -> bool {
 }
 
 pub fn create(host: &Host, answers: Answers) -> Result<()> {
-    let alias = alias_line(&std::env::current_exe()?);
+    let alias = alias_line(&crate::program::path()?);
     let found = start_up_files(host)?;
     if found.is_empty() {
         ui::note("No start-up file of bash, zsh or fish was found. Add this line to yours:");

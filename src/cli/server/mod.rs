@@ -109,7 +109,7 @@ pub async fn run(args: ServerArgs, host: Host) -> Result<u8> {
 /// The server keeps this command's stderr until it is ready, so that progress and errors show.
 async fn start_in_background() -> Result<u8> {
     let mut signals = Signals::listen()?;
-    let mut server = tokio::process::Command::new(std::env::current_exe()?)
+    let mut server = tokio::process::Command::from(crate::program::command()?)
         .args(std::env::args_os().skip(1))
         .arg(format!("--{DETACHED}"))
         .stdin(Stdio::null())
