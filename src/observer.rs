@@ -2,7 +2,6 @@
 
 use std::pin::pin;
 
-use crate::checkpoint::Receipt;
 use crate::engine::Step;
 
 pub trait Observer: Send + Sync {
@@ -16,8 +15,10 @@ pub trait Observer: Send + Sync {
     /// Another program is drawing the screen, so notices must wait for [`Self::release`].
     fn hold(&self) {}
     fn release(&self) {}
-    /// The receipt of an earlier session whose launcher was killed.
-    fn recovered(&self, _receipt: &Receipt) {}
+    /// Shows an earlier session's receipt, and says whether the user now has it. If not, it is kept.
+    fn show_receipt(&self, _text: &str) -> bool {
+        false
+    }
 }
 
 pub struct Quiet;

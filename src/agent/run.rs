@@ -11,7 +11,6 @@ use super::conversations::{ConversationStatus, Conversations, Held, Naming};
 use super::cowork::{Cowork, CoworkRules};
 use super::seed::Seed;
 use super::{Report, Summary, Turn, TurnInput, Update, Updates};
-use crate::checkpoint::Receipt;
 use crate::claude::Credential;
 use crate::claude::flags::Options;
 use crate::engine::{Engine, Mount};
@@ -19,6 +18,7 @@ use crate::error::{Error, Kind, Result};
 use crate::files::NamedPath;
 use crate::home::Setup;
 use crate::observer::Observer;
+use crate::session::receipts::KeptReceipt;
 use crate::session::registry::Registry;
 use crate::session::{Isolation, Prepared, Purpose, Request, Session, Workspace};
 use crate::signals::Signals;
@@ -72,7 +72,7 @@ pub struct FinishedRun {
     pub summary: Summary,
     pub time: Duration,
     pub conversation: Option<String>,
-    pub receipt: Option<Receipt>,
+    pub receipt: Option<KeptReceipt>,
     /// The folder that holds a copy's result.
     pub out: Option<PathBuf>,
 }
@@ -176,7 +176,7 @@ impl RunResources<'_> {
                 _ => return Err(Error::new("cowork takes its task as text")),
             })
         };
-        tokio::try_join!(work, frontend.show(received))?.0
+        session.unless_stopped(async { tokio::try_join!(work, frontend.show(received))?.0 }).await
     }
 
     async fn close(

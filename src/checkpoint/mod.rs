@@ -13,11 +13,13 @@ mod host_run;
 mod ignored;
 mod limits;
 mod lines;
+mod moved;
 mod overflow;
 mod patch;
 mod paths;
 mod receipt;
 mod record;
+mod recording;
 mod report;
 mod running;
 mod scan;
@@ -29,9 +31,10 @@ mod undo;
 #[cfg(test)]
 mod tests;
 
-pub use checkpoints::{Checkpoints, Presence, Recording};
+pub use checkpoints::Checkpoints;
 pub use diff::{Diff, Look};
 pub use receipt::{Extras, Receipt};
+pub use recording::{Presence, Recording};
 pub use scan::Progress;
 pub use scope::CheckpointScope;
 pub use undo::WayBack;

@@ -23,6 +23,8 @@ const PATIENCE: Duration = Duration::from_millis(500);
 #[derive(Clone, Debug, Default)]
 pub struct Extras {
     pub blocked_hosts: Vec<String>,
+    pub secrets_used: Vec<String>,
+    pub replaced_folders: Vec<String>,
     pub sudo_packages: Vec<String>,
     /// The profile whose image lacks those packages.
     pub profile: Option<String>,
@@ -61,6 +63,10 @@ pub struct Receipt {
     pub overlapped: bool,
     /// Why the checkpoint is not saved yet.
     pub error: Option<String>,
+    /// Where the workspace was moved to during the session.
+    pub moved_to: Option<String>,
+    /// The workspace was deleted or could not be followed, so what the session wrote is unknown.
+    pub folder_lost: bool,
     pub files: Vec<FileChange>,
     pub lines_added: usize,
     pub lines_removed: usize,
@@ -74,6 +80,8 @@ pub struct Receipt {
     pub sudo_packages: Vec<String>,
     pub not_covered: Vec<Uncovered>,
     pub host_run: Vec<HostRun>,
+    /// Private folders in whose place the host now has another folder.
+    pub replaced_folders: Vec<String>,
     #[serde(skip)]
     pub commands: Commands,
 }
@@ -152,9 +160,11 @@ impl Receipt {
 
     pub(super) fn add_extras(&mut self, extras: &Extras) {
         self.commands.profile.clone_from(&extras.profile);
-        self.blocked_hosts.extend(extras.blocked_hosts.iter().map(|host| text::printable(host)));
-        self.sudo_packages
-            .extend(extras.sudo_packages.iter().map(|package| text::printable(package)));
+        let printable = |names: &[String]| names.iter().map(|name| text::printable(name)).collect();
+        self.blocked_hosts = printable(&extras.blocked_hosts);
+        self.secrets_used = printable(&extras.secrets_used);
+        self.replaced_folders = printable(&extras.replaced_folders);
+        self.sudo_packages = printable(&extras.sudo_packages);
     }
 
     pub fn is_empty(&self) -> bool {

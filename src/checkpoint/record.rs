@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::commands::Commands;
 use super::host_run::profile::Fingerprints;
 use super::paths::StoredPath;
-use super::running;
 use super::scope::CheckpointScope;
 use super::store::Store;
 use super::tree::Id;
+use super::{moved, running};
 use crate::error::{Error, Result};
 use crate::files::{self, if_found};
 
@@ -42,6 +42,8 @@ pub struct CheckpointRecord {
     /// The inode of each thing that `before` leaves out, to know it by after a rename.
     #[serde(default)]
     pub unrecorded_inodes: Vec<(StoredPath, u64)>,
+    /// To tell the workspace from another folder at its path. Only a session's record has it.
+    pub root_inode: Option<u64>,
 }
 
 impl CheckpointRecord {
@@ -62,6 +64,7 @@ impl CheckpointRecord {
             note: serde_json::Value::Null,
             began_beside: Vec::new(),
             unrecorded_inodes: Vec::new(),
+            root_inode: None,
         }
     }
 
@@ -71,6 +74,11 @@ impl CheckpointRecord {
             git_dir: self.git_dir.as_ref().map(StoredPath::to_path),
             skip: self.skip.iter().map(StoredPath::to_path).collect(),
         }
+    }
+
+    /// Whether this is the folder that the first tree was taken of, as far as is known.
+    pub fn began_in(&self, folder: &Path) -> bool {
+        self.root_inode.is_none() || self.root_inode == moved::inode(folder)
     }
 
     pub fn overlapped(&self, other: &Self) -> bool {

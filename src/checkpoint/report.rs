@@ -29,6 +29,19 @@ impl Receipt {
         if self.interrupted && !self.is_empty() {
             lines.push("An earlier session here was cut short. Since it began:".into());
         }
+        let warning = |line: String| style.clone().yellow().apply_to(line).to_string();
+        if let Some(path) = &self.moved_to {
+            lines.push(warning(format!(
+                "The folder was moved to {path} during the session. Move it back to use diff or undo"
+            )));
+        }
+        if self.folder_lost {
+            lines.push(warning(
+                "Warning: the session's folder was moved or deleted, so this does not show what the \
+                 session wrote. If you still have it, check it before you run anything there"
+                    .into(),
+            ));
+        }
         lines.extend(self.summary(NAMED, LINES, colour));
         if self.overlapped {
             lines.push(
@@ -41,7 +54,14 @@ impl Receipt {
                 "The checkpoint is not saved yet, so it will take in later edits too: {}",
                 text::printable(error)
             );
-            lines.push(style.clone().yellow().apply_to(line).to_string());
+            lines.push(warning(line));
+        }
+        if !self.replaced_folders.is_empty() {
+            lines.push(warning(format!(
+                "Warning: the host's {} was replaced during the session. Unless you did that, \
+                 delete it and install again.",
+                text::some_of(self.replaced_folders.iter())
+            )));
         }
         if let Some(id) = self.checkpoint {
             let [diff, undo] =
@@ -82,6 +102,7 @@ impl Receipt {
             (false, false) => Some(format!("{commits}; pushed to {}:", list(&self.pushed))),
         });
         let commits = self.commits.iter().map(|Commit { id, subject }| {
+            let subject = if subject.is_empty() { "(no message)" } else { subject };
             let subject = console::truncate_str(subject, 72, "...");
             format!("{} {subject}", id.get(..SHORT_ID).unwrap_or(id))
         });

@@ -111,6 +111,7 @@ impl PruneArgs {
             ui::note("Nothing to free.");
             return Ok(chosen);
         }
+        show_receipts(&chosen, host);
         ui::note(lines(&chosen, host).join("\n"));
         let question = format!("Free these {}?", size(chosen.iter().map(bytes).sum()));
         Ok(if self.answers.confirm(&question)? { chosen } else { Vec::new() })
@@ -140,9 +141,24 @@ fn show_and_pick<'a>(
         ui::note(format_args!("{total} in all. `clause prune --help` says how to free it."));
         return Ok(Vec::new());
     }
+    show_receipts(&free, host);
     lines(&busy, host).iter().for_each(ui::say);
     let picked = question::pick(&format!("{total} in all. Free"), &lines(&free, host), "")?;
     Ok(picked.into_iter().map(|index| free[index]).collect())
+}
+
+/// A killed session's receipt cannot be made once its checkpoint is freed. The user sees it before
+/// the question, while the session can still be undone.
+fn show_receipts(items: &[Item], host: &Host) {
+    let (home, reporter) = (Home::locate(host), ui::Reporter::new());
+    for (stored, part) in items {
+        if let Some(root) = &stored.workspace
+            && part.is_none_or(|part| part.kind == CHECKPOINTS)
+            && let Err(error) = crate::session::show_receipts(host, &home, root, &*reporter)
+        {
+            ui::failure(&error);
+        }
+    }
 }
 
 fn lines(items: &[Item], host: &Host) -> Vec<String> {

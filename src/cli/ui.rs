@@ -11,11 +11,11 @@ use console::style;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use crate::checkpoint::Receipt;
 use crate::engine::Step;
 use crate::error::{Error, Kind, Result};
 use crate::host::Host;
 use crate::observer::Observer;
+use crate::session::receipts::KeptReceipt;
 use crate::text;
 
 /// Anything quicker than this shows no progress.
@@ -56,12 +56,18 @@ pub fn say_json(value: &impl Serialize) -> Result<()> {
 }
 
 pub fn note(line: impl Display) {
-    stderr().write_all(format!("{line}\n").as_bytes()).ok();
+    try_note(line);
 }
 
-pub fn receipt(receipt: &Receipt) {
-    if !receipt.is_empty() {
-        note(receipt.render(console::colors_enabled_stderr()).trim_end());
+/// Whether it was written.
+fn try_note(line: impl Display) -> bool {
+    stderr().write_all(format!("{line}\n").as_bytes()).is_ok()
+}
+
+pub fn receipt(kept: KeptReceipt) {
+    let text = kept.receipt.render(console::colors_enabled_stderr());
+    if !text.is_empty() && try_note(text.trim_end()) {
+        kept.mark_shown();
     }
 }
 
@@ -242,7 +248,12 @@ impl Observer for Reporter {
         stderr().write_all(text.as_bytes()).ok();
     }
 
-    fn recovered(&self, recovered: &Receipt) {
-        self.notice(recovered.render(false).trim_end());
+    fn show_receipt(&self, text: &str) -> bool {
+        let text = text::printable_lines(text);
+        match &*self.state() {
+            ReporterState { held: Some(_), .. } => false,
+            ReporterState { bar: Some(bar), .. } => bar.suspend(|| try_note(text)),
+            _ => try_note(text),
+        }
     }
 }

@@ -204,6 +204,13 @@ impl Engine {
         }
     }
 
+    /// Whether it has processes, even paused ones. False if the engine cannot say.
+    pub async fn is_running(&self, name: &str) -> bool {
+        let Ok(api) = self.api().await else { return false };
+        let state = api.inspect_container(name, None).await.ok().and_then(|found| found.state);
+        state.is_some_and(|state| state.running == Some(true) || state.paused == Some(true))
+    }
+
     /// Whether there was such a container.
     pub async fn remove(&self, name: &str) -> Result<bool> {
         let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };

@@ -15,7 +15,7 @@ pub const GREETING: &[u8; 16] = b"clause link 001\n";
 pub enum ClientRequest {
     /// Answered by a [`SessionStatus`].
     Status,
-    /// A detached session closes the stream once it has kept its receipt.
+    /// The stream is closed once the session has let go of its folder and kept its receipt.
     Stop,
     /// The command's input follows as raw bytes. Its output and [`SessionEvent`]s come back.
     Run(Command),

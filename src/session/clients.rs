@@ -14,7 +14,7 @@ use super::steering::Steering;
 use super::viewer::Viewer;
 use crate::error::{Error, Result};
 use crate::gateway::Gateway;
-use crate::protocol::client::{Attachment, ClientRequest, GREETING, Reply, SessionStatus, State};
+use crate::protocol::client::{ClientRequest, GREETING, Reply, SessionStatus, State};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::{Incoming, Link, Side, Stream, accept_patiently};
 
@@ -24,6 +24,8 @@ const LAST_WORDS: Duration = Duration::from_millis(500);
 #[derive(Clone, Default)]
 pub struct Clients {
     shells: TaskTracker,
+    /// It is empty once the session has let go of its folder and kept its receipt.
+    pub(super) holders: TaskTracker,
     /// Only a supervisor in a process of its own has it.
     pub(super) steering: Arc<OnceLock<Arc<Steering>>>,
 }
@@ -87,10 +89,8 @@ impl Clients {
             }
             ClientRequest::Stop => {
                 guest.stopping.cancel();
-                if attachment == Attachment::Detached {
-                    // This process ends first.
-                    stream.closed().await;
-                }
+                self.holders.close();
+                self.holders.wait().await;
                 return Ok(());
             }
             ClientRequest::PreferEditor(port) => {

@@ -10,6 +10,7 @@ use futures_util::FutureExt;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::clients::Clients;
 use super::guest::Guest;
@@ -34,6 +35,8 @@ pub struct Container {
     pub name: String,
     pub guest: Guest,
     pub clients: Clients,
+    /// `clause stop` waits for it. A server's session has none: the server keeps its folder.
+    pub holds_folder: Option<TaskTrackerToken>,
     engine: Engine,
     /// Dropping it ends the container.
     hold: oneshot::Sender<()>,
@@ -74,16 +77,21 @@ impl Container {
             })
         };
 
+        let holds_folder = plan.purpose.is_users_own().then(|| opening.clients.holders.token());
         let successor = StandbyRequest::new(setup, (plan, planned), &engine, &boot, image_id);
         if let Some(request) = &successor
             && let Some(name) = request.claim(&engine).await
             // One that has just ended by itself is replaced by a fresh one.
             && let Ok(claimed) = opening.clone().start(register(&name), None).await
         {
-            return Ok(Self { successor, ..claimed });
+            return Ok(Self { successor, holds_folder, ..claimed });
         }
         let spec = staging::with_boot(&planned.spec, &boot);
-        Ok(Self { successor, ..opening.start(register(&new_name()), Some(spec)).await? })
+        Ok(Self {
+            successor,
+            holds_folder,
+            ..opening.start(register(&new_name()), Some(spec)).await?
+        })
     }
 
     pub fn is_alive(&self) -> bool {
@@ -138,7 +146,16 @@ impl Opening {
             }
         });
         let guest = ready.await.map_err(|_| Error::new("the session was cancelled"))??;
-        Ok(Container { name, guest, clients, engine, hold, task, successor: None })
+        Ok(Container {
+            name,
+            guest,
+            clients,
+            engine,
+            hold,
+            task,
+            holds_folder: None,
+            successor: None,
+        })
     }
 
     /// Prepares the guest, and serves it and the session's clients until it is time to end.

@@ -1,5 +1,6 @@
 //! The supervisor: runs a [`Plan`]. Every command that needs Claude or a container comes through here.
 
+mod abandoned;
 mod activity;
 mod background;
 mod banner;
@@ -42,21 +43,23 @@ pub mod worktree;
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 pub use gateway::open_gateway;
 pub use open::Provisioned;
 pub use prepare::Prepared;
 pub use process::{CommandDefaults, Process, packets};
-pub use recorder::{checkpoints, recover};
+pub use recorder::{checkpoints, recover, show_receipts};
 
 pub use crate::plan::{Isolation, Maintenance, Plan, Purpose, Request, State, Workspace};
 pub use crate::protocol::packet::Output;
 pub use crate::protocol::process::Command;
 
-use crate::checkpoint::Receipt;
 use crate::claude::{Credential, credential};
 use crate::diagnostics::timed;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::files;
 use crate::gateway::Gateway;
 use crate::home::Setup;
@@ -64,7 +67,11 @@ use crate::observer::Observer;
 use crate::protocol::process::ProcessControl;
 use container::Container;
 use local::Local;
+use receipts::KeptReceipt;
 use recorder::Recorder;
+
+/// The guest gives a stopped session's processes two seconds, and their last output gets one more.
+const AFTER_STOP: Duration = Duration::from_secs(3);
 
 /// Dropping it ends everything in it; [`Session::close`] also waits for that, and gives the receipt.
 pub struct Session {
@@ -131,6 +138,26 @@ impl Session {
         }
     }
 
+    /// Gives up `work` soon after `clause stop`. It could wait for ever on an output that nobody
+    /// reads, and the session holds its folder until it is closed.
+    pub async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        let Runner::Container(container) = &self.runner else { return work.await };
+        let stopped = async {
+            container.guest.stopping.cancelled().await;
+            tokio::time::sleep(AFTER_STOP).await;
+            Error::new("the session was stopped").kind(Kind::Signal(libc::SIGTERM as u8))
+        };
+        tokio::select! { outcome = work => outcome, error = stopped => Err(error) }
+    }
+
+    /// `clause stop` does not report success until this is dropped.
+    fn delay_stop(&self) -> Option<TaskTrackerToken> {
+        match &self.runner {
+            Runner::Container(container) => container.holds_folder.clone(),
+            Runner::Local(_) => None,
+        }
+    }
+
     /// Puts a file where the session's commands can read it, outside the workspace.
     pub async fn put_file(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
         let path = match &self.runner {
@@ -153,7 +180,8 @@ impl Session {
 
     /// Returns once nothing in it runs. No clean-up that fails costs the receipt: the session could
     /// have made it fail.
-    pub async fn close(self) -> Result<Receipt> {
+    pub async fn close(mut self) -> Result<KeptReceipt> {
+        let _stop_waits = self.delay_stop();
         let Self { setup: Setup { profile, .. }, observer, .. } = self;
         let warn = |error: Error| observer.notice(&format!("Warning: {error}"));
         observer.progress("Ending the session");
@@ -167,12 +195,13 @@ impl Session {
         let profile = Some(profile).filter(|_| self.plan.state == State::Profile);
         profile.as_ref().inspect(|profile| profile.restore_access().unwrap_or_else(warn));
         observer.progress("Looking at what changed");
+        if let Some(secrets) = self.gateway.secrets() {
+            self.recorder.secrets_used = secrets.used();
+        }
         let receipt =
             timed("make the receipt", self.recorder.finish(self.gateway.blocked_hosts())).await;
-        let secrets_used = self.gateway.secrets().map(|secrets| secrets.used()).unwrap_or_default();
-        let receipt = receipt.map(|receipt| Receipt { secrets_used, ..receipt });
         observer.done();
-        self.project.iter().for_each(|project| project.warn_of_replaced(&*observer));
+        drop(self.project);
         if let Some(profile) = profile {
             let remember = move || credential::remember_login(&profile);
             files::off_thread(remember).await.unwrap_or_else(warn);
@@ -184,7 +213,7 @@ impl Session {
     }
 
     /// Like [`Self::close`], but it also waits until the engine has removed the container.
-    pub async fn close_and_remove(self) -> Result<Receipt> {
+    pub async fn close_and_remove(self) -> Result<KeptReceipt> {
         let removal = match &self.runner {
             Runner::Container(container) => Some(container.removal()),
             Runner::Local(_) => None,

@@ -18,6 +18,11 @@ use crate::error::{Context, Error, Result};
 const WATCHDOG: &str = "trap '' TERM; read -r _; kill -TERM 0; sleep 2; kill -KILL 0";
 const GRACE: Duration = Duration::from_secs(2);
 
+/// Returns once the watchdog of a launcher that is dead by now has killed its group.
+pub fn wait_for_watchdog() {
+    std::thread::sleep(GRACE + GRACE / 4);
+}
+
 /// A process group that ends when this value is dropped, even if its owner gets SIGKILL.
 pub struct ProcessGroup {
     /// Its leader, which waits for the end of its input.

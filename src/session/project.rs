@@ -1,6 +1,5 @@
 //! A session's hold on what clause stores for its workspace, and on the mount points in there.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::registry::Registry;
@@ -19,8 +18,6 @@ pub struct Hold {
     in_use: Option<Lock>,
     /// Relative folders that go if they are empty: to the host's tools, an empty `.venv` is broken.
     mount_points: Vec<PathBuf>,
-    /// The host's side of each private folder, and its inode.
-    covered: Vec<(PathBuf, Option<u64>)>,
 }
 
 impl Hold {
@@ -52,13 +49,7 @@ impl Hold {
                 super::claude_terminal::again_with(plan, &["--repository".into()])
             ));
         }
-        let mut hold = Self {
-            home: setup.home.clone(),
-            root,
-            in_use,
-            mount_points: Vec::new(),
-            covered: Vec::new(),
-        };
+        let mut hold = Self { home: setup.home.clone(), root, in_use, mount_points: Vec::new() };
         if let Some(planned) = &plan.container {
             hold.make_private_folders(planned, observer)?;
         }
@@ -77,7 +68,6 @@ impl Hold {
             self.mount_points
                 .extend(planned.standby_seconds.is_none().then(|| folder.path.clone()));
         }
-        self.covered = private.iter().map(|it| (it.path.clone(), self.inode(&it.path))).collect();
         let new: Vec<_> = private.iter().filter(|folder| !folder.copy.exists()).collect();
         if !new.is_empty() {
             observer.notice(&text::printable(&format!(
@@ -93,25 +83,6 @@ impl Hold {
             ));
         }
         Ok(())
-    }
-
-    fn inode(&self, path: &Path) -> Option<u64> {
-        self.root.join(path).symlink_metadata().ok().map(|found| found.ino())
-    }
-
-    /// No checkpoint covers them, and a session can rename the folder above one to put its own there.
-    pub fn warn_of_replaced(&self, observer: &dyn Observer) {
-        let is_replaced = |(path, before): &&(PathBuf, Option<u64>)| {
-            before.zip(self.inode(path)).is_some_and(|(before, now)| before != now)
-        };
-        let replaced: Vec<_> = self.covered.iter().filter(is_replaced).collect();
-        if !replaced.is_empty() {
-            observer.notice(&text::printable(&format!(
-                "Warning: the host's {} was replaced during the session. Unless you did that, \
-                 delete it and install again.",
-                text::some_of(replaced.iter().map(|(path, _)| path.display()))
-            )));
-        }
     }
 
     fn remove_if_empty(&self, path: &Path) -> Option<()> {
@@ -140,10 +111,7 @@ impl Drop for Hold {
         }
         // Removing a folder takes its mount away from any container that has it.
         let Ok(Some(_alone)) = self.home.project(&self.root).lock_if_unused() else { return };
-        let overlaps =
-            |other: &PathBuf| other.starts_with(&self.root) || self.root.starts_with(other);
-        let sessions = Registry::new(&self.home).running();
-        if !sessions.iter().filter_map(|session| session.workspace.as_ref()).any(overlaps) {
+        if !Registry::new(&self.home).running().iter().any(|other| other.overlaps(&self.root)) {
             for path in &self.mount_points {
                 self.remove_if_empty(path);
             }

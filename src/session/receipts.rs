@@ -1,23 +1,102 @@
-//! Receipts that no terminal was there to show. The next command in that folder shows them.
+//! Keeps each receipt on disk until it has been shown. If the session's own terminal does not show
+//! it, the next command in that folder does.
+//!
+//! ```text
+//! unseen-receipts/TIME.txt    its text
+//! unseen-receipts/TIME.lock   held by the process that is about to show it
+//! ```
 
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use super::worktree;
+use crate::checkpoint::Receipt;
 use crate::error::Result;
-use crate::files;
+use crate::files::{self, Lock};
 use crate::home::Home;
 use crate::observer::Observer;
+use crate::text;
 
 fn folder(home: &Home, workspace: &Path) -> PathBuf {
     home.project_dir(workspace).join("unseen-receipts")
 }
 
-pub fn keep(home: &Home, workspace: &Path, receipt: &str) -> Result<()> {
-    let (folder, now) = (folder(home, workspace), jiff::Timestamp::now());
-    files::create_private_dir(&folder)?;
-    let time = now.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
-    let text = format!("A session ended at {time}, with no terminal:\n{receipt}");
-    files::write(&folder.join(format!("{}.txt", now.as_microsecond())), text)
+/// A session's receipt. Dropped before [`Self::mark_shown`], it is left to the next command.
+#[derive(Default)]
+pub struct KeptReceipt {
+    pub receipt: Receipt,
+    /// `None` for a session that has no folder, or no user to read it.
+    pub(super) file: Option<ReceiptFile>,
+}
+
+impl KeptReceipt {
+    pub fn mark_shown(self) {
+        if let Some(file) = self.file {
+            file.remove();
+        }
+    }
+}
+
+/// Nothing is on disk until it is written.
+pub(super) struct ReceiptFile {
+    path: PathBuf,
+    heading: String,
+    lock: Option<Lock>,
+}
+
+impl ReceiptFile {
+    pub fn new(home: &Home, workspace: &Path) -> Self {
+        let now = Timestamp::now();
+        let time =
+            now.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%F %R").to_string();
+        let place = text::printable(&workspace.to_string_lossy());
+        Self {
+            path: folder(home, workspace).join(format!("{}.txt", now.as_microsecond())),
+            heading: format!("A session in {place} ended at {time}, with no terminal:\n"),
+            lock: None,
+        }
+    }
+
+    /// For a session whose time of ending nobody saw.
+    pub fn without_heading(self) -> Self {
+        Self { heading: String::new(), ..self }
+    }
+
+    /// A full disk must not keep the receipt from being shown at once, so it does not fail.
+    pub fn write(&mut self, text: &str) {
+        if !text.is_empty()
+            && let Err(error) = self.try_write(text)
+        {
+            tracing::warn!("cannot keep the receipt: {error}");
+        }
+    }
+
+    fn try_write(&mut self, text: &str) -> Result<()> {
+        if self.lock.is_none() {
+            self.path.parent().map_or(Ok(()), files::create_private_dir)?;
+            self.lock = Some(Lock::acquire(&self.path.with_extension("lock"))?);
+        }
+        files::write(&self.path, format!("{}{text}", self.heading))
+    }
+
+    /// Lets other commands show it.
+    pub fn unlock(&mut self) {
+        self.lock = None;
+    }
+
+    pub fn remove(self) {
+        remove(&self.path);
+    }
+}
+
+/// The text goes first, so that whoever takes a new lock finds nothing to show.
+fn remove(path: &Path) {
+    for path in [path, &path.with_extension("lock")] {
+        if let Err(cause) = files::if_found(fs_err::remove_file(path)) {
+            tracing::warn!("{cause}");
+        }
+    }
 }
 
 /// Oldest first, and each once.
@@ -27,10 +106,13 @@ pub fn show_unseen(home: &Home, workspace: &Path, observer: &dyn Observer) {
     paths.retain(|path| path.extension().is_some_and(|end| end == "txt"));
     paths.sort();
     for path in paths {
-        if let Ok(Some(text)) = files::read_text(&path)
-            && std::fs::remove_file(&path).is_ok()
+        // Where no lock can be made, showing it twice is better than never.
+        let lock = Lock::try_acquire(&path.with_extension("lock"));
+        if !matches!(lock, Ok(None))
+            && let Ok(text) = files::read_text(&path)
+            && text.is_none_or(|text| observer.show_receipt(text.trim_end()))
         {
-            observer.notice(text.trim_end());
+            remove(&path);
         }
     }
 }

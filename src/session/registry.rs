@@ -32,7 +32,8 @@ pub struct SessionRecord {
     pub network: String,
     pub started: Timestamp,
     pub endpoint: Endpoint,
-    launcher: u32,
+    /// The process that runs it.
+    pub launcher: u32,
     /// The sources of its mounts.
     pub mounted: Vec<PathBuf>,
 }
@@ -51,6 +52,11 @@ impl SessionRecord {
             launcher: std::process::id(),
             mounted: mounts.map(|mount| mount.source.clone()).collect(),
         }
+    }
+
+    /// Whether its workspace holds `root`, or lies in it.
+    pub fn overlaps(&self, root: &Path) -> bool {
+        self.workspace.as_ref().is_some_and(|own| own.starts_with(root) || root.starts_with(own))
     }
 
     pub async fn engine(&self, host: &Host) -> Result<Engine> {
@@ -179,6 +185,11 @@ impl Registry {
             .collect();
         alive.sort_by_key(|record| record.started);
         alive
+    }
+
+    /// Those whose launchers were killed.
+    pub(super) fn abandoned(&self) -> Vec<SessionRecord> {
+        self.read().into_iter().filter(|(.., alive)| !alive).map(|(_, record, _)| record).collect()
     }
 
     /// Whether a client could find this session.

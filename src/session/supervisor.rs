@@ -1,23 +1,26 @@
 //! A terminal session's own process. The terminal starts it, and is then its client.
 
 use std::os::fd::{AsFd, OwnedFd};
+use std::pin::pin;
 use std::process::Stdio;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::net::UnixStream;
+use tokio::process::Child;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::activity::Activity;
 use super::claude_terminal::ClaudeTerminal;
 use super::console::Console;
+use super::receipts::KeptReceipt;
 use super::registry::Registry;
 use super::steering::Steering;
 use super::viewer::{Relay, Viewer};
-use super::{Provisioned, Runner, clients, receipts};
-use crate::checkpoint::Receipt;
+use super::{Provisioned, Runner, clients};
 use crate::claude::spending;
-use crate::diagnostics;
 use crate::error::{Context, Error, Result};
 use crate::home::settings::Overrides;
 use crate::home::{ProfileName, Setup};
@@ -29,9 +32,12 @@ use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::process::Command;
 use crate::protocol::{Incoming, Stream};
 use crate::signals::Signals;
+use crate::{diagnostics, program};
 
 /// Its hidden command. It has a slash, so that no profile can have its name.
 pub const COMMAND: &str = "internal/supervisor";
+/// A terminal that takes longer to show the receipt has stalled, and another command may show it.
+const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
 
 /// All that a supervisor is told. It reads the settings and fetches the secrets itself.
 #[derive(Serialize, Deserialize)]
@@ -55,11 +61,15 @@ pub struct Manner {
     pub panel_key: Option<char>,
 }
 
-/// Starts a supervisor for this command, and gives the stream on which it reports.
-pub async fn start(provisioned: Provisioned, command: Command, manner: Manner) -> Result<Stream> {
+/// Starts a supervisor for this command, and gives it with the stream on which it reports.
+pub async fn start(
+    provisioned: Provisioned,
+    command: Command,
+    manner: Manner,
+) -> Result<(Child, Stream)> {
     let Provisioned { setup, plan, image_id } = provisioned;
     let (own, theirs) = std::os::unix::net::UnixStream::pair()?;
-    tokio::process::Command::from(crate::program::command()?)
+    let process = tokio::process::Command::from(program::command()?)
         .arg(COMMAND)
         .stdin(OwnedFd::from(theirs))
         .stdout(Stdio::null())
@@ -72,7 +82,7 @@ pub async fn start(provisioned: Provisioned, command: Command, manner: Manner) -
     let assignment =
         Assignment { plan, image_id, overrides: setup.overrides, command, colours, manner };
     packet::send(&mut stream, &assignment).await?;
-    Ok(stream)
+    Ok((process, stream))
 }
 
 /// The supervisor's whole life.
@@ -137,7 +147,6 @@ async fn supervise(
     let Runner::Container(container) = &session.runner else {
         return Err(Error::new("only a session in a container has a supervisor"));
     };
-    let (home, workspace) = (session.setup.home.clone(), session.plan.workspace.clone());
     let (steering, arrivals) = Steering::new(
         session.setup.clone(),
         session.plan.clone(),
@@ -145,7 +154,7 @@ async fn supervise(
     );
     let (guest, gateway) = (container.guest.clone(), session.gateway.clone());
     // Nobody could come back to a session that is not listed.
-    let listed = Registry::new(&home).has_socket(&container.name);
+    let listed = Registry::new(&session.setup.home).has_socket(&container.name);
     let steering = container.clients.steering.get_or_init(|| Arc::new(steering)).clone();
     let claude = ClaudeTerminal::new(&command, &steering, &guest, &relay).map(Arc::new);
     let mut console = Console {
@@ -170,7 +179,9 @@ async fn supervise(
     tokio::spawn(container.clients.clone().serve_link(incoming, own));
     let outcome = match manner.detached && !listed {
         true => Err(Error::new("a session that `clause ps` does not list cannot be detached")),
-        false => signals.unless_interrupted(console.run(command, manner)).await,
+        false => {
+            signals.unless_interrupted(session.unless_stopped(console.run(command, manner))).await
+        }
     };
 
     let Console { viewer, last_lines, steering, mut arrivals, is_kept, .. } = console;
@@ -184,9 +195,10 @@ async fn supervise(
         (None, Ok(code)) => unseen.push(format!("Its exit code was {code}.")),
         (None, Err(error)) => unseen.push(described(&error)),
     }
-    let receipt = session.close().await.unwrap_or_else(|error| {
+    let stop_waits = session.delay_stop();
+    let mut kept = session.close().await.unwrap_or_else(|error| {
         relay.notice(&described(&error));
-        Receipt::default()
+        KeptReceipt::default()
     });
     let conversations = steering.activity.seen().conversations.clone();
     let claude_dir = (on_terminal || is_kept).then(|| steering.setup.profile.claude_dir());
@@ -194,15 +206,18 @@ async fn supervise(
         move || Ok(claude_dir.and_then(|at| spending::describe(&at, &conversations, began)));
     let spent = crate::files::off_thread(count).await.ok().flatten();
     let spent = spent.map(|line| line + "\n").unwrap_or_default();
-    let render = |colours| spent.clone() + &receipt.render(colours);
-    let shown = match viewer {
-        Some(viewer) => deliver(render(colours), viewer).await,
-        None => false,
-    };
+    let [plain, coloured] = [false, colours].map(|it| spent.clone() + &kept.receipt.render(it));
     unseen.extend(relay.take_missed());
-    unseen.extend(Some(render(false)).filter(|text| !shown && !text.is_empty()));
-    let workspace = workspace.filter(|_| !unseen.is_empty());
-    workspace.map_or(Ok(()), |workspace| receipts::keep(&home, &workspace, &unseen.join("\n")))
+    unseen.push(plain);
+    if let Some(file) = &mut kept.file {
+        file.write(&unseen.join("\n"));
+    }
+    let Some(viewer) = viewer else { return Ok(()) };
+    deliver(&viewer, coloured, stop_waits, kept).await;
+    let stream = viewer.stream.clone();
+    viewer.close().await;
+    stream.closed().await;
+    Ok(())
 }
 
 fn described(error: &Error) -> String {
@@ -210,17 +225,37 @@ fn described(error: &Error) -> String {
     format!("Error: {error}{hints}")
 }
 
-/// Whether the terminal printed it.
-async fn deliver(receipt: String, viewer: Viewer) -> bool {
-    let (stream, mut shown) = (viewer.stream.clone(), receipt.trim().is_empty());
-    if !shown {
-        viewer.tell(SessionEvent::Receipt(receipt.trim_end().into()));
+/// Returns once the terminal has printed the receipt, or has gone. This comes before the stream's
+/// end, at which the terminal exits without sending what it has queued.
+async fn deliver(
+    viewer: &Viewer,
+    text: String,
+    stop_waits: Option<TaskTrackerToken>,
+    mut kept: KeptReceipt,
+) {
+    if text.trim().is_empty() {
+        return;
     }
-    // Before the stream's end, at which the terminal exits without sending what it has queued.
-    while !shown && let Some(control) = stream.next_control::<ClientControl>().await {
-        shown = control == ClientControl::ReceiptShown;
+    viewer.tell(SessionEvent::Receipt(text.trim_end().into()));
+    let mut printed = pin!(async {
+        while let Some(control) = viewer.stream.next_control().await {
+            if ClientControl::ReceiptShown == control {
+                return true;
+            }
+        }
+        false
+    });
+    let shown = match tokio::time::timeout(DELIVERY_PATIENCE, &mut printed).await {
+        Ok(shown) => shown,
+        Err(_) => {
+            if let Some(file) = &mut kept.file {
+                file.unlock();
+            }
+            drop(stop_waits);
+            printed.await
+        }
+    };
+    if shown {
+        kept.mark_shown();
     }
-    viewer.close().await;
-    stream.closed().await;
-    shown
 }

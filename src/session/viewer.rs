@@ -14,7 +14,6 @@ use crate::text;
 
 /// Pieces of output that may wait for a slow terminal.
 const QUEUED_OUTPUT: usize = 4;
-const MAX_MISSED_NOTICES: usize = 200;
 const SIGHUP: u8 = 1;
 
 /// A place in the queue. All that a guest can cause needs one, or it could fill the queue.
@@ -88,6 +87,7 @@ pub fn hung_up() -> Error {
 }
 
 /// Passes a session's notices and progress to whichever viewer it has, and keeps notices meanwhile.
+/// It keeps all of them: the gateway bounds those that a container can cause.
 #[derive(Default)]
 pub struct Relay(Mutex<(Option<Queue>, Vec<String>)>);
 
@@ -104,9 +104,7 @@ impl Relay {
     fn tell(&self, event: SessionEvent) {
         match (&mut *self.0.lock().unwrap(), event) {
             ((Some(queue), _), event) => drop(queue.send(Some((Packet::Message(event), None)))),
-            ((None, missed), SessionEvent::Notice(line)) if missed.len() < MAX_MISSED_NOTICES => {
-                missed.push(line);
-            }
+            ((None, missed), SessionEvent::Notice(line)) => missed.push(line),
             _ => {}
         }
     }

@@ -49,8 +49,10 @@ fn a_killed_launchers_damaged_record_is_a_warning() {
 #[test]
 fn a_workspace_that_cannot_be_opened_is_a_warning_and_is_finished_later() {
     let project = Project::new("");
-    let shown = project.session(": > .envrc; cd ..; mv work moved; ln -s moved work").render(false);
+    let shown = project
+        .session("cd ..; rmdir work; mkdir other; : > other/.envrc; ln -s other work")
+        .render(false);
     assert!(shown.contains("  . (cannot be read") && shown.contains("behind a symlink"), "{shown}");
-    project.run("cd ..; rm work; mv moved work");
+    project.run("cd ..; rm work; mv other work");
     assert_eq!(changed(&project.recover()[0]), [".envrc"]);
 }

@@ -7,6 +7,7 @@ mod format;
 mod git_files;
 mod git_undo;
 mod host_run;
+mod moved;
 mod only_copies;
 mod other_repositories;
 mod overlap;
@@ -104,7 +105,7 @@ impl Project {
     fn session(&self, script: &str) -> Receipt {
         let recording = self.begin();
         self.run(script);
-        recording.finish(&Extras::default())
+        recording.finish(&Extras::default(), |_| {})
     }
 
     fn plan(&self, paths: &[&str], force: bool) -> UndoPlan {
@@ -138,7 +139,7 @@ impl Project {
 
     fn recover(&self) -> Vec<Receipt> {
         self.wait_for_dropped_locks();
-        self.checkpoints.recover(|_| Extras::default()).unwrap()
+        self.checkpoints.recover(|_| Ok(Extras::default()), |_| {}).unwrap()
     }
 
     fn picture(&self) -> Picture {

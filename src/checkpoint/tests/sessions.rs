@@ -22,8 +22,9 @@ fn the_receipt_is_a_few_lines() {
         blocked_hosts: vec!["a\x1b.example".into()],
         sudo_packages: vec!["jq".into()],
         profile: Some("work".into()),
+        ..Extras::default()
     };
-    let receipt = recording.finish(&extras);
+    let receipt = recording.finish(&extras, |_| {});
     let id = project.run("git rev-parse HEAD");
     assert_eq!(
         receipt.render(false).replace(&id[..7], "1234567"),
@@ -50,6 +51,9 @@ fn the_receipt_is_a_few_lines() {
             "repositories": [{"path": ".git", "deleted": false, "reftable": false, "refs": ["refs/heads/main"]}],
             "blocked_hosts": ["a.example"],
             "secrets_used": [],
+            "replaced_folders": [],
+            "moved_to": null,
+            "folder_lost": false,
             "sudo_packages": ["jq"],
             "not_covered": [],
             "host_run": [{"path": ".envrc", "reason": "shell", "details": []}],
@@ -74,7 +78,7 @@ fn a_session_that_only_looks_leaves_nothing() {
 fn extras_alone_make_a_receipt_but_no_checkpoint() {
     let project = Project::new("");
     let extras = Extras { blocked_hosts: vec!["example.com".into()], ..Extras::default() };
-    let receipt = project.begin().finish(&extras);
+    let receipt = project.begin().finish(&extras, |_| {});
     assert_eq!(receipt.render(false), "Blocked: example.com\n");
     assert_eq!(receipt, Receipt::of_extras(&extras));
     assert_eq!(
@@ -93,7 +97,7 @@ fn later_records_read_only_what_changed() {
             read.fetch_max(progress.files, Ordering::Relaxed);
         };
         let recording = project.checkpoints.begin("launch", None, Value::Null, &progress).unwrap();
-        recording.finish(&Extras::default());
+        recording.finish(&Extras::default(), |_| {});
         read.into_inner()
     };
     assert_eq!(files_read(&mut project), 3);
@@ -118,12 +122,15 @@ fn a_killed_launchers_record_is_finished_once() {
     let project = Project::new("echo one > a");
     let recording = project.checkpoints.begin("run", None, json!({"log": 7}), &|_| {}).unwrap();
     project.run("rm a");
-    assert_eq!(project.checkpoints.recover(|_| unreachable!("it is still alive")).unwrap(), []);
+    assert_eq!(
+        project.checkpoints.recover(|_| unreachable!("it is still alive"), |_| {}).unwrap(),
+        []
+    );
     drop(recording);
     project.wait_for_dropped_locks();
     let extras =
         |note: &Value| Extras { sudo_packages: vec![note["log"].to_string()], ..Extras::default() };
-    let receipts = project.checkpoints.recover(extras).unwrap();
+    let receipts = project.checkpoints.recover(|note| Ok(extras(note)), |_| {}).unwrap();
     assert_eq!((receipts.len(), receipts[0].interrupted), (1, true));
     assert_eq!(
         (changed(&receipts[0]), &receipts[0].sudo_packages),
@@ -142,7 +149,7 @@ fn sessions_run_side_by_side_and_keep_undo_out() {
     assert_eq!(changed(&project.session(": > b")), ["b"]);
     let refusal = || project.checkpoints.plan_undo(None, &[], true).unwrap_err().message;
     assert_eq!(refusal(), "a session is running in this folder");
-    assert_eq!(changed(&first.finish(&Extras::default())), ["a", "b"]);
+    assert_eq!(changed(&first.finish(&Extras::default(), |_| {})), ["a", "b"]);
 
     let plan = project.plan(&[], true);
     let presence = project.checkpoints.occupy().unwrap();
@@ -172,7 +179,7 @@ fn checkpoints_expire_by_size_but_never_a_running_one() {
     (1..=9).for_each(|number| drop(project.session(&format!("yes {number} | head -c 100000 > a"))));
     assert_eq!(ids(&project), [9, 8]);
     assert_eq!(project.run("find ../store/objects -size +90k | wc -l").trim(), "3");
-    running.finish(&Extras::default());
+    running.finish(&Extras::default(), |_| {});
     project.undo_with(&[], true);
     assert_eq!(project.run("cat a"), "first");
 }
@@ -210,4 +217,42 @@ fn a_harmless_git_setting_is_mentioned_without_a_warning() {
         ".git changed: HEAD, index, objects or settings\n\
          Review with `clause diff 1`, revert with `clause undo 1`\n"
     );
+}
+
+#[test]
+fn a_receipt_is_handed_over_whole_before_its_record_is_finished() {
+    let project = Project::new("");
+    let extras = Extras { blocked_hosts: vec!["a.example".into()], ..Extras::default() };
+    let (store, mut kept) = (&project.checkpoints.store, Vec::new());
+    let mut keep =
+        |receipt: &Receipt| kept.push((receipt.clone(), record::finished_ids(store).unwrap()));
+    let recording = project.begin();
+    project.run("touch .envrc");
+    let first = recording.finish(&extras, &mut keep);
+
+    drop(project.begin());
+    project.wait_for_dropped_locks();
+    let stuck =
+        project.checkpoints.recover(|_| Err(crate::error::Error::new("it runs")), &mut keep);
+    assert_eq!(stuck.unwrap_err().message, "it runs");
+    let write_to_the_end = |_: &Value| {
+        project.run("touch last");
+        Ok(extras.clone())
+    };
+    let second = project.checkpoints.recover(write_to_the_end, &mut keep).unwrap().remove(0);
+    assert_eq!(changed(&second), ["last"]);
+    assert_eq!(kept, [(first, vec![]), (second, vec![1])]);
+}
+
+#[test]
+fn a_commit_without_a_message_is_counted() {
+    let project = Project::new("git init -q");
+    let receipt = project.session(
+        "commit='git commit -q --allow-empty-message --allow-empty'
+         $commit -m ''; touch a; git add a; $commit -m ''; touch b; git add b; $commit --amend -m ''
+         git switch -qc side HEAD~; $commit -m 'ends with:'; git cherry-pick main",
+    );
+    let subjects: Vec<_> = receipt.commits.iter().map(|commit| commit.subject.as_str()).collect();
+    assert_eq!(subjects, ["", "", "", "ends with:", ""]);
+    assert!(receipt.render(false).contains(" (no message)\n"));
 }

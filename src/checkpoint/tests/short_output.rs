@@ -14,7 +14,7 @@ fn an_ordinary_sessions_receipt_fits_in_ten_lines() {
          for n in $(seq 7); do echo $n > a; git commit -qam $n; done; git push -qu origin main",
     );
     let extras = Extras { blocked_hosts: vec!["example.com".into()], ..Extras::default() };
-    let receipt = recording.finish(&extras);
+    let receipt = recording.finish(&extras, |_| {});
     let shown = receipt.render(false);
     assert!(shown.lines().count() <= 10, "{shown}");
     assert!(shown.ends_with("them:\n  .husky/ (git hook: 17 files)\n"), "{shown}");

@@ -21,6 +21,7 @@ use self::planner::Planner;
 use super::changes::Changes;
 use super::checkpoints::Checkpoints;
 use super::grouping::shorten;
+use super::moved::Moves;
 use super::paths::{self, ChosenPaths};
 use super::record::{self, CheckpointRecord, StoredRecord};
 use super::running;
@@ -108,10 +109,9 @@ impl Checkpoints {
         let draft = format!(".clause-{}.lock", target.token);
         let failures = apply::run(store, &plan.scope, &plan.steps, &draft, operations)?;
         record.interrupted = !failures.is_empty();
-        if claim.is_ok()
-            && let Some(id) = self.conclude(record, before, earlier.is_none()).checkpoint
-        {
-            way_back = WayBack::Checkpoint(id);
+        if claim.is_ok() {
+            let conclusion = self.conclude(record, before, earlier.is_none(), &Moves::default());
+            way_back = self.file_away(conclusion).checkpoint.map_or(way_back, WayBack::Checkpoint);
         }
         if failures.is_empty() {
             return Ok(way_back);

@@ -159,7 +159,7 @@ impl Console<'_> {
                 let mut object = summary.to_json(error, time);
                 object.insert("session_name".into(), json!(conversation));
                 object.insert("out".into(), json!(out.as_ref().map(|path| path.to_string_lossy())));
-                object.insert("receipt".into(), json!(receipt));
+                object.insert("receipt".into(), json!(receipt.as_ref().map(|kept| &kept.receipt)));
                 Some(Value::Object(object).to_string())
             }
         };
@@ -175,7 +175,9 @@ impl Console<'_> {
             let line = summary::line(&summary, error, time, conversation.as_deref());
             ui::note(style(line).for_stderr().dim());
         }
-        receipt.inspect(ui::receipt);
+        if let Some(receipt) = receipt {
+            ui::receipt(receipt);
+        }
         if let Some(out) = out {
             ui::note(format_args!("The result is in {}", ui::short_path(&self.setup.host, &out)));
         }

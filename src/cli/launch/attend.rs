@@ -1,17 +1,20 @@
 //! Gives a session's command the terminal, and prints the receipt however it ends.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use crate::cli::running;
 use crate::cli::ui::{self, Reporter};
-use crate::diagnostics;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
+use crate::home::Setup;
 use crate::observer::Observer;
 use crate::protocol::process::Size;
 use crate::session::supervisor::{self, Manner};
-use crate::session::{Command, Prepared, Provisioned};
+use crate::session::{self, Command, Prepared, Provisioned};
 use crate::signals::Signals;
 use crate::terminal::{self, InputKind};
+use crate::{diagnostics, files};
+
+const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
 pub async fn run(prepared: Prepared, command: Command, reporter: Arc<Reporter>) -> Result<u8> {
     run_in_manner(prepared, command, reporter, Manner::default()).await
@@ -43,18 +46,32 @@ pub async fn run_in_manner(
     let size = terminal::size().or(manner.detached.then_some(Size::USUAL));
     let command = Command { terminal: size, ..command };
     let input = if manner.detached { InputKind::Nothing } else { InputKind::of(&command) };
-    let starting = supervisor::start(provisioned, command, manner);
-    let stream = signals.unless_interrupted(starting).await?;
-    match terminal::attend(stream, input, &*reporter, &mut signals).await? {
-        Some(code) => Ok(code),
-        None => {
-            workspace.map(|folder| running::recover(&setup.host, &folder)).transpose()?;
-            Err(Error::new(
-                "the session's supervisor ended unexpectedly, and the container with it",
-            )
-            .hint("if nobody killed it, launch with CLAUSE_LOG=debug to see why"))
-        }
+    let show_receipts = async || {
+        let Some(root) = workspace.clone() else { return Ok(()) };
+        let (Setup { host, home, .. }, reporter) = (setup.clone(), reporter.clone());
+        files::off_thread(move || session::show_receipts(&host, &home, &root, &*reporter)).await
+    };
+    // The supervisor could not know whether they were seen. If this fails, so will its checkpoint.
+    let earlier = async { Ok(show_receipts().await) };
+    if let Err(error) = signals.unless_interrupted(earlier).await? {
+        tracing::debug!("{error}");
     }
+    let starting = supervisor::start(provisioned, command, manner);
+    let (mut supervisor, stream) = signals.unless_interrupted(starting).await?;
+    let error = match terminal::attend(stream, input, &*reporter, &mut signals).await {
+        Ok(Some(code)) => return Ok(code),
+        Err(error) if matches!(error.kind, Kind::Signal(_)) => return Err(error),
+        // A set-up command that failed may have changed files.
+        Err(error) => error,
+        Ok(None) => {
+            // Its socket can close a moment before its locks are free.
+            tokio::time::timeout(EXIT_PATIENCE, supervisor.wait()).await.ok();
+            Error::new("the session's supervisor ended unexpectedly, and the container with it")
+                .hint("if nobody killed it, launch with CLAUSE_LOG=debug to see why")
+        }
+    };
+    signals.unless_interrupted(show_receipts()).await.unwrap_or_else(|error| ui::failure(&error));
+    Err(error)
 }
 
 /// Without a container the command is this process's child, and has the terminal itself.
@@ -75,7 +92,7 @@ async fn in_this_process(
     let closed = signals.unless_interrupted(session.close()).await;
     reporter.done();
     match closed {
-        Ok(receipt) => ui::receipt(&receipt),
+        Ok(receipt) => ui::receipt(receipt),
         // The exit code stays Claude's.
         Err(error) => ui::failure(&error),
     }

@@ -35,7 +35,7 @@ impl SelectionArgs {
             Error::new(format!("{} has no checkpoints", folder.display()))
                 .hint("a session makes one when it changes something")
         })?;
-        session::recover(&home, &root, &checkpoints, &*Reporter::new())?;
+        session::recover(host, &home, &root, &checkpoints, &*Reporter::new())?;
         Ok((checkpoints, self.paths.iter().map(|path| folder.join(path)).collect()))
     }
 }

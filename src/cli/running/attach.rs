@@ -11,8 +11,8 @@ use crate::home::Home;
 use crate::host::Host;
 use crate::protocol::client::{Attachment, ClientRequest};
 use crate::protocol::packet;
-use crate::session::receipts;
 use crate::session::registry::{Registry, SessionRecord};
+use crate::session::{receipts, show_receipts};
 use crate::signals::Signals;
 use crate::terminal::{self, InputKind};
 
@@ -39,7 +39,11 @@ pub async fn attach(which: Which, host: Host) -> Result<u8> {
     match terminal::attend(stream, InputKind::Terminal, &*reporter, &mut signals).await? {
         Some(code) => Ok(code),
         None => {
-            session.workspace.as_deref().map(|folder| recover(&host, folder)).transpose()?;
+            // The socket of a supervisor that is killed can close a moment before its locks are free.
+            registry.wait_for_end(|running| running.name == session.name, ANSWER_PATIENCE).await;
+            if let Some(root) = &session.workspace {
+                show_receipts(&host, &home, root, &*reporter)?;
+            }
             Err(Error::new("the session has ended"))
         }
     }

@@ -3,18 +3,19 @@
 mod attach;
 mod port;
 mod ps;
+mod stop;
 
 use std::path::Path;
-use std::time::Duration;
 
 use clap::Args;
 
 pub use attach::attach;
 pub use port::{PortArgs, port};
 pub use ps::{PsArgs, ps};
+pub use stop::stop;
 
 use crate::cli::options::Target;
-use crate::cli::ui::{self, Reporter};
+use crate::cli::ui::Reporter;
 use crate::error::{Error, Result};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
@@ -25,10 +26,6 @@ use crate::session::registry::{Registry, SessionRecord};
 use crate::session::{self, Command, receipts};
 use crate::signals::Signals;
 use crate::terminal::{self, InputKind};
-
-const ANSWER_PATIENCE: Duration = Duration::from_secs(1);
-const RECEIPT_PATIENCE: Duration = Duration::from_secs(30);
-const STOP_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
 #[group(skip)]
@@ -65,7 +62,7 @@ impl Which {
 pub fn recover(host: &Host, folder: &Path) -> Result<()> {
     let home = Home::locate(host);
     session::checkpoints(host, &home, folder)?.map_or(Ok(()), |(root, checkpoints)| {
-        session::recover(&home, &root, &checkpoints, &*Reporter::new())
+        session::recover(host, &home, &root, &checkpoints, &*Reporter::new())
     })
 }
 
@@ -81,28 +78,4 @@ pub async fn shell(args: ShellArgs, host: Host) -> Result<u8> {
     packet::send(&mut stream, &ClientRequest::Run(command)).await?;
     let code = terminal::attend(stream, input, &Quiet, &mut Signals::listen()?).await?;
     code.ok_or_else(|| Error::new("the session has ended"))
-}
-
-pub async fn stop(args: Which, host: &Host) -> Result<()> {
-    let session = args.choose(host)?;
-    let (engine, registry) = (session.engine(host).await?, Registry::new(&Home::locate(host)));
-    let ask = async {
-        let mut stream = registry.connect(&session).await?.open();
-        packet::send(&mut stream, &ClientRequest::Stop).await?;
-        Ok::<_, Error>(stream)
-    };
-    // Its supervisor may be stopped itself.
-    let asked = tokio::time::timeout(ANSWER_PATIENCE, ask).await.ok().and_then(Result::ok);
-    if asked.is_none() {
-        engine.terminate(&session.name).await?;
-    }
-    if !registry.wait_for_end(|running| running.name == session.name, STOP_PATIENCE).await {
-        engine.remove(&session.name).await?;
-    }
-    ui::note(format_args!("Stopped {}.", session.name));
-    if let Some((stream, workspace)) = asked.zip(session.workspace) {
-        tokio::time::timeout(RECEIPT_PATIENCE, stream.closed()).await.ok();
-        receipts::show_unseen(&Home::locate(host), &workspace, &*Reporter::new());
-    }
-    Ok(())
 }

@@ -23,7 +23,7 @@ pub async fn run(prepared: Prepared, command: Command, reporter: Arc<Reporter>) 
     let opened = signals.unless_interrupted(prepared.open(reporter.clone())).await;
     reporter.done();
     let session = opened?;
-    let outcome = converse(&session, command, &mut signals).await;
+    let outcome = session.unless_stopped(converse(&session, command, &mut signals)).await;
     // An SDK sends one signal soon after its last input, however well things are ending.
     let closed = tokio::select! {
         closed = session.close() => closed,
@@ -31,7 +31,7 @@ pub async fn run(prepared: Prepared, command: Command, reporter: Arc<Reporter>) 
     };
     reporter.done();
     match closed {
-        Ok(receipt) => ui::receipt(&receipt),
+        Ok(receipt) => ui::receipt(receipt),
         // The exit code stays Claude's.
         Err(error) => ui::failure(&error),
     }

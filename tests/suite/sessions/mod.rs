@@ -4,7 +4,9 @@ mod asking;
 mod background;
 mod detaching;
 mod keys;
+mod receipts;
 mod slow;
+mod stopping;
 
 use serde_json::Value;
 
@@ -72,5 +74,6 @@ fn close_panel(tmux: &Tmux) {
 fn replace_claude(sandbox: &Sandbox, settings: &str, script: &str) {
     sandbox.write("bin/claude", format!("#!/bin/bash\n{script}"));
     sandbox.sh("chmod +x bin/claude");
-    sandbox.configure(&format!("container.env.PATH = '/workspace/bin:/usr/bin:/bin'\n{settings}"));
+    let path = format!("{}:/workspace/bin:/usr/bin:/bin", sandbox.path("bin").display());
+    sandbox.configure(&format!("container.env.PATH = '{path}'\n{settings}"));
 }

@@ -1,0 +1,84 @@
+//! `clause stop`. It succeeds only once the container has ended and its folder is free.
+
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::time::timeout;
+
+use super::Which;
+use crate::cli::ui::{self, Reporter};
+use crate::error::{Error, Result};
+use crate::home::Home;
+use crate::host::Host;
+use crate::protocol::client::ClientRequest;
+use crate::protocol::{Stream, packet};
+use crate::session::registry::{Registry, SessionRecord};
+use crate::session::{self, receipts};
+
+const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
+const STOP_PATIENCE: Duration = Duration::from_secs(5);
+const RECEIPT_PATIENCE: Duration = Duration::from_secs(60);
+
+pub async fn stop(which: Which, host: &Host) -> Result<()> {
+    let (session, home) = (which.choose(host)?, Home::locate(host));
+    let (engine, registry) = (session.engine(host).await?, Registry::new(&home));
+    let mut asked = ask(&registry, &session).await;
+    if asked.is_none() {
+        resume(&session);
+        asked = ask(&registry, &session).await;
+    }
+    if asked.is_none() {
+        engine.terminate(&session.name).await?;
+    }
+    let has_ended = || registry.wait_for_end(|running| running.name == session.name, STOP_PATIENCE);
+    if !has_ended().await {
+        // This fails if the engine has begun to remove it by itself.
+        if let Err(error) = engine.remove(&session.name).await
+            && engine.is_running(&session.name).await
+        {
+            return Err(error);
+        }
+        if !has_ended().await {
+            return Err(still_held(&session));
+        }
+    }
+    if let Some(stream) = asked {
+        timeout(RECEIPT_PATIENCE, stream.closed()).await.map_err(|_| still_held(&session))?;
+    }
+    ui::note(format_args!("Stopped {}.", session.name));
+    let reporter = Reporter::new();
+    if let Some(root) = &session.workspace {
+        session::show_receipts(host, &home, root, &*reporter)?;
+    }
+    // If its folder has been moved, the receipt went with it.
+    receipts::show_unseen_above(&home, &which.target.folder(host)?, &*reporter);
+    Ok(())
+}
+
+/// `None` if its launcher does not answer.
+async fn ask(registry: &Registry, session: &SessionRecord) -> Option<Stream> {
+    let ask = async {
+        let mut stream = registry.connect(session).await.ok()?.open();
+        packet::send(&mut stream, &ClientRequest::Stop).await.ok()?;
+        Some(stream)
+    };
+    timeout(ANSWER_PATIENCE, ask).await.ok()?
+}
+
+/// A launcher that is stopped, as by Ctrl-Z, must run to make the receipt and free the folder.
+fn resume(session: &SessionRecord) {
+    if let Some(pid) = Pid::from_raw(session.launcher as i32)
+        && let Err(cause) = kill_process(pid, Signal::CONT)
+    {
+        tracing::debug!("cannot resume the launcher: {cause}");
+    }
+}
+
+fn still_held(SessionRecord { name, launcher, .. }: &SessionRecord) -> Error {
+    Error::new(format!(
+        "{name} has no container now, but process {launcher} still holds its folder"
+    ))
+    .hint(format!(
+        "wait for it, or run `kill -KILL {launcher}`; `clause ps` then shows the receipt"
+    ))
+}
