@@ -124,7 +124,7 @@ impl Gateway {
         let trusted = trusted.chain(secrets.iter().flat_map(|secrets| secrets.local_ports()));
         let shared = Shared {
             forwards: forwards::Forwards::bind(&spec, trusted.collect())?,
-            proxy: spec.proxy.clone().map(proxy).transpose()?,
+            proxy: spec.proxy_with_storage().map(proxy).transpose()?,
             broker,
             secrets,
             paste: spec.clipboard.clone().map(clipboard::Paste::new),
