@@ -89,7 +89,11 @@ impl Access {
             Credential::Key { variable: name, secret, bearer: second, .. } => {
                 (variable, api) =
                     *variables.iter().find(|it| it.0 == name).unwrap_or(&variables[0]);
-                (key, bearer) = (Some(secret.clone()), second.clone());
+                key = Some(secret.clone());
+                // Only a gateway needs both, and the CLI should hold no more than it needs.
+                if host.var(provider.endpoint().0).is_some() {
+                    bearer = second.clone();
+                }
             }
             // In the other tiers, the broker runs the helper.
             Credential::Provider(helper) if sandbox == Sandbox::Flags => {
