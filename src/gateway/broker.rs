@@ -20,7 +20,7 @@ use super::connector::Connector;
 use super::headers::{Added, ExtraHeaders};
 use super::http::{self, DecodedBody, Request, Response, Style, Target, root_cause};
 use super::{Api, Notices, Renewable, TurnLimit, Upstream, sigv4};
-use crate::claude::provider::{Endpoint, Grant};
+use crate::claude::provider::{Endpoint, Grant, streaming};
 use crate::error::{Error, Result};
 
 const MAX_ERROR_BYTES: usize = 1 << 20;
@@ -186,6 +186,7 @@ impl BrokerServer {
             let message = format!("the request broke off, or is over {} MiB", most >> 20);
             return api_error(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", &message);
         };
+        let body = streaming::fit_to_model(&head.uri.to_string(), body);
         let send = async |grant: &Grant| -> Result<Response> {
             let (mut head, mut added) = (head.clone(), Added::new(&self.broker, grant)?);
             if let Some(keys) = &grant.aws {
