@@ -164,15 +164,15 @@ pub fn prompt(engine: Engine) {
 }
 
 /// The host's path, a lasting home and `@builds`, in a project with 1,000 folders and three builds.
-pub fn new_profile(engine: Engine) {
+pub fn defaults(engine: Engine) {
     let sandboxes = [signed_in(engine), signed_in(engine)];
     for sandbox in &sandboxes {
         sandbox
             .sh("touch pyproject.toml pnpm-lock.yaml Cargo.toml; mkdir -p $(seq -f src/%g 1000)");
     }
-    let values = "workspace = { path = 'host', private = ['@builds'] }\n\
-                  container = { home = 'project', timezone = 'host' }";
-    sandboxes[0].write("~/.clause/profiles/default/profile.toml", values);
+    let without = "workspace = { path = '/workspace', private = [] }\n\
+                   container = { home = 'fresh', timezone = 'image' }";
+    sandboxes[1].write("~/.clause/profiles/default/profile.toml", without);
     let [mut with, mut without] = sandboxes.each_ref().map(|sandbox| {
         move || {
             let taken = to_prompt(sandbox, &clause(sandbox, &["-a", ARGS]));
@@ -181,7 +181,8 @@ pub fn new_profile(engine: Engine) {
         }
     });
     let [with, without] = in_turn(ROUNDS, [&mut with, &mut without]);
-    let name = format!("Enter to Claude's prompt with a new profile's settings, {}", engine.name());
+    let name =
+        format!("Enter to Claude's prompt with a lasting home and @builds, {}", engine.name());
     row(&name, with, without, "ms", Target::AtMost(1.05));
 }
 

@@ -28,7 +28,7 @@ fn main() {
     let on_engines = [
         ("prompt", launch::prompt as fn(Engine)),
         ("version", launch::version),
-        ("new-profile", launch::new_profile),
+        ("defaults", launch::defaults),
         ("server", server::first_token),
         ("sdk", sdk::first_message),
         ("download", streams::download),

@@ -49,7 +49,10 @@ fn set_keeps_comments_and_show_hides_secrets() {
         assert!(shown.contains("TOKEN") && !shown.contains("hunter2"), "{shown}");
     }
     sandbox.run(&["config", "unset", "container.env.TOKEN"]).success();
-    assert_eq!(sandbox.run(&["config", "get", "container.env"]).success(), "{}");
+    assert_eq!(
+        sandbox.run(&["config", "get", "container.env"]).success(),
+        r#"{ ENABLE_CLAUDEAI_MCP_SERVERS = "false" }"#
+    );
     sandbox.run(&["config", "set", "standby", "soon"]).ends(1, "such as 90, 90s or 10m");
 }
 
