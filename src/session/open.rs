@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::container::{Container, Opening};
+use super::gateway::follow_host_settings;
 use super::local::Local;
 use super::project::Hold;
 use super::recorder::{RECORDING, Recorder};
@@ -33,8 +34,13 @@ pub struct Provisioned {
 impl Provisioned {
     pub async fn open(self, observer: Arc<dyn Observer>) -> Result<Session> {
         let Self { setup, plan, image_id } = self;
-        let (source, own, writable) = (plan.credential.clone(), setup.clone(), plan.writable());
-        let credential = files::off_thread(move || source.fetch(&own, &writable)).await?;
+        let (source, purpose, writable) = (plan.credential.clone(), plan.purpose, plan.writable());
+        let (setup, credential) = files::off_thread(move || {
+            let (setup, _) = follow_host_settings(&setup, purpose, &source, &writable)?;
+            let credential = source.fetch(&setup, &writable)?;
+            Ok((setup, credential))
+        })
+        .await?;
         let placeholder = match plan.container {
             // Only this container can reach its broker, so it need not be secret.
             Some(_) => PLACEHOLDER.into(),
