@@ -28,7 +28,12 @@ impl OpenFolders {
     /// A folder that was deleted has not moved.
     pub fn moves(&self) -> Moves {
         let mut moves = Vec::new();
-        for (old, folder) in &self.0 {
+        for (position, (old, folder)) in self.0.iter().enumerate() {
+            // The host's git obeys whatever has taken a git folder's place, so that is compared.
+            let is_git_folder = position > 0;
+            if is_git_folder && inode(old).is_some() {
+                continue;
+            }
             if let Some(new) = path_of(folder)
                 && new != *old
                 && inode(&new) == folder.metadata().ok().map(|open| open.ino())
