@@ -17,6 +17,9 @@ pub type Refs = BTreeMap<PathBuf, Vec<u8>>;
 /// Where git notes what it last saw of each remote.
 pub const REMOTES: &str = "refs/remotes";
 
+/// Of SHA-1. Git reads no line with a shorter id, and many such lines would take many times their size.
+const MIN_ID_LENGTH: usize = 40;
+
 /// How the reflog messages of commands that make a commit begin.
 const COMMITTING: [&str; 4] = ["commit", "cherry-pick", "revert", "am"];
 
@@ -54,7 +57,8 @@ fn parse_packed_line(line: &[u8]) -> Option<(&Path, &[u8])> {
     let name = name.trim_ascii();
     let is_plain =
         name.split(|byte| *byte == b'/').all(|part| part.first().is_some_and(|byte| *byte != b'.'));
-    (is_plain && name.starts_with(b"refs/")).then(|| (paths::from_bytes(name), id))
+    (is_plain && id.len() >= MIN_ID_LENGTH && name.starts_with(b"refs/"))
+        .then(|| (paths::from_bytes(name), id))
 }
 
 /// A `packed-refs` file without some refs, and without the peeled lines that follow them.
@@ -93,8 +97,10 @@ impl Log {
             Ok(text::decode(&store.contents(tree.node_at(path))?.unwrap_or_default()))
         };
         let (old, new) = (read(before)?, read(after)?);
-        let known: HashSet<&str> = old.lines().collect();
-        let added = new.lines().filter(|line| !known.contains(line)).filter_map(|line| {
+        let is_entry = |line: &&str| line.len() > 2 * MIN_ID_LENGTH;
+        let known: HashSet<&str> = old.lines().filter(is_entry).collect();
+        let unknown = new.lines().filter(|line| is_entry(line) && !known.contains(line));
+        let added = unknown.filter_map(|line| {
             let (head, message) = line.split_once('\t')?;
             Some((head.split(' ').nth(1)?.to_owned(), message.to_owned()))
         });

@@ -43,13 +43,17 @@ fn a_config_reads_as_git_reads_it() {
 #[test]
 fn packed_refs_are_read_whatever_their_size() {
     let project = Project::new("mkdir .git");
-    let packed = format!("# {}\n1234 refs/heads/main\n", "x".repeat(MAX_TEXT as usize));
+    let id = "1".repeat(40);
+    let packed = format!(
+        "# {}\n{id} refs/heads/main\n1234 refs/heads/short\n",
+        "x".repeat(MAX_TEXT as usize)
+    );
     fs::write(project.root.join(".git/packed-refs"), packed).unwrap();
     let _recording = project.begin();
     let store = &project.checkpoints.store;
     let tree = store.load_cache().unwrap();
     assert_eq!(
         refs::read(store, &tree, &project.root.join(".git")).unwrap(),
-        [("refs/heads/main".into(), b"1234".to_vec())].into()
+        [("refs/heads/main".into(), id.into_bytes())].into()
     );
 }
