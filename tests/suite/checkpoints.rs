@@ -169,3 +169,17 @@ fn a_full_disk_costs_neither_the_receipt_nor_undo() {
     sandbox.sh("rm ~/.clause/profiles/default/.claude/filler");
     sandbox.inside(&[], "touch later").ends(0, "clause undo");
 }
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn bulk_in_a_package_file_hides_no_script() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    let bulk = format!("[{}0]", r#"{"":0},"#.repeat(400_000));
+    for (package, said) in [
+        (format!(r#"{{"x":{bulk},"scripts":{{"postinstall":"a"}}}}"#), "scripts.postinstall"),
+        (format!(r#"{{"scripts":{{"x":{bulk},"prepare":"a"}}}}"#), "cannot be read"),
+    ] {
+        sandbox.write("draft", package);
+        sandbox.inside(&[], "cp draft package.json").ends(0, said);
+    }
+}

@@ -216,6 +216,49 @@ fn what_the_set_up_loads_comes_in_or_is_named() {
 }
 
 #[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_projects_servers_and_history_go_where_a_launch_in_that_folder_looks() {
+    // The folder, a setting, and where Claude files the project and finds itself inside.
+    for (folder, setting, filed_under, workdir) in [
+        ("main", "", "main", "main"),
+        ("linked", "", "main", "linked"),
+        ("main/sub", "", "main/sub", "main/sub"),
+        ("main/sub", "workspace.repository = true", "main", "main/sub"),
+        ("main", "workspace.path = '/workspace'", "/workspace", "/workspace"),
+    ] {
+        let mut sandbox = Sandbox::on(Engine::Docker);
+        sandbox.configure(setting);
+        sandbox.sh("git init -q main; cd main; mkdir sub
+            git -c user.name=a -c user.email=a@a commit -q --allow-empty -m a; git worktree add -q ../linked");
+        let [main, filed_under, workdir] = ["main", filed_under, workdir]
+            .map(|name| sandbox.project.join(name).display().to_string());
+        sandbox.project.push(folder);
+        let servers = json!({ "mcpServers": { "s": { "command": "a" } } });
+        sandbox.write("~/.claude.json", json!({ "projects": { main: servers } }).to_string());
+        sandbox.write(
+            format!("{}/t.jsonl", history(&sandbox)),
+            json!({ "cwd": sandbox.project }).to_string(),
+        );
+        let plugin = sandbox.write("~/.claude/plugins/cache/m/p/file", "");
+        let installed = json!({ "projectPath": sandbox.project, "installPath": plugin.parent() });
+        sandbox.write(
+            "~/.claude/plugins/installed_plugins.json",
+            json!({ "plugins": { "p": [installed] } }).to_string(),
+        );
+        sandbox.run(&["import", "-y"]).success();
+        assert_eq!(
+            stored(&sandbox, ".claude.json")["projects"],
+            json!({ filed_under: servers }),
+            "{folder}"
+        );
+        let plugins = stored(&sandbox, "plugins/installed_plugins.json");
+        assert_eq!(plugins["plugins"]["p"][0]["projectPath"], workdir);
+        let history = sandbox.inside(&[], "echo $CLAUDE_CODE_PROJECT_DIR_NAME").success();
+        assert_eq!(stored(&sandbox, &format!("projects/{history}/t.jsonl"))["cwd"], workdir);
+    }
+}
+
+#[test]
 fn the_hosts_effort_counts_unless_the_user_chose_the_arguments() {
     const ARGS: &str = "~/.clause/profiles/default/clause-args";
     let sandbox = Sandbox::new();
