@@ -8,8 +8,8 @@ use crate::files::Allowance;
 
 /// What a pattern takes while it is compiled. A wildcard makes it a regular expression.
 const LINE_BYTES: usize = 512;
-const PER_PLAIN_BYTE: usize = 64;
-const PER_WILD_BYTE: usize = 512;
+const PER_BYTE: usize = 64;
+const PER_WILDCARD: usize = 2048;
 /// The compiler nests them by recursion.
 const MAX_BRACES: usize = 64;
 
@@ -19,9 +19,8 @@ pub fn pay_for(pattern: &str, memory: &mut Allowance) -> Option<()> {
     if pattern.matches('{').count() > MAX_BRACES {
         return None;
     }
-    let is_wild = pattern.contains(['*', '?', '[', '{']);
-    let rate = if is_wild { PER_WILD_BYTE } else { PER_PLAIN_BYTE };
-    memory.spend(LINE_BYTES + pattern.len().saturating_mul(rate))
+    let wildcards = pattern.matches(['*', '?', '[', ',']).count();
+    memory.spend(LINE_BYTES + pattern.len() * PER_BYTE + wildcards * PER_WILDCARD)
 }
 
 /// `None` if the rules would take more than is left. A line that is no pattern counts for nothing,
