@@ -11,10 +11,10 @@ on_both_engines! {
     fn commits_bear_the_address_that_the_host_gives_this_folder(mut sandbox) {
         sandbox.write("~/.gitconfig", OWN);
         sandbox.write("~/work", "[user]\nemail = ada@work.example\n");
-        sandbox.write("planted", "[user]\nname = Planted\n");
         sandbox.write("~/.config/git/ignore", "planted\n");
         sandbox.write("~/.config/git/attributes", "*.dat binary\n");
         sandbox.run(&["new", "-C", "-y"]).success();
+        sandbox.write("planted", "[user]\nname = Planted\n");
         sandbox.sh("rm ~/.clause/profiles/new/Containerfile");
         sandbox.write("~/.clause/profiles/new/.gitconfig", "[user]\nemail = ada@home.example\n[push]\ndefault = nothing\n");
         let script = "git init -q; touch a.dat; git add .; git commit -qm first; git last; git branch --show-current; \
