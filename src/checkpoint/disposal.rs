@@ -2,18 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::record::{StoredRecord, stem};
+use super::record::stem;
 use crate::error::Result;
 use crate::files::Lock;
 
 fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
     folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-/// The workspace that its records are of. It writes nothing.
-pub fn recorded_workspace(store_dir: &Path) -> Option<PathBuf> {
-    let records = entries(store_dir.join("finished")).filter(|path| stem(path, "json").is_some());
-    records.filter_map(|path| Some(StoredRecord::load(&path).ok()?.whole()?.scope().root)).next()
 }
 
 /// `None` if a command is using it.

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 
 use super::git_identity::first_gitconfig;
 use super::settings::GitIdentity;
+use super::storage::{CHECKPOINTS, Project};
 use super::{Home, Profile, ProfileName, Setup};
 use crate::error::Result;
 use crate::files::{self, Untrusted};
@@ -139,4 +140,19 @@ pub fn record_first_identity(setup: &Setup) -> Result<()> {
         return Ok(());
     }
     files::write(&record, first_identity(setup)?)
+}
+
+/// The first release kept a project's path only in the records of its checkpoints.
+pub fn workspace_in_checkpoints(project: &Project) -> Option<PathBuf> {
+    let read = |record: PathBuf| {
+        let record: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(record).ok()?).ok()?;
+        // It is a string, or an array of bytes if it is not UTF-8.
+        match record.get("root")? {
+            serde_json::Value::String(text) => Some(text.into()),
+            bytes => Some(OsString::from_vec(serde_json::from_value(bytes.clone()).ok()?).into()),
+        }
+    };
+    let records = project.dir.join(CHECKPOINTS).join("finished").read_dir().ok()?;
+    records.flatten().find_map(|entry| read(entry.path()))
 }

@@ -8,8 +8,8 @@ use serde::Serialize;
 use crate::checkpoint::disposal;
 use crate::error::{Error, Result};
 use crate::files::{self, Lock};
-use crate::home::Home;
 use crate::home::storage::{CHECKPOINTS, Project, Storage};
+use crate::home::{Home, upgrade};
 
 /// Starts the name of a folder in `projects/` that could not be removed whole.
 const REMAINS: &str = "removed-part.";
@@ -58,7 +58,7 @@ fn is_folder(path: &Path) -> bool {
 impl StoredProject {
     fn read(project: Project) -> Self {
         let store = project.dir.join(CHECKPOINTS);
-        let workspace = project.workspace().or_else(|| disposal::recorded_workspace(&store));
+        let workspace = project.workspace().or_else(|| upgrade::workspace_in_checkpoints(&project));
         let mut parts = Vec::new();
         let mut add = |kind, profile, path: PathBuf| {
             if is_folder(&path) {
