@@ -20,6 +20,7 @@ pub mod local;
 mod model;
 pub mod modes;
 mod open;
+pub mod pool;
 mod prepare;
 mod process;
 mod process_group;

@@ -1,7 +1,5 @@
 //! Opens a session: fetches its secrets, and starts its gateway, its container and its checkpoint.
 
-mod pool;
-
 use std::sync::Arc;
 
 use tokio_util::task::AbortOnDropHandle;
@@ -12,7 +10,7 @@ use super::local::Local;
 use super::project::Hold;
 use super::recorder::{RECORDING, Recorder};
 use super::setup_output::SetupOutput;
-use super::{Command, CommandDefaults, Runner, Session, open_gateway, secrets, sweep};
+use super::{Command, CommandDefaults, Runner, Session, open_gateway, pool, secrets, sweep};
 use crate::claude::state::Answers;
 use crate::claude::{self, Credential, credential};
 use crate::diagnostics::timed;

@@ -6,7 +6,7 @@ use super::registry::Registry;
 use super::repository;
 use crate::error::Result;
 use crate::files::{Lock, Untrusted};
-use crate::home::{Home, Setup};
+use crate::home::{Home, Setup, project_id};
 use crate::observer::Observer;
 use crate::plan::{ContainerPlan, Plan, Purpose};
 use crate::text;
@@ -76,7 +76,17 @@ impl Hold {
                 text::some_of(new.iter().map(|folder| folder.path.display()))
             )));
         }
-        if planned.mounts.lacks_builds && self.home.project(&self.root).mark("builds-limit") {
+        let project = self.home.project(&self.root);
+        let is_new = |path: &&PathBuf| project.mark(&format!("tracked-{}", project_id(path)));
+        let tracked: Vec<_> = planned.mounts.tracked_builds.iter().filter(is_new).collect();
+        if !tracked.is_empty() {
+            observer.notice(&text::printable(&format!(
+                "Git tracks files in {}, so the container shares that with the host. After \
+                 `git rm -r --cached` of it, the container gets its own.",
+                text::some_of(tracked.iter().map(|path| path.display()))
+            )));
+        }
+        if planned.mounts.lacks_builds && project.mark("builds-limit") {
             observer.notice(&format!(
                 "Warning: @builds stops at {MAX_FOLDERS} folders found or {MAX_SEARCHED} searched. \
                  Name any others in workspace.private."

@@ -1,4 +1,4 @@
-//! Real uv, pnpm and Cargo projects under a new profile: on the host, inside twice, and on the host again.
+//! Real uv, pnpm and Cargo projects with the default settings: on the host, inside twice, and on the host again.
 //! `tests/rig/projects.sh` fetches them, and a server on loopback stands in for the registries.
 
 mod slow {

@@ -103,10 +103,6 @@ pub(super) fn parse(bytes: &[u8]) -> Option<Map<String, Value>> {
     json::parse_as(bytes).ok()
 }
 
-pub(super) fn try_parse(bytes: &[u8]) -> serde_json::Result<Map<String, Value>> {
-    serde_json::from_str(&crate::text::decode(bytes))
-}
-
 fn answer(config: &mut Value, answers: &Answers) {
     fn object<'a>(parent: &'a mut Value, name: &str) -> &'a mut Value {
         if !parent[name].is_object() {

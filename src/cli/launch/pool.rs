@@ -4,6 +4,7 @@ use crate::cli::question::{self, Answer, Answers};
 use crate::cli::ui;
 use crate::error::Result;
 use crate::session::Prepared;
+use crate::session::pool::Claim;
 
 /// `-y` does not answer it: another project's session wrote the pool, and its MCP servers run.
 pub fn offer(prepared: &Prepared, answers: Answers) -> Result<Answer> {
@@ -12,7 +13,7 @@ pub fn offer(prepared: &Prepared, answers: Answers) -> Result<Answer> {
     }
     let setup = &prepared.setup;
     setup.home.complete(&setup.profile, &setup.host)?;
-    let Some(claim) = prepared.pool_claim().filter(|claim| !claim.is_owner) else {
+    let Some(claim) = Claim::find(setup, &prepared.plan).filter(|claim| !claim.is_owner) else {
         return Ok(Answer::No);
     };
     // The session reports a pool that cannot be read.

@@ -74,16 +74,17 @@ on_both_engines! {
 }
 
 #[test]
-fn only_the_users_terminal_gets_a_bridge_and_only_a_new_profile_by_itself() {
+fn only_the_users_terminal_in_a_container_of_its_own_gets_a_bridge() {
     let sandbox = Sandbox::new();
     let bridged = |args: &[&str]| {
         let planned = sandbox.run(&[args, &["--dry-run", "--json"]].concat()).json();
         planned["plan"]["gateway"]["editor"].is_object()
     };
-    sandbox.run(&["new", "-C", "-y"]).success();
-    assert!(bridged(&["new"]) && !bridged(&["default"]) && !bridged(&["new", "--no-container"]));
-    sandbox.configure("network.name = 'host'");
-    assert!(!bridged(&["new"]));
+    assert!(bridged(&[]) && !bridged(&["--no-container"]));
+    for setting in ["network.name = 'host'", "host.editor = false"] {
+        sandbox.configure(setting);
+        assert!(!bridged(&[]), "{setting}");
+    }
 }
 
 mod slow {

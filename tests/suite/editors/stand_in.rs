@@ -101,7 +101,7 @@ fn the_real_claude_runs_its_commands_and_has_a_terminal() {
 }
 
 #[test]
-fn a_named_path_gets_the_usual_checks_and_the_word_yields_to_a_profile() {
+fn a_named_path_gets_the_usual_checks() {
     let sandbox = Sandbox::new();
     sandbox.configure("");
     sandbox.sh("mkdir ~/other; ln -s ~/.clause ~/other/planted; mkfifo ~/pipe");
@@ -112,8 +112,6 @@ fn a_named_path_gets_the_usual_checks_and_the_word_yields_to_a_profile() {
     ] {
         sandbox.run(&["claude", option, path]).ends(1, said);
     }
-    sandbox.run(&["claude", "-C", "-y"]).success();
-    assert_eq!(sandbox.run(&["claude", "--dry-run", "--json"]).json()["plan"]["profile"], "claude");
 }
 
 #[test]

@@ -13,7 +13,6 @@ use crate::home::upgrade::{self, PoolOwner};
 use crate::observer::Observer;
 use crate::plan::{Plan, State};
 use crate::protocol::guest::WORKSPACE;
-use crate::session::Prepared;
 
 /// A project that could take the pool, and has not yet decided.
 pub struct Claim<'a> {
@@ -25,7 +24,7 @@ pub struct Claim<'a> {
 }
 
 impl<'a> Claim<'a> {
-    fn find(setup: &'a Setup, plan: &'a Plan) -> Option<Self> {
+    pub fn find(setup: &'a Setup, plan: &'a Plan) -> Option<Self> {
         let owner = upgrade::pool_owner(&setup.profile)?;
         let scope = plan.scope.as_ref()?;
         let has_left_pool = setup.settings.workspace.path == WorkspacePath::Host
@@ -78,12 +77,6 @@ impl<'a> Claim<'a> {
         }
         pool::transfer(&claude_dir, &self.heir, Transfer::Move)?;
         upgrade::set_pool_owner(profile, None)
-    }
-}
-
-impl Prepared {
-    pub fn pool_claim(&self) -> Option<Claim<'_>> {
-        Claim::find(&self.setup, &self.plan)
     }
 }
 
