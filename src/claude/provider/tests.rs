@@ -129,7 +129,7 @@ fn the_api_that_the_host_is_set_up_for_is_used_or_the_launch_stops() {
     let own_cloud = config("container.pass_env = ['CLAUDE_CODE_USE_MANTLE']");
     let own_key = config("container.env.ANTHROPIC_API_KEY = 'a'");
     let signed_in = (".clause/profiles/default/signed-in", "");
-    let cases: &[(&str, &[(&str, &str)], &str)] = &[
+    let cases: &[(&str, &[_], &str)] = &[
         ("", &[(USERS, helper)], "apiKeyHelper >g"),
         (key, &[(USERS, helper)], "apiKeyHelper >g"),
         (key, &[(USERS, foundry)], "Foundry by az >f"),

@@ -17,7 +17,9 @@ const MAX_MESSAGE_BYTES: usize = 4 << 20;
 
 /// Oldest first, and in memory only. Clones share it.
 #[derive(Clone, Default)]
-pub struct ThinkingStore(Arc<Mutex<VecDeque<(blake3::Hash, Arc<Thinking>)>>>);
+pub struct ThinkingStore(Arc<Mutex<VecDeque<Entry>>>);
+
+type Entry = (blake3::Hash, Arc<Thinking>);
 
 /// The thinking blocks of one message.
 #[derive(Default)]
