@@ -2,11 +2,8 @@
 
 use crate::harness::{Engine, Sandbox, on_both_engines, wait_until};
 
-const BUILDS: &str = "workspace.private = ['@builds']\n";
-
 on_both_engines! {
     fn environments_are_the_containers_own_and_the_checkout_is_left_as_it_was(sandbox) {
-        sandbox.configure(BUILDS);
         sandbox.write("pyproject.toml", "");
         sandbox.write("tools/deep/py 3/pyvenv.cfg", "the host's");
         sandbox.write("web/package.json", "{}");
@@ -35,7 +32,6 @@ on_both_engines! {
 #[ignore = "needs the engines of tests/run"]
 fn a_commit_inside_keeps_what_git_tracks_in_a_build_folder() {
     let sandbox = Sandbox::on(Engine::Docker);
-    sandbox.configure(BUILDS);
     for name in ["Cargo.toml", "target/board.json", "venv/pyvenv.cfg", "target/debug/program"] {
         sandbox.write(name, "the host's");
     }
@@ -43,17 +39,17 @@ fn a_commit_inside_keeps_what_git_tracks_in_a_build_folder() {
     sandbox
         .sh(&format!("git init -q; git add Cargo.toml target/board.json venv; {git} commit -qm a"));
     let script = format!("echo >>Cargo.toml; {git} commit -qam b; git ls-files; ls target/debug");
-    assert_eq!(
-        sandbox.inside(&[], &script).success(),
-        "Cargo.toml\ntarget/board.json\nvenv/pyvenv.cfg"
-    );
+    let first = sandbox.inside(&[], &script);
+    assert_eq!(first.success(), "Cargo.toml\ntarget/board.json\nvenv/pyvenv.cfg");
+    first.ends(0, "Git tracks files in venv, so the container shares that");
+    assert!(!sandbox.inside(&[], "true").stderr.contains("Git tracks"));
 }
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
 fn a_folder_that_poses_as_an_environment_uncovers_nothing_hidden() {
     let sandbox = Sandbox::on(Engine::Docker);
-    sandbox.configure(&format!("{BUILDS}workspace.hide = ['app/config/key', 'closed']"));
+    sandbox.configure("workspace.hide = ['app/config/key', 'closed']");
     for name in ["app/config/key", "app/config/pyvenv.cfg", "closed/pyproject.toml"] {
         sandbox.write(name, "host-only");
     }
@@ -65,7 +61,6 @@ fn a_folder_that_poses_as_an_environment_uncovers_nothing_hidden() {
 #[ignore = "needs the engines of tests/run"]
 fn a_worktree_can_be_removed_and_a_replaced_environment_is_named() {
     let sandbox = Sandbox::on(Engine::Docker);
-    sandbox.configure(&format!("{BUILDS}workspace.path = 'host'"));
     sandbox.write("api/pyproject.toml", "");
     sandbox.sh("git init -q; git add .; git -c user.name=a -c user.email=a@a commit -qm a; git worktree add -q trees/w");
     sandbox.write("api/.venv/pyvenv.cfg", "the host's");

@@ -12,7 +12,6 @@ const OWN: &str = "[user]\nname = Ada\nemail = ada@home.example\n[merge]\nstat =
 #[ignore = "needs the engines of tests/run"]
 fn a_required_filter_stops_git_until_it_is_defined_inside_and_the_rest_works() {
     let sandbox = Sandbox::on(Engine::Docker);
-    sandbox.configure("git.identity = 'host'");
     sandbox.sh("git init -qb main; echo plain | tee a.key a.bin");
     sandbox.write("~/.gitconfig", OWN);
     sandbox.write("~/.config/git/attributes", "*.key filter=crypt\n*.bin filter=lfs\n");

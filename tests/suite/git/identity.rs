@@ -42,7 +42,6 @@ on_both_engines! {
 #[ignore = "needs the engines of tests/run"]
 fn a_configuration_that_an_earlier_session_had_mounted_is_left_out() {
     let sandbox = crate::harness::Sandbox::on(crate::harness::Engine::Docker);
-    sandbox.configure("git.identity = 'host'");
     let file = sandbox.write("~/dotfiles/gitconfig", "");
     sandbox.write("~/key", "made-up-secret");
     sandbox.sh("ln -s dotfiles/gitconfig ~/.gitconfig");
