@@ -1,18 +1,25 @@
 //! The variables that turn Claude to another API than Anthropic's.
 
+use crate::claude::credential::{API_KEY, AUTH_TOKEN};
 use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::host::Host;
 
 /// Whole providers that the broker cannot sign in to.
-const UNFOLLOWED: [&str; 4] = [
+const UNFOLLOWED: [&str; 7] = [
     "CLAUDE_CODE_USE_ANTHROPIC_AWS",
     "CLAUDE_CODE_USE_ANTHROPIC_GOOGLE_CLOUD",
     "CLAUDE_CODE_USE_GATEWAY",
     "CLAUDE_CODE_USE_MANTLE",
+    SOCKET,
+    PROFILE,
+    FEDERATION,
 ];
 /// It takes the place of any base URL.
 const SOCKET: &str = "ANTHROPIC_UNIX_SOCKET";
+/// Each names an organisation to sign in to, and a profile may name an endpoint too.
+const PROFILE: &str = "ANTHROPIC_PROFILE";
+const FEDERATION: &str = "ANTHROPIC_FEDERATION_RULE_ID";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Cloud {
@@ -46,7 +53,7 @@ impl Cloud {
 }
 
 pub fn all() -> Vec<String> {
-    let others = UNFOLLOWED.into_iter().chain([SOCKET]).map(String::from);
+    let others = UNFOLLOWED.into_iter().map(String::from);
     Cloud::ALL.into_iter().map(Cloud::switch).chain(others).collect()
 }
 
@@ -54,6 +61,10 @@ pub(super) fn is_on(host: &Host, name: &str) -> bool {
     let value = host.var(name).unwrap_or_default().trim().to_lowercase();
     match name {
         SOCKET => !value.is_empty(),
+        // A key comes before these.
+        PROFILE | FEDERATION => {
+            !value.is_empty() && [API_KEY, AUTH_TOKEN].iter().all(|key| host.var(key).is_none())
+        }
         _ => ["1", "true", "yes", "on"].contains(&value.as_str()),
     }
 }
@@ -70,7 +81,7 @@ pub fn is_passed_inside(setup: &Setup) -> bool {
 
 /// Fails where the work would otherwise go to another API than the one that the user chose.
 pub fn check_followed(host: &Host) -> Result<()> {
-    let Some(name) = UNFOLLOWED.into_iter().chain([SOCKET]).find(|name| is_on(host, name)) else {
+    let Some(name) = UNFOLLOWED.into_iter().find(|name| is_on(host, name)) else {
         return Ok(());
     };
     Err(Error::new(format!("{name} chooses an API that clause cannot broker"))

@@ -92,6 +92,12 @@ fn an_api_that_clause_cannot_follow_stops_the_command() {
     sandbox.run(&["run", "hi"]).ends(2, "CLAUDE_CODE_USE_MANTLE chooses an API");
     sandbox.write(SETTINGS, r#"{"env":{"CLAUDE_CODE_USE_BEDROCK":"1"}}"#);
     sandbox.run(&["ask", "hi"]).ends(2, "CLAUDE_CODE_USE_BEDROCK chooses an API");
+
+    sandbox.write(SETTINGS, "{}");
+    sandbox.set("ANTHROPIC_PROFILE", "work");
+    sandbox.run(&["--dry-run"]).success();
+    sandbox.set("ANTHROPIC_API_KEY", "");
+    sandbox.run(&["--dry-run"]).ends(1, "ANTHROPIC_PROFILE chooses an API");
 }
 
 #[test]
