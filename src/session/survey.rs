@@ -9,10 +9,12 @@ use crate::error::{Context, Error, Result};
 use crate::files::{self, named};
 use crate::gateway::Clipboard;
 use crate::home::settings::{GitIdentity, TimeZone};
+use crate::home::storage::Storage;
 use crate::home::{Setup, upgrade};
 use crate::host::Host;
 use crate::image::other::Adaptation;
 use crate::plan::{EditorSurvey, EngineSurvey, HostPath, Request, Survey, Workspace};
+use crate::text;
 use crate::workspace::builds::{self, Builds};
 use crate::workspace::{HostGit, Layout, git_config, hide};
 
@@ -46,6 +48,7 @@ pub fn survey(
             engine.as_ref().filter(|_| settings.workspace.private.builds && is_kept)
         {
             builds = builds::find(root, &skip, is_other_system(&engine.facts, adaptation.as_ref()));
+            check_none_was_private(setup, root, &builds.tracked)?;
         }
         skip.extend(builds.folders.iter().map(PathBuf::as_path));
         let repository = root.ancestors().find(|folder| folder.join(".git").exists());
@@ -144,6 +147,24 @@ fn keep_edited_identity(setup: &Setup, host_git: &mut HostGit) -> Result<()> {
             _ => &[],
         };
         host_git.settings.retain(|setting| !replaced.contains(&setting.key.as_str()));
+    }
+    Ok(())
+}
+
+/// A session writes git's index, so that alone must not hand it a folder of the host's.
+fn check_none_was_private(setup: &Setup, root: &Path, shared: &[PathBuf]) -> Result<()> {
+    let stored = setup.home.project_dir(root).join(Storage::Private.name());
+    for profile in stored.read_dir().into_iter().flatten().flatten() {
+        let Some(path) = shared.iter().find(|path| profile.path().join(path).exists()) else {
+            continue;
+        };
+        let quoted = |path: &Path| text::printable(&shell_words::quote(&path.to_string_lossy()));
+        let (folder, copy) = (quoted(path), quoted(&profile.path().join(path)));
+        return Err(Error::new(format!(
+            "{folder} was the container's own, but git's index now has files in it, or is damaged"
+        ))
+        .hint(format!("if a session added them, take them out: git rm -r --cached -- {folder}"))
+        .hint(format!("to share yours with the container, remove its copy: rm -r {copy}")));
     }
     Ok(())
 }

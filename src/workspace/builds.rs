@@ -1,6 +1,7 @@
 //! Finds what `@builds` names: the folders that would break if host and container shared them.
 //!
-//! A container writes all that is read here. At worst it keeps a folder from its own sight.
+//! A container writes all that is read here. It can keep a folder from its own sight, or have one
+//! listed as tracked. The survey refuses that for a folder that has been private.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

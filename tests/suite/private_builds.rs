@@ -47,6 +47,20 @@ fn a_commit_inside_keeps_what_git_tracks_in_a_build_folder() {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
+fn a_session_cannot_use_the_index_to_get_the_hosts_environment() {
+    for change in ["touch .venv/pyvenv.cfg; git add -f .venv", "echo damaged >.git/index"] {
+        let sandbox = Sandbox::on(Engine::Docker);
+        sandbox.write(".venv/pyvenv.cfg", "the host's");
+        sandbox.sh("git init -q");
+        sandbox.inside(&[], change).success();
+        sandbox.inside(&[], "true").ends(1, ".venv was the container's own");
+        sandbox.sh("rm -r ~/.clause/projects/*/private/default/.venv");
+        assert_eq!(sandbox.inside(&[], "cat .venv/pyvenv.cfg").success(), "the host's");
+    }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
 fn a_folder_that_poses_as_an_environment_uncovers_nothing_hidden() {
     let sandbox = Sandbox::on(Engine::Docker);
     sandbox.configure("workspace.hide = ['app/config/key', 'closed']");
