@@ -16,15 +16,19 @@ const TEXT_BYTES: usize = 32;
 const ITEM_BYTES: usize = size_of::<Value>() + 16;
 const MEMBER_BYTES: usize = 2 * (size_of::<(String, Value)>() + 16) + TEXT_BYTES;
 const FIRST_MEMBER_BYTES: usize = 2 * MEMBER_BYTES;
+/// A value may be written back indented, and that text is copied a few times.
+const INDENT_BYTES: usize = 8;
 
 pub struct Limits {
     pub values: usize,
     pub memory: Allowance,
+    /// If not, every array and object comes out empty.
+    pub stores: bool,
 }
 
 pub fn value(text: &[u8], parts: &[Part], limits: &mut Limits) -> Result<Value, JsonFault> {
     let mut parser = serde_json::Deserializer::from_slice(text);
-    let built = Builder { parts, limits }.deserialize(&mut parser);
+    let built = Builder { parts, limits, depth: 0 }.deserialize(&mut parser);
     built.and_then(|value| parser.end().map(|()| value)).map_err(|cause| match cause {
         _ if cause.is_data() => JsonFault::TooManyValues,
         _ if cause.to_string().starts_with("recursion limit") => JsonFault::TooDeep,
@@ -48,9 +52,14 @@ pub fn parts_below<'a>(parts: &[Part<'a>], name: &str) -> Vec<Part<'a>> {
 struct Builder<'a> {
     parts: &'a [Part<'a>],
     limits: &'a mut Limits,
+    depth: usize,
 }
 
 impl Builder<'_> {
+    fn below<'a>(&'a mut self, parts: &'a [Part<'a>]) -> Builder<'a> {
+        Builder { parts, limits: self.limits, depth: self.depth + 1 }
+    }
+
     fn spend<E: de::Error>(&mut self, bytes: usize) -> Result<(), E> {
         self.limits.memory.spend(bytes).ok_or_else(|| E::custom("too large"))
     }
@@ -107,11 +116,11 @@ impl<'de> Visitor<'de> for Builder<'_> {
             return IgnoredAny.visit_seq(source).map(|_| Value::Null);
         }
         let mut items = Vec::new();
-        while let Some(item) =
-            source.next_element_seed(Builder { parts: self.parts, limits: self.limits })?
-        {
-            self.spend(ITEM_BYTES)?;
-            items.push(item);
+        while let Some(item) = source.next_element_seed(self.below(self.parts))? {
+            self.spend(ITEM_BYTES + self.depth * INDENT_BYTES)?;
+            if self.limits.stores {
+                items.push(item);
+            }
         }
         items.shrink_to_fit();
         Ok(items.into())
@@ -126,9 +135,11 @@ impl<'de> Visitor<'de> for Builder<'_> {
                 continue;
             }
             let slot = if members.is_empty() { FIRST_MEMBER_BYTES } else { MEMBER_BYTES };
-            self.spend(slot + name.len())?;
-            let member = source.next_value_seed(Builder { parts: &parts, limits: self.limits })?;
-            members.insert(name, member);
+            self.spend(slot + name.len() + self.depth * INDENT_BYTES)?;
+            let member = source.next_value_seed(self.below(&parts))?;
+            if self.limits.stores {
+                members.insert(name, member);
+            }
         }
         Ok(members.into())
     }

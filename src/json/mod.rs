@@ -52,7 +52,8 @@ pub fn parse_as<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, JsonFault> {
 /// The document with only these parts. Whatever stands on the way to one and is no object reads
 /// as null.
 pub fn parse_parts(bytes: &[u8], parts: &[Part]) -> Result<Value, JsonFault> {
-    let mut limits = Limits { values: usize::MAX, memory: Allowance::for_input(bytes.len()) };
+    let mut limits =
+        Limits { values: usize::MAX, memory: Allowance::for_input(bytes.len()), stores: true };
     build::value(&without_lone_surrogates(decode(bytes)), parts, &mut limits)
 }
 
@@ -60,11 +61,14 @@ pub fn parse_parts(bytes: &[u8], parts: &[Part]) -> Result<Value, JsonFault> {
 pub struct ValueBudget(pub usize);
 
 impl ValueBudget {
+    /// It counts first, so a text that is refused takes no memory.
     pub fn parse(&mut self, text: &[u8]) -> Result<Value, JsonFault> {
-        let mut limits = Limits { values: self.0, memory: Allowance::UNLIMITED };
-        let parsed = build::value(text, WHOLE, &mut limits);
-        self.0 = limits.values;
-        parsed
+        let limits = |stores| Limits { values: self.0, memory: Allowance::UNLIMITED, stores };
+        let (mut counting, mut storing) = (limits(false), limits(true));
+        let counted = build::value(text, WHOLE, &mut counting);
+        self.0 = counting.values;
+        counted?;
+        build::value(text, WHOLE, &mut storing)
     }
 }
 

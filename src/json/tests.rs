@@ -80,3 +80,11 @@ fn a_change_keeps_the_text_of_all_other_parts() {
     }
     "#);
 }
+
+#[test]
+fn what_would_grow_by_its_indents_is_refused() {
+    let nested =
+        |depth| format!("{}{}0{}", "[".repeat(depth), "0,".repeat(100_000), "]".repeat(depth));
+    assert!(parse(nested(5).as_bytes()).is_ok());
+    assert!(matches!(parse(nested(120).as_bytes()), Err(JsonFault::TooManyValues)));
+}
