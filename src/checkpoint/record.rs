@@ -44,6 +44,9 @@ pub struct CheckpointRecord {
     pub unrecorded_inodes: Vec<(StoredPath, u64)>,
     /// To tell the workspace from another folder at its path. Only a session's record has it.
     pub root_inode: Option<u64>,
+    /// A receipt has said that its folder is gone.
+    #[serde(default)]
+    pub was_reported_lost: bool,
 }
 
 impl CheckpointRecord {
@@ -65,6 +68,7 @@ impl CheckpointRecord {
             began_beside: Vec::new(),
             unrecorded_inodes: Vec::new(),
             root_inode: None,
+            was_reported_lost: false,
         }
     }
 
@@ -79,6 +83,12 @@ impl CheckpointRecord {
     /// Whether this is the folder that the first tree was taken of, as far as is known.
     pub fn began_in(&self, folder: &Path) -> bool {
         self.root_inode.is_none() || self.root_inode == moved::inode(folder)
+    }
+
+    /// Whether that folder is still at its path.
+    pub fn has_its_folder(&self) -> bool {
+        let root = self.scope().root;
+        root.exists() && self.began_in(&root)
     }
 
     pub fn overlapped(&self, other: &Self) -> bool {

@@ -103,6 +103,9 @@ impl Checkpoints {
         for unfinished in running::list(&self.store)?.into_iter().filter(|found| !found.alive) {
             let is_missing = matches!(unfinished.record, StoredRecord::Missing);
             let record = unfinished.record.whole();
+            if record.as_ref().is_some_and(|it| it.was_reported_lost && !it.has_its_folder()) {
+                continue;
+            }
             let extras = wait_for_end(record.as_ref().map_or(&Value::Null, |it| &it.note))?;
             if is_missing {
                 running::release(&self.store, &unfinished.token)?;
@@ -132,8 +135,12 @@ impl Checkpoints {
 
     /// `None` if the first tree is damaged.
     fn conclude_late(&self, mut record: CheckpointRecord) -> Option<Conclusion> {
-        if !record.scope().root.exists() {
+        if !record.has_its_folder() {
             // The record waits for it: it may be moved back, or lie on a drive that comes back.
+            record.was_reported_lost = true;
+            if let Err(error) = record.save_running(&self.store) {
+                tracing::debug!("the lost folder will be reported again: {error}");
+            }
             let receipt = Receipt { interrupted: true, folder_lost: true, ..Receipt::default() };
             return Some(Conclusion { receipt, record: None });
         }

@@ -47,12 +47,13 @@ fn a_killed_launchers_damaged_record_is_a_warning() {
 }
 
 #[test]
-fn a_workspace_that_cannot_be_opened_is_a_warning_and_is_finished_later() {
+fn a_workspace_that_cannot_be_opened_is_a_warning_and_another_in_its_place_is_not_blamed() {
     let project = Project::new("");
     let shown = project
         .session("cd ..; rmdir work; mkdir other; : > other/.envrc; ln -s other work")
         .render(false);
     assert!(shown.contains("  . (cannot be read") && shown.contains("behind a symlink"), "{shown}");
     project.run("cd ..; rm work; mv other work");
-    assert_eq!(changed(&project.recover()[0]), [".envrc"]);
+    let [receipt] = project.recover().try_into().unwrap();
+    assert!(receipt.folder_lost && receipt.files.is_empty() && receipt.checkpoint.is_none());
 }

@@ -59,10 +59,13 @@ fn a_killed_sessions_record_waits_for_its_folder() {
     let error = project.checkpoints.diff_so_far(&[]).err().unwrap();
     assert_eq!(error.message, "the session's folder has been moved or deleted");
     drop(recording);
+    // No session wrote the folder that has taken its place.
+    fs::create_dir(&project.root).unwrap();
     assert_eq!(
         project.recover(),
         [Receipt { interrupted: true, folder_lost: true, ..Receipt::default() }]
     );
+    assert_eq!(project.recover(), []);
     fs::rename(project.base.join("moved"), &project.root).unwrap();
     let receipts = project.recover();
     assert_eq!((changed(&receipts[0]), receipts[0].folder_lost), (vec![".envrc"], false));
