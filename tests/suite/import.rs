@@ -183,8 +183,13 @@ fn what_the_set_up_loads_comes_in_or_is_named() {
         (".claude/CLAUDE.md", "@~/.claude/kit/a.md and @~/notes/x.md, @plans/p.md. Not private.md"),
         (
             ".claude/commands/go.md",
-            "@~/.claude/kit/b.md !`sh ~/.claude/bin/run.sh` @~/.claude/kit/key.md",
+            "@~/.claude/kit/b.md !`sh ~/.claude/bin/run.sh` @~/.claude/kit/key.md
+             Read ~/.claude/kit/guide.md. Never read ~/.claude/password.txt or ~/.claude/vault/.",
         ),
+        (".claude/bin/run.sh", ". ./secret.sh; cat ~/.claude/mcp.json ~/.claude/settings.json.bak"),
+        (".claude/hooks/b.sh", "sh ~/.claude/.private/get.sh"),
+        (".claude/settings.json", r#"{"fileSuggestion":{"command":"~/.claude/suggest.sh"}}"#),
+        (".claude/suggest.sh", "TOKEN=s3cret1a2b3c4d5e6f7"),
         (".claude/kit/a.md", "@more/c.md"),
         (".claude/kit/key.md", &format!("ghp_{}", "a1B2".repeat(9))),
         (".claude/hooks/a.js", hook_script),
@@ -194,9 +199,10 @@ fn what_the_set_up_loads_comes_in_or_is_named() {
     ] {
         sandbox.write(format!("~/{name}"), text);
     }
-    let brought = "agent-memory/r/MEMORY.md bin/run.sh data/words.json kit/b.md kit/more/c.md \
+    let brought = "agent-memory/r/MEMORY.md .private/get.sh kit/guide.md data/words.json kit/b.md kit/more/c.md \
         node_modules/zod/index.js package.json themes/t.json workflows/w.js";
-    let passed_over = "audit/today.txt kit/unused.md plans/p.md private.md";
+    let passed_over = "audit/today.txt kit/unused.md plans/p.md private.md password.txt \
+        vault/token vault/rotate.sh mcp.json settings.json.bak .private/pw bin/notes.txt";
     for name in brought.split(' ').chain(passed_over.split(' ')) {
         sandbox.write(format!("~/.claude/{name}"), "{}");
     }
@@ -209,7 +215,8 @@ fn what_the_set_up_loads_comes_in_or_is_named() {
     insta::assert_snapshot!(sandbox.run(&["import", "-y"]).success());
     let has = |name: &str| sandbox.has(format!("{STATE}/{name}"));
     brought.split(' ').for_each(|name| assert!(has(name), "{name}"));
-    assert!(!passed_over.split(' ').chain(["kit/key.md", "bin/secret.sh"]).any(has));
+    assert!(!passed_over.split(' ').chain(["kit/key.md", "bin/secret.sh", "suggest.sh"]).any(has));
+    assert!(has("bin/run.sh"));
 
     sandbox.configure("container.mounts = ['~/notes/x.md:/home/claude/notes/x.md:ro']");
     assert!(!sandbox.run(&["import", "-y"]).success().contains("notes/x.md"));

@@ -14,7 +14,9 @@ use crate::text;
 /// What no hook can have copied by naming it: Claude's state, clause's files, and other parts.
 const NOT_SCRIPTS: &str = "backups cache clause-sudo.log debug file-history gitconfig \
     history.jsonl ide keybindings.json local logs paste-cache plans plugins projects session-env \
-    sessions settings.json settings.local.json shell-snapshots statsig telemetry todos";
+    sessions shell-snapshots statsig telemetry todos";
+/// Nor these, under any ending: a backup has the secrets that the import takes out of the file.
+const SETTINGS: [&str; 3] = ["settings.json", "settings.local.json", ".claude.json"];
 /// What a language adds to a module's name.
 const MODULE_ENDINGS: [&str; 8] = ["", ".js", ".cjs", ".mjs", ".ts", ".json", ".py", ".rb"];
 /// A larger file is data or a bundle.
@@ -80,10 +82,12 @@ impl Gatherer<'_> {
             }
         } else {
             found = references::in_prompt(&text);
-            if from.part == Part::Instructions {
-                // Any other mention may be of something private.
-                found.retain(|it| it.kind == Kind::Include || is_script(&it.path));
-            }
+            // Any other mention may be of something private, as in "never read X".
+            let is_guide = |path: &Path| {
+                from.part != Part::Instructions && path.extension().is_some_and(|end| end == "md")
+            };
+            found
+                .retain(|it| it.kind == Kind::Include || is_script(&it.path) || is_guide(&it.path));
         }
         found.iter().for_each(|reference| self.follow(&from, reference));
     }
@@ -160,20 +164,38 @@ impl Gatherer<'_> {
         let is_loaded = path.is_file() && (kind == Kind::Include || is_script(place));
         let is_hidden = place.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
         let is_log = place.extension().is_some_and(|ending| ending == "log" || ending == "jsonl");
-        if is_log || NOT_SCRIPTS.split(' ').any(|name| name == top) {
+        let is_copy_of_settings = SETTINGS.iter().any(|name| top.starts_with(name));
+        // These often come from strangers, so they choose no file of the user's but scripts and prompts.
+        let is_borrowed = [Part::Skills, Part::Agents, Part::Commands].contains(&part);
+        if is_log || is_copy_of_settings || NOT_SCRIPTS.split(' ').any(|name| name == top) {
             if is_loaded && !self.is_copied(place) {
                 self.leave(self.shown(&path), Remedy::Move);
             }
         } else if is_loaded {
-            // A script may load its neighbours without naming their folder.
+            // A hook may load its neighbours without naming their folder.
+            let brings_folder = is_script(place) && !is_hidden && !is_borrowed;
             match place.parent() {
-                Some(folder) if is_script(place) && folder != Path::new("") => {
+                Some(folder) if brings_folder && folder != Path::new("") => {
                     self.copy_once(part, folder)
                 }
                 _ => self.copy_once(part, place),
             }
-        } else if !is_hidden && (path.is_file() || holds_script(&path)) {
+        } else if is_hidden {
+            return true;
+        } else if !is_borrowed {
+            if path.is_file() || !scripts_in(&path).is_empty() {
+                self.copy_once(part, place);
+            }
+        } else if path.is_dir() {
+            scripts_in(&path).iter().for_each(|name| self.copy_once(part, &place.join(name)));
+        } else if place.extension().is_some_and(|ending| ending == "md") {
             self.copy_once(part, place);
+        } else {
+            let (source, target) = (self.shown(&path), self.wanted.claude_dir.join(place));
+            if !self.wanted.mounts.iter().any(|(_, mounted)| target.starts_with(mounted)) {
+                let what = format!("{source}, which a script of the {} names", part.label());
+                self.leave(what, Remedy::Mount { source, target });
+            }
         }
         true
     }
@@ -200,9 +222,10 @@ fn with_ending(path: &Path, ending: &str) -> PathBuf {
     path
 }
 
-/// Any other folder that a hook names is likely where it keeps what it records.
-fn holds_script(folder: &Path) -> bool {
-    folder.read_dir().into_iter().flatten().flatten().any(|entry| is_script(&entry.path()))
+/// A folder with none is likely where a hook keeps what it records.
+fn scripts_in(folder: &Path) -> BTreeSet<PathBuf> {
+    let names = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
+    names.map(PathBuf::from).filter(|name| is_script(name)).collect()
 }
 
 fn without_dots(path: &Path) -> PathBuf {

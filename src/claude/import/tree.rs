@@ -88,7 +88,7 @@ impl FileCopy {
         let is_script = matches!(self.part, Part::Hooks | Part::StatusLine | Part::Mcp)
             || (matches!(
                 self.part,
-                Part::Skills | Part::Agents | Part::Commands | Part::Instructions
+                Part::Skills | Part::Agents | Part::Commands | Part::Instructions | Part::Settings
             ) && self.to.extension().is_none_or(|end| end != "md"));
         let text = str::from_utf8(&contents.bytes).ok().filter(|text| !text.contains('\0'));
         match text {
