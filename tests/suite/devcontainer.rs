@@ -179,3 +179,21 @@ mod slow {
         }
     }
 }
+
+on_both_engines! {
+    fn an_env_file_stays_out_of_the_image_and_can_be_hidden_later(sandbox) {
+        sandbox.configure("build.network = 'host'");
+        let file = serde_json::json!({
+            "build": { "dockerfile": "Dockerfile", "context": ".." }, "runArgs": ["--env-file", ".env"],
+        });
+        sandbox.write(".dockerignore", ".env\n");
+        sandbox.write(".env", "MINE=set\nANTHROPIC_AUTH_TOKEN=the-apps\n");
+        sandbox.write("app.txt", "");
+        define(&sandbox, &file, "\nCOPY . /built");
+        let look = "echo $(ls -A /built) ${MINE:-unset} ${ANTHROPIC_AUTH_TOKEN:-unset}";
+        assert_eq!(sandbox.inside(&["--devcontainer"], look).success(), ".devcontainer app.txt set unset");
+        sandbox.configure("workspace.hide = ['.env']\ncontainer.devcontainer = true");
+        assert_eq!(sandbox.inside(&["-y"], look).success(), ".devcontainer app.txt unset unset");
+        remove_image(&sandbox);
+    }
+}

@@ -95,6 +95,10 @@ pub fn below(project: &Path, folder: &Path, written: &str) -> Option<PathBuf> {
     Some(path)
 }
 
+pub fn unread_env_file(path: &Path) -> String {
+    format!("the env file {}, which is missing or hidden", path.display())
+}
+
 impl Definition {
     /// `root` is the project, or the copy of its files.
     pub fn read(root: &Untrusted, file: &Path, project: &Path) -> Result<Self> {
@@ -102,11 +106,7 @@ impl Definition {
         for (path, text) in &mut definition.env_files {
             match read_text(root, path)? {
                 Some(read) => *text = read,
-                None => {
-                    let name =
-                        format!("the env file {}, which is missing or hidden", path.display());
-                    definition.skipped.insert(name);
-                }
+                None => drop(definition.skipped.insert(unread_env_file(path))),
             }
         }
         let mut images = Vec::new();

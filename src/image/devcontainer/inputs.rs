@@ -33,6 +33,7 @@ pub enum Item {
 pub struct BuildInputs {
     /// The file itself, its lock file, its Dockerfile and its env files.
     named: Vec<PathBuf>,
+    env_files: Vec<PathBuf>,
     /// One local Feature can depend on another, so all of the folder counts.
     whole_folder: bool,
     context_folder: Option<PathBuf>,
@@ -56,7 +57,8 @@ impl BuildInputs {
         hidden: impl FnOnce() -> Result<Vec<PathBuf>>,
     ) -> Result<Result<Self, &'static str>> {
         let mut named = vec![definition.file.clone(), definition.lock_file()];
-        named.extend(definition.env_files.iter().map(|(path, _)| path.clone()));
+        let env_files: Vec<_> = definition.env_files.iter().map(|(path, _)| path.clone()).collect();
+        named.extend(env_files.clone());
         let (mut context_folder, mut context) = (None, None);
         match &definition.base {
             Base::Unusable(reason) => return Ok(Err(reason)),
@@ -79,14 +81,40 @@ impl BuildInputs {
             }
         }
         let whole_folder = definition.has_local_features();
-        Ok(Ok(Self { named, whole_folder, context_folder, context, hidden: hidden()? }))
+        Ok(Ok(Self { named, env_files, whole_folder, context_folder, context, hidden: hidden()? }))
     }
 
     /// Reads each file once: for its hash, and into `copy` if there is one.
     pub fn read(&self, project: &Untrusted, copy: Option<&Untrusted>) -> Result<Manifest> {
         let mut walk = Walk { selection: self, copy, manifest: Manifest::new(), room: MAX_BYTES };
         walk.folder(project, Path::new(""))?;
+        if let Some(copy) = copy {
+            self.keep_env_files_from_build(copy)?;
+        }
         Ok(walk.manifest)
+    }
+
+    /// They are in the copy to be approved, also where the project keeps them out of its image.
+    fn keep_env_files_from_build(&self, copy: &Untrusted) -> Result<()> {
+        let Some(context) = &self.context else { return Ok(()) };
+        let inside =
+            self.env_files.iter().filter_map(|path| path.strip_prefix(&context.folder).ok());
+        let mut rules = String::new();
+        for path in inside.filter(|path| context.ignored.covers(path)) {
+            rules.push('/');
+            for character in path.to_string_lossy().chars() {
+                if "*?[]\\".contains(character) {
+                    rules.push('\\');
+                }
+                rules.push(character);
+            }
+            rules.push('\n');
+        }
+        if rules.is_empty() {
+            return Ok(());
+        }
+        rules += "/.dockerignore\n";
+        copy.create_folder(&context.folder)?.write(".dockerignore", rules.as_bytes(), 0o644)
     }
 
     fn in_context<'a>(&self, path: &'a Path) -> Option<(&BuildContext, &'a Path)> {

@@ -11,6 +11,7 @@ use super::definition::Definition;
 use super::folders::WorkspaceFolders;
 use super::run_args;
 use super::variables::Variables;
+use crate::claude::credential::{API_KEY, AUTH_TOKEN, BASE_URL, OAUTH_TOKEN};
 use crate::engine::Image;
 
 /// Features add their entries to it when they are built.
@@ -94,6 +95,12 @@ impl Metadata {
         // From the weakest to the strongest, as the reference CLI and the engine order them.
         for (_, text) in &definition.env_files {
             env.extend(run_args::file_lines(text).filter_map(|line| variables.line(line)));
+        }
+        // These are the application's own, and Claude would take them for the user's.
+        for name in [API_KEY, AUTH_TOKEN, BASE_URL, OAUTH_TOKEN] {
+            if env.remove(name).is_some() {
+                variables.skipped.insert(format!("{name} of an env file"));
+            }
         }
         for (entry, _) in &entries {
             env.extend(variables.entries(&entry["containerEnv"]));

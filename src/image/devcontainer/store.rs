@@ -130,7 +130,17 @@ impl<'a> Store<'a> {
         let files = self.folder.join(&digest).join(FILES);
         let read =
             Untrusted::open(&files).and_then(|root| Definition::read(&root, &file, self.project));
-        let definition = read.map_err(|error| self.damaged(error))?;
+        let mut definition = read.map_err(|error| self.damaged(error))?;
+        if !definition.env_files.is_empty() {
+            // The user may have hidden one since the approval.
+            let hidden = self.hidden()?;
+            for (path, text) in &mut definition.env_files {
+                if hidden.iter().any(|hidden| path.starts_with(hidden)) {
+                    text.clear();
+                    definition.skipped.insert(definition::unread_env_file(path));
+                }
+            }
+        }
         let (project, lock_file) = (self.project.into(), self.folder.join("lock"));
         Ok(Some(Approved { definition, project, files, lock_file, digest, replaces }))
     }
