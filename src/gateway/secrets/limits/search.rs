@@ -42,13 +42,15 @@ pub fn repositories(query: &str) -> Option<Vec<String>> {
     (!names.is_empty()).then_some(names)
 }
 
-/// Brackets part words as spaces do. A quoted phrase becomes a single quotation mark.
+/// `None` where servers may part the words differently. A quoted phrase becomes a single quotation mark.
 fn words(text: &str) -> Option<Vec<String>> {
     let parts: Vec<_> = text.split('"').collect();
     if text.contains("\\\"") || parts.len() % 2 == 0 {
         return None;
     }
     let unquoted = parts.into_iter().step_by(2).collect::<Vec<_>>().join("\"");
-    let words = unquoted.split(|c: char| c.is_whitespace() || "()".contains(c));
-    Some(words.filter(|word| !word.is_empty()).map(String::from).collect())
+    let words = unquoted.split(' ').map(|word| word.trim_matches(['(', ')']));
+    let words: Vec<String> = words.filter(|word| !word.is_empty()).map(String::from).collect();
+    let is_unclear = |c: char| c.is_whitespace() || c == '(' || c == ')';
+    (!words.iter().any(|word| word.contains(is_unclear))).then_some(words)
 }

@@ -81,6 +81,8 @@ fn only_listed_routes_of_listed_repositories_carry_the_token() {
         withhold GET api.a.test/search/code?q=repo:me/app+user:me
         withhold GET api.a.test/search/code?q=%22+repo:me/app+%22
         withhold GET api.a.test/search/code?q=x+-repo:me/app
+        withhold GET api.a.test/search/code?q=x+-path:y%C2%A0repo:me/app
+        withhold GET api.a.test/search/code?q=x+-path:y(repo:me/app)
         withhold GET api.a.test/search/code?q=x+NOT+repo:me/app
         withhold GET api.a.test/search/issues?q=x+OR+repo:me/app
         withhold GET api.a.test/search/code?q=repo:me/app&%71=x
