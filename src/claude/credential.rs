@@ -71,7 +71,7 @@ impl CredentialSource {
     /// The host's settings that hold for a session with this credential.
     pub fn settings(&self, setup: &Setup, writable: &[PathBuf]) -> Result<HostSettings> {
         match self {
-            Self::KeyVariables(_) | Self::Provider(_) => HostSettings::for_profile(setup, writable),
+            Self::KeyVariables(_) | Self::Provider(_) => HostSettings::read(setup, writable),
             _ => HostSettings::for_login(setup, writable),
         }
     }

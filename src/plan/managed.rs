@@ -4,17 +4,23 @@ use serde_json::Value;
 
 use super::Plan;
 use super::network::broker_url;
-use crate::claude::credential::BASE_URL;
+use crate::claude::credential::{BASE_URL, CredentialSource};
 use crate::claude::provider::{self, Cloud, HostSettings};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::home::settings::VariableName;
 use crate::text;
 
 /// A drop-in, so that an image's own managed settings hold as well.
 const INSIDE: &str = "/etc/claude-code/managed-settings.d/zz-clause-host.json";
 
 impl Plan {
-    /// `cloud` is the credential's. Gives what the user should know.
-    pub fn obey(&mut self, host: &HostSettings, cloud: Option<Cloud>) -> Result<Option<String>> {
+    /// `cloud` is the credential's, and `passed` is `container.pass_env`. Gives what the user should know.
+    pub fn obey(
+        &mut self,
+        host: &HostSettings,
+        cloud: Option<Cloud>,
+        passed: &[VariableName],
+    ) -> Result<Option<String>> {
         if host.managed.is_empty() {
             return Ok(None);
         }
@@ -25,14 +31,31 @@ impl Plan {
         }
         let Some(container) = &mut self.container else {
             if is_brokered && !self.purpose.is_sealed() && host.rules_out_broker(variable) {
+                let uses_helper = matches!(self.credential, CredentialSource::Provider(_));
+                if uses_helper && cloud.is_none() && !host.managed.signs_in() {
+                    return Err(Error::new(
+                        "under these managed settings, your apiKeyHelper needs a container",
+                    )
+                    .hint("drop --no-container, or put the helper in the profile's settings.json and pass `--auth login`"));
+                }
                 self.leave_sign_in_to_claude(host);
             }
             return Ok(None);
         };
         let url = broker_url();
-        let policy = host.policy(is_brokered.then_some((variable, &url)));
+        let mut policy = host.policy(is_brokered.then_some((variable, &url)));
         let text = format!("{:#}\n", Value::from(policy.settings));
         container.preparation.appended.push((INSIDE.into(), text));
+        for name in host.secret_routes() {
+            let count = self.env.0.len();
+            if passed.iter().all(|passed| passed.0 != name) {
+                let secret = super::Value::HostVariable(name.clone());
+                self.env.0.retain(|_, value| *value != secret);
+            }
+            if self.env.0.len() < count {
+                policy.left_out.insert(0, format!("{name} (container.pass_env lets it in)"));
+            }
+        }
         if policy.left_out.is_empty() || self.purpose.is_sealed() {
             return Ok(None);
         }

@@ -153,7 +153,7 @@ fn plan(
 
     let mut notices = Vec::new();
     if let Some(host_settings) = host_settings {
-        notices.extend(plan.obey(host_settings, cloud)?);
+        notices.extend(plan.obey(host_settings, cloud, &setup.settings.container.pass_env)?);
     }
     let keyed = Credential::key_in(&setup.host).is_some() && setup.host.var(BASE_URL).is_some();
     if keyed && source == CredentialSource::Login && setup.settings.auth == Auth::Auto {

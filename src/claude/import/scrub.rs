@@ -84,6 +84,7 @@ impl Scrubber<'_> {
                 false
             }
             Value::Object(_) => true,
+            Value::Array(_) if name == "forceLoginOrgUUID" => false,
             Value::Array(items) => {
                 let mut numbers = 1..;
                 items.retain_mut(|item| {

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::settings::HostSettings;
 use super::switches::Cloud;
 use super::{is_vendors_own, stays_on_host};
-use crate::claude::credential::BASE_URL;
+use crate::claude::credential::{BASE_URL, CUSTOM_HEADERS};
 use crate::claude::import::scrub::Scrubber;
 use crate::claude::import::{Remedy, secrets};
 use crate::error::{Error, Result};
@@ -47,6 +47,21 @@ impl HostSettings {
         self.managed.sets(variable)
             || self.managed.signs_in()
             || self.managed.0.contains_key(ALLOWED_PROVIDERS)
+    }
+
+    /// The managed proxies and headers that hold a secret. A session gets the shell's as they are.
+    pub fn secret_routes(&self) -> Vec<String> {
+        let is_secret_header = |line: &str| {
+            let (name, value) = line.split_once(':').unwrap_or((line, ""));
+            secrets::is_secret_name(name) || secrets::may_hold_secret(value)
+        };
+        let mut found = self.managed.variables();
+        found.retain(|name, value| match name.to_uppercase().as_str() {
+            "HTTP_PROXY" | "HTTPS_PROXY" => value.contains('@'),
+            CUSTOM_HEADERS => value.lines().any(is_secret_header),
+            _ => false,
+        });
+        found.into_keys().collect()
     }
 
     /// `broker` is the variable that leads Claude to the session's broker, with its value.
@@ -99,10 +114,12 @@ fn take_restrictions(settings: &mut Map<String, Value>) -> Map<String, Value> {
             taken["permissions"][list] = rules.extract_if(.., |rule| !holds_key(rule)).collect();
         }
     }
-    if let Some(sandbox) = settings.remove("sandbox")
-        && !holds_key(&sandbox)
-    {
-        taken["sandbox"] = sandbox;
+    for name in ["sandbox", "deniedMcpServers", "blockedMarketplaces"] {
+        if let Some(rules) = settings.remove(name)
+            && !holds_key(&rules)
+        {
+            taken[name] = rules;
+        }
     }
     taken.as_object().cloned().unwrap_or_default()
 }

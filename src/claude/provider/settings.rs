@@ -21,6 +21,8 @@ use crate::{claude, json};
 
 pub(super) const HELPER: &str = "apiKeyHelper";
 pub(super) const AWS_EXPORT: &str = "awsCredentialExport";
+/// Of a file that a container can write.
+const MAX_EXPOSED_BYTES: u64 = 64 << 20;
 /// How the host reaches a gateway.
 const ROUTE: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "NODE_EXTRA_CA_CERTS"];
 
@@ -76,10 +78,11 @@ impl HostSettings {
         Self::read(setup, writable)
     }
 
-    /// Where the settings bring a credential or a cloud, their endpoint is not meant for a login.
+    /// An endpoint that has a credential or a cloud beside it is not meant for a login.
     pub fn for_login(setup: &Setup, writable: &[PathBuf]) -> Result<Self> {
         let settings = Self::for_profile(setup, writable)?;
-        if settings.all.signs_in() {
+        let has_key = [API_KEY, AUTH_TOKEN].iter().any(|name| settings.host.var(name).is_some());
+        if settings.all.signs_in() || (has_key && settings.all.sets(BASE_URL)) {
             return Self::managed_only(setup, writable);
         }
         Ok(settings)
@@ -132,6 +135,16 @@ impl Layer {
             || switches::first_on(&host).is_some()
     }
 
+    /// Whether it sets anything about the API, other than a switch that is off.
+    fn has_a_say(&self) -> bool {
+        let switches = switches::all();
+        let names = self.variables().into_iter().filter(|(_, value)| !value.trim().is_empty());
+        let mut names = names.map(|(name, _)| name);
+        self.signs_in()
+            || self.command(AWS_EXPORT).is_some()
+            || names.any(|name| stays_on_host(&name) && !switches.contains(&name))
+    }
+
     /// A command in the settings. One that needs no shell gets none, so its program is checked.
     pub(super) fn command(&self, setting: &str) -> Option<Vec<String>> {
         let line = self.0.get(setting)?.as_str()?.trim();
@@ -155,13 +168,20 @@ fn users_file(file: &Path, names: &[String], checks: &HostCommands) -> Result<Ma
     if !file.is_file() {
         return Ok(Map::new());
     }
+    let trusted = checks.check(file).context("your Claude's settings cannot choose the API");
+    if trusted.is_err() && fs_err::metadata(file)?.len() > MAX_EXPOSED_BYTES {
+        return trusted.map(|()| Map::new());
+    }
     let text = files::read_text(file)?.unwrap_or_default();
     if !names.iter().any(|name| text.contains(&format!("\"{name}\""))) {
         return Ok(Map::new());
     }
-    checks.check(file).context("your Claude's settings cannot choose the API")?;
     match json::parse_parts(text.as_bytes(), &[&["env"], &[HELPER], &[AWS_EXPORT]]) {
-        Ok(Value::Object(settings)) => Ok(settings),
+        Ok(Value::Object(settings)) => match (trusted, Layer(settings)) {
+            (Ok(()), layer) => Ok(layer.0),
+            (Err(error), layer) if layer.has_a_say() => Err(error),
+            (Err(_), _) => Ok(Map::new()),
+        },
         _ => {
             Err(Error::new(format!("{} may choose the API, but is not valid JSON", file.display()))
                 .hint("correct it; `claude doctor` on the host shows where"))

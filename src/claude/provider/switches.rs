@@ -73,10 +73,19 @@ pub fn first_on(host: &Host) -> Option<String> {
     all().into_iter().find(|name| is_on(host, name))
 }
 
-/// Whether the profile passes one inside, and so leaves Claude to sign in there by itself.
+/// Whether the profile turns one on inside, and so leaves Claude to sign in there by itself.
 pub fn is_passed_inside(setup: &Setup) -> bool {
-    let (container, switches) = (&setup.settings.container, all());
-    container.env.keys().chain(&container.pass_env).any(|name| switches.contains(&name.0))
+    let container = &setup.settings.container;
+    let mut inside = Host::default();
+    for (name, value) in &container.env {
+        inside.variables.insert(name.0.clone(), value.clone());
+    }
+    for name in &container.pass_env {
+        if let Some(value) = setup.host.var(&name.0) {
+            inside.variables.insert(name.0.clone(), value.into());
+        }
+    }
+    first_on(&inside).is_some()
 }
 
 /// Fails where the work would otherwise go to another API than the one that the user chose.

@@ -149,6 +149,9 @@ fn the_api_that_the_host_is_set_up_for_is_used_or_the_launch_stops() {
         (mantle, &[LOGIN], "CLAUDE_CODE_USE_MANTLE chooses an API that clause cannot broker"),
         (mantle, &[LOGIN, own_login], "the profile's login"),
         (mantle, &[own_cloud], "no credential"),
+        (key, &[(USERS, &url), own_cloud], "ANTHROPIC_API_KEY >g"),
+        (key, &[(USERS, &url), own_key], "ANTHROPIC_API_KEY >g"),
+        (key, &[(USERS, &url), LOGIN, own_login], "the profile's login"),
         (
             "ANTHROPIC_API_KEY=a CLAUDE_CODE_USE_ANTHROPIC_AWS=1",
             &[],
@@ -179,6 +182,9 @@ fn no_file_that_the_session_can_write_names_the_endpoint() {
         let error = HostSettings::read(&setup, &[setup.host.home.join(name)]).err().unwrap();
         assert!(error.message.contains("a container can write"), "{name}");
     }
+    let off = r#"{"env":{"CLAUDE_CODE_USE_BEDROCK":"0","HTTPS_PROXY":"p"}}"#;
+    let (_scratch, setup) = scene("", &[(USERS, off)]);
+    assert!(HostSettings::read(&setup, &[setup.host.home.join(USERS)]).unwrap().all.is_empty());
 }
 
 #[test]

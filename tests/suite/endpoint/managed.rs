@@ -87,3 +87,31 @@ fn without_a_container_claude_and_clause_read_the_same_system_folder() {
         assert_eq!(signed_with(&gateway), format!("{KEY} | - | -"), "{words:?}");
     }
 }
+
+#[test]
+fn their_proxys_password_and_a_secret_header_stay_out_and_their_limits_come_in() {
+    const ID: &str = "0b1c2d3e-4f50-4172-8394-a5b6c7d8e9f0";
+    let sandbox = Sandbox::new();
+    sandbox.write(LOGIN, login("made-up-own", 4_000_000_000_000));
+    let env = json!({ "HTTPS_PROXY": "http://a:b@127.0.0.1:1", "ANTHROPIC_CUSTOM_HEADERS": "X-Api-Key: a" });
+    let denied = json!([{ "serverUrl": format!("https://a.test/{ID}/*") }]);
+    let settings = json!({ "env": env, "forceLoginOrgUUID": [ID], "deniedMcpServers": denied });
+    manage(&sandbox, "managed-settings.json", settings);
+    let plan = || sandbox.run(&["--dry-run", "--json"]).json()["plan"].clone();
+    let passed =
+        || ["https_proxy", "ANTHROPIC_CUSTOM_HEADERS"].map(|it| plan()["env"].get(it).is_some());
+    assert_eq!(passed(), [false, false]);
+    assert_eq!(plan()["container"]["preparation"].to_string().matches(ID).count(), 2);
+    sandbox.configure("container.pass_env = ['HTTPS_PROXY']");
+    assert_eq!(passed(), [true, false]);
+}
+
+#[test]
+fn a_helper_that_claude_would_not_find_without_a_container_stops_the_launch() {
+    let sandbox = Sandbox::new();
+    sandbox.write("~/.claude/settings.json", r#"{"apiKeyHelper":"/bin/echo made-up"}"#);
+    let settings = json!({ "env": { "ANTHROPIC_BASE_URL": "http://127.0.0.1:1" } });
+    manage(&sandbox, "managed-settings.json", settings);
+    sandbox.run(&["--dry-run"]).success();
+    sandbox.run(&["--dry-run", "--no-container"]).ends(1, "apiKeyHelper needs a container");
+}
