@@ -127,9 +127,9 @@ fn each_purpose_gets_its_own_ways_out() {
 fn each_workspace_has_its_place_and_its_checkpoint() {
     let worktree = Purpose::Maintenance(Maintenance::AddWorktree);
     for (purpose, settings, expected) in [
-        (Purpose::Terminal, "", ("/workspace", true)),
-        (Purpose::Terminal, "workspace = { path = 'host' }", ("/home/me/app", true)),
-        (Purpose::Headless, "workspace = { checkpoint = false }", ("/workspace", false)),
+        (Purpose::Terminal, "", ("/home/me/app", true)),
+        (Purpose::Terminal, "workspace = { path = '/workspace' }", ("/workspace", true)),
+        (Purpose::Headless, "workspace = { checkpoint = false }", ("/home/me/app", false)),
         (Purpose::Server, "workspace = { path = 'host' }", ("/workspace", true)),
         (worktree, "", ("/home/me/app", false)),
     ] {

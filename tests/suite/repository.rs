@@ -20,7 +20,10 @@ fn the_whole_repository_is_mounted_on_request_and_its_absence_is_said_once() {
         "pwd; git ls-files :/; cat config/key; {history}; echo second >../../top; touch ../../.git/hooks/x"
     );
     let whole = sandbox.inside(&["--repository"], &script);
-    assert_eq!(whole.success(), format!("/workspace/services/api\n../../top\n{}", alone.success()));
+    assert_eq!(
+        whole.success(),
+        format!("[ROOT]/project/services/api\n../../top\n{}", alone.success())
+    );
     assert!(!sandbox.has("../../.git/hooks/x"));
     sandbox.run(&["undo", "-y"]).success();
     assert_eq!(sandbox.read("../../top"), "first");

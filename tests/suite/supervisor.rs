@@ -31,12 +31,17 @@ fn endless_server() -> u16 {
     port
 }
 
+fn pass_replies(mut engine: UnixStream, mut client: UnixStream) {
+    std::io::copy(&mut engine, &mut client).ok();
+    client.shutdown(std::net::Shutdown::Write).ok();
+}
+
 /// Passes Docker's API on, but sends the mounts below the workspace to another folder.
 fn losing_nested_mounts(listener: UnixListener, engine: PathBuf) {
     for mut client in listener.incoming().flatten() {
         let mut server = UnixStream::connect(&engine).unwrap();
-        let (mut replies, mut back) = (server.try_clone().unwrap(), client.try_clone().unwrap());
-        std::thread::spawn(move || std::io::copy(&mut replies, &mut back));
+        let (replies, back) = (server.try_clone().unwrap(), client.try_clone().unwrap());
+        std::thread::spawn(move || pass_replies(replies, back));
         std::thread::spawn(move || {
             let mut buffer = vec![0; 1 << 20];
             while let Ok(length @ 1..) = client.read(&mut buffer) {
@@ -57,7 +62,7 @@ fn losing_nested_mounts(listener: UnixListener, engine: PathBuf) {
 fn a_nested_mount_that_the_engine_loses_stops_the_launch() {
     let mut sandbox = Sandbox::on(Engine::Docker);
     sandbox.write(".env", "hidden");
-    sandbox.configure("workspace.hide = ['.env']");
+    sandbox.configure("workspace = { hide = ['.env'], path = '/workspace' }");
     let listener = in_place_of_docker(&mut sandbox);
     std::thread::spawn(|| losing_nested_mounts(listener, rig_folder().join("docker.sock")));
     let ran = sandbox.inside(&["-n"], "cat .env");
@@ -70,8 +75,8 @@ fn losing_kills(listener: UnixListener, engine: PathBuf, attached: Sender<[UnixS
     for mut client in listener.incoming().flatten() {
         let (mut server, attached) = (UnixStream::connect(&engine).unwrap(), attached.clone());
         let ends = |a: &UnixStream, b: &UnixStream| [a, b].map(|end| end.try_clone().unwrap());
-        let [mut replies, mut back] = ends(&server, &client);
-        std::thread::spawn(move || std::io::copy(&mut replies, &mut back));
+        let [replies, back] = ends(&server, &client);
+        std::thread::spawn(move || pass_replies(replies, back));
         std::thread::spawn(move || {
             let mut buffer = vec![0; 1 << 20];
             while let Ok(length @ 1..) = client.read(&mut buffer) {

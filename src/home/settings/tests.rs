@@ -35,7 +35,7 @@ fn rules_add_up_tables_merge_and_the_rest_is_replaced() {
     let settings = layers.settings().unwrap();
     assert_eq!(settings.auth, Auth::Login);
     assert_eq!(settings.network.deny.len(), 2);
-    assert_eq!(settings.container.env.into_values().collect::<Vec<_>>(), ["1", "2"]);
+    assert_eq!(settings.container.env.into_values().collect::<Vec<_>>(), ["1", "2", "false"]);
     assert_eq!(settings.container.pass_env, [VariableName("Y".into())]);
     assert_eq!(layers.source("auth"), "1.toml");
     assert_eq!(layers.source("network.deny"), "0.toml, 1.toml");
