@@ -57,7 +57,8 @@ pub fn plain_run(sandbox: &Sandbox, command: &[&str]) -> Vec<String> {
     let own =
         [("CLAUDE_CONFIG_DIR", "/tmp/.claude"), ("HOME", "/tmp"), ("DISABLE_AUTOUPDATER", "1")];
     argv.extend(QUIET.iter().chain(&own).map(|(name, value)| format!("-e={name}={value}")));
-    argv.extend(["-w=/workspace", "clause"].iter().chain(command).map(|word| word.to_string()));
+    argv.push(format!("-w={}", sandbox.project.display()));
+    argv.extend(["clause"].iter().chain(command).map(|word| word.to_string()));
     argv
 }
 
@@ -80,7 +81,6 @@ pub fn settle(sandbox: &Sandbox) {
 fn bare(engine: Engine, args: &str) -> (Sandbox, Vec<String>) {
     let mut sandbox = signed_in(engine);
     let state = sandbox.path("~/.clause/profiles/default/.claude");
-    sandbox.sh(&format!(r#"sed -i "s|/workspace|$PWD|" {}/.claude.json"#, state.display()));
     sandbox.set("CLAUDE_CONFIG_DIR", state.display());
     sandbox.set("DISABLE_AUTOUPDATER", "1");
     QUIET.iter().for_each(|(name, value)| sandbox.set(name, value));
