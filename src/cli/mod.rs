@@ -13,6 +13,7 @@ mod launch;
 mod manage;
 mod net;
 mod options;
+mod piped;
 mod prune;
 mod question;
 #[cfg(test)]

@@ -299,6 +299,16 @@ on_both_engines! {
             let request = mock.requests().pop().unwrap();
             assert!(request.contains("review it") && request.contains("+the-last-line"));
         }
+        let mut slow = sandbox.spawn(&["--detach", "review it"]);
+        let mut said = std::io::BufReader::new(slow.stderr.take().unwrap());
+        let mut line = String::new();
+        std::io::BufRead::read_line(&mut said, &mut line).unwrap();
+        assert!(line.starts_with("Waiting for the end of piped input"), "{line}");
+        std::io::Write::write_all(&mut slow.stdin.take().unwrap(), b"+a-late-line").unwrap();
+        let name = sandbox.finish(slow).success();
+        wait_until("Claude has the late input", || mock.requests().iter().any(|it| it.contains("+a-late-line")));
+        sandbox.run(&["stop", &name]).success();
+
         sandbox.run_with_input(&["--detach"], &vec![b'x'; 11 << 20]).ends(1, "over 10 MiB");
         sandbox.wait_for_no_containers();
     }

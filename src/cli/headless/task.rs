@@ -1,12 +1,11 @@
 //! Reads the task from arguments, a file or stdin.
 
 use std::io::{IsTerminal, stdin};
-use std::time::Duration;
 
 use clap::{Args, ValueEnum, ValueHint};
 
 use crate::agent::TurnInput;
-use crate::cli::ui;
+use crate::cli::piped;
 use crate::error::{Context, Error, Result};
 use crate::files::NamedPath;
 use crate::host::Host;
@@ -15,7 +14,6 @@ use crate::text;
 
 /// Far above any model's context.
 const MAX_BYTES: u64 = 32 << 20;
-const SLOW_PIPE: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 #[group(skip)]
@@ -98,20 +96,5 @@ fn no_task() -> Error {
 }
 
 async fn read_stdin(what: &str) -> Result<String> {
-    let mut reading = std::pin::pin!(async {
-        let (mut chunks, mut bytes) = (terminal::read_stdin(), Vec::new());
-        while let Some(chunk) = chunks.recv().await {
-            bytes.extend_from_slice(&chunk);
-            if bytes.len() as u64 > MAX_BYTES {
-                return Err(Error::new(format!("the input is over {} MiB", MAX_BYTES >> 20))
-                    .hint("put it in the workspace, and name the file in the task"));
-            }
-        }
-        Ok(text::decode(&bytes))
-    });
-    if let Ok(text) = tokio::time::timeout(SLOW_PIPE, &mut reading).await {
-        return text;
-    }
-    ui::note(format_args!("Waiting for the end of {what}"));
-    reading.await
+    Ok(text::decode(&piped::read_all(what, MAX_BYTES).await?))
 }

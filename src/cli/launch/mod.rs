@@ -5,10 +5,10 @@ pub mod attend;
 mod engine_choice;
 mod leaving;
 pub mod login;
-mod piped;
 mod pool;
 
 use std::collections::BTreeSet;
+use std::io::{IsTerminal, stdin};
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -19,6 +19,7 @@ use crate::cli::argv::ForClaude;
 use crate::cli::devcontainer::{DevContainerArg, Occasion};
 use crate::cli::import;
 use crate::cli::options::{Boundary, Choice, Target};
+use crate::cli::piped;
 use crate::cli::question::{self, Answer, Answers};
 use crate::cli::report;
 use crate::cli::ui::{self, Reporter};
@@ -32,6 +33,9 @@ use crate::host::Host;
 use crate::image;
 use crate::session::worktree::{self, Worktree};
 use crate::session::{Command, Isolation, Prepared, Purpose, Request, Workspace};
+
+/// Claude's own limit.
+const MAX_PIPED_BYTES: u64 = 10 << 20;
 
 #[derive(Args)]
 #[group(skip)]
@@ -100,14 +104,13 @@ impl LaunchArgs {
         typed.arguments(&saved.words, &self.extra)
     }
 
-    fn prints(&self) -> bool {
-        let mut words = self.for_claude.typed.options.iter().chain(&self.extra);
-        !self.terminal && words.any(|word| word == "-p" || word == "--print")
-    }
-
     /// Whether Claude will show its prompt.
     fn is_conversation(&self) -> bool {
-        !self.terminal && self.for_claude.typed.command.is_empty() && !self.prints()
+        let typed = &self.for_claude.typed;
+        let prints = |word: &String| word == "-p" || word == "--print";
+        !self.terminal
+            && typed.command.is_empty()
+            && !typed.options.iter().chain(&self.extra).any(prints)
     }
 
     fn overrides(&self) -> Overrides {
@@ -183,8 +186,13 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
         return Ok(0);
     }
 
-    if args.detach {
-        command.piped = piped::read_for_detached(args.prints()).await?;
+    // This process ends before a detached session could read the pipe.
+    if args.detach && !stdin().is_terminal() {
+        let bytes =
+            piped::read_all("piped input (`</dev/null` gives none)", MAX_PIPED_BYTES).await?;
+        if !bytes.is_empty() {
+            command.piped = Some(String::from_utf8_lossy(&bytes).into());
+        }
     }
     let mut prepared = Prepared::gather(&setup, request).await?;
     let mut settled = settle_mapping(&setup, &choice, &args)?;
