@@ -44,7 +44,7 @@ pub async fn run(args: GatewayArgs, mut setup: Setup) -> Result<()> {
     setup.overrides.flag("network.allow", Some(args.allow));
     let file = domains::file(args.allowed_domains.as_ref()).map(|file| file.unchecked().into());
     setup.home.create()?;
-    let settings = HostSettings::for_profile(&setup, &[])?;
+    let settings = HostSettings::read(&setup, &[])?;
     settings.lay_over(&mut setup.host);
     let credential = Credential::without_cloud(&settings)?.unwrap_or_default();
     if credential.is_brokered() {
