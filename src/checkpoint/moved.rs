@@ -10,6 +10,7 @@ use super::scope::{CheckpointScope, open_top};
 use super::store::Store;
 use super::tree::{Id, Kind, Node, TreeEntry};
 use crate::error::Result;
+use crate::files::inode;
 
 /// The covered folders, held open so that the system can say where they are now.
 #[derive(Debug)]
@@ -43,10 +44,6 @@ impl OpenFolders {
         }
         Moves(moves)
     }
-}
-
-pub fn inode(path: &Path) -> Option<u64> {
-    path.symlink_metadata().ok().map(|found| found.ino())
 }
 
 #[cfg(target_os = "macos")]

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 use super::commands::Commands;
 use super::host_run::profile::Fingerprints;
 use super::paths::StoredPath;
+use super::running;
 use super::scope::CheckpointScope;
 use super::store::Store;
 use super::tree::Id;
-use super::{moved, running};
 use crate::error::{Error, Result};
 use crate::files::{self, if_found};
 
@@ -82,7 +82,7 @@ impl CheckpointRecord {
 
     /// Whether this is the folder that the first tree was taken of, as far as is known.
     pub fn began_in(&self, folder: &Path) -> bool {
-        self.root_inode.is_none() || self.root_inode == moved::inode(folder)
+        self.root_inode.is_none() || self.root_inode == files::inode(folder)
     }
 
     /// Whether that folder is still at its path.

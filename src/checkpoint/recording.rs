@@ -12,7 +12,7 @@ use super::checkpoints::Checkpoints;
 use super::expiry::expire;
 use super::host_run::HostRun;
 use super::host_run::profile::Fingerprints;
-use super::moved::{self, Moves, OpenFolders};
+use super::moved::{Moves, OpenFolders};
 use super::paths::StoredPath;
 use super::receipt::{Extras, Receipt, Uncovered};
 use super::record::{self, CheckpointRecord, StoredRecord};
@@ -21,7 +21,7 @@ use super::scope::{CheckpointScope, restore_access};
 use super::tree::TreeEntry;
 use super::{report, running, undo};
 use crate::error::Result;
-use crate::files::Lock;
+use crate::files::{self, Lock};
 use crate::text;
 
 /// Says that a session runs in the workspace, which keeps `undo` out, until it is dropped.
@@ -63,7 +63,7 @@ impl Checkpoints {
         // This record must be on disk whole, whatever `recover` had no room for.
         *store.overflow() = Default::default();
         let begin = || -> Result<Recording> {
-            let (folders, root_inode) = (OpenFolders::open(scope), moved::inode(&scope.root));
+            let (folders, root_inode) = (OpenFolders::open(scope), files::inode(&scope.root));
             let scan = Scan { store, scope, limits, global_ignore, baseline: None, progress };
             let before = scan.run(false)?;
             let mut record = CheckpointRecord::new(label, scope, before.node.id);

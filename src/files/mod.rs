@@ -9,7 +9,7 @@ mod untrusted;
 
 use std::fs::DirBuilder;
 use std::io::{self, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
 
 pub use allowance::Allowance;
@@ -38,6 +38,11 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 /// A file's text, or `None` if it does not exist.
 pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(read(path)?.map(|bytes| text::decode(&bytes)))
+}
+
+/// What tells a file or folder from another that takes its name. A link is not followed.
+pub fn inode(path: &Path) -> Option<u64> {
+    path.symlink_metadata().ok().map(|found| found.ino())
 }
 
 /// Runs work that may wait for a disk or a lock, away from the runtime's threads.

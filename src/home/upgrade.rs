@@ -1,4 +1,5 @@
-//! Every migration of what an earlier release, or the Bash tool, stored in `~/.clause`.
+//! The migrations of what an earlier release, or the Bash tool, stored in `~/.clause`. Of a pool it
+//! keeps only the owner, and `session::pool` hands over what Claude has there.
 //!
 //! ```text
 //! profiles/NAME/
@@ -88,6 +89,11 @@ pub(super) fn note_pool_owners(home: &Home) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether it has one, or is too old to say.
+pub fn may_have_pool(profile: &Profile) -> bool {
+    !is_current(profile) || pool_owner(profile).is_some()
 }
 
 /// `None` if the profile never had a pool, or its owner has taken it.

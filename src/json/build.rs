@@ -28,7 +28,7 @@ pub struct Limits {
 
 pub fn value(text: &[u8], parts: &[Part], limits: &mut Limits) -> Result<Value, JsonFault> {
     let mut parser = serde_json::Deserializer::from_slice(text);
-    let built = Builder { parts, limits, depth: 0 }.deserialize(&mut parser);
+    let built = ValueBuilder { parts, limits, depth: 0 }.deserialize(&mut parser);
     built.and_then(|value| parser.end().map(|()| value)).map_err(|cause| match cause {
         _ if cause.is_data() => JsonFault::TooManyValues,
         _ if cause.to_string().starts_with("recursion limit") => JsonFault::TooDeep,
@@ -49,15 +49,15 @@ pub fn parts_below<'a>(parts: &[Part<'a>], name: &str) -> Vec<Part<'a>> {
     parts.iter().filter_map(below).collect()
 }
 
-struct Builder<'a> {
+struct ValueBuilder<'a> {
     parts: &'a [Part<'a>],
     limits: &'a mut Limits,
     depth: usize,
 }
 
-impl Builder<'_> {
-    fn below<'a>(&'a mut self, parts: &'a [Part<'a>]) -> Builder<'a> {
-        Builder { parts, limits: self.limits, depth: self.depth + 1 }
+impl ValueBuilder<'_> {
+    fn below<'a>(&'a mut self, parts: &'a [Part<'a>]) -> ValueBuilder<'a> {
+        ValueBuilder { parts, limits: self.limits, depth: self.depth + 1 }
     }
 
     fn spend<E: de::Error>(&mut self, bytes: usize) -> Result<(), E> {
@@ -69,7 +69,7 @@ impl Builder<'_> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Builder<'_> {
+impl<'de> DeserializeSeed<'de> for ValueBuilder<'_> {
     type Value = Value;
 
     fn deserialize<D: de::Deserializer<'de>>(self, deserializer: D) -> Result<Value, D::Error> {
@@ -79,7 +79,7 @@ impl<'de> DeserializeSeed<'de> for Builder<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Builder<'_> {
+impl<'de> Visitor<'de> for ValueBuilder<'_> {
     type Value = Value;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

@@ -4,7 +4,7 @@
 
 use std::path::Path;
 
-use crate::claude::state::pool::{self, Contents, Heir, Transfer};
+use crate::claude::state::pool::{self, Heir, PoolContents, Transfer};
 use crate::error::Result;
 use crate::home::Setup;
 use crate::home::settings::{History, WorkspacePath};
@@ -48,8 +48,8 @@ impl<'a> Claim<'a> {
         format!("pool-{what}-{}", self.setup.profile.name)
     }
 
-    pub fn contents(&self) -> Result<Contents> {
-        Contents::read(&self.setup.profile.claude_dir(), &self.heir)
+    pub fn contents(&self) -> Result<PoolContents> {
+        PoolContents::read(&self.setup.profile.claude_dir(), &self.heir)
     }
 
     /// The pool stays for the other projects, either way.

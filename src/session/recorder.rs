@@ -1,6 +1,5 @@
 //! Records a session, for its receipt.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -13,6 +12,7 @@ use crate::checkpoint::{
     CheckpointScope, Checkpoints, Extras, Presence, Progress, Receipt, Recording, disposal,
 };
 use crate::error::{Context, Result};
+use crate::files::inode;
 use crate::gateway;
 use crate::home::storage::CHECKPOINTS;
 use crate::home::{Home, Profile, ProfileName, Setup};
@@ -93,10 +93,6 @@ impl Note {
             profile: Some(self.profile),
         })
     }
-}
-
-fn inode(path: &Path) -> Option<u64> {
-    path.symlink_metadata().ok().map(|found| found.ino())
 }
 
 fn open(host: &Host, home: &Home, scope: CheckpointScope) -> Result<Checkpoints> {

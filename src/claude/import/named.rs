@@ -7,7 +7,7 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::{Map, Value};
 
 use super::gather::Gatherer;
-use super::references::{self, Kind, Reference, is_script};
+use super::references::{self, Reference, ReferenceKind, is_script};
 use super::{Part, Remedy};
 use crate::text;
 
@@ -86,8 +86,9 @@ impl Gatherer<'_> {
             let is_guide = |path: &Path| {
                 from.part != Part::Instructions && path.extension().is_some_and(|end| end == "md")
             };
-            found
-                .retain(|it| it.kind == Kind::Include || is_script(&it.path) || is_guide(&it.path));
+            found.retain(|it| {
+                it.kind == ReferenceKind::Include || is_script(&it.path) || is_guide(&it.path)
+            });
         }
         found.iter().for_each(|reference| self.follow(&from, reference));
     }
@@ -101,14 +102,14 @@ impl Gatherer<'_> {
     }
 
     fn follow(&mut self, from: &Referrer, Reference { path, kind }: &Reference) {
-        if *kind == Kind::Package {
+        if *kind == ReferenceKind::Package {
             let all = Path::new("node_modules");
             return self.bring_nearest(from, &all.join(path), all);
         }
         let (claude_dir, home) = (&self.wanted.claude_dir, &self.setup.host.home);
         // The image has its own of what the rest of the system holds.
         let is_personal = path.starts_with(home) || path.starts_with(claude_dir);
-        if path.is_absolute() && !is_personal && *kind != Kind::Include {
+        if path.is_absolute() && !is_personal && *kind != ReferenceKind::Include {
             return;
         }
         let (inside, on_host) = match path.strip_prefix("~") {
@@ -128,7 +129,7 @@ impl Gatherer<'_> {
         let on_host = with_ending(&on_host, ending);
         let is_program = on_host.metadata().is_ok_and(|it| it.permissions().mode() & 0o100 != 0);
         // A hook that guards a credential mentions it too, and must not get it mounted.
-        if !(*kind == Kind::Include || is_script(&on_host) || is_program)
+        if !(*kind == ReferenceKind::Include || is_script(&on_host) || is_program)
             || !on_host.is_file()
             || self.links.follow(&on_host, None).is_err()
         {
@@ -152,7 +153,7 @@ impl Gatherer<'_> {
     }
 
     /// Gives whether Claude's folder has it, even if it does not come in.
-    fn bring(&mut self, part: Part, place: &Path, kind: Kind) -> bool {
+    fn bring(&mut self, part: Part, place: &Path, kind: ReferenceKind) -> bool {
         let Some(top) = place.iter().next().map(|top| top.to_string_lossy()) else { return true };
         let shares = &self.setup.settings.host.share;
         if self.is_copied(place) || shares.iter().any(|share| share.file_name() == top) {
@@ -161,7 +162,7 @@ impl Gatherer<'_> {
         let Some(ending) = module_ending(&self.folder.join(place)) else { return false };
         let place = &with_ending(place, ending);
         let path = self.folder.join(place);
-        let is_loaded = path.is_file() && (kind == Kind::Include || is_script(place));
+        let is_loaded = path.is_file() && (kind == ReferenceKind::Include || is_script(place));
         let is_hidden = place.iter().any(|name| name.as_encoded_bytes().starts_with(b"."));
         let is_log = place.extension().is_some_and(|ending| ending == "log" || ending == "jsonl");
         let is_copy_of_settings = SETTINGS.iter().any(|name| top.starts_with(name));

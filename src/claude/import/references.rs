@@ -50,11 +50,11 @@ static PACKAGE_IMPORT: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Reference {
     /// Absolute, below `~`, or relative to the file that has it.
     pub path: PathBuf,
-    pub kind: Kind,
+    pub kind: ReferenceKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+pub enum ReferenceKind {
     /// `@PATH`, which Claude reads.
     Include,
     Mention,
@@ -70,10 +70,13 @@ pub fn in_script(text: &str) -> BTreeSet<Reference> {
     let mut found = mentions(text);
     found.extend(mentions(&JOINT.replace_all(text, "/")));
     for import in PYTHON_IMPORT.captures_iter(text) {
-        found.insert(Reference { path: import[1].replace('.', "/").into(), kind: Kind::Mention });
+        found.insert(Reference {
+            path: import[1].replace('.', "/").into(),
+            kind: ReferenceKind::Mention,
+        });
     }
     for import in PACKAGE_IMPORT.captures_iter(text) {
-        found.insert(Reference { path: import[1].into(), kind: Kind::Package });
+        found.insert(Reference { path: import[1].into(), kind: ReferenceKind::Package });
     }
     found
 }
@@ -82,7 +85,7 @@ pub fn in_prompt(text: &str) -> BTreeSet<Reference> {
     let mut found = mentions(text);
     let plain = plainly_spelt(text);
     for include in INCLUDE.find_iter(&plain) {
-        found.extend(paths_at(&plain[include.end()..], Kind::Include));
+        found.extend(paths_at(&plain[include.end()..], ReferenceKind::Include));
     }
     found
 }
@@ -98,11 +101,11 @@ fn mentions(text: &str) -> BTreeSet<Reference> {
     let plain = plainly_spelt(text);
     let starts =
         START.captures_iter(&plain).filter_map(|it| it.name("whole").or(it.name("beside")));
-    starts.flat_map(|start| paths_at(&plain[start.start()..], Kind::Mention)).collect()
+    starts.flat_map(|start| paths_at(&plain[start.start()..], ReferenceKind::Mention)).collect()
 }
 
 /// The paths that the text may begin with.
-fn paths_at(text: &str, kind: Kind) -> impl Iterator<Item = Reference> + use<> {
+fn paths_at(text: &str, kind: ReferenceKind) -> impl Iterator<Item = Reference> + use<> {
     // In quotes, a name may have spaces.
     let is_in_quoted = |character: &char| !['"', '\'', '`', '\n', '\r'].contains(character);
     let quoted: String = text.chars().take(MAX_PATH_CHARACTERS).take_while(is_in_quoted).collect();
@@ -148,8 +151,9 @@ mod tests {
     #[test]
     fn an_include_ends_before_punctuation_and_an_address_is_none() {
         let found = in_prompt("See @~/a\\ b.md, (@c.md) and @$HOME/d.md. Ask me@e.md @ f.md");
-        let includes =
-            |path: &str| found.contains(&Reference { path: path.into(), kind: Kind::Include });
+        let includes = |path: &str| {
+            found.contains(&Reference { path: path.into(), kind: ReferenceKind::Include })
+        };
         assert!(["~/a b.md", "c.md", "~/d.md"].into_iter().all(includes), "{found:?}");
         assert!(!includes("e.md") && !includes("f.md"));
     }

@@ -14,7 +14,7 @@ const ALLOWED_PROVIDERS: &str = "allowedProviders";
 const CUSTOM_ENDPOINT: &str = "customEndpoint";
 
 /// The managed settings for a container.
-pub struct Policy {
+pub struct ManagedPolicy {
     pub settings: Map<String, Value>,
     /// Each part that may be a secret, and that the host does not use in its place.
     pub left_out: Vec<String>,
@@ -65,7 +65,7 @@ impl HostSettings {
     }
 
     /// `broker` is the variable that leads Claude to the session's broker, with its value.
-    pub fn policy(&self, broker: Option<(&str, &str)>) -> Policy {
+    pub fn policy(&self, broker: Option<(&str, &str)>) -> ManagedPolicy {
         let mut settings = self.managed.0.clone();
         let mut env = Map::new();
         let mut others = Map::new();
@@ -99,7 +99,7 @@ impl HostSettings {
         }
         super::managed::merge(&mut settings, restrictions);
         super::managed::merge(&mut settings, Map::from_iter([("env".into(), env.into())]));
-        Policy { settings, left_out: left_out.into_iter().map(|part| part.what).collect() }
+        ManagedPolicy { settings, left_out: left_out.into_iter().map(|part| part.what).collect() }
     }
 }
 

@@ -148,6 +148,6 @@ fn project(folder: &Path, plan: &Plan, mounts: &[(PathBuf, PathBuf)]) -> Result<
         workdir: plan.start.clone(),
         repository: main.unwrap_or(&layout.root).into(),
         repository_inside: inside.into(),
-        history: plan.env.0.get("CLAUDE_CODE_PROJECT_DIR_NAME").map(|name| name.shown().into()),
+        history: plan.env.history_name().map(Into::into),
     })
 }

@@ -3,15 +3,17 @@
 use crate::cli::question::{self, Answer, Answers};
 use crate::cli::ui;
 use crate::error::Result;
+use crate::home::upgrade;
 use crate::session::Prepared;
 use crate::session::pool::Claim;
 
 /// `-y` does not answer it: another project's session wrote the pool, and its MCP servers run.
 pub fn offer(prepared: &Prepared, answers: Answers) -> Result<Answer> {
-    if answers.yes || answers.no || !question::at_terminal() {
+    let setup = &prepared.setup;
+    let can_ask = !answers.yes && !answers.no && question::at_terminal();
+    if !can_ask || !upgrade::may_have_pool(&setup.profile) {
         return Ok(Answer::No);
     }
-    let setup = &prepared.setup;
     setup.home.complete(&setup.profile, &setup.host)?;
     let Some(claim) = Claim::find(setup, &prepared.plan).filter(|claim| !claim.is_owner) else {
         return Ok(Answer::No);

@@ -26,14 +26,9 @@ const PROMPTS: &str = "history.jsonl";
 const MEMORY_INDEX: &str = "MEMORY.md";
 /// A longer prompt stays behind.
 const MAX_PROMPT_BYTES: u64 = 1 << 20;
-/// What the user decided for a project. Its other members are Claude's notes about the last run.
-const CHOICES: &[&str] = &[
-    "mcpServers",
-    "allowedTools",
-    "disabledMcpServers",
-    "enabledMcpjsonServers",
-    "disabledMcpjsonServers",
-];
+/// The lists that the user filled for a project. Most other members of its entry are Claude's notes about the last run.
+const CHOICES: &[&str] =
+    &["allowedTools", "disabledMcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers"];
 
 /// The name below `projects/` of the one history that a profile's projects can share.
 pub fn shared_history() -> String {
@@ -57,7 +52,7 @@ pub enum Transfer {
 
 /// What a project would gain.
 #[derive(Debug, Default, PartialEq)]
-pub struct Contents {
+pub struct PoolContents {
     pub conversations: usize,
     pub has_memory: bool,
     /// The names of the local MCP servers.
@@ -65,7 +60,7 @@ pub struct Contents {
     pub has_other_choices: bool,
 }
 
-impl Contents {
+impl PoolContents {
     pub fn read(claude_dir: &Path, heir: &Heir) -> Result<Self> {
         let state = Untrusted::open(claude_dir)?;
         let mut contents = Self::default();
@@ -100,7 +95,7 @@ impl Contents {
         *self == Self::default()
     }
 
-    /// Such as "3 conversations, memory and the local MCP server db".
+    /// Such as "3 conversations, memory, local MCP servers (db)".
     pub fn describe(&self) -> String {
         let mut parts = Vec::new();
         if self.conversations > 0 {

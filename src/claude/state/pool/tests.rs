@@ -32,7 +32,7 @@ fn a_project_keeps_its_own_and_gains_the_rest_whether_copied_or_moved() {
 
         let heir = Heir { workdir: "/app".into(), history: "app".into() };
         assert_eq!(
-            Contents::read(folder.path(), &heir).unwrap().describe(),
+            PoolContents::read(folder.path(), &heir).unwrap().describe(),
             "2 conversations, memory, local MCP servers (a, b), choices of tools and plugins"
         );
         transfer(folder.path(), &heir, how).unwrap();
