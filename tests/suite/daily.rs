@@ -107,7 +107,7 @@ on_both_engines! {
     fn ports_lead_in_and_services_lead_out(sandbox) {
         let service = TcpListener::bind("127.0.0.1:0").unwrap();
         let (service_port, fixed, automatic) = (service.local_addr().unwrap().port(), free_port(), free_port());
-        std::thread::spawn(move || service.incoming().for_each(|client| client.unwrap().write_all(b"database").unwrap()));
+        std::thread::spawn(move || service.incoming().for_each(|client| drop(client.unwrap().write_all(b"database"))));
         sandbox.inside(&["--port", &service_port.to_string()], "true").ends(1, &format!("port {service_port}"));
         sandbox.configure(&format!("host.services = [{service_port}]\nhost.ports = 'auto'\nnetwork.mode = 'allowlist'"));
         let script = format!(

@@ -24,10 +24,12 @@ pub fn network(sandbox: &mut Sandbox) {
             let mut lines = BufReader::new(&client).lines().map_while(Result::ok);
             let mut head =
                 || lines.by_ref().take_while(|line| !line.is_empty()).collect::<Vec<_>>();
-            let target = head()[0].split(' ').nth(1).unwrap().to_owned();
-            write!(&client, "HTTP/1.1 200 OK\r\n\r\n").unwrap();
+            // A client may hang up at any point, and the next one must still be served.
+            let Some(request) = head().into_iter().next() else { continue };
+            let target = request.split(' ').nth(1).unwrap_or_default();
+            write!(&client, "HTTP/1.1 200 OK\r\n\r\n").ok();
             head();
-            write!(&client, "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{target}").unwrap();
+            write!(&client, "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\n{target}").ok();
         }
     });
 }

@@ -4,7 +4,7 @@ mod slow;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::MetadataExt;
-use std::os::unix::net::UnixListener;
+use std::os::unix::net::{UnixListener, UnixStream};
 use std::sync::mpsc;
 
 use serde_json::{Value, json};
@@ -26,7 +26,11 @@ fn stand_in(sandbox: &mut Sandbox, description: Value) -> mpsc::Receiver<String>
             let lines = reader.by_ref().lines().map_while(Result::ok);
             let head: Vec<_> = lines.take_while(|line| !line.is_empty()).collect();
             let length = head.iter().find_map(|line| line.strip_prefix("content-length: "));
-            reader.read_exact(&mut vec![0; length.unwrap_or("0").parse().unwrap()]).unwrap();
+            let body = reader.read_exact(&mut vec![0; length.unwrap_or("0").parse().unwrap()]);
+            // A client that exits may leave a connection on which it has not finished asking.
+            if head.is_empty() || body.is_err() {
+                continue;
+            }
             let (status, body) = match head[0].starts_with("GET") {
                 true => (200, description.to_string()),
                 false => (500, json!({"message": "cryptic words"}).to_string()),
@@ -36,6 +40,8 @@ fn stand_in(sandbox: &mut Sandbox, description: Value) -> mpsc::Receiver<String>
             write!(&client, "{head}\r\n\r\n{body}").ok();
         }
     });
+    // Real clients do this only now and then, so each test begins with it.
+    drop(UnixStream::connect(&socket).unwrap());
     asked
 }
 
