@@ -11,6 +11,11 @@ use crate::mock::{Mock, Reply};
 const MODES: &str =
     "#{alternate_on} #{mouse_any_flag} #{mouse_sgr_flag} #{cursor_flag} #{wrap_flag}";
 
+/// Claude ends its last line with hints that fade after some seconds.
+fn without_hints(screen: &str) -> &str {
+    screen.rfind(PROMPT).map_or(screen, |start| &screen[..start + PROMPT.len()])
+}
+
 on_both_engines! {
     fn a_session_is_detached_joined_steered_taken_over_and_ended(mut sandbox) {
         let work = "echo a-new-line >notes; until [ -e go ]; do sleep 0.1; done; rm go";
@@ -49,14 +54,15 @@ on_both_engines! {
         first.enter(&format!("clause attach {name}"));
         first.wait_for("All written");
         first.wait_for(" · done ");
+        first.wait_for(PROMPT);
         assert_eq!(first.tell(MODES), claudes);
-        let (before, port) = (first.screen(), free_port());
+        let (before, port) = (without_hints(&first.screen()).to_owned(), free_port());
         open_panel(&first);
         first.press("f");
         first.submit(&format!("{port}:8000"));
         first.wait_for("Forwarding 127.0.0.1:");
         close_panel(&first);
-        first.wait_for_screen("Claude's screen as it was", |screen| screen == before);
+        first.wait_for_screen("Claude's screen as it was", |screen| without_hints(screen) == before);
         assert_eq!(first.tell(MODES), claudes);
         open_panel(&first);
         first.press("s");
@@ -66,7 +72,7 @@ on_both_engines! {
             let (mut socket, mut text) = (std::net::TcpStream::connect(("127.0.0.1", port)).unwrap(), String::new());
             socket.read_to_string(&mut text).is_ok() && text == "served"
         });
-        first.wait_for_screen("Claude's screen after the shell", |screen| screen == before);
+        first.wait_for_screen("Claude's screen after the shell", |screen| without_hints(screen) == before);
         assert_eq!(sessions.only()["ports"], json!([{"host": port, "container": 8000}]));
         sandbox.run(&["port", "--remove", &port.to_string()]).success();
         wait_until("the port is closed", || std::net::TcpStream::connect(("127.0.0.1", port)).is_err());
