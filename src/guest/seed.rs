@@ -15,6 +15,7 @@ use crate::protocol::home::{MOUNT, RECORDS, STAMP, Seed, Seeded, Stamp};
 /// What the last image had.
 const LISTING: &str = "files";
 const FOLDER: &str = "folder";
+const OTHER: &str = "other";
 const MAX_SAMPLE: usize = 100;
 /// Enough for half a million files.
 const MAX_LISTING_BYTES: u64 = 64 << 20;
@@ -41,20 +42,20 @@ fn update(seed: &Seed, home: &Path) -> Seeded {
     let present = list(&seed.from);
     for (path, print) in earlier.iter().rev().filter(|(path, _)| !present.contains_key(*path)) {
         let own = home.join(path);
-        if fingerprint(&own).as_ref() == Some(print) {
+        if fingerprint_like(&own, &[print]).as_ref() == Some(print) {
             fs::remove_file(&own).or_else(|_| fs::remove_dir(&own)).ok();
         }
     }
     let mut copier =
         Copier { account: seed.account, draft: records.join("draft"), inodes: [].into() };
-    if fingerprint(&records).as_deref() != Some(FOLDER) {
+    if fingerprint_like(&records, &[]).as_deref() != Some(FOLDER) {
         fs::remove_file(&records).ok();
         copier.create_folder(&records, 0o700).map_err(writing(&records))?;
     }
     let mut set_aside = Vec::new();
     for (path, print) in &present {
         let (target, before) = (home.join(path), earlier.get(path));
-        match fingerprint(&target) {
+        match fingerprint_like(&target, &[print, before.unwrap_or(print)]) {
             Some(own) if own == *print || (before == Some(print) && print != FOLDER) => continue,
             Some(own) if before != Some(&own) || own == FOLDER => {
                 let backup = move_aside(&target).map_err(writing(&target))?;
@@ -126,8 +127,18 @@ fn fingerprint(path: &Path) -> Option<String> {
         kind if kind.is_file() => {
             format!("file {} {:o} {:x}", found.len(), found.mode() & 0o100, hash(path).ok()?)
         }
-        _ => "other".into(),
+        _ => OTHER.into(),
     })
+}
+
+/// A file whose size is that of none of `expected` is not read: a session can make it terabytes.
+fn fingerprint_like(path: &Path, expected: &[&String]) -> Option<String> {
+    let found = path.symlink_metadata().ok()?;
+    let start = format!("file {} ", found.len());
+    if found.is_file() && !expected.iter().any(|print| print.starts_with(&start)) {
+        return Some(OTHER.into());
+    }
+    fingerprint(path)
 }
 
 /// It is stored, so it cannot be the standard library's, which may change.
@@ -262,5 +273,28 @@ mod tests {
         );
         assert!(home.join("link").is_symlink());
         assert!(!home.join("dropped").exists() && !home.join(".claude").exists());
+
+        // To read these would take hours.
+        for name in ["same", "both", "deleted"] {
+            fs::File::create(home.join(name)).unwrap().set_len(1 << 40).unwrap();
+        }
+        put(&image, &[("both", "3")]);
+        fs::remove_file(image.join("deleted")).unwrap();
+        assert_eq!(update(&seed, &home), Ok(vec!["both.old~".into()]));
+        for name in ["same", "both.old~", "deleted"] {
+            assert_eq!(home.join(name).metadata().unwrap().len(), 1 << 40);
+        }
+    }
+
+    #[test]
+    fn a_listing_of_many_tiny_entries_is_not_parsed() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let read = |print: &str| {
+            let entries = (0..100_000).map(|n| (n.to_string().into(), print.into()));
+            fs::write(&file, serde_json::to_string(&Listing::from_iter(entries)).unwrap()).unwrap();
+            read_listing(file.path()).map(|listing| listing.len())
+        };
+        assert_eq!(read("file 1024 0 123456789abcdef0"), Some(100_000));
+        assert_eq!(read(""), None);
     }
 }
