@@ -109,3 +109,15 @@ fn write_lines(sign: u8, lines: &[&[u8]], patch: &mut Vec<u8>) {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_large_file_is_compared_unless_its_lines_are_tiny() {
+        assert!(is_comparable(&b"a line of ordinary length\n".repeat(500_000)));
+        assert!(is_comparable(&b"\n".repeat(500_000)));
+        assert!(!is_comparable(&b"\n".repeat(14_000_000)));
+    }
+}

@@ -256,6 +256,13 @@ mod tests {
     }
 
     #[test]
+    fn a_command_longer_than_any_install_is_passed_over() {
+        let install = |words| format!("apt install{}", " a".repeat(words));
+        assert_eq!(specs(&[&install(10_000)]), ["a"]);
+        assert_eq!(specs(&[&install(MAX_SCRIPT_BYTES), "apt install b"]), ["b"]);
+    }
+
+    #[test]
     fn only_a_plain_name_is_a_debian_package() {
         for good in ["g++", "libc6:i386", "jq=1:1.7-6~b1", "python3.13"] {
             assert_eq!(Package::debian(good).unwrap().spec, good);
