@@ -6,6 +6,7 @@
 //!   KIND/PROFILE/     one for each `Storage`; a container may have written all that is below it
 //!   checkpoints/      for every profile
 //!   marks/            what a launch has said or seen here
+//!   secrets-used/     for each secret, when a session last began to use it
 //! run/in-use/ID       a lock that its sessions share
 //! ```
 //!
@@ -15,12 +16,15 @@ use std::ffi::OsString;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
+use jiff::Timestamp;
+
 use super::{Home, ProfileName};
 use crate::error::Result;
 use crate::files::{self, Lock};
 
 pub const CHECKPOINTS: &str = "checkpoints";
 const MARKS: &str = "marks";
+const SECRETS_USED: &str = "secrets-used";
 const WORKSPACE: &str = "workspace";
 
 /// Deleting a profile and `clause prune` cover every kind in [`Self::ALL`].
@@ -93,6 +97,26 @@ impl Project {
 
     pub fn has_mark(&self, name: &str) -> bool {
         self.dir.join(MARKS).join(name).exists()
+    }
+
+    /// For the receipt of a session whose launcher is killed.
+    pub fn note_use_of_secret(&self, name: &str) -> Result<()> {
+        let folder = self.dir.join(SECRETS_USED);
+        files::create_private_dir(&folder)?;
+        files::write(&folder.join(name), Timestamp::now().to_string())
+    }
+
+    /// In the order of their names.
+    pub fn secrets_used_since(&self, start: Timestamp) -> Vec<String> {
+        let mut names = Vec::new();
+        for entry in self.dir.join(SECRETS_USED).read_dir().into_iter().flatten().flatten() {
+            let noted = std::fs::read_to_string(entry.path()).unwrap_or_default();
+            if noted.parse::<Timestamp>().is_ok_and(|time| time >= start) {
+                names.push(entry.file_name().to_string_lossy().into_owned());
+            }
+        }
+        names.sort();
+        names
     }
 
     fn lock_file(&self) -> Result<&Path> {

@@ -87,7 +87,7 @@ impl Note {
             entries.iter().map(|entry| entry.rule().to_string()).collect();
         Some(Extras {
             blocked_hosts: blocked.into_iter().collect(),
-            secrets_used: Vec::new(),
+            secrets_used: home.project(root).secrets_used_since(self.started),
             replaced_folders: self.replaced_folders(root),
             sudo_packages: installed(&profile, self.sudo_offset),
             profile: Some(self.profile),

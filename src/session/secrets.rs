@@ -31,6 +31,7 @@ pub fn for_gateway(plan: &SecretsPlan, setup: &Setup) -> Result<Secrets> {
     Ok(Secrets {
         all: plan.all.iter().map(secret).collect::<Result<_>>()?,
         rules: proxy(&plan.rules, setup)?,
+        project: Some(setup.home.project(plan.rules.project.as_ref())),
     })
 }
 

@@ -225,7 +225,9 @@ impl SecretsServer {
         let clients = &self.origins[*origin].1;
         let sending = if *is_http2 { &clients.either } else { &clients.http1 }.request(request);
         // Noted first, since a client can hang up once the origin has it.
-        self.used.lock().unwrap().extend(secrets.iter().map(|secret| secret.name.clone()));
+        for secret in secrets.iter() {
+            self.note_use(&secret.name);
+        }
         let response = sending.await.map_err(|error| {
             let message = format!("cannot reach {origin}: {}", root_cause(&error));
             http::explain(StatusCode::BAD_GATEWAY, &message)

@@ -40,6 +40,7 @@ use super::{IDLE_TIMEOUT, MAX_HEADER_BYTES, Notices, Policy, Proxy, Renewable, U
 use crate::error::{Error, Result};
 use crate::home::settings::secrets::{Origin, SecretScope};
 use crate::home::settings::{HostName, NetworkMode};
+use crate::home::storage::Project;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 const LOOKUP_TIMEOUT: Duration = Duration::from_millis(500);
@@ -51,6 +52,8 @@ pub struct Secrets {
     pub all: Vec<Secret>,
     /// Only its `deny` rules and its log count.
     pub rules: Proxy,
+    /// Where the first use of each secret is noted.
+    pub project: Option<Project>,
 }
 
 #[derive(Clone)]
@@ -72,12 +75,13 @@ pub struct SecretsServer {
     waiting: Arc<Semaphore>,
     repository_names: numbered::RepositoryNames,
     used: Mutex<BTreeSet<String>>,
+    project: Option<Project>,
     blocked: Mutex<BTreeSet<String>>,
 }
 
 impl SecretsServer {
     pub(super) fn start(
-        Secrets { all, rules }: Secrets,
+        Secrets { all, rules, project }: Secrets,
         upstream: &Upstream,
         notices: &Notices,
         ended: &CancellationToken,
@@ -103,8 +107,20 @@ impl SecretsServer {
             waiting: Semaphore::new(MAX_WAITING).into(),
             repository_names: Mutex::default(),
             used: Mutex::default(),
+            project,
             blocked: Mutex::default(),
         }))
+    }
+
+    fn note_use(&self, name: &str) {
+        // The lock is held while it writes, so that no other request goes out before the note.
+        let mut used = self.used.lock().unwrap();
+        if used.insert(name.into())
+            && let Some(project) = &self.project
+            && let Err(error) = project.note_use_of_secret(name)
+        {
+            tracing::warn!("cannot note the use of {name}: {error}");
+        }
     }
 
     pub fn used(&self) -> Vec<String> {

@@ -101,7 +101,7 @@ impl Scene {
         let scope = SecretScope { hosts, headers: vec!["authorization".into()], limits };
         let mut spec = allowing(&[]);
         let all = vec![Secret { name: "T".into(), scope, value: value.into() }];
-        spec.secrets = Some(Secrets { all, rules: spec.proxy.clone().unwrap() });
+        spec.secrets = Some(Secrets { all, rules: spec.proxy.clone().unwrap(), project: None });
         spec.upstream = upstream(&[], &authority.into_certificate()).0;
         Self { spec, port, seen }
     }

@@ -1,7 +1,7 @@
 //! Tokens that stay on the host, with real clients against a stand-in code host.
 
 mod calls;
-mod code_host;
+pub mod code_host;
 mod commands;
 mod slow;
 

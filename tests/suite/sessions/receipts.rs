@@ -4,6 +4,7 @@ use rustix::process::Signal;
 
 use super::Sessions;
 use crate::harness::{Engine, Sandbox, on_both_engines, signal, wait_until};
+use crate::secrets::code_host::{CodeHost, TOKEN};
 
 const WAIT: &str = "touch up; until [ -e go ]; do sleep 0.05; done; rm up go";
 /// It makes a file every few milliseconds, for as long as anything lets it.
@@ -127,4 +128,26 @@ fn neither_a_flood_of_refusals_nor_a_kill_hides_a_replaced_environment() {
     signal(sessions.supervisors()[0], Signal::KILL);
     sessions.wait_for_end();
     sandbox.run(&["ps"]).ends(0, warning);
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_killed_sessions_receipt_names_the_secrets_that_it_used_and_no_earlier_ones() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let host = CodeHost::start(&mut sandbox);
+    let origin = format!("localhost:{}", host.port);
+    for name in ["EARLIER", "NOW"] {
+        sandbox.set(name, TOKEN);
+        sandbox.run(&["secret", "add", name, "--host", &origin]).success();
+    }
+    let call = |name: &str| format!("curl -fsu me:${name} https://{origin}/hello >{name}");
+    sandbox.inside(&[], &call("EARLIER")).ends(0, "Secrets used: EARLIER\n");
+    let sessions = Sessions(&sandbox);
+    detach(&sandbox, &format!("{} && touch up; sleep 600", call("NOW")));
+    wait_until("the session has used it", || sandbox.has("up"));
+    signal(sessions.supervisors()[0], Signal::KILL);
+    sessions.wait_for_end();
+    let told = sandbox.run(&["ps"]);
+    told.ends(0, "cut short");
+    told.ends(0, "Secrets used: NOW\n");
 }
