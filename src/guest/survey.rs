@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use crate::protocol::survey::{Contents, FoundProgram, Platform, Question, SurveyRequest, User};
 
-const PROGRAMS: [&str; 5] = ["bash", "claude", "npm", "sudo", "zsh"];
+const PROGRAMS: [&str; 6] = ["bash", "claude", "git-lfs", "npm", "sudo", "zsh"];
 const GLIBC_FOLDERS: [&str; 5] =
     ["lib/x86_64-linux-gnu", "lib/aarch64-linux-gnu", "lib64", "usr/lib64", "usr/lib"];
 const RUN_LIMIT: Duration = Duration::from_secs(30);

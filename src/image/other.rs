@@ -36,6 +36,7 @@ pub struct Adaptation {
     pub expects_root: bool,
     pub has_sudo: bool,
     pub has_bash: bool,
+    pub has_lfs: bool,
     pub has_musl: bool,
     pub commands: Vec<LifecycleCommand>,
     /// Where the dev container's scripts look for the project.
@@ -128,6 +129,7 @@ fn adapt(image: &Image, contents: Contents, metadata: Option<Metadata>) -> Adapt
         env: [("PATH".into(), own_path.into())].into(),
         has_sudo: contents.has("sudo"),
         has_bash: contents.has("bash"),
+        has_lfs: contents.has("git-lfs"),
         has_musl: contents.platform.is_some_and(|platform| platform.is_musl),
         ..Adaptation::default()
     };

@@ -17,6 +17,7 @@ use crate::workspace::git_config::{self, Setting};
 
 /// Where the profile's file is mounted when the session's has its place.
 pub const PROFILE_GITCONFIG: &str = "/etc/clause/profile.gitconfig";
+const SYSTEM_GITCONFIG: &str = "/etc/gitconfig";
 
 /// The oldest gits that are allowed for: those of Debian 12, on which a profile's image may be
 /// based, and of Debian 11.
@@ -62,13 +63,20 @@ fn worktrees(inputs: &Inputs) -> Option<Worktrees> {
 
 pub(super) fn prepare(inputs: &Inputs, wanted: &mut Preparation) {
     wanted.worktrees = worktrees(inputs);
-    let Some(host) = &inputs.survey.host_git else { return };
-    let (mut weak, mut strong) = (Vec::new(), Vec::new());
+    let guards = &inputs.survey.filter_guards;
+    let Some(host) = &inputs.survey.host_git else {
+        // This session has no file of its own. The image's may lack its last line feed.
+        if !guards.is_empty() {
+            let text = format!("\n{}", git_config::write(guards));
+            wanted.appended.push((SYSTEM_GITCONFIG.into(), text));
+        }
+        return;
+    };
+    let (mut weak, mut strong) = (guards.clone(), Vec::new());
     let mut files = Vec::new();
     if inputs.setup.settings.git.identity == GitIdentity::Host {
         let is_other_image = inputs.survey.adaptation.is_some();
-        weak = host.preferences(if is_other_image { OTHER_IMAGES_GIT } else { PROFILES_GIT });
-        weak.extend(host.required_filters());
+        weak.extend(host.preferences(if is_other_image { OTHER_IMAGES_GIT } else { PROFILES_GIT }));
         strong = host.identity();
         files.push(("core.excludesfile", "/etc/clause/gitignore", &host.ignore));
         files.push(("core.attributesfile", "/etc/clause/gitattributes", &host.attributes));

@@ -100,9 +100,17 @@ pub fn survey(
         })
     });
     let wants_zone = settings.container.timezone == TimeZone::Host;
-    let follows_git = settings.git.identity == GitIdentity::Host || settings.git.sign;
-    let host_git = request.own_folder().filter(|_| follows_git && request.is_contained());
-    let mut host_git = host_git.map(|folder| HostGit::read(host, home, folder));
+    let (mut host_git, mut filter_guards) = (None, Vec::new());
+    if let Some(layout) = &layout
+        && request.is_contained()
+    {
+        let git = HostGit::read(host, home, request.own_folder().unwrap_or(&layout.root));
+        filter_guards = git.filter_guards(layout);
+        let follows_git = settings.git.identity == GitIdentity::Host || settings.git.sign;
+        if follows_git && request.own_folder().is_some() {
+            host_git = Some(git);
+        }
+    }
     let signing = host_git.as_ref().filter(|_| settings.git.sign).map(|git| git.signing(host));
     if let Some(git) = &mut host_git {
         keep_edited_identity(setup, git)?;
@@ -118,6 +126,7 @@ pub fn survey(
         subfolder,
         lacks_git,
         host_git,
+        filter_guards,
         signing: signing.transpose()?,
         hidden,
         builds,

@@ -42,6 +42,26 @@ pub fn among(root: &Path, folders: Vec<PathBuf>) -> BTreeSet<PathBuf> {
     tracked
 }
 
+/// The folders below a checkout's top in which git tracks a file of this name.
+pub fn folders_with(top: &Path, name: &str) -> Vec<PathBuf> {
+    let Some(paths) = git_folder(top).and_then(|folder| listed_paths(&folder)) else {
+        return Vec::new();
+    };
+    let ending = format!("/{name}");
+    let folders = paths.iter().filter_map(|path| path.strip_suffix(ending.as_bytes()));
+    folders.map(|folder| OsStr::from_bytes(folder).into()).collect()
+}
+
+/// `None` if the index cannot be read. A new repository has none yet, and lists nothing.
+fn listed_paths(git_folder: &Untrusted) -> Option<Vec<Vec<u8>>> {
+    match git_folder.read("index", MAX_INDEX_BYTES).ok()? {
+        Some(index) => {
+            git_index::paths(&index, |name| git_folder.read(name, MAX_INDEX_BYTES).ok()?)
+        }
+        None => Some(Vec::new()),
+    }
+}
+
 /// The folder that holds a checkout's index. A session can make it any folder of the host's, but
 /// learns only whether an index there lists a name.
 fn git_folder(top: &Path) -> Option<Untrusted> {
@@ -66,12 +86,7 @@ struct Listing {
 
 impl Listing {
     fn read(git_folder: &Untrusted) -> Option<Self> {
-        let paths = match git_folder.read("index", MAX_INDEX_BYTES).ok()? {
-            Some(index) => {
-                git_index::paths(&index, |name| git_folder.read(name, MAX_INDEX_BYTES).ok()?)?
-            }
-            None => Vec::new(),
-        };
+        let paths = listed_paths(git_folder)?;
         let ignores_case = ignores_case(git_folder) == Some(true);
         let mut sorted: Vec<_> =
             paths.into_iter().map(|path| spelling(path, ignores_case)).collect();

@@ -3,7 +3,7 @@
 use crate::harness::{Engine, Sandbox, on_both_engines, rig_folder};
 use crate::mock::{Mock, Reply};
 
-const DEBIAN: &str = "docker.io/library/debian:trixie-slim";
+pub const DEBIAN: &str = "docker.io/library/debian:trixie-slim";
 
 on_both_engines! {
     fn an_image_without_claude_or_node_gets_the_kept_copy(mut sandbox) {

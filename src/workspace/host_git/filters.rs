@@ -1,88 +1,158 @@
-//! The user's filters. Their commands stay on the host, and git passes over a filter that it does
-//! not know, so it has to be told which of them are required.
+//! Git's filters, such as one that strips a notebook's output or encrypts a file.
+//!
+//! Git passes over a filter that it does not know or cannot run, and would store the file as it
+//! is. The user's commands stay on the host, so git inside is told that each filter is required.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use super::HostGit;
 use crate::files::{self, Untrusted};
-use crate::home::Setup;
-use crate::home::settings::GitIdentity;
 use crate::text;
-use crate::workspace::Layout;
 use crate::workspace::git_config::{self, Setting};
+use crate::workspace::layout::Git;
+use crate::workspace::{Layout, tracked};
 
-/// The default image has it, and sets it up.
 const LFS: &str = "lfs";
+/// The command of a direction that changes nothing. It is the only command that comes in.
+const UNCHANGED: &str = "cat";
+const ATTRIBUTES: &str = ".gitattributes";
 const MAX_ATTRIBUTES_BYTES: u64 = 1 << 20;
+const MAX_ATTRIBUTES_FILES: usize = 500;
+/// A session can write the repository's settings.
+const MAX_FILTERS: usize = 1000;
+
+/// What some settings say of one filter.
+#[derive(Default)]
+struct Filter<'a> {
+    clean: Option<&'a str>,
+    smudge: Option<&'a str>,
+    process: Option<&'a str>,
+    required: Option<bool>,
+}
+
+impl Filter<'_> {
+    /// Whether the host's git leaves a file as it is in the direction that has this command.
+    fn passes(&self, command: Option<&str>) -> bool {
+        match command {
+            _ if self.process.is_some() => false,
+            Some(command) => command.trim() == UNCHANGED,
+            None => self.required != Some(true),
+        }
+    }
+
+    /// Whether git must not go on without it.
+    fn is_needed(&self) -> bool {
+        self.required == Some(true) || !self.passes(self.clean)
+    }
+}
+
+/// By their names. A later setting wins.
+fn filters<'a>(settings: impl IntoIterator<Item = &'a Setting>) -> BTreeMap<&'a str, Filter<'a>> {
+    let mut found: BTreeMap<&str, Filter> = BTreeMap::new();
+    for Setting { key, value } in settings {
+        let Some(rest) = key.strip_prefix("filter.") else { continue };
+        let Some((name, field)) = rest.rsplit_once('.') else { continue };
+        let filter = found.entry(name).or_default();
+        let command = if value.is_empty() { None } else { Some(value.as_str()) };
+        match field {
+            "clean" => filter.clean = command,
+            "smudge" => filter.smudge = command,
+            "process" => filter.process = command,
+            "required" => {
+                filter.required = Some(super::values::boolean(value).unwrap_or(value != "0"));
+            }
+            _ => {}
+        }
+    }
+    found
+}
+
+fn repository_settings(layout: &Layout) -> Vec<Setting> {
+    layout.git.as_ref().map(Git::settings).unwrap_or_default()
+}
 
 impl HostGit {
-    /// With these, git refuses a file of such a filter unless the image, the profile or the
-    /// repository gives it a command.
-    pub fn required_filters(&self) -> Vec<Setting> {
-        let names: BTreeSet<_> = self.settings.iter().filter_map(|it| filter_key(it)).collect();
-        let required =
-            names.into_iter().filter(|(name, key)| *key == "required" && self.requires(name));
-        required.map(|(name, _)| Setting::new(&format!("filter.{name}.required"), "true")).collect()
-    }
-
-    fn requires(&self, filter: &str) -> bool {
-        let is_true = |value: &str| super::values::boolean(value).unwrap_or(value != "0");
-        self.get(&format!("filter.{filter}.required")).is_some_and(is_true)
-    }
-
-    /// One for each of the user's filters that their own or the repository's top attributes name,
-    /// and that has no command inside.
-    pub fn filter_notices(&self, setup: &Setup, layout: Option<&Layout>) -> Vec<String> {
-        let mut missing: BTreeSet<_> =
-            self.settings.iter().filter_map(filter_key).map(|it| it.0).collect();
-        missing.remove(LFS);
-        if missing.is_empty() || setup.settings.git.identity != GitIdentity::Host {
-            return Vec::new();
-        }
-        let profile = setup.profile.gitconfig();
-        let written = files::read_text(&profile).ok().flatten().unwrap_or_default();
-        let mut inside = git_config::parse(&written).unwrap_or_default();
-        let mut attributes = vec![self.attributes.clone()];
-        if let Some(Layout { root, git, .. }) = layout {
-            attributes.extend(read(Untrusted::open(root).ok(), ".gitattributes"));
-            if let Some(git) = git {
-                inside.extend(git.settings());
-                let info = Untrusted::open(&git.common).ok().and_then(|it| it.folder("info"));
-                attributes.extend(read(info, "attributes"));
+    /// With these, git refuses to store a file whose filter it cannot run. The profile's and
+    /// the repository's own settings win over them.
+    pub fn filter_guards(&self, layout: &Layout) -> Vec<Setting> {
+        let repository = repository_settings(layout);
+        let mut needed = filters(self.settings.iter().chain(&repository));
+        needed.retain(|_, filter| filter.is_needed());
+        let mut guards = Vec::new();
+        for (name, filter) in needed.into_iter().take(MAX_FILTERS) {
+            guards.push(Setting::new(&format!("filter.{name}.required"), "true"));
+            // Git wants a command for each direction of a required filter.
+            for (field, command) in [("clean", filter.clean), ("smudge", filter.smudge)] {
+                if filter.passes(command) {
+                    guards.push(Setting::new(&format!("filter.{name}.{field}"), UNCHANGED));
+                }
             }
         }
-        for (name, key) in inside.iter().filter_map(filter_key) {
-            if matches!(key, "clean" | "process") {
+        guards
+    }
+
+    /// One for each of the user's filters that the project uses and that git inside lacks.
+    /// `profile` is the profile's `.gitconfig`.
+    pub fn filter_notices(&self, layout: &Layout, profile: &Path, has_lfs: bool) -> Vec<String> {
+        let mut missing = BTreeSet::new();
+        for (name, filter) in filters(&self.settings) {
+            if filter.is_needed() && !(name == LFS && has_lfs) {
+                missing.insert(name);
+            }
+        }
+        if missing.is_empty() {
+            return Vec::new();
+        }
+        // A file that cannot be read defines nothing, and git inside says why.
+        let written = files::read_text(profile).ok().flatten().unwrap_or_default();
+        let mut inside = git_config::parse(&written).unwrap_or_default();
+        inside.extend(repository_settings(layout));
+        for (name, filter) in filters(&inside) {
+            if filter.clean.or(filter.process).is_some() || filter.required == Some(false) {
                 missing.remove(name);
             }
         }
-        let lines = attributes.iter().flat_map(|text| text.lines());
-        let words = lines
-            .filter(|line| !line.trim_start().starts_with('#'))
-            .flat_map(str::split_whitespace);
-        let named = words.filter_map(|word| missing.take(word.strip_prefix("filter=")?));
-        let notice = |name| {
-            let effect = if self.requires(name) {
-                "refuses its files"
-            } else {
-                "stores its files as they are"
-            };
-            format!(
-                "Your git filter {} stays on the host, so git inside {effect}. To use it there, \
-                 install it in the image and define it in {}.",
-                text::printable(name),
-                profile.display()
-            )
+        let profile = profile.display();
+        let notice = |name| match name {
+            LFS => "The image has no git-lfs, so git inside refuses to store LFS files.".into(),
+            _ => format!(
+                "Your git filter {} stays on the host, so git inside refuses to store its files. \
+                 To use it there, install it in the image and define it in {profile}.",
+                text::printable(name)
+            ),
         };
-        named.map(notice).collect()
+        self.used_among(missing, layout).into_iter().map(notice).collect()
+    }
+
+    /// Those of these filters that the user's or the project's attributes name.
+    fn used_among<'a>(&self, mut unseen: BTreeSet<&'a str>, layout: &Layout) -> Vec<&'a str> {
+        if unseen.is_empty() {
+            return Vec::new();
+        }
+        let mut used = Vec::new();
+        let mut look_in = |attributes: &str| {
+            let lines = attributes.lines().filter(|line| !line.trim_start().starts_with('#'));
+            for word in lines.flat_map(str::split_whitespace) {
+                if let Some(name) = word.strip_prefix("filter=") {
+                    used.extend(unseen.take(name));
+                }
+            }
+        };
+        look_in(&self.attributes);
+        if let Some(git) = &layout.git {
+            look_in(&read(&git.common, Path::new("info"), "attributes").unwrap_or_default());
+        }
+        let mut folders = vec![Default::default()];
+        folders.extend(tracked::folders_with(&layout.root, ATTRIBUTES));
+        for folder in folders.iter().take(MAX_ATTRIBUTES_FILES) {
+            look_in(&read(&layout.root, folder, ATTRIBUTES).unwrap_or_default());
+        }
+        used
     }
 }
 
-/// The filter's name and the last part of the key.
-fn filter_key(setting: &Setting) -> Option<(&str, &str)> {
-    setting.key.strip_prefix("filter.")?.rsplit_once('.')
-}
-
-fn read(folder: Option<Untrusted>, name: &str) -> Option<String> {
-    Some(text::decode(&folder?.read(name, MAX_ATTRIBUTES_BYTES).ok()??))
+fn read(top: &Path, folder: &Path, name: &str) -> Option<String> {
+    let folder = Untrusted::open(top).ok()?.below(folder)?;
+    Some(text::decode(&folder.read(name, MAX_ATTRIBUTES_BYTES).ok()??))
 }

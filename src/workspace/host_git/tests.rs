@@ -215,3 +215,39 @@ fn the_signing_key_is_the_one_that_git_would_use_or_the_error_says_what_is_missi
         assert!(found.ends_with(expected), "{rest}: {found}");
     }
 }
+
+#[test]
+fn git_with_the_guards_alone_stores_a_file_as_the_host_would_or_refuses() {
+    for (filter, is_stored) in [
+        ("clean = tr a-z A-Z", false),
+        ("clean = tr a-z A-Z\nrequired = false", false),
+        ("clean = tr a-z A-Z\nsmudge = cat\nrequired = true", false),
+        ("clean = tr a-z A-Z\nsmudge = tr A-Z a-z", false),
+        ("process = made-up\nclean = cat", false),
+        ("required = yes", false),
+        ("smudge = tr A-Z a-z", true),
+        ("clean = cat\nsmudge = cat\nrequired = true", true),
+        ("clean = tr a-z A-Z\nclean =", true),
+    ] {
+        let user = User::new(
+            "git init -q app; cd app; touch old.x; git add .; rm old.x; echo new >new.x
+             echo '*.x filter=My.own' >.gitattributes",
+        );
+        user.write(".gitconfig", &format!("[filter \"My.own\"]\n{filter}\n"));
+        let layout = Layout::read(&user.host.home.join("app")).unwrap();
+        user.write(".gitconfig", &git_config::write(&user.read("app").filter_guards(&layout)));
+        let listed = user.run("cd app; git checkout old.x; git add new.x || true; git ls-files");
+        assert_eq!(listed, if is_stored { "new.x\nold.x" } else { "old.x" }, "{filter}");
+    }
+}
+
+#[test]
+fn a_filter_of_the_repository_whose_program_is_missing_stores_nothing() {
+    let user = User::new(
+        "git init -q app; cd app; git config filter.own.clean made-up-program
+         echo '*.x filter=own' >.gitattributes; echo text | tee a.x >b.x; git add a.x",
+    );
+    let layout = Layout::read(&user.host.home.join("app")).unwrap();
+    user.write(".gitconfig", &git_config::write(&user.read("app").filter_guards(&layout)));
+    assert_eq!(user.run("cd app; ! git add b.x; git ls-files"), "a.x");
+}

@@ -1,6 +1,6 @@
 //! The user's filters and preferences, under the git of the image.
 
-use crate::harness::{Engine, Sandbox};
+use crate::harness::{Engine, Sandbox, on_both_engines};
 
 const OWN: &str = "[user]\nname = Ada\nemail = ada@home.example\n[merge]\nstat = compact\n\
     [filter \"crypt\"]\nclean = made-up-secret\nrequired = true\n\
@@ -8,27 +8,50 @@ const OWN: &str = "[user]\nname = Ada\nemail = ada@home.example\n[merge]\nstat =
     [filter \"unused\"]\nclean = made-up-secret\nrequired = true\n\
     [filter \"lfs\"]\nprocess = git-lfs filter-process\nrequired = true\n";
 
+on_both_engines! {
+    fn a_filter_stops_git_until_it_is_defined_inside_and_the_rest_works(sandbox) {
+        sandbox.write("notes/deep/.gitattributes", "*.ipynb filter=strip\n# *.old filter=unused\n");
+        sandbox.sh("git init -qb main; git add notes; echo plain | tee a.key a.bin notes/deep/a.ipynb");
+        sandbox.write("~/.gitconfig", OWN);
+        sandbox.write("~/.config/git/attributes", "*.key filter=crypt\n*.bin filter=lfs\n");
+        let script = "set -e; git commit -qm first; git switch -qc side; git add a.bin
+            git commit -qm second; git switch -q main; git merge -q side; git show :a.bin | head -c 7
+            git config --list | grep made-up-secret || git add notes || git add a.key";
+        let refused = sandbox.inside(&[], script);
+        assert_eq!(refused.stdout, "version", "{refused}");
+        for name in ["crypt", "strip"] {
+            refused.ends(128, &format!("clean filter '{name}' failed"));
+            refused.ends(128, &format!("Your git filter {name} stays on the host, so git inside refuses"));
+        }
+        assert_eq!(refused.stderr.matches("git inside refuses").count(), 2, "{refused}");
+
+        let own = "[filter \"crypt\"]\nclean = tr a-z A-Z\n[filter \"strip\"]\nrequired = false\n";
+        sandbox.write("~/.clause/profiles/default/.gitconfig", own);
+        let defined = sandbox.inside(&[], "git add .; git show :a.key :notes/deep/a.ipynb");
+        assert_eq!(defined.success(), "PLAIN\nplain");
+        assert!(!defined.stderr.contains("Your git filter"), "{defined}");
+    }
+}
+
 #[test]
 #[ignore = "needs the engines of tests/run"]
-fn a_required_filter_stops_git_until_it_is_defined_inside_and_the_rest_works() {
+fn a_session_that_takes_nothing_else_from_the_hosts_git_still_stores_nothing_unfiltered() {
     let sandbox = Sandbox::on(Engine::Docker);
-    sandbox.sh("git init -qb main; echo plain | tee a.key a.bin");
+    sandbox.sh("git init -q; echo plain >a.ipynb; echo '*.ipynb filter=strip' >.gitattributes");
     sandbox.write("~/.gitconfig", OWN);
-    sandbox.write("~/.config/git/attributes", "*.key filter=crypt\n*.bin filter=lfs\n");
-    sandbox.write(".gitattributes", "*.ipynb filter=strip\n# *.old filter=unused\n");
-    let script = "set -e; git commit -qm first --allow-empty; git switch -qc side; git add a.bin
-        git commit -qm second; git switch -q main; git merge -q side; git show :a.bin | head -c 7
-        git config --list | grep made-up-secret || git add a.key";
-    let refused = sandbox.inside(&[], script);
-    assert_eq!(refused.stdout, "version", "{refused}");
-    refused.ends(128, "clean filter 'crypt' failed");
-    refused.ends(128, "Your git filter crypt stays on the host, so git inside refuses its files.");
-    refused.ends(128, "Your git filter strip stays on the host, so git inside stores its files");
-    assert_eq!(refused.stderr.matches("Your git filter").count(), 2, "{refused}");
+    sandbox.configure("git.identity = 'profile'");
+    sandbox.inside(&[], "git add a.ipynb").ends(128, "clean filter 'strip' failed");
+}
 
-    sandbox
-        .write("~/.clause/profiles/default/.gitconfig", "[filter \"crypt\"]\nclean = tr a-z A-Z\n");
-    let defined = sandbox.inside(&[], "git add a.key; git show :a.key");
-    assert_eq!(defined.success(), "PLAIN");
-    assert!(!defined.stderr.contains("filter crypt"), "{defined}");
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn an_image_without_git_lfs_is_named_where_the_project_uses_it() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.write("~/.gitconfig", OWN);
+    let launch = || sandbox.inside(&["--image", crate::other_images::DEBIAN], "true");
+    let unused = launch();
+    unused.success();
+    assert!(!unused.stderr.contains("git-lfs"), "{unused}");
+    sandbox.write(".gitattributes", "*.bin filter=lfs\n");
+    launch().ends(0, "The image has no git-lfs, so git inside refuses to store LFS files.");
 }
