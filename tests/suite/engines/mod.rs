@@ -20,6 +20,7 @@ fn stand_in(sandbox: &mut Sandbox, description: Value) -> mpsc::Receiver<String>
     sandbox.set("DOCKER_HOST", format!("unix://{}", socket.display()));
     sandbox.create_folder("../bin");
     sandbox.sh("ln -sf /bin/false ../bin/docker");
+    let mut is_removing = description.get("BuildahVersion").is_some();
     std::thread::spawn(move || {
         for client in listener.incoming().flatten() {
             let mut reader = BufReader::new(&client);
@@ -32,6 +33,10 @@ fn stand_in(sandbox: &mut Sandbox, description: Value) -> mpsc::Receiver<String>
                 continue;
             }
             let (status, body) = match head[0].starts_with("GET") {
+                // Podman says this now and then, while another image is being removed.
+                true if head[0].contains("/images/") && std::mem::take(&mut is_removing) => {
+                    (500, json!({"message": "reading image 447a: image not known"}).to_string())
+                }
                 true => (200, description.to_string()),
                 false => (500, json!({"message": "cryptic words"}).to_string()),
             };
