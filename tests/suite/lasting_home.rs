@@ -28,8 +28,10 @@ on_both_engines! {
     }
 
     fn the_container_that_updates_it_is_limited_and_ends_with_the_launch(sandbox) {
-        // Reading this file takes the update minutes.
-        sandbox.inside(&[], "truncate -s 500G ~/.bashrc; rm -r ~/.clause-home").success();
+        // The update takes this file for one of the last image's, and needs minutes to read it.
+        let forge = r#"truncate -s 500G ~/huge; cd ~/.clause-home; rm image
+            echo "{\"huge\": \"file $((500 << 30)) 0 0\"}" >files"#;
+        sandbox.inside(&[], forge).success();
         sandbox.wait_for_no_containers();
         sandbox.configure("container.memory = '512m'");
         for interruption in [Signal::INT, Signal::KILL] {

@@ -1,5 +1,8 @@
 //! Guards, limits, and the ways in which a run ends early.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
+
 use serde_json::json;
 
 use super::{
@@ -197,18 +200,20 @@ fn abandoned_requests_keep_their_slots_until_their_containers_are_gone() {
     sandbox.wait_for_no_containers();
     let streamed = json!({ "input": "hang", "stream": true });
     for (path, body) in [("/prompt", task("hang")), (CHAT, chat("hang")), (RESPONSES, streamed)] {
-        let (client, mut most) = (&served.client, 0);
+        let (client, most) = (&served.client, AtomicUsize::new(0));
         std::thread::scope(|scope| {
             let leaving = scope.spawn(|| {
-                for _ in 0..100 {
+                // On a busy machine, no container may have been seen after the first hundred.
+                for _ in (0..5000).take_while(|sent| *sent < 100 || most.load(SeqCst) == 0) {
                     let _pending = client.send("POST", path, &body);
                     std::thread::sleep(std::time::Duration::from_millis(20));
                 }
             });
             while !leaving.is_finished() {
-                most = most.max(sandbox.containers().len());
+                most.fetch_max(sandbox.containers().len(), SeqCst);
             }
         });
+        let most = most.into_inner();
         assert!((1..=2).contains(&most), "{most} containers for {path}");
         served.wait_for_active(0);
         assert_eq!(sandbox.containers(), [""; 0]);
