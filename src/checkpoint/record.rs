@@ -3,6 +3,7 @@
 //! The caller holds the store's lock throughout.
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -44,6 +45,8 @@ pub struct CheckpointRecord {
     pub unrecorded_inodes: Vec<(StoredPath, u64)>,
     /// To tell the workspace from another folder at its path. Only a session's record has it.
     pub root_inode: Option<u64>,
+    /// It serves where a disk gives new inode numbers each time that it is mounted, as exFAT does.
+    pub root_created: Option<SystemTime>,
     /// A receipt has said that its folder is gone.
     #[serde(default)]
     pub was_reported_lost: bool,
@@ -68,6 +71,7 @@ impl CheckpointRecord {
             began_beside: Vec::new(),
             unrecorded_inodes: Vec::new(),
             root_inode: None,
+            root_created: None,
             was_reported_lost: false,
         }
     }
@@ -82,7 +86,9 @@ impl CheckpointRecord {
 
     /// Whether this is the folder that the first tree was taken of, as far as is known.
     pub fn began_in(&self, folder: &Path) -> bool {
-        self.root_inode.is_none() || self.root_inode == files::inode(folder)
+        self.root_inode.is_none()
+            || self.root_inode == files::inode(folder)
+            || (self.root_created.is_some() && self.root_created == files::created(folder))
     }
 
     /// Whether that folder is still at its path.

@@ -64,11 +64,12 @@ impl Checkpoints {
         *store.overflow() = Default::default();
         let begin = || -> Result<Recording> {
             let (folders, root_inode) = (OpenFolders::open(scope), files::inode(&scope.root));
+            let root_created = files::created(&scope.root);
             let scan = Scan { store, scope, limits, global_ignore, baseline: None, progress };
             let before = scan.run(false)?;
             let mut record = CheckpointRecord::new(label, scope, before.node.id);
             record.note = note;
-            record.root_inode = root_inode;
+            (record.root_inode, record.root_created) = (root_inode, root_created);
             record.profile =
                 claude_dir.map(|folder| (StoredPath::new(folder), Fingerprints::take(folder)));
             record.unrecorded_inodes = undo::unrecorded_inodes(&before);

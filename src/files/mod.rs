@@ -11,6 +11,7 @@ use std::fs::DirBuilder;
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::Path;
+use std::time::SystemTime;
 
 pub use allowance::Allowance;
 pub use lock::Lock;
@@ -43,6 +44,12 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
 /// What tells a file or folder from another that takes its name. A link is not followed.
 pub fn inode(path: &Path) -> Option<u64> {
     path.symlink_metadata().ok().map(|found| found.ino())
+}
+
+/// `None` if the disk keeps no such time. Some give zero instead.
+pub fn created(path: &Path) -> Option<SystemTime> {
+    let time = path.symlink_metadata().ok()?.created().ok()?;
+    (time > SystemTime::UNIX_EPOCH).then_some(time)
 }
 
 /// Runs work that may wait for a disk or a lock, away from the runtime's threads.

@@ -70,3 +70,18 @@ fn a_killed_sessions_record_waits_for_its_folder() {
     let receipts = project.recover();
     assert_eq!((changed(&receipts[0]), receipts[0].folder_lost), (vec![".envrc"], false));
 }
+
+#[test]
+fn a_killed_sessions_folder_is_known_on_a_disk_that_has_given_it_a_new_number() {
+    let project = Project::new(REPOSITORY);
+    let recording = project.begin();
+    project.run(
+        r#"echo : >.envrc; record=$(ls ../store/running/*.json)
+           sed 's/"root_inode":/&1/' $record >../new; ! cmp -s ../new $record && mv ../new $record"#,
+    );
+    drop(recording);
+    // Where the disk keeps no time of creation either, nothing tells the folder from another.
+    let is_lost = files::created(&project.root).is_none();
+    let receipts = project.recover();
+    assert_eq!((receipts[0].folder_lost, changed(&receipts[0]).is_empty()), (is_lost, is_lost));
+}
