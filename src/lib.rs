@@ -10,6 +10,7 @@ mod engine;
 mod error;
 mod files;
 mod gateway;
+mod git_config;
 #[cfg(target_os = "linux")]
 mod guest;
 mod home;

@@ -16,6 +16,7 @@ pub mod commands;
 pub mod containerfile;
 pub mod domains;
 mod exposure;
+pub mod git_files;
 mod git_identity;
 mod lifecycle;
 pub mod mappings;

@@ -18,7 +18,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::{Home, ProfileName};
+use super::{Home, ProfileName, project_id};
 use crate::error::Result;
 use crate::files::{self, Lock};
 
@@ -99,6 +99,20 @@ impl Project {
         self.dir.join(MARKS).join(name).exists()
     }
 
+    /// Whether this relative folder of the workspace has been covered whole. Its copy cannot tell,
+    /// since that may also be there to hold the copies of folders below it.
+    pub fn was_private(&self, folder: &Path) -> bool {
+        self.has_mark(&private_mark(folder))
+    }
+
+    pub fn set_was_private(&self, folder: &Path, was_private: bool) {
+        if was_private {
+            self.mark(&private_mark(folder));
+        } else {
+            self.unmark(&private_mark(folder));
+        }
+    }
+
     /// For the receipt of a session whose launcher is killed.
     pub fn note_use_of_secret(&self, name: &str) -> Result<()> {
         let folder = self.dir.join(SECRETS_USED);
@@ -128,6 +142,10 @@ impl Project {
     pub fn workspace(&self) -> Option<PathBuf> {
         std::fs::read(self.dir.join(WORKSPACE)).ok().map(|path| OsString::from_vec(path).into())
     }
+}
+
+fn private_mark(folder: &Path) -> String {
+    format!("private-{}", project_id(folder))
 }
 
 impl Home {

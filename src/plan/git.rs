@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{ContainerPlan, GatewayPlan, Inputs, Workspace};
+use crate::git_config::{self, Setting};
 use crate::home::settings::GitIdentity;
 use crate::protocol::guest::{
     Channel, ListenAddress, Preparation, Role, SESSION_GITCONFIG, SIGN_SOCKET, Worktrees,
 };
 use crate::workspace::Signing;
-use crate::workspace::git_config::{self, Setting};
 
 /// Where the profile's file is mounted when the session's has its place.
 pub const PROFILE_GITCONFIG: &str = "/etc/clause/profile.gitconfig";
@@ -63,35 +63,35 @@ fn worktrees(inputs: &Inputs) -> Option<Worktrees> {
 
 pub(super) fn prepare(inputs: &Inputs, wanted: &mut Preparation) {
     wanted.worktrees = worktrees(inputs);
-    let guards = &inputs.survey.filter_guards;
-    let Some(host) = &inputs.survey.host_git else {
-        // This session has no file of its own. The image's may lack its last line feed.
-        if !guards.is_empty() {
-            let text = format!("\n{}", git_config::write(guards));
-            wanted.appended.push((SYSTEM_GITCONFIG.into(), text));
+    let Inputs { setup, survey, .. } = inputs;
+    let (mut weak, mut strong) = (survey.filter_guards.settings.clone(), Vec::new());
+    let (mut attributes, mut files) = (&survey.filter_guards.attributes, Vec::new());
+    if let Some(host) = &survey.host_git {
+        if setup.settings.git.identity == GitIdentity::Host {
+            let oldest = if survey.adaptation.is_some() { OTHER_IMAGES_GIT } else { PROFILES_GIT };
+            weak.extend(host.preferences(oldest));
+            strong = host.identity();
+            files.push(("core.excludesfile", "/etc/clause/gitignore", &host.ignore));
+            attributes = &host.attributes;
         }
-        return;
-    };
-    let (mut weak, mut strong) = (guards.clone(), Vec::new());
-    let mut files = Vec::new();
-    if inputs.setup.settings.git.identity == GitIdentity::Host {
-        let is_other_image = inputs.survey.adaptation.is_some();
-        weak.extend(host.preferences(if is_other_image { OTHER_IMAGES_GIT } else { PROFILES_GIT }));
-        strong = host.identity();
-        files.push(("core.excludesfile", "/etc/clause/gitignore", &host.ignore));
-        files.push(("core.attributesfile", "/etc/clause/gitattributes", &host.attributes));
+        if let Some(signing) = &survey.signing {
+            strong.extend(signing_settings(signing));
+            let signers = &host.allowed_signers;
+            files.push(("gpg.ssh.allowedsignersfile", "/etc/clause/allowed-signers", signers));
+        }
     }
-    if let Some(signing) = &inputs.survey.signing {
-        strong.extend(signing_settings(signing));
-        let signers = &host.allowed_signers;
-        files.push(("gpg.ssh.allowedsignersfile", "/etc/clause/allowed-signers", signers));
-    }
+    files.push(("core.attributesfile", "/etc/clause/gitattributes", attributes));
     for (key, path, text) in files.into_iter().filter(|(_, _, text)| !text.is_empty()) {
         weak.push(Setting::new(key, path));
         wanted.appended.push((path.into(), text.clone()));
     }
-    let settings = [weak, vec![Setting::new("include.path", PROFILE_GITCONFIG)], strong].concat();
-    wanted.appended.push((SESSION_GITCONFIG.into(), git_config::write(&settings)));
+    if survey.host_git.is_some() {
+        let all = [weak, vec![Setting::new("include.path", PROFILE_GITCONFIG)], strong].concat();
+        wanted.appended.push((SESSION_GITCONFIG.into(), git_config::write(&all)));
+    } else if !weak.is_empty() {
+        // This session has no file of its own. The image's may lack its last line feed.
+        wanted.appended.push((SYSTEM_GITCONFIG.into(), format!("\n{}", git_config::write(&weak))));
+    }
 }
 
 fn signing_settings(signing: &Signing) -> [Setting; 6] {

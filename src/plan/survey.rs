@@ -9,8 +9,7 @@ use crate::engine::{Endpoint, Facts, Mount};
 use crate::image::guest::GuestFolder;
 use crate::image::other::Adaptation;
 use crate::workspace::builds::Builds;
-use crate::workspace::git_config::Setting;
-use crate::workspace::{Hidden, HostGit, Layout, Signing};
+use crate::workspace::{FilterGuards, Hidden, HostGit, Layout, Signing};
 
 /// Every path is canonical.
 #[derive(Default)]
@@ -29,8 +28,7 @@ pub struct Survey {
     pub lacks_git: bool,
     /// `None` if the session takes nothing from it.
     pub host_git: Option<HostGit>,
-    /// Git settings that keep a file from being stored without its filter.
-    pub filter_guards: Vec<Setting>,
+    pub filter_guards: FilterGuards,
     pub signing: Option<Signing>,
     pub hidden: Vec<Hidden>,
     pub builds: Builds,

@@ -184,10 +184,7 @@ fn plan(
         let left_out = survey.host_git.iter().flat_map(|git| &git.left_out);
         notices
             .extend(left_out.map(|why| format!("Some of your git settings are left out: {why}.")));
-        if let (Some(git), Some(layout)) = (&survey.host_git, &survey.layout) {
-            let has_lfs = planned.adaptation.as_ref().is_none_or(|other| other.has_lfs);
-            notices.extend(git.filter_notices(layout, &setup.profile.gitconfig(), has_lfs));
-        }
+        notices.extend(survey.filter_guards.notices.iter().cloned());
         if survey.layout.iter().flat_map(|layout| &layout.git).any(|git| !git.plain_hooks) {
             notices.push(
                 "Warning: .git/hooks is not a plain folder, so this session can change the hooks \

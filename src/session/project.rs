@@ -77,8 +77,18 @@ impl Hold {
             )));
         }
         let project = self.home.project(&self.root);
-        let is_new = |path: &&PathBuf| project.mark(&format!("tracked-{}", project_id(path)));
-        let tracked: Vec<_> = planned.mounts.tracked_builds.iter().filter(is_new).collect();
+        for folder in private {
+            project.set_was_private(&folder.path, true);
+        }
+        let mut tracked = Vec::new();
+        for path in &planned.mounts.tracked_builds {
+            // The survey has found that its copy is gone.
+            project.set_was_private(path, false);
+            let has_private_part = private.iter().any(|folder| folder.path.starts_with(path));
+            if !has_private_part && project.mark(&format!("tracked-{}", project_id(path))) {
+                tracked.push(path);
+            }
+        }
         if !tracked.is_empty() {
             observer.notice(&text::printable(&format!(
                 "Git tracks files in {}, so the container shares that with the host. After \

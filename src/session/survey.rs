@@ -14,9 +14,9 @@ use crate::home::{Setup, upgrade};
 use crate::host::Host;
 use crate::image::other::Adaptation;
 use crate::plan::{EditorSurvey, EngineSurvey, HostPath, Request, Survey, Workspace};
-use crate::text;
 use crate::workspace::builds::{self, Builds};
-use crate::workspace::{HostGit, Layout, git_config, hide};
+use crate::workspace::{FilterGuards, HostGit, Layout, hide};
+use crate::{git_config, text};
 
 pub fn survey(
     setup: &Setup,
@@ -100,15 +100,18 @@ pub fn survey(
         })
     });
     let wants_zone = settings.container.timezone == TimeZone::Host;
-    let (mut host_git, mut filter_guards) = (None, Vec::new());
+    let (mut host_git, mut filter_guards) = (None, FilterGuards::default());
     if let Some(layout) = &layout
         && request.is_contained()
     {
         let git = HostGit::read(host, home, request.own_folder().unwrap_or(&layout.root));
-        filter_guards = git.filter_guards(layout);
-        let follows_git = settings.git.identity == GitIdentity::Host || settings.git.sign;
-        if follows_git && request.own_folder().is_some() {
-            host_git = Some(git);
+        let has_lfs = adaptation.as_ref().is_none_or(|other| other.has_lfs);
+        filter_guards = git.filter_guards(layout, has_lfs);
+        if request.own_folder().is_some() {
+            filter_guards.notices = git.filter_notices(layout, &setup.profile.gitconfig(), has_lfs);
+            if settings.git.identity == GitIdentity::Host || settings.git.sign {
+                host_git = Some(git);
+            }
         }
     }
     let signing = host_git.as_ref().filter(|_| settings.git.sign).map(|git| git.signing(host));
@@ -162,9 +165,12 @@ fn keep_edited_identity(setup: &Setup, host_git: &mut HostGit) -> Result<()> {
 
 /// A session writes git's index, so that alone must not hand it a folder of the host's.
 fn check_none_was_private(setup: &Setup, root: &Path, shared: &[PathBuf]) -> Result<()> {
-    let stored = setup.home.project_dir(root).join(Storage::Private.name());
+    let project = setup.home.project(root);
+    let stored = project.dir.join(Storage::Private.name());
     for profile in stored.read_dir().into_iter().flatten().flatten() {
-        let Some(path) = shared.iter().find(|path| profile.path().join(path).exists()) else {
+        let has_copy = |path: &Path| profile.path().join(path).symlink_metadata().is_ok();
+        let Some(path) = shared.iter().find(|path| project.was_private(path) && has_copy(path))
+        else {
             continue;
         };
         let quoted = |path: &Path| text::printable(&shell_words::quote(&path.to_string_lossy()));

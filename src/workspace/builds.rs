@@ -36,7 +36,7 @@ const ADD_ON_SIGNS: &[&str] =
 pub struct Builds {
     /// Relative to the workspace. Some do not exist yet.
     pub folders: Vec<PathBuf>,
-    /// Those that stay shared, since git tracks a file in them.
+    /// Those that cannot be covered whole, since git tracks a file in them.
     pub tracked: Vec<PathBuf>,
     /// A limit was reached, so some are missing.
     pub is_partial: bool,
@@ -122,11 +122,9 @@ fn without_tracked(root: &Path, found: Vec<PathBuf>) -> (Vec<PathBuf>, Vec<PathB
             covered.push(path);
             continue;
         }
-        let pieces = pieces_of(&path);
-        if pieces.is_empty() {
-            shared.push(path);
-        } else if root.join(&path).is_dir() {
-            for piece in pieces.into_iter().filter(can_mount) {
+        shared.push(path.clone());
+        if root.join(&path).is_dir() {
+            for piece in pieces_of(&path).into_iter().filter(can_mount) {
                 if tracked.contains(&piece) { shared.push(piece) } else { covered.push(piece) }
             }
         }

@@ -3,10 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::git_config;
 use crate::error::Result;
 use crate::files::Untrusted;
-use crate::text;
+use crate::{git_config, text};
 
 const MAX_POINTER_FILE: u64 = 1 << 20;
 

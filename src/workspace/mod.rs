@@ -1,7 +1,6 @@
 //! A workspace: its git layout, and what is hidden in it.
 
 pub mod builds;
-pub mod git_config;
 pub mod git_index;
 pub mod hide;
 mod hooks;
@@ -12,5 +11,5 @@ mod tracked;
 
 pub use hide::Hidden;
 pub use hooks::HooksCopy;
-pub use host_git::{HostGit, Signing, SigningKey};
+pub use host_git::{FilterGuards, HostGit, Signing, SigningKey};
 pub use layout::Layout;

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{git_config, git_index};
+use super::git_index;
 use crate::files::Untrusted;
-use crate::text;
+use crate::{git_config, text};
 
 const MAX_INDEX_BYTES: u64 = 512 << 20;
 const MAX_SMALL_FILE_BYTES: u64 = 1 << 20;

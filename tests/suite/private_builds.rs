@@ -61,6 +61,25 @@ fn a_session_cannot_use_the_index_to_get_the_hosts_environment() {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
+fn a_session_cannot_use_the_index_to_get_a_part_of_the_hosts_target() {
+    for name in ["x", "debug/x"] {
+        let sandbox = Sandbox::on(Engine::Docker);
+        for file in ["Cargo.toml", "target/release/program"] {
+            sandbox.write(file, "the host's");
+        }
+        sandbox.sh("git init -q");
+        let change = format!("cd target; mkdir debug; touch {name}; git add -f {name}; rm -r *");
+        sandbox.inside(&[], &change).success();
+        sandbox.inside(&[], "true").ends(1, "target was the container's own");
+        sandbox.sh("rm -r ~/.clause/projects/*/private/default/target");
+        for _ in 0..2 {
+            assert_eq!(sandbox.inside(&[], "ls target/release").success(), "");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
 fn a_folder_that_poses_as_an_environment_uncovers_nothing_hidden() {
     let sandbox = Sandbox::on(Engine::Docker);
     sandbox.configure("workspace.hide = ['app/config/key', 'closed']");

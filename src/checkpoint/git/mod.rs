@@ -7,7 +7,8 @@ pub mod roles;
 use std::path::{Path, PathBuf};
 
 use super::paths;
-pub(super) use crate::workspace::{git_config as config, git_index as index};
+pub(super) use crate::git_config as config;
+pub(super) use crate::workspace::git_index as index;
 
 /// Git's own test, given which names the folder has. jj's folder is treated as one too.
 pub fn is_git_folder(path: &Path, has: impl Fn(&str) -> bool) -> bool {

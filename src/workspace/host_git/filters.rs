@@ -8,42 +8,50 @@ use std::path::Path;
 
 use super::HostGit;
 use crate::files::{self, Untrusted};
+use crate::git_config::{self, Setting};
 use crate::text;
-use crate::workspace::git_config::{self, Setting};
 use crate::workspace::layout::Git;
 use crate::workspace::{Layout, tracked};
 
 const LFS: &str = "lfs";
-/// The command of a direction that changes nothing. It is the only command that comes in.
 const UNCHANGED: &str = "cat";
+/// Stands in for a `clean` command. `git status` runs that too, on a file that git has just checked
+/// out, so what the index already has for this path passes.
+const ONLY_AS_STORED: &str = "id=$(git hash-object --no-filters --stdin) && \
+    [ \"$id\" = \"$(git rev-parse -q --verify :0:%f)\" ] && git cat-file blob $id || \
+    { echo 'clause: the filter of this file is set up only on the host' >&2; exit 1; }";
 const ATTRIBUTES: &str = ".gitattributes";
 const MAX_ATTRIBUTES_BYTES: u64 = 1 << 20;
 const MAX_ATTRIBUTES_FILES: usize = 500;
 /// A session can write the repository's settings.
 const MAX_FILTERS: usize = 1000;
 
+/// What keeps git inside from storing a file without its filter.
+#[derive(Default)]
+pub struct FilterGuards {
+    /// The profile's and the repository's own settings win over them.
+    pub settings: Vec<Setting>,
+    /// The text of the user's attributes file, if it names a filter.
+    pub attributes: String,
+    pub notices: Vec<String>,
+}
+
 /// What some settings say of one filter.
 #[derive(Default)]
 struct Filter<'a> {
     clean: Option<&'a str>,
-    smudge: Option<&'a str>,
     process: Option<&'a str>,
     required: Option<bool>,
 }
 
 impl Filter<'_> {
-    /// Whether the host's git leaves a file as it is in the direction that has this command.
-    fn passes(&self, command: Option<&str>) -> bool {
-        match command {
-            _ if self.process.is_some() => false,
-            Some(command) => command.trim() == UNCHANGED,
-            None => self.required != Some(true),
-        }
-    }
-
-    /// Whether git must not go on without it.
+    /// Whether git must not store a file without it.
     fn is_needed(&self) -> bool {
-        self.required == Some(true) || !self.passes(self.clean)
+        match self.clean {
+            _ if self.process.is_some() => true,
+            Some(command) => command.trim() != UNCHANGED,
+            None => self.required == Some(true),
+        }
     }
 }
 
@@ -57,7 +65,6 @@ fn filters<'a>(settings: impl IntoIterator<Item = &'a Setting>) -> BTreeMap<&'a 
         let command = if value.is_empty() { None } else { Some(value.as_str()) };
         match field {
             "clean" => filter.clean = command,
-            "smudge" => filter.smudge = command,
             "process" => filter.process = command,
             "required" => {
                 filter.required = Some(super::values::boolean(value).unwrap_or(value != "0"));
@@ -73,21 +80,30 @@ fn repository_settings(layout: &Layout) -> Vec<Setting> {
 }
 
 impl HostGit {
-    /// With these, git refuses to store a file whose filter it cannot run. The profile's and
-    /// the repository's own settings win over them.
-    pub fn filter_guards(&self, layout: &Layout) -> Vec<Setting> {
+    /// It leaves the notices empty. `has_lfs` says that the image has git-lfs.
+    pub fn filter_guards(&self, layout: &Layout, has_lfs: bool) -> FilterGuards {
         let repository = repository_settings(layout);
         let mut needed = filters(self.settings.iter().chain(&repository));
         needed.retain(|_, filter| filter.is_needed());
-        let mut guards = Vec::new();
-        for (name, filter) in needed.into_iter().take(MAX_FILTERS) {
-            guards.push(Setting::new(&format!("filter.{name}.required"), "true"));
-            // Git wants a command for each direction of a required filter.
-            for (field, command) in [("clean", filter.clean), ("smudge", filter.smudge)] {
-                if filter.passes(command) {
-                    guards.push(Setting::new(&format!("filter.{name}.{field}"), UNCHANGED));
-                }
+        let mut guards = FilterGuards::default();
+        // `git lfs install` fails if it finds other commands than its own.
+        if has_lfs && needed.remove(LFS).is_some() {
+            guards.settings.push(Setting::new("filter.lfs.required", "true"));
+        }
+        for name in needed.keys().take(MAX_FILTERS) {
+            // Without a `smudge` command, a checkout would remove the file and then fail.
+            let fields = [("required", "true"), ("clean", ONLY_AS_STORED), ("smudge", UNCHANGED)];
+            for (field, value) in fields {
+                guards.settings.push(Setting::new(&format!("filter.{name}.{field}"), value));
             }
+        }
+        // Some engines show a file with another owner or inode, and git would filter it again.
+        if !needed.is_empty() {
+            guards.settings.push(Setting::new("core.checkstat", "minimal"));
+            guards.settings.push(Setting::new("core.trustctime", "false"));
+        }
+        if self.attributes.contains("filter=") {
+            guards.attributes = self.attributes.clone();
         }
         guards
     }
@@ -117,8 +133,9 @@ impl HostGit {
         let notice = |name| match name {
             LFS => "The image has no git-lfs, so git inside refuses to store LFS files.".into(),
             _ => format!(
-                "Your git filter {} stays on the host, so git inside refuses to store its files. \
-                 To use it there, install it in the image and define it in {profile}.",
+                "Your git filter {} stays on the host, so git inside refuses to store or compare \
+                 changes to its files. Install it in the image and define it in {profile}, or \
+                 give it `clean = cat` there to store them unfiltered.",
                 text::printable(name)
             ),
         };

@@ -11,23 +11,16 @@ mod values;
 
 use std::path::{Path, PathBuf};
 
+pub use filters::FilterGuards;
 use globset::{GlobBuilder, GlobSetBuilder};
 pub use signing::{Signing, SigningKey};
 
 use super::Layout;
-use super::git_config::{self, Setting};
 use super::layout::Git;
-use crate::error::{Error, Result};
-use crate::files::{NamedPath, named};
+use crate::git_config::Setting;
 use crate::home::Home;
+use crate::home::git_files::{self, GitFiles};
 use crate::host::Host;
-
-/// Git's own limit.
-const MAX_INCLUDE_DEPTH: usize = 10;
-const MAX_FILES: usize = 200;
-const MAX_FILE_BYTES: u64 = 1 << 20;
-/// Longer than any path. A pattern takes hundreds of times its size to compile.
-const MAX_CONDITION_BYTES: usize = 8192;
 
 /// Has no `Debug`: the settings may hold credentials.
 #[derive(Default)]
@@ -50,30 +43,30 @@ impl HostGit {
     pub fn read(host: &Host, home: &Home, workspace: &Path) -> Self {
         let layout = Layout::enclosing(workspace).ok().flatten();
         let git = layout.and_then(|layout| layout.git);
-        let mut reader = Reader { host, home, workspace, git, files: 0, found: Self::default() };
-        let folder = host.resolve(host.var("XDG_CONFIG_HOME").unwrap_or("~/.config")).join("git");
-        let users = match host.var("GIT_CONFIG_GLOBAL") {
-            Some(named) => vec![host.resolve(named)],
-            None => vec![folder.join("config"), host.home.join(".gitconfig")],
-        };
-        system_file(host).iter().chain(&users).for_each(|path| reader.add(path, 0));
+        let checkout = Checkout { host, workspace, git };
+        let mut reader = GitFiles::new(host, home, Some(workspace));
+        let paths: Vec<_> =
+            system_file(host).into_iter().chain(git_files::users_files(host)).collect();
+        let settings = reader.settings(&paths, &|condition, file| checkout.holds(condition, file));
+        let found = Self { settings, ..Self::default() };
 
-        for key in reader.found.unknown_preferences() {
+        for key in found.unknown_preferences() {
             reader.leave_out(format!("{key} has a value that the git inside may refuse"));
         }
 
+        let folder = git_files::users_folder(host);
         let files = [("core.excludesfile", "ignore"), ("core.attributesfile", "attributes")];
         let [ignore, attributes] = files.map(|(key, usual)| {
-            let path = reader.found.get(key).map_or(folder.join(usual), |named| {
+            let path = found.get(key).map_or(folder.join(usual), |named| {
                 if named.starts_with('~') { host.resolve(named) } else { workspace.join(named) }
             });
             reader.text(&path).unwrap_or_default()
         });
-        let signers = reader.found.get("gpg.ssh.allowedsignersfile");
+        let signers = found.get("gpg.ssh.allowedsignersfile");
         let signers =
             signers.filter(|path| path.starts_with(['/', '~'])).map(|it| host.resolve(it));
         let allowed_signers = signers.and_then(|path| reader.text(&path)).unwrap_or_default();
-        Self { ignore, attributes, allowed_signers, ..reader.found }
+        Self { ignore, attributes, allowed_signers, left_out: reader.left_out, ..found }
     }
 
     /// A key's last value. Its section and its name are written in lower case.
@@ -96,71 +89,14 @@ fn system_file(host: &Host) -> Option<PathBuf> {
     named.or_else(beside_git).or(Some("/etc/gitconfig".into()))
 }
 
-struct Reader<'a> {
+/// What the conditions of `includeIf` ask about.
+struct Checkout<'a> {
     host: &'a Host,
-    home: &'a Home,
     workspace: &'a Path,
     git: Option<Git>,
-    files: usize,
-    found: HostGit,
 }
 
-impl Reader<'_> {
-    fn add(&mut self, path: &Path, depth: usize) {
-        let Some(text) = self.text(path) else { return };
-        self.files += 1;
-        if depth > MAX_INCLUDE_DEPTH || self.files > MAX_FILES {
-            return self.leave_out(format!("{} is included too often", path.display()));
-        }
-        let Some(settings) = git_config::parse(&text) else {
-            return self.leave_out(format!("{} has a line that git refuses", path.display()));
-        };
-        for setting in settings {
-            let condition =
-                setting.key.strip_prefix("includeif.").and_then(|rest| rest.strip_suffix(".path"));
-            if condition.is_some_and(|it| it.len() > MAX_CONDITION_BYTES) {
-                let limit = MAX_CONDITION_BYTES >> 10;
-                self.leave_out(format!("{} has an includeIf of over {limit} KiB", path.display()));
-            } else if setting.key == "include.path"
-                || condition.is_some_and(|it| self.holds(it, path))
-            {
-                let included = match setting.value.starts_with('~') {
-                    true => self.host.resolve(&setting.value),
-                    false => path.with_file_name(&setting.value),
-                };
-                self.add(&included, depth + 1);
-            } else if condition.is_none() {
-                self.found.settings.push(setting);
-            }
-        }
-    }
-
-    fn leave_out(&mut self, why: String) {
-        if !self.found.left_out.contains(&why) {
-            self.found.left_out.push(why);
-        }
-    }
-
-    /// Git passes over a file that is missing, too.
-    fn text(&mut self, path: &Path) -> Option<String> {
-        let read = path.is_file().then(|| self.read_unless_writable(path))?;
-        read.map_err(|error| self.leave_out(error.message)).ok()
-    }
-
-    fn read_unless_writable(&self, path: &Path) -> Result<String> {
-        let Self { host, home, workspace, .. } = *self;
-        let state = home.root().canonicalize().unwrap_or_else(|_| home.root().into());
-        let is_safe = |path: &Path| {
-            let is_in_workspace = path.starts_with(workspace) && !host.home.starts_with(workspace);
-            !is_in_workspace && !path.starts_with(&state) && !home.was_writable(host, path)
-        };
-        let real = named::resolve(host, path, is_safe)?;
-        if !is_safe(&real) {
-            return Err(Error::new(format!("{} is where a session can write", real.display())));
-        }
-        NamedPath::new(real).read_text(host, MAX_FILE_BYTES)
-    }
-
+impl Checkout<'_> {
     /// `file` holds the `includeIf`. A condition that git does not know is false.
     fn holds(&self, condition: &str, file: &Path) -> bool {
         let git = self.git.as_ref();

@@ -4,7 +4,7 @@
 
 use super::HostGit;
 use super::values::{self, is_listed};
-use crate::workspace::git_config::Setting;
+use crate::git_config::Setting;
 
 const IDENTITY: &str = "user.name user.email author.name author.email committer.name \
     committer.email";

@@ -1,6 +1,7 @@
 use std::process::Command;
 
 use super::*;
+use crate::git_config;
 
 struct User {
     host: Host,
@@ -230,15 +231,42 @@ fn git_with_the_guards_alone_stores_a_file_as_the_host_would_or_refuses() {
         ("clean = tr a-z A-Z\nclean =", true),
     ] {
         let user = User::new(
-            "git init -q app; cd app; touch old.x; git add .; rm old.x; echo new >new.x
-             echo '*.x filter=My.own' >.gitattributes",
+            "git init -q app; cd app; echo old >old.x; git add .; rm old.x; echo new >new.x
+             echo '*.x text=auto filter=My.own' >.gitattributes",
         );
         user.write(".gitconfig", &format!("[filter \"My.own\"]\n{filter}\n"));
         let layout = Layout::read(&user.host.home.join("app")).unwrap();
-        user.write(".gitconfig", &git_config::write(&user.read("app").filter_guards(&layout)));
+        user.write(
+            ".gitconfig",
+            &git_config::write(&user.read("app").filter_guards(&layout, true).settings),
+        );
         let listed = user.run("cd app; git checkout old.x; git add new.x || true; git ls-files");
         assert_eq!(listed, if is_stored { "new.x\nold.x" } else { "old.x" }, "{filter}");
     }
+}
+
+#[test]
+fn a_missing_filter_stops_only_what_would_store_or_compare_a_change() {
+    let user = User::new(
+        r#"git config --global filter.up.clean 'tr a-z A-Z'; git config --global filter.up.smudge 'tr A-Z a-z'
+           git init -qb main app; cd app; git config user.name T; git config user.email t@example.com
+           echo '*.x text=auto filter=up' >.gitattributes; echo one | tee kept.x >"it's \$(a).x"
+           git add .; git commit -qm a; git switch -qc side; echo two >"it's \$(a).x"
+           touch -t 202001010000 *.x; git commit -qam b; git status"#,
+    );
+    let layout = Layout::read(&user.host.home.join("app")).unwrap();
+    user.write(
+        ".gitconfig",
+        &git_config::write(&user.read("app").filter_guards(&layout, true).settings),
+    );
+    // The copy has other inodes, as a folder has in a virtual machine.
+    let script = "cp -Rp app seen; cd seen; git status -s; git switch -q main; touch it*; git status -s
+        echo a >other; git add .; git commit -qm c; git stash -q; git archive HEAD >/dev/null; cat it*
+        echo three >kept.x; git add . 2>&1 | head -1; git show :kept.x";
+    assert_eq!(
+        user.run(script),
+        "ONE\nclause: the filter of this file is set up only on the host\nONE"
+    );
 }
 
 #[test]
@@ -248,6 +276,9 @@ fn a_filter_of_the_repository_whose_program_is_missing_stores_nothing() {
          echo '*.x filter=own' >.gitattributes; echo text | tee a.x >b.x; git add a.x",
     );
     let layout = Layout::read(&user.host.home.join("app")).unwrap();
-    user.write(".gitconfig", &git_config::write(&user.read("app").filter_guards(&layout)));
+    user.write(
+        ".gitconfig",
+        &git_config::write(&user.read("app").filter_guards(&layout, true).settings),
+    );
     assert_eq!(user.run("cd app; ! git add b.x; git ls-files"), "a.x");
 }

@@ -2,7 +2,7 @@
 //!
 //! A version is the second number of git's, as in 2.39. All that is listed without one is in 2.30.
 
-use crate::workspace::git_config::Setting;
+use crate::git_config::Setting;
 
 /// Git takes any text here, or has taken no new kind since 2.30.
 const TEXTS: &str = "blame.date checkout.defaultremote clone.defaultremotename core.whitespace \

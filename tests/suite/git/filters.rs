@@ -14,7 +14,7 @@ on_both_engines! {
         sandbox.sh("git init -qb main; git add notes; echo plain | tee a.key a.bin notes/deep/a.ipynb");
         sandbox.write("~/.gitconfig", OWN);
         sandbox.write("~/.config/git/attributes", "*.key filter=crypt\n*.bin filter=lfs\n");
-        let script = "set -e; git commit -qm first; git switch -qc side; git add a.bin
+        let script = "set -e; git lfs install >&2; git commit -qm first; git switch -qc side; git add a.bin
             git commit -qm second; git switch -q main; git merge -q side; git show :a.bin | head -c 7
             git config --list | grep made-up-secret || git add notes || git add a.key";
         let refused = sandbox.inside(&[], script);
@@ -25,7 +25,7 @@ on_both_engines! {
         }
         assert_eq!(refused.stderr.matches("git inside refuses").count(), 2, "{refused}");
 
-        let own = "[filter \"crypt\"]\nclean = tr a-z A-Z\n[filter \"strip\"]\nrequired = false\n";
+        let own = "[filter \"crypt\"]\nclean = tr a-z A-Z\n[filter \"strip\"]\nclean = cat\n";
         sandbox.write("~/.clause/profiles/default/.gitconfig", own);
         let defined = sandbox.inside(&[], "git add .; git show :a.key :notes/deep/a.ipynb");
         assert_eq!(defined.success(), "PLAIN\nplain");
@@ -37,10 +37,13 @@ on_both_engines! {
 #[ignore = "needs the engines of tests/run"]
 fn a_session_that_takes_nothing_else_from_the_hosts_git_still_stores_nothing_unfiltered() {
     let sandbox = Sandbox::on(Engine::Docker);
-    sandbox.sh("git init -q; echo plain >a.ipynb; echo '*.ipynb filter=strip' >.gitattributes");
+    sandbox.sh("git init -q; echo plain >a.ipynb");
+    sandbox.write("~/.config/git/attributes", "*.ipynb filter=strip\n");
     sandbox.write("~/.gitconfig", OWN);
     sandbox.configure("git.identity = 'profile'");
-    sandbox.inside(&[], "git add a.ipynb").ends(128, "clean filter 'strip' failed");
+    let refused = sandbox.inside(&[], "git add a.ipynb");
+    refused.ends(128, "clean filter 'strip' failed");
+    refused.ends(128, "Your git filter strip stays on the host");
 }
 
 #[test]

@@ -56,11 +56,12 @@ fn a_configuration_that_an_earlier_session_had_mounted_is_left_out() {
 #[ignore = "needs the engines of tests/run"]
 fn a_new_profile_takes_no_name_from_a_file_that_a_session_wrote() {
     let sandbox = crate::harness::Sandbox::on(crate::harness::Engine::Docker);
-    let includes = "[include]\npath = more\npath = ../project/planted\n";
+    let includes = "[include]\npath = more\npath = ../project/planted\npath = ../project/fifo\n";
     sandbox.write("~/.gitconfig", format!("[user]\nname = Ada\n{includes}"));
     sandbox.write("~/more", "[user]\nemail = ada@home.example\n");
     sandbox.inside(&[], "git config -f planted user.name Planted").success();
     assert_eq!(sandbox.sh("git config user.name"), "Planted");
+    sandbox.sh("mkfifo fifo");
     sandbox.run(&["new", "-C", "-y"]).success();
     assert_eq!(
         sandbox.read("~/.clause/profiles/new/.gitconfig").trim_end(),
