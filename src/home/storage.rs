@@ -99,17 +99,17 @@ impl Project {
         self.dir.join(MARKS).join(name).exists()
     }
 
-    /// Whether this relative folder of the workspace has been covered whole. Its copy cannot tell,
-    /// since that may also be there to hold the copies of folders below it.
-    pub fn was_private(&self, folder: &Path) -> bool {
-        self.has_mark(&private_mark(folder))
+    /// Whether only folders below this relative one were private at the last launch. Its place in
+    /// [`Storage::Private`] then just holds their copies.
+    pub fn is_split(&self, folder: &Path) -> bool {
+        self.has_mark(&split_mark(folder))
     }
 
-    pub fn set_was_private(&self, folder: &Path, was_private: bool) {
-        if was_private {
-            self.mark(&private_mark(folder));
+    pub fn set_split(&self, folder: &Path, is_split: bool) {
+        if is_split {
+            self.mark(&split_mark(folder));
         } else {
-            self.unmark(&private_mark(folder));
+            self.unmark(&split_mark(folder));
         }
     }
 
@@ -144,8 +144,8 @@ impl Project {
     }
 }
 
-fn private_mark(folder: &Path) -> String {
-    format!("private-{}", project_id(folder))
+fn split_mark(folder: &Path) -> String {
+    format!("split-{}", project_id(folder))
 }
 
 impl Home {

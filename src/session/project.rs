@@ -78,14 +78,13 @@ impl Hold {
         }
         let project = self.home.project(&self.root);
         for folder in private {
-            project.set_was_private(&folder.path, true);
+            project.set_split(&folder.path, false);
         }
         let mut tracked = Vec::new();
         for path in &planned.mounts.tracked_builds {
-            // The survey has found that its copy is gone.
-            project.set_was_private(path, false);
-            let has_private_part = private.iter().any(|folder| folder.path.starts_with(path));
-            if !has_private_part && project.mark(&format!("tracked-{}", project_id(path))) {
+            if private.iter().any(|folder| folder.path.starts_with(path)) {
+                project.set_split(path, true);
+            } else if project.mark(&format!("tracked-{}", project_id(path))) {
                 tracked.push(path);
             }
         }

@@ -169,7 +169,7 @@ fn check_none_was_private(setup: &Setup, root: &Path, shared: &[PathBuf]) -> Res
     let stored = project.dir.join(Storage::Private.name());
     for profile in stored.read_dir().into_iter().flatten().flatten() {
         let has_copy = |path: &Path| profile.path().join(path).symlink_metadata().is_ok();
-        let Some(path) = shared.iter().find(|path| project.was_private(path) && has_copy(path))
+        let Some(path) = shared.iter().find(|path| has_copy(path) && !project.is_split(path))
         else {
             continue;
         };
