@@ -13,7 +13,7 @@ use crate::home::settings::GitIdentity;
 use crate::protocol::guest::{
     Channel, ListenAddress, Preparation, Role, SESSION_GITCONFIG, SIGN_SOCKET, Worktrees,
 };
-use crate::workspace::Signing;
+use crate::workspace::{FilterGuards, Signing};
 
 /// Where the profile's file is mounted when the session's has its place.
 pub const PROFILE_GITCONFIG: &str = "/etc/clause/profile.gitconfig";
@@ -64,7 +64,12 @@ fn worktrees(inputs: &Inputs) -> Option<Worktrees> {
 pub(super) fn prepare(inputs: &Inputs, wanted: &mut Preparation) {
     wanted.worktrees = worktrees(inputs);
     let Inputs { setup, survey, .. } = inputs;
-    let (mut weak, mut strong) = (survey.filter_guards.settings.clone(), Vec::new());
+    let guards = &survey.filter_guards.settings;
+    let has_stand_in = guards.iter().any(|setting| setting.key.ends_with(".clean"));
+    let (mut weak, mut strong) = (guards.clone(), Vec::new());
+    if has_stand_in {
+        wanted.appended.push((FilterGuards::SCRIPT_PATH.into(), FilterGuards::SCRIPT.into()));
+    }
     let (mut attributes, mut files) = (&survey.filter_guards.attributes, Vec::new());
     if let Some(host) = &survey.host_git {
         if setup.settings.git.identity == GitIdentity::Host {
@@ -86,6 +91,10 @@ pub(super) fn prepare(inputs: &Inputs, wanted: &mut Preparation) {
         wanted.appended.push((path.into(), text.clone()));
     }
     if survey.host_git.is_some() {
+        // Git has read the image's file before this one. A filter that it defines must still win.
+        if has_stand_in {
+            weak.insert(guards.len(), Setting::new("include.path", SYSTEM_GITCONFIG));
+        }
         let all = [weak, vec![Setting::new("include.path", PROFILE_GITCONFIG)], strong].concat();
         wanted.appended.push((SESSION_GITCONFIG.into(), git_config::write(&all)));
     } else if !weak.is_empty() {

@@ -1,7 +1,8 @@
 //! Git's filters, such as one that strips a notebook's output or encrypts a file.
 //!
 //! Git passes over a filter that it does not know or cannot run, and would store the file as it
-//! is. The user's commands stay on the host, so git inside is told that each filter is required.
+//! is. The user's commands stay on the host, so git inside is told that each filter is required,
+//! and gets a stand-in that refuses.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -15,11 +16,6 @@ use crate::workspace::{Layout, tracked};
 
 const LFS: &str = "lfs";
 const UNCHANGED: &str = "cat";
-/// Stands in for a `clean` command. `git status` runs that too, on a file that git has just checked
-/// out, so what the index already has for this path passes.
-const ONLY_AS_STORED: &str = "id=$(git hash-object --no-filters --stdin) && \
-    [ \"$id\" = \"$(git rev-parse -q --verify :0:%f)\" ] && git cat-file blob $id || \
-    { echo 'clause: the filter of this file is set up only on the host' >&2; exit 1; }";
 const ATTRIBUTES: &str = ".gitattributes";
 const MAX_ATTRIBUTES_BYTES: u64 = 1 << 20;
 const MAX_ATTRIBUTES_FILES: usize = 500;
@@ -34,6 +30,17 @@ pub struct FilterGuards {
     /// The text of the user's attributes file, if it names a filter.
     pub attributes: String,
     pub notices: Vec<String>,
+}
+
+impl FilterGuards {
+    pub const SCRIPT_PATH: &str = "/etc/clause/missing-filter";
+    /// Stands in for a `clean` command. `git status` runs that too, on a file that git has just
+    /// checked out, so what the index already has for this path passes.
+    pub const SCRIPT: &str = r#"id=$(git hash-object --no-filters --stdin)
+[ "$id" = "$(git rev-parse -q --verify ":0:$1")" ] && exec git cat-file blob "$id"
+echo "clause: this file's filter is set up only on the host" >&2
+exit 1
+"#;
 }
 
 /// What some settings say of one filter.
@@ -90,17 +97,13 @@ impl HostGit {
         if has_lfs && needed.remove(LFS).is_some() {
             guards.settings.push(Setting::new("filter.lfs.required", "true"));
         }
+        let clean = format!("sh {} %f", FilterGuards::SCRIPT_PATH);
         for name in needed.keys().take(MAX_FILTERS) {
             // Without a `smudge` command, a checkout would remove the file and then fail.
-            let fields = [("required", "true"), ("clean", ONLY_AS_STORED), ("smudge", UNCHANGED)];
+            let fields = [("required", "true"), ("clean", clean.as_str()), ("smudge", UNCHANGED)];
             for (field, value) in fields {
                 guards.settings.push(Setting::new(&format!("filter.{name}.{field}"), value));
             }
-        }
-        // Some engines show a file with another owner or inode, and git would filter it again.
-        if !needed.is_empty() {
-            guards.settings.push(Setting::new("core.checkstat", "minimal"));
-            guards.settings.push(Setting::new("core.trustctime", "false"));
         }
         if self.attributes.contains("filter=") {
             guards.attributes = self.attributes.clone();

@@ -33,6 +33,14 @@ impl User {
         std::fs::write(self.host.home.join(name), text).unwrap();
     }
 
+    /// From now on, git has what it has inside.
+    fn keep_only_the_guards(&self, folder: &str) {
+        let layout = Layout::read(&self.host.home.join(folder)).unwrap();
+        let guards = git_config::write(&self.read(folder).filter_guards(&layout, true).settings);
+        self.write("script", FilterGuards::SCRIPT);
+        self.write(".gitconfig", &guards.replace(FilterGuards::SCRIPT_PATH, "~/script"));
+    }
+
     fn read(&self, folder: &str) -> HostGit {
         let workspace = self.host.home.join(folder).canonicalize().unwrap();
         HostGit::read(&self.host, &Home::locate(&self.host), &workspace)
@@ -235,11 +243,7 @@ fn git_with_the_guards_alone_stores_a_file_as_the_host_would_or_refuses() {
              echo '*.x text=auto filter=My.own' >.gitattributes",
         );
         user.write(".gitconfig", &format!("[filter \"My.own\"]\n{filter}\n"));
-        let layout = Layout::read(&user.host.home.join("app")).unwrap();
-        user.write(
-            ".gitconfig",
-            &git_config::write(&user.read("app").filter_guards(&layout, true).settings),
-        );
+        user.keep_only_the_guards("app");
         let listed = user.run("cd app; git checkout old.x; git add new.x || true; git ls-files");
         assert_eq!(listed, if is_stored { "new.x\nold.x" } else { "old.x" }, "{filter}");
     }
@@ -254,19 +258,11 @@ fn a_missing_filter_stops_only_what_would_store_or_compare_a_change() {
            git add .; git commit -qm a; git switch -qc side; echo two >"it's \$(a).x"
            touch -t 202001010000 *.x; git commit -qam b; git status"#,
     );
-    let layout = Layout::read(&user.host.home.join("app")).unwrap();
-    user.write(
-        ".gitconfig",
-        &git_config::write(&user.read("app").filter_guards(&layout, true).settings),
-    );
-    // The copy has other inodes, as a folder has in a virtual machine.
-    let script = "cp -Rp app seen; cd seen; git status -s; git switch -q main; touch it*; git status -s
+    user.keep_only_the_guards("app");
+    let script = "cd app; git status -s; git switch -q main; touch it*; git status -s
         echo a >other; git add .; git commit -qm c; git stash -q; git archive HEAD >/dev/null; cat it*
         echo three >kept.x; git add . 2>&1 | head -1; git show :kept.x";
-    assert_eq!(
-        user.run(script),
-        "ONE\nclause: the filter of this file is set up only on the host\nONE"
-    );
+    assert_eq!(user.run(script), "ONE\nclause: this file's filter is set up only on the host\nONE");
 }
 
 #[test]
@@ -275,10 +271,6 @@ fn a_filter_of_the_repository_whose_program_is_missing_stores_nothing() {
         "git init -q app; cd app; git config filter.own.clean made-up-program
          echo '*.x filter=own' >.gitattributes; echo text | tee a.x >b.x; git add a.x",
     );
-    let layout = Layout::read(&user.host.home.join("app")).unwrap();
-    user.write(
-        ".gitconfig",
-        &git_config::write(&user.read("app").filter_guards(&layout, true).settings),
-    );
+    user.keep_only_the_guards("app");
     assert_eq!(user.run("cd app; ! git add b.x; git ls-files"), "a.x");
 }

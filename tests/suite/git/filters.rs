@@ -25,6 +25,9 @@ on_both_engines! {
         }
         assert_eq!(refused.stderr.matches("git inside refuses").count(), 2, "{refused}");
 
+        let in_the_image = "sudo git config --system filter.strip.clean rev; git hash-object -w notes/*/a.* | xargs git show";
+        assert_eq!(sandbox.inside(&[], in_the_image).success(), "nialp");
+
         let own = "[filter \"crypt\"]\nclean = tr a-z A-Z\n[filter \"strip\"]\nclean = cat\n";
         sandbox.write("~/.clause/profiles/default/.gitconfig", own);
         let defined = sandbox.inside(&[], "git add .; git show :a.key :notes/deep/a.ipynb");
@@ -43,6 +46,7 @@ fn a_session_that_takes_nothing_else_from_the_hosts_git_still_stores_nothing_unf
     sandbox.configure("git.identity = 'profile'");
     let refused = sandbox.inside(&[], "git add a.ipynb");
     refused.ends(128, "clean filter 'strip' failed");
+    refused.ends(128, "this file's filter is set up only on the host");
     refused.ends(128, "Your git filter strip stays on the host");
 }
 
