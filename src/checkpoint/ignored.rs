@@ -107,10 +107,6 @@ impl Rules {
             names.sort();
             names
         });
-        let name = paths::to_bytes(paths::relative(&tracked.top, path));
-        let folder = [name, b"/"].concat();
-        let next = sorted.get(sorted.partition_point(|other| *other < folder));
-        next.is_some_and(|other| other.starts_with(&folder))
-            || sorted.binary_search_by(|other| other.as_slice().cmp(name)).is_ok()
+        index::lists(sorted, paths::to_bytes(paths::relative(&tracked.top, path)))
     }
 }

@@ -48,6 +48,14 @@ pub fn paths(bytes: &[u8], read: impl Fn(&str) -> Option<Vec<u8>>) -> Option<Vec
     Some(paths)
 }
 
+/// Whether sorted [`paths`] hold this one, as of a submodule or a link, or anything below it.
+pub fn lists(sorted: &[Vec<u8>], path: &[u8]) -> bool {
+    let folder = [path, b"/"].concat();
+    let next = sorted.get(sorted.partition_point(|other| *other < folder));
+    next.is_some_and(|other| other.starts_with(&folder))
+        || sorted.binary_search_by(|other| other.as_slice().cmp(path)).is_ok()
+}
+
 /// Nothing in it says whether ids are SHA-1 or SHA-256.
 fn parse_index(bytes: &[u8]) -> Option<Index<'_>> {
     [20, 32].into_iter().find_map(|id_length| parse_with(bytes, id_length))

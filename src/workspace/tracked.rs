@@ -94,13 +94,14 @@ impl Listing {
         Some(Self { sorted, ignores_case })
     }
 
-    /// The path itself, as of a submodule or a link, or anything below it.
+    /// An empty path is the checkout's top.
     fn has(&self, path: &Path) -> bool {
         let name = spelling(path.as_os_str().as_bytes().into(), self.ignores_case);
-        let folder = if name.is_empty() { Vec::new() } else { [&name[..], b"/"].concat() };
-        let next = self.sorted.get(self.sorted.partition_point(|other| *other < folder));
-        next.is_some_and(|other| other.starts_with(&folder))
-            || self.sorted.binary_search(&name).is_ok()
+        if name.is_empty() {
+            !self.sorted.is_empty()
+        } else {
+            git_index::lists(&self.sorted, &name)
+        }
     }
 }
 
