@@ -57,6 +57,29 @@ pub fn parse_parts(bytes: &[u8], parts: &[Part]) -> Result<Value, JsonFault> {
     build::value(&without_lone_surrogates(decode(bytes)), parts, &mut limits)
 }
 
+/// Parts whose names are known only when the program runs.
+pub struct Selection(pub Vec<Vec<String>>);
+
+impl Selection {
+    pub fn whole() -> Self {
+        Self(vec![Vec::new()])
+    }
+
+    pub fn parse(&self, bytes: &[u8]) -> Result<Value, JsonFault> {
+        self.with_parts(|parts| parse_parts(bytes, parts))
+    }
+
+    pub fn replace(&self, bytes: &[u8], changed: &Value) -> Result<String, JsonFault> {
+        self.with_parts(|parts| replace_parts(bytes, parts, changed))
+    }
+
+    fn with_parts<T>(&self, work: impl FnOnce(&[Part]) -> T) -> T {
+        let names = self.0.iter().map(|part| part.iter().map(String::as_str).collect());
+        let names: Vec<Vec<&str>> = names.collect();
+        work(&names.iter().map(Vec::as_slice).collect::<Vec<_>>())
+    }
+}
+
 /// How many more values may be parsed, of strict JSON. Several texts can share one.
 pub struct ValueBudget(pub usize);
 

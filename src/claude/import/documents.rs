@@ -9,7 +9,7 @@ use super::stored::ClaudeFolder;
 use crate::claude::state;
 use crate::error::Result;
 use crate::home::profile::DEFAULT_CLAUDE_SETTINGS;
-use crate::json::{self, JsonFault};
+use crate::json::{self, Selection};
 
 /// The choices that `/config` keeps beside Claude's state.
 pub const PREFERENCES: [&str; 11] = [
@@ -38,41 +38,19 @@ pub struct Document {
     pub value: Value,
 }
 
-/// What an import reads of a file, which for `.claude.json` is a small share.
-pub struct Selection(Vec<Vec<String>>);
-
-impl Selection {
-    pub fn whole() -> Self {
-        Self(vec![Vec::new()])
+/// What an import reads of a file, which for `.claude.json` is a small share. `repository` is the
+/// path under which that side files the project.
+pub fn selection(file: &str, repository: Option<&Path>) -> Selection {
+    if file != state::CONFIG {
+        return Selection::whole();
     }
-
-    /// `repository` is the path under which that side files the project.
-    pub fn of(file: &str, repository: Option<&Path>) -> Self {
-        if file != state::CONFIG {
-            return Self::whole();
-        }
-        let global = PREFERENCES.into_iter().chain(["mcpServers"]);
-        let mut parts: Vec<_> = global.map(|name| vec![name.into()]).collect();
-        if let Some(path) = repository.map(Path::to_string_lossy) {
-            let own = |name: &str| vec!["projects".into(), path.to_string(), name.into()];
-            parts.extend(PROJECTS_SERVERS.map(own));
-        }
-        Self(parts)
+    let global = PREFERENCES.into_iter().chain(["mcpServers"]);
+    let mut parts: Vec<_> = global.map(|name| vec![name.into()]).collect();
+    if let Some(path) = repository.map(Path::to_string_lossy) {
+        let own = |name: &str| vec!["projects".into(), path.to_string(), name.into()];
+        parts.extend(PROJECTS_SERVERS.map(own));
     }
-
-    fn with_parts<T>(&self, work: impl FnOnce(&[json::Part]) -> T) -> T {
-        let names = self.0.iter().map(|part| part.iter().map(String::as_str).collect());
-        let names: Vec<Vec<&str>> = names.collect();
-        work(&names.iter().map(Vec::as_slice).collect::<Vec<_>>())
-    }
-
-    pub fn parse(&self, bytes: &[u8]) -> Result<Value, JsonFault> {
-        self.with_parts(|parts| json::parse_parts(bytes, parts))
-    }
-
-    pub fn replace(&self, bytes: &[u8], changed: &Value) -> Result<String, JsonFault> {
-        self.with_parts(|parts| json::replace_parts(bytes, parts, changed))
-    }
+    Selection(parts)
 }
 
 /// One of the profile's files. One that is missing or damaged reads as a new profile's.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::documents::{Document, PREFERENCES, PROJECTS_SERVERS, Selection};
+use super::documents::{self, Document, PREFERENCES, PROJECTS_SERVERS};
 use super::paths::{Rewrites, spellings};
 use super::scrub::Scrubber;
 use super::tree::{FileCopy, open_file, read_file};
@@ -14,7 +14,7 @@ use crate::claude::links::Links;
 use crate::claude::{self, state};
 use crate::error::Error;
 use crate::home::Setup;
-use crate::json::JsonFault;
+use crate::json::{JsonFault, Selection};
 
 pub struct Gatherer<'a> {
     pub setup: &'a Setup,
@@ -194,8 +194,10 @@ impl<'a> Gatherer<'a> {
 
     fn state(&mut self) {
         let repository = self.wanted.project.as_ref().map(|project| &*project.repository);
-        let (path, selection) =
-            (claude::host_config(&self.setup.host), Selection::of(state::CONFIG, repository));
+        let (path, selection) = (
+            claude::host_config(&self.setup.host),
+            documents::selection(state::CONFIG, repository),
+        );
         let Some(config) = self.json_parts(&path, &selection) else { return };
         let config = Value::Object(config);
         let chosen = picked(&config, &PREFERENCES);

@@ -27,7 +27,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use self::documents::{Document, Selection, StoredJson};
+use self::documents::{Document, StoredJson};
 use self::effort::EffortConflict;
 use self::gather::Gatherer;
 use self::paths::Rewrites;
@@ -38,6 +38,7 @@ use self::tree::FileCopy;
 use super::needs;
 use crate::error::Result;
 use crate::home::Setup;
+use crate::json::Selection;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 pub enum Part {
@@ -206,7 +207,7 @@ impl Import {
             let planned = match self.json_files.entry(file) {
                 Entry::Occupied(planned) => planned.into_mut(),
                 Entry::Vacant(place) => {
-                    let selection = Selection::of(file, repository);
+                    let selection = documents::selection(file, repository);
                     let StoredJson { value: found, was_used, .. } =
                         StoredJson::read(stored, file, &selection)?;
                     place.insert(PlannedJson { selection, merged: found.clone(), found, was_used })

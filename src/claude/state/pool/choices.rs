@@ -6,7 +6,7 @@ use super::{Heir, PROJECTS, Transfer, path_for};
 use crate::claude::state::{CONFIG, MAX_BYTES};
 use crate::error::Result;
 use crate::files::Untrusted;
-use crate::json;
+use crate::json::{self, Selection};
 
 /// Claude has an entry for each repository that a session started in.
 const MAX_FOLDERS: usize = 1000;
@@ -30,7 +30,7 @@ impl Choices {
         let all = outline[PROJECTS].as_object().into_iter().flat_map(Map::keys);
         let pooled = all.filter_map(|path| Some((path.clone(), path_for(heir, path)?)));
         let paths: Vec<_> = pooled.take(MAX_FOLDERS).collect();
-        let config = with_parts(&paths, |parts| json::parse_parts(&text, parts))?;
+        let config = entries(&paths).parse(&text)?;
         Ok(Self { text, paths, config })
     }
 
@@ -46,16 +46,14 @@ impl Choices {
             };
             add_missing(projects.entry(own).or_insert(Value::Null), entry.unwrap_or_default(), 0);
         }
-        let text =
-            with_parts(&self.paths, |parts| json::replace_parts(&self.text, parts, &self.config))?;
+        let text = entries(&self.paths).replace(&self.text, &self.config)?;
         state.write(CONFIG, text.as_bytes(), 0o600)
     }
 }
 
-fn with_parts<T>(paths: &[(String, String)], action: impl FnOnce(&[json::Part]) -> T) -> T {
-    let entries = paths.iter().flat_map(|(pooled, own)| [[PROJECTS, pooled], [PROJECTS, own]]);
-    let entries: Vec<[&str; 2]> = entries.collect();
-    action(&Vec::from_iter(entries.iter().map(|entry| entry.as_slice())))
+fn entries(paths: &[(String, String)]) -> Selection {
+    let all = paths.iter().flat_map(|(pooled, own)| [pooled, own]);
+    Selection(all.map(|path| vec![PROJECTS.into(), path.clone()]).collect())
 }
 
 /// A server that both have is kept whole, as the project has it.
