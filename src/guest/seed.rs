@@ -48,7 +48,7 @@ fn update(seed: &Seed, home: &Path) -> Seeded {
     }
     let mut copier =
         Copier { account: seed.account, draft: records.join("draft"), inodes: [].into() };
-    if fingerprint_like(&records, &[]).as_deref() != Some(FOLDER) {
+    if !records.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         fs::remove_file(&records).ok();
         copier.create_folder(&records, 0o700).map_err(writing(&records))?;
     }

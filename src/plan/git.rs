@@ -65,7 +65,7 @@ pub(super) fn prepare(inputs: &Inputs, wanted: &mut Preparation) {
     wanted.worktrees = worktrees(inputs);
     let Inputs { setup, survey, .. } = inputs;
     let guards = &survey.filter_guards.settings;
-    let has_stand_in = guards.iter().any(|setting| setting.key.ends_with(".clean"));
+    let has_stand_in = survey.filter_guards.has_stand_in;
     let (mut weak, mut strong) = (guards.clone(), Vec::new());
     if has_stand_in {
         wanted.appended.push((FilterGuards::SCRIPT_PATH.into(), FilterGuards::SCRIPT.into()));

@@ -106,12 +106,11 @@ pub fn survey(
     {
         let git = HostGit::read(host, home, request.own_folder().unwrap_or(&layout.root));
         let has_lfs = adaptation.as_ref().is_none_or(|other| other.has_lfs);
-        filter_guards = git.filter_guards(layout, has_lfs);
-        if request.own_folder().is_some() {
-            filter_guards.notices = git.filter_notices(layout, &setup.profile.gitconfig(), has_lfs);
-            if settings.git.identity == GitIdentity::Host || settings.git.sign {
-                host_git = Some(git);
-            }
+        let profile = request.own_folder().map(|_| setup.profile.gitconfig());
+        filter_guards = git.filter_guards(layout, has_lfs, profile.as_deref());
+        let follows_git = settings.git.identity == GitIdentity::Host || settings.git.sign;
+        if follows_git && request.own_folder().is_some() {
+            host_git = Some(git);
         }
     }
     let signing = host_git.as_ref().filter(|_| settings.git.sign).map(|git| git.signing(host));

@@ -29,6 +29,8 @@ pub struct FilterGuards {
     pub settings: Vec<Setting>,
     /// The text of the user's attributes file, if it names a filter.
     pub attributes: String,
+    /// Some of the settings run [`Self::SCRIPT`].
+    pub has_stand_in: bool,
     pub notices: Vec<String>,
 }
 
@@ -82,14 +84,16 @@ fn filters<'a>(settings: impl IntoIterator<Item = &'a Setting>) -> BTreeMap<&'a 
     found
 }
 
-fn repository_settings(layout: &Layout) -> Vec<Setting> {
-    layout.git.as_ref().map(Git::settings).unwrap_or_default()
-}
-
 impl HostGit {
-    /// It leaves the notices empty. `has_lfs` says that the image has git-lfs.
-    pub fn filter_guards(&self, layout: &Layout, has_lfs: bool) -> FilterGuards {
-        let repository = repository_settings(layout);
+    /// `has_lfs` says that the image has git-lfs. `profile` is the profile's `.gitconfig`, for a
+    /// session that has a user to read the notices.
+    pub fn filter_guards(
+        &self,
+        layout: &Layout,
+        has_lfs: bool,
+        profile: Option<&Path>,
+    ) -> FilterGuards {
+        let repository = layout.git.as_ref().map(Git::settings).unwrap_or_default();
         let mut needed = filters(self.settings.iter().chain(&repository));
         needed.retain(|_, filter| filter.is_needed());
         let mut guards = FilterGuards::default();
@@ -105,6 +109,10 @@ impl HostGit {
                 guards.settings.push(Setting::new(&format!("filter.{name}.{field}"), value));
             }
         }
+        guards.has_stand_in = !needed.is_empty();
+        if let Some(profile) = profile {
+            guards.notices = self.filter_notices(layout, &repository, profile, has_lfs);
+        }
         if self.attributes.contains("filter=") {
             guards.attributes = self.attributes.clone();
         }
@@ -112,8 +120,13 @@ impl HostGit {
     }
 
     /// One for each of the user's filters that the project uses and that git inside lacks.
-    /// `profile` is the profile's `.gitconfig`.
-    pub fn filter_notices(&self, layout: &Layout, profile: &Path, has_lfs: bool) -> Vec<String> {
+    fn filter_notices(
+        &self,
+        layout: &Layout,
+        repository: &[Setting],
+        profile: &Path,
+        has_lfs: bool,
+    ) -> Vec<String> {
         let mut missing = BTreeSet::new();
         for (name, filter) in filters(&self.settings) {
             if filter.is_needed() && !(name == LFS && has_lfs) {
@@ -125,9 +138,8 @@ impl HostGit {
         }
         // A file that cannot be read defines nothing, and git inside says why.
         let written = files::read_text(profile).ok().flatten().unwrap_or_default();
-        let mut inside = git_config::parse(&written).unwrap_or_default();
-        inside.extend(repository_settings(layout));
-        for (name, filter) in filters(&inside) {
+        let inside = git_config::parse(&written).unwrap_or_default();
+        for (name, filter) in filters(inside.iter().chain(repository)) {
             if filter.clean.or(filter.process).is_some() || filter.required == Some(false) {
                 missing.remove(name);
             }

@@ -36,7 +36,8 @@ impl User {
     /// From now on, git has what it has inside.
     fn keep_only_the_guards(&self, folder: &str) {
         let layout = Layout::read(&self.host.home.join(folder)).unwrap();
-        let guards = git_config::write(&self.read(folder).filter_guards(&layout, true).settings);
+        let guards =
+            git_config::write(&self.read(folder).filter_guards(&layout, true, None).settings);
         self.write("script", FilterGuards::SCRIPT);
         self.write(".gitconfig", &guards.replace(FilterGuards::SCRIPT_PATH, "~/script"));
     }
