@@ -149,6 +149,8 @@ fn look(root: &Path, place: &Place, other_system: bool) -> Findings {
     if place.path != Path::new("") {
         let is_output = has("pyvenv.cfg")
             || (folders.contains("conda-meta"))
+            // A session can remove the `Cargo.toml` beside it, but cannot reach this file.
+            || (folder.ends_with("target") && has(".rustc_info.json"))
             || (other_system && has("CMakeCache.txt"));
         // As after `python -m venv .` or `cmake .`.
         let has_source = [".git", "pyproject.toml", "CMakeLists.txt"].into_iter().any(has)
@@ -281,6 +283,8 @@ mod tests {
             (".gitignore=/dist dist/a/package.json", "", same),
             (".gitignore=/own own/.git/HEAD own/pyproject.toml", "own/.venv", same),
             ("Cargo.toml=[workspace] a/Cargo.toml target/package/a/Cargo.lock", "target", same),
+            ("target/.rustc_info.json target/CACHEDIR.TAG java/target/a.jar", "target", same),
+            ("w/.git=/worktrees/w w/target/.rustc_info.json", "", same),
             ("CMakeLists.txt out/CMakeCache.txt mix.exs", "", Some("_build out")),
         ] {
             let root = workspace(files);
