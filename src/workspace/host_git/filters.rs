@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::HostGit;
+use super::{HostGit, other_configs};
 use crate::files::{self, Untrusted};
 use crate::git_config::{self, Setting};
 use crate::text;
@@ -96,6 +96,8 @@ impl HostGit {
         let repository = layout.git.as_ref().map(Git::settings).unwrap_or_default();
         let mut needed = filters(self.settings.iter().chain(&repository));
         needed.retain(|_, filter| filter.is_needed());
+        let others = other_configs::read(layout, &repository);
+        needed.extend(others.iter().flat_map(filters).filter(|(_, filter)| filter.is_needed()));
         let mut guards = FilterGuards::default();
         // `git lfs install` fails if it finds other commands than its own.
         if has_lfs && needed.remove(LFS).is_some() {

@@ -5,6 +5,7 @@
 //! its remotes can choose among the user's own files.
 
 mod filters;
+mod other_configs;
 mod portable;
 mod signing;
 mod values;

@@ -268,10 +268,38 @@ fn a_missing_filter_stops_only_what_would_store_or_compare_a_change() {
 
 #[test]
 fn a_filter_of_the_repository_whose_program_is_missing_stores_nothing() {
+    let submodule = "git init -q ../lib; git -C ../lib -c user.name=T -c user.email=t@example.com \
+        commit -qm a --allow-empty; git -c protocol.file.allow=always submodule -q add ../lib in/lib";
+    for (folder, before, file) in [
+        (".", ":", "--local"),
+        (".", "git config extensions.worktreeConfig true", "--worktree"),
+        (".", "git config include.path ../one; git config -f one include.path two", "-f two"),
+        (
+            ".",
+            "git config include.path ../two; git config -f two include.path loop; mkfifo pipe
+               git config -f loop includeIf.onbranch:never.path loop
+               git config -f loop includeIf.onbranch:nor.path pipe",
+            "-f two",
+        ),
+        ("in/lib", submodule, "--local"),
+    ] {
+        let user = User::new(&format!(
+            "git init -q app; cd app; {before}; cd {folder}
+             git config {file} filter.own.clean made-up-program
+             echo '*.x filter=own' >.gitattributes; echo text | tee a.x >b.x; git add a.x"
+        ));
+        user.keep_only_the_guards("app");
+        let script = format!("cd app/{folder}; git add b.x || true; git ls-files");
+        assert_eq!(user.run(&script), "a.x", "{before}");
+    }
+}
+
+#[test]
+fn a_repository_learns_no_filter_from_a_file_outside_it() {
     let user = User::new(
-        "git init -q app; cd app; git config filter.own.clean made-up-program
-         echo '*.x filter=own' >.gitattributes; echo text | tee a.x >b.x; git add a.x",
+        "git config -f outside filter.own.clean x; git init -q app; cd app; ln -s ../outside link
+         git config include.path ../link; git config --add include.path ../../outside",
     );
-    user.keep_only_the_guards("app");
-    assert_eq!(user.run("cd app; ! git add b.x; git ls-files"), "a.x");
+    let layout = Layout::read(&user.host.home.join("app")).unwrap();
+    assert_eq!(user.read("app").filter_guards(&layout, true, None).settings, []);
 }
