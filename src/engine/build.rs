@@ -4,9 +4,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
-use std::process::Stdio;
+use std::process::{ExitStatus, Stdio};
 
-use super::{Engine, EngineKind, service};
+use super::{Engine, EngineKind, retry, service};
 use crate::error::{Context, Error, Result};
 use crate::text;
 
@@ -143,11 +143,30 @@ pub async fn follow_build(
     mut command: tokio::process::Command,
     mut on_step: impl FnMut(Step),
 ) -> Result<()> {
+    let mut tries = 1;
+    loop {
+        let (status, tail) = run_once(&mut command, &mut on_step).await?;
+        if status.success() {
+            return Ok(());
+        }
+        if tries == retry::MAX_TRIES || !tail.iter().any(|line| retry::met_a_removal(line)) {
+            return Err(Error::new(format!("the log ends:\n  {}", tail.join("\n  "))));
+        }
+        tracing::debug!("building again, from the cached steps: an image was removed meanwhile");
+        tries += 1;
+    }
+}
+
+/// Gives how the program ended, and the last lines that it printed.
+async fn run_once(
+    command: &mut tokio::process::Command,
+    on_step: &mut impl FnMut(Step),
+) -> Result<(ExitStatus, Vec<String>)> {
     let (reader, writer) = std::io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
     let mut child = command.kill_on_drop(true).spawn()?;
-    // It holds the pipe open.
-    drop(command);
+    // The log would never end while the command still held the pipe open.
+    command.stdout(Stdio::null()).stderr(Stdio::null());
     let (sender, mut lines) = tokio::sync::mpsc::channel(64);
     std::thread::spawn(move || {
         let mut lines = BufReader::new(reader).split(b'\n').map_while(|line| line.ok());
@@ -155,16 +174,15 @@ pub async fn follow_build(
     });
     let mut tail = VecDeque::new();
     while let Some(line) = lines.recv().await {
-        Step::parse(&line).map(&mut on_step);
-        tail.push_back(format!("  {line}"));
+        if let Some(step) = Step::parse(&line) {
+            on_step(step);
+        }
+        tail.push_back(line);
         if tail.len() > TAIL_LINES {
             tail.pop_front();
         }
     }
-    if child.wait().await?.success() {
-        return Ok(());
-    }
-    Err(Error::new(format!("the log ends:\n{}", Vec::from(tail).join("\n"))))
+    Ok((child.wait().await?, tail.into()))
 }
 
 #[cfg(test)]
@@ -177,6 +195,32 @@ mod tests {
         assert_eq!(local.map(is_at_loopback), [true; 3]);
         let other = ["http://proxy:3128", "http://localhost.example", "http://127.0.0.1@proxy"];
         assert_eq!(other.map(is_at_loopback), [false; 3]);
+    }
+
+    #[tokio::test]
+    async fn a_build_is_repeated_only_if_an_image_was_removed_meanwhile() {
+        let removal = "Error: checking if cached image exists from a previous build: \
+                       getting top layer info: layer not known";
+        // Each case has what a failing run prints, how many runs fail, and how many are made.
+        for (message, failures, runs) in [
+            (removal, 2, 3),
+            ("Error: reading image 447a: image not known", 1, 2),
+            (removal, 100, retry::MAX_TRIES),
+            ("socket.gaierror: [Errno -2] Name or service not known", 1, 1),
+        ] {
+            let folder = tempfile::tempdir().unwrap();
+            let script = r#"echo STEP 1/1: FROM x | tee -a runs
+                [ "$(wc -l <runs)" -gt "$2" ] || { echo "$1" >&2; exit 125; }"#;
+            let mut command = tokio::process::Command::new("sh");
+            command.args(["-c", script, "sh", message, &failures.to_string()]).current_dir(&folder);
+            let mut steps = 0;
+            let built = follow_build(command, |_| steps += 1).await;
+            assert_eq!(steps, runs, "{message}");
+            match built {
+                Ok(()) => assert!(runs > failures),
+                Err(error) => assert!(runs <= failures && error.message.ends_with(message)),
+            }
+        }
     }
 
     #[test]

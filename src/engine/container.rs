@@ -8,7 +8,7 @@ use bollard::query_parameters::{
 };
 use serde::{Deserialize, Serialize};
 
-use super::{Engine, EngineKind, service};
+use super::{Engine, EngineKind, retry, service};
 use crate::error::Result;
 
 /// On every container, with the profile's name as its value.
@@ -166,7 +166,8 @@ impl Engine {
             false => None,
         };
         let api = creator.api().await?;
-        let created = api.create_container(Some(options), spec.body(self.facts.kind)).await;
+        let create = || api.create_container(Some(options.clone()), spec.body(self.facts.kind));
+        let created = retry::past_removals(create).await;
         drop(lock);
         if let Err(cause) = created {
             return Err(self.explain(self.failure("create the container", cause)).await);

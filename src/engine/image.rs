@@ -2,13 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bollard::errors::Error as ApiError;
 use bollard::query_parameters::RemoveImageOptions;
 
-use super::Engine;
+use super::{Engine, retry};
 use crate::error::{Error, Result};
-
-const MAX_TRIES: usize = 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct Image {
@@ -32,28 +29,10 @@ fn check(reference: &str) -> Result<&str> {
     })
 }
 
-/// Podman reads every image to find the relatives of one, and fails if another goes meanwhile.
-async fn past_other_removals<T, F>(ask: impl Fn() -> F) -> Result<T, ApiError>
-where
-    F: Future<Output = Result<T, ApiError>>,
-{
-    for _ in 1..MAX_TRIES {
-        match ask().await {
-            Err(ApiError::DockerResponseServerError { status_code: 500, message })
-                if message.ends_with(" not known") =>
-            {
-                tracing::debug!("asking again: {message}")
-            }
-            answer => return answer,
-        }
-    }
-    ask().await
-}
-
 impl Engine {
     pub async fn image(&self, reference: &str) -> Result<Option<Image>> {
         let (api, reference) = (self.api().await?, check(reference)?);
-        let inspected = past_other_removals(|| api.inspect_image(reference)).await;
+        let inspected = retry::past_removals(|| api.inspect_image(reference)).await;
         Ok(self.if_found("inspect the image", inspected)?.map(|image| {
             let config = image.config.unwrap_or_default();
             let env = config.env.iter().flatten().filter_map(|entry| entry.split_once('='));
@@ -71,7 +50,7 @@ impl Engine {
     pub async fn remove_image(&self, reference: &str) -> Result<bool> {
         let (api, reference) = (self.api().await?, check(reference)?);
         let remove = || api.remove_image(reference, None::<RemoveImageOptions>, None);
-        let removed = past_other_removals(remove).await;
+        let removed = retry::past_removals(remove).await;
         Ok(self.if_found("remove the image", removed)?.is_some())
     }
 }

@@ -7,6 +7,7 @@ mod facts;
 mod image;
 mod output;
 mod podman_config;
+mod retry;
 mod runtime;
 mod service;
 mod socket;

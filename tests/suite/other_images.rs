@@ -38,7 +38,7 @@ fn an_image_that_is_missing_or_has_no_c_library_is_refused_with_the_reason() {
 
     let image = busybox_image(&sandbox, "");
     sandbox.inside(&["--image", &image], "true").ends(1, "glibc or musl");
-    sandbox.engine(&["rmi", &image]);
+    sandbox.remove_image(&image);
 }
 
 #[test]
@@ -58,7 +58,7 @@ fn an_image_needs_no_shell_and_an_old_copy_of_claude_is_named() {
     sandbox.sh("touch -d '30 days ago 1 hour ago' ~/.clause/run/claude/*/claude");
     sandbox.run(&["-n", "--image", &image, "--", "--version"]).ends(0, "is 30 days old");
     sandbox.wait_for_no_containers();
-    sandbox.engine(&["rmi", &image]);
+    sandbox.remove_image(&image);
 }
 
 /// `more` can copy from the folder `image`.
@@ -103,7 +103,7 @@ mod slow {
             assert_eq!(sandbox.run(&["--image", &image, "-t", "--", "-c", "claude --version"]).success(), "2.1.358 (Claude Code)");
             assert_eq!(registry.all_requests().len(), asked);
             sandbox.wait_for_no_containers();
-            sandbox.engine(&["rmi", &image]);
+            sandbox.remove_image(&image);
         }
     }
 }

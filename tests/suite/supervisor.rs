@@ -141,7 +141,7 @@ on_both_engines! {
         assert!(ran.stderr.contains("refused.example"), "{ran}");
         assert_eq!(mock.requests()[0].header("x-api-key"), Some(KEY));
         sandbox.wait_for_no_containers();
-        sandbox.engine(&["rmi", "clause-tiny"]);
+        sandbox.remove_image("clause-tiny");
     }
 
     fn killing_either_process_ends_the_container_and_keeps_the_receipt(sandbox) {

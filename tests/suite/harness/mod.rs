@@ -249,18 +249,36 @@ impl Sandbox {
     /// Runs the engine's own command line, which must succeed.
     #[track_caller]
     pub fn engine(&self, args: &[&str]) -> String {
-        self.finish(self.program(self.engine.unwrap().name()).args(args).spawn().unwrap()).success()
+        // Podman can fail when another test removes an image at that moment.
+        let mut outcome = self.try_engine(args);
+        for _ in 0..5 {
+            if outcome.code == 0 || !outcome.stderr.contains(" not known") {
+                break;
+            }
+            outcome = self.try_engine(args);
+        }
+        outcome.success()
+    }
+
+    fn try_engine(&self, args: &[&str]) -> Outcome {
+        self.finish(self.program(self.engine.unwrap().name()).args(args).spawn().unwrap())
+    }
+
+    /// Removes an image, which must exist.
+    #[track_caller]
+    pub fn remove_image(&self, name: &str) {
+        self.engine(&["image", "inspect", name]);
+        // A removal that fails half way has still taken the name.
+        self.engine(&["rmi", "--force", name]);
     }
 
     /// The names of the containers, in any state, that mount something of this sandbox.
     pub fn containers(&self) -> Vec<String> {
         let names = self.engine(&["ps", "--all", "--format", "{{.Names}}"]);
         // Another test's container may go between the two commands.
-        let mut inspect = self.program(self.engine.unwrap().name());
-        inspect
-            .args(["container", "inspect", "--format", "{{.Name}} {{.Mounts}}"])
-            .args(names.lines());
-        let described = self.finish(inspect.spawn().unwrap()).stdout;
+        let mut inspect = vec!["container", "inspect", "--format", "{{.Name}} {{.Mounts}}"];
+        inspect.extend(names.lines());
+        let described = self.try_engine(&inspect).stdout;
         let mine = described.lines().filter(|line| line.contains("[ROOT]"));
         mine.map(|line| line.trim_start_matches('/').split(' ').next().unwrap().into()).collect()
     }
