@@ -149,12 +149,19 @@ pub async fn follow_build(
         if status.success() {
             return Ok(());
         }
-        if tries == retry::MAX_TRIES || !tail.iter().any(|line| retry::met_a_removal(line)) {
+        if tries == retry::MAX_TRIES || !ends_in_a_removal(&tail) {
             return Err(Error::new(format!("the log ends:\n  {}", tail.join("\n  "))));
         }
         tracing::debug!("building again, from the cached steps: an image was removed meanwhile");
         tries += 1;
     }
+}
+
+/// A step that fails may print anything, so the last error that Podman names decides. The dev
+/// container command line adds an error of its own after that.
+fn ends_in_a_removal(tail: &[String]) -> bool {
+    let is_podmans = |line: &&String| line.contains("Error: ") && !line.contains("Command failed");
+    tail.iter().rfind(is_podmans).is_some_and(|line| retry::met_a_removal(line))
 }
 
 /// Gives how the program ended, and the last lines that it printed.
@@ -206,7 +213,9 @@ mod tests {
             (removal, 2, 3),
             ("Error: reading image 447a: image not known", 1, 2),
             (removal, 100, retry::MAX_TRIES),
-            ("socket.gaierror: [Errno -2] Name or service not known", 1, 1),
+            ("Error: x: layer not known\n[2026] Error: Command failed: podman build", 1, 2),
+            ("Error: x: image not known\nError: building at STEP 2: exit status 1", 1, 1),
+            ("OSError: [Errno -2] Name or service not known", 1, 1),
         ] {
             let folder = tempfile::tempdir().unwrap();
             let script = r#"echo STEP 1/1: FROM x | tee -a runs
@@ -218,7 +227,10 @@ mod tests {
             assert_eq!(steps, runs, "{message}");
             match built {
                 Ok(()) => assert!(runs > failures),
-                Err(error) => assert!(runs <= failures && error.message.ends_with(message)),
+                Err(error) => {
+                    assert!(runs <= failures);
+                    assert!(error.message.ends_with(&message.replace('\n', "\n  ")));
+                }
             }
         }
     }

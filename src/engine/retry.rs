@@ -3,12 +3,12 @@
 
 use bollard::errors::Error as ApiError;
 
-pub const MAX_TRIES: usize = 5;
+pub const MAX_TRIES: usize = 10;
 
 /// Whether Podman's message says that an image or a layer went while it was being read.
 pub fn met_a_removal(message: &str) -> bool {
     let message = message.trim_end();
-    message.ends_with(": image not known") || message.ends_with(": layer not known")
+    message.ends_with("image not known") || message.ends_with("layer not known")
 }
 
 /// Repeats a request that failed only because of such a removal.

@@ -144,7 +144,15 @@ mod slow {
 
     on_both_engines! {
         fn features_are_built_by_the_reference_command_line(mut sandbox) {
-            let path = format!("{}/devcontainer/bin:{}", crate::harness::rig_folder().display(), sandbox.variables["PATH"]);
+            // The first build of the Features fails, as it can when an image is removed meanwhile.
+            let bin = sandbox.path("../flaky");
+            sandbox.write(bin.join("podman"), format!(r#"#!/bin/sh
+                case "$*" in *dev_containers_target_stage*)
+                    mkdir {bin:?}/failed 2>/dev/null && echo Error: x: layer not known >&2 && exit 125 ;;
+                esac
+                exec /usr/bin/podman "$@""#));
+            sandbox.sh("chmod +x ../flaky/podman");
+            let path = format!("{}:{}/devcontainer/bin:{}", bin.display(), crate::harness::rig_folder().display(), sandbox.variables["PATH"]);
             sandbox.set("PATH", path);
             sandbox.set("MINE", "of-the-host");
             sandbox.configure("build.network = 'host'");
@@ -171,6 +179,7 @@ mod slow {
             let outcome = sandbox.inside(TYPED, "tool");
             outcome.ends(0, "capAdd of ./tool, privileged of ./tool");
             assert_eq!(outcome.success(), "given dev");
+            assert_eq!(sandbox.has("../flaky/failed"), sandbox.engine == Some(Engine::Podman));
             assert_eq!([sandbox.read("log"), sandbox.read("~/marker")], ["feature\nfile\n", "untouched"]);
             assert_eq!(sandbox.sh("find .. -name 'escaped*'"), "");
             sandbox.write(".devcontainer/tool/install.sh", "false");
