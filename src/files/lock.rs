@@ -17,7 +17,7 @@ static ON_LONG_WAIT: OnceLock<fn(&Path)> = OnceLock::new();
 /// A lock, released when dropped or when the process dies.
 #[derive(Debug)]
 pub struct Lock {
-    _file: File,
+    file: File,
 }
 
 impl Lock {
@@ -44,26 +44,34 @@ impl Lock {
     pub fn acquire_silently(path: &Path) -> Result<Self> {
         let file = open(path)?;
         file.lock().context(format_args!("cannot lock {}", path.display()))?;
-        Ok(Self { _file: file })
+        Ok(Self { file })
     }
 
     /// One that others can hold too. It keeps out only the exclusive kind, which the rest take.
     pub fn share(path: &Path) -> Result<Self> {
         let file = open(path)?;
         file.lock_shared().context(format_args!("cannot lock {}", path.display()))?;
-        Ok(Self { _file: file })
+        Ok(Self { file })
     }
 
     /// `None` if someone else holds the lock.
     pub fn try_acquire(path: &Path) -> Result<Option<Self>> {
         let file = open(path)?;
         match file.try_lock() {
-            Ok(()) => Ok(Some(Self { _file: file })),
+            Ok(()) => Ok(Some(Self { file })),
             Err(TryLockError::WouldBlock) => Ok(None),
             Err(TryLockError::Error(cause)) => {
                 Err(cause).context(format_args!("cannot lock {}", path.display()))
             }
         }
+    }
+}
+
+impl Drop for Lock {
+    fn drop(&mut self) {
+        // A program that another thread is just starting has a copy of the file for a moment, so
+        // closing alone would not release the lock. If this fails, closing still does in the end.
+        self.file.unlock().ok();
     }
 }
 
@@ -74,4 +82,20 @@ fn open(path: &Path) -> Result<File> {
         .mode(0o600)
         .open(path)
         .context(format_args!("cannot open {}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dropped_lock_is_free_even_while_a_copy_of_its_file_is_open() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("lock");
+        let lock = Lock::acquire(&path).unwrap();
+        let _in_a_child = lock.file.try_clone().unwrap();
+        assert!(Lock::try_acquire(&path).unwrap().is_none());
+        drop(lock);
+        assert!(Lock::try_acquire(&path).unwrap().is_some());
+    }
 }

@@ -27,7 +27,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::undo::UndoPlan;
-use super::{CheckpointScope, Checkpoints, Extras, Receipt, Recording, record, running};
+use super::{CheckpointScope, Checkpoints, Extras, Receipt, Recording, record};
 
 const REPOSITORY: &str =
     "git init -q; mkdir src; echo one > a; echo two > src/b; git add .; git commit -qm first";
@@ -126,19 +126,7 @@ impl Project {
         self.undo_with(&[], false)
     }
 
-    /// A shell that another test is just starting holds a copy of every open lock for a moment.
-    fn wait_for_dropped_locks(&self) {
-        let is_held =
-            || running::list(&self.checkpoints.store).unwrap().iter().any(|running| running.alive);
-        let released = (0..10_000).any(|_| {
-            std::thread::sleep(Duration::from_millis(1));
-            !is_held()
-        });
-        assert!(released);
-    }
-
     fn recover(&self) -> Vec<Receipt> {
-        self.wait_for_dropped_locks();
         self.checkpoints.recover(|_| Ok(Extras::default()), |_| {}).unwrap()
     }
 

@@ -127,7 +127,6 @@ fn a_killed_launchers_record_is_finished_once() {
         []
     );
     drop(recording);
-    project.wait_for_dropped_locks();
     let extras =
         |note: &Value| Extras { sudo_packages: vec![note["log"].to_string()], ..Extras::default() };
     let receipts = project.checkpoints.recover(|note| Ok(extras(note)), |_| {}).unwrap();
@@ -155,7 +154,6 @@ fn sessions_run_side_by_side_and_keep_undo_out() {
     let presence = project.checkpoints.occupy().unwrap();
     assert_eq!(project.checkpoints.apply(&plan).unwrap_err().message, refusal());
     drop(presence);
-    project.wait_for_dropped_locks();
     assert_eq!(project.checkpoints.apply(&plan).unwrap(), WayBack::Checkpoint(3));
 }
 
@@ -231,7 +229,6 @@ fn a_receipt_is_handed_over_whole_before_its_record_is_finished() {
     let first = recording.finish(&extras, &mut keep);
 
     drop(project.begin());
-    project.wait_for_dropped_locks();
     let stuck =
         project.checkpoints.recover(|_| Err(crate::error::Error::new("it runs")), &mut keep);
     assert_eq!(stuck.unwrap_err().message, "it runs");
