@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use crate::harness::{Engine, KEY, Sandbox, free_port, on_both_engines, wait_until};
-use crate::mock::{Mock, Reply};
+use crate::harness::{Engine, KEY, Sandbox, on_both_engines, wait_until};
+use crate::mock::{Mock, Reply, free_port};
 use crate::settings::login;
 
 const LOGIN: &str = "~/.clause/profiles/default/.claude/.credentials.json";

@@ -4,8 +4,8 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 
 use crate::checkpoints::REPOSITORY;
-use crate::harness::{free_port, on_both_engines, wait_until};
-use crate::mock::{Mock, Reply};
+use crate::harness::{on_both_engines, wait_until};
+use crate::mock::{Mock, Reply, free_port};
 
 const ALLOWLIST: &[&str] = &["--network", "allowlist"];
 /// One pixel.

@@ -8,7 +8,7 @@ use base64::prelude::BASE64_STANDARD;
 use serde_json::json;
 
 use crate::harness::{on_both_engines, wait_until};
-use crate::mock::{Mock, Reply};
+use crate::mock::{Mock, Reply, free_port};
 
 const PIXEL: &str =
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC";
@@ -102,7 +102,9 @@ on_both_engines! {
     fn a_sign_in_returns_through_localhost(sandbox) {
         let server = protected_server();
         sandbox.configure(&format!("network.mode = 'allowlist'\nhost.services = [{server}]"));
-        let notes = json!({"notes": {"type": "http", "url": format!("http://localhost:{server}/mcp")}});
+        // Claude would pick a port that is free inside, which another test may hold on the host.
+        let oauth = json!({"callbackPort": free_port()});
+        let notes = json!({"notes": {"type": "http", "url": format!("http://localhost:{server}/mcp"), "oauth": oauth}});
         sandbox.write("~/.clause/profiles/default/.claude.json", json!({"mcpServers": notes}).to_string());
         let mut terminal = sandbox.terminal(&["-n", "mcp", "login", "notes"]);
         terminal.wait_for("paste the redirect URL");

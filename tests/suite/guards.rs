@@ -3,8 +3,8 @@
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use crate::harness::{Engine, KEY, Running, Sandbox, free_port, wait_until};
-use crate::mock::{Mock, Reply};
+use crate::harness::{Engine, KEY, Running, Sandbox, wait_until};
+use crate::mock::{Mock, Reply, free_port};
 
 #[test]
 fn naming_a_host_closes_an_open_network_unless_the_flag_keeps_it_open() {

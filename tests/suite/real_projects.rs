@@ -2,7 +2,8 @@
 //! `tests/rig/projects.sh` fetches them, and a server on loopback stands in for the registries.
 
 mod slow {
-    use crate::harness::{Engine, Sandbox, free_port, on_both_engines, rig_folder, wait_until};
+    use crate::harness::{Engine, Sandbox, on_both_engines, rig_folder, wait_until};
+    use crate::mock::free_port;
 
     /// Each project's folder, how its tests are run, and what they say if they pass.
     const PROJECTS: [(&str, &str, &str); 3] = [

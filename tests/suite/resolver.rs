@@ -3,7 +3,8 @@
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
 
-use crate::harness::{Sandbox, free_port, on_both_engines, wait_until};
+use crate::harness::{Sandbox, on_both_engines, wait_until};
+use crate::mock::free_port;
 
 /// Speaks first, as a database does.
 pub fn greeter() -> u16 {
@@ -46,7 +47,7 @@ on_both_engines! {
             unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY
             node -e 'net.createServer().listen(5432, function () {{ this.close() }})' && echo free
             node -e 'fetch("http://docs.example.test/").then(r => r.text()).then(console.log)'
-            curl -s db.test:5432; echo
+            until curl -s db.test:5432; do sleep 0.1; done; echo
             curl -s db.test:80; echo $?
             getent hosts secret.elsewhere.test; echo $?
             sudo cat </dev/tcp/localhost/{first}

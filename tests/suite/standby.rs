@@ -2,14 +2,18 @@
 
 use crate::harness::{Sandbox, on_both_engines, wait_until};
 
-/// The waiting container's id, as its own host name gives it.
-fn waiting(sandbox: &Sandbox) -> String {
+fn ticket(sandbox: &Sandbox) -> serde_json::Value {
     let mut ticket = String::new();
     wait_until("a container is on standby", || {
         ticket = sandbox.sh("cat ~/.clause/run/standby/*.json 2>/dev/null || true");
         !ticket.is_empty()
     });
-    let ticket: serde_json::Value = serde_json::from_str(&ticket).unwrap();
+    serde_json::from_str(&ticket).unwrap()
+}
+
+/// The waiting container's id, as its own host name gives it.
+fn waiting(sandbox: &Sandbox) -> String {
+    let ticket = ticket(sandbox);
     sandbox.engine(&[
         "inspect",
         "--format",
@@ -43,7 +47,8 @@ on_both_engines! {
         });
         assert_eq!(names.iter().filter(|name| **name == contested).count(), 1);
 
-        waiting(&sandbox);
+        // Both sessions leave a container, and the later one replaces the earlier.
+        ticket(&sandbox);
         sandbox.configure("standby = '1s'");
         sandbox.inside(&[], "true").success();
         sandbox.wait_for_no_containers();

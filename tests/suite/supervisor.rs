@@ -112,10 +112,10 @@ fn what_is_written_after_the_link_broke_is_on_the_receipt() {
                   sleep 0.5; touch .envrc";
     let child = sandbox.spawn(&["-n", "-t", "--", "-c", script]);
     wait_until("the session runs", || sandbox.has("up"));
-    sandbox.write("cut", "");
     for end in attachments.try_iter().flatten() {
         end.shutdown(std::net::Shutdown::Both).ok();
     }
+    sandbox.write("cut", "");
     let ran = sandbox.finish(child);
     ran.ends(1, "the container ended unexpectedly");
     ran.ends(1, ".envrc");

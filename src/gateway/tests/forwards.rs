@@ -5,6 +5,7 @@ use super::rig::*;
 use crate::gateway::forwards::MAX_AUTO_PORTS;
 use crate::gateway::{Api, GatewaySpec};
 use crate::home::settings::PortSpec;
+use crate::mock::{free_port, is_free};
 use crate::protocol::guest::{GuestRequest, PROXY_PORT};
 use crate::protocol::packet;
 

@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::io;
 use std::net::Ipv4Addr;
 use std::process::Stdio;
-use std::sync::atomic::{AtomicU16, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -20,6 +19,7 @@ use crate::gateway::{Gateway, GatewaySpec, Policy, Proxy, Upstream};
 use crate::guest::network;
 use crate::home::settings::{NetworkMode, Rule};
 use crate::host::Host;
+use crate::mock::free_port;
 use crate::protocol::guest::{Account, Channel, GuestRequest, ListenAddress};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::tests::linked;
@@ -85,22 +85,6 @@ pub async fn bind(spec: GatewaySpec) -> Result<(Gateway, Lines)> {
 
 pub async fn noticed(notices: &Lines, text: &str) {
     until(async || notices.lock().unwrap().iter().any(|line| line.contains(text))).await;
-}
-
-/// Below the range that port 0 draws from, so that no other test takes it meanwhile.
-pub fn free_port() -> u16 {
-    static TAKEN: AtomicU16 = AtomicU16::new(0);
-    let first = 20_000 + (std::process::id() % 24) as u16 * 500;
-    std::iter::repeat_with(|| first + TAKEN.fetch_add(1, Ordering::SeqCst))
-        .find(|port| is_free(*port))
-        .unwrap()
-}
-
-/// Does not listen: a child that another test is starting would hold the port for a moment.
-pub fn is_free(port: u16) -> bool {
-    let socket = tokio::net::TcpSocket::new_v4().unwrap();
-    socket.set_reuseaddr(true).unwrap();
-    socket.bind((Ipv4Addr::LOCALHOST, port).into()).is_ok()
 }
 
 pub fn program(name: &str) -> Command {

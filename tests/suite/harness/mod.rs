@@ -62,10 +62,6 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
-pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
-}
-
 pub fn signal(pid: u32, signal: rustix::process::Signal) {
     rustix::process::kill_process(rustix::process::Pid::from_raw(pid as i32).unwrap(), signal)
         .unwrap();
@@ -252,7 +248,8 @@ impl Sandbox {
         // Podman can fail when another test removes an image at that moment.
         let mut outcome = self.try_engine(args);
         for _ in 0..5 {
-            if outcome.code == 0 || !outcome.stderr.contains(" not known") {
+            let said = |words| outcome.stderr.contains(words);
+            if outcome.code == 0 || !(said("image not known") || said("layer not known")) {
                 break;
             }
             outcome = self.try_engine(args);
@@ -260,7 +257,7 @@ impl Sandbox {
         outcome.success()
     }
 
-    fn try_engine(&self, args: &[&str]) -> Outcome {
+    pub fn try_engine(&self, args: &[&str]) -> Outcome {
         self.finish(self.program(self.engine.unwrap().name()).args(args).spawn().unwrap())
     }
 
@@ -268,17 +265,25 @@ impl Sandbox {
     #[track_caller]
     pub fn remove_image(&self, name: &str) {
         self.engine(&["image", "inspect", name]);
-        // A removal that fails half way has still taken the name.
-        self.engine(&["rmi", "--force", name]);
+        // A removal that fails half way may still have taken the name.
+        wait_until(&format!("{name} is removed"), || {
+            self.try_engine(&["rmi", name]).code == 0
+                || self.try_engine(&["image", "inspect", name]).code != 0
+        });
     }
 
     /// The names of the containers, in any state, that mount something of this sandbox.
     pub fn containers(&self) -> Vec<String> {
-        let names = self.engine(&["ps", "--all", "--format", "{{.Names}}"]);
-        // Another test's container may go between the two commands.
-        let mut inspect = vec!["container", "inspect", "--format", "{{.Name}} {{.Mounts}}"];
-        inspect.extend(names.lines());
-        let described = self.try_engine(&inspect).stdout;
+        let mut described = String::new();
+        // Another test's container may go between the two commands, which fails the second.
+        wait_until("the engine describes its containers", || {
+            let names = self.engine(&["ps", "--all", "--format", "{{.Names}}"]);
+            let mut inspect = vec!["container", "inspect", "--format", "{{.Name}} {{.Mounts}}"];
+            inspect.extend(names.lines());
+            let outcome = self.try_engine(&inspect);
+            described = outcome.stdout;
+            outcome.code == 0 || names.is_empty()
+        });
         let mine = described.lines().filter(|line| line.contains("[ROOT]"));
         mine.map(|line| line.trim_start_matches('/').split(' ').next().unwrap().into()).collect()
     }

@@ -3,6 +3,7 @@
 //! It uses nothing else of the suite, so that a benchmark can include it with `#[path]`.
 #![allow(dead_code, reason = "each program that includes the mock uses a part of it")]
 
+mod ports;
 mod reply;
 mod request;
 mod rules;
@@ -22,6 +23,8 @@ use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 use tokio::runtime::{Builder, Runtime};
 
+#[allow(unused_imports, reason = "as above")]
+pub use self::ports::{free_port, is_free};
 #[allow(unused_imports, reason = "as above")]
 pub use reply::{Gate, Reply};
 pub use request::Request;

@@ -32,9 +32,9 @@ on_both_engines! {
         });
 
         // What a restart of the engine does to them.
-        for name in sandbox.containers() {
-            let _ = sandbox.finish(sandbox.program(sandbox.engine.unwrap().name()).args(["kill", &name]).spawn().unwrap());
-        }
+        let mut killed = sandbox.containers();
+        killed.retain(|name| sandbox.try_engine(&["kill", name]).code == 0);
+        wait_until("they are gone", || sandbox.containers().iter().all(|name| !killed.contains(name)));
         assert_eq!(served.client.post("/prompt", task("say again")).answer(), "again");
         assert_eq!(served.client.post(CHAT, chat("say again")).answer(), "again");
         served.stop();

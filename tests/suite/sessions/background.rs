@@ -62,11 +62,16 @@ on_both_engines! {
 
     fn neither_the_container_nor_an_args_file_keeps_a_session(sandbox) {
         let script = r#"echo '{"sessionId":"00000000-0000-0000-0000-000000000001","jobId":"a1","status":"busy"}' >~/.claude/sessions/1.json
-            sleep 1; printf '\033[c\033[>c\033[6n\033[>q\033]10;?\033\\'; exit 3"#;
+            until rm go 2>/dev/null; do sleep 0.1; done; printf '\033[c\033[>c\033[6n\033[>q\033]10;?\033\\'; exit 3"#;
         replace_claude(&sandbox, "", script);
         sandbox.write(".clause-args", "--bg");
         let (sessions, tmux) = (Sessions(&sandbox), Tmux::open(&sandbox));
+        let end_once_seen_at_work = || {
+            sessions.wait_for("state", "working");
+            sandbox.write("go", "");
+        };
         tmux.enter("clause -n");
+        end_once_seen_at_work();
         tmux.wait_for(QUESTION);
         tmux.send("\x1b]ly\x1b\\\x1b[200~y\x1b[201~");
         // Enter may arrive with those bytes, and then be dropped with them.
@@ -77,7 +82,10 @@ on_both_engines! {
         tmux.press("C-c");
         tmux.wait_for("exit=3");
         assert!(tmux.screen().contains("background work ends with the session"));
-        sandbox.run(&["-n"]).ends(3, "background work ends with the session");
+        sessions.wait_for_end();
+        let without_terminal = sandbox.spawn(&["-n"]);
+        end_once_seen_at_work();
+        sandbox.finish(without_terminal).ends(3, "background work ends with the session");
         sessions.wait_for_end();
     }
 }

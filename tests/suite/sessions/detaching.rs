@@ -5,8 +5,8 @@ use std::io::Read;
 use serde_json::json;
 
 use super::{PANEL, PROMPT, Sessions, close_panel, open_panel};
-use crate::harness::{Tmux, free_port, on_both_engines, wait_until};
-use crate::mock::{Mock, Reply};
+use crate::harness::{Tmux, on_both_engines, wait_until};
+use crate::mock::{Mock, Reply, free_port};
 
 const MODES: &str =
     "#{alternate_on} #{mouse_any_flag} #{mouse_sgr_flag} #{cursor_flag} #{wrap_flag}";
@@ -59,6 +59,7 @@ on_both_engines! {
         let (before, port) = (without_hints(&first.screen()).to_owned(), free_port());
         open_panel(&first);
         first.press("f");
+        first.wait_for("Forward PORT");
         first.submit(&format!("{port}:8000"));
         first.wait_for("Forwarding 127.0.0.1:");
         close_panel(&first);
