@@ -45,9 +45,10 @@ on_both_engines! {
         ));
         let script = format!(r#"
             unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY
-            node -e 'net.createServer().listen(5432, function () {{ this.close() }})' && echo free
+            # It does not listen, or the port could be forwarded for a moment.
+            python3 -c 'import socket; socket.socket().bind(("", 5432))' && echo free
             node -e 'fetch("http://docs.example.test/").then(r => r.text()).then(console.log)'
-            until curl -s db.test:5432; do sleep 0.1; done; echo
+            curl -s db.test:5432; echo
             curl -s db.test:80; echo $?
             getent hosts secret.elsewhere.test; echo $?
             sudo cat </dev/tcp/localhost/{first}
