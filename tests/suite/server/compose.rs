@@ -62,9 +62,7 @@ impl Stack {
 impl Drop for Stack {
     fn drop(&mut self) {
         let _ = self.compose(&["--profile", "tools", "down", "--volumes", "--timeout", "5"]);
-        let _ = self
-            .sandbox
-            .finish(self.sandbox.program("docker").args(["rmi", &self.name]).spawn().unwrap());
+        let _ = self.sandbox.try_engine(&["rmi", &self.name]);
     }
 }
 

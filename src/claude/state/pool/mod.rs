@@ -26,7 +26,8 @@ const PROMPTS: &str = "history.jsonl";
 const MEMORY_INDEX: &str = "MEMORY.md";
 /// A longer prompt stays behind.
 const MAX_PROMPT_BYTES: u64 = 1 << 20;
-/// The lists that the user filled for a project. Most other members of its entry are Claude's notes about the last run.
+/// The lists that the user filled for a project. Most other members of its entry are Claude's notes
+/// about the last run.
 const CHOICES: &[&str] =
     &["allowedTools", "disabledMcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers"];
 
