@@ -107,7 +107,8 @@ pub fn survey(
         let git = HostGit::read(host, home, request.own_folder().unwrap_or(&layout.root));
         let has_lfs = adaptation.as_ref().is_none_or(|other| other.has_lfs);
         let profile = request.own_folder().map(|_| setup.profile.gitconfig());
-        filter_guards = git.filter_guards(layout, has_lfs, profile.as_deref());
+        filter_guards =
+            git.filter_guards(layout, &builds.nested_git_folders, has_lfs, profile.as_deref());
         let follows_git = settings.git.identity == GitIdentity::Host || settings.git.sign;
         if follows_git && request.own_folder().is_some() {
             host_git = Some(git);

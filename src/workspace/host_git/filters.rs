@@ -5,7 +5,7 @@
 //! and gets a stand-in that refuses.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::{HostGit, other_configs};
 use crate::files::{self, Untrusted};
@@ -90,13 +90,14 @@ impl HostGit {
     pub fn filter_guards(
         &self,
         layout: &Layout,
+        nested_git_folders: &[PathBuf],
         has_lfs: bool,
         profile: Option<&Path>,
     ) -> FilterGuards {
         let repository = layout.git.as_ref().map(Git::settings).unwrap_or_default();
         let mut needed = filters(self.settings.iter().chain(&repository));
         needed.retain(|_, filter| filter.is_needed());
-        let others = other_configs::read(layout, &repository);
+        let others = other_configs::read(layout, &repository, nested_git_folders);
         needed.extend(others.iter().flat_map(filters).filter(|(_, filter)| filter.is_needed()));
         let mut guards = FilterGuards::default();
         // `git lfs install` fails if it finds other commands than its own.

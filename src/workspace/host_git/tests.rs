@@ -36,8 +36,9 @@ impl User {
     /// From now on, git has what it has inside.
     fn keep_only_the_guards(&self, folder: &str) {
         let layout = Layout::read(&self.host.home.join(folder)).unwrap();
-        let guards =
-            git_config::write(&self.read(folder).filter_guards(&layout, true, None).settings);
+        let nested = crate::workspace::builds::find(&layout.root, &[], false).nested_git_folders;
+        let guards = self.read(folder).filter_guards(&layout, &nested, true, None);
+        let guards = git_config::write(&guards.settings);
         self.write("script", FilterGuards::SCRIPT);
         self.write(".gitconfig", &guards.replace(FilterGuards::SCRIPT_PATH, "~/script"));
     }
@@ -282,6 +283,7 @@ fn a_filter_of_the_repository_whose_program_is_missing_stores_nothing() {
             "-f two",
         ),
         ("in/lib", submodule, "--local"),
+        ("in/clone", "git init -q in/clone", "--local"),
     ] {
         let user = User::new(&format!(
             "git init -q app; cd app; {before}; cd {folder}
@@ -301,5 +303,5 @@ fn a_repository_learns_no_filter_from_a_file_outside_it() {
          git config include.path ../link; git config --add include.path ../../outside",
     );
     let layout = Layout::read(&user.host.home.join("app")).unwrap();
-    assert_eq!(user.read("app").filter_guards(&layout, true, None).settings, []);
+    assert_eq!(user.read("app").filter_guards(&layout, &[], true, None).settings, []);
 }

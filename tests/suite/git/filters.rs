@@ -62,3 +62,14 @@ fn an_image_without_git_lfs_is_named_where_the_project_uses_it() {
     sandbox.write(".gitattributes", "*.bin filter=lfs\n");
     launch().ends(0, "The image has no git-lfs, so git inside refuses to store LFS files.");
 }
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_clone_in_a_folder_of_clones_stores_nothing_without_its_own_filter() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.sh("git init -q work/notes; cd work/notes; git config filter.own.clean made-up-program
+         echo '*.ipynb filter=own' >.gitattributes; echo output >a.ipynb");
+    let refused = sandbox.inside(&[], "cd work/notes; git add .gitattributes && git add a.ipynb");
+    refused.ends(128, "clean filter 'own' failed");
+    assert_eq!(sandbox.sh("git -C work/notes ls-files"), ".gitattributes");
+}
