@@ -41,7 +41,7 @@ pub fn write(settings: &[Setting]) -> String {
     text
 }
 
-type Input<'a> = Peekable<Chars<'a>>;
+type ConfigChars<'a> = Peekable<Chars<'a>>;
 
 /// `None` if git would refuse the file, or if it is out of all proportion: each key repeats the
 /// name of its section.
@@ -71,7 +71,7 @@ pub fn parse(text: &str) -> Option<Vec<Setting>> {
     Some(settings)
 }
 
-fn parse_section(input: &mut Input) -> Option<String> {
+fn parse_section(input: &mut ConfigChars) -> Option<String> {
     let mut section = parse_word(input, "-.").to_ascii_lowercase();
     skip_blanks(input);
     if input.next_if_eq(&'"').is_some() {
@@ -88,7 +88,7 @@ fn parse_section(input: &mut Input) -> Option<String> {
     input.next_if_eq(&']').map(|_| section)
 }
 
-fn parse_value(input: &mut Input) -> Option<String> {
+fn parse_value(input: &mut ConfigChars) -> Option<String> {
     let (mut value, mut quoted) = (String::new(), false);
     // Blanks at the end do not count unless they are quoted.
     let mut kept = 0;
@@ -118,18 +118,18 @@ fn parse_value(input: &mut Input) -> Option<String> {
     Some(value)
 }
 
-fn parse_word(input: &mut Input, marks: &str) -> String {
+fn parse_word(input: &mut ConfigChars, marks: &str) -> String {
     std::iter::from_fn(|| {
         input.next_if(|next| next.is_ascii_alphanumeric() || marks.contains(*next))
     })
     .collect()
 }
 
-fn skip_blanks(input: &mut Input) {
+fn skip_blanks(input: &mut ConfigChars) {
     while input.next_if(|next| matches!(next, ' ' | '\t' | '\r')).is_some() {}
 }
 
-fn skip_line(input: &mut Input) {
+fn skip_line(input: &mut ConfigChars) {
     while input.next().is_some_and(|next| next != '\n') {}
 }
 

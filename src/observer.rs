@@ -2,13 +2,13 @@
 
 use std::pin::pin;
 
-use crate::engine::Step;
+use crate::engine::BuildStep;
 
 pub trait Observer: Send + Sync {
     fn notice(&self, _line: &str) {}
     /// Something that may be slow has begun, or has moved on. It ends with [`Self::done`].
     fn progress(&self, _doing: &str) {}
-    fn build_step(&self, _step: &Step) {}
+    fn build_step(&self, _step: &BuildStep) {}
     fn done(&self) {}
     /// Text from a command that prepares the container, safe to print.
     fn output(&self, _text: &str) {}

@@ -144,7 +144,7 @@ fn sum(left: TokenCounts, right: TokenCounts) -> TokenCounts {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::claude::stream::Event;
+    use crate::claude::stream::StreamEvent;
 
     #[test]
     fn endless_events_add_only_so_much() {
@@ -155,9 +155,9 @@ mod tests {
         let result = json!({ "type": "result", "permission_denials": denials });
         let message = json!({ "type": "assistant", "message": calls });
         for line in [message].into_iter().chain(vec![result; 6]) {
-            match Event::from_value(&line) {
-                Event::Assistant(message) => report.add_message(&message),
-                Event::Result(outcome) => report.add_result(*outcome, line),
+            match StreamEvent::from_value(&line) {
+                StreamEvent::Assistant(message) => report.add_message(&message),
+                StreamEvent::Result(outcome) => report.add_result(*outcome, line),
                 other => panic!("{other:?}"),
             }
         }

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 
 use super::conversations::{ConversationStatus, Conversations, Held, Naming};
 use super::cowork::{Cowork, CoworkRules};
-use super::seed::Seed;
+use super::seed::SeededCopy;
 use super::{Report, Summary, Turn, TurnInput, Update, Updates};
 use crate::claude::Credential;
 use crate::claude::flags::Options;
@@ -81,7 +81,7 @@ pub struct FinishedRun {
 struct RunResources<'a> {
     setup: &'a Setup,
     engine: Option<Engine>,
-    seed: Option<Seed>,
+    seed: Option<SeededCopy>,
     conversation: Option<Held>,
     session: Option<Session>,
     summary: Summary,
@@ -139,7 +139,7 @@ impl RunResources<'_> {
             RunFolder::Scratch => (Workspace::Scratch, None),
             RunFolder::Copy { seed, out } => {
                 observer.progress("Copying the seed");
-                let seed = Seed::create(setup, seed.as_ref(), out.as_ref()).await?;
+                let seed = SeededCopy::create(setup, seed.as_ref(), out.as_ref()).await?;
                 observer.done();
                 (Workspace::Copy(self.seed.insert(seed).path()?), None)
             }

@@ -8,13 +8,13 @@ use crate::error::{Context, Error, Result};
 use crate::files::{NamedPath, Untrusted, named};
 use crate::home::Setup;
 
-pub struct Seed {
+pub struct SeededCopy {
     copy: TempDir,
     /// The closest folder that exists, and the path from it.
     out: Option<(Untrusted, PathBuf)>,
 }
 
-impl Seed {
+impl SeededCopy {
     /// Without a `source` the workspace starts empty.
     pub async fn create(
         setup: &Setup,

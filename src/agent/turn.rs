@@ -11,10 +11,10 @@ use tokio::sync::mpsc;
 use super::{Report, Update, Updates};
 use crate::claude::failure::{Cause, RunFailure};
 use crate::claude::flags::{MAX_SCHEMA_BYTES, Options, Start};
-use crate::claude::stream::{Block, Event, Retry, input};
+use crate::claude::stream::{Block, Retry, StreamEvent, input};
 use crate::claude::{self, Credential};
 use crate::error::{Error, Kind, Result};
-use crate::session::driver::{Driver, Printed};
+use crate::session::driver::{Driver, PrintedLine};
 use crate::session::{Command, Session};
 
 const NOT_FOUND: u8 = 127;
@@ -102,8 +102,8 @@ impl RunningTurn<'_> {
             tokio::select! {
                 () = &mut patience, if self.unsent.is_some() => self.send_input(),
                 printed = self.driver.next() => match printed? {
-                    Some(Printed::Event(value, line)) => self.take_event(value, line).await?,
-                    Some(Printed::Noise(bytes)) => self.updates.send(Update::Log(bytes)).await,
+                    Some(PrintedLine::Event(value, line)) => self.take_event(value, line).await?,
+                    Some(PrintedLine::Noise(bytes)) => self.updates.send(Update::Log(bytes)).await,
                     None => break,
                 },
             }
@@ -126,8 +126,8 @@ impl RunningTurn<'_> {
     }
 
     async fn take_event(&mut self, value: Value, line: Vec<u8>) -> Result<()> {
-        let event = Event::from_value(&value);
-        if matches!(&event, Event::Control(answer) if answer.request_id == COST_REQUEST) {
+        let event = StreamEvent::from_value(&value);
+        if matches!(&event, StreamEvent::Control(answer) if answer.request_id == COST_REQUEST) {
             match value["response"]["response"]["session"]["total_cost_usd"].as_f64() {
                 Some(cost) => self.report.earlier_cost = cost,
                 None => {
@@ -141,13 +141,13 @@ impl RunningTurn<'_> {
         }
         self.updates.send(Update::Line(line)).await;
         match event {
-            Event::Init(init) if self.report.session_id.is_none() => {
+            StreamEvent::Init(init) if self.report.session_id.is_none() => {
                 self.report.session_id = Some(init.session_id);
                 for name in self.options.unknown_tools(&init.tools) {
                     self.updates.notice(format!("Warning: Claude has no tool '{name}'.")).await;
                 }
             }
-            Event::Assistant(message) => {
+            StreamEvent::Assistant(message) => {
                 self.report.add_message(&message);
                 let from_subagent = message.from_subagent;
                 for block in message.blocks {
@@ -157,17 +157,17 @@ impl RunningTurn<'_> {
                 }
             }
             // The first retry is how Claude refreshes a login.
-            Event::Retry(retry) if retry.is_authentication() && retry.attempt > 1 => {
+            StreamEvent::Retry(retry) if retry.is_authentication() && retry.attempt > 1 => {
                 return Err(self.rejected("HTTP 401"));
             }
-            Event::Retry(Retry { attempt, max_retries, status, .. }) => {
+            StreamEvent::Retry(Retry { attempt, max_retries, status, .. }) => {
                 let what =
                     status.map_or("did not answer".into(), |code| format!("answered {code}"));
                 self.updates
                     .notice(format!("The API {what}; retry {attempt} of {max_retries}."))
                     .await;
             }
-            Event::Result(outcome) => self.report.add_result(*outcome, value),
+            StreamEvent::Result(outcome) => self.report.add_result(*outcome, value),
             _ => {}
         }
         Ok(())

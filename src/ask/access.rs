@@ -2,7 +2,7 @@
 
 use secrecy::SecretString;
 
-use super::catalog::Provider;
+use super::catalog::ModelMaker;
 use super::error::Result;
 use super::{Error, ErrorKind, Sandbox};
 use crate::claude::Credential;
@@ -19,18 +19,18 @@ pub struct Access {
     /// A token that is sent beside the key.
     pub bearer: Option<SecretString>,
     pub base_url: String,
-    pub grant: Grant,
+    pub grant: AccessGrant,
     pub credential: Credential,
 }
 
-pub enum Grant {
+pub enum AccessGrant {
     /// Stays on the host wherever there is a sandbox.
     Key(Api),
     /// Handed to the unmodified CLI, since clause brokers no subscription.
     Subscription,
 }
 
-impl Provider {
+impl ModelMaker {
     /// The first that is set wins.
     pub fn key_variables(self) -> &'static [(&'static str, Api)] {
         match self {
@@ -60,16 +60,16 @@ impl Provider {
 
 impl Access {
     /// Claude's settings count for Anthropic's API, whichever CLI calls it.
-    pub async fn key(setup: &Setup, provider: Provider, sandbox: Sandbox) -> Result<Self> {
+    pub async fn key(setup: &Setup, provider: ModelMaker, sandbox: Sandbox) -> Result<Self> {
         let variables = provider.key_variables();
         let names: Vec<_> = variables.iter().map(|(name, _)| *name).collect();
         let (host, credential) = match provider {
-            Provider::Anthropic => {
+            ModelMaker::Anthropic => {
                 let settings = HostSettings::read(setup, &[]).map_err(misconfigured)?;
                 let credential = Credential::without_cloud(&settings).map_err(unauthorised)?;
                 (settings.host, credential)
             }
-            Provider::OpenAi | Provider::Google => {
+            ModelMaker::OpenAi | ModelMaker::Google => {
                 (setup.host.clone(), Credential::key_among(&setup.host, names.clone()))
             }
         };
@@ -77,10 +77,10 @@ impl Access {
             let error = ErrorKind::Authentication.error("there is no API key");
             let error = error.hint(format!("export {}", names.join(" or ")));
             return Err(match provider {
-                Provider::Anthropic => {
+                ModelMaker::Anthropic => {
                     error.hint("to use your own Claude login, pass --subscription")
                 }
-                Provider::OpenAi | Provider::Google => error,
+                ModelMaker::OpenAi | ModelMaker::Google => error,
             });
         };
         let (mut variable, mut api) = variables[0];
@@ -107,7 +107,7 @@ impl Access {
             secret: key.unwrap_or_default(),
             bearer,
             base_url: provider.base_url(&host)?,
-            grant: Grant::Key(api),
+            grant: AccessGrant::Key(api),
             credential,
         })
     }
@@ -123,21 +123,21 @@ impl Access {
             variable: OAUTH_TOKEN,
             secret: secret.clone(),
             bearer: None,
-            base_url: Provider::Anthropic.base_url(&settings.host)?,
-            grant: Grant::Subscription,
+            base_url: ModelMaker::Anthropic.base_url(&settings.host)?,
+            grant: AccessGrant::Subscription,
             credential: login,
         })
     }
 
     pub fn is_subscription(&self) -> bool {
-        matches!(self.grant, Grant::Subscription)
+        matches!(self.grant, AccessGrant::Subscription)
     }
 
     /// The broker's API, if the key stays on the host.
     pub fn brokered_api(&self) -> Option<Api> {
         match self.grant {
-            Grant::Key(api) => Some(api),
-            Grant::Subscription => None,
+            AccessGrant::Key(api) => Some(api),
+            AccessGrant::Subscription => None,
         }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Instant;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::builder::Config;
+use super::builder::AskConfig;
 use super::error::Result;
 use super::{Adapter, Answer, Error, ErrorKind, Sandbox, Usage};
 use crate::files::NamedPath;
@@ -45,7 +45,7 @@ pub struct Audit {
 
 impl Audit {
     /// Opens the file first, so that no call is made that cannot be recorded.
-    pub fn begin(config: &Config) -> Result<Self> {
+    pub fn begin(config: &AskConfig) -> Result<Self> {
         let open = |path| NamedPath::new(path).open_to_append(&config.setup.host);
         let record = AuditEntry {
             started_at: jiff::Timestamp::now(),

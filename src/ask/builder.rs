@@ -40,7 +40,7 @@ pub struct Builder {
     audit: Option<PathBuf>,
 }
 
-pub(super) struct Config {
+pub(super) struct AskConfig {
     pub setup: Setup,
     pub observer: Arc<dyn Observer>,
     pub adapter: Adapter,
@@ -197,7 +197,7 @@ impl Builder {
         variables.extend(self.base_url.map(|url| (provider.endpoint().0.into(), url)));
 
         let audit = self.audit.or(settings.audit.map(|path| path.0));
-        let config = Config {
+        let config = AskConfig {
             audit: audit.map(|path| setup.host.resolve(path)),
             setup,
             observer,

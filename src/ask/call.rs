@@ -6,10 +6,10 @@ use std::time::Instant;
 use secrecy::ExposeSecret;
 
 use super::access::Access;
-use super::adapter::{CallProgress, Job};
+use super::adapter::{CallProgress, CliJob};
 use super::answer::PieceSink;
 use super::audit::{Audit, AuditEntry};
-use super::builder::Config;
+use super::builder::AskConfig;
 use super::catalog;
 use super::deadline::Deadline;
 use super::error::Result;
@@ -18,7 +18,7 @@ use super::sandbox::{self, Sealed};
 use super::{Answer, Prompt, Standby, gate};
 
 pub(super) async fn make(
-    config: &Arc<Config>,
+    config: &Arc<AskConfig>,
     standby: Option<Standby>,
     prompt: Prompt,
     pieces: Option<PieceSink<'_>>,
@@ -29,14 +29,14 @@ pub(super) async fn make(
 }
 
 /// Every refusal that needs no process.
-fn admit<'a>(config: &'a Config, prompt: &'a Prompt) -> Result<Job<'a>> {
+fn admit<'a>(config: &'a AskConfig, prompt: &'a Prompt) -> Result<CliJob<'a>> {
     sandbox::check_strength(config.sandbox, config.adapter)?;
     let model = prompt.model.as_ref().unwrap_or(&config.models[0]);
     if !prompt.unlisted_model {
         catalog::check(model, &config.models)?;
     }
     let provider = catalog::provider(config.adapter, model)?;
-    let job = Job { adapter: config.adapter, model, provider, prompt };
+    let job = CliJob { adapter: config.adapter, model, provider, prompt };
     prompt.validate()?;
     job.check()?;
     if config.injection_gate {
@@ -46,8 +46,8 @@ fn admit<'a>(config: &'a Config, prompt: &'a Prompt) -> Result<Job<'a>> {
 }
 
 pub(super) async fn start(
-    config: &Config,
-    job: &Job<'_>,
+    config: &AskConfig,
+    job: &CliJob<'_>,
     deadline: &mut Deadline,
 ) -> Result<Sealed> {
     let access = match config.subscription {
@@ -58,7 +58,7 @@ pub(super) async fn start(
 }
 
 async fn guarded(
-    config: &Arc<Config>,
+    config: &Arc<AskConfig>,
     standby: Option<Standby>,
     prompt: &Prompt,
     pieces: Option<PieceSink<'_>>,

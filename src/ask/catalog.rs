@@ -5,7 +5,7 @@ use super::{Adapter, ErrorKind};
 use crate::text;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Provider {
+pub enum ModelMaker {
     Anthropic,
     OpenAi,
     Google,
@@ -53,13 +53,13 @@ pub fn check(model: &str, catalog: &[String]) -> Result<()> {
     Err(error.hint(choice).hint("to accept another, list it in the setting ask.models"))
 }
 
-pub fn provider(adapter: Adapter, model: &str) -> Result<Provider> {
+pub fn provider(adapter: Adapter, model: &str) -> Result<ModelMaker> {
     match (adapter, model.split_once('/')) {
         (Adapter::Claude, _) | (Adapter::OpenCode, Some(("anthropic", _))) => {
-            Ok(Provider::Anthropic)
+            Ok(ModelMaker::Anthropic)
         }
-        (Adapter::Codex, _) | (Adapter::OpenCode, Some(("openai", _))) => Ok(Provider::OpenAi),
-        (Adapter::Gemini, _) | (Adapter::OpenCode, Some(("google", _))) => Ok(Provider::Google),
+        (Adapter::Codex, _) | (Adapter::OpenCode, Some(("openai", _))) => Ok(ModelMaker::OpenAi),
+        (Adapter::Gemini, _) | (Adapter::OpenCode, Some(("google", _))) => Ok(ModelMaker::Google),
         (Adapter::OpenCode, _) => Err(ErrorKind::UnknownModel
             .error(format!("the model '{model}' names no provider that clause can broker"))
             .hint("for opencode, start it with anthropic/, openai/ or google/")),

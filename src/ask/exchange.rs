@@ -4,16 +4,16 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::adapter::{CallProgress, Dialogue, Job, Stage};
+use super::adapter::{CallProgress, CliJob, Dialogue, Stage};
 use super::answer::{Piece, PieceSink};
 use super::audit::AuditEntry;
-use super::builder::Config;
+use super::builder::AskConfig;
 use super::error::Result;
 use super::sandbox::{self, SealedSession};
 use super::{Error, ErrorKind, FunctionCall};
-use crate::gateway::{Tally, TurnLimit};
+use crate::gateway::{TurnLimit, TurnTally};
 use crate::session::Process;
-use crate::session::driver::{Driver, Printed, ReadFault};
+use crate::session::driver::{Driver, PrintedLine, ReadFault};
 
 /// Room for a CLI's warnings and the wrapping of its events, however low the cap.
 const OVERHEAD_BYTES: usize = 256 << 10;
@@ -24,7 +24,7 @@ const GRACE: Duration = Duration::from_secs(2);
 const MAX_ATTEMPTS: u32 = 3;
 
 pub struct Exchange<'a, 'b> {
-    config: &'a Config,
+    config: &'a AskConfig,
     dialogue: Box<dyn Dialogue>,
     progress: &'a mut CallProgress,
     record: &'a mut AuditEntry,
@@ -41,8 +41,8 @@ pub struct Exchange<'a, 'b> {
 
 impl<'a, 'b> Exchange<'a, 'b> {
     pub fn new(
-        config: &'a Config,
-        job: &Job,
+        config: &'a AskConfig,
+        job: &CliJob,
         process: Process,
         progress: &'a mut CallProgress,
         record: &'a mut AuditEntry,
@@ -71,7 +71,7 @@ impl<'a, 'b> Exchange<'a, 'b> {
         turn_limit: Option<TurnLimit>,
     ) -> Result<()> {
         let Some(turn_limit) = turn_limit else { return self.talk(session).await };
-        let hopeless = |tally: &Tally| tally.refused || tally.failures >= MAX_ATTEMPTS;
+        let hopeless = |tally: &TurnTally| tally.refused || tally.failures >= MAX_ATTEMPTS;
         let outcome = tokio::select! {
             outcome = self.talk(session) => outcome,
             () = turn_limit.wait_for(hopeless) => Err(ErrorKind::Provider.error("no answer")),
@@ -79,11 +79,11 @@ impl<'a, 'b> Exchange<'a, 'b> {
         // What the broker saw is surer than what the CLI says of it.
         match (turn_limit.tally(), outcome) {
             (_, Err(error)) if error.kind() == ErrorKind::LockdownViolation => Err(error),
-            (Tally { refused: true, .. }, _) => {
+            (TurnTally { refused: true, .. }, _) => {
                 let adapter = self.config.adapter;
                 Err(Error::violation(format_args!("{adapter} tried to take another turn")))
             }
-            (Tally { failure: Some((status, message)), .. }, Err(_)) => {
+            (TurnTally { failure: Some((status, message)), .. }, Err(_)) => {
                 Err(Error::from_provider(Some(status), &message))
             }
             (_, outcome) => outcome,
@@ -112,8 +112,8 @@ impl<'a, 'b> Exchange<'a, 'b> {
             self.record.stderr_bytes = self.driver.stderr_bytes;
             match printed {
                 Ok(None) => break,
-                Ok(Some(Printed::Event(event, _))) => self.take_event(&event)?,
-                Ok(Some(Printed::Noise(bytes))) => self.take_noise(bytes.len())?,
+                Ok(Some(PrintedLine::Event(event, _))) => self.take_event(&event)?,
+                Ok(Some(PrintedLine::Noise(bytes))) => self.take_noise(bytes.len())?,
                 Err(ReadFault::TooLarge(_)) => return Err(self.over_cap()),
                 Err(ReadFault::Broken(cause)) => return Err(ErrorKind::Cli.wrap(cause)),
             }

@@ -78,7 +78,7 @@ pub use crate::home::settings::ask::{Adapter, Sandbox};
 /// Makes sealed calls. Clones share one concurrency limit.
 #[derive(Clone)]
 pub struct Ask {
-    config: Arc<builder::Config>,
+    config: Arc<builder::AskConfig>,
 }
 
 impl Ask {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use tokio::io::AsyncWriteExt;
 
-use super::adapter::{Job, settings_question};
-use super::builder::Config;
-use super::catalog::Provider;
+use super::adapter::{CliJob, settings_question};
+use super::builder::AskConfig;
+use super::catalog::ModelMaker;
 use super::deadline::Deadline;
 use super::error::Result;
 use super::sandbox::{Sealed, SealedSession};
@@ -22,21 +22,21 @@ pub(crate) struct Standby {
 }
 
 impl Standby {
-    pub(super) async fn start(config: &Config) -> Result<Self> {
+    pub(super) async fn start(config: &AskConfig) -> Result<Self> {
         let mut standby = Self::default();
         standby.restart(config).await?;
         Ok(standby)
     }
 
-    async fn restart(&mut self, config: &Config) -> Result<()> {
-        let Config { adapter: Adapter::Claude, .. } = config else {
+    async fn restart(&mut self, config: &AskConfig) -> Result<()> {
+        let AskConfig { adapter: Adapter::Claude, .. } = config else {
             return Err(ErrorKind::Config.error("only Claude Code can be started ahead of a call"));
         };
         if let Some(dead) = self.waiting.take() {
             dead.session.close().await;
         }
-        let (provider, prompt) = (Provider::Anthropic, &Prompt::default());
-        let job = Job { adapter: Adapter::Claude, model: "", provider, prompt };
+        let (provider, prompt) = (ModelMaker::Anthropic, &Prompt::default());
+        let job = CliJob { adapter: Adapter::Claude, model: "", provider, prompt };
         let sealed = call::start(config, &job, &mut Deadline::start(config.timeout)).await?;
         let stdin = &mut self.waiting.insert(sealed).process.stdin;
         // If it has ended already, its output says why.
@@ -55,7 +55,7 @@ impl Standby {
         self.waiting.as_mut().is_some_and(Sealed::is_alive)
     }
 
-    pub(super) async fn revived(mut self, config: Arc<Config>) -> Result<Self> {
+    pub(super) async fn revived(mut self, config: Arc<AskConfig>) -> Result<Self> {
         if self.is_alive() {
             return Ok(self);
         }

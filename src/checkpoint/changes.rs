@@ -7,12 +7,12 @@ use super::git::repository::{Repository, Sides};
 use super::git::roles::is_known_to_git;
 use super::git::{is_git_folder, is_jj_folder, pointer_target};
 use super::scope::CheckpointScope;
-use super::store::Store;
-use super::tree::{self, Change, Gap, Kind, TreeEntry, is_folder};
+use super::store::CheckpointStore;
+use super::tree::{self, Change, EntryKind, Gap, TreeEntry, is_folder};
 use crate::error::Result;
 
 pub struct Changes<'a> {
-    pub store: &'a Store,
+    pub store: &'a CheckpointStore,
     pub scope: &'a CheckpointScope,
     pub before: &'a TreeEntry,
     pub after: &'a TreeEntry,
@@ -24,7 +24,7 @@ pub struct Changes<'a> {
 
 impl<'a> Changes<'a> {
     pub fn between(
-        store: &'a Store,
+        store: &'a CheckpointStore,
         scope: &'a CheckpointScope,
         before: &'a TreeEntry,
         after: &'a TreeEntry,
@@ -77,7 +77,7 @@ impl<'a> Changes<'a> {
         let mut found: BTreeSet<PathBuf> = self.scope.tops().skip(1).map(Path::to_owned).collect();
         for (tree, is_before) in [(self.before, true), (self.after, false)] {
             tree.walk(Path::new(""), &mut |path, entry| {
-                if entry.node.kind == Kind::Folder
+                if entry.node.kind == EntryKind::Folder
                     && is_git_folder(path, |name| entry.child(name).is_some())
                     && (is_before || !is_folder(self.before.node_at(path)))
                 {
@@ -94,7 +94,7 @@ impl<'a> Changes<'a> {
         for (tree, is_before) in [(self.before, true), (self.after, false)] {
             let mut pointers = Vec::new();
             tree.walk_below(&self.scope.root, |path, entry| {
-                if entry.name == ".git" && entry.node.is(Kind::File) {
+                if entry.name == ".git" && entry.node.is(EntryKind::File) {
                     pointers.extend(path.parent().map(|folder| (folder.to_owned(), entry.node)));
                 }
             });

@@ -14,7 +14,7 @@ use super::record::{self, CheckpointRecord};
 use super::running;
 use super::scan::Scan;
 use super::scope::CheckpointScope;
-use super::store::Store;
+use super::store::CheckpointStore;
 use super::tree::TreeEntry;
 use crate::error::{Error, Result};
 use crate::text;
@@ -22,7 +22,7 @@ use crate::text;
 /// Clones share one store.
 #[derive(Clone, Debug)]
 pub struct Checkpoints {
-    pub(super) store: std::sync::Arc<Store>,
+    pub(super) store: std::sync::Arc<CheckpointStore>,
     pub(super) scope: CheckpointScope,
     pub(super) limits: CheckpointLimits,
     pub commands: Commands,
@@ -32,7 +32,7 @@ pub struct Checkpoints {
 
 /// One line of `diff --list`. The keys are a contract.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
-pub struct Listed {
+pub struct ListedCheckpoint {
     pub id: u64,
     pub label: String,
     pub started: Timestamp,
@@ -47,7 +47,7 @@ pub struct Listed {
 impl Checkpoints {
     /// `store_dir` belongs to this workspace alone, and is created if it is missing.
     pub fn open(store_dir: &Path, mut scope: CheckpointScope) -> Result<Self> {
-        let store = Store::open(store_dir)?.into();
+        let store = CheckpointStore::open(store_dir)?.into();
         scope.skip.push(fs_err::canonicalize(store_dir)?);
         Ok(Self {
             store,
@@ -59,7 +59,7 @@ impl Checkpoints {
     }
 
     /// Newest first.
-    pub fn list(&self) -> Result<Vec<Listed>> {
+    pub fn list(&self) -> Result<Vec<ListedCheckpoint>> {
         let _store_lock = self.store.lock()?;
         let describe = |id| {
             Ok(match record::finished(&self.store, id)?.whole() {
@@ -72,7 +72,7 @@ impl Checkpoints {
                     ..
                 }) => {
                     let label = text::printable(&label);
-                    Listed {
+                    ListedCheckpoint {
                         id,
                         label,
                         started,
@@ -85,7 +85,7 @@ impl Checkpoints {
                 None => {
                     let file = fs_err::metadata(record::finished_path(&self.store, id))?;
                     let started = file.modified()?.try_into().unwrap_or_default();
-                    Listed { id, started, damaged: true, ..Listed::default() }
+                    ListedCheckpoint { id, started, damaged: true, ..ListedCheckpoint::default() }
                 }
             })
         };

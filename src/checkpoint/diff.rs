@@ -10,7 +10,7 @@ use super::changes::Changes;
 use super::lines::Texts;
 use super::paths::{self, ChosenPaths};
 use super::receipt::Receipt;
-use super::tree::{Change, Kind};
+use super::tree::{Change, EntryKind};
 use super::{host_run, patch};
 use crate::error::Result;
 use crate::text;
@@ -94,7 +94,7 @@ impl Diff {
         for change in chosen {
             let deadline = Instant::now() + PATIENCE;
             receipt.add_file(FileChange::new(changes, change, deadline)?);
-            if change.involves(Kind::File) || change.involves(Kind::Link) {
+            if change.involves(EntryKind::File) || change.involves(EntryKind::Link) {
                 let name = paths::relative(root, &change.path);
                 patch.extend(patch::render(changes.store, name, change, deadline + PATIENCE)?);
             }

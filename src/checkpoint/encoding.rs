@@ -9,9 +9,10 @@
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
-use super::tree::{Gap, Id, Kind, Node, TreeEntry};
+use super::tree::{EntryKind, Gap, Id, Node, TreeEntry};
 
-const KINDS: [Kind; 4] = [Kind::File, Kind::Link, Kind::Folder, Kind::Special];
+const KINDS: [EntryKind; 4] =
+    [EntryKind::File, EntryKind::Link, EntryKind::Folder, EntryKind::Special];
 const GAPS: [Gap; 5] = [Gap::Ignored, Gap::Skipped, Gap::TooLarge, Gap::OverLimit, Gap::Unreadable];
 
 pub fn encode_folder(children: &[TreeEntry]) -> Vec<u8> {

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::limits::CheckpointLimits;
 use super::record::{self, StoredRecord};
 use super::running;
-use super::store::{Store, disk_size};
-use super::tree::{Id, Kind};
+use super::store::{CheckpointStore, disk_size};
+use super::tree::{EntryKind, Id};
 use crate::error::Result;
 use crate::files;
 
@@ -17,12 +17,12 @@ const SWEEP_SHARE: u64 = 32;
 
 /// The `usage` file.
 #[derive(Default, Serialize, Deserialize)]
-struct Usage {
+struct StoreUsage {
     written_since_sweep: u64,
 }
 
 /// The caller holds the store's lock.
-pub fn expire(store: &Store, limits: &CheckpointLimits) -> Result<()> {
+pub fn expire(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
     for id in record::finished_ids(store)?.into_iter().rev().skip(limits.kept_checkpoints) {
         record::remove_finished(store, id)?;
     }
@@ -32,16 +32,16 @@ pub fn expire(store: &Store, limits: &CheckpointLimits) -> Result<()> {
     }
     let path = store.join("usage");
     let stored = files::read(&path)?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
-    let mut usage: Usage = stored.unwrap_or_default();
+    let mut usage: StoreUsage = stored.unwrap_or_default();
     usage.written_since_sweep += written;
     if usage.written_since_sweep > limits.kept_bytes / SWEEP_SHARE {
         sweep(store, limits)?;
-        usage = Usage::default();
+        usage = StoreUsage::default();
     }
     store.replace(&path, &serde_json::to_vec(&usage)?)
 }
 
-fn sweep(store: &Store, limits: &CheckpointLimits) -> Result<()> {
+fn sweep(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
     let mut live = Live::default();
     let running = running::list(store)?.into_iter().filter_map(|running| running.record.whole());
     let cached = store.load_cache().map(|tree| tree.node.id);
@@ -83,13 +83,13 @@ impl Live {
         is_new
     }
 
-    fn add_folder(&mut self, store: &Store, id: Id) {
+    fn add_folder(&mut self, store: &CheckpointStore, id: Id) {
         if !self.add(id, true, 1) {
             return;
         }
         // What a damaged folder held is out of reach anyway.
         for child in store.read_folder(id).unwrap_or_default() {
-            if child.node.is(Kind::Folder) {
+            if child.node.is(EntryKind::Folder) {
                 self.add_folder(store, child.node.id);
             } else if child.node.has_contents() {
                 self.add(child.node.id, false, child.node.size);

@@ -18,7 +18,7 @@ const MAX_INDEX: u64 = 512 * MIB;
 
 /// The rules in force in one folder.
 #[derive(Clone, Default)]
-pub struct Rules {
+pub struct FolderRules {
     /// The nearest file is last.
     files: Vec<Arc<Gitignore>>,
     /// What the files of deeper folders may still take.
@@ -35,7 +35,7 @@ struct Tracked {
     sorted: OnceLock<Vec<Vec<u8>>>,
 }
 
-impl Rules {
+impl FolderRules {
     /// The rules that reach the workspace from a repository that it is a subfolder of.
     pub fn above(scope: &CheckpointScope, global: &str) -> Self {
         let ancestors: Vec<&Path> = scope.root.ancestors().collect();

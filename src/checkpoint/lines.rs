@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use similar::{Algorithm, DiffOp, DiffTag};
 
-use super::store::Store;
+use super::store::CheckpointStore;
 use super::tree::{Change, Node};
 use crate::error::Result;
 use crate::files::Allowance;
@@ -25,7 +25,7 @@ pub struct Texts {
 
 impl Texts {
     /// `None` if either version is binary or too large to compare. An absent one is empty.
-    pub fn load(store: &Store, change: &Change) -> Result<Option<Self>> {
+    pub fn load(store: &CheckpointStore, change: &Change) -> Result<Option<Self>> {
         let text = |node: Option<Node>| -> Result<Option<Vec<u8>>> {
             if !node.is_some_and(Node::has_contents) {
                 return Ok(Some(Vec::new()));

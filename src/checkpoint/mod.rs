@@ -33,8 +33,8 @@ mod tests;
 
 pub use checkpoints::Checkpoints;
 pub use diff::{Diff, Look};
-pub use receipt::{Extras, Receipt};
+pub use receipt::{Receipt, ReceiptExtras};
 pub use recording::{Presence, Recording};
-pub use scan::Progress;
+pub use scan::ScanProgress;
 pub use scope::CheckpointScope;
 pub use undo::WayBack;

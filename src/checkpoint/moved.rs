@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use super::encoding::encode_folder;
 use super::scope::{CheckpointScope, open_top};
-use super::store::Store;
-use super::tree::{Id, Kind, Node, TreeEntry};
+use super::store::CheckpointStore;
+use super::tree::{EntryKind, Id, Node, TreeEntry};
 use crate::error::Result;
 use crate::files::inode;
 
@@ -88,7 +88,7 @@ impl Moves {
     }
 
     /// The store belongs to the old path, so a checkpoint names the folders as they were.
-    pub fn store_at_old_paths(&self, store: &Store, tree: &TreeEntry) -> Result<Id> {
+    pub fn store_at_old_paths(&self, store: &CheckpointStore, tree: &TreeEntry) -> Result<Id> {
         if self.0.is_empty() {
             return Ok(tree.node.id);
         }
@@ -99,6 +99,6 @@ impl Moves {
             tops.push(TreeEntry::new(moved.map_or(path, |(old, _)| old), top.node));
         }
         tops.sort_by(|left, right| left.name.cmp(&right.name));
-        Ok(store.put(Node::new(Kind::Folder, 0), &encode_folder(&tops))?.id)
+        Ok(store.put(Node::new(EntryKind::Folder, 0), &encode_folder(&tops))?.id)
     }
 }

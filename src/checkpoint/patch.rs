@@ -5,12 +5,17 @@ use std::time::Instant;
 
 use super::lines::Texts;
 use super::paths;
-use super::store::Store;
-use super::tree::{Change, Kind, Node};
+use super::store::CheckpointStore;
+use super::tree::{Change, EntryKind, Node};
 use crate::error::Result;
 
 /// Empty for what the format cannot express: folders, FIFOs, and modes beyond the owner's `x`.
-pub fn render(store: &Store, name: &Path, change: &Change, deadline: Instant) -> Result<Vec<u8>> {
+pub fn render(
+    store: &CheckpointStore,
+    name: &Path,
+    change: &Change,
+    deadline: Instant,
+) -> Result<Vec<u8>> {
     let [before, after] =
         [change.before, change.after].map(|node| node.filter(|node| node.has_contents()));
     // Git writes a change of kind as a deletion and a creation.
@@ -32,7 +37,7 @@ pub fn render(store: &Store, name: &Path, change: &Change, deadline: Instant) ->
 }
 
 fn write_section(
-    store: &Store,
+    store: &CheckpointStore,
     name: &Path,
     change: &Change,
     deadline: Instant,
@@ -67,7 +72,7 @@ fn write_section(
 
 fn git_mode(node: Node) -> &'static str {
     match node.kind {
-        Kind::Link => "120000",
+        EntryKind::Link => "120000",
         _ if node.mode & 0o100 != 0 => "100755",
         _ => "100644",
     }

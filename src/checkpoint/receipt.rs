@@ -21,7 +21,7 @@ const PATIENCE: Duration = Duration::from_millis(500);
 
 /// What only the launcher knows about a session.
 #[derive(Clone, Debug, Default)]
-pub struct Extras {
+pub struct ReceiptExtras {
     pub blocked_hosts: Vec<String>,
     pub secrets_used: Vec<String>,
     pub replaced_folders: Vec<String>,
@@ -88,7 +88,7 @@ pub struct Receipt {
 
 impl Receipt {
     /// The receipt of a session that ran without a checkpoint.
-    pub fn of_extras(extras: &Extras) -> Self {
+    pub fn of_extras(extras: &ReceiptExtras) -> Self {
         let mut receipt = Self::default();
         receipt.add_extras(extras);
         receipt
@@ -158,7 +158,7 @@ impl Receipt {
         self.files.push(file);
     }
 
-    pub(super) fn add_extras(&mut self, extras: &Extras) {
+    pub(super) fn add_extras(&mut self, extras: &ReceiptExtras) {
         self.commands.profile.clone_from(&extras.profile);
         let printable = |names: &[String]| names.iter().map(|name| text::printable(name)).collect();
         self.blocked_hosts = printable(&extras.blocked_hosts);

@@ -13,7 +13,7 @@ use super::host_run::profile::Fingerprints;
 use super::paths::StoredPath;
 use super::running;
 use super::scope::CheckpointScope;
-use super::store::Store;
+use super::store::CheckpointStore;
 use super::tree::Id;
 use crate::error::{Error, Result};
 use crate::files::{self, if_found};
@@ -101,7 +101,7 @@ impl CheckpointRecord {
         self.began_beside.contains(&other.token) || other.began_beside.contains(&self.token)
     }
 
-    pub fn save_running(&self, store: &Store) -> Result<()> {
+    pub fn save_running(&self, store: &CheckpointStore) -> Result<()> {
         store.check_all_on_disk()?;
         store.replace(&running::record_path(store, &self.token), &serde_json::to_vec(self)?)?;
         store.claim_written();
@@ -109,14 +109,14 @@ impl CheckpointRecord {
     }
 
     /// The number that it has as a checkpoint.
-    pub fn next_id(&self, store: &Store) -> Result<u64> {
+    pub fn next_id(&self, store: &CheckpointStore) -> Result<u64> {
         let promised = running::promised_ids(store)?;
         let last = finished_ids(store)?.into_iter().chain(promised.values().copied()).max();
         Ok(promised.get(&self.token).copied().unwrap_or(last.map_or(1, |last| last + 1)))
     }
 
     /// Turns a running record into a checkpoint, in one rename.
-    pub fn save_finished(&self, store: &Store, id: u64) -> Result<()> {
+    pub fn save_finished(&self, store: &CheckpointStore, id: u64) -> Result<()> {
         store.check_all_on_disk()?;
         let running = running::record_path(store, &self.token);
         store.replace_durably(&running, &serde_json::to_vec(self)?)?;
@@ -126,7 +126,7 @@ impl CheckpointRecord {
 
     /// Makes it a checkpoint for this process alone. On disk it stays a running record, which each
     /// later command finishes anew until there is room.
-    pub fn finish_in_memory(&self, store: &Store, id: u64) -> Result<()> {
+    pub fn finish_in_memory(&self, store: &CheckpointStore, id: u64) -> Result<()> {
         store.move_written_to_memory();
         running::promise_id(store, &self.token, id);
         store.overflow().records.insert(id, serde_json::to_vec(self)?);
@@ -162,7 +162,7 @@ impl StoredRecord {
 }
 
 /// Oldest first.
-pub fn finished_ids(store: &Store) -> Result<Vec<u64>> {
+pub fn finished_ids(store: &CheckpointStore) -> Result<Vec<u64>> {
     let paths = store.list("finished")?;
     let mut ids: Vec<u64> =
         paths.iter().filter_map(|path| stem(path, "json")?.parse().ok()).collect();
@@ -171,7 +171,7 @@ pub fn finished_ids(store: &Store) -> Result<Vec<u64>> {
     Ok(ids)
 }
 
-pub fn finished(store: &Store, id: u64) -> Result<StoredRecord> {
+pub fn finished(store: &CheckpointStore, id: u64) -> Result<StoredRecord> {
     let held = store.overflow().records.get(&id).cloned();
     if held.is_some() {
         Ok(StoredRecord::parse(held))
@@ -182,7 +182,7 @@ pub fn finished(store: &Store, id: u64) -> Result<StoredRecord> {
 
 /// The checkpoint that the user named, or the last one.
 pub fn chosen(
-    store: &Store,
+    store: &CheckpointStore,
     id: Option<u64>,
     commands: &Commands,
 ) -> Result<(u64, CheckpointRecord)> {
@@ -206,7 +206,7 @@ pub fn chosen(
     }
 }
 
-pub fn remove_finished(store: &Store, id: u64) -> Result<()> {
+pub fn remove_finished(store: &CheckpointStore, id: u64) -> Result<()> {
     Ok(fs_err::remove_file(finished_path(store, id))?)
 }
 
@@ -214,7 +214,7 @@ const NOTHING_TO_UNDO: &str = "nothing-to-undo";
 
 /// Notes whether the last checkpoint is the last session's. The note is an empty file, which a full
 /// disk has room for.
-pub fn set_last_left_nothing(store: &Store, left_nothing: bool) -> Result<()> {
+pub fn set_last_left_nothing(store: &CheckpointStore, left_nothing: bool) -> Result<()> {
     let path = store.join(NOTHING_TO_UNDO);
     match left_nothing {
         true => fs_err::write(path, "")?,
@@ -223,7 +223,7 @@ pub fn set_last_left_nothing(store: &Store, left_nothing: bool) -> Result<()> {
     Ok(())
 }
 
-pub fn last_left_nothing(store: &Store) -> bool {
+pub fn last_left_nothing(store: &CheckpointStore) -> bool {
     store.join(NOTHING_TO_UNDO).exists()
 }
 
@@ -231,6 +231,6 @@ pub fn stem<'a>(path: &'a Path, extension: &str) -> Option<&'a str> {
     path.file_stem().filter(|_| path.extension() == Some(extension.as_ref()))?.to_str()
 }
 
-pub fn finished_path(store: &Store, id: u64) -> PathBuf {
+pub fn finished_path(store: &CheckpointStore, id: u64) -> PathBuf {
     store.join(format!("finished/{id}.json"))
 }

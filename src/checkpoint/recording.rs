@@ -14,9 +14,9 @@ use super::host_run::HostRun;
 use super::host_run::profile::Fingerprints;
 use super::moved::{Moves, OpenFolders};
 use super::paths::StoredPath;
-use super::receipt::{Extras, Receipt, Uncovered};
+use super::receipt::{Receipt, ReceiptExtras, Uncovered};
 use super::record::{self, CheckpointRecord, StoredRecord};
-use super::scan::{Progress, Scan};
+use super::scan::{Scan, ScanProgress};
 use super::scope::{CheckpointScope, restore_access};
 use super::tree::TreeEntry;
 use super::{report, running, undo};
@@ -56,7 +56,7 @@ impl Checkpoints {
         label: &str,
         claude_dir: Option<&Path>,
         note: Value,
-        progress: &(dyn Fn(Progress) + Sync),
+        progress: &(dyn Fn(ScanProgress) + Sync),
     ) -> Result<Recording> {
         let _store_lock = self.store.lock()?;
         let Self { store, scope, limits, global_ignore, .. } = self;
@@ -96,7 +96,7 @@ impl Checkpoints {
     /// nothing of that session can write.
     pub fn recover(
         &self,
-        mut wait_for_end: impl FnMut(&Value) -> Result<Extras>,
+        mut wait_for_end: impl FnMut(&Value) -> Result<ReceiptExtras>,
         mut keep: impl FnMut(&Receipt),
     ) -> Result<Vec<Receipt>> {
         let _store_lock = self.store.lock()?;
@@ -256,7 +256,7 @@ impl Recording {
     }
 
     /// Call it once the container can no longer write.
-    pub fn finish(self, extras: &Extras, keep: impl FnOnce(&Receipt)) -> Receipt {
+    pub fn finish(self, extras: &ReceiptExtras, keep: impl FnOnce(&Receipt)) -> Receipt {
         let Self { checkpoints, record, before, folders, _lock } = self;
         let store_lock = checkpoints.store.lock();
         let mut conclusion = match &store_lock {

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::record::{CheckpointRecord, StoredRecord, stem};
-use super::store::Store;
+use super::store::CheckpointStore;
 use crate::error::Result;
 use crate::files::{Lock, if_found};
 
@@ -29,11 +29,11 @@ pub fn new_token() -> String {
 }
 
 /// Says that a session runs here, for as long as the lock is held.
-pub fn claim(store: &Store, token: &str) -> Result<Lock> {
+pub fn claim(store: &CheckpointStore, token: &str) -> Result<Lock> {
     Lock::acquire(&path(store, token, "lock"))
 }
 
-pub fn release(store: &Store, token: &str) -> Result<()> {
+pub fn release(store: &CheckpointStore, token: &str) -> Result<()> {
     for extension in ["json", "overlap", "id", "lock"] {
         if_found(fs_err::remove_file(path(store, token, extension)))?;
     }
@@ -41,7 +41,7 @@ pub fn release(store: &Store, token: &str) -> Result<()> {
 }
 
 /// Oldest first.
-pub fn list(store: &Store) -> Result<Vec<Unfinished>> {
+pub fn list(store: &CheckpointStore) -> Result<Vec<Unfinished>> {
     let mut found = Vec::new();
     for path in store.list("running")? {
         if let Some(token) = stem(&path, "lock") {
@@ -58,13 +58,13 @@ pub fn list(store: &Store) -> Result<Vec<Unfinished>> {
 }
 
 /// Of the sessions that still run, the one that began last.
-pub fn newest_record(store: &Store) -> Result<Option<CheckpointRecord>> {
+pub fn newest_record(store: &CheckpointStore) -> Result<Option<CheckpointRecord>> {
     let alive = list(store)?.into_iter().rev().filter(|unfinished| unfinished.alive);
     Ok(alive.filter_map(|unfinished| unfinished.record.whole()).next())
 }
 
 /// Tells the unfinished records that another session begins, and returns their tokens.
-pub fn announce_overlap(store: &Store) -> Result<Vec<String>> {
+pub fn announce_overlap(store: &CheckpointStore) -> Result<Vec<String>> {
     let mut tokens = Vec::new();
     for Unfinished { token, alive, record } in list(store)? {
         if alive || matches!(record, StoredRecord::Whole(_)) {
@@ -75,27 +75,27 @@ pub fn announce_overlap(store: &Store) -> Result<Vec<String>> {
     Ok(tokens)
 }
 
-pub fn was_overlapped(store: &Store, token: &str) -> bool {
+pub fn was_overlapped(store: &CheckpointStore, token: &str) -> bool {
     path(store, token, "overlap").exists()
 }
 
 /// Keeps a checkpoint's number for a record that cannot be saved yet, if the disk allows even that.
-pub fn promise_id(store: &Store, token: &str, id: u64) {
+pub fn promise_id(store: &CheckpointStore, token: &str, id: u64) {
     drop(std::os::unix::fs::symlink(id.to_string(), path(store, token, "id")));
 }
 
 /// By token.
-pub fn promised_ids(store: &Store) -> Result<BTreeMap<String, u64>> {
+pub fn promised_ids(store: &CheckpointStore) -> Result<BTreeMap<String, u64>> {
     let read = |path: &PathBuf| {
         Some((stem(path, "id")?.to_owned(), path.read_link().ok()?.to_str()?.parse().ok()?))
     };
     Ok(store.list("running")?.iter().filter_map(read).collect())
 }
 
-pub fn record_path(store: &Store, token: &str) -> PathBuf {
+pub fn record_path(store: &CheckpointStore, token: &str) -> PathBuf {
     path(store, token, "json")
 }
 
-fn path(store: &Store, token: &str, extension: &str) -> PathBuf {
+fn path(store: &CheckpointStore, token: &str, extension: &str) -> PathBuf {
     store.join(format!("running/{token}.{extension}"))
 }

@@ -29,7 +29,7 @@ use tempfile::NamedTempFile;
 use super::encoding;
 use super::limits::{MAX_TEXT, MIB};
 use super::overflow::Overflow;
-use super::tree::{Id, Kind, Node, TreeEntry};
+use super::tree::{EntryKind, Id, Node, TreeEntry};
 use crate::error::{Error, Result};
 use crate::files::{self, Lock, if_found};
 
@@ -40,7 +40,7 @@ const FORMAT: &str = "1";
 const BLOCK: u64 = 4096;
 
 #[derive(Debug)]
-pub struct Store {
+pub struct CheckpointStore {
     path: PathBuf,
     /// Disk space taken since `expiry` last asked.
     written: AtomicU64,
@@ -49,7 +49,7 @@ pub struct Store {
     overflow: Mutex<Overflow>,
 }
 
-impl Store {
+impl CheckpointStore {
     pub fn open(path: &Path) -> Result<Self> {
         let store = Self {
             path: path.to_owned(),
@@ -289,13 +289,13 @@ impl Store {
     }
 
     pub fn load_tree(&self, id: Id) -> Result<TreeEntry> {
-        let mut top = TreeEntry::new("", Node { id, ..Node::new(Kind::Folder, 0) });
+        let mut top = TreeEntry::new("", Node { id, ..Node::new(EntryKind::Folder, 0) });
         self.load_children(&mut top)?;
         Ok(top)
     }
 
     fn load_children(&self, entry: &mut TreeEntry) -> Result<()> {
-        if entry.node.is(Kind::Folder) {
+        if entry.node.is(EntryKind::Folder) {
             entry.children = self.read_folder(entry.node.id)?;
         }
         entry.children.iter_mut().try_for_each(|child| self.load_children(child))

@@ -33,7 +33,7 @@ impl TryFrom<String> for Id {
 
 /// The numbers are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum EntryKind {
     File = 0,
     Link = 1,
     Folder = 2,
@@ -74,7 +74,7 @@ pub const ENTERED_THOUGH_IGNORED: u16 = 0x8000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Node {
-    pub kind: Kind,
+    pub kind: EntryKind,
     pub gap: Option<Gap>,
     pub mode: u16,
     pub size: u64,
@@ -83,28 +83,28 @@ pub struct Node {
 }
 
 impl Node {
-    pub fn new(kind: Kind, mode: u16) -> Self {
+    pub fn new(kind: EntryKind, mode: u16) -> Self {
         Self { kind, gap: None, mode, size: 0, id: Id::default() }
     }
 
-    pub fn unrecorded(kind: Kind, gap: Gap) -> Self {
+    pub fn unrecorded(kind: EntryKind, gap: Gap) -> Self {
         Self { gap: Some(gap), ..Self::new(kind, 0) }
     }
 
     /// Whether it is of this kind and was recorded.
-    pub fn is(self, kind: Kind) -> bool {
+    pub fn is(self, kind: EntryKind) -> bool {
         self.kind == kind && self.gap.is_none()
     }
 
     /// Whether it is a file or link whose contents are in the store.
     pub fn has_contents(self) -> bool {
-        self.is(Kind::File) || self.is(Kind::Link)
+        self.is(EntryKind::File) || self.is(EntryKind::Link)
     }
 
     /// A folder apart from what it holds.
     fn alone(self) -> Self {
-        if self.is(Kind::Folder) {
-            Self::new(Kind::Folder, self.mode & !ENTERED_THOUGH_IGNORED)
+        if self.is(EntryKind::Folder) {
+            Self::new(EntryKind::Folder, self.mode & !ENTERED_THOUGH_IGNORED)
         } else {
             self
         }
@@ -112,14 +112,14 @@ impl Node {
 }
 
 pub fn is_folder(node: Option<Node>) -> bool {
-    node.is_some_and(|node| node.is(Kind::Folder))
+    node.is_some_and(|node| node.is(EntryKind::Folder))
 }
 
 /// Inode, size, modification time and change time. No program can set the last one back.
-pub type Stamp = [u64; 4];
+pub type FileStamp = [u64; 4];
 
 /// The stamp of something that must be read again.
-pub const NO_STAMP: Stamp = [0; 4];
+pub const NO_STAMP: FileStamp = [0; 4];
 
 /// The top entry is nameless, and its children are named by the absolute paths of the covered
 /// folders. So every path into a tree is the real one.
@@ -127,7 +127,7 @@ pub const NO_STAMP: Stamp = [0; 4];
 pub struct TreeEntry {
     pub name: OsString,
     pub node: Node,
-    pub stamp: Stamp,
+    pub stamp: FileStamp,
     /// Sorted by name.
     pub children: Vec<TreeEntry>,
 }
@@ -145,12 +145,12 @@ impl Change {
         self.before.and_then(|node| node.gap).or(self.after.and_then(|node| node.gap))
     }
 
-    pub fn involves(&self, kind: Kind) -> bool {
+    pub fn involves(&self, kind: EntryKind) -> bool {
         [self.before, self.after].iter().flatten().any(|node| node.kind == kind)
     }
 
     pub fn is_only_folder(&self) -> bool {
-        [self.before, self.after].iter().flatten().all(|node| node.kind == Kind::Folder)
+        [self.before, self.after].iter().flatten().all(|node| node.kind == EntryKind::Folder)
     }
 }
 
@@ -178,7 +178,7 @@ impl TreeEntry {
     }
 
     fn hiding(&self) -> Option<&Self> {
-        (self.node.kind == Kind::Folder && self.node.gap.is_some()).then_some(self)
+        (self.node.kind == EntryKind::Folder && self.node.gap.is_some()).then_some(self)
     }
 
     /// Visits everything below this entry, which is at `path`, parents first.

@@ -224,7 +224,7 @@ pub fn asks_for_background(words: &[String]) -> bool {
 
 /// What a launch's command line holds for Claude.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Typed {
+pub struct TypedForClaude {
     pub options: Vec<String>,
     pub prompt: Option<String>,
     /// One of [`COMMANDS`], and every word after it.
@@ -238,7 +238,7 @@ pub fn restraints(words: &[String]) -> Vec<String> {
     groups.into_iter().flat_map(|(_, words)| words).cloned().collect()
 }
 
-impl Typed {
+impl TypedForClaude {
     /// Its [`restraints`], and those of `extra`. These stay after `--`, where they add to an args
     /// file's and do not replace them.
     pub fn restraints(&self, extra: &[String]) -> Vec<String> {
@@ -316,7 +316,7 @@ mod tests {
             (SKIP, ALLOW_SKIPPING, "", ALLOW_SKIPPING),
             (SKIP, "", "-- --permission-mode", &format!("{SKIP} -- --permission-mode")),
         ] {
-            let typed = Typed { options: split(typed), ..Typed::default() };
+            let typed = TypedForClaude { options: split(typed), ..TypedForClaude::default() };
             assert_eq!(typed.arguments(&split(saved), &split(extra)), split(wanted));
         }
     }
@@ -337,7 +337,7 @@ mod tests {
     #[test]
     fn a_command_gets_only_the_saved_options_that_it_knows() {
         let arguments = |command: &str| {
-            let typed = Typed { command: split(command), ..Typed::default() };
+            let typed = TypedForClaude { command: split(command), ..TypedForClaude::default() };
             typed.arguments(&split("--effort max --model a --tools Read"), &[]).join(" ")
         };
         assert_eq!(arguments("mcp add x -- y"), "mcp add x -- y");

@@ -88,7 +88,7 @@ pub struct FlagFile {
 
 impl Options {
     /// The `[claude]` settings, less `mcp_config`, which may name a file.
-    pub fn from_settings(settings: &settings::Claude) -> Self {
+    pub fn from_settings(settings: &settings::HeadlessSettings) -> Self {
         // An older profile's own default is to bypass, so asking must be named too.
         let asking = (!settings.skip_permissions).then_some(PermissionMode::Default);
         Self {

@@ -34,7 +34,7 @@ pub struct Editor {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Lock {
+struct EditorLock {
     pid: Option<i32>,
     #[serde(default)]
     workspace_folders: Vec<PathBuf>,
@@ -82,10 +82,10 @@ pub fn editors(lock_folders: &[PathBuf], root: &Path, preferred: Option<u16>) ->
     found.into_iter().map(|(_, editor)| editor).collect()
 }
 
-fn read(folder: &Untrusted, name: &str) -> Option<(u16, Lock, SystemTime)> {
+fn read(folder: &Untrusted, name: &str) -> Option<(u16, EditorLock, SystemTime)> {
     let port = name.strip_suffix(".lock")?.parse().ok()?;
     let contents = folder.read(name, MAX_LOCK_BYTES).ok()??;
-    let lock: Lock = serde_json::from_str(&text::decode(&contents)).ok()?;
+    let lock: EditorLock = serde_json::from_str(&text::decode(&contents)).ok()?;
     let written = folder.dir().symlink_metadata(name).ok()?.modified().ok()?.into_std();
     // An editor that crashed leaves its lock, and anyone may have its port by now.
     let pid = lock.pid.filter(|pid| *pid > 0).and_then(Pid::from_raw);

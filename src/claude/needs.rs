@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::{Map, Value};
 
-use super::import::{INSTALLED, Wanted};
+use super::import::{INSTALLED, ImportRequest};
 use super::state;
 use crate::files::Untrusted;
 use crate::{json, text};
@@ -44,11 +44,11 @@ pub enum Need {
 pub type Needs = BTreeMap<Need, BTreeSet<String>>;
 
 /// Gives a file below the profile's Claude folder.
-pub type Reader<'a> = &'a dyn Fn(&Path) -> Option<Vec<u8>>;
+pub type ProfileReader<'a> = &'a dyn Fn(&Path) -> Option<Vec<u8>>;
 
-struct Finder<'a> {
-    read: Reader<'a>,
-    places: &'a Wanted,
+struct NeedFinder<'a> {
+    read: ProfileReader<'a>,
+    places: &'a ImportRequest,
     host_home: &'a Path,
     plugin_root: String,
     needs: Needs,
@@ -60,14 +60,14 @@ pub fn read_below(folder: &Path, path: &Path) -> Option<Vec<u8>> {
     folder.read(path.file_name()?, limit).ok()?
 }
 
-pub fn find(read: Reader, places: &Wanted, host_home: &Path) -> Needs {
+pub fn find(read: ProfileReader, places: &ImportRequest, host_home: &Path) -> Needs {
     let mut finder =
-        Finder { read, places, host_home, plugin_root: String::new(), needs: Needs::new() };
+        NeedFinder { read, places, host_home, plugin_root: String::new(), needs: Needs::new() };
     let [settings, installed] =
         ["settings.json", INSTALLED].map(|it| finder.json(&places.claude_dir.join(it)));
     let project = places.project.as_ref().map(|it| it.repository_inside.to_string_lossy());
     let project = project.unwrap_or_default();
-    let servers: &[json::Part] = &[&["mcpServers"], &["projects", &project, "mcpServers"]];
+    let servers: &[json::JsonPath] = &[&["mcpServers"], &["projects", &project, "mcpServers"]];
     let config = read(Path::new(state::CONFIG)).unwrap_or_default();
     let config = json::parse_parts(&config, servers).unwrap_or_default();
     finder.servers(&config["projects"][&*project]["mcpServers"], "");
@@ -100,7 +100,7 @@ fn items(list: &Value) -> impl Iterator<Item = &Value> {
     list.as_array().into_iter().flatten()
 }
 
-impl Finder<'_> {
+impl NeedFinder<'_> {
     /// By its path inside.
     fn file(&self, path: &Path) -> Option<Vec<u8>> {
         if let Ok(relative) = path.strip_prefix(&self.places.claude_dir) {
@@ -287,7 +287,7 @@ mod tests {
             let file = files.get(path.to_str()?)?;
             Some(file.as_str().map_or(file.to_string(), String::from).into_bytes())
         };
-        let places = Wanted {
+        let places = ImportRequest {
             skipped: Vec::new(),
             asks_user: false,
             claude_dir: "/c/.claude".into(),

@@ -9,7 +9,7 @@ pub const FOLDER: &str = "sessions";
 
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Running {
+pub struct RunningClaude {
     pub session_id: Uuid,
     proc_start: Option<String>,
     job_id: Option<String>,
@@ -24,7 +24,7 @@ pub enum ClaudeStatus {
     Asking,
 }
 
-impl Running {
+impl RunningClaude {
     /// `started` is the kernel's start time of the process that now has the file's number.
     pub fn parse(text: &str, started: &str) -> Option<Self> {
         let record: Self = serde_json::from_str(text).ok()?;
@@ -52,7 +52,7 @@ impl Running {
 }
 
 /// The command that shows the only background job, or else lists them.
-pub fn command_to_show(all: &[Running]) -> Vec<&str> {
+pub fn command_to_show(all: &[RunningClaude]) -> Vec<&str> {
     let jobs: Vec<_> = all.iter().filter_map(|running| running.job_id.as_deref()).collect();
     match jobs[..] {
         [id] if id.chars().all(|c| c.is_ascii_alphanumeric()) => vec![PROGRAM, "attach", id],
@@ -64,8 +64,8 @@ pub fn command_to_show(all: &[Running]) -> Vec<&str> {
 mod tests {
     use super::*;
 
-    fn record(rest: &str) -> Option<Running> {
-        Running::parse(&format!(r#"{{"sessionId":"{}",{rest}}}"#, Uuid::nil()), "7")
+    fn record(rest: &str) -> Option<RunningClaude> {
+        RunningClaude::parse(&format!(r#"{{"sessionId":"{}",{rest}}}"#, Uuid::nil()), "7")
     }
 
     #[test]

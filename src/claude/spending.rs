@@ -21,7 +21,7 @@ const MAX_COUNTED: usize = 200_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
 #[serde(default)]
-struct Usage {
+struct TranscriptUsage {
     #[serde(alias = "inputTokens")]
     input_tokens: f64,
     #[serde(alias = "cacheCreationInputTokens")]
@@ -34,7 +34,7 @@ struct Usage {
     dollars: f64,
 }
 
-impl Usage {
+impl TranscriptUsage {
     fn with(self, other: Self, combine: impl Fn(f64, f64) -> f64) -> Self {
         let field = |of: fn(&Self) -> f64| combine(of(&self), of(&other)).clamp(0.0, 1e15);
         Self {
@@ -53,16 +53,16 @@ impl Usage {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Line {
+struct TranscriptLine {
     timestamp: Option<Timestamp>,
-    message: Option<Message>,
+    message: Option<TranscriptMessage>,
     /// Of the totals: when their count began, in milliseconds.
     start_time: Option<i64>,
-    model_usage: Option<BTreeMap<String, Usage>>,
+    model_usage: Option<BTreeMap<String, TranscriptUsage>>,
 }
 
-impl Line {
-    const PARTS: &[json::Part<'static>] = &[
+impl TranscriptLine {
+    const PARTS: &[json::JsonPath<'static>] = &[
         &["timestamp"],
         &["message", "id"],
         &["message", "usage"],
@@ -76,18 +76,18 @@ impl Line {
 }
 
 #[derive(Deserialize)]
-struct Message {
+struct TranscriptMessage {
     id: Option<String>,
-    usage: Option<Usage>,
+    usage: Option<TranscriptUsage>,
 }
 
-struct Tally {
+struct SpendingTally {
     since: Timestamp,
     bytes_left: u64,
     /// What each count of Claude's has gained.
-    totals: BTreeMap<i64, Usage>,
+    totals: BTreeMap<i64, TranscriptUsage>,
     /// By a hash of the id, since a fork repeats them. `None` for one that a total includes.
-    replies: BTreeMap<[u8; 32], Option<Usage>>,
+    replies: BTreeMap<[u8; 32], Option<TranscriptUsage>>,
 }
 
 /// One line for the receipt, unless nothing was used.
@@ -98,7 +98,7 @@ pub fn describe(
 ) -> Option<String> {
     conversations.first()?;
     let projects = Untrusted::open(claude_dir).ok()?.folder("projects")?;
-    let mut tally = Tally::new(since);
+    let mut tally = SpendingTally::new(since);
     for project in projects.names().ok()?.iter().filter_map(|name| projects.folder(name)) {
         for id in conversations {
             let Ok(Some(file)) = project.file(format!("{id}.jsonl")) else { continue };
@@ -115,7 +115,7 @@ pub fn describe(
     tally.line()
 }
 
-impl Tally {
+impl SpendingTally {
     fn new(since: Timestamp) -> Self {
         Self { since, bytes_left: MAX_BYTES, totals: BTreeMap::new(), replies: BTreeMap::new() }
     }
@@ -131,21 +131,25 @@ impl Tally {
             // So that countless short lines reach the limit too.
             self.bytes_left = self.bytes_left.checked_sub(length.max(256) as u64)?;
             MAX_COUNTED.checked_sub(self.replies.len() + self.totals.len())?;
-            let line = Line::parse(&bytes);
+            let line = TranscriptLine::parse(&bytes);
             bytes.clear();
-            let Some(Line { timestamp, message, start_time, model_usage }) = line else { continue };
+            let Some(TranscriptLine { timestamp, message, start_time, model_usage }) = line else {
+                continue;
+            };
             let is_new = timestamp.is_some_and(|time| time >= self.since);
             has_begun |= is_new;
-            if let Some(Message { id: Some(id), usage: Some(usage) }) = message.filter(|_| is_new) {
+            if let Some(TranscriptMessage { id: Some(id), usage: Some(usage) }) =
+                message.filter(|_| is_new)
+            {
                 let id = blake3::hash(id.as_bytes()).into();
                 let known = self.replies.entry(id).or_insert(Some(usage));
                 *known = known.map(|known| known.with(usage, f64::max));
                 untotalled.insert(id);
             }
             let Some((start, models)) = start_time.zip(model_usage) else { continue };
-            let total = Usage::sum(models.into_values());
+            let total = TranscriptUsage::sum(models.into_values());
             let before = match earlier {
-                _ if start >= self.since.as_millisecond() => Usage::default(),
+                _ if start >= self.since.as_millisecond() => TranscriptUsage::default(),
                 Some((own, before)) if has_begun && own == start => before,
                 _ => {
                     earlier = Some((start, total));
@@ -161,8 +165,8 @@ impl Tally {
     }
 
     fn line(&self) -> Option<String> {
-        let untotalled = Usage::sum(self.replies.values().flatten().copied());
-        let all = Usage::sum(self.totals.values().copied().chain([untotalled]));
+        let untotalled = TranscriptUsage::sum(self.replies.values().flatten().copied());
+        let all = TranscriptUsage::sum(self.totals.values().copied().chain([untotalled]));
         let cached = all.cache_read_input_tokens;
         let input = all.input_tokens + all.cache_creation_input_tokens + cached;
         if input + all.output_tokens == 0.0 {
@@ -171,7 +175,7 @@ impl Tally {
         let mut line = format!("Tokens: {} in", rounded(input));
         line.extend((cached > 0.0).then(|| format!(" ({} cached)", rounded(cached))));
         line += &format!(", {} out", rounded(all.output_tokens));
-        let bound = if untotalled == Usage::default() { "" } else { "at least " };
+        let bound = if untotalled == TranscriptUsage::default() { "" } else { "at least " };
         let digits = if all.dollars < 0.01 { 4 } else { 2 };
         line.extend(
             (all.dollars > 0.0)
@@ -210,7 +214,7 @@ mod tests {
 
     /// For a session that began at second 100.
     fn line(transcripts: &[&[String]]) -> Option<String> {
-        let mut tally = Tally::new(Timestamp::from_second(100).unwrap());
+        let mut tally = SpendingTally::new(Timestamp::from_second(100).unwrap());
         for lines in transcripts {
             tally.read(lines.join("\n").as_bytes())?;
         }

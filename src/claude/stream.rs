@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 pub const STRUCTURED_OUTPUT_TOOL: &str = "StructuredOutput";
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Event {
+pub enum StreamEvent {
     /// Comes before each turn, and is not always the first line.
     Init(Init),
     Assistant(Assistant),
@@ -141,7 +141,7 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
-impl Event {
+impl StreamEvent {
     pub fn from_value(line: &Value) -> Self {
         let event = match (text(&line["type"]).as_str(), text(&line["subtype"]).as_str()) {
             ("system", "init") => Init::deserialize(line).ok().map(Self::Init),
@@ -280,7 +280,7 @@ pub mod input {
         format!("{line}\n")
     }
 
-    /// Answered by an [`Event::Control`](super::Event::Control) with the same id.
+    /// Answered by an [`StreamEvent::Control`](super::Event::Control) with the same id.
     pub fn control(id: &str, request: Value) -> String {
         format!("{}\n", json!({ "type": "control_request", "request_id": id, "request": request }))
     }
@@ -300,14 +300,15 @@ pub mod input {
 mod tests {
     use super::*;
 
-    fn parse(line: &[u8]) -> Event {
-        Event::from_value(&serde_json::from_slice(line).unwrap_or_default())
+    fn parse(line: &[u8]) -> StreamEvent {
+        StreamEvent::from_value(&serde_json::from_slice(line).unwrap_or_default())
     }
 
     #[test]
     fn events_are_told_apart_and_strange_lines_ignored() {
         let tool = Block::ToolUse { name: "Bash".into(), input: json!({ "command": "ls" }) };
-        let Event::Assistant(said) = Event::from_value(&json!({"type": "assistant", "message": {
+        let StreamEvent::Assistant(said) =
+            StreamEvent::from_value(&json!({"type": "assistant", "message": {
             "content": [{"type": "thinking"}, {"type": "text", "text": "hi"},
                 {"type": "tool_use", "name": "Bash", "input": {"command": "ls"}}]}}))
         else {
@@ -316,12 +317,12 @@ mod tests {
         assert_eq!(said.blocks, [Block::Text("hi".into()), tool]);
 
         let delta = br#"{"type":"stream_event","event":{"type":"content_block_delta","delta":{"type":"text_delta","text":"a"}}}"#;
-        assert_eq!(parse(delta), Event::Partial(Partial::Text("a".into())));
+        assert_eq!(parse(delta), StreamEvent::Partial(Partial::Text("a".into())));
         let retry =
             br#"{"type":"system","subtype":"api_retry","retry_delay_ms":5.5,"error_status":401}"#;
-        assert!(matches!(parse(retry), Event::Retry(retry) if retry.is_authentication()));
+        assert!(matches!(parse(retry), StreamEvent::Retry(retry) if retry.is_authentication()));
         for line in ["Warning: no stdin", "[]", "7", r#"{"type":"system","subtype":"new"}"#] {
-            assert_eq!(parse(line.as_bytes()), Event::Other);
+            assert_eq!(parse(line.as_bytes()), StreamEvent::Other);
         }
     }
 
@@ -329,7 +330,7 @@ mod tests {
     fn an_api_error_is_a_failure_despite_its_subtype() {
         let line = br#"{"is_error":true,"subtype":"success","result":"bad key","type":"result",
             "api_error_status":401,"stop_reason":null,"usage":{"cache_read_input_tokens":null}}"#;
-        let Event::Result(outcome) = parse(line) else { panic!("not a result") };
+        let StreamEvent::Result(outcome) = parse(line) else { panic!("not a result") };
         let failure = outcome.failure().unwrap();
         assert_eq!(failure.cause, crate::claude::failure::Cause::Credential);
         assert_eq!(failure.reason, "bad key");

@@ -4,12 +4,12 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::question::{self, Answer, Answers};
+use super::question::{self, AnswerFlags, UserAnswer};
 use super::ui;
 use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::home::settings::Overrides;
-use crate::image::devcontainer::{Standing, Store};
+use crate::image::devcontainer::{ApprovalState, DevContainerStore};
 use crate::session::repository;
 use crate::text;
 
@@ -31,7 +31,7 @@ pub enum Occasion {
 }
 
 impl Occasion {
-    pub fn of_launch(dry_run: bool, answers: Answers) -> Self {
+    pub fn of_launch(dry_run: bool, answers: AnswerFlags) -> Self {
         match dry_run {
             true => Self::DryRun,
             false if answers.yes || answers.no || !question::at_terminal() => Self::Unattended,
@@ -53,7 +53,7 @@ impl DevContainerArg {
     /// False if the user wants to quit.
     pub fn settle(&self, setup: &Setup, folder: &Path, occasion: Occasion) -> Result<bool> {
         let project = repository::workspace_for(setup, folder)?;
-        let mut store = Store::new(setup, project);
+        let mut store = DevContainerStore::new(setup, project);
         store.subfolder = folder.strip_prefix(project).unwrap_or(store.subfolder);
         let is_wanted = setup.settings.container.devcontainer;
         if !is_wanted && occasion != Occasion::Attended {
@@ -80,9 +80,9 @@ impl DevContainerArg {
             false => "The approved one stays in use",
         };
         let changed = match store.standing(&file) {
-            Ok(Standing::Approved) => return Ok(true),
-            Ok(Standing::Changed(paths)) => paths,
-            Ok(Standing::Unusable(reason)) => {
+            Ok(ApprovalState::Approved) => return Ok(true),
+            Ok(ApprovalState::Changed(paths)) => paths,
+            Ok(ApprovalState::Unusable(reason)) => {
                 note(format!("{} cannot be used: {reason}. {meanwhile}.", file.display()));
                 return Ok(true);
             }
@@ -110,20 +110,20 @@ impl DevContainerArg {
     }
 }
 
-fn ask(store: &Store, file: &Path, meanwhile: &str) -> Result<bool> {
+fn ask(store: &DevContainerStore, file: &Path, meanwhile: &str) -> Result<bool> {
     let proposal = store.propose(file)?;
     note(format!("The dev container {} needs your approval.", file.display()));
     ui::note(store.show(&proposal)?);
     let question = "A session can write these files, and a build has a network. Use them?";
-    let answer = Answers::default().ask(question)?;
+    let answer = AnswerFlags::default().ask(question)?;
     match answer {
-        Answer::Yes => store.approve(proposal)?,
-        Answer::No | Answer::Quit => store.decline()?,
+        UserAnswer::Yes => store.approve(proposal)?,
+        UserAnswer::No | UserAnswer::Quit => store.decline()?,
     }
-    if answer == Answer::No {
+    if answer == UserAnswer::No {
         note(format!("{meanwhile}."));
     }
-    Ok(answer != Answer::Quit)
+    Ok(answer != UserAnswer::Quit)
 }
 
 fn some_of(paths: &[String], file: &Path) -> String {

@@ -32,7 +32,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use self::argv::Line;
+use self::argv::CommandLine;
 use self::headless::{chat, cowork, prompt, run, session};
 use self::inspect::{config, doctor, status};
 use self::launch::login;
@@ -65,7 +65,7 @@ Examples:
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Option<Command>,
+    command: Option<CliCommand>,
     #[command(flatten)]
     launch: launch::LaunchArgs,
     #[command(flatten)]
@@ -76,7 +76,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-enum Command {
+enum CliCommand {
     /// Give Claude one task in this folder, with no terminal
     Run(Box<headless::HeadlessArgs>),
     /// Give Claude one task in an empty workspace, under the allowlist
@@ -143,7 +143,7 @@ enum Command {
 }
 
 impl Cli {
-    fn from_line(line: &mut Line) -> Result<Self, clap::Error> {
+    fn from_line(line: &mut CommandLine) -> Result<Self, clap::Error> {
         let matches = line.root.try_get_matches_from_mut(&line.words)?;
         let mut cli = Self::from_arg_matches(&matches)?;
         cli.named = match cli.command {
@@ -159,10 +159,11 @@ impl Cli {
 pub fn main() -> ExitCode {
     #[cfg(target_os = "linux")]
     crate::guest::run_if_inside();
-    let mut line = match Line::read(std::env::args_os().collect(), Cli::command(), &argv::Here) {
-        Ok(line) => line,
-        Err(error) => return ui::exit(Err(error)),
-    };
+    let mut line =
+        match CommandLine::read(std::env::args_os().collect(), Cli::command(), &argv::Here) {
+            Ok(line) => line,
+            Err(error) => return ui::exit(Err(error)),
+        };
     let cli = match Cli::from_line(&mut line) {
         Ok(cli) => cli,
         Err(usage) => return ui::usage(&usage, line.meant(&usage)),
@@ -201,55 +202,55 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         };
     };
     // The commands on sessions and checkpoints do this themselves, for the folder that they act on.
-    if let Command::Status(_)
-    | Command::Config(_)
-    | Command::Net(_)
-    | Command::Secret(_)
-    | Command::Add(_)
-    | Command::Prune(_)
-    | Command::Doctor(_)
-    | Command::Import(_)
-    | Command::Update(_) = command
+    if let CliCommand::Status(_)
+    | CliCommand::Config(_)
+    | CliCommand::Net(_)
+    | CliCommand::Secret(_)
+    | CliCommand::Add(_)
+    | CliCommand::Prune(_)
+    | CliCommand::Doctor(_)
+    | CliCommand::Import(_)
+    | CliCommand::Update(_) = command
         && question::at_terminal()
     {
         receipts::show_unseen_above(&Home::locate(&host), &host.cwd, &*ui::Reporter::new());
     }
     match command {
-        Command::Attach(args) => return running::attach(args, host).await,
-        Command::Shell(args) => return running::shell(args, host).await,
-        Command::StandIn(args) => {
+        CliCommand::Attach(args) => return running::attach(args, host).await,
+        CliCommand::Shell(args) => return running::shell(args, host).await,
+        CliCommand::StandIn(args) => {
             return stand_in::run(args, cli.launch.for_claude.again, host).await;
         }
-        Command::Net(args) => return net::run(args, host).await,
-        Command::Server(args) => return server::run(*args, host).await,
-        Command::Login(args) => return login::run(args, host).await,
-        Command::Doctor(args) => return doctor::run(args, host).await,
-        Command::Ask(args) => ask::run(args, host).await?,
-        Command::Run(args) => run::run(*args, host).await?,
-        Command::Prompt(args) => prompt::run(*args, host).await?,
-        Command::Chat(args) => chat::run(*args, host).await?,
-        Command::Cowork(args) => cowork::run(*args, host).await?,
-        Command::Session(args) => session::run(args, host)?,
-        Command::Diff(args) => diff::run(args, &host)?,
-        Command::Undo(args) => undo::run(args, &host)?,
-        Command::Ps(args) => running::ps(&args, &host).await?,
-        Command::Port(args) => running::port(args, &host).await?,
-        Command::Stop(args) => running::stop(args, &host).await?,
-        Command::Secret(args) => secret::run(args, host).await?,
-        Command::Config(args) => config::run(args, host)?,
-        Command::Add(args) => add::run(args, host).await?,
-        Command::Prune(args) => prune::run(args, &host)?,
-        Command::Update(target) => {
+        CliCommand::Net(args) => return net::run(args, host).await,
+        CliCommand::Server(args) => return server::run(*args, host).await,
+        CliCommand::Login(args) => return login::run(args, host).await,
+        CliCommand::Doctor(args) => return doctor::run(args, host).await,
+        CliCommand::Ask(args) => ask::run(args, host).await?,
+        CliCommand::Run(args) => run::run(*args, host).await?,
+        CliCommand::Prompt(args) => prompt::run(*args, host).await?,
+        CliCommand::Chat(args) => chat::run(*args, host).await?,
+        CliCommand::Cowork(args) => cowork::run(*args, host).await?,
+        CliCommand::Session(args) => session::run(args, host)?,
+        CliCommand::Diff(args) => diff::run(args, &host)?,
+        CliCommand::Undo(args) => undo::run(args, &host)?,
+        CliCommand::Ps(args) => running::ps(&args, &host).await?,
+        CliCommand::Port(args) => running::port(args, &host).await?,
+        CliCommand::Stop(args) => running::stop(args, &host).await?,
+        CliCommand::Secret(args) => secret::run(args, host).await?,
+        CliCommand::Config(args) => config::run(args, host)?,
+        CliCommand::Add(args) => add::run(args, host).await?,
+        CliCommand::Prune(args) => prune::run(args, &host)?,
+        CliCommand::Update(target) => {
             build::run(&target.setup(host, Default::default())?, true).await?
         }
-        Command::Import(args) => import::run(args, host).await?,
-        Command::Status(args) => status::run(args, host).await?,
-        Command::Completions(args) => completions::run(&args),
-        Command::Version => ui::say(Cli::command().render_version().trim_end()),
-        Command::Profiles => completions::profiles(&host)?,
-        Command::GuestHash => ui::say(guest_build::source_hash()),
-        Command::Supervisor => supervisor::run(host).await?,
-        Command::Standby => {
+        CliCommand::Import(args) => import::run(args, host).await?,
+        CliCommand::Status(args) => status::run(args, host).await?,
+        CliCommand::Completions(args) => completions::run(&args),
+        CliCommand::Version => ui::say(Cli::command().render_version().trim_end()),
+        CliCommand::Profiles => completions::profiles(&host)?,
+        CliCommand::GuestHash => ui::say(guest_build::source_hash()),
+        CliCommand::Supervisor => supervisor::run(host).await?,
+        CliCommand::Standby => {
             let request: standby::StandbyRequest =
                 serde_json::from_reader(std::io::stdin().lock())?;
             request.fulfil(&host).await?;

@@ -6,13 +6,13 @@ use clap::Args;
 use serde_json::json;
 
 use super::options::Target;
-use super::question::{self, Answers};
+use super::question::{self, AnswerFlags};
 use super::ui;
 use crate::error::{Error, Result};
 use crate::home::storage::{CHECKPOINTS, Storage};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
-use crate::session::prune::{self, Part, Standing, StoredProject};
+use crate::session::prune::{self, ProjectState, StoredPart, StoredProject};
 use crate::session::repository::JOINED;
 
 #[derive(Args)]
@@ -39,11 +39,11 @@ pub struct PruneArgs {
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
-    answers: Answers,
+    answers: AnswerFlags,
 }
 
 /// A part of a project's storage, or all of it.
-type Item<'a> = (&'a StoredProject, Option<&'a Part>);
+type PruneItem<'a> = (&'a StoredProject, Option<&'a StoredPart>);
 
 pub fn run(args: PruneArgs, host: &Host) -> Result<()> {
     let home = Home::locate(host);
@@ -83,10 +83,10 @@ impl PruneArgs {
         asked.into_iter().flatten().collect()
     }
 
-    fn choose<'a>(&self, all: &'a [StoredProject], host: &Host) -> Result<Vec<Item<'a>>> {
+    fn choose<'a>(&self, all: &'a [StoredProject], host: &Host) -> Result<Vec<PruneItem<'a>>> {
         let (home, kinds) = (Home::locate(host), self.kinds());
         let profile = self.target.profile.as_deref().map(ProfileName::parse).transpose()?;
-        let is_wanted = |part: &&Part| {
+        let is_wanted = |part: &&StoredPart| {
             let owns = |name: &ProfileName| part.profile.as_deref() == Some(name.as_str());
             kinds.contains(&part.kind) && profile.as_ref().is_none_or(owns)
         };
@@ -98,10 +98,10 @@ impl PruneArgs {
             let is_named = self.all || here.as_ref() == Some(&stored.project.dir);
             let mut parts = stored.parts.iter().filter(is_wanted).filter(|_| is_named).peekable();
             match stored.standing {
-                Standing::Gone if self.gone => chosen.push((stored, None)),
-                Standing::InUse if parts.peek().is_none() => {}
-                Standing::InUse if !self.all => return Err(in_use(stored, host)),
-                Standing::InUse => {
+                ProjectState::Gone if self.gone => chosen.push((stored, None)),
+                ProjectState::InUse if parts.peek().is_none() => {}
+                ProjectState::InUse if !self.all => return Err(in_use(stored, host)),
+                ProjectState::InUse => {
                     ui::note(format_args!("{} is in use, and left alone.", place(stored, host)))
                 }
                 _ => chosen.extend(parts.map(|part| (stored, Some(part)))),
@@ -122,10 +122,10 @@ impl PruneArgs {
 fn show_and_pick<'a>(
     all: &'a [StoredProject],
     host: &Host,
-    answers: Answers,
-) -> Result<Vec<Item<'a>>> {
+    answers: AnswerFlags,
+) -> Result<Vec<PruneItem<'a>>> {
     let items = |stored: &'a StoredProject| match stored.standing {
-        Standing::Gone => vec![(stored, None)],
+        ProjectState::Gone => vec![(stored, None)],
         _ => stored.parts.iter().map(|part| (stored, Some(part))).collect(),
     };
     let items: Vec<_> = all.iter().flat_map(items).collect();
@@ -134,8 +134,8 @@ fn show_and_pick<'a>(
         return Ok(items);
     }
     let total = size(items.iter().map(bytes).sum());
-    let (busy, free): (Vec<Item>, Vec<Item>) =
-        items.iter().partition(|(stored, _)| stored.standing == Standing::InUse);
+    let (busy, free): (Vec<PruneItem>, Vec<PruneItem>) =
+        items.iter().partition(|(stored, _)| stored.standing == ProjectState::InUse);
     if answers.yes || answers.no || free.is_empty() || !question::at_terminal() {
         ui::say(lines(&items, host).join("\n"));
         ui::note(format_args!("{total} in all. `clause prune --help` says how to free it."));
@@ -149,7 +149,7 @@ fn show_and_pick<'a>(
 
 /// A killed session's receipt cannot be made once its checkpoint is freed. The user sees it before
 /// the question, while the session can still be undone.
-fn show_receipts(items: &[Item], host: &Host) {
+fn show_receipts(items: &[PruneItem], host: &Host) {
     let (home, reporter) = (Home::locate(host), ui::Reporter::new());
     for (stored, part) in items {
         if let Some(root) = &stored.workspace
@@ -161,23 +161,24 @@ fn show_receipts(items: &[Item], host: &Host) {
     }
 }
 
-fn lines(items: &[Item], host: &Host) -> Vec<String> {
-    let row = |item @ (stored, part): &Item| {
-        let what = part.map_or("everything".into(), |Part { kind, profile, .. }| match profile {
-            Some(profile) => crate::text::printable(&format!("{kind} ({profile})")),
-            None => kind.to_string(),
-        });
+fn lines(items: &[PruneItem], host: &Host) -> Vec<String> {
+    let row = |item @ (stored, part): &PruneItem| {
+        let what =
+            part.map_or("everything".into(), |StoredPart { kind, profile, .. }| match profile {
+                Some(profile) => crate::text::printable(&format!("{kind} ({profile})")),
+                None => kind.to_string(),
+            });
         let standing = match stored.standing {
-            Standing::Unused => "",
-            Standing::InUse => "in use",
-            Standing::Gone => "folder is gone",
+            ProjectState::Unused => "",
+            ProjectState::InUse => "in use",
+            ProjectState::Gone => "folder is gone",
         };
         vec![format!("{:>8}", size(bytes(item))), place(stored, host), what, standing.into()]
     };
     ui::table(&items.iter().map(row).collect::<Vec<_>>()).lines().map(Into::into).collect()
 }
 
-fn bytes((stored, part): &Item) -> u64 {
+fn bytes((stored, part): &PruneItem) -> u64 {
     part.map_or(stored.bytes, |part| part.bytes)
 }
 

@@ -15,7 +15,7 @@ static HAS_ASKED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Args, Clone, Copy, Default)]
 #[group(skip)]
-pub struct Answers {
+pub struct AnswerFlags {
     /// Answer yes to every question
     #[arg(short, long, conflicts_with = "no")]
     pub yes: bool,
@@ -25,13 +25,13 @@ pub struct Answers {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Answer {
+pub enum UserAnswer {
     Yes,
     No,
     Quit,
 }
 
-impl Answer {
+impl UserAnswer {
     fn from_key(key: char) -> Self {
         match key.to_ascii_lowercase() {
             'y' => Self::Yes,
@@ -50,15 +50,15 @@ pub fn abort() {
     ui::say("Aborted.");
 }
 
-impl Answers {
-    fn given(self, prompt: &str) -> Option<Answer> {
+impl AnswerFlags {
+    fn given(self, prompt: &str) -> Option<UserAnswer> {
         let key = if self.yes { 'y' } else { self.no.then_some('n')? };
         ui::note(format_args!("{prompt}{key}"));
-        Some(Answer::from_key(key))
+        Some(UserAnswer::from_key(key))
     }
 
     /// Takes one key, without Enter.
-    pub fn ask(self, question: &str) -> Result<Answer> {
+    pub fn ask(self, question: &str) -> Result<UserAnswer> {
         let prompt = format!("{} [y/n/q] ", text::printable(question));
         if let Some(answer) = self.given(&prompt) {
             return Ok(answer);
@@ -81,24 +81,28 @@ impl Answers {
             None => piped_key()?,
         };
         ui::note(text::printable(&key.to_string()));
-        Ok(Answer::from_key(key))
+        Ok(UserAnswer::from_key(key))
     }
 
     /// For a launch, whose piped input is Claude's: with nobody to ask, the answer is no.
-    pub fn ask_if_possible(self, question: &str) -> Result<Answer> {
-        if self.yes || (at_terminal() && !self.no) { self.ask(question) } else { Ok(Answer::No) }
+    pub fn ask_if_possible(self, question: &str) -> Result<UserAnswer> {
+        if self.yes || (at_terminal() && !self.no) {
+            self.ask(question)
+        } else {
+            Ok(UserAnswer::No)
+        }
     }
 
     /// Anything but yes aborts.
     pub fn confirm(self, question: &str) -> Result<bool> {
-        Ok(or_abort(self.ask(question)? == Answer::Yes))
+        Ok(or_abort(self.ask(question)? == UserAnswer::Yes))
     }
 
     /// For what cannot be undone: it takes the whole word.
     pub fn ask_typed(self, question: &str) -> Result<bool> {
         let prompt = format!("{} Type 'yes' to confirm: ", text::printable(question));
         if let Some(answer) = self.given(&prompt) {
-            return Ok(answer == Answer::Yes);
+            return Ok(answer == UserAnswer::Yes);
         }
         Term::stderr().write_str(&prompt)?;
         let line = stdin().lines().next().ok_or_else(no_answer)??;

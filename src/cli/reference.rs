@@ -7,7 +7,7 @@ use clap::{Arg, Command, CommandFactory};
 
 use super::Cli;
 use super::completions::{Shell, script};
-use crate::home::settings::keys::{KEYS, Key, Shape};
+use crate::home::settings::keys::{KEYS, SettingKey, Shape};
 
 /// What stands above this line in a page is written by hand.
 const MARK: &str = "<!-- Generated from here on: `INSTA_UPDATE=always cargo test reference` -->\n";
@@ -149,7 +149,7 @@ fn the_page_of_commands_is_current() {
 
 #[test]
 fn the_page_of_settings_is_current() {
-    let row = |key: &Key| {
+    let row = |key: &SettingKey| {
         let merging = match key.shape {
             Shape::AddedList => " (adds up)",
             Shape::Table => " (by name)",

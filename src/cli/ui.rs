@@ -11,7 +11,7 @@ use console::style;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 
-use crate::engine::Step;
+use crate::engine::BuildStep;
 use crate::error::{Error, Kind, Result};
 use crate::host::Host;
 use crate::observer::Observer;
@@ -210,7 +210,7 @@ impl Observer for Reporter {
         }
     }
 
-    fn build_step(&self, Step { number, total, instruction }: &Step) {
+    fn build_step(&self, BuildStep { number, total, instruction }: &BuildStep) {
         let mut state = self.state();
         if !stderr().is_terminal() {
             state.doing = None;

@@ -12,7 +12,7 @@ use crate::text;
 
 const TAIL_LINES: usize = 25;
 
-pub struct Build {
+pub struct BuildSpec {
     pub tag: String,
     pub file: PathBuf,
     pub context: PathBuf,
@@ -26,13 +26,13 @@ pub struct Build {
 }
 
 #[derive(Debug, PartialEq)]
-pub struct Step {
+pub struct BuildStep {
     pub number: u64,
     pub total: u64,
     pub instruction: String,
 }
 
-impl Step {
+impl BuildStep {
     /// Docker's "Step 2/9 : RUN", Podman's "STEP 2/9: RUN" and BuildKit's "#5 [name 2/9] RUN".
     fn parse(line: &str) -> Option<Self> {
         let (count, instruction) = match line.strip_prefix('#') {
@@ -47,7 +47,7 @@ impl Step {
 
 impl Engine {
     /// The tag moves only if the build succeeds.
-    pub async fn build(&self, build: &Build, on_step: impl FnMut(Step)) -> Result<()> {
+    pub async fn build(&self, build: &BuildSpec, on_step: impl FnMut(BuildStep)) -> Result<()> {
         let mut args = vec!["build".into(), "--force-rm".into(), format!("--tag={}", build.tag)];
         args.push(format!("--file={}", build.file.display()));
         args.push(format!("--label={}={}", build.label.0, build.label.1));
@@ -97,7 +97,7 @@ impl Engine {
         &self,
         args: &[String],
         env: &BTreeMap<String, String>,
-        on_step: impl FnMut(Step),
+        on_step: impl FnMut(BuildStep),
     ) -> Result<()> {
         let mut command = tokio::process::Command::new(&self.endpoint.program);
         command.args(args).env_clear().envs(&self.host.variables).envs(env);
@@ -141,7 +141,7 @@ fn is_at_loopback(proxy: &str) -> bool {
 /// Runs a program that prints a build's log. If it fails, the error has the log's end.
 pub async fn follow_build(
     mut command: tokio::process::Command,
-    mut on_step: impl FnMut(Step),
+    mut on_step: impl FnMut(BuildStep),
 ) -> Result<()> {
     let mut tries = 1;
     loop {
@@ -167,7 +167,7 @@ fn ends_in_a_removal(tail: &[String]) -> bool {
 /// Gives how the program ended, and the last lines that it printed.
 async fn run_once(
     command: &mut tokio::process::Command,
-    on_step: &mut impl FnMut(Step),
+    on_step: &mut impl FnMut(BuildStep),
 ) -> Result<(ExitStatus, Vec<String>)> {
     let (reader, writer) = std::io::pipe()?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
@@ -181,7 +181,7 @@ async fn run_once(
     });
     let mut tail = VecDeque::new();
     while let Some(line) = lines.recv().await {
-        if let Some(step) = Step::parse(&line) {
+        if let Some(step) = BuildStep::parse(&line) {
             on_step(step);
         }
         tail.push_back(line);
@@ -240,9 +240,9 @@ mod tests {
         for line in
             ["Step 2/9 : RUN x", "STEP 2/9: RUN x", "[1/2] STEP 2/9: RUN x", "#5 [full 2/9] RUN x"]
         {
-            let step = Step { number: 2, total: 9, instruction: "RUN x".into() };
-            assert_eq!(Step::parse(line), Some(step));
+            let step = BuildStep { number: 2, total: 9, instruction: "RUN x".into() };
+            assert_eq!(BuildStep::parse(line), Some(step));
         }
-        assert_eq!(Step::parse("#1 [internal] load metadata"), None);
+        assert_eq!(BuildStep::parse("#1 [internal] load metadata"), None);
     }
 }

@@ -8,7 +8,7 @@ use super::{Engine, retry};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
-pub struct Image {
+pub struct EngineImage {
     pub id: String,
     pub labels: HashMap<String, String>,
     pub created: Option<jiff::Timestamp>,
@@ -30,13 +30,13 @@ fn check(reference: &str) -> Result<&str> {
 }
 
 impl Engine {
-    pub async fn image(&self, reference: &str) -> Result<Option<Image>> {
+    pub async fn image(&self, reference: &str) -> Result<Option<EngineImage>> {
         let (api, reference) = (self.api().await?, check(reference)?);
         let inspected = retry::past_removals(|| api.inspect_image(reference)).await;
         Ok(self.if_found("inspect the image", inspected)?.map(|image| {
             let config = image.config.unwrap_or_default();
             let env = config.env.iter().flatten().filter_map(|entry| entry.split_once('='));
-            Image {
+            EngineImage {
                 id: image.id.unwrap_or_default(),
                 created: image.created.and_then(|date| date.parse().ok()),
                 env: env.map(|(name, value)| (name.into(), value.into())).collect(),

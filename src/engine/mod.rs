@@ -16,11 +16,11 @@ mod support;
 use std::sync::Arc;
 
 use bollard::Docker;
-pub use build::{Build, Step, follow_build};
+pub use build::{BuildSpec, BuildStep, follow_build};
 pub use container::{ContainerSpec, Labelling, Mount, ResourceLimits, new_name};
 pub use discovery::{Address, Endpoint, EngineKind};
 pub use facts::Facts;
-pub use image::Image;
+pub use image::EngineImage;
 pub use socket::Attached;
 
 use crate::error::{Error, Result};

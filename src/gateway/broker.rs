@@ -18,9 +18,9 @@ use tokio::sync::Semaphore;
 
 use super::connector::Connector;
 use super::headers::{Added, ExtraHeaders};
-use super::http::{self, DecodedBody, Request, Response, Style, Target, root_cause};
+use super::http::{self, DecodedBody, HttpRequest, HttpResponse, Style, UriTarget, root_cause};
 use super::{Api, Notices, Renewable, TurnLimit, Upstream, sigv4};
-use crate::claude::provider::{Endpoint, Grant, streaming};
+use crate::claude::provider::{ApiEndpoint, ProviderGrant, streaming};
 use crate::error::{Error, Result};
 
 const MAX_ERROR_BYTES: usize = 1 << 20;
@@ -40,7 +40,7 @@ pub(super) const REROUTING: [&str; 5] = [
 
 #[derive(Clone)]
 pub struct Broker {
-    pub endpoints: Vec<Endpoint>,
+    pub endpoints: Vec<ApiEndpoint>,
     /// What the client holds, and must present.
     pub placeholder: String,
     pub key: BrokerKey,
@@ -54,33 +54,33 @@ pub struct Broker {
 pub enum BrokerKey {
     Fixed(SecretString),
     /// Each request is held whole, to be signed or to be sent once more.
-    Renewed(Arc<Renewable<Grant>>),
+    Renewed(Arc<Renewable<ProviderGrant>>),
 }
 
 pub struct BrokerServer {
     broker: Broker,
-    origins: Vec<Origin>,
+    origins: Vec<BrokerTarget>,
     added: Added,
     held: Semaphore,
     notices: Notices,
 }
 
-type Outgoing = Either<Incoming, Full<Bytes>>;
+type BrokerBody = Either<Incoming, Full<Bytes>>;
 
-/// An [`Endpoint`], with its connections.
-struct Origin {
+/// An [`ApiEndpoint`], with its connections.
+struct BrokerTarget {
     path: String,
     base: Uri,
-    target: Target,
+    target: UriTarget,
     proxy_credentials: Option<HeaderValue>,
-    client: Client<Connector, Outgoing>,
+    client: Client<Connector, BrokerBody>,
 }
 
-impl Origin {
-    fn new(Endpoint { path, url }: &Endpoint, upstream: &Upstream) -> Result<Self> {
+impl BrokerTarget {
+    fn new(ApiEndpoint { path, url }: &ApiEndpoint, upstream: &Upstream) -> Result<Self> {
         // The error does not repeat its input, which may hold a secret.
         let base = url.trim().parse::<Uri>().ok().filter(|base| base.query().is_none());
-        let target = base.as_ref().and_then(Target::of).filter(|to| to.style != Style::Tunnel);
+        let target = base.as_ref().and_then(UriTarget::of).filter(|to| to.style != Style::Tunnel);
         let (base, target) = base.zip(target).ok_or_else(|| {
             Error::new("the model API's base URL is not valid")
                 .hint("write it as https://HOST[:PORT][/PATH], with no user name or query")
@@ -98,10 +98,10 @@ impl Origin {
 
 impl BrokerServer {
     pub(super) fn new(broker: Broker, upstream: &Upstream, notices: &Notices) -> Result<Self> {
-        let origins = broker.endpoints.iter().map(|endpoint| Origin::new(endpoint, upstream));
+        let origins = broker.endpoints.iter().map(|endpoint| BrokerTarget::new(endpoint, upstream));
         Ok(Self {
             origins: origins.collect::<Result<_>>()?,
-            added: Added::new(&broker, &Grant::default())?,
+            added: Added::new(&broker, &ProviderGrant::default())?,
             held: Semaphore::new(MAX_HELD_BYTES),
             notices: notices.clone(),
             broker,
@@ -112,7 +112,7 @@ impl BrokerServer {
         self.origins.iter().map(|origin| origin.target.port)
     }
 
-    pub async fn respond(&self, request: Request) -> Response {
+    pub async fn respond(&self, request: HttpRequest) -> HttpResponse {
         // Claude Code's check that the API is there.
         if request.uri().path() == "/api/hello" {
             return http::whole(StatusCode::OK, "");
@@ -132,7 +132,7 @@ impl BrokerServer {
         response
     }
 
-    async fn pass(&self, request: Request, origin: &Origin, uri: Uri) -> Response {
+    async fn pass(&self, request: HttpRequest, origin: &BrokerTarget, uri: Uri) -> HttpResponse {
         let counts_tokens =
             ["/count_tokens", ":countTokens"].iter().any(|end| uri.path().ends_with(end));
         let calls_model = request.method() == Method::POST && !counts_tokens;
@@ -162,7 +162,7 @@ impl BrokerServer {
         })
     }
 
-    fn upstream_uri(&self, request: &Request) -> Option<(&Origin, Uri)> {
+    fn upstream_uri(&self, request: &HttpRequest) -> Option<(&BrokerTarget, Uri)> {
         let path = request.uri().path();
         let origin = self.origins.iter().find(|origin| path.starts_with(&origin.path))?;
         let path = self.broker.api.route(origin.base.path(), request.method(), path)?;
@@ -174,11 +174,11 @@ impl BrokerServer {
 
     async fn send_renewing(
         &self,
-        origin: &Origin,
+        origin: &BrokerTarget,
         head: Parts,
         body: Incoming,
-        grants: &Renewable<Grant>,
-    ) -> Response {
+        grants: &Renewable<ProviderGrant>,
+    ) -> HttpResponse {
         let most = MAX_BODY_BYTES as u64;
         let size = body.size_hint().upper().unwrap_or(most).min(most);
         let _held = self.held.acquire_many(size as u32).await;
@@ -187,7 +187,7 @@ impl BrokerServer {
             return api_error(StatusCode::PAYLOAD_TOO_LARGE, "request_too_large", &message);
         };
         let body = streaming::fit_to_model(&head.uri.to_string(), body);
-        let send = async |grant: &Grant| -> Result<Response> {
+        let send = async |grant: &ProviderGrant| -> Result<HttpResponse> {
             let (mut head, mut added) = (head.clone(), Added::new(&self.broker, grant)?);
             if let Some(keys) = &grant.aws {
                 added.headers.remove(header::AUTHORIZATION);
@@ -209,7 +209,7 @@ impl BrokerServer {
                 return Ok(response);
             }
             let fresh = grants.renew(&grant).await?;
-            let id = |grant: &Grant| grant.aws.as_ref().map(|keys| keys.id.clone());
+            let id = |grant: &ProviderGrant| grant.aws.as_ref().map(|keys| keys.id.clone());
             let is_same = fresh.secrets() == grant.secrets() && id(&fresh) == id(&grant);
             if is_same { Ok(response) } else { send(&fresh).await }
         };
@@ -221,7 +221,7 @@ impl BrokerServer {
     }
 
     /// AWS has the one status for keys that have expired and for a model that they may not use.
-    fn refuses_key(&self, response: &Response) -> bool {
+    fn refuses_key(&self, response: &HttpResponse) -> bool {
         let kind = response.headers().get("x-amzn-errortype");
         let is_denied = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"AccessDenied"));
         match response.status() {
@@ -242,8 +242,8 @@ fn clean(head: &mut Parts, uri: Uri) {
     }
 }
 
-impl Origin {
-    async fn send(&self, mut head: Parts, body: Outgoing, added: &Added) -> Response {
+impl BrokerTarget {
+    async fn send(&self, mut head: Parts, body: BrokerBody, added: &Added) -> HttpResponse {
         head.headers.extend(added.headers.clone());
         if let Some(credentials) = &self.proxy_credentials {
             head.headers.insert(header::PROXY_AUTHORIZATION, credentials.clone());
@@ -265,7 +265,7 @@ impl Origin {
             }
         }
         let mut response = if head.status.is_success() {
-            Response::new(Either::Left(body))
+            HttpResponse::new(Either::Left(body))
         } else {
             // Some servers quote the key that they refuse.
             let text = match DecodedBody::new(&mut headers, body) {
@@ -291,7 +291,7 @@ impl Origin {
 }
 
 /// In a shape that the clients of all three providers print.
-fn api_error(status: StatusCode, kind: &str, message: &str) -> Response {
+fn api_error(status: StatusCode, kind: &str, message: &str) -> HttpResponse {
     let error = json!({ "type": kind, "message": format!("clause: {message}") });
     let mut response = http::whole(status, json!({ "type": "error", "error": error }).to_string());
     let json = HeaderValue::from_static("application/json");

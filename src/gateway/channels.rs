@@ -9,14 +9,14 @@ use tokio::net::UnixStream;
 use tokio::task::JoinSet;
 
 use super::address::LOOPBACK;
-use super::{MAX_CONNECTIONS, Service, Shared, upstream};
+use super::{GatewayState, HttpService, MAX_CONNECTIONS, upstream};
 use crate::protocol::guest::Channel;
 use crate::protocol::{Incoming, Stream, join, packet};
 
 const MAX_CHANNEL_BYTES: usize = 512;
 
 /// Dropping the future closes them all.
-pub(super) async fn serve(shared: Arc<Shared>, mut incoming: Incoming) {
+pub(super) async fn serve(shared: Arc<GatewayState>, mut incoming: Incoming) {
     let mut connections = JoinSet::new();
     loop {
         tokio::select! {
@@ -33,15 +33,17 @@ pub(super) async fn serve(shared: Arc<Shared>, mut incoming: Incoming) {
     }
 }
 
-impl Shared {
+impl GatewayState {
     /// A channel that the plan lacks is closed unanswered.
     async fn carry(self: Arc<Self>, mut stream: Stream) -> Option<()> {
         let channel = packet::receive(&mut stream, MAX_CHANNEL_BYTES).await.ok()?;
         tracing::trace!(?channel, "a connection from inside");
         match channel {
-            Channel::Proxy if self.proxy.is_some() => self.serve_http(Service::Proxy, stream).await,
+            Channel::Proxy if self.proxy.is_some() => {
+                self.serve_http(HttpService::Proxy, stream).await
+            }
             Channel::Broker if self.broker.is_some() => {
-                self.serve_http(Service::Broker, stream).await;
+                self.serve_http(HttpService::Broker, stream).await;
             }
             Channel::Browser if self.spec.sign_in => self.sign_in.expect(stream).await?,
             Channel::Service(port) if self.spec.services.contains(&port) => {

@@ -11,20 +11,20 @@ use hyper_util::client::legacy::connect::{Connected, Connection};
 use hyper_util::rt::TokioIo;
 
 use super::Upstream;
-use super::http::{Io, Style, Target};
-use super::upstream::Route;
+use super::http::{Io, Style, UriTarget};
+use super::upstream::DialRoute;
 use crate::error::{Error, Result};
 
 #[derive(Clone)]
 pub struct Connector {
     pub upstream: Upstream,
-    pub target: Target,
+    pub target: UriTarget,
 }
 
 impl tower_service::Service<Uri> for Connector {
-    type Response = Stream;
+    type Response = PooledConnection;
     type Error = Error;
-    type Future = BoxFuture<'static, Result<Stream>>;
+    type Future = BoxFuture<'static, Result<PooledConnection>>;
 
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<()>> {
         Poll::Ready(Ok(()))
@@ -34,39 +34,39 @@ impl tower_service::Service<Uri> for Connector {
         let Self { upstream, target } = self.clone();
         Box::pin(async move {
             let route = match upstream.proxy_for(&target) {
-                Some(proxy) => Route::Proxy(proxy),
-                None => Route::Direct(upstream.resolve(&target.host).await?),
+                Some(proxy) => DialRoute::Proxy(proxy),
+                None => DialRoute::Direct(upstream.resolve(&target.host).await?),
             };
-            Ok(Stream {
+            Ok(PooledConnection {
                 io: TokioIo::new(upstream.connect(&target, &route).await?.io),
-                ends_at_proxy: matches!(route, Route::Proxy(_)) && target.style == Style::Http,
+                ends_at_proxy: matches!(route, DialRoute::Proxy(_)) && target.style == Style::Http,
                 is_http2: false,
             })
         })
     }
 }
 
-pub struct Stream {
+pub struct PooledConnection {
     io: TokioIo<Box<dyn Io>>,
     ends_at_proxy: bool,
     is_http2: bool,
 }
 
-impl Stream {
+impl PooledConnection {
     /// To the server itself, if only through a tunnel.
     pub fn direct(io: Box<dyn Io>, is_http2: bool) -> Self {
         Self { io: TokioIo::new(io), ends_at_proxy: false, is_http2 }
     }
 }
 
-impl Connection for Stream {
+impl Connection for PooledConnection {
     fn connected(&self) -> Connected {
         let connected = Connected::new().proxy(self.ends_at_proxy);
         if self.is_http2 { connected.negotiated_h2() } else { connected }
     }
 }
 
-impl Read for Stream {
+impl Read for PooledConnection {
     fn poll_read(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,
@@ -76,7 +76,7 @@ impl Read for Stream {
     }
 }
 
-impl Write for Stream {
+impl Write for PooledConnection {
     fn poll_write(
         mut self: Pin<&mut Self>,
         context: &mut Context<'_>,

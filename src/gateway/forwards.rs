@@ -23,13 +23,13 @@ const MAX_LIST_BYTES: usize = 4096;
 const BACKLOG: u32 = 1024;
 
 /// A host connection, and the container's port that it is for.
-type Arrival = (TcpStream, u16);
+type HostConnection = (TcpStream, u16);
 
 pub struct Forwards {
     /// By the host's port.
     open: Mutex<BTreeMap<u16, Forward>>,
-    arrived: mpsc::Sender<Arrival>,
-    arrivals: tokio::sync::Mutex<mpsc::Receiver<Arrival>>,
+    arrived: mpsc::Sender<HostConnection>,
+    arrivals: tokio::sync::Mutex<mpsc::Receiver<HostConnection>>,
     auto: bool,
     /// What "auto" leaves alone.
     excluded: BTreeSet<u16>,

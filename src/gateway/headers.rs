@@ -4,7 +4,7 @@ use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::{Api, Broker, BrokerKey, http};
-use crate::claude::provider::Grant;
+use crate::claude::provider::ProviderGrant;
 use crate::error::{Error, Result};
 
 /// A shorter key is a stand-in for a local server, and may be part of any ordinary word.
@@ -31,7 +31,7 @@ pub(super) struct Added {
 impl Added {
     /// As in Claude Code, a custom header replaces the key's, and a bearer token replaces that.
     /// No error repeats its input.
-    pub fn new(broker: &Broker, grant: &Grant) -> Result<Self> {
+    pub fn new(broker: &Broker, grant: &ProviderGrant) -> Result<Self> {
         let secrets = grant.secrets().into_iter().map(String::from).collect();
         let mut added = Self { headers: HeaderMap::new(), secrets };
         let fixed = match &broker.key {

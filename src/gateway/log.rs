@@ -64,7 +64,7 @@ pub fn read(path: &Path) -> Result<Vec<LogEntry>> {
 }
 
 /// Writes on a thread of its own: another process may hold the file's lock for any time.
-pub(super) struct Writer {
+pub(super) struct NetLogWriter {
     project: String,
     written: Mutex<HashMap<(HostName, u16, bool), Instant>>,
     /// Each sender is dropped once its entry has been dealt with.
@@ -72,7 +72,7 @@ pub(super) struct Writer {
     notices: Notices,
 }
 
-impl Writer {
+impl NetLogWriter {
     /// Fails now if the file cannot be written.
     pub fn open(path: PathBuf, project: &str, notices: &Notices) -> Result<Self> {
         path.parent().map(files::create_private_dir).transpose()?;

@@ -3,14 +3,14 @@
 
 use std::time::Duration;
 
-use super::Shared;
+use super::GatewayState;
 use super::proxy::ProxyServer;
 use crate::home::settings::HostName;
 use crate::protocol::{Stream, packet};
 
 const RULES_INTERVAL: Duration = Duration::from_secs(1);
 
-impl Shared {
+impl GatewayState {
     pub(super) async fn answer_lookup(&self, name: &str, mut stream: Stream) -> Option<()> {
         let (proxy, host) = (self.proxy.as_ref()?, HostName::parse(name)?);
         let policy = proxy.policy().await;

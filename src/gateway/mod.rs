@@ -57,7 +57,7 @@ pub use routes::Api;
 use secrets::SecretsServer;
 pub use signer::Signer;
 pub use spec::GatewaySpec;
-pub use turn_limit::{Tally, TurnLimit};
+pub use turn_limit::{TurnLimit, TurnTally};
 pub use upstream::Upstream;
 
 use crate::error::Result;
@@ -73,7 +73,7 @@ const MAX_NOTICES: usize = 200;
 
 /// What one HTTP/1 connection may ask for.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Service {
+pub enum HttpService {
     Proxy,
     Broker,
     /// CONNECT and absolute URIs are for the proxy, and the rest for the broker.
@@ -83,12 +83,12 @@ pub enum Service {
 /// Everything that it serves ends when the last clone is dropped.
 #[derive(Clone)]
 pub struct Gateway {
-    shared: Arc<Shared>,
+    shared: Arc<GatewayState>,
     ended: CancellationToken,
     _ends_with_last: Arc<DropGuard>,
 }
 
-struct Shared {
+struct GatewayState {
     proxy: Option<ProxyServer>,
     broker: Option<BrokerServer>,
     secrets: Option<Arc<SecretsServer>>,
@@ -122,7 +122,7 @@ impl Gateway {
         let trusted = broker.iter().flat_map(BrokerServer::ports).chain(upstream.proxy_ports());
         // At these, the guest's own listener would lend the secrets to the host's other users.
         let trusted = trusted.chain(secrets.iter().flat_map(|secrets| secrets.local_ports()));
-        let shared = Shared {
+        let shared = GatewayState {
             forwards: forwards::Forwards::bind(&spec, trusted.collect())?,
             proxy: spec.proxy_with_storage().map(proxy).transpose()?,
             broker,
@@ -156,7 +156,7 @@ impl Gateway {
     }
 
     /// Serves clients that have no guest, for as long as the gateway lasts.
-    pub fn serve_listener(&self, service: Service, listener: impl Into<Listener>) {
+    pub fn serve_listener(&self, service: HttpService, listener: impl Into<Listener>) {
         let (shared, ended, listener) = (self.shared.clone(), self.ended.clone(), listener.into());
         tokio::spawn(ended.run_until_cancelled_owned(async move {
             let mut connections = tokio::task::JoinSet::new();
@@ -237,8 +237,8 @@ impl Gateway {
     }
 }
 
-impl Shared {
-    async fn serve_http(&self, service: Service, io: impl http::Io + 'static) {
+impl GatewayState {
+    async fn serve_http(&self, service: HttpService, io: impl http::Io + 'static) {
         let ended = CancellationToken::new();
         let _ends_with_this = ended.clone().drop_guard();
         let tunnel = proxy::TunnelSlot::default();
@@ -261,22 +261,22 @@ impl Shared {
 
     async fn respond(
         &self,
-        service: Service,
-        request: http::Request,
+        service: HttpService,
+        request: http::HttpRequest,
         tunnel: &proxy::TunnelSlot,
         ended: &CancellationToken,
-    ) -> http::Response {
-        if let Some(secrets) = self.secrets.as_ref().filter(|_| service == Service::Proxy)
+    ) -> http::HttpResponse {
+        if let Some(secrets) = self.secrets.as_ref().filter(|_| service == HttpService::Proxy)
             && let Some(origin) = secrets.claims(&request)
         {
             return secrets.connect(request, origin, tunnel).await;
         }
         let names_host = request.method() == Method::CONNECT || request.uri().scheme().is_some();
         match (&self.proxy, &self.broker) {
-            (Some(proxy), _) if names_host && service != Service::Broker => {
+            (Some(proxy), _) if names_host && service != HttpService::Broker => {
                 proxy.respond(request, tunnel, ended).await
             }
-            (_, Some(broker)) if !names_host && service != Service::Proxy => {
+            (_, Some(broker)) if !names_host && service != HttpService::Proxy => {
                 broker.respond(request).await
             }
             _ => http::explain(StatusCode::BAD_REQUEST, "this port does not serve such requests"),

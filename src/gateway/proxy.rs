@@ -18,11 +18,11 @@ use hyper_util::rt::TokioIo;
 use tokio::time::{Instant, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::http::{self, Request, Response, Style, Target, root_cause};
+use super::http::{self, HttpRequest, HttpResponse, Style, UriTarget, root_cause};
 use super::policy::{Verdict, rule_for};
-use super::questions::{Need, Questions, WAIT_LIMIT, widened};
+use super::questions::{MissingRule, Questions, WAIT_LIMIT, widened};
 use super::reload::LiveRules;
-use super::upstream::{Link, Route};
+use super::upstream::{DialRoute, UpstreamConnection};
 use super::{Notices, Policy, Reload, Upstream, log};
 use crate::error::{Error, Result};
 use crate::home::settings::{HostName, NetworkMode};
@@ -49,7 +49,7 @@ pub struct ProxyServer {
     rules: Arc<LiveRules>,
     upstream: Upstream,
     allow_command: String,
-    log: Option<log::Writer>,
+    log: Option<log::NetLogWriter>,
     blocked: Mutex<Vec<String>>,
     pub questions: Arc<Questions>,
 }
@@ -73,7 +73,7 @@ impl ProxyServer {
         ended: &CancellationToken,
     ) -> Result<Self> {
         Ok(Self {
-            log: (proxy.log.map(|path| log::Writer::open(path, &proxy.project, notices)))
+            log: (proxy.log.map(|path| log::NetLogWriter::open(path, &proxy.project, notices)))
                 .transpose()?,
             rules: LiveRules::start(proxy.policy, proxy.reload, notices.clone(), ended),
             upstream: upstream.clone(),
@@ -103,7 +103,7 @@ impl ProxyServer {
     /// A look-up names no port, so it counts as one for HTTPS.
     pub async fn record_refused_name(&self, host: &HostName) {
         self.note_blocked(rule_for(host, 443));
-        if let Some(need) = Need::of(host, 443, &self.policy().await.judge(host, 443)) {
+        if let Some(need) = MissingRule::of(host, 443, &self.policy().await.judge(host, 443)) {
             self.questions.ask(&need, None).await;
         }
         if let Some(log) = &self.log {
@@ -120,12 +120,13 @@ impl ProxyServer {
 
     pub async fn respond(
         &self,
-        request: Request,
+        request: HttpRequest,
         tunnel: &TunnelSlot,
         ended: &CancellationToken,
-    ) -> Response {
+    ) -> HttpResponse {
         let connect = request.method() == Method::CONNECT;
-        let target = Target::of(request.uri()).filter(|to| (to.style == Style::Tunnel) == connect);
+        let target =
+            UriTarget::of(request.uri()).filter(|to| (to.style == Style::Tunnel) == connect);
         let Some(target) = target else {
             let message = "expected CONNECT HOST:PORT, or an http URL with no user name";
             return http::explain(StatusCode::BAD_REQUEST, message);
@@ -141,13 +142,13 @@ impl ProxyServer {
 
     async fn carry(
         &self,
-        request: Request,
-        target: &Target,
+        request: HttpRequest,
+        target: &UriTarget,
         tunnel: &TunnelSlot,
         ended: &CancellationToken,
-    ) -> Result<Response, Failure> {
+    ) -> Result<HttpResponse, Failure> {
         let (route, grants) = self.admit(target).await?;
-        let Link { io, address } = self.upstream.connect(target, &route).await?;
+        let UpstreamConnection { io, address } = self.upstream.connect(target, &route).await?;
         let judged = target.clone();
         let allowed = (self.rules.clone())
             .hold_while(move |policy| judge(&widened(policy, &grants), &judged, address).allowed());
@@ -174,7 +175,7 @@ impl ProxyServer {
     }
 
     /// The route, and what the user has granted this connection beyond the rules.
-    async fn admit(&self, target: &Target) -> Result<(Route, Vec<Need>), Failure> {
+    async fn admit(&self, target: &UriTarget) -> Result<(DialRoute, Vec<MissingRule>), Failure> {
         let (host, port, deadline) = (&target.host, target.port, Instant::now() + WAIT_LIMIT);
         let mut grants = self.questions.granted(host, port);
         loop {
@@ -188,7 +189,7 @@ impl ProxyServer {
                 self.questions.forget(host, port);
                 return Ok((route?, grants));
             };
-            let Some(need) = Need::of(host, port, &verdict) else {
+            let Some(need) = MissingRule::of(host, port, &verdict) else {
                 return Err(Failure::Refused(verdict));
             };
             // The user may have answered while the log was written.
@@ -213,7 +214,7 @@ impl ProxyServer {
         }
     }
 
-    async fn route(&self, policy: &Policy, target: &Target) -> Result<Route, Failure> {
+    async fn route(&self, policy: &Policy, target: &UriTarget) -> Result<DialRoute, Failure> {
         let check = |address| match judge(policy, target, address) {
             verdict if verdict.allowed() => Ok(()),
             verdict => Err(Failure::Refused(verdict)),
@@ -225,17 +226,17 @@ impl ProxyServer {
             if let Ok(Ok(addresses)) = timeout(OPTIONAL_LOOKUP_TIMEOUT, lookup).await {
                 addresses.into_iter().try_for_each(|address| check(Some(address)))?;
             }
-            return Ok(Route::Proxy(proxy));
+            return Ok(DialRoute::Proxy(proxy));
         }
         let (passed, refused): (Vec<_>, Vec<_>) =
             lookup.await?.into_iter().partition(|address| check(Some(*address)).is_ok());
         if passed.is_empty() {
             check(refused.first().copied())?;
         }
-        Ok(Route::Direct(passed))
+        Ok(DialRoute::Direct(passed))
     }
 
-    fn refuse(&self, target: &Target, verdict: &Verdict) -> Response {
+    fn refuse(&self, target: &UriTarget, verdict: &Verdict) -> HttpResponse {
         self.note_blocked(rule_for(&target.host, target.port));
         let remedy = match verdict.remedy(&target.host, target.port) {
             Some(rule) => format!("run: {} {}", self.allow_command, shell_words::quote(&rule)),
@@ -248,8 +249,8 @@ impl ProxyServer {
 
 /// Logs if it is dropped early, so that a client cannot hide a lookup by hanging up during it.
 struct Attempt<'a> {
-    log: Option<&'a log::Writer>,
-    target: &'a Target,
+    log: Option<&'a log::NetLogWriter>,
+    target: &'a UriTarget,
 }
 
 impl Drop for Attempt<'_> {
@@ -263,7 +264,7 @@ impl Drop for Attempt<'_> {
 /// Puts a host on the receipt if its client gives up before the user answers.
 struct Unanswered<'a> {
     proxy: Option<&'a ProxyServer>,
-    target: &'a Target,
+    target: &'a UriTarget,
 }
 
 impl Drop for Unanswered<'_> {
@@ -274,7 +275,7 @@ impl Drop for Unanswered<'_> {
     }
 }
 
-fn judge(policy: &Policy, target: &Target, address: Option<IpAddr>) -> Verdict {
+fn judge(policy: &Policy, target: &UriTarget, address: Option<IpAddr>) -> Verdict {
     match address {
         Some(address) => policy.judge_address(&target.host, target.port, address),
         None => policy.judge(&target.host, target.port),
@@ -290,7 +291,7 @@ async fn until(end: impl Future, work: impl Future) {
 }
 
 /// The request as the next hop is to get it.
-fn onward(mut request: Request, target: &Target, route: &Route) -> Result<Request> {
+fn onward(mut request: HttpRequest, target: &UriTarget, route: &DialRoute) -> Result<HttpRequest> {
     // The client's own Host header could name another site at the same address.
     let authority = request.uri().authority().map_or("", |authority| authority.as_str());
     let host = HeaderValue::from_str(authority).map_err(|error| root_cause(&error))?;
@@ -298,7 +299,7 @@ fn onward(mut request: Request, target: &Target, route: &Route) -> Result<Reques
     request.headers_mut().insert(HOST, host);
     *request.version_mut() = Version::HTTP_11;
     match route {
-        Route::Proxy(proxy) if target.style == Style::Http => {
+        DialRoute::Proxy(proxy) if target.style == Style::Http => {
             let credentials = proxy.basic_auth().map(|value| (PROXY_AUTHORIZATION, value.clone()));
             request.headers_mut().extend(credentials);
         }

@@ -21,7 +21,7 @@ const MAX_WAITING: usize = 256;
 
 /// What a connection lacks.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Need {
+pub struct MissingRule {
     host: HostName,
     port: u16,
     /// One that is not public. Allowing a name does not allow it, so that it is asked about too.
@@ -30,7 +30,7 @@ pub struct Need {
     rule: String,
 }
 
-impl Need {
+impl MissingRule {
     /// `None` for what only the settings can allow: a denied host, or a cloud's metadata service.
     pub fn of(host: &HostName, port: u16, verdict: &Verdict) -> Option<Self> {
         let (address, named) = match verdict {
@@ -50,9 +50,9 @@ impl Need {
 }
 
 /// The rules for one host and port, once the user has granted it these.
-pub fn widened(policy: &Policy, grants: &[Need]) -> Policy {
+pub fn widened(policy: &Policy, grants: &[MissingRule]) -> Policy {
     let mut policy = policy.clone();
-    for Need { host, port, address, .. } in grants {
+    for MissingRule { host, port, address, .. } in grants {
         policy.mode = NetworkMode::Audit;
         let named = address.map(|address| match address::spelt_out(host) {
             [] => HostName::Address(address),
@@ -66,31 +66,31 @@ pub fn widened(policy: &Policy, grants: &[Need]) -> Policy {
 
 #[derive(Default)]
 pub struct Questions {
-    state: Mutex<State>,
+    state: Mutex<QuestionList>,
     changes: watch::Sender<()>,
 }
 
 #[derive(Default)]
-struct State {
+struct QuestionList {
     /// Oldest first.
     entries: Vec<OpenQuestion>,
-    granted: Vec<Need>,
+    granted: Vec<MissingRule>,
     /// By the user, who is not asked again.
-    refused: Vec<Need>,
+    refused: Vec<MissingRule>,
     last_number: u64,
 }
 
 struct OpenQuestion {
     number: u64,
-    need: Need,
+    need: MissingRule,
     /// Each connection that waits has a receiver.
     answer: watch::Sender<bool>,
 }
 
 /// A connection that waits.
-struct Waiting<'a>(Option<watch::Receiver<bool>>, &'a Questions);
+struct WaitingConnection<'a>(Option<watch::Receiver<bool>>, &'a Questions);
 
-impl Drop for Waiting<'_> {
+impl Drop for WaitingConnection<'_> {
     fn drop(&mut self) {
         self.0.take();
         self.1.changes.send_replace(());
@@ -127,7 +127,7 @@ impl Questions {
     }
 
     pub fn decide(&self, number: u64, decision: Decision) {
-        let State { entries, granted, refused, .. } = &mut *self.state.lock().unwrap();
+        let QuestionList { entries, granted, refused, .. } = &mut *self.state.lock().unwrap();
         let Some(index) = entries.iter().position(|entry| entry.number == number) else { return };
         entries[index].answer.send_replace(decision != Decision::Refuse);
         refused.retain(|need| *need != entries[index].need);
@@ -138,7 +138,7 @@ impl Questions {
         }
     }
 
-    pub(super) fn granted(&self, host: &HostName, port: u16) -> Vec<Need> {
+    pub(super) fn granted(&self, host: &HostName, port: u16) -> Vec<MissingRule> {
         let state = self.state.lock().unwrap();
         state
             .granted
@@ -165,18 +165,18 @@ impl Questions {
     }
 
     /// Lists the need. With a `deadline`, and someone to ask, it waits to hear if it is allowed.
-    pub(super) async fn ask(&self, need: &Need, deadline: Option<Instant>) -> bool {
+    pub(super) async fn ask(&self, need: &MissingRule, deadline: Option<Instant>) -> bool {
         let wanted = deadline.is_some() && self.is_asking();
         let Some((answer, deadline)) = self.enter(need, wanted).zip(deadline) else { return false };
-        let mut waiting = Waiting(Some(answer), self);
+        let mut waiting = WaitingConnection(Some(answer), self);
         self.changes.send_replace(());
         let Some(answer) = &mut waiting.0 else { return false };
         matches!(tokio::time::timeout_at(deadline, answer.changed()).await, Ok(Ok(())))
             && *answer.borrow()
     }
 
-    fn enter(&self, need: &Need, wait: bool) -> Option<watch::Receiver<bool>> {
-        let State { entries, last_number, refused, .. } = &mut *self.state.lock().unwrap();
+    fn enter(&self, need: &MissingRule, wait: bool) -> Option<watch::Receiver<bool>> {
+        let QuestionList { entries, last_number, refused, .. } = &mut *self.state.lock().unwrap();
         if entries.iter().all(|entry| entry.need != *need) {
             if entries.len() == MAX_LISTED {
                 entries.remove(entries.iter().position(|entry| entry.answer.is_closed())?);

@@ -30,7 +30,7 @@ pub struct LiveRules {
 
 #[derive(Default)]
 struct LastLoad {
-    stamps: Vec<Stamp>,
+    stamps: Vec<RuleFileStamp>,
     /// The cause may pass with no change to the files, as a lack of descriptors does.
     failed: bool,
 }
@@ -98,8 +98,8 @@ fn enforced(mut policy: Policy) -> Arc<Policy> {
     Arc::new(policy)
 }
 
-type Stamp = Option<(u64, u64, i64, i64)>;
+type RuleFileStamp = Option<(u64, u64, i64, i64)>;
 
-fn stamp(file: &Path) -> Stamp {
+fn stamp(file: &Path) -> RuleFileStamp {
     file.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }

@@ -19,7 +19,7 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::http::{self, Style, Target};
+use super::http::{self, Style, UriTarget};
 use super::{Notices, forwards};
 use crate::claude;
 use crate::protocol::guest::GuestRequest;
@@ -86,12 +86,12 @@ impl Callback {
     fn of(url: &str) -> Option<Self> {
         let page: Uri = url.parse().ok()?;
         let redirect: Uri = parameter(&page, "redirect_uri")?.parse().ok()?;
-        let Target { port, style, .. } = Target::of(&redirect)?;
+        let UriTarget { port, style, .. } = UriTarget::of(&redirect)?;
         let state = parameter(&page, "state").filter(|state| !state.is_empty())?;
         let is_local =
             style == Style::Http && ["localhost", "127.0.0.1"].contains(&redirect.host()?);
         // Claude's own sign-in shows the user a link whose code is pasted instead.
-        let is_claudes = claude::OWN_HOSTS.contains(&Target::of(&page)?.to_string().as_str());
+        let is_claudes = claude::OWN_HOSTS.contains(&UriTarget::of(&page)?.to_string().as_str());
         let usable = is_local && !is_claudes && port >= forwards::FIRST_UNPRIVILEGED_PORT;
         usable.then(|| Self { port, path: redirect.path().into(), state })
     }
@@ -125,7 +125,7 @@ impl Callback {
     /// Whether this was the request.
     async fn answer(&self, socket: TcpStream, link: &Link) -> bool {
         let arrived = AtomicBool::new(false);
-        let respond = service_fn(|request: http::Request| {
+        let respond = service_fn(|request: http::HttpRequest| {
             let (uri, is_get, arrived) =
                 (request.uri().clone(), request.method() == Method::GET, &arrived);
             async move {

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::secrets::Secrets;
+use super::secrets::ServedSecrets;
 use super::{Broker, Clipboard, EditorSpec, Proxy, Signer, Upstream};
 use crate::error::{Error, Result};
 use crate::home::settings::PortSpec;
@@ -14,7 +14,7 @@ use crate::protocol::guest::{BROKER_PORT, EDITOR_PORT, PROXY_PORT};
 pub struct GatewaySpec {
     pub proxy: Option<Proxy>,
     pub broker: Option<Broker>,
-    pub secrets: Option<Secrets>,
+    pub secrets: Option<ServedSecrets>,
     /// Ports at the host's loopback that the container reaches under the same number.
     pub services: Vec<u16>,
     pub sign_in: bool,

@@ -6,10 +6,10 @@ use tokio::sync::watch;
 
 /// Clones share one tally.
 #[derive(Clone, Default)]
-pub struct TurnLimit(watch::Sender<Tally>);
+pub struct TurnLimit(watch::Sender<TurnTally>);
 
 #[derive(Clone, Debug, Default)]
-pub struct Tally {
+pub struct TurnTally {
     /// A call is under way or has been answered.
     taken: bool,
     /// The client tried another.
@@ -20,11 +20,11 @@ pub struct Tally {
 }
 
 impl TurnLimit {
-    pub fn tally(&self) -> Tally {
+    pub fn tally(&self) -> TurnTally {
         self.0.borrow().clone()
     }
 
-    pub async fn wait_for(&self, condition: impl FnMut(&Tally) -> bool) {
+    pub async fn wait_for(&self, condition: impl FnMut(&TurnTally) -> bool) {
         self.0.subscribe().wait_for(condition).await.ok();
     }
 

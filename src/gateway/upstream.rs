@@ -24,7 +24,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use super::address::{self, Class};
-use super::http::{Io, Style, Target, root_cause};
+use super::http::{Io, Style, UriTarget, root_cause};
 use crate::error::{Context, Error, Result};
 use crate::home::settings::HostName;
 use crate::host::Host;
@@ -34,18 +34,18 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 const HEAD_START: Duration = Duration::from_millis(250);
 const MAX_LOOKUPS: usize = 64;
 
-pub type Resolver = Arc<dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync>;
+pub type HostResolver = Arc<dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync>;
 
 /// Has no `Debug`: a proxy's address may hold a password.
 #[derive(Clone)]
 pub struct Upstream {
     proxies: Arc<Matcher>,
     /// Each proxy variable that is set, with where it leads if that is understood.
-    variables: Vec<(&'static str, Option<Target>)>,
+    variables: Vec<(&'static str, Option<UriTarget>)>,
     extra_ca_pem: Arc<str>,
     tls: Arc<OnceCell<ClientConfig>>,
     lookups: Arc<Semaphore>,
-    pub(super) resolver: Resolver,
+    pub(super) resolver: HostResolver,
 }
 
 impl Default for Upstream {
@@ -62,7 +62,7 @@ impl Upstream {
         // `Matcher` takes a value that it cannot read for none, which would bypass the proxy.
         let understood = |url: &str| {
             let anywhere = Uri::from_static("http://example.com");
-            Target::of(Matcher::builder().all(url).build().intercept(&anywhere)?.uri())
+            UriTarget::of(Matcher::builder().all(url).build().intercept(&anywhere)?.uri())
         };
         Self {
             proxies: Arc::new(proxies.no(value("no_proxy")).build()),
@@ -89,7 +89,7 @@ impl Upstream {
     }
 
     /// The host's proxy for this target. Loopback has none: it would mean the proxy's machine.
-    pub(super) fn proxy_for(&self, target: &Target) -> Option<Box<Intercept>> {
+    pub(super) fn proxy_for(&self, target: &UriTarget) -> Option<Box<Intercept>> {
         if address::spelt_out(&target.host).iter().any(|to| Class::of(*to) == Class::Loopback) {
             return None;
         }
@@ -114,11 +114,17 @@ impl Upstream {
         if addresses.is_empty() { Err(Error::new("it has no address")) } else { Ok(addresses) }
     }
 
-    pub(super) async fn connect(&self, target: &Target, route: &Route) -> Result<Link> {
+    pub(super) async fn connect(
+        &self,
+        target: &UriTarget,
+        route: &DialRoute,
+    ) -> Result<UpstreamConnection> {
         let connecting = async {
             let mut link = match route {
-                Route::Direct(addresses) => Link::direct(dial(addresses, target.port).await?),
-                Route::Proxy(proxy) => (self.connect_through(proxy, target).await)
+                DialRoute::Direct(addresses) => {
+                    UpstreamConnection::direct(dial(addresses, target.port).await?)
+                }
+                DialRoute::Proxy(proxy) => (self.connect_through(proxy, target).await)
                     .context(format_args!("through the proxy {}", proxy.uri()))?,
             };
             link.io = self.secure(link.io, target).await?;
@@ -127,18 +133,22 @@ impl Upstream {
         timeout(CONNECT_TIMEOUT, connecting).await.map_err(|_| Error::new("timed out"))?
     }
 
-    async fn connect_through(&self, proxy: &Intercept, target: &Target) -> Result<Link> {
-        let at = Target::of(proxy.uri()).ok_or_else(|| Error::new("it is no HTTP proxy"))?;
+    async fn connect_through(
+        &self,
+        proxy: &Intercept,
+        target: &UriTarget,
+    ) -> Result<UpstreamConnection> {
+        let at = UriTarget::of(proxy.uri()).ok_or_else(|| Error::new("it is no HTTP proxy"))?;
         let socket = dial(&self.resolve(&at.host).await?, at.port).await?;
         let mut io = self.secure(Box::new(socket), &at).await?;
         if target.style != Style::Http {
             io = tunnel(io, target, proxy.basic_auth()).await?;
         }
-        Ok(Link { io, address: None })
+        Ok(UpstreamConnection { io, address: None })
     }
 
     /// Adds TLS if the target asks for it.
-    async fn secure(&self, io: Box<dyn Io>, target: &Target) -> Result<Box<dyn Io>> {
+    async fn secure(&self, io: Box<dyn Io>, target: &UriTarget) -> Result<Box<dyn Io>> {
         if target.style != Style::Https {
             return Ok(io);
         }
@@ -168,18 +178,18 @@ impl Upstream {
     }
 }
 
-pub enum Route {
+pub enum DialRoute {
     Direct(Vec<IpAddr>),
     Proxy(Box<Intercept>),
 }
 
-pub struct Link {
+pub struct UpstreamConnection {
     pub io: Box<dyn Io>,
     /// Unknown behind a proxy.
     pub address: Option<IpAddr>,
 }
 
-impl Link {
+impl UpstreamConnection {
     fn direct(socket: TcpStream) -> Self {
         Self { address: socket.peer_addr().ok().map(|peer| peer.ip()), io: Box::new(socket) }
     }
@@ -204,7 +214,7 @@ pub async fn dial(addresses: &[IpAddr], port: u16) -> io::Result<TcpStream> {
 /// Asks a proxy for a tunnel. hyper-util's connector loses bytes that the server sends first.
 async fn tunnel(
     io: Box<dyn Io>,
-    target: &Target,
+    target: &UriTarget,
     credentials: Option<&HeaderValue>,
 ) -> Result<Box<dyn Io>> {
     let mut request = hyper::Request::connect(target.to_string()).header(HOST, target.to_string());

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 
 use super::files::{self, writing};
 use super::mounts::{self, MountTable};
-use crate::protocol::guest::{Account, Answer, HOME, ImageUser};
+use crate::protocol::guest::{Account, GuestAnswer, HOME, ImageUser};
 
 const NAME: &str = "claude";
 /// Changing a file's owner copies it out of the image, so larger ones are left alone.
@@ -16,7 +16,7 @@ const MAX_OWNED_BYTES: u64 = 64 << 10;
 /// Those of the image's user, through which it may write its tools' folders.
 static GROUPS: OnceLock<Vec<u32>> = OnceLock::new();
 
-pub fn create(account: Account, user: Option<&ImageUser>) -> Answer {
+pub fn create(account: Account, user: Option<&ImageUser>) -> GuestAnswer {
     let (home, read) = (Path::new(HOME), |path| std::fs::read_to_string(path).unwrap_or_default());
     files::create_folder_for(account, &home.join(".claude"))?;
     let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };

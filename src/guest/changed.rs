@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use crate::protocol::guest::{Account, Aftermath};
+use crate::protocol::guest::{Account, SetupCleanup};
 
 /// Files get their times from a clock that moves in steps of up to 10 ms.
 const CLOCK_STEP: Duration = Duration::from_millis(25);
@@ -18,7 +18,7 @@ pub async fn mark() -> Duration {
 }
 
 /// Whether the search found a change.
-pub fn settle(aftermath: &Aftermath, account: Account) -> bool {
+pub fn settle(aftermath: &SetupCleanup, account: Account) -> bool {
     let is_new = |found: &Metadata| {
         Duration::new(found.ctime().max(0) as u64, found.ctime_nsec() as u32) > aftermath.since
     };

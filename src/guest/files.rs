@@ -9,14 +9,14 @@ use tokio::io::AsyncReadExt;
 
 use super::mounts;
 use crate::protocol::Stream;
-use crate::protocol::guest::{Account, Answer, GuestFailure, Preparation};
+use crate::protocol::guest::{Account, GuestAnswer, GuestFailure, Preparation};
 
 pub fn writing(path: &Path) -> impl Fn(io::Error) -> GuestFailure {
     move |cause| GuestFailure::Write { path: path.into(), cause: cause.to_string() }
 }
 
 /// Only the folders are needed. The rest are comforts, which a read-only mount may be in the way of.
-pub fn put_in_place(account: Account, wanted: &Preparation) -> Answer {
+pub fn put_in_place(account: Account, wanted: &Preparation) -> GuestAnswer {
     // Claude cannot start without it, and a very small image has none.
     create_folder_for(account, Path::new("/tmp")).ok();
     for folder in &wanted.folders {
@@ -41,14 +41,14 @@ pub fn put_in_place(account: Account, wanted: &Preparation) -> Answer {
     Ok(())
 }
 
-pub fn append(path: &Path, text: &str) -> Answer {
+pub fn append(path: &Path, text: &str) -> GuestAnswer {
     path.parent().map_or(Ok(()), fs::create_dir_all).map_err(writing(path))?;
     let file = OpenOptions::new().create(true).append(true).mode(0o644).open(path);
     file.and_then(|mut file| file.write_all(text.as_bytes())).map_err(writing(path))
 }
 
 /// What it has to make belongs to the user, except at the top, where /tmp is for everyone.
-pub fn create_folder_for(account: Account, folder: &Path) -> Answer {
+pub fn create_folder_for(account: Account, folder: &Path) -> GuestAnswer {
     let Some(parent) = folder.parent().filter(|_| !folder.exists()) else { return Ok(()) };
     create_folder_for(account, parent)?;
     fs::create_dir(folder).map_err(writing(folder))?;
@@ -60,7 +60,7 @@ pub fn create_folder_for(account: Account, folder: &Path) -> Answer {
     .map_err(writing(folder))
 }
 
-pub async fn write_for(account: Account, path: &Path, contents: &mut Stream) -> Answer {
+pub async fn write_for(account: Account, path: &Path, contents: &mut Stream) -> GuestAnswer {
     let mut bytes = Vec::new();
     contents.read_to_end(&mut bytes).await.map_err(writing(path))?;
     path.parent().map_or(Ok(()), |parent| create_folder_for(account, parent))?;

@@ -12,23 +12,23 @@ use tokio::sync::Notify;
 
 use super::children::Children;
 use super::resolver::Resolver;
-use super::worktrees::Keeper;
+use super::worktrees::WorktreeWatcher;
 use super::{account, changed, files, mounts, network, records, run, trust};
-use crate::protocol::guest::{Answer, Boot, GuestRequest, Preparation};
+use crate::protocol::guest::{Boot, GuestAnswer, GuestRequest, Preparation};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::{Link, Side, Stream};
 
 /// For the last exit codes and answers to leave.
 const LAST_WORDS: Duration = Duration::from_millis(250);
 
-struct Guest {
+struct InitProcess {
     boot: Boot,
     /// How the start went. Nobody may be listening yet, so it is told with the first answer.
-    booted: Answer,
+    booted: GuestAnswer,
     link: Link,
     children: Arc<Children>,
     resolver: Arc<Resolver>,
-    worktrees: OnceLock<Arc<Keeper>>,
+    worktrees: OnceLock<Arc<WorktreeWatcher>>,
     ending: Notify,
 }
 
@@ -62,7 +62,7 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
     setrlimit(Resource::Nofile, Rlimit { current: open_files.maximum, ..open_files }).ok();
     let children = Children::start(open_files)?;
     let resolver = Resolver::new(link.clone());
-    let guest = Arc::new(Guest {
+    let guest = Arc::new(InitProcess {
         boot,
         booted,
         link,
@@ -93,7 +93,7 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
     }
 }
 
-impl Guest {
+impl InitProcess {
     async fn serve(self: Arc<Self>, mut stream: Stream) -> io::Result<()> {
         let account = self.boot.account;
         match packet::receive(&mut stream, TRUSTED_LIMIT).await? {
@@ -125,7 +125,7 @@ impl Guest {
         self.worktrees.get().inspect(|keeper| keeper.tend());
     }
 
-    fn prepare(&self, wanted: Preparation) -> Answer {
+    fn prepare(&self, wanted: Preparation) -> GuestAnswer {
         self.booted.clone()?;
         // The kernel drops a mount when the host replaces the file beneath it.
         if self.boot.standby_seconds.is_some() {
@@ -134,7 +134,9 @@ impl Guest {
         wanted.authority.as_ref().map(|_| trust::gather_roots()).transpose()?;
         files::put_in_place(self.boot.account, &wanted)?;
         wanted.authority.as_deref().map(trust::add_authority).transpose()?;
-        wanted.worktrees.map(|places| self.worktrees.get_or_init(|| Keeper::start(places)));
+        wanted
+            .worktrees
+            .map(|places| self.worktrees.get_or_init(|| WorktreeWatcher::start(places)));
         wanted.listeners.into_iter().try_for_each(|(address, channel)| {
             network::listen(address, channel, self.boot.account, self.link.clone())
         })?;

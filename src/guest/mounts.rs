@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use crate::protocol::guest::{Answer, GuestFailure, MountCheck};
+use crate::protocol::guest::{GuestAnswer, GuestFailure, MountCheck};
 
 /// Each mount point, and whether the last mount there is read-only.
 pub type MountTable = HashMap<PathBuf, bool>;
@@ -16,7 +16,7 @@ pub fn table() -> MountTable {
     parse(&std::fs::read("/proc/self/mountinfo").unwrap_or_default())
 }
 
-pub fn check(mounts: &[MountCheck]) -> Answer {
+pub fn check(mounts: &[MountCheck]) -> GuestAnswer {
     let table = table();
     match mounts.iter().find(|mount| is_in_place(mount, &table) != Some(true)) {
         Some(mount) => Err(GuestFailure::Mount(mount.target.clone())),

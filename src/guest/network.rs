@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpSocket, TcpStream, UnixListener};
 
-use crate::protocol::guest::{Account, Answer, Channel, GuestFailure, ListenAddress};
+use crate::protocol::guest::{Account, Channel, GuestAnswer, GuestFailure, ListenAddress};
 use crate::protocol::{Link, Stream, accept_patiently, join, packet};
 
 const BACKLOG: u32 = 1024;
@@ -21,7 +21,12 @@ const MAX_REPORTED_PORTS: usize = 512;
 const REACHABLE: [&str; 4] = ["", "100007F", "FFFF00000100007F", "1000000"];
 
 /// Carries each connection to `address` to the host, until the guest ends.
-pub fn listen(address: ListenAddress, channel: Channel, account: Account, link: Link) -> Answer {
+pub fn listen(
+    address: ListenAddress,
+    channel: Channel,
+    account: Account,
+    link: Link,
+) -> GuestAnswer {
     let start = || -> io::Result<()> {
         match &address {
             ListenAddress::Port(port) => {

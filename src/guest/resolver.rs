@@ -28,20 +28,20 @@ const MAX_QUERIES: usize = 64;
 pub struct Resolver {
     link: Link,
     /// The latest is last.
-    names: Mutex<(VecDeque<Name>, u32)>,
-    host_ports: Mutex<BTreeMap<u16, Listener>>,
+    names: Mutex<(VecDeque<KnownName>, u32)>,
+    host_ports: Mutex<BTreeMap<u16, PortListener>>,
 }
 
-struct Name {
+struct KnownName {
     name: String,
     address: Ipv4Addr,
-    listeners: BTreeMap<u16, Listener>,
+    listeners: BTreeMap<u16, PortListener>,
 }
 
 /// Dropping it frees the port. Open connections go on.
-struct Listener(AbortHandle);
+struct PortListener(AbortHandle);
 
-impl Drop for Listener {
+impl Drop for PortListener {
     fn drop(&mut self) {
         self.0.abort();
     }
@@ -107,7 +107,7 @@ impl Resolver {
             // No address is given twice in a row, since a program may remember one.
             *given = (*given + 1) % (1 << 22);
             let address = Ipv4Addr::from_bits(FIRST_ADDRESS.to_bits() + *given);
-            Name { name: name.into(), address, listeners: BTreeMap::new() }
+            KnownName { name: name.into(), address, listeners: BTreeMap::new() }
         });
         let wanted = ports.into_iter().map(|port| (port, name.to_owned())).collect();
         self.adjust(&mut entry.listeners, entry.address, wanted);
@@ -135,7 +135,7 @@ impl Resolver {
     }
 
     /// A port that a program inside already has stays that program's.
-    fn adjust(&self, open: &mut BTreeMap<u16, Listener>, address: Ipv4Addr, wanted: HostPorts) {
+    fn adjust(&self, open: &mut BTreeMap<u16, PortListener>, address: Ipv4Addr, wanted: HostPorts) {
         open.retain(|port, _| wanted.contains_key(port));
         for (port, name) in wanted {
             if !open.contains_key(&port)
@@ -148,7 +148,7 @@ impl Resolver {
                         tokio::spawn(tunnel(socket, link.clone(), target.clone()));
                     }
                 });
-                open.insert(port, Listener(task.abort_handle()));
+                open.insert(port, PortListener(task.abort_handle()));
             }
         }
     }

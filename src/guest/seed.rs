@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use super::files::writing;
 use crate::protocol::guest::{Account, GuestFailure};
-use crate::protocol::home::{MOUNT, RECORDS, STAMP, Seed, Seeded, Stamp};
+use crate::protocol::home::{HomeSeed, HomeStamp, MOUNT, RECORDS, STAMP, Seeded};
 
 /// What the last image had.
 const LISTING: &str = "files";
@@ -22,7 +22,7 @@ const MAX_LISTING_BYTES: u64 = 64 << 20;
 const SHORTEST_USUAL_ENTRY: usize = 32;
 
 /// Each relative path and its fingerprint. A folder comes before what it holds.
-type Listing = BTreeMap<PathBuf, String>;
+type HomeListing = BTreeMap<PathBuf, String>;
 
 pub fn run(args: &[String]) -> io::Result<u8> {
     // Its input closes when the launch ends, even if that was killed.
@@ -36,7 +36,7 @@ pub fn run(args: &[String]) -> io::Result<u8> {
 }
 
 /// A file that the image has changed is replaced. Any other keeps what the user has made of it.
-fn update(seed: &Seed, home: &Path) -> Seeded {
+fn update(seed: &HomeSeed, home: &Path) -> Seeded {
     let records = home.join(RECORDS);
     let earlier = read_listing(&records.join(LISTING)).unwrap_or_default();
     let present = list(&seed.from);
@@ -47,7 +47,7 @@ fn update(seed: &Seed, home: &Path) -> Seeded {
         }
     }
     let mut copier =
-        Copier { account: seed.account, draft: records.join("draft"), inodes: [].into() };
+        HomeCopier { account: seed.account, draft: records.join("draft"), inodes: [].into() };
     if !records.symlink_metadata().is_ok_and(|found| found.is_dir()) {
         fs::remove_file(&records).ok();
         copier.create_folder(&records, 0o700).map_err(writing(&records))?;
@@ -74,7 +74,7 @@ fn update(seed: &Seed, home: &Path) -> Seeded {
     let mut sample: Vec<_> = present.keys().cloned().collect();
     sample.sort_by_key(|path| path.iter().count());
     sample.truncate(MAX_SAMPLE);
-    let stamp = Stamp { image: seed.image.clone(), sample };
+    let stamp = HomeStamp { image: seed.image.clone(), sample };
     let record = |name: &str, json: serde_json::Result<String>| -> Result<(), GuestFailure> {
         let path = records.join(name);
         fs::remove_dir_all(&path).ok();
@@ -86,7 +86,7 @@ fn update(seed: &Seed, home: &Path) -> Seeded {
 }
 
 /// A session can write it, and an entry costs a hundred bytes of memory however short it is.
-fn read_listing(path: &Path) -> Option<Listing> {
+fn read_listing(path: &Path) -> Option<HomeListing> {
     path.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_LISTING_BYTES)?;
     let mut bytes = Vec::new();
     fs::File::open(path).ok()?.take(MAX_LISTING_BYTES).read_to_end(&mut bytes).ok()?;
@@ -97,8 +97,8 @@ fn read_listing(path: &Path) -> Option<Listing> {
     serde_json::from_slice(&bytes).ok()
 }
 
-fn list(top: &Path) -> Listing {
-    let (mut listing, mut pending) = (Listing::new(), vec![PathBuf::new()]);
+fn list(top: &Path) -> HomeListing {
+    let (mut listing, mut pending) = (HomeListing::new(), vec![PathBuf::new()]);
     while let Some(folder) = pending.pop() {
         for entry in top.join(&folder).read_dir().into_iter().flatten().flatten() {
             let path = folder.join(entry.file_name());
@@ -165,14 +165,14 @@ fn move_aside(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// All that it makes is the user's, and appears whole: a session may be running in this home.
-struct Copier {
+struct HomeCopier {
     account: Account,
     draft: PathBuf,
     /// The first copy of each file that has several names.
     inodes: HashMap<u64, PathBuf>,
 }
 
-impl Copier {
+impl HomeCopier {
     fn copy(&mut self, source: &Path, target: &Path) -> io::Result<()> {
         let found = source.symlink_metadata()?;
         if found.is_dir() {
@@ -242,7 +242,7 @@ mod tests {
             }
         };
         let owner = scratch.path().metadata().unwrap();
-        let seed = Seed {
+        let seed = HomeSeed {
             account: Account { uid: owner.uid(), gid: owner.gid() },
             from: image.clone(),
             image: "id".into(),
@@ -291,7 +291,8 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let read = |print: &str| {
             let entries = (0..100_000).map(|n| (n.to_string().into(), print.into()));
-            fs::write(&file, serde_json::to_string(&Listing::from_iter(entries)).unwrap()).unwrap();
+            fs::write(&file, serde_json::to_string(&HomeListing::from_iter(entries)).unwrap())
+                .unwrap();
             read_listing(file.path()).map(|listing| listing.len())
         };
         assert_eq!(read("file 1024 0 123456789abcdef0"), Some(100_000));

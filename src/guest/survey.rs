@@ -7,7 +7,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use crate::protocol::survey::{Contents, FoundProgram, Platform, Question, SurveyRequest, User};
+use crate::protocol::survey::{
+    FoundProgram, ImageContents, Platform, Question, SurveyRequest, User,
+};
 
 const PROGRAMS: [&str; 6] = ["bash", "claude", "git-lfs", "npm", "sudo", "zsh"];
 const GLIBC_FOLDERS: [&str; 5] =
@@ -31,7 +33,7 @@ pub fn run(args: &[String]) -> io::Result<u8> {
     Ok(0)
 }
 
-fn contents(Question { user, shell_flags }: &Question) -> Contents {
+fn contents(Question { user, shell_flags }: &Question) -> ImageContents {
     let read = |path| fs::read_to_string(path).unwrap_or_default();
     let found = account(user, &read("/etc/passwd"), &read("/etc/group"));
     let shell_path =
@@ -41,7 +43,7 @@ fn contents(Question { user, shell_flags }: &Question) -> Contents {
             let said = output(command)?;
             said.lines().rev().find_map(|line| line.strip_prefix("path ")).map(String::from)
         });
-    Contents {
+    ImageContents {
         platform: platform(Path::new("/")),
         programs: PROGRAMS
             .into_iter()

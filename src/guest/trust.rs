@@ -6,7 +6,9 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::files::{append, writing};
-use crate::protocol::guest::{ALL_CERTIFICATES, Answer, EXTRA_CERTIFICATES, JAVA_CERTIFICATES};
+use crate::protocol::guest::{
+    ALL_CERTIFICATES, EXTRA_CERTIFICATES, GuestAnswer, JAVA_CERTIFICATES,
+};
 
 /// Where Fedora, SUSE and others keep the roots.
 const OTHER_BUNDLES: [&str; 3] =
@@ -15,7 +17,7 @@ const OTHER_BUNDLES: [&str; 3] =
 const LOCAL_CERTIFICATE: &str = "/usr/local/share/ca-certificates/clause-session.crt";
 
 /// The session's variables name one bundle, which takes the place of the image's own.
-pub fn gather_roots() -> Answer {
+pub fn gather_roots() -> GuestAnswer {
     let bundle = Path::new(ALL_CERTIFICATES);
     let mut others = OTHER_BUNDLES.iter().filter(|_| !bundle.exists());
     others
@@ -23,7 +25,7 @@ pub fn gather_roots() -> Answer {
         .map_or(Ok(()), |roots| append(bundle, &roots))
 }
 
-pub fn add_authority(pem: &str) -> Answer {
+pub fn add_authority(pem: &str) -> GuestAnswer {
     for path in [EXTRA_CERTIFICATES, ALL_CERTIFICATES, LOCAL_CERTIFICATE] {
         append(path.as_ref(), &format!("\n{pem}"))?;
     }

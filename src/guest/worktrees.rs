@@ -10,21 +10,21 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use super::mounts;
-use crate::protocol::guest::Worktrees;
+use crate::protocol::guest::WorktreePlaces;
 
 /// It looks, since no event crosses an engine's virtual machine.
 const INTERVAL: Duration = Duration::from_secs(1);
 const MAX_ENTRIES: usize = 1000;
 const MAX_POINTER_BYTES: u64 = 8 << 10;
 
-pub struct Keeper {
-    places: Worktrees,
+pub struct WorktreeWatcher {
+    places: WorktreePlaces,
     /// The `.git` files of worktrees that need nothing more to be safe from a prune.
     settled: Mutex<HashSet<PathBuf>>,
 }
 
-impl Keeper {
-    pub fn start(places: Worktrees) -> Arc<Self> {
+impl WorktreeWatcher {
+    pub fn start(places: WorktreePlaces) -> Arc<Self> {
         let keeper = Self { places, settled: Mutex::default() };
         // The host has made the entries that it still uses read-only. The others may be pruned.
         let table = mounts::table();
@@ -43,7 +43,7 @@ impl Keeper {
     }
 
     pub fn tend(&self) {
-        let Worktrees { inside, on_host, .. } = &self.places;
+        let WorktreePlaces { inside, on_host, .. } = &self.places;
         let mut settled = self.settled.lock().unwrap();
         for (entry, pointer) in self.entries() {
             if pointer.starts_with(inside) && !pointer.starts_with(&entry) {
@@ -71,14 +71,14 @@ impl Keeper {
 
     /// Whether the host's path of the workspace now leads to it.
     fn link_host_path(&self) -> bool {
-        let Worktrees { inside, on_host, .. } = &self.places;
+        let WorktreePlaces { inside, on_host, .. } = &self.places;
         make_in_container(on_host, |path| symlink(inside, path));
         on_host.canonicalize().is_ok_and(|real| real == *inside)
     }
 
     /// Gives a worktree that was made here the host's paths.
     fn respell(&self, entry: &Path, pointer: &Path) -> Option<()> {
-        let Worktrees { inside, on_host, .. } = &self.places;
+        let WorktreePlaces { inside, on_host, .. } = &self.places;
         let spelt = |path: &Path| Some(on_host.join(path.strip_prefix(inside).ok()?));
         let back = PathBuf::from(line(pointer)?.strip_prefix("gitdir: ")?);
         let is_pair = back == entry || back == spelt(entry)?;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::engine::{Build, Engine};
+use crate::engine::{BuildSpec, Engine};
 use crate::error::Result;
 use crate::files::{self, Untrusted};
 use crate::home::Setup;
@@ -10,13 +10,13 @@ use crate::home::containerfile::{CERTIFICATES, Containerfile};
 use crate::observer::Observer;
 
 #[derive(Clone, Copy)]
-pub struct Builder<'a> {
+pub struct ImageBuilder<'a> {
     pub setup: &'a Setup,
     pub engine: &'a Engine,
     pub observer: &'a dyn Observer,
 }
 
-impl Builder<'_> {
+impl ImageBuilder<'_> {
     pub fn network(&self) -> Option<String> {
         self.setup.settings.build.network.clone()
     }
@@ -38,7 +38,7 @@ impl Builder<'_> {
         let folder = setup.home.scratch_folder()?;
         let file = folder.path().join("Containerfile");
         files::write(&file, containerfile.for_build(has_certificates))?;
-        let build = Build {
+        let build = BuildSpec {
             tag: tag.into(),
             file,
             context: context.path().into(),

@@ -10,10 +10,10 @@ use std::time::SystemTime;
 
 use jiff::Timestamp;
 
-use super::builder::Builder;
+use super::builder::ImageBuilder;
 use super::contents::Surveyor;
 use crate::claude::{NPM_PACKAGE, PROGRAM};
-use crate::engine::{Engine, Image};
+use crate::engine::{Engine, EngineImage};
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock, Untrusted};
 use crate::home::Setup;
@@ -23,9 +23,9 @@ use crate::protocol::survey::{FoundProgram, Platform, Question, SurveyRequest};
 const MAX_PROGRAM_BYTES: u64 = 2 << 30;
 
 /// An image, by the name that a build can use.
-pub type Named<'a> = (&'a str, &'a Image);
+pub type Named<'a> = (&'a str, &'a EngineImage);
 
-fn folder(setup: &Setup, source: &Image, platform: Platform) -> PathBuf {
+fn folder(setup: &Setup, source: &EngineImage, platform: Platform) -> PathBuf {
     let hash = blake3::hash(format!("{}{platform}", source.id).as_bytes()).to_hex();
     setup.home.run_dir().join("claude").join(&hash[..16])
 }
@@ -34,7 +34,7 @@ fn folder(setup: &Setup, source: &Image, platform: Platform) -> PathBuf {
 pub async fn known(
     setup: &Setup,
     engine: &Engine,
-    image: &Image,
+    image: &EngineImage,
     platform: Platform,
 ) -> Result<Option<PathBuf>> {
     let own = engine.image(&setup.profile.image()).await?;
@@ -67,7 +67,7 @@ pub async fn provide(
     }
     observer.progress("Keeping a copy of Claude Code for other images");
     let built = source.1.created.and_then(|time| time.try_into().ok());
-    let copy = Copier { surveyor, folder: &folder, built };
+    let copy = ClaudeCopier { surveyor, folder: &folder, built };
     let found = copy.locate(source.1).await?;
     let contents = surveyor.contents(source.1, &Question::default()).await?;
     let version = found.version.lines().find_map(|line| line.strip_suffix(" (Claude Code)"));
@@ -81,19 +81,19 @@ pub async fn provide(
     })
 }
 
-struct Copier<'a> {
+struct ClaudeCopier<'a> {
     surveyor: Surveyor<'a>,
     folder: &'a Path,
     /// When the image that it comes from was built. It becomes the copy's time, to tell its age by.
     built: Option<SystemTime>,
 }
 
-impl Copier<'_> {
-    async fn locate(&self, image: &Image) -> Result<FoundProgram> {
+impl ClaudeCopier<'_> {
+    async fn locate(&self, image: &EngineImage) -> Result<FoundProgram> {
         self.surveyor.ask(image, SurveyRequest::Program(PROGRAM.into())).await
     }
 
-    async fn keep(&self, image: &Image, (size, path): (u64, PathBuf)) -> Result<()> {
+    async fn keep(&self, image: &EngineImage, (size, path): (u64, PathBuf)) -> Result<()> {
         // Beside the others, where one that a kill leaves behind is swept.
         let draft = tempfile::tempdir_in(self.folder.parent().unwrap_or(self.folder))?;
         let file = fs_err::File::create(draft.path().join(PROGRAM))?;
@@ -139,7 +139,7 @@ impl Copier<'_> {
 
         let tag = format!("clause-fetch:{}", uuid::Uuid::new_v4().simple());
         let context = setup.home.scratch_folder()?;
-        let builder = Builder { setup, engine, observer };
+        let builder = ImageBuilder { setup, engine, observer };
         let context = Untrusted::open(context.path())?;
         builder.build(&tag, &Containerfile::parse(&steps), &context, args, Vec::new()).await?;
         observer.progress("Keeping a copy of Claude Code for other images");

@@ -7,14 +7,14 @@ use serde::de::DeserializeOwned;
 
 use super::guest::GuestFolder;
 use super::guest_build;
-use crate::engine::{ContainerSpec, Engine, Image, Labelling, Mount};
+use crate::engine::{ContainerSpec, Engine, EngineImage, Labelling, Mount};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::home::Setup;
 use crate::home::settings::Selinux;
 use crate::observer::Observer;
 use crate::protocol::guest::{FOLDER, Role};
-use crate::protocol::survey::{Contents, Question, SurveyRequest};
+use crate::protocol::survey::{ImageContents, Question, SurveyRequest};
 
 const MAX_REPORT_BYTES: u64 = 1 << 20;
 
@@ -26,22 +26,27 @@ pub struct Surveyor<'a> {
 }
 
 /// From an earlier [`Surveyor::contents`].
-pub fn known(setup: &Setup, image: &Image, question: &Question) -> Option<Contents> {
+pub fn known(setup: &Setup, image: &EngineImage, question: &Question) -> Option<ImageContents> {
     serde_json::from_slice(&std::fs::read(record(setup, image, question)).ok()?).ok()
 }
 
-fn record(setup: &Setup, image: &Image, question: &Question) -> PathBuf {
+fn record(setup: &Setup, image: &EngineImage, question: &Question) -> PathBuf {
     let inputs = format!("{}{}{question:?}", guest_build::source_hash(), image.id);
     let hash = blake3::hash(inputs.as_bytes()).to_hex();
     setup.home.run_dir().join("images").join(format!("{}.json", &hash[..24]))
 }
 
 impl Surveyor<'_> {
-    pub(super) async fn contents(&self, image: &Image, question: &Question) -> Result<Contents> {
+    pub(super) async fn contents(
+        &self,
+        image: &EngineImage,
+        question: &Question,
+    ) -> Result<ImageContents> {
         if let Some(known) = known(self.setup, image, question) {
             return Ok(known);
         }
-        let contents: Contents = self.ask(image, SurveyRequest::Contents(question.clone())).await?;
+        let contents: ImageContents =
+            self.ask(image, SurveyRequest::Contents(question.clone())).await?;
         let file = record(self.setup, image, question);
         file.parent().map_or(Ok(()), files::create_private_dir)?;
         files::write(&file, serde_json::to_vec(&contents)?)?;
@@ -49,13 +54,13 @@ impl Surveyor<'_> {
     }
 
     /// Those of these programs and absolute paths that the image does not have.
-    pub async fn lacking(&self, image: &Image, names: &[String]) -> Result<Vec<String>> {
+    pub async fn lacking(&self, image: &EngineImage, names: &[String]) -> Result<Vec<String>> {
         self.ask(image, SurveyRequest::Lacking(names.into())).await
     }
 
     pub(super) async fn ask<T: DeserializeOwned>(
         &self,
-        image: &Image,
+        image: &EngineImage,
         request: SurveyRequest,
     ) -> Result<T> {
         let report = self.copy(image, request, MAX_REPORT_BYTES, Vec::new()).await;
@@ -67,7 +72,7 @@ impl Surveyor<'_> {
 
     pub(super) async fn copy<W: Write + Send + 'static>(
         &self,
-        image: &Image,
+        image: &EngineImage,
         request: SurveyRequest,
         limit: u64,
         sink: W,

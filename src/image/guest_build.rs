@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{add_certificates, proxy_arguments};
-use crate::engine::{Build, ContainerSpec, Engine};
+use crate::engine::{BuildSpec, ContainerSpec, Engine};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::home::Setup;
@@ -46,7 +46,7 @@ pub async fn build(
         fs_err::write(path, text)?;
     }
     add_certificates(setup, context.path())?;
-    let build = Build {
+    let build = BuildSpec {
         tag: format!("clause.guest:{}", uuid::Uuid::new_v4().simple()),
         file: context.path().join("Containerfile"),
         context: context.path().into(),

@@ -14,7 +14,7 @@ use std::path::Path;
 
 pub use contents::Surveyor;
 
-use crate::engine::{Build, ContainerSpec, Engine, Image};
+use crate::engine::{BuildSpec, ContainerSpec, Engine, EngineImage};
 use crate::error::{Error, Result};
 use crate::files::{self, Lock};
 use crate::home::Setup;
@@ -35,7 +35,7 @@ fn recipe(tag: &str, setup: &Setup, containerfile: &Containerfile) -> String {
 }
 
 /// An image that clause did not build is never stale.
-pub fn is_stale(setup: &Setup, image: &Image) -> Result<bool> {
+pub fn is_stale(setup: &Setup, image: &EngineImage) -> Result<bool> {
     let tag = setup.profile.image();
     match image.labels.get(LABEL) {
         Some(built) if built.starts_with(&format!("{tag}:")) => {
@@ -51,7 +51,7 @@ pub async fn build(
     engine: &Engine,
     pull: bool,
     observer: &dyn Observer,
-) -> Result<Image> {
+) -> Result<EngineImage> {
     let recipe = (setup.profile.image(), &setup.profile.read_containerfile()?);
     build_from(setup, engine, recipe, pull, observer).await
 }
@@ -63,7 +63,7 @@ pub async fn build_from(
     (tag, containerfile): (String, &Containerfile),
     pull: bool,
     observer: &dyn Observer,
-) -> Result<Image> {
+) -> Result<EngineImage> {
     let Setup { host, home, profile, settings, .. } = setup;
     let folder = home.run_dir().join("builds").join(&tag);
     home.create()?;
@@ -88,7 +88,7 @@ pub async fn build_from(
     }
     let label = (LABEL, recipe(&tag, setup, containerfile));
     let network = engine.trusted_build_network(&settings.build.network);
-    let build = Build { tag, file, context, args, label, network, pull, options: Vec::new() };
+    let build = BuildSpec { tag, file, context, args, label, network, pull, options: Vec::new() };
     observer.progress("Building");
     let built = engine.build(&build, |step| observer.build_step(&step)).await;
     observer.done();
@@ -125,7 +125,11 @@ fn proxy_arguments(host: &Host) -> BTreeMap<String, String> {
     args
 }
 
-pub async fn pull(engine: &Engine, reference: &str, observer: &dyn Observer) -> Result<Image> {
+pub async fn pull(
+    engine: &Engine,
+    reference: &str,
+    observer: &dyn Observer,
+) -> Result<EngineImage> {
     observer.progress(&format!("Pulling {reference}"));
     let pulled = engine.pull(reference).await;
     observer.done();
@@ -135,7 +139,7 @@ pub async fn pull(engine: &Engine, reference: &str, observer: &dyn Observer) -> 
     present(engine, reference).await
 }
 
-async fn present(engine: &Engine, reference: &str) -> Result<Image> {
+async fn present(engine: &Engine, reference: &str) -> Result<EngineImage> {
     engine.image(reference).await?.ok_or_else(|| {
         Error::new(format!("the engine at {} does not have '{reference}'", engine.endpoint.address))
             .hint("its command line must use the same engine, and load what it builds")
@@ -171,7 +175,8 @@ mod tests {
         let host = Host { home: scratch.path().into(), ..Host::default() };
         let setup = Setup::load(host, &Default::default(), Default::default()).unwrap();
         let stale = |label: String| {
-            let image = Image { labels: [(LABEL.into(), label)].into(), ..Image::default() };
+            let image =
+                EngineImage { labels: [(LABEL.into(), label)].into(), ..EngineImage::default() };
             is_stale(&setup, &image).unwrap()
         };
         // As the first release labelled it.

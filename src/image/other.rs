@@ -7,14 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use super::claude_copy;
 use super::contents::{self, Surveyor};
-use super::devcontainer::{Approved, LifecycleCommand, Metadata, Store, WorkspaceFolders};
+use super::devcontainer::{
+    Approved, DevContainerStore, LifecycleCommand, Metadata, WorkspaceFolders,
+};
 use crate::claude;
-use crate::engine::{Engine, Image};
+use crate::engine::{Engine, EngineImage};
 use crate::error::{Context, Error, Result};
 use crate::home::Setup;
 use crate::observer::Observer;
 use crate::protocol::guest::{HOME, ImageUser};
-use crate::protocol::survey::{Contents, Question};
+use crate::protocol::survey::{ImageContents, Question};
 
 /// What an engine gives an image that sets none.
 const USUAL_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -53,7 +55,7 @@ impl OtherImage {
     ) -> Result<Option<Self>> {
         let settings = &setup.settings.container;
         if let Some(project) = project.filter(|_| named.is_none() && settings.devcontainer)
-            && let Some(approved) = Store::new(setup, project).in_use()?
+            && let Some(approved) = DevContainerStore::new(setup, project).in_use()?
         {
             return Ok(Some(Self { reference: approved.image(), devcontainer: Some(approved) }));
         }
@@ -110,7 +112,7 @@ impl OtherImage {
         claude_copy::provide(surveyor, other, platform).await
     }
 
-    fn metadata(&self, image: &Image) -> Option<Metadata> {
+    fn metadata(&self, image: &EngineImage) -> Option<Metadata> {
         self.devcontainer.as_ref().map(|approved| approved.metadata(image))
     }
 }
@@ -123,7 +125,7 @@ fn question(metadata: &Option<Metadata>) -> Question {
     metadata.as_ref().map(of).unwrap_or_default()
 }
 
-fn adapt(image: &Image, contents: Contents, metadata: Option<Metadata>) -> Adaptation {
+fn adapt(image: &EngineImage, contents: ImageContents, metadata: Option<Metadata>) -> Adaptation {
     let own_path = image.env.get("PATH").map_or(USUAL_PATH, String::as_str);
     let mut adaptation = Adaptation {
         env: [("PATH".into(), own_path.into())].into(),

@@ -8,7 +8,7 @@ use std::fmt;
 use serde::de::{self, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::{ANY, JsonFault, Part};
+use super::{ANY, JsonFault, JsonPath};
 use crate::files::Allowance;
 
 // Estimates of what the allocator hands out, spare capacity included.
@@ -26,7 +26,7 @@ pub struct Limits {
     pub stores: bool,
 }
 
-pub fn value(text: &[u8], parts: &[Part], limits: &mut Limits) -> Result<Value, JsonFault> {
+pub fn value(text: &[u8], parts: &[JsonPath], limits: &mut Limits) -> Result<Value, JsonFault> {
     let mut parser = serde_json::Deserializer::from_slice(text);
     let built = ValueBuilder { parts, limits, depth: 0 }.deserialize(&mut parser);
     built.and_then(|value| parser.end().map(|()| value)).map_err(|cause| match cause {
@@ -36,13 +36,13 @@ pub fn value(text: &[u8], parts: &[Part], limits: &mut Limits) -> Result<Value, 
     })
 }
 
-pub fn is_whole(parts: &[Part]) -> bool {
+pub fn is_whole(parts: &[JsonPath]) -> bool {
     parts.iter().any(|part| part.is_empty())
 }
 
 /// What is wanted of one member of an object.
-pub fn parts_below<'a>(parts: &[Part<'a>], name: &str) -> Vec<Part<'a>> {
-    let below = |part: &Part<'a>| match *part {
+pub fn parts_below<'a>(parts: &[JsonPath<'a>], name: &str) -> Vec<JsonPath<'a>> {
+    let below = |part: &JsonPath<'a>| match *part {
         [] => Some(*part),
         [first, rest @ ..] => (*first == name || *first == ANY).then_some(rest),
     };
@@ -50,13 +50,13 @@ pub fn parts_below<'a>(parts: &[Part<'a>], name: &str) -> Vec<Part<'a>> {
 }
 
 struct ValueBuilder<'a> {
-    parts: &'a [Part<'a>],
+    parts: &'a [JsonPath<'a>],
     limits: &'a mut Limits,
     depth: usize,
 }
 
 impl ValueBuilder<'_> {
-    fn below<'a>(&'a mut self, parts: &'a [Part<'a>]) -> ValueBuilder<'a> {
+    fn below<'a>(&'a mut self, parts: &'a [JsonPath<'a>]) -> ValueBuilder<'a> {
         ValueBuilder { parts, limits: self.limits, depth: self.depth + 1 }
     }
 

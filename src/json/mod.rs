@@ -20,10 +20,10 @@ use crate::error::Error;
 use crate::files::Allowance;
 
 /// The names that lead from the top of a document to one of its values.
-pub type Part<'a> = &'a [&'a str];
-/// In a [`Part`], every member of an object.
+pub type JsonPath<'a> = &'a [&'a str];
+/// In a [`JsonPath`], every member of an object.
 pub const ANY: &str = "*";
-pub const WHOLE: &[Part] = &[&[]];
+pub const WHOLE: &[JsonPath] = &[&[]];
 
 #[derive(Debug, thiserror::Error)]
 pub enum JsonFault {
@@ -51,7 +51,7 @@ pub fn parse_as<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, JsonFault> {
 
 /// The document with only these parts. Whatever stands on the way to one and is no object reads
 /// as null.
-pub fn parse_parts(bytes: &[u8], parts: &[Part]) -> Result<Value, JsonFault> {
+pub fn parse_parts(bytes: &[u8], parts: &[JsonPath]) -> Result<Value, JsonFault> {
     let mut limits =
         Limits { values: usize::MAX, memory: Allowance::for_input(bytes.len()), stores: true };
     build::value(&without_lone_surrogates(decode(bytes)), parts, &mut limits)
@@ -73,7 +73,7 @@ impl Selection {
         self.with_parts(|parts| replace_parts(bytes, parts, changed))
     }
 
-    fn with_parts<T>(&self, work: impl FnOnce(&[Part]) -> T) -> T {
+    fn with_parts<T>(&self, work: impl FnOnce(&[JsonPath]) -> T) -> T {
         let names = self.0.iter().map(|part| part.iter().map(String::as_str).collect());
         let names: Vec<Vec<&str>> = names.collect();
         work(&names.iter().map(Vec::as_slice).collect::<Vec<_>>())

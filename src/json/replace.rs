@@ -8,13 +8,17 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::build::{is_whole, parts_below};
-use super::{JsonFault, Part};
+use super::{JsonFault, JsonPath};
 
 const INDENT: &str = "  ";
 
 /// `changed` is what [`super::parse_parts`] gave for these parts, after a change. A part that it
 /// no longer has is removed. No part may name [`super::ANY`].
-pub fn replace_parts(bytes: &[u8], parts: &[Part], changed: &Value) -> Result<String, JsonFault> {
+pub fn replace_parts(
+    bytes: &[u8],
+    parts: &[JsonPath],
+    changed: &Value,
+) -> Result<String, JsonFault> {
     let mut text = String::new();
     let written = write(&mut text, super::decode(bytes).trim_start(), parts, changed, 0);
     written.map_err(JsonFault::Invalid)?;
@@ -24,7 +28,7 @@ pub fn replace_parts(bytes: &[u8], parts: &[Part], changed: &Value) -> Result<St
 fn write(
     text: &mut String,
     old: &str,
-    parts: &[Part],
+    parts: &[JsonPath],
     changed: &Value,
     depth: usize,
 ) -> serde_json::Result<()> {
@@ -61,7 +65,7 @@ fn write(
 fn write_kept(
     text: &mut String,
     old: &str,
-    parts: &[Part],
+    parts: &[JsonPath],
     depth: usize,
 ) -> serde_json::Result<()> {
     if old.starts_with('{') {
@@ -78,7 +82,7 @@ fn line_start(depth: usize) -> String {
 /// An object that is being written.
 struct Object<'a> {
     text: &'a mut String,
-    parts: &'a [Part<'a>],
+    parts: &'a [JsonPath<'a>],
     depth: usize,
     is_empty: bool,
 }

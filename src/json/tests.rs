@@ -53,7 +53,8 @@ fn a_mark_and_half_a_surrogate_pair_are_no_damage() {
 
 #[test]
 fn a_change_keeps_the_text_of_all_other_parts() {
-    let parts: &[Part] = &[&["gone"], &["p", "a", "k"], &["p", "b", "k"], &["q", "k"], &["r", "k"]];
+    let parts: &[JsonPath] =
+        &[&["gone"], &["p", "a", "k"], &["p", "b", "k"], &["q", "k"], &["r", "k"]];
     let old = r#" {"p": 0, "\ud83d": [1e999,"\ud83d"], "gone": 1, "q": [1], "r": {"k": 1, "x": 2},
         "p": {"a": {"k": 0, "x": 1.50}}}"#;
     let mut value = parse_parts(old.as_bytes(), parts).unwrap();

@@ -11,7 +11,7 @@ use super::{ContainerPlan, GatewayPlan, Inputs, Workspace};
 use crate::git_config::{self, Setting};
 use crate::home::settings::GitIdentity;
 use crate::protocol::guest::{
-    Channel, ListenAddress, Preparation, Role, SESSION_GITCONFIG, SIGN_SOCKET, Worktrees,
+    Channel, ListenAddress, Preparation, Role, SESSION_GITCONFIG, SIGN_SOCKET, WorktreePlaces,
 };
 use crate::workspace::{FilterGuards, Signing};
 
@@ -49,12 +49,12 @@ pub(super) fn add_signer(
     container.preparation.listeners.push(listener);
 }
 
-fn worktrees(inputs: &Inputs) -> Option<Worktrees> {
+fn worktrees(inputs: &Inputs) -> Option<WorktreePlaces> {
     let layout = inputs.survey.layout.as_ref()?;
     let folder = layout.git.as_ref().map_or(Path::new(".git"), |git| {
         git.common.strip_prefix(&layout.root).unwrap_or(&git.common)
     });
-    matches!(inputs.request.workspace, Workspace::Folder { .. }).then(|| Worktrees {
+    matches!(inputs.request.workspace, Workspace::Folder { .. }).then(|| WorktreePlaces {
         entries: inputs.workdir.join(folder).join("worktrees"),
         inside: inputs.workdir.into(),
         on_host: layout.root.clone(),

@@ -30,7 +30,7 @@ pub use git::SignerPlan;
 pub use lasting_home::LastingHome;
 pub use mounts::Mounts;
 pub use network::{BrokerPlan, GatewayPlan, PLACEHOLDER, ProxyPlan, policy};
-pub use request::{Isolation, Maintenance, Purpose, Request, State, Turns, Workspace};
+pub use request::{ClaudeState, Isolation, Maintenance, Purpose, Request, Turns, Workspace};
 pub use secrets::{SecretPlan, SecretsPlan};
 pub use survey::{EditorSurvey, EngineSurvey, HostPath, SharedPieces, Survey};
 
@@ -54,7 +54,7 @@ pub struct Plan {
     pub again: Vec<String>,
     pub purpose: Purpose,
     pub isolation: Isolation,
-    pub state: State,
+    pub state: ClaudeState,
     /// `None` unless the isolation is a container.
     pub container: Option<ContainerPlan>,
     /// The folder on the host, unless it is a scratch one.

@@ -19,7 +19,7 @@ pub struct Request {
     pub purpose: Purpose,
     pub isolation: Isolation,
     pub workspace: Workspace,
-    pub state: State,
+    pub state: ClaudeState,
     /// Instead of the profile's image. It is pulled if it is missing, and gets Claude Code.
     pub image: Option<String>,
     /// Beside those of the settings. Each source is canonical.
@@ -87,7 +87,7 @@ pub enum Workspace {
 /// Where Claude keeps its settings, login and history.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum ClaudeState {
     Profile,
     Throwaway,
 }
@@ -161,7 +161,7 @@ impl Request {
             purpose,
             isolation: Isolation::Container,
             workspace: Workspace::Scratch,
-            state: if purpose.is_sealed() { State::Throwaway } else { State::Profile },
+            state: if purpose.is_sealed() { ClaudeState::Throwaway } else { ClaudeState::Profile },
             image: None,
             mounts: Vec::new(),
             credential: matches!(purpose, Purpose::Maintenance(_)).then_some(Credential::Missing),
@@ -169,7 +169,7 @@ impl Request {
     }
 
     pub fn uses_profile_state(&self) -> bool {
-        self.state == State::Profile
+        self.state == ClaudeState::Profile
     }
 
     /// The folder, if this is the user's own work in a project of theirs, with their profile.

@@ -78,7 +78,7 @@ pub enum Attachment {
 /// Whether a session needs its user.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum ActivityState {
     Working,
     /// For an answer, or at the prompt.
     Waiting,
@@ -86,7 +86,7 @@ pub enum State {
     Unknown,
 }
 
-impl State {
+impl ActivityState {
     pub fn name(self) -> &'static str {
         match self {
             Self::Working => "working",
@@ -102,7 +102,7 @@ pub struct SessionStatus {
     /// Each port at the host's loopback, and the container's port that it leads to.
     pub ports: Vec<(u16, u16)>,
     pub attachment: Attachment,
-    pub state: State,
+    pub state: ActivityState,
     /// Those that wait come first.
     pub hosts: Vec<AskedHost>,
 }
@@ -129,7 +129,7 @@ pub enum ClientControl {
 
 /// What a terminal needs to know of a session that it can leave.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Terms {
+pub struct AttachInfo {
     pub name: String,
     /// With Ctrl, it opens the panel.
     pub panel_key: Option<char>,
@@ -137,7 +137,7 @@ pub struct Terms {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Parting {
+pub enum DetachReason {
     /// `--detach`.
     Launched,
     Asked,
@@ -168,11 +168,11 @@ pub enum SessionEvent {
     /// Ready to print.
     Receipt(String),
     /// Before `Started`.
-    Terms(Terms),
+    Terms(AttachInfo),
     /// No output follows until [`ClientControl::Continue`]. The text draws the command's screen.
     Paused(String),
     /// The session goes on without this terminal.
-    Detached(Parting),
+    Detached(DetachReason),
     /// The command has left background work. Answered by [`ClientControl::Detach`] to keep the
     /// session, or [`ClientControl::End`].
     WorkRemains,

@@ -123,7 +123,7 @@ pub struct ImageUser {
 
 /// What to do after a command that sets the container up.
 #[derive(Serialize, Deserialize)]
-pub struct Aftermath {
+pub struct SetupCleanup {
     /// From [`GuestRequest::MarkTime`].
     pub since: std::time::Duration,
     /// Folders in which what root has changed is given to the user.
@@ -145,15 +145,15 @@ pub struct MountCheck {
 /// The first message of a stream that the supervisor opens.
 #[derive(Serialize, Deserialize)]
 pub enum GuestRequest {
-    /// Answered by an [`Answer`].
+    /// Answered by an [`GuestAnswer`].
     Prepare(Preparation),
     Run(Command),
-    /// The contents follow, and an [`Answer`] comes back. Only the session's user can read it.
+    /// The contents follow, and an [`GuestAnswer`] comes back. Only the session's user can read it.
     WriteFile(PathBuf),
     /// Answered by the time, as the container's files have it.
     MarkTime,
     /// Answered by whether the search found a change.
-    Settle(Aftermath),
+    Settle(SetupCleanup),
     /// Joins the stream to a port at the container's loopback.
     Dial(u16),
     /// Answered by the list of listening ports, each time that it changes.
@@ -172,7 +172,7 @@ pub struct ProcessRecord {
     pub text: String,
 }
 
-pub type Answer = Result<(), GuestFailure>;
+pub type GuestAnswer = Result<(), GuestFailure>;
 
 /// Each port of the host's loopback that a rule allows, and how the rule spells that host.
 pub type HostPorts = std::collections::BTreeMap<u16, String>;
@@ -193,12 +193,12 @@ pub struct Preparation {
     pub resolver: Option<HostPorts>,
     /// The session's CA, as PEM, for every program to trust.
     pub authority: Option<String>,
-    pub worktrees: Option<Worktrees>,
+    pub worktrees: Option<WorktreePlaces>,
 }
 
 /// Where the guest finds git's worktrees, to keep them usable on both sides.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Worktrees {
+pub struct WorktreePlaces {
     /// Git's `worktrees` folder, which need not exist yet.
     pub entries: PathBuf,
     /// The workspace, as the container and the host know it.

@@ -10,12 +10,12 @@ use super::guest::{Account, GuestFailure};
 pub const MOUNT: &str = "/opt/clause-home";
 /// The folder in a lasting home that says what came from an image. Its format must stay readable.
 pub const RECORDS: &str = ".clause-home";
-/// The file in there that holds a [`Stamp`].
+/// The file in there that holds a [`HomeStamp`].
 pub const STAMP: &str = "image";
 
 /// The argument of [`super::guest::Role::Seed`], which prints a [`Seeded`].
 #[derive(Serialize, Deserialize)]
-pub struct Seed {
+pub struct HomeSeed {
     pub account: Account,
     /// The image's home folder.
     pub from: PathBuf,
@@ -29,7 +29,7 @@ pub struct Seed {
 pub type Seeded = Result<Vec<String>, GuestFailure>;
 
 #[derive(Serialize, Deserialize)]
-pub struct Stamp {
+pub struct HomeStamp {
     pub image: String,
     /// The image's paths that are nearest the top, to notice by that a session has removed them.
     pub sample: Vec<PathBuf>,

@@ -92,7 +92,7 @@ impl Link {
         let next_own = if side == Side::Caller { 1 } else { 2 };
         let link = Self(Arc::new(Mutex::new(LinkState { next_own, ..LinkState::default() })));
         let (opened, incoming) = mpsc::unbounded_channel();
-        let running = Running(link.clone());
+        let running = RunningLink(link.clone());
         let run = async move {
             let link = &running.0;
             let send = async {
@@ -155,9 +155,9 @@ impl Link {
     }
 }
 
-struct Running(Link);
+struct RunningLink(Link);
 
-impl Drop for Running {
+impl Drop for RunningLink {
     fn drop(&mut self) {
         let mut state = self.0.state();
         state.down = true;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// The argument of [`super::guest::Role::Survey`].
 #[derive(Serialize, Deserialize)]
 pub enum SurveyRequest {
-    /// Answered by [`Contents`].
+    /// Answered by [`ImageContents`].
     Contents(Question),
     /// Answered by those of these programs and absolute paths that the image does not have.
     Lacking(Vec<String>),
@@ -27,7 +27,7 @@ pub struct Question {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Contents {
+pub struct ImageContents {
     /// `None` if Claude Code has no package for it.
     pub platform: Option<Platform>,
     /// Those on its PATH, of the few that clause cares about.
@@ -59,7 +59,7 @@ pub struct FoundProgram {
     pub native: Option<(u64, PathBuf)>,
 }
 
-impl Contents {
+impl ImageContents {
     pub fn has(&self, program: &str) -> bool {
         self.programs.iter().any(|name| name == program)
     }

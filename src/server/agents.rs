@@ -8,7 +8,7 @@ use serde_json::json;
 use super::log::RequestLog;
 use super::pool::{Pool, Warm};
 use super::queue::{ContainerPermit, RunSlot};
-use super::{Config, Log};
+use super::{ServerConfig, ServerLog};
 use crate::claude::Credential;
 use crate::claude::flags::Options;
 use crate::engine::Mount;
@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::files::Untrusted;
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::session::{Isolation, Prepared, Purpose, Request, Session, State, Workspace};
+use crate::session::{ClaudeState, Isolation, Prepared, Purpose, Request, Session, Workspace};
 
 const CONTEXT: &str = "context";
 
@@ -38,20 +38,20 @@ struct SessionStarter {
     request: Request,
     /// Without a container, a link stands in for the context's mount.
     linked_context: Option<PathBuf>,
-    log: Arc<Log>,
+    log: Arc<ServerLog>,
 }
 
 /// A session that is closed in good order when it is dropped, and keeps its slot until then.
 pub struct AgentSession {
     session: Option<Session>,
     permit: Option<ContainerPermit>,
-    log: Arc<Log>,
+    log: Arc<ServerLog>,
 }
 
 impl Agents {
     pub async fn start(
-        config: &Config,
-        log: &Arc<Log>,
+        config: &ServerConfig,
+        log: &Arc<ServerLog>,
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
         let source = Arc::new(SessionStarter::new(config, log.clone()).await?);
@@ -87,15 +87,15 @@ impl Agents {
 }
 
 impl SessionStarter {
-    async fn new(config: &Config, log: Arc<Log>) -> Result<Self> {
+    async fn new(config: &ServerConfig, log: Arc<ServerLog>) -> Result<Self> {
         let (setup, Folders { workspace, context }) = (config.setup.clone(), &config.folders);
         let shared = workspace.clone().map(|path| Workspace::Folder { path, explicit: true });
         let mut request = Request {
             workspace: shared.unwrap_or(Workspace::Scratch),
             // A login can be refreshed only where it is stored.
             state: match Credential::required(&setup)? {
-                Credential::Login => State::Profile,
-                _ => State::Throwaway,
+                Credential::Login => ClaudeState::Profile,
+                _ => ClaudeState::Throwaway,
             },
             image: config.image.clone(),
             isolation: Isolation::of_flag(config.no_container),

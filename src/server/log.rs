@@ -15,13 +15,13 @@ use crate::observer::Observer;
 /// Past this the file is set aside, in place of the one that was set aside before.
 const MAX_BYTES: u64 = 8 << 20;
 
-pub struct Log {
+pub struct ServerLog {
     path: PathBuf,
     file: Mutex<File>,
     also_to_stderr: bool,
 }
 
-impl Log {
+impl ServerLog {
     pub fn open(path: PathBuf, also_to_stderr: bool) -> Result<Self> {
         Ok(Self { file: Mutex::new(append_to(&path)?), path, also_to_stderr })
     }
@@ -69,7 +69,7 @@ impl Log {
     }
 }
 
-impl Observer for Log {
+impl Observer for ServerLog {
     fn notice(&self, line: &str) {
         self.warn(line, json!({}));
     }
@@ -82,7 +82,7 @@ fn append_to(path: &Path) -> Result<File> {
 
 /// A request's line, which is written when this is dropped: also if the client left.
 pub struct RequestLog {
-    log: Arc<Log>,
+    log: Arc<ServerLog>,
     route: String,
     started: Instant,
     ending: Mutex<(u16, Option<&'static str>)>,
@@ -93,7 +93,7 @@ impl RequestLog {
     /// The status that other servers log for a client that left.
     const LEFT: (u16, Option<&'static str>) = (499, Some("client_left"));
 
-    pub fn new(log: Arc<Log>, route: String) -> Self {
+    pub fn new(log: Arc<ServerLog>, route: String) -> Self {
         let (started, ending) = (Instant::now(), Mutex::new(Self::LEFT));
         Self { log, route, started, ending, warm: Default::default() }
     }
@@ -129,8 +129,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("server.log");
         File::create(&path).unwrap().set_len(MAX_BYTES + 1).unwrap();
-        Log::open(path.clone(), false).unwrap().info("next", json!({}));
-        assert_eq!(Log::older_half(&path).metadata().unwrap().len(), MAX_BYTES + 1);
+        ServerLog::open(path.clone(), false).unwrap().info("next", json!({}));
+        assert_eq!(ServerLog::older_half(&path).metadata().unwrap().len(), MAX_BYTES + 1);
         let line: Value = serde_json::from_slice(&fs_err::read(path).unwrap()).unwrap();
         assert_eq!(line["msg"], "next");
     }

@@ -23,7 +23,7 @@ use tokio::net::TcpListener;
 
 pub use agents::Folders;
 pub use guard::Guard;
-pub use log::Log;
+pub use log::ServerLog;
 
 use crate::error::Result;
 use crate::home::Setup;
@@ -39,7 +39,7 @@ use refusal::Refusal;
 /// For containers to end once the last request has.
 const CLEAN_UP_LIMIT: Duration = Duration::from_secs(15);
 
-pub struct Config {
+pub struct ServerConfig {
     pub setup: Setup,
     pub guard: Guard,
     pub openai: bool,
@@ -61,14 +61,14 @@ pub struct Server {
     agents: Agents,
     models: Option<Models>,
     timeout: Duration,
-    log: Arc<Log>,
+    log: Arc<ServerLog>,
 }
 
 impl Server {
     /// Starts one of each thing that a request needs, so that what cannot work fails here.
     pub async fn prepare(
-        config: Config,
-        log: Arc<Log>,
+        config: ServerConfig,
+        log: Arc<ServerLog>,
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
         let agents = Agents::start(&config, &log, observer).await?;

@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
-use super::Log;
+use super::ServerLog;
 use crate::error::Result;
 
 /// So that a rebuilt image or a refreshed login comes into use.
@@ -39,7 +39,7 @@ impl<T: Warm> Pool<T> {
         size: usize,
         first: T,
         start: impl Fn() -> F + Send + 'static,
-        log: Arc<Log>,
+        log: Arc<ServerLog>,
     ) -> Self {
         let ready = [(Instant::now(), first)].into_iter().take(size).collect();
         let items = Arc::new(ReadyItems { ready: Mutex::new(ready), taken: Notify::new() });
@@ -68,7 +68,7 @@ impl<T: Warm> ReadyItems<T> {
         self: Arc<Self>,
         size: usize,
         start: impl Fn() -> F,
-        log: Arc<Log>,
+        log: Arc<ServerLog>,
     ) {
         let mut pause = CHECK_INTERVAL;
         loop {

@@ -9,9 +9,9 @@ use tokio::time::timeout;
 use uuid::Uuid;
 
 use super::guest::Guest;
-use crate::claude::running::{self, ClaudeStatus, Running};
+use crate::claude::running::{self, ClaudeStatus, RunningClaude};
 use crate::plan::CLAUDE_DIR;
-use crate::protocol::client::State;
+use crate::protocol::client::ActivityState;
 use crate::protocol::guest::{GuestRequest, ProcessRecord};
 use crate::protocol::packet::{self, UNTRUSTED_LIMIT};
 
@@ -23,28 +23,28 @@ const JOB_START: Duration = Duration::from_secs(60);
 const JOB_PAUSE: Duration = Duration::from_secs(8);
 
 #[derive(Default)]
-pub struct Seen {
-    pub now: Vec<Running>,
+pub struct ReportedActivity {
+    pub now: Vec<RunningClaude>,
     pub conversations: BTreeSet<Uuid>,
     /// Those of the conversations that ran in the background.
     pub jobs: BTreeSet<Uuid>,
 }
 
-impl Seen {
+impl ReportedActivity {
     pub fn has_background_work(&self) -> bool {
-        self.now.iter().any(Running::is_unfinished_job)
+        self.now.iter().any(RunningClaude::is_unfinished_job)
     }
 
-    pub fn state(&self) -> State {
-        match self.now.iter().filter_map(Running::status).max() {
-            Some(ClaudeStatus::Busy) => State::Working,
-            Some(ClaudeStatus::AtPrompt | ClaudeStatus::Asking) => State::Waiting,
-            None => State::Unknown,
+    pub fn state(&self) -> ActivityState {
+        match self.now.iter().filter_map(RunningClaude::status).max() {
+            Some(ClaudeStatus::Busy) => ActivityState::Working,
+            Some(ClaudeStatus::AtPrompt | ClaudeStatus::Asking) => ActivityState::Waiting,
+            None => ActivityState::Unknown,
         }
     }
 
     fn update(&mut self, records: &[ProcessRecord]) {
-        let parse = |record: &ProcessRecord| Running::parse(&record.text, &record.started);
+        let parse = |record: &ProcessRecord| RunningClaude::parse(&record.text, &record.started);
         self.now = records.iter().filter_map(parse).collect();
         for running in &self.now {
             if self.conversations.len() < MAX_CONVERSATIONS {
@@ -55,11 +55,12 @@ impl Seen {
     }
 }
 
-pub struct Activity(watch::Receiver<Seen>);
+pub struct Activity(watch::Receiver<ReportedActivity>);
 
 impl Activity {
     pub fn follow(guest: &Guest) -> Self {
-        let ((seen, receiver), guest) = (watch::channel(Seen::default()), guest.clone());
+        let ((seen, receiver), guest) =
+            (watch::channel(ReportedActivity::default()), guest.clone());
         tokio::spawn(async move {
             let request = GuestRequest::WatchRecords(Path::new(CLAUDE_DIR).join(running::FOLDER));
             let Ok(mut stream) = guest.request(&request).await else { return };
@@ -72,7 +73,7 @@ impl Activity {
         Self(receiver)
     }
 
-    pub fn seen(&self) -> watch::Ref<'_, Seen> {
+    pub fn seen(&self) -> watch::Ref<'_, ReportedActivity> {
         self.0.borrow()
     }
 
@@ -81,7 +82,7 @@ impl Activity {
         let mut seen = self.0.clone();
         timeout(JOB_START, seen.wait_for(|seen| !seen.jobs.is_empty())).await.ok();
         while seen.wait_for(|seen| !seen.has_background_work()).await.is_ok()
-            && timeout(JOB_PAUSE, seen.wait_for(Seen::has_background_work))
+            && timeout(JOB_PAUSE, seen.wait_for(ReportedActivity::has_background_work))
                 .await
                 .is_ok_and(|resumed| resumed.is_ok())
         {}

@@ -3,12 +3,12 @@
 
 use super::claude_terminal::again_with;
 use super::console::Console;
-use super::steering::Arrival;
+use super::steering::AttachRequest;
 use super::viewer::Viewer;
 use crate::claude::running;
 use crate::error::Result;
 use crate::observer::Observer;
-use crate::protocol::client::{Attachment, ClientControl, Parting, SessionEvent};
+use crate::protocol::client::{Attachment, ClientControl, DetachReason, SessionEvent};
 use crate::protocol::process::Command;
 
 const NAMED_JOBS: usize = 5;
@@ -54,7 +54,7 @@ impl Console {
         let (_asking, mut code) = (self.gateway.questions().start_asking(), code);
         loop {
             self.last_lines.clear();
-            self.part(Some(Parting::Kept(code)));
+            self.part(Some(DetachReason::Kept(code)));
             let Some((stream, size)) = self.next_arrival(arrival.take()).await else {
                 return self.end_of_work(code);
             };
@@ -69,7 +69,7 @@ impl Console {
     }
 
     /// `None` once the work is over.
-    async fn next_arrival(&mut self, waiting: Option<Arrival>) -> Option<Arrival> {
+    async fn next_arrival(&mut self, waiting: Option<AttachRequest>) -> Option<AttachRequest> {
         tokio::select! {
             biased;
             Some(arrival) = async { waiting } => Some(arrival),

@@ -4,7 +4,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::model::Model;
+use super::model::ScreenModel;
 use crate::home::Setup;
 use crate::protocol::client::AskedHost;
 
@@ -45,7 +45,7 @@ impl Banner {
     }
 
     /// The model has caught up. It is `exact` if the terminal was painted from it.
-    pub fn put_on(&mut self, model: &Model, exact: bool) -> String {
+    pub fn put_on(&mut self, model: &ScreenModel, exact: bool) -> String {
         // In the middle of one of the command's sequences, it waits for the rest.
         let Some(text) = self.text.as_ref().filter(|_| model.unread().is_empty()) else {
             return String::new();

@@ -4,10 +4,10 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use super::dropped::{self, Input, Pastes};
+use super::dropped::{self, Pastes, TypedInput};
 use super::guest::Guest;
-use super::steering::Steering;
-use super::viewer::Relay;
+use super::steering::SessionControl;
+use super::viewer::NoticeRelay;
 use super::{Command, Plan};
 use crate::claude::{self, last_words::LastWords};
 use crate::error::Result;
@@ -15,9 +15,9 @@ use crate::observer::Observer;
 use crate::{files, text};
 
 pub struct ClaudeTerminal {
-    session: Arc<Steering>,
+    session: Arc<SessionControl>,
     guest: Guest,
-    observer: Arc<Relay>,
+    observer: Arc<NoticeRelay>,
     pastes: Mutex<Pastes>,
     last_words: Mutex<LastWords>,
 }
@@ -26,9 +26,9 @@ impl ClaudeTerminal {
     /// `None` unless the command is Claude, on a terminal.
     pub fn new(
         command: &Command,
-        session: &Arc<Steering>,
+        session: &Arc<SessionControl>,
         guest: &Guest,
-        observer: &Arc<Relay>,
+        observer: &Arc<NoticeRelay>,
     ) -> Option<Self> {
         (command.terminal.is_some() && command.argv[0] == claude::PROGRAM).then(|| Self {
             session: session.clone(),
@@ -45,8 +45,8 @@ impl ClaudeTerminal {
         let mut passed = Vec::new();
         for input in inputs {
             match input {
-                Input::Keys(keys) => passed.extend(keys),
-                Input::Images(paths, pasted) => {
+                TypedInput::Keys(keys) => passed.extend(keys),
+                TypedInput::Images(paths, pasted) => {
                     let (mut inside, mut moved) = (Vec::new(), false);
                     for path in paths {
                         let place = self.bring(&path).await;
@@ -62,7 +62,7 @@ impl ClaudeTerminal {
 
     /// The image's path inside, where that is another.
     async fn bring(&self, path: &Path) -> Option<String> {
-        let Steering { plan, setup, .. } = &*self.session;
+        let SessionControl { plan, setup, .. } = &*self.session;
         if let Some(inner) = plan.workspace.as_ref().and_then(|root| path.strip_prefix(root).ok()) {
             let inside = plan.workdir.join(inner);
             return (inside != path).then(|| inside.display().to_string());

@@ -10,11 +10,11 @@ use tokio_util::task::TaskTracker;
 
 use super::foreground;
 use super::guest::Guest;
-use super::steering::Steering;
+use super::steering::SessionControl;
 use super::viewer::Viewer;
 use crate::error::{Error, Result};
 use crate::gateway::Gateway;
-use crate::protocol::client::{ClientRequest, GREETING, Reply, SessionStatus, State};
+use crate::protocol::client::{ActivityState, ClientRequest, GREETING, Reply, SessionStatus};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::{Incoming, Link, Side, Stream, accept_patiently};
 
@@ -27,7 +27,7 @@ pub struct Clients {
     /// It is empty once the session has let go of its folder and kept its receipt.
     pub(super) holders: TaskTracker,
     /// Only a supervisor in a process of its own has it.
-    pub(super) steering: Arc<OnceLock<Arc<Steering>>>,
+    pub(super) steering: Arc<OnceLock<Arc<SessionControl>>>,
 }
 
 impl Clients {
@@ -80,9 +80,9 @@ impl Clients {
                 let (ports, hosts) = (gateway.forwarded_ports(), gateway.questions().list());
                 let asks = hosts.iter().any(|host| host.waiting);
                 let state = match steering {
-                    _ if asks => State::Waiting,
+                    _ if asks => ActivityState::Waiting,
                     Ok(own) => own.activity.seen().state(),
-                    Err(_) => State::Unknown,
+                    Err(_) => ActivityState::Unknown,
                 };
                 let status = SessionStatus { ports, attachment, state, hosts };
                 return Ok(packet::send(&mut stream, &status).await?);

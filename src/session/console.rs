@@ -12,16 +12,16 @@ use tokio_util::task::AbortOnDropHandle;
 use super::banner::Banner;
 use super::claude_terminal::ClaudeTerminal;
 use super::guest::Guest;
-use super::model::Model;
-use super::steering::{Arrival, Steering};
-use super::supervisor::Manner;
-use super::viewer::{Relay, Room, Viewer, hung_up};
+use super::model::ScreenModel;
+use super::steering::{AttachRequest, SessionControl};
+use super::supervisor::DetachOptions;
+use super::viewer::{NoticeRelay, QueuePlace, Viewer, hung_up};
 use super::{foreground, packets};
 use crate::error::Result;
 use crate::gateway::Gateway;
 use crate::observer::Observer;
 use crate::protocol::Stream;
-use crate::protocol::client::{Attachment, ClientControl, Parting, SessionEvent, Terms};
+use crate::protocol::client::{AttachInfo, Attachment, ClientControl, DetachReason, SessionEvent};
 use crate::protocol::packet::{Packet, UNTRUSTED_LIMIT};
 use crate::protocol::process::{Command, ProcessControl, ProcessEvent, Size};
 
@@ -35,7 +35,7 @@ const STALL_LIMIT: Duration = Duration::from_secs(15);
 
 pub struct Console {
     pub viewer: Option<Viewer>,
-    pub terms: Terms,
+    pub terms: AttachInfo,
     /// Nobody could come back to a session that `clause ps` does not list.
     pub is_listed: bool,
     /// Its own command has ended, and it lives on for Claude's background work.
@@ -43,9 +43,9 @@ pub struct Console {
     pub claude: Option<Arc<ClaudeTerminal>>,
     pub guest: Guest,
     pub gateway: Gateway,
-    pub relay: Arc<Relay>,
-    pub steering: Arc<Steering>,
-    pub arrivals: mpsc::UnboundedReceiver<Arrival>,
+    pub relay: Arc<NoticeRelay>,
+    pub steering: Arc<SessionControl>,
+    pub arrivals: mpsc::UnboundedReceiver<AttachRequest>,
     /// What the command left on its screen, if nobody saw it end.
     pub last_lines: Vec<String>,
 }
@@ -53,7 +53,7 @@ pub struct Console {
 /// A command on a terminal, and how much of it the viewer has seen.
 struct Shown {
     process: Stream,
-    model: Model,
+    model: ScreenModel,
     banner: Banner,
     /// The viewer has the panel open.
     paused: bool,
@@ -64,17 +64,17 @@ struct Shown {
     feeding: Option<AbortOnDropHandle<()>>,
 }
 
-enum Event {
+enum ConsoleEvent {
     Control(Option<ClientControl>),
-    Arrival(Arrival),
-    Process(Option<Packet<ProcessEvent>>, Room),
-    Hosts(Room),
+    Arrival(AttachRequest),
+    Process(Option<Packet<ProcessEvent>>, QueuePlace),
+    Hosts(QueuePlace),
     Stalled,
 }
 
 impl Console {
     /// Gives the command's exit code.
-    pub async fn run(&mut self, command: Command, manner: Manner) -> Result<u8> {
+    pub async fn run(&mut self, command: Command, manner: DetachOptions) -> Result<u8> {
         let outcome = match (command.terminal, &self.viewer) {
             (None, Some(viewer)) => {
                 foreground::run(&self.guest, &self.gateway, command.clone(), viewer).await
@@ -87,14 +87,14 @@ impl Console {
     }
 
     pub(super) async fn show(&mut self, command: Command, detached: bool) -> Result<u8> {
-        let model = Model::new(command.terminal.unwrap_or(Size::USUAL));
+        let model = ScreenModel::new(command.terminal.unwrap_or(Size::USUAL));
         let questions = self.gateway.questions();
         let mut hosts = questions.start_asking();
         hosts.mark_changed();
         let mut shown = Shown::new(self.guest.run(command).await?, model);
         tracing::debug!("the command has started");
         match detached {
-            true => self.part(Some(Parting::Launched)),
+            true => self.part(Some(DetachReason::Launched)),
             false => self.greet(&mut shown),
         }
         let mut packets = packets(shown.process.clone(), UNTRUSTED_LIMIT);
@@ -118,40 +118,42 @@ impl Console {
                     Some(viewer) => tokio::select! {
                         biased;
                         room = viewer.room() => room,
-                        () = tokio::time::sleep(STALL_LIMIT), if may_detach => return Event::Stalled,
+                        () = tokio::time::sleep(STALL_LIMIT), if may_detach => return ConsoleEvent::Stalled,
                     },
                     None => None,
                 };
                 tokio::select! {
-                    packet = packets.next() => Event::Process(packet.and_then(Result::ok), room),
-                    Ok(()) = hosts.changed() => Event::Hosts(room),
+                    packet = packets.next() => ConsoleEvent::Process(packet.and_then(Result::ok), room),
+                    Ok(()) = hosts.changed() => ConsoleEvent::Hosts(room),
                 }
             };
             let event = tokio::select! {
                 biased;
-                control = control => Event::Control(control),
-                Some(arrival) = self.arrivals.recv(), if ended.is_none() => Event::Arrival(arrival),
+                control = control => ConsoleEvent::Control(control),
+                Some(arrival) = self.arrivals.recv(), if ended.is_none() => ConsoleEvent::Arrival(arrival),
                 news = news, if ended.is_none() => news,
             };
             match event {
-                Event::Control(None) if self.terms.survives_hangup => self.part(None),
-                Event::Control(None | Some(ClientControl::End)) => return Err(hung_up()),
-                Event::Control(Some(ClientControl::Detach)) => self.part(Some(Parting::Asked)),
-                Event::Control(Some(control)) => {
+                ConsoleEvent::Control(None) if self.terms.survives_hangup => self.part(None),
+                ConsoleEvent::Control(None | Some(ClientControl::End)) => return Err(hung_up()),
+                ConsoleEvent::Control(Some(ClientControl::Detach)) => {
+                    self.part(Some(DetachReason::Asked))
+                }
+                ConsoleEvent::Control(Some(control)) => {
                     if let Some(viewer) = &self.viewer {
                         shown.obey(control, viewer).await;
                     }
                 }
-                Event::Arrival((stream, size)) => {
-                    self.part(Some(Parting::TakenOver));
+                ConsoleEvent::Arrival((stream, size)) => {
+                    self.part(Some(DetachReason::TakenOver));
                     self.viewer = Some(Viewer::new(stream));
                     self.greet(&mut shown);
                     if let Some(viewer) = &self.viewer {
                         shown.join(viewer, size).await;
                     }
                 }
-                Event::Stalled => self.part(Some(Parting::Stalled)),
-                Event::Hosts(room) => {
+                ConsoleEvent::Stalled => self.part(Some(DetachReason::Stalled)),
+                ConsoleEvent::Hosts(room) => {
                     shown.banner.update(
                         questions.list(),
                         self.terms.panel_key,
@@ -159,17 +161,17 @@ impl Console {
                     );
                     shown.pass(Default::default(), self.viewer.as_ref(), room).await;
                 }
-                Event::Process(Some(Packet::Output(output)), room) => {
+                ConsoleEvent::Process(Some(Packet::Output(output)), room) => {
                     self.claude.as_ref().inspect(|claude| claude.shown(output.bytes()));
                     shown.pass(output.bytes().clone(), self.viewer.as_ref(), room).await;
                 }
-                Event::Process(Some(Packet::Message(ProcessEvent::Stopped)), room) => {
+                ConsoleEvent::Process(Some(Packet::Message(ProcessEvent::Stopped)), room) => {
                     match self.viewer.as_ref().filter(|_| !shown.paused) {
                         Some(viewer) => viewer.send(Packet::Message(SessionEvent::Stopped), room),
                         None => shown.process.send_control(&ProcessControl::Resume),
                     }
                 }
-                Event::Process(last, _) => {
+                ConsoleEvent::Process(last, _) => {
                     self.steering.set_attachment(Attachment::Ending);
                     ended = Some(match last {
                         Some(Packet::Message(ProcessEvent::Exited(code))) => Ok(code),
@@ -214,7 +216,7 @@ impl Console {
     }
 
     /// Goes on without the viewer. It does not wait for one that has stalled.
-    pub(super) fn part(&mut self, reason: Option<Parting>) {
+    pub(super) fn part(&mut self, reason: Option<DetachReason>) {
         self.steering.set_attachment(Attachment::Detached);
         self.relay.point_at(None);
         if let Some((viewer, reason)) = self.viewer.take().zip(reason) {
@@ -225,12 +227,12 @@ impl Console {
 }
 
 impl Shown {
-    fn new(process: Stream, model: Model) -> Self {
+    fn new(process: Stream, model: ScreenModel) -> Self {
         let (banner, feeding) = (Banner::default(), None);
         Self { process, model, banner, feeding, paused: false, behind: false, exact: false }
     }
 
-    async fn pass(&mut self, output: bytes::Bytes, viewer: Option<&Viewer>, room: Room) {
+    async fn pass(&mut self, output: bytes::Bytes, viewer: Option<&Viewer>, room: QueuePlace) {
         self.model.set_aside(&output);
         let Some(viewer) = viewer else {
             let answers = self.model.catch_up().await;
@@ -256,7 +258,7 @@ impl Shown {
         }
     }
 
-    async fn draw_with_banner(&mut self, mut bytes: Vec<u8>, viewer: &Viewer, room: Room) {
+    async fn draw_with_banner(&mut self, mut bytes: Vec<u8>, viewer: &Viewer, room: QueuePlace) {
         self.model.catch_up().await;
         bytes.extend(self.banner.put_on(&self.model, self.exact).bytes());
         viewer.draw(bytes, room);

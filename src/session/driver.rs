@@ -41,7 +41,7 @@ pub struct Driver {
     pub stderr_bytes: usize,
 }
 
-pub enum Printed {
+pub enum PrintedLine {
     /// An object, and its line without the ending.
     Event(Value, Vec<u8>),
     /// Stderr, or a line that is no event.
@@ -99,7 +99,7 @@ impl Driver {
     }
 
     /// `None` at the end of the output. Cancelling it loses nothing.
-    pub async fn next(&mut self) -> Result<Option<Printed>, ReadFault> {
+    pub async fn next(&mut self) -> Result<Option<PrintedLine>, ReadFault> {
         if self.overflowed {
             return Err(ReadFault::Broken(Error::new("the agent has stopped reading its input")));
         }
@@ -118,7 +118,7 @@ impl Driver {
                     self.stderr_bytes += bytes.len();
                     self.stderr.extend_from_slice(&bytes);
                     self.stderr.drain(..self.stderr.len().saturating_sub(KEPT_STDERR));
-                    return Ok(Some(Printed::Noise(bytes)));
+                    return Ok(Some(PrintedLine::Noise(bytes)));
                 }
             }
         }
@@ -134,15 +134,15 @@ impl Driver {
     }
 }
 
-fn parse(mut line: Vec<u8>) -> Result<Printed, ReadFault> {
+fn parse(mut line: Vec<u8>) -> Result<PrintedLine, ReadFault> {
     match line.starts_with(b"{").then(|| json::parse(&line)) {
-        Some(Ok(event)) => Ok(Printed::Event(event, line)),
+        Some(Ok(event)) => Ok(PrintedLine::Event(event, line)),
         Some(Err(JsonFault::TooManyValues)) => {
             Err(ReadFault::TooLarge(Error::new("a line of output has too many JSON values")))
         }
         _ => {
             line.push(b'\n');
-            Ok(Printed::Noise(line.into()))
+            Ok(PrintedLine::Noise(line.into()))
         }
     }
 }

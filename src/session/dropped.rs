@@ -18,7 +18,7 @@ const MAX_IMAGE_BYTES: u64 = 64 << 20;
 const EXTENSIONS: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
 
 #[derive(Debug, PartialEq)]
-pub enum Input {
+pub enum TypedInput {
     Keys(Vec<u8>),
     /// A paste of nothing but absolute paths of images, with its bytes.
     Images(Vec<PathBuf>, Vec<u8>),
@@ -31,7 +31,7 @@ pub struct Pastes {
 }
 
 impl Pastes {
-    pub fn read(&mut self, typed: &[u8]) -> Vec<Input> {
+    pub fn read(&mut self, typed: &[u8]) -> Vec<TypedInput> {
         let all = [&std::mem::take(&mut self.held), typed].concat();
         let (mut inputs, mut sent, mut at) = (Vec::new(), 0, 0);
         let mut end_of_keys = all.len();
@@ -45,13 +45,13 @@ impl Pastes {
             };
             at = start + START.len() + length + END.len();
             if let Some(paths) = image_paths(&text[..length]) {
-                inputs.push(Input::Keys(all[sent..start].into()));
-                inputs.push(Input::Images(paths, all[start..at].into()));
+                inputs.push(TypedInput::Keys(all[sent..start].into()));
+                inputs.push(TypedInput::Images(paths, all[start..at].into()));
                 sent = at;
             }
         }
-        inputs.push(Input::Keys(all[sent..end_of_keys].into()));
-        inputs.retain(|input| *input != Input::Keys(Vec::new()));
+        inputs.push(TypedInput::Keys(all[sent..end_of_keys].into()));
+        inputs.retain(|input| *input != TypedInput::Keys(Vec::new()));
         inputs
     }
 }
@@ -120,8 +120,8 @@ mod tests {
         let (mut paths, mut bytes) = (Vec::new(), Vec::new());
         for input in pieces.flat_map(|piece| pastes.read(piece)) {
             match input {
-                Input::Keys(keys) => bytes.extend(keys),
-                Input::Images(images, pasted) => {
+                TypedInput::Keys(keys) => bytes.extend(keys),
+                TypedInput::Images(images, pasted) => {
                     paths.extend(images);
                     bytes.extend(pasted);
                 }
@@ -154,8 +154,8 @@ mod tests {
     #[test]
     fn typing_and_a_paste_that_never_ends_are_not_held_back() {
         let mut pastes = Pastes::default();
-        assert_eq!(pastes.read(b"/a.png\x1b"), [Input::Keys(b"/a.png\x1b".into())]);
+        assert_eq!(pastes.read(b"/a.png\x1b"), [TypedInput::Keys(b"/a.png\x1b".into())]);
         assert_eq!(pastes.read(b"\x1b[200~/a"), []);
-        assert_eq!(pastes.read(b"\x03"), [Input::Keys(b"\x1b[200~/a\x03".into())]);
+        assert_eq!(pastes.read(b"\x03"), [TypedInput::Keys(b"\x1b[200~/a\x03".into())]);
     }
 }

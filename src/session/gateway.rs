@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::secrets;
 use crate::claude::Credential;
 use crate::claude::credential::{API_KEY, AUTH_TOKEN, BASE_URL, CUSTOM_HEADERS, CredentialSource};
-use crate::claude::provider::{Endpoint, HostSettings};
+use crate::claude::provider::{ApiEndpoint, HostSettings};
 use crate::error::{Error, Result};
 use crate::files::NamedPath;
 use crate::gateway::{
@@ -81,7 +81,7 @@ fn broker(
             let (variable, usual) = plan.api.endpoint();
             let is_claudes = matches!(plan.api, Api::AnthropicKey | Api::AnthropicBearer);
             let custom = host.var(CUSTOM_HEADERS).filter(|_| is_claudes).map(Into::into);
-            let endpoints = vec![Endpoint::for_all(host.var(variable).unwrap_or(usual))];
+            let endpoints = vec![ApiEndpoint::for_all(host.var(variable).unwrap_or(usual))];
             let extra = ExtraHeaders { bearer: bearer.clone(), custom };
             (endpoints, BrokerKey::Fixed(secret.clone()), extra)
         }

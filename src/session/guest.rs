@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 use super::process::{CommandDefaults, Process};
 use crate::engine::Attached;
 use crate::error::{Error, Result};
-use crate::protocol::guest::{Aftermath, Answer, GuestFailure, GuestRequest, Preparation};
+use crate::protocol::guest::{GuestAnswer, GuestFailure, GuestRequest, Preparation, SetupCleanup};
 use crate::protocol::packet::{self, Output, UNTRUSTED_LIMIT};
 use crate::protocol::process::Command;
 use crate::protocol::{Incoming, Link, Side, Stream};
@@ -76,7 +76,8 @@ impl Guest {
     }
 
     pub async fn prepare(&self, preparation: &Preparation) -> Result<()> {
-        let answer = self.ask::<Answer>(&GuestRequest::Prepare(preparation.clone()), b"").await;
+        let answer =
+            self.ask::<GuestAnswer>(&GuestRequest::Prepare(preparation.clone()), b"").await;
         answer
             .map_err(|_| {
                 Error::new(format!("the container ended as it started{}", self.said()))
@@ -96,7 +97,9 @@ impl Guest {
     }
 
     pub async fn write_file(&self, path: &Path, contents: &[u8]) -> Result<()> {
-        self.ask::<Answer>(&GuestRequest::WriteFile(path.into()), contents).await?.map_err(explain)
+        self.ask::<GuestAnswer>(&GuestRequest::WriteFile(path.into()), contents)
+            .await?
+            .map_err(explain)
     }
 
     pub async fn mark_time(&self) -> Result<Duration> {
@@ -104,7 +107,7 @@ impl Guest {
     }
 
     /// Whether the search found a change.
-    pub async fn settle(&self, aftermath: Aftermath) -> Result<bool> {
+    pub async fn settle(&self, aftermath: SetupCleanup) -> Result<bool> {
         self.ask(&GuestRequest::Settle(aftermath), b"").await
     }
 

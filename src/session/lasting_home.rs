@@ -10,7 +10,7 @@ use crate::files::{self, Lock, Untrusted};
 use crate::observer::Observer;
 use crate::plan::{ContainerPlan, LastingHome};
 use crate::protocol::guest::{FOLDER, GuestFailure, Role};
-use crate::protocol::home::{MOUNT, RECORDS, STAMP, Seed, Seeded, Stamp};
+use crate::protocol::home::{HomeSeed, HomeStamp, MOUNT, RECORDS, STAMP, Seeded};
 use crate::{json, text};
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -49,7 +49,7 @@ fn is_current(home: &Path, image_id: &str) -> bool {
     let check = || {
         let home = Untrusted::open(home).ok()?;
         let stamp = home.folder(RECORDS)?.read(STAMP, MAX_STAMP_BYTES).ok()??;
-        let Stamp { image, sample } = json::parse_as(&stamp).ok()?;
+        let HomeStamp { image, sample } = json::parse_as(&stamp).ok()?;
         Some(image == image_id && sample.iter().take(1000).all(|path| home.contains(path)))
     };
     check() == Some(true)
@@ -62,7 +62,7 @@ async fn seed(
     image_id: &str,
     observer: &dyn Observer,
 ) -> Result<()> {
-    let seed = Seed {
+    let seed = HomeSeed {
         account: planned.account,
         from: home.target.clone(),
         image: image_id.into(),

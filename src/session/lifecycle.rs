@@ -15,10 +15,10 @@ use super::guest::Guest;
 use super::setup_output::SetupOutput;
 use super::{Command, Runner, Session};
 use crate::error::Result;
-use crate::image::devcontainer::{LifecycleCommand, Store};
+use crate::image::devcontainer::{DevContainerStore, LifecycleCommand};
 use crate::image::other::Adaptation;
 use crate::plan::ContainerPlan;
-use crate::protocol::guest::Aftermath;
+use crate::protocol::guest::SetupCleanup;
 use crate::{files, text};
 
 /// A start command that runs longer is taken for a server, which an editor would not wait for.
@@ -46,7 +46,7 @@ impl Session {
         };
         let Some(adaptation) = &planned.adaptation else { return Ok(()) };
         let lifecycle = Lifecycle { session: self, guest: &container.guest, planned, adaptation };
-        let file = Store::new(&self.setup, project).once_file();
+        let file = DevContainerStore::new(&self.setup, project).once_file();
         let read = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let (earlier, mut verdicts): (Verdicts, _) = (read.unwrap_or_default(), Verdicts::new());
         let mut key = format!("{image_id}{:?}{:?}", lifecycle.kept_folders(), self.plan.workdir);
@@ -103,7 +103,7 @@ impl Lifecycle<'_> {
         let lasting = mounts.iter().map(|mount| mount.target.clone());
         let search_outside = (judged && code == Some(0))
             .then(|| lasting.chain(PASSING.iter().map(PathBuf::from)).collect());
-        let changed = self.guest.settle(Aftermath { since, give_back, search_outside }).await?;
+        let changed = self.guest.settle(SetupCleanup { since, give_back, search_outside }).await?;
         match code {
             Some(0) => {}
             None => observer.notice(&format!("{name} goes on in the background.")),

@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 use tokio::net::{TcpListener, UnixListener};
 
-use super::process_group::{Ending, ProcessGroup, exit_code};
+use super::process_group::{GroupShutdown, ProcessGroup, exit_code};
 use super::{Command, CommandDefaults, Process};
 use crate::claude::credential::BASE_URL;
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::gateway::{Gateway, Service};
+use crate::gateway::{Gateway, HttpService};
 use crate::host::Host;
-use crate::plan::{Isolation, Plan, State};
+use crate::plan::{ClaudeState, Isolation, Plan};
 
 /// In the scratch folder, where the gateway listens for a sandbox that has no network.
 pub const GATEWAY_SOCKET: &str = "gateway.sock";
@@ -57,7 +57,7 @@ impl Local {
             #[cfg(target_os = "linux")]
             rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)
                 .map_err(io::Error::from)?;
-            if plan.state == State::Throwaway {
+            if plan.state == ClaudeState::Throwaway {
                 let folder = root.join("state").display().to_string();
                 defaults.env.insert("CLAUDE_CONFIG_DIR".into(), folder);
             }
@@ -66,7 +66,8 @@ impl Local {
                 gateway_port.map(|port| (variable.into(), format!("http://127.0.0.1:{port}")));
             defaults.env.extend(broker);
         }
-        let group = ProcessGroup::new(if sealed { Ending::Kill } else { Ending::AskFirst })?;
+        let group =
+            ProcessGroup::new(if sealed { GroupShutdown::Kill } else { GroupShutdown::AskFirst })?;
         Ok(Self { group, root, scratch, gateway_port })
     }
 
@@ -99,12 +100,12 @@ async fn listen(plan: &Plan, gateway: &Gateway, scratch: &Path) -> Result<Option
         let listener = UnixListener::bind(&path)
             .context(format_args!("cannot listen at {}", path.display()))
             .map_err(|error| error.hint("set TMPDIR to a shorter path"))?;
-        gateway.serve_listener(Service::Both, listener);
+        gateway.serve_listener(HttpService::Both, listener);
         return Ok(None);
     }
     let listener = TcpListener::bind("127.0.0.1:0").await.context("cannot listen on loopback")?;
     let port = listener.local_addr()?.port();
-    gateway.serve_listener(Service::Both, listener);
+    gateway.serve_listener(HttpService::Both, listener);
     Ok(Some(port))
 }
 

@@ -54,7 +54,7 @@ pub use prepare::Prepared;
 pub use process::{CommandDefaults, Process, packets};
 pub use recorder::{checkpoints, recover, show_receipts};
 
-pub use crate::plan::{Isolation, Maintenance, Plan, Purpose, Request, State, Workspace};
+pub use crate::plan::{ClaudeState, Isolation, Maintenance, Plan, Purpose, Request, Workspace};
 pub use crate::protocol::packet::Output;
 pub use crate::protocol::process::Command;
 
@@ -88,7 +88,7 @@ pub struct Session {
     runner: Runner,
     recorder: Recorder,
     observer: Arc<dyn Observer>,
-    project: Option<project::Hold>,
+    project: Option<project::ProjectInUse>,
 }
 
 enum Runner {
@@ -193,7 +193,7 @@ impl Session {
                 None
             }
         };
-        let profile = Some(profile).filter(|_| self.plan.state == State::Profile);
+        let profile = Some(profile).filter(|_| self.plan.state == ClaudeState::Profile);
         profile.as_ref().inspect(|profile| profile.restore_access().unwrap_or_else(warn));
         observer.progress("Looking at what changed");
         if let Some(secrets) = self.gateway.secrets() {

@@ -26,21 +26,21 @@ const MAX_STRING: usize = 1 << 20;
 const MAX_TITLE: usize = 256;
 const MAX_ANSWERS: usize = 256;
 
-pub struct Model {
-    parser: Parser<Extras>,
+pub struct ScreenModel {
+    parser: Parser<ParserCallbacks>,
     modes: Modes,
     unread: Vec<u8>,
     since_escape: usize,
 }
 
 #[derive(Default)]
-struct Extras {
+struct ParserCallbacks {
     title: String,
     answers: String,
     scrolled: bool,
 }
 
-impl vt100::Callbacks for Extras {
+impl vt100::Callbacks for ParserCallbacks {
     fn set_window_title(&mut self, _: &mut Screen, title: &[u8]) {
         self.title = text::shortened(&text::printable(&String::from_utf8_lossy(title)), MAX_TITLE);
     }
@@ -71,10 +71,10 @@ fn side(cells: u16) -> NonZeroU16 {
     NonZeroU16::new(cells.min(MAX_SIDE)).unwrap_or(NonZeroU16::MIN)
 }
 
-impl Model {
+impl ScreenModel {
     pub fn new(size: Size) -> Self {
         let (rows, columns) = (side(size.rows), side(size.columns));
-        let parser = Parser::new_with_callbacks(rows, columns, 0, Extras::default());
+        let parser = Parser::new_with_callbacks(rows, columns, 0, ParserCallbacks::default());
         Self { parser, modes: Modes::default(), unread: Vec::new(), since_escape: 0 }
     }
 
@@ -115,10 +115,10 @@ impl Model {
     }
 
     /// Output that breaks the parser costs the picture, and not the session.
-    fn guarded(&mut self, work: impl FnOnce(&mut Parser<Extras>)) {
+    fn guarded(&mut self, work: impl FnOnce(&mut Parser<ParserCallbacks>)) {
         let (rows, columns) = self.parser.screen().size();
         if catch_unwind(AssertUnwindSafe(|| work(&mut self.parser))).is_err() {
-            self.parser = Parser::new_with_callbacks(rows, columns, 0, Extras::default());
+            self.parser = Parser::new_with_callbacks(rows, columns, 0, ParserCallbacks::default());
         }
     }
 
@@ -205,7 +205,7 @@ mod tests {
         let output = "\x1b[?1049h\x1b[?2004h\x1b]0;né\x07\x1b[31m世界\x1b[3;4H\x1b(B\x1b[?25lend";
         for cut in 0..=output.len() {
             let (before, after) = output.as_bytes().split_at(cut);
-            let mut model = Model::new(SIZE);
+            let mut model = ScreenModel::new(SIZE);
             model.set_aside(before);
             model.catch_up().await;
             let joined = [&model.redraw(true), after].concat();
@@ -215,7 +215,7 @@ mod tests {
 
     #[tokio::test]
     async fn questions_are_answered_up_to_a_limit_and_not_drawn_again() {
-        let mut model = Model::new(SIZE);
+        let mut model = ScreenModel::new(SIZE);
         model.set_aside(b"ab\x1b[6n\x1b[c\x1b]52;c;?\x07");
         assert_eq!(model.catch_up().await, "\x1b[1;3R\x1b[?62;22c");
         assert_eq!(model.redraw(true), b"\x1b[?25h\x1b[m\x1b[H\x1b[Jab");
@@ -228,7 +228,7 @@ mod tests {
 
     #[tokio::test]
     async fn a_string_that_never_ends_is_ended() {
-        let mut model = Model::new(SIZE);
+        let mut model = ScreenModel::new(SIZE);
         model.set_aside(&[b"\x1b]0;".as_slice(), &vec![b'x'; MAX_STRING + 2 * SLICE]].concat());
         model.set_aside(b"\r\nshown");
         model.catch_up().await;

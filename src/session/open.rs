@@ -7,18 +7,18 @@ use tokio_util::task::AbortOnDropHandle;
 use super::container::{Container, Opening};
 use super::gateway::follow_host_settings;
 use super::local::Local;
-use super::project::Hold;
+use super::project::ProjectInUse;
 use super::recorder::{RECORDING, Recorder};
 use super::setup_output::SetupOutput;
 use super::{Command, CommandDefaults, Runner, Session, open_gateway, pool, secrets, sweep};
-use crate::claude::state::Answers;
+use crate::claude::state::FirstRunAnswers;
 use crate::claude::{self, Credential, credential};
 use crate::diagnostics::timed;
 use crate::engine::{Engine, EngineKind};
 use crate::error::{Error, Kind, Result};
 use crate::home::{Setup, upgrade};
 use crate::observer::{Observer, wait_for_both};
-use crate::plan::{PLACEHOLDER, Plan, Purpose, State};
+use crate::plan::{ClaudeState, PLACEHOLDER, Plan, Purpose};
 use crate::{files, text};
 
 /// A plan whose image and guest exist.
@@ -65,15 +65,16 @@ impl Provisioned {
         };
         let defaults = Arc::new(defaults);
 
-        if plan.state == State::Profile {
+        if plan.state == ClaudeState::Profile {
             let signed_in = !matches!(credential, Credential::Missing);
-            let answers = (signed_in && plan.purpose == Purpose::Terminal).then(|| Answers {
-                trusted_folder: match plan.workspace {
-                    Some(_) => plan.workdir.display().to_string(),
-                    None => defaults.workdir.display().to_string(),
-                },
-                approved_key: plan.gateway.broker.as_ref().map(|_| placeholder.clone()),
-            });
+            let answers =
+                (signed_in && plan.purpose == Purpose::Terminal).then(|| FirstRunAnswers {
+                    trusted_folder: match plan.workspace {
+                        Some(_) => plan.workdir.display().to_string(),
+                        None => defaults.workdir.display().to_string(),
+                    },
+                    approved_key: plan.gateway.broker.as_ref().map(|_| placeholder.clone()),
+                });
             let (setup, plan, observer) = (setup.clone(), plan.clone(), observer.clone());
             let preparing =
                 files::off_thread(move || prepare_profile(&setup, &plan, answers, &*observer));
@@ -87,7 +88,7 @@ impl Provisioned {
         }
 
         let (own, planned, told) = (setup.clone(), plan.clone(), observer.clone());
-        let project = files::off_thread(move || Hold::take(&own, &planned, &*told)).await?;
+        let project = files::off_thread(move || ProjectInUse::take(&own, &planned, &*told)).await?;
         let recording = timed("take the checkpoint", Recorder::begin(&setup, &plan, &observer));
         let opened = match (local, &plan.container) {
             (Some(local), _) => (Ok(Runner::Local(local.into())), recording.await),
@@ -155,7 +156,7 @@ impl Provisioned {
 fn prepare_profile(
     setup: &Setup,
     plan: &Plan,
-    answers: Option<Answers>,
+    answers: Option<FirstRunAnswers>,
     observer: &dyn Observer,
 ) -> Result<()> {
     let _lock = setup.home.lock()?;

@@ -11,11 +11,11 @@ use crate::home::settings::{History, WorkspacePath};
 use crate::home::storage::Project;
 use crate::home::upgrade::{self, PoolOwner};
 use crate::observer::Observer;
-use crate::plan::{Plan, State};
+use crate::plan::{ClaudeState, Plan};
 use crate::protocol::guest::WORKSPACE;
 
 /// A project that could take the pool, and has not yet decided.
-pub struct Claim<'a> {
+pub struct PoolClaim<'a> {
     setup: &'a Setup,
     root: &'a Path,
     heir: Heir,
@@ -23,13 +23,13 @@ pub struct Claim<'a> {
     pub is_owner: bool,
 }
 
-impl<'a> Claim<'a> {
+impl<'a> PoolClaim<'a> {
     pub fn find(setup: &'a Setup, plan: &'a Plan) -> Option<Self> {
         let owner = upgrade::pool_owner(&setup.profile)?;
         let scope = plan.scope.as_ref()?;
         let has_left_pool = setup.settings.workspace.path == WorkspacePath::Host
             && plan.workdir != Path::new(WORKSPACE);
-        if !has_left_pool || !plan.purpose.is_users_own() || plan.state != State::Profile {
+        if !has_left_pool || !plan.purpose.is_users_own() || plan.state != ClaudeState::Profile {
             return None;
         }
         let is_owner =
@@ -85,7 +85,7 @@ pub(super) fn settle(setup: &Setup, plan: &Plan, observer: &dyn Observer) -> Res
     if setup.settings.workspace.history == History::Shared && plan.scope.is_some() {
         pool::join_shared_history(&setup.profile.claude_dir(), &plan.start)?;
     }
-    let Some(claim) = Claim::find(setup, plan) else { return Ok(()) };
+    let Some(claim) = PoolClaim::find(setup, plan) else { return Ok(()) };
     if claim.is_owner {
         let contents = claim.contents()?;
         claim.take_as_owner()?;

@@ -8,7 +8,7 @@ use crate::claude::Credential;
 use crate::claude::credential::{BASE_URL, CredentialSource};
 use crate::claude::provider::switches;
 use crate::diagnostics::timed;
-use crate::engine::{Engine, EngineKind, Facts, Image, Labelling, ResourceLimits};
+use crate::engine::{Engine, EngineImage, EngineKind, Facts, Labelling, ResourceLimits};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::home::Setup;
@@ -26,7 +26,7 @@ pub struct Prepared {
     /// `None` under `--no-container`.
     pub engine: Option<Engine>,
     /// `None` if it has yet to be built or pulled.
-    pub image: Option<Image>,
+    pub image: Option<EngineImage>,
     notices: Vec<String>,
     /// An image that clause has yet to look inside. The plan is made anew once it has.
     unexamined: Option<(OtherImage, Request)>,

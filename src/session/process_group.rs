@@ -29,25 +29,25 @@ pub struct ProcessGroup {
     _watchdog: Child,
     id: Pid,
     members: std::sync::Mutex<Vec<Pid>>,
-    ending: Ending,
+    ending: GroupShutdown,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Ending {
+pub enum GroupShutdown {
     AskFirst,
     Kill,
 }
 
 impl Drop for ProcessGroup {
     fn drop(&mut self) {
-        if self.ending == Ending::Kill {
+        if self.ending == GroupShutdown::Kill {
             self.kill();
         }
     }
 }
 
 impl ProcessGroup {
-    pub fn new(ending: Ending) -> Result<Self> {
+    pub fn new(ending: GroupShutdown) -> Result<Self> {
         let watchdog = tokio::process::Command::new("/bin/sh")
             .args(["-c", WATCHDOG])
             .env_clear()
@@ -112,7 +112,7 @@ impl ProcessGroup {
     }
 
     pub async fn end(self) {
-        if self.ending == Ending::Kill {
+        if self.ending == GroupShutdown::Kill {
             return;
         }
         kill_process_group(self.id, Signal::TERM).ok();

@@ -12,7 +12,7 @@ use crate::plan::{ContainerPlan, Plan, Purpose};
 use crate::text;
 use crate::workspace::builds::{MAX_FOLDERS, MAX_SEARCHED};
 
-pub struct Hold {
+pub struct ProjectInUse {
     home: Home,
     root: PathBuf,
     in_use: Option<Lock>,
@@ -20,7 +20,7 @@ pub struct Hold {
     mount_points: Vec<PathBuf>,
 }
 
-impl Hold {
+impl ProjectInUse {
     /// It comes before the checkpoint's first record and ends after its last, so no mount point is
     /// in the receipt.
     pub fn take(setup: &Setup, plan: &Plan, observer: &dyn Observer) -> Result<Option<Self>> {
@@ -123,7 +123,7 @@ fn remember_mounts(home: &Home, plan: &Plan) -> Result<()> {
     new.try_for_each(|mount| home.remember_writable(&mount.source))
 }
 
-impl Drop for Hold {
+impl Drop for ProjectInUse {
     fn drop(&mut self) {
         if self.in_use.take().is_none() || self.mount_points.is_empty() {
             return;

@@ -16,7 +16,7 @@ const REMAINS: &str = "removed-part.";
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum ProjectState {
     Unused,
     InUse,
     /// Its workspace no longer exists.
@@ -27,13 +27,13 @@ pub struct StoredProject {
     pub project: Project,
     /// `None` if an earlier release left no word of it.
     pub workspace: Option<PathBuf>,
-    pub standing: Standing,
-    pub parts: Vec<Part>,
+    pub standing: ProjectState,
+    pub parts: Vec<StoredPart>,
     pub bytes: u64,
 }
 
 #[derive(Serialize)]
-pub struct Part {
+pub struct StoredPart {
     /// A [`Storage`]'s name, or [`CHECKPOINTS`].
     pub kind: &'static str,
     /// `None` for checkpoints.
@@ -62,7 +62,7 @@ impl StoredProject {
         let mut parts = Vec::new();
         let mut add = |kind, profile, path: PathBuf| {
             if is_folder(&path) {
-                parts.push(Part { kind, profile, bytes: files::tree_size(&path), path });
+                parts.push(StoredPart { kind, profile, bytes: files::tree_size(&path), path });
             }
         };
         for kind in Storage::ALL.map(Storage::name) {
@@ -84,10 +84,10 @@ impl StoredProject {
             true => files::tree_size(&project.dir),
             false => parts.iter().map(|part| part.bytes).sum(),
         };
-        let standing = if is_gone { Standing::Gone } else { Standing::Unused };
+        let standing = if is_gone { ProjectState::Gone } else { ProjectState::Unused };
         let mut stored = Self { project, workspace, standing, parts, bytes };
         if matches!(stored.lock(), Ok(None)) {
-            stored.standing = Standing::InUse;
+            stored.standing = ProjectState::InUse;
         }
         stored
     }
@@ -103,7 +103,7 @@ impl StoredProject {
     }
 
     /// One part, or else all of it. False if a session has begun to use it.
-    pub fn free(&self, home: &Home, part: Option<&Part>) -> Result<bool> {
+    pub fn free(&self, home: &Home, part: Option<&StoredPart>) -> Result<bool> {
         // Moved away first, so that no session finds half of it.
         let name = format!("{REMAINS}{}", uuid::Uuid::new_v4().simple());
         let remains = self.project.dir.with_file_name(name);

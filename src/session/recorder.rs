@@ -9,7 +9,8 @@ use serde::{Deserialize, Serialize};
 use super::receipts::{self, KeptReceipt, ReceiptFile};
 use super::{abandoned, process_group, repository};
 use crate::checkpoint::{
-    CheckpointScope, Checkpoints, Extras, Presence, Progress, Receipt, Recording, disposal,
+    CheckpointScope, Checkpoints, Presence, Receipt, ReceiptExtras, Recording, ScanProgress,
+    disposal,
 };
 use crate::error::{Context, Result};
 use crate::files::inode;
@@ -18,7 +19,7 @@ use crate::home::storage::CHECKPOINTS;
 use crate::home::{Home, Profile, ProfileName, Setup};
 use crate::host::Host;
 use crate::observer::Observer;
-use crate::plan::{Plan, State};
+use crate::plan::{ClaudeState, Plan};
 use crate::text;
 use crate::workspace::{HostGit, Layout};
 
@@ -29,7 +30,7 @@ pub struct Recorder {
     /// The folder in which the user will look for the receipt.
     workspace: Option<PathBuf>,
     profile: Option<Profile>,
-    note: Note,
+    note: SessionNote,
     pub(super) secrets_used: Vec<String>,
     recording: Option<Recording>,
     _presence: Option<Presence>,
@@ -37,7 +38,7 @@ pub struct Recorder {
 
 /// Stored with a checkpoint, so that another process can finish its receipt.
 #[derive(Serialize, Deserialize)]
-struct Note {
+struct SessionNote {
     profile: String,
     sudo_offset: u64,
     started: Timestamp,
@@ -48,7 +49,7 @@ struct Note {
     private_folders: Vec<(PathBuf, u64)>,
 }
 
-impl Note {
+impl SessionNote {
     fn new(setup: &Setup, plan: &Plan) -> Self {
         let mut private_folders = Vec::new();
         if let (Some(planned), Some(scope)) = (&plan.container, &plan.scope) {
@@ -77,7 +78,7 @@ impl Note {
     }
 
     /// What its launcher would have added to the receipt, as far as the logs tell.
-    fn extras(self, home: &Home, root: &Path) -> Option<Extras> {
+    fn extras(self, home: &Home, root: &Path) -> Option<ReceiptExtras> {
         let profile = home.profile(&ProfileName::parse(&self.profile).ok()?);
         let mut entries = gateway::log::read(&profile.net_log()).unwrap_or_default();
         entries.retain(|entry| {
@@ -85,7 +86,7 @@ impl Note {
         });
         let blocked: std::collections::BTreeSet<_> =
             entries.iter().map(|entry| entry.rule().to_string()).collect();
-        Some(Extras {
+        Some(ReceiptExtras {
             blocked_hosts: blocked.into_iter().collect(),
             secrets_used: home.project(root).secrets_used_since(self.started),
             replaced_folders: self.replaced_folders(root),
@@ -140,7 +141,7 @@ pub fn recover(
 ) -> Result<()> {
     receipts::show_unseen(home, root, observer);
     let wait_for_end = |note: &serde_json::Value| {
-        let note = Note::deserialize(note).ok();
+        let note = SessionNote::deserialize(note).ok();
         if note.as_ref().is_some_and(|note| note.without_container) {
             process_group::wait_for_watchdog();
         }
@@ -182,13 +183,13 @@ fn installed(profile: &Profile, offset: u64) -> Vec<String> {
 
 impl Recorder {
     pub async fn begin(setup: &Setup, plan: &Plan, observer: &Arc<dyn Observer>) -> Result<Self> {
-        let profile = (plan.state == State::Profile).then(|| setup.profile.clone());
+        let profile = (plan.state == ClaudeState::Profile).then(|| setup.profile.clone());
         let root = plan.scope.as_ref().map(|scope| scope.root.clone());
         let mut recorder = Self {
             home: setup.home.clone(),
             workspace: if plan.purpose.is_users_own() { root } else { None },
             profile,
-            note: Note::new(setup, plan),
+            note: SessionNote::new(setup, plan),
             secrets_used: Vec::new(),
             recording: None,
             _presence: None,
@@ -211,7 +212,7 @@ impl Recorder {
                 return Ok(Self { _presence: presence.ok(), ..recorder });
             }
             let checkpoints = checkpoints?;
-            let progress = |Progress { files, bytes }| {
+            let progress = |ScanProgress { files, bytes }| {
                 if files % 64 == 1 {
                     observer.progress(&format!(
                         "{RECORDING}: {}, {} MB",
@@ -245,7 +246,7 @@ impl Recorder {
     fn make_receipt(self, blocked_hosts: Vec<String>) -> KeptReceipt {
         let Self { home, workspace, profile, note, secrets_used, recording, _presence } = self;
         let root = recording.as_ref().map(Recording::root).or(workspace.clone());
-        let mut extras = Extras { blocked_hosts, secrets_used, ..Extras::default() };
+        let mut extras = ReceiptExtras { blocked_hosts, secrets_used, ..ReceiptExtras::default() };
         if let Some(profile) = profile {
             extras.sudo_packages = installed(&profile, note.sudo_offset);
             extras.profile = Some(profile.name.to_string());

@@ -4,16 +4,16 @@ use std::sync::Arc;
 
 use super::gateway::proxy;
 use crate::error::{Error, Result};
-use crate::gateway::secrets::{Secret, Secrets};
+use crate::gateway::secrets::{ServedSecret, ServedSecrets};
 use crate::gateway::{Gateway, Renewable};
 use crate::home::Setup;
 use crate::home::commands::HostCommands;
 use crate::plan::{Plan, SecretPlan, SecretsPlan};
 use crate::protocol::guest::{Preparation, SECRETS_ADDRESS};
 
-pub fn for_gateway(plan: &SecretsPlan, setup: &Setup) -> Result<Secrets> {
+pub fn for_gateway(plan: &SecretsPlan, setup: &Setup) -> Result<ServedSecrets> {
     let commands = HostCommands::new(setup, &plan.writable);
-    let secret = |SecretPlan { name, scope, .. }: &SecretPlan| -> Result<Secret> {
+    let secret = |SecretPlan { name, scope, .. }: &SecretPlan| -> Result<ServedSecret> {
         let found = setup.settings.secrets.0.get(name).filter(|found| found.scope == *scope);
         let found = found.ok_or_else(|| {
             Error::new(format!("the secret {name} changed during the launch")).hint("try again")
@@ -26,9 +26,9 @@ pub fn for_gateway(plan: &SecretsPlan, setup: &Setup) -> Result<Secrets> {
                 source.fetch(host, commands).await
             }
         });
-        Ok(Secret { name: name.clone(), scope: scope.clone(), value: value.into() })
+        Ok(ServedSecret { name: name.clone(), scope: scope.clone(), value: value.into() })
     };
-    Ok(Secrets {
+    Ok(ServedSecrets {
         all: plan.all.iter().map(secret).collect::<Result<_>>()?,
         rules: proxy(&plan.rules, setup)?,
         project: Some(setup.home.project(plan.rules.project.as_ref())),

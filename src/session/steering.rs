@@ -19,22 +19,22 @@ use crate::protocol::process::Size;
 const MAX_DIFF_BYTES: usize = 8 << 20;
 
 /// A terminal that wants the session.
-pub type Arrival = (Stream, Size);
+pub type AttachRequest = (Stream, Size);
 
-pub struct Steering {
+pub struct SessionControl {
     pub setup: Setup,
     pub plan: Plan,
     pub activity: Activity,
     attachment: Mutex<Attachment>,
-    arrivals: mpsc::UnboundedSender<Arrival>,
+    arrivals: mpsc::UnboundedSender<AttachRequest>,
 }
 
-impl Steering {
+impl SessionControl {
     pub fn new(
         setup: Setup,
         plan: Plan,
         activity: Activity,
-    ) -> (Self, mpsc::UnboundedReceiver<Arrival>) {
+    ) -> (Self, mpsc::UnboundedReceiver<AttachRequest>) {
         let (arrivals, arrived) = mpsc::unbounded_channel();
         (Self { setup, plan, activity, attachment: Mutex::default(), arrivals }, arrived)
     }

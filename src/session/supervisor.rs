@@ -17,8 +17,8 @@ use super::claude_terminal::ClaudeTerminal;
 use super::console::Console;
 use super::receipts::KeptReceipt;
 use super::registry::Registry;
-use super::steering::Steering;
-use super::viewer::{Relay, Viewer};
+use super::steering::SessionControl;
+use super::viewer::{NoticeRelay, Viewer};
 use super::{Provisioned, Runner, clients};
 use crate::claude::spending;
 use crate::error::{Context, Error, Result};
@@ -27,7 +27,7 @@ use crate::home::{ProfileName, Setup};
 use crate::host::Host;
 use crate::observer::Observer;
 use crate::plan::Plan;
-use crate::protocol::client::{Attachment, ClientControl, SessionEvent, Terms};
+use crate::protocol::client::{AttachInfo, Attachment, ClientControl, SessionEvent};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::process::Command;
 use crate::protocol::{Incoming, Stream};
@@ -47,12 +47,12 @@ struct Assignment {
     overrides: Overrides,
     command: Command,
     colours: bool,
-    manner: Manner,
+    manner: DetachOptions,
 }
 
 /// How the user may leave a session. By default it ends with its terminal, and has no panel.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Manner {
+pub struct DetachOptions {
     /// From the start.
     pub detached: bool,
     pub survives_hangup: bool,
@@ -65,7 +65,7 @@ pub struct Manner {
 pub async fn start(
     provisioned: Provisioned,
     command: Command,
-    manner: Manner,
+    manner: DetachOptions,
 ) -> Result<(Child, Stream)> {
     let Provisioned { setup, plan, image_id } = provisioned;
     let (own, theirs) = std::os::unix::net::UnixStream::pair()?;
@@ -126,7 +126,7 @@ async fn supervise(
     signals: &mut Signals,
 ) -> Result<()> {
     let Assignment { plan, image_id, overrides, command, colours, manner } = assignment;
-    let relay = Arc::new(Relay::default());
+    let relay = Arc::new(NoticeRelay::default());
     relay.point_at(Some(&viewer));
     let open = async {
         let setup = Setup::load(host, &ProfileName::parse(&plan.profile)?, overrides)?;
@@ -147,7 +147,7 @@ async fn supervise(
     let Runner::Container(container) = &session.runner else {
         return Err(Error::new("only a session in a container has a supervisor"));
     };
-    let (steering, arrivals) = Steering::new(
+    let (steering, arrivals) = SessionControl::new(
         session.setup.clone(),
         session.plan.clone(),
         Activity::follow(&container.guest),
@@ -162,7 +162,7 @@ async fn supervise(
         is_listed: listed,
         is_kept: false,
         viewer: Some(viewer),
-        terms: Terms {
+        terms: AttachInfo {
             name: container.name.clone(),
             panel_key: manner.panel_key.filter(|_| listed),
             survives_hangup: manner.survives_hangup && listed,

@@ -17,21 +17,21 @@ const QUEUED_OUTPUT: usize = 4;
 const SIGHUP: u8 = 1;
 
 /// A place in the queue. All that a guest can cause needs one, or it could fill the queue.
-pub type Room = Option<OwnedSemaphorePermit>;
+pub type QueuePlace = Option<OwnedSemaphorePermit>;
 /// `None` ends it.
-type Queue = mpsc::UnboundedSender<Option<(Packet<SessionEvent>, Room)>>;
+type PacketQueue = mpsc::UnboundedSender<Option<(Packet<SessionEvent>, QueuePlace)>>;
 
 /// A task of its own writes to the stream, so that no packet is ever cut short.
 pub struct Viewer {
     pub stream: Stream,
-    queue: Queue,
+    queue: PacketQueue,
     room: Arc<Semaphore>,
     writer: JoinHandle<()>,
 }
 
 impl Viewer {
     pub fn new(stream: Stream) -> Self {
-        let ((queue, mut queued), mut to): ((Queue, _), _) =
+        let ((queue, mut queued), mut to): ((PacketQueue, _), _) =
             (mpsc::unbounded_channel(), stream.clone());
         let writer = tokio::spawn(async move {
             while let Some(Some((packet, _room))) = queued.recv().await {
@@ -42,15 +42,15 @@ impl Viewer {
         Self { stream, queue, room: Arc::new(Semaphore::new(QUEUED_OUTPUT)), writer }
     }
 
-    pub async fn room(&self) -> Room {
+    pub async fn room(&self) -> QueuePlace {
         self.room.clone().acquire_owned().await.ok()
     }
 
-    pub fn send(&self, packet: Packet<SessionEvent>, room: Room) {
+    pub fn send(&self, packet: Packet<SessionEvent>, room: QueuePlace) {
         self.queue.send(Some((packet, room))).ok();
     }
 
-    pub fn draw(&self, bytes: impl Into<bytes::Bytes>, room: Room) {
+    pub fn draw(&self, bytes: impl Into<bytes::Bytes>, room: QueuePlace) {
         self.send(Packet::Output(Output::Stdout(bytes.into())), room);
     }
 
@@ -89,9 +89,9 @@ pub fn hung_up() -> Error {
 /// Passes a session's notices and progress to whichever viewer it has, and keeps notices meanwhile.
 /// It keeps all of them: the gateway bounds those that a container can cause.
 #[derive(Default)]
-pub struct Relay(Mutex<(Option<Queue>, Vec<String>)>);
+pub struct NoticeRelay(Mutex<(Option<PacketQueue>, Vec<String>)>);
 
-impl Relay {
+impl NoticeRelay {
     pub fn point_at(&self, viewer: Option<&Viewer>) {
         self.0.lock().unwrap().0 = viewer.map(|viewer| viewer.queue.clone());
         self.take_missed().into_iter().for_each(|line| self.tell(SessionEvent::Notice(line)));
@@ -110,7 +110,7 @@ impl Relay {
     }
 }
 
-impl Observer for Relay {
+impl Observer for NoticeRelay {
     fn notice(&self, line: &str) {
         self.tell(SessionEvent::Notice(text::printable_lines(line)));
     }

@@ -25,13 +25,13 @@ pub enum Key {
 
 /// Every byte is in one piece, in order.
 #[derive(Debug, PartialEq)]
-pub struct Piece {
+pub struct InputPiece {
     pub key: Option<Key>,
     pub bytes: Vec<u8>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
-enum State {
+enum DecoderState {
     #[default]
     Ground,
     /// After the first byte of a character in UTF-8, with this many to come.
@@ -50,23 +50,25 @@ enum State {
 
 #[derive(Default)]
 pub struct Decoder {
-    state: State,
+    state: DecoderState,
     parameters: Vec<u8>,
     /// The start of what may be a key.
     held: Vec<u8>,
-    pieces: Vec<Piece>,
+    pieces: Vec<InputPiece>,
 }
 
 impl Decoder {
-    pub fn decode(&mut self, bytes: &[u8]) -> Vec<Piece> {
+    pub fn decode(&mut self, bytes: &[u8]) -> Vec<InputPiece> {
         for &byte in bytes {
-            if byte == ESCAPE || (self.state == State::Escape && byte < b' ') {
+            if byte == ESCAPE || (self.state == DecoderState::Escape && byte < b' ') {
                 self.emit(self.lone_escape());
             }
             self.held.push(byte);
             let key = self.step(byte);
-            let may_be_key =
-                matches!(self.state, State::Escape | State::Sequence | State::Function);
+            let may_be_key = matches!(
+                self.state,
+                DecoderState::Escape | DecoderState::Sequence | DecoderState::Function
+            );
             if !may_be_key || self.held.len() > MAX_PARAMETERS {
                 self.emit(key);
             }
@@ -77,84 +79,90 @@ impl Decoder {
     /// How long a silence must last for [`Self::time_out`] to be due.
     pub fn patience(&self) -> Option<Duration> {
         match self.state {
-            State::Ground => None,
+            DecoderState::Ground => None,
             _ if !self.held.is_empty() => Some(Duration::from_millis(15)),
-            State::Paste(_) => Some(Duration::from_secs(10)),
+            DecoderState::Paste(_) => Some(Duration::from_secs(10)),
             _ => Some(Duration::from_secs(1)),
         }
     }
 
     /// First it gives up what it holds, and at the next silence it stops expecting the rest.
-    pub fn time_out(&mut self) -> Vec<Piece> {
+    pub fn time_out(&mut self) -> Vec<InputPiece> {
         if self.held.is_empty() {
-            self.state = State::Ground;
+            self.state = DecoderState::Ground;
         }
         self.emit(self.lone_escape());
         std::mem::take(&mut self.pieces)
     }
 
     fn lone_escape(&self) -> Option<Key> {
-        (self.state == State::Escape).then_some(Key::Escape)
+        (self.state == DecoderState::Escape).then_some(Key::Escape)
     }
 
     fn emit(&mut self, key: Option<Key>) {
         match self.pieces.last_mut() {
             _ if self.held.is_empty() => {}
-            Some(Piece { key: None, bytes }) if key.is_none() => bytes.append(&mut self.held),
-            _ => self.pieces.push(Piece { key, bytes: std::mem::take(&mut self.held) }),
+            Some(InputPiece { key: None, bytes }) if key.is_none() => bytes.append(&mut self.held),
+            _ => self.pieces.push(InputPiece { key, bytes: std::mem::take(&mut self.held) }),
         }
     }
 
     fn step(&mut self, byte: u8) -> Option<Key> {
         let (state, mut key) = (self.state, None);
         self.state = match (state, byte) {
-            (State::Paste(seen), _) if PASTE_END[seen..] == [byte] => State::Ground,
-            (State::Paste(seen), _) if PASTE_END[seen] == byte => State::Paste(seen + 1),
-            (State::Paste(_), _) => State::Paste(usize::from(byte == ESCAPE)),
+            (DecoderState::Paste(seen), _) if PASTE_END[seen..] == [byte] => DecoderState::Ground,
+            (DecoderState::Paste(seen), _) if PASTE_END[seen] == byte => {
+                DecoderState::Paste(seen + 1)
+            }
+            (DecoderState::Paste(_), _) => DecoderState::Paste(usize::from(byte == ESCAPE)),
             // The 8-bit terminator is not among these, since a title can hold it as half a letter.
-            (State::Text(true), b'\\') | (State::Text(_), 0x07) => State::Ground,
-            (State::Text(_), _) => State::Text(byte == ESCAPE),
-            (State::Skip(left @ 2..), _) => State::Skip(left - 1),
-            (State::Skip(_), _) => State::Ground,
-            (_, ESCAPE) => State::Escape,
-            (State::Sequence, _) if is_parameter(byte) => {
+            (DecoderState::Text(true), b'\\') | (DecoderState::Text(_), 0x07) => {
+                DecoderState::Ground
+            }
+            (DecoderState::Text(_), _) => DecoderState::Text(byte == ESCAPE),
+            (DecoderState::Skip(left @ 2..), _) => DecoderState::Skip(left - 1),
+            (DecoderState::Skip(_), _) => DecoderState::Ground,
+            (_, ESCAPE) => DecoderState::Escape,
+            (DecoderState::Sequence, _) if is_parameter(byte) => {
                 self.parameters.extend((self.parameters.len() < MAX_PARAMETERS).then_some(byte));
-                State::Sequence
+                DecoderState::Sequence
             }
-            (State::Sequence, b'M') if self.parameters.is_empty() => State::Skip(3),
-            (State::Sequence, b'~') if self.parameters == b"200" => State::Paste(0),
-            (State::Sequence | State::Function, _) => {
+            (DecoderState::Sequence, b'M') if self.parameters.is_empty() => DecoderState::Skip(3),
+            (DecoderState::Sequence, b'~') if self.parameters == b"200" => DecoderState::Paste(0),
+            (DecoderState::Sequence | DecoderState::Function, _) => {
                 key = reported_key(&String::from_utf8_lossy(&self.parameters), byte);
-                State::Ground
+                DecoderState::Ground
             }
-            (State::Character(0xc2, _), 0x80..=0x9f) => self.introduced(byte - 0x40),
-            (State::Character(first, left @ 2..), 0x80..=0xbf) => State::Character(first, left - 1),
-            (State::Character(..), 0x80..=0xbf) => State::Ground,
+            (DecoderState::Character(0xc2, _), 0x80..=0x9f) => self.introduced(byte - 0x40),
+            (DecoderState::Character(first, left @ 2..), 0x80..=0xbf) => {
+                DecoderState::Character(first, left - 1)
+            }
+            (DecoderState::Character(..), 0x80..=0xbf) => DecoderState::Ground,
             (_, 0x80..=0x9f) => self.introduced(byte - 0x40),
-            (_, 0xc2..=0xf4) => State::Character(byte, byte.leading_ones() as u8 - 1),
-            (State::Escape, b'[' | b']' | b'O' | b'P' | b'X' | b'^' | b'_') => {
+            (_, 0xc2..=0xf4) => DecoderState::Character(byte, byte.leading_ones() as u8 - 1),
+            (DecoderState::Escape, b'[' | b']' | b'O' | b'P' | b'X' | b'^' | b'_') => {
                 self.introduced(byte)
             }
             // What a terminal in VT52 mode answers.
-            (State::Escape, b'/') => State::Skip(1),
+            (DecoderState::Escape, b'/') => DecoderState::Skip(1),
             // With Alt.
-            (State::Escape, _) if self.held.len() > 1 => State::Ground,
+            (DecoderState::Escape, _) if self.held.len() > 1 => DecoderState::Ground,
             _ => {
                 key = plain_key(byte);
-                State::Ground
+                DecoderState::Ground
             }
         };
         key
     }
 
     /// After an escape and this byte, or the 8-bit control that stands for both.
-    fn introduced(&mut self, byte: u8) -> State {
+    fn introduced(&mut self, byte: u8) -> DecoderState {
         self.parameters.clear();
         match byte {
-            b'[' => State::Sequence,
-            b'O' => State::Function,
-            b']' | b'P' | b'X' | b'^' | b'_' => State::Text(false),
-            _ => State::Ground,
+            b'[' => DecoderState::Sequence,
+            b'O' => DecoderState::Function,
+            b']' | b'P' | b'X' | b'^' | b'_' => DecoderState::Text(false),
+            _ => DecoderState::Ground,
         }
     }
 }
@@ -199,7 +207,7 @@ const MAX_KEYS_AT_ONCE: usize = 32;
 
 /// Which of the pieces that came together may answer a question. An answerback message and a paste
 /// with no brackets look like typing, but bring several letters at once.
-pub fn pressed(pieces: &[Piece]) -> Vec<Key> {
+pub fn pressed(pieces: &[InputPiece]) -> Vec<Key> {
     let keys: Vec<_> =
         pieces.iter().map(|piece| piece.key).collect::<Option<_>>().unwrap_or_default();
     let has_letter = keys.iter().any(|key| matches!(key, Key::Char(key) if key.is_alphabetic()));
@@ -208,7 +216,7 @@ pub fn pressed(pieces: &[Piece]) -> Vec<Key> {
 }
 
 /// Makes `key` ordinary text where it came with others, as in a paste that has no brackets.
-pub fn disarm_unless_alone(pieces: &mut [Piece], key: Key) {
+pub fn disarm_unless_alone(pieces: &mut [InputPiece], key: Key) {
     let keys = pieces.iter().filter_map(|piece| piece.key);
     if keys.clone().count() > 2 || keys.clone().any(|other| other != key) {
         pieces.iter_mut().filter(|piece| piece.key == Some(key)).for_each(|piece| piece.key = None);
@@ -234,7 +242,7 @@ mod tests {
     }
 
     /// With a short silence after each piece of `size` bytes, if `slow`.
-    fn decode(bytes: &[u8], size: usize, slow: bool) -> Vec<Piece> {
+    fn decode(bytes: &[u8], size: usize, slow: bool) -> Vec<InputPiece> {
         let (mut decoder, mut pieces) = (Decoder::default(), Vec::new());
         for chunk in bytes.chunks(size) {
             pieces.extend(decoder.decode(chunk));
@@ -259,7 +267,8 @@ mod tests {
         for typed in sequences.map(|rest| format!("\x1b[{rest}")).into_iter().chain(["\x1c".into()])
         {
             for size in 1..=typed.len() {
-                let expected = Piece { key: Some(Key::Control('\\')), bytes: typed.clone().into() };
+                let expected =
+                    InputPiece { key: Some(Key::Control('\\')), bytes: typed.clone().into() };
                 assert_eq!(decode(typed.as_bytes(), size, false), [expected]);
             }
         }

@@ -1,12 +1,12 @@
 //! The caller's output, and while a command has it, the terminal's modes.
 
-use super::Writer;
+use super::OutputWriter;
 use super::raw::RawTerminal;
 use crate::error::Result;
 use crate::protocol::packet::Output;
 
 pub struct Display {
-    pub writer: Writer,
+    pub writer: OutputWriter,
     pub terminal: Option<RawTerminal>,
 }
 

@@ -7,7 +7,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::decoder::{self, Decoder, Key, Piece};
+use super::decoder::{self, Decoder, InputPiece, Key};
 use super::{InputKind, read_stdin};
 use crate::protocol::Stream;
 use crate::session::keys;
@@ -19,50 +19,50 @@ const MAX_WAITING: usize = 64 << 20;
 const PIECE_OVERHEAD: usize = 64;
 
 /// Bytes for the command, and their share of [`MAX_WAITING`].
-type Waiting = (Vec<u8>, OwnedSemaphorePermit);
+type QueuedInput = (Vec<u8>, OwnedSemaphorePermit);
 
 #[derive(Clone)]
-pub enum Route {
+pub enum KeyRoute {
     Command,
-    /// To [`Input::next`].
+    /// To [`Keyboard::next`].
     Client,
     Shell(Stream),
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Typed {
-    /// The route is now [`Route::Client`].
+pub enum KeyboardEvent {
+    /// The route is now [`KeyRoute::Client`].
     OpenPanel,
-    /// The panel's key came again and was passed on. The route is now [`Route::Command`].
+    /// The panel's key came again and was passed on. The route is now [`KeyRoute::Command`].
     ClosePanel,
     Key(Key),
 }
 
-pub struct Input {
-    shared: Arc<Shared>,
-    typed: mpsc::UnboundedReceiver<Typed>,
+pub struct Keyboard {
+    shared: Arc<KeyboardState>,
+    typed: mpsc::UnboundedReceiver<KeyboardEvent>,
     _feeding: AbortOnDropHandle<()>,
 }
 
-struct Shared {
-    route: Mutex<Route>,
+struct KeyboardState {
+    route: Mutex<KeyRoute>,
     stop_key_pressed: AtomicBool,
 }
 
 struct Feeder {
-    shared: Arc<Shared>,
-    waiting: mpsc::UnboundedSender<Waiting>,
+    shared: Arc<KeyboardState>,
+    waiting: mpsc::UnboundedSender<QueuedInput>,
     room: Arc<Semaphore>,
-    typed: mpsc::UnboundedSender<Typed>,
+    typed: mpsc::UnboundedSender<KeyboardEvent>,
     panel_key: Option<Key>,
     /// The panel's key as it came, which is how the command expects it.
     opened_with: Vec<u8>,
 }
 
-impl Input {
+impl Keyboard {
     pub fn start(command: Stream, kind: InputKind, panel_key: Option<char>) -> Self {
-        let route = Mutex::new(Route::Command);
-        let shared = Arc::new(Shared { route, stop_key_pressed: AtomicBool::new(false) });
+        let route = Mutex::new(KeyRoute::Command);
+        let shared = Arc::new(KeyboardState { route, stop_key_pressed: AtomicBool::new(false) });
         let ((sender, typed), panel_key) = (mpsc::unbounded_channel(), panel_key.map(Key::Control));
         let (waiting, queue) = mpsc::unbounded_channel();
         let feeder = Feeder {
@@ -87,11 +87,11 @@ impl Input {
     }
 
     /// `None` at the end of input.
-    pub async fn next(&mut self) -> Option<Typed> {
+    pub async fn next(&mut self) -> Option<KeyboardEvent> {
         self.typed.recv().await
     }
 
-    pub fn route(&self, route: Route) {
+    pub fn route(&self, route: KeyRoute) {
         *self.shared.route.lock().unwrap() = route;
     }
 
@@ -108,7 +108,7 @@ async fn pass_piped(mut command: Stream) {
     {}
 }
 
-async fn pass_typed(mut queue: mpsc::UnboundedReceiver<Waiting>, mut command: Stream) {
+async fn pass_typed(mut queue: mpsc::UnboundedReceiver<QueuedInput>, mut command: Stream) {
     while let Some((bytes, _room)) = queue.recv().await {
         // If the command has ended, the panel and a last question still need their keys.
         command.write_all(&bytes).await.ok();
@@ -140,38 +140,38 @@ impl Feeder {
     }
 
     /// Up to a change of route. Gives how many pieces that was.
-    async fn deliver(&mut self, pieces: &[Piece]) -> usize {
+    async fn deliver(&mut self, pieces: &[InputPiece]) -> usize {
         let route = self.shared.route.lock().unwrap().clone();
-        let is_panel_key = |piece: &Piece| piece.key.is_some() && piece.key == self.panel_key;
+        let is_panel_key = |piece: &InputPiece| piece.key.is_some() && piece.key == self.panel_key;
         let count = pieces.iter().position(is_panel_key).unwrap_or(pieces.len());
-        let joined = |pieces: &[Piece]| -> Vec<u8> {
+        let joined = |pieces: &[InputPiece]| -> Vec<u8> {
             pieces.iter().flat_map(|piece| &piece.bytes).copied().collect()
         };
         match route {
-            Route::Shell(mut shell) => {
+            KeyRoute::Shell(mut shell) => {
                 shell.write_all(&joined(pieces)).await.ok();
                 return pieces.len();
             }
-            Route::Command if count == 0 => {
+            KeyRoute::Command if count == 0 => {
                 self.opened_with = pieces[0].bytes.clone();
-                self.switch(Route::Client, Typed::OpenPanel);
+                self.switch(KeyRoute::Client, KeyboardEvent::OpenPanel);
             }
-            Route::Client if count == 0 => {
+            KeyRoute::Client if count == 0 => {
                 let key = std::mem::take(&mut self.opened_with);
                 self.pass(&key).await;
-                self.switch(Route::Command, Typed::ClosePanel);
+                self.switch(KeyRoute::Command, KeyboardEvent::ClosePanel);
             }
-            Route::Command => self.pass(&joined(&pieces[..count])).await,
-            Route::Client => {
+            KeyRoute::Command => self.pass(&joined(&pieces[..count])).await,
+            KeyRoute::Client => {
                 for key in decoder::pressed(&pieces[..count]) {
-                    self.typed.send(Typed::Key(key)).ok();
+                    self.typed.send(KeyboardEvent::Key(key)).ok();
                 }
             }
         }
         count.max(1)
     }
 
-    fn switch(&self, route: Route, news: Typed) {
+    fn switch(&self, route: KeyRoute, news: KeyboardEvent) {
         *self.shared.route.lock().unwrap() = route;
         self.typed.send(news).ok();
     }

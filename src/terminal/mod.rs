@@ -15,19 +15,19 @@ use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use tokio::signal::unix::{SignalKind, signal};
 
-pub use stdio::{Writer, read_stdin};
+pub use stdio::{OutputWriter, read_stdin};
 
 use crate::claude;
 use crate::error::{Error, Kind, Result};
 use crate::observer::Observer;
 use crate::protocol::Stream;
-use crate::protocol::client::{ClientControl, Parting, SessionEvent, Terms};
+use crate::protocol::client::{AttachInfo, ClientControl, DetachReason, SessionEvent};
 use crate::protocol::packet::{Packet, TRUSTED_LIMIT};
 use crate::protocol::process::{Command, Size};
 use crate::session::packets;
 use crate::signals::Signals;
 use display::Display;
-use input::{Input, Route, Typed};
+use input::{KeyRoute, Keyboard, KeyboardEvent};
 use panel::Panel;
 use raw::RawTerminal;
 use yes_or_no::{CHOICES, KeyOutcome, YesOrNo};
@@ -67,7 +67,7 @@ struct Client<'a> {
     packets: BoxStream<'static, std::io::Result<Packet<SessionEvent>>>,
     observer: &'a dyn Observer,
     /// Only a session's own command on a terminal has them.
-    terms: Option<Terms>,
+    terms: Option<AttachInfo>,
 }
 
 /// Follows a session from its first notice to its receipt, and gives the command's exit code, or
@@ -113,8 +113,8 @@ impl Client<'_> {
     async fn run(&mut self, kind: InputKind) -> Result<Option<u8>> {
         let (mut resized, mut continued) =
             (signal(SignalKind::window_change())?, signal(SignalKind::from_raw(libc::SIGCONT))?);
-        let mut display = Display { writer: Writer::new(), terminal: None };
-        let (mut input, mut pausing) = (None::<Input>, false);
+        let mut display = Display { writer: OutputWriter::new(), terminal: None };
+        let (mut input, mut pausing) = (None::<Keyboard>, false);
         loop {
             let is_raw = display.terminal.is_some();
             let typed = async {
@@ -125,7 +125,7 @@ impl Client<'_> {
                 packet = self.next() => packet,
                 typed = typed, if is_raw && !pausing => {
                     match typed {
-                        Some(Typed::OpenPanel) => self.stream.send_control(&ClientControl::Pause),
+                        Some(KeyboardEvent::OpenPanel) => self.stream.send_control(&ClientControl::Pause),
                         Some(_) => continue,
                         None => return Err(Error::new("the terminal has gone").kind(HANGUP)),
                     }
@@ -170,12 +170,12 @@ impl Client<'_> {
                         self.resize();
                     }
                     let panel_key = self.terms.as_ref().and_then(|terms| terms.panel_key);
-                    input = Some(Input::start(self.stream.clone(), kind, panel_key));
+                    input = Some(Keyboard::start(self.stream.clone(), kind, panel_key));
                 }
                 Some(SessionEvent::Stopped) => {
                     // Only the user's own key may stop this process; anything else just resumes.
                     if let Some(terminal) = &mut display.terminal
-                        && input.as_ref().is_some_and(Input::take_stop_key)
+                        && input.as_ref().is_some_and(Keyboard::take_stop_key)
                     {
                         terminal.suspend()?;
                         self.resize();
@@ -184,7 +184,7 @@ impl Client<'_> {
                 }
                 Some(SessionEvent::Detached(reason)) => {
                     self.part(reason, &mut display).await?;
-                    return Ok(Some(if let Parting::Kept(code) = reason { code } else { 0 }));
+                    return Ok(Some(if let DetachReason::Kept(code) = reason { code } else { 0 }));
                 }
                 Some(SessionEvent::Exited(code)) => return Ok(Some(code)),
                 Some(SessionEvent::Failed { message, hints, exit_code }) => {
@@ -201,7 +201,7 @@ impl Client<'_> {
         &mut self,
         picture: &str,
         display: &mut Display,
-        input: &mut Input,
+        input: &mut Keyboard,
     ) -> Result<Option<Packet<SessionEvent>>> {
         let (link, terms) = (self.stream.link().clone(), self.terms.clone());
         let terms = terms.ok_or_else(|| Error::new("this command has no panel"))?;
@@ -220,19 +220,19 @@ impl Client<'_> {
     async fn ask_to_keep(
         &mut self,
         display: &mut Display,
-        input: &mut Input,
+        input: &mut Keyboard,
     ) -> Result<Option<Packet<SessionEvent>>> {
         let question = "Claude is still working in the background. Keep the session running?";
         display.reset(&format!("\x1b7\x1b[?6l\x1b[r\x1b8\r\n\x1b[J{question} {CHOICES}")).await?;
         let mut answer = YesOrNo::default();
         let (echo, control) = loop {
-            input.route(Route::Client);
+            input.route(KeyRoute::Client);
             let typed = tokio::select! {
                 typed = input.next() => typed,
                 packet = self.next() => return display.draw("\r\n".into()).await.map(|()| packet),
             };
             let outcome = match typed {
-                Some(Typed::Key(key)) => answer.press(key),
+                Some(KeyboardEvent::Key(key)) => answer.press(key),
                 Some(_) => continue,
                 None => KeyOutcome::No,
             };
@@ -247,19 +247,19 @@ impl Client<'_> {
         Ok(self.next().await)
     }
 
-    async fn part(&self, reason: Parting, display: &mut Display) -> Result<()> {
+    async fn part(&self, reason: DetachReason, display: &mut Display) -> Result<()> {
         let name = self.terms.as_ref().map_or("", |terms| &terms.name);
         display.reset("\r\n\x1b[J").await?;
-        if reason == Parting::Launched {
+        if reason == DetachReason::Launched {
             display.draw(format!("{name}\n")).await?;
         }
         display.writer.flush().await?;
         let what = match reason {
-            Parting::Launched => "The session runs detached",
-            Parting::Asked => "Detached",
-            Parting::TakenOver => "Another terminal took the session over",
-            Parting::Stalled => "Detached, because this terminal stopped taking output",
-            Parting::Kept(_) => "The session runs on until Claude's background work is over",
+            DetachReason::Launched => "The session runs detached",
+            DetachReason::Asked => "Detached",
+            DetachReason::TakenOver => "Another terminal took the session over",
+            DetachReason::Stalled => "Detached, because this terminal stopped taking output",
+            DetachReason::Kept(_) => "The session runs on until Claude's background work is over",
         };
         self.observer.notice(&format!("{what}. `clause attach {name}` goes to it."));
         Ok(())

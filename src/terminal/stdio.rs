@@ -52,27 +52,27 @@ pub fn read_stdin() -> mpsc::Receiver<Bytes> {
     receiver
 }
 
-enum Job {
+enum WriteJob {
     Write(Output),
     Flush(oneshot::Sender<()>),
 }
 
 /// Writes to stdout and stderr, in order and unbuffered.
-pub struct Writer {
-    jobs: mpsc::Sender<Job>,
+pub struct OutputWriter {
+    jobs: mpsc::Sender<WriteJob>,
     failure: Arc<OnceLock<Errno>>,
 }
 
-impl Writer {
+impl OutputWriter {
     pub fn new() -> Self {
         let ((sender, mut jobs), failure) = (mpsc::channel(8), Arc::new(OnceLock::new()));
         let writer = Self { jobs: sender, failure: failure.clone() };
         std::thread::spawn(move || {
             while let Some(job) = jobs.blocking_recv() {
                 let written = match job {
-                    Job::Write(Output::Stdout(bytes)) => write_all(io::stdout(), &bytes),
-                    Job::Write(Output::Stderr(bytes)) => write_all(io::stderr(), &bytes),
-                    Job::Flush(done) => done.send(()).or(Ok(())),
+                    WriteJob::Write(Output::Stdout(bytes)) => write_all(io::stdout(), &bytes),
+                    WriteJob::Write(Output::Stderr(bytes)) => write_all(io::stderr(), &bytes),
+                    WriteJob::Flush(done) => done.send(()).or(Ok(())),
                 };
                 if let Err(cause) = written {
                     failure.get_or_init(|| cause);
@@ -84,12 +84,12 @@ impl Writer {
     }
 
     pub async fn write(&self, chunk: Output) -> Result<()> {
-        self.jobs.send(Job::Write(chunk)).await.or_else(|_| self.failed())
+        self.jobs.send(WriteJob::Write(chunk)).await.or_else(|_| self.failed())
     }
 
     pub async fn flush(&self) -> Result<()> {
         let (done, flushed) = oneshot::channel();
-        self.jobs.send(Job::Flush(done)).await.ok();
+        self.jobs.send(WriteJob::Flush(done)).await.ok();
         flushed.await.or_else(|_| self.failed())
     }
 

@@ -46,7 +46,7 @@ pub struct Builds {
 
 /// What a folder has from those above it.
 #[derive(Clone, Default)]
-struct Place {
+struct SearchPlace {
     path: PathBuf,
     /// The top of its repository, from where ignore rules count.
     top: PathBuf,
@@ -63,8 +63,8 @@ struct Place {
 struct Findings {
     existing: Vec<PathBuf>,
     /// Each beside the place that is its parent.
-    expected: Vec<(Place, &'static str)>,
-    below: Vec<Place>,
+    expected: Vec<(SearchPlace, &'static str)>,
+    below: Vec<SearchPlace>,
     git_folder: Option<PathBuf>,
 }
 
@@ -72,13 +72,13 @@ struct Findings {
 /// the host could not run the container's programs.
 pub fn find(root: &Path, skip: &[&Path], other_system: bool) -> Builds {
     let (mut existing, mut expected) = (Vec::new(), Vec::new());
-    let (mut level, mut room) = (vec![Place::default()], MAX_SEARCHED);
+    let (mut level, mut room) = (vec![SearchPlace::default()], MAX_SEARCHED);
     let (mut nested_git_folders, mut is_partial) = (Vec::new(), false);
     while !level.is_empty() {
         is_partial |= level.len() > room;
         level.truncate(room);
         room -= level.len();
-        let look = |place: &Place| look(root, place, other_system);
+        let look = |place: &SearchPlace| look(root, place, other_system);
         let found: Vec<_> = match level.len() < WIDE_LEVEL {
             true => level.iter().map(look).collect(),
             false => level.par_iter().map(look).collect(),
@@ -88,7 +88,7 @@ pub fn find(root: &Path, skip: &[&Path], other_system: bool) -> Builds {
             existing.extend(findings.existing);
             expected.extend(findings.expected);
             nested_git_folders.extend(findings.git_folder);
-            let seen = |place: &Place| !skip.contains(&place.path.as_path());
+            let seen = |place: &SearchPlace| !skip.contains(&place.path.as_path());
             level.extend(findings.below.into_iter().filter(seen));
         }
     }
@@ -137,7 +137,7 @@ fn without_tracked(root: &Path, found: Vec<PathBuf>) -> (Vec<PathBuf>, Vec<PathB
     (covered, shared)
 }
 
-fn look(root: &Path, place: &Place, other_system: bool) -> Findings {
+fn look(root: &Path, place: &SearchPlace, other_system: bool) -> Findings {
     let folder = root.join(&place.path);
     let (mut folders, mut others) = (BTreeSet::new(), BTreeSet::new());
     for entry in folder.read_dir().into_iter().flatten().flatten() {
@@ -199,7 +199,7 @@ fn look(root: &Path, place: &Place, other_system: bool) -> Findings {
         ("_build", other_system && has("mix.exs")),
         (".build", other_system && has("Package.swift")),
     ];
-    let place = Place {
+    let place = SearchPlace {
         top: if has(".git") { place.path.clone() } else { place.top.clone() },
         below_uv: place.below_uv || mentions("pyproject.toml", &["[tool.uv.workspace]"]),
         below_pnpm: place.below_pnpm || has("pnpm-workspace.yaml"),
@@ -217,7 +217,7 @@ fn look(root: &Path, place: &Place, other_system: bool) -> Findings {
     }
     folders.retain(|name| !in_worktree || name != "target");
     let searched = folders.iter().filter(|name| !NOT_SEARCHED.contains(&name.as_str()));
-    let below = searched.map(|name| Place { path: place.path.join(name), ..place.clone() });
+    let below = searched.map(|name| SearchPlace { path: place.path.join(name), ..place.clone() });
     findings.below.extend(below);
     findings
 }
@@ -234,7 +234,7 @@ struct IgnoreRules<'a> {
 }
 
 impl IgnoreRules<'_> {
-    fn ignore(&mut self, Place { path, top, .. }: &Place) -> bool {
+    fn ignore(&mut self, SearchPlace { path, top, .. }: &SearchPlace) -> bool {
         let mut above = path.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
         let verdict = above.find_map(|folder| {
             let rules = self.read.entry(folder.into()).or_insert_with(|| {

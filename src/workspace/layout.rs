@@ -13,13 +13,13 @@ const MAX_POINTER_FILE: u64 = 1 << 20;
 pub struct Layout {
     /// Canonical, as is every path here.
     pub root: PathBuf,
-    pub git: Option<Git>,
+    pub git: Option<GitLayout>,
     /// `.git` is a pointer that nothing confirms.
     pub unverified: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Git {
+pub struct GitLayout {
     /// Holds the objects. It is outside the root for a linked worktree or a submodule.
     pub common: PathBuf,
     /// A linked worktree's own entry in `common/worktrees`.
@@ -43,7 +43,7 @@ impl Layout {
             let folder = Untrusted::open(&common).ok()?;
             let is_outside =
                 |entry: &PathBuf| checkout(entry).is_some_and(|it| !it.starts_with(root));
-            Some(Git {
+            Some(GitLayout {
                 outside_worktrees: entries(&common).into_iter().filter(is_outside).collect(),
                 plain_hooks: folder.folder("hooks").is_some() || !folder.contains("hooks"),
                 common,
@@ -66,7 +66,7 @@ impl Layout {
     }
 }
 
-impl Git {
+impl GitLayout {
     /// The folder that holds this checkout's HEAD.
     pub fn own_folder(&self) -> &Path {
         self.entry.as_deref().unwrap_or(&self.common)

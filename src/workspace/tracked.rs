@@ -32,7 +32,7 @@ pub fn among(root: &Path, folders: Vec<PathBuf>) -> BTreeSet<PathBuf> {
     let mut tracked = BTreeSet::new();
     for (top, folders) in below {
         let Some(git_folder) = git_folder(top) else { continue };
-        let listing = Listing::read(&git_folder);
+        let listing = IndexListing::read(&git_folder);
         for (inner, folder) in folders {
             if listing.as_ref().is_none_or(|listing| listing.has(inner)) {
                 tracked.insert(folder.clone());
@@ -78,13 +78,13 @@ fn small_file(folder: &Untrusted, name: &str) -> Option<Vec<u8>> {
 }
 
 /// What one index lists.
-struct Listing {
+struct IndexListing {
     /// Each as [`spelling`] gives it.
     sorted: Vec<Vec<u8>>,
     ignores_case: bool,
 }
 
-impl Listing {
+impl IndexListing {
     fn read(git_folder: &Untrusted) -> Option<Self> {
         let paths = listed_paths(git_folder)?;
         let ignores_case = ignores_case(git_folder) == Some(true);

@@ -3,13 +3,13 @@
 
 use serde_json::Value;
 
-use super::{CallProgress, Dialogue, Inside, Job, Launch, Stage, count, text};
+use super::{CallProgress, CliJob, Dialogue, Inside, Launch, Stage, count, text};
 use crate::ask::error::Result;
 use crate::ask::{Error, Usage, transcript};
 
 const SETTINGS: &str = include_str!("../../../defaults/ask/codex.toml");
 
-pub fn launch(job: &Job, inside: &Inside) -> Launch {
+pub fn launch(job: &CliJob, inside: &Inside) -> Launch {
     let model = format!("--model={}", job.model);
     let args = ["exec", "--json", "--ephemeral", "--skip-git-repo-check", "--ignore-rules", &model];
     let mut launch = Launch::new(&args, &[("CODEX_API_KEY", &inside.credential)]);
@@ -34,7 +34,7 @@ pub struct CodexDialogue {
 }
 
 impl CodexDialogue {
-    pub fn new(job: &Job) -> Self {
+    pub fn new(job: &CliJob) -> Self {
         let input = transcript::flatten(job.prompt);
         Self { input, structured: job.prompt.schema.is_some(), messages: Vec::new() }
     }

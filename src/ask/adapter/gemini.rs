@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{CallProgress, Dialogue, Inside, Job, Launch, Stage, count, text};
+use super::{CallProgress, CliJob, Dialogue, Inside, Launch, Stage, count, text};
 use crate::ask::error::Result;
 use crate::ask::{Error, Prompt, Usage, transcript};
 
@@ -11,7 +11,7 @@ pub const MAX_INPUT_BYTES: usize = 8 << 20;
 /// What it replaces in a system prompt, when written as `${NAME}`.
 const TEMPLATE_NAMES: [&str; 3] = ["AgentSkills", "SubAgents", "AvailableTools"];
 
-pub fn launch(job: &Job, inside: &Inside) -> Launch {
+pub fn launch(job: &CliJob, inside: &Inside) -> Launch {
     let model = format!("--model={}", job.model);
     let args = ["--output-format=stream-json", "--skip-trust", "--extensions=none", &model];
     let env = [
@@ -52,7 +52,7 @@ pub struct GeminiDialogue {
 }
 
 impl GeminiDialogue {
-    pub fn new(job: &Job) -> Self {
+    pub fn new(job: &CliJob) -> Self {
         Self { input: input(job.prompt) }
     }
 }

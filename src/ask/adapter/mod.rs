@@ -13,7 +13,7 @@ use serde_json::Value;
 
 pub use self::claude::{ThinkingStore, settings_question};
 use super::access::Access;
-use super::catalog::Provider;
+use super::catalog::ModelMaker;
 use super::error::Result;
 use super::{Adapter, ErrorKind, FunctionCall, Prompt, StopReason, Usage};
 use crate::session::Session;
@@ -22,10 +22,10 @@ use crate::session::Session;
 const PLAIN_SYSTEM_PROMPT: &str = "You are a helpful assistant.";
 
 /// What a CLI is to be started for.
-pub struct Job<'a> {
+pub struct CliJob<'a> {
     pub adapter: Adapter,
     pub model: &'a str,
-    pub provider: Provider,
+    pub provider: ModelMaker,
     /// Claude Code is started without looking at it.
     pub prompt: &'a Prompt,
 }
@@ -88,7 +88,7 @@ pub enum Stage {
     CutShort,
 }
 
-impl Job<'_> {
+impl CliJob<'_> {
     /// Refuses what the CLI would otherwise drop without a word.
     pub fn check(&self) -> Result<()> {
         let (adapter, prompt) = (self.adapter, self.prompt);

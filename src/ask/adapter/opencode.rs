@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::{CallProgress, Dialogue, Inside, Job, Launch, Stage, count, text};
-use crate::ask::catalog::Provider;
+use super::{CallProgress, CliJob, Dialogue, Inside, Launch, Stage, count, text};
+use crate::ask::catalog::ModelMaker;
 use crate::ask::error::Result;
 use crate::ask::{Error, StopReason, Usage, transcript};
 
-pub fn launch(job: &Job, inside: &Inside) -> Launch {
+pub fn launch(job: &CliJob, inside: &Inside) -> Launch {
     let model = format!("--model={}", job.model);
     // Without a title it would ask a model for one.
     let args = ["run", "--format=json", "--pure", "--title=ask", "--agent=sealed", &model];
@@ -20,7 +20,7 @@ pub fn launch(job: &Job, inside: &Inside) -> Launch {
     ];
     let mut launch = Launch::new(&args, &env);
     let (provider, model) = job.model.split_once('/').unwrap_or_default();
-    let version = if job.provider == Provider::Google { "v1beta" } else { "v1" };
+    let version = if job.provider == ModelMaker::Google { "v1beta" } else { "v1" };
     let base_url = format!("{}/{version}", inside.base_url);
     // `{env:}` and `{file:}` are expanded in the settings, but not in a file that they name.
     launch.file(inside, "system.md", job.system_prompt());
@@ -50,7 +50,7 @@ pub struct OpenCodeDialogue {
 }
 
 impl OpenCodeDialogue {
-    pub fn new(job: &Job) -> Self {
+    pub fn new(job: &CliJob) -> Self {
         Self { input: transcript::flatten(job.prompt), text: String::new() }
     }
 }

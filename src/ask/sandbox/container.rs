@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::{Sealed, unavailable};
 use crate::ask::access::Access;
-use crate::ask::adapter::{Inside, Job};
-use crate::ask::builder::Config;
+use crate::ask::adapter::{CliJob, Inside};
+use crate::ask::builder::AskConfig;
 use crate::ask::deadline::Deadline;
 use crate::ask::error::Result;
 use crate::ask::{Adapter, Error, ErrorKind};
@@ -18,8 +18,8 @@ use crate::text;
 pub const NOT_FOUND: u8 = 127;
 
 pub async fn start(
-    config: &Config,
-    job: &Job<'_>,
+    config: &AskConfig,
+    job: &CliJob<'_>,
     access: Access,
     deadline: &mut Deadline,
 ) -> Result<Sealed> {
@@ -38,11 +38,11 @@ pub async fn start(
     Ok(Sealed::new(process, session, access, command))
 }
 
-fn program(config: &Config) -> String {
+fn program(config: &AskConfig) -> String {
     config.binary.as_ref().map_or(config.adapter.to_string(), |path| path.display().to_string())
 }
 
-pub fn lacks_program(config: &Config) -> Error {
+pub fn lacks_program(config: &AskConfig) -> Error {
     let package = match config.adapter {
         Adapter::Claude => crate::claude::NPM_PACKAGE,
         Adapter::Codex => "@openai/codex",

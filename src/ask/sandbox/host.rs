@@ -8,8 +8,8 @@ use secrecy::ExposeSecret;
 use super::program::{Program, utf8};
 use super::{Sealed, bubblewrap, seatbelt, unavailable, vet};
 use crate::ask::access::Access;
-use crate::ask::adapter::{Inside, Job, Launch};
-use crate::ask::builder::Config;
+use crate::ask::adapter::{CliJob, Inside, Launch};
+use crate::ask::builder::AskConfig;
 use crate::ask::deadline::Deadline;
 use crate::ask::error::Result;
 use crate::ask::{Adapter, Error, ErrorKind};
@@ -25,8 +25,8 @@ const ON_MACOS: bool = cfg!(target_os = "macos");
 
 /// The `flags` tier. The CLI dials the provider itself.
 pub async fn start_unconfined(
-    config: &Config,
-    job: &Job<'_>,
+    config: &AskConfig,
+    job: &CliJob<'_>,
     access: Access,
     deadline: &mut Deadline,
 ) -> Result<Sealed> {
@@ -44,8 +44,8 @@ pub async fn start_unconfined(
 
 /// The `os` tier.
 pub async fn start_confined(
-    config: &Config,
-    job: &Job<'_>,
+    config: &AskConfig,
+    job: &CliJob<'_>,
     access: Access,
     deadline: &mut Deadline,
 ) -> Result<Sealed> {

@@ -14,8 +14,8 @@ use futures_util::{FutureExt, StreamExt, stream};
 pub use probe::{Tier, probe};
 
 use super::access::Access;
-use super::adapter::Job;
-use super::builder::Config;
+use super::adapter::CliJob;
+use super::builder::AskConfig;
 use super::deadline::Deadline;
 use super::error::Result;
 use super::{Adapter, Error, ErrorKind, Sandbox};
@@ -54,8 +54,8 @@ pub fn check_strength(sandbox: Sandbox, adapter: Adapter) -> Result<()> {
 }
 
 pub async fn start(
-    config: &Config,
-    job: &Job<'_>,
+    config: &AskConfig,
+    job: &CliJob<'_>,
     access: Access,
     deadline: &mut Deadline,
 ) -> Result<Sealed> {
@@ -67,7 +67,7 @@ pub async fn start(
 }
 
 async fn open(
-    config: &Config,
+    config: &AskConfig,
     isolation: Isolation,
     access: &Access,
     deadline: &mut Deadline,
@@ -95,8 +95,8 @@ fn unavailable(cause: crate::error::Error) -> Error {
 }
 
 /// Why a CLI ended without an answer.
-pub fn explain_exit(config: &Config, code: u8, stderr: &str) -> Error {
-    let Config { adapter, sandbox, setup, .. } = config;
+pub fn explain_exit(config: &AskConfig, code: u8, stderr: &str) -> Error {
+    let AskConfig { adapter, sandbox, setup, .. } = config;
     let from_sandbox = stderr.starts_with("bwrap:") || stderr.starts_with("sandbox-exec:");
     if *sandbox == Sandbox::Os && from_sandbox && !stderr.contains("execvp") {
         return host::os_unavailable(stderr);

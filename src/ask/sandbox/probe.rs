@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::program::Program;
 use super::{check_strength, host};
-use crate::ask::builder::Config;
+use crate::ask::builder::AskConfig;
 use crate::ask::deadline::Deadline;
 use crate::ask::error::Result;
 use crate::ask::{ErrorKind, Sandbox};
@@ -23,7 +23,7 @@ pub struct Tier {
     pub detail: String,
 }
 
-pub async fn probe(config: &Config) -> Vec<Tier> {
+pub async fn probe(config: &AskConfig) -> Vec<Tier> {
     let binary = match Program::pinned(config) {
         Ok(program) => program.argv.join(" "),
         Err(error) => format!("but {error}"),

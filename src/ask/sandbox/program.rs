@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::vet;
 use crate::ask::ErrorKind;
-use crate::ask::builder::Config;
+use crate::ask::builder::AskConfig;
 use crate::ask::error::Result;
 use crate::host::Host;
 
@@ -22,8 +22,8 @@ pub struct Program {
 
 impl Program {
     /// PATH is not searched: it can hold a project's own folders, which a container has written.
-    pub fn pinned(config: &Config) -> Result<Self> {
-        let Config { setup, adapter, .. } = config;
+    pub fn pinned(config: &AskConfig) -> Result<Self> {
+        let AskConfig { setup, adapter, .. } = config;
         let from_settings = setup.settings.ask.binaries.get(adapter).map(|path| &path.0);
         if let Some(path) = config.binary.as_ref().or(from_settings) {
             return Self::vetted(&setup.host, &setup.host.resolve(path));

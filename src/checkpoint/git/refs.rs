@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::checkpoint::paths;
-use crate::checkpoint::store::Store;
-use crate::checkpoint::tree::{Kind, TreeEntry};
+use crate::checkpoint::store::CheckpointStore;
+use crate::checkpoint::tree::{EntryKind, TreeEntry};
 use crate::error::Result;
 use crate::text;
 
@@ -29,11 +29,11 @@ pub struct Commit {
     pub subject: String,
 }
 
-pub fn read(store: &Store, tree: &TreeEntry, git_folder: &Path) -> Result<Refs> {
+pub fn read(store: &CheckpointStore, tree: &TreeEntry, git_folder: &Path) -> Result<Refs> {
     let mut refs = read_packed(store, tree, git_folder)?;
     let mut loose = Vec::new();
     tree.walk_below(&git_folder.join("refs"), |path, entry| {
-        if entry.node.is(Kind::File) && !is_lock(path) {
+        if entry.node.is(EntryKind::File) && !is_lock(path) {
             loose.push((paths::relative(git_folder, path).to_owned(), entry.node));
         }
     });
@@ -43,9 +43,10 @@ pub fn read(store: &Store, tree: &TreeEntry, git_folder: &Path) -> Result<Refs> 
     Ok(refs)
 }
 
-pub fn read_packed(store: &Store, tree: &TreeEntry, git_folder: &Path) -> Result<Refs> {
+pub fn read_packed(store: &CheckpointStore, tree: &TreeEntry, git_folder: &Path) -> Result<Refs> {
     // Whatever its size: an undo deletes a ref that seems not to have been there.
-    let node = tree.node_at(&git_folder.join("packed-refs")).filter(|node| node.is(Kind::File));
+    let node =
+        tree.node_at(&git_folder.join("packed-refs")).filter(|node| node.is(EntryKind::File));
     let packed = node.map(|node| store.read(node.id)).transpose()?.unwrap_or_default();
     let refs = packed.split(|byte| *byte == b'\n').filter_map(parse_packed_line);
     Ok(refs.map(|(name, id)| (name.to_owned(), id.to_vec())).collect())
@@ -78,17 +79,21 @@ pub fn is_lock(path: &Path) -> bool {
 }
 
 /// The branch that a checkout is on.
-pub fn branch(store: &Store, tree: &TreeEntry, checkout: &Path) -> Result<Option<PathBuf>> {
+pub fn branch(
+    store: &CheckpointStore,
+    tree: &TreeEntry,
+    checkout: &Path,
+) -> Result<Option<PathBuf>> {
     let head = store.contents(tree.node_at(&checkout.join("HEAD")))?.unwrap_or_default();
     Ok(head.strip_prefix(b"ref:").map(|name| paths::from_bytes(name.trim_ascii()).to_owned()))
 }
 
 /// What was done to one ref between two records, as new ids with their messages.
-pub struct Log(Vec<(String, String)>);
+pub struct RefLog(Vec<(String, String)>);
 
-impl Log {
+impl RefLog {
     pub fn between(
-        store: &Store,
+        store: &CheckpointStore,
         before: &TreeEntry,
         after: &TreeEntry,
         path: &Path,

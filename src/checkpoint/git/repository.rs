@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::refs::{self, Commit, Log, REMOTES, Refs};
-use super::roles::Role;
+use super::refs::{self, Commit, REMOTES, RefLog, Refs};
+use super::roles::GitFileRole;
 use super::{index, is_jj_folder};
-use crate::checkpoint::store::Store;
-use crate::checkpoint::tree::{Change, Kind, Node, TreeEntry, is_folder};
+use crate::checkpoint::store::CheckpointStore;
+use crate::checkpoint::tree::{Change, EntryKind, Node, TreeEntry, is_folder};
 use crate::error::Result;
 
 pub struct Repository {
@@ -33,7 +33,7 @@ pub struct Repository {
 }
 
 pub struct Sides<'a> {
-    pub store: &'a Store,
+    pub store: &'a CheckpointStore,
     pub before: &'a TreeEntry,
     pub after: &'a TreeEntry,
 }
@@ -60,7 +60,7 @@ impl Repository {
             (Vec::new(), branches(store, &[before, after], &own_checkouts)?);
         let is_new = !is_folder(before.node_at(&path));
         for checkout in &own_checkouts {
-            let log = Log::between(store, before, after, &checkout.join("logs/HEAD"))?;
+            let log = RefLog::between(store, before, after, &checkout.join("logs/HEAD"))?;
             commits.extend(log.commits());
             own_branches.extend(log.branches_visited());
         }
@@ -83,7 +83,7 @@ impl Repository {
         for name in moved.union(&unattributed).filter(|name| name.starts_with(REMOTES)) {
             let branch: PathBuf =
                 Path::new("refs/heads").iter().chain(name.iter().skip(3)).collect();
-            let log = Log::between(store, before, after, &path.join("logs").join(name))?;
+            let log = RefLog::between(store, before, after, &path.join("logs").join(name))?;
             if (log.has_push() && (moved.contains(name) || own_branches.contains(&branch)))
                 || is_one_of(&commits, refs_after.get(name))
             {
@@ -108,16 +108,19 @@ impl Repository {
         };
         for change in repository.changes.iter().filter(|change| !change.is_only_folder()) {
             repository.changed |= match repository.role(change) {
-                Role::Object => {
+                GitFileRole::Object => {
                     change.before.is_some_and(|node| node.gap.is_none() || change.after.is_none())
                 }
-                Role::State if repository.owns(&change.path) => {
+                GitFileRole::State if repository.owns(&change.path) => {
                     repository.checkout_changed |=
                         !same_state(store, &change.path, change.before, change.after)?;
                     repository.checkout_changed
                 }
-                Role::RefLog => change.after.is_none(),
-                Role::State | Role::Setting | Role::Ref | Role::Scratch => false,
+                GitFileRole::RefLog => change.after.is_none(),
+                GitFileRole::State
+                | GitFileRole::Setting
+                | GitFileRole::Ref
+                | GitFileRole::Scratch => false,
             };
         }
         // Git needs these two folders even when they are empty.
@@ -144,23 +147,23 @@ impl Repository {
         self.own_checkouts.contains(&self.split(path).0)
     }
 
-    pub fn role(&self, change: &Change) -> Role {
+    pub fn role(&self, change: &Change) -> GitFileRole {
         let is_top = change.path == self.path;
         // A link or file in place of the folder sends git elsewhere.
         if (is_top && !change.is_only_folder())
-            || change.after.is_some_and(|node| node.kind == Kind::Link)
+            || change.after.is_some_and(|node| node.kind == EntryKind::Link)
         {
-            return Role::Setting;
+            return GitFileRole::Setting;
         }
         self.role_of(&change.path)
     }
 
-    pub fn role_of(&self, path: &Path) -> Role {
+    pub fn role_of(&self, path: &Path) -> GitFileRole {
         let (checkout, inner) = self.split(path);
         if is_jj_folder(&self.path) {
-            Role::in_jj(inner)
+            GitFileRole::in_jj(inner)
         } else {
-            Role::of(inner, checkout == self.path)
+            GitFileRole::of(inner, checkout == self.path)
         }
     }
 
@@ -181,7 +184,7 @@ impl Repository {
     /// Whether a change is to a setting, and not just the making of another worktree.
     pub fn is_own_setting(&self, change: &Change, before: &TreeEntry) -> bool {
         let (checkout, _) = self.split(&change.path);
-        self.role(change) == Role::Setting
+        self.role(change) == GitFileRole::Setting
             && (self.own_checkouts.contains(&checkout) || before.find(&checkout).is_some())
     }
 }
@@ -199,7 +202,7 @@ pub fn checkouts(git_folder: &Path, trees: &[&TreeEntry]) -> BTreeSet<PathBuf> {
 }
 
 pub fn branches(
-    store: &Store,
+    store: &CheckpointStore,
     trees: &[&TreeEntry],
     checkouts: &BTreeSet<PathBuf>,
 ) -> Result<BTreeSet<PathBuf>> {
@@ -210,7 +213,7 @@ pub fn branches(
 
 /// Whether two versions of a state file mean the same.
 pub fn same_state(
-    store: &Store,
+    store: &CheckpointStore,
     path: &Path,
     left: Option<Node>,
     right: Option<Node>,
@@ -221,7 +224,7 @@ pub fn same_state(
     let staged = |node: Option<Node>| -> Result<_> {
         Ok(match node {
             None => Some(Vec::new()),
-            Some(node) if node.is(Kind::File) => index::parse(&store.read(node.id)?),
+            Some(node) if node.is(EntryKind::File) => index::parse(&store.read(node.id)?),
             Some(_) => None,
         })
     };

@@ -6,7 +6,7 @@ use super::refs;
 use crate::checkpoint::paths;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Role {
+pub enum GitFileRole {
     /// Only ever added to, so it is restored but never deleted.
     Object,
     /// Configuration, hooks and redirections, which are treated like working files.
@@ -49,7 +49,7 @@ const OTHERS: [&str; 8] = [
     "COMMIT_EDITMSG",
 ];
 
-impl Role {
+impl GitFileRole {
     /// `inner` starts at a checkout's folder: the common one, or one below `worktrees/`.
     pub fn of(inner: &Path, is_common: bool) -> Self {
         let first = inner.iter().next().and_then(|first| first.to_str()).unwrap_or_default();
@@ -93,6 +93,7 @@ impl Role {
 /// Whether git itself would make this path in a repository's folder.
 pub fn is_known_to_git(inner: &Path) -> bool {
     inner.iter().next().is_none_or(|first| {
-        Role::of(first.as_ref(), true) != Role::Scratch || OTHERS.iter().any(|name| first == *name)
+        GitFileRole::of(first.as_ref(), true) != GitFileRole::Scratch
+            || OTHERS.iter().any(|name| first == *name)
     })
 }

@@ -8,8 +8,8 @@ use super::{Reason, names};
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::git::config;
 use crate::checkpoint::paths;
-use crate::checkpoint::store::Store;
-use crate::checkpoint::tree::{Kind, TreeEntry};
+use crate::checkpoint::store::CheckpointStore;
+use crate::checkpoint::tree::{EntryKind, TreeEntry};
 use crate::error::Result;
 use crate::text;
 
@@ -17,12 +17,12 @@ use crate::text;
 const MAX_HOPS: usize = 40;
 
 /// The absolute path that `path` finally names, or `None` for a loop.
-pub fn follow(store: &Store, tree: &TreeEntry, path: &Path) -> Result<Option<PathBuf>> {
+pub fn follow(store: &CheckpointStore, tree: &TreeEntry, path: &Path) -> Result<Option<PathBuf>> {
     let mut pending: Vec<OsString> = path.iter().rev().map(Into::into).collect();
     let (mut reached, mut hops) = (PathBuf::new(), 0);
     while let Some(name) = pending.pop() {
         reached = paths::resolve(&reached, name.as_ref());
-        if let Some(link) = tree.node_at(&reached).filter(|node| node.is(Kind::Link)) {
+        if let Some(link) = tree.node_at(&reached).filter(|node| node.is(EntryKind::Link)) {
             hops += 1;
             if hops > MAX_HOPS {
                 return Ok(None);
@@ -40,7 +40,7 @@ pub fn aliases(changes: &Changes) -> Result<BTreeMap<PathBuf, Reason>> {
     let git_folders = changes.git_folders();
     let mut sources = Vec::new();
     after.walk(Path::new(""), &mut |path, entry| {
-        if entry.node.is(Kind::Link) {
+        if entry.node.is(EntryKind::Link) {
             let inner = paths::relative(&scope.root, path);
             let git_folder = path.ancestors().skip(1).find(|folder| git_folders.contains(*folder));
             let reason = match git_folder {

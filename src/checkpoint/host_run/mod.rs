@@ -15,7 +15,7 @@ use super::changes::Changes;
 use super::git::repository::Repository;
 use super::git::{is_git_folder, is_jj_folder};
 use super::paths;
-use super::tree::{Change, Gap, Kind, Node, TreeEntry};
+use super::tree::{Change, EntryKind, Gap, Node, TreeEntry};
 use crate::error::Result;
 use crate::text;
 
@@ -84,9 +84,9 @@ pub fn find(changes: &Changes) -> Result<Vec<HostRun>> {
     if changes.work.is_empty() && changes.repositories.is_empty() {
         return Ok(Vec::new());
     }
-    let finder = Finder { changes, aliases: links::aliases(changes)? };
+    let finder = HostRunFinder { changes, aliases: links::aliases(changes)? };
     let mut found: BTreeMap<&Path, Finding> = BTreeMap::new();
-    let worktrees = worktrees::Worktrees::find(changes)?;
+    let worktrees = worktrees::AddedWorktrees::find(changes)?;
     for change in &changes.work {
         if let Some(news) = worktrees.news(change) {
             found.insert(&change.path, finder.in_working_file(&news)?);
@@ -137,7 +137,7 @@ pub fn find(changes: &Changes) -> Result<Vec<HostRun>> {
 
 /// Whether this is a folder that can no longer be read, and not just something in one.
 fn closes_folder(changes: &Changes, change: &Change) -> bool {
-    let closed = Some(Node::unrecorded(Kind::Folder, Gap::Unreadable));
+    let closed = Some(Node::unrecorded(EntryKind::Folder, Gap::Unreadable));
     change.after == closed
         && change.path.parent().is_some_and(|parent| changes.after.node_at(parent) != closed)
 }
@@ -152,19 +152,19 @@ fn dressed_folder<'a>(changes: &Changes, change: &'a Change) -> Option<&'a Path>
     (looks_bare(changes.after) && !looks_bare(changes.before)).then_some(folder)
 }
 
-struct Finder<'a> {
+struct HostRunFinder<'a> {
     changes: &'a Changes<'a>,
     aliases: BTreeMap<PathBuf, Reason>,
 }
 
-impl Finder<'_> {
+impl HostRunFinder<'_> {
     fn alias(&self, path: &Path) -> Option<Reason> {
         path.ancestors().find_map(|path| self.aliases.get(path)).copied()
     }
 
     fn in_working_file(&self, change: &Change) -> Result<Finding> {
         let Changes { store, scope, after, .. } = self.changes;
-        if change.after.is_some_and(|node| node.is(Kind::Link))
+        if change.after.is_some_and(|node| node.is(EntryKind::Link))
             && let Some(target) = links::follow(store, after, &change.path)?
             && !target.starts_with(&scope.root)
         {
@@ -177,7 +177,7 @@ impl Finder<'_> {
         }
         let inner = paths::relative(&scope.root, &change.path);
         let alias = self.alias(&change.path);
-        let stands_in = is_hidden || change.involves(Kind::Link);
+        let stands_in = is_hidden || change.involves(EntryKind::Link);
         match names::reason(inner)
             .or(alias)
             .or_else(|| names::reason_to_enter(inner).filter(|_| stands_in))
@@ -199,7 +199,7 @@ impl Finder<'_> {
 
     fn in_git_setting(&self, repository: &Repository, change: &Change) -> Result<Finding> {
         // A deleted setting runs nothing, and the receipt says so when a repository is gone.
-        let Some(after) = change.after.filter(|after| !after.is(Kind::Folder)) else {
+        let Some(after) = change.after.filter(|after| !after.is(EntryKind::Folder)) else {
             return Ok(None);
         };
         let (checkout, inner) = repository.split(&change.path);
@@ -210,7 +210,7 @@ impl Finder<'_> {
             _ if Path::new(&name).starts_with("hooks") => {
                 whole(change, Reason::GitHook).filter(|_| !name.ends_with(".sample"))
             }
-            _ if after.kind == Kind::Link => whole(change, Reason::GitRedirect),
+            _ if after.kind == EntryKind::Link => whole(change, Reason::GitRedirect),
             "config" | "config.worktree" => {
                 self.by_keys(change, Reason::GitConfig, keys::git_config)?
             }
@@ -239,7 +239,8 @@ impl Finder<'_> {
     ) -> Result<Finding> {
         let Some(node) = change.after else { return Ok(None) };
         let before = self.changes.store.contents(change.before)?.unwrap_or_default();
-        let after = self.changes.store.contents(Some(node))?.filter(|_| node.kind == Kind::File);
+        let after =
+            self.changes.store.contents(Some(node))?.filter(|_| node.kind == EntryKind::File);
         Ok(match after.and_then(|after| keys(&before, &after)) {
             None => Some((reason, vec!["cannot be read".into()])),
             Some(keys) => (!keys.is_empty()).then(|| (reason, keys.into_iter().collect())),

@@ -5,17 +5,17 @@ use std::path::Path;
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::git::pointer_target;
 use crate::checkpoint::paths;
-use crate::checkpoint::tree::{Change, Kind, TreeEntry};
+use crate::checkpoint::tree::{Change, EntryKind, TreeEntry};
 use crate::error::Result;
 
 /// The worktrees of the workspace's own repository that the session added or removed.
-pub struct Worktrees<'a> {
+pub struct AddedWorktrees<'a> {
     changes: &'a Changes<'a>,
     added: Vec<&'a Path>,
     removed: Vec<&'a Path>,
 }
 
-impl<'a> Worktrees<'a> {
+impl<'a> AddedWorktrees<'a> {
     pub fn find(changes: &'a Changes<'a>) -> Result<Self> {
         let mut found = Self { changes, added: Vec::new(), removed: Vec::new() };
         for change in changes.work.iter().filter(|change| change.path.ends_with(".git")) {
@@ -39,7 +39,7 @@ impl<'a> Worktrees<'a> {
         }
         let mut inner = self.added.iter().filter_map(|it| change.path.strip_prefix(it).ok());
         let Some(inner) = inner.next() else { return Some(change.clone()) };
-        let own = before.node_at(&scope.root.join(inner)).filter(|node| node.is(Kind::File));
+        let own = before.node_at(&scope.root.join(inner)).filter(|node| node.is(EntryKind::File));
         let is_same = inner == Path::new(".git") || (own.is_some() && own == change.after);
         (!is_same).then(|| Change { before: own, ..change.clone() })
     }
@@ -48,7 +48,7 @@ impl<'a> Worktrees<'a> {
     fn is_plain(&self, tree: &TreeEntry, folder: &Path) -> Result<bool> {
         let Changes { store, scope, .. } = self.changes;
         let read = |path: &Path| {
-            let file = tree.node_at(path).filter(|node| node.is(Kind::File));
+            let file = tree.node_at(path).filter(|node| node.is(EntryKind::File));
             store.contents(file).map(Option::unwrap_or_default)
         };
         let pointer = read(&folder.join(".git"))?;

@@ -4,18 +4,18 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Area, Earlier, Place, Walk};
+use super::{Area, Earlier, ScanPlace, ScanWalk};
 use crate::checkpoint::git::is_jj_folder;
 use crate::checkpoint::host_run::names;
 use crate::checkpoint::paths;
-use crate::checkpoint::tree::{ENTERED_THOUGH_IGNORED, Gap, Kind};
+use crate::checkpoint::tree::{ENTERED_THOUGH_IGNORED, EntryKind, Gap};
 
-impl Walk<'_> {
+impl ScanWalk<'_> {
     /// How a subfolder of `place` is entered, or why it is not.
     pub(super) fn folder_area(
         &self,
         path: &Path,
-        place: Place,
+        place: ScanPlace,
         earlier: Earlier,
     ) -> Result<Area, Gap> {
         if self.scan.scope.skip.iter().any(|skipped| skipped == path) {
@@ -23,20 +23,20 @@ impl Walk<'_> {
         }
         let is_git = place.area == Area::Git || path.ends_with(".git") || is_jj_folder(path);
         // A folder is entered as it was in the baseline, so a new rule hides nothing.
-        let known = earlier.recorded().filter(|node| node.kind == Kind::Folder);
+        let known = earlier.recorded().filter(|node| node.kind == EntryKind::Folder);
         let ignored = match known {
             Some(node) => node.mode & ENTERED_THOUGH_IGNORED != 0,
             None => {
                 !is_git
                     && earlier.recorded().is_none()
-                    && self.is_ignored(path, Kind::Folder, place, earlier)
+                    && self.is_ignored(path, EntryKind::Folder, place, earlier)
             }
         };
         if known.is_none() {
             if ignored && !self.is_wanted(path, place) {
                 return Err(Gap::Ignored);
             }
-            if earlier.had(Gap::OverLimit, Kind::Folder)
+            if earlier.had(Gap::OverLimit, EntryKind::Folder)
                 || place.depth >= self.scan.limits.depth
                 || !self.admit_entry()
             {
@@ -54,7 +54,7 @@ impl Walk<'_> {
     pub(super) fn is_new_and_ignores_itself(
         &self,
         names: &[OsString],
-        place: Place,
+        place: ScanPlace,
         earlier: Earlier,
     ) -> bool {
         let is_ignored = |name: &OsString| {
@@ -71,18 +71,22 @@ impl Walk<'_> {
         &self,
         name: &OsStr,
         size: u64,
-        place: Place,
+        place: ScanPlace,
         earlier: Earlier,
     ) -> Option<Gap> {
         let limits = self.scan.limits;
         let may_be_ignored = match place.area {
-            Area::Work => size > limits.ignored_file_bytes || earlier.had(Gap::Ignored, Kind::File),
+            Area::Work => {
+                size > limits.ignored_file_bytes || earlier.had(Gap::Ignored, EntryKind::File)
+            }
             Area::Ignored => true,
             Area::Git => false,
         };
         if may_be_ignored && earlier.recorded().is_none() {
             let path = place.path.join(name);
-            if self.is_ignored(&path, Kind::File, place, earlier) && !self.is_wanted(&path, place) {
+            if self.is_ignored(&path, EntryKind::File, place, earlier)
+                && !self.is_wanted(&path, place)
+            {
                 return Some(Gap::Ignored);
             }
         }
@@ -97,20 +101,20 @@ impl Walk<'_> {
         let known = earlier.recorded();
         let growth = size.saturating_sub(known.map_or(0, |node| node.size));
         let spend = |spent: u64| Some(spent + growth).filter(|total| *total <= limits.total_bytes);
-        let fits = !earlier.had(Gap::OverLimit, Kind::File)
+        let fits = !earlier.had(Gap::OverLimit, EntryKind::File)
             && (known.is_some() || self.admit_entry())
             && (growth == 0 || spent.fetch_update(Relaxed, Relaxed, spend).is_ok());
         (!fits).then_some(Gap::OverLimit)
     }
 
-    fn is_ignored(&self, path: &Path, kind: Kind, place: Place, earlier: Earlier) -> bool {
+    fn is_ignored(&self, path: &Path, kind: EntryKind, place: ScanPlace, earlier: Earlier) -> bool {
         place.area == Area::Ignored
             || earlier.had(Gap::Ignored, kind)
-            || place.rules.matches(path, kind == Kind::Folder)
+            || place.rules.matches(path, kind == EntryKind::Folder)
     }
 
     /// Whether it is recorded even if ignored.
-    fn is_wanted(&self, path: &Path, place: Place) -> bool {
+    fn is_wanted(&self, path: &Path, place: ScanPlace) -> bool {
         let scope = self.scan.scope;
         names::is_or_leads_to_one(paths::relative(&scope.root, path))
             || self.linked_hooks.iter().any(|it| it.starts_with(path) || path.starts_with(it))

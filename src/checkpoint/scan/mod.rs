@@ -14,11 +14,11 @@ use std::sync::atomic::AtomicU64;
 
 use jiff::Timestamp;
 
-use super::ignored::Rules;
+use super::ignored::FolderRules;
 use super::limits::CheckpointLimits;
 use super::scope::CheckpointScope;
-use super::store::Store;
-use super::tree::{Gap, Kind, Node, TreeEntry};
+use super::store::CheckpointStore;
+use super::tree::{EntryKind, Gap, Node, TreeEntry};
 use crate::error::{Error, Result};
 
 /// More threads only queue for the disk.
@@ -29,20 +29,20 @@ const STACK_BYTES: usize = 16 << 20;
 
 /// What has been read so far. Unchanged files are not read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Progress {
+pub struct ScanProgress {
     pub files: u64,
     pub bytes: u64,
 }
 
 pub struct Scan<'a> {
-    pub store: &'a Store,
+    pub store: &'a CheckpointStore,
     pub scope: &'a CheckpointScope,
     pub limits: &'a CheckpointLimits,
     /// The rules of the user's global ignore file.
     pub global_ignore: &'a str,
     /// An earlier tree whose coverage is kept, whatever became of the ignore rules since.
     pub baseline: Option<&'a TreeEntry>,
-    pub progress: &'a (dyn Fn(Progress) + Sync),
+    pub progress: &'a (dyn Fn(ScanProgress) + Sync),
 }
 
 impl Scan<'_> {
@@ -50,7 +50,7 @@ impl Scan<'_> {
     pub fn run(&self, baseline_has_stamps: bool) -> Result<TreeEntry> {
         let stored = if baseline_has_stamps { None } else { self.store.load_cache() };
         let cached = stored.as_ref().or(self.baseline.filter(|_| baseline_has_stamps));
-        let walk = Walk {
+        let walk = ScanWalk {
             scan: self,
             check_objects: self.store.may_have_lost_objects(),
             settled_before: (Timestamp::now() - self.limits.clock_tick).as_nanosecond(),
@@ -69,7 +69,7 @@ impl Scan<'_> {
     }
 }
 
-struct Walk<'a> {
+struct ScanWalk<'a> {
     scan: &'a Scan<'a>,
     /// What the cache names may have been lost since, to a power failure or a clean-up.
     check_objects: bool,
@@ -109,7 +109,7 @@ impl Earlier<'_> {
         self.baseline.map(|entry| entry.node).filter(|node| node.gap.is_none())
     }
 
-    fn had(self, gap: Gap, kind: Kind) -> bool {
+    fn had(self, gap: Gap, kind: EntryKind) -> bool {
         self.baseline.is_some_and(|entry| entry.node.gap == Some(gap) && entry.node.kind == kind)
     }
 }
@@ -123,9 +123,9 @@ enum Area {
 }
 
 #[derive(Clone, Copy)]
-struct Place<'a> {
+struct ScanPlace<'a> {
     path: &'a Path,
     area: Area,
-    rules: &'a Rules,
+    rules: &'a FolderRules,
     depth: usize,
 }

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use rustix::fs::Stat;
 
-use crate::checkpoint::tree::Stamp;
+use crate::checkpoint::tree::FileStamp;
 
 pub fn list(folder: &mut rustix::fs::Dir) -> rustix::io::Result<Vec<OsString>> {
     let mut names = Vec::new();
@@ -21,7 +21,7 @@ pub fn list(folder: &mut rustix::fs::Dir) -> rustix::io::Result<Vec<OsString>> {
 }
 
 #[allow(clippy::unnecessary_cast, reason = "the fields' types differ between platforms")]
-pub fn stamp(stat: &Stat) -> Stamp {
+pub fn stamp(stat: &Stat) -> FileStamp {
     let nanoseconds =
         |seconds: u64, fraction: u64| seconds.wrapping_mul(1_000_000_000).wrapping_add(fraction);
     [

@@ -12,21 +12,21 @@ use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
 use super::stat::{list, mode, stamp};
-use super::{Area, Earlier, Place, Progress, Walk};
+use super::{Area, Earlier, ScanPlace, ScanProgress, ScanWalk};
 use crate::checkpoint::git::is_git_folder;
-use crate::checkpoint::ignored::Rules;
+use crate::checkpoint::ignored::FolderRules;
 use crate::checkpoint::scope::{open_folder, open_top};
 use crate::checkpoint::tree::{
-    ENTERED_THOUGH_IGNORED, Gap, Id, Kind, NO_STAMP, Node, Stamp, TreeEntry,
+    ENTERED_THOUGH_IGNORED, EntryKind, FileStamp, Gap, Id, NO_STAMP, Node, TreeEntry,
 };
 use crate::checkpoint::{encoding, paths};
 use crate::error::{Context, Error, Result};
 use crate::files::if_found;
 
-impl Walk<'_> {
+impl ScanWalk<'_> {
     pub(super) fn tops(&self, earlier: Earlier) -> Result<TreeEntry> {
         let scope = self.scan.scope;
-        let rules = Rules::above(scope, self.scan.global_ignore);
+        let rules = FolderRules::above(scope, self.scan.global_ignore);
         let mut children = Vec::new();
         for path in scope.tops() {
             let handle = match if_found(open_top(path)) {
@@ -36,7 +36,7 @@ impl Walk<'_> {
                 Err(_) if path != scope.root => {
                     children.push(TreeEntry::new(
                         path,
-                        Node::unrecorded(Kind::Folder, Gap::Unreadable),
+                        Node::unrecorded(EntryKind::Folder, Gap::Unreadable),
                     ));
                     continue;
                 }
@@ -45,7 +45,7 @@ impl Walk<'_> {
                 }
             };
             let area = if path == scope.root { Area::Work } else { Area::Git };
-            let place = Place { path, area, rules: &rules, depth: 0 };
+            let place = ScanPlace { path, area, rules: &rules, depth: 0 };
             let stat = rustix::fs::fstat(&handle).map_err(io::Error::from)?;
             let entry = self.folder(handle, &stat, place, earlier.child(path.as_os_str(), 0))?;
             children.push(TreeEntry { name: path.into(), ..entry });
@@ -58,7 +58,7 @@ impl Walk<'_> {
         &self,
         handle: OwnedFd,
         stat: &Stat,
-        place: Place,
+        place: ScanPlace,
         earlier: Earlier,
     ) -> Result<TreeEntry> {
         let listing = |cause| self.failure(place.path, cause);
@@ -69,7 +69,7 @@ impl Walk<'_> {
         };
         if place.depth > 0 && has(".git") && !place.path.starts_with(&self.scan.scope.root) {
             // Another worktree, kept inside the common git folder.
-            return Ok(TreeEntry::new("", Node::unrecorded(Kind::Folder, Gap::Skipped)));
+            return Ok(TreeEntry::new("", Node::unrecorded(EntryKind::Folder, Gap::Skipped)));
         }
 
         let mut place = place;
@@ -81,7 +81,7 @@ impl Walk<'_> {
                 place.rules.enter(self.scan.scope, place.path, has(".git"), has(".gitignore"));
             place.rules = &entered;
             if self.is_new_and_ignores_itself(&names, place, earlier) {
-                return Ok(TreeEntry::new("", Node::unrecorded(Kind::Folder, Gap::Ignored)));
+                return Ok(TreeEntry::new("", Node::unrecorded(EntryKind::Folder, Gap::Ignored)));
             }
         }
         let (handle, listed) = (folder.fd().map_err(listing)?, names.len());
@@ -106,7 +106,7 @@ impl Walk<'_> {
         let same =
             |(old, new): (&TreeEntry, &TreeEntry)| old.node == new.node && old.name == new.name;
         let unchanged = earlier.cached.filter(|cached| {
-            cached.node.is(Kind::Folder)
+            cached.node.is(EntryKind::Folder)
                 && cached.children.len() == children.len()
                 && cached.children.iter().zip(&children).all(same)
                 && self.is_stored(cached.node)
@@ -116,7 +116,7 @@ impl Walk<'_> {
             None => self
                 .scan
                 .store
-                .put(Node::new(Kind::Folder, mode), &encoding::encode_folder(&children))?,
+                .put(Node::new(EntryKind::Folder, mode), &encoding::encode_folder(&children))?,
         };
         Ok(TreeEntry { children, ..TreeEntry::new("", node) })
     }
@@ -126,22 +126,24 @@ impl Walk<'_> {
         &self,
         parent: BorrowedFd,
         name: OsString,
-        place: Place,
+        place: ScanPlace,
         earlier: Earlier,
     ) -> Result<Option<TreeEntry>> {
         let found = match rustix::fs::statat(parent, &name, AtFlags::SYMLINK_NOFOLLOW) {
-            Err(cause) => self.unreadable(&place.path.join(&name), Kind::Folder, cause)?,
+            Err(cause) => self.unreadable(&place.path.join(&name), EntryKind::Folder, cause)?,
             Ok(stat) => match FileType::from_raw_mode(stat.st_mode) {
                 FileType::Directory => self.subfolder(parent, &name, &stat, place, earlier)?,
                 FileType::RegularFile => self.file(parent, &name, &stat, place, earlier)?,
                 FileType::Symlink => match rustix::fs::readlinkat(parent, &name, Vec::new()) {
                     Ok(target) => Some(TreeEntry::new(
                         "",
-                        self.scan.store.put(Node::new(Kind::Link, 0), target.as_bytes())?,
+                        self.scan.store.put(Node::new(EntryKind::Link, 0), target.as_bytes())?,
                     )),
-                    Err(cause) => self.unreadable(&place.path.join(&name), Kind::Link, cause)?,
+                    Err(cause) => {
+                        self.unreadable(&place.path.join(&name), EntryKind::Link, cause)?
+                    }
                 },
-                _ => Some(TreeEntry::new("", Node::new(Kind::Special, 0))),
+                _ => Some(TreeEntry::new("", Node::new(EntryKind::Special, 0))),
             },
         };
         Ok(found.map(|entry| TreeEntry { name, ..entry }))
@@ -152,20 +154,22 @@ impl Walk<'_> {
         parent: BorrowedFd,
         name: &OsStr,
         stat: &Stat,
-        place: Place,
+        place: ScanPlace,
         earlier: Earlier,
     ) -> Result<Option<TreeEntry>> {
         let path = place.path.join(name);
         let area = match self.folder_area(&path, place, earlier) {
             Ok(area) => area,
-            Err(gap) => return Ok(Some(TreeEntry::new("", Node::unrecorded(Kind::Folder, gap)))),
+            Err(gap) => {
+                return Ok(Some(TreeEntry::new("", Node::unrecorded(EntryKind::Folder, gap))));
+            }
         };
         match open_folder(parent, name) {
             Ok(handle) => {
-                let place = Place { path: &path, area, depth: place.depth + 1, ..place };
+                let place = ScanPlace { path: &path, area, depth: place.depth + 1, ..place };
                 self.folder(handle, stat, place, earlier).map(Some)
             }
-            Err(cause) => self.unreadable(&path, Kind::Folder, cause),
+            Err(cause) => self.unreadable(&path, EntryKind::Folder, cause),
         }
     }
 
@@ -174,16 +178,17 @@ impl Walk<'_> {
         parent: BorrowedFd,
         name: &OsStr,
         stat: &Stat,
-        place: Place,
+        place: ScanPlace,
         earlier: Earlier,
     ) -> Result<Option<TreeEntry>> {
         // Set-id bits are dropped: an undo must not lend the user's rights to a session's program.
-        let node = Node { size: stat.st_size as u64, ..Node::new(Kind::File, mode(stat) & 0o777) };
+        let node =
+            Node { size: stat.st_size as u64, ..Node::new(EntryKind::File, mode(stat) & 0o777) };
         let left_out = |gap: Gap| {
             let version = stamp(stat).map(u64::to_le_bytes);
             let id =
                 if gap.is_by_choice() { Id::default() } else { Id::of(version.as_flattened()) };
-            Ok(Some(TreeEntry::new("", Node { id, ..Node::unrecorded(Kind::File, gap) })))
+            Ok(Some(TreeEntry::new("", Node { id, ..Node::unrecorded(EntryKind::File, gap) })))
         };
         if let Some(gap) = self.file_gap(name, node.size, place, earlier) {
             return left_out(gap);
@@ -202,7 +207,7 @@ impl Walk<'_> {
         let file = match rustix::fs::openat(parent, name, flags, Mode::empty()) {
             Ok(handle) => File::from(handle),
             Err(Errno::ACCESS | Errno::PERM) => return left_out(Gap::Unreadable),
-            Err(cause) => return self.unreadable(&path, Kind::File, cause),
+            Err(cause) => return self.unreadable(&path, EntryKind::File, cause),
         };
         if !file.metadata()?.is_file() {
             return left_out(Gap::Unreadable);
@@ -212,7 +217,7 @@ impl Walk<'_> {
         if self.scan.baseline.is_none() {
             self.scan.store.check_all_on_disk()?;
         }
-        (self.scan.progress)(Progress {
+        (self.scan.progress)(ScanProgress {
             files: self.counts.files_read.fetch_add(1, Relaxed) + 1,
             bytes: self.counts.bytes_read.fetch_add(node.size, Relaxed) + node.size,
         });
@@ -223,12 +228,12 @@ impl Walk<'_> {
         !self.check_objects || self.scan.store.holds(node)
     }
 
-    fn settled_stamp(&self, stat: &Stat) -> Stamp {
+    fn settled_stamp(&self, stat: &Stat) -> FileStamp {
         let stamp = stamp(stat);
         if i128::from(stamp[3]) < self.settled_before { stamp } else { NO_STAMP }
     }
 
-    fn unreadable(&self, path: &Path, kind: Kind, cause: Errno) -> Result<Option<TreeEntry>> {
+    fn unreadable(&self, path: &Path, kind: EntryKind, cause: Errno) -> Result<Option<TreeEntry>> {
         match cause {
             Errno::NOENT => Ok(None),
             // The fault is not this path's, and going on would record nothing.

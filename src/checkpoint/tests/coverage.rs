@@ -78,7 +78,7 @@ fn past_the_limits_it_says_what_is_not_covered_and_goes_on() {
         "Not covered by the checkpoint: a/b (past the checkpoint's limits), large (too large)"
     );
     project.run("echo 2 > small; seq 200 | tee large > grows");
-    let receipt = recording.finish(&Extras::default(), |_| {});
+    let receipt = recording.finish(&ReceiptExtras::default(), |_| {});
     assert!(
         receipt
             .render(false)
@@ -102,7 +102,7 @@ fn files_past_the_total_are_not_taken_for_new_when_room_is_made() {
     let recording = project.begin();
     assert_eq!(recording.not_covered().unwrap().matches("limits").count(), 2);
     project.run(": > new");
-    assert_eq!(changed(&recording.finish(&Extras::default(), |_| {})), ["new"]);
+    assert_eq!(changed(&recording.finish(&ReceiptExtras::default(), |_| {})), ["new"]);
 }
 
 #[test]

@@ -27,7 +27,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::undo::UndoPlan;
-use super::{CheckpointScope, Checkpoints, Extras, Receipt, Recording, record};
+use super::{CheckpointScope, Checkpoints, Receipt, ReceiptExtras, Recording, record};
 
 const REPOSITORY: &str =
     "git init -q; mkdir src; echo one > a; echo two > src/b; git add .; git commit -qm first";
@@ -105,7 +105,7 @@ impl Project {
     fn session(&self, script: &str) -> Receipt {
         let recording = self.begin();
         self.run(script);
-        recording.finish(&Extras::default(), |_| {})
+        recording.finish(&ReceiptExtras::default(), |_| {})
     }
 
     fn plan(&self, paths: &[&str], force: bool) -> UndoPlan {
@@ -127,7 +127,7 @@ impl Project {
     }
 
     fn recover(&self) -> Vec<Receipt> {
-        self.checkpoints.recover(|_| Ok(Extras::default()), |_| {}).unwrap()
+        self.checkpoints.recover(|_| Ok(ReceiptExtras::default()), |_| {}).unwrap()
     }
 
     fn picture(&self) -> Picture {

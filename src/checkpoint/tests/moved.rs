@@ -14,7 +14,7 @@ fn a_moved_folder_gets_its_true_receipt_and_is_undone_once_it_is_back() {
         ));
         let moved = project.base.join("moved");
         assert_eq!(recording.root(), moved);
-        let receipt = recording.finish(&Extras::default(), |_| {});
+        let receipt = recording.finish(&ReceiptExtras::default(), |_| {});
         assert_eq!((changed(&receipt), receipt.commits.len()), (vec![".envrc", "a"], 1));
         assert_eq!((receipt.moved_to.as_deref(), receipt.folder_lost), (moved.to_str(), false));
         let shown = receipt.render(false);

@@ -14,7 +14,7 @@ fn a_change_in_two_checkpoints_is_left_unless_forced() {
     let idle = project.begin();
     let busy = project.session("echo 2 > a; git commit -qam work");
     project.run("echo own > own");
-    for receipt in [busy, idle.finish(&Extras::default(), |_| {})] {
+    for receipt in [busy, idle.finish(&ReceiptExtras::default(), |_| {})] {
         assert!(receipt.render(false).contains("overlapped with another"));
     }
     let why = "(an overlapping session's checkpoint holds this change too; --force reverts it)";
@@ -34,9 +34,9 @@ fn changes_to_one_file_that_follow_each_other_are_told_apart() {
     let first = project.begin();
     project.run("echo 2 > a");
     let second = project.begin();
-    first.finish(&Extras::default(), |_| {});
+    first.finish(&ReceiptExtras::default(), |_| {});
     project.run("echo 3 > a");
-    second.finish(&Extras::default(), |_| {});
+    second.finish(&ReceiptExtras::default(), |_| {});
     assert_eq!(undo(&project, 2, false), "  revert  a\n");
     assert_eq!(project.run("cat a"), "2");
 }
@@ -61,7 +61,10 @@ fn a_running_sessions_changes_are_shown_and_leave_nothing_behind() {
     }
     project.session(": > beside");
     assert!(!checkpoints.is_newest_running().unwrap() && checkpoints.has_running_record().unwrap());
-    assert_eq!(changed(&recording.finish(&Extras::default(), |_| {})), [".envrc", "a", "beside"]);
+    assert_eq!(
+        changed(&recording.finish(&ReceiptExtras::default(), |_| {})),
+        [".envrc", "a", "beside"]
+    );
     undo(&project, 3, true);
     assert_eq!(project.run("cat a; ls -A"), "1\na\nearlier");
 }

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use serde_json::json;
 
 use super::*;
-use crate::checkpoint::{Progress, WayBack};
+use crate::checkpoint::{ScanProgress, WayBack};
 
 fn ids(project: &Project) -> Vec<u64> {
     project.checkpoints.list().unwrap().iter().map(|listed| listed.id).collect()
@@ -18,11 +18,11 @@ fn the_receipt_is_a_few_lines() {
     project.run(
         r#"printf 'x\ny\n' > a; git commit -qam "$(printf 'Fix \033[2Jit')"; echo : > .envrc"#,
     );
-    let extras = Extras {
+    let extras = ReceiptExtras {
         blocked_hosts: vec!["a\x1b.example".into()],
         sudo_packages: vec!["jq".into()],
         profile: Some("work".into()),
-        ..Extras::default()
+        ..ReceiptExtras::default()
     };
     let receipt = recording.finish(&extras, |_| {});
     let id = project.run("git rev-parse HEAD");
@@ -77,7 +77,8 @@ fn a_session_that_only_looks_leaves_nothing() {
 #[test]
 fn extras_alone_make_a_receipt_but_no_checkpoint() {
     let project = Project::new("");
-    let extras = Extras { blocked_hosts: vec!["example.com".into()], ..Extras::default() };
+    let extras =
+        ReceiptExtras { blocked_hosts: vec!["example.com".into()], ..ReceiptExtras::default() };
     let receipt = project.begin().finish(&extras, |_| {});
     assert_eq!(receipt.render(false), "Blocked: example.com\n");
     assert_eq!(receipt, Receipt::of_extras(&extras));
@@ -93,11 +94,11 @@ fn later_records_read_only_what_changed() {
     let files_read = |project: &mut Project| {
         project.settle();
         let read = AtomicU64::new(0);
-        let progress = |progress: Progress| {
+        let progress = |progress: ScanProgress| {
             read.fetch_max(progress.files, Ordering::Relaxed);
         };
         let recording = project.checkpoints.begin("launch", None, Value::Null, &progress).unwrap();
-        recording.finish(&Extras::default(), |_| {});
+        recording.finish(&ReceiptExtras::default(), |_| {});
         read.into_inner()
     };
     assert_eq!(files_read(&mut project), 3);
@@ -127,8 +128,10 @@ fn a_killed_launchers_record_is_finished_once() {
         []
     );
     drop(recording);
-    let extras =
-        |note: &Value| Extras { sudo_packages: vec![note["log"].to_string()], ..Extras::default() };
+    let extras = |note: &Value| ReceiptExtras {
+        sudo_packages: vec![note["log"].to_string()],
+        ..ReceiptExtras::default()
+    };
     let receipts = project.checkpoints.recover(|note| Ok(extras(note)), |_| {}).unwrap();
     assert_eq!((receipts.len(), receipts[0].interrupted), (1, true));
     assert_eq!(
@@ -148,7 +151,7 @@ fn sessions_run_side_by_side_and_keep_undo_out() {
     assert_eq!(changed(&project.session(": > b")), ["b"]);
     let refusal = || project.checkpoints.plan_undo(None, &[], true).unwrap_err().message;
     assert_eq!(refusal(), "a session is running in this folder");
-    assert_eq!(changed(&first.finish(&Extras::default(), |_| {})), ["a", "b"]);
+    assert_eq!(changed(&first.finish(&ReceiptExtras::default(), |_| {})), ["a", "b"]);
 
     let plan = project.plan(&[], true);
     let presence = project.checkpoints.occupy().unwrap();
@@ -177,7 +180,7 @@ fn checkpoints_expire_by_size_but_never_a_running_one() {
     (1..=9).for_each(|number| drop(project.session(&format!("yes {number} | head -c 100000 > a"))));
     assert_eq!(ids(&project), [9, 8]);
     assert_eq!(project.run("find ../store/objects -size +90k | wc -l").trim(), "3");
-    running.finish(&Extras::default(), |_| {});
+    running.finish(&ReceiptExtras::default(), |_| {});
     project.undo_with(&[], true);
     assert_eq!(project.run("cat a"), "first");
 }
@@ -220,7 +223,8 @@ fn a_harmless_git_setting_is_mentioned_without_a_warning() {
 #[test]
 fn a_receipt_is_handed_over_whole_before_its_record_is_finished() {
     let project = Project::new("");
-    let extras = Extras { blocked_hosts: vec!["a.example".into()], ..Extras::default() };
+    let extras =
+        ReceiptExtras { blocked_hosts: vec!["a.example".into()], ..ReceiptExtras::default() };
     let (store, mut kept) = (&project.checkpoints.store, Vec::new());
     let mut keep =
         |receipt: &Receipt| kept.push((receipt.clone(), record::finished_ids(store).unwrap()));

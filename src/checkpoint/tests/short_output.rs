@@ -13,7 +13,8 @@ fn an_ordinary_sessions_receipt_fits_in_ten_lines() {
          echo '*' > .venv/.gitignore; : > .venv/pyvenv.cfg; ln -s /usr/lib .venv/lib64
          for n in $(seq 7); do echo $n > a; git commit -qam $n; done; git push -qu origin main",
     );
-    let extras = Extras { blocked_hosts: vec!["example.com".into()], ..Extras::default() };
+    let extras =
+        ReceiptExtras { blocked_hosts: vec!["example.com".into()], ..ReceiptExtras::default() };
     let receipt = recording.finish(&extras, |_| {});
     let shown = receipt.render(false);
     assert!(shown.lines().count() <= 10, "{shown}");

@@ -12,11 +12,11 @@ use std::path::Path;
 use rustix::fs::{AtFlags, Mode, OFlags, RawMode, fchmod, fstat, unlinkat};
 use rustix::io::Errno;
 
-use super::steps::Step;
+use super::steps::UndoStep;
 use crate::checkpoint::paths;
 use crate::checkpoint::scope::{CheckpointScope, open_folder, open_top};
-use crate::checkpoint::store::Store;
-use crate::checkpoint::tree::{Kind, Node, is_folder};
+use crate::checkpoint::store::CheckpointStore;
+use crate::checkpoint::tree::{EntryKind, Node, is_folder};
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy)]
@@ -31,13 +31,13 @@ enum Operation {
 ///
 /// `draft` is the same name in every attempt, so the next one clears away what a crash left.
 pub fn run(
-    store: &Store,
+    store: &CheckpointStore,
     scope: &CheckpointScope,
-    steps: &[Step],
+    steps: &[UndoStep],
     draft: &str,
     limit: usize,
 ) -> Result<Vec<String>> {
-    let writer = Writer { store, scope, draft };
+    let writer = UndoWriter { store, scope, draft };
     let (mut failures, mut broken) = (Vec::new(), Vec::new());
     for (done, (step, operation)) in order(steps).enumerate() {
         if done == limit {
@@ -56,8 +56,8 @@ pub fn run(
 }
 
 /// Removals come first: where case is ignored, the name that goes may be the one that returns.
-fn order(steps: &[Step]) -> impl Iterator<Item = (&Step, Operation)> {
-    let goes = |step: &&Step| {
+fn order(steps: &[UndoStep]) -> impl Iterator<Item = (&UndoStep, Operation)> {
+    let goes = |step: &&UndoStep| {
         step.now.is_some()
             && (step.target.is_none() || is_folder(step.now) != is_folder(step.target))
     };
@@ -77,14 +77,14 @@ fn order(steps: &[Step]) -> impl Iterator<Item = (&Step, Operation)> {
     removals.chain(made).chain(writes(true)).chain(writes(false)).chain(modes)
 }
 
-struct Writer<'a> {
-    store: &'a Store,
+struct UndoWriter<'a> {
+    store: &'a CheckpointStore,
     scope: &'a CheckpointScope,
     draft: &'a str,
 }
 
-impl Writer<'_> {
-    fn perform(&self, step: &Step, operation: Operation) -> Result<()> {
+impl UndoWriter<'_> {
+    fn perform(&self, step: &UndoStep, operation: Operation) -> Result<()> {
         match operation {
             Operation::SetFolderMode(mode) => {
                 Ok(os(fchmod(self.open(&step.path)?, permissions(mode)))?)
@@ -106,7 +106,7 @@ impl Writer<'_> {
     }
 
     fn write_draft(&self, parent: &OwnedFd, node: Node) -> Result<()> {
-        if node.kind == Kind::Link {
+        if node.kind == EntryKind::Link {
             return Ok(os(rustix::fs::symlinkat(self.store.read(node.id)?, parent, self.draft))?);
         }
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use super::plan::UndoPlan;
 use crate::checkpoint::paths;
-use crate::checkpoint::tree::Kind;
+use crate::checkpoint::tree::EntryKind;
 use crate::error::{Error, Result};
 
 /// Returns a new temporary folder that holds them, or `None` if no file is replaced.
@@ -13,7 +13,7 @@ pub fn keep(plan: &UndoPlan) -> Result<Option<PathBuf>> {
     let mut replaced = plan
         .steps
         .iter()
-        .filter(|step| step.now.is_some_and(|node| node.kind == Kind::File))
+        .filter(|step| step.now.is_some_and(|node| node.kind == EntryKind::File))
         .peekable();
     if replaced.peek().is_none() {
         return Ok(None);

@@ -4,21 +4,21 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::planner::Planner;
-use super::steps::{Left, Wanted, Why};
+use super::steps::{Left, WantedTree, Why};
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::git::refs::{self, REMOTES, Refs};
 use crate::checkpoint::git::repository::{self, Repository, is_one_of, same_state};
-use crate::checkpoint::git::roles::Role;
-use crate::checkpoint::tree::{self, Change, Kind, Node, is_folder};
+use crate::checkpoint::git::roles::GitFileRole;
+use crate::checkpoint::tree::{self, Change, EntryKind, Node, is_folder};
 use crate::error::Result;
 
 const REF_MODE: u16 = 0o644;
 
 pub struct Group<'a> {
     pub repository: &'a Repository,
-    pub objects: Wanted,
+    pub objects: WantedTree,
     /// Refs, HEAD, index and their logs; `None` if they are left alone.
-    pub state: Option<Wanted>,
+    pub state: Option<WantedTree>,
 }
 
 pub fn plan<'a>(
@@ -42,7 +42,7 @@ pub fn plan<'a>(
         // The old index belongs with the old commit, whoever has moved the branch since.
         moved.extend(own_branches(&first)?);
     }
-    let git = Git {
+    let git = GitPlanner {
         planner,
         repository,
         drift,
@@ -89,7 +89,7 @@ pub fn plan<'a>(
     Ok(Group { repository, objects, state: Some(state) })
 }
 
-struct Git<'a> {
+struct GitPlanner<'a> {
     planner: &'a Planner<'a>,
     repository: &'a Repository,
     /// From before the session to now.
@@ -102,22 +102,24 @@ struct Git<'a> {
     resets_checkout: bool,
 }
 
-impl Git<'_> {
-    fn drifted(&self, role: Role) -> impl Iterator<Item = &Change> {
+impl GitPlanner<'_> {
+    fn drifted(&self, role: GitFileRole) -> impl Iterator<Item = &Change> {
         self.drift.iter().filter(move |change| self.repository.role_of(&change.path) == role)
     }
 
     /// How this workspace's HEAD and index differ from before, if they are to go back.
     fn drifted_state(&self) -> impl Iterator<Item = &Change> {
-        (self.drifted(Role::State))
+        (self.drifted(GitFileRole::State))
             .filter(|change| self.resets_checkout && self.repository.owns(&change.path))
     }
 
     /// The objects to bring back, and whether that is all that are missing.
-    fn objects(&self) -> (Wanted, bool) {
-        let (mut wanted, mut is_complete) = (Wanted::new(), true);
-        for Change { path, before, after: now } in self.drifted(Role::Object) {
-            let Some(original) = before.filter(|node| node.kind != Kind::Special) else { continue };
+    fn objects(&self) -> (WantedTree, bool) {
+        let (mut wanted, mut is_complete) = (WantedTree::new(), true);
+        for Change { path, before, after: now } in self.drifted(GitFileRole::Object) {
+            let Some(original) = before.filter(|node| node.kind != EntryKind::Special) else {
+                continue;
+            };
             let is_hidden = now.is_some_and(|node| node.gap.is_some());
             let is_sessions = *now == self.planner.changes.after.node_at(path);
             let is_halfway = self.planner.resuming && is_folder(*now) && is_folder(*before);
@@ -133,7 +135,8 @@ impl Git<'_> {
     fn obstacle(&self, moved: &BTreeSet<PathBuf>) -> Result<Option<Why>> {
         let Self { planner, repository, .. } = self;
         let Changes { store, before, after, .. } = *planner.changes;
-        if let Some(gap) = self.drifted_state().chain(self.drifted(Role::Ref)).find_map(Change::gap)
+        if let Some(gap) =
+            self.drifted_state().chain(self.drifted(GitFileRole::Ref)).find_map(Change::gap)
         {
             return Ok(Some(Why::NotRecorded(gap)));
         }
@@ -182,9 +185,9 @@ impl Git<'_> {
     }
 
     /// HEAD, index, logs and scratch files.
-    fn state(&self, moved: &BTreeSet<PathBuf>) -> Result<Wanted> {
+    fn state(&self, moved: &BTreeSet<PathBuf>) -> Result<WantedTree> {
         let Self { planner, repository, .. } = self;
-        let mut wanted = Wanted::new();
+        let mut wanted = WantedTree::new();
         for change in self.drifted_state() {
             let is_sessions = change.before != planner.changes.after.node_at(&change.path);
             if is_sessions
@@ -198,7 +201,7 @@ impl Git<'_> {
         for change in &repository.changes {
             let is_deleted = change.after.is_none();
             let is_own = match repository.role_of(&change.path) {
-                Role::RefLog => {
+                GitFileRole::RefLog => {
                     let name = change.path.strip_prefix(repository.path.join("logs"));
                     name.is_ok_and(|name| {
                         moved.contains(name)
@@ -207,12 +210,14 @@ impl Git<'_> {
                     })
                 }
                 // A lock that came back would stop git.
-                Role::Scratch if refs::is_lock(&change.path) && change.before.is_some() => false,
-                Role::Scratch => repository.owns(&change.path),
-                Role::Object => repository.is_new && change.is_only_folder(),
+                GitFileRole::Scratch if refs::is_lock(&change.path) && change.before.is_some() => {
+                    false
+                }
+                GitFileRole::Scratch => repository.owns(&change.path),
+                GitFileRole::Object => repository.is_new && change.is_only_folder(),
                 // Git needs `refs` even when it is empty.
-                Role::Ref => change.is_only_folder() && (is_deleted || !self.is_shared),
-                Role::Setting | Role::State => false,
+                GitFileRole::Ref => change.is_only_folder() && (is_deleted || !self.is_shared),
+                GitFileRole::Setting | GitFileRole::State => false,
             };
             if is_own {
                 gentle.want(change, &mut wanted);
@@ -221,7 +226,7 @@ impl Git<'_> {
         Ok(wanted)
     }
 
-    fn refs(&self, moved: &BTreeSet<PathBuf>) -> Result<Wanted> {
+    fn refs(&self, moved: &BTreeSet<PathBuf>) -> Result<WantedTree> {
         let Self { planner, repository, refs_now, .. } = self;
         let Changes { store, before, .. } = *planner.changes;
         let old = &repository.refs_before;
@@ -234,25 +239,25 @@ impl Git<'_> {
             // Nobody else moved a ref, so the very files come back.
             let is_needed = |_: &&Change| !differing.is_empty() || planner.resuming;
             return Ok(self
-                .drifted(Role::Ref)
+                .drifted(GitFileRole::Ref)
                 .filter(is_needed)
                 .map(|change| (change.path.clone(), change.before))
                 .collect());
         }
 
-        let mut wanted = Wanted::new();
+        let mut wanted = WantedTree::new();
         for name in differing.into_iter().filter(|name| moved.contains(*name)) {
             let path = repository.path.join(name);
-            let loose = before.node_at(&path).filter(|node| node.is(Kind::File));
+            let loose = before.node_at(&path).filter(|node| node.is(EntryKind::File));
             let unpacked = |id: &Vec<u8>| {
-                store.put(Node::new(Kind::File, REF_MODE), &[id, &b"\n"[..]].concat())
+                store.put(Node::new(EntryKind::File, REF_MODE), &[id, &b"\n"[..]].concat())
             };
             let target =
                 old.get(name).map(|id| loose.map_or_else(|| unpacked(id), Ok)).transpose()?;
             wanted.insert(path, target);
         }
         let path = repository.path.join("packed-refs");
-        if let Some(node) = planner.now.node_at(&path).filter(|node| node.is(Kind::File)) {
+        if let Some(node) = planner.now.node_at(&path).filter(|node| node.is(EntryKind::File)) {
             let packed = refs::remove_packed(&store.read(node.id)?, |name| {
                 moved.contains(name) && !old.contains_key(name)
             });

@@ -40,7 +40,7 @@ pub enum WayBack {
 }
 
 /// Everything that planning read, for the undo that follows at once.
-struct Prepared {
+struct PreparedUndo {
     plan: UndoPlan,
     target: CheckpointRecord,
     now: TreeEntry,
@@ -64,7 +64,7 @@ impl Checkpoints {
         let store = &self.store;
         // Held to the end, so no session can begin meanwhile.
         let _store_lock = store.lock()?;
-        let Prepared { plan: fresh, target, now, resumed } =
+        let PreparedUndo { plan: fresh, target, now, resumed } =
             self.prepare(Some(plan.id), &plan.paths, plan.force)?;
         let again = self.commands.on_workspace(&format!("undo {}", plan.id));
         if fresh.steps != plan.steps {
@@ -148,7 +148,7 @@ impl Checkpoints {
         Ok(())
     }
 
-    fn prepare(&self, id: Option<u64>, paths: &[PathBuf], force: bool) -> Result<Prepared> {
+    fn prepare(&self, id: Option<u64>, paths: &[PathBuf], force: bool) -> Result<PreparedUndo> {
         let store = &self.store;
         self.check_nothing_runs()?;
         let chosen = |id| record::chosen(store, id, &self.commands);
@@ -204,6 +204,6 @@ impl Checkpoints {
         let (steps, left) = planner.plan()?;
         let label = text::printable(&target.label);
         let plan = UndoPlan { id, label, scope, paths: paths.to_vec(), force, steps, left };
-        Ok(Prepared { plan, target, now, resumed })
+        Ok(PreparedUndo { plan, target, now, resumed })
     }
 }

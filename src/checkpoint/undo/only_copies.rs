@@ -14,7 +14,7 @@ use crate::checkpoint::changes::Changes;
 use crate::checkpoint::host_run::names;
 use crate::checkpoint::paths::{self, StoredPath};
 use crate::checkpoint::record::CheckpointRecord;
-use crate::checkpoint::tree::{Change, Gap, Kind, Node, TreeEntry};
+use crate::checkpoint::tree::{Change, EntryKind, Gap, Node, TreeEntry};
 
 /// Tools make these again, and sessions delete them all the time.
 const REGENERATED: [&str; 14] = [
@@ -85,7 +85,7 @@ pub fn find(changes: &Changes, record: &CheckpointRecord) -> BTreeMap<PathBuf, W
     changes.before.walk(Path::new(""), &mut |_, entry| {
         recorded.extend(entry.node.has_contents().then_some(entry.node.id));
     });
-    let is_unknown = |node: Node| node.kind == Kind::File && !recorded.contains(&node.id);
+    let is_unknown = |node: Node| node.kind == EntryKind::File && !recorded.contains(&node.id);
     // Else an old file with a new name and new contents is most likely a recorded one, edited.
     let none_deleted = !changes
         .work

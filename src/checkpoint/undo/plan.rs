@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 
 use console::Style;
 
-use super::steps::{Left, Step, Why};
+use super::steps::{Left, UndoStep, Why};
 use crate::checkpoint::git::is_jj_folder;
 use crate::checkpoint::grouping::{common_folder, group, shorten, top_folder};
 use crate::checkpoint::paths;
 use crate::checkpoint::scope::CheckpointScope;
-use crate::checkpoint::tree::{Gap, Kind};
+use crate::checkpoint::tree::{EntryKind, Gap};
 
 /// How many lines the steps may take. What is left alone or would be lost is never cut short.
 pub(super) const NAMED_STEPS: usize = 40;
@@ -32,7 +32,7 @@ pub struct UndoPlan {
     pub(super) scope: CheckpointScope,
     pub(super) paths: Vec<PathBuf>,
     pub(super) force: bool,
-    pub(super) steps: Vec<Step>,
+    pub(super) steps: Vec<UndoStep>,
     pub(super) left: Vec<Left>,
 }
 
@@ -70,7 +70,7 @@ impl UndoPlan {
     fn file_lines(&self) -> impl Iterator<Item = PlanLine> {
         self.steps.iter().enumerate().filter_map(|(position, step)| {
             let is_folder =
-                [step.now, step.target].iter().flatten().all(|node| node.kind == Kind::Folder);
+                [step.now, step.target].iter().flatten().all(|node| node.kind == EntryKind::Folder);
             let has_inner_step =
                 self.steps.get(position + 1).is_some_and(|next| next.path.starts_with(&step.path));
             if step.repository.is_some() || (is_folder && has_inner_step) {

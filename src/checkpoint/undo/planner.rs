@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::git;
-use super::steps::{self, Left, Step, Wanted, Why};
+use super::steps::{self, Left, UndoStep, WantedTree, Why};
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::git::is_jj_folder;
 use crate::checkpoint::git::repository::Repository;
-use crate::checkpoint::git::roles::Role;
+use crate::checkpoint::git::roles::GitFileRole;
 use crate::checkpoint::paths::ChosenPaths;
-use crate::checkpoint::tree::{Change, Gap, Kind, TreeEntry, is_folder};
+use crate::checkpoint::tree::{Change, EntryKind, Gap, TreeEntry, is_folder};
 use crate::error::Result;
 
 pub struct Planner<'a> {
@@ -33,7 +33,7 @@ impl Planner<'_> {
             || self.changes.work.iter().chain(in_git).any(|change| change.path.starts_with(path))
     }
 
-    pub fn plan(&self) -> Result<(Vec<Step>, Vec<Left>)> {
+    pub fn plan(&self) -> Result<(Vec<UndoStep>, Vec<Left>)> {
         let mut left = Vec::new();
         let mut groups = Vec::new();
         let mut kept_whole = Vec::new();
@@ -66,7 +66,7 @@ impl Planner<'_> {
             .changes
             .settings()
             .filter(|(repository, _)| !kept_whole.contains(&&repository.path));
-        let mut plain = Wanted::new();
+        let mut plain = WantedTree::new();
         for change in self.changes.work.iter().chain(settings.map(|(_, change)| change)) {
             if self.selection.includes(&change.path)
                 && let Some(why) = self.want(change, &mut plain)
@@ -79,7 +79,7 @@ impl Planner<'_> {
 
         // A repository's state goes back whole or not at all.
         let wanted = loop {
-            let mut wanted = Wanted::new();
+            let mut wanted = WantedTree::new();
             for group in &groups {
                 wanted.extend(
                     group
@@ -91,7 +91,7 @@ impl Planner<'_> {
             }
             wanted.extend(plain.clone());
             let blocked = steps::fit(self, &mut wanted);
-            let is_split = |state: &Wanted| blocked.iter().any(|path| state.contains_key(path));
+            let is_split = |state: &WantedTree| blocked.iter().any(|path| state.contains_key(path));
             match groups.iter_mut().find(|group| group.state.as_ref().is_some_and(is_split)) {
                 Some(group) => {
                     group.state = None;
@@ -115,11 +115,11 @@ impl Planner<'_> {
             let in_git = enclosing.next_back().filter(|repository| {
                 !plain.contains_key(&path) || is_restored_whole(&repository.path)
             });
-            Step {
+            UndoStep {
                 now: self.now.node_at(&path),
                 target,
                 is_git_object: in_git
-                    .is_some_and(|repository| repository.role_of(&path) == Role::Object),
+                    .is_some_and(|repository| repository.role_of(&path) == GitFileRole::Object),
                 repository: in_git.map(|repository| repository.path.clone()),
                 path,
             }
@@ -150,7 +150,7 @@ impl Planner<'_> {
     }
 
     /// Adds a path's earlier version to `wanted`, or says why not.
-    pub fn want(&self, change: &Change, wanted: &mut Wanted) -> Option<Why> {
+    pub fn want(&self, change: &Change, wanted: &mut WantedTree) -> Option<Why> {
         let Change { path, before, after } = change;
         let now = self.now.node_at(path);
         if now == *before || change.gap() == Some(Gap::Skipped) {
@@ -159,14 +159,14 @@ impl Planner<'_> {
         if let Some(gap) = before.and_then(|node| node.gap) {
             return Some(Why::NotRecorded(gap));
         }
-        if before.is_some_and(|node| node.kind == Kind::Special) {
+        if before.is_some_and(|node| node.kind == EntryKind::Special) {
             return None;
         }
         if let Some(why) = self.only_copy(path).filter(|_| now.is_some()) {
             return Some(why);
         }
         let gap = now.and_then(|node| node.gap);
-        if let Some(gap) = gap.filter(|_| now.is_some_and(|node| node.kind == Kind::Folder)) {
+        if let Some(gap) = gap.filter(|_| now.is_some_and(|node| node.kind == EntryKind::Folder)) {
             return Some(Why::NotRecorded(gap));
         }
         if is_folder(now)
@@ -180,7 +180,7 @@ impl Planner<'_> {
         }
         let is_halfway = self.resuming
             && ((now.is_none() && is_folder(*before) != is_folder(*after))
-                || (is_folder(now) && change.involves(Kind::Folder)));
+                || (is_folder(now) && change.involves(EntryKind::Folder)));
         if self.force {
             if is_folder(now) && before.is_some() && !is_folder(*before) {
                 self.clear(path, wanted);
@@ -197,8 +197,8 @@ impl Planner<'_> {
     }
 
     /// Wants a folder emptied, if the undo's own checkpoint can bring everything back.
-    fn clear(&self, folder: &Path, wanted: &mut Wanted) {
-        let (mut inner, mut is_safe) = (Wanted::new(), true);
+    fn clear(&self, folder: &Path, wanted: &mut WantedTree) {
+        let (mut inner, mut is_safe) = (WantedTree::new(), true);
         self.now.walk_below(folder, |path, entry| {
             is_safe &= entry.node.gap.is_none()
                 && self.only_copy(path).is_none()

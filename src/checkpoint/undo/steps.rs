@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::planner::Planner;
-use crate::checkpoint::tree::{Gap, Kind, Node, is_folder};
+use crate::checkpoint::tree::{EntryKind, Gap, Node, is_folder};
 
 const NEW_FOLDER_MODE: u16 = 0o755;
 
 /// What each path should become; `None` is absent. Parents sort first.
-pub type Wanted = BTreeMap<PathBuf, Option<Node>>;
+pub type WantedTree = BTreeMap<PathBuf, Option<Node>>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Step {
+pub struct UndoStep {
     pub path: PathBuf,
     pub now: Option<Node>,
     pub target: Option<Node>,
@@ -86,12 +86,13 @@ impl Why {
 }
 
 /// Drops what cannot be done and adds missing parents. Returns the paths that were blocked.
-pub fn fit(planner: &Planner, wanted: &mut Wanted) -> Vec<PathBuf> {
+pub fn fit(planner: &Planner, wanted: &mut WantedTree) -> Vec<PathBuf> {
     let mut blocked = Vec::new();
     let paths: Vec<PathBuf> = wanted.keys().cloned().collect();
     // A folder goes only if all that it holds goes.
     for path in paths.iter().rev() {
-        let Some(entry) = planner.now.find(path).filter(|entry| entry.node.is(Kind::Folder)) else {
+        let Some(entry) = planner.now.find(path).filter(|entry| entry.node.is(EntryKind::Folder))
+        else {
             continue;
         };
         let stays = |name| wanted.get(&path.join(name)) != Some(&None);
@@ -111,25 +112,27 @@ pub fn fit(planner: &Planner, wanted: &mut Wanted) -> Vec<PathBuf> {
 }
 
 /// `None` if something that must stay is where a folder has to be.
-fn missing_parents(planner: &Planner, wanted: &Wanted, path: &Path) -> Option<Wanted> {
+fn missing_parents(planner: &Planner, wanted: &WantedTree, path: &Path) -> Option<WantedTree> {
     let changes = planner.changes;
     let (top, _) = changes.scope.split(path)?;
     planner.now.find(top)?;
-    let mut parents = Wanted::new();
+    let mut parents = WantedTree::new();
     for parent in path.ancestors().skip(1).take_while(|parent| parent.starts_with(top)) {
         let now = planner.now.node_at(parent);
         let planned = wanted.get(parent).copied().unwrap_or(now);
         if is_folder(planned) {
             break;
         }
-        let original = changes.before.node_at(parent).filter(|node| node.is(Kind::Folder));
+        let original = changes.before.node_at(parent).filter(|node| node.is(EntryKind::Folder));
         let is_sessions =
             original.is_some() && (planner.force || now == changes.after.node_at(parent));
         if planned.is_some_and(|node| node.gap.is_some() || !is_sessions) {
             return None;
         }
-        parents
-            .insert(parent.to_owned(), original.or(Some(Node::new(Kind::Folder, NEW_FOLDER_MODE))));
+        parents.insert(
+            parent.to_owned(),
+            original.or(Some(Node::new(EntryKind::Folder, NEW_FOLDER_MODE))),
+        );
     }
     Some(parents)
 }

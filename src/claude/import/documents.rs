@@ -4,7 +4,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::Part;
+use super::ImportPart;
 use super::stored::ClaudeFolder;
 use crate::claude::state;
 use crate::error::Result;
@@ -29,8 +29,8 @@ pub const PROJECTS_SERVERS: [&str; 4] =
     ["mcpServers", "enabledMcpjsonServers", "disabledMcpjsonServers", "disabledMcpServers"];
 
 /// Some members of one of the host's files.
-pub struct Document {
-    pub part: Part,
+pub struct HostDocument {
+    pub part: ImportPart,
     pub file: &'static str,
     /// The same in each import.
     pub id: String,

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::documents::{self, Document, PREFERENCES, PROJECTS_SERVERS};
+use super::documents::{self, HostDocument, PREFERENCES, PROJECTS_SERVERS};
 use super::paths::{Rewrites, spellings};
 use super::scrub::Scrubber;
 use super::tree::{FileCopy, open_file, read_file};
-use super::{LeftOut, Part, Project, Remedy, Wanted, transcript};
+use super::{ImportPart, ImportRequest, ImportedProject, LeftOut, Remedy, transcript};
 use crate::claude::links::Links;
 use crate::claude::{self, state};
 use crate::error::Error;
@@ -18,7 +18,7 @@ use crate::json::{JsonFault, Selection};
 
 pub struct Gatherer<'a> {
     pub setup: &'a Setup,
-    pub wanted: &'a Wanted,
+    pub wanted: &'a ImportRequest,
     pub links: Links,
     /// The host's Claude folder.
     pub folder: PathBuf,
@@ -26,14 +26,14 @@ pub struct Gatherer<'a> {
     pub files: BTreeMap<PathBuf, FileCopy>,
     /// The places of the files and folders that were copied whole.
     pub copied: BTreeSet<PathBuf>,
-    pub documents: Vec<Document>,
+    pub documents: Vec<HostDocument>,
     pub left_out: Vec<LeftOut>,
     pub exposed: BTreeSet<PathBuf>,
     pub walked: usize,
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn run(setup: &'a Setup, wanted: &'a Wanted) -> Self {
+    pub fn run(setup: &'a Setup, wanted: &'a ImportRequest) -> Self {
         let mut this = Self {
             setup,
             wanted,
@@ -71,7 +71,7 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    pub fn wants(&self, part: Part) -> bool {
+    pub fn wants(&self, part: ImportPart) -> bool {
         !self.wanted.skipped.contains(&part)
     }
 
@@ -134,56 +134,63 @@ impl<'a> Gatherer<'a> {
     /// `project` is the one that it belongs to, if any. `names` are those for the list.
     pub fn document(
         &mut self,
-        (part, file): (Part, &'static str),
-        project: Option<&Project>,
+        (part, file): (ImportPart, &'static str),
+        project: Option<&ImportedProject>,
         names: Vec<String>,
         value: Value,
     ) {
         let scope = project.map(|project| project.repository.display().to_string());
         let id = format!("{} {file} {}", part.label(), scope.unwrap_or_default());
         if self.wants(part) {
-            self.documents.push(Document { part, file, id, names, value });
+            self.documents.push(HostDocument { part, file, id, names, value });
         }
     }
 
     fn settings(&mut self) {
         let Some(settings) = self.json(&self.folder.join("settings.json")) else { return };
         let part_of = |name: &str| match name {
-            "hooks" => Part::Hooks,
-            "statusLine" => Part::StatusLine,
-            "enabledPlugins" | "extraKnownMarketplaces" | "pluginConfigs" => Part::Plugins,
-            _ => Part::Settings,
+            "hooks" => ImportPart::Hooks,
+            "statusLine" => ImportPart::StatusLine,
+            "enabledPlugins" | "extraKnownMarketplaces" | "pluginConfigs" => ImportPart::Plugins,
+            _ => ImportPart::Settings,
         };
-        for part in [Part::Settings, Part::Hooks, Part::StatusLine, Part::Plugins] {
+        for part in
+            [ImportPart::Settings, ImportPart::Hooks, ImportPart::StatusLine, ImportPart::Plugins]
+        {
             let mut members = settings.clone();
             members.retain(|name, _| part_of(name) == part && self.wants(part));
             Scrubber(&mut self.left_out).settings(&mut members);
             let value = Value::Object(members);
             let names = match part {
-                Part::Hooks => keys(&value["hooks"]),
-                Part::Plugins => keys(&value["enabledPlugins"]),
+                ImportPart::Hooks => keys(&value["hooks"]),
+                ImportPart::Plugins => keys(&value["enabledPlugins"]),
                 _ => keys(&value),
             };
             self.document((part, "settings.json"), None, names, value);
         }
         let file = "keybindings.json";
         if let Some(bindings) = self.json(&self.folder.join(file)) {
-            self.document((Part::KeyBindings, file), None, vec![file.into()], bindings.into());
+            self.document(
+                (ImportPart::KeyBindings, file),
+                None,
+                vec![file.into()],
+                bindings.into(),
+            );
         }
     }
 
     fn folders(&mut self) {
         for (part, name) in [
-            (Part::Instructions, "CLAUDE.md"),
-            (Part::Instructions, "rules"),
-            (Part::Instructions, "output-styles"),
-            (Part::Skills, "skills"),
-            (Part::Agents, "agents"),
-            (Part::Commands, "commands"),
-            (Part::Commands, "workflows"),
-            (Part::Hooks, "hooks"),
-            (Part::Settings, "themes"),
-            (Part::Memory, "agent-memory"),
+            (ImportPart::Instructions, "CLAUDE.md"),
+            (ImportPart::Instructions, "rules"),
+            (ImportPart::Instructions, "output-styles"),
+            (ImportPart::Skills, "skills"),
+            (ImportPart::Agents, "agents"),
+            (ImportPart::Commands, "commands"),
+            (ImportPart::Commands, "workflows"),
+            (ImportPart::Hooks, "hooks"),
+            (ImportPart::Settings, "themes"),
+            (ImportPart::Memory, "agent-memory"),
         ] {
             let shares = &self.setup.settings.host.share;
             if self.wants(part) && shares.iter().all(|share| share.file_name() != name) {
@@ -201,13 +208,13 @@ impl<'a> Gatherer<'a> {
         let Some(config) = self.json_parts(&path, &selection) else { return };
         let config = Value::Object(config);
         let chosen = picked(&config, &PREFERENCES);
-        self.document((Part::Settings, state::CONFIG), None, keys(&chosen), chosen);
-        if !self.wants(Part::Mcp) {
+        self.document((ImportPart::Settings, state::CONFIG), None, keys(&chosen), chosen);
+        if !self.wants(ImportPart::Mcp) {
             return;
         }
         let mut servers = picked(&config, &["mcpServers"]);
         let names = self.servers(&mut servers);
-        self.document((Part::Mcp, state::CONFIG), None, names, servers);
+        self.document((ImportPart::Mcp, state::CONFIG), None, names, servers);
         let Some(project) = &self.wanted.project else { return };
         let entry = &config["projects"][&*project.repository.to_string_lossy()];
         let mut own = picked(entry, &PROJECTS_SERVERS);
@@ -216,7 +223,7 @@ impl<'a> Gatherer<'a> {
             true => json!({}),
             false => json!({ "projects": { project.repository_inside.to_string_lossy(): own } }),
         };
-        self.document((Part::Mcp, state::CONFIG), Some(project), names, value);
+        self.document((ImportPart::Mcp, state::CONFIG), Some(project), names, value);
     }
 
     fn servers(&mut self, holder: &mut Value) -> Vec<String> {
@@ -230,7 +237,7 @@ impl<'a> Gatherer<'a> {
         keys(&holder["mcpServers"])
     }
 
-    fn history(&mut self, project: &Project) {
+    fn history(&mut self, project: &ImportedProject) {
         let from = |folder: &Path| self.folder.join("projects").join(state::history_name(folder));
         let to = |folder: &Path| {
             let name = project.history.clone().unwrap_or_else(|| state::history_name(folder));
@@ -243,9 +250,9 @@ impl<'a> Gatherer<'a> {
         self.moves(&memory, &self.wanted.claude_dir.join(&memory_to));
         for path in if memory.is_dir() { self.list(&memory) } else { Vec::new() } {
             let name = path.file_name().unwrap_or_default();
-            self.copy(Part::Memory, &name.to_string_lossy(), &path, &memory_to.join(name));
+            self.copy(ImportPart::Memory, &name.to_string_lossy(), &path, &memory_to.join(name));
         }
-        if !history.is_dir() || !self.wants(Part::Conversations) {
+        if !history.is_dir() || !self.wants(ImportPart::Conversations) {
             return;
         }
         for path in self.list(&history) {
@@ -253,14 +260,14 @@ impl<'a> Gatherer<'a> {
             if let Some(id) = name.strip_suffix(".jsonl")
                 && !self.is_anothers(&path, project)
             {
-                self.copy(Part::Conversations, id, &path, &history_to.join(&*name));
-                self.copy(Part::Conversations, id, &history.join(id), &history_to.join(id));
+                self.copy(ImportPart::Conversations, id, &path, &history_to.join(&*name));
+                self.copy(ImportPart::Conversations, id, &history.join(id), &history_to.join(id));
             }
         }
     }
 
     /// Claude keeps `/a/b` and `/a-b` in one folder.
-    fn is_anothers(&self, transcript: &Path, project: &Project) -> bool {
+    fn is_anothers(&self, transcript: &Path, project: &ImportedProject) -> bool {
         let began_in = || {
             let real = self.links.resolve(transcript).ok()?;
             transcript::first_folder(open_file(&self.setup.host, &real).ok()?)

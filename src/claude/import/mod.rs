@@ -27,12 +27,12 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use self::documents::{Document, StoredJson};
+use self::documents::{HostDocument, StoredJson};
 use self::effort::EffortConflict;
 use self::gather::Gatherer;
 use self::paths::Rewrites;
 pub use self::plugins::INSTALLED;
-use self::stored::{ClaudeFolder, LastImport, Stamp, Verdict};
+use self::stored::{ClaudeFolder, FileVerdict, LastImport, ProfileFileStamp};
 pub use self::stored::{mark_offered, was_offered};
 use self::tree::FileCopy;
 use super::needs;
@@ -41,7 +41,7 @@ use crate::home::Setup;
 use crate::json::Selection;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Part {
+pub enum ImportPart {
     Settings,
     Instructions,
     Skills,
@@ -56,7 +56,7 @@ pub enum Part {
     Memory,
 }
 
-impl Part {
+impl ImportPart {
     /// As `--skip` takes it.
     pub fn label(self) -> String {
         crate::home::settings::spelling(&self)
@@ -64,8 +64,8 @@ impl Part {
 }
 
 /// What to import, and where things are in a session.
-pub struct Wanted {
-    pub skipped: Vec<Part>,
+pub struct ImportRequest {
+    pub skipped: Vec<ImportPart>,
     /// The user will see the list and answer.
     pub asks_user: bool,
     /// Claude's folder inside.
@@ -73,10 +73,10 @@ pub struct Wanted {
     /// Each folder of the host's that a session sees, and its path inside.
     pub mounts: Vec<(PathBuf, PathBuf)>,
     pub writable: Vec<PathBuf>,
-    pub project: Option<Project>,
+    pub project: Option<ImportedProject>,
 }
 
-pub struct Project {
+pub struct ImportedProject {
     pub folder: PathBuf,
     pub workdir: PathBuf,
     /// Claude files a project's servers and memory under its main checkout.
@@ -130,7 +130,7 @@ pub enum Remedy {
 /// A file to copy, and the profile's as it was when the user was asked.
 struct PlannedFile {
     copy: FileCopy,
-    found: Option<Stamp>,
+    found: Option<ProfileFileStamp>,
 }
 
 /// One of the profile's JSON files, as it was when the user was asked and as it will be.
@@ -144,7 +144,7 @@ struct PlannedJson {
 /// What an import would do. Nothing is written until [`Self::apply`].
 pub struct Import {
     /// The names of what is new or changed.
-    pub changes: BTreeMap<Part, BTreeSet<String>>,
+    pub changes: BTreeMap<ImportPart, BTreeSet<String>>,
     /// The profile's files that are backed up first.
     pub replaced: BTreeSet<PathBuf>,
     /// Conversations that went on both inside and on the host. The profile keeps its own.
@@ -157,14 +157,14 @@ pub struct Import {
     files: BTreeMap<PathBuf, PlannedFile>,
     /// The hashes of files that both sides have alike.
     alike: Vec<(PathBuf, String)>,
-    documents: Vec<Document>,
+    documents: Vec<HostDocument>,
     json_files: BTreeMap<&'static str, PlannedJson>,
     rewrites: Rewrites,
     record: LastImport,
 }
 
 impl Import {
-    pub fn gather(setup: &Setup, wanted: &Wanted) -> Result<Self> {
+    pub fn gather(setup: &Setup, wanted: &ImportRequest) -> Result<Self> {
         let mut found = Gatherer::run(setup, wanted);
         let mut import = Self {
             changes: BTreeMap::new(),
@@ -185,25 +185,25 @@ impl Import {
         import.compare_documents(&stored, wanted)?;
         import.effort = import.effort_conflict(setup, &import.record)?;
         if import.effort.as_ref().is_some_and(|conflict| conflict.mended.is_some()) {
-            import.changes.entry(Part::Settings).or_default().insert(effort::SETTING.into());
+            import.changes.entry(ImportPart::Settings).or_default().insert(effort::SETTING.into());
         }
         for copy in std::mem::take(&mut found.files).into_values() {
             let (shown, stamp) = (found.shown(copy.source()), stored.stamp(&copy.to));
             match stored.compare(&copy, &setup.host, &import.rewrites, &import.record) {
-                Ok(Verdict::Copy) => import.plan_file(PlannedFile { copy, found: stamp }),
-                Ok(Verdict::Keep) => {}
-                Ok(Verdict::Same(hash)) => import.alike.push((copy.to, hash)),
-                Ok(Verdict::Diverged) => import.diverged.push(copy.name),
-                Ok(Verdict::HoldsSecret) => found.leave(shown, Remedy::ByHand),
+                Ok(FileVerdict::Copy) => import.plan_file(PlannedFile { copy, found: stamp }),
+                Ok(FileVerdict::Keep) => {}
+                Ok(FileVerdict::Same(hash)) => import.alike.push((copy.to, hash)),
+                Ok(FileVerdict::Diverged) => import.diverged.push(copy.name),
+                Ok(FileVerdict::HoldsSecret) => found.leave(shown, Remedy::ByHand),
                 Err(error) => found.leave(format!("{shown}: {error}"), Remedy::None),
             }
         }
         Ok(Self { left_out: found.left_out, ..import })
     }
 
-    fn compare_documents(&mut self, stored: &ClaudeFolder, wanted: &Wanted) -> Result<()> {
+    fn compare_documents(&mut self, stored: &ClaudeFolder, wanted: &ImportRequest) -> Result<()> {
         let repository = wanted.project.as_ref().map(|project| &*project.repository_inside);
-        for Document { part, file, id, names, value } in &self.documents {
+        for HostDocument { part, file, id, names, value } in &self.documents {
             let planned = match self.json_files.entry(file) {
                 Entry::Occupied(planned) => planned.into_mut(),
                 Entry::Vacant(place) => {
@@ -234,7 +234,8 @@ impl Import {
         setup: &Setup,
         record: &LastImport,
     ) -> Result<Option<EffortConflict>> {
-        let is_settings = |it: &&Document| (it.part, it.file) == (Part::Settings, "settings.json");
+        let is_settings =
+            |it: &&HostDocument| (it.part, it.file) == (ImportPart::Settings, "settings.json");
         match self.documents.iter().find(is_settings) {
             Some(settings) => EffortConflict::find(&settings.value, &setup.profile, record),
             None => Ok(None),

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::gather::Gatherer;
 use super::references::{self, Reference, ReferenceKind, is_script};
-use super::{Part, Remedy};
+use super::{ImportPart, Remedy};
 use crate::text;
 
 /// What no hook can have copied by naming it: Claude's state, clause's files, and other parts.
@@ -24,7 +24,7 @@ const MAX_SEARCHED_BYTES: u64 = 1 << 20;
 
 /// A file of the set-up that names others.
 struct Referrer {
-    part: Part,
+    part: ImportPart,
     /// Below Claude's folder.
     place: PathBuf,
     /// Its real path on the host.
@@ -62,7 +62,8 @@ impl Gatherer<'_> {
 
     fn search(&mut self, place: &Path) {
         let copy = &self.files[place];
-        let is_whole = [Part::Plugins, Part::Conversations, Part::Memory].contains(&copy.part)
+        let is_whole = [ImportPart::Plugins, ImportPart::Conversations, ImportPart::Memory]
+            .contains(&copy.part)
             || place.iter().any(|name| name == "node_modules");
         if is_whole || !copy.source().metadata().is_ok_and(|it| it.len() <= MAX_SEARCHED_BYTES) {
             return;
@@ -84,7 +85,8 @@ impl Gatherer<'_> {
             found = references::in_prompt(&text);
             // Any other mention may be of something private, as in "never read X".
             let is_guide = |path: &Path| {
-                from.part != Part::Instructions && path.extension().is_some_and(|end| end == "md")
+                from.part != ImportPart::Instructions
+                    && path.extension().is_some_and(|end| end == "md")
             };
             found.retain(|it| {
                 it.kind == ReferenceKind::Include || is_script(&it.path) || is_guide(&it.path)
@@ -153,7 +155,7 @@ impl Gatherer<'_> {
     }
 
     /// Gives whether Claude's folder has it, even if it does not come in.
-    fn bring(&mut self, part: Part, place: &Path, kind: ReferenceKind) -> bool {
+    fn bring(&mut self, part: ImportPart, place: &Path, kind: ReferenceKind) -> bool {
         let Some(top) = place.iter().next().map(|top| top.to_string_lossy()) else { return true };
         let shares = &self.setup.settings.host.share;
         if self.is_copied(place) || shares.iter().any(|share| share.file_name() == top) {
@@ -167,7 +169,8 @@ impl Gatherer<'_> {
         let is_log = place.extension().is_some_and(|ending| ending == "log" || ending == "jsonl");
         let is_copy_of_settings = SETTINGS.iter().any(|name| top.starts_with(name));
         // These often come from strangers, so they choose no file of the user's but scripts and prompts.
-        let is_borrowed = [Part::Skills, Part::Agents, Part::Commands].contains(&part);
+        let is_borrowed =
+            [ImportPart::Skills, ImportPart::Agents, ImportPart::Commands].contains(&part);
         if is_log || is_copy_of_settings || NOT_SCRIPTS.split(' ').any(|name| name == top) {
             if is_loaded && !self.is_copied(place) {
                 self.leave(self.shown(&path), Remedy::Move);
@@ -205,7 +208,7 @@ impl Gatherer<'_> {
         place.ancestors().any(|above| self.copied.contains(above))
     }
 
-    fn copy_once(&mut self, part: Part, place: &Path) {
+    fn copy_once(&mut self, part: ImportPart, place: &Path) {
         if !self.is_copied(place) {
             self.copy(part, &place.to_string_lossy(), &self.folder.join(place), place);
         }

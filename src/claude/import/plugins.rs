@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::gather::{Gatherer, keys};
 use super::scrub::Scrubber;
-use super::{Part, Remedy};
+use super::{ImportPart, Remedy};
 
 pub const INSTALLED: &str = "plugins/installed_plugins.json";
 const MARKETPLACES: &str = "plugins/known_marketplaces.json";
@@ -18,13 +18,13 @@ fn is_below(path: &Path) -> bool {
 
 impl Gatherer<'_> {
     pub fn plugins(&mut self) {
-        if !self.wants(Part::Plugins) {
+        if !self.wants(ImportPart::Plugins) {
             return;
         }
         if let Some(mut known) = self.json(&self.folder.join(MARKETPLACES)) {
             known.retain(|name, entry| self.marketplace(name, entry));
             let names = known.keys().map(|name| format!("marketplace {name}")).collect();
-            self.document((Part::Plugins, MARKETPLACES), None, names, known.into());
+            self.document((ImportPart::Plugins, MARKETPLACES), None, names, known.into());
         }
         let Some(installed) = self.json(&self.folder.join(INSTALLED)) else { return };
         let installed = Value::Object(installed);
@@ -48,7 +48,12 @@ impl Gatherer<'_> {
                 true => json!({}),
                 false => json!({ "version": installed["version"], "plugins": plugins }),
             };
-            self.document((Part::Plugins, INSTALLED), project, keys(&value["plugins"]), value);
+            self.document(
+                (ImportPart::Plugins, INSTALLED),
+                project,
+                keys(&value["plugins"]),
+                value,
+            );
         }
     }
 
@@ -67,7 +72,7 @@ impl Gatherer<'_> {
     fn installation(&mut self, name: &str, installation: &Value) -> bool {
         let path = Path::new(installation["installPath"].as_str().unwrap_or_default());
         match self.place_of(path).filter(|_| path.is_dir()) {
-            Some(place) => self.copy(Part::Plugins, name, path, &place),
+            Some(place) => self.copy(ImportPart::Plugins, name, path, &place),
             None if self.is_mounted(path) => {}
             None => {
                 self.leave(format!("the plugin {name}, whose files are missing"), Remedy::Plugin);
@@ -84,7 +89,7 @@ impl Gatherer<'_> {
             return false;
         }
         if let Some(place) = self.place_of(&path) {
-            self.copy(Part::Plugins, &shown, &path, &place);
+            self.copy(ImportPart::Plugins, &shown, &path, &place);
             return true;
         }
         if self.is_mounted(&path) {
@@ -104,7 +109,7 @@ impl Gatherer<'_> {
         for source in sources.chain([CATALOGUE.into()]).filter(|path: &PathBuf| is_below(path)) {
             let [from, to] = [&path, &place].map(|top| top.join(&source).components().collect());
             let (from, to): (PathBuf, PathBuf) = (from, to);
-            self.copy(Part::Plugins, &shown, &from, &to);
+            self.copy(ImportPart::Plugins, &shown, &from, &to);
         }
         self.moves(&path, &self.wanted.claude_dir.join(place));
         true

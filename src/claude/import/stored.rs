@@ -10,9 +10,9 @@ use cap_std::fs::MetadataExt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Part;
+use super::ImportPart;
 use super::paths::Rewrites;
-use super::transcript::{Progress, Transcript};
+use super::transcript::{Transcript, TranscriptRelation};
 use super::tree::{self, FileCopy};
 use crate::error::Result;
 use crate::files::{self, Untrusted};
@@ -66,14 +66,14 @@ pub fn hash(bytes: &[u8]) -> String {
 
 /// Any write to a file changes it.
 #[derive(Clone, Copy, PartialEq)]
-pub struct Stamp {
+pub struct ProfileFileStamp {
     inode: u64,
     length: u64,
     changed: (i64, i64),
 }
 
 /// What is to become of one of the host's files.
-pub enum Verdict {
+pub enum FileVerdict {
     Copy,
     /// The host has nothing new.
     Keep,
@@ -97,11 +97,11 @@ impl ClaudeFolder {
     }
 
     /// `None` if nothing has this path.
-    pub fn stamp(&self, path: &Path) -> Option<Stamp> {
+    pub fn stamp(&self, path: &Path) -> Option<ProfileFileStamp> {
         let (folder, name) = self.find(path)?;
         let found = folder.dir().symlink_metadata(name).ok()?;
         let changed = (found.ctime(), found.ctime_nsec());
-        Some(Stamp { inode: found.ino(), length: found.len(), changed })
+        Some(ProfileFileStamp { inode: found.ino(), length: found.len(), changed })
     }
 
     /// Of a link, where it leads.
@@ -119,25 +119,27 @@ impl ClaudeFolder {
         host: &Host,
         rewrites: &Rewrites,
         record: &LastImport,
-    ) -> Result<Verdict> {
+    ) -> Result<FileVerdict> {
         if copy.is_transcript() {
             let transcript = Transcript::new(tree::open_file(host, copy.source())?, rewrites);
             let own = self.find(&copy.to).and_then(|(folder, name)| folder.file(name).ok()?);
-            let Some(own) = own else { return Ok(Verdict::Copy) };
+            let Some(own) = own else { return Ok(FileVerdict::Copy) };
             return Ok(match transcript.compare(own)? {
-                Progress::NothingNew => Verdict::Keep,
-                Progress::Continued => Verdict::Copy,
-                Progress::Diverged => Verdict::Diverged,
+                TranscriptRelation::NothingNew => FileVerdict::Keep,
+                TranscriptRelation::Continued => FileVerdict::Copy,
+                TranscriptRelation::Diverged => FileVerdict::Diverged,
             });
         }
-        let Some(contents) = copy.read(host, rewrites)? else { return Ok(Verdict::HoldsSecret) };
+        let Some(contents) = copy.read(host, rewrites)? else {
+            return Ok(FileVerdict::HoldsSecret);
+        };
         let hash = hash(&contents.bytes);
         // Claude removes old conversations by itself, so those come again.
-        let has_expired = copy.part == Part::Conversations && self.stamp(&copy.to).is_none();
+        let has_expired = copy.part == ImportPart::Conversations && self.stamp(&copy.to).is_none();
         if record.hash_of(&copy.to) == Some(&hash) && !has_expired {
-            return Ok(Verdict::Keep);
+            return Ok(FileVerdict::Keep);
         }
         let own = self.bytes(&copy.to, contents.bytes.len() as u64);
-        Ok(if own == Some(contents.bytes) { Verdict::Same(hash) } else { Verdict::Copy })
+        Ok(if own == Some(contents.bytes) { FileVerdict::Same(hash) } else { FileVerdict::Copy })
     }
 }

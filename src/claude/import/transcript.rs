@@ -17,7 +17,7 @@ const SLACK_BYTES: u64 = 64 << 10;
 
 /// How the host's transcript relates to the profile's. A conversation only grows.
 #[derive(Debug, PartialEq)]
-pub enum Progress {
+pub enum TranscriptRelation {
     NothingNew,
     Continued,
     Diverged,
@@ -62,7 +62,7 @@ impl<'a, R: Read> Transcript<'a, R> {
         target.flush()
     }
 
-    pub fn compare(mut self, stored: impl Read) -> io::Result<Progress> {
+    pub fn compare(mut self, stored: impl Read) -> io::Result<TranscriptRelation> {
         let (mut stored, mut own) = (BufReader::new(stored), Vec::new());
         while let Some(line) = self.next_line()? {
             own.clear();
@@ -72,9 +72,13 @@ impl<'a, R: Read> Transcript<'a, R> {
                 continue;
             }
             let has_ended = !own.ends_with(b"\n") && stored.fill_buf()?.is_empty();
-            return Ok(if has_ended { Progress::Continued } else { Progress::Diverged });
+            return Ok(if has_ended {
+                TranscriptRelation::Continued
+            } else {
+                TranscriptRelation::Diverged
+            });
         }
-        Ok(Progress::NothingNew)
+        Ok(TranscriptRelation::NothingNew)
     }
 }
 
@@ -130,13 +134,13 @@ mod tests {
     fn the_host_wins_only_where_the_profile_has_nothing_of_its_own() {
         let long = "x".repeat(2 * SLACK_BYTES as usize);
         for (host, own, wanted) in [
-            ("", "", Progress::NothingNew),
-            ("a\n", "a\nb\n", Progress::NothingNew),
-            ("a", "ab\n", Progress::NothingNew),
-            ("a\n", "", Progress::Continued),
-            ("ab\n", "a", Progress::Continued),
-            ("a\n", "b\n", Progress::Diverged),
-            ("a\n", &long, Progress::Diverged),
+            ("", "", TranscriptRelation::NothingNew),
+            ("a\n", "a\nb\n", TranscriptRelation::NothingNew),
+            ("a", "ab\n", TranscriptRelation::NothingNew),
+            ("a\n", "", TranscriptRelation::Continued),
+            ("ab\n", "a", TranscriptRelation::Continued),
+            ("a\n", "b\n", TranscriptRelation::Diverged),
+            ("a\n", &long, TranscriptRelation::Diverged),
         ] {
             for folder in ["/inside/a", "/workspace/a"] {
                 let (host, own) =

@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use super::gather::Gatherer;
 use super::paths::Rewrites;
-use super::{Part, Remedy, secrets};
+use super::{ImportPart, Remedy, secrets};
 use crate::error::{Error, Result};
 use crate::files::NamedPath;
 use crate::host::Host;
@@ -22,7 +22,7 @@ const MAX_DEPTH: usize = 40;
 const SKIPPED: [&str; 5] = [".git", ".venv", "__pycache__", ".DS_Store", ".in_use"];
 
 pub struct FileCopy {
-    pub part: Part,
+    pub part: ImportPart,
     /// What the list calls the thing that it belongs to.
     pub name: String,
     /// Below the profile's Claude folder.
@@ -32,7 +32,7 @@ pub struct FileCopy {
     is_link: bool,
 }
 
-pub struct Contents {
+pub struct FileContents {
     /// Of a link, where it leads.
     pub bytes: Vec<u8>,
     pub is_link: bool,
@@ -42,8 +42,8 @@ pub struct Contents {
 
 /// One thing of the host's that is being copied.
 #[derive(Clone, Copy)]
-struct Walk<'a> {
-    part: Part,
+struct CopyWalk<'a> {
+    part: ImportPart,
     name: &'a str,
     /// The real folder whose shape is kept, so that links within it still work.
     top: &'a Path,
@@ -58,12 +58,12 @@ pub fn open_file(host: &Host, real: &Path) -> Result<std::fs::File> {
     Ok(file)
 }
 
-pub fn read_file(host: &Host, real: &Path) -> Result<Contents> {
+pub fn read_file(host: &Host, real: &Path) -> Result<FileContents> {
     let file = open_file(host, real)?;
     let (metadata, mut bytes) = (file.metadata()?, Vec::new());
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
     let is_program = metadata.permissions().mode() & 0o100 != 0;
-    Ok(Contents { bytes, is_link: false, is_program, modified: metadata.modified()? })
+    Ok(FileContents { bytes, is_link: false, is_program, modified: metadata.modified()? })
 }
 
 impl FileCopy {
@@ -72,33 +72,38 @@ impl FileCopy {
     }
 
     pub fn is_transcript(&self) -> bool {
-        self.part == Part::Conversations
+        self.part == ImportPart::Conversations
             && !self.is_link
             && self.to.extension().is_some_and(|end| end == "jsonl")
     }
 
     /// `None` if it holds a key. Not for a transcript, which is read a line at a time.
-    pub fn read(&self, host: &Host, rewrites: &Rewrites) -> Result<Option<Contents>> {
+    pub fn read(&self, host: &Host, rewrites: &Rewrites) -> Result<Option<FileContents>> {
         if self.is_link {
             let bytes = fs_err::read_link(&self.from)?.as_os_str().as_bytes().into();
             let modified = SystemTime::now();
-            return Ok(Some(Contents { bytes, is_link: true, is_program: false, modified }));
+            return Ok(Some(FileContents { bytes, is_link: true, is_program: false, modified }));
         }
         let mut contents = read_file(host, &self.from)?;
-        let is_script = matches!(self.part, Part::Hooks | Part::StatusLine | Part::Mcp)
-            || (matches!(
-                self.part,
-                Part::Skills | Part::Agents | Part::Commands | Part::Instructions | Part::Settings
-            ) && self.to.extension().is_none_or(|end| end != "md"));
+        let is_script =
+            matches!(self.part, ImportPart::Hooks | ImportPart::StatusLine | ImportPart::Mcp)
+                || (matches!(
+                    self.part,
+                    ImportPart::Skills
+                        | ImportPart::Agents
+                        | ImportPart::Commands
+                        | ImportPart::Instructions
+                        | ImportPart::Settings
+                ) && self.to.extension().is_none_or(|end| end != "md"));
         let text = str::from_utf8(&contents.bytes).ok().filter(|text| !text.contains('\0'));
         match text {
             // They hold whatever Claude has read, such as a `.env`.
-            Some(_) if self.part == Part::Conversations => {
+            Some(_) if self.part == ImportPart::Conversations => {
                 if let Cow::Owned(cleaned) = secrets::without_keys(&contents.bytes) {
                     contents.bytes = cleaned;
                 }
             }
-            _ if self.part == Part::Conversations => {}
+            _ if self.part == ImportPart::Conversations => {}
             // Windows editors write such files.
             None if contents.bytes.starts_with(b"\xff\xfe")
                 && secrets::holds_key(text::decode(&contents.bytes).as_bytes()) =>
@@ -116,19 +121,21 @@ impl FileCopy {
 
 impl Gatherer<'_> {
     /// Copies a file or a folder, if it exists.
-    pub fn copy(&mut self, part: Part, name: &str, path: &Path, to: &Path) {
+    pub fn copy(&mut self, part: ImportPart, name: &str, path: &Path, to: &Path) {
         if !self.wants(part) || path.symlink_metadata().is_err() {
             return;
         }
         self.copied.insert(to.into());
         let found = match part {
-            Part::Conversations | Part::Memory if !path.is_symlink() => self.links.resolve(path),
+            ImportPart::Conversations | ImportPart::Memory if !path.is_symlink() => {
+                self.links.resolve(path)
+            }
             _ => self.links.follow(path, None),
         };
         match found {
             Ok(real) if self.admits(&real) => {
-                let fence = (part == Part::Plugins).then_some(&*real);
-                self.walk(Walk { part, name, top: &real, fence }, &real, to);
+                let fence = (part == ImportPart::Plugins).then_some(&*real);
+                self.walk(CopyWalk { part, name, top: &real, fence }, &real, to);
             }
             Ok(_) => {}
             Err(error) => self.leave(error.message, Remedy::None),
@@ -136,7 +143,7 @@ impl Gatherer<'_> {
     }
 
     /// Copies each entry of one of Claude's folders under its own name.
-    pub fn copy_entries(&mut self, part: Part, folder: &str) {
+    pub fn copy_entries(&mut self, part: ImportPart, folder: &str) {
         let path = self.folder.join(folder);
         if !path.is_dir() {
             return self.copy(part, folder, &path, Path::new(folder));
@@ -159,7 +166,7 @@ impl Gatherer<'_> {
         paths
     }
 
-    fn walk(&mut self, walk: Walk, real: &Path, to: &Path) {
+    fn walk(&mut self, walk: CopyWalk, real: &Path, to: &Path) {
         let name = to.file_name().unwrap_or_default().to_string_lossy();
         self.walked += 1;
         if self.walked > MAX_FILES || to.iter().count() > MAX_DEPTH {
@@ -169,7 +176,7 @@ impl Gatherer<'_> {
         if !real.is_dir() {
             let names = [name, real.file_name().unwrap_or_default().to_string_lossy()];
             if names.iter().any(|name| secrets::is_secret_file(name))
-                && walk.part != Part::Conversations
+                && walk.part != ImportPart::Conversations
             {
                 self.leave(self.shown(real), Remedy::ByHand);
             } else if real.is_file() {
@@ -178,7 +185,7 @@ impl Gatherer<'_> {
             return;
         }
         let is_clone = real.join(".git").exists();
-        let walk = Walk { fence: walk.fence.or(is_clone.then_some(real)), ..walk };
+        let walk = CopyWalk { fence: walk.fence.or(is_clone.then_some(real)), ..walk };
         for path in self.list(real) {
             let to = to.join(path.file_name().unwrap_or_default());
             if !path.is_symlink() {
@@ -190,7 +197,7 @@ impl Gatherer<'_> {
             } else {
                 match self.links.follow(&path, walk.fence) {
                     Ok(real) if self.admits(&real) => {
-                        self.walk(Walk { top: &real, ..walk }, &real, &to)
+                        self.walk(CopyWalk { top: &real, ..walk }, &real, &to)
                     }
                     Ok(_) => {}
                     Err(error) => self.leave(error.message, Remedy::None),
@@ -199,7 +206,13 @@ impl Gatherer<'_> {
         }
     }
 
-    fn add(&mut self, Walk { part, name, .. }: Walk, from: &Path, to: &Path, is_link: bool) {
+    fn add(
+        &mut self,
+        CopyWalk { part, name, .. }: CopyWalk,
+        from: &Path,
+        to: &Path,
+        is_link: bool,
+    ) {
         let copy = FileCopy { part, name: name.into(), to: to.into(), from: from.into(), is_link };
         self.files.entry(to.into()).or_insert(copy);
     }

@@ -13,7 +13,7 @@ use std::time::SystemTime;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
 use super::documents::StoredJson;
-use super::stored::{self, ClaudeFolder, LastImport, Stamp, Verdict};
+use super::stored::{self, ClaudeFolder, FileVerdict, LastImport, ProfileFileStamp};
 use super::transcript::Transcript;
 use super::{Import, PlannedFile, PlannedJson, merge, tree};
 use crate::claude::state;
@@ -29,7 +29,7 @@ pub struct Applied {
     pub kept: BTreeSet<String>,
 }
 
-struct Writer {
+struct ImportWriter {
     folder: Untrusted,
     stored: ClaudeFolder,
     /// Made at its first use.
@@ -45,7 +45,7 @@ impl Import {
         let _lock = home.lock()?;
         profile.complete(host)?;
         let time = jiff::Timestamp::now().strftime("%FT%H%M%S%.3fZ").to_string();
-        let mut writer = Writer {
+        let mut writer = ImportWriter {
             folder: Untrusted::open(&profile.claude_dir())?,
             stored: ClaudeFolder::open(profile),
             backups: profile.dir.join(REPLACED).join(time),
@@ -59,7 +59,7 @@ impl Import {
         Ok(Applied { backups, kept: writer.kept })
     }
 
-    fn write(&self, setup: &Setup, writer: &mut Writer) -> Result<()> {
+    fn write(&self, setup: &Setup, writer: &mut ImportWriter) -> Result<()> {
         for (path, hash) in &self.alike {
             writer.record.note(path, hash.clone());
         }
@@ -85,14 +85,19 @@ impl Import {
         Ok(())
     }
 
-    fn write_file(&self, setup: &Setup, file: &PlannedFile, writer: &mut Writer) -> Result<()> {
+    fn write_file(
+        &self,
+        setup: &Setup,
+        file: &PlannedFile,
+        writer: &mut ImportWriter,
+    ) -> Result<()> {
         let (copy, host) = (&file.copy, &setup.host);
         let stamp = writer.stored.stamp(&copy.to);
         if stamp != file.found || writer.record.hash_of(&copy.to) != self.record.hash_of(&copy.to) {
             match writer.stored.compare(copy, host, &self.rewrites, &writer.record)? {
-                Verdict::Keep | Verdict::Same(_) => return Ok(()),
+                FileVerdict::Keep | FileVerdict::Same(_) => return Ok(()),
                 // The host's has all that the profile's has.
-                Verdict::Copy if copy.is_transcript() => {}
+                FileVerdict::Copy if copy.is_transcript() => {}
                 _ => {
                     writer.kept.insert(copy.name.clone());
                     return Ok(());
@@ -127,7 +132,7 @@ impl Import {
         Ok(())
     }
 
-    fn write_json(&self, file: &str, planned: &PlannedJson, writer: &Writer) -> Result<()> {
+    fn write_json(&self, file: &str, planned: &PlannedJson, writer: &ImportWriter) -> Result<()> {
         let mut imported = planned.found.clone();
         for document in self.documents.iter().filter(|document| document.file == file) {
             let before = writer.record.documents.get(&document.id);
@@ -162,7 +167,7 @@ fn create(
     file.set_modified(modified)
 }
 
-impl Writer {
+impl ImportWriter {
     /// The folder for a file, with what has its name backed up. A link or a file that stands where
     /// a folder belongs is moved to the backups too.
     fn prepare<'a>(&self, path: &'a Path) -> Result<(Untrusted, &'a OsStr)> {
@@ -191,7 +196,7 @@ impl Writer {
     fn put(
         &self,
         path: &Path,
-        expected: Option<Stamp>,
+        expected: Option<ProfileFileStamp>,
         make: impl FnOnce(&Dir, &str) -> io::Result<()>,
     ) -> Result<bool> {
         let (folder, name) = self.prepare(path)?;

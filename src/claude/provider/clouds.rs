@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use secrecy::ExposeSecret;
 
 use super::aws::{self, AwsProfile, ini_value};
-use super::grant::{AwsKeys, Grant, GrantSource, Printed};
+use super::grant::{AwsKeys, GrantFormat, GrantSource, ProviderGrant};
 use super::settings::AWS_EXPORT;
 use super::switches::{Cloud, is_on};
-use super::{AUTH_TOKEN, Endpoint, HostSettings, Provider, secret};
+use super::{AUTH_TOKEN, ApiEndpoint, HostSettings, Provider, secret};
 use crate::error::{Error, Result};
 use crate::host::Host;
 use crate::{files, json};
@@ -51,11 +51,11 @@ fn label(value: &str, what: &str) -> Result<String> {
 }
 
 fn bearer_in(host: &Host, name: &str) -> Option<GrantSource> {
-    let grant = Grant { bearer: Some(secret(host, name)?), ..Grant::default() };
+    let grant = ProviderGrant { bearer: Some(secret(host, name)?), ..ProviderGrant::default() };
     Some(GrantSource::Fixed(name.into(), grant))
 }
 
-fn command(line: &'static str, reads: Vec<PathBuf>, printed: Printed) -> GrantSource {
+fn command(line: &'static str, reads: Vec<PathBuf>, printed: GrantFormat) -> GrantSource {
     let name = line.split(' ').next().unwrap_or_default();
     GrantSource::Command { name, argv: line.split(' ').map(String::from).collect(), reads, printed }
 }
@@ -76,10 +76,10 @@ fn bedrock(configured: &HostSettings, provider: &mut Provider) -> Result<()> {
     provider.variables.insert("AWS_REGION".into(), region.clone());
     let at = |service: &str| format!("https://{service}.{region}.amazonaws.com");
     provider.endpoints = match host.var(Cloud::Bedrock.base_url()) {
-        Some(url) => vec![Endpoint::for_all(url)],
+        Some(url) => vec![ApiEndpoint::for_all(url)],
         None => vec![
-            Endpoint { path: "/inference-profiles".into(), url: at("bedrock") },
-            Endpoint::for_all(&at("bedrock-runtime")),
+            ApiEndpoint { path: "/inference-profiles".into(), url: at("bedrock") },
+            ApiEndpoint::for_all(&at("bedrock-runtime")),
         ],
     };
 
@@ -89,7 +89,7 @@ fn bedrock(configured: &HostSettings, provider: &mut Provider) -> Result<()> {
     } else if is_on(host, &Cloud::Bedrock.skip()) {
         return Ok(());
     } else if let Some(argv) = configured.all.command(AWS_EXPORT) {
-        let (reads, printed) = (profile.files.into(), Printed::AwsKeys(region));
+        let (reads, printed) = (profile.files.into(), GrantFormat::AwsKeys(region));
         GrantSource::Command { name: AWS_EXPORT, argv, reads, printed }
     } else if let Some(grant) = AwsKeys::grant(&region, exported)
         && host.var("AWS_PROFILE").is_none()
@@ -119,7 +119,7 @@ fn aws_profile_source(
         .hint("sign in with version 2 of the AWS CLI, or export AWS_BEARER_TOKEN_BEDROCK"));
     }
     let line = "aws configure export-credentials --format process";
-    Ok(command(line, profile.files.into(), Printed::AwsKeys(region)))
+    Ok(command(line, profile.files.into(), GrantFormat::AwsKeys(region)))
 }
 
 fn gcloud_folder(host: &Host) -> PathBuf {
@@ -180,7 +180,7 @@ fn vertex(configured: &HostSettings, provider: &mut Provider) -> Result<()> {
             _ => format!("https://{region}-aiplatform.googleapis.com/v1"),
         };
         // The token opens every project of the user's, so the path names the one.
-        provider.endpoints.push(Endpoint {
+        provider.endpoints.push(ApiEndpoint {
             path: format!("/projects/{project}/locations/{region}/"),
             url: host.var(Cloud::Vertex.base_url()).map_or(own, String::from),
         });
@@ -199,7 +199,7 @@ fn vertex(configured: &HostSettings, provider: &mut Provider) -> Result<()> {
     let key_file = host.var("GOOGLE_APPLICATION_CREDENTIALS").map(|path| host.resolve(path));
     let reads = key_file.into_iter().chain([gcloud_folder(host)]).collect();
     provider.source =
-        command("gcloud auth application-default print-access-token", reads, Printed::Token);
+        command("gcloud auth application-default print-access-token", reads, GrantFormat::Token);
     Ok(())
 }
 
@@ -212,19 +212,19 @@ fn foundry(host: &Host, provider: &mut Provider) -> Result<()> {
         }
         _ => return Err(Error::new("no resource is named").hint(format!("export {RESOURCE}"))),
     };
-    provider.endpoints = vec![Endpoint::for_all(&url)];
+    provider.endpoints = vec![ApiEndpoint::for_all(&url)];
     let name = Cloud::Foundry.placeholder();
     provider.source = if let Some(token) = bearer_in(host, "ANTHROPIC_FOUNDRY_AUTH_TOKEN") {
         token
     } else if let key @ Some(_) = secret(host, name) {
-        GrantSource::Fixed(name.into(), Grant { key, ..Grant::default() })
+        GrantSource::Fixed(name.into(), ProviderGrant { key, ..ProviderGrant::default() })
     } else if is_on(host, &Cloud::Foundry.skip()) {
         return Ok(());
     } else {
         command(
             "az account get-access-token --resource https://cognitiveservices.azure.com --output json",
             vec![host.resolve(host.var("AZURE_CONFIG_DIR").unwrap_or("~/.azure"))],
-            Printed::AzureToken,
+            GrantFormat::AzureToken,
         )
     };
     Ok(())

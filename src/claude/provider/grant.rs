@@ -18,7 +18,7 @@ const MARGIN: Duration = Duration::from_secs(120);
 const TOKEN_LIFE: Duration = Duration::from_secs(45 * 60);
 
 #[derive(Clone, Default)]
-pub struct Grant {
+pub struct ProviderGrant {
     /// For `x-api-key`.
     pub key: Option<SecretString>,
     pub bearer: Option<SecretString>,
@@ -37,17 +37,17 @@ pub struct AwsKeys {
 
 pub(super) enum GrantSource {
     /// With where it was found.
-    Fixed(String, Grant),
+    Fixed(String, ProviderGrant),
     /// Read again when its keys are refused, since tools for signing in rewrite it.
     AwsFile { profile: AwsProfile, region: String },
     /// `reads` are the program's own files, which can make it run others.
-    Command { name: &'static str, argv: Vec<String>, reads: Vec<PathBuf>, printed: Printed },
+    Command { name: &'static str, argv: Vec<String>, reads: Vec<PathBuf>, printed: GrantFormat },
 }
 
 /// What a command prints.
-pub(super) enum Printed {
+pub(super) enum GrantFormat {
     /// It lasts this long, and goes in each of the two headers that the variables leave free.
-    Key(Duration, Grant),
+    Key(Duration, ProviderGrant),
     Token,
     AzureToken,
     /// For this region.
@@ -56,20 +56,23 @@ pub(super) enum Printed {
 
 impl Default for GrantSource {
     fn default() -> Self {
-        Self::Fixed("its gateway".into(), Grant::default())
+        Self::Fixed("its gateway".into(), ProviderGrant::default())
     }
 }
 
 impl AwsKeys {
     /// From the values of [`aws::KEY_NAMES`], of which the last may be missing.
-    pub(super) fn grant(region: &str, [id, secret, session]: [Option<String>; 3]) -> Option<Grant> {
+    pub(super) fn grant(
+        region: &str,
+        [id, secret, session]: [Option<String>; 3],
+    ) -> Option<ProviderGrant> {
         let (region, session) = (region.into(), session.map(Into::into));
         let aws = Some(Self { region, id: id?, secret: secret?.into(), session });
-        Some(Grant { aws, ..Grant::default() })
+        Some(ProviderGrant { aws, ..ProviderGrant::default() })
     }
 }
 
-impl Grant {
+impl ProviderGrant {
     pub fn is_stale(&self) -> bool {
         self.stale_at.is_some_and(|time| time <= Timestamp::now())
     }
@@ -89,7 +92,7 @@ impl GrantSource {
         }
     }
 
-    pub async fn fetch(&self, commands: &HostCommands) -> Result<Grant> {
+    pub async fn fetch(&self, commands: &HostCommands) -> Result<ProviderGrant> {
         let (argv, reads, printed) = match self {
             Self::Fixed(_, grant) => return Ok(grant.clone()),
             Self::AwsFile { profile, region } => {
@@ -106,7 +109,7 @@ impl GrantSource {
         // The output is not quoted: it may hold part of a secret.
         let unread = || Error::new("it printed no JSON with a credential");
         match printed {
-            Printed::Key(life, fixed) => {
+            GrantFormat::Key(life, fixed) => {
                 let value = commands.secret(argv).await?;
                 if value.expose_secret().starts_with("sk-ant-oat") {
                     return Err(Error::new("it printed a subscription's token")
@@ -114,14 +117,18 @@ impl GrantSource {
                 }
                 let [key, bearer] =
                     [&fixed.key, &fixed.bearer].map(|set| set.clone().or(Some(value.clone())));
-                Ok(Grant { key, bearer, aws: None, stale_at: after(*life) })
+                Ok(ProviderGrant { key, bearer, aws: None, stale_at: after(*life) })
             }
-            Printed::Token => {
+            GrantFormat::Token => {
                 let bearer = Some(commands.secret(argv).await?);
-                Ok(Grant { bearer, stale_at: after(TOKEN_LIFE), ..Grant::default() })
+                Ok(ProviderGrant {
+                    bearer,
+                    stale_at: after(TOKEN_LIFE),
+                    ..ProviderGrant::default()
+                })
             }
-            Printed::AzureToken => azure(&json().await?).ok_or_else(unread),
-            Printed::AwsKeys(region) => {
+            GrantFormat::AzureToken => azure(&json().await?).ok_or_else(unread),
+            GrantFormat::AwsKeys(region) => {
                 let mut printed = json().await;
                 if self.name() == "aws" {
                     let hint = "a role or a single sign-on needs the AWS CLI 2.9 or later";
@@ -133,17 +140,17 @@ impl GrantSource {
     }
 }
 
-fn azure(printed: &Value) -> Option<Grant> {
+fn azure(printed: &Value) -> Option<ProviderGrant> {
     let end = printed["expires_on"].as_i64().and_then(|time| Timestamp::from_second(time).ok());
-    Some(Grant {
+    Some(ProviderGrant {
         bearer: Some(printed["accessToken"].as_str()?.into()),
         stale_at: end.and_then(|end| end.checked_sub(MARGIN).ok()),
-        ..Grant::default()
+        ..ProviderGrant::default()
     })
 }
 
 /// As `aws configure export-credentials` prints them, or `aws sts assume-role`.
-fn aws(printed: &Value, region: &str) -> Option<Grant> {
+fn aws(printed: &Value, region: &str) -> Option<ProviderGrant> {
     let keys = printed.get("Credentials").unwrap_or(printed);
     let end = keys["Expiration"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
     let aws = AwsKeys {
@@ -153,5 +160,5 @@ fn aws(printed: &Value, region: &str) -> Option<Grant> {
         session: keys["SessionToken"].as_str().map(Into::into),
     };
     let stale_at = end.and_then(|end| end.checked_sub(MARGIN).ok());
-    Some(Grant { aws: Some(aws), stale_at, ..Grant::default() })
+    Some(ProviderGrant { aws: Some(aws), stale_at, ..ProviderGrant::default() })
 }

@@ -17,8 +17,8 @@ use std::time::Duration;
 
 use secrecy::SecretString;
 
-pub use self::grant::{AwsKeys, Grant};
-use self::grant::{GrantSource, Printed};
+pub use self::grant::{AwsKeys, ProviderGrant};
+use self::grant::{GrantFormat, GrantSource};
 use self::settings::HELPER;
 pub use self::settings::{HostSettings, has_own_key};
 pub use self::switches::Cloud;
@@ -31,7 +31,7 @@ const HELPER_LIFE: Duration = Duration::from_secs(300);
 
 /// Where the requests whose path has this start are sent.
 #[derive(Clone)]
-pub struct Endpoint {
+pub struct ApiEndpoint {
     pub path: String,
     pub url: String,
 }
@@ -40,7 +40,7 @@ pub struct Provider {
     /// `None` for Anthropic's own API, or a gateway that speaks it.
     pub cloud: Option<Cloud>,
     /// The first that fits a request counts.
-    pub endpoints: Vec<Endpoint>,
+    pub endpoints: Vec<ApiEndpoint>,
     /// What Claude needs inside, beside the broker's address and the placeholder. No secret.
     pub variables: BTreeMap<String, String>,
     /// `Name: value` lines.
@@ -92,7 +92,7 @@ impl Provider {
         let url = settings.host.var(BASE_URL).unwrap_or(OFFICIAL_URL);
         let mut provider = Self {
             cloud,
-            endpoints: vec![Endpoint::for_all(url)],
+            endpoints: vec![ApiEndpoint::for_all(url)],
             variables: BTreeMap::new(),
             headers: secret(&settings.host, CUSTOM_HEADERS),
             source: settings.own_key().unwrap_or_default(),
@@ -115,7 +115,7 @@ impl Provider {
     }
 
     /// An error is for the user, and never for a container.
-    pub async fn grant(&self) -> Result<Grant> {
+    pub async fn grant(&self) -> Result<ProviderGrant> {
         let grant = self.source.fetch(&self.commands).await;
         let mut grant = grant.context(format_args!("no credential from {}", self.name()))?;
         // A cloud's gateway gets only the token.
@@ -126,7 +126,7 @@ impl Provider {
     }
 }
 
-impl Endpoint {
+impl ApiEndpoint {
     pub fn for_all(url: &str) -> Self {
         Self { path: String::new(), url: url.into() }
     }
@@ -145,14 +145,14 @@ impl HostSettings {
         let key = secret(&self.host, API_KEY).filter(|_| Cloud::chosen(&self.host).is_none());
         let bearer = secret(&self.host, AUTH_TOKEN);
         let name = if key.is_some() { API_KEY } else { AUTH_TOKEN };
-        let fixed = Grant { key, bearer, ..Grant::default() };
+        let fixed = ProviderGrant { key, bearer, ..ProviderGrant::default() };
         let Some(argv) = self.all.command(HELPER) else {
             return (fixed.key.is_some() || fixed.bearer.is_some())
                 .then(|| GrantSource::Fixed(name.into(), fixed));
         };
         let life =
             self.host.var("CLAUDE_CODE_API_KEY_HELPER_TTL_MS").and_then(|ms| ms.parse().ok());
-        let printed = Printed::Key(life.map_or(HELPER_LIFE, Duration::from_millis), fixed);
+        let printed = GrantFormat::Key(life.map_or(HELPER_LIFE, Duration::from_millis), fixed);
         Some(GrantSource::Command { name: HELPER, argv, reads: Vec::new(), printed })
     }
 }

@@ -19,17 +19,17 @@ pub(super) const MAX_BYTES: u64 = 256 << 20;
 
 /// The first-run questions that need no asking.
 #[derive(Clone, Debug)]
-pub struct Answers {
+pub struct FirstRunAnswers {
     pub trusted_folder: String,
     pub approved_key: Option<String>,
 }
 
 /// A damaged file is replaced, and the path of its backup returned.
-pub fn prepare(claude_dir: &Path, answers: Option<&Answers>) -> Result<Option<PathBuf>> {
+pub fn prepare(claude_dir: &Path, answers: Option<&FirstRunAnswers>) -> Result<Option<PathBuf>> {
     let state = Untrusted::open(claude_dir)?;
     let folder = answers.map_or("", |answers| &answers.trusted_folder);
     // The rest may be large, and is copied as text.
-    let parts: &[json::Part] = &[
+    let parts: &[json::JsonPath] = &[
         &["hasCompletedOnboarding"],
         &["projects", folder, "hasTrustDialogAccepted"],
         &["customApiKeyResponses", "approved"],
@@ -103,7 +103,7 @@ pub(super) fn parse(bytes: &[u8]) -> Option<Map<String, Value>> {
     json::parse_as(bytes).ok()
 }
 
-fn answer(config: &mut Value, answers: &Answers) {
+fn answer(config: &mut Value, answers: &FirstRunAnswers) {
     fn object<'a>(parent: &'a mut Value, name: &str) -> &'a mut Value {
         if !parent[name].is_object() {
             parent[name] = json!({});
@@ -145,7 +145,7 @@ mod tests {
         assert_eq!(prepare(folder.path(), None).unwrap(), None);
         assert_eq!(std::fs::read_to_string(&path).unwrap(), whole);
 
-        let answers = Answers { trusted_folder: "/app".into(), approved_key: None };
+        let answers = FirstRunAnswers { trusted_folder: "/app".into(), approved_key: None };
         assert_eq!(prepare(folder.path(), Some(&answers)).unwrap(), None);
         let answered = std::fs::read_to_string(&path).unwrap();
         assert!(answered.contains(r#""\ud83d""#) && answered.contains("/app"), "{answered}");

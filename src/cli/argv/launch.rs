@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use clap::{Arg, Command};
 
 use super::{ForClaude, Surroundings};
-use crate::claude::command_line::{self, ClaudeOption, Takes, Typed};
+use crate::claude::command_line::{self, ClaudeOption, Takes, TypedForClaude};
 use crate::cli::manage;
 use crate::error::{Error, Result};
 use crate::text;
@@ -22,7 +22,7 @@ pub struct Words<'a> {
     options: Vec<Vec<OsString>>,
     /// Those that are neither an option nor a value, each with whether `-p` came before it.
     plain: Vec<(OsString, bool)>,
-    typed: Typed,
+    typed: TypedForClaude,
     seen: Vec<&'a Arg>,
     /// The first mistake.
     refusal: Option<Error>,
@@ -52,7 +52,7 @@ impl<'a> Words<'a> {
             remaining: argv.iter().skip(1).cloned().collect(),
             options: Vec::new(),
             plain: Vec::new(),
-            typed: Typed::default(),
+            typed: TypedForClaude::default(),
             seen: Vec::new(),
             refusal: None,
         };
@@ -94,7 +94,7 @@ impl<'a> Words<'a> {
                 names.push(word);
             }
         }
-        if self.has("terminal") && self.typed != Typed::default() {
+        if self.has("terminal") && self.typed != TypedForClaude::default() {
             self.refuse(
                 Error::new("-t opens bash, which takes none of Claude's arguments")
                     .hint("bash's own go after `--`, as in `clause -t -- -c 'npm test'`"),

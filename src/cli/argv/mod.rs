@@ -12,7 +12,7 @@ use clap::{Arg, Command};
 
 use self::launch::Words;
 use super::stand_in;
-use crate::claude::command_line::{ClaudeOption, Takes, Typed};
+use crate::claude::command_line::{ClaudeOption, Takes, TypedForClaude};
 use crate::error::{Error, Result};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
@@ -42,19 +42,19 @@ impl Surroundings for Here {
 /// The part of a launch's command line that clap does not see.
 #[derive(Clone, Debug, Default)]
 pub struct ForClaude {
-    pub typed: Typed,
+    pub typed: TypedForClaude,
     /// The words after `clause` that give the same profile, folder and boundary again.
     pub again: Vec<String>,
 }
 
 /// A command line, ready for clap.
-pub struct Line {
+pub struct CommandLine {
     pub root: Command,
     pub words: Vec<OsString>,
     pub for_claude: ForClaude,
 }
 
-impl Line {
+impl CommandLine {
     pub fn read(argv: Vec<OsString>, root: Command, known: &dyn Surroundings) -> Result<Self> {
         if let Some(words) = stand_in::by_name(&argv) {
             return Ok(Self { root, words, for_claude: ForClaude::default() });

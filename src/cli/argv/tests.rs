@@ -16,15 +16,15 @@ impl Surroundings for Profiles {
     }
 }
 
-fn read(line: &str, profiles: &'static [&str]) -> Result<Line> {
+fn read(line: &str, profiles: &'static [&str]) -> Result<CommandLine> {
     let words = shell_words::split(&format!("clause {line}")).unwrap();
     let root = Cli::command();
-    Line::read(words.into_iter().map(Into::into).collect(), root, &Profiles(profiles))
+    CommandLine::read(words.into_iter().map(Into::into).collect(), root, &Profiles(profiles))
 }
 
 /// clause's words, a bar, and Claude's.
 fn parted(line: &str, profiles: &'static [&str]) -> String {
-    let Line { words, for_claude, .. } = read(line, profiles).unwrap();
+    let CommandLine { words, for_claude, .. } = read(line, profiles).unwrap();
     let own = shell_words::join(words[1..].iter().map(|word| word.to_string_lossy()));
     format!("{own}|{}", shell_words::join(for_claude.typed.arguments(&[], &[])))
 }

@@ -12,7 +12,7 @@ use crate::cli::options::{Boundary, Choice, Target};
 use crate::error::{Context, Error, Result};
 use crate::files::NamedPath;
 use crate::home::Setup;
-use crate::home::settings::{Effort, Output, Overrides, PermissionMode, spelling};
+use crate::home::settings::{Effort, OutputFormat, Overrides, PermissionMode, spelling};
 use crate::host::Host;
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -61,7 +61,7 @@ pub struct HeadlessArgs {
 
     /// What goes to stdout
     #[arg(long, alias = "output-format", value_name = "FORMAT", help_heading = "Output")]
-    output: Option<Output>,
+    output: Option<OutputFormat>,
     /// Short for --output json
     #[arg(long, conflicts_with = "output", help_heading = "Output")]
     json: bool,
@@ -160,7 +160,7 @@ impl HeadlessArgs {
             ("claude.effort", self.effort.as_ref().map(spelling)),
             (
                 "claude.output",
-                self.output.or(self.json.then_some(Output::Json)).as_ref().map(spelling),
+                self.output.or(self.json.then_some(OutputFormat::Json)).as_ref().map(spelling),
             ),
             ("claude.tools", list(&self.tools)),
             ("claude.disallowed_tools", list(&self.disallowed_tools)),

@@ -29,12 +29,12 @@ use crate::agent::{
 };
 use crate::error::{Error, Result};
 use crate::home::Setup;
-use crate::home::settings::{Output, Overrides};
+use crate::home::settings::{OutputFormat, Overrides};
 use crate::host::Host;
 use crate::observer::Observer;
 use crate::session::Prepared;
 use crate::signals::Signals;
-use crate::terminal::Writer;
+use crate::terminal::OutputWriter;
 use progress::{ProgressView, line_for_stdout};
 use task::TaskArgs;
 
@@ -50,11 +50,11 @@ pub struct HeadlessCommand {
 }
 
 /// The command's own stdin, stdout and stderr.
-struct Console<'a> {
+struct StdioFrontend<'a> {
     setup: &'a Setup,
     task: &'a TaskArgs,
     reporter: Arc<Reporter>,
-    writer: Writer,
+    writer: OutputWriter,
     shows_tools: bool,
 }
 
@@ -95,11 +95,11 @@ impl HeadlessCommand {
             naming,
             cowork: cowork.map(|rules| CoworkRules { retries: settings.cowork_retries, ..rules }),
         };
-        let console = Console {
+        let console = StdioFrontend {
             setup: &setup,
             task: &args.task,
             reporter: Reporter::new(),
-            writer: Writer::new(),
+            writer: OutputWriter::new(),
             shows_tools: settings.verbose || run.cowork.is_some(),
         };
         let mut signals = Signals::listen()?;
@@ -108,7 +108,7 @@ impl HeadlessCommand {
     }
 }
 
-impl Frontend for Console<'_> {
+impl Frontend for StdioFrontend<'_> {
     fn observer(&self) -> Arc<dyn Observer> {
         self.reporter.clone()
     }
@@ -135,7 +135,7 @@ impl Frontend for Console<'_> {
         let view = ProgressView {
             reporter: &*self.reporter,
             writer: &self.writer,
-            lines: settings.output == Output::StreamJson,
+            lines: settings.output == OutputFormat::StreamJson,
             tools: self.shows_tools,
             logs: settings.verbose,
         };
@@ -143,7 +143,7 @@ impl Frontend for Console<'_> {
     }
 }
 
-impl Console<'_> {
+impl StdioFrontend<'_> {
     async fn print(&self, finished: FinishedRun, signals: &mut Signals) -> Result<()> {
         let FinishedRun { outcome, summary, time, conversation, receipt, out, .. } = finished;
         for error in &finished.further_errors {
@@ -152,9 +152,9 @@ impl Console<'_> {
         let error = outcome.as_ref().err();
         let data = match (self.setup.settings.claude.output, &summary) {
             // Claude's own result is the last line, and is out already.
-            (Output::StreamJson, Summary::Turn(_)) => None,
-            (Output::Text, Summary::Turn(_)) if !finished.answered => None,
-            (Output::Text, _) => summary.report().and_then(Report::answer),
+            (OutputFormat::StreamJson, Summary::Turn(_)) => None,
+            (OutputFormat::Text, Summary::Turn(_)) if !finished.answered => None,
+            (OutputFormat::Text, _) => summary.report().and_then(Report::answer),
             _ => {
                 let mut object = summary.to_json(error, time);
                 object.insert("session_name".into(), json!(conversation));

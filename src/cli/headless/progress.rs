@@ -10,7 +10,7 @@ use crate::agent::Update;
 use crate::error::Result;
 use crate::observer::Observer;
 use crate::session::Output;
-use crate::terminal::Writer;
+use crate::terminal::OutputWriter;
 use crate::text;
 
 /// The inputs that say most about a tool call, best first.
@@ -20,7 +20,7 @@ const TOOL_WIDTH: usize = 100;
 
 pub struct ProgressView<'a> {
     pub reporter: &'a dyn Observer,
-    pub writer: &'a Writer,
+    pub writer: &'a OutputWriter,
     pub lines: bool,
     pub tools: bool,
     pub logs: bool,

@@ -14,7 +14,7 @@ use crate::text;
 #[command(mut_args = |arg| arg.global(true))]
 pub struct SessionArgs {
     #[command(subcommand)]
-    action: Option<Action>,
+    action: Option<ConversationCommand>,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
@@ -23,7 +23,7 @@ pub struct SessionArgs {
 }
 
 #[derive(Subcommand)]
-enum Action {
+enum ConversationCommand {
     /// List them, the latest first (the default)
     #[command(alias = "ls")]
     List,
@@ -49,8 +49,8 @@ const LISTED: usize = 6;
 pub fn run(args: SessionArgs, host: Host) -> Result<()> {
     let setup = args.target.setup(host, Default::default())?;
     let conversations = Conversations(&setup);
-    match args.action.unwrap_or(Action::List) {
-        Action::List => {
+    match args.action.unwrap_or(ConversationCommand::List) {
+        ConversationCommand::List => {
             let (records, damaged) = conversations.list()?;
             damaged.iter().for_each(|file| ui::note(format_args!("Skipped: {}", file.error)));
             if args.json {
@@ -64,7 +64,7 @@ pub fn run(args: SessionArgs, host: Host) -> Result<()> {
             let rows = [TITLES.map(str::to_uppercase)].into_iter().chain(records.iter().map(cells));
             ui::say(ui::table(&rows.map(|row| row[..LISTED].to_vec()).collect::<Vec<_>>()));
         }
-        Action::Show { which } => {
+        ConversationCommand::Show { which } => {
             let record = conversations.find(&which)?;
             if args.json {
                 return ui::say_json(&record);
@@ -74,7 +74,7 @@ pub fn run(args: SessionArgs, host: Host) -> Result<()> {
                 &rows.map(|(title, cell)| vec![title.into(), cell]).collect::<Vec<_>>(),
             ));
         }
-        Action::Delete { which } => {
+        ConversationCommand::Delete { which } => {
             let record = conversations.find(&which)?;
             conversations.delete(&record)?;
             if args.json {

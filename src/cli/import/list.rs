@@ -1,7 +1,7 @@
 //! An import in words.
 
 use super::needs;
-use crate::claude::import::{Import, Part, Remedy, Wanted};
+use crate::claude::import::{Import, ImportPart, ImportRequest, Remedy};
 use crate::cli::ui;
 use crate::home::Setup;
 use crate::protocol::guest::WORKSPACE;
@@ -10,17 +10,17 @@ use crate::{claude, text};
 
 const MAX_NAMES: usize = 8;
 
-pub async fn render(import: &Import, prepared: &Prepared, wanted: &Wanted) -> String {
+pub async fn render(import: &Import, prepared: &Prepared, wanted: &ImportRequest) -> String {
     let setup = &prepared.setup;
     let from = ui::short_path(&setup.host, &claude::host_folder(&setup.host));
     let mut lines = vec![match import.changes.is_empty() {
         true => format!("Profile '{}' has all that can come from {from}.", setup.profile.name),
         false => format!("From {from} into profile '{}':", setup.profile.name),
     }];
-    let row = |(part, names): (&Part, &std::collections::BTreeSet<String>)| {
+    let row = |(part, names): (&ImportPart, &std::collections::BTreeSet<String>)| {
         let listed = match (part, names.len()) {
             (_, 0) => "as on the host".into(),
-            (Part::Conversations, count) => format!("{count} in this folder"),
+            (ImportPart::Conversations, count) => format!("{count} in this folder"),
             _ => some_of(names.iter().cloned()),
         };
         vec![format!("  {}", part.label()), listed]
@@ -60,7 +60,7 @@ fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
     shown.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
-fn remarks(import: &Import, setup: &Setup, wanted: &Wanted) -> Vec<String> {
+fn remarks(import: &Import, setup: &Setup, wanted: &ImportRequest) -> Vec<String> {
     let mut lines = Vec::new();
     if !import.replaced.is_empty() {
         let paths = import.replaced.iter().map(|path| path.display().to_string());

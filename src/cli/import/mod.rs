@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::options::{Choice, Target};
-use super::question::{self, Answer, Answers};
+use super::question::{self, AnswerFlags, UserAnswer};
 use super::{launch, ui};
-use crate::claude::import::{self, Import, Part, Project, Wanted};
+use crate::claude::import::{self, Import, ImportPart, ImportRequest, ImportedProject};
 use crate::claude::{self, Credential};
 use crate::error::{Error, Result};
 use crate::home::Setup;
@@ -24,14 +24,14 @@ use crate::workspace::Layout;
 pub struct ImportArgs {
     /// Leave these out
     #[arg(long, value_name = "PART", value_delimiter = ',')]
-    skip: Vec<Part>,
+    skip: Vec<ImportPart>,
     /// Show the list and copy nothing
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
     target: Target,
     #[command(flatten)]
-    answers: Answers,
+    answers: AnswerFlags,
 }
 
 pub async fn run(args: ImportArgs, host: Host) -> Result<()> {
@@ -42,11 +42,11 @@ pub async fn run(args: ImportArgs, host: Host) -> Result<()> {
     }
     let setup = Setup::load(host, &choice.profile, Default::default())?;
     let (prepared, places) = survey(&setup, &choice).await?;
-    let wanted = Wanted { skipped: args.skip, asks_user: !args.answers.yes, ..places };
+    let wanted = ImportRequest { skipped: args.skip, asks_user: !args.answers.yes, ..places };
     let import = Import::gather(&setup, &wanted)?;
     ui::say(list::render(&import, &prepared, &wanted).await);
     if !args.dry_run && !import.changes.is_empty() && args.answers.confirm("Import these?")? {
-        let has_history = import.changes.contains_key(&Part::Conversations);
+        let has_history = import.changes.contains_key(&ImportPart::Conversations);
         apply(import, &setup)?;
         if has_history {
             let command = args.target.command("-c");
@@ -69,30 +69,30 @@ fn apply(import: Import, setup: &Setup) -> Result<()> {
 }
 
 /// Once for each profile. One that has been used before is only told.
-pub async fn offer(setup: &Setup, choice: &Choice, answers: Answers) -> Result<Answer> {
+pub async fn offer(setup: &Setup, choice: &Choice, answers: AnswerFlags) -> Result<UserAnswer> {
     let is_answered = answers.yes || answers.no;
     if import::was_offered(&setup.profile)
         || !(is_answered || question::at_terminal())
         || !claude::host_folder(&setup.host).is_dir()
     {
-        return Ok(Answer::No);
+        return Ok(UserAnswer::No);
     }
     // The launch may work where this cannot, as with another image.
-    let Ok((prepared, places)) = survey(setup, choice).await else { return Ok(Answer::No) };
-    let wanted = Wanted { asks_user: true, ..places };
+    let Ok((prepared, places)) = survey(setup, choice).await else { return Ok(UserAnswer::No) };
+    let wanted = ImportRequest { asks_user: true, ..places };
     let import = Import::gather(setup, &wanted)?;
     let answer = if import.changes.is_empty() {
-        Answer::No
+        UserAnswer::No
     } else if is_answered || setup.profile.claude_dir().join("projects").exists() {
         hint(setup);
-        Answer::No
+        UserAnswer::No
     } else {
         ui::note(list::render(&import, &prepared, &wanted).await);
         let answer = answers.ask("Bring your Claude's set-up into this profile?")?;
         match answer {
-            Answer::Yes => apply(import, setup)?,
-            Answer::No => hint(setup),
-            Answer::Quit => return Ok(answer),
+            UserAnswer::Yes => apply(import, setup)?,
+            UserAnswer::No => hint(setup),
+            UserAnswer::Quit => return Ok(answer),
         }
         answer
     };
@@ -105,7 +105,7 @@ fn hint(setup: &Setup) {
 }
 
 /// What a launch here would use, and where it would put things.
-pub async fn survey(setup: &Setup, choice: &Choice) -> Result<(Prepared, Wanted)> {
+pub async fn survey(setup: &Setup, choice: &Choice) -> Result<(Prepared, ImportRequest)> {
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
     let (home, own) = (real(&setup.host.home), real(setup.home.root()));
     let is_project = ![&home, &own].iter().any(|folder| folder.starts_with(&choice.folder))
@@ -124,7 +124,7 @@ pub async fn survey(setup: &Setup, choice: &Choice) -> Result<(Prepared, Wanted)
     let mounts: Vec<_> = users.iter().map(|it| (it.source.clone(), it.target.clone())).collect();
     let writable = users.iter().filter(|mount| !mount.read_only).map(|it| it.source.clone());
     let project = is_project.then(|| project(&choice.folder, &prepared.plan, &mounts));
-    let wanted = Wanted {
+    let wanted = ImportRequest {
         skipped: Vec::new(),
         asks_user: false,
         claude_dir: CLAUDE_DIR.into(),
@@ -135,7 +135,7 @@ pub async fn survey(setup: &Setup, choice: &Choice) -> Result<(Prepared, Wanted)
     Ok((prepared, wanted))
 }
 
-fn project(folder: &Path, plan: &Plan, mounts: &[(PathBuf, PathBuf)]) -> Result<Project> {
+fn project(folder: &Path, plan: &Plan, mounts: &[(PathBuf, PathBuf)]) -> Result<ImportedProject> {
     let plain = Layout { root: folder.into(), ..Layout::default() };
     let layout = Layout::enclosing(folder)?.unwrap_or(plain);
     let linked = layout.git.as_ref().filter(|git| git.entry.is_some());
@@ -143,7 +143,7 @@ fn project(folder: &Path, plan: &Plan, mounts: &[(PathBuf, PathBuf)]) -> Result<
     let seen = mounts.iter().find(|(source, _)| *source == layout.root).map(|(_, target)| target);
     // From a subfolder, a session sees no repository.
     let inside = seen.map_or(&*plan.workdir, |target| main.unwrap_or(target));
-    Ok(Project {
+    Ok(ImportedProject {
         folder: folder.into(),
         workdir: plan.start.clone(),
         repository: main.unwrap_or(&layout.root).into(),

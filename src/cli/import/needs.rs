@@ -4,8 +4,8 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use crate::claude::import::Wanted;
-use crate::claude::needs::{self, Need, Reader};
+use crate::claude::import::ImportRequest;
+use crate::claude::needs::{self, Need, ProfileReader};
 use crate::cli::ui::Reporter;
 use crate::error::{Error, Result};
 use crate::home::Setup;
@@ -48,7 +48,11 @@ pub struct Unmet {
     pub fix: String,
 }
 
-pub async fn unmet(read: Reader<'_>, prepared: &Prepared, places: &Wanted) -> Vec<Unmet> {
+pub async fn unmet(
+    read: ProfileReader<'_>,
+    prepared: &Prepared,
+    places: &ImportRequest,
+) -> Vec<Unmet> {
     let setup = &prepared.setup;
     let needs = needs::find(read, places, &setup.host.home);
     let name_of = |need: &Need| match need {

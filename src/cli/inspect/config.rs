@@ -10,7 +10,7 @@ use crate::cli::options::Target;
 use crate::cli::ui;
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::home::settings::keys::{self, KEYS, Key};
+use crate::home::settings::keys::{self, KEYS, SettingKey};
 use crate::home::settings::{Layers, change_file};
 use crate::home::{Home, Setup};
 use crate::host::Host;
@@ -95,7 +95,7 @@ pub fn run(args: ConfigArgs, host: Host) -> Result<()> {
 }
 
 /// Variables, build arguments and inline MCP servers are where people put tokens.
-fn without_secrets(key: &Key, value: &Value) -> Value {
+fn without_secrets(key: &SettingKey, value: &Value) -> Value {
     match value {
         Value::Table(entries) => {
             let shown = |(name, value): (&String, &Value)| match value.as_str() {

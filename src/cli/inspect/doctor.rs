@@ -29,7 +29,7 @@ pub struct DoctorArgs {
 }
 
 #[derive(Serialize)]
-struct Check {
+struct DoctorCheck {
     name: &'static str,
     ok: bool,
     detail: String,
@@ -37,7 +37,7 @@ struct Check {
 }
 
 struct Checks {
-    made: Vec<Check>,
+    made: Vec<DoctorCheck>,
     target: Target,
 }
 
@@ -49,7 +49,7 @@ impl Checks {
                 Ok((value, detail)) => (Some(value), detail, None),
                 Err(error) => (None, error.message, Some(error.hints.join("; "))),
             };
-        self.made.push(Check { name, ok: value.is_some(), detail, fix });
+        self.made.push(DoctorCheck { name, ok: value.is_some(), detail, fix });
         value
     }
 
@@ -80,7 +80,7 @@ pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
         return Ok(u8::from(!healthy));
     }
     let mut rows = Vec::new();
-    for Check { name, ok, detail, fix } in checks.made {
+    for DoctorCheck { name, ok, detail, fix } in checks.made {
         let mark = if ok { style("ok").green() } else { style("FAIL").red() };
         rows.push(vec![mark.to_string(), name.into(), text::printable_lines(&detail)]);
         rows.extend(fix.map(|fix| vec![String::new(), String::new(), format!("fix: {fix}")]));

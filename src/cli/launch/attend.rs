@@ -8,7 +8,7 @@ use crate::error::{Error, Kind, Result};
 use crate::home::Setup;
 use crate::observer::Observer;
 use crate::protocol::process::Size;
-use crate::session::supervisor::{self, Manner};
+use crate::session::supervisor::{self, DetachOptions};
 use crate::session::{self, Command, Prepared, Provisioned};
 use crate::signals::Signals;
 use crate::terminal::{self, InputKind};
@@ -17,14 +17,14 @@ use crate::{diagnostics, files};
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
 pub async fn run(prepared: Prepared, command: Command, reporter: Arc<Reporter>) -> Result<u8> {
-    run_in_manner(prepared, command, reporter, Manner::default()).await
+    run_in_manner(prepared, command, reporter, DetachOptions::default()).await
 }
 
 pub async fn run_in_manner(
     prepared: Prepared,
     mut command: Command,
     reporter: Arc<Reporter>,
-    manner: Manner,
+    manner: DetachOptions,
 ) -> Result<u8> {
     let mut signals = Signals::listen()?;
     let provisioned = signals.unless_interrupted(prepared.provision(&*reporter)).await;

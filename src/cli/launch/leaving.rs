@@ -10,17 +10,17 @@ use crate::home::Setup;
 use crate::home::settings::session::OnHangup;
 use crate::protocol::client::Attachment;
 use crate::session::registry::Registry;
-use crate::session::supervisor::Manner;
+use crate::session::supervisor::DetachOptions;
 
 /// Only a supervisor that is stopped takes this long.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(1);
 
-pub fn manner(setup: &Setup, args: &LaunchArgs) -> Manner {
+pub fn manner(setup: &Setup, args: &LaunchArgs) -> DetachOptions {
     let settings = &setup.settings.session;
     // Not an args file's words, which a container may have written.
     let given = args.args.iter().flat_map(|line| shell_words::split(line)).flatten().collect();
     let typed = [&args.for_claude.typed.options, &given, &args.extra];
-    Manner {
+    DetachOptions {
         background: !args.terminal && typed.iter().any(|words| asks_for_background(words)),
         detached: args.detach,
         survives_hangup: settings.on_hangup == OnHangup::Detach,

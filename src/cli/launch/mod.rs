@@ -20,7 +20,7 @@ use crate::cli::devcontainer::{DevContainerArg, Occasion};
 use crate::cli::import;
 use crate::cli::options::{Boundary, Choice, Target};
 use crate::cli::piped;
-use crate::cli::question::{self, Answer, Answers};
+use crate::cli::question::{self, AnswerFlags, UserAnswer};
 use crate::cli::report;
 use crate::cli::ui::{self, Reporter};
 use crate::engine::Mount;
@@ -80,7 +80,7 @@ pub struct LaunchArgs {
     #[arg(long, requires = "dry_run")]
     json: bool,
     #[command(flatten)]
-    pub answers: Answers,
+    pub answers: AnswerFlags,
     #[command(flatten)]
     boundary: Boundary,
 }
@@ -196,21 +196,21 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     }
     let mut prepared = Prepared::gather(&setup, request).await?;
     let mut settled = settle_mapping(&setup, &choice, &args)?;
-    if settled != Answer::Quit && !args.terminal {
+    if settled != UserAnswer::Quit && !args.terminal {
         settled = pool::offer(&prepared, args.answers)?;
     }
-    if settled != Answer::Quit && args.is_conversation() && prepared.plan.container.is_some() {
+    if settled != UserAnswer::Quit && args.is_conversation() && prepared.plan.container.is_some() {
         settled = import::offer(&setup, &choice, args.answers).await?;
     }
     let rebuild = match settled {
-        Answer::Quit => Answer::Quit,
+        UserAnswer::Quit => UserAnswer::Quit,
         _ => offer_rebuild(&prepared, args.answers)?,
     };
-    if rebuild == Answer::Quit {
+    if rebuild == UserAnswer::Quit {
         question::abort();
         return Ok(0);
     }
-    if let Some(engine) = prepared.engine.as_ref().filter(|_| rebuild == Answer::Yes) {
+    if let Some(engine) = prepared.engine.as_ref().filter(|_| rebuild == UserAnswer::Yes) {
         prepared.image = Some(image::build(&setup, engine, false, &*reporter).await?);
     }
     let own_file = own_args.is_some_and(|own| own.from_workspace);
@@ -249,11 +249,11 @@ async fn enter_worktree(
     Ok(Some(path))
 }
 
-fn settle_mapping(setup: &Setup, choice: &Choice, args: &LaunchArgs) -> Result<Answer> {
+fn settle_mapping(setup: &Setup, choice: &Choice, args: &LaunchArgs) -> Result<UserAnswer> {
     let (folder, profile) = (ui::short_path(&setup.host, &choice.folder), &choice.profile);
     let question = match &choice.mapping {
-        _ if args.worktree.is_some() => return Ok(Answer::No),
-        Some(mapping) if mapping.profile == *profile => return Ok(Answer::No),
+        _ if args.worktree.is_some() => return Ok(UserAnswer::No),
+        Some(mapping) if mapping.profile == *profile => return Ok(UserAnswer::No),
         Some(mapping) => {
             format!("{folder} uses '{}'. Use '{profile}' here from now on?", mapping.profile)
         }
@@ -264,7 +264,7 @@ fn settle_mapping(setup: &Setup, choice: &Choice, args: &LaunchArgs) -> Result<A
         None => format!("No mapping found. Save {folder} → {profile}?"),
     };
     let answer = args.answers.ask_if_possible(&question)?;
-    if answer == Answer::Yes {
+    if answer == UserAnswer::Yes {
         setup
             .home
             .change_mappings(|mappings| mappings.set(&choice.folder, profile))
@@ -273,15 +273,15 @@ fn settle_mapping(setup: &Setup, choice: &Choice, args: &LaunchArgs) -> Result<A
     Ok(answer)
 }
 
-fn offer_rebuild(prepared: &Prepared, answers: Answers) -> Result<Answer> {
+fn offer_rebuild(prepared: &Prepared, answers: AnswerFlags) -> Result<UserAnswer> {
     if !prepared.image_is_stale()? {
-        return Ok(Answer::No);
+        return Ok(UserAnswer::No);
     }
     let image = prepared.setup.profile.image();
     let answer = answers.ask_if_possible(&format!(
         "Image '{image}' is older than its Containerfile. Rebuild it?"
     ))?;
-    if answer == Answer::No {
+    if answer == UserAnswer::No {
         let command = prepared.setup.command("-b");
         ui::note(format_args!("Image '{image}' is out of date; `{command}` rebuilds it."));
     }

@@ -1,27 +1,27 @@
 //! Offers a project what an old profile's projects shared at `/workspace`.
 
-use crate::cli::question::{self, Answer, Answers};
+use crate::cli::question::{self, AnswerFlags, UserAnswer};
 use crate::cli::ui;
 use crate::error::Result;
 use crate::home::upgrade;
 use crate::session::Prepared;
-use crate::session::pool::Claim;
+use crate::session::pool::PoolClaim;
 
 /// `-y` does not answer it: another project's session wrote the pool, and its MCP servers run.
-pub fn offer(prepared: &Prepared, answers: Answers) -> Result<Answer> {
+pub fn offer(prepared: &Prepared, answers: AnswerFlags) -> Result<UserAnswer> {
     let setup = &prepared.setup;
     let can_ask = !answers.yes && !answers.no && question::at_terminal();
     if !can_ask || !upgrade::may_have_pool(&setup.profile) {
-        return Ok(Answer::No);
+        return Ok(UserAnswer::No);
     }
     setup.home.complete(&setup.profile, &setup.host)?;
-    let Some(claim) = Claim::find(setup, &prepared.plan).filter(|claim| !claim.is_owner) else {
-        return Ok(Answer::No);
+    let Some(claim) = PoolClaim::find(setup, &prepared.plan).filter(|claim| !claim.is_owner) else {
+        return Ok(UserAnswer::No);
     };
     // The session reports a pool that cannot be read.
     let contents = claim.contents().unwrap_or_default();
     if contents.is_empty() {
-        return Ok(Answer::No);
+        return Ok(UserAnswer::No);
     }
     ui::note(format_args!(
         "Until now the projects of profile '{}' shared their {}.",
@@ -29,8 +29,8 @@ pub fn offer(prepared: &Prepared, answers: Answers) -> Result<Answer> {
         contents.describe()
     ));
     let answer = answers.ask("Give this project a copy of them?")?;
-    if answer != Answer::Quit {
-        claim.answer(answer == Answer::Yes)?;
+    if answer != UserAnswer::Quit {
+        claim.answer(answer == UserAnswer::Yes)?;
     }
     Ok(answer)
 }

@@ -3,7 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::cli::question::{Answer, Answers};
+use crate::cli::question::{AnswerFlags, UserAnswer};
 use crate::cli::ui;
 use crate::error::Result;
 use crate::files;
@@ -69,7 +69,7 @@ fn is_writable(path: &Path) -> bool {
         && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
-pub fn create(host: &Host, answers: Answers) -> Result<()> {
+pub fn create(host: &Host, answers: AnswerFlags) -> Result<()> {
     let alias = alias_line(&crate::program::path()?);
     let found = start_up_files(host)?;
     if found.is_empty() {
@@ -88,7 +88,7 @@ pub fn create(host: &Host, answers: Answers) -> Result<()> {
         } else if !is_writable(&path) {
             ui::note(format_args!("{shown} is read-only. Add this line where it is managed:"));
             ui::say(&alias);
-        } else if answers.ask(&format!("{verb} {shown}?"))? == Answer::Yes {
+        } else if answers.ask(&format!("{verb} {shown}?"))? == UserAnswer::Yes {
             files::write(&path, wanted)?;
             ui::note(format_args!("Changed {shown}. New shells have the alias."));
         }
@@ -96,7 +96,7 @@ pub fn create(host: &Host, answers: Answers) -> Result<()> {
     Ok(())
 }
 
-pub fn delete(host: &Host, answers: Answers) -> Result<()> {
+pub fn delete(host: &Host, answers: AnswerFlags) -> Result<()> {
     let mut found = start_up_files(host)?;
     found.retain(|(_, contents)| lines(contents).any(is_marked));
     if found.is_empty() {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::cli::options::Target;
-use crate::cli::question::Answers;
+use crate::cli::question::AnswerFlags;
 use crate::cli::ui;
 use crate::error::{Error, Result};
 use crate::home::{Home, ProfileName};
@@ -36,7 +36,7 @@ pub fn list_all(home: &Home) -> Result<()> {
     Ok(())
 }
 
-pub fn map(host: &Host, target: &Target, answers: Answers) -> Result<()> {
+pub fn map(host: &Host, target: &Target, answers: AnswerFlags) -> Result<()> {
     let (home, folder) = (Home::locate(host), target.folder(host)?);
     let name =
         target.profile.as_deref().map_or_else(|| Ok(ProfileName::default()), ProfileName::parse)?;
@@ -59,7 +59,7 @@ pub fn map(host: &Host, target: &Target, answers: Answers) -> Result<()> {
     Ok(())
 }
 
-pub fn unmap(home: &Home, folder: &Path, answers: Answers) -> Result<()> {
+pub fn unmap(home: &Home, folder: &Path, answers: AnswerFlags) -> Result<()> {
     let missing = Error::new(format!("{} has no mapping of its own", folder.display()));
     let mappings = home.mappings()?;
     let (mapped, profile) = (mappings.nearest_as_written(folder))

@@ -77,7 +77,7 @@ pub struct ManageArgs {
     runtime_remove: bool,
 }
 
-pub enum Action {
+pub enum ManageAction {
     Build,
     Create { from: Option<String> },
     Delete,
@@ -98,52 +98,52 @@ pub enum Action {
 
 impl ManageArgs {
     /// Of several, the one that the Bash tool would have run.
-    pub fn action(self) -> Option<Action> {
+    pub fn action(self) -> Option<ManageAction> {
         let in_order = [
-            self.build.then_some(Action::Build),
-            self.create_profile.then_some(Action::Create { from: self.from }),
-            self.delete_profile.then_some(Action::Delete),
-            self.list.then_some(Action::List),
-            self.list_all.then_some(Action::ListAll),
-            self.reset_containerfile.then_some(Action::Reset),
-            self.args_set_profile.map(Action::SetProfileArgs),
-            self.args_set.map(Action::SetArgs),
-            self.args_view.then_some(Action::ViewArgs),
-            self.suggest_updates.then_some(Action::Suggest { apply: self.apply }),
-            self.alias_create.then_some(Action::CreateAlias),
-            self.alias_delete.then_some(Action::DeleteAlias),
-            self.runtime_set.map(Action::SetRuntime),
-            self.runtime_remove.then_some(Action::RemoveRuntime),
-            self.map.then_some(Action::Map),
-            self.unmap.then_some(Action::Unmap),
+            self.build.then_some(ManageAction::Build),
+            self.create_profile.then_some(ManageAction::Create { from: self.from }),
+            self.delete_profile.then_some(ManageAction::Delete),
+            self.list.then_some(ManageAction::List),
+            self.list_all.then_some(ManageAction::ListAll),
+            self.reset_containerfile.then_some(ManageAction::Reset),
+            self.args_set_profile.map(ManageAction::SetProfileArgs),
+            self.args_set.map(ManageAction::SetArgs),
+            self.args_view.then_some(ManageAction::ViewArgs),
+            self.suggest_updates.then_some(ManageAction::Suggest { apply: self.apply }),
+            self.alias_create.then_some(ManageAction::CreateAlias),
+            self.alias_delete.then_some(ManageAction::DeleteAlias),
+            self.runtime_set.map(ManageAction::SetRuntime),
+            self.runtime_remove.then_some(ManageAction::RemoveRuntime),
+            self.map.then_some(ManageAction::Map),
+            self.unmap.then_some(ManageAction::Unmap),
         ];
         in_order.into_iter().flatten().next()
     }
 }
 
-pub async fn run(action: Action, args: &LaunchArgs, host: Host) -> Result<()> {
+pub async fn run(action: ManageAction, args: &LaunchArgs, host: Host) -> Result<()> {
     let (target, answers, home) = (args.target(), args.answers, Home::locate(&host));
     let chosen = || home.existing_profile(&target.choose(&host)?.profile);
     match action {
-        Action::Build => build::run(&target.setup(host, Default::default())?, false).await,
-        Action::Create { from } => {
+        ManageAction::Build => build::run(&target.setup(host, Default::default())?, false).await,
+        ManageAction::Create { from } => {
             profile::create(&host, &target.choose(&host)?, from.as_deref(), answers)
         }
-        Action::Delete => profile::delete(&host, &chosen()?, answers).await,
-        Action::Reset => profile::reset_containerfile(&host, &chosen()?, answers),
-        Action::SetProfileArgs(text) => profile::set_args(&host, &chosen()?, &text),
-        Action::SetArgs(text) => profile::set_workspace_args(&target.folder(&host)?, &text),
-        Action::ViewArgs => {
+        ManageAction::Delete => profile::delete(&host, &chosen()?, answers).await,
+        ManageAction::Reset => profile::reset_containerfile(&host, &chosen()?, answers),
+        ManageAction::SetProfileArgs(text) => profile::set_args(&host, &chosen()?, &text),
+        ManageAction::SetArgs(text) => profile::set_workspace_args(&target.folder(&host)?, &text),
+        ManageAction::ViewArgs => {
             profile::view_args(args.args.as_deref(), &target.folder(&host)?, &chosen()?)
         }
-        Action::Suggest { apply } => suggest::run(&host, &chosen()?, apply),
-        Action::List => mapping::list(&home, &target.folder(&host)?),
-        Action::ListAll => mapping::list_all(&home),
-        Action::Map => mapping::map(&host, &target, answers),
-        Action::Unmap => mapping::unmap(&home, &target.folder(&host)?, answers),
-        Action::CreateAlias => alias::create(&host, answers),
-        Action::DeleteAlias => alias::delete(&host, answers),
-        Action::SetRuntime(kind) => runtime::set(&host, kind, answers),
-        Action::RemoveRuntime => runtime::remove(&home, answers),
+        ManageAction::Suggest { apply } => suggest::run(&host, &chosen()?, apply),
+        ManageAction::List => mapping::list(&home, &target.folder(&host)?),
+        ManageAction::ListAll => mapping::list_all(&home),
+        ManageAction::Map => mapping::map(&host, &target, answers),
+        ManageAction::Unmap => mapping::unmap(&home, &target.folder(&host)?, answers),
+        ManageAction::CreateAlias => alias::create(&host, answers),
+        ManageAction::DeleteAlias => alias::delete(&host, answers),
+        ManageAction::SetRuntime(kind) => runtime::set(&host, kind, answers),
+        ManageAction::RemoveRuntime => runtime::remove(&home, answers),
     }
 }

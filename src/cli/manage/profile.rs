@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use crate::cli::options::Choice;
-use crate::cli::question::Answers;
+use crate::cli::question::AnswerFlags;
 use crate::cli::ui;
 use crate::engine::Engine;
 use crate::error::{Error, Result};
@@ -18,7 +18,12 @@ use crate::{files, text};
 
 const REMOVAL_PATIENCE: Duration = Duration::from_secs(15);
 
-pub fn create(host: &Host, choice: &Choice, from: Option<&str>, answers: Answers) -> Result<()> {
+pub fn create(
+    host: &Host,
+    choice: &Choice,
+    from: Option<&str>,
+    answers: AnswerFlags,
+) -> Result<()> {
     let (home, name) = (Home::locate(host), &choice.profile);
     home.check_free(name)?;
     let original =
@@ -40,7 +45,7 @@ pub fn create(host: &Host, choice: &Choice, from: Option<&str>, answers: Answers
     Ok(())
 }
 
-pub async fn delete(host: &Host, profile: &Profile, answers: Answers) -> Result<()> {
+pub async fn delete(host: &Host, profile: &Profile, answers: AnswerFlags) -> Result<()> {
     let (home, name) = (Home::locate(host), &profile.name);
     if name.is_default() {
         return Err(Error::new("the default profile cannot be deleted")
@@ -83,7 +88,7 @@ async fn remove_image(home: &Home, profile: &Profile, engine: &Engine) -> Result
     }
 }
 
-pub fn reset_containerfile(host: &Host, profile: &Profile, answers: Answers) -> Result<()> {
+pub fn reset_containerfile(host: &Host, profile: &Profile, answers: AnswerFlags) -> Result<()> {
     let path = profile.containerfile();
     if !answers
         .confirm(&format!("Write the default Containerfile to {}?", ui::short_path(host, &path)))?

@@ -1,6 +1,6 @@
 //! `--runtime-set` and `--runtime-remove`.
 
-use crate::cli::question::Answers;
+use crate::cli::question::AnswerFlags;
 use crate::cli::ui;
 use crate::engine::EngineKind;
 use crate::error::{Error, Result};
@@ -8,7 +8,7 @@ use crate::files;
 use crate::home::Home;
 use crate::host::Host;
 
-pub fn set(host: &Host, kind: EngineKind, answers: Answers) -> Result<()> {
+pub fn set(host: &Host, kind: EngineKind, answers: AnswerFlags) -> Result<()> {
     let home = Home::locate(host);
     if host.which(&kind.to_string()).is_none() {
         return Err(Error::new(format!("{kind} is not on PATH")).hint("install it first"));
@@ -24,7 +24,7 @@ pub fn set(host: &Host, kind: EngineKind, answers: Answers) -> Result<()> {
     Ok(())
 }
 
-pub fn remove(home: &Home, answers: Answers) -> Result<()> {
+pub fn remove(home: &Home, answers: AnswerFlags) -> Result<()> {
     if !home.runtime_file().exists() {
         return Err(
             Error::new("no engine is set").hint("clause already prefers Podman, then Docker")

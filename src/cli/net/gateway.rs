@@ -10,7 +10,7 @@ use crate::claude::provider::HostSettings;
 use crate::cli::ui;
 use crate::error::{Error, Result};
 use crate::files::NamedPath;
-use crate::gateway::Service;
+use crate::gateway::HttpService;
 use crate::home::settings::NetworkMode;
 use crate::home::{Setup, domains};
 use crate::plan::{BrokerPlan, GatewayPlan, ProxyPlan};
@@ -69,7 +69,7 @@ pub async fn run(args: GatewayArgs, mut setup: Setup) -> Result<()> {
     let listener = listen(SocketAddr::new(args.bind, args.port)).await?;
     ui::say(format_args!("http://{}", listener.local_addr()?));
     ui::note(serves);
-    gateway.serve_listener(Service::Both, listener);
+    gateway.serve_listener(HttpService::Both, listener);
     signals.next().await;
     Ok(())
 }

@@ -3,7 +3,7 @@
 use clap::Args;
 
 use crate::checkpoint::WayBack;
-use crate::cli::question::Answers;
+use crate::cli::question::AnswerFlags;
 use crate::cli::review::diff::SelectionArgs;
 use crate::cli::ui;
 use crate::error::Result;
@@ -15,7 +15,7 @@ pub struct UndoArgs {
     #[arg(short, long)]
     force: bool,
     #[command(flatten)]
-    answers: Answers,
+    answers: AnswerFlags,
     #[command(flatten)]
     selection: SelectionArgs,
 }

@@ -27,7 +27,7 @@ pub struct PsArgs {
     json: bool,
 }
 
-struct Listed {
+struct ListedSession {
     record: SessionRecord,
     /// `None` if it did not answer.
     attached: Option<bool>,
@@ -40,10 +40,10 @@ pub async fn ps(args: &PsArgs, host: &Host) -> Result<()> {
     let registry = Registry::new(&home);
     let records = registry.running();
     let statuses = registry.statuses(&records, ANSWER_PATIENCE).await;
-    let sessions: Vec<_> = records.into_iter().zip(statuses).map(Listed::new).collect();
+    let sessions: Vec<_> = records.into_iter().zip(statuses).map(ListedSession::new).collect();
     if args.json {
         // A script's polling must not use up a receipt that is meant for the user.
-        return ui::say_json(&sessions.iter().map(Listed::json).collect::<Vec<_>>());
+        return ui::say_json(&sessions.iter().map(ListedSession::json).collect::<Vec<_>>());
     }
     if let Ok(folder) = host.folder(&host.cwd) {
         receipts::show_unseen_above(&home, &folder, &*Reporter::new());
@@ -68,7 +68,7 @@ pub fn ports_as_json(ports: &[(u16, u16)]) -> Value {
     ports.iter().map(|(host, container)| json!({ "host": host, "container": container })).collect()
 }
 
-impl Listed {
+impl ListedSession {
     fn new((record, status): (SessionRecord, Option<SessionStatus>)) -> Self {
         let branch = |folder| {
             let name = Layout::enclosing(folder).ok()??.git?.branch()?;

@@ -5,7 +5,7 @@ use toml::{Table, Value};
 
 use super::presets::{Preset, reads_glabs_settings};
 use super::{FileChoice, remotes};
-use crate::cli::question::{self, Answer, Answers};
+use crate::cli::question::{self, AnswerFlags, UserAnswer};
 use crate::cli::ui;
 use crate::error::{Error, Result};
 use crate::home::Setup;
@@ -25,7 +25,7 @@ Examples:
   clause secret add LINEAR_API_KEY --host api.linear.app
 
 Adding a secret again keeps what you leave out.")]
-pub struct AddArgs {
+pub struct AddSecretArgs {
     /// github, gitlab, npm, or the variable that holds the placeholder inside
     name: String,
     /// A host that gets the value: example.com or example.com:8443
@@ -51,7 +51,7 @@ pub struct AddArgs {
     no_limits: bool,
 }
 
-pub async fn run(args: &AddArgs, file: &FileChoice, setup: &Setup) -> Result<()> {
+pub async fn run(args: &AddSecretArgs, file: &FileChoice, setup: &Setup) -> Result<()> {
     args.check(&setup.host)?;
     let parse = |host: &String| {
         let hint = "write the host alone, without https:// or a path";
@@ -135,7 +135,7 @@ fn merged(mut earlier: Table, mut found: Table, preset: Option<Preset>) -> Table
     earlier
 }
 
-impl AddArgs {
+impl AddSecretArgs {
     fn check(&self, host: &Host) -> Result<()> {
         // As after `--env $TOKEN`.
         let is_value = |word: &String| {
@@ -246,7 +246,7 @@ fn confirm(name: &str, secret: &Secret, proposed: &[String]) -> Result<bool> {
     ui::note(format_args!("T{}.", &found[1..]));
     let push = secret.scope.limits.push.iter().flatten().cloned().collect::<Vec<_>>().join(", ");
     let question = format!("Use {name} for {repositories}, and push only to {push}?");
-    let agreed = Answers::default().ask(&question)? == Answer::Yes;
+    let agreed = AnswerFlags::default().ask(&question)? == UserAnswer::Yes;
     if !agreed {
         ui::note(format_args!("Nothing was added. Run it again and {hint}."));
     }

@@ -36,7 +36,7 @@ pub struct SecretArgs {
 #[derive(Subcommand)]
 enum SecretCommand {
     /// Add a secret, or change one
-    Add(Box<add::AddArgs>),
+    Add(Box<add::AddSecretArgs>),
     /// List the secrets, without their values (the default)
     List,
     /// Remove a secret from the settings

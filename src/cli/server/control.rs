@@ -15,14 +15,14 @@ use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::home::Home;
 use crate::host::Host;
-use crate::server::Log;
+use crate::server::ServerLog;
 use crate::server::instance::Instance;
 use crate::text;
 
 const HEALTH_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Args)]
-pub struct Name {
+pub struct ServerName {
     /// Tells several servers apart [env: CLAUDEBOX_NAME] [default: default]
     #[arg(long = "name", value_name = "NAME")]
     server: Option<String>,
@@ -31,11 +31,11 @@ pub struct Name {
 #[derive(Subcommand)]
 pub enum Control {
     /// End the server once its requests are answered; a second stop ends them too
-    Stop(Name),
+    Stop(ServerName),
     /// Show whether it runs, and where
     Status {
         #[command(flatten)]
-        name: Name,
+        name: ServerName,
         /// Print JSON
         #[arg(long)]
         json: bool,
@@ -43,7 +43,7 @@ pub enum Control {
     /// Print its log
     Logs {
         #[command(flatten)]
-        name: Name,
+        name: ServerName,
         /// How many of the last lines
         #[arg(long, value_name = "N", default_value_t = 100)]
         tail: usize,
@@ -53,7 +53,7 @@ pub enum Control {
     },
 }
 
-impl Name {
+impl ServerName {
     pub fn instance(&self, host: &Host) -> Result<Instance> {
         let name = self.server.as_deref().or(host.var("CLAUDEBOX_NAME")).unwrap_or("default");
         Instance::named(&Home::locate(host), name)
@@ -142,7 +142,7 @@ async fn logs(instance: &Instance, tail: usize, follow: bool) -> Result<()> {
         return Err(Error::new(format!("the server '{}' has no log", instance.name))
             .hint("start it with `clause server`, or name another with --name"));
     };
-    let mut bytes = files::read(&Log::older_half(&path))?.unwrap_or_default();
+    let mut bytes = files::read(&ServerLog::older_half(&path))?.unwrap_or_default();
     file.read_to_end(&mut bytes)?;
     let lines: Vec<_> = bytes.split_inclusive(|byte| *byte == b'\n').collect();
     let show =

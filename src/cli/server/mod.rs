@@ -25,7 +25,7 @@ use crate::home::domains;
 use crate::home::settings::{NetworkMode, Span};
 use crate::host::Host;
 use crate::server::instance::{Instance, InstanceRecord};
-use crate::server::{self, Config, Folders, Guard, Log, Server};
+use crate::server::{self, Folders, Guard, Server, ServerConfig, ServerLog};
 use crate::signals::Signals;
 
 const DETACHED: &str = "detached";
@@ -62,7 +62,7 @@ pub struct ServerArgs {
     #[arg(long, value_name = "ORIGIN")]
     allow_origin: Vec<String>,
     #[command(flatten)]
-    name: control::Name,
+    name: control::ServerName,
     #[command(flatten)]
     target: Target,
     /// Show this folder, read-only, at /workspace/context
@@ -151,7 +151,7 @@ async fn serve(args: ServerArgs, host: Host) -> Result<()> {
     let listener = gateway::listen(SocketAddr::new(bind, port)).await?;
     let record = record(&config, &listener)?;
     let _claim = instance.claim(&record)?.ok_or_else(|| taken(&instance))?;
-    let log = Arc::new(Log::open(instance.log(), !args.detached)?);
+    let log = Arc::new(ServerLog::open(instance.log(), !args.detached)?);
 
     let boundary = match config.no_container {
         true => "no container".into(),
@@ -189,7 +189,7 @@ async fn serve(args: ServerArgs, host: Host) -> Result<()> {
 }
 
 impl ServerArgs {
-    fn config(&self, bind: IpAddr, host: Host) -> Result<Config> {
+    fn config(&self, bind: IpAddr, host: Host) -> Result<ServerConfig> {
         let key = host.var("CLAUSE_API_KEY").or(host.var("CLAUDEBOX_API_KEY"));
         let guard = Guard::new(bind, key, self.no_auth, &self.allow_host)?;
         let guard = guard.with_origins(&self.allow_origin)?;
@@ -227,7 +227,7 @@ impl ServerArgs {
         let workspace = self.target.workspace.as_ref().map(|_| self.target.folder(&host));
         let context = self.context.as_ref().map(|path| path.folder(&host).context("--context"));
         let image = self.image.clone().or(host.var("CLAUDEBOX_IMAGE").map(Into::into));
-        Ok(Config {
+        Ok(ServerConfig {
             guard,
             openai: self.openai || switch(&host, "OPENAI_COMPAT"),
             no_container,
@@ -245,7 +245,7 @@ impl ServerArgs {
     }
 }
 
-fn record(config: &Config, listener: &TcpListener) -> Result<InstanceRecord> {
+fn record(config: &ServerConfig, listener: &TcpListener) -> Result<InstanceRecord> {
     Ok(InstanceRecord {
         pid: std::process::id(),
         address: listener.local_addr()?,

@@ -18,7 +18,7 @@ use crate::claude::{self, sdk};
 use crate::error::Result;
 use crate::home::Setup;
 use crate::host::Host;
-use crate::session::supervisor::Manner;
+use crate::session::supervisor::DetachOptions;
 use crate::session::{Command, Isolation, Prepared, Purpose, Request, Workspace};
 use crate::terminal;
 
@@ -93,7 +93,8 @@ async fn launch(
             DevContainerArg::default().settle(&setup, &choice.folder, Occasion::Unattended)?;
         }
     }
-    let manner = Manner { background: asks_for_background(&words), ..Manner::default() };
+    let manner =
+        DetachOptions { background: asks_for_background(&words), ..DetachOptions::default() };
     let argv = [claude::PROGRAM.into()].into_iter().chain(words);
     let command = Command { env: sdk::variables(&setup.host), ..Command::new(argv) };
 

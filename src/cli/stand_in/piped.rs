@@ -12,7 +12,7 @@ use crate::error::{Error, Kind, Result};
 use crate::observer::Observer;
 use crate::session::{Command, Prepared, Process, Session};
 use crate::signals::Signals;
-use crate::terminal::{self, InputKind, Writer};
+use crate::terminal::{self, InputKind, OutputWriter};
 
 /// For Claude to end by itself. The SDKs kill their child five seconds after asking it to end.
 const GRACE: Duration = Duration::from_secs(3);
@@ -50,7 +50,7 @@ async fn converse(session: &Session, command: Command, signals: &mut Signals) ->
         std::future::pending().await
     };
     let show = async {
-        let writer = Writer::new();
+        let writer = OutputWriter::new();
         while let Some(chunk) = output.next().await {
             writer.write(chunk?).await?;
         }

@@ -32,7 +32,7 @@ enum Asked {
     Close,
 }
 
-pub struct Filter {
+pub struct MessageFilter {
     paths: Paths,
     /// By the JSON of their ids.
     asked: HashMap<String, Asked>,
@@ -40,7 +40,7 @@ pub struct Filter {
     tabs: HashSet<String>,
 }
 
-impl Filter {
+impl MessageFilter {
     pub fn new(paths: Paths) -> Self {
         Self { paths, asked: HashMap::new(), tabs: HashSet::new() }
     }

@@ -31,7 +31,7 @@ use super::upstream;
 use crate::claude::ide::{self, Editor};
 use crate::files;
 use crate::json::ValueBudget;
-use messages::{Delivery, Filter};
+use messages::{Delivery, MessageFilter};
 use paths::Paths;
 
 /// One for each Claude in the container.
@@ -87,7 +87,7 @@ impl Bridge {
         match found {
             Ok((editor, mut socket)) => {
                 let paths = Paths::new(&self.spec.files, &editor.root, editor.folder.as_deref());
-                let filter = Filter::new(paths.ok()?);
+                let filter = MessageFilter::new(paths.ok()?);
                 tokio::select! {
                     _ = relay(&mut claude, &mut socket, filter) => {}
                     _ = self.another_is_chosen(&mut preferred, editor.port) => {}
@@ -184,13 +184,13 @@ async fn send(socket: &mut WebSocketStream<impl Io>, message: Value) -> Option<(
 async fn relay(
     claude: &mut WebSocketStream<impl Io>,
     editor: &mut WebSocketStream<impl Io>,
-    mut filter: Filter,
+    mut filter: MessageFilter,
 ) -> Option<()> {
-    type Judge = fn(&mut Filter, &Value) -> Option<Delivery>;
+    type Judge = fn(&mut MessageFilter, &Value) -> Option<Delivery>;
     loop {
         let (judge, message) = tokio::select! {
-            message = receive(claude) => (Filter::claude_sent as Judge, message?),
-            message = receive(editor) => (Filter::editor_sent as Judge, message?),
+            message = receive(claude) => (MessageFilter::claude_sent as Judge, message?),
+            message = receive(editor) => (MessageFilter::editor_sent as Judge, message?),
         };
         // It looks at the disk for each path.
         let judging = files::off_thread(move || Ok((judge(&mut filter, &message), filter)));

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use super::messages::{Delivery, Filter};
+use super::messages::{Delivery, MessageFilter};
 use super::paths::{Paths, SharedFiles};
 
 /// Each is, or leads to, what the container cannot see.
@@ -24,7 +24,7 @@ const UNSHARED: &[&str] = &[
 
 struct Scene {
     root: PathBuf,
-    filter: Filter,
+    filter: MessageFilter,
     _folder: tempfile::TempDir,
 }
 
@@ -50,7 +50,7 @@ impl Scene {
             hide: vec!["*.pem".into()],
         };
         let paths = Paths::new(&shared, &root, root.parent()).unwrap();
-        Self { filter: Filter::new(paths), root, _folder: folder }
+        Self { filter: MessageFilter::new(paths), root, _folder: folder }
     }
 
     fn host(&self, path: &str) -> String {

@@ -20,8 +20,8 @@ use crate::text;
 
 const COPY_BYTES: usize = 64 << 10;
 
-pub type Request = hyper::Request<Incoming>;
-pub type Response = hyper::Response<Either<Incoming, Full<Bytes>>>;
+pub type HttpRequest = hyper::Request<Incoming>;
+pub type HttpResponse = hyper::Response<Either<Incoming, Full<Bytes>>>;
 
 /// `None` if it breaks off or is over `limit`. One buffer, since a list of tiny frames costs far more.
 pub async fn collect(mut body: Incoming, limit: usize) -> Option<Bytes> {
@@ -76,7 +76,7 @@ pub async fn join(mut left: impl Io, mut right: impl Io) {
 
 /// Where a URI leads.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Target {
+pub struct UriTarget {
     pub host: HostName,
     pub port: u16,
     pub style: Style,
@@ -90,7 +90,7 @@ pub enum Style {
     Tunnel,
 }
 
-impl Target {
+impl UriTarget {
     pub fn of(uri: &Uri) -> Option<Self> {
         let (style, usual_port) = match uri.scheme_str() {
             Some("http") => (Style::Http, Some(80)),
@@ -108,20 +108,20 @@ impl Target {
     }
 }
 
-impl fmt::Display for Target {
+impl fmt::Display for UriTarget {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}:{}", self.host, self.port)
     }
 }
 
-pub fn whole(status: StatusCode, body: impl Into<Bytes>) -> Response {
-    let mut response = Response::new(Either::Right(Full::new(body.into())));
+pub fn whole(status: StatusCode, body: impl Into<Bytes>) -> HttpResponse {
+    let mut response = HttpResponse::new(Either::Right(Full::new(body.into())));
     *response.status_mut() = status;
     response
 }
 
 /// The message is the reason phrase too, since clients drop the body of a failed CONNECT.
-pub fn explain(status: StatusCode, message: &str) -> Response {
+pub fn explain(status: StatusCode, message: &str) -> HttpResponse {
     let line = format!("clause: {}", text::printable(message));
     let mut response = whole(status, format!("{line}\n"));
     let headers = response.headers_mut();

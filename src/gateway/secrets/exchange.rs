@@ -13,13 +13,13 @@ use hyper_util::rt::TokioIo;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
-use super::limits::{Case, Check, Ruling, push};
+use super::limits::{BodyCheck, Case, Ruling, push};
 use super::origin::Body;
-use super::reply::{self, Reply};
+use super::reply::{self, SecretReply};
 use super::swap::{self, Swapped, placeholder};
-use super::{Origin, Secret, SecretsServer, TunnelSlot};
+use super::{Origin, SecretsServer, ServedSecret, TunnelSlot};
 use crate::gateway::broker::REROUTING;
-use crate::gateway::http::{self, Request, Response, root_cause};
+use crate::gateway::http::{self, HttpRequest, HttpResponse, root_cause};
 use crate::text;
 
 /// The most of a body that is held: to judge it, or to send it again.
@@ -28,7 +28,7 @@ const MAX_HELD_BYTES: usize = 1 << 20;
 const FORWARDING: [&str; 4] = ["forwarded", "x-forwarded-host", "x-forwarded-server", "x-host"];
 
 /// The answer that takes the origin's place.
-pub(super) type Answered<T> = Result<T, Box<Response>>;
+pub(super) type Answered<T> = Result<T, Box<HttpResponse>>;
 
 pub(super) enum Content {
     /// It can be sent again.
@@ -38,21 +38,21 @@ pub(super) enum Content {
 
 /// A request as it goes on, but for the values.
 #[derive(Clone)]
-pub(super) struct Outgoing<'a> {
+pub(super) struct OutgoingRequest<'a> {
     pub origin: &'a Origin,
     pub head: Parts,
     is_http2: bool,
     /// Those whose placeholders it holds.
-    pub secrets: Vec<&'a Secret>,
+    pub secrets: Vec<&'a ServedSecret>,
 }
 
 impl SecretsServer {
     pub(super) async fn respond(
         &self,
         origin: &Origin,
-        request: Request,
+        request: HttpRequest,
         upgraded: &TunnelSlot,
-    ) -> Reply {
+    ) -> SecretReply {
         let place = self.waiting.clone().acquire_owned().await.ok();
         if let Some(refusal) = self.refusal(origin).await {
             return reply::unchanged(refusal, place);
@@ -64,16 +64,16 @@ impl SecretsServer {
     async fn pass(
         &self,
         origin: &Origin,
-        mut request: Request,
+        mut request: HttpRequest,
         slot: &TunnelSlot,
-    ) -> Answered<Reply> {
+    ) -> Answered<SecretReply> {
         let wants_upgrade = request.headers().contains_key(header::UPGRADE);
         let upgrade = wants_upgrade.then(|| hyper::upgrade::on(&mut request));
         let (head, body) = request.into_parts();
-        let mut outgoing = Outgoing::new(origin, head, &self.secrets)?;
+        let mut outgoing = OutgoingRequest::new(origin, head, &self.secrets)?;
         let (mut check, mut withheld) = (None, None);
         if let Some(secret) = outgoing.limited()? {
-            let Outgoing { head, .. } = &outgoing;
+            let OutgoingRequest { head, .. } = &outgoing;
             let mut case = Case::new(&secret.scope.limits, &secret.name, &origin.host, head);
             if let Some(path) = case.path_to_look_up()
                 && let Some(name) = self.repository_at(&path, &outgoing).await?
@@ -120,19 +120,19 @@ impl SecretsServer {
     /// Reads as much of the body as its ruling depends on. None of it has gone on yet.
     async fn inspect(
         &self,
-        secret: &Secret,
-        check: Check,
+        secret: &ServedSecret,
+        check: BodyCheck,
         head: &Parts,
         mut body: Incoming,
     ) -> Answered<Content> {
         let refuse = |why: String| self.refuse(secret, head, &why);
-        if let Check::Json(call) = check {
+        if let BodyCheck::Json(call) = check {
             return call
                 .check(&hold(body).await?)
                 .map(|json| Content::Whole(json.into()))
                 .map_err(refuse);
         }
-        let mut reader = push::Reader::default();
+        let mut reader = push::PushReader::default();
         let push = loop {
             let frame = body.frame().await.and_then(Result::ok);
             let data = frame.and_then(|frame| frame.into_data().ok());
@@ -158,7 +158,7 @@ impl SecretsServer {
         Ok(Content::Streaming(Body::new(StreamBody::new(start.chain(BodyStream::new(body))))))
     }
 
-    fn refuse(&self, secret: &Secret, head: &Parts, why: &str) -> Box<Response> {
+    fn refuse(&self, secret: &ServedSecret, head: &Parts, why: &str) -> Box<HttpResponse> {
         let message = text::shortened(&format!("{} {why}", secret.name), 400);
         self.notices.once(format!("Refused: {message}."));
         forbidden(head, &message).into()
@@ -167,7 +167,7 @@ impl SecretsServer {
     /// Sends it again if a 401 leads to a new value.
     pub(super) async fn send_until_settled(
         &self,
-        outgoing: &mut Outgoing<'_>,
+        outgoing: &mut OutgoingRequest<'_>,
         content: Content,
     ) -> Answered<(hyper::Response<Incoming>, Swapped)> {
         let mut values = Vec::new();
@@ -208,13 +208,13 @@ impl SecretsServer {
 
     async fn send(
         &self,
-        Outgoing { origin, head, is_http2, secrets }: &Outgoing<'_>,
+        OutgoingRequest { origin, head, is_http2, secrets }: &OutgoingRequest<'_>,
         values: &[Arc<SecretString>],
         body: Body,
     ) -> Answered<(hyper::Response<Incoming>, Swapped)> {
         let (mut request, mut swapped) =
             (hyper::Request::from_parts(head.clone(), body), Swapped::default());
-        for (Secret { name, scope, .. }, value) in secrets.iter().zip(values) {
+        for (ServedSecret { name, scope, .. }, value) in secrets.iter().zip(values) {
             swapped.swap(
                 request.headers_mut(),
                 &scope.headers,
@@ -236,8 +236,8 @@ impl SecretsServer {
     }
 }
 
-impl<'a> Outgoing<'a> {
-    fn new(origin: &'a Origin, mut head: Parts, all: &'a [Secret]) -> Answered<Self> {
+impl<'a> OutgoingRequest<'a> {
+    fn new(origin: &'a Origin, mut head: Parts, all: &'a [ServedSecret]) -> Answered<Self> {
         let hosts =
             head.headers.get_all(header::HOST).iter().map(|host| host.to_str().unwrap_or(""));
         let mut named = hosts.chain(head.uri.authority().map(|authority| authority.as_str()));
@@ -282,7 +282,7 @@ impl<'a> Outgoing<'a> {
             headers.insert(header::COOKIE, joined);
         }
 
-        let is_carried = |Secret { name, scope, .. }: &&Secret| {
+        let is_carried = |ServedSecret { name, scope, .. }: &&ServedSecret| {
             scope.hosts.contains(origin)
                 && swap::is_present(&head.headers, &scope.headers, &placeholder(name))
         };
@@ -298,10 +298,10 @@ impl<'a> Outgoing<'a> {
     }
 
     /// The secret whose limits apply.
-    fn limited(&self) -> Answered<Option<&'a Secret>> {
+    fn limited(&self) -> Answered<Option<&'a ServedSecret>> {
         let limited = self.secrets.iter().copied().find(|secret| secret.scope.limits.any());
         match limited {
-            Some(Secret { name, .. }) if self.secrets.len() > 1 => {
+            Some(ServedSecret { name, .. }) if self.secrets.len() > 1 => {
                 Err(forbidden(&self.head, &format!("{name} is not sent beside another secret"))
                     .into())
             }
@@ -315,7 +315,7 @@ impl<'a> Outgoing<'a> {
         }
     }
 
-    fn cleaned(&self, mut response: hyper::Response<Incoming>, swapped: &Swapped) -> Reply {
+    fn cleaned(&self, mut response: hyper::Response<Incoming>, swapped: &Swapped) -> SecretReply {
         swapped.undo_in(response.headers_mut());
         response.extensions_mut().remove::<hyper::ext::ReasonPhrase>();
         if self.secrets.iter().any(|secret| secret.scope.limits.any()) {
@@ -343,7 +343,7 @@ async fn hold(body: Incoming) -> Answered<Bytes> {
 }
 
 /// git shows plain text, and gh, glab and git-lfs show JSON's `message`.
-fn forbidden(head: &Parts, message: &str) -> Response {
+fn forbidden(head: &Parts, message: &str) -> HttpResponse {
     let mut response = http::explain(StatusCode::FORBIDDEN, message);
     if !["/info/refs", "-pack"].iter().any(|end| head.uri.path().ends_with(end)) {
         let json = json!({ "message": format!("clause: {message}") }).to_string();

@@ -32,7 +32,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use swap::placeholder;
 
-use super::http::{self, Io, Request, Response, Style, Target};
+use super::http::{self, HttpRequest, HttpResponse, Io, Style, UriTarget};
 use super::policy::{Verdict, rule_for};
 use super::proxy::TunnelSlot;
 use super::reload::LiveRules;
@@ -48,8 +48,8 @@ const LOOKUP_TIMEOUT: Duration = Duration::from_millis(500);
 const MAX_WAITING: usize = 256;
 
 #[derive(Clone)]
-pub struct Secrets {
-    pub all: Vec<Secret>,
+pub struct ServedSecrets {
+    pub all: Vec<ServedSecret>,
     /// Only its `deny` rules and its log count.
     pub rules: Proxy,
     /// Where the first use of each secret is noted.
@@ -57,19 +57,19 @@ pub struct Secrets {
 }
 
 #[derive(Clone)]
-pub struct Secret {
+pub struct ServedSecret {
     pub name: String,
     pub scope: SecretScope,
     pub value: Arc<Renewable<SecretString>>,
 }
 
 pub struct SecretsServer {
-    secrets: Vec<Secret>,
-    origins: HashMap<Origin, (Arc<ServerConfig>, origin::Clients)>,
+    secrets: Vec<ServedSecret>,
+    origins: HashMap<Origin, (Arc<ServerConfig>, origin::OriginClients)>,
     /// The session's CA, as PEM.
     pub certificate: String,
     rules: Arc<LiveRules>,
-    log: Option<log::Writer>,
+    log: Option<log::NetLogWriter>,
     upstream: Upstream,
     notices: Notices,
     waiting: Arc<Semaphore>,
@@ -81,19 +81,19 @@ pub struct SecretsServer {
 
 impl SecretsServer {
     pub(super) fn start(
-        Secrets { all, rules, project }: Secrets,
+        ServedSecrets { all, rules, project }: ServedSecrets,
         upstream: &Upstream,
         notices: &Notices,
         ended: &CancellationToken,
     ) -> Result<Arc<Self>> {
-        let log = rules.log.map(|path| log::Writer::open(path, &rules.project, notices));
+        let log = rules.log.map(|path| log::NetLogWriter::open(path, &rules.project, notices));
         // The proxy, if there is one, says when the rules cannot be read.
         let quiet = Notices { notify: Arc::new(drop), given: Arc::default() };
         let rules = LiveRules::start(rules.policy, rules.reload, quiet, ended);
         let authority = certificates::Authority::new()?;
         let mut origins = HashMap::new();
         for origin in all.iter().flat_map(|secret| &secret.scope.hosts) {
-            let clients = origin::Clients::new(origin, upstream, &rules);
+            let clients = origin::OriginClients::new(origin, upstream, &rules);
             origins.insert(origin.clone(), (authority.serving(&origin.host)?, clients));
         }
         Ok(Arc::new(Self {
@@ -155,7 +155,7 @@ impl SecretsServer {
         }
     }
 
-    fn report(&self, secret: &Secret, error: &Error) {
+    fn report(&self, secret: &ServedSecret, error: &Error) {
         let hints: String = error.hints.iter().map(|hint| format!(" ({hint})")).collect();
         self.notices
             .once(format!("Warning: cannot get the secret {}: {error}{hints}", secret.name));
@@ -180,18 +180,18 @@ impl SecretsServer {
     }
 
     /// The origin, if this is a CONNECT to one of them.
-    pub(super) fn claims(&self, request: &Request) -> Option<Origin> {
-        let Target { host, port, style } = Target::of(request.uri())?;
+    pub(super) fn claims(&self, request: &HttpRequest) -> Option<Origin> {
+        let UriTarget { host, port, style } = UriTarget::of(request.uri())?;
         let is_tunnel = request.method() == Method::CONNECT && style == Style::Tunnel;
         Some(Origin { host, port }).filter(|to| is_tunnel && self.origins.contains_key(to))
     }
 
     pub(super) async fn connect(
         self: &Arc<Self>,
-        request: Request,
+        request: HttpRequest,
         origin: Origin,
         tunnel: &TunnelSlot,
-    ) -> Response {
+    ) -> HttpResponse {
         if let Some(refusal) = self.refusal(&origin).await {
             return refusal;
         }
@@ -256,7 +256,7 @@ impl SecretsServer {
     }
 
     /// Logs the attempt, and answers it if a `deny` rule covers the origin.
-    async fn refusal(&self, origin: &Origin) -> Option<Response> {
+    async fn refusal(&self, origin: &Origin) -> Option<HttpResponse> {
         let verdict = denial(&*self.rules.current().await, origin, None);
         if let Some(log) = &self.log {
             log.record(&origin.host, origin.port, verdict.is_none()).await;
@@ -288,6 +288,6 @@ fn denial(policy: &Policy, origin: &Origin, address: Option<IpAddr>) -> Option<V
     matches!(verdict, Verdict::Denied(_)).then_some(verdict)
 }
 
-fn tunnel_to(origin: &Origin) -> Target {
-    Target { host: origin.host.clone(), port: origin.port, style: Style::Tunnel }
+fn tunnel_to(origin: &Origin) -> UriTarget {
+    UriTarget { host: origin.host.clone(), port: origin.port, style: Style::Tunnel }
 }

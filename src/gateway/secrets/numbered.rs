@@ -11,7 +11,7 @@ use hyper::header::{self, HeaderValue};
 use hyper::{Method, StatusCode};
 use serde::Deserialize;
 
-use super::exchange::{Answered, Content, Outgoing};
+use super::exchange::{Answered, Content, OutgoingRequest};
 use super::{Origin, SecretsServer};
 use crate::gateway::http::{self, DecodedBody};
 
@@ -32,7 +32,7 @@ impl SecretsServer {
     pub(super) async fn repository_at(
         &self,
         path: &str,
-        request: &Outgoing<'_>,
+        request: &OutgoingRequest<'_>,
     ) -> Answered<Option<String>> {
         let key = (request.origin.clone(), path.to_owned());
         if let Some(name) = self.repository_names.lock().unwrap().get(&key) {

@@ -15,8 +15,8 @@ use tokio::time::timeout;
 
 use super::{HANDSHAKE_TIMEOUT, LiveRules, Origin, Upstream, denial, tunnel_to};
 use crate::error::{Error, Result};
-use crate::gateway::connector::Stream;
-use crate::gateway::upstream::Route;
+use crate::gateway::connector::PooledConnection;
+use crate::gateway::upstream::DialRoute;
 
 const MAX_IDLE_CONNECTIONS: usize = 16;
 /// Shorter than most servers wait, so that few requests meet a connection that is closing.
@@ -27,12 +27,12 @@ const READ_BYTES: usize = 64 << 10;
 pub type Body = UnsyncBoxBody<Bytes, hyper::Error>;
 
 /// A client that speaks HTTP/1 gets HTTP/1, which alone can upgrade.
-pub struct Clients {
-    pub http1: Client<Connector, Body>,
-    pub either: Client<Connector, Body>,
+pub struct OriginClients {
+    pub http1: Client<OriginConnector, Body>,
+    pub either: Client<OriginConnector, Body>,
 }
 
-impl Clients {
+impl OriginClients {
     pub fn new(origin: &Origin, upstream: &Upstream, rules: &Arc<LiveRules>) -> Self {
         let client = |protocols| {
             let (origin, upstream, rules) = (origin.clone(), upstream.clone(), rules.clone());
@@ -41,26 +41,26 @@ impl Clients {
                 .pool_idle_timeout(IDLE_TIMEOUT)
                 .pool_max_idle_per_host(MAX_IDLE_CONNECTIONS)
                 .http1_preserve_header_case(true)
-                .build(Connector { origin, upstream, rules, protocols })
+                .build(OriginConnector { origin, upstream, rules, protocols })
         };
         Self { http1: client(&["http/1.1"]), either: client(&["h2", "http/1.1"]) }
     }
 }
 
 #[derive(Clone)]
-pub struct Connector {
+pub struct OriginConnector {
     origin: Origin,
     upstream: Upstream,
     rules: Arc<LiveRules>,
     protocols: &'static [&'static str],
 }
 
-impl Connector {
-    async fn connect(self) -> Result<Stream> {
+impl OriginConnector {
+    async fn connect(self) -> Result<PooledConnection> {
         let Self { origin, upstream, rules, protocols } = self;
         let target = tunnel_to(&origin);
         let route = match upstream.proxy_for(&target) {
-            Some(proxy) => Route::Proxy(proxy),
+            Some(proxy) => DialRoute::Proxy(proxy),
             None => {
                 let policy = rules.current().await;
                 let mut addresses = upstream.resolve(&origin.host).await?;
@@ -69,7 +69,7 @@ impl Connector {
                 if let Some(verdict) = verdict.filter(|_| addresses.is_empty()) {
                     return Err(Error::new(verdict.to_string()));
                 }
-                Route::Direct(addresses)
+                DialRoute::Direct(addresses)
             }
         };
         let io = BufReader::with_capacity(READ_BYTES, upstream.connect(&target, &route).await?.io);
@@ -77,14 +77,14 @@ impl Connector {
         let io =
             timeout(HANDSHAKE_TIMEOUT, securing).await.map_err(|_| Error::new("timed out"))??;
         let is_http2 = io.get_ref().1.alpn_protocol() == Some(b"h2");
-        Ok(Stream::direct(Box::new(io), is_http2))
+        Ok(PooledConnection::direct(Box::new(io), is_http2))
     }
 }
 
-impl tower_service::Service<Uri> for Connector {
-    type Response = Stream;
+impl tower_service::Service<Uri> for OriginConnector {
+    type Response = PooledConnection;
     type Error = Error;
-    type Future = BoxFuture<'static, Result<Stream>>;
+    type Future = BoxFuture<'static, Result<PooledConnection>>;
 
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<()>> {
         Poll::Ready(Ok(()))

@@ -12,9 +12,9 @@ use hyper::header::{self, HeaderValue};
 use tokio::sync::OwnedSemaphorePermit;
 
 use super::swap::Swapped;
-use crate::gateway::http::{self, DecodedBody, Response};
+use crate::gateway::http::{self, DecodedBody, HttpResponse};
 
-pub type Reply = hyper::Response<UnsyncBoxBody<Bytes, io::Error>>;
+pub type SecretReply = hyper::Response<UnsyncBoxBody<Bytes, io::Error>>;
 
 /// A body that keeps its request's place until it has gone, since a client need not read it.
 struct Unsent {
@@ -29,7 +29,7 @@ impl AsRef<[u8]> for Unsent {
 }
 
 /// Its body goes on as it is. One that is held whole keeps `place` meanwhile.
-pub fn unchanged(response: Response, place: Option<OwnedSemaphorePermit>) -> Reply {
+pub fn unchanged(response: HttpResponse, place: Option<OwnedSemaphorePermit>) -> SecretReply {
     response.map(|body| match body {
         Either::Left(streaming) => streaming.map_err(io::Error::other).boxed_unsync(),
         Either::Right(whole) => {
@@ -50,7 +50,7 @@ pub fn may_quote_value(path: &str, response: &hyper::Response<Incoming>) -> bool
 
 /// Its body streams, with the placeholders in the values' places. If the origin's breaks off, so
 /// does this one.
-pub fn without_values(response: hyper::Response<Incoming>, swapped: &Swapped) -> Reply {
+pub fn without_values(response: hyper::Response<Incoming>, swapped: &Swapped) -> SecretReply {
     let (mut head, body) = response.into_parts();
     let Some(body) = DecodedBody::new(&mut head.headers, body) else {
         let message = "the reply has an encoding that clause did not ask for and cannot read";
@@ -60,7 +60,7 @@ pub fn without_values(response: hyper::Response<Incoming>, swapped: &Swapped) ->
         } else {
             head.headers.extend(own.headers);
         }
-        return unchanged(Response::from_parts(head, body), None);
+        return unchanged(HttpResponse::from_parts(head, body), None);
     };
     let frames = stream::try_unfold(Some((body, swapped.restorer())), async |state| {
         let Some((mut body, mut restorer)) = state else { return Ok(None) };
@@ -70,5 +70,5 @@ pub fn without_values(response: hyper::Response<Incoming>, swapped: &Swapped) ->
         };
         Ok(Some((Frame::data(restored.into()), state)))
     });
-    Reply::from_parts(head, StreamBody::new(frames).boxed_unsync())
+    SecretReply::from_parts(head, StreamBody::new(frames).boxed_unsync())
 }

@@ -2,8 +2,8 @@ use hyper::Method;
 use tokio::io::AsyncWriteExt;
 
 use super::rig::*;
-use crate::claude::provider::Endpoint;
-use crate::gateway::{Api, Broker, BrokerKey, ExtraHeaders, GatewaySpec, Service};
+use crate::claude::provider::ApiEndpoint;
+use crate::gateway::{Api, Broker, BrokerKey, ExtraHeaders, GatewaySpec, HttpService};
 use crate::mock::{Gate, Mock, Reply};
 
 pub const KEY: &str = "made-up-real-key";
@@ -11,7 +11,7 @@ pub const PLACEHOLDER: &str = "x-api-key: stand-in";
 
 pub fn brokering(base_url: &str, api: Api) -> GatewaySpec {
     let broker = Broker {
-        endpoints: vec![Endpoint::for_all(base_url)],
+        endpoints: vec![ApiEndpoint::for_all(base_url)],
         placeholder: "stand-in".into(),
         key: BrokerKey::Fixed(KEY.into()),
         api,
@@ -217,7 +217,7 @@ async fn one_port_can_be_both_proxy_and_broker() {
     let (gateway, _) = bind(spec).await.unwrap();
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let port = listener.local_addr().unwrap().port();
-    gateway.serve_listener(Service::Both, listener);
+    gateway.serve_listener(HttpService::Both, listener);
     assert_eq!(status(&ask(connect(port).await, "POST /v1/messages", &[PLACEHOLDER]).await), 200);
     assert_eq!(status(&ask(connect(port).await, &format!("GET {}/", mock.url()), &[]).await), 403);
 

@@ -2,7 +2,7 @@ use tempfile::TempDir;
 
 use super::rig::*;
 use crate::files::Lock;
-use crate::gateway::log::{LogEntry, MAX_BYTES, Writer, append, read};
+use crate::gateway::log::{LogEntry, MAX_BYTES, NetLogWriter, append, read};
 use crate::gateway::{MAX_NOTICES, Notices};
 use crate::home::settings::HostName;
 
@@ -60,7 +60,7 @@ async fn a_flood_of_notices_does_not_hide_that_the_log_is_incomplete() {
     let notify = std::sync::Arc::new(move |line| drop(told.send_replace(Some(line))));
     let (path, notices) =
         (folder.path().join("network.log"), Notices { notify, given: Default::default() });
-    let writer = Writer::open(path.clone(), "", &notices).unwrap();
+    let writer = NetLogWriter::open(path.clone(), "", &notices).unwrap();
     (0..MAX_NOTICES).for_each(|number| notices.once(number.to_string()));
     std::fs::remove_file(&path).and(std::fs::create_dir(&path)).unwrap();
     writer.record(&HostName::parse("a.example").unwrap(), 443, false).await;

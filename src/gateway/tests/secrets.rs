@@ -15,9 +15,9 @@ use tokio_rustls::TlsAcceptor;
 
 use super::rig::*;
 use crate::error::Error;
-use crate::gateway::http::{Io, Request, Response, whole};
+use crate::gateway::http::{HttpRequest, HttpResponse, Io, whole};
 use crate::gateway::secrets::certificates::Authority;
-use crate::gateway::secrets::{Secret, Secrets, placeholder};
+use crate::gateway::secrets::{ServedSecret, ServedSecrets, placeholder};
 use crate::gateway::{GatewaySpec, Renewable, Upstream};
 use crate::home::settings::secrets::{GitLimits, SecretScope};
 use crate::home::settings::{HostName, NetworkMode};
@@ -27,7 +27,7 @@ use crate::protocol::packet;
 const HOST: &str = "code.test";
 
 /// Notes each request's head. `/fresh` refuses the first value, and quotes it.
-async fn answer(mut request: Request, seen: Lines) -> Result<Response, Infallible> {
+async fn answer(mut request: HttpRequest, seen: Lines) -> Result<HttpResponse, Infallible> {
     let headers = request
         .headers()
         .iter()
@@ -49,13 +49,13 @@ async fn answer(mut request: Request, seen: Lines) -> Result<Response, Infallibl
             tokio::spawn(async { echo(TokioIo::new(upgrade.await.unwrap())).await });
             with(101, "upgrade", "websocket", "")
         }
-        _ => Response::new(Either::Left(request.into_body())),
+        _ => HttpResponse::new(Either::Left(request.into_body())),
     })
 }
 
 /// The query is `STATUS-ENCODING-COPIES`. It quotes the credential that often, and uses that
 /// encoding whatever was asked for. `cut` is gzip without its end.
-fn lfs_batch(request: &Request) -> Response {
+fn lfs_batch(request: &HttpRequest) -> HttpResponse {
     let words: Vec<_> = request.uri().query().unwrap().split('-').collect();
     let text = request.headers()["authorization"].as_bytes().repeat(words[2].parse().unwrap());
     let (encoding, body) = match words[1] {
@@ -100,8 +100,9 @@ impl Scene {
         let hosts = vec![format!("{HOST}:{port}").try_into().unwrap()];
         let scope = SecretScope { hosts, headers: vec!["authorization".into()], limits };
         let mut spec = allowing(&[]);
-        let all = vec![Secret { name: "T".into(), scope, value: value.into() }];
-        spec.secrets = Some(Secrets { all, rules: spec.proxy.clone().unwrap(), project: None });
+        let all = vec![ServedSecret { name: "T".into(), scope, value: value.into() }];
+        spec.secrets =
+            Some(ServedSecrets { all, rules: spec.proxy.clone().unwrap(), project: None });
         spec.upstream = upstream(&[], &authority.into_certificate()).0;
         Self { spec, port, seen }
     }

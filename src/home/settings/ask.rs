@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Span, spelling};
 
 #[derive(Clone, Deserialize)]
-pub struct Ask {
+pub struct AskSettings {
     pub sandbox: Sandbox,
     pub adapter: Adapter,
     pub model: Option<ModelName>,

@@ -5,7 +5,7 @@ use std::path::Path;
 use toml::Value;
 use toml_edit::{DocumentMut, Item, TableLike};
 
-use super::keys::Key;
+use super::keys::SettingKey;
 use super::layers::check;
 use crate::error::{Error, Result};
 use crate::files;
@@ -15,7 +15,7 @@ use crate::home::Home;
 pub fn change_file(
     home: &Home,
     path: &Path,
-    key: &'static Key,
+    key: &'static SettingKey,
     change: impl FnOnce(Option<Value>) -> Option<Value>,
 ) -> Result<()> {
     let _lock = home.lock()?;
@@ -26,7 +26,7 @@ pub fn change_file(
 pub(super) fn changed(
     text: &str,
     path: &Path,
-    key: &'static Key,
+    key: &'static SettingKey,
     change: impl FnOnce(Option<Value>) -> Option<Value>,
 ) -> Result<String> {
     let unreadable = |cause: &str| {

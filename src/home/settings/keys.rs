@@ -18,7 +18,7 @@ pub enum Shape {
     Table,
 }
 
-pub struct Key {
+pub struct SettingKey {
     pub name: &'static str,
     pub shape: Shape,
     /// As TOML. Empty where the key is unset by default.
@@ -34,12 +34,12 @@ const fn key(
     default: &'static str,
     variable: &'static str,
     meaning: &'static str,
-) -> Key {
-    Key { name, shape, default, variable, meaning }
+) -> SettingKey {
+    SettingKey { name, shape, default, variable, meaning }
 }
 
 #[rustfmt::skip]
-pub const KEYS: &[Key] = {
+pub const KEYS: &[SettingKey] = {
     use Shape::*;
     &[
     key("auth", Text, r#""auto""#, "CLAUSE_AUTH", "Where the credential comes from: `auto`, `login`, `env` or `host`"),
@@ -110,8 +110,8 @@ pub const KEYS: &[Key] = {
 };
 
 /// Finds a key by its name or its variable. `container.env.NAME` also gives the entry's name.
-pub fn find(name: &str) -> Result<(&'static Key, Option<&str>)> {
-    let matching = |key: &'static Key| {
+pub fn find(name: &str) -> Result<(&'static SettingKey, Option<&str>)> {
+    let matching = |key: &'static SettingKey| {
         if key.name == name || (key.variable == name && !name.is_empty()) {
             return Some((key, None));
         }
@@ -138,7 +138,7 @@ pub(super) fn unknown(name: &str) -> Error {
     ))
 }
 
-impl Key {
+impl SettingKey {
     /// A file's value once the key, or one entry of its table, is set to `typed` or unset.
     pub fn changed_to(
         &self,

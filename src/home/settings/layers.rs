@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use toml::{Table, Value};
 
-use super::keys::{self, KEYS, Key, Shape};
+use super::keys::{self, KEYS, SettingKey, Shape};
 use super::{NetworkMode, Settings, file};
 use crate::error::{Context, Error, Result};
 use crate::files;
@@ -59,7 +59,8 @@ pub struct Layers {
 }
 
 static DEFAULTS: LazyLock<Layers> = LazyLock::new(|| {
-    let parsed = |key: &Key| Some((key.name, (key.default.parse().ok()?, vec![Source::Default])));
+    let parsed =
+        |key: &SettingKey| Some((key.name, (key.default.parse().ok()?, vec![Source::Default])));
     Layers { values: KEYS.iter().filter_map(parsed).collect() }
 });
 
@@ -132,7 +133,7 @@ impl Layers {
         Ok(())
     }
 
-    fn add(&mut self, key: &'static Key, value: Value, source: Source) {
+    fn add(&mut self, key: &'static SettingKey, value: Value, source: Source) {
         // `host.ports` may be one entry on its own.
         let lone = key.shape == Shape::List && !value.is_array();
         let value = if lone { Value::Array(vec![value]) } else { value };
@@ -153,7 +154,7 @@ impl Layers {
         sources.push(source);
     }
 
-    pub fn get(&self, key: &Key) -> Option<&Value> {
+    pub fn get(&self, key: &SettingKey) -> Option<&Value> {
         self.values.get(key.name).map(|(value, _)| value)
     }
 
@@ -191,7 +192,7 @@ impl Layers {
 }
 
 /// Whether this one value is valid, all else being at its default.
-pub(super) fn check(key: &'static Key, value: &Value) -> Result<()> {
+pub(super) fn check(key: &'static SettingKey, value: &Value) -> Result<()> {
     let mut alone = Layers::default();
     alone.values.insert(key.name, (value.clone(), Vec::new()));
     (alone.settings().map(drop).context(key.name))

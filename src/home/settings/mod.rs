@@ -26,16 +26,16 @@ pub use values::{Memory, MountSpec, PortSpec, Ports, Private, Span, VariableName
 pub struct Settings {
     pub auth: Auth,
     pub standby: Span,
-    pub session: session::Session,
-    pub network: Network,
-    pub workspace: Workspace,
-    pub container: Container,
-    pub git: Git,
+    pub session: session::SessionSettings,
+    pub network: NetworkSettings,
+    pub workspace: WorkspaceSettings,
+    pub container: ContainerSettings,
+    pub git: GitSettings,
     pub host: HostAccess,
     pub secrets: secrets::Secrets,
-    pub build: Build,
-    pub claude: Claude,
-    pub ask: ask::Ask,
+    pub build: BuildSettings,
+    pub claude: HeadlessSettings,
+    pub ask: ask::AskSettings,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, clap::ValueEnum)]
@@ -68,14 +68,14 @@ impl NetworkMode {
 }
 
 #[derive(Clone, Deserialize)]
-pub struct Network {
+pub struct NetworkSettings {
     pub mode: NetworkMode,
     pub name: Option<String>,
     pub allow: Vec<Rules>,
     pub deny: Vec<Rules>,
 }
 
-impl Network {
+impl NetworkSettings {
     /// Whether the container's loopback is also the host's, or another container's.
     pub fn is_shared(&self) -> bool {
         let is_shared = |name: &str| name == "host" || name.contains(':');
@@ -84,7 +84,7 @@ impl Network {
 }
 
 #[derive(Clone, Deserialize)]
-pub struct Workspace {
+pub struct WorkspaceSettings {
     pub path: WorkspacePath,
     pub repository: bool,
     pub history: History,
@@ -109,7 +109,7 @@ pub enum History {
 }
 
 #[derive(Clone, Deserialize)]
-pub struct Container {
+pub struct ContainerSettings {
     pub image: Option<String>,
     pub devcontainer: bool,
     pub home: HomeFolder,
@@ -151,7 +151,7 @@ pub enum TimeZone {
 }
 
 #[derive(Clone, Deserialize)]
-pub struct Git {
+pub struct GitSettings {
     pub identity: GitIdentity,
     pub sign: bool,
 }
@@ -200,7 +200,7 @@ impl Share {
 }
 
 #[derive(Clone, Deserialize)]
-pub struct Build {
+pub struct BuildSettings {
     pub args: BTreeMap<VariableName, String>,
     pub network: Option<String>,
     pub ca_certs: Vec<String>,
@@ -208,11 +208,11 @@ pub struct Build {
 
 /// Defaults for the headless commands.
 #[derive(Clone, Deserialize)]
-pub struct Claude {
+pub struct HeadlessSettings {
     pub model: Option<String>,
     pub fallback_model: Option<String>,
     pub effort: Option<Effort>,
-    pub output: Output,
+    pub output: OutputFormat,
     pub tools: Option<String>,
     pub disallowed_tools: Option<String>,
     pub skip_permissions: bool,
@@ -239,7 +239,7 @@ pub enum Effort {
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, Serialize, clap::ValueEnum)]
 #[serde(rename_all = "kebab-case")]
-pub enum Output {
+pub enum OutputFormat {
     Text,
     Json,
     StreamJson,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 #[derive(Clone, Deserialize)]
-pub struct Session {
+pub struct SessionSettings {
     pub on_hangup: OnHangup,
     pub panel_key: PanelKey,
 }

@@ -4,12 +4,12 @@ use super::definition::{self, Base};
 use super::features::ReferenceCli;
 use super::steps;
 use super::store::Approved;
-use crate::engine::{Engine, Image};
+use crate::engine::{Engine, EngineImage};
 use crate::error::{Error, Result};
 use crate::files::{self, Lock, Untrusted};
 use crate::home::Setup;
 use crate::home::containerfile::Containerfile;
-use crate::image::builder::Builder;
+use crate::image::builder::ImageBuilder;
 use crate::image::{present, pull};
 use crate::observer::Observer;
 
@@ -23,11 +23,11 @@ impl Approved {
         setup: &Setup,
         engine: &Engine,
         observer: &dyn Observer,
-    ) -> Result<Image> {
+    ) -> Result<EngineImage> {
         let lock_file = self.lock_file.clone();
         let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
         if engine.image(&self.image()).await?.is_none() {
-            self.build(Builder { setup, engine, observer }).await?;
+            self.build(ImageBuilder { setup, engine, observer }).await?;
         }
         if let Some(earlier) = &self.replaces {
             engine.remove_image(&tag(earlier)).await.ok();
@@ -35,8 +35,8 @@ impl Approved {
         present(engine, &self.image()).await
     }
 
-    async fn build(&self, builder: Builder<'_>) -> Result<()> {
-        let Builder { setup, engine, observer, .. } = builder;
+    async fn build(&self, builder: ImageBuilder<'_>) -> Result<()> {
+        let ImageBuilder { setup, engine, observer, .. } = builder;
         // Before the rest, which can take minutes.
         let cli = (!self.definition.features.is_empty()).then(|| ReferenceCli::find(&setup.host));
         let cli = cli.transpose()?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::inputs::{Item, Manifest};
+use super::inputs::{InputEntry, Manifest};
 use crate::text;
 
 /// Beyond these the text says what it left out, and where to read it.
@@ -14,7 +14,7 @@ const MAX_LINE_BYTES: usize = 1000;
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A manifest, and the folder that holds its files.
-pub type Side<'a> = (&'a Manifest, &'a Path);
+pub type ComparedFiles<'a> = (&'a Manifest, &'a Path);
 
 pub fn paths<'a>(old: &'a Manifest, new: &'a Manifest) -> Vec<&'a str> {
     let all: BTreeSet<_> = old.keys().chain(new.keys()).collect();
@@ -22,7 +22,7 @@ pub fn paths<'a>(old: &'a Manifest, new: &'a Manifest) -> Vec<&'a str> {
 }
 
 /// No flood of other paths can push out those in `main`. They come last, next to the question.
-pub fn render(old: Side, new: Side, main: &[&Path]) -> String {
+pub fn render(old: ComparedFiles, new: ComparedFiles, main: &[&Path]) -> String {
     let mut changed = paths(old.0, new.0);
     changed.sort_by_key(|path| !main.contains(&Path::new(path)));
     let (mut lines, mut is_whole) = (Vec::new(), changed.len() <= MAX_FILES);
@@ -30,8 +30,8 @@ pub fn render(old: Side, new: Side, main: &[&Path]) -> String {
     for path in changed.iter().take(MAX_FILES) {
         let how = match (old.0.get(*path), new.0.get(*path)) {
             (_, None) => "removed".into(),
-            (_, Some(Item::Link(target))) => format!("a link to {target}"),
-            (_, Some(Item::Folder)) => "a new folder".into(),
+            (_, Some(InputEntry::Link(target))) => format!("a link to {target}"),
+            (_, Some(InputEntry::Folder)) => "a new folder".into(),
             (None, _) => "new".into(),
             _ => String::from("changed"),
         };
@@ -80,8 +80,8 @@ fn add_difference(
 }
 
 /// Empty for what is no file.
-fn text_of((manifest, folder): Side, path: &str) -> Option<String> {
-    let Some(Item::File { .. }) = manifest.get(path) else { return Some(String::new()) };
+fn text_of((manifest, folder): ComparedFiles, path: &str) -> Option<String> {
+    let Some(InputEntry::File { .. }) = manifest.get(path) else { return Some(String::new()) };
     let file = Some(folder.join(path))
         .filter(|file| file.metadata().is_ok_and(|found| found.len() <= MAX_FILE_BYTES))?;
     Some(text::decode(&std::fs::read(file).ok()?)).filter(|text| !text.contains('\0'))

@@ -17,7 +17,7 @@ use crate::engine::follow_build;
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock, Untrusted};
 use crate::host::Host;
-use crate::image::builder::Builder;
+use crate::image::builder::ImageBuilder;
 use crate::image::proxy_arguments;
 
 const FEATURE_FILE: &str = "devcontainer-feature.json";
@@ -41,9 +41,9 @@ impl ReferenceCli {
         &self,
         approved: &Approved,
         base: &str,
-        builder: Builder<'_>,
+        builder: ImageBuilder<'_>,
     ) -> Result<()> {
-        let Builder { setup, engine, observer, .. } = builder;
+        let ImageBuilder { setup, engine, observer, .. } = builder;
         observer.notice("Building the dev container's Features");
         // Without BuildKit, every run of it builds an image of one and the same name.
         let lock_file = setup.home.run_dir().join("features.lock");

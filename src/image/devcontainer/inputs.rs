@@ -20,11 +20,11 @@ const MAX_BYTES: u64 = 2 << 30;
 const MAX_DEPTH: usize = 100;
 
 /// By their paths in the project.
-pub type Manifest = BTreeMap<String, Item>;
+pub type Manifest = BTreeMap<String, InputEntry>;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Item {
+pub enum InputEntry {
     Folder,
     File { hash: String, executable: bool },
     Link(String),
@@ -86,7 +86,8 @@ impl BuildInputs {
 
     /// Reads each file once: for its hash, and into `copy` if there is one.
     pub fn read(&self, project: &Untrusted, copy: Option<&Untrusted>) -> Result<Manifest> {
-        let mut walk = Walk { selection: self, copy, manifest: Manifest::new(), room: MAX_BYTES };
+        let mut walk =
+            InputWalk { selection: self, copy, manifest: Manifest::new(), room: MAX_BYTES };
         walk.folder(project, Path::new(""))?;
         if let Some(copy) = copy {
             self.keep_env_files_from_build(copy)?;
@@ -165,14 +166,14 @@ impl BuildContext {
     }
 }
 
-struct Walk<'a> {
+struct InputWalk<'a> {
     selection: &'a BuildInputs,
     copy: Option<&'a Untrusted>,
     manifest: Manifest,
     room: u64,
 }
 
-impl Walk<'_> {
+impl InputWalk<'_> {
     fn folder(&mut self, folder: &Untrusted, at: &Path) -> Result<()> {
         if at.iter().count() > MAX_DEPTH {
             return Err(too_much(&format!("folders over {MAX_DEPTH} deep")));
@@ -201,11 +202,11 @@ impl Walk<'_> {
         let copy = self.copy.map(|copy| open_folder(copy, at)).transpose()?;
         let item = if found.is_dir() {
             copy.map(|copy| open_folder(&copy, name)).transpose()?;
-            Item::Folder
+            InputEntry::Folder
         } else if found.is_symlink() {
             let target = folder.dir().read_link_contents(name)?;
             copy.map(|copy| copy.dir().symlink_contents(&target, name)).transpose()?;
-            Item::Link(target.to_string_lossy().into())
+            InputEntry::Link(target.to_string_lossy().into())
         } else if found.is_file()
             && let Some(file) = folder.file(name)?
         {
@@ -221,7 +222,11 @@ impl Walk<'_> {
         Ok(())
     }
 
-    fn file(&mut self, file: std::fs::File, copy: Option<(&Untrusted, &Path)>) -> Result<Item> {
+    fn file(
+        &mut self,
+        file: std::fs::File,
+        copy: Option<(&Untrusted, &Path)>,
+    ) -> Result<InputEntry> {
         let found = file.metadata()?;
         self.room = (self.room.checked_sub(found.len()))
             .ok_or_else(|| too_much(&format!("over {} GiB", MAX_BYTES >> 30)))?;
@@ -242,7 +247,7 @@ impl Walk<'_> {
                 hasher.update_reader(folder.dir().open(name)?)?
             }
         };
-        Ok(Item::File { hash: hasher.finalize().to_string(), executable })
+        Ok(InputEntry::File { hash: hasher.finalize().to_string(), executable })
     }
 }
 

@@ -12,7 +12,7 @@ use super::folders::WorkspaceFolders;
 use super::run_args;
 use super::variables::Variables;
 use crate::claude::credential::{API_KEY, AUTH_TOKEN, BASE_URL, OAUTH_TOKEN};
-use crate::engine::Image;
+use crate::engine::EngineImage;
 
 /// Features add their entries to it when they are built.
 const LABEL: &str = "devcontainer.metadata";
@@ -63,7 +63,7 @@ pub struct LifecycleCommand {
 }
 
 impl Metadata {
-    pub(super) fn merge(definition: &Definition, image: &Image, project: &Path) -> Self {
+    pub(super) fn merge(definition: &Definition, image: &EngineImage, project: &Path) -> Self {
         let mut variables = Variables::new(project);
         variables.skipped = definition.skipped.clone();
         let refused = definition.run_args.refused.iter();

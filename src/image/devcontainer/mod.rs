@@ -22,7 +22,7 @@ mod tests;
 
 pub use folders::WorkspaceFolders;
 pub use metadata::{LifecycleCommand, Metadata};
-pub use store::{Approved, Standing, Store};
+pub use store::{ApprovalState, Approved, DevContainerStore};
 
 /// The name of every image that is built for one. The tag tells them apart.
 pub const IMAGE: &str = "clause-devcontainer:";

@@ -18,7 +18,7 @@ use super::changes;
 use super::definition::{self, Base, Definition};
 use super::inputs::{BuildInputs, Manifest};
 use super::metadata::Metadata;
-use crate::engine::Image;
+use crate::engine::EngineImage;
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock, Untrusted};
 use crate::home::Setup;
@@ -29,7 +29,7 @@ const DECLINED: &str = "declined";
 const MANIFEST: &str = "manifest.json";
 const FILES: &str = "files";
 
-pub struct Store<'a> {
+pub struct DevContainerStore<'a> {
     setup: &'a Setup,
     project: &'a Path,
     /// Where the session starts, from where `workspace.hide` counts too.
@@ -46,7 +46,7 @@ struct Approval {
 }
 
 /// How the project's files compare with the approved ones.
-pub enum Standing {
+pub enum ApprovalState {
     Approved,
     /// The paths that differ.
     Changed(Vec<String>),
@@ -70,7 +70,7 @@ pub struct Approved {
     pub(super) replaces: Option<String>,
 }
 
-impl<'a> Store<'a> {
+impl<'a> DevContainerStore<'a> {
     pub fn new(setup: &'a Setup, project: &'a Path) -> Self {
         Self {
             setup,
@@ -146,17 +146,17 @@ impl<'a> Store<'a> {
     }
 
     /// It writes nothing.
-    pub fn standing(&self, file: &Path) -> Result<Standing> {
+    pub fn standing(&self, file: &Path) -> Result<ApprovalState> {
         let root = Untrusted::open(self.project)?;
         let manifest = match self.select(&root, file)? {
             Ok(selection) => selection.read(&root, None)?,
-            Err(reason) => return Ok(Standing::Unusable(reason)),
+            Err(reason) => return Ok(ApprovalState::Unusable(reason)),
         };
         if self.record()?.is_some_and(|record| record.digest == self.digest(file, &manifest)) {
-            return Ok(Standing::Approved);
+            return Ok(ApprovalState::Approved);
         }
         let approved = self.approved_copy()?.0;
-        Ok(Standing::Changed(
+        Ok(ApprovalState::Changed(
             changes::paths(&approved, &manifest).into_iter().map(Into::into).collect(),
         ))
     }
@@ -253,7 +253,7 @@ impl Approved {
         }
     }
 
-    pub fn metadata(&self, image: &Image) -> Metadata {
+    pub fn metadata(&self, image: &EngineImage) -> Metadata {
         Metadata::merge(&self.definition, image, &self.project)
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::definition::{Base, Definition};
 use super::*;
-use crate::engine::Image;
+use crate::engine::EngineImage;
 use crate::home::Setup;
 use crate::home::containerfile::Containerfile;
 use crate::host::Host;
@@ -40,15 +40,15 @@ impl Project {
         std::fs::write(self.root.join(path), text).unwrap();
     }
 
-    fn store(&self) -> Store<'_> {
-        Store::new(&self.setup, &self.root)
+    fn store(&self) -> DevContainerStore<'_> {
+        DevContainerStore::new(&self.setup, &self.root)
     }
 
     fn standing(&self) -> String {
         match self.store().standing(Path::new(FILE)) {
-            Ok(Standing::Approved) => "approved".into(),
-            Ok(Standing::Changed(paths)) => paths.join(" ").replace(".devcontainer/", "@"),
-            Ok(Standing::Unusable(reason)) => reason.into(),
+            Ok(ApprovalState::Approved) => "approved".into(),
+            Ok(ApprovalState::Changed(paths)) => paths.join(" ").replace(".devcontainer/", "@"),
+            Ok(ApprovalState::Unusable(reason)) => reason.into(),
             Err(error) => error.message,
         }
     }
@@ -150,11 +150,11 @@ fn the_file_is_merged_over_the_label_and_both_are_judged() {
         { "id": "docker", "privileged": true, "mounts": ["x"], "postStartCommand": "b" },
         { "remoteUser": "vscode", "capAdd": [], "containerEnv": { "A": "1", "T": "${localEnv:TOKEN}" } },
     ]);
-    let image = Image {
+    let image = EngineImage {
         labels: [("devcontainer.metadata".into(), label.to_string())].into(),
         env: [("PATH".into(), "/bin".into())].into(),
         user: "node:node".into(),
-        ..Image::default()
+        ..EngineImage::default()
     };
     let file = definition(&json!({
         "image": "a", "runArgs": ["--cap-add=NET_ADMIN"], "privileged": false,
@@ -175,7 +175,7 @@ fn the_file_is_merged_over_the_label_and_both_are_judged() {
         ])
     );
     insta::assert_snapshot!(Vec::from_iter(merged.skipped).join("; "), @"its own CLAUDE_CONFIG_DIR; mounts of docker; privileged of docker; runArgs --cap-add; the host's $TOKEN");
-    let bare = Image { labels: Default::default(), ..image };
+    let bare = EngineImage { labels: Default::default(), ..image };
     assert_eq!(Metadata::merge(&file, &bare, Path::new(PROJECT)).user, "node");
 }
 
@@ -196,7 +196,7 @@ fn run_args_set_variables_from_the_approved_files_and_nothing_else() {
     project.approve();
     project.write("dev.env", "G=later");
     assert_eq!(project.standing(), "dev.env");
-    let merged = project.store().in_use().unwrap().unwrap().metadata(&Image::default());
+    let merged = project.store().in_use().unwrap().unwrap().metadata(&EngineImage::default());
     assert_eq!(
         json!(merged.env),
         json!({ "A": "1", "B": "2=2", "C": "app", "D": "", "E": "2=2", "F": "container", "G": "\"${localEnv:X}\"" })
@@ -222,7 +222,7 @@ fn the_workspace_folder_is_found_below_the_mount() {
             "containerEnv": { "A": "${containerWorkspaceFolder}" },
         }));
         let Metadata { folders, env, .. } =
-            Metadata::merge(&file, &Image::default(), Path::new(PROJECT));
+            Metadata::merge(&file, &EngineImage::default(), Path::new(PROJECT));
         assert_eq!([folders.alias, folders.mounted, folders.working], expected.map(PathBuf::from));
         assert_eq!(env["A"], format!("/workspace/{}", expected[2]).trim_end_matches('/'));
     }

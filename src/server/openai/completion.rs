@@ -17,7 +17,7 @@ use crate::server::queue::RunSlot;
 use crate::server::refusal::Refusal;
 
 #[derive(Clone, Copy)]
-pub struct Ending {
+pub struct CompletionEnd {
     pub stop_reason: StopReason,
     /// Of every call.
     pub usage: Usage,
@@ -32,18 +32,18 @@ pub struct Completer<'a> {
     pub write: &'a mut (dyn FnMut(Piece) + Send),
 }
 
-impl Ending {
+impl CompletionEnd {
     pub fn input_tokens(&self) -> u64 {
         self.usage.input_tokens + self.usage.cache_read_tokens + self.usage.cache_write_tokens
     }
 }
 
 impl Completer<'_> {
-    pub async fn complete(mut self) -> Result<Ending, Refusal> {
+    pub async fn complete(mut self) -> Result<CompletionEnd, Refusal> {
         let functions = &self.request.functions;
         let (mut answer, calls_sent) = self.first_answer().await?;
         if calls_sent {
-            return Ok(Ending { stop_reason: answer.stop_reason, usage: answer.usage });
+            return Ok(CompletionEnd { stop_reason: answer.stop_reason, usage: answer.usage });
         }
         if let Err(fault) = self.check(&answer).await {
             let (earlier, standby) = (answer.usage, self.standby().await);
@@ -67,7 +67,7 @@ impl Completer<'_> {
                 }
             }
         }
-        Ok(Ending { stop_reason: answer.stop_reason, usage: answer.usage })
+        Ok(CompletionEnd { stop_reason: answer.stop_reason, usage: answer.usage })
     }
 
     async fn standby(&mut self) -> Option<crate::ask::Standby> {

@@ -33,14 +33,14 @@ use super::log::RequestLog;
 use super::queue::QueuePermit;
 use super::refusal::Refusal;
 use crate::ask::Piece;
-use completion::{Completer, Ending};
+use completion::{Completer, CompletionEnd};
 use request::CompletionRequest;
 
 trait ReplyWriter: Send + 'static {
     /// Takes more of the answer, and gives the events that tell a stream of it.
     fn add(&mut self, piece: Piece) -> Vec<Event>;
     /// Gives the whole reply, and a stream's last events.
-    fn finish(&mut self, ending: Ending) -> (Value, Vec<Event>);
+    fn finish(&mut self, ending: CompletionEnd) -> (Value, Vec<Event>);
     /// The last events of a stream that has begun.
     fn fail(&mut self, refusal: &Refusal) -> Vec<Event>;
 }
@@ -92,7 +92,7 @@ impl AdmittedRequest {
         Ok(Sse::new(events).keep_alive(KeepAlive::default()).into_response())
     }
 
-    async fn run(&self, write: &mut (dyn FnMut(Piece) + Send)) -> Result<Ending, Refusal> {
+    async fn run(&self, write: &mut (dyn FnMut(Piece) + Send)) -> Result<CompletionEnd, Refusal> {
         let Self { server, entry, permit, request } = self;
         let (models, slot) = (Models::of(server)?, permit.slot().await);
         let completing = Completer { request, models, entry, slot, write }.complete();

@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::home::settings::ask::ModelName;
 use crate::server::pool::{Pool, Warm};
 use crate::server::refusal::Refusal;
-use crate::server::{Config, Log, Server};
+use crate::server::{Server, ServerConfig, ServerLog};
 
 /// claudebox listed it, and it is in no catalog.
 const DATED_HAIKU: &str = "claude-haiku-4-5-20251001";
@@ -35,7 +35,7 @@ impl Warm for Standby {
 }
 
 impl Models {
-    pub async fn start(config: &Config, log: &Arc<Log>) -> Result<Self> {
+    pub async fn start(config: &ServerConfig, log: &Arc<ServerLog>) -> Result<Self> {
         let setup = &config.setup;
         // The server's own queue and deadline apply instead.
         let mut builder = (Ask::builder().concurrency(usize::MAX).timeout(Duration::ZERO))

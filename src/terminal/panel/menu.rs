@@ -1,7 +1,7 @@
 //! What the panel shows, and what each key does in it. Pure.
 
 use crate::home::settings::PortSpec;
-use crate::protocol::client::{AskedHost, ClientRequest, Decision, SessionStatus, Terms};
+use crate::protocol::client::{AskedHost, AttachInfo, ClientRequest, Decision, SessionStatus};
 use crate::protocol::process::Size;
 use crate::terminal::decoder::Key;
 
@@ -28,7 +28,7 @@ pub enum Page {
     Diff(Vec<String>, usize),
 }
 
-pub enum Action {
+pub enum MenuAction {
     Stay,
     Close,
     Detach,
@@ -37,16 +37,16 @@ pub enum Action {
 }
 
 impl Menu {
-    pub fn press(&mut self, key: Key, size: Size) -> Action {
+    pub fn press(&mut self, key: Key, size: Size) -> MenuAction {
         self.message.clear();
         let leaves = matches!(key, Key::Escape | Key::Char('q') | Key::Control('c'));
-        let mut action = Action::Stay;
+        let mut action = MenuAction::Stay;
         self.page = match (std::mem::take(&mut self.page), key) {
-            (Page::Home, _) if leaves || key == Key::Enter => return Action::Close,
+            (Page::Home, _) if leaves || key == Key::Enter => return MenuAction::Close,
             (_, _) if leaves => Page::Home,
-            (Page::Home, Key::Char('d')) => return Action::Detach,
-            (Page::Home, Key::Char('s')) => return Action::Shell,
-            (Page::Home, Key::Char('c')) => return Action::Request(ClientRequest::Diff),
+            (Page::Home, Key::Char('d')) => return MenuAction::Detach,
+            (Page::Home, Key::Char('s')) => return MenuAction::Shell,
+            (Page::Home, Key::Char('c')) => return MenuAction::Request(ClientRequest::Diff),
             (Page::Home, Key::Char('f')) => Page::Port(String::new()),
             (Page::Home, Key::Char(digit @ '1'..='9')) => {
                 let host = self.status.hosts.get(usize::from(digit as u8 - b'1'));
@@ -61,14 +61,16 @@ impl Menu {
                     _ => None,
                 };
                 match decision {
-                    Some(made) => return Action::Request(ClientRequest::Decide(host.number, made)),
+                    Some(made) => {
+                        return MenuAction::Request(ClientRequest::Decide(host.number, made));
+                    }
                     None => Page::Host(host),
                 }
             }
             (Page::Port(typed), Key::Enter) => {
                 match PortSpec::parse_fixed(&typed) {
                     Ok((host, inside)) => {
-                        action = Action::Request(ClientRequest::Forward(host, inside))
+                        action = MenuAction::Request(ClientRequest::Forward(host, inside))
                     }
                     Err(cause) => self.message = cause,
                 }
@@ -102,7 +104,7 @@ impl Menu {
     }
 
     /// For the bottom of the screen. None is wider than it, and there are no more than fit.
-    pub fn lines(&self, terms: &Terms, size: Size) -> Vec<String> {
+    pub fn lines(&self, terms: &AttachInfo, size: Size) -> Vec<String> {
         let (rows, columns) = (usize::from(size.rows), usize::from(size.columns));
         let bar = |text: String| format!("\x1b[1;36m── {text} {}", "─".repeat(columns));
         let mut lines = vec![bar(format!("clause · {}", terms.name))];
@@ -183,12 +185,12 @@ mod tests {
         menu.press(Key::Char('2'), Size::USUAL);
         menu.status.hosts.remove(0);
         let action = menu.press(Key::Char('s'), Size::USUAL);
-        assert!(matches!(action, Action::Request(ClientRequest::Decide(2, Decision::Session))));
+        assert!(matches!(action, MenuAction::Request(ClientRequest::Decide(2, Decision::Session))));
     }
 
     #[test]
     fn every_page_fits_any_terminal() {
-        let terms = Terms { name: "clause-1".into(), panel_key: None, survives_hangup: false };
+        let terms = AttachInfo { name: "clause-1".into(), panel_key: None, survives_hangup: false };
         for (rows, columns) in [(1, 1), (3, 10), (24, 80)] {
             let mut menu = asking(30);
             let (host, diff) = (menu.status.hosts[0].clone(), vec!["\t世界".repeat(40); 99]);

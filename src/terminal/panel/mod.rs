@@ -10,13 +10,13 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use tokio::signal::unix::{SignalKind, signal};
 
-use self::menu::{Action, Menu, Page};
+use self::menu::{Menu, MenuAction, Page};
 use super::display::Display;
-use super::input::{Input, Route, Typed};
+use super::input::{KeyRoute, Keyboard, KeyboardEvent};
 use super::raw;
 use crate::error::Result;
 use crate::protocol::Link;
-use crate::protocol::client::{Attachment, ClientControl, ClientRequest, SessionEvent, Terms};
+use crate::protocol::client::{AttachInfo, Attachment, ClientControl, ClientRequest, SessionEvent};
 use crate::protocol::packet::{self, Packet, TRUSTED_LIMIT};
 use crate::protocol::process::Command;
 use crate::session::{clients, packets};
@@ -30,9 +30,9 @@ const CLOSED: ClientControl = ClientControl::Continue { repaint: false };
 
 pub struct Panel<'a> {
     pub link: &'a Link,
-    pub terms: &'a Terms,
+    pub terms: &'a AttachInfo,
     pub display: &'a mut Display,
-    pub input: &'a mut Input,
+    pub input: &'a mut Keyboard,
 }
 
 impl Panel<'_> {
@@ -64,16 +64,16 @@ impl Panel<'_> {
                 drawn = Some(wanted);
             }
             let key = match tokio::time::timeout(REFRESH, self.input.next()).await {
-                Ok(Some(Typed::Key(key))) => key,
-                Ok(Some(Typed::ClosePanel) | None) => return Ok(CLOSED),
-                Ok(Some(Typed::OpenPanel)) | Err(_) => continue,
+                Ok(Some(KeyboardEvent::Key(key))) => key,
+                Ok(Some(KeyboardEvent::ClosePanel) | None) => return Ok(CLOSED),
+                Ok(Some(KeyboardEvent::OpenPanel)) | Err(_) => continue,
             };
             match menu.press(key, size) {
-                Action::Stay => {}
-                Action::Close => return self.close(),
-                Action::Detach => return Ok(ClientControl::Detach),
-                Action::Shell => return self.shell().await,
-                Action::Request(request) => {
+                MenuAction::Stay => {}
+                MenuAction::Close => return self.close(),
+                MenuAction::Detach => return Ok(ClientControl::Detach),
+                MenuAction::Shell => return self.shell().await,
+                MenuAction::Request(request) => {
                     match (clients::request(self.link, &request).await, request) {
                         (Ok(patch), ClientRequest::Diff) if patch.is_empty() => {
                             menu.message = "Nothing has changed so far.".into();
@@ -94,7 +94,7 @@ impl Panel<'_> {
     }
 
     fn close(&self) -> Result<ClientControl> {
-        self.input.route(Route::Command);
+        self.input.route(KeyRoute::Command);
         Ok(CLOSED)
     }
 
@@ -103,7 +103,7 @@ impl Panel<'_> {
         let mut stream = self.link.open();
         let command = Command { terminal: Some(raw::size()), ..Command::new(["bash"]) };
         packet::send(&mut stream, &ClientRequest::Run(command)).await?;
-        self.input.route(Route::Shell(stream.clone()));
+        self.input.route(KeyRoute::Shell(stream.clone()));
         self.display.reset("\r\n\x1b[JA shell in the session. `exit` goes back.\r\n").await?;
         let mut packets = packets(stream.clone(), TRUSTED_LIMIT);
         let mut resized = signal(SignalKind::window_change())?;

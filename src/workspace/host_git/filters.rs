@@ -11,7 +11,7 @@ use super::{HostGit, other_configs};
 use crate::files::{self, Untrusted};
 use crate::git_config::{self, Setting};
 use crate::text;
-use crate::workspace::layout::Git;
+use crate::workspace::layout::GitLayout;
 use crate::workspace::{Layout, tracked};
 
 const LFS: &str = "lfs";
@@ -47,13 +47,13 @@ exit 1
 
 /// What some settings say of one filter.
 #[derive(Default)]
-struct Filter<'a> {
+struct GitFilter<'a> {
     clean: Option<&'a str>,
     process: Option<&'a str>,
     required: Option<bool>,
 }
 
-impl Filter<'_> {
+impl GitFilter<'_> {
     /// Whether git must not store a file without it.
     fn is_needed(&self) -> bool {
         match self.clean {
@@ -65,8 +65,10 @@ impl Filter<'_> {
 }
 
 /// By their names. A later setting wins.
-fn filters<'a>(settings: impl IntoIterator<Item = &'a Setting>) -> BTreeMap<&'a str, Filter<'a>> {
-    let mut found: BTreeMap<&str, Filter> = BTreeMap::new();
+fn filters<'a>(
+    settings: impl IntoIterator<Item = &'a Setting>,
+) -> BTreeMap<&'a str, GitFilter<'a>> {
+    let mut found: BTreeMap<&str, GitFilter> = BTreeMap::new();
     for Setting { key, value } in settings {
         let Some(rest) = key.strip_prefix("filter.") else { continue };
         let Some((name, field)) = rest.rsplit_once('.') else { continue };
@@ -94,7 +96,7 @@ impl HostGit {
         has_lfs: bool,
         profile: Option<&Path>,
     ) -> FilterGuards {
-        let repository = layout.git.as_ref().map(Git::settings).unwrap_or_default();
+        let repository = layout.git.as_ref().map(GitLayout::settings).unwrap_or_default();
         let mut needed = filters(self.settings.iter().chain(&repository));
         needed.retain(|_, filter| filter.is_needed());
         let others = other_configs::read(layout, &repository, nested_git_folders);

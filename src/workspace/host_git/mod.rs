@@ -17,7 +17,7 @@ use globset::{GlobBuilder, GlobSetBuilder};
 pub use signing::{Signing, SigningKey};
 
 use super::Layout;
-use super::layout::Git;
+use super::layout::GitLayout;
 use crate::git_config::Setting;
 use crate::home::Home;
 use crate::home::git_files::{self, GitFiles};
@@ -94,7 +94,7 @@ fn system_file(host: &Host) -> Option<PathBuf> {
 struct Checkout<'a> {
     host: &'a Host,
     workspace: &'a Path,
-    git: Option<Git>,
+    git: Option<GitLayout>,
 }
 
 impl Checkout<'_> {
@@ -105,11 +105,11 @@ impl Checkout<'_> {
             Some(("gitdir", pattern)) => self.git_folder_matches(pattern, file, false),
             Some(("gitdir/i", pattern)) => self.git_folder_matches(pattern, file, true),
             Some(("onbranch", pattern)) => {
-                matches_any(&with_contents(pattern), git.and_then(Git::branch), false)
+                matches_any(&with_contents(pattern), git.and_then(GitLayout::branch), false)
             }
             Some(("hasconfig", rest)) => {
                 let Some(pattern) = rest.strip_prefix("remote.*.url:") else { return false };
-                let mut urls = git.map(Git::settings).unwrap_or_default();
+                let mut urls = git.map(GitLayout::settings).unwrap_or_default();
                 urls.retain(|it| it.key.starts_with("remote.") && it.key.ends_with(".url"));
                 matches_any(pattern, urls.iter().map(|url| &url.value), false)
             }

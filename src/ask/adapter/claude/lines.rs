@@ -6,7 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::thinking::{Prefix, ThinkingStore};
-use crate::ask::adapter::Job;
+use crate::ask::adapter::CliJob;
 use crate::ask::prompt::Speaker;
 use crate::ask::{CallResult, Document, EarlierCall, Function, Message, Prompt};
 use crate::claude::stream::input;
@@ -28,7 +28,7 @@ pub fn settings_question() -> String {
 
 /// Each batch ends with a user's line, and the next is sent when that has its result. The prefix
 /// is that of the answer.
-pub fn batches(job: &Job, store: &ThinkingStore) -> (VecDeque<String>, Prefix) {
+pub fn batches(job: &CliJob, store: &ThinkingStore) -> (VecDeque<String>, Prefix) {
     let (mut batch, mut batches) = (configuration(job), VecDeque::new());
     let mut prefix = Prefix::default();
     prefix.add(&json!([job.model, job.prompt.system, extra_body(job.prompt)["tools"]]).to_string());
@@ -72,7 +72,7 @@ fn extra_body(prompt: &Prompt) -> Value {
     body
 }
 
-fn configuration(job: &Job) -> String {
+fn configuration(job: &CliJob) -> String {
     let prompt = job.prompt;
     let system = prompt.system.as_deref().unwrap_or_default();
     let mut initialize = json!({ "subtype": "initialize", "systemPrompt": [system] });

@@ -12,13 +12,13 @@ pub use thinking::ThinkingStore;
 
 use self::lines::EXTRA_BODY;
 use self::thinking::{Prefix, Thinking};
-use super::{CallProgress, Dialogue, Inside, Job, Launch, Stage};
+use super::{CallProgress, CliJob, Dialogue, Inside, Launch, Stage};
 use crate::ask::error::Result;
 use crate::ask::{Error, ErrorKind, FunctionCall, StopReason, Usage};
 use crate::claude::failure::Cause;
 use crate::claude::flags::{Lockdown, Options};
 use crate::claude::stream::{
-    self, Assistant, Block, Event, Outcome, Partial, STRUCTURED_OUTPUT_TOOL,
+    self, Assistant, Block, Outcome, Partial, STRUCTURED_OUTPUT_TOOL, StreamEvent,
 };
 use crate::{schema, text};
 
@@ -63,7 +63,7 @@ pub struct ClaudeDialogue {
 }
 
 impl ClaudeDialogue {
-    pub fn new(job: &Job, store: &ThinkingStore) -> Self {
+    pub fn new(job: &CliJob, store: &ThinkingStore) -> Self {
         let (batches, prefix) = lines::batches(job, store);
         let newer = job.prompt.schema.as_ref().filter(|given| schema::is_newer_than_draft_7(given));
         Self {
@@ -285,40 +285,40 @@ impl Dialogue for ClaudeDialogue {
         if own_prompt || event["type"] == "result" {
             self.end_unstreamed(progress)?;
         }
-        match Event::from_value(event) {
+        match StreamEvent::from_value(event) {
             _ if progress.stage == Stage::CutShort => Ok(()),
-            Event::Init(init) => {
+            StreamEvent::Init(init) => {
                 progress.version = Some(init.version);
                 progress.model = Some(init.model).filter(|model| !model.is_empty());
                 self.check_offered(&init.tools)
             }
-            Event::Partial(partial) => self.hear_partial(partial, progress),
-            Event::Assistant(said) => {
+            StreamEvent::Partial(partial) => self.hear_partial(partial, progress),
+            StreamEvent::Assistant(said) => {
                 if !said.synthetic && !self.functions.is_empty() {
                     self.thinking.hear(&event["message"]);
                 }
                 self.hear_message(said, progress)
             }
-            Event::Retry(retry) if retry.is_authentication() => {
+            StreamEvent::Retry(retry) if retry.is_authentication() => {
                 Err(Error::from_provider(Some(401), ""))
             }
-            Event::Control(response) if response.request_id == lines::SETTINGS_QUESTION => {
+            StreamEvent::Control(response) if response.request_id == lines::SETTINGS_QUESTION => {
                 self.check_settings(&event["response"]["response"]["effective"])
             }
-            Event::Control(stream::ControlResponse { error: Some(error), .. }) => {
+            StreamEvent::Control(stream::ControlResponse { error: Some(error), .. }) => {
                 let message = format!("Claude Code refused a setting: {}", text::printable(&error));
                 Err(ErrorKind::Cli.error(message).hint("update Claude Code"))
             }
-            Event::Result(outcome) if self.batches.is_empty() || outcome.is_error => {
+            StreamEvent::Result(outcome) if self.batches.is_empty() || outcome.is_error => {
                 self.conclude(*outcome, progress)
             }
-            Event::Result(outcome) if outcome.num_turns > 0 => Err(another_turn()),
-            Event::Result(_) => {
+            StreamEvent::Result(outcome) if outcome.num_turns > 0 => Err(another_turn()),
+            StreamEvent::Result(_) => {
                 self.open(progress);
                 Ok(())
             }
-            Event::Other if own_prompt && !self.structured => Err(self.went_on()),
-            Event::Retry(_) | Event::Control(_) | Event::Other => Ok(()),
+            StreamEvent::Other if own_prompt && !self.structured => Err(self.went_on()),
+            StreamEvent::Retry(_) | StreamEvent::Control(_) | StreamEvent::Other => Ok(()),
         }
     }
 }

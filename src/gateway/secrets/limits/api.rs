@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{Check, Repository, Route, graphql, search};
+use super::{BodyCheck, ListedRoute, RepositoryPath, graphql, search};
 use crate::json::{JsonFault, ValueBudget};
 
 /// A review with a thousand comments has half as many.
@@ -31,20 +31,23 @@ pub enum Call {
     GitLab,
 }
 
-pub(super) fn github(method: &str, segments: &[&str], query: Option<&str>) -> Option<Route> {
+pub(super) fn github(method: &str, segments: &[&str], query: Option<&str>) -> Option<ListedRoute> {
     let (repository, route) = match (method, segments) {
         ("GET", [] | ["user" | "meta" | "rate_limit"]) => return Some(unscoped(None)),
         ("POST", ["graphql"]) => return Some(unscoped(Some(Call::GraphQl))),
         ("GET", ["search", "issues" | "code" | "commits"]) => {
             let names = search::repositories(query?)?;
-            let repositories = names.iter().map(|name| Repository::named(name));
-            return Some(Route { repositories: repositories.collect::<Option<_>>()?, check: None });
+            let repositories = names.iter().map(|name| RepositoryPath::named(name));
+            return Some(ListedRoute {
+                repositories: repositories.collect::<Option<_>>()?,
+                check: None,
+            });
         }
         (_, ["repos", owner, name, route @ ..]) if !owner.contains('/') && !name.contains('/') => {
-            (Repository::named(&format!("{owner}/{name}"))?, numbered(route))
+            (RepositoryPath::named(&format!("{owner}/{name}"))?, numbered(route))
         }
         (_, ["repositories", id, route @ ..]) if is_number(id) => (
-            Repository::Numbered { path: format!("repositories/{id}"), name: None },
+            RepositoryPath::Numbered { path: format!("repositories/{id}"), name: None },
             numbered(route),
         ),
         _ => return None,
@@ -65,18 +68,19 @@ pub(super) fn github(method: &str, segments: &[&str], query: Option<&str>) -> Op
         ("POST", ["pulls", "#", "reviews"]) => Some(Call::Review),
         _ => return None,
     };
-    Some(Route { repositories: vec![repository], check: call.map(Check::Json) })
+    Some(ListedRoute { repositories: vec![repository], check: call.map(BodyCheck::Json) })
 }
 
-pub(super) fn gitlab(method: &str, segments: &[&str], query: Option<&str>) -> Option<Route> {
+pub(super) fn gitlab(method: &str, segments: &[&str], query: Option<&str>) -> Option<ListedRoute> {
     let (repository, route) = match (method, segments) {
         ("GET", ["user" | "version"]) => return Some(unscoped(None)),
         // glab finds an assignee's or a reviewer's id in this way.
         ("GET", ["users"]) if query?.split('&').any(names_one_user) => return Some(unscoped(None)),
-        (_, ["projects", id, route @ ..]) if is_number(id) => {
-            (Repository::Numbered { path: format!("projects/{id}"), name: None }, numbered(route))
-        }
-        (_, ["projects", name, route @ ..]) => (Repository::named(name)?, numbered(route)),
+        (_, ["projects", id, route @ ..]) if is_number(id) => (
+            RepositoryPath::Numbered { path: format!("projects/{id}"), name: None },
+            numbered(route),
+        ),
+        (_, ["projects", name, route @ ..]) => (RepositoryPath::named(name)?, numbered(route)),
         _ => return None,
     };
     let call = match (method, &route[..]) {
@@ -90,15 +94,15 @@ pub(super) fn gitlab(method: &str, segments: &[&str], query: Option<&str>) -> Op
         },
         _ => return None,
     };
-    Some(Route { repositories: vec![repository], check: call.map(Check::Json) })
+    Some(ListedRoute { repositories: vec![repository], check: call.map(BodyCheck::Json) })
 }
 
 fn names_one_user(parameter: &str) -> bool {
     parameter.strip_prefix("username=").is_some_and(|name| !name.is_empty())
 }
 
-fn unscoped(call: Option<Call>) -> Route {
-    Route { repositories: Vec::new(), check: call.map(Check::Json) }
+fn unscoped(call: Option<Call>) -> ListedRoute {
+    ListedRoute { repositories: Vec::new(), check: call.map(BodyCheck::Json) }
 }
 
 /// With `#` for each number. No segment is that by itself.

@@ -21,7 +21,7 @@ use crate::home::settings::secrets::{GitLimits, is_repository};
 
 #[derive(Debug, PartialEq)]
 pub enum Ruling {
-    Carry(Option<Check>),
+    Carry(Option<BodyCheck>),
     /// It goes on with no credential, since it only reads and what it reads may be public.
     Withhold(String),
     Refuse(String),
@@ -29,19 +29,19 @@ pub enum Ruling {
 
 /// What the body must pass first.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Check {
+pub enum BodyCheck {
     Push,
     Json(Call),
 }
 
 /// A route that is on a list.
-struct Route {
+struct ListedRoute {
     /// All that it names, which may be none.
-    repositories: Vec<Repository>,
-    check: Option<Check>,
+    repositories: Vec<RepositoryPath>,
+    check: Option<BodyCheck>,
 }
 
-enum Repository {
+enum RepositoryPath {
     Named(String),
     Numbered {
         /// The API's path that describes it, below the API's root.
@@ -57,7 +57,7 @@ pub struct Case<'a> {
     head: &'a Parts,
     api_root: &'static str,
     /// `None` if it is on no list.
-    route: Option<Route>,
+    route: Option<ListedRoute>,
 }
 
 impl<'a> Case<'a> {
@@ -93,15 +93,15 @@ impl<'a> Case<'a> {
     pub fn path_to_look_up(&self) -> Option<String> {
         self.limits.repositories.as_ref()?;
         match self.route.as_ref()?.repositories.first()? {
-            Repository::Numbered { path, .. } => Some(format!("{}/{path}", self.api_root)),
-            Repository::Named(_) => None,
+            RepositoryPath::Numbered { path, .. } => Some(format!("{}/{path}", self.api_root)),
+            RepositoryPath::Named(_) => None,
         }
     }
 
     /// Takes the name that was looked up.
     pub fn identify(&mut self, found: String) {
         let first = self.route.as_mut().and_then(|route| route.repositories.first_mut());
-        if let Some(Repository::Numbered { name, .. }) = first {
+        if let Some(RepositoryPath::Numbered { name, .. }) = first {
             *name = Some(found);
         }
     }
@@ -112,17 +112,18 @@ impl<'a> Case<'a> {
             true => Ruling::Withhold(why),
             false => Ruling::Refuse(why),
         };
-        let Some(Route { repositories, check }) = &self.route else {
+        let Some(ListedRoute { repositories, check }) = &self.route else {
             let (method, path) = (&head.method, head.uri.path());
             return stop(format!("is not for {method} {path}, which its limits leave out"));
         };
         if let Some(listed) = &limits.repositories
             && let Some(other) = repositories.iter().find(|repository| !repository.is_in(listed))
         {
-            let (Repository::Named(given) | Repository::Numbered { path: given, .. }) = other;
+            let (RepositoryPath::Named(given) | RepositoryPath::Numbered { path: given, .. }) =
+                other;
             return stop(format!("is not for the repository {given}"));
         }
-        let check = check.filter(|check| *check != Check::Push || limits.push.is_some());
+        let check = check.filter(|check| *check != BodyCheck::Push || limits.push.is_some());
         let mut kinds = head.headers.get_all(CONTENT_TYPE).iter().peekable();
         let is_json = kinds.peek().is_some()
             && kinds.all(|kind| kind.as_bytes().starts_with(b"application/json"));
@@ -131,7 +132,9 @@ impl<'a> Case<'a> {
                 stop("is not for a compressed body".into())
             }
             // A server would read a form in another way than it is read here.
-            Some(Check::Json(_)) if !is_json => stop("needs Content-Type: application/json".into()),
+            Some(BodyCheck::Json(_)) if !is_json => {
+                stop("needs Content-Type: application/json".into())
+            }
             check => Ruling::Carry(check),
         }
     }
@@ -161,14 +164,14 @@ fn hex(digits: &[u8]) -> Option<usize> {
 }
 
 /// git's smart HTTP, and git-lfs.
-fn git(method: &str, segments: &[&str], query: Option<&str>) -> Option<Route> {
+fn git(method: &str, segments: &[&str], query: Option<&str>) -> Option<ListedRoute> {
     let is_object = |id: &str| id.len() == 64 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
     let is_size = |size: &str| size.parse::<u64>().is_ok();
     let service = matches!(query, Some("service=git-upload-pack" | push::QUERY));
     let (path, check) = match (method, segments) {
         ("GET", [path @ .., "info", "refs"]) if service => (path, None),
         ("POST", [path @ .., "git-upload-pack"]) => (path, None),
-        ("POST", [path @ .., "git-receive-pack"]) => (path, Some(Check::Push)),
+        ("POST", [path @ .., "git-receive-pack"]) => (path, Some(BodyCheck::Push)),
         ("GET", [path @ .., "info", "lfs", "locks"])
         | ("POST", [path @ .., "info", "lfs", "verify"])
         | ("POST", [path @ .., "info", "lfs", "objects", "batch" | "verify"])
@@ -199,10 +202,10 @@ fn git(method: &str, segments: &[&str], query: Option<&str>) -> Option<Route> {
     if is_other {
         return None;
     }
-    Some(Route { repositories: vec![Repository::named(name)?], check })
+    Some(ListedRoute { repositories: vec![RepositoryPath::named(name)?], check })
 }
 
-impl Repository {
+impl RepositoryPath {
     fn named(name: &str) -> Option<Self> {
         (is_repository(name) && !name.contains('*')).then(|| Self::Named(name.into()))
     }

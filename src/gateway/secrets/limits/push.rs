@@ -16,7 +16,7 @@ const BAND_BYTES: usize = 995;
 
 /// Takes a body in pieces of any size.
 #[derive(Default)]
-pub struct Reader {
+pub struct PushReader {
     bytes: Vec<u8>,
     understood: usize,
     push: Push,
@@ -30,13 +30,13 @@ pub struct Push {
     has_side_band: bool,
 }
 
-pub struct Refusal {
+pub struct PushRefusal {
     pub why: String,
     /// As a server's hook would answer.
     pub report: Vec<u8>,
 }
 
-impl Reader {
+impl PushReader {
     /// `None` until the list of refs has ended.
     pub fn read(&mut self, more: &[u8]) -> Result<Option<Push>, String> {
         const UNREADABLE: &str = "is not for a push that is signed, or that clause cannot read";
@@ -89,7 +89,7 @@ impl Push {
     }
 
     /// One refused ref refuses all.
-    pub fn refusal(&self, limits: &GitLimits) -> Option<Refusal> {
+    pub fn refusal(&self, limits: &GitLimits) -> Option<PushRefusal> {
         let patterns = limits.push.as_ref()?;
         let is_allowed = |name: &str| {
             patterns.iter().any(|pattern| match pattern.starts_with("refs/") {
@@ -119,7 +119,7 @@ impl Push {
         if self.has_side_band {
             report = packets(report.chunks(BAND_BYTES).map(|chunk| [b"\x01", chunk].concat()));
         }
-        Some(Refusal { why, report })
+        Some(PushRefusal { why, report })
     }
 }
 

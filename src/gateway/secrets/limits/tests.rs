@@ -187,7 +187,7 @@ fn push_of(names: &[impl AsRef<str>], capabilities: &str) -> String {
 }
 
 fn read(body: &[u8], piece: usize) -> Result<Option<push::Push>, String> {
-    let mut reader = push::Reader::default();
+    let mut reader = push::PushReader::default();
     body.chunks(piece).find_map(|piece| reader.read(piece).transpose()).transpose()
 }
 

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use crate::ask::{FunctionCall, Piece, StopReason};
 use crate::server::openai::ReplyWriter;
-use crate::server::openai::completion::Ending;
+use crate::server::openai::completion::CompletionEnd;
 use crate::server::openai::functions::new_call_id;
 use crate::server::refusal::Refusal;
 
@@ -74,7 +74,7 @@ impl ReplyWriter for ChatWriter {
         vec![self.chunk(json!({ "tool_calls": [call] }), None)]
     }
 
-    fn finish(&mut self, ending: Ending) -> (Value, Vec<Event>) {
+    fn finish(&mut self, ending: CompletionEnd) -> (Value, Vec<Event>) {
         let reason = Some(match ending.stop_reason {
             StopReason::MaxTokens => "length",
             StopReason::Refusal => "content_filter",

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::ResponseStore;
 use crate::ask::{Piece, StopReason};
 use crate::server::openai::ReplyWriter;
-use crate::server::openai::completion::Ending;
+use crate::server::openai::completion::CompletionEnd;
 use crate::server::openai::functions::new_call_id;
 use crate::server::refusal::Refusal;
 
@@ -174,7 +174,7 @@ impl ReplyWriter for ResponseWriter {
         std::mem::take(&mut self.events)
     }
 
-    fn finish(&mut self, ending: Ending) -> (Value, Vec<Event>) {
+    fn finish(&mut self, ending: CompletionEnd) -> (Value, Vec<Event>) {
         let (status, details) = match ending.stop_reason {
             StopReason::End => ("completed", Value::Null),
             StopReason::MaxTokens => ("incomplete", json!({ "reason": "max_output_tokens" })),
