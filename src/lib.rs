@@ -4,7 +4,9 @@ mod agent;
 pub mod ask;
 mod checkpoint;
 mod claude;
+mod claude_names;
 mod cli;
+mod control;
 mod diagnostics;
 mod engine;
 mod error;
@@ -19,14 +21,18 @@ mod image;
 mod json;
 mod observer;
 mod plan;
+mod prepare;
 mod program;
 mod protocol;
 mod schema;
 mod server;
 mod session;
 mod signals;
+mod storage;
+mod supervisor;
 mod terminal;
 mod text;
+mod tty;
 mod workspace;
 
 #[cfg(test)]

@@ -18,10 +18,12 @@ use crate::error::{Error, Kind, Result};
 use crate::files::NamedPath;
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::session::receipts::KeptReceipt;
-use crate::session::registry::Registry;
-use crate::session::{Isolation, Prepared, Purpose, Request, Session, Workspace};
+use crate::plan::{Isolation, Purpose, Request, Workspace};
+use crate::prepare::Prepared;
+use crate::session::Session;
 use crate::signals::Signals;
+use crate::storage::receipts::KeptReceipt;
+use crate::storage::registry::Registry;
 
 pub struct HeadlessRun {
     pub label: &'static str,
@@ -159,7 +161,7 @@ impl RunResources<'_> {
             Conversations(setup).begin(naming, &mut options.thread, path.as_deref())?;
         frontend.announce(&prepared)?;
         self.engine = prepared.engine.clone();
-        let session = &*self.session.insert(prepared.open(observer).await?);
+        let session = &*self.session.insert(Session::start(prepared, observer).await?);
 
         let (updates, received) = Updates::channel();
         let work = async {

@@ -9,7 +9,10 @@ use super::{Report, Turn, TurnInput};
 use crate::home::{ProfileName, Setup};
 use crate::host::Host;
 use crate::observer::Quiet;
-use crate::session::{Command, Isolation, Prepared, Purpose, Request};
+use crate::plan::{Isolation, Purpose, Request};
+use crate::prepare::Prepared;
+use crate::protocol::process::Command;
+use crate::session::Session;
 
 /// A server runs turns on tasks.
 fn sendable<T: Send>(future: T) -> T {
@@ -41,7 +44,7 @@ async fn dropping_a_turn_ends_its_claude() {
             ..Request::new("test", Purpose::Headless)
         };
         let prepared = Prepared::gather(&setup, request).await.unwrap();
-        let session = prepared.open(Arc::new(Quiet)).await.unwrap();
+        let session = Session::start(prepared, Arc::new(Quiet)).await.unwrap();
 
         let model = format!("model-{}", uuid::Uuid::new_v4());
         let is_running = async || {

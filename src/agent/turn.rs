@@ -9,13 +9,15 @@ use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use super::{Report, Update, Updates};
+use crate::claude::Credential;
 use crate::claude::failure::{Cause, RunFailure};
 use crate::claude::flags::{MAX_SCHEMA_BYTES, Options, Start};
 use crate::claude::stream::{Block, Retry, StreamEvent, input};
-use crate::claude::{self, Credential};
+use crate::claude_names;
 use crate::error::{Error, Kind, Result};
+use crate::protocol::process::Command;
+use crate::session::Session;
 use crate::session::driver::{Driver, PrintedLine};
-use crate::session::{Command, Session};
 
 const NOT_FOUND: u8 = 127;
 /// A line can repeat a whole file or image.
@@ -70,7 +72,7 @@ async fn command(session: &Session, options: &Options) -> Result<Command> {
     if session.credential.is_subscription() {
         options.pin_routing(&session.defaults.env);
     }
-    let mut command = Command::new([claude::PROGRAM]);
+    let mut command = Command::new([claude_names::PROGRAM]);
     command.argv.extend(options.arguments());
     for file in options.files() {
         let name = format!("{}-{}", file.flag, uuid::Uuid::new_v4().simple());
@@ -207,8 +209,10 @@ impl RunningTurn<'_> {
                 }
                 Ok(())
             }
-            _ if code == NOT_FOUND => Err(Error::new(format!("cannot run {}", claude::PROGRAM))
-                .hint("install Claude Code in the image or, with --no-container, on PATH")),
+            _ if code == NOT_FOUND => {
+                Err(Error::new(format!("cannot run {}", claude_names::PROGRAM))
+                    .hint("install Claude Code in the image or, with --no-container, on PATH"))
+            }
             _ => {
                 let said = self.driver.last_words(QUOTED_STDERR);
                 let said = if said.is_empty() { "it gave no result" } else { &said };

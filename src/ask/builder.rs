@@ -11,12 +11,11 @@ use tokio::sync::Semaphore;
 use super::adapter::ThinkingStore;
 use super::error::Result;
 use super::{Adapter, Ask, Error, ErrorKind, Sandbox, catalog};
-use crate::claude::provider::switches;
+use crate::claude::switches;
 use crate::home::settings::Overrides;
 use crate::home::settings::ask::ModelName;
 use crate::home::{ProfileName, Setup};
-use crate::observer::Observer;
-use crate::observer::Quiet;
+use crate::observer::{Observer, Quiet};
 
 const USUAL_CONCURRENCY: usize = 2;
 

@@ -5,17 +5,15 @@ use std::time::Instant;
 
 use secrecy::ExposeSecret;
 
-use super::access::Access;
 use super::adapter::{CallProgress, CliJob};
 use super::answer::PieceSink;
 use super::audit::{Audit, AuditEntry};
 use super::builder::AskConfig;
-use super::catalog;
 use super::deadline::Deadline;
 use super::error::Result;
 use super::exchange::Exchange;
 use super::sandbox::{self, Sealed};
-use super::{Answer, Prompt, Standby, gate};
+use super::{Answer, Prompt, Standby, catalog, gate};
 
 pub(super) async fn make(
     config: &Arc<AskConfig>,
@@ -45,18 +43,6 @@ fn admit<'a>(config: &'a AskConfig, prompt: &'a Prompt) -> Result<CliJob<'a>> {
     Ok(job)
 }
 
-pub(super) async fn start(
-    config: &AskConfig,
-    job: &CliJob<'_>,
-    deadline: &mut Deadline,
-) -> Result<Sealed> {
-    let access = match config.subscription {
-        true => Access::subscription(&config.setup)?,
-        false => deadline.limit(Access::key(&config.setup, job.provider, config.sandbox)).await?,
-    };
-    sandbox::start(config, job, access, deadline).await
-}
-
 async fn guarded(
     config: &Arc<AskConfig>,
     standby: Option<Standby>,
@@ -77,7 +63,7 @@ async fn guarded(
     let Sealed { process, session, access, turn_limit, argv, variables } =
         match standby.as_mut().and_then(Standby::take) {
             Some(sealed) => sealed,
-            None => start(config, &job, &mut deadline).await?,
+            None => sandbox::start(config, &job, &mut deadline).await?,
         };
     (record.credential, record.argv, record.variables) = (Some(access.variable), argv, variables);
 

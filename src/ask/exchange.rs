@@ -5,12 +5,11 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::adapter::{CallProgress, CliJob, Dialogue, Stage};
-use super::answer::{Piece, PieceSink};
 use super::audit::AuditEntry;
 use super::builder::AskConfig;
 use super::error::Result;
 use super::sandbox::{self, SealedSession};
-use super::{Error, ErrorKind, FunctionCall};
+use super::{Error, ErrorKind, FunctionCall, Piece, PieceSink};
 use crate::gateway::{TurnLimit, TurnTally};
 use crate::session::Process;
 use crate::session::driver::{Driver, PrintedLine, ReadFault};

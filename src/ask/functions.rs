@@ -2,8 +2,6 @@
 
 use serde_json::Value;
 
-use super::Message;
-
 #[derive(Clone, Debug)]
 pub(crate) struct Function {
     /// Of 1 to 64 letters, digits, dashes and underscores.
@@ -28,11 +26,4 @@ pub(crate) struct EarlierCall {
     pub name: String,
     /// An object.
     pub arguments: Value,
-}
-
-#[derive(Clone, Debug)]
-pub(crate) struct CallResult {
-    pub id: String,
-    pub content: Message,
-    pub failed: bool,
 }

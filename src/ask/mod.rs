@@ -63,17 +63,16 @@ mod tests;
 
 use std::sync::Arc;
 
+pub use crate::home::settings::ask::{Adapter, Sandbox};
 pub use answer::{Answer, Chunk, Chunks, StopReason, Usage};
 pub(crate) use answer::{Piece, PieceSink};
 pub use builder::Builder;
 pub use error::{Error, ErrorKind};
-pub(crate) use functions::{CallResult, EarlierCall, Function, FunctionCall};
-pub(crate) use prompt::{Document, MAX_PROMPT_BYTES};
+pub(crate) use functions::{EarlierCall, Function, FunctionCall};
+pub(crate) use prompt::{CallResult, Document, MAX_PROMPT_BYTES};
 pub use prompt::{Image, Message, Prompt};
 pub use sandbox::Tier;
 pub(crate) use standby::Standby;
-
-pub use crate::home::settings::ask::{Adapter, Sandbox};
 
 /// Makes sealed calls. Clones share one concurrency limit.
 #[derive(Clone)]

@@ -7,7 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::error::Result;
-use super::{CallResult, EarlierCall, Error, ErrorKind, Function};
+use super::{EarlierCall, Error, ErrorKind, Function};
 use crate::home::settings::Effort;
 
 /// Text, images and schema together. Anthropic's API takes no larger request.
@@ -64,6 +64,13 @@ pub struct Image {
     /// Both the file name's extension and the media subtype.
     pub(super) format: &'static str,
     pub(super) bytes: Bytes,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct CallResult {
+    pub id: String,
+    pub content: Message,
+    pub failed: bool,
 }
 
 impl Prompt {

@@ -10,7 +10,7 @@ use super::catalog::ModelMaker;
 use super::deadline::Deadline;
 use super::error::Result;
 use super::sandbox::{Sealed, SealedSession};
-use super::{Adapter, ErrorKind, Prompt, call};
+use super::{Adapter, ErrorKind, Prompt, sandbox};
 
 /// Dropping it closes the sandbox in good order. The default has not started, and its call does.
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Standby {
         }
         let (provider, prompt) = (ModelMaker::Anthropic, &Prompt::default());
         let job = CliJob { adapter: Adapter::Claude, model: "", provider, prompt };
-        let sealed = call::start(config, &job, &mut Deadline::start(config.timeout)).await?;
+        let sealed = sandbox::start(config, &job, &mut Deadline::start(config.timeout)).await?;
         let stdin = &mut self.waiting.insert(sealed).process.stdin;
         // If it has ended already, its output says why.
         stdin.write_all(settings_question().as_bytes()).await.ok();

@@ -7,9 +7,8 @@ use console::Style;
 use serde::{Serialize, Serializer};
 
 use super::changes::Changes;
-use super::lines::Texts;
 use super::paths::{self, ChosenPaths};
-use super::receipt::Receipt;
+use super::receipt::{FileChange, FileStatus, Receipt};
 use super::tree::{Change, EntryKind};
 use super::{host_run, patch};
 use crate::error::Result;
@@ -24,39 +23,6 @@ pub enum Look {
     Exact,
     /// Without control characters.
     Terminal { colour: bool },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FileStatus {
-    Added,
-    Modified,
-    Deleted,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct FileChange {
-    /// Safe for a terminal. A folder's ends in a slash.
-    pub path: String,
-    pub status: FileStatus,
-    pub binary: bool,
-    pub lines_added: usize,
-    pub lines_removed: usize,
-}
-
-impl FileChange {
-    pub(super) fn new(changes: &Changes, change: &Change, deadline: Instant) -> Result<Self> {
-        let counts = Texts::load(changes.store, change)?.map(|texts| texts.count(deadline));
-        let (lines_added, lines_removed) = counts.unwrap_or_default();
-        let status = match (change.before, change.after) {
-            (None, _) => FileStatus::Added,
-            (_, None) => FileStatus::Deleted,
-            _ => FileStatus::Modified,
-        };
-        let slash = if change.is_only_folder() { "/" } else { "" };
-        let path = paths::shown(&changes.scope.root, &change.path) + slash;
-        Ok(Self { path, status, binary: counts.is_none(), lines_added, lines_removed })
-    }
 }
 
 /// A receipt for the chosen paths, with each file's patch.

@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use super::changes::Changes;
 use super::commands::Commands;
-use super::diff::FileChange;
 use super::git::is_jj_folder;
 use super::git::refs::{Commit, REMOTES};
 use super::host_run::{self, HostRun};
+use super::lines::Texts;
 use super::paths;
-use super::tree::{Gap, is_folder};
+use super::tree::{Change, Gap, is_folder};
 use crate::error::Result;
 use crate::text;
 
@@ -50,6 +50,39 @@ pub struct RepositoryChange {
     pub refs: Vec<String>,
     /// Its refs are in reftables, which are not read, so `refs` and its commits are unknown.
     pub reftable: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum FileStatus {
+    Added,
+    Modified,
+    Deleted,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct FileChange {
+    /// Safe for a terminal. A folder's ends in a slash.
+    pub path: String,
+    pub status: FileStatus,
+    pub binary: bool,
+    pub lines_added: usize,
+    pub lines_removed: usize,
+}
+
+impl FileChange {
+    pub(super) fn new(changes: &Changes, change: &Change, deadline: Instant) -> Result<Self> {
+        let counts = Texts::load(changes.store, change)?.map(|texts| texts.count(deadline));
+        let (lines_added, lines_removed) = counts.unwrap_or_default();
+        let status = match (change.before, change.after) {
+            (None, _) => FileStatus::Added,
+            (_, None) => FileStatus::Deleted,
+            _ => FileStatus::Modified,
+        };
+        let slash = if change.is_only_folder() { "/" } else { "" };
+        let path = paths::shown(&changes.scope.root, &change.path) + slash;
+        Ok(Self { path, status, binary: counts.is_none(), lines_added, lines_removed })
+    }
 }
 
 /// The keys are a contract.

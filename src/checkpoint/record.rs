@@ -11,7 +11,6 @@ use serde::{Deserialize, Serialize};
 use super::commands::Commands;
 use super::host_run::profile::Fingerprints;
 use super::paths::StoredPath;
-use super::running;
 use super::scope::CheckpointScope;
 use super::store::CheckpointStore;
 use super::tree::Id;
@@ -55,7 +54,7 @@ pub struct CheckpointRecord {
 impl CheckpointRecord {
     pub fn new(label: &str, scope: &CheckpointScope, before: Id) -> Self {
         Self {
-            token: running::new_token(),
+            token: new_token(),
             label: label.to_owned(),
             started: Timestamp::now(),
             root: StoredPath::new(&scope.root),
@@ -99,38 +98,6 @@ impl CheckpointRecord {
 
     pub fn overlapped(&self, other: &Self) -> bool {
         self.began_beside.contains(&other.token) || other.began_beside.contains(&self.token)
-    }
-
-    pub fn save_running(&self, store: &CheckpointStore) -> Result<()> {
-        store.check_all_on_disk()?;
-        store.replace(&running::record_path(store, &self.token), &serde_json::to_vec(self)?)?;
-        store.claim_written();
-        Ok(())
-    }
-
-    /// The number that it has as a checkpoint.
-    pub fn next_id(&self, store: &CheckpointStore) -> Result<u64> {
-        let promised = running::promised_ids(store)?;
-        let last = finished_ids(store)?.into_iter().chain(promised.values().copied()).max();
-        Ok(promised.get(&self.token).copied().unwrap_or(last.map_or(1, |last| last + 1)))
-    }
-
-    /// Turns a running record into a checkpoint, in one rename.
-    pub fn save_finished(&self, store: &CheckpointStore, id: u64) -> Result<()> {
-        store.check_all_on_disk()?;
-        let running = running::record_path(store, &self.token);
-        store.replace_durably(&running, &serde_json::to_vec(self)?)?;
-        store.claim_written();
-        Ok(fs_err::rename(running, finished_path(store, id))?)
-    }
-
-    /// Makes it a checkpoint for this process alone. On disk it stays a running record, which each
-    /// later command finishes anew until there is room.
-    pub fn finish_in_memory(&self, store: &CheckpointStore, id: u64) -> Result<()> {
-        store.move_written_to_memory();
-        running::promise_id(store, &self.token, id);
-        store.overflow().records.insert(id, serde_json::to_vec(self)?);
-        Ok(())
     }
 }
 
@@ -225,6 +192,10 @@ pub fn set_last_left_nothing(store: &CheckpointStore, left_nothing: bool) -> Res
 
 pub fn last_left_nothing(store: &CheckpointStore) -> bool {
     store.join(NOTHING_TO_UNDO).exists()
+}
+
+pub fn new_token() -> String {
+    uuid::Uuid::new_v4().simple().to_string()
 }
 
 pub fn stem<'a>(path: &'a Path, extension: &str) -> Option<&'a str> {

@@ -86,7 +86,7 @@ impl Checkpoints {
         let _store_lock = self.store.lock()?;
         running::announce_overlap(&self.store)?;
         record::set_last_left_nothing(&self.store, true)?;
-        Ok(Presence { _lock: running::claim(&self.store, &running::new_token())? })
+        Ok(Presence { _lock: running::claim(&self.store, &record::new_token())? })
     }
 
     /// Finishes the records of launchers that were killed, and returns the receipts that say

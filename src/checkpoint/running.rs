@@ -12,7 +12,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::record::{CheckpointRecord, StoredRecord, stem};
+use super::record::{CheckpointRecord, StoredRecord, finished_ids, finished_path, stem};
 use super::store::CheckpointStore;
 use crate::error::Result;
 use crate::files::{Lock, if_found};
@@ -22,10 +22,6 @@ pub struct Unfinished {
     pub alive: bool,
     /// Missing for a session without checkpoints.
     pub record: StoredRecord,
-}
-
-pub fn new_token() -> String {
-    uuid::Uuid::new_v4().simple().to_string()
 }
 
 /// Says that a session runs here, for as long as the lock is held.
@@ -98,4 +94,38 @@ pub fn record_path(store: &CheckpointStore, token: &str) -> PathBuf {
 
 fn path(store: &CheckpointStore, token: &str, extension: &str) -> PathBuf {
     store.join(format!("running/{token}.{extension}"))
+}
+
+impl CheckpointRecord {
+    pub fn save_running(&self, store: &CheckpointStore) -> Result<()> {
+        store.check_all_on_disk()?;
+        store.replace(&record_path(store, &self.token), &serde_json::to_vec(self)?)?;
+        store.claim_written();
+        Ok(())
+    }
+
+    /// The number that it has as a checkpoint.
+    pub fn next_id(&self, store: &CheckpointStore) -> Result<u64> {
+        let promised = promised_ids(store)?;
+        let last = finished_ids(store)?.into_iter().chain(promised.values().copied()).max();
+        Ok(promised.get(&self.token).copied().unwrap_or(last.map_or(1, |last| last + 1)))
+    }
+
+    /// Turns a running record into a checkpoint, in one rename.
+    pub fn save_finished(&self, store: &CheckpointStore, id: u64) -> Result<()> {
+        store.check_all_on_disk()?;
+        let running = record_path(store, &self.token);
+        store.replace_durably(&running, &serde_json::to_vec(self)?)?;
+        store.claim_written();
+        Ok(fs_err::rename(running, finished_path(store, id))?)
+    }
+
+    /// Makes it a checkpoint for this process alone. On disk it stays a running record, which each
+    /// later command finishes anew until there is room.
+    pub fn finish_in_memory(&self, store: &CheckpointStore, id: u64) -> Result<()> {
+        store.move_written_to_memory();
+        promise_id(store, &self.token, id);
+        store.overflow().records.insert(id, serde_json::to_vec(self)?);
+        Ok(())
+    }
 }

@@ -8,21 +8,16 @@ use secrecy::SecretString;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::provider::{self, Cloud, HostSettings, Provider, switches};
+use super::provider::{self, HostSettings, Provider};
+use super::switches::{self, Cloud};
 use super::{keychain, state};
+use crate::claude_names::{self, API_KEY, AUTH_TOKEN, BASE_URL, OAUTH_TOKEN, STATE_FILE};
 use crate::error::{Error, Kind, Result};
 use crate::files::{self, Untrusted};
 use crate::home::settings::Auth;
 use crate::home::{Profile, Setup, upgrade};
 use crate::host::Host;
 use crate::json;
-
-pub const API_KEY: &str = "ANTHROPIC_API_KEY";
-pub const AUTH_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
-pub const OAUTH_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
-pub const BASE_URL: &str = "ANTHROPIC_BASE_URL";
-pub const CUSTOM_HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
-pub const OFFICIAL_URL: &str = "https://api.anthropic.com";
 
 const LOGIN_FILE: &str = ".credentials.json";
 /// A token that expires sooner than this would fail early in the session.
@@ -237,7 +232,7 @@ impl Credential {
                 .output()?;
             keychain.stdout
         } else {
-            files::read(&super::host_folder(host).join(LOGIN_FILE))?.unwrap_or_default()
+            files::read(&claude_names::host_folder(host).join(LOGIN_FILE))?.unwrap_or_default()
         };
         access_token(
             &stored,
@@ -324,7 +319,7 @@ fn console_key(profile: &Profile) -> Option<SecretString> {
     const FIELD: &str = "primaryApiKey";
     let config = match upgrade::unmoved_config(profile) {
         Some(old) => files::read(&old).ok()??,
-        None => stored(profile, state::CONFIG),
+        None => stored(profile, STATE_FILE),
     };
     memchr::memmem::find(&config, FIELD.as_bytes())?;
     parse(&config)[FIELD].as_str().map(Into::into)

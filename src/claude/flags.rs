@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
-use super::credential::{BASE_URL, OFFICIAL_URL};
+use crate::claude_names::{BASE_URL, OFFICIAL_URL};
 use crate::home::settings::{self, Effort, PermissionMode, spelling};
 
 /// A schema can only travel as an argument, and Linux allows one 128 KiB.

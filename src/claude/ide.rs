@@ -9,7 +9,7 @@ use serde_json::json;
 
 use crate::files::Untrusted;
 use crate::host::Host;
-use crate::text;
+use crate::{claude_names, text};
 
 pub const FOLDER: &str = "ide";
 /// An editor sets it in its own terminals. It makes Claude connect to that lock unasked.
@@ -45,7 +45,7 @@ struct EditorLock {
 
 /// Where a Claude on the host would look.
 pub fn lock_folders(host: &Host) -> Vec<PathBuf> {
-    let mut folders = vec![super::host_folder(host), host.home.join(".claude")];
+    let mut folders = vec![claude_names::host_folder(host), host.home.join(".claude")];
     folders.dedup();
     folders.iter().map(|folder| folder.join(FOLDER)).collect()
 }

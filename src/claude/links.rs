@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::claude_names;
 use crate::error::{Error, Result};
 use crate::files::named;
 use crate::home::Setup;
@@ -41,7 +42,7 @@ pub struct Pieces {
 impl Links {
     /// `writable` is what this session mounts to write, as real paths.
     pub fn new(setup: &Setup, writable: &[PathBuf]) -> Self {
-        let (host, folder) = (&setup.host, super::host_folder(&setup.host));
+        let (host, folder) = (&setup.host, claude_names::host_folder(&setup.host));
         let lists = [(&*host.home, CREDENTIALS), (&*folder, STATE), (Path::new("/"), SYSTEM)];
         let listed = lists.iter().flat_map(|(base, names)| names.split(' ').map(|n| base.join(n)));
         let others = host.var("XDG_RUNTIME_DIR").map(PathBuf::from).into_iter();

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use uuid::Uuid;
 
-use super::PROGRAM;
+use crate::claude_names::PROGRAM;
 
 pub const FOLDER: &str = "sessions";
 

@@ -7,6 +7,8 @@ use futures_util::StreamExt;
 
 use super::options::Target;
 use super::ui::{self, Reporter};
+use crate::control::connection::packets;
+use crate::control::{ClientRequest, SessionEvent};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::files::{self, Lock};
@@ -15,11 +17,10 @@ use crate::home::containerfile::apt_install;
 use crate::home::sudo_log::Package;
 use crate::host::Host;
 use crate::observer::Observer;
-use crate::protocol::client::{ClientRequest, SessionEvent};
 use crate::protocol::packet::{self, Packet, TRUSTED_LIMIT};
-use crate::session::registry::{Registry, SessionRecord};
-use crate::session::{Command, packets};
+use crate::protocol::process::Command;
 use crate::signals::Signals;
+use crate::storage::registry::{Registry, SessionRecord};
 use crate::{image, text};
 
 #[derive(Args)]

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::home::settings::Overrides;
 use crate::image::devcontainer::{ApprovalState, DevContainerStore};
-use crate::session::repository;
+use crate::prepare::repository;
 use crate::text;
 
 #[derive(Args, Clone, Default)]

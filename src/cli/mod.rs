@@ -43,9 +43,10 @@ use crate::files::Lock;
 use crate::home::Home;
 use crate::host::Host;
 use crate::image::guest_build;
-use crate::session::registry::Registry;
-use crate::session::{receipts, standby, supervisor};
-use crate::text;
+use crate::session::standby;
+use crate::storage::receipts;
+use crate::storage::registry::Registry;
+use crate::{supervisor, text};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -12,7 +12,7 @@ use crate::home::mappings::Mapping;
 use crate::home::settings::{Auth, NetworkMode, Overrides, spelling};
 use crate::home::{Home, ProfileName, Setup};
 use crate::host::Host;
-use crate::session::Workspace;
+use crate::plan::{Isolation, Purpose, Request, Workspace};
 
 /// Which profile, and which folder.
 #[derive(Args, Clone, Default)]
@@ -103,6 +103,12 @@ pub struct Boundary {
 }
 
 impl Boundary {
+    /// What a launch on this workspace asks for.
+    pub fn launch_request(&self, workspace: Workspace) -> Request {
+        let isolation = Isolation::of_flag(self.no_container);
+        Request { workspace, isolation, ..Request::new("launch", Purpose::Terminal) }
+    }
+
     /// For an option that names hosts.
     pub fn warn_if_open(&self, option: &str) {
         if self.network == Some(NetworkMode::Open) {

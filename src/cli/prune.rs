@@ -9,11 +9,11 @@ use super::options::Target;
 use super::question::{self, AnswerFlags};
 use super::ui;
 use crate::error::{Error, Result};
-use crate::home::storage::{CHECKPOINTS, Storage};
+use crate::home::projects::{CHECKPOINTS, JOINED, Storage};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
-use crate::session::prune::{self, ProjectState, StoredPart, StoredProject};
-use crate::session::repository::JOINED;
+use crate::storage::checkpoints;
+use crate::storage::prune::{self, ProjectState, StoredPart, StoredProject};
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("parts").multiple(true))]
@@ -154,7 +154,7 @@ fn show_receipts(items: &[PruneItem], host: &Host) {
     for (stored, part) in items {
         if let Some(root) = &stored.workspace
             && part.is_none_or(|part| part.kind == CHECKPOINTS)
-            && let Err(error) = crate::session::show_receipts(host, &home, root, &*reporter)
+            && let Err(error) = checkpoints::show_receipts(host, &home, root, &*reporter)
         {
             ui::failure(&error);
         }

@@ -5,7 +5,8 @@ use console::style;
 use super::ui;
 use crate::engine::{Mount, ResourceLimits};
 use crate::image::devcontainer;
-use crate::session::{Command, Prepared};
+use crate::prepare::Prepared;
+use crate::protocol::process::Command;
 use crate::text;
 
 pub fn engine_name(prepared: &Prepared) -> String {

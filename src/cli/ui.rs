@@ -15,7 +15,7 @@ use crate::engine::BuildStep;
 use crate::error::{Error, Kind, Result};
 use crate::host::Host;
 use crate::observer::Observer;
-use crate::session::receipts::KeptReceipt;
+use crate::storage::receipts::KeptReceipt;
 use crate::text;
 
 /// Anything quicker than this shows no progress.

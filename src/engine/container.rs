@@ -162,7 +162,10 @@ impl Engine {
         let creator = self.creating_with(runtime);
         let lock = match spec.user_namespace.as_ref().is_some_and(|ids| ids.starts_with("keep-id"))
         {
-            true => service::lock_for_creating(&self.host, &creator.endpoint.address).await,
+            true => {
+                service::lock_for_creating(&self.host, &format!("{:?}", creator.endpoint.address))
+                    .await
+            }
             false => None,
         };
         let api = creator.api().await?;

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 
 use tokio::net::UnixStream;
 
-use super::Address;
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock};
 use crate::home::Home;
@@ -37,12 +36,12 @@ pub fn socket_path(host: &Host, home: &Home, program: &Path) -> PathBuf {
     file_for(host, home, &format!("{program:?}{selection:?}{}", host.uid), "sock")
 }
 
-/// To be held while the service at `address` creates a container with `keep-id`. Its look-up of
+/// To be held while the service of this name creates a container with `keep-id`. Its look-up of
 /// the user's ids is not safe between threads: two at once can be refused, get a wrong map, or
 /// crash the service. That is rare, so a launch goes on without the lock if the disk is full or
 /// its holder is suspended.
-pub async fn lock_for_creating(host: &Host, address: &Address) -> Option<Lock> {
-    let path = file_for(host, &Home::locate(host), &format!("{address:?}"), "create.lock");
+pub async fn lock_for_creating(host: &Host, service: &str) -> Option<Lock> {
+    let path = file_for(host, &Home::locate(host), service, "create.lock");
     let lock = files::off_thread(move || {
         files::create_private_dir(path.parent().unwrap_or(&path))?;
         Lock::acquire(&path)

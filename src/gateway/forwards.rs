@@ -10,7 +10,8 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{GatewaySpec, MAX_CONNECTIONS, Notices};
+use super::notices::Notices;
+use super::{GatewaySpec, MAX_CONNECTIONS};
 use crate::error::{Error, Result};
 use crate::home::settings::PortSpec;
 use crate::protocol::guest::{BROKER_PORT, EDITOR_PORT, GuestRequest, PROXY_PORT};

@@ -2,37 +2,25 @@
 //! forwards. Nothing that arrives from the other end is trusted.
 
 mod address;
-mod broker;
+pub mod broker;
 mod channels;
-mod clipboard;
 mod connector;
-mod editor;
 mod forwards;
-mod headers;
 mod http;
-pub mod log;
 mod lookups;
-mod policy;
-mod proxy;
-mod questions;
-mod reload;
+mod notices;
+pub mod proxy;
 mod renewable;
-mod routes;
 pub mod secrets;
-mod sign_in;
-mod signer;
-mod sigv4;
+pub mod services;
 mod spec;
-mod turn_limit;
 mod upstream;
 
 #[cfg(test)]
 mod tests;
 
-use std::collections::{HashMap, HashSet};
 use std::convert::Infallible;
-use std::panic::Location;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use hyper::server::conn::http1;
@@ -42,34 +30,34 @@ use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::sync::Semaphore;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use broker::BrokerServer;
+pub use broker::headers::ExtraHeaders;
+pub use broker::routes::Api;
+pub use broker::turn_limit::{TurnLimit, TurnTally};
 pub use broker::{Broker, BrokerKey};
-pub use clipboard::Clipboard;
-pub use editor::{EditorSpec, SharedFiles};
-pub use headers::ExtraHeaders;
 pub use http::Listener;
-pub use policy::Policy;
 pub use proxy::Proxy;
-use proxy::ProxyServer;
-pub use reload::Reload;
+pub use proxy::policy::Policy;
+pub use proxy::reload::Reload;
 pub use renewable::Renewable;
-pub use routes::Api;
-use secrets::SecretsServer;
-pub use signer::Signer;
+pub use services::clipboard::Clipboard;
+pub use services::editor::{EditorSpec, SharedFiles};
+pub use services::signer::Signer;
 pub use spec::GatewaySpec;
-pub use turn_limit::{TurnLimit, TurnTally};
 pub use upstream::Upstream;
 
 use crate::error::Result;
 use crate::home::settings::PortSpec;
 use crate::protocol::{Incoming, Link, accept_patiently};
-use crate::text;
+use broker::BrokerServer;
+use notices::Notices;
+use proxy::{ProxyServer, questions};
+use secrets::SecretsServer;
+use services::{clipboard, editor, sign_in};
 
 /// Package managers open up to 256 at once.
 const MAX_CONNECTIONS: usize = 512;
 const MAX_HEADER_BYTES: usize = 128 << 10;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
-const MAX_NOTICES: usize = 200;
 
 /// What one HTTP/1 connection may ask for.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -111,7 +99,7 @@ impl Gateway {
         spec.validate()?;
         let ended = CancellationToken::new();
         let _ends_with_last = Arc::new(ended.clone().drop_guard());
-        let notices = Notices { notify, given: Arc::default() };
+        let notices = Notices::new(notify);
         let upstream = &spec.upstream;
         let proxy = |proxy| ProxyServer::start(proxy, upstream, &notices, &ended);
         let broker = |broker| BrokerServer::new(broker, upstream, &notices);
@@ -281,32 +269,5 @@ impl GatewayState {
             }
             _ => http::explain(StatusCode::BAD_REQUEST, "this port does not serve such requests"),
         }
-    }
-}
-
-/// Lines for the user. A container can cause them, so each is given once and each kind runs out.
-#[derive(Clone)]
-struct Notices {
-    notify: Arc<dyn Fn(String) + Send + Sync>,
-    given: Arc<Mutex<HashMap<&'static Location<'static>, HashSet<String>>>>,
-}
-
-impl Notices {
-    /// Each call in the source is one kind, so a flood of one kind silences no other.
-    #[track_caller]
-    fn once(&self, line: String) {
-        let mut all = self.given.lock().unwrap();
-        let given = all.entry(Location::caller()).or_default();
-        if given.len() < MAX_NOTICES && given.insert(line.clone()) {
-            self.always(&line);
-            if given.len() == MAX_NOTICES {
-                self.always("Further notices like that one are left out.");
-            }
-        }
-    }
-
-    /// For what only the user can cause.
-    fn always(&self, line: &str) {
-        (self.notify)(text::printable(line.lines().next().unwrap_or_default()));
     }
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use rustix::fs::OFlags;
 
+use crate::protocol::Stream;
 use crate::protocol::guest::ProcessRecord;
-use crate::protocol::packet::UNTRUSTED_LIMIT;
-use crate::protocol::{Stream, packet};
+use crate::protocol::packet::{self, UNTRUSTED_LIMIT};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 const MAX_RECORD_BYTES: u64 = 8 << 10;

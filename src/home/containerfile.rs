@@ -5,11 +5,11 @@ use std::collections::BTreeSet;
 use super::profile::DEFAULT_CONTAINERFILE;
 use super::sudo_log::{self, Installer, Package};
 use super::{Home, Profile};
+use crate::claude_names::NPM_PACKAGE;
 use crate::error::Result;
 use crate::files;
 use crate::host::Host;
 
-const CLAUDE_PACKAGE: &str = "@anthropic-ai/claude-code";
 /// A new value for this argument makes the engine repeat every step after it.
 pub const FRESHNESS_ARG: &str = "CLAUSE_BUILD_TIME";
 /// The extra certificates' name in a build's context.
@@ -148,7 +148,7 @@ impl Containerfile {
 
     fn installs_claude(&self) -> Option<usize> {
         self.0.iter().rposition(|step| {
-            let names = [CLAUDE_PACKAGE, "claude.ai/install"];
+            let names = [NPM_PACKAGE, "claude.ai/install"];
             step.keyword == "RUN" && names.iter().any(|name| step.arguments.contains(name))
         })
     }
@@ -188,7 +188,7 @@ impl Containerfile {
         let present = self.installed();
         packages.retain(|new| {
             let serves = |old: &Package| old == new || (!is_pinned(new) && is_same(old, new));
-            !present.iter().any(serves) && new.name() != CLAUDE_PACKAGE
+            !present.iter().any(serves) && new.name() != NPM_PACKAGE
         });
         packages
     }

@@ -4,6 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::{Home, project_id};
+use crate::claude_names;
 use crate::error::Result;
 use crate::files::{self, named};
 use crate::host::Host;
@@ -65,8 +66,9 @@ impl Home {
         let folders = folders.chain([self.root.clone(), profiles.clone()]);
         let entries = folders.flat_map(|folder| list(&folder)).map(|entry| entry.path());
         // A link into a profile's `.claude/` goes on from there wherever a session likes.
-        let links = entries
-            .filter(|path| path.read_link().is_ok_and(|target| !target.starts_with(".claude")));
+        let links = entries.filter(|path| {
+            path.read_link().is_ok_and(|target| !target.starts_with(claude_names::FOLDER))
+        });
         links.filter_map(|link| link.canonicalize().ok()).collect()
     }
 }

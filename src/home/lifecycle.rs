@@ -1,11 +1,93 @@
 //! Creates and deletes profiles.
 
-use super::profile::DEFAULT_CONTAINERFILE;
-use super::storage::Storage;
-use super::{Home, Profile, ProfileName};
+use super::profile::{
+    DEFAULT_ARGS, DEFAULT_CLAUDE_SETTINGS, DEFAULT_CONTAINERFILE, DEFAULT_SETTINGS, IMPORT_RECORD,
+    INNER_GITCONFIG, REPLACED, SUDO_LOG,
+};
+use super::projects::Storage;
+use super::{Home, Profile, ProfileName, upgrade};
+use crate::claude_names;
 use crate::error::{Error, Result};
-use crate::files;
+use crate::files::{self, Untrusted};
 use crate::host::Host;
+
+impl Profile {
+    /// Adds whichever files are missing, except the Containerfile. Call it under the home's lock.
+    pub fn complete(&self, host: &Host) -> Result<()> {
+        files::create_private_dir(&self.claude_dir())?;
+        self.restore_access()?;
+        if !self.gitconfig().exists() {
+            let text = super::git_identity::first_gitconfig(host);
+            files::write(&self.first_gitconfig(), &text)?;
+            files::write(&self.gitconfig(), text)?;
+        }
+        for (path, text) in
+            [(self.args_file(), DEFAULT_ARGS), (self.settings_file(), DEFAULT_SETTINGS)]
+        {
+            if !path.exists() {
+                files::write(&path, text)?;
+            }
+        }
+        let state = Untrusted::open(&self.claude_dir())?;
+        upgrade::profile(self, &state)?;
+        for (name, text) in [
+            (claude_names::STATE_FILE, "{}\n"),
+            ("settings.json", DEFAULT_CLAUDE_SETTINGS),
+            // Made here so that it is the user's file: sudo would make it root's.
+            (SUDO_LOG, ""),
+            (INNER_GITCONFIG, "[include]\n\tpath = /home/claude/.gitconfig\n"),
+        ] {
+            if !state.contains(name) {
+                state.write(name, text.as_bytes(), 0o600)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes another profile's set-up, but not its login, history or logs.
+    fn copy_setup_from(&self, other: &Profile) -> Result<()> {
+        const CLAUDE_SETUP: &[&str] = &[
+            "settings.json",
+            "keybindings.json",
+            "CLAUDE.md",
+            INNER_GITCONFIG,
+            "agents",
+            "commands",
+            "hooks",
+            "output-styles",
+            "rules",
+            "skills",
+            "themes",
+            "workflows",
+        ];
+        files::create_private_dir(&self.claude_dir())?;
+        let clauses_own = [
+            claude_names::FOLDER,
+            claude_names::STATE_FILE,
+            "signed-in",
+            "net.log",
+            "conversations",
+        ];
+        let beside = Untrusted::open(&other.dir)?;
+        let copy = Untrusted::open(&self.dir)?;
+        for name in beside.names()? {
+            if !clauses_own
+                .iter()
+                .chain(&[IMPORT_RECORD, REPLACED, upgrade::POOL_FILE])
+                .any(|own| name == *own)
+            {
+                beside.copy_to(&name, &copy)?;
+            }
+        }
+        if let Some(source) = beside.folder(claude_names::FOLDER) {
+            let copy = Untrusted::open(&self.claude_dir())?;
+            for name in CLAUDE_SETUP.iter().filter(|name| source.contains(name)) {
+                source.copy_to(name, &copy)?;
+            }
+        }
+        Ok(())
+    }
+}
 
 impl Home {
     /// Adds whichever of the profile's files are missing.

@@ -6,7 +6,7 @@
 //!   config.toml       settings for every profile
 //!   runtime           the engine override
 //!   profiles/NAME/    see `profile`
-//!   projects/ID/      see `storage`
+//!   projects/ID/      see `projects`
 //!   run/              running sessions and caches; safe to delete when nothing runs
 //!   lock              held while any of clause's own files is rewritten
 //! ```
@@ -21,10 +21,10 @@ mod git_identity;
 mod lifecycle;
 pub mod mappings;
 pub mod profile;
+pub mod projects;
 mod secret_values;
 pub mod settings;
 mod setup;
-pub mod storage;
 pub mod sudo_log;
 pub mod upgrade;
 

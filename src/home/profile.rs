@@ -15,14 +15,13 @@ use std::path::PathBuf;
 
 use serde::Serialize;
 
-use super::{Home, upgrade};
+use super::Home;
 use crate::error::{Error, Result};
-use crate::files::{self, Untrusted};
-use crate::host::Host;
+use crate::{claude_names, files};
 
 pub const DEFAULT_CONTAINERFILE: &str = include_str!("../../defaults/Containerfile");
 pub const DEFAULT_ARGS: &str = include_str!("../../defaults/profile/clause-args");
-const DEFAULT_SETTINGS: &str = include_str!("../../defaults/profile/profile.toml");
+pub const DEFAULT_SETTINGS: &str = include_str!("../../defaults/profile/profile.toml");
 pub const DEFAULT_CLAUDE_SETTINGS: &str = include_str!("../../defaults/profile/settings.json");
 
 pub const SUDO_LOG: &str = "clause-sudo.log";
@@ -141,7 +140,7 @@ impl Profile {
     }
 
     pub fn claude_dir(&self) -> PathBuf {
-        self.dir.join(".claude")
+        self.dir.join(claude_names::FOLDER)
     }
 
     pub fn containerfile(&self) -> PathBuf {
@@ -192,76 +191,6 @@ impl Profile {
             }
             _ => Ok(()),
         }
-    }
-
-    /// Adds whichever files are missing, except the Containerfile. Call it under the home's lock.
-    pub fn complete(&self, host: &Host) -> Result<()> {
-        files::create_private_dir(&self.claude_dir())?;
-        self.restore_access()?;
-        if !self.gitconfig().exists() {
-            let text = super::git_identity::first_gitconfig(host);
-            files::write(&self.first_gitconfig(), &text)?;
-            files::write(&self.gitconfig(), text)?;
-        }
-        for (path, text) in
-            [(self.args_file(), DEFAULT_ARGS), (self.settings_file(), DEFAULT_SETTINGS)]
-        {
-            if !path.exists() {
-                files::write(&path, text)?;
-            }
-        }
-        let state = Untrusted::open(&self.claude_dir())?;
-        upgrade::profile(self, &state)?;
-        for (name, text) in [
-            (".claude.json", "{}\n"),
-            ("settings.json", DEFAULT_CLAUDE_SETTINGS),
-            // Made here so that it is the user's file: sudo would make it root's.
-            (SUDO_LOG, ""),
-            (INNER_GITCONFIG, "[include]\n\tpath = /home/claude/.gitconfig\n"),
-        ] {
-            if !state.contains(name) {
-                state.write(name, text.as_bytes(), 0o600)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Takes another profile's set-up, but not its login, history or logs.
-    pub(super) fn copy_setup_from(&self, other: &Profile) -> Result<()> {
-        const CLAUDE_SETUP: &[&str] = &[
-            "settings.json",
-            "keybindings.json",
-            "CLAUDE.md",
-            INNER_GITCONFIG,
-            "agents",
-            "commands",
-            "hooks",
-            "output-styles",
-            "rules",
-            "skills",
-            "themes",
-            "workflows",
-        ];
-        files::create_private_dir(&self.claude_dir())?;
-        let clauses_own = [".claude", ".claude.json", "signed-in", "net.log", "conversations"];
-        let beside = Untrusted::open(&other.dir)?;
-        let copy = Untrusted::open(&self.dir)?;
-        for name in beside.names()? {
-            if !clauses_own
-                .iter()
-                .chain(&[IMPORT_RECORD, REPLACED, upgrade::POOL_FILE])
-                .any(|own| name == *own)
-            {
-                beside.copy_to(&name, &copy)?;
-            }
-        }
-        if let Some(source) = beside.folder(".claude") {
-            let copy = Untrusted::open(&self.claude_dir())?;
-            for name in CLAUDE_SETUP.iter().filter(|name| source.contains(name)) {
-                source.copy_to(name, &copy)?;
-            }
-        }
-        Ok(())
     }
 }
 

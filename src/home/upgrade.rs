@@ -13,16 +13,16 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::git_identity::first_gitconfig;
+use super::projects::{CHECKPOINTS, Project};
 use super::settings::GitIdentity;
-use super::storage::{CHECKPOINTS, Project};
 use super::{Home, Profile, ProfileName, Setup};
+use crate::claude_names::{self, STATE_FILE};
 use crate::error::Result;
 use crate::files::{self, Untrusted};
 
 const FORMAT_FILE: &str = "format";
 const FORMAT: &str = "3\n";
 pub(super) const POOL_FILE: &str = "pool";
-const CLAUDE_CONFIG: &str = ".claude.json";
 
 /// The Bash tool left the folder readable by everyone.
 pub(super) fn close_to_others(root: &Path) -> Result<()> {
@@ -45,20 +45,20 @@ pub(super) fn profile(profile: &Profile, claude_dir: &Untrusted) -> Result<()> {
     // configuration lives in the mounted folder.
     if let Some(old_path) = unmoved_config(profile) {
         let contents = fs_err::read(old_path)?;
-        if claude_dir.contains(CLAUDE_CONFIG) {
-            claude_dir.set_aside(CLAUDE_CONFIG)?;
+        if claude_dir.contains(STATE_FILE) {
+            claude_dir.set_aside(STATE_FILE)?;
         }
-        claude_dir.write(CLAUDE_CONFIG, &contents, 0o600)?;
+        claude_dir.write(STATE_FILE, &contents, 0o600)?;
     }
     // Formats 1 and 2 left a link in its place.
-    files::if_found(fs_err::remove_file(profile.dir.join(CLAUDE_CONFIG)))?;
+    files::if_found(fs_err::remove_file(profile.dir.join(STATE_FILE)))?;
     files::write(&profile.dir.join(FORMAT_FILE), FORMAT)
 }
 
 /// The Bash tool's `.claude.json`, until a command has moved it into `.claude/`.
 pub fn unmoved_config(profile: &Profile) -> Option<PathBuf> {
-    let path = profile.dir.join(CLAUDE_CONFIG);
-    let is_moved = path.read_link().is_ok_and(|target| target.starts_with(".claude"));
+    let path = profile.dir.join(STATE_FILE);
+    let is_moved = path.read_link().is_ok_and(|target| target.starts_with(claude_names::FOLDER));
     (!is_current(profile) && !is_moved && path.exists()).then_some(path)
 }
 

@@ -12,7 +12,8 @@ use jiff::Timestamp;
 
 use super::builder::ImageBuilder;
 use super::contents::Surveyor;
-use crate::claude::{NPM_PACKAGE, PROGRAM};
+use crate::claude_names::PROGRAM;
+use crate::claude_names::{self, NPM_PACKAGE};
 use crate::engine::{Engine, EngineImage};
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock, Untrusted};
@@ -127,7 +128,7 @@ impl ClaudeCopier<'_> {
              && chmod +x package/claude\nENV PATH=/tmp/fetch/package:$PATH\n"
         );
         let mut args: BTreeMap<_, _> = super::arguments(setup);
-        let version = version.or(args.get("CLAUDE_CODE_VERSION").cloned());
+        let version = version.or(args.get(claude_names::VERSION_ARGUMENT).cloned());
         let package =
             format!("{NPM_PACKAGE}-{platform}@{}", version.as_deref().unwrap_or("latest"));
         // The user's own arguments can name npm's registry.

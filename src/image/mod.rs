@@ -14,6 +14,7 @@ use std::path::Path;
 
 pub use contents::Surveyor;
 
+use crate::claude_names;
 use crate::engine::{BuildSpec, ContainerSpec, Engine, EngineImage};
 use crate::error::{Error, Result};
 use crate::files::{self, Lock};
@@ -81,7 +82,7 @@ pub async fn build_from(
     let mut args = proxy_arguments(host);
     args.extend(arguments(setup));
     let pinned = args
-        .get("CLAUDE_CODE_VERSION")
+        .get(claude_names::VERSION_ARGUMENT)
         .is_some_and(|version| version.starts_with(|c: char| c.is_ascii_digit()));
     if !pinned {
         args.insert(FRESHNESS_ARG.into(), jiff::Timestamp::now().to_string());

@@ -10,7 +10,7 @@ use super::contents::{self, Surveyor};
 use super::devcontainer::{
     Approved, DevContainerStore, LifecycleCommand, Metadata, WorkspaceFolders,
 };
-use crate::claude;
+use crate::claude_names;
 use crate::engine::{Engine, EngineImage};
 use crate::error::{Context, Error, Result};
 use crate::home::Setup;
@@ -72,7 +72,7 @@ impl OtherImage {
             return Ok(None);
         };
         let mut copy = None;
-        if !contents.has(claude::PROGRAM) {
+        if !contents.has(claude_names::PROGRAM) {
             let Some(platform) = contents.platform else { return Ok(None) };
             copy = claude_copy::known(setup, engine, &image, platform).await?;
             if copy.is_none() {
@@ -101,7 +101,7 @@ impl OtherImage {
         let contents = surveyor.contents(&image, &question(&self.metadata(&image))).await;
         observer.done();
         let contents = contents.context(reference)?;
-        if contents.has(claude::PROGRAM) {
+        if contents.has(claude_names::PROGRAM) {
             return Ok(());
         }
         let platform = contents.platform.ok_or_else(|| {

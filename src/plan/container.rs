@@ -5,10 +5,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CLAUDE_DIR, EngineSurvey, GatewayPlan, HostPath, Inputs, LastingHome, Mounts, Purpose,
-    Workspace, guest, other_image, selinux,
+    EngineSurvey, GatewayPlan, HostPath, Inputs, LastingHome, Mounts, Purpose, Workspace, guest,
+    other_image, selinux,
 };
 use crate::claude::running;
+use crate::claude_names::CLAUDE_DIR;
 use crate::engine::{ContainerSpec, ResourceLimits};
 use crate::error::Result;
 use crate::home::settings::NetworkMode;

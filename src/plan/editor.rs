@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{CLAUDE_DIR, ContainerPlan, Environment, GatewayPlan, HostPath, Inputs, PLACEHOLDER};
+use super::{ContainerPlan, Environment, GatewayPlan, HostPath, Inputs, PLACEHOLDER};
 use crate::claude::ide;
+use crate::claude_names::CLAUDE_DIR;
 use crate::engine::Mount;
 use crate::gateway::{EditorSpec, SharedFiles};
 use crate::protocol::guest::{Channel, EDITOR_PORT, ListenAddress};

@@ -6,18 +6,17 @@ use secrecy::ExposeSecret;
 use serde::{Deserialize, Serialize};
 
 use super::guest::SEALED_HOME;
-use super::{CLAUDE_DIR, Inputs, PLACEHOLDER, Workspace, network};
-use crate::claude::credential::{API_KEY, AUTH_TOKEN, CUSTOM_HEADERS, OAUTH_TOKEN};
-use crate::claude::provider::{self, Cloud};
+use super::{Inputs, PLACEHOLDER, Workspace, network};
+use crate::claude::switches::{self, Cloud};
 use crate::claude::{self, Credential};
+use crate::claude_names::{
+    self, API_KEY, AUTH_TOKEN, CLAUDE_DIR, CUSTOM_HEADERS, HISTORY_NAME, OAUTH_TOKEN,
+};
 use crate::error::{Context, Result};
 use crate::home::profile::INNER_GITCONFIG;
 use crate::home::settings::{History, VariableName};
 use crate::home::{Setup, project_id};
 use crate::protocol::guest::{ALL_CERTIFICATES, EXTRA_CERTIFICATES, HOME};
-
-/// Names the folder in which Claude keeps the conversations.
-const HISTORY_NAME: &str = "CLAUDE_CODE_PROJECT_DIR_NAME";
 
 const FROM_TERMINAL: &[&str] =
     &["TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORFGBG", "NO_COLOR", "TZ"];
@@ -123,11 +122,10 @@ pub(super) fn plan(inputs: &Inputs) -> Result<Environment> {
     }
     let mut env = facts.map_or_else(|| on_host(inputs), |_| in_container(inputs));
     if facts.map_or(host.uid, |facts| facts.identity(host).0) == 0 {
-        // Claude refuses to skip permissions as root without it.
-        env.set("IS_SANDBOX", 1);
+        env.set(claude_names::IS_SANDBOX, 1);
     }
     // An update would vanish with the container.
-    env.set("DISABLE_AUTOUPDATER", 1);
+    env.set(claude_names::NO_UPDATES, 1);
     let history = match (settings.workspace.history, &request.workspace) {
         (History::Shared, _) => claude::state::pool::shared_history(),
         (History::Project, Workspace::Folder { path, .. }) => project_id(path),
@@ -161,10 +159,10 @@ fn on_host(inputs: &Inputs) -> Environment {
     if let Credential::Provider(provider) = &inputs.survey.credential {
         let is_needed =
             |name: &str| name.starts_with("AWS_") && provider.cloud != Some(Cloud::Bedrock);
-        env.0.retain(|name, _| !provider::stays_on_host(name) || is_needed(name));
+        env.0.retain(|name, _| !switches::stays_on_host(name) || is_needed(name));
     }
     env.set("PATH", &inputs.setup.host.whole_path);
-    env.set("CLAUDE_CONFIG_DIR", inputs.setup.profile.claude_dir().display());
+    env.set(claude_names::CONFIG_DIR, inputs.setup.profile.claude_dir().display());
     env
 }
 
@@ -177,13 +175,13 @@ fn in_container(inputs: &Inputs) -> Environment {
     // A sealed call names its own model.
     if !sealed && network::follows_host_api(inputs) {
         let variables = inputs.setup.host.variables.iter();
-        for (name, value) in variables.filter(|(name, _)| claude::shapes_requests(name)) {
+        for (name, value) in variables.filter(|(name, _)| claude_names::shapes_requests(name)) {
             env.set(name, value);
         }
     }
     let home = if sealed { SEALED_HOME } else { HOME };
     env.set("HOME", home);
-    env.set("CLAUDE_CONFIG_DIR", format!("{home}/.claude"));
+    env.set(claude_names::CONFIG_DIR, format!("{home}/{}", claude_names::FOLDER));
     if inputs.request.uses_profile_state() {
         env.set("GIT_CONFIG_GLOBAL", format!("{CLAUDE_DIR}/{INNER_GITCONFIG}"));
     }

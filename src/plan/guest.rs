@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{CLAUDE_DIR, GatewayPlan, Inputs, briefing, secrets};
+use super::{GatewayPlan, Inputs, briefing, secrets};
+use crate::claude_names::{self, CLAUDE_DIR};
 use crate::home::settings::{NetworkMode, PortSpec};
 use crate::protocol::guest::{
     ALL_CERTIFICATES, BROKER_PORT, BROWSER_SOCKET, CLIPBOARD_SOCKET, Channel, EXTRA_CERTIFICATES,
@@ -30,7 +31,7 @@ pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation
         wanted.folders.push(SEALED_HOME.into());
         return wanted;
     }
-    append("/etc/claude-code/CLAUDE.md", &briefing::for_claude(inputs, gateway));
+    append(claude_names::MANAGED_INSTRUCTIONS, &briefing::for_claude(inputs, gateway));
     append("/etc/sudoers.d/clause", SUDOERS);
     // So that a failed install can be told apart. Another image's sudo may be too old for it.
     if survey.adaptation.is_none() {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Environment, Inputs, Value, Workspace};
+use crate::home::projects::Storage;
 use crate::home::settings::HomeFolder;
-use crate::home::storage::Storage;
 
 const PNPM_STORE: &str = ".local/share/pnpm/store";
 

@@ -1,17 +1,21 @@
 //! Makes a plan obey the host's managed settings.
 
+use std::path::Path;
+
 use serde_json::Value;
 
 use super::Plan;
 use super::network::broker_url;
-use crate::claude::credential::{BASE_URL, CredentialSource};
-use crate::claude::provider::{self, Cloud, HostSettings};
+use crate::claude::credential::CredentialSource;
+use crate::claude::provider::HostSettings;
+use crate::claude::switches::{self, Cloud};
+use crate::claude_names::{self, BASE_URL};
 use crate::error::{Error, Result};
 use crate::home::settings::VariableName;
 use crate::text;
 
 /// A drop-in, so that an image's own managed settings hold as well.
-const INSIDE: &str = "/etc/claude-code/managed-settings.d/zz-clause-host.json";
+const DROP_IN: &str = "zz-clause-host.json";
 
 impl Plan {
     /// `cloud` is the credential's, and `passed` is `container.pass_env`. Gives what the user should know.
@@ -45,7 +49,10 @@ impl Plan {
         let url = broker_url();
         let mut policy = host.policy(is_brokered.then_some((variable, &url)));
         let text = format!("{:#}\n", Value::from(policy.settings));
-        container.preparation.appended.push((INSIDE.into(), text));
+        container
+            .preparation
+            .appended
+            .push((Path::new(claude_names::MANAGED_DROP_INS).join(DROP_IN), text));
         for name in host.secret_routes() {
             let count = self.env.0.len();
             if passed.iter().all(|passed| passed.0 != name) {
@@ -66,8 +73,8 @@ impl Plan {
     /// On the host, Claude reads the managed settings itself, and they would beat the broker.
     fn leave_sign_in_to_claude(&mut self, host: &HostSettings) {
         self.gateway.broker = None;
-        self.env.0.retain(|name, _| !provider::stays_on_host(name));
-        for name in host.host.variables.keys().filter(|name| provider::stays_on_host(name)) {
+        self.env.0.retain(|name, _| !switches::stays_on_host(name));
+        for name in host.host.variables.keys().filter(|name| switches::stays_on_host(name)) {
             self.env.pass(name);
         }
     }

@@ -40,9 +40,7 @@ use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::home::settings::{NetworkMode, WorkspacePath};
 use crate::protocol::guest::WORKSPACE;
-
-/// Inside the container.
-pub const CLAUDE_DIR: &str = "/home/claude/.claude";
+use crate::text;
 
 /// All that a session will do, as plain data. It names where a secret comes from, and holds none.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -90,6 +88,11 @@ impl Plan {
     pub fn shell(&self) -> &'static str {
         let other = self.container.as_ref().and_then(|planned| planned.adaptation.as_ref());
         if other.is_some_and(|image| !image.has_bash) { "sh" } else { "bash" }
+    }
+
+    /// The command that launches the same way again, with these words too.
+    pub fn again_with(&self, words: &[String]) -> String {
+        text::printable(&format!("clause {}", shell_words::join(self.again.iter().chain(words))))
     }
 
     /// `setup` has the settings that [`Purpose::settings`] gives.

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{CLAUDE_DIR, HostPath, Inputs, Workspace};
-use crate::claude;
+use super::{HostPath, Inputs, Workspace};
+use crate::claude_names::{self, CLAUDE_DIR};
 use crate::engine::Mount;
 use crate::error::{Error, Result};
-use crate::home::storage::Storage;
+use crate::home::projects::Storage;
 use crate::image::guest::GuestFolder;
 use crate::protocol::guest::{FOLDER, HOME, WORKSPACE};
 use crate::workspace::{HooksCopy, Layout};
@@ -69,7 +69,8 @@ impl Mounts {
             mounts.add_probed(source, target, mount.read_only);
         }
         for top in mounts.all.clone() {
-            mounts.holds_host_files |= top.source.starts_with(claude::host_folder(&setup.host));
+            mounts.holds_host_files |=
+                top.source.starts_with(claude_names::host_folder(&setup.host));
             for file in survey.linked_files.iter().filter(|_| !top.read_only) {
                 if let Ok(inner) = file.strip_prefix(&top.source) {
                     mounts.pin_parents(&top, inner);

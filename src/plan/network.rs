@@ -6,9 +6,10 @@ use hyper::Uri;
 use serde::{Deserialize, Serialize};
 
 use super::{Environment, Inputs, Isolation, Purpose, SecretsPlan, SignerPlan, Turns, Value};
-use crate::claude::credential::{API_KEY, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN, OFFICIAL_URL};
-use crate::claude::provider::{Cloud, streaming};
-use crate::claude::{self, Credential};
+use crate::claude::Credential;
+use crate::claude::provider::streaming;
+use crate::claude::switches::Cloud;
+use crate::claude_names::{self, API_KEY, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN, OFFICIAL_URL};
 use crate::error::{Error, Result};
 use crate::gateway::{Api, EditorSpec, Policy};
 use crate::home::Setup;
@@ -98,7 +99,7 @@ pub fn policy(setup: &Setup) -> Policy {
     let network = &setup.settings.network;
     let rules =
         |lists: &[Rules]| lists.iter().flat_map(|rules| rules.0.clone()).collect::<Vec<_>>();
-    let own = claude::OWN_HOSTS.iter().filter_map(|host| Rule::parse(host));
+    let own = claude_names::OWN_HOSTS.iter().filter_map(|host| Rule::parse(host));
     Policy {
         mode: network.mode,
         allow: own.chain(rules(&network.allow)).collect(),
@@ -138,8 +139,8 @@ pub(super) fn broker_url() -> String {
 
 /// Claude takes the broker for a gateway, and would stop streaming what it writes.
 fn keep_streaming(env: &mut Environment, cloud: Option<Cloud>, url: &str) {
-    if streaming::is_usual(cloud, url) && !env.0.contains_key(streaming::VARIABLE) {
-        env.set(streaming::VARIABLE, 1);
+    if streaming::is_usual(cloud, url) && !env.0.contains_key(claude_names::FINE_STREAMING) {
+        env.set(claude_names::FINE_STREAMING, 1);
     }
 }
 
@@ -193,7 +194,7 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
         }
         (Credential::Token { subscription, .. }, _) => {
             env.put(OAUTH_TOKEN, Value::Token(()));
-            subscription.as_ref().inspect(|kind| env.set("CLAUDE_CODE_SUBSCRIPTION_TYPE", kind));
+            subscription.as_ref().inspect(|kind| env.set(claude_names::SUBSCRIPTION_TYPE, kind));
         }
         (Credential::Login | Credential::Missing, _) => {}
     }
@@ -216,7 +217,7 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
         }
         put_in_both_cases(env, "no_proxy", Value::Text(no_proxy(host)));
     } else {
-        claude::QUIET_NETWORK.iter().for_each(|name| env.set(name, 1));
+        claude_names::QUIET_NETWORK.iter().for_each(|name| env.set(name, 1));
         // A sealed call with a broker needs nothing else.
         if !(request.purpose.is_sealed() && plan.broker.is_some()) {
             let endpoint = endpoint

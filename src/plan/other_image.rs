@@ -2,8 +2,9 @@
 
 use std::path::{Component, Path};
 
-use super::{CLAUDE_DIR, Environment, Inputs, Value};
-use crate::claude::PROGRAM;
+use super::{Environment, Inputs, Value};
+use crate::claude_names::PROGRAM;
+use crate::claude_names::{self, CLAUDE_DIR};
 use crate::engine::Mount;
 use crate::image::other::Adaptation;
 use crate::protocol::guest::{HOME, Preparation, WORKSPACE};
@@ -45,7 +46,7 @@ pub(super) fn prepare(inputs: &Inputs, mounts: &[Mount], wanted: &mut Preparatio
     }
     let home = inputs.home_inside();
     if home != Path::new(HOME) {
-        wanted.links.push((home.join(".claude"), CLAUDE_DIR.into()));
+        wanted.links.push((home.join(claude_names::FOLDER), CLAUDE_DIR.into()));
     }
     if let Some(folders) = workspace_alias {
         let mounted = inputs.workdir.join(&folders.mounted).components().collect();

@@ -1,25 +1,23 @@
-//! Every message between the terminal, the supervisor and the guest, and the link that carries them.
+//! The link, and every message between a session and its guest.
 //!
 //! The guest is also built on its own, so this module uses nothing else of the crate.
 
-pub mod client;
 mod frame;
 pub mod guest;
 pub mod home;
 mod link;
 pub mod packet;
 pub mod process;
-mod stream;
 pub mod survey;
 
 #[cfg(test)]
 pub mod tests;
 
-pub use link::{Incoming, Link, Side};
-pub use stream::{Stream, join};
-
 use std::io;
 use std::time::Duration;
+
+pub use link::stream::{Stream, join};
+pub use link::{Incoming, Link, Side};
 
 /// Waits out a failure such as too many open files, which must not end a listener.
 pub async fn accept_patiently<T, F>(mut accept: impl FnMut() -> F) -> T

@@ -16,7 +16,9 @@ use crate::error::{Error, Result};
 use crate::files::Untrusted;
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::session::{ClaudeState, Isolation, Prepared, Purpose, Request, Session, Workspace};
+use crate::plan::{ClaudeState, Isolation, Purpose, Request, Workspace};
+use crate::prepare::Prepared;
+use crate::session::Session;
 
 const CONTEXT: &str = "context";
 
@@ -129,7 +131,8 @@ impl SessionStarter {
 
     async fn open(&self, observer: Arc<dyn Observer>) -> Result<AgentSession> {
         let session =
-            Prepared::gather(&self.setup, self.request.clone()).await?.open(observer).await?;
+            Session::start(Prepared::gather(&self.setup, self.request.clone()).await?, observer)
+                .await?;
         let link = session.defaults.workdir.join(CONTEXT);
         let linked =
             self.linked_context.iter().try_for_each(|to| fs_err::os::unix::fs::symlink(to, &link));

@@ -20,7 +20,8 @@ use crate::claude::flags::{Options, tool_list};
 use crate::error::{Error, Kind};
 use crate::home::settings::ask::ModelName;
 use crate::protocol::guest::WORKSPACE;
-use crate::session::{Command, Session};
+use crate::protocol::process::Command;
+use crate::session::Session;
 
 const OPTIONS: [&str; 7] = [
     "model",

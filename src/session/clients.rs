@@ -3,34 +3,50 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use serde::de::DeserializeOwned;
-use tokio::io::AsyncWriteExt;
-use tokio::net::{UnixListener, UnixStream};
+use futures_util::future::BoxFuture;
+use tokio::net::UnixListener;
 use tokio_util::task::TaskTracker;
 
 use super::foreground;
 use super::guest::Guest;
-use super::steering::SessionControl;
 use super::viewer::Viewer;
+use crate::control::{ActivityState, Attachment, ClientRequest, Reply, SessionStatus, connection};
 use crate::error::{Error, Result};
 use crate::gateway::Gateway;
-use crate::protocol::client::{ActivityState, ClientRequest, GREETING, Reply, SessionStatus};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
-use crate::protocol::{Incoming, Link, Side, Stream, accept_patiently};
+use crate::protocol::process::Size;
+use crate::protocol::{Incoming, Stream, accept_patiently};
 
 /// For a shell in another terminal to hear how it ended.
 const LAST_WORDS: Duration = Duration::from_millis(500);
 
-#[derive(Clone, Default)]
+/// What only a session with a supervisor process can answer.
+pub trait Supervised: Send + Sync {
+    fn status(&self) -> (Attachment, ActivityState);
+    fn attach(&self, stream: Stream, size: Size) -> Result<()>;
+    fn answer(&self, request: ClientRequest) -> BoxFuture<'_, Result<String>>;
+}
+
+#[derive(Clone)]
 pub struct Clients {
+    /// The shell that the image has.
+    shell: &'static str,
     shells: TaskTracker,
     /// It is empty once the session has let go of its folder and kept its receipt.
     pub(super) holders: TaskTracker,
-    /// Only a supervisor in a process of its own has it.
-    pub(super) steering: Arc<OnceLock<Arc<SessionControl>>>,
+    pub supervisor: Arc<OnceLock<Arc<dyn Supervised>>>,
 }
 
 impl Clients {
+    pub(super) fn new(shell: &'static str) -> Self {
+        Self {
+            shell,
+            shells: TaskTracker::new(),
+            holders: TaskTracker::new(),
+            supervisor: Arc::default(),
+        }
+    }
+
     /// It never ends.
     pub(super) async fn serve(
         &self,
@@ -44,7 +60,7 @@ impl Clients {
             let (socket, _) = accept_patiently(|| listener.accept()).await;
             let (clients, shared) = (self.clone(), Arc::downgrade(&shared));
             tokio::spawn(async move {
-                let (incoming, pump) = greet(socket).await.ok()?;
+                let (incoming, pump) = connection::greet(socket).await.ok()?;
                 let session = || Some((*shared.upgrade()?).clone());
                 tokio::join!(pump, clients.serve_link(incoming, session)).0.ok()
             });
@@ -52,7 +68,7 @@ impl Clients {
     }
 
     /// Until the link or the session ends.
-    pub(super) async fn serve_link(
+    pub async fn serve_link(
         self,
         mut incoming: Incoming,
         session: impl Fn() -> Option<(Guest, Gateway)>,
@@ -66,24 +82,22 @@ impl Clients {
 
     pub(super) async fn finish(&self) {
         self.shells.close();
+        // A shell that has not heard by then sees its connection close.
         tokio::time::timeout(LAST_WORDS, self.shells.wait()).await.ok();
     }
 
     async fn answer(self, mut stream: Stream, guest: Guest, gateway: Gateway) -> Result<()> {
         let request = packet::receive(&mut stream, TRUSTED_LIMIT).await?;
-        let steering = self.steering.get().ok_or_else(|| {
+        let supervisor = self.supervisor.get().ok_or_else(|| {
             Error::new("that session has no terminal of its own, or is still starting")
         });
-        let attachment = steering.as_ref().map(|own| own.attachment()).unwrap_or_default();
         let outcome = match request {
             ClientRequest::Status => {
                 let (ports, hosts) = (gateway.forwarded_ports(), gateway.questions().list());
-                let asks = hosts.iter().any(|host| host.waiting);
-                let state = match steering {
-                    _ if asks => ActivityState::Waiting,
-                    Ok(own) => own.activity.seen().state(),
-                    Err(_) => ActivityState::Unknown,
-                };
+                let (attachment, mut state) = supervisor.map(|it| it.status()).unwrap_or_default();
+                if hosts.iter().any(|host| host.waiting) {
+                    state = ActivityState::Waiting;
+                }
                 let status = SessionStatus { ports, attachment, state, hosts };
                 return Ok(packet::send(&mut stream, &status).await?);
             }
@@ -98,10 +112,8 @@ impl Clients {
                 return Ok(());
             }
             ClientRequest::Run(mut command) => {
-                if let Ok(own) = steering
-                    && command.argv == ["bash"]
-                {
-                    command.argv[0] = own.plan.shell().into();
+                if command.argv == ["bash"] {
+                    command.argv[0] = self.shell.into();
                 }
                 let (viewer, _running) = (Viewer::new(stream.clone()), self.shells.token());
                 viewer.report(foreground::run(&guest, &gateway, command, &viewer).await);
@@ -110,7 +122,7 @@ impl Clients {
                 return Ok(());
             }
             ClientRequest::Attach(size) => {
-                if let Err(error) = steering.and_then(|own| own.attach(stream.clone(), size)) {
+                if let Err(error) = supervisor.and_then(|it| it.attach(stream.clone(), size)) {
                     let viewer = Viewer::new(stream);
                     viewer.report(Err(error));
                     viewer.close().await;
@@ -119,53 +131,9 @@ impl Clients {
             }
             ClientRequest::Forward(host, container) => gateway.forward(host, container),
             ClientRequest::StopForwarding(host) => gateway.stop_forwarding(host),
-            ClientRequest::Diff => async { steering?.diff().await }.await,
-            ClientRequest::Decide(number, decision) => {
-                async { steering?.decide(&gateway, number, decision).await }.await
-            }
+            other => async { supervisor?.answer(other).await }.await,
         };
         let reply: Reply = outcome.map_err(|error| (error.message, error.hints));
         Ok(packet::send(&mut stream, &reply).await?)
     }
-}
-
-/// The supervisor's side of a client's connection. The future moves its bytes.
-pub(super) async fn greet(
-    mut socket: UnixStream,
-) -> std::io::Result<(Incoming, impl Future<Output = std::io::Result<()>>)> {
-    socket.write_all(GREETING).await?;
-    let (reader, writer) = socket.into_split();
-    let (_, incoming, pump) = Link::new(Side::Answerer, reader, writer);
-    Ok((incoming, pump))
-}
-
-/// The client's side. It fails at once if the supervisor speaks another link.
-pub async fn connect(mut socket: UnixStream) -> Result<Link> {
-    use tokio::io::AsyncReadExt;
-    let mut greeting = [0; GREETING.len()];
-    socket.read_exact(&mut greeting).await.map_err(|_| Error::new("the session has ended"))?;
-    if greeting != *GREETING {
-        return Err(Error::new("the session belongs to a newer clause").hint("use that one"));
-    }
-    let (reader, writer) = socket.into_split();
-    let (link, _, pump) = Link::new(Side::Caller, reader, writer);
-    tokio::spawn(pump);
-    Ok(link)
-}
-
-pub async fn status(link: &Link) -> Result<SessionStatus> {
-    exchange(link, &ClientRequest::Status).await
-}
-
-/// For a request that is answered by a [`Reply`].
-pub async fn request(link: &Link, request: &ClientRequest) -> Result<String> {
-    let reply: Reply = exchange(link, request).await?;
-    reply.map_err(|(message, hints)| Error { hints, ..Error::new(message) })
-}
-
-async fn exchange<T: DeserializeOwned>(link: &Link, request: &ClientRequest) -> Result<T> {
-    let mut stream = link.open();
-    packet::send(&mut stream, request).await.ok();
-    let answer = packet::receive(&mut stream, TRUSTED_LIMIT).await;
-    answer.map_err(|_| Error::new("the session has ended"))
 }

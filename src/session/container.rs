@@ -7,17 +7,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use jiff::Timestamp;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 use tokio::time::timeout;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
+use super::CommandDefaults;
 use super::clients::Clients;
 use super::guest::Guest;
-use super::process::CommandDefaults;
-use super::registry::{Registration, Registry, SessionRecord};
 use super::standby::StandbyRequest;
-use super::{lasting_home, staging};
 use crate::diagnostics::timed;
 use crate::engine::{Attached, ContainerSpec, Engine, new_name};
 use crate::error::{Error, Result};
@@ -26,7 +25,9 @@ use crate::gateway::Gateway;
 use crate::home::Setup;
 use crate::observer::Observer;
 use crate::plan::{ContainerPlan, Plan};
+use crate::prepare::{lasting_home, staging};
 use crate::protocol::guest::Preparation;
+use crate::storage::registry::{Registration, Registry, SessionRecord};
 
 /// The guest gives the other processes two seconds.
 const END_LIMIT: Duration = Duration::from_secs(5);
@@ -70,7 +71,7 @@ impl Container {
         let registry = Registry::new(&setup.home);
         timed("sweep", registry.sweep(&engine)).await;
         let register = |name: &str| {
-            registry.add(&SessionRecord::new(name, plan, &engine)).unwrap_or_else(|error| {
+            registry.add(&record_of(name, plan, &engine)).unwrap_or_else(|error| {
                 observer
                     .notice(&format!("Warning: `clause ps` will not list this session: {error}"));
                 Registration::unlisted(name)
@@ -211,4 +212,19 @@ async fn attach(engine: &Engine, name: &str, spec: Option<&ContainerSpec>) -> Re
     let attached = timed("attach", engine.attach(name)).await?;
     timed("start the container", engine.start(name)).await?;
     Ok(attached)
+}
+
+fn record_of(name: &str, plan: &Plan, engine: &Engine) -> SessionRecord {
+    let mounts = plan.container.iter().flat_map(|planned| &planned.spec.mounts);
+    SessionRecord {
+        name: name.into(),
+        profile: plan.profile.clone(),
+        command: plan.label.clone(),
+        workspace: plan.workspace.clone(),
+        network: plan.network.name().into(),
+        started: Timestamp::now(),
+        endpoint: (*engine.endpoint).clone(),
+        launcher: std::process::id(),
+        mounted: mounts.map(|mount| mount.source.clone()).collect(),
+    }
 }

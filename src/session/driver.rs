@@ -13,10 +13,11 @@ use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use super::{Output, Process};
+use super::Process;
 use crate::claude::stream::LineSplitter;
 use crate::error::{Error, Result};
 use crate::json::{self, JsonFault};
+use crate::protocol::packet::Output;
 use crate::text;
 
 const KEPT_STDERR: usize = 2048;

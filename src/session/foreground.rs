@@ -1,40 +1,45 @@
 //! Joins a command in the container to one client, with which it ends.
 
-use std::sync::Arc;
+use std::time::Instant;
 
 use futures_util::StreamExt;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncReadExt, AsyncWriteExt, BufReader};
 
-use super::claude_terminal::ClaudeTerminal;
 use super::guest::Guest;
 use super::viewer::{Viewer, hung_up};
-use super::{keys, packets};
+use crate::control::connection::packets;
+use crate::control::{ClientControl, SessionEvent};
 use crate::error::Result;
 use crate::gateway::Gateway;
 use crate::protocol::Stream;
-use crate::protocol::client::{ClientControl, SessionEvent};
 use crate::protocol::packet::{Packet, UNTRUSTED_LIMIT};
 use crate::protocol::process::{Command, ProcessControl, ProcessEvent};
+use crate::tty::decoder::{self, Decoder, InputPiece, Key};
 
-/// Passes on what is typed, until there is no more. `terminal` hears of the paste key.
-pub async fn feed(
-    mut typed: Stream,
-    mut process: Stream,
-    terminal: Option<Gateway>,
-    claude: Option<Arc<ClaudeTerminal>>,
-) {
-    let mut buffer = vec![0; 32 << 10];
-    while let Ok(length @ 1..) = typed.read(&mut buffer).await {
-        if let Some(gateway) = &terminal
-            && keys::has_control_key(&buffer[..length], b'v')
-        {
-            gateway.paste_key_pressed();
+const READ_BYTES: usize = 32 << 10;
+
+/// Reads what a terminal's user types, and tells the gateway of the paste key.
+pub struct TypedKeys {
+    typed: Stream,
+    gateway: Gateway,
+    decoder: Decoder,
+    buffer: Vec<u8>,
+}
+
+impl TypedKeys {
+    pub fn new(typed: Stream, gateway: Gateway) -> Self {
+        Self { typed, gateway, decoder: Decoder::default(), buffer: vec![0; READ_BYTES] }
+    }
+
+    /// `None` at the end of input.
+    pub async fn next(&mut self) -> Option<Vec<InputPiece>> {
+        let began = Instant::now();
+        let Ok(length @ 1..) = self.typed.read(&mut self.buffer).await else { return None };
+        let pieces = self.decoder.decode_at_once(&self.buffer[..length], began.elapsed());
+        if decoder::is_pressed_alone(&pieces, Key::Control('v')) {
+            self.gateway.paste_key_pressed();
         }
-        match &claude {
-            Some(claude) => process.write_all(&claude.typed(&buffer[..length]).await).await,
-            None => process.write_all(&buffer[..length]).await,
-        }
-        .ok();
+        Some(pieces)
     }
 }
 
@@ -45,12 +50,23 @@ pub async fn run(
     command: Command,
     viewer: &Viewer,
 ) -> Result<u8> {
-    let terminal = command.terminal.map(|_| gateway.clone());
+    let on_terminal = command.terminal.is_some();
     let process = guest.run(command).await?;
     viewer.tell(SessionEvent::Started);
     tracing::debug!("the command has started");
     let feed = async {
-        feed(viewer.stream.clone(), process.clone(), terminal, None).await;
+        let (typed, mut input) = (viewer.stream.clone(), process.clone());
+        // A write fails only once the command has ended, which `show` reports.
+        if on_terminal {
+            let mut keys = TypedKeys::new(typed, gateway.clone());
+            while let Some(pieces) = keys.next().await {
+                input.write_all(&decoder::joined(&pieces)).await.ok();
+            }
+        } else {
+            tokio::io::copy_buf(&mut BufReader::with_capacity(READ_BYTES, typed), &mut input)
+                .await
+                .ok();
+        }
         process.end();
         std::future::pending().await
     };

@@ -1,14 +1,13 @@
 //! Starts the gateway that a plan describes. Only here do its secrets and live rules come in.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::secrets;
 use crate::claude::Credential;
-use crate::claude::credential::{API_KEY, AUTH_TOKEN, BASE_URL, CUSTOM_HEADERS, CredentialSource};
-use crate::claude::provider::{ApiEndpoint, HostSettings};
+use crate::claude::provider::ApiEndpoint;
+use crate::claude_names::CUSTOM_HEADERS;
 use crate::error::{Error, Result};
 use crate::files::NamedPath;
+use crate::gateway::secrets::{ServedSecret, ServedSecrets};
 use crate::gateway::{
     Api, Broker, BrokerKey, Clipboard, ExtraHeaders, Gateway, GatewaySpec, Policy, Proxy, Reload,
     Renewable, Signer, TurnLimit, Upstream,
@@ -17,32 +16,11 @@ use crate::home::commands::HostCommands;
 use crate::home::settings::NetworkMode;
 use crate::home::{Setup, domains};
 use crate::host::Host;
-use crate::plan::{self, BrokerPlan, GatewayPlan, ProxyPlan, Purpose, SignerPlan, Turns};
+use crate::plan::{
+    self, BrokerPlan, GatewayPlan, Plan, ProxyPlan, SecretPlan, SecretsPlan, SignerPlan, Turns,
+};
+use crate::protocol::guest::{Preparation, SECRETS_ADDRESS};
 use crate::workspace::HostGit;
-
-/// The setup in which a session is planned and opened: the variables that choose the API in the
-/// host's Claude settings lie over the shell's. `writable` is what the session mounts to write.
-pub fn follow_host_settings(
-    setup: &Setup,
-    purpose: Purpose,
-    credential: &CredentialSource,
-    writable: &[PathBuf],
-) -> Result<(Setup, Option<HostSettings>)> {
-    let mut setup = setup.clone();
-    let settings = match purpose {
-        Purpose::Sealed { api: Some(Api::OpenAi | Api::Gemini), .. } => return Ok((setup, None)),
-        Purpose::Maintenance(_) => HostSettings::managed_only(&setup, writable)?,
-        _ => credential.settings(&setup, writable)?,
-    };
-    settings.lay_over(&mut setup.host);
-    let has_key =
-        matches!(credential, CredentialSource::KeyVariables(_) | CredentialSource::Provider(_));
-    // An endpoint with a key beside it is kept from a login, but a managed one holds for all.
-    if !has_key && settings.managed.sets(BASE_URL) {
-        setup.host.variables.retain(|name, _| name != API_KEY && name != AUTH_TOKEN);
-    }
-    Ok((setup, Some(settings)))
-}
 
 /// `placeholder` is what the broker's clients must present.
 pub async fn open_gateway(
@@ -57,7 +35,7 @@ pub async fn open_gateway(
     let spec = GatewaySpec {
         proxy: plan.proxy.as_ref().map(|plan| proxy(plan, setup)).transpose()?,
         broker: broker.transpose()?,
-        secrets: plan.secrets.as_ref().map(|plan| secrets::for_gateway(plan, setup)).transpose()?,
+        secrets: plan.secrets.as_ref().map(|plan| secrets(plan, setup)).transpose()?,
         services: plan.services.clone(),
         sign_in: plan.sign_in,
         ports: plan.ports.clone(),
@@ -118,7 +96,7 @@ fn signer(plan: &SignerPlan, setup: &Setup) -> Signer {
     }
 }
 
-pub(super) fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {
+fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {
     let mut files = vec![setup.home.config_file(), setup.profile.settings_file()];
     files.extend(plan.domains_file.as_ref().map(|file| setup.host.resolve(file)));
     let (planned, original) = (plan.clone(), setup.clone());
@@ -145,4 +123,44 @@ fn current_policy(plan: &ProxyPlan, setup: &Setup) -> Result<Policy> {
         policy.mode = plan.policy.mode;
     }
     Ok(policy)
+}
+
+fn secrets(plan: &SecretsPlan, setup: &Setup) -> Result<ServedSecrets> {
+    let commands = HostCommands::new(setup, &plan.writable);
+    let secret = |SecretPlan { name, scope, .. }: &SecretPlan| -> Result<ServedSecret> {
+        let found = setup.settings.secrets.0.get(name).filter(|found| found.scope == *scope);
+        let found = found.ok_or_else(|| {
+            Error::new(format!("the secret {name} changed during the launch")).hint("try again")
+        })?;
+        let inputs = Arc::new((found.source.clone(), setup.host.clone(), commands.clone()));
+        let value = Renewable::new(move || {
+            let inputs = inputs.clone();
+            async move {
+                let (source, host, commands) = &*inputs;
+                source.fetch(host, commands).await
+            }
+        });
+        Ok(ServedSecret { name: name.clone(), scope: scope.clone(), value: value.into() })
+    };
+    Ok(ServedSecrets {
+        all: plan.all.iter().map(secret).collect::<Result<_>>()?,
+        rules: proxy(&plan.rules, setup)?,
+        project: Some(setup.home.project(plan.rules.project.as_ref())),
+    })
+}
+
+/// With what a plan cannot know: the CA, and the addresses of the hosts.
+pub async fn complete_preparation(
+    mut wanted: Preparation,
+    plan: &Plan,
+    gateway: &Gateway,
+) -> Preparation {
+    if let Some((planned, server)) = plan.gateway.secrets.as_ref().zip(gateway.secrets()) {
+        wanted.authority = Some(server.certificate.clone());
+        if planned.in_hosts_file {
+            let lines = server.hosts_file(SECRETS_ADDRESS.into()).await;
+            wanted.appended.push(("/etc/hosts".into(), format!("\n{lines}")));
+        }
+    }
+    wanted
 }

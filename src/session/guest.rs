@@ -11,7 +11,7 @@ use tokio::io::AsyncWriteExt;
 use tokio_util::io::StreamReader;
 use tokio_util::sync::CancellationToken;
 
-use super::process::{CommandDefaults, Process};
+use super::{CommandDefaults, Process};
 use crate::engine::Attached;
 use crate::error::{Error, Result};
 use crate::protocol::guest::{GuestAnswer, GuestFailure, GuestRequest, Preparation, SetupCleanup};

@@ -13,12 +13,13 @@ use futures_util::future::try_join_all;
 
 use super::guest::Guest;
 use super::setup_output::SetupOutput;
-use super::{Command, Runner, Session};
+use super::{Runner, Session};
 use crate::error::Result;
 use crate::image::devcontainer::{DevContainerStore, LifecycleCommand};
 use crate::image::other::Adaptation;
 use crate::plan::ContainerPlan;
 use crate::protocol::guest::SetupCleanup;
+use crate::protocol::process::Command;
 use crate::{files, text};
 
 /// A start command that runs longer is taken for a server, which an editor would not wait for.

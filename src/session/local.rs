@@ -8,13 +8,14 @@ use tempfile::TempDir;
 use tokio::net::{TcpListener, UnixListener};
 
 use super::process_group::{GroupShutdown, ProcessGroup, exit_code};
-use super::{Command, CommandDefaults, Process};
-use crate::claude::credential::BASE_URL;
+use super::{CommandDefaults, Process};
+use crate::claude_names::{self, BASE_URL};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::gateway::{Gateway, HttpService};
 use crate::host::Host;
 use crate::plan::{ClaudeState, Isolation, Plan};
+use crate::protocol::process::Command;
 
 /// In the scratch folder, where the gateway listens for a sandbox that has no network.
 pub const GATEWAY_SOCKET: &str = "gateway.sock";
@@ -59,7 +60,7 @@ impl Local {
                 .map_err(io::Error::from)?;
             if plan.state == ClaudeState::Throwaway {
                 let folder = root.join("state").display().to_string();
-                defaults.env.insert("CLAUDE_CONFIG_DIR".into(), folder);
+                defaults.env.insert(claude_names::CONFIG_DIR.into(), folder);
             }
             let variable = plan.gateway.broker.map_or(BASE_URL, |broker| broker.api.endpoint().0);
             let broker =

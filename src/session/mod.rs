@@ -1,45 +1,20 @@
-//! The supervisor: runs a [`Plan`]. Every command that needs Claude or a container comes through here.
+//! Runs one [`Plan`]. Every command that needs Claude or a container comes through here.
 
-mod abandoned;
-mod activity;
-mod background;
-mod banner;
-mod claude_terminal;
 pub mod clients;
-mod console;
-mod container;
+pub mod container;
 pub mod driver;
-mod dropped;
-mod foreground;
+pub mod foreground;
 mod gateway;
-mod guest;
-pub mod keys;
-mod lasting_home;
+pub mod guest;
 mod lifecycle;
 pub mod local;
-mod model;
-pub mod modes;
 mod open;
-pub mod pool;
-mod prepare;
 mod process;
 mod process_group;
-mod project;
-pub mod prune;
-pub mod receipts;
 mod recorder;
-pub mod registry;
-pub mod repository;
-mod secrets;
 mod setup_output;
-mod shared;
-mod staging;
 pub mod standby;
-mod steering;
-pub mod supervisor;
-mod survey;
-mod sweep;
-mod viewer;
+pub mod viewer;
 pub mod worktree;
 
 use std::path::PathBuf;
@@ -49,14 +24,7 @@ use std::time::Duration;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 pub use gateway::open_gateway;
-pub use open::Provisioned;
-pub use prepare::Prepared;
-pub use process::{CommandDefaults, Process, packets};
-pub use recorder::{checkpoints, recover, show_receipts};
-
-pub use crate::plan::{ClaudeState, Isolation, Maintenance, Plan, Purpose, Request, Workspace};
-pub use crate::protocol::packet::Output;
-pub use crate::protocol::process::Command;
+pub use process::{CommandDefaults, Process};
 
 use crate::claude::{Credential, credential};
 use crate::diagnostics::timed;
@@ -65,10 +33,12 @@ use crate::files;
 use crate::gateway::Gateway;
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::protocol::process::ProcessControl;
+use crate::plan::{ClaudeState, Plan};
+use crate::prepare::project;
+use crate::protocol::process::{Command, ProcessControl};
+use crate::storage::receipts::KeptReceipt;
 use container::Container;
 use local::Local;
-use receipts::KeptReceipt;
 use recorder::Recorder;
 
 /// The guest gives a stopped session's processes two seconds, and their last output gets one more.
@@ -84,7 +54,7 @@ pub struct Session {
     /// The plan's variables and folder, as its commands get them.
     pub defaults: Arc<CommandDefaults>,
     pub gateway: Gateway,
-    setup: Setup,
+    pub setup: Setup,
     runner: Runner,
     recorder: Recorder,
     observer: Arc<dyn Observer>,
@@ -123,6 +93,14 @@ impl Session {
         }
     }
 
+    /// `None` on the host.
+    pub fn container(&self) -> Option<&Container> {
+        match &self.runner {
+            Runner::Container(container) => Some(container),
+            Runner::Local(_) => None,
+        }
+    }
+
     /// `None` in a container.
     pub fn local(&self) -> Option<&Local> {
         match &self.runner {
@@ -133,10 +111,7 @@ impl Session {
 
     /// False once its container has ended, as after a restart of the engine.
     pub fn is_alive(&self) -> bool {
-        match &self.runner {
-            Runner::Container(container) => container.is_alive(),
-            Runner::Local(_) => true,
-        }
+        self.container().is_none_or(Container::is_alive)
     }
 
     /// Gives up `work` soon after `clause stop`. It could wait for ever on an output that nobody
@@ -152,11 +127,8 @@ impl Session {
     }
 
     /// `clause stop` does not report success until this is dropped.
-    fn delay_stop(&self) -> Option<TaskTrackerToken> {
-        match &self.runner {
-            Runner::Container(container) => container.holds_folder.clone(),
-            Runner::Local(_) => None,
-        }
+    pub fn delay_stop(&self) -> Option<TaskTrackerToken> {
+        self.container()?.holds_folder.clone()
     }
 
     /// Puts a file where the session's commands can read it, outside the workspace.
@@ -193,8 +165,10 @@ impl Session {
                 None
             }
         };
-        let profile = Some(profile).filter(|_| self.plan.state == ClaudeState::Profile);
-        profile.as_ref().inspect(|profile| profile.restore_access().unwrap_or_else(warn));
+        let has_profile = self.plan.state == ClaudeState::Profile;
+        if has_profile {
+            profile.restore_access().unwrap_or_else(warn);
+        }
         observer.progress("Looking at what changed");
         if let Some(secrets) = self.gateway.secrets() {
             self.recorder.secrets_used = secrets.used();
@@ -203,7 +177,7 @@ impl Session {
             timed("make the receipt", self.recorder.finish(self.gateway.blocked_hosts())).await;
         observer.done();
         drop(self.project);
-        if let Some(profile) = profile {
+        if has_profile {
             let remember = move || credential::remember_login(&profile);
             files::off_thread(remember).await.unwrap_or_else(warn);
         }
@@ -215,12 +189,11 @@ impl Session {
 
     /// Like [`Self::close`], but it also waits until the engine has removed the container.
     pub async fn close_and_remove(self) -> Result<KeptReceipt> {
-        let removal = match &self.runner {
-            Runner::Container(container) => Some(container.removal()),
-            Runner::Local(_) => None,
-        };
+        let removal = self.container().map(Container::removal);
         let receipt = self.close().await;
-        futures_util::future::OptionFuture::from(removal).await;
+        if let Some(removal) = removal {
+            removal.await;
+        }
         receipt
     }
 }

@@ -4,34 +4,37 @@ use std::sync::Arc;
 
 use tokio_util::task::AbortOnDropHandle;
 
+use super::clients::Clients;
 use super::container::{Container, Opening};
-use super::gateway::follow_host_settings;
+use super::gateway::complete_preparation;
 use super::local::Local;
-use super::project::ProjectInUse;
 use super::recorder::{RECORDING, Recorder};
 use super::setup_output::SetupOutput;
-use super::{Command, CommandDefaults, Runner, Session, open_gateway, pool, secrets, sweep};
+use super::{CommandDefaults, Runner, Session, open_gateway};
+use crate::claude::Credential;
 use crate::claude::state::FirstRunAnswers;
-use crate::claude::{self, Credential, credential};
 use crate::diagnostics::timed;
 use crate::engine::{Engine, EngineKind};
 use crate::error::{Error, Kind, Result};
-use crate::home::{Setup, upgrade};
 use crate::observer::{Observer, wait_for_both};
-use crate::plan::{ClaudeState, PLACEHOLDER, Plan, Purpose};
+use crate::plan::{ClaudeState, PLACEHOLDER, Purpose};
+use crate::prepare::host_settings::follow_host_settings;
+use crate::prepare::project::ProjectInUse;
+use crate::prepare::{Prepared, Provisioned, profile};
+use crate::protocol::process::Command;
+use crate::storage::sweep;
 use crate::{files, text};
 
-/// A plan whose image and guest exist.
-pub struct Provisioned {
-    pub setup: Setup,
-    pub plan: Plan,
-    /// Empty without a container.
-    pub image_id: String,
-}
+impl Session {
+    /// Provisions the plan and opens it, in this process.
+    pub async fn start(prepared: Prepared, observer: Arc<dyn Observer>) -> Result<Self> {
+        // These are boxed, or a debug build of a program that calls the library overflows its stack.
+        let provisioned = Box::pin(prepared.provision(&*observer)).await?;
+        Box::pin(Self::open(provisioned, observer)).await
+    }
 
-impl Provisioned {
-    pub async fn open(self, observer: Arc<dyn Observer>) -> Result<Session> {
-        let Self { setup, plan, image_id } = self;
+    pub async fn open(provisioned: Provisioned, observer: Arc<dyn Observer>) -> Result<Self> {
+        let Provisioned { setup, plan, image_id } = provisioned;
         let (source, purpose, writable) = (plan.credential.clone(), plan.purpose, plan.writable());
         let (setup, credential) = files::off_thread(move || {
             let (setup, _) = follow_host_settings(&setup, purpose, &source, &writable)?;
@@ -77,7 +80,7 @@ impl Provisioned {
                 });
             let (setup, plan, observer) = (setup.clone(), plan.clone(), observer.clone());
             let preparing =
-                files::off_thread(move || prepare_profile(&setup, &plan, answers, &*observer));
+                files::off_thread(move || profile::prepare(&setup, &plan, answers, &*observer));
             timed("prepare the profile", preparing).await?;
         }
 
@@ -106,10 +109,10 @@ impl Provisioned {
                 };
                 let opening = Opening {
                     engine: Engine::known(&setup.host, endpoint, planned.engine.facts.clone()),
-                    clients: Default::default(),
+                    clients: Clients::new(plan.shell()),
                     gateway: gateway.clone(),
                     defaults: defaults.clone(),
-                    preparation: secrets::complete(planned.preparation.clone(), &plan, &gateway)
+                    preparation: complete_preparation(planned.preparation.clone(), &plan, &gateway)
                         .await,
                 };
                 let container = Box::pin(Container::open(
@@ -151,31 +154,6 @@ impl Provisioned {
             Err(error) => session.close().await.and(Err(error)),
         }
     }
-}
-
-fn prepare_profile(
-    setup: &Setup,
-    plan: &Plan,
-    answers: Option<FirstRunAnswers>,
-    observer: &dyn Observer,
-) -> Result<()> {
-    let _lock = setup.home.lock()?;
-    setup.profile.complete(&setup.host)?;
-    upgrade::record_first_identity(setup)?;
-    credential::remember_login(&setup.profile)?;
-    if let Err(error) = pool::settle(setup, plan, observer) {
-        observer.notice(&format!("Warning: {error}. The next launch tries again."));
-    }
-    match claude::state::prepare(&setup.profile.claude_dir(), answers.as_ref()) {
-        Ok(None) => {}
-        Ok(Some(backup)) => observer.notice(&format!(
-            "Claude's .claude.json was damaged. It is kept as {}",
-            backup.display()
-        )),
-        // As on a full disk. Claude then asks its first-run questions itself.
-        Err(error) => observer.notice(&format!("Warning: {error}")),
-    }
-    Ok(())
 }
 
 impl Session {

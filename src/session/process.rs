@@ -9,10 +9,10 @@ use std::task::{Context, Poll};
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{BoxStream, unfold};
-use serde::de::DeserializeOwned;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::oneshot;
 
+use crate::control::connection::packets;
 use crate::error::{Error, Result};
 use crate::protocol::Stream;
 use crate::protocol::packet::{Output, Packet, UNTRUSTED_LIMIT};
@@ -36,17 +36,6 @@ impl CommandDefaults {
             ..command
         }
     }
-}
-
-/// A stream's packets. Giving up a wait for the next loses nothing.
-pub fn packets<T: DeserializeOwned + Send + 'static>(
-    stream: Stream,
-    limit: usize,
-) -> BoxStream<'static, io::Result<Packet<T>>> {
-    let next = move |mut stream: Stream| async move {
-        Some((Packet::read(&mut stream, limit).await.transpose()?, stream))
-    };
-    unfold(stream, next).fuse().boxed()
 }
 
 /// Ends the stream's input when it is dropped, as a pipe would.

@@ -11,17 +11,13 @@ use tokio::process::Child;
 use tokio_util::io::ReaderStream;
 use tokio_util::sync::CancellationToken;
 
-use super::{Output, Process};
+use super::Process;
 use crate::error::{Context, Error, Result};
+use crate::protocol::packet::Output;
+use crate::storage::abandoned::WATCHDOG_GRACE;
 
 /// Claude ends the commands that it started, which have groups of their own, when it gets TERM.
 const WATCHDOG: &str = "trap '' TERM; read -r _; kill -TERM 0; sleep 2; kill -KILL 0";
-const GRACE: Duration = Duration::from_secs(2);
-
-/// Returns once the watchdog of a launcher that is dead by now has killed its group.
-pub fn wait_for_watchdog() {
-    std::thread::sleep(GRACE + GRACE / 4);
-}
 
 /// A process group that ends when this value is dropped, even if its owner gets SIGKILL.
 pub struct ProcessGroup {
@@ -119,7 +115,7 @@ impl ProcessGroup {
         let members = self.members.lock().map(|members| members.clone()).unwrap_or_default();
         let in_group = |member: &Pid| rustix::process::getpgid(Some(*member)) == Ok(self.id);
         let started = Instant::now();
-        while members.iter().any(in_group) && started.elapsed() < GRACE {
+        while members.iter().any(in_group) && started.elapsed() < WATCHDOG_GRACE {
             tokio::time::sleep(Duration::from_millis(5)).await;
         }
         self.kill();

@@ -11,13 +11,13 @@ use std::process::Stdio;
 
 use serde::{Deserialize, Serialize};
 
-use super::staging;
 use crate::engine::{ContainerSpec, Endpoint, Engine, new_name};
 use crate::error::{Context, Result};
 use crate::files::{self, Lock};
 use crate::home::{Home, ProfileName, Setup, project_id};
 use crate::host::Host;
 use crate::plan::{ContainerPlan, Plan};
+use crate::prepare::staging;
 use crate::protocol::guest::Boot;
 
 /// The helper's hidden command. It has a slash, so that no profile can have its name.

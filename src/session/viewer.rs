@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinHandle;
 
+use crate::control::{ClientControl, SessionEvent};
 use crate::error::{Error, Kind, Result};
 use crate::observer::Observer;
 use crate::protocol::Stream;
-use crate::protocol::client::{ClientControl, SessionEvent};
 use crate::protocol::packet::{Output, Packet};
 use crate::text;
 

@@ -3,13 +3,16 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::{Command, Maintenance, Prepared, Purpose, Request, Session, Workspace};
+use super::Session;
 use crate::engine::Mount;
 use crate::error::{Error, Result};
 use crate::files::Untrusted;
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::workspace::Layout;
+use crate::plan::{Maintenance, Purpose, Request, Workspace};
+use crate::prepare::Prepared;
+use crate::protocol::process::Command;
+use crate::workspace::{Layout, worktrees_folder};
 
 pub enum Worktree {
     Existing(PathBuf),
@@ -34,15 +37,8 @@ pub fn find(folder: &Path, branch: &str) -> Result<Worktree> {
     if let Some(path) = git.worktree_of(branch) {
         return Ok(Worktree::Existing(path));
     }
-    let path = folder_beside(git.main_root()).join(branch.replace('/', "-"));
+    let path = worktrees_folder(git.main_root()).join(branch.replace('/', "-"));
     Ok(Worktree::New { path, repository })
-}
-
-/// Where a project's worktrees are made.
-pub fn folder_beside(root: &Path) -> PathBuf {
-    let mut beside = root.as_os_str().to_owned();
-    beside.push(".worktrees");
-    beside.into()
 }
 
 pub async fn add(
@@ -67,7 +63,7 @@ pub async fn add(
         ..Request::new("worktree", Purpose::Maintenance(Maintenance::AddWorktree))
     };
     let add = async {
-        let session = Prepared::gather(setup, request).await?.open(observer).await?;
+        let session = Session::start(Prepared::gather(setup, request).await?, observer).await?;
         let added = run_git(&session, branch, &path.to_string_lossy()).await;
         session.close().await.and(added)
     };

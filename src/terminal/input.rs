@@ -7,10 +7,9 @@ use tokio::io::AsyncWriteExt;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::decoder::{self, Decoder, InputPiece, Key};
 use super::{InputKind, read_stdin};
 use crate::protocol::Stream;
-use crate::session::keys;
+use crate::tty::decoder::{self, Decoder, InputPiece, Key, joined};
 
 /// Typed bytes that may wait for a command that does not read. The keyboard is read meanwhile, so
 /// that the panel's key gets past a long paste.
@@ -144,9 +143,6 @@ impl Feeder {
         let route = self.shared.route.lock().unwrap().clone();
         let is_panel_key = |piece: &InputPiece| piece.key.is_some() && piece.key == self.panel_key;
         let count = pieces.iter().position(is_panel_key).unwrap_or(pieces.len());
-        let joined = |pieces: &[InputPiece]| -> Vec<u8> {
-            pieces.iter().flat_map(|piece| &piece.bytes).copied().collect()
-        };
         match route {
             KeyRoute::Shell(mut shell) => {
                 shell.write_all(&joined(pieces)).await.ok();
@@ -158,10 +154,15 @@ impl Feeder {
             }
             KeyRoute::Client if count == 0 => {
                 let key = std::mem::take(&mut self.opened_with);
-                self.pass(&key).await;
+                self.pass(key).await;
                 self.switch(KeyRoute::Command, KeyboardEvent::ClosePanel);
             }
-            KeyRoute::Command => self.pass(&joined(&pieces[..count])).await,
+            KeyRoute::Command => {
+                if pieces[..count].iter().any(|piece| piece.key == Some(Key::Control('z'))) {
+                    self.shared.stop_key_pressed.store(true, Ordering::Relaxed);
+                }
+                self.pass(joined(&pieces[..count])).await;
+            }
             KeyRoute::Client => {
                 for key in decoder::pressed(&pieces[..count]) {
                     self.typed.send(KeyboardEvent::Key(key)).ok();
@@ -176,13 +177,10 @@ impl Feeder {
         self.typed.send(news).ok();
     }
 
-    async fn pass(&mut self, bytes: &[u8]) {
-        if keys::has_control_key(bytes, b'z') {
-            self.shared.stop_key_pressed.store(true, Ordering::Relaxed);
-        }
+    async fn pass(&mut self, bytes: Vec<u8>) {
         let size = (bytes.len() + PIECE_OVERHEAD).min(MAX_WAITING);
         if let Ok(room) = self.room.clone().acquire_many_owned(size as u32).await {
-            self.waiting.send((bytes.into(), room)).ok();
+            self.waiting.send((bytes, room)).ok();
         }
     }
 }

@@ -1,6 +1,5 @@
 //! The client: joins a supervisor's command to the caller's terminal or pipes.
 
-mod decoder;
 mod display;
 mod input;
 mod panel;
@@ -17,14 +16,14 @@ use tokio::signal::unix::{SignalKind, signal};
 
 pub use stdio::{OutputWriter, read_stdin};
 
-use crate::claude;
+use crate::claude_names;
+use crate::control::connection::packets;
+use crate::control::{AttachInfo, ClientControl, DetachReason, SessionEvent};
 use crate::error::{Error, Kind, Result};
 use crate::observer::Observer;
 use crate::protocol::Stream;
-use crate::protocol::client::{AttachInfo, ClientControl, DetachReason, SessionEvent};
 use crate::protocol::packet::{Packet, TRUSTED_LIMIT};
 use crate::protocol::process::{Command, Size};
-use crate::session::packets;
 use crate::signals::Signals;
 use display::Display;
 use input::{KeyRoute, Keyboard, KeyboardEvent};
@@ -56,7 +55,9 @@ impl InputKind {
         match command.terminal {
             Some(_) => Self::Terminal,
             // Claude reads no prompt from a terminal, but would wait for one from the pipe between.
-            None if stdin().is_terminal() && command.argv[0] == claude::PROGRAM => Self::Nothing,
+            None if stdin().is_terminal() && command.argv[0] == claude_names::PROGRAM => {
+                Self::Nothing
+            }
             None => Self::Pipe,
         }
     }

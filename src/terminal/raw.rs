@@ -6,7 +6,7 @@ use rustix::process::{Signal, kill_current_process_group};
 use rustix::termios::{OptionalActions, Termios, tcgetattr, tcgetwinsize, tcsetattr};
 
 use crate::protocol::process::Size;
-use crate::session::modes::Modes;
+use crate::tty::modes::Modes;
 
 pub fn size() -> Size {
     let known = tcgetwinsize(stdout()).ok().filter(|size| size.ws_row > 0 && size.ws_col > 0);

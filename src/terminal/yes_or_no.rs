@@ -1,7 +1,7 @@
 //! The answer to a question that comes unasked. It ends with Enter, so that no letter of a command
 //! that was typed ahead can pass for one. Pure.
 
-use super::decoder::Key;
+use crate::tty::decoder::Key;
 
 pub const CHOICES: &str = "[y/n] ";
 const MAX_TYPED: usize = 40;

@@ -144,3 +144,10 @@ fn verify(root: &Path, pointer: &str) -> Option<(PathBuf, Option<PathBuf>)> {
         || common.ends_with(".git");
     (is_repository && is_plausible).then(|| (common.to_owned(), entry))
 }
+
+/// Where a project's worktrees are made.
+pub fn worktrees_folder(root: &Path) -> PathBuf {
+    let mut beside = root.as_os_str().to_owned();
+    beside.push(".worktrees");
+    beside.into()
+}

@@ -12,4 +12,4 @@ mod tracked;
 pub use hide::Hidden;
 pub use hooks::HooksCopy;
 pub use host_git::{FilterGuards, HostGit, Signing, SigningKey};
-pub use layout::Layout;
+pub use layout::{Layout, worktrees_folder};

@@ -12,7 +12,9 @@ use super::{Report, ToolCounts, Turn, TurnInput, Update, Updates};
 use crate::claude::failure::Cause;
 use crate::claude::flags::{EDIT_TOOLS, Options, Start, Thread};
 use crate::error::{Context, Error, Kind, Result};
-use crate::session::{Command, Output, Process, Session};
+use crate::protocol::packet::Output;
+use crate::protocol::process::Command;
+use crate::session::{Process, Session};
 use crate::text;
 
 /// The end of a check's output, where test runners sum up.

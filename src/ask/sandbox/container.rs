@@ -9,10 +9,11 @@ use crate::ask::builder::AskConfig;
 use crate::ask::deadline::Deadline;
 use crate::ask::error::Result;
 use crate::ask::{Adapter, Error, ErrorKind};
+use crate::plan::Isolation;
 use crate::plan::guest::SEALED_HOME;
 use crate::protocol::guest::BROKER_PORT;
-use crate::session::{Command, Isolation};
-use crate::text;
+use crate::protocol::process::Command;
+use crate::{claude_names, text};
 
 /// The exit code for a program that is not there.
 pub const NOT_FOUND: u8 = 127;
@@ -44,7 +45,7 @@ fn program(config: &AskConfig) -> String {
 
 pub fn lacks_program(config: &AskConfig) -> Error {
     let package = match config.adapter {
-        Adapter::Claude => crate::claude::NPM_PACKAGE,
+        Adapter::Claude => claude_names::NPM_PACKAGE,
         Adapter::Codex => "@openai/codex",
         Adapter::Gemini => "@google/gemini-cli",
         Adapter::OpenCode => "opencode-ai",

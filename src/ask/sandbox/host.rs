@@ -13,12 +13,14 @@ use crate::ask::builder::AskConfig;
 use crate::ask::deadline::Deadline;
 use crate::ask::error::Result;
 use crate::ask::{Adapter, Error, ErrorKind};
-use crate::claude::credential::AUTH_TOKEN;
+use crate::claude_names::{self, AUTH_TOKEN};
 use crate::host::Host;
 use crate::image::guest::running_guest;
+use crate::plan::Isolation;
 use crate::protocol::guest::{BROKER_PORT, PROGRAM, Role};
+use crate::protocol::process::Command;
+use crate::session::Session;
 use crate::session::local::GATEWAY_SOCKET;
-use crate::session::{Command, Isolation, Session};
 
 const PATH: &str = "/usr/bin:/bin";
 const ON_MACOS: bool = cfg!(target_os = "macos");
@@ -65,7 +67,9 @@ pub async fn start_confined(
     let socket = format!("{root}/{GATEWAY_SOCKET}");
     match job.adapter {
         _ if ON_MACOS => {}
-        Adapter::Claude if !access.is_subscription() => launch.set("ANTHROPIC_UNIX_SOCKET", socket),
+        Adapter::Claude if !access.is_subscription() => {
+            launch.set(claude_names::API_SOCKET, socket)
+        }
         _ => {
             program.needs.push((running_guest().map_err(unavailable)?, PROGRAM.into()));
             program.argv.splice(
@@ -97,8 +101,7 @@ async fn spawn(
     }
     launch.set("HOME", format!("{root}/home"));
     launch.set("TMPDIR", format!("{root}/tmp"));
-    // On macOS Claude Code ignores TMPDIR, and ends if it cannot make its folder in /tmp.
-    launch.set("CLAUDE_CODE_TMPDIR", format!("{root}/tmp"));
+    launch.set(claude_names::TEMPORARY_FOLDER, format!("{root}/tmp"));
     launch.set("PATH", PATH);
     launch.env.extend(session.defaults.env.clone());
     let command = Command { env: launch.env, ..Command::new(argv.into_iter().chain(launch.args)) };

@@ -11,6 +11,7 @@ mod vet;
 use std::time::Duration;
 
 use futures_util::{FutureExt, StreamExt, stream};
+
 pub use probe::{Tier, probe};
 
 use super::access::Access;
@@ -20,8 +21,10 @@ use super::deadline::Deadline;
 use super::error::Result;
 use super::{Adapter, Error, ErrorKind, Sandbox};
 use crate::gateway::TurnLimit;
-use crate::plan::Turns;
-use crate::session::{Command, Isolation, Prepared, Process, Purpose, Request, Session};
+use crate::plan::{Isolation, Purpose, Request, Turns};
+use crate::prepare::Prepared;
+use crate::protocol::process::Command;
+use crate::session::{Process, Session};
 
 /// After this a stalled engine is left to remove the container by itself.
 const CLOSING_TIME: Duration = Duration::from_secs(10);
@@ -56,9 +59,13 @@ pub fn check_strength(sandbox: Sandbox, adapter: Adapter) -> Result<()> {
 pub async fn start(
     config: &AskConfig,
     job: &CliJob<'_>,
-    access: Access,
     deadline: &mut Deadline,
 ) -> Result<Sealed> {
+    let access = if config.subscription {
+        Access::subscription(&config.setup)?
+    } else {
+        deadline.limit(Access::key(&config.setup, job.provider, config.sandbox)).await?
+    };
     match config.sandbox {
         Sandbox::Flags => host::start_unconfined(config, job, access, deadline).await,
         Sandbox::Os => host::start_confined(config, job, access, deadline).await,
@@ -80,7 +87,8 @@ async fn open(
     let gather = async { Prepared::gather(&config.setup, request).await.map_err(unavailable) };
     let prepared = deadline.limit(gather).await?;
     let builds = prepared.plan.container.is_some() && prepared.image.is_none();
-    let open = async { prepared.open(config.observer.clone()).await.map_err(unavailable) };
+    let open =
+        async { Session::start(prepared, config.observer.clone()).await.map_err(unavailable) };
     if !builds {
         return deadline.limit(open).await;
     }

@@ -12,6 +12,7 @@ use serde_json::Value;
 use super::{HostRun, Reason};
 use crate::checkpoint::limits::MIB;
 use crate::checkpoint::tree::Id;
+use crate::claude_names::STATE_FILE;
 use crate::files::Untrusted;
 use crate::{json, text};
 
@@ -22,7 +23,6 @@ const MAX_FINGERPRINTS: usize = 50_000;
 const MAX_KEY_BYTES: usize = 256;
 const UNREADABLE: &str = "cannot be read";
 const MAX_HOOK_DEPTH: usize = 8;
-const STATE_FILE: &str = ".claude.json";
 
 /// Settings whose members are watched one by one.
 const TABLES: [&str; 5] =

@@ -11,6 +11,7 @@ mod overlap;
 mod plan;
 mod planner;
 mod steps;
+mod whole;
 
 use std::path::PathBuf;
 

@@ -1,12 +1,9 @@
 //! Turns the versions that an undo wants into steps that the present tree allows.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::planner::Planner;
-use crate::checkpoint::tree::{EntryKind, Gap, Node, is_folder};
-
-const NEW_FOLDER_MODE: u16 = 0o755;
+use crate::checkpoint::tree::{Gap, Node};
 
 /// What each path should become; `None` is absent. Parents sort first.
 pub type WantedTree = BTreeMap<PathBuf, Option<Node>>;
@@ -83,56 +80,4 @@ impl Why {
             }
         }
     }
-}
-
-/// Drops what cannot be done and adds missing parents. Returns the paths that were blocked.
-pub fn fit(planner: &Planner, wanted: &mut WantedTree) -> Vec<PathBuf> {
-    let mut blocked = Vec::new();
-    let paths: Vec<PathBuf> = wanted.keys().cloned().collect();
-    // A folder goes only if all that it holds goes.
-    for path in paths.iter().rev() {
-        let Some(entry) = planner.now.find(path).filter(|entry| entry.node.is(EntryKind::Folder))
-        else {
-            continue;
-        };
-        let stays = |name| wanted.get(&path.join(name)) != Some(&None);
-        if !is_folder(wanted[path]) && entry.children.iter().any(|child| stays(&child.name)) {
-            blocked.extend(wanted.remove(path).flatten().map(|_| path.clone()));
-        }
-    }
-    for path in paths {
-        if wanted.get(&path).is_some_and(Option::is_some) {
-            match missing_parents(planner, wanted, &path) {
-                Some(parents) => wanted.extend(parents),
-                None => blocked.extend(wanted.remove_entry(&path).map(|(path, _)| path)),
-            }
-        }
-    }
-    blocked
-}
-
-/// `None` if something that must stay is where a folder has to be.
-fn missing_parents(planner: &Planner, wanted: &WantedTree, path: &Path) -> Option<WantedTree> {
-    let changes = planner.changes;
-    let (top, _) = changes.scope.split(path)?;
-    planner.now.find(top)?;
-    let mut parents = WantedTree::new();
-    for parent in path.ancestors().skip(1).take_while(|parent| parent.starts_with(top)) {
-        let now = planner.now.node_at(parent);
-        let planned = wanted.get(parent).copied().unwrap_or(now);
-        if is_folder(planned) {
-            break;
-        }
-        let original = changes.before.node_at(parent).filter(|node| node.is(EntryKind::Folder));
-        let is_sessions =
-            original.is_some() && (planner.force || now == changes.after.node_at(parent));
-        if planned.is_some_and(|node| node.gap.is_some() || !is_sessions) {
-            return None;
-        }
-        parents.insert(
-            parent.to_owned(),
-            original.or(Some(Node::new(EntryKind::Folder, NEW_FOLDER_MODE))),
-        );
-    }
-    Some(parents)
 }

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::ImportPart;
 use super::stored::ClaudeFolder;
 use crate::claude::state;
+use crate::claude_names::STATE_FILE;
 use crate::error::Result;
 use crate::home::profile::DEFAULT_CLAUDE_SETTINGS;
 use crate::json::{self, Selection};
@@ -41,7 +42,7 @@ pub struct HostDocument {
 /// What an import reads of a file, which for `.claude.json` is a small share. `repository` is the
 /// path under which that side files the project.
 pub fn selection(file: &str, repository: Option<&Path>) -> Selection {
-    if file != state::CONFIG {
+    if file != STATE_FILE {
         return Selection::whole();
     }
     let global = PREFERENCES.into_iter().chain(["mcpServers"]);

@@ -7,11 +7,12 @@ use serde_json::{Map, Value, json};
 
 use super::documents::{self, HostDocument, PREFERENCES, PROJECTS_SERVERS};
 use super::paths::{Rewrites, spellings};
-use super::scrub::Scrubber;
 use super::tree::{FileCopy, open_file, read_file};
-use super::{ImportPart, ImportRequest, ImportedProject, LeftOut, Remedy, transcript};
+use super::{ImportPart, ImportRequest, ImportedProject, transcript};
 use crate::claude::links::Links;
-use crate::claude::{self, state};
+use crate::claude::scrub::{LeftOut, Remedy, Scrubber};
+use crate::claude::state;
+use crate::claude_names::{self, STATE_FILE};
 use crate::error::Error;
 use crate::home::Setup;
 use crate::json::{JsonFault, Selection};
@@ -38,7 +39,7 @@ impl<'a> Gatherer<'a> {
             setup,
             wanted,
             links: Links::new(setup, &wanted.writable),
-            folder: claude::host_folder(&setup.host),
+            folder: claude_names::host_folder(&setup.host),
             rewrites: Rewrites::default(),
             files: BTreeMap::new(),
             copied: BTreeSet::new(),
@@ -202,19 +203,19 @@ impl<'a> Gatherer<'a> {
     fn state(&mut self) {
         let repository = self.wanted.project.as_ref().map(|project| &*project.repository);
         let (path, selection) = (
-            claude::host_config(&self.setup.host),
-            documents::selection(state::CONFIG, repository),
+            claude_names::host_config(&self.setup.host),
+            documents::selection(STATE_FILE, repository),
         );
         let Some(config) = self.json_parts(&path, &selection) else { return };
         let config = Value::Object(config);
         let chosen = picked(&config, &PREFERENCES);
-        self.document((ImportPart::Settings, state::CONFIG), None, keys(&chosen), chosen);
+        self.document((ImportPart::Settings, STATE_FILE), None, keys(&chosen), chosen);
         if !self.wants(ImportPart::Mcp) {
             return;
         }
         let mut servers = picked(&config, &["mcpServers"]);
         let names = self.servers(&mut servers);
-        self.document((ImportPart::Mcp, state::CONFIG), None, names, servers);
+        self.document((ImportPart::Mcp, STATE_FILE), None, names, servers);
         let Some(project) = &self.wanted.project else { return };
         let entry = &config["projects"][&*project.repository.to_string_lossy()];
         let mut own = picked(entry, &PROJECTS_SERVERS);
@@ -223,7 +224,7 @@ impl<'a> Gatherer<'a> {
             true => json!({}),
             false => json!({ "projects": { project.repository_inside.to_string_lossy(): own } }),
         };
-        self.document((ImportPart::Mcp, state::CONFIG), Some(project), names, value);
+        self.document((ImportPart::Mcp, STATE_FILE), Some(project), names, value);
     }
 
     fn servers(&mut self, holder: &mut Value) -> Vec<String> {

@@ -11,14 +11,14 @@ mod effort;
 mod gather;
 mod merge;
 mod named;
+pub mod needs;
 mod paths;
 mod plugins;
 mod references;
-pub(super) mod scrub;
-pub(super) mod secrets;
 mod stored;
 mod transcript;
 mod tree;
+mod walk;
 mod write;
 
 use std::collections::btree_map::Entry;
@@ -27,15 +27,15 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
+pub use self::stored::{mark_offered, was_offered};
+
 use self::documents::{HostDocument, StoredJson};
 use self::effort::EffortConflict;
 use self::gather::Gatherer;
 use self::paths::Rewrites;
-pub use self::plugins::INSTALLED;
 use self::stored::{ClaudeFolder, FileVerdict, LastImport, ProfileFileStamp};
-pub use self::stored::{mark_offered, was_offered};
 use self::tree::FileCopy;
-use super::needs;
+use super::scrub::{LeftOut, Remedy};
 use crate::error::Result;
 use crate::home::Setup;
 use crate::json::Selection;
@@ -84,47 +84,6 @@ pub struct ImportedProject {
     pub repository_inside: PathBuf,
     /// The name that clause gives its history, if it gives one.
     pub history: Option<String>,
-}
-
-#[derive(Debug, PartialEq)]
-pub struct LeftOut {
-    pub what: String,
-    pub remedy: Remedy,
-}
-
-/// How the user gets what was left out.
-#[derive(Debug, PartialEq)]
-pub enum Remedy {
-    None,
-    /// A secret that a session takes from this variable.
-    Variable(String),
-    /// Such a secret for one host, in `Authorization` or the header of this name.
-    Header {
-        variable: String,
-        host: String,
-        name: Option<String>,
-    },
-    /// A secret that no variable can stand in for.
-    ByHand,
-    SignIn,
-    /// clause takes it from the host's settings itself.
-    ReadAtLaunch,
-    HostOnly,
-    /// Claude's own sandbox, which the container replaces.
-    Container,
-    /// A session could have written it.
-    Ask,
-    Mend,
-    Plugin,
-    /// It lies outside Claude's folder, and is looked for at this path inside.
-    Mount {
-        source: String,
-        target: PathBuf,
-    },
-    /// It lies beside a linked file, and is looked for at this path in Claude's folder.
-    Link(String),
-    /// It lies among Claude's own files.
-    Move,
 }
 
 /// A file to copy, and the profile's as it was when the user was asked.
@@ -188,7 +147,7 @@ impl Import {
             import.changes.entry(ImportPart::Settings).or_default().insert(effort::SETTING.into());
         }
         for copy in std::mem::take(&mut found.files).into_values() {
-            let (shown, stamp) = (found.shown(copy.source()), stored.stamp(&copy.to));
+            let (shown, stamp) = (found.shown(&copy.from), stored.stamp(&copy.to));
             match stored.compare(&copy, &setup.host, &import.rewrites, &import.record) {
                 Ok(FileVerdict::Copy) => import.plan_file(PlannedFile { copy, found: stamp }),
                 Ok(FileVerdict::Keep) => {}

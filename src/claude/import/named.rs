@@ -6,9 +6,10 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Map, Value};
 
+use super::ImportPart;
 use super::gather::Gatherer;
 use super::references::{self, Reference, ReferenceKind, is_script};
-use super::{ImportPart, Remedy};
+use crate::claude::scrub::Remedy;
 use crate::text;
 
 /// What no hook can have copied by naming it: Claude's state, clause's files, and other parts.
@@ -65,14 +66,14 @@ impl Gatherer<'_> {
         let is_whole = [ImportPart::Plugins, ImportPart::Conversations, ImportPart::Memory]
             .contains(&copy.part)
             || place.iter().any(|name| name == "node_modules");
-        if is_whole || !copy.source().metadata().is_ok_and(|it| it.len() <= MAX_SEARCHED_BYTES) {
+        if is_whole || !&copy.from.metadata().is_ok_and(|it| it.len() <= MAX_SEARCHED_BYTES) {
             return;
         }
         let Ok(Some(contents)) = copy.read(&self.setup.host, &self.rewrites) else { return };
         if contents.is_link {
             return;
         }
-        let from = Referrer { part: copy.part, place: place.into(), source: copy.source().into() };
+        let from = Referrer { part: copy.part, place: place.into(), source: copy.from.clone() };
         let text = text::decode(&contents.bytes);
         let mut found;
         if is_script(place) || text.starts_with("#!") {

@@ -4,11 +4,11 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
+use super::ImportPart;
 use super::gather::{Gatherer, keys};
-use super::scrub::Scrubber;
-use super::{ImportPart, Remedy};
+use crate::claude::scrub::{Remedy, Scrubber};
+use crate::claude_names::INSTALLED;
 
-pub const INSTALLED: &str = "plugins/installed_plugins.json";
 const MARKETPLACES: &str = "plugins/known_marketplaces.json";
 const CATALOGUE: &str = ".claude-plugin/marketplace.json";
 

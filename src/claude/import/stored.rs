@@ -121,7 +121,7 @@ impl ClaudeFolder {
         record: &LastImport,
     ) -> Result<FileVerdict> {
         if copy.is_transcript() {
-            let transcript = Transcript::new(tree::open_file(host, copy.source())?, rewrites);
+            let transcript = Transcript::new(tree::open_file(host, &copy.from)?, rewrites);
             let own = self.find(&copy.to).and_then(|(folder, name)| folder.file(name).ok()?);
             let Some(own) = own else { return Ok(FileVerdict::Copy) };
             return Ok(match transcript.compare(own)? {

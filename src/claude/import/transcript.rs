@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::paths::Rewrites;
-use super::secrets;
+use crate::claude::scrub::secrets;
 use crate::json;
 
 /// How much longer than the host's a line of the profile's can be, and still say the same.

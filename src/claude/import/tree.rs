@@ -1,4 +1,4 @@
-//! Finds the host's files to copy, and reads them as the profile is to have them.
+//! Reads the host's files as the profile is to have them.
 
 use std::borrow::Cow;
 use std::io::Read;
@@ -7,20 +7,15 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use super::gather::Gatherer;
+use super::ImportPart;
 use super::paths::Rewrites;
-use super::{ImportPart, Remedy, secrets};
+use crate::claude::scrub::secrets;
 use crate::error::{Error, Result};
 use crate::files::NamedPath;
 use crate::host::Host;
 use crate::text;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
-const MAX_FILES: usize = 200_000;
-const MAX_DEPTH: usize = 40;
-/// Made again where they are needed. A clone's `.git` may also hold a token.
-const SKIPPED: [&str; 5] = [".git", ".venv", "__pycache__", ".DS_Store", ".in_use"];
-
 pub struct FileCopy {
     pub part: ImportPart,
     /// What the list calls the thing that it belongs to.
@@ -28,8 +23,8 @@ pub struct FileCopy {
     /// Below the profile's Claude folder.
     pub to: PathBuf,
     /// A real path, or else a link that stays one.
-    from: PathBuf,
-    is_link: bool,
+    pub from: PathBuf,
+    pub is_link: bool,
 }
 
 pub struct FileContents {
@@ -38,16 +33,6 @@ pub struct FileContents {
     pub is_link: bool,
     pub is_program: bool,
     pub modified: SystemTime,
-}
-
-/// One thing of the host's that is being copied.
-#[derive(Clone, Copy)]
-struct CopyWalk<'a> {
-    part: ImportPart,
-    name: &'a str,
-    /// The real folder whose shape is kept, so that links within it still work.
-    top: &'a Path,
-    fence: Option<&'a Path>,
 }
 
 pub fn open_file(host: &Host, real: &Path) -> Result<std::fs::File> {
@@ -67,10 +52,6 @@ pub fn read_file(host: &Host, real: &Path) -> Result<FileContents> {
 }
 
 impl FileCopy {
-    pub fn source(&self) -> &Path {
-        &self.from
-    }
-
     pub fn is_transcript(&self) -> bool {
         self.part == ImportPart::Conversations
             && !self.is_link
@@ -117,115 +98,4 @@ impl FileCopy {
         }
         Ok(Some(contents))
     }
-}
-
-impl Gatherer<'_> {
-    /// Copies a file or a folder, if it exists.
-    pub fn copy(&mut self, part: ImportPart, name: &str, path: &Path, to: &Path) {
-        if !self.wants(part) || path.symlink_metadata().is_err() {
-            return;
-        }
-        self.copied.insert(to.into());
-        let found = match part {
-            ImportPart::Conversations | ImportPart::Memory if !path.is_symlink() => {
-                self.links.resolve(path)
-            }
-            _ => self.links.follow(path, None),
-        };
-        match found {
-            Ok(real) if self.admits(&real) => {
-                let fence = (part == ImportPart::Plugins).then_some(&*real);
-                self.walk(CopyWalk { part, name, top: &real, fence }, &real, to);
-            }
-            Ok(_) => {}
-            Err(error) => self.leave(error.message, Remedy::None),
-        }
-    }
-
-    /// Copies each entry of one of Claude's folders under its own name.
-    pub fn copy_entries(&mut self, part: ImportPart, folder: &str) {
-        let path = self.folder.join(folder);
-        if !path.is_dir() {
-            return self.copy(part, folder, &path, Path::new(folder));
-        }
-        for entry in self.list(&path) {
-            let name = entry.file_name().unwrap_or_default();
-            let shown = name.to_string_lossy();
-            self.copy(part, shown.trim_end_matches(".md"), &entry, &Path::new(folder).join(name));
-        }
-    }
-
-    pub fn list(&mut self, folder: &Path) -> Vec<PathBuf> {
-        let listed = fs_err::read_dir(folder).map_err(|cause| {
-            self.leave(cause.to_string(), Remedy::None);
-        });
-        let entries = listed.into_iter().flatten().flatten();
-        let kept = entries.filter(|entry| SKIPPED.iter().all(|name| entry.file_name() != *name));
-        let mut paths: Vec<_> = kept.map(|entry| entry.path()).collect();
-        paths.sort();
-        paths
-    }
-
-    fn walk(&mut self, walk: CopyWalk, real: &Path, to: &Path) {
-        let name = to.file_name().unwrap_or_default().to_string_lossy();
-        self.walked += 1;
-        if self.walked > MAX_FILES || to.iter().count() > MAX_DEPTH {
-            let limits = format!("over {MAX_FILES} files, or folders {MAX_DEPTH} deep");
-            return self.leave(format!("the rest of {}: {limits}", walk.name), Remedy::None);
-        }
-        if !real.is_dir() {
-            let names = [name, real.file_name().unwrap_or_default().to_string_lossy()];
-            if names.iter().any(|name| secrets::is_secret_file(name))
-                && walk.part != ImportPart::Conversations
-            {
-                self.leave(self.shown(real), Remedy::ByHand);
-            } else if real.is_file() {
-                self.add(walk, real, to, false);
-            }
-            return;
-        }
-        let is_clone = real.join(".git").exists();
-        let walk = CopyWalk { fence: walk.fence.or(is_clone.then_some(real)), ..walk };
-        for path in self.list(real) {
-            let to = to.join(path.file_name().unwrap_or_default());
-            if !path.is_symlink() {
-                if !path.is_dir() || self.admits(&path) {
-                    self.walk(walk, &path, &to);
-                }
-            } else if stays_within(&path, walk.top) {
-                self.add(walk, &path, &to, true);
-            } else {
-                match self.links.follow(&path, walk.fence) {
-                    Ok(real) if self.admits(&real) => {
-                        self.walk(CopyWalk { top: &real, ..walk }, &real, &to)
-                    }
-                    Ok(_) => {}
-                    Err(error) => self.leave(error.message, Remedy::None),
-                }
-            }
-        }
-    }
-
-    fn add(
-        &mut self,
-        CopyWalk { part, name, .. }: CopyWalk,
-        from: &Path,
-        to: &Path,
-        is_link: bool,
-    ) {
-        let copy = FileCopy { part, name: name.into(), to: to.into(), from: from.into(), is_link };
-        self.files.entry(to.into()).or_insert(copy);
-    }
-}
-
-/// Whether a link's own words never lead above `top`, as those in `node_modules/.bin` do not.
-fn stays_within(link: &Path, top: &Path) -> bool {
-    let (Ok(target), Ok(place)) = (link.read_link(), link.strip_prefix(top)) else { return false };
-    let step = |depth: usize, part: &std::ffi::OsStr| match part.as_bytes() {
-        b"/" => None,
-        b".." => depth.checked_sub(1),
-        b"." => Some(depth),
-        _ => Some(depth + 1),
-    };
-    target.iter().try_fold(place.iter().count() - 1, step).is_some()
 }

@@ -65,13 +65,13 @@ impl Import {
         }
         // The files come first, so that no setting names one that is missing.
         for file in self.files.values() {
-            let source = file.copy.source().display();
+            let source = file.copy.from.display();
             self.write_file(setup, file, writer).context(format_args!("cannot copy {source}"))?;
         }
         for (&file, planned) in &self.json_files {
             let rewrite = || self.write_json(file, planned, writer);
             match file {
-                state::CONFIG => state::locked(&writer.folder, rewrite)?,
+                STATE_FILE => state::locked(&writer.folder, rewrite)?,
                 _ => rewrite()?,
             }
             let documents = self.documents.iter().filter(|document| document.file == file);
@@ -105,7 +105,7 @@ impl Import {
             }
         }
         let was_put = if copy.is_transcript() {
-            let source = tree::open_file(host, copy.source())?;
+            let source = tree::open_file(host, &copy.from)?;
             let modified = source.metadata()?.modified()?;
             let transcript = Transcript::new(source, &self.rewrites);
             writer.put(&copy.to, stamp, |dir, draft| {

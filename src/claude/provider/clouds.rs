@@ -6,10 +6,11 @@ use std::path::{Path, PathBuf};
 use secrecy::ExposeSecret;
 
 use super::aws::{self, AwsProfile, ini_value};
-use super::grant::{AwsKeys, GrantFormat, GrantSource, ProviderGrant};
+use super::grant::{GrantFormat, GrantSource};
 use super::settings::AWS_EXPORT;
-use super::switches::{Cloud, is_on};
-use super::{AUTH_TOKEN, ApiEndpoint, HostSettings, Provider, secret};
+use super::{ApiEndpoint, AwsKeys, HostSettings, Provider, ProviderGrant, secret};
+use crate::claude::switches::{Cloud, is_on};
+use crate::claude_names::AUTH_TOKEN;
 use crate::error::{Error, Result};
 use crate::host::Host;
 use crate::{files, json};

@@ -8,7 +8,6 @@ mod managed;
 mod policy;
 mod settings;
 pub mod streaming;
-pub mod switches;
 #[cfg(test)]
 mod tests;
 
@@ -18,11 +17,12 @@ use std::time::Duration;
 use secrecy::SecretString;
 
 pub use self::grant::{AwsKeys, ProviderGrant};
+pub use self::settings::{HostSettings, has_own_key};
+
 use self::grant::{GrantFormat, GrantSource};
 use self::settings::HELPER;
-pub use self::settings::{HostSettings, has_own_key};
-pub use self::switches::Cloud;
-use super::credential::{API_KEY, AUTH_TOKEN, BASE_URL, CUSTOM_HEADERS, OFFICIAL_URL};
+use super::switches::Cloud;
+use crate::claude_names::{API_KEY, AUTH_TOKEN, BASE_URL, CUSTOM_HEADERS, OFFICIAL_URL};
 use crate::error::{Context, Result};
 use crate::home::commands::HostCommands;
 use crate::host::Host;
@@ -47,17 +47,6 @@ pub struct Provider {
     pub headers: Option<SecretString>,
     source: GrantSource,
     commands: HostCommands,
-}
-
-/// Whether a variable chooses the API or signs in to it.
-pub fn stays_on_host(variable: &str) -> bool {
-    const STARTS: &str = "ANTHROPIC_API_KEY ANTHROPIC_AUTH_TOKEN ANTHROPIC_AWS_ ANTHROPIC_BASE_URL \
-        ANTHROPIC_BEDROCK_ ANTHROPIC_CUSTOM_HEADERS ANTHROPIC_FOUNDRY_ ANTHROPIC_GOOGLE_CLOUD_ \
-        ANTHROPIC_VERTEX_ AWS_ CLAUDE_CODE_OAUTH_TOKEN CLOUD_ML_REGION GCLOUD_PROJECT \
-        GOOGLE_APPLICATION_CREDENTIALS GOOGLE_CLOUD_ VERTEX_REGION_";
-    STARTS.split(' ').any(|start| variable.starts_with(start))
-        || switches::all().iter().any(|switch| switch == variable)
-        || Cloud::ALL.iter().any(|cloud| cloud.skip() == variable)
 }
 
 /// Whether a URL leads to Anthropic or to this cloud itself, and not to a gateway.

@@ -2,12 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use super::settings::HostSettings;
-use super::switches::Cloud;
-use super::{is_vendors_own, stays_on_host};
-use crate::claude::credential::{BASE_URL, CUSTOM_HEADERS};
-use crate::claude::import::scrub::Scrubber;
-use crate::claude::import::{Remedy, secrets};
+use super::{HostSettings, is_vendors_own};
+use crate::claude::scrub::{Remedy, Scrubber, secrets};
+use crate::claude::switches::{Cloud, stays_on_host};
+use crate::claude_names::{BASE_URL, CUSTOM_HEADERS};
 use crate::error::{Error, Result};
 
 const ALLOWED_PROVIDERS: &str = "allowedProviders";

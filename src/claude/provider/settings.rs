@@ -9,15 +9,14 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value};
 
-use super::switches::{self, Cloud};
-use super::{managed, stays_on_host};
-use crate::claude::credential::{API_KEY, AUTH_TOKEN, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN};
+use super::managed;
+use crate::claude::switches::{self, Cloud, stays_on_host};
+use crate::claude_names::{self, API_KEY, AUTH_TOKEN, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN};
 use crate::error::{Context, Error, Result};
-use crate::files;
 use crate::home::Setup;
 use crate::home::commands::HostCommands;
 use crate::host::Host;
-use crate::{claude, json};
+use crate::{files, json};
 
 pub(super) const HELPER: &str = "apiKeyHelper";
 pub(super) const AWS_EXPORT: &str = "awsCredentialExport";
@@ -57,9 +56,9 @@ impl HostSettings {
         }
         let (host, checks) = (&setup.host, HostCommands::new(setup, writable));
         // This file is large, and its MCP servers often have keys of their own.
-        let mut all = users_file(&claude::host_config(host), &endpoint_names, &checks)?;
+        let mut all = users_file(&claude_names::host_config(host), &endpoint_names, &checks)?;
         all.retain(|name, _| name == "env");
-        let file = claude::host_folder(host).join("settings.json");
+        let file = claude_names::host_folder(host).join("settings.json");
         managed::merge(&mut all, users_file(&file, &names, &checks)?);
         managed::merge(&mut all, managed.managed.0.clone());
         Ok(Self::new(setup, writable, managed.managed, Layer(all)))
@@ -100,7 +99,7 @@ impl HostSettings {
             if ROUTE.contains(&name.to_uppercase().as_str()) {
                 host.variables.retain(|other, _| !other.eq_ignore_ascii_case(&name));
                 host.variables.insert(name, value);
-            } else if stays_on_host(&name) || claude::shapes_requests(&name) {
+            } else if stays_on_host(&name) || claude_names::shapes_requests(&name) {
                 host.variables.insert(name, value);
             }
         }

@@ -6,9 +6,9 @@
 
 use bytes::Bytes;
 
-use super::{Cloud, is_vendors_own};
+use super::is_vendors_own;
+use crate::claude::switches::Cloud;
 
-pub const VARIABLE: &str = "CLAUDE_CODE_ENABLE_FINE_GRAINED_TOOL_STREAMING";
 const FIELD: &[u8] = br#","eager_input_streaming":true"#;
 
 /// `url` is where the broker leads.

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::claude::Credential;
+use crate::claude::switches::Cloud;
 use crate::home::Setup;
 
 const USERS: &str = ".claude/settings.json";

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
 
+use crate::claude_names::STATE_FILE;
 use crate::error::Result;
 use crate::files::Untrusted;
 use crate::json;
 
-pub(super) const CONFIG: &str = ".claude.json";
 /// Claude's own lock: a folder that exists while the file is rewritten.
 const LOCK: &str = ".claude.json.lock";
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
@@ -35,7 +35,7 @@ pub fn prepare(claude_dir: &Path, answers: Option<&FirstRunAnswers>) -> Result<O
         &["customApiKeyResponses", "approved"],
     ];
     let read = || {
-        let bytes = state.read(CONFIG, MAX_BYTES).ok()??;
+        let bytes = state.read(STATE_FILE, MAX_BYTES).ok()??;
         let found = json::parse_parts(&bytes, parts).ok().filter(Value::is_object)?;
         Some((bytes, found))
     };
@@ -50,12 +50,12 @@ pub fn prepare(claude_dir: &Path, answers: Option<&FirstRunAnswers>) -> Result<O
     }
     locked(&state, || {
         let (found, mut backup) = (read(), None);
-        if found.is_none() && state.contains(CONFIG) {
-            backup = Some(state.set_aside(CONFIG)?);
+        if found.is_none() && state.contains(STATE_FILE) {
+            backup = Some(state.set_aside(STATE_FILE)?);
         }
         let (bytes, found) = found.unwrap_or((Vec::new(), json!({})));
         let text = json::replace_parts(&bytes, parts, &answered(found))?;
-        state.write(CONFIG, text.as_bytes(), 0o600)?;
+        state.write(STATE_FILE, text.as_bytes(), 0o600)?;
         Ok(backup)
     })
 }
@@ -139,7 +139,7 @@ mod tests {
     #[test]
     fn only_a_damaged_file_is_replaced_and_it_is_kept() {
         let folder = tempfile::tempdir().unwrap();
-        let path = folder.path().join(CONFIG);
+        let path = folder.path().join(STATE_FILE);
         let whole = r#"{"cut":"\ud83d","mine":1}"#;
         std::fs::write(&path, whole).unwrap();
         assert_eq!(prepare(folder.path(), None).unwrap(), None);

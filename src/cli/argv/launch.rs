@@ -5,8 +5,9 @@ use std::ffi::OsString;
 
 use clap::{Arg, Command};
 
-use super::{ForClaude, Surroundings};
+use super::Surroundings;
 use crate::claude::command_line::{self, ClaudeOption, Takes, TypedForClaude};
+use crate::cli::launch::ForClaude;
 use crate::cli::manage;
 use crate::error::{Error, Result};
 use crate::text;

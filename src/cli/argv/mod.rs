@@ -11,8 +11,9 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, Command};
 
 use self::launch::Words;
+use super::launch::ForClaude;
 use super::stand_in;
-use crate::claude::command_line::{ClaudeOption, Takes, TypedForClaude};
+use crate::claude::command_line::{ClaudeOption, Takes};
 use crate::error::{Error, Result};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
@@ -37,14 +38,6 @@ impl Surroundings for Here {
     fn is_folder(&self, path: &str) -> bool {
         std::path::Path::new(path).is_dir()
     }
-}
-
-/// The part of a launch's command line that clap does not see.
-#[derive(Clone, Debug, Default)]
-pub struct ForClaude {
-    pub typed: TypedForClaude,
-    /// The words after `clause` that give the same profile, folder and boundary again.
-    pub again: Vec<String>,
 }
 
 /// A command line, ready for clap.

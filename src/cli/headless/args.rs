@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 use uuid::Uuid;
 
 use super::task::TaskArgs;
-use crate::claude::credential::{API_KEY, AUTH_TOKEN};
 use crate::claude::flags::{Options, Start, Thread};
+use crate::claude_names::{API_KEY, AUTH_TOKEN};
 use crate::cli::devcontainer::DevContainerArg;
 use crate::cli::options::{Boundary, Choice, Target};
 use crate::error::{Context, Error, Result};

@@ -32,7 +32,7 @@ use crate::home::Setup;
 use crate::home::settings::{OutputFormat, Overrides};
 use crate::host::Host;
 use crate::observer::Observer;
-use crate::session::Prepared;
+use crate::prepare::Prepared;
 use crate::signals::Signals;
 use crate::terminal::OutputWriter;
 use progress::{ProgressView, line_for_stdout};

@@ -9,7 +9,7 @@ use tokio::sync::mpsc;
 use crate::agent::Update;
 use crate::error::Result;
 use crate::observer::Observer;
-use crate::session::Output;
+use crate::protocol::packet::Output;
 use crate::terminal::OutputWriter;
 use crate::text;
 

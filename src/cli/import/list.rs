@@ -1,18 +1,19 @@
 //! An import in words.
 
 use super::needs;
-use crate::claude::import::{Import, ImportPart, ImportRequest, Remedy};
+use crate::claude::import::{Import, ImportPart, ImportRequest};
+use crate::claude::scrub::Remedy;
 use crate::cli::ui;
 use crate::home::Setup;
+use crate::prepare::Prepared;
 use crate::protocol::guest::WORKSPACE;
-use crate::session::Prepared;
-use crate::{claude, text};
+use crate::{claude_names, text};
 
 const MAX_NAMES: usize = 8;
 
 pub async fn render(import: &Import, prepared: &Prepared, wanted: &ImportRequest) -> String {
     let setup = &prepared.setup;
-    let from = ui::short_path(&setup.host, &claude::host_folder(&setup.host));
+    let from = ui::short_path(&setup.host, &claude_names::host_folder(&setup.host));
     let mut lines = vec![match import.changes.is_empty() {
         true => format!("Profile '{}' has all that can come from {from}.", setup.profile.name),
         false => format!("From {from} into profile '{}':", setup.profile.name),

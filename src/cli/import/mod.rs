@@ -7,16 +7,17 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::options::{Choice, Target};
+use super::options::{Boundary, Choice, Target};
 use super::question::{self, AnswerFlags, UserAnswer};
-use super::{launch, ui};
+use super::ui;
+use crate::claude::Credential;
 use crate::claude::import::{self, Import, ImportPart, ImportRequest, ImportedProject};
-use crate::claude::{self, Credential};
+use crate::claude_names::{self, CLAUDE_DIR};
 use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::host::Host;
-use crate::plan::{CLAUDE_DIR, Plan};
-use crate::session::{Prepared, Request, Workspace};
+use crate::plan::{Plan, Request, Workspace};
+use crate::prepare::Prepared;
 use crate::text;
 use crate::workspace::Layout;
 
@@ -35,7 +36,7 @@ pub struct ImportArgs {
 }
 
 pub async fn run(args: ImportArgs, host: Host) -> Result<()> {
-    let (choice, folder) = (args.target.choose(&host)?, claude::host_folder(&host));
+    let (choice, folder) = (args.target.choose(&host)?, claude_names::host_folder(&host));
     if !folder.is_dir() {
         return Err(Error::new(format!("there is no Claude set-up in {}", folder.display()))
             .hint("if Claude Code keeps it elsewhere, set CLAUDE_CONFIG_DIR"));
@@ -73,7 +74,7 @@ pub async fn offer(setup: &Setup, choice: &Choice, answers: AnswerFlags) -> Resu
     let is_answered = answers.yes || answers.no;
     if import::was_offered(&setup.profile)
         || !(is_answered || question::at_terminal())
-        || !claude::host_folder(&setup.host).is_dir()
+        || !claude_names::host_folder(&setup.host).is_dir()
     {
         return Ok(UserAnswer::No);
     }
@@ -109,11 +110,11 @@ pub async fn survey(setup: &Setup, choice: &Choice) -> Result<(Prepared, ImportR
     let real = |path: &Path| path.canonicalize().unwrap_or_else(|_| path.into());
     let (home, own) = (real(&setup.host.home), real(setup.home.root()));
     let is_project = ![&home, &own].iter().any(|folder| folder.starts_with(&choice.folder))
-        && !choice.folder.starts_with(real(&claude::host_folder(&setup.host)));
+        && !choice.folder.starts_with(real(&claude_names::host_folder(&setup.host)));
     let workspace = if is_project { choice.workspace() } else { Workspace::Scratch };
     let request = Request {
         credential: Some(Credential::Missing),
-        ..launch::request(workspace, &Default::default())
+        ..Boundary::default().launch_request(workspace)
     };
     let (prepared, _) = Prepared::preview(setup, request).await?;
     let planned = prepared.plan.container.iter().flat_map(|container| &container.spec.mounts);

@@ -5,12 +5,12 @@ use std::path::Path;
 use serde::Serialize;
 
 use crate::claude::import::ImportRequest;
-use crate::claude::needs::{self, Need, ProfileReader};
+use crate::claude::import::needs::{self, Need, ProfileReader};
 use crate::cli::ui::Reporter;
 use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::image::Surveyor;
-use crate::session::Prepared;
+use crate::prepare::Prepared;
 use crate::text;
 
 /// Debian's package, where it has another name than its program.

@@ -15,9 +15,11 @@ use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::host::Host;
-use crate::image;
-use crate::session::{Command, Maintenance, Prepared, Purpose, Request, Session, Workspace};
-use crate::text;
+use crate::plan::{Maintenance, Purpose, Request, Workspace};
+use crate::prepare::Prepared;
+use crate::protocol::process::Command;
+use crate::session::Session;
+use crate::{claude_names, image, text};
 
 #[derive(Args)]
 pub struct DoctorArgs {
@@ -71,7 +73,7 @@ pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
             import::survey(&setup, &args.target.choose(&setup.host)?).await
     {
         let folder = setup.profile.claude_dir();
-        let read = |path: &std::path::Path| claude::needs::read_below(&folder, path);
+        let read = |path: &std::path::Path| claude::import::needs::read_below(&folder, path);
         unmet = needs::unmet(&read, &prepared, &places).await;
     }
     let healthy = checks.made.iter().all(|check| check.ok);
@@ -126,7 +128,8 @@ async fn examine(checks: &mut Checks, setup: Setup) -> Option<()> {
             workspace,
             ..Request::new("doctor", Purpose::Maintenance(Maintenance::Check))
         };
-        let session = Prepared::gather(&setup, request).await?.open(Reporter::new()).await?;
+        let session =
+            Session::start(Prepared::gather(&setup, request).await?, Reporter::new()).await?;
         Ok(((session, folder), "starts".into()))
     };
     let (session, folder) = checks.add("container", open.await)?;
@@ -135,7 +138,7 @@ async fn examine(checks: &mut Checks, setup: Setup) -> Option<()> {
     };
     checks.add_text(
         "claude",
-        inside(&[claude::PROGRAM, "--version"], "Claude Code does not run").await,
+        inside(&[claude_names::PROGRAM, "--version"], "Claude Code does not run").await,
     );
     let written =
         inside(&["touch", "probe", "/home/claude/probe"], "the workspace or home is not writable")

@@ -3,15 +3,13 @@
 use clap::Args;
 use serde_json::json;
 
-use crate::cli::launch;
 use crate::cli::options::{Boundary, Target};
-use crate::cli::report;
-use crate::cli::ui;
+use crate::cli::{report, ui};
 use crate::error::Result;
 use crate::home::Setup;
 use crate::home::args::Args as ClaudeArgs;
 use crate::host::Host;
-use crate::session::Prepared;
+use crate::prepare::Prepared;
 use crate::text;
 
 #[derive(Args)]
@@ -30,7 +28,7 @@ pub async fn run(args: StatusArgs, host: Host) -> Result<()> {
     let setup = Setup::load(host, &choice.profile, args.boundary.overrides())?;
     let claude_args = ClaudeArgs::resolve(None, &choice.folder, &setup.profile)?;
     let (prepared, engine_error) =
-        Prepared::preview(&setup, launch::request(choice.workspace(), &args.boundary)).await?;
+        Prepared::preview(&setup, args.boundary.launch_request(choice.workspace())).await?;
     let (plan, source) = (&prepared.plan, |key| setup.layers.source(key));
     let profile_reason = match (&args.target.profile, &choice.mapping) {
         (Some(_), _) => "command line".into(),

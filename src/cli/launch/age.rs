@@ -2,8 +2,9 @@
 
 use jiff::Timestamp;
 
-use crate::claude::PROGRAM;
-use crate::session::Prepared;
+use crate::claude_names;
+use crate::claude_names::PROGRAM;
+use crate::prepare::Prepared;
 
 const FRESH_DAYS: i64 = 14;
 /// The start of 2025, before Claude Code. A reproducible build gives such a date.
@@ -12,7 +13,8 @@ const EARLIEST: i64 = 1_735_689_600;
 /// Every build installs the newest Claude Code as its last step, unless the version is pinned.
 pub fn notice(Prepared { setup, plan, image, .. }: &Prepared) -> Option<String> {
     let pinned = setup.settings.build.args.iter().any(|(name, version)| {
-        name.0 == "CLAUDE_CODE_VERSION" && version.starts_with(|c: char| c.is_ascii_digit())
+        name.0 == claude_names::VERSION_ARGUMENT
+            && version.starts_with(|c: char| c.is_ascii_digit())
     });
     let planned = plan.container.as_ref().filter(|_| !pinned)?;
     let built = match planned.adaptation.as_ref().and_then(|other| other.claude.as_ref()) {

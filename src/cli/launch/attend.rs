@@ -7,10 +7,12 @@ use crate::cli::ui::{self, Reporter};
 use crate::error::{Error, Kind, Result};
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::protocol::process::Size;
-use crate::session::supervisor::{self, DetachOptions};
-use crate::session::{self, Command, Prepared, Provisioned};
+use crate::prepare::{Prepared, Provisioned};
+use crate::protocol::process::{Command, Size};
+use crate::session::Session;
 use crate::signals::Signals;
+use crate::storage::checkpoints;
+use crate::supervisor::{self, DetachOptions};
 use crate::terminal::{self, InputKind};
 use crate::{diagnostics, files};
 
@@ -24,7 +26,7 @@ pub async fn run_in_manner(
     prepared: Prepared,
     mut command: Command,
     reporter: Arc<Reporter>,
-    manner: DetachOptions,
+    detach: DetachOptions,
 ) -> Result<u8> {
     let mut signals = Signals::listen()?;
     let provisioned = signals.unless_interrupted(prepared.provision(&*reporter)).await;
@@ -33,7 +35,7 @@ pub async fn run_in_manner(
     if command.argv[0] == "bash" {
         command.argv[0] = provisioned.plan.shell().into();
     }
-    if (terminal::is_interactive() || manner.detached)
+    if (terminal::is_interactive() || detach.detached)
         && let Some(path) =
             diagnostics::move_to_file(provisioned.setup.home.run_dir().join("logs"))?
     {
@@ -43,20 +45,20 @@ pub async fn run_in_manner(
         return in_this_process(provisioned, command, reporter, signals).await;
     }
     let (setup, workspace) = (provisioned.setup.clone(), provisioned.plan.workspace.clone());
-    let size = terminal::size().or(manner.detached.then_some(Size::USUAL));
+    let size = terminal::size().or(detach.detached.then_some(Size::USUAL));
     let command = Command { terminal: size, ..command };
-    let input = if manner.detached { InputKind::Nothing } else { InputKind::of(&command) };
+    let input = if detach.detached { InputKind::Nothing } else { InputKind::of(&command) };
     let show_receipts = async || {
         let Some(root) = workspace.clone() else { return Ok(()) };
         let (Setup { host, home, .. }, reporter) = (setup.clone(), reporter.clone());
-        files::off_thread(move || session::show_receipts(&host, &home, &root, &*reporter)).await
+        files::off_thread(move || checkpoints::show_receipts(&host, &home, &root, &*reporter)).await
     };
     // The supervisor could not know whether they were seen. If this fails, so will its checkpoint.
     let earlier = async { Ok(show_receipts().await) };
     if let Err(error) = signals.unless_interrupted(earlier).await? {
         tracing::debug!("{error}");
     }
-    let starting = supervisor::start(provisioned, command, manner);
+    let starting = supervisor::start(provisioned, command, detach);
     let (mut supervisor, stream) = signals.unless_interrupted(starting).await?;
     let error = match terminal::attend(stream, input, &*reporter, &mut signals).await {
         Ok(Some(code)) => return Ok(code),
@@ -81,7 +83,7 @@ async fn in_this_process(
     reporter: Arc<Reporter>,
     mut signals: Signals,
 ) -> Result<u8> {
-    let opened = signals.unless_interrupted(provisioned.open(reporter.clone())).await;
+    let opened = signals.unless_interrupted(Session::open(provisioned, reporter.clone())).await;
     reporter.done();
     let session = opened?;
     if terminal::is_interactive() {

@@ -2,7 +2,7 @@
 
 use crate::engine::EngineKind;
 use crate::files;
-use crate::session::Prepared;
+use crate::prepare::Prepared;
 
 pub fn notice(Prepared { setup, engine, .. }: &Prepared) -> Option<String> {
     let (host, home) = (&setup.host, &setup.home);

@@ -6,16 +6,16 @@ use std::time::Duration;
 use super::LaunchArgs;
 use crate::claude::command_line::asks_for_background;
 use crate::cli::ui;
+use crate::control::Attachment;
 use crate::home::Setup;
 use crate::home::settings::session::OnHangup;
-use crate::protocol::client::Attachment;
-use crate::session::registry::Registry;
-use crate::session::supervisor::DetachOptions;
+use crate::storage::registry::Registry;
+use crate::supervisor::DetachOptions;
 
 /// Only a supervisor that is stopped takes this long.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(1);
 
-pub fn manner(setup: &Setup, args: &LaunchArgs) -> DetachOptions {
+pub fn detach_options(setup: &Setup, args: &LaunchArgs) -> DetachOptions {
     let settings = &setup.settings.session;
     // Not an args file's words, which a container may have written.
     let given = args.args.iter().flat_map(|line| shell_words::split(line)).flatten().collect();

@@ -2,13 +2,15 @@
 
 use clap::Args;
 
-use crate::claude;
-use crate::cli::launch::attend;
+use super::attend;
+use crate::claude_names;
 use crate::cli::options::{Boundary, Target};
 use crate::cli::ui::{self, Reporter};
 use crate::error::Result;
 use crate::host::Host;
-use crate::session::{Command, Isolation, Maintenance, Prepared, Purpose, Request};
+use crate::plan::{Isolation, Maintenance, Purpose, Request};
+use crate::prepare::Prepared;
+use crate::protocol::process::Command;
 
 #[derive(Args)]
 pub struct LoginArgs {
@@ -32,6 +34,7 @@ pub async fn run(args: LoginArgs, host: Host) -> Result<u8> {
         "Signing in profile '{}'. Open the link, then paste the code here.",
         setup.profile.name
     ));
-    let words = [claude::PROGRAM, "auth", "login"].map(String::from).into_iter().chain(args.extra);
+    let words =
+        [claude_names::PROGRAM, "auth", "login"].map(String::from).into_iter().chain(args.extra);
     attend::run(prepared, Command::new(words), Reporter::new()).await
 }

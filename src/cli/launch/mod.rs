@@ -14,15 +14,12 @@ use std::sync::Arc;
 
 use clap::{Args, ValueHint};
 
-use crate::claude;
-use crate::cli::argv::ForClaude;
-use crate::cli::devcontainer::{DevContainerArg, Occasion};
-use crate::cli::import;
-use crate::cli::options::{Boundary, Choice, Target};
-use crate::cli::piped;
-use crate::cli::question::{self, AnswerFlags, UserAnswer};
-use crate::cli::report;
-use crate::cli::ui::{self, Reporter};
+use super::devcontainer::{DevContainerArg, Occasion};
+use super::options::{Boundary, Choice, Target};
+use super::question::{self, AnswerFlags, UserAnswer};
+use super::ui::{self, Reporter};
+use super::{import, piped, report};
+use crate::claude::command_line::TypedForClaude;
 use crate::engine::Mount;
 use crate::error::{Context, Result};
 use crate::files::NamedPath;
@@ -30,12 +27,21 @@ use crate::home::Setup;
 use crate::home::args::Args as ClaudeArgs;
 use crate::home::settings::Overrides;
 use crate::host::Host;
-use crate::image;
+use crate::prepare::Prepared;
+use crate::protocol::process::Command;
 use crate::session::worktree::{self, Worktree};
-use crate::session::{Command, Isolation, Prepared, Purpose, Request, Workspace};
+use crate::{claude_names, image};
 
 /// Claude's own limit.
 const MAX_PIPED_BYTES: u64 = 10 << 20;
+
+/// The part of a launch's command line that clap does not see.
+#[derive(Clone, Debug, Default)]
+pub struct ForClaude {
+    pub typed: TypedForClaude,
+    /// The words after `clause` that give the same profile, folder and boundary again.
+    pub again: Vec<String>,
+}
 
 #[derive(Args)]
 #[group(skip)]
@@ -121,14 +127,6 @@ impl LaunchArgs {
     }
 }
 
-pub fn request(workspace: Workspace, boundary: &Boundary) -> Request {
-    Request {
-        workspace,
-        isolation: Isolation::of_flag(boundary.no_container),
-        ..Request::new("launch", Purpose::Terminal)
-    }
-}
-
 pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     let mut choice = args.target().choose(&host)?;
     let setup = Setup::load(host, &choice.profile, args.overrides())?;
@@ -143,14 +141,14 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     let (program, own_args) = match args.terminal {
         true => ("bash", None),
         false => (
-            claude::PROGRAM,
+            claude_names::PROGRAM,
             Some(ClaudeArgs::resolve(args.args.as_deref(), &choice.folder, &setup.profile)?),
         ),
     };
     let mut added = args.added_folders(&setup.host)?;
     added.retain(|mount| mount.source != choice.folder);
     // A second mount of part of the workspace would lack its private folders.
-    let root = crate::session::repository::workspace_for(&setup, &choice.folder)?;
+    let root = crate::prepare::repository::workspace_for(&setup, &choice.folder)?;
     let up: PathBuf =
         choice.folder.ancestors().take_while(|at| *at != root).map(|_| "..").collect();
     let inside = |mount: &Mount| {
@@ -160,7 +158,7 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     added.retain(|mount| !mount.source.starts_with(root));
     let words = own_args.as_ref().map_or(args.extra.clone(), |own| args.for_claude(own, &named));
     let mut command = Command::new([program].into_iter().chain(words.iter().map(String::as_str)));
-    let mut request = request(choice.workspace(), &args.boundary);
+    let mut request = args.boundary.launch_request(choice.workspace());
     request.mounts.extend(added);
     request.again = args.for_claude.again.clone();
     request.image = args.image.clone();
@@ -221,8 +219,8 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     }
 
     leaving::mention_detached(&setup, &choice.folder).await;
-    let manner = leaving::manner(&setup, &args);
-    attend::run_in_manner(prepared, command, reporter, manner).await
+    let detach = leaving::detach_options(&setup, &args);
+    attend::run_in_manner(prepared, command, reporter, detach).await
 }
 
 /// `None` if a dry run has nothing to plan for yet.

@@ -4,8 +4,8 @@ use crate::cli::question::{self, AnswerFlags, UserAnswer};
 use crate::cli::ui;
 use crate::error::Result;
 use crate::home::upgrade;
-use crate::session::Prepared;
-use crate::session::pool::PoolClaim;
+use crate::prepare::Prepared;
+use crate::prepare::pool::PoolClaim;
 
 /// `-y` does not answer it: another project's session wrote the pool, and its MCP servers run.
 pub fn offer(prepared: &Prepared, answers: AnswerFlags) -> Result<UserAnswer> {

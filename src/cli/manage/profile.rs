@@ -12,8 +12,8 @@ use crate::home::args::{self, Args};
 use crate::home::profile::DEFAULT_CONTAINERFILE;
 use crate::home::{Home, Profile, ProfileName};
 use crate::host::Host;
-use crate::session::registry::Registry;
 use crate::session::standby;
+use crate::storage::registry::Registry;
 use crate::{files, text};
 
 const REMOVAL_PATIENCE: Duration = Duration::from_secs(15);

@@ -9,10 +9,11 @@ use serde_json::json;
 use toml::Value;
 
 use self::gateway::GatewayArgs;
-use crate::cli::inspect::config::FileChoice;
-use crate::cli::{question, ui};
+use super::inspect::config::FileChoice;
+use super::{question, ui};
 use crate::error::{Error, Result};
-use crate::gateway::{Policy, log};
+use crate::gateway::Policy;
+use crate::gateway::proxy::log;
 use crate::home::Setup;
 use crate::home::settings::{HostName, HostPattern, NetworkMode, Rule, Rules, change_file, keys};
 use crate::host::Host;

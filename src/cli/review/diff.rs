@@ -12,7 +12,8 @@ use crate::cli::ui::{self, Reporter};
 use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::host::Host;
-use crate::{session, text};
+use crate::storage::checkpoints;
+use crate::text;
 
 /// Which checkpoint, and which part of it.
 #[derive(Args)]
@@ -31,11 +32,11 @@ impl SelectionArgs {
     /// The checkpoints, and the paths as they lie below the workspace's root.
     pub fn open(&self, host: &Host) -> Result<(Checkpoints, Vec<PathBuf>)> {
         let (home, folder) = (Home::locate(host), self.target.folder(host)?);
-        let (root, checkpoints) = session::checkpoints(host, &home, &folder)?.ok_or_else(|| {
+        let (root, checkpoints) = checkpoints::closest(host, &home, &folder)?.ok_or_else(|| {
             Error::new(format!("{} has no checkpoints", folder.display()))
                 .hint("a session makes one when it changes something")
         })?;
-        session::recover(host, &home, &root, &checkpoints, &*Reporter::new())?;
+        checkpoints::recover(host, &home, &root, &checkpoints, &*Reporter::new())?;
         Ok((checkpoints, self.paths.iter().map(|path| folder.join(path)).collect()))
     }
 }

@@ -6,14 +6,15 @@ use super::{Which, recover};
 use crate::claude::ide;
 use crate::cli::question;
 use crate::cli::ui::{self, Reporter};
+use crate::control::{Attachment, ClientRequest};
 use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::host::Host;
-use crate::protocol::client::{Attachment, ClientRequest};
 use crate::protocol::packet;
-use crate::session::registry::{Registry, SessionRecord};
-use crate::session::{receipts, show_receipts};
 use crate::signals::Signals;
+use crate::storage::checkpoints::show_receipts;
+use crate::storage::receipts;
+use crate::storage::registry::{Registry, SessionRecord};
 use crate::terminal::{self, InputKind};
 
 const ANSWER_PATIENCE: Duration = Duration::from_secs(3);

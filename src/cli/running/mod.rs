@@ -14,17 +14,18 @@ pub use port::{PortArgs, port};
 pub use ps::{PsArgs, ps};
 pub use stop::stop;
 
-use crate::cli::options::Target;
-use crate::cli::ui::Reporter;
+use super::options::Target;
+use super::ui::Reporter;
+use crate::control::ClientRequest;
 use crate::error::{Error, Result};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
 use crate::observer::Quiet;
-use crate::protocol::client::ClientRequest;
 use crate::protocol::packet;
-use crate::session::registry::{Registry, SessionRecord};
-use crate::session::{self, Command, receipts};
+use crate::protocol::process::Command;
 use crate::signals::Signals;
+use crate::storage::registry::{Registry, SessionRecord};
+use crate::storage::{checkpoints, receipts};
 use crate::terminal::{self, InputKind};
 
 #[derive(Args)]
@@ -61,8 +62,8 @@ impl Which {
 /// Makes and shows the receipts of sessions whose supervisors were killed.
 pub fn recover(host: &Host, folder: &Path) -> Result<()> {
     let home = Home::locate(host);
-    session::checkpoints(host, &home, folder)?.map_or(Ok(()), |(root, checkpoints)| {
-        session::recover(host, &home, &root, &checkpoints, &*Reporter::new())
+    checkpoints::closest(host, &home, folder)?.map_or(Ok(()), |(root, checkpoints)| {
+        checkpoints::recover(host, &home, &root, &checkpoints, &*Reporter::new())
     })
 }
 

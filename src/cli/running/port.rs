@@ -6,13 +6,12 @@ use super::Which;
 use super::ps::ports_as_json;
 use crate::cli::options::Target;
 use crate::cli::ui;
+use crate::control::{ClientRequest, connection};
 use crate::error::Result;
 use crate::home::Home;
 use crate::home::settings::PortSpec;
 use crate::host::Host;
-use crate::protocol::client::ClientRequest;
-use crate::session::clients;
-use crate::session::registry::Registry;
+use crate::storage::registry::Registry;
 
 #[derive(Args)]
 pub struct PortArgs {
@@ -40,9 +39,9 @@ pub async fn port(args: PortArgs, host: &Host) -> Result<()> {
             true => ClientRequest::StopForwarding(host),
             false => ClientRequest::Forward(host, container),
         };
-        ui::note(clients::request(&link, &request).await?);
+        ui::note(connection::request(&link, &request).await?);
     }
-    let ports = clients::status(&link).await?.ports;
+    let ports = connection::status(&link).await?.ports;
     if args.json {
         ui::say_json(&ports_as_json(&ports))?;
     } else if args.ports.is_empty() && ports.is_empty() {

@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 
 use super::recover;
 use crate::cli::ui::{self, Reporter};
+use crate::control::{Attachment, SessionStatus};
 use crate::error::Result;
 use crate::home::Home;
 use crate::home::settings::PortSpec;
 use crate::host::Host;
-use crate::protocol::client::{Attachment, SessionStatus};
-use crate::session::receipts;
-use crate::session::registry::{Registry, SessionRecord};
+use crate::storage::receipts;
+use crate::storage::registry::{Registry, SessionRecord};
 use crate::text;
 use crate::workspace::Layout;
 

@@ -7,13 +7,13 @@ use tokio::time::timeout;
 
 use super::Which;
 use crate::cli::ui::{self, Reporter};
+use crate::control::ClientRequest;
 use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::host::Host;
-use crate::protocol::client::ClientRequest;
 use crate::protocol::{Stream, packet};
-use crate::session::registry::{Registry, SessionRecord};
-use crate::session::{self, receipts};
+use crate::storage::registry::{Registry, SessionRecord};
+use crate::storage::{checkpoints, receipts};
 
 const ANSWER_PATIENCE: Duration = Duration::from_secs(2);
 const STOP_PATIENCE: Duration = Duration::from_secs(5);
@@ -48,7 +48,7 @@ pub async fn stop(which: Which, host: &Host) -> Result<()> {
     ui::note(format_args!("Stopped {}.", session.name));
     let reporter = Reporter::new();
     if let Some(root) = &session.workspace {
-        session::show_receipts(host, &home, root, &*reporter)?;
+        checkpoints::show_receipts(host, &home, root, &*reporter)?;
     }
     // If its folder has been moved, the receipt went with it.
     receipts::show_unseen_above(&home, &which.target.folder(host)?, &*reporter);

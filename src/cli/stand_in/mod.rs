@@ -14,13 +14,15 @@ use super::options::{Boundary, Choice, Target};
 use super::ui::{self, Reporter};
 use super::{hints, report};
 use crate::claude::command_line::{asks_for_background, restraints};
-use crate::claude::{self, sdk};
+use crate::claude::sdk;
 use crate::error::Result;
 use crate::home::Setup;
 use crate::host::Host;
-use crate::session::supervisor::DetachOptions;
-use crate::session::{Command, Isolation, Prepared, Purpose, Request, Workspace};
-use crate::terminal;
+use crate::plan::{Isolation, Purpose, Request, Workspace};
+use crate::prepare::Prepared;
+use crate::protocol::process::Command;
+use crate::supervisor::DetachOptions;
+use crate::{claude_names, terminal};
 
 pub const COMMAND: &str = "claude";
 const PROGRAM: &str = "clause-claude";
@@ -93,15 +95,15 @@ async fn launch(
             DevContainerArg::default().settle(&setup, &choice.folder, Occasion::Unattended)?;
         }
     }
-    let manner =
+    let detach =
         DetachOptions { background: asks_for_background(&words), ..DetachOptions::default() };
-    let argv = [claude::PROGRAM.into()].into_iter().chain(words);
+    let argv = [claude_names::PROGRAM.into()].into_iter().chain(words);
     let command = Command { env: sdk::variables(&setup.host), ..Command::new(argv) };
 
     let prepared = Prepared::gather(&setup, request).await?;
     ui::note(report::launch_line(&prepared, false));
-    match on_terminal || manner.background || boundary.no_container {
-        true => attend::run_in_manner(prepared, command, Reporter::new(), manner).await,
+    match on_terminal || detach.background || boundary.no_container {
+        true => attend::run_in_manner(prepared, command, Reporter::new(), detach).await,
         false => piped::run(prepared, command, Reporter::new()).await,
     }
 }

@@ -10,7 +10,9 @@ use tokio::signal::unix::SignalKind;
 use crate::cli::ui::{self, Reporter};
 use crate::error::{Error, Kind, Result};
 use crate::observer::Observer;
-use crate::session::{Command, Prepared, Process, Session};
+use crate::prepare::Prepared;
+use crate::protocol::process::Command;
+use crate::session::{Process, Session};
 use crate::signals::Signals;
 use crate::terminal::{self, InputKind, OutputWriter};
 
@@ -20,7 +22,7 @@ const GRACE: Duration = Duration::from_secs(3);
 /// This process is the supervisor, so the container ends with it.
 pub async fn run(prepared: Prepared, command: Command, reporter: Arc<Reporter>) -> Result<u8> {
     let mut signals = Signals::listen()?;
-    let opened = signals.unless_interrupted(prepared.open(reporter.clone())).await;
+    let opened = signals.unless_interrupted(Session::start(prepared, reporter.clone())).await;
     reporter.done();
     let session = opened?;
     let outcome = session.unless_stopped(converse(&session, command, &mut signals)).await;

@@ -33,14 +33,15 @@ use tokio_util::sync::CancellationToken;
 pub use swap::placeholder;
 
 use super::http::{self, HttpRequest, HttpResponse, Io, Style, UriTarget};
-use super::policy::{Verdict, rule_for};
-use super::proxy::TunnelSlot;
-use super::reload::LiveRules;
-use super::{IDLE_TIMEOUT, MAX_HEADER_BYTES, Notices, Policy, Proxy, Renewable, Upstream, log};
+use super::notices::Notices;
+use super::proxy::policy::{Verdict, rule_for};
+use super::proxy::reload::LiveRules;
+use super::proxy::{TunnelSlot, log};
+use super::{IDLE_TIMEOUT, MAX_HEADER_BYTES, Policy, Proxy, Renewable, Upstream};
 use crate::error::{Error, Result};
+use crate::home::projects::Project;
 use crate::home::settings::secrets::{Origin, SecretScope};
 use crate::home::settings::{HostName, NetworkMode};
-use crate::home::storage::Project;
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 const LOOKUP_TIMEOUT: Duration = Duration::from_millis(500);
@@ -88,7 +89,7 @@ impl SecretsServer {
     ) -> Result<Arc<Self>> {
         let log = rules.log.map(|path| log::NetLogWriter::open(path, &rules.project, notices));
         // The proxy, if there is one, says when the rules cannot be read.
-        let quiet = Notices { notify: Arc::new(drop), given: Arc::default() };
+        let quiet = Notices::new(Arc::new(drop));
         let rules = LiveRules::start(rules.policy, rules.reload, quiet, ended);
         let authority = certificates::Authority::new()?;
         let mut origins = HashMap::new();

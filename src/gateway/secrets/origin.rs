@@ -13,10 +13,13 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use tokio::io::BufReader;
 use tokio::time::timeout;
 
-use super::{HANDSHAKE_TIMEOUT, LiveRules, Origin, Upstream, denial, tunnel_to};
+use super::{HANDSHAKE_TIMEOUT, denial, tunnel_to};
 use crate::error::{Error, Result};
+use crate::gateway::Upstream;
 use crate::gateway::connector::PooledConnection;
+use crate::gateway::proxy::reload::LiveRules;
 use crate::gateway::upstream::DialRoute;
+use crate::home::settings::secrets::Origin;
 
 const MAX_IDLE_CONNECTIONS: usize = 16;
 /// Shorter than most servers wait, so that few requests meet a connection that is closing.

@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::header::{AUTHORIZATION, HeaderMap, HeaderValue};
 
-use crate::gateway::headers::SHORTEST_SECRET;
+use crate::gateway::broker::headers::SHORTEST_SECRET;
 
 const PRIVATE_TOKEN: &str = "private-token";
 

@@ -5,8 +5,9 @@ use std::time::Instant;
 use tempfile::TempDir;
 
 use super::rig::*;
-use crate::gateway::clipboard::{Encoding, MAX_IMAGE_BYTES, PASTE_WINDOW, Paste};
-use crate::gateway::{Clipboard, GatewaySpec, Notices};
+use crate::gateway::notices::Notices;
+use crate::gateway::services::clipboard::{Encoding, MAX_IMAGE_BYTES, PASTE_WINDOW, Paste};
+use crate::gateway::{Clipboard, GatewaySpec};
 
 fn png(length: usize) -> Vec<u8> {
     [b"\x89PNG\r\n\x1a\n".to_vec(), noise(length)].concat()
@@ -57,7 +58,7 @@ async fn a_press_gives_one_png_of_bounded_size_for_a_moment() {
     let folder = TempDir::new().unwrap();
     let (clipboard, held) = fake_clipboard(&folder).await;
     let (paste, now) = (Paste::new(clipboard), Instant::now());
-    let notices = Notices { notify: Arc::new(drop), given: Arc::default() };
+    let notices = Notices::new(Arc::new(drop));
 
     std::fs::write(&held, png(1)).unwrap();
     paste.key_pressed(now);

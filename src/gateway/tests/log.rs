@@ -2,8 +2,8 @@ use tempfile::TempDir;
 
 use super::rig::*;
 use crate::files::Lock;
-use crate::gateway::log::{LogEntry, MAX_BYTES, NetLogWriter, append, read};
-use crate::gateway::{MAX_NOTICES, Notices};
+use crate::gateway::notices::{MAX_NOTICES, Notices};
+use crate::gateway::proxy::log::{LogEntry, MAX_BYTES, NetLogWriter, append, read};
 use crate::home::settings::HostName;
 
 #[test]
@@ -58,8 +58,7 @@ async fn a_held_lock_stops_no_connection_and_loses_no_entry() {
 async fn a_flood_of_notices_does_not_hide_that_the_log_is_incomplete() {
     let (folder, (told, mut lines)) = (TempDir::new().unwrap(), tokio::sync::watch::channel(None));
     let notify = std::sync::Arc::new(move |line| drop(told.send_replace(Some(line))));
-    let (path, notices) =
-        (folder.path().join("network.log"), Notices { notify, given: Default::default() });
+    let (path, notices) = (folder.path().join("network.log"), Notices::new(notify));
     let writer = NetLogWriter::open(path.clone(), "", &notices).unwrap();
     (0..MAX_NOTICES).for_each(|number| notices.once(number.to_string()));
     std::fs::remove_file(&path).and(std::fs::create_dir(&path)).unwrap();
@@ -73,7 +72,7 @@ async fn a_flood_of_notices_does_not_hide_that_the_log_is_incomplete() {
 fn a_flood_of_one_kind_of_notice_ends_with_a_word_and_silences_no_other() {
     let (told, lines) = std::sync::mpsc::channel();
     let notify = std::sync::Arc::new(move |line| told.send(line).unwrap());
-    let notices = Notices { notify, given: Default::default() };
+    let notices = Notices::new(notify);
     (0..MAX_NOTICES * 2).for_each(|number| notices.once(number.to_string()));
     notices.once("another kind".into());
     let rest: Vec<_> = lines.try_iter().skip(MAX_NOTICES).collect();

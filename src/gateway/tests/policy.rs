@@ -4,7 +4,7 @@ use proptest::test_runner::RngSeed;
 use super::rig::policy;
 use crate::gateway::Policy;
 use crate::gateway::address::Class;
-use crate::gateway::policy::Verdict;
+use crate::gateway::proxy::policy::Verdict;
 use crate::home::settings::NetworkMode::{Allowlist, Audit, Open};
 use crate::home::settings::{HostName, Rule};
 

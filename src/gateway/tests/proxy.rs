@@ -5,7 +5,8 @@ use tokio::io::AsyncWriteExt;
 
 use super::rig::*;
 use crate::error::Error;
-use crate::gateway::{GatewaySpec, Reload, log};
+use crate::gateway::proxy::log;
+use crate::gateway::{GatewaySpec, Reload};
 use crate::home::settings::NetworkMode;
 use crate::mock::{Gate, Mock, Reply};
 

@@ -8,14 +8,17 @@ use toml::Value;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
 use super::keys::{self, KEYS, SettingKey};
-use super::layers::check;
 use crate::error::{Error, Result};
 use crate::text;
 
 const MAX_QUOTED_BYTES: usize = 200;
 
 /// Every key that the file sets. An error shows its line.
-pub fn parse(text: &str, path: &Path) -> Result<Vec<(&'static SettingKey, Value)>> {
+pub fn parse(
+    text: &str,
+    path: &Path,
+    check: fn(&'static SettingKey, &Value) -> Result<()>,
+) -> Result<Vec<(&'static SettingKey, Value)>> {
     let locate = |offset: usize, mut error: Error| {
         let before = &text.as_bytes()[..offset.min(text.len())];
         let index = memchr::memchr_iter(b'\n', before).count();

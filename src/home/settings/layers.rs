@@ -102,7 +102,7 @@ impl Layers {
     }
 
     pub fn add_file(&mut self, text: &str, path: PathBuf) -> Result<()> {
-        for (key, value) in file::parse(text, &path)? {
+        for (key, value) in file::parse(text, &path, check)? {
             self.add(key, value, Source::File(path.clone()));
         }
         Ok(())

@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::rule::github_storage;
 use super::{HostName, HostPattern, Rule, VariableName};
+use crate::claude_names::{API_KEY, AUTH_TOKEN, OAUTH_TOKEN};
 
 const HTTPS: u16 = 443;
 const MAX_HOSTS: usize = 64;
 /// Claude's own credentials have their own route, and a subscription's is never brokered.
-const CLAUDES: [&str; 3] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", SUBSCRIPTION];
-const SUBSCRIPTION: &str = "CLAUDE_CODE_OAUTH_TOKEN";
+const CLAUDES: [&str; 3] = [API_KEY, AUTH_TOKEN, OAUTH_TOKEN];
 /// They route or frame a request.
 const NO_CREDENTIAL: [&str; 4] = ["host", "connection", "content-length", "transfer-encoding"];
 
@@ -126,7 +126,7 @@ impl Secret {
         let written: Written =
             table.try_into().map_err(|cause: toml::de::Error| cause.message().to_owned())?;
         let variable = written.env.map(|name| name.0);
-        if CLAUDES.contains(&name) || variable.as_deref() == Some(SUBSCRIPTION) {
+        if CLAUDES.contains(&name) || variable.as_deref() == Some(OAUTH_TOKEN) {
             return Err("Claude's own credential is chosen by `auth`, and is no secret here".into());
         }
         if !(1..=MAX_HOSTS).contains(&written.hosts.len()) {

@@ -13,10 +13,6 @@ use crate::image::builder::ImageBuilder;
 use crate::image::{present, pull};
 use crate::observer::Observer;
 
-pub(super) fn tag(digest: &str) -> String {
-    format!("{}{digest}", super::IMAGE)
-}
-
 impl Approved {
     pub async fn provide_image(
         &self,
@@ -30,7 +26,8 @@ impl Approved {
             self.build(ImageBuilder { setup, engine, observer }).await?;
         }
         if let Some(earlier) = &self.replaces {
-            engine.remove_image(&tag(earlier)).await.ok();
+            // A container may still use it, and then it stays.
+            engine.remove_image(&format!("{}{earlier}", super::IMAGE)).await.ok();
         }
         present(engine, &self.image()).await
     }

@@ -11,7 +11,7 @@ use super::definition::Definition;
 use super::folders::WorkspaceFolders;
 use super::run_args;
 use super::variables::Variables;
-use crate::claude::credential::{API_KEY, AUTH_TOKEN, BASE_URL, OAUTH_TOKEN};
+use crate::claude_names::{self, API_KEY, AUTH_TOKEN, BASE_URL, OAUTH_TOKEN};
 use crate::engine::EngineImage;
 
 /// Features add their entries to it when they are built.
@@ -31,7 +31,7 @@ const REFUSED: &[&str] = &[
 ];
 
 /// Claude's login and history are found through these.
-const OWN_VARIABLES: &[&str] = &["CLAUDE_CONFIG_DIR", "HOME"];
+const OWN_VARIABLES: &[&str] = &[claude_names::CONFIG_DIR, "HOME"];
 
 /// In their order, each with whether it runs once for a container.
 const STAGES: &[(&str, bool)] = &[

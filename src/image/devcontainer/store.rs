@@ -249,7 +249,7 @@ impl Approved {
     pub fn image(&self) -> String {
         match &self.definition.base {
             Base::Image(name) if self.definition.features.is_empty() => name.clone(),
-            _ => super::build::tag(&self.digest),
+            _ => format!("{}{}", super::IMAGE, self.digest),
         }
     }
 

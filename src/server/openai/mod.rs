@@ -11,6 +11,7 @@ mod models;
 mod request;
 pub mod responses;
 mod stops;
+mod store;
 
 #[cfg(test)]
 mod tests;

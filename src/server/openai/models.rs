@@ -8,9 +8,10 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use serde_json::{Value, json};
 
-use super::responses::ResponseStore;
+use super::store::ResponseStore;
 use crate::ask::{Adapter, Ask, Sandbox, Standby};
-use crate::claude::{self, Credential};
+use crate::claude::Credential;
+use crate::claude_names;
 use crate::error::Result;
 use crate::home::settings::ask::ModelName;
 use crate::server::pool::{Pool, Warm};
@@ -44,7 +45,8 @@ impl Models {
             .allow_model(DATED_HAIKU);
         let pinned = setup.settings.ask.binaries.contains_key(&Adapter::Claude);
         // It is the program that `/prompt` runs.
-        let on_path = setup.host.which(claude::PROGRAM).filter(|_| config.no_container && !pinned);
+        let on_path =
+            setup.host.which(claude_names::PROGRAM).filter(|_| config.no_container && !pinned);
         if let Some(program) = on_path {
             builder = builder.binary(program);
         }

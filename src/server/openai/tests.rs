@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::functions::ReplyFault;
 use super::request::CompletionRequest;
-use super::responses::ResponseStore;
 use super::stops::StopFilter;
+use super::store::ResponseStore;
 use super::{chat, responses};
 use crate::ask::FunctionCall;
 use crate::json::ValueBudget;

@@ -1,9 +1,9 @@
 //! What the panel shows, and what each key does in it. Pure.
 
+use crate::control::{AskedHost, AttachInfo, ClientRequest, Decision, SessionStatus};
 use crate::home::settings::PortSpec;
-use crate::protocol::client::{AskedHost, AttachInfo, ClientRequest, Decision, SessionStatus};
 use crate::protocol::process::Size;
-use crate::terminal::decoder::Key;
+use crate::tty::decoder::Key;
 
 const MAX_TYPED: usize = "65535:65535".len();
 /// One for each digit.

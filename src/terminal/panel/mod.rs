@@ -14,12 +14,12 @@ use self::menu::{Menu, MenuAction, Page};
 use super::display::Display;
 use super::input::{KeyRoute, Keyboard, KeyboardEvent};
 use super::raw;
+use crate::control::connection::{self, packets};
+use crate::control::{AttachInfo, Attachment, ClientControl, ClientRequest, SessionEvent};
 use crate::error::Result;
 use crate::protocol::Link;
-use crate::protocol::client::{AttachInfo, Attachment, ClientControl, ClientRequest, SessionEvent};
 use crate::protocol::packet::{self, Packet, TRUSTED_LIMIT};
 use crate::protocol::process::Command;
-use crate::session::{clients, packets};
 use crate::text;
 
 const REFRESH: Duration = Duration::from_millis(300);
@@ -47,7 +47,7 @@ impl Panel<'_> {
     async fn serve(&mut self, picture: &str) -> Result<ClientControl> {
         let (mut menu, mut drawn) = (Menu::default(), None);
         loop {
-            match clients::status(self.link).await {
+            match connection::status(self.link).await {
                 Ok(status) if status.attachment != Attachment::Ending => menu.status = status,
                 _ => return self.close(),
             }
@@ -74,7 +74,7 @@ impl Panel<'_> {
                 MenuAction::Detach => return Ok(ClientControl::Detach),
                 MenuAction::Shell => return self.shell().await,
                 MenuAction::Request(request) => {
-                    match (clients::request(self.link, &request).await, request) {
+                    match (connection::request(self.link, &request).await, request) {
                         (Ok(patch), ClientRequest::Diff) if patch.is_empty() => {
                             menu.message = "Nothing has changed so far.".into();
                         }

@@ -20,12 +20,12 @@ use crate::claude::flags::{Lockdown, Options};
 use crate::claude::stream::{
     self, Assistant, Block, Outcome, Partial, STRUCTURED_OUTPUT_TOOL, StreamEvent,
 };
-use crate::{schema, text};
+use crate::{claude_names, schema, text};
 
 pub fn launch(inside: &Inside) -> Launch {
     let env = [
         (inside.credential_variable, inside.credential.as_str()),
-        ("ANTHROPIC_BASE_URL", &inside.base_url),
+        (claude_names::BASE_URL, &inside.base_url),
         // With the mark on each input line, a second stop to `@path`.
         ("CLAUDE_CODE_DISABLE_ATTACHMENTS", "1"),
         // The date would follow each call's last message, and so spoil the earlier thinking.

@@ -3,7 +3,8 @@
 use serde_json::{Map, Value};
 
 use super::{Heir, PROJECTS, Transfer, path_for};
-use crate::claude::state::{CONFIG, MAX_BYTES};
+use crate::claude::state::MAX_BYTES;
+use crate::claude_names::STATE_FILE;
 use crate::error::Result;
 use crate::files::Untrusted;
 use crate::json::{self, Selection};
@@ -22,7 +23,7 @@ pub struct Choices {
 
 impl Choices {
     pub fn read(state: &Untrusted, heir: &Heir) -> Result<Self> {
-        let text = state.read(CONFIG, MAX_BYTES)?.unwrap_or_default();
+        let text = state.read(STATE_FILE, MAX_BYTES)?.unwrap_or_default();
         // No entry has a member with an empty name, so this stores only the paths.
         let Ok(outline) = json::parse_parts(&text, &[&[PROJECTS, json::ANY, ""]]) else {
             return Ok(Self::default());
@@ -47,7 +48,7 @@ impl Choices {
             add_missing(projects.entry(own).or_insert(Value::Null), entry.unwrap_or_default(), 0);
         }
         let text = entries(&self.paths).replace(&self.text, &self.config)?;
-        state.write(CONFIG, text.as_bytes(), 0o600)
+        state.write(STATE_FILE, text.as_bytes(), 0o600)
     }
 }
 

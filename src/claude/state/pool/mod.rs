@@ -15,7 +15,7 @@ use serde_json::{Map, Value};
 use self::choices::Choices;
 use self::history::transfer_history;
 use super::{MAX_BYTES, history_name, locked, parse};
-use crate::claude::import::INSTALLED;
+use crate::claude_names::INSTALLED;
 use crate::error::Result;
 use crate::files::Untrusted;
 use crate::text;

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::claude::state::CONFIG;
+use crate::claude_names::STATE_FILE;
 
 #[test]
 fn a_project_keeps_its_own_and_gains_the_rest_whether_copied_or_moved() {
@@ -19,7 +19,7 @@ fn a_project_keeps_its_own_and_gains_the_rest_whether_copied_or_moved() {
                 "disabledMcpServers": [], "hasTrustDialogAccepted": false });
         let projects =
             json!({ "/workspace": pooled, "/workspace/sub": {}, "/workspaces": {}, "/app": own });
-        write(CONFIG, &json!({ "projects": projects }).to_string());
+        write(STATE_FILE, &json!({ "projects": projects }).to_string());
         write(INSTALLED, r#"{"plugins":{"p":[{"projectPath":"/workspace"},{"scope":"user"}]}}"#);
         write("projects/-workspace/1.jsonl", "pooled");
         write("projects/-workspace/2.jsonl", "pooled");
@@ -28,7 +28,7 @@ fn a_project_keeps_its_own_and_gains_the_rest_whether_copied_or_moved() {
         write("projects/app/memory/MEMORY.md", "own\nboth");
         let conversation = std::fs::File::open(path("projects/-workspace/1.jsonl")).unwrap();
         conversation.set_modified(std::time::UNIX_EPOCH).unwrap();
-        std::os::unix::fs::symlink(path(CONFIG), path("projects/-workspace/link")).unwrap();
+        std::os::unix::fs::symlink(path(STATE_FILE), path("projects/-workspace/link")).unwrap();
 
         let heir = Heir { workdir: "/app".into(), history: "app".into() };
         assert_eq!(
@@ -36,7 +36,7 @@ fn a_project_keeps_its_own_and_gains_the_rest_whether_copied_or_moved() {
             "2 conversations, memory, local MCP servers (a, b), choices of tools and plugins"
         );
         transfer(folder.path(), &heir, how).unwrap();
-        let config: Value = serde_json::from_str(&read(CONFIG)).unwrap();
+        let config: Value = serde_json::from_str(&read(STATE_FILE)).unwrap();
         let merged = json!({ "mcpServers": { "a": { "command": "own" }, "b": {} },
                 "disabledMcpServers": ["c"], "hasTrustDialogAccepted": true });
         assert_eq!(config["projects"]["/app"], merged);

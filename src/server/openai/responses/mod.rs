@@ -2,7 +2,6 @@
 
 mod reply;
 pub(super) mod request;
-mod store;
 
 use std::sync::Arc;
 
@@ -11,8 +10,6 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::response::Response;
 use serde_json::Value;
-
-pub(super) use store::ResponseStore;
 
 use super::{AdmittedRequest, Models};
 use crate::server::Server;

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use axum::response::sse::Event;
 use serde_json::{Value, json};
 
-use super::ResponseStore;
 use crate::ask::{Piece, StopReason};
 use crate::server::openai::ReplyWriter;
 use crate::server::openai::completion::CompletionEnd;
 use crate::server::openai::functions::new_call_id;
+use crate::server::openai::store::ResponseStore;
 use crate::server::refusal::Refusal;
 
 pub struct ResponseWriter {

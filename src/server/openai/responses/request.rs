@@ -4,13 +4,13 @@ use std::borrow::Cow;
 
 use serde_json::{Value, json};
 
-use super::store::{LIMITS, ResponseStore};
 use crate::ask::MAX_PROMPT_BYTES;
 use crate::json::ValueBudget;
 use crate::server::body::{self, Field};
 use crate::server::openai::functions::{Functions, ToolShape};
 use crate::server::openai::history::{self, ChatHistory};
 use crate::server::openai::request::{self, CompletionRequest};
+use crate::server::openai::store::{LIMITS, ResponseStore};
 use crate::server::refusal::Refusal;
 
 /// A stream repeats each echoed field three times, so a larger one keeps its default.

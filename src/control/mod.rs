@@ -1,0 +1,181 @@
+//! What the terminal, `attach`, `shell`, `port`, `ps` and `stop` say to a supervisor.
+//!
+//! A session can be older than its client, so nothing here is removed or changed. A supervisor
+//! closes the stream of a request that it does not know.
+
+pub mod connection;
+
+use serde::{Deserialize, Serialize};
+
+use crate::protocol::process::{Command, Size};
+
+/// A supervisor's first bytes, before the link's. It changes only if the link itself does.
+pub const GREETING: &[u8; 16] = b"clause link 001\n";
+
+/// The first message of a stream.
+#[derive(Serialize, Deserialize)]
+pub enum ClientRequest {
+    /// Answered by a [`SessionStatus`].
+    Status,
+    /// The stream is closed once the session has let go of its folder and kept its receipt.
+    Stop,
+    /// The command's input follows as raw bytes. Its output and [`SessionEvent`]s come back.
+    Run(Command),
+    /// The port of the editor in whose terminal the user now is.
+    PreferEditor(u16),
+    /// As `Run`, for the session's own command. It takes over from any other terminal.
+    Attach(Size),
+    /// The host's port and the container's. It and those below are answered by a [`Reply`].
+    Forward(u16, u16),
+    /// The host's port.
+    StopForwarding(u16),
+    /// The changes so far, as a patch that is safe to print.
+    Diff,
+    /// About the [`AskedHost`] with this number.
+    Decide(u64, Decision),
+}
+
+/// Text for the user, or an error's message and hints.
+pub type Reply = Result<String, (String, Vec<String>)>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Decision {
+    /// Only the connections that wait now.
+    Once,
+    Session,
+    Profile,
+    Refuse,
+}
+
+/// A host that no rule allows, and that the user could allow.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AskedHost {
+    pub number: u64,
+    /// `HOST:PORT`.
+    pub target: String,
+    /// Such as "10.0.0.5 is a private address".
+    pub warning: Option<String>,
+    /// Otherwise it was refused.
+    pub waiting: bool,
+}
+
+impl std::fmt::Display for AskedHost {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.target)?;
+        self.warning.as_ref().map_or(Ok(()), |warning| write!(formatter, " ({warning})"))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum Attachment {
+    /// It has no terminal of its own, and ends with the command that started it.
+    #[default]
+    Fixed,
+    Attached,
+    Detached,
+    /// Its command has ended.
+    Ending,
+}
+
+/// Whether a session needs its user.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ActivityState {
+    Working,
+    /// For an answer, or at the prompt.
+    Waiting,
+    #[default]
+    Unknown,
+}
+
+impl ActivityState {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Working => "working",
+            Self::Waiting => "waiting",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SessionStatus {
+    /// Each port at the host's loopback, and the container's port that it leads to.
+    pub ports: Vec<(u16, u16)>,
+    pub attachment: Attachment,
+    pub state: ActivityState,
+    /// Those that wait come first.
+    pub hosts: Vec<AskedHost>,
+}
+
+/// A control message, from the client.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum ClientControl {
+    Resize(Size),
+    /// After [`SessionEvent::Stopped`].
+    Resume,
+    /// The client was told to end, and waits for the receipt.
+    End,
+    /// The receipt has been printed, and need not be kept for the next command.
+    ReceiptShown,
+    /// Answered by [`SessionEvent::Detached`].
+    Detach,
+    /// Answered by [`SessionEvent::Paused`]. The command runs on, and its output waits.
+    Pause,
+    /// The terminal has no modes set. With `repaint`, its main screen was used meanwhile.
+    Continue {
+        repaint: bool,
+    },
+}
+
+/// What a terminal needs to know of a session that it can leave.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct AttachInfo {
+    pub name: String,
+    /// With Ctrl, it opens the panel.
+    pub panel_key: Option<char>,
+    pub survives_hangup: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum DetachReason {
+    /// `--detach`.
+    Launched,
+    Asked,
+    TakenOver,
+    /// The terminal stopped taking output, as when its SSH connection hangs.
+    Stalled,
+    /// The command has ended with this code, and Claude's background work goes on.
+    Kept(u8),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum SessionEvent {
+    Notice(String),
+    /// Something slow is under way, or with `None` no longer is.
+    Progress(Option<String>),
+    /// From a command that prepares the container. It is safe to print.
+    SetupOutput(String),
+    /// The command has the terminal from here on.
+    Started,
+    /// The command has stopped, as Claude does at Ctrl-Z.
+    Stopped,
+    Exited(u8),
+    Failed {
+        message: String,
+        hints: Vec<String>,
+        exit_code: u8,
+    },
+    /// Ready to print.
+    Receipt(String),
+    /// Before `Started`.
+    Terms(AttachInfo),
+    /// No output follows until [`ClientControl::Continue`]. The text draws the command's screen.
+    Paused(String),
+    /// The session goes on without this terminal.
+    Detached(DetachReason),
+    /// The command has left background work. Answered by [`ClientControl::Detach`] to keep the
+    /// session, or [`ClientControl::End`].
+    WorkRemains,
+}

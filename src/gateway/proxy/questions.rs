@@ -1,0 +1,192 @@
+//! The hosts that no rule allows: those that wait for the user's answer, and those refused.
+
+use std::net::IpAddr;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::policy::{Verdict, rule_for};
+use crate::control::{AskedHost, Decision};
+use crate::gateway::Policy;
+use crate::gateway::address::{self, Class};
+use crate::home::settings::{HostName, HostPattern, NetworkMode, Rule};
+
+/// For one connection, however many questions it raises.
+pub const WAIT_LIMIT: Duration = Duration::from_secs(60);
+pub const MAX_LISTED: usize = 32;
+/// Half of a session's connections, so that Claude still reaches its API.
+const MAX_WAITING: usize = 256;
+
+/// What a connection lacks.
+#[derive(Clone, Debug, PartialEq)]
+pub struct MissingRule {
+    host: HostName,
+    port: u16,
+    /// One that is not public. Allowing a name does not allow it, so that it is asked about too.
+    pub address: Option<IpAddr>,
+    /// The `allow` rule that would meet it.
+    rule: String,
+}
+
+impl MissingRule {
+    /// `None` for what only the settings can allow: a denied host, or a cloud's metadata service.
+    pub fn of(host: &HostName, port: u16, verdict: &Verdict) -> Option<Self> {
+        let (address, named) = match verdict {
+            Verdict::Unlisted => (None, host),
+            Verdict::NotPublic { address, needs }
+                if matches!(Class::of(*address), Class::Private | Class::Loopback) =>
+            {
+                (Some(*address), needs)
+            }
+            _ => return None,
+        };
+        // With no port, a rule would open this machine's SSH server as well.
+        let rule =
+            if address.is_some() { format!("{named}:{port}") } else { rule_for(named, port) };
+        Some(Self { host: host.clone(), port, address, rule })
+    }
+}
+
+/// The rules for one host and port, once the user has granted it these.
+pub fn widened(policy: &Policy, grants: &[MissingRule]) -> Policy {
+    let mut policy = policy.clone();
+    for MissingRule { host, port, address, .. } in grants {
+        policy.mode = NetworkMode::Audit;
+        let named = address.map(|address| match address::spelt_out(host) {
+            [] => HostName::Address(address),
+            _ => host.clone(),
+        });
+        let rule = |named| Rule { host: HostPattern::Exact(named), port: Some(*port) };
+        policy.allow.extend(named.map(rule));
+    }
+    policy
+}
+
+#[derive(Default)]
+pub struct Questions {
+    state: Mutex<QuestionList>,
+    changes: watch::Sender<()>,
+}
+
+#[derive(Default)]
+struct QuestionList {
+    /// Oldest first.
+    entries: Vec<OpenQuestion>,
+    granted: Vec<MissingRule>,
+    /// By the user, who is not asked again.
+    refused: Vec<MissingRule>,
+    last_number: u64,
+}
+
+struct OpenQuestion {
+    number: u64,
+    need: MissingRule,
+    /// Each connection that waits has a receiver.
+    answer: watch::Sender<bool>,
+}
+
+/// A connection that waits.
+struct WaitingConnection<'a>(Option<watch::Receiver<bool>>, &'a Questions);
+
+impl Drop for WaitingConnection<'_> {
+    fn drop(&mut self) {
+        self.0.take();
+        self.1.changes.send_replace(());
+    }
+}
+
+impl Questions {
+    /// Connections wait only while one of these exists. It changes with [`Self::list`].
+    pub fn start_asking(&self) -> watch::Receiver<()> {
+        self.changes.subscribe()
+    }
+
+    /// Those that wait, oldest first, and then those refused, newest first.
+    pub fn list(&self) -> Vec<AskedHost> {
+        let describe = |OpenQuestion { number, need, answer, .. }: &OpenQuestion| AskedHost {
+            number: *number,
+            target: format!("{}:{}", need.host, need.port),
+            warning: need.address.map(|address| match need.host {
+                HostName::Address(_) => format!("a {} address", Class::of(address)),
+                HostName::Name(_) => format!("{address}, a {} address", Class::of(address)),
+            }),
+            waiting: !answer.is_closed(),
+        };
+        let state = self.state.lock().unwrap();
+        let (waiting, refused): (Vec<_>, Vec<_>) =
+            state.entries.iter().map(describe).partition(|host| host.waiting);
+        waiting.into_iter().chain(refused.into_iter().rev()).collect()
+    }
+
+    /// As `net allow` takes it.
+    pub fn rule(&self, number: u64) -> Option<String> {
+        let state = self.state.lock().unwrap();
+        Some(state.entries.iter().find(|entry| entry.number == number)?.need.rule.clone())
+    }
+
+    pub fn decide(&self, number: u64, decision: Decision) {
+        let QuestionList { entries, granted, refused, .. } = &mut *self.state.lock().unwrap();
+        let Some(index) = entries.iter().position(|entry| entry.number == number) else { return };
+        entries[index].answer.send_replace(decision != Decision::Refuse);
+        refused.retain(|need| *need != entries[index].need);
+        match decision {
+            Decision::Refuse => refused.push(entries[index].need.clone()),
+            Decision::Once => drop(entries.remove(index)),
+            Decision::Session | Decision::Profile => granted.push(entries.remove(index).need),
+        }
+    }
+
+    pub fn granted(&self, host: &HostName, port: u16) -> Vec<MissingRule> {
+        let state = self.state.lock().unwrap();
+        state
+            .granted
+            .iter()
+            .filter(|need| need.host == *host && need.port == port)
+            .cloned()
+            .collect()
+    }
+
+    pub fn granted_ports(&self, host: &HostName) -> Vec<u16> {
+        let state = self.state.lock().unwrap();
+        state.granted.iter().filter(|need| need.host == *host).map(|need| need.port).collect()
+    }
+
+    pub fn is_asking(&self) -> bool {
+        !self.changes.is_closed()
+    }
+
+    /// For a host that the rules have come to allow.
+    pub fn forget(&self, host: &HostName, port: u16) {
+        self.state.lock().unwrap().entries.retain(|OpenQuestion { need, answer, .. }| {
+            need.host != *host || need.port != port || !answer.is_closed()
+        });
+    }
+
+    /// Lists the need. With a `deadline`, and someone to ask, it waits to hear if it is allowed.
+    pub async fn ask(&self, need: &MissingRule, deadline: Option<Instant>) -> bool {
+        let wanted = deadline.is_some() && self.is_asking();
+        let Some((answer, deadline)) = self.enter(need, wanted).zip(deadline) else { return false };
+        let mut waiting = WaitingConnection(Some(answer), self);
+        self.changes.send_replace(());
+        let Some(answer) = &mut waiting.0 else { return false };
+        matches!(tokio::time::timeout_at(deadline, answer.changed()).await, Ok(Ok(())))
+            && *answer.borrow()
+    }
+
+    fn enter(&self, need: &MissingRule, wait: bool) -> Option<watch::Receiver<bool>> {
+        let QuestionList { entries, last_number, refused, .. } = &mut *self.state.lock().unwrap();
+        if entries.iter().all(|entry| entry.need != *need) {
+            if entries.len() == MAX_LISTED {
+                entries.remove(entries.iter().position(|entry| entry.answer.is_closed())?);
+            }
+            *last_number += 1;
+            let (number, answer) = (*last_number, watch::Sender::new(false));
+            entries.push(OpenQuestion { number, need: need.clone(), answer });
+        }
+        let waiting: usize = entries.iter().map(|entry| entry.answer.receiver_count()).sum();
+        let entry = entries.iter().find(|entry| entry.need == *need)?;
+        (wait && !refused.contains(need) && waiting < MAX_WAITING).then(|| entry.answer.subscribe())
+    }
+}

@@ -1,0 +1,143 @@
+//! The host clipboard's image, given only just after the user has pressed the paste key.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
+use tokio::io::AsyncReadExt;
+use tokio::process::Command;
+use tokio::sync::OnceCell;
+use tokio::time::timeout;
+
+use crate::error::{Error, Result};
+use crate::gateway::notices::Notices;
+use crate::host::Host;
+
+pub const PASTE_WINDOW: Duration = Duration::from_secs(5);
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
+pub const MAX_IMAGE_BYTES: usize = 32 << 20;
+const PNG_SIGNATURE: &[u8] = b"\x89PNG\r\n\x1a\n";
+
+const POWERSHELL_SCRIPT: &str = "Add-Type -AssemblyName System.Windows.Forms, System.Drawing; \
+    $image = [Windows.Forms.Clipboard]::GetImage(); if ($image) { \
+    $png = New-Object IO.MemoryStream; $image.Save($png, [Drawing.Imaging.ImageFormat]::Png); \
+    [Console]::Out.Write([Convert]::ToBase64String($png.ToArray())) }";
+
+/// A program of the host's that prints the clipboard's image.
+#[derive(Clone)]
+pub struct Clipboard {
+    program: PathBuf,
+    arguments: &'static [&'static str],
+    encoding: Encoding,
+    variables: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Encoding {
+    Raw,
+    Base64,
+    /// `«data PNGf89504E47…»`
+    AppleScript,
+}
+
+impl Clipboard {
+    pub fn detect(host: &Host) -> Option<Self> {
+        let reader = |usable: bool, program, arguments, encoding| {
+            let program = usable.then(|| host.which(program))??;
+            Some(Self { program, arguments, encoding, variables: host.variables.clone() })
+        };
+        let set = |name| host.var(name).is_some();
+        let osascript = &["-e", "the clipboard as «class PNGf»"];
+        let powershell = &["-NoProfile", "-NonInteractive", "-Sta", "-Command", POWERSHELL_SCRIPT];
+        let xclip = &["-selection", "clipboard", "-o", "-t", "image/png"];
+        // WSL sets the display variables too, but offers no PNG through them.
+        reader(cfg!(target_os = "macos"), "osascript", osascript, Encoding::AppleScript)
+            .or_else(|| {
+                reader(set("WSL_DISTRO_NAME"), "powershell.exe", powershell, Encoding::Base64)
+            })
+            .or_else(|| {
+                reader(set("WAYLAND_DISPLAY"), "wl-paste", &["--type", "image/png"], Encoding::Raw)
+            })
+            .or_else(|| reader(set("DISPLAY"), "xclip", xclip, Encoding::Raw))
+    }
+
+    /// `None` if the clipboard holds no image.
+    async fn read(&self) -> Result<Option<Bytes>> {
+        let mut child = Command::new(&self.program)
+            .args(self.arguments)
+            .env_clear()
+            .envs(&self.variables)
+            // Not the workspace, where the container could leave something for it to load.
+            .current_dir("/")
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .kill_on_drop(true)
+            .spawn()?;
+        // Hexadecimal doubles the size.
+        let limit = 2 * MAX_IMAGE_BYTES + 64;
+        let mut stdout = child.stdout.take().expect("stdout is piped").take(limit as u64);
+        let mut output = Vec::new();
+        (timeout(READ_TIMEOUT, stdout.read_to_end(&mut output)).await)
+            .map_err(|_| Error::new(format!("{} did not answer", self.program.display())))??;
+        let cut_short = output.len() == limit;
+        let image = self.encoding.decode(output).unwrap_or_default();
+        if cut_short || image.len() > MAX_IMAGE_BYTES {
+            return Err(Error::new(format!("it is larger than {} MiB", MAX_IMAGE_BYTES >> 20)));
+        }
+        // xclip gives text when asked for an image, if text is what it has.
+        Ok(image.starts_with(PNG_SIGNATURE).then(|| image.into()))
+    }
+}
+
+impl Encoding {
+    pub fn decode(self, output: Vec<u8>) -> Option<Vec<u8>> {
+        match self {
+            Self::Raw => Some(output),
+            Self::Base64 => BASE64_STANDARD.decode(output.trim_ascii()).ok(),
+            Self::AppleScript => {
+                let text = str::from_utf8(&output).ok()?.trim();
+                let digits = text.strip_prefix("«data PNGf")?.strip_suffix('»')?;
+                let byte = |pair| u8::from_str_radix(str::from_utf8(pair).ok()?, 16).ok();
+                digits.as_bytes().chunks(2).map(byte).collect()
+            }
+        }
+    }
+}
+
+pub struct Paste {
+    clipboard: Clipboard,
+    latest: Mutex<Option<Arc<Press>>>,
+}
+
+/// One press reads the clipboard once, however often the container asks.
+struct Press {
+    time: Instant,
+    image: OnceCell<Option<Bytes>>,
+}
+
+impl Paste {
+    pub fn new(clipboard: Clipboard) -> Self {
+        Self { clipboard, latest: Mutex::default() }
+    }
+
+    pub fn key_pressed(&self, time: Instant) {
+        *self.latest.lock().unwrap() = Some(Arc::new(Press { time, image: OnceCell::new() }));
+    }
+
+    pub async fn image(&self, now: Instant, notices: &Notices) -> Option<Bytes> {
+        let press = self.latest.lock().unwrap().clone();
+        let press = press.filter(|press| now.duration_since(press.time) <= PASTE_WINDOW)?;
+        let read = || async {
+            self.clipboard.read().await.unwrap_or_else(|error| {
+                notices.always(&format!("cannot paste from the clipboard: {error}"));
+                None
+            })
+        };
+        press.image.get_or_init(read).await.clone()
+    }
+}

@@ -1,0 +1,200 @@
+//! Signs a container's commits and tags with the user's key, which stays on the host.
+
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::sync::Mutex;
+use tokio::time::timeout;
+
+use crate::error::{Error, Result};
+use crate::files::{self, Untrusted};
+use crate::gateway::notices::Notices;
+use crate::home::commands::HostCommands;
+use crate::protocol::Stream;
+use crate::protocol::guest::{MAX_SIGNED_BYTES, Signed};
+use crate::text;
+use crate::workspace::{Signing, SigningKey};
+
+const READ_LIMIT: Duration = Duration::from_secs(10);
+const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
+
+const NOT_AN_OBJECT: &str = "the host signs only commits and tags";
+const FAILED: &str = "the host could not sign this, and tells the user why when the session ends. \
+    Their key may be locked: ask them to unlock it on the host, then try again";
+
+#[derive(Clone)]
+pub struct Signer {
+    pub signing: Signing,
+    /// For [`SigningKey::SshDefault`].
+    pub default_key_command: Vec<String>,
+    pub commands: HostCommands,
+}
+
+impl Signer {
+    /// `turn` keeps it to one at a time, since the program may ask the user for a touch or a PIN.
+    pub async fn serve(
+        &self,
+        mut stream: Stream,
+        turn: &Mutex<()>,
+        notices: &Notices,
+    ) -> Option<()> {
+        let answer: Signed = {
+            let _turn = turn.lock().await;
+            let mut object = Vec::new();
+            let mut limited = (&mut stream).take(MAX_SIGNED_BYTES as u64 + 1);
+            timeout(READ_LIMIT, limited.read_to_end(&mut object)).await.ok()?.ok()?;
+            if object.len() > MAX_SIGNED_BYTES || !is_commit_or_tag(&object) {
+                notices.once("refused to sign something that is neither a commit nor a tag".into());
+                Err(NOT_AN_OBJECT.into())
+            } else {
+                self.sign(&object).await.map_err(|error| {
+                    let said = [&[error.message][..], &error.hints].concat().join("; ");
+                    notices.once(format!("cannot sign for git: {said}"));
+                    FAILED.into()
+                })
+            }
+        };
+        stream.write_all(&serde_json::to_vec(&answer).ok()?).await.ok()
+    }
+
+    async fn sign(&self, object: &[u8]) -> Result<String> {
+        let Signing { program, key } = &self.signing;
+        let signature = match key {
+            SigningKey::OpenPgp(id) => {
+                let argv = [program, "--status-fd=2", "-bsau", id].map(String::from);
+                self.commands.output(&argv, object).await?
+            }
+            SigningKey::SshFile(path) => self.sign_by_ssh(object, Some(path), "").await?,
+            SigningKey::SshAgent(public) => self.sign_by_ssh(object, None, public).await?,
+            SigningKey::SshDefault => {
+                let listed = self.commands.output(&self.default_key_command, b"").await?;
+                let listed = text::decode(&listed);
+                let public = listed.lines().next().and_then(SigningKey::literal);
+                let public =
+                    public.ok_or_else(|| Error::new("gpg.ssh.defaultKeyCommand printed no key"))?;
+                self.sign_by_ssh(object, None, public).await?
+            }
+        };
+        armoured(&text::decode(&signature), if key.is_ssh() { "SSH" } else { "PGP" })
+            .ok_or_else(|| Error::new(format!("{program} gave no signature")))
+    }
+
+    /// Through files, as git does it: a password manager's program takes nothing else.
+    async fn sign_by_ssh(
+        &self,
+        object: &[u8],
+        key_file: Option<&str>,
+        public: &str,
+    ) -> Result<Vec<u8>> {
+        let (commands, object, public) =
+            (self.commands.clone(), object.to_vec(), public.to_owned());
+        let folder = files::off_thread(move || {
+            let folder = tempfile::tempdir()?;
+            commands.check(folder.path())?;
+            fs_err::write(folder.path().join("object"), object)?;
+            fs_err::write(folder.path().join("key.pub"), public)?;
+            Ok(folder)
+        })
+        .await?;
+        let at = |name| Path::join(folder.path(), name).display().to_string();
+        let mut argv =
+            [&self.signing.program, "-Y", "sign", "-n", "git", "-f"].map(String::from).to_vec();
+        argv.extend(
+            key_file.map_or_else(|| vec![at("key.pub"), "-U".into()], |it| vec![it.into()]),
+        );
+        argv.push(at("object"));
+        self.commands.output(&argv, b"").await?;
+        let signature = Untrusted::open(folder.path())?.read("object.sig", MAX_SIGNATURE_BYTES)?;
+        Ok(signature.unwrap_or_default())
+    }
+}
+
+/// The signature alone, so that nothing else which a wrapper prints reaches the container.
+fn armoured(output: &str, kind: &str) -> Option<String> {
+    let end = format!("-----END {kind} SIGNATURE-----");
+    let rest = &output[output.find(&format!("-----BEGIN {kind} SIGNATURE-----"))?..];
+    Some(format!("{}{end}\n", &rest[..rest.find(&end)?]))
+}
+
+/// An OpenPGP signature does not say what it is for, so this alone keeps the key from signing an
+/// archive or a push certificate. Text that a reader takes past a commit's header still passes.
+fn is_commit_or_tag(object: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(object);
+    let Some((head, _message)) = text.split_once("\n\n").filter(|_| !object.contains(&0)) else {
+        return false;
+    };
+    let mut lines = head.split('\n').peekable();
+    let mut has = |name: &str, is_valid: fn(&str) -> bool| {
+        let fits = |line: &&str| {
+            line.split_once(' ').is_some_and(|(it, value)| it == name && is_valid(value))
+        };
+        lines.next_if(fits).is_some()
+    };
+    if has("tree", is_id) {
+        while has("parent", is_id) {}
+        // Others may follow, such as `encoding` and the lines of a `mergetag`.
+        has("author", is_person) && has("committer", is_person) && lines.all(|it| it.contains(' '))
+    } else {
+        has("object", is_id)
+            && has("type", |kind| ["commit", "tag", "tree", "blob"].contains(&kind))
+            && has("tag", |name| !name.is_empty())
+            && has("tagger", is_person)
+            && lines.all(|line| line.contains(' '))
+    }
+}
+
+fn is_id(text: &str) -> bool {
+    [40, 64].contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
+}
+
+/// `NAME <ADDRESS> SECONDS ZONE`
+fn is_person(text: &str) -> bool {
+    let time = text.rsplit_once("> ").filter(|(who, _)| who.contains('<'));
+    time.and_then(|(_, time)| time.split_once(' ')).is_some_and(|(seconds, zone)| {
+        seconds.parse::<i64>().is_ok()
+            && zone.starts_with(['+', '-'])
+            && zone.parse::<i32>().is_ok()
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_whole_commit_or_tag_is_signed() {
+        let (id, who) = ("a".repeat(40), "Ada <ada@example.com> 1700000000 -0130");
+        let commit =
+            format!("tree {id}\nparent {id}\nparent {id}\nauthor {who}\ncommitter {who}\n");
+        let tag = format!("object {}\ntype commit\ntag v1\ntagger {who}\n", "0".repeat(64));
+        for head in [&commit, &tag] {
+            assert!(is_commit_or_tag(&[head.as_bytes(), b"\nLatin-1: \xe9\n"].concat()));
+            let whole = format!("{head}\n");
+            assert!(is_commit_or_tag(whole.as_bytes()));
+            assert!((0..whole.len()).all(|end| !is_commit_or_tag(&whole.as_bytes()[..end])));
+            for line in head.lines().filter(|line| !line.starts_with("parent")) {
+                let name = line.split(' ').next().unwrap();
+                for other in [String::new(), format!("{name} \n")] {
+                    let broken = whole.replace(&format!("{line}\n"), &other);
+                    assert!(!is_commit_or_tag(broken.as_bytes()), "{broken}");
+                }
+            }
+            for other in [format!("\n{whole}"), format!("{whole}\0"), format!("{head}word\n\n")] {
+                assert!(!is_commit_or_tag(other.as_bytes()), "{other}");
+            }
+        }
+        assert!(is_commit_or_tag(
+            format!("{commit}mergetag object {id}\n \n v1\n\nm\n").as_bytes()
+        ));
+        let push = format!("certificate version 0.1\npusher {who}\n\n{id} {id} refs/heads/main\n");
+        assert!(!is_commit_or_tag(push.as_bytes()));
+    }
+
+    #[test]
+    fn only_the_signature_is_passed_on() {
+        let signature = "-----BEGIN PGP SIGNATURE-----\n\nAA\n-----END PGP SIGNATURE-----\n";
+        assert_eq!(armoured(&format!("token\n{signature}more"), "PGP").unwrap(), signature);
+        assert_eq!(armoured(signature, "SSH"), None);
+    }
+}

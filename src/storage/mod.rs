@@ -1,0 +1,8 @@
+//! What projects and running sessions keep under `~/.clause`, and how it is freed.
+
+pub mod abandoned;
+pub mod checkpoints;
+pub mod prune;
+pub mod receipts;
+pub mod registry;
+pub mod sweep;

@@ -1,0 +1,129 @@
+//! What clause stores for each workspace, and how it is freed.
+
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use crate::checkpoint::disposal;
+use crate::error::{Error, Result};
+use crate::files::{self, Lock};
+use crate::home::projects::{CHECKPOINTS, Project, Storage};
+use crate::home::{Home, upgrade};
+
+/// Starts the name of a folder in `projects/` that could not be removed whole.
+const REMAINS: &str = "removed-part.";
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ProjectState {
+    Unused,
+    InUse,
+    /// Its workspace no longer exists.
+    Gone,
+}
+
+pub struct StoredProject {
+    pub project: Project,
+    /// `None` if an earlier release left no word of it.
+    pub workspace: Option<PathBuf>,
+    pub standing: ProjectState,
+    pub parts: Vec<StoredPart>,
+    pub bytes: u64,
+}
+
+#[derive(Serialize)]
+pub struct StoredPart {
+    /// A [`Storage`]'s name, or [`CHECKPOINTS`].
+    pub kind: &'static str,
+    /// `None` for checkpoints.
+    pub profile: Option<String>,
+    pub bytes: u64,
+    #[serde(skip)]
+    path: PathBuf,
+}
+
+/// The largest first.
+pub fn survey(home: &Home) -> Vec<StoredProject> {
+    let read = |dir: PathBuf| StoredProject::read(home.project_in(dir));
+    let mut all: Vec<_> = home.project_dirs().into_par_iter().map(read).collect();
+    all.sort_by_key(|stored| (std::cmp::Reverse(stored.bytes), stored.project.dir.clone()));
+    all
+}
+
+fn is_folder(path: &Path) -> bool {
+    path.symlink_metadata().is_ok_and(|found| found.is_dir())
+}
+
+impl StoredProject {
+    fn read(project: Project) -> Self {
+        let store = project.dir.join(CHECKPOINTS);
+        let workspace = project.workspace().or_else(|| upgrade::workspace_in_checkpoints(&project));
+        let mut parts = Vec::new();
+        let mut add = |kind, profile, path: PathBuf| {
+            if is_folder(&path) {
+                parts.push(StoredPart { kind, profile, bytes: files::tree_size(&path), path });
+            }
+        };
+        for kind in Storage::ALL.map(Storage::name) {
+            let folder = Some(project.dir.join(kind)).filter(|folder| is_folder(folder));
+            let entries = folder.iter().flat_map(|folder| folder.read_dir()).flatten().flatten();
+            let mut entries: Vec<_> = entries.collect();
+            entries.sort_by_key(|entry| entry.file_name());
+            for entry in entries {
+                add(kind, Some(entry.file_name().to_string_lossy().into_owned()), entry.path());
+            }
+        }
+        add(CHECKPOINTS, None, store);
+        let is_remains =
+            project.dir.file_name().is_some_and(|name| name.to_string_lossy().starts_with(REMAINS));
+        let is_missing =
+            |path: &PathBuf| matches!(files::if_found(path.symlink_metadata()), Ok(None));
+        let is_gone = is_remains || workspace.as_ref().is_some_and(is_missing);
+        let bytes = match is_gone {
+            true => files::tree_size(&project.dir),
+            false => parts.iter().map(|part| part.bytes).sum(),
+        };
+        let standing = if is_gone { ProjectState::Gone } else { ProjectState::Unused };
+        let mut stored = Self { project, workspace, standing, parts, bytes };
+        if matches!(stored.lock(), Ok(None)) {
+            stored.standing = ProjectState::InUse;
+        }
+        stored
+    }
+
+    /// `None` if a session is using it, or a command such as `undo` is using its checkpoints.
+    fn lock(&self) -> Result<Option<Vec<Lock>>> {
+        let store = self.project.dir.join(CHECKPOINTS);
+        let mut locks = vec![self.project.lock_if_unused()?];
+        if is_folder(&store) {
+            locks.push(disposal::lock_if_unused(&store)?);
+        }
+        Ok(locks.into_iter().collect())
+    }
+
+    /// One part, or else all of it. False if a session has begun to use it.
+    pub fn free(&self, home: &Home, part: Option<&StoredPart>) -> Result<bool> {
+        // Moved away first, so that no session finds half of it.
+        let name = format!("{REMAINS}{}", uuid::Uuid::new_v4().simple());
+        let remains = self.project.dir.with_file_name(name);
+        {
+            let Some(_locks) = self.lock()? else { return Ok(false) };
+            if let Some(workspace) = self.workspace.as_ref().filter(|_| part.is_some()) {
+                // The checkpoints may be the last to name it.
+                self.project.remember(workspace).ok();
+            }
+            if let Some(workspace) = self.workspace.as_ref().filter(|_| part.is_none()) {
+                // It may be on a drive that comes back.
+                home.remember_writable(workspace).ok();
+            }
+            let path = part.map_or(&self.project.dir, |part| &part.path);
+            files::if_found(fs_err::rename(path, &remains))?;
+        }
+        files::remove_tree(&remains).map(|()| true).map_err(|cause| {
+            let quoted = shell_words::quote(&remains.to_string_lossy()).into_owned();
+            Error::new(format!("some files could not be removed: {cause}"))
+                .hint(format!("a session may have made them with sudo: sudo rm -rf {quoted}"))
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! Follows what the Claudes in a container say that they are doing. It is only their word.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::timeout;
+use uuid::Uuid;
+
+use crate::claude::running::{self, ClaudeStatus, RunningClaude};
+use crate::claude_names::CLAUDE_DIR;
+use crate::control::ActivityState;
+use crate::protocol::guest::{GuestRequest, ProcessRecord};
+use crate::protocol::packet::{self, UNTRUSTED_LIMIT};
+use crate::session::guest::Guest;
+
+const BETWEEN_REPORTS: Duration = Duration::from_millis(100);
+const MAX_CONVERSATIONS: usize = 256;
+/// For a job that Claude has announced to show itself.
+const JOB_START: Duration = Duration::from_secs(60);
+/// A job looks idle between a command's end and the turn that this starts.
+const JOB_PAUSE: Duration = Duration::from_secs(8);
+
+#[derive(Default)]
+pub struct ReportedActivity {
+    pub now: Vec<RunningClaude>,
+    pub conversations: BTreeSet<Uuid>,
+    /// Those of the conversations that ran in the background.
+    pub jobs: BTreeSet<Uuid>,
+}
+
+impl ReportedActivity {
+    pub fn has_background_work(&self) -> bool {
+        self.now.iter().any(RunningClaude::is_unfinished_job)
+    }
+
+    pub fn state(&self) -> ActivityState {
+        match self.now.iter().filter_map(RunningClaude::status).max() {
+            Some(ClaudeStatus::Busy) => ActivityState::Working,
+            Some(ClaudeStatus::AtPrompt | ClaudeStatus::Asking) => ActivityState::Waiting,
+            None => ActivityState::Unknown,
+        }
+    }
+
+    fn update(&mut self, records: &[ProcessRecord]) {
+        let parse = |record: &ProcessRecord| RunningClaude::parse(&record.text, &record.started);
+        self.now = records.iter().filter_map(parse).collect();
+        for running in &self.now {
+            if self.conversations.len() < MAX_CONVERSATIONS {
+                self.conversations.insert(running.session_id);
+                if running.is_job() {
+                    self.jobs.insert(running.session_id);
+                }
+            }
+        }
+    }
+}
+
+pub struct Activity(watch::Receiver<ReportedActivity>);
+
+impl Activity {
+    pub fn follow(guest: &Guest) -> Self {
+        let ((seen, receiver), guest) =
+            (watch::channel(ReportedActivity::default()), guest.clone());
+        tokio::spawn(async move {
+            let request = GuestRequest::WatchRecords(Path::new(CLAUDE_DIR).join(running::FOLDER));
+            let Ok(mut stream) = guest.request(&request).await else { return };
+            while let Ok(records) = packet::receive::<Vec<_>>(&mut stream, UNTRUSTED_LIMIT).await {
+                seen.send_modify(|seen| seen.update(&records));
+                tokio::time::sleep(BETWEEN_REPORTS).await;
+            }
+            seen.send_modify(|seen| seen.now.clear());
+        });
+        Self(receiver)
+    }
+
+    pub fn seen(&self) -> watch::Ref<'_, ReportedActivity> {
+        self.0.borrow()
+    }
+
+    /// Ends when the background work has, or the container.
+    pub async fn background_work_over(&self) {
+        let mut seen = self.0.clone();
+        // If no job shows itself in time, the loop below finds no work and ends.
+        timeout(JOB_START, seen.wait_for(|seen| !seen.jobs.is_empty())).await.ok();
+        while seen.wait_for(|seen| !seen.has_background_work()).await.is_ok()
+            && timeout(JOB_PAUSE, seen.wait_for(ReportedActivity::has_background_work))
+                .await
+                .is_ok_and(|resumed| resumed.is_ok())
+        {}
+    }
+}

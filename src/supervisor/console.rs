@@ -1,0 +1,265 @@
+//! Runs a session's own command, and carries out what `attaching` decides for its terminals.
+
+use std::future::pending;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::StreamExt;
+use tokio::io::AsyncWriteExt;
+use tokio::sync::mpsc;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::attaching::{AttachEffect, AttachEvent, AttachState, DetachPolicy, Drawn};
+use super::banner::Banner;
+use super::claude_terminal::ClaudeTerminal;
+use super::requests::{AttachRequest, SessionControl};
+use super::shown::ShownCommand;
+use crate::control::connection::packets;
+use crate::control::{AttachInfo, Attachment, ClientControl, DetachReason, SessionEvent};
+use crate::error::Result;
+use crate::observer::Observer;
+use crate::protocol::packet::{Packet, UNTRUSTED_LIMIT};
+use crate::protocol::process::{Command, ProcessControl, ProcessEvent, Size};
+use crate::session::foreground::{self, TypedKeys};
+use crate::session::viewer::{NoticeRelay, QueuePlace, Viewer, hung_up};
+use crate::tty::decoder;
+use crate::tty::screen::ScreenModel;
+
+const LAST_LINES: usize = 10;
+/// A connection can hang for hours before its terminal closes, and Claude would wait with it.
+const STALL_LIMIT: Duration = Duration::from_secs(15);
+
+pub struct Console {
+    /// The container's name.
+    pub name: String,
+    pub panel_key: Option<char>,
+    pub policy: DetachPolicy,
+    pub viewer: Option<Viewer>,
+    /// It is there if the session's own command is Claude, on a terminal.
+    pub claude: Option<Arc<ClaudeTerminal>>,
+    pub relay: Arc<NoticeRelay>,
+    pub session: Arc<SessionControl>,
+    pub attach_requests: mpsc::UnboundedReceiver<AttachRequest>,
+    /// What the command left on its screen, if nobody saw it end.
+    pub last_lines: Vec<String>,
+}
+
+enum ConsoleEvent {
+    Control(Option<ClientControl>),
+    Attach(AttachRequest),
+    Process(Option<Packet<ProcessEvent>>, QueuePlace),
+    Hosts(QueuePlace),
+    Stalled,
+}
+
+impl Console {
+    /// Gives the command's exit code.
+    pub async fn run(&mut self, command: Command, starts_detached: bool) -> Result<u8> {
+        let SessionControl { guest, gateway, .. } = &*self.session;
+        let outcome = match (command.terminal, &self.viewer) {
+            (None, Some(viewer)) => foreground::run(guest, gateway, command, viewer).await,
+            _ => self.show(command, starts_detached).await,
+        };
+        if let Some(line) = self.claude.as_ref().and_then(|claude| claude.farewell()) {
+            self.relay.notice(&line);
+        }
+        outcome
+    }
+
+    pub(super) async fn show(&mut self, command: Command, starts_detached: bool) -> Result<u8> {
+        let mut hosts = self.session.gateway.questions().start_asking();
+        hosts.mark_changed();
+        let mut shown = ShownCommand {
+            state: AttachState::Attached(Drawn::FromOutput),
+            model: ScreenModel::new(command.terminal.unwrap_or(Size::USUAL)),
+            process: self.session.guest.run(command).await?,
+            banner: Banner::default(),
+            feeding: None,
+            ended: None,
+        };
+        tracing::debug!("the command has started");
+        if starts_detached {
+            let launched = AttachEvent::Left(DetachReason::Launched);
+            if let ControlFlow::Break(outcome) = self.step(&mut shown, launched, None).await {
+                return outcome;
+            }
+        } else {
+            self.greet(&mut shown);
+        }
+        let mut packets = packets(shown.process.clone(), UNTRUSTED_LIMIT);
+        loop {
+            if !shown.state.is_in_panel()
+                && let Some(outcome) = shown.ended.take()
+            {
+                self.finish(shown).await;
+                return outcome;
+            }
+            let (viewer, may_detach) = (self.viewer.as_ref(), self.policy.survives_hangup());
+            let control = async {
+                let Some(viewer) = viewer else { return pending().await };
+                viewer.stream.next_control().await
+            };
+            let news = async {
+                let place = match viewer {
+                    Some(viewer) => tokio::select! {
+                        biased;
+                        place = viewer.room() => place,
+                        () = tokio::time::sleep(STALL_LIMIT), if may_detach => return ConsoleEvent::Stalled,
+                    },
+                    None => None,
+                };
+                tokio::select! {
+                    packet = packets.next() => ConsoleEvent::Process(packet.and_then(Result::ok), place),
+                    Ok(()) = hosts.changed() => ConsoleEvent::Hosts(place),
+                }
+            };
+            let is_running = shown.ended.is_none();
+            let event = tokio::select! {
+                biased;
+                control = control => ConsoleEvent::Control(control),
+                Some(request) = self.attach_requests.recv(), if is_running => ConsoleEvent::Attach(request),
+                news = news, if is_running => news,
+            };
+            let (event, arriving) = match event {
+                ConsoleEvent::Attach(request) => (Some(AttachEvent::Arrived), Some(request)),
+                ConsoleEvent::Stalled => (Some(AttachEvent::Left(DetachReason::Stalled)), None),
+                ConsoleEvent::Control(control) => (shown.obey(control).await, None),
+                ConsoleEvent::Process(packet, place) => {
+                    (self.follow(&mut shown, packet, place).await, None)
+                }
+                ConsoleEvent::Hosts(place) => {
+                    let asked = self.session.gateway.questions().list();
+                    shown.banner.update(asked, self.panel_key, &self.session.setup);
+                    (shown.pass(Bytes::new(), self.viewer.as_ref(), place).await, None)
+                }
+            };
+            if let Some(event) = event
+                && let ControlFlow::Break(outcome) = self.step(&mut shown, event, arriving).await
+            {
+                return outcome;
+            }
+        }
+    }
+
+    /// `arriving` goes with [`AttachEvent::Arrived`]. It breaks if the command is to end.
+    async fn step(
+        &mut self,
+        shown: &mut ShownCommand,
+        event: AttachEvent,
+        mut arriving: Option<AttachRequest>,
+    ) -> ControlFlow<Result<u8>> {
+        let effects;
+        (shown.state, effects) = shown.state.step(event, self.policy);
+        for effect in effects {
+            match (effect, &self.viewer) {
+                (AttachEffect::EndSession, _) => return ControlFlow::Break(Err(hung_up())),
+                (AttachEffect::EndView, _) => {
+                    return ControlFlow::Break(shown.ended.take().unwrap_or(Ok(0)));
+                }
+                (AttachEffect::Dismiss(reason), _) => {
+                    self.dismiss(reason);
+                    if shown.feeding.take().is_some() {
+                        // The terminal may have gone while the command was stopped.
+                        shown.process.send_control(&ProcessControl::Resume);
+                    }
+                    shown.model.catch_up().await;
+                }
+                (AttachEffect::Welcome, _) => {
+                    let Some(AttachRequest { stream, size }) = arriving.take() else { continue };
+                    self.viewer = Some(Viewer::new(stream));
+                    self.greet(shown);
+                    shown.banner.take_off();
+                    shown.model.catch_up().await;
+                    shown.resize(size).await;
+                    shown.process.send_control(&ProcessControl::Resume);
+                }
+                (AttachEffect::ShowPanel, Some(viewer)) => {
+                    viewer.draw(shown.banner.take_off(), None);
+                    shown.model.catch_up().await;
+                    viewer.tell(SessionEvent::Paused(shown.model.picture()));
+                }
+                (AttachEffect::Replay, Some(viewer)) => shown.redraw(viewer, false).await,
+                (AttachEffect::Repaint, Some(viewer)) => shown.redraw(viewer, true).await,
+                (AttachEffect::ShowPanel | AttachEffect::Replay | AttachEffect::Repaint, None) => {}
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Takes the command's next packet, or `None` if its stream has ended.
+    async fn follow(
+        &self,
+        shown: &mut ShownCommand,
+        packet: Option<Packet<ProcessEvent>>,
+        place: QueuePlace,
+    ) -> Option<AttachEvent> {
+        match packet {
+            Some(Packet::Output(output)) => {
+                if let Some(claude) = &self.claude {
+                    claude.shown(output.bytes());
+                }
+                return shown.pass(output.bytes().clone(), self.viewer.as_ref(), place).await;
+            }
+            Some(Packet::Message(ProcessEvent::Stopped)) => match (&self.viewer, shown.state) {
+                (Some(viewer), AttachState::Attached(_)) => {
+                    viewer.send(Packet::Message(SessionEvent::Stopped), place);
+                }
+                _ => shown.process.send_control(&ProcessControl::Resume),
+            },
+            Some(Packet::Message(ProcessEvent::Exited(code))) => shown.ended = Some(Ok(code)),
+            None => shown.ended = Some(self.session.guest.exit_without_code()),
+        }
+        if shown.ended.is_some() {
+            self.session.report(Attachment::Ending);
+        }
+        None
+    }
+
+    async fn finish(&mut self, mut shown: ShownCommand) {
+        match &self.viewer {
+            Some(viewer) => viewer.draw(shown.banner.take_off(), None),
+            None if self.session.guest.stopping.is_cancelled() => {}
+            None => {
+                shown.model.catch_up().await;
+                self.last_lines = shown.model.last_lines(LAST_LINES);
+            }
+        }
+    }
+
+    fn attach_info(&self) -> SessionEvent {
+        let (name, survives_hangup) = (self.name.clone(), self.policy.survives_hangup());
+        SessionEvent::Terms(AttachInfo { name, panel_key: self.panel_key, survives_hangup })
+    }
+
+    fn greet(&self, shown: &mut ShownCommand) {
+        let Some(viewer) = &self.viewer else { return };
+        self.session.report(Attachment::Attached);
+        viewer.tell(self.attach_info());
+        viewer.tell(SessionEvent::Started);
+        self.relay.point_at(Some(viewer));
+        let mut keys = TypedKeys::new(viewer.stream.clone(), self.session.gateway.clone());
+        let (mut process, claude) = (shown.process.clone(), self.claude.clone());
+        shown.feeding = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            while let Some(pieces) = keys.next().await {
+                let bytes = match &claude {
+                    Some(claude) => claude.typed(pieces).await,
+                    None => decoder::joined(&pieces),
+                };
+                // A write fails only once the command has ended, which its packets report.
+                process.write_all(&bytes).await.ok();
+            }
+        })));
+    }
+
+    /// Goes on without the viewer. It does not wait for one that has stalled.
+    pub(super) fn dismiss(&mut self, reason: Option<DetachReason>) {
+        self.session.report(Attachment::Detached);
+        self.relay.point_at(None);
+        if let (Some(viewer), Some(reason)) = (self.viewer.take(), reason) {
+            viewer.tell(self.attach_info());
+            viewer.tell(SessionEvent::Detached(reason));
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! A terminal session's own process. The terminal starts it, and is then its client.
+
+mod activity;
+mod attaching;
+mod background;
+mod banner;
+mod claude_terminal;
+mod console;
+mod dropped;
+mod ending;
+mod requests;
+mod shown;
+
+use std::os::fd::{AsFd, OwnedFd};
+use std::process::Stdio;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio::net::UnixStream;
+use tokio::process::Child;
+
+use crate::control::connection;
+use crate::error::{Context, Error, Result};
+use crate::home::settings::Overrides;
+use crate::home::{ProfileName, Setup};
+use crate::host::Host;
+use crate::plan::Plan;
+use crate::prepare::Provisioned;
+use crate::protocol::packet::{self, TRUSTED_LIMIT};
+use crate::protocol::process::Command;
+use crate::protocol::{Incoming, Stream};
+use crate::session::Session;
+use crate::session::viewer::{NoticeRelay, Viewer};
+use crate::signals::Signals;
+use crate::storage::registry::Registry;
+use crate::{claude_names, diagnostics, program};
+use attaching::DetachPolicy;
+use claude_terminal::ClaudeTerminal;
+use console::Console;
+use requests::SessionControl;
+
+/// Its hidden command. It has a slash, so that no profile can have its name.
+pub const COMMAND: &str = "internal/supervisor";
+
+/// All that a supervisor is told. It reads the settings and fetches the secrets itself.
+#[derive(Serialize, Deserialize)]
+struct Assignment {
+    plan: Plan,
+    image_id: String,
+    overrides: Overrides,
+    command: Command,
+    colours: bool,
+    detach: DetachOptions,
+}
+
+/// How the user may leave a session. By default it ends with its terminal, and has no panel.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct DetachOptions {
+    /// From the start.
+    pub detached: bool,
+    pub survives_hangup: bool,
+    /// The user typed `--bg`.
+    pub background: bool,
+    pub panel_key: Option<char>,
+}
+
+/// Starts a supervisor for this command, and gives it with the stream on which it reports.
+pub async fn start(
+    provisioned: Provisioned,
+    command: Command,
+    detach: DetachOptions,
+) -> Result<(Child, Stream)> {
+    let Provisioned { setup, plan, image_id } = provisioned;
+    let (own, theirs) = std::os::unix::net::UnixStream::pair()?;
+    let process = tokio::process::Command::from(program::command()?)
+        .arg(COMMAND)
+        .stdin(OwnedFd::from(theirs))
+        .stdout(Stdio::null())
+        .stderr(diagnostics::stderr_for_child())
+        .spawn()
+        .context("cannot start the session's supervisor")?;
+    own.set_nonblocking(true)?;
+    let mut stream = connection::connect(UnixStream::from_std(own)?).await?.open();
+    let colours = ::console::colors_enabled_stderr();
+    let assignment =
+        Assignment { plan, image_id, overrides: setup.overrides, command, colours, detach };
+    packet::send(&mut stream, &assignment).await?;
+    Ok((process, stream))
+}
+
+/// The supervisor's whole life.
+pub async fn run(host: Host) -> Result<()> {
+    // So that the terminal's keys and its closing reach only the terminal's own process.
+    rustix::process::setsid().map_err(std::io::Error::from)?;
+    close_inherited_descriptors();
+    let mut signals = Signals::listen()?;
+    let socket =
+        std::os::unix::net::UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?);
+    socket.set_nonblocking(true)?;
+    let (mut incoming, pump) = connection::greet(UnixStream::from_std(socket)?).await?;
+    let pump = tokio::spawn(pump);
+    let mut stream = incoming.recv().await.ok_or_else(|| Error::new("the terminal has gone"))?;
+    let assignment = packet::receive(&mut stream, TRUSTED_LIMIT).await?;
+    let ended = supervise(host, assignment, Viewer::new(stream), incoming, &mut signals).await;
+    // The terminal may still be reading the last packets.
+    signals.unless_interrupted(async { Ok(pump.await.is_ok()) }).await?;
+    ended
+}
+
+/// A detached session would keep open any pipe or lock that the launcher's caller passed down.
+#[allow(unsafe_code)]
+fn close_inherited_descriptors() {
+    let names = std::fs::read_dir("/dev/fd").into_iter().flatten().flatten();
+    let open: Vec<i32> = names.filter_map(|name| name.file_name().to_str()?.parse().ok()).collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        // SAFETY: all that this process opens is closed on exec, so nothing owns one that is not.
+        unsafe {
+            if libc::fcntl(descriptor, libc::F_GETFD) == 0 {
+                libc::close(descriptor);
+            }
+        }
+    }
+}
+
+async fn supervise(
+    host: Host,
+    assignment: Assignment,
+    viewer: Viewer,
+    incoming: Incoming,
+    signals: &mut Signals,
+) -> Result<()> {
+    let Assignment { plan, image_id, overrides, command, colours, detach } = assignment;
+    let relay = Arc::new(NoticeRelay::default());
+    relay.point_at(Some(&viewer));
+    let open = async {
+        let setup = Setup::load(host, &ProfileName::parse(&plan.profile)?, overrides)?;
+        Session::open(Provisioned { setup, plan, image_id }, relay.clone()).await
+    };
+    let opened = tokio::select! {
+        opened = signals.unless_interrupted(open) => opened,
+        left = viewer.left() => Err(left),
+    };
+    let session = match opened {
+        Ok(session) => session,
+        Err(error) => {
+            viewer.report(Err(error.clone()));
+            viewer.close().await;
+            return Err(error);
+        }
+    };
+    let Some(container) = session.container() else {
+        return Err(Error::new("only a session in a container has a supervisor"));
+    };
+    let (control, attach_requests) = SessionControl::new(&session, &container.guest);
+    let control = Arc::new(control);
+    container.clients.supervisor.get_or_init(|| control.clone());
+    let policy = if !Registry::new(&session.setup.home).has_socket(&container.name) {
+        DetachPolicy::Never
+    } else if detach.survives_hangup {
+        DetachPolicy::OnHangup
+    } else {
+        DetachPolicy::OnRequest
+    };
+    let on_terminal = command.terminal.is_some();
+    let shows_claude = on_terminal && command.argv[0] == claude_names::PROGRAM;
+    let mut console = Console {
+        name: container.name.clone(),
+        panel_key: if policy == DetachPolicy::Never { None } else { detach.panel_key },
+        policy,
+        viewer: Some(viewer),
+        claude: shows_claude.then(|| ClaudeTerminal::new(control.clone(), relay.clone()).into()),
+        relay,
+        session: control,
+        attach_requests,
+        last_lines: Vec::new(),
+    };
+    let (guest, gateway) = (container.guest.clone(), session.gateway.clone());
+    let served = move || Some((guest.clone(), gateway.clone()));
+    tokio::spawn(container.clients.clone().serve_link(incoming, served));
+    let began = Timestamp::now();
+    let run = async {
+        if detach.detached && policy == DetachPolicy::Never {
+            return Err(Error::new("a session that `clause ps` does not list cannot be detached"));
+        }
+        let code = console.run(command.clone(), detach.detached).await?;
+        console.keep_for_background_work(command, code, detach.background).await
+    };
+    let outcome = signals.unless_interrupted(session.unless_stopped(run)).await;
+    let counts_spending = on_terminal || console.policy == DetachPolicy::Kept;
+    ending::finish(session, console, outcome, counts_spending.then_some(began), colours).await;
+    Ok(())
+}

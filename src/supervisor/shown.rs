@@ -1,0 +1,110 @@
+//! A command on a terminal: its output on the way to the viewer and to the screen's model.
+
+use bytes::Bytes;
+use futures_util::FutureExt;
+use tokio::io::AsyncWriteExt;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::attaching::{AttachEvent, AttachState, Drawn};
+use super::banner::Banner;
+use crate::control::{ClientControl, DetachReason};
+use crate::error::Result;
+use crate::protocol::Stream;
+use crate::protocol::process::{ProcessControl, Size};
+use crate::session::viewer::{QueuePlace, Viewer};
+use crate::tty::screen::ScreenModel;
+
+/// Output that the model has yet to read, while a terminal shows it.
+const MAX_UNREAD: usize = 128 << 10;
+/// Output that waits while the panel is open. Past this, the screen is repainted instead.
+const MAX_HELD: usize = 1 << 20;
+
+pub struct ShownCommand {
+    pub state: AttachState,
+    pub process: Stream,
+    pub model: ScreenModel,
+    pub banner: Banner,
+    /// The task that passes the viewer's keys on.
+    pub feeding: Option<AbortOnDropHandle<()>>,
+    /// How the command ended. The panel may have a shell open, so the end waits for it to close.
+    pub ended: Option<Result<u8>>,
+}
+
+impl ShownCommand {
+    /// Takes a message from the viewer, or `None` if the viewer has gone.
+    pub async fn obey(&mut self, control: Option<ClientControl>) -> Option<AttachEvent> {
+        let Some(control) = control else { return Some(AttachEvent::HungUp) };
+        match control {
+            ClientControl::End => Some(AttachEvent::EndAsked),
+            ClientControl::Detach => Some(AttachEvent::Left(DetachReason::Asked)),
+            ClientControl::Pause => Some(AttachEvent::PanelOpened),
+            ClientControl::Continue { repaint } => Some(AttachEvent::PanelClosed { repaint }),
+            ClientControl::Resize(size) => self.resize(size).await,
+            ClientControl::Resume => {
+                self.process.send_control(&ProcessControl::Resume);
+                None
+            }
+            ClientControl::ReceiptShown => None,
+        }
+    }
+
+    pub async fn pass(
+        &mut self,
+        output: Bytes,
+        viewer: Option<&Viewer>,
+        place: QueuePlace,
+    ) -> Option<AttachEvent> {
+        self.model.set_aside(&output);
+        let Some(viewer) = viewer else {
+            let answers = self.model.catch_up().await;
+            // A command that does not read its input goes without.
+            self.process.write_all(answers.as_bytes()).now_or_never();
+            return None;
+        };
+        if self.state.is_in_panel() {
+            if self.model.unread().len() <= MAX_HELD {
+                return None;
+            }
+            self.model.catch_up().await;
+            return Some(AttachEvent::OutputLost);
+        }
+        let uncover = self.banner.take_off();
+        if uncover.is_empty() && !self.banner.is_needed() {
+            viewer.draw(output, place);
+            if self.model.unread().len() > MAX_UNREAD {
+                self.model.catch_up().await;
+            }
+        } else {
+            self.draw_with_banner([uncover.as_bytes(), &output].concat(), viewer, place).await;
+        }
+        None
+    }
+
+    pub async fn resize(&mut self, size: Size) -> Option<AttachEvent> {
+        let mut loses_output = false;
+        if size != self.model.size() {
+            loses_output = !self.model.unread().is_empty();
+            self.model.resize(size).await;
+        }
+        self.process.send_control(&ProcessControl::Resize(size));
+        loses_output.then_some(AttachEvent::OutputLost)
+    }
+
+    /// Draws the whole screen if it is to `repaint`, and else only the output that has waited.
+    pub async fn redraw(&mut self, viewer: &Viewer, repaint: bool) {
+        let mut bytes = Vec::new();
+        if repaint && self.model.on_main_screen() {
+            // What the terminal shows goes into its scrollback, instead of being painted over.
+            bytes.resize(self.model.size().rows.into(), b'\n');
+        }
+        bytes.extend(self.model.redraw(repaint));
+        self.draw_with_banner(bytes, viewer, None).await;
+    }
+
+    async fn draw_with_banner(&mut self, mut bytes: Vec<u8>, viewer: &Viewer, place: QueuePlace) {
+        self.model.catch_up().await;
+        let is_exact = self.state == AttachState::Attached(Drawn::FromModel);
+        bytes.extend(self.banner.put_on(&self.model, is_exact).bytes());
+        viewer.draw(bytes, place);
+    }
+}

@@ -1,0 +1,5 @@
+//! What terminals send and show, as data. Nothing here touches a real one.
+
+pub mod decoder;
+pub mod modes;
+pub mod screen;
