@@ -5,7 +5,8 @@ use std::path::Path;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let root = std::env::var("CARGO_MANIFEST_DIR")?;
-    let mut names = Vec::new();
+    println!("cargo::rerun-if-changed=src/files/three_way.rs");
+    let mut names = vec![String::from("files/three_way.rs")];
     for folder in ["guest", "protocol"] {
         println!("cargo::rerun-if-changed=src/{folder}");
         list(&Path::new(&root).join("src"), folder, &mut names)?;

@@ -5,7 +5,8 @@ set -eu
 [ $# = 1 ] || { echo "usage: guest.sh FOLDER" >&2 && exit 1; }
 
 checkout=$(dirname "$0")/..
-mkdir -p "$1"
+mkdir -p "$1/files"
+cp "$checkout/src/files/three_way.rs" "$1/files"
 cp -R "$checkout/src/guest" "$checkout/src/protocol" "$checkout/defaults/guest/." "$1"
 mv "$1/manifest.toml" "$1/Cargo.toml"
 mv "$1/manifest.lock" "$1/Cargo.lock"

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display};
 use std::io;
 
+use crate::suggestion::{CommandScope, Hint, Suggestion};
 use crate::text;
 
 /// A message may quote its input, which may be of any size.
@@ -10,10 +11,12 @@ const MAX_LINE_BYTES: usize = 2000;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Decides the exit code.
+/// What a caller may decide by, and what gives the exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     General,
+    /// The engine refused because a container uses the thing.
+    InUse,
     Authentication,
     Timeout,
     /// The launcher received this signal.
@@ -25,18 +28,43 @@ pub enum Kind {
 pub struct Error {
     pub kind: Kind,
     pub message: String,
-    pub hints: Vec<String>,
+    pub hints: Vec<Hint>,
+    /// The end of what another program printed, if that is what failed.
+    pub program_log: String,
 }
 
 impl Error {
     pub fn new(message: impl Into<String>) -> Self {
         let message = text::shortened(&message.into(), MAX_LINE_BYTES);
-        Self { kind: Kind::General, message, hints: Vec::new() }
+        Self { kind: Kind::General, message, hints: Vec::new(), program_log: String::new() }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.hints.push(text::shortened(&hint.into(), MAX_LINE_BYTES));
+        self.hints.push(Hint::Text(text::shortened(&hint.into(), MAX_LINE_BYTES)));
         self
+    }
+
+    /// A hint in which the command takes the place of the sentence's `{}`.
+    pub fn suggest(mut self, sentence: &str, command: Suggestion) -> Self {
+        self.hints.push(Hint::with_command(sentence, command));
+        self
+    }
+
+    /// Gives the failed command's profile and folder to each suggested command that has none.
+    pub fn in_scope(mut self, typed: &CommandScope) -> Self {
+        for hint in &mut self.hints {
+            hint.settle_scope(typed);
+        }
+        self
+    }
+
+    pub fn spelt_hints(&self) -> Vec<String> {
+        self.hints.iter().map(Hint::to_string).collect()
+    }
+
+    /// The message, and then each hint after a `separator`.
+    pub fn with_hints(&self, separator: &str) -> String {
+        [vec![self.message.clone()], self.spelt_hints()].concat().join(separator)
     }
 
     pub fn kind(mut self, kind: Kind) -> Self {
@@ -56,7 +84,7 @@ impl Error {
 
     pub fn exit_code(&self) -> u8 {
         match self.kind {
-            Kind::General => 1,
+            Kind::General | Kind::InUse => 1,
             Kind::Authentication => 2,
             Kind::Timeout => 124,
             Kind::Signal(number) => 128 + number,
@@ -79,9 +107,10 @@ impl From<io::Error> for Error {
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
                 error.hint("free some disk space and try again; the old contents are intact")
             }
-            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => {
-                error.hint("check its owner and mode; `clause doctor` checks clause's own files")
-            }
+            io::ErrorKind::PermissionDenied | io::ErrorKind::ReadOnlyFilesystem => error.suggest(
+                "check its owner and mode; {} checks clause's own files",
+                Suggestion::in_same_scope("doctor"),
+            ),
             _ => error,
         }
     }
@@ -106,5 +135,18 @@ impl<T, E: Into<Error>> Context<T> for Result<T, E> {
             error.message = format!("{doing}: {}", error.message);
             error
         })
+    }
+}
+
+/// For a failure that must not stop the work. `CLAUSE_LOG=debug` shows it.
+pub trait OrLog {
+    fn or_log(self, doing: &str);
+}
+
+impl<T, E: Display> OrLog for Result<T, E> {
+    fn or_log(self, doing: &str) {
+        if let Err(cause) = self {
+            tracing::debug!("cannot {doing}: {cause}");
+        }
     }
 }

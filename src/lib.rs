@@ -29,6 +29,7 @@ mod server;
 mod session;
 mod signals;
 mod storage;
+mod suggestion;
 mod supervisor;
 mod terminal;
 mod text;

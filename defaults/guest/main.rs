@@ -3,6 +3,9 @@
 // Half of the protocol is the host's.
 #![allow(dead_code, unused_imports)]
 
+mod files {
+    pub mod three_way;
+}
 mod guest;
 mod protocol;
 

@@ -124,7 +124,7 @@ impl Conversations<'_> {
             });
             match text::nearest(which, records.iter().map(|record| record.name.as_str()), 0.6) {
                 Some(nearest) => error.hint(format!("did you mean '{nearest}'?")),
-                None => error.hint(format!("`{}` lists them", self.0.command("session"))),
+                None => error.suggest("{} lists them", self.0.command("session")),
             }
         })
     }
@@ -204,7 +204,7 @@ impl Conversations<'_> {
             None => {
                 let delete = format!("session delete {}", shell_words::quote(&record.name));
                 Err(Error::new(format!("Claude no longer has the conversation '{}'", record.name))
-                    .hint(format!("free the name with `{}`", self.0.command(&delete))))
+                    .suggest("free the name with {}", self.0.command(&delete)))
             }
         }
     }

@@ -176,19 +176,19 @@ impl RunningTurn<'_> {
     }
 
     fn rejected(&self, reason: &str) -> Error {
-        let (what, hint) = match &self.session.credential {
+        let error = |what: &str| Error::new(format!("{what} was rejected: {reason}"));
+        let error = match &self.session.credential {
             Credential::Key { variable, .. } => {
-                (variable.to_string(), "check the key, and ANTHROPIC_BASE_URL".into())
+                error(variable).hint(format!("check the key, and {}", claude_names::BASE_URL))
             }
-            Credential::Provider(provider) => (provider.name(), "sign in again on the host".into()),
-            token @ Credential::Token { .. } => (token.source().name(), "get a fresh token".into()),
-            _ => {
-                let profile = shell_words::quote(&self.session.plan.profile);
-                let hint = format!("sign in again with `clause login -P {profile}`");
-                ("the profile's login".into(), hint)
+            Credential::Provider(provider) => {
+                error(&provider.name()).hint("sign in again on the host")
             }
+            Credential::Token { source, .. } => error(&source.name()).hint("get a fresh token"),
+            Credential::Login | Credential::Missing => error("the profile's login")
+                .suggest("sign in again with {}", self.session.setup.command("login")),
         };
-        Error::new(format!("{what} was rejected: {reason}")).hint(hint).kind(Kind::Authentication)
+        error.kind(Kind::Authentication)
     }
 
     fn conclude(&self, code: u8) -> Result<()> {

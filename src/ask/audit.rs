@@ -91,6 +91,6 @@ impl Drop for Audit {
 
 fn unwritable(cause: crate::error::Error) -> Error {
     let error = ErrorKind::Config.error(format!("cannot keep the audit record: {cause}"));
-    let error = cause.hints.into_iter().fold(error, Error::hint);
+    let error = cause.hints.into_iter().fold(error, Error::with);
     error.hint("give --audit or ask.audit a file that you can write")
 }

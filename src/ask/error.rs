@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::claude::failure::Cause;
 use crate::error::Kind;
+use crate::suggestion::Hint;
 use crate::text;
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
@@ -17,6 +18,9 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     hints: Vec<String>,
+    /// The same hints, for the command line to complete.
+    #[serde(skip)]
+    hint_values: Vec<Hint>,
     /// If a call to the provider failed.
     #[serde(skip)]
     pub(crate) cause: Option<Cause>,
@@ -72,8 +76,13 @@ impl Error {
         &self.hints
     }
 
-    pub(crate) fn hint(mut self, hint: impl Into<String>) -> Self {
-        self.hints.push(hint.into());
+    pub(crate) fn hint(self, hint: impl Into<String>) -> Self {
+        self.with(Hint::Text(hint.into()))
+    }
+
+    pub(crate) fn with(mut self, hint: Hint) -> Self {
+        self.hints.push(hint.to_string());
+        self.hint_values.push(hint);
         self
     }
 
@@ -134,14 +143,20 @@ impl Error {
 
 impl ErrorKind {
     pub(crate) fn error(self, message: impl Into<String>) -> Error {
-        Error { kind: self, message: message.into(), hints: Vec::new(), cause: None }
+        Error {
+            kind: self,
+            message: message.into(),
+            hints: Vec::new(),
+            hint_values: Vec::new(),
+            cause: None,
+        }
     }
 
     /// Gives this kind to an error from another module, unless that is about a credential.
     pub(crate) fn wrap(self, cause: impl Into<crate::error::Error>) -> Error {
         let cause = cause.into();
         let kind = if cause.kind == Kind::Authentication { Self::Authentication } else { self };
-        Error { kind, message: cause.message, hints: cause.hints, cause: None }
+        cause.hints.into_iter().fold(kind.error(cause.message), Error::with)
     }
 }
 
@@ -152,6 +167,6 @@ impl From<Error> for crate::error::Error {
             ErrorKind::Timeout => Kind::Timeout,
             _ => Kind::General,
         };
-        Self { kind, message: error.message, hints: error.hints }
+        Self { kind, message: error.message, hints: error.hint_values, program_log: String::new() }
     }
 }

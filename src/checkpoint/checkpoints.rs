@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::changes::Changes;
-use super::commands::Commands;
 use super::diff::Diff;
 use super::limits::CheckpointLimits;
 use super::paths::ChosenPaths;
@@ -17,6 +16,7 @@ use super::scope::CheckpointScope;
 use super::store::CheckpointStore;
 use super::tree::TreeEntry;
 use crate::error::{Error, Result};
+use crate::suggestion::CommandScope;
 use crate::text;
 
 /// Clones share one store.
@@ -25,7 +25,7 @@ pub struct Checkpoints {
     pub(super) store: std::sync::Arc<CheckpointStore>,
     pub(super) scope: CheckpointScope,
     pub(super) limits: CheckpointLimits,
-    pub commands: Commands,
+    pub commands: CommandScope,
     /// The rules of the user's global ignore file.
     pub global_ignore: String,
 }
@@ -53,7 +53,7 @@ impl Checkpoints {
             store,
             scope,
             limits: CheckpointLimits::default(),
-            commands: Commands::default(),
+            commands: CommandScope::default(),
             global_ignore: String::new(),
         })
     }
@@ -109,10 +109,8 @@ impl Checkpoints {
     pub fn diff_so_far(&self, paths: &[PathBuf]) -> Result<Diff> {
         let _store_lock = self.store.lock()?;
         let record = running::newest_record(&self.store)?.ok_or_else(|| {
-            Error::new("no session with a checkpoint is running in this folder").hint(format!(
-                "{} shows what the last one changed",
-                self.commands.on_workspace("diff")
-            ))
+            Error::new("no session with a checkpoint is running in this folder")
+                .suggest("{} shows what the last one changed", self.commands.command("diff"))
         })?;
         let (scope, before) = (record.scope(), self.store.load_tree(record.before)?);
         if !record.began_in(&scope.root) {

@@ -2,7 +2,6 @@
 
 mod changes;
 mod checkpoints;
-mod commands;
 mod diff;
 pub mod disposal;
 mod encoding;

@@ -6,7 +6,6 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 
 use super::changes::Changes;
-use super::commands::Commands;
 use super::git::is_jj_folder;
 use super::git::refs::{Commit, REMOTES};
 use super::host_run::{self, HostRun};
@@ -14,6 +13,7 @@ use super::lines::Texts;
 use super::paths;
 use super::tree::{Change, Gap, is_folder};
 use crate::error::Result;
+use crate::suggestion::CommandScope;
 use crate::text;
 
 /// How long the search for the smallest line counts may hold up the user's prompt.
@@ -116,7 +116,7 @@ pub struct Receipt {
     /// Private folders in whose place the host now has another folder.
     pub replaced_folders: Vec<String>,
     #[serde(skip)]
-    pub commands: Commands,
+    pub commands: CommandScope,
 }
 
 impl Receipt {

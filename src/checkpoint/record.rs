@@ -8,7 +8,6 @@ use std::time::SystemTime;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::commands::Commands;
 use super::host_run::profile::Fingerprints;
 use super::paths::StoredPath;
 use super::scope::CheckpointScope;
@@ -16,6 +15,7 @@ use super::store::CheckpointStore;
 use super::tree::Id;
 use crate::error::{Error, Result};
 use crate::files::{self, if_found};
+use crate::suggestion::CommandScope;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct CheckpointRecord {
@@ -151,24 +151,24 @@ pub fn finished(store: &CheckpointStore, id: u64) -> Result<StoredRecord> {
 pub fn chosen(
     store: &CheckpointStore,
     id: Option<u64>,
-    commands: &Commands,
+    commands: &CommandScope,
 ) -> Result<(u64, CheckpointRecord)> {
     let id = id.or(finished_ids(store)?.pop()).ok_or_else(|| {
         Error::new("this folder has no checkpoints")
             .hint("a session leaves one when it changes something")
     })?;
-    let list = commands.on_workspace("diff --list");
+    let list = commands.command("diff --list");
     match finished(store, id)? {
         StoredRecord::Whole(record) => Ok((id, *record)),
         StoredRecord::Missing => Err(Error::new(format!("this folder has no checkpoint {id}"))
-            .hint(format!("{list} shows them"))),
+            .suggest("{} shows them", list.clone())),
         StoredRecord::Damaged => {
             let path = finished_path(store, id);
             Err(Error::new(format!(
                 "checkpoint {id} is damaged: {} is cut short or altered",
                 path.display()
             ))
-            .hint(format!("the others may be intact; name one of those that {list} shows")))
+            .suggest("the others may be intact; name one of those that {} shows", list.clone()))
         }
     }
 }

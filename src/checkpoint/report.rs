@@ -10,6 +10,7 @@ use super::git::refs::Commit;
 use super::grouping::{common_folder, group, shorten, top_folder};
 use super::host_run::{HostRun, Reason, names};
 use super::receipt::{Receipt, RepositoryChange, Uncovered};
+use crate::suggestion::{CommandScope, Suggestion};
 use crate::text::{self, count};
 
 /// How many members of a list are named at exit.
@@ -22,6 +23,10 @@ const GROUPED_WARNINGS: usize = 3;
 const SHORT_ID: usize = 7;
 
 impl Receipt {
+    fn on_workspace(&self, words: &str) -> Suggestion {
+        CommandScope { profile: None, ..self.commands.clone() }.command(words)
+    }
+
     /// Whole lines for stderr, or nothing if the receipt is empty.
     pub fn render(&self, colour: bool) -> String {
         let style = Style::new().force_styling(colour);
@@ -65,9 +70,12 @@ impl Receipt {
         }
         if let Some(id) = self.checkpoint {
             let [diff, undo] =
-                ["diff", "undo"].map(|word| self.commands.on_workspace(&format!("{word} {id}")));
+                ["diff", "undo"].map(|word| self.on_workspace(&format!("{word} {id}")));
             lines.push(
-                style.dim().apply_to(format!("Review with {diff}, revert with {undo}")).to_string(),
+                style
+                    .dim()
+                    .apply_to(format!("Review with `{diff}`, revert with `{undo}`"))
+                    .to_string(),
             );
         }
         if !lines.is_empty() && !self.host_run.is_empty() {
@@ -117,8 +125,11 @@ impl Receipt {
             lines.push(format!("Secrets used: {}", list(&self.secrets_used)));
         }
         if !self.sudo_packages.is_empty() {
-            let (packages, command) = (list(&self.sudo_packages), self.commands.on_profile("-S"));
-            lines.push(format!("Installed with sudo: {packages} ({command} helps to keep them)"));
+            let (packages, command) = (
+                list(&self.sudo_packages),
+                CommandScope { workspace: None, ..self.commands.clone() }.command("-S"),
+            );
+            lines.push(format!("Installed with sudo: {packages} (`{command}` helps to keep them)"));
         }
         lines.extend(describe_uncovered("Changed but not covered", &self.not_covered, named));
         lines
@@ -174,8 +185,8 @@ impl Receipt {
         });
         let mut lines = shorten(lines, WARNING_LINES);
         if let Some(id) = self.checkpoint.filter(|_| is_cut) {
-            let command = self.commands.on_workspace(&format!("diff --stat {id}"));
-            lines.push(format!("{command} lists all that are in the workspace"));
+            let command = self.on_workspace(&format!("diff --stat {id}"));
+            lines.push(format!("`{command}` lists all that are in the workspace"));
         }
         lines
     }

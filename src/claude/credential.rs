@@ -274,7 +274,7 @@ impl Credential {
                     format!("export {API_KEY}")
                 };
                 Err(Error::new(format!("profile '{}' is not signed in", setup.profile.name))
-                    .hint(format!("run `{}`, or {other}", setup.command("login")))
+                    .suggest(&format!("run {{}}, or {other}"), setup.command("login"))
                     .kind(Kind::Authentication))
             }
             found => Ok(found),

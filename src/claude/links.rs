@@ -4,10 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::claude_names;
 use crate::error::{Error, Result};
-use crate::files::named;
-use crate::home::Setup;
-use crate::home::commands::HostCommands;
-use crate::host::Host;
+use crate::home::{Exposure, Setup};
 
 /// Below the home folder. A skill from a stranger can bring a link to any of them.
 const CREDENTIALS: &str = ".aws .azure .claude.json .config/gcloud .config/gh .docker \
@@ -24,8 +21,7 @@ const MAX_SEARCH_DEPTH: usize = 6;
 const MAX_SEARCHED: usize = 20_000;
 
 pub struct Links {
-    host: Host,
-    commands: HostCommands,
+    pub exposure: Exposure,
     unseen: Vec<PathBuf>,
 }
 
@@ -48,28 +44,18 @@ impl Links {
         let others = host.var("XDG_RUNTIME_DIR").map(PathBuf::from).into_iter();
         let unseen = listed.chain(others).chain([setup.home.root().into()]);
         Self {
-            host: host.clone(),
-            commands: HostCommands::new(setup, writable),
+            exposure: Exposure::new(&setup.host, writable),
             unseen: unseen.map(|path| path.canonicalize().unwrap_or(path)).collect(),
         }
     }
 
-    pub fn is_writable(&self, real: &Path) -> bool {
-        self.commands.is_writable(real)
-    }
-
-    /// The real path, by way of no link that a container could have made.
-    pub fn resolve(&self, path: &Path) -> Result<PathBuf> {
-        named::resolve(&self.host, path, |folder| !self.is_writable(folder))
-    }
-
-    /// Like [`Self::resolve`], for what a container is to see. `fence` is a folder that somebody
+    /// Like [`Exposure::resolve`], for what a container is to see. `fence` is a folder that somebody
     /// else filled, which its links may not leave.
     pub fn follow(&self, link: &Path, fence: Option<&Path>) -> Result<PathBuf> {
         if !link.exists() {
             return Err(Error::new(format!("{} leads nowhere", link.display())));
         }
-        let real = self.resolve(link)?;
+        let real = self.exposure.resolve(link)?;
         let overlaps = |unseen: &PathBuf| real.starts_with(unseen) || unseen.starts_with(&real);
         let problem = match fence {
             _ if self.unseen.iter().any(overlaps) => "which no container may see",
@@ -101,7 +87,7 @@ impl Links {
             && !at.ends_with("node_modules")
             && !at.ends_with(".git")
             && !at.ends_with(".venv")
-            && !self.is_writable(folder);
+            && !self.exposure.is_writable(folder);
         let is_clone = at != Path::new("") && folder.join(".git").exists();
         let fence = fence.or(is_clone.then_some(folder));
         let entries = searches.then(|| folder.read_dir().ok()).flatten().into_iter().flatten();
@@ -143,7 +129,7 @@ impl Links {
     /// A link's real path, unless a container can write it or may not see it.
     pub fn shareable(&self, link: &Path, fence: Option<&Path>) -> Result<PathBuf> {
         let real = self.follow(link, fence)?;
-        if self.is_writable(&real) {
+        if self.exposure.is_writable(&real) {
             let (link, real) = (link.display(), real.display());
             return Err(Error::new(format!("{link} leads to {real}, which a container can write")));
         }

@@ -62,10 +62,10 @@ pub async fn run(args: AddArgs, host: Host) -> Result<()> {
     let error = Error::new(format!("the running session {} did not get them", session.name));
     Err(match session.network.as_str() {
         "open" => error.hint("the next launch has them"),
-        _ => error.hint(format!(
-            "the next launch has them; or allow the host that `{}` shows, and run this again",
-            setup.command("net log")
-        )),
+        _ => error.suggest(
+            "the next launch has them; or allow the host that {} shows, and run this again",
+            setup.command("net log"),
+        ),
     })
 }
 
@@ -131,10 +131,10 @@ async fn build(setup: &Setup, packages: BTreeSet<Package>, observer: &dyn Observ
     let extended = current.with_packages(&new);
     let recipe = (profile.own_image(), &extended);
     image::build_from(setup, &engine, recipe, false, observer).await.map_err(|error| {
-        let is_unknown = |package: &&Package| calls_unknown(&error.message, package.name());
+        let is_unknown = |package: &&Package| calls_unknown(&error.program_log, package.name());
         match text::some_of(new.iter().filter(is_unknown).map(Package::name)).as_str() {
             "" => error,
-            names if error.message.contains("Failed to fetch") => {
+            names if error.program_log.contains("Failed to fetch") => {
                 error.hint(format!("{names} may exist: apt could not fetch its lists"))
             }
             names => Error::new(format!("apt knows no package {names}, so nothing was added"))

@@ -6,7 +6,6 @@ mod ask;
 mod completions;
 mod devcontainer;
 mod headless;
-mod hints;
 mod import;
 mod inspect;
 mod launch;
@@ -148,7 +147,7 @@ impl Cli {
         let matches = line.root.try_get_matches_from_mut(&line.words)?;
         let mut cli = Self::from_arg_matches(&matches)?;
         cli.named = match cli.command {
-            Some(_) => hints::named_in(&matches),
+            Some(_) => options::Target::named_in(&matches),
             None => cli.launch.target(),
         };
         cli.launch.for_claude = line.for_claude.clone();
@@ -191,7 +190,7 @@ pub fn main() -> ExitCode {
         runtime.shutdown_background();
         outcome
     };
-    ui::exit(run().map_err(|error| hints::for_target(error, &named)))
+    ui::exit(run().map_err(|error| error.in_scope(&named.scope())))
 }
 
 /// Gives the exit code.

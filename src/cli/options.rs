@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use clap::builder::FalseyValueParser;
-use clap::{Args, ValueHint};
+use clap::{ArgMatches, Args, ValueHint};
 
 use super::ui;
 use crate::error::Result;
 use crate::files::NamedPath;
 use crate::home::mappings::Mapping;
 use crate::home::settings::{Auth, NetworkMode, Overrides, spelling};
-use crate::home::{Home, ProfileName, Setup};
+use crate::home::{Exposure, Home, ProfileName, Setup};
 use crate::host::Host;
 use crate::plan::{Isolation, Purpose, Request, Workspace};
+use crate::suggestion::CommandScope;
 
 /// Which profile, and which folder.
 #[derive(Args, Clone, Default)]
@@ -38,7 +39,10 @@ pub struct Choice {
 impl Target {
     pub fn folder(&self, host: &Host) -> Result<PathBuf> {
         match &self.workspace {
-            Some(named) => Home::locate(host).named_workspace(host, named.unchecked()),
+            Some(named) => {
+                host.folder(named.unchecked())?;
+                Exposure::new(host, &[]).resolve(named.unchecked())
+            }
             None => host.folder(&host.cwd),
         }
     }
@@ -56,13 +60,18 @@ impl Target {
         Ok(Choice { folder, explicit: self.workspace.is_some(), profile, mapping })
     }
 
-    /// Another command for the same profile and folder.
-    pub fn command(&self, words: &str) -> String {
-        let folder = self.workspace.as_ref().map(|path| path.unchecked().to_string_lossy());
-        let typed = [("-P", self.profile.as_deref()), ("-w", folder.as_deref())];
-        let options = typed.into_iter().filter_map(|(name, value)| Some([name, value?])).flatten();
-        let line = format!("clause {words} {}", shell_words::join(options));
-        crate::text::printable(line.trim_end())
+    /// The `-P` and `-w` of a subcommand, at any depth.
+    pub fn named_in(matches: &ArgMatches) -> Self {
+        let inner =
+            matches.subcommand().map(|(_, inner)| Self::named_in(inner)).unwrap_or_default();
+        let profile = matches.try_get_one::<String>("profile").ok().flatten().cloned();
+        let workspace = matches.try_get_one::<NamedPath>("workspace").ok().flatten().cloned();
+        Self { profile: inner.profile.or(profile), workspace: inner.workspace.or(workspace) }
+    }
+
+    pub fn scope(&self) -> CommandScope {
+        let workspace = self.workspace.as_ref().map(NamedPath::to_string);
+        CommandScope { profile: self.profile.clone(), workspace }
     }
 
     pub fn setup(&self, host: Host, overrides: Overrides) -> Result<Setup> {

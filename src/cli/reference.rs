@@ -7,7 +7,7 @@ use clap::{Arg, Command, CommandFactory};
 
 use super::Cli;
 use super::completions::{Shell, script};
-use crate::home::settings::keys::{KEYS, SettingKey, Shape};
+use crate::home::settings::{KEYS, SettingKey, Shape};
 
 /// What stands above this line in a page is written by hand.
 const MARK: &str = "<!-- Generated from here on: `INSTA_UPDATE=always cargo test reference` -->\n";

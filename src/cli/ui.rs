@@ -120,7 +120,7 @@ pub fn failure(error: &Error) {
             style("Error:").for_stderr().red().bold(),
             text::printable_lines(&error.message)
         ));
-        for hint in &error.hints {
+        for hint in &error.spelt_hints() {
             note(format_args!(
                 "{} {}",
                 style("hint:").for_stderr().cyan(),

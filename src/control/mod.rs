@@ -8,6 +8,7 @@ pub mod connection;
 use serde::{Deserialize, Serialize};
 
 use crate::protocol::process::{Command, Size};
+use crate::suggestion::Hint;
 
 /// A supervisor's first bytes, before the link's. It changes only if the link itself does.
 pub const GREETING: &[u8; 16] = b"clause link 001\n";
@@ -36,7 +37,7 @@ pub enum ClientRequest {
 }
 
 /// Text for the user, or an error's message and hints.
-pub type Reply = Result<String, (String, Vec<String>)>;
+pub type Reply = Result<String, (String, Vec<Hint>)>;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Decision {
@@ -164,7 +165,7 @@ pub enum SessionEvent {
     Exited(u8),
     Failed {
         message: String,
-        hints: Vec<String>,
+        hints: Vec<Hint>,
         exit_code: u8,
     },
     /// Ready to print.

@@ -8,6 +8,7 @@ use std::process::{ExitStatus, Stdio};
 
 use super::{Engine, EngineKind, retry, service};
 use crate::error::{Context, Error, Result};
+use crate::suggestion::Suggestion;
 use crate::text;
 
 const TAIL_LINES: usize = 25;
@@ -63,14 +64,15 @@ impl Engine {
             return Ok(());
         };
         let error = self.explain(error).await;
-        Err(match self.has_loopback_proxy() && build.network.as_deref() != Some("host") {
-            true => error.hint(
-                "your proxy is at this machine's loopback, which a build cannot reach. On Linux, \
-                 `clause config set build.network host` lets it; where the engine is rootless \
-                 Docker or in a virtual machine, give the proxy an address that containers reach",
-            ),
-            false => error,
-        })
+        if !self.has_loopback_proxy() || build.network.as_deref() == Some("host") {
+            return Err(error);
+        }
+        Err(error.suggest(
+            "your proxy is at this machine's loopback, which a build cannot reach. On Linux, \
+             {} lets it; where the engine is rootless Docker or in a virtual machine, give the \
+             proxy an address that containers reach",
+            Suggestion::in_same_scope("config set build.network host"),
+        ))
     }
 
     fn has_loopback_proxy(&self) -> bool {
@@ -150,7 +152,8 @@ pub async fn follow_build(
             return Ok(());
         }
         if tries == retry::MAX_TRIES || !ends_in_a_removal(&tail) {
-            return Err(Error::new(format!("the log ends:\n  {}", tail.join("\n  "))));
+            let error = Error::new(format!("the log ends:\n  {}", tail.join("\n  ")));
+            return Err(Error { program_log: tail.join("\n"), ..error });
         }
         tracing::debug!("building again, from the cached steps: an image was removed meanwhile");
         tries += 1;

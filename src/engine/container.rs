@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 
-use bollard::models::{self, ContainerCreateBody, HostConfig, HostConfigLogConfig};
-use bollard::query_parameters::{
-    CreateContainerOptions, KillContainerOptions, RemoveContainerOptions,
-};
+use hyper::Method;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
 
-use super::{Engine, EngineKind, retry, service};
-use crate::error::Result;
+use super::{Engine, EngineKind, service};
+use crate::error::{OrLog, Result};
 
 /// On every container, with the profile's name as its value.
 const LABEL: &str = "clause.profile";
@@ -85,7 +83,8 @@ impl ContainerSpec {
         }
     }
 
-    fn body(&self, kind: EngineKind) -> ContainerCreateBody {
+    /// The engines read a null as a field that was left out.
+    fn body(&self, kind: EngineKind) -> Value {
         let (mut binds, mut mounts) = (Vec::new(), Vec::new());
         for Mount { source, target, read_only } in &self.mounts {
             let (source, target) = (source.display().to_string(), target.display().to_string());
@@ -94,86 +93,77 @@ impl ContainerSpec {
             let comma =
                 kind == EngineKind::Podman && (source.contains(',') || target.contains(','));
             if comma || !label.is_empty() {
-                binds.push(format!(
-                    "{source}:{target}:{}{label}",
-                    if *read_only { "ro" } else { "rw" }
-                ));
+                let access = if *read_only { "ro" } else { "rw" };
+                binds.push(format!("{source}:{target}:{access}{label}"));
             } else {
-                mounts.push(models::Mount {
-                    source: Some(source),
-                    target: Some(target),
-                    typ: Some(models::MountType::BIND),
-                    read_only: Some(*read_only),
-                    ..Default::default()
-                });
+                mounts.push(json!({ "Type": "bind", "Source": source, "Target": target, "ReadOnly": read_only }));
             }
         }
-        let words = |words: &[&str]| words.iter().map(|word| word.to_string()).collect::<Vec<_>>();
-        let mut security = words(if self.confined { &["no-new-privileges"] } else { &[] });
-        security.extend((self.labelling == Labelling::Disabled).then(|| "label=disable".into()));
-        let tmpfs = |folder: &PathBuf| (folder.display().to_string(), "mode=1777,size=1m".into());
-        let host_config = HostConfig {
-            auto_remove: Some(true),
-            binds: Some(binds),
-            mounts: Some(mounts),
-            tmpfs: Some(self.in_memory.iter().map(tmpfs).collect()),
-            // Through this API, Podman's default would be a bridge that all containers share.
-            network_mode: self
-                .network
-                .clone()
-                .or((kind == EngineKind::Podman).then(|| "private".into())),
-            userns_mode: self.user_namespace.clone(),
-            runtime: self.runtime.clone(),
-            security_opt: Some(security),
-            cap_drop: Some(words(if self.confined { &["ALL"] } else { &["NET_RAW", "MKNOD"] })),
-            cap_add: self
-                .confined
-                .then(|| words(&["CHOWN", "DAC_OVERRIDE", "KILL", "SETGID", "SETUID"])),
-            memory: self.limits.memory.map(|bytes| bytes as i64),
-            shm_size: self.shared_memory.map(|bytes| bytes as i64),
-            nano_cpus: self.limits.cpus.map(|cores| (cores * 1e9) as i64),
-            pids_limit: self.limits.pids.map(i64::from),
-            // Otherwise the engine writes all tunnelled traffic to disk.
-            log_config: Some(HostConfigLogConfig { typ: Some("none".into()), config: None }),
-            ..Default::default()
-        };
-        ContainerCreateBody {
-            image: Some(self.image.clone()),
-            entrypoint: Some(self.main[..1].to_vec()),
-            cmd: Some(self.main[1..].to_vec()),
-            user: Some("0:0".into()),
-            working_dir: Some("/".into()),
-            labels: Some([(LABEL.into(), self.profile.clone())].into()),
-            open_stdin: Some(true),
-            stdin_once: Some(true),
-            attach_stdin: Some(true),
-            attach_stdout: Some(true),
-            attach_stderr: Some(true),
-            host_config: Some(host_config),
-            ..Default::default()
+        let (mut security, mut dropped, mut added) = (Vec::new(), vec!["NET_RAW", "MKNOD"], None);
+        if self.confined {
+            security.push("no-new-privileges");
+            dropped = vec!["ALL"];
+            added = Some(["CHOWN", "DAC_OVERRIDE", "KILL", "SETGID", "SETUID"]);
         }
+        if self.labelling == Labelling::Disabled {
+            security.push("label=disable");
+        }
+        let network = match (&self.network, kind) {
+            // Through this API, Podman's default would be a bridge that all containers share.
+            (None, EngineKind::Podman) => Some("private"),
+            (chosen, _) => chosen.as_deref(),
+        };
+        let tmpfs = |folder: &PathBuf| (folder.display().to_string(), "mode=1777,size=1m".into());
+        json!({
+            "Image": self.image,
+            "Entrypoint": self.main[..1],
+            "Cmd": self.main[1..],
+            "User": "0:0",
+            "WorkingDir": "/",
+            "Labels": { LABEL: self.profile },
+            "OpenStdin": true,
+            "StdinOnce": true,
+            "AttachStdin": true,
+            "AttachStdout": true,
+            "AttachStderr": true,
+            "HostConfig": {
+                "AutoRemove": true,
+                "Binds": binds,
+                "Mounts": mounts,
+                "Tmpfs": Map::from_iter(self.in_memory.iter().map(tmpfs)),
+                "NetworkMode": network,
+                "UsernsMode": self.user_namespace,
+                "Runtime": self.runtime,
+                "SecurityOpt": security,
+                "CapDrop": dropped,
+                "CapAdd": added,
+                "Memory": self.limits.memory,
+                "ShmSize": self.shared_memory,
+                "NanoCpus": self.limits.cpus.map(|cores| (cores * 1e9) as i64),
+                "PidsLimit": self.limits.pids,
+                // Otherwise the engine writes all tunnelled traffic to disk.
+                "LogConfig": { "Type": "none" },
+            },
+        })
     }
 }
 
 impl Engine {
     pub async fn create(&self, name: &str, spec: &ContainerSpec) -> Result<()> {
-        let options = CreateContainerOptions { name: Some(name.into()), ..Default::default() };
         let runtime = spec.runtime.as_deref();
         let creator = self.creating_with(runtime);
-        let lock = match spec.user_namespace.as_ref().is_some_and(|ids| ids.starts_with("keep-id"))
-        {
-            true => {
+        let mut lock = None;
+        if spec.user_namespace.as_ref().is_some_and(|ids| ids.starts_with("keep-id")) {
+            lock =
                 service::lock_for_creating(&self.host, &format!("{:?}", creator.endpoint.address))
-                    .await
-            }
-            false => None,
-        };
-        let api = creator.api().await?;
-        let create = || api.create_container(Some(options.clone()), spec.body(self.facts.kind));
-        let created = retry::past_removals(create).await;
+                    .await;
+        }
+        let path = format!("/containers/create?name={name}");
+        let created =
+            creator.post("create the container", &path, &spec.body(self.facts.kind)).await;
         drop(lock);
-        if let Err(cause) = created {
-            return Err(self.explain(self.failure("create the container", cause)).await);
+        if let Err(error) = created {
+            return Err(self.explain(error).await);
         }
         if let Some(runtime) = runtime
             && let Err(error) = self.confirm_runtime(name, runtime).await
@@ -184,42 +174,43 @@ impl Engine {
     }
 
     pub async fn start(&self, name: &str) -> Result<()> {
-        let Err(cause) = self.api().await?.start_container(name, None).await else { return Ok(()) };
-        Err(self.explain(self.failure("start the container", cause)).await)
+        let path = format!("/containers/{name}/start");
+        match self.post("start the container", &path, &Value::Null).await {
+            Ok(()) => Ok(()),
+            Err(error) => Err(self.explain(error).await),
+        }
     }
 
     /// Asks the main process to end the session.
     pub async fn terminate(&self, name: &str) -> Result<()> {
-        let options = KillContainerOptions { signal: "TERM".into() };
-        let sent = self.api().await?.kill_container(name, Some(options)).await;
-        self.if_found("stop the container", sent).map(drop)
+        let path = format!("/containers/{name}/kill?signal=TERM");
+        self.if_found("stop the container", Method::POST, &path).await.map(drop)
     }
 
     /// The reply comes only once the engine has cleaned up, so it is not waited for.
     pub async fn signal_unattended(&self, name: &str, signal: &str) {
-        self.post_unattended(&format!("/containers/{name}/kill?signal={signal}")).await.ok();
+        self.post_unattended(&format!("/containers/{name}/kill?signal={signal}"))
+            .await
+            .or_log("signal the container");
     }
 
     /// Returns once a container that has ended is gone, or the engine cannot say.
     pub async fn wait_for_removal(&self, name: &str) {
-        let Ok(api) = self.api().await else { return };
-        while api.inspect_container(name, None).await.is_ok() {
+        while self.get_json(&format!("/containers/{name}/json")).await.is_ok() {
             tokio::time::sleep(std::time::Duration::from_millis(25)).await;
         }
     }
 
     /// Whether it has processes, even paused ones. False if the engine cannot say.
     pub async fn is_running(&self, name: &str) -> bool {
-        let Ok(api) = self.api().await else { return false };
-        let state = api.inspect_container(name, None).await.ok().and_then(|found| found.state);
-        state.is_some_and(|state| state.running == Some(true) || state.paused == Some(true))
+        let found = self.get_json(&format!("/containers/{name}/json")).await.unwrap_or_default();
+        found["State"]["Running"] == true || found["State"]["Paused"] == true
     }
 
     /// Whether there was such a container.
     pub async fn remove(&self, name: &str) -> Result<bool> {
-        let options = RemoveContainerOptions { force: true, v: true, ..Default::default() };
-        let removed = self.api().await?.remove_container(name, Some(options)).await;
-        Ok(self.if_found("remove the container", removed)?.is_some())
+        let path = format!("/containers/{name}?force=true&v=true");
+        Ok(self.if_found("remove the container", Method::DELETE, &path).await?.is_some())
     }
 }
 
@@ -243,8 +234,8 @@ mod tests {
             shared_memory: None,
             confined: false,
         };
-        let config = spec.body(EngineKind::Podman).host_config.unwrap();
-        assert_eq!(config.binds.unwrap(), ["/a:/b:ro,z"]);
-        assert_eq!((config.cap_add, config.privileged), (None, None));
+        let config = &spec.body(EngineKind::Podman)["HostConfig"];
+        assert_eq!(config["Binds"], json!(["/a:/b:ro,z"]));
+        assert!(config["CapAdd"].is_null() && config["Privileged"].is_null());
     }
 }

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bollard::query_parameters::RemoveImageOptions;
+use hyper::Method;
+use serde::Deserialize;
 
-use super::{Engine, retry};
+use super::Engine;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
@@ -31,26 +32,25 @@ fn check(reference: &str) -> Result<&str> {
 
 impl Engine {
     pub async fn image(&self, reference: &str) -> Result<Option<EngineImage>> {
-        let (api, reference) = (self.api().await?, check(reference)?);
-        let inspected = retry::past_removals(|| api.inspect_image(reference)).await;
-        Ok(self.if_found("inspect the image", inspected)?.map(|image| {
-            let config = image.config.unwrap_or_default();
-            let env = config.env.iter().flatten().filter_map(|entry| entry.split_once('='));
-            EngineImage {
-                id: image.id.unwrap_or_default(),
-                created: image.created.and_then(|date| date.parse().ok()),
-                env: env.map(|(name, value)| (name.into(), value.into())).collect(),
-                labels: config.labels.unwrap_or_default(),
-                user: config.user.unwrap_or_default(),
-            }
+        let path = format!("/images/{}/json", check(reference)?);
+        let Some(image) = self.if_found("inspect the image", Method::GET, &path).await? else {
+            return Ok(None);
+        };
+        let config = &image["Config"];
+        let env = Vec::<&str>::deserialize(&config["Env"]).unwrap_or_default();
+        let env = env.into_iter().filter_map(|entry| entry.split_once('='));
+        Ok(Some(EngineImage {
+            id: image["Id"].as_str().unwrap_or_default().into(),
+            created: image["Created"].as_str().and_then(|date| date.parse().ok()),
+            env: env.map(|(name, value)| (name.into(), value.into())).collect(),
+            labels: HashMap::deserialize(&config["Labels"]).unwrap_or_default(),
+            user: config["User"].as_str().unwrap_or_default().into(),
         }))
     }
 
-    /// Whether there was such an image.
+    /// Whether there was such an image. While a container has it, the error's kind is `InUse`.
     pub async fn remove_image(&self, reference: &str) -> Result<bool> {
-        let (api, reference) = (self.api().await?, check(reference)?);
-        let remove = || api.remove_image(reference, None::<RemoveImageOptions>, None);
-        let removed = retry::past_removals(remove).await;
-        Ok(self.if_found("remove the image", removed)?.is_some())
+        let path = format!("/images/{}", check(reference)?);
+        Ok(self.if_found("remove the image", Method::DELETE, &path).await?.is_some())
     }
 }

@@ -1,4 +1,4 @@
-//! Docker and Podman. Only this module knows how they differ, and only it names bollard.
+//! Docker and Podman. Only this module knows how they differ.
 
 mod build;
 mod container;
@@ -15,7 +15,6 @@ mod support;
 
 use std::sync::Arc;
 
-use bollard::Docker;
 pub use build::{BuildSpec, BuildStep, follow_build};
 pub use container::{ContainerSpec, Labelling, Mount, ResourceLimits, new_name};
 pub use discovery::{Address, Endpoint, EngineKind};
@@ -26,10 +25,8 @@ pub use socket::Attached;
 use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::host::Host;
+use crate::suggestion::Suggestion;
 use crate::{files, text};
-
-/// Podman's first use of an image under `keep-id` can take minutes.
-const PATIENCE_SECONDS: u64 = 24 * 3600;
 
 #[derive(Clone)]
 pub struct Engine {
@@ -65,65 +62,13 @@ impl Engine {
         Self { endpoint: endpoint.into(), facts, host: host.clone().into(), service_runtime: None }
     }
 
-    /// A client for one request.
-    async fn api(&self) -> Result<Docker> {
-        if self.endpoint.private {
-            self.dial().await?;
-        }
-        let version = bollard::API_DEFAULT_VERSION;
-        let client = match &self.endpoint.address {
-            Address::Unix(path) => {
-                Docker::connect_with_unix(&path.to_string_lossy(), PATIENCE_SECONDS, version)
-            }
-            Address::Tcp(address) => Docker::connect_with_http(address, PATIENCE_SECONDS, version),
-        };
-        let client = client.map_err(|cause| self.endpoint.unreachable(&cause, false))?;
-        // bollard takes a version, and then leaves it out of the path.
-        let api = self.facts.api;
-        Ok(client.with_request_modifier(move |mut request| {
-            let mut parts = request.uri().clone().into_parts();
-            parts.path_and_query =
-                parts.path_and_query.and_then(|path| versioned(api, path.as_str()).parse().ok());
-            if let Ok(uri) = hyper::Uri::from_parts(parts) {
-                *request.uri_mut() = uri;
-            }
-            request
-        }))
-    }
-
     fn refusal(&self, doing: &str, message: &str) -> Error {
         let kind = self.facts.kind;
         let error = Error::new(format!("{kind} cannot {doing}: {}", text::printable(message)));
         if message.contains("no space left") {
             return error.hint(format!("free some disk space, perhaps with `{kind} system prune`"));
         }
-        error.hint("`clause doctor` checks the engine and the image")
-    }
-
-    fn failure(&self, doing: &str, cause: bollard::errors::Error) -> Error {
-        match cause {
-            bollard::errors::Error::DockerResponseServerError { message, .. } => {
-                self.refusal(doing, &message)
-            }
-            bollard::errors::Error::HyperLegacyError { .. } => {
-                self.endpoint.unreachable(&cause, false)
-            }
-            other => self.refusal(doing, &other.to_string()),
-        }
-    }
-
-    /// Turns "no such thing" into `None`.
-    fn if_found<T>(
-        &self,
-        doing: &str,
-        outcome: Result<T, bollard::errors::Error>,
-    ) -> Result<Option<T>> {
-        match outcome {
-            Err(bollard::errors::Error::DockerResponseServerError { status_code: 404, .. }) => {
-                Ok(None)
-            }
-            other => other.map(Some).map_err(|cause| self.failure(doing, cause)),
-        }
+        error.suggest("{} checks the engine and the image", Suggestion::in_same_scope("doctor"))
     }
 }
 

@@ -1,17 +1,16 @@
-//! The engine's socket, for what bollard cannot do: it guesses a stream's framing from the first
-//! byte, always waits for a reply, and fails a whole reply on one unknown value.
+//! Requests to the engine's API. clause makes about ten kinds, and reads few fields of each reply.
 
 use std::io;
 use std::pin::Pin;
 
 use bytes::{Buf, Bytes, BytesMut};
 use futures_util::{FutureExt, Stream};
-use http_body_util::{BodyExt, Empty};
+use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use hyper::client::conn::http1;
-use hyper::header::{CONNECTION, HOST, UPGRADE};
+use hyper::header::{CONNECTION, CONTENT_TYPE, HOST, UPGRADE};
 use hyper::http::request::Builder;
-use hyper::{Request, Response};
+use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use serde_json::Value;
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -19,8 +18,8 @@ use tokio::net::{TcpStream, UnixStream};
 use tokio_util::codec::{Decoder, FramedRead};
 use tokio_util::either::Either;
 
-use super::{Address, Engine, service, versioned};
-use crate::error::{Context, Result};
+use super::{Address, Engine, retry, service, versioned};
+use crate::error::{Kind, Result};
 use crate::protocol::packet::Output;
 
 const READ_BUFFER: usize = 256 * 1024;
@@ -58,11 +57,12 @@ impl Engine {
     async fn begin(
         &self,
         request: Builder,
+        body: Bytes,
     ) -> Result<(
         impl Future<Output = hyper::Result<Response<Incoming>>> + use<>,
         impl Future<Output = hyper::Result<()>> + Send + use<>,
     )> {
-        let request = request.header(HOST, "engine").body(Empty::<Bytes>::new());
+        let request = request.header(HOST, "engine").body(Full::new(body));
         let handshake = http1::handshake(TokioIo::new(self.dial().await?));
         let (mut sender, connection) = handshake.await.map_err(io::Error::other)?;
         Ok((sender.send_request(request.map_err(io::Error::other)?), connection.with_upgrades()))
@@ -71,27 +71,75 @@ impl Engine {
     /// Sends a request and does not wait for its reply.
     pub(super) async fn post_unattended(&self, path: &str) -> Result<()> {
         let (_reply, connection) =
-            self.begin(Request::post(versioned(self.facts.api, path))).await?;
+            self.begin(Request::post(versioned(self.facts.api, path)), Bytes::new()).await?;
         // One step writes it, since the connection is new.
         connection.now_or_never();
         Ok(())
     }
 
-    pub(super) async fn request(
+    async fn send(&self, doing: &str, request: Builder, body: Bytes) -> Result<Response<Incoming>> {
+        let (reply, connection) = self.begin(request, body).await?;
+        tokio::spawn(connection);
+        reply.await.map_err(|cause| self.refusal(doing, &cause.to_string()))
+    }
+
+    /// `path` is sent as it is. The reply may have any status, and its body is null if it is no JSON.
+    async fn exchange(
         &self,
         doing: &str,
-        request: Builder,
-    ) -> Result<Response<Incoming>> {
-        let (reply, connection) = self.begin(request).await?;
-        tokio::spawn(connection);
-        let reply = reply.await.map_err(|cause| self.refusal(doing, &cause.to_string()))?;
+        method: Method,
+        path: &str,
+        body: &Value,
+    ) -> Result<Response<Value>> {
+        let body = if body.is_null() { Bytes::new() } else { body.to_string().into() };
+        let mut tries = 1;
+        loop {
+            let request = Request::builder()
+                .method(&method)
+                .uri(path)
+                .header(CONTENT_TYPE, "application/json");
+            let reply = read_json(self.send(doing, request, body.clone()).await?).await?;
+            let said = reply.body()["message"].as_str().unwrap_or_default();
+            if !reply.status().is_server_error()
+                || !retry::met_a_removal(said)
+                || tries == retry::MAX_TRIES
+            {
+                return Ok(reply);
+            }
+            tracing::debug!("asking again: {said}");
+            tries += 1;
+        }
+    }
+
+    fn accepted(&self, doing: &str, reply: Response<Value>) -> Result<Response<Value>> {
         let status = reply.status();
-        if status.is_success() || status.is_informational() {
+        if status.is_success() {
             return Ok(reply);
         }
-        let said = reply.collect().await.unwrap_or_default().to_bytes();
-        let parsed: Value = serde_json::from_slice(&said).unwrap_or_default();
-        Err(self.refusal(doing, parsed["message"].as_str().unwrap_or(&status.to_string())))
+        let error =
+            self.refusal(doing, reply.body()["message"].as_str().unwrap_or(&status.to_string()));
+        Err(if status == StatusCode::CONFLICT { error.kind(Kind::InUse) } else { error })
+    }
+
+    pub(super) async fn post(&self, doing: &str, path: &str, body: &Value) -> Result<()> {
+        let reply =
+            self.exchange(doing, Method::POST, &versioned(self.facts.api, path), body).await?;
+        self.accepted(doing, reply).map(drop)
+    }
+
+    /// `None` if the engine has no such container or image.
+    pub(super) async fn if_found(
+        &self,
+        doing: &str,
+        method: Method,
+        path: &str,
+    ) -> Result<Option<Value>> {
+        let path = versioned(self.facts.api, path);
+        let reply = self.exchange(doing, method, &path, &Value::Null).await?;
+        if reply.status() == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        Ok(Some(self.accepted(doing, reply)?.into_body()))
     }
 
     pub(super) async fn get_json(&self, path: &str) -> Result<Value> {
@@ -100,9 +148,13 @@ impl Engine {
 
     /// `path` is sent as it is, with or without a version.
     pub(super) async fn get(&self, path: &str) -> Result<Response<Value>> {
-        let (head, body) = self.request("describe itself", Request::get(path)).await?.into_parts();
-        let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
-        Ok(Response::from_parts(head, serde_json::from_slice(&body).context("the engine's reply")?))
+        let doing = "describe itself";
+        let reply =
+            self.accepted(doing, self.exchange(doing, Method::GET, path, &Value::Null).await?)?;
+        if reply.body().is_null() {
+            return Err(self.refusal(doing, "its reply is no JSON"));
+        }
+        Ok(reply)
     }
 
     pub async fn attach(&self, name: &str) -> Result<Attached> {
@@ -111,12 +163,23 @@ impl Engine {
         let request =
             Request::post(versioned(self.facts.api, &format!("/containers/{name}/attach?{query}")));
         let request = request.header(CONNECTION, "Upgrade").header(UPGRADE, "tcp");
-        let upgraded = hyper::upgrade::on(self.request(doing, request).await?).await;
+        let reply = self.send(doing, request, Bytes::new()).await?;
+        if reply.status() != StatusCode::SWITCHING_PROTOCOLS {
+            self.accepted(doing, read_json(reply).await?)?;
+            return Err(self.refusal(doing, "it gave no stream"));
+        }
+        let upgraded = hyper::upgrade::on(reply).await;
         let upgraded = upgraded.map_err(|cause| self.refusal(doing, &cause.to_string()))?;
         let (reader, input) = tokio::io::split(TokioIo::new(upgraded));
         let output = Box::pin(FramedRead::with_capacity(reader, Frames::default(), READ_BUFFER));
         Ok(Attached { input: Box::new(input), output })
     }
+}
+
+async fn read_json(reply: Response<Incoming>) -> Result<Response<Value>> {
+    let (head, body) = reply.into_parts();
+    let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
+    Ok(Response::from_parts(head, serde_json::from_slice(&body).unwrap_or_default()))
 }
 
 /// Each frame has a stream's number and a length.

@@ -8,11 +8,8 @@ pub type Version = (u32, u32);
 
 /// Docker 20.10's, which every supported Podman speaks too.
 pub const OLDEST_API: Version = (1, 41);
-/// The one that bollard's types describe.
-const NEWEST_API: Version = (
-    bollard::API_DEFAULT_VERSION.major_version as u32,
-    bollard::API_DEFAULT_VERSION.minor_version as u32,
-);
+/// The newest that the requests here are known to fit.
+const NEWEST_API: Version = (1, 53);
 
 const SNAP_HINT: &str = "Docker from a snap cannot read hidden folders in your home folder, such as \
     ~/.clause. Move that to ~/clause and set CLAUSE_HOME=~/clause, or install Docker or Podman from \

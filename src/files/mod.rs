@@ -5,6 +5,7 @@ mod copy;
 mod lock;
 pub mod named;
 mod remove;
+pub mod three_way;
 mod untrusted;
 
 use std::fs::DirBuilder;

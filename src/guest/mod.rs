@@ -1,8 +1,8 @@
 //! All of clause that runs inside: the container's main process, and its helpers.
 //!
 //! It needs nothing from the image, holds no policy, and is not trusted. It is also built on its
-//! own, so it uses only `protocol`. It looks up no name and no account through the C library,
-//! which would load the image's modules.
+//! own, so it uses only `protocol` and `files::three_way`. It looks up no name and no account
+//! through the C library, which would load the image's modules.
 
 mod account;
 mod changed;

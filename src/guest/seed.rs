@@ -2,27 +2,25 @@
 //!
 //! It runs in a container of its own, so a link that a session left leads nowhere on the host.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::fs;
 use std::io::{self, Read, Write};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, lchown, symlink};
 use std::path::{Path, PathBuf};
 
 use super::files::writing;
+use crate::files::three_way::{FOLDER, Listing, SyncPolicy, SyncStep};
 use crate::protocol::guest::{Account, GuestFailure};
 use crate::protocol::home::{HomeSeed, HomeStamp, MOUNT, RECORDS, STAMP, Seeded};
 
 /// What the last image had.
 const LISTING: &str = "files";
-const FOLDER: &str = "folder";
+const POLICY: SyncPolicy = SyncPolicy { restores: true, removes: true };
 const OTHER: &str = "other";
 const MAX_SAMPLE: usize = 100;
 /// Enough for half a million files.
 const MAX_LISTING_BYTES: u64 = 64 << 20;
 const SHORTEST_USUAL_ENTRY: usize = 32;
-
-/// Each relative path and its fingerprint. A folder comes before what it holds.
-type HomeListing = BTreeMap<PathBuf, String>;
 
 pub fn run(args: &[String]) -> io::Result<u8> {
     // Its input closes when the launch ends, even if that was killed.
@@ -40,12 +38,6 @@ fn update(seed: &HomeSeed, home: &Path) -> Seeded {
     let records = home.join(RECORDS);
     let earlier = read_listing(&records.join(LISTING)).unwrap_or_default();
     let present = list(&seed.from);
-    for (path, print) in earlier.iter().rev().filter(|(path, _)| !present.contains_key(*path)) {
-        let own = home.join(path);
-        if fingerprint_like(&own, &[print]).as_ref() == Some(print) {
-            fs::remove_file(&own).or_else(|_| fs::remove_dir(&own)).ok();
-        }
-    }
     let mut copier =
         HomeCopier { account: seed.account, draft: records.join("draft"), inodes: [].into() };
     if !records.symlink_metadata().is_ok_and(|found| found.is_dir()) {
@@ -53,15 +45,21 @@ fn update(seed: &HomeSeed, home: &Path) -> Seeded {
         copier.create_folder(&records, 0o700).map_err(writing(&records))?;
     }
     let mut set_aside = Vec::new();
-    for (path, print) in &present {
-        let (target, before) = (home.join(path), earlier.get(path));
-        match fingerprint_like(&target, &[print, before.unwrap_or(print)]) {
-            Some(own) if own == *print || (before == Some(print) && print != FOLDER) => continue,
-            Some(own) if before != Some(&own) || own == FOLDER => {
+    let own = |path: &Path, expected: &[&str]| fingerprint_like(&home.join(path), expected);
+    for (path, step) in POLICY.steps(&earlier, &present, own) {
+        let target = home.join(path);
+        match step {
+            SyncStep::Keep | SyncStep::Alike => continue,
+            SyncStep::Remove => {
+                // A folder that holds the user's files cannot be removed, and is meant to stay.
+                fs::remove_file(&target).or_else(|_| fs::remove_dir(&target)).ok();
+                continue;
+            }
+            SyncStep::Conflict => {
                 let backup = move_aside(&target).map_err(writing(&target))?;
                 set_aside.push(backup.strip_prefix(home).unwrap_or(path).display().to_string());
             }
-            _ => {}
+            SyncStep::Copy => {}
         }
         copier.copy(&seed.from.join(path), &target).map_err(writing(&target))?;
     }
@@ -86,7 +84,7 @@ fn update(seed: &HomeSeed, home: &Path) -> Seeded {
 }
 
 /// A session can write it, and an entry costs a hundred bytes of memory however short it is.
-fn read_listing(path: &Path) -> Option<HomeListing> {
+fn read_listing(path: &Path) -> Option<Listing> {
     path.metadata().ok().filter(|found| found.is_file() && found.len() <= MAX_LISTING_BYTES)?;
     let mut bytes = Vec::new();
     fs::File::open(path).ok()?.take(MAX_LISTING_BYTES).read_to_end(&mut bytes).ok()?;
@@ -97,8 +95,8 @@ fn read_listing(path: &Path) -> Option<HomeListing> {
     serde_json::from_slice(&bytes).ok()
 }
 
-fn list(top: &Path) -> HomeListing {
-    let (mut listing, mut pending) = (HomeListing::new(), vec![PathBuf::new()]);
+fn list(top: &Path) -> Listing {
+    let (mut listing, mut pending) = (Listing::new(), vec![PathBuf::new()]);
     while let Some(folder) = pending.pop() {
         for entry in top.join(&folder).read_dir().into_iter().flatten().flatten() {
             let path = folder.join(entry.file_name());
@@ -110,7 +108,9 @@ fn list(top: &Path) -> HomeListing {
                 continue;
             }
             if let Some(print) = fingerprint(&entry.path()) {
-                pending.extend((print == FOLDER).then(|| path.clone()));
+                if print == FOLDER {
+                    pending.push(path.clone());
+                }
                 listing.insert(path, print);
             }
         }
@@ -132,7 +132,7 @@ fn fingerprint(path: &Path) -> Option<String> {
 }
 
 /// A file whose size is that of none of `expected` is not read: a session can make it terabytes.
-fn fingerprint_like(path: &Path, expected: &[&String]) -> Option<String> {
+fn fingerprint_like(path: &Path, expected: &[&str]) -> Option<String> {
     let found = path.symlink_metadata().ok()?;
     let start = format!("file {} ", found.len());
     if found.is_file() && !expected.iter().any(|print| print.starts_with(&start)) {
@@ -291,8 +291,7 @@ mod tests {
         let file = tempfile::NamedTempFile::new().unwrap();
         let read = |print: &str| {
             let entries = (0..100_000).map(|n| (n.to_string().into(), print.into()));
-            fs::write(&file, serde_json::to_string(&HomeListing::from_iter(entries)).unwrap())
-                .unwrap();
+            fs::write(&file, serde_json::to_string(&Listing::from_iter(entries)).unwrap()).unwrap();
             read_listing(file.path()).map(|listing| listing.len())
         };
         assert_eq!(read("file 1024 0 123456789abcdef0"), Some(100_000));

@@ -16,11 +16,10 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
 use tokio::time::timeout;
 
-use super::{Home, Setup};
+use super::Exposure;
 use crate::error::{Context, Error, Result};
-use crate::files::{self, named};
 use crate::host::Host;
-use crate::text;
+use crate::{files, text};
 
 /// Long enough to unlock a password manager.
 const TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -31,16 +30,13 @@ const MAX_QUOTED_BYTES: usize = 600;
 
 #[derive(Clone)]
 pub struct HostCommands {
-    host: Host,
-    home: Home,
-    writable: Vec<PathBuf>,
+    pub exposure: Exposure,
 }
 
 impl HostCommands {
-    /// `writable` is what this session mounts to write, as real paths. Former workspaces and the
-    /// containers' parts of clause's own folder count too.
-    pub fn new(setup: &Setup, writable: &[PathBuf]) -> Self {
-        Self { host: setup.host.clone(), home: setup.home.clone(), writable: writable.into() }
+    /// `writable` is what this session mounts to write, as real paths.
+    pub fn new(host: &Host, writable: &[PathBuf]) -> Self {
+        Self { exposure: Exposure::new(host, writable) }
     }
 
     /// The one line that the command prints.
@@ -69,21 +65,13 @@ impl HostCommands {
         })?
     }
 
-    /// Fails for a file that a container could have written, or could lead elsewhere. It blocks.
-    pub fn check(&self, path: &Path) -> Result<()> {
-        if self.is_exposed(path) {
-            return Err(Error::new(format!("a container can write {}", path.display()))
-                .hint("keep it outside every workspace and writable mount"));
-        }
-        Ok(())
-    }
-
     fn command(&self, argv: &[String]) -> Result<Command> {
         let (name, args) = argv.split_first().ok_or_else(|| Error::new("the command is empty"))?;
         let search = Host { variables: self.variables(), ..Host::default() };
         let mut command = Command::new(self.program(name, &search)?);
         for arg in args {
-            let arg = if arg.starts_with("~/") { self.host.resolve(arg) } else { arg.into() };
+            let arg =
+                if arg.starts_with("~/") { self.exposure.host.resolve(arg) } else { arg.into() };
             // The current folder is the root, and a shell's script may name several files.
             let text = arg.to_string_lossy();
             let spelt = text.replace(['"', '\''], "").replace("${HOME}", "~").replace("$HOME", "~");
@@ -94,7 +82,7 @@ impl HostCommands {
             }
             let mut paths =
                 parts.chain(quoted).chain([&*text]).filter(|part| part.starts_with(['/', '~']));
-            paths.try_for_each(|path| self.check(&self.host.resolve(path)))?;
+            paths.try_for_each(|path| self.exposure.check(&self.exposure.host.resolve(path)))?;
             command.arg(&arg);
         }
         command.env_clear().envs(search.variables).current_dir("/").kill_on_drop(true);
@@ -110,7 +98,7 @@ impl HostCommands {
 
     fn program(&self, name: &str, search: &Host) -> Result<PathBuf> {
         let program = if name.starts_with(['/', '~']) {
-            self.host.resolve(name)
+            self.exposure.host.resolve(name)
         } else if name.contains('/') {
             return Err(Error::new(format!("{name} is a relative path"))
                 .hint("name a program on PATH, or give its whole path outside the workspace"));
@@ -124,8 +112,8 @@ impl HostCommands {
     }
 
     fn check_program(&self, program: &Path) -> Result<()> {
-        self.check(program)?;
-        interpreter(program).iter().try_for_each(|path| self.check(path))
+        self.exposure.check(program)?;
+        interpreter(program).iter().try_for_each(|path| self.exposure.check(path))
     }
 
     /// The host's, less each path in them that a container can write, as direnv or a venv sets.
@@ -135,7 +123,7 @@ impl HostCommands {
             let names_exposed = |part: &str| {
                 let words = part.split(|c: char| c.is_whitespace() || "=\"',".contains(c));
                 let mut paths = words.chain([part]).filter(|word| word.starts_with(['/', '~']));
-                paths.any(|path| self.is_exposed(&self.host.resolve(path)))
+                paths.any(|path| self.exposure.is_exposed(&self.exposure.host.resolve(path)))
             };
             let kept = |part: &&str| {
                 name == "HOME"
@@ -144,31 +132,7 @@ impl HostCommands {
             let parts: Vec<_> = value.split(':').filter(kept).collect();
             (!parts.is_empty()).then(|| (name.clone(), parts.join(":")))
         };
-        self.host.variables.iter().filter_map(narrowed).collect()
-    }
-
-    fn is_exposed(&self, path: &Path) -> bool {
-        let Some(known) = path.ancestors().find(|known| known.symlink_metadata().is_ok()) else {
-            return true;
-        };
-        let real = named::resolve(&self.host, known, |folder| !self.is_writable(folder));
-        // A link of the system's that leads nowhere, as some in /proc do, is no container's.
-        let is_planted = || known.ancestors().any(|step| self.is_writable(step)) || known.exists();
-        self.is_writable(path) || real.map_or_else(|_| is_planted(), |real| self.is_writable(&real))
-    }
-
-    /// Whether a container can write this place itself. No link is looked at.
-    pub fn is_writable(&self, path: &Path) -> bool {
-        let root = self.home.root();
-        let real_root = root.canonicalize().unwrap_or_else(|_| root.into());
-        let is_state = |own: &Path| {
-            own.starts_with("projects")
-                || own.starts_with("run")
-                || own.iter().any(|part| part == ".claude")
-        };
-        [root, &real_root].iter().any(|root| path.strip_prefix(root).is_ok_and(is_state))
-            || self.writable.iter().any(|folder| path.starts_with(folder))
-            || self.home.was_writable(&self.host, path)
+        self.exposure.host.variables.iter().filter_map(narrowed).collect()
     }
 }
 
@@ -257,7 +221,7 @@ mod tests {
         let home = Home::locate(&host);
         std::fs::create_dir_all(home.project_dir(&host.home.join("before"))).unwrap();
         home.remember_writable(&host.home.join("mounted")).unwrap();
-        (scratch, HostCommands { writable: vec![host.cwd.clone()], host, home })
+        (scratch, HostCommands::new(&host, std::slice::from_ref(&host.cwd)))
     }
 
     async fn run(commands: &HostCommands, argv: &[&str]) -> String {
@@ -291,7 +255,7 @@ mod tests {
         assert_eq!(run(&commands, &["./tool"]).await, "./tool is a relative path");
         let shown =
             run(&commands, &["sh", "-c", "echo $PWD $NODE_PATH $NODE_OPTIONS $OTHER $PATH"]).await;
-        let home = commands.host.home.display();
+        let home = commands.exposure.host.home.display();
         assert_eq!(shown, format!("/ https://example.com:1/a {home}/bin:/usr/bin:/bin"));
     }
 

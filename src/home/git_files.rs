@@ -3,9 +3,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::Home;
+use super::Exposure;
 use crate::error::{Error, Result};
-use crate::files::{NamedPath, named};
+use crate::files::NamedPath;
 use crate::git_config::{self, Setting};
 use crate::host::Host;
 
@@ -21,9 +21,7 @@ pub type Conditions<'a> = &'a dyn Fn(&str, &Path) -> bool;
 
 pub struct GitFiles<'a> {
     host: &'a Host,
-    home: &'a Home,
-    /// A session is about to write there.
-    workspace: Option<&'a Path>,
+    exposure: Exposure,
     count: usize,
     /// Why each file or setting that would have counted is left out.
     pub left_out: Vec<String>,
@@ -43,8 +41,16 @@ pub fn users_files(host: &Host) -> Vec<PathBuf> {
 }
 
 impl<'a> GitFiles<'a> {
-    pub fn new(host: &'a Host, home: &'a Home, workspace: Option<&'a Path>) -> Self {
-        Self { host, home, workspace, count: 0, left_out: Vec::new() }
+    /// A session is about to write `workspace`.
+    pub fn new(host: &'a Host, workspace: Option<&Path>) -> Self {
+        // These files are read before it starts, so the home folder's own still count.
+        let mounted = workspace.filter(|root| !host.home.starts_with(root)).map(Path::to_owned);
+        Self {
+            host,
+            exposure: Exposure::new(host, mounted.as_slice()),
+            count: 0,
+            left_out: Vec::new(),
+        }
     }
 
     /// In the order in which git reads them, so a later one wins.
@@ -96,17 +102,10 @@ impl<'a> GitFiles<'a> {
     }
 
     fn read_unless_writable(&self, path: &Path) -> Result<String> {
-        let Self { host, home, workspace, .. } = *self;
-        let state = home.root().canonicalize().unwrap_or_else(|_| home.root().into());
-        let is_safe = |path: &Path| {
-            let is_in_workspace = workspace
-                .is_some_and(|root| path.starts_with(root) && !host.home.starts_with(root));
-            !is_in_workspace && !path.starts_with(&state) && !home.was_writable(host, path)
-        };
-        let real = named::resolve(host, path, is_safe)?;
-        if !is_safe(&real) {
+        let real = self.exposure.resolve(path)?;
+        if self.exposure.is_writable(&real) {
             return Err(Error::new(format!("{} is where a session can write", real.display())));
         }
-        NamedPath::new(real).read_text(host, MAX_FILE_BYTES)
+        NamedPath::new(real).read_text(self.host, MAX_FILE_BYTES)
     }
 }

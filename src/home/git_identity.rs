@@ -1,16 +1,13 @@
 //! The host's git name and email, for a new profile's `.gitconfig`.
 
-use super::Home;
 use super::git_files::{self, GitFiles};
 use crate::git_config::{self, Setting};
 use crate::host::Host;
 use crate::text;
 
 pub fn first_gitconfig(host: &Host) -> String {
-    let home = Home::locate(host);
     // A profile serves every folder, so no `includeIf` holds for it.
-    let settings =
-        GitFiles::new(host, &home, None).settings(&git_files::users_files(host), &|_, _| false);
+    let settings = GitFiles::new(host, None).settings(&git_files::users_files(host), &|_, _| false);
     let mut identity = Vec::new();
     for key in ["user.name", "user.email"] {
         if let Some(last) = settings.iter().rfind(|setting| setting.key == key)

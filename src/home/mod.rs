@@ -31,7 +31,7 @@ pub mod upgrade;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-pub use exposure::read_host;
+pub use exposure::{Exposure, read_host};
 pub use profile::{Profile, ProfileName};
 pub use setup::Setup;
 

@@ -5,6 +5,7 @@ use super::{Home, Profile, ProfileName};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::host::Host;
+use crate::suggestion::{CommandScope, Suggestion};
 
 #[derive(Clone)]
 pub struct Setup {
@@ -31,11 +32,13 @@ impl Setup {
 
     /// The certificates to trust beside the system's, as PEM. A key in the same file is left out.
     pub fn extra_certificates(&self) -> Result<String> {
-        const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
-        const END: &str = "-----END CERTIFICATE-----";
-        let blocks = |text: String| -> String {
-            let bodies = text.split(BEGIN).skip(1).filter_map(|rest| rest.split_once(END));
-            bodies.map(|(body, _)| format!("{BEGIN}{body}{END}\n")).collect()
+        let blocks = |text: String| {
+            let mut found = pem::parse_many(text).unwrap_or_default();
+            found.retain(|block| block.tag() == "CERTIFICATE");
+            pem::encode_many_config(
+                &found,
+                pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF),
+            )
         };
         // It may lie in a workspace, where a session can leave a FIFO in its place.
         let read = |path: &str| match self.host.resolve(path) {
@@ -48,14 +51,14 @@ impl Setup {
         for path in &self.settings.build.ca_certs {
             all += &read(path)?.map(blocks).filter(|pem| !pem.is_empty()).ok_or_else(|| {
                 Error::new(format!("build.ca_certs: {path} is missing or holds no PEM certificate"))
-                    .hint(format!("correct the path with `{}`", self.command("config edit")))
+                    .suggest("correct the path with {}", self.command("config edit"))
             })?;
         }
         Ok(all)
     }
 
     /// A command as the user would type it to act on this profile.
-    pub fn command(&self, words: &str) -> String {
-        format!("clause {words} -P {}", shell_words::quote(self.profile.name.as_str()))
+    pub fn command(&self, words: &str) -> Suggestion {
+        CommandScope::of_profile(&self.profile.name).command(words)
     }
 }

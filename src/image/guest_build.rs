@@ -90,7 +90,8 @@ mod tests {
             let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
             assert_eq!(others.iter().find(|used| code.contains(*used)), None, "in {name}");
             for used in code.split("crate::").skip(1) {
-                assert!(used.starts_with("protocol") || used.starts_with("guest"), "in {name}");
+                let own = ["protocol", "guest", "files::three_way"];
+                assert!(own.iter().any(|module| used.starts_with(module)), "in {name}");
             }
         }
     }

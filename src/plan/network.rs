@@ -89,7 +89,7 @@ impl ProxyPlan {
             domains_file: None,
             log: Some(setup.profile.net_log()),
             project: String::new(),
-            allow_command: setup.command("net allow"),
+            allow_command: setup.command("net allow").to_string(),
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::observer::Observer;
 use crate::plan::{ContainerPlan, LastingHome};
 use crate::protocol::guest::{FOLDER, GuestFailure, Role};
 use crate::protocol::home::{HomeSeed, HomeStamp, MOUNT, RECORDS, STAMP, Seeded};
+use crate::suggestion::CommandScope;
 use crate::{json, text};
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -39,9 +40,8 @@ pub async fn prepare(
         create_mount_points(home, &planned.spec.mounts)
     };
     let prepared = prepare.await.context("cannot prepare the lasting home");
-    let prune = format!("clause prune --homes -P {}", shell_words::quote(&planned.spec.profile));
-    prepared
-        .map_err(|error| error.hint(format!("in the project, `{prune}` starts its home afresh")))
+    let prune = CommandScope::of_profile(&planned.spec.profile).command("prune --homes");
+    prepared.map_err(|error| error.suggest("in the project, {} starts its home afresh", prune))
 }
 
 /// A session can forge the stamp, and then keeps nothing but its own files from being renewed.

@@ -104,7 +104,7 @@ pub fn survey(
     if let Some(layout) = &layout
         && request.is_contained()
     {
-        let git = HostGit::read(host, home, request.own_folder().unwrap_or(&layout.root));
+        let git = HostGit::read(host, request.own_folder().unwrap_or(&layout.root));
         let has_lfs = adaptation.as_ref().is_none_or(|other| other.has_lfs);
         let profile = request.own_folder().map(|_| setup.profile.gitconfig());
         filter_guards =

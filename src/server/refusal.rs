@@ -36,8 +36,7 @@ impl Refusal {
 
     /// The server's own trouble, such as an engine that is down.
     pub fn unavailable(cause: crate::error::Error) -> Self {
-        let parts: Vec<_> = [cause.message].into_iter().chain(cause.hints).collect();
-        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", parts.join("; "))
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, "unavailable", cause.with_hints("; "))
     }
 
     /// Not a 401, which would tell clients that their own key is wrong.

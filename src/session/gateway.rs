@@ -85,14 +85,14 @@ fn broker(
 }
 
 fn signer(plan: &SignerPlan, setup: &Setup) -> Signer {
-    let git = HostGit::read(&setup.host, &setup.home, &plan.workspace);
+    let git = HostGit::read(&setup.host, &plan.workspace);
     let mut setup = setup.clone();
     // What is typed on that terminal goes to the container, so no passphrase may be asked for there.
     setup.host.variables.remove("GPG_TTY");
     Signer {
         signing: plan.signing.clone(),
         default_key_command: git.default_key_command(),
-        commands: HostCommands::new(&setup, &plan.writable),
+        commands: HostCommands::new(&setup.host, &plan.writable),
     }
 }
 
@@ -126,7 +126,7 @@ fn current_policy(plan: &ProxyPlan, setup: &Setup) -> Result<Policy> {
 }
 
 fn secrets(plan: &SecretsPlan, setup: &Setup) -> Result<ServedSecrets> {
-    let commands = HostCommands::new(setup, &plan.writable);
+    let commands = HostCommands::new(&setup.host, &plan.writable);
     let secret = |SecretPlan { name, scope, .. }: &SecretPlan| -> Result<ServedSecret> {
         let found = setup.settings.secrets.0.get(name).filter(|found| found.scope == *scope);
         let found = found.ok_or_else(|| {

@@ -18,6 +18,7 @@ use crate::protocol::guest::{GuestAnswer, GuestFailure, GuestRequest, Preparatio
 use crate::protocol::packet::{self, Output, UNTRUSTED_LIMIT};
 use crate::protocol::process::Command;
 use crate::protocol::{Incoming, Link, Side, Stream};
+use crate::suggestion::Suggestion;
 use crate::text;
 
 /// Giving the user an image's large home folder can take this long.
@@ -80,8 +81,10 @@ impl Guest {
             self.ask::<GuestAnswer>(&GuestRequest::Prepare(preparation.clone()), b"").await;
         answer
             .map_err(|_| {
-                Error::new(format!("the container ended as it started{}", self.said()))
-                    .hint("`clause doctor` checks the engine and the image")
+                Error::new(format!("the container ended as it started{}", self.said())).suggest(
+                    "{} checks the engine and the image",
+                    Suggestion::in_same_scope("doctor"),
+                )
             })?
             .map_err(explain)
     }

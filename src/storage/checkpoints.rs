@@ -63,8 +63,8 @@ pub fn open(host: &Host, home: &Home, scope: CheckpointScope) -> Result<Checkpoi
     let root = scope.root.clone();
     let mut checkpoints = Checkpoints::open(&store_dir(home, &root), scope)?;
     let is_here = closest_with_checkpoints(home, &host.cwd) == Some(&root);
-    checkpoints.global_ignore = HostGit::read(host, home, &root).ignore;
-    checkpoints.commands.workspace = (!is_here).then_some(root);
+    checkpoints.global_ignore = HostGit::read(host, &root).ignore;
+    checkpoints.commands.workspace = (!is_here).then(|| root.display().to_string());
     Ok(checkpoints)
 }
 

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::checkpoint::disposal;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::files::{self, Lock};
 use crate::home::projects::{CHECKPOINTS, Project, Storage};
 use crate::home::{Home, upgrade};
@@ -109,13 +109,14 @@ impl StoredProject {
         let remains = self.project.dir.with_file_name(name);
         {
             let Some(_locks) = self.lock()? else { return Ok(false) };
-            if let Some(workspace) = self.workspace.as_ref().filter(|_| part.is_some()) {
-                // The checkpoints may be the last to name it.
-                self.project.remember(workspace).ok();
-            }
-            if let Some(workspace) = self.workspace.as_ref().filter(|_| part.is_none()) {
+            match (&self.workspace, part) {
+                // The checkpoints may be the last to name it. A full disk must not stop the pruning.
+                (Some(workspace), Some(_)) => {
+                    self.project.remember(workspace).or_log("note the workspace")
+                }
                 // It may be on a drive that comes back.
-                home.remember_writable(workspace).ok();
+                (Some(workspace), None) => home.remember_writable(workspace)?,
+                (None, _) => {}
             }
             let path = part.map_or(&self.project.dir, |part| &part.path);
             files::if_found(fs_err::rename(path, &remains))?;

@@ -71,8 +71,7 @@ async fn describe_spending(session: &SessionControl, began: Timestamp) -> String
 }
 
 fn described(error: &Error) -> String {
-    let hints: String = error.hints.iter().map(|hint| format!("\nhint: {hint}")).collect();
-    format!("Error: {error}{hints}")
+    format!("Error: {}", error.with_hints("\nhint: "))
 }
 
 /// Returns once the terminal has printed the receipt, or has gone. This comes before the stream's

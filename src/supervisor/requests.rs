@@ -96,8 +96,8 @@ impl SessionControl {
             let mut patch = checkpoints.diff_so_far(&[])?.patch(Look::Terminal { colour: true });
             if patch.len() > MAX_DIFF_BYTES {
                 patch.truncate(memchr::memrchr(b'\n', &patch[..MAX_DIFF_BYTES]).unwrap_or(0));
-                let diff = checkpoints.commands.on_workspace("diff");
-                patch.extend(format!("\n{diff} shows the rest.").bytes());
+                let diff = checkpoints.commands.command("diff");
+                patch.extend(format!("\n`{diff}` shows the rest.").bytes());
             }
             Ok(String::from_utf8_lossy(&patch).into_owned())
         })

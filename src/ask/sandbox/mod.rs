@@ -25,6 +25,7 @@ use crate::plan::{Isolation, Purpose, Request, Turns};
 use crate::prepare::Prepared;
 use crate::protocol::process::Command;
 use crate::session::{Process, Session};
+use crate::suggestion::Hint;
 
 /// After this a stalled engine is left to remove the container by itself.
 const CLOSING_TIME: Duration = Duration::from_secs(10);
@@ -114,10 +115,15 @@ pub fn explain_exit(config: &AskConfig, code: u8, stderr: &str) -> Error {
     }
     let colon = if stderr.is_empty() { "" } else { ": " };
     let message = format!("{adapter} exited with {code} and gave no answer{colon}{stderr}");
-    ErrorKind::Cli.error(message).hint(match sandbox {
-        Sandbox::Container => format!("if it is old, run `{}`", setup.command("update")),
-        Sandbox::Flags | Sandbox::Os => format!("check that the binary is a recent {adapter}"),
-    })
+    let error = ErrorKind::Cli.error(message);
+    match sandbox {
+        Sandbox::Container => {
+            error.with(Hint::with_command("if it is old, run {}", setup.command("update")))
+        }
+        Sandbox::Flags | Sandbox::Os => {
+            error.hint(format!("check that the binary is a recent {adapter}"))
+        }
+    }
 }
 
 impl Sealed {

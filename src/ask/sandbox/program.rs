@@ -8,6 +8,7 @@ use crate::ask::ErrorKind;
 use crate::ask::builder::AskConfig;
 use crate::ask::error::Result;
 use crate::host::Host;
+use crate::suggestion::Hint;
 
 /// The longest `#!` line that Linux or macOS reads.
 const SHEBANG_BYTES: u64 = 512;
@@ -35,7 +36,7 @@ impl Program {
         Err(ErrorKind::UntrustedBinary
             .error(format!("no binary is pinned for {adapter}"))
             .hint(format!("pass `--binary {path}`"))
-            .hint(format!("or pin it with `{}`", setup.command(&pin))))
+            .with(Hint::with_command("or pin it with {}", setup.command(&pin))))
     }
 
     fn vetted(host: &Host, path: &Path) -> Result<Self> {

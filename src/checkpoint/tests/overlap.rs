@@ -76,7 +76,7 @@ fn a_bare_undo_does_not_reach_past_the_last_session() {
     project.session(": > first");
     project.session(": > out/x");
     assert_eq!(refusal().message, "the last session left nothing to undo");
-    assert!(refusal().hints[1].starts_with("`clause undo 1`"));
+    assert!(refusal().spelt_hints()[1].starts_with("`clause undo 1`"));
     project.session(": > second");
     assert_eq!(project.undo(), "  delete  second\n");
     drop(project.checkpoints.occupy().unwrap());

@@ -67,12 +67,12 @@ impl Checkpoints {
         let _store_lock = store.lock()?;
         let PreparedUndo { plan: fresh, target, now, resumed } =
             self.prepare(Some(plan.id), &plan.paths, plan.force)?;
-        let again = self.commands.on_workspace(&format!("undo {}", plan.id));
+        let again = self.commands.command(&format!("undo {}", plan.id));
         if fresh.steps != plan.steps {
             return Err(Error::new(
                 "the workspace changed after the undo was planned, so nothing was reverted",
             )
-            .hint(format!("run {again} again")));
+            .suggest("run {} again", again.clone()));
         }
         let mut contents =
             plan.steps.iter().filter_map(|step| step.target).filter(|node| node.has_contents());
@@ -119,7 +119,7 @@ impl Checkpoints {
         }
         let failures = shorten(failures.into_iter(), NAMED_STEPS).join("\n  ");
         let error = Error::new(format!("the undo is incomplete:\n  {failures}"))
-            .hint(format!("fix the cause and run {again} again; it goes on from here"));
+            .suggest("fix the cause and run {} again; it goes on from here", again.clone());
         Err(match way_back {
             WayBack::Copies(_, Some(folder)) => {
                 error.hint(format!("the files that it replaced are in {}", folder.display()))
@@ -138,11 +138,9 @@ impl Checkpoints {
             if matches!(unfinished.record, StoredRecord::Whole(_))
                 && self.store.overflow().records.is_empty()
             {
-                return Err(Error::new("the last session's checkpoint is not finished").hint(
-                    format!(
-                        "{} finishes it, or says why it cannot",
-                        self.commands.on_workspace("diff")
-                    ),
+                return Err(Error::new("the last session's checkpoint is not finished").suggest(
+                    "{} finishes it, or says why it cannot",
+                    self.commands.command("diff"),
                 ));
             }
         }
@@ -156,11 +154,9 @@ impl Checkpoints {
         if id.is_none() && paths.is_empty() && self.last_session_left_nothing() {
             let error = Error::new("the last session left nothing to undo")
                 .hint("it changed nothing that a checkpoint covers, or it took none");
-            let earlier = record::finished_ids(store)?.pop().map(|id| {
-                let command = self.commands.on_workspace(&format!("undo {id}"));
-                format!("{command} reverts the last checkpoint, which is older")
-            });
-            return Err(earlier.into_iter().fold(error, Error::hint));
+            let Some(id) = record::finished_ids(store)?.pop() else { return Err(error) };
+            let earlier = self.commands.command(&format!("undo {id}"));
+            return Err(error.suggest("{} reverts the last checkpoint, which is older", earlier));
         }
         let (last_id, last) = chosen(None).or_else(|_| chosen(id))?;
         let unfinished = last.undoes.filter(|_| last.interrupted);
@@ -197,10 +193,7 @@ impl Checkpoints {
                 "checkpoint {id} has no change at {}",
                 paths::shown(&scope.root, path)
             ))
-            .hint(format!(
-                "{} lists its changes",
-                self.commands.on_workspace(&format!("diff --stat {id}"))
-            )));
+            .suggest("{} lists its changes", self.commands.command(&format!("diff --stat {id}"))));
         }
         let (steps, left) = planner.plan()?;
         let label = text::printable(&target.label);

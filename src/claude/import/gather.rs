@@ -90,10 +90,11 @@ impl<'a> Gatherer<'a> {
 
     /// What a session could have written needs the user's own answer.
     pub fn admits(&mut self, real: &Path) -> bool {
-        if !self.links.is_writable(real) {
+        if !self.links.exposure.is_writable(real) {
             return true;
         }
-        let top = real.ancestors().take_while(|folder| self.links.is_writable(folder)).last();
+        let top =
+            real.ancestors().take_while(|folder| self.links.exposure.is_writable(folder)).last();
         let top = top.unwrap_or(real);
         match self.wanted.asks_user {
             true => drop(self.exposed.insert(top.into())),
@@ -111,7 +112,7 @@ impl<'a> Gatherer<'a> {
         if !path.exists() {
             return Some(Map::new());
         }
-        let read = self.links.resolve(path).and_then(|real| {
+        let read = self.links.exposure.resolve(path).and_then(|real| {
             let parse = |contents: &[u8]| match selection.parse(contents) {
                 Ok(Value::Object(members)) => Ok(members),
                 Ok(_) => Err(Error::new("it is not a JSON object")),
@@ -270,7 +271,7 @@ impl<'a> Gatherer<'a> {
     /// Claude keeps `/a/b` and `/a-b` in one folder.
     fn is_anothers(&self, transcript: &Path, project: &ImportedProject) -> bool {
         let began_in = || {
-            let real = self.links.resolve(transcript).ok()?;
+            let real = self.links.exposure.resolve(transcript).ok()?;
             transcript::first_folder(open_file(&self.setup.host, &real).ok()?)
         };
         began_in().is_some_and(|folder| {

@@ -15,6 +15,7 @@ use super::paths::Rewrites;
 use super::transcript::{Transcript, TranscriptRelation};
 use super::tree::{self, FileCopy};
 use crate::error::Result;
+use crate::files::three_way::{SyncPolicy, SyncStep};
 use crate::files::{self, Untrusted};
 use crate::home::profile::IMPORT_RECORD;
 use crate::home::{Profile, Setup};
@@ -135,11 +136,21 @@ impl ClaudeFolder {
         };
         let hash = hash(&contents.bytes);
         // Claude removes old conversations by itself, so those come again.
-        let has_expired = copy.part == ImportPart::Conversations && self.stamp(&copy.to).is_none();
-        if record.hash_of(&copy.to) == Some(&hash) && !has_expired {
-            return Ok(FileVerdict::Keep);
-        }
-        let own = self.bytes(&copy.to, contents.bytes.len() as u64);
-        Ok(if own == Some(contents.bytes) { FileVerdict::Same(hash) } else { FileVerdict::Copy })
+        let policy =
+            SyncPolicy { restores: copy.part == ImportPart::Conversations, removes: false };
+        let before = record.hash_of(&copy.to).map(String::as_str);
+        let own = || self.fingerprint(&copy.to, contents.bytes.len());
+        Ok(match policy.step(before, Some(&hash), own) {
+            SyncStep::Keep | SyncStep::Remove => FileVerdict::Keep,
+            SyncStep::Alike => FileVerdict::Same(hash),
+            // Whatever an import replaces is backed up.
+            SyncStep::Copy | SyncStep::Conflict => FileVerdict::Copy,
+        })
+    }
+
+    /// A file that is longer than the host's is not read, and gets a fingerprint that fits none.
+    fn fingerprint(&self, path: &Path, length: usize) -> Option<String> {
+        self.stamp(path)?;
+        Some(self.bytes(path, length as u64).map(|bytes| hash(&bytes)).unwrap_or_default())
     }
 }

@@ -32,7 +32,7 @@ impl Gatherer<'_> {
         self.copied.insert(to.into());
         let found = match part {
             ImportPart::Conversations | ImportPart::Memory if !path.is_symlink() => {
-                self.links.resolve(path)
+                self.links.exposure.resolve(path)
             }
             _ => self.links.follow(path, None),
         };

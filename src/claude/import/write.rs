@@ -71,7 +71,7 @@ impl Import {
         for (&file, planned) in &self.json_files {
             let rewrite = || self.write_json(file, planned, writer);
             match file {
-                STATE_FILE => state::locked(&writer.folder, rewrite)?,
+                crate::claude_names::STATE_FILE => state::locked(&writer.folder, rewrite)?,
                 _ => rewrite()?,
             }
             let documents = self.documents.iter().filter(|document| document.file == file);

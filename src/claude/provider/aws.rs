@@ -36,7 +36,7 @@ impl AwsProfile {
     ) -> Result<[Option<String>; N]> {
         let mut texts = Vec::new();
         for file in self.files.iter().filter(|file| file.exists()) {
-            commands.check(file)?;
+            commands.exposure.check(file)?;
             texts.extend(files::read_text(file)?);
         }
         Ok(keys.map(|key| texts.iter().find_map(|text| ini_value(text, &self.name, key))))

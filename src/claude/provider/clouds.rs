@@ -138,7 +138,7 @@ fn google_project(configured: &HostSettings) -> Result<Option<String>> {
         if !file.is_file() {
             return Ok(None);
         }
-        configured.commands.check(file)?;
+        configured.commands.exposure.check(file)?;
         files::read_text(file)
     };
     if let Some(file) = host.var("GOOGLE_APPLICATION_CREDENTIALS")

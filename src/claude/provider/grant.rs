@@ -11,6 +11,7 @@ use super::aws::{self, AwsProfile};
 use crate::error::{Error, Result};
 use crate::home::commands::HostCommands;
 use crate::json;
+use crate::suggestion::Suggestion;
 
 /// A request must still arrive in time.
 const MARGIN: Duration = Duration::from_secs(120);
@@ -101,7 +102,7 @@ impl GrantSource {
             }
             Self::Command { argv, reads, printed, .. } => (argv, reads, printed),
         };
-        reads.iter().try_for_each(|path| commands.check(path))?;
+        reads.iter().try_for_each(|path| commands.exposure.check(path))?;
         let after = |life| Timestamp::now().checked_add(life).ok();
         let json = async || -> Result<Value> {
             Ok(json::parse(&commands.output(argv, b"").await?).unwrap_or_default())
@@ -112,8 +113,10 @@ impl GrantSource {
             GrantFormat::Key(life, fixed) => {
                 let value = commands.secret(argv).await?;
                 if value.expose_secret().starts_with("sk-ant-oat") {
-                    return Err(Error::new("it printed a subscription's token")
-                        .hint("clause brokers API keys only; sign in with `clause login`"));
+                    return Err(Error::new("it printed a subscription's token").suggest(
+                        "clause brokers API keys only; sign in with {}",
+                        Suggestion::in_same_scope("login"),
+                    ));
                 }
                 let [key, bearer] =
                     [&fixed.key, &fixed.bearer].map(|set| set.clone().or(Some(value.clone())));

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::home::commands::HostCommands;
+use crate::home::Exposure;
 use crate::host::Host;
 use crate::json;
 use crate::text;
@@ -19,8 +19,8 @@ const SYSTEM_FOLDER: &str = match cfg!(target_os = "macos") {
     false => "etc/claude-code",
 };
 
-/// All of them, merged. `commands` tells what a container can write.
-pub(super) fn read(host: &Host, commands: &HostCommands) -> Result<Map<String, Value>> {
+/// All of them, merged. `exposure` tells what a container can write.
+pub(super) fn read(host: &Host, exposure: &Exposure) -> Result<Map<String, Value>> {
     let folder = match (host.var(FOLDER_VARIABLE), &host.system_root) {
         (Some(named), _) => host.resolve(named),
         (None, Some(root)) => match device_profile(host, root)? {
@@ -31,7 +31,7 @@ pub(super) fn read(host: &Host, commands: &HostCommands) -> Result<Map<String, V
     };
     let mut merged = Map::new();
     for file in files_in(&folder)? {
-        commands.check(&file).context("the managed settings cannot be trusted")?;
+        exposure.check(&file).context("the managed settings cannot be trusted")?;
         merge(&mut merged, parse(&file, &files::read(&file)?.unwrap_or_default())?);
     }
     checked(merged)

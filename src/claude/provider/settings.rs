@@ -13,8 +13,8 @@ use super::managed;
 use crate::claude::switches::{self, Cloud, stays_on_host};
 use crate::claude_names::{self, API_KEY, AUTH_TOKEN, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN};
 use crate::error::{Context, Error, Result};
-use crate::home::Setup;
 use crate::home::commands::HostCommands;
+use crate::home::{Exposure, Setup};
 use crate::host::Host;
 use crate::{files, json};
 
@@ -54,18 +54,18 @@ impl HostSettings {
         if Cloud::chosen(&managed.host).is_some() {
             names.extend(["env", AWS_EXPORT].map(String::from));
         }
-        let (host, checks) = (&setup.host, HostCommands::new(setup, writable));
+        let (host, exposure) = (&setup.host, Exposure::new(&setup.host, writable));
         // This file is large, and its MCP servers often have keys of their own.
-        let mut all = users_file(&claude_names::host_config(host), &endpoint_names, &checks)?;
+        let mut all = users_file(&claude_names::host_config(host), &endpoint_names, &exposure)?;
         all.retain(|name, _| name == "env");
         let file = claude_names::host_folder(host).join("settings.json");
-        managed::merge(&mut all, users_file(&file, &names, &checks)?);
+        managed::merge(&mut all, users_file(&file, &names, &exposure)?);
         managed::merge(&mut all, managed.managed.0.clone());
         Ok(Self::new(setup, writable, managed.managed, Layer(all)))
     }
 
     pub fn managed_only(setup: &Setup, writable: &[PathBuf]) -> Result<Self> {
-        let managed = Layer(managed::read(&setup.host, &HostCommands::new(setup, writable))?);
+        let managed = Layer(managed::read(&setup.host, &Exposure::new(&setup.host, writable))?);
         Ok(Self::new(setup, writable, managed.clone(), managed))
     }
 
@@ -90,7 +90,7 @@ impl HostSettings {
     fn new(setup: &Setup, writable: &[PathBuf], managed: Layer, all: Layer) -> Self {
         let mut seen = setup.clone();
         seen.host.variables.extend(all.variables());
-        Self { commands: HostCommands::new(&seen, writable), host: seen.host, managed, all }
+        Self { commands: HostCommands::new(&seen.host, writable), host: seen.host, managed, all }
     }
 
     /// Adds the settings' variables that choose the API, lead to it or shape its requests.
@@ -163,11 +163,11 @@ pub fn has_own_key(setup: &Setup) -> bool {
 }
 
 /// A file with none of these names has no say in the API, so it may lie anywhere.
-fn users_file(file: &Path, names: &[String], checks: &HostCommands) -> Result<Map<String, Value>> {
+fn users_file(file: &Path, names: &[String], exposure: &Exposure) -> Result<Map<String, Value>> {
     if !file.is_file() {
         return Ok(Map::new());
     }
-    let trusted = checks.check(file).context("your Claude's settings cannot choose the API");
+    let trusted = exposure.check(file).context("your Claude's settings cannot choose the API");
     if trusted.is_err() && fs_err::metadata(file)?.len() > MAX_EXPOSED_BYTES {
         return trusted.map(|()| Map::new());
     }

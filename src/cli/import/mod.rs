@@ -50,7 +50,7 @@ pub async fn run(args: ImportArgs, host: Host) -> Result<()> {
         let has_history = import.changes.contains_key(&ImportPart::Conversations);
         apply(import, &setup)?;
         if has_history {
-            let command = args.target.command("-c");
+            let command = args.target.scope().command("-c");
             ui::note(format_args!("`{command}` goes on with the last conversation."));
         }
     }

@@ -78,7 +78,7 @@ pub async fn unmet(
         let (what, fix) = match need {
             Need::Service(port) if !open.contains(port) => (
                 format!("The host's port {port} is closed to"),
-                setup.command(&format!("config set host.services {ports}")),
+                setup.command(&format!("config set host.services {ports}")).to_string(),
             ),
             _ if name_of(need).is_none_or(|name| !lacking.contains(&name)) => continue,
             Need::Program(name) => (format!("The image lacks {name}, for"), install(name, setup)),
@@ -115,7 +115,7 @@ fn install(program: &str, setup: &Setup) -> String {
         return format!("Add `RUN {step}` to the Containerfile, then: {}", setup.command("-b"));
     }
     let known = PACKAGES.iter().find(|(name, _)| *name == program);
-    setup.command(&format!("add {}", known.map_or(program, |(_, package)| package)))
+    setup.command(&format!("add {}", known.map_or(program, |(_, package)| package))).to_string()
 }
 
 fn mount(path: &Path, setup: &Setup) -> String {

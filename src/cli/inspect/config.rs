@@ -10,8 +10,7 @@ use crate::cli::options::Target;
 use crate::cli::ui;
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::home::settings::keys::{self, KEYS, SettingKey};
-use crate::home::settings::{Layers, change_file};
+use crate::home::settings::{KEYS, Layers, SettingKey, change_file, keys};
 use crate::home::{Home, Setup};
 use crate::host::Host;
 

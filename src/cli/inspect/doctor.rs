@@ -7,7 +7,6 @@ use console::style;
 use serde::Serialize;
 
 use crate::claude::{self, Credential};
-use crate::cli::hints;
 use crate::cli::import::{self, needs};
 use crate::cli::options::Target;
 use crate::cli::ui::{self, Reporter};
@@ -47,9 +46,9 @@ impl Checks {
     /// Gives the value back, so that a check which others depend on can stop them.
     fn add<T>(&mut self, name: &'static str, outcome: Result<(T, String)>) -> Option<T> {
         let (value, detail, fix) =
-            match outcome.map_err(|error| hints::for_target(error, &self.target)) {
+            match outcome.map_err(|error| error.in_scope(&self.target.scope())) {
                 Ok((value, detail)) => (Some(value), detail, None),
-                Err(error) => (None, error.message, Some(error.hints.join("; "))),
+                Err(error) => (None, error.to_string(), Some(error.spelt_hints().join("; "))),
             };
         self.made.push(DoctorCheck { name, ok: value.is_some(), detail, fix });
         value
@@ -111,10 +110,12 @@ async fn examine(checks: &mut Checks, setup: Setup) -> Option<()> {
         Ok((engine, detail))
     };
     let engine = checks.add("engine", connect.await)?;
-    let rebuild = format!("run `{}`", setup.command("-b"));
     let name = setup.profile.image();
     let look_up = async {
-        let missing = || Error::new(format!("'{name}' has not been built")).hint(&rebuild);
+        let missing = || {
+            Error::new(format!("'{name}' has not been built"))
+                .suggest("run {}", setup.command("-b"))
+        };
         let found = engine.image(&name).await?.ok_or_else(missing)?;
         let stale = image::is_stale(&setup, &found)?;
         Ok(format!("{name}{}", if stale { ", older than its Containerfile" } else { "" }))
@@ -134,7 +135,9 @@ async fn examine(checks: &mut Checks, setup: Setup) -> Option<()> {
     };
     let (session, folder) = checks.add("container", open.await)?;
     let inside = async |argv: &[&str], doing: &str| {
-        output(&session, argv, doing).await.map_err(|error| error.hint(&rebuild))
+        output(&session, argv, doing)
+            .await
+            .map_err(|error| error.suggest("run {}", setup.command("-b")))
     };
     checks.add_text(
         "claude",

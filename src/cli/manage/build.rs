@@ -15,10 +15,10 @@ pub async fn run(setup: &Setup, refresh_base: bool) -> Result<()> {
     let built = Signals::listen()?.unless_interrupted(building).await;
     reporter.done();
     built.map_err(|error| match refresh_base {
-        true => error.hint(format!(
-            "if no registry can be reached, `{}` updates Claude Code alone",
-            setup.command("-b")
-        )),
+        true => error.suggest(
+            "if no registry can be reached, {} updates Claude Code alone",
+            setup.command("-b"),
+        ),
         false => error,
     })?;
     ui::note(format_args!("Built image '{}'.", setup.profile.image()));

@@ -18,7 +18,7 @@ fn arrow(folder: &Path, profile: impl std::fmt::Display) -> String {
 pub fn list(home: &Home, folder: &Path) -> Result<()> {
     let mappings = home.mappings()?;
     if let Err(error) = mappings.nearest(folder) {
-        ui::note(text::printable(&format!("Warning: {error}; {}", error.hints.join("; "))));
+        ui::note(text::printable(&format!("Warning: {}", error.with_hints("; "))));
     }
     let profile =
         mappings.nearest_as_written(folder).map_or("(no mapping)".into(), |(_, name)| name);

@@ -7,7 +7,7 @@ use crate::cli::options::Choice;
 use crate::cli::question::AnswerFlags;
 use crate::cli::ui;
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::home::args::{self, Args};
 use crate::home::profile::DEFAULT_CONTAINERFILE;
 use crate::home::{Home, Profile, ProfileName};
@@ -80,7 +80,7 @@ async fn remove_image(home: &Home, profile: &Profile, engine: &Engine) -> Result
     loop {
         standby::dismiss(home, &profile.name, engine).await;
         match engine.remove_image(&profile.own_image()).await {
-            Err(error) if error.message.contains("container") && Instant::now() < deadline => {
+            Err(error) if error.kind == Kind::InUse && Instant::now() < deadline => {
                 tokio::time::sleep(Duration::from_millis(100)).await;
             }
             outcome => return outcome,

@@ -90,8 +90,10 @@ fn newest(checkpoints: &Checkpoints, paths: &[PathBuf]) -> Result<Diff> {
         ui::note("The last session left no checkpoint, so this is an earlier one's.");
     }
     if checkpoints.has_running_record()? {
-        let command = checkpoints.commands.on_workspace("diff --running");
-        ui::note(format_args!("An earlier session is still running; {command} shows its changes."));
+        let command = checkpoints.commands.command("diff --running");
+        ui::note(format_args!(
+            "An earlier session is still running; `{command}` shows its changes."
+        ));
     }
     Ok(diff)
 }

@@ -32,8 +32,8 @@ pub fn run(args: UndoArgs, host: &Host) -> Result<()> {
     } else if args.answers.confirm(&plan.question())? {
         ui::note(match checkpoints.apply(&plan)? {
             WayBack::Checkpoint(id) => {
-                let command = checkpoints.commands.on_workspace(&format!("undo {id}"));
-                format!("Reverted. {command} takes this back.")
+                let command = checkpoints.commands.command(&format!("undo {id}"));
+                format!("Reverted. `{command}` takes this back.")
             }
             WayBack::Copies(cause, folder) => {
                 let kept = folder.map(|folder| {

@@ -59,8 +59,10 @@ pub async fn run(args: &AddSecretArgs, file: &FileChoice, setup: &Setup) -> Resu
     };
     let hosts = args.hosts.iter().map(parse).collect::<Result<Vec<_>>>()?;
     let clone = Layout::enclosing(&file.target.folder(&setup.host)?)?;
-    let commands =
-        HostCommands::new(setup, &Vec::from_iter(clone.iter().map(|clone| clone.root.clone())));
+    let commands = HostCommands::new(
+        &setup.host,
+        &Vec::from_iter(clone.iter().map(|clone| clone.root.clone())),
+    );
     let known =
         if file.global { super::in_file(file, setup) } else { super::entries(&setup.layers) }?;
     let preset = Preset::named(&args.name);

@@ -11,8 +11,8 @@ use clap::Args;
 use super::devcontainer::{DevContainerArg, Occasion};
 use super::launch::attend;
 use super::options::{Boundary, Choice, Target};
+use super::report;
 use super::ui::{self, Reporter};
-use super::{hints, report};
 use crate::claude::command_line::{asks_for_background, restraints};
 use crate::claude::sdk;
 use crate::error::Result;
@@ -58,7 +58,7 @@ pub async fn run(mut args: StandInArgs, own: Vec<String>, host: Host) -> Result<
     // Without `-P`, a profile named `claude` would take the command's word.
     let named = if was_typed { Vec::new() } else { vec!["-P".into(), choice.profile.to_string()] };
     let again = [named, own, vec![COMMAND.into()], restraints(&args.words)].concat();
-    launch(args, choice, again, host).await.map_err(|error| hints::for_target(error, &target))
+    launch(args, choice, again, host).await.map_err(|error| error.in_scope(&target.scope()))
 }
 
 async fn launch(

@@ -49,7 +49,7 @@ impl Signer {
                 Err(NOT_AN_OBJECT.into())
             } else {
                 self.sign(&object).await.map_err(|error| {
-                    let said = [&[error.message][..], &error.hints].concat().join("; ");
+                    let said = error.with_hints("; ");
                     notices.once(format!("cannot sign for git: {said}"));
                     FAILED.into()
                 })
@@ -91,7 +91,7 @@ impl Signer {
             (self.commands.clone(), object.to_vec(), public.to_owned());
         let folder = files::off_thread(move || {
             let folder = tempfile::tempdir()?;
-            commands.check(folder.path())?;
+            commands.exposure.check(folder.path())?;
             fs_err::write(folder.path().join("object"), object)?;
             fs_err::write(folder.path().join("key.pub"), public)?;
             Ok(folder)

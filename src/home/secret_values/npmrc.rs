@@ -36,7 +36,7 @@ impl Npmrc {
     pub fn read(host: &Host, commands: &HostCommands) -> Result<Self> {
         let named = host.var("NPM_CONFIG_USERCONFIG").or(host.var("npm_config_userconfig"));
         let path = host.resolve(named.unwrap_or("~/.npmrc"));
-        commands.check(&path)?;
+        commands.exposure.check(&path)?;
         let logins = logins(&files::read_text(&path)?.unwrap_or_default());
         Ok(Self { path, logins })
     }

@@ -1,26 +1,11 @@
-//! The `[ask]` table. Its two choices are also part of the library.
+//! The values of the `[ask]` table. Its two choices are also part of the library.
 
-use std::collections::BTreeMap;
 use std::fmt;
-use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Span, spelling};
-
-#[derive(Clone, Deserialize)]
-pub struct AskSettings {
-    pub sandbox: Sandbox,
-    pub adapter: Adapter,
-    pub model: Option<ModelName>,
-    pub models: Vec<ModelName>,
-    pub binaries: BTreeMap<Adapter, FixedPath>,
-    pub timeout: Span,
-    pub max_bytes: NonZeroUsize,
-    pub injection_gate: bool,
-    pub audit: Option<FixedPath>,
-}
+use super::spelling;
 
 /// What stands between the CLI and this machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Serialize, clap::ValueEnum)]

@@ -5,11 +5,12 @@ use std::path::Path;
 use toml::Value;
 use toml_edit::{DocumentMut, Item, TableLike};
 
-use super::keys::SettingKey;
+use super::SettingKey;
 use super::layers::check;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::home::Home;
+use crate::suggestion::CommandScope;
 
 /// `change` gets the file's own value for the key, and returns the new one or `None` to unset it.
 pub fn change_file(
@@ -31,11 +32,11 @@ pub(super) fn changed(
 ) -> Result<String> {
     let unreadable = |cause: &str| {
         let profile = path.parent().filter(|_| path.ends_with("profile.toml"));
-        let option = profile.and_then(Path::file_name).map_or("-g".into(), |name| {
-            format!("-P {}", shell_words::quote(&name.to_string_lossy()))
-        });
-        Error::new(format!("{}: {cause}", path.display()))
-            .hint(format!("mend it with `clause config edit {option}`"))
+        let command = match profile.and_then(Path::file_name) {
+            Some(name) => CommandScope::of_profile(name.display()).command("config edit"),
+            None => CommandScope::default().command("config edit -g"),
+        };
+        Error::new(format!("{}: {cause}", path.display())).suggest("mend it with {}", command)
     };
     let mut document: DocumentMut =
         text.parse().map_err(|cause: toml_edit::TomlError| unreadable(cause.message()))?;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::Value;
 use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use super::keys::{self, KEYS, SettingKey};
+use super::{KEYS, SettingKey, keys};
 use crate::error::{Error, Result};
 use crate::text;
 

@@ -7,8 +7,7 @@ use std::sync::LazyLock;
 
 use toml::{Table, Value};
 
-use super::keys::{self, KEYS, SettingKey, Shape};
-use super::{NetworkMode, Settings, file};
+use super::{KEYS, NetworkMode, SettingKey, Settings, Shape, file, keys};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::home::{Home, Profile};
@@ -122,7 +121,7 @@ impl Layers {
         variable: impl Fn(&str) -> Option<&'a str>,
         file: Option<PathBuf>,
     ) -> Result<()> {
-        for key in KEYS {
+        for key in KEYS.iter() {
             if let Some(typed) = variable(key.variable).filter(|typed| !typed.is_empty()) {
                 let source = file.clone().map_or(Source::Variable(key.variable), Source::File);
                 let value = key.value_from(typed);
@@ -172,6 +171,7 @@ impl Layers {
 
     /// Where a key's value came from, in words.
     pub fn source(&self, name: &str) -> String {
+        debug_assert!(keys::find(name).is_ok(), "{name} is no setting");
         let sources = self.values.get(name).map_or(&[Source::Default][..], |(_, sources)| sources);
         sources.iter().map(Source::to_string).collect::<Vec<_>>().join(", ")
     }

@@ -1,12 +1,6 @@
-//! The `[session]` table: how a terminal leaves its session.
+//! The values of the `[session]` table: how a terminal leaves its session.
 
 use serde::Deserialize;
-
-#[derive(Clone, Deserialize)]
-pub struct SessionSettings {
-    pub on_hangup: OnHangup,
-    pub panel_key: PanelKey,
-}
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "lowercase")]

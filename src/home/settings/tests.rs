@@ -1,6 +1,7 @@
 use std::path::Path;
 use std::time::Duration;
 
+use super::values::Memory;
 use super::*;
 
 fn layered(files: &[&str]) -> crate::error::Result<Layers> {
@@ -19,7 +20,7 @@ fn set(text: &str, name: &str, typed: &str) -> String {
 #[test]
 fn every_default_parses() {
     let layers = Layers::default();
-    for key in keys::KEYS {
+    for key in KEYS.iter() {
         assert_eq!(layers.get(key).is_some(), !key.default.is_empty(), "{}", key.name);
     }
     assert_eq!(layers.settings().unwrap().network.mode, NetworkMode::Open);
@@ -50,7 +51,7 @@ fn a_wrong_key_shows_its_line_and_the_nearest_key() {
     ] {
         let error = layered(&[text]).err().unwrap();
         assert!(error.message.starts_with(line), "{error}");
-        assert!(error.hints[0].contains(nearest), "{:?}", error.hints);
+        assert!(error.spelt_hints()[0].contains(nearest), "{:?}", error.hints);
     }
 }
 

@@ -1,44 +1,32 @@
-//! JSON with comments and trailing commas.
+//! JSON with comments and trailing commas, and none of the parser's other liberties.
 
+use jsonc_parser::ParseOptions;
 use serde_json::Value;
 
-use crate::json::{self, JsonFault};
+use crate::error::{Error, Result};
 
-/// They become spaces, so that an error's line and column are the file's.
-pub fn parse(text: &str) -> Result<Value, JsonFault> {
-    let mut bytes = text.as_bytes().to_vec();
-    let (mut at, mut comma) = (0, None);
-    while let Some(&byte) = bytes.get(at) {
-        let rest = &text.as_bytes()[at..];
-        let comment = match rest {
-            [b'/', b'/', ..] => Some(memchr::memchr(b'\n', rest).unwrap_or(rest.len())),
-            [b'/', b'*', inner @ ..] => match memchr::memmem::find(inner, b"*/") {
-                Some(length) => Some(length + 4),
-                None => break,
-            },
-            _ => None,
-        };
-        if let Some(length) = comment {
-            let blanked = bytes[at..at + length].iter_mut().filter(|byte| **byte != b'\n');
-            blanked.for_each(|byte| *byte = b' ');
-            at += length;
-            continue;
-        }
-        if let (b']' | b'}', Some(comma)) = (byte, comma) {
-            bytes[comma] = b' ';
-        }
-        if !byte.is_ascii_whitespace() {
-            comma = (byte == b',').then_some(at);
-        }
-        at += 1;
-        if byte == b'"' {
-            while bytes.get(at).is_some_and(|byte| *byte != b'"') {
-                at += if bytes[at] == b'\\' { 2 } else { 1 };
-            }
-            at += 1;
-        }
+const OPTIONS: ParseOptions = ParseOptions {
+    allow_comments: true,
+    allow_trailing_commas: true,
+    allow_loose_object_property_names: false,
+    allow_missing_commas: false,
+    allow_single_quoted_strings: false,
+    allow_hexadecimal_numbers: false,
+    allow_unary_plus_numbers: false,
+    allow_bare_decimal_point_numbers: false,
+    allow_non_finite_numbers: false,
+    allow_extended_string_escapes: false,
+};
+
+pub fn parse(text: &str) -> Result<Value> {
+    let parsed = jsonc_parser::parse_to_serde_value(text, &OPTIONS).map_err(|fault| {
+        let (line, column) = (fault.line_display(), fault.column_display());
+        Error::new(format!("{} at line {line} column {column}", fault.kind()))
+    });
+    match parsed? {
+        Value::Null => Err(Error::new("it holds no JSON object")),
+        value => Ok(value),
     }
-    json::parse(&bytes)
 }
 
 #[cfg(test)]

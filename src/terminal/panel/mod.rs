@@ -83,9 +83,7 @@ impl Panel<'_> {
                         }
                         (Ok(done), _) => menu.message = done,
                         (Err(error), _) => {
-                            let lines: Vec<_> =
-                                [error.message].into_iter().chain(error.hints).collect();
-                            menu.message = text::printable_lines(&lines.join("\n"));
+                            menu.message = text::printable_lines(&error.with_hints("\n"))
                         }
                     }
                 }

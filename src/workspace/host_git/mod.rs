@@ -12,14 +12,14 @@ mod values;
 
 use std::path::{Path, PathBuf};
 
-pub use filters::FilterGuards;
 use globset::{GlobBuilder, GlobSetBuilder};
+
+pub use filters::FilterGuards;
 pub use signing::{Signing, SigningKey};
 
 use super::Layout;
 use super::layout::GitLayout;
 use crate::git_config::Setting;
-use crate::home::Home;
 use crate::home::git_files::{self, GitFiles};
 use crate::host::Host;
 
@@ -41,11 +41,11 @@ pub struct HostGit {
 impl HostGit {
     /// `workspace` is canonical. If it is in no repository, it counts as the one that `git init`
     /// would make there.
-    pub fn read(host: &Host, home: &Home, workspace: &Path) -> Self {
+    pub fn read(host: &Host, workspace: &Path) -> Self {
         let layout = Layout::enclosing(workspace).ok().flatten();
         let git = layout.and_then(|layout| layout.git);
         let checkout = Checkout { host, workspace, git };
-        let mut reader = GitFiles::new(host, home, Some(workspace));
+        let mut reader = GitFiles::new(host, Some(workspace));
         let paths: Vec<_> =
             system_file(host).into_iter().chain(git_files::users_files(host)).collect();
         let settings = reader.settings(&paths, &|condition, file| checkout.holds(condition, file));

@@ -2,6 +2,7 @@ use std::process::Command;
 
 use super::*;
 use crate::git_config;
+use crate::home::Home;
 
 struct User {
     host: Host,
@@ -45,7 +46,7 @@ impl User {
 
     fn read(&self, folder: &str) -> HostGit {
         let workspace = self.host.home.join(folder).canonicalize().unwrap();
-        HostGit::read(&self.host, &Home::locate(&self.host), &workspace)
+        HostGit::read(&self.host, &workspace)
     }
 }
 
