@@ -218,6 +218,10 @@ pub(super) fn names(words: &[String]) -> Vec<&'static str> {
     groups(words).into_iter().filter_map(|(option, _)| Some(option?.name)).collect()
 }
 
+pub fn asks_to_print(words: &[String]) -> bool {
+    words.iter().any(|word| word == "-p" || word == "--print")
+}
+
 pub fn asks_for_background(words: &[String]) -> bool {
     names(words).contains(&"--bg")
 }

@@ -12,7 +12,7 @@ use crate::text;
 pub fn engine_name(prepared: &Prepared) -> String {
     match &prepared.engine {
         Some(engine) => engine.facts.name(),
-        None if prepared.plan.container.is_none() => "no container".into(),
+        None if prepared.plan.container().is_none() => "no container".into(),
         None => "not reached".into(),
     }
 }
@@ -21,7 +21,7 @@ pub fn launch_line(prepared: &Prepared, args_from_workspace: bool) -> String {
     let Prepared { setup, plan, .. } = prepared;
     let mut parts = vec![setup.profile.name.to_string(), engine_name(prepared)];
     parts.extend(plan.workspace.iter().map(|path| ui::short_path(&setup.host, path)));
-    let other = plan.container.iter().filter(|planned| planned.stock_image);
+    let other = plan.container().into_iter().filter(|planned| planned.stock_image);
     parts.extend(other.map(|planned| match planned.spec.image.starts_with(devcontainer::IMAGE) {
         true => "dev container".into(),
         false => format!("image {}", planned.spec.image),
@@ -57,7 +57,7 @@ pub fn plan(prepared: &Prepared, command: &Command) -> String {
     add("also", plan.widened.clone());
     add("checkpoint", vec![if plan.checkpoint { "yes" } else { "no" }.into()]);
     add("on_create", plan.on_create.iter().cloned().collect());
-    if let Some(container) = &plan.container {
+    if let Some(container) = plan.container() {
         let spec = &container.spec;
         add("image", vec![spec.image.clone()]);
         if let Some(other) = &container.adaptation {

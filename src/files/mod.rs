@@ -11,7 +11,7 @@ mod untrusted;
 use std::fs::DirBuilder;
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 pub use allowance::Allowance;
@@ -91,4 +91,11 @@ pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
         Ok(())
     };
     replace().context(format_args!("cannot write {}", path.display()))
+}
+
+/// Resolves as much of the path as exists.
+pub fn nearly_real(path: &Path) -> PathBuf {
+    let resolve =
+        |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
+    path.ancestors().find_map(resolve).unwrap_or_else(|| path.into()).components().collect()
 }

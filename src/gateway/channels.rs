@@ -1,17 +1,12 @@
 //! Serves the streams that a guest opens: one for each connection made inside.
 
-use std::io;
 use std::sync::Arc;
-use std::time::Instant;
 
-use tokio::io::AsyncWriteExt;
-use tokio::net::UnixStream;
 use tokio::task::JoinSet;
 
-use super::address::LOOPBACK;
-use super::{GatewayState, HttpService, MAX_CONNECTIONS, upstream};
+use super::{GatewayState, HttpService, MAX_CONNECTIONS};
 use crate::protocol::guest::Channel;
-use crate::protocol::{Incoming, Stream, join, packet};
+use crate::protocol::{Incoming, Stream, packet};
 
 const MAX_CHANNEL_BYTES: usize = 512;
 
@@ -45,35 +40,18 @@ impl GatewayState {
             Channel::Broker if self.broker.is_some() => {
                 self.serve_http(HttpService::Broker, stream).await;
             }
-            Channel::Browser if self.spec.sign_in => self.sign_in.expect(stream).await?,
-            Channel::Service(port) if self.spec.services.contains(&port) => {
-                let socket = upstream::dial(&LOOPBACK, port).await;
-                join(stream, self.reached(&format!("port {port}"), socket)?).await;
+            Channel::Service(place) => {
+                self.services
+                    .get(usize::from(place))?
+                    .as_ref()?
+                    .serve(stream, &self.notices)
+                    .await?;
             }
             Channel::Secret(port) => self.secrets.clone()?.serve(stream, port, None).await?,
             Channel::Lookup(name) => self.answer_lookup(&name, stream).await?,
             Channel::HostPorts => self.report_host_ports(self.proxy.as_ref()?, stream).await?,
-            Channel::SshAgent => {
-                let socket = UnixStream::connect(self.spec.ssh_agent.as_ref()?).await;
-                join(stream, self.reached("the SSH agent", socket)?).await;
-            }
-            Channel::Sign => {
-                self.spec.signer.as_ref()?.serve(stream, &self.signing, &self.notices).await?;
-            }
-            Channel::Editor => self.editor.as_ref()?.serve(stream).await?,
-            Channel::Clipboard => {
-                let image = self.paste.as_ref()?.image(Instant::now(), &self.notices).await?;
-                stream.write_all(&image).await.ok()?;
-            }
-            Channel::Proxy | Channel::Broker | Channel::Browser | Channel::Service(_) => {}
+            Channel::Proxy | Channel::Broker => {}
         }
         Some(())
-    }
-
-    fn reached<Socket>(&self, what: &str, socket: io::Result<Socket>) -> Option<Socket> {
-        let notices = &self.notices;
-        socket
-            .map_err(|cause| notices.once(format!("cannot reach {what} on the host: {cause}")))
-            .ok()
     }
 }

@@ -10,10 +10,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
+use super::MAX_CONNECTIONS;
 use super::notices::Notices;
-use super::{GatewaySpec, MAX_CONNECTIONS};
 use crate::error::{Error, Result};
-use crate::home::settings::PortSpec;
 use crate::protocol::guest::{BROKER_PORT, EDITOR_PORT, GuestRequest, PROXY_PORT};
 use crate::protocol::{Link, accept_patiently, join, packet};
 
@@ -44,12 +43,14 @@ struct Forward {
 
 impl Forwards {
     /// "auto" never takes a `trusted` port.
-    pub fn bind(spec: &GatewaySpec, mut trusted: BTreeSet<u16>) -> Result<Self> {
+    pub fn bind(
+        fixed: BTreeSet<(u16, u16)>,
+        auto: bool,
+        mut trusted: BTreeSet<u16>,
+    ) -> Result<Self> {
         let (arrived, arrivals) = mpsc::channel(1);
-        let fixed = spec.fixed_ports();
-        trusted.extend(spec.services.iter().chain(&[PROXY_PORT, BROKER_PORT, EDITOR_PORT]));
+        trusted.extend([PROXY_PORT, BROKER_PORT, EDITOR_PORT]);
         trusted.extend(fixed.iter().flat_map(|(host, container)| [host, container]));
-        let auto = spec.ports.contains(&PortSpec::Auto);
         let (open, arrivals) = (Mutex::default(), arrivals.into());
         let forwards = Self { open, arrived, arrivals, auto, excluded: trusted };
         for (host, container) in fixed {

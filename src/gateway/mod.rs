@@ -21,7 +21,7 @@ mod tests;
 
 use std::convert::Infallible;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -39,9 +39,7 @@ pub use proxy::Proxy;
 pub use proxy::policy::Policy;
 pub use proxy::reload::Reload;
 pub use renewable::Renewable;
-pub use services::clipboard::Clipboard;
-pub use services::editor::{EditorSpec, SharedFiles};
-pub use services::signer::Signer;
+pub use services::{HostService, UserEvent};
 pub use spec::GatewaySpec;
 pub use upstream::Upstream;
 
@@ -52,7 +50,7 @@ use broker::BrokerServer;
 use notices::Notices;
 use proxy::{ProxyServer, questions};
 use secrets::SecretsServer;
-use services::{clipboard, editor, sign_in};
+use services::ServiceServer;
 
 /// Package managers open up to 256 at once.
 const MAX_CONNECTIONS: usize = 512;
@@ -81,10 +79,8 @@ struct GatewayState {
     broker: Option<BrokerServer>,
     secrets: Option<Arc<SecretsServer>>,
     forwards: forwards::Forwards,
-    paste: Option<clipboard::Paste>,
-    editor: Option<editor::Bridge>,
-    sign_in: sign_in::SignIn,
-    signing: tokio::sync::Mutex<()>,
+    /// They have the same places as in the spec.
+    services: Vec<Option<Box<dyn ServiceServer>>>,
     spec: GatewaySpec,
     notices: Notices,
     connections: Semaphore,
@@ -110,15 +106,14 @@ impl Gateway {
         let trusted = broker.iter().flat_map(BrokerServer::ports).chain(upstream.proxy_ports());
         // At these, the guest's own listener would lend the secrets to the host's other users.
         let trusted = trusted.chain(secrets.iter().flat_map(|secrets| secrets.local_ports()));
+        let trusted = trusted.chain(services::host_ports(&spec.services)).collect();
+        let auto = spec.ports.contains(&PortSpec::Auto);
         let shared = GatewayState {
-            forwards: forwards::Forwards::bind(&spec, trusted.collect())?,
+            forwards: forwards::Forwards::bind(spec.fixed_ports(), auto, trusted)?,
             proxy: spec.proxy_with_storage().map(proxy).transpose()?,
             broker,
             secrets,
-            paste: spec.clipboard.clone().map(clipboard::Paste::new),
-            editor: spec.editor.clone().map(editor::Bridge::new),
-            sign_in: Default::default(),
-            signing: Default::default(),
+            services: spec.services.iter().map(|it| it.start(&spec.host, &spec.writable)).collect(),
             spec,
             notices,
             connections: Semaphore::new(MAX_CONNECTIONS),
@@ -137,7 +132,6 @@ impl Gateway {
             tokio::select! {
                 () = channels::serve(shared.clone(), incoming) => {}
                 () = shared.forwards.serve(&link, &shared.notices) => {}
-                () = shared.sign_in.serve(&link, &shared.notices) => {}
                 () = ended.cancelled() => {}
             }
         }
@@ -198,16 +192,10 @@ impl Gateway {
         self.shared.spec.broker.as_ref()?.turn_limit.clone()
     }
 
-    /// Lets the container read the clipboard's image for a moment.
-    pub fn paste_key_pressed(&self) {
-        if let Some(paste) = &self.shared.paste {
-            paste.key_pressed(Instant::now());
+    pub fn tell_services(&self, event: UserEvent) {
+        for service in self.shared.services.iter().flatten() {
+            service.hear(event);
         }
-    }
-
-    /// Moves Claude to the editor at this port of the host's, if there is one.
-    pub fn prefer_editor(&self, port: u16) {
-        self.shared.editor.as_ref().inspect(|bridge| bridge.prefer(port));
     }
 
     /// The first hosts that were refused, spelt as `net allow` takes them.

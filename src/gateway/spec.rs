@@ -5,25 +5,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::secrets::ServedSecrets;
-use super::{Broker, Clipboard, EditorSpec, Proxy, Signer, Upstream};
+use super::services::{self, HostService};
+use super::{Broker, Proxy, Upstream};
 use crate::error::{Error, Result};
 use crate::home::settings::PortSpec;
-use crate::protocol::guest::{BROKER_PORT, EDITOR_PORT, PROXY_PORT};
+use crate::host::Host;
+use crate::protocol::guest::{BROKER_PORT, ListenAddress, PROXY_PORT};
 
 #[derive(Clone, Default)]
 pub struct GatewaySpec {
     pub proxy: Option<Proxy>,
     pub broker: Option<Broker>,
     pub secrets: Option<ServedSecrets>,
-    /// Ports at the host's loopback that the container reaches under the same number.
-    pub services: Vec<u16>,
-    pub sign_in: bool,
+    pub services: Vec<HostService>,
     pub ports: Vec<PortSpec>,
-    /// The socket of the host's agent.
-    pub ssh_agent: Option<PathBuf>,
-    pub signer: Option<Signer>,
-    pub clipboard: Option<Clipboard>,
-    pub editor: Option<EditorSpec>,
+    pub host: Host,
+    /// What the session mounts to write, which takes no part in any command of the host's.
+    pub writable: Vec<PathBuf>,
     pub upstream: Upstream,
 }
 
@@ -55,17 +53,20 @@ impl GatewaySpec {
     }
 
     pub(super) fn validate(&self) -> Result<()> {
-        let fixed = self.fixed_ports();
-        let mut inside = self.services.iter().chain(fixed.iter().map(|(_, container)| container));
-        if let Some(port) = inside.find(|port| {
-            [0, PROXY_PORT, BROKER_PORT].contains(port)
-                || (**port == EDITOR_PORT && self.editor.is_some())
-        }) {
+        let (fixed, host_ports) = (self.fixed_ports(), services::host_ports(&self.services));
+        let mut reserved = vec![0, PROXY_PORT, BROKER_PORT];
+        for service in self.services.iter().filter(|it| !matches!(it, HostService::Port(_))) {
+            if let ListenAddress::Port(port) = service.describe().listener {
+                reserved.push(port);
+            }
+        }
+        let mut inside = host_ports.iter().chain(fixed.iter().map(|(_, container)| container));
+        if let Some(port) = inside.find(|port| reserved.contains(port)) {
             return Err(Error::new(format!("port {port} is reserved in the container"))
                 .hint("choose another in host.services or host.ports"));
         }
         let mut forwarded = fixed.iter().flat_map(|(host, container)| [host, container]);
-        if let Some(port) = forwarded.find(|port| self.services.contains(port)) {
+        if let Some(port) = forwarded.find(|port| host_ports.contains(port)) {
             return Err(Error::new(format!("port {port} is in both host.ports and host.services"))
                 .hint("keep it in host.ports if the server is in the container, else remove it"));
         }

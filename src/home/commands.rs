@@ -194,6 +194,7 @@ mod tests {
     use secrecy::ExposeSecret;
 
     use super::*;
+    use crate::home::Home;
 
     /// A home folder with a workspace `now`, a former one `before`, and scripts that print "ran".
     fn scene() -> (tempfile::TempDir, HostCommands) {

@@ -123,9 +123,10 @@ pub fn first_identity(setup: &Setup) -> Result<String> {
         return Ok(recorded);
     }
     let current = files::read_text(&setup.profile.gitconfig())?.unwrap_or_default();
-    // Where this was written, the file's name and address have never been used.
-    let has_chosen_host =
-        setup.settings.git.identity == GitIdentity::Host && setup.layers.is_written("git.identity");
+    // Where this was written, the file's name and address have never been used. The layers
+    // are asked, since `setup.settings` may hold only what this session was granted.
+    let has_chosen_host = setup.layers.is_written("git.identity")
+        && setup.layers.settings()?.git.identity == GitIdentity::Host;
     if has_chosen_host || current.is_empty() {
         return Ok(current);
     }

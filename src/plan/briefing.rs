@@ -1,6 +1,7 @@
 //! The boundary in words, for the user and for Claude.
 
 use super::{GatewayPlan, Inputs, SecretsPlan, Workspace, network};
+use crate::gateway::services;
 use crate::home::settings::{NetworkMode, PortSpec};
 use crate::text;
 
@@ -28,10 +29,7 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
     let for_login = network::for_login(inputs).into_iter();
     let for_login = for_login.map(|(name, _)| format!("{name} (readable inside)"));
     let joined = inputs.network_name().filter(|name| name != "none");
-    let signs = survey.signing.as_ref().map(|signing| {
-        format!("commits with your {} key", if signing.key.is_ssh() { "SSH" } else { "OpenPGP" })
-    });
-    let parts = [
+    let mut parts = vec![
         ("joins", list(joined)),
         ("mounts", list(mounts)),
         ("git folder", list(git_dir.map(|folder| folder.display()))),
@@ -40,12 +38,13 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
         ("shares", list(survey.shared.iter().map(|(name, _)| name))),
         ("secrets", gateway.secrets.as_ref().map(SecretsPlan::describe).unwrap_or_default()),
         ("ports", ports(gateway)),
-        ("host services", list(&gateway.services)),
-        ("ssh", list(gateway.ssh_agent.as_ref().map(|_| "agent"))),
-        ("signs", list(signs)),
-        ("editor", list(survey.editor.as_ref().and_then(|editor| editor.name.as_ref()))),
-        ("clipboard", list(gateway.clipboard.then_some("images"))),
     ];
+    for (label, value) in gateway.services.iter().filter_map(|it| it.describe().on_launch_line) {
+        match parts.last_mut() {
+            Some((last, values)) if *last == label => *values += &format!(", {value}"),
+            _ => parts.push((label, value)),
+        }
+    }
     let used = parts.into_iter().filter(|(_, value)| !value.is_empty());
     used.map(|(name, value)| format!("{name} {value}")).collect()
 }
@@ -68,13 +67,14 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
     let Inputs { setup, request, workdir, .. } = *inputs;
     let settings = &setup.settings;
     let mut lasting = Vec::new();
-    lasting.extend(
-        (!matches!(request.workspace, Workspace::Scratch)).then(|| workdir.display().to_string()),
-    );
-    lasting.extend(match inputs.lasting_home() {
-        Some(_) => Some("the home folder, with its caches and installs,".into()),
-        None => request.uses_profile_state().then(|| "~/.claude".into()),
-    });
+    if !matches!(request.workspace, Workspace::Scratch) {
+        lasting.push(workdir.display().to_string());
+    }
+    if inputs.lasting_home().is_some() {
+        lasting.push("the home folder, with its caches and installs,".into());
+    } else if request.uses_profile_state() {
+        lasting.push("~/.claude".into());
+    }
     let mut lines = vec![
         "\n# Where you run\n".into(),
         "You are in a disposable Linux container, started by `clause`. Only the user can run \
@@ -111,21 +111,27 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
     });
     let lacks_git = "- The workspace is a subfolder of a git repository that is not mounted. Do not run \
                      `git init`: the user gets git by launching with `--repository`.";
-    lines.extend(inputs.survey.lacks_git.then(|| lacks_git.into()));
+    if inputs.survey.lacks_git {
+        lines.push(lacks_git.into());
+    }
     let named = settings.workspace.private.below(&inputs.survey.subfolder);
     let private = named.iter().chain(&inputs.survey.builds.folders).map(|path| path.display());
-    lines.extend(inputs.survey.signing.as_ref().map(|_| {
+    if inputs.survey.signing.is_some() {
+        lines.push(
         "- The host signs each commit and tag, so give `git tag` a message. Checking a signature \
          may not work here. If signing fails, tell the user, and do not turn it off."
-            .into()
-    }));
+            .into());
+    }
     let optional = [
         (
             "These folders are the container's own, and the user's machine has others. They last, \
              but start empty, so install into them if need be. They can be emptied but not removed",
             text::printable(&text::some_of(private)),
         ),
-        ("These ports on localhost lead to the host", list(&gateway.services)),
+        (
+            "These ports on localhost lead to the host",
+            list(services::host_ports(&gateway.services)),
+        ),
         ("These look empty on purpose; never commit that", list(&settings.workspace.hide)),
     ];
     let used = optional.into_iter().filter(|(_, value)| !value.is_empty());

@@ -1,17 +1,16 @@
 //! The container that the engine is to make.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::{
-    EngineSurvey, GatewayPlan, HostPath, Inputs, LastingHome, Mounts, Purpose, Workspace, guest,
-    other_image, selinux,
+    EngineSurvey, GatewayPlan, HostPath, Inputs, LastingHome, Mounts, guest, other_image, selinux,
 };
-use crate::claude::running;
 use crate::claude_names::CLAUDE_DIR;
 use crate::engine::{ContainerSpec, ResourceLimits};
 use crate::error::Result;
+use crate::home::Profile;
 use crate::home::settings::NetworkMode;
 use crate::image::other::Adaptation;
 use crate::protocol::guest::{Account, Preparation, Role};
@@ -24,6 +23,8 @@ const SEALED_LIMITS: ResourceLimits =
 pub struct ContainerPlan {
     pub engine: EngineSurvey,
     pub spec: ContainerSpec,
+    /// It is empty until [`super::Plan::pin_image`], since the image may have yet to be built.
+    pub image_id: String,
     /// The image is not the profile's.
     pub stock_image: bool,
     pub adaptation: Option<Adaptation>,
@@ -48,15 +49,15 @@ impl Inputs<'_> {
 }
 
 impl ContainerPlan {
-    /// Claude names them by process number, and two containers hand out the same numbers.
-    pub(super) fn keep_claudes_records_apart(&mut self, Inputs { setup, request, .. }: &Inputs) {
-        if request.purpose == Purpose::Terminal && request.uses_profile_state() {
-            let folder = Path::new(CLAUDE_DIR).join(running::FOLDER);
-            let mount_point = HostPath { path: running::FOLDER.into(), is_folder: true };
-            self.mounts.to_create.push((setup.profile.claude_dir(), mount_point));
-            self.preparation.in_memory.push(folder.clone());
-            self.spec.in_memory.push(folder);
-        }
+    /// Gives the session its own folder of this name in Claude's, and returns its path inside.
+    pub(super) fn keep_in_memory(&mut self, profile: &Profile, name: &str) -> PathBuf {
+        let folder = Path::new(CLAUDE_DIR).join(name);
+        self.mounts
+            .to_create
+            .push((profile.claude_dir(), HostPath { path: name.into(), is_folder: true }));
+        self.preparation.in_memory.push(folder.clone());
+        self.spec.in_memory.push(folder.clone());
+        folder
     }
 
     pub(super) fn new(
@@ -93,16 +94,14 @@ impl ContainerPlan {
         Ok(Self {
             engine: engine.clone(),
             spec,
-            stock_image: survey.image != setup.profile.image(),
+            image_id: String::new(),
+            stock_image: !survey.is_profiles_image,
             adaptation: survey.adaptation.clone(),
             mounts,
             home: inputs.lasting_home(),
             account: Account { uid, gid },
             preparation,
-            // No later command could use a container that mounts a copy.
-            standby_seconds: (settings.standby.unless_zero())
-                .filter(|_| !matches!(request.workspace, Workspace::Copy(_)))
-                .map(|time| time.as_secs().max(1)),
+            standby_seconds: settings.standby.unless_zero().map(|time| time.as_secs().max(1)),
         })
     }
 }

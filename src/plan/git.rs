@@ -3,16 +3,12 @@
 //! From the weakest to the strongest, git reads the host's preferences, the profile's `.gitconfig`,
 //! the host's name, address and signing, what `git config --global` set inside, and the repository's file.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
-use super::{ContainerPlan, GatewayPlan, Inputs, Workspace};
+use super::{Inputs, Workspace};
 use crate::git_config::{self, Setting};
 use crate::home::settings::GitIdentity;
-use crate::protocol::guest::{
-    Channel, ListenAddress, Preparation, Role, SESSION_GITCONFIG, SIGN_SOCKET, WorktreePlaces,
-};
+use crate::protocol::guest::{Preparation, Role, SESSION_GITCONFIG, WorktreePlaces};
 use crate::workspace::{FilterGuards, Signing};
 
 /// Where the profile's file is mounted when the session's has its place.
@@ -23,31 +19,6 @@ const SYSTEM_GITCONFIG: &str = "/etc/gitconfig";
 /// based, and of Debian 11.
 const PROFILES_GIT: u8 = 39;
 const OTHER_IMAGES_GIT: u8 = 30;
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SignerPlan {
-    pub signing: Signing,
-    pub workspace: PathBuf,
-    /// What the container can write, and so must take no part in signing.
-    pub writable: Vec<PathBuf>,
-}
-
-/// It comes after the mounts, since they decide what the container can write.
-pub(super) fn add_signer(
-    inputs: &Inputs,
-    container: &mut ContainerPlan,
-    gateway: &mut GatewayPlan,
-) {
-    let Some((signing, folder)) = inputs.survey.signing.clone().zip(inputs.request.own_folder())
-    else {
-        return;
-    };
-    let writable = container.spec.mounts.iter().filter(|mount| !mount.read_only);
-    let writable = writable.map(|mount| mount.source.clone()).collect();
-    gateway.signer = Some(SignerPlan { signing, workspace: folder.into(), writable });
-    let listener = (ListenAddress::Socket(SIGN_SOCKET.into()), Channel::Sign);
-    container.preparation.listeners.push(listener);
-}
 
 fn worktrees(inputs: &Inputs) -> Option<WorktreePlaces> {
     let layout = inputs.survey.layout.as_ref()?;

@@ -1,13 +1,14 @@
 //! What the guest puts in place, so that any image works unchanged.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::{GatewayPlan, Inputs, briefing, secrets};
 use crate::claude_names::{self, CLAUDE_DIR};
+use crate::gateway::services::ServiceDescription;
 use crate::home::settings::{NetworkMode, PortSpec};
 use crate::protocol::guest::{
-    ALL_CERTIFICATES, BROKER_PORT, BROWSER_SOCKET, CLIPBOARD_SOCKET, Channel, EXTRA_CERTIFICATES,
-    HostPorts, ListenAddress, PROXY_PORT, Preparation, Role, SSH_AGENT_SOCKET, WORKSPACE,
+    ALL_CERTIFICATES, BROKER_PORT, Channel, EXTRA_CERTIFICATES, HostPorts, ListenAddress,
+    PROXY_PORT, Preparation, Role, WORKSPACE,
 };
 
 /// Not the image's own home and working folders, which may hold settings.
@@ -20,8 +21,23 @@ const SUDOERS: &str = "Defaults env_keep += \"http_proxy https_proxy no_proxy HT
 
 pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation {
     let Inputs { request, survey, workdir, .. } = *inputs;
-    let mut wanted = Preparation { listeners: listeners(gateway), ..Preparation::default() };
-    wanted.folders.extend(survey.layout.is_none().then(|| workdir.into()));
+    let mut wanted = Preparation::default();
+    if gateway.proxy.is_some() {
+        wanted.listeners.push((ListenAddress::Port(PROXY_PORT), Channel::Proxy));
+    }
+    if gateway.broker.is_some() {
+        wanted.listeners.push((ListenAddress::Port(BROKER_PORT), Channel::Broker));
+    }
+    for (place, service) in (0..).zip(&gateway.services) {
+        let ServiceDescription { listener, stand_ins, .. } = service.describe();
+        wanted.listeners.push((listener, Channel::Service(place)));
+        for (program, role) in stand_ins {
+            wanted.links.push((program.into(), role.path().into()));
+        }
+    }
+    if survey.layout.is_none() {
+        wanted.folders.push(workdir.into());
+    }
     let mut append = |path: &str, text: &str| wanted.appended.push((path.into(), text.into()));
     if !gateway.certificates.is_empty() {
         append(EXTRA_CERTIFICATES, &gateway.certificates);
@@ -38,7 +54,7 @@ pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation
         append("/etc/sudoers.d/clause", "Defaults log_exit_status\n");
     }
     let is_closed = inputs.setup.settings.network.mode != NetworkMode::Open;
-    if is_closed || gateway.ssh_agent.is_some() {
+    if is_closed || inputs.setup.settings.host.ssh_agent {
         append("/etc/ssh/ssh_config", &ssh_config(is_closed));
     }
     super::git::prepare(inputs, &mut wanted);
@@ -46,9 +62,6 @@ pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation
     wanted.resolver = resolver(gateway);
     if workdir != Path::new(WORKSPACE) {
         wanted.links.push((WORKSPACE.into(), workdir.into()));
-    }
-    if gateway.clipboard {
-        wanted.links.push(("/usr/local/bin/xclip".into(), Role::Clipboard.path().into()));
     }
     wanted
 }
@@ -77,18 +90,4 @@ fn ssh_config(through_proxy: bool) -> String {
         );
     }
     config
-}
-
-fn listeners(gateway: &GatewayPlan) -> Vec<(ListenAddress, Channel)> {
-    let socket = |path| ListenAddress::Socket(PathBuf::from(path));
-    let own = [
-        (gateway.proxy.is_some(), ListenAddress::Port(PROXY_PORT), Channel::Proxy),
-        (gateway.broker.is_some(), ListenAddress::Port(BROKER_PORT), Channel::Broker),
-        (gateway.sign_in, socket(BROWSER_SOCKET), Channel::Browser),
-        (gateway.ssh_agent.is_some(), socket(SSH_AGENT_SOCKET), Channel::SshAgent),
-        (gateway.clipboard, socket(CLIPBOARD_SOCKET), Channel::Clipboard),
-    ];
-    let used = own.into_iter().filter_map(|(used, at, channel)| used.then_some((at, channel)));
-    let service = |&port| (ListenAddress::Port(port), Channel::Service(port));
-    used.chain(gateway.services.iter().map(service)).collect()
 }

@@ -1,10 +1,10 @@
 //! `container.home = "project"`: a home folder for each project and profile.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Environment, Inputs, Value, Workspace};
+use super::{Environment, Inputs, Value};
 use crate::home::projects::Storage;
 use crate::home::settings::HomeFolder;
 
@@ -26,23 +26,23 @@ impl LastingHome {
 
 impl Inputs<'_> {
     pub(super) fn lasting_home(&self) -> Option<LastingHome> {
-        let Self { setup, request, survey, workdir } = *self;
+        let Self { setup, request, survey, workdir, .. } = *self;
         let (root, target) = (&survey.layout.as_ref()?.root, self.home_inside());
         let mounted = survey.mounts.iter().map(|(mount, _)| mount.target.as_path());
-        let applies = setup.settings.container.home == HomeFolder::Project
-            && matches!(request.workspace, Workspace::Folder { .. })
-            && request.is_contained()
-            && request.uses_profile_state()
-            && !mounted.chain([workdir]).any(|mounted| target.starts_with(mounted));
+        if setup.settings.container.home == HomeFolder::Fresh
+            || !request.is_contained()
+            || mounted.chain([workdir]).any(|mounted| target.starts_with(mounted))
+        {
+            return None;
+        }
         // What one image has installed need not run in another.
         let name = match &survey.adaptation {
-            _ if survey.image == setup.profile.image() => "profile".into(),
+            _ if survey.is_profiles_image => "profile".into(),
             Some(other) if other.workspace_alias.is_some() => "devcontainer".into(),
             _ => format!("image-{}", &blake3::hash(survey.image.as_bytes()).to_hex()[..12]),
         };
         let stored = setup.home.project_dir(root).join(Storage::Home.of(&setup.profile.name));
-        applies
-            .then(|| LastingHome { source: stored.join(Path::new(&name)), target: target.into() })
+        Some(LastingHome { source: stored.join(name), target: target.into() })
     }
 }
 

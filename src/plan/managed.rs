@@ -4,27 +4,23 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use super::Plan;
 use super::network::broker_url;
+use super::{Inputs, Plan, Runtime};
 use crate::claude::credential::CredentialSource;
 use crate::claude::provider::HostSettings;
 use crate::claude::switches::{self, Cloud};
 use crate::claude_names::{self, BASE_URL};
 use crate::error::{Error, Result};
-use crate::home::settings::VariableName;
 use crate::text;
 
 /// A drop-in, so that an image's own managed settings hold as well.
 const DROP_IN: &str = "zz-clause-host.json";
 
 impl Plan {
-    /// `cloud` is the credential's, and `passed` is `container.pass_env`. Gives what the user should know.
-    pub fn obey(
-        &mut self,
-        host: &HostSettings,
-        cloud: Option<Cloud>,
-        passed: &[VariableName],
-    ) -> Result<Option<String>> {
+    /// It gives what the user should know.
+    pub(super) fn obey(&mut self, inputs: &Inputs, host: &HostSettings) -> Result<Option<String>> {
+        let (cloud, passed) =
+            (inputs.survey.credential.cloud(), &inputs.setup.settings.container.pass_env);
         if host.managed.is_empty() {
             return Ok(None);
         }
@@ -33,7 +29,7 @@ impl Plan {
         if is_brokered {
             host.check_provider_is_allowed(cloud)?;
         }
-        let Some(container) = &mut self.container else {
+        let Runtime::Container(container) = &mut self.runtime else {
             if is_brokered && !self.purpose.is_sealed() && host.rules_out_broker(variable) {
                 let uses_helper = matches!(self.credential, CredentialSource::Provider(_));
                 if uses_helper && cloud.is_none() && !host.managed.signs_in() {

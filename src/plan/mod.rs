@@ -4,17 +4,21 @@ mod briefing;
 mod container;
 mod editor;
 mod environment;
+mod gateway;
 mod git;
+mod grants;
 pub mod guest;
 mod lasting_home;
 mod managed;
 mod mounts;
 mod network;
+mod notices;
 mod other_image;
 mod request;
 mod secrets;
 mod selinux;
 mod survey;
+mod variables;
 
 #[cfg(test)]
 mod tests;
@@ -25,22 +29,26 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use container::ContainerPlan;
-pub use environment::{Environment, Value};
-pub use git::SignerPlan;
+pub use environment::{Environment, PLACEHOLDER, Value};
+pub use gateway::{BrokerPlan, GatewayPlan, ProxyPlan, SecretsPlan, policy};
+pub use grants::{Grant, Grants};
 pub use lasting_home::LastingHome;
 pub use mounts::Mounts;
-pub use network::{BrokerPlan, GatewayPlan, PLACEHOLDER, ProxyPlan, policy};
-pub use request::{ClaudeState, Isolation, Maintenance, Purpose, Request, Turns, Workspace};
-pub use secrets::{SecretPlan, SecretsPlan};
-pub use survey::{EditorSurvey, EngineSurvey, HostPath, SharedPieces, Survey};
+pub use request::{
+    ClaudeState, Isolation, MainCommand, Maintenance, Purpose, Request, Turns, Workspace,
+};
+pub use survey::{EngineSurvey, HostPath, SharedPieces, Survey};
 
 use crate::checkpoint::CheckpointScope;
 use crate::claude::credential::CredentialSource;
+use crate::claude::running;
 use crate::error::{Error, Result};
+use crate::gateway::HostService;
 use crate::home::Setup;
-use crate::home::settings::{NetworkMode, WorkspacePath};
+use crate::home::settings::{NetworkMode, Settings, WorkspacePath};
 use crate::protocol::guest::WORKSPACE;
-use crate::text;
+use crate::protocol::process::Command;
+use crate::{claude_names, text};
 
 /// All that a session will do, as plain data. It names where a secret comes from, and holds none.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,10 +59,11 @@ pub struct Plan {
     /// See [`Request::again`].
     pub again: Vec<String>,
     pub purpose: Purpose,
-    pub isolation: Isolation,
+    pub grants: Grants,
+    /// `None` if the caller starts its own commands in the session.
+    pub command: Option<MainCommand>,
     pub state: ClaudeState,
-    /// `None` unless the isolation is a container.
-    pub container: Option<ContainerPlan>,
+    pub runtime: Runtime,
     /// The folder on the host, unless it is a scratch one.
     pub workspace: Option<PathBuf>,
     /// As the session sees it. Without a container, a scratch one is made as the session opens.
@@ -73,21 +82,71 @@ pub struct Plan {
     pub checkpoint: bool,
     /// Each thing that lets more through the boundary than a plain launch does.
     pub widened: Vec<String>,
+    /// The user is told these before the session opens.
+    pub notices: Vec<String>,
+}
+
+/// Where a session's commands run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Runtime {
+    Container(Box<ContainerPlan>),
+    /// The caller puts its command in bubblewrap or Seatbelt, and the gateway is the one way out.
+    OsSandbox,
+    Host,
 }
 
 /// The inputs, as the parts of the planner share them.
 struct Inputs<'a> {
     setup: &'a Setup,
     request: &'a Request,
+    grants: &'a Grants,
     survey: &'a Survey,
     workdir: &'a Path,
 }
 
 impl Plan {
+    pub fn container(&self) -> Option<&ContainerPlan> {
+        match &self.runtime {
+            Runtime::Container(container) => Some(container),
+            Runtime::OsSandbox | Runtime::Host => None,
+        }
+    }
+
+    /// Records which build of the image the container is to have.
+    pub fn pin_image(&mut self, id: String) {
+        if let Runtime::Container(container) = &mut self.runtime {
+            container.image_id = id;
+        }
+    }
+
     /// Another image may have no bash.
     pub fn shell(&self) -> &'static str {
-        let other = self.container.as_ref().and_then(|planned| planned.adaptation.as_ref());
+        let other = self.container().and_then(|planned| planned.adaptation.as_ref());
         if other.is_some_and(|image| !image.has_bash) { "sh" } else { "bash" }
+    }
+
+    pub fn runs_claude(&self) -> bool {
+        matches!(self.command, Some(MainCommand::Claude { .. }))
+    }
+
+    pub fn main_command(&self) -> Result<Command> {
+        let command =
+            |program: &str, args: &[String]| Command::new([&[program.into()], args].concat());
+        match &self.command {
+            Some(MainCommand::Claude { args, env }) => {
+                Ok(Command { env: env.clone(), ..command(claude_names::PROGRAM, args) })
+            }
+            Some(MainCommand::Shell { args }) => Ok(command(self.shell(), args)),
+            None => Err(Error::new("this session has no command of its own")),
+        }
+    }
+
+    /// What of the host the session is given to write.
+    pub fn writable(&self) -> Vec<PathBuf> {
+        let mounts = self.container().into_iter().flat_map(|container| &container.spec.mounts);
+        let sources = mounts.filter(|mount| !mount.read_only).map(|mount| &mount.source);
+        sources.chain(&self.workspace).cloned().collect()
     }
 
     /// The command that launches the same way again, with these words too.
@@ -95,56 +154,30 @@ impl Plan {
         text::printable(&format!("clause {}", shell_words::join(self.again.iter().chain(words))))
     }
 
-    /// `setup` has the settings that [`Purpose::settings`] gives.
+    /// `setup` has the settings that the request's [`Grants`] give.
     pub fn new(setup: &Setup, request: &Request, survey: &Survey) -> Result<Self> {
-        let settings = &setup.settings;
-        let root = survey.layout.as_ref().map(|layout| layout.root.as_path());
-        let outside_git_dir = survey.layout.as_ref().and_then(|layout| layout.outside_git_dir());
-        // Git's pointers hold host paths, so they work only where both sides keep them.
-        let host_path = outside_git_dir.is_some()
-            || (settings.workspace.path == WorkspacePath::Host
-                && matches!(request.workspace, Workspace::Folder { .. })
-                && root.is_some_and(mounts::is_free));
-        let fixed = if request.purpose.is_sealed() { guest::SEALED_WORK } else { WORKSPACE };
-        let workdir =
-            root.filter(|_| host_path || !request.is_contained()).unwrap_or(Path::new(fixed));
-        let inputs = Inputs { setup, request, survey, workdir };
+        let (settings, grants) = (&setup.settings, Grants::of(request));
+        let workdir = workdir(settings, request, survey);
+        let inputs = Inputs { setup, request, grants: &grants, survey, workdir };
 
-        let mut env = environment::plan(&inputs)?;
+        let mut env = variables::plan(&inputs)?;
         let mut gateway = network::plan(&inputs, &mut env)?;
         secrets::add(&inputs, &mut gateway, &mut env)?;
-        let mut container = match &survey.engine {
-            Some(engine) => Some(ContainerPlan::new(&inputs, engine, &gateway)?),
-            None if request.purpose.is_sealed() => None,
-            None => inputs.check_local().map(|()| None)?,
-        };
-        if let Some(container) = &mut container {
-            editor::add(&inputs, container, &mut gateway, &mut env);
-            git::add_signer(&inputs, container, &mut gateway);
-            secrets::note_mounts(container, &mut gateway);
-            container.keep_claudes_records_apart(&inputs);
+        for (name, value) in gateway.services.iter().flat_map(|it| it.describe().variables) {
+            env.set(name, value);
         }
-
-        let scope =
-            root.filter(|_| matches!(request.workspace, Workspace::Folder { .. })).map(|root| {
-                let private = settings.workspace.private.below(&root.join(&survey.subfolder));
-                let secrets = survey.secrets.iter().map(|entry| entry.path.clone());
-                CheckpointScope {
-                    root: root.into(),
-                    git_dir: outside_git_dir.map(Path::to_owned),
-                    skip: secrets.chain(private).collect(),
-                }
-            });
-        Ok(Self {
+        let runtime = inputs.runtime(&mut gateway)?;
+        let mut plan = Self {
             profile: setup.profile.name.to_string(),
             label: request.label.into(),
             again: request.again.clone(),
             purpose: request.purpose,
-            isolation: request.isolation,
+            grants: grants.clone(),
+            command: request.command.clone(),
             state: request.state,
             widened: briefing::widened(&inputs, &gateway),
-            container,
-            workspace: root.map(Path::to_owned),
+            runtime,
+            workspace: survey.layout.as_ref().map(|layout| layout.root.clone()),
             workdir: workdir.into(),
             start: workdir.join(&survey.subfolder).components().collect(),
             lacks_git: survey.lacks_git,
@@ -153,22 +186,67 @@ impl Plan {
             network: settings.network.mode,
             gateway,
             on_create: Some(settings.container.on_create.clone()).filter(|text| !text.is_empty()),
-            checkpoint: settings.workspace.checkpoint && scope.is_some(),
-            scope,
-        })
+            checkpoint: settings.workspace.checkpoint,
+            scope: inputs.checkpoint_scope(),
+            notices: Vec::new(),
+        };
+        if let Some(host_settings) = &survey.host_settings {
+            plan.notices = Vec::from_iter(plan.obey(&inputs, host_settings)?);
+        }
+        plan.notices.extend(notices::about(&plan, &inputs));
+        Ok(plan)
     }
 }
 
-impl Plan {
-    /// What of the host the session is given to write.
-    pub fn writable(&self) -> Vec<PathBuf> {
-        let mounts = self.container.iter().flat_map(|container| &container.spec.mounts);
-        let sources = mounts.filter(|mount| !mount.read_only).map(|mount| &mount.source);
-        sources.chain(&self.workspace).cloned().collect()
-    }
+/// Where the session sees its workspace.
+fn workdir<'a>(settings: &Settings, request: &Request, survey: &'a Survey) -> &'a Path {
+    let fixed = Path::new(if request.purpose.is_sealed() { guest::SEALED_WORK } else { WORKSPACE });
+    let Some(layout) = &survey.layout else { return fixed };
+    let is_chosen = settings.workspace.path == WorkspacePath::Host && mounts::is_free(&layout.root);
+    // Git's pointers hold host paths, so they work only where both sides keep them.
+    let is_needed = layout.outside_git_dir().is_some() || !request.is_contained();
+    if is_chosen || is_needed { &layout.root } else { fixed }
 }
 
 impl Inputs<'_> {
+    fn runtime(&self, gateway: &mut GatewayPlan) -> Result<Runtime> {
+        let Self { setup, request, survey, .. } = *self;
+        let Some(engine) = &survey.engine else {
+            if !request.purpose.is_sealed() {
+                self.check_local()?;
+            }
+            return Ok(if request.isolation == Isolation::OsSandbox {
+                Runtime::OsSandbox
+            } else {
+                Runtime::Host
+            });
+        };
+        let mut container = ContainerPlan::new(self, engine, gateway)?;
+        for service in &mut gateway.services {
+            if let HostService::Editor(spec) = service {
+                editor::complete(self, spec, &mut container);
+            }
+        }
+        if request.purpose == Purpose::Terminal {
+            // Claude names these records by process number, and two containers hand out the same.
+            container.keep_in_memory(&setup.profile, running::FOLDER);
+        }
+        Ok(Runtime::Container(container.into()))
+    }
+
+    fn checkpoint_scope(&self) -> Option<CheckpointScope> {
+        let Self { setup, request, survey, .. } = *self;
+        let (Workspace::Folder { .. }, Some(layout)) = (&request.workspace, &survey.layout) else {
+            return None;
+        };
+        let private = setup.settings.workspace.private.below(&layout.root.join(&survey.subfolder));
+        Some(CheckpointScope {
+            root: layout.root.clone(),
+            git_dir: layout.outside_git_dir().map(Path::to_owned),
+            skip: survey.secrets.iter().map(|entry| entry.path.clone()).chain(private).collect(),
+        })
+    }
+
     /// A guard that only a container can give stops the command.
     fn check_local(&self) -> Result<()> {
         let settings = &self.setup.settings;
@@ -178,7 +256,7 @@ impl Inputs<'_> {
             ("container.cpus", settings.container.cpus.is_some()),
             ("container.pids", settings.container.pids.is_some()),
             ("container.runtime", settings.container.runtime.is_some()),
-            ("secrets", self.has_secrets()),
+            ("secrets", !settings.secrets.0.is_empty()),
             ("workspace.hide", !settings.workspace.hide.is_empty()),
             ("workspace.private", !settings.workspace.private.named.is_empty()),
         ]);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{HostPath, Inputs, Workspace};
+use super::{Grant, HostPath, Inputs, Workspace};
 use crate::claude_names::{self, CLAUDE_DIR};
 use crate::engine::Mount;
 use crate::error::{Error, Result};
@@ -51,8 +51,9 @@ impl Mounts {
             inputs.check_workspace(layout)?;
             mounts.add_probed(&layout.root, inputs.workdir, false);
         }
-        let outside = survey.layout.as_ref().and_then(Layout::outside_git_dir);
-        outside.inspect(|folder| mounts.add_probed(folder, folder, false));
+        if let Some(folder) = survey.layout.as_ref().and_then(Layout::outside_git_dir) {
+            mounts.add_probed(folder, folder, false);
+        }
         let state = request.uses_profile_state().then(|| setup.profile.claude_dir());
         for &(ref mount, is_folder) in &survey.mounts {
             let (source, target) = (&mount.source, &inputs.real_target(mount));
@@ -71,8 +72,10 @@ impl Mounts {
         for top in mounts.all.clone() {
             mounts.holds_host_files |=
                 top.source.starts_with(claude_names::host_folder(&setup.host));
-            for file in survey.linked_files.iter().filter(|_| !top.read_only) {
-                if let Ok(inner) = file.strip_prefix(&top.source) {
+            for file in &survey.linked_files {
+                if !top.read_only
+                    && let Ok(inner) = file.strip_prefix(&top.source)
+                {
                     mounts.pin_parents(&top, inner);
                     mounts.add_probed(file, &top.target.join(inner), true);
                 }
@@ -189,7 +192,7 @@ impl Mounts {
         if git.plain_hooks {
             self.create_folder(&git.common, Path::new("hooks"));
             let target = guard(self, &git.common.join("hooks"));
-            if inputs.request.own_folder().is_some() {
+            if inputs.grants.has(Grant::Git) {
                 let project = inputs.setup.home.project_dir(&layout.root);
                 let store = Storage::Hooks.of(&inputs.setup.profile.name);
                 let copy = store.join(HooksCopy::FOLDER);

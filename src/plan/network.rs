@@ -1,111 +1,24 @@
-//! What the gateway carries, and the variables that point a container at it.
+//! Chooses what the gateway carries, and the variables that point a container at it.
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
 
 use hyper::Uri;
-use serde::{Deserialize, Serialize};
 
-use super::{Environment, Inputs, Isolation, Purpose, SecretsPlan, SignerPlan, Turns, Value};
+use super::{
+    BrokerPlan, Environment, GatewayPlan, Grant, Inputs, Isolation, ProxyPlan, Purpose, Value,
+};
 use crate::claude::Credential;
 use crate::claude::provider::streaming;
 use crate::claude::switches::Cloud;
-use crate::claude_names::{self, API_KEY, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN, OFFICIAL_URL};
+use crate::claude_names::{self, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN, OFFICIAL_URL};
 use crate::error::{Error, Result};
-use crate::gateway::{Api, EditorSpec, Policy};
+use crate::gateway::{Api, HostService};
 use crate::home::Setup;
-use crate::home::settings::{HostName, HostPattern, NetworkMode, PortSpec, Rule, Rules};
+use crate::home::settings::{HostName, HostPattern, NetworkMode, PortSpec, Rule};
 use crate::host::Host;
-use crate::protocol::guest::{BROKER_PORT, PROXY_PORT, Role, SSH_AGENT_SOCKET};
+use crate::protocol::guest::{BROKER_PORT, PROXY_PORT};
 
-pub const PLACEHOLDER: &str = "clause-placeholder-not-a-real-key";
 const LOOPBACK: &str = "localhost,127.0.0.1,::1";
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct GatewayPlan {
-    pub proxy: Option<ProxyPlan>,
-    pub broker: Option<BrokerPlan>,
-    pub secrets: Option<SecretsPlan>,
-    /// Ports at the host's loopback that the container reaches under the same number.
-    pub services: Vec<u16>,
-    /// The answer of a sign-in page is brought inside.
-    pub sign_in: bool,
-    pub ports: Vec<PortSpec>,
-    /// The socket of the host's agent.
-    pub ssh_agent: Option<PathBuf>,
-    pub signer: Option<SignerPlan>,
-    pub clipboard: bool,
-    pub editor: Option<EditorSpec>,
-    /// To trust beside the system's, as PEM.
-    pub certificates: String,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct ProxyPlan {
-    /// As it starts.
-    pub policy: Policy,
-    pub follows_settings: bool,
-    /// The API's own host, which stays allowed when the settings change.
-    pub endpoint: Option<Rule>,
-    /// More hosts to allow, which it follows too.
-    pub domains_file: Option<PathBuf>,
-    pub log: Option<PathBuf>,
-    /// Written in each log entry.
-    pub project: String,
-    pub allow_command: String,
-}
-
-/// Its key is the plan's credential, and its endpoint is in the host's variables.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct BrokerPlan {
-    pub api: Api,
-    pub turns: Turns,
-}
-
-impl BrokerPlan {
-    /// Only for an API key: clause brokers no subscription.
-    pub fn for_claude(credential: &Credential) -> Option<Self> {
-        let api = match credential {
-            Credential::Key { variable, .. } if *variable == API_KEY => Api::AnthropicKey,
-            Credential::Key { .. } => Api::AnthropicBearer,
-            Credential::Provider(provider) => match provider.cloud {
-                None => Api::AnthropicKey,
-                Some(Cloud::Bedrock) => Api::Bedrock,
-                Some(Cloud::Vertex) => Api::Vertex,
-                Some(Cloud::Foundry) => Api::Foundry,
-            },
-            _ => return None,
-        };
-        Some(Self { api, turns: Turns::Reported })
-    }
-}
-
-impl ProxyPlan {
-    /// One that follows the settings, and logs for the profile.
-    pub fn lasting(setup: &Setup) -> Self {
-        Self {
-            policy: policy(setup),
-            follows_settings: true,
-            endpoint: None,
-            domains_file: None,
-            log: Some(setup.profile.net_log()),
-            project: String::new(),
-            allow_command: setup.command("net allow").to_string(),
-        }
-    }
-}
-
-/// The settings' rules, with the hosts that Claude needs.
-pub fn policy(setup: &Setup) -> Policy {
-    let network = &setup.settings.network;
-    let rules =
-        |lists: &[Rules]| lists.iter().flat_map(|rules| rules.0.clone()).collect::<Vec<_>>();
-    let own = claude_names::OWN_HOSTS.iter().filter_map(|host| Rule::parse(host));
-    Policy {
-        mode: network.mode,
-        allow: own.chain(rules(&network.allow)).collect(),
-        deny: rules(&network.deny),
-    }
-}
 
 /// Whether the endpoint, headers and models in the host's variables are meant for this session.
 pub(super) fn follows_host_api(inputs: &Inputs) -> bool {
@@ -155,20 +68,7 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
     if let (Purpose::Sealed { api, turns }, false) = (request.purpose, contained) {
         return sealed_on_host(inputs, api.map(|api| BrokerPlan { api, turns }), plan, env);
     }
-    if contained {
-        plan.services = settings.host.services.iter().map(|port| port.get()).collect();
-        plan.ports = settings.host.ports.0.clone();
-        // "auto" forwards its port anyway.
-        plan.sign_in =
-            request.purpose == Purpose::Terminal && !plan.ports.contains(&PortSpec::Auto);
-        if plan.sign_in && !env.0.contains_key("BROWSER") {
-            env.set("BROWSER", Role::Browser.path());
-        }
-        plan.clipboard = survey.has_clipboard;
-        plan.ssh_agent = survey.ssh_agent.clone();
-        plan.ssh_agent.as_ref().inspect(|_| env.set("SSH_AUTH_SOCK", SSH_AGENT_SOCKET));
-    }
-
+    let mut host_ports = BTreeSet::from_iter(settings.host.services.iter().map(|port| port.get()));
     match (&survey.credential, request.purpose) {
         // Each agent takes the placeholder in its own way.
         (_, Purpose::Sealed { api: Some(api), turns }) => {
@@ -194,7 +94,9 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
         }
         (Credential::Token { subscription, .. }, _) => {
             env.put(OAUTH_TOKEN, Value::Token(()));
-            subscription.as_ref().inspect(|kind| env.set(claude_names::SUBSCRIPTION_TYPE, kind));
+            if let Some(kind) = subscription {
+                env.set(claude_names::SUBSCRIPTION_TYPE, kind);
+            }
         }
         (Credential::Login | Credential::Missing, _) => {}
     }
@@ -206,18 +108,24 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
         }
     }
     if contained && let Some((_, port)) = endpoint.take_if(|(name, _)| is_loopback(name)) {
-        plan.services.push(port);
+        host_ports.insert(port);
     }
 
     if settings.network.mode == NetworkMode::Open {
-        for (name, spelling) in host_proxies(host).filter(|_| contained) {
+        // Without a container, the commands have the host's own variables already.
+        let proxies = if contained { host_proxies(host).collect() } else { Vec::new() };
+        for (name, spelling) in proxies {
             let (proxy, port) = authority(host.var(&spelling).unwrap_or_default(), name)?;
-            plan.services.extend(is_loopback(&proxy).then_some(port));
+            if is_loopback(&proxy) {
+                host_ports.insert(port);
+            }
             put_in_both_cases(env, name, Value::HostVariable(spelling));
         }
         put_in_both_cases(env, "no_proxy", Value::Text(no_proxy(host)));
     } else {
-        claude_names::QUIET_NETWORK.iter().for_each(|name| env.set(name, 1));
+        for name in claude_names::QUIET_NETWORK {
+            env.set(name, 1);
+        }
         // A sealed call with a broker needs nothing else.
         if !(request.purpose.is_sealed() && plan.broker.is_some()) {
             let endpoint = endpoint
@@ -229,8 +137,18 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
             put_in_both_cases(env, "no_proxy", Value::Text(LOOPBACK.into()));
         }
     }
-    plan.services.sort_unstable();
-    plan.services.dedup();
+    if contained {
+        plan.ports = settings.host.ports.0.clone();
+        plan.services = host_ports.into_iter().map(HostService::Port).collect();
+        // "auto" forwards a sign-in's port anyway, and the user's own browser command tells of none.
+        if inputs.grants.has(Grant::SignIn)
+            && !plan.ports.contains(&PortSpec::Auto)
+            && !env.0.contains_key("BROWSER")
+        {
+            plan.services.push(HostService::SignIn);
+        }
+        plan.services.extend(survey.services.iter().cloned());
+    }
     Ok(plan)
 }
 

@@ -1,14 +1,13 @@
 //! What a command wants.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::claude::Credential;
 use crate::engine::Mount;
-use crate::error::Result;
 use crate::gateway::Api;
-use crate::home::settings::{HomeFolder, Layers, NetworkMode, Settings, TimeZone, WorkspacePath};
 
 #[derive(Clone)]
 pub struct Request {
@@ -16,6 +15,8 @@ pub struct Request {
     pub label: &'static str,
     /// The words after `clause` that launch with the same profile, folder and boundary again.
     pub again: Vec<String>,
+    /// `None` if the caller starts its own commands in the session.
+    pub command: Option<MainCommand>,
     pub purpose: Purpose,
     pub isolation: Isolation,
     pub workspace: Workspace,
@@ -26,6 +27,20 @@ pub struct Request {
     pub mounts: Vec<Mount>,
     /// Instead of the one that the settings choose.
     pub credential: Option<Credential>,
+}
+
+/// What a session is opened for, and ends with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MainCommand {
+    /// `env` is for this command alone.
+    Claude {
+        args: Vec<String>,
+        env: BTreeMap<String, String>,
+    },
+    Shell {
+        args: Vec<String>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -107,49 +122,6 @@ impl Purpose {
     pub fn is_users_own(self) -> bool {
         matches!(self, Self::Terminal | Self::Headless)
     }
-
-    /// The settings that hold for a session of this purpose.
-    pub fn settings(self, own: &Settings) -> Result<Settings> {
-        let mut settings = own.clone();
-        match self {
-            Self::Terminal | Self::Headless => {}
-            Self::Server => settings.workspace.path = WorkspacePath::Fixed,
-            // It keeps only the credential, the image and the limits.
-            Self::Sealed { .. } => {
-                settings = Layers::default().settings()?;
-                settings.auth = own.auth;
-                settings.build = own.build.clone();
-                settings.network.mode = NetworkMode::Allowlist;
-                settings.container.timezone = TimeZone::Image;
-                settings.container.memory = own.container.memory;
-                settings.container.cpus = own.container.cpus;
-                settings.container.pids = own.container.pids;
-            }
-            Self::Maintenance(job) => {
-                settings.container.on_create.clear();
-                settings.workspace.checkpoint = false;
-                settings.workspace.private.builds = false;
-                settings.container.image.take_if(|_| job != Maintenance::Check);
-                if job == Maintenance::AddWorktree {
-                    settings.workspace.path = WorkspacePath::Host;
-                }
-            }
-        }
-        settings.container.pass_env.retain(|name| !own.secrets.owns_variable(&name.0));
-        if !self.is_users_own() {
-            // They would be taken from the user's own session, or from each other.
-            settings.host.ports.0.clear();
-            settings.standby.0 = Default::default();
-            settings.container.devcontainer = false;
-            settings.workspace.repository = false;
-            settings.container.home = HomeFolder::Fresh;
-            settings.secrets.0.clear();
-        }
-        // On a network that others share, the bridge's port would be theirs too.
-        settings.host.editor &= self == Self::Terminal && !settings.network.is_shared();
-        settings.host.clipboard &= self == Self::Terminal;
-        Ok(settings)
-    }
 }
 
 impl Request {
@@ -158,6 +130,7 @@ impl Request {
         Self {
             label,
             again: Vec::new(),
+            command: None,
             purpose,
             isolation: Isolation::Container,
             workspace: Workspace::Scratch,
@@ -170,12 +143,6 @@ impl Request {
 
     pub fn uses_profile_state(&self) -> bool {
         self.state == ClaudeState::Profile
-    }
-
-    /// The folder, if this is the user's own work in a project of theirs, with their profile.
-    pub fn own_folder(&self) -> Option<&Path> {
-        let Workspace::Folder { path, .. } = &self.workspace else { return None };
-        (self.purpose.is_users_own() && self.uses_profile_state()).then_some(path)
     }
 
     pub fn is_contained(&self) -> bool {

@@ -3,15 +3,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::net::SocketAddrV4;
-use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
+use super::gateway::SecretPlan;
 use super::network::{self, put_in_both_cases};
-use super::{ContainerPlan, Environment, GatewayPlan, Inputs, ProxyPlan, Value, Workspace};
+use super::{Environment, GatewayPlan, Inputs, SecretsPlan, Value};
 use crate::error::{Error, Result};
+use crate::gateway::HostService;
 use crate::gateway::secrets::{is_local, placeholder};
-use crate::home::settings::secrets::{Origin, Secret, SecretScope};
+use crate::home::settings::secrets::{Origin, Secret};
 use crate::home::settings::{HostName, NetworkMode};
 use crate::protocol::guest::{
     Channel, JAVA_CERTIFICATES, ListenAddress, PROXY_PORT, Preparation, SECRETS_ADDRESS,
@@ -20,36 +19,9 @@ use crate::protocol::guest::{
 const NPMRC: &str = "/etc/clause/npmrc";
 const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SecretsPlan {
-    pub all: Vec<SecretPlan>,
-    /// Only its `deny` rules and its log count.
-    pub rules: ProxyPlan,
-    /// The guest has no resolver, so `/etc/hosts` leads their hosts to it.
-    pub in_hosts_file: bool,
-    /// What the container can write, and so takes no part in a command.
-    pub writable: Vec<PathBuf>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct SecretPlan {
-    pub name: String,
-    /// In words. The supervisor takes it from the settings.
-    pub source: String,
-    pub scope: SecretScope,
-}
-
-impl Inputs<'_> {
-    /// A scratch workspace and a copy get none.
-    pub(super) fn has_secrets(&self) -> bool {
-        !self.setup.settings.secrets.0.is_empty()
-            && matches!(self.request.workspace, Workspace::Folder { .. })
-    }
-}
-
 pub(super) fn add(inputs: &Inputs, gateway: &mut GatewayPlan, env: &mut Environment) -> Result<()> {
     let Inputs { setup, request, .. } = *inputs;
-    if !inputs.has_secrets() || !request.is_contained() {
+    if setup.settings.secrets.0.is_empty() || !request.is_contained() {
         return Ok(());
     }
     let (secrets, settings) = (&setup.settings.secrets.0, &setup.settings.network);
@@ -62,18 +34,16 @@ pub(super) fn add(inputs: &Inputs, gateway: &mut GatewayPlan, env: &mut Environm
     }
     let is_open = settings.mode == NetworkMode::Open;
     let mut rules = network::proxy(inputs, None);
-    rules.log.take_if(|_| is_open);
+    if is_open {
+        rules.log = None;
+    }
     let planned = |(name, secret): (&String, &Secret)| SecretPlan {
         name: name.clone(),
         source: secret.source.describe(),
         scope: secret.scope.clone(),
     };
-    let plan = SecretsPlan {
-        all: secrets.iter().map(planned).collect(),
-        rules,
-        in_hosts_file: is_open,
-        writable: Vec::new(),
-    };
+    let plan =
+        SecretsPlan { all: secrets.iter().map(planned).collect(), rules, in_hosts_file: is_open };
 
     // A client looks in `/etc/hosts` neither for an address nor for a name that it gives a proxy.
     let is_address =
@@ -87,7 +57,11 @@ pub(super) fn add(inputs: &Inputs, gateway: &mut GatewayPlan, env: &mut Environm
         );
     }
     // The secret's listener leads there instead.
-    gateway.services.retain(|port| !plan.origins().any(|to| is_local(to) && to.port == *port));
+    for to in plan.origins().filter(|to| is_local(to)) {
+        gateway
+            .services
+            .retain(|service| !matches!(service, HostService::Port(port) if *port == to.port));
+    }
     gateway.secrets = Some(plan);
 
     trust_the_session(env);
@@ -110,18 +84,16 @@ pub(super) fn prepare(inputs: &Inputs, gateway: &GatewayPlan, wanted: &mut Prepa
     for port in ports(true) {
         wanted.listeners.push((ListenAddress::Port(port), Channel::Secret(port)));
     }
-    for port in ports(false).into_iter().filter(|_| plan.in_hosts_file) {
-        let address = ListenAddress::At(SocketAddrV4::new(SECRETS_ADDRESS, port));
-        wanted.listeners.push((address, Channel::Secret(port)));
+    if plan.in_hosts_file {
+        for port in ports(false) {
+            let address = ListenAddress::At(SocketAddrV4::new(SECRETS_ADDRESS, port));
+            wanted.listeners.push((address, Channel::Secret(port)));
+        }
     }
-    let npmrc = Some(npmrc(&inputs.setup.settings.secrets.0)).filter(|text| !text.is_empty());
-    wanted.appended.extend(npmrc.map(|text| (NPMRC.into(), text)));
-}
-
-pub(super) fn note_mounts(container: &ContainerPlan, gateway: &mut GatewayPlan) {
-    let Some(plan) = &mut gateway.secrets else { return };
-    let writable = container.spec.mounts.iter().filter(|mount| !mount.read_only);
-    plan.writable = writable.map(|mount| mount.source.clone()).collect();
+    let npmrc = npmrc(&inputs.setup.settings.secrets.0);
+    if !npmrc.is_empty() {
+        wanted.appended.push((NPMRC.into(), npmrc));
+    }
 }
 
 fn trust_the_session(env: &mut Environment) {

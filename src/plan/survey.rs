@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::claude::Credential;
+use crate::claude::provider::HostSettings;
 use crate::engine::{Endpoint, Facts, Mount};
+use crate::gateway::HostService;
 use crate::image::guest::GuestFolder;
 use crate::image::other::Adaptation;
 use crate::workspace::builds::Builds;
@@ -18,9 +20,12 @@ pub struct Survey {
     /// `None` under `--no-container`.
     pub engine: Option<EngineSurvey>,
     pub image: String,
+    pub is_profiles_image: bool,
     /// For an image that is not the profile's, once clause has looked inside it.
     pub adaptation: Option<Adaptation>,
     pub credential: Credential,
+    /// `None` for a call to another maker's model.
+    pub host_settings: Option<HostSettings>,
     pub layout: Option<Layout>,
     /// Where the session starts, relative to the layout's root.
     pub subfolder: PathBuf,
@@ -44,10 +49,7 @@ pub struct Survey {
     pub certificates: String,
     /// The host's, if the session is to have it.
     pub time_zone: Option<String>,
-    pub ssh_agent: Option<PathBuf>,
-    pub has_clipboard: bool,
-    /// `None` if the session gets no bridge.
-    pub editor: Option<EditorSurvey>,
+    pub services: Vec<HostService>,
 }
 
 /// For the shared folders that hold links.
@@ -57,12 +59,6 @@ pub struct SharedPieces {
     pub found: Vec<(&'static str, PathBuf, HostPath)>,
     /// Why each other link is not followed.
     pub refused: Vec<String>,
-}
-
-pub struct EditorSurvey {
-    pub lock_folders: Vec<PathBuf>,
-    /// Of the editor that has the workspace open now.
-    pub name: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ use super::*;
 use crate::claude::Credential;
 use crate::engine::{Facts, Labelling};
 use crate::gateway::Api;
+use crate::gateway::services::host_ports;
 use crate::home::settings::{Layers, Overrides};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
@@ -31,10 +32,11 @@ impl Case {
             Host { home: "/home/me".into(), uid: 501, gid: 20, variables, ..Host::default() };
         let (home, mut layers) = (Home::locate(&host), Layers::default());
         layers.add_file(settings, "profile.toml".into()).unwrap();
-        let settings = purpose.settings(&layers.settings().unwrap()).unwrap();
+        let settings = layers.settings().unwrap();
         let survey = Survey {
             state_root: "/home/me/.clause".into(),
             image: "clause".into(),
+            is_profiles_image: true,
             credential: Credential::key_in(&host).unwrap_or(Credential::Login),
             secrets: vec![HostPath { path: "/home/me/.clause".into(), is_folder: true }],
             ..Survey::default()
@@ -65,7 +67,8 @@ impl Case {
     }
 
     fn plan(&self) -> Result<Plan> {
-        Plan::new(&self.setup, &self.request, &self.survey)
+        let settings = Grants::of(&self.request).settings(&self.setup.settings)?;
+        Plan::new(&Setup { settings, ..self.setup.clone() }, &self.request, &self.survey)
     }
 }
 
@@ -79,8 +82,7 @@ const SEALED: Purpose = Purpose::Sealed { api: Some(Api::AnthropicKey), turns: T
 /// The network that the container gets, and what its gateway carries.
 fn ways_out(plan: &Plan) -> String {
     let gateway = &plan.gateway;
-    let network =
-        plan.container.as_ref().map(|planned| planned.spec.network.as_deref().unwrap_or("own"));
+    let network = plan.container().map(|planned| planned.spec.network.as_deref().unwrap_or("own"));
     let rules = gateway.proxy.as_ref().map(|proxy| {
         let lasts = if proxy.follows_settings { "live" } else { "fixed" };
         format!("{lasts} proxy({})", proxy.policy.allow.last().unwrap())
@@ -88,7 +90,7 @@ fn ways_out(plan: &Plan) -> String {
     let mut parts = vec![network.unwrap_or("host").to_owned()];
     parts.extend(rules);
     parts.extend(gateway.broker.map(|_| "broker".into()));
-    parts.extend(gateway.services.iter().map(|port| format!("service {port}")));
+    parts.extend(host_ports(&gateway.services).iter().map(|port| format!("service {port}")));
     parts.extend(gateway.ports.iter().map(|_| "port".into()));
     parts.join(", ")
 }
@@ -140,13 +142,13 @@ fn each_workspace_has_its_place_and_its_checkpoint() {
             "{purpose:?} {settings}"
         );
     }
-    let sealed = Case::new(SEALED, "", &[KEY]).plan().unwrap().container.unwrap().spec;
+    let sealed = Case::new(SEALED, "", &[KEY]).plan().unwrap().container().unwrap().spec.clone();
     assert!(sealed.confined && sealed.mounts.iter().all(|mount| mount.read_only));
 }
 
 #[test]
 fn only_the_users_own_sessions_in_a_folder_get_the_lasting_home() {
-    let has_home = |case: Case| case.plan().unwrap().container.unwrap().home.is_some();
+    let has_home = |case: Case| case.plan().unwrap().container().unwrap().home.is_some();
     let case = |purpose| Case::new(purpose, "container.home = 'project'", &[KEY]);
     let maintenance = Purpose::Maintenance(Maintenance::AddWorktree);
     let purposes = [Purpose::Terminal, Purpose::Headless, Purpose::Server, maintenance];
@@ -240,7 +242,7 @@ fn every_kind_of_engine_leaves_the_files_to_the_user() {
     ];
     let describe = |(name, info): (&str, Value)| {
         let plan = plan(&info, "/home/me/app").unwrap();
-        let ContainerPlan { spec, account, .. } = plan.container.unwrap();
+        let ContainerPlan { spec, account, .. } = plan.container().unwrap();
         let user = format!("{}:{}", account.uid, account.gid);
         let root_flag = plan.env.0.contains_key("IS_SANDBOX");
         let inodes = facts(&info).shares_kernel;
@@ -262,8 +264,12 @@ fn every_kind_of_engine_leaves_the_files_to_the_user() {
 
 #[test]
 fn the_whole_disk_hides_clauses_files_pins_their_parents_and_is_not_relabelled() {
-    let spec =
-        plan(&json!({"SecurityOptions": ["name=selinux"]}), "/").unwrap().container.unwrap().spec;
+    let spec = plan(&json!({"SecurityOptions": ["name=selinux"]}), "/")
+        .unwrap()
+        .container()
+        .unwrap()
+        .spec
+        .clone();
     let inside = spec.mounts.iter().filter(|mount| mount.target.starts_with(WORKSPACE));
     let targets: Vec<_> =
         inside.map(|mount| (mount.target.to_str().unwrap(), mount.read_only)).collect();
@@ -281,7 +287,7 @@ fn selinux_labels_the_mounts_unless_it_is_told_not_to_or_cannot() {
     let labelling = |value: &str, root: &str| {
         let case = Case::new(Purpose::Terminal, &format!("container.selinux = '{value}'"), &[]);
         let plan = case.on(&json!({"SecurityOptions": ["name=selinux"], "KernelVersion": "6.1.0"}));
-        plan.in_folder(root).plan().ok().map(|plan| plan.container.unwrap().spec.labelling)
+        plan.in_folder(root).plan().ok().map(|plan| plan.container().unwrap().spec.labelling)
     };
     let (shared, disabled) = (Some(Labelling::Shared), Some(Labelling::Disabled));
     let values = ["auto", "label", "off"];

@@ -21,20 +21,19 @@ const MAX_STAMP_BYTES: u64 = 512 << 10;
 pub async fn prepare(
     planned: &ContainerPlan,
     engine: &Engine,
-    image_id: &str,
     observer: &dyn Observer,
 ) -> Result<()> {
     let Some(home) = &planned.home else { return Ok(()) };
     let prepare = async {
-        if !is_current(&home.source, image_id) {
+        if !is_current(&home.source, &planned.image_id) {
             files::create_private_dir(&home.source)?;
             // A session can close it with `chmod`.
             fs_err::set_permissions(&home.source, PermissionsExt::from_mode(0o755))?;
             let lock_file = home.source.with_extension("lock");
             let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
-            if !is_current(&home.source, image_id) {
+            if !is_current(&home.source, &planned.image_id) {
                 observer.progress("Bringing the home folder up to date with the image");
-                seed(home, planned, engine, image_id, observer).await?;
+                seed(home, planned, engine, observer).await?;
             }
         }
         create_mount_points(home, &planned.spec.mounts)
@@ -59,13 +58,12 @@ async fn seed(
     home: &LastingHome,
     planned: &ContainerPlan,
     engine: &Engine,
-    image_id: &str,
     observer: &dyn Observer,
 ) -> Result<()> {
     let seed = HomeSeed {
         account: planned.account,
         from: home.target.clone(),
-        image: image_id.into(),
+        image: planned.image_id.clone(),
         defaults: home.default_files(),
     };
     let main = [Role::Seed.path(), serde_json::to_string(&seed)?];
@@ -80,7 +78,11 @@ async fn seed(
         // It reads what sessions wrote, so it is confined as they are.
         limits: planned.spec.limits,
         runtime: planned.spec.runtime.clone(),
-        ..ContainerSpec::bare(planned.spec.profile.clone(), image_id, &[&main[0], &main[1]])
+        ..ContainerSpec::bare(
+            planned.spec.profile.clone(),
+            &planned.image_id,
+            &[&main[0], &main[1]],
+        )
     };
     let printed = engine.copy_output(&spec, MAX_BYTES, Vec::new()).await?;
     match json::parse_as::<Seeded>(&printed) {

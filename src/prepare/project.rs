@@ -50,7 +50,7 @@ impl ProjectInUse {
             ));
         }
         let mut hold = Self { home: setup.home.clone(), root, in_use, mount_points: Vec::new() };
-        if let Some(planned) = &plan.container {
+        if let Some(planned) = plan.container() {
             hold.make_private_folders(planned, observer)?;
         }
         Ok(Some(hold))
@@ -118,7 +118,7 @@ fn remember_mounts(home: &Home, plan: &Plan) -> Result<()> {
         path.starts_with(&state)
             || plan.workspace.as_ref().is_some_and(|root| path.starts_with(root))
     };
-    let mounts = plan.container.iter().flat_map(|planned| &planned.spec.mounts);
+    let mounts = plan.container().into_iter().flat_map(|planned| &planned.spec.mounts);
     let mut new = mounts.filter(|mount| !mount.read_only && !is_known(&mount.source));
     new.try_for_each(|mount| home.remember_writable(&mount.source))
 }

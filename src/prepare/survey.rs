@@ -3,146 +3,122 @@
 use std::path::{Path, PathBuf};
 
 use super::{repository, shared};
-use crate::claude::{Credential, ide};
 use crate::engine::{Facts, Mount};
 use crate::error::{Context, Error, Result};
 use crate::files::{self, named};
-use crate::gateway::Clipboard;
+use crate::gateway::HostService;
+use crate::gateway::services::signer::SignerSpec;
 use crate::home::projects::Storage;
 use crate::home::settings::{GitIdentity, TimeZone};
 use crate::home::{Setup, upgrade};
-use crate::host::Host;
 use crate::image::other::Adaptation;
-use crate::plan::{EditorSurvey, EngineSurvey, HostPath, Request, Survey, Workspace};
-use crate::workspace::builds::{self, Builds};
-use crate::workspace::{FilterGuards, HostGit, Layout, hide};
+use crate::plan::{Grant, Grants, HostPath, Request, Survey, Workspace};
+use crate::workspace::{HostGit, Layout, builds, hide};
 use crate::{git_config, text};
 
-pub fn survey(
-    setup: &Setup,
-    request: &Request,
-    credential: Credential,
-    engine: Option<EngineSurvey>,
-    (image, adaptation): (String, Option<Adaptation>),
-) -> Result<Survey> {
-    let Setup { host, home, settings, .. } = setup;
-    let (mut subfolder, mut lacks_git) = (PathBuf::new(), false);
+/// `survey` has its engine, image and credential already.
+pub fn complete(survey: &mut Survey, setup: &Setup, request: &Request) -> Result<()> {
+    let Setup { home, settings, .. } = setup;
+    survey.state_root = files::nearly_real(home.root());
+    read_workspace(survey, setup, request)?;
+    for spec in &settings.container.mounts {
+        let source = mount_source(setup, &spec.source)?;
+        let is_folder = source.is_dir();
+        survey.mounts.push((
+            Mount { source, target: spec.target.clone(), read_only: spec.read_only },
+            is_folder,
+        ));
+    }
+    survey.mounts.extend(request.mounts.iter().map(|mount| (mount.clone(), mount.source.is_dir())));
+    let root = survey.layout.as_ref().map(|layout| layout.root.clone());
+    let writable = survey.mounts.iter().filter(|(mount, _)| !mount.read_only);
+    let writable: Vec<_> = writable.map(|(mount, _)| &mount.source).chain(&root).cloned().collect();
+    (survey.shared, survey.shared_pieces) = shared::find(setup, &writable)?;
+    if request.is_contained() {
+        let signer = read_git(survey, setup, request)?;
+        survey.services = HostService::find(setup, root.as_deref(), signer)?;
+    }
+    find_secrets(survey, setup);
+    if settings.container.timezone == TimeZone::Host {
+        survey.time_zone = crate::host::time_zone(Path::new("/etc"));
+    }
+    survey.certificates = setup.extra_certificates()?;
+    Ok(())
+}
+
+/// Its layout, and what in it is private or hidden.
+fn read_workspace(survey: &mut Survey, setup: &Setup, request: &Request) -> Result<()> {
+    let settings = &setup.settings.workspace;
     let layout = match &request.workspace {
         Workspace::Folder { path, .. } => {
             let root = repository::workspace_for(setup, path)?;
-            subfolder = path.strip_prefix(root).unwrap_or(&subfolder).into();
-            lacks_git = request.is_contained() && repository::above(setup, root).is_some();
-            Some(Layout::read(root)?)
+            survey.subfolder = path.strip_prefix(root).unwrap_or(Path::new("")).into();
+            survey.lacks_git = request.is_contained() && repository::above(setup, root).is_some();
+            Layout::read(root)?
         }
-        Workspace::Copy(path) => Some(Layout::read(path)?),
-        Workspace::Scratch => None,
+        Workspace::Copy(path) => Layout::read(path)?,
+        Workspace::Scratch => return Ok(()),
     };
-    let state_root = real_path(home.root());
-    let (mut hidden, mut builds) = (Vec::new(), Builds::default());
-    if let Some(Layout { root, .. }) = &layout {
-        let named = settings.workspace.private.below(&subfolder);
-        let private = named.iter().map(PathBuf::as_path);
-        let mut skip: Vec<_> = private.chain(state_root.strip_prefix(root)).collect();
-        let is_kept = matches!(request.workspace, Workspace::Folder { .. });
-        if let Some(engine) =
-            engine.as_ref().filter(|_| settings.workspace.private.builds && is_kept)
-        {
-            builds = builds::find(root, &skip, is_other_system(&engine.facts, adaptation.as_ref()));
-            check_none_was_private(setup, root, &builds.tracked)?;
-        }
-        skip.extend(builds.folders.iter().map(PathBuf::as_path));
-        let repository = root.ancestors().find(|folder| folder.join(".git").exists());
-        let projects: Vec<_> = home.workspaces_holding(root).chain(repository).collect();
-        hidden = hide::find(root, &settings.workspace.hide, &skip, &projects, &subfolder)?;
+    let (root, named) = (&layout.root, settings.private.below(&survey.subfolder));
+    let mut skip: Vec<_> = named.iter().map(PathBuf::as_path).collect();
+    skip.extend(survey.state_root.strip_prefix(root));
+    if settings.private.builds
+        && let Some(engine) = &survey.engine
+    {
+        let is_other = is_other_system(&engine.facts, survey.adaptation.as_ref());
+        survey.builds = builds::find(root, &skip, is_other);
+        check_none_was_private(setup, root, &survey.builds.tracked)?;
     }
+    skip.extend(survey.builds.folders.iter().map(PathBuf::as_path));
+    let repository = root.ancestors().find(|folder| folder.join(".git").exists());
+    let projects: Vec<_> = setup.home.workspaces_holding(root).chain(repository).collect();
+    survey.hidden = hide::find(root, &settings.hide, &skip, &projects, &survey.subfolder)?;
+    survey.layout = Some(layout);
+    Ok(())
+}
 
-    let mut mounts = Vec::new();
-    for spec in &settings.container.mounts {
-        let source = mount_source(setup, &spec.source)?;
-        mounts.push(Mount { source, target: spec.target.clone(), read_only: spec.read_only });
-    }
-    mounts.extend(request.mounts.iter().cloned());
-    let mounts: Vec<_> =
-        mounts.iter().map(|mount| (mount.clone(), mount.source.is_dir())).collect();
-
-    let entry = |path: PathBuf| {
-        path.canonicalize().ok().map(|path| HostPath { is_folder: path.is_dir(), path })
+/// It gives the signing service, if the session is to have one.
+fn read_git(survey: &mut Survey, setup: &Setup, request: &Request) -> Result<Option<SignerSpec>> {
+    let (Some(layout), settings) = (&survey.layout, &setup.settings.git) else { return Ok(None) };
+    let has_own_git = Grants::of(request).has(Grant::Git);
+    let workspace = match &request.workspace {
+        Workspace::Folder { path, .. } if has_own_git => path.clone(),
+        _ => layout.root.clone(),
     };
-    let writable = mounts.iter().filter(|(mount, _)| !mount.read_only).map(|(it, _)| &it.source);
-    let writable: Vec<_> = writable.chain(layout.iter().map(|it| &it.root)).cloned().collect();
-    let (shared, shared_pieces) = shared::find(setup, &writable)?;
+    let mut git = HostGit::read(&setup.host, &workspace);
+    let has_lfs = survey.adaptation.as_ref().is_none_or(|other| other.has_lfs);
+    let profile = has_own_git.then(|| setup.profile.gitconfig());
+    survey.filter_guards =
+        git.filter_guards(layout, &survey.builds.nested_git_folders, has_lfs, profile.as_deref());
+    if settings.sign {
+        survey.signing = Some(git.signing(&setup.host)?);
+    }
+    if settings.identity == GitIdentity::Host || settings.sign {
+        keep_edited_identity(setup, &mut git)?;
+        survey.host_git = Some(git);
+    }
+    Ok(survey.signing.clone().map(|signing| SignerSpec { signing, workspace }))
+}
 
-    let bridged = settings.host.editor && request.is_contained() && request.uses_profile_state();
-    let editor = layout.as_ref().filter(|_| bridged).map(|layout| editor(host, &layout.root));
-
-    let (linked_folders, linked_files): (Vec<_>, _) =
-        home.link_targets().into_iter().partition(|target| target.is_dir());
-    let mut secrets = vec![HostPath { path: state_root.clone(), is_folder: true }];
-    let sockets = ["/var/run/docker.sock", "/run/podman", "/run/containerd"].map(PathBuf::from);
-    let runtime = host.var("XDG_RUNTIME_DIR").map(PathBuf::from);
-    for found in runtime
-        .into_iter()
-        .chain(sockets)
-        .chain(linked_folders)
-        .chain(editor.iter().flat_map(|editor| editor.lock_folders.clone()))
-        .chain(engine.as_ref().and_then(|engine| engine.endpoint.as_ref()?.socket_path()))
-        .filter_map(entry)
-    {
-        if secrets.iter().all(|secret| !found.path.starts_with(&secret.path)) {
-            secrets.push(found);
+/// What no container may see, and clause's linked files, which none may write.
+fn find_secrets(survey: &mut Survey, Setup { host, home, .. }: &Setup) {
+    let mut paths = Vec::from_iter(host.var("XDG_RUNTIME_DIR").map(PathBuf::from));
+    paths.extend(["/var/run/docker.sock", "/run/podman", "/run/containerd"].map(PathBuf::from));
+    for target in home.link_targets() {
+        if target.is_dir() { paths.push(target) } else { survey.linked_files.push(target) }
+    }
+    for service in &survey.services {
+        if let HostService::Editor(editor) = service {
+            paths.extend(editor.lock_folders.iter().cloned());
         }
     }
-
-    let ssh_agent = settings.host.ssh_agent.then(|| {
-        host.var("SSH_AUTH_SOCK").map(PathBuf::from).filter(|path| path.exists()).ok_or_else(|| {
-            Error::new("host.ssh_agent is on, but SSH_AUTH_SOCK names no agent")
-                .hint("start one with `eval $(ssh-agent)`, or turn the setting off")
-        })
-    });
-    let wants_zone = settings.container.timezone == TimeZone::Host;
-    let (mut host_git, mut filter_guards) = (None, FilterGuards::default());
-    if let Some(layout) = &layout
-        && request.is_contained()
-    {
-        let git = HostGit::read(host, request.own_folder().unwrap_or(&layout.root));
-        let has_lfs = adaptation.as_ref().is_none_or(|other| other.has_lfs);
-        let profile = request.own_folder().map(|_| setup.profile.gitconfig());
-        filter_guards =
-            git.filter_guards(layout, &builds.nested_git_folders, has_lfs, profile.as_deref());
-        let follows_git = settings.git.identity == GitIdentity::Host || settings.git.sign;
-        if follows_git && request.own_folder().is_some() {
-            host_git = Some(git);
+    paths.extend(survey.engine.as_ref().and_then(|engine| engine.endpoint.as_ref()?.socket_path()));
+    survey.secrets.push(HostPath { path: survey.state_root.clone(), is_folder: true });
+    for path in paths.iter().filter_map(|path| path.canonicalize().ok()) {
+        if survey.secrets.iter().all(|secret| !path.starts_with(&secret.path)) {
+            survey.secrets.push(HostPath { is_folder: path.is_dir(), path });
         }
     }
-    let signing = host_git.as_ref().filter(|_| settings.git.sign).map(|git| git.signing(host));
-    if let Some(git) = &mut host_git {
-        keep_edited_identity(setup, git)?;
-    }
-    Ok(Survey {
-        time_zone: wants_zone.then(|| crate::host::time_zone(Path::new("/etc"))).flatten(),
-        state_root,
-        engine,
-        image,
-        adaptation,
-        credential,
-        layout,
-        subfolder,
-        lacks_git,
-        host_git,
-        filter_guards,
-        signing: signing.transpose()?,
-        hidden,
-        builds,
-        mounts,
-        shared,
-        shared_pieces,
-        linked_files,
-        secrets,
-        certificates: setup.extra_certificates()?,
-        ssh_agent: ssh_agent.transpose()?,
-        has_clipboard: settings.host.clipboard && Clipboard::detect(host).is_some(),
-        editor,
-    })
 }
 
 /// A name or address that the user has put in the profile's `.gitconfig` comes before the host's.
@@ -192,19 +168,6 @@ fn is_other_system(facts: &Facts, image: Option<&Adaptation>) -> bool {
     !cfg!(target_os = "linux")
         || facts.architecture != architecture
         || host_has_musl != image.is_some_and(|image| image.has_musl)
-}
-
-fn editor(host: &Host, root: &Path) -> EditorSurvey {
-    let lock_folders: Vec<_> = ide::lock_folders(host).iter().map(|path| real_path(path)).collect();
-    let running = ide::editors(&lock_folders, root, ide::terminals_port(host));
-    EditorSurvey { name: running.into_iter().next().map(|editor| editor.name), lock_folders }
-}
-
-/// Resolves as much of the path as exists.
-fn real_path(path: &Path) -> PathBuf {
-    let resolve =
-        |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
-    path.ancestors().find_map(resolve).unwrap_or_else(|| path.into()).components().collect()
 }
 
 fn mount_source(setup: &Setup, written: &Path) -> Result<PathBuf> {

@@ -22,13 +22,12 @@ pub const BROKER_PORT: u16 = 18732;
 pub const EDITOR_PORT: u16 = 18739;
 /// Where the names of a secret's hosts lead on an open network.
 pub const SECRETS_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 54);
-pub const SSH_AGENT_SOCKET: &str = "/run/clause-ssh-agent.sock";
 pub const BROWSER_SOCKET: &str = "/run/clause-browser.sock";
 pub const CLIPBOARD_SOCKET: &str = "/run/clause-clipboard.sock";
 pub const SIGN_SOCKET: &str = "/run/clause-sign.sock";
 
 pub const MAX_SIGNED_BYTES: usize = 1 << 20;
-/// The signature, or why there is none.
+/// The answer to a commit or a tag, as JSON: the signature, or why there is none.
 pub type Signed = Result<String, String>;
 
 /// The certificates beside the system's, for Node.
@@ -229,19 +228,14 @@ impl fmt::Display for ListenAddress {
 pub enum Channel {
     Proxy,
     Broker,
-    Browser,
     /// Answered by the ports at which this name is allowed.
     Lookup(String),
     /// Answered by the [`HostPorts`] and the container's forwarded ports, each time that they change.
     HostPorts,
+    /// The host service at this place in the plan's list.
     Service(u16),
     /// TLS for a secret's host at this port.
     Secret(u16),
-    SshAgent,
-    /// A commit or a tag follows, and is answered by [`Signed`] as JSON.
-    Sign,
-    Editor,
-    Clipboard,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -12,7 +12,7 @@ use super::guest::Guest;
 use super::viewer::Viewer;
 use crate::control::{ActivityState, Attachment, ClientRequest, Reply, SessionStatus, connection};
 use crate::error::{Error, Result};
-use crate::gateway::Gateway;
+use crate::gateway::{Gateway, UserEvent};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::process::Size;
 use crate::protocol::{Incoming, Stream, accept_patiently};
@@ -108,7 +108,7 @@ impl Clients {
                 return Ok(());
             }
             ClientRequest::PreferEditor(port) => {
-                gateway.prefer_editor(port);
+                gateway.tell_services(UserEvent::InEditor(port));
                 return Ok(());
             }
             ClientRequest::Run(mut command) => {

@@ -15,6 +15,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::CommandDefaults;
 use super::clients::Clients;
+use super::gateway::complete_preparation;
 use super::guest::Guest;
 use super::standby::StandbyRequest;
 use crate::diagnostics::timed;
@@ -24,7 +25,7 @@ use crate::files;
 use crate::gateway::Gateway;
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::plan::{ContainerPlan, Plan};
+use crate::plan::{ContainerPlan, EngineSurvey, Plan};
 use crate::prepare::{lasting_home, staging};
 use crate::protocol::guest::Preparation;
 use crate::storage::registry::{Registration, Registry, SessionRecord};
@@ -48,25 +49,25 @@ pub struct Container {
 /// What a container's task needs.
 #[derive(Clone)]
 pub struct Opening {
-    pub engine: Engine,
-    pub clients: Clients,
-    pub gateway: Gateway,
-    pub defaults: Arc<CommandDefaults>,
-    pub preparation: Preparation,
+    engine: Engine,
+    clients: Clients,
+    gateway: Gateway,
+    defaults: Arc<CommandDefaults>,
+    preparation: Preparation,
 }
 
 impl Container {
     pub async fn open(
         setup: &Setup,
-        (plan, planned): (&Plan, &ContainerPlan),
-        image_id: &str,
+        plan: &Plan,
+        planned: &ContainerPlan,
         opening: Opening,
         observer: &dyn Observer,
     ) -> Result<Self> {
         let (engine, staged) = (opening.engine.clone(), planned.clone());
         let boot =
             timed("stage the mounts", files::off_thread(move || staging::stage(&staged))).await?;
-        let home = Box::pin(lasting_home::prepare(planned, &engine, image_id, observer));
+        let home = Box::pin(lasting_home::prepare(planned, &engine, observer));
         timed("prepare the home folder", home).await?;
         let registry = Registry::new(&setup.home);
         timed("sweep", registry.sweep(&engine)).await;
@@ -79,7 +80,7 @@ impl Container {
         };
 
         let holds_folder = plan.purpose.is_users_own().then(|| opening.clients.holders.token());
-        let successor = StandbyRequest::new(setup, (plan, planned), &engine, &boot, image_id);
+        let successor = StandbyRequest::new(setup, plan, planned, &engine, &boot);
         if let Some(request) = &successor
             && let Some(name) = request.claim(&engine).await
             // One that has just ended by itself is replaced by a fresh one.
@@ -115,6 +116,24 @@ impl Container {
 }
 
 impl Opening {
+    pub async fn new(
+        setup: &Setup,
+        plan: &Plan,
+        planned: &ContainerPlan,
+        gateway: &Gateway,
+        defaults: &Arc<CommandDefaults>,
+    ) -> Result<Self> {
+        let EngineSurvey { endpoint, facts, .. } = planned.engine.clone();
+        let endpoint = endpoint.ok_or_else(|| Error::new("the plan was made without an engine"))?;
+        Ok(Self {
+            engine: Engine::known(&setup.host, endpoint, facts),
+            clients: Clients::new(plan.shell()),
+            gateway: gateway.clone(),
+            defaults: defaults.clone(),
+            preparation: complete_preparation(planned.preparation.clone(), plan, gateway).await,
+        })
+    }
+
     /// Without a `spec`, the container already runs.
     async fn start(
         self,
@@ -215,7 +234,7 @@ async fn attach(engine: &Engine, name: &str, spec: Option<&ContainerSpec>) -> Re
 }
 
 fn record_of(name: &str, plan: &Plan, engine: &Engine) -> SessionRecord {
-    let mounts = plan.container.iter().flat_map(|planned| &planned.spec.mounts);
+    let mounts = plan.container().into_iter().flat_map(|planned| &planned.spec.mounts);
     SessionRecord {
         name: name.into(),
         profile: plan.profile.clone(),

@@ -10,7 +10,7 @@ use super::viewer::{Viewer, hung_up};
 use crate::control::connection::packets;
 use crate::control::{ClientControl, SessionEvent};
 use crate::error::Result;
-use crate::gateway::Gateway;
+use crate::gateway::{Gateway, UserEvent};
 use crate::protocol::Stream;
 use crate::protocol::packet::{Packet, UNTRUSTED_LIMIT};
 use crate::protocol::process::{Command, ProcessControl, ProcessEvent};
@@ -37,7 +37,7 @@ impl TypedKeys {
         let Ok(length @ 1..) = self.typed.read(&mut self.buffer).await else { return None };
         let pieces = self.decoder.decode_at_once(&self.buffer[..length], began.elapsed());
         if decoder::is_pressed_alone(&pieces, Key::Control('v')) {
-            self.gateway.paste_key_pressed();
+            self.gateway.tell_services(UserEvent::PasteKey);
         }
         Some(pieces)
     }

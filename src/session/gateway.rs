@@ -1,5 +1,6 @@
 //! Starts the gateway that a plan describes. Only here do its secrets and live rules come in.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::claude::Credential;
@@ -9,25 +10,24 @@ use crate::error::{Error, Result};
 use crate::files::NamedPath;
 use crate::gateway::secrets::{ServedSecret, ServedSecrets};
 use crate::gateway::{
-    Api, Broker, BrokerKey, Clipboard, ExtraHeaders, Gateway, GatewaySpec, Policy, Proxy, Reload,
-    Renewable, Signer, TurnLimit, Upstream,
+    Api, Broker, BrokerKey, ExtraHeaders, Gateway, GatewaySpec, Policy, Proxy, Reload, Renewable,
+    TurnLimit, Upstream,
 };
 use crate::home::commands::HostCommands;
 use crate::home::settings::NetworkMode;
+use crate::home::settings::secrets::Secret;
 use crate::home::{Setup, domains};
 use crate::host::Host;
-use crate::plan::{
-    self, BrokerPlan, GatewayPlan, Plan, ProxyPlan, SecretPlan, SecretsPlan, SignerPlan, Turns,
-};
+use crate::plan::{self, BrokerPlan, GatewayPlan, Plan, ProxyPlan, SecretsPlan, Turns};
 use crate::protocol::guest::{Preparation, SECRETS_ADDRESS};
-use crate::workspace::HostGit;
 
-/// `placeholder` is what the broker's clients must present.
+/// `placeholder` is what the broker's clients must present, and `writable` what the session mounts to write.
 pub async fn open_gateway(
     plan: &GatewayPlan,
     setup: &Setup,
     credential: &Credential,
     placeholder: &str,
+    writable: Vec<PathBuf>,
     notify: impl Fn(String) + Send + Sync + 'static,
 ) -> Result<Gateway> {
     let host = &setup.host;
@@ -35,14 +35,11 @@ pub async fn open_gateway(
     let spec = GatewaySpec {
         proxy: plan.proxy.as_ref().map(|plan| proxy(plan, setup)).transpose()?,
         broker: broker.transpose()?,
-        secrets: plan.secrets.as_ref().map(|plan| secrets(plan, setup)).transpose()?,
+        secrets: plan.secrets.as_ref().map(|plan| secrets(plan, setup, &writable)).transpose()?,
         services: plan.services.clone(),
-        sign_in: plan.sign_in,
         ports: plan.ports.clone(),
-        ssh_agent: plan.ssh_agent.clone(),
-        signer: plan.signer.as_ref().map(|plan| signer(plan, setup)),
-        clipboard: plan.clipboard.then(|| Clipboard::detect(host)).flatten(),
-        editor: plan.editor.clone(),
+        host: host.clone(),
+        writable,
         upstream: Upstream::from_host(host, &plan.certificates),
     };
     Gateway::bind(spec, Arc::new(notify)).await
@@ -84,18 +81,6 @@ fn broker(
     })
 }
 
-fn signer(plan: &SignerPlan, setup: &Setup) -> Signer {
-    let git = HostGit::read(&setup.host, &plan.workspace);
-    let mut setup = setup.clone();
-    // What is typed on that terminal goes to the container, so no passphrase may be asked for there.
-    setup.host.variables.remove("GPG_TTY");
-    Signer {
-        signing: plan.signing.clone(),
-        default_key_command: git.default_key_command(),
-        commands: HostCommands::new(&setup.host, &plan.writable),
-    }
-}
-
 fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {
     let mut files = vec![setup.home.config_file(), setup.profile.settings_file()];
     files.extend(plan.domains_file.as_ref().map(|file| setup.host.resolve(file)));
@@ -125,13 +110,9 @@ fn current_policy(plan: &ProxyPlan, setup: &Setup) -> Result<Policy> {
     Ok(policy)
 }
 
-fn secrets(plan: &SecretsPlan, setup: &Setup) -> Result<ServedSecrets> {
-    let commands = HostCommands::new(&setup.host, &plan.writable);
-    let secret = |SecretPlan { name, scope, .. }: &SecretPlan| -> Result<ServedSecret> {
-        let found = setup.settings.secrets.0.get(name).filter(|found| found.scope == *scope);
-        let found = found.ok_or_else(|| {
-            Error::new(format!("the secret {name} changed during the launch")).hint("try again")
-        })?;
+fn secrets(plan: &SecretsPlan, setup: &Setup, writable: &[PathBuf]) -> Result<ServedSecrets> {
+    let commands = HostCommands::new(&setup.host, writable);
+    let serve = |(name, found): (&String, &Secret)| {
         let inputs = Arc::new((found.source.clone(), setup.host.clone(), commands.clone()));
         let value = Renewable::new(move || {
             let inputs = inputs.clone();
@@ -140,10 +121,10 @@ fn secrets(plan: &SecretsPlan, setup: &Setup) -> Result<ServedSecrets> {
                 source.fetch(host, commands).await
             }
         });
-        Ok(ServedSecret { name: name.clone(), scope: scope.clone(), value: value.into() })
+        ServedSecret { name: name.clone(), scope: found.scope.clone(), value: value.into() }
     };
     Ok(ServedSecrets {
-        all: plan.all.iter().map(secret).collect::<Result<_>>()?,
+        all: setup.settings.secrets.0.iter().map(serve).collect(),
         rules: proxy(&plan.rules, setup)?,
         project: Some(setup.home.project(plan.rules.project.as_ref())),
     })

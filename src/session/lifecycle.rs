@@ -39,9 +39,9 @@ struct Lifecycle<'a> {
 
 impl Session {
     /// A command that fails is named and ends the sequence. The session goes on.
-    pub(super) async fn run_lifecycle(&self, image_id: &str) -> Result<()> {
+    pub(super) async fn run_lifecycle(&self) -> Result<()> {
         let (Runner::Container(container), Some(planned), Some(project)) =
-            (&self.runner, &self.plan.container, &self.plan.workspace)
+            (&self.runner, self.plan.container(), &self.plan.workspace)
         else {
             return Ok(());
         };
@@ -50,7 +50,8 @@ impl Session {
         let file = DevContainerStore::new(&self.setup, project).once_file();
         let read = std::fs::read(&file).ok().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         let (earlier, mut verdicts): (Verdicts, _) = (read.unwrap_or_default(), Verdicts::new());
-        let mut key = format!("{image_id}{:?}{:?}", lifecycle.kept_folders(), self.plan.workdir);
+        let mut key =
+            format!("{}{:?}{:?}", planned.image_id, lifecycle.kept_folders(), self.plan.workdir);
         if let Some(folders) = &adaptation.workspace_alias {
             key += &folders.working.to_string_lossy();
         }

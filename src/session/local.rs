@@ -14,7 +14,7 @@ use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::gateway::{Gateway, HttpService};
 use crate::host::Host;
-use crate::plan::{ClaudeState, Isolation, Plan};
+use crate::plan::{ClaudeState, Plan, Runtime};
 use crate::protocol::process::Command;
 
 /// In the scratch folder, where the gateway listens for a sandbox that has no network.
@@ -96,7 +96,7 @@ async fn listen(plan: &Plan, gateway: &Gateway, scratch: &Path) -> Result<Option
     if plan.gateway.broker.is_none() && plan.gateway.proxy.is_none() {
         return Ok(None);
     }
-    if plan.isolation == Isolation::OsSandbox && cfg!(target_os = "linux") {
+    if matches!(plan.runtime, Runtime::OsSandbox) && cfg!(target_os = "linux") {
         let path = scratch.join(GATEWAY_SOCKET);
         let listener = UnixListener::bind(&path)
             .context(format_args!("cannot listen at {}", path.display()))
@@ -119,7 +119,9 @@ pub(super) async fn run_here(command: Command) -> Result<u8> {
 fn as_child(command: &Command) -> tokio::process::Command {
     let mut child = tokio::process::Command::new(&command.argv[0]);
     child.args(&command.argv[1..]).env_clear().envs(&command.env);
-    command.workdir.as_ref().map(|folder| child.current_dir(folder));
+    if let Some(folder) = &command.workdir {
+        child.current_dir(folder);
+    }
     child
 }
 

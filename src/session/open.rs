@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use tokio_util::task::AbortOnDropHandle;
 
-use super::clients::Clients;
 use super::container::{Container, Opening};
-use super::gateway::complete_preparation;
 use super::local::Local;
 use super::recorder::{RECORDING, Recorder};
 use super::setup_output::SetupOutput;
@@ -14,16 +12,23 @@ use super::{CommandDefaults, Runner, Session, open_gateway};
 use crate::claude::Credential;
 use crate::claude::state::FirstRunAnswers;
 use crate::diagnostics::timed;
-use crate::engine::{Engine, EngineKind};
-use crate::error::{Error, Kind, Result};
+use crate::engine::EngineKind;
+use crate::error::{Error, Kind, OrLog, Result};
+use crate::home::Setup;
 use crate::observer::{Observer, wait_for_both};
-use crate::plan::{ClaudeState, PLACEHOLDER, Purpose};
+use crate::plan::{ClaudeState, ContainerPlan, PLACEHOLDER, Plan, Purpose, Runtime};
 use crate::prepare::host_settings::follow_host_settings;
 use crate::prepare::project::ProjectInUse;
 use crate::prepare::{Prepared, Provisioned, profile};
 use crate::protocol::process::Command;
 use crate::storage::sweep;
 use crate::{files, text};
+
+/// A session on the host is ready before its checkpoint is taken, and a container starts meanwhile.
+enum Place<'a> {
+    Container(&'a ContainerPlan),
+    Local(Box<Local>),
+}
 
 impl Session {
     /// Provisions the plan and opens it, in this process.
@@ -34,7 +39,7 @@ impl Session {
     }
 
     pub async fn open(provisioned: Provisioned, observer: Arc<dyn Observer>) -> Result<Self> {
-        let Provisioned { setup, plan, image_id } = provisioned;
+        let Provisioned { setup, plan } = provisioned;
         let (source, purpose, writable) = (plan.credential.clone(), plan.purpose, plan.writable());
         let (setup, credential) = files::off_thread(move || {
             let (setup, _) = follow_host_settings(&setup, purpose, &source, &writable)?;
@@ -42,15 +47,18 @@ impl Session {
             Ok((setup, credential))
         })
         .await?;
-        let placeholder = match plan.container {
+        let placeholder = match plan.runtime {
             // Only this container can reach its broker, so it need not be secret.
-            Some(_) => PLACEHOLDER.into(),
-            None => format!("{}-{PLACEHOLDER}", uuid::Uuid::new_v4().simple()),
+            Runtime::Container(_) => PLACEHOLDER.into(),
+            Runtime::OsSandbox | Runtime::Host => {
+                format!("{}-{PLACEHOLDER}", uuid::Uuid::new_v4().simple())
+            }
         };
         let notifier = observer.clone();
         let notify = move |line: String| notifier.notice(&line);
         let gateway =
-            open_gateway(&plan.gateway, &setup, &credential, &placeholder, notify).await?;
+            open_gateway(&plan.gateway, &setup, &credential, &placeholder, plan.writable(), notify)
+                .await?;
         if let Credential::Provider(provider) = &credential {
             observer.progress(&format!("Waiting for {}", provider.name()));
             let fetched = gateway.fetch_key().await;
@@ -62,82 +70,51 @@ impl Session {
         let fetching = fetching.map(AbortOnDropHandle::new);
         let env = plan.env.resolve(&setup, &credential, &placeholder);
         let mut defaults = CommandDefaults { env, workdir: plan.start.clone() };
-        let local = match plan.container {
-            Some(_) => None,
-            None => Some(Local::open(&plan, &setup.host, &gateway, &mut defaults).await?),
+        let place = match plan.container() {
+            Some(planned) => Place::Container(planned),
+            None => {
+                Place::Local(Local::open(&plan, &setup.host, &gateway, &mut defaults).await?.into())
+            }
         };
         let defaults = Arc::new(defaults);
-
-        if plan.state == ClaudeState::Profile {
-            let signed_in = !matches!(credential, Credential::Missing);
-            let answers =
-                (signed_in && plan.purpose == Purpose::Terminal).then(|| FirstRunAnswers {
-                    trusted_folder: match plan.workspace {
-                        Some(_) => plan.workdir.display().to_string(),
-                        None => defaults.workdir.display().to_string(),
-                    },
-                    approved_key: plan.gateway.broker.as_ref().map(|_| placeholder.clone()),
-                });
+        let answers = first_run_answers(&plan, &credential, &placeholder, &defaults);
+        let project = files::off_thread({
             let (setup, plan, observer) = (setup.clone(), plan.clone(), observer.clone());
-            let preparing =
-                files::off_thread(move || profile::prepare(&setup, &plan, answers, &*observer));
-            timed("prepare the profile", preparing).await?;
-        }
+            move || prepare_host(&setup, &plan, answers, &*observer)
+        });
+        let project = timed("prepare the profile", project).await?;
 
-        if let Some(hooks) = plan.container.as_ref().and_then(|it| it.mounts.hooks.clone())
-            && let Err(error) = files::off_thread(move || hooks.refresh()).await
-        {
-            observer.notice(&format!("Warning: cannot copy your git hooks: {}", error.message));
-        }
-
-        let (own, planned, told) = (setup.clone(), plan.clone(), observer.clone());
-        let project = files::off_thread(move || ProjectInUse::take(&own, &planned, &*told)).await?;
         let recording = timed("take the checkpoint", Recorder::begin(&setup, &plan, &observer));
-        let opened = match (local, &plan.container) {
-            (Some(local), _) => (Ok(Runner::Local(local.into())), recording.await),
-            (None, planned) => {
-                let found = planned
-                    .as_ref()
-                    .and_then(|planned| Some((planned, planned.engine.endpoint.clone()?)));
-                let (planned, endpoint) =
-                    found.ok_or_else(|| Error::new("the plan has no engine"))?;
+        let (runner, recorder) = match place {
+            Place::Local(local) => (Ok(Runner::Local(local)), recording.await),
+            Place::Container(planned) => {
                 let starting = match planned.engine.facts.kind {
                     EngineKind::Docker => "Starting the container",
                     EngineKind::Podman => {
                         "Starting the container (Podman's first use of an image can take minutes)"
                     }
                 };
-                let opening = Opening {
-                    engine: Engine::known(&setup.host, endpoint, planned.engine.facts.clone()),
-                    clients: Clients::new(plan.shell()),
-                    gateway: gateway.clone(),
-                    defaults: defaults.clone(),
-                    preparation: complete_preparation(planned.preparation.clone(), &plan, &gateway)
-                        .await,
-                };
-                let container = Box::pin(Container::open(
-                    &setup,
-                    (&plan, planned),
-                    &image_id,
-                    opening,
-                    &*observer,
-                ));
+                let opening = Opening::new(&setup, &plan, planned, &gateway, &defaults).await?;
+                let container =
+                    Box::pin(Container::open(&setup, &plan, planned, opening, &*observer));
                 let (container, recorder) =
                     wait_for_both(&*observer, (starting, container), (RECORDING, recording)).await;
                 sweep::in_background(&setup.home);
                 (container.map(|container| Runner::Container(container.into())), recorder)
             }
         };
-        if let Some(fetching) = fetching.filter(|_| opened.0.is_ok()) {
+        if runner.is_ok()
+            && let Some(fetching) = fetching
+        {
             observer.progress("Getting the secrets");
-            fetching.await.ok();
+            fetching.await.or_log("get the secrets");
         }
         observer.done();
-        let (runner, recorder) = match opened {
-            (Ok(runner), recorder) => (runner, recorder?),
-            (Err(error), recorder) => return recorder?.finish(Vec::new()).await.and(Err(error)),
+        let (runner, recorder) = match (runner, recorder?) {
+            (Ok(runner), recorder) => (runner, recorder),
+            (Err(error), recorder) => return recorder.finish(Vec::new()).await.and(Err(error)),
         };
-        let session = Session {
+        let session = Self {
             plan,
             credential,
             placeholder,
@@ -149,17 +126,15 @@ impl Session {
             observer,
             project,
         };
-        match session.get_ready(&image_id).await {
+        match session.get_ready().await {
             Ok(()) => Ok(session),
             Err(error) => session.close().await.and(Err(error)),
         }
     }
-}
 
-impl Session {
     /// What a fresh container needs before Claude starts.
-    async fn get_ready(&self, image_id: &str) -> Result<()> {
-        self.run_lifecycle(image_id).await?;
+    async fn get_ready(&self) -> Result<()> {
+        self.run_lifecycle().await?;
         if let Some(script) = &self.plan.on_create {
             let process = self.spawn(Command::new(["sh", "-c", script])).await?;
             let output = SetupOutput::new(&self.observer);
@@ -174,4 +149,36 @@ impl Session {
         }
         Ok(())
     }
+}
+
+/// Only a Claude that is signed in and has a terminal would ask these.
+fn first_run_answers(
+    plan: &Plan,
+    credential: &Credential,
+    placeholder: &str,
+    defaults: &CommandDefaults,
+) -> Option<FirstRunAnswers> {
+    if plan.purpose != Purpose::Terminal || matches!(credential, Credential::Missing) {
+        return None;
+    }
+    let folder = if plan.workspace.is_some() { &plan.workdir } else { &defaults.workdir };
+    let approved_key = plan.gateway.broker.is_some().then(|| placeholder.into());
+    Some(FirstRunAnswers { trusted_folder: folder.display().to_string(), approved_key })
+}
+
+fn prepare_host(
+    setup: &Setup,
+    plan: &Plan,
+    answers: Option<FirstRunAnswers>,
+    observer: &dyn Observer,
+) -> Result<Option<ProjectInUse>> {
+    if plan.state == ClaudeState::Profile {
+        profile::prepare(setup, plan, answers, observer)?;
+    }
+    if let Some(hooks) = plan.container().and_then(|planned| planned.mounts.hooks.as_ref())
+        && let Err(error) = hooks.refresh()
+    {
+        observer.notice(&format!("Warning: cannot copy your git hooks: {error}"));
+    }
+    ProjectInUse::take(setup, plan, observer)
 }

@@ -30,7 +30,7 @@ pub struct Recorder {
 
 fn note_of(setup: &Setup, plan: &Plan) -> SessionNote {
     let mut private_folders = Vec::new();
-    if let (Some(planned), Some(scope)) = (&plan.container, &plan.scope) {
+    if let (Some(planned), Some(scope)) = (plan.container(), &plan.scope) {
         for folder in planned.mounts.private.iter().filter(|it| it.path.to_str().is_some()) {
             if let Some(inode) = inode(&scope.root.join(&folder.path)) {
                 private_folders.push((folder.path.clone(), inode));
@@ -41,7 +41,7 @@ fn note_of(setup: &Setup, plan: &Plan) -> SessionNote {
         profile: setup.profile.name.to_string(),
         sudo_offset: setup.profile.sudo_log_length(),
         started: Timestamp::now(),
-        without_container: plan.container.is_none(),
+        without_container: plan.container().is_none(),
         private_folders,
     }
 }

@@ -53,10 +53,10 @@ impl StandbyRequest {
     /// `None` if the plan wants no container on standby.
     pub(super) fn new(
         setup: &Setup,
-        (plan, planned): (&Plan, &ContainerPlan),
+        plan: &Plan,
+        planned: &ContainerPlan,
         engine: &Engine,
         boot: &Boot,
-        image_id: &str,
     ) -> Option<Self> {
         let standby_seconds = Some(planned.standby_seconds?);
         let spec = staging::with_boot(&planned.spec, &Boot { standby_seconds, ..boot.clone() });
@@ -73,7 +73,7 @@ impl StandbyRequest {
             .map(|path| std::fs::read(path).ok());
         let state = format!(
             "{spec:?}{inodes:?}{covered:?}{settings:?}{}{}",
-            image_id, engine.endpoint.address
+            planned.image_id, engine.endpoint.address
         );
         let project = plan.workspace.as_deref().map(project_id).unwrap_or_default();
         let name = format!("{}-{project}-{}.json", setup.profile.name, plan.label);

@@ -22,19 +22,19 @@ use tokio::process::Child;
 
 use crate::control::connection;
 use crate::error::{Context, Error, Result};
-use crate::home::settings::Overrides;
-use crate::home::{ProfileName, Setup};
+use crate::home::settings::{Layers, Overrides};
+use crate::home::{Home, ProfileName, Setup};
 use crate::host::Host;
 use crate::plan::Plan;
 use crate::prepare::Provisioned;
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
-use crate::protocol::process::Command;
+use crate::protocol::process::{Command, Size};
 use crate::protocol::{Incoming, Stream};
 use crate::session::Session;
 use crate::session::viewer::{NoticeRelay, Viewer};
 use crate::signals::Signals;
 use crate::storage::registry::Registry;
-use crate::{claude_names, diagnostics, program};
+use crate::{diagnostics, program};
 use attaching::DetachPolicy;
 use claude_terminal::ClaudeTerminal;
 use console::Console;
@@ -43,15 +43,25 @@ use requests::SessionControl;
 /// Its hidden command. It has a slash, so that no profile can have its name.
 pub const COMMAND: &str = "internal/supervisor";
 
-/// All that a supervisor is told. It reads the settings and fetches the secrets itself.
+/// All that a supervisor is told. It fetches the secrets itself.
 #[derive(Serialize, Deserialize)]
 struct Assignment {
     plan: Plan,
-    image_id: String,
+    /// The settings as the plan was made from them, so that a file which changes now splits nothing.
+    layers: Layers,
+    /// The network's rules follow their files, with these above them.
     overrides: Overrides,
-    command: Command,
+    input: CommandInput,
     colours: bool,
     detach: DetachOptions,
+}
+
+/// What the plan's command gets from its caller.
+#[derive(Default, Serialize, Deserialize)]
+pub struct CommandInput {
+    pub terminal: Option<Size>,
+    /// All of its input, where the caller ends before the command could read it.
+    pub piped: Option<String>,
 }
 
 /// How the user may leave a session. By default it ends with its terminal, and has no panel.
@@ -65,13 +75,13 @@ pub struct DetachOptions {
     pub panel_key: Option<char>,
 }
 
-/// Starts a supervisor for this command, and gives it with the stream on which it reports.
+/// Starts a supervisor for the plan's command, and gives it with the stream on which it reports.
 pub async fn start(
     provisioned: Provisioned,
-    command: Command,
+    input: CommandInput,
     detach: DetachOptions,
 ) -> Result<(Child, Stream)> {
-    let Provisioned { setup, plan, image_id } = provisioned;
+    let Provisioned { setup: Setup { layers, overrides, .. }, plan } = provisioned;
     let (own, theirs) = std::os::unix::net::UnixStream::pair()?;
     let process = tokio::process::Command::from(program::command()?)
         .arg(COMMAND)
@@ -83,8 +93,7 @@ pub async fn start(
     own.set_nonblocking(true)?;
     let mut stream = connection::connect(UnixStream::from_std(own)?).await?.open();
     let colours = ::console::colors_enabled_stderr();
-    let assignment =
-        Assignment { plan, image_id, overrides: setup.overrides, command, colours, detach };
+    let assignment = Assignment { plan, layers, overrides, input, colours, detach };
     packet::send(&mut stream, &assignment).await?;
     Ok((process, stream))
 }
@@ -130,13 +139,15 @@ async fn supervise(
     incoming: Incoming,
     signals: &mut Signals,
 ) -> Result<()> {
-    let Assignment { plan, image_id, overrides, command, colours, detach } = assignment;
+    let Assignment { plan, layers, overrides, input, colours, detach } = assignment;
+    let command = Command { terminal: input.terminal, piped: input.piped, ..plan.main_command()? };
+    let home = Home::locate(&host);
+    let profile = home.profile(&ProfileName::parse(&plan.profile)?);
+    let settings = plan.grants.settings(&layers.settings()?)?;
+    let setup = Setup { host, home, profile, overrides, layers, settings };
     let relay = Arc::new(NoticeRelay::default());
     relay.point_at(Some(&viewer));
-    let open = async {
-        let setup = Setup::load(host, &ProfileName::parse(&plan.profile)?, overrides)?;
-        Session::open(Provisioned { setup, plan, image_id }, relay.clone()).await
-    };
+    let open = Session::open(Provisioned { setup, plan }, relay.clone());
     let opened = tokio::select! {
         opened = signals.unless_interrupted(open) => opened,
         left = viewer.left() => Err(left),
@@ -163,7 +174,7 @@ async fn supervise(
         DetachPolicy::OnRequest
     };
     let on_terminal = command.terminal.is_some();
-    let shows_claude = on_terminal && command.argv[0] == claude_names::PROGRAM;
+    let shows_claude = on_terminal && session.plan.runs_claude();
     let mut console = Console {
         name: container.name.clone(),
         panel_key: if policy == DetachPolicy::Never { None } else { detach.panel_key },

@@ -16,14 +16,13 @@ use tokio::signal::unix::{SignalKind, signal};
 
 pub use stdio::{OutputWriter, read_stdin};
 
-use crate::claude_names;
 use crate::control::connection::packets;
 use crate::control::{AttachInfo, ClientControl, DetachReason, SessionEvent};
 use crate::error::{Error, Kind, Result};
 use crate::observer::Observer;
 use crate::protocol::Stream;
 use crate::protocol::packet::{Packet, TRUSTED_LIMIT};
-use crate::protocol::process::{Command, Size};
+use crate::protocol::process::Size;
 use crate::signals::Signals;
 use display::Display;
 use input::{KeyRoute, Keyboard, KeyboardEvent};
@@ -51,14 +50,14 @@ pub enum InputKind {
 }
 
 impl InputKind {
-    pub fn of(command: &Command) -> Self {
-        match command.terminal {
-            Some(_) => Self::Terminal,
+    pub fn of(has_terminal: bool, is_claude: bool) -> Self {
+        if has_terminal {
+            Self::Terminal
+        } else if is_claude && stdin().is_terminal() {
             // Claude reads no prompt from a terminal, but would wait for one from the pipe between.
-            None if stdin().is_terminal() && command.argv[0] == claude_names::PROGRAM => {
-                Self::Nothing
-            }
-            None => Self::Pipe,
+            Self::Nothing
+        } else {
+            Self::Pipe
         }
     }
 }

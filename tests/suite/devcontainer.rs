@@ -19,7 +19,7 @@ pub fn define(sandbox: &Sandbox, file: &Value, steps: &str) {
 pub fn remove_image(sandbox: &Sandbox) {
     let plan = sandbox.run(&["--devcontainer", "--dry-run", "--json"]).json();
     sandbox.wait_for_no_containers();
-    sandbox.remove_image(plan["plan"]["container"]["spec"]["image"].as_str().unwrap());
+    sandbox.remove_image(plan["plan"]["runtime"]["container"]["spec"]["image"].as_str().unwrap());
 }
 
 on_both_engines! {

@@ -87,7 +87,7 @@ async fn open(
     let request = Request { isolation, credential, ..Request::new("ask", purpose) };
     let gather = async { Prepared::gather(&config.setup, request).await.map_err(unavailable) };
     let prepared = deadline.limit(gather).await?;
-    let builds = prepared.plan.container.is_some() && prepared.image.is_none();
+    let builds = prepared.plan.container().is_some() && prepared.image.is_none();
     let open =
         async { Session::start(prepared, config.observer.clone()).await.map_err(unavailable) };
     if !builds {

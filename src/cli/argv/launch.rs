@@ -129,7 +129,7 @@ impl<'a> Words<'a> {
     }
 
     fn plain_word(&mut self, word: OsString) {
-        let printing = self.typed.options.iter().any(|word| word == "-p" || word == "--print");
+        let printing = command_line::asks_to_print(&self.typed.options);
         if !word.to_str().is_some_and(|word| command_line::COMMANDS.contains(&word)) {
             return self.plain.push((word, printing));
         }

@@ -117,7 +117,8 @@ pub async fn survey(setup: &Setup, choice: &Choice) -> Result<(Prepared, ImportR
         ..Boundary::default().launch_request(workspace)
     };
     let (prepared, _) = Prepared::preview(setup, request).await?;
-    let planned = prepared.plan.container.iter().flat_map(|container| &container.spec.mounts);
+    let planned =
+        prepared.plan.container().into_iter().flat_map(|container| &container.spec.mounts);
     let users: Vec<_> = planned
         .filter(|mount| ![&own, setup.home.root()].iter().any(|it| mount.source.starts_with(it)))
         .filter(|mount| !mount.target.starts_with(CLAUDE_DIR))

@@ -16,7 +16,7 @@ pub fn notice(Prepared { setup, plan, image, .. }: &Prepared) -> Option<String> 
         name.0 == claude_names::VERSION_ARGUMENT
             && version.starts_with(|c: char| c.is_ascii_digit())
     });
-    let planned = plan.container.as_ref().filter(|_| !pinned)?;
+    let planned = plan.container().filter(|_| !pinned)?;
     let built = match planned.adaptation.as_ref().and_then(|other| other.claude.as_ref()) {
         Some(copy) => copy.join(PROGRAM).metadata().ok()?.modified().ok()?.try_into().ok()?,
         None => image.as_ref().filter(|_| !planned.stock_image)?.created?,

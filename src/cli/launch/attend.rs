@@ -4,50 +4,47 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::cli::ui::{self, Reporter};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Error, Kind, OrLog, Result};
 use crate::home::Setup;
 use crate::observer::Observer;
 use crate::prepare::{Prepared, Provisioned};
-use crate::protocol::process::{Command, Size};
+use crate::protocol::process::Size;
 use crate::session::Session;
 use crate::signals::Signals;
 use crate::storage::checkpoints;
-use crate::supervisor::{self, DetachOptions};
+use crate::supervisor::{self, CommandInput, DetachOptions};
 use crate::terminal::{self, InputKind};
 use crate::{diagnostics, files};
 
 const EXIT_PATIENCE: Duration = Duration::from_secs(2);
 
-pub async fn run(prepared: Prepared, command: Command, reporter: Arc<Reporter>) -> Result<u8> {
-    run_in_manner(prepared, command, reporter, DetachOptions::default()).await
-}
-
-pub async fn run_in_manner(
+/// `piped` is the input of a session that starts detached.
+pub async fn run(
     prepared: Prepared,
-    mut command: Command,
     reporter: Arc<Reporter>,
     detach: DetachOptions,
+    piped: Option<String>,
 ) -> Result<u8> {
     let mut signals = Signals::listen()?;
     let provisioned = signals.unless_interrupted(prepared.provision(&*reporter)).await;
     reporter.done();
     let provisioned = provisioned?;
-    if command.argv[0] == "bash" {
-        command.argv[0] = provisioned.plan.shell().into();
-    }
     if (terminal::is_interactive() || detach.detached)
         && let Some(path) =
             diagnostics::move_to_file(provisioned.setup.home.run_dir().join("logs"))?
     {
         ui::note(format_args!("The log goes on in {}", path.display()));
     }
-    if provisioned.plan.container.is_none() {
-        return in_this_process(provisioned, command, reporter, signals).await;
+    if provisioned.plan.container().is_none() {
+        return in_this_process(provisioned, reporter, signals).await;
     }
     let (setup, workspace) = (provisioned.setup.clone(), provisioned.plan.workspace.clone());
     let size = terminal::size().or(detach.detached.then_some(Size::USUAL));
-    let command = Command { terminal: size, ..command };
-    let input = if detach.detached { InputKind::Nothing } else { InputKind::of(&command) };
+    let input = if detach.detached {
+        InputKind::Nothing
+    } else {
+        InputKind::of(size.is_some(), provisioned.plan.runs_claude())
+    };
     let show_receipts = async || {
         let Some(root) = workspace.clone() else { return Ok(()) };
         let (Setup { host, home, .. }, reporter) = (setup.clone(), reporter.clone());
@@ -58,7 +55,7 @@ pub async fn run_in_manner(
     if let Err(error) = signals.unless_interrupted(earlier).await? {
         tracing::debug!("{error}");
     }
-    let starting = supervisor::start(provisioned, command, detach);
+    let starting = supervisor::start(provisioned, CommandInput { terminal: size, piped }, detach);
     let (mut supervisor, stream) = signals.unless_interrupted(starting).await?;
     let error = match terminal::attend(stream, input, &*reporter, &mut signals).await {
         Ok(Some(code)) => return Ok(code),
@@ -67,7 +64,9 @@ pub async fn run_in_manner(
         Err(error) => error,
         Ok(None) => {
             // Its socket can close a moment before its locks are free.
-            tokio::time::timeout(EXIT_PATIENCE, supervisor.wait()).await.ok();
+            tokio::time::timeout(EXIT_PATIENCE, supervisor.wait())
+                .await
+                .or_log("wait for the supervisor");
             Error::new("the session's supervisor ended unexpectedly, and the container with it")
                 .hint("if nobody killed it, launch with CLAUSE_LOG=debug to see why")
         }
@@ -79,10 +78,10 @@ pub async fn run_in_manner(
 /// Without a container the command is this process's child, and has the terminal itself.
 async fn in_this_process(
     provisioned: Provisioned,
-    command: Command,
     reporter: Arc<Reporter>,
     mut signals: Signals,
 ) -> Result<u8> {
+    let command = provisioned.plan.main_command()?;
     let opened = signals.unless_interrupted(Session::open(provisioned, reporter.clone())).await;
     reporter.done();
     let session = opened?;

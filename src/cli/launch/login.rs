@@ -3,14 +3,13 @@
 use clap::Args;
 
 use super::attend;
-use crate::claude_names;
 use crate::cli::options::{Boundary, Target};
 use crate::cli::ui::{self, Reporter};
 use crate::error::Result;
 use crate::host::Host;
-use crate::plan::{Isolation, Maintenance, Purpose, Request};
+use crate::plan::{Isolation, MainCommand, Maintenance, Purpose, Request};
 use crate::prepare::Prepared;
-use crate::protocol::process::Command;
+use crate::supervisor::DetachOptions;
 
 #[derive(Args)]
 pub struct LoginArgs {
@@ -25,7 +24,9 @@ pub struct LoginArgs {
 
 pub async fn run(args: LoginArgs, host: Host) -> Result<u8> {
     let setup = args.target.setup(host, args.boundary.overrides())?;
+    let words = [vec!["auth".into(), "login".into()], args.extra].concat();
     let request = Request {
+        command: Some(MainCommand::Claude { args: words, env: Default::default() }),
         isolation: Isolation::of_flag(args.boundary.no_container),
         ..Request::new("login", Purpose::Maintenance(Maintenance::Login))
     };
@@ -34,7 +35,5 @@ pub async fn run(args: LoginArgs, host: Host) -> Result<u8> {
         "Signing in profile '{}'. Open the link, then paste the code here.",
         setup.profile.name
     ));
-    let words =
-        [claude_names::PROGRAM, "auth", "login"].map(String::from).into_iter().chain(args.extra);
-    attend::run(prepared, Command::new(words), Reporter::new()).await
+    attend::run(prepared, Reporter::new(), DetachOptions::default(), None).await
 }

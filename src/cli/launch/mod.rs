@@ -19,7 +19,7 @@ use super::options::{Boundary, Choice, Target};
 use super::question::{self, AnswerFlags, UserAnswer};
 use super::ui::{self, Reporter};
 use super::{import, piped, report};
-use crate::claude::command_line::TypedForClaude;
+use crate::claude::command_line::{TypedForClaude, asks_to_print};
 use crate::engine::Mount;
 use crate::error::{Context, Result};
 use crate::files::NamedPath;
@@ -27,10 +27,10 @@ use crate::home::Setup;
 use crate::home::args::Args as ClaudeArgs;
 use crate::home::settings::Overrides;
 use crate::host::Host;
+use crate::image;
+use crate::plan::MainCommand;
 use crate::prepare::Prepared;
-use crate::protocol::process::Command;
 use crate::session::worktree::{self, Worktree};
-use crate::{claude_names, image};
 
 /// Claude's own limit.
 const MAX_PIPED_BYTES: u64 = 10 << 20;
@@ -113,10 +113,10 @@ impl LaunchArgs {
     /// Whether Claude will show its prompt.
     fn is_conversation(&self) -> bool {
         let typed = &self.for_claude.typed;
-        let prints = |word: &String| word == "-p" || word == "--print";
         !self.terminal
             && typed.command.is_empty()
-            && !typed.options.iter().chain(&self.extra).any(prints)
+            && !asks_to_print(&typed.options)
+            && !asks_to_print(&self.extra)
     }
 
     fn overrides(&self) -> Overrides {
@@ -138,13 +138,10 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
         };
         choice.folder = path;
     }
-    let (program, own_args) = match args.terminal {
-        true => ("bash", None),
-        false => (
-            claude_names::PROGRAM,
-            Some(ClaudeArgs::resolve(args.args.as_deref(), &choice.folder, &setup.profile)?),
-        ),
-    };
+    let mut own_args = None;
+    if !args.terminal {
+        own_args = Some(ClaudeArgs::resolve(args.args.as_deref(), &choice.folder, &setup.profile)?);
+    }
     let mut added = args.added_folders(&setup.host)?;
     added.retain(|mount| mount.source != choice.folder);
     // A second mount of part of the workspace would lack its private folders.
@@ -156,9 +153,13 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     };
     let named: Vec<_> = added.iter().map(inside).collect();
     added.retain(|mount| !mount.source.starts_with(root));
-    let words = own_args.as_ref().map_or(args.extra.clone(), |own| args.for_claude(own, &named));
-    let mut command = Command::new([program].into_iter().chain(words.iter().map(String::as_str)));
     let mut request = args.boundary.launch_request(choice.workspace());
+    request.command = Some(match &own_args {
+        Some(own) => {
+            MainCommand::Claude { args: args.for_claude(own, &named), env: Default::default() }
+        }
+        None => MainCommand::Shell { args: args.extra.clone() },
+    });
     request.mounts.extend(added);
     request.again = args.for_claude.again.clone();
     request.image = args.image.clone();
@@ -172,24 +173,25 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     }
     if args.dry_run {
         let (prepared, engine_error) = Prepared::preview(&setup, request).await?;
-        engine_error.inspect(|error| {
-            ui::note(format_args!("Planned for an ordinary Docker, because {error}"))
-        });
-        match args.json {
-            true => ui::say_json(
-                &serde_json::json!({ "command": command.argv, "plan": prepared.plan }),
-            )?,
-            false => ui::say(report::plan(&prepared, &command)),
+        if let Some(error) = engine_error {
+            ui::note(format_args!("Planned for an ordinary Docker, because {error}"));
+        }
+        let command = prepared.plan.main_command()?;
+        if args.json {
+            ui::say_json(&serde_json::json!({ "command": command.argv, "plan": prepared.plan }))?;
+        } else {
+            ui::say(report::plan(&prepared, &command));
         }
         return Ok(0);
     }
 
+    let mut input = None;
     // This process ends before a detached session could read the pipe.
     if args.detach && !stdin().is_terminal() {
         let bytes =
             piped::read_all("piped input (`</dev/null` gives none)", MAX_PIPED_BYTES).await?;
         if !bytes.is_empty() {
-            command.piped = Some(String::from_utf8_lossy(&bytes).into());
+            input = Some(String::from_utf8_lossy(&bytes).into());
         }
     }
     let mut prepared = Prepared::gather(&setup, request).await?;
@@ -197,7 +199,8 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     if settled != UserAnswer::Quit && !args.terminal {
         settled = pool::offer(&prepared, args.answers)?;
     }
-    if settled != UserAnswer::Quit && args.is_conversation() && prepared.plan.container.is_some() {
+    if settled != UserAnswer::Quit && args.is_conversation() && prepared.plan.container().is_some()
+    {
         settled = import::offer(&setup, &choice, args.answers).await?;
     }
     let rebuild = match settled {
@@ -208,19 +211,25 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
         question::abort();
         return Ok(0);
     }
-    if let Some(engine) = prepared.engine.as_ref().filter(|_| rebuild == UserAnswer::Yes) {
+    if rebuild == UserAnswer::Yes
+        && let Some(engine) = &prepared.engine
+    {
         prepared.image = Some(image::build(&setup, engine, false, &*reporter).await?);
     }
     let own_file = own_args.is_some_and(|own| own.from_workspace);
     ui::note(report::launch_line(&prepared, own_file));
-    engine_choice::notice(&prepared).inspect(|line| ui::note(line));
-    if !args.terminal {
-        age::notice(&prepared).inspect(|line| ui::note(line));
+    if let Some(line) = engine_choice::notice(&prepared) {
+        ui::note(line);
+    }
+    if !args.terminal
+        && let Some(line) = age::notice(&prepared)
+    {
+        ui::note(line);
     }
 
     leaving::mention_detached(&setup, &choice.folder).await;
     let detach = leaving::detach_options(&setup, &args);
-    attend::run_in_manner(prepared, command, reporter, detach).await
+    attend::run(prepared, reporter, detach, input).await
 }
 
 /// `None` if a dry run has nothing to plan for yet.

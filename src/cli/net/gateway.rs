@@ -65,7 +65,8 @@ pub async fn run(args: GatewayArgs, mut setup: Setup) -> Result<()> {
         None => "The proxy is listening. There is no API key here, so there is no broker.",
     };
     let placeholder = setup.host.var(CLIENT_KEY).map_or(USUAL_CLIENT_KEY, str::trim);
-    let gateway = open_gateway(&plan, &setup, &credential, placeholder, ui::note).await?;
+    let gateway =
+        open_gateway(&plan, &setup, &credential, placeholder, Vec::new(), ui::note).await?;
     let listener = listen(SocketAddr::new(args.bind, args.port)).await?;
     ui::say(format_args!("http://{}", listener.local_addr()?));
     ui::note(serves);

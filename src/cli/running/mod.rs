@@ -16,6 +16,7 @@ pub use stop::stop;
 
 use super::options::Target;
 use super::ui::Reporter;
+use crate::claude_names;
 use crate::control::ClientRequest;
 use crate::error::{Error, Result};
 use crate::home::{Home, ProfileName};
@@ -75,7 +76,7 @@ pub async fn shell(args: ShellArgs, host: Host) -> Result<u8> {
     for name in ["TERM", "COLORTERM"] {
         command.env.extend(host.var(name).map(|value| (name.into(), value.into())));
     }
-    let input = InputKind::of(&command);
+    let input = InputKind::of(command.terminal.is_some(), command.argv[0] == claude_names::PROGRAM);
     packet::send(&mut stream, &ClientRequest::Run(command)).await?;
     let code = terminal::attend(stream, input, &Quiet, &mut Signals::listen()?).await?;
     code.ok_or_else(|| Error::new("the session has ended"))

@@ -18,11 +18,10 @@ use crate::claude::sdk;
 use crate::error::Result;
 use crate::home::Setup;
 use crate::host::Host;
-use crate::plan::{Isolation, Purpose, Request, Workspace};
+use crate::plan::{Isolation, MainCommand, Purpose, Request, Workspace};
 use crate::prepare::Prepared;
-use crate::protocol::process::Command;
 use crate::supervisor::DetachOptions;
-use crate::{claude_names, terminal};
+use crate::terminal;
 
 pub const COMMAND: &str = "claude";
 const PROGRAM: &str = "clause-claude";
@@ -97,13 +96,13 @@ async fn launch(
     }
     let detach =
         DetachOptions { background: asks_for_background(&words), ..DetachOptions::default() };
-    let argv = [claude_names::PROGRAM.into()].into_iter().chain(words);
-    let command = Command { env: sdk::variables(&setup.host), ..Command::new(argv) };
+    request.command = Some(MainCommand::Claude { args: words, env: sdk::variables(&setup.host) });
 
     let prepared = Prepared::gather(&setup, request).await?;
     ui::note(report::launch_line(&prepared, false));
-    match on_terminal || detach.background || boundary.no_container {
-        true => attend::run_in_manner(prepared, command, Reporter::new(), detach).await,
-        false => piped::run(prepared, command, Reporter::new()).await,
+    if on_terminal || detach.background || boundary.no_container {
+        attend::run(prepared, Reporter::new(), detach, None).await
+    } else {
+        piped::run(prepared, Reporter::new()).await
     }
 }

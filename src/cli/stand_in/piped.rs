@@ -20,8 +20,8 @@ use crate::terminal::{self, InputKind, OutputWriter};
 const GRACE: Duration = Duration::from_secs(3);
 
 /// This process is the supervisor, so the container ends with it.
-pub async fn run(prepared: Prepared, command: Command, reporter: Arc<Reporter>) -> Result<u8> {
-    let mut signals = Signals::listen()?;
+pub async fn run(prepared: Prepared, reporter: Arc<Reporter>) -> Result<u8> {
+    let (mut signals, command) = (Signals::listen()?, prepared.plan.main_command()?);
     let opened = signals.unless_interrupted(Session::start(prepared, reporter.clone())).await;
     reporter.done();
     let session = opened?;
@@ -41,7 +41,7 @@ pub async fn run(prepared: Prepared, command: Command, reporter: Arc<Reporter>) 
 }
 
 async fn converse(session: &Session, command: Command, signals: &mut Signals) -> Result<u8> {
-    let mut input = (InputKind::of(&command) == InputKind::Pipe).then(terminal::read_stdin);
+    let mut input = (InputKind::of(false, true) == InputKind::Pipe).then(terminal::read_stdin);
     let (Process { mut stdin, mut output, exit }, send) = session.spawn_signalled(command).await?;
     let feed = async move {
         while let Some(input) = &mut input

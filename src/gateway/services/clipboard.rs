@@ -8,14 +8,18 @@ use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use tokio::io::AsyncReadExt;
+use futures_util::future::BoxFuture;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 use tokio::sync::OnceCell;
 use tokio::time::timeout;
 
+use super::ServiceServer;
 use crate::error::{Error, Result};
+use crate::gateway::UserEvent;
 use crate::gateway::notices::Notices;
 use crate::host::Host;
+use crate::protocol::Stream;
 
 pub const PASTE_WINDOW: Duration = Duration::from_secs(5);
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
@@ -46,23 +50,27 @@ pub enum Encoding {
 
 impl Clipboard {
     pub fn detect(host: &Host) -> Option<Self> {
-        let reader = |usable: bool, program, arguments, encoding| {
-            let program = usable.then(|| host.which(program))??;
-            Some(Self { program, arguments, encoding, variables: host.variables.clone() })
-        };
         let set = |name| host.var(name).is_some();
-        let osascript = &["-e", "the clipboard as «class PNGf»"];
+        let osascript = &["-e", "the clipboard as «class PNGf»"][..];
         let powershell = &["-NoProfile", "-NonInteractive", "-Sta", "-Command", POWERSHELL_SCRIPT];
         let xclip = &["-selection", "clipboard", "-o", "-t", "image/png"];
-        // WSL sets the display variables too, but offers no PNG through them.
-        reader(cfg!(target_os = "macos"), "osascript", osascript, Encoding::AppleScript)
-            .or_else(|| {
-                reader(set("WSL_DISTRO_NAME"), "powershell.exe", powershell, Encoding::Base64)
-            })
-            .or_else(|| {
-                reader(set("WAYLAND_DISPLAY"), "wl-paste", &["--type", "image/png"], Encoding::Raw)
-            })
-            .or_else(|| reader(set("DISPLAY"), "xclip", xclip, Encoding::Raw))
+        for (is_usable, program, arguments, encoding) in [
+            (cfg!(target_os = "macos"), "osascript", osascript, Encoding::AppleScript),
+            // WSL sets the display variables too, but offers no PNG through them.
+            (set("WSL_DISTRO_NAME"), "powershell.exe", powershell, Encoding::Base64),
+            (set("WAYLAND_DISPLAY"), "wl-paste", &["--type", "image/png"], Encoding::Raw),
+            (set("DISPLAY"), "xclip", xclip, Encoding::Raw),
+        ] {
+            if is_usable && let Some(program) = host.which(program) {
+                return Some(Self {
+                    program,
+                    arguments,
+                    encoding,
+                    variables: host.variables.clone(),
+                });
+            }
+        }
+        None
     }
 
     /// `None` if the clipboard holds no image.
@@ -139,5 +147,19 @@ impl Paste {
             })
         };
         press.image.get_or_init(read).await.clone()
+    }
+}
+
+impl ServiceServer for Paste {
+    fn serve<'a>(&'a self, mut stream: Stream, notices: &'a Notices) -> BoxFuture<'a, Option<()>> {
+        Box::pin(
+            async move { stream.write_all(&self.image(Instant::now(), notices).await?).await.ok() },
+        )
+    }
+
+    fn hear(&self, event: UserEvent) {
+        if let UserEvent::PasteKey = event {
+            self.key_pressed(Instant::now());
+        }
     }
 }

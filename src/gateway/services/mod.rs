@@ -1,6 +1,161 @@
-//! What the host does for a container beside carrying its traffic.
+//! What the host does for a container beside carrying its traffic. This file describes each
+//! service once, and the planner, the guest and the launch line all follow that.
 
 pub mod clipboard;
 pub mod editor;
-pub mod sign_in;
+mod relay;
+mod sign_in;
 pub mod signer;
+
+use std::path::{Path, PathBuf};
+
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+
+use super::notices::Notices;
+use crate::claude::ide;
+use crate::error::Result;
+use crate::home::Setup;
+use crate::host::Host;
+use crate::protocol::Stream;
+use crate::protocol::guest::{
+    BROWSER_SOCKET, CLIPBOARD_SOCKET, EDITOR_PORT, ListenAddress, Role, SIGN_SOCKET,
+};
+use clipboard::{Clipboard, Paste};
+use editor::{Bridge, EditorSpec};
+use relay::Relay;
+use signer::{Signer, SignerSpec};
+
+const SSH_AGENT_SOCKET: &str = "/run/clause-ssh-agent.sock";
+
+/// As a plan holds it. The guest names a service by its place in the plan's list.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum HostService {
+    /// A port at the host's loopback, which the container reaches under the same number.
+    Port(u16),
+    SignIn,
+    /// The socket of the host's agent.
+    SshAgent(PathBuf),
+    Signer(SignerSpec),
+    Editor(EditorSpec),
+    Clipboard,
+}
+
+pub struct ServiceDescription {
+    /// Where the guest listens for it.
+    pub listener: ListenAddress,
+    pub variables: Vec<(&'static str, String)>,
+    /// Each program that one of the guest's stands in for.
+    pub stand_ins: Vec<(&'static str, Role)>,
+    /// A label and a value. Values with the same label are joined.
+    pub on_launch_line: Option<(&'static str, String)>,
+}
+
+/// Something that the user did on the host, which a container cannot forge.
+#[derive(Clone, Copy)]
+pub enum UserEvent {
+    PasteKey,
+    /// They have attached from the terminal of the editor at this port.
+    InEditor(u16),
+}
+
+pub trait ServiceServer: Send + Sync {
+    /// Serves one connection from inside. `None` if it ended early.
+    fn serve<'a>(&'a self, stream: Stream, notices: &'a Notices) -> BoxFuture<'a, Option<()>>;
+
+    fn hear(&self, _: UserEvent) {}
+}
+
+impl HostService {
+    /// Those that the granted settings ask for and the host has, in the launch line's order. The
+    /// planner adds the ports and the sign-in, which need no look at the host.
+    pub fn find(
+        setup: &Setup,
+        root: Option<&Path>,
+        signer: Option<SignerSpec>,
+    ) -> Result<Vec<Self>> {
+        let (host, wanted, mut found) = (&setup.host, &setup.settings.host, Vec::new());
+        if wanted.ssh_agent {
+            found.push(Self::SshAgent(relay::find_ssh_agent(host)?));
+        }
+        found.extend(signer.map(Self::Signer));
+        if wanted.editor
+            && let Some(root) = root
+        {
+            found.push(Self::Editor(EditorSpec::find(host, root)));
+        }
+        if wanted.clipboard && Clipboard::detect(host).is_some() {
+            found.push(Self::Clipboard);
+        }
+        Ok(found)
+    }
+
+    pub fn describe(&self) -> ServiceDescription {
+        let at = |listener| ServiceDescription {
+            listener,
+            variables: Vec::new(),
+            stand_ins: Vec::new(),
+            on_launch_line: None,
+        };
+        let socket = |path: &str| at(ListenAddress::Socket(path.into()));
+        match self {
+            Self::Port(port) => ServiceDescription {
+                on_launch_line: Some(("host services", port.to_string())),
+                ..at(ListenAddress::Port(*port))
+            },
+            Self::SignIn => ServiceDescription {
+                variables: vec![("BROWSER", Role::Browser.path())],
+                ..socket(BROWSER_SOCKET)
+            },
+            Self::SshAgent(_) => ServiceDescription {
+                variables: vec![("SSH_AUTH_SOCK", SSH_AGENT_SOCKET.into())],
+                on_launch_line: Some(("ssh", "agent".into())),
+                ..socket(SSH_AGENT_SOCKET)
+            },
+            Self::Signer(spec) => {
+                let kind = if spec.signing.key.is_ssh() { "SSH" } else { "OpenPGP" };
+                let on_launch_line = Some(("signs", format!("commits with your {kind} key")));
+                ServiceDescription { on_launch_line, ..socket(SIGN_SOCKET) }
+            }
+            Self::Editor(spec) => ServiceDescription {
+                variables: vec![
+                    (ide::PORT_VARIABLE, EDITOR_PORT.to_string()),
+                    (ide::NO_INSTALL_VARIABLE, "1".into()),
+                ],
+                on_launch_line: spec.name.clone().map(|name| ("editor", name)),
+                ..at(ListenAddress::Port(EDITOR_PORT))
+            },
+            Self::Clipboard => ServiceDescription {
+                stand_ins: vec![("/usr/local/bin/xclip", Role::Clipboard)],
+                on_launch_line: Some(("clipboard", "images".into())),
+                ..socket(CLIPBOARD_SOCKET)
+            },
+        }
+    }
+
+    /// `writable` is what the session mounts to write. `None` if the host no longer has it.
+    pub(super) fn start(
+        &self,
+        host: &Host,
+        writable: &[PathBuf],
+    ) -> Option<Box<dyn ServiceServer>> {
+        Some(match self {
+            Self::Port(port) => Box::new(Relay::Port(*port)),
+            Self::SignIn => Box::new(sign_in::SignIn::default()),
+            Self::SshAgent(path) => Box::new(Relay::SshAgent(path.clone())),
+            Self::Signer(spec) => Box::new(Signer::new(spec, host, writable)),
+            Self::Editor(spec) => Box::new(Bridge::new(spec.clone())),
+            Self::Clipboard => Box::new(Paste::new(Clipboard::detect(host)?)),
+        })
+    }
+}
+
+/// The numbers of those that are a [`HostService::Port`].
+pub fn host_ports(services: &[HostService]) -> Vec<u16> {
+    let port = |service: &HostService| match service {
+        HostService::Port(port) => Some(*port),
+        _ => None,
+    };
+    services.iter().filter_map(port).collect()
+}

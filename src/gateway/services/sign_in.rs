@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::StreamExt;
+use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -19,7 +20,9 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use super::ServiceServer;
 use crate::claude_names;
+use crate::error::OrLog;
 use crate::gateway::forwards;
 use crate::gateway::http::{self, Style, UriTarget};
 use crate::gateway::notices::Notices;
@@ -42,45 +45,33 @@ struct Callback {
 /// One at a time: a new sign-in takes the place of the last.
 #[derive(Default)]
 pub struct SignIn {
-    awaited: watch::Sender<Option<Callback>>,
+    latest: watch::Sender<()>,
+    /// It is held with the host's port, so that the next sign-in finds that free.
+    turn: tokio::sync::Mutex<()>,
 }
 
-impl SignIn {
-    /// Reads the address that a program inside wanted a browser for.
-    pub async fn expect(&self, stream: Stream) -> Option<()> {
-        let mut url = String::new();
-        stream.take(MAX_URL_BYTES).read_to_string(&mut url).await.ok()?;
-        self.awaited.send_replace(Some(Callback::of(&url)?));
-        Some(())
-    }
-
-    /// Until the future is dropped.
-    pub async fn serve(&self, link: &Link, notices: &Notices) {
-        let mut awaited = self.awaited.subscribe();
-        loop {
-            let callback = awaited.borrow_and_update().clone();
+impl ServiceServer for SignIn {
+    /// The stream has the address that a program inside wanted a browser for.
+    fn serve<'a>(&'a self, stream: Stream, notices: &'a Notices) -> BoxFuture<'a, Option<()>> {
+        Box::pin(async move {
+            let (link, mut url) = (stream.link().clone(), String::new());
+            stream.take(MAX_URL_BYTES).read_to_string(&mut url).await.ok()?;
+            let callback = Callback::of(&url)?;
+            self.latest.send_replace(());
+            let mut next = self.latest.subscribe();
             let wait = async {
-                if let Some(callback) = callback {
-                    timeout(PATIENCE, callback.wait(link, notices)).await.ok();
-                }
-                std::future::pending().await
+                let _turn = self.turn.lock().await;
+                timeout(PATIENCE, callback.wait(&link, notices)).await.ok()
             };
-            tokio::select! { _ = awaited.changed() => {}, () = wait => {} }
-        }
+            tokio::select! { _ = next.changed() => None, answered = wait => answered }
+        })
     }
 }
 
 fn parameter(uri: &Uri, name: &str) -> Option<String> {
     let mut pairs = uri.query()?.split('&').filter_map(|pair| pair.split_once('='));
     let value = pairs.find(|(key, _)| *key == name)?.1.replace('+', " ");
-    let mut parts = value.split('%');
-    let mut bytes = Vec::from(parts.next()?);
-    for part in parts {
-        let (digits, rest) = part.split_at_checked(2)?;
-        bytes.push(u8::from_str_radix(digits, 16).ok()?);
-        bytes.extend(rest.bytes());
-    }
-    String::from_utf8(bytes).ok()
+    Some(percent_encoding::percent_decode_str(&value).decode_utf8().ok()?.into())
 }
 
 impl Callback {
@@ -142,7 +133,10 @@ impl Callback {
                 Ok::<_, Infallible>(http::explain(status, message))
             }
         });
-        http1::Builder::new().serve_connection(TokioIo::new(socket), respond).await.ok();
+        http1::Builder::new()
+            .serve_connection(TokioIo::new(socket), respond)
+            .await
+            .or_log("answer the browser");
         arrived.load(Ordering::Relaxed)
     }
 

@@ -1,20 +1,24 @@
 //! Signs a container's commits and tags with the user's key, which stays on the host.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
+use super::ServiceServer;
 use crate::error::{Error, Result};
 use crate::files::{self, Untrusted};
 use crate::gateway::notices::Notices;
 use crate::home::commands::HostCommands;
+use crate::host::Host;
 use crate::protocol::Stream;
 use crate::protocol::guest::{MAX_SIGNED_BYTES, Signed};
 use crate::text;
-use crate::workspace::{Signing, SigningKey};
+use crate::workspace::{HostGit, Signing, SigningKey};
 
 const READ_LIMIT: Duration = Duration::from_secs(10);
 const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
@@ -23,24 +27,46 @@ const NOT_AN_OBJECT: &str = "the host signs only commits and tags";
 const FAILED: &str = "the host could not sign this, and tells the user why when the session ends. \
     Their key may be locked: ask them to unlock it on the host, then try again";
 
-#[derive(Clone)]
-pub struct Signer {
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SignerSpec {
     pub signing: Signing,
-    /// For [`SigningKey::SshDefault`].
-    pub default_key_command: Vec<String>,
-    pub commands: HostCommands,
+    /// The folder whose git settings count.
+    pub workspace: PathBuf,
+}
+
+pub struct Signer {
+    signing: Signing,
+    /// It serves [`SigningKey::SshDefault`], and stays out of the plan since it may hold a secret.
+    default_key_command: Vec<String>,
+    commands: HostCommands,
+    /// It signs one thing at a time, since the program may ask the user for a touch or a PIN.
+    turn: Mutex<()>,
+}
+
+impl ServiceServer for Signer {
+    fn serve<'a>(&'a self, stream: Stream, notices: &'a Notices) -> BoxFuture<'a, Option<()>> {
+        Box::pin(self.answer(stream, notices))
+    }
 }
 
 impl Signer {
-    /// `turn` keeps it to one at a time, since the program may ask the user for a touch or a PIN.
-    pub async fn serve(
-        &self,
-        mut stream: Stream,
-        turn: &Mutex<()>,
-        notices: &Notices,
-    ) -> Option<()> {
+    pub fn new(spec: &SignerSpec, host: &Host, writable: &[PathBuf]) -> Self {
+        let default_key_command = HostGit::read(host, &spec.workspace).default_key_command();
+        let mut host = host.clone();
+        // What is typed on that terminal goes to the container, so no passphrase may be asked for there.
+        host.variables.remove("GPG_TTY");
+        let commands = HostCommands::new(&host, writable);
+        Self {
+            signing: spec.signing.clone(),
+            default_key_command,
+            commands,
+            turn: Mutex::default(),
+        }
+    }
+
+    async fn answer(&self, mut stream: Stream, notices: &Notices) -> Option<()> {
         let answer: Signed = {
-            let _turn = turn.lock().await;
+            let _turn = self.turn.lock().await;
             let mut object = Vec::new();
             let mut limited = (&mut stream).take(MAX_SIGNED_BYTES as u64 + 1);
             timeout(READ_LIMIT, limited.read_to_end(&mut object)).await.ok()?.ok()?;

@@ -5,11 +5,15 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 
 use super::rig::*;
-use crate::gateway::{GatewaySpec, MAX_CONNECTIONS};
+use crate::gateway::{GatewaySpec, HostService, MAX_CONNECTIONS};
 use crate::protocol::guest::Channel;
 
 async fn serving(ports: &[u16]) -> Rig {
-    Rig::start(GatewaySpec { services: ports.to_vec(), ..GatewaySpec::default() }).await
+    Rig::start(GatewaySpec {
+        services: ports.iter().copied().map(HostService::Port).collect(),
+        ..GatewaySpec::default()
+    })
+    .await
 }
 
 async fn open(rig: &Rig, port: u16) -> TcpStream {
@@ -89,7 +93,8 @@ async fn stalled_streams_hold_up_no_other() {
 #[tokio::test]
 async fn finished_and_reset_connections_give_their_places_back() {
     let port = server(echo).await;
-    let rig = &Rig::start(GatewaySpec { services: vec![port], ..allowing(&[]) }).await;
+    let rig =
+        &Rig::start(GatewaySpec { services: vec![HostService::Port(port)], ..allowing(&[]) }).await;
     let visit = |number: usize| async move {
         let mut socket = open(rig, port).await;
         assert_echoes(&mut socket).await;
@@ -126,21 +131,19 @@ async fn a_flood_is_refused_until_a_place_is_free() {
 async fn channels_that_the_spec_lacks_are_refused() {
     let [listed, unlisted] = [server(echo).await, server(echo).await];
     let (gateway, _) =
-        bind(GatewaySpec { services: vec![listed], ..GatewaySpec::default() }).await.unwrap();
+        bind(GatewaySpec { services: vec![HostService::Port(listed)], ..GatewaySpec::default() })
+            .await
+            .unwrap();
     let guest = FakeGuest::start(&gateway);
-    for channel in [
-        Channel::Proxy,
-        Channel::Broker,
-        Channel::SshAgent,
-        Channel::Clipboard,
-        Channel::Service(unlisted),
-    ] {
+    for channel in
+        [Channel::Proxy, Channel::Broker, Channel::Service(1), Channel::Service(unlisted)]
+    {
         assert_eq!(ask(guest.open(&channel).await, "GET /", &[]).await, "", "{channel:?}");
     }
     for garbage in [serde_json::json!({"Service": 99999}), "other".into(), "x".repeat(999).into()] {
         assert_eq!(ask(guest.open(&garbage).await, "GET /", &[]).await, "");
     }
-    assert_echoes(&mut guest.open(&Channel::Service(listed)).await).await;
+    assert_echoes(&mut guest.open(&Channel::Service(0)).await).await;
 }
 
 #[tokio::test]
@@ -161,9 +164,12 @@ async fn dropping_the_future_or_the_gateway_ends_the_streams() {
 async fn the_ssh_agent_is_reached_and_its_absence_is_noticed() {
     let folder = tempfile::TempDir::new().unwrap();
     let path = folder.path().join("agent");
-    let rig =
-        Rig::start(GatewaySpec { ssh_agent: Some(path.clone()), ..GatewaySpec::default() }).await;
-    let open = async || UnixStream::connect(rig.folder.path().join("ssh-agent")).await.unwrap();
+    let rig = Rig::start(GatewaySpec {
+        services: vec![HostService::SshAgent(path.clone())],
+        ..GatewaySpec::default()
+    })
+    .await;
+    let open = async || UnixStream::connect(rig.folder.path().join("service")).await.unwrap();
     assert_eq!(read_all(&mut open().await).await, b"");
     noticed(&rig.notices, "cannot reach the SSH agent on the host").await;
 

@@ -6,15 +6,18 @@ use tempfile::TempDir;
 
 use super::rig::*;
 use crate::gateway::notices::Notices;
-use crate::gateway::services::clipboard::{Encoding, MAX_IMAGE_BYTES, PASTE_WINDOW, Paste};
-use crate::gateway::{Clipboard, GatewaySpec};
+use crate::gateway::services::clipboard::{
+    Clipboard, Encoding, MAX_IMAGE_BYTES, PASTE_WINDOW, Paste,
+};
+use crate::gateway::{GatewaySpec, HostService, UserEvent};
+use crate::host::Host;
 
 fn png(length: usize) -> Vec<u8> {
     [b"\x89PNG\r\n\x1a\n".to_vec(), noise(length)].concat()
 }
 
-/// A clipboard that holds whatever is written to the returned path.
-async fn fake_clipboard(folder: &TempDir) -> (Clipboard, PathBuf) {
+/// A host whose clipboard holds whatever is written to the returned path.
+async fn fake_clipboard(folder: &TempDir) -> (Host, PathBuf) {
     // Written by a child: a file that this process has had open for writing may be busy to run.
     let script = r#"printf '#!/bin/sh\nexec /bin/cat "$HELD"\n' >xclip && /bin/chmod +x xclip"#;
     assert!(
@@ -24,18 +27,22 @@ async fn fake_clipboard(folder: &TempDir) -> (Clipboard, PathBuf) {
     let (path, file) = (folder.path().to_str().unwrap(), held.to_str().unwrap());
     assert!(Clipboard::detect(&host(&[("PATH", path)])).is_none());
     let variables = [("PATH", path), ("DISPLAY", ":99"), ("HELD", file)];
-    (Clipboard::detect(&host(&variables)).unwrap(), held)
+    (host(&variables), held)
 }
 
 #[tokio::test]
 async fn the_stand_in_for_xclip_gets_an_image_only_after_the_paste_key() {
     let folder = TempDir::new().unwrap();
-    let (clipboard, held) = fake_clipboard(&folder).await;
-    let rig =
-        Rig::start(GatewaySpec { clipboard: Some(clipboard), ..GatewaySpec::default() }).await;
+    let (host, held) = fake_clipboard(&folder).await;
+    let rig = Rig::start(GatewaySpec {
+        services: vec![HostService::Clipboard],
+        host,
+        ..GatewaySpec::default()
+    })
+    .await;
     let xclip = async |target: &str| {
         let args = ["-selection", "clipboard", "-o", "-t", target].map(String::from);
-        let socket = rig.folder.path().join("clipboard");
+        let socket = rig.folder.path().join("service");
         let output = move || crate::guest::helpers::clipboard_output(&args, &socket).unwrap();
         soon(tokio::task::spawn_blocking(output)).await.unwrap()
     };
@@ -48,7 +55,7 @@ async fn the_stand_in_for_xclip_gets_an_image_only_after_the_paste_key() {
         ("image/png", Some(image)),
         ("text/plain", None),
     ] {
-        rig.gateway.paste_key_pressed();
+        rig.gateway.tell_services(UserEvent::PasteKey);
         assert!(xclip(target).await == expected, "{target}");
     }
 }
@@ -56,8 +63,8 @@ async fn the_stand_in_for_xclip_gets_an_image_only_after_the_paste_key() {
 #[tokio::test]
 async fn a_press_gives_one_png_of_bounded_size_for_a_moment() {
     let folder = TempDir::new().unwrap();
-    let (clipboard, held) = fake_clipboard(&folder).await;
-    let (paste, now) = (Paste::new(clipboard), Instant::now());
+    let (host, held) = fake_clipboard(&folder).await;
+    let (paste, now) = (Paste::new(Clipboard::detect(&host).unwrap()), Instant::now());
     let notices = Notices::new(Arc::new(drop));
 
     std::fs::write(&held, png(1)).unwrap();

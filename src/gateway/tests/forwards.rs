@@ -3,7 +3,7 @@ use tokio::io::AsyncWriteExt;
 use super::broker::brokering;
 use super::rig::*;
 use crate::gateway::forwards::MAX_AUTO_PORTS;
-use crate::gateway::{Api, GatewaySpec};
+use crate::gateway::{Api, GatewaySpec, HostService};
 use crate::home::settings::PortSpec;
 use crate::mock::{free_port, is_free};
 use crate::protocol::guest::{GuestRequest, PROXY_PORT};
@@ -38,7 +38,7 @@ async fn busy_and_clashing_ports_are_explained() {
         (fixed(&[(busy, 80)]), format!("cannot forward port {busy}: it is in use on the host")),
         (fixed(&[(busy, PROXY_PORT)]), "port 18731 is reserved in the container".into()),
         (
-            GatewaySpec { services: vec![80], ..fixed(&[(busy, 80)]) },
+            GatewaySpec { services: vec![HostService::Port(80)], ..fixed(&[(busy, 80)]) },
             "port 80 is in both host.ports and host.services".into(),
         ),
     ] {
@@ -52,7 +52,11 @@ async fn auto_follows_the_guests_lists_but_takes_no_trusted_port() {
     let [wanted, service, api, next] = [(); 4].map(|()| free_port());
     let busy = server(echo).await;
     let spec = brokering(&format!("http://127.0.0.1:{api}"), Api::AnthropicKey);
-    let spec = GatewaySpec { ports: vec![PortSpec::Auto], services: vec![service], ..spec };
+    let spec = GatewaySpec {
+        ports: vec![PortSpec::Auto],
+        services: vec![HostService::Port(service)],
+        ..spec
+    };
     let (gateway, notices) = bind(spec).await.unwrap();
     let mut guest = FakeGuest::start(&gateway);
     let (_, mut lists) = guest.next_request().await;

@@ -15,7 +15,7 @@ use tokio::task::JoinHandle;
 
 use crate::error::Result;
 use crate::gateway::http::Io;
-use crate::gateway::{Gateway, GatewaySpec, Policy, Proxy, Upstream};
+use crate::gateway::{Gateway, GatewaySpec, HostService, Policy, Proxy, Upstream};
 use crate::guest::network;
 use crate::home::settings::{NetworkMode, Rule};
 use crate::host::Host;
@@ -99,7 +99,7 @@ pub struct Rig {
     pub notices: Lines,
     pub serving: JoinHandle<()>,
     pub ports: HashMap<String, u16>,
-    /// Holds a socket named after each channel that listens at a path.
+    /// Holds the socket `service`, for a service that listens at a path.
     pub folder: TempDir,
 }
 
@@ -110,16 +110,17 @@ impl Rig {
         let FakeGuest { link, mut incoming, serving } = FakeGuest::start(&gateway);
         let account = Account { uid: rustix::process::geteuid().as_raw(), gid: 0 };
         let listen = |at, channel| network::listen(at, channel, account, link.clone()).unwrap();
-        let own = [("proxy".into(), Channel::Proxy), ("broker".into(), Channel::Broker)];
-        let services =
-            services.iter().map(|port| (format!("service-{port}"), Channel::Service(*port)));
         let mut ports = HashMap::new();
-        for (name, channel) in own.into_iter().chain(services) {
-            listen(ListenAddress::Port(*ports.entry(name).or_insert(free_port())), channel);
-        }
-        for (name, channel) in [("ssh-agent", Channel::SshAgent), ("clipboard", Channel::Clipboard)]
-        {
-            listen(ListenAddress::Socket(folder.path().join(name)), channel);
+        let mut at_port =
+            |name: String| ListenAddress::Port(*ports.entry(name).or_insert(free_port()));
+        listen(at_port("proxy".into()), Channel::Proxy);
+        listen(at_port("broker".into()), Channel::Broker);
+        for (place, service) in (0..).zip(services) {
+            let address = match service {
+                HostService::Port(port) => at_port(format!("service-{port}")),
+                _ => ListenAddress::Socket(folder.path().join("service")),
+            };
+            listen(address, Channel::Service(place));
         }
         tokio::spawn(async move {
             while let Some(mut stream) = incoming.recv().await {

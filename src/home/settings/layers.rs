@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
 use super::{KEYS, NetworkMode, SettingKey, Settings, Shape, file, keys};
@@ -13,11 +14,11 @@ use crate::files;
 use crate::home::{Home, Profile};
 use crate::host::Host;
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Source {
     Default,
     File(PathBuf),
-    Variable(&'static str),
+    Variable(String),
     Flag,
 }
 
@@ -33,7 +34,7 @@ impl fmt::Display for Source {
 }
 
 /// Values from the command line, by key name.
-#[derive(Clone, Default, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Overrides {
     flags: Vec<(String, Value)>,
     defaults: Vec<(String, Value)>,
@@ -51,15 +52,16 @@ impl Overrides {
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Layers {
     /// An added list or a table can have several sources; the highest is last.
-    values: BTreeMap<&'static str, (Value, Vec<Source>)>,
+    values: BTreeMap<String, (Value, Vec<Source>)>,
 }
 
 static DEFAULTS: LazyLock<Layers> = LazyLock::new(|| {
-    let parsed =
-        |key: &SettingKey| Some((key.name, (key.default.parse().ok()?, vec![Source::Default])));
+    let parsed = |key: &SettingKey| {
+        Some((key.name.into(), (key.default.parse().ok()?, vec![Source::Default])))
+    };
     Layers { values: KEYS.iter().filter_map(parsed).collect() }
 });
 
@@ -123,7 +125,8 @@ impl Layers {
     ) -> Result<()> {
         for key in KEYS.iter() {
             if let Some(typed) = variable(key.variable).filter(|typed| !typed.is_empty()) {
-                let source = file.clone().map_or(Source::Variable(key.variable), Source::File);
+                let source =
+                    file.clone().map_or(Source::Variable(key.variable.into()), Source::File);
                 let value = key.value_from(typed);
                 check(key, &value).context(&source)?;
                 self.add(key, value, source);
@@ -137,7 +140,7 @@ impl Layers {
         let lone = key.shape == Shape::List && !value.is_array();
         let value = if lone { Value::Array(vec![value]) } else { value };
         let Some((current, sources)) = self.values.get_mut(key.name) else {
-            self.values.insert(key.name, (value, vec![source]));
+            self.values.insert(key.name.into(), (value, vec![source]));
             return;
         };
         sources.retain(|source| *source != Source::Default);
@@ -180,12 +183,14 @@ impl Layers {
         let mut root = Table::new();
         for (name, (value, _)) in &self.values {
             let (table, field) = match name.split_once('.') {
-                None => (Some(&mut root), *name),
+                None => (Some(&mut root), name.as_str()),
                 Some((section, field)) => {
                     (root.entry(section).or_insert(Table::new().into()).as_table_mut(), field)
                 }
             };
-            table.map(|table| table.insert(field.into(), value.clone()));
+            if let Some(table) = table {
+                table.insert(field.into(), value.clone());
+            }
         }
         root.try_into().map_err(|cause: toml::de::Error| Error::new(cause.message()))
     }
@@ -194,7 +199,7 @@ impl Layers {
 /// Whether this one value is valid, all else being at its default.
 pub(super) fn check(key: &'static SettingKey, value: &Value) -> Result<()> {
     let mut alone = Layers::default();
-    alone.values.insert(key.name, (value.clone(), Vec::new()));
+    alone.values.insert(key.name.into(), (value.clone(), Vec::new()));
     (alone.settings().map(drop).context(key.name))
         .map_err(|error| error.hint(format!("{}: {}", key.name, key.meaning)))
 }

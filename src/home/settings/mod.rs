@@ -20,9 +20,11 @@ pub use choices::{
     Auth, Effort, GitIdentity, History, HomeFolder, NetworkMode, OutputFormat, PermissionMode,
     Selinux, TimeZone, WorkspacePath, spelling,
 };
-pub use declared::{HeadlessSettings, KEYS, Settings};
+pub use declared::{
+    ContainerSettings, GitSettings, HeadlessSettings, HostAccess, KEYS, Settings, WorkspaceSettings,
+};
 pub use edit::change_file;
 pub use key::{SettingKey, Shape};
 pub use layers::{Layers, Overrides};
 pub use rule::{HostName, HostPattern, Rule, Rules};
-pub use values::{PortSpec, Span, VariableName};
+pub use values::{PortSpec, Private, Span, VariableName};

@@ -78,7 +78,8 @@ fn only_the_users_terminal_in_a_container_of_its_own_gets_a_bridge() {
     let sandbox = Sandbox::new();
     let bridged = |args: &[&str]| {
         let planned = sandbox.run(&[args, &["--dry-run", "--json"]].concat()).json();
-        planned["plan"]["gateway"]["editor"].is_object()
+        let services = planned["plan"]["gateway"]["services"].as_array().unwrap();
+        services.iter().any(|service| service["editor"].is_object())
     };
     assert!(bridged(&[]) && !bridged(&["--no-container"]));
     for setting in ["network.name = 'host'", "host.editor = false"] {

@@ -101,7 +101,7 @@ fn their_proxys_password_and_a_secret_header_stay_out_and_their_limits_come_in()
     let passed =
         || ["https_proxy", "ANTHROPIC_CUSTOM_HEADERS"].map(|it| plan()["env"].get(it).is_some());
     assert_eq!(passed(), [false, false]);
-    assert_eq!(plan()["container"]["preparation"].to_string().matches(ID).count(), 2);
+    assert_eq!(plan()["runtime"]["container"]["preparation"].to_string().matches(ID).count(), 2);
     sandbox.configure("container.pass_env = ['HTTPS_PROXY']");
     assert_eq!(passed(), [true, false]);
 }

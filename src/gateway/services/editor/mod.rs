@@ -6,9 +6,10 @@ mod paths;
 #[cfg(test)]
 mod tests;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use futures_util::{SinkExt, StreamExt};
 use hyper::header::{HeaderValue, SEC_WEBSOCKET_PROTOCOL};
 use serde::{Deserialize, Serialize};
@@ -25,12 +26,16 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 pub use paths::SharedFiles;
 
+use super::ServiceServer;
 use crate::claude::ide::{self, Editor};
 use crate::files;
 use crate::gateway::address::LOOPBACK;
 use crate::gateway::http::Io;
-use crate::gateway::upstream;
+use crate::gateway::notices::Notices;
+use crate::gateway::{UserEvent, upstream};
+use crate::host::Host;
 use crate::json::ValueBudget;
+use crate::protocol::Stream;
 use messages::{Delivery, MessageFilter};
 use paths::Paths;
 
@@ -50,10 +55,24 @@ const MCP: HeaderValue = HeaderValue::from_static("mcp");
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct EditorSpec {
+    /// The name of the editor that has the workspace open at the launch.
+    pub name: Option<String>,
     pub lock_folders: Vec<PathBuf>,
     /// That of the editor in whose terminal the session starts.
     pub preferred_port: Option<u16>,
     pub files: SharedFiles,
+}
+
+impl EditorSpec {
+    /// The planner completes it, once it knows what the container sees.
+    pub(super) fn find(host: &Host, root: &Path) -> Self {
+        let lock_folders: Vec<_> =
+            ide::lock_folders(host).iter().map(|path| files::nearly_real(path)).collect();
+        let preferred_port = ide::terminals_port(host);
+        let editor = ide::editors(&lock_folders, root, preferred_port).into_iter().next();
+        let files = SharedFiles { root: root.into(), ..SharedFiles::default() };
+        Self { name: editor.map(|editor| editor.name), lock_folders, preferred_port, files }
+    }
 }
 
 pub struct Bridge {
@@ -62,21 +81,29 @@ pub struct Bridge {
     connections: Semaphore,
 }
 
+impl ServiceServer for Bridge {
+    fn serve<'a>(&'a self, stream: Stream, _: &'a Notices) -> BoxFuture<'a, Option<()>> {
+        Box::pin(self.answer(stream))
+    }
+
+    fn hear(&self, event: UserEvent) {
+        if let UserEvent::InEditor(port) = event {
+            self.preferred.send_replace(Some(port));
+        }
+    }
+}
+
 impl Bridge {
     pub fn new(spec: EditorSpec) -> Self {
         let preferred = watch::Sender::new(spec.preferred_port);
         Self { spec, preferred, connections: Semaphore::new(MAX_CONNECTIONS) }
     }
 
-    pub fn prefer(&self, port: u16) {
-        self.preferred.send_replace(Some(port));
-    }
-
     /// Claude looks for a lock only in its first half minute, and gives up after five failed
     /// attempts, but it always calls again when a connection ends. So a call waits here for an
     /// editor, and if none comes it is answered and then ended. A connection that was kept open
     /// instead would make Claude send its diffs to nobody.
-    pub async fn serve(&self, io: impl Io) -> Option<()> {
+    pub async fn answer(&self, io: impl Io) -> Option<()> {
         let _permit = self.connections.try_acquire().ok()?;
         let mut io = BufReader::new(io);
         // Claude also connects just to see that the port is open.

@@ -3,9 +3,9 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
+use super::SharedFiles;
 use super::messages::{Delivery, MessageFilter};
 use super::paths::Paths;
-use crate::gateway::SharedFiles;
 
 /// Each is, or leads to, what the container cannot see.
 const UNSHARED: &[&str] = &[

@@ -1,0 +1,150 @@
+//! What each kind of session gets of the user's. Nothing reaches a session unless it is listed here.
+
+use serde::{Deserialize, Serialize};
+
+use super::request::{Maintenance, Purpose, Request, Workspace};
+use crate::error::Result;
+use crate::home::settings::{
+    ContainerSettings, GitIdentity, GitSettings, HomeFolder, HostAccess, Layers, NetworkMode,
+    Private, Settings, TimeZone, WorkspacePath, WorkspaceSettings,
+};
+
+/// Each lets a session follow some settings. [`Grants::settings`] says which.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Grant {
+    /// Without it, a session reaches only the model's API.
+    Network,
+    Variables,
+    Mounts,
+    HostPorts,
+    SshAgent,
+    EngineOptions,
+    Image,
+    OnCreate,
+    Checkpoint,
+    PrivateBuilds,
+    /// The workspace is where `workspace.path` says, and otherwise at `/workspace`.
+    ChosenPath,
+    /// The workspace has the host's path, whatever the settings say.
+    HostPath,
+    Repository,
+    DevContainer,
+    Home,
+    Secrets,
+    /// The user's git identity and preferences, and a copy of the repository's hooks.
+    Git,
+    Signing,
+    Forwards,
+    Standby,
+    Clipboard,
+    Editor,
+    /// The answer of a sign-in page is brought inside.
+    SignIn,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Grants(Vec<Grant>);
+
+impl Grants {
+    pub fn of(request: &Request) -> Self {
+        use Grant::*;
+        use Workspace::{Copy, Folder, Scratch};
+        let set_up = &[Network, Variables, Mounts, HostPorts, SshAgent, EngineOptions][..];
+        let work = &[Image, OnCreate][..];
+        let folder = &[Checkpoint, PrivateBuilds][..];
+        let project = &[ChosenPath, Repository, DevContainer, Home, Secrets, Git, Signing][..];
+        // Other sessions would take ports and waiting containers from the user's own.
+        let own = &[Forwards, Standby][..];
+        let terminal = &[Clipboard, SignIn][..];
+        Self(match (request.purpose, &request.workspace) {
+            (Purpose::Terminal, Folder { .. }) => {
+                [set_up, work, folder, project, own, terminal, &[Editor]].concat()
+            }
+            (Purpose::Terminal, Copy(_) | Scratch) => [set_up, work, own, terminal].concat(),
+            (Purpose::Headless, Folder { .. }) => [set_up, work, folder, project, own].concat(),
+            (Purpose::Headless, Scratch) => [set_up, work, own].concat(),
+            // No later command could use a waiting container that mounts a copy.
+            (Purpose::Headless, Copy(_)) => [set_up, work, &[Forwards]].concat(),
+            (Purpose::Server, Folder { .. }) => [set_up, work, folder].concat(),
+            (Purpose::Server, Copy(_) | Scratch) => [set_up, work].concat(),
+            (Purpose::Maintenance(Maintenance::Login), _) => set_up.to_vec(),
+            (Purpose::Maintenance(Maintenance::Check), _) => [set_up, &[Image]].concat(),
+            (Purpose::Maintenance(Maintenance::AddWorktree), _) => [set_up, &[HostPath]].concat(),
+            (Purpose::Sealed { .. }, _) => Vec::new(),
+        })
+    }
+
+    pub fn has(&self, grant: Grant) -> bool {
+        self.0.contains(&grant)
+    }
+
+    /// The settings that hold for the session. Every field that shapes a container is named, so a
+    /// new one does not compile until it has a grant or is given to all.
+    pub fn settings(&self, own: &Settings) -> Result<Settings> {
+        use Grant::*;
+        let mut withheld = Layers::default().settings()?;
+        withheld.network.mode = NetworkMode::Allowlist;
+        withheld.workspace.path =
+            if self.has(HostPath) { WorkspacePath::Host } else { WorkspacePath::Fixed };
+        withheld.container.home = HomeFolder::Fresh;
+        withheld.container.timezone = TimeZone::Image;
+        withheld.git.identity = GitIdentity::Profile;
+        let by = |grant| if self.has(grant) { own } else { &withheld };
+
+        let mut pass_env = by(Variables).container.pass_env.clone();
+        pass_env.retain(|name| !own.secrets.owns_variable(&name.0));
+        Ok(Settings {
+            standby: by(Standby).standby,
+            secrets: by(Secrets).secrets.clone(),
+            network: by(Network).network.clone(),
+            workspace: WorkspaceSettings {
+                path: by(ChosenPath).workspace.path,
+                repository: self.has(Repository) && own.workspace.repository,
+                checkpoint: self.has(Checkpoint) && own.workspace.checkpoint,
+                history: by(Variables).workspace.history,
+                private: Private {
+                    builds: self.has(PrivateBuilds) && own.workspace.private.builds,
+                    named: own.workspace.private.named.clone(),
+                },
+                // What only takes something away holds for every session, as the limits do.
+                hide: own.workspace.hide.clone(),
+            },
+            container: ContainerSettings {
+                image: by(Image).container.image.clone(),
+                devcontainer: self.has(DevContainer) && own.container.devcontainer,
+                home: by(Home).container.home,
+                timezone: by(Variables).container.timezone,
+                env: by(Variables).container.env.clone(),
+                pass_env,
+                mounts: by(Mounts).container.mounts.clone(),
+                on_create: by(OnCreate).container.on_create.clone(),
+                shm: by(EngineOptions).container.shm,
+                runtime: by(EngineOptions).container.runtime.clone(),
+                selinux: by(EngineOptions).container.selinux,
+                memory: own.container.memory,
+                cpus: own.container.cpus,
+                pids: own.container.pids,
+            },
+            git: GitSettings {
+                identity: by(Git).git.identity,
+                sign: self.has(Signing) && own.git.sign,
+            },
+            host: HostAccess {
+                ports: by(Forwards).host.ports.clone(),
+                services: by(HostPorts).host.services.clone(),
+                share: by(Mounts).host.share.clone(),
+                ssh_agent: self.has(SshAgent) && own.host.ssh_agent,
+                clipboard: self.has(Clipboard) && own.host.clipboard,
+                // On a network that others share, the bridge's port would be theirs too.
+                editor: self.has(Editor) && own.host.editor && !own.network.is_shared(),
+            },
+            // These say what clause itself does on the host, and give a container nothing.
+            auth: own.auth,
+            session: own.session.clone(),
+            build: own.build.clone(),
+            claude: own.claude.clone(),
+            ask: own.ask.clone(),
+        })
+    }
+}
