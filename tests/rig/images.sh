@@ -24,7 +24,7 @@ clause -b
 # Without the label of its recipe, so that no test's settings make it stale.
 echo 'FROM clause' | as_user docker build -q -t localhost/clause -t clause --label clause.recipe= -
 
-# Copying is quicker than a second build. tests/suite/images.rs has Podman's own builds.
+# Copying is quicker than a second build. tests/suite/image/builds.rs has Podman's own builds.
 as_user docker save localhost/clause $base_image | as_user podman load --quiet
 # Docker saves it under its short name.
 as_user podman tag "$(as_user docker image inspect --format '{{.Id}}' $base_image)" $base_image

@@ -1,5 +1,5 @@
 #!/bin/bash
-# Fetches the real projects of tests/suite/real_projects.rs, and all that their installs download.
+# Fetches the real projects of tests/suite/session/real_projects.rs, and all that their installs download.
 # The test serves that from loopback, laid out as the registries have it.
 set -euo pipefail
 # shellcheck source=tests/rig/common.sh

@@ -7,11 +7,11 @@ set -euo pipefail
 
 filter=${1:-}
 
-# Whether the tests of this file of the suite will run.
-wanted() { [[ -z $filter || $filter == "$1"* ]]; }
+# Whether the filter selects tests of this module of the suite, by its folder or by its name.
+wanted() { [[ $1 == "$filter"* || $filter == *"${1##*::}"* ]]; }
 
 # Stands in for the official Rust image: this machine's toolchain, and the guest's crates.
-if wanted separate_guest; then
+if wanted guest::separate_guest; then
     builder=docker.io/library/rust:1-slim
     if [ ! -s "$rig/builder.tar" ]; then
         extra=$(mktemp -d)
@@ -33,19 +33,19 @@ if wanted separate_guest; then
     done
 fi
 
-if wanted devcontainer && [ ! -x "$rig/devcontainer/bin/devcontainer" ]; then
+if wanted image::devcontainer && [ ! -x "$rig/devcontainer/bin/devcontainer" ]; then
     npm install --silent --global --prefix "$rig/devcontainer" @devcontainers/cli@0.92.0
 fi
 
 # Claude Code's build for musl, and that library.
-if wanted other_images && [ ! -e "$rig/musl/claude.tgz" ]; then
+if wanted image::other_images && [ ! -e "$rig/musl/claude.tgz" ]; then
     install -d -m 755 "$rig/musl"
     (cd "$rig/musl" && apt-get download -qq musl && dpkg-deb --extract musl_*.deb files &&
         mv "$(npm pack --silent "@anthropic-ai/claude-code-linux-x64-musl@$claude_version")" claude.tgz)
 fi
 
 # The Agent SDKs and the ACP adapter, less the copies of Claude Code that npm would bring with them.
-if wanted editors && [ ! -e "$rig/sdks/installed" ]; then
+if wanted gateway::editors && [ ! -e "$rig/sdks/installed" ]; then
     npm install --silent --omit=optional --prefix "$rig/sdks" zod@4 \
         @anthropic-ai/claude-agent-sdk@0.3.358 @agentclientprotocol/claude-agent-acp@0.49
     /usr/bin/python3 -m venv "$rig/sdks/python"
@@ -53,11 +53,11 @@ if wanted editors && [ ! -e "$rig/sdks/installed" ]; then
     touch "$rig/sdks/installed"
 fi
 
-if wanted real_projects; then "$tests/rig/projects.sh"; fi
+if wanted session::real_projects; then "$tests/rig/projects.sh"; fi
 
 # Java, this machine's cargo, and the glab of the image's Debian.
 clients=$rig/secret-clients
-if wanted secrets && [ ! -e "$clients/installed" ]; then
+if wanted gateway::secrets && [ ! -e "$clients/installed" ]; then
     rm -rf "$clients"
     install -d -m 755 "$clients/bin"
     command -v javac >/dev/null || apt-get install -y -qq --no-remove default-jdk-headless >/dev/null

@@ -79,7 +79,7 @@ for setup in "$@"; do
     boot "$options"
     echo "== $setup"
     ssh_as root 127.0.0.1 "CLAUSE_TEST_RIG='$rig' '$tests/rig/vm/engine.sh' $setup"
-    arguments=(--include-ignored --test-threads 1 "engines::slow::${CLAUSE_VM_TEST:-}")
+    arguments=(--include-ignored --test-threads 1 "engine::slow::${CLAUSE_VM_TEST:-}")
     arguments+=(--skip "::$([ $engine = docker ] && echo podman || echo docker)")
     started=$SECONDS
     if [ "$setup" = outside ]; then

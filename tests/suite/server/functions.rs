@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{CHAT, Served, chat, local_sandbox, structured, with};
 use crate::harness::{Engine, Sandbox};
-use crate::images::OwnProfile;
+use crate::image::builds::OwnProfile;
 use crate::mock::{Gate, Mock, Reply, Request};
 
 fn offering(functions: &[Value]) -> Value {

@@ -1,0 +1,64 @@
+//! The profile's login, and the host's.
+
+use crate::harness::{Engine, Sandbox, wait_until};
+use crate::home::settings::login;
+use crate::mock::{Mock, free_port};
+
+const LOGIN: &str = "~/.clause/profiles/default/.claude/.credentials.json";
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn login_works_under_an_allowlist_behind_a_proxy_that_inspects_tls() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+    sandbox.sh(&format!(
+        "cd ~; {make} -subj /CN=Company -keyout ca.key -out ca.pem; \
+         {make} -subj /CN=hosts -CA ca.pem -CAkey ca.key -keyout hosts.key -out hosts.pem \
+         -addext basicConstraints=CA:FALSE -addext subjectAltName=DNS:platform.claude.com,DNS:api.anthropic.com"
+    ));
+    sandbox.write("~/proxy.js", include_str!("sign_in_proxy.js"));
+    let port = free_port();
+    let _proxy = sandbox.start(
+        "node",
+        &["../home/proxy.js", &port.to_string(), "../home/hosts.key", "../home/hosts.pem"],
+    );
+    wait_until("the proxy listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+    sandbox.set("HTTPS_PROXY", format!("http://127.0.0.1:{port}"));
+    sandbox.configure("network.mode = 'allowlist'\nbuild.ca_certs = ['~/ca.pem']");
+
+    sandbox.terminal(&["-n"]).wait_for("Choose the text style");
+    let mut terminal = sandbox.terminal(&["login"]);
+    terminal.wait_for("Paste code here");
+    assert!(terminal.screen().contents().contains("/oauth/authorize"));
+    terminal.send("made-up-code#made-up-state\r");
+    assert_eq!(terminal.finish(), Some(0), "{}", terminal.screen().contents());
+    assert!(sandbox.read(LOGIN).contains("made-up-refresh"));
+    sandbox.terminal(&["-n"]).wait_for("bypass permissions on");
+    sandbox.inside(&[], "curl -sf https://platform.claude.com/").ends(0, "profile login");
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_hosts_login_gives_its_access_token_and_nothing_is_stored() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let mock = Mock::script([]);
+    sandbox.set("ANTHROPIC_BASE_URL", mock.url());
+    let stored = login("made-up-access", 4_000_000_000_000);
+    sandbox.write("~/.claude/.credentials.json", &stored);
+    sandbox
+        .run(&["--auth", "host", "--network", "allowlist", "--", "-p", "hi"])
+        .ends(0, "Warning: ");
+    assert_eq!(mock.requests()[0].header("authorization"), Some("Bearer made-up-access"));
+    assert_eq!(sandbox.sh("grep -rl made-up- ~"), "[ROOT]/home/.claude/.credentials.json");
+    assert_eq!(sandbox.read("~/.claude/.credentials.json"), stored);
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn deleting_the_login_from_inside_wins_no_credential_of_the_hosts() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    sandbox.write(LOGIN, login("made-up-own", i64::MAX));
+    sandbox.set("CLAUDE_CODE_OAUTH_TOKEN", "made-up-hosts");
+    sandbox.inside(&[], "rm ~/.claude/.credentials.json").ends(0, "profile login");
+    sandbox.inside(&[], "! env | grep made-up").ends(0, "not signed in");
+}

@@ -1,0 +1,6 @@
+//! Claude Code's logins, providers and set-up.
+
+mod endpoint;
+mod import;
+mod login;
+mod providers;

@@ -1,0 +1,67 @@
+//! `clause add`, with real apt and a repository of one package inside the image.
+
+use crate::harness::{Engine, Sandbox, wait_until};
+use crate::image::builds::OwnProfile;
+
+const STEPS: &str = r"FROM clause
+USER root
+RUN mkdir -p /repo/p/DEBIAN /repo/p/usr/bin && cd /repo && ln -s /bin/echo p/usr/bin/greet \
+    && printf 'Package: greet2\nVersion: 1\nArchitecture: all\nMaintainer: a\nDescription: b\n' >p/DEBIAN/control \
+    && dpkg-deb -b p greet.deb && dpkg-scanpackages . >Packages && rm -rf /etc/apt/sources.list* \
+    && echo 'deb [trusted=yes] file:/repo ./' >/etc/apt/sources.list
+USER claude
+";
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_package_reaches_the_session_and_the_image_and_a_misspelt_one_changes_nothing() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    let profile = OwnProfile::new(&sandbox, STEPS);
+    let file = format!("~/.clause/profiles/{}/Containerfile", profile.name);
+    let script = "touch up; until test -e go; do sleep 0.1; done; greet now; \
+                  sudo apt-get -qq install gret; sudo apt-get -qq install dash; true";
+    let session = sandbox.spawn(&["-t", "--", "-c", script]);
+    wait_until("the session runs", || sandbox.has("up"));
+    let image =
+        || sandbox.engine(&["inspect", "--format={{.Id}}", &format!("clause-{}", profile.name)]);
+    let before = image();
+
+    // As a pattern, the second would match.
+    sandbox.run(&["add", "greet2", "gree.2"]).ends(1, "apt knows no package gree.2, so nothing");
+    sandbox.run(&["add", "greet2; id"]).ends(1, "is not a Debian package's name");
+    assert_eq!((sandbox.read(&file).as_str(), image()), (STEPS, before));
+    assert_eq!(sandbox.run(&["shell", "--", "sh", "-c", "greet"]).code, 127);
+
+    sandbox.run(&["add", "greet2"]).ends(0, "Installed in the running session");
+    sandbox.run(&["add", "greet2"]).ends(0, "has them already");
+    sandbox.write("go", "");
+    let ended = sandbox.finish(session);
+    ended.ends(0, "Installed with sudo: dash (");
+    assert_eq!(ended.success(), "now");
+    let next = sandbox.inside(&[], "greet later");
+    assert!(next.success() == "later" && !next.stderr.contains("out of date"), "{next}");
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_image_gets_the_version_asked_for_and_a_session_cannot_steer_the_terminal() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    let second = "&& sed -i 's/^Version: 1/Version: 2/' p/DEBIAN/control && dpkg-deb -b p two.deb \
+                  && dpkg-scanpackages -m .";
+    let _profile = OwnProfile::new(&sandbox, &STEPS.replace("&& dpkg-scanpackages .", second));
+    for version in ["1", "2", "1"] {
+        sandbox.run(&["add", &format!("greet2={version}")]).ends(0, "Added greet2=");
+        assert_eq!(sandbox.inside(&[], "dpkg-query -Wf '${Version}' greet2").success(), version);
+    }
+
+    sandbox.write("apt-get", r"printf 'plain\033]52;c;eA==\007\n' >&2");
+    let script =
+        "sudo install apt-get /usr/local/bin; touch up; until test -e go; do sleep 0.1; done";
+    let session = sandbox.spawn(&["-t", "--", "-c", script]);
+    wait_until("the session runs", || sandbox.has("up"));
+    let added = sandbox.run(&["add", "greet2"]);
+    sandbox.write("go", "");
+    added.ends(0, "plain]52");
+    assert!(!added.stderr.contains(['\x1b', '\x07']), "{:?}", added.stderr);
+    sandbox.finish(session).success();
+}

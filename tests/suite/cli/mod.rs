@@ -1,0 +1,7 @@
+//! The command line, and the commands that manage clause itself.
+
+mod add;
+mod bad_input;
+mod command_line;
+mod install;
+mod manage;

@@ -1,0 +1,4 @@
+//! clause's code inside the container.
+
+pub mod resolver;
+mod separate_guest;

@@ -1,0 +1,6 @@
+//! Settings, and what else `~/.clause` holds.
+
+mod defaults;
+mod exposure;
+pub mod settings;
+mod upgrade;

@@ -1,0 +1,7 @@
+//! A session, from its launch to its end.
+
+mod clients;
+mod launch;
+pub mod link;
+mod real_projects;
+mod standby;

@@ -1,0 +1,3 @@
+//! What projects store, and how it is freed.
+
+mod prune;

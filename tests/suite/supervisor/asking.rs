@@ -1,0 +1,70 @@
+//! `network.mode = "ask"`.
+
+use serde_json::json;
+
+use super::{PROMPT, Sessions, close_panel, open_panel};
+use crate::guest::resolver::{greeter, network};
+use crate::harness::{Tmux, on_both_engines};
+use crate::mock::Mock;
+
+on_both_engines! {
+    fn an_unlisted_host_waits_for_each_kind_of_answer(mut sandbox) {
+        let mock = Mock::script([]);
+        sandbox.use_api(&mock);
+        network(&mut sandbox);
+        sandbox.configure("network.mode = 'ask'");
+        let (sessions, tmux) = (Sessions(&sandbox), Tmux::open(&sandbox));
+        tmux.enter("clause -n");
+        tmux.wait_for(PROMPT);
+        let inside = |script: &str| sandbox.spawn(&["shell", "--", "bash", "-c", script]);
+        let fetch = |host: &str| inside(&format!("curl -sS -p http://{host}/"));
+        let answer = |host: &str, key: &str| {
+            tmux.wait_for(&format!("clause: {host}"));
+            open_panel(&tmux);
+            tmux.press("1");
+            tmux.wait_for(&format!("Allow {host}"));
+            tmux.press(key);
+            tmux.wait_for(if key == "r" { "Refused " } else { "Allowed " });
+            close_panel(&tmux);
+        };
+
+        // It ignores the proxy variables, so its name must resolve first.
+        let waiting = inside("curl -sS --noproxy '*' http://once.test/");
+        tmux.wait_for("clause: once.test:80 is waiting");
+        assert_eq!(tmux.tell("#{window_bell_flag}"), "1");
+        assert_eq!(sessions.only()["waiting_hosts"], json!(["once.test:80"]));
+        tmux.send("still mine");
+        tmux.wait_for("still mine");
+        answer("once.test:80", "o");
+        assert_eq!(sandbox.finish(waiting).success(), "once.test:80");
+        let waiting = fetch("once.test");
+        answer("once.test:80", "r");
+        sandbox.finish(waiting).ends(56, "403");
+
+        for (host, key) in [("session.test", "s"), ("profile.test", "p")] {
+            let waiting = fetch(host);
+            answer(host, key);
+            sandbox.finish(waiting).success();
+            sandbox.finish(fetch(host)).success();
+        }
+        let saved = sandbox.read("~/.clause/profiles/default/profile.toml");
+        assert!(saved.contains("profile.test") && !saved.contains("session.test"), "{saved}");
+
+        let port = greeter();
+        let waiting = inside(&format!("/opt/clause/bin/tunnel 18731 127.0.0.1 {port} < <(sleep 600) | head -1 >greeting; true"));
+        tmux.wait_for(&format!("127.0.0.1:{port} (a loopback address) is waiting"));
+        sandbox.run(&["net", "allow", &format!("127.0.0.1:{port}")]).success();
+        sandbox.finish(waiting).success();
+        assert_eq!(sandbox.read("greeting"), "hello\n");
+        tmux.wait_for_screen("no question", |screen| !screen.contains("waiting"));
+
+        sandbox.finish(inside("curl -sS -m 1 -p http://impatient.test/")).ends(28, "timed out");
+        let flood = inside("curl -sZ --parallel-immediate --parallel-max 100 -p 'http://flood-[1-100].test/'");
+        tmux.wait_for("and 31 more are waiting");
+        assert_eq!(sessions.only()["waiting_hosts"].as_array().unwrap().len(), 32);
+        sandbox.inside(&["-n"], "curl -sS -m 30 -p http://piped.test/").ends(56, "403");
+        sandbox.run(&["stop"]).success();
+        tmux.wait_for("impatient.test");
+        let _ = sandbox.finish(flood);
+    }
+}

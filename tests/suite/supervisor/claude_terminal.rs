@@ -1,0 +1,37 @@
+//! Dragged images, and Claude's last words.
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+
+use crate::harness::on_both_engines;
+use crate::mock::{Mock, Reply};
+
+const PIXEL: &str =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC";
+
+on_both_engines! {
+    fn a_dragged_image_arrives_and_the_last_line_resumes_inside(mut sandbox) {
+        let mock = Mock::script([Reply::text("Seen it")]);
+        sandbox.use_api(&mock);
+        let image = sandbox.write("~/Desktop/Screen shot.png", BASE64_STANDARD.decode(PIXEL).unwrap());
+        let secret = sandbox.write("~/Desktop/key.png", "made-up secret");
+        let mut terminal = sandbox.terminal(&["-n", "--allow", "example.com"]);
+        terminal.wait_for("bypass permissions on");
+        terminal.send(&format!("\x1b[200~'{}' \x1b[201~", image.display()));
+        terminal.wait_for("[Image #1]");
+        terminal.send(&format!("\x1b[200~{}\x1b[201~", secret.display()));
+        terminal.wait_for("key.png");
+        terminal.submit(" what is it");
+        terminal.wait_for("Seen it");
+        assert!(mock.requests()[0].contains(PIXEL));
+        terminal.submit("/exit");
+        assert_eq!(terminal.finish(), Some(0));
+        terminal.wait_for("key.png was not pasted: it is no PNG");
+        terminal.wait_for("in the container: clause -n --allow example.com --resume ");
+
+        let screen = terminal.screen().contents();
+        let command = screen.split("in the container: clause ").nth(1).unwrap().lines().next().unwrap();
+        sandbox.run(&[&Vec::from_iter(command.split_whitespace())[..], &["-p", "again"]].concat()).success();
+        assert!(mock.requests().pop().unwrap().contains("what is it"));
+    }
+}
