@@ -48,9 +48,9 @@ pub async fn request(link: &Link, request: &ClientRequest) -> Result<String> {
 
 async fn exchange<T: DeserializeOwned>(link: &Link, request: &ClientRequest) -> Result<T> {
     let mut stream = link.open();
-    packet::send(&mut stream, request).await.ok();
-    let answer = packet::receive(&mut stream, TRUSTED_LIMIT).await;
-    answer.map_err(|_| Error::new("the session has ended"))
+    let ended = |_| Error::new("the session has ended");
+    packet::send(&mut stream, request).await.map_err(ended)?;
+    packet::receive(&mut stream, TRUSTED_LIMIT).await.map_err(ended)
 }
 
 /// A stream's packets. Giving up a wait for the next loses nothing.

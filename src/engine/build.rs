@@ -53,10 +53,14 @@ impl Engine {
         args.push(format!("--file={}", build.file.display()));
         args.push(format!("--label={}={}", build.label.0, build.label.1));
         args.extend(build.network.iter().map(|network| format!("--network={network}")));
-        args.extend(build.pull.then(|| "--pull".into()));
+        if build.pull {
+            args.push("--pull".into());
+        }
         // By name alone, so that no value shows in the process list.
         args.extend(build.args.keys().map(|name| format!("--build-arg={name}")));
-        args.extend((self.endpoint.kind == EngineKind::Podman).then(|| "--layers".into()));
+        if self.endpoint.kind == EngineKind::Podman {
+            args.push("--layers".into());
+        }
         args.extend(build.options.iter().cloned());
         args.push(build.context.display().to_string());
         let doing = format!("cannot build image '{}'", build.tag);

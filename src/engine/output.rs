@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::{ContainerSpec, Engine, new_name};
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::files;
 use crate::protocol::packet::Output;
 
@@ -50,8 +50,10 @@ impl Engine {
                 abandoned.run_until_cancelled(reading).await.unwrap_or(Ok(()))
             };
             let read = tokio::time::timeout(TIME_LIMIT, read).await;
-            engine.remove(&name).await.ok();
-            tokio::time::timeout(REMOVAL_LIMIT, engine.wait_for_removal(&name)).await.ok();
+            engine.remove(&name).await.or_log("remove the container");
+            tokio::time::timeout(REMOVAL_LIMIT, engine.wait_for_removal(&name))
+                .await
+                .or_log("see the container go");
             read.map_err(|_| Error::new(format!("it did not end within {TIME_LIMIT:?}")))?
         });
         let (read, written) = tokio::join!(run, write);
@@ -77,6 +79,6 @@ impl Engine {
     /// Waits until the containers of interrupted calls to [`Self::copy_output`] are removed.
     pub async fn finish_abandoned_runs() {
         RUNS.close();
-        tokio::time::timeout(REMOVAL_LIMIT, RUNS.wait()).await.ok();
+        tokio::time::timeout(REMOVAL_LIMIT, RUNS.wait()).await.or_log("see the containers go");
     }
 }

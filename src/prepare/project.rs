@@ -64,9 +64,10 @@ impl ProjectInUse {
         let private = &planned.mounts.private;
         for folder in private.iter().filter(|folder| folder.is_found) {
             Untrusted::open(&self.root)?.create_folder(&folder.path)?;
-            // The next launch's container will have it mounted.
-            self.mount_points
-                .extend(planned.standby_seconds.is_none().then(|| folder.path.clone()));
+            // A container on standby keeps it mounted for the next launch.
+            if planned.standby_seconds.is_none() {
+                self.mount_points.push(folder.path.clone());
+            }
         }
         let new: Vec<_> = private.iter().filter(|folder| !folder.copy.exists()).collect();
         if !new.is_empty() {

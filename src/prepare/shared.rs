@@ -36,8 +36,10 @@ pub fn find(
 /// A link directly in the host's own Claude folder is the user's, and may lead into a workspace.
 fn source(setup: &Setup, links: &Links, folder: &Path, name: &str) -> Result<Option<PathBuf>> {
     let path = folder.join(name);
-    let target = path.read_link().ok().filter(|_| !folder.is_symlink());
-    let first_step = target.map_or(path.clone(), |target| folder.join(target));
+    let first_step = match path.read_link() {
+        Ok(target) if !folder.is_symlink() => folder.join(target),
+        _ => path.clone(),
+    };
     let resolve = || {
         named::real_path(&setup.host, &first_step)
             .or_else(|error| links.shareable(&path, None).map_err(|_| error))

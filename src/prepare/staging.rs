@@ -22,9 +22,10 @@ pub fn stage(container: &ContainerPlan) -> Result<Boot> {
     let check = |mount: &Mount| {
         let (target, read_only) = (mount.target.clone(), mount.read_only);
         let check = MountCheck { target, read_only, inode: None, holds: None };
-        match container.mounts.probed.contains(&mount.target) {
-            true => probe(mount, same_inodes, check),
-            false => Ok(check),
+        if container.mounts.probed.contains(&mount.target) {
+            probe(mount, same_inodes, check)
+        } else {
+            Ok(check)
         }
     };
     let mut mounts: Vec<_> = container.spec.mounts.iter().map(check).collect::<Result<_>>()?;

@@ -20,7 +20,7 @@ use super::guest::Guest;
 use super::standby::StandbyRequest;
 use crate::diagnostics::timed;
 use crate::engine::{Attached, ContainerSpec, Engine, new_name};
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::files;
 use crate::gateway::Gateway;
 use crate::home::Setup;
@@ -104,7 +104,7 @@ impl Container {
     /// place. The engine removes it afterwards.
     pub async fn close(self) -> Option<StandbyRequest> {
         drop(self.hold);
-        self.task.await.ok();
+        self.task.await.or_log("end the container");
         self.successor
     }
 
@@ -134,7 +134,8 @@ impl Opening {
         })
     }
 
-    /// Without a `spec`, the container already runs.
+    /// Without a `spec`, the container already runs. A report fails only if its caller has given
+    /// up, which ends the container anyway.
     async fn start(
         self,
         mut registration: Registration,
@@ -152,7 +153,9 @@ impl Opening {
                     self.engine.signal_unattended(&name, "KILL").await;
                     // What still runs could otherwise write after the receipt has looked.
                     if !is_empty {
-                        timeout(END_LIMIT, self.engine.wait_for_removal(&name)).await.ok();
+                        timeout(END_LIMIT, self.engine.wait_for_removal(&name))
+                            .await
+                            .or_log("see the container go");
                     }
                     registration.ended();
                 }
@@ -216,7 +219,9 @@ impl Opening {
                     tokio::select! { _ = &mut pump => {}, _ = &mut released => {} }
                 }
             };
-            timed("end the container", timeout(END_LIMIT, end)).await.ok();
+            timed("end the container", timeout(END_LIMIT, end))
+                .await
+                .or_log("end the processes in time");
         };
         tokio::select! { () = life => {}, () = &mut clients => {} }
         pump.abort();

@@ -90,6 +90,7 @@ impl Driver {
     /// It is read only as fast as the CLI reads. If that stops reading, its output says why.
     pub fn send_stream(&self, chunks: BoxStream<'static, Bytes>) {
         if let Some(input) = &self.input {
+            // It fails only once the CLI has ended, which its output reports.
             input.send(chunks).ok();
         }
     }

@@ -81,7 +81,7 @@ pub async fn run(
                 Some(Ok(Packet::Message(ProcessEvent::Exited(code)))) => return Ok(code),
                 None | Some(Err(_)) => return guest.exit_without_code(),
             };
-            viewer.send(packet, viewer.room().await);
+            viewer.send(packet, viewer.place().await);
         }
     };
     let obey = async {

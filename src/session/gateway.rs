@@ -55,7 +55,7 @@ fn broker(
         Credential::Key { secret, bearer, .. } => {
             let (variable, usual) = plan.api.endpoint();
             let is_claudes = matches!(plan.api, Api::AnthropicKey | Api::AnthropicBearer);
-            let custom = host.var(CUSTOM_HEADERS).filter(|_| is_claudes).map(Into::into);
+            let custom = if is_claudes { host.var(CUSTOM_HEADERS).map(Into::into) } else { None };
             let endpoints = vec![ApiEndpoint::for_all(host.var(variable).unwrap_or(usual))];
             let extra = ExtraHeaders { bearer: bearer.clone(), custom };
             (endpoints, BrokerKey::Fixed(secret.clone()), extra)

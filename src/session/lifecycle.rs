@@ -14,7 +14,7 @@ use futures_util::future::try_join_all;
 use super::guest::Guest;
 use super::setup_output::SetupOutput;
 use super::{Runner, Session};
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::image::devcontainer::{DevContainerStore, LifecycleCommand};
 use crate::image::other::Adaptation;
 use crate::plan::ContainerPlan;
@@ -68,7 +68,7 @@ impl Session {
         if verdicts != earlier {
             files::off_thread(move || files::write(&file, serde_json::to_vec(&verdicts)?))
                 .await
-                .ok();
+                .or_log("note which commands have run");
         }
         Ok(())
     }

@@ -12,7 +12,7 @@ use tokio_util::io::ReaderStream;
 use tokio_util::sync::CancellationToken;
 
 use super::Process;
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, OrLog, Result};
 use crate::protocol::packet::Output;
 use crate::storage::abandoned::WATCHDOG_GRACE;
 
@@ -104,14 +104,14 @@ impl ProcessGroup {
     }
 
     fn kill(&self) {
-        kill_process_group(self.id, Signal::KILL).ok();
+        kill_process_group(self.id, Signal::KILL).or_log("kill the group");
     }
 
     pub async fn end(self) {
         if self.ending == GroupShutdown::Kill {
             return;
         }
-        kill_process_group(self.id, Signal::TERM).ok();
+        kill_process_group(self.id, Signal::TERM).or_log("end the group");
         let members = self.members.lock().map(|members| members.clone()).unwrap_or_default();
         let in_group = |member: &Pid| rustix::process::getpgid(Some(*member)) == Ok(self.id);
         let started = Instant::now();

@@ -95,7 +95,9 @@ impl Recorder {
                 &progress,
             );
             let recording = recording?;
-            recording.not_covered().inspect(|line| observer.notice(line));
+            if let Some(line) = recording.not_covered() {
+                observer.notice(&line);
+            }
             recorder.recording = Some(recording);
             Ok(recorder)
         };

@@ -42,8 +42,11 @@ struct Ticket {
 pub async fn dismiss(home: &Home, profile: &ProfileName, engine: &Engine) {
     for entry in home.run_dir().join("standby").read_dir().into_iter().flatten().flatten() {
         let read = || serde_json::from_slice::<Ticket>(&std::fs::read(entry.path()).ok()?).ok();
-        let ticket = read().filter(|ticket| ticket.profile == profile.as_str());
-        if let Some(ticket) = ticket.filter(|_| std::fs::remove_file(entry.path()).is_ok()) {
+        // Whoever removes the ticket owns the container.
+        if let Some(ticket) = read()
+            && ticket.profile == profile.as_str()
+            && std::fs::remove_file(entry.path()).is_ok()
+        {
             engine.signal_unattended(&ticket.name, "KILL").await;
         }
     }

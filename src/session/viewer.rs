@@ -21,11 +21,12 @@ pub type QueuePlace = Option<OwnedSemaphorePermit>;
 /// `None` ends it.
 type PacketQueue = mpsc::UnboundedSender<Option<(Packet<SessionEvent>, QueuePlace)>>;
 
-/// A task of its own writes to the stream, so that no packet is ever cut short.
+/// A task of its own writes to the stream, so that no packet is ever cut short. A write that fails
+/// is dropped, since it means that the client has gone, which the stream's reader sees.
 pub struct Viewer {
     pub stream: Stream,
     queue: PacketQueue,
-    room: Arc<Semaphore>,
+    places: Arc<Semaphore>,
     writer: JoinHandle<()>,
 }
 
@@ -34,24 +35,24 @@ impl Viewer {
         let ((queue, mut queued), mut to): ((PacketQueue, _), _) =
             (mpsc::unbounded_channel(), stream.clone());
         let writer = tokio::spawn(async move {
-            while let Some(Some((packet, _room))) = queued.recv().await {
+            while let Some(Some((packet, _place))) = queued.recv().await {
                 packet.write(&mut to).await.ok();
             }
             to.end();
         });
-        Self { stream, queue, room: Arc::new(Semaphore::new(QUEUED_OUTPUT)), writer }
+        Self { stream, queue, places: Arc::new(Semaphore::new(QUEUED_OUTPUT)), writer }
     }
 
-    pub async fn room(&self) -> QueuePlace {
-        self.room.clone().acquire_owned().await.ok()
+    pub async fn place(&self) -> QueuePlace {
+        self.places.clone().acquire_owned().await.ok()
     }
 
-    pub fn send(&self, packet: Packet<SessionEvent>, room: QueuePlace) {
-        self.queue.send(Some((packet, room))).ok();
+    pub fn send(&self, packet: Packet<SessionEvent>, place: QueuePlace) {
+        self.queue.send(Some((packet, place))).ok();
     }
 
-    pub fn draw(&self, bytes: impl Into<bytes::Bytes>, room: QueuePlace) {
-        self.send(Packet::Output(Output::Stdout(bytes.into())), room);
+    pub fn draw(&self, bytes: impl Into<bytes::Bytes>, place: QueuePlace) {
+        self.send(Packet::Output(Output::Stdout(bytes.into())), place);
     }
 
     pub fn tell(&self, event: SessionEvent) {
@@ -94,7 +95,9 @@ pub struct NoticeRelay(Mutex<(Option<PacketQueue>, Vec<String>)>);
 impl NoticeRelay {
     pub fn point_at(&self, viewer: Option<&Viewer>) {
         self.0.lock().unwrap().0 = viewer.map(|viewer| viewer.queue.clone());
-        self.take_missed().into_iter().for_each(|line| self.tell(SessionEvent::Notice(line)));
+        for line in self.take_missed() {
+            self.tell(SessionEvent::Notice(line));
+        }
     }
 
     pub fn take_missed(&self) -> Vec<String> {

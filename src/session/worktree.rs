@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Session;
 use crate::engine::Mount;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::files::Untrusted;
 use crate::home::Setup;
 use crate::observer::Observer;
@@ -68,8 +68,10 @@ pub async fn add(
         session.close().await.and(added)
     };
     add.await.inspect_err(|_| {
-        // Only if they are still empty.
-        path.ancestors().take(2).for_each(|made| drop(fs_err::remove_dir(made)));
+        // Each goes only if it is still empty.
+        for made in path.ancestors().take(2) {
+            fs_err::remove_dir(made).or_log("remove the new folder");
+        }
     })
 }
 

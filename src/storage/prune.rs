@@ -80,11 +80,11 @@ impl StoredProject {
         let is_missing =
             |path: &PathBuf| matches!(files::if_found(path.symlink_metadata()), Ok(None));
         let is_gone = is_remains || workspace.as_ref().is_some_and(is_missing);
-        let bytes = match is_gone {
-            true => files::tree_size(&project.dir),
-            false => parts.iter().map(|part| part.bytes).sum(),
+        let (standing, bytes) = if is_gone {
+            (ProjectState::Gone, files::tree_size(&project.dir))
+        } else {
+            (ProjectState::Unused, parts.iter().map(|part| part.bytes).sum())
         };
-        let standing = if is_gone { ProjectState::Gone } else { ProjectState::Unused };
         let mut stored = Self { project, workspace, standing, parts, bytes };
         if matches!(stored.lock(), Ok(None)) {
             stored.standing = ProjectState::InUse;

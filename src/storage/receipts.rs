@@ -119,7 +119,12 @@ pub fn show_unseen(home: &Home, workspace: &Path, observer: &dyn Observer) {
 
 /// Those of every workspace that holds `folder`, and of the worktrees that were launched from there.
 pub fn show_unseen_above(home: &Home, folder: &Path, observer: &dyn Observer) {
-    let beside = folder.ancestors().flat_map(|root| worktrees_folder(root).read_dir());
-    beside.flatten().flatten().for_each(|entry| show_unseen(home, &entry.path(), observer));
-    folder.ancestors().for_each(|workspace| show_unseen(home, workspace, observer));
+    for entry in
+        folder.ancestors().flat_map(|root| worktrees_folder(root).read_dir()).flatten().flatten()
+    {
+        show_unseen(home, &entry.path(), observer);
+    }
+    for workspace in folder.ancestors() {
+        show_unseen(home, workspace, observer);
+    }
 }

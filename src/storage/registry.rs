@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::control::{SessionStatus, connection};
 use crate::engine::{Endpoint, Engine};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, OrLog, Result};
 use crate::files::{self, Lock};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
@@ -70,13 +70,15 @@ impl Registration {
     }
 
     pub fn ended(&mut self) {
-        self.listed.as_ref().inspect(|(path, _)| remove(path));
+        if let Some((path, _)) = &self.listed {
+            remove(path);
+        }
     }
 }
 
 fn remove(record: &Path) {
-    std::fs::remove_file(record.with_extension("sock")).ok();
-    std::fs::remove_file(record).ok();
+    std::fs::remove_file(record.with_extension("sock")).or_log("remove the session's socket");
+    std::fs::remove_file(record).or_log("remove the session's record");
 }
 
 impl Registry {

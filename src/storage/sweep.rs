@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use super::registry::Registry;
+use crate::error::OrLog;
 use crate::home::Home;
 
 const STALE_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
@@ -35,10 +36,10 @@ fn sweep(home: &Home) {
             let aside = run.join(REMOVING).join(uuid::Uuid::new_v4().to_string());
             std::fs::create_dir_all(run.join(REMOVING))
                 .and(std::fs::rename(entry.path(), aside))
-                .ok();
+                .or_log("set a stale folder aside");
         }
     }
-    std::fs::remove_dir_all(run.join(REMOVING)).ok();
+    files::if_found(std::fs::remove_dir_all(run.join(REMOVING))).or_log("remove stale folders");
 }
 
 #[cfg(test)]

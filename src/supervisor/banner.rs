@@ -46,10 +46,11 @@ impl Banner {
 
     /// The model has caught up. It is `exact` if the terminal was painted from it.
     pub fn put_on(&mut self, model: &ScreenModel, exact: bool) -> String {
+        let Some(text) = &self.text else { return String::new() };
         // In the middle of one of the command's sequences, it waits for the rest.
-        let Some(text) = self.text.as_ref().filter(|_| model.unread().is_empty()) else {
+        if !model.unread().is_empty() {
             return String::new();
-        };
+        }
         let known = exact || model.fills_terminal();
         self.covered = Some(if known { model.top_row() } else { String::new() });
         let text = console::truncate_str(text, model.size().columns.into(), "…");

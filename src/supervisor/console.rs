@@ -105,7 +105,7 @@ impl Console {
                 let place = match viewer {
                     Some(viewer) => tokio::select! {
                         biased;
-                        place = viewer.room() => place,
+                        place = viewer.place() => place,
                         () = tokio::time::sleep(STALL_LIMIT), if may_detach => return ConsoleEvent::Stalled,
                     },
                     None => None,

@@ -114,6 +114,7 @@ async fn pass_typed(mut queue: mpsc::UnboundedReceiver<QueuedInput>, mut command
     }
 }
 
+/// A send here fails only once its reader has ended, and then nobody wants the keys.
 impl Feeder {
     /// Until the end of input.
     async fn run(mut self) {

@@ -219,9 +219,13 @@ fn reported_key(parameters: &str, action: u8) -> Option<Key> {
         _ => return None,
     };
     let (modifiers, event) = modifiers.split_once(':').unwrap_or((modifiers, "1"));
+    // Event 3 is a key's release.
+    if event == "3" {
+        return None;
+    }
     // On a layout that is not Latin, the base is the key at the same place on one that is.
     let mut codes = codes.split(':').step_by(2).filter_map(|code| code.parse::<u8>().ok());
-    let code = codes.find(u8::is_ascii).filter(|_| event != "3")?;
+    let code = codes.find(u8::is_ascii)?;
     // Less Caps Lock and Num Lock.
     match modifiers.parse::<u16>().ok()?.checked_sub(1)? & 63 {
         0 => plain_key(code),

@@ -88,10 +88,13 @@ impl Modes {
     }
 
     fn set(&mut self, mode: u16, on: bool) {
+        let is_unusual = if on { OFF_BY_DEFAULT } else { &ON_BY_DEFAULT }.contains(&mode);
         if OTHER_SCREENS.contains(&mode) {
             self.other_screen = on.then_some(mode);
-            self.keyboards[1].retain(|_| on);
-        } else if if on { OFF_BY_DEFAULT.contains(&mode) } else { ON_BY_DEFAULT.contains(&mode) } {
+            if !on {
+                self.keyboards[1].clear();
+            }
+        } else if is_unusual {
             self.changed.insert(mode);
         } else {
             self.changed.remove(&mode);
@@ -107,11 +110,19 @@ impl Modes {
         undo.extend(pop(&was.keyboards[1]));
         undo.extend(was.other_screen.map(|mode| format!("\x1b[?{mode}l")));
         undo.extend(pop(&was.keyboards[0]));
-        undo.extend((was.modified_keys > 0).then_some("\x1b[>4m"));
-        undo.extend((was.cursor_shape > 0).then_some("\x1b[0 q"));
-        undo.extend(was.keypad.then_some("\x1b>"));
+        if was.modified_keys > 0 {
+            undo += "\x1b[>4m";
+        }
+        if was.cursor_shape > 0 {
+            undo += "\x1b[0 q";
+        }
+        if was.keypad {
+            undo += "\x1b>";
+        }
         undo.extend(was.changed.iter().map(|mode| switch(*mode, ON_BY_DEFAULT.contains(mode))));
-        undo.extend((!undo.is_empty()).then_some("\x1b[0m"));
+        if !undo.is_empty() {
+            undo += "\x1b[0m";
+        }
         undo
     }
 
@@ -123,9 +134,15 @@ impl Modes {
         all.extend(self.keyboards[1].iter().map(push));
         all += picture;
         all.extend(self.region.map(|(top, bottom)| format!("\x1b7\x1b[{top};{bottom}r\x1b8")));
-        all.extend((self.modified_keys > 0).then(|| format!("\x1b[>4;{}m", self.modified_keys)));
-        all.extend((self.cursor_shape > 0).then(|| format!("\x1b[{} q", self.cursor_shape)));
-        all.extend(self.keypad.then_some("\x1b="));
+        if self.modified_keys > 0 {
+            all += &format!("\x1b[>4;{}m", self.modified_keys);
+        }
+        if self.cursor_shape > 0 {
+            all += &format!("\x1b[{} q", self.cursor_shape);
+        }
+        if self.keypad {
+            all += "\x1b=";
+        }
         let lasting = self.changed.iter().filter(|mode| **mode != HELD_OUTPUT);
         all.extend(lasting.map(|mode| switch(*mode, !ON_BY_DEFAULT.contains(mode))));
         all

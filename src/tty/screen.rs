@@ -140,7 +140,9 @@ impl ScreenModel {
             true => self.picture(),
             false => screen.attributes_formatted(),
         });
-        drawn.extend((!title.is_empty()).then(|| format!("\x1b]2;{title}\x07")));
+        if !title.is_empty() {
+            drawn += &format!("\x1b]2;{title}\x07");
+        }
         [drawn.as_bytes(), &self.unread].concat()
     }
 

@@ -11,6 +11,7 @@ mod guest;
 mod harness;
 mod home;
 mod image;
+mod layout;
 mod mock;
 mod prepare;
 mod server;

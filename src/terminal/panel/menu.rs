@@ -145,9 +145,13 @@ impl Menu {
             let state = if host.waiting { "\x1b[33mwaiting\x1b[0m" } else { "refused" };
             lines.push(keys(&[(&digit.to_string(), &format!("{state}  {host}"))]));
         }
-        lines.extend((hosts.len() > room).then(|| format!("   and {} more", hosts.len() - room)));
+        if hosts.len() > room {
+            lines.push(format!("   and {} more", hosts.len() - room));
+        }
         let ports: Vec<_> = ports.iter().map(PortSpec::spell_fixed).collect();
-        lines.extend((!ports.is_empty()).then(|| format!(" Ports: {}", ports.join(", "))));
+        if !ports.is_empty() {
+            lines.push(format!(" Ports: {}", ports.join(", ")));
+        }
         lines.extend(self.message.lines().take(2).map(|line| format!(" {line}")));
         lines.push(keys(&[
             ("d", "detach"),

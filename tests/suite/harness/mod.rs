@@ -21,8 +21,8 @@ pub use tmux::Tmux;
 
 use crate::mock::Mock;
 
-/// Made up.
 pub const ALLOWLIST: &[&str] = &["--network", "allowlist"];
+/// Made up.
 pub const KEY: &str = "sk-ant-test-0123456789-made-up-key";
 /// Stands for the system's folder of managed settings, which no test may depend on.
 pub const MANAGED: &str = "~/managed";
