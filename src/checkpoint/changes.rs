@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use super::git::repository::{Repository, Sides};
+use super::git::repository::Repository;
 use super::git::roles::is_known_to_git;
 use super::git::{is_git_folder, is_jj_folder, pointer_target};
 use super::scope::CheckpointScope;
@@ -57,7 +57,6 @@ impl<'a> Changes<'a> {
             return Ok(changes);
         }
         let pointed_at = changes.pointed_at()?;
-        let sides = Sides { store, before, after };
         for (folder, group) in grouped {
             let is_inside = folder.starts_with(&scope.root);
             let claims = |checkout: &Path| {
@@ -67,7 +66,8 @@ impl<'a> Changes<'a> {
                 (is_inside && checkout == folder)
                     || pointed_at.iter().any(|target| target.ends_with(&tail))
             };
-            changes.repositories.push(Repository::new(folder.clone(), group, &sides, claims)?);
+            let repository = Repository::new(store, before, after, folder.clone(), group, claims)?;
+            changes.repositories.push(repository);
         }
         Ok(changes)
     }
@@ -99,13 +99,12 @@ impl<'a> Changes<'a> {
                 }
             });
             for (folder, node) in pointers {
-                let target = self
-                    .store
-                    .contents(Some(node))?
-                    .and_then(|text| pointer_target(&folder, &text));
-                targets.extend(
-                    target.filter(|target| is_before || self.before.find(target).is_none()),
-                );
+                if let Some(text) = self.store.contents(Some(node))?
+                    && let Some(target) = pointer_target(&folder, &text)
+                    && (is_before || self.before.find(&target).is_none())
+                {
+                    targets.push(target);
+                }
             }
         }
         Ok(targets)
@@ -145,16 +144,17 @@ impl<'a> Changes<'a> {
     /// What changed but cannot be shown or undone. New build output is of no interest.
     pub fn uncovered(&self) -> Vec<(&Path, Gap)> {
         let mut found: Vec<(&Path, Gap)> = Vec::new();
-        let in_git = self
-            .repositories
-            .iter()
-            .filter(|repository| repository.changed)
-            .flat_map(|repository| &repository.changes);
+        let changed = self.repositories.iter().filter(|repository| repository.changed);
+        let in_git = changed.flat_map(|repository| &repository.changes);
         for change in self.work.iter().chain(in_git) {
             let is_lost = change.after.is_none() && change.gap() == Some(Gap::Ignored);
             let is_named = found.last().is_some_and(|(folder, _)| change.path.starts_with(folder));
-            let gap = change.gap().filter(|gap| !is_named && (is_lost || !gap.is_by_choice()));
-            found.extend(gap.map(|gap| (change.path.as_path(), gap)));
+            if let Some(gap) = change.gap()
+                && !is_named
+                && (is_lost || !gap.is_by_choice())
+            {
+                found.push((&change.path, gap));
+            }
         }
         found
     }

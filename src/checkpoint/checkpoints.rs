@@ -9,7 +9,7 @@ use super::changes::Changes;
 use super::diff::Diff;
 use super::limits::CheckpointLimits;
 use super::paths::ChosenPaths;
-use super::record::{self, CheckpointRecord};
+use super::record;
 use super::running;
 use super::scan::Scan;
 use super::scope::CheckpointScope;
@@ -62,31 +62,19 @@ impl Checkpoints {
     pub fn list(&self) -> Result<Vec<ListedCheckpoint>> {
         let _store_lock = self.store.lock()?;
         let describe = |id| {
-            Ok(match record::finished(&self.store, id)?.whole() {
-                Some(CheckpointRecord {
-                    label,
-                    started,
-                    files_changed,
-                    interrupted,
-                    undoes,
-                    ..
-                }) => {
-                    let label = text::printable(&label);
-                    ListedCheckpoint {
-                        id,
-                        label,
-                        started,
-                        files_changed,
-                        interrupted,
-                        undoes,
-                        damaged: false,
-                    }
-                }
-                None => {
-                    let file = fs_err::metadata(record::finished_path(&self.store, id))?;
-                    let started = file.modified()?.try_into().unwrap_or_default();
-                    ListedCheckpoint { id, started, damaged: true, ..ListedCheckpoint::default() }
-                }
+            let Some(record) = record::finished(&self.store, id)?.whole() else {
+                let file = fs_err::metadata(record::finished_path(&self.store, id))?;
+                let started = file.modified()?.try_into().unwrap_or_default();
+                return Ok(ListedCheckpoint { id, started, damaged: true, ..Default::default() });
+            };
+            Ok(ListedCheckpoint {
+                id,
+                label: text::printable(&record.label),
+                started: record.started,
+                files_changed: record.files_changed,
+                interrupted: record.interrupted,
+                undoes: record.undoes,
+                damaged: false,
             })
         };
         record::finished_ids(&self.store)?.into_iter().rev().map(describe).collect()

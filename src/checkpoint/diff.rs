@@ -1,16 +1,16 @@
 //! What one checkpoint's session changed, file by file.
 
-use std::path::Path;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use console::Style;
 use serde::{Serialize, Serializer};
 
 use super::changes::Changes;
-use super::paths::{self, ChosenPaths};
+use super::patch;
+use super::paths::ChosenPaths;
 use super::receipt::{FileChange, FileStatus, Receipt};
 use super::tree::{Change, EntryKind};
-use super::{host_run, patch};
 use crate::error::Result;
 use crate::text;
 
@@ -39,30 +39,25 @@ pub struct Diff {
 impl Diff {
     pub(super) fn new(changes: &Changes, selection: &ChosenPaths) -> Result<Self> {
         // `git apply` refuses a patch that touches `.git`, so these appear only when named.
-        let root = &changes.scope.root;
         let settings = changes.settings().filter(|(repository, change)| {
-            let names_it = |path: &&Path| path.starts_with(&repository.path);
+            let names_it = |path: &PathBuf| {
+                path.starts_with(&repository.path) && change.path.starts_with(path)
+            };
             !change.is_only_folder()
                 && change.gap().is_none()
-                && selection
-                    .paths()
-                    .iter()
-                    .map(AsRef::as_ref)
-                    .filter(names_it)
-                    .any(|path| change.path.starts_with(path))
+                && selection.paths().iter().any(names_it)
         });
         let mut chosen: Vec<&Change> =
             changes.files().filter(|change| selection.includes(&change.path)).collect();
         chosen.extend(settings.map(|(_, change)| change));
 
-        let mut receipt = Receipt::outline(changes, host_run::find(changes)?);
+        let mut receipt = Receipt::outline(changes)?;
         let mut patch = Vec::new();
         for change in chosen {
             let deadline = Instant::now() + PATIENCE;
             receipt.add_file(FileChange::new(changes, change, deadline)?);
             if change.involves(EntryKind::File) || change.involves(EntryKind::Link) {
-                let name = paths::relative(root, &change.path);
-                patch.extend(patch::render(changes.store, name, change, deadline + PATIENCE)?);
+                patch.extend(patch::render(changes, change, deadline + PATIENCE)?);
             }
         }
         Ok(Self { receipt, running: false, patch })

@@ -1,14 +1,10 @@
 //! What is needed to remove a store whole.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::record::stem;
 use crate::error::Result;
 use crate::files::Lock;
-
-fn entries(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
-    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
-}
 
 /// `None` if a command is using it.
 pub fn lock_if_unused(store_dir: &Path) -> Result<Option<Lock>> {
@@ -19,6 +15,7 @@ pub fn lock_if_unused(store_dir: &Path) -> Result<Option<Lock>> {
 /// another command is using the store.
 pub fn has_abandoned_record(store_dir: &Path) -> bool {
     let Ok(Some(_lock)) = lock_if_unused(store_dir) else { return false };
-    let mut locks = entries(store_dir.join("running")).filter(|path| stem(path, "lock").is_some());
+    let entries = store_dir.join("running").read_dir().into_iter().flatten().flatten();
+    let mut locks = entries.map(|entry| entry.path()).filter(|path| stem(path, "lock").is_some());
     locks.any(|path| matches!(Lock::try_acquire(&path), Ok(Some(_))))
 }

@@ -3,46 +3,29 @@
 use std::path::Path;
 use std::time::Instant;
 
+use super::changes::Changes;
 use super::lines::Texts;
 use super::paths;
-use super::store::CheckpointStore;
 use super::tree::{Change, EntryKind, Node};
 use crate::error::Result;
 
 /// Empty for what the format cannot express: folders, FIFOs, and modes beyond the owner's `x`.
-pub fn render(
-    store: &CheckpointStore,
-    name: &Path,
-    change: &Change,
-    deadline: Instant,
-) -> Result<Vec<u8>> {
+pub fn render(changes: &Changes, change: &Change, deadline: Instant) -> Result<Vec<u8>> {
     let [before, after] =
         [change.before, change.after].map(|node| node.filter(|node| node.has_contents()));
-    // Git writes a change of kind as a deletion and a creation.
-    let sections = match (before, after) {
-        (Some(old), Some(new)) if old.kind != new.kind => vec![(before, None), (None, after)],
-        _ => vec![(before, after)],
+    let section = |before, after| {
+        section(changes, &Change { path: change.path.clone(), before, after }, deadline)
     };
-    let mut patch = Vec::new();
-    for (before, after) in sections {
-        write_section(
-            store,
-            name,
-            &Change { path: change.path.clone(), before, after },
-            deadline,
-            &mut patch,
-        )?;
+    match (before, after) {
+        // Git writes a change of kind as a deletion and a creation.
+        (Some(old), Some(new)) if old.kind != new.kind => {
+            Ok([section(before, None)?, section(None, after)?].concat())
+        }
+        _ => section(before, after),
     }
-    Ok(patch)
 }
 
-fn write_section(
-    store: &CheckpointStore,
-    name: &Path,
-    change: &Change,
-    deadline: Instant,
-    patch: &mut Vec<u8>,
-) -> Result<()> {
+fn section(changes: &Changes, change: &Change, deadline: Instant) -> Result<Vec<u8>> {
     let modes = match (change.before.map(git_mode), change.after.map(git_mode)) {
         (None, Some(new)) => format!("new file mode {new}\n"),
         (Some(old), None) => format!("deleted file mode {old}\n"),
@@ -51,23 +34,25 @@ fn write_section(
     };
     let contents = |node: Option<Node>| node.filter(|node| node.size > 0).map(|node| node.id);
     let is_edited = contents(change.before) != contents(change.after);
+    let name = paths::relative(&changes.scope.root, &change.path);
     let (old_name, new_name) = (quote("a/", name), quote("b/", name));
+    let mut patch = Vec::new();
     if is_edited || !modes.is_empty() {
         patch.extend(format!("diff --git {old_name} {new_name}\n{modes}").bytes());
     }
     if !is_edited {
-        return Ok(());
+        return Ok(patch);
     }
     let old_name = if change.before.is_some() { &old_name } else { "/dev/null" };
     let new_name = if change.after.is_some() { &new_name } else { "/dev/null" };
-    match Texts::load(store, change)? {
+    match Texts::load(changes.store, change)? {
         None => patch.extend(format!("Binary files {old_name} and {new_name} differ\n").bytes()),
         Some(texts) => {
             patch.extend(format!("--- {old_name}\n+++ {new_name}\n").bytes());
-            texts.write_hunks(deadline, patch);
+            texts.write_hunks(deadline, &mut patch);
         }
     }
-    Ok(())
+    Ok(patch)
 }
 
 fn git_mode(node: Node) -> &'static str {

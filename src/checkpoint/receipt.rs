@@ -128,7 +128,7 @@ impl Receipt {
     }
 
     pub(super) fn new(changes: &Changes) -> Result<Self> {
-        let mut receipt = Self::outline(changes, host_run::find(changes)?);
+        let mut receipt = Self::outline(changes)?;
         let (root, deadline) = (&changes.scope.root, Instant::now() + PATIENCE);
         for change in changes.files() {
             match FileChange::new(changes, change, deadline) {
@@ -153,7 +153,7 @@ impl Receipt {
     }
 
     /// Everything but the files.
-    pub(super) fn outline(changes: &Changes, host_run: Vec<HostRun>) -> Self {
+    pub(super) fn outline(changes: &Changes) -> Result<Self> {
         let root = &changes.scope.root;
         let changed = || changes.changed_repositories();
         let repositories = changed().map(|repository| RepositoryChange {
@@ -162,27 +162,18 @@ impl Receipt {
                 || (!is_jj_folder(&repository.path)
                     && changes.after.find(&repository.path.join("HEAD")).is_none()),
             reftable: is_folder(changes.after.node_at(&repository.path.join("reftable"))),
-            refs: repository
-                .moved
-                .union(&repository.unattributed)
-                .map(|name| paths::shown(root, name))
-                .collect(),
+            refs: repository.changed_refs().map(|name| paths::shown(root, name)).collect(),
         });
-        Self {
+        let pushed = changed().flat_map(|repository| &repository.pushed);
+        let uncovered = changes.uncovered().into_iter();
+        Ok(Self {
             commits: changed().flat_map(|repository| repository.commits.clone()).collect(),
-            pushed: changed()
-                .flat_map(|repository| &repository.pushed)
-                .map(|name| paths::shown(Path::new(REMOTES), name))
-                .collect(),
+            pushed: pushed.map(|name| paths::shown(Path::new(REMOTES), name)).collect(),
             repositories: repositories.collect(),
-            not_covered: changes
-                .uncovered()
-                .into_iter()
-                .map(|(path, gap)| Uncovered::new(root, path, gap))
-                .collect(),
-            host_run,
+            not_covered: uncovered.map(|(path, gap)| Uncovered::new(root, path, gap)).collect(),
+            host_run: host_run::find(changes)?,
             ..Self::default()
-        }
+        })
     }
 
     pub(super) fn add_file(&mut self, file: FileChange) {
@@ -201,11 +192,7 @@ impl Receipt {
     }
 
     pub fn is_empty(&self) -> bool {
-        *self
-            == Self {
-                interrupted: self.interrupted,
-                commands: self.commands.clone(),
-                ..Self::default()
-            }
+        let commands = self.commands.clone();
+        *self == Self { interrupted: self.interrupted, commands, ..Self::default() }
     }
 }

@@ -111,13 +111,11 @@ pub enum StoredRecord {
 
 impl StoredRecord {
     pub fn load(path: &Path) -> Result<Self> {
-        Ok(Self::parse(files::read(path)?))
+        Ok(files::read(path)?.map_or(Self::Missing, |bytes| Self::parse(&bytes)))
     }
 
-    fn parse(bytes: Option<Vec<u8>>) -> Self {
-        bytes.map_or(Self::Missing, |bytes| {
-            serde_json::from_slice(&bytes).map_or(Self::Damaged, Self::Whole)
-        })
+    fn parse(bytes: &[u8]) -> Self {
+        serde_json::from_slice(bytes).map_or(Self::Damaged, Self::Whole)
     }
 
     pub fn whole(self) -> Option<CheckpointRecord> {
@@ -139,12 +137,10 @@ pub fn finished_ids(store: &CheckpointStore) -> Result<Vec<u64>> {
 }
 
 pub fn finished(store: &CheckpointStore, id: u64) -> Result<StoredRecord> {
-    let held = store.overflow().records.get(&id).cloned();
-    if held.is_some() {
-        Ok(StoredRecord::parse(held))
-    } else {
-        StoredRecord::load(&finished_path(store, id))
+    if let Some(held) = store.overflow().records.get(&id) {
+        return Ok(StoredRecord::parse(held));
     }
+    StoredRecord::load(&finished_path(store, id))
 }
 
 /// The checkpoint that the user named, or the last one.
@@ -161,14 +157,12 @@ pub fn chosen(
     match finished(store, id)? {
         StoredRecord::Whole(record) => Ok((id, *record)),
         StoredRecord::Missing => Err(Error::new(format!("this folder has no checkpoint {id}"))
-            .suggest("{} shows them", list.clone())),
+            .suggest("{} shows them", list)),
         StoredRecord::Damaged => {
             let path = finished_path(store, id);
-            Err(Error::new(format!(
-                "checkpoint {id} is damaged: {} is cut short or altered",
-                path.display()
-            ))
-            .suggest("the others may be intact; name one of those that {} shows", list.clone()))
+            let fault = format!("{} is cut short or altered", path.display());
+            Err(Error::new(format!("checkpoint {id} is damaged: {fault}"))
+                .suggest("the others may be intact; name one of those that {} shows", list))
         }
     }
 }

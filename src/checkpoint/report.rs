@@ -71,12 +71,8 @@ impl Receipt {
         if let Some(id) = self.checkpoint {
             let [diff, undo] =
                 ["diff", "undo"].map(|word| self.on_workspace(&format!("{word} {id}")));
-            lines.push(
-                style
-                    .dim()
-                    .apply_to(format!("Review with `{diff}`, revert with `{undo}`"))
-                    .to_string(),
-            );
+            let line = format!("Review with `{diff}`, revert with `{undo}`");
+            lines.push(style.dim().apply_to(line).to_string());
         }
         if !lines.is_empty() && !self.host_run.is_empty() {
             lines.push(String::new());
@@ -125,10 +121,8 @@ impl Receipt {
             lines.push(format!("Secrets used: {}", list(&self.secrets_used)));
         }
         if !self.sudo_packages.is_empty() {
-            let (packages, command) = (
-                list(&self.sudo_packages),
-                CommandScope { workspace: None, ..self.commands.clone() }.command("-S"),
-            );
+            let packages = list(&self.sudo_packages);
+            let command = CommandScope { workspace: None, ..self.commands.clone() }.command("-S");
             lines.push(format!("Installed with sudo: {packages} (`{command}` helps to keep them)"));
         }
         lines.extend(describe_uncovered("Changed but not covered", &self.not_covered, named));

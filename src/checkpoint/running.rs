@@ -42,7 +42,7 @@ pub fn list(store: &CheckpointStore) -> Result<Vec<Unfinished>> {
     for path in store.list("running")? {
         if let Some(token) = stem(&path, "lock") {
             let alive = Lock::try_acquire(&path)?.is_none();
-            let record = StoredRecord::load(&record_path(store, token))?;
+            let record = StoredRecord::load(&path.with_extension("json"))?;
             found.push(Unfinished { token: token.into(), alive, record });
         }
     }
@@ -88,10 +88,6 @@ pub fn promised_ids(store: &CheckpointStore) -> Result<BTreeMap<String, u64>> {
     Ok(store.list("running")?.iter().filter_map(read).collect())
 }
 
-pub fn record_path(store: &CheckpointStore, token: &str) -> PathBuf {
-    path(store, token, "json")
-}
-
 fn path(store: &CheckpointStore, token: &str, extension: &str) -> PathBuf {
     store.join(format!("running/{token}.{extension}"))
 }
@@ -99,7 +95,7 @@ fn path(store: &CheckpointStore, token: &str, extension: &str) -> PathBuf {
 impl CheckpointRecord {
     pub fn save_running(&self, store: &CheckpointStore) -> Result<()> {
         store.check_all_on_disk()?;
-        store.replace(&record_path(store, &self.token), &serde_json::to_vec(self)?)?;
+        store.replace(&path(store, &self.token, "json"), &serde_json::to_vec(self)?)?;
         store.claim_written();
         Ok(())
     }
@@ -114,7 +110,7 @@ impl CheckpointRecord {
     /// Turns a running record into a checkpoint, in one rename.
     pub fn save_finished(&self, store: &CheckpointStore, id: u64) -> Result<()> {
         store.check_all_on_disk()?;
-        let running = record_path(store, &self.token);
+        let running = path(store, &self.token, "json");
         store.replace_durably(&running, &serde_json::to_vec(self)?)?;
         store.claim_written();
         Ok(fs_err::rename(running, finished_path(store, id))?)

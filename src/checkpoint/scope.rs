@@ -54,7 +54,7 @@ impl CheckpointScope {
     fn parent_of(&self, path: &Path) -> Option<Untrusted> {
         let parent = path.parent()?;
         let (top, inner) = self.split(parent).unwrap_or((parent, Path::new("")));
-        inner.iter().try_fold(Untrusted::open(top).ok()?, |at, name| at.folder(name))
+        Untrusted::open(top).ok()?.below(inner)
     }
 }
 

@@ -39,7 +39,7 @@ const FORMAT: &str = "1";
 /// What even a small object takes on disk.
 const BLOCK: u64 = 4096;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct CheckpointStore {
     path: PathBuf,
     /// Disk space taken since `expiry` last asked.
@@ -51,12 +51,7 @@ pub struct CheckpointStore {
 
 impl CheckpointStore {
     pub fn open(path: &Path) -> Result<Self> {
-        let store = Self {
-            path: path.to_owned(),
-            written: AtomicU64::new(0),
-            unclaimed: Mutex::default(),
-            overflow: Mutex::default(),
-        };
+        let store = Self { path: path.to_owned(), ..Self::default() };
         let format = files::read_text(&store.join("format"))?;
         if format.as_ref().is_some_and(|format| format.trim() != FORMAT) {
             let message = format!("the checkpoints in {} have an unknown format", path.display());
@@ -91,22 +86,19 @@ impl CheckpointStore {
 
     /// Replaces a file atomically, without waiting for the disk.
     pub fn replace(&self, path: &Path, contents: &[u8]) -> Result<()> {
-        self.write(path, contents, |_| Ok(())).map_err(|cause| self.write_error(path, cause))
+        self.write(path, contents, false).map_err(|cause| self.write_error(path, cause))
     }
 
     pub fn replace_durably(&self, path: &Path, contents: &[u8]) -> Result<()> {
-        self.write(path, contents, File::sync_all).map_err(|cause| self.write_error(path, cause))
+        self.write(path, contents, true).map_err(|cause| self.write_error(path, cause))
     }
 
-    fn write(
-        &self,
-        path: &Path,
-        contents: &[u8],
-        sync: fn(&File) -> io::Result<()>,
-    ) -> io::Result<()> {
+    fn write(&self, path: &Path, contents: &[u8], is_durable: bool) -> io::Result<()> {
         let mut draft = self.draft()?;
         draft.write_all(contents)?;
-        sync(draft.as_file())?;
+        if is_durable {
+            draft.as_file().sync_all()?;
+        }
         draft.persist(path)?;
         Ok(())
     }
@@ -176,7 +168,7 @@ impl CheckpointStore {
     /// Stores contents, and returns `node` naming them.
     pub fn put(&self, node: Node, contents: &[u8]) -> Result<Node> {
         let node = Node { id: Id::of(contents), size: contents.len() as u64, ..node };
-        let write = || self.write(&self.object_path(node.id), contents, |_| Ok(())).map(|()| node);
+        let write = || self.write(&self.object_path(node.id), contents, false).map(|()| node);
         self.add(node, write, || Some(contents.to_vec()))
     }
 

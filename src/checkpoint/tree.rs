@@ -177,6 +177,11 @@ impl TreeEntry {
         self.find(path).map(|entry| entry.node.alone())
     }
 
+    /// The regular file at an absolute path, if it was recorded.
+    pub fn file_at(&self, path: &Path) -> Option<Node> {
+        self.node_at(path).filter(|node| node.is(EntryKind::File))
+    }
+
     fn hiding(&self) -> Option<&Self> {
         (self.node.kind == EntryKind::Folder && self.node.gap.is_some()).then_some(self)
     }

@@ -45,8 +45,7 @@ pub fn read(store: &CheckpointStore, tree: &TreeEntry, git_folder: &Path) -> Res
 
 pub fn read_packed(store: &CheckpointStore, tree: &TreeEntry, git_folder: &Path) -> Result<Refs> {
     // Whatever its size: an undo deletes a ref that seems not to have been there.
-    let node =
-        tree.node_at(&git_folder.join("packed-refs")).filter(|node| node.is(EntryKind::File));
+    let node = tree.file_at(&git_folder.join("packed-refs"));
     let packed = node.map(|node| store.read(node.id)).transpose()?.unwrap_or_default();
     let refs = packed.split(|byte| *byte == b'\n').filter_map(parse_packed_line);
     Ok(refs.map(|(name, id)| (name.to_owned(), id.to_vec())).collect())

@@ -32,21 +32,16 @@ pub struct Repository {
     pub checkout_changed: bool,
 }
 
-pub struct Sides<'a> {
-    pub store: &'a CheckpointStore,
-    pub before: &'a TreeEntry,
-    pub after: &'a TreeEntry,
-}
-
 impl Repository {
     /// `claims` says whether a checkout's folder belongs to this workspace.
     pub fn new(
+        store: &CheckpointStore,
+        before: &TreeEntry,
+        after: &TreeEntry,
         path: PathBuf,
         changes: Vec<Change>,
-        sides: &Sides,
         claims: impl Fn(&Path) -> bool,
     ) -> Result<Self> {
-        let Sides { store, before, after } = *sides;
         let checkouts = checkouts(&path, &[before, after]);
         let has_head =
             |tree: &TreeEntry, checkout: &Path| tree.find(&checkout.join("HEAD")).is_some();
@@ -56,8 +51,8 @@ impl Repository {
                 claims(checkout) || (has_head(before, checkout) && !has_head(after, checkout))
             });
 
-        let (mut commits, mut own_branches) =
-            (Vec::new(), branches(store, &[before, after], &own_checkouts)?);
+        let mut commits = Vec::new();
+        let mut own_branches = branches(store, &[before, after], &own_checkouts)?;
         let is_new = !is_folder(before.node_at(&path));
         for checkout in &own_checkouts {
             let log = RefLog::between(store, before, after, &checkout.join("logs/HEAD"))?;
@@ -141,6 +136,11 @@ impl Repository {
             }
             _ => (self.path.clone(), inner),
         }
+    }
+
+    /// The refs that the session moved or may have moved.
+    pub fn changed_refs(&self) -> impl Iterator<Item = &PathBuf> {
+        self.moved.union(&self.unattributed)
     }
 
     pub fn owns(&self, path: &Path) -> bool {

@@ -56,19 +56,12 @@ impl GitFileRole {
         let within = |folder: &str| inner.starts_with(folder);
         // On macOS, git obeys `CONFIG` too.
         let is_named = |name: &str| first.eq_ignore_ascii_case(name);
+        let is_alternates = || paths::to_bytes(inner).to_ascii_lowercase().ends_with(b"alternates");
         match first {
             _ if refs::is_lock(inner) && !is_named("hooks") => Self::Scratch,
-            _ if is_named("objects")
-                && paths::to_bytes(inner).to_ascii_lowercase().ends_with(b"alternates") =>
-            {
-                Self::Setting
-            }
-            _ if first == "objects"
-                || within("lfs/objects")
-                || first.starts_with("sharedindex.") =>
-            {
-                Self::Object
-            }
+            _ if is_named("objects") && is_alternates() => Self::Setting,
+            "objects" => Self::Object,
+            _ if within("lfs/objects") || first.starts_with("sharedindex.") => Self::Object,
             "refs" | "packed-refs" if is_common => Self::Ref,
             _ if within("logs/refs") && is_common => Self::RefLog,
             // `git gc` rewrites this list for dumb servers.

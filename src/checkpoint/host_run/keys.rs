@@ -101,10 +101,7 @@ pub fn package_scripts(before: &[u8], after: &[u8]) -> Option<BTreeSet<String>> 
     let (before, after) = (parse(before).unwrap_or_default(), parse(after)?);
     let runs_by_itself = |name: &str| {
         let events = [Some(name), name.strip_prefix("pre"), name.strip_prefix("post")];
-        events
-            .into_iter()
-            .flatten()
-            .any(|event| NPM_EVENTS.contains(&event) || event.starts_with('-'))
+        events.iter().flatten().any(|event| NPM_EVENTS.contains(event) || event.starts_with('-'))
     };
     let scripts = after["scripts"].as_object().into_iter().flatten();
     let set = scripts.filter(|(name, script)| {

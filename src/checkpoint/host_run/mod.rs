@@ -112,17 +112,14 @@ pub fn find(changes: &Changes) -> Result<Vec<HostRun>> {
     let root = &changes.scope.root;
     for repository in &changes.repositories {
         if repository.is_new && repository.path != root.join(".git") {
-            found
-                .entry(&repository.path)
-                .or_default()
-                .get_or_insert((Reason::NewRepository, Vec::new()));
+            let finding = found.entry(&repository.path).or_default();
+            finding.get_or_insert((Reason::NewRepository, Vec::new()));
         }
-        for change in
-            repository.changes.iter().filter(|change| change.path.ends_with("git-rebase-todo"))
-        {
+        let is_todo = |change: &&Change| change.path.ends_with("git-rebase-todo");
+        for change in repository.changes.iter().filter(is_todo) {
             let todo = text::decode(&changes.store.contents(change.after)?.unwrap_or_default());
-            if todo.lines().any(|line| matches!(line.split_whitespace().next(), Some("exec" | "x")))
-            {
+            let mut commands = todo.lines().filter_map(|line| line.split_whitespace().next());
+            if commands.any(|command| matches!(command, "exec" | "x")) {
                 found.insert(&change.path, Some((Reason::GitHook, vec!["exec".into()])));
             }
         }
@@ -205,11 +202,12 @@ impl HostRunFinder<'_> {
         let (checkout, inner) = repository.split(&change.path);
         let is_linked = checkout != repository.path;
         let name = inner.to_string_lossy().to_ascii_lowercase();
+        let is_hook = Path::new(&name).starts_with("hooks");
+        let contents = || self.changes.store.contents(change.after);
         Ok(match name.as_str() {
             _ if is_jj_folder(&repository.path) => whole(change, Reason::GitConfig),
-            _ if Path::new(&name).starts_with("hooks") => {
-                whole(change, Reason::GitHook).filter(|_| !name.ends_with(".sample"))
-            }
+            _ if is_hook && name.ends_with(".sample") => None,
+            _ if is_hook => whole(change, Reason::GitHook),
             _ if after.kind == EntryKind::Link => whole(change, Reason::GitRedirect),
             "config" | "config.worktree" => {
                 self.by_keys(change, Reason::GitConfig, keys::git_config)?
@@ -217,16 +215,7 @@ impl HostRunFinder<'_> {
             _ if inner.starts_with("info") => None,
             // What `git worktree add` writes.
             "gitdir" if is_linked && change.before.is_none() => None,
-            "commondir"
-                if is_linked
-                    && self
-                        .changes
-                        .store
-                        .contents(change.after)?
-                        .is_some_and(|text| text == b"../..\n") =>
-            {
-                None
-            }
+            "commondir" if is_linked && contents()?.is_some_and(|text| text == b"../..\n") => None,
             _ => whole(change, Reason::GitRedirect),
         })
     }

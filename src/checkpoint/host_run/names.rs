@@ -117,18 +117,14 @@ fn find(path: &Path, accept: impl Fn(usize, usize, usize) -> bool) -> Option<Rea
     let parts: Vec<&[u8]> = path.iter().map(OsStrExt::as_bytes).collect();
     let fits = |name: &&str| {
         (0..parts.len()).map(|start| &parts[start..]).any(|tail| {
-            let starts_alike = name
-                .as_bytes()
-                .get(..tail[0].len())
-                .is_some_and(|start| start.eq_ignore_ascii_case(tail[0]));
+            let start = name.as_bytes().get(..tail[0].len());
+            if !start.is_some_and(|start| start.eq_ignore_ascii_case(tail[0])) {
+                return false;
+            }
             let agree =
                 |(wanted, part): &(&str, &&[u8])| wanted.as_bytes().eq_ignore_ascii_case(part);
-            starts_alike
-                && accept(
-                    name.split('/').zip(tail).take_while(agree).count(),
-                    name.split('/').count(),
-                    tail.len(),
-                )
+            let matched = name.split('/').zip(tail).take_while(agree).count();
+            accept(matched, name.split('/').count(), tail.len())
         })
     };
     NAMES.iter().find(|(_, names)| names.iter().any(fits)).map(|(reason, _)| *reason)

@@ -114,14 +114,11 @@ impl Fingerprints {
         let files = self.0.iter().filter_map(|(file, now)| {
             let added = now.difference(before.0.get(file).unwrap_or(&nothing));
             let keys: BTreeSet<&String> = added.map(|(key, _)| key).collect();
+            let named = keys.iter().filter(|key| !key.is_empty());
             (!keys.is_empty()).then(|| HostRun {
                 path: text::printable(&claude_dir.join(file).to_string_lossy()),
                 reason: Reason::Profile,
-                details: keys
-                    .into_iter()
-                    .filter(|key| !key.is_empty())
-                    .map(|key| text::printable(key))
-                    .collect(),
+                details: named.map(|key| text::printable(key)).collect(),
             })
         });
         files.collect()

@@ -5,7 +5,7 @@ use std::path::Path;
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::git::pointer_target;
 use crate::checkpoint::paths;
-use crate::checkpoint::tree::{Change, EntryKind, TreeEntry};
+use crate::checkpoint::tree::{Change, TreeEntry};
 use crate::error::Result;
 
 /// The worktrees of the workspace's own repository that the session added or removed.
@@ -39,7 +39,7 @@ impl<'a> AddedWorktrees<'a> {
         }
         let mut inner = self.added.iter().filter_map(|it| change.path.strip_prefix(it).ok());
         let Some(inner) = inner.next() else { return Some(change.clone()) };
-        let own = before.node_at(&scope.root.join(inner)).filter(|node| node.is(EntryKind::File));
+        let own = before.file_at(&scope.root.join(inner));
         let is_same = inner == Path::new(".git") || (own.is_some() && own == change.after);
         (!is_same).then(|| Change { before: own, ..change.clone() })
     }
@@ -47,10 +47,7 @@ impl<'a> AddedWorktrees<'a> {
     /// Whether both pointers are exactly as git writes them, so that neither leads through a link.
     fn is_plain(&self, tree: &TreeEntry, folder: &Path) -> Result<bool> {
         let Changes { store, scope, .. } = self.changes;
-        let read = |path: &Path| {
-            let file = tree.node_at(path).filter(|node| node.is(EntryKind::File));
-            store.contents(file).map(Option::unwrap_or_default)
-        };
+        let read = |path: &Path| store.contents(tree.file_at(path)).map(Option::unwrap_or_default);
         let pointer = read(&folder.join(".git"))?;
         let Some(entry) = pointer_target(folder, &pointer) else { return Ok(false) };
         let common = scope.git_dir.clone().unwrap_or_else(|| scope.root.join(".git"));

@@ -1,23 +1,19 @@
 //! Decides what a record leaves out.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{Area, Earlier, ScanPlace, ScanWalk};
+use super::{Area, Earlier, Listed, ScanPlace, ScanWalk};
 use crate::checkpoint::git::is_jj_folder;
 use crate::checkpoint::host_run::names;
 use crate::checkpoint::paths;
 use crate::checkpoint::tree::{ENTERED_THOUGH_IGNORED, EntryKind, Gap};
 
 impl ScanWalk<'_> {
-    /// How a subfolder of `place` is entered, or why it is not.
-    pub(super) fn folder_area(
-        &self,
-        path: &Path,
-        place: ScanPlace,
-        earlier: Earlier,
-    ) -> Result<Area, Gap> {
+    /// How the subfolder at `path` is entered, or why it is not.
+    pub(super) fn folder_area(&self, path: &Path, folder: Listed) -> Result<Area, Gap> {
+        let Listed { place, earlier, .. } = folder;
         if self.scan.scope.skip.iter().any(|skipped| skipped == path) {
             return Err(Gap::Skipped);
         }
@@ -29,7 +25,7 @@ impl ScanWalk<'_> {
             None => {
                 !is_git
                     && earlier.recorded().is_none()
-                    && self.is_ignored(path, EntryKind::Folder, place, earlier)
+                    && self.is_ignored(path, EntryKind::Folder, folder)
             }
         };
         if known.is_none() {
@@ -67,13 +63,8 @@ impl ScanWalk<'_> {
             && names.iter().all(is_ignored)
     }
 
-    pub(super) fn file_gap(
-        &self,
-        name: &OsStr,
-        size: u64,
-        place: ScanPlace,
-        earlier: Earlier,
-    ) -> Option<Gap> {
+    pub(super) fn file_gap(&self, file: Listed, size: u64) -> Option<Gap> {
+        let Listed { place, earlier, .. } = file;
         let limits = self.scan.limits;
         let may_be_ignored = match place.area {
             Area::Work => {
@@ -83,10 +74,8 @@ impl ScanWalk<'_> {
             Area::Git => false,
         };
         if may_be_ignored && earlier.recorded().is_none() {
-            let path = place.path.join(name);
-            if self.is_ignored(&path, EntryKind::File, place, earlier)
-                && !self.is_wanted(&path, place)
-            {
+            let path = file.path();
+            if self.is_ignored(&path, EntryKind::File, file) && !self.is_wanted(&path, place) {
                 return Some(Gap::Ignored);
             }
         }
@@ -107,10 +96,10 @@ impl ScanWalk<'_> {
         (!fits).then_some(Gap::OverLimit)
     }
 
-    fn is_ignored(&self, path: &Path, kind: EntryKind, place: ScanPlace, earlier: Earlier) -> bool {
-        place.area == Area::Ignored
-            || earlier.had(Gap::Ignored, kind)
-            || place.rules.matches(path, kind == EntryKind::Folder)
+    fn is_ignored(&self, path: &Path, kind: EntryKind, listed: Listed) -> bool {
+        listed.place.area == Area::Ignored
+            || listed.earlier.had(Gap::Ignored, kind)
+            || listed.place.rules.matches(path, kind == EntryKind::Folder)
     }
 
     /// Whether it is recorded even if ignored.

@@ -9,6 +9,7 @@ mod stat;
 mod walk;
 
 use std::ffi::OsStr;
+use std::os::fd::BorrowedFd;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 
@@ -128,4 +129,20 @@ struct ScanPlace<'a> {
     area: Area,
     rules: &'a FolderRules,
     depth: usize,
+}
+
+/// One name in the folder that is being read.
+#[derive(Clone, Copy)]
+struct Listed<'a> {
+    parent: BorrowedFd<'a>,
+    /// This is the parent's place, while `earlier` is about the name itself.
+    place: ScanPlace<'a>,
+    name: &'a OsStr,
+    earlier: Earlier<'a>,
+}
+
+impl Listed<'_> {
+    fn path(&self) -> PathBuf {
+        self.place.path.join(self.name)
+    }
 }

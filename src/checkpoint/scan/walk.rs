@@ -1,9 +1,8 @@
 //! Goes through the folders and stores what has changed.
 
-use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::OwnedFd;
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -12,7 +11,7 @@ use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat};
 use rustix::io::Errno;
 
 use super::stat::{list, mode, stamp};
-use super::{Area, Earlier, ScanPlace, ScanProgress, ScanWalk};
+use super::{Area, Earlier, Listed, ScanPlace, ScanProgress, ScanWalk};
 use crate::checkpoint::git::is_git_folder;
 use crate::checkpoint::ignored::FolderRules;
 use crate::checkpoint::scope::{open_folder, open_top};
@@ -34,10 +33,8 @@ impl ScanWalk<'_> {
                 Ok(None) => continue,
                 // The working files can still be recorded and undone.
                 Err(_) if path != scope.root => {
-                    children.push(TreeEntry::new(
-                        path,
-                        Node::unrecorded(EntryKind::Folder, Gap::Unreadable),
-                    ));
+                    let node = Node::unrecorded(EntryKind::Folder, Gap::Unreadable);
+                    children.push(TreeEntry::new(path, node));
                     continue;
                 }
                 Err(cause) => {
@@ -69,7 +66,7 @@ impl ScanWalk<'_> {
         };
         if place.depth > 0 && has(".git") && !place.path.starts_with(&self.scan.scope.root) {
             // Another worktree, kept inside the common git folder.
-            return Ok(TreeEntry::new("", Node::unrecorded(EntryKind::Folder, Gap::Skipped)));
+            return Ok(unrecorded_folder(Gap::Skipped));
         }
 
         let mut place = place;
@@ -81,19 +78,20 @@ impl ScanWalk<'_> {
                 place.rules.enter(self.scan.scope, place.path, has(".git"), has(".gitignore"));
             place.rules = &entered;
             if self.is_new_and_ignores_itself(&names, place, earlier) {
-                return Ok(TreeEntry::new("", Node::unrecorded(EntryKind::Folder, Gap::Ignored)));
+                return Ok(unrecorded_folder(Gap::Ignored));
             }
         }
-        let (handle, listed) = (folder.fd().map_err(listing)?, names.len());
-        let found: Vec<_> = names
+        let parent = folder.fd().map_err(listing)?;
+        let found: Vec<Result<_>> = names
             .into_par_iter()
             .enumerate()
             .map(|(position, name)| {
                 let earlier = earlier.child(&name, position);
-                self.child(handle, name, place, earlier)
+                let found = self.child(Listed { parent, place, name: &name, earlier })?;
+                Ok(found.map(|entry| TreeEntry { name, ..entry }))
             })
             .collect();
-        let mut children = Vec::with_capacity(listed);
+        let mut children = Vec::with_capacity(found.len());
         for child in found {
             children.extend(child?);
         }
@@ -113,56 +111,44 @@ impl ScanWalk<'_> {
         });
         let node = match unchanged {
             Some(cached) => Node { mode, ..cached.node },
-            None => self
-                .scan
-                .store
-                .put(Node::new(EntryKind::Folder, mode), &encoding::encode_folder(&children))?,
+            None => {
+                let listing = encoding::encode_folder(&children);
+                self.scan.store.put(Node::new(EntryKind::Folder, mode), &listing)?
+            }
         };
         Ok(TreeEntry { children, ..TreeEntry::new("", node) })
     }
 
-    /// `None` if it vanished.
-    fn child(
-        &self,
-        parent: BorrowedFd,
-        name: OsString,
-        place: ScanPlace,
-        earlier: Earlier,
-    ) -> Result<Option<TreeEntry>> {
-        let found = match rustix::fs::statat(parent, &name, AtFlags::SYMLINK_NOFOLLOW) {
-            Err(cause) => self.unreadable(&place.path.join(&name), EntryKind::Folder, cause)?,
-            Ok(stat) => match FileType::from_raw_mode(stat.st_mode) {
-                FileType::Directory => self.subfolder(parent, &name, &stat, place, earlier)?,
-                FileType::RegularFile => self.file(parent, &name, &stat, place, earlier)?,
-                FileType::Symlink => match rustix::fs::readlinkat(parent, &name, Vec::new()) {
-                    Ok(target) => Some(TreeEntry::new(
-                        "",
-                        self.scan.store.put(Node::new(EntryKind::Link, 0), target.as_bytes())?,
-                    )),
-                    Err(cause) => {
-                        self.unreadable(&place.path.join(&name), EntryKind::Link, cause)?
-                    }
-                },
-                _ => Some(TreeEntry::new("", Node::new(EntryKind::Special, 0))),
-            },
+    /// Returns an entry that has no name yet, or `None` if it vanished.
+    fn child(&self, listed: Listed) -> Result<Option<TreeEntry>> {
+        let stat = match rustix::fs::statat(listed.parent, listed.name, AtFlags::SYMLINK_NOFOLLOW) {
+            Ok(stat) => stat,
+            Err(cause) => return self.unreadable(&listed.path(), EntryKind::Folder, cause),
         };
-        Ok(found.map(|entry| TreeEntry { name, ..entry }))
+        match FileType::from_raw_mode(stat.st_mode) {
+            FileType::Directory => self.subfolder(listed, &stat),
+            FileType::RegularFile => self.file(listed, &stat),
+            FileType::Symlink => self.link(listed),
+            _ => Ok(Some(TreeEntry::new("", Node::new(EntryKind::Special, 0)))),
+        }
     }
 
-    fn subfolder(
-        &self,
-        parent: BorrowedFd,
-        name: &OsStr,
-        stat: &Stat,
-        place: ScanPlace,
-        earlier: Earlier,
-    ) -> Result<Option<TreeEntry>> {
-        let path = place.path.join(name);
-        let area = match self.folder_area(&path, place, earlier) {
-            Ok(area) => area,
-            Err(gap) => {
-                return Ok(Some(TreeEntry::new("", Node::unrecorded(EntryKind::Folder, gap))));
+    fn link(&self, listed: Listed) -> Result<Option<TreeEntry>> {
+        match rustix::fs::readlinkat(listed.parent, listed.name, Vec::new()) {
+            Ok(target) => {
+                let node = self.scan.store.put(Node::new(EntryKind::Link, 0), target.as_bytes())?;
+                Ok(Some(TreeEntry::new("", node)))
             }
+            Err(cause) => self.unreadable(&listed.path(), EntryKind::Link, cause),
+        }
+    }
+
+    fn subfolder(&self, listed: Listed, stat: &Stat) -> Result<Option<TreeEntry>> {
+        let Listed { parent, place, name, earlier } = listed;
+        let path = listed.path();
+        let area = match self.folder_area(&path, listed) {
+            Ok(area) => area,
+            Err(gap) => return Ok(Some(unrecorded_folder(gap))),
         };
         match open_folder(parent, name) {
             Ok(handle) => {
@@ -173,14 +159,7 @@ impl ScanWalk<'_> {
         }
     }
 
-    fn file(
-        &self,
-        parent: BorrowedFd,
-        name: &OsStr,
-        stat: &Stat,
-        place: ScanPlace,
-        earlier: Earlier,
-    ) -> Result<Option<TreeEntry>> {
+    fn file(&self, listed: Listed, stat: &Stat) -> Result<Option<TreeEntry>> {
         // Set-id bits are dropped: an undo must not lend the user's rights to a session's program.
         let node =
             Node { size: stat.st_size as u64, ..Node::new(EntryKind::File, mode(stat) & 0o777) };
@@ -190,21 +169,22 @@ impl ScanWalk<'_> {
                 if gap.is_by_choice() { Id::default() } else { Id::of(version.as_flattened()) };
             Ok(Some(TreeEntry::new("", Node { id, ..Node::unrecorded(EntryKind::File, gap) })))
         };
-        if let Some(gap) = self.file_gap(name, node.size, place, earlier) {
+        if let Some(gap) = self.file_gap(listed, node.size) {
             return left_out(gap);
         }
         let stamp = self.settled_stamp(stat);
-        if let Some(cached) =
-            earlier.cached.filter(|cached| stamp != NO_STAMP && cached.stamp == stamp)
+        if let Some(cached) = listed.earlier.cached
+            && stamp != NO_STAMP
+            && cached.stamp == stamp
             && self.is_stored(cached.node)
         {
             return Ok(Some(TreeEntry { stamp, ..TreeEntry::new("", cached.node) }));
         }
 
-        let path = place.path.join(name);
+        let path = listed.path();
         let flags =
             OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-        let file = match rustix::fs::openat(parent, name, flags, Mode::empty()) {
+        let file = match rustix::fs::openat(listed.parent, listed.name, flags, Mode::empty()) {
             Ok(handle) => File::from(handle),
             Err(Errno::ACCESS | Errno::PERM) => return left_out(Gap::Unreadable),
             Err(cause) => return self.unreadable(&path, EntryKind::File, cause),
@@ -249,4 +229,8 @@ impl ScanWalk<'_> {
     fn failure(&self, path: &Path, cause: Errno) -> Error {
         Error::new(format!("{}: {cause}", self.recording(path)))
     }
+}
+
+fn unrecorded_folder(gap: Gap) -> TreeEntry {
+    TreeEntry::new("", Node::unrecorded(EntryKind::Folder, gap))
 }

@@ -27,34 +27,6 @@ enum Operation {
     SetFolderMode(u16),
 }
 
-/// Goes on past a path that fails and returns what failed. Past `limit` operations it is an error.
-///
-/// `draft` is the same name in every attempt, so the next one clears away what a crash left.
-pub fn run(
-    store: &CheckpointStore,
-    scope: &CheckpointScope,
-    steps: &[UndoStep],
-    draft: &str,
-    limit: usize,
-) -> Result<Vec<String>> {
-    let writer = UndoWriter { store, scope, draft };
-    let (mut failures, mut broken) = (Vec::new(), Vec::new());
-    for (done, (step, operation)) in order(steps).enumerate() {
-        if done == limit {
-            return Err(Error::new("the undo was interrupted"));
-        }
-        // Refs must not come back without their objects.
-        if step.repository.as_ref().is_some_and(|repository| broken.contains(&repository)) {
-            continue;
-        }
-        if let Err(error) = writer.perform(step, operation) {
-            failures.push(format!("{}: {error}", paths::shown(&scope.root, &step.path)));
-            broken.extend(&step.repository);
-        }
-    }
-    Ok(failures)
-}
-
 /// Removals come first: where case is ignored, the name that goes may be the one that returns.
 fn order(steps: &[UndoStep]) -> impl Iterator<Item = (&UndoStep, Operation)> {
     let goes = |step: &&UndoStep| {
@@ -77,13 +49,33 @@ fn order(steps: &[UndoStep]) -> impl Iterator<Item = (&UndoStep, Operation)> {
     removals.chain(made).chain(writes(true)).chain(writes(false)).chain(modes)
 }
 
-struct UndoWriter<'a> {
-    store: &'a CheckpointStore,
-    scope: &'a CheckpointScope,
-    draft: &'a str,
+pub struct UndoWriter<'a> {
+    pub store: &'a CheckpointStore,
+    pub scope: &'a CheckpointScope,
+    /// It is the same name in every attempt, so the next one clears away what a crash left.
+    pub draft: &'a str,
 }
 
 impl UndoWriter<'_> {
+    /// Goes on past a path that fails and returns what failed. Past `limit` operations it is an error.
+    pub fn run(&self, steps: &[UndoStep], limit: usize) -> Result<Vec<String>> {
+        let (mut failures, mut broken) = (Vec::new(), Vec::new());
+        for (done, (step, operation)) in order(steps).enumerate() {
+            if done == limit {
+                return Err(Error::new("the undo was interrupted"));
+            }
+            // Refs must not come back without their objects.
+            if step.repository.as_ref().is_some_and(|repository| broken.contains(&repository)) {
+                continue;
+            }
+            if let Err(error) = self.perform(step, operation) {
+                failures.push(format!("{}: {error}", paths::shown(&self.scope.root, &step.path)));
+                broken.extend(&step.repository);
+            }
+        }
+        Ok(failures)
+    }
+
     fn perform(&self, step: &UndoStep, operation: Operation) -> Result<()> {
         match operation {
             Operation::SetFolderMode(mode) => {
@@ -134,11 +126,10 @@ impl UndoWriter<'_> {
     }
 
     fn open(&self, folder: &Path) -> Result<OwnedFd> {
-        let (top, inner) = self
-            .scope
-            .split(folder)
-            .filter(|(_, inner)| !inner.iter().any(|name| name == ".."))
-            .ok_or_else(outside)?;
+        let (top, inner) = self.scope.split(folder).ok_or_else(outside)?;
+        if inner.iter().any(|name| name == "..") {
+            return Err(outside());
+        }
         Ok(os(inner.iter().try_fold(open_top(top)?, open_folder))?)
     }
 }

@@ -5,17 +5,14 @@ use std::path::PathBuf;
 
 use super::plan::UndoPlan;
 use crate::checkpoint::paths;
-use crate::checkpoint::tree::EntryKind;
+use crate::checkpoint::tree::{EntryKind, Node};
 use crate::error::{Error, Result};
 
 /// Returns a new temporary folder that holds them, or `None` if no file is replaced.
 pub fn keep(plan: &UndoPlan) -> Result<Option<PathBuf>> {
-    let mut replaced = plan
-        .steps
-        .iter()
-        .filter(|step| step.now.is_some_and(|node| node.kind == EntryKind::File))
-        .peekable();
-    if replaced.peek().is_none() {
+    let is_file = |node: Node| node.kind == EntryKind::File;
+    let replaced: Vec<_> = plan.steps.iter().filter(|step| step.now.is_some_and(is_file)).collect();
+    if replaced.is_empty() {
         return Ok(None);
     }
     let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);

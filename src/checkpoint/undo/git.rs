@@ -72,9 +72,7 @@ pub fn plan<'a>(
     let mut pushed: BTreeSet<_> =
         pushed_since.map(|(name, _)| name).chain(&repository.pushed).collect();
     pushed.retain(|name| !moved.contains(*name));
-    for name in
-        repository.moved.union(&repository.unattributed).filter(|name| !moved.contains(*name))
-    {
+    for name in repository.changed_refs().filter(|name| !moved.contains(*name)) {
         let why = match name {
             _ if pushed.contains(name) => continue,
             _ if repository.mirrors_remote(name) => Why::MirrorsRemote,
@@ -230,25 +228,21 @@ impl GitPlanner<'_> {
         let Self { planner, repository, refs_now, .. } = self;
         let Changes { store, before, .. } = *planner.changes;
         let old = &repository.refs_before;
-        let differing: BTreeSet<&PathBuf> = old
-            .keys()
-            .chain(refs_now.keys())
-            .filter(|name| old.get(*name) != refs_now.get(*name))
-            .collect();
+        let mut differing: BTreeSet<&PathBuf> = old.keys().chain(refs_now.keys()).collect();
+        differing.retain(|name| old.get(*name) != refs_now.get(*name));
+        if differing.is_empty() && !planner.resuming {
+            return Ok(WantedTree::new());
+        }
         if differing.iter().all(|name| moved.contains(*name)) {
             // Nobody else moved a ref, so the very files come back.
-            let is_needed = |_: &&Change| !differing.is_empty() || planner.resuming;
-            return Ok(self
-                .drifted(GitFileRole::Ref)
-                .filter(is_needed)
-                .map(|change| (change.path.clone(), change.before))
-                .collect());
+            let files = self.drifted(GitFileRole::Ref);
+            return Ok(files.map(|change| (change.path.clone(), change.before)).collect());
         }
 
         let mut wanted = WantedTree::new();
         for name in differing.into_iter().filter(|name| moved.contains(*name)) {
             let path = repository.path.join(name);
-            let loose = before.node_at(&path).filter(|node| node.is(EntryKind::File));
+            let loose = before.file_at(&path);
             let unpacked = |id: &Vec<u8>| {
                 store.put(Node::new(EntryKind::File, REF_MODE), &[id, &b"\n"[..]].concat())
             };
@@ -257,7 +251,7 @@ impl GitPlanner<'_> {
             wanted.insert(path, target);
         }
         let path = repository.path.join("packed-refs");
-        if let Some(node) = planner.now.node_at(&path).filter(|node| node.is(EntryKind::File)) {
+        if let Some(node) = planner.now.file_at(&path) {
             let packed = refs::remove_packed(&store.read(node.id)?, |name| {
                 moved.contains(name) && !old.contains_key(name)
             });

@@ -15,6 +15,7 @@ mod whole;
 
 use std::path::PathBuf;
 
+use self::apply::UndoWriter;
 pub use self::only_copies::unrecorded_inodes;
 use self::plan::NAMED_STEPS;
 pub use self::plan::UndoPlan;
@@ -72,7 +73,7 @@ impl Checkpoints {
             return Err(Error::new(
                 "the workspace changed after the undo was planned, so nothing was reverted",
             )
-            .suggest("run {} again", again.clone()));
+            .suggest("run {} again", again));
         }
         let mut contents =
             plan.steps.iter().filter_map(|step| step.target).filter(|node| node.has_contents());
@@ -95,20 +96,23 @@ impl Checkpoints {
             (Ok(_), None) => {}
             (Err(error), _) => {
                 store.move_written_to_memory();
-                let folder = copies::keep(plan).or_else(|cause| match plan.force {
-                    true => Ok(None),
-                    false => Err(Error::new(format!(
-                        "nothing was reverted, because it could not be taken back: {error}, and {cause}"
-                    ))
-                    .hint("free some space, or set TMPDIR to a folder on another disk")
-                    .hint("--force reverts with no way back")),
-                })?;
+                let folder = match copies::keep(plan) {
+                    Ok(folder) => folder,
+                    Err(_) if plan.force => None,
+                    Err(cause) => {
+                        let refusal = "nothing was reverted, because it could not be taken back";
+                        return Err(Error::new(format!("{refusal}: {error}, and {cause}"))
+                            .hint("free some space, or set TMPDIR to a folder on another disk")
+                            .hint("--force reverts with no way back"));
+                    }
+                };
                 way_back = WayBack::Copies(error.message.clone(), folder);
             }
         }
 
         let draft = format!(".clause-{}.lock", target.token);
-        let failures = apply::run(store, &plan.scope, &plan.steps, &draft, operations)?;
+        let writer = UndoWriter { store, scope: &plan.scope, draft: &draft };
+        let failures = writer.run(&plan.steps, operations)?;
         record.interrupted = !failures.is_empty();
         if claim.is_ok() {
             let conclusion = self.conclude(record, before, earlier.is_none(), &Moves::default());
@@ -119,7 +123,7 @@ impl Checkpoints {
         }
         let failures = shorten(failures.into_iter(), NAMED_STEPS).join("\n  ");
         let error = Error::new(format!("the undo is incomplete:\n  {failures}"))
-            .suggest("fix the cause and run {} again; it goes on from here", again.clone());
+            .suggest("fix the cause and run {} again; it goes on from here", again);
         Err(match way_back {
             WayBack::Copies(_, Some(folder)) => {
                 error.hint(format!("the files that it replaced are in {}", folder.display()))

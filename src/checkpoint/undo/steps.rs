@@ -47,13 +47,13 @@ pub enum Why {
 
 impl Why {
     pub fn describe(&self) -> String {
-        match self {
-            Self::ChangedSince => "changed since; --force reverts it".into(),
-            Self::NotRecorded(gap) => format!("not in the checkpoint: {}", gap.describe()),
+        let reason: &str = match self {
+            Self::ChangedSince => "changed since; --force reverts it",
+            Self::NotRecorded(gap) => &format!("not in the checkpoint: {}", gap.describe()),
             Self::WouldBeLost(gap) => {
-                format!("{}, so this could not be undone; --force reverts it", gap.describe())
+                &format!("{}, so this could not be undone; --force reverts it", gap.describe())
             }
-            Self::MayBeOnlyCopy(original) => format!(
+            Self::MayBeOnlyCopy(original) => &format!(
                 "may be the only copy of {}; --force with its path reverts it",
                 original.as_ref().map_or("something that was not recorded".into(), |name| {
                     format!("{name}, which was not recorded and is gone")
@@ -61,23 +61,21 @@ impl Why {
             ),
             Self::OtherSession => {
                 "an overlapping session's checkpoint holds this change too; --force reverts it"
-                    .into()
             }
-            Self::Pushed => "the commits were pushed, and stay on the remote".into(),
-            Self::MirrorsRemote => "it mirrors the remote".into(),
-            Self::SharedReftable => "not covered: a reftable that worktrees share".into(),
-            Self::JjAndGitTogether => "jj's and git's folders only go back together".into(),
-            Self::Blocked => "something that is kept is in the way".into(),
+            Self::Pushed => "the commits were pushed, and stay on the remote",
+            Self::MirrorsRemote => "it mirrors the remote",
+            Self::SharedReftable => "not covered: a reftable that worktrees share",
+            Self::JjAndGitTogether => "jj's and git's folders only go back together",
+            Self::Blocked => "something that is kept is in the way",
             Self::GitChangedSince => {
-                "refs, HEAD or index changed since; --force reverts them together".into()
+                "refs, HEAD or index changed since; --force reverts them together"
             }
             Self::GitObjectsMissing => {
-                "objects that were not recorded are gone; --force restores the rest".into()
+                "objects that were not recorded are gone; --force restores the rest"
             }
-            Self::BranchInUse => "its branch is now checked out in another worktree".into(),
-            Self::MaybeAnotherWorktree => {
-                "another worktree may have moved it; --force reverts it".into()
-            }
-        }
+            Self::BranchInUse => "its branch is now checked out in another worktree",
+            Self::MaybeAnotherWorktree => "another worktree may have moved it; --force reverts it",
+        };
+        reason.into()
     }
 }

@@ -27,9 +27,9 @@ impl Planner<'_> {
             } else if self.is_selected(repository) {
                 let group = git::plan(self, repository, &mut left)?;
                 // Without its config, a repository that has been used since would be damaged.
-                kept_whole.extend(
-                    (repository.is_new && group.state.is_none()).then_some(&repository.path),
-                );
+                if repository.is_new && group.state.is_none() {
+                    kept_whole.push(&repository.path);
+                }
                 groups.push(group);
             }
         }
@@ -40,13 +40,13 @@ impl Planner<'_> {
                 && group.state.take().is_some()
             {
                 left.push(Left { path: group.repository.path.clone(), why: Why::JjAndGitTogether });
-                kept_whole.extend(group.repository.is_new.then_some(&group.repository.path));
+                if group.repository.is_new {
+                    kept_whole.push(&group.repository.path);
+                }
             }
         }
-        let settings = self
-            .changes
-            .settings()
-            .filter(|(repository, _)| !kept_whole.contains(&&repository.path));
+        let is_kept = |repository: &Repository| kept_whole.contains(&&repository.path);
+        let settings = self.changes.settings().filter(|(repository, _)| !is_kept(repository));
         let mut plain = WantedTree::new();
         for change in self.changes.work.iter().chain(settings.map(|(_, change)| change)) {
             if self.selection.includes(&change.path)
@@ -62,13 +62,8 @@ impl Planner<'_> {
         let wanted = loop {
             let mut wanted = WantedTree::new();
             for group in &groups {
-                wanted.extend(
-                    group
-                        .objects
-                        .iter()
-                        .chain(group.state.iter().flatten())
-                        .map(|(path, node)| (path.clone(), *node)),
-                );
+                wanted.extend(group.objects.clone());
+                wanted.extend(group.state.clone().unwrap_or_default());
             }
             wanted.extend(plain.clone());
             let blocked = fit(self, &mut wanted);
@@ -87,10 +82,9 @@ impl Planner<'_> {
         };
 
         let steps = wanted.into_iter().map(|(path, target)| {
-            let mut enclosing = groups
-                .iter()
-                .map(|group| group.repository)
-                .filter(|repository| path.starts_with(&repository.path));
+            let repositories = groups.iter().map(|group| group.repository);
+            let mut enclosing =
+                repositories.filter(|repository| path.starts_with(&repository.path));
             let is_restored_whole =
                 |repository: &Path| !is_folder(self.now.node_at(repository)) && target.is_some();
             let in_git = enclosing.next_back().filter(|repository| {
@@ -110,9 +104,8 @@ impl Planner<'_> {
 
     fn is_selected(&self, repository: &Repository) -> bool {
         let root = &self.changes.scope.root;
-        let pair = self
-            .jj_workspace(repository)
-            .map(|folder| [".git", ".jj"].map(|name| folder.join(name)));
+        let folder = self.jj_workspace(repository);
+        let pair = folder.map(|folder| [".git", ".jj"].map(|name| folder.join(name)));
         self.selection.includes(&repository.path)
             || (!repository.path.starts_with(root) && self.selection.includes(root))
             || pair.iter().flatten().any(|path| self.selection.includes(path))
@@ -171,10 +164,8 @@ fn missing_parents(planner: &Planner, wanted: &WantedTree, path: &Path) -> Optio
         if planned.is_some_and(|node| node.gap.is_some() || !is_sessions) {
             return None;
         }
-        parents.insert(
-            parent.to_owned(),
-            original.or(Some(Node::new(EntryKind::Folder, NEW_FOLDER_MODE))),
-        );
+        let folder = original.unwrap_or(Node::new(EntryKind::Folder, NEW_FOLDER_MODE));
+        parents.insert(parent.to_owned(), Some(folder));
     }
     Some(parents)
 }

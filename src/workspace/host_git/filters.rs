@@ -132,12 +132,8 @@ impl HostGit {
         profile: &Path,
         has_lfs: bool,
     ) -> Vec<String> {
-        let mut missing = BTreeSet::new();
-        for (name, filter) in filters(&self.settings) {
-            if filter.is_needed() && !(name == LFS && has_lfs) {
-                missing.insert(name);
-            }
-        }
+        let mut missing = filters(&self.settings);
+        missing.retain(|name, filter| filter.is_needed() && !(*name == LFS && has_lfs));
         if missing.is_empty() {
             return Vec::new();
         }
@@ -159,7 +155,7 @@ impl HostGit {
                 text::printable(name)
             ),
         };
-        self.used_among(missing, layout).into_iter().map(notice).collect()
+        self.used_among(missing.into_keys().collect(), layout).into_iter().map(notice).collect()
     }
 
     /// Those of these filters that the user's or the project's attributes name.
