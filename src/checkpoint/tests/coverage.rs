@@ -11,11 +11,8 @@ fn small_ignored_files_are_covered_and_ignored_folders_are_not() {
     let project = Project::new(IGNORING);
     let receipt = project.session("rm -r .env big.db big.bin build");
     assert_eq!(changed(&receipt), [".env", "big.bin"]);
-    assert!(
-        receipt
-            .render(false)
-            .contains("not covered: big.db (ignored by git), build (ignored by git)\n")
-    );
+    let shown = receipt.render(false);
+    assert_shows(&shown, "not covered: big.db (ignored by git), build (ignored by git)\n");
     assert!(project.undo().contains("leave   build (not in the checkpoint: ignored by git)"));
     assert_eq!(project.run("cat .env; ls"), "SECRET=1\nbig.bin");
 }
@@ -78,20 +75,16 @@ fn past_the_limits_it_says_what_is_not_covered_and_goes_on() {
         "Not covered by the checkpoint: a/b (past the checkpoint's limits), large (too large)"
     );
     project.run("echo 2 > small; seq 200 | tee large > grows");
-    let receipt = recording.finish(&ReceiptExtras::default(), |_| {});
-    assert!(
-        receipt
-            .render(false)
-            .contains("Changed but not covered: grows (too large), large (too large)\n")
-    );
+    let receipt = finish(recording);
+    let shown = receipt.render(false);
+    assert_shows(&shown, "Changed but not covered: grows (too large), large (too large)\n");
     assert_eq!(
         project.plan(&[], false).render(false),
         "  revert  small\n  leave   grows (too large, so this could not be undone; --force reverts it)\n  \
          leave   large (not in the checkpoint: too large)\n"
     );
-    assert!(
-        project.undo_with(&[], true).contains("grows (its present contents are in no checkpoint")
-    );
+    let shown = project.undo_with(&[], true);
+    assert_shows(&shown, "grows (its present contents are in no checkpoint");
     assert_eq!(project.run("cat small grows; tail -n 1 large"), "1\n1\n200");
 }
 
@@ -102,14 +95,12 @@ fn files_past_the_total_are_not_taken_for_new_when_room_is_made() {
     let recording = project.begin();
     assert_eq!(recording.not_covered().unwrap().matches("limits").count(), 2);
     project.run(": > new");
-    assert_eq!(changed(&recording.finish(&ReceiptExtras::default(), |_| {})), ["new"]);
+    assert_eq!(changed(&finish(recording)), ["new"]);
 }
 
 #[test]
 fn fifos_and_links_in_place_of_files_that_are_read_block_nothing() {
-    let project = Project::new(&format!(
-        "{REPOSITORY}; echo '*' > ../rules; mkdir out; echo out > .gitignore"
-    ));
+    let project = Project::repository("echo '*' > ../rules; mkdir out; echo out > .gitignore");
     let original = project.picture();
     let fifos = ".git/index .git/config .git/HEAD .git/info/exclude a ../profile/settings.json";
     let receipt = project

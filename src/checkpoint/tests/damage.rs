@@ -33,7 +33,7 @@ fn a_damaged_checkpoint_is_called_so_and_costs_no_other() {
         listed.iter().map(|row| (row.id, row.damaged)).collect::<Vec<_>>(),
         [(2, true), (1, false)]
     );
-    checkpoints.apply(&checkpoints.plan_undo(Some(1), &[], false).unwrap()).unwrap();
+    project.undo_of(1, false);
     assert_eq!(project.run("ls"), "second");
 }
 

@@ -18,11 +18,7 @@ fn git_applies_the_plain_diff() {
         r#"seq 0 41 | grep -v 20 > long; printf 'a\r\nb\rd\377\n' > ends; rm gone kind link emptied; chmod +x mode
            ln -s ends link; ln -s long kind; echo y | tee with* q*; mkdir new; echo z > new/file; : > empty"#,
     );
-    fs::write(
-        project.base.join("patch"),
-        project.checkpoints.diff(None, &[]).unwrap().patch(Look::Exact),
-    )
-    .unwrap();
+    fs::write(project.base.join("patch"), project.diff().patch(Look::Exact)).unwrap();
     project.run("cd ../copy; git apply ../patch");
     assert_eq!(picture(&project.base.join("copy")), project.picture());
 }
@@ -56,7 +52,7 @@ fn git_settings_appear_when_named() {
 fn stat_and_json_list_every_file() {
     let project = Project::new("echo 1 > gone");
     project.session(r"rm gone; printf '\0' > image; echo 1 > .envrc");
-    let diff = project.checkpoints.diff(None, &[]).unwrap();
+    let diff = project.diff();
     assert_eq!(
         diff.stat(false),
         "A .envrc  +1 -0\nD gone    +0 -1\nA image   binary\n3 files changed, +1 -1\n\

@@ -11,8 +11,8 @@ fn deleting_everything_is_undone_byte_for_byte() {
     let everything = "find . -mindepth 1 -delete";
     let all_but_hooks = "find . -mindepth 1 ! -path ./.git ! -path './.git/hooks*' -delete";
     for session in [everything, all_but_hooks] {
-        let project = Project::new(&format!(
-            "{REPOSITORY}; git clone -q . ../lib; git submodule -q add ../lib lib; git worktree add -q ../sibling
+        let project = Project::repository(&format!(
+            "git clone -q . ../lib; git submodule -q add ../lib lib; git worktree add -q ../sibling
              {HISTORY}; echo .env > .gitignore; echo KEY=1 > .env; chmod 600 .env; mkdir empty"
         ));
         let original = project.picture();
@@ -38,7 +38,7 @@ fn whatever_git_commands_did_is_undone() {
         "for pack in .git/objects/pack/*.pack; do chmod 644 $pack; echo junk > $pack; done",
         "git worktree add -q inner -b inner; cd inner; git commit -qm inner --allow-empty",
     ] {
-        let project = Project::new(&format!("{REPOSITORY}; {HISTORY}"));
+        let project = Project::repository(HISTORY);
         let original = project.picture();
         let state =
             "git for-each-ref; git status -sb; git stash list; git worktree list; git reflog";
@@ -70,10 +70,7 @@ fn later_host_commits_keep_refs_head_and_index_unless_forced() {
         assert_eq!(project.run("git rev-parse HEAD; git status -s"), format!("{later}\n M a"));
         project.assert_fsck_is_clean();
 
-        project
-            .checkpoints
-            .apply(&project.checkpoints.plan_undo(Some(1), &[], true).unwrap())
-            .unwrap();
+        project.undo_of(1, true);
         assert_eq!(project.run("git rev-parse HEAD; git status -s"), format!("{first}\n?? c"));
         assert_eq!(project.run(&format!("git show {later}:c")), "3");
         project.assert_fsck_is_clean();
@@ -82,9 +79,9 @@ fn later_host_commits_keep_refs_head_and_index_unless_forced() {
 
 #[test]
 fn host_housekeeping_is_no_conflict_and_pruned_objects_come_back() {
-    let project = Project::new(&format!(
-        "{REPOSITORY}; git checkout -qb side; git commit -qm only --allow-empty; git checkout -q main"
-    ));
+    let project = Project::repository(
+        "git checkout -qb side; git commit -qm only --allow-empty; git checkout -q main",
+    );
     let refs = project.run("git for-each-ref refs/heads");
     project.session("git branch -qD side; echo 2 > a; git commit -qam session; git branch added");
     project.run("touch -t 200101010000 a; git status; git tag -am host host; git reflog expire --expire=now --all; git gc -q --prune=now");
@@ -123,9 +120,9 @@ fn a_new_repository_loses_all_but_its_objects_unless_it_was_used_since() {
 
 #[test]
 fn refs_stay_when_objects_that_were_not_recorded_are_gone() {
-    let mut project = Project::new(&format!(
-        "{REPOSITORY}; head -c 99999 /dev/urandom > big; git add big; git commit -qm big; rm big"
-    ));
+    let mut project = Project::repository(
+        "head -c 99999 /dev/urandom > big; git add big; git commit -qm big; rm big",
+    );
     project.checkpoints.limits.total_bytes = 90_000;
     project.session(
         "git reset -q --hard HEAD~; git reflog expire --expire=now --all; git gc -q --prune=now",
@@ -150,9 +147,8 @@ fn what_other_worktrees_do_is_neither_reported_nor_undone() {
     project.run(&format!("{others}; echo staged > ../sibling/c; git -C ../sibling add c"));
     let state = "for tree in main sibling third; do git -C ../$tree status -sb; git -C ../$tree reflog; done";
     let described = project.run(state);
-    assert!(
-        project.undo().contains("leave   refs/tags/release (another worktree may have moved it;")
-    );
+    let shown = project.undo();
+    assert_shows(&shown, "leave   refs/tags/release (another worktree may have moved it;");
     assert_eq!(
         project.run("git status -sb; git log --format=%s; git tag; git branch -l topic"),
         "## mine\nfirst\nrelease"
@@ -179,9 +175,8 @@ fn head_does_not_return_to_a_branch_that_another_worktree_took() {
     let project = Project::linked();
     project.session("git checkout -qb topic");
     project.run("git -C ../sibling checkout -q mine");
-    assert!(
-        project.undo_with(&[], true).contains("its branch is now checked out in another worktree")
-    );
+    let shown = project.undo_with(&[], true);
+    assert_shows(&shown, "its branch is now checked out in another worktree");
     assert_eq!(project.run("git branch --show-current"), "topic");
 }
 
@@ -189,7 +184,7 @@ fn head_does_not_return_to_a_branch_that_another_worktree_took() {
 fn a_reftable_repository_is_undone_whole() {
     // The tables are made by hand, because git before 2.45 cannot. They are restored unread.
     let tables = "cd .git/reftable; rm -f *.ref; echo $n > $n.ref; echo $n.ref > tables.list";
-    let project = Project::new(&format!("{REPOSITORY}; mkdir .git/reftable; n=1; {tables}"));
+    let project = Project::repository(&format!("mkdir .git/reftable; n=1; {tables}"));
     let original = project.picture();
     project.session(&format!("echo 2 > a; git add a; n=2; {tables}"));
     project.undo();

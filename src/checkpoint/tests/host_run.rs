@@ -60,9 +60,7 @@ fn padding_past_the_limits_hides_nothing() {
 
 #[test]
 fn only_git_keys_that_run_or_redirect_are_named() {
-    let project = Project::new(&format!(
-        "{REPOSITORY}; git config core.editor vi; git init -q --bare ../origin"
-    ));
+    let project = Project::repository("git config core.editor vi; git init -q --bare ../origin");
     assert_warns(
         &project,
         "git remote add origin ../origin; git push -qu origin main; git config user.name x; git gc -q",
@@ -101,9 +99,7 @@ fn only_git_keys_that_run_or_redirect_are_named() {
 
 #[test]
 fn redirections_and_nested_repositories_are_named() {
-    let project = Project::new(&format!(
-        "{REPOSITORY}; git clone -q . ../lib; git submodule -q add ../lib lib"
-    ));
+    let project = Project::repository("git clone -q . ../lib; git submodule -q add ../lib lib");
     assert_warns(&project, "git worktree add -q ../beside", &[]);
     assert_warns(
         &project,
@@ -119,21 +115,16 @@ fn redirections_and_nested_repositories_are_named() {
     {
         assert_warns(&project, &format!("put {path}"), &[&format!("{path} (git redirection)")]);
     }
-    assert_warns(
-        &project,
-        "put .git/rebase-merge/git-rebase-todo 'exec x'",
-        &[".git/rebase-merge/git-rebase-todo (git hook: exec)"],
-    );
-    assert_warns(
-        &project,
-        "rm -r .git/hooks; ln -s ../scripts .git/hooks",
-        &[".git/hooks (git hook)"],
-    );
-    assert_warns(
-        &project,
-        "mv .git ../moved; put .git 'gitdir: ../moved'",
-        &[".git (git redirection)"],
-    );
+    for (session, warning) in [
+        (
+            "put .git/rebase-merge/git-rebase-todo 'exec x'",
+            ".git/rebase-merge/git-rebase-todo (git hook: exec)",
+        ),
+        ("rm -r .git/hooks; ln -s ../scripts .git/hooks", ".git/hooks (git hook)"),
+        ("mv .git ../moved; put .git 'gitdir: ../moved'", ".git (git redirection)"),
+    ] {
+        assert_warns(&project, session, &[warning]);
+    }
 }
 
 #[test]
@@ -204,21 +195,14 @@ fn only_lifecycle_scripts_of_a_package_are_named() {
 #[test]
 fn links_are_named_if_they_finally_leave() {
     let project = Project::new("mkdir a");
-    assert_warns(
-        &project,
-        "ln -s .. a/up; ln -s loop loop; ln -s \"$PWD/a\" absolute; ln -s ../work/a back",
-        &[],
-    );
-    assert_warns(
-        &project,
-        "ln -s /nowhere/key key",
-        &["key (symlink out of the workspace: /nowhere/key)"],
-    );
-    assert_warns(
-        &project,
-        "ln -s a/up/../secret chain",
-        &["chain (symlink out of the workspace: /secret)"],
-    );
+    let inside = "ln -s .. a/up; ln -s loop loop; ln -s \"$PWD/a\" absolute; ln -s ../work/a back";
+    assert_warns(&project, inside, &[]);
+    for (session, warning) in [
+        ("ln -s /nowhere/key key", "key (symlink out of the workspace: /nowhere/key)"),
+        ("ln -s a/up/../secret chain", "chain (symlink out of the workspace: /secret)"),
+    ] {
+        assert_warns(&project, session, &[warning]);
+    }
 }
 
 #[test]
@@ -273,20 +257,17 @@ fn a_flood_of_one_kind_does_not_hide_another() {
 #[test]
 fn linked_hooks_are_watched_wherever_they_lie() {
     for folder in ["tools", "ignored/hooks", ".git/own"] {
-        let project = Project::new(&format!(
-            "{REPOSITORY}; echo ignored >.gitignore; mkdir -p {folder}; rm -r .git/hooks; ln -s ../{folder} .git/hooks"
+        let project = Project::repository(&format!(
+            "echo ignored >.gitignore; mkdir -p {folder}; rm -r .git/hooks; ln -s ../{folder} .git/hooks"
         ));
-        let receipt = project.session(&format!("echo true >{folder}/pre-push"));
-        let found: Vec<_> = receipt.host_run.iter().map(|found| found.describe()).collect();
-        assert_eq!(found, [format!("{folder}/pre-push (git hook)")]);
+        let hook = format!("{folder}/pre-push");
+        assert_warns(&project, &format!("echo true >{hook}"), &[&format!("{hook} (git hook)")]);
     }
 }
 
 #[test]
 fn a_link_of_hooks_to_an_ignored_folder_does_not_make_undo_delete_it() {
-    let project = Project::new(&format!(
-        "{REPOSITORY}; echo data >.gitignore; mkdir data; echo only >data/a"
-    ));
+    let project = Project::repository("echo data >.gitignore; mkdir data; echo only >data/a");
     let before = project.picture();
     project.session("rm -r .git/hooks; ln -s ../data .git/hooks");
     project.undo();

@@ -27,7 +27,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::undo::UndoPlan;
-use super::{CheckpointScope, Checkpoints, Receipt, ReceiptExtras, Recording, record};
+use super::{CheckpointScope, Checkpoints, Diff, Receipt, ReceiptExtras, Recording, record};
 
 const REPOSITORY: &str =
     "git init -q; mkdir src; echo one > a; echo two > src/b; git add .; git commit -qm first";
@@ -55,6 +55,11 @@ impl Project {
         let project = Self { _scratch: scratch, base, root, checkpoints };
         project.run(setup);
         project
+    }
+
+    /// `setup` runs after [`REPOSITORY`].
+    fn repository(setup: &str) -> Self {
+        Self::new(&format!("{REPOSITORY}; {setup}"))
     }
 
     /// The workspace is a linked worktree of `../main`, beside another at `../sibling`.
@@ -105,7 +110,15 @@ impl Project {
     fn session(&self, script: &str) -> Receipt {
         let recording = self.begin();
         self.run(script);
-        recording.finish(&ReceiptExtras::default(), |_| {})
+        finish(recording)
+    }
+
+    fn diff(&self) -> Diff {
+        self.checkpoints.diff(None, &[]).unwrap()
+    }
+
+    fn plan_of(&self, id: u64, force: bool) -> UndoPlan {
+        self.checkpoints.plan_undo(Some(id), &[], force).unwrap()
     }
 
     fn plan(&self, paths: &[&str], force: bool) -> UndoPlan {
@@ -115,10 +128,19 @@ impl Project {
 
     /// Returns what the user was shown.
     #[track_caller]
-    fn undo_with(&self, paths: &[&str], force: bool) -> String {
-        let plan = self.plan(paths, force);
-        self.checkpoints.apply(&plan).unwrap();
+    fn apply(&self, plan: &UndoPlan) -> String {
+        self.checkpoints.apply(plan).unwrap();
         plan.render(false)
+    }
+
+    #[track_caller]
+    fn undo_with(&self, paths: &[&str], force: bool) -> String {
+        self.apply(&self.plan(paths, force))
+    }
+
+    #[track_caller]
+    fn undo_of(&self, id: u64, force: bool) -> String {
+        self.apply(&self.plan_of(id, force))
     }
 
     #[track_caller]
@@ -173,4 +195,17 @@ fn picture(root: &Path) -> Picture {
 
 fn changed(receipt: &Receipt) -> Vec<&str> {
     receipt.files.iter().map(|file| file.path.as_str()).collect()
+}
+
+fn finish(recording: Recording) -> Receipt {
+    recording.finish(&ReceiptExtras::default(), |_| {})
+}
+
+fn blocked(host: &str) -> ReceiptExtras {
+    ReceiptExtras { blocked_hosts: vec![host.into()], ..ReceiptExtras::default() }
+}
+
+#[track_caller]
+fn assert_shows(shown: &str, part: &str) {
+    assert!(shown.contains(part), "{part:?} is not in:\n{shown}");
 }

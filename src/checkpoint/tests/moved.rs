@@ -14,14 +14,12 @@ fn a_moved_folder_gets_its_true_receipt_and_is_undone_once_it_is_back() {
         ));
         let moved = project.base.join("moved");
         assert_eq!(recording.root(), moved);
-        let receipt = recording.finish(&ReceiptExtras::default(), |_| {});
+        let receipt = finish(recording);
         assert_eq!((changed(&receipt), receipt.commits.len()), (vec![".envrc", "a"], 1));
         assert_eq!((receipt.moved_to.as_deref(), receipt.folder_lost), (moved.to_str(), false));
         let shown = receipt.render(false);
-        assert!(
-            shown.contains(".envrc (shell environment)") && !shown.contains("deleted"),
-            "{shown}"
-        );
+        assert_shows(&shown, ".envrc (shell environment)");
+        assert!(!shown.contains("deleted"), "{shown}");
 
         files::remove_tree(&project.root).ok();
         fs::rename(moved, &project.root).unwrap();
@@ -36,7 +34,7 @@ fn a_worktree_whose_repository_moves_is_not_said_to_have_deleted_it() {
     let receipt = project.session("echo more >>a; git commit -qam More; mv ../main ../zoo");
     assert_eq!((changed(&receipt), receipt.commits.len()), (vec!["a"], 1));
     assert!(receipt.repositories.iter().all(|repository| !repository.deleted));
-    assert_eq!(project.checkpoints.diff(None, &[]).unwrap().receipt.commits, receipt.commits);
+    assert_eq!(project.diff().receipt.commits, receipt.commits);
 }
 
 #[test]

@@ -3,10 +3,10 @@
 use super::*;
 
 fn project() -> Project {
-    let mut project = Project::new(&format!(
-        "{REPOSITORY}; printf '/data\\n/big.db\\nnode_modules\\n' > .gitignore; mkdir data node_modules
-         echo precious > data/x; echo one > data/same; git init -q data/inner; yes | head -c 1100000 > big.db"
-    ));
+    let mut project = Project::repository(
+        "printf '/data\\n/big.db\\nnode_modules\\n' > .gitignore; mkdir data node_modules
+         echo precious > data/x; echo one > data/same; git init -q data/inner; yes | head -c 1100000 > big.db",
+    );
     project.settle();
     project
 }
@@ -21,7 +21,7 @@ fn a_renamed_folder_stays_whole_and_the_rest_is_reverted() {
         for (new, old) in [("data2", "data"), ("big.bin", "big.db")] {
             let line =
                 format!("leave   {new} (may be the only copy of {old}, which was not recorded");
-            assert!(shown.contains(&line), "{shown}");
+            assert_shows(&shown, &line);
         }
         assert_eq!(picture(&project.root.join("data2")), data);
         assert_eq!(project.run("cat a; ls"), "one\na\nbig.bin\ndata2\nnode_modules\nsrc");

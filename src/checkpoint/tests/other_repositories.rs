@@ -15,7 +15,7 @@ fn operation(name: &str) -> String {
 fn jjs_folder_goes_back_with_gits() {
     let inner = "git clone -q --bare . .jj/repo/store/git; rm -rf .git";
     for (layout, git) in [(":", "git"), (inner, "git -C .jj/repo/store/git")] {
-        let project = Project::new(&format!("{REPOSITORY}; {JJ}; {layout}; {}", operation("one")));
+        let project = Project::repository(&format!("{JJ}; {layout}; {}", operation("one")));
         let original = project.picture();
         let receipt =
             project.session(&format!("echo 2 > a; {git} branch topic; {}", operation("two")));
@@ -31,7 +31,7 @@ fn jjs_folder_goes_back_with_gits() {
 
 #[test]
 fn both_stay_once_jj_has_been_used_again() {
-    let project = Project::new(&format!("{REPOSITORY}; {JJ}; {}", operation("one")));
+    let project = Project::repository(&format!("{JJ}; {}", operation("one")));
     let original = project.picture();
     project.session(&format!("git branch topic; {}", operation("two")));
     project.run(&operation("three"));
@@ -49,7 +49,7 @@ fn jjs_settings_are_watched() {
 
 #[test]
 fn what_a_reftable_keeps_out_of_sight_is_named() {
-    let project = Project::new(&format!("{REPOSITORY}; mkdir .git/reftable"));
+    let project = Project::repository("mkdir .git/reftable");
     let shown = project.session(": > .git/reftable/1.ref").render(false);
     assert!(shown.contains("reftable: this receipt does not cover its commits and pushes"));
     assert!(project.undo().contains("a reftable goes back whole"));

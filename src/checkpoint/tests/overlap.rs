@@ -2,28 +2,22 @@
 
 use super::*;
 
-fn undo(project: &Project, id: u64, force: bool) -> String {
-    let plan = project.checkpoints.plan_undo(Some(id), &[], force).unwrap();
-    project.checkpoints.apply(&plan).unwrap();
-    plan.render(false)
-}
-
 #[test]
 fn a_change_in_two_checkpoints_is_left_unless_forced() {
     let project = Project::new(REPOSITORY);
     let idle = project.begin();
     let busy = project.session("echo 2 > a; git commit -qam work");
     project.run("echo own > own");
-    for receipt in [busy, idle.finish(&ReceiptExtras::default(), |_| {})] {
+    for receipt in [busy, finish(idle)] {
         assert!(receipt.render(false).contains("overlapped with another"));
     }
     let why = "(an overlapping session's checkpoint holds this change too; --force reverts it)";
     assert_eq!(
-        undo(&project, 2, false),
+        project.undo_of(2, false),
         format!("  delete  own\n  leave   .git {why}\n  leave   a {why}\n")
     );
     assert_eq!(project.run("cat a; git log -1 --format=%s"), "2\nwork");
-    undo(&project, 1, true);
+    project.undo_of(1, true);
     assert_eq!(project.run("cat a; git log -1 --format=%s"), "one\nfirst");
     assert!(!project.session(": > later").overlapped);
 }
@@ -34,10 +28,10 @@ fn changes_to_one_file_that_follow_each_other_are_told_apart() {
     let first = project.begin();
     project.run("echo 2 > a");
     let second = project.begin();
-    first.finish(&ReceiptExtras::default(), |_| {});
+    finish(first);
     project.run("echo 3 > a");
-    second.finish(&ReceiptExtras::default(), |_| {});
-    assert_eq!(undo(&project, 2, false), "  revert  a\n");
+    finish(second);
+    assert_eq!(project.undo_of(2, false), "  revert  a\n");
     assert_eq!(project.run("cat a"), "2");
 }
 
@@ -61,11 +55,8 @@ fn a_running_sessions_changes_are_shown_and_leave_nothing_behind() {
     }
     project.session(": > beside");
     assert!(!checkpoints.is_newest_running().unwrap() && checkpoints.has_running_record().unwrap());
-    assert_eq!(
-        changed(&recording.finish(&ReceiptExtras::default(), |_| {})),
-        [".envrc", "a", "beside"]
-    );
-    undo(&project, 3, true);
+    assert_eq!(changed(&finish(recording)), [".envrc", "a", "beside"]);
+    project.undo_of(3, true);
     assert_eq!(project.run("cat a; ls -A"), "1\na\nearlier");
 }
 
@@ -82,5 +73,5 @@ fn a_bare_undo_does_not_reach_past_the_last_session() {
     drop(project.checkpoints.occupy().unwrap());
     project.recover();
     assert_eq!(refusal().message, "the last session left nothing to undo");
-    assert_eq!(undo(&project, 1, false), "  delete  first\n");
+    assert_eq!(project.undo_of(1, false), "  delete  first\n");
 }

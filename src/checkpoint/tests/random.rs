@@ -106,7 +106,7 @@ proptest! {
         let original = project.picture();
         let recording = project.begin();
         perform(&project.root, &session);
-        let receipt = recording.finish(&ReceiptExtras::default(), |_| {});
+        let receipt = finish(recording);
         let edited = project.picture();
         prop_assert_eq!(receipt.is_empty(), edited == original);
         prop_assert!(!receipt.render(false).contains('\x1b'));
@@ -132,8 +132,8 @@ proptest! {
         fs::write(&file, &before).unwrap();
         let recording = project.begin();
         fs::write(&file, &after).unwrap();
-        recording.finish(&ReceiptExtras::default(), |_| {});
-        fs::write(project.base.join("patch"), project.checkpoints.diff(None, &[]).unwrap().patch(Look::Exact)).unwrap();
+        finish(recording);
+        fs::write(project.base.join("patch"), project.diff().patch(Look::Exact)).unwrap();
         project.run("git apply -R ../patch");
         prop_assert_eq!(fs::read_to_string(&file).unwrap(), before);
     }

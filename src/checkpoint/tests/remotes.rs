@@ -5,9 +5,9 @@ use super::*;
 const STATE: &str = "git log -1 --format=%s main; git log -1 --format=%s origin/main";
 
 fn project() -> Project {
-    Project::new(&format!(
-        "{REPOSITORY}; git init -q --bare ../remote; git remote add origin ../remote; git push -qu origin main"
-    ))
+    Project::repository(
+        "git init -q --bare ../remote; git remote add origin ../remote; git push -qu origin main",
+    )
 }
 
 #[test]
@@ -20,15 +20,10 @@ fn a_push_is_named_and_its_remote_tracking_ref_stays() {
         let receipt =
             project.session(&format!("echo 2 > a; git commit -qam second; git push -q; {after}"));
         let shown = receipt.render(false);
-        assert!(
-            shown.contains("1 new commit; pushed to origin/main:\n") && !shown.contains(".git"),
-            "{shown}"
-        );
+        assert_shows(&shown, "1 new commit; pushed to origin/main:\n");
+        assert!(!shown.contains(".git"), "{shown}");
         let shown = project.undo_with(&[], force);
-        assert!(
-            shown.contains("leave   refs/remotes/origin/main (the commits were pushed"),
-            "{shown}"
-        );
+        assert_shows(&shown, "leave   refs/remotes/origin/main (the commits were pushed");
         assert_eq!(project.run(STATE), "first\nsecond");
         assert_eq!(project.run("git reflog origin/main | wc -l").trim(), "2");
         project.assert_fsck_is_clean();

@@ -63,7 +63,7 @@ fn the_receipt_is_a_few_lines() {
 
 #[test]
 fn a_session_that_only_looks_leaves_nothing() {
-    let project = Project::new(&format!("{REPOSITORY}; echo target > .gitignore"));
+    let project = Project::repository("echo target > .gitignore");
     project.session("echo new > a");
     let index = fs::read(project.root.join(".git/index")).unwrap();
     let receipt = project
@@ -77,8 +77,7 @@ fn a_session_that_only_looks_leaves_nothing() {
 #[test]
 fn extras_alone_make_a_receipt_but_no_checkpoint() {
     let project = Project::new("");
-    let extras =
-        ReceiptExtras { blocked_hosts: vec!["example.com".into()], ..ReceiptExtras::default() };
+    let extras = blocked("example.com");
     let receipt = project.begin().finish(&extras, |_| {});
     assert_eq!(receipt.render(false), "Blocked: example.com\n");
     assert_eq!(receipt, Receipt::of_extras(&extras));
@@ -98,7 +97,7 @@ fn later_records_read_only_what_changed() {
             read.fetch_max(progress.files, Ordering::Relaxed);
         };
         let recording = project.checkpoints.begin("launch", None, Value::Null, &progress).unwrap();
-        recording.finish(&ReceiptExtras::default(), |_| {});
+        finish(recording);
         read.into_inner()
     };
     assert_eq!(files_read(&mut project), 3);
@@ -151,7 +150,7 @@ fn sessions_run_side_by_side_and_keep_undo_out() {
     assert_eq!(changed(&project.session(": > b")), ["b"]);
     let refusal = || project.checkpoints.plan_undo(None, &[], true).unwrap_err().message;
     assert_eq!(refusal(), "a session is running in this folder");
-    assert_eq!(changed(&first.finish(&ReceiptExtras::default(), |_| {})), ["a", "b"]);
+    assert_eq!(changed(&finish(first)), ["a", "b"]);
 
     let plan = project.plan(&[], true);
     let presence = project.checkpoints.occupy().unwrap();
@@ -180,7 +179,7 @@ fn checkpoints_expire_by_size_but_never_a_running_one() {
     (1..=9).for_each(|number| drop(project.session(&format!("yes {number} | head -c 100000 > a"))));
     assert_eq!(ids(&project), [9, 8]);
     assert_eq!(project.run("find ../store/objects -size +90k | wc -l").trim(), "3");
-    running.finish(&ReceiptExtras::default(), |_| {});
+    finish(running);
     project.undo_with(&[], true);
     assert_eq!(project.run("cat a"), "first");
 }
@@ -189,7 +188,7 @@ fn checkpoints_expire_by_size_but_never_a_running_one() {
 fn nothing_that_the_workspace_names_is_run() {
     let project = Project::new(REPOSITORY);
     project.session("git config core.fsmonitor 'touch ../ran'; git config diff.external 'touch ../ran'; echo x > a");
-    project.checkpoints.diff(None, &[]).unwrap();
+    project.diff();
     project.undo();
     assert!(!project.base.join("ran").exists());
 }
@@ -201,7 +200,7 @@ fn a_damaged_record_is_reported_once_and_stops_no_later_session() {
         ("^ref: refs/heads/main", ". (unreadable)\n"),
         ("only-a-name", ". (unreadable)\n"),
     ] {
-        let project = Project::new(&format!("{REPOSITORY}; echo precious > a; : > only-a-name"));
+        let project = Project::repository("echo precious > a; : > only-a-name");
         drop(project.begin());
         project.run(&format!("rm a; git checkout -qb x; rm $(grep -rl '{lost}' ../store/objects)"));
         let shown = project.recover()[0].render(false);
@@ -223,8 +222,7 @@ fn a_harmless_git_setting_is_mentioned_without_a_warning() {
 #[test]
 fn a_receipt_is_handed_over_whole_before_its_record_is_finished() {
     let project = Project::new("");
-    let extras =
-        ReceiptExtras { blocked_hosts: vec!["a.example".into()], ..ReceiptExtras::default() };
+    let extras = blocked("a.example");
     let (store, mut kept) = (&project.checkpoints.store, Vec::new());
     let mut keep =
         |receipt: &Receipt| kept.push((receipt.clone(), record::finished_ids(store).unwrap()));

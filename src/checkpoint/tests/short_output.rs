@@ -4,23 +4,21 @@ use super::*;
 
 #[test]
 fn an_ordinary_sessions_receipt_fits_in_ten_lines() {
-    let project = Project::new(&format!(
-        "{REPOSITORY}; git init -q --bare ../remote; git remote add origin ../remote"
-    ));
+    let project =
+        Project::repository("git init -q --bare ../remote; git remote add origin ../remote");
     let recording = project.begin();
     project.run(
         "mkdir -p .husky/_ .venv/bin; for n in $(seq 16); do echo x > .husky/_/$n; done; echo x > .husky/pre-commit
          echo '*' > .venv/.gitignore; : > .venv/pyvenv.cfg; ln -s /usr/lib .venv/lib64
          for n in $(seq 7); do echo $n > a; git commit -qam $n; done; git push -qu origin main",
     );
-    let extras =
-        ReceiptExtras { blocked_hosts: vec!["example.com".into()], ..ReceiptExtras::default() };
+    let extras = blocked("example.com");
     let receipt = recording.finish(&extras, |_| {});
     let shown = receipt.render(false);
     assert!(shown.lines().count() <= 10, "{shown}");
     assert!(shown.ends_with("them:\n  .husky/ (git hook: 17 files)\n"), "{shown}");
     assert_eq!((receipt.host_run.len(), receipt.commits.len(), receipt.files.len()), (17, 7, 18));
-    let stat = project.checkpoints.diff(None, &[]).unwrap().stat(false);
+    let stat = project.diff().stat(false);
     assert_eq!(stat.matches("(git hook)").count(), 17);
     let plan = project.undo();
     assert!(plan.contains("  delete  17 paths in .husky/\n"), "{plan}");

@@ -37,10 +37,7 @@ fn paths_narrow_it_and_bring_their_folders_back() {
     assert_eq!(error.message, "checkpoint 1 has no change at typo");
     assert_eq!(project.undo_with(&["./a/b/c"], false), "  restore a/b/c\n");
     assert_eq!(project.run("find . -type f"), "./a/b/c");
-    project
-        .checkpoints
-        .apply(&project.checkpoints.plan_undo(Some(1), &[], false).unwrap())
-        .unwrap();
+    project.undo_of(1, false);
     assert_eq!(project.picture(), original);
 }
 
@@ -49,14 +46,14 @@ fn an_earlier_session_is_undone_without_the_later_ones() {
     let project = Project::new("");
     project.session(": > first");
     project.session(": > second");
-    let plan = project.checkpoints.plan_undo(Some(1), &[], false).unwrap();
+    let plan = project.plan_of(1, false);
     assert_eq!(
         plan.question(),
         "Undo checkpoint 1 (launch)? Your own edits during that session are reverted too"
     );
-    project.checkpoints.apply(&plan).unwrap();
+    project.apply(&plan);
     assert_eq!(project.run("ls"), "second");
-    assert!(project.checkpoints.plan_undo(Some(1), &[], false).unwrap().is_empty());
+    assert!(project.plan_of(1, false).is_empty());
 }
 
 #[test]
@@ -124,27 +121,19 @@ fn a_damaged_object_stops_it_before_any_write() {
 
 #[test]
 fn it_can_be_run_again_after_a_crash_at_any_point() {
-    let project = Project::new(&format!(
-        "{REPOSITORY}; git branch old; git pack-refs --all; echo 3 > c; git commit -qm 2 --allow-empty"
-    ));
+    let project = Project::repository(
+        "git branch old; git pack-refs --all; echo 3 > c; git commit -qm 2 --allow-empty",
+    );
     let original = project.picture();
     project.session("rm -r a src; mkdir a; : > a/b; ln -s a src; chmod 700 c; git checkout -qb x/y; git add .; git commit -qm next; git branch -qD main old");
     let edited = project.picture();
     let mut crashes = 0;
-    while project
-        .checkpoints
-        .apply_first(&project.checkpoints.plan_undo(Some(1), &[], false).unwrap(), crashes)
-        .is_err()
-    {
+    while project.checkpoints.apply_first(&project.plan_of(1, false), crashes).is_err() {
         assert_eq!(project.recover(), []);
         let id = (crashes == 0).then_some(1);
         let plan = project.checkpoints.plan_undo(id, &[], false).unwrap();
-        assert!(
-            !plan.render(false).contains("leave"),
-            "after {crashes} steps: {}",
-            plan.render(false)
-        );
-        project.checkpoints.apply(&plan).unwrap();
+        let shown = project.apply(&plan);
+        assert!(!shown.contains("leave"), "after {crashes} steps: {shown}");
         project.assert_is(&original);
         project.undo();
         project.assert_is(&edited);
