@@ -19,3 +19,13 @@ pub mod stream;
 pub mod switches;
 
 pub use credential::Credential;
+
+/// For a pattern that is written in the source.
+fn pattern(text: &str) -> regex::Regex {
+    regex::Regex::new(text).expect("the pattern is fixed")
+}
+
+/// `list` has spaces between its words.
+fn is_among(list: &str, word: &str) -> bool {
+    list.split(' ').any(|known| known == word)
+}

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::ImportPart;
 use super::stored::ClaudeFolder;
@@ -52,6 +52,20 @@ pub fn selection(file: &str, repository: Option<&Path>) -> Selection {
         parts.extend(PROJECTS_SERVERS.map(own));
     }
     Selection(parts)
+}
+
+/// Any other value than an object has none.
+pub fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flat_map(Map::iter)
+}
+
+pub fn keys(object: &Value) -> Vec<String> {
+    members(object).map(|(name, _)| name.clone()).collect()
+}
+
+/// Any other value than a list has none.
+pub fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
 }
 
 /// One of the profile's files. One that is missing or damaged reads as a new profile's.

@@ -1,7 +1,7 @@
 //! `--effort` in the args file beats `effortLevel` in Claude's settings.
 
-use serde_json::{Map, Value};
-
+use super::ImportPart;
+use super::documents::{HostDocument, members};
 use super::stored::LastImport;
 use crate::error::Result;
 use crate::files;
@@ -23,9 +23,16 @@ pub struct EffortConflict {
 }
 
 impl EffortConflict {
-    pub fn find(settings: &Value, profile: &Profile, record: &LastImport) -> Result<Option<Self>> {
+    pub fn find(
+        documents: &[HostDocument],
+        profile: &Profile,
+        record: &LastImport,
+    ) -> Result<Option<Self>> {
+        let wanted = (ImportPart::Settings, "settings.json");
+        let found = documents.iter().find(|it| (it.part, it.file) == wanted);
+        let Some(HostDocument { value: settings, .. }) = found else { return Ok(None) };
         // Newer models take theirs only from `modelSettings`.
-        let models = settings["modelSettings"].as_object().into_iter().flat_map(Map::values);
+        let models = members(&settings["modelSettings"]).map(|(_, model)| model);
         let levels: Vec<_> =
             models.chain([settings]).filter_map(|it| it[SETTING].as_str()).collect();
         if levels.is_empty() {

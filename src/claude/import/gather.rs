@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Map, Value, json};
 
-use super::documents::{self, HostDocument, PREFERENCES, PROJECTS_SERVERS};
+use super::documents::{self, HostDocument, PREFERENCES, PROJECTS_SERVERS, keys};
 use super::paths::{Rewrites, spellings};
 use super::tree::{FileCopy, open_file, read_file};
 use super::{ImportPart, ImportRequest, ImportedProject, transcript};
@@ -49,12 +49,16 @@ impl<'a> Gatherer<'a> {
             walked: 0,
         };
         this.moves(&this.folder.clone(), &wanted.claude_dir);
-        wanted.mounts.iter().for_each(|(source, target)| this.moves(source, target));
+        for (source, target) in &wanted.mounts {
+            this.moves(source, target);
+        }
         this.plugins();
         this.settings();
         this.folders();
         this.state();
-        wanted.project.as_ref().inspect(|project| this.history(project));
+        if let Some(project) = &wanted.project {
+            this.history(project);
+        }
         for document in &mut this.documents {
             this.rewrites.json(&mut document.value);
         }
@@ -74,6 +78,11 @@ impl<'a> Gatherer<'a> {
 
     pub fn wants(&self, part: ImportPart) -> bool {
         !self.wanted.skipped.contains(&part)
+    }
+
+    /// Whether sessions see the host's own entry of this name in Claude's folder.
+    pub fn is_shared(&self, name: &str) -> bool {
+        self.setup.settings.host.share.iter().any(|share| share.file_name() == name)
     }
 
     pub fn leave(&mut self, what: String, remedy: Remedy) {
@@ -136,7 +145,8 @@ impl<'a> Gatherer<'a> {
     /// `project` is the one that it belongs to, if any. `names` are those for the list.
     pub fn document(
         &mut self,
-        (part, file): (ImportPart, &'static str),
+        part: ImportPart,
+        file: &'static str,
         project: Option<&ImportedProject>,
         names: Vec<String>,
         value: Value,
@@ -168,16 +178,11 @@ impl<'a> Gatherer<'a> {
                 ImportPart::Plugins => keys(&value["enabledPlugins"]),
                 _ => keys(&value),
             };
-            self.document((part, "settings.json"), None, names, value);
+            self.document(part, "settings.json", None, names, value);
         }
         let file = "keybindings.json";
         if let Some(bindings) = self.json(&self.folder.join(file)) {
-            self.document(
-                (ImportPart::KeyBindings, file),
-                None,
-                vec![file.into()],
-                bindings.into(),
-            );
+            self.document(ImportPart::KeyBindings, file, None, vec![file.into()], bindings.into());
         }
     }
 
@@ -194,8 +199,7 @@ impl<'a> Gatherer<'a> {
             (ImportPart::Settings, "themes"),
             (ImportPart::Memory, "agent-memory"),
         ] {
-            let shares = &self.setup.settings.host.share;
-            if self.wants(part) && shares.iter().all(|share| share.file_name() != name) {
+            if self.wants(part) && !self.is_shared(name) {
                 self.copy_entries(part, name);
             }
         }
@@ -203,29 +207,27 @@ impl<'a> Gatherer<'a> {
 
     fn state(&mut self) {
         let repository = self.wanted.project.as_ref().map(|project| &*project.repository);
-        let (path, selection) = (
-            claude_names::host_config(&self.setup.host),
-            documents::selection(STATE_FILE, repository),
-        );
+        let path = claude_names::host_config(&self.setup.host);
+        let selection = documents::selection(STATE_FILE, repository);
         let Some(config) = self.json_parts(&path, &selection) else { return };
         let config = Value::Object(config);
         let chosen = picked(&config, &PREFERENCES);
-        self.document((ImportPart::Settings, STATE_FILE), None, keys(&chosen), chosen);
+        self.document(ImportPart::Settings, STATE_FILE, None, keys(&chosen), chosen);
         if !self.wants(ImportPart::Mcp) {
             return;
         }
         let mut servers = picked(&config, &["mcpServers"]);
         let names = self.servers(&mut servers);
-        self.document((ImportPart::Mcp, STATE_FILE), None, names, servers);
+        self.document(ImportPart::Mcp, STATE_FILE, None, names, servers);
         let Some(project) = &self.wanted.project else { return };
         let entry = &config["projects"][&*project.repository.to_string_lossy()];
         let mut own = picked(entry, &PROJECTS_SERVERS);
         let names = self.servers(&mut own);
-        let value = match keys(&own).is_empty() {
-            true => json!({}),
-            false => json!({ "projects": { project.repository_inside.to_string_lossy(): own } }),
-        };
-        self.document((ImportPart::Mcp, STATE_FILE), Some(project), names, value);
+        let mut value = json!({});
+        if !keys(&own).is_empty() {
+            value["projects"] = json!({ project.repository_inside.to_string_lossy(): own });
+        }
+        self.document(ImportPart::Mcp, STATE_FILE, Some(project), names, value);
     }
 
     fn servers(&mut self, holder: &mut Value) -> Vec<String> {
@@ -279,10 +281,6 @@ impl<'a> Gatherer<'a> {
                 && state::history_name(&folder) == state::history_name(&project.folder)
         })
     }
-}
-
-pub fn keys(object: &Value) -> Vec<String> {
-    object.as_object().into_iter().flat_map(Map::keys).cloned().collect()
 }
 
 fn picked(object: &Value, names: &[&str]) -> Value {

@@ -23,6 +23,7 @@ mod write;
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
+use std::mem::take;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
@@ -64,6 +65,7 @@ impl ImportPart {
 }
 
 /// What to import, and where things are in a session.
+#[derive(Default)]
 pub struct ImportRequest {
     pub skipped: Vec<ImportPart>,
     /// The user will see the list and answer.
@@ -74,6 +76,13 @@ pub struct ImportRequest {
     pub mounts: Vec<(PathBuf, PathBuf)>,
     pub writable: Vec<PathBuf>,
     pub project: Option<ImportedProject>,
+}
+
+impl ImportRequest {
+    /// Whether a mount covers this path inside.
+    fn mounts_at(&self, inside: &Path) -> bool {
+        self.mounts.iter().any(|(_, target)| inside.starts_with(target))
+    }
 }
 
 pub struct ImportedProject {
@@ -101,6 +110,7 @@ struct PlannedJson {
 }
 
 /// What an import would do. Nothing is written until [`Self::apply`].
+#[derive(Default)]
 pub struct Import {
     /// The names of what is new or changed.
     pub changes: BTreeMap<ImportPart, BTreeSet<String>>,
@@ -126,27 +136,19 @@ impl Import {
     pub fn gather(setup: &Setup, wanted: &ImportRequest) -> Result<Self> {
         let mut found = Gatherer::run(setup, wanted);
         let mut import = Self {
-            changes: BTreeMap::new(),
-            replaced: BTreeSet::new(),
-            diverged: Vec::new(),
-            left_out: Vec::new(),
-            exposed: std::mem::take(&mut found.exposed),
-            projects_servers_change: false,
-            effort: None,
-            files: BTreeMap::new(),
-            alike: Vec::new(),
-            documents: std::mem::take(&mut found.documents),
-            json_files: BTreeMap::new(),
-            rewrites: found.rewrites.clone(),
+            exposed: take(&mut found.exposed),
+            documents: take(&mut found.documents),
+            rewrites: take(&mut found.rewrites),
             record: LastImport::read(&setup.profile)?,
+            ..Self::default()
         };
         let stored = ClaudeFolder::open(&setup.profile);
         import.compare_documents(&stored, wanted)?;
-        import.effort = import.effort_conflict(setup, &import.record)?;
+        import.effort = EffortConflict::find(&import.documents, &setup.profile, &import.record)?;
         if import.effort.as_ref().is_some_and(|conflict| conflict.mended.is_some()) {
             import.changes.entry(ImportPart::Settings).or_default().insert(effort::SETTING.into());
         }
-        for copy in std::mem::take(&mut found.files).into_values() {
+        for copy in take(&mut found.files).into_values() {
             let (shown, stamp) = (found.shown(&copy.from), stored.stamp(&copy.to));
             match stored.compare(&copy, &setup.host, &import.rewrites, &import.record) {
                 Ok(FileVerdict::Copy) => import.plan_file(PlannedFile { copy, found: stamp }),
@@ -186,19 +188,6 @@ impl Import {
             }
         }
         Ok(())
-    }
-
-    fn effort_conflict(
-        &self,
-        setup: &Setup,
-        record: &LastImport,
-    ) -> Result<Option<EffortConflict>> {
-        let is_settings =
-            |it: &&HostDocument| (it.part, it.file) == (ImportPart::Settings, "settings.json");
-        match self.documents.iter().find(is_settings) {
-            Some(settings) => EffortConflict::find(&settings.value, &setup.profile, record),
-            None => Ok(None),
-        }
     }
 
     fn plan_file(&mut self, file: PlannedFile) {

@@ -4,11 +4,14 @@ use std::collections::BTreeSet;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Component, Path, PathBuf};
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::ImportPart;
+use super::documents::{items, members};
 use super::gather::Gatherer;
 use super::references::{self, Reference, ReferenceKind, is_script};
+use super::tree::FileCopy;
+use crate::claude::is_among;
 use crate::claude::scrub::Remedy;
 use crate::text;
 
@@ -22,15 +25,6 @@ const SETTINGS: [&str; 3] = ["settings.json", "settings.local.json", ".claude.js
 const MODULE_ENDINGS: [&str; 8] = ["", ".js", ".cjs", ".mjs", ".ts", ".json", ".py", ".rb"];
 /// A larger file is data or a bundle.
 const MAX_SEARCHED_BYTES: u64 = 1 << 20;
-
-/// A file of the set-up that names others.
-struct Referrer {
-    part: ImportPart,
-    /// Below Claude's folder.
-    place: PathBuf,
-    /// Its real path on the host.
-    source: PathBuf,
-}
 
 impl Gatherer<'_> {
     pub fn named_files(&mut self) {
@@ -62,38 +56,35 @@ impl Gatherer<'_> {
     }
 
     fn search(&mut self, place: &Path) {
-        let copy = &self.files[place];
+        let referrer = self.files[place].clone();
         let is_whole = [ImportPart::Plugins, ImportPart::Conversations, ImportPart::Memory]
-            .contains(&copy.part)
+            .contains(&referrer.part)
             || place.iter().any(|name| name == "node_modules");
-        if is_whole || !&copy.from.metadata().is_ok_and(|it| it.len() <= MAX_SEARCHED_BYTES) {
+        let is_small = || referrer.from.metadata().is_ok_and(|it| it.len() <= MAX_SEARCHED_BYTES);
+        if is_whole || referrer.is_link || !is_small() {
             return;
         }
-        let Ok(Some(contents)) = copy.read(&self.setup.host, &self.rewrites) else { return };
-        if contents.is_link {
-            return;
-        }
-        let from = Referrer { part: copy.part, place: place.into(), source: copy.from.clone() };
+        let Ok(Some(contents)) = referrer.read(&self.setup.host, &self.rewrites) else { return };
         let text = text::decode(&contents.bytes);
         let mut found;
         if is_script(place) || text.starts_with("#!") {
             found = references::in_script(&text);
             // It says whether a `.js` file is a module.
             if place.extension().is_some_and(|ending| ending == "js") {
-                self.bring_nearest(&from, Path::new("package.json"), Path::new("package.json"));
+                self.bring_nearest(&referrer, Path::new("package.json"), Path::new("package.json"));
             }
         } else {
             found = references::in_prompt(&text);
             // Any other mention may be of something private, as in "never read X".
             let is_guide = |path: &Path| {
-                from.part != ImportPart::Instructions
+                referrer.part != ImportPart::Instructions
                     && path.extension().is_some_and(|end| end == "md")
             };
             found.retain(|it| {
                 it.kind == ReferenceKind::Include || is_script(&it.path) || is_guide(&it.path)
             });
         }
-        found.iter().for_each(|reference| self.follow(&from, reference));
+        found.iter().for_each(|reference| self.follow(&referrer, reference));
     }
 
     /// For a path that is absolute or below `~`. Any other stays relative.
@@ -104,10 +95,10 @@ impl Gatherer<'_> {
         }
     }
 
-    fn follow(&mut self, from: &Referrer, Reference { path, kind }: &Reference) {
+    fn follow(&mut self, referrer: &FileCopy, Reference { path, kind }: &Reference) {
         if *kind == ReferenceKind::Package {
             let all = Path::new("node_modules");
-            return self.bring_nearest(from, &all.join(path), all);
+            return self.bring_nearest(referrer, &all.join(path), all);
         }
         let (claude_dir, home) = (&self.wanted.claude_dir, &self.setup.host.home);
         // The image has its own of what the rest of the system holds.
@@ -119,12 +110,12 @@ impl Gatherer<'_> {
             Ok(rest) => (self.inside(path), home.join(rest)),
             Err(_) => {
                 let beside = |file: &Path| without_dots(&file.join("..").join(path));
-                (beside(&claude_dir.join(&from.place)), beside(&from.source))
+                (beside(&claude_dir.join(&referrer.to)), beside(&referrer.from))
             }
         };
         let place = inside.strip_prefix(claude_dir).ok();
-        if place.is_some_and(|place| self.bring(from.part, place, *kind))
-            || self.wanted.mounts.iter().any(|(_, target)| inside.starts_with(target))
+        if place.is_some_and(|place| self.bring(referrer.part, place, *kind))
+            || self.wanted.mounts_at(&inside)
         {
             return;
         }
@@ -139,7 +130,7 @@ impl Gatherer<'_> {
             return;
         }
         let source = self.shown(&on_host);
-        let what = format!("{source}, which {} needs", from.place.display());
+        let what = format!("{source}, which {} needs", referrer.to.display());
         let remedy = match place {
             Some(place) => Remedy::Link(self.shown(&self.folder.join(with_ending(place, ending)))),
             None => Remedy::Mount { source, target: with_ending(&inside, ending) },
@@ -148,18 +139,17 @@ impl Gatherer<'_> {
     }
 
     /// Brings `whole` from the nearest folder above the referrer that has `sign`.
-    fn bring_nearest(&mut self, from: &Referrer, sign: &Path, whole: &Path) {
+    fn bring_nearest(&mut self, referrer: &FileCopy, sign: &Path, whole: &Path) {
         let has_it = |folder: &&Path| self.folder.join(folder).join(sign).exists();
-        if let Some(folder) = from.place.ancestors().skip(1).find(has_it) {
-            self.copy_once(from.part, &folder.join(whole));
+        if let Some(folder) = referrer.to.ancestors().skip(1).find(has_it) {
+            self.copy_once(referrer.part, &folder.join(whole));
         }
     }
 
     /// Gives whether Claude's folder has it, even if it does not come in.
     fn bring(&mut self, part: ImportPart, place: &Path, kind: ReferenceKind) -> bool {
         let Some(top) = place.iter().next().map(|top| top.to_string_lossy()) else { return true };
-        let shares = &self.setup.settings.host.share;
-        if self.is_copied(place) || shares.iter().any(|share| share.file_name() == top) {
+        if self.is_copied(place) || self.is_shared(&top) {
             return true;
         }
         let Some(ending) = module_ending(&self.folder.join(place)) else { return false };
@@ -172,7 +162,7 @@ impl Gatherer<'_> {
         // These often come from strangers, so they choose no file of the user's but scripts and prompts.
         let is_borrowed =
             [ImportPart::Skills, ImportPart::Agents, ImportPart::Commands].contains(&part);
-        if is_log || is_copy_of_settings || NOT_SCRIPTS.split(' ').any(|name| name == top) {
+        if is_log || is_copy_of_settings || is_among(NOT_SCRIPTS, &top) {
             if is_loaded && !self.is_copied(place) {
                 self.leave(self.shown(&path), Remedy::Move);
             }
@@ -197,7 +187,7 @@ impl Gatherer<'_> {
             self.copy_once(part, place);
         } else {
             let (source, target) = (self.shown(&path), self.wanted.claude_dir.join(place));
-            if !self.wanted.mounts.iter().any(|(_, mounted)| target.starts_with(mounted)) {
+            if !self.wanted.mounts_at(&target) {
                 let what = format!("{source}, which a script of the {} names", part.label());
                 self.leave(what, Remedy::Mount { source, target });
             }
@@ -248,9 +238,9 @@ fn without_dots(path: &Path) -> PathBuf {
 fn commands(value: &Value, found: &mut dyn FnMut(&str)) {
     if let Some(command) = value["command"].as_str() {
         found(command);
-        let args = value["args"].as_array().into_iter().flatten().filter_map(Value::as_str);
+        let args = items(&value["args"]).filter_map(Value::as_str);
         args.for_each(|arg| found(&format!("'{arg}'")));
     }
-    let members = value.as_object().into_iter().flat_map(Map::values);
-    members.chain(value.as_array().into_iter().flatten()).for_each(|inner| commands(inner, found));
+    let inner = members(value).map(|(_, member)| member).chain(items(value));
+    inner.for_each(|inner| commands(inner, found));
 }

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use regex::Regex;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::ImportRequest;
-use crate::claude::state;
+use super::documents::{items, members};
+use crate::claude::{is_among, pattern, state};
 use crate::claude_names::{INSTALLED, STATE_FILE};
 use crate::files::Untrusted;
 use crate::{json, text};
@@ -26,10 +27,8 @@ const PREFIXES: &str = "! { do elif else env exec if nohup then time until while
 /// What `sh` does not know of bash's own, and what begins no command.
 const NO_PROGRAMS: &str = "[[ command declare disown for function shopt source which";
 
-static LOOPBACK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):([0-9]{1,5})")
-        .expect("the pattern is fixed")
-});
+static LOOPBACK: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"(?:localhost|127\.0\.0\.1|0\.0\.0\.0|\[::1\]):([0-9]{1,5})"));
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Need {
@@ -91,14 +90,6 @@ pub fn find(read: ProfileReader, places: &ImportRequest, host_home: &Path) -> Ne
 
 fn short(name: &str) -> String {
     text::shortened(&text::printable(name), MAX_NAME_BYTES)
-}
-
-fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flat_map(Map::iter)
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
 }
 
 impl NeedFinder<'_> {
@@ -176,8 +167,7 @@ impl NeedFinder<'_> {
         let paths =
             args.iter().filter(is_personal).chain(program.starts_with('/').then_some(&program));
         for path in paths.filter(|path| !path.contains(['$', '*'])).map(Path::new) {
-            let mounted = self.places.mounts.iter().map(|(_, target)| target);
-            if !mounted.chain([&self.places.claude_dir]).any(|folder| path.starts_with(folder)) {
+            if !self.places.mounts_at(path) && !path.starts_with(&self.places.claude_dir) {
                 self.add(Need::File(path.into()), owner);
             }
         }
@@ -240,15 +230,14 @@ fn simple_commands(line: &str) -> Vec<Vec<String>> {
     if line.contains("<<") || line.contains("case ") {
         pieces.truncate(1);
     }
-    let is_among = |list: &str, word: &str| list.split(' ').any(|known| known == word);
-    let command = |(begins, piece): (bool, String)| {
-        let words = shell_words::split(&piece).ok().filter(|_| begins)?.into_iter();
+    let command = |(_, piece): (bool, String)| {
+        let words = shell_words::split(&piece).ok()?.into_iter();
         let words = words.skip_while(|word| is_among(PREFIXES, word) || word.contains('='));
         let is_redirection = |word: &str| word.trim_start_matches('2').starts_with(['<', '>']);
         let words: Vec<_> = words.take_while(|word| !is_redirection(word)).collect();
         (!is_among(NO_PROGRAMS, words.first()?)).then_some(words)
     };
-    pieces.into_iter().filter_map(command).collect()
+    pieces.into_iter().filter(|(begins, _)| *begins).filter_map(command).collect()
 }
 
 #[cfg(test)]
@@ -288,14 +277,7 @@ mod tests {
             let file = files.get(path.to_str()?)?;
             Some(file.as_str().map_or(file.to_string(), String::from).into_bytes())
         };
-        let places = ImportRequest {
-            skipped: Vec::new(),
-            asks_user: false,
-            claude_dir: "/c/.claude".into(),
-            mounts: Vec::new(),
-            writable: Vec::new(),
-            project: None,
-        };
+        let places = ImportRequest { claude_dir: "/c/.claude".into(), ..ImportRequest::default() };
         let found = find(&read, &places, Path::new("/h"));
         let lines: Vec<_> = found.iter().map(|(need, who)| format!("{need:?} {who:?}")).collect();
         let wanted = [

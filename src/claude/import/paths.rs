@@ -6,6 +6,8 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
+use crate::claude::pattern;
+
 /// A program's whole path, where a package manager of the host's put it.
 static INSTALLED: LazyLock<Regex> = LazyLock::new(|| {
     let (before, part) = (r#"(^|[ "';|&(!])"#, r#"[^ "';|&()\n]"#);
@@ -14,10 +16,10 @@ static INSTALLED: LazyLock<Regex> = LazyLock::new(|| {
     let end = r#"(?:$|[ "';|&)\n])"#;
     let any = format!("(?:{managed})(?:/{part}*)?/bin/([A-Za-z0-9_.+-]+{end})");
     let tool = format!(r"(?:~|\$HOME|\$\{{HOME\}})?/{part}*/(?:bin|shims)/((?:{tools}){end})");
-    Regex::new(&format!("{before}(?:{any}|{tool})")).expect("the pattern is fixed")
+    pattern(&format!("{before}(?:{any}|{tool})"))
 });
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Rewrites {
     /// Longest first, since one folder may lie in another.
     pairs: Vec<(String, String)>,

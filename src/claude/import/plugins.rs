@@ -5,7 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::ImportPart;
-use super::gather::{Gatherer, keys};
+use super::documents::{items, keys, members};
+use super::gather::Gatherer;
 use crate::claude::scrub::{Remedy, Scrubber};
 use crate::claude_names::INSTALLED;
 
@@ -24,13 +25,13 @@ impl Gatherer<'_> {
         if let Some(mut known) = self.json(&self.folder.join(MARKETPLACES)) {
             known.retain(|name, entry| self.marketplace(name, entry));
             let names = known.keys().map(|name| format!("marketplace {name}")).collect();
-            self.document((ImportPart::Plugins, MARKETPLACES), None, names, known.into());
+            self.document(ImportPart::Plugins, MARKETPLACES, None, names, known.into());
         }
         let Some(installed) = self.json(&self.folder.join(INSTALLED)) else { return };
         let installed = Value::Object(installed);
         for project in [None].into_iter().chain(self.wanted.project.as_ref().map(Some)) {
             let mut plugins = Map::new();
-            for (name, all) in installed["plugins"].as_object().into_iter().flatten() {
+            for (name, all) in members(&installed["plugins"]) {
                 let mut own = all.as_array().cloned().unwrap_or_default();
                 own.retain_mut(|one| {
                     match (one["projectPath"].as_str().map(Path::new), project) {
@@ -42,18 +43,15 @@ impl Gatherer<'_> {
                     }
                     self.installation(name, one)
                 });
-                plugins.extend((!own.is_empty()).then(|| (name.clone(), own.into())));
+                if !own.is_empty() {
+                    plugins.insert(name.clone(), own.into());
+                }
             }
-            let value = match plugins.is_empty() {
-                true => json!({}),
-                false => json!({ "version": installed["version"], "plugins": plugins }),
-            };
-            self.document(
-                (ImportPart::Plugins, INSTALLED),
-                project,
-                keys(&value["plugins"]),
-                value,
-            );
+            let mut value = json!({});
+            if !plugins.is_empty() {
+                value = json!({ "version": installed["version"], "plugins": plugins });
+            }
+            self.document(ImportPart::Plugins, INSTALLED, project, keys(&value["plugins"]), value);
         }
     }
 
@@ -103,13 +101,11 @@ impl Gatherer<'_> {
         let place = Path::new("plugins/imported").join(name);
         let catalogue = Value::from(self.json(&path.join(CATALOGUE)).unwrap_or_default());
         let root = Path::new(catalogue["metadata"]["pluginRoot"].as_str().unwrap_or_default());
-        let listed = catalogue["plugins"].as_array().into_iter().flatten();
-        let sources = listed.filter_map(|plugin| plugin["source"].as_str());
+        let sources = items(&catalogue["plugins"]).filter_map(|plugin| plugin["source"].as_str());
         let sources = sources.flat_map(|source| [source.into(), root.join(source)]);
         for source in sources.chain([CATALOGUE.into()]).filter(|path: &PathBuf| is_below(path)) {
-            let [from, to] = [&path, &place].map(|top| top.join(&source).components().collect());
-            let (from, to): (PathBuf, PathBuf) = (from, to);
-            self.copy(ImportPart::Plugins, &shown, &from, &to);
+            let below = |top: &Path| PathBuf::from_iter(top.join(&source).components());
+            self.copy(ImportPart::Plugins, &shown, &below(&path), &below(&place));
         }
         self.moves(&path, &self.wanted.claude_dir.join(place));
         true

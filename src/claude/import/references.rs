@@ -7,12 +7,10 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::claude::pattern;
+
 const SCRIPT_ENDINGS: &str = "bash cjs js mjs pl py rb sh ts zsh";
 const MAX_PATH_CHARACTERS: usize = 400;
-
-fn pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed")
-}
 
 /// The ways to write Claude's folder, the home folder and the folder above a script's, each with
 /// the plain one. Pieces such as `'..', 'lib'` are joined before these apply.
@@ -70,10 +68,8 @@ pub fn in_script(text: &str) -> BTreeSet<Reference> {
     let mut found = mentions(text);
     found.extend(mentions(&JOINT.replace_all(text, "/")));
     for import in PYTHON_IMPORT.captures_iter(text) {
-        found.insert(Reference {
-            path: import[1].replace('.', "/").into(),
-            kind: ReferenceKind::Mention,
-        });
+        let path = import[1].replace('.', "/").into();
+        found.insert(Reference { path, kind: ReferenceKind::Mention });
     }
     for import in PACKAGE_IMPORT.captures_iter(text) {
         found.insert(Reference { path: import[1].into(), kind: ReferenceKind::Package });

@@ -16,6 +16,8 @@ use crate::host::Host;
 use crate::text;
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
+
+#[derive(Clone)]
 pub struct FileCopy {
     pub part: ImportPart,
     /// What the list calls the thing that it belongs to.
@@ -30,7 +32,6 @@ pub struct FileCopy {
 pub struct FileContents {
     /// Of a link, where it leads.
     pub bytes: Vec<u8>,
-    pub is_link: bool,
     pub is_program: bool,
     pub modified: SystemTime,
 }
@@ -48,7 +49,7 @@ pub fn read_file(host: &Host, real: &Path) -> Result<FileContents> {
     let (metadata, mut bytes) = (file.metadata()?, Vec::new());
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes)?;
     let is_program = metadata.permissions().mode() & 0o100 != 0;
-    Ok(FileContents { bytes, is_link: false, is_program, modified: metadata.modified()? })
+    Ok(FileContents { bytes, is_program, modified: metadata.modified()? })
 }
 
 impl FileCopy {
@@ -58,24 +59,25 @@ impl FileCopy {
             && self.to.extension().is_some_and(|end| end == "jsonl")
     }
 
+    fn may_be_script(&self) -> bool {
+        use ImportPart::*;
+        match self.part {
+            Hooks | StatusLine | Mcp => true,
+            Skills | Agents | Commands | Instructions | Settings => {
+                self.to.extension().is_none_or(|end| end != "md")
+            }
+            KeyBindings | Plugins | Conversations | Memory => false,
+        }
+    }
+
     /// `None` if it holds a key. Not for a transcript, which is read a line at a time.
     pub fn read(&self, host: &Host, rewrites: &Rewrites) -> Result<Option<FileContents>> {
         if self.is_link {
             let bytes = fs_err::read_link(&self.from)?.as_os_str().as_bytes().into();
             let modified = SystemTime::now();
-            return Ok(Some(FileContents { bytes, is_link: true, is_program: false, modified }));
+            return Ok(Some(FileContents { bytes, is_program: false, modified }));
         }
         let mut contents = read_file(host, &self.from)?;
-        let is_script =
-            matches!(self.part, ImportPart::Hooks | ImportPart::StatusLine | ImportPart::Mcp)
-                || (matches!(
-                    self.part,
-                    ImportPart::Skills
-                        | ImportPart::Agents
-                        | ImportPart::Commands
-                        | ImportPart::Instructions
-                        | ImportPart::Settings
-                ) && self.to.extension().is_none_or(|end| end != "md"));
         let text = str::from_utf8(&contents.bytes).ok().filter(|text| !text.contains('\0'));
         match text {
             // They hold whatever Claude has read, such as a `.env`.
@@ -93,7 +95,7 @@ impl FileCopy {
             }
             None => {}
             Some(text) if secrets::holds_key(text.as_bytes()) => return Ok(None),
-            Some(text) if is_script && secrets::assigns_secret(text) => return Ok(None),
+            Some(text) if self.may_be_script() && secrets::assigns_secret(text) => return Ok(None),
             Some(text) => contents.bytes = rewrites.script(text).into(),
         }
         Ok(Some(contents))

@@ -7,6 +7,7 @@ use super::ImportPart;
 use super::gather::Gatherer;
 use super::tree::FileCopy;
 use crate::claude::scrub::{Remedy, secrets};
+use crate::error::Result;
 
 const MAX_FILES: usize = 200_000;
 const MAX_DEPTH: usize = 40;
@@ -36,14 +37,16 @@ impl Gatherer<'_> {
             }
             _ => self.links.follow(path, None),
         };
-        match found {
-            Ok(real) if self.admits(&real) => {
-                let fence = (part == ImportPart::Plugins).then_some(&*real);
-                self.walk(CopyWalk { part, name, top: &real, fence }, &real, to);
-            }
-            Ok(_) => {}
-            Err(error) => self.leave(error.message, Remedy::None),
+        if let Some(real) = self.admitted(found) {
+            let fence = (part == ImportPart::Plugins).then_some(&*real);
+            self.walk(CopyWalk { part, name, top: &real, fence }, &real, to);
         }
+    }
+
+    /// The real path that was found, if it may be copied.
+    fn admitted(&mut self, found: Result<PathBuf>) -> Option<PathBuf> {
+        let real = found.map_err(|error| self.leave(error.message, Remedy::None)).ok()?;
+        self.admits(&real).then_some(real)
     }
 
     /// Copies each entry of one of Claude's folders under its own name.
@@ -98,25 +101,14 @@ impl Gatherer<'_> {
                 }
             } else if stays_within(&path, walk.top) {
                 self.add(walk, &path, &to, true);
-            } else {
-                match self.links.follow(&path, walk.fence) {
-                    Ok(real) if self.admits(&real) => {
-                        self.walk(CopyWalk { top: &real, ..walk }, &real, &to)
-                    }
-                    Ok(_) => {}
-                    Err(error) => self.leave(error.message, Remedy::None),
-                }
+            } else if let Some(real) = self.admitted(self.links.follow(&path, walk.fence)) {
+                self.walk(CopyWalk { top: &real, ..walk }, &real, &to);
             }
         }
     }
 
-    fn add(
-        &mut self,
-        CopyWalk { part, name, .. }: CopyWalk,
-        from: &Path,
-        to: &Path,
-        is_link: bool,
-    ) {
+    fn add(&mut self, walk: CopyWalk, from: &Path, to: &Path, is_link: bool) {
+        let CopyWalk { part, name, .. } = walk;
         let copy = FileCopy { part, name: name.into(), to: to.into(), from: from.into(), is_link };
         self.files.entry(to.into()).or_insert(copy);
     }

@@ -13,10 +13,12 @@ use std::time::SystemTime;
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
 use super::documents::StoredJson;
+use super::effort::EffortConflict;
 use super::stored::{self, ClaudeFolder, FileVerdict, LastImport, ProfileFileStamp};
 use super::transcript::Transcript;
 use super::{Import, PlannedFile, PlannedJson, merge, tree};
 use crate::claude::state;
+use crate::claude_names::STATE_FILE;
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Untrusted};
 use crate::home::Setup;
@@ -29,7 +31,9 @@ pub struct Applied {
     pub kept: BTreeSet<String>,
 }
 
-struct ImportWriter {
+struct ImportWriter<'a> {
+    setup: &'a Setup,
+    import: &'a Import,
     folder: Untrusted,
     stored: ClaudeFolder,
     /// Made at its first use.
@@ -46,128 +50,107 @@ impl Import {
         profile.complete(host)?;
         let time = jiff::Timestamp::now().strftime("%FT%H%M%S%.3fZ").to_string();
         let mut writer = ImportWriter {
+            setup,
+            import: &self,
             folder: Untrusted::open(&profile.claude_dir())?,
             stored: ClaudeFolder::open(profile),
             backups: profile.dir.join(REPLACED).join(time),
             record: LastImport::read(profile)?,
             kept: BTreeSet::new(),
         };
-        let written = self.write(setup, &mut writer);
+        let written = writer.write();
         writer.record.write(profile)?;
         written.map_err(|error| error.hint("importing again goes on from here"))?;
         let backups = Some(writer.backups).filter(|folder| folder.exists());
         Ok(Applied { backups, kept: writer.kept })
     }
+}
 
-    fn write(&self, setup: &Setup, writer: &mut ImportWriter) -> Result<()> {
-        for (path, hash) in &self.alike {
-            writer.record.note(path, hash.clone());
+impl ImportWriter<'_> {
+    fn write(&mut self) -> Result<()> {
+        let (import, profile) = (self.import, &self.setup.profile);
+        for (path, hash) in &import.alike {
+            self.record.note(path, hash.clone());
         }
         // The files come first, so that no setting names one that is missing.
-        for file in self.files.values() {
+        for file in import.files.values() {
             let source = file.copy.from.display();
-            self.write_file(setup, file, writer).context(format_args!("cannot copy {source}"))?;
+            if !self.write_file(file).context(format_args!("cannot copy {source}"))? {
+                self.kept.insert(file.copy.name.clone());
+            }
         }
-        for (&file, planned) in &self.json_files {
-            let rewrite = || self.write_json(file, planned, writer);
+        for (&file, planned) in &import.json_files {
+            let rewrite = || self.write_json(file, planned);
             match file {
-                crate::claude_names::STATE_FILE => state::locked(&writer.folder, rewrite)?,
+                STATE_FILE => state::locked(&self.folder, rewrite)?,
                 _ => rewrite()?,
             }
-            let documents = self.documents.iter().filter(|document| document.file == file);
-            let values = documents.map(|document| (document.id.clone(), document.value.clone()));
-            writer.record.documents.extend(values);
+            for document in import.documents.iter().filter(|document| document.file == file) {
+                self.record.documents.insert(document.id.clone(), document.value.clone());
+            }
         }
-        if let Some(args) = self.effort_conflict(setup, &writer.record)?.and_then(|it| it.mended) {
-            files::write(&setup.profile.args_file(), args)?;
-            writer.record.took_effort = true;
+        let effort = EffortConflict::find(&import.documents, profile, &self.record)?;
+        if let Some(args) = effort.and_then(|it| it.mended) {
+            files::write(&profile.args_file(), args)?;
+            self.record.took_effort = true;
         }
         Ok(())
     }
 
-    fn write_file(
-        &self,
-        setup: &Setup,
-        file: &PlannedFile,
-        writer: &mut ImportWriter,
-    ) -> Result<()> {
-        let (copy, host) = (&file.copy, &setup.host);
-        let stamp = writer.stored.stamp(&copy.to);
-        if stamp != file.found || writer.record.hash_of(&copy.to) != self.record.hash_of(&copy.to) {
-            match writer.stored.compare(copy, host, &self.rewrites, &writer.record)? {
-                FileVerdict::Keep | FileVerdict::Same(_) => return Ok(()),
+    /// Gives false if the profile's file has changed meanwhile, and so stays.
+    fn write_file(&mut self, PlannedFile { copy, found }: &PlannedFile) -> Result<bool> {
+        let Import { rewrites, record: earlier, .. } = self.import;
+        let host = &self.setup.host;
+        let stamp = self.stored.stamp(&copy.to);
+        if stamp != *found || self.record.hash_of(&copy.to) != earlier.hash_of(&copy.to) {
+            match self.stored.compare(copy, host, rewrites, &self.record)? {
+                FileVerdict::Keep | FileVerdict::Same(_) => return Ok(true),
                 // The host's has all that the profile's has.
                 FileVerdict::Copy if copy.is_transcript() => {}
-                _ => {
-                    writer.kept.insert(copy.name.clone());
-                    return Ok(());
-                }
+                _ => return Ok(false),
             }
         }
-        let was_put = if copy.is_transcript() {
+        if copy.is_transcript() {
             let source = tree::open_file(host, &copy.from)?;
             let modified = source.metadata()?.modified()?;
-            let transcript = Transcript::new(source, &self.rewrites);
-            writer.put(&copy.to, stamp, |dir, draft| {
+            let transcript = Transcript::new(source, rewrites);
+            return self.put(&copy.to, stamp, |dir, draft| {
                 create(dir, draft, 0o600, modified, |file| transcript.copy_to(file))
-            })?
-        } else {
-            let contents = copy.read(host, &self.rewrites)?;
-            let contents = contents.ok_or_else(|| Error::new("it has changed"))?;
-            let was_put = writer.put(&copy.to, stamp, |dir, draft| {
-                if contents.is_link {
-                    return dir.symlink_contents(OsStr::from_bytes(&contents.bytes), draft);
-                }
-                let mode = if contents.is_program { 0o700 } else { 0o600 };
-                create(dir, draft, mode, contents.modified, |file| file.write_all(&contents.bytes))
-            })?;
-            if was_put {
-                writer.record.note(&copy.to, stored::hash(&contents.bytes));
-            }
-            was_put
-        };
-        if !was_put {
-            writer.kept.insert(copy.name.clone());
+            });
         }
-        Ok(())
+        let contents = copy.read(host, rewrites)?.ok_or_else(|| Error::new("it has changed"))?;
+        let was_put = self.put(&copy.to, stamp, |dir, draft| {
+            if copy.is_link {
+                return dir.symlink_contents(OsStr::from_bytes(&contents.bytes), draft);
+            }
+            let mode = if contents.is_program { 0o700 } else { 0o600 };
+            create(dir, draft, mode, contents.modified, |file| file.write_all(&contents.bytes))
+        })?;
+        if was_put {
+            self.record.note(&copy.to, stored::hash(&contents.bytes));
+        }
+        Ok(was_put)
     }
 
-    fn write_json(&self, file: &str, planned: &PlannedJson, writer: &ImportWriter) -> Result<()> {
+    fn write_json(&self, file: &str, planned: &PlannedJson) -> Result<()> {
+        let Import { documents, record: earlier, .. } = self.import;
         let mut imported = planned.found.clone();
-        for document in self.documents.iter().filter(|document| document.file == file) {
-            let before = writer.record.documents.get(&document.id);
-            let is_brought = planned.was_used || before != self.record.documents.get(&document.id);
+        for document in documents.iter().filter(|document| document.file == file) {
+            let before = self.record.documents.get(&document.id);
+            let is_brought = planned.was_used || before != earlier.documents.get(&document.id);
             imported =
                 merge::merge(&imported, if is_brought { before } else { None }, &document.value);
         }
-        let now = StoredJson::read(&writer.stored, file, &planned.selection)?;
+        let now = StoredJson::read(&self.stored, file, &planned.selection)?;
         let merged = merge::merge(&imported, Some(&planned.found), &now.value);
         if merged == now.value {
             return Ok(());
         }
         let text = planned.selection.replace(&now.bytes, &merged)?;
-        let (folder, name) = writer.prepare(Path::new(file))?;
+        let (folder, name) = self.prepare(Path::new(file))?;
         folder.write(name, text.as_bytes(), 0o600)
     }
-}
 
-/// Without waiting for the disk: a plugin has thousands of files, and the host keeps each.
-fn create(
-    dir: &Dir,
-    name: &str,
-    mode: u32,
-    modified: SystemTime,
-    fill: impl FnOnce(&mut std::fs::File) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut options = OpenOptions::new();
-    options.write(true).create_new(true).mode(mode);
-    let mut file = dir.open_with(name, &options)?.into_std();
-    fill(&mut file)?;
-    // `--continue` takes the conversation that changed last.
-    file.set_modified(modified)
-}
-
-impl ImportWriter {
     /// The folder for a file, with what has its name backed up. A link or a file that stands where
     /// a folder belongs is moved to the backups too.
     fn prepare<'a>(&self, path: &'a Path) -> Result<(Untrusted, &'a OsStr)> {
@@ -211,4 +194,20 @@ impl ImportWriter {
         };
         Ok(replace().inspect_err(|_| drop(dir.remove_file(&draft)))?)
     }
+}
+
+/// Without waiting for the disk: a plugin has thousands of files, and the host keeps each.
+fn create(
+    dir: &Dir,
+    name: &str,
+    mode: u32,
+    modified: SystemTime,
+    fill: impl FnOnce(&mut std::fs::File) -> io::Result<()>,
+) -> io::Result<()> {
+    let mut options = OpenOptions::new();
+    options.write(true).create_new(true).mode(mode);
+    let mut file = dir.open_with(name, &options)?.into_std();
+    fill(&mut file)?;
+    // `--continue` takes the conversation that changed last.
+    file.set_modified(modified)
 }

@@ -154,8 +154,8 @@ impl Scrubber<'_> {
     pub fn server(&mut self, name: &str, server: &mut Map<String, Value>) {
         let place = format!("the MCP server {name}");
         let url = server.get("url").map(as_text).and_then(|url| url.parse::<hyper::Uri>().ok());
-        let host = url.filter(|url| url.scheme_str() == Some("https"));
-        let host = host.and_then(|url| Some(url.authority()?.as_str().rsplit('@').next()?.into()));
+        let url = url.filter(|url| url.scheme_str() == Some("https"));
+        let host = url.as_ref().and_then(|url| url.authority()?.as_str().rsplit('@').next());
         server.retain(|key, value| {
             match (key.as_str(), value) {
                 ("env", Value::Object(variables)) => variables.retain(|variable, value| {
@@ -170,7 +170,9 @@ impl Scrubber<'_> {
                     true
                 }),
                 ("headers", Value::Object(headers)) => {
-                    headers.iter_mut().for_each(|header| self.header(name, header, &host))
+                    for (header, value) in headers {
+                        self.header(name, host, header, value);
+                    }
                 }
                 ("args", Value::Array(args)) => {
                     let mut before = String::new();
@@ -205,12 +207,7 @@ impl Scrubber<'_> {
         self.leave(what, Remedy::Variable(variable));
     }
 
-    fn header(
-        &mut self,
-        server: &str,
-        (name, value): (&String, &mut Value),
-        host: &Option<String>,
-    ) {
+    fn header(&mut self, server: &str, host: Option<&str>, name: &str, value: &mut Value) {
         let text = as_text(value);
         if secrets::is_harmless_header(name, &text) {
             return;
@@ -219,10 +216,8 @@ impl Scrubber<'_> {
         let variable = variable_name(&[server, if is_usual { "TOKEN" } else { name }]);
         let scheme = ["Bearer ", "Token ", "token "].into_iter().find(|it| text.starts_with(it));
         *value = format!("{}${{{variable}}}", scheme.unwrap_or_default()).into();
-        let remedy = match host.clone() {
-            Some(host) => {
-                Remedy::Header { variable, host, name: (!is_usual).then(|| name.clone()) }
-            }
+        let remedy = match host.map(String::from) {
+            Some(host) => Remedy::Header { variable, host, name: (!is_usual).then(|| name.into()) },
             None => Remedy::Variable(variable),
         };
         self.leave(format!("the header {name} of the MCP server {server}"), remedy);

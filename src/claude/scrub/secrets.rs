@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+use crate::claude::{is_among, pattern};
 use crate::claude_names;
 
 const SECRET_WORDS: &str = "apikey auth authorization bearer cookie credential credentials creds \
@@ -20,13 +21,13 @@ const SECRET_FILES: &str = ".claude.json .credentials.json .git-credentials .net
     auth.json cookies.json credentials credentials.json id_dsa id_ecdsa id_ed25519 id_rsa \
     secrets.json token.json tokens.json";
 
-fn pattern(text: &str) -> regex::bytes::Regex {
+fn byte_pattern(text: &str) -> regex::bytes::Regex {
     regex::bytes::Regex::new(&format!("(?-u){text}")).expect("the pattern is fixed")
 }
 
 /// What well-known services give out.
 static KEY: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-    pattern(concat!(
+    byte_pattern(concat!(
         r"\b(?:sk-(?:ant|proj|or)-[\w-]{20,}|sk-[A-Za-z0-9]{32,}|[sr]k_live_\w{16,}|AIza[\w-]{35}",
         r"|(?:gh[pousr]|github_pat|npm|hf|ntn|lin_api)_[A-Za-z0-9]{20}\w{10,}|A[KS]IA[0-9A-Z]{16}\b",
         r"|(?:glpat|xox[a-z])-[\w-]{20,}|hooks\.slack\.com/services/[\w/]{30,}",
@@ -35,21 +36,13 @@ static KEY: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
     ))
 });
 
-fn text_pattern(text: &str) -> Regex {
-    Regex::new(text).expect("the pattern is fixed")
-}
-
 static PASSWORD: LazyLock<Regex> = LazyLock::new(|| {
-    text_pattern(r#"://[^/ @]*:[^/ @$][^/ @]*@|(?:^| )(?:-u|--user) +["']?[A-Za-z][^ :]*:[^ $]"#)
+    pattern(r#"://[^/ @]*:[^/ @$][^/ @]*@|(?:^| )(?:-u|--user) +["']?[A-Za-z][^ :]*:[^ $]"#)
 });
 static UUID: LazyLock<Regex> =
-    LazyLock::new(|| text_pattern("[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"));
+    LazyLock::new(|| pattern("[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"));
 static REFERENCE: LazyLock<Regex> =
-    LazyLock::new(|| text_pattern(r"^(?:[A-Za-z]+ )?\$(?:\{[A-Za-z0-9_]+(?::-)?\}|[A-Z_]+)$"));
-
-fn is_among(list: &str, word: &str) -> bool {
-    list.split(' ').any(|known| known == word)
-}
+    LazyLock::new(|| pattern(r"^(?:[A-Za-z]+ )?\$(?:\{[A-Za-z0-9_]+(?::-)?\}|[A-Z_]+)$"));
 
 /// In lower case, from `SNAKE_CASE`, `kebab-case` or `camelCase`.
 fn words(name: &str) -> Vec<String> {
@@ -88,7 +81,7 @@ pub fn holds_key(contents: &[u8]) -> bool {
 /// With a note in place of each key of a well-known shape. JSON stays JSON.
 pub fn without_keys(contents: &[u8]) -> Cow<'_, [u8]> {
     static PEM: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
-        pattern(r"PRIVATE KEY-----(?:\s|\\[nrt]|[A-Za-z0-9+/=]|\xE2\x86\x92){40,}")
+        byte_pattern(r"PRIVATE KEY-----(?:\s|\\[nrt]|[A-Za-z0-9+/=]|\xE2\x86\x92){40,}")
     });
     const NOTE: &[u8] = b"[a key that clause left out]";
     match PEM.replace_all(contents, NOTE) {
