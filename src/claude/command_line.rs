@@ -214,6 +214,12 @@ pub fn values(words: &[String]) -> Vec<(&'static str, usize, usize)> {
     found
 }
 
+/// The groups that `keep` accepts. It gets an option's name, or `None` for any other word.
+fn select(words: &[String], keep: impl Fn(Option<&'static str>) -> bool) -> Vec<String> {
+    let kept = groups(words).into_iter().filter(|(option, _)| keep(option.map(|it| it.name)));
+    kept.flat_map(|(_, words)| words).cloned().collect()
+}
+
 pub(super) fn names(words: &[String]) -> Vec<&'static str> {
     groups(words).into_iter().filter_map(|(option, _)| Some(option?.name)).collect()
 }
@@ -237,9 +243,7 @@ pub struct TypedForClaude {
 
 /// The options among `words` that may hold Claude back, which a resumed conversation should have too.
 pub fn restraints(words: &[String]) -> Vec<String> {
-    let mut groups = groups(words);
-    groups.retain(|(option, _)| option.is_some_and(|option| RESTRAINTS.contains(&option.name)));
-    groups.into_iter().flat_map(|(_, words)| words).cloned().collect()
+    select(words, |name| name.is_some_and(|name| RESTRAINTS.contains(&name)))
 }
 
 impl TypedForClaude {
@@ -263,27 +267,16 @@ impl TypedForClaude {
         {
             replaced.push(SKIP);
         }
-        let saved =
-            groups(saved).into_iter().map(|(option, words)| (option.map(|o| o.name), words));
-        let saved = saved.filter(|(name, _)| name.is_none_or(|name| !replaced.contains(&name)));
+        let stays = |name| !replaced.contains(&name);
 
         if let [command, rest @ ..] = self.command.as_slice() {
-            let applies = |name| command == "agents" && FOR_AGENTS.contains(&name);
-            let saved = saved.filter(|(name, _)| name.is_some_and(applies));
-            let saved = saved.flat_map(|(_, words)| words);
-            return self
-                .options
-                .iter()
-                .chain([command])
-                .chain(saved)
-                .chain(rest)
-                .cloned()
-                .collect();
+            let applies = |name| command == "agents" && FOR_AGENTS.contains(&name) && stays(name);
+            let saved = select(saved, |name| name.is_some_and(applies));
+            return [&self.options, std::slice::from_ref(command), &saved, rest].concat();
         }
         // The prompt is first, where no option can take it for a value.
-        let saved = saved.flat_map(|(_, words)| words);
-        let mut words: Vec<_> =
-            self.prompt.iter().chain(saved).chain(&self.options).cloned().collect();
+        let saved = select(saved, |name| name.is_none_or(stays));
+        let mut words = [self.prompt.as_slice(), &saved, &self.options].concat();
         // As in `--allowedTools Edit -- "a prompt"`.
         let last = groups(&self.options).pop().and_then(|(option, _)| option);
         if last.is_some_and(|option| matches!(option.takes, Optional | Many))

@@ -208,10 +208,8 @@ impl Credential {
 
     /// The first of these variables that is set.
     pub fn key_among<'a>(host: &Host, names: impl IntoIterator<Item = &'a str>) -> Option<Self> {
-        let mut set = names.into_iter().filter_map(|variable| {
-            let value = host.var(variable).map(str::trim).filter(|value| !value.is_empty())?;
-            Some((variable, SecretString::from(value)))
-        });
+        let mut set =
+            names.into_iter().filter_map(|name| Some((name, provider::secret(host, name)?)));
         let (variable, secret) = set.next()?;
         let bearer = set.find(|(name, _)| *name == AUTH_TOKEN).map(|(_, token)| token);
         let names = [variable].into_iter().chain(bearer.as_ref().map(|_| AUTH_TOKEN));

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::command_line::{COMMANDS, names};
+use super::command_line::{COMMANDS, SKIP, names};
 use crate::error::{Context, Result};
 use crate::files::Untrusted;
 use crate::host::Host;
@@ -74,7 +74,7 @@ pub fn would_skip_questions(words: &[String], claude_dir: &Path) -> bool {
     };
     let named = names(words);
     named.contains(&"--permission-prompt-tool")
-        && !named.iter().any(|name| ["--permission-mode", super::command_line::SKIP].contains(name))
+        && !named.iter().any(|name| ["--permission-mode", SKIP].contains(name))
         && skips() == Some(true)
 }
 

@@ -171,10 +171,8 @@ fn assistant(line: &Value) -> Assistant {
     let message = &line["message"];
     let block = |block: &Value| {
         if is_tool_use(block) {
-            return Some(Block::ToolUse {
-                name: text(&block["name"]),
-                input: block["input"].clone(),
-            });
+            let input = block["input"].clone();
+            return Some(Block::ToolUse { name: text(&block["name"]), input });
         }
         (block["type"] == "text").then(|| Block::Text(text(&block["text"])))
     };
@@ -280,7 +278,7 @@ pub mod input {
         format!("{line}\n")
     }
 
-    /// Answered by an [`StreamEvent::Control`](super::Event::Control) with the same id.
+    /// Answered by a [`super::StreamEvent::Control`] with the same id.
     pub fn control(id: &str, request: Value) -> String {
         format!("{}\n", json!({ "type": "control_request", "request_id": id, "request": request }))
     }

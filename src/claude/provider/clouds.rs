@@ -187,9 +187,8 @@ fn vertex(configured: &HostSettings, provider: &mut Provider) -> Result<()> {
         });
         provider.variables.insert(name, region);
     }
-    provider
-        .variables
-        .extend([(VERTEX_PROJECT.into(), project), (Cloud::Vertex.skip(), "1".into())]);
+    provider.variables.insert(VERTEX_PROJECT.into(), project);
+    provider.variables.insert(Cloud::Vertex.skip(), "1".into());
     if is_on(host, &Cloud::Vertex.skip()) {
         return Ok(());
     }

@@ -55,12 +55,6 @@ pub(super) enum GrantFormat {
     AwsKeys(String),
 }
 
-impl Default for GrantSource {
-    fn default() -> Self {
-        Self::Fixed("its gateway".into(), ProviderGrant::default())
-    }
-}
-
 impl AwsKeys {
     /// From the values of [`aws::KEY_NAMES`], of which the last may be missing.
     pub(super) fn grant(
@@ -124,11 +118,8 @@ impl GrantSource {
             }
             GrantFormat::Token => {
                 let bearer = Some(commands.secret(argv).await?);
-                Ok(ProviderGrant {
-                    bearer,
-                    stale_at: after(TOKEN_LIFE),
-                    ..ProviderGrant::default()
-                })
+                let stale_at = after(TOKEN_LIFE);
+                Ok(ProviderGrant { bearer, stale_at, ..ProviderGrant::default() })
             }
             GrantFormat::AzureToken => azure(&json().await?).ok_or_else(unread),
             GrantFormat::AwsKeys(region) => {
@@ -156,12 +147,8 @@ fn azure(printed: &Value) -> Option<ProviderGrant> {
 fn aws(printed: &Value, region: &str) -> Option<ProviderGrant> {
     let keys = printed.get("Credentials").unwrap_or(printed);
     let end = keys["Expiration"].as_str().and_then(|time| time.parse::<Timestamp>().ok());
-    let aws = AwsKeys {
-        region: region.into(),
-        id: keys["AccessKeyId"].as_str()?.into(),
-        secret: keys["SecretAccessKey"].as_str()?.into(),
-        session: keys["SessionToken"].as_str().map(Into::into),
-    };
     let stale_at = end.and_then(|end| end.checked_sub(MARGIN).ok());
-    Some(ProviderGrant { aws: Some(aws), stale_at, ..ProviderGrant::default() })
+    let names = ["AccessKeyId", "SecretAccessKey", "SessionToken"];
+    let values = names.map(|name| keys[name].as_str().map(String::from));
+    Some(ProviderGrant { stale_at, ..AwsKeys::grant(region, values)? })
 }

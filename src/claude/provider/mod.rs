@@ -61,7 +61,8 @@ fn is_vendors_own(cloud: Option<Cloud>, url: &str) -> bool {
     }
 }
 
-fn secret(host: &Host, name: &str) -> Option<SecretString> {
+/// A variable's value, unless it is blank.
+pub(super) fn secret(host: &Host, name: &str) -> Option<SecretString> {
     host.var(name).map(str::trim).filter(|value| !value.is_empty()).map(Into::into)
 }
 
@@ -84,7 +85,7 @@ impl Provider {
             endpoints: vec![ApiEndpoint::for_all(url)],
             variables: BTreeMap::new(),
             headers: secret(&settings.host, CUSTOM_HEADERS),
-            source: settings.own_key().unwrap_or_default(),
+            source: settings.own_key(),
             commands: settings.commands.clone(),
         };
         if let Some(cloud) = cloud {
@@ -129,19 +130,23 @@ impl HostSettings {
     }
 
     /// What Claude sends to Anthropic or to a gateway.
-    fn own_key(&self) -> Option<GrantSource> {
+    fn own_key(&self) -> GrantSource {
         // Anthropic's key is not for a cloud's gateway.
-        let key = secret(&self.host, API_KEY).filter(|_| Cloud::chosen(&self.host).is_none());
+        let key =
+            if Cloud::chosen(&self.host).is_some() { None } else { secret(&self.host, API_KEY) };
         let bearer = secret(&self.host, AUTH_TOKEN);
-        let name = if key.is_some() { API_KEY } else { AUTH_TOKEN };
+        let name = match (&key, &bearer) {
+            (Some(_), _) => API_KEY,
+            (None, Some(_)) => AUTH_TOKEN,
+            (None, None) => "its gateway",
+        };
         let fixed = ProviderGrant { key, bearer, ..ProviderGrant::default() };
         let Some(argv) = self.all.command(HELPER) else {
-            return (fixed.key.is_some() || fixed.bearer.is_some())
-                .then(|| GrantSource::Fixed(name.into(), fixed));
+            return GrantSource::Fixed(name.into(), fixed);
         };
         let life =
             self.host.var("CLAUDE_CODE_API_KEY_HELPER_TTL_MS").and_then(|ms| ms.parse().ok());
         let printed = GrantFormat::Key(life.map_or(HELPER_LIFE, Duration::from_millis), fixed);
-        Some(GrantSource::Command { name: HELPER, argv, reads: Vec::new(), printed })
+        GrantSource::Command { name: HELPER, argv, reads: Vec::new(), printed }
     }
 }

@@ -88,9 +88,9 @@ impl HostSettings {
     }
 
     fn new(setup: &Setup, writable: &[PathBuf], managed: Layer, all: Layer) -> Self {
-        let mut seen = setup.clone();
-        seen.host.variables.extend(all.variables());
-        Self { commands: HostCommands::new(&seen.host, writable), host: seen.host, managed, all }
+        let mut host = setup.host.clone();
+        host.variables.extend(all.variables());
+        Self { commands: HostCommands::new(&host, writable), host, managed, all }
     }
 
     /// Adds the settings' variables that choose the API, lead to it or shape its requests.
@@ -137,11 +137,10 @@ impl Layer {
     /// Whether it sets anything about the API, other than a switch that is off.
     fn has_a_say(&self) -> bool {
         let switches = switches::all();
-        let names = self.variables().into_iter().filter(|(_, value)| !value.trim().is_empty());
-        let mut names = names.map(|(name, _)| name);
+        let counts = |name: &String| stays_on_host(name) && !switches.contains(name);
         self.signs_in()
             || self.command(AWS_EXPORT).is_some()
-            || names.any(|name| stays_on_host(&name) && !switches.contains(&name))
+            || self.variables().iter().any(|(name, value)| !value.trim().is_empty() && counts(name))
     }
 
     /// A command in the settings. One that needs no shell gets none, so its program is checked.

@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::claude::Credential;
-use crate::claude::switches::Cloud;
 use crate::home::Setup;
 
 const USERS: &str = ".claude/settings.json";
@@ -201,9 +200,8 @@ fn a_device_profile_takes_the_place_of_the_managed_files() {
         let install =
             "mkdir -p usr/bin; printf '#!/bin/sh\\ncat \"$6\"' >usr/bin/plutil; chmod +x usr/bin/*";
         let mut shell = std::process::Command::new("/bin/sh");
-        assert!(
-            shell.args(["-ec", install]).current_dir(&setup.host.home).status().unwrap().success()
-        );
+        shell.args(["-ec", install]).current_dir(&setup.host.home);
+        assert!(shell.status().unwrap().success());
         HostSettings::read(&setup, &[]).unwrap().host.variables[BASE_URL].clone()
     };
     assert_eq!(url(&files), "file");

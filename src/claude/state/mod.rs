@@ -5,7 +5,7 @@ pub mod pool;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::claude_names::STATE_FILE;
 use crate::error::Result;
@@ -91,16 +91,9 @@ pub fn history_name(folder: &Path) -> String {
 /// Whether Claude still has a conversation, in any project's history.
 pub fn has_transcript(claude_dir: &Path, id: &uuid::Uuid) -> bool {
     let projects = Untrusted::open(claude_dir).ok().and_then(|state| state.folder("projects"));
-    projects.is_some_and(|projects| {
-        let mut folders =
-            projects.names().into_iter().flatten().flat_map(|name| projects.folder(name));
-        folders.any(|folder| folder.contains(format!("{id}.jsonl")))
-    })
-}
-
-/// One of Claude's JSON files.
-pub(super) fn parse(bytes: &[u8]) -> Option<Map<String, Value>> {
-    json::parse_as(bytes).ok()
+    let Some(projects) = projects else { return false };
+    let mut folders = projects.names().into_iter().flatten().flat_map(|name| projects.folder(name));
+    folders.any(|folder| folder.contains(format!("{id}.jsonl")))
 }
 
 fn answer(config: &mut Value, answers: &FirstRunAnswers) {

@@ -14,11 +14,11 @@ use serde_json::{Map, Value};
 
 use self::choices::Choices;
 use self::history::transfer_history;
-use super::{MAX_BYTES, history_name, locked, parse};
+use super::{MAX_BYTES, history_name, locked};
 use crate::claude_names::INSTALLED;
 use crate::error::Result;
 use crate::files::Untrusted;
-use crate::text;
+use crate::{json, text};
 
 const POOL: &str = "/workspace";
 const PROJECTS: &str = "projects";
@@ -145,7 +145,10 @@ pub fn join_shared_history(claude_dir: &Path, workdir: &Path) -> Result<()> {
 
 /// A file that is missing or damaged has nothing to give.
 fn read_json(folder: &Untrusted, name: impl AsRef<Path>) -> Result<Map<String, Value>> {
-    Ok(folder.read(name, MAX_BYTES)?.and_then(|bytes| parse(&bytes)).unwrap_or_default())
+    Ok(folder
+        .read(name, MAX_BYTES)?
+        .and_then(|bytes| json::parse_as(&bytes).ok())
+        .unwrap_or_default())
 }
 
 /// The project's own path for one in the pool.
@@ -195,7 +198,7 @@ fn repeat_prompts(state: &Untrusted, heir: &Heir) -> Result<()> {
     let mut appended = BufWriter::new(state.open_to_append(PROMPTS)?);
     let mut line = Vec::new();
     while lines.by_ref().take(MAX_PROMPT_BYTES).read_until(b'\n', &mut line)? > 0 {
-        if let Some(mut prompt) = parse(&line)
+        if let Ok(mut prompt) = json::parse_as::<Map<_, _>>(&line)
             && let Some(own) = prompt.get("project").and_then(|it| path_for(heir, it.as_str()?))
         {
             prompt.insert("project".into(), own.into());
