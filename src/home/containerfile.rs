@@ -187,7 +187,7 @@ impl Containerfile {
     pub fn lacking(&self, mut packages: BTreeSet<Package>) -> BTreeSet<Package> {
         let present = self.installed();
         packages.retain(|new| {
-            let serves = |old: &Package| old == new || (!is_pinned(new) && is_same(old, new));
+            let serves = |old: &Package| old == new || (!new.is_pinned() && old.is_same(new));
             !present.iter().any(serves) && new.name() != NPM_PACKAGE
         });
         packages
@@ -196,8 +196,8 @@ impl Containerfile {
     /// A version that is pinned already is changed where it stands, since its step may come last.
     pub fn with_packages(&self, packages: &BTreeSet<Package>) -> Self {
         let (mut steps, stage) = (self.0.clone(), self.last_stage());
-        for old in self.installed().iter().filter(|old| is_pinned(old)) {
-            let Some(new) = packages.iter().find(|new| is_pinned(new) && is_same(old, new)) else {
+        for old in self.installed().iter().filter(|old| old.is_pinned()) {
+            let Some(new) = packages.iter().find(|new| new.is_pinned() && old.is_same(new)) else {
                 continue;
             };
             for step in steps[stage..].iter_mut().filter(|step| step.keyword == "RUN") {
@@ -227,14 +227,6 @@ impl Containerfile {
     }
 }
 
-fn is_pinned(package: &Package) -> bool {
-    package.spec != package.name()
-}
-
-fn is_same(left: &Package, right: &Package) -> bool {
-    (left.installer, left.name()) == (right.installer, right.name())
-}
-
 /// Replaces a word of a shell script, whether it stands in quotes or not.
 fn replace_word(script: &str, old: &str, new: &str) -> String {
     let is_space = |character: char| character.is_whitespace() || character == ';';
@@ -260,7 +252,7 @@ pub fn apt_install(packages: &[&Package]) -> String {
     if packages.iter().any(|package| package.name().contains(['.', '+'])) {
         command += " -o APT::Cmd::Pattern-Only=true";
     }
-    if packages.iter().any(|package| is_pinned(package)) {
+    if packages.iter().any(|package| package.is_pinned()) {
         command += " --allow-downgrades";
     }
     command

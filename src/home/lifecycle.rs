@@ -60,22 +60,21 @@ impl Profile {
             "themes",
             "workflows",
         ];
-        files::create_private_dir(&self.claude_dir())?;
-        let clauses_own = [
+        const CLAUSES_OWN: &[&str] = &[
             claude_names::FOLDER,
             claude_names::STATE_FILE,
             "signed-in",
             "net.log",
             "conversations",
+            IMPORT_RECORD,
+            REPLACED,
+            upgrade::POOL_FILE,
         ];
+        files::create_private_dir(&self.claude_dir())?;
         let beside = Untrusted::open(&other.dir)?;
         let copy = Untrusted::open(&self.dir)?;
         for name in beside.names()? {
-            if !clauses_own
-                .iter()
-                .chain(&[IMPORT_RECORD, REPLACED, upgrade::POOL_FILE])
-                .any(|own| name == *own)
-            {
+            if !CLAUSES_OWN.iter().any(|own| name == *own) {
                 beside.copy_to(&name, &copy)?;
             }
         }

@@ -33,6 +33,7 @@ use std::path::{Path, PathBuf};
 
 pub use exposure::{Exposure, read_host};
 pub use profile::{Profile, ProfileName};
+pub use secret_values::Npmrc;
 pub use setup::Setup;
 
 use crate::error::Result;

@@ -17,7 +17,7 @@ use serde::Serialize;
 
 use super::Home;
 use crate::error::{Error, Result};
-use crate::{claude_names, files};
+use crate::{claude_names, files, text};
 
 pub const DEFAULT_CONTAINERFILE: &str = include_str!("../../defaults/Containerfile");
 pub const DEFAULT_ARGS: &str = include_str!("../../defaults/profile/clause-args");
@@ -112,9 +112,9 @@ impl Home {
         }
         let mut error = Error::new(format!("profile '{name}' does not exist"));
         let names = self.profile_names()?;
-        let commands = crate::text::same_initial(&name.0, COMMAND_WORDS.split(' '));
+        let commands = text::same_initial(&name.0, COMMAND_WORDS.split(' '));
         let known = commands.chain(names.iter().map(String::as_str));
-        if let Some(nearest) = crate::text::nearest(&name.0, known, 0.6) {
+        if let Some(nearest) = text::nearest(&name.0, known, 0.6) {
             error = error.hint(format!("did you mean `clause {nearest}`?"));
         }
         let word = shell_words::quote(&name.0);

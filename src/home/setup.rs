@@ -35,10 +35,8 @@ impl Setup {
         let blocks = |text: String| {
             let mut found = pem::parse_many(text).unwrap_or_default();
             found.retain(|block| block.tag() == "CERTIFICATE");
-            pem::encode_many_config(
-                &found,
-                pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF),
-            )
+            let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
+            pem::encode_many_config(&found, config)
         };
         // It may lie in a workspace, where a session can leave a FIFO in its place.
         let read = |path: &str| match self.host.resolve(path) {

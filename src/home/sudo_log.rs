@@ -101,6 +101,15 @@ impl Package {
         let version = self.spec[1..].find(['=', '<', '>', '~', '@', '[']);
         version.map_or(&self.spec, |at| &self.spec[..=at])
     }
+
+    pub fn is_pinned(&self) -> bool {
+        self.spec != self.name()
+    }
+
+    /// In whatever version.
+    pub fn is_same(&self, other: &Self) -> bool {
+        (self.installer, self.name()) == (other.installer, other.name())
+    }
 }
 
 impl Profile {
@@ -200,8 +209,10 @@ fn apply_command(words: &[&str], packages: &mut BTreeSet<Package>, depth: usize)
         .filter(|word| is_package(word) && (installer == Installer::Apt || !word.contains(':')))
     {
         let package = Package { installer, spec: spec.into() };
-        packages.retain(|old| (old.installer, old.name()) != (installer, package.name()));
-        packages.extend(installs.then_some(package));
+        packages.retain(|old| !old.is_same(&package));
+        if installs {
+            packages.insert(package);
+        }
     }
 }
 

@@ -17,7 +17,7 @@ use super::projects::{CHECKPOINTS, Project};
 use super::settings::GitIdentity;
 use super::{Home, Profile, ProfileName, Setup};
 use crate::claude_names::{self, STATE_FILE};
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::files::{self, Untrusted};
 
 const FORMAT_FILE: &str = "format";
@@ -84,9 +84,8 @@ pub(super) fn note_pool_owners(home: &Home) -> Result<()> {
             _ => PoolOwner::Unknown,
         };
         // A profile that cannot be written must not stop the commands of another.
-        if let Err(error) = set_pool_owner(&profile, Some(&owner)) {
-            tracing::debug!("cannot note whose pool profile '{name}' has: {error}");
-        }
+        set_pool_owner(&profile, Some(&owner))
+            .or_log(&format!("note whose pool profile '{name}' has"));
     }
     Ok(())
 }

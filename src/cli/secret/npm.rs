@@ -4,9 +4,9 @@ use toml::Table;
 
 use crate::cli::ui;
 use crate::error::{Context, Error, Result};
-use crate::home::Setup;
 use crate::home::commands::HostCommands;
 use crate::home::settings::secrets::{NpmRegistry, Origin};
+use crate::home::{Npmrc, Setup};
 use crate::text;
 
 /// One for each registry that the user's own settings name and have a login for. A session can
@@ -17,7 +17,7 @@ pub async fn find(
     commands: &HostCommands,
 ) -> Result<Vec<(String, Table)>> {
     let configured = configured_registries(commands).await?;
-    let npmrc = setup.npmrc(commands)?;
+    let npmrc = Npmrc::read(&setup.host, commands)?;
     let (mut found, mut used) = (Vec::new(), Vec::new());
     for registry in &configured {
         let (Some(place), Some(origin)) = (npmrc.place_for(registry), registry.origin()) else {

@@ -4,19 +4,12 @@ mod npmrc;
 
 use secrecy::{ExposeSecret, SecretString};
 
-use self::npmrc::Npmrc;
-use super::Setup;
+pub use self::npmrc::Npmrc;
 use super::commands::HostCommands;
 use super::settings::secrets::SecretSource;
 use crate::error::{Error, Result};
 use crate::files;
 use crate::host::Host;
-
-impl Setup {
-    pub fn npmrc(&self, commands: &HostCommands) -> Result<Npmrc> {
-        Npmrc::read(&self.host, commands)
-    }
-}
 
 impl SecretSource {
     /// Without a command's arguments, which may hold a value.

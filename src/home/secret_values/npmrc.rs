@@ -136,10 +136,8 @@ mod tests {
             ("https://a.test:8443", "rc has no login for https://a.test:8443/"),
         ] {
             let found = npmrc.credential(&host, &NpmRegistry::new(url, None).unwrap());
-            assert_eq!(
-                found.map_or_else(|it| it.message, |it| it.expose_secret().into()),
-                expected
-            );
+            let found = found.map_or_else(|it| it.message, |it| it.expose_secret().into());
+            assert_eq!(found, expected);
         }
     }
 }

@@ -162,9 +162,7 @@ impl Layers {
 
     /// Whether the command line gave the key's value.
     pub fn is_typed(&self, name: &str) -> bool {
-        self.values
-            .get(name)
-            .is_some_and(|(_, sources)| matches!(sources.last(), Some(Source::Flag)))
+        self.values.get(name).is_some_and(|(_, sources)| sources.last() == Some(&Source::Flag))
     }
 
     /// Whether the user gave the key a value, even if that is the default.
