@@ -4,7 +4,7 @@ use std::path::Path;
 
 use clap::Args;
 
-use super::question::{self, AnswerFlags, UserAnswer};
+use super::question::{AnswerFlags, UserAnswer};
 use super::ui;
 use crate::error::{Error, Result};
 use crate::home::Setup;
@@ -32,10 +32,12 @@ pub enum Occasion {
 
 impl Occasion {
     pub fn of_launch(dry_run: bool, answers: AnswerFlags) -> Self {
-        match dry_run {
-            true => Self::DryRun,
-            false if answers.yes || answers.no || !question::at_terminal() => Self::Unattended,
-            false => Self::Attended,
+        if dry_run {
+            Self::DryRun
+        } else if answers.user_decides() {
+            Self::Attended
+        } else {
+            Self::Unattended
         }
     }
 }

@@ -42,7 +42,7 @@ use crate::files::Lock;
 use crate::home::Home;
 use crate::host::Host;
 use crate::image::guest_build;
-use crate::session::standby;
+use crate::session::standby::{self, StandbyRequest};
 use crate::storage::receipts;
 use crate::storage::registry::Registry;
 use crate::{supervisor, text};
@@ -196,10 +196,7 @@ pub fn main() -> ExitCode {
 /// Gives the exit code.
 async fn run(cli: Cli, host: Host) -> Result<u8> {
     let Some(command) = cli.command else {
-        return match cli.manage.action() {
-            Some(action) => manage::run(action, &cli.launch, host).await.map(|()| 0),
-            None => launch::run(cli.launch, host).await,
-        };
+        return manage::run_or_launch(cli.manage, cli.launch, host).await;
     };
     // The commands on sessions and checkpoints do this themselves, for the folder that they act on.
     if let CliCommand::Status(_)
@@ -251,8 +248,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         CliCommand::GuestHash => ui::say(guest_build::source_hash()),
         CliCommand::Supervisor => supervisor::run(host).await?,
         CliCommand::Standby => {
-            let request: standby::StandbyRequest =
-                serde_json::from_reader(std::io::stdin().lock())?;
+            let request: StandbyRequest = serde_json::from_reader(std::io::stdin().lock())?;
             request.fulfil(&host).await?;
         }
     }

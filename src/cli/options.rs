@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::files::NamedPath;
 use crate::home::mappings::Mapping;
 use crate::home::settings::{Auth, NetworkMode, Overrides, spelling};
-use crate::home::{Exposure, Home, ProfileName, Setup};
+use crate::home::{Exposure, Home, Profile, ProfileName, Setup};
 use crate::host::Host;
 use crate::plan::{Isolation, Purpose, Request, Workspace};
 use crate::suggestion::CommandScope;
@@ -58,6 +58,15 @@ impl Target {
             (None, None) => ProfileName::default(),
         };
         Ok(Choice { folder, explicit: self.workspace.is_some(), profile, mapping })
+    }
+
+    /// Only one that was named, and never the folder's.
+    pub fn named_profile(&self) -> Result<Option<ProfileName>> {
+        self.profile.as_deref().map(ProfileName::parse).transpose()
+    }
+
+    pub fn chosen_profile(&self, host: &Host) -> Result<Profile> {
+        Home::locate(host).existing_profile(&self.choose(host)?.profile)
     }
 
     /// The `-P` and `-w` of a subcommand, at any depth.

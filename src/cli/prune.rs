@@ -85,7 +85,7 @@ impl PruneArgs {
 
     fn choose<'a>(&self, all: &'a [StoredProject], host: &Host) -> Result<Vec<PruneItem<'a>>> {
         let (home, kinds) = (Home::locate(host), self.kinds());
-        let profile = self.target.profile.as_deref().map(ProfileName::parse).transpose()?;
+        let profile = self.target.named_profile()?;
         let is_wanted = |part: &&StoredPart| {
             let owns = |name: &ProfileName| part.profile.as_deref() == Some(name.as_str());
             kinds.contains(&part.kind) && profile.as_ref().is_none_or(owns)
@@ -96,7 +96,8 @@ impl PruneArgs {
         let mut chosen = Vec::new();
         for stored in all {
             let is_named = self.all || here.as_ref() == Some(&stored.project.dir);
-            let mut parts = stored.parts.iter().filter(is_wanted).filter(|_| is_named).peekable();
+            let mut parts =
+                stored.parts.iter().filter(|part| is_named && is_wanted(part)).peekable();
             match stored.standing {
                 ProjectState::Gone if self.gone => chosen.push((stored, None)),
                 ProjectState::InUse if parts.peek().is_none() => {}
@@ -136,7 +137,7 @@ fn show_and_pick<'a>(
     let total = size(items.iter().map(bytes).sum());
     let (busy, free): (Vec<PruneItem>, Vec<PruneItem>) =
         items.iter().partition(|(stored, _)| stored.standing == ProjectState::InUse);
-    if answers.yes || answers.no || free.is_empty() || !question::at_terminal() {
+    if free.is_empty() || !answers.user_decides() {
         ui::say(lines(&items, host).join("\n"));
         ui::note(format_args!("{total} in all. `clause prune --help` says how to free it."));
         return Ok(Vec::new());

@@ -51,6 +51,11 @@ pub fn abort() {
 }
 
 impl AnswerFlags {
+    /// Whether a person will see a question and answer it.
+    pub fn user_decides(self) -> bool {
+        !self.yes && !self.no && at_terminal()
+    }
+
     fn given(self, prompt: &str) -> Option<UserAnswer> {
         let key = if self.yes { 'y' } else { self.no.then_some('n')? };
         ui::note(format_args!("{prompt}{key}"));
@@ -86,11 +91,7 @@ impl AnswerFlags {
 
     /// For a launch, whose piped input is Claude's: with nobody to ask, the answer is no.
     pub fn ask_if_possible(self, question: &str) -> Result<UserAnswer> {
-        if self.yes || (at_terminal() && !self.no) {
-            self.ask(question)
-        } else {
-            Ok(UserAnswer::No)
-        }
+        if self.yes || self.user_decides() { self.ask(question) } else { Ok(UserAnswer::No) }
     }
 
     /// Anything but yes aborts.

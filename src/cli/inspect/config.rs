@@ -41,21 +41,19 @@ pub struct FileChoice {
 
 impl FileChoice {
     pub fn path(&self, host: &Host) -> Result<PathBuf> {
-        let home = Home::locate(host);
         if self.global {
-            return Ok(home.config_file());
+            return Ok(Home::locate(host).config_file());
         }
-        Ok(home.existing_profile(&self.target.choose(host)?.profile)?.settings_file())
+        Ok(self.target.chosen_profile(host)?.settings_file())
     }
 
     /// The path, once the folder that holds it exists.
     pub fn prepare(&self, host: &Host) -> Result<PathBuf> {
         let home = Home::locate(host);
-        match self.global {
-            true => home.create()?,
-            false => {
-                home.complete(&home.existing_profile(&self.target.choose(host)?.profile)?, host)?
-            }
+        if self.global {
+            home.create()?;
+        } else {
+            home.complete(&self.target.chosen_profile(host)?, host)?;
         }
         self.path(host)
     }
@@ -112,11 +110,8 @@ fn without_secrets(key: &SettingKey, value: &Value) -> Value {
 
 fn show(setup: &Setup, json: bool) -> Result<()> {
     let entries = KEYS.iter().map(|key| {
-        (
-            key.name,
-            setup.layers.get(key).map(|value| without_secrets(key, value)),
-            setup.layers.source(key.name),
-        )
+        let value = setup.layers.get(key).map(|value| without_secrets(key, value));
+        (key.name, value, setup.layers.source(key.name))
     });
     if json {
         let entries = entries.map(|(name, value, source)| {
@@ -143,11 +138,8 @@ fn show(setup: &Setup, json: bool) -> Result<()> {
 
 fn get(setup: &Setup, name: &str, json: bool) -> Result<()> {
     let (key, entry) = keys::find(name)?;
-    match setup
-        .layers
-        .get(key)
-        .and_then(|value| entry.map_or(Some(value), |entry| value.get(entry)))
-    {
+    let whole = setup.layers.get(key);
+    match whole.and_then(|value| entry.map_or(Some(value), |entry| value.get(entry))) {
         value if json => return ui::say_json(&value),
         Some(Value::String(text)) => ui::say(text),
         value => ui::say(value.map(Value::to_string).unwrap_or_default()),

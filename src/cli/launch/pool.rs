@@ -1,6 +1,6 @@
 //! Offers a project what an old profile's projects shared at `/workspace`.
 
-use crate::cli::question::{self, AnswerFlags, UserAnswer};
+use crate::cli::question::{AnswerFlags, UserAnswer};
 use crate::cli::ui;
 use crate::error::Result;
 use crate::home::upgrade;
@@ -10,8 +10,7 @@ use crate::prepare::pool::PoolClaim;
 /// `-y` does not answer it: another project's session wrote the pool, and its MCP servers run.
 pub fn offer(prepared: &Prepared, answers: AnswerFlags) -> Result<UserAnswer> {
     let setup = &prepared.setup;
-    let can_ask = !answers.yes && !answers.no && question::at_terminal();
-    if !can_ask || !upgrade::may_have_pool(&setup.profile) {
+    if !answers.user_decides() || !upgrade::may_have_pool(&setup.profile) {
         return Ok(UserAnswer::No);
     }
     setup.home.complete(&setup.profile, &setup.host)?;

@@ -6,7 +6,7 @@ use crate::cli::options::Target;
 use crate::cli::question::AnswerFlags;
 use crate::cli::ui;
 use crate::error::{Error, Result};
-use crate::home::{Home, ProfileName};
+use crate::home::Home;
 use crate::host::Host;
 use crate::text;
 
@@ -38,20 +38,15 @@ pub fn list_all(home: &Home) -> Result<()> {
 
 pub fn map(host: &Host, target: &Target, answers: AnswerFlags) -> Result<()> {
     let (home, folder) = (Home::locate(host), target.folder(host)?);
-    let name =
-        target.profile.as_deref().map_or_else(|| Ok(ProfileName::default()), ProfileName::parse)?;
+    let name = target.named_profile()?.unwrap_or_default();
     let profile = home.existing_profile(&name)?;
-    let own = home
-        .mappings()?
-        .nearest(&folder)
-        .ok()
-        .flatten()
-        .filter(|mapping| mapping.workspace == folder);
-    if let Some(own) = own
-        && !answers
-            .confirm(&format!("{}. Map it to '{name}' instead?", arrow(&folder, own.profile)))?
+    if let Ok(Some(own)) = home.mappings()?.nearest(&folder)
+        && own.workspace == folder
     {
-        return Ok(());
+        let question = format!("{}. Map it to '{name}' instead?", arrow(&folder, own.profile));
+        if !answers.confirm(&question)? {
+            return Ok(());
+        }
     }
     home.complete(&profile, host)?;
     home.change_mappings(|mappings| mappings.set(&folder, &name))?;

@@ -9,7 +9,7 @@ pub mod suggest;
 
 use clap::{ArgGroup, Args};
 
-use crate::cli::launch::LaunchArgs;
+use crate::cli::launch::{self, LaunchArgs};
 use crate::engine::EngineKind;
 use crate::error::Result;
 use crate::home::Home;
@@ -77,73 +77,44 @@ pub struct ManageArgs {
     runtime_remove: bool,
 }
 
-pub enum ManageAction {
-    Build,
-    Create { from: Option<String> },
-    Delete,
-    List,
-    ListAll,
-    Reset,
-    SetProfileArgs(String),
-    SetArgs(String),
-    ViewArgs,
-    Suggest { apply: Option<Vec<String>> },
-    CreateAlias,
-    DeleteAlias,
-    SetRuntime(EngineKind),
-    RemoveRuntime,
-    Map,
-    Unmap,
-}
-
-impl ManageArgs {
-    /// Of several, the one that the Bash tool would have run.
-    pub fn action(self) -> Option<ManageAction> {
-        let in_order = [
-            self.build.then_some(ManageAction::Build),
-            self.create_profile.then_some(ManageAction::Create { from: self.from }),
-            self.delete_profile.then_some(ManageAction::Delete),
-            self.list.then_some(ManageAction::List),
-            self.list_all.then_some(ManageAction::ListAll),
-            self.reset_containerfile.then_some(ManageAction::Reset),
-            self.args_set_profile.map(ManageAction::SetProfileArgs),
-            self.args_set.map(ManageAction::SetArgs),
-            self.args_view.then_some(ManageAction::ViewArgs),
-            self.suggest_updates.then_some(ManageAction::Suggest { apply: self.apply }),
-            self.alias_create.then_some(ManageAction::CreateAlias),
-            self.alias_delete.then_some(ManageAction::DeleteAlias),
-            self.runtime_set.map(ManageAction::SetRuntime),
-            self.runtime_remove.then_some(ManageAction::RemoveRuntime),
-            self.map.then_some(ManageAction::Map),
-            self.unmap.then_some(ManageAction::Unmap),
-        ];
-        in_order.into_iter().flatten().next()
-    }
-}
-
-pub async fn run(action: ManageAction, args: &LaunchArgs, host: Host) -> Result<()> {
+/// Launches if no flag is set. Of several, it obeys the one that the Bash tool would have run.
+pub async fn run_or_launch(flags: ManageArgs, args: LaunchArgs, host: Host) -> Result<u8> {
     let (target, answers, home) = (args.target(), args.answers, Home::locate(&host));
-    let chosen = || home.existing_profile(&target.choose(&host)?.profile);
-    match action {
-        ManageAction::Build => build::run(&target.setup(host, Default::default())?, false).await,
-        ManageAction::Create { from } => {
-            profile::create(&host, &target.choose(&host)?, from.as_deref(), answers)
-        }
-        ManageAction::Delete => profile::delete(&host, &chosen()?, answers).await,
-        ManageAction::Reset => profile::reset_containerfile(&host, &chosen()?, answers),
-        ManageAction::SetProfileArgs(text) => profile::set_args(&host, &chosen()?, &text),
-        ManageAction::SetArgs(text) => profile::set_workspace_args(&target.folder(&host)?, &text),
-        ManageAction::ViewArgs => {
-            profile::view_args(args.args.as_deref(), &target.folder(&host)?, &chosen()?)
-        }
-        ManageAction::Suggest { apply } => suggest::run(&host, &chosen()?, apply),
-        ManageAction::List => mapping::list(&home, &target.folder(&host)?),
-        ManageAction::ListAll => mapping::list_all(&home),
-        ManageAction::Map => mapping::map(&host, &target, answers),
-        ManageAction::Unmap => mapping::unmap(&home, &target.folder(&host)?, answers),
-        ManageAction::CreateAlias => alias::create(&host, answers),
-        ManageAction::DeleteAlias => alias::delete(&host, answers),
-        ManageAction::SetRuntime(kind) => runtime::set(&host, kind, answers),
-        ManageAction::RemoveRuntime => runtime::remove(&home, answers),
+    let chosen = || target.chosen_profile(&host);
+    if flags.build {
+        build::run(&target.setup(host, Default::default())?, false).await?;
+    } else if flags.create_profile {
+        profile::create(&host, &target.choose(&host)?, flags.from.as_deref(), answers)?;
+    } else if flags.delete_profile {
+        profile::delete(&host, &chosen()?, answers).await?;
+    } else if flags.list {
+        mapping::list(&home, &target.folder(&host)?)?;
+    } else if flags.list_all {
+        mapping::list_all(&home)?;
+    } else if flags.reset_containerfile {
+        profile::reset_containerfile(&host, &chosen()?, answers)?;
+    } else if let Some(text) = flags.args_set_profile {
+        profile::set_args(&host, &chosen()?, &text)?;
+    } else if let Some(text) = flags.args_set {
+        profile::set_workspace_args(&target.folder(&host)?, &text)?;
+    } else if flags.args_view {
+        profile::view_args(args.args.as_deref(), &target.folder(&host)?, &chosen()?)?;
+    } else if flags.suggest_updates {
+        suggest::run(&host, &chosen()?, flags.apply)?;
+    } else if flags.alias_create {
+        alias::create(&host, answers)?;
+    } else if flags.alias_delete {
+        alias::delete(&host, answers)?;
+    } else if let Some(kind) = flags.runtime_set {
+        runtime::set(&host, kind, answers)?;
+    } else if flags.runtime_remove {
+        runtime::remove(&home, answers)?;
+    } else if flags.map {
+        mapping::map(&host, &target, answers)?;
+    } else if flags.unmap {
+        mapping::unmap(&home, &target.folder(&host)?, answers)?;
+    } else {
+        return launch::run(args, host).await;
     }
+    Ok(0)
 }

@@ -29,18 +29,15 @@ pub fn create(
     let original =
         from.map(|from| home.existing_profile(&ProfileName::parse(from)?)).transpose()?;
     let folder = ui::short_path(host, &choice.folder);
-    let instead = choice
-        .mapping
-        .as_ref()
-        .map(|old| format!(" instead of '{}'", old.profile))
-        .unwrap_or_default();
+    let instead = match &choice.mapping {
+        Some(old) => format!(" instead of '{}'", old.profile),
+        None => String::new(),
+    };
     if answers.confirm(&format!("Create profile '{name}' and use it for {folder}{instead}?"))? {
         let profile = home.create_profile(name, original.as_ref(), host)?;
         home.change_mappings(|mappings| mappings.set(&choice.folder, name))?;
-        ui::note(format_args!(
-            "Created {}. Its first launch builds its image.",
-            ui::short_path(host, &profile.dir)
-        ));
+        let dir = ui::short_path(host, &profile.dir);
+        ui::note(format_args!("Created {dir}. Its first launch builds its image."));
     }
     Ok(())
 }

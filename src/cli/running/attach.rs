@@ -37,22 +37,21 @@ pub async fn attach(which: Which, host: Host) -> Result<u8> {
     let mut stream = link.open();
     packet::send(&mut stream, &ClientRequest::Attach(size)).await?;
     let mut signals = Signals::listen()?;
-    match terminal::attend(stream, InputKind::Terminal, &*reporter, &mut signals).await? {
-        Some(code) => Ok(code),
-        None => {
-            // The socket of a supervisor that is killed can close a moment before its locks are free.
-            registry.wait_for_end(|running| running.name == session.name, ANSWER_PATIENCE).await;
-            if let Some(root) = &session.workspace {
-                show_receipts(&host, &home, root, &*reporter)?;
-            }
-            Err(Error::new("the session has ended"))
-        }
+    let ended = terminal::attend(stream, InputKind::Terminal, &*reporter, &mut signals).await?;
+    if let Some(code) = ended {
+        return Ok(code);
     }
+    // The socket of a supervisor that is killed can close a moment before its locks are free.
+    registry.wait_for_end(|running| running.name == session.name, ANSWER_PATIENCE).await;
+    if let Some(root) = &session.workspace {
+        show_receipts(&host, &home, root, &*reporter)?;
+    }
+    Err(Error::new("the session has ended"))
 }
 
 /// The one that is named or that runs here, else one that the user picks.
 async fn choose(which: &Which, host: &Host, registry: &Registry) -> Result<Option<SessionRecord>> {
-    let (folder, profile) = (which.target.folder(host)?, which.profile()?);
+    let (folder, profile) = (which.target.folder(host)?, which.target.named_profile()?);
     let here = registry.matching(which.session.as_deref(), &folder, profile.as_ref());
     if here.len() == 1 || (here.is_empty() && which.session.is_some()) {
         return which.choose(host).map(Some);

@@ -19,7 +19,7 @@ use super::ui::Reporter;
 use crate::claude_names;
 use crate::control::ClientRequest;
 use crate::error::{Error, Result};
-use crate::home::{Home, ProfileName};
+use crate::home::Home;
 use crate::host::Host;
 use crate::observer::Quiet;
 use crate::protocol::packet;
@@ -48,15 +48,12 @@ pub struct ShellArgs {
 }
 
 impl Which {
-    fn profile(&self) -> Result<Option<ProfileName>> {
-        self.target.profile.as_deref().map(ProfileName::parse).transpose()
-    }
-
     /// A session that the user is looking for may have ended, so its receipt is shown first.
     fn choose(&self, host: &Host) -> Result<SessionRecord> {
         let (home, folder) = (Home::locate(host), self.target.folder(host)?);
         receipts::show_unseen_above(&home, &folder, &*Reporter::new());
-        Registry::new(&home).choose(self.session.as_deref(), &folder, self.profile()?.as_ref())
+        let profile = self.target.named_profile()?;
+        Registry::new(&home).choose(self.session.as_deref(), &folder, profile.as_ref())
     }
 }
 
