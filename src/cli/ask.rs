@@ -293,6 +293,6 @@ async fn probe(ask: &Ask, json: bool) -> Result<()> {
         let state = if tier.available { "available" } else { "unavailable" };
         vec![tier.sandbox.to_string(), state.into(), text::printable(&tier.detail)]
     };
-    ui::say(ui::table(&tiers.iter().map(row).collect::<Vec<_>>()));
+    ui::say(ui::table(tiers.iter().map(row)));
     Ok(())
 }

@@ -176,7 +176,7 @@ fn lines(items: &[PruneItem], host: &Host) -> Vec<String> {
         };
         vec![format!("{:>8}", size(bytes(item))), place(stored, host), what, standing.into()]
     };
-    ui::table(&items.iter().map(row).collect::<Vec<_>>()).lines().map(Into::into).collect()
+    ui::table(items.iter().map(row)).lines().map(Into::into).collect()
 }
 
 fn bytes((stored, part): &PruneItem) -> u64 {

@@ -38,10 +38,8 @@ pub fn plan(prepared: &Prepared, command: &Command) -> String {
     let mut rows = Vec::new();
     let mut add = |name: &str, values: Vec<String>| {
         for (index, value) in values.iter().enumerate() {
-            rows.push(vec![
-                if index == 0 { name.into() } else { String::new() },
-                text::printable(value),
-            ]);
+            let title = if index == 0 { name } else { "" };
+            rows.push(vec![title.into(), text::printable(value)]);
         }
     };
     add("profile", vec![prepared.setup.profile.name.to_string()]);
@@ -64,22 +62,12 @@ pub fn plan(prepared: &Prepared, command: &Command) -> String {
             add("lifecycle", other.commands.iter().map(|command| command.name.clone()).collect());
             add("note", other.notices.clone());
         }
-        let namespace =
-            spec.user_namespace.iter().map(|namespace| format!("namespace {namespace}"));
-        add(
-            "user",
-            [format!("{}:{}", container.account.uid, container.account.gid)]
-                .into_iter()
-                .chain(namespace)
-                .collect(),
-        );
+        let mut user = vec![format!("{}:{}", container.account.uid, container.account.gid)];
+        user.extend(spec.user_namespace.iter().map(|namespace| format!("namespace {namespace}")));
+        add("user", user);
         let describe = |Mount { source, target, read_only }: &Mount| {
-            format!(
-                "{} → {}{}",
-                source.display(),
-                target.display(),
-                if *read_only { " (ro)" } else { "" }
-            )
+            let mode = if *read_only { " (ro)" } else { "" };
+            format!("{} → {}{mode}", source.display(), target.display())
         };
         add("mounts", spec.mounts.iter().map(describe).collect());
         let ResourceLimits { memory, cpus, pids } = spec.limits;
@@ -89,14 +77,10 @@ pub fn plan(prepared: &Prepared, command: &Command) -> String {
             pids.map(|count| format!("pids {count}")),
         ];
         add("limits", limits.into_iter().flatten().collect());
-        add(
-            "standby",
-            container.standby_seconds.iter().map(|seconds| format!("{seconds}s")).collect(),
-        );
-        add(
-            "variables",
-            plan.env.0.iter().map(|(name, value)| format!("{name}={}", value.shown())).collect(),
-        );
+        let standby = container.standby_seconds.iter().map(|seconds| format!("{seconds}s"));
+        add("standby", standby.collect());
+        let variables = plan.env.0.iter().map(|(name, value)| format!("{name}={}", value.shown()));
+        add("variables", variables.collect());
     }
-    ui::table(&rows)
+    ui::table(rows)
 }

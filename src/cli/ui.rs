@@ -71,6 +71,14 @@ pub fn receipt(kept: KeptReceipt) {
     }
 }
 
+/// A failure to close a session is only printed, so that the exit code stays Claude's.
+pub fn receipt_or_failure(closed: Result<KeptReceipt>) {
+    match closed {
+        Ok(kept) => receipt(kept),
+        Err(error) => failure(&error),
+    }
+}
+
 /// With `~` for the home folder.
 pub fn short_path(host: &Host, path: &Path) -> String {
     let shown = match path.strip_prefix(&host.home) {
@@ -87,7 +95,8 @@ pub fn local_time(time: jiff::Timestamp) -> String {
 }
 
 /// Rows of cells, each column as wide as its widest cell.
-pub fn table(rows: &[Vec<String>]) -> String {
+pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let rows = Vec::from_iter(rows);
     let width = |column: usize| {
         let cells = rows.iter().filter(|row| row.len() > column + 1).map(|row| &row[column]);
         cells.map(|cell| console::measure_text_width(cell)).max().unwrap_or(0)
@@ -114,19 +123,14 @@ pub fn exit(outcome: Result<u8>) -> ExitCode {
 }
 
 pub fn failure(error: &Error) {
-    if !matches!(error.kind, Kind::Signal(_)) {
-        note(format_args!(
-            "{} {}",
-            style("Error:").for_stderr().red().bold(),
-            text::printable_lines(&error.message)
-        ));
-        for hint in &error.spelt_hints() {
-            note(format_args!(
-                "{} {}",
-                style("hint:").for_stderr().cyan(),
-                text::printable_lines(hint)
-            ));
-        }
+    if matches!(error.kind, Kind::Signal(_)) {
+        return;
+    }
+    let label = style("Error:").for_stderr().red().bold();
+    note(format_args!("{label} {}", text::printable_lines(&error.message)));
+    for hint in &error.spelt_hints() {
+        let label = style("hint:").for_stderr().cyan();
+        note(format_args!("{label} {}", text::printable_lines(hint)));
     }
 }
 
@@ -214,15 +218,12 @@ impl Observer for Reporter {
         let mut state = self.state();
         if !stderr().is_terminal() {
             state.doing = None;
-            return note(format_args!(
-                "  {number}/{total} {}",
-                console::truncate_str(instruction, 70, "…")
-            ));
+            let instruction = console::truncate_str(instruction, 70, "…");
+            return note(format_args!("  {number}/{total} {instruction}"));
         }
         let bar = state.bar.get_or_insert_with(ProgressBar::new_spinner);
-        if let Ok(look) =
-            ProgressStyle::with_template("{spinner} {bar:20} {pos}/{len} {elapsed} {wide_msg}")
-        {
+        let template = "{spinner} {bar:20} {pos}/{len} {elapsed} {wide_msg}";
+        if let Ok(look) = ProgressStyle::with_template(template) {
             bar.set_style(look);
         }
         bar.set_length(*total);

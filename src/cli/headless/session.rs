@@ -62,7 +62,7 @@ pub fn run(args: SessionArgs, host: Host) -> Result<()> {
                 return Ok(());
             }
             let rows = [TITLES.map(str::to_uppercase)].into_iter().chain(records.iter().map(cells));
-            ui::say(ui::table(&rows.map(|row| row[..LISTED].to_vec()).collect::<Vec<_>>()));
+            ui::say(ui::table(rows.map(|row| row[..LISTED].to_vec())));
         }
         ConversationCommand::Show { which } => {
             let record = conversations.find(&which)?;
@@ -70,9 +70,7 @@ pub fn run(args: SessionArgs, host: Host) -> Result<()> {
                 return ui::say_json(&record);
             }
             let rows = TITLES.into_iter().zip(cells(&record));
-            ui::say(ui::table(
-                &rows.map(|(title, cell)| vec![title.into(), cell]).collect::<Vec<_>>(),
-            ));
+            ui::say(ui::table(rows.map(|(title, cell)| vec![title.into(), cell])));
         }
         ConversationCommand::Delete { which } => {
             let record = conversations.find(&which)?;

@@ -26,7 +26,7 @@ pub async fn render(import: &Import, prepared: &Prepared, wanted: &ImportRequest
         };
         vec![format!("  {}", part.label()), listed]
     };
-    lines.push(ui::table(&import.changes.iter().map(row).collect::<Vec<_>>()));
+    lines.push(ui::table(import.changes.iter().map(row)));
     lines.extend(remarks(import, setup, wanted));
 
     let mut remedies: Vec<(String, Vec<&str>)> = Vec::new();

@@ -132,7 +132,7 @@ fn show(setup: &Setup, json: bool) -> Result<()> {
             rows.push(vec![name.into(), value, source]);
         }
     }
-    ui::say(ui::table(&rows));
+    ui::say(ui::table(rows));
     Ok(())
 }
 

@@ -18,6 +18,7 @@ use crate::plan::{Maintenance, Purpose, Request, Workspace};
 use crate::prepare::Prepared;
 use crate::protocol::process::Command;
 use crate::session::Session;
+use crate::suggestion::CommandScope;
 use crate::{claude_names, image, text};
 
 #[derive(Args)]
@@ -39,17 +40,16 @@ struct DoctorCheck {
 
 struct Checks {
     made: Vec<DoctorCheck>,
-    target: Target,
+    scope: CommandScope,
 }
 
 impl Checks {
     /// Gives the value back, so that a check which others depend on can stop them.
     fn add<T>(&mut self, name: &'static str, outcome: Result<(T, String)>) -> Option<T> {
-        let (value, detail, fix) =
-            match outcome.map_err(|error| error.in_scope(&self.target.scope())) {
-                Ok((value, detail)) => (Some(value), detail, None),
-                Err(error) => (None, error.to_string(), Some(error.spelt_hints().join("; "))),
-            };
+        let (value, detail, fix) = match outcome.map_err(|error| error.in_scope(&self.scope)) {
+            Ok((value, detail)) => (Some(value), detail, None),
+            Err(error) => (None, error.to_string(), Some(error.spelt_hints().join("; "))),
+        };
         self.made.push(DoctorCheck { name, ok: value.is_some(), detail, fix });
         value
     }
@@ -60,14 +60,14 @@ impl Checks {
 }
 
 pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
-    let mut checks = Checks { made: Vec::new(), target: args.target.clone() };
+    let mut checks = Checks { made: Vec::new(), scope: args.target.scope() };
     let loaded = args.target.setup(host, Default::default()).map(|setup| {
         let detail = format!("profile '{}'", setup.profile.name);
         (setup, detail)
     });
     let mut unmet = Vec::new();
     if let Some(setup) = checks.add("settings", loaded)
-        && examine(&mut checks, setup.clone()).await.is_some()
+        && examine(&mut checks, &setup).await.is_some()
         && let Ok((prepared, places)) =
             import::survey(&setup, &args.target.choose(&setup.host)?).await
     {
@@ -90,14 +90,14 @@ pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
         rows.push(vec![style("warn").yellow().to_string(), "needs".into(), detail]);
         rows.push(vec![String::new(), String::new(), format!("fix: {fix}")]);
     }
-    ui::say(ui::table(&rows));
+    ui::say(ui::table(rows));
     Ok(u8::from(!healthy))
 }
 
-async fn examine(checks: &mut Checks, setup: Setup) -> Option<()> {
-    checks.add_text("files", own_files(&setup));
+async fn examine(checks: &mut Checks, setup: &Setup) -> Option<()> {
+    checks.add_text("files", own_files(setup));
     let credential = async {
-        let credential = Credential::required(&setup)?;
+        let credential = Credential::required(setup)?;
         if let Credential::Provider(provider) = &credential {
             provider.grant().await.map_err(|error| error.hint("sign in on the host"))?;
         }
@@ -117,7 +117,7 @@ async fn examine(checks: &mut Checks, setup: Setup) -> Option<()> {
                 .suggest("run {}", setup.command("-b"))
         };
         let found = engine.image(&name).await?.ok_or_else(missing)?;
-        let stale = image::is_stale(&setup, &found)?;
+        let stale = image::is_stale(setup, &found)?;
         Ok(format!("{name}{}", if stale { ", older than its Containerfile" } else { "" }))
     };
     checks.add_text("image", look_up.await)?;
@@ -125,24 +125,19 @@ async fn examine(checks: &mut Checks, setup: Setup) -> Option<()> {
     let open = async {
         let folder = setup.home.scratch_folder()?;
         let workspace = Workspace::Copy(fs_err::canonicalize(folder.path())?);
-        let request = Request {
-            workspace,
-            ..Request::new("doctor", Purpose::Maintenance(Maintenance::Check))
-        };
-        let session =
-            Session::start(Prepared::gather(&setup, request).await?, Reporter::new()).await?;
+        let purpose = Purpose::Maintenance(Maintenance::Check);
+        let request = Request { workspace, ..Request::new("doctor", purpose) };
+        let prepared = Prepared::gather(setup, request).await?;
+        let session = Session::start(prepared, Reporter::new()).await?;
         Ok(((session, folder), "starts".into()))
     };
     let (session, folder) = checks.add("container", open.await)?;
     let inside = async |argv: &[&str], doing: &str| {
-        output(&session, argv, doing)
-            .await
-            .map_err(|error| error.suggest("run {}", setup.command("-b")))
+        let outcome = output(&session, argv, doing).await;
+        outcome.map_err(|error| error.suggest("run {}", setup.command("-b")))
     };
-    checks.add_text(
-        "claude",
-        inside(&[claude_names::PROGRAM, "--version"], "Claude Code does not run").await,
-    );
+    let version = inside(&[claude_names::PROGRAM, "--version"], "Claude Code does not run").await;
+    checks.add_text("claude", version);
     let written =
         inside(&["touch", "probe", "/home/claude/probe"], "the workspace or home is not writable")
             .await;

@@ -50,13 +50,10 @@ pub async fn run(args: StatusArgs, host: Host) -> Result<()> {
         Some(_) => "ready",
     };
     let auth = crate::home::settings::spelling(&setup.settings.auth);
+    let inside = format!("at {} inside", plan.workdir.display());
     let rows = [
         ("profile", setup.profile.name.to_string(), profile_reason),
-        (
-            "workspace",
-            choice.folder.display().to_string(),
-            format!("at {} inside", plan.workdir.display()),
-        ),
+        ("workspace", choice.folder.display().to_string(), inside),
         ("engine", report::engine_name(&prepared), engine_reason),
         ("image", setup.profile.image(), image_state.into()),
         ("args", claude_args.line, claude_args.source),
@@ -75,6 +72,6 @@ pub async fn run(args: StatusArgs, host: Host) -> Result<()> {
         (!value.is_empty())
             .then(|| vec![name.into(), format!("{}  {why}", text::printable(&value))])
     };
-    ui::say(ui::table(&rows.into_iter().filter_map(row).collect::<Vec<_>>()));
+    ui::say(ui::table(rows.into_iter().filter_map(row)));
     Ok(())
 }

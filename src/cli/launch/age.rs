@@ -2,8 +2,7 @@
 
 use jiff::Timestamp;
 
-use crate::claude_names;
-use crate::claude_names::PROGRAM;
+use crate::claude_names::{PROGRAM, VERSION_ARGUMENT};
 use crate::prepare::Prepared;
 
 const FRESH_DAYS: i64 = 14;
@@ -13,19 +12,20 @@ const EARLIEST: i64 = 1_735_689_600;
 /// Every build installs the newest Claude Code as its last step, unless the version is pinned.
 pub fn notice(Prepared { setup, plan, image, .. }: &Prepared) -> Option<String> {
     let pinned = setup.settings.build.args.iter().any(|(name, version)| {
-        name.0 == claude_names::VERSION_ARGUMENT
-            && version.starts_with(|c: char| c.is_ascii_digit())
+        name.0 == VERSION_ARGUMENT && version.starts_with(|c: char| c.is_ascii_digit())
     });
-    let planned = plan.container().filter(|_| !pinned)?;
+    if pinned {
+        return None;
+    }
+    let planned = plan.container()?;
     let built = match planned.adaptation.as_ref().and_then(|other| other.claude.as_ref()) {
         Some(copy) => copy.join(PROGRAM).metadata().ok()?.modified().ok()?.try_into().ok()?,
-        None => image.as_ref().filter(|_| !planned.stock_image)?.created?,
+        None if planned.stock_image => return None,
+        None => image.as_ref()?.created?,
     };
     let days = days_old(built, Timestamp::now())?;
-    Some(format!(
-        "The image's Claude Code is {days} days old; `{}` updates it.",
-        setup.command("-b")
-    ))
+    let command = setup.command("-b");
+    Some(format!("The image's Claude Code is {days} days old; `{command}` updates it."))
 }
 
 fn days_old(built: Timestamp, now: Timestamp) -> Option<i64> {

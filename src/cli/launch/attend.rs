@@ -92,10 +92,6 @@ async fn in_this_process(
     reporter.release();
     let closed = signals.unless_interrupted(session.close()).await;
     reporter.done();
-    match closed {
-        Ok(receipt) => ui::receipt(receipt),
-        // The exit code stays Claude's.
-        Err(error) => ui::failure(&error),
-    }
+    ui::receipt_or_failure(closed);
     outcome
 }

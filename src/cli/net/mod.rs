@@ -62,10 +62,10 @@ pub async fn run(args: NetArgs, host: Host) -> Result<u8> {
     match args.command {
         NetCommand::Gateway(gateway) => gateway::run(gateway, setup).await?,
         NetCommand::Log => show_log(&setup, args.json)?,
-        NetCommand::Allow { seen: true, .. } => {
-            add_rules(&setup, &args.file, true, &pick_seen(&setup)?)?
+        NetCommand::Allow { hosts, seen } => {
+            let hosts = if seen { pick_seen(&setup)? } else { hosts };
+            add_rules(&setup, &args.file, true, &hosts)?;
         }
-        NetCommand::Allow { hosts, .. } => add_rules(&setup, &args.file, true, &hosts)?,
         NetCommand::Deny { hosts } => add_rules(&setup, &args.file, false, &hosts)?,
         NetCommand::Check { host } => return check(&setup, &host, args.json),
     }
@@ -103,7 +103,7 @@ fn show_log(setup: &Setup, json: bool) -> Result<()> {
         let project = ui::short_path(&setup.host, entry.project.as_ref());
         vec![ui::local_time(entry.time), verdict.into(), text::printable(&entry.rule()), project]
     };
-    ui::say(ui::table(&entries.iter().map(row).collect::<Vec<_>>()));
+    ui::say(ui::table(entries.iter().map(row)));
     Ok(())
 }
 
@@ -113,8 +113,7 @@ fn pick_seen(setup: &Setup) -> Result<Vec<String>> {
     entries.retain(|entry| {
         HostName::parse(&entry.host).is_some_and(|host| !policy.judge(&host, entry.port).allowed())
     });
-    let seen: Vec<_> =
-        entries.iter().map(log::LogEntry::rule).collect::<BTreeSet<_>>().into_iter().collect();
+    let seen = Vec::from_iter(BTreeSet::from_iter(entries.iter().map(log::LogEntry::rule)));
     if seen.is_empty() {
         return Ok(seen);
     }
@@ -182,10 +181,8 @@ fn check(setup: &Setup, typed: &str, json: bool) -> Result<u8> {
             &json!({ "host": host.to_string(), "port": port, "allowed": allowed, "reason": verdict.to_string(), "mode": mode }),
         )?;
     } else {
-        ui::say(format_args!(
-            "{host}:{port} {}: {verdict}",
-            if allowed { "allowed" } else { "blocked" }
-        ));
+        let word = if allowed { "allowed" } else { "blocked" };
+        ui::say(format_args!("{host}:{port} {word}: {verdict}"));
     }
     if mode == NetworkMode::Open {
         ui::note("That is under `--network allowlist`; this profile's mode is open.");

@@ -114,7 +114,7 @@ fn list(checkpoints: &Checkpoints, json: bool) -> Result<()> {
         };
         rows.push(vec![entry.id.to_string(), ui::local_time(entry.started), changed, label]);
     }
-    ui::say(ui::table(&rows));
+    ui::say(ui::table(rows));
     Ok(())
 }
 

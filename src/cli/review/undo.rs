@@ -36,13 +36,12 @@ pub fn run(args: UndoArgs, host: &Host) -> Result<()> {
                 format!("Reverted. `{command}` takes this back.")
             }
             WayBack::Copies(cause, folder) => {
-                let kept = folder.map(|folder| {
-                    format!("\nThe files that it replaced are in {}", ui::short_path(host, &folder))
-                });
-                format!(
-                    "Reverted, with no checkpoint of the undo: {cause}{}",
-                    kept.unwrap_or_default()
-                )
+                let mut said = format!("Reverted, with no checkpoint of the undo: {cause}");
+                if let Some(folder) = folder {
+                    let folder = ui::short_path(host, &folder);
+                    said += &format!("\nThe files that it replaced are in {folder}");
+                }
+                said
             }
             WayBack::NotNeeded => "Reverted.".into(),
         });

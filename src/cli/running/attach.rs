@@ -79,6 +79,6 @@ async fn choose(which: &Which, host: &Host, registry: &Registry) -> Result<Optio
     if offered.is_empty() || !question::at_terminal() {
         return which.choose(host).map(Some);
     }
-    let items: Vec<_> = ui::table(&rows).lines().map(String::from).collect();
+    let items: Vec<_> = ui::table(rows).lines().map(String::from).collect();
     Ok(question::pick_one("Attach to", &items)?.map(|index| offered.swap_remove(index)))
 }

@@ -51,7 +51,7 @@ pub async fn port(args: PortArgs, host: &Host) -> Result<()> {
         let row =
             |(host, inside): (u16, u16)| vec![format!("127.0.0.1:{host}"), inside.to_string()];
         rows.extend(ports.into_iter().map(row));
-        ui::say(ui::table(&rows));
+        ui::say(ui::table(rows));
     }
     Ok(())
 }

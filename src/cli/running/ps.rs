@@ -60,7 +60,7 @@ pub async fn ps(args: &PsArgs, host: &Host) -> Result<()> {
         "NAME PROFILE COMMAND NETWORK STARTED WORKSPACE STATE ATTACHED BRANCH PORTS ASKING";
     let mut rows = vec![titles.split(' ').map(String::from).collect()];
     rows.extend(sessions.iter().map(|session| session.row(host)));
-    ui::say(ui::table(&rows));
+    ui::say(ui::table(rows));
     Ok(())
 }
 

@@ -8,7 +8,7 @@ use tokio::time::timeout;
 use super::Which;
 use crate::cli::ui::{self, Reporter};
 use crate::control::ClientRequest;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::home::Home;
 use crate::host::Host;
 use crate::protocol::{Stream, packet};
@@ -67,10 +67,8 @@ async fn ask(registry: &Registry, session: &SessionRecord) -> Option<Stream> {
 
 /// A launcher that is stopped, as by Ctrl-Z, must run to make the receipt and free the folder.
 fn resume(session: &SessionRecord) {
-    if let Some(pid) = Pid::from_raw(session.launcher as i32)
-        && let Err(cause) = kill_process(pid, Signal::CONT)
-    {
-        tracing::debug!("cannot resume the launcher: {cause}");
+    if let Some(pid) = Pid::from_raw(session.launcher as i32) {
+        kill_process(pid, Signal::CONT).or_log("resume the launcher");
     }
 }
 

@@ -192,11 +192,12 @@ impl AddSecretArgs {
 
 fn add_repositories(entry: &mut Table, names: &[String]) {
     for name in names.iter().cloned().map(Value::from) {
-        let listed = entry.entry("repositories").or_insert(Value::Array(Vec::new())).as_array_mut();
-        listed
-            .filter(|listed| !listed.contains(&name))
-            .into_iter()
-            .for_each(|listed| listed.push(name.clone()));
+        if let Value::Array(listed) =
+            entry.entry("repositories").or_insert(Value::Array(Vec::new()))
+            && !listed.contains(&name)
+        {
+            listed.push(name);
+        }
     }
 }
 

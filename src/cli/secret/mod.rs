@@ -76,11 +76,10 @@ fn list(setup: &Setup, json: bool) -> Result<()> {
             [name.clone(), source.describe(), scope.describe_hosts(), scope.limits.describe()];
         cells.map(|cell| text::printable(&cell)).to_vec()
     };
-    match &secrets.map(row).collect::<Vec<_>>()[..] {
-        [] => {
-            ui::note(format_args!("No secrets. `{} github` adds one.", setup.command("secret add")))
-        }
-        rows => ui::say(ui::table(rows)),
+    if setup.settings.secrets.0.is_empty() {
+        ui::note(format_args!("No secrets. `{} github` adds one.", setup.command("secret add")));
+    } else {
+        ui::say(ui::table(secrets.map(row)));
     }
     Ok(())
 }

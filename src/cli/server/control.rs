@@ -12,12 +12,11 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::cli::ui;
 use crate::error::{Context, Error, Result};
-use crate::files;
 use crate::home::Home;
 use crate::host::Host;
 use crate::server::ServerLog;
 use crate::server::instance::Instance;
-use crate::text;
+use crate::{files, text};
 
 const HEALTH_PATIENCE: Duration = Duration::from_secs(5);
 
@@ -124,7 +123,7 @@ async fn status(instance: &Instance, json: bool) -> Result<()> {
         ("profile", record.profile),
         ("started", ui::local_time(record.started)),
     ];
-    ui::say(ui::table(&rows.map(|(name, value)| vec![name.into(), value])));
+    ui::say(ui::table(rows.map(|(name, value)| vec![name.into(), value])));
     Ok(())
 }
 

@@ -12,7 +12,6 @@ use std::time::Duration;
 use clap::{Args, ValueHint};
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::io::AsyncReadExt;
-use tokio::net::TcpListener;
 
 use self::control::Control;
 use crate::claude::Credential;
@@ -149,13 +148,20 @@ async fn serve(args: ServerArgs, host: Host) -> Result<()> {
         return Err(taken(&instance));
     }
     let listener = gateway::listen(SocketAddr::new(bind, port)).await?;
-    let record = record(&config, &listener)?;
+    let record = InstanceRecord {
+        pid: std::process::id(),
+        address: listener.local_addr()?,
+        profile: config.setup.profile.name.to_string(),
+        openai: config.openai,
+        started: jiff::Timestamp::now(),
+    };
     let _claim = instance.claim(&record)?.ok_or_else(|| taken(&instance))?;
     let log = Arc::new(ServerLog::open(instance.log(), !args.detached)?);
 
-    let boundary = match config.no_container {
-        true => "no container".into(),
-        false => format!("network {}", config.setup.settings.network.mode.name()),
+    let boundary = if config.no_container {
+        "no container".into()
+    } else {
+        format!("network {}", config.setup.settings.network.mode.name())
     };
     ui::note(format_args!("clause: {} · {} · {boundary}", record.profile, credential.describe()));
     if credential.is_subscription() {
@@ -243,16 +249,6 @@ impl ServerArgs {
             setup: self.target.setup(host, overrides)?,
         })
     }
-}
-
-fn record(config: &ServerConfig, listener: &TcpListener) -> Result<InstanceRecord> {
-    Ok(InstanceRecord {
-        pid: std::process::id(),
-        address: listener.local_addr()?,
-        profile: config.setup.profile.name.to_string(),
-        openai: config.openai,
-        started: jiff::Timestamp::now(),
-    })
 }
 
 fn taken(instance: &Instance) -> Error {

@@ -32,11 +32,7 @@ pub async fn run(prepared: Prepared, reporter: Arc<Reporter>) -> Result<u8> {
         second = async { signals.next().await; signals.next().await } => Err(second),
     };
     reporter.done();
-    match closed {
-        Ok(receipt) => ui::receipt(receipt),
-        // The exit code stays Claude's.
-        Err(error) => ui::failure(&error),
-    }
+    ui::receipt_or_failure(closed);
     outcome
 }
 
