@@ -301,13 +301,12 @@ impl Held {
         status: ConversationStatus,
         report: &Report,
         cost_usd: f64,
-    ) -> Result<ConversationRecord> {
+    ) -> Result<()> {
         let record = &mut self.record;
         record.id = report.session_id.as_ref().and_then(|id| id.parse().ok()).or(record.id);
         record.turns += u32::from(report.model_calls > 0);
         record.cost_usd = super::report::rounded(record.cost_usd + cost_usd);
         record.status = status;
-        record.save()?;
-        Ok(self.record)
+        record.save()
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use crate::error::{Context, Error, Result};
-use crate::files::{NamedPath, Untrusted, named};
+use crate::files::{self, NamedPath, Untrusted, named};
 use crate::home::Setup;
 
 pub struct SeededCopy {
@@ -30,14 +30,11 @@ impl SeededCopy {
             let holds = |folder: &Path| folder.starts_with(source.path());
             if holds(&state) || holds(&setup.host.home) || source.path().starts_with(&state) {
                 let path = source.path().display();
-                return Err(Error::new(format!(
-                    "{path} holds your home folder or clause's own files"
-                ))
-                .hint("give --seed a project's folder"));
+                let message = format!("{path} holds your home folder or clause's own files");
+                return Err(Error::new(message).hint("give --seed a project's folder"));
             }
             let copy = Untrusted::open(seed.copy.path())?;
-            let copying = tokio::task::spawn_blocking(move || source.copy_contents_to(&copy));
-            copying.await.map_err(std::io::Error::from)??;
+            files::off_thread(move || source.copy_contents_to(&copy)).await?;
         }
         Ok(seed)
     }

@@ -54,7 +54,7 @@ impl Turn {
         let command = Command { workdir, ..command(session, &options).await? };
         if options.debug {
             let line = shell_words::join(&command.argv);
-            updates.send(Update::Notice(format!("Running {line}"))).await;
+            updates.notice(format!("Running {line}")).await;
         }
         let process = session.spawn(command).await?;
         let driver = Driver::new(process, MAX_LINE_BYTES);
@@ -133,9 +133,8 @@ impl RunningTurn<'_> {
             match value["response"]["response"]["session"]["total_cost_usd"].as_f64() {
                 Some(cost) => self.report.earlier_cost = cost,
                 None => {
-                    self.updates
-                        .notice("This Claude Code counts earlier turns into the cost.")
-                        .await
+                    let notice = "This Claude Code counts earlier turns into the cost.";
+                    self.updates.notice(notice).await;
                 }
             }
             self.send_input();
@@ -165,9 +164,8 @@ impl RunningTurn<'_> {
             StreamEvent::Retry(Retry { attempt, max_retries, status, .. }) => {
                 let what =
                     status.map_or("did not answer".into(), |code| format!("answered {code}"));
-                self.updates
-                    .notice(format!("The API {what}; retry {attempt} of {max_retries}."))
-                    .await;
+                let notice = format!("The API {what}; retry {attempt} of {max_retries}.");
+                self.updates.notice(notice).await;
             }
             StreamEvent::Result(outcome) => self.report.add_result(*outcome, value),
             _ => {}

@@ -118,7 +118,7 @@ impl Cowork<'_> {
             let plan = report.answer().filter(|plan| !plan.trim().is_empty()).ok_or_else(|| {
                 Error::new("Claude's plan is empty").hint("try again, or pass --no-plan")
             })?;
-            self.updates.send(Update::Notice(plan.clone())).await;
+            self.updates.notice(&plan).await;
             self.log.plan = Some(plan);
         }
         let (allowed, mut failure) = (self.rules.retries.saturating_add(1), String::new());
@@ -128,13 +128,11 @@ impl Cowork<'_> {
                 None => return Ok(()),
                 Some(reason) => failure = reason,
             }
-            self.updates.send(Update::Notice(failure.clone())).await;
+            self.updates.notice(&failure).await;
         }
-        Err(Error::new(format!(
-            "the task did not pass in {}",
-            text::count(allowed as usize, "attempt")
-        ))
-        .hint("make the task clearer, or raise --retries"))
+        let attempts = text::count(allowed as usize, "attempt");
+        Err(Error::new(format!("the task did not pass in {attempts}"))
+            .hint("make the task clearer, or raise --retries"))
     }
 
     /// Why it failed, or `None` if it passed.
@@ -212,10 +210,8 @@ impl Cowork<'_> {
         prompt: String,
     ) -> Result<Result<Report>> {
         let options = self.limited(options)?;
-        let turn = Turn {
-            updates: self.updates.clone(),
-            ..Turn::new(options, TurnInput::Verbatim(prompt))
-        };
+        let mut turn = Turn::new(options, TurnInput::Verbatim(prompt));
+        turn.updates = self.updates.clone();
         let index = self.log.turns.len();
         self.log.turns.push((phase, Report::default()));
         let ended = turn.run(self.session, &mut self.log.turns[index].1).await;

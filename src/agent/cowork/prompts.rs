@@ -43,15 +43,13 @@ pub fn execute(task: &str, checks: &[String], plan: &str, failure: &str) -> Stri
          that was changed for the task."
     };
     let checks = checks.join("\n");
-    compose(
-        request,
-        &[
-            ("task", task),
-            ("plan", plan),
-            ("commands_that_must_pass", &checks),
-            ("failure", failure),
-        ],
-    )
+    let sections = [
+        ("task", task),
+        ("plan", plan),
+        ("commands_that_must_pass", &checks),
+        ("failure", failure),
+    ];
+    compose(request, &sections)
 }
 
 pub fn verify(task: &str, checks: &[String], account: &str) -> String {

@@ -152,22 +152,18 @@ impl HeadlessArgs {
         let list = |lists: &[String]| (!lists.is_empty()).then(|| lists.join(","));
         // The flag also beats a mode from the settings, which may be one that skips.
         let asking = self.no_skip_permissions.then_some(PermissionMode::Default);
-        let texts = [
-            ("auth", self.api_key.as_ref().map(|_| "env".into())),
-            ("container.on_create", self.on_create.clone()),
-            ("claude.model", self.model.clone()),
-            ("claude.fallback_model", self.fallback_model.clone()),
-            ("claude.effort", self.effort.as_ref().map(spelling)),
-            (
-                "claude.output",
-                self.output.or(self.json.then_some(OutputFormat::Json)).as_ref().map(spelling),
-            ),
-            ("claude.tools", list(&self.tools)),
-            ("claude.disallowed_tools", list(&self.disallowed_tools)),
-            ("claude.permission_mode", self.permission_mode.or(asking).as_ref().map(spelling)),
-            ("claude.timeout", self.timeout.clone()),
-        ];
-        texts.into_iter().for_each(|(key, text)| overrides.flag(key, text));
+        let output = self.output.or(self.json.then_some(OutputFormat::Json));
+        let mode = self.permission_mode.or(asking);
+        overrides.flag("auth", self.api_key.is_some().then_some("env"));
+        overrides.flag("container.on_create", self.on_create.clone());
+        overrides.flag("claude.model", self.model.clone());
+        overrides.flag("claude.fallback_model", self.fallback_model.clone());
+        overrides.flag("claude.effort", self.effort.as_ref().map(spelling));
+        overrides.flag("claude.output", output.as_ref().map(spelling));
+        overrides.flag("claude.tools", list(&self.tools));
+        overrides.flag("claude.disallowed_tools", list(&self.disallowed_tools));
+        overrides.flag("claude.permission_mode", mode.as_ref().map(spelling));
+        overrides.flag("claude.timeout", self.timeout.clone());
         overrides.flag("claude.max_turns", self.max_turns);
         overrides.flag("claude.max_budget_usd", self.max_budget);
         overrides.flag("claude.verbose", (self.verbose || self.debug).then_some(true));
@@ -213,7 +209,9 @@ impl HeadlessArgs {
             let read = |path: &NamedPath| path.read_text(host, MAX_FILE_BYTES).context(flag);
             file.as_ref().map(read).or(text.clone().map(Ok)).transpose()
         };
-        let object = |flag: &str, given: &String| json_object(host, given).context(flag);
+        let schema = |given: &String| json_object(host, given).context("--json-schema");
+        let server = |given: &String| json_object(host, given).context("--mcp-config");
+        let own_settings = |given: &String| json_object(host, given).context("--settings");
         let folder = |path: &NamedPath| Ok(path.folder(host).context("--add-dir")?.path().into());
         let servers = if self.mcp_config.is_empty() {
             settings.mcp_config.as_slice()
@@ -236,19 +234,9 @@ impl HeadlessArgs {
                 &self.append_system_prompt,
                 &self.append_system_prompt_file,
             )?,
-            json_schema: self
-                .json_schema
-                .as_ref()
-                .map(|given| object("--json-schema", given))
-                .transpose()?,
-            mcp_configs: servers
-                .iter()
-                .map(|given| object("--mcp-config", given))
-                .collect::<Result<_>>()?,
-            settings: self
-                .settings
-                .as_ref()
-                .map_or(Ok(Map::new()), |given| object("--settings", given))?,
+            json_schema: self.json_schema.as_ref().map(schema).transpose()?,
+            mcp_configs: servers.iter().map(server).collect::<Result<_>>()?,
+            settings: self.settings.as_ref().map_or(Ok(Map::new()), own_settings)?,
             add_dirs: self.add_dir.iter().map(folder).collect::<Result<_>>()?,
             thread: Thread {
                 start,

@@ -35,7 +35,7 @@ use crate::observer::Observer;
 use crate::prepare::Prepared;
 use crate::signals::Signals;
 use crate::terminal::OutputWriter;
-use progress::{ProgressView, line_for_stdout};
+use progress::line_for_stdout;
 use task::TaskArgs;
 
 pub struct HeadlessCommand {
@@ -131,15 +131,7 @@ impl Frontend for StdioFrontend<'_> {
     }
 
     async fn show(&self, updates: mpsc::Receiver<Update>) -> Result<()> {
-        let settings = &self.setup.settings.claude;
-        let view = ProgressView {
-            reporter: &*self.reporter,
-            writer: &self.writer,
-            lines: settings.output == OutputFormat::StreamJson,
-            tools: self.shows_tools,
-            logs: settings.verbose,
-        };
-        view.show(updates).await
+        progress::show(self, updates).await
     }
 }
 

@@ -6,11 +6,13 @@ use console::style;
 use serde_json::Value;
 use tokio::sync::mpsc;
 
+use super::StdioFrontend;
 use crate::agent::Update;
+use crate::cli::ui;
 use crate::error::Result;
+use crate::home::settings::OutputFormat;
 use crate::observer::Observer;
 use crate::protocol::packet::Output;
-use crate::terminal::OutputWriter;
 use crate::text;
 
 /// The inputs that say most about a tool call, best first.
@@ -18,52 +20,46 @@ const TELLING: &[&str] =
     &["command", "file_path", "pattern", "url", "query", "skill", "description"];
 const TOOL_WIDTH: usize = 100;
 
-pub struct ProgressView<'a> {
-    pub reporter: &'a dyn Observer,
-    pub writer: &'a OutputWriter,
-    pub lines: bool,
-    pub tools: bool,
-    pub logs: bool,
-}
-
 /// A file or a pipe gets the text as it is.
 pub fn line_for_stdout(line: &str) -> Output {
     let line = if stdout().is_terminal() { text::printable_lines(line) } else { line.into() };
     Output::Stdout((line + "\n").into())
 }
 
-impl ProgressView<'_> {
-    /// Ends with the work, or fails when stdout's reader has left.
-    pub async fn show(&self, mut updates: mpsc::Receiver<Update>) -> Result<()> {
-        // A spinner would be drawn over these.
-        let spinning = !self.lines && !self.logs && console::user_attended_stderr();
-        let spin = || spinning.then(|| self.reporter.progress("Claude is working"));
-        spin();
-        while let Some(update) = updates.recv().await {
-            match update {
-                Update::Line(line) if self.lines => {
-                    self.writer.write(line_for_stdout(&String::from_utf8_lossy(&line))).await?;
-                    self.writer.flush().await?;
-                }
-                Update::Log(bytes) if self.logs => {
-                    self.reporter.output(&text::printable_lines(&String::from_utf8_lossy(&bytes)));
-                }
-                Update::Tool { name, input, from_subagent } if self.tools => {
-                    self.reporter.notice(&tool_line(&name, &input, from_subagent));
-                }
-                Update::Phase(name) => {
-                    self.reporter.done();
-                    let heading =
-                        style(format!("▸ {}", text::printable(&name))).for_stderr().bold();
-                    crate::cli::ui::note(heading);
-                    spin();
-                }
-                Update::Notice(line) => self.reporter.notice(&line),
-                _ => {}
+/// Ends with the work, or fails when stdout's reader has left.
+pub(super) async fn show(
+    frontend: &StdioFrontend<'_>,
+    mut updates: mpsc::Receiver<Update>,
+) -> Result<()> {
+    let StdioFrontend { setup, reporter, writer, shows_tools, .. } = frontend;
+    let shows_lines = setup.settings.claude.output == OutputFormat::StreamJson;
+    let shows_logs = setup.settings.claude.verbose;
+    // A spinner would be drawn over these.
+    let spinning = !shows_lines && !shows_logs && console::user_attended_stderr();
+    let spin = || spinning.then(|| reporter.progress("Claude is working"));
+    spin();
+    while let Some(update) = updates.recv().await {
+        match update {
+            Update::Line(line) if shows_lines => {
+                writer.write(line_for_stdout(&String::from_utf8_lossy(&line))).await?;
+                writer.flush().await?;
             }
+            Update::Log(bytes) if shows_logs => {
+                reporter.output(&text::printable_lines(&String::from_utf8_lossy(&bytes)));
+            }
+            Update::Tool { name, input, from_subagent } if *shows_tools => {
+                reporter.notice(&tool_line(&name, &input, from_subagent));
+            }
+            Update::Phase(name) => {
+                reporter.done();
+                ui::note(style(format!("▸ {}", text::printable(&name))).for_stderr().bold());
+                spin();
+            }
+            Update::Notice(line) => reporter.notice(&line),
+            _ => {}
         }
-        Ok(())
     }
+    Ok(())
 }
 
 fn tool_line(name: &str, input: &Value, from_subagent: bool) -> String {

@@ -7,10 +7,9 @@ use clap::{Args, ValueEnum, ValueHint};
 use crate::agent::TurnInput;
 use crate::cli::piped;
 use crate::error::{Context, Error, Result};
-use crate::files::NamedPath;
+use crate::files::{self, NamedPath};
 use crate::host::Host;
-use crate::terminal;
-use crate::text;
+use crate::{terminal, text};
 
 /// Far above any model's context.
 const MAX_BYTES: u64 = 32 << 20;
@@ -72,8 +71,8 @@ impl TaskArgs {
             Some(path) => {
                 // It may be a pipe.
                 let host = host.clone();
-                let read = move || path.read_text(&host, MAX_BYTES).context("--file");
-                tokio::task::spawn_blocking(read).await.map_err(std::io::Error::from)??
+                files::off_thread(move || path.read_text(&host, MAX_BYTES).context("--file"))
+                    .await?
             }
             None => self.words.join(" "),
         };
