@@ -36,7 +36,11 @@ pub(super) async fn show(
     let shows_logs = setup.settings.claude.verbose;
     // A spinner would be drawn over these.
     let spinning = !shows_lines && !shows_logs && console::user_attended_stderr();
-    let spin = || spinning.then(|| reporter.progress("Claude is working"));
+    let spin = || {
+        if spinning {
+            reporter.progress("Claude is working");
+        }
+    };
     spin();
     while let Some(update) = updates.recv().await {
         match update {

@@ -14,9 +14,10 @@ const MAX_NAMES: usize = 8;
 pub async fn render(import: &Import, prepared: &Prepared, wanted: &ImportRequest) -> String {
     let setup = &prepared.setup;
     let from = ui::short_path(&setup.host, &claude_names::host_folder(&setup.host));
-    let mut lines = vec![match import.changes.is_empty() {
-        true => format!("Profile '{}' has all that can come from {from}.", setup.profile.name),
-        false => format!("From {from} into profile '{}':", setup.profile.name),
+    let mut lines = vec![if import.changes.is_empty() {
+        format!("Profile '{}' has all that can come from {from}.", setup.profile.name)
+    } else {
+        format!("From {from} into profile '{}':", setup.profile.name)
     }];
     let row = |(part, names): (&ImportPart, &std::collections::BTreeSet<String>)| {
         let listed = match (part, names.len()) {
@@ -39,7 +40,9 @@ pub async fn render(import: &Import, prepared: &Prepared, wanted: &ImportRequest
     }
     // Last, so that no other's remedy seems to be theirs.
     remedies.sort_by_key(|(remedy, _)| remedy.is_empty());
-    lines.extend((!remedies.is_empty()).then(|| "\nLeft out:".into()));
+    if !remedies.is_empty() {
+        lines.push("\nLeft out:".into());
+    }
     for (remedy, things) in remedies {
         lines.extend(things.iter().map(|what| format!("  {}", text::printable(what))));
         lines.extend(remedy.lines().map(|line| format!("      {line}")));
@@ -47,7 +50,9 @@ pub async fn render(import: &Import, prepared: &Prepared, wanted: &ImportRequest
     lines.extend(passing_inside(import, setup));
 
     let unmet = needs::unmet(&|path| import.file_after(setup, path), prepared, wanted).await;
-    lines.extend((!unmet.is_empty()).then(|| "\nStill needed:".into()));
+    if !unmet.is_empty() {
+        lines.push("\nStill needed:".into());
+    }
     for needs::Unmet { detail, fix } in unmet {
         lines.extend([format!("  {detail}"), format!("      {fix}")]);
     }
