@@ -41,11 +41,8 @@ impl GatewayState {
                 self.serve_http(HttpService::Broker, stream).await;
             }
             Channel::Service(place) => {
-                self.services
-                    .get(usize::from(place))?
-                    .as_ref()?
-                    .serve(stream, &self.notices)
-                    .await?;
+                let service = self.services.get(usize::from(place))?.as_ref()?;
+                service.serve(stream, &self.notices).await?;
             }
             Channel::Secret(port) => self.secrets.clone()?.serve(stream, port, None).await?,
             Channel::Lookup(name) => self.answer_lookup(&name, stream).await?,

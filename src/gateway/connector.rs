@@ -1,49 +1,76 @@
-//! Lets hyper-util's pooling client dial one target through [`Upstream`].
+//! Lets hyper-util's pooling client use connections that the gateway dials.
 
 use std::io;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use hyper::Uri;
 use hyper::rt::{Read, ReadBufCursor, Write};
 use hyper_util::client::legacy::connect::{Connected, Connection};
-use hyper_util::rt::TokioIo;
+use hyper_util::client::legacy::{Builder, Client};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 
 use super::Upstream;
 use super::http::{Io, Style, UriTarget};
 use super::upstream::DialRoute;
 use crate::error::{Error, Result};
 
+const MAX_IDLE_CONNECTIONS: usize = 16;
+
+type Dialling = BoxFuture<'static, Result<PooledConnection>>;
+
+pub fn pooling_client(idle_timeout: Duration) -> Builder {
+    let mut builder = Client::builder(TokioExecutor::new());
+    builder.pool_timer(TokioTimer::new()).pool_idle_timeout(idle_timeout);
+    builder.pool_max_idle_per_host(MAX_IDLE_CONNECTIONS);
+    builder
+}
+
+/// Dials one target, whatever URI a request names.
 #[derive(Clone)]
-pub struct Connector {
-    pub upstream: Upstream,
-    pub target: UriTarget,
+pub struct Connector(Arc<dyn Fn() -> Dialling + Send + Sync>);
+
+impl Connector {
+    pub fn new<F>(dial: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<PooledConnection>> + Send + 'static,
+    {
+        Self(Arc::new(move || Box::pin(dial())))
+    }
+
+    /// Takes any address of the target, so the target must be one that the host chose.
+    pub fn to(upstream: Upstream, target: UriTarget) -> Self {
+        Self::new(move || connect(upstream.clone(), target.clone()))
+    }
 }
 
 impl tower_service::Service<Uri> for Connector {
     type Response = PooledConnection;
     type Error = Error;
-    type Future = BoxFuture<'static, Result<PooledConnection>>;
+    type Future = Dialling;
 
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<()>> {
         Poll::Ready(Ok(()))
     }
 
-    fn call(&mut self, _: Uri) -> Self::Future {
-        let Self { upstream, target } = self.clone();
-        Box::pin(async move {
-            let route = match upstream.proxy_for(&target) {
-                Some(proxy) => DialRoute::Proxy(proxy),
-                None => DialRoute::Direct(upstream.resolve(&target.host).await?),
-            };
-            Ok(PooledConnection {
-                io: TokioIo::new(upstream.connect(&target, &route).await?.io),
-                ends_at_proxy: matches!(route, DialRoute::Proxy(_)) && target.style == Style::Http,
-                is_http2: false,
-            })
-        })
+    fn call(&mut self, _: Uri) -> Dialling {
+        (self.0)()
     }
+}
+
+async fn connect(upstream: Upstream, target: UriTarget) -> Result<PooledConnection> {
+    let route = match upstream.proxy_for(&target) {
+        Some(proxy) => DialRoute::Proxy(proxy),
+        None => DialRoute::Direct(upstream.resolve(&target.host).await?),
+    };
+    Ok(PooledConnection {
+        io: TokioIo::new(upstream.connect(&target, &route).await?.io),
+        ends_at_proxy: matches!(route, DialRoute::Proxy(_)) && target.style == Style::Http,
+        is_http2: false,
+    })
 }
 
 pub struct PooledConnection {

@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::MAX_CONNECTIONS;
 use super::notices::Notices;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::protocol::guest::{BROKER_PORT, EDITOR_PORT, GuestRequest, PROXY_PORT};
 use crate::protocol::{Link, accept_patiently, join, packet};
 
@@ -93,7 +93,8 @@ impl Forwards {
         let _accepting = AbortOnDropHandle::new(tokio::spawn(async move {
             loop {
                 let (socket, _) = accept_patiently(|| listener.accept()).await;
-                socket.set_nodelay(true).ok();
+                socket.set_nodelay(true).or_log("turn off a forwarded connection's delay");
+                // This fails only once the forwards are dropped, which ends this task too.
                 arrived.send((socket, container)).await.ok();
             }
         }));
@@ -119,11 +120,15 @@ impl Forwards {
                 }
             }
         };
-        tokio::join!(carry, self.follow_guest(link, notices));
+        if self.auto {
+            tokio::join!(carry, self.follow_guest(link, notices));
+        } else {
+            carry.await;
+        }
     }
 
     async fn follow_guest(&self, link: &Link, notices: &Notices) -> Option<()> {
-        let mut stream = self.auto.then(|| link.open())?;
+        let mut stream = link.open();
         packet::send(&mut stream, &GuestRequest::WatchPorts).await.ok()?;
         while let Ok(listening) = packet::receive(&mut stream, MAX_LIST_BYTES).await {
             self.follow(listening, notices);

@@ -19,7 +19,8 @@ impl GatewayState {
         if ports.is_empty() {
             proxy.record_refused_name(&host).await;
         }
-        ports.retain(|port| !self.is_forwarded(*port));
+        let forwarded = self.forwarded_inside();
+        ports.retain(|port| !forwarded.contains(port));
         packet::send(&mut stream, &ports).await.ok()
     }
 
@@ -31,9 +32,8 @@ impl GatewayState {
         let mut reported = None;
         while tokio::time::timeout(RULES_INTERVAL, stream.closed()).await.is_err() {
             let mut ports = proxy.policy().await.host_ports();
-            ports.retain(|port, _| !self.is_forwarded(*port));
-            let forwarded: Vec<_> =
-                self.forwards.list().iter().map(|(_, inside)| *inside).collect();
+            let forwarded = self.forwarded_inside();
+            ports.retain(|port, _| !forwarded.contains(port));
             let ports = (ports, forwarded);
             if reported.as_ref() != Some(&ports) {
                 packet::send(&mut stream, &ports).await.ok()?;
@@ -43,8 +43,8 @@ impl GatewayState {
         Some(())
     }
 
-    /// A listener there would keep the user's own server from starting.
-    fn is_forwarded(&self, port: u16) -> bool {
-        self.forwards.list().iter().any(|(_, inside)| *inside == port)
+    /// The guest must not listen at these, or the user's own server could not start there.
+    fn forwarded_inside(&self) -> Vec<u16> {
+        self.forwards.list().into_iter().map(|(_, inside)| inside).collect()
     }
 }

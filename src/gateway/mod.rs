@@ -2,7 +2,7 @@
 //! forwards. Nothing that arrives from the other end is trusted.
 
 mod address;
-pub mod broker;
+mod broker;
 mod channels;
 mod connector;
 mod forwards;
@@ -34,7 +34,6 @@ pub use broker::headers::ExtraHeaders;
 pub use broker::routes::Api;
 pub use broker::turn_limit::{TurnLimit, TurnTally};
 pub use broker::{Broker, BrokerKey};
-pub use http::Listener;
 pub use proxy::Proxy;
 pub use proxy::policy::Policy;
 pub use proxy::reload::Reload;
@@ -47,8 +46,11 @@ use crate::error::Result;
 use crate::home::settings::PortSpec;
 use crate::protocol::{Incoming, Link, accept_patiently};
 use broker::BrokerServer;
+use forwards::Forwards;
+use http::{HttpRequest, HttpResponse, Io, Listener};
 use notices::Notices;
-use proxy::{ProxyServer, questions};
+use proxy::questions::Questions;
+use proxy::{ProxyServer, TunnelSlot};
 use secrets::SecretsServer;
 use services::ServiceServer;
 
@@ -78,7 +80,7 @@ struct GatewayState {
     proxy: Option<ProxyServer>,
     broker: Option<BrokerServer>,
     secrets: Option<Arc<SecretsServer>>,
-    forwards: forwards::Forwards,
+    forwards: Forwards,
     /// They have the same places as in the spec.
     services: Vec<Option<Box<dyn ServiceServer>>>,
     spec: GatewaySpec,
@@ -109,7 +111,7 @@ impl Gateway {
         let trusted = trusted.chain(services::host_ports(&spec.services)).collect();
         let auto = spec.ports.contains(&PortSpec::Auto);
         let shared = GatewayState {
-            forwards: forwards::Forwards::bind(spec.fixed_ports(), auto, trusted)?,
+            forwards: Forwards::bind(spec.fixed_ports(), auto, trusted)?,
             proxy: spec.proxy_with_storage().map(proxy).transpose()?,
             broker,
             secrets,
@@ -184,7 +186,7 @@ impl Gateway {
     }
 
     /// Without a proxy there are none.
-    pub fn questions(&self) -> Arc<questions::Questions> {
+    pub fn questions(&self) -> Arc<Questions> {
         self.shared.proxy.as_ref().map(|proxy| proxy.questions.clone()).unwrap_or_default()
     }
 
@@ -214,10 +216,10 @@ impl Gateway {
 }
 
 impl GatewayState {
-    async fn serve_http(&self, service: HttpService, io: impl http::Io + 'static) {
+    async fn serve_http(&self, service: HttpService, io: impl Io + 'static) {
         let ended = CancellationToken::new();
         let _ends_with_this = ended.clone().drop_guard();
-        let tunnel = proxy::TunnelSlot::default();
+        let tunnel = TunnelSlot::default();
         let respond = service_fn(|request| async {
             Ok::<_, Infallible>(self.respond(service, request, &tunnel, &ended).await)
         });
@@ -238,11 +240,12 @@ impl GatewayState {
     async fn respond(
         &self,
         service: HttpService,
-        request: http::HttpRequest,
-        tunnel: &proxy::TunnelSlot,
+        request: HttpRequest,
+        tunnel: &TunnelSlot,
         ended: &CancellationToken,
-    ) -> http::HttpResponse {
-        if let Some(secrets) = self.secrets.as_ref().filter(|_| service == HttpService::Proxy)
+    ) -> HttpResponse {
+        if service == HttpService::Proxy
+            && let Some(secrets) = &self.secrets
             && let Some(origin) = secrets.claims(&request)
         {
             return secrets.connect(request, origin, tunnel).await;

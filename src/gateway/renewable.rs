@@ -1,7 +1,7 @@
 //! A value that the host fetches, and fetches again once a server has refused it.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use futures_util::FutureExt;
@@ -19,8 +19,8 @@ type Fetching<T> = Shared<BoxFuture<'static, Result<Arc<T>>>>;
 pub struct Renewable<T> {
     fetch: Box<dyn Fn() -> BoxFuture<'static, Result<T>> + Send + Sync>,
     /// The latest fetches, and when each began.
-    recent: std::sync::Mutex<VecDeque<(Instant, Fetching<T>)>>,
-    last_good: std::sync::Mutex<Option<Arc<T>>>,
+    recent: Mutex<VecDeque<(Instant, Fetching<T>)>>,
+    last_good: Mutex<Option<Arc<T>>>,
 }
 
 impl<T: Send + Sync + 'static> Renewable<T> {
@@ -29,11 +29,8 @@ impl<T: Send + Sync + 'static> Renewable<T> {
     where
         F: Future<Output = Result<T>> + Send + 'static,
     {
-        Self {
-            fetch: Box::new(move || fetch().boxed()),
-            recent: Default::default(),
-            last_good: Default::default(),
-        }
+        let fetch = Box::new(move || fetch().boxed());
+        Self { fetch, recent: Mutex::default(), last_good: Mutex::default() }
     }
 
     /// The latest value. If the last fetch failed, it is tried again, and the value before it serves
@@ -52,9 +49,11 @@ impl<T: Send + Sync + 'static> Renewable<T> {
     fn latest(&self, stale: Option<&Arc<T>>) -> Fetching<T> {
         let mut recent = self.recent.lock().unwrap();
         if let Some((_, last)) = recent.back() {
-            let serves = last.peek().is_none_or(|fetched| {
-                fetched.as_ref().is_ok_and(|value| stale.is_none_or(|old| !Arc::ptr_eq(old, value)))
-            });
+            let serves = match last.peek() {
+                None => true,
+                Some(Ok(value)) => stale.is_none_or(|old| !Arc::ptr_eq(old, value)),
+                Some(Err(_)) => false,
+            };
             if serves || (recent.len() == MAX_FETCHES && recent[0].0.elapsed() < WINDOW) {
                 return last.clone();
             }

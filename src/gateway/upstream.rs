@@ -107,10 +107,11 @@ impl Upstream {
         let (resolver, name) = (self.resolver.clone(), host.to_string());
         let (answer, answered) = oneshot::channel();
         std::thread::Builder::new().spawn(move || {
+            // If the caller has left, nobody needs the answer.
             answer.send(resolver(&name)).ok();
             drop(place);
         })?;
-        let addresses = answered.await.map_err(|error| root_cause(&error))??;
+        let addresses = answered.await.map_err(root_cause)??;
         if addresses.is_empty() { Err(Error::new("it has no address")) } else { Ok(addresses) }
     }
 
@@ -122,7 +123,9 @@ impl Upstream {
         let connecting = async {
             let mut link = match route {
                 DialRoute::Direct(addresses) => {
-                    UpstreamConnection::direct(dial(addresses, target.port).await?)
+                    let socket = dial(addresses, target.port).await?;
+                    let address = socket.peer_addr().ok().map(|peer| peer.ip());
+                    UpstreamConnection { io: Box::new(socket), address }
                 }
                 DialRoute::Proxy(proxy) => (self.connect_through(proxy, target).await)
                     .context(format_args!("through the proxy {}", proxy.uri()))?,
@@ -165,13 +168,13 @@ impl Upstream {
         let load = || async {
             let pem = self.extra_ca_pem.clone();
             let loading = tokio::task::spawn_blocking(move || tls_config(&pem));
-            loading.await.map_err(|error| root_cause(&error))?
+            loading.await.map_err(root_cause)?
         };
         let name = match host {
             HostName::Name(name) => ServerName::try_from(name.clone()),
             HostName::Address(address) => Ok(ServerName::from(*address)),
         };
-        let name = name.map_err(|error| root_cause(&error))?;
+        let name = name.map_err(root_cause)?;
         let mut config = self.tls.get_or_try_init(load).await?.clone();
         config.alpn_protocols = protocols.iter().map(|name| name.as_bytes().into()).collect();
         Ok(TlsConnector::from(Arc::new(config)).connect(name, io).await?)
@@ -189,19 +192,15 @@ pub struct UpstreamConnection {
     pub address: Option<IpAddr>,
 }
 
-impl UpstreamConnection {
-    fn direct(socket: TcpStream) -> Self {
-        Self { address: socket.peer_addr().ok().map(|peer| peer.ip()), io: Box::new(socket) }
-    }
-}
-
 /// Connects to whichever of these addresses answers first.
 pub async fn dial(addresses: &[IpAddr], port: u16) -> io::Result<TcpStream> {
     let mut untried = addresses.iter();
     let mut attempts = FuturesUnordered::new();
     let mut first_failure = None;
     loop {
-        attempts.extend(untried.next().map(|address| TcpStream::connect((*address, port))));
+        if let Some(address) = untried.next() {
+            attempts.push(TcpStream::connect((*address, port)));
+        }
         match timeout(HEAD_START, attempts.next()).await {
             Ok(Some(Ok(socket))) => return socket.set_nodelay(true).map(|()| socket),
             Ok(Some(Err(failure))) => first_failure = first_failure.or(Some(failure)),
@@ -221,18 +220,17 @@ async fn tunnel(
     if let Some(credentials) = credentials {
         request = request.header(PROXY_AUTHORIZATION, credentials);
     }
-    let request = request.body(Empty::<Bytes>::new()).map_err(|error| root_cause(&error))?;
-    let failed = |error: hyper::Error| root_cause(&error);
+    let request = request.body(Empty::<Bytes>::new()).map_err(root_cause)?;
     let (mut sender, connection) =
-        hyper::client::conn::http1::handshake(TokioIo::new(io)).await.map_err(failed)?;
+        hyper::client::conn::http1::handshake(TokioIo::new(io)).await.map_err(root_cause)?;
     let asking = async move {
-        let response = sender.send_request(request).await.map_err(failed)?;
+        let response = sender.send_request(request).await.map_err(root_cause)?;
         if !response.status().is_success() {
             return Err(Error::new(format!("it answered {}", response.status())));
         }
-        hyper::upgrade::on(response).await.map_err(failed)
+        hyper::upgrade::on(response).await.map_err(root_cause)
     };
-    let driving = connection.with_upgrades().map_err(failed).boxed();
+    let driving = connection.with_upgrades().map_err(root_cause).boxed();
     let (upgraded, ()) = tokio::try_join!(asking, driving)?;
     Ok(Box::new(TokioIo::new(upgraded)))
 }
@@ -258,7 +256,7 @@ fn tls_config(extra_ca_pem: &str) -> Result<ClientConfig> {
     roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
     Ok(ClientConfig::builder_with_provider(cryptography())
         .with_safe_default_protocol_versions()
-        .map_err(|error| root_cause(&error))?
+        .map_err(root_cause)?
         .with_root_certificates(roots)
         .with_no_client_auth())
 }

@@ -34,17 +34,20 @@ impl Added {
     pub fn new(broker: &Broker, grant: &ProviderGrant) -> Result<Self> {
         let secrets = grant.secrets().into_iter().map(String::from).collect();
         let mut added = Self { headers: HeaderMap::new(), secrets };
-        let fixed = match &broker.key {
-            BrokerKey::Fixed(secret) => Some(secret),
-            BrokerKey::Renewed(_) => None,
-        };
-        fixed.map_or(Ok(()), |secret| added.credential(broker.api, secret))?;
-        grant.key.iter().try_for_each(|key| added.credential(Api::AnthropicKey, key))?;
+        let mut bearer = grant.bearer.as_ref().or(broker.extra.bearer.as_ref());
+        if let BrokerKey::Fixed(secret) = &broker.key {
+            added.credential(broker.api, secret)?;
+            if broker.api == Api::AnthropicBearer {
+                bearer = Some(secret);
+            }
+        }
+        if let Some(key) = &grant.key {
+            added.credential(Api::AnthropicKey, key)?;
+        }
         if let Some(lines) = &broker.extra.custom {
             added.custom(lines.expose_secret())?;
         }
-        let own = fixed.filter(|_| broker.api == Api::AnthropicBearer).or(grant.bearer.as_ref());
-        if let Some(token) = own.or(broker.extra.bearer.as_ref()) {
+        if let Some(token) = bearer {
             added.credential(Api::AnthropicBearer, token)?;
         }
         http::strip_hop_headers(&mut added.headers);

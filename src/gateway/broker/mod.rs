@@ -15,13 +15,12 @@ use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode, Uri, Version};
 use hyper_util::client::legacy::Client;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
 use secrecy::SecretString;
 use serde_json::json;
 use subtle::ConstantTimeEq;
 use tokio::sync::Semaphore;
 
-use super::connector::Connector;
+use super::connector::{Connector, pooling_client};
 use super::http::{self, DecodedBody, HttpRequest, HttpResponse, Style, UriTarget, root_cause};
 use super::notices::Notices;
 use super::{Renewable, Upstream};
@@ -35,7 +34,6 @@ const MAX_ERROR_BYTES: usize = 1 << 20;
 /// For a request that is held whole, and for all such requests at once.
 const MAX_BODY_BYTES: usize = 64 << 20;
 const MAX_HELD_BYTES: usize = 4 * MAX_BODY_BYTES;
-const MAX_IDLE_CONNECTIONS: usize = 16;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(90);
 /// Headers that would make a server act on another route than the one that was checked.
 pub const REROUTING: [&str; 5] = [
@@ -93,14 +91,59 @@ impl BrokerTarget {
             Error::new("the model API's base URL is not valid")
                 .hint("write it as https://HOST[:PORT][/PATH], with no user name or query")
         })?;
-        let proxy = upstream.proxy_for(&target).filter(|_| target.style == Style::Http);
-        let proxy_credentials = proxy.and_then(|proxy| proxy.basic_auth().cloned());
-        let client = Client::builder(TokioExecutor::new())
-            .pool_timer(TokioTimer::new())
-            .pool_idle_timeout(IDLE_TIMEOUT)
-            .pool_max_idle_per_host(MAX_IDLE_CONNECTIONS)
-            .build(Connector { upstream: upstream.clone(), target: target.clone() });
+        let proxy_credentials = match upstream.proxy_for(&target) {
+            Some(proxy) if target.style == Style::Http => proxy.basic_auth().cloned(),
+            _ => None,
+        };
+        let connector = Connector::to(upstream.clone(), target.clone());
+        let client = pooling_client(IDLE_TIMEOUT).build(connector);
         Ok(Self { path: path.clone(), base, target, proxy_credentials, client })
+    }
+
+    async fn send(&self, mut head: Parts, body: BrokerBody, added: &Added) -> HttpResponse {
+        head.headers.extend(added.headers.clone());
+        if let Some(credentials) = &self.proxy_credentials {
+            head.headers.insert(header::PROXY_AUTHORIZATION, credentials.clone());
+        }
+        let response = match self.client.request(hyper::Request::from_parts(head, body)).await {
+            Ok(response) => response,
+            Err(error) => {
+                let message = format!("cannot reach {}: {}", self.target, root_cause(error));
+                return api_error(StatusCode::BAD_GATEWAY, "api_error", &added.redact(&message));
+            }
+        };
+        let (head, body) = response.into_parts();
+        let mut headers = head.headers;
+        http::strip_hop_headers(&mut headers);
+        headers.remove(header::SET_COOKIE);
+        for value in headers.values_mut() {
+            if let Ok(redacted) = added.redact(&String::from_utf8_lossy(value.as_bytes())).parse() {
+                *value = redacted;
+            }
+        }
+        let mut response = if head.status.is_success() {
+            HttpResponse::new(Either::Left(body))
+        } else {
+            // Some servers quote the key that they refuse.
+            let text = match DecodedBody::new(&mut headers, body) {
+                Some(body) => body.collect(MAX_ERROR_BYTES).await,
+                None => None,
+            };
+            match text {
+                Some(text) => {
+                    http::whole(head.status, added.redact(&String::from_utf8_lossy(&text)))
+                }
+                None => {
+                    let message = format!("{} sent an error that cannot be read", self.target);
+                    let stand_in = api_error(head.status, "api_error", &message);
+                    headers.extend(stand_in.headers().clone());
+                    stand_in
+                }
+            }
+        };
+        *response.status_mut() = head.status;
+        *response.headers_mut() = headers;
+        response
     }
 }
 
@@ -144,7 +187,7 @@ impl BrokerServer {
         let counts_tokens =
             ["/count_tokens", ":countTokens"].iter().any(|end| uri.path().ends_with(end));
         let calls_model = request.method() == Method::POST && !counts_tokens;
-        let turn_limit = self.broker.turn_limit.as_ref().filter(|_| calls_model);
+        let turn_limit = if calls_model { self.broker.turn_limit.as_ref() } else { None };
         if turn_limit.is_some_and(|turn_limit| !turn_limit.admit()) {
             let message = "a sealed call has only one turn";
             return api_error(StatusCode::BAD_REQUEST, "invalid_request_error", message);
@@ -250,59 +293,10 @@ fn clean(head: &mut Parts, uri: Uri) {
     }
 }
 
-impl BrokerTarget {
-    async fn send(&self, mut head: Parts, body: BrokerBody, added: &Added) -> HttpResponse {
-        head.headers.extend(added.headers.clone());
-        if let Some(credentials) = &self.proxy_credentials {
-            head.headers.insert(header::PROXY_AUTHORIZATION, credentials.clone());
-        }
-        let response = match self.client.request(hyper::Request::from_parts(head, body)).await {
-            Ok(response) => response,
-            Err(error) => {
-                let message = format!("cannot reach {}: {}", self.target, root_cause(&error));
-                return api_error(StatusCode::BAD_GATEWAY, "api_error", &added.redact(&message));
-            }
-        };
-        let (head, body) = response.into_parts();
-        let mut headers = head.headers;
-        http::strip_hop_headers(&mut headers);
-        headers.remove(header::SET_COOKIE);
-        for value in headers.values_mut() {
-            if let Ok(redacted) = added.redact(&String::from_utf8_lossy(value.as_bytes())).parse() {
-                *value = redacted;
-            }
-        }
-        let mut response = if head.status.is_success() {
-            HttpResponse::new(Either::Left(body))
-        } else {
-            // Some servers quote the key that they refuse.
-            let text = match DecodedBody::new(&mut headers, body) {
-                Some(body) => body.collect(MAX_ERROR_BYTES).await,
-                None => None,
-            };
-            match text {
-                Some(text) => {
-                    http::whole(head.status, added.redact(&String::from_utf8_lossy(&text)))
-                }
-                None => {
-                    let message = format!("{} sent an error that cannot be read", self.target);
-                    let stand_in = api_error(head.status, "api_error", &message);
-                    headers.extend(stand_in.headers().clone());
-                    stand_in
-                }
-            }
-        };
-        *response.status_mut() = head.status;
-        *response.headers_mut() = headers;
-        response
-    }
-}
-
 /// In a shape that the clients of all three providers print.
 fn api_error(status: StatusCode, kind: &str, message: &str) -> HttpResponse {
     let error = json!({ "type": kind, "message": format!("clause: {message}") });
     let mut response = http::whole(status, json!({ "type": "error", "error": error }).to_string());
-    let json = HeaderValue::from_static("application/json");
-    response.headers_mut().insert(header::CONTENT_TYPE, json);
+    response.headers_mut().insert(header::CONTENT_TYPE, http::JSON);
     response
 }

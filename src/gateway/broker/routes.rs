@@ -64,13 +64,9 @@ impl Api {
             (Self::OpenAi, "POST", ["chat", "completions"]) => true,
             (Self::OpenAi, method, route) => lists_models(method, route),
             (Self::Gemini, "POST", ["v1" | "v1beta", "models", call]) => {
-                call.split_once(':').is_some_and(|(model, verb)| {
-                    is_model(model)
-                        && matches!(
-                            verb,
-                            "generateContent" | "streamGenerateContent" | "countTokens"
-                        )
-                })
+                let (model, verb) = call.split_once(':')?;
+                is_model(model)
+                    && matches!(verb, "generateContent" | "streamGenerateContent" | "countTokens")
             }
             (Self::Gemini, method, ["v1" | "v1beta", route @ ..]) => lists_models(method, route),
             (Self::Bedrock, "POST", ["model", model, call]) => {
@@ -83,14 +79,17 @@ impl Api {
                 Self::Vertex,
                 "POST",
                 ["projects", _, "locations", _, "publishers", "anthropic", "models", call],
-            ) => call.split_once(':').is_some_and(|(model, verb)| {
+            ) => {
+                let (model, verb) = call.split_once(':')?;
                 is_model(&model.replace('@', ""))
                     && matches!(verb, "rawPredict" | "streamRawPredict")
-            }),
+            }
             _ => false,
         };
-        let prefix = prefix.trim_end_matches('/');
-        let prefix = prefix.strip_suffix("/v1").filter(|_| versioned).unwrap_or(prefix);
+        let mut prefix = prefix.trim_end_matches('/');
+        if versioned {
+            prefix = prefix.strip_suffix("/v1").unwrap_or(prefix);
+        }
         allowed.then(|| format!("{prefix}{path}"))
     }
 }

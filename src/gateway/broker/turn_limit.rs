@@ -25,6 +25,7 @@ impl TurnLimit {
     }
 
     pub async fn wait_for(&self, condition: impl FnMut(&TurnTally) -> bool) {
+        // This cannot fail, since `self` holds the sender.
         self.0.subscribe().wait_for(condition).await.ok();
     }
 

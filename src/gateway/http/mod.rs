@@ -5,12 +5,12 @@ mod decoded;
 use std::fmt;
 
 use bytes::Bytes;
-use http_body_util::{Either, Full};
+use http_body_util::{BodyExt, Either, Full};
 use hyper::body::Incoming;
 use hyper::ext::ReasonPhrase;
 use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::{StatusCode, Uri};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional_with_sizes};
 use tokio::net::{TcpListener, UnixListener};
 
 pub use self::decoded::{DecodedBody, accept_readable_only};
@@ -19,6 +19,7 @@ use crate::home::settings::HostName;
 use crate::text;
 
 const COPY_BYTES: usize = 64 << 10;
+pub const JSON: HeaderValue = HeaderValue::from_static("application/json");
 
 pub type HttpRequest = hyper::Request<Incoming>;
 pub type HttpResponse = hyper::Response<Either<Incoming, Full<Bytes>>>;
@@ -26,9 +27,12 @@ pub type HttpResponse = hyper::Response<Either<Incoming, Full<Bytes>>>;
 /// `None` if it breaks off or is over `limit`. One buffer, since a list of tiny frames costs far more.
 pub async fn collect(mut body: Incoming, limit: usize) -> Option<Bytes> {
     let mut whole = Vec::new();
-    while let Some(frame) = http_body_util::BodyExt::frame(&mut body).await {
+    while let Some(frame) = body.frame().await {
         let data = frame.ok()?.into_data().unwrap_or_default();
-        (whole.len() + data.len() <= limit).then(|| whole.extend_from_slice(&data))?;
+        if whole.len() + data.len() > limit {
+            return None;
+        }
+        whole.extend_from_slice(&data);
     }
     Some(whole.into())
 }
@@ -69,9 +73,8 @@ impl Listener {
 
 /// Copies both ways until both have ended, passing on the end of each.
 pub async fn join(mut left: impl Io, mut right: impl Io) {
-    tokio::io::copy_bidirectional_with_sizes(&mut left, &mut right, COPY_BYTES, COPY_BYTES)
-        .await
-        .ok();
+    // Either side may hang up at any time, and the other learns of it when both are dropped.
+    copy_bidirectional_with_sizes(&mut left, &mut right, COPY_BYTES, COPY_BYTES).await.ok();
 }
 
 /// Where a URI leads.
@@ -156,9 +159,10 @@ pub fn strip_hop_headers(headers: &mut HeaderMap) {
 }
 
 /// hyper's errors keep what happened in their sources.
-pub fn root_cause(mut error: &dyn std::error::Error) -> Error {
-    while let Some(source) = error.source() {
-        error = source;
+pub fn root_cause(error: impl std::error::Error) -> Error {
+    let mut cause: &dyn std::error::Error = &error;
+    while let Some(source) = cause.source() {
+        cause = source;
     }
-    Error::new(error.to_string())
+    Error::new(cause.to_string())
 }

@@ -75,7 +75,9 @@ pub struct NetLogWriter {
 impl NetLogWriter {
     /// Fails now if the file cannot be written.
     pub fn open(path: PathBuf, project: &str, notices: &Notices) -> Result<Self> {
-        path.parent().map(files::create_private_dir).transpose()?;
+        if let Some(folder) = path.parent() {
+            files::create_private_dir(folder)?;
+        }
         open_to_append(&path)?;
         let (queue, queued) = mpsc::sync_channel(MAX_QUEUED);
         let (project, written) = (text::printable(project), Mutex::default());
@@ -112,6 +114,7 @@ impl NetLogWriter {
                 self.notices.once("the network log is incomplete: writing it has stalled".into());
             }
         }
+        // A slow disk must not hold the connection up, so running out of time is no failure.
         async { drop(tokio::time::timeout(PATIENCE, wait).await) }
     }
 }

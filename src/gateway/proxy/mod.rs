@@ -9,7 +9,6 @@ pub mod questions;
 pub mod reload;
 
 use std::collections::BTreeSet;
-use std::net::IpAddr;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -29,6 +28,7 @@ use super::notices::Notices;
 use super::upstream::{DialRoute, UpstreamConnection};
 use crate::error::{Error, Result};
 use crate::home::settings::{HostName, NetworkMode};
+use log::NetLogWriter;
 use policy::{Policy, Verdict, rule_for};
 use questions::{MissingRule, Questions, WAIT_LIMIT, widened};
 use reload::{LiveRules, Reload};
@@ -55,7 +55,7 @@ pub struct ProxyServer {
     rules: Arc<LiveRules>,
     upstream: Upstream,
     allow_command: String,
-    log: Option<log::NetLogWriter>,
+    log: Option<NetLogWriter>,
     blocked: Mutex<Vec<String>>,
     pub questions: Arc<Questions>,
 }
@@ -78,9 +78,9 @@ impl ProxyServer {
         notices: &Notices,
         ended: &CancellationToken,
     ) -> Result<Self> {
+        let log = proxy.log.map(|path| NetLogWriter::open(path, &proxy.project, notices));
         Ok(Self {
-            log: (proxy.log.map(|path| log::NetLogWriter::open(path, &proxy.project, notices)))
-                .transpose()?,
+            log: log.transpose()?,
             rules: LiveRules::start(proxy.policy, proxy.reload, notices.clone(), ended),
             upstream: upstream.clone(),
             allow_command: proxy.allow_command,
@@ -155,9 +155,10 @@ impl ProxyServer {
     ) -> Result<HttpResponse, Failure> {
         let (route, grants) = self.admit(target).await?;
         let UpstreamConnection { io, address } = self.upstream.connect(target, &route).await?;
-        let judged = target.clone();
-        let allowed = (self.rules.clone())
-            .hold_while(move |policy| judge(&widened(policy, &grants), &judged, address).allowed());
+        let (host, port) = (target.host.clone(), target.port);
+        let allowed = self.rules.clone().hold_while(move |policy| {
+            widened(policy, &grants).judge_known(&host, port, address).allowed()
+        });
         if target.style == Style::Tunnel {
             let copying = async {
                 if let Ok(client) = hyper::upgrade::on(request).await {
@@ -168,14 +169,13 @@ impl ProxyServer {
             return Ok(http::whole(StatusCode::OK, ""));
         }
 
-        let failed = |error: hyper::Error| root_cause(&error);
         let (mut sender, connection) = (http1::Builder::new().preserve_header_case(true))
             .handshake(TokioIo::new(io))
             .await
-            .map_err(failed)?;
+            .map_err(root_cause)?;
         tokio::spawn(ended.clone().run_until_cancelled_owned(until(allowed, connection)));
         let request = onward(request, target, &route)?;
-        let mut response = sender.send_request(request).await.map_err(failed)?;
+        let mut response = sender.send_request(request).await.map_err(root_cause)?;
         http::strip_hop_headers(response.headers_mut());
         Ok(response.map(Either::Left))
     }
@@ -186,9 +186,15 @@ impl ProxyServer {
         let mut grants = self.questions.granted(host, port);
         loop {
             let policy = self.rules.current().await;
-            let mut attempt = Attempt { log: self.log.as_ref(), target };
+            // A client must not be able to hide a lookup by hanging up during it.
+            let hang_up = OnHangUp::new(|| {
+                if let Some(log) = &self.log {
+                    drop(log.record(host, port, true));
+                }
+            });
             let route = self.route(&widened(&policy, &grants), target).await;
-            if let Some(log) = attempt.log.take() {
+            hang_up.dismiss();
+            if let Some(log) = &self.log {
                 log.record(host, port, !matches!(route, Err(Failure::Refused(_)))).await;
             }
             let Err(Failure::Refused(verdict)) = route else {
@@ -203,25 +209,28 @@ impl ProxyServer {
                 self.questions.granted(host, port).contains(&need) && !grants.contains(&need);
             let deadline = (policy.mode == NetworkMode::Ask).then_some(deadline);
             let answer = async { lately || self.questions.ask(&need, deadline).await };
-            let unchanged =
-                |now: &Policy| judge(&widened(now, &grants), target, need.address) == verdict;
-            let mut unanswered = Unanswered { proxy: Some(self), target };
+            let unchanged = |now: &Policy| {
+                widened(now, &grants).judge_known(host, port, need.address) == verdict
+            };
+            // The host goes on the receipt if its client gives up before the user answers.
+            let hang_up = OnHangUp::new(|| self.note_blocked(rule_for(host, port)));
             let allowed = tokio::select! {
                 biased;
                 allowed = answer => Some(allowed),
                 () = self.rules.clone().hold_while(unchanged) => None,
             };
-            unanswered.proxy.take();
+            hang_up.dismiss();
             match allowed {
                 Some(true) => grants.push(need),
                 Some(false) => return Err(Failure::Refused(verdict)),
+                // The rules have changed, so it is judged again.
                 None => {}
             }
         }
     }
 
     async fn route(&self, policy: &Policy, target: &UriTarget) -> Result<DialRoute, Failure> {
-        let check = |address| match judge(policy, target, address) {
+        let check = |address| match policy.judge_known(&target.host, target.port, address) {
             verdict if verdict.allowed() => Ok(()),
             verdict => Err(Failure::Refused(verdict)),
         };
@@ -253,38 +262,24 @@ impl ProxyServer {
     }
 }
 
-/// Logs if it is dropped early, so that a client cannot hide a lookup by hanging up during it.
-struct Attempt<'a> {
-    log: Option<&'a log::NetLogWriter>,
-    target: &'a UriTarget,
-}
+/// Runs its action if it is dropped before it is dismissed, as it is when a client hangs up.
+struct OnHangUp<F: FnOnce()>(Option<F>);
 
-impl Drop for Attempt<'_> {
-    fn drop(&mut self) {
-        if let Some(log) = self.log {
-            drop(log.record(&self.target.host, self.target.port, true));
-        }
+impl<F: FnOnce()> OnHangUp<F> {
+    fn new(action: F) -> Self {
+        Self(Some(action))
+    }
+
+    fn dismiss(mut self) {
+        self.0 = None;
     }
 }
 
-/// Puts a host on the receipt if its client gives up before the user answers.
-struct Unanswered<'a> {
-    proxy: Option<&'a ProxyServer>,
-    target: &'a UriTarget,
-}
-
-impl Drop for Unanswered<'_> {
+impl<F: FnOnce()> Drop for OnHangUp<F> {
     fn drop(&mut self) {
-        if let Some(proxy) = self.proxy {
-            proxy.note_blocked(rule_for(&self.target.host, self.target.port));
+        if let Some(action) = self.0.take() {
+            action();
         }
-    }
-}
-
-fn judge(policy: &Policy, target: &UriTarget, address: Option<IpAddr>) -> Verdict {
-    match address {
-        Some(address) => policy.judge_address(&target.host, target.port, address),
-        None => policy.judge(&target.host, target.port),
     }
 }
 
@@ -300,14 +295,15 @@ async fn until(end: impl Future, work: impl Future) {
 fn onward(mut request: HttpRequest, target: &UriTarget, route: &DialRoute) -> Result<HttpRequest> {
     // The client's own Host header could name another site at the same address.
     let authority = request.uri().authority().map_or("", |authority| authority.as_str());
-    let host = HeaderValue::from_str(authority).map_err(|error| root_cause(&error))?;
+    let host = HeaderValue::from_str(authority).map_err(root_cause)?;
     http::strip_hop_headers(request.headers_mut());
     request.headers_mut().insert(HOST, host);
     *request.version_mut() = Version::HTTP_11;
     match route {
         DialRoute::Proxy(proxy) if target.style == Style::Http => {
-            let credentials = proxy.basic_auth().map(|value| (PROXY_AUTHORIZATION, value.clone()));
-            request.headers_mut().extend(credentials);
+            if let Some(credentials) = proxy.basic_auth() {
+                request.headers_mut().insert(PROXY_AUTHORIZATION, credentials.clone());
+            }
         }
         _ => {
             let path = request.uri().path_and_query().cloned();

@@ -81,6 +81,14 @@ impl Policy {
         }
     }
 
+    /// Judges a host with its address if that is known, and otherwise alone.
+    pub fn judge_known(&self, host: &HostName, port: u16, address: Option<IpAddr>) -> Verdict {
+        match address {
+            Some(address) => self.judge_address(host, port, address),
+            None => self.judge(host, port),
+        }
+    }
+
     /// The usual ports and those that a rule names, as far as this host is allowed at them.
     pub fn ports_of(&self, host: &HostName) -> BTreeSet<u16> {
         let named = self.allow.iter().filter(|rule| covers(&rule.host, host));

@@ -54,12 +54,12 @@ pub fn widened(policy: &Policy, grants: &[MissingRule]) -> Policy {
     let mut policy = policy.clone();
     for MissingRule { host, port, address, .. } in grants {
         policy.mode = NetworkMode::Audit;
-        let named = address.map(|address| match address::spelt_out(host) {
-            [] => HostName::Address(address),
+        let Some(address) = address else { continue };
+        let named = match address::spelt_out(host) {
+            [] => HostName::Address(*address),
             _ => host.clone(),
-        });
-        let rule = |named| Rule { host: HostPattern::Exact(named), port: Some(*port) };
-        policy.allow.extend(named.map(rule));
+        };
+        policy.allow.push(Rule { host: HostPattern::Exact(named), port: Some(*port) });
     }
     policy
 }
@@ -87,13 +87,16 @@ struct OpenQuestion {
     answer: watch::Sender<bool>,
 }
 
-/// A connection that waits.
-struct WaitingConnection<'a>(Option<watch::Receiver<bool>>, &'a Questions);
+/// When it is dropped, it closes its receiver and only then announces that the list has changed.
+struct WaitingConnection<'a> {
+    answer: Option<watch::Receiver<bool>>,
+    changes: &'a watch::Sender<()>,
+}
 
 impl Drop for WaitingConnection<'_> {
     fn drop(&mut self) {
-        self.0.take();
-        self.1.changes.send_replace(());
+        self.answer = None;
+        self.changes.send_replace(());
     }
 }
 
@@ -140,12 +143,8 @@ impl Questions {
 
     pub fn granted(&self, host: &HostName, port: u16) -> Vec<MissingRule> {
         let state = self.state.lock().unwrap();
-        state
-            .granted
-            .iter()
-            .filter(|need| need.host == *host && need.port == port)
-            .cloned()
-            .collect()
+        let own = state.granted.iter().filter(|need| need.host == *host && need.port == port);
+        own.cloned().collect()
     }
 
     pub fn granted_ports(&self, host: &HostName) -> Vec<u16> {
@@ -168,9 +167,9 @@ impl Questions {
     pub async fn ask(&self, need: &MissingRule, deadline: Option<Instant>) -> bool {
         let wanted = deadline.is_some() && self.is_asking();
         let Some((answer, deadline)) = self.enter(need, wanted).zip(deadline) else { return false };
-        let mut waiting = WaitingConnection(Some(answer), self);
+        let mut waiting = WaitingConnection { answer: Some(answer), changes: &self.changes };
         self.changes.send_replace(());
-        let Some(answer) = &mut waiting.0 else { return false };
+        let Some(answer) = &mut waiting.answer else { return false };
         matches!(tokio::time::timeout_at(deadline, answer.changed()).await, Ok(Ok(())))
             && *answer.borrow()
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::gateway::Policy;
 use crate::gateway::notices::Notices;
 use crate::home::settings::NetworkMode;
@@ -61,13 +61,15 @@ impl LiveRules {
         if self.reload.is_some() {
             // A slow disk must hold up neither the runtime nor more than one other thread.
             let (rules, mut last) = (self.clone(), self.last_load.clone().lock_owned().await);
-            tokio::task::spawn_blocking(move || rules.follow_files(&mut last)).await.ok();
+            let following = tokio::task::spawn_blocking(move || rules.follow_files(&mut last));
+            following.await.or_log("reload the network rules");
         }
         self.policy.borrow().clone()
     }
 
     /// Ends once the rules in force fail this test.
     pub async fn hold_while(self: Arc<Self>, test: impl Fn(&Policy) -> bool) {
+        // This cannot fail, since `self` holds the sender.
         self.policy.subscribe().wait_for(|policy| !test(policy)).await.ok();
     }
 
@@ -78,16 +80,21 @@ impl LiveRules {
         if !changed && !last.failed {
             return;
         }
-        let loaded = (reload.load)().map(|policy| self.policy.send_replace(enforced(policy)));
-        let failure = loaded.err().map(|error| error.message);
-        match (last.failed, &failure) {
-            (true, None) => self.notices.always("the new network rules now apply"),
-            (_, Some(cause)) if changed => {
-                self.notices.always(&format!("keeping the old network rules: {cause}"));
+        let loaded = (reload.load)();
+        let failed = loaded.is_err();
+        match loaded {
+            Ok(policy) => {
+                self.policy.send_replace(enforced(policy));
+                if last.failed {
+                    self.notices.always("the new network rules now apply");
+                }
             }
-            _ => {}
+            Err(error) if changed => {
+                self.notices.always(&format!("keeping the old network rules: {error}"));
+            }
+            Err(_already_told) => {}
         }
-        *last = LastLoad { stamps, failed: failure.is_some() };
+        *last = LastLoad { stamps, failed };
     }
 }
 

@@ -12,6 +12,7 @@ use rustls::ServerConfig;
 use rustls::pki_types::PrivatePkcs8KeyDer;
 
 use crate::error::{Error, Result};
+use crate::gateway::upstream::cryptography;
 use crate::home::settings::HostName;
 
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);
@@ -36,13 +37,10 @@ impl Authority {
         let key = KeyPair::generate().map_err(failed)?;
         let chain = vec![params.signed_by(&key, &self.0).map_err(failed)?.der().clone()];
         let key = PrivatePkcs8KeyDer::from(key.serialize_der());
+        let builder = ServerConfig::builder_with_provider(cryptography());
+        let builder = builder.with_safe_default_protocol_versions().map_err(failed)?;
         let mut config =
-            ServerConfig::builder_with_provider(super::super::upstream::cryptography())
-                .with_safe_default_protocol_versions()
-                .and_then(|builder| {
-                    builder.with_no_client_auth().with_single_cert(chain, key.into())
-                })
-                .map_err(failed)?;
+            builder.with_no_client_auth().with_single_cert(chain, key.into()).map_err(failed)?;
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         Ok(Arc::new(config))
     }

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http_body_util::{BodyExt, BodyStream, Either, Full, StreamBody};
 use hyper::body::{Body as _, Frame, Incoming};
-use hyper::header::{self, HeaderValue};
+use hyper::header::{self, HeaderMap, HeaderValue};
 use hyper::http::request::Parts;
 use hyper::{Method, StatusCode, Version};
 use hyper_util::rt::TokioIo;
@@ -89,30 +89,27 @@ impl SecretsServer {
                 Ruling::Refuse(why) => return Err(self.refuse(secret, head, &why)),
             }
         }
+        let is_small = body.size_hint().upper().is_some_and(|size| size <= MAX_HELD_BYTES as u64);
         let content = match check {
             Some((secret, check)) => self.inspect(secret, check, &outgoing.head, body).await?,
-            None if outgoing.secrets.is_empty() => Content::Streaming(body.boxed_unsync()),
-            None if body.size_hint().upper().is_some_and(|size| size <= MAX_HELD_BYTES as u64) => {
-                Content::Whole(hold(body).await?)
-            }
+            None if is_small && !outgoing.secrets.is_empty() => Content::Whole(hold(body).await?),
             None => Content::Streaming(body.boxed_unsync()),
         };
 
         let (mut response, swapped) = self.send_until_settled(&mut outgoing, content).await?;
         let status = response.status();
-        if let Some(answer) = withheld.filter(|_| matches!(status.as_u16(), 401 | 404)) {
+        if let (401 | 404, Some(answer)) = (status.as_u16(), withheld) {
             return Err(answer);
         }
-        match upgrade.filter(|_| status == StatusCode::SWITCHING_PROTOCOLS) {
-            None => http::strip_hop_headers(response.headers_mut()),
-            Some(client) => {
-                let server = hyper::upgrade::on(&mut response);
-                *slot.lock().unwrap() = Some(Box::pin(async {
-                    if let Ok((client, server)) = tokio::try_join!(client, server) {
-                        http::join(TokioIo::new(client), TokioIo::new(server)).await;
-                    }
-                }));
-            }
+        if let (StatusCode::SWITCHING_PROTOCOLS, Some(client)) = (status, upgrade) {
+            let server = hyper::upgrade::on(&mut response);
+            *slot.lock().unwrap() = Some(Box::pin(async {
+                if let Ok((client, server)) = tokio::try_join!(client, server) {
+                    http::join(TokioIo::new(client), TokioIo::new(server)).await;
+                }
+            }));
+        } else {
+            http::strip_hop_headers(response.headers_mut());
         }
         Ok(outgoing.cleaned(response, &swapped))
     }
@@ -127,10 +124,8 @@ impl SecretsServer {
     ) -> Answered<Content> {
         let refuse = |why: String| self.refuse(secret, head, &why);
         if let BodyCheck::Json(call) = check {
-            return call
-                .check(&hold(body).await?)
-                .map(|json| Content::Whole(json.into()))
-                .map_err(refuse);
+            let json = call.check(&hold(body).await?).map_err(refuse)?;
+            return Ok(Content::Whole(json.into()));
         }
         let mut reader = push::PushReader::default();
         let push = loop {
@@ -212,15 +207,11 @@ impl SecretsServer {
         values: &[Arc<SecretString>],
         body: Body,
     ) -> Answered<(hyper::Response<Incoming>, Swapped)> {
-        let (mut request, mut swapped) =
-            (hyper::Request::from_parts(head.clone(), body), Swapped::default());
+        let mut request = hyper::Request::from_parts(head.clone(), body);
+        let mut swapped = Swapped::default();
         for (ServedSecret { name, scope, .. }, value) in secrets.iter().zip(values) {
-            swapped.swap(
-                request.headers_mut(),
-                &scope.headers,
-                &placeholder(name),
-                value.expose_secret(),
-            );
+            let value = value.expose_secret();
+            swapped.swap(request.headers_mut(), &scope.headers, &placeholder(name), value);
         }
         let clients = &self.origins[*origin].1;
         let sending = if *is_http2 { &clients.either } else { &clients.http1 }.request(request);
@@ -229,7 +220,7 @@ impl SecretsServer {
             self.note_use(&secret.name);
         }
         let response = sending.await.map_err(|error| {
-            let message = format!("cannot reach {origin}: {}", root_cause(&error));
+            let message = format!("cannot reach {origin}: {}", root_cause(error));
             http::explain(StatusCode::BAD_GATEWAY, &message)
         })?;
         Ok((response, swapped))
@@ -246,55 +237,31 @@ impl<'a> OutgoingRequest<'a> {
             return Err(http::explain(StatusCode::MISDIRECTED_REQUEST, &message).into());
         }
         let path = head.uri.path_and_query().map_or("", |path| path.as_str());
-        let uri = format!("https://{origin}{path}").parse().ok().filter(|_| path.starts_with('/'));
-        // The reply to a TRACE is the request.
-        let Some(uri) =
-            uri.filter(|_| head.method != Method::TRACE && head.method != Method::CONNECT)
-        else {
-            return Err(
-                http::explain(StatusCode::BAD_REQUEST, "such a request is not passed on").into()
-            );
+        // The reply to a TRACE repeats the request, and so would hold the value.
+        let is_passed = head.method != Method::TRACE && head.method != Method::CONNECT;
+        head.uri = match format!("https://{origin}{path}").parse() {
+            Ok(uri) if is_passed && path.starts_with('/') => uri,
+            _ => {
+                let message = "such a request is not passed on";
+                return Err(http::explain(StatusCode::BAD_REQUEST, message).into());
+            }
         };
         let is_http2 = head.version == Version::HTTP_2;
-        (head.uri, head.version) = (uri, Version::HTTP_11);
-
-        let headers = &mut head.headers;
-        let upgrade = headers
-            .get(header::UPGRADE)
-            .filter(|to| to.as_bytes().eq_ignore_ascii_case(b"websocket"))
-            .cloned();
-        // gRPC needs it.
-        let trailers = headers.get(header::TE).filter(|value| *value == "trailers").cloned();
-        http::strip_hop_headers(headers);
-        headers.remove(header::HOST);
-        headers.remove(header::EXPECT);
-        headers.extend(trailers.map(|value| (header::TE, value)));
-        if let Some(protocol) = upgrade {
-            headers.insert(header::UPGRADE, protocol);
-            headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
-        }
-        // HTTP/2 may split them, and HTTP/1 may not.
-        let cookies: Vec<_> =
-            headers.get_all(header::COOKIE).iter().map(HeaderValue::as_bytes).collect();
-        if let (2.., Ok(joined)) =
-            (cookies.len(), HeaderValue::from_bytes(&cookies.join(&b"; "[..])))
-        {
-            headers.insert(header::COOKIE, joined);
-        }
+        head.version = Version::HTTP_11;
+        fit_for_next_hop(&mut head.headers);
 
         let is_carried = |ServedSecret { name, scope, .. }: &&ServedSecret| {
             scope.hosts.contains(origin)
                 && swap::is_present(&head.headers, &scope.headers, &placeholder(name))
         };
         let secrets: Vec<_> = all.iter().filter(is_carried).collect();
-        let mut outgoing = Self { origin, head, is_http2, secrets };
-        if !outgoing.secrets.is_empty() {
+        if !secrets.is_empty() {
             for name in REROUTING.into_iter().chain(FORWARDING) {
-                outgoing.head.headers.remove(name);
+                head.headers.remove(name);
             }
-            http::accept_readable_only(&mut outgoing.head.headers);
+            http::accept_readable_only(&mut head.headers);
         }
-        Ok(outgoing)
+        Ok(Self { origin, head, is_http2, secrets })
     }
 
     /// The secret whose limits apply.
@@ -302,8 +269,8 @@ impl<'a> OutgoingRequest<'a> {
         let limited = self.secrets.iter().copied().find(|secret| secret.scope.limits.any());
         match limited {
             Some(ServedSecret { name, .. }) if self.secrets.len() > 1 => {
-                Err(forbidden(&self.head, &format!("{name} is not sent beside another secret"))
-                    .into())
+                let message = format!("{name} is not sent beside another secret");
+                Err(forbidden(&self.head, &message).into())
             }
             _ => Ok(limited),
         }
@@ -332,6 +299,31 @@ impl<'a> OutgoingRequest<'a> {
     }
 }
 
+/// Removes the headers of the client's own connection, except those that WebSockets and gRPC need.
+fn fit_for_next_hop(headers: &mut HeaderMap) {
+    let is_websocket = |to: &&HeaderValue| to.as_bytes().eq_ignore_ascii_case(b"websocket");
+    let upgrade = headers.get(header::UPGRADE).filter(is_websocket).cloned();
+    let trailers = headers.get(header::TE).filter(|value| *value == "trailers").cloned();
+    http::strip_hop_headers(headers);
+    headers.remove(header::HOST);
+    headers.remove(header::EXPECT);
+    if let Some(trailers) = trailers {
+        headers.insert(header::TE, trailers);
+    }
+    if let Some(protocol) = upgrade {
+        headers.insert(header::UPGRADE, protocol);
+        headers.insert(header::CONNECTION, HeaderValue::from_static("Upgrade"));
+    }
+    // HTTP/2 may split the cookies over several headers, and HTTP/1 may not.
+    let cookies: Vec<_> =
+        headers.get_all(header::COOKIE).iter().map(HeaderValue::as_bytes).collect();
+    if cookies.len() > 1
+        && let Ok(joined) = HeaderValue::from_bytes(&cookies.join(&b"; "[..]))
+    {
+        headers.insert(header::COOKIE, joined);
+    }
+}
+
 fn whole(bytes: &Bytes) -> Body {
     Full::new(bytes.clone()).map_err(|never| match never {}).boxed_unsync()
 }
@@ -348,8 +340,7 @@ fn forbidden(head: &Parts, message: &str) -> HttpResponse {
     if !["/info/refs", "-pack"].iter().any(|end| head.uri.path().ends_with(end)) {
         let json = json!({ "message": format!("clause: {message}") }).to_string();
         *response.body_mut() = Either::Right(Full::new(json.into()));
-        let kind = HeaderValue::from_static("application/json");
-        response.headers_mut().insert(header::CONTENT_TYPE, kind);
+        response.headers_mut().insert(header::CONTENT_TYPE, http::JSON);
     }
     response
 }

@@ -32,11 +32,13 @@ use tokio_util::sync::CancellationToken;
 
 pub use swap::placeholder;
 
+use super::address::spelt_out;
 use super::http::{self, HttpRequest, HttpResponse, Io, Style, UriTarget};
 use super::notices::Notices;
+use super::proxy::TunnelSlot;
+use super::proxy::log::NetLogWriter;
 use super::proxy::policy::{Verdict, rule_for};
 use super::proxy::reload::LiveRules;
-use super::proxy::{TunnelSlot, log};
 use super::{IDLE_TIMEOUT, MAX_HEADER_BYTES, Policy, Proxy, Renewable, Upstream};
 use crate::error::{Error, Result};
 use crate::home::projects::Project;
@@ -70,7 +72,7 @@ pub struct SecretsServer {
     /// The session's CA, as PEM.
     pub certificate: String,
     rules: Arc<LiveRules>,
-    log: Option<log::NetLogWriter>,
+    log: Option<NetLogWriter>,
     upstream: Upstream,
     notices: Notices,
     waiting: Arc<Semaphore>,
@@ -87,7 +89,7 @@ impl SecretsServer {
         notices: &Notices,
         ended: &CancellationToken,
     ) -> Result<Arc<Self>> {
-        let log = rules.log.map(|path| log::NetLogWriter::open(path, &rules.project, notices));
+        let log = rules.log.map(|path| NetLogWriter::open(path, &rules.project, notices));
         // The proxy, if there is one, says when the rules cannot be read.
         let quiet = Notices::new(Arc::new(drop));
         let rules = LiveRules::start(rules.policy, rules.reload, quiet, ended);
@@ -132,19 +134,15 @@ impl SecretsServer {
         self.blocked.lock().unwrap().iter().cloned().collect()
     }
 
-    fn origins(&self) -> impl Iterator<Item = &Origin> {
-        self.origins.keys()
-    }
-
     /// Those at which the guest listens at 127.0.0.1.
     pub(super) fn local_ports(&self) -> impl Iterator<Item = u16> {
-        self.origins().filter(|origin| is_local(origin)).map(|origin| origin.port)
+        self.origins.keys().filter(|origin| is_local(origin)).map(|origin| origin.port)
     }
 
     /// Those at which this host needs no `allow` rule.
     pub(super) fn ports_of(&self, host: &HostName, policy: &Policy) -> Vec<u16> {
         let own =
-            self.origins().filter(|to| to.host == *host && denial(policy, to, None).is_none());
+            self.origins.keys().filter(|to| to.host == *host && denial(policy, to, None).is_none());
         own.map(|origin| origin.port).collect()
     }
 
@@ -152,14 +150,16 @@ impl SecretsServer {
     pub async fn fetch_all(self: Arc<Self>) {
         let values = join_all(self.secrets.iter().map(|secret| secret.value.get())).await;
         for (secret, value) in self.secrets.iter().zip(values) {
-            value.inspect_err(|error| self.report(secret, error)).ok();
+            if let Err(error) = value {
+                self.report(secret, &error);
+            }
         }
     }
 
     fn report(&self, secret: &ServedSecret, error: &Error) {
         let hints: String = error.hints.iter().map(|hint| format!(" ({hint})")).collect();
-        self.notices
-            .once(format!("Warning: cannot get the secret {}: {error}{hints}", secret.name));
+        let name = &secret.name;
+        self.notices.once(format!("Warning: cannot get the secret {name}: {error}{hints}"));
     }
 
     /// Lines for an open network's `/etc/hosts`, which lead each name to the guest's `listener`.
@@ -176,7 +176,7 @@ impl SecretsServer {
             }
             addresses.iter().map(|address| format!("{address}\t{host}\n")).collect::<String>()
         };
-        let named = self.origins().filter(|to| super::address::spelt_out(&to.host).is_empty());
+        let named = self.origins.keys().filter(|to| spelt_out(&to.host).is_empty());
         join_all(named.map(lines)).await.concat()
     }
 
@@ -184,7 +184,8 @@ impl SecretsServer {
     pub(super) fn claims(&self, request: &HttpRequest) -> Option<Origin> {
         let UriTarget { host, port, style } = UriTarget::of(request.uri())?;
         let is_tunnel = request.method() == Method::CONNECT && style == Style::Tunnel;
-        Some(Origin { host, port }).filter(|to| is_tunnel && self.origins.contains_key(to))
+        let origin = Origin { host, port };
+        (is_tunnel && self.origins.contains_key(&origin)).then_some(origin)
     }
 
     pub(super) async fn connect(
@@ -215,14 +216,11 @@ impl SecretsServer {
         let handshake = async {
             let greeted = LazyConfigAcceptor::new(Acceptor::default(), io).await.ok()?;
             let named = greeted.client_hello().server_name().and_then(HostName::parse);
-            // A client names no address, and the guest listens only at this one.
-            let is_own = |to: &&Origin| {
-                to.port == port && to.host == HostName::Address(Ipv4Addr::LOCALHOST.into())
-            };
             let host = match (host, named) {
                 (Some(host), Some(named)) if host != named => return None,
                 (Some(host), _) | (None, Some(host)) => host,
-                (None, None) => self.origins().find(is_own)?.host.clone(),
+                // A TLS greeting never names an address, and the guest listens only at this one.
+                (None, None) => HostName::Address(Ipv4Addr::LOCALHOST.into()),
             };
             let origin = Origin { host, port };
             let config = self.origins.get(&origin)?.0.clone();
@@ -265,27 +263,21 @@ impl SecretsServer {
         let verdict = verdict?;
         self.blocked.lock().unwrap().insert(rule_for(&origin.host, origin.port));
         let remedy = "to allow it, on the host remove that rule from network.deny";
-        Some(http::explain(
-            StatusCode::FORBIDDEN,
-            &format!("{origin} is blocked ({verdict}); {remedy}"),
-        ))
+        let message = format!("{origin} is blocked ({verdict}); {remedy}");
+        Some(http::explain(StatusCode::FORBIDDEN, &message))
     }
 }
 
 /// Whether a client inside takes it for 127.0.0.1, and asks neither a proxy nor a resolver.
 pub fn is_local(origin: &Origin) -> bool {
-    super::address::spelt_out(&origin.host).contains(&Ipv4Addr::LOCALHOST.into())
+    spelt_out(&origin.host).contains(&Ipv4Addr::LOCALHOST.into())
 }
 
 /// The user named this host and its certificate is verified, so any address of it will do.
 fn denial(policy: &Policy, origin: &Origin, address: Option<IpAddr>) -> Option<Verdict> {
-    let Origin { host, port } = origin;
     let allow = vec![origin.rule()];
     let policy = Policy { mode: NetworkMode::Allowlist, allow, ..policy.clone() };
-    let verdict = match address {
-        Some(address) => policy.judge_address(host, *port, address),
-        None => policy.judge(host, *port),
-    };
+    let verdict = policy.judge_known(&origin.host, origin.port, address);
     matches!(verdict, Verdict::Denied(_)).then_some(verdict)
 }
 

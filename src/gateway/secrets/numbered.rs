@@ -44,8 +44,8 @@ impl SecretsServer {
         };
         let mut question = request.clone();
         let uri = format!("https://{}{path}", request.origin).parse();
-        (question.head.method, question.head.uri) =
-            (Method::GET, uri.map_err(|_| failed("bad path"))?);
+        question.head.uri = uri.map_err(|_| failed("bad path"))?;
+        question.head.method = Method::GET;
         question.head.headers.clear();
         question.head.headers.insert(header::USER_AGENT, HeaderValue::from_static("clause"));
         for (name, value) in &request.head.headers {

@@ -48,8 +48,10 @@ impl Swapped {
 
     fn note(&mut self, real: &str, given: &str) {
         self.0.push((real.into(), given.into()));
-        // As some servers write it in JSON.
-        self.0.extend(real.contains('/').then(|| (real.replace('/', "\\/"), given.into())));
+        // Some servers escape each slash in JSON.
+        if real.contains('/') {
+            self.0.push((real.replace('/', "\\/"), given.into()));
+        }
     }
 
     /// Puts each placeholder back in its value's place.
@@ -64,8 +66,8 @@ impl Swapped {
 
     pub fn undo_in(&self, headers: &mut HeaderMap) {
         for header in headers.values_mut() {
-            if let Ok(undone) = HeaderValue::from_bytes(&self.restorer().finish(header.as_bytes()))
-            {
+            let undone = self.restorer().finish(header.as_bytes());
+            if let Ok(undone) = HeaderValue::from_bytes(&undone) {
                 *header = undone;
             }
         }
@@ -137,9 +139,8 @@ fn replaced(header: &HeaderValue, placeholder: &str, value: &str) -> Option<Stri
             None => text.replacen(placeholder, value, 1),
         });
     }
-    let pair = decoded(basic(text)?)?;
-    let swapped = pair.contains(placeholder).then(|| pair.replacen(placeholder, value, 1))?;
-    Some(format!("Basic {}", BASE64_STANDARD.encode(swapped)))
+    let pair = decoded(basic(text)?).filter(|pair| pair.contains(placeholder))?;
+    Some(format!("Basic {}", BASE64_STANDARD.encode(pair.replacen(placeholder, value, 1))))
 }
 
 fn decoded(base64: &str) -> Option<String> {

@@ -62,12 +62,8 @@ impl Clipboard {
             (set("DISPLAY"), "xclip", xclip, Encoding::Raw),
         ] {
             if is_usable && let Some(program) = host.which(program) {
-                return Some(Self {
-                    program,
-                    arguments,
-                    encoding,
-                    variables: host.variables.clone(),
-                });
+                let variables = host.variables.clone();
+                return Some(Self { program, arguments, encoding, variables });
             }
         }
         None
@@ -152,9 +148,10 @@ impl Paste {
 
 impl ServiceServer for Paste {
     fn serve<'a>(&'a self, mut stream: Stream, notices: &'a Notices) -> BoxFuture<'a, Option<()>> {
-        Box::pin(
-            async move { stream.write_all(&self.image(Instant::now(), notices).await?).await.ok() },
-        )
+        Box::pin(async move {
+            let image = self.image(Instant::now(), notices).await?;
+            stream.write_all(&image).await.ok()
+        })
     }
 
     fn hear(&self, event: UserEvent) {

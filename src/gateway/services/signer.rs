@@ -56,12 +56,8 @@ impl Signer {
         // What is typed on that terminal goes to the container, so no passphrase may be asked for there.
         host.variables.remove("GPG_TTY");
         let commands = HostCommands::new(&host, writable);
-        Self {
-            signing: spec.signing.clone(),
-            default_key_command,
-            commands,
-            turn: Mutex::default(),
-        }
+        let signing = spec.signing.clone();
+        Self { signing, default_key_command, commands, turn: Mutex::default() }
     }
 
     async fn answer(&self, mut stream: Stream, notices: &Notices) -> Option<()> {
@@ -126,9 +122,10 @@ impl Signer {
         let at = |name| Path::join(folder.path(), name).display().to_string();
         let mut argv =
             [&self.signing.program, "-Y", "sign", "-n", "git", "-f"].map(String::from).to_vec();
-        argv.extend(
-            key_file.map_or_else(|| vec![at("key.pub"), "-U".into()], |it| vec![it.into()]),
-        );
+        match key_file {
+            Some(path) => argv.push(path.into()),
+            None => argv.extend([at("key.pub"), "-U".into()]),
+        }
         argv.push(at("object"));
         self.commands.output(&argv, b"").await?;
         let signature = Untrusted::open(folder.path())?.read("object.sig", MAX_SIGNATURE_BYTES)?;
@@ -146,10 +143,11 @@ fn armoured(output: &str, kind: &str) -> Option<String> {
 /// An OpenPGP signature does not say what it is for, so this alone keeps the key from signing an
 /// archive or a push certificate. Text that a reader takes past a commit's header still passes.
 fn is_commit_or_tag(object: &[u8]) -> bool {
-    let text = String::from_utf8_lossy(object);
-    let Some((head, _message)) = text.split_once("\n\n").filter(|_| !object.contains(&0)) else {
+    if object.contains(&0) {
         return false;
-    };
+    }
+    let text = String::from_utf8_lossy(object);
+    let Some((head, _message)) = text.split_once("\n\n") else { return false };
     let mut lines = head.split('\n').peekable();
     let mut has = |name: &str, is_valid: fn(&str) -> bool| {
         let fits = |line: &&str| {

@@ -8,14 +8,6 @@ use super::rig::*;
 use crate::gateway::{GatewaySpec, HostService, MAX_CONNECTIONS};
 use crate::protocol::guest::Channel;
 
-async fn serving(ports: &[u16]) -> Rig {
-    Rig::start(GatewaySpec {
-        services: ports.iter().copied().map(HostService::Port).collect(),
-        ..GatewaySpec::default()
-    })
-    .await
-}
-
 async fn open(rig: &Rig, port: u16) -> TcpStream {
     rig.open(&format!("service-{port}")).await
 }
@@ -24,7 +16,7 @@ async fn open(rig: &Rig, port: u16) -> TcpStream {
 async fn pair() -> (Rig, TcpStream, TcpStream) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let port = listener.local_addr().unwrap().port();
-    let rig = serving(&[port]).await;
+    let rig = Rig::start(offering(HostService::Port(port))).await;
     let inside = open(&rig, port).await;
     (rig, inside, soon(listener.accept()).await.unwrap().0)
 }
@@ -75,7 +67,7 @@ async fn a_side_that_goes_away_stops_the_others_writing() {
 #[tokio::test]
 async fn stalled_streams_hold_up_no_other() {
     let port = server(echo).await;
-    let rig = serving(&[port]).await;
+    let rig = Rig::start(offering(HostService::Port(port))).await;
     // An echo that is never read fills every buffer in both directions.
     let stall = async |_| {
         let mut socket = open(&rig, port).await;
@@ -130,10 +122,7 @@ async fn a_flood_is_refused_until_a_place_is_free() {
 #[tokio::test]
 async fn channels_that_the_spec_lacks_are_refused() {
     let [listed, unlisted] = [server(echo).await, server(echo).await];
-    let (gateway, _) =
-        bind(GatewaySpec { services: vec![HostService::Port(listed)], ..GatewaySpec::default() })
-            .await
-            .unwrap();
+    let (gateway, _) = bind(offering(HostService::Port(listed))).await.unwrap();
     let guest = FakeGuest::start(&gateway);
     for channel in
         [Channel::Proxy, Channel::Broker, Channel::Service(1), Channel::Service(unlisted)]
@@ -164,11 +153,7 @@ async fn dropping_the_future_or_the_gateway_ends_the_streams() {
 async fn the_ssh_agent_is_reached_and_its_absence_is_noticed() {
     let folder = tempfile::TempDir::new().unwrap();
     let path = folder.path().join("agent");
-    let rig = Rig::start(GatewaySpec {
-        services: vec![HostService::SshAgent(path.clone())],
-        ..GatewaySpec::default()
-    })
-    .await;
+    let rig = Rig::start(offering(HostService::SshAgent(path.clone()))).await;
     let open = async || UnixStream::connect(rig.folder.path().join("service")).await.unwrap();
     assert_eq!(read_all(&mut open().await).await, b"");
     noticed(&rig.notices, "cannot reach the SSH agent on the host").await;

@@ -34,12 +34,7 @@ async fn fake_clipboard(folder: &TempDir) -> (Host, PathBuf) {
 async fn the_stand_in_for_xclip_gets_an_image_only_after_the_paste_key() {
     let folder = TempDir::new().unwrap();
     let (host, held) = fake_clipboard(&folder).await;
-    let rig = Rig::start(GatewaySpec {
-        services: vec![HostService::Clipboard],
-        host,
-        ..GatewaySpec::default()
-    })
-    .await;
+    let rig = Rig::start(GatewaySpec { host, ..offering(HostService::Clipboard) }).await;
     let xclip = async |target: &str| {
         let args = ["-selection", "clipboard", "-o", "-t", target].map(String::from);
         let socket = rig.folder.path().join("service");

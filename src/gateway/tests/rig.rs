@@ -76,6 +76,10 @@ pub fn allowing(rules: &[&str]) -> GatewaySpec {
     GatewaySpec { proxy: Some(proxy), upstream: upstream(&[], "").0, ..GatewaySpec::default() }
 }
 
+pub fn offering(service: HostService) -> GatewaySpec {
+    GatewaySpec { services: vec![service], ..GatewaySpec::default() }
+}
+
 pub async fn bind(spec: GatewaySpec) -> Result<(Gateway, Lines)> {
     let notices = Lines::default();
     let noted = notices.clone();

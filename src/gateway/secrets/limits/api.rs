@@ -38,21 +38,18 @@ pub(super) fn github(method: &str, segments: &[&str], query: Option<&str>) -> Op
         ("GET", ["search", "issues" | "code" | "commits"]) => {
             let names = search::repositories(query?)?;
             let repositories = names.iter().map(|name| RepositoryPath::named(name));
-            return Some(ListedRoute {
-                repositories: repositories.collect::<Option<_>>()?,
-                check: None,
-            });
+            let repositories = repositories.collect::<Option<_>>()?;
+            return Some(ListedRoute { repositories, check: None });
         }
         (_, ["repos", owner, name, route @ ..]) if !owner.contains('/') && !name.contains('/') => {
-            (RepositoryPath::named(&format!("{owner}/{name}"))?, numbered(route))
+            (RepositoryPath::named(&format!("{owner}/{name}"))?, route)
         }
-        (_, ["repositories", id, route @ ..]) if is_number(id) => (
-            RepositoryPath::Numbered { path: format!("repositories/{id}"), name: None },
-            numbered(route),
-        ),
+        (_, ["repositories", id, route @ ..]) if is_number(id) => {
+            (RepositoryPath::Numbered { path: format!("repositories/{id}"), name: None }, route)
+        }
         _ => return None,
     };
-    let call = match (method, &route[..]) {
+    let call = match (method, &numbered(route)[..]) {
         ("GET", [] | ["actions", "artifacts" | "runs" | "jobs" | "workflows", ..]) => None,
         ("DELETE", ["issues", "#", "labels", _]) => None,
         ("GET", [part, ..]) if GITHUB_READS.contains(part) => None,
@@ -76,14 +73,13 @@ pub(super) fn gitlab(method: &str, segments: &[&str], query: Option<&str>) -> Op
         ("GET", ["user" | "version"]) => return Some(unscoped(None)),
         // glab finds an assignee's or a reviewer's id in this way.
         ("GET", ["users"]) if query?.split('&').any(names_one_user) => return Some(unscoped(None)),
-        (_, ["projects", id, route @ ..]) if is_number(id) => (
-            RepositoryPath::Numbered { path: format!("projects/{id}"), name: None },
-            numbered(route),
-        ),
-        (_, ["projects", name, route @ ..]) => (RepositoryPath::named(name)?, numbered(route)),
+        (_, ["projects", id, route @ ..]) if is_number(id) => {
+            (RepositoryPath::Numbered { path: format!("projects/{id}"), name: None }, route)
+        }
+        (_, ["projects", name, route @ ..]) => (RepositoryPath::named(name)?, route),
         _ => return None,
     };
-    let call = match (method, &route[..]) {
+    let call = match (method, &numbered(route)[..]) {
         ("GET", [] | ["pipelines"] | ["pipelines", "#" | "latest"]) => None,
         ("GET", ["pipelines", "#", "jobs" | "bridges" | "test_report"]) => None,
         ("GET", [part, ..]) if GITLAB_READS.contains(part) => None,
@@ -132,9 +128,10 @@ impl Call {
                 let is_known =
                     |key: &String| ["query", "variables", "operationName"].contains(&key.as_str());
                 let is_plain = json.as_object().is_some_and(|object| object.keys().all(is_known));
-                let query = json["query"].as_str().filter(|_| is_plain);
-                let query = query.ok_or("needs a query, with only its variables and name")?;
-                graphql::check(query, &json["variables"])?;
+                match json["query"].as_str() {
+                    Some(query) if is_plain => graphql::check(query, &json["variables"])?,
+                    _ => return Err("needs a query, with only its variables and name".into()),
+                }
             }
             Self::GitLab if has_quick_action(&json) => {
                 return Err(

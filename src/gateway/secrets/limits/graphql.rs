@@ -58,7 +58,10 @@ fn mutations<'a>(document: &'a str, found: &mut impl FnMut(Mutation<'a>)) -> Opt
             },
             _ => return None,
         }
-        if kind == "mutation" { fields(tokens, found) } else { skip_to("}", tokens) }?;
+        match kind {
+            "mutation" => fields(tokens, found)?,
+            _ => skip_to("}", tokens)?,
+        }
     }
     Some(())
 }
@@ -148,7 +151,9 @@ fn string_length(text: &str) -> Option<usize> {
     let mut characters = text.char_indices().skip(1);
     loop {
         match characters.next()? {
-            (at, '"') => return Some(at + 1).filter(|end| !text[*end..].starts_with('"')),
+            // Another quote straight after it may open a block string.
+            (at, '"') if text[at + 1..].starts_with('"') => return None,
+            (at, '"') => return Some(at + 1),
             (_, '\\') => match characters.next()?.1 {
                 '"' | '\\' | '/' | 'b' | 'f' | 'n' | 'r' | 't' => {}
                 // Some servers decode a quote or a backslash before they look for the end.

@@ -108,10 +108,8 @@ impl<'a> Case<'a> {
 
     pub fn ruling(&self) -> Ruling {
         let Self { limits, head, .. } = self;
-        let stop = |why| match self.reads() && head.uri.query() != Some(push::QUERY) {
-            true => Ruling::Withhold(why),
-            false => Ruling::Refuse(why),
-        };
+        let only_reads = self.reads() && head.uri.query() != Some(push::QUERY);
+        let stop = if only_reads { Ruling::Withhold } else { Ruling::Refuse };
         let Some(ListedRoute { repositories, check }) = &self.route else {
             let (method, path) = (&head.method, head.uri.path());
             return stop(format!("is not for {method} {path}, which its limits leave out"));
@@ -197,11 +195,11 @@ fn git(method: &str, segments: &[&str], query: Option<&str>) -> Option<ListedRou
     let is_other = path.windows(2).any(is_api)
         || path.iter().any(|name| *name == "-" || name.contains('/'))
         || matches!(path, ["repos", _, _, _, ..]);
-    let name = path.join("/");
-    let name = name.strip_suffix(".git").unwrap_or(&name);
     if is_other {
         return None;
     }
+    let name = path.join("/");
+    let name = name.strip_suffix(".git").unwrap_or(&name);
     Some(ListedRoute { repositories: vec![RepositoryPath::named(name)?], check })
 }
 

@@ -92,11 +92,9 @@ impl Push {
     pub fn refusal(&self, limits: &GitLimits) -> Option<PushRefusal> {
         let patterns = limits.push.as_ref()?;
         let is_allowed = |name: &str| {
-            patterns.iter().any(|pattern| match pattern.starts_with("refs/") {
-                true => matches(pattern, name),
-                false => {
-                    name.strip_prefix("refs/heads/").is_some_and(|name| matches(pattern, name))
-                }
+            patterns.iter().any(|pattern| {
+                let below = if pattern.starts_with("refs/") { "" } else { "refs/heads/" };
+                name.strip_prefix(below).is_some_and(|name| matches(pattern, name))
             })
         };
         let rule = match patterns.join(", ") {

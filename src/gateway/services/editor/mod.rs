@@ -119,8 +119,10 @@ impl Bridge {
                     _ = relay(&mut claude, &mut socket, filter) => {}
                     _ = self.another_is_chosen(&mut preferred, editor.port) => {}
                 }
+                // The socket is dropped next, which ends the connection even if this fails.
                 timeout(SETTLE, socket.close(None)).await.ok();
             }
+            // Claude calls again whether or not the greeting is completed.
             Err(_) => drop(timeout(HOLD, greet_alone(&mut claude)).await),
         }
         timeout(SETTLE, claude.close(None)).await.ok()?.ok()

@@ -43,7 +43,9 @@ impl Paths {
 
     /// A file, or one that is yet to be made. An editor would hang on a FIFO.
     pub fn to_editor(&self, inside: &str) -> Option<String> {
-        let inside = Some(inside).filter(|path| path.len() <= MAX_PATH_BYTES)?;
+        if inside.len() > MAX_PATH_BYTES {
+            return None;
+        }
         let relative = Path::new(inside).strip_prefix(&self.shared.workdir).ok()?;
         // Some editors take a backslash for a slash, and Vim runs what is between backticks.
         let special = |character: char| character.is_control() || "\\`".contains(character);
@@ -53,7 +55,10 @@ impl Paths {
     }
 
     pub fn to_container(&self, outside: &str) -> Option<String> {
-        let outside = Some(Path::new(outside)).filter(|path| path.is_absolute())?;
+        let outside = Path::new(outside);
+        if !outside.is_absolute() {
+            return None;
+        }
         let below = |root: &Path, path: &Path| path.strip_prefix(root).map(Path::to_owned).ok();
         let relative = below(&self.editors_root, outside)
             .or_else(|| below(&self.shared.root, outside))
@@ -95,11 +100,9 @@ impl Paths {
     fn is_shared(&self, relative: &Path) -> bool {
         let root = &self.shared.root;
         let is_visible = |path: &Path| {
+            let is_folder = || root.join(path).is_dir();
             !self.shared.covered.iter().any(|covered| path.starts_with(covered))
-                && !self
-                    .hide
-                    .matched_path_or_any_parents(path, root.join(path).is_dir())
-                    .is_ignore()
+                && !self.hide.matched_path_or_any_parents(path, is_folder()).is_ignore()
         };
         relative.components().all(|part| matches!(part, Component::Normal(_)))
             && is_visible(relative)
