@@ -1,4 +1,4 @@
-//! What an address leads to. Pure.
+//! Tells what an address leads to, with no I/O.
 
 use std::fmt;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
@@ -46,7 +46,7 @@ impl Class {
             // NAT64 (RFC 6052) and 6to4 (RFC 3056) lead to the IPv4 address inside them.
             [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => embedded(high, low),
             [0xfe80..=0xfebf, ..] => Self::LinkLocal,
-            // Two clouds' metadata services, and Teredo (RFC 4380).
+            // These are two clouds' metadata services, and Teredo (RFC 4380).
             [0xfd00, 0xec2, ..] | [0xfd20, 0xce, ..] | [0x2001, 0, ..] => Self::Reserved,
             [0xfc00..=0xfdff | 0xfec0..=0xfeff, ..] => Self::Private,
             [0x64, 0xff9b, 1, ..] | [0x2001, 0xdb8, ..] => Self::Private,
@@ -72,7 +72,7 @@ pub const LOOPBACK: [IpAddr; 2] =
     [IpAddr::V4(Ipv4Addr::LOCALHOST), IpAddr::V6(Ipv6Addr::LOCALHOST)];
 
 /// The addresses that a host spells out, so that no resolver is asked: an address itself, or
-/// `localhost` and the names below it (RFC 6761). Empty for any other name.
+/// `localhost` and the names below it (RFC 6761). Any other name has none.
 pub fn spelt_out(host: &HostName) -> &[IpAddr] {
     match host {
         HostName::Address(address) => std::slice::from_ref(address),

@@ -10,7 +10,7 @@ use crate::protocol::{Incoming, Stream, packet};
 
 const MAX_CHANNEL_BYTES: usize = 512;
 
-/// Dropping the future closes them all.
+/// Dropping the future closes every stream.
 pub(super) async fn serve(shared: Arc<GatewayState>, mut incoming: Incoming) {
     let mut connections = JoinSet::new();
     loop {

@@ -80,7 +80,7 @@ pub struct PooledConnection {
 }
 
 impl PooledConnection {
-    /// To the server itself, if only through a tunnel.
+    /// Wraps a connection that ends at the server itself, even if it runs through a proxy's tunnel.
     pub fn direct(io: Box<dyn Io>, is_http2: bool) -> Self {
         Self { io: TokioIo::new(io), ends_at_proxy: false, is_http2 }
     }

@@ -26,12 +26,12 @@ const BACKLOG: u32 = 1024;
 type HostConnection = (TcpStream, u16);
 
 pub struct Forwards {
-    /// By the host's port.
+    /// The key is the host's port.
     open: Mutex<BTreeMap<u16, Forward>>,
     arrived: mpsc::Sender<HostConnection>,
     arrivals: tokio::sync::Mutex<mpsc::Receiver<HostConnection>>,
     auto: bool,
-    /// What "auto" leaves alone.
+    /// The ports that "auto" never forwards.
     excluded: BTreeSet<u16>,
 }
 
@@ -67,7 +67,7 @@ impl Forwards {
         self.open.lock().unwrap().iter().map(|(host, forward)| (*host, forward.container)).collect()
     }
 
-    /// While the session runs. One that "auto" has made already stays from now on.
+    /// Adds a forward while the session runs. If "auto" has already made it, it becomes permanent.
     pub fn add_fixed(&self, host: u16, container: u16) -> Result<()> {
         if let Some(open) = self.open.lock().unwrap().get_mut(&host)
             && open.container == container
@@ -132,7 +132,7 @@ impl Forwards {
         packet::send(&mut stream, &GuestRequest::WatchPorts).await.ok()?;
         while let Ok(listening) = packet::receive(&mut stream, MAX_LIST_BYTES).await {
             self.follow(listening, notices);
-            // However fast a guest sends its lists.
+            // The pause bounds the host's work, however fast a guest sends its lists.
             tokio::time::sleep(std::time::Duration::from_millis(50)).await;
         }
         self.follow(BTreeSet::new(), notices);

@@ -54,7 +54,7 @@ use proxy::{ProxyServer, TunnelSlot};
 use secrets::SecretsServer;
 use services::ServiceServer;
 
-/// Package managers open up to 256 at once.
+/// Package managers open up to 256 connections at once.
 const MAX_CONNECTIONS: usize = 512;
 const MAX_HEADER_BYTES: usize = 128 << 10;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
@@ -81,7 +81,7 @@ struct GatewayState {
     broker: Option<BrokerServer>,
     secrets: Option<Arc<SecretsServer>>,
     forwards: Forwards,
-    /// They have the same places as in the spec.
+    /// Each has the same place as in the spec, since the guest names a service by its place.
     services: Vec<Option<Box<dyn ServiceServer>>>,
     spec: GatewaySpec,
     notices: Notices,
@@ -104,7 +104,7 @@ impl Gateway {
         let broker = spec.broker.clone().map(broker).transpose()?;
         let secrets = |secrets| SecretsServer::start(secrets, upstream, &notices, &ended);
         let secrets = spec.secrets.clone().map(secrets).transpose()?;
-        // Whoever listens at these ports is sent the key.
+        // "auto" must not forward these ports, since whoever listens there is sent the key.
         let trusted = broker.iter().flat_map(BrokerServer::ports).chain(upstream.proxy_ports());
         // At these, the guest's own listener would lend the secrets to the host's other users.
         let trusted = trusted.chain(secrets.iter().flat_map(|secrets| secrets.local_ports()));
@@ -170,7 +170,7 @@ impl Gateway {
         }
     }
 
-    /// Gives a line that says so.
+    /// Adds a forward while the session runs, and returns a line for the user.
     pub fn forward(&self, host: u16, container: u16) -> Result<String> {
         let mut spec = self.shared.spec.clone();
         spec.ports = vec![PortSpec::Fixed { host, container }];
@@ -179,13 +179,13 @@ impl Gateway {
         Ok(format!("Forwarding 127.0.0.1:{host} to the container's port {container}."))
     }
 
-    /// Connections that are open stay so.
+    /// Returns a line for the user. Connections that are already open stay open.
     pub fn stop_forwarding(&self, host: u16) -> Result<String> {
         self.shared.forwards.remove(host)?;
         Ok(format!("No longer forwarding 127.0.0.1:{host}."))
     }
 
-    /// Without a proxy there are none.
+    /// The hosts that the user can be asked about. Without a proxy the list is empty.
     pub fn questions(&self) -> Arc<Questions> {
         self.shared.proxy.as_ref().map(|proxy| proxy.questions.clone()).unwrap_or_default()
     }

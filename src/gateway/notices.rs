@@ -33,7 +33,7 @@ impl Notices {
         }
     }
 
-    /// For what only the user can cause.
+    /// This has no limit, so it is only for lines that a container cannot cause.
     pub fn always(&self, line: &str) {
         (self.notify)(text::printable(line.lines().next().unwrap_or_default()));
     }

@@ -13,7 +13,7 @@ use crate::error::Result;
 const MAX_FETCHES: usize = 10;
 const WINDOW: Duration = Duration::from_secs(60);
 
-/// Shared, so that callers wait for the same run, and one that leaves does not end it.
+/// It is shared, so that callers wait for the same run and one that leaves does not end it.
 type Fetching<T> = Shared<BoxFuture<'static, Result<Arc<T>>>>;
 
 pub struct Renewable<T> {
@@ -24,7 +24,7 @@ pub struct Renewable<T> {
 }
 
 impl<T: Send + Sync + 'static> Renewable<T> {
-    /// Fetches nothing yet.
+    /// Nothing is fetched until the first call of [`Self::get`].
     pub fn new<F>(fetch: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<T>> + Send + 'static,
@@ -40,7 +40,8 @@ impl<T: Send + Sync + 'static> Renewable<T> {
         fetched.or_else(|error| self.last_good.lock().unwrap().clone().ok_or(error))
     }
 
-    /// For a value that was refused or has expired. Past the limit on fetches it is given back.
+    /// Replaces a value that was refused or has expired. Past the limit on fetches, it returns the
+    /// outcome of the last one.
     pub async fn renew(&self, stale: &Arc<T>) -> Result<Arc<T>> {
         *self.last_good.lock().unwrap() = Some(stale.clone());
         self.latest(Some(stale)).await

@@ -35,7 +35,8 @@ impl GatewaySpec {
         self.ports.iter().filter_map(pair).collect()
     }
 
-    /// Its proxy's rules, now and after each reload, with the storage of the secrets' hosts.
+    /// The proxy, with rules that also allow the hosts where a secret's host stores its downloads.
+    /// They are added again after each reload.
     pub(super) fn proxy_with_storage(&self) -> Option<Proxy> {
         let mut proxy = self.proxy.clone()?;
         let secrets = self.secrets.iter().flat_map(|secrets| &secrets.all);

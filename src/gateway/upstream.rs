@@ -36,7 +36,7 @@ const MAX_LOOKUPS: usize = 64;
 
 pub type HostResolver = Arc<dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync>;
 
-/// Has no `Debug`: a proxy's address may hold a password.
+/// It has no `Debug`, since a proxy's address may hold a password.
 #[derive(Clone)]
 pub struct Upstream {
     proxies: Arc<Matcher>,
@@ -97,7 +97,7 @@ impl Upstream {
         self.proxies.intercept(&format!("{scheme}://{target}").parse().ok()?).map(Box::new)
     }
 
-    /// Never empty.
+    /// The list is never empty: a name with no address is an error.
     pub(super) async fn resolve(&self, host: &HostName) -> Result<Vec<IpAddr>> {
         if let known @ [_, ..] = address::spelt_out(host) {
             return Ok(known.to_vec());
@@ -188,7 +188,7 @@ pub enum DialRoute {
 
 pub struct UpstreamConnection {
     pub io: Box<dyn Io>,
-    /// Unknown behind a proxy.
+    /// The server's address, which is unknown behind a proxy.
     pub address: Option<IpAddr>,
 }
 

@@ -24,7 +24,7 @@ pub struct ExtraHeaders {
 
 pub struct Added {
     pub headers: HeaderMap,
-    /// Longest first, since one may hold another.
+    /// The longest comes first, since one may hold another.
     secrets: Vec<String>,
 }
 

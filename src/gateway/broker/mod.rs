@@ -31,7 +31,7 @@ use routes::Api;
 use turn_limit::TurnLimit;
 
 const MAX_ERROR_BYTES: usize = 1 << 20;
-/// For a request that is held whole, and for all such requests at once.
+/// These bound one request that is held whole, and all such requests together.
 const MAX_BODY_BYTES: usize = 64 << 20;
 const MAX_HELD_BYTES: usize = 4 * MAX_BODY_BYTES;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(90);
@@ -52,7 +52,7 @@ pub struct Broker {
     pub key: BrokerKey,
     pub api: Api,
     pub extra: ExtraHeaders,
-    /// For a sealed call.
+    /// Only a sealed call has one.
     pub turn_limit: Option<TurnLimit>,
 }
 
@@ -164,7 +164,7 @@ impl BrokerServer {
     }
 
     pub async fn respond(&self, request: HttpRequest) -> HttpResponse {
-        // Claude Code's check that the API is there.
+        // Claude Code asks for this to check that the API is there.
         if request.uri().path() == "/api/hello" {
             return http::whole(StatusCode::OK, "");
         }
@@ -271,7 +271,8 @@ impl BrokerServer {
         })
     }
 
-    /// AWS has the one status for keys that have expired and for a model that they may not use.
+    /// AWS answers 403 both for expired keys and for a model that they may not use, so a header
+    /// must tell the two apart.
     fn refuses_key(&self, response: &HttpResponse) -> bool {
         let kind = response.headers().get("x-amzn-errortype");
         let is_denied = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"AccessDenied"));
@@ -293,7 +294,7 @@ fn clean(head: &mut Parts, uri: Uri) {
     }
 }
 
-/// In a shape that the clients of all three providers print.
+/// Builds an error in a shape that the clients of all three providers print.
 fn api_error(status: StatusCode, kind: &str, message: &str) -> HttpResponse {
     let error = json!({ "type": kind, "message": format!("clause: {message}") });
     let mut response = http::whole(status, json!({ "type": "error", "error": error }).to_string());

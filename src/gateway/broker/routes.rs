@@ -1,4 +1,4 @@
-//! Each model API's routes and credential header. Pure.
+//! Each model API's routes and credential header. Nothing here does I/O.
 
 use hyper::Method;
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ pub enum Api {
 }
 
 impl Api {
-    /// Between them, they have every header that carries a key.
+    /// Between them, these APIs use every header that carries a key.
     pub const ALL: [Self; 4] =
         [Self::AnthropicKey, Self::AnthropicBearer, Self::OpenAi, Self::Gemini];
 
@@ -102,13 +102,13 @@ fn lists_models(method: &str, route: &[&str]) -> bool {
     }
 }
 
-/// Nothing that a server could read as a step to another path.
+/// A model's name holds nothing that a server could read as a step to another path.
 fn is_model(name: &str) -> bool {
     name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
 }
 
-/// Also an ARN, whose one slash is escaped.
+/// A cloud's model may also be an ARN, whose one slash is escaped.
 fn is_cloud_model(name: &str) -> bool {
     let name = percent_encoding::percent_decode_str(name).decode_utf8_lossy().replace(':', "-");
     name.splitn(2, '/').all(is_model) && (name.starts_with("arn-") || !name.contains('/'))

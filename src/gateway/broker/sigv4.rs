@@ -1,4 +1,4 @@
-//! AWS's Signature Version 4. Pure.
+//! Signs requests with AWS's Signature Version 4, with no I/O.
 
 use hyper::header::{AUTHORIZATION, HOST, HeaderMap, HeaderValue};
 use hyper::http::request::Parts;
@@ -42,7 +42,7 @@ fn authorization(
     names.sort_unstable();
     let lines: String = names.iter().map(|name| format!("{name}:{}\n", text(name))).collect();
     let names = names.join(";");
-    // Escaped once more than it is on the wire.
+    // AWS signs the path escaped once more than it is on the wire.
     let path: Vec<_> = head.uri.path().split('/').map(|part| escaped(part.as_bytes())).collect();
     let (path, query) = (path.join("/"), sorted_query(head.uri.query().unwrap_or_default()));
     let request = format!("{}\n{path}\n{query}\n{lines}\n{names}\n{}", head.method, hash(body));
@@ -100,7 +100,7 @@ mod tests {
         authorization(&head, &head.headers, b"", &keys, service).rsplit('=').next().unwrap().into()
     }
 
-    /// get-vanilla, get-vanilla-query-order-key-case and post-vanilla.
+    /// The cases are get-vanilla, get-vanilla-query-order-key-case and post-vanilla.
     #[test]
     fn it_signs_as_the_published_test_suite_does() {
         let suite = ["wJalrXUtnFEMI/K7MDENG+bPxRfiCYEXAMPLEKEY", "us-east-1", "service"];
@@ -118,7 +118,7 @@ mod tests {
         }
     }
 
-    /// Recorded from Claude Code 2.1.358, with made-up keys.
+    /// The request was recorded from Claude Code 2.1.358, with made-up keys.
     #[test]
     fn it_escapes_a_models_arn_as_claude_does() {
         let request = "GET /inference-profiles/arn%3Aaws%3Abedrock%3Aeu-west-1%3A123%3Aapplication-inference-profile%2Fabc

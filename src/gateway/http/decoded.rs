@@ -25,13 +25,14 @@ fn listed(headers: &HeaderMap, name: header::HeaderName) -> impl Iterator<Item =
 pub struct DecodedBody {
     body: Incoming,
     gzip: Option<MultiGzDecoder<Vec<u8>>>,
-    /// Received, and not yet decoded.
+    /// The bytes that have been received but not yet decoded.
     pending: Bytes,
     has_begun: bool,
 }
 
 impl DecodedBody {
-    /// Removes the headers that describe the body as it was sent. `None` if its encoding is unknown.
+    /// Removes the headers that describe the body as it was sent. Returns `None` if its encoding is
+    /// unknown.
     pub fn new(headers: &mut HeaderMap, body: Incoming) -> Option<Self> {
         let mut encodings: Vec<_> = listed(headers, header::CONTENT_ENCODING).collect();
         encodings.retain(|name| !name.is_empty() && name != "identity");
@@ -61,7 +62,7 @@ impl DecodedBody {
         Ok(Some(std::mem::take(gzip.get_mut()).into()))
     }
 
-    /// Some servers call an empty body gzipped too.
+    /// An empty body is no error, since some servers call that gzipped too.
     fn finish(&mut self) -> io::Result<Option<Bytes>> {
         match self.gzip.take() {
             Some(gzip) if self.has_begun => Ok(Some(gzip.finish()?.into())),
@@ -69,7 +70,7 @@ impl DecodedBody {
         }
     }
 
-    /// `None` if it is damaged, cut short or over `limit`.
+    /// Returns `None` if the body is damaged, cut short or over `limit`.
     pub async fn collect(mut self, limit: usize) -> Option<Vec<u8>> {
         let mut whole = Vec::new();
         while let Some(piece) = self.next().await.ok()? {

@@ -24,7 +24,8 @@ pub const JSON: HeaderValue = HeaderValue::from_static("application/json");
 pub type HttpRequest = hyper::Request<Incoming>;
 pub type HttpResponse = hyper::Response<Either<Incoming, Full<Bytes>>>;
 
-/// `None` if it breaks off or is over `limit`. One buffer, since a list of tiny frames costs far more.
+/// Returns `None` if the body breaks off or is over `limit`. It fills one buffer, since a list of
+/// tiny frames costs far more.
 pub async fn collect(mut body: Incoming, limit: usize) -> Option<Bytes> {
     let mut whole = Vec::new();
     while let Some(frame) = body.frame().await {
@@ -158,7 +159,7 @@ pub fn strip_hop_headers(headers: &mut HeaderMap) {
     }
 }
 
-/// hyper's errors keep what happened in their sources.
+/// Takes the innermost source, since that is where hyper's errors say what happened.
 pub fn root_cause(error: impl std::error::Error) -> Error {
     let mut cause: &dyn std::error::Error = &error;
     while let Some(source) = cause.source() {

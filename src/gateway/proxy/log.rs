@@ -36,7 +36,7 @@ pub struct LogEntry {
 }
 
 impl LogEntry {
-    /// As `net allow` takes it.
+    /// The rule for this entry's host and port, as `net allow` takes it.
     pub fn rule(&self) -> String {
         rule_for(&self.host, self.port)
     }

@@ -41,9 +41,10 @@ const OPTIONAL_LOOKUP_TIMEOUT: Duration = Duration::from_secs(1);
 pub struct Proxy {
     pub policy: Policy,
     pub log: Option<PathBuf>,
-    /// Written in each log entry.
+    /// The project that each log entry names.
     pub project: String,
-    /// Such as `clause net allow -P work`. A refusal appends the host.
+    /// The command that a refusal suggests, such as `clause net allow -P work`. The host is
+    /// appended to it.
     pub allow_command: String,
     pub reload: Option<Reload>,
 }
@@ -97,7 +98,8 @@ impl ProxyServer {
         self.rules.current().await
     }
 
-    /// Where the guest is to listen for this name. One that the user could be asked about resolves.
+    /// The ports at which the guest is to listen for this name. A name that the user could be asked
+    /// about gets ports too, so that a connection can raise the question.
     pub async fn ports_of(&self, host: &HostName) -> BTreeSet<u16> {
         let mut policy = Policy::clone(&*self.policy().await);
         if policy.mode == NetworkMode::Ask && self.questions.is_asking() {
@@ -106,7 +108,7 @@ impl ProxyServer {
         policy.ports_of(host).into_iter().chain(self.questions.granted_ports(host)).collect()
     }
 
-    /// A look-up names no port, so it counts as one for HTTPS.
+    /// A lookup names no port, so it is recorded as a connection for HTTPS.
     pub async fn record_refused_name(&self, host: &HostName) {
         self.note_blocked(rule_for(host, 443));
         if let Some(need) = MissingRule::of(host, 443, &self.policy().await.judge(host, 443)) {

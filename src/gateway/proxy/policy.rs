@@ -1,4 +1,4 @@
-//! Which hosts and addresses the rules allow. Pure.
+//! Judges hosts and addresses by the rules, with no I/O.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -96,7 +96,8 @@ impl Policy {
         ports.filter(|port| self.judge(host, *port).allowed()).collect()
     }
 
-    /// A program sends nothing for `localhost` to a proxy, so these need a listener inside.
+    /// The allowed ports of the host's loopback. Each needs a listener inside, since a program
+    /// sends nothing for `localhost` to a proxy.
     pub fn host_ports(&self) -> HostPorts {
         let port_of = |rule: &Rule| {
             let (HostPattern::Exact(host), Some(port)) = (&rule.host, rule.port) else {
@@ -120,7 +121,7 @@ impl Policy {
         })
     }
 
-    /// An `allow` rule that is no wildcard.
+    /// Finds an `allow` rule that names this host exactly, with no wildcard.
     fn naming(&self, host: &HostName, port: u16) -> Option<&Rule> {
         self.allowing(host, port).find(|rule| matches!(rule.host, HostPattern::Exact(_)))
     }
@@ -146,7 +147,7 @@ impl Verdict {
         matches!(self, Self::Open | Self::Audited | Self::Allowed(_))
     }
 
-    /// The `allow` rule that would lift this refusal. None lifts a `deny` rule.
+    /// The `allow` rule that would lift this refusal. No rule lifts a `deny` rule.
     pub fn remedy(&self, host: &HostName, port: u16) -> Option<String> {
         match self {
             Self::Unlisted => Some(rule_for(host, port)),

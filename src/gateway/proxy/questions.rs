@@ -13,10 +13,10 @@ use crate::gateway::Policy;
 use crate::gateway::address::{self, Class};
 use crate::home::settings::{HostName, HostPattern, NetworkMode, Rule};
 
-/// For one connection, however many questions it raises.
+/// How long one connection waits in all, however many questions it raises.
 pub const WAIT_LIMIT: Duration = Duration::from_secs(60);
 pub const MAX_LISTED: usize = 32;
-/// Half of a session's connections, so that Claude still reaches its API.
+/// Only half of a session's connections may wait, so that Claude still reaches its API.
 const MAX_WAITING: usize = 256;
 
 /// What a connection lacks.
@@ -24,14 +24,16 @@ const MAX_WAITING: usize = 256;
 pub struct MissingRule {
     host: HostName,
     port: u16,
-    /// One that is not public. Allowing a name does not allow it, so that it is asked about too.
+    /// The host's address, if it is not public. Allowing a name does not allow such an address, so
+    /// the user is asked about it too.
     pub address: Option<IpAddr>,
     /// The `allow` rule that would meet it.
     rule: String,
 }
 
 impl MissingRule {
-    /// `None` for what only the settings can allow: a denied host, or a cloud's metadata service.
+    /// Returns `None` for what only the settings can allow: a denied host, or a cloud's metadata
+    /// service.
     pub fn of(host: &HostName, port: u16, verdict: &Verdict) -> Option<Self> {
         let (address, named) = match verdict {
             Verdict::Unlisted => (None, host),
@@ -72,10 +74,10 @@ pub struct Questions {
 
 #[derive(Default)]
 struct QuestionList {
-    /// Oldest first.
+    /// The oldest comes first.
     entries: Vec<OpenQuestion>,
     granted: Vec<MissingRule>,
-    /// By the user, who is not asked again.
+    /// What the user has refused, and is not asked about again.
     refused: Vec<MissingRule>,
     last_number: u64,
 }
@@ -106,7 +108,7 @@ impl Questions {
         self.changes.subscribe()
     }
 
-    /// Those that wait, oldest first, and then those refused, newest first.
+    /// Lists the hosts that wait, oldest first, and then those that were refused, newest first.
     pub fn list(&self) -> Vec<AskedHost> {
         let describe = |OpenQuestion { number, need, answer, .. }: &OpenQuestion| AskedHost {
             number: *number,
@@ -123,7 +125,7 @@ impl Questions {
         waiting.into_iter().chain(refused.into_iter().rev()).collect()
     }
 
-    /// As `net allow` takes it.
+    /// The rule that would answer this question, as `net allow` takes it.
     pub fn rule(&self, number: u64) -> Option<String> {
         let state = self.state.lock().unwrap();
         Some(state.entries.iter().find(|entry| entry.number == number)?.need.rule.clone())
@@ -156,7 +158,8 @@ impl Questions {
         !self.changes.is_closed()
     }
 
-    /// For a host that the rules have come to allow.
+    /// Takes a host off the list once the rules have come to allow it, unless a connection still
+    /// waits for it.
     pub fn forget(&self, host: &HostName, port: u16) {
         self.state.lock().unwrap().entries.retain(|OpenQuestion { need, answer, .. }| {
             need.host != *host || need.port != port || !answer.is_closed()

@@ -18,7 +18,8 @@ const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub struct Reload {
     pub files: Vec<PathBuf>,
-    /// Gives the whole policy. Also called once at the start, for a change made during the launch.
+    /// Gives the whole policy. It is also called once at the start, to catch a change made during
+    /// the launch.
     pub load: Arc<dyn Fn() -> Result<Policy> + Send + Sync>,
 }
 
@@ -32,7 +33,8 @@ pub struct LiveRules {
 #[derive(Default)]
 struct LastLoad {
     stamps: Vec<RuleFileStamp>,
-    /// The cause may pass with no change to the files, as a lack of descriptors does.
+    /// A failed load is tried again, since its cause, such as a lack of descriptors, may pass with
+    /// no change to the files.
     failed: bool,
 }
 

@@ -45,7 +45,7 @@ impl Authority {
         Ok(Arc::new(config))
     }
 
-    /// As PEM.
+    /// Returns the CA's certificate as PEM, and drops its key.
     pub fn into_certificate(self) -> String {
         self.0.pem()
     }

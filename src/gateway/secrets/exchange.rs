@@ -24,10 +24,10 @@ use crate::text;
 
 /// The most of a body that is held: to judge it, or to send it again.
 const MAX_HELD_BYTES: usize = 1 << 20;
-/// They could make a server act for another host than the one that was checked.
+/// These headers could make a server act for another host than the one that was checked.
 const FORWARDING: [&str; 4] = ["forwarded", "x-forwarded-host", "x-forwarded-server", "x-host"];
 
-/// The answer that takes the origin's place.
+/// The error is the gateway's own answer, which takes the place of the origin's.
 pub(super) type Answered<T> = Result<T, Box<HttpResponse>>;
 
 pub(super) enum Content {
@@ -36,13 +36,13 @@ pub(super) enum Content {
     Streaming(Body),
 }
 
-/// A request as it goes on, but for the values.
+/// A request as it goes on to the origin, except that it still has the placeholders.
 #[derive(Clone)]
 pub(super) struct OutgoingRequest<'a> {
     pub origin: &'a Origin,
     pub head: Parts,
     is_http2: bool,
-    /// Those whose placeholders it holds.
+    /// The secrets whose placeholders it holds.
     pub secrets: Vec<&'a ServedSecret>,
 }
 
@@ -159,7 +159,7 @@ impl SecretsServer {
         forbidden(head, &message).into()
     }
 
-    /// Sends it again if a 401 leads to a new value.
+    /// Sends the request, and sends it once more if a 401 leads to a new value.
     pub(super) async fn send_until_settled(
         &self,
         outgoing: &mut OutgoingRequest<'_>,
@@ -215,7 +215,7 @@ impl SecretsServer {
         }
         let clients = &self.origins[*origin].1;
         let sending = if *is_http2 { &clients.either } else { &clients.http1 }.request(request);
-        // Noted first, since a client can hang up once the origin has it.
+        // The use is noted first, since a client can hang up once the origin has it.
         for secret in secrets.iter() {
             self.note_use(&secret.name);
         }

@@ -47,7 +47,8 @@ use crate::home::settings::{HostName, NetworkMode};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 const LOOKUP_TIMEOUT: Duration = Duration::from_millis(500);
-/// Requests that wait for the start of their reply. Each may be holding a megabyte.
+/// This bounds the requests that wait for the start of their reply, since each may be holding a
+/// megabyte.
 const MAX_WAITING: usize = 256;
 
 #[derive(Clone)]
@@ -134,19 +135,20 @@ impl SecretsServer {
         self.blocked.lock().unwrap().iter().cloned().collect()
     }
 
-    /// Those at which the guest listens at 127.0.0.1.
+    /// The ports of the origins for which the guest listens at 127.0.0.1.
     pub(super) fn local_ports(&self) -> impl Iterator<Item = u16> {
         self.origins.keys().filter(|origin| is_local(origin)).map(|origin| origin.port)
     }
 
-    /// Those at which this host needs no `allow` rule.
+    /// The ports at which this host is a secret's origin, and so needs no `allow` rule.
     pub(super) fn ports_of(&self, host: &HostName, policy: &Policy) -> Vec<u16> {
         let own =
             self.origins.keys().filter(|to| to.host == *host && denial(policy, to, None).is_none());
         own.map(|origin| origin.port).collect()
     }
 
-    /// So that the user hears of a failure before the work begins. It is tried again when needed.
+    /// Fetches every value, so that the user hears of a failure before the work begins. A fetch
+    /// that fails is tried again when its value is needed.
     pub async fn fetch_all(self: Arc<Self>) {
         let values = join_all(self.secrets.iter().map(|secret| secret.value.get())).await;
         for (secret, value) in self.secrets.iter().zip(values) {
@@ -246,7 +248,7 @@ impl SecretsServer {
             Some(())
         };
         let is_allowed = |policy: &Policy| denial(policy, &origin, None).is_none();
-        // One that is denied already stays, so that its requests are told why.
+        // A connection that is denied from the start stays open, so that its requests are told why.
         let was_allowed = is_allowed(&*self.rules.current().await);
         tokio::select! {
             served = serving => served,

@@ -18,7 +18,7 @@ use crate::gateway::http::{self, DecodedBody};
 const MAX_REMEMBERED: usize = 1000;
 const MAX_REPLY_BYTES: usize = 1 << 20;
 
-/// By the origin and the path that were asked.
+/// The key is the origin and the path that were asked.
 pub type RepositoryNames = Mutex<HashMap<(Origin, String), String>>;
 
 #[derive(Deserialize)]
@@ -28,7 +28,8 @@ struct Described {
 }
 
 impl SecretsServer {
-    /// Asks with the credential of `request`. `None` if the code host shows it no such repository.
+    /// Asks with the credential of `request`. Returns `None` if the code host shows it no such
+    /// repository.
     pub(super) async fn repository_at(
         &self,
         path: &str,

@@ -17,9 +17,9 @@ use crate::gateway::proxy::reload::LiveRules;
 use crate::gateway::upstream::DialRoute;
 use crate::home::settings::secrets::Origin;
 
-/// Shorter than most servers wait, so that few requests meet a connection that is closing.
+/// This is shorter than most servers wait, so that few requests meet a connection that is closing.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
-/// rustls would read 4 KiB at a time.
+/// Without a buffer, rustls would read only 4 KiB at a time.
 const READ_BYTES: usize = 64 << 10;
 
 pub type Body = UnsyncBoxBody<Bytes, hyper::Error>;

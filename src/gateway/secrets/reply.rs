@@ -28,7 +28,7 @@ impl AsRef<[u8]> for Unsent {
     }
 }
 
-/// Its body goes on as it is. One that is held whole keeps `place` meanwhile.
+/// Passes the body on as it is. A body that is held whole keeps `place` until it has been sent.
 pub fn unchanged(response: HttpResponse, place: Option<OwnedSemaphorePermit>) -> SecretReply {
     response.map(|body| match body {
         Either::Left(streaming) => streaming.map_err(io::Error::other).boxed_unsync(),
@@ -48,8 +48,8 @@ pub fn may_quote_value(path: &str, response: &hyper::Response<Incoming>) -> bool
     status != StatusCode::NOT_MODIFIED && (status.as_u16() >= 300 || is_lfs)
 }
 
-/// Its body streams, with the placeholders in the values' places. If the origin's breaks off, so
-/// does this one.
+/// Streams the body with the placeholders in the values' places. If the origin's body breaks off,
+/// so does this one.
 pub fn without_values(response: hyper::Response<Incoming>, swapped: &Swapped) -> SecretReply {
     let (mut head, body) = response.into_parts();
     let Some(body) = DecodedBody::new(&mut head.headers, body) else {

@@ -1,4 +1,4 @@
-//! Puts a value in its placeholder's place, and takes it out of a reply again. Pure.
+//! Puts a value in its placeholder's place, and takes it out of a reply again, with no I/O.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::header::{AUTHORIZATION, HeaderMap, HeaderValue};
@@ -85,12 +85,12 @@ struct Replacer {
 }
 
 impl Restorer {
-    /// What is safe to send on so far.
+    /// Returns what is safe to send on so far.
     pub fn feed(&mut self, piece: &[u8]) -> Vec<u8> {
         self.0.iter_mut().fold(piece.into(), |piece, replacer| replacer.feed(&piece))
     }
 
-    /// All that is left.
+    /// Takes the last piece, and returns all that is left.
     pub fn finish(self, last_piece: &[u8]) -> Vec<u8> {
         self.0.into_iter().fold(last_piece.into(), |piece, mut replacer| {
             [replacer.feed(&piece), replacer.held].concat()
@@ -129,8 +129,8 @@ fn move_private_token(headers: &mut HeaderMap, names: &[String], placeholder: &s
     }
 }
 
-/// `None` if the header does not hold the placeholder. A value that is a whole Basic login takes
-/// the place of the client's scheme too.
+/// Returns `None` if the header does not hold the placeholder. A value that is a whole Basic login
+/// takes the place of the client's scheme too.
 fn replaced(header: &HeaderValue, placeholder: &str, value: &str) -> Option<String> {
     let text = header.to_str().ok()?;
     if text.contains(placeholder) {

@@ -44,7 +44,7 @@ pub struct Clipboard {
 pub enum Encoding {
     Raw,
     Base64,
-    /// `«data PNGf89504E47…»`
+    /// The image is in hexadecimal, as in `«data PNGf89504E47…»`.
     AppleScript,
 }
 
@@ -69,13 +69,14 @@ impl Clipboard {
         None
     }
 
-    /// `None` if the clipboard holds no image.
+    /// Returns `None` if the clipboard holds no image.
     async fn read(&self) -> Result<Option<Bytes>> {
         let mut child = Command::new(&self.program)
             .args(self.arguments)
             .env_clear()
             .envs(&self.variables)
-            // Not the workspace, where the container could leave something for it to load.
+            // It must not run in the workspace, where the container could leave something for it to
+            // load.
             .current_dir("/")
             .stdin(Stdio::null())
             .stdout(Stdio::piped())

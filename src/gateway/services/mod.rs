@@ -28,7 +28,7 @@ use signer::{Signer, SignerSpec};
 
 const SSH_AGENT_SOCKET: &str = "/run/clause-ssh-agent.sock";
 
-/// As a plan holds it. The guest names a service by its place in the plan's list.
+/// A service as a plan holds it. The guest names a service by its place in the plan's list.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum HostService {
@@ -61,15 +61,15 @@ pub enum UserEvent {
 }
 
 pub trait ServiceServer: Send + Sync {
-    /// Serves one connection from inside. `None` if it ended early.
+    /// Serves one connection from inside. Returns `None` if it ended early.
     fn serve<'a>(&'a self, stream: Stream, notices: &'a Notices) -> BoxFuture<'a, Option<()>>;
 
     fn hear(&self, _: UserEvent) {}
 }
 
 impl HostService {
-    /// Those that the granted settings ask for and the host has, in the launch line's order. The
-    /// planner adds the ports and the sign-in, which need no look at the host.
+    /// Finds the services that the granted settings ask for and the host has, in the launch line's
+    /// order. The planner adds the ports and the sign-in, which need no look at the host.
     pub fn find(
         setup: &Setup,
         root: Option<&Path>,
@@ -134,7 +134,8 @@ impl HostService {
         }
     }
 
-    /// `writable` is what the session mounts to write. `None` if the host no longer has it.
+    /// `writable` is what the session mounts to write. Returns `None` if the host no longer has
+    /// what the service needs.
     pub(super) fn start(
         &self,
         host: &Host,
@@ -151,7 +152,7 @@ impl HostService {
     }
 }
 
-/// The numbers of those that are a [`HostService::Port`].
+/// The port of each service that is a [`HostService::Port`].
 pub fn host_ports(services: &[HostService]) -> Vec<u16> {
     let port = |service: &HostService| match service {
         HostService::Port(port) => Some(*port),

@@ -42,7 +42,7 @@ struct Callback {
     state: String,
 }
 
-/// One at a time: a new sign-in takes the place of the last.
+/// It serves one sign-in at a time: a new one takes the place of the last.
 #[derive(Default)]
 pub struct SignIn {
     latest: watch::Sender<()>,
@@ -115,7 +115,7 @@ impl Callback {
         }
     }
 
-    /// Whether this was the request.
+    /// Returns whether this connection brought the sign-in's answer.
     async fn answer(&self, socket: TcpStream, link: &Link) -> bool {
         let arrived = AtomicBool::new(false);
         let respond = service_fn(|request: http::HttpRequest| {

@@ -102,7 +102,7 @@ impl Signer {
             .ok_or_else(|| Error::new(format!("{program} gave no signature")))
     }
 
-    /// Through files, as git does it: a password manager's program takes nothing else.
+    /// Works through files, as git does, since a password manager's program takes nothing else.
     async fn sign_by_ssh(
         &self,
         object: &[u8],
@@ -133,7 +133,7 @@ impl Signer {
     }
 }
 
-/// The signature alone, so that nothing else which a wrapper prints reaches the container.
+/// Cuts out the signature alone, so that nothing else which a wrapper prints reaches the container.
 fn armoured(output: &str, kind: &str) -> Option<String> {
     let end = format!("-----END {kind} SIGNATURE-----");
     let rest = &output[output.find(&format!("-----BEGIN {kind} SIGNATURE-----"))?..];
@@ -172,7 +172,7 @@ fn is_id(text: &str) -> bool {
     [40, 64].contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// `NAME <ADDRESS> SECONDS ZONE`
+/// Whether the text has the form `NAME <ADDRESS> SECONDS ZONE`.
 fn is_person(text: &str) -> bool {
     let time = text.rsplit_once("> ").filter(|(who, _)| who.contains('<'));
     time.and_then(|(_, time)| time.split_once(' ')).is_some_and(|(seconds, zone)| {

@@ -6,7 +6,7 @@ use serde_json::Value;
 use super::{BodyCheck, ListedRoute, RepositoryPath, graphql, search};
 use crate::json::{JsonFault, ValueBudget};
 
-/// A review with a thousand comments has half as many.
+/// A review with a thousand comments has half as many JSON values as this.
 const MAX_VALUES: usize = 10_000;
 
 #[rustfmt::skip]
@@ -20,7 +20,7 @@ const GITLAB_READS: &[&str] = &[
     "issues", "jobs", "labels", "merge_requests", "milestones", "releases", "repository",
 ];
 
-/// A write, by what its JSON could do beside its purpose.
+/// The kinds of write, told apart by what their JSON could do beyond their purpose.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Call {
     Plain,
@@ -101,7 +101,7 @@ fn unscoped(call: Option<Call>) -> ListedRoute {
     ListedRoute { repositories: Vec::new(), check: call.map(BodyCheck::Json) }
 }
 
-/// With `#` for each number. No segment is that by itself.
+/// Puts `#` in the place of each number. No real segment can hold that character.
 fn numbered<'a>(route: &[&'a str]) -> Vec<&'a str> {
     route.iter().map(|part| if is_number(part) { "#" } else { part }).collect()
 }

@@ -16,11 +16,12 @@ const MUTATIONS: &[&str] = &[
     "replaceActorsForAssignable", "updateIssueIssueType", "addSubIssue", "removeSubIssue",
     "addBlockedBy", "removeBlockedBy",
 ];
-/// It can approve, so its input is read too.
+/// This mutation can approve a pull request, so its input is checked too.
 const REVIEW: &str = "addPullRequestReview";
 pub(super) const NO_COMMENT: &str = "is not for a review whose event is not COMMENT";
 const MAX_DEPTH: usize = 128;
-/// The last token of a text that cannot be read on. No rule takes it.
+/// This token stands for the rest of a text that cannot be read. No rule accepts it, so the
+/// document is refused.
 const UNREADABLE: &str = "?";
 
 /// A field at the top of a mutation.
@@ -66,7 +67,7 @@ fn mutations<'a>(document: &'a str, found: &mut impl FnMut(Mutation<'a>)) -> Opt
     Some(())
 }
 
-/// Up to the end of a selection. A fragment here could hide a field, so it is not read.
+/// Reads up to the end of a selection. A fragment here could hide a field, so it is refused.
 fn fields<'a>(
     tokens: &mut Peekable<Tokens<'a>>,
     found: &mut impl FnMut(Mutation<'a>),

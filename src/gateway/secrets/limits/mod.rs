@@ -1,4 +1,4 @@
-//! What a secret with `repositories` or `push` may be used for. Pure.
+//! What a secret with `repositories` or `push` may be used for. Nothing here does I/O.
 //!
 //! Whatever is not on a list here does not carry the token. Each reason reads on from the
 //! secret's name: "GH_TOKEN is not for ...".
@@ -36,7 +36,7 @@ pub enum BodyCheck {
 
 /// A route that is on a list.
 struct ListedRoute {
-    /// All that it names, which may be none.
+    /// Every repository that the route names, which may be none.
     repositories: Vec<RepositoryPath>,
     check: Option<BodyCheck>,
 }
@@ -56,7 +56,7 @@ pub struct Case<'a> {
     limits: &'a GitLimits,
     head: &'a Parts,
     api_root: &'static str,
-    /// `None` if it is on no list.
+    /// It is `None` if the request is on no list.
     route: Option<ListedRoute>,
 }
 
@@ -138,7 +138,7 @@ impl<'a> Case<'a> {
     }
 }
 
-/// Decoded. `None` if a server could read the path as another one.
+/// Decodes each segment. Returns `None` if a server could read the path as another one.
 fn segments(path: &str) -> Option<Vec<String>> {
     let decode = |segment: &str| {
         let mut pieces = segment.split('%');
@@ -161,7 +161,7 @@ fn hex(digits: &[u8]) -> Option<usize> {
     digits.iter().try_fold(0, add)
 }
 
-/// git's smart HTTP, and git-lfs.
+/// Finds the route among those of git's smart HTTP and git-lfs.
 fn git(method: &str, segments: &[&str], query: Option<&str>) -> Option<ListedRoute> {
     let is_object = |id: &str| id.len() == 64 && id.bytes().all(|digit| digit.is_ascii_hexdigit());
     let is_size = |size: &str| size.parse::<u64>().is_ok();
@@ -188,7 +188,7 @@ fn git(method: &str, segments: &[&str], query: Option<&str>) -> Option<ListedRou
         }
         _ => return None,
     };
-    // An API's route can end in a file's path, and so in any of these.
+    // An API's route can end in a file's path, and so could pass for any of the routes above.
     let is_api = |pair: &[&str]| {
         pair[0].eq_ignore_ascii_case("api") && matches!(pair[1].as_bytes(), [b'v', b'0'..=b'9', ..])
     };

@@ -8,10 +8,10 @@ pub const QUERY: &str = "service=git-receive-pack";
 pub const FLUSH: &str = "0000";
 pub const REPORT_TYPE: HeaderValue =
     HeaderValue::from_static("application/x-git-receive-pack-result");
-/// About ten thousand refs.
+/// This is room for about ten thousand refs.
 const MAX_BYTES: usize = 1 << 20;
 const MAX_REF_BYTES: usize = 1024;
-/// With its length and its band, it fits the smaller kind of side band.
+/// With its length and its band's number, a chunk of this size fits the smaller kind of side band.
 const BAND_BYTES: usize = 995;
 
 /// Takes a body in pieces of any size.
@@ -25,19 +25,19 @@ pub struct PushReader {
 #[derive(Debug, Default, PartialEq)]
 pub struct Push {
     pub refs: Vec<String>,
-    /// On GitLab one of them merges.
+    /// Push options are refused, since on GitLab one of them merges.
     has_options: bool,
     has_side_band: bool,
 }
 
 pub struct PushRefusal {
     pub why: String,
-    /// As a server's hook would answer.
+    /// The reply for git, in the form that a refusal by a server's hook has.
     pub report: Vec<u8>,
 }
 
 impl PushReader {
-    /// `None` until the list of refs has ended.
+    /// Returns `None` until the list of refs has ended.
     pub fn read(&mut self, more: &[u8]) -> Result<Option<Push>, String> {
         const UNREADABLE: &str = "is not for a push that is signed, or that clause cannot read";
         self.bytes.extend(more);
@@ -57,7 +57,7 @@ impl PushReader {
         Ok(None)
     }
 
-    /// All that it was given.
+    /// Returns all the bytes that it was given.
     pub fn into_bytes(self) -> Vec<u8> {
         self.bytes
     }
@@ -88,7 +88,7 @@ impl Push {
         self.refs.is_empty()
     }
 
-    /// One refused ref refuses all.
+    /// If one ref is refused, so is the whole push.
     pub fn refusal(&self, limits: &GitLimits) -> Option<PushRefusal> {
         let patterns = limits.push.as_ref()?;
         let is_allowed = |name: &str| {
@@ -126,7 +126,8 @@ fn packets(lines: impl Iterator<Item = Vec<u8>>) -> Vec<u8> {
     framed.flatten().chain(FLUSH.bytes()).collect()
 }
 
-/// After git-check-ref-format(1), so that no name leads out of the place where it seems to be.
+/// This follows git-check-ref-format(1), so that no name leads out of the place where it seems to
+/// be.
 fn is_ref(name: &str) -> bool {
     name.starts_with("refs/")
         && name.len() <= MAX_REF_BYTES

@@ -5,7 +5,8 @@ use percent_encoding::percent_decode_str;
 /// Each of these adds an account's repositories to those that are named.
 const WIDENING: [&str; 4] = ["org:", "user:", "owner:", "enterprise:"];
 
-/// From a URL's query. `None` if the search could reach a repository that it does not name.
+/// Reads them from a URL's query. Returns `None` if the search could reach a repository that it
+/// does not name.
 pub fn repositories(query: &str) -> Option<Vec<String>> {
     let mut searched = None;
     for pair in query.split('&') {
@@ -42,7 +43,8 @@ pub fn repositories(query: &str) -> Option<Vec<String>> {
     (!names.is_empty()).then_some(names)
 }
 
-/// `None` where servers may part the words differently. A quoted phrase becomes a single quotation mark.
+/// Returns `None` where servers may part the words differently. A quoted phrase becomes a single
+/// quotation mark.
 fn words(text: &str) -> Option<Vec<String>> {
     let parts: Vec<_> = text.split('"').collect();
     if text.contains("\\\"") || parts.len() % 2 == 0 {

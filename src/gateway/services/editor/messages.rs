@@ -7,9 +7,9 @@ use serde_json::{Map, Value, json};
 
 use super::paths::Paths;
 
-/// All that Claude calls. None runs or saves anything.
+/// These are all the tools that Claude calls. None runs or saves anything.
 const TOOLS: [&str; 4] = ["getDiagnostics", "openDiff", "close_tab", "closeAllDiffTabs"];
-/// Of unanswered requests, and of open diffs.
+/// This bounds the unanswered requests, and also the open diffs.
 const MAX_OPEN: usize = 64;
 const MAX_NAME_BYTES: usize = 512;
 const NOT_PASSED: &str = "clause does not pass this to the editor";
@@ -22,21 +22,21 @@ pub enum Delivery {
     ToClaude(Value),
 }
 
-/// What an answer will be to.
+/// What a request asked for, which decides how its answer is filtered.
 enum Asked {
     Initialize,
     Tools,
     Diagnostics,
-    /// With the file's path inside.
+    /// It holds the file's path in the container.
     Diff(String),
     Close,
 }
 
 pub struct MessageFilter {
     paths: Paths,
-    /// By the JSON of their ids.
+    /// The unanswered requests, by the JSON of their ids.
     asked: HashMap<String, Asked>,
-    /// Only these can be closed by name, and none of the user's own.
+    /// The tabs that Claude opened. Only these can be closed by name, and none of the user's own.
     tabs: HashSet<String>,
 }
 
@@ -93,7 +93,7 @@ impl MessageFilter {
             }
             "openDiff" => {
                 let path = |name| self.paths.to_editor(text(name)?).ok_or(NOT_SHARED);
-                // An editor may make a file's name of it.
+                // The name is cleaned, since an editor may make a file's name of it.
                 let tab = tab_name(text("tab_name")?);
                 let arguments = json!({
                     "old_file_path": path("old_file_path")?,
@@ -166,7 +166,8 @@ impl MessageFilter {
         })
     }
 
-    /// One elsewhere becomes an empty one, so that Claude lets go of the one before.
+    /// A selection in a file that is not shared becomes an empty one, so that Claude lets go of the
+    /// selection before it.
     fn selection(&self, params: &Value) -> Value {
         let path = params["filePath"].as_str().and_then(|path| self.paths.to_container(path));
         let Some(path) = path else {
@@ -213,7 +214,7 @@ pub fn answer_alone(message: &Value) -> Option<Value> {
     Some(answer(message.get("id")?, result))
 }
 
-/// With no capabilities, so that the editor asks nothing of the container.
+/// Claude is introduced with no capabilities, so that the editor asks nothing of the container.
 fn introduction(params: &Value) -> Value {
     let version = |value: &Value| {
         let is_plain = |character: &char| character.is_ascii_digit() || "-.".contains(*character);

@@ -39,17 +39,17 @@ use crate::protocol::Stream;
 use messages::{Delivery, MessageFilter};
 use paths::Paths;
 
-/// One for each Claude in the container.
+/// Each Claude in the container makes one connection.
 const MAX_CONNECTIONS: usize = 8;
 /// A diff holds a whole file.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// Files and diagnostics travel as text, so a real message has few.
 const MAX_MESSAGE_VALUES: usize = 50_000;
-/// Claude waits 30 seconds for a connection.
+/// How long a connection waits for an editor. Claude gives up after 30 seconds.
 const HOLD: Duration = Duration::from_secs(20);
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 const HANDSHAKE_LIMIT: Duration = Duration::from_secs(5);
-/// For Claude to note that it is connected.
+/// How long Claude is given to note that it is connected.
 const SETTLE: Duration = Duration::from_millis(200);
 const MCP: HeaderValue = HeaderValue::from_static("mcp");
 
@@ -58,7 +58,7 @@ pub struct EditorSpec {
     /// The name of the editor that has the workspace open at the launch.
     pub name: Option<String>,
     pub lock_folders: Vec<PathBuf>,
-    /// That of the editor in whose terminal the session starts.
+    /// The port of the editor in whose terminal the session starts.
     pub preferred_port: Option<u16>,
     pub files: SharedFiles,
 }
@@ -192,7 +192,7 @@ async fn connect(editor: &Editor) -> Option<WebSocketStream<TcpStream>> {
     None
 }
 
-/// `None` at the end. The library answers pings itself.
+/// Returns `None` once the connection has ended. The library answers pings itself.
 async fn receive(socket: &mut WebSocketStream<impl Io>) -> Option<Value> {
     loop {
         if let Message::Text(text) = socket.next().await?.ok()? {
@@ -201,7 +201,7 @@ async fn receive(socket: &mut WebSocketStream<impl Io>) -> Option<Value> {
     }
 }
 
-/// Null, which nothing answers, if it is no JSON or has too many values.
+/// Returns null, which nothing answers, if the text is not JSON or has too many values.
 fn parse(text: &str) -> Value {
     ValueBudget(MAX_MESSAGE_VALUES).parse(text.as_bytes()).unwrap_or_default()
 }
@@ -221,7 +221,7 @@ async fn relay(
             message = receive(claude) => (MessageFilter::claude_sent as Judge, message?),
             message = receive(editor) => (MessageFilter::editor_sent as Judge, message?),
         };
-        // It looks at the disk for each path.
+        // The filter looks at the disk for each path, which must not hold up the runtime.
         let judging = files::off_thread(move || Ok((judge(&mut filter, &message), filter)));
         let delivery;
         (delivery, filter) = judging.await.ok()?;

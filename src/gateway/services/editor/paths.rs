@@ -10,19 +10,19 @@ use crate::error::Result;
 use crate::workspace::hide;
 
 const FILE_SCHEME: &str = "file://";
-/// No system takes a longer one, and each of its folders is looked up.
+/// No system takes a longer path, and each folder in a path costs a lookup.
 const MAX_PATH_BYTES: usize = 4096;
 
 /// What of the host's files the editor may be asked about, and may tell of.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SharedFiles {
-    /// Canonical.
+    /// The workspace's canonical path on the host.
     pub root: PathBuf,
-    /// The same folder, inside.
+    /// The same folder's path in the container.
     pub workdir: PathBuf,
-    /// Below both: where the container sees something else than the host does.
+    /// The paths, relative to either, where the container sees something other than the host does.
     pub covered: Vec<PathBuf>,
-    /// `workspace.hide`, for files that appear during the session.
+    /// The patterns of `workspace.hide`, which also cover files that appear during the session.
     pub hide: Vec<String>,
 }
 
@@ -41,7 +41,8 @@ impl Paths {
         Ok(Self { shared: shared.clone(), hide, editors_root, editors_folder })
     }
 
-    /// A file, or one that is yet to be made. An editor would hang on a FIFO.
+    /// Takes only a regular file or one that is yet to be made, since an editor would hang on a
+    /// FIFO.
     pub fn to_editor(&self, inside: &str) -> Option<String> {
         if inside.len() > MAX_PATH_BYTES {
             return None;
@@ -66,8 +67,8 @@ impl Paths {
         self.is_shared(&relative).then(|| spell(&self.shared.workdir, &relative))
     }
 
-    /// Neovim writes these from its current folder. That may have changed since its lock was
-    /// written, so this is only for a path that comes without any of the file's text.
+    /// Neovim writes a mention's path relative to its current folder. That may have changed since
+    /// its lock was written, so this is only for a path that comes without any of the file's text.
     pub fn mention_to_container(&self, written: &str) -> Option<String> {
         let folder = self.editors_folder.clone().unwrap_or_default();
         self.to_container(folder.join(written).to_str()?)
@@ -90,13 +91,13 @@ impl Paths {
         Some(format!("{FILE_SCHEME}{path}"))
     }
 
-    /// For a message that names other files.
+    /// Translates the paths in a message, which may name other files.
     pub fn text_to_container(&self, text: &str) -> String {
         let folder = |root: &Path| format!("{}/", spell(root, Path::new("")));
         text.replace(&folder(&self.editors_root), &folder(&self.shared.workdir))
     }
 
-    /// Both under its own name and where its links lead.
+    /// The path must be visible both under its own name and where its links lead.
     fn is_shared(&self, relative: &Path) -> bool {
         let root = &self.shared.root;
         let is_visible = |path: &Path| {
@@ -111,7 +112,7 @@ impl Paths {
     }
 }
 
-/// The real path, of which the end need not exist. `None` for a link that leads nowhere.
+/// The real path, of which the end need not exist. A link that leads nowhere has none.
 fn resolve(path: &Path) -> Option<PathBuf> {
     let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok())?;
     Some(existing.canonicalize().ok()?.join(path.strip_prefix(existing).ok()?))
