@@ -1,4 +1,4 @@
-//! What every build gets from the host: its proxy, its certificates and its network.
+//! Runs builds, with what each gets from the host: its proxy, its certificates and its network.
 
 use std::collections::BTreeMap;
 
@@ -9,20 +9,17 @@ use crate::home::Setup;
 use crate::home::containerfile::{CERTIFICATES, Containerfile};
 use crate::observer::Observer;
 
+/// What it takes to build an image, or to look inside one.
 #[derive(Clone, Copy)]
-pub struct ImageBuilder<'a> {
+pub struct ImageTools<'a> {
     pub setup: &'a Setup,
     pub engine: &'a Engine,
     pub observer: &'a dyn Observer,
 }
 
-impl ImageBuilder<'_> {
-    pub fn network(&self) -> Option<String> {
-        self.setup.settings.build.network.clone()
-    }
-
+impl ImageTools<'_> {
     /// `args` become variables of the engine's command line, so no project may name one.
-    pub async fn build(
+    pub(super) async fn build(
         &self,
         tag: &str,
         containerfile: &Containerfile,
@@ -30,8 +27,8 @@ impl ImageBuilder<'_> {
         args: BTreeMap<String, String>,
         options: Vec<String>,
     ) -> Result<()> {
-        let Self { setup, engine, observer, .. } = *self;
-        // It may be a link, which the next step would follow.
+        let setup = self.setup;
+        // It may be a link, which the next step would follow. Usually there is none to remove.
         context.dir().remove_file(CERTIFICATES).ok();
         let has_certificates = super::add_certificates(setup, context.path())?;
         // Alone in its folder, which BuildKit can read too.
@@ -44,13 +41,18 @@ impl ImageBuilder<'_> {
             context: context.path().into(),
             args: super::proxy_arguments(&setup.host).into_iter().chain(args).collect(),
             label: (super::LABEL, String::new()),
-            network: self.network(),
+            network: setup.settings.build.network.clone(),
             pull: false,
             options,
         };
-        observer.progress("Building");
-        let built = engine.build(&build, |step| observer.build_step(&step)).await;
-        observer.done();
+        self.run_build(&build).await
+    }
+
+    /// Shows each step as it runs.
+    pub(super) async fn run_build(&self, build: &BuildSpec) -> Result<()> {
+        self.observer.progress("Building");
+        let built = self.engine.build(build, |step| self.observer.build_step(&step)).await;
+        self.observer.done();
         built
     }
 }

@@ -3,20 +3,17 @@
 //! Each is in `run/claude/HASH/`, named for the image that it came from and for its platform. So
 //! what a stranger's image gave is mounted into that image alone.
 
-use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use jiff::Timestamp;
 
-use super::builder::ImageBuilder;
-use super::contents::Surveyor;
-use crate::claude_names::PROGRAM;
-use crate::claude_names::{self, NPM_PACKAGE};
+use super::builder::ImageTools;
+use crate::claude_names::{NPM_PACKAGE, PROGRAM, VERSION_ARGUMENT};
 use crate::engine::{Engine, EngineImage};
-use crate::error::{Context, Error, Result};
-use crate::files::{self, Lock, Untrusted};
+use crate::error::{Context, Error, OrLog, Result};
+use crate::files::{self, Untrusted};
 use crate::home::Setup;
 use crate::home::containerfile::{Containerfile, FRESHNESS_ARG};
 use crate::protocol::survey::{FoundProgram, Platform, Question, SurveyRequest};
@@ -45,11 +42,12 @@ pub async fn known(
 /// Takes it from the profile's image, or else fetches it with that image's npm. Only if that image
 /// was never built is the other one's npm used.
 pub async fn provide(
-    surveyor: Surveyor<'_>,
-    (other, has_npm): (Named<'_>, bool),
+    tools: ImageTools<'_>,
+    other: Named<'_>,
+    has_npm: bool,
     platform: Platform,
 ) -> Result<()> {
-    let Surveyor { setup, engine, observer } = surveyor;
+    let ImageTools { setup, engine, observer } = tools;
     let name = setup.profile.image();
     let own = match engine.image(&name).await? {
         None if !has_npm => {
@@ -61,20 +59,19 @@ pub async fn provide(
     let source = own.as_ref().map_or(other, |image| (&name, image));
     let folder = folder(setup, source.1, platform);
     files::create_private_dir(folder.parent().unwrap_or(&folder))?;
-    let lock_file = folder.with_extension("lock");
-    let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+    let _lock = super::lock(folder.with_extension("lock")).await?;
     if folder.exists() {
         return Ok(());
     }
     observer.progress("Keeping a copy of Claude Code for other images");
     let built = source.1.created.and_then(|time| time.try_into().ok());
-    let copy = ClaudeCopier { surveyor, folder: &folder, built };
+    let copy = ClaudeCopier { tools, folder: &folder, built };
     let found = copy.locate(source.1).await?;
-    let contents = surveyor.contents(source.1, &Question::default()).await?;
+    let contents = tools.contents(source.1, &Question::default()).await?;
     let version = found.version.lines().find_map(|line| line.strip_suffix(" (Claude Code)"));
-    let kept = match found.native.filter(|_| contents.platform == Some(platform)) {
-        Some(native) => copy.keep(source.1, native).await,
-        None => copy.fetch((source.0, own.is_some()), platform, version.map(Into::into)).await,
+    let kept = match found.native {
+        Some(native) if contents.platform == Some(platform) => copy.keep(source.1, native).await,
+        _ => copy.fetch(source.0, own.is_some(), platform, version).await,
     };
     observer.done();
     kept.context(format_args!("cannot get Claude Code for {platform}")).map_err(|error| {
@@ -83,7 +80,7 @@ pub async fn provide(
 }
 
 struct ClaudeCopier<'a> {
-    surveyor: Surveyor<'a>,
+    tools: ImageTools<'a>,
     folder: &'a Path,
     /// When the image that it comes from was built. It becomes the copy's time, to tell its age by.
     built: Option<SystemTime>,
@@ -91,7 +88,7 @@ struct ClaudeCopier<'a> {
 
 impl ClaudeCopier<'_> {
     async fn locate(&self, image: &EngineImage) -> Result<FoundProgram> {
-        self.surveyor.ask(image, SurveyRequest::Program(PROGRAM.into())).await
+        self.tools.ask(image, SurveyRequest::Program(PROGRAM.into())).await
     }
 
     async fn keep(&self, image: &EngineImage, (size, path): (u64, PathBuf)) -> Result<()> {
@@ -99,7 +96,7 @@ impl ClaudeCopier<'_> {
         let draft = tempfile::tempdir_in(self.folder.parent().unwrap_or(self.folder))?;
         let file = fs_err::File::create(draft.path().join(PROGRAM))?;
         let limit = size.min(MAX_PROGRAM_BYTES);
-        let file = self.surveyor.copy(image, SurveyRequest::File(path), limit, file).await?;
+        let file = self.tools.copy(image, SurveyRequest::File(path), limit, file).await?;
         let (folder, built) = (self.folder.to_owned(), self.built);
         files::off_thread(move || {
             if file.metadata()?.len() != size {
@@ -117,32 +114,32 @@ impl ClaudeCopier<'_> {
     /// By a build, which has the user's proxy and certificates.
     async fn fetch(
         &self,
-        (base, is_own): (&str, bool),
+        base: &str,
+        is_own: bool,
         platform: Platform,
-        version: Option<String>,
+        version: Option<&str>,
     ) -> Result<()> {
-        let Surveyor { setup, engine, observer } = self.surveyor;
+        let ImageTools { setup, engine, observer } = self.tools;
+        let mut args = super::arguments(setup);
+        let version = version.or(args.get(VERSION_ARGUMENT).map(String::as_str));
+        let package = format!("{NPM_PACKAGE}-{platform}@{}", version.unwrap_or("latest"));
+        // The user's own arguments can name npm's registry.
+        let declared: String = args.keys().map(|name| format!("ARG {name}\n")).collect();
         let steps = format!(
-            "FROM {base}\nUSER root\nWORKDIR /tmp/fetch\nARG PACKAGE\nARG {FRESHNESS_ARG}\n\
+            "FROM {base}\nUSER root\nWORKDIR /tmp/fetch\n{declared}ARG PACKAGE\nARG {FRESHNESS_ARG}\n\
              RUN npm pack --cache cache \"$PACKAGE\" && tar -xzf *.tgz && rm -r cache *.tgz \
              && chmod +x package/claude\nENV PATH=/tmp/fetch/package:$PATH\n"
         );
-        let mut args: BTreeMap<_, _> = super::arguments(setup);
-        let version = version.or(args.get(claude_names::VERSION_ARGUMENT).cloned());
-        let package =
-            format!("{NPM_PACKAGE}-{platform}@{}", version.as_deref().unwrap_or("latest"));
-        // The user's own arguments can name npm's registry.
-        let declared: String = args.keys().map(|name| format!("ARG {name}\n")).collect();
-        let steps = steps.replacen("ARG ", &(declared + "ARG "), 1);
-        args.retain(|_, _| is_own);
+        if !is_own {
+            args.clear();
+        }
         args.insert("PACKAGE".into(), package);
         args.insert(FRESHNESS_ARG.into(), Timestamp::now().to_string());
 
         let tag = format!("clause-fetch:{}", uuid::Uuid::new_v4().simple());
         let context = setup.home.scratch_folder()?;
-        let builder = ImageBuilder { setup, engine, observer };
         let context = Untrusted::open(context.path())?;
-        builder.build(&tag, &Containerfile::parse(&steps), &context, args, Vec::new()).await?;
+        self.tools.build(&tag, &Containerfile::parse(&steps), &context, args, Vec::new()).await?;
         observer.progress("Keeping a copy of Claude Code for other images");
         let kept = async {
             let image = super::present(engine, &tag).await?;
@@ -150,7 +147,7 @@ impl ClaudeCopier<'_> {
             self.keep(&image, native.ok_or_else(|| Error::new("its package has no program"))?).await
         };
         let kept = kept.await;
-        engine.remove_image(&tag).await.ok();
+        engine.remove_image(&tag).await.or_log("remove the image that fetched Claude Code");
         kept
     }
 }

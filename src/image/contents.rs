@@ -5,27 +5,20 @@ use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
 
+use super::builder::ImageTools;
 use super::guest::GuestFolder;
 use super::guest_build;
-use crate::engine::{ContainerSpec, Engine, EngineImage, Labelling, Mount};
+use crate::engine::{ContainerSpec, EngineImage, Labelling, Mount};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::home::Setup;
 use crate::home::settings::Selinux;
-use crate::observer::Observer;
 use crate::protocol::guest::{FOLDER, Role};
 use crate::protocol::survey::{ImageContents, Question, SurveyRequest};
 
 const MAX_REPORT_BYTES: u64 = 1 << 20;
 
-#[derive(Clone, Copy)]
-pub struct Surveyor<'a> {
-    pub setup: &'a Setup,
-    pub engine: &'a Engine,
-    pub observer: &'a dyn Observer,
-}
-
-/// From an earlier [`Surveyor::contents`].
+/// From an earlier [`ImageTools::contents`].
 pub fn known(setup: &Setup, image: &EngineImage, question: &Question) -> Option<ImageContents> {
     serde_json::from_slice(&std::fs::read(record(setup, image, question)).ok()?).ok()
 }
@@ -36,7 +29,7 @@ fn record(setup: &Setup, image: &EngineImage, question: &Question) -> PathBuf {
     setup.home.run_dir().join("images").join(format!("{}.json", &hash[..24]))
 }
 
-impl Surveyor<'_> {
+impl ImageTools<'_> {
     pub(super) async fn contents(
         &self,
         image: &EngineImage,

@@ -18,11 +18,12 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::builder::ImageTools;
 use super::guest_build;
 use super::running::{self, LinkedProgram};
 use crate::engine::{Engine, Facts};
 use crate::error::{Context, Error, Result};
-use crate::files::{self, Lock};
+use crate::files;
 use crate::home::Setup;
 use crate::observer::Observer;
 use crate::protocol::guest::{FOLDER, PROGRAM, Role, SESSION_GITCONFIG};
@@ -109,10 +110,9 @@ impl GuestFolder {
         }
         if let GuestSource::Built(program) = &self.source {
             program.parent().map_or(Ok(()), files::create_private_dir)?;
-            let lock_file = program.with_file_name("build.lock");
-            let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+            let _lock = super::lock(program.with_file_name("build.lock")).await?;
             if !program.exists() {
-                guest_build::build(setup, engine, program, observer).await?;
+                guest_build::build(ImageTools { setup, engine, observer }, program).await?;
             }
         }
         let folder = self.clone();
@@ -151,10 +151,8 @@ impl GuestFolder {
         }
         let mut start = format!("#!{PROGRAM}\n");
         if let Some(loader) = linked.loader.as_ref().and_then(|loader| loader.file_name()) {
-            write(
-                at(LOADER_SCRIPT),
-                &format!("#!{FOLDER}/lib/{} --library-path\n", loader.display()),
-            )?;
+            let script = format!("#!{FOLDER}/lib/{} --library-path\n", loader.display());
+            write(at(LOADER_SCRIPT), &script)?;
             start = format!("#!{FOLDER}/{LOADER_SCRIPT} {PROGRAM}\n");
         }
         Role::ALL.iter().try_for_each(|role| write(at("bin").join(role.name()), &start))?;

@@ -2,12 +2,11 @@
 
 use std::path::Path;
 
+use super::builder::ImageTools;
 use super::{add_certificates, proxy_arguments};
-use crate::engine::{BuildSpec, ContainerSpec, Engine};
-use crate::error::{Error, Result};
+use crate::engine::{BuildSpec, ContainerSpec};
+use crate::error::{Error, OrLog, Result};
 use crate::files;
-use crate::home::Setup;
-use crate::observer::Observer;
 
 const MODULES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/guest_source.rs"));
 const CRATE: [(&str, &str); 4] = [
@@ -31,12 +30,8 @@ pub fn source_hash() -> String {
     hasher.finalize().to_hex()[..16].into()
 }
 
-pub async fn build(
-    setup: &Setup,
-    engine: &Engine,
-    program: &Path,
-    observer: &dyn Observer,
-) -> Result<()> {
+pub async fn build(tools: ImageTools<'_>, program: &Path) -> Result<()> {
+    let ImageTools { setup, engine, observer } = tools;
     let architecture = &engine.facts.architecture;
     observer.notice(&format!("Building clause's guest for Linux on {architecture}, once"));
     let context = setup.home.scratch_folder()?;
@@ -56,17 +51,14 @@ pub async fn build(
         pull: false,
         options: Vec::new(),
     };
-    observer.progress("Building");
-    let built = engine.build(&build, |step| observer.build_step(&step)).await;
-    observer.done();
-    built.map_err(|error| {
+    tools.run_build(&build).await.map_err(|error| {
         error
             .hint("behind a company proxy, set HTTPS_PROXY and build.ca_certs")
             .hint("or install a release, which brings the guest with it")
     })?;
     let spec = ContainerSpec::bare(setup.profile.name.to_string(), &build.tag, &["cat", BUILT]);
     let read = engine.copy_output(&spec, 1 << 30, Vec::new()).await;
-    engine.remove_image(&build.tag).await.ok();
+    engine.remove_image(&build.tag).await.or_log("remove the guest's image");
     match read? {
         bytes if bytes.starts_with(b"\x7fELF") => files::write(program, bytes),
         _ => Err(Error::new("the guest's build left no program").hint("try again")),

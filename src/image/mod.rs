@@ -10,9 +10,9 @@ pub mod other;
 mod running;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-pub use contents::Surveyor;
+pub use builder::ImageTools;
 
 use crate::claude_names;
 use crate::engine::{BuildSpec, ContainerSpec, Engine, EngineImage};
@@ -70,8 +70,7 @@ pub async fn build_from(
     home.create()?;
     files::create_private_dir(&folder)?;
     observer.notice(&format!("Building image '{tag}' with {}", engine.facts.name()));
-    let lock_file = folder.with_file_name(format!("{tag}.lock"));
-    let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+    let _lock = lock(folder.with_file_name(format!("{tag}.lock"))).await?;
     files::mark_used(&folder);
 
     let context = if containerfile.reads_context() { profile.dir.clone() } else { folder.clone() };
@@ -90,18 +89,22 @@ pub async fn build_from(
     let label = (LABEL, recipe(&tag, setup, containerfile));
     let network = engine.trusted_build_network(&settings.build.network);
     let build = BuildSpec { tag, file, context, args, label, network, pull, options: Vec::new() };
-    observer.progress("Building");
-    let built = engine.build(&build, |step| observer.build_step(&step)).await;
-    observer.done();
-    built.map_err(|error| {
+    let tools = ImageTools { setup, engine, observer };
+    tools.run_build(&build).await.map_err(|error| {
         let error = error.hint("any earlier image is unchanged");
-        match profile.containerfile().exists() {
-            true => error.hint(format!("the steps are in {}", profile.containerfile().display())),
-            false => error.hint("behind a company proxy, set HTTPS_PROXY and build.ca_certs"),
+        if profile.containerfile().exists() {
+            error.hint(format!("the steps are in {}", profile.containerfile().display()))
+        } else {
+            error.hint("behind a company proxy, set HTTPS_PROXY and build.ca_certs")
         }
     })?;
-    prepare_for_user(setup, engine, &build.tag, observer).await?;
+    prepare_for_user(tools, &build.tag).await?;
     present(engine, &build.tag).await
+}
+
+/// Another launch may hold it for the length of a build, so the wait is off the runtime's threads.
+async fn lock(file: PathBuf) -> Result<Lock> {
+    files::off_thread(move || Lock::acquire(&file)).await
 }
 
 /// Puts the user's own certificates into a build's context. Gives whether there are any.
@@ -126,11 +129,7 @@ fn proxy_arguments(host: &Host) -> BTreeMap<String, String> {
     args
 }
 
-pub async fn pull(
-    engine: &Engine,
-    reference: &str,
-    observer: &dyn Observer,
-) -> Result<EngineImage> {
+async fn pull(engine: &Engine, reference: &str, observer: &dyn Observer) -> Result<EngineImage> {
     observer.progress(&format!("Pulling {reference}"));
     let pulled = engine.pull(reference).await;
     observer.done();
@@ -148,12 +147,8 @@ async fn present(engine: &Engine, reference: &str) -> Result<EngineImage> {
 }
 
 /// Under `keep-id` Podman copies an image at its first use. That belongs to the build's wait.
-async fn prepare_for_user(
-    setup: &Setup,
-    engine: &Engine,
-    image: &str,
-    observer: &dyn Observer,
-) -> Result<()> {
+async fn prepare_for_user(tools: ImageTools<'_>, image: &str) -> Result<()> {
+    let ImageTools { setup, engine, observer } = tools;
     let (.., Some(user_namespace)) = engine.facts.identity(&setup.host) else { return Ok(()) };
     let spec = ContainerSpec {
         user_namespace: Some(user_namespace.into()),

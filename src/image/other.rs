@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::claude_copy;
-use super::contents::{self, Surveyor};
+use super::builder::ImageTools;
 use super::devcontainer::{
     Approved, DevContainerStore, LifecycleCommand, Metadata, WorkspaceFolders,
 };
+use super::{claude_copy, contents};
 use crate::claude_names;
 use crate::engine::{Engine, EngineImage};
 use crate::error::{Context, Error, Result};
@@ -90,15 +90,15 @@ impl OtherImage {
         observer: &dyn Observer,
     ) -> Result<()> {
         let reference = &self.reference;
+        let tools = ImageTools { setup, engine, observer };
         setup.home.create()?;
         let image = match (engine.image(reference).await?, &self.devcontainer) {
             (Some(image), _) => image,
-            (None, Some(approved)) => approved.provide_image(setup, engine, observer).await?,
+            (None, Some(approved)) => approved.provide_image(tools).await?,
             (None, None) => super::pull(engine, reference, observer).await?,
         };
         observer.progress("Looking inside the image");
-        let surveyor = Surveyor { setup, engine, observer };
-        let contents = surveyor.contents(&image, &question(&self.metadata(&image))).await;
+        let contents = tools.contents(&image, &question(&self.metadata(&image))).await;
         observer.done();
         let contents = contents.context(reference)?;
         if contents.has(claude_names::PROGRAM) {
@@ -108,8 +108,7 @@ impl OtherImage {
             Error::new(format!("Claude Code cannot run in '{reference}'"))
                 .hint("it needs an image with glibc or musl, for x86-64 or arm64")
         })?;
-        let other = ((reference.as_str(), &image), contents.has("npm"));
-        claude_copy::provide(surveyor, other, platform).await
+        claude_copy::provide(tools, (reference, &image), contents.has("npm"), platform).await
     }
 
     fn metadata(&self, image: &EngineImage) -> Option<Metadata> {

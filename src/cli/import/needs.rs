@@ -9,7 +9,7 @@ use crate::claude::import::needs::{self, Need, ProfileReader};
 use crate::cli::ui::Reporter;
 use crate::error::{Error, Result};
 use crate::home::Setup;
-use crate::image::Surveyor;
+use crate::image::ImageTools;
 use crate::prepare::Prepared;
 use crate::text;
 
@@ -99,7 +99,7 @@ async fn lacking(prepared: &Prepared, names: &[String]) -> Result<Vec<String>> {
         _ if names.is_empty() => Ok(Vec::new()),
         (Some(engine), Some(image)) => {
             let (setup, reporter) = (&prepared.setup, Reporter::new());
-            Surveyor { setup, engine, observer: &*reporter }.lacking(image, names).await
+            ImageTools { setup, engine, observer: &*reporter }.lacking(image, names).await
         }
         (Some(_), None) => Err(Error::new("the image is not built yet")),
         (None, _) => Err(Error::new("no engine was reached")),

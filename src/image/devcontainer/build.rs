@@ -4,26 +4,18 @@ use super::definition::{self, Base};
 use super::features::ReferenceCli;
 use super::steps;
 use super::store::Approved;
-use crate::engine::{Engine, EngineImage};
-use crate::error::{Error, Result};
-use crate::files::{self, Lock, Untrusted};
-use crate::home::Setup;
+use crate::engine::EngineImage;
+use crate::error::{Error, OrLog, Result};
+use crate::files::Untrusted;
 use crate::home::containerfile::Containerfile;
-use crate::image::builder::ImageBuilder;
-use crate::image::{present, pull};
-use crate::observer::Observer;
+use crate::image::{ImageTools, lock, present, pull};
 
 impl Approved {
-    pub async fn provide_image(
-        &self,
-        setup: &Setup,
-        engine: &Engine,
-        observer: &dyn Observer,
-    ) -> Result<EngineImage> {
-        let lock_file = self.lock_file.clone();
-        let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+    pub async fn provide_image(&self, tools: ImageTools<'_>) -> Result<EngineImage> {
+        let engine = tools.engine;
+        let _lock = lock(self.lock_file.clone()).await?;
         if engine.image(&self.image()).await?.is_none() {
-            self.build(ImageBuilder { setup, engine, observer }).await?;
+            self.build(tools).await?;
         }
         if let Some(earlier) = &self.replaces {
             // A container may still use it, and then it stays.
@@ -32,8 +24,8 @@ impl Approved {
         present(engine, &self.image()).await
     }
 
-    async fn build(&self, builder: ImageBuilder<'_>) -> Result<()> {
-        let ImageBuilder { setup, engine, observer, .. } = builder;
+    async fn build(&self, tools: ImageTools<'_>) -> Result<()> {
+        let ImageTools { setup, engine, observer } = tools;
         // Before the rest, which can take minutes.
         let cli = (!self.definition.features.is_empty()).then(|| ReferenceCli::find(&setup.host));
         let cli = cli.transpose()?;
@@ -59,7 +51,7 @@ impl Approved {
                     None => Untrusted::open(empty.path())?,
                 };
                 let built =
-                    builder.build(&name, &steps, &context, Default::default(), options.collect());
+                    tools.build(&name, &steps, &context, Default::default(), options.collect());
                 built.await.map_err(|error| {
                     error.hint(format!("the steps are in {}", file.display())).hint(
                         "the build sees neither .git nor what workspace.hide and .dockerignore name",
@@ -69,9 +61,9 @@ impl Approved {
             }
         };
         let Some(cli) = cli else { return Ok(()) };
-        cli.add_features(self, &base, builder).await?;
+        cli.add_features(self, &base, tools).await?;
         // Only its name goes, since the new image is made from it.
-        engine.remove_image(&(self.image() + "-base")).await.ok();
+        engine.remove_image(&(self.image() + "-base")).await.or_log("untag the base image");
         Ok(())
     }
 }

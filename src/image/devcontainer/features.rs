@@ -15,10 +15,9 @@ use super::store::Approved;
 use super::variables::Variables;
 use crate::engine::follow_build;
 use crate::error::{Context, Error, Result};
-use crate::files::{self, Lock, Untrusted};
+use crate::files::{self, Untrusted};
 use crate::host::Host;
-use crate::image::builder::ImageBuilder;
-use crate::image::proxy_arguments;
+use crate::image::{ImageTools, lock, proxy_arguments};
 
 const FEATURE_FILE: &str = "devcontainer-feature.json";
 /// What the specification lets that file hold, beside its `id`.
@@ -41,14 +40,13 @@ impl ReferenceCli {
         &self,
         approved: &Approved,
         base: &str,
-        builder: ImageBuilder<'_>,
+        tools: ImageTools<'_>,
     ) -> Result<()> {
-        let ImageBuilder { setup, engine, observer, .. } = builder;
+        let ImageTools { setup, engine, observer } = tools;
         observer.notice("Building the dev container's Features");
-        // Without BuildKit, every run of it builds an image of one and the same name.
-        let lock_file = setup.home.run_dir().join("features.lock");
         let scratch = setup.home.scratch_folder()?;
-        let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+        // Without BuildKit, every run of it builds an image of one and the same name.
+        let _lock = lock(setup.home.run_dir().join("features.lock")).await?;
         let (project, wrapper) = (scratch.path().join("project"), scratch.path().join("engine"));
         let file = project.join(&approved.definition.file);
         files::create_private_dir(file.parent().unwrap_or(&project))?;
@@ -60,7 +58,8 @@ impl ReferenceCli {
 
         let mut env = proxy_arguments(&setup.host);
         let passed: Vec<_> = env.keys().collect();
-        files::write(&wrapper, engine.command_line_script(builder.network(), &passed))?;
+        let network = setup.settings.build.network.clone();
+        files::write(&wrapper, engine.command_line_script(network, &passed))?;
         fs_err::set_permissions(&wrapper, PermissionsExt::from_mode(0o700))?;
         env.extend(bare_environment(&setup.host, scratch.path()));
         let certificates = setup.extra_certificates()?;

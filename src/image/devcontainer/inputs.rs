@@ -239,11 +239,8 @@ impl InputWalk<'_> {
                 let written = folder.dir().open_with(name, options.write(true).create_new(true))?;
                 let mut written = written.into_std();
                 io::copy(&mut contents, &mut written)?;
-                written.set_permissions(Permissions::from_mode(if executable {
-                    0o755
-                } else {
-                    0o644
-                }))?;
+                let mode = if executable { 0o755 } else { 0o644 };
+                written.set_permissions(Permissions::from_mode(mode))?;
                 hasher.update_reader(folder.dir().open(name)?)?
             }
         };

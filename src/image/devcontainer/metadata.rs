@@ -119,11 +119,8 @@ impl Metadata {
             for (entry, origin) in &entries {
                 let programs = programs(&entry[stage], &mut variables);
                 if !programs.is_empty() {
-                    commands.push(LifecycleCommand {
-                        name: format!("{stage}{origin}"),
-                        once,
-                        programs,
-                    });
+                    let name = format!("{stage}{origin}");
+                    commands.push(LifecycleCommand { name, once, programs });
                 }
             }
         }

@@ -72,12 +72,8 @@ pub struct Approved {
 
 impl<'a> DevContainerStore<'a> {
     pub fn new(setup: &'a Setup, project: &'a Path) -> Self {
-        Self {
-            setup,
-            project,
-            subfolder: Path::new(""),
-            folder: setup.home.project_dir(project).join("devcontainer"),
-        }
+        let folder = setup.home.project_dir(project).join("devcontainer");
+        Self { setup, project, subfolder: Path::new(""), folder }
     }
 
     /// The one in the folder `name`, else the approved one, else the first.
@@ -156,9 +152,8 @@ impl<'a> DevContainerStore<'a> {
             return Ok(ApprovalState::Approved);
         }
         let approved = self.approved_copy()?.0;
-        Ok(ApprovalState::Changed(
-            changes::paths(&approved, &manifest).into_iter().map(Into::into).collect(),
-        ))
+        let changed = changes::paths(&approved, &manifest);
+        Ok(ApprovalState::Changed(changed.into_iter().map(Into::into).collect()))
     }
 
     pub fn propose(&self, file: &Path) -> Result<Proposal> {

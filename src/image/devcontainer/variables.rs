@@ -106,12 +106,10 @@ impl<'a> Variables<'a> {
             }
             ("localWorkspaceFolder", None) => self.project.display().to_string(),
             // It is the workspace or a link to it, and needs no quoting.
-            ("containerWorkspaceFolder", None) => Path::new(WORKSPACE)
-                .join(&self.working)
-                .components()
-                .as_path()
-                .display()
-                .to_string(),
+            ("containerWorkspaceFolder", None) => {
+                let folder = Path::new(WORKSPACE).join(&self.working);
+                folder.components().as_path().display().to_string()
+            }
             ("localWorkspaceFolderBasename", None) => {
                 self.project.file_name()?.to_string_lossy().into()
             }
