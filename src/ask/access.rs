@@ -19,15 +19,10 @@ pub struct Access {
     /// A token that is sent beside the key.
     pub bearer: Option<SecretString>,
     pub base_url: String,
-    pub grant: AccessGrant,
+    /// Set for a key, which stays on the host wherever there is a sandbox. A subscription's token
+    /// is handed to the unmodified CLI, since clause brokers no subscription.
+    pub brokered_api: Option<Api>,
     pub credential: Credential,
-}
-
-pub enum AccessGrant {
-    /// Stays on the host wherever there is a sandbox.
-    Key(Api),
-    /// Handed to the unmodified CLI, since clause brokers no subscription.
-    Subscription,
 }
 
 impl ModelMaker {
@@ -75,13 +70,11 @@ impl Access {
         };
         let Some(credential) = credential else {
             let error = ErrorKind::Authentication.error("there is no API key");
-            let error = error.hint(format!("export {}", names.join(" or ")));
-            return Err(match provider {
-                ModelMaker::Anthropic => {
-                    error.hint("to use your own Claude login, pass --subscription")
-                }
-                ModelMaker::OpenAi | ModelMaker::Google => error,
-            });
+            let mut error = error.hint(format!("export {}", names.join(" or ")));
+            if provider == ModelMaker::Anthropic {
+                error = error.hint("to use your own Claude login, pass --subscription");
+            }
+            return Err(error);
         };
         let (mut variable, mut api) = variables[0];
         let (mut key, mut bearer) = (None, None);
@@ -107,7 +100,7 @@ impl Access {
             secret: key.unwrap_or_default(),
             bearer,
             base_url: provider.base_url(&host)?,
-            grant: AccessGrant::Key(api),
+            brokered_api: Some(api),
             credential,
         })
     }
@@ -124,21 +117,13 @@ impl Access {
             secret: secret.clone(),
             bearer: None,
             base_url: ModelMaker::Anthropic.base_url(&settings.host)?,
-            grant: AccessGrant::Subscription,
+            brokered_api: None,
             credential: login,
         })
     }
 
     pub fn is_subscription(&self) -> bool {
-        matches!(self.grant, AccessGrant::Subscription)
-    }
-
-    /// The broker's API, if the key stays on the host.
-    pub fn brokered_api(&self) -> Option<Api> {
-        match self.grant {
-            AccessGrant::Key(api) => Some(api),
-            AccessGrant::Subscription => None,
-        }
+        self.brokered_api.is_none()
     }
 }
 

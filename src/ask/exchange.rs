@@ -52,7 +52,7 @@ impl<'a, 'b> Exchange<'a, 'b> {
         let longest = config.max_bytes.saturating_add(job.prompt.bytes()).saturating_mul(2);
         Self {
             config,
-            dialogue: job.dialogue(&config.thinking),
+            dialogue: job.open_dialogue(&config.thinking, progress),
             progress,
             record,
             pieces,
@@ -90,7 +90,6 @@ impl<'a, 'b> Exchange<'a, 'b> {
     }
 
     async fn talk(&mut self, session: &SealedSession) -> Result<()> {
-        self.dialogue.open(self.progress);
         loop {
             self.driver.send(std::mem::take(&mut self.progress.input));
             if self.progress.input_ended {
@@ -98,6 +97,7 @@ impl<'a, 'b> Exchange<'a, 'b> {
             }
             let exit = self.driver.exit();
             let outlived = async {
+                // Only the moment matters here. The outcome is read after the loop.
                 exit.await.ok();
                 tokio::time::sleep(GRACE).await;
             };
@@ -127,14 +127,10 @@ impl<'a, 'b> Exchange<'a, 'b> {
         if !session.empties_within(GRACE).await {
             return Err(self.stray());
         }
-        match (self.progress.stage, code) {
-            (Stage::Answered, 0) => Ok(()),
-            _ => Err(sandbox::explain_exit(
-                self.config,
-                code,
-                &self.driver.last_words(QUOTED_STDERR),
-            )),
+        if self.progress.stage == Stage::Answered && code == 0 {
+            return Ok(());
         }
+        Err(sandbox::explain_exit(self.config, code, &self.driver.last_words(QUOTED_STDERR)))
     }
 
     fn take_event(&mut self, event: &Value) -> Result<()> {
@@ -175,9 +171,8 @@ impl<'a, 'b> Exchange<'a, 'b> {
 
     fn over_cap(&self) -> Error {
         let message = format!("the output is over the cap of {} bytes", self.config.max_bytes);
-        ErrorKind::OutputLimit
-            .error(message)
-            .hint("raise --max-bytes, or the setting ask.max_bytes")
+        let hint = "raise --max-bytes, or the setting ask.max_bytes";
+        ErrorKind::OutputLimit.error(message).hint(hint)
     }
 
     fn stray(&self) -> Error {

@@ -114,7 +114,7 @@ impl Ask {
     ///
     /// It takes no place under the concurrency limit until it is used.
     pub(crate) async fn prestart(&self) -> Result<Standby, Error> {
-        Standby::start(&self.config).await
+        Standby::default().start(&self.config).await
     }
 
     /// Without a standby, or with one that has died, the call starts its own.

@@ -22,16 +22,11 @@ pub(crate) struct Standby {
 }
 
 impl Standby {
-    pub(super) async fn start(config: &AskConfig) -> Result<Self> {
-        let mut standby = Self::default();
-        standby.restart(config).await?;
-        Ok(standby)
-    }
-
-    async fn restart(&mut self, config: &AskConfig) -> Result<()> {
-        let AskConfig { adapter: Adapter::Claude, .. } = config else {
+    /// A sandbox whose process has died is closed first.
+    pub(super) async fn start(mut self, config: &AskConfig) -> Result<Self> {
+        if config.adapter != Adapter::Claude {
             return Err(ErrorKind::Config.error("only Claude Code can be started ahead of a call"));
-        };
+        }
         if let Some(dead) = self.waiting.take() {
             dead.session.close().await;
         }
@@ -41,7 +36,7 @@ impl Standby {
         let stdin = &mut self.waiting.insert(sealed).process.stdin;
         // If it has ended already, its output says why.
         stdin.write_all(settings_question().as_bytes()).await.ok();
-        Ok(())
+        Ok(self)
     }
 
     /// Keeps `permit` until nothing runs in the sandbox, however the call ends.
@@ -60,7 +55,7 @@ impl Standby {
             return Ok(self);
         }
         // A task, because a start that is dropped half way leaves nothing to close.
-        let starting = tokio::spawn(async move { self.restart(&config).await.map(|()| self) });
+        let starting = tokio::spawn(async move { self.start(&config).await });
         starting.await.map_err(|cause| ErrorKind::Cli.wrap(std::io::Error::from(cause)))?
     }
 

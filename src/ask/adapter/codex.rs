@@ -27,24 +27,19 @@ pub fn launch(job: &CliJob, inside: &Inside) -> Launch {
 }
 
 pub struct CodexDialogue {
-    input: String,
     structured: bool,
     /// Kept back until the turn has ended well, since it comes whole anyway.
     messages: Vec<String>,
 }
 
 impl CodexDialogue {
-    pub fn new(job: &CliJob) -> Self {
-        let input = transcript::flatten(job.prompt);
-        Self { input, structured: job.prompt.schema.is_some(), messages: Vec::new() }
+    pub fn open(job: &CliJob, progress: &mut CallProgress) -> Self {
+        progress.send_all(transcript::flatten(job.prompt));
+        Self { structured: job.prompt.schema.is_some(), messages: Vec::new() }
     }
 }
 
 impl Dialogue for CodexDialogue {
-    fn open(&mut self, progress: &mut CallProgress) {
-        progress.send_all(std::mem::take(&mut self.input));
-    }
-
     fn hear(&mut self, event: &Value, progress: &mut CallProgress) -> Result<()> {
         let item = &event["item"];
         match (text(&event["type"]), text(&item["type"])) {

@@ -47,21 +47,16 @@ pub fn input(prompt: &Prompt) -> String {
     if text.starts_with('/') { format!(" {text}") } else { text }
 }
 
-pub struct GeminiDialogue {
-    input: String,
-}
+pub struct GeminiDialogue;
 
 impl GeminiDialogue {
-    pub fn new(job: &CliJob) -> Self {
-        Self { input: input(job.prompt) }
+    pub fn open(job: &CliJob, progress: &mut CallProgress) -> Self {
+        progress.send_all(input(job.prompt));
+        Self
     }
 }
 
 impl Dialogue for GeminiDialogue {
-    fn open(&mut self, progress: &mut CallProgress) {
-        progress.send_all(std::mem::take(&mut self.input));
-    }
-
     fn hear(&mut self, event: &Value, progress: &mut CallProgress) -> Result<()> {
         match text(&event["type"]) {
             "message" if event["role"] == "assistant" => progress.text += text(&event["content"]),

@@ -50,11 +50,8 @@ pub struct Launch {
     pub files: Vec<(String, Bytes)>,
 }
 
-/// Both sides of one call to a running CLI.
+/// Both sides of one call to a running CLI. Opening one writes the first input.
 pub trait Dialogue: Send {
-    /// Writes the first input.
-    fn open(&mut self, progress: &mut CallProgress);
-
     /// Takes one line of output, which is a JSON object.
     fn hear(&mut self, event: &Value, progress: &mut CallProgress) -> Result<()>;
 }
@@ -123,12 +120,16 @@ impl CliJob<'_> {
         }
     }
 
-    pub fn dialogue(&self, thinking: &ThinkingStore) -> Box<dyn Dialogue> {
+    pub fn open_dialogue(
+        &self,
+        thinking: &ThinkingStore,
+        progress: &mut CallProgress,
+    ) -> Box<dyn Dialogue> {
         match self.adapter {
-            Adapter::Claude => Box::new(claude::ClaudeDialogue::new(self, thinking)),
-            Adapter::Codex => Box::new(codex::CodexDialogue::new(self)),
-            Adapter::Gemini => Box::new(gemini::GeminiDialogue::new(self)),
-            Adapter::OpenCode => Box::new(opencode::OpenCodeDialogue::new(self)),
+            Adapter::Claude => Box::new(claude::ClaudeDialogue::open(self, thinking, progress)),
+            Adapter::Codex => Box::new(codex::CodexDialogue::open(self, progress)),
+            Adapter::Gemini => Box::new(gemini::GeminiDialogue::open(self, progress)),
+            Adapter::OpenCode => Box::new(opencode::OpenCodeDialogue::open(self, progress)),
         }
     }
 

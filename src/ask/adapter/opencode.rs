@@ -44,22 +44,18 @@ pub fn launch(job: &CliJob, inside: &Inside) -> Launch {
 }
 
 pub struct OpenCodeDialogue {
-    input: String,
     /// Kept back until the step has ended well, since it comes whole anyway.
     text: String,
 }
 
 impl OpenCodeDialogue {
-    pub fn new(job: &CliJob) -> Self {
-        Self { input: transcript::flatten(job.prompt), text: String::new() }
+    pub fn open(job: &CliJob, progress: &mut CallProgress) -> Self {
+        progress.send_all(transcript::flatten(job.prompt));
+        Self { text: String::new() }
     }
 }
 
 impl Dialogue for OpenCodeDialogue {
-    fn open(&mut self, progress: &mut CallProgress) {
-        progress.send_all(std::mem::take(&mut self.input));
-    }
-
     fn hear(&mut self, event: &Value, progress: &mut CallProgress) -> Result<()> {
         let part = &event["part"];
         match text(&event["type"]) {

@@ -15,9 +15,6 @@ use crate::protocol::guest::BROKER_PORT;
 use crate::protocol::process::Command;
 use crate::{claude_names, text};
 
-/// The exit code for a program that is not there.
-pub const NOT_FOUND: u8 = 127;
-
 pub async fn start(
     config: &AskConfig,
     job: &CliJob<'_>,

@@ -21,6 +21,7 @@ use crate::protocol::guest::{BROKER_PORT, PROGRAM, Role};
 use crate::protocol::process::Command;
 use crate::session::Session;
 use crate::session::local::GATEWAY_SOCKET;
+use crate::text;
 
 const PATH: &str = "/usr/bin:/bin";
 const ON_MACOS: bool = cfg!(target_os = "macos");
@@ -72,10 +73,8 @@ pub async fn start_confined(
         }
         _ => {
             program.needs.push((running_guest().map_err(unavailable)?, PROGRAM.into()));
-            program.argv.splice(
-                ..0,
-                [PROGRAM.into(), Role::Bridge.name().into(), socket, port.to_string()],
-            );
+            let bridge = [PROGRAM.into(), Role::Bridge.name().into(), socket, port.to_string()];
+            program.argv.splice(..0, bridge);
         }
     }
     let argv = confined(confiner, scratch(&session), program, port);
@@ -125,13 +124,11 @@ pub async fn try_confinement(host: &Host) -> Result<String> {
         command.args(&argv[1..]).env_clear().current_dir(root.join("work"));
         command.stdin(std::process::Stdio::null()).kill_on_drop(true).output().await
     };
-    match trial.await.map_err(os_unavailable)? {
-        ended if ended.status.success() => Ok(confiner),
-        ended => Err(os_unavailable(format!(
-            "a trial failed: {}",
-            crate::text::tail(&ended.stderr, 1024)
-        ))),
+    let ended = trial.await.map_err(os_unavailable)?;
+    if !ended.status.success() {
+        return Err(os_unavailable(format!("a trial failed: {}", text::tail(&ended.stderr, 1024))));
     }
+    Ok(confiner)
 }
 
 fn confiner(host: &Host) -> Result<String> {

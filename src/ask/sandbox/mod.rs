@@ -23,7 +23,7 @@ use super::{Adapter, Error, ErrorKind, Sandbox};
 use crate::gateway::TurnLimit;
 use crate::plan::{Isolation, Purpose, Request, Turns};
 use crate::prepare::Prepared;
-use crate::protocol::process::Command;
+use crate::protocol::process::{Command, NOT_FOUND};
 use crate::session::{Process, Session};
 use crate::suggestion::Hint;
 
@@ -48,11 +48,9 @@ pub struct SealedSession(Box<Session>);
 
 pub fn check_strength(sandbox: Sandbox, adapter: Adapter) -> Result<()> {
     if sandbox == Sandbox::Flags && adapter != Adapter::Claude {
-        let message =
-            format!("{adapter} cannot run in the flags tier: no flag turns its tools off");
-        return Err(ErrorKind::SandboxUnavailable
-            .error(message)
-            .hint("use --sandbox os or container"));
+        let error = ErrorKind::SandboxUnavailable
+            .error(format!("{adapter} cannot run in the flags tier: no flag turns its tools off"));
+        return Err(error.hint("use --sandbox os or container"));
     }
     Ok(())
 }
@@ -82,7 +80,7 @@ async fn open(
 ) -> Result<Session> {
     let turns =
         if config.adapter == Adapter::Claude { Turns::Reported } else { Turns::LimitedToOne };
-    let purpose = Purpose::Sealed { api: access.brokered_api(), turns };
+    let purpose = Purpose::Sealed { api: access.brokered_api, turns };
     let credential = Some(access.credential.clone());
     let request = Request { isolation, credential, ..Request::new("ask", purpose) };
     let gather = async { Prepared::gather(&config.setup, request).await.map_err(unavailable) };
@@ -110,7 +108,7 @@ pub fn explain_exit(config: &AskConfig, code: u8, stderr: &str) -> Error {
     if *sandbox == Sandbox::Os && from_sandbox && !stderr.contains("execvp") {
         return host::os_unavailable(stderr);
     }
-    if *sandbox == Sandbox::Container && code == container::NOT_FOUND {
+    if *sandbox == Sandbox::Container && code == NOT_FOUND {
         return container::lacks_program(config);
     }
     let colon = if stderr.is_empty() { "" } else { ": " };

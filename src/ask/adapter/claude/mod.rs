@@ -43,6 +43,7 @@ pub fn launch(inside: &Inside) -> Launch {
     Launch { args: Options::sealed(lockdown).arguments(), ..Launch::new(&[], &env) }
 }
 
+#[derive(Default)]
 pub struct ClaudeDialogue {
     batches: VecDeque<String>,
     /// The names of the prompt's functions.
@@ -63,21 +64,25 @@ pub struct ClaudeDialogue {
 }
 
 impl ClaudeDialogue {
-    pub fn new(job: &CliJob, store: &ThinkingStore) -> Self {
+    pub fn open(job: &CliJob, store: &ThinkingStore, progress: &mut CallProgress) -> Self {
         let (batches, prefix) = lines::batches(job, store);
         let newer = job.prompt.schema.as_ref().filter(|given| schema::is_newer_than_draft_7(given));
-        Self {
+        let mut dialogue = Self {
             batches,
             functions: job.prompt.functions.iter().map(|function| function.name.clone()).collect(),
             structured: job.prompt.schema.is_some(),
             own_check: newer.map(schema::of_object),
-            begun: false,
-            stopped: false,
-            unstreamed: None,
-            thinking: Thinking::default(),
             prefix,
             store: store.clone(),
-        }
+            ..Self::default()
+        };
+        dialogue.send_batch(progress);
+        dialogue
+    }
+
+    fn send_batch(&mut self, progress: &mut CallProgress) {
+        progress.input.extend(self.batches.pop_front());
+        progress.input_ended = self.batches.is_empty();
     }
 
     fn is_function(&self, name: &str) -> bool {
@@ -273,11 +278,6 @@ impl ClaudeDialogue {
 }
 
 impl Dialogue for ClaudeDialogue {
-    fn open(&mut self, progress: &mut CallProgress) {
-        progress.input.extend(self.batches.pop_front());
-        progress.input_ended = self.batches.is_empty();
-    }
-
     fn hear(&mut self, event: &Value, progress: &mut CallProgress) -> Result<()> {
         // A refusal of one call can come before the message's next call.
         let own_prompt =
@@ -314,7 +314,7 @@ impl Dialogue for ClaudeDialogue {
             }
             StreamEvent::Result(outcome) if outcome.num_turns > 0 => Err(another_turn()),
             StreamEvent::Result(_) => {
-                self.open(progress);
+                self.send_batch(progress);
                 Ok(())
             }
             StreamEvent::Other if own_prompt && !self.structured => Err(self.went_on()),
