@@ -108,18 +108,13 @@ impl SessionStarter {
             (None, ..) => {}
             (context, None, true) => linked_context = context,
             (Some(_), Some(_), true) => {
-                return Err(Error::new(
-                    "without a container, --context cannot go into --workspace",
-                )
-                .hint("mount that folder at the workspace's `context` yourself"));
+                let error = Error::new("without a container, --context cannot go into --workspace");
+                return Err(error.hint("mount that folder at the workspace's `context` yourself"));
             }
             (Some(source), _, false) => {
                 let workdir = Prepared::gather(&setup, request.clone()).await?.plan.workdir;
-                request.mounts.push(Mount {
-                    source,
-                    target: workdir.join(CONTEXT),
-                    read_only: true,
-                });
+                let target = workdir.join(CONTEXT);
+                request.mounts.push(Mount { source, target, read_only: true });
                 // The engine would make it as root.
                 if let Some(folder) = workspace {
                     Untrusted::open(folder)?.create_folder(Path::new(CONTEXT))?;
@@ -130,18 +125,15 @@ impl SessionStarter {
     }
 
     async fn open(&self, observer: Arc<dyn Observer>) -> Result<AgentSession> {
-        let session =
-            Session::start(Prepared::gather(&self.setup, self.request.clone()).await?, observer)
-                .await?;
+        let prepared = Prepared::gather(&self.setup, self.request.clone()).await?;
+        let session = Session::start(prepared, observer).await?;
         let link = session.defaults.workdir.join(CONTEXT);
-        let linked =
-            self.linked_context.iter().try_for_each(|to| fs_err::os::unix::fs::symlink(to, &link));
-        match linked {
-            Ok(()) => {
-                Ok(AgentSession { session: Some(session), permit: None, log: self.log.clone() })
-            }
-            Err(cause) => session.close().await.and(Err(cause.into())),
+        if let Some(context) = &self.linked_context
+            && let Err(cause) = fs_err::os::unix::fs::symlink(context, link)
+        {
+            return session.close().await.and(Err(cause.into()));
         }
+        Ok(AgentSession { session: Some(session), permit: None, log: self.log.clone() })
     }
 }
 

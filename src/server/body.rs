@@ -45,13 +45,12 @@ impl BodyReader {
     async fn collect(&self, mut body: Body) -> Result<WholeBody, Refusal> {
         let mut whole = WholeBody { bytes: Vec::new(), shared: None };
         loop {
-            if body.size_hint().lower().saturating_add(whole.bytes.len() as u64) > MAX_BYTES as u64
-            {
-                let message = format!("the body is over {} MiB", MAX_BYTES >> 20);
-                return Err(too_large(message));
+            let known_bytes = body.size_hint().lower().saturating_add(whole.bytes.len() as u64);
+            if known_bytes > MAX_BYTES as u64 {
+                return Err(too_large(format!("the body is over {} MiB", MAX_BYTES >> 20)));
             }
             let Some(frame) = body.frame().await else { return Ok(whole) };
-            let frame = frame.map_err(|_| invalid("the body broke off".into()))?;
+            let frame = frame.map_err(|_| invalid("the body broke off"))?;
             let Ok(data) = frame.into_data() else { continue };
             whole.bytes.extend_from_slice(&data);
             if whole.bytes.len() > OWN_BYTES {
@@ -89,11 +88,9 @@ impl WholeBody {
 fn parse(bytes: &[u8], budget: &mut ValueBudget) -> Result<Value, Refusal> {
     match budget.parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)) {
         Ok(object @ Value::Object(_)) => Ok(object),
-        Ok(_) => Err(invalid("the body is not a JSON object".into())),
+        Ok(_) => Err(invalid("the body is not a JSON object")),
         Err(JsonFault::TooManyValues) => Err(too_many_values()),
-        Err(JsonFault::TooDeep) => {
-            Err(invalid("the body is nested 128 levels deep or more".into()))
-        }
+        Err(JsonFault::TooDeep) => Err(invalid("the body is nested 128 levels deep or more")),
         Err(JsonFault::Invalid(cause)) => Err(invalid(format!("the body is not JSON: {cause}"))),
     }
 }
@@ -106,7 +103,7 @@ fn too_large(message: String) -> Refusal {
     Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, "body_too_large", message)
 }
 
-fn invalid(message: String) -> Refusal {
+fn invalid(message: impl Into<String>) -> Refusal {
     Refusal::new(StatusCode::BAD_REQUEST, "invalid_json", message)
 }
 
@@ -149,6 +146,11 @@ impl<'a> Field<'a> {
         self.optional("a string", Value::as_str)
     }
 
+    /// An empty string counts as absent.
+    pub fn text_if_any(&self) -> Result<Option<String>, Refusal> {
+        Ok(self.text()?.filter(|text| !text.is_empty()).map(Into::into))
+    }
+
     pub fn required_text(&self) -> Result<&'a str, Refusal> {
         let text = self.text()?.filter(|text| !text.trim().is_empty());
         text.ok_or_else(|| self.wrong("is missing or empty"))
@@ -166,6 +168,13 @@ impl<'a> Field<'a> {
         let (items, path) = (self.optional("a list", Value::as_array)?, self.path.clone());
         let item = move |(index, value)| Self { value, path: format!("{path}[{index}]") };
         Ok(items.into_iter().flatten().enumerate().map(item))
+    }
+
+    pub fn items_up_to(&self, max: usize) -> Result<impl Iterator<Item = Self> + use<'a>, Refusal> {
+        if self.items()?.nth(max).is_some() {
+            return Err(self.wrong(format_args!("has over {max} items")));
+        }
+        self.items()
     }
 
     /// One string, or a list of them.

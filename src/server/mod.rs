@@ -72,20 +72,10 @@ impl Server {
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
         let agents = Agents::start(&config, &log, observer).await?;
-        let models = match config.openai {
-            true => Some(Models::start(&config, &log).await?),
-            false => None,
-        };
+        let models = if config.openai { Some(Models::start(&config, &log).await?) } else { None };
         let queue = Queue::new(config.max_concurrent, config.max_queue);
-        Ok(Self {
-            guard: config.guard,
-            bodies: BodyReader::new(),
-            queue,
-            agents,
-            models,
-            timeout: config.timeout,
-            log,
-        })
+        let ServerConfig { guard, timeout, .. } = config;
+        Ok(Self { guard, bodies: BodyReader::new(), queue, agents, models, timeout, log })
     }
 
     /// A request joins the queue once its body is whole, so that a slow one holds nothing.

@@ -80,10 +80,8 @@ impl<T: Warm> ReadyItems<T> {
                         pause = CHECK_INTERVAL;
                     }
                     Err(error) => {
-                        log.warn(
-                            "cannot start ahead of a request",
-                            json!({ "error": error.message }),
-                        );
+                        let fields = json!({ "error": error.message });
+                        log.warn("cannot start ahead of a request", fields);
                         pause = LONGEST_PAUSE.min(pause * 2);
                         break;
                     }

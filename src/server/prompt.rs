@@ -107,15 +107,10 @@ impl Task {
         let mut names = given.value.as_object().into_iter().flat_map(|options| options.keys());
         if let Some(unknown) = names.find(|name| !OPTIONS.contains(&name.as_str())) {
             let shown: String = unknown.chars().take(64).collect();
-            return Err(given
-                .get(&shown)
-                .wrong(format_args!("is not one of {}", OPTIONS.join(", "))));
+            let fault = format!("is not one of {}", OPTIONS.join(", "));
+            return Err(given.get(&shown).wrong(fault));
         }
-        let text = |name| {
-            Ok::<_, Refusal>(
-                given.get(name).text()?.filter(|text| !text.is_empty()).map(String::from),
-            )
-        };
+        let text = |name| given.get(name).text_if_any();
         let model = text("model")?.map(ModelName::try_from).transpose();
         let model = model.map_err(|_| given.get("model").wrong("is not a model's name"))?;
         let turns = |value: &Value| u32::try_from(value.as_u64()?).ok();
@@ -142,9 +137,8 @@ impl Task {
 
 fn argument<'a>(field: &Field, text: &'a str) -> Result<&'a str, Refusal> {
     if text.len() > MAX_ARGUMENT_BYTES || text.contains('\0') {
-        return Err(
-            field.wrong(format_args!("is over {} KiB or holds a NUL", MAX_ARGUMENT_BYTES >> 10))
-        );
+        let fault = format!("is over {} KiB or holds a NUL", MAX_ARGUMENT_BYTES >> 10);
+        return Err(field.wrong(fault));
     }
     Ok(text)
 }

@@ -56,10 +56,6 @@ impl Refusal {
         json!({ "error": { "message": message, "type": kind, "param": param, "code": code } })
     }
 
-    pub fn plain(&self) -> Value {
-        json!({ "error": self.message, "code": self.code })
-    }
-
     pub fn with_body(self, body: Value) -> Response {
         let mut response = (self.status, Json(body)).into_response();
         let advice = match (self.status.as_u16(), self.code) {

@@ -64,7 +64,7 @@ async fn screen(State(server): State<Arc<Server>>, mut request: Request, next: N
 
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let body = self.plain();
+        let body = json!({ "error": self.message, "code": self.code });
         self.with_body(body)
     }
 }

@@ -121,9 +121,8 @@ impl Completer<'_> {
         }
         let calls = answer.calls.clone();
         let checking = tokio::task::spawn_blocking(move || Functions::check(&functions, &calls));
-        checking
-            .await
-            .unwrap_or_else(|_| Err(ReplyFault::Call("the calls could not be checked".into())))
+        let unchecked = |_| ReplyFault::Call("the calls could not be checked".into());
+        checking.await.map_err(unchecked)?
     }
 }
 

@@ -22,10 +22,8 @@ pub fn read(content: &Field) -> Result<Message, Refusal> {
         match part.get("type").required_text()? {
             kind @ ("text" | "input_text" | "output_text" | "refusal") => {
                 let field = part.get(if kind == "refusal" { kind } else { "text" });
-                add_text(
-                    &mut message.text,
-                    field.text()?.ok_or_else(|| field.wrong("is missing"))?,
-                );
+                let text = field.text()?.ok_or_else(|| field.wrong("is missing"))?;
+                add_text(&mut message.text, text);
             }
             "image_url" | "input_image" => message.images.push(image(&part)?),
             "file" => add_file(&mut message, &part.get("file"))?,

@@ -84,18 +84,15 @@ impl Functions {
     /// `format` is the field that asks for JSON.
     pub fn read(body: &Field, shape: ToolShape, format: Field) -> Result<Self, Refusal> {
         let format = OfferedFunction::for_format(format.object()?, shape)?;
-        let (tools, choice) = (body.get("tools"), body.get("tool_choice"));
-        if tools.items()?.nth(MAX_FUNCTIONS).is_some() {
-            return Err(tools.wrong(format_args!("has over {MAX_FUNCTIONS} items")));
-        }
         let mut offered = Vec::<OfferedFunction>::new();
-        for tool in tools.items()? {
+        for tool in body.get("tools").items_up_to(MAX_FUNCTIONS)? {
             let function = OfferedFunction::read(&shape.function(&tool)?)?;
             if offered.iter().all(|known| known.client_name != function.client_name) {
                 offered.push(function);
             }
         }
         let mut several = body.get("parallel_tool_calls").flag()?.unwrap_or(true);
+        let choice = body.get("tool_choice");
         let required = match choice.value.as_str() {
             _ if !choice.is_given() => false,
             Some("none") => {
@@ -116,7 +113,8 @@ impl Functions {
             return Err(choice.wrong("asks for a function that is not in tools"));
         }
         // The answer that a format describes comes after the calls.
-        Ok(Self { offered, format: format.filter(|_| !required), required, several })
+        let format = if required { None } else { format };
+        Ok(Self { offered, format, required, several })
     }
 
     pub fn declared(&self) -> Vec<Function> {

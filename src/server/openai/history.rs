@@ -10,7 +10,7 @@ use crate::json::{JsonFault, ValueBudget};
 use crate::server::body::{self, Field};
 use crate::server::refusal::Refusal;
 
-const MAX_ITEMS: usize = 4000;
+pub const MAX_ITEMS: usize = 4000;
 const BEGIN: &str = "Reply as the system prompt says.";
 const CONTINUE: &str = "Continue from the end of your last message, without repeating it.";
 const NO_RESULT: &str = "This call was given no result.";
@@ -23,13 +23,6 @@ pub struct ChatHistory {
     /// For each id that the client gave, the turn and the place in it of its latest call.
     calls: HashMap<String, (usize, usize)>,
     results: HashMap<(usize, usize), Message>,
-}
-
-pub fn items<'a>(list: &Field<'a>) -> Result<impl Iterator<Item = Field<'a>> + use<'a>, Refusal> {
-    if list.items()?.nth(MAX_ITEMS).is_some() {
-        return Err(list.wrong(format_args!("has over {MAX_ITEMS} items")));
-    }
-    list.items()
 }
 
 impl ChatHistory {
@@ -110,11 +103,8 @@ impl ChatHistory {
             let results = self.turns[turn].calls.iter().enumerate().map(|(place, call)| {
                 let given = self.results.remove(&(turn, place));
                 let failed = given.is_none();
-                CallResult {
-                    id: call.id.clone(),
-                    content: given.unwrap_or_else(|| Message::user(NO_RESULT)),
-                    failed,
-                }
+                let content = given.unwrap_or_else(|| Message::user(NO_RESULT));
+                CallResult { id: call.id.clone(), content, failed }
             });
             self.turns[turn + 1].results = results.collect();
         }

@@ -72,14 +72,13 @@ impl Models {
 
     /// Without a name, the default. The API itself judges a Claude model that is not listed.
     pub(super) fn choose<'a>(&'a self, name: Option<&'a str>) -> Result<&'a str, Refusal> {
-        match name {
-            Some(name)
-                if name.starts_with("claude-") && ModelName::try_from(name.to_owned()).is_ok() =>
-            {
-                Ok(name)
-            }
-            name => self.listed(name),
+        if let Some(name) = name
+            && name.starts_with("claude-")
+            && ModelName::try_from(name.to_owned()).is_ok()
+        {
+            return Ok(name);
         }
+        self.listed(name)
     }
 
     fn listed(&self, name: Option<&str>) -> Result<&str, Refusal> {
@@ -94,11 +93,8 @@ impl Models {
 }
 
 pub(super) fn not_found(fault: impl std::fmt::Display) -> Refusal {
-    Refusal {
-        status: StatusCode::NOT_FOUND,
-        code: "model_not_found",
-        ..Refusal::field("model", fault)
-    }
+    let refusal = Refusal::field("model", fault);
+    Refusal { status: StatusCode::NOT_FOUND, code: "model_not_found", ..refusal }
 }
 
 fn describe(model: &str) -> Value {

@@ -39,10 +39,6 @@ impl CompletionRequest {
     }
 }
 
-pub fn model(body: &Field) -> Result<Option<String>, Refusal> {
-    Ok(body.get("model").text()?.filter(|name| !name.is_empty()).map(Into::into))
-}
-
 pub fn tokens(field: &Field) -> Result<Option<u64>, Refusal> {
     field.optional("a whole number above 0", |value| value.as_u64().filter(|tokens| *tokens > 0))
 }

@@ -10,6 +10,7 @@ use crate::server::openai::completion::CompletionEnd;
 use crate::server::openai::functions::new_call_id;
 use crate::server::refusal::Refusal;
 
+#[derive(Default)]
 pub struct ChatWriter {
     id: String,
     created: i64,
@@ -28,9 +29,7 @@ impl ChatWriter {
             created: jiff::Timestamp::now().as_second(),
             model: model.into(),
             wants_usage,
-            introduced: false,
-            content: String::new(),
-            calls: Vec::new(),
+            ..Self::default()
         }
     }
 
@@ -56,13 +55,11 @@ impl ReplyWriter for ChatWriter {
                 return vec![self.chunk(json!({ "content": text }), None)];
             }
             Piece::Call { name, arguments } => {
-                let begun = (
-                    new_call_id(),
-                    FunctionCall { name: name.into(), arguments: arguments.into() },
-                );
-                let call = tool_call(&begun);
+                let call = FunctionCall { name: name.into(), arguments: arguments.into() };
+                let begun = (new_call_id(), call);
+                let announced = tool_call(&begun);
                 self.calls.push(begun);
-                call
+                announced
             }
             Piece::Arguments(more) => {
                 let Some((_, call)) = self.calls.last_mut() else { return Vec::new() };

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::json::ValueBudget;
 use crate::server::body::Field;
 use crate::server::openai::functions::{Functions, ToolShape};
-use crate::server::openai::history::{self, ChatHistory};
+use crate::server::openai::history::{ChatHistory, MAX_ITEMS};
 use crate::server::openai::request::{self, CompletionRequest};
 use crate::server::refusal::Refusal;
 
@@ -25,7 +25,7 @@ pub fn read(body: &Field, budget: &mut ValueBudget) -> Result<CompletionRequest,
     ];
     request::refuse_unsupported(body, &unsupported)?;
     let (messages, mut history) = (body.get("messages"), ChatHistory::default());
-    for message in history::items(&messages)? {
+    for message in messages.items_up_to(MAX_ITEMS)? {
         let message = message.object()?;
         if message.value["role"] == "tool" {
             history.add_result(&message.get("tool_call_id"), &message.get("content"))?;
@@ -41,7 +41,7 @@ pub fn read(body: &Field, budget: &mut ValueBudget) -> Result<CompletionRequest,
     let (system, turns) = history.finish(&messages)?;
     let tokens = |name| request::tokens(&body.get(name));
     Ok(CompletionRequest {
-        model: request::model(body)?,
+        model: body.get("model").text_if_any()?,
         stream: body.get("stream").flag()? == Some(true),
         system,
         turns,

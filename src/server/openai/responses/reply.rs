@@ -12,6 +12,7 @@ use crate::server::openai::functions::new_call_id;
 use crate::server::openai::store::ResponseStore;
 use crate::server::refusal::Refusal;
 
+#[derive(Default)]
 pub struct ResponseWriter {
     /// What its id and those of its items share.
     key: String,
@@ -67,16 +68,7 @@ impl ResponseWriter {
             "output": [],
             "usage": null,
         });
-        let response = merged(own, echo);
-        let mut writer = Self {
-            key,
-            response,
-            finished_items: Vec::new(),
-            open: None,
-            events: Vec::new(),
-            sequence: 0,
-            storing,
-        };
+        let mut writer = Self { key, response: merged(own, echo), storing, ..Self::default() };
         for kind in ["response.created", "response.in_progress"] {
             writer.emit(kind, json!({ "response": writer.response }));
         }
@@ -118,16 +110,10 @@ impl ResponseWriter {
             let fields = json!({ "name": name, "arguments": text });
             self.emit_about(&item, "response.function_call_arguments.done", fields);
         } else {
-            self.emit_about(
-                &item,
-                "response.output_text.done",
-                json!({ "text": text, "logprobs": [] }),
-            );
-            self.emit_about(
-                &item,
-                "response.content_part.done",
-                json!({ "part": text_part(text) }),
-            );
+            let fields = json!({ "text": text, "logprobs": [] });
+            self.emit_about(&item, "response.output_text.done", fields);
+            let fields = json!({ "part": text_part(text) });
+            self.emit_about(&item, "response.content_part.done", fields);
         }
         let (index, item) = (self.finished_items.len(), item.to_json(status));
         self.emit("response.output_item.done", json!({ "output_index": index, "item": item }));
@@ -156,18 +142,12 @@ impl ReplyWriter for ResponseWriter {
         };
         if let Some(mut item) = item {
             item.text += more;
-            match item.call {
-                _ if more.is_empty() => {}
-                Some(_) => self.emit_about(
-                    &item,
-                    "response.function_call_arguments.delta",
-                    json!({ "delta": more }),
-                ),
-                None => self.emit_about(
-                    &item,
-                    "response.output_text.delta",
-                    json!({ "delta": more, "logprobs": [] }),
-                ),
+            let (kind, fields) = match item.call {
+                Some(_) => ("response.function_call_arguments.delta", json!({ "delta": more })),
+                None => ("response.output_text.delta", json!({ "delta": more, "logprobs": [] })),
+            };
+            if !more.is_empty() {
+                self.emit_about(&item, kind, fields);
             }
             self.open = Some(item);
         }

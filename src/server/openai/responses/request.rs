@@ -8,7 +8,7 @@ use crate::ask::MAX_PROMPT_BYTES;
 use crate::json::ValueBudget;
 use crate::server::body::{self, Field};
 use crate::server::openai::functions::{Functions, ToolShape};
-use crate::server::openai::history::{self, ChatHistory};
+use crate::server::openai::history::{ChatHistory, MAX_ITEMS};
 use crate::server::openai::request::{self, CompletionRequest};
 use crate::server::openai::store::{LIMITS, ResponseStore};
 use crate::server::refusal::Refusal;
@@ -50,7 +50,7 @@ pub fn read(
     let items = reader.read(body)?;
     let (system, turns) = reader.history.finish(&body.get("input"))?;
     let request = CompletionRequest {
-        model: request::model(body)?,
+        model: body.get("model").text_if_any()?,
         stream: body.get("stream").flag()? == Some(true),
         system,
         turns,
@@ -93,22 +93,21 @@ impl ItemReader<'_> {
         let (previous, input) = (body.get("previous_response_id"), body.get("input"));
         let mut items = Vec::new();
         if let Some(id) = previous.text()? {
-            let stored =
-                self.store.find(id).filter(|_| id.starts_with("resp_")).ok_or_else(|| Refusal {
-                    code: "previous_response_not_found",
-                    ..unknown(&previous)
-                })?;
+            let stored = if id.starts_with("resp_") { self.store.find(id) } else { None };
+            let Some(stored) = stored else {
+                return Err(Refusal { code: "previous_response_not_found", ..unknown(&previous) });
+            };
             items.extend(self.recall(&stored.input, &previous)?.into_iter().map(Cow::Owned));
             items.extend(self.recall(&stored.output, &previous)?.into_iter().map(Cow::Owned));
         }
-        items.extend(
-            input.value.as_str().map(|text| Cow::Owned(json!({ "role": "user", "content": text }))),
-        );
+        if let Some(text) = input.value.as_str() {
+            items.push(Cow::Owned(json!({ "role": "user", "content": text })));
+        }
         items.iter().try_for_each(|item: &Cow<Value>| self.add(&Field::root(item)))?;
         if input.value.is_string() {
             return Ok(items);
         }
-        for item in history::items(&input)? {
+        for item in input.items_up_to(MAX_ITEMS)? {
             let item = item.object()?;
             let is_reference = match item.get("type").text()? {
                 Some(kind) => kind == "item_reference",
@@ -136,10 +135,8 @@ impl ItemReader<'_> {
     fn recall(&mut self, items: &str, field: &Field) -> Result<Vec<Value>, Refusal> {
         self.recalled_bytes += items.len();
         if self.recalled_bytes > MAX_PROMPT_BYTES {
-            return Err(field.wrong(format_args!(
-                "brings the conversation over {} MiB",
-                MAX_PROMPT_BYTES >> 20
-            )));
+            let fault = format!("brings the conversation over {} MiB", MAX_PROMPT_BYTES >> 20);
+            return Err(field.wrong(fault));
         }
         match self.budget.parse(items.as_bytes()) {
             Ok(Value::Array(items)) => Ok(items),
