@@ -37,11 +37,8 @@ impl Query {
             rest = after;
         }
         let (kind, end) = (rest.get(1..5)?, packet.len() - rest.len() + 5);
-        Some(Self {
-            name: labels.join("."),
-            wants_address: kind == TYPE_A,
-            start: packet[..end].into(),
-        })
+        let name = labels.join(".");
+        Some(Self { name, wants_address: kind == TYPE_A, start: packet[..end].into() })
     }
 
     pub fn reply(self, found: Found) -> Vec<u8> {

@@ -1,7 +1,7 @@
 //! Puts files in place inside.
 
 use std::fs::{self, OpenOptions};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt, fchown, lchown, symlink};
 use std::path::Path;
 
@@ -13,6 +13,13 @@ use crate::protocol::guest::{Account, GuestAnswer, GuestFailure, Preparation};
 
 pub fn writing(path: &Path) -> impl Fn(io::Error) -> GuestFailure {
     move |cause| GuestFailure::Write { path: path.into(), cause: cause.to_string() }
+}
+
+/// The start of a file that any process inside can replace: no link is followed and no FIFO blocks.
+pub fn read_start(path: &Path, limit: u64) -> Option<String> {
+    let flags = libc::O_NONBLOCK | libc::O_NOFOLLOW;
+    let file = OpenOptions::new().read(true).custom_flags(flags).open(path).ok()?;
+    io::read_to_string(file.take(limit)).ok()
 }
 
 /// Only the folders are needed. The rest are comforts, which a read-only mount may be in the way of.

@@ -23,6 +23,7 @@ mod survey;
 mod trust;
 mod worktrees;
 
+use std::io;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -52,17 +53,14 @@ pub fn run_if_inside() {
             Some(Role::Init) => init::run(&args).await,
             Some(Role::Browser) => helpers::browser(&args),
             Some(Role::Clipboard) => helpers::clipboard(&args),
-            Some(Role::Tunnel) => helpers::tunnel(
-                &args,
-                std::io::stdin(),
-                helpers::unbuffered_stdout()?,
-                std::io::stderr(),
-            ),
+            Some(Role::Tunnel) => {
+                helpers::tunnel(&args, io::stdin(), helpers::unbuffered_stdout()?, io::stderr())
+            }
             Some(Role::Bridge) => helpers::bridge(&args).await,
             Some(Role::Seed) => seed::run(&args),
             Some(Role::Sign) => sign::run(&args),
             Some(Role::Survey) => survey::run(&args),
-            None => Err(std::io::Error::other("this is clause's guest, which clause starts")),
+            None => Err(io::Error::other("this is clause's guest, which clause starts")),
         }
     };
     // One thread, so that a fork is safe and the limit on processes is the user's to spend.

@@ -1,12 +1,10 @@
 //! Reports the files that running processes keep about themselves, each named `PID.json`.
 
-use std::io::{self, Read};
-use std::os::unix::fs::OpenOptionsExt;
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
-use rustix::fs::OFlags;
-
+use super::files;
 use crate::protocol::Stream;
 use crate::protocol::guest::ProcessRecord;
 use crate::protocol::packet::{self, UNTRUSTED_LIMIT};
@@ -38,7 +36,5 @@ fn read(path: &Path) -> Option<ProcessRecord> {
     let pid: u32 = path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok()?;
     let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     let started = stat.rsplit_once(") ")?.1.split(' ').nth(19)?.into();
-    let flags = (OFlags::NONBLOCK | OFlags::NOFOLLOW).bits() as i32;
-    let file = std::fs::File::options().read(true).custom_flags(flags).open(path).ok()?;
-    Some(ProcessRecord { started, text: io::read_to_string(file.take(MAX_RECORD_BYTES)).ok()? })
+    Some(ProcessRecord { started, text: files::read_start(path, MAX_RECORD_BYTES)? })
 }

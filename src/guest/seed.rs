@@ -37,7 +37,7 @@ pub fn run(args: &[String]) -> io::Result<u8> {
 fn update(seed: &HomeSeed, home: &Path) -> Seeded {
     let records = home.join(RECORDS);
     let earlier = read_listing(&records.join(LISTING)).unwrap_or_default();
-    let present = list(&seed.from);
+    let mut present = list(&seed.from);
     let mut copier =
         HomeCopier { account: seed.account, draft: records.join("draft"), inodes: [].into() };
     if !records.symlink_metadata().is_ok_and(|found| found.is_dir()) {
@@ -67,7 +67,6 @@ fn update(seed: &HomeSeed, home: &Path) -> Seeded {
         copier.write_if_missing(&home.join(path), text).ok();
     }
 
-    let mut present = present;
     present.retain(|path, _| path.to_str().is_some());
     let mut sample: Vec<_> = present.keys().cloned().collect();
     sample.sort_by_key(|path| path.iter().count());

@@ -23,9 +23,8 @@ pub fn run(args: &[String]) -> io::Result<u8> {
         _ => {
             let program = if words.first() == Some(&"-Y") { "ssh-keygen" } else { "gpg" };
             let cause = Command::new(program).args(args).exec();
-            return Err(io::Error::other(format!(
-                "cannot run {program} to check a signature: {cause}"
-            )));
+            let message = format!("cannot run {program} to check a signature: {cause}");
+            return Err(io::Error::other(message));
         }
     }
     Ok(0)

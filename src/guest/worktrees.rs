@@ -3,13 +3,13 @@
 
 use std::collections::HashSet;
 use std::fs::{self, OpenOptions};
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use super::mounts;
+use super::{files, mounts};
 use crate::protocol::guest::WorktreePlaces;
 
 /// It looks, since no event crosses an engine's virtual machine.
@@ -89,12 +89,8 @@ impl WorktreeWatcher {
 }
 
 fn line(path: &Path) -> Option<String> {
-    let flags = libc::O_NONBLOCK | libc::O_NOFOLLOW;
-    let file = OpenOptions::new().read(true).custom_flags(flags).open(path).ok()?;
-    let mut text = String::new();
-    file.take(MAX_POINTER_BYTES).read_to_string(&mut text).ok()?;
     // Without its end, git is still writing it.
-    text.strip_suffix('\n').map(Into::into)
+    files::read_start(path, MAX_POINTER_BYTES)?.strip_suffix('\n').map(Into::into)
 }
 
 fn replace(path: &Path, text: &str) -> io::Result<()> {
