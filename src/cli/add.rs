@@ -117,7 +117,7 @@ async fn build(setup: &Setup, packages: BTreeSet<Package>, observer: &dyn Observ
     // Or the later of two builds would lack the other's packages.
     let lock_file = home.run_dir().join(format!("add-{}.lock", profile.name));
     files::create_private_dir(&home.run_dir())?;
-    let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+    let _lock = Lock::wait_for(lock_file).await?;
     let current = profile.read_containerfile()?;
     let new = current.lacking(packages);
     if new.is_empty() {

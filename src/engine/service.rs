@@ -68,8 +68,7 @@ pub async fn start(
     runtime: Option<&str>,
 ) -> Result<UnixStream> {
     files::create_private_dir(socket.parent().unwrap_or(socket))?;
-    let lock_file = socket.with_extension("lock");
-    let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+    let _lock = Lock::wait_for(socket.with_extension("lock")).await?;
     if let Ok(stream) = UnixStream::connect(socket).await {
         return Ok(stream);
     }

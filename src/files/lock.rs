@@ -2,7 +2,7 @@
 
 use std::fs::{File, OpenOptions, TryLockError};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -38,6 +38,11 @@ impl Lock {
             }
         })?;
         Self::acquire_silently(path)
+    }
+
+    /// Like [`Self::acquire`], for a task.
+    pub async fn wait_for(path: PathBuf) -> Result<Self> {
+        super::off_thread(move || Self::acquire(&path)).await
     }
 
     /// For a wait that holds up nobody.

@@ -11,7 +11,7 @@ mod untrusted;
 use std::fs::DirBuilder;
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 pub use allowance::Allowance;
@@ -98,4 +98,17 @@ pub fn nearly_real(path: &Path) -> PathBuf {
     let resolve =
         |known: &Path| Some(known.canonicalize().ok()?.join(path.strip_prefix(known).ok()?));
     path.ancestors().find_map(resolve).unwrap_or_else(|| path.into()).components().collect()
+}
+
+/// Reads `..` as Claude does, with no regard to links.
+pub fn without_dots(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(plain.pop()),
+            Component::CurDir => {}
+            other => plain.push(other),
+        }
+    }
+    plain
 }

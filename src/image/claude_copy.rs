@@ -13,7 +13,7 @@ use super::builder::ImageTools;
 use crate::claude_names::{NPM_PACKAGE, PROGRAM, VERSION_ARGUMENT};
 use crate::engine::{Engine, EngineImage};
 use crate::error::{Context, Error, OrLog, Result};
-use crate::files::{self, Untrusted};
+use crate::files::{self, Lock, Untrusted};
 use crate::home::Setup;
 use crate::home::containerfile::{Containerfile, FRESHNESS_ARG};
 use crate::protocol::survey::{FoundProgram, Platform, Question, SurveyRequest};
@@ -59,7 +59,7 @@ pub async fn provide(
     let source = own.as_ref().map_or(other, |image| (&name, image));
     let folder = folder(setup, source.1, platform);
     files::create_private_dir(folder.parent().unwrap_or(&folder))?;
-    let _lock = super::lock(folder.with_extension("lock")).await?;
+    let _lock = Lock::wait_for(folder.with_extension("lock")).await?;
     if folder.exists() {
         return Ok(());
     }

@@ -23,7 +23,7 @@ use super::guest_build;
 use super::running::{self, LinkedProgram};
 use crate::engine::{Engine, Facts};
 use crate::error::{Context, Error, Result};
-use crate::files;
+use crate::files::{self, Lock};
 use crate::home::Setup;
 use crate::observer::Observer;
 use crate::protocol::guest::{FOLDER, PROGRAM, Role, SESSION_GITCONFIG};
@@ -110,7 +110,7 @@ impl GuestFolder {
         }
         if let GuestSource::Built(program) = &self.source {
             program.parent().map_or(Ok(()), files::create_private_dir)?;
-            let _lock = super::lock(program.with_file_name("build.lock")).await?;
+            let _lock = Lock::wait_for(program.with_file_name("build.lock")).await?;
             if !program.exists() {
                 guest_build::build(ImageTools { setup, engine, observer }, program).await?;
             }

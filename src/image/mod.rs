@@ -70,7 +70,7 @@ pub async fn build_from(
     home.create()?;
     files::create_private_dir(&folder)?;
     observer.notice(&format!("Building image '{tag}' with {}", engine.facts.name()));
-    let _lock = lock(folder.with_file_name(format!("{tag}.lock"))).await?;
+    let _lock = Lock::wait_for(folder.with_file_name(format!("{tag}.lock"))).await?;
     files::mark_used(&folder);
 
     let context = if containerfile.reads_context() { profile.dir.clone() } else { folder.clone() };
@@ -100,11 +100,6 @@ pub async fn build_from(
     })?;
     prepare_for_user(tools, &build.tag).await?;
     present(engine, &build.tag).await
-}
-
-/// Another launch may hold it for the length of a build, so the wait is off the runtime's threads.
-async fn lock(file: PathBuf) -> Result<Lock> {
-    files::off_thread(move || Lock::acquire(&file)).await
 }
 
 /// Puts the user's own certificates into a build's context. Gives whether there are any.

@@ -29,8 +29,7 @@ pub async fn prepare(
             files::create_private_dir(&home.source)?;
             // A session can close it with `chmod`.
             fs_err::set_permissions(&home.source, PermissionsExt::from_mode(0o755))?;
-            let lock_file = home.source.with_extension("lock");
-            let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+            let _lock = Lock::wait_for(home.source.with_extension("lock")).await?;
             if !is_current(&home.source, &planned.image_id) {
                 observer.progress("Bringing the home folder up to date with the image");
                 seed(home, planned, engine, observer).await?;

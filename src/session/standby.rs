@@ -120,8 +120,7 @@ impl StandbyRequest {
     /// The helper's whole job.
     pub async fn fulfil(self, host: &Host) -> Result<()> {
         files::create_private_dir(self.ticket.parent().unwrap_or(&self.ticket))?;
-        let lock_file = self.ticket.with_extension("lock");
-        let _lock = files::off_thread(move || Lock::acquire(&lock_file)).await?;
+        let _lock = Lock::wait_for(self.ticket.with_extension("lock")).await?;
         let engine = Engine::connect_to(host, self.endpoint.clone()).await?;
         // A parallel session may have left one already, with less of its time to go.
         if let Some(older) = self.claim(&engine).await {

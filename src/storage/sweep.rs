@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::registry::Registry;
 use crate::error::OrLog;
+use crate::files;
 use crate::home::Home;
 
 const STALE_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);

@@ -13,7 +13,7 @@ use super::references::{self, Reference, ReferenceKind, is_script};
 use super::tree::FileCopy;
 use crate::claude::is_among;
 use crate::claude::scrub::Remedy;
-use crate::text;
+use crate::{files, text};
 
 /// What no hook can have copied by naming it: Claude's state, clause's files, and other parts.
 const NOT_SCRIPTS: &str = "backups cache clause-sudo.log debug file-history gitconfig \
@@ -90,8 +90,8 @@ impl Gatherer<'_> {
     /// For a path that is absolute or below `~`. Any other stays relative.
     fn inside(&self, path: &Path) -> PathBuf {
         match (path.strip_prefix("~"), self.wanted.claude_dir.parent()) {
-            (Ok(rest), Some(home)) => without_dots(&home.join(rest)),
-            _ => without_dots(path),
+            (Ok(rest), Some(home)) => files::without_dots(&home.join(rest)),
+            _ => files::without_dots(path),
         }
     }
 
@@ -109,7 +109,7 @@ impl Gatherer<'_> {
         let (inside, on_host) = match path.strip_prefix("~") {
             Ok(rest) => (self.inside(path), home.join(rest)),
             Err(_) => {
-                let beside = |file: &Path| without_dots(&file.join("..").join(path));
+                let beside = |file: &Path| files::without_dots(&file.join("..").join(path));
                 (beside(&claude_dir.join(&referrer.to)), beside(&referrer.from))
             }
         };
@@ -221,18 +221,6 @@ fn with_ending(path: &Path, ending: &str) -> PathBuf {
 fn scripts_in(folder: &Path) -> BTreeSet<PathBuf> {
     let names = folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.file_name());
     names.map(PathBuf::from).filter(|name| is_script(name)).collect()
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            Component::CurDir => {}
-            other => plain.push(other),
-        }
-    }
-    plain
 }
 
 fn commands(value: &Value, found: &mut dyn FnMut(&str)) {

@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::claude::command_line;
 use crate::engine::Mount;
 use crate::error::{Context, Error, Result};
-use crate::files::named;
+use crate::files::{self, named};
 use crate::home::Setup;
 
 const WRITABLE: &str = "--add-dir";
@@ -29,7 +29,7 @@ pub fn mounts(words: &mut [String], setup: &Setup, workspace: &Path) -> Result<V
         let written = workspace.join(value);
         // Inline JSON is no file, and Claude has its own words for one that is missing.
         if (option != WRITABLE && !READ_ONLY.contains(&option))
-            || without_dots(&written).starts_with(workspace)
+            || files::without_dots(&written).starts_with(workspace)
             || ["/dev/stdin", "/dev/null"].contains(&value)
             || written.symlink_metadata().is_err()
         {
@@ -40,7 +40,7 @@ pub fn mounts(words: &mut [String], setup: &Setup, workspace: &Path) -> Result<V
                 .hint("a pipe cannot be mounted: save its text in a file, and name that"));
         }
         let real = named::real_path(&setup.host, &written).context(option)?;
-        if real != without_dots(&written) {
+        if real != files::without_dots(&written) {
             words[index].replace_range(start.., &real.to_string_lossy());
         }
         *found.entry(real).or_insert(true) &= option != WRITABLE;
@@ -56,16 +56,4 @@ pub fn mounts(words: &mut [String], setup: &Setup, workspace: &Path) -> Result<V
         }
     }
     Ok(mounts)
-}
-
-/// As Claude reads `..`, with no regard to links.
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            part => plain.push(part),
-        }
-    }
-    plain
 }

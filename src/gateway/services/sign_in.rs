@@ -71,6 +71,12 @@ impl ServiceServer for SignIn {
 fn parameter(uri: &Uri, name: &str) -> Option<String> {
     let mut pairs = uri.query()?.split('&').filter_map(|pair| pair.split_once('='));
     let value = pairs.find(|(key, _)| *key == name)?.1.replace('+', " ");
+    // The decoder would let a `%` that starts no escape pass as it is.
+    let starts_escape =
+        |rest: &str| rest.get(..2).is_some_and(|it| u8::from_str_radix(it, 16).is_ok());
+    if !value.split('%').skip(1).all(starts_escape) {
+        return None;
+    }
     Some(percent_encoding::percent_decode_str(&value).decode_utf8().ok()?.into())
 }
 

@@ -1,4 +1,4 @@
-//! The syntax of network rules. `gateway::policy` applies them.
+//! The syntax of network rules. `gateway::proxy::policy` applies them.
 
 use std::fmt;
 use std::net::IpAddr;

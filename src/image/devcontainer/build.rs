@@ -6,14 +6,14 @@ use super::steps;
 use super::store::Approved;
 use crate::engine::EngineImage;
 use crate::error::{Error, OrLog, Result};
-use crate::files::Untrusted;
+use crate::files::{Lock, Untrusted};
 use crate::home::containerfile::Containerfile;
 use crate::image::{ImageTools, lock, present, pull};
 
 impl Approved {
     pub async fn provide_image(&self, tools: ImageTools<'_>) -> Result<EngineImage> {
         let engine = tools.engine;
-        let _lock = lock(self.lock_file.clone()).await?;
+        let _lock = Lock::wait_for(self.lock_file.clone()).await?;
         if engine.image(&self.image()).await?.is_none() {
             self.build(tools).await?;
         }

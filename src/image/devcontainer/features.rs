@@ -15,7 +15,7 @@ use super::store::Approved;
 use super::variables::Variables;
 use crate::engine::follow_build;
 use crate::error::{Context, Error, Result};
-use crate::files::{self, Untrusted};
+use crate::files::{self, Lock, Untrusted};
 use crate::host::Host;
 use crate::image::{ImageTools, lock, proxy_arguments};
 
@@ -46,7 +46,7 @@ impl ReferenceCli {
         observer.notice("Building the dev container's Features");
         let scratch = setup.home.scratch_folder()?;
         // Without BuildKit, every run of it builds an image of one and the same name.
-        let _lock = lock(setup.home.run_dir().join("features.lock")).await?;
+        let _lock = Lock::wait_for(setup.home.run_dir().join("features.lock")).await?;
         let (project, wrapper) = (scratch.path().join("project"), scratch.path().join("engine"));
         let file = project.join(&approved.definition.file);
         files::create_private_dir(file.parent().unwrap_or(&project))?;
