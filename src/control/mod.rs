@@ -13,7 +13,7 @@ use crate::suggestion::Hint;
 /// A supervisor's first bytes, before the link's. It changes only if the link itself does.
 pub const GREETING: &[u8; 16] = b"clause link 001\n";
 
-/// The first message of a stream.
+/// The first message of a stream. Each is answered by a [`Reply`], unless it says otherwise.
 #[derive(Serialize, Deserialize)]
 pub enum ClientRequest {
     /// Answered by a [`SessionStatus`].
@@ -22,11 +22,11 @@ pub enum ClientRequest {
     Stop,
     /// The command's input follows as raw bytes. Its output and [`SessionEvent`]s come back.
     Run(Command),
-    /// The port of the editor in whose terminal the user now is.
+    /// The port of the editor in whose terminal the user now is. It gets no answer.
     PreferEditor(u16),
     /// As `Run`, for the session's own command. It takes over from any other terminal.
     Attach(Size),
-    /// The host's port and the container's. It and those below are answered by a [`Reply`].
+    /// The host's port and the container's.
     Forward(u16, u16),
     /// The host's port.
     StopForwarding(u16),

@@ -6,7 +6,7 @@ use hyper::Method;
 use serde::Deserialize;
 
 use super::Engine;
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct EngineImage {
@@ -40,7 +40,7 @@ impl Engine {
         let env = Vec::<&str>::deserialize(&config["Env"]).unwrap_or_default();
         let env = env.into_iter().filter_map(|entry| entry.split_once('='));
         Ok(Some(EngineImage {
-            id: image["Id"].as_str().unwrap_or_default().into(),
+            id: String::deserialize(&image["Id"]).context("the engine's image has no id")?,
             created: image["Created"].as_str().and_then(|date| date.parse().ok()),
             env: env.map(|(name, value)| (name.into(), value.into())).collect(),
             labels: HashMap::deserialize(&config["Labels"]).unwrap_or_default(),

@@ -12,7 +12,7 @@ use hyper::header::{CONNECTION, CONTENT_TYPE, HOST, UPGRADE};
 use hyper::http::request::Builder;
 use hyper::{Method, Request, Response, StatusCode};
 use hyper_util::rt::TokioIo;
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream};
 use tokio_util::codec::{Decoder, FramedRead};
@@ -21,6 +21,7 @@ use tokio_util::either::Either;
 use super::{Address, Engine, retry, service, versioned};
 use crate::error::{Kind, Result};
 use crate::protocol::packet::Output;
+use crate::text;
 
 const READ_BUFFER: usize = 256 * 1024;
 
@@ -83,7 +84,7 @@ impl Engine {
         reply.await.map_err(|cause| self.refusal(doing, &cause.to_string()))
     }
 
-    /// `path` is sent as it is. The reply may have any status, and its body is null if it is no JSON.
+    /// `path` is sent as it is. The reply may have any status.
     async fn exchange(
         &self,
         doing: &str,
@@ -92,6 +93,7 @@ impl Engine {
         body: &Value,
     ) -> Result<Response<Value>> {
         let body = if body.is_null() { Bytes::new() } else { body.to_string().into() };
+        let reads_images = path.contains("/images/") || path.contains("/containers/create");
         let mut tries = 1;
         loop {
             let request = Request::builder()
@@ -100,10 +102,9 @@ impl Engine {
                 .header(CONTENT_TYPE, "application/json");
             let reply = read_json(self.send(doing, request, body.clone()).await?).await?;
             let said = reply.body()["message"].as_str().unwrap_or_default();
-            if !reply.status().is_server_error()
-                || !retry::met_a_removal(said)
-                || tries == retry::MAX_TRIES
-            {
+            let may_pass =
+                reads_images && reply.status().is_server_error() && retry::met_a_removal(said);
+            if !may_pass || tries == retry::MAX_TRIES {
                 return Ok(reply);
             }
             tracing::debug!("asking again: {said}");
@@ -113,7 +114,8 @@ impl Engine {
 
     fn accepted(&self, doing: &str, reply: Response<Value>) -> Result<Response<Value>> {
         let status = reply.status();
-        if status.is_success() {
+        // An engine answers 304 where it had nothing to do.
+        if status.is_success() || status == StatusCode::NOT_MODIFIED {
             return Ok(reply);
         }
         let error =
@@ -179,7 +181,15 @@ impl Engine {
 async fn read_json(reply: Response<Incoming>) -> Result<Response<Value>> {
     let (head, body) = reply.into_parts();
     let body = body.collect().await.map_err(io::Error::other)?.to_bytes();
-    Ok(Response::from_parts(head, serde_json::from_slice(&body).unwrap_or_default()))
+    let value = match serde_json::from_slice(&body) {
+        Ok(value) => value,
+        // A proxy in front of the socket refuses in plain text.
+        Err(_) if !head.status.is_success() && !body.is_empty() => {
+            json!({ "message": text::tail(&body, 1024) })
+        }
+        Err(_) => Value::Null,
+    };
+    Ok(Response::from_parts(head, value))
 }
 
 /// Each frame has a stream's number and a length.

@@ -33,7 +33,9 @@ impl Setup {
     /// The certificates to trust beside the system's, as PEM. A key in the same file is left out.
     pub fn extra_certificates(&self) -> Result<String> {
         let blocks = |text: String| {
-            let mut found = pem::parse_many(text).unwrap_or_default();
+            // Each is read alone, so that a damaged one costs none of the others.
+            let parts = text.split_inclusive("-----END CERTIFICATE-----");
+            let mut found: Vec<_> = parts.flat_map(pem::parse_many).flatten().collect();
             found.retain(|block| block.tag() == "CERTIFICATE");
             let config = pem::EncodeConfig::new().set_line_ending(pem::LineEnding::LF);
             pem::encode_many_config(&found, config)
@@ -58,5 +60,25 @@ impl Setup {
     /// A command as the user would type it to act on this profile.
     pub fn command(&self, words: &str) -> Suggestion {
         CommandScope::of_profile(&self.profile.name).command(words)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bundle_gives_its_whole_certificates_and_no_key() {
+        let block = |tag, body| format!("-----BEGIN {tag}-----\n{body}\n-----END {tag}-----\n");
+        let good = block("CERTIFICATE", "AAAA");
+        let bundle =
+            [&block("CERTIFICATE", "A!"), &good, "# note\n", &block("PRIVATE KEY", "BBBB"), &good];
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, format!("\u{feff}{}", bundle.concat().replace('\n', "\r\n")))
+            .unwrap();
+        let variables = [("NODE_EXTRA_CA_CERTS".into(), file.path().display().to_string())].into();
+        let host = Host { home: "/nowhere".into(), variables, ..Host::default() };
+        let setup = Setup::load(host, &ProfileName::default(), Overrides::default()).unwrap();
+        assert_eq!(setup.extra_certificates().unwrap(), format!("{good}\n{good}"));
     }
 }

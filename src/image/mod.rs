@@ -10,7 +10,7 @@ pub mod other;
 mod running;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 pub use builder::ImageTools;
 

@@ -15,9 +15,11 @@ use crate::home::settings::{
 pub enum Grant {
     /// Without it, a session reaches only the model's API.
     Network,
+    /// `container.env` and `pass_env`, the terminal's variables, the time zone and the history's name.
     Variables,
+    /// `container.mounts` and `host.share`.
     Mounts,
-    HostPorts,
+    HostServices,
     SshAgent,
     EngineOptions,
     Image,
@@ -35,7 +37,7 @@ pub enum Grant {
     /// The user's git identity and preferences, and a copy of the repository's hooks.
     Git,
     Signing,
-    Forwards,
+    Ports,
     Standby,
     Clipboard,
     Editor,
@@ -50,27 +52,29 @@ impl Grants {
     pub fn of(request: &Request) -> Self {
         use Grant::*;
         use Workspace::{Copy, Folder, Scratch};
-        let set_up = &[Network, Variables, Mounts, HostPorts, SshAgent, EngineOptions][..];
-        let work = &[Image, OnCreate][..];
+        let basics = &[Network, Variables, Mounts, HostServices, SshAgent, EngineOptions][..];
+        let tools = &[Image, OnCreate][..];
         let folder = &[Checkpoint, PrivateBuilds][..];
         let project = &[ChosenPath, Repository, DevContainer, Home, Secrets, Git, Signing][..];
         // Other sessions would take ports and waiting containers from the user's own.
-        let own = &[Forwards, Standby][..];
+        let exclusive = &[Ports, Standby][..];
         let terminal = &[Clipboard, SignIn][..];
         Self(match (request.purpose, &request.workspace) {
             (Purpose::Terminal, Folder { .. }) => {
-                [set_up, work, folder, project, own, terminal, &[Editor]].concat()
+                [basics, tools, folder, project, exclusive, terminal, &[Editor]].concat()
             }
-            (Purpose::Terminal, Copy(_) | Scratch) => [set_up, work, own, terminal].concat(),
-            (Purpose::Headless, Folder { .. }) => [set_up, work, folder, project, own].concat(),
-            (Purpose::Headless, Scratch) => [set_up, work, own].concat(),
+            (Purpose::Terminal, Copy(_) | Scratch) => [basics, tools, exclusive, terminal].concat(),
+            (Purpose::Headless, Folder { .. }) => {
+                [basics, tools, folder, project, exclusive].concat()
+            }
+            (Purpose::Headless, Scratch) => [basics, tools, exclusive].concat(),
             // No later command could use a waiting container that mounts a copy.
-            (Purpose::Headless, Copy(_)) => [set_up, work, &[Forwards]].concat(),
-            (Purpose::Server, Folder { .. }) => [set_up, work, folder].concat(),
-            (Purpose::Server, Copy(_) | Scratch) => [set_up, work].concat(),
-            (Purpose::Maintenance(Maintenance::Login), _) => set_up.to_vec(),
-            (Purpose::Maintenance(Maintenance::Check), _) => [set_up, &[Image]].concat(),
-            (Purpose::Maintenance(Maintenance::AddWorktree), _) => [set_up, &[HostPath]].concat(),
+            (Purpose::Headless, Copy(_)) => [basics, tools, &[Ports]].concat(),
+            (Purpose::Server, Folder { .. }) => [basics, tools, folder].concat(),
+            (Purpose::Server, Copy(_) | Scratch) => [basics, tools].concat(),
+            (Purpose::Maintenance(Maintenance::Login), _) => basics.to_vec(),
+            (Purpose::Maintenance(Maintenance::Check), _) => [basics, &[Image]].concat(),
+            (Purpose::Maintenance(Maintenance::AddWorktree), _) => [basics, &[HostPath]].concat(),
             (Purpose::Sealed { .. }, _) => Vec::new(),
         })
     }
@@ -131,8 +135,8 @@ impl Grants {
                 sign: self.has(Signing) && own.git.sign,
             },
             host: HostAccess {
-                ports: by(Forwards).host.ports.clone(),
-                services: by(HostPorts).host.services.clone(),
+                ports: by(Ports).host.ports.clone(),
+                services: by(HostServices).host.services.clone(),
                 share: by(Mounts).host.share.clone(),
                 ssh_agent: self.has(SshAgent) && own.host.ssh_agent,
                 clipboard: self.has(Clipboard) && own.host.clipboard,

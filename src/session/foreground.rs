@@ -36,7 +36,7 @@ impl TypedKeys {
         let began = Instant::now();
         let Ok(length @ 1..) = self.typed.read(&mut self.buffer).await else { return None };
         let pieces = self.decoder.decode_at_once(&self.buffer[..length], began.elapsed());
-        if decoder::is_pressed_alone(&pieces, Key::Control('v')) {
+        if decoder::was_pressed(&pieces, Key::Control('v')) {
             self.gateway.tell_services(UserEvent::PasteKey);
         }
         Some(pieces)

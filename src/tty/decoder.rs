@@ -250,11 +250,11 @@ pub fn as_paste(text: &str) -> Vec<u8> {
     [PASTE_START, text.as_bytes(), PASTE_END].concat()
 }
 
-/// Whether the user pressed `key` itself, and did not paste it.
-pub fn is_pressed_alone(pieces: &[InputPiece], key: Key) -> bool {
+/// Whether the user pressed `key`, and did not paste it. A slow line brings a few keys at once,
+/// and a paste that has no brackets brings many.
+pub fn was_pressed(pieces: &[InputPiece], key: Key) -> bool {
     let keys: Vec<_> = pieces.iter().filter_map(|piece| piece.key).collect();
-    // Two may come at once from a double press, but more are a paste that has no brackets.
-    keys == [key] || keys == [key, key]
+    keys.contains(&key) && keys.len() <= MAX_KEYS_AT_ONCE
 }
 
 /// Above what a held key or a slow connection brings in one read.
@@ -272,7 +272,9 @@ pub fn pressed(pieces: &[InputPiece]) -> Vec<Key> {
 
 /// Makes `key` ordinary text where it came with others, as in a paste that has no brackets.
 pub fn disarm_unless_alone(pieces: &mut [InputPiece], key: Key) {
-    if is_pressed_alone(pieces, key) {
+    let keys: Vec<_> = pieces.iter().filter_map(|piece| piece.key).collect();
+    // Two may come at once from a double press.
+    if keys == [key] || keys == [key, key] {
         return;
     }
     for piece in pieces.iter_mut().filter(|piece| piece.key == Some(key)) {
@@ -366,13 +368,14 @@ mod tests {
         let counts = |reads: &[&[u8]]| {
             let mut decoder = Decoder::default();
             let mut all = reads.iter().map(|read| decoder.decode_at_once(read, Duration::ZERO));
-            all.any(|pieces| is_pressed_alone(&pieces, Key::Control('v')))
+            all.any(|pieces| was_pressed(&pieces, Key::Control('v')))
         };
         for pressed in [&b"\x16"[..], b"\x1b[118;5u", b"\x1b[118;197u", b"\x1b[27;5;118~"] {
             assert!(counts(&[pressed]) && counts(&[b"\x1b", pressed]));
+            assert!(counts(&[&[b"see ", pressed, b"\r"].concat()]));
             assert!(!counts(&[&[PASTE_START, pressed, PASTE_END].concat()]));
             assert!(!counts(&[PASTE_START, pressed, PASTE_END]));
-            assert!(!counts(&[b"\x1b]l", pressed]) && !counts(&[&[b"text", pressed].concat()]));
+            assert!(!counts(&[b"\x1b]l", pressed]) && !counts(&[&[&[b'a'; 40], pressed].concat()]));
         }
     }
 

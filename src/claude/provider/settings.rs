@@ -90,7 +90,10 @@ impl HostSettings {
     fn new(setup: &Setup, writable: &[PathBuf], managed: Layer, all: Layer) -> Self {
         let mut host = setup.host.clone();
         host.variables.extend(all.variables());
-        Self { commands: HostCommands::new(&host, writable), host, managed, all }
+        // The commands get these variables, but none of them may move clause's own folder.
+        let mut commands = HostCommands::new(&setup.host, writable);
+        commands.exposure.host = host.clone();
+        Self { commands, host, managed, all }
     }
 
     /// Adds the settings' variables that choose the API, lead to it or shape its requests.

@@ -188,6 +188,16 @@ fn no_file_that_the_session_can_write_names_the_endpoint() {
 }
 
 #[test]
+fn no_variable_in_the_settings_makes_a_containers_file_trusted() {
+    let moved = r#"{"apiKeyHelper":"key","env":{"CLAUSE_HOME":"/elsewhere"}}"#;
+    for file in [USERS, MANAGED] {
+        let (_scratch, setup) = scene("", &[(file, moved)]);
+        let exposure = HostSettings::read(&setup, &[]).unwrap().commands.exposure;
+        assert!(exposure.is_writable(&setup.profile.claude_dir().join("key")), "{file}");
+    }
+}
+
+#[test]
 fn a_device_profile_takes_the_place_of_the_managed_files() {
     let (in_file, in_profile) = (naming("file"), naming("profile"));
     let mut files = vec![

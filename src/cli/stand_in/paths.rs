@@ -1,7 +1,7 @@
 //! Mounts the host's files that Claude's arguments name, each at its own path.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use crate::claude::command_line;
 use crate::engine::Mount;

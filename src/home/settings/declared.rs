@@ -1,5 +1,6 @@
 //! Every setting, declared once: its meaning, type, shape, default as TOML, and variable.
 //!
+//! The shape says how layers merge; see [`super::Shape`].
 //! Validation, `clause config` and the reference page all come from this. A setting that changes
 //! what a session gets must also be granted in `plan/grants.rs`, which the compiler asks for.
 

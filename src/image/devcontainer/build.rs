@@ -8,7 +8,7 @@ use crate::engine::EngineImage;
 use crate::error::{Error, OrLog, Result};
 use crate::files::{Lock, Untrusted};
 use crate::home::containerfile::Containerfile;
-use crate::image::{ImageTools, lock, present, pull};
+use crate::image::{ImageTools, present, pull};
 
 impl Approved {
     pub async fn provide_image(&self, tools: ImageTools<'_>) -> Result<EngineImage> {

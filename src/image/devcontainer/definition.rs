@@ -61,9 +61,14 @@ pub fn candidates(project: &Untrusted) -> Vec<PathBuf> {
 
 /// A file's text, or `None` if it is missing. No link is followed.
 pub fn read_text(root: &Untrusted, path: &Path) -> Result<Option<String>> {
-    let folder = path.parent().and_then(|parent| root.below(parent));
-    let (Some(folder), Some(name)) = (folder, path.file_name()) else { return Ok(None) };
-    Ok(folder.read(name, MAX_FILE_BYTES)?.map(|bytes| text::decode(&bytes)))
+    let mut names = path.iter();
+    let Some(first) = names.next() else { return Ok(None) };
+    match names.as_path() {
+        rest if rest.as_os_str().is_empty() => {
+            Ok(root.read(first, MAX_FILE_BYTES)?.map(|bytes| text::decode(&bytes)))
+        }
+        rest => root.folder(first).map_or(Ok(None), |folder| read_text(&folder, rest)),
+    }
 }
 
 pub fn read_required(root: &Untrusted, path: &Path) -> Result<String> {

@@ -17,7 +17,7 @@ use crate::engine::follow_build;
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock, Untrusted};
 use crate::host::Host;
-use crate::image::{ImageTools, lock, proxy_arguments};
+use crate::image::{ImageTools, proxy_arguments};
 
 const FEATURE_FILE: &str = "devcontainer-feature.json";
 /// What the specification lets that file hold, beside its `id`.

@@ -25,7 +25,7 @@ pub struct PushReader {
 #[derive(Debug, Default, PartialEq)]
 pub struct Push {
     pub refs: Vec<String>,
-    /// Push options are refused, since on GitLab one of them merges.
+    /// Where `push` is set, push options are refused, since on GitLab one of them merges.
     has_options: bool,
     has_side_band: bool,
 }
