@@ -98,7 +98,9 @@ fn parse_value(input: &mut ConfigChars) -> Option<String> {
             '\n' => break,
             '#' | ';' if !quoted => break skip_line(input),
             blank @ (' ' | '\t' | '\r') if !quoted => {
-                value.extend(Some(blank).filter(|_| !value.is_empty()));
+                if !value.is_empty() {
+                    value.push(blank);
+                }
                 continue;
             }
             '"' => quoted = !quoted,

@@ -160,8 +160,10 @@ impl Conversations<'_> {
             Start::Resume(which) => find(&records, which).cloned(),
             _ => None,
         };
-        let lock =
-            earlier.as_ref().filter(|_| !thread.fork).map(ConversationRecord::take).transpose()?;
+        let lock = match &earlier {
+            Some(record) if !thread.fork => Some(record.take()?),
+            _ => None,
+        };
         if let Some(record) = &earlier {
             thread.start = self.start_of(record)?;
         }
@@ -241,8 +243,12 @@ fn check_not_damaged(
     let may_be_it = |Unreadable { stored, .. }: &&Unreadable| {
         stored["name"].as_str().is_none_or(|name| name == which) || stored["id"] == which
     };
-    let suspect = damaged.iter().find(may_be_it).filter(|_| find(records, which).is_none());
-    let Some(Unreadable { error, path, .. }) = suspect else { return Ok(()) };
+    if find(records, which).is_some() {
+        return Ok(());
+    }
+    let Some(Unreadable { error, path, .. }) = damaged.iter().find(may_be_it) else {
+        return Ok(());
+    };
     let (which, path) = (text::printable(which), path.to_string_lossy());
     Err(Error::new(format!("{error}, and may be the conversation '{which}'")).hint(format!(
         "mend it, or forget it with `rm {}`; Claude's history keeps its words",

@@ -198,8 +198,11 @@ impl RunResources<'_> {
             (None, Some(engine)) => Registry::new(&setup.home).sweep(engine).await,
             (None, None) => {}
         }
-        if let Some(seed) = seed.filter(|_| opened) {
-            out = seed.keep_result().map_err(|error| errors.push(error)).ok().flatten();
+        if opened && let Some(seed) = seed {
+            match seed.keep_result() {
+                Ok(kept) => out = kept,
+                Err(error) => errors.push(error),
+            }
         }
         let name = conversation.as_ref().map(|held| held.record.name.clone());
         if let Some(held) = conversation {

@@ -37,6 +37,7 @@ impl Updates {
 
     pub(super) async fn send(&self, update: Update) {
         if let Some(sender) = &self.0 {
+            // The turn goes on if nobody listens any more.
             sender.send(update).await.ok();
         }
     }

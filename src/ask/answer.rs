@@ -116,6 +116,7 @@ impl Chunks {
         let texts = sender.clone();
         let answer = call(Box::new(move |piece| {
             if let Piece::Text(text) = piece {
+                // A send fails only once the caller has dropped the stream.
                 texts.send(Ok(Chunk::Text(text.into()))).ok();
             }
         }));

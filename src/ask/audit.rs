@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::builder::AskConfig;
 use super::error::Result;
 use super::{Adapter, Answer, Error, ErrorKind, Sandbox, Usage};
+use crate::error::OrLog;
 use crate::files::NamedPath;
 
 #[derive(Serialize)]
@@ -85,7 +86,7 @@ impl Audit {
 
 impl Drop for Audit {
     fn drop(&mut self) {
-        self.write().ok();
+        self.write().or_log("write the audit record");
     }
 }
 

@@ -170,7 +170,7 @@ impl Builder {
             return refuse(&format!("{adapter} takes no subscription login"), "use an API key");
         }
 
-        let preferred = settings.model.filter(|_| adapter == settings.adapter);
+        let preferred = if adapter == settings.adapter { settings.model } else { None };
         let added = self.models.into_iter().map(ModelName::try_from).collect::<Result<Vec<_>, _>>();
         let added = added.map_err(|message| ErrorKind::Config.error(message))?;
         let built_in = catalog::built_in(adapter).iter().map(|&name| ModelName(name.into()));

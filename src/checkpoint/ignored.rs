@@ -67,7 +67,10 @@ impl FolderRules {
             let dot_git = folder.join(".git");
             let pointer = scope.read(&dot_git, MAX_RULES);
             let own = pointer.and_then(|text| pointer_target(folder, &text)).unwrap_or(dot_git);
-            let common = scope.git_dir.as_ref().filter(|_| folder == scope.root).unwrap_or(&own);
+            let common = match &scope.git_dir {
+                Some(shared) if folder == scope.root => shared,
+                _ => &own,
+            };
             // A pointer that a container wrote must not choose which of the host's files are read.
             if !folder.starts_with(&scope.root) || scope.split(&own).is_some() {
                 rules.add_file(scope, folder, &common.join("info/exclude"));

@@ -193,7 +193,7 @@ pub fn new_token() -> String {
 }
 
 pub fn stem<'a>(path: &'a Path, extension: &str) -> Option<&'a str> {
-    path.file_stem().filter(|_| path.extension() == Some(extension.as_ref()))?.to_str()
+    if path.extension()? == extension { path.file_stem()?.to_str() } else { None }
 }
 
 pub fn finished_path(store: &CheckpointStore, id: u64) -> PathBuf {

@@ -178,7 +178,7 @@ impl Receipt {
             ),
         });
         let mut lines = shorten(lines, WARNING_LINES);
-        if let Some(id) = self.checkpoint.filter(|_| is_cut) {
+        if is_cut && let Some(id) = self.checkpoint {
             let command = self.on_workspace(&format!("diff --stat {id}"));
             lines.push(format!("`{command}` lists all that are in the workspace"));
         }

@@ -65,8 +65,9 @@ pub fn editors(lock_folders: &[PathBuf], root: &Path, preferred: Option<u16>) ->
             else {
                 continue;
             };
-            let holding = lock.workspace_folders.iter().filter_map(|open| {
-                let real = open.canonicalize().ok().filter(|_| open.is_absolute())?;
+            let folders = lock.workspace_folders.iter().filter(|open| open.is_absolute());
+            let holding = folders.filter_map(|open| {
+                let real = open.canonicalize().ok()?;
                 Some((real.iter().count(), open.join(root.strip_prefix(real).ok()?)))
             });
             let is_preferred = preferred == Some(port);

@@ -95,10 +95,10 @@ impl Links {
         entries.sort_by_key(std::fs::DirEntry::file_name);
         for entry in entries {
             pieces.searched += 1;
-            let Some(kind) = entry.file_type().ok().filter(|_| pieces.searched <= MAX_SEARCHED)
-            else {
+            if pieces.searched > MAX_SEARCHED {
                 continue;
-            };
+            }
+            let Ok(kind) = entry.file_type() else { continue };
             let (mut path, place) = (entry.path(), at.join(entry.file_name()));
             if kind.is_symlink() {
                 match self.shareable(&path, fence) {

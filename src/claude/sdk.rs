@@ -43,9 +43,9 @@ pub fn arguments(mut given: Vec<String>, host: &Host) -> Result<Vec<String>> {
         _ => 0,
     };
     given.drain(..program);
-    match host.var(PACKED.1).filter(|_| given == [PACKED.0]) {
-        Some(packed) => serde_json::from_str(packed).context(PACKED.1),
-        None => Ok(given),
+    match host.var(PACKED.1) {
+        Some(packed) if given == [PACKED.0] => serde_json::from_str(packed).context(PACKED.1),
+        _ => Ok(given),
     }
 }
 

@@ -103,8 +103,11 @@ pub fn describe(
         for id in conversations {
             let Ok(Some(file)) = project.file(format!("{id}.jsonl")) else { continue };
             let is_totalled = tally.read(file)?;
+            if is_totalled {
+                continue;
+            }
             let agents = project.folder(id.to_string()).and_then(|own| own.folder("subagents"));
-            let Some(agents) = agents.filter(|_| !is_totalled) else { continue };
+            let Some(agents) = agents else { continue };
             for name in agents.names().ok()? {
                 if let Ok(Some(file)) = agents.file(name) {
                     tally.read(file)?;
@@ -138,8 +141,7 @@ impl SpendingTally {
             };
             let is_new = timestamp.is_some_and(|time| time >= self.since);
             has_begun |= is_new;
-            if let Some(TranscriptMessage { id: Some(id), usage: Some(usage) }) =
-                message.filter(|_| is_new)
+            if is_new && let Some(TranscriptMessage { id: Some(id), usage: Some(usage) }) = message
             {
                 let id = blake3::hash(id.as_bytes()).into();
                 let known = self.replies.entry(id).or_insert(Some(usage));
@@ -173,14 +175,15 @@ impl SpendingTally {
             return None;
         }
         let mut line = format!("Tokens: {} in", rounded(input));
-        line.extend((cached > 0.0).then(|| format!(" ({} cached)", rounded(cached))));
+        if cached > 0.0 {
+            line += &format!(" ({} cached)", rounded(cached));
+        }
         line += &format!(", {} out", rounded(all.output_tokens));
         let bound = if untotalled == TranscriptUsage::default() { "" } else { "at least " };
         let digits = if all.dollars < 0.01 { 4 } else { 2 };
-        line.extend(
-            (all.dollars > 0.0)
-                .then(|| format!("; {bound}${:.digits$} at API prices", all.dollars)),
-        );
+        if all.dollars > 0.0 {
+            line += &format!("; {bound}${:.digits$} at API prices", all.dollars);
+        }
         Some(line)
     }
 }

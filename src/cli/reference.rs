@@ -84,7 +84,7 @@ fn table(header: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
 }
 
 fn argument_row(arg: &Arg) -> Vec<String> {
-    let short = arg.get_short().filter(|_| arg.get_long().is_some());
+    let short = if arg.get_long().is_some() { arg.get_short() } else { None };
     let aliases = arg.get_visible_aliases().unwrap_or_default();
     let spellings = (short.map(|letter| format!("-{letter}")).into_iter())
         .chain([arg.to_string()])
@@ -93,7 +93,9 @@ fn argument_row(arg: &Arg) -> Vec<String> {
         |words: Vec<String>| words.iter().map(|word| code(word)).collect::<Vec<_>>().join(", ");
     let mut meaning = Vec::from_iter(arg.get_long_help().or(arg.get_help()).map(escaped));
     let mut add = |label: &str, words: Vec<String>| {
-        meaning.extend((!words.is_empty()).then(|| format!("{label} {}", list(words))));
+        if !words.is_empty() {
+            meaning.push(format!("{label} {}", list(words)));
+        }
     };
     if arg.get_action().takes_values() {
         let values = arg.get_possible_values().into_iter().filter(|value| !value.is_hide_set());
@@ -118,7 +120,10 @@ fn command_section(command: &mut Command) -> String {
     let shown = |arg: &&Arg| !arg.is_hide_set() && arg.get_id() != "help" && !inherited(arg);
     let mut groups: Vec<(&str, Vec<&Arg>)> = Vec::new();
     for arg in command.get_arguments().filter(shown) {
-        let heading = arg.get_help_heading().filter(|_| !arg.is_positional()).unwrap_or("Argument");
+        let heading = match arg.get_help_heading() {
+            Some(heading) if !arg.is_positional() => heading,
+            _ => "Argument",
+        };
         match groups.iter_mut().find(|(known, _)| *known == heading) {
             Some((_, members)) => members.push(arg),
             None => groups.push((heading, vec![arg])),

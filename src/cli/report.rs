@@ -29,7 +29,9 @@ pub fn launch_line(prepared: &Prepared, args_from_workspace: bool) -> String {
     parts.push(plan.credential.describe());
     parts.push(format!("network {}", plan.network.name()));
     parts.extend(plan.widened.iter().cloned());
-    parts.extend(args_from_workspace.then(|| "args from .clause-args".into()));
+    if args_from_workspace {
+        parts.push("args from .clause-args".into());
+    }
     style(format!("clause: {}", text::printable(&parts.join(" · ")))).for_stderr().dim().to_string()
 }
 

@@ -6,6 +6,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use super::if_found;
+use crate::error::OrLog;
 
 /// Also where its folders are read-only, as in Go's cache. Nothing may be running in it.
 pub fn remove_tree(top: &Path) -> io::Result<()> {
@@ -18,7 +19,8 @@ pub fn remove_tree(top: &Path) -> io::Result<()> {
     }
     visit(top, |path, found| {
         if found.is_dir() && found.mode() & 0o700 != 0o700 {
-            std::fs::set_permissions(path, PermissionsExt::from_mode(0o700)).ok();
+            std::fs::set_permissions(path, PermissionsExt::from_mode(0o700))
+                .or_log("open a folder to remove it");
         }
     });
     if_found(remove()).map(drop)

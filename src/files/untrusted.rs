@@ -160,16 +160,17 @@ impl Untrusted {
 
     /// A folder or an empty file at a relative path, unless there is one.
     pub fn create_entry(&self, relative: &Path, is_folder: bool) -> Result<()> {
-        match relative.parent().zip(relative.file_name()).filter(|_| !is_folder) {
-            None => self.create_folder(relative).map(drop),
-            Some((parent, name)) => {
-                let parent = self.create_folder(parent)?;
-                if !parent.contains_file(name.as_ref())? {
-                    parent.open_to_append(name)?;
-                }
-                Ok(())
+        if !is_folder
+            && let Some(parent) = relative.parent()
+            && let Some(name) = relative.file_name()
+        {
+            let parent = self.create_folder(parent)?;
+            if !parent.contains_file(name.as_ref())? {
+                parent.open_to_append(name)?;
             }
+            return Ok(());
         }
+        self.create_folder(relative).map(drop)
     }
 }
 

@@ -20,8 +20,10 @@ pub fn create(account: Account, user: Option<&ImageUser>) -> GuestAnswer {
     let (home, read) = (Path::new(HOME), |path| std::fs::read_to_string(path).unwrap_or_default());
     files::create_folder_for(account, &home.join(".claude"))?;
     let shell = if Path::new("/bin/bash").exists() { "/bin/bash" } else { "/bin/sh" };
-    let changed =
-        with_account(&read("/etc/passwd"), account, user, shell).filter(|_| account.uid != 0);
+    let changed = match account.uid {
+        0 => None,
+        _ => with_account(&read("/etc/passwd"), account, user, shell),
+    };
     if let Some(accounts) = &changed {
         let path = Path::new("/etc/passwd");
         std::fs::write(path, accounts).map_err(writing(path))?;
@@ -51,7 +53,7 @@ pub fn create(account: Account, user: Option<&ImageUser>) -> GuestAnswer {
 /// Makes a command run as this account.
 #[allow(unsafe_code)]
 pub fn assume(command: &mut std::process::Command, Account { uid, gid }: Account) {
-    let Some(groups) = GROUPS.get().filter(|_| uid != 0) else {
+    let (Some(groups), 1..) = (GROUPS.get(), uid) else {
         command.uid(uid).gid(gid);
         return;
     };

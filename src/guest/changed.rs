@@ -39,9 +39,10 @@ pub fn settle(aftermath: &SetupCleanup, account: Account) -> bool {
 fn any(top: &Path, skipped: &[PathBuf], holds: &dyn Fn(&Path, &Metadata) -> bool) -> bool {
     let mut pending = vec![top.to_owned()];
     while let Some(path) = pending.pop() {
-        let Some(found) = path.symlink_metadata().ok().filter(|_| !skipped.contains(&path)) else {
+        if skipped.contains(&path) {
             continue;
-        };
+        }
+        let Ok(found) = path.symlink_metadata() else { continue };
         if holds(&path, &found) {
             return true;
         }

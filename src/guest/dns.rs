@@ -32,7 +32,11 @@ impl Query {
         while let (length @ 1.., after) =
             rest.split_first().map(|(first, after)| (*first, after))?
         {
-            let (label, after) = after.split_at_checked(length.into()).filter(|_| length < 64)?;
+            // A greater length is a pointer, which no question needs.
+            if length >= 64 {
+                return None;
+            }
+            let (label, after) = after.split_at_checked(length.into())?;
             labels.push(label.to_ascii_lowercase().escape_ascii().to_string());
             rest = after;
         }

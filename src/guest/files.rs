@@ -56,7 +56,10 @@ pub fn append(path: &Path, text: &str) -> GuestAnswer {
 
 /// What it has to make belongs to the user, except at the top, where /tmp is for everyone.
 pub fn create_folder_for(account: Account, folder: &Path) -> GuestAnswer {
-    let Some(parent) = folder.parent().filter(|_| !folder.exists()) else { return Ok(()) };
+    if folder.exists() {
+        return Ok(());
+    }
+    let Some(parent) = folder.parent() else { return Ok(()) };
     create_folder_for(account, parent)?;
     fs::create_dir(folder).map_err(writing(folder))?;
     match folder.to_str() {

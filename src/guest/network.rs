@@ -103,7 +103,7 @@ fn listening(tables: &str) -> Vec<u16> {
         let [_, local, _, "0A", ..] = fields[..] else { return None };
         let (address, port) = local.split_once(':')?;
         let reachable = REACHABLE.contains(&address.trim_start_matches('0'));
-        u16::from_str_radix(port, 16).ok().filter(|_| reachable)
+        if reachable { u16::from_str_radix(port, 16).ok() } else { None }
     };
     let ports: BTreeSet<_> = tables.lines().filter_map(port).collect();
     ports.into_iter().take(MAX_REPORTED_PORTS).collect()

@@ -93,6 +93,7 @@ impl Resolver {
             Found::Address(Ipv4Addr::LOCALHOST)
         } else {
             let mut stream = self.link.open();
+            // If the host has gone, no answer comes, and the name is not found.
             packet::send(&mut stream, &Channel::Lookup(name.clone())).await.ok();
             let ports = packet::receive(&mut stream, TRUSTED_LIMIT).await.unwrap_or_default();
             self.listen_for_name(name, ports).map_or(Found::NoName, Found::Address)
@@ -111,7 +112,10 @@ impl Resolver {
         });
         let wanted = ports.into_iter().map(|port| (port, name.to_owned())).collect();
         self.adjust(&mut entry.listeners, entry.address, wanted);
-        let address = Some(entry.address).filter(|_| !entry.listeners.is_empty())?;
+        if entry.listeners.is_empty() {
+            return None;
+        }
+        let address = entry.address;
         names.push_back(entry);
         names.drain(..names.len().saturating_sub(MAX_NAMES));
         Some(address)

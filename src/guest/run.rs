@@ -50,6 +50,7 @@ pub async fn run(
         tokio::io::copy(&mut typed, &mut tokio::io::sink()).await.ok();
         std::future::pending().await
     };
+    // A signal fails only if the command has just ended, which `report` sees.
     let obey = async {
         while let Some(control) = controls.next_control().await {
             match (control, &terminal) {
@@ -58,7 +59,9 @@ pub async fn run(
                     kill_process(pid, Signal::CONT).ok();
                 }
                 (ProcessControl::Signal(number), _) if children.is_running(pid) => {
-                    Signal::from_named_raw(number.into()).map(|signal| kill_process(pid, signal));
+                    if let Some(signal) = Signal::from_named_raw(number.into()) {
+                        kill_process(pid, signal).ok();
+                    }
                 }
                 _ => {}
             }
@@ -78,6 +81,7 @@ pub async fn run(
 
 fn end(group: Pid) {
     for signal in [Signal::TERM, Signal::CONT] {
+        // It fails only if the group has ended.
         kill_process_group(group, signal).ok();
     }
 }
@@ -89,8 +93,10 @@ fn start(wanted: &Command, account: Account, children: &Children) -> io::Result<
     let mut command = std::process::Command::new(program);
     command.args(args).envs(&wanted.env);
     super::account::assume(&mut command, account);
-    wanted.workdir.as_ref().map(|folder| command.current_dir(folder));
-    // Or the command could not open /dev/stdout.
+    if let Some(folder) = &wanted.workdir {
+        command.current_dir(folder);
+    }
+    // The command can open /dev/stdout only if the pipe is its own. It runs either way.
     let give = |end: OwnedFd| {
         std::os::unix::fs::fchown(&end, Some(uid), None).ok();
         end

@@ -74,6 +74,7 @@ fn update(seed: &HomeSeed, home: &Path) -> Seeded {
     let stamp = HomeStamp { image: seed.image.clone(), sample };
     let record = |name: &str, json: serde_json::Result<String>| -> Result<(), GuestFailure> {
         let path = records.join(name);
+        // A session may have put a folder there. If it stays, the write reports it.
         fs::remove_dir_all(&path).ok();
         json.map_err(Into::into).and_then(|json| copier.write(&path, &json)).map_err(writing(&path))
     };

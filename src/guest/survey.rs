@@ -36,13 +36,15 @@ pub fn run(args: &[String]) -> io::Result<u8> {
 fn contents(Question { user, shell_flags }: &Question) -> ImageContents {
     let read = |path| fs::read_to_string(path).unwrap_or_default();
     let found = account(user, &read("/etc/passwd"), &read("/etc/group"));
-    let shell_path =
-        found.as_ref().filter(|_| !shell_flags.is_empty()).and_then(|(user, shell)| {
-            let mut command = Command::new(shell);
-            command.args([shell_flags, r#"printf "\npath %s\n" "$PATH""#]).env("HOME", &user.home);
-            let said = output(command)?;
-            said.lines().rev().find_map(|line| line.strip_prefix("path ")).map(String::from)
-        });
+    let shell_path = found.as_ref().and_then(|(user, shell)| {
+        if shell_flags.is_empty() {
+            return None;
+        }
+        let mut command = Command::new(shell);
+        command.args([shell_flags, r#"printf "\npath %s\n" "$PATH""#]).env("HOME", &user.home);
+        let said = output(command)?;
+        said.lines().rev().find_map(|line| line.strip_prefix("path ")).map(String::from)
+    });
     ImageContents {
         platform: platform(Path::new("/")),
         programs: PROGRAMS
@@ -119,6 +121,7 @@ fn output(mut command: Command) -> Option<String> {
     rustix::io::ioctl_fionbio(&pipe, true).ok()?;
     loop {
         let is_over = child.try_wait().ok()?.is_some() || began.elapsed() > RUN_LIMIT;
+        // The pipe does not block, so this fails whenever it is empty.
         (&mut pipe).take(1 << 20).read_to_end(&mut said).ok();
         said.drain(..said.len().saturating_sub(MAX_OUTPUT_BYTES));
         if is_over {

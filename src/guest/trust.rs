@@ -19,10 +19,12 @@ const LOCAL_CERTIFICATE: &str = "/usr/local/share/ca-certificates/clause-session
 /// The session's variables name one bundle, which takes the place of the image's own.
 pub fn gather_roots() -> GuestAnswer {
     let bundle = Path::new(ALL_CERTIFICATES);
-    let mut others = OTHER_BUNDLES.iter().filter(|_| !bundle.exists());
-    others
-        .find_map(|other| fs::read_to_string(other).ok())
-        .map_or(Ok(()), |roots| append(bundle, &roots))
+    if !bundle.exists()
+        && let Some(roots) = OTHER_BUNDLES.iter().find_map(|other| fs::read_to_string(other).ok())
+    {
+        append(bundle, &roots)?;
+    }
+    Ok(())
 }
 
 pub fn add_authority(pem: &str) -> GuestAnswer {

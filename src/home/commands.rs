@@ -140,6 +140,7 @@ impl HostCommands {
 fn interpreter(program: &Path) -> Vec<PathBuf> {
     let mut start = Vec::new();
     if program.is_file() {
+        // A program that cannot be read cannot be run as a script either.
         std::fs::File::open(program).and_then(|file| file.take(512).read_to_end(&mut start)).ok();
     }
     let start = String::from_utf8_lossy(&start);

@@ -98,6 +98,7 @@ impl Project {
     }
 
     pub fn unmark(&self, name: &str) {
+        // Usually there is no such mark.
         std::fs::remove_file(self.dir.join(MARKS).join(name)).ok();
     }
 

@@ -62,9 +62,9 @@ impl GuestFolder {
     /// It writes nothing.
     pub fn choose(Setup { host, home, .. }: &Setup, facts: &Facts) -> Result<Self> {
         let (architecture, guests) = (&facts.architecture, home.run_dir().join("guests"));
-        let own = running::program().filter(|_| {
-            architecture == std::env::consts::ARCH && host.var(FORCE_SEPARATE).is_none()
-        });
+        let can_run_own =
+            architecture == std::env::consts::ARCH && host.var(FORCE_SEPARATE).is_none();
+        let own = if can_run_own { running::program() } else { None };
         // The name holds the source's hash, so that one left by another version is never taken.
         let name = format!("clause-guest-{architecture}-{}", guest_build::source_hash());
         let beside = || {

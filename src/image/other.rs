@@ -54,7 +54,9 @@ impl OtherImage {
         project: Option<&Path>,
     ) -> Result<Option<Self>> {
         let settings = &setup.settings.container;
-        if let Some(project) = project.filter(|_| named.is_none() && settings.devcontainer)
+        if named.is_none()
+            && settings.devcontainer
+            && let Some(project) = project
             && let Some(approved) = DevContainerStore::new(setup, project).in_use()?
         {
             return Ok(Some(Self { reference: approved.image(), devcontainer: Some(approved) }));
@@ -165,7 +167,9 @@ fn adapt(image: &EngineImage, contents: ImageContents, metadata: Option<Metadata
     let added = contents.shell_path.iter().flat_map(|path| path.split(':'));
     let mut folders: Vec<_> = added.filter(|folder| !set.contains(folder)).collect();
     folders.extend(&set);
-    folders.extend((!folders.contains(&local.as_str())).then_some(local.as_str()));
+    if !folders.contains(&local.as_str()) {
+        folders.push(&local);
+    }
     let path = folders.join(":");
     adaptation.env.insert("PATH".into(), path);
     if !skipped.is_empty() {

@@ -12,7 +12,7 @@ use super::{ServerConfig, ServerLog};
 use crate::claude::Credential;
 use crate::claude::flags::Options;
 use crate::engine::Mount;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::files::Untrusted;
 use crate::home::Setup;
 use crate::observer::Observer;
@@ -145,8 +145,10 @@ impl AgentSession {
     /// Returns once the checkpoint, if there is one, can be diffed.
     pub async fn finish(mut self) {
         let recorded = self.session().plan.checkpoint;
-        if let Some(closing) = self.close().filter(|_| recorded) {
-            closing.await.ok();
+        if let Some(closing) = self.close()
+            && recorded
+        {
+            closing.await.or_log("wait for the session to close");
         }
     }
 

@@ -13,6 +13,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::error::OrLog;
+
 /// Further ones wait in the kernel's backlog.
 const MAX_CONNECTIONS: usize = 512;
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -55,7 +57,7 @@ impl Connections {
 }
 
 async fn serve(mut stream: TcpStream, router: Router, draining: CancellationToken) {
-    stream.set_nodelay(true).ok();
+    stream.set_nodelay(true).or_log("turn off Nagle's algorithm");
     let (router, used) = (TowerToHyperService::new(router), AtomicBool::new(false));
     let served = {
         let service = service_fn(|request| {
@@ -81,6 +83,7 @@ async fn serve(mut stream: TcpStream, router: Router, draining: CancellationToke
         if served.is_err_and(|error| error.is_timeout()) && !used.load(Ordering::Relaxed) {
             stream.write_all(TOO_SLOW).await?;
         }
+        // It fails only if the client has gone.
         stream.shutdown().await.ok();
         // Closing on a client that is still sending would reset it before it reads its refusal.
         tokio::io::copy(&mut stream, &mut tokio::io::sink()).await

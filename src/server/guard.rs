@@ -106,7 +106,10 @@ impl Guard {
 }
 
 fn name_in(authority: &str) -> Option<String> {
-    let parsed = authority.parse::<Authority>().ok().filter(|_| !authority.contains('@'))?;
+    if authority.contains('@') {
+        return None;
+    }
+    let parsed = authority.parse::<Authority>().ok()?;
     Some(parsed.host().to_ascii_lowercase()).filter(|name| !name.is_empty())
 }
 
@@ -114,7 +117,9 @@ fn name_in(authority: &str) -> Option<String> {
 fn origin_in(given: &str) -> Option<String> {
     let given = given.strip_suffix('/').unwrap_or(given).to_ascii_lowercase();
     let (scheme, authority) = given.split_once("://")?;
-    scheme.parse::<Scheme>().ok().filter(|_| !scheme.is_empty())?;
+    if scheme.is_empty() || scheme.parse::<Scheme>().is_err() {
+        return None;
+    }
     name_in(authority).filter(|name| !name.contains(['*', ',']))?;
     let usual_port = match scheme {
         "http" => ":80",

@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use crate::error::{Context, Result};
+use crate::error::{Context, OrLog, Result};
 use crate::observer::Observer;
 
 /// Past this the file is set aside, in place of the one that was set aside before.
@@ -62,7 +62,7 @@ impl ServerLog {
         {
             *file = fresh;
         }
-        file.write_all(line.as_bytes()).ok();
+        file.write_all(line.as_bytes()).or_log("write the request log");
         if self.also_to_stderr {
             std::io::stderr().write_all(line.as_bytes()).ok();
         }

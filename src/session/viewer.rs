@@ -36,6 +36,7 @@ impl Viewer {
             (mpsc::unbounded_channel(), stream.clone());
         let writer = tokio::spawn(async move {
             while let Some(Some((packet, _place))) = queued.recv().await {
+                // A client that has gone is noticed by the side that reads from it.
                 packet.write(&mut to).await.ok();
             }
             to.end();

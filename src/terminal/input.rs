@@ -146,6 +146,7 @@ impl Feeder {
         let count = pieces.iter().position(is_panel_key).unwrap_or(pieces.len());
         match route {
             KeyRoute::Shell(mut shell) => {
+                // A shell that has ended needs no keys.
                 shell.write_all(&joined(pieces)).await.ok();
                 return pieces.len();
             }

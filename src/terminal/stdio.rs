@@ -89,6 +89,7 @@ impl OutputWriter {
 
     pub async fn flush(&self) -> Result<()> {
         let (done, flushed) = oneshot::channel();
+        // If the writer has ended, the wait below reports why.
         self.jobs.send(WriteJob::Flush(done)).await.ok();
         flushed.await.or_else(|_| self.failed())
     }

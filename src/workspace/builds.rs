@@ -207,9 +207,11 @@ fn look(root: &Path, place: &SearchPlace, other_system: bool) -> Findings {
         in_worktree,
         ..place.clone()
     };
-    let rules = rules.into_iter().filter(|_| !in_worktree);
-    // A mount would follow a link, and cannot cover a file.
-    for (name, _) in rules.filter(|(name, applies)| *applies && !others.contains(*name)) {
+    for (name, applies) in rules {
+        // A mount would follow a link, and cannot cover a file.
+        if in_worktree || !applies || others.contains(name) {
+            continue;
+        }
         match folders.remove(name) {
             true => findings.existing.push(place.path.join(name)),
             false => findings.expected.push((place.clone(), name)),

@@ -85,7 +85,12 @@ impl GitLayout {
 
     /// The main working tree, or the git folder itself if the repository is bare.
     pub fn main_root(&self) -> &Path {
-        self.common.parent().filter(|_| self.common.ends_with(".git")).unwrap_or(&self.common)
+        self.main_checkout().unwrap_or(&self.common)
+    }
+
+    /// The main working tree, which a bare repository does not have.
+    pub fn main_checkout(&self) -> Option<&Path> {
+        if self.common.ends_with(".git") { self.common.parent() } else { None }
     }
 
     /// The linked worktree that has this branch checked out. The main one is never chosen: a

@@ -20,6 +20,7 @@ use super::builder::AskConfig;
 use super::deadline::Deadline;
 use super::error::Result;
 use super::{Adapter, Error, ErrorKind, Sandbox};
+use crate::error::OrLog;
 use crate::gateway::TurnLimit;
 use crate::plan::{Isolation, Purpose, Request, Turns};
 use crate::prepare::Prepared;
@@ -179,6 +180,8 @@ impl SealedSession {
 
     /// Also waits until the engine has removed the container.
     pub async fn close_and_remove(self) {
-        tokio::time::timeout(CLOSING_TIME, self.0.close_and_remove()).await.ok();
+        tokio::time::timeout(CLOSING_TIME, self.0.close_and_remove())
+            .await
+            .or_log("remove the container in time");
     }
 }

@@ -53,8 +53,10 @@ pub fn aliases(changes: &Changes) -> Result<BTreeMap<PathBuf, Reason>> {
     });
     for folder in &git_folders {
         let contents = store.contents(after.node_at(&folder.join("config")))?.unwrap_or_default();
-        let checkout =
-            folder.parent().filter(|_| folder.starts_with(&scope.root)).unwrap_or(&scope.root);
+        let checkout = match folder.parent() {
+            Some(parent) if folder.starts_with(&scope.root) => parent,
+            _ => &scope.root,
+        };
         for setting in config::parse(&text::decode(&contents)).unwrap_or_default() {
             if setting.key == "core.hookspath" {
                 sources.push((checkout.join(setting.value), Reason::GitHook));

@@ -141,7 +141,10 @@ fn closes_folder(changes: &Changes, change: &Change) -> bool {
 
 /// The folder of working files that this change helped to turn into a bare repository.
 fn dressed_folder<'a>(changes: &Changes, change: &'a Change) -> Option<&'a Path> {
-    let folder = change.path.parent().filter(|_| change.before.is_none())?;
+    if change.before.is_some() {
+        return None;
+    }
+    let folder = change.path.parent()?;
     let looks_bare = |tree: &TreeEntry| {
         tree.find(folder)
             .is_some_and(|entry| is_git_folder(folder, |name| entry.child(name).is_some()))
@@ -175,10 +178,8 @@ impl HostRunFinder<'_> {
         let inner = paths::relative(&scope.root, &change.path);
         let alias = self.alias(&change.path);
         let stands_in = is_hidden || change.involves(EntryKind::Link);
-        match names::reason(inner)
-            .or(alias)
-            .or_else(|| names::reason_to_enter(inner).filter(|_| stands_in))
-        {
+        let by_entering = if stands_in { names::reason_to_enter(inner) } else { None };
+        match names::reason(inner).or(alias).or(by_entering) {
             Some(Reason::GitConfig) => self.by_keys(change, Reason::GitConfig, keys::git_config),
             Some(reason) => Ok(whole(change, reason)),
             None if inner.ends_with("package.json") || inner.ends_with("composer.json") => {
@@ -228,8 +229,11 @@ impl HostRunFinder<'_> {
     ) -> Result<Finding> {
         let Some(node) = change.after else { return Ok(None) };
         let before = self.changes.store.contents(change.before)?.unwrap_or_default();
-        let after =
-            self.changes.store.contents(Some(node))?.filter(|_| node.kind == EntryKind::File);
+        let after = if node.kind == EntryKind::File {
+            self.changes.store.contents(Some(node))?
+        } else {
+            None
+        };
         Ok(match after.and_then(|after| keys(&before, &after)) {
             None => Some((reason, vec!["cannot be read".into()])),
             Some(keys) => (!keys.is_empty()).then(|| (reason, keys.into_iter().collect())),

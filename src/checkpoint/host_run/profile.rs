@@ -98,11 +98,12 @@ impl Fingerprints {
 
     fn add_scripts(&mut self, parent: &Untrusted, name: &str, path: &Path) {
         let file = path.to_string_lossy();
-        if let Some(folder) = parent.folder(name).filter(|_| path.iter().count() <= MAX_HOOK_DEPTH)
+        if path.iter().count() <= MAX_HOOK_DEPTH
+            && let Some(folder) = parent.folder(name)
         {
-            self.names_in(&folder, &file)
-                .iter()
-                .for_each(|name| self.add_scripts(&folder, name, &path.join(name)));
+            for name in self.names_in(&folder, &file) {
+                self.add_scripts(&folder, &name, &path.join(&name));
+            }
         } else if let Some(contents) = self.read(parent, name, &file) {
             self.add(&file, "", &contents);
         }

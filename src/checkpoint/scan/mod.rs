@@ -50,7 +50,7 @@ impl Scan<'_> {
     /// The caller holds the store's lock. A baseline that has its stamps serves as the cache.
     pub fn run(&self, baseline_has_stamps: bool) -> Result<TreeEntry> {
         let stored = if baseline_has_stamps { None } else { self.store.load_cache() };
-        let cached = stored.as_ref().or(self.baseline.filter(|_| baseline_has_stamps));
+        let cached = if baseline_has_stamps { self.baseline } else { stored.as_ref() };
         let walk = ScanWalk {
             scan: self,
             check_objects: self.store.may_have_lost_objects(),

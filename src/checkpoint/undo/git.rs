@@ -33,7 +33,9 @@ pub fn plan<'a>(
     let mut others = repository::checkouts(&repository.path, &[planner.now]);
     others.retain(|checkout| !repository.own_checkouts.contains(checkout));
     let mut moved = repository.moved.clone();
-    moved.extend(repository.unattributed.iter().filter(|_| planner.force).cloned());
+    if planner.force {
+        moved.extend(repository.unattributed.iter().cloned());
+    }
     moved.retain(|name| !repository.mirrors_remote(name));
     let own_branches = |trees| repository::branches(store, trees, &repository.own_checkouts);
     let (first, ends) = ([before], [before, planner.now]);
@@ -168,12 +170,14 @@ impl GitPlanner<'_> {
             refs::read_packed(store, after, &repository.path)?,
             Refs::new(),
         ];
-        accepted.extend(halfway.iter().filter(|_| planner.resuming));
-        // The index belongs with the commit that HEAD is on, whether or not the session moved it.
-        let mut involved = moved.iter().chain(on_now.iter().filter(|_| self.resets_checkout));
+        if planner.resuming {
+            accepted.extend(&halfway);
+        }
         let has_moved =
             |name: &PathBuf| accepted.iter().all(|refs| refs.get(name) != self.refs_now.get(name));
-        Ok(involved.any(has_moved).then_some(Why::GitChangedSince))
+        // The index belongs with the commit that HEAD is on, whether or not the session moved it.
+        let head_has_moved = self.resets_checkout && on_now.iter().any(has_moved);
+        Ok((head_has_moved || moved.iter().any(has_moved)).then_some(Why::GitChangedSince))
     }
 
     fn is_as_session_left(&self, path: &Path, now: Option<Node>) -> Result<bool> {

@@ -163,7 +163,7 @@ impl Checkpoints {
             return Err(error.suggest("{} reverts the last checkpoint, which is older", earlier));
         }
         let (last_id, last) = chosen(None).or_else(|_| chosen(id))?;
-        let unfinished = last.undoes.filter(|_| last.interrupted);
+        let unfinished = if last.interrupted { last.undoes } else { None };
         let (id, target) = chosen(id.or(unfinished))?;
         let resumed = (unfinished == Some(id)).then_some((last_id, last));
 

@@ -83,7 +83,9 @@ pub fn find(changes: &Changes, record: &CheckpointRecord) -> BTreeMap<PathBuf, W
 
     let mut recorded = HashSet::new();
     changes.before.walk(Path::new(""), &mut |_, entry| {
-        recorded.extend(entry.node.has_contents().then_some(entry.node.id));
+        if entry.node.has_contents() {
+            recorded.insert(entry.node.id);
+        }
     });
     let is_unknown = |node: Node| node.kind == EntryKind::File && !recorded.contains(&node.id);
     // Else an old file with a new name and new contents is most likely a recorded one, edited.

@@ -45,11 +45,15 @@ impl Planner<'_> {
         if before.is_some_and(|node| node.kind == EntryKind::Special) {
             return None;
         }
-        if let Some(why) = self.only_copy(path).filter(|_| now.is_some()) {
+        if now.is_some()
+            && let Some(why) = self.only_copy(path)
+        {
             return Some(why);
         }
         let gap = now.and_then(|node| node.gap);
-        if let Some(gap) = gap.filter(|_| now.is_some_and(|node| node.kind == EntryKind::Folder)) {
+        if let Some(gap) = gap
+            && now.is_some_and(|node| node.kind == EntryKind::Folder)
+        {
             return Some(Why::NotRecorded(gap));
         }
         if is_folder(now)
@@ -88,6 +92,8 @@ impl Planner<'_> {
                 && entry.name != "objects";
             inner.insert(path.to_owned(), None);
         });
-        wanted.extend(inner.into_iter().filter(|_| is_safe));
+        if is_safe {
+            wanted.extend(inner);
+        }
     }
 }

@@ -83,9 +83,11 @@ impl Rewrites {
     }
 
     pub fn script(&self, script: &str) -> String {
-        match script.split_once('\n').filter(|_| script.starts_with("#!")) {
-            Some((first, rest)) => format!("{}\n{}", self.command(first), self.text(rest)),
-            None => self.text(script),
+        match script.split_once('\n') {
+            Some((first, rest)) if first.starts_with("#!") => {
+                format!("{}\n{}", self.command(first), self.text(rest))
+            }
+            _ => self.text(script),
         }
     }
 

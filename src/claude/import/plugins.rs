@@ -69,10 +69,10 @@ impl Gatherer<'_> {
 
     fn installation(&mut self, name: &str, installation: &Value) -> bool {
         let path = Path::new(installation["installPath"].as_str().unwrap_or_default());
-        match self.place_of(path).filter(|_| path.is_dir()) {
-            Some(place) => self.copy(ImportPart::Plugins, name, path, &place),
-            None if self.is_mounted(path) => {}
-            None => {
+        match self.place_of(path) {
+            Some(place) if path.is_dir() => self.copy(ImportPart::Plugins, name, path, &place),
+            _ if self.is_mounted(path) => {}
+            _ => {
                 self.leave(format!("the plugin {name}, whose files are missing"), Remedy::Plugin);
                 return false;
             }

@@ -225,13 +225,17 @@ impl Scrubber<'_> {
 }
 
 fn is_secret_argument(before: &str, text: &str) -> bool {
-    // As in `docker run -e NAME=VALUE`.
-    let assigned = text.split_once('=').filter(|_| matches!(before, "-e" | "--env"));
-    let header = text.split_once(':').filter(|_| matches!(before, "-H" | "--header"));
-    secrets::may_hold_secret(text)
-        || secrets::follows_secret_option(before, text)
-        || assigned.is_some_and(|(name, value)| !secrets::is_harmless_variable(name, value))
-        || header.is_some_and(|(name, value)| !secrets::is_harmless_header(name, value.trim()))
+    let is_harmless = match before {
+        // This is the form of `docker run -e NAME=VALUE`.
+        "-e" | "--env" => text
+            .split_once('=')
+            .is_none_or(|(name, value)| secrets::is_harmless_variable(name, value)),
+        "-H" | "--header" => text
+            .split_once(':')
+            .is_none_or(|(name, value)| secrets::is_harmless_header(name, value.trim())),
+        _ => true,
+    };
+    !is_harmless || secrets::may_hold_secret(text) || secrets::follows_secret_option(before, text)
 }
 
 /// A hook, the status line or a marketplace's source, which is nothing without that member.

@@ -48,7 +48,9 @@ static REFERENCE: LazyLock<Regex> =
 fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     for (before, character) in std::iter::once(' ').chain(name.chars()).zip(name.chars()) {
-        spaced.extend((before.is_lowercase() && character.is_uppercase()).then_some(' '));
+        if before.is_lowercase() && character.is_uppercase() {
+            spaced.push(' ');
+        }
         spaced.push(character.to_ascii_lowercase());
     }
     let parts = spaced.split(|c: char| !c.is_ascii_alphanumeric()).filter(|part| !part.is_empty());

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use serde_json::{Value, json};
 
 use crate::claude_names::STATE_FILE;
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::files::Untrusted;
 use crate::json;
 
@@ -68,7 +68,7 @@ pub(super) fn locked<T>(state: &Untrusted, change: impl FnOnce() -> T) -> T {
         std::thread::sleep(Duration::from_millis(10));
     }
     let outcome = change();
-    state.dir().remove_dir(LOCK).ok();
+    state.dir().remove_dir(LOCK).or_log("release Claude's lock");
     outcome
 }
 

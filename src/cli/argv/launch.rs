@@ -141,14 +141,14 @@ impl<'a> Words<'a> {
     fn letters(&mut self, letters: &str) {
         for (at, letter) in letters.char_indices() {
             let (spelling, rest) = (format!("-{letter}"), &letters[at + letter.len_utf8()..]);
-            let claudes = ClaudeOption::find(&spelling).filter(|_| self.own(&spelling).is_none());
-            let takes_value = match (self.own(&spelling), claudes) {
-                (Some(arg), _) => arg.get_action().takes_values(),
-                (_, option) => option.is_some_and(|option| option.takes != Takes::Nothing),
+            let (name, takes_value) = match (self.own(&spelling), ClaudeOption::find(&spelling)) {
+                (Some(arg), _) => (&*spelling, arg.get_action().takes_values()),
+                (None, Some(option)) => (option.name, option.takes != Takes::Nothing),
+                (None, None) => (&*spelling, false),
             };
             if takes_value && !rest.is_empty() {
                 let value = rest.strip_prefix('=').unwrap_or(rest);
-                return self.option(format!("{}={value}", claudes.map_or(&*spelling, |o| o.name)));
+                return self.option(format!("{name}={value}"));
             }
             self.option(spelling);
         }

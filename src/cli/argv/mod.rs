@@ -119,11 +119,13 @@ fn command_first(mut argv: Vec<OsString>, root: &Command) -> Option<(Vec<OsStrin
                     || arg.get_all_aliases().is_some_and(|all| all.contains(&long))
             })
             .unwrap_or_else(|| {
-                let claudes = ClaudeOption::find(word).filter(|_| !word.contains('='));
-                claudes.is_some_and(|option| option.takes != Takes::Nothing)
+                !word.contains('=')
+                    && ClaudeOption::find(word).is_some_and(|option| option.takes != Takes::Nothing)
             }),
             (_, Some(letters)) => {
-                noes.extend((letters == "n").then_some(index));
+                if letters == "n" {
+                    noes.push(index);
+                }
                 let first = letters.chars().position(|letter| {
                     takes_value(&|arg| arg.get_short() == Some(letter)).unwrap_or(letter == 'r')
                 });

@@ -188,10 +188,9 @@ impl HeadlessArgs {
         }
         let choice = self.target.choose(&host)?;
         let setup = Setup::load(host, &choice.profile, overrides)?;
-        let workdir = setup.settings.claude.workdir.as_ref();
-        let Some(workdir) = workdir.filter(|_| uses_folder && self.target.workspace.is_none())
-        else {
-            return Ok((setup, choice));
+        let workdir = match &setup.settings.claude.workdir {
+            Some(workdir) if uses_folder && self.target.workspace.is_none() => workdir,
+            _ => return Ok((setup, choice)),
         };
         let folder = NamedPath::new(workdir).folder(&setup.host).context("claude.workdir")?;
         let target =

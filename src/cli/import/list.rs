@@ -84,9 +84,13 @@ fn remarks(import: &Import, setup: &Setup, wanted: &ImportRequest) -> Vec<String
             None => format!("Your effortLevel, {level}, counts once you take `--effort {argument}` out of {file}"),
         });
     }
-    for folder in import.exposed.iter().filter(|_| !import.changes.is_empty()) {
-        let folder = ui::short_path(&setup.host, folder);
-        lines.push(format!("Warning: some of this lies in {folder}, which a session can write."));
+    if !import.changes.is_empty() {
+        for folder in &import.exposed {
+            let folder = ui::short_path(&setup.host, folder);
+            lines.push(format!(
+                "Warning: some of this lies in {folder}, which a session can write."
+            ));
+        }
     }
     let has_servers = import.projects_servers_change;
     match &wanted.project {

@@ -141,7 +141,7 @@ fn project(folder: &Path, plan: &Plan, mounts: &[(PathBuf, PathBuf)]) -> Result<
     let plain = Layout { root: folder.into(), ..Layout::default() };
     let layout = Layout::enclosing(folder)?.unwrap_or(plain);
     let linked = layout.git.as_ref().filter(|git| git.entry.is_some());
-    let main = linked.and_then(|git| git.common.parent().filter(|_| git.common.ends_with(".git")));
+    let main = linked.and_then(|git| git.main_checkout());
     let seen = mounts.iter().find(|(source, _)| *source == layout.root).map(|(_, target)| target);
     // From a subfolder, a session sees no repository.
     let inside = seen.map_or(&*plan.workdir, |target| main.unwrap_or(target));

@@ -148,7 +148,10 @@ async fn examine(checks: &mut Checks, setup: &Setup) -> Option<()> {
                 .hint("use an engine that runs on this machine, as root or as you")),
         });
     checks.add_text("ownership", owner);
-    session.close().await.ok().map(drop)
+    if let Err(error) = session.close().await {
+        return checks.add("cleanup", Err(error));
+    }
+    Some(())
 }
 
 async fn output(session: &Session, argv: &[&str], doing: &str) -> Result<String> {

@@ -1,6 +1,7 @@
 //! Says, once, that Podman was chosen although DOCKER_HOST is set.
 
 use crate::engine::EngineKind;
+use crate::error::OrLog;
 use crate::files;
 use crate::prepare::Prepared;
 
@@ -13,7 +14,9 @@ pub fn notice(Prepared { setup, engine, .. }: &Prepared) -> Option<String> {
         && !marker.exists()
         && host.which("docker").is_some();
     is_unexpected.then(|| {
-        home.create().and_then(|()| files::write(&marker, "")).ok();
+        home.create()
+            .and_then(|()| files::write(&marker, ""))
+            .or_log("note that the engine was mentioned");
         "DOCKER_HOST is set, but clause prefers Podman where both are installed. \
          `clause --runtime-set docker` changes that."
             .into()

@@ -23,7 +23,9 @@ pub fn list(home: &Home, folder: &Path) -> Result<()> {
     let profile =
         mappings.nearest_as_written(folder).map_or("(no mapping)".into(), |(_, name)| name);
     let mut names = home.profile_names()?;
-    names.extend(names.is_empty().then(|| "(no profiles)".into()));
+    if names.is_empty() {
+        names.push("(no profiles)".into());
+    }
     ui::say(format_args!("{}\n\nprofiles:\n  {}", arrow(folder, profile), names.join("\n  ")));
     Ok(())
 }

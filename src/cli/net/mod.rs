@@ -143,7 +143,9 @@ fn add_rules(setup: &Setup, file: &FileChoice, allow: bool, hosts: &[String]) ->
                     item.as_str().is_some_and(|item| item.parse().as_ref() == Ok(rule))
                 };
                 items.retain(|item| wanted || !same(item));
-                items.extend((wanted && !items.iter().any(same)).then(|| host.as_str().into()));
+                if wanted && !items.iter().any(same) {
+                    items.push(host.as_str().into());
+                }
             }
             (current.is_some() || !items.is_empty()).then(|| items.into())
         })?;
@@ -151,8 +153,9 @@ fn add_rules(setup: &Setup, file: &FileChoice, allow: bool, hosts: &[String]) ->
     let verb = if allow { "Allowed" } else { "Denied" };
     ui::note(format_args!("{verb} {} in {}", hosts.join(", "), ui::short_path(&setup.host, &path)));
     let policy = as_allowlist(&setup.reload()?);
-    for rule in rules.iter().flat_map(|rules| &rules.0).filter(|_| allow) {
-        if let HostPattern::Exact(host) = &rule.host
+    for rule in rules.iter().flat_map(|rules| &rules.0) {
+        if allow
+            && let HostPattern::Exact(host) = &rule.host
             && let verdict = policy.judge(host, rule.port.unwrap_or(HTTPS))
             && !verdict.allowed()
         {

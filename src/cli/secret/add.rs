@@ -91,7 +91,8 @@ pub async fn run(args: &AddSecretArgs, file: &FileChoice, setup: &Setup) -> Resu
             let secret = read(&name, &entry)?;
             let remotes =
                 clone.iter().flat_map(|clone| remotes::repositories(clone, &secret.scope.hosts[0]));
-            let mut proposed: Vec<_> = remotes.filter(|_| args.repositories.is_empty()).collect();
+            let mut proposed =
+                if args.repositories.is_empty() { remotes.collect() } else { Vec::new() };
             proposed.retain(|name| {
                 !secret.scope.limits.repositories.iter().flatten().any(|known| known == name)
             });
@@ -182,7 +183,9 @@ impl AddSecretArgs {
         }
         entry.extend(source);
         for (key, list) in [("header", &self.headers), ("push", &self.push)] {
-            entry.extend((!list.is_empty()).then(|| (key.into(), list.clone().into())));
+            if !list.is_empty() {
+                entry.insert(key.into(), list.clone().into());
+            }
         }
         add_repositories(entry, &self.repositories);
         entry.retain(|key, _| !(self.no_limits && matches!(key, "repositories" | "push")));

@@ -18,7 +18,7 @@ use crate::claude::Credential;
 use crate::cli::net::gateway;
 use crate::cli::options::{Boundary, Target};
 use crate::cli::ui::{self, Reporter};
-use crate::error::{Context, Error, Result};
+use crate::error::{Context, Error, OrLog, Result};
 use crate::files::NamedPath;
 use crate::home::domains;
 use crate::home::settings::{NetworkMode, Span};
@@ -121,7 +121,7 @@ async fn start_in_background() -> Result<u8> {
         if let Err(error) = signals.unless_interrupted(read).await {
             // It has left this terminal's session, so Ctrl-C did not reach it.
             if let Some(pid) = server.id().and_then(|id| Pid::from_raw(id as i32)) {
-                kill_process(pid, Signal::TERM).ok();
+                kill_process(pid, Signal::TERM).or_log("stop the server");
             }
             server.wait().await?;
             return Err(error);
@@ -241,7 +241,7 @@ impl ServerArgs {
                 workspace: workspace.transpose()?,
                 context: context.transpose()?.map(|folder| folder.path().into()),
             },
-            image: image.filter(|_| !no_container),
+            image: if no_container { None } else { image },
             max_concurrent,
             max_queue: self.max_queue,
             warm: self.warm,

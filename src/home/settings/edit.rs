@@ -31,10 +31,11 @@ pub(super) fn changed(
     change: impl FnOnce(Option<Value>) -> Option<Value>,
 ) -> Result<String> {
     let unreadable = |cause: &str| {
-        let profile = path.parent().filter(|_| path.ends_with("profile.toml"));
-        let command = match profile.and_then(Path::file_name) {
-            Some(name) => CommandScope::of_profile(name.display()).command("config edit"),
-            None => CommandScope::default().command("config edit -g"),
+        let command = match path.parent().and_then(Path::file_name) {
+            Some(name) if path.ends_with("profile.toml") => {
+                CommandScope::of_profile(name.display()).command("config edit")
+            }
+            _ => CommandScope::default().command("config edit -g"),
         };
         Error::new(format!("{}: {cause}", path.display())).suggest("mend it with {}", command)
     };
@@ -82,8 +83,10 @@ fn put(table: &mut dyn TableLike, field: &str, value: Option<&Value>) {
     }
     let Ok(mut written) = value.to_string().parse::<toml_edit::Value>() else { return };
     // The order of a command's words matters.
-    let list = written.as_array().filter(|_| field != "command");
-    if let (Some(existing), Some(wanted)) = (item.as_array_mut(), list) {
+    if field != "command"
+        && let Some(existing) = item.as_array_mut()
+        && let Some(wanted) = written.as_array()
+    {
         let same = |left: &toml_edit::Value, right: &toml_edit::Value| {
             (left.as_str(), left.as_integer()) == (right.as_str(), right.as_integer())
         };

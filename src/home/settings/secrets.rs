@@ -244,7 +244,10 @@ impl NpmRegistry {
     }
 
     pub fn origin(&self) -> Option<Origin> {
-        let uri: Uri = self.url.parse().ok().filter(|_| self.url.starts_with("https://"))?;
+        if !self.url.starts_with("https://") {
+            return None;
+        }
+        let uri: Uri = self.url.parse().ok()?;
         uri.authority()?.to_string().try_into().ok()
     }
 

@@ -75,7 +75,9 @@ fn add_difference(
         lines.push(format!("  {}", text::shortened(&line, MAX_LINE_BYTES)));
     }
     let left = all.count();
-    lines.extend((left > 0).then(|| format!("  {} more", text::count(left, "line"))));
+    if left > 0 {
+        lines.push(format!("  {} more", text::count(left, "line")));
+    }
     is_whole && left == 0
 }
 

@@ -80,9 +80,9 @@ pub fn confined(steps: &Containerfile) -> (Containerfile, BTreeSet<String>) {
     for (keyword, arguments, text) in steps.instructions() {
         let mut text = text.to_owned();
         let flags = arguments.split_whitespace().take_while(|word| word.starts_with("--"));
-        for flag in flags.filter(|_| keyword == "RUN") {
+        for flag in flags {
             let plain = flag.replace(['"', '\'', '\\'], "");
-            if WIDENING.contains(&plain.as_str()) {
+            if keyword == "RUN" && WIDENING.contains(&plain.as_str()) {
                 text = text.replace(flag, "");
                 skipped.insert(format!("RUN {plain}"));
             }

@@ -150,6 +150,7 @@ impl Link {
             while let Some((id, frame, size)) = Frame::decode(&wire)? {
                 let is_new = self.state().receive(id, frame)?;
                 if is_new {
+                    // If nobody accepts streams, dropping this one closes it.
                     opened.send(Stream::new(self.clone(), id)).ok();
                 }
                 wire.advance(size);

@@ -167,7 +167,10 @@ impl Functions {
 
     /// The JSON that the format asked for, unless the model first wants a function's result.
     pub fn final_answer(&self, calls: &[FunctionCall]) -> Option<String> {
-        let given = calls.first().filter(|_| self.for_client(calls).next().is_none())?;
+        if self.for_client(calls).next().is_some() {
+            return None;
+        }
+        let given = calls.first()?;
         let compact = serde_json::from_str::<Value>(&given.arguments).map(|json| json.to_string());
         Some(compact.unwrap_or_else(|_| given.arguments.clone())).filter(|json| !json.is_empty())
     }

@@ -67,6 +67,7 @@ impl AdmittedRequest {
             let mut begun = false;
             let mut write = |piece: Piece| {
                 begun = true;
+                // A send fails only once the client has gone.
                 sender.send(Ok(writer.add(piece))).ok();
             };
             let outcome = tokio::select! {

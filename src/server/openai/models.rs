@@ -45,9 +45,10 @@ impl Models {
             .allow_model(DATED_HAIKU);
         let pinned = setup.settings.ask.binaries.contains_key(&Adapter::Claude);
         // It is the program that `/prompt` runs.
-        let on_path =
-            setup.host.which(claude_names::PROGRAM).filter(|_| config.no_container && !pinned);
-        if let Some(program) = on_path {
+        if config.no_container
+            && !pinned
+            && let Some(program) = setup.host.which(claude_names::PROGRAM)
+        {
             builder = builder.binary(program);
         }
         if config.no_container && setup.settings.ask.sandbox == Sandbox::Container {

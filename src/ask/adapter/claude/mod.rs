@@ -219,10 +219,10 @@ impl ClaudeDialogue {
 
     /// Takes an unstreamed message as the answer, once all its blocks have come.
     fn end_unstreamed(&mut self, progress: &mut CallProgress) -> Result<()> {
-        let Some(said) = self.unstreamed.take().filter(|_| !self.stopped && !self.structured)
-        else {
+        let Some(said) = self.unstreamed.take() else { return Ok(()) };
+        if self.stopped || self.structured {
             return Ok(());
-        };
+        }
         let (mut text, mut calls) = (String::new(), Vec::new());
         progress.held_bytes = 0;
         for block in said.blocks {

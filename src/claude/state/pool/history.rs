@@ -28,7 +28,9 @@ fn transfer_folder(from: &Untrusted, to: &Untrusted, how: Transfer, depth: usize
         let doing = format!("cannot take over {}", from.path().join(&name).display());
         if how == Transfer::Move && !to.contains(&name) {
             from.dir().rename(&name, to.dir(), &name).context(doing)?;
-        } else if let Some(folder) = from.folder(&name).filter(|_| depth < MAX_DEPTH) {
+        } else if depth < MAX_DEPTH
+            && let Some(folder) = from.folder(&name)
+        {
             transfer_folder(&folder, &to.create_folder(Path::new(&name))?, how, depth + 1)?;
             remove_if_emptied(from, &name, how);
         } else if !from.dir().symlink_metadata(&name)?.is_file() {
