@@ -1,5 +1,6 @@
 //! What terminals send and show, as data. Nothing here touches a real one.
 
 pub mod decoder;
+mod flood;
 pub mod modes;
 pub mod screen;

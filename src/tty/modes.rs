@@ -53,6 +53,11 @@ impl Modes {
         }
     }
 
+    /// Whether only some of the rows scroll.
+    pub fn has_region(&self) -> bool {
+        self.region.is_some()
+    }
+
     fn apply(&mut self, body: &[u8], action: u8) {
         let (marker, parameters) = match body {
             [marker @ b'<'..=b'?', rest @ ..] | [rest @ .., marker @ b' '] => (*marker, rest),

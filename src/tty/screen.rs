@@ -3,12 +3,14 @@
 //! Output is only set aside as it passes, and is read when the screen is needed or much has
 //! gathered, so that a key's echo never waits for it.
 
+use std::borrow::Cow;
 use std::num::NonZeroU16;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use vt100::{Parser, Screen};
 
+use super::flood::without_scrolled_text;
 use super::modes::{Modes, is_parameter};
 use crate::protocol::process::Size;
 use crate::text;
@@ -92,6 +94,12 @@ impl ScreenModel {
         let rest = self.unread.split_off(whole_length(&self.unread));
         let whole = std::mem::replace(&mut self.unread, rest);
         self.modes.scan(&whole);
+        // Below a region that scrolls, lines overwrite one another and none can be left out.
+        let whole = if self.modes.has_region() {
+            Cow::Borrowed(&whole[..])
+        } else {
+            without_scrolled_text(&whole, self.size().rows.into())
+        };
         let (started, mut turn) = (Instant::now(), Instant::now());
         for slice in whole.chunks(SLICE).take_while(|_| started.elapsed() < PATIENCE) {
             self.guarded(|parser| parser.process(slice));

@@ -37,6 +37,7 @@ fn stand_in(sandbox: &mut Sandbox, description: Value) -> mpsc::Receiver<String>
                 true if head[0].contains("/images/") && std::mem::take(&mut is_removing) => {
                     (500, json!({"message": "reading image 447a: image not known"}).to_string())
                 }
+                true if head[0].contains("/images/") => (200, json!({"Id": "447a"}).to_string()),
                 true if head[0].contains("/containers/") => {
                     (404, json!({"message": ""}).to_string())
                 }
