@@ -79,7 +79,6 @@ pub enum Partial {
 pub struct Retry {
     pub attempt: u32,
     pub max_retries: u32,
-
     /// `None` if there was no answer at all.
     #[serde(rename = "error_status")]
     pub status: Option<u16>,
@@ -126,7 +125,6 @@ pub struct Outcome {
     #[serde(deserialize_with = "or_default")]
     pub usage: TokenCounts,
     pub num_turns: u32,
-
     pub stop_reason: Option<String>,
     pub terminal_reason: Option<String>,
     pub api_error_status: Option<u16>,

@@ -32,7 +32,7 @@ impl Query {
         while let (length @ 1.., after) =
             rest.split_first().map(|(first, after)| (*first, after))?
         {
-            // A greater length is a pointer, which no question needs.
+            // Greater values are pointers or reserved, and no question needs them.
             if length >= 64 {
                 return None;
             }

@@ -15,6 +15,10 @@ pub fn without_scrolled_text(output: &[u8], rows: usize) -> Cow<'_, [u8]> {
         (Some(start), Some(end)) if start < end => (start, end),
         _ => return Cow::Borrowed(output),
     };
+    // BEL, CAN and SUB end a string, such as a title, that earlier output has left open.
+    if memchr::memchr3(0x07, 0x18, 0x1a, &output[start..end]).is_some() {
+        return Cow::Borrowed(output);
+    }
     let mut kept = output[..start].to_vec();
     for at in memchr::memchr_iter(ESCAPE, output) {
         let Some(colour) = colour_sequence(&output[at..]) else { return Cow::Borrowed(output) };
@@ -55,7 +59,10 @@ mod tests {
         let kept = without_scrolled_text(log.as_bytes(), 1);
         assert_eq!(*kept, *b"1\r\n2\r\n3\r\x1b[31m\r\n7\r\n8\r\n");
         let with_a_move = format!("{log}\x1b[A");
-        assert_eq!(without_scrolled_text(with_a_move.as_bytes(), 1), with_a_move.as_bytes());
+        let with_a_bell = log.replace('5', "\x07");
+        for whole in [with_a_move, with_a_bell] {
+            assert_eq!(without_scrolled_text(whole.as_bytes(), 1), whole.as_bytes());
+        }
     }
 
     proptest! {

@@ -87,7 +87,10 @@ impl Modes {
                 self.modified_keys = next().unwrap_or(0);
             }
             (b' ', b'q') => self.cursor_shape = next().unwrap_or(0),
-            (0, b'r') => self.region = next().zip(next()),
+            (0, b'r') => {
+                let top = next().unwrap_or(1);
+                self.region = next().map(|bottom| (top, bottom));
+            }
             _ => {}
         }
     }
@@ -175,6 +178,15 @@ mod tests {
             output.chunks(size).for_each(|chunk| modes.scan(chunk));
             assert_eq!(modes.undo(), "\x1b[<1u\x1b[?25h\x1b[?1004l\x1b[?2004l\x1b[0m");
         }
+    }
+
+    #[test]
+    fn a_region_may_leave_out_its_first_row() {
+        let mut modes = Modes::default();
+        modes.scan(b"\x1b[;5r");
+        assert_eq!(modes.region, Some((1, 5)));
+        modes.scan(b"\x1b[r");
+        assert!(!modes.has_region());
     }
 
     #[test]

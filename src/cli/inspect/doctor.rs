@@ -11,7 +11,7 @@ use crate::cli::import::{self, needs};
 use crate::cli::options::Target;
 use crate::cli::ui::{self, Reporter};
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::home::Setup;
 use crate::host::Host;
 use crate::plan::{Maintenance, Purpose, Request, Workspace};
@@ -148,9 +148,8 @@ async fn examine(checks: &mut Checks, setup: &Setup) -> Option<()> {
                 .hint("use an engine that runs on this machine, as root or as you")),
         });
     checks.add_text("ownership", owner);
-    if let Err(error) = session.close().await {
-        return checks.add("cleanup", Err(error));
-    }
+    // Only a receipt can fail here, and a check needs none.
+    session.close().await.or_log("close the session");
     Some(())
 }
 
