@@ -3,9 +3,9 @@
 
 use std::time::Duration;
 
+use super::ESCAPE;
 use super::modes::is_parameter;
 
-const ESCAPE: u8 = 0x1b;
 const PASTE_START: &[u8] = b"\x1b[200~";
 const PASTE_END: &[u8] = b"\x1b[201~";
 const MAX_PARAMETERS: usize = 32;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-const ESCAPE: u8 = 0x1b;
+use super::ESCAPE;
 
 /// Leaves out text that scrolls away within this output, and keeps the colours that it sets.
 /// Output with any other sequence is left as it is, since that could move the cursor up.

@@ -4,3 +4,5 @@ pub mod decoder;
 mod flood;
 pub mod modes;
 pub mod screen;
+
+const ESCAPE: u8 = 0x1b;

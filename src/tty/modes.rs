@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-const ESCAPE: u8 = 0x1b;
+use super::ESCAPE;
+
 const MAX_SEQUENCE: usize = 40;
 const MAX_KEYBOARDS: usize = 16;
 const HELD_OUTPUT: u16 = 2026;

@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use vt100::{Parser, Screen};
 
+use super::ESCAPE;
 use super::flood::without_scrolled_text;
 use super::modes::{Modes, is_parameter};
 use crate::protocol::process::Size;
@@ -104,7 +105,7 @@ impl ScreenModel {
         for slice in whole.chunks(SLICE).take_while(|_| started.elapsed() < PATIENCE) {
             self.guarded(|parser| parser.process(slice));
             self.since_escape =
-                if slice.contains(&0x1b) { 0 } else { self.since_escape + slice.len() };
+                if slice.contains(&ESCAPE) { 0 } else { self.since_escape + slice.len() };
             if self.since_escape > MAX_STRING {
                 self.guarded(|parser| parser.process(b"\x18"));
                 self.since_escape = 0;
@@ -180,7 +181,7 @@ impl ScreenModel {
 /// How much of the output ends between sequences and between characters.
 fn whole_length(output: &[u8]) -> usize {
     let from = output.len().saturating_sub(MAX_UNFINISHED);
-    if let Some(start) = memchr::memrchr(0x1b, &output[from..]).map(|at| from + at) {
+    if let Some(start) = memchr::memrchr(ESCAPE, &output[from..]).map(|at| from + at) {
         let finished = match &output[start + 1..] {
             [b'[', body @ ..] => !body.iter().all(|byte| is_parameter(*byte)),
             [b']', body @ ..] => body.contains(&0x07),
