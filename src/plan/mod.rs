@@ -163,8 +163,15 @@ impl Plan {
         let mut env = variables::plan(&inputs)?;
         let mut gateway = network::plan(&inputs, &mut env)?;
         secrets::add(&inputs, &mut gateway, &mut env)?;
-        for (name, value) in gateway.services.iter().flat_map(|it| it.describe().variables) {
-            env.set(name, value);
+        for service in gateway.services.iter().map(HostService::describe) {
+            for (name, value) in service.variables {
+                env.set(name, value);
+            }
+            for (name, value) in service.default_variables {
+                if !env.0.contains_key(name) {
+                    env.set(name, value);
+                }
+            }
         }
         let runtime = inputs.runtime(&mut gateway)?;
         let mut plan = Self {

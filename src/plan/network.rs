@@ -140,11 +140,8 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
     if contained {
         plan.ports = settings.host.ports.0.clone();
         plan.services = host_ports.into_iter().map(HostService::Port).collect();
-        // "auto" forwards a sign-in's port anyway, and the user's own browser command tells of none.
-        if inputs.grants.has(Grant::SignIn)
-            && !plan.ports.contains(&PortSpec::Auto)
-            && !env.0.contains_key("BROWSER")
-        {
+        // "auto" forwards a sign-in's port anyway.
+        if inputs.grants.has(Grant::SignIn) && !plan.ports.contains(&PortSpec::Auto) {
             plan.services.push(HostService::SignIn);
         }
         plan.services.extend(survey.services.iter().cloned());

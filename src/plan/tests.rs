@@ -126,6 +126,20 @@ fn each_purpose_gets_its_own_ways_out() {
 }
 
 #[test]
+fn the_users_own_browser_stays_and_can_still_reach_the_sign_in() {
+    use environment::Value::{Setting, Text};
+    for (settings, browser) in [
+        ("", Text("/opt/clause/bin/browser".into())),
+        ("container.env.BROWSER = 'mine'", Setting("BROWSER".into())),
+    ] {
+        let plan =
+            Case::new(Purpose::Terminal, settings, &[]).in_folder("/home/me/app").plan().unwrap();
+        assert!(matches!(plan.gateway.services[..], [HostService::SignIn]));
+        assert_eq!(plan.env.0["BROWSER"], browser);
+    }
+}
+
+#[test]
 fn each_workspace_has_its_place_and_its_checkpoint() {
     let worktree = Purpose::Maintenance(Maintenance::AddWorktree);
     for (purpose, settings, expected) in [

@@ -46,6 +46,8 @@ pub struct ServiceDescription {
     /// Where the guest listens for it.
     pub listener: ListenAddress,
     pub variables: Vec<(&'static str, String)>,
+    /// These are set only where the user has given no value.
+    pub default_variables: Vec<(&'static str, String)>,
     /// Each program that one of the guest's stands in for.
     pub stand_ins: Vec<(&'static str, Role)>,
     /// A label and a value. Values with the same label are joined.
@@ -95,6 +97,7 @@ impl HostService {
         let at = |listener| ServiceDescription {
             listener,
             variables: Vec::new(),
+            default_variables: Vec::new(),
             stand_ins: Vec::new(),
             on_launch_line: None,
         };
@@ -105,7 +108,7 @@ impl HostService {
                 ..at(ListenAddress::Port(*port))
             },
             Self::SignIn => ServiceDescription {
-                variables: vec![("BROWSER", Role::Browser.path())],
+                default_variables: vec![("BROWSER", Role::Browser.path())],
                 ..socket(BROWSER_SOCKET)
             },
             Self::SshAgent(_) => ServiceDescription {
