@@ -23,6 +23,8 @@ const PATIENCE: Duration = Duration::from_millis(500);
 #[derive(Clone, Debug, Default)]
 pub struct ReceiptExtras {
     pub blocked_hosts: Vec<String>,
+    /// What `clause net allow` needs to lift those refusals.
+    pub rules_to_allow: Vec<String>,
     pub secrets_used: Vec<String>,
     pub replaced_folders: Vec<String>,
     pub sudo_packages: Vec<String>,
@@ -108,6 +110,8 @@ pub struct Receipt {
     pub pushed: Vec<String>,
     pub repositories: Vec<RepositoryChange>,
     pub blocked_hosts: Vec<String>,
+    /// What `clause net allow` needs to lift those refusals.
+    pub rules_to_allow: Vec<String>,
     /// The names of those that were sent.
     pub secrets_used: Vec<String>,
     pub sudo_packages: Vec<String>,
@@ -186,6 +190,7 @@ impl Receipt {
         self.commands.profile.clone_from(&extras.profile);
         let printable = |names: &[String]| names.iter().map(|name| text::printable(name)).collect();
         self.blocked_hosts = printable(&extras.blocked_hosts);
+        self.rules_to_allow = printable(&extras.rules_to_allow);
         self.secrets_used = printable(&extras.secrets_used);
         self.replaced_folders = printable(&extras.replaced_folders);
         self.sudo_packages = printable(&extras.sudo_packages);

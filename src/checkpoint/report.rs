@@ -13,6 +13,7 @@ use super::receipt::{Receipt, RepositoryChange, Uncovered};
 use crate::suggestion::{CommandScope, Suggestion};
 use crate::text::{self, count};
 
+const MAX_SUGGESTED_RULES: usize = 5;
 /// How many members of a list are named at exit.
 pub const NAMED: usize = 5;
 /// How many lines a list may take at exit.
@@ -116,6 +117,11 @@ impl Receipt {
         lines.extend(fit(repositories.collect()));
         if !self.blocked_hosts.is_empty() {
             lines.push(format!("Blocked: {}", list(&self.blocked_hosts)));
+        }
+        if !self.rules_to_allow.is_empty() {
+            let rules = shell_words::join(self.rules_to_allow.iter().take(MAX_SUGGESTED_RULES));
+            let scope = CommandScope { workspace: None, ..self.commands.clone() };
+            lines.push(format!("  To allow: {}", scope.command(&format!("net allow {rules}"))));
         }
         if !self.secrets_used.is_empty() {
             lines.push(format!("Secrets used: {}", list(&self.secrets_used)));

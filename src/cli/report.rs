@@ -27,7 +27,7 @@ pub fn launch_line(prepared: &Prepared, args_from_workspace: bool) -> String {
         false => format!("image {}", planned.spec.image),
     }));
     parts.push(plan.credential.describe());
-    parts.push(format!("network {}", plan.network.name()));
+    parts.push(plan.network.describe());
     parts.extend(plan.widened.iter().cloned());
     if args_from_workspace {
         parts.push("args from .clause-args".into());

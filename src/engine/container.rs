@@ -41,6 +41,12 @@ pub enum Labelling {
     Disabled,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OwnNetwork {
+    /// Docker turns IPv6 off in such a container, but a kernel without it refuses the switch.
+    pub turn_on_ipv6: bool,
+}
+
 /// It has no environment: variables go to each command, so that the engine stores none.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ContainerSpec {
@@ -53,6 +59,8 @@ pub struct ContainerSpec {
     pub in_memory: Vec<PathBuf>,
     /// The engine's name for it. `None` is one of the container's own.
     pub network: Option<String>,
+    /// The main process makes a network, in a container that has none.
+    pub own_network: Option<OwnNetwork>,
     pub user_namespace: Option<String>,
     pub labelling: Labelling,
     /// An OCI runtime in place of the engine's usual one.
@@ -74,6 +82,7 @@ impl ContainerSpec {
             mounts: Vec::new(),
             in_memory: Vec::new(),
             network: Some("none".into()),
+            own_network: None,
             user_namespace: None,
             labelling: Labelling::Unneeded,
             runtime: None,
@@ -103,7 +112,15 @@ impl ContainerSpec {
         if self.confined {
             security.push("no-new-privileges");
             dropped = vec!["ALL"];
-            added = Some(["CHOWN", "DAC_OVERRIDE", "KILL", "SETGID", "SETUID"]);
+            added = Some(vec!["CHOWN", "DAC_OVERRIDE", "KILL", "SETGID", "SETUID"]);
+        }
+        let mut switches = Map::new();
+        if let Some(OwnNetwork { turn_on_ipv6 }) = self.own_network {
+            dropped.retain(|name| *name != "NET_RAW");
+            added.get_or_insert_default().extend(["NET_ADMIN", "NET_RAW"]);
+            if turn_on_ipv6 {
+                switches.insert("net.ipv6.conf.all.disable_ipv6".into(), "0".into());
+            }
         }
         if self.labelling == Labelling::Disabled {
             security.push("label=disable");
@@ -121,6 +138,8 @@ impl ContainerSpec {
             "User": "0:0",
             "WorkingDir": "/",
             "Labels": { LABEL: self.profile },
+            // The engine would run the image's check with the capabilities that process 1 has dropped.
+            "Healthcheck": { "Test": ["NONE"] },
             "OpenStdin": true,
             "StdinOnce": true,
             "AttachStdin": true,
@@ -132,6 +151,7 @@ impl ContainerSpec {
                 "Mounts": mounts,
                 "Tmpfs": Map::from_iter(self.in_memory.iter().map(tmpfs)),
                 "NetworkMode": network,
+                "Sysctls": switches,
                 "UsernsMode": self.user_namespace,
                 "Runtime": self.runtime,
                 "SecurityOpt": security,
@@ -227,6 +247,7 @@ mod tests {
             mounts: vec![Mount { source: "/a".into(), target: "/b".into(), read_only: true }],
             in_memory: Vec::new(),
             network: None,
+            own_network: None,
             user_namespace: None,
             labelling: Labelling::Shared,
             runtime: None,

@@ -23,6 +23,8 @@ pub struct Facts {
     pub architecture: String,
     /// What its `run` command would use, where its API would not.
     pub default_network: Option<String>,
+    /// False on a kernel that was started without IPv6.
+    pub has_ipv6: bool,
     /// Docker, confined as a snap.
     pub snap: bool,
     /// The version of its API that clause speaks.
@@ -43,6 +45,7 @@ impl Facts {
             shares_kernel: cfg!(target_os = "linux"),
             architecture: std::env::consts::ARCH.into(),
             default_network: None,
+            has_ipv6: true,
             snap: false,
             api: support::OLDEST_API,
         }
@@ -71,6 +74,7 @@ impl Facts {
             }
             .into(),
             default_network: None,
+            has_ipv6: true,
             snap: info["DockerRootDir"].as_str().is_some_and(|root| root.starts_with("/var/snap/")),
             api: support::OLDEST_API,
         }
@@ -105,6 +109,8 @@ impl Engine {
         let (system, kernel) = (host.sysname().to_string_lossy(), host.release().to_string_lossy());
         Ok(Facts {
             api: support::negotiate(offered),
+            // On Linux the engine has this kernel, or a virtual machine of its own that has IPv6.
+            has_ipv6: !cfg!(target_os = "linux") || Path::new("/proc/sys/net/ipv6").exists(),
             ..Facts::from_info(info.body(), &system, &kernel)
         })
     }

@@ -16,7 +16,7 @@ mod support;
 use std::sync::Arc;
 
 pub use build::{BuildSpec, BuildStep, follow_build};
-pub use container::{ContainerSpec, Labelling, Mount, ResourceLimits, new_name};
+pub use container::{ContainerSpec, Labelling, Mount, OwnNetwork, ResourceLimits, new_name};
 pub use discovery::{Address, Endpoint, EngineKind};
 pub use facts::Facts;
 pub use image::EngineImage;

@@ -9,6 +9,8 @@ use crate::home::settings::HostName;
 pub enum Class {
     Public,
     Private,
+    /// A public address of this machine's. Only [`Surroundings`] can tell.
+    Host,
     Loopback,
     LinkLocal,
     /// Multicast, unassigned, or a cloud's metadata service outside the link-local range.
@@ -56,16 +58,58 @@ impl Class {
     }
 }
 
+/// It completes "10.0.0.1 is".
 impl fmt::Display for Class {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(match self {
-            Self::Public => "public",
-            Self::Private => "private",
-            Self::Loopback => "loopback",
-            Self::LinkLocal => "link-local",
-            Self::Reserved => "reserved",
+            Self::Public => "a public address",
+            Self::Private => "a private address",
+            Self::Host => "this machine's own address",
+            Self::Loopback => "a loopback address",
+            Self::LinkLocal => "a link-local address",
+            Self::Reserved => "a reserved address",
         })
     }
+}
+
+/// What is known of the network that the host is on.
+#[derive(Clone, Debug, Default)]
+pub struct Surroundings {
+    /// The addresses of the host's interfaces.
+    pub own: Vec<IpAddr>,
+    /// What the package sources of the profile's image resolve to.
+    pub fronts: Vec<IpAddr>,
+}
+
+/// Where a network can stand in for the internet.
+pub const WEB_PORTS: [u16; 2] = [80, 443];
+
+impl Surroundings {
+    pub fn class_of(&self, address: IpAddr) -> Class {
+        let address = address.to_canonical();
+        match Class::of(address) {
+            Class::Public if self.own.contains(&address) => Class::Host,
+            Class::Public if self.own.iter().any(|own| shares_lan(*own, address)) => Class::Private,
+            class => class,
+        }
+    }
+
+    /// Whether a name that resolves to this private address is a public one that the network serves
+    /// itself. VPNs that route by name give out 198.18.0.0/15 for that.
+    pub fn fronts_internet(&self, address: IpAddr, port: u16) -> bool {
+        let is_vpns =
+            matches!(address, IpAddr::V4(v4) if matches!(v4.octets(), [198, 18..=19, ..]));
+        WEB_PORTS.contains(&port)
+            && !self.own.contains(&address)
+            && (is_vpns || self.fronts.contains(&address))
+    }
+}
+
+/// With IPv6, the machines of a home or an office have public addresses with a common first half.
+/// There each makes up its own second half (RFC 4862), while a server's is a small number.
+fn shares_lan(own: IpAddr, other: IpAddr) -> bool {
+    let (IpAddr::V6(own), IpAddr::V6(other)) = (own, other) else { return false };
+    own.segments()[..4] == other.segments()[..4] && own.segments()[4..6] != [0, 0]
 }
 
 pub const LOOPBACK: [IpAddr; 2] =

@@ -4,7 +4,8 @@ use std::sync::Arc;
 
 use tokio::task::JoinSet;
 
-use super::{GatewayState, HttpService, MAX_CONNECTIONS};
+use super::names::wire::MAX_UDP_BYTES;
+use super::{GatewayState, HttpService};
 use crate::protocol::guest::Channel;
 use crate::protocol::{Incoming, Stream, packet};
 
@@ -19,9 +20,6 @@ pub(super) async fn serve(shared: Arc<GatewayState>, mut incoming: Incoming) {
             Some(_) = connections.join_next() => {}
             stream = incoming.recv() => match stream {
                 None => return,
-                Some(_) if connections.len() >= MAX_CONNECTIONS => shared.notices.once(format!(
-                    "refusing connections: the container has {MAX_CONNECTIONS} open"
-                )),
                 Some(stream) => drop(connections.spawn(shared.clone().carry(stream))),
             },
         }
@@ -33,20 +31,28 @@ impl GatewayState {
     async fn carry(self: Arc<Self>, mut stream: Stream) -> Option<()> {
         let channel = packet::receive(&mut stream, MAX_CHANNEL_BYTES).await.ok()?;
         tracing::trace!(?channel, "a connection from inside");
+        let _place = self.budget.place_for(&channel).await;
+        let guest = Some(stream.link().clone());
+        // Each is boxed, or every connection would take the memory of the largest kind.
         match channel {
             Channel::Proxy if self.proxy.is_some() => {
-                self.serve_http(HttpService::Proxy, stream).await
+                Box::pin(self.serve_http(HttpService::Proxy, stream, guest)).await;
             }
             Channel::Broker if self.broker.is_some() => {
-                self.serve_http(HttpService::Broker, stream).await;
+                Box::pin(self.serve_http(HttpService::Broker, stream, guest)).await;
             }
             Channel::Service(place) => {
                 let service = self.services.get(usize::from(place))?.as_ref()?;
                 service.serve(stream, &self.notices).await?;
             }
-            Channel::Secret(port) => self.secrets.clone()?.serve(stream, port, None).await?,
-            Channel::Lookup(name) => self.answer_lookup(&name, stream).await?,
-            Channel::HostPorts => self.report_host_ports(self.proxy.as_ref()?, stream).await?,
+            Channel::Secret(port) => {
+                Box::pin(self.secrets.clone()?.serve(stream, port, None)).await?
+            }
+            Channel::Tcp(to) => Box::pin(self.carry_tcp(to, stream)).await?,
+            Channel::Udp(to) => Box::pin(self.carry_udp(to, stream)).await?,
+            Channel::Lookup => Box::pin(self.answer_lookup(&mut stream, MAX_UDP_BYTES)).await?,
+            Channel::HostPorts => Box::pin(self.report_host_ports(stream)).await?,
+            Channel::HostPort(port) => Box::pin(self.carry_host_port(port, stream)).await?,
             Channel::Proxy | Channel::Broker => {}
         }
         Some(())

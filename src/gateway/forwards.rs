@@ -10,9 +10,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::MAX_CONNECTIONS;
 use super::notices::Notices;
 use crate::error::{Error, OrLog, Result};
+use crate::protocol::budget::MAX_CONNECTIONS;
 use crate::protocol::guest::{BROKER_PORT, EDITOR_PORT, GuestRequest, PROXY_PORT};
 use crate::protocol::{Link, accept_patiently, join, packet};
 

@@ -1,13 +1,15 @@
-//! The host's end of a container's connections: an allowlisting proxy, a credential broker and
+//! The host's end of a container's connections: its network, a proxy, a credential broker and
 //! forwards. Nothing that arrives from the other end is trusted.
 
 mod address;
 mod broker;
 mod channels;
 mod connector;
+mod flows;
 mod forwards;
 mod http;
-mod lookups;
+mod inside;
+mod names;
 mod notices;
 pub mod proxy;
 mod renewable;
@@ -20,14 +22,14 @@ mod upstream;
 mod tests;
 
 use std::convert::Infallible;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
-use tokio::sync::Semaphore;
+
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use broker::headers::ExtraHeaders;
@@ -35,6 +37,7 @@ pub use broker::routes::Api;
 pub use broker::turn_limit::{TurnLimit, TurnTally};
 pub use broker::{Broker, BrokerKey};
 pub use proxy::Proxy;
+pub use proxy::gatekeeper::Blocked;
 pub use proxy::policy::Policy;
 pub use proxy::reload::Reload;
 pub use renewable::Renewable;
@@ -44,18 +47,20 @@ pub use upstream::Upstream;
 
 use crate::error::Result;
 use crate::home::settings::PortSpec;
+use crate::protocol::budget::Budget;
+use crate::protocol::guest::Channel;
 use crate::protocol::{Incoming, Link, accept_patiently};
 use broker::BrokerServer;
 use forwards::Forwards;
 use http::{HttpRequest, HttpResponse, Io, Listener};
+use names::given::GivenAddresses;
 use notices::Notices;
+use proxy::gatekeeper::Gatekeeper;
 use proxy::questions::Questions;
-use proxy::{ProxyServer, TunnelSlot};
+use proxy::{ProxyClient, ProxyServer};
 use secrets::SecretsServer;
 use services::ServiceServer;
 
-/// Package managers open up to 256 connections at once.
-const MAX_CONNECTIONS: usize = 512;
 const MAX_HEADER_BYTES: usize = 128 << 10;
 const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 
@@ -85,7 +90,8 @@ struct GatewayState {
     services: Vec<Option<Box<dyn ServiceServer>>>,
     spec: GatewaySpec,
     notices: Notices,
-    connections: Semaphore,
+    budget: Budget,
+    given: Mutex<GivenAddresses>,
 }
 
 impl Gateway {
@@ -118,7 +124,8 @@ impl Gateway {
             services: spec.services.iter().map(|it| it.start(&spec.host, &spec.writable)).collect(),
             spec,
             notices,
-            connections: Semaphore::new(MAX_CONNECTIONS),
+            budget: Budget::default(),
+            given: Mutex::default(),
         };
         Ok(Self { shared: Arc::new(shared), ended, _ends_with_last })
     }
@@ -147,11 +154,11 @@ impl Gateway {
             loop {
                 let io = accept_patiently(|| listener.accept()).await;
                 while connections.try_join_next().is_some() {}
-                let shared = shared.clone();
+                let (place, shared) =
+                    (shared.budget.place_for(&Channel::Proxy).await, shared.clone());
                 connections.spawn(async move {
-                    if let Ok(_permit) = shared.connections.try_acquire() {
-                        shared.serve_http(service, io).await;
-                    }
+                    shared.serve_http(service, io, None).await;
+                    drop(place);
                 });
             }
         }));
@@ -187,7 +194,7 @@ impl Gateway {
 
     /// The hosts that the user can be asked about. Without a proxy the list is empty.
     pub fn questions(&self) -> Arc<Questions> {
-        self.shared.proxy.as_ref().map(|proxy| proxy.questions.clone()).unwrap_or_default()
+        self.shared.gatekeeper().map(|keeper| keeper.questions.clone()).unwrap_or_default()
     }
 
     pub fn turn_limit(&self) -> Option<TurnLimit> {
@@ -200,13 +207,13 @@ impl Gateway {
         }
     }
 
-    /// The first hosts that were refused, spelt as `net allow` takes them.
-    pub fn blocked_hosts(&self) -> Vec<String> {
-        let mut all =
-            self.shared.proxy.as_ref().map(ProxyServer::blocked_hosts).unwrap_or_default();
+    /// The first hosts that were refused.
+    pub fn blocked(&self) -> Blocked {
+        let refused = self.shared.gatekeeper().map(|keeper| keeper.blocked.lock().unwrap().clone());
+        let mut all = refused.unwrap_or_default();
         let mut denied = self.secrets().map(|secrets| secrets.blocked_hosts()).unwrap_or_default();
-        denied.retain(|host| !all.contains(host));
-        all.extend(denied);
+        denied.retain(|host| !all.hosts.contains(host));
+        all.hosts.extend(denied);
         all
     }
 
@@ -216,12 +223,15 @@ impl Gateway {
 }
 
 impl GatewayState {
-    async fn serve_http(&self, service: HttpService, io: impl Io + 'static) {
-        let ended = CancellationToken::new();
-        let _ends_with_this = ended.clone().drop_guard();
-        let tunnel = TunnelSlot::default();
+    fn gatekeeper(&self) -> Option<&Gatekeeper> {
+        self.proxy.as_ref().map(|proxy| &proxy.gatekeeper)
+    }
+
+    async fn serve_http(&self, service: HttpService, io: impl Io + 'static, guest: Option<Link>) {
+        let client = ProxyClient { guest, ..ProxyClient::default() };
+        let _ends_with_this = client.ended.clone().drop_guard();
         let respond = service_fn(|request| async {
-            Ok::<_, Infallible>(self.respond(service, request, &tunnel, &ended).await)
+            Ok::<_, Infallible>(self.respond(service, request, &client).await)
         });
         let served = http1::Builder::new()
             .timer(TokioTimer::new())
@@ -231,7 +241,7 @@ impl GatewayState {
             .serve_connection(TokioIo::new(io), respond)
             .with_upgrades()
             .await;
-        let tunnel = tunnel.lock().unwrap().take();
+        let tunnel = client.tunnel.lock().unwrap().take();
         if let (Ok(()), Some(tunnel)) = (served, tunnel) {
             tunnel.await;
         }
@@ -241,19 +251,18 @@ impl GatewayState {
         &self,
         service: HttpService,
         request: HttpRequest,
-        tunnel: &TunnelSlot,
-        ended: &CancellationToken,
+        client: &ProxyClient,
     ) -> HttpResponse {
         if service == HttpService::Proxy
             && let Some(secrets) = &self.secrets
             && let Some(origin) = secrets.claims(&request)
         {
-            return secrets.connect(request, origin, tunnel).await;
+            return secrets.connect(request, origin, &client.tunnel).await;
         }
         let names_host = request.method() == Method::CONNECT || request.uri().scheme().is_some();
         match (&self.proxy, &self.broker) {
             (Some(proxy), _) if names_host && service != HttpService::Broker => {
-                proxy.respond(request, tunnel, ended).await
+                proxy.respond(request, client).await
             }
             (_, Some(broker)) if !names_host && service != HttpService::Proxy => {
                 broker.respond(request).await

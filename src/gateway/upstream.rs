@@ -1,11 +1,12 @@
 //! Dialling from the host: its resolver, its own proxy and its CA certificates.
 
 use std::io;
-use std::net::{IpAddr, ToSocketAddrs};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use dns_lookup::{AddrInfoHints, LookupErrorKind, SockType};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt, TryFutureExt};
 use http_body_util::Empty;
@@ -17,7 +18,7 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, RootCertStore};
-use tokio::net::TcpStream;
+use tokio::net::{TcpStream, UdpSocket};
 use tokio::sync::{OnceCell, Semaphore, oneshot};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
@@ -33,6 +34,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long an address has before the next is tried beside it (RFC 8305).
 const HEAD_START: Duration = Duration::from_millis(250);
 const MAX_LOOKUPS: usize = 64;
+/// The C library uses no more than these either.
+const MAX_NAME_SERVERS: usize = 3;
 
 pub type HostResolver = Arc<dyn Fn(&str) -> io::Result<Vec<IpAddr>> + Send + Sync>;
 
@@ -46,6 +49,7 @@ pub struct Upstream {
     tls: Arc<OnceCell<ClientConfig>>,
     lookups: Arc<Semaphore>,
     pub(super) resolver: HostResolver,
+    pub(super) name_servers: Arc<dyn Fn() -> Vec<SocketAddr> + Send + Sync>,
 }
 
 impl Default for Upstream {
@@ -72,14 +76,15 @@ impl Upstream {
             extra_ca_pem: extra_ca_pem.into(),
             tls: Arc::default(),
             lookups: Arc::new(Semaphore::new(MAX_LOOKUPS)),
-            resolver: Arc::new(|name| Ok((name, 0).to_socket_addrs()?.map(|to| to.ip()).collect())),
+            resolver: Arc::new(ask_system),
+            name_servers: Arc::new(system_name_servers),
         }
     }
 
     pub(super) fn validate(&self) -> Result<()> {
         if let Some((name, _)) = self.variables.iter().find(|(_, target)| target.is_none()) {
             return Err(Error::new(format!("{} is not an HTTP proxy's URL", name.to_uppercase()))
-                .hint("write it as http://[USER:PASSWORD@]HOST:PORT; SOCKS is not supported"));
+                .hint("write it as http://[USER:PASSWORD@]HOST:PORT; SOCKS works only with --network open"));
         }
         extra_roots(&self.extra_ca_pem).map(drop)
     }
@@ -99,6 +104,12 @@ impl Upstream {
 
     /// The list is never empty: a name with no address is an error.
     pub(super) async fn resolve(&self, host: &HostName) -> Result<Vec<IpAddr>> {
+        let addresses = self.look_up(host).await?;
+        if addresses.is_empty() { Err(Error::new("it has no address")) } else { Ok(addresses) }
+    }
+
+    /// The error is `NotFound` for a name that does not exist.
+    pub(super) async fn look_up(&self, host: &HostName) -> io::Result<Vec<IpAddr>> {
         if let known @ [_, ..] = address::spelt_out(host) {
             return Ok(known.to_vec());
         }
@@ -111,8 +122,7 @@ impl Upstream {
             answer.send(resolver(&name)).ok();
             drop(place);
         })?;
-        let addresses = answered.await.map_err(root_cause)??;
-        if addresses.is_empty() { Err(Error::new("it has no address")) } else { Ok(addresses) }
+        answered.await.map_err(io::Error::other)?
     }
 
     pub(super) async fn connect(
@@ -190,6 +200,38 @@ pub struct UpstreamConnection {
     pub io: Box<dyn Io>,
     /// The server's address, which is unknown behind a proxy.
     pub address: Option<IpAddr>,
+}
+
+/// The system's resolver also knows the hosts file, and the names of a VPN.
+fn ask_system(name: &str) -> io::Result<Vec<IpAddr>> {
+    let hints = AddrInfoHints { socktype: SockType::Stream.into(), ..AddrInfoHints::default() };
+    match dns_lookup::getaddrinfo(Some(name), None, Some(hints)) {
+        Ok(found) => Ok(found.flatten().map(|found| found.sockaddr.ip()).collect()),
+        Err(cause) => match cause.kind() {
+            LookupErrorKind::NoData => Ok(Vec::new()),
+            LookupErrorKind::NoName => Err(io::Error::new(io::ErrorKind::NotFound, "no such name")),
+            _ => Err(cause.into()),
+        },
+    }
+}
+
+/// They are read anew each time, since the host may have joined another network.
+fn system_name_servers() -> Vec<SocketAddr> {
+    let text = std::fs::read_to_string("/etc/resolv.conf").unwrap_or_default();
+    let server = |line: &str| {
+        let address = line.strip_prefix("nameserver")?.split_whitespace().next()?;
+        Some((address.parse::<IpAddr>().ok()?, 53).into())
+    };
+    text.lines().filter_map(server).take(MAX_NAME_SERVERS).collect()
+}
+
+/// The socket exchanges datagrams with this one address, and hears from no other.
+pub async fn udp_socket_to(address: SocketAddr) -> io::Result<UdpSocket> {
+    let any: IpAddr =
+        if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    let socket = UdpSocket::bind((any, 0)).await?;
+    socket.connect(address).await?;
+    Ok(socket)
 }
 
 /// Connects to whichever of these addresses answers first.

@@ -11,10 +11,13 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 
 use super::children::Children;
-use super::resolver::Resolver;
+use super::host_ports::HostPortListeners;
+use super::uplink::Uplink;
 use super::worktrees::WorktreeWatcher;
-use super::{account, changed, files, mounts, network, records, run, trust};
-use crate::protocol::guest::{Boot, GuestAnswer, GuestRequest, Preparation};
+use super::{account, changed, files, mounts, network, ports, records, run, trust};
+use crate::protocol::guest::{
+    Boot, GuestAnswer, GuestFailure, GuestRequest, Preparation, Readiness,
+};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::{Link, Side, Stream};
 
@@ -25,9 +28,11 @@ struct InitProcess {
     boot: Boot,
     /// How the start went. Nobody may be listening yet, so it is told with the first answer.
     booted: GuestAnswer,
-    link: Link,
+    /// Why the container has no network, if it was meant to have one.
+    network_failure: Option<String>,
+    uplink: Uplink,
     children: Arc<Children>,
-    resolver: Arc<Resolver>,
+    host_ports: Arc<HostPortListeners>,
     worktrees: OnceLock<Arc<WorktreeWatcher>>,
     ending: Notify,
 }
@@ -42,6 +47,16 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
     #[cfg(target_os = "linux")]
     rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
     let boot: Boot = serde_json::from_str(&args.concat())?;
+    let mut device = None;
+    if boot.makes_network {
+        device = Some(network::Device::create());
+        network::drop_capabilities().map_err(|cause| {
+            io::Error::other(format!(
+                "process 1 cannot drop NET_ADMIN and NET_RAW ({cause}). The engine must give \
+                 containers SETPCAP, as it does by default"
+            ))
+        })?;
+    }
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let booted = mounts::check(&boot.mounts)
@@ -61,13 +76,15 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
     let open_files = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: open_files.maximum, ..open_files }).ok();
     let children = Children::start(open_files)?;
-    let resolver = Resolver::new(link.clone());
+    let uplink = Uplink::new(link);
+    let started = device.map(|device| network::start(device?, &uplink));
     let guest = Arc::new(InitProcess {
         boot,
         booted,
-        link,
+        network_failure: started.and_then(Result::err).map(|cause| cause.to_string()),
+        host_ports: HostPortListeners::new(uplink.clone()),
+        uplink,
         children,
-        resolver,
         worktrees: OnceLock::new(),
         ending: Notify::new(),
     });
@@ -107,9 +124,11 @@ impl InitProcess {
             GuestRequest::Settle(aftermath) => {
                 packet::send(&mut stream, &changed::settle(&aftermath, account)).await
             }
-            GuestRequest::Dial(port) => network::dial(port, stream).await,
+            GuestRequest::Dial(port) => ports::dial(port, stream).await,
+            GuestRequest::FindOwn(name) => packet::send(&mut stream, &ports::find_own(&name)).await,
+            GuestRequest::DialOwn(address) => ports::dial_own(address, stream).await,
             GuestRequest::WatchPorts => {
-                network::watch_ports(stream, |port| self.resolver.holds(port)).await
+                ports::watch_ports(stream, |port| self.host_ports.holds(port)).await
             }
             GuestRequest::WatchRecords(folder) => records::watch(&folder, stream).await,
             GuestRequest::End => {
@@ -125,7 +144,7 @@ impl InitProcess {
         self.worktrees.get().inspect(|keeper| keeper.tend());
     }
 
-    fn prepare(&self, wanted: Preparation) -> GuestAnswer {
+    fn prepare(&self, wanted: Preparation) -> Result<Readiness, GuestFailure> {
         self.booted.clone()?;
         // The kernel drops a mount when the host replaces the file beneath it.
         if self.boot.standby_seconds.is_some() {
@@ -138,12 +157,11 @@ impl InitProcess {
             .worktrees
             .map(|places| self.worktrees.get_or_init(|| WorktreeWatcher::start(places)));
         wanted.listeners.into_iter().try_for_each(|(address, channel)| {
-            network::listen(address, channel, self.boot.account, self.link.clone())
+            ports::listen(address, channel, self.boot.account, self.uplink.clone())
         })?;
-        // Without it the proxy still works.
-        if let Some(Err(cause)) = wanted.resolver.map(|ports| self.resolver.start(ports)) {
-            eprintln!("clause: no resolver: {cause}");
+        if let Some(first) = &wanted.host_ports {
+            self.host_ports.start(first);
         }
-        Ok(())
+        Ok(self.network_failure.clone().map_or(Readiness::Ready, Readiness::ProxyOnly))
     }
 }

@@ -7,20 +7,23 @@
 mod account;
 mod changed;
 mod children;
-mod dns;
+
 mod files;
 pub mod helpers;
+mod host_ports;
 mod init;
 mod mounts;
-pub mod network;
+mod network;
+pub mod ports;
 mod pty;
 mod records;
-mod resolver;
+
 mod run;
 mod seed;
 mod sign;
 mod survey;
 mod trust;
+pub mod uplink;
 mod worktrees;
 
 use std::io;

@@ -1,5 +1,6 @@
 //! Says what an image holds, in a container of its own.
 
+use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, Read};
 use std::os::unix::fs::PermissionsExt;
@@ -54,7 +55,29 @@ fn contents(Question { user, shell_flags }: &Question) -> ImageContents {
             .collect(),
         user: found.map(|(user, _)| user),
         shell_path,
+        package_sources: package_sources(Path::new("/etc")),
     }
+}
+
+/// The host of each URL in the lists of apt, apk and dnf.
+fn package_sources(etc: &Path) -> Vec<String> {
+    let mut files = vec![etc.join("apt/sources.list"), etc.join("apk/repositories")];
+    for folder in ["apt/sources.list.d", "yum.repos.d"] {
+        files.extend(
+            etc.join(folder).read_dir().into_iter().flatten().flatten().map(|it| it.path()),
+        );
+    }
+    let mut hosts = BTreeSet::new();
+    for text in files.iter().flat_map(fs::read_to_string) {
+        let uncommented = text.lines().flat_map(|line| line.split('#').next());
+        for (_, url) in
+            uncommented.flat_map(str::split_whitespace).flat_map(|word| word.split_once("://"))
+        {
+            let authority = url.split('/').next().and_then(|start| start.rsplit('@').next());
+            hosts.extend(authority.and_then(|it| it.split(':').next()).map(String::from));
+        }
+    }
+    hosts.into_iter().collect()
 }
 
 /// glibc wins, since Debian can have musl too. The image may be for another processor than this
@@ -156,6 +179,30 @@ mod tests {
         );
         assert_eq!(platform_of(&[("usr/lib/libc.so.6", libc::EM_S390)]), None);
         assert_eq!(platform_of(&[]), None);
+    }
+
+    #[test]
+    fn package_sources_are_read_from_each_kind_of_list() {
+        let etc = tempfile::tempdir().unwrap();
+        for (name, text) in [
+            (
+                "apt/sources.list",
+                "deb [a=b] http://me:pw@one.test:80/d x main # http://no.test\r\n",
+            ),
+            (
+                "apt/sources.list.d/a.sources",
+                "# http://no.test\nURIs: https://two.test http://one.test",
+            ),
+            ("apk/repositories", "https://three.test/alpine\n"),
+            ("yum.repos.d/a.repo", "[a]\nbaseurl=https://four.test/$releasever\n"),
+        ] {
+            fs::create_dir_all(etc.path().join(name).parent().unwrap()).unwrap();
+            fs::write(etc.path().join(name), text).unwrap();
+        }
+        assert_eq!(
+            package_sources(etc.path()),
+            ["four.test", "one.test", "three.test", "two.test"]
+        );
     }
 
     #[test]

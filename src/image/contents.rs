@@ -12,11 +12,12 @@ use crate::engine::{ContainerSpec, EngineImage, Labelling, Mount};
 use crate::error::{Context, Error, Result};
 use crate::files;
 use crate::home::Setup;
-use crate::home::settings::Selinux;
+use crate::home::settings::{HostName, Selinux};
 use crate::protocol::guest::{FOLDER, Role};
 use crate::protocol::survey::{ImageContents, Question, SurveyRequest};
 
 const MAX_REPORT_BYTES: u64 = 1 << 20;
+const MAX_SOURCES: usize = 16;
 
 /// From an earlier [`ImageTools::contents`].
 pub fn known(setup: &Setup, image: &EngineImage, question: &Question) -> Option<ImageContents> {
@@ -44,6 +45,15 @@ impl ImageTools<'_> {
         file.parent().map_or(Ok(()), files::create_private_dir)?;
         files::write(&file, serde_json::to_vec(&contents)?)?;
         Ok(contents)
+    }
+
+    /// The hosts that the profile's own image takes its packages from, as it was built.
+    pub async fn package_sources(&self) -> Result<Vec<HostName>> {
+        let Some(image) = self.engine.image(&self.setup.profile.image()).await? else {
+            return Ok(Vec::new());
+        };
+        let sources = self.contents(&image, &Question::default()).await?.package_sources;
+        Ok(sources.iter().filter_map(|host| HostName::parse(host)).take(MAX_SOURCES).collect())
     }
 
     /// Those of these programs and absolute paths that the image does not have.

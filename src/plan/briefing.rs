@@ -89,16 +89,19 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
     let allowed = list(settings.network.allow.iter().flat_map(|rules| &rules.0));
     lines.push(match settings.network.mode {
         NetworkMode::Open => "- The network is open.".into(),
-        NetworkMode::Audit => {
-            "- Public hosts are reached through the proxy variables, and logged.".into()
-        }
+        NetworkMode::Audit => format!(
+            "- Every public host can be reached over TCP and UDP, and is logged; ping does not work. The user's \
+             machine and private addresses are closed until they allow one: when asked, or with `{} HOST:PORT`. \
+             Do not work around a refusal.",
+            setup.command("net allow"),
+        ),
         NetworkMode::Ask if request.purpose == super::Purpose::Terminal => format!(
-            "- The network is an allowlist, through the proxy variables or by name: {}. A connection to another host waits up \
-             to a minute for the user to allow it, and otherwise gets a 403. Do not work around a refusal.",
+            "- The network is an allowlist: {}. A connection to another host waits up to a minute for the user \
+             to allow it, and is otherwise refused. Do not work around a refusal.",
             if allowed.is_empty() { "no hosts but your own API" } else { &allowed },
         ),
         NetworkMode::Allowlist | NetworkMode::Ask => format!(
-            "- The network is an allowlist, through the proxy variables or by name: {}. Others get a 403. Do not work around a \
+            "- The network is an allowlist: {}. Other hosts get a 403 or are not found. Do not work around a \
              refusal: ask the user to run `{} HOST`, which applies at once.",
             if allowed.is_empty() { "no hosts but your own API" } else { &allowed },
             setup.command("net allow"),

@@ -8,7 +8,7 @@ use super::{
     EngineSurvey, GatewayPlan, HostPath, Inputs, LastingHome, Mounts, guest, other_image, selinux,
 };
 use crate::claude_names::CLAUDE_DIR;
-use crate::engine::{ContainerSpec, ResourceLimits};
+use crate::engine::{ContainerSpec, EngineKind, OwnNetwork, ResourceLimits};
 use crate::error::Result;
 use crate::home::Profile;
 use crate::home::settings::NetworkMode;
@@ -37,6 +37,11 @@ pub struct ContainerPlan {
 }
 
 impl Inputs<'_> {
+    /// Whether the guest gives the container a network. A sealed call has only its gateway's ports.
+    pub(super) fn makes_network(&self) -> bool {
+        self.setup.settings.network.mode != NetworkMode::Open && !self.request.purpose.is_sealed()
+    }
+
     /// The engine's name for the container's network. `None` is one of its own.
     pub(super) fn network_name(&self) -> Option<String> {
         let network = &self.setup.settings.network;
@@ -78,6 +83,9 @@ impl ContainerPlan {
             mounts: mounts.all.clone(),
             in_memory: Vec::new(),
             network: inputs.network_name(),
+            own_network: inputs.makes_network().then_some(OwnNetwork {
+                turn_on_ipv6: facts.kind == EngineKind::Docker && facts.has_ipv6,
+            }),
             user_namespace: user_namespace.map(str::to_owned),
             labelling: selinux::labelling(inputs, facts, &mounts)?,
             runtime: settings.container.runtime.clone(),

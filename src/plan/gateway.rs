@@ -51,7 +51,7 @@ pub struct SecretsPlan {
     pub all: Vec<SecretPlan>,
     /// A secret's hosts need no `allow` rule, so only the `deny` rules and the log of this are used.
     pub rules: ProxyPlan,
-    /// The guest has no resolver, so `/etc/hosts` leads their hosts to it.
+    /// The network is open, so `/etc/hosts` leads their hosts to it.
     pub in_hosts_file: bool,
 }
 
@@ -102,9 +102,5 @@ pub fn policy(setup: &Setup) -> Policy {
     let rules =
         |lists: &[Rules]| lists.iter().flat_map(|rules| rules.0.clone()).collect::<Vec<_>>();
     let own = claude_names::OWN_HOSTS.iter().filter_map(|host| Rule::parse(host));
-    Policy {
-        mode: network.mode,
-        allow: own.chain(rules(&network.allow)).collect(),
-        deny: rules(&network.deny),
-    }
+    Policy::new(network.mode, own.chain(rules(&network.allow)).collect(), rules(&network.deny))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::{GatewayPlan, Inputs, briefing, secrets};
 use crate::claude_names::{self, CLAUDE_DIR};
 use crate::gateway::services::ServiceDescription;
-use crate::home::settings::{NetworkMode, PortSpec};
+use crate::home::settings::PortSpec;
 use crate::protocol::guest::{
     ALL_CERTIFICATES, BROKER_PORT, Channel, EXTRA_CERTIFICATES, HostPorts, ListenAddress,
     PROXY_PORT, Preparation, Role, WORKSPACE,
@@ -53,29 +53,29 @@ pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation
     if survey.adaptation.is_none() {
         append("/etc/sudoers.d/clause", "Defaults log_exit_status\n");
     }
-    let is_closed = inputs.setup.settings.network.mode != NetworkMode::Open;
+    let is_closed = inputs.makes_network();
     if is_closed || inputs.setup.settings.host.ssh_agent {
         append("/etc/ssh/ssh_config", &ssh_config(is_closed));
     }
     super::git::prepare(inputs, &mut wanted);
     secrets::prepare(inputs, gateway, &mut wanted);
-    wanted.resolver = resolver(gateway);
+    if is_closed {
+        wanted.host_ports = host_ports(gateway);
+    }
     if workdir != Path::new(WORKSPACE) {
         wanted.links.push((WORKSPACE.into(), workdir.into()));
     }
     wanted
 }
 
-/// An open network has the engine's own.
-fn resolver(gateway: &GatewayPlan) -> Option<HostPorts> {
-    let policy = &gateway.proxy.as_ref()?.policy;
-    let mut ports = policy.host_ports();
+fn host_ports(gateway: &GatewayPlan) -> Option<HostPorts> {
+    let mut ports: HostPorts = gateway.proxy.as_ref()?.policy.host_ports().into_keys().collect();
     for spec in &gateway.ports {
         if let PortSpec::Fixed { container, .. } = spec {
             ports.remove(container);
         }
     }
-    (policy.mode != NetworkMode::Open).then_some(ports)
+    Some(ports)
 }
 
 fn ssh_config(through_proxy: bool) -> String {

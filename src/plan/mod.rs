@@ -259,6 +259,10 @@ impl Inputs<'_> {
         let settings = &self.setup.settings;
         let guards = BTreeMap::from([
             ("network.mode", settings.network.mode != NetworkMode::Open),
+            (
+                "network.deny",
+                !settings.network.deny.is_empty() && !self.setup.layers.is_written("network.mode"),
+            ),
             ("container.memory", settings.container.memory.is_some()),
             ("container.cpus", settings.container.cpus.is_some()),
             ("container.pids", settings.container.pids.is_some()),

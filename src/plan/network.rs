@@ -16,7 +16,7 @@ use crate::gateway::{Api, HostService};
 use crate::home::Setup;
 use crate::home::settings::{HostName, HostPattern, NetworkMode, PortSpec, Rule};
 use crate::host::Host;
-use crate::protocol::guest::{BROKER_PORT, PROXY_PORT};
+use crate::protocol::guest::{BROKER_PORT, OWN_V4, PROXY_PORT};
 
 const LOOPBACK: &str = "localhost,127.0.0.1,::1";
 
@@ -123,18 +123,36 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
         }
         put_in_both_cases(env, "no_proxy", Value::Text(no_proxy(host)));
     } else {
-        for name in claude_names::QUIET_NETWORK {
-            env.set(name, 1);
+        let is_audit = settings.network.mode == NetworkMode::Audit;
+        if !is_audit {
+            for name in claude_names::QUIET_NETWORK {
+                env.set(name, 1);
+            }
         }
         // A sealed call with a broker needs nothing else.
         if !(request.purpose.is_sealed() && plan.broker.is_some()) {
             let endpoint = endpoint
                 .map(|(name, port)| Rule { host: HostPattern::Exact(name), port: Some(port) });
             plan.proxy = Some(proxy(inputs, endpoint));
-            for name in ["http_proxy", "https_proxy"] {
-                put_in_both_cases(env, name, Value::Text(format!("http://127.0.0.1:{PROXY_PORT}")));
+            // A proxy that the user has set for the container is reached like any other host.
+            let has_own =
+                |name: &str| set_inside(setup, name) || set_inside(setup, &name.to_uppercase());
+            if !(is_audit && has_own("https_proxy")) {
+                for name in ["http_proxy", "https_proxy"] {
+                    put_in_both_cases(
+                        env,
+                        name,
+                        Value::Text(format!("http://127.0.0.1:{PROXY_PORT}")),
+                    );
+                }
             }
-            put_in_both_cases(env, "no_proxy", Value::Text(LOOPBACK.into()));
+            if !(is_audit && has_own("https_proxy") && has_own("no_proxy")) {
+                put_in_both_cases(
+                    env,
+                    "no_proxy",
+                    Value::Text(format!("{LOOPBACK},0.0.0.0,{OWN_V4}")),
+                );
+            }
         }
     }
     if contained {

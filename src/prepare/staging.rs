@@ -32,7 +32,8 @@ pub fn stage(container: &ContainerPlan) -> Result<Boot> {
     let present = |target| MountCheck { target, read_only: false, inode: None, holds: None };
     mounts.extend(container.spec.in_memory.iter().cloned().map(present));
     let user = container.adaptation.as_ref().and_then(|adaptation| adaptation.user.clone());
-    Ok(Boot { account: container.account, user, standby_seconds: None, mounts })
+    let makes_network = container.spec.own_network.is_some();
+    Ok(Boot { account: container.account, user, makes_network, standby_seconds: None, mounts })
 }
 
 pub fn with_boot(spec: &ContainerSpec, boot: &Boot) -> ContainerSpec {

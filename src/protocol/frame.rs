@@ -14,7 +14,7 @@ pub const MAX_CONTROL_BYTES: usize = 256;
 pub enum Frame<'a> {
     Open,
     Data(&'a [u8]),
-    /// The sender has read this many bytes, so as many more may follow.
+    /// This many more bytes may follow.
     Credit(u32),
     /// A short message that does not wait behind unread data.
     Control(&'a [u8]),

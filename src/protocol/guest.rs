@@ -1,7 +1,8 @@
 //! What the supervisor and the guest say to each other. Both come from one build of clause.
 
+use std::collections::BTreeSet;
 use std::fmt;
-use std::net::{Ipv4Addr, SocketAddrV4};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV4};
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,20 @@ pub const BROKER_PORT: u16 = 18732;
 pub const EDITOR_PORT: u16 = 18739;
 /// Where the names of a secret's hosts lead on an open network.
 pub const SECRETS_ADDRESS: Ipv4Addr = Ipv4Addr::new(127, 0, 0, 54);
+/// The container's own addresses on the network that the guest gives it. RFC 7335 keeps the first
+/// for such a use, and the second is private, so that programs prefer IPv4.
+pub const OWN_V4: Ipv4Addr = Ipv4Addr::new(192, 0, 0, 2);
+pub const OWN_V6: Ipv6Addr = Ipv6Addr::new(0xfdc1, 0xa05e, 0x7c3b, 0, 0, 0, 0, 2);
+/// The one neighbour on that network, which also answers look-ups.
+pub const PEER_V4: Ipv4Addr = Ipv4Addr::new(192, 0, 0, 1);
+pub const PEER_V6: Ipv6Addr = Ipv6Addr::new(0xfdc1, 0xa05e, 0x7c3b, 0, 0, 0, 0, 1);
+pub const RESOLVER: SocketAddr = SocketAddr::new(IpAddr::V4(PEER_V4), 53);
+
+/// Whether a connection to this address stays in the container.
+pub fn is_own_address(address: IpAddr) -> bool {
+    address.is_loopback() || address.is_unspecified() || address == OWN_V4 || address == OWN_V6
+}
+
 pub const BROWSER_SOCKET: &str = "/run/clause-browser.sock";
 pub const CLIPBOARD_SOCKET: &str = "/run/clause-clipboard.sock";
 pub const SIGN_SOCKET: &str = "/run/clause-sign.sock";
@@ -92,6 +107,8 @@ impl Role {
 pub struct Boot {
     pub account: Account,
     pub user: Option<ImageUser>,
+    /// The guest has the capabilities to make a network, and must drop them.
+    pub makes_network: bool,
     /// The container ends if no session has claimed it by then.
     pub standby_seconds: Option<u64>,
     pub mounts: Vec<MountCheck>,
@@ -144,7 +161,7 @@ pub struct MountCheck {
 /// The first message of a stream that the supervisor opens.
 #[derive(Serialize, Deserialize)]
 pub enum GuestRequest {
-    /// Answered by an [`GuestAnswer`].
+    /// Answered by a [`Readiness`], or a [`GuestFailure`].
     Prepare(Preparation),
     Run(Command),
     /// The contents follow, and an [`GuestAnswer`] comes back. Only the session's user can read it.
@@ -155,6 +172,10 @@ pub enum GuestRequest {
     Settle(SetupCleanup),
     /// Joins the stream to a port at the container's loopback.
     Dial(u16),
+    /// Answered by the container's own address for this name, if it has one.
+    FindOwn(String),
+    /// Answered by whether a server inside took the connection, to which the stream is then joined.
+    DialOwn(SocketAddr),
     /// Answered by the list of listening ports, each time that it changes.
     WatchPorts,
     /// Answered by the [`ProcessRecord`]s in this folder, each time that they change.
@@ -173,8 +194,15 @@ pub struct ProcessRecord {
 
 pub type GuestAnswer = Result<(), GuestFailure>;
 
-/// Each port of the host's loopback that a rule allows, and how the rule spells that host.
-pub type HostPorts = std::collections::BTreeMap<u16, String>;
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Readiness {
+    Ready,
+    /// The guest could not make a network, for this reason.
+    ProxyOnly(String),
+}
+
+/// Each port of the host's loopback that a rule allows.
+pub type HostPorts = BTreeSet<u16>;
 
 /// What a session needs in place before its first command.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -188,8 +216,8 @@ pub struct Preparation {
     /// Each file, and the text to add to its end.
     pub appended: Vec<(PathBuf, String)>,
     pub listeners: Vec<(ListenAddress, Channel)>,
-    /// Answer look-ups of names, and start with these ports.
-    pub resolver: Option<HostPorts>,
+    /// Listen at these, and then at those that the host reports.
+    pub host_ports: Option<HostPorts>,
     /// The session's CA, as PEM, for every program to trust.
     pub authority: Option<String>,
     pub worktrees: Option<WorktreePlaces>,
@@ -228,10 +256,16 @@ impl fmt::Display for ListenAddress {
 pub enum Channel {
     Proxy,
     Broker,
-    /// Answered by the ports at which this name is allowed.
-    Lookup(String),
-    /// Answered by the [`HostPorts`] and the container's forwarded ports, each time that they change.
+    /// Answered by whether the host has connected, and then joined to that connection.
+    Tcp(SocketAddr),
+    /// Datagrams go both ways. The host closes it if they are refused.
+    Udp(SocketAddr),
+    /// One datagram with a DNS query follows, and its reply comes back.
+    Lookup,
+    /// Answered by the [`HostPorts`], each time that they change.
     HostPorts,
+    /// One of those.
+    HostPort(u16),
     /// The host service at this place in the plan's list.
     Service(u16),
     /// TLS for a secret's host at this port.

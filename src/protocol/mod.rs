@@ -2,6 +2,7 @@
 //!
 //! The guest is also built on its own, so this module uses nothing else of the crate.
 
+pub mod budget;
 mod frame;
 pub mod guest;
 pub mod home;
@@ -16,7 +17,8 @@ pub mod tests;
 use std::io;
 use std::time::Duration;
 
-pub use link::stream::{Stream, join};
+pub use link::join::join;
+pub use link::stream::Stream;
 pub use link::{Incoming, Link, Side};
 
 /// Waits out a failure such as too many open files, which must not end a listener.

@@ -86,3 +86,15 @@ pub async fn receive<T: DeserializeOwned>(
         None => Err(io::ErrorKind::UnexpectedEof.into()),
     }
 }
+
+/// A datagram travels as two bytes of length and then itself, as DNS does over TCP.
+pub async fn send_datagram(to: &mut (impl AsyncWrite + Unpin), bytes: &[u8]) -> io::Result<()> {
+    let length = u16::try_from(bytes.len()).map_err(invalid)?;
+    to.write_all(&[&length.to_be_bytes(), bytes].concat()).await
+}
+
+pub async fn receive_datagram(from: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; from.read_u16().await?.into()];
+    from.read_exact(&mut bytes).await?;
+    Ok(bytes)
+}

@@ -35,6 +35,8 @@ pub struct ImageContents {
     pub user: Option<User>,
     /// As that user's shell sets it.
     pub shell_path: Option<String>,
+    /// The hosts that its system's package manager downloads from.
+    pub package_sources: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,7 +9,8 @@ use proptest::test_runner::RngSeed;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use super::frame::{Frame, MAX_DATA_BYTES};
-use super::link::{MAX_ACCEPTED, MAX_QUEUED, WINDOW};
+use super::link::window::{FIRST_WINDOW as WINDOW, LARGEST_WINDOW, POOL};
+use super::link::{MAX_ACCEPTED, MAX_QUEUED};
 use super::packet::{Packet, UNTRUSTED_LIMIT};
 use super::process::ProcessEvent;
 use super::{Incoming, Link, Side, Stream};
@@ -64,7 +65,7 @@ proptest! {
     #[test]
     fn every_stream_arrives_whole_beside_one_that_is_never_read(
         capacity in 64..100_000usize,
-        streams in vec((any::<bool>(), 0..3 * WINDOW, 100..100_000usize), 1..5),
+        streams in vec((any::<bool>(), 0..2 * LARGEST_WINDOW, 100..100_000usize), 1..5),
     ) {
         finish(async {
             let mut ends = linked(capacity);
@@ -135,8 +136,8 @@ fn a_side_that_breaks_a_limit_loses_the_link() {
     let full = (2, Frame::Data(&[0; MAX_DATA_BYTES]));
     let flood = (1..=MAX_QUEUED as u32 / 4).map(|number| (2 * number, Frame::Open));
     for (wire, reason) in [
-        (wire([(2, Frame::Open), full, full, full, full]), "more data than a stream has room for"),
-        (wire([(1, Frame::Credit(1))]), "credit for data that was not sent"),
+        (wire([(2, Frame::Open), full]), "more data than a stream has room for"),
+        (wire([(1, Frame::Credit(LARGEST_WINDOW as u32))]), "more credit than a stream may have"),
         (wire([(3, Frame::Open)]), "a stream's number is out of order"),
         (wire([(2, Frame::Open), (2, Frame::Open)]), "a stream's number is out of order"),
         (wire([(1, Frame::Data(&[0; MAX_DATA_BYTES + 1]))]), "a frame of kind 2 and 65537 bytes"),
@@ -155,5 +156,22 @@ fn a_control_message_passes_data_that_is_not_being_read() {
         near.write_all(&[0; WINDOW]).await.unwrap();
         near.send_control(&7);
         assert_eq!(far.next_control().await, Some(7));
+    });
+}
+
+#[test]
+fn windows_grow_only_as_far_as_the_pool_and_give_it_back() {
+    finish(async {
+        let [(caller, _), (answerer, mut incoming)] = linked(1 << 16);
+        let (bytes, mut read, mut kept) =
+            (vec![0; 2 * LARGEST_WINDOW], vec![0; 2 * LARGEST_WINDOW], Vec::new());
+        for _ in 0..2 * POOL / LARGEST_WINDOW {
+            let (mut from, mut to) = (caller.open(), incoming.recv().await.unwrap());
+            tokio::try_join!(from.write_all(&bytes), to.read_exact(&mut read)).unwrap();
+            kept.push((from, to));
+        }
+        assert!((POOL / 2..=POOL + LARGEST_WINDOW).contains(&answerer.state().lent));
+        kept.clear();
+        assert_eq!(answerer.state().lent, 0);
     });
 }

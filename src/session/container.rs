@@ -27,7 +27,7 @@ use crate::home::Setup;
 use crate::observer::Observer;
 use crate::plan::{ContainerPlan, EngineSurvey, Plan};
 use crate::prepare::{lasting_home, staging};
-use crate::protocol::guest::Preparation;
+use crate::protocol::guest::{Preparation, Readiness};
 use crate::storage::registry::{Registration, Registry, SessionRecord};
 
 /// The guest gives the other processes two seconds.
@@ -37,6 +37,7 @@ pub struct Container {
     pub name: String,
     pub guest: Guest,
     pub clients: Clients,
+    pub readiness: Readiness,
     /// `clause stop` waits for it. A server's session has none: the server keeps its folder.
     pub holds_folder: Option<TaskTrackerToken>,
     engine: Engine,
@@ -168,11 +169,13 @@ impl Opening {
                 }
             }
         });
-        let guest = ready.await.map_err(|_| Error::new("the session was cancelled"))??;
+        let (guest, readiness) =
+            ready.await.map_err(|_| Error::new("the session was cancelled"))??;
         Ok(Container {
             name,
             guest,
             clients,
+            readiness,
             engine,
             hold,
             task,
@@ -187,7 +190,7 @@ impl Opening {
         &self,
         attached: Attached,
         registration: &Registration,
-        report: oneshot::Sender<Result<Guest>>,
+        report: oneshot::Sender<Result<(Guest, Readiness)>>,
         released: oneshot::Receiver<()>,
     ) -> bool {
         let (guest, incoming, pump) = Guest::connect(attached, self.defaults.clone());
@@ -195,7 +198,7 @@ impl Opening {
         let serve = async {
             let prepared = timed("prepare the guest", guest.prepare(&self.preparation)).await;
             let usable = prepared.is_ok();
-            report.send(prepared.map(|()| guest.clone())).ok();
+            report.send(prepared.map(|readiness| (guest.clone(), readiness))).ok();
             if usable {
                 self.gateway.serve_guest(guest.link.clone(), incoming).await;
             }

@@ -6,8 +6,10 @@ use std::sync::Arc;
 use crate::claude::Credential;
 use crate::claude::provider::ApiEndpoint;
 use crate::claude_names::CUSTOM_HEADERS;
+use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::files::NamedPath;
+use crate::gateway::proxy::surveyor::PackageSources;
 use crate::gateway::secrets::{ServedSecret, ServedSecrets};
 use crate::gateway::{
     Api, Broker, BrokerKey, ExtraHeaders, Gateway, GatewaySpec, Policy, Proxy, Reload, Renewable,
@@ -18,22 +20,29 @@ use crate::home::settings::NetworkMode;
 use crate::home::settings::secrets::Secret;
 use crate::home::{Setup, domains};
 use crate::host::Host;
-use crate::plan::{self, BrokerPlan, GatewayPlan, Plan, ProxyPlan, SecretsPlan, Turns};
+use crate::image::ImageTools;
+use crate::observer::Quiet;
+use crate::plan::{
+    self, BrokerPlan, EngineSurvey, GatewayPlan, Plan, ProxyPlan, SecretsPlan, Turns,
+};
 use crate::protocol::guest::{Preparation, SECRETS_ADDRESS};
 
-/// `placeholder` is what the broker's clients must present, and `writable` what the session mounts to write.
+/// `placeholder` is what the broker's clients must present. `net gateway` has no `session`.
 pub async fn open_gateway(
     plan: &GatewayPlan,
     setup: &Setup,
     credential: &Credential,
     placeholder: &str,
-    writable: Vec<PathBuf>,
+    session: Option<&Plan>,
     notify: impl Fn(String) + Send + Sync + 'static,
 ) -> Result<Gateway> {
+    let writable = session.map(Plan::writable).unwrap_or_default();
+    let package_sources = session.and_then(|session| package_sources(session, setup));
     let host = &setup.host;
     let broker = plan.broker.as_ref().map(|plan| broker(plan, host, credential, placeholder));
+    let proxy = plan.proxy.as_ref().map(|plan| proxy(plan, setup)).transpose()?;
     let spec = GatewaySpec {
-        proxy: plan.proxy.as_ref().map(|plan| proxy(plan, setup)).transpose()?,
+        proxy: proxy.map(|proxy| Proxy { package_sources, ..proxy }),
         broker: broker.transpose()?,
         secrets: plan.secrets.as_ref().map(|plan| secrets(plan, setup, &writable)).transpose()?,
         services: plan.services.clone(),
@@ -92,7 +101,21 @@ fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {
         project: plan.project.clone(),
         allow_command: plan.allow_command.clone(),
         reload: plan.follows_settings.then(|| Reload { files, load: Arc::new(load) }),
+        package_sources: None,
     })
+}
+
+/// They are those of the profile's own image, whatever image the session has.
+fn package_sources(plan: &Plan, setup: &Setup) -> Option<PackageSources> {
+    let EngineSurvey { endpoint, facts, .. } = plan.container()?.engine.clone();
+    let inputs = Arc::new((setup.clone(), Engine::known(&setup.host, endpoint?, facts)));
+    Some(Arc::new(move || {
+        let inputs = inputs.clone();
+        Box::pin(async move {
+            let (setup, engine) = &*inputs;
+            ImageTools { setup, engine, observer: &Quiet }.package_sources().await
+        })
+    }))
 }
 
 fn current_policy(plan: &ProxyPlan, setup: &Setup) -> Result<Policy> {
@@ -101,10 +124,12 @@ fn current_policy(plan: &ProxyPlan, setup: &Setup) -> Result<Policy> {
         let hosts = domains::read(&setup.host, &NamedPath::new(file))?;
         setup.overrides.flag("network.allow", Some(hosts));
     }
-    let mut policy = plan::policy(&setup.reload()?);
+    let setup = setup.reload()?;
+    let mut policy = plan::policy(&setup);
     policy.allow.extend(plan.endpoint.clone());
-    // A container without a network cannot be given the engine's.
-    if policy.mode == NetworkMode::Open {
+    // A container without a network cannot be given the engine's. And a file that is empty for a
+    // moment, as while an editor saves it, must not turn an allowlist into the default.
+    if policy.mode == NetworkMode::Open || !setup.layers.is_written("network.mode") {
         policy.mode = plan.policy.mode;
     }
     Ok(policy)

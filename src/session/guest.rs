@@ -14,7 +14,9 @@ use tokio_util::sync::CancellationToken;
 use super::{CommandDefaults, Process};
 use crate::engine::Attached;
 use crate::error::{Error, Result};
-use crate::protocol::guest::{GuestAnswer, GuestFailure, GuestRequest, Preparation, SetupCleanup};
+use crate::protocol::guest::{
+    GuestAnswer, GuestFailure, GuestRequest, Preparation, Readiness, SetupCleanup,
+};
 use crate::protocol::packet::{self, Output, UNTRUSTED_LIMIT};
 use crate::protocol::process::Command;
 use crate::protocol::{Incoming, Link, Side, Stream};
@@ -76,9 +78,9 @@ impl Guest {
         (Self { link, defaults, last_words, stopping: CancellationToken::new() }, incoming, pump)
     }
 
-    pub async fn prepare(&self, preparation: &Preparation) -> Result<()> {
-        let answer =
-            self.ask::<GuestAnswer>(&GuestRequest::Prepare(preparation.clone()), b"").await;
+    pub async fn prepare(&self, preparation: &Preparation) -> Result<Readiness> {
+        let request = GuestRequest::Prepare(preparation.clone());
+        let answer = self.ask::<Result<Readiness, GuestFailure>>(&request, b"").await;
         answer
             .map_err(|_| {
                 Error::new(format!("the container ended as it started{}", self.said())).suggest(

@@ -173,8 +173,7 @@ impl Session {
         if let Some(secrets) = self.gateway.secrets() {
             self.recorder.secrets_used = secrets.used();
         }
-        let receipt =
-            timed("make the receipt", self.recorder.finish(self.gateway.blocked_hosts())).await;
+        let receipt = timed("make the receipt", self.recorder.finish(self.gateway.blocked())).await;
         observer.done();
         drop(self.project);
         if has_profile {

@@ -14,12 +14,14 @@ use crate::claude::state::FirstRunAnswers;
 use crate::diagnostics::timed;
 use crate::engine::EngineKind;
 use crate::error::{Error, Kind, OrLog, Result};
+use crate::gateway::Blocked;
 use crate::home::Setup;
 use crate::observer::{Observer, wait_for_both};
 use crate::plan::{ClaudeState, ContainerPlan, PLACEHOLDER, Plan, Purpose, Runtime};
 use crate::prepare::host_settings::follow_host_settings;
 use crate::prepare::project::ProjectInUse;
 use crate::prepare::{Prepared, Provisioned, profile};
+use crate::protocol::guest::Readiness;
 use crate::protocol::process::Command;
 use crate::storage::sweep;
 use crate::{files, text};
@@ -57,7 +59,7 @@ impl Session {
         let notifier = observer.clone();
         let notify = move |line: String| notifier.notice(&line);
         let gateway =
-            open_gateway(&plan.gateway, &setup, &credential, &placeholder, plan.writable(), notify)
+            open_gateway(&plan.gateway, &setup, &credential, &placeholder, Some(&plan), notify)
                 .await?;
         if let Credential::Provider(provider) = &credential {
             observer.progress(&format!("Waiting for {}", provider.name()));
@@ -100,6 +102,9 @@ impl Session {
                 let (container, recorder) =
                     wait_for_both(&*observer, (starting, container), (RECORDING, recording)).await;
                 sweep::in_background(&setup.home);
+                if let Ok(Container { readiness: Readiness::ProxyOnly(cause), .. }) = &container {
+                    observer.notice(&proxy_only(cause));
+                }
                 (container.map(|container| Runner::Container(container.into())), recorder)
             }
         };
@@ -112,7 +117,9 @@ impl Session {
         observer.done();
         let (runner, recorder) = match (runner, recorder?) {
             (Ok(runner), recorder) => (runner, recorder),
-            (Err(error), recorder) => return recorder.finish(Vec::new()).await.and(Err(error)),
+            (Err(error), recorder) => {
+                return recorder.finish(Blocked::default()).await.and(Err(error));
+            }
         };
         let session = Self {
             plan,
@@ -149,6 +156,14 @@ impl Session {
         }
         Ok(())
     }
+}
+
+fn proxy_only(cause: &str) -> String {
+    format!(
+        "Warning: this engine lets clause catch no packets ({}). Only ssh and programs that follow \
+         HTTPS_PROXY, such as Claude, git, npm and pip, reach the network. The rules still hold.",
+        text::printable(&console::truncate_str(cause, 200, "..."))
+    )
 }
 
 /// Only a Claude that is signed in and has a terminal would ask these.

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use crate::checkpoint::{Presence, Receipt, ReceiptExtras, Recording, ScanProgress};
 use crate::error::{Context, Result};
 use crate::files::inode;
+use crate::gateway::Blocked;
 use crate::home::{Home, Profile, Setup};
 use crate::observer::Observer;
 use crate::plan::{ClaudeState, Plan};
@@ -107,14 +108,19 @@ impl Recorder {
             .map_err(|error| error.hint("--no-checkpoint goes on without one"))
     }
 
-    pub async fn finish(self, blocked_hosts: Vec<String>) -> Result<KeptReceipt> {
-        crate::files::off_thread(move || Ok(self.make_receipt(blocked_hosts))).await
+    pub async fn finish(self, blocked: Blocked) -> Result<KeptReceipt> {
+        crate::files::off_thread(move || Ok(self.make_receipt(blocked))).await
     }
 
-    fn make_receipt(self, blocked_hosts: Vec<String>) -> KeptReceipt {
+    fn make_receipt(self, blocked: Blocked) -> KeptReceipt {
         let Self { home, workspace, profile, note, secrets_used, recording, _presence } = self;
         let root = recording.as_ref().map(Recording::root).or(workspace.clone());
-        let mut extras = ReceiptExtras { blocked_hosts, secrets_used, ..ReceiptExtras::default() };
+        let mut extras = ReceiptExtras {
+            blocked_hosts: blocked.hosts,
+            rules_to_allow: blocked.remedies,
+            secrets_used,
+            ..ReceiptExtras::default()
+        };
         if let Some(profile) = profile {
             extras.sudo_packages = checkpoints::installed_packages(&profile, note.sudo_offset);
             extras.profile = Some(profile.name.to_string());

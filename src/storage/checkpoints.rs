@@ -51,6 +51,8 @@ impl SessionNote {
             entries.iter().map(|entry| entry.rule().to_string()).collect();
         Some(ReceiptExtras {
             blocked_hosts: blocked.into_iter().collect(),
+            // The log does not say why each was refused.
+            rules_to_allow: Vec::new(),
             secrets_used: home.project(root).secrets_used_since(self.started),
             replaced_folders: self.replaced_folders(root),
             sudo_packages: installed_packages(&profile, self.sudo_offset),

@@ -53,11 +53,11 @@ if wanted gateway::editors && [ ! -e "$rig/sdks/installed" ]; then
     touch "$rig/sdks/installed"
 fi
 
-if wanted session::real_projects; then "$tests/rig/projects.sh"; fi
+if wanted session::real_projects || wanted gateway::network; then "$tests/rig/projects.sh"; fi
 
 # Java, this machine's cargo, and the glab of the image's Debian.
 clients=$rig/secret-clients
-if wanted gateway::secrets && [ ! -e "$clients/installed" ]; then
+if { wanted gateway::secrets || wanted gateway::network; } && [ ! -e "$clients/installed" ]; then
     rm -rf "$clients"
     install -d -m 755 "$clients/bin"
     command -v javac >/dev/null || apt-get install -y -qq --no-remove default-jdk-headless >/dev/null
@@ -70,4 +70,12 @@ if wanted gateway::secrets && [ ! -e "$clients/installed" ]; then
     mv "$clients/debian/usr/bin/glab" "$clients/bin"
     rm -rf "$clients/debian"
     touch "$clients/installed"
+fi
+
+# Servers and clients of the image's own Debian, so that the clients run in it from a mount.
+if wanted gateway::network && [ ! -e "$rig/network-programs/installed" ]; then
+    rm -rf "$rig/network-programs"
+    mmdebstrap --quiet --variant=essential --dpkgopt=force-unsafe-io \
+        --include=postgresql,chromium,python3-grpcio,git,openssh-server trixie "$rig/network-programs"
+    touch "$rig/network-programs/installed"
 fi

@@ -41,6 +41,7 @@ pub struct GatewayArgs {
 
 pub async fn run(args: GatewayArgs, mut setup: Setup) -> Result<()> {
     let mut signals = Signals::listen()?;
+    setup.overrides.default_to("network.mode", NetworkMode::Allowlist.name());
     setup.overrides.flag("network.allow", Some(args.allow));
     let file = domains::file(args.allowed_domains.as_ref()).map(|file| file.unchecked().into());
     setup.home.create()?;
@@ -65,8 +66,7 @@ pub async fn run(args: GatewayArgs, mut setup: Setup) -> Result<()> {
         None => "The proxy is listening. There is no API key here, so there is no broker.",
     };
     let placeholder = setup.host.var(CLIENT_KEY).map_or(USUAL_CLIENT_KEY, str::trim);
-    let gateway =
-        open_gateway(&plan, &setup, &credential, placeholder, Vec::new(), ui::note).await?;
+    let gateway = open_gateway(&plan, &setup, &credential, placeholder, None, ui::note).await?;
     let listener = listen(SocketAddr::new(args.bind, args.port)).await?;
     ui::say(format_args!("http://{}", listener.local_addr()?));
     ui::note(serves);

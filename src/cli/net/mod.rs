@@ -13,7 +13,7 @@ use super::inspect::config::FileChoice;
 use super::{question, ui};
 use crate::error::{Error, Result};
 use crate::gateway::Policy;
-use crate::gateway::proxy::log;
+use crate::gateway::proxy::{log, surveyor};
 use crate::home::Setup;
 use crate::home::settings::{HostName, HostPattern, NetworkMode, Rule, Rules, change_file, keys};
 use crate::host::Host;
@@ -93,13 +93,15 @@ fn show_log(setup: &Setup, json: bool) -> Result<()> {
         return ui::say_json(&entries);
     }
     if entries.is_empty() {
-        ui::note(
-            "Nothing yet. Hosts are logged under `--network audit` and `--network allowlist`.",
-        );
+        ui::note("Nothing yet. Hosts are logged in every network mode but `open`.");
         return Ok(());
     }
     let row = |entry: &log::LogEntry| {
-        let verdict = if entry.allowed { "allowed" } else { "blocked" };
+        let verdict = match (entry.allowed, entry.lookup) {
+            (true, false) => "allowed",
+            (true, true) => "looked up",
+            (false, _) => "blocked",
+        };
         let project = ui::short_path(&setup.host, entry.project.as_ref());
         vec![ui::local_time(entry.time), verdict.into(), text::printable(&entry.rule()), project]
     };
@@ -176,7 +178,9 @@ fn check(setup: &Setup, typed: &str, json: bool) -> Result<u8> {
             .hint("write example.com or example.com:8443"));
     };
     let (port, mode) = (port.unwrap_or(HTTPS), setup.settings.network.mode);
-    let policy = if mode == NetworkMode::Open { as_allowlist(setup) } else { with_secrets(setup) };
+    let mut policy =
+        if mode == NetworkMode::Open { as_allowlist(setup) } else { with_secrets(setup) };
+    policy.surroundings.own = surveyor::own_addresses()?;
     let verdict = policy.judge(&host, port);
     let allowed = verdict.allowed();
     if json {

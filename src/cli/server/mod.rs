@@ -161,7 +161,7 @@ async fn serve(args: ServerArgs, host: Host) -> Result<()> {
     let boundary = if config.no_container {
         "no container".into()
     } else {
-        format!("network {}", config.setup.settings.network.mode.name())
+        config.setup.settings.network.mode.describe()
     };
     ui::note(format_args!("clause: {} · {} · {boundary}", record.profile, credential.describe()));
     if credential.is_subscription() {

@@ -9,13 +9,16 @@ use http_body_util::{BodyExt, Either, Full};
 use hyper::body::Incoming;
 use hyper::ext::ReasonPhrase;
 use hyper::header::{self, HeaderMap, HeaderValue};
+use hyper::upgrade::{Parts, Upgraded};
 use hyper::{StatusCode, Uri};
-use tokio::io::{AsyncRead, AsyncWrite, copy_bidirectional_with_sizes};
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, copy_bidirectional_with_sizes};
 use tokio::net::{TcpListener, UnixListener};
 
 pub use self::decoded::{DecodedBody, accept_readable_only};
 use crate::error::Error;
 use crate::home::settings::HostName;
+use crate::protocol::{self, Stream};
 use crate::text;
 
 const COPY_BYTES: usize = 64 << 10;
@@ -76,6 +79,20 @@ impl Listener {
 pub async fn join(mut left: impl Io, mut right: impl Io) {
     // Either side may hang up at any time, and the other learns of it when both are dropped.
     copy_bidirectional_with_sizes(&mut left, &mut right, COPY_BYTES, COPY_BYTES).await.ok();
+}
+
+/// Joins a tunnel's two ends. A guest's goes without buffers, since it can have thousands.
+pub async fn join_upgraded(client: Upgraded, mut server: impl Io) {
+    match client.downcast::<TokioIo<Stream>>() {
+        Ok(Parts { io, read_buf, .. }) => {
+            let early = server.write_all(&read_buf).await;
+            drop(read_buf);
+            if early.is_ok() {
+                protocol::join(io.into_inner(), server).await;
+            }
+        }
+        Err(client) => join(TokioIo::new(client), server).await,
+    }
 }
 
 /// Where a URI leads.

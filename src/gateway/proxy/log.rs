@@ -33,6 +33,9 @@ pub struct LogEntry {
     pub port: u16,
     pub allowed: bool,
     pub project: String,
+    /// The name was looked up. A look-up has no port, so the entry has that of HTTPS.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub lookup: bool,
 }
 
 impl LogEntry {
@@ -46,7 +49,8 @@ impl LogEntry {
     }
 }
 
-/// The latest entry for each host, port, outcome and project, oldest first.
+/// The latest entry for each host, port, outcome and project, oldest first. An allowed look-up is
+/// listed only if no connection to its host is.
 ///
 /// A missing file is empty, and a damaged line is passed over.
 pub fn read(path: &Path) -> Result<Vec<LogEntry>> {
@@ -55,18 +59,26 @@ pub fn read(path: &Path) -> Result<Vec<LogEntry>> {
     let mut entries: Vec<_> = (text.lines().rev())
         .filter_map(|line| serde_json::from_str::<LogEntry>(line).ok())
         .filter(|entry| HostName::parse(&entry.host).is_some())
-        .filter(|LogEntry { host, port, allowed, project, .. }| {
-            seen.insert((host.clone(), *port, *allowed, project.clone()))
+        .filter(|LogEntry { host, port, allowed, project, lookup, .. }| {
+            seen.insert((host.clone(), *port, *allowed, project.clone(), *allowed && *lookup))
         })
         .collect();
+    let connections = entries.iter().filter(|entry| !entry.lookup);
+    let dialled: HashSet<_> = connections.map(|it| (it.host.clone(), it.project.clone())).collect();
+    entries.retain(|LogEntry { host, project, allowed, lookup, .. }| {
+        !(*lookup && *allowed && dialled.contains(&(host.clone(), project.clone())))
+    });
     entries.reverse();
     Ok(entries)
 }
 
+/// A host, its port unless it was only looked up, and whether it was allowed.
+type LogKey = (HostName, Option<u16>, bool);
+
 /// Writes on a thread of its own: another process may hold the file's lock for any time.
 pub struct NetLogWriter {
     project: String,
-    written: Mutex<HashMap<(HostName, u16, bool), Instant>>,
+    written: Mutex<HashMap<LogKey, Instant>>,
     /// Each sender is dropped once its entry has been dealt with.
     queue: mpsc::SyncSender<(LogEntry, oneshot::Sender<()>)>,
     notices: Notices,
@@ -93,11 +105,11 @@ impl NetLogWriter {
         Ok(writer)
     }
 
-    /// Queues an entry at once. The future waits a moment for it, and may be dropped.
+    /// Queues an entry at once; a look-up has no `port`. The future waits a moment for it, and may be dropped.
     pub fn record(
         &self,
         host: &HostName,
-        port: u16,
+        port: Option<u16>,
         allowed: bool,
     ) -> impl Future<Output = ()> + use<> {
         let (done, wait) = oneshot::channel();
@@ -109,7 +121,8 @@ impl NetLogWriter {
             }
             written.insert(key, Instant::now());
             let (time, project) = (Timestamp::now(), self.project.clone());
-            let entry = LogEntry { time, host: host.to_string(), port, allowed, project };
+            let (lookup, port) = (port.is_none(), port.unwrap_or(443));
+            let entry = LogEntry { time, host: host.to_string(), port, allowed, project, lookup };
             if self.queue.try_send((entry, done)).is_err() {
                 self.notices.once("the network log is incomplete: writing it has stalled".into());
             }

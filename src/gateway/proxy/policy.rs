@@ -1,14 +1,13 @@
 //! Judges hosts and addresses by the rules, with no I/O.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::net::IpAddr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::gateway::address::{self, Class};
+use crate::gateway::address::{self, Class, Surroundings};
 use crate::home::settings::{HostName, HostPattern, NetworkMode, Rule};
-use crate::protocol::guest::HostPorts;
 
 /// What an `allow` rule with no port covers. A `deny` rule with none covers all.
 const USUAL_PORTS: [u16; 3] = [22, 80, 443];
@@ -18,6 +17,9 @@ pub struct Policy {
     pub mode: NetworkMode,
     pub allow: Vec<Rule>,
     pub deny: Vec<Rule>,
+    /// It is filled in for each connection.
+    #[serde(skip)]
+    pub surroundings: Surroundings,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -30,11 +32,16 @@ pub enum Verdict {
     /// Only a rule that names `needs` exactly reaches this address.
     NotPublic {
         address: IpAddr,
+        class: Class,
         needs: HostName,
     },
 }
 
 impl Policy {
+    pub fn new(mode: NetworkMode, allow: Vec<Rule>, deny: Vec<Rule>) -> Self {
+        Self { mode, allow, deny, surroundings: Surroundings::default() }
+    }
+
     /// Judges a host before it is resolved.
     pub fn judge(&self, host: &HostName, port: u16) -> Verdict {
         if self.mode == NetworkMode::Open {
@@ -46,9 +53,11 @@ impl Policy {
         if let Some(rule) = self.naming(host, port) {
             return Verdict::Allowed(rule.clone());
         }
-        let mut spelt_out = address::spelt_out(host).iter();
-        if let Some(&address) = spelt_out.find(|address| Class::of(**address) != Class::Public) {
-            return Verdict::NotPublic { address, needs: host.clone() };
+        for &address in address::spelt_out(host) {
+            let class = self.surroundings.class_of(address);
+            if class != Class::Public {
+                return Verdict::NotPublic { address, class, needs: host.clone() };
+            }
         }
         match self.allowing(host, port).next() {
             Some(rule) => Verdict::Allowed(rule.clone()),
@@ -71,13 +80,12 @@ impl Policy {
         if address::spelt_out(host).contains(&address) || self.naming(&literal, port).is_some() {
             return verdict;
         }
-        match Class::of(address) {
+        match self.surroundings.class_of(address) {
             Class::Public => verdict,
             Class::Private if self.naming(host, port).is_some() => verdict,
-            Class::Private => Verdict::NotPublic { address, needs: host.clone() },
-            Class::Loopback | Class::LinkLocal | Class::Reserved => {
-                Verdict::NotPublic { address, needs: literal }
-            }
+            Class::Private if self.surroundings.fronts_internet(address, port) => verdict,
+            class @ Class::Private => Verdict::NotPublic { address, class, needs: host.clone() },
+            class => Verdict::NotPublic { address, class, needs: literal },
         }
     }
 
@@ -89,22 +97,30 @@ impl Policy {
         }
     }
 
-    /// The usual ports and those that a rule names, as far as this host is allowed at them.
-    pub fn ports_of(&self, host: &HostName) -> BTreeSet<u16> {
+    /// Whether this host is allowed at any port.
+    pub fn allows_name(&self, host: &HostName) -> bool {
+        if self.mode == NetworkMode::Audit {
+            return !self.denies_name(host);
+        }
         let named = self.allow.iter().filter(|rule| covers(&rule.host, host));
-        let ports = named.filter_map(|rule| rule.port).chain(USUAL_PORTS);
-        ports.filter(|port| self.judge(host, *port).allowed()).collect()
+        let mut ports = named.filter_map(|rule| rule.port).chain(USUAL_PORTS);
+        ports.any(|port| self.judge(host, port).allowed())
     }
 
-    /// The allowed ports of the host's loopback. Each needs a listener inside, since a program
+    /// Whether this host is denied at every port.
+    pub fn denies_name(&self, host: &HostName) -> bool {
+        self.deny.iter().any(|rule| rule.port.is_none() && covers(&rule.host, host))
+    }
+
+    /// The allowed ports of the host's loopback, with how each rule spells it. Each needs a listener inside, since a program
     /// sends nothing for `localhost` to a proxy.
-    pub fn host_ports(&self) -> HostPorts {
+    pub fn host_ports(&self) -> BTreeMap<u16, HostName> {
         let port_of = |rule: &Rule| {
             let (HostPattern::Exact(host), Some(port)) = (&rule.host, rule.port) else {
                 return None;
             };
             let is_local = address::spelt_out(host).iter().any(|to| address::LOOPBACK.contains(to));
-            (is_local && self.judge(host, port).allowed()).then(|| (port, host.to_string()))
+            (is_local && self.judge(host, port).allowed()).then(|| (port, host.clone()))
         };
         self.allow.iter().filter_map(port_of).collect()
     }
@@ -165,9 +181,7 @@ impl fmt::Display for Verdict {
             Self::Allowed(rule) => write!(formatter, "allowed by the rule {rule}"),
             Self::Denied(rule) => write!(formatter, "denied by the rule {rule}"),
             Self::Unlisted => formatter.write_str("not on the allowlist"),
-            Self::NotPublic { address, .. } => {
-                write!(formatter, "{address} is a {} address", Class::of(*address))
-            }
+            Self::NotPublic { address, class, .. } => write!(formatter, "{address} is {class}"),
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::home::settings::{HostName, HostPattern, NetworkMode, Rule};
 /// How long one connection waits in all, however many questions it raises.
 pub const WAIT_LIMIT: Duration = Duration::from_secs(60);
 pub const MAX_LISTED: usize = 32;
-/// Only half of a session's connections may wait, so that Claude still reaches its API.
+/// Only a part of a session's connections may wait, so that the rest go on.
 const MAX_WAITING: usize = 256;
 
 /// What a connection lacks.
@@ -26,9 +26,9 @@ pub struct MissingRule {
     port: u16,
     /// The host's address, if it is not public. Allowing a name does not allow such an address, so
     /// the user is asked about it too.
-    pub address: Option<IpAddr>,
+    pub address: Option<(IpAddr, Class)>,
     /// The `allow` rule that would meet it.
-    rule: String,
+    pub rule: String,
 }
 
 impl MissingRule {
@@ -37,10 +37,10 @@ impl MissingRule {
     pub fn of(host: &HostName, port: u16, verdict: &Verdict) -> Option<Self> {
         let (address, named) = match verdict {
             Verdict::Unlisted => (None, host),
-            Verdict::NotPublic { address, needs }
-                if matches!(Class::of(*address), Class::Private | Class::Loopback) =>
+            Verdict::NotPublic { address, class, needs }
+                if matches!(class, Class::Private | Class::Host | Class::Loopback) =>
             {
-                (Some(*address), needs)
+                (Some((*address, *class)), needs)
             }
             _ => return None,
         };
@@ -49,6 +49,16 @@ impl MissingRule {
             if address.is_some() { format!("{named}:{port}") } else { rule_for(named, port) };
         Some(Self { host: host.clone(), port, address, rule })
     }
+
+    /// Whether a connection waits for the user's answer in this mode.
+    pub fn is_asked_under(&self, mode: NetworkMode) -> bool {
+        match mode {
+            NetworkMode::Ask => true,
+            // A program that dials loopback most likely means a server inside that is not up yet.
+            NetworkMode::Audit => self.address.is_some_and(|(_, class)| class != Class::Loopback),
+            NetworkMode::Allowlist | NetworkMode::Open => false,
+        }
+    }
 }
 
 /// The rules for one host and port, once the user has granted it these.
@@ -56,7 +66,7 @@ pub fn widened(policy: &Policy, grants: &[MissingRule]) -> Policy {
     let mut policy = policy.clone();
     for MissingRule { host, port, address, .. } in grants {
         policy.mode = NetworkMode::Audit;
-        let Some(address) = address else { continue };
+        let Some((address, _)) = address else { continue };
         let named = match address::spelt_out(host) {
             [] => HostName::Address(*address),
             _ => host.clone(),
@@ -113,9 +123,9 @@ impl Questions {
         let describe = |OpenQuestion { number, need, answer, .. }: &OpenQuestion| AskedHost {
             number: *number,
             target: format!("{}:{}", need.host, need.port),
-            warning: need.address.map(|address| match need.host {
-                HostName::Address(_) => format!("a {} address", Class::of(address)),
-                HostName::Name(_) => format!("{address}, a {} address", Class::of(address)),
+            warning: need.address.map(|(address, class)| match need.host {
+                HostName::Address(_) => class.to_string(),
+                HostName::Name(_) => format!("{address}, {class}"),
             }),
             waiting: !answer.is_closed(),
         };
@@ -149,9 +159,8 @@ impl Questions {
         own.cloned().collect()
     }
 
-    pub fn granted_ports(&self, host: &HostName) -> Vec<u16> {
-        let state = self.state.lock().unwrap();
-        state.granted.iter().filter(|need| need.host == *host).map(|need| need.port).collect()
+    pub fn has_granted(&self, host: &HostName) -> bool {
+        self.state.lock().unwrap().granted.iter().any(|need| need.host == *host)
     }
 
     pub fn is_asking(&self) -> bool {

@@ -140,11 +140,13 @@ impl SecretsServer {
         self.origins.keys().filter(|origin| is_local(origin)).map(|origin| origin.port)
     }
 
-    /// The ports at which this host is a secret's origin, and so needs no `allow` rule.
-    pub(super) fn ports_of(&self, host: &HostName, policy: &Policy) -> Vec<u16> {
-        let own =
-            self.origins.keys().filter(|to| to.host == *host && denial(policy, to, None).is_none());
-        own.map(|origin| origin.port).collect()
+    /// Whether this name is a secret's host, and so needs no `allow` rule.
+    pub(super) fn serves_name(&self, host: &HostName, policy: &Policy) -> bool {
+        self.origins.keys().any(|to| to.host == *host && denial(policy, to, None).is_none())
+    }
+
+    pub(super) fn has_origin(&self, UriTarget { host, port, .. }: &UriTarget) -> bool {
+        self.origins.contains_key(&Origin { host: host.clone(), port: *port })
     }
 
     /// Fetches every value, so that the user hears of a failure before the work begins. A fetch
@@ -260,7 +262,7 @@ impl SecretsServer {
     async fn refusal(&self, origin: &Origin) -> Option<HttpResponse> {
         let verdict = denial(&*self.rules.current().await, origin, None);
         if let Some(log) = &self.log {
-            log.record(&origin.host, origin.port, verdict.is_none()).await;
+            log.record(&origin.host, Some(origin.port), verdict.is_none()).await;
         }
         let verdict = verdict?;
         self.blocked.lock().unwrap().insert(rule_for(&origin.host, origin.port));

@@ -32,11 +32,11 @@ impl ServiceServer for Relay {
         Box::pin(async move {
             match self {
                 Self::Port(port) => match upstream::dial(&LOOPBACK, *port).await {
-                    Ok(socket) => join(stream, socket).await,
+                    Ok(socket) => drop(join(stream, socket).await),
                     Err(cause) => report(&format!("port {port}"), cause),
                 },
                 Self::SshAgent(path) => match UnixStream::connect(path).await {
-                    Ok(socket) => join(stream, socket).await,
+                    Ok(socket) => drop(join(stream, socket).await),
                     Err(cause) => report("the SSH agent", cause),
                 },
             }

@@ -5,7 +5,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 
 use super::rig::*;
-use crate::gateway::{GatewaySpec, HostService, MAX_CONNECTIONS};
+use crate::gateway::{GatewaySpec, HostService};
+use crate::protocol::budget::MAX_CONNECTIONS;
 use crate::protocol::guest::Channel;
 
 async fn open(rig: &Rig, port: u16) -> TcpStream {
@@ -97,26 +98,28 @@ async fn finished_and_reset_connections_give_their_places_back() {
         }
         assert_eq!(status(&rig.tunnel(&format!("h{number}.example:443")).await.0), 403);
     };
-    stream::iter(0..3 * MAX_CONNECTIONS).for_each_concurrent(32, visit).await;
+    stream::iter(0..MAX_CONNECTIONS / 2 + 100).for_each_concurrent(32, visit).await;
     assert!(rig.notices.lock().unwrap().is_empty());
-    assert_eq!(rig.gateway.blocked_hosts().len(), 100);
+    assert_eq!(rig.gateway.blocked().hosts.len(), 100);
 }
 
 #[tokio::test]
-async fn a_flood_is_refused_until_a_place_is_free() {
-    let (gateway, notices) = bind(allowing(&[])).await.unwrap();
+async fn a_guest_that_ignores_its_budget_waits_for_a_place() {
+    let port = server(echo).await;
+    let (gateway, _) =
+        bind(GatewaySpec { services: vec![HostService::Port(port)], ..allowing(&[]) })
+            .await
+            .unwrap();
     let guest = FakeGuest::start(&gateway);
     let mut held = Vec::new();
     for _ in 0..MAX_CONNECTIONS {
         held.push(guest.open(&Channel::Proxy).await);
     }
-    let fetch = async |stream| ask(stream, "GET http://a.example/", &[]).await;
-    for _ in 0..2000 {
-        assert_eq!(fetch(guest.open(&Channel::Proxy).await).await, "");
-    }
-    assert_eq!(*notices.lock().unwrap(), ["refusing connections: the container has 512 open"]);
-    assert_eq!(status(&fetch(held.pop().unwrap()).await), 403);
-    until(async || !fetch(guest.open(&Channel::Proxy).await).await.is_empty()).await;
+    let mut extra = guest.open(&Channel::Service(0)).await;
+    extra.write_all(b"ping\n").await.unwrap();
+    assert!(tokio::time::timeout(Duration::from_millis(300), extra.read_u8()).await.is_err());
+    held.pop();
+    assert_eq!(read_until(&mut extra, "\n").await, "ping\n");
 }
 
 #[tokio::test]

@@ -100,7 +100,7 @@ async fn a_guest_opens_few_ports_and_none_unless_auto_is_set() {
 #[tokio::test]
 async fn the_guest_reports_listeners_as_they_open_and_close() {
     let (ours, mut lists) = crate::protocol::tests::stream_pair().await;
-    tokio::spawn(crate::guest::network::watch_ports(ours, |_| false));
+    tokio::spawn(crate::guest::ports::watch_ports(ours, |_| false));
     let mut next_list_has = async |port: u16| {
         packet::receive::<Vec<u16>>(&mut lists, 1 << 16).await.unwrap().contains(&port)
     };

@@ -31,7 +31,8 @@ fn the_log_is_bounded_and_keeps_the_newest() {
     let path = folder.path().join("network.log");
     for port in 1..=600 {
         let (time, host, project) = (jiff::Timestamp::now(), "a.com".into(), "p".repeat(4000));
-        append(&path, &LogEntry { time, host, port, allowed: true, project }).unwrap();
+        append(&path, &LogEntry { time, host, port, allowed: true, project, lookup: false })
+            .unwrap();
         assert!(path.metadata().unwrap().len() <= MAX_BYTES as u64);
     }
     let ports: Vec<_> = read(&path).unwrap().iter().map(|entry| entry.port).collect();
@@ -62,7 +63,7 @@ async fn a_flood_of_notices_does_not_hide_that_the_log_is_incomplete() {
     let writer = NetLogWriter::open(path.clone(), "", &notices).unwrap();
     (0..MAX_NOTICES).for_each(|number| notices.once(number.to_string()));
     std::fs::remove_file(&path).and(std::fs::create_dir(&path)).unwrap();
-    writer.record(&HostName::parse("a.example").unwrap(), 443, false).await;
+    writer.record(&HostName::parse("a.example").unwrap(), Some(443), false).await;
     drop((writer, notices));
     let warned = |line: &Option<String>| line.as_ref().unwrap().contains("log is incomplete");
     lines.wait_for(warned).await.unwrap();

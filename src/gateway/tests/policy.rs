@@ -3,8 +3,9 @@ use proptest::test_runner::RngSeed;
 
 use super::rig::policy;
 use crate::gateway::Policy;
-use crate::gateway::address::Class;
+use crate::gateway::address::{Class, Surroundings};
 use crate::gateway::proxy::policy::Verdict;
+use crate::gateway::proxy::questions::MissingRule;
 use crate::home::settings::NetworkMode::{Allowlist, Audit, Open};
 use crate::home::settings::{HostName, Rule};
 
@@ -82,6 +83,45 @@ fn what_a_name_may_resolve_to_depends_on_its_rule() {
     assert_eq!(denied.to_string(), "denied by the rule 8.8.8.8");
 }
 
+#[test]
+fn the_hosts_surroundings_decide_what_is_public_and_what_is_asked_about() {
+    let addresses = |text: &str| text.split(' ').map(|word| word.parse().unwrap()).collect();
+    let surroundings = Surroundings {
+        own: addresses("11.0.0.1 10.0.0.9 198.18.0.1 2600:1::1 2600:2::a1b2:c3ff:fe00:1"),
+        fronts: addresses("10.0.0.3 10.0.0.9 127.0.0.1 169.254.169.254"),
+    };
+    let policy = Policy { surroundings, ..policy(Audit, &["exact.com"], &[]) };
+    for (host, address, port, expected) in [
+        ("a.com", "11.0.0.2", 9, "allowed"),
+        ("a.com", "11.0.0.1", 443, "asked"),
+        ("exact.com", "::ffff:11.0.0.1", 443, "asked"),
+        ("11.0.0.1", "11.0.0.1", 443, "asked"),
+        ("a.com", "2600:1::2", 443, "allowed"),
+        ("a.com", "2600:2::2", 443, "asked"),
+        ("a.com", "10.0.0.3", 80, "allowed"),
+        ("a.com", "10.0.0.3", 22, "asked"),
+        ("10.0.0.3", "10.0.0.3", 80, "asked"),
+        ("a.com", "10.0.0.9", 80, "asked"),
+        ("a.com", "198.19.0.7", 443, "allowed"),
+        ("a.com", "198.18.0.1", 443, "asked"),
+        ("198.19.0.7", "198.19.0.7", 443, "asked"),
+        ("a.com", "127.0.0.1", 80, "refused"),
+        ("a.com", "169.254.169.254", 80, "refused"),
+        ("169.254.169.254", "169.254.169.254", 80, "refused"),
+        ("[fd00:ec2::254]", "fd00:ec2::254", 80, "refused"),
+        ("[fe80::1]", "fe80::1", 80, "refused"),
+    ] {
+        let verdict = policy.judge_address(&name(host), port, address.parse().unwrap());
+        let need = MissingRule::of(&name(host), port, &verdict);
+        let outcome = match need {
+            _ if verdict.allowed() => "allowed",
+            Some(need) if need.is_asked_under(Audit) => "asked",
+            _ => "refused",
+        };
+        assert_eq!(outcome, expected, "{host} at {address}:{port}");
+    }
+}
+
 /// From so few letters that rules and hosts often match, or nearly.
 const NAME: &str = r"[ab]{1,2}(\.[ab]{1,2}){0,2}";
 
@@ -128,7 +168,7 @@ proptest! {
         let usual = [22, 80, 443].contains(&port);
         let listed = audit || allow.iter().any(|rule| matches(rule, &host, port, usual));
         let denied = deny.iter().any(|rule| matches(rule, &host, port, true));
-        let policy = Policy { mode: if audit { Audit } else { Allowlist }, allow, deny };
+        let policy = Policy::new(if audit { Audit } else { Allowlist }, allow, deny);
         for spelling in [host.clone(), host.to_uppercase() + "."] {
             prop_assert_eq!(policy.judge(&name(&spelling), port).allowed(), listed && !denied);
         }
@@ -147,7 +187,7 @@ proptest! {
     fn following_the_remedies_lifts_a_refusal(
         allow in rules(), host in NAME, port in ports(), address in addresses(),
     ) {
-        let (mut policy, host) = (Policy { mode: Allowlist, allow, deny: Vec::new() }, name(&host));
+        let (mut policy, host) = (Policy::new(Allowlist, allow, Vec::new()), name(&host));
         // One for the name, and one for its address.
         for _ in 0..2 {
             let remedy = policy.judge_address(&host, port, address).remedy(&host, port);

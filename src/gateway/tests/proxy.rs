@@ -65,11 +65,11 @@ async fn a_refusal_names_the_command_and_is_logged_but_never_looked_up() {
     assert_echoes(&mut rig.tunnel(&format!("127.0.0.1:{port}")).await.1).await;
 
     assert!(lookups.lock().unwrap().is_empty());
-    assert_eq!(rig.gateway.blocked_hosts(), ["secret.example".into(), format!("[::1]:{port}")]);
+    assert_eq!(rig.gateway.blocked().hosts, ["secret.example".into(), format!("[::1]:{port}")]);
     assert_eq!(std::fs::read_to_string(&path).unwrap().lines().count(), 3);
     let logged: Vec<_> =
         log::read(&path).unwrap().iter().map(|it| (it.rule(), it.allowed)).collect();
-    let refused = rig.gateway.blocked_hosts().into_iter().map(|rule| (rule, false));
+    let refused = rig.gateway.blocked().hosts.into_iter().map(|rule| (rule, false));
     assert_eq!(logged, Vec::from_iter(refused.chain([(format!("127.0.0.1:{port}"), true)])));
 }
 

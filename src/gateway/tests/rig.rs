@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr};
 use std::process::Stdio;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -16,7 +16,8 @@ use tokio::task::JoinHandle;
 use crate::error::Result;
 use crate::gateway::http::Io;
 use crate::gateway::{Gateway, GatewaySpec, HostService, Policy, Proxy, Upstream};
-use crate::guest::network;
+use crate::guest::ports;
+use crate::guest::uplink::Uplink;
 use crate::home::settings::{NetworkMode, Rule};
 use crate::host::Host;
 use crate::mock::free_port;
@@ -44,7 +45,7 @@ pub async fn until(mut condition: impl AsyncFnMut() -> bool) {
 
 pub fn policy(mode: NetworkMode, allow: &[&str], deny: &[&str]) -> Policy {
     let rules = |texts: &[&str]| texts.iter().map(|text| Rule::parse(text).unwrap()).collect();
-    Policy { mode, allow: rules(allow), deny: rules(deny) }
+    Policy::new(mode, rules(allow), rules(deny))
 }
 
 pub fn host(variables: &[(&str, &str)]) -> Host {
@@ -72,6 +73,7 @@ pub fn allowing(rules: &[&str]) -> GatewaySpec {
         project: "/project".into(),
         allow_command: "clause net allow -P work".into(),
         reload: None,
+        package_sources: None,
     };
     GatewaySpec { proxy: Some(proxy), upstream: upstream(&[], "").0, ..GatewaySpec::default() }
 }
@@ -113,7 +115,8 @@ impl Rig {
         let (gateway, notices) = bind(spec).await.unwrap();
         let FakeGuest { link, mut incoming, serving } = FakeGuest::start(&gateway);
         let account = Account { uid: rustix::process::geteuid().as_raw(), gid: 0 };
-        let listen = |at, channel| network::listen(at, channel, account, link.clone()).unwrap();
+        let uplink = Uplink::new(link);
+        let listen = |at, channel| ports::listen(at, channel, account, uplink.clone()).unwrap();
         let mut ports = HashMap::new();
         let mut at_port =
             |name: String| ListenAddress::Port(*ports.entry(name).or_insert(free_port()));
@@ -131,7 +134,7 @@ impl Rig {
                 if let Ok(GuestRequest::Dial(port)) =
                     packet::receive(&mut stream, TRUSTED_LIMIT).await
                 {
-                    tokio::spawn(network::dial(port, stream));
+                    tokio::spawn(ports::dial(port, stream));
                 }
             }
         });
@@ -172,6 +175,27 @@ impl FakeGuest {
         let mut stream = self.link.open();
         packet::send(&mut stream, channel).await.unwrap();
         stream
+    }
+
+    /// The name's last IPv4 address.
+    pub async fn look_up(&self, name: &str) -> Option<IpAddr> {
+        let mut query = b"\0\x07\x01\0\0\x01\0\0\0\0\0\0".to_vec();
+        for label in name.split('.') {
+            query.push(label.len() as u8);
+            query.extend(label.bytes());
+        }
+        query.extend([0, 0, 1, 0, 1]);
+        let mut stream = self.open(&Channel::Lookup).await;
+        packet::send_datagram(&mut stream, &query).await.unwrap();
+        let reply = soon(packet::receive_datagram(&mut stream)).await.unwrap();
+        (reply[7] > 0).then(|| IpAddr::from(*reply.last_chunk::<4>().unwrap()))
+    }
+
+    /// `None` if the host refuses.
+    pub async fn connect(&self, address: IpAddr, port: u16) -> Option<Stream> {
+        let mut stream = self.open(&Channel::Tcp((address, port).into())).await;
+        let is_connected: bool = soon(packet::receive(&mut stream, TRUSTED_LIMIT)).await.unwrap();
+        is_connected.then_some(stream)
     }
 
     pub async fn next_request(&mut self) -> (GuestRequest, Stream) {

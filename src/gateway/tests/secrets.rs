@@ -16,13 +16,12 @@ use tokio_rustls::TlsAcceptor;
 use super::rig::*;
 use crate::error::Error;
 use crate::gateway::http::{HttpRequest, HttpResponse, Io, whole};
+use crate::gateway::names::given::is_made_up;
 use crate::gateway::secrets::certificates::Authority;
 use crate::gateway::secrets::{ServedSecret, ServedSecrets, placeholder};
 use crate::gateway::{GatewaySpec, Renewable, Upstream};
 use crate::home::settings::secrets::{GitLimits, SecretScope};
 use crate::home::settings::{HostName, NetworkMode};
-use crate::protocol::guest::Channel;
-use crate::protocol::packet;
 
 const HOST: &str = "code.test";
 
@@ -238,17 +237,14 @@ async fn nothing_is_sent_without_a_value_a_verified_certificate_or_past_a_deny_r
     assert!(status(&reply) == 502 && reply.contains("certificate"), "{reply}");
 
     scene.spec = usual;
-    let look_up = async |rig: &Rig| -> Vec<u16> {
-        let guest = FakeGuest::start(&rig.gateway);
-        packet::receive(&mut guest.open(&Channel::Lookup(HOST.into())).await, 100).await.unwrap()
-    };
-    assert_eq!(look_up(&scene.start().await).await, [scene.port]);
+    let look_up = async |rig: &Rig| FakeGuest::start(&rig.gateway).look_up(HOST).await;
+    assert!(look_up(&scene.start().await).await.is_some_and(is_made_up));
     scene.spec.secrets.as_mut().unwrap().rules.policy = policy(NetworkMode::Open, &[], &["*.test"]);
     scene.spec.proxy.as_mut().unwrap().policy = policy(NetworkMode::Audit, &[], &["*.test"]);
     let (rig, target) = (scene.start().await, format!("{HOST}:{}", scene.port));
     assert!(rig.tunnel(&target).await.0.contains("denied by the rule *.test"));
-    assert_eq!(rig.gateway.blocked_hosts(), [target]);
-    assert!(look_up(&rig).await.is_empty());
+    assert_eq!(rig.gateway.blocked().hosts, [target]);
+    assert!(look_up(&rig).await.is_none());
     assert_eq!(scene.seen(), [""; 0]);
 }
 

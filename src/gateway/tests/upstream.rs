@@ -147,3 +147,28 @@ async fn a_proxy_or_ca_that_cannot_be_used_stops_the_launch() {
     let (upstream, _) = upstream(&[("https_proxy", "proxy.example:3128")], "");
     assert!(bind(GatewaySpec { upstream, ..allowing(&[]) }).await.is_ok());
 }
+
+#[tokio::test]
+async fn a_name_that_only_the_hosts_proxy_knows_is_reached_with_no_proxy_variable() {
+    let (url, heads) = company_proxy(server(echo).await, "").await;
+    let (upstream, _) = upstream(&[("HTTPS_PROXY", &url)], "");
+    let (gateway, _) = bind(GatewaySpec { upstream, ..allowing(&["*.example"]) }).await.unwrap();
+    let guest = FakeGuest::start(&gateway);
+    let [first, second] = [guest.look_up("a.example").await, guest.look_up("b.example").await];
+    assert!(first != second && guest.look_up("a.example").await == first);
+    assert_echoes(&mut guest.connect(second.unwrap(), 443).await.unwrap()).await;
+    assert!(guest.connect(first.unwrap(), 444).await.is_none());
+    assert!(guest.connect([240, 0, 0, 99].into(), 443).await.is_none());
+    let [head] = &heads.lock().unwrap()[..] else { panic!("{heads:?}") };
+    assert!(head.starts_with("CONNECT b.example:443 "), "{head}");
+}
+
+#[tokio::test]
+async fn a_port_that_the_hosts_proxy_refuses_is_dialled_directly() {
+    let (company, port) = (Mock::start(|_| Reply::error(403)), server(echo).await);
+    let (upstream, _) = upstream(&[("https_proxy", &company.url())], "");
+    let (name, address) = (format!("git.test:{port}"), format!("127.0.0.1:{port}"));
+    let rig = Rig::start(GatewaySpec { upstream, ..allowing(&[&name, &address]) }).await;
+    assert_echoes(&mut rig.tunnel(&name).await.1).await;
+    assert_eq!(company.connections(), 1);
+}

@@ -29,6 +29,17 @@ impl NetworkMode {
             Self::Ask => "ask",
         }
     }
+
+    /// For the launch line.
+    pub fn describe(self) -> String {
+        let meaning = match self {
+            Self::Open => "your own network too",
+            Self::Audit => "public hosts only",
+            Self::Allowlist => "allowed hosts only",
+            Self::Ask => "asks about each host",
+        };
+        format!("network {} ({meaning})", self.name())
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]

@@ -80,9 +80,10 @@ table! {
 
 table! {
     pub struct NetworkSettings in "network." {
-        /// `open`, `audit`, `allowlist` or `ask`
-        mode: NetworkMode = Text.default(r#""open""#).or_variable("CLAUSE_NETWORK"),
-        /// The engine's network to join when the mode is `open`, such as a Compose project's
+        /// `audit` for every public host, `allowlist`, `ask`, or `open` for your own network too
+        mode: NetworkMode = Text.default(r#""audit""#).or_variable("CLAUSE_NETWORK"),
+        /// The engine's network to join, such as a Compose project's. It makes `open` the default
+        /// mode, and no other mode uses it
         name: Option<String> = Text.unset().or_variable("CLAUSE_NETWORK_NAME"),
         /// Hosts to allow: `example.com`, `*.example.com`, `example.com:8443`, `@github`
         allow: Vec<Rules> = AddedList.default("[]"),

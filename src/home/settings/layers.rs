@@ -92,14 +92,25 @@ impl Layers {
             layers.add_variables(|name| variables.get(name).copied(), Some(path))?;
         }
         layers.add_variables(|name| host.var(name), None)?;
-        // Naming a host on the command line asks for a network on which that means something.
-        let names_hosts = overrides.flags.iter().any(|(key, _)| *key == "network.allow");
-        if names_hosts && layers.settings()?.network.mode == NetworkMode::Open {
-            let mode = NetworkMode::Allowlist.name().into();
-            layers.add_named(&[("network.mode".into(), mode)], &Source::Flag)?;
-        }
+        layers.imply_network_mode(overrides)?;
         layers.add_named(&overrides.flags, &Source::Flag)?;
         Ok(layers)
+    }
+
+    /// Applies what other settings say of the mode. `--network` comes after it.
+    fn imply_network_mode(&mut self, overrides: &Overrides) -> Result<()> {
+        let network = self.settings()?.network;
+        let is_unchosen = network.mode == NetworkMode::Audit && !self.is_written("network.mode");
+        let names_hosts = overrides.flags.iter().any(|(key, _)| *key == "network.allow");
+        // Naming a host on the command line asks for a network on which others are refused.
+        let (mode, source) = if names_hosts && (is_unchosen || network.mode == NetworkMode::Open) {
+            (NetworkMode::Allowlist, Source::Flag)
+        } else if is_unchosen && network.name.is_some() {
+            (NetworkMode::Open, Source::Default)
+        } else {
+            return Ok(());
+        };
+        self.add_named(&[("network.mode".into(), mode.name().into())], &source)
     }
 
     pub fn add_file(&mut self, text: &str, path: PathBuf) -> Result<()> {

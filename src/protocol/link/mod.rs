@@ -1,10 +1,12 @@
 //! Many streams over one pipe. Either side opens them, which HTTP/2 would not allow.
 //!
-//! The other side is not trusted. Whatever it sends, this side holds at most [`WINDOW`] unread
+//! The other side is not trusted. Whatever it sends, this side holds at most one [`window`] of unread
 //! bytes for each of [`MAX_ACCEPTED`] streams, and [`MAX_QUEUED`] bytes on their way out. The pipe
 //! is always read, so a stream whose reader has stalled holds up no other.
 
+pub(super) mod join;
 pub(super) mod stream;
+pub(super) mod window;
 
 use std::collections::{HashMap, VecDeque};
 use std::future::poll_fn;
@@ -19,15 +21,17 @@ use tokio::sync::mpsc;
 use super::frame::{Frame, HEADER_BYTES, MAX_DATA_BYTES};
 use super::invalid;
 use stream::Stream;
+use window::{FIRST_WINDOW, LARGEST_WINDOW, Window};
 
-/// How far a stream's writer may run ahead of its reader.
-pub const WINDOW: usize = 192 << 10;
-/// Streams that the other side has opened. More are closed at once.
-pub const MAX_ACCEPTED: usize = 1024;
+/// Streams that the other side has opened. More are closed at once. It is above the sum of the
+/// limits in [`super::budget`].
+pub const MAX_ACCEPTED: usize = 6144;
 /// Data waits long before this, so only a side that has stopped reading the pipe reaches it.
 pub const MAX_QUEUED: usize = 4 << 20;
 /// Past this the oldest is dropped.
 const MAX_CONTROLS: usize = 32;
+/// How many of the streams that wait for the queue are woken each time that it empties.
+const TURNS: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Side {
@@ -47,8 +51,10 @@ pub(super) struct LinkState {
     pub streams: HashMap<u32, StreamState>,
     /// Frames on their way out.
     pub queue: BytesMut,
-    /// Streams that wait for the queue to shrink.
-    pub crowded: HashMap<u32, Waker>,
+    /// Streams that wait for the queue to shrink, in the order of their turns.
+    pub crowded: VecDeque<u32>,
+    /// What the streams' windows have borrowed.
+    pub lent: usize,
     pub down: bool,
     accepted: usize,
     next_own: u32,
@@ -60,12 +66,13 @@ pub(super) struct LinkState {
 #[derive(Default)]
 pub(super) struct StreamState {
     pub unread: VecDeque<u8>,
-    /// Read, and not yet reported to the other side.
-    pub owed: usize,
-    /// Written, and not yet reported as read.
-    pub in_flight: usize,
+    pub window: Window,
+    /// How much more may be written.
+    pub credit: usize,
+    pub is_crowded: bool,
     pub controls: VecDeque<Vec<u8>>,
     pub ended_here: bool,
+    /// The other side has said that it wrote all that it meant to.
     pub ended_there: bool,
     pub closed_there: bool,
     pub reader: Option<Waker>,
@@ -75,6 +82,10 @@ pub(super) struct StreamState {
 }
 
 impl StreamState {
+    fn new() -> Self {
+        Self { credit: FIRST_WINDOW, ..Self::default() }
+    }
+
     fn wake_all(&mut self) {
         let waiting = [&mut self.reader, &mut self.writer, &mut self.watcher];
         waiting.into_iter().for_each(wake);
@@ -113,7 +124,7 @@ impl Link {
         let mut state = self.state();
         let id = state.next_own;
         state.next_own = id.wrapping_add(2);
-        state.streams.insert(id, StreamState::default());
+        state.streams.insert(id, StreamState::new());
         state.send(id, Frame::Open);
         Stream::new(self.clone(), id)
     }
@@ -180,8 +191,12 @@ impl LinkState {
 
     fn forget(&mut self, id: u32) {
         self.accepted -= usize::from(self.is_theirs(id));
-        self.crowded.remove(&id);
-        if self.streams.remove(&id).is_some_and(|stream| !stream.closed_there) {
+        let Some(stream) = self.streams.remove(&id) else { return };
+        stream.window.close(&mut self.lent);
+        if stream.is_crowded {
+            self.crowded.retain(|waiting| *waiting != id);
+        }
+        if !stream.closed_there {
             self.send(id, Frame::Close);
         }
     }
@@ -191,13 +206,22 @@ impl LinkState {
     }
 
     fn take_queue(&mut self, context: &Context, batch: &mut BytesMut) -> Poll<()> {
-        if self.queue.is_empty() {
-            self.sender = Some(context.waker().clone());
-            return Poll::Pending;
+        for id in self.crowded.drain(..self.crowded.len().min(TURNS)) {
+            if let Some(stream) = self.streams.get_mut(&id) {
+                stream.is_crowded = false;
+                wake(&mut stream.writer);
+            }
         }
-        std::mem::swap(&mut self.queue, batch);
-        self.crowded.drain().for_each(|(_, waker)| waker.wake());
-        Poll::Ready(())
+        if !self.queue.is_empty() {
+            std::mem::swap(&mut self.queue, batch);
+            return Poll::Ready(());
+        }
+        self.sender = Some(context.waker().clone());
+        if !self.crowded.is_empty() {
+            // Those just woken may have nothing to write, and the others must still get a turn.
+            context.waker().wake_by_ref();
+        }
+        Poll::Pending
     }
 
     /// Whether the frame opened a stream.
@@ -212,15 +236,18 @@ impl LinkState {
         let Some(stream) = self.streams.get_mut(&id) else { return Ok(false) };
         match frame {
             Frame::Data(bytes) => {
-                if stream.ended_there || stream.unread.len() + stream.owed + bytes.len() > WINDOW {
+                if stream.ended_there || stream.closed_there || !stream.window.receive(bytes.len())
+                {
                     return Err(invalid("more data than a stream has room for"));
                 }
                 stream.unread.extend(bytes);
                 wake(&mut stream.reader);
             }
             Frame::Credit(count) => {
-                stream.in_flight = (stream.in_flight.checked_sub(count as usize))
-                    .ok_or_else(|| invalid("credit for data that was not sent"))?;
+                stream.credit = stream.credit.saturating_add(count as usize);
+                if stream.credit > LARGEST_WINDOW {
+                    return Err(invalid("more credit than a stream may have"));
+                }
                 wake(&mut stream.writer);
             }
             Frame::Control(bytes) => {
@@ -231,7 +258,7 @@ impl LinkState {
                 wake(&mut stream.watcher);
             }
             Frame::Open | Frame::End | Frame::Close => {
-                stream.ended_there = true;
+                stream.ended_there |= frame == Frame::End;
                 stream.closed_there |= frame == Frame::Close;
                 stream.wake_all();
             }
@@ -249,7 +276,7 @@ impl LinkState {
             return Ok(false);
         }
         self.accepted += 1;
-        self.streams.insert(id, StreamState::default());
+        self.streams.insert(id, StreamState::new());
         Ok(true)
     }
 }

@@ -5,13 +5,13 @@ use std::future::poll_fn;
 use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt, BufReader, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::{LinkState, MAX_QUEUED, StreamState, WINDOW};
+use super::{LinkState, MAX_QUEUED, StreamState};
 use crate::protocol::Link;
 use crate::protocol::frame::{Frame, MAX_CONTROL_BYTES, MAX_DATA_BYTES};
 
@@ -89,6 +89,79 @@ impl Stream {
     pub async fn closed(&self) {
         while self.next_control::<()>().await.is_some() {}
     }
+
+    /// Whether the other side ended its writing, and did not just go away.
+    pub(super) fn is_whole(&self) -> bool {
+        self.with(|link, id| own(link, id).ended_there)
+    }
+
+    /// Takes all that is unread, which is nothing only at the end. No more comes in its place
+    /// until [`Self::mark_read`].
+    pub(super) async fn take_unread(&self) -> io::Result<VecDeque<u8>> {
+        poll_fn(|context| {
+            self.with(|link, id| poll_unread(link, id, context).map_ok(std::mem::take))
+        })
+        .await
+    }
+
+    pub(super) fn mark_read(&self, count: usize) {
+        self.with(|link, id| mark_read(link, id, count));
+    }
+
+    /// How much [`Self::write_now`] takes. `wanted` decides how much it may have ahead of it.
+    pub(super) fn poll_room(&self, context: &Context, wanted: usize) -> Poll<io::Result<usize>> {
+        self.with(|link, id| {
+            let limit = if wanted <= SMALL_WRITE { MAX_QUEUED / 4 } else { BULK_QUEUE };
+            let (down, crowded) = (link.down, link.queue.len() >= limit);
+            let stream = own(link, id);
+            if down || stream.closed_there || stream.ended_here {
+                let error = if down { link_down() } else { io::ErrorKind::BrokenPipe.into() };
+                return Poll::Ready(Err(error));
+            }
+            if wanted == 0 || (stream.credit > 0 && !crowded) {
+                return Poll::Ready(Ok(wanted.min(stream.credit).min(MAX_DATA_BYTES)));
+            }
+            stream.writer = Some(context.waker().clone());
+            if stream.credit > 0 && !std::mem::replace(&mut stream.is_crowded, true) {
+                link.crowded.push_back(id);
+            }
+            Poll::Pending
+        })
+    }
+
+    pub(super) fn write_now(&self, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            self.with(|link, id| {
+                own(link, id).credit -= bytes.len();
+                link.send(id, Frame::Data(bytes));
+            });
+        }
+    }
+}
+
+/// Waits until there is something to read, or nothing more will come.
+fn poll_unread<'a>(
+    link: &'a mut LinkState,
+    id: u32,
+    context: &Context,
+) -> Poll<io::Result<&'a mut VecDeque<u8>>> {
+    let (down, stream) = (link.down, own(link, id));
+    if !stream.unread.is_empty() || stream.ended_there || stream.closed_there {
+        return Poll::Ready(Ok(&mut stream.unread));
+    }
+    if down {
+        return Poll::Ready(Err(link_down()));
+    }
+    stream.reader = Some(context.waker().clone());
+    Poll::Pending
+}
+
+fn mark_read(link: &mut LinkState, id: u32, count: usize) {
+    let Some(stream) = link.streams.get_mut(&id) else { return };
+    let credit = stream.window.read(count, &mut link.lent);
+    if credit > 0 {
+        link.send(id, Frame::Credit(credit as u32));
+    }
 }
 
 fn own(link: &mut LinkState, id: u32) -> &mut StreamState {
@@ -106,28 +179,18 @@ impl AsyncRead for Stream {
         buffer: &mut ReadBuf<'_>,
     ) -> Poll<io::Result<()>> {
         self.with(|link, id| {
-            let (down, stream) = (link.down, own(link, id));
-            if stream.unread.is_empty() {
-                if stream.ended_there || down {
-                    return Poll::Ready(if stream.ended_there { Ok(()) } else { Err(link_down()) });
-                }
-                stream.reader = Some(context.waker().clone());
-                return Poll::Pending;
-            }
-            let count = stream.unread.len().min(buffer.remaining());
-            let (first, second) = stream.unread.as_slices();
+            let unread = ready!(poll_unread(link, id, context))?;
+            let count = unread.len().min(buffer.remaining());
+            let (first, second) = unread.as_slices();
             let from_first = first.len().min(count);
             buffer.put_slice(&first[..from_first]);
             buffer.put_slice(&second[..count - from_first]);
-            stream.unread.drain(..count);
-            if stream.unread.is_empty() && stream.unread.capacity() > MAX_DATA_BYTES {
-                stream.unread = VecDeque::new();
+            unread.drain(..count);
+            if unread.is_empty() {
+                // An idle stream must hold no memory.
+                *unread = VecDeque::new();
             }
-            stream.owed += count;
-            if stream.owed >= WINDOW / 3 {
-                let credit = Frame::Credit(std::mem::take(&mut stream.owed) as u32);
-                link.send(id, credit);
-            }
+            mark_read(link, id, count);
             Poll::Ready(Ok(()))
         })
     }
@@ -139,29 +202,9 @@ impl AsyncWrite for Stream {
         context: &mut Context<'_>,
         bytes: &[u8],
     ) -> Poll<io::Result<usize>> {
-        self.with(|link, id| {
-            let limit = if bytes.len() <= SMALL_WRITE { MAX_QUEUED / 4 } else { BULK_QUEUE };
-            let (down, crowded) = (link.down, link.queue.len() >= limit);
-            let stream = own(link, id);
-            if down || stream.closed_there || stream.ended_here {
-                let error = if down { link_down() } else { io::ErrorKind::BrokenPipe.into() };
-                return Poll::Ready(Err(error));
-            }
-            if bytes.is_empty() {
-                return Poll::Ready(Ok(0));
-            }
-            let count = bytes.len().min(WINDOW - stream.in_flight).min(MAX_DATA_BYTES);
-            if count == 0 || crowded {
-                stream.writer = Some(context.waker().clone());
-                if crowded {
-                    link.crowded.insert(id, context.waker().clone());
-                }
-                return Poll::Pending;
-            }
-            stream.in_flight += count;
-            link.send(id, Frame::Data(&bytes[..count]));
-            Poll::Ready(Ok(count))
-        })
+        let count = ready!(self.poll_room(context, bytes.len()))?;
+        self.write_now(&bytes[..count]);
+        Poll::Ready(Ok(count))
     }
 
     fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
@@ -171,24 +214,5 @@ impl AsyncWrite for Stream {
     fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.end();
         Poll::Ready(Ok(()))
-    }
-}
-
-/// Copies both ways, passing on the end of each. If the stream's other side stops reading, what it
-/// has sent is still delivered.
-pub async fn join(stream: Stream, socket: impl AsyncRead + AsyncWrite) {
-    async fn copy(from: impl AsyncRead + Unpin, to: &mut (impl AsyncWrite + Unpin)) -> bool {
-        let mut from = BufReader::with_capacity(MAX_DATA_BYTES, from);
-        tokio::io::copy_buf(&mut from, to).await.is_ok() & to.shutdown().await.is_ok()
-    }
-    let (from_socket, mut to_socket) = tokio::io::split(socket);
-    let mut to_stream = stream.clone();
-    let mut sending = std::pin::pin!(copy(from_socket, &mut to_stream));
-    let mut receiving = std::pin::pin!(copy(stream.clone(), &mut to_socket));
-    tokio::select! {
-        _ = &mut sending => drop(receiving.await),
-        whole = &mut receiving => if whole {
-            tokio::select! { _ = sending => {}, () = stream.closed() => {} }
-        },
     }
 }

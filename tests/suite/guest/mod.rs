@@ -1,4 +1,4 @@
 //! clause's code inside the container.
 
-pub mod resolver;
+pub mod host_ports;
 mod separate_guest;

@@ -1,5 +1,6 @@
 //! A scratch home and project for each test, and the ways to run clause in them.
 
+pub mod internet;
 mod outcome;
 mod rig;
 mod terminal;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
+pub use internet::Internet;
 pub use outcome::Outcome;
 pub use rig::{Engine, folder as rig_folder};
 pub use terminal::Terminal;

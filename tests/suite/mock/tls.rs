@@ -1,4 +1,4 @@
-//! TLS for a server at 127.0.0.1, with a certificate that it signs itself.
+//! TLS for a server, with a certificate that it signs itself.
 
 use std::net::TcpStream;
 use std::sync::Arc;
@@ -14,9 +14,16 @@ pub struct Tls {
 }
 
 impl Tls {
-    #[allow(deprecated, reason = "the cryptography that clause itself uses")]
     pub fn new() -> Self {
-        let made = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
+        Self::naming(&["127.0.0.1"])
+    }
+
+    #[allow(deprecated, reason = "the cryptography that clause itself uses")]
+    pub fn naming(hosts: &[&str]) -> Self {
+        let made = rcgen::generate_simple_self_signed(Vec::from_iter(
+            hosts.iter().map(|it| it.to_string()),
+        ))
+        .unwrap();
         let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
         let config =
             ServerConfig::builder_with_provider(rustls::crypto::ring::default_provider().into())

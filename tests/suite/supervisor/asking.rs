@@ -1,13 +1,38 @@
-//! `network.mode = "ask"`.
+//! Connections that wait for the user.
 
 use serde_json::json;
 
 use super::{PROMPT, Sessions, close_panel, open_panel};
-use crate::guest::resolver::{greeter, network};
-use crate::harness::{Tmux, on_both_engines};
+use crate::gateway::network::with_reach;
+use crate::guest::host_ports::{greeter, network};
+use crate::harness::{Internet, Tmux, on_both_engines};
 use crate::mock::Mock;
 
 on_both_engines! {
+    fn by_default_a_private_address_is_one_answer_away(sandbox) {
+        Internet::around(|internet| {
+            let (_sessions, tmux) = (Sessions(&sandbox), Tmux::open(&sandbox));
+            let script = "reach tcp,a.corp.test udp,a.corp.test; reach tcp,host.test; curl -s loop.test:9; read";
+            sandbox.write("script", with_reach(&sandbox, script));
+            tmux.enter("clause -n -t -- script");
+            for (question, key, answer) in [
+                ("a.corp.test:7007 (10.9.0.2, a private address)", "s", "10.9.0.2 10.9.0.2"),
+                ("host.test:7007 (11.0.0.1, this machine's own address)", "r", "refused"),
+            ] {
+                tmux.wait_for(&format!("clause: {question} is waiting"));
+                open_panel(&tmux);
+                tmux.press("1");
+                tmux.wait_for("Allow ");
+                tmux.press(key);
+                tmux.wait_for(if key == "r" { "Refused " } else { "Allowed " });
+                close_panel(&tmux);
+                tmux.wait_for(answer);
+            }
+            tmux.wait_for("127.0.0.1 is a loopback address");
+            assert_eq!(internet.reached(), ["10.9.0.2"]);
+        });
+    }
+
     fn an_unlisted_host_waits_for_each_kind_of_answer(mut sandbox) {
         let mock = Mock::script([]);
         sandbox.use_api(&mock);

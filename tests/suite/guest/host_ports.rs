@@ -1,4 +1,4 @@
-//! Programs that ignore the proxy variables, under an allowlist.
+//! The host's ports and a company's proxy, for programs that ignore the proxy variables.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -45,8 +45,6 @@ on_both_engines! {
         ));
         let script = format!(r#"
             unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY
-            # It does not listen, or the port could be forwarded for a moment.
-            python3 -c 'import socket; socket.socket().bind(("", 5432))' && echo free
             node -e 'fetch("http://docs.example.test/").then(r => r.text()).then(console.log)'
             curl -s db.test:5432; echo
             curl -s db.test:80; echo $?
@@ -54,17 +52,17 @@ on_both_engines! {
             sudo cat </dev/tcp/localhost/{first}
             touch up
             until cat 2>/dev/null </dev/tcp/127.0.0.1/{later}; do sleep 0.1; done 2>/dev/null
-            until node -e 'net.createServer().listen(5432, function () {{ this.close() }})'; do :; done 2>/dev/null
+            until node -e 'net.createServer().listen({first}, function () {{ this.close() }})'; do :; done 2>/dev/null
         "#);
         let session = sandbox.spawn(&["-n", "-t", "--", "-c", &script]);
         wait_until("the session has tried each", || sandbox.has("up"));
         sandbox.run(&["net", "allow", &format!("localhost:{later}")]).success();
-        // The listener for db.test gives way to the user's own server.
-        sandbox.run(&["port", &format!("{}:5432", free_port())]).success();
+        // The listener for a port of the host gives way to the user's own server.
+        sandbox.run(&["port", &format!("{}:{first}", free_port())]).success();
         let ran = sandbox.finish(session);
-        assert_eq!(ran.stdout, "free\ndocs.example.test:80\ndb.test:5432\n7\n2\nhello\nhello\n", "{ran}");
-        ran.ends(0, "Blocked: secret.elsewhere.test\n");
-        assert!(![first, later].iter().any(|port| ran.stderr.contains(&format!(":{port}"))), "{ran}");
+        assert_eq!(ran.stdout, "docs.example.test:80\ndb.test:5432\n7\n2\nhello\nhello\n", "{ran}");
+        ran.ends(0, "Blocked: db.test, secret.elsewhere.test\n");
+        assert!(!ran.stderr.contains(&format!(":{later}")), "{ran}");
         assert!(sandbox.run(&["net", "log"]).success().contains("secret.elsewhere.test"));
     }
 }

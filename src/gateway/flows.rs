@@ -1,0 +1,135 @@
+//! Serves what the guest has caught on the container's network: TCP and UDP, each with an address.
+
+use std::io;
+use std::net::{IpAddr, SocketAddr};
+use std::time::Duration;
+
+use tokio::io::Interest;
+use tokio::net::UdpSocket;
+
+use super::GatewayState;
+use super::http::{Style, UriTarget};
+use super::names::given::is_made_up;
+use super::proxy::gatekeeper::{Admission, Attempt, OpenConnection, until};
+use super::upstream::udp_socket_to;
+use crate::home::settings::HostName;
+use crate::protocol::guest::{Channel, HostPorts, RESOLVER};
+use crate::protocol::packet::{self, receive_datagram, send_datagram};
+use crate::protocol::{Stream, join};
+
+const RULES_INTERVAL: Duration = Duration::from_secs(1);
+const MAX_DATAGRAM_BYTES: usize = 1 << 16;
+
+impl GatewayState {
+    pub(super) async fn carry_tcp(&self, to: SocketAddr, mut stream: Stream) -> Option<()> {
+        if to == RESOLVER {
+            packet::send(&mut stream, &true).await.ok()?;
+            loop {
+                let _place = self.budget.place_for(&Channel::Lookup).await;
+                self.answer_lookup(&mut stream, u16::MAX.into()).await?;
+            }
+        }
+        let (target, address) = self.target_of(to).await?;
+        if let Some(secrets) = &self.secrets
+            && address.is_none_or(|address| target.host == HostName::Address(address))
+            && secrets.has_origin(&target)
+        {
+            packet::send(&mut stream, &true).await.ok()?;
+            return secrets.clone().serve(stream, target.port, Some(target.host)).await;
+        }
+        let attempt = Attempt { target: &target, address, guest: None };
+        let connected = unless_closed(&stream, self.gatekeeper()?.connect(attempt)).await?;
+        packet::send(&mut stream, &connected.is_ok()).await.ok()?;
+        let OpenConnection { io, allowed, .. } = connected.ok()?;
+        until(allowed, join(stream, io)).await;
+        Some(())
+    }
+
+    pub(super) async fn carry_udp(&self, to: SocketAddr, stream: Stream) -> Option<()> {
+        let (gatekeeper, (target, address)) = (self.gatekeeper()?, self.target_of(to).await?);
+        let admitting = gatekeeper.admit(Attempt { target: &target, address, guest: None });
+        let Ok(Admission::Outside(pass)) = unless_closed(&stream, admitting).await? else {
+            return None;
+        };
+        // Nothing tells whether an address works, and IPv4 is the more likely to.
+        let address = *pass.addresses.iter().min_by_key(|address| address.is_ipv6())?;
+        let socket = udp_socket_to((address, target.port).into()).await.ok()?;
+        let copying = async {
+            tokio::try_join!(send_all(stream.clone(), &socket), receive_all(&socket, stream))
+        };
+        until(gatekeeper.while_allowed(&target, Some(address), &pass), copying).await;
+        Some(())
+    }
+
+    /// The host that the program meant, and its address unless that was made up.
+    async fn target_of(&self, to: SocketAddr) -> Option<(UriTarget, Option<IpAddr>)> {
+        let (address, port) = (to.ip().to_canonical(), to.port());
+        let mut names = self.given.lock().unwrap().names_of(address);
+        let (host, address) = if is_made_up(address)
+            && let Some(name) = names.pop()
+        {
+            (name, None)
+        } else {
+            (self.gatekeeper()?.choose_host(names, address, port).await.ok()?, Some(address))
+        };
+        Some((UriTarget { host, port, style: Style::Tunnel }, address))
+    }
+
+    pub(super) async fn carry_host_port(&self, port: u16, stream: Stream) -> Option<()> {
+        let gatekeeper = self.gatekeeper()?;
+        let host = gatekeeper.rules.current().await.host_ports().remove(&port)?;
+        let target = UriTarget { host, port, style: Style::Tunnel };
+        let attempt = Attempt { target: &target, address: None, guest: None };
+        let OpenConnection { io, allowed, .. } = gatekeeper.connect(attempt).await.ok()?;
+        until(allowed, join(stream, io)).await;
+        Some(())
+    }
+
+    pub(super) async fn report_host_ports(&self, mut stream: Stream) -> Option<()> {
+        let (gatekeeper, mut reported) = (self.gatekeeper()?, None);
+        while tokio::time::timeout(RULES_INTERVAL, stream.closed()).await.is_err() {
+            let mut ports: HostPorts =
+                gatekeeper.rules.current().await.host_ports().into_keys().collect();
+            // The guest must not listen at a forwarded port, or the user's server could not start.
+            for (_, inside) in self.forwards.list() {
+                ports.remove(&inside);
+            }
+            if reported.as_ref() != Some(&ports) {
+                packet::send(&mut stream, &ports).await.ok()?;
+                reported = Some(ports);
+            }
+        }
+        Some(())
+    }
+}
+
+async fn unless_closed<T>(stream: &Stream, work: impl Future<Output = T>) -> Option<T> {
+    tokio::select! { biased; done = work => Some(done), () = stream.closed() => None }
+}
+
+async fn send_all(mut stream: Stream, socket: &UdpSocket) -> io::Result<()> {
+    loop {
+        match socket.send(&receive_datagram(&mut stream).await?).await {
+            Err(refusal) if refusal.kind() == io::ErrorKind::ConnectionRefused => {
+                return Err(refusal);
+            }
+            // Any other failure loses only this datagram.
+            _ => {}
+        }
+    }
+}
+
+async fn receive_all(socket: &UdpSocket, mut stream: Stream) -> io::Result<()> {
+    loop {
+        // It waits with no buffer, so that an idle flow costs little.
+        if socket.ready(Interest::READABLE | Interest::ERROR).await?.is_error() {
+            return Err(io::ErrorKind::ConnectionRefused.into());
+        }
+        let mut datagram = Vec::with_capacity(MAX_DATAGRAM_BYTES);
+        match socket.try_recv_buf(&mut datagram) {
+            Ok(_) => send_datagram(&mut stream, &datagram).await?,
+            Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {}
+            Err(cause) => return Err(cause),
+        }
+    }
+}
