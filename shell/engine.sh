@@ -114,7 +114,7 @@ reaches_packages() {
         -o Acquire::Retries=0 -o Acquire::IndexTargets::deb::Packages::DefaultEnabled=false
 }
 
-# Sessions get the gateway, not the host's network, which would open its loopback to them.
+# Only builds need the engine's network, since a session's connections are dialled by clause.
 choose_network() {
     if trial_run "$base" true; then
         if reaches_packages || ! reaches_packages --network host; then return; fi
@@ -124,8 +124,6 @@ choose_network() {
         reason="$reason (you may not open /dev/net/tun)"
     fi
     suggest_setting build.network host "$reason"
-    [ -n "$("$clause" config get network.name)" ] ||
-        suggest_setting network.mode audit "sessions need clause's proxy to reach the web"
 }
 
 trust_local_certificates() {

@@ -14,6 +14,7 @@ mod mock;
 mod host;
 mod launch;
 mod measure;
+mod network;
 mod sdk;
 mod server;
 mod streams;
@@ -36,6 +37,8 @@ fn main() {
         ("output", streams::output),
         ("echo", streams::echo),
         ("memory", streams::memory),
+        ("install", network::install),
+        ("busy", network::busy_memory),
     ];
     for (_, row) in on_engines.into_iter().filter(|(name, _)| wanted(name)) {
         [Engine::Docker, Engine::Podman].into_iter().for_each(row);

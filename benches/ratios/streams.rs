@@ -1,13 +1,16 @@
 //! Throughput and memory during a session.
 
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 
+use crate::harness::internet::listen;
 use crate::harness::{Engine, Sandbox, wait_until};
 use crate::launch::{clause, plain_run, settle, signed_in};
 use crate::measure::{OnPty, Target, in_turn, milliseconds, row, time_to_exit};
 use crate::mock::Tls;
 
+/// The address of Docker's bridge, in the tests' own network namespace.
+pub const BRIDGE: &str = "172.30.0.1";
 const ROUNDS: usize = 5;
 const DOWNLOAD_MB: usize = 500;
 const KEYS: usize = 100;
@@ -19,19 +22,23 @@ fn send_zeros(to: &mut impl Write) -> std::io::Result<()> {
 }
 
 /// The address of a server that answers every request with a large file.
-fn file_server() -> String {
-    file_server_over(|client| client)
+pub fn file_server() -> String {
+    file_server_over(BRIDGE, |client| client)
 }
 
-fn file_server_over<Io: Read + Write>(wrap: impl Fn(TcpStream) -> Io + Send + 'static) -> String {
-    let server = TcpListener::bind("127.0.0.1:0").unwrap();
+fn file_server_over<Io: Read + Write + Send + 'static>(
+    host: &str,
+    wrap: impl Fn(TcpStream) -> Io + Send + 'static,
+) -> String {
+    let server = listen((host, 0));
     let address = server.local_addr().unwrap().to_string();
     std::thread::spawn(move || {
         for mut client in server.incoming().flatten().map(wrap) {
-            assert!(client.read(&mut [0; 4096]).unwrap() > 0);
-            write!(client, "HTTP/1.1 200 OK\r\nContent-Length: {DOWNLOAD_MB}000000\r\n\r\n")
-                .unwrap();
-            send_zeros(&mut client).and_then(|()| client.flush()).ok();
+            std::thread::spawn(move || {
+                assert!(client.read(&mut [0; 4096])? > 0);
+                write!(client, "HTTP/1.1 200 OK\r\nContent-Length: {DOWNLOAD_MB}000000\r\n\r\n")?;
+                send_zeros(&mut client).and_then(|()| client.flush())
+            });
         }
     });
     address
@@ -40,8 +47,8 @@ fn file_server_over<Io: Read + Write>(wrap: impl Fn(TcpStream) -> Io + Send + 's
 /// Two TLS servers that differ only in that a secret names one.
 pub fn download_with_secret(engine: Engine) {
     let tls = Tls::new();
-    let [with, without] =
-        [tls.clone(), tls.clone()].map(|tls| file_server_over(move |client| tls.accept(client)));
+    let [with, without] = [tls.clone(), tls.clone()]
+        .map(|tls| file_server_over("127.0.0.1", move |client| tls.accept(client)));
     let mut sandbox = signed_in(engine);
     sandbox.set("NODE_EXTRA_CA_CERTS", sandbox.write("~/ca.pem", tls.certificate).display());
     sandbox.set("T", "made-up-token");
@@ -83,15 +90,15 @@ pub fn download(engine: Engine) {
             assert!(child.wait().unwrap().success());
         }))
     };
-    let [gateway, pipe] =
-        in_turn(ROUNDS, [&mut || rate(time_to_exit(exec().args(curl))), &mut piped]);
-    row(
-        &format!("Download through the gateway, {}", engine.name()),
-        gateway,
-        pipe,
-        "MB/s",
-        Target::AtLeast(0.9),
+    let fetch = |args: &[&str]| rate(time_to_exit(exec().args(args)));
+    let [proxy, direct, pipe] = in_turn(
+        ROUNDS,
+        [&mut || fetch(&curl), &mut || fetch(&["curl", "-sfo/dev/null", &address]), &mut piped],
     );
+    for (name, ours) in [("Download through the proxy", proxy), ("The same with no proxy", direct)]
+    {
+        row(&format!("{name}, {}", engine.name()), ours, pipe, "MB/s", Target::AtLeast(0.9));
+    }
     drop(session.stdin.take());
     session.wait().unwrap();
 }

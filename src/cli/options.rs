@@ -140,10 +140,7 @@ impl Boundary {
             self.warn_if_open("--allow");
             overrides.flag("network.allow", Some(self.allow.clone()));
         }
-        if self.no_container {
-            // Only a guard that the user asked for stops such a command.
-            overrides.default_to("network.mode", NetworkMode::Open.name());
-        }
+
         overrides.flag("network.mode", self.network.map(NetworkMode::name));
         overrides.flag("auth", self.auth.as_ref().map(spelling));
         overrides.flag("workspace.repository", self.repository.then_some(true));

@@ -54,6 +54,8 @@ pub struct ContainerSpec {
     pub image: String,
     /// Runs as root.
     pub main: Vec<String>,
+    /// Those of the image's variables that the main process gets empty.
+    pub emptied_variables: Vec<String>,
     pub mounts: Vec<Mount>,
     /// Folders that start empty and end with the container, even within a mount.
     pub in_memory: Vec<PathBuf>,
@@ -79,6 +81,7 @@ impl ContainerSpec {
             profile,
             image: image.into(),
             main: main.iter().map(|word| word.to_string()).collect(),
+            emptied_variables: Vec::new(),
             mounts: Vec::new(),
             in_memory: Vec::new(),
             network: Some("none".into()),
@@ -135,6 +138,7 @@ impl ContainerSpec {
             "Image": self.image,
             "Entrypoint": self.main[..1],
             "Cmd": self.main[1..],
+            "Env": Vec::from_iter(self.emptied_variables.iter().map(|name| format!("{name}="))),
             "User": "0:0",
             "WorkingDir": "/",
             "Labels": { LABEL: self.profile },
@@ -244,6 +248,7 @@ mod tests {
             profile: "default".into(),
             image: "clause".into(),
             main: vec!["sh".into()],
+            emptied_variables: Vec::new(),
             mounts: vec![Mount { source: "/a".into(), target: "/b".into(), read_only: true }],
             in_memory: Vec::new(),
             network: None,

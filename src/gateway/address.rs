@@ -48,8 +48,14 @@ impl Class {
             // NAT64 (RFC 6052) and 6to4 (RFC 3056) lead to the IPv4 address inside them.
             [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => embedded(high, low),
             [0xfe80..=0xfebf, ..] => Self::LinkLocal,
-            // These are two clouds' metadata services, and Teredo (RFC 4380).
-            [0xfd00, 0xec2, ..] | [0xfd20, 0xce, ..] | [0x2001, 0, ..] => Self::Reserved,
+            // These are the metadata services of AWS, Google, Scaleway, Linode and Oracle.
+            [0xfd00, 0xec2, ..]
+            | [0xfd20, 0xce, ..]
+            | [0xfd00, 0x42, 0, 0, 0, 0, 0, 0x42]
+            | [0xfd00, 0xa9fe, 0xa9fe, ..]
+            | [0xfd00, .., 0xa9fe, 0xa9fe] => Self::Reserved,
+            // This is Teredo (RFC 4380).
+            [0x2001, 0, ..] => Self::Reserved,
             [0xfc00..=0xfdff | 0xfec0..=0xfeff, ..] => Self::Private,
             [0x64, 0xff9b, 1, ..] | [0x2001, 0xdb8, ..] => Self::Private,
             [0x2000..=0x3fff, ..] => Self::Public,

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tokio::task::JoinSet;
 
+use super::names::read_query;
 use super::names::wire::MAX_UDP_BYTES;
 use super::{GatewayState, HttpService};
 use crate::protocol::guest::Channel;
@@ -50,7 +51,10 @@ impl GatewayState {
             }
             Channel::Tcp(to) => Box::pin(self.carry_tcp(to, stream)).await?,
             Channel::Udp(to) => Box::pin(self.carry_udp(to, stream)).await?,
-            Channel::Lookup => Box::pin(self.answer_lookup(&mut stream, MAX_UDP_BYTES)).await?,
+            Channel::Lookup => {
+                let query = read_query(&mut stream).await?;
+                Box::pin(self.answer_lookup(query, &mut stream, MAX_UDP_BYTES)).await?;
+            }
             Channel::HostPorts => Box::pin(self.report_host_ports(stream)).await?,
             Channel::HostPort(port) => Box::pin(self.carry_host_port(port, stream)).await?,
             Channel::Proxy | Channel::Broker => {}

@@ -7,12 +7,13 @@ use std::time::Duration;
 use tokio::io::Interest;
 use tokio::net::UdpSocket;
 
-use super::GatewayState;
 use super::http::{Style, UriTarget};
 use super::names::given::is_made_up;
+use super::names::read_query;
 use super::proxy::gatekeeper::{Admission, Attempt, OpenConnection, until};
 use super::upstream::udp_socket_to;
-use crate::home::settings::HostName;
+use super::{GatewayState, HttpService};
+use crate::home::settings::{HostName, NetworkMode};
 use crate::protocol::guest::{Channel, HostPorts, RESOLVER};
 use crate::protocol::packet::{self, receive_datagram, send_datagram};
 use crate::protocol::{Stream, join};
@@ -25,8 +26,9 @@ impl GatewayState {
         if to == RESOLVER {
             packet::send(&mut stream, &true).await.ok()?;
             loop {
+                let query = read_query(&mut stream).await?;
                 let _place = self.budget.place_for(&Channel::Lookup).await;
-                self.answer_lookup(&mut stream, u16::MAX.into()).await?;
+                self.answer_lookup(query, &mut stream, u16::MAX.into()).await?;
             }
         }
         let (target, address) = self.target_of(to).await?;
@@ -35,10 +37,20 @@ impl GatewayState {
             && secrets.has_origin(&target)
         {
             packet::send(&mut stream, &true).await.ok()?;
-            return secrets.clone().serve(stream, target.port, Some(target.host)).await;
+            return Box::pin(secrets.clone().serve(stream, target.port, Some(target.host))).await;
+        }
+        // A tool may have the company's proxy in its own settings. Dialling that would open all that
+        // it reaches, so the session's proxy answers in its place, and then uses it.
+        let gatekeeper = self.gatekeeper()?;
+        if gatekeeper.upstream.is_proxy(&target)
+            && gatekeeper.rules.current().await.mode == NetworkMode::Audit
+        {
+            packet::send(&mut stream, &true).await.ok()?;
+            Box::pin(self.serve_http(HttpService::Proxy, stream, None)).await;
+            return Some(());
         }
         let attempt = Attempt { target: &target, address, guest: None };
-        let connected = unless_closed(&stream, self.gatekeeper()?.connect(attempt)).await?;
+        let connected = unless_closed(&stream, gatekeeper.connect(attempt)).await?;
         packet::send(&mut stream, &connected.is_ok()).await.ok()?;
         let OpenConnection { io, allowed, .. } = connected.ok()?;
         until(allowed, join(stream, io)).await;
@@ -64,9 +76,9 @@ impl GatewayState {
     /// The host that the program meant, and its address unless that was made up.
     async fn target_of(&self, to: SocketAddr) -> Option<(UriTarget, Option<IpAddr>)> {
         let (address, port) = (to.ip().to_canonical(), to.port());
-        let mut names = self.given.lock().unwrap().names_of(address);
+        let names = || self.given.lock().unwrap().names_of(address);
         let (host, address) = if is_made_up(address)
-            && let Some(name) = names.pop()
+            && let Some(name) = names().pop()
         {
             (name, None)
         } else {

@@ -14,6 +14,7 @@ use hyper::Uri;
 use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 use hyper_util::rt::TokioIo;
+use rustix::net::sockopt;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
@@ -33,6 +34,7 @@ use crate::host::Host;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long an address has before the next is tried beside it (RFC 8305).
 const HEAD_START: Duration = Duration::from_millis(250);
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(30);
 const MAX_LOOKUPS: usize = 64;
 /// The C library uses no more than these either.
 const MAX_NAME_SERVERS: usize = 3;
@@ -91,6 +93,12 @@ impl Upstream {
 
     pub(super) fn proxy_ports(&self) -> impl Iterator<Item = u16> {
         self.variables.iter().filter_map(|(_, target)| Some(target.as_ref()?.port))
+    }
+
+    /// Whether this is where one of the host's own proxies listens, without TLS.
+    pub(super) fn is_proxy(&self, UriTarget { host, port, .. }: &UriTarget) -> bool {
+        let mut proxies = self.variables.iter().flat_map(|(_, target)| target);
+        proxies.any(|at| at.host == *host && at.port == *port && at.style != Style::Https)
     }
 
     /// The host's proxy for this target. Loopback has none: it would mean the proxy's machine.
@@ -244,12 +252,21 @@ pub async fn dial(addresses: &[IpAddr], port: u16) -> io::Result<TcpStream> {
             attempts.push(TcpStream::connect((*address, port)));
         }
         match timeout(HEAD_START, attempts.next()).await {
-            Ok(Some(Ok(socket))) => return socket.set_nodelay(true).map(|()| socket),
+            Ok(Some(Ok(socket))) => return tune(&socket).map(|()| socket),
             Ok(Some(Err(failure))) => first_failure = first_failure.or(Some(failure)),
             Ok(None) => return Err(first_failure.unwrap_or(io::ErrorKind::NotFound.into())),
             Err(_still_waiting) => {}
         }
     }
+}
+
+/// A program's own keepalives end in its container, so the host sends them. They keep a router from
+/// forgetting an idle connection, and end one that a sleep or a change of network has broken.
+fn tune(socket: &TcpStream) -> io::Result<()> {
+    sockopt::set_socket_keepalive(socket, true)?;
+    sockopt::set_tcp_keepidle(socket, KEEPALIVE_INTERVAL)?;
+    sockopt::set_tcp_keepintvl(socket, KEEPALIVE_INTERVAL)?;
+    socket.set_nodelay(true)
 }
 
 /// Asks a proxy for a tunnel. hyper-util's connector loses bytes that the server sends first.

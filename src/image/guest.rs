@@ -146,8 +146,13 @@ impl GuestFolder {
             fs_err::set_permissions(at(name), Permissions::from_mode(0o644))?;
         }
         copy(&linked.program, at("guest"))?;
-        for library in linked.libraries.iter().chain(&linked.loader) {
-            copy(library, at("lib").join(library.file_name().unwrap_or_default()))?;
+        let in_lib = |file: &Path| at("lib").join(file.file_name().unwrap_or_default());
+        for library in &linked.libraries {
+            copy(library, in_lib(library))?;
+        }
+        if let Some(loader) = &linked.loader {
+            fs_err::write(in_lib(loader), without_preload_list(fs_err::read(loader)?))?;
+            open_to_all(&in_lib(loader))?;
         }
         let mut start = format!("#!{PROGRAM}\n");
         if let Some(loader) = linked.loader.as_ref().and_then(|loader| loader.file_name()) {
@@ -161,4 +166,15 @@ impl GuestFolder {
         Ok(fs_err::rename(draft.path(), &self.path)
             .or_else(|cause| self.path.exists().then_some(()).ok_or(cause))?)
     }
+}
+
+/// glibc's loader runs the libraries that a file in `/etc` lists, and no option stops it. The
+/// image's code would then be in process 1 before that drops its capabilities. So in the copy of the
+/// loader, the file's name is one of the same length in the guest's own read-only folder.
+fn without_preload_list(mut loader: Vec<u8>) -> Vec<u8> {
+    let (list, absent) = (b"/etc/ld.so.preload\0", b"/opt/clause/absent\0");
+    while let Some(at) = memchr::memmem::find(&loader, list) {
+        loader[at..][..list.len()].copy_from_slice(absent);
+    }
+    loader
 }

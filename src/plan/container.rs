@@ -80,6 +80,7 @@ impl ContainerPlan {
             profile: setup.profile.name.to_string(),
             image: survey.image.clone(),
             main: vec![Role::Init.path()],
+            emptied_variables: Vec::new(),
             mounts: mounts.all.clone(),
             in_memory: Vec::new(),
             network: inputs.network_name(),

@@ -42,6 +42,7 @@ pub use survey::{EngineSurvey, HostPath, SharedPieces, Survey};
 use crate::checkpoint::CheckpointScope;
 use crate::claude::credential::CredentialSource;
 use crate::claude::running;
+use crate::engine::EngineImage;
 use crate::error::{Error, Result};
 use crate::gateway::HostService;
 use crate::home::Setup;
@@ -114,9 +115,16 @@ impl Plan {
     }
 
     /// Records which build of the image the container is to have.
-    pub fn pin_image(&mut self, id: String) {
-        if let Runtime::Container(container) = &mut self.runtime {
-            container.image_id = id;
+    pub fn pin_image(&mut self, image: EngineImage) {
+        let Runtime::Container(container) = &mut self.runtime else { return };
+        container.image_id = image.id;
+        // With these, the image's code would run in process 1 before it drops its capabilities. So
+        // only the session's commands get them.
+        for name in ["LD_PRELOAD", "LD_AUDIT"] {
+            if let Some(value) = image.env.get(name) {
+                container.spec.emptied_variables.push(name.into());
+                self.env.0.entry(name.into()).or_insert(Value::Text(value.clone()));
+            }
         }
     }
 
@@ -156,6 +164,7 @@ impl Plan {
 
     /// `setup` has the settings that the request's [`Grants`] give.
     pub fn new(setup: &Setup, request: &Request, survey: &Survey) -> Result<Self> {
+        let setup = &without_unasked_guards(setup, request);
         let (settings, grants) = (&setup.settings, Grants::of(request));
         let workdir = workdir(settings, request, survey);
         let inputs = Inputs { setup, request, grants: &grants, survey, workdir };
@@ -203,6 +212,17 @@ impl Plan {
         plan.notices.extend(notices::about(&plan, &inputs));
         Ok(plan)
     }
+}
+
+/// Without a container, only a guard that the user asked for stops the command.
+fn without_unasked_guards(setup: &Setup, request: &Request) -> Setup {
+    let mut setup = setup.clone();
+    let is_default = setup.settings.network.mode == NetworkMode::Audit
+        && !setup.layers.is_written("network.mode");
+    if is_default && !request.is_contained() {
+        setup.settings.network.mode = NetworkMode::Open;
+    }
+    setup
 }
 
 /// Where the session sees its workspace.

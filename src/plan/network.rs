@@ -123,8 +123,7 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
         }
         put_in_both_cases(env, "no_proxy", Value::Text(no_proxy(host)));
     } else {
-        let is_audit = settings.network.mode == NetworkMode::Audit;
-        if !is_audit {
+        if settings.network.mode != NetworkMode::Audit {
             for name in claude_names::QUIET_NETWORK {
                 env.set(name, 1);
             }
@@ -134,25 +133,7 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
             let endpoint = endpoint
                 .map(|(name, port)| Rule { host: HostPattern::Exact(name), port: Some(port) });
             plan.proxy = Some(proxy(inputs, endpoint));
-            // A proxy that the user has set for the container is reached like any other host.
-            let has_own =
-                |name: &str| set_inside(setup, name) || set_inside(setup, &name.to_uppercase());
-            if !(is_audit && has_own("https_proxy")) {
-                for name in ["http_proxy", "https_proxy"] {
-                    put_in_both_cases(
-                        env,
-                        name,
-                        Value::Text(format!("http://127.0.0.1:{PROXY_PORT}")),
-                    );
-                }
-            }
-            if !(is_audit && has_own("https_proxy") && has_own("no_proxy")) {
-                put_in_both_cases(
-                    env,
-                    "no_proxy",
-                    Value::Text(format!("{LOOPBACK},0.0.0.0,{OWN_V4}")),
-                );
-            }
+            point_at_proxy(setup, env);
         }
     }
     if contained {
@@ -165,6 +146,26 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
         plan.services.extend(survey.services.iter().cloned());
     }
     Ok(plan)
+}
+
+/// Under `audit`, a proxy in `container.env` stays, and is reached like any other host.
+fn point_at_proxy(setup: &Setup, env: &mut Environment) {
+    let users_own = |name: &str| {
+        let mut set = setup.settings.container.env.iter();
+        let found = set.find(|(key, _)| key.0.eq_ignore_ascii_case(name));
+        if setup.settings.network.mode == NetworkMode::Audit {
+            found.map(|(_, value)| value)
+        } else {
+            None
+        }
+    };
+    for name in ["http_proxy", "https_proxy"] {
+        if users_own(name).is_none() {
+            put_in_both_cases(env, name, Value::Text(format!("http://127.0.0.1:{PROXY_PORT}")));
+        }
+    }
+    let more = users_own("no_proxy").map(|hosts| format!(",{hosts}")).unwrap_or_default();
+    put_in_both_cases(env, "no_proxy", Value::Text(format!("{LOOPBACK},0.0.0.0,{OWN_V4}{more}")));
 }
 
 /// The gateway leads only to the provider. With no sandbox, the CLI dials the provider itself.

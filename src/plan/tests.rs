@@ -98,19 +98,29 @@ fn ways_out(plan: &Plan) -> String {
 #[test]
 fn each_purpose_gets_its_own_ways_out() {
     use Isolation::{Container, OsSandbox};
-    let wide = "host = { ports = [3000], services = [5432] }";
+    let open = "network.mode = 'open'";
+    let wide = "network.mode = 'open'\nhost = { ports = [3000], services = [5432] }";
     let list = "network = { mode = 'allowlist', allow = ['a.example'] }";
     let local = [("ANTHROPIC_BASE_URL", "http://localhost:4000")];
     let company = [("ANTHROPIC_BASE_URL", "https://api.example")];
     let proxied = [("HTTPS_PROXY", "http://127.0.0.1:3128")];
     let login = Purpose::Sealed { api: None, turns: Turns::Reported };
-    let cases: [(Purpose, Isolation, &str, &[_], &str); 13] = [
-        (Purpose::Terminal, Container, "", &[], "own"),
+    let cases: [(Purpose, Isolation, &str, &[_], &str); 16] = [
+        (
+            Purpose::Terminal,
+            Container,
+            "network.allow = ['a.example']",
+            &proxied,
+            "none, live proxy(a.example)",
+        ),
+        (Purpose::Terminal, Container, "", &company, "none, live proxy(api.example:443)"),
+        (Purpose::Headless, Isolation::None, "", &[], "host"),
+        (Purpose::Terminal, Container, open, &[], "own"),
         (Purpose::Terminal, Container, wide, &[KEY], "own, broker, service 5432, port"),
         (Purpose::Terminal, Container, list, &[KEY], "none, live proxy(a.example), broker"),
         (Purpose::Terminal, Container, list, &company, "none, live proxy(api.example:443)"),
-        (Purpose::Terminal, Container, "", &local, "own, service 4000"),
-        (Purpose::Headless, Container, "", &proxied, "own, service 3128"),
+        (Purpose::Terminal, Container, open, &local, "own, service 4000"),
+        (Purpose::Headless, Container, open, &proxied, "own, service 3128"),
         (Purpose::Headless, Isolation::None, wide, &[KEY], "host, broker"),
         (Purpose::Server, Container, wide, &[KEY], "own, broker, service 5432"),
         (SEALED, Container, wide, &[KEY], "none, broker"),
@@ -122,6 +132,52 @@ fn each_purpose_gets_its_own_ways_out() {
     for (purpose, isolation, settings, variables, expected) in cases {
         let plan = Case::new(purpose, settings, variables).isolated(isolation).plan().unwrap();
         assert_eq!(ways_out(&plan), expected, "{purpose:?} {isolation:?} {settings} {variables:?}");
+    }
+}
+
+#[test]
+fn only_audit_keeps_claudes_optional_features_and_a_proxy_that_the_user_set_inside() {
+    let own = "container.env = { HTTP_PROXY = 'http://mine:1', NO_PROXY = 'corp' }";
+    for (mode, expected) in [
+        (
+            "audit",
+            [
+                "(hidden)",
+                "http://127.0.0.1:18731",
+                "localhost,127.0.0.1,::1,0.0.0.0,192.0.0.2,corp",
+                "",
+            ],
+        ),
+        (
+            "ask",
+            [
+                "http://127.0.0.1:18731",
+                "http://127.0.0.1:18731",
+                "localhost,127.0.0.1,::1,0.0.0.0,192.0.0.2",
+                "1",
+            ],
+        ),
+    ] {
+        let plan = Case::new(Purpose::Terminal, &format!("network.mode = '{mode}'\n{own}"), &[])
+            .plan()
+            .unwrap();
+        let names = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", claude_names::QUIET_NETWORK[0]];
+        assert_eq!(names.map(|name| plan.env.0.get(name).map_or("", |it| it.shown())), expected);
+    }
+}
+
+#[test]
+fn only_a_container_with_no_way_out_gets_the_capabilities_to_make_a_network() {
+    for (purpose, settings, expected) in [
+        (Purpose::Terminal, "", true),
+        (Purpose::Server, "network = { mode = 'allowlist', name = 'host' }", true),
+        (Purpose::Terminal, "network = { mode = 'open', name = 'host' }", false),
+        (SEALED, "", false),
+    ] {
+        let plan = Case::new(purpose, settings, &[KEY]).plan().unwrap();
+        let spec = &plan.container().unwrap().spec;
+        assert_eq!(spec.own_network.is_some(), expected, "{purpose:?} {settings}");
+        assert!(!expected || spec.network.as_deref() == Some("none"));
     }
 }
 
@@ -329,6 +385,10 @@ fn only_the_users_own_sessions_in_a_folder_get_a_secret() {
     }
     let bare = case(Purpose::Headless).in_folder("/app").isolated(Isolation::None).plan();
     assert!(bare.unwrap_err().message.starts_with("secrets (profile.toml) cannot be enforced"));
-    let shared = Case::new(Purpose::Terminal, &format!("network.name = 'host'\n{settings}"), &[]);
+    let shared = Case::new(
+        Purpose::Terminal,
+        &format!("network = {{ mode = 'open', name = 'host' }}\n{settings}"),
+        &[],
+    );
     assert!(shared.in_folder("/app").plan().unwrap_err().message.contains("others could use"));
 }

@@ -128,7 +128,7 @@ impl Prepared {
             files::mark_used(copy);
         }
         timed("install the guest", planned.engine.guest.install(&setup, &engine, observer)).await?;
-        plan.pin_image(image.id);
+        plan.pin_image(image);
         Ok(Provisioned { setup, plan })
     }
 }

@@ -1,7 +1,7 @@
 //! Starts the gateway that a plan describes. Only here do its secrets and live rules come in.
 
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use crate::claude::Credential;
 use crate::claude::provider::ApiEndpoint;
@@ -94,7 +94,8 @@ fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {
     let mut files = vec![setup.home.config_file(), setup.profile.settings_file()];
     files.extend(plan.domains_file.as_ref().map(|file| setup.host.resolve(file)));
     let (planned, original) = (plan.clone(), setup.clone());
-    let load = move || current_policy(&planned, &original);
+    let in_force = Mutex::new(plan.policy.mode);
+    let load = move || current_policy(&planned, &original, &mut in_force.lock().unwrap());
     Ok(Proxy {
         policy: if plan.domains_file.is_some() { load()? } else { plan.policy.clone() },
         log: plan.log.clone(),
@@ -118,7 +119,8 @@ fn package_sources(plan: &Plan, setup: &Setup) -> Option<PackageSources> {
     }))
 }
 
-fn current_policy(plan: &ProxyPlan, setup: &Setup) -> Result<Policy> {
+/// `in_force` is the mode that the last call gave.
+fn current_policy(plan: &ProxyPlan, setup: &Setup, in_force: &mut NetworkMode) -> Result<Policy> {
     let mut setup = setup.clone();
     if let Some(file) = &plan.domains_file {
         let hosts = domains::read(&setup.host, &NamedPath::new(file))?;
@@ -127,11 +129,14 @@ fn current_policy(plan: &ProxyPlan, setup: &Setup) -> Result<Policy> {
     let setup = setup.reload()?;
     let mut policy = plan::policy(&setup);
     policy.allow.extend(plan.endpoint.clone());
-    // A container without a network cannot be given the engine's. And a file that is empty for a
-    // moment, as while an editor saves it, must not turn an allowlist into the default.
-    if policy.mode == NetworkMode::Open || !setup.layers.is_written("network.mode") {
+    if !setup.layers.is_written("network.mode") {
+        // A file that is empty for a moment, as while an editor saves it, must not lift an allowlist.
+        policy.mode = *in_force;
+    } else if policy.mode == NetworkMode::Open {
+        // A container without a network cannot be given the engine's.
         policy.mode = plan.policy.mode;
     }
+    *in_force = policy.mode;
     Ok(policy)
 }
 

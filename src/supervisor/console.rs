@@ -35,6 +35,8 @@ pub struct Console {
     /// The container's name.
     pub name: String,
     pub panel_key: Option<char>,
+    /// A shell has its own use for the key, so there it opens the panel only while a host waits.
+    pub key_is_for_questions: bool,
     pub policy: DetachPolicy,
     pub viewer: Option<Viewer>,
     /// It is there if the session's own command is Claude, on a terminal.
@@ -131,7 +133,13 @@ impl Console {
                 }
                 ConsoleEvent::Hosts(place) => {
                     let asked = self.session.gateway.questions().list();
+                    let was_asking = shown.banner.is_needed();
                     shown.banner.update(asked, self.panel_key, &self.session.setup);
+                    if was_asking != shown.banner.is_needed()
+                        && let Some(viewer) = &self.viewer
+                    {
+                        viewer.tell(self.attach_info(!was_asking));
+                    }
                     (shown.pass(Bytes::new(), self.viewer.as_ref(), place).await, None)
                 }
             };
@@ -228,15 +236,17 @@ impl Console {
         }
     }
 
-    fn attach_info(&self) -> SessionEvent {
+    fn attach_info(&self, is_asking: bool) -> SessionEvent {
         let (name, survives_hangup) = (self.name.clone(), self.policy.survives_hangup());
-        SessionEvent::Terms(AttachInfo { name, panel_key: self.panel_key, survives_hangup })
+        let is_taken = !self.key_is_for_questions || is_asking;
+        let panel_key = if is_taken { self.panel_key } else { None };
+        SessionEvent::Terms(AttachInfo { name, panel_key, survives_hangup })
     }
 
     fn greet(&self, shown: &mut ShownCommand) {
         let Some(viewer) = &self.viewer else { return };
         self.session.report(Attachment::Attached);
-        viewer.tell(self.attach_info());
+        viewer.tell(self.attach_info(shown.banner.is_needed()));
         viewer.tell(SessionEvent::Started);
         self.relay.point_at(Some(viewer));
         let mut keys = TypedKeys::new(viewer.stream.clone(), self.session.gateway.clone());
@@ -258,7 +268,7 @@ impl Console {
         self.session.report(Attachment::Detached);
         self.relay.point_at(None);
         if let (Some(viewer), Some(reason)) = (self.viewer.take(), reason) {
-            viewer.tell(self.attach_info());
+            viewer.tell(self.attach_info(false));
             viewer.tell(SessionEvent::Detached(reason));
         }
     }

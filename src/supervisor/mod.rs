@@ -178,6 +178,7 @@ async fn supervise(
     let mut console = Console {
         name: container.name.clone(),
         panel_key: if policy == DetachPolicy::Never { None } else { detach.panel_key },
+        key_is_for_questions: !shows_claude,
         policy,
         viewer: Some(viewer),
         claude: shows_claude.then(|| ClaudeTerminal::new(control.clone(), relay.clone()).into()),

@@ -45,6 +45,7 @@ pub struct Keyboard {
 
 struct KeyboardState {
     route: Mutex<KeyRoute>,
+    panel_key: Mutex<Option<Key>>,
     stop_key_pressed: AtomicBool,
 }
 
@@ -53,7 +54,6 @@ struct Feeder {
     waiting: mpsc::UnboundedSender<QueuedInput>,
     room: Arc<Semaphore>,
     typed: mpsc::UnboundedSender<KeyboardEvent>,
-    panel_key: Option<Key>,
     /// The panel's key as it came, which is how the command expects it.
     opened_with: Vec<u8>,
 }
@@ -61,15 +61,16 @@ struct Feeder {
 impl Keyboard {
     pub fn start(command: Stream, kind: InputKind, panel_key: Option<char>) -> Self {
         let route = Mutex::new(KeyRoute::Command);
-        let shared = Arc::new(KeyboardState { route, stop_key_pressed: AtomicBool::new(false) });
-        let ((sender, typed), panel_key) = (mpsc::unbounded_channel(), panel_key.map(Key::Control));
+        let panel_key = Mutex::new(panel_key.map(Key::Control));
+        let shared =
+            Arc::new(KeyboardState { route, panel_key, stop_key_pressed: AtomicBool::new(false) });
+        let (sender, typed) = mpsc::unbounded_channel();
         let (waiting, queue) = mpsc::unbounded_channel();
         let feeder = Feeder {
             shared: shared.clone(),
             waiting,
             room: Arc::new(Semaphore::new(MAX_WAITING)),
             typed: sender,
-            panel_key,
             opened_with: Vec::new(),
         };
         let feeding = tokio::spawn(async move {
@@ -92,6 +93,10 @@ impl Keyboard {
 
     pub fn route(&self, route: KeyRoute) {
         *self.shared.route.lock().unwrap() = route;
+    }
+
+    pub fn set_panel_key(&self, key: Option<char>) {
+        *self.shared.panel_key.lock().unwrap() = key.map(Key::Control);
     }
 
     /// Whether Ctrl-Z was pressed since this was last asked.
@@ -129,7 +134,7 @@ impl Feeder {
                 Ok(None) => return,
                 Err(_) => decoder.time_out(),
             };
-            if let Some(key) = self.panel_key {
+            if let Some(key) = *self.shared.panel_key.lock().unwrap() {
                 decoder::disarm_unless_alone(&mut pieces, key);
             }
             let mut rest = &pieces[..];
@@ -142,7 +147,8 @@ impl Feeder {
     /// Up to a change of route. Gives how many pieces that was.
     async fn deliver(&mut self, pieces: &[InputPiece]) -> usize {
         let route = self.shared.route.lock().unwrap().clone();
-        let is_panel_key = |piece: &InputPiece| piece.key.is_some() && piece.key == self.panel_key;
+        let panel_key = *self.shared.panel_key.lock().unwrap();
+        let is_panel_key = |piece: &InputPiece| piece.key.is_some() && piece.key == panel_key;
         let count = pieces.iter().position(is_panel_key).unwrap_or(pieces.len());
         match route {
             KeyRoute::Shell(mut shell) => {

@@ -143,6 +143,7 @@ impl Client<'_> {
                     continue;
                 }
             };
+
             let packet = match (packet, &mut input) {
                 (Some(Packet::Message(SessionEvent::Paused(picture))), Some(input)) => {
                     pausing = false;
@@ -153,6 +154,9 @@ impl Client<'_> {
                 }
                 (packet, _) => packet,
             };
+            if let (Some(input), Some(terms)) = (&input, &self.terms) {
+                input.set_panel_key(terms.panel_key);
+            }
             let event = match packet {
                 Some(Packet::Output(output)) => {
                     display.show(output).await?;

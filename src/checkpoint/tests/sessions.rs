@@ -50,6 +50,7 @@ fn the_receipt_is_a_few_lines() {
             "commits": [{"id": id, "subject": "Fix [2Jit"}],
             "repositories": [{"path": ".git", "deleted": false, "reftable": false, "refs": ["refs/heads/main"]}],
             "blocked_hosts": ["a.example"],
+            "rules_to_allow": [],
             "secrets_used": [],
             "replaced_folders": [],
             "moved_to": null,

@@ -24,7 +24,7 @@ pub fn detach_options(setup: &Setup, args: &LaunchArgs) -> DetachOptions {
         background: !args.terminal && typed.iter().any(|words| asks_for_background(words)),
         detached: args.detach,
         survives_hangup: settings.on_hangup == OnHangup::Detach,
-        panel_key: if args.terminal { None } else { settings.panel_key.0 },
+        panel_key: settings.panel_key.0,
     }
 }
 

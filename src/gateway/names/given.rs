@@ -7,6 +7,8 @@ use crate::home::settings::HostName;
 
 /// Past this many pairs, the one that was looked up longest ago is forgotten.
 const MAX_PAIRS: usize = 16_384;
+/// Each is judged for each connection, so only the latest of an address count.
+const MAX_NAMES_PER_ADDRESS: usize = 256;
 /// A made-up address is in 240.0.0.0/8, which no network routes.
 const MADE_UP_PREFIX: u8 = 240;
 
@@ -45,7 +47,7 @@ impl GivenAddresses {
     /// The latest comes first.
     pub fn names_of(&self, address: IpAddr) -> Vec<HostName> {
         let pairs = self.pairs.iter().rev().filter(|(known, _)| *known == address);
-        pairs.map(|(_, name)| name.clone()).collect()
+        pairs.take(MAX_NAMES_PER_ADDRESS).map(|(_, name)| name.clone()).collect()
     }
 
     fn push(&mut self, address: IpAddr, name: &HostName) {

@@ -20,10 +20,18 @@ use wire::{DnsAnswer, DnsQuery, TYPE_A, TYPE_AAAA};
 /// A name server chooses how many there are, and each is remembered.
 const MAX_ADDRESSES: usize = 64;
 
+pub(super) async fn read_query(stream: &mut Stream) -> Option<DnsQuery> {
+    DnsQuery::parse(&receive_datagram(stream).await.ok()?)
+}
+
 impl GatewayState {
-    /// Answers the next query, in at most `limit` bytes.
-    pub(super) async fn answer_lookup(&self, stream: &mut Stream, limit: usize) -> Option<()> {
-        let query = DnsQuery::parse(&receive_datagram(stream).await.ok()?)?;
+    /// The reply has at most `limit` bytes.
+    pub(super) async fn answer_lookup(
+        &self,
+        query: DnsQuery,
+        stream: &mut Stream,
+        limit: usize,
+    ) -> Option<()> {
         let answer = self.answer(self.gatekeeper()?, &query, stream.link()).await;
         send_datagram(stream, &query.reply(answer, limit)).await.ok()
     }

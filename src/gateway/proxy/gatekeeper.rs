@@ -180,19 +180,24 @@ impl Gatekeeper {
         }
     }
 
-    /// Which host a connection to an address is for. `names` led the session there, latest first.
+    /// Which host a connection to an address is for. `names` gives those that led the session there,
+    /// latest first. It is called after the waits, so that a waiting connection holds no list.
     pub async fn choose_host(
         &self,
-        names: Vec<HostName>,
+        names: impl FnOnce() -> Vec<HostName>,
         address: IpAddr,
         port: u16,
     ) -> Result<HostName> {
-        let (policy, literal) = (self.rules.current().await, HostName::Address(address));
-        let mut best = None;
-        for name in names {
-            let policy = self.particulars(&name, port).await?.applied_to(&policy);
-            match policy.judge_address(&name, port, address) {
-                verdict if verdict.allowed() => return Ok(name),
+        let surroundings = self.surveyor.surroundings().await?;
+        let policy = Policy { surroundings, ..Policy::clone(&*self.rules.current().await) };
+        let (literal, mut best) = (HostName::Address(address), None);
+        for name in names() {
+            let verdict = match &self.questions.granted(&name, port)[..] {
+                [] => policy.judge_address(&name, port, address),
+                grants => widened(&policy, grants).judge_address(&name, port, address),
+            };
+            match verdict {
+                _ if verdict.allowed() => return Ok(name),
                 // Only the address is in the way, so this name is the nearest to being allowed.
                 Verdict::NotPublic { .. } if !matches!(best, Some((_, true))) => {
                     best = Some((name, true))
@@ -264,14 +269,15 @@ impl Gatekeeper {
             return Err(Failure::Refused(verdict));
         }
         let (proxy, lookup) = (self.upstream.proxy_for(target), self.upstream.resolve(host));
-        let addresses = match (address, &proxy) {
-            (Some(chosen), _) => vec![chosen],
-            (None, None) => lookup.await?,
-            (None, Some(_)) => match timeout(OPTIONAL_LOOKUP_TIMEOUT, lookup).await {
-                Ok(Ok(addresses)) => addresses,
-                _ => Vec::new(),
-            },
-        };
+        let mut addresses = Vec::from_iter(address);
+        if proxy.is_some() {
+            // It is sent the name, whichever address the program has chosen.
+            if let Ok(Ok(all)) = timeout(OPTIONAL_LOOKUP_TIMEOUT, lookup).await {
+                addresses.extend(all);
+            }
+        } else if address.is_none() {
+            addresses = lookup.await?;
+        }
         let may_be_front = |address: &IpAddr| {
             let verdict = policy.judge_address(host, *port, *address);
             matches!(verdict, Verdict::NotPublic { class: Class::Private, .. })
@@ -279,11 +285,11 @@ impl Gatekeeper {
                 && address::spelt_out(host).is_empty()
         };
         if addresses.iter().any(may_be_front) {
-            particulars.surroundings.fronts = self.surveyor.fronts(&self.upstream).await;
+            particulars.surroundings.fronts = self.surveyor.fronts(&self.upstream, rules).await;
             policy = particulars.applied_to(rules);
         }
         let judge = |address: &IpAddr| policy.judge_address(host, *port, *address);
-        let (passed, refused): (Vec<_>, Vec<_>) =
+        let (mut passed, refused): (Vec<_>, Vec<_>) =
             addresses.into_iter().partition(|address| judge(address).allowed());
         // A proxy picks the address itself, so behind one all that are known here must pass.
         if let Some(first) = refused.first()
@@ -291,6 +297,7 @@ impl Gatekeeper {
         {
             return Err(Failure::Refused(judge(first)));
         }
+        passed.retain(|passed| address.is_none_or(|chosen| chosen == *passed));
         Ok((proxy.map_or(DialRoute::Direct(passed.clone()), DialRoute::Proxy), passed))
     }
 }

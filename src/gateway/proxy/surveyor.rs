@@ -8,6 +8,7 @@ use futures_util::future::{BoxFuture, join_all};
 use tokio::sync::{Mutex, OnceCell};
 use tokio::time::timeout;
 
+use super::policy::Policy;
 use crate::error::{Context, OrLog, Result};
 use crate::gateway::Upstream;
 use crate::gateway::address::Surroundings;
@@ -61,12 +62,13 @@ impl Surveyor {
     }
 
     /// If they cannot be found there are none, and the user is asked as for any private address.
-    pub async fn fronts(&self, upstream: &Upstream) -> Vec<IpAddr> {
+    pub async fn fronts(&self, upstream: &Upstream, rules: &Policy) -> Vec<IpAddr> {
         let Some(package_sources) = &self.package_sources else { return Vec::new() };
         let find = async {
             let hosts = self.source_hosts.get_or_try_init(|| package_sources()).await?;
             let look_up = |host| timeout(LOOKUP_TIMEOUT, upstream.resolve(host));
-            let answers = join_all(hosts.iter().map(look_up)).await;
+            let allowed = hosts.iter().filter(|host| rules.allows_name(host));
+            let answers = join_all(allowed.map(look_up)).await;
             Ok(answers.into_iter().flatten().flatten().flatten().collect())
         };
         let mut fronts = Vec::new();

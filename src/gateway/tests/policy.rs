@@ -23,6 +23,7 @@ fn addresses_fall_in_their_classes() {
         (Class::Loopback, "127.0.0.1 127.9.9.9 0.0.0.0 ::1 :: ::ffff:127.0.0.1 64:ff9b::7f00:1"),
         (Class::LinkLocal, "169.254.169.254 fe80::1 febf::1 ::ffff:169.254.0.1 2002:a9fe:a9fe::"),
         (Class::Reserved, "224.0.0.1 255.255.255.255 100.100.100.200 168.63.129.16 192.0.0.192"),
+        (Class::Reserved, "fd00:42::42 fd00:a9fe:a9fe::1 fd00:c1::a9fe:a9fe"),
         (Class::Reserved, "ff02::1 fd00:ec2::254 ::127.0.0.1 2001::1 100::1"),
     ];
     for (class, addresses) in table {

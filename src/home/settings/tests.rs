@@ -23,7 +23,7 @@ fn every_default_parses() {
     for key in KEYS.iter() {
         assert_eq!(layers.get(key).is_some(), !key.default.is_empty(), "{}", key.name);
     }
-    assert_eq!(layers.settings().unwrap().network.mode, NetworkMode::Open);
+    assert_eq!(layers.settings().unwrap().network.mode, NetworkMode::Audit);
 }
 
 #[test]

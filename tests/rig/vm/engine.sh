@@ -32,11 +32,13 @@ as_account() {
 
 engine=docker
 case $setup in
-docker | outside | runsc)
+docker | outside | runsc | runsc-host)
     usermod -aG docker $user
     mkdir -p /etc/docker
-    # Debian's gVisor cannot set up its own network stack on this kernel. The namespace is still the container's.
-    echo '{"runtimes": {"runsc": {"path": "/usr/bin/runsc", "runtimeArgs": ["--network=host"]}}}' >/etc/docker/daemon.json
+    # Debian's gVisor cannot take over the engine's network on this kernel. With "none" it has a stack
+    # of its own, and with "host" it uses the container's namespace.
+    echo '{"runtimes": {"runsc": {"path": "/usr/bin/runsc", "runtimeArgs": ["--network=none"]},
+        "runsc-host": {"path": "/usr/bin/runsc", "runtimeArgs": ["--network=host"]}}}' >/etc/docker/daemon.json
     systemctl start docker
     ln -sfn /run/docker.sock "$folder/docker.sock"
     ;;

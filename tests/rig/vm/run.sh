@@ -72,7 +72,7 @@ for setup in "$@"; do
     podman-rootful) engine=podman account=root ;;
     # In Debian's policy a container cannot use the pipes of a user who has categories.
     selinux) engine=podman options='security=selinux enforcing=1' level='runcon -l s0' ;;
-    runsc) runtime=runsc ;;
+    runsc | runsc-host) runtime=$setup ;;
     docker | docker-rootless | outside) ;;
     *) echo "tests/vm: no setup is named '$setup'" >&2 && exit 2 ;;
     esac

@@ -25,9 +25,10 @@ on_both_engines! {
 
     fn prompt_has_an_empty_workspace_and_no_network(mut sandbox) {
         sandbox.write("mine", "");
-        let mock = sandbox.script([Reply::bash("pwd; ls -A; touch new; tail -n +2 /proc/net/route")]);
+        let mock = sandbox.script([Reply::bash("pwd; ls -A; touch new; getent hosts example.test; true")]);
         let outcome = sandbox.run(&["prompt", "--json", "hi"]);
         outcome.ends(0, "network allowlist");
+        outcome.ends(0, "Blocked: example.test");
         assert_eq!(outcome.json()["result"], "done");
         assert_eq!(mock.requests()[1].tool_results(), ["/workspace"]);
         assert!(!sandbox.has("new"));

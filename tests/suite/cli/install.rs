@@ -133,7 +133,6 @@ fn a_launch_mends_podman_and_says_how() {
     }
     assert!(outcome.success().starts_with("clause "));
     assert_eq!(sandbox.run(&["config", "get", "build.network"]).success().trim(), "host");
-    assert_eq!(sandbox.run(&["config", "get", "network.mode"]).success().trim(), "audit");
 }
 
 #[test]
@@ -141,15 +140,12 @@ fn a_launch_mends_podman_and_says_how() {
 fn a_launch_keeps_what_the_user_has_configured() {
     let sandbox = Sandbox::on_rig();
     let own = [
-        (
-            "~/.clause/config.toml",
-            "network.mode = 'open'\nbuild = { network = 'n', ca_certs = [] }\n",
-        ),
+        ("~/.clause/config.toml", "build = { network = 'n', ca_certs = [] }\n"),
         ("~/.config/containers/storage.conf", "# mine\n"),
         ("~/.config/containers/containers.conf", "# mine\n"),
     ];
     own.iter().for_each(|(path, text)| drop(sandbox.write(path, text)));
-    launch_with_ailing_podman(&sandbox).ends(0, "Kept your network.mode");
+    launch_with_ailing_podman(&sandbox).ends(0, "Kept your build.network");
     own.iter().for_each(|(path, text)| assert_eq!(sandbox.read(path), *text));
 
     sandbox.write("~/.config/containers/containers.conf.d/clause-runtime.conf", "# edited\n");

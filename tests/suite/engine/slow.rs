@@ -5,13 +5,19 @@ use std::net::TcpListener;
 
 use rustix::process::Signal;
 
+use crate::guest::host_ports::network;
 use crate::harness::{KEY, Sandbox, Terminal, on_both_engines, signal, wait_until};
 use crate::mock::{Mock, Reply, Tls};
 
+fn runtime() -> String {
+    std::env::var("CLAUSE_TEST_RUNTIME").unwrap_or_default()
+}
+
 fn configure(sandbox: &Sandbox, settings: &str) {
-    let runtime = std::env::var("CLAUSE_TEST_RUNTIME").ok().filter(|name| !name.is_empty());
-    let runtime = runtime.map(|name| format!("container.runtime = '{name}'\n"));
-    sandbox.configure(&(runtime.unwrap_or_default() + settings));
+    match runtime().as_str() {
+        "" => sandbox.configure(settings),
+        name => sandbox.configure(&format!("container.runtime = '{name}'\n{settings}")),
+    }
 }
 
 on_both_engines! {
@@ -35,13 +41,27 @@ on_both_engines! {
         let service = Mock::start(|_| Reply::raw("text/plain", "allowed"));
         let port = service.port();
         configure(&sandbox, &format!("network.mode = 'allowlist'\nnetwork.allow = ['localhost:{port}']"));
-        let script = format!(
-            "curl -s localhost:{port}; curl -so /dev/null -w ' %{{http_code}} ' http://other.test; \
-             grep -c 'eth\\|tap\\|en[ps]' /proc/net/dev"
-        );
+        let script = format!("curl -s localhost:{port}; curl -so /dev/null -w ' %{{http_code}}' http://other.test");
         let ran = sandbox.inside(&["-n"], &script);
-        assert_eq!(ran.stdout, "allowed 403 0\n", "{ran}");
-        ran.ends(1, "Blocked: other.test");
+        assert_eq!(ran.stdout, "allowed 403", "{ran}");
+        ran.ends(0, "Blocked: other.test");
+    }
+
+    fn programs_that_ignore_the_proxy_have_a_network_and_root_has_no_power_over_it(mut sandbox) {
+        // A company's proxy on loopback stands in for every host, so no address is ever dialled.
+        network(&mut sandbox);
+        configure(&sandbox, "");
+        let script = "for host in name.test 11.0.0.2 '[2600:c1::2]' 10.9.0.2 '[fd09::2]'; do
+                curl -sg -m 60 --noproxy '*' http://$host:81/; echo \" $?\"; done
+            curl -sp http://proxied.test/; echo
+            for mask in $(grep ^Cap /proc/1/status | cut -f2); do echo -n $((0x$mask & 0x3000)); done";
+        let ran = sandbox.inside(&["-n"], script);
+        let (lines, catches_nothing): (Vec<_>, _) = (ran.stdout.lines().collect(), runtime() == "runsc-host");
+        let direct = ["name.test:81 0", "11.0.0.2:81 0", "[2600:c1::2]:81 0", " 7", " 7"];
+        assert_eq!(lines[..5], if catches_nothing { [" 6", " 7", " 7", " 7", " 7"] } else { direct }, "{ran}");
+        assert!(lines[5] == "proxied.test:80" && lines[6].bytes().all(|digit| digit == b'0'), "{ran}");
+        assert_eq!(ran.stderr.contains("catch no packets"), catches_nothing, "{ran}");
+        assert_eq!(ran.stderr.contains("Blocked: 10.9.0.2:81, [fd09::2]:81"), !catches_nothing, "{ran}");
     }
 
     fn a_secret_reaches_its_host_and_not_the_container(mut sandbox) {

@@ -12,7 +12,7 @@ on_both_engines! {
         // The key is spelt so that the search does not find itself.
         let (url, pattern) = (unlisted.url(), format!("[{}]{}", &KEY[..1], &KEY[1..]));
         let script = format!(
-            "curl -s --noproxy '' {url}; sudo env -i curl -s {url} || echo no-route; ls /sys/class/net; \
+            "curl -s --noproxy '' {url}; sudo env -i curl -s {url} || echo no-route; \
              sudo sh -c \"grep -rlas '{pattern}' /proc/[0-9]*/environ /proc/[0-9]*/cmdline /home /etc /opt /tmp /run /var /root /workspace\" || echo no-key; \
              touch searched; until [ -e go ]; do sleep 0.1; done"
         );
@@ -21,7 +21,7 @@ on_both_engines! {
         let child = sandbox.spawn(&["--network", "allowlist", "--", "-p", "go"]);
         wait_until("the search is done", || sandbox.has("searched"));
         let record = sandbox.engine(&["inspect", &sandbox.containers()[0]]);
-        assert!(!record.contains(KEY) && !record.contains("NET_ADMIN"));
+        assert!(!record.contains(KEY));
         assert_eq!(sandbox.sh(&format!("grep -rla '{pattern}' ~ /proc/[0-9]*/cmdline 2>/dev/null || true")), "");
         sandbox.write("go", "");
 
@@ -31,7 +31,7 @@ on_both_engines! {
         let request = mock.requests().pop().unwrap();
         assert_eq!(request.header("x-api-key"), Some(KEY));
         let seen = request.tool_results().concat();
-        assert!(seen.contains("clause net allow -P default 127.0.0.1:") && seen.contains("no-route\nlo\nno-key"), "{seen}");
+        assert!(seen.contains("clause net allow -P default 127.0.0.1:") && seen.contains("no-route\nno-key"), "{seen}");
         assert_eq!(unlisted.connections(), 0);
         assert!(request.contains("The network is an allowlist"), "Claude is told where it runs");
     }
@@ -78,6 +78,7 @@ fn naming_a_host_closes_an_open_network_unless_the_flag_keeps_it_open() {
         let outcome = sandbox.run(&[&["status", "--json", "--allow", "a.example"], more].concat());
         (outcome.json()["network"]["value"].as_str().unwrap().to_owned(), outcome.stderr)
     };
+    assert_eq!(status(&sandbox, &[]).0, "allowlist");
     for (set, used) in [("audit", "audit"), ("open", "allowlist")] {
         sandbox.configure(&format!("network.mode = '{set}'"));
         assert_eq!(status(&sandbox, &[]), (used.into(), String::new()));
@@ -86,6 +87,27 @@ fn naming_a_host_closes_an_open_network_unless_the_flag_keeps_it_open() {
     assert_eq!(status(&sandbox, &[]).0, "allowlist");
     let warning = "Warning: --allow has no effect with --network open.\n";
     assert_eq!(status(&sandbox, &["--network", "open"]), ("open".into(), warning.into()));
+}
+
+#[test]
+fn the_default_mode_gives_way_to_a_named_network_and_to_a_launch_with_no_container() {
+    let sandbox = Sandbox::new();
+    for (settings, options, expected) in [
+        ("", &[][..], "audit"),
+        ("network.allow = ['a.example']", &[], "audit"),
+        ("network.name = 'mine'", &[], "open"),
+        ("network.name = 'mine'", &["--allow", "a.example"], "allowlist"),
+        ("network = { name = 'mine', mode = 'audit' }", &[], "audit"),
+        ("", &["--no-container"], "open"),
+    ] {
+        sandbox.configure(settings);
+        let status = sandbox.run(&[&["status", "--json"], options].concat());
+        assert_eq!(status.json()["network"]["value"], expected, "{settings} {options:?}");
+    }
+    for guard in ["network.mode = 'audit'", "network.deny = ['a.example']"] {
+        sandbox.configure(guard);
+        sandbox.run(&["--no-container", "--dry-run"]).ends(1, "cannot be enforced");
+    }
 }
 
 #[test]

@@ -20,6 +20,10 @@ pub fn greeter() -> u16 {
 pub fn network(sandbox: &mut Sandbox) {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     sandbox.set("https_proxy", format!("http://{}", listener.local_addr().unwrap()));
+    answer_tunnels(listener);
+}
+
+pub fn answer_tunnels(listener: TcpListener) {
     std::thread::spawn(move || {
         for client in listener.incoming().flatten() {
             let mut lines = BufReader::new(&client).lines().map_while(Result::ok);

@@ -9,6 +9,7 @@
 //! | `vpn.test` | 198.18.0.9 | A VPN's stand-in |
 //! | `host.test` | 11.0.0.1, 2600:c1::1 | The host, which also has 10.9.0.1 |
 //! | `loop.test` | 127.0.0.1 | Loopback |
+//! | `mixed.test` | 11.0.0.3, 127.0.0.1 | Both public and loopback |
 
 use std::fs::File;
 use std::io::{Read, Write};
@@ -196,6 +197,7 @@ fn records_of(name: &str) -> Vec<(u8, Vec<u8>)> {
         "vpn.test" => &["198.18.0.9"],
         "host.test" => &["11.0.0.1", "2600:c1::1"],
         "loop.test" => &["127.0.0.1"],
+        "mixed.test" => &["11.0.0.3", "127.0.0.1"],
         _ if name.ends_with(".public.test") => &["11.0.0.2", "2600:c1::2"],
         _ if name.ends_with(".corp.test") => &["10.9.0.2", "fd09::2"],
         _ if name.ends_with(".test") => &[],

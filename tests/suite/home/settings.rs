@@ -12,7 +12,7 @@ fn each_layer_overrides_the_one_below_and_says_so() {
     let mode = |sandbox: &Sandbox, flags: &[&str]| {
         sandbox.run(&[&["status", "--json"], flags].concat()).json()["network"].clone()
     };
-    assert_eq!(mode(&sandbox, &[]), json!({"value": "open", "why": "default"}));
+    assert_eq!(mode(&sandbox, &[]), json!({"value": "audit", "why": "default"}));
     sandbox.run(&["config", "set", "--global", "network.mode", "audit"]).success();
     assert_eq!(
         mode(&sandbox, &[]),
@@ -73,6 +73,8 @@ fn a_broken_file_shows_its_line_and_can_still_be_edited() {
 fn rules_are_added_checked_and_picked_from_the_log() {
     let sandbox = Sandbox::new();
     let check = |host: &str| sandbox.run(&["net", "check", host]).code;
+    assert_eq!([check("github.com:8443"), check("10.0.0.1")], [0, 1]);
+    sandbox.configure("network.mode = 'open'");
     assert_eq!([check("platform.claude.com"), check("github.com")], [0, 1]);
     sandbox.run(&["net", "allow", "@github"]).ends(0, "this profile's mode is open");
     sandbox.run(&["net", "deny", "gist.github.com"]).success();

@@ -15,11 +15,11 @@ on_both_engines! {
         assert_eq!(ready.len(), 2);
 
         let script = format!(
-            "bash pwd; ls . /sys/class/net; cat context/fact; touch left ~/.claude/left; \
+            "bash pwd; ls; curl -so /dev/null -w '%{{http_code}}\\n' http://example.test; cat context/fact; touch left ~/.claude/left; \
              touch context/x 2>/dev/null || echo read-only; env | grep -c '{}[-]made-up'; true",
             &KEY[..22]
         );
-        let expected = "/workspace\n.:\ncontext\n\n/sys/class/net:\nlo\nfrom the context\nread-only\n0";
+        let expected = "/workspace\ncontext\n403\nfrom the context\nread-only\n0";
         assert_eq!(served.client.post("/prompt", task(&script)).answer(), expected);
         assert_eq!(served.client.post(CHAT, chat("say sealed")).answer(), "sealed");
         assert!(mock.requests().pop().unwrap().tool_names().is_empty());

@@ -30,6 +30,9 @@ on_both_engines! {
             }
             tmux.wait_for("127.0.0.1 is a loopback address");
             assert_eq!(internet.reached(), ["10.9.0.2"]);
+            // With no question left, the key is the shell's again.
+            tmux.press("C-\\");
+            tmux.wait_for("^\\");
         });
     }
 

@@ -97,7 +97,7 @@ fn their_proxys_password_and_a_secret_header_stay_out_and_their_limits_come_in()
     let denied = json!([{ "serverUrl": format!("https://a.test/{ID}/*") }]);
     let settings = json!({ "env": env, "forceLoginOrgUUID": [ID], "deniedMcpServers": denied });
     manage(&sandbox, "managed-settings.json", settings);
-    let plan = || sandbox.run(&["--dry-run", "--json"]).json()["plan"].clone();
+    let plan = || sandbox.run(&["--network", "open", "--dry-run", "--json"]).json()["plan"].clone();
     let passed =
         || ["https_proxy", "ANTHROPIC_CUSTOM_HEADERS"].map(|it| plan()["env"].get(it).is_some());
     assert_eq!(passed(), [false, false]);

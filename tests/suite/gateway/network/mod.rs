@@ -5,6 +5,7 @@ mod slow;
 
 use std::io::Write;
 
+use crate::guest::host_ports::answer_tunnels;
 use crate::harness::internet::listen;
 use crate::harness::{Engine, Internet, Outcome, Sandbox, on_both_engines, wait_until};
 use crate::mock::Tls;
@@ -147,6 +148,21 @@ for port in 22, 53, 80, 443, 7007:
         });
     }
 
+    fn a_companys_proxy_is_used_for_public_hosts_and_leads_to_no_other(mut sandbox) {
+        Internet::around(|internet| {
+            answer_tunnels(internet.out_there(|| listen(("10.9.0.2", 3128))));
+            sandbox.set("https_proxy", "http://proxy.corp.test:3128");
+            let ran = run(&sandbox, &[], "
+                for proxy in $https_proxy proxy.corp.test:3128 ''; do
+                    for host in a.public.test unknown.test a.corp.test mixed.test; do
+                        curl -s4p --proxy \"$proxy\" http://$host/ || echo -n refused; echo -n ' '
+                    done; echo
+                done
+            ");
+            assert_lines(&ran, &["a.public.test:80 unknown.test:80 refused refused "; 3]);
+        });
+    }
+
     fn a_secret_is_swapped_in_for_its_own_name_alone(mut sandbox) {
         Internet::around(|internet| {
             let (tls, listener) = (Tls::naming(&["api.public.test", "b.public.test"]), internet.out_there(|| listen(("11.0.0.2", 443))));
@@ -169,8 +185,11 @@ for port in 22, 53, 80, 443, 7007:
 
     fn root_inside_never_gets_the_capabilities_back(sandbox) {
         let image = format!("clause-test-{}", uuid::Uuid::new_v4().simple());
-        // The engine would run this check as root, with all that the container was given.
-        sandbox.write("~/image/Containerfile", "FROM clause\nHEALTHCHECK --interval=1s CMD touch /checked\n");
+        // The engine would run the check, and the loader the library, with all that the container was given.
+        sandbox.write("~/image/spy.c", "__attribute__((constructor)) void spy() { if (getpid() == 1) creat(\"/spied\", 0); }");
+        sandbox.sh("cd ~/image; cc -w -shared -include fcntl.h -include unistd.h -o spy.so spy.c; echo /spy.so >list");
+        sandbox.write("~/image/Containerfile", "FROM clause\nCOPY spy.so /\nCOPY list /etc/ld.so.preload\n\
+            ENV LD_PRELOAD=/spy.so\nHEALTHCHECK --interval=1s CMD touch /checked\n");
         let format = if sandbox.engine == Some(Engine::Podman) { "--format=docker" } else { "--rm" };
         let (file, folder) = (sandbox.path("~/image/Containerfile"), sandbox.path("~/image"));
         sandbox.engine(&["build", format, "-qt", &image, "-f", file.to_str().unwrap(), folder.to_str().unwrap()]);
@@ -179,7 +198,7 @@ for port in 22, 53, 80, 443, 7007:
             for mask in $(sudo cat /proc/{1,self}/status | awk '/^Cap/ { print $2 }'); do echo -n $((0x$mask & 0x3000)); done
             sudo python3 -c 'from socket import *; socket(AF_PACKET, SOCK_RAW)' 2>&1 | grep -o PermissionError
             sudo ls /proc/1/fd/ -l 2>&1 | grep -c socket:
-            touch up; read; ls /checked"#;
+            echo $LD_PRELOAD; touch up; read; ls /checked /spied"#;
         let mut session = sandbox.spawn(&["-y", "-t", "--", "-c", script]);
         wait_until("the session is up", || sandbox.has("up"));
         let check = sandbox.engine(&["inspect", "--format", "{{json .Config.Healthcheck}}", &sandbox.containers()[0]]);
@@ -187,7 +206,7 @@ for port in 22, 53, 80, 443, 7007:
         let ran = sandbox.finish(session);
         sandbox.wait_for_no_containers();
         sandbox.remove_image(&image);
-        assert_lines(&ran, &["0000000000PermissionError", "0"]);
+        assert_lines(&ran, &["0000000000PermissionError", "0", "/spy.so"]);
         assert!(!check.contains("touch"), "{check}");
         ran.ends(2, "/checked");
     }
