@@ -210,7 +210,9 @@ fn records_of(name: &str) -> Vec<(u8, Vec<u8>)> {
     let mut records: Vec<_> = addresses.iter().map(record).collect();
     if name.ends_with(".public.test") {
         let target = b"\x02db\x06public\x04test\0";
-        records.push((33, [&[0, 1, 0, 2, 0x15, 0x38], &target[..]].concat()));
+        if name.starts_with("_db._tcp.") {
+            records.push((33, [&[0, 1, 0, 2, 0x15, 0x38], &target[..]].concat()));
+        }
         records.push((15, [&[0, 10], &target[..]].concat()));
         // It is too long for UDP.
         records.push((16, [&[200][..], &[b'x'; 200]].concat().repeat(4)));

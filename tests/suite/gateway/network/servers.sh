@@ -33,6 +33,8 @@ web = http.server.ThreadingHTTPServer((sys.argv[1], 8443), files)
 tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
 tls.load_cert_chain("site.pem", "site.key")
 web.socket = tls.wrap_socket(web.socket, server_side=True)
+# apt takes a connection that ends without TLS's own goodbye for a broken one.
+web.shutdown_request = lambda client: client.unwrap().close()
 web.serve_forever()
 END
 
