@@ -19,9 +19,10 @@ const REGISTRY: &str = "
 pub fn install(engine: Engine) {
     let (mut sandbox, port) = (signed_in(engine), free_port().to_string());
     let top = rig_folder().join("registry").display().to_string();
+    // Through any proxy, pnpm checks the certificate of an address against the name localhost.
     sandbox.sh(&format!(
         "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=site -keyout site.key -out site.pem \
-         -addext subjectAltName=IP:{BRIDGE} 2>/dev/null"
+         -addext subjectAltName=IP:{BRIDGE},DNS:localhost 2>/dev/null"
     ));
     sandbox.set("NODE_EXTRA_CA_CERTS", sandbox.path("site.pem").display());
     let _registry =
@@ -37,8 +38,8 @@ pub fn install(engine: Engine) {
     let time = |mode: &str, first: &str| {
         let script = format!(
             "set -e; {first}; cp -r /registry/project /tmp; cd /tmp/project; started=$(date +%s%N)
-             /registry/bin/pnpm install --silent --frozen-lockfile --ignore-scripts --store-dir /tmp/store \
-                 --config.update-notifier=false --registry https://{BRIDGE}:{port}/
+             /registry/bin/pnpm install --reporter append-only --frozen-lockfile --ignore-scripts --store-dir /tmp/store \
+                 --config.update-notifier=false --registry https://{BRIDGE}:{port}/ >&2
              echo $((($(date +%s%N) - started) / 1000000))"
         );
         let taken = sandbox.inside(&["-n", "--network", mode], &script).success().parse().unwrap();

@@ -16,7 +16,7 @@ tar -xf "$(npm pack --silent fastify@5.6.0)" -C ../project --strip-components 1
 rm -f ../project/.npmrc
 "$top/bin/pnpm" install --silent --lockfile-only --dir ../project --store-dir "$PWD/store" --cache-dir "$PWD/cache"
 registry=$(npm config get registry)
-sed -n "/^packages:/,/^snapshots:/s/^  '\?\([a-z@][^']*\)'\?:$/\1/p" ../project/pnpm-lock.yaml |
+sed -n "/^packages:/,/^snapshots:/s/^  '\?\([A-Za-z0-9@][^']*\)'\?:$/\1/p" ../project/pnpm-lock.yaml |
     while read -r package; do
         name=${package%@*}
         file=$name/-/${name##*/}-${package##*@}.tgz
