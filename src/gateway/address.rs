@@ -85,6 +85,9 @@ pub struct Surroundings {
     pub own: Vec<IpAddr>,
     /// What the package sources of the profile's image resolve to.
     pub fronts: Vec<IpAddr>,
+    /// The host's own proxies that listen at the port in question. Even at a public address, one
+    /// would open all that it reaches.
+    pub proxies: Vec<IpAddr>,
 }
 
 /// Where a network can stand in for the internet.
@@ -96,6 +99,7 @@ impl Surroundings {
         match Class::of(address) {
             Class::Public if self.own.contains(&address) => Class::Host,
             Class::Public if self.own.iter().any(|own| shares_lan(*own, address)) => Class::Private,
+            Class::Public if self.proxies.contains(&address) => Class::Private,
             class => class,
         }
     }
@@ -107,6 +111,7 @@ impl Surroundings {
             matches!(address, IpAddr::V4(v4) if matches!(v4.octets(), [198, 18..=19, ..]));
         WEB_PORTS.contains(&port)
             && !self.own.contains(&address)
+            && !self.proxies.contains(&address)
             && (is_vpns || self.fronts.contains(&address))
     }
 }

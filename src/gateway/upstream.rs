@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use dns_lookup::{AddrInfoHints, LookupErrorKind, SockType};
-use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt, TryFutureExt};
+use futures_util::future::select_all;
+use futures_util::{FutureExt, TryFutureExt};
 use http_body_util::Empty;
 use hyper::Uri;
 use hyper::header::{HOST, HeaderValue, PROXY_AUTHORIZATION};
@@ -34,6 +34,8 @@ use crate::host::Host;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 /// How long an address has before the next is tried beside it (RFC 8305).
 const HEAD_START: Duration = Duration::from_millis(250);
+/// A name may have any number of silent addresses, and each attempt holds a descriptor.
+const MAX_ATTEMPTS: usize = 3;
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(30);
 const MAX_LOOKUPS: usize = 64;
 /// The C library uses no more than these either.
@@ -93,6 +95,17 @@ impl Upstream {
 
     pub(super) fn proxy_ports(&self) -> impl Iterator<Item = u16> {
         self.variables.iter().filter_map(|(_, target)| Some(target.as_ref()?.port))
+    }
+
+    /// The addresses of the host's own proxies that listen at this port.
+    pub(super) async fn proxies_at(&self, port: u16) -> Vec<IpAddr> {
+        let mut addresses = Vec::new();
+        for proxy in self.variables.iter().flat_map(|(_, target)| target) {
+            if proxy.port == port {
+                addresses.extend(self.look_up(&proxy.host).await.unwrap_or_default());
+            }
+        }
+        addresses
     }
 
     /// Whether this is where one of the host's own proxies listens, without TLS.
@@ -245,16 +258,24 @@ pub async fn udp_socket_to(address: SocketAddr) -> io::Result<UdpSocket> {
 /// Connects to whichever of these addresses answers first.
 pub async fn dial(addresses: &[IpAddr], port: u16) -> io::Result<TcpStream> {
     let mut untried = addresses.iter();
-    let mut attempts = FuturesUnordered::new();
+    let mut attempts = Vec::new();
     let mut first_failure = None;
     loop {
         if let Some(address) = untried.next() {
-            attempts.push(TcpStream::connect((*address, port)));
+            if attempts.len() == MAX_ATTEMPTS {
+                drop(attempts.remove(0));
+            }
+            attempts.push(Box::pin(TcpStream::connect((*address, port))));
         }
-        match timeout(HEAD_START, attempts.next()).await {
-            Ok(Some(Ok(socket))) => return tune(&socket).map(|()| socket),
-            Ok(Some(Err(failure))) => first_failure = first_failure.or(Some(failure)),
-            Ok(None) => return Err(first_failure.unwrap_or(io::ErrorKind::NotFound.into())),
+        if attempts.is_empty() {
+            return Err(first_failure.unwrap_or(io::ErrorKind::NotFound.into()));
+        }
+        match timeout(HEAD_START, select_all(&mut attempts)).await {
+            Ok((Ok(socket), ..)) => return tune(&socket).map(|()| socket),
+            Ok((Err(failure), index, _)) => {
+                first_failure = first_failure.or(Some(failure));
+                drop(attempts.remove(index));
+            }
             Err(_still_waiting) => {}
         }
     }

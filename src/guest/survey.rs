@@ -59,7 +59,8 @@ fn contents(Question { user, shell_flags }: &Question) -> ImageContents {
     }
 }
 
-/// The host of each URL in the lists of apt, apk and dnf.
+/// The host of each URL in the lists of apt, apk and dnf. One at another port than the web's is a
+/// cache, and says nothing of what its machine serves at those.
 fn package_sources(etc: &Path) -> Vec<String> {
     let mut files = vec![etc.join("apt/sources.list"), etc.join("apk/repositories")];
     for folder in ["apt/sources.list.d", "yum.repos.d"] {
@@ -74,7 +75,10 @@ fn package_sources(etc: &Path) -> Vec<String> {
             uncommented.flat_map(str::split_whitespace).flat_map(|word| word.split_once("://"))
         {
             let authority = url.split('/').next().and_then(|start| start.rsplit('@').next());
-            hosts.extend(authority.and_then(|it| it.split(':').next()).map(String::from));
+            let authority = authority.unwrap_or_default();
+            if let (host, "80" | "443") = authority.split_once(':').unwrap_or((authority, "80")) {
+                hosts.insert(host.to_owned());
+            }
         }
     }
     hosts.into_iter().collect()
@@ -193,7 +197,7 @@ mod tests {
                 "apt/sources.list.d/a.sources",
                 "# http://no.test\nURIs: https://two.test http://one.test",
             ),
-            ("apk/repositories", "https://three.test/alpine\n"),
+            ("apk/repositories", "https://three.test/alpine\nhttp://cache.test:3142/alpine\n"),
             ("yum.repos.d/a.repo", "[a]\nbaseurl=https://four.test/$releasever\n"),
         ] {
             fs::create_dir_all(etc.path().join(name).parent().unwrap()).unwrap();

@@ -3,6 +3,8 @@
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
+use futures_util::FutureExt;
+
 use crate::claude::Credential;
 use crate::claude::provider::ApiEndpoint;
 use crate::claude_names::CUSTOM_HEADERS;
@@ -109,14 +111,15 @@ fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {
 /// They are those of the profile's own image, whatever image the session has.
 fn package_sources(plan: &Plan, setup: &Setup) -> Option<PackageSources> {
     let EngineSurvey { endpoint, facts, .. } = plan.container()?.engine.clone();
-    let inputs = Arc::new((setup.clone(), Engine::known(&setup.host, endpoint?, facts)));
-    Some(Arc::new(move || {
-        let inputs = inputs.clone();
-        Box::pin(async move {
-            let (setup, engine) = &*inputs;
-            ImageTools { setup, engine, observer: &Quiet }.package_sources().await
+    let (setup, engine) = (setup.clone(), Engine::known(&setup.host, endpoint?, facts));
+    let find = async move {
+        let tools = ImageTools { setup: &setup, engine: &engine, observer: &Quiet };
+        tools.package_sources().await.unwrap_or_else(|cause| {
+            tracing::debug!("cannot find the image's package sources: {cause}");
+            Vec::new()
         })
-    }))
+    };
+    Some(find.boxed().shared())
 }
 
 /// `in_force` is the mode that the last call gave.

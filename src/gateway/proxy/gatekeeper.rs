@@ -104,9 +104,9 @@ impl Gatekeeper {
             Admission::Inside(io) => return Ok(OpenConnection::inside(io)),
         };
         let mut connected = self.upstream.connect(target, &pass.route).await;
-        // A company's proxy often carries only the web, and ssh on the host does not use it either.
-        let is_web = target.style != Style::Tunnel || WEB_PORTS.contains(&target.port);
-        if connected.is_err() && matches!(pass.route, DialRoute::Proxy(_)) && !is_web {
+        // A company's proxy often tunnels only to port 443, and ssh on the host does not use it either.
+        let is_unusual = target.style == Style::Tunnel && target.port != 443;
+        if connected.is_err() && matches!(pass.route, DialRoute::Proxy(_)) && is_unusual {
             pass.route = DialRoute::Direct(pass.addresses.clone());
             connected = self.upstream.connect(target, &pass.route).await.or(connected);
         }
@@ -252,7 +252,8 @@ impl Gatekeeper {
     }
 
     async fn particulars(&self, host: &HostName, port: u16) -> Result<Particulars> {
-        let surroundings = self.surveyor.surroundings().await?;
+        let mut surroundings = self.surveyor.surroundings().await?;
+        surroundings.proxies = self.upstream.proxies_at(port).await;
         Ok(Particulars { grants: self.questions.granted(host, port), surroundings })
     }
 

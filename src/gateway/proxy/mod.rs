@@ -27,6 +27,7 @@ use crate::protocol::Link;
 use gatekeeper::{Attempt, Failure, Gatekeeper, OpenConnection, until};
 use log::NetLogWriter;
 use policy::{Policy, Verdict};
+use questions::MissingRule;
 use reload::{LiveRules, Reload};
 use surveyor::{PackageSources, Surveyor};
 
@@ -145,11 +146,18 @@ impl ProxyServer {
     }
 
     fn refuse(&self, target: &UriTarget, verdict: &Verdict) -> HttpResponse {
-        let remedy = match verdict.remedy(&target.host, target.port) {
-            Some(rule) => format!("run: {} {}", self.allow_command, shell_words::quote(&rule)),
-            None => "remove that rule from network.deny".to_owned(),
+        let remedy = match (MissingRule::of(&target.host, target.port, verdict), verdict) {
+            (Some(MissingRule { rule, .. }), _) => {
+                let rule = shell_words::quote(&rule);
+                format!("; to allow it, on the host run: {} {rule}", self.allow_command)
+            }
+            (None, Verdict::Denied(_)) => {
+                "; to allow it, on the host remove that rule from network.deny".into()
+            }
+            // Claude would pass a command on, and this one would give it a cloud's credentials.
+            (None, _) => String::new(),
         };
-        let message = format!("{target} is blocked ({verdict}); to allow it, on the host {remedy}");
+        let message = format!("{target} is blocked ({verdict}){remedy}");
         http::explain(StatusCode::FORBIDDEN, &message)
     }
 }

@@ -162,15 +162,6 @@ impl Verdict {
     pub fn allowed(&self) -> bool {
         matches!(self, Self::Open | Self::Audited | Self::Allowed(_))
     }
-
-    /// The `allow` rule that would lift this refusal. No rule lifts a `deny` rule.
-    pub fn remedy(&self, host: &HostName, port: u16) -> Option<String> {
-        match self {
-            Self::Unlisted => Some(rule_for(host, port)),
-            Self::NotPublic { needs, .. } => Some(rule_for(needs, port)),
-            Self::Open | Self::Audited | Self::Allowed(_) | Self::Denied(_) => None,
-        }
-    }
 }
 
 impl fmt::Display for Verdict {

@@ -1,15 +1,14 @@
 //! Finds out the host's [`Surroundings`], which change as it moves between networks.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures_util::future::{BoxFuture, join_all};
-use tokio::sync::{Mutex, OnceCell};
+use futures_util::future::{BoxFuture, Shared, join_all};
+use tokio::sync::Mutex;
 use tokio::time::timeout;
 
 use super::policy::Policy;
-use crate::error::{Context, OrLog, Result};
+use crate::error::{Context, Result};
 use crate::gateway::Upstream;
 use crate::gateway::address::Surroundings;
 use crate::home::settings::HostName;
@@ -18,13 +17,12 @@ use crate::home::settings::HostName;
 const FRESH_FOR: Duration = Duration::from_secs(1);
 const LOOKUP_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// Gives the hosts that the profile's image takes its packages from. That can take a container, so
-/// it is called only when a name has led to a private address.
-pub type PackageSources = Arc<dyn Fn() -> BoxFuture<'static, Result<Vec<HostName>>> + Send + Sync>;
+/// The hosts that the profile's image takes its packages from. Finding them can take a container, so
+/// it is done once, and only when a name has led to a private address.
+pub type PackageSources = Shared<BoxFuture<'static, Vec<HostName>>>;
 
 pub struct Surveyor {
     package_sources: Option<PackageSources>,
-    source_hosts: OnceCell<Vec<HostName>>,
     own: RecentAddresses,
     fronts: RecentAddresses,
 }
@@ -51,30 +49,26 @@ impl RecentAddresses {
 
 impl Surveyor {
     pub fn new(package_sources: Option<PackageSources>) -> Self {
-        let (source_hosts, own, fronts) = Default::default();
-        Self { package_sources, source_hosts, own, fronts }
+        Self { package_sources, own: Default::default(), fronts: Default::default() }
     }
 
-    /// It leaves the fronts out.
+    /// It leaves out the fronts and the proxies.
     pub async fn surroundings(&self) -> Result<Surroundings> {
         let own = self.own.or_find(async { own_addresses() }).await?;
-        Ok(Surroundings { own, fronts: Vec::new() })
+        Ok(Surroundings { own, ..Surroundings::default() })
     }
 
     /// If they cannot be found there are none, and the user is asked as for any private address.
     pub async fn fronts(&self, upstream: &Upstream, rules: &Policy) -> Vec<IpAddr> {
         let Some(package_sources) = &self.package_sources else { return Vec::new() };
         let find = async {
-            let hosts = self.source_hosts.get_or_try_init(|| package_sources()).await?;
+            let hosts = package_sources.clone().await;
             let look_up = |host| timeout(LOOKUP_TIMEOUT, upstream.resolve(host));
             let allowed = hosts.iter().filter(|host| rules.allows_name(host));
             let answers = join_all(allowed.map(look_up)).await;
             Ok(answers.into_iter().flatten().flatten().flatten().collect())
         };
-        let mut fronts = Vec::new();
-        let found = self.fronts.or_find(find).await;
-        found.map(|found| fronts = found).or_log("find the image's package sources");
-        fronts
+        self.fronts.or_find(find).await.unwrap_or_default()
     }
 }
 

@@ -77,7 +77,9 @@ fn what_a_name_may_resolve_to_depends_on_its_rule() {
         {
             let verdict = policy.judge_address(host, 443, address.parse().unwrap());
             assert_eq!(verdict.allowed(), needed.is_none(), "{host} at {address}");
-            assert_eq!(verdict.remedy(host, 443).as_deref(), needed, "{host} at {address}");
+            if let Verdict::NotPublic { needs, .. } = verdict {
+                assert_eq!(Some(&*needs.to_string()), needed, "{host} at {address}");
+            }
         }
     }
     let denied = policy.judge_address(&name("exact.com"), 443, "8.8.8.8".parse().unwrap());
@@ -89,7 +91,8 @@ fn the_hosts_surroundings_decide_what_is_public_and_what_is_asked_about() {
     let addresses = |text: &str| text.split(' ').map(|word| word.parse().unwrap()).collect();
     let surroundings = Surroundings {
         own: addresses("11.0.0.1 10.0.0.9 198.18.0.1 2600:1::1 2600:2::a1b2:c3ff:fe00:1"),
-        fronts: addresses("10.0.0.3 10.0.0.9 127.0.0.1 169.254.169.254"),
+        fronts: addresses("10.0.0.3 10.0.0.4 10.0.0.9 127.0.0.1 169.254.169.254"),
+        proxies: addresses("11.0.0.4 10.0.0.4"),
     };
     let policy = Policy { surroundings, ..policy(Audit, &["exact.com"], &[]) };
     for (host, address, port, expected) in [
@@ -103,6 +106,8 @@ fn the_hosts_surroundings_decide_what_is_public_and_what_is_asked_about() {
         ("a.com", "10.0.0.3", 22, "asked"),
         ("10.0.0.3", "10.0.0.3", 80, "asked"),
         ("a.com", "10.0.0.9", 80, "asked"),
+        ("a.com", "10.0.0.4", 80, "asked"),
+        ("a.com", "11.0.0.4", 80, "asked"),
         ("a.com", "198.19.0.7", 443, "allowed"),
         ("a.com", "198.18.0.1", 443, "asked"),
         ("198.19.0.7", "198.19.0.7", 443, "asked"),
@@ -191,9 +196,10 @@ proptest! {
         let (mut policy, host) = (Policy::new(Allowlist, allow, Vec::new()), name(&host));
         // One for the name, and one for its address.
         for _ in 0..2 {
-            let remedy = policy.judge_address(&host, port, address).remedy(&host, port);
-            policy.allow.extend(remedy.map(|rule| Rule::parse(&rule).unwrap()));
+            let need = MissingRule::of(&host, port, &policy.judge_address(&host, port, address));
+            policy.allow.extend(need.map(|need| Rule::parse(&need.rule).unwrap()));
         }
-        prop_assert!(policy.judge_address(&host, port, address).allowed());
+        let has_remedy = matches!(Class::of(address), Class::Public | Class::Private | Class::Loopback);
+        prop_assert_eq!(policy.judge_address(&host, port, address).allowed(), has_remedy);
     }
 }

@@ -46,6 +46,13 @@ async fn each_request_on_a_connection_is_judged() {
 }
 
 #[tokio::test]
+async fn a_refusal_suggests_no_wider_rule_than_the_connection_needs() {
+    let rig = Rig::start(allowing(&[])).await;
+    let (head, _) = rig.tunnel("127.0.0.1:80").await;
+    assert!(head.lines().next().unwrap().ends_with("-P work 127.0.0.1:80"), "{head}");
+}
+
+#[tokio::test]
 async fn a_refusal_names_the_command_and_is_logged_but_never_looked_up() {
     let (folder, port) = (TempDir::new().unwrap(), server(echo).await);
     let path = folder.path().join("new/network.log");

@@ -172,3 +172,32 @@ async fn a_port_that_the_hosts_proxy_refuses_is_dialled_directly() {
     assert_echoes(&mut rig.tunnel(&name).await.1).await;
     assert_eq!(company.connections(), 1);
 }
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn only_a_few_silent_addresses_are_tried_at_once() {
+    // A listener whose queue is full answers nothing.
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    let silent = socket.listen(0).unwrap();
+    let port = silent.local_addr().unwrap().port();
+    let _queued = connect(port).await;
+    let live = tokio::net::TcpListener::bind(("127.0.0.2", port)).await.unwrap();
+    let mut addresses = vec![silent.local_addr().unwrap().ip(); 6];
+    addresses.push(live.local_addr().unwrap().ip());
+
+    let (mut dialling, mut most) = (Box::pin(crate::gateway::upstream::dial(&addresses, port)), 0);
+    let connected = loop {
+        let moment = std::time::Duration::from_millis(20);
+        if let Ok(connected) = tokio::time::timeout(moment, &mut dialling).await {
+            break connected.unwrap();
+        }
+        let sockets = std::fs::read_to_string("/proc/net/tcp").unwrap();
+        let waiting = sockets.lines().filter(|row| row.contains(&format!("7F:{port:04X} 02 ")));
+        let owners: std::collections::HashSet<_> =
+            waiting.map(|row| row.split_whitespace().nth(1)).collect();
+        most = most.max(owners.len());
+    };
+    assert_eq!(connected.peer_addr().unwrap(), live.local_addr().unwrap());
+    assert!((1..=3).contains(&most), "{most}");
+}

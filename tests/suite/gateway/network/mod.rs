@@ -163,6 +163,20 @@ for port in 22, 53, 80, 443, 7007:
         });
     }
 
+    fn a_companys_proxy_at_a_public_address_is_no_way_round_the_rules(mut sandbox) {
+        Internet::around(|internet| {
+            sandbox.set("http_proxy", "http://a.public.test:7007");
+            let ran = run(&sandbox, &[], "
+                reach tcp,{11.0.0.2,2600:c1::2,11.0.0.3}
+                for host in a.public.test b.public.test; do
+                    /opt/clause/bin/tunnel 18731 $host 7007 </dev/null 2>&1 | grep -o 'is a private address'
+                done
+            ");
+            assert_lines(&ran, &["refused refused 11.0.0.3", "is a private address", "is a private address"]);
+            assert_eq!(internet.reached(), ["11.0.0.3"]);
+        });
+    }
+
     fn a_secret_is_swapped_in_for_its_own_name_alone(mut sandbox) {
         Internet::around(|internet| {
             let (tls, listener) = (Tls::naming(&["api.public.test", "b.public.test"]), internet.out_there(|| listen(("11.0.0.2", 443))));
