@@ -52,8 +52,8 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
         device = Some(network::Device::create());
         network::drop_capabilities().map_err(|cause| {
             io::Error::other(format!(
-                "process 1 cannot drop NET_ADMIN and NET_RAW ({cause}). The engine must give \
-                 containers SETPCAP, as it does by default"
+                "process 1 cannot drop NET_ADMIN and NET_RAW ({cause}). Let containers have \
+                 SETPCAP, in the engine's settings and any SELinux policy, or use --network open"
             ))
         })?;
     }

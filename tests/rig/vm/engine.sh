@@ -69,9 +69,12 @@ if [ "$setup" = selinux ]; then
     chcon unconfined_u:object_r:user_home_dir_t:s0 "$rig/home"
     chcon -R unconfined_u:object_r:ssh_home_t:s0 "$rig/home/.ssh"
     restorecon -RF /etc /var/lib/systemd
-    # Debian's policy does not even let a plain `podman run` print.
-    echo '(allow container_t unconfined_t (fifo_file (getattr read write append ioctl)))' >/tmp/streams.cil
-    semodule -l | grep -qx streams || semodule -i /tmp/streams.cil
+    # Debian's policy does not even let a plain `podman run` print. Fedora's has the other three rules.
+    printf '%s\n' '(allow container_t unconfined_t (fifo_file (getattr read write append ioctl)))' \
+        '(allow container_t self (cap_userns (setpcap)))' \
+        '(allow container_t kernel_t (system (module_request)))' \
+        '(allow container_t self (packet_socket (map)))' >/tmp/containers.cil
+    semodule -i /tmp/containers.cil
     setenforce 1
 fi
 as_account $engine --version
