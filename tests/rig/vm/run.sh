@@ -17,7 +17,6 @@ ssh_as() {
 
 stop() {
     [ -n "$machine" ] || return 0
-    ssh_as root -o ConnectTimeout=20 127.0.0.1 sync 2>/dev/null || true
     kill "$machine" 2>/dev/null || true
     wait "$machine" || true
     machine=''
@@ -30,12 +29,13 @@ boot() {
     kernel_options=$1
     local libraries=$qemu/lib/x86_64-linux-gnu accelerator=tcg
     if [ -w /dev/kvm ] && grep -qw 'vmx\|svm' /proc/cpuinfo; then accelerator=kvm; fi
+    # Each boot has a fresh disk, since SELinux's labels would break rootless Podman in a boot without it.
     nsenter --net="/run/netns/$namespace" "$libraries/ld-linux-x86-64.so.2" --library-path "$libraries" \
         "$qemu/bin/qemu-system-x86_64" -L "$qemu/share/qemu" -L "$qemu/share/seabios" \
         -accel $accelerator -cpu max -smp 2 -m 4G -nodefaults -display none -no-reboot \
         -serial "file:$vm/console.log" -kernel "$vm/kernel" -initrd "$vm/initrd" \
         -append "root=/dev/vda rw console=ttyS0 quiet mitigations=off $1" \
-        -drive "file=$vm/disk,format=raw,if=virtio,cache=unsafe" \
+        -drive "file=$vm/disk,format=raw,if=virtio,cache=unsafe,snapshot=on" \
         -netdev user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:2213-:22 \
         -device virtio-net-pci,netdev=net,romfile= \
         -virtfs "local,path=$outside/work,mount_tag=work,security_model=passthrough" </dev/null &
