@@ -93,25 +93,31 @@ impl Upstream {
         extra_roots(&self.extra_ca_pem).map(drop)
     }
 
+    fn proxy_targets(&self) -> impl Iterator<Item = &UriTarget> {
+        self.variables.iter().flat_map(|(_, target)| target)
+    }
+
     pub(super) fn proxy_ports(&self) -> impl Iterator<Item = u16> {
-        self.variables.iter().filter_map(|(_, target)| Some(target.as_ref()?.port))
+        self.proxy_targets().map(|proxy| proxy.port)
     }
 
     /// The addresses of the host's own proxies that listen at this port.
     pub(super) async fn proxies_at(&self, port: u16) -> Vec<IpAddr> {
+        let listening = self.proxy_targets().filter(|proxy| proxy.port == port);
+        let mut hosts: Vec<_> = listening.map(|proxy| &proxy.host).collect();
+        // Both variables usually name the same proxy.
+        hosts.dedup();
         let mut addresses = Vec::new();
-        for proxy in self.variables.iter().flat_map(|(_, target)| target) {
-            if proxy.port == port {
-                addresses.extend(self.look_up(&proxy.host).await.unwrap_or_default());
-            }
+        for host in hosts {
+            addresses.extend(self.look_up(host).await.unwrap_or_default());
         }
         addresses
     }
 
     /// Whether this is where one of the host's own proxies listens, without TLS.
     pub(super) fn is_proxy(&self, UriTarget { host, port, .. }: &UriTarget) -> bool {
-        let mut proxies = self.variables.iter().flat_map(|(_, target)| target);
-        proxies.any(|at| at.host == *host && at.port == *port && at.style != Style::Https)
+        self.proxy_targets()
+            .any(|at| at.host == *host && at.port == *port && at.style != Style::Https)
     }
 
     /// The host's proxy for this target. Loopback has none: it would mean the proxy's machine.

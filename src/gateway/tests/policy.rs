@@ -77,9 +77,11 @@ fn what_a_name_may_resolve_to_depends_on_its_rule() {
         {
             let verdict = policy.judge_address(host, 443, address.parse().unwrap());
             assert_eq!(verdict.allowed(), needed.is_none(), "{host} at {address}");
-            if let Verdict::NotPublic { needs, .. } = verdict {
-                assert_eq!(Some(&*needs.to_string()), needed, "{host} at {address}");
-            }
+            let needs = match verdict {
+                Verdict::NotPublic { needs, .. } => Some(needs.to_string()),
+                _ => None,
+            };
+            assert_eq!(needs.as_deref(), needed, "{host} at {address}");
         }
     }
     let denied = policy.judge_address(&name("exact.com"), 443, "8.8.8.8".parse().unwrap());
