@@ -1,6 +1,6 @@
 //! The syntax of git-config(1). Includes are listed, not followed.
 
-use std::iter::Peekable;
+use std::ops::Range;
 use std::str::Chars;
 
 use crate::files::Allowance;
@@ -19,6 +19,12 @@ pub struct Setting {
 impl Setting {
     pub fn new(key: &str, value: impl Into<String>) -> Self {
         Self { key: key.into(), value: value.into() }
+    }
+
+    /// Whether its value names another file of settings, under whatever condition.
+    pub fn is_include(&self) -> bool {
+        self.key == "include.path"
+            || (self.key.starts_with("includeif.") && self.key.ends_with(".path"))
     }
 }
 
@@ -41,19 +47,80 @@ pub fn write(settings: &[Setting]) -> String {
     text
 }
 
-type ConfigChars<'a> = Peekable<Chars<'a>>;
+struct ConfigChars<'a>(Chars<'a>);
+
+impl ConfigChars<'_> {
+    fn next(&mut self) -> Option<char> {
+        self.0.next()
+    }
+
+    fn next_if(&mut self, wanted: impl Fn(&char) -> bool) -> Option<char> {
+        self.0.clone().next().filter(wanted)?;
+        self.0.next()
+    }
+
+    fn next_if_eq(&mut self, wanted: &char) -> Option<char> {
+        self.next_if(|next| next == wanted)
+    }
+}
 
 /// `None` if git would refuse the file, or if it is out of all proportion: each key repeats the
 /// name of its section.
 pub fn parse(text: &str) -> Option<Vec<Setting>> {
-    let input = &mut text.chars().peekable();
-    let (mut section, mut settings) = (String::new(), Vec::new());
+    Some(parse_pieces(text)?.into_iter().filter_map(|piece| piece.setting).collect())
+}
+
+/// The file without the settings that `removed` picks, and with `added` at its end. All else stays
+/// as it was written, but for the heading of a section that has lost all of its settings.
+pub fn edit(text: &str, removed: impl Fn(&Setting) -> bool, added: &[Setting]) -> Option<String> {
+    let pieces = parse_pieces(text)?;
+    let goes = |piece: &ConfigPiece| piece.setting.as_ref().is_some_and(&removed);
+    let (mut edited, mut done) = (String::new(), 0);
+    for section in pieces.chunk_by(|_, next| next.setting.is_some()) {
+        let is_emptied = section.len() > 1 && section[1..].iter().all(goes);
+        for piece in section {
+            if !(goes(piece) || (is_emptied && piece.setting.is_none())) {
+                continue;
+            }
+            edited += text[done..piece.place.start].trim_end_matches([' ', '\t']);
+            done = piece.place.end;
+            if piece.setting.is_none() && text[done..].starts_with('\n') {
+                done += 1;
+            }
+            // A setting may stand on the line of its heading, which then needs the line's end.
+            if !edited.is_empty() && !edited.ends_with('\n') {
+                edited.push('\n');
+            }
+        }
+    }
+    edited += &text[done..];
+    if !added.is_empty() && !edited.is_empty() && !edited.ends_with('\n') {
+        edited.push('\n');
+    }
+    Some(edited + &write(added))
+}
+
+/// A setting with the rest of its line, or else a section's heading.
+struct ConfigPiece {
+    setting: Option<Setting>,
+    place: Range<usize>,
+}
+
+fn parse_pieces(text: &str) -> Option<Vec<ConfigPiece>> {
+    let input = &mut ConfigChars(text.chars());
+    let (mut section, mut pieces) = (String::new(), Vec::new());
     let mut memory = Allowance::for_input(text.len());
+    let position = |input: &ConfigChars| text.len() - input.0.as_str().len();
     while let Some(next) = input.next() {
+        let start = position(input) - next.len_utf8();
         match next {
             ' ' | '\t' | '\r' | '\n' => {}
             '#' | ';' => skip_line(input),
-            '[' => section = parse_section(input)?,
+            '[' => {
+                section = parse_section(input)?;
+                memory.spend(SETTING_BYTES)?;
+                pieces.push(ConfigPiece { setting: None, place: start..position(input) });
+            }
             first if first.is_ascii_alphabetic() => {
                 let name = format!("{first}{}", parse_word(input, "-")).to_ascii_lowercase();
                 skip_blanks(input);
@@ -63,12 +130,13 @@ pub fn parse(text: &str) -> Option<Vec<Setting>> {
                     Some(_) => return None,
                 };
                 memory.spend(SETTING_BYTES + section.len() + name.len() + value.len())?;
-                settings.push(Setting { key: format!("{section}.{name}"), value });
+                let setting = Some(Setting { key: format!("{section}.{name}"), value });
+                pieces.push(ConfigPiece { setting, place: start..position(input) });
             }
             _ => return None,
         }
     }
-    Some(settings)
+    Some(pieces)
 }
 
 fn parse_section(input: &mut ConfigChars) -> Option<String> {
@@ -138,6 +206,18 @@ fn skip_line(input: &mut ConfigChars) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn an_edit_keeps_comments_and_can_be_taken_back() {
+        let text = "# mine\n[a] b = 1 ; why\n\tc = 2\n[d \"e\"]\n\tf = 3 \\\n 4\n";
+        let without = |key: &str| edit(text, |setting| setting.key == key, &[]).unwrap();
+        assert_eq!(without("a.b"), "# mine\n[a]\n\tc = 2\n[d \"e\"]\n\tf = 3 \\\n 4\n");
+        assert_eq!(without("d.e.f"), "# mine\n[a] b = 1 ; why\n\tc = 2\n");
+        let added = Setting::new("a.g", "\"\n[core]");
+        let longer = edit(text, |_| false, std::slice::from_ref(&added)).unwrap();
+        assert_eq!(parse(&longer).unwrap().last(), Some(&added));
+        assert_eq!(edit(&longer, |setting| *setting == added, &[]).unwrap(), text);
+    }
 
     #[test]
     fn a_long_file_is_read_unless_it_would_take_many_times_its_size() {

@@ -13,6 +13,7 @@ mod error;
 mod files;
 mod gateway;
 mod git_config;
+mod git_copy;
 #[cfg(target_os = "linux")]
 mod guest;
 mod home;

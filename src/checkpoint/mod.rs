@@ -32,7 +32,7 @@ mod tests;
 
 pub use checkpoints::Checkpoints;
 pub use diff::{Diff, Look};
-pub use receipt::{Receipt, ReceiptExtras};
+pub use receipt::{Receipt, ReceiptExtras, SetAside};
 pub use recording::{Presence, Recording};
 pub use scan::ScanProgress;
 pub use scope::CheckpointScope;

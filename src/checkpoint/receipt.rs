@@ -13,6 +13,7 @@ use super::lines::Texts;
 use super::paths;
 use super::tree::{Change, Gap, is_folder};
 use crate::error::Result;
+use crate::git_copy::DROPPED;
 use crate::suggestion::CommandScope;
 use crate::text;
 
@@ -27,9 +28,34 @@ pub struct ReceiptExtras {
     pub rules_to_allow: Vec<String>,
     pub secrets_used: Vec<String>,
     pub replaced_folders: Vec<String>,
+    pub set_aside: Vec<SetAside>,
     pub sudo_packages: Vec<String>,
     /// The profile whose image lacks those packages.
     pub profile: Option<String>,
+}
+
+/// A file of a new repository that the host's git would have run or obeyed.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct SetAside {
+    pub path: String,
+    /// The settings that were taken out of it. With none, the whole file was moved.
+    pub keys: Vec<String>,
+}
+
+impl SetAside {
+    pub const HEADING: &str = "Set aside, so that your git does not run them:";
+
+    pub fn new(root: &Path, path: &Path, keys: &[String]) -> Self {
+        let keys = keys.iter().map(|key| text::printable(key)).collect();
+        Self { path: paths::shown(root, path), keys }
+    }
+
+    pub fn describe(&self) -> String {
+        if self.keys.is_empty() {
+            return self.path.clone();
+        }
+        format!("{} ({})", self.path, text::some_of(&self.keys))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -119,6 +145,7 @@ pub struct Receipt {
     pub host_run: Vec<HostRun>,
     /// Private folders in whose place the host now has another folder.
     pub replaced_folders: Vec<String>,
+    pub set_aside: Vec<SetAside>,
     #[serde(skip)]
     pub commands: CommandScope,
 }
@@ -166,7 +193,11 @@ impl Receipt {
                 || (!is_jj_folder(&repository.path)
                     && changes.after.find(&repository.path.join("HEAD")).is_none()),
             reftable: is_folder(changes.after.node_at(&repository.path.join("reftable"))),
-            refs: repository.changed_refs().map(|name| paths::shown(root, name)).collect(),
+            refs: repository
+                .changed_refs()
+                .filter(|name| *name != Path::new(DROPPED))
+                .map(|name| paths::shown(root, name))
+                .collect(),
         });
         let pushed = changed().flat_map(|repository| &repository.pushed);
         let uncovered = changes.uncovered().into_iter();
@@ -193,6 +224,7 @@ impl Receipt {
         self.rules_to_allow = printable(&extras.rules_to_allow);
         self.secrets_used = printable(&extras.secrets_used);
         self.replaced_folders = printable(&extras.replaced_folders);
+        self.set_aside.clone_from(&extras.set_aside);
         self.sudo_packages = printable(&extras.sudo_packages);
     }
 

@@ -9,7 +9,7 @@ use super::diff::line_counts;
 use super::git::refs::Commit;
 use super::grouping::{common_folder, group, shorten, top_folder};
 use super::host_run::{HostRun, Reason, names};
-use super::receipt::{Receipt, RepositoryChange, Uncovered};
+use super::receipt::{Receipt, RepositoryChange, SetAside, Uncovered};
 use crate::suggestion::{CommandScope, Suggestion};
 use crate::text::{self, count};
 
@@ -68,6 +68,11 @@ impl Receipt {
                  delete it and install again.",
                 text::some_of(self.replaced_folders.iter())
             )));
+        }
+        if !self.set_aside.is_empty() {
+            lines.push(warning(SetAside::HEADING.into()));
+            let listed = self.set_aside.iter().map(SetAside::describe);
+            lines.extend(shorten(listed, WARNING_LINES).iter().map(|line| format!("  {line}")));
         }
         if let Some(id) = self.checkpoint {
             let [diff, undo] =

@@ -27,6 +27,11 @@ impl Untrusted {
         Ok(Self { dir, path: path.to_owned() })
     }
 
+    /// A folder that is open already.
+    pub fn of(dir: Dir, path: &Path) -> Self {
+        Self { dir, path: path.to_owned() }
+    }
+
     pub fn path(&self) -> &Path {
         &self.path
     }

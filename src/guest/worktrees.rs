@@ -1,12 +1,11 @@
-//! Keeps git's worktrees usable on both sides. A worktree and its entry name each other by whole
-//! paths, and git deletes an entry whose worktree it cannot see.
+//! Keeps git's worktrees usable on both sides where the workspace has another path inside. A
+//! worktree and its entry name each other by whole paths.
 
-use std::collections::HashSet;
 use std::fs::{self, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt, fchown, symlink};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{files, mounts};
@@ -19,19 +18,14 @@ const MAX_POINTER_BYTES: u64 = 8 << 10;
 
 pub struct WorktreeWatcher {
     places: WorktreePlaces,
-    /// The `.git` files of worktrees that need nothing more to be safe from a prune.
-    settled: Mutex<HashSet<PathBuf>>,
 }
 
 impl WorktreeWatcher {
     pub fn start(places: WorktreePlaces) -> Arc<Self> {
-        let keeper = Self { places, settled: Mutex::default() };
-        // The host has made the entries that it still uses read-only. The others may be pruned.
-        let table = mounts::table();
-        let unused = keeper.entries().filter(|(entry, _)| !table.contains_key(entry));
-        keeper.settled.lock().unwrap().extend(unused.map(|(_, pointer)| pointer));
-        keeper.tend();
-        let keeper = Arc::new(keeper);
+        let keeper = Arc::new(Self { places });
+        if keeper.places.has_pointers {
+            keeper.link_host_path();
+        }
         let running = keeper.clone();
         tokio::spawn(async move {
             loop {
@@ -44,18 +38,11 @@ impl WorktreeWatcher {
 
     pub fn tend(&self) {
         let WorktreePlaces { inside, on_host, .. } = &self.places;
-        let mut settled = self.settled.lock().unwrap();
         for (entry, pointer) in self.entries() {
             if pointer.starts_with(inside) && !pointer.starts_with(&entry) {
                 self.respell(&entry, &pointer);
             } else if pointer.starts_with(on_host) && !pointer.starts_with(&entry) {
                 self.link_host_path();
-            // Git locks an entry while it is still making the worktree.
-            } else if (pointer.exists() || !entry.join("locked").exists())
-                && settled.insert(pointer.clone())
-            {
-                // An empty file: enough to be seen, and no worktree to work in or to remove.
-                make_in_container(&pointer, |path| fs::File::create_new(path).map(drop));
             }
         }
     }
@@ -82,7 +69,7 @@ impl WorktreeWatcher {
         let spelt = |path: &Path| Some(on_host.join(path.strip_prefix(inside).ok()?));
         let back = PathBuf::from(line(pointer)?.strip_prefix("gitdir: ")?);
         let is_pair = back == entry || back == spelt(entry)?;
-        (inside != on_host && is_pair && self.link_host_path()).then_some(())?;
+        (is_pair && self.link_host_path()).then_some(())?;
         replace(pointer, &format!("gitdir: {}\n", spelt(entry)?.display())).ok()?;
         replace(&entry.join("gitdir"), &format!("{}\n", spelt(pointer)?.display())).ok()
     }

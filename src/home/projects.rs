@@ -40,18 +40,21 @@ pub enum Storage {
     Home,
     /// `workspace.private`.
     Private,
-    /// The copy of `.git/hooks`.
+    /// The copies of git folders.
+    Git,
+    /// Format 2's copy of `.git/hooks`, until a launch has moved it into [`Self::Git`].
     Hooks,
 }
 
 impl Storage {
-    pub const ALL: [Self; 3] = [Self::Home, Self::Private, Self::Hooks];
+    pub const ALL: [Self; 4] = [Self::Home, Self::Private, Self::Git, Self::Hooks];
 
     /// Its folder's name, which must never change.
     pub fn name(self) -> &'static str {
         match self {
             Self::Home => "home",
             Self::Private => "private",
+            Self::Git => "git",
             Self::Hooks => "hooks",
         }
     }

@@ -25,10 +25,12 @@ fn worktrees(inputs: &Inputs) -> Option<WorktreePlaces> {
     let folder = layout.git.as_ref().map_or(Path::new(".git"), |git| {
         git.common.strip_prefix(&layout.root).unwrap_or(&git.common)
     });
-    matches!(inputs.request.workspace, Workspace::Folder { .. }).then(|| WorktreePlaces {
+    let is_folder = matches!(inputs.request.workspace, Workspace::Folder { .. });
+    (is_folder && inputs.workdir != layout.root).then(|| WorktreePlaces {
         entries: inputs.workdir.join(folder).join("worktrees"),
         inside: inputs.workdir.into(),
         on_host: layout.root.clone(),
+        has_pointers: !inputs.survey.repositories.pointers.is_empty(),
     })
 }
 

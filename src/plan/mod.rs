@@ -6,6 +6,7 @@ mod editor;
 mod environment;
 mod gateway;
 mod git;
+mod git_guard;
 mod grants;
 pub mod guest;
 mod lasting_home;

@@ -4,14 +4,15 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Grant, HostPath, Inputs, Workspace};
+use super::{HostPath, Inputs, Workspace};
 use crate::claude_names::{self, CLAUDE_DIR};
 use crate::engine::Mount;
 use crate::error::{Error, Result};
+use crate::git_copy::GitGuard;
 use crate::home::projects::Storage;
 use crate::image::guest::GuestFolder;
 use crate::protocol::guest::{FOLDER, HOME, WORKSPACE};
-use crate::workspace::{HooksCopy, Layout};
+use crate::workspace::Layout;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Mounts {
@@ -23,8 +24,8 @@ pub struct Mounts {
     /// What must exist first, each as a trusted folder and a path below it. The engine would make
     /// these as root, and follow links on the way.
     pub to_create: Vec<(PathBuf, HostPath)>,
-    /// To bring up to date first.
-    pub hooks: Option<HooksCopy>,
+    /// `None` if the session writes no folder of the user's.
+    pub git: Option<GitGuard>,
     /// The home folder or the host's Claude folder is among them.
     pub holds_host_files: bool,
     pub private: Vec<PrivateFolder>,
@@ -69,7 +70,8 @@ impl Mounts {
             }
             mounts.add_probed(source, target, mount.read_only);
         }
-        for top in mounts.all.clone() {
+        let tops = mounts.all.clone();
+        for top in tops.clone() {
             mounts.holds_host_files |=
                 top.source.starts_with(claude_names::host_folder(&setup.host));
             for file in &survey.linked_files {
@@ -88,8 +90,8 @@ impl Mounts {
                 }
             }
         }
+        mounts.guard_git(inputs, &tops, guest);
         if let Some(layout) = &survey.layout {
-            mounts.guard_git(inputs, layout);
             mounts.cover(inputs, &layout.root, guest);
         }
         if let Some(state) = state {
@@ -126,19 +128,19 @@ impl Mounts {
     }
 
     /// A later mount replaces an earlier one at the same place.
-    fn add(&mut self, source: &Path, target: &Path, read_only: bool) {
+    pub(super) fn add(&mut self, source: &Path, target: &Path, read_only: bool) {
         self.all.retain(|mount| mount.target != target);
         self.probed.retain(|probed| probed != target);
         self.all.push(Mount { source: source.into(), target: target.into(), read_only });
     }
 
-    fn add_probed(&mut self, source: &Path, target: &Path, read_only: bool) {
+    pub(super) fn add_probed(&mut self, source: &Path, target: &Path, read_only: bool) {
         self.add(source, target, read_only);
         self.probed.push(target.into());
     }
 
     /// A mount point cannot be renamed, but its parent can, unless that is one too.
-    fn pin_parents(&mut self, top: &Mount, inner: &Path) {
+    pub(super) fn pin_parents(&mut self, top: &Mount, inner: &Path) {
         for parent in inner.ancestors().skip(1).filter(|parent| *parent != Path::new("")) {
             let target = top.target.join(parent);
             if self.all.iter().all(|mount| mount.target != target) {
@@ -171,42 +173,6 @@ impl Mounts {
         self.to_create.push((base.into(), HostPath { path: path.into(), is_folder: true }));
     }
 
-    fn guard_git(&mut self, inputs: &Inputs, layout: &Layout) {
-        let Some(git) = &layout.git else { return };
-        let top = match layout.outside_git_dir() {
-            Some(folder) => {
-                Mount { source: folder.into(), target: folder.into(), read_only: false }
-            }
-            None => Mount {
-                source: layout.root.clone(),
-                target: inputs.workdir.into(),
-                read_only: false,
-            },
-        };
-        let guard = |mounts: &mut Self, path: &Path| {
-            let inner = path.strip_prefix(&top.source).unwrap_or(path);
-            mounts.pin_parents(&top, inner);
-            mounts.add_probed(path, &top.target.join(inner), true);
-            top.target.join(inner)
-        };
-        if git.plain_hooks {
-            self.create_folder(&git.common, Path::new("hooks"));
-            let target = guard(self, &git.common.join("hooks"));
-            if inputs.grants.has(Grant::Git) {
-                let project = inputs.setup.home.project_dir(&layout.root);
-                let store = Storage::Hooks.of(&inputs.setup.profile.name);
-                let copy = store.join(HooksCopy::FOLDER);
-                self.create_folder(&project, &copy);
-                self.add_probed(&project.join(copy), &target, false);
-                let git_folder = git.common.clone();
-                self.hooks = Some(HooksCopy { git_folder, store: project.join(store) });
-            }
-        }
-        for entry in &git.outside_worktrees {
-            guard(self, entry);
-        }
-    }
-
     /// `workspace.private` and `workspace.hide`.
     fn cover(&mut self, inputs: &Inputs, root: &Path, guest: &GuestFolder) {
         let Inputs { survey, workdir, .. } = *inputs;
@@ -214,7 +180,10 @@ impl Mounts {
         if matches!(inputs.request.workspace, Workspace::Folder { .. }) {
             self.make_private(inputs, &top);
         }
-        for hidden in &survey.hidden {
+        // A copy of a git folder leaves out what is hidden in it.
+        let is_copied =
+            |path: &Path| survey.repositories.folders.iter().any(|it| path.starts_with(&it.path));
+        for hidden in survey.hidden.iter().filter(|hidden| !is_copied(&root.join(&hidden.path))) {
             // Or a session could move it out of its pattern, or from under another's search.
             self.pin_parents(&top, &hidden.path);
             self.add(&guest.empty(hidden.is_folder), &workdir.join(&hidden.path), true);

@@ -11,6 +11,7 @@ use crate::gateway::HostService;
 use crate::image::guest::GuestFolder;
 use crate::image::other::Adaptation;
 use crate::workspace::builds::Builds;
+use crate::workspace::repositories::Repositories;
 use crate::workspace::{FilterGuards, Hidden, HostGit, Layout, Signing};
 
 /// Every path is canonical.
@@ -37,6 +38,10 @@ pub struct Survey {
     pub signing: Option<Signing>,
     pub hidden: Vec<Hidden>,
     pub builds: Builds,
+    /// The folders of the user's that a container could write, and those in them that it does not see.
+    pub writable: Vec<PathBuf>,
+    pub unseen: Vec<PathBuf>,
+    pub repositories: Repositories,
     /// From the settings and the request, each with whether it is a folder.
     pub mounts: Vec<(Mount, bool)>,
     /// Parts of the host's Claude folder, by their name in it.

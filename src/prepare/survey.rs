@@ -13,6 +13,7 @@ use crate::home::settings::{GitIdentity, TimeZone};
 use crate::home::{Setup, upgrade};
 use crate::image::other::Adaptation;
 use crate::plan::{Grant, Grants, HostPath, Request, Survey, Workspace};
+use crate::workspace::repositories::Repositories;
 use crate::workspace::{HostGit, Layout, builds, hide};
 use crate::{git_config, text};
 
@@ -35,6 +36,7 @@ pub fn complete(survey: &mut Survey, setup: &Setup, request: &Request) -> Result
     let writable: Vec<_> = writable.map(|(mount, _)| &mount.source).chain(&root).cloned().collect();
     (survey.shared, survey.shared_pieces) = shared::find(setup, &writable)?;
     if request.is_contained() {
+        find_repositories(survey, setup, request)?;
         let signer = read_git(survey, setup, request)?;
         survey.services = HostService::find(setup, root.as_deref(), signer)?;
     }
@@ -77,6 +79,27 @@ fn read_workspace(survey: &mut Survey, setup: &Setup, request: &Request) -> Resu
     Ok(())
 }
 
+/// A copied workspace is thrown away, so no git of the host's ever enters it.
+fn find_repositories(survey: &mut Survey, setup: &Setup, request: &Request) -> Result<()> {
+    let is_folder = matches!(request.workspace, Workspace::Folder { .. });
+    let layout = survey.layout.as_ref().filter(|_| is_folder);
+    survey.unseen.push(survey.state_root.clone());
+    if let Some(Layout { root, .. }) = layout {
+        survey.writable.push(root.clone());
+        let private = setup.settings.workspace.private.below(&survey.subfolder);
+        let hidden = survey.hidden.iter().map(|hidden| &hidden.path);
+        let covered = private.iter().chain(&survey.builds.folders).chain(hidden);
+        survey.unseen.extend(covered.map(|path| root.join(path)));
+    }
+    let folders = survey.mounts.iter().filter(|(mount, is_folder)| *is_folder && !mount.read_only);
+    let sources = folders.map(|(mount, _)| mount.source.clone());
+    survey.writable.extend(sources.filter(|source| !source.starts_with(&survey.state_root)));
+    let [tops, skip] = [&survey.writable, &survey.unseen]
+        .map(|paths| Vec::from_iter(paths.iter().map(PathBuf::as_path)));
+    survey.repositories = Repositories::find(&tops, &skip, layout.and_then(|it| it.git.as_ref()))?;
+    Ok(())
+}
+
 /// It gives the signing service, if the session is to have one.
 fn read_git(survey: &mut Survey, setup: &Setup, request: &Request) -> Result<Option<SignerSpec>> {
     let (Some(layout), settings) = (&survey.layout, &setup.settings.git) else { return Ok(None) };
@@ -88,8 +111,12 @@ fn read_git(survey: &mut Survey, setup: &Setup, request: &Request) -> Result<Opt
     let mut git = HostGit::read(&setup.host, &workspace);
     let has_lfs = survey.adaptation.as_ref().is_none_or(|other| other.has_lfs);
     let profile = has_own_git.then(|| setup.profile.gitconfig());
-    survey.filter_guards =
-        git.filter_guards(layout, &survey.builds.nested_git_folders, has_lfs, profile.as_deref());
+    survey.filter_guards = git.filter_guards(
+        layout,
+        &survey.repositories.nested_in(&layout.root),
+        has_lfs,
+        profile.as_deref(),
+    );
     if settings.sign {
         survey.signing = Some(git.signing(&setup.host)?);
     }

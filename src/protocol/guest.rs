@@ -231,6 +231,8 @@ pub struct WorktreePlaces {
     /// The workspace, as the container and the host know it.
     pub inside: PathBuf,
     pub on_host: PathBuf,
+    /// Some `.git` files there may name the host's path already.
+    pub has_pointers: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -5,6 +5,7 @@ pub mod container;
 pub mod driver;
 pub mod foreground;
 mod gateway;
+mod git;
 pub mod guest;
 mod lifecycle;
 pub mod local;
@@ -56,6 +57,7 @@ pub struct Session {
     pub gateway: Gateway,
     pub setup: Setup,
     runner: Runner,
+    git: git::SessionGit,
     recorder: Recorder,
     observer: Arc<dyn Observer>,
     project: Option<project::ProjectInUse>,
@@ -170,6 +172,10 @@ impl Session {
             profile.restore_access().unwrap_or_else(warn);
         }
         observer.progress("Looking at what changed");
+        match timed("bring git's work over", self.git.finish()).await {
+            Ok(set_aside) => self.recorder.set_aside = set_aside,
+            Err(error) => warn(error),
+        }
         if let Some(secrets) = self.gateway.secrets() {
             self.recorder.secrets_used = secrets.used();
         }

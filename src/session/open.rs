@@ -5,6 +5,7 @@ use std::sync::Arc;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::container::{Container, Opening};
+use super::git::OpeningGit;
 use super::local::Local;
 use super::recorder::{RECORDING, Recorder};
 use super::setup_output::SetupOutput;
@@ -85,6 +86,7 @@ impl Session {
             move || prepare_host(&setup, &plan, answers, &*observer)
         });
         let project = timed("prepare the profile", project).await?;
+        let git = OpeningGit::begin(&setup, &plan, &observer).await?;
 
         let recording = timed("take the checkpoint", Recorder::begin(&setup, &plan, &observer));
         let (runner, recorder) = match place {
@@ -115,13 +117,21 @@ impl Session {
             fetching.await.or_log("get the secrets");
         }
         observer.done();
-        let (runner, recorder) = match (runner, recorder?) {
-            (Ok(runner), recorder) => (runner, recorder),
-            (Err(error), recorder) => {
-                return recorder.finish(Blocked::default()).await.and(Err(error));
+        let git = timed("bring git up to date", git.start()).await;
+        let (runner, recorder, git) = match (runner, recorder, git) {
+            (Ok(runner), Ok(recorder), Ok(git)) => (runner, recorder, git),
+            (runner, recorder, git) => {
+                let failure = runner.err();
+                let failure = match git {
+                    Ok(git) => git.finish().await.err().or(failure),
+                    Err(error) => failure.or(Some(error)),
+                };
+                recorder?.finish(Blocked::default()).await?;
+                return Err(failure.unwrap_or_else(|| Error::new("the session did not open")));
             }
         };
         let session = Self {
+            git,
             plan,
             credential,
             placeholder,
@@ -189,11 +199,6 @@ fn prepare_host(
 ) -> Result<Option<ProjectInUse>> {
     if plan.state == ClaudeState::Profile {
         profile::prepare(setup, plan, answers, observer)?;
-    }
-    if let Some(hooks) = plan.container().and_then(|planned| planned.mounts.hooks.as_ref())
-        && let Err(error) = hooks.refresh()
-    {
-        observer.notice(&format!("Warning: cannot copy your git hooks: {error}"));
     }
     ProjectInUse::take(setup, plan, observer)
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 
-use crate::checkpoint::{Presence, Receipt, ReceiptExtras, Recording, ScanProgress};
+use crate::checkpoint::{Presence, Receipt, ReceiptExtras, Recording, ScanProgress, SetAside};
 use crate::error::{Context, Result};
 use crate::files::inode;
 use crate::gateway::Blocked;
@@ -25,6 +25,7 @@ pub struct Recorder {
     profile: Option<Profile>,
     note: SessionNote,
     pub(super) secrets_used: Vec<String>,
+    pub(super) set_aside: Vec<(PathBuf, Vec<String>)>,
     recording: Option<Recording>,
     _presence: Option<Presence>,
 }
@@ -57,6 +58,7 @@ impl Recorder {
             profile,
             note: note_of(setup, plan),
             secrets_used: Vec::new(),
+            set_aside: Vec::new(),
             recording: None,
             _presence: None,
         };
@@ -113,12 +115,16 @@ impl Recorder {
     }
 
     fn make_receipt(self, blocked: Blocked) -> KeptReceipt {
-        let Self { home, workspace, profile, note, secrets_used, recording, _presence } = self;
+        let Self { home, workspace, profile, note, secrets_used, set_aside, recording, _presence } =
+            self;
         let root = recording.as_ref().map(Recording::root).or(workspace.clone());
         let mut extras = ReceiptExtras {
             blocked_hosts: blocked.hosts,
             rules_to_allow: blocked.remedies,
             secrets_used,
+            set_aside: Vec::from_iter(set_aside.iter().map(|(path, keys)| {
+                SetAside::new(root.as_deref().unwrap_or("".as_ref()), path, keys)
+            })),
             ..ReceiptExtras::default()
         };
         if let Some(profile) = profile {

@@ -85,6 +85,5 @@ async fn run_git(session: &Session, branch: &str, path: &str) -> Result<()> {
     let exists = git(&["show-ref", "--verify", &local]).await.is_ok()
         || !git(&["for-each-ref", &remote]).await?.is_empty();
     let target = if exists { &[path, branch][..] } else { &["-b", branch, path] };
-    // It is locked, so that no prune in a session that cannot see it takes it for deleted.
-    git(&[&["worktree", "add", "--lock"], target].concat()).await.map(drop)
+    git(&[&["worktree", "add"], target].concat()).await.map(drop)
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::abandoned;
 use super::receipts::{self, ReceiptFile};
+use super::{abandoned, git_sessions};
 use crate::checkpoint::{CheckpointScope, Checkpoints, Receipt, ReceiptExtras, disposal};
 use crate::error::Result;
 use crate::files::inode;
@@ -56,6 +56,7 @@ impl SessionNote {
             secrets_used: home.project(root).secrets_used_since(self.started),
             replaced_folders: self.replaced_folders(root),
             sudo_packages: installed_packages(&profile, self.sudo_offset),
+            set_aside: Vec::new(),
             profile: Some(self.profile),
         })
     }
@@ -100,6 +101,8 @@ pub fn recover(
     checkpoints: &Checkpoints,
     observer: &dyn Observer,
 ) -> Result<()> {
+    // Its commits belong in its receipt.
+    git_sessions::recover(host, home, root, observer)?;
     receipts::show_unseen(home, root, observer);
     let wait_for_end = |note: &serde_json::Value| {
         let note = SessionNote::deserialize(note).ok();
@@ -126,7 +129,7 @@ pub fn recover(
 pub fn show_receipts(host: &Host, home: &Home, root: &Path, observer: &dyn Observer) -> Result<()> {
     if !disposal::has_abandoned_record(&store_dir(home, root)) {
         receipts::show_unseen(home, root, observer);
-        return Ok(());
+        return git_sessions::recover(host, home, root, observer);
     }
     // Each record has the rest of its scope.
     let scope = CheckpointScope { root: root.into(), ..CheckpointScope::default() };

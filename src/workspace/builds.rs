@@ -38,8 +38,6 @@ pub struct Builds {
     pub folders: Vec<PathBuf>,
     /// Those that cannot be covered whole, since git tracks a file in them.
     pub tracked: Vec<PathBuf>,
-    /// The `.git` folders of the clones inside the workspace, which the search meets on its way.
-    pub nested_git_folders: Vec<PathBuf>,
     /// A limit was reached, so some are missing.
     pub is_partial: bool,
 }
@@ -65,7 +63,6 @@ struct Findings {
     /// Each beside the place that is its parent.
     expected: Vec<(SearchPlace, &'static str)>,
     below: Vec<SearchPlace>,
-    git_folder: Option<PathBuf>,
 }
 
 /// `skip` holds relative folders that the container does not see anyway. `other_system` says that
@@ -73,7 +70,7 @@ struct Findings {
 pub fn find(root: &Path, skip: &[&Path], other_system: bool) -> Builds {
     let (mut existing, mut expected) = (Vec::new(), Vec::new());
     let (mut level, mut room) = (vec![SearchPlace::default()], MAX_SEARCHED);
-    let (mut nested_git_folders, mut is_partial) = (Vec::new(), false);
+    let mut is_partial = false;
     while !level.is_empty() {
         is_partial |= level.len() > room;
         level.truncate(room);
@@ -87,7 +84,6 @@ pub fn find(root: &Path, skip: &[&Path], other_system: bool) -> Builds {
         for findings in found {
             existing.extend(findings.existing);
             expected.extend(findings.expected);
-            nested_git_folders.extend(findings.git_folder);
             let seen = |place: &SearchPlace| !skip.contains(&place.path.as_path());
             level.extend(findings.below.into_iter().filter(seen));
         }
@@ -104,7 +100,7 @@ pub fn find(root: &Path, skip: &[&Path], other_system: bool) -> Builds {
     is_partial |= folders.len() > MAX_FOLDERS;
     folders.truncate(MAX_FOLDERS);
     folders.sort();
-    Builds { folders, tracked, nested_git_folders, is_partial }
+    Builds { folders, tracked, is_partial }
 }
 
 /// The folders that may be covered, and those that may not. Inside, a covered file looks deleted,
@@ -163,9 +159,6 @@ fn look(root: &Path, place: &SearchPlace, other_system: bool) -> Findings {
             || ENVIRONMENT_HOLDERS.iter().any(|name| folder.ends_with(name))
         {
             return Findings { existing: vec![place.path.clone()], ..findings };
-        }
-        if folders.contains(".git") {
-            findings.git_folder = Some(place.path.join(".git"));
         }
         in_worktree |= others.contains(".git")
             && read(&folder, ".git")

@@ -8,16 +8,34 @@ use crate::files::Allowance;
 const BEFORE_MODE: usize = 24;
 /// Owner, group and size.
 const AFTER_MODE: usize = 12;
-const HAS_MORE_FLAGS: u16 = 0x4000;
-const NAME_LENGTH: u16 = 0x0fff;
+pub const HAS_MORE_FLAGS: u16 = 0x4000;
+pub const NAME_LENGTH: u16 = 0x0fff;
 const MAX_NAME: usize = 4096;
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Staged {
     pub path: Vec<u8>,
-    mode: [u8; 4],
-    object: [u8; 32],
-    flags: [u16; 2],
+    pub mode: u32,
+    /// A SHA-1 id is followed by zeros.
+    pub object: [u8; 32],
+    /// Without the name's length.
+    pub flags: [u16; 2],
+    /// What git saw of the file. It plays no part in comparisons.
+    pub stat: ([u8; BEFORE_MODE], [u8; AFTER_MODE]),
+}
+
+impl Staged {
+    /// Zero, or the side of a conflict.
+    pub fn stage(&self) -> u16 {
+        (self.flags[0] >> 12) & 3
+    }
+}
+
+impl PartialEq for Staged {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.path, self.mode, self.object, self.flags)
+            == (&other.path, other.mode, other.object, other.flags)
+    }
 }
 
 struct Index<'a> {
@@ -31,21 +49,35 @@ pub fn parse(bytes: &[u8]) -> Option<Vec<Staged>> {
     parse_index(bytes).map(|index| index.entries)
 }
 
-/// Every path that an index lists. A sparse index lists a folder that is not checked out as one
-/// path, with a final slash. `read` gives another file of the same git folder.
-pub fn paths(bytes: &[u8], read: impl Fn(&str) -> Option<Vec<u8>>) -> Option<Vec<Vec<u8>>> {
+/// Every entry of an index, which may be split. `read` gives another file of the same git folder.
+pub fn entries(bytes: &[u8], read: impl Fn(&str) -> Option<Vec<u8>>) -> Option<Vec<Staged>> {
     let Index { entries, link } = parse_index(bytes)?;
-    // An entry without a name only updates one of the shared file's.
-    let mut paths: Vec<_> = entries.into_iter().map(|entry| entry.path).collect();
-    paths.retain(|path| !path.is_empty());
-    if let Some((id, bitmaps)) = link.filter(|(id, _)| id.iter().any(|byte| *byte != 0)) {
-        let id: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
-        let shared = parse(&read(&format!("sharedindex.{id}"))?)?;
-        let deleted = bitmap(bitmaps, shared.len())?;
-        let kept = shared.into_iter().zip(deleted).filter(|(_, is_deleted)| !is_deleted);
-        paths.extend(kept.map(|(entry, _)| entry.path));
+    let Some((id, mut bitmaps)) = link.filter(|(id, _)| id.iter().any(|byte| *byte != 0)) else {
+        return Some(entries);
+    };
+    let id: String = id.iter().map(|byte| format!("{byte:02x}")).collect();
+    let shared = parse(&read(&format!("sharedindex.{id}"))?)?;
+    let deleted = bitmap(&mut bitmaps, shared.len())?;
+    let replaced = bitmap(&mut bitmaps, shared.len())?;
+    // The first entries have no names, and take the places of the shared file's in turn.
+    let (mut own, mut all) = (entries.into_iter(), Vec::new());
+    for (place, mut entry) in shared.into_iter().enumerate() {
+        if replaced[place] {
+            entry = Staged { path: entry.path, ..own.next()? };
+        }
+        if !deleted[place] {
+            all.push(entry);
+        }
     }
-    Some(paths)
+    all.extend(own);
+    all.sort_by(|left, right| (&left.path, left.stage()).cmp(&(&right.path, right.stage())));
+    Some(all)
+}
+
+/// Every path that an index lists. A sparse index lists a folder that is not checked out as one
+/// path, with a final slash.
+pub fn paths(bytes: &[u8], read: impl Fn(&str) -> Option<Vec<u8>>) -> Option<Vec<Vec<u8>>> {
+    Some(entries(bytes, read)?.into_iter().map(|entry| entry.path).collect())
 }
 
 /// Whether sorted [`paths`] hold this one, as of a submodule or a link, or anything below it.
@@ -70,9 +102,9 @@ fn parse_with(bytes: &[u8], id_length: usize) -> Option<Index<'_>> {
     let mut memory = Allowance::for_input(bytes.len());
     for _ in 0..u32::from_be_bytes(take(rest)?) {
         let start = rest.len();
-        take::<BEFORE_MODE>(rest)?;
-        let mode = take(rest)?;
-        take::<AFTER_MODE>(rest)?;
+        let before_mode = take(rest)?;
+        let mode = u32::from_be_bytes(take(rest)?);
+        let stat = (before_mode, take(rest)?);
         let mut object = [0; 32];
         object[..id_length].copy_from_slice(rest.split_off(..id_length)?);
         let flags = u16::from_be_bytes(take(rest)?);
@@ -92,7 +124,8 @@ fn parse_with(bytes: &[u8], id_length: usize) -> Option<Index<'_>> {
         if !length_agrees || path.len() > MAX_NAME {
             return None;
         }
-        entries.push(Staged { path, mode, object, flags: [flags, more_flags] });
+        let flags = [flags & !(NAME_LENGTH | HAS_MORE_FLAGS), more_flags];
+        entries.push(Staged { path, mode, object, flags, stat });
     }
     let mut link = None;
     // Extensions follow, up to the checksum.
@@ -108,12 +141,12 @@ fn parse_with(bytes: &[u8], id_length: usize) -> Option<Index<'_>> {
 
 /// The first `length` bits of an EWAH bitmap. Each of its runs is a word that says how many words
 /// of equal bits are left out, and how many literal words follow.
-fn bitmap(mut bytes: &[u8], length: usize) -> Option<Vec<bool>> {
+fn bitmap(bytes: &mut &[u8], length: usize) -> Option<Vec<bool>> {
     let mut bits = Vec::new();
     if !bytes.is_empty() {
-        let (_bit_count, word_count) =
-            (take::<4>(&mut bytes)?, u32::from_be_bytes(take(&mut bytes)?));
-        let words = &mut bytes.get(..usize::try_from(word_count).ok()?.checked_mul(8)?)?;
+        let (_bit_count, word_count) = (take::<4>(bytes)?, u32::from_be_bytes(take(bytes)?));
+        let words = &mut bytes.split_off(..usize::try_from(word_count).ok()?.checked_mul(8)?)?;
+        let _last_run = take::<4>(bytes)?;
         while !words.is_empty() && bits.len() < length {
             let run = u64::from_be_bytes(take(words)?);
             let equal = (((run >> 1) & 0xffff_ffff) * 64).min(length as u64);
@@ -128,11 +161,12 @@ fn bitmap(mut bytes: &[u8], length: usize) -> Option<Vec<bool>> {
     Some(bits)
 }
 
-fn take<const LENGTH: usize>(bytes: &mut &[u8]) -> Option<[u8; LENGTH]> {
+pub fn take<const LENGTH: usize>(bytes: &mut &[u8]) -> Option<[u8; LENGTH]> {
     bytes.split_off(..LENGTH)?.try_into().ok()
 }
 
-fn take_offset(rest: &mut &[u8]) -> Option<usize> {
+/// A number in the form that the index shares with packs and reftables.
+pub fn take_offset(rest: &mut &[u8]) -> Option<usize> {
     let mut value = 0usize;
     loop {
         let [byte] = take(rest)?;

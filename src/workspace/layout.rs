@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
-use crate::files::Untrusted;
+use crate::files::{Untrusted, nearly_real, without_dots};
 use crate::{git_config, text};
 
 const MAX_POINTER_FILE: u64 = 1 << 20;
@@ -14,8 +14,8 @@ pub struct Layout {
     /// Canonical, as is every path here.
     pub root: PathBuf,
     pub git: Option<GitLayout>,
-    /// `.git` is a pointer that nothing confirms.
-    pub unverified: bool,
+    /// Where `.git` points, if nothing there confirms it.
+    pub unverified: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -24,33 +24,20 @@ pub struct GitLayout {
     pub common: PathBuf,
     /// A linked worktree's own entry in `common/worktrees`.
     pub entry: Option<PathBuf>,
-    /// The entries of the worktrees outside the root, which a container would take for deleted.
-    pub outside_worktrees: Vec<PathBuf>,
-    /// `hooks` is a folder or is missing, so it can be mounted.
-    pub plain_hooks: bool,
 }
 
 impl Layout {
     pub fn read(root: &Path) -> Result<Self> {
         let top = Untrusted::open(root)?;
-        let pointer = line(root, ".git")
-            .and_then(|line| Some(line.strip_prefix("gitdir:")?.trim().to_owned()));
-        let found = match &pointer {
+        let pointer = pointer_in(root);
+        let git = match &pointer {
             Some(pointer) => verify(root, pointer),
-            None => top.folder(".git").map(|folder| (folder.path().to_owned(), None)),
+            None => {
+                top.folder(".git").map(|it| GitLayout { common: it.path().into(), entry: None })
+            }
         };
-        let git = found.and_then(|(common, entry)| {
-            let folder = Untrusted::open(&common).ok()?;
-            let is_outside =
-                |entry: &PathBuf| checkout(entry).is_some_and(|it| !it.starts_with(root));
-            Some(GitLayout {
-                outside_worktrees: entries(&common).into_iter().filter(is_outside).collect(),
-                plain_hooks: folder.folder("hooks").is_some() || !folder.contains("hooks"),
-                common,
-                entry,
-            })
-        });
-        Ok(Self { root: root.into(), unverified: pointer.is_some() && git.is_none(), git })
+        let unverified = pointer.filter(|_| git.is_none()).map(|path| without_dots(&path));
+        Ok(Self { root: root.into(), git, unverified })
     }
 
     /// The repository that `folder` lies in.
@@ -106,7 +93,7 @@ impl GitLayout {
     }
 }
 
-fn line(folder: &Path, name: &str) -> Option<String> {
+pub(super) fn line(folder: &Path, name: impl AsRef<Path>) -> Option<String> {
     let bytes = Untrusted::open(folder).ok()?.read(name, MAX_POINTER_FILE).ok()??;
     Some(text::decode(&bytes).trim().to_owned())
 }
@@ -128,14 +115,30 @@ fn checkout(entry: &Path) -> Option<PathBuf> {
     Path::new(&line(&root, ".git")?).ends_with(name).then_some(root)
 }
 
-/// The common folder and the worktree's entry, if `pointer` leads to a repository that names `root`.
-fn verify(root: &Path, pointer: &str) -> Option<(PathBuf, Option<PathBuf>)> {
-    let target = root.join(pointer).canonicalize().ok()?;
+/// Where the `.git` file in a folder points.
+pub fn pointer_in(root: &Path) -> Option<PathBuf> {
+    Some(root.join(line(root, ".git")?.strip_prefix("gitdir:")?.trim()))
+}
+
+/// Whether a checkout's `.git` file points to this git folder, and no link leads to the checkout.
+/// Its path may be relative to the git folder.
+pub fn names_this_git_folder(git_folder: &Path, checkout: &Path) -> bool {
+    let root = without_dots(&git_folder.join(checkout));
+    git_folder.join(checkout).ancestors().all(|part| !part.is_symlink())
+        && !root.iter().any(|name| name.eq_ignore_ascii_case(".git"))
+        && pointer_in(&root).is_some_and(|target| nearly_real(&target) == git_folder)
+}
+
+/// The repository that `pointer` leads to, if that lies in `root` or names it.
+fn verify(root: &Path, pointer: &Path) -> Option<GitLayout> {
+    let target = pointer.canonicalize().ok()?;
     let is_root = |path: &Path| path.canonicalize().is_ok_and(|path| path == root);
     let (common, entry) = if let Some(back) = line(&target, "gitdir") {
         let worktrees = target.parent().filter(|parent| parent.ends_with("worktrees"))?;
         is_root(target.join(back).parent()?)
             .then_some((worktrees.parent()?, Some(target.clone())))?
+    } else if target.starts_with(root) && target != root {
+        (target.as_path(), None)
     } else {
         let settings = git_config::parse(&line(&target, "config")?)?;
         let back = settings.into_iter().rfind(|setting| setting.key == "core.worktree")?;
@@ -147,7 +150,7 @@ fn verify(root: &Path, pointer: &str) -> Option<(PathBuf, Option<PathBuf>)> {
     let is_plausible = !root.starts_with(common)
         || common.extension().is_some_and(|end| end == "git")
         || common.ends_with(".git");
-    (is_repository && is_plausible).then(|| (common.to_owned(), entry))
+    (is_repository && is_plausible).then(|| GitLayout { common: common.to_owned(), entry })
 }
 
 /// Where a project's worktrees are made.

@@ -3,13 +3,13 @@
 pub mod builds;
 pub mod git_index;
 pub mod hide;
-mod hooks;
 mod host_git;
 pub mod ignore_rules;
 mod layout;
+pub mod repositories;
 mod tracked;
 
 pub use hide::Hidden;
-pub use hooks::HooksCopy;
-pub use host_git::{FilterGuards, HostGit, Signing, SigningKey};
-pub use layout::{Layout, worktrees_folder};
+pub use host_git::{FilterGuards, HostGit, Signing, SigningKey, is_listed, is_preference};
+pub use layout::{Layout, names_this_git_folder, pointer_in, worktrees_folder};
+pub use repositories::is_git_folder;

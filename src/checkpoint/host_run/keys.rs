@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use crate::checkpoint::git::config::{self, Setting};
+use crate::git_copy::is_shield;
 use crate::{json, text};
 
 /// Sections in which every key names a program, another file, or another place to connect to.
@@ -91,7 +92,9 @@ pub fn git_config(before: &[u8], after: &[u8]) -> Option<BTreeSet<String>> {
             // A new remote is ordinary work; a new address for an old one, or a helper, is not.
             || (name == "url" && (known_keys.contains(key.as_str()) || value.contains("::")))
     };
-    let set = after.iter().filter(|setting| !known.contains(setting) && matters(setting));
+    // clause's own include is there while another session runs.
+    let is_new = |setting: &Setting| !known.contains(setting) && !is_shield(setting);
+    let set = after.iter().filter(|setting| is_new(setting) && matters(setting));
     Some(set.map(|setting| setting.key.clone()).collect())
 }
 

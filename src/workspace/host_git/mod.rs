@@ -15,7 +15,9 @@ use std::path::{Path, PathBuf};
 use globset::{GlobBuilder, GlobSetBuilder};
 
 pub use filters::FilterGuards;
+pub use portable::is_preference;
 pub use signing::{Signing, SigningKey};
+pub use values::is_listed;
 
 use super::Layout;
 use super::layout::GitLayout;

@@ -15,7 +15,7 @@ const MAX_FILES: usize = 2000;
 const MAX_BYTES: u64 = 4 << 20;
 
 /// Those of each file. `main` is what the repository's `config` holds, and `nested` has the git
-/// folders of other clones, relative to the workspace.
+/// folders in the workspace, relative to it.
 pub fn read(layout: &Layout, main: &[Setting], nested: &[PathBuf]) -> Vec<Vec<Setting>> {
     let mut tops = vec![layout.root.as_path()];
     let mut pending = configs_below(&layout.root, nested.to_vec());
@@ -39,11 +39,10 @@ pub fn read(layout: &Layout, main: &[Setting], nested: &[PathBuf]) -> Vec<Vec<Se
 
 /// Whatever the condition is, since a session can change the branch that it asks about.
 fn included(file: &Path, settings: &[Setting]) -> impl Iterator<Item = PathBuf> {
-    let is_include = |setting: &&Setting| {
-        setting.key == "include.path"
-            || (setting.key.starts_with("includeif.") && setting.key.ends_with(".path"))
-    };
-    settings.iter().filter(is_include).map(|setting| file.with_file_name(&setting.value))
+    settings
+        .iter()
+        .filter(|setting| setting.is_include())
+        .map(|setting| file.with_file_name(&setting.value))
 }
 
 /// The `config` of each git folder at or below these relative paths. A submodule's name may have

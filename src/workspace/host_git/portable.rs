@@ -40,6 +40,13 @@ const PREFERENCES: &str = "\
     status.submodulesummary submodule.fetchjobs submodule.recurse \
     tag.sort transfer.fsckobjects user.useconfigonly versionsort.suffix worktree.guessremote";
 
+/// Whether the key only says who commits, or how git behaves or prints.
+pub fn is_preference(key: &str) -> bool {
+    is_listed(IDENTITY, key)
+        || is_listed(PREFERENCES, key)
+        || key.split('.').next().is_some_and(|section| SECTIONS.contains(&section))
+}
+
 impl HostGit {
     /// Who makes a commit.
     pub fn identity(&self) -> Vec<Setting> {

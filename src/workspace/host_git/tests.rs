@@ -37,7 +37,8 @@ impl User {
     /// From now on, git has what it has inside.
     fn keep_only_the_guards(&self, folder: &str) {
         let layout = Layout::read(&self.host.home.join(folder)).unwrap();
-        let nested = crate::workspace::builds::find(&layout.root, &[], false).nested_git_folders;
+        let found = crate::workspace::repositories::Repositories::find(&[&layout.root], &[], None);
+        let nested = found.unwrap().nested_in(&layout.root);
         let guards = self.read(folder).filter_guards(&layout, &nested, true, None);
         let guards = git_config::write(&guards.settings);
         self.write("script", FilterGuards::SCRIPT);

@@ -1,4 +1,4 @@
-//! The private copy of `.git/hooks`.
+//! Hooks in the session's own git folder.
 
 use crate::checkpoint::REPOSITORY;
 use crate::harness::on_both_engines;
@@ -10,14 +10,13 @@ const COMMIT: &str = "git commit -qm more --allow-empty 2>&1";
 on_both_engines! {
     fn hooks_are_installed_and_run_inside_while_the_hosts_stay(sandbox) {
         sandbox.sh(&format!("{REPOSITORY}; {HOOK}; hook commit-msg hosts"));
-        let script = format!("{HOOK}; hook pre-commit own; ! sudo mv .git/hooks .git/old && {COMMIT}");
+        let script = format!("{HOOK}; hook pre-commit own; {COMMIT}");
         assert_eq!(sandbox.inside(&[], &script).success(), "own\nhosts");
         assert_eq!(sandbox.sh(&format!("{HOOK}; hook post-commit later; {COMMIT}")), "hosts\nlater");
         assert_eq!(sandbox.inside(&[], COMMIT).success(), "own\nhosts\nlater");
 
         sandbox.sh("mv .git/hooks tools; ln -s ../tools .git/hooks");
         let outcome = sandbox.inside(&[], &format!("{HOOK}; hook pre-push own"));
-        outcome.ends(0, ".git/hooks is not a plain folder");
         outcome.ends(0, "tools/pre-push (git hook)");
     }
 }

@@ -1,3 +1,4 @@
+mod copy;
 mod filters;
 mod hooks;
 mod identity;

@@ -10,8 +10,10 @@ on_both_engines! {
         let script = "set -e; git worktree add -q trees/inside; git worktree add -q /tmp/lost; \
             git -C trees/hosts commit -qm one --allow-empty; touch up; \
             until test -e $0; do sleep 0.1; done; \
-            git worktree prune 2>&1; ! sudo rm -r .git/worktrees/beside 2>/dev/null || exit 1; git worktree add -q trees/last";
-        let child = sandbox.spawn(&["-t", "--", "-c", script, sandbox.root.join("late/.git").to_str().unwrap()]);
+            git worktree prune 2>&1; rm -r .git/worktrees/beside; git worktree add -q trees/last; \
+            git worktree add -q trees/brief; git worktree add -q trees/old; sleep 1; \
+            git worktree remove trees/brief; git worktree move trees/old trees/moved";
+        let child = sandbox.spawn(&["-t", "--", "-c", script, ".git/worktrees/late"]);
         wait_until("it is up", || sandbox.has("up"));
         sandbox.sh("git worktree add -q ../late");
         assert_eq!(sandbox.finish(child).success(), "");
@@ -20,10 +22,10 @@ on_both_engines! {
         assert!(sandbox.owns("trees/inside/.git"));
 
         let later = "git worktree prune && git -C trees/inside commit -qm three --allow-empty && \
-            git worktree remove trees/last && git worktree move trees/hosts trees/moved";
-        sandbox.inside(&[], later).success();
+            git worktree remove trees/last";
+        sandbox.inside(&[], later).ends(128, "move or remove it on the host");
         let listed = sandbox.sh("git worktree prune; git worktree list --porcelain | sed -n 's/^worktree //p' | sort");
-        let expected = "[ROOT]/beside\n[ROOT]/late\n[ROOT]/project\n[ROOT]/project/trees/inside\n[ROOT]/project/trees/moved";
+        let expected = "[ROOT]/beside\n[ROOT]/late\n[ROOT]/project\n[ROOT]/project/trees/hosts\n[ROOT]/project/trees/inside\n[ROOT]/project/trees/last\n[ROOT]/project/trees/moved";
         assert_eq!(listed, expected);
         sandbox.sh(&format!("{commit}; git worktree remove trees/inside"));
     }

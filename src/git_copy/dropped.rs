@@ -1,0 +1,45 @@
+//! Keeps what a session has deleted within reach, in the reflog of one ref of the host's.
+
+use std::collections::BTreeSet;
+
+use super::meeting::Meeting;
+use super::objects::ObjectKind;
+use super::refs::{LogChange, LogLine, RefUpdate};
+use crate::error::Result;
+
+pub const DROPPED: &str = "refs/clause/dropped";
+
+/// Git reads only the log of a ref that exists. This one names a commit of its own, which adds
+/// one old line to `git log --all` and not a deleted branch's whole history.
+const NOTE: &str = "author clause <> 0 +0000\ncommitter clause <> 0 +0000\n\n\
+    What sessions deleted is listed by: git reflog clause/dropped\n";
+
+/// The lines that keep every commit of a ref's log, and then its tip.
+pub fn lines_for(meeting: &Meeting, name: &str, tip: &str) -> Result<Vec<LogLine>> {
+    let log = meeting.host_refs.log(name)?;
+    let earlier = BTreeSet::from_iter(log.iter().flat_map(|line| [line.old.as_str(), &line.new]));
+    let zeros = meeting.hash.zeros();
+    let line = |id: &str, what: &str| LogLine::now(&zeros, id, format!("{what} {name}"));
+    let mut lines = Vec::new();
+    for id in earlier.into_iter().filter(|id| *id != tip && *id != zeros) {
+        lines.push(line(id, "once on"));
+    }
+    if meeting.hash.parse(tip).is_some() {
+        lines.push(line(tip, "deleted"));
+    }
+    Ok(lines)
+}
+
+/// False if git is in the way. Nothing may then be deleted yet.
+pub fn keep(meeting: &mut Meeting, lines: Vec<LogLine>) -> Result<bool> {
+    if lines.is_empty() {
+        return Ok(true);
+    }
+    let old = meeting.host_refs.values(&[])?.remove(DROPPED);
+    let importer = meeting.importer()?;
+    let tree = importer.write(ObjectKind::Tree, Vec::new())?;
+    let note = importer.write(ObjectKind::Commit, format!("tree {tree}\n{NOTE}").into())?;
+    let (name, new) = (DROPPED.into(), Some(note.to_string()));
+    let update = RefUpdate { name, old, new, peeled: None, log: LogChange::Append(lines) };
+    meeting.host_refs.apply(&[update]).remove(0)
+}

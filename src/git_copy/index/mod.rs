@@ -1,0 +1,198 @@
+//! Carries what is staged both ways.
+
+mod merge;
+mod shield;
+mod write;
+
+use std::cell::Cell;
+use std::time::SystemTime;
+
+pub use merge::is_sound;
+
+use super::folder::{GitFolder, MAX_FILE_BYTES, Stamp, read_whole};
+use super::meeting::{Checkout, Meeting, Stage};
+use super::objects::{GITLINK, ObjectId, ObjectKind, TREE, Wanted};
+use crate::error::{Error, Result};
+use crate::workspace::git_index::{self, Staged};
+use merge::{INTENT_TO_ADD, by_path, is_in_order};
+use shield::Shield;
+
+struct IndexFile {
+    /// `None` if they need another file.
+    bytes: Option<Vec<u8>>,
+    entries: Vec<Staged>,
+    /// Git compares each entry's time with this, to tell which it may trust.
+    modified: SystemTime,
+}
+
+impl IndexFile {
+    /// `None` if it is missing or is no index.
+    fn read(folder: &GitFolder, checkout: &str, name: &str) -> Result<Option<Self>> {
+        let Some(file) = folder.file(&format!("{checkout}{name}"))? else { return Ok(None) };
+        let (bytes, is_split) = (read_whole(&file, MAX_FILE_BYTES)?, Cell::new(false));
+        let entries = git_index::entries(&bytes, |shared| {
+            is_split.set(true);
+            folder.read(&format!("{checkout}{shared}"), MAX_FILE_BYTES).ok()?
+        });
+        let Some(entries) = entries.filter(|entries| is_in_order(entries)) else { return Ok(None) };
+        let modified = file.metadata()?.modified()?.min(SystemTime::now());
+        Ok(Some(Self { bytes: (!is_split.get()).then_some(bytes), entries, modified }))
+    }
+
+    fn empty() -> Self {
+        Self { bytes: None, entries: Vec::new(), modified: SystemTime::now() }
+    }
+}
+
+/// Gives the checkouts that must wait, since git is at work on their index.
+pub fn exchange<'a>(meeting: &mut Meeting, checkouts: &'a [Checkout]) -> Result<Vec<&'a Checkout>> {
+    let (mut shield, mut done, mut waiting) = (Shield::read(meeting)?, Vec::new(), Vec::new());
+    for checkout in checkouts.iter().filter(|checkout| checkout.is_own) {
+        match exchange_one(meeting, checkout, &mut shield)? {
+            Some(gitlinks) => done.push((checkout, gitlinks)),
+            None => waiting.push(checkout),
+        }
+    }
+    if meeting.stage == Stage::Leaving {
+        shield.lower(meeting, &done)?;
+    }
+    Ok(waiting)
+}
+
+/// Gives the submodules in the host's index, or `None` if the checkout must wait.
+fn exchange_one(
+    meeting: &mut Meeting,
+    checkout: &Checkout,
+    shield: &mut Shield,
+) -> Result<Option<Vec<Staged>>> {
+    let (host, copy, name) = (meeting.host, meeting.copy, checkout.file("index"));
+    // `git commit -a` moves the branch first, and holds this lock until it has replaced the index.
+    let lock = checkout.file("index.lock");
+    let is_busy = [host, copy].map(|side| side.is_locked(&name) && side.watch(&lock).is_some());
+    let stamps = (host.watch(&name), copy.watch(&name));
+    let known = meeting.record.indexes.get(&checkout.folder).copied();
+    let must_shield = meeting.stage != Stage::Opening
+        && meeting.record.checkouts_with_gitlinks.contains(&checkout.folder);
+    // A lock inside must not keep a mark off the host's index.
+    if is_busy[0] || (is_busy[1] && !must_shield) {
+        host.look_again();
+        return Ok(None);
+    }
+    if stamps == (None, None) || (known == Some(stamps) && !must_shield) {
+        return Ok(Some(Vec::new()));
+    }
+
+    let on_host = match IndexFile::read(host, &checkout.folder, "index")? {
+        Some(index) => index,
+        None if stamps.0.is_none() => IndexFile::empty(),
+        None => return Err(Error::new(format!("cannot read {}", host.path.join(name).display()))),
+    };
+    let mut hosts = on_host.entries.clone();
+    shield.unmark(checkout, &mut hosts);
+    let own = if is_busy[1] { None } else { IndexFile::read(copy, &checkout.folder, "index")? };
+    let before = match known {
+        Some(_) => IndexFile::read(meeting.records, &checkout.folder, "index")?,
+        None => None,
+    };
+    // Without both of the others, nothing shows that the session has changed anything.
+    let merged = match (&before, &own) {
+        (Some(before), Some(own)) => merged(meeting, [&before.entries, &hosts, &own.entries])?,
+        _ => hosts.clone(),
+    };
+    let modified = own.as_ref().map_or(on_host.modified, |own| own.modified.min(on_host.modified));
+
+    let mut for_host = merged.clone();
+    if merged != hosts || meeting.stage != Stage::Opening {
+        if !shield.mark(meeting, checkout, &mut for_host)? {
+            return Ok(None);
+        }
+        if for_host != on_host.entries {
+            let bytes = index_file(meeting, &for_host)?;
+            if !replace(host, &name, stamps.0, &bytes, modified)? {
+                return Ok(None);
+            }
+        }
+    }
+    for_host.retain(|entry| entry.mode == GITLINK);
+    let with_gitlinks = &mut meeting.record.checkouts_with_gitlinks;
+    if for_host.is_empty() {
+        with_gitlinks.remove(&checkout.folder);
+    } else {
+        with_gitlinks.insert(checkout.folder.clone());
+    }
+    if is_busy[1] {
+        host.look_again();
+        return Ok(None);
+    }
+
+    let before = before.map(|before| before.entries);
+    // What the host has refused stays in the copy, until the host has news for it.
+    let has_news = own.is_none_or(|own| own.entries != merged && before.as_ref() != Some(&hosts));
+    if has_news || before.as_ref() != Some(&merged) {
+        let (bytes, modified) = match on_host.bytes {
+            Some(bytes) if merged == on_host.entries => (bytes, on_host.modified),
+            _ => (index_file(meeting, &merged)?, modified),
+        };
+        if has_news && !replace(copy, &name, stamps.1, &bytes, modified)? {
+            return Ok(None);
+        }
+        meeting.records.write(&name, bytes)?;
+    }
+    meeting.record.indexes.insert(checkout.folder.clone(), stamps);
+    Ok(Some(for_host))
+}
+
+/// The host's entries, with each change of the session's that passes the checks.
+fn merged(meeting: &mut Meeting, indexes: [&[Staged]; 3]) -> Result<Vec<Staged>> {
+    let hash = meeting.hash;
+    let object = |entry: &Staged| -> Option<Wanted> {
+        let id = ObjectId::new(&entry.object[..hash.length()]);
+        match entry.mode {
+            GITLINK => None,
+            _ if entry.flags[1] & INTENT_TO_ADD != 0 && id == hash.id_of(ObjectKind::Blob, b"") => {
+                None
+            }
+            TREE => Some((id, Some(ObjectKind::Tree))),
+            _ => Some((id, Some(ObjectKind::Blob))),
+        }
+    };
+    let changes = by_path(indexes).filter(|sides| sides.is_sessions_change());
+    let wanted = Vec::from_iter(changes.flat_map(|sides| sides.own).filter_map(object));
+    let refused =
+        if wanted.is_empty() { [].into() } else { meeting.importer()?.import(&wanted)? };
+
+    let (mut entries, mut is_whole) = (Vec::new(), true);
+    for sides in by_path(indexes) {
+        let mut is_taken = sides.is_sessions_change();
+        for entry in sides.own.iter().filter(|_| sides.is_sessions_change()) {
+            is_taken &= is_sound(entry) && object(entry).is_none_or(|it| !refused.contains(&it));
+            // Git folds no folder with a submodule into one entry, where it could not be marked.
+            if let Some((tree, Some(ObjectKind::Tree))) = object(entry) {
+                is_taken = is_taken && meeting.importer()?.is_without_gitlinks(tree);
+            }
+            is_whole &= is_taken;
+        }
+        entries.extend_from_slice(if is_taken { sides.own } else { sides.host });
+    }
+    if !is_whole {
+        meeting
+            .tell("some of what the session has staged is damaged or unsafe, so it stays inside.");
+    }
+    Ok(entries)
+}
+
+fn index_file(meeting: &mut Meeting, entries: &[Staged]) -> Result<Vec<u8>> {
+    let (hash, importer) = (meeting.hash, meeting.importer()?);
+    Ok(write::index_file(entries, hash, &|tree| importer.host_has(tree)))
+}
+
+fn replace(
+    folder: &GitFolder,
+    name: &str,
+    stamp: Option<Stamp>,
+    bytes: &[u8],
+    modified: SystemTime,
+) -> Result<bool> {
+    folder.draft(bytes)?.set_modified(modified)?;
+    folder.put_draft_over(name, stamp)
+}

@@ -1,0 +1,138 @@
+//! One meeting of a host's git folder and its copy, at which each takes the other's changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::folder::{GitFolder, Stamp};
+use super::objects::{HashKind, Importer};
+use super::refs::{FileRefs, RefStore, RefValues};
+use super::spec::GitBounds;
+use crate::error::Result;
+use crate::git_config::Setting;
+
+pub const RECORD: &str = "record.json";
+/// Its header, and room for a checksum that is never read.
+const EMPTY_INDEX: &[u8] = b"DIRC\0\0\0\x02\0\0\0\0....................";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Stage {
+    /// The launch waits for it, so it does only what git inside needs at once.
+    Opening,
+    /// The session's commands are about to start. The checkpoint has been taken.
+    Starting,
+    Running,
+    /// No session runs here any more, and what they made has been made harmless.
+    Leaving,
+}
+
+/// The host's and the copy's.
+pub type Stamps = (Option<Stamp>, Option<Stamp>);
+
+/// What both sides held at the last meeting. Without it, any difference is a conflict, which loses
+/// nothing. So it is written after the changes that it notes.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct MeetingRecord {
+    /// The copy has been whole, so what it lacks now was deleted inside.
+    pub is_filled: bool,
+    pub refs: RefValues,
+    pub logs: BTreeMap<String, Stamps>,
+    pub stash: Vec<String>,
+    /// The host's values of each key.
+    pub settings: BTreeMap<String, Vec<String>>,
+    /// Those that the host has taken from a session.
+    pub remotes: BTreeSet<String>,
+    /// The `.git` file of each linked worktree.
+    pub worktrees: BTreeMap<String, String>,
+    pub modules: BTreeSet<String>,
+    /// By the checkout's folder. The entries are in a file beside this record.
+    pub indexes: BTreeMap<String, Stamps>,
+    pub checkouts_with_gitlinks: BTreeSet<String>,
+    /// Digests of the files of a merge or rebase, and of `info/exclude`.
+    pub operations: BTreeMap<String, Stamps>,
+    /// Digests of the host's hooks and other files.
+    pub extras: BTreeMap<String, String>,
+}
+
+pub struct Checkout {
+    /// The folder with its HEAD and index: empty, or `worktrees/NAME/`.
+    pub folder: String,
+    pub root: Option<PathBuf>,
+    /// The session has its files. Nothing of another checkout comes back.
+    pub is_own: bool,
+}
+
+impl Checkout {
+    pub fn file(&self, name: &str) -> String {
+        format!("{}{name}", self.folder)
+    }
+}
+
+pub struct Meeting<'a> {
+    pub host: &'a GitFolder,
+    pub copy: &'a GitFolder,
+    pub records: &'a GitFolder,
+    pub bounds: &'a GitBounds,
+    pub hidden: &'a [PathBuf],
+    pub stage: Stage,
+    pub hash: HashKind,
+    /// The host's own.
+    pub settings: Vec<Setting>,
+    pub host_refs: Box<dyn RefStore + 'a>,
+    pub copy_refs: FileRefs<'a>,
+    pub record: MeetingRecord,
+    /// For the user.
+    pub notices: Vec<String>,
+    /// Opening it costs a look at every pack, and most meetings need none.
+    pub importer: Option<Importer<'a>>,
+}
+
+impl<'a> Meeting<'a> {
+    pub fn importer(&mut self) -> Result<&mut Importer<'a>> {
+        let importer = match self.importer.take() {
+            Some(importer) => importer,
+            None => {
+                let is_promisor = |Setting { key, value }: &Setting| {
+                    key == "extensions.partialclone"
+                        || (key.ends_with(".promisor") && value == "true")
+                };
+                let is_partial_clone = self.settings.iter().any(is_promisor);
+                Importer::open(self.host, self.copy, self.hash, is_partial_clone)?
+            }
+        };
+        Ok(self.importer.insert(importer))
+    }
+
+    /// For a checkout that the host is just being given: all that the copy has staged there is new.
+    pub fn start_with_empty_index(&mut self, checkout: &str) -> Result<()> {
+        self.record.indexes.insert(checkout.into(), (None, None));
+        self.records.write(&format!("{checkout}index"), EMPTY_INDEX)
+    }
+
+    /// The same for a submodule's whole folder, whose HEAD on the host is `head`.
+    pub fn start_module(&self, name: &str, head: &str) -> Result<()> {
+        let record = MeetingRecord {
+            refs: [("HEAD".into(), head.into())].into(),
+            indexes: [(String::new(), (None, None))].into(),
+            ..MeetingRecord::default()
+        };
+        self.records.write(&format!("{name}/index"), EMPTY_INDEX)?;
+        self.records.write(&format!("{name}/{RECORD}"), serde_json::to_vec(&record)?)
+    }
+
+    pub fn hides(&self, name: &str) -> bool {
+        self.hidden.iter().any(|path| path.starts_with(name) || Path::new(name).starts_with(path))
+    }
+
+    /// Tells the user of something in the host's folder.
+    pub fn tell(&mut self, sentences: &str) {
+        self.notices.push(format!("Git in {}: {sentences}", self.host.path.display()));
+    }
+}
+
+/// The last one, which is the one that counts.
+pub fn value_of<'a>(settings: &'a [Setting], key: &str) -> Option<&'a str> {
+    settings.iter().rfind(|setting| setting.key == key).map(|setting| setting.value.as_str())
+}

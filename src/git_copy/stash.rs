@@ -1,0 +1,73 @@
+//! The stash is the log of one ref. Both sides' new entries are kept, and each side's drops hold.
+
+use super::dropped;
+use super::meeting::Meeting;
+use super::objects::ObjectKind;
+use super::refs::{LogChange, LogLine, RefStore, RefUpdate};
+use crate::error::Result;
+
+pub const STASH: &str = "refs/stash";
+
+/// The two values are those of the ref.
+pub fn exchange(meeting: &mut Meeting, host: Option<&String>, own: Option<&String>) -> Result<()> {
+    let (host_log, own_log) = (meeting.host_refs.log(STASH)?, meeting.copy_refs.log(STASH)?);
+    let zeros = meeting.hash.zeros();
+    let (hosts, owns) = (entries(host, &host_log, &zeros), entries(own, &own_log, &zeros));
+    let (host_ids, own_ids, before) = (ids(&hosts), ids(&owns), meeting.record.stash.clone());
+
+    let is_dropped = |line: &LogLine| before.contains(&line.new) && !own_ids.contains(&line.new);
+    let (gone, mut merged): (Vec<_>, Vec<_>) = hosts.into_iter().partition(is_dropped);
+    for line in owns {
+        if before.contains(&line.new) || host_ids.contains(&line.new) {
+            continue;
+        }
+        let wanted = meeting.hash.parse(&line.new).map(|id| (id, Some(ObjectKind::Commit)));
+        if wanted.is_none() || !meeting.importer()?.import(wanted.as_slice())?.is_empty() {
+            meeting.tell(
+                "a stash of the session's is damaged or too large, so its stashes stay inside.",
+            );
+            return Ok(());
+        }
+        merged.push(line);
+    }
+    let mut previous = zeros.clone();
+    for line in &mut merged {
+        line.old = std::mem::replace(&mut previous, line.new.clone());
+    }
+
+    let merged_ids = ids(&merged);
+    let update = |old: Option<&String>, log: Vec<LogLine>| RefUpdate {
+        name: STASH.into(),
+        old: old.cloned(),
+        new: merged_ids.last().cloned(),
+        peeled: None,
+        log: LogChange::Replace { old: log, new: merged.clone() },
+    };
+    let kept = |line: &LogLine| LogLine::now(&zeros, &line.new, format!("stash {}", line.message));
+    if merged_ids != host_ids
+        && !(dropped::keep(meeting, gone.iter().map(kept).collect())?
+            && meeting.host_refs.apply(&[update(host, host_log)]).remove(0)?)
+    {
+        return Ok(());
+    }
+    if merged_ids == own_ids || meeting.copy_refs.apply(&[update(own, own_log)]).remove(0)? {
+        meeting.record.stash = merged_ids;
+    } else {
+        // The host has the session's changes, and the copy lacks the host's.
+        meeting.record.stash = own_ids;
+    }
+    Ok(())
+}
+
+fn entries(value: Option<&String>, log: &[LogLine], zeros: &str) -> Vec<LogLine> {
+    let Some(value) = value else { return Vec::new() };
+    let mut entries = log.to_vec();
+    if entries.iter().all(|line| line.new != *value) {
+        entries.push(LogLine::now(zeros, value, String::new()));
+    }
+    entries
+}
+
+fn ids(lines: &[LogLine]) -> Vec<String> {
+    lines.iter().map(|line| line.new.clone()).collect()
+}

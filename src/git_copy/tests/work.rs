@@ -1,0 +1,171 @@
+//! A day's work with git, seen from the other side.
+
+use super::*;
+
+const VIEW: &str = "git for-each-ref; git status -sb; git stash list; git reflog; git ls-files -s";
+
+#[test]
+fn each_side_sees_what_the_other_does() {
+    let steps = [
+        "echo more >>a; git add a; echo new >c; git add -N c",
+        "git commit -qam second; git tag -am v1 v1; git tag light",
+        "git switch -qc topic/one; commit d; git commit -q --amend -m amended",
+        "echo x >>a; git stash -q; echo y >>a; git stash -q",
+        "git stash drop -q 'stash@{1}'",
+        "git stash pop -q; git switch -q --detach; git commit -qam detached",
+        "git switch -q main; git branch -m topic/one topic; git pack-refs --all",
+        "git branch -qD topic; git tag -d light >/dev/null; git gc -q --prune=now",
+        "git notes add -m note; git rm -q src/b; git update-index --split-index",
+    ];
+    for is_inside in [true, false] {
+        let place = Place::new("");
+        let mut bridge = place.open();
+        for step in steps {
+            let run = |script| if is_inside { place.inside(script) } else { place.host(script) };
+            run(step);
+            let own_view = |view: String| {
+                Vec::from_iter(
+                    view.lines().filter(|it| !it.contains("refs/clause")).map(String::from),
+                )
+            };
+            let expected = own_view(run(VIEW));
+            meet(&mut bridge);
+            assert_eq!(own_view(place.on_both(VIEW)), expected, "{step}");
+        }
+        bridge.finish();
+        place.assert_sound();
+        assert_eq!(place.told(), "");
+        assert_eq!(
+            place.host("find .git -name 'clause-*' -o -name '*.lock' -o -name '*.keep'"),
+            ""
+        );
+    }
+}
+
+#[test]
+fn two_commits_at_once_are_both_kept_and_neither_is_reverted() {
+    let place = Place::new("");
+    let mut bridge = place.open();
+    place.inside("commit sessions");
+    place.host("commit hosts");
+    meet(&mut bridge);
+    assert_eq!(
+        place.on_both("subjects; subjects --branches='main-clause-*'"),
+        "hosts first\nsessions first"
+    );
+    assert_eq!(place.on_both("git status -s"), "A  sessions");
+    assert!(place.told().contains("main changed on both sides at once. Yours stays"));
+
+    place.inside("git commit -qm again");
+    place.host("echo staged >>a; git add a");
+    meet(&mut bridge);
+    assert_eq!(place.on_both("subjects -1; git status -s"), "again\nM  a");
+}
+
+#[test]
+fn a_branch_waits_for_its_index() {
+    let place = Place::new("");
+    let mut bridge = place.open();
+    place.inside("commit waiting; git branch other");
+    place.host("touch .git/index.lock");
+    meet(&mut bridge);
+    assert_eq!(place.host("subjects -1; subjects -1 other"), "first\nwaiting");
+    bridge.finish();
+    assert!(place.told().contains("The next clause command here brings that over"));
+    place.host("rm .git/index.lock");
+    place.recover();
+    assert_eq!(place.host("subjects -1; git status -s"), "waiting");
+}
+
+#[test]
+fn a_merge_or_rebase_can_be_finished_on_the_other_side() {
+    let place = Place::new(
+        "git switch -qc side; echo side >a; git commit -qam side; commit later
+        git switch -q main; echo main >a; git commit -qam main",
+    );
+    let mut bridge = place.open();
+    place.inside("! git merge side");
+    meet(&mut bridge);
+    assert_eq!(place.on_both("git status -s"), "UU a\nA  later");
+    place.host("git merge --abort; git switch -q side; ! git rebase -r main");
+    meet(&mut bridge);
+    place.inside("git rebase --abort; echo dirty >>src/b; ! git rebase --autostash -r main");
+    meet(&mut bridge);
+    place.host("git gc -q; echo both >a; git add a; git rebase --continue");
+    meet(&mut bridge);
+    assert_eq!(
+        place.on_both("subjects; git status -sb"),
+        "later side main first\n## side\n M src/b"
+    );
+    place.inside("git stash -q; git bisect start HEAD HEAD~3");
+    meet(&mut bridge);
+    assert_eq!(place.inside("git bisect reset 2>/dev/null; git branch --show-current"), "side");
+}
+
+#[test]
+fn upstreams_and_new_remotes_reach_the_host_and_other_settings_last_inside() {
+    let place = Place::new(
+        "git init -q --bare ../origin; git remote add origin ../origin; echo '# mine' >>.git/config",
+    );
+    let mut bridge = place.open();
+    place.inside("(unset GIT_WORK_TREE; git push -qu origin main); git remote add fork https://example.com/a.git
+        git remote add brief git@example.com:a; git config alias.mine status; echo secret >>$GIT_DIR/info/exclude");
+    place.host("git config pull.rebase true");
+    meet(&mut bridge);
+    place.inside("git remote remove brief");
+    bridge.finish();
+    let shared = "git remote | xargs; git rev-parse --abbrev-ref @{u}; git config pull.rebase; git check-ignore secret";
+    assert_eq!(place.on_both(shared), "fork origin\norigin/main\ntrue\nsecret");
+    assert_eq!(place.host("grep -c '# mine' .git/config; ! git config alias.mine"), "1");
+    place.open();
+    assert_eq!(place.inside("git config alias.mine"), "status");
+}
+
+#[test]
+fn a_long_history_arrives_as_one_pack_with_its_deltas() {
+    let place = Place::new(
+        "git clone -q . ../far; cd ../far; seq 20000 >big
+        for n in $(seq 60); do echo $n >>big; git add big; git commit -qm $n; done; git gc -q",
+    );
+    let mut bridge = place.open();
+    place.inside("git fetch -q ../far main:far");
+    meet(&mut bridge);
+    assert_eq!(
+        place.host("git rev-list --count far; git verify-pack .git/objects/pack/*.idx"),
+        "61"
+    );
+    let kilobytes: u32 =
+        place.host("cat .git/objects/pack/*.pack | wc -c").parse::<u32>().unwrap() / 1024;
+    assert!(kilobytes < 200, "{kilobytes}");
+    place.assert_sound();
+}
+
+#[test]
+fn an_object_that_the_host_prunes_as_it_arrives_is_brought_again() {
+    let place = Place::new("");
+    let mut bridge = place.open();
+    place.inside("commit pruned");
+    meet(&mut bridge);
+    place.host("rm .git/objects/$(git rev-parse HEAD:pruned | sed 's,..,&/,')");
+    meet(&mut bridge);
+    place.assert_sound();
+}
+
+#[test]
+fn hooks_follow_the_host_except_where_a_session_has_its_own() {
+    let place = Place::new("rm -r .git/hooks; mkdir -p .git/hooks/lib; cd .git/hooks; mkfifo pipe; ln -s /etc/passwd link
+        for name in both changed dropped enabled gone lib/a; do echo 1 >$name; done");
+    let listed = || {
+        place.inside("cd $GIT_DIR/hooks; (grep -r . | sort; find . -type l -o -type f -perm -100 | sort) | xargs")
+    };
+    place.open().finish();
+    assert_eq!(listed(), "both:1 changed:1 dropped:1 enabled:1 gone:1 lib/a:1 ./link");
+
+    place.inside("cd $GIT_DIR/hooks; echo own >both; rm dropped; ln -s ../../outside planted");
+    place.host("cd .git/hooks; for name in both changed lib/a new planted; do echo 2 >$name; done; rm gone link; chmod +x enabled");
+    place.open().finish();
+    assert_eq!(listed(), "both:own changed:2 enabled:1 lib/a:2 new:2 ./enabled ./planted");
+    place.host("test ! -e ../state/own/outside; truncate -s 65M .git/hooks/huge");
+    place.open().finish();
+    assert!(place.told().contains("your hooks are not copied") && place.told().contains("64 MiB"));
+}
