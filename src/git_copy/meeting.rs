@@ -6,15 +6,13 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{GitFolder, Stamp};
-use super::objects::{HashKind, Importer};
+use super::objects::{ALTERNATES, HashKind, Importer};
 use super::refs::{FileRefs, RefStore, RefValues};
 use super::spec::GitBounds;
 use crate::error::Result;
 use crate::git_config::Setting;
 
 pub const RECORD: &str = "record.json";
-/// Its header, and room for a checksum that is never read.
-const EMPTY_INDEX: &[u8] = b"DIRC\0\0\0\x02\0\0\0\0....................";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stage {
@@ -99,27 +97,29 @@ impl<'a> Meeting<'a> {
                         || (key.ends_with(".promisor") && value == "true")
                 };
                 let is_partial_clone = self.settings.iter().any(is_promisor);
-                Importer::open(self.host, self.copy, self.hash, is_partial_clone)?
+                Importer::open(
+                    self.host,
+                    self.copy,
+                    &self.borrowed()?,
+                    self.hash,
+                    is_partial_clone,
+                )?
             }
         };
         Ok(self.importer.insert(importer))
     }
 
-    /// For a checkout that the host is just being given: all that the copy has staged there is new.
-    pub fn start_with_empty_index(&mut self, checkout: &str) -> Result<()> {
-        self.record.indexes.insert(checkout.into(), (None, None));
-        self.records.write(&format!("{checkout}index"), EMPTY_INDEX)
-    }
-
-    /// The same for a submodule's whole folder, whose HEAD on the host is `head`.
-    pub fn start_module(&self, name: &str, head: &str) -> Result<()> {
-        let record = MeetingRecord {
-            refs: [("HEAD".into(), head.into())].into(),
-            indexes: [(String::new(), (None, None))].into(),
-            ..MeetingRecord::default()
-        };
-        self.records.write(&format!("{name}/index"), EMPTY_INDEX)?;
-        self.records.write(&format!("{name}/{RECORD}"), serde_json::to_vec(&record)?)
+    /// The other object folders of the host's that the copy names, and that the session can read
+    /// anyway. A submodule that was cloned from the workspace has such.
+    fn borrowed(&self) -> Result<Vec<PathBuf>> {
+        let mut folders = Vec::new();
+        for line in self.copy.text(ALTERNATES, 1 << 20)?.unwrap_or_default().lines().skip(1) {
+            for copy in self.bounds.guard.copies.iter().filter(|copy| copy.hidden.is_empty()) {
+                let below = Path::new(line).strip_prefix(&copy.seen_at);
+                folders.extend(below.map(|below| copy.host.join(below)));
+            }
+        }
+        Ok(folders)
     }
 
     pub fn hides(&self, name: &str) -> bool {

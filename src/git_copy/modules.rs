@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::folder::GitFolder;
-use super::meeting::{Checkout, Meeting, value_of};
+use super::meeting::{Checkout, Meeting, MeetingRecord, RECORD, value_of};
 use super::objects::is_safe_name;
 use super::refs::{SYMBOLIC, is_shared_ref};
 use super::settings::{CONFIG, ConfigFile};
@@ -100,6 +100,8 @@ fn adopt(meeting: &mut Meeting, name: &str) -> Result<bool> {
     }
     host.write(&format!("{DRAFT}/{CONFIG}"), git_config::write(&settings))?;
     host.write(&format!("{DRAFT}/HEAD"), format!("{head}\n"))?;
-    meeting.start_module(name, head)?;
+    let record =
+        MeetingRecord { refs: [("HEAD".into(), head.into())].into(), ..Default::default() };
+    meeting.records.write(&format!("{name}/{RECORD}"), serde_json::to_vec(&record)?)?;
     host.rename(DRAFT, name).map(|()| true)
 }

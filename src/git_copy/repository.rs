@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::branches::RefExchange;
 use super::folder::{GitFolder, MAX_FILE_BYTES};
 use super::meeting::{Checkout, Meeting, MeetingRecord, RECORD, Stage, value_of};
-use super::objects::{self, HashKind, ObjectId, SHALLOW, lfs};
+use super::objects::{self, ALTERNATES, HashKind, ObjectId, SHALLOW, lfs};
 use super::refs::{FileRefs, TABLES, TableRefs};
 use super::settings::{self, ConfigFile};
 use super::spec::{GitBounds, GitCopy};
@@ -17,7 +17,6 @@ use crate::error::{Error, Result};
 use crate::files::{self, Lock, without_dots};
 use crate::home::project_id;
 
-const ALTERNATES: &str = "objects/info/alternates";
 /// `git prune` deletes an object that arrives while it runs, so the newest are watched for a while.
 const WATCHED_OBJECTS: usize = 300;
 const WATCH_TIME: Duration = Duration::from_secs(300);
@@ -310,7 +309,11 @@ impl CopiedRepository {
                 self.copy.create_folder(folder)?;
             }
         }
-        self.copy.write(ALTERNATES, self.alternates())
+        let others = self.copy.read(ALTERNATES, MAX_FILE_BYTES)?.unwrap_or_default();
+        if others.starts_with(&self.alternates()) {
+            return Ok(());
+        }
+        self.copy.write(ALTERNATES, [self.alternates(), others].concat())
     }
 
     fn remove_locks(&self) -> Result<()> {

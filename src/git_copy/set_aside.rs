@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::folder::{GitFolder, MAX_FILE_BYTES};
+use super::objects::ALTERNATES;
 use super::setting_rules::{parts, runs_nothing};
 use super::settings::{CONFIG, ConfigFile, MAX_BYTES};
 use super::spec::GitBounds;
@@ -225,13 +226,12 @@ impl Sweep<'_> {
 
     /// A local clone of a copy borrows objects from a path that only the container has.
     fn borrow_from_host(&self, folder: &GitFolder) -> Result<()> {
-        let name = "objects/info/alternates";
-        let Some(before) = folder.text(name, MAX_BYTES)? else { return Ok(()) };
+        let Some(before) = folder.text(ALTERNATES, MAX_BYTES)? else { return Ok(()) };
         let mut after = before.clone();
         for copy in &self.bounds.guard.copies {
             after = after.replace(&*copy.seen_at.to_string_lossy(), &copy.host.to_string_lossy());
         }
-        if after == before { Ok(()) } else { folder.write(name, after) }
+        if after == before { Ok(()) } else { folder.write(ALTERNATES, after) }
     }
 
     fn rename(&mut self, folder: &GitFolder, name: &str) -> Result<()> {

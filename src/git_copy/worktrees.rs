@@ -219,7 +219,6 @@ impl WorktreeEntry {
             host.write(&format!("{DRAFT}/HEAD"), format!("{head}\n"))?;
         }
         self.forget(meeting);
-        meeting.start_with_empty_index(&self.folder)?;
         host.rename(DRAFT, self.whole()).map(|()| true)
     }
 }

@@ -74,7 +74,9 @@ fn exchange_one(
     let must_shield = meeting.stage != Stage::Opening
         && meeting.record.checkouts_with_gitlinks.contains(&checkout.folder);
     // A lock inside must not keep a mark off the host's index.
-    if is_busy[0] || (is_busy[1] && !must_shield) {
+    // One on the host must not leave a new session with a stale copy.
+    let is_launch = matches!(meeting.stage, Stage::Opening | Stage::Starting);
+    if (is_busy[0] && !is_launch) || (is_busy[1] && !must_shield) {
         host.look_again();
         return Ok(None);
     }
@@ -92,6 +94,7 @@ fn exchange_one(
     let own = if is_busy[1] { None } else { IndexFile::read(copy, &checkout.folder, "index")? };
     let before = match known {
         Some(_) => IndexFile::read(meeting.records, &checkout.folder, "index")?,
+        None if stamps.0.is_none() => Some(IndexFile::empty()),
         None => None,
     };
     // Without both of the others, nothing shows that the session has changed anything.

@@ -8,6 +8,7 @@ mod pack;
 mod store;
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 pub use batch::{compress, release_packs};
@@ -26,6 +27,7 @@ pub type Wanted = (ObjectId, Option<ObjectKind>);
 const MAX_RESTARTS: usize = 20;
 /// How far back [`Importer::is_ancestor`] looks.
 const MAX_ANCESTORS: usize = 5000;
+pub const ALTERNATES: &str = "objects/info/alternates";
 pub const SHALLOW: &str = "shallow";
 
 pub struct Importer<'a> {
@@ -54,10 +56,12 @@ impl<'a> Importer<'a> {
     pub fn open(
         host: &'a GitFolder,
         copy: &'a GitFolder,
+        borrowed: &[PathBuf],
         hash: HashKind,
         is_partial_clone: bool,
     ) -> Result<Self> {
-        let (hosts, own) = (ObjectStore::of_host(host, hash)?, ObjectStore::of_copy(copy, hash)?);
+        let (hosts, own) =
+            (ObjectStore::of_host(host, hash)?, ObjectStore::of_copy(copy, borrowed, hash)?);
         Ok(Self { host, copy, hash, is_partial_clone, hosts, own, written: Vec::new() })
     }
 

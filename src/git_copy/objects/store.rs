@@ -1,6 +1,7 @@
 //! Finds objects in a git folder, whether they are loose or packed.
 
 use std::io::{BufRead, BufReader, Read};
+use std::path::PathBuf;
 use std::rc::Rc;
 
 use super::format::{GitObject, HashKind, ObjectId, ObjectKind};
@@ -21,9 +22,11 @@ pub struct ObjectStore {
 }
 
 impl ObjectStore {
-    /// Only what the folder itself holds. Its alternates are the session's word.
-    pub fn of_copy(folder: &GitFolder, hash: HashKind) -> Result<Self> {
-        Self::of(vec![folder.inner("objects")?], hash)
+    /// Its alternates are the session's word, so the caller says which to read.
+    pub fn of_copy(folder: &GitFolder, borrowed: &[PathBuf], hash: HashKind) -> Result<Self> {
+        let mut folders = vec![folder.inner("objects")?];
+        folders.extend(borrowed.iter().take(MAX_ALTERNATES).flat_map(|path| GitFolder::open(path)));
+        Self::of(folders, hash)
     }
 
     /// With what it borrows, as after `git clone --shared`. Nothing in here is ever copied.

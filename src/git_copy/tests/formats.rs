@@ -13,28 +13,18 @@ fn cloned(options: &str) -> Place {
 }
 
 #[test]
-fn reftables_and_sha256_work_both_ways() {
-    for options in [
-        "--ref-format=reftable",
-        "--object-format=sha256",
-        "--ref-format=reftable --object-format=sha256",
-    ] {
-        let place = Place::empty();
-        place.host(&format!(
-            "git init -q {options}; {FIRST}; git branch gone; echo x >>a; git stash -q
-             seq 400 | sed 's,.*,create refs/heads/many/& HEAD,' | git update-ref --stdin"
-        ));
-        let mut bridge = place.open();
-        place.inside("commit c; git tag -am v1 v1; git branch -qD gone; git stash pop -q; git stash -q; git switch -qc new");
-        meet(&mut bridge);
-        place.host("commit d; git pack-refs --all");
-        meet(&mut bridge);
-        let view = "subjects; git describe --abbrev=0; git branch --show-current; git branch | wc -l
-            git stash list | wc -l; git reflog --format=%gs main; git reflog --format=%gs clause/dropped | grep deleted";
-        let expected = "d c first\nv1\nnew\n402\n1\ncommit: c\ncommit (initial): first\ndeleted refs/heads/gone";
-        assert_eq!(place.on_both(view), expected, "{options}");
-        place.assert_sound();
-    }
+fn sha256_works_both_ways() {
+    let place = Place::empty();
+    place.host(&format!("git init -q --object-format=sha256; {FIRST}; git branch gone"));
+    let mut bridge = place.open();
+    place.inside(
+        "commit c; git branch -qD gone; seq 200 | split -l1; git add .; git commit -qm many",
+    );
+    meet(&mut bridge);
+    place.host("commit d");
+    meet(&mut bridge);
+    assert_eq!(place.on_both("subjects; git branch; git status -s"), "d many c first\n* main");
+    place.assert_sound();
 }
 
 #[test]

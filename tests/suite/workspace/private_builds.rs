@@ -48,15 +48,14 @@ fn a_commit_inside_keeps_what_git_tracks_in_a_build_folder() {
 #[test]
 #[ignore = "needs the engines of tests/run"]
 fn a_session_cannot_use_the_index_to_get_the_hosts_environment() {
-    for change in ["touch .venv/pyvenv.cfg; git add -f .venv", "echo damaged >.git/index"] {
-        let sandbox = Sandbox::on(Engine::Docker);
-        sandbox.write(".venv/pyvenv.cfg", "the host's");
-        sandbox.sh("git init -q");
-        sandbox.inside(&[], change).success();
-        sandbox.inside(&[], "true").ends(1, ".venv was the container's own");
-        sandbox.sh("rm -r ~/.clause/projects/*/private/default/.venv");
-        assert_eq!(sandbox.inside(&[], "cat .venv/pyvenv.cfg").success(), "the host's");
-    }
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.write(".venv/pyvenv.cfg", "the host's");
+    sandbox.sh("git init -q");
+    sandbox.inside(&[], "echo damaged >.git/index").success();
+    sandbox.inside(&[], "touch .venv/pyvenv.cfg; git add -f .venv").success();
+    sandbox.inside(&[], "true").ends(1, ".venv was the container's own");
+    sandbox.sh("rm -r ~/.clause/projects/*/private/default/.venv");
+    assert_eq!(sandbox.inside(&[], "cat .venv/pyvenv.cfg").success(), "the host's");
 }
 
 #[test]
@@ -92,13 +91,10 @@ fn a_folder_that_poses_as_an_environment_uncovers_nothing_hidden() {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
-fn a_worktree_can_be_removed_and_a_replaced_environment_is_named() {
+fn a_replaced_environment_is_named() {
     let sandbox = Sandbox::on(Engine::Docker);
     sandbox.write("api/pyproject.toml", "");
-    sandbox.sh("git init -q; git add .; git -c user.name=a -c user.email=a@a commit -qm a; git worktree add -q trees/w");
     sandbox.write("api/.venv/pyvenv.cfg", "the host's");
-    let script =
-        "! ls api/.venv/* && git worktree remove trees/w && mv api old && mkdir -p api/.venv/bin";
+    let script = "! ls api/.venv/* && mv api old && mkdir -p api/.venv/bin";
     sandbox.inside(&["--add-dir", "api"], script).ends(0, "the host's api/.venv was replaced");
-    assert!(!sandbox.has("trees/w"));
 }

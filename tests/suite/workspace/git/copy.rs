@@ -124,8 +124,7 @@ fn unusual_layouts_work_or_name_a_fix_that_does() {
     let mut sandbox = Sandbox::on(Engine::Docker);
     sandbox.sh(&format!(
         "{REPOSITORY}; cd ..; git clone -q --shared project shared; git clone -q --separate-git-dir apart.git project apart
-         mkdir trees; git clone -q --bare project trees/.bare; cd trees; echo 'gitdir: ./.bare' >.git; git worktree add -q main
-         git init -q --ref-format=reftable ../table"
+         mkdir trees; git clone -q --bare project trees/.bare; cd trees; echo 'gitdir: ./.bare' >.git; git worktree add -q main"
     ));
     let commit = "git commit -qm inside --allow-empty";
     for (folder, below, needs_fix) in [
@@ -133,7 +132,6 @@ fn unusual_layouts_work_or_name_a_fix_that_does() {
         ("apart", ".", true),
         ("trees", "main", false),
         ("trees/main", ".", false),
-        ("table", ".", false),
     ] {
         sandbox.project = sandbox.root.join(folder);
         if needs_fix {
@@ -173,4 +171,51 @@ fn what_is_hidden_in_a_git_folder_stays_hidden() {
     let script = "git commit -qm inside --allow-empty && ! sudo grep -r t0ken . /var/lib/clause";
     sandbox.inside(&[], script).success();
     assert_eq!(sandbox.sh("git log -1 --format=%s; git remote"), "inside\norigin");
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn reftables_work_both_ways() {
+    for format in ["sha1", "sha256"] {
+        let sandbox = Sandbox::on(Engine::Docker);
+        sandbox.sh("git config --global user.name T; git config --global user.email t@example.com");
+        // This machine's git may be too old, so the image's plays the host's.
+        let host = |script: &str| {
+            let root = sandbox.root.to_str().unwrap();
+            let script = format!(
+                "export HOME={}; cd {root}/project; {script}",
+                sandbox.path("~/").display()
+            );
+            let (mount, user) = (format!("{root}:{root}"), sandbox.sh("echo $(id -u):$(id -g)"));
+            sandbox.engine(&[
+                "run",
+                "--rm",
+                "--network=none",
+                "-v",
+                &mount,
+                "-u",
+                &user,
+                "clause",
+                "sh",
+                "-ec",
+                &script,
+            ])
+        };
+        host(&format!(
+            "git init -qb main --ref-format=reftable --object-format={format}; echo one >a; git add a; git commit -qm first
+             git branch gone; echo x >>a; git stash -q; seq 400 | sed 's,.*,create refs/heads/many/& HEAD,' | git update-ref --stdin"
+        ));
+        let work = "git commit -qm inside --allow-empty && git tag -am v1 v1 && git branch -qD gone && git stash pop -q \
+            && git stash -qm again && git switch -qc new && git worktree add -q tree";
+        sandbox.inside(&[], work).success();
+        host(
+            "git -C tree commit -qm outside --allow-empty; git fsck --no-dangling; git pack-refs --all",
+        );
+        let view = "git -C tree log --format=%s; git describe; git branch --show-current; git branch | wc -l
+            git stash list --format=%gs; git reflog --format=%gs main; git reflog --format=%gs clause/dropped | grep deleted";
+        let expected = "outside\ninside\nfirst\nv1\nnew\n403\nOn main: again\ncommit: inside\n\
+            commit (initial): first\ndeleted refs/heads/gone";
+        assert_eq!(host(view), expected);
+        assert_eq!(sandbox.inside(&[], view).success(), expected);
+    }
 }

@@ -15,6 +15,7 @@ on_both_engines! {
         assert_eq!(sandbox.sh(&format!("{HOOK}; hook post-commit later; {COMMIT}")), "hosts\nlater");
         assert_eq!(sandbox.inside(&[], COMMIT).success(), "own\nhosts\nlater");
 
+        sandbox.inside(&[], "rm .git/hooks/pre-commit").success();
         sandbox.sh("mv .git/hooks tools; ln -s ../tools .git/hooks");
         let outcome = sandbox.inside(&[], &format!("{HOOK}; hook pre-push own"));
         outcome.ends(0, "tools/pre-push (git hook)");
