@@ -92,7 +92,7 @@ fn what_a_killed_session_had_not_handed_over_comes_with_the_next_command() {
         serde_json::from_str::<serde_json::Value>(&listed).unwrap()["launcher"].as_u64();
     signal(child.id(), Signal::KILL);
     signal(supervisor.unwrap() as u32, Signal::KILL);
-    sandbox.finish(child);
+    assert_ne!(sandbox.finish(child).code, 0);
     assert_eq!(sandbox.sh("rm .git/index.lock; git log -1 --format=%s"), "first");
     let outcome = sandbox.run(&["diff", "--stat"]);
     outcome.ends(0, "new/.git/config (core.pager)");
