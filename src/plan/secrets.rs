@@ -173,7 +173,8 @@ impl SecretsPlan {
             if scope.limits.any() {
                 line += &format!(
                     " Its limits: {}. It can open, edit and comment on pull requests and issues, but \
-                     not merge or approve. Do not work around a refusal: tell the user.",
+                     not merge or approve. On GitHub, use gh's commands or the REST API, since GraphQL \
+                     takes only what gh itself asks. Do not work around a refusal: tell the user.",
                     scope.limits.describe()
                 );
             }

@@ -90,8 +90,23 @@ impl SecretsServer {
             }
         }
         let is_small = body.size_hint().upper().is_some_and(|size| size <= MAX_HELD_BYTES as u64);
+        let mut expected = None;
         let content = match check {
-            Some((secret, check)) => self.inspect(secret, check, &outgoing.head, body).await?,
+            Some((secret, BodyCheck::Push)) => {
+                self.inspect_push(secret, &outgoing.head, body).await?
+            }
+            Some((secret, BodyCheck::Json(call))) => {
+                let checked = call.check(&hold(body).await?);
+                let json = checked.map_err(|why| self.refuse(secret, &outgoing.head, &why))?;
+                Content::Whole(json.into())
+            }
+            Some((secret, BodyCheck::GraphQl)) => {
+                let checked = self.graphql.check(origin, secret, &hold(body).await?);
+                let (json, shape) =
+                    checked.map_err(|why| self.refuse(secret, &outgoing.head, &why))?;
+                expected = Some((secret, shape));
+                Content::Whole(json.into())
+            }
             None if is_small && !outgoing.secrets.is_empty() => Content::Whole(hold(body).await?),
             None => Content::Streaming(body.boxed_unsync()),
         };
@@ -111,22 +126,23 @@ impl SecretsServer {
         } else {
             http::strip_hop_headers(response.headers_mut());
         }
-        Ok(outgoing.cleaned(response, &swapped))
+        outgoing.clean_head(&mut response, &swapped);
+        if let Some((secret, shape)) = expected
+            && status.is_success()
+        {
+            return Ok(self.graphql.screen(origin, secret, &shape, response, &swapped).await);
+        }
+        Ok(outgoing.clean_body(response, &swapped))
     }
 
     /// Reads as much of the body as its ruling depends on. None of it has gone on yet.
-    async fn inspect(
+    async fn inspect_push(
         &self,
         secret: &ServedSecret,
-        check: BodyCheck,
         head: &Parts,
         mut body: Incoming,
     ) -> Answered<Content> {
         let refuse = |why: String| self.refuse(secret, head, &why);
-        if let BodyCheck::Json(call) = check {
-            let json = call.check(&hold(body).await?).map_err(refuse)?;
-            return Ok(Content::Whole(json.into()));
-        }
         let mut reader = push::PushReader::default();
         let push = loop {
             let frame = body.frame().await.and_then(Result::ok);
@@ -282,13 +298,16 @@ impl<'a> OutgoingRequest<'a> {
         }
     }
 
-    fn cleaned(&self, mut response: hyper::Response<Incoming>, swapped: &Swapped) -> SecretReply {
+    fn clean_head(&self, response: &mut hyper::Response<Incoming>, swapped: &Swapped) {
         swapped.undo_in(response.headers_mut());
         response.extensions_mut().remove::<hyper::ext::ReasonPhrase>();
         if self.secrets.iter().any(|secret| secret.scope.limits.any()) {
             // A session's cookie would go round the limits.
             response.headers_mut().remove(header::SET_COOKIE);
         }
+    }
+
+    fn clean_body(&self, response: hyper::Response<Incoming>, swapped: &Swapped) -> SecretReply {
         if !self.secrets.is_empty()
             && self.head.method != Method::HEAD
             && reply::may_quote_value(self.head.uri.path(), &response)

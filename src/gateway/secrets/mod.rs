@@ -5,6 +5,7 @@
 
 pub(super) mod certificates;
 mod exchange;
+mod graphql;
 mod limits;
 mod numbered;
 mod origin;
@@ -78,6 +79,7 @@ pub struct SecretsServer {
     notices: Notices,
     waiting: Arc<Semaphore>,
     repository_names: numbered::RepositoryNames,
+    graphql: graphql::GraphQlCalls,
     used: Mutex<BTreeSet<String>>,
     project: Option<Project>,
     blocked: Mutex<BTreeSet<String>>,
@@ -110,6 +112,7 @@ impl SecretsServer {
             notices: notices.clone(),
             waiting: Semaphore::new(MAX_WAITING).into(),
             repository_names: Mutex::default(),
+            graphql: graphql::GraphQlCalls::new(),
             used: Mutex::default(),
             project,
             blocked: Mutex::default(),

@@ -3,11 +3,12 @@
 
 use serde_json::Value;
 
-use super::{BodyCheck, ListedRoute, RepositoryPath, graphql, search};
+use super::{BodyCheck, ListedRoute, RepositoryPath, search};
 use crate::json::{JsonFault, ValueBudget};
 
 /// A review with a thousand comments has half as many JSON values as this.
 const MAX_VALUES: usize = 10_000;
+pub(super) const NO_COMMENT: &str = "is not for a review whose event is not COMMENT";
 
 #[rustfmt::skip]
 const GITHUB_READS: &[&str] = &[
@@ -26,7 +27,6 @@ pub enum Call {
     Plain,
     /// Its `event` could approve.
     Review,
-    GraphQl,
     /// GitLab obeys lines such as `/merge` in any text.
     GitLab,
 }
@@ -34,9 +34,9 @@ pub enum Call {
 pub(super) fn github(method: &str, segments: &[&str], query: Option<&str>) -> Option<ListedRoute> {
     let (repository, route) = match (method, segments) {
         ("GET", [] | ["user" | "meta" | "rate_limit"]) => return Some(unscoped(None)),
-        ("POST", ["graphql"]) => return Some(unscoped(Some(Call::GraphQl))),
+        ("POST", ["graphql"]) => return Some(unscoped(Some(BodyCheck::GraphQl))),
         ("GET", ["search", "issues" | "code" | "commits"]) => {
-            let names = search::repositories(query?)?;
+            let names = search::repositories(&search::text_in(query?)?)?;
             let repositories = names.iter().map(|name| RepositoryPath::named(name));
             let repositories = repositories.collect::<Option<_>>()?;
             return Some(ListedRoute { repositories, check: None });
@@ -97,8 +97,8 @@ fn names_one_user(parameter: &str) -> bool {
     parameter.strip_prefix("username=").is_some_and(|name| !name.is_empty())
 }
 
-fn unscoped(call: Option<Call>) -> ListedRoute {
-    ListedRoute { repositories: Vec::new(), check: call.map(BodyCheck::Json) }
+fn unscoped(check: Option<BodyCheck>) -> ListedRoute {
+    ListedRoute { repositories: Vec::new(), check }
 }
 
 /// Puts `#` in the place of each number. No real segment can hold that character.
@@ -113,26 +113,11 @@ fn is_number(segment: &str) -> bool {
 impl Call {
     /// The body to send on. It is written anew, so that a key given twice is read only one way.
     pub fn check(self, body: &[u8]) -> Result<String, String> {
-        let json = match ValueBudget(MAX_VALUES).parse(body) {
-            Ok(json) if json.is_object() => json,
-            Err(JsonFault::TooManyValues) => {
-                return Err(format!("is not for a body of over {MAX_VALUES} JSON values"));
-            }
-            _ => return Err("needs a JSON object as the body".into()),
-        };
+        let json = json_object(body)?;
         match self {
             Self::Plain => {}
             Self::Review if json["event"] == "COMMENT" => {}
-            Self::Review => return Err(graphql::NO_COMMENT.into()),
-            Self::GraphQl => {
-                let is_known =
-                    |key: &String| ["query", "variables", "operationName"].contains(&key.as_str());
-                let is_plain = json.as_object().is_some_and(|object| object.keys().all(is_known));
-                match json["query"].as_str() {
-                    Some(query) if is_plain => graphql::check(query, &json["variables"])?,
-                    _ => return Err("needs a query, with only its variables and name".into()),
-                }
-            }
+            Self::Review => return Err(NO_COMMENT.into()),
             Self::GitLab if has_quick_action(&json) => {
                 return Err(
                     "is not for text with a line that starts with a slash, as /merge does".into()
@@ -141,6 +126,16 @@ impl Call {
             Self::GitLab => {}
         }
         Ok(json.to_string())
+    }
+}
+
+pub(super) fn json_object(body: &[u8]) -> Result<Value, String> {
+    match ValueBudget(MAX_VALUES).parse(body) {
+        Ok(json) if json.is_object() => Ok(json),
+        Err(JsonFault::TooManyValues) => {
+            Err(format!("is not for a body of over {MAX_VALUES} JSON values"))
+        }
+        _ => Err("needs a JSON object as the body".into()),
     }
 }
 

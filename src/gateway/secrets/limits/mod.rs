@@ -4,7 +4,7 @@
 //! secret's name: "GH_TOKEN is not for ...".
 
 mod api;
-mod graphql;
+pub mod graphql;
 pub mod push;
 mod search;
 
@@ -32,6 +32,7 @@ pub enum Ruling {
 pub enum BodyCheck {
     Push,
     Json(Call),
+    GraphQl,
 }
 
 /// A route that is on a list.
@@ -114,9 +115,7 @@ impl<'a> Case<'a> {
             let (method, path) = (&head.method, head.uri.path());
             return stop(format!("is not for {method} {path}, which its limits leave out"));
         };
-        if let Some(listed) = &limits.repositories
-            && let Some(other) = repositories.iter().find(|repository| !repository.is_in(listed))
-        {
+        if let Some(other) = repositories.iter().find(|repository| !repository.is_in(limits)) {
             let (RepositoryPath::Named(given) | RepositoryPath::Numbered { path: given, .. }) =
                 other;
             return stop(format!("is not for the repository {given}"));
@@ -130,7 +129,7 @@ impl<'a> Case<'a> {
                 stop("is not for a compressed body".into())
             }
             // A server would read a form in another way than it is read here.
-            Some(BodyCheck::Json(_)) if !is_json => {
+            Some(BodyCheck::Json(_) | BodyCheck::GraphQl) if !is_json => {
                 stop("needs Content-Type: application/json".into())
             }
             check => Ruling::Carry(check),
@@ -208,13 +207,26 @@ impl RepositoryPath {
         (is_repository(name) && !name.contains('*')).then(|| Self::Named(name.into()))
     }
 
-    fn is_in(&self, listed: &[String]) -> bool {
+    fn is_in(&self, limits: &GitLimits) -> bool {
         match self {
-            Self::Named(name) | Self::Numbered { name: Some(name), .. } => {
-                listed.iter().any(|pattern| is_same_repository(pattern, name))
-            }
-            Self::Numbered { name: None, .. } => false,
+            Self::Named(name) | Self::Numbered { name: Some(name), .. } => limits.lists(name),
+            Self::Numbered { name: None, .. } => limits.repositories.is_none(),
         }
+    }
+}
+
+impl GitLimits {
+    fn lists(&self, repository: &str) -> bool {
+        let Some(listed) = &self.repositories else { return true };
+        RepositoryPath::named(repository).is_some()
+            && listed.iter().any(|pattern| is_same_repository(pattern, repository))
+    }
+
+    /// Whether this account may own a listed repository.
+    fn lists_owner(&self, owner: &str) -> bool {
+        let Some(listed) = &self.repositories else { return true };
+        let mut owners = listed.iter().filter_map(|pattern| pattern.split('/').next());
+        owners.any(|pattern| is_same_repository(pattern, owner))
     }
 }
 

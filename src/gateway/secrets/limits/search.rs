@@ -5,9 +5,8 @@ use percent_encoding::percent_decode_str;
 /// Each of these adds an account's repositories to those that are named.
 const WIDENING: [&str; 4] = ["org:", "user:", "owner:", "enterprise:"];
 
-/// Reads them from a URL's query. Returns `None` if the search could reach a repository that it
-/// does not name.
-pub fn repositories(query: &str) -> Option<Vec<String>> {
+/// What a URL's query searches for. Returns `None` if a server could read it in another way.
+pub fn text_in(query: &str) -> Option<String> {
     let mut searched = None;
     for pair in query.split('&') {
         let (name, value) = pair.split_once('=')?;
@@ -20,11 +19,17 @@ pub fn repositories(query: &str) -> Option<Vec<String>> {
         }
     }
     let text = searched?.replace('+', " ");
-    let text = percent_decode_str(&text).decode_utf8().ok()?;
-    let words = words(&text)?;
+    Some(percent_decode_str(&text).decode_utf8().ok()?.into())
+}
+
+/// Returns `None` if the search could reach a repository that it does not name.
+pub fn repositories(text: &str) -> Option<Vec<String>> {
+    let words = words(text)?;
+    let grouped = grouped_words(text);
     let names_repository = |word: &String| word.starts_with("repo:");
     for (index, word) in words.iter().enumerate() {
         let widens = match word.as_str() {
+            "OR" | "NOT" if index + 1 < grouped => false,
             // gh joins several repositories in this way.
             "OR" => {
                 !words[..index].last().is_some_and(names_repository)
@@ -41,6 +46,18 @@ pub fn repositories(query: &str) -> Option<Vec<String>> {
     let names = words.iter().filter_map(|word| word.strip_prefix("repo:"));
     let names: Vec<_> = names.map(String::from).collect();
     (!names.is_empty()).then_some(names)
+}
+
+/// gh puts the user's own words first, as in `( a OR b ) repo:me/app`, where an operator cannot undo
+/// what follows. Returns how many words such a group has.
+fn grouped_words(text: &str) -> usize {
+    let Some((group, _)) = text.strip_prefix("( ").and_then(|rest| rest.split_once(" ) ")) else {
+        return 0;
+    };
+    if group.contains(['(', ')', '\\']) || group.to_lowercase().contains("repo:") {
+        return 0;
+    }
+    words(group).map_or(0, |words| words.len())
 }
 
 /// Returns `None` where servers may part the words differently. A quoted phrase becomes a single

@@ -74,6 +74,13 @@ fn only_listed_routes_of_listed_repositories_carry_the_token() {
         withhold GET api.a.test/repositories/79/issues
         carry GET api.a.test/search/code?page=1&q=x+repo%3Ame%2Fapp
         carry GET api.a.test/search/issues?q=(+%22a+OR+b%22+)+(repo:me/app+OR+repo:team/a)+type:pr
+        carry GET api.a.test/search/issues?q=(+a+OR+NOT+b+)+repo:me/app
+        withhold GET api.a.test/search/issues?q=(+a+)+OR+repo:me/app
+        withhold GET api.a.test/search/issues?q=(+a+OR+)+repo:me/app
+        withhold GET api.a.test/search/issues?q=(+a)+OR+(b+)+repo:me/app
+        withhold GET api.a.test/search/issues?q=(+a+OR+%22+)+%22+repo:me/app+)
+        withhold GET api.a.test/search/issues?q=(+a+OR+repo:me/app+)+b
+        withhold GET api.a.test/search/issues?q=(+a+OR+org:me+)+repo:me/app
         withhold GET api.a.test/search/code?q=x
         withhold GET api.a.test/search/code?q=repo:me/app+repo:me/other
         withhold GET api.a.test/search/code?q=repo:me/app+REPO:me/other
@@ -113,48 +120,12 @@ fn only_listed_routes_of_listed_repositories_carry_the_token() {
 
 #[test]
 fn a_body_cannot_approve_or_merge() {
-    let query = |text: &str| (Call::GraphQl, json!({ "query": text }).to_string());
-    let reviewing = |arguments: &str, event: &str| {
-        let query = format!("mutation R($i: I!) {{ addPullRequestReview({arguments}) {{ a }} }}");
-        (
-            Call::GraphQl,
-            json!({ "query": query, "variables": { "i": { "event": event } } }).to_string(),
-        )
-    };
     let review = |body: &str| (Call::Review, body.to_owned());
     let note = |text: &str| (Call::GitLab, json!({ "body": text }).to_string());
     for ((call, body), passes) in [
-        (query("{ viewer { login } }"), true),
-        (
-            query(
-                "query Q($a: [ID!] = [\"}\"]) { a(b: \"mutation{\") { ...F } } fragment F on A { b }",
-            ),
-            true,
-        ),
-        (
-            query(
-                "mutation M($i: I!) { made: createPullRequest(input: $i) { pullRequest { url } } }",
-            ),
-            true,
-        ),
-        (query("mutation { mergePullRequest(input: {}) { a } }"), false),
-        (query("mutation { addComment: mergePullRequest { a } }"), false),
-        (query("mutation { addComment { a } addPullRequestReview { a } }"), false),
-        (query("query A { a } mutation B { updateRefs { a } }"), false),
-        (query("mutation { ...F } fragment F on Mutation { deleteRef { a } }"), false),
-        (query("{ a } # \rmutation { deleteRef }"), false),
-        (query("{ a(b: \"\"\" \" \"\"\") }"), false),
-        (query(&"{a".repeat(100_000)), false),
-        ((Call::GraphQl, json!([{ "query": "{ a }" }]).to_string()), false),
         (review(r#"{"event": "COMMENT"}"#), true),
         (review(r#"{"event": "COMMENT", "event": "APPROVE"}"#), false),
         (review("{}"), false),
-        (reviewing("input:$i", "COMMENT"), true),
-        (reviewing("input:$i", "APPROVE"), false),
-        (reviewing("input: $other", "COMMENT"), false),
-        (reviewing("input: $i, input: {event: APPROVE}", "COMMENT"), false),
-        (reviewing("input: {event: APPROVE}", "COMMENT"), false),
-        (query("{ a } ?"), false),
         (note("See\n/usr/bin/env"), true),
         (note("Fine\r\n/merge"), false),
     ] {
@@ -219,11 +190,6 @@ fn one_refused_ref_refuses_the_push() {
 }
 
 #[rustfmt::skip]
-const GRAPHQL: &[&str] = &[
-    "mutation", "query", "fragment", "{", "}", "(", ")", ":", "@", "...", "\"", "\\", "\\u", "#",
-    "\n", "\r", " ", "addComment", "a", "é", "[", "]", "$",
-];
-#[rustfmt::skip]
 const STEPS: &[&str] = &[
     "me", "app", "app.git", "other", "repos", "api", "v3", "v4", "projects", "me%2Fapp", "pulls", "1",
     "merge", "..", "%2e%2e", "%", "%2", "", "info", "refs", "git-receive-pack", "git-upload-pack",
@@ -268,16 +234,6 @@ proptest! {
                 prop_assert!(!String::from_utf8_lossy(command).contains("refs/heads/main"));
                 rest = &rest[length..];
             }
-        }
-    }
-
-    #[test]
-    fn no_text_before_an_unlisted_mutation_hides_it(words in vec(select(GRAPHQL), 0..12)) {
-        let before = words.concat();
-        for text in [format!("{before}\nmutation {{ deleteRef }}"), format!("mutation {{ deleteRef {before} }}")] {
-            // It may have become an alias, or the name of another operation.
-            let is_renamed = text.contains(':') || before.contains("query") || before.contains("fragment");
-            prop_assert!(graphql::check(&text, &json!({})).is_err() || is_renamed, "{text}");
         }
     }
 

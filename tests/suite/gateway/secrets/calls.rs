@@ -3,15 +3,14 @@
 use serde_json::json;
 
 use super::{CodeHost, TOKEN, publish, publish_packages};
-use crate::harness::{Engine, Sandbox};
+use crate::harness::{Engine, Sandbox, on_both_engines};
 
 /// A session in me/app's clone, whose token is limited to that, under an empty allowlist.
-fn with_gh(script: &str) -> (Sandbox, String) {
-    let mut sandbox = Sandbox::on(Engine::Docker);
-    let host = CodeHost::start(&mut sandbox);
-    host.take_every_name(&mut sandbox);
+fn with_gh(sandbox: &mut Sandbox, script: &str) -> String {
+    let host = CodeHost::start(sandbox);
+    host.take_every_name(sandbox);
     sandbox.set("GH_TOKEN", TOKEN);
-    sandbox.sh("git init -q; git remote add origin https://github.com/me/app; cp ~/host/ca.pem .
+    sandbox.sh("git clone -q ~/host/seed .; git remote set-url origin https://github.com/me/app; cp ~/host/ca.pem .
         cd ~/host; echo built >app; python3 -m zipfile -c files/_zip.stored app");
     sandbox.run(&["secret", "add", "github", "--repository", "me/app"]).success();
     let artifact = json!({
@@ -25,18 +24,18 @@ fn with_gh(script: &str) -> (Sandbox, String) {
         ("/search/issues", json!({ "total_count": 1, "items": [{ "number": 4 }] })),
         ("/search/code", json!({ "total_count": 1, "items": [{ "path": "README" }] })),
     ] {
-        publish(&sandbox, path, contents.to_string());
+        publish(sandbox, path, contents.to_string());
     }
-    publish(&sandbox, "/logs.stored", "logged\n");
-    let printed =
-        sandbox.inside(&["--network", "allowlist"], &format!("set -e; {script}")).success();
-    (sandbox, printed)
+    publish(sandbox, "/logs.stored", "logged\n");
+    sandbox.inside(&["--network", "allowlist"], &format!("set -e; {script}")).success()
 }
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
 fn gh_turns_pages_searches_downloads_and_reviews_within_the_limits() {
-    let (sandbox, printed) = with_gh(
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let printed = with_gh(
+        &mut sandbox,
         "gh api --paginate 'repos/me/app/issues?per_page=1' --jq '.[].number'
         gh search issues --repo me/app x --json number --jq '.[].number'
         gh search code --repo me/app x --json path --jq '.[].path'
@@ -45,7 +44,7 @@ fn gh_turns_pages_searches_downloads_and_reviews_within_the_limits() {
         gh run download 5; cat build/app; gh api repos/me/app/actions/jobs/6/logs
         gh pr review 1 --comment -b Fine
         for refused in 'api repositories/78/issues' 'search code x' 'pr review 1 --approve'; do
-            gh $refused 2>&1 >/dev/null | grep -o 'is not for [^,(]*[^ ,(]'
+            gh $refused 2>&1 >/dev/null | grep -o 'is not for [[:alnum:]/ ]*[[:alnum:]]'
         done",
     );
     let refused = "is not for the repository repositories/78\nis not for GET /search/code\n\
@@ -54,25 +53,53 @@ fn gh_turns_pages_searches_downloads_and_reviews_within_the_limits() {
     assert_eq!(sandbox.read("~/host/mutations"), "addPullRequestReview\n");
 }
 
-/// The stand-in refuses `projectCards`, as GitHub does. Debian's gh still asks for it.
-#[test]
-#[ignore = "needs the engines of tests/run"]
-fn the_images_gh_reads_opens_edits_and_closes_issues_and_pull_requests() {
-    let (sandbox, printed) = with_gh(
-        "{ gh issue view 1; gh pr view 1; } | grep ^title
-        exec >/dev/null
-        gh issue create -t A -b B -l bug -a me; gh pr create -t A -b B -H claude/a -l bug -r me
-        gh issue list; gh pr status; gh label list; gh release list; gh repo view; gh pr ready 1
-        for kind in issue pr; do
-            gh $kind edit 1 -t C --add-label bug --add-assignee me
-            gh $kind edit 1 --remove-label bug; gh $kind comment 1 -b D; gh $kind close 1
-        done",
-    );
-    assert_eq!(printed, "title:\tIt breaks\ntitle:\tA mend");
-    let made = sandbox.read("~/host/mutations");
-    for name in ["createIssue", "updatePullRequest", "addComment", "closeIssue", "closePullRequest"]
-    {
-        assert!(made.contains(name), "no {name} in\n{made}");
+/// Run as root, with curl. `I_other` is a real id of me/other's, which the session has somehow learnt.
+const BEYOND: &str = r#"
+    ask() {
+        jq -n --arg query "$1" '{$query}' | sudo -E curl -sS https://api.github.com/graphql -d @- \
+            -H "Authorization: Bearer $GH_TOKEN" -H 'Content-Type: application/json' |
+            jq -rc '.data // (.message | split("[,;]"; "")[0])'
+    }
+    comment() { ask "mutation { addComment(input: {subjectId: \"$1\", body: \"a\"}) { clientMutationId } }"; }
+    app='repository(owner: "me", name: "app")'
+    ask '{ repository(owner: "me", name: "other") { issue(number: 1) { title } } }'
+    ask "{ $app { owner { repositories { nodes { name } } } } }"
+    ask '{ search(type: ISSUE, query: "plan") { nodes { ... on Issue { title } } } }'
+    comment I_app
+    ask "{ $app { issue(number: 1) { id subIssues { nodes { id url } } } } }"
+    ask '{ node(id: "I_other") { ... on Issue { title } } }'
+    comment I_other; comment I_app
+    gh issue comment 1 --repo me/other --body a 2>&1 | grep -o 'is not for [^(]*[^ (]'
+    gh issue view 1 --json blockedBy,subIssues --jq '[.[].nodes[].title]'"#;
+
+on_both_engines! {
+    // The stand-in refuses `projectCards`, as GitHub does. Debian's gh still asks for it.
+    fn the_everyday_commands_of_the_images_gh_work(mut sandbox) {
+        let views = "{ gh issue view 1; gh pr view 1; } | grep ^title";
+        let printed = with_gh(&mut sandbox, &format!("{}\n{views}", include_str!("everyday.sh")));
+        assert_eq!(printed, "title:\tIt breaks\ntitle:\tA mend");
+        let made = sandbox.read("~/host/mutations");
+        for name in ["createIssue", "updateIssueComment", "addSubIssue", "requestReviewsByLogin"] {
+            assert!(made.contains(name), "no {name} in\n{made}");
+        }
+    }
+}
+
+on_both_engines! {
+    fn graphql_neither_reads_nor_comments_in_another_repository(mut sandbox) {
+        let expected = r#"clause: GH_TOKEN is not for the repository me/other
+clause: GH_TOKEN is not for the GraphQL field repositories
+clause: GH_TOKEN is not for a search that could reach beyond its repositories
+clause: GH_TOKEN is not for the id "I_app"
+{"repository":{"issue":{"id":"I_app","subIssues":{"nodes":[{"id":"I_sibling","url":"https://github.com/me/app/issues/1"}]}}}}
+clause: GH_TOKEN is not for the id "I_other"
+clause: GH_TOKEN is not for the id "I_other"
+{"addComment":{}}
+is not for the repository me/other
+["A part"]"#;
+        assert_eq!(with_gh(&mut sandbox, BEYOND), expected);
+        assert_eq!(sandbox.read("~/host/mutations"), "addComment\n");
+        assert!(!sandbox.read("~/host/queries").contains("other"));
     }
 }
 

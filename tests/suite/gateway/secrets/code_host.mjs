@@ -74,6 +74,7 @@ async function serve(request, response) {
     const location = `https://productionresultssa7.blob.core.windows.net/${path.split("/").pop()}.stored`;
     return response.writeHead(302, { location }).end();
   }
+  if (path === "/" || path === "/repos/me/app") return json({});
   if (path.endsWith("/user")) return json({ login: "me", username: "me" });
   if (path === "/hello") return response.end(`hello over ${request.httpVersion}\n`);
   const file = `files/${decodeURIComponent(path).replaceAll("/", "_")}`;
