@@ -170,13 +170,14 @@ impl SecretsPlan {
                 "- ${name} holds a placeholder. Use it as the real token: the host swaps that in, in \
                  the {headers} header of HTTPS requests to {hosts}."
             );
-            if scope.limits.any() {
-                line += &format!(
-                    " Its limits: {}. It can open, edit and comment on pull requests and issues, but \
-                     not merge or approve. On GitHub, use gh's commands or the REST API, since GraphQL \
-                     takes only what gh itself asks. Do not work around a refusal: tell the user.",
-                    scope.limits.describe()
-                );
+            if scope.is_limited() {
+                line += &format!(" Its limits: {}.", scope.describe_limits());
+                if scope.limits.any() {
+                    line += " It can open, edit and comment on pull requests and issues, but not merge or \
+                        approve. On GitHub, use gh's commands or the REST API, since GraphQL takes only \
+                        what gh itself asks.";
+                }
+                line += " Do not work around a refusal: tell the user.";
             }
             line
         })

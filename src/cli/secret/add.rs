@@ -10,7 +10,7 @@ use crate::cli::ui;
 use crate::error::{Error, Result};
 use crate::home::Setup;
 use crate::home::commands::HostCommands;
-use crate::home::settings::secrets::{Origin, Secret, SecretSource, Secrets};
+use crate::home::settings::secrets::{ANY_METHOD, Origin, Secret, SecretSource, Secrets};
 use crate::host::Host;
 use crate::text;
 use crate::workspace::Layout;
@@ -21,7 +21,7 @@ const USUAL_PUSH: &str = "claude/*";
 #[command(after_help = "\
 Examples:
   clause secret add github                 the token of `gh`, for this clone and claude/* branches
-  clause secret add npm                    the tokens in your .npmrc
+  clause secret add npm                    the tokens in your .npmrc, to install and audit
   clause secret add LINEAR_API_KEY --host api.linear.app
 
 Adding a secret again keeps what you leave out.")]
@@ -40,6 +40,9 @@ pub struct AddSecretArgs {
     /// The header that carries it [default: Authorization]
     #[arg(long = "header", value_name = "NAME")]
     headers: Vec<String>,
+    /// Send it only with this HTTP method [default for npm: GET and HEAD, and the audit's POST]
+    #[arg(long = "method", value_name = "METHOD")]
+    methods: Vec<String>,
     /// Add to the only repositories that it is for: me/app or me/*
     #[arg(long = "repository", value_name = "NAME")]
     repositories: Vec<String>,
@@ -47,7 +50,7 @@ pub struct AddSecretArgs {
     #[arg(long, value_name = "PATTERN")]
     push: Vec<String>,
     /// Let it do all that the token can
-    #[arg(long, conflicts_with_all = ["repositories", "push"])]
+    #[arg(long, conflicts_with_all = ["methods", "repositories", "push"])]
     no_limits: bool,
 }
 
@@ -119,8 +122,8 @@ pub async fn run(args: &AddSecretArgs, file: &FileChoice, setup: &Setup) -> Resu
         if let Some(earlier) = earlier.filter(|earlier| earlier.scope.hosts != scope.hosts) {
             ui::note(format_args!("It is no longer for {}", earlier.scope.describe_hosts()));
         }
-        if scope.limits.any() {
-            ui::note(format_args!("Limits: {}", scope.limits.describe()));
+        if scope.is_limited() {
+            ui::note(format_args!("Limits: {}", scope.describe_limits()));
         }
     }
     ui::note("Sessions that start from now on get a placeholder. The value stays on the host.");
@@ -182,13 +185,21 @@ impl AddSecretArgs {
             entry.retain(|key, _| !matches!(key, "env" | "command"));
         }
         entry.extend(source);
-        for (key, list) in [("header", &self.headers), ("push", &self.push)] {
+        for (key, list) in
+            [("header", &self.headers), ("methods", &self.methods), ("push", &self.push)]
+        {
             if !list.is_empty() {
                 entry.insert(key.into(), list.clone().into());
             }
         }
         add_repositories(entry, &self.repositories);
-        entry.retain(|key, _| !(self.no_limits && matches!(key, "repositories" | "push")));
+        if self.no_limits {
+            entry.retain(|key, _| !matches!(key, "methods" | "repositories" | "push"));
+            // Without the key, an npm registry's secret has its usual methods.
+            if entry.contains_key("npm_registry") {
+                entry.insert("methods".into(), vec![ANY_METHOD].into());
+            }
+        }
         Ok(())
     }
 }

@@ -59,12 +59,13 @@ fn list(setup: &Setup, json: bool) -> Result<()> {
     let secrets = setup.settings.secrets.0.iter();
     if json {
         let entry = |(name, secret): (&String, &Secret)| {
-            let SecretScope { hosts, headers, limits } = &secret.scope;
+            let SecretScope { hosts, headers, limits, methods, .. } = &secret.scope;
             json!({
                 "name": name,
                 "source": secret.source.describe(),
                 "hosts": hosts,
                 "headers": headers,
+                "methods": methods,
                 "repositories": limits.repositories,
                 "push": limits.push,
             })
@@ -73,7 +74,7 @@ fn list(setup: &Setup, json: bool) -> Result<()> {
     }
     let row = |(name, Secret { source, scope, .. }): (&String, &Secret)| {
         let cells =
-            [name.clone(), source.describe(), scope.describe_hosts(), scope.limits.describe()];
+            [name.clone(), source.describe(), scope.describe_hosts(), scope.describe_limits()];
         cells.map(|cell| text::printable(&cell)).to_vec()
     };
     if setup.settings.secrets.0.is_empty() {

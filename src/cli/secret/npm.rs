@@ -5,7 +5,7 @@ use toml::Table;
 use crate::cli::ui;
 use crate::error::{Context, Error, Result};
 use crate::home::commands::HostCommands;
-use crate::home::settings::secrets::{NpmRegistry, Origin};
+use crate::home::settings::secrets::{NPM_METHODS, NpmRegistry, Origin};
 use crate::home::{Npmrc, Setup};
 use crate::text;
 
@@ -78,8 +78,11 @@ async fn configured_registries(commands: &HostCommands) -> Result<Vec<NpmRegistr
 }
 
 fn entry(origin: &Origin, registry: &NpmRegistry) -> Table {
-    let hosts = ("hosts".into(), vec![origin.to_string()].into());
-    Table::from_iter([hosts, ("npm_registry".into(), registry.url.clone().into())])
+    Table::from_iter([
+        ("hosts".into(), vec![origin.to_string()].into()),
+        ("methods".into(), NPM_METHODS.to_vec().into()),
+        ("npm_registry".into(), registry.url.clone().into()),
+    ])
 }
 
 fn name(suffix: &str) -> String {

@@ -13,7 +13,7 @@ use hyper_util::rt::TokioIo;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
-use super::limits::{BodyCheck, Case, Ruling, push};
+use super::limits::{BodyCheck, Case, Ruling, methods, push};
 use super::origin::Body;
 use super::reply::{self, SecretReply};
 use super::swap::{self, Swapped, placeholder};
@@ -71,6 +71,11 @@ impl SecretsServer {
         let upgrade = wants_upgrade.then(|| hyper::upgrade::on(&mut request));
         let (head, body) = request.into_parts();
         let mut outgoing = OutgoingRequest::new(origin, head, &self.secrets)?;
+        for secret in &outgoing.secrets {
+            if let Some(why) = methods::refusal(&secret.scope, &outgoing.head) {
+                return Err(self.refuse(secret, &outgoing.head, &why));
+            }
+        }
         let (mut check, mut withheld) = (None, None);
         if let Some(secret) = outgoing.limited()? {
             let OutgoingRequest { head, .. } = &outgoing;
@@ -301,7 +306,7 @@ impl<'a> OutgoingRequest<'a> {
     fn clean_head(&self, response: &mut hyper::Response<Incoming>, swapped: &Swapped) {
         swapped.undo_in(response.headers_mut());
         response.extensions_mut().remove::<hyper::ext::ReasonPhrase>();
-        if self.secrets.iter().any(|secret| secret.scope.limits.any()) {
+        if self.secrets.iter().any(|secret| secret.scope.is_limited()) {
             // A session's cookie would go round the limits.
             response.headers_mut().remove(header::SET_COOKIE);
         }
@@ -353,11 +358,12 @@ async fn hold(body: Incoming) -> Answered<Bytes> {
     })
 }
 
-/// git shows plain text, and gh, glab and git-lfs show JSON's `message`.
+/// git shows plain text. gh, glab and git-lfs show JSON's `message`, and npm its `error`.
 fn forbidden(head: &Parts, message: &str) -> HttpResponse {
     let mut response = http::explain(StatusCode::FORBIDDEN, message);
     if !["/info/refs", "-pack"].iter().any(|end| head.uri.path().ends_with(end)) {
-        let json = json!({ "message": format!("clause: {message}") }).to_string();
+        let message = format!("clause: {message}");
+        let json = json!({ "message": message, "error": message }).to_string();
         *response.body_mut() = Either::Right(Full::new(json.into()));
         response.headers_mut().insert(header::CONTENT_TYPE, http::JSON);
     }

@@ -97,7 +97,8 @@ impl Scene {
             )
         });
         let hosts = vec![format!("{HOST}:{port}").try_into().unwrap()];
-        let scope = SecretScope { hosts, headers: vec!["authorization".into()], limits };
+        let headers = vec!["authorization".into()];
+        let scope = SecretScope { hosts, headers, limits, methods: None, npm_path: None };
         let mut spec = allowing(&[]);
         let all = vec![ServedSecret { name: "T".into(), scope, value: value.into() }];
         spec.secrets =

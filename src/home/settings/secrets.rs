@@ -16,6 +16,11 @@ const MAX_HOSTS: usize = 64;
 const CLAUDES: [&str; 3] = [API_KEY, AUTH_TOKEN, OAUTH_TOKEN];
 /// They route or frame a request.
 const NO_CREDENTIAL: [&str; 4] = ["host", "connection", "content-length", "transfer-encoding"];
+const METHODS: [&str; 7] = ["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"];
+/// As the only entry of `methods`, it lifts that limit.
+pub const ANY_METHOD: &str = "*";
+/// What installing needs. It holds for every secret of an npm registry's that names no `methods`.
+pub const NPM_METHODS: [&str; 2] = ["GET", "HEAD"];
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(try_from = "BTreeMap<VariableName, toml::Value>")]
@@ -45,6 +50,10 @@ pub struct SecretScope {
     /// In lower case.
     pub headers: Vec<String>,
     pub limits: GitLimits,
+    /// In upper case. `None` is no limit.
+    pub methods: Option<Vec<String>>,
+    /// The path of its npm registry, below which an audit passes whatever the methods are.
+    pub npm_path: Option<String>,
 }
 
 /// `None` is no limit, and an empty list allows nothing.
@@ -78,6 +87,7 @@ struct Written {
     command: Option<Vec<String>>,
     hosts: Vec<Origin>,
     header: Option<Headers>,
+    methods: Option<Vec<String>>,
     repositories: Option<Vec<String>>,
     push: Option<Vec<String>>,
     git_user: Option<String>,
@@ -158,7 +168,13 @@ impl Secret {
         {
             return Err("git_user can hold no colon and no control character".into());
         }
-        let scope = SecretScope { hosts: written.hosts, headers: headers(written.header)?, limits };
+        let scope = SecretScope {
+            hosts: written.hosts,
+            headers: headers(written.header)?,
+            limits,
+            methods: methods(written.methods, npm.is_some())?,
+            npm_path: npm.as_ref().map(NpmRegistry::path),
+        };
         Ok(Self { source, scope, git_user: git_user.filter(|user| !user.is_empty()), npm })
     }
 }
@@ -177,7 +193,43 @@ fn headers(written: Option<Headers>) -> Result<Vec<String>, String> {
     names.iter().map(read).collect()
 }
 
+fn methods(written: Option<Vec<String>>, is_for_npm: bool) -> Result<Option<Vec<String>>, String> {
+    let names = match written {
+        Some(names) if names == [ANY_METHOD] => return Ok(None),
+        Some(names) => names,
+        None if is_for_npm => NPM_METHODS.map(String::from).into(),
+        None => return Ok(None),
+    };
+    let names: Vec<_> = names.iter().map(|name| name.to_ascii_uppercase()).collect();
+    if !names.iter().all(|name| METHODS.contains(&name.as_str())) {
+        return Err(format!(r#"methods must list some of {}, or be ["*"]"#, METHODS.join(", ")));
+    }
+    Ok(Some(names))
+}
+
 impl SecretScope {
+    pub fn is_limited(&self) -> bool {
+        self.methods.is_some() || self.limits.any()
+    }
+
+    /// Empty if there are none.
+    pub fn describe_limits(&self) -> String {
+        let mut parts = Vec::new();
+        for (key, items) in [
+            ("repositories", &self.limits.repositories),
+            ("push", &self.limits.push),
+            ("methods", &self.methods),
+        ] {
+            match items {
+                None => {}
+                Some(items) if items.is_empty() => parts.push(format!("{key} none")),
+                Some(items) => parts.push(format!("{key} {}", items.join(", "))),
+            }
+        }
+        let audits = self.methods.is_some() && self.npm_path.is_some();
+        parts.join("; ") + if audits { " and npm's audit" } else { "" }
+    }
+
     /// The rules for the hosts to which its own send a client for files. They never get the value.
     pub fn storage(&self) -> Vec<Rule> {
         if self.hosts.iter().any(|origin| origin.to_string() == "github.com") {
@@ -209,16 +261,6 @@ impl GitLimits {
     pub fn any(&self) -> bool {
         self.repositories.is_some() || self.push.is_some()
     }
-
-    /// Empty if there are none.
-    pub fn describe(&self) -> String {
-        let list =
-            |items: &[String]| if items.is_empty() { "none".into() } else { items.join(", ") };
-        let repositories =
-            self.repositories.iter().map(|all| format!("repositories {}", list(all)));
-        let push = self.push.iter().map(|all| format!("push {}", list(all)));
-        repositories.chain(push).collect::<Vec<_>>().join("; ")
-    }
 }
 
 /// A path on a code host, with `*` for any part of one name.
@@ -249,6 +291,11 @@ impl NpmRegistry {
         }
         let uri: Uri = self.url.parse().ok()?;
         uri.authority()?.to_string().try_into().ok()
+    }
+
+    /// It begins and ends with a slash.
+    fn path(&self) -> String {
+        self.url.parse::<Uri>().map_or("/".into(), |uri| uri.path().into())
     }
 
     /// The key of its token in an `.npmrc`.
@@ -311,6 +358,8 @@ mod tests {
             ("env = 'A'\nhosts = ['a.test']\nheader = 'Host'", "not the name of a header"),
             ("env = 'A'\nhosts = ['a.test']\nrepositories = ['a/../b']", "not a repository"),
             ("env = 'A'\nhosts = ['a.test']\npush = ['a b']", "not a pattern"),
+            ("env = 'A'\nhosts = ['a.test']\nmethods = ['made-up']", "some of GET, HEAD"),
+            ("env = 'A'\nhosts = ['a.test']\nmethods = ['GET', '*']", "some of GET, HEAD"),
             ("env = 'CLAUDE_CODE_OAUTH_TOKEN'\nhosts = ['a.test']", "chosen by `auth`"),
             ("hosts = ['a.test']\nnpm_registry = 'https://b.test'", "host of npm_registry"),
             ("hosts = ['a.test']\nnpm_registry = 'http://a.test'", "an https URL"),

@@ -1,10 +1,11 @@
-//! What a secret with `repositories` or `push` may be used for. Nothing here does I/O.
+//! What a secret with `methods`, `repositories` or `push` may be used for. Nothing here does I/O.
 //!
 //! Whatever is not on a list here does not carry the token. Each reason reads on from the
 //! secret's name: "GH_TOKEN is not for ...".
 
 mod api;
 pub mod graphql;
+pub mod methods;
 pub mod push;
 mod search;
 

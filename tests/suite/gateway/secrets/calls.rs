@@ -44,7 +44,7 @@ fn gh_turns_pages_searches_downloads_and_reviews_within_the_limits() {
         gh run download 5; cat build/app; gh api repos/me/app/actions/jobs/6/logs
         gh pr review 1 --comment -b Fine
         for refused in 'api repositories/78/issues' 'search code x' 'pr review 1 --approve'; do
-            gh $refused 2>&1 >/dev/null | grep -o 'is not for [[:alnum:]/ ]*[[:alnum:]]'
+            gh $refused 2>&1 >/dev/null | grep -o 'is not for [[:alnum:]/ ]*[[:alnum:]]' | uniq
         done",
     );
     let refused = "is not for the repository repositories/78\nis not for GET /search/code\n\
@@ -125,4 +125,31 @@ fn npm_installs_with_a_password_from_a_registry_that_only_the_project_names() {
     let script = "npm install --silent --no-audit --no-update-notifier @me/mine
         ls node_modules/@me; npm config get registry";
     assert_eq!(sandbox.inside(&[], script).success(), format!("mine\n{usual}"));
+}
+
+on_both_engines! {
+    fn npms_token_installs_and_audits_but_publishes_only_without_limits(mut sandbox) {
+        let host = CodeHost::start(&mut sandbox);
+        host.take_every_name(&mut sandbox);
+        publish_packages(&sandbox);
+        sandbox.write("~/.npmrc", format!("registry=https://private.test\n//private.test/:_authToken={TOKEN}\n"));
+        sandbox.write("package.json", r#"{"name": "new", "version": "1.0.0"}"#);
+        // This is what the preset wrote before there were methods.
+        sandbox.configure("[secrets.NPM_TOKEN]\nhosts = ['private.test']\nnpm_registry = 'https://private.test/'");
+        let script = r#"export npm_config_update_notifier=false
+            npm install --silent @me/mine; npm audit | grep -o 'A known flaw'
+            npm publish 2>&1 | grep -o ' - clause: .*' | cut -c4-
+            sudo -E curl -sS -X POST -H 'X-HTTP-Method-Override: GET' -H "Authorization: Bearer $NPM_TOKEN" \
+                https://private.test/-/npm/v1/tokens | jq -r .error"#;
+        let refused = ["PUT /new", "POST /-/npm/v1/tokens"]
+            .map(|what| format!("clause: NPM_TOKEN is not for {what}, which its methods leave out"));
+        assert_eq!(sandbox.inside(&[], script).success(), format!("A known flaw\n{}", refused.join("\n")));
+        assert!(!sandbox.has("~/host/files/_new"));
+
+        sandbox.run(&["secret", "remove", "npm"]).success();
+        sandbox.run(&["secret", "add", "npm"]).ends(0, "Limits: methods GET, HEAD and npm's audit");
+        sandbox.run(&["secret", "add", "npm", "--no-limits"]).success();
+        sandbox.inside(&[], "npm publish").success();
+        assert!(sandbox.has("~/host/files/_new"));
+    }
 }

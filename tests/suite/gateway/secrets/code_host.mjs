@@ -76,6 +76,9 @@ async function serve(request, response) {
   }
   if (path === "/" || path === "/repos/me/app") return json({});
   if (path.endsWith("/user")) return json({ login: "me", username: "me" });
+  if (path === "/-/npm/v1/security/advisories/bulk") {
+    return json({ "@me/mine": [{ id: 1, title: "A known flaw", severity: "low", vulnerable_versions: "*", url: "" }] });
+  }
   if (path === "/hello") return response.end(`hello over ${request.httpVersion}\n`);
   const file = `files/${decodeURIComponent(path).replaceAll("/", "_")}`;
   if (request.method === "PUT") fs.writeFileSync(file, body);

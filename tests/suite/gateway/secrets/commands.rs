@@ -30,6 +30,10 @@ fn a_secret_is_added_changed_listed_and_removed_and_no_value_is_shown() {
         "T  the command /bin/echo  a.test       push x/*\nU  $U                     b.test:8443"
     );
     assert_eq!(run("list|--json").json()[0]["headers"], json!(["x-key"]));
+    run("add|-g|U|--method|get|--method|POST").ends(0, "Limits: methods GET, POST\n");
+    assert_eq!(run("list|--json").json()[1]["methods"], json!(["GET", "POST"]));
+    run("add|-g|U|--no-limits").success();
+    assert_eq!(run("list|--json").json()[1]["methods"], json!(null));
     assert_eq!(sandbox.run(&["net", "check", "b.test:8443"]).code, 0);
 
     for (words, said) in [
@@ -42,6 +46,7 @@ fn a_secret_is_added_changed_listed_and_removed_and_no_value_is_shown() {
         ("add|V|--host|a.test|--command|/bin/false", "cannot get V: /bin/false failed"),
         ("add|V|--host|a.test|--command|'", "not closed"),
         ("add|V|--host|a.test|--repository|a b", "not a repository"),
+        ("add|V|--host|a.test|--method|FETCH", "methods must list some of GET"),
         ("add|ANTHROPIC_API_KEY|--host|a.test", "chosen by `auth`"),
         ("add|github", "gh auth login"),
         ("add|npm", "npm is not on PATH"),
