@@ -90,14 +90,17 @@ fn read_git(survey: &mut Survey, setup: &Setup, request: &Request) -> Result<Opt
     let profile = has_own_git.then(|| setup.profile.gitconfig());
     survey.filter_guards =
         git.filter_guards(layout, &survey.builds.nested_git_folders, has_lfs, profile.as_deref());
+    let mut signer = None;
     if settings.sign {
-        survey.signing = Some(git.signing(&setup.host)?);
+        let signing = git.signing(&setup.host)?;
+        survey.signing = Some(signing.clone());
+        signer = Some(SignerSpec { signing, committer: git.own_committer(setup)?, workspace });
     }
     if settings.identity == GitIdentity::Host || settings.sign {
         keep_edited_identity(setup, &mut git)?;
         survey.host_git = Some(git);
     }
-    Ok(survey.signing.clone().map(|signing| SignerSpec { signing, workspace }))
+    Ok(signer)
 }
 
 /// What no container may see, and clause's linked files, which none may write.

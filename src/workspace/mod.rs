@@ -11,5 +11,5 @@ mod tracked;
 
 pub use hide::Hidden;
 pub use hooks::HooksCopy;
-pub use host_git::{FilterGuards, HostGit, Signing, SigningKey};
+pub use host_git::{FilterGuards, HostGit, OwnCommitter, Signing, SigningKey};
 pub use layout::{Layout, worktrees_folder};

@@ -18,7 +18,7 @@ use crate::host::Host;
 use crate::protocol::Stream;
 use crate::protocol::guest::{MAX_SIGNED_BYTES, Signed};
 use crate::text;
-use crate::workspace::{HostGit, Signing, SigningKey};
+use crate::workspace::{HostGit, OwnCommitter, Signing, SigningKey};
 
 const READ_LIMIT: Duration = Duration::from_secs(10);
 const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
@@ -30,12 +30,15 @@ const FAILED: &str = "the host could not sign this, and tells the user why when 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SignerSpec {
     pub signing: Signing,
+    /// Nothing is signed in anyone else's name.
+    pub committer: OwnCommitter,
     /// The folder whose git settings count.
     pub workspace: PathBuf,
 }
 
 pub struct Signer {
     signing: Signing,
+    committer: OwnCommitter,
     /// It serves [`SigningKey::SshDefault`], and stays out of the plan since it may hold a secret.
     default_key_command: Vec<String>,
     commands: HostCommands,
@@ -56,8 +59,8 @@ impl Signer {
         // What is typed on that terminal goes to the container, so no passphrase may be asked for there.
         host.variables.remove("GPG_TTY");
         let commands = HostCommands::new(&host, writable);
-        let signing = spec.signing.clone();
-        Self { signing, default_key_command, commands, turn: Mutex::default() }
+        let (signing, committer) = (spec.signing.clone(), spec.committer.clone());
+        Self { signing, committer, default_key_command, commands, turn: Mutex::default() }
     }
 
     async fn answer(&self, mut stream: Stream, notices: &Notices) -> Option<()> {
@@ -66,18 +69,30 @@ impl Signer {
             let mut object = Vec::new();
             let mut limited = (&mut stream).take(MAX_SIGNED_BYTES as u64 + 1);
             timeout(READ_LIMIT, limited.read_to_end(&mut object)).await.ok()?.ok()?;
-            if object.len() > MAX_SIGNED_BYTES || !is_commit_or_tag(&object) {
-                notices.once("refused to sign something that is neither a commit nor a tag".into());
-                Err(NOT_AN_OBJECT.into())
-            } else {
-                self.sign(&object).await.map_err(|error| {
-                    let said = error.with_hints("; ");
-                    notices.once(format!("cannot sign for git: {said}"));
-                    FAILED.into()
-                })
-            }
+            self.judge_and_sign(&object, notices).await
         };
         stream.write_all(&serde_json::to_vec(&answer).ok()?).await.ok()
+    }
+
+    async fn judge_and_sign(&self, object: &[u8], notices: &Notices) -> Signed {
+        let who = if object.len() > MAX_SIGNED_BYTES { None } else { committer_or_tagger(object) };
+        let Some(who) = who else {
+            notices.once("refused to sign something that is neither a commit nor a tag".into());
+            return Err(NOT_AN_OBJECT.into());
+        };
+        if !self.committer.is(&who) {
+            let who = text::shortened(&text::printable(&who), 200);
+            notices.once(format!(
+                "refused to sign as {who}; if that is you, say so in your own git configuration, \
+                 as with an includeIf for this folder"
+            ));
+            let own = self.committer.describe();
+            return Err(format!("the host signs only as the user, {own}, and not as {who}"));
+        }
+        self.sign(object).await.map_err(|error| {
+            notices.once(format!("cannot sign for git: {}", error.with_hints("; ")));
+            FAILED.into()
+        })
     }
 
     async fn sign(&self, object: &[u8]) -> Result<String> {
@@ -140,51 +155,72 @@ fn armoured(output: &str, kind: &str) -> Option<String> {
     Some(format!("{}{end}\n", &rest[..rest.find(&end)?]))
 }
 
+/// Returns `NAME <ADDRESS>`, or `None` if the object is neither a commit nor a tag.
+///
 /// An OpenPGP signature does not say what it is for, so this alone keeps the key from signing an
 /// archive or a push certificate. Text that a reader takes past a commit's header still passes.
-fn is_commit_or_tag(object: &[u8]) -> bool {
+fn committer_or_tagger(object: &[u8]) -> Option<String> {
     if object.contains(&0) {
-        return false;
+        return None;
     }
     let text = String::from_utf8_lossy(object);
-    let Some((head, _message)) = text.split_once("\n\n") else { return false };
+    let (head, _message) = text.split_once("\n\n")?;
     let mut lines = head.split('\n').peekable();
-    let mut has = |name: &str, is_valid: fn(&str) -> bool| {
-        let fits = |line: &&str| {
-            line.split_once(' ').is_some_and(|(it, value)| it == name && is_valid(value))
-        };
-        lines.next_if(fits).is_some()
+    let mut take = |name: &str| {
+        let line = lines.next_if(|line| line.split_once(' ').is_some_and(|(it, _)| it == name))?;
+        Some(&line[name.len() + 1..])
     };
-    if has("tree", is_id) {
-        while has("parent", is_id) {}
-        // Others may follow, such as `encoding` and the lines of a `mergetag`.
-        has("author", is_person) && has("committer", is_person) && lines.all(|it| it.contains(' '))
+    let (is_valid, who) = if let Some(tree) = take("tree") {
+        let has_ids = is_id(tree) && std::iter::from_fn(|| take("parent")).all(is_id);
+        (has_ids && person(take("author")?).is_some(), person(take("committer")?)?)
     } else {
-        has("object", is_id)
-            && has("type", |kind| ["commit", "tag", "tree", "blob"].contains(&kind))
-            && has("tag", |name| !name.is_empty())
-            && has("tagger", is_person)
-            && lines.all(|line| line.contains(' '))
-    }
+        let (id, kind, name) = (take("object")?, take("type")?, take("tag")?);
+        let is_kind = ["commit", "tag", "tree", "blob"].contains(&kind);
+        (is_id(id) && is_kind && !name.is_empty(), person(take("tagger")?)?)
+    };
+    // Others may follow, such as `encoding` and the lines of a `mergetag`. Of two committers,
+    // `git log` would show the last.
+    let is_extra = |line: &str| {
+        line.contains(' ') && !line.starts_with("committer") && !line.starts_with("tagger")
+    };
+    (is_valid && lines.all(is_extra)).then(|| who.into())
 }
 
 fn is_id(text: &str) -> bool {
     [40, 64].contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-/// Whether the text has the form `NAME <ADDRESS> SECONDS ZONE`.
-fn is_person(text: &str) -> bool {
-    let time = text.rsplit_once("> ").filter(|(who, _)| who.contains('<'));
-    time.and_then(|(_, time)| time.split_once(' ')).is_some_and(|(seconds, zone)| {
-        seconds.parse::<i64>().is_ok()
-            && zone.starts_with(['+', '-'])
-            && zone.parse::<i32>().is_ok()
-    })
+/// Takes `NAME <ADDRESS>` from a text of the form `NAME <ADDRESS> SECONDS ZONE`.
+fn person(text: &str) -> Option<&str> {
+    let (rest, zone) = text.rsplit_once(' ')?;
+    let (who, seconds) = rest.rsplit_once(' ')?;
+    let is_time = seconds.parse::<i64>().is_ok()
+        && zone.starts_with(['+', '-'])
+        && zone.parse::<i32>().is_ok();
+    (is_time && who.contains('<') && who.ends_with('>')).then_some(who)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn is_commit_or_tag(object: &[u8]) -> bool {
+        committer_or_tagger(object).is_some()
+    }
+
+    #[test]
+    fn the_one_committer_or_tagger_counts_and_not_the_author() {
+        let (id, ada, bob) = ("a".repeat(40), "Ada <a@a.test> 1 +0000", "Bob <b@a.test> 1 +0000");
+        let commit = format!("tree {id}\nauthor {bob}\ncommitter {ada}\n");
+        let tag = format!("object {id}\ntype commit\ntag v1\ntagger {ada}\n");
+        for head in [commit, tag] {
+            let found = |more: &str| committer_or_tagger(format!("{head}{more}\n").as_bytes());
+            let merged = format!("mergetag object {id}\n tagger {bob}\n");
+            assert_eq!(found(&merged).unwrap(), "Ada <a@a.test>");
+            assert_eq!(found(&format!("committer {bob}\n")), None);
+            assert_eq!(found(&format!("tagger {bob}\n")), None);
+        }
+    }
 
     #[test]
     fn only_a_whole_commit_or_tag_is_signed() {

@@ -4,6 +4,7 @@
 //! repository only answers the conditions of `includeIf`, so a session that changes its branch or
 //! its remotes can choose among the user's own files.
 
+mod committer;
 mod filters;
 mod other_configs;
 mod portable;
@@ -14,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSetBuilder};
 
+pub use committer::OwnCommitter;
 pub use filters::FilterGuards;
 pub use signing::{Signing, SigningKey};
 

@@ -1,10 +1,12 @@
-//! The key and the program with which the host's git would sign.
+//! The key, the program and the name with which the host's git would sign.
 
 use serde::{Deserialize, Serialize};
 
-use super::HostGit;
+use super::{HostGit, OwnCommitter};
 use crate::error::{Error, Result};
+use crate::home::Setup;
 use crate::host::Host;
+use crate::{files, git_config};
 
 /// It names a key, and holds no secret.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,6 +97,26 @@ impl HostGit {
             return refuse(format!("the program {program} is missing"), "install it");
         }
         Ok(Signing { program: program.into(), key })
+    }
+
+    /// The repository's own settings do not count, since a session can write them.
+    pub fn own_committer(&self, setup: &Setup) -> Result<OwnCommitter> {
+        let mut own = OwnCommitter::default();
+        own.add_settings(&self.settings);
+        let profiles = files::read_text(&setup.profile.gitconfig())?.unwrap_or_default();
+        own.add_settings(&git_config::parse(&profiles).unwrap_or_default());
+        own.add_variables(|name| setup.host.var(name));
+        let set_inside = &setup.settings.container.env;
+        own.add_variables(|name| Some(set_inside.iter().find(|(key, _)| key.0 == name)?.1));
+        let missing = match (own.names.is_empty(), own.addresses.is_empty()) {
+            (true, _) => "user.name",
+            (_, true) => "user.email",
+            _ => return Ok(own),
+        };
+        Err(Error::new(format!("git.sign is on, but your own git configuration has no {missing}"))
+            .hint(format!(
+                "set it with `git config --global {missing}` or an includeIf, or turn git.sign off"
+            )))
     }
 
     /// It stays out of a plan, since its arguments may hold a secret.

@@ -13,7 +13,6 @@ use crate::mock::{Mock, Reply};
 use crate::workspace::git::signing::SSH_KEY;
 
 const DAYS_WORK: &str = r#"exec 2>&1
-    git config --global user.name Me; git config --global user.email me@example.com
     git clone -q git@github.com:me/app.git && cd app && cat README
     git switch -qc claude/fix; git lfs install --local; git lfs track '*.bin'
     head -c 3000000 /dev/urandom | tee large >asset.bin; git add .; git commit -qm Fix
@@ -41,6 +40,7 @@ on_both_engines! {
         host.take_every_name(&mut sandbox);
         sign_gh_in(&sandbox, TOKEN);
         sandbox.sh(&format!("{SSH_KEY}; git config --global user.signingKey '~/key'"));
+        sandbox.sh("git config --global user.name Me; git config --global user.email me@example.com");
         sandbox.configure("git.sign = true");
         sandbox.run(&["secret", "add", "github", "--repository", "me/app"]).ends(0, "push claude/*");
         let mock = Mock::script([DAYS_WORK, TOO_MUCH, SEARCH].map(Reply::bash));

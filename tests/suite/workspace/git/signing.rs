@@ -25,6 +25,28 @@ on_both_engines! {
         }
         sandbox.sh(VERIFY);
     }
+
+    fn nothing_is_signed_in_another_name(sandbox) {
+        sandbox.sh(&format!("{REPOSITORY}; {SSH_KEY}; git config --global user.signingKey '~/key'"));
+        sandbox.configure("git.sign = true");
+        // What an earlier session may have left there does not make it the user's name.
+        sandbox.sh("git config user.name Boss");
+        let script = r#"exec 2>&1
+            refused() { "$@" 2>&1 | grep -o 'signs only as .*'; }
+            refused git commit -qm forged --allow-empty; git config --unset user.name
+            refused git -c user.email=boss@example.com tag -m forged v0
+            GIT_COMMITTER_NAME=Root refused sudo -E git commit -qm forged --allow-empty
+            git commit -qm picked --allow-empty --author 'Ada <ada@example.com>'
+            git log -1 --format='%G? %an, %cn'; git log --all --grep forged; git tag"#;
+        let outcome = sandbox.inside(&[], script);
+        let refused = ["Boss <t@example.com>", "T <boss@example.com>", "Root <t@example.com>"]
+            .map(|who| format!("signs only as the user, T <t@example.com>, and not as {who}\n"));
+        assert_eq!(outcome.stdout, refused.concat() + "G Ada, T\n", "{outcome}");
+        outcome.ends(0, "refused to sign as Boss <t@example.com>; if that is you");
+
+        sandbox.sh("git config --global --unset user.email; : >~/.clause/profiles/default/.gitconfig");
+        sandbox.inside(&[], "true").ends(1, "your own git configuration has no user.email");
+    }
 }
 
 #[test]
