@@ -146,7 +146,7 @@ on_both_engines! {
         assert_eq!(sandbox.inside(&[], script).success(), format!("A known flaw\n{}", refused.join("\n")));
         assert!(!sandbox.has("~/host/files/_new"));
 
-        sandbox.run(&["secret", "remove", "npm"]).success();
+        sandbox.run(&["secret", "remove", "npm", "-g"]).success();
         sandbox.run(&["secret", "add", "npm"]).ends(0, "Limits: methods GET, HEAD and npm's audit");
         sandbox.run(&["secret", "add", "npm", "--no-limits"]).success();
         sandbox.inside(&[], "npm publish").success();
