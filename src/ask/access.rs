@@ -7,7 +7,7 @@ use super::error::Result;
 use super::{Error, ErrorKind, Sandbox};
 use crate::claude::Credential;
 use crate::claude::provider::HostSettings;
-use crate::claude_names::{API_KEY, AUTH_TOKEN, OAUTH_TOKEN};
+use crate::claude_names::{API_KEY, AUTH_TOKEN, BASE_URL, OAUTH_TOKEN};
 use crate::gateway::Api;
 use crate::home::Setup;
 use crate::host::Host;
@@ -19,8 +19,8 @@ pub struct Access {
     /// A token that is sent beside the key.
     pub bearer: Option<SecretString>,
     pub base_url: String,
-    /// Set for a key, which stays on the host wherever there is a sandbox. A subscription's token
-    /// is handed to the unmodified CLI, since clause brokers no subscription.
+    /// Set for a key that stays with clause. A subscription's token is handed to the unmodified
+    /// CLI, since clause brokers no subscription.
     pub brokered_api: Option<Api>,
     pub credential: Credential,
 }
@@ -58,10 +58,13 @@ impl Access {
     pub async fn key(setup: &Setup, provider: ModelMaker, sandbox: Sandbox) -> Result<Self> {
         let variables = provider.key_variables();
         let names: Vec<_> = variables.iter().map(|(name, _)| *name).collect();
+        let mut is_brokered = true;
         let (host, credential) = match provider {
             ModelMaker::Anthropic => {
                 let settings = HostSettings::read(setup, &[]).map_err(misconfigured)?;
                 let credential = Credential::without_cloud(&settings).map_err(unauthorised)?;
+                // With no sandbox, Claude reads the managed settings itself, and they would win.
+                is_brokered = sandbox != Sandbox::Flags || !settings.rules_out_broker(BASE_URL);
                 (settings.host, credential)
             }
             ModelMaker::OpenAi | ModelMaker::Google => {
@@ -88,8 +91,8 @@ impl Access {
                     bearer = second.clone();
                 }
             }
-            // In the other tiers, the broker runs the helper.
-            Credential::Provider(helper) if sandbox == Sandbox::Flags => {
+            // Otherwise the broker runs the helper.
+            Credential::Provider(helper) if !is_brokered => {
                 let grant = helper.grant().await.map_err(unauthorised)?;
                 (key, bearer) = (grant.key, grant.bearer);
             }
@@ -100,7 +103,7 @@ impl Access {
             secret: key.unwrap_or_default(),
             bearer,
             base_url: provider.base_url(&host)?,
-            brokered_api: Some(api),
+            brokered_api: is_brokered.then_some(api),
             credential,
         })
     }
@@ -123,7 +126,7 @@ impl Access {
     }
 
     pub fn is_subscription(&self) -> bool {
-        self.brokered_api.is_none()
+        self.credential.is_subscription()
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::network::broker_url;
-use super::{Inputs, Plan, Runtime};
+use super::{Inputs, Plan, Purpose, Runtime};
 use crate::claude::credential::CredentialSource;
 use crate::claude::provider::HostSettings;
 use crate::claude::switches::{self, Cloud};
@@ -31,6 +31,12 @@ impl Plan {
         }
         let Runtime::Container(container) = &mut self.runtime else {
             if is_brokered && !self.purpose.is_sealed() && host.rules_out_broker(variable) {
+                if self.purpose == Purpose::Server {
+                    return Err(Error::new(
+                        "under these managed settings Claude would hold the key, for any request to read",
+                    )
+                    .hint("drop --no-container, or run the server where they do not choose the API"));
+                }
                 let uses_helper = matches!(self.credential, CredentialSource::Provider(_));
                 if uses_helper && cloud.is_none() && !host.managed.signs_in() {
                     return Err(Error::new(

@@ -168,7 +168,8 @@ fn point_at_proxy(setup: &Setup, env: &mut Environment) {
     put_in_both_cases(env, "no_proxy", Value::Text(format!("{LOOPBACK},0.0.0.0,{OWN_V4}{more}")));
 }
 
-/// The gateway leads only to the provider. With no sandbox, the CLI dials the provider itself.
+/// The gateway leads only to the provider. With neither a broker nor a sandbox, the CLI dials the
+/// provider itself.
 fn sealed_on_host(
     inputs: &Inputs,
     broker: Option<BrokerPlan>,
@@ -176,19 +177,18 @@ fn sealed_on_host(
     env: &mut Environment,
 ) -> Result<GatewayPlan> {
     let host = &inputs.setup.host;
-    if inputs.request.isolation == Isolation::None || broker.is_none() {
-        // No broker adds them.
-        if host.var(CUSTOM_HEADERS).is_some() {
-            env.pass(CUSTOM_HEADERS);
-        }
+    if broker.is_some() {
+        return Ok(GatewayPlan { broker, ..plan });
+    }
+    // No broker adds them.
+    if host.var(CUSTOM_HEADERS).is_some() {
+        env.pass(CUSTOM_HEADERS);
     }
     if inputs.request.isolation == Isolation::None {
         for (name, spelling) in host_proxies(host) {
             env.put(name, Value::HostVariable(spelling));
             env.set("no_proxy", no_proxy(host));
         }
-    } else if broker.is_some() {
-        plan.broker = broker;
     } else {
         let (variable, usual) = Api::AnthropicBearer.endpoint();
         let (name, port) = authority(host.var(variable).unwrap_or(usual), variable)?;

@@ -127,7 +127,7 @@ fn each_purpose_gets_its_own_ways_out() {
         (SEALED, Container, list, &[KEY], "none, broker"),
         (SEALED, OsSandbox, wide, &[KEY], "host, broker"),
         (login, OsSandbox, list, &company, "host, fixed proxy(api.example:443)"),
-        (SEALED, Isolation::None, list, &[KEY], "host"),
+        (SEALED, Isolation::None, list, &[KEY], "host, broker"),
     ];
     for (purpose, isolation, settings, variables, expected) in cases {
         let plan = Case::new(purpose, settings, variables).isolated(isolation).plan().unwrap();

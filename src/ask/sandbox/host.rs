@@ -26,7 +26,7 @@ use crate::text;
 const PATH: &str = "/usr/bin:/bin";
 const ON_MACOS: bool = cfg!(target_os = "macos");
 
-/// The `flags` tier. The CLI dials the provider itself.
+/// The `flags` tier.
 pub async fn start_unconfined(
     config: &AskConfig,
     job: &CliJob<'_>,
@@ -36,12 +36,16 @@ pub async fn start_unconfined(
     let program = Program::pinned(config)?;
     let session = super::open(config, Isolation::None, &access, deadline).await?;
     let root = utf8(scratch(&session))?;
-    let inside = Inside::new(&format!("{root}/home"), &access, &session, "");
+    let port = session.local().and_then(|local| local.gateway_port);
+    let broker = port.map(|port| format!("http://127.0.0.1:{port}")).unwrap_or_default();
+    let inside = Inside::new(&format!("{root}/home"), &access, &session, &broker);
     let mut launch = job.launch(&inside);
-    if let Some(token) = &access.bearer {
-        launch.set(AUTH_TOKEN, token.expose_secret());
+    if access.brokered_api.is_none() {
+        if let Some(token) = &access.bearer {
+            launch.set(AUTH_TOKEN, token.expose_secret());
+        }
+        trust_certificates(&session, &mut launch, &inside);
     }
-    trust_certificates(&session, &mut launch, &inside);
     spawn(session, program.argv, launch, &root, access).await
 }
 

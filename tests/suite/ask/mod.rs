@@ -122,7 +122,7 @@ fn a_missing_tier_or_pin_is_an_error_and_the_probe_says_so() {
 }
 
 #[test]
-fn the_cli_gets_a_fresh_folder_one_credential_and_the_prompt_on_stdin() {
+fn the_cli_gets_a_fresh_folder_a_placeholder_and_the_prompt_on_stdin() {
     let script =
         format!("env >~/env; echo \"$@\" >~/args; ls -A . \"$HOME\" >~/ls; cat >~/in; {ANSWER}");
     let mut sandbox = with_script(&script);
@@ -136,10 +136,8 @@ fn the_cli_gets_a_fresh_folder_one_credential_and_the_prompt_on_stdin() {
     assert_eq!((&*outcome.stdout, &*outcome.stderr), ("fortyseven\n", ""));
 
     let (env, input) = (sandbox.read("~/env"), sandbox.read("~/in"));
-    assert!(
-        env.contains(KEY) && !env.contains("not-for-the-cli") && !env.contains("TERM="),
-        "{env}"
-    );
+    assert!(env.contains("-clause-placeholder-"), "{env}");
+    assert!(![KEY, "not-for-the-cli", "TERM="].iter().any(|text| env.contains(text)), "{env}");
     assert!(input.contains(&prompt) && input.contains(&system));
     assert_eq!(sandbox.read("~/ls").lines().count(), 3, "two headings and a blank line");
     insta::assert_snapshot!(sandbox.read("~/args"), @"--print --input-format=stream-json --output-format=stream-json --verbose --include-partial-messages --permission-mode=default --tools= --setting-sources= --strict-mcp-config --safe-mode --no-session-persistence --disable-slash-commands --max-turns=1 --bare");

@@ -36,7 +36,7 @@ fn the_os_tier_holds_a_cli_that_the_flags_tier_would_not() {
     let ask =
         |tier, more| sandbox.run(&["ask", "hi", "--binary", "~/cli", "--sandbox", tier, more]);
     for (tier, free) in [("flags", true), ("os", false)] {
-        let expected = json!({ "reads": free, "writes": free, "scratch": true, "temporary": true, "key": free, "dials": free });
+        let expected = json!({ "reads": free, "writes": free, "scratch": true, "temporary": true, "key": false, "dials": free });
         assert_eq!(ask(tier, "--stream").json(), expected, "{tier}");
     }
 

@@ -78,7 +78,9 @@ fn without_a_container_claude_and_clause_read_the_same_system_folder() {
         exec setpriv --reuid {uid} --regid {gid} --clear-groups "$@""#
     );
     let claude = crate::harness::rig_folder().join("tools/bin/claude").display().to_string();
-    for words in [&["run", "--no-container"][..], &["ask", "--sandbox=os", "--binary", &claude]] {
+    let [os, flags] =
+        ["--sandbox=os", "--sandbox=flags"].map(|tier| ["ask", tier, "--binary", &claude]);
+    for words in [&["run", "--no-container"][..], &os, &flags] {
         let mut command = sandbox.program("unshare");
         command.uid(0).gid(0).args(["--mount", "sh", "-ec", &script, "sh"]);
         let mut child = command.arg(&sandbox.binary).args(words).arg("hi").spawn().unwrap();
@@ -86,6 +88,9 @@ fn without_a_container_claude_and_clause_read_the_same_system_folder() {
         assert_eq!(sandbox.finish(child).success(), "done");
         assert_eq!(signed_with(&gateway), format!("{KEY} | - | -"), "{words:?}");
     }
+    sandbox.set("CLAUSE_MANAGED_SETTINGS", sandbox.path(MANAGED).display());
+    let served = sandbox.run(&["server", "--no-container", "--foreground", "--port", "0"]);
+    served.ends(1, "Claude would hold the key, for any request to read");
 }
 
 #[test]
