@@ -34,7 +34,8 @@ pub fn first_token(engine: Engine) {
     sandbox.use_api(&mock);
     let mut server = sandbox.spawn(&["server", "--foreground", "--openai", "--port=0", "--warm=1"]);
     let url = BufReader::new(server.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    let (_server, client) = (Running(server), Client::at(&url));
+    let _server = Running(server);
+    let client = Client::at(&url).as_user(sandbox.user.map(|(uid, _)| uid));
     settle(&sandbox);
 
     let message = json!({ "role": "user", "content": "Hi" });

@@ -3022,7 +3022,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__secret__subcmd__add)
-            opts="-P -w -g -h --host --env --command --header --repository --push --no-limits --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --host --env --command --header --method --repository --push --no-limits --profile --workdir --workspace --global --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3041,6 +3041,10 @@ _clause() {
                     return 0
                     ;;
                 --header)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --method)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -3218,7 +3222,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__server)
-            opts="-P -w -h --openai --port --bind --foreground --no-auth --allow-host --allow-origin --name --profile --workdir --workspace --context --image --max-concurrent --max-queue --timeout --warm --allowed-domains --detached --network --allow --auth --repository --no-checkpoint --no-container --help stop status logs help"
+            opts="-P -w -h --openai --port --bind --foreground --no-auth --allow-host --allow-origin --name --profile --workdir --workspace --context --grant --image --max-concurrent --max-queue --timeout --warm --allowed-domains --detached --network --allow --auth --repository --no-checkpoint --no-container --help stop status logs help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3266,6 +3270,10 @@ _clause() {
                     ;;
                 --context)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --grant)
+                    COMPREPLY=($(compgen -W "mounts variables services ssh-agent claude-folder" -- "${cur}"))
                     return 0
                     ;;
                 --image)

@@ -427,6 +427,11 @@ complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_see
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l context -d 'Show this folder, read-only, at /workspace/context' -r -F
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l grant -d 'Give /prompt requests these things of the profile\'s, which they otherwise lack' -r -f -a "mounts\t''
+variables\t''
+services\t''
+ssh-agent\t''
+claude-folder\t''"
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l image -d 'Run /prompt in this image instead of the profile\'s [env: CLAUDEBOX_IMAGE]' -r
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l max-concurrent -d 'How many requests run at once [env: MAX_CONCURRENT] [default: 4]' -r
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l max-queue -d 'How many more may wait' -r
@@ -444,7 +449,7 @@ env\t''
 host\t''"
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l openai -d 'Also serve OpenAI\'s API at /v1 [env: OPENAI_COMPAT=1]'
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l foreground -d 'Stay in this terminal, and log to stderr too [env: CLAUSE_SERVER_FOREGROUND=1]'
-complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l no-auth -d 'Serve an address other than loopback without a key'
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l no-auth -d 'With no key, serve other users too, and an address other than loopback'
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l detached
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l repository -d 'From a subfolder, mount the whole git repository'
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
@@ -621,6 +626,7 @@ complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_su
 complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l env -d 'Take the value from this variable of the host\'s [default: the same name]' -r
 complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l command -d 'Take the value from what this command prints on the host' -r
 complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l header -d 'The header that carries it [default: Authorization]' -r
+complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l method -d 'Send it only with this HTTP method [default for npm: GET and HEAD, and the audit\'s POST]' -r
 complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l repository -d 'Add to the only repositories that it is for: me/app or me/*' -r
 complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -l push -d 'Push only to branches that match [default for github and gitlab: claude/*]' -r
 complete -c clause -n "__fish_clause_using_subcommand secret; and __fish_seen_subcommand_from add" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"

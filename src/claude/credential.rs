@@ -307,6 +307,13 @@ fn has_login(profile: &Profile) -> bool {
         || console_key(profile).is_some()
 }
 
+/// When the access token of the profile's login expires.
+pub fn login_expiry(profile: &Profile) -> Option<jiff::Timestamp> {
+    let milliseconds =
+        parse(&stored(profile, LOGIN_FILE))["claudeAiOauth"]["expiresAt"].as_i64()?;
+    jiff::Timestamp::from_millisecond(milliseconds).ok()
+}
+
 fn stored(profile: &Profile, name: &str) -> Vec<u8> {
     let read = || Untrusted::open(&profile.claude_dir()).ok()?.read(name, state::MAX_BYTES).ok()?;
     read().unwrap_or_default()

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::request::{Maintenance, Purpose, Request, Workspace};
+use super::request::{Maintenance, Purpose, Request, ServerGrant, Workspace};
 use crate::error::Result;
 use crate::home::settings::{
     ContainerSettings, GitIdentity, GitSettings, HomeFolder, HostAccess, Layers, NetworkMode,
@@ -15,7 +15,9 @@ use crate::home::settings::{
 pub enum Grant {
     /// Without it, a session reaches only the model's API.
     Network,
-    /// `container.env` and `pass_env`, the terminal's variables, the time zone and the history's name.
+    /// The variables that describe the terminal or choose models, the time zone and the history's name.
+    Preferences,
+    /// `container.env` and `pass_env`.
     Variables,
     /// `container.mounts` and `host.share`.
     Mounts,
@@ -52,7 +54,18 @@ impl Grants {
     pub fn of(request: &Request) -> Self {
         use Grant::*;
         use Workspace::{Copy, Folder, Scratch};
-        let basics = &[Network, Variables, Mounts, HostServices, SshAgent, EngineOptions][..];
+        let least = &[Network, Preferences, EngineOptions][..];
+        let basics = &[least, &[Variables, Mounts, HostServices, SshAgent]].concat()[..];
+        // Whoever can call a server steers its sessions, so they get only what its flags name.
+        let named = request.granted.iter().filter_map(|named| match named {
+            ServerGrant::Mounts => Some(Mounts),
+            ServerGrant::Variables => Some(Variables),
+            ServerGrant::Services => Some(HostServices),
+            ServerGrant::SshAgent => Some(SshAgent),
+            // That is no setting, but the request's `state`.
+            ServerGrant::ClaudeFolder => None,
+        });
+        let served = &[least, &named.collect::<Vec<_>>()].concat()[..];
         let tools = &[Image, OnCreate][..];
         let folder = &[Checkpoint, PrivateBuilds][..];
         let project = &[ChosenPath, Repository, DevContainer, Home, Secrets, Git, Signing][..];
@@ -70,8 +83,8 @@ impl Grants {
             (Purpose::Headless, Scratch) => [basics, tools, exclusive].concat(),
             // No later command could use a waiting container that mounts a copy.
             (Purpose::Headless, Copy(_)) => [basics, tools, &[Ports]].concat(),
-            (Purpose::Server, Folder { .. }) => [basics, tools, folder].concat(),
-            (Purpose::Server, Copy(_) | Scratch) => [basics, tools].concat(),
+            (Purpose::Server, Folder { .. }) => [served, tools, folder].concat(),
+            (Purpose::Server, Copy(_) | Scratch) => [served, tools].concat(),
             (Purpose::Maintenance(Maintenance::Login), _) => basics.to_vec(),
             (Purpose::Maintenance(Maintenance::Check), _) => [basics, &[Image]].concat(),
             (Purpose::Maintenance(Maintenance::AddWorktree), _) => [basics, &[HostPath]].concat(),
@@ -106,7 +119,7 @@ impl Grants {
                 path: by(ChosenPath).workspace.path,
                 repository: self.has(Repository) && own.workspace.repository,
                 checkpoint: self.has(Checkpoint) && own.workspace.checkpoint,
-                history: by(Variables).workspace.history,
+                history: by(Preferences).workspace.history,
                 private: Private {
                     builds: self.has(PrivateBuilds) && own.workspace.private.builds,
                     named: own.workspace.private.named.clone(),
@@ -118,7 +131,7 @@ impl Grants {
                 image: by(Image).container.image.clone(),
                 devcontainer: self.has(DevContainer) && own.container.devcontainer,
                 home: by(Home).container.home,
-                timezone: by(Variables).container.timezone,
+                timezone: by(Preferences).container.timezone,
                 env: by(Variables).container.env.clone(),
                 pass_env,
                 mounts: by(Mounts).container.mounts.clone(),

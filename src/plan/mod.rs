@@ -35,7 +35,8 @@ pub use grants::{Grant, Grants};
 pub use lasting_home::LastingHome;
 pub use mounts::Mounts;
 pub use request::{
-    ClaudeState, Isolation, MainCommand, Maintenance, Purpose, Request, Turns, Workspace,
+    ClaudeState, Isolation, MainCommand, Maintenance, Purpose, Request, ServerGrant, Turns,
+    Workspace,
 };
 pub use survey::{EngineSurvey, HostPath, SharedPieces, Survey};
 

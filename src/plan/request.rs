@@ -27,6 +27,18 @@ pub struct Request {
     pub mounts: Vec<Mount>,
     /// Instead of the one that the settings choose.
     pub credential: Option<Credential>,
+    /// What the flags of a server name.
+    pub granted: Vec<ServerGrant>,
+}
+
+/// One thing of the profile's that a server's sessions get only if a flag names it.
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum ServerGrant {
+    Mounts,
+    Variables,
+    Services,
+    SshAgent,
+    ClaudeFolder,
 }
 
 /// What a session is opened for, and ends with.
@@ -134,11 +146,25 @@ impl Request {
             purpose,
             isolation: Isolation::Container,
             workspace: Workspace::Scratch,
-            state: if purpose.is_sealed() { ClaudeState::Throwaway } else { ClaudeState::Profile },
+            state: match purpose {
+                Purpose::Server | Purpose::Sealed { .. } => ClaudeState::Throwaway,
+                Purpose::Terminal | Purpose::Headless | Purpose::Maintenance(_) => {
+                    ClaudeState::Profile
+                }
+            },
             image: None,
             mounts: Vec::new(),
             credential: matches!(purpose, Purpose::Maintenance(_)).then_some(Credential::Missing),
+            granted: Vec::new(),
         }
+    }
+
+    pub fn for_server(granted: &[ServerGrant]) -> Self {
+        let mut request = Self { granted: granted.into(), ..Self::new("server", Purpose::Server) };
+        if granted.contains(&ServerGrant::ClaudeFolder) {
+            request.state = ClaudeState::Profile;
+        }
+        request
     }
 
     pub fn uses_profile_state(&self) -> bool {

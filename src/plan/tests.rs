@@ -122,7 +122,7 @@ fn each_purpose_gets_its_own_ways_out() {
         (Purpose::Terminal, Container, open, &local, "own, service 4000"),
         (Purpose::Headless, Container, open, &proxied, "own, service 3128"),
         (Purpose::Headless, Isolation::None, wide, &[KEY], "host, broker"),
-        (Purpose::Server, Container, wide, &[KEY], "own, broker, service 5432"),
+        (Purpose::Server, Container, wide, &[KEY], "own, broker"),
         (SEALED, Container, wide, &[KEY], "none, broker"),
         (SEALED, Container, list, &[KEY], "none, broker"),
         (SEALED, OsSandbox, wide, &[KEY], "host, broker"),

@@ -76,7 +76,7 @@ fn in_container(inputs: &Inputs) -> Environment {
     if let Some(zone) = &inputs.survey.time_zone {
         env.set("TZ", zone);
     }
-    if inputs.grants.has(Grant::Variables) {
+    if inputs.grants.has(Grant::Preferences) {
         let follows_api = network::follows_host_api(inputs);
         for (name, value) in &inputs.setup.host.variables {
             let from_terminal = FROM_TERMINAL.contains(&name.as_str()) && !value.is_empty();

@@ -3,9 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::log::RequestLog;
+use super::login::{self, LoginKeeper};
 use super::pool::{Pool, Warm};
 use super::queue::{ContainerPermit, RunSlot};
 use super::{ServerConfig, ServerLog};
@@ -16,7 +18,7 @@ use crate::error::{Error, OrLog, Result};
 use crate::files::Untrusted;
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::plan::{ClaudeState, Isolation, Purpose, Request, Workspace};
+use crate::plan::{Isolation, Request, Workspace};
 use crate::prepare::Prepared;
 use crate::session::Session;
 
@@ -40,6 +42,8 @@ struct SessionStarter {
     request: Request,
     /// Without a container, a link stands in for the context's mount.
     linked_context: Option<PathBuf>,
+    /// It is there if sessions get a login's access token, which they cannot refresh.
+    login: Option<LoginKeeper>,
     log: Arc<ServerLog>,
 }
 
@@ -47,6 +51,7 @@ struct SessionStarter {
 pub struct AgentSession {
     session: Option<Session>,
     permit: Option<ContainerPermit>,
+    token_expiry: Option<Timestamp>,
     log: Arc<ServerLog>,
 }
 
@@ -94,14 +99,9 @@ impl SessionStarter {
         let shared = workspace.clone().map(|path| Workspace::Folder { path, explicit: true });
         let mut request = Request {
             workspace: shared.unwrap_or(Workspace::Scratch),
-            // A login can be refreshed only where it is stored.
-            state: match Credential::required(&setup)? {
-                Credential::Login => ClaudeState::Profile,
-                _ => ClaudeState::Throwaway,
-            },
             image: config.image.clone(),
             isolation: Isolation::of_flag(config.no_container),
-            ..Request::new("server", Purpose::Server)
+            ..Request::for_server(&config.granted)
         };
         let mut linked_context = None;
         match (context.clone(), workspace, config.no_container) {
@@ -112,7 +112,9 @@ impl SessionStarter {
                 return Err(error.hint("mount that folder at the workspace's `context` yourself"));
             }
             (Some(source), _, false) => {
-                let workdir = Prepared::gather(&setup, request.clone()).await?.plan.workdir;
+                // The place does not depend on the credential, which may have yet to be refreshed.
+                let trial = Request { credential: Some(Credential::Missing), ..request.clone() };
+                let workdir = Prepared::gather(&setup, trial).await?.plan.workdir;
                 let target = workdir.join(CONTEXT);
                 request.mounts.push(Mount { source, target, read_only: true });
                 // The engine would make it as root.
@@ -121,10 +123,20 @@ impl SessionStarter {
                 }
             }
         }
-        Ok(Self { setup, request, linked_context, log })
+        let mut login = None;
+        if matches!(Credential::required(&setup)?, Credential::Login)
+            && !request.uses_profile_state()
+        {
+            login = Some(LoginKeeper::new(setup.clone(), &request, log.clone()));
+        }
+        Ok(Self { setup, request, linked_context, login, log })
     }
 
     async fn open(&self, observer: Arc<dyn Observer>) -> Result<AgentSession> {
+        let token_expiry = match &self.login {
+            Some(login) => login.refresh_if_due(observer.clone()).await,
+            None => None,
+        };
         let prepared = Prepared::gather(&self.setup, self.request.clone()).await?;
         let session = Session::start(prepared, observer).await?;
         let link = session.defaults.workdir.join(CONTEXT);
@@ -133,7 +145,12 @@ impl SessionStarter {
         {
             return session.close().await.and(Err(cause.into()));
         }
-        Ok(AgentSession { session: Some(session), permit: None, log: self.log.clone() })
+        Ok(AgentSession {
+            session: Some(session),
+            permit: None,
+            token_expiry,
+            log: self.log.clone(),
+        })
     }
 }
 
@@ -171,6 +188,6 @@ impl Drop for AgentSession {
 
 impl Warm for AgentSession {
     fn is_alive(&mut self) -> bool {
-        self.session().is_alive()
+        self.session().is_alive() && !self.token_expiry.is_some_and(login::is_due)
     }
 }

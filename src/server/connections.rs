@@ -13,6 +13,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use super::caller::Caller;
 use crate::error::OrLog;
 
 /// Further ones wait in the kernel's backlog.
@@ -30,7 +31,13 @@ pub struct Connections {
     draining: CancellationToken,
 }
 
-pub async fn accept(listener: TcpListener, router: Router, until: impl Future) -> Connections {
+/// Each request gets its [`Caller`] as an extension, which is only looked up if `asks_who`.
+pub async fn accept(
+    listener: TcpListener,
+    router: Router,
+    asks_who: bool,
+    until: impl Future,
+) -> Connections {
     let mut open = Connections { tasks: JoinSet::new(), draining: CancellationToken::new() };
     let mut until = std::pin::pin!(until);
     loop {
@@ -39,7 +46,7 @@ pub async fn accept(listener: TcpListener, router: Router, until: impl Future) -
             Some(_) = open.tasks.join_next() => {}
             accepted = listener.accept(), if open.tasks.len() < MAX_CONNECTIONS => match accepted {
                 Ok((stream, _)) => {
-                    open.tasks.spawn(serve(stream, router.clone(), open.draining.clone()));
+                    open.tasks.spawn(serve(stream, router.clone(), asks_who, open.draining.clone()));
                 }
                 // Out of file descriptors, most likely.
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
@@ -56,11 +63,13 @@ impl Connections {
     }
 }
 
-async fn serve(mut stream: TcpStream, router: Router, draining: CancellationToken) {
+async fn serve(mut stream: TcpStream, router: Router, asks_who: bool, draining: CancellationToken) {
+    let caller = if asks_who { Caller::of(&stream).await } else { Caller::Anyone };
     stream.set_nodelay(true).or_log("turn off Nagle's algorithm");
     let (router, used) = (TowerToHyperService::new(router), AtomicBool::new(false));
     let served = {
-        let service = service_fn(|request| {
+        let service = service_fn(|mut request: hyper::Request<_>| {
+            request.extensions_mut().insert(caller);
             used.store(true, Ordering::Relaxed);
             router.call(request)
         });

@@ -7,6 +7,7 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
+use super::caller::Caller;
 use super::refusal::Refusal;
 use crate::error::{Error, Result};
 
@@ -15,6 +16,8 @@ const CONTAINER_HOSTS: [&str; 2] = ["host.docker.internal", "host.containers.int
 
 pub struct Guard {
     key: Option<SecretString>,
+    /// It needs no key of anyone.
+    no_auth: bool,
     on_loopback: bool,
     /// Names that clients may use beside the usual ones.
     hosts: Vec<String>,
@@ -43,7 +46,7 @@ impl Guard {
             })
         };
         let hosts = hosts.iter().map(name).collect::<Result<_>>()?;
-        Ok(Self { key: key.map(Into::into), on_loopback, hosts, origins: Vec::new() })
+        Ok(Self { key: key.map(Into::into), no_auth, on_loopback, hosts, origins: Vec::new() })
     }
 
     pub fn with_origins(self, origins: &[String]) -> Result<Self> {
@@ -73,8 +76,17 @@ impl Guard {
         Err(Refusal::new(StatusCode::FORBIDDEN, "foreign_host", message))
     }
 
-    pub fn check(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+    pub fn is_for_own_user(&self) -> bool {
+        self.key.is_none() && !self.no_auth
+    }
+
+    pub fn check(&self, headers: &HeaderMap, caller: Caller) -> Result<(), Refusal> {
         let text = |name| headers.get(name).and_then(|value| value.to_str().ok());
+        if self.is_for_own_user() && caller != Caller::OwnUser {
+            let message = "with no key, the server answers only the user who started it; \
+                to serve others, start it with CLAUSE_API_KEY set";
+            return Err(Refusal::new(StatusCode::FORBIDDEN, "foreign_user", message));
+        }
         self.check_host(headers)?;
         // The server has no pages, so whichever page this is, it is someone else's.
         if headers.contains_key(header::ORIGIN) && self.allowed_origin(headers).is_none() {
@@ -135,7 +147,24 @@ mod tests {
 
     fn verdict(guard: &Guard, headers: &[(&'static str, &str)]) -> &'static str {
         let pair = |(name, value): &(&str, &str)| (name.parse().unwrap(), value.parse().unwrap());
-        guard.check(&headers.iter().map(pair).collect()).map_or_else(|no| no.code, |()| "ok")
+        let checked = guard.check(&headers.iter().map(pair).collect(), Caller::OwnUser);
+        checked.map_or_else(|no| no.code, |()| "ok")
+    }
+
+    #[test]
+    fn another_user_needs_a_key_or_the_flag() {
+        let headers = [(header::HOST, "localhost"), (header::AUTHORIZATION, "Bearer secret")];
+        let headers = headers.map(|(name, value)| (name, HeaderValue::from_static(value)));
+        let refusal = |key, no_auth| {
+            let guard = Guard::new("127.0.0.1".parse().unwrap(), key, no_auth, &[]).unwrap();
+            guard
+                .check(&headers.clone().into_iter().collect(), Caller::Anyone)
+                .err()
+                .map(|no| no.code)
+        };
+        assert_eq!(refusal(None, false), Some("foreign_user"));
+        assert_eq!(refusal(Some("other"), true), Some("invalid_api_key"));
+        assert_eq!((refusal(Some("secret"), false), refusal(None, true)), (None, None));
     }
 
     #[test]

@@ -2,11 +2,13 @@
 
 mod agents;
 mod body;
+mod caller;
 mod connections;
 mod cors;
 mod guard;
 pub mod instance;
 mod log;
+mod login;
 mod openai;
 mod pool;
 mod prompt;
@@ -22,6 +24,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 pub use agents::Folders;
+pub use caller::check_callers_are_known;
 pub use guard::Guard;
 pub use log::ServerLog;
 
@@ -29,6 +32,7 @@ use crate::error::Result;
 use crate::home::Setup;
 use crate::json::ValueBudget;
 use crate::observer::Observer;
+use crate::plan::ServerGrant;
 use crate::signals::Signals;
 use agents::Agents;
 use body::BodyReader;
@@ -45,6 +49,7 @@ pub struct ServerConfig {
     pub openai: bool,
     pub no_container: bool,
     pub folders: Folders,
+    pub granted: Vec<ServerGrant>,
     /// For `/prompt`, instead of the profile's.
     pub image: Option<String>,
     pub max_concurrent: usize,
@@ -94,7 +99,9 @@ impl Server {
     pub async fn serve(self, listener: TcpListener, address: SocketAddr, signals: &mut Signals) {
         let (log, timeout) = (self.log.clone(), self.timeout);
         log.info("listening", json!({ "address": address, "openai": self.models.is_some() }));
-        let open = connections::accept(listener, routes::router(self), signals.next()).await;
+        let asks_who = self.guard.is_for_own_user();
+        let open =
+            connections::accept(listener, routes::router(self), asks_who, signals.next()).await;
         log.info("draining", json!({}));
         tokio::select! {
             _ = tokio::time::timeout(timeout, open.drain()) => {}

@@ -10,6 +10,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
+use super::caller::Caller;
 use super::log::RequestLog;
 use super::refusal::Refusal;
 use super::{Server, cors, openai, prompt};
@@ -47,7 +48,8 @@ async fn screen(State(server): State<Arc<Server>>, mut request: Request, next: N
     let entry = Arc::new(RequestLog::new(server.log.clone(), route.into()));
     request.extensions_mut().insert(entry.clone());
     let for_openai = request.uri().path().starts_with("/v1/");
-    let response = match server.guard.check(request.headers()) {
+    let caller = request.extensions().get().copied().unwrap_or(Caller::Anyone);
+    let response = match server.guard.check(request.headers(), caller) {
         Ok(()) => next.run(request).await,
         Err(refusal) => refusal.into_response(),
     };

@@ -1,6 +1,7 @@
 //! `clause server`: starts it, here or in the background.
 
 pub mod control;
+mod grants;
 
 use std::fmt::Display;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -23,6 +24,7 @@ use crate::files::NamedPath;
 use crate::home::domains;
 use crate::home::settings::{NetworkMode, Span};
 use crate::host::Host;
+use crate::plan::ServerGrant;
 use crate::server::instance::{Instance, InstanceRecord};
 use crate::server::{self, Folders, Guard, Server, ServerConfig, ServerLog};
 use crate::signals::Signals;
@@ -32,6 +34,7 @@ const MAX_COUNT: usize = 1024;
 
 const ABOUT_KEY: &str = "\
 Clients must send CLAUSE_API_KEY, if it is set, as `Authorization: Bearer KEY`.
+With no key, only your own user's programs are served.
 Each request gets an empty workspace, unless --workspace names a folder for all to share.";
 
 #[derive(Args)]
@@ -51,7 +54,7 @@ pub struct ServerArgs {
     /// Stay in this terminal, and log to stderr too [env: CLAUSE_SERVER_FOREGROUND=1]
     #[arg(long)]
     foreground: bool,
-    /// Serve an address other than loopback without a key
+    /// With no key, serve other users too, and an address other than loopback
     #[arg(long)]
     no_auth: bool,
     /// Also answer requests for this host name
@@ -67,6 +70,9 @@ pub struct ServerArgs {
     /// Show this folder, read-only, at /workspace/context
     #[arg(long, value_name = "DIR", value_hint = ValueHint::AnyPath)]
     context: Option<NamedPath>,
+    /// Give /prompt requests these things of the profile's, which they otherwise lack
+    #[arg(long, value_name = "WHAT", value_delimiter = ',')]
+    grant: Vec<ServerGrant>,
     /// Run /prompt in this image instead of the profile's [env: CLAUDEBOX_IMAGE]
     #[arg(long, value_name = "REF")]
     image: Option<String>,
@@ -143,11 +149,15 @@ async fn serve(args: ServerArgs, host: Host) -> Result<()> {
     let port = args.port.map_or_else(|| variable(&host, &["CLAUDEBOX_PORT", "PORT"], 3000), Ok)?;
     let config = args.config(bind, host)?;
     let credential = Credential::required(&config.setup)?;
+    grants::check_api(&args.grant, &config.setup, &credential)?;
 
     if instance.running()?.is_some() {
         return Err(taken(&instance));
     }
     let listener = gateway::listen(SocketAddr::new(bind, port)).await?;
+    if config.guard.is_for_own_user() {
+        server::check_callers_are_known(bind).await?;
+    }
     let record = InstanceRecord {
         pid: std::process::id(),
         address: listener.local_addr()?,
@@ -169,11 +179,7 @@ async fn serve(args: ServerArgs, host: Host) -> Result<()> {
             "Warning: a subscription login is for its owner alone. Serve others with an API key.",
         );
     }
-    if matches!(credential, Credential::Login) {
-        ui::note(
-            "Warning: requests to /prompt share the profile's Claude folder, which holds that login.",
-        );
-    }
+    grants::explain(&args.grant, &config.setup);
     let prepare = Server::prepare(config, log.clone(), Reporter::new());
     match signals.unless_interrupted(prepare).await {
         Ok(server) => {
@@ -241,6 +247,7 @@ impl ServerArgs {
                 workspace: workspace.transpose()?,
                 context: context.transpose()?.map(|folder| folder.path().into()),
             },
+            granted: self.grant.clone(),
             image: if no_container { None } else { image },
             max_concurrent,
             max_queue: self.max_queue,

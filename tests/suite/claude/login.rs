@@ -1,15 +1,13 @@
 //! The profile's login, and the host's.
 
-use crate::harness::{Engine, Sandbox, wait_until};
+use crate::harness::{Engine, Running, Sandbox, wait_until};
 use crate::home::settings::login;
 use crate::mock::{Mock, free_port};
 
 const LOGIN: &str = "~/.clause/profiles/default/.claude/.credentials.json";
 
-#[test]
-#[ignore = "needs the engines of tests/run"]
-fn login_works_under_an_allowlist_behind_a_proxy_that_inspects_tls() {
-    let mut sandbox = Sandbox::on(Engine::Docker);
+/// Starts a company proxy that answers for Anthropic's sign-in hosts, under an allowlist.
+pub fn play_sign_in_hosts(sandbox: &mut Sandbox) -> Running {
     let make = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
     sandbox.sh(&format!(
         "cd ~; {make} -subj /CN=Company -keyout ca.key -out ca.pem; \
@@ -18,14 +16,21 @@ fn login_works_under_an_allowlist_behind_a_proxy_that_inspects_tls() {
     ));
     sandbox.write("~/proxy.js", include_str!("sign_in_proxy.js"));
     let port = free_port();
-    let _proxy = sandbox.start(
+    let proxy = sandbox.start(
         "node",
         &["../home/proxy.js", &port.to_string(), "../home/hosts.key", "../home/hosts.pem"],
     );
     wait_until("the proxy listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
     sandbox.set("HTTPS_PROXY", format!("http://127.0.0.1:{port}"));
     sandbox.configure("network.mode = 'allowlist'\nbuild.ca_certs = ['~/ca.pem']");
+    proxy
+}
 
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn login_works_under_an_allowlist_behind_a_proxy_that_inspects_tls() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let _proxy = play_sign_in_hosts(&mut sandbox);
     sandbox.terminal(&["-n"]).wait_for("Choose the text style");
     let mut terminal = sandbox.terminal(&["login"]);
     terminal.wait_for("Paste code here");

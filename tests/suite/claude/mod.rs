@@ -2,5 +2,5 @@
 
 mod endpoint;
 mod import;
-mod login;
+pub mod login;
 mod providers;

@@ -10,6 +10,8 @@ use serde_json::Value;
 pub struct Client {
     pub address: String,
     headers: Vec<(&'static str, String)>,
+    /// Whose sockets it makes, if not the test's own.
+    uid: Option<u32>,
 }
 
 /// Dropping it is a client that leaves.
@@ -28,7 +30,22 @@ pub struct Response {
 impl Client {
     pub fn at(url: &str) -> Self {
         let address = url.trim().strip_prefix("http://").unwrap().to_owned();
-        Self { headers: vec![("host", address.clone())], address }
+        Self { headers: vec![("host", address.clone())], address, uid: None }
+    }
+
+    pub fn as_user(&self, uid: Option<u32>) -> Self {
+        Self { uid, ..self.clone() }
+    }
+
+    fn connect(&self) -> TcpStream {
+        // On Linux each thread has a user of its own.
+        let connect = || {
+            if let Some(uid) = self.uid {
+                rustix::thread::set_thread_uid(rustix::process::Uid::from_raw(uid)).unwrap();
+            }
+            TcpStream::connect(&self.address).unwrap()
+        };
+        std::thread::scope(|scope| scope.spawn(connect).join().unwrap())
     }
 
     pub fn header(&self, name: &'static str, value: &str) -> Self {
@@ -39,7 +56,7 @@ impl Client {
     }
 
     pub fn send_raw(&self, bytes: impl AsRef<[u8]>) -> Pending {
-        let mut stream = TcpStream::connect(&self.address).unwrap();
+        let mut stream = self.connect();
         stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
         stream.write_all(bytes.as_ref()).unwrap();
         Pending { stream, received: Vec::new() }

@@ -20,7 +20,7 @@ fn a_background_server_is_found_by_its_name() {
     sandbox.run(&["server", "stop"]).ends(0, "'one' is not running");
     sandbox.run(&["server", "logs"]).ends(1, "has no log");
     let served = Served::start(&sandbox, &[]);
-    assert!(!served.said.contains("Warning"), "{}", served.said);
+    assert!(!["Warning", "--grant"].iter().any(|it| served.said.contains(it)), "{}", served.said);
     let status = sandbox.run(&["server", "status"]).success();
     assert!(
         status.contains(&served.client.address) && status.contains("0 requests active"),

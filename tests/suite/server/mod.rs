@@ -7,6 +7,7 @@ mod compose;
 mod control;
 mod functions;
 mod gateway;
+mod grants;
 mod limits;
 mod openai;
 mod soak;
@@ -33,7 +34,7 @@ struct Served<'a> {
 impl<'a> Served<'a> {
     fn start(sandbox: &'a Sandbox, options: &[&str]) -> Self {
         let outcome = sandbox.run(&[&["server", "--port", "0"], options].concat());
-        let client = Client::at(&outcome.success());
+        let client = Client::at(&outcome.success()).as_user(sandbox.user.map(|(uid, _)| uid));
         let pid = sandbox.run(&["server", "status", "--json"]).json()["pid"].as_u64().unwrap();
         Self { sandbox, client, pid: pid as u32, said: outcome.stderr }
     }
