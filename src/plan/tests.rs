@@ -122,12 +122,12 @@ fn each_purpose_gets_its_own_ways_out() {
         (Purpose::Terminal, Container, open, &local, "own, service 4000"),
         (Purpose::Headless, Container, open, &proxied, "own, service 3128"),
         (Purpose::Headless, Isolation::None, wide, &[KEY], "host, broker"),
-        (Purpose::Server, Container, wide, &[KEY], "own, broker, service 5432"),
+        (Purpose::Server, Container, wide, &[KEY], "own, broker"),
         (SEALED, Container, wide, &[KEY], "none, broker"),
         (SEALED, Container, list, &[KEY], "none, broker"),
         (SEALED, OsSandbox, wide, &[KEY], "host, broker"),
         (login, OsSandbox, list, &company, "host, fixed proxy(api.example:443)"),
-        (SEALED, Isolation::None, list, &[KEY], "host"),
+        (SEALED, Isolation::None, list, &[KEY], "host, broker"),
     ];
     for (purpose, isolation, settings, variables, expected) in cases {
         let plan = Case::new(purpose, settings, variables).isolated(isolation).plan().unwrap();

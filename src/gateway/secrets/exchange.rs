@@ -13,7 +13,7 @@ use hyper_util::rt::TokioIo;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 
-use super::limits::{BodyCheck, Case, Ruling, push};
+use super::limits::{BodyCheck, Case, Ruling, methods, push};
 use super::origin::Body;
 use super::reply::{self, SecretReply};
 use super::swap::{self, Swapped, placeholder};
@@ -71,6 +71,11 @@ impl SecretsServer {
         let upgrade = wants_upgrade.then(|| hyper::upgrade::on(&mut request));
         let (head, body) = request.into_parts();
         let mut outgoing = OutgoingRequest::new(origin, head, &self.secrets)?;
+        for secret in &outgoing.secrets {
+            if let Some(why) = methods::refusal(&secret.scope, &outgoing.head) {
+                return Err(self.refuse(secret, &outgoing.head, &why));
+            }
+        }
         let (mut check, mut withheld) = (None, None);
         if let Some(secret) = outgoing.limited()? {
             let OutgoingRequest { head, .. } = &outgoing;
@@ -90,8 +95,23 @@ impl SecretsServer {
             }
         }
         let is_small = body.size_hint().upper().is_some_and(|size| size <= MAX_HELD_BYTES as u64);
+        let mut expected = None;
         let content = match check {
-            Some((secret, check)) => self.inspect(secret, check, &outgoing.head, body).await?,
+            Some((secret, BodyCheck::Push)) => {
+                self.inspect_push(secret, &outgoing.head, body).await?
+            }
+            Some((secret, BodyCheck::Json(call))) => {
+                let checked = call.check(&hold(body).await?);
+                let json = checked.map_err(|why| self.refuse(secret, &outgoing.head, &why))?;
+                Content::Whole(json.into())
+            }
+            Some((secret, BodyCheck::GraphQl)) => {
+                let checked = self.graphql.check(origin, secret, &hold(body).await?);
+                let (json, shape) =
+                    checked.map_err(|why| self.refuse(secret, &outgoing.head, &why))?;
+                expected = Some((secret, shape));
+                Content::Whole(json.into())
+            }
             None if is_small && !outgoing.secrets.is_empty() => Content::Whole(hold(body).await?),
             None => Content::Streaming(body.boxed_unsync()),
         };
@@ -111,22 +131,23 @@ impl SecretsServer {
         } else {
             http::strip_hop_headers(response.headers_mut());
         }
-        Ok(outgoing.cleaned(response, &swapped))
+        outgoing.clean_head(&mut response, &swapped);
+        if let Some((secret, shape)) = expected
+            && status.is_success()
+        {
+            return Ok(self.graphql.screen(origin, secret, &shape, response, &swapped).await);
+        }
+        Ok(outgoing.clean_body(response, &swapped))
     }
 
     /// Reads as much of the body as its ruling depends on. None of it has gone on yet.
-    async fn inspect(
+    async fn inspect_push(
         &self,
         secret: &ServedSecret,
-        check: BodyCheck,
         head: &Parts,
         mut body: Incoming,
     ) -> Answered<Content> {
         let refuse = |why: String| self.refuse(secret, head, &why);
-        if let BodyCheck::Json(call) = check {
-            let json = call.check(&hold(body).await?).map_err(refuse)?;
-            return Ok(Content::Whole(json.into()));
-        }
         let mut reader = push::PushReader::default();
         let push = loop {
             let frame = body.frame().await.and_then(Result::ok);
@@ -282,13 +303,16 @@ impl<'a> OutgoingRequest<'a> {
         }
     }
 
-    fn cleaned(&self, mut response: hyper::Response<Incoming>, swapped: &Swapped) -> SecretReply {
+    fn clean_head(&self, response: &mut hyper::Response<Incoming>, swapped: &Swapped) {
         swapped.undo_in(response.headers_mut());
         response.extensions_mut().remove::<hyper::ext::ReasonPhrase>();
-        if self.secrets.iter().any(|secret| secret.scope.limits.any()) {
+        if self.secrets.iter().any(|secret| secret.scope.is_limited()) {
             // A session's cookie would go round the limits.
             response.headers_mut().remove(header::SET_COOKIE);
         }
+    }
+
+    fn clean_body(&self, response: hyper::Response<Incoming>, swapped: &Swapped) -> SecretReply {
         if !self.secrets.is_empty()
             && self.head.method != Method::HEAD
             && reply::may_quote_value(self.head.uri.path(), &response)
@@ -334,11 +358,12 @@ async fn hold(body: Incoming) -> Answered<Bytes> {
     })
 }
 
-/// git shows plain text, and gh, glab and git-lfs show JSON's `message`.
+/// git shows plain text. gh, glab and git-lfs show JSON's `message`, and npm its `error`.
 fn forbidden(head: &Parts, message: &str) -> HttpResponse {
     let mut response = http::explain(StatusCode::FORBIDDEN, message);
     if !["/info/refs", "-pack"].iter().any(|end| head.uri.path().ends_with(end)) {
-        let json = json!({ "message": format!("clause: {message}") }).to_string();
+        let message = format!("clause: {message}");
+        let json = json!({ "message": message, "error": message }).to_string();
         *response.body_mut() = Either::Right(Full::new(json.into()));
         response.headers_mut().insert(header::CONTENT_TYPE, http::JSON);
     }
