@@ -17,6 +17,7 @@ use crate::host::Host;
 use crate::observer::Observer;
 use crate::storage::receipts::KeptReceipt;
 use crate::text;
+use crate::tty::filter::StringFilter;
 
 /// Anything quicker than this shows no progress.
 const SLOW: Duration = Duration::from_secs(1);
@@ -29,7 +30,13 @@ static LOST_OUTPUT: OnceLock<Error> = OnceLock::new();
 
 /// A failed write is no reason to stop changing files half way, so [`exit`] reports it.
 pub fn emit(bytes: &[u8]) {
-    if LOST_OUTPUT.get().is_none() {
+    if LOST_OUTPUT.get().is_some() {
+        return;
+    }
+    if stdout().is_terminal() {
+        // JSON leaves C1 controls as they are, and its text may be a container's.
+        flush(stdout().write_all(StringFilter::default().pass(bytes).as_bytes()));
+    } else {
         flush(stdout().write_all(bytes));
     }
 }

@@ -41,7 +41,8 @@ impl BuildStep {
             None => line.split_once("STEP ").or(line.split_once("Step "))?.1.split_once(": ")?,
         };
         let (number, total) = count.split_whitespace().last()?.split_once('/')?;
-        let instruction = instruction.into();
+        // A command in the build can print such a line too.
+        let instruction = text::printable(instruction);
         Some(Self { number: number.parse().ok()?, total: total.parse().ok()?, instruction })
     }
 }

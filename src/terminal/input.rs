@@ -1,5 +1,6 @@
 //! Sends what is typed to the command, to the panel, or to the panel's shell.
 
+use std::io::IsTerminal;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
@@ -10,6 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{InputKind, read_stdin};
 use crate::protocol::Stream;
 use crate::tty::decoder::{self, Decoder, InputPiece, Key, joined};
+use crate::tty::filter::StringFilter;
 
 /// Typed bytes that may wait for a command that does not read. The keyboard is read meanwhile, so
 /// that the panel's key gets past a long paste.
@@ -106,10 +108,17 @@ impl Keyboard {
 }
 
 async fn pass_piped(mut command: Stream) {
+    // Output that goes through a pipe, as to `tee`, can reach the terminal with its requests.
+    let mut answers = std::io::stdin().is_terminal().then(StringFilter::dropping_all);
     let mut stdin = read_stdin();
-    while let Some(bytes) = stdin.recv().await
-        && command.write_all(&bytes).await.is_ok()
-    {}
+    while let Some(mut bytes) = stdin.recv().await {
+        if let Some(answers) = &mut answers {
+            bytes = answers.pass(&bytes).into();
+        }
+        if command.write_all(&bytes).await.is_err() {
+            return;
+        }
+    }
 }
 
 async fn pass_typed(mut queue: mpsc::UnboundedReceiver<QueuedInput>, mut command: Stream) {

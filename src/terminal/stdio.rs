@@ -1,7 +1,7 @@
 //! Standard streams on threads of their own, so that a slow terminal holds up nothing else and an
 //! idle one does not keep the process from ending.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::os::fd::{AsFd, BorrowedFd};
 use std::sync::{Arc, OnceLock};
 
@@ -12,6 +12,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use crate::error::{Context, Error, Kind, Result};
 use crate::protocol::packet::Output;
+use crate::tty::filter::StringFilter;
 
 const CHUNK: usize = 64 * 1024;
 /// What a shell reports for a command whose reader has gone.
@@ -57,7 +58,8 @@ enum WriteJob {
     Flush(oneshot::Sender<()>),
 }
 
-/// Writes to stdout and stderr, in order and unbuffered.
+/// Writes to stdout and stderr, in order and unbuffered. A terminal gets no request for the host's
+/// clipboard or files. A file or a pipe gets every byte.
 pub struct OutputWriter {
     jobs: mpsc::Sender<WriteJob>,
     failure: Arc<OnceLock<Errno>>,
@@ -68,10 +70,19 @@ impl OutputWriter {
         let ((sender, mut jobs), failure) = (mpsc::channel(8), Arc::new(OnceLock::new()));
         let writer = Self { jobs: sender, failure: failure.clone() };
         std::thread::spawn(move || {
+            // The streams share a filter, since a request could begin on one and end on the other.
+            let mut filter = StringFilter::default();
+            let mut write = |stream: BorrowedFd, bytes: &[u8]| {
+                if stream.is_terminal() {
+                    write_all(stream, filter.pass(bytes).as_bytes())
+                } else {
+                    write_all(stream, bytes)
+                }
+            };
             while let Some(job) = jobs.blocking_recv() {
                 let written = match job {
-                    WriteJob::Write(Output::Stdout(bytes)) => write_all(io::stdout(), &bytes),
-                    WriteJob::Write(Output::Stderr(bytes)) => write_all(io::stderr(), &bytes),
+                    WriteJob::Write(Output::Stdout(bytes)) => write(io::stdout().as_fd(), &bytes),
+                    WriteJob::Write(Output::Stderr(bytes)) => write(io::stderr().as_fd(), &bytes),
                     WriteJob::Flush(done) => done.send(()).or(Ok(())),
                 };
                 if let Err(cause) = written {

@@ -10,9 +10,9 @@ use std::time::{Duration, Instant};
 
 use vt100::{Parser, Screen};
 
-use super::ESCAPE;
 use super::flood::without_scrolled_text;
 use super::modes::{Modes, is_parameter};
+use super::{ESCAPE, whole_characters};
 use crate::protocol::process::Size;
 use crate::text;
 
@@ -192,11 +192,7 @@ fn whole_length(output: &[u8]) -> usize {
             return start;
         }
     }
-    let is_cut = |start: &usize| {
-        str::from_utf8(&output[*start..])
-            .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
-    };
-    (output.len().saturating_sub(3)..output.len()).find(is_cut).unwrap_or(output.len())
+    whole_characters(output)
 }
 
 #[cfg(test)]

@@ -5,7 +5,8 @@ set -euo pipefail
 missing=()
 for package in podman uidmap catatonit slirp4netns fuse-overlayfs iproute2 mmdebstrap \
     debian-archive-keyring bubblewrap xvfb xclip openssh-server openssh-client openssl zsh fish \
-    shellcheck git gh gpg gpg-agent curl procps tmux python3-venv build-essential; do
+    shellcheck git gh gpg gpg-agent curl procps tmux python3-venv build-essential \
+    screen ntfs-3g exfat-fuse exfatprogs; do
     dpkg-query --show --showformat '${db:Status-Status}' $package 2>/dev/null |
         grep -qx installed || missing+=("$package")
 done

@@ -2,10 +2,74 @@
 
 use rustix::process::Signal;
 
-use crate::harness::{Terminal, on_both_engines, signal};
+use crate::harness::{Engine, Sandbox, Terminal, on_both_engines, signal, wait_until};
 use crate::mock::Mock;
 
+const COPY: &str = "\x1b]52;c;Y29waWVk\x07";
+const IMAGE: &str = "\x1b_Ga=T,f=100;iVBORw==\x1b\\";
+/// Requests, whole and in pieces and wrappers, and then a copy and an image.
+const ASK: &str = r#"
+    printf '\033]52;c;?\a\033]5522;type=read;Lg==\033\\\033]5113;ac=receive;id=a\033\\'
+    printf '\033_Ga=T,t=f;L2V0Yy9wYXNzd2Q=\033\\\033Ptmux;\033\033]52;c;?\a\033\\'
+    printf '\033P\033]52;c\033\\\033P;?\a\033\\\302\23552;p;?\a'
+    printf '\033]5'; sleep 0.2; printf '2;c' >&2; sleep 0.2; printf ';?\a'
+    printf '\033]52;c;Y29waWVk\a\033_Ga=T,f=100;iVBORw==\033\\'; echo all-asked"#;
+
+#[track_caller]
+fn assert_only_the_copy_and_the_image_arrive(terminal: &Terminal) {
+    terminal.wait_for("all-asked");
+    let received = terminal.received();
+    assert!(received.contains(COPY) && received.contains(IMAGE), "{received:?}");
+    for request in ["52;c;?", "5522;", "5113;", "t=f", "\u{9d}"] {
+        assert!(!received.contains(request), "{request:?} in {received:?}");
+    }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn gnu_screen_passes_on_a_copy_and_no_request() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    sandbox.set("SCREENDIR", sandbox.home.join("screens").display());
+    let script = r#"printf '\033P\033]52;c\033\\\033P;?\a\033\\'
+        printf '\033Ptmux;\033\033_Ga=T\033\033\\\033\\]52;c;?\a'
+        printf '\033P\033]9;\304\233]52;c;?\a\033\\'
+        printf '\033P\033]52;c;Y29w\033\\\033PaWVk\a\033\\'; echo all-asked; read"#;
+    let clause = sandbox.binary.to_str().unwrap();
+    let args = ["-U", "-c", "/dev/null", clause, "-n", "-t", "--", "-c", script];
+    let mut terminal = Terminal::start(&sandbox, "/usr/bin/screen".as_ref(), &args);
+    terminal.wait_for("all-asked");
+    let received = terminal.received();
+    terminal.send("\r");
+    assert_eq!(terminal.finish(), Some(0));
+    assert!(received.contains(COPY) && !received.contains("\x1b]52;c;?"), "{received:?}");
+}
+
 on_both_engines! {
+    fn no_request_for_the_clipboard_or_a_file_reaches_the_terminal(sandbox) {
+        sandbox.write("ask", ASK);
+        let mut launch = sandbox.terminal(&["-n", "-t", "--", "-c", "sudo bash ask; read"]);
+        assert_only_the_copy_and_the_image_arrive(&launch);
+        assert_only_the_copy_and_the_image_arrive(&sandbox.terminal(&["shell", "--", "bash", "ask"]));
+        launch.send("\r");
+        assert_eq!(launch.finish(), Some(0));
+
+        // Here the command has pipes, and each of its streams goes to the terminal.
+        let piped = format!("{} -n -t -- ask </dev/null; read", sandbox.binary.display());
+        let shell = Terminal::start(&sandbox, "/bin/bash".as_ref(), &["-c", &piped]);
+        assert_only_the_copy_and_the_image_arrive(&shell);
+    }
+
+    fn a_pipe_gets_every_byte_and_the_terminals_answer_does_not_come_back(sandbox) {
+        let script = r#"printf "\033]52;c;?\a\235"; touch up; head -n1 >typed"#;
+        let piped = format!("{} -n -t -- -c '{script}' | tee ~/log", sandbox.binary.display());
+        let mut shell = Terminal::start(&sandbox, "/bin/bash".as_ref(), &["-c", &piped]);
+        wait_until("the session reads", || sandbox.has("up"));
+        shell.send("\x1b]52;c;c2VjcmV0\x07by hand\r");
+        assert_eq!(shell.finish(), Some(0));
+        assert_eq!(sandbox.read("typed"), "by hand\n");
+        assert_eq!(std::fs::read(sandbox.path("~/log")).unwrap(), b"\x1b]52;c;?\x07\x9d");
+    }
+
     fn size_keys_and_colour_arrive_at_once(mut sandbox) {
         sandbox.set("TERM", "xterm-ghostty");
         sandbox.set("COLORTERM", "truecolor");

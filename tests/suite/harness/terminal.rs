@@ -19,6 +19,7 @@ fn cells(count: u16) -> std::num::NonZeroU16 {
 pub struct Terminal {
     pty: Arc<Pty>,
     parser: Arc<Mutex<vt100::Parser>>,
+    received: Arc<Mutex<Vec<u8>>>,
     child: Child,
 }
 
@@ -33,14 +34,16 @@ impl Terminal {
         let child = command.current_dir(&sandbox.project).spawn(child_end).unwrap();
         let parser = vt100::Parser::new(cells(50), cells(132), 0);
         let (pty, parser) = (Arc::new(pty), Arc::new(Mutex::new(parser)));
-        let (reader, screen) = (pty.clone(), parser.clone());
+        let received = Arc::<Mutex<Vec<u8>>>::default();
+        let (reader, screen, kept) = (pty.clone(), parser.clone(), received.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
             while let Ok(length @ 1..) = (&*reader).read(&mut buffer) {
+                kept.lock().unwrap().extend(&buffer[..length]);
                 screen.lock().unwrap().process(&buffer[..length]);
             }
         });
-        Self { pty, parser, child }
+        Self { pty, parser, received, child }
     }
 
     pub fn pid(&self) -> u32 {
@@ -49,6 +52,11 @@ impl Terminal {
 
     pub fn screen(&self) -> vt100::Screen {
         self.parser.lock().unwrap().screen().clone()
+    }
+
+    /// All that was written to it, with its escape sequences.
+    pub fn received(&self) -> String {
+        String::from_utf8_lossy(&self.received.lock().unwrap()).into()
     }
 
     pub fn send(&self, keys: &str) {
