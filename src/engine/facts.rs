@@ -25,6 +25,8 @@ pub struct Facts {
     pub default_network: Option<String>,
     /// False on a kernel that was started without IPv6.
     pub has_ipv6: bool,
+    /// Whether it can enforce a limit on a container's processes.
+    pub limits_processes: bool,
     /// Docker, confined as a snap.
     pub snap: bool,
     /// The version of its API that clause speaks.
@@ -46,6 +48,7 @@ impl Facts {
             architecture: std::env::consts::ARCH.into(),
             default_network: None,
             has_ipv6: true,
+            limits_processes: kind == EngineKind::Docker || host.uid == 0,
             snap: false,
             api: support::OLDEST_API,
         }
@@ -61,9 +64,13 @@ impl Facts {
         // There, as under a rootless Docker, the host user's files are root's.
         let linux_desktop = desktop && system == "Linux" && !kernel.contains("microsoft");
         let podman = info.get("BuildahVersion").is_some();
+        let rootless = option("name=rootless") || info["Rootless"] == true;
+        // Podman reports the kernel's controller, which only systemd can hand to a rootless engine.
+        let has_cgroups =
+            !rootless || (info["CgroupVersion"] == "2" && info["CgroupDriver"] == "systemd");
         Self {
             kind: if podman { EngineKind::Podman } else { EngineKind::Docker },
-            rootless: option("name=rootless") || info["Rootless"] == true || linux_desktop,
+            rootless: rootless || linux_desktop,
             selinux: option("name=selinux"),
             remaps_users: option("name=userns"),
             shares_kernel: info["KernelVersion"] == kernel && !desktop,
@@ -75,6 +82,7 @@ impl Facts {
             .into(),
             default_network: None,
             has_ipv6: true,
+            limits_processes: info["PidsLimit"] == true && has_cgroups,
             snap: info["DockerRootDir"].as_str().is_some_and(|root| root.starts_with("/var/snap/")),
             api: support::OLDEST_API,
         }

@@ -53,6 +53,10 @@ impl Engine {
         }
         if engine.facts.kind == EngineKind::Podman && engine.facts.shares_kernel {
             engine.facts.default_network = podman_config::default_network(host);
+            if engine.facts.rootless {
+                engine.facts.limits_processes =
+                    podman_config::limits_processes(host, "/sys/fs/cgroup".as_ref());
+            }
         }
         Ok(engine)
     }

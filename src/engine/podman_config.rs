@@ -1,21 +1,35 @@
-//! Podman's `containers.conf`, whose choice of network its Docker-compatible API ignores.
+//! What a local Podman will do, read from its `containers.conf`. Its Docker-compatible API ignores
+//! the choice of network there, and is too slow to ask about the rest.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::files;
 use crate::host::Host;
 
 /// `None` for a network of the container's own, which is what Podman gives unless told otherwise.
 pub fn default_network(host: &Host) -> Option<String> {
+    setting(host, "containers", "netns").filter(|name| !matches!(&**name, "" | "private"))
+}
+
+/// Whether a rootless Podman can limit processes. It needs the user's systemd, to which the
+/// controller must be delegated below `cgroups`. Without that, a limit keeps a container from starting.
+pub fn limits_processes(host: &Host, cgroups: &Path) -> bool {
+    let uses_systemd = setting(host, "engine", "cgroup_manager").is_none_or(|it| it == "systemd")
+        && setting(host, "containers", "cgroups").is_none_or(|it| it != "disabled");
+    // After `su` there is no bus, and Podman goes on without systemd.
+    let has_bus = host.var("XDG_RUNTIME_DIR").is_some_and(|it| Path::new(it).join("bus").exists());
+    let service = format!("user.slice/user-{0}.slice/user@{0}.service", host.uid);
+    let delegated = std::fs::read_to_string(cgroups.join(service).join("cgroup.controllers"));
+    let has_controller = delegated.is_ok_and(|all| all.split_whitespace().any(|it| it == "pids"));
+    uses_systemd && has_bus && has_controller
+}
+
+fn setting(host: &Host, section: &str, key: &str) -> Option<String> {
     let named = |path: &PathBuf| {
         let table: toml::Table = files::read_text(path).ok()??.parse().ok()?;
-        Some(table.get("containers")?.get("netns")?.as_str()?.to_owned())
+        Some(table.get(section)?.get(key)?.as_str()?.to_owned())
     };
-    files_in_order(host)
-        .iter()
-        .rev()
-        .find_map(named)
-        .filter(|name| !matches!(&**name, "" | "private"))
+    files_in_order(host).iter().rev().find_map(named)
 }
 
 /// A later one wins.
@@ -60,5 +74,25 @@ mod tests {
             "pasta"
         );
         assert_eq!(after("containers.conf.d/c.conf", "containers.netns = 'private'"), None);
+    }
+
+    #[test]
+    fn a_rootless_limit_needs_systemd_its_bus_and_the_controller() {
+        let scratch = tempfile::tempdir().unwrap();
+        let at = |name: &str| scratch.path().join(name);
+        let variables = [("XDG_RUNTIME_DIR", at("")), ("CONTAINERS_CONF", at("conf"))];
+        let variables = variables.map(|(name, path)| (name.into(), path.display().to_string()));
+        let host = Host { uid: 7, variables: variables.into(), ..Host::default() };
+        let controllers = "user.slice/user-7.slice/user@7.service/cgroup.controllers";
+        std::fs::create_dir_all(at(controllers).parent().unwrap()).unwrap();
+        let after = |name: &str, text: &str| {
+            std::fs::write(at(name), text).unwrap();
+            limits_processes(&host, scratch.path())
+        };
+        assert!(!after(controllers, "memory pids\n"));
+        assert!(after("bus", ""));
+        assert!(!after("conf", "engine.cgroup_manager = 'cgroupfs'"));
+        assert!(after("conf", "engine.cgroup_manager = 'systemd'"));
+        assert!(!after(controllers, "memory\n"));
     }
 }

@@ -8,7 +8,7 @@ use super::{
     EngineSurvey, GatewayPlan, HostPath, Inputs, LastingHome, Mounts, guest, other_image, selinux,
 };
 use crate::claude_names::CLAUDE_DIR;
-use crate::engine::{ContainerSpec, EngineKind, OwnNetwork, ResourceLimits};
+use crate::engine::{ContainerSpec, EngineKind, Facts, OwnNetwork, ResourceLimits};
 use crate::error::Result;
 use crate::home::Profile;
 use crate::home::settings::NetworkMode;
@@ -40,6 +40,18 @@ impl Inputs<'_> {
     /// Whether the guest gives the container a network. A sealed call has only its gateway's ports.
     pub(super) fn makes_network(&self) -> bool {
         self.setup.settings.network.mode != NetworkMode::Open && !self.request.purpose.is_sealed()
+    }
+
+    /// An engine that cannot enforce the default may refuse to start a container with it.
+    fn process_limit(&self, facts: &Facts) -> Option<u32> {
+        let limit = self.setup.settings.container.pids.get();
+        if self.setup.layers.is_written("container.pids") {
+            Some(limit)
+        } else if self.request.purpose.is_sealed() {
+            SEALED_LIMITS.pids
+        } else {
+            facts.limits_processes.then_some(limit)
+        }
     }
 
     /// The engine's name for the container's network. `None` is one of its own.
@@ -93,7 +105,7 @@ impl ContainerPlan {
             limits: ResourceLimits {
                 memory: settings.container.memory.map(|memory| memory.0).or(fallback.memory),
                 cpus: settings.container.cpus.or(fallback.cpus),
-                pids: settings.container.pids.map(Into::into).or(fallback.pids),
+                pids: inputs.process_limit(facts),
             },
             shared_memory: (!sealed).then_some(settings.container.shm.0),
             confined: sealed,

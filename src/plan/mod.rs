@@ -285,7 +285,7 @@ impl Inputs<'_> {
             ),
             ("container.memory", settings.container.memory.is_some()),
             ("container.cpus", settings.container.cpus.is_some()),
-            ("container.pids", settings.container.pids.is_some()),
+            ("container.pids", self.setup.layers.is_written("container.pids")),
             ("container.runtime", settings.container.runtime.is_some()),
             ("secrets", !settings.secrets.0.is_empty()),
             ("workspace.hide", !settings.workspace.hide.is_empty()),

@@ -246,6 +246,29 @@ fn the_hosts_path_and_time_zone_yield_where_they_must() {
 }
 
 #[test]
+fn processes_are_limited_by_default_only_where_the_engine_can() {
+    let podman = |version: &str, driver: &str| {
+        json!({ "BuildahVersion": "1", "Rootless": true, "PidsLimit": true,
+                "CgroupVersion": version, "CgroupDriver": driver })
+    };
+    let docker = json!({ "PidsLimit": true, "CgroupVersion": "1", "CgroupDriver": "cgroupfs" });
+    for (purpose, info, settings, limit) in [
+        (Purpose::Terminal, docker.clone(), "", Some(8192)),
+        (Purpose::Server, docker.clone(), "", Some(8192)),
+        (Purpose::Terminal, json!({ "PidsLimit": false }), "", None),
+        (Purpose::Terminal, podman("2", "systemd"), "", Some(8192)),
+        (Purpose::Terminal, podman("2", "cgroupfs"), "", None),
+        (Purpose::Terminal, podman("1", "systemd"), "", None),
+        (Purpose::Terminal, podman("1", "systemd"), "container.pids = 8192", Some(8192)),
+        (SEALED, docker.clone(), "", Some(512)),
+        (SEALED, docker, "container.pids = 99", Some(99)),
+    ] {
+        let plan = Case::new(purpose, settings, &[KEY]).on(&info).plan().unwrap();
+        assert_eq!(plan.container().unwrap().spec.limits.pids, limit, "{info} {settings}");
+    }
+}
+
+#[test]
 fn a_guard_that_needs_a_container_stops_a_session_without_one() {
     for (settings, key) in [
         ("network = { mode = 'allowlist' }", "network.mode"),

@@ -138,8 +138,8 @@ table! {
         cpus: Option<f64> = Literal.unset(),
         /// The size of `/dev/shm`, which browsers need
         shm: Memory = Text.default(r#""1g""#),
-        /// Limit on processes and threads
-        pids: Option<NonZeroU32> = Literal.unset(),
+        /// Limit on processes and threads. The default applies where the engine can enforce it
+        pids: NonZeroU32 = Literal.default("8192"),
         /// An OCI runtime that the engine knows, such as gVisor's `runsc`
         runtime: Option<String> = Text.unset(),
         /// `label` relabels every mount or stops, `off` relabels none and drops SELinux's
