@@ -16,8 +16,8 @@ mod mounts;
 mod network;
 pub mod ports;
 mod pty;
+mod reclaim;
 mod records;
-
 mod run;
 mod seed;
 mod sign;
@@ -61,6 +61,7 @@ pub fn run_if_inside() {
             }
             Some(Role::Bridge) => helpers::bridge(&args).await,
             Some(Role::Seed) => seed::run(&args),
+            Some(Role::Reclaim) => reclaim::run(&args),
             Some(Role::Sign) => sign::run(&args),
             Some(Role::Survey) => survey::run(&args),
             None => Err(io::Error::other("this is clause's guest, which clause starts")),

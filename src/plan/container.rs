@@ -66,6 +66,11 @@ impl Inputs<'_> {
 }
 
 impl ContainerPlan {
+    /// Whether files have the host's inodes inside. A runtime such as gVisor has a kernel of its own.
+    pub fn has_host_inodes(&self) -> bool {
+        self.engine.facts.shares_kernel && self.spec.runtime.is_none()
+    }
+
     /// Gives the session its own folder of this name in Claude's, and returns its path inside.
     pub(super) fn keep_in_memory(&mut self, profile: &Profile, name: &str) -> PathBuf {
         let folder = Path::new(CLAUDE_DIR).join(name);

@@ -6,7 +6,7 @@ use crate::engine::{ContainerSpec, Mount};
 use crate::error::{Error, Result};
 use crate::files::{self, Untrusted};
 use crate::plan::ContainerPlan;
-use crate::protocol::guest::{Boot, MountCheck};
+use crate::protocol::guest::{Boot, MountCheck, as_arguments};
 
 /// Returns what the guest is to do first, with the checks of those mounts.
 pub fn stage(container: &ContainerPlan) -> Result<Boot> {
@@ -17,8 +17,7 @@ pub fn stage(container: &ContainerPlan) -> Result<Boot> {
         }
         Untrusted::open(base)?.create_entry(&entry.path, entry.is_folder)?;
     }
-    // A runtime such as gVisor or Kata has a kernel of its own.
-    let same_inodes = container.engine.facts.shares_kernel && container.spec.runtime.is_none();
+    let same_inodes = container.has_host_inodes();
     let check = |mount: &Mount| {
         let (target, read_only) = (mount.target.clone(), mount.read_only);
         let check = MountCheck { target, read_only, inode: None, holds: None };
@@ -38,7 +37,7 @@ pub fn stage(container: &ContainerPlan) -> Result<Boot> {
 
 pub fn with_boot(spec: &ContainerSpec, boot: &Boot) -> ContainerSpec {
     let mut spec = spec.clone();
-    spec.main.extend(boot.arguments());
+    spec.main.extend(as_arguments(boot));
     spec
 }
 

@@ -54,7 +54,7 @@ pub const JAVA_CERTIFICATES: &str = "/etc/clause/ca.jks";
 /// The guest's jobs. Each has a file of its name in the folder's `bin`, which starts it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Role {
-    /// Process 1. Its arguments are [`Boot::arguments`].
+    /// Process 1. Its arguments are a [`Boot`].
     Init,
     /// `xclip`, for Claude's paste key.
     Clipboard,
@@ -66,6 +66,8 @@ pub enum Role {
     Bridge,
     /// Gives a lasting home the image's files. Its argument is a [`super::home::Seed`].
     Seed,
+    /// Gives the user what a session left to others. Its arguments are a [`super::reclaim::Reclaim`].
+    Reclaim,
     /// git's `gpg.program` and `gpg.ssh.program`.
     Sign,
     /// Says what an image holds. Its argument is a [`super::survey::SurveyRequest`].
@@ -73,13 +75,14 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Init,
         Self::Browser,
         Self::Clipboard,
         Self::Tunnel,
         Self::Bridge,
         Self::Seed,
+        Self::Reclaim,
         Self::Sign,
         Self::Survey,
     ];
@@ -92,6 +95,7 @@ impl Role {
             Self::Tunnel => "tunnel",
             Self::Bridge => "bridge",
             Self::Seed => "seed",
+            Self::Reclaim => "reclaim",
             Self::Sign => "sign",
             Self::Survey => "survey",
         }
@@ -114,12 +118,17 @@ pub struct Boot {
     pub mounts: Vec<MountCheck>,
 }
 
-impl Boot {
-    /// In pieces, because one argument may hold only 128 KiB.
-    pub fn arguments(&self) -> Vec<String> {
-        let json: Vec<char> = serde_json::to_string(self).unwrap_or_default().chars().collect();
-        json.chunks(16 << 10).map(String::from_iter).collect()
-    }
+/// On a disk that ignores case, a path that must lead to the same mount as `target` does.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OtherSpelling {
+    pub spelling: PathBuf,
+    pub target: PathBuf,
+}
+
+/// JSON in pieces, because one argument may hold only 128 KiB.
+pub fn as_arguments(value: &impl Serialize) -> Vec<String> {
+    let json: Vec<char> = serde_json::to_string(value).unwrap_or_default().chars().collect();
+    json.chunks(16 << 10).map(String::from_iter).collect()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -9,6 +9,7 @@ pub mod home;
 mod link;
 pub mod packet;
 pub mod process;
+pub mod reclaim;
 pub mod survey;
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ pub mod guest;
 mod lifecycle;
 pub mod local;
 mod open;
+mod owners;
 mod process;
 mod process_group;
 mod recorder;
@@ -36,6 +37,7 @@ use crate::observer::Observer;
 use crate::plan::{ClaudeState, Plan};
 use crate::prepare::project;
 use crate::protocol::process::{Command, ProcessControl};
+use crate::storage::ownership::OwnerRecord;
 use crate::storage::receipts::KeptReceipt;
 use container::Container;
 use local::Local;
@@ -57,6 +59,7 @@ pub struct Session {
     pub setup: Setup,
     runner: Runner,
     recorder: Recorder,
+    owners: Option<OwnerRecord>,
     observer: Arc<dyn Observer>,
     project: Option<project::ProjectInUse>,
 }
@@ -155,7 +158,7 @@ impl Session {
     /// have made it fail.
     pub async fn close(mut self) -> Result<KeptReceipt> {
         let _stop_waits = self.delay_stop();
-        let Self { setup: Setup { profile, .. }, observer, .. } = self;
+        let Self { setup: Setup { host, profile, .. }, observer, .. } = self;
         let warn = |error: Error| observer.notice(&format!("Warning: {error}"));
         observer.progress("Ending the session");
         let successor = match self.runner {
@@ -170,6 +173,10 @@ impl Session {
             profile.restore_access().unwrap_or_else(warn);
         }
         observer.progress("Looking at what changed");
+        if let Some(owners) = self.owners {
+            timed("reclaim the files", owners.reclaim(&host, self.recorder.root(), &*observer))
+                .await;
+        }
         if let Some(secrets) = self.gateway.secrets() {
             self.recorder.secrets_used = secrets.used();
         }

@@ -8,7 +8,7 @@ use super::container::{Container, Opening};
 use super::local::Local;
 use super::recorder::{RECORDING, Recorder};
 use super::setup_output::SetupOutput;
-use super::{CommandDefaults, Runner, Session, open_gateway};
+use super::{CommandDefaults, Runner, Session, open_gateway, owners};
 use crate::claude::Credential;
 use crate::claude::state::FirstRunAnswers;
 use crate::diagnostics::timed;
@@ -87,7 +87,9 @@ impl Session {
         let project = timed("prepare the profile", project).await?;
 
         let recording = timed("take the checkpoint", Recorder::begin(&setup, &plan, &observer));
-        let (runner, recorder) = match place {
+        let noting = timed("note the owners", owners::note(&setup, &plan, &*observer));
+        let recording = async { tokio::join!(recording, noting) };
+        let (runner, (recorder, mut owners)) = match place {
             Place::Local(local) => (Ok(Runner::Local(local)), recording.await),
             Place::Container(planned) => {
                 let starting = match planned.engine.facts.kind {
@@ -115,6 +117,11 @@ impl Session {
             fetching.await.or_log("get the secrets");
         }
         observer.done();
+        if (runner.is_err() || recorder.is_err())
+            && let Some(owners) = owners.take()
+        {
+            owners.discard();
+        }
         let (runner, recorder) = match (runner, recorder?) {
             (Ok(runner), recorder) => (runner, recorder),
             (Err(error), recorder) => {
@@ -130,6 +137,7 @@ impl Session {
             setup,
             runner,
             recorder,
+            owners,
             observer,
             project,
         };

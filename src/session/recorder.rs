@@ -108,6 +108,11 @@ impl Recorder {
             .map_err(|error| error.hint("--no-checkpoint goes on without one"))
     }
 
+    /// Where the workspace is now, if it is recorded.
+    pub fn root(&self) -> Option<PathBuf> {
+        self.recording.as_ref().map(Recording::root)
+    }
+
     pub async fn finish(self, blocked: Blocked) -> Result<KeptReceipt> {
         crate::files::off_thread(move || Ok(self.make_receipt(blocked))).await
     }

@@ -25,11 +25,13 @@ pub fn wait_for_watchdog() {
 pub fn wait_for_containers(host: &Host, home: &Home, root: &Path) -> Result<()> {
     let mut sessions = Registry::new(home).abandoned();
     sessions.retain(|session| session.overlaps(root));
-    // The caller may be on a runtime's thread, where no second runtime can start.
-    let wait = || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        sessions.iter().try_for_each(|session| runtime.block_on(wait_in_time(host, session)))
-    };
+    sessions.iter().try_for_each(|session| block_on(wait_in_time(host, session)))
+}
+
+/// The caller may be on a runtime's thread, where no second runtime can start.
+pub(super) fn block_on(work: impl Future<Output = Result<()>> + Send) -> Result<()> {
+    let wait =
+        || tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work);
     let waited = std::thread::scope(|scope| scope.spawn(wait).join());
     waited.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::abandoned;
 use super::receipts::{self, ReceiptFile};
+use super::{abandoned, ownership};
 use crate::checkpoint::{CheckpointScope, Checkpoints, Receipt, ReceiptExtras, disposal};
 use crate::error::Result;
 use crate::files::inode;
@@ -100,6 +100,7 @@ pub fn recover(
     checkpoints: &Checkpoints,
     observer: &dyn Observer,
 ) -> Result<()> {
+    ownership::reclaim_abandoned(host, home, root, observer)?;
     receipts::show_unseen(home, root, observer);
     let wait_for_end = |note: &serde_json::Value| {
         let note = SessionNote::deserialize(note).ok();
@@ -125,6 +126,7 @@ pub fn recover(
 /// Like [`recover`], for a workspace that may be gone. It is quick if no launcher was killed.
 pub fn show_receipts(host: &Host, home: &Home, root: &Path, observer: &dyn Observer) -> Result<()> {
     if !disposal::has_abandoned_record(&store_dir(home, root)) {
+        ownership::reclaim_abandoned(host, home, root, observer)?;
         receipts::show_unseen(home, root, observer);
         return Ok(());
     }

@@ -2,6 +2,7 @@
 
 pub mod abandoned;
 pub mod checkpoints;
+pub mod ownership;
 pub mod prune;
 pub mod receipts;
 pub mod registry;

@@ -10,7 +10,7 @@ use rustix::process::Signal;
 use crate::harness::{Engine, KEY, Sandbox, on_both_engines, rig_folder, signal, wait_until};
 use crate::mock::Mock;
 
-fn supervisor_of(sandbox: &Sandbox, pid: u32) -> u32 {
+pub fn supervisor_of(sandbox: &Sandbox, pid: u32) -> u32 {
     sandbox.sh(&format!("pgrep -P {pid} -f internal/supervisor")).trim().parse().unwrap()
 }
 

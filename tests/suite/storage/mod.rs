@@ -1,3 +1,4 @@
 //! What projects store, and how it is freed.
 
+mod ownership;
 mod prune;
