@@ -178,7 +178,16 @@ impl RunResources<'_> {
                 _ => return Err(Error::new("cowork takes its task as text")),
             })
         };
-        session.unless_stopped(async { tokio::try_join!(work, frontend.show(received))?.0 }).await
+        let work = async { tokio::try_join!(work, frontend.show(received))?.0 };
+        match session.unless_stopped(work).await {
+            Err(error) if session.has_lost_guard() && self.conversation.is_some() => {
+                Err(error.hint("the same command resumes it"))
+            }
+            Err(error) if session.has_lost_guard() => {
+                Err(error.hint("the same command with --continue resumes it"))
+            }
+            outcome => outcome,
+        }
     }
 
     async fn close(

@@ -60,6 +60,7 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let booted = mounts::check(&boot.mounts)
+        .and_then(|()| mounts::check_spellings(&boot.spellings))
         .and_then(|()| account::create(boot.account, boot.user.as_ref()));
     // Docker gives pipes and Podman may give a socket. Either is read and written the same way.
     let [stdin, stdout] = [io::stdin().as_fd(), io::stdout().as_fd()].map(|stream| {

@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 
-use crate::protocol::guest::{GuestAnswer, GuestFailure, MountCheck};
+use crate::protocol::guest::{GuestAnswer, GuestFailure, MountCheck, OtherSpelling};
 
 /// Each mount point, and whether the last mount there is read-only.
 pub type MountTable = HashMap<PathBuf, bool>;
@@ -17,11 +17,25 @@ pub fn table() -> MountTable {
 }
 
 pub fn check(mounts: &[MountCheck]) -> GuestAnswer {
+    // On a disk that ignores case, the table has a folder as it was last spelt.
+    for mount in mounts {
+        mount.target.symlink_metadata().ok();
+    }
     let table = table();
     match mounts.iter().find(|mount| is_in_place(mount, &table) != Some(true)) {
         Some(mount) => Err(GuestFailure::Mount(mount.target.clone())),
         None => Ok(()),
     }
+}
+
+pub fn check_spellings(spellings: &[OtherSpelling]) -> GuestAnswer {
+    let identity = |path: &PathBuf| path.symlink_metadata().ok().map(|it| (it.dev(), it.ino()));
+    for other in spellings {
+        if identity(&other.spelling).is_some_and(|found| Some(found) != identity(&other.target)) {
+            return Err(GuestFailure::Spelling(other.clone()));
+        }
+    }
+    Ok(())
 }
 
 fn is_in_place(mount: &MountCheck, table: &MountTable) -> Option<bool> {

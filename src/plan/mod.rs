@@ -7,6 +7,7 @@ mod environment;
 mod gateway;
 mod git;
 mod grants;
+mod guards;
 pub mod guest;
 mod lasting_home;
 mod managed;
@@ -32,6 +33,7 @@ pub use container::ContainerPlan;
 pub use environment::{Environment, PLACEHOLDER, Value};
 pub use gateway::{BrokerPlan, GatewayPlan, ProxyPlan, SecretsPlan, policy};
 pub use grants::{Grant, Grants};
+pub use guards::{Cover, Guard, GuardKind};
 pub use lasting_home::LastingHome;
 pub use mounts::Mounts;
 pub use request::{

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Grant, HostPath, Inputs, Workspace};
+use super::{Cover, Grant, Guard, GuardKind, HostPath, Inputs, Workspace};
 use crate::claude_names::{self, CLAUDE_DIR};
 use crate::engine::Mount;
 use crate::error::{Error, Result};
@@ -27,7 +27,11 @@ pub struct Mounts {
     pub hooks: Option<HooksCopy>,
     /// The home folder or the host's Claude folder is among them.
     pub holds_host_files: bool,
+    /// If the host replaces one of these, the session stops.
+    pub guards: Vec<Guard>,
     pub private: Vec<PrivateFolder>,
+    /// If the host replaces one of these, the user is told.
+    pub private_covers: Vec<Cover>,
     /// `@builds` reached a limit, so some of its folders are shared.
     pub lacks_builds: bool,
     /// What `@builds` leaves shared, since git tracks a file there.
@@ -78,12 +82,14 @@ impl Mounts {
                 {
                     mounts.pin_parents(&top, inner);
                     mounts.add_probed(file, &top.target.join(inner), true);
+                    mounts.mark_guard(GuardKind::Settings, file, &top.target.join(inner));
                 }
             }
             for secret in &survey.secrets {
                 if let Ok(inner) = secret.path.strip_prefix(&top.source) {
                     mounts.pin_parents(&top, inner);
                     mounts.add(&guest.empty(secret.is_folder), &top.target.join(inner), true);
+                    mounts.mark_guard(GuardKind::Hidden, &secret.path, &top.target.join(inner));
                     mounts.holds_host_files = true;
                 }
             }
@@ -135,6 +141,15 @@ impl Mounts {
     fn add_probed(&mut self, source: &Path, target: &Path, read_only: bool) {
         self.add(source, target, read_only);
         self.probed.push(target.into());
+    }
+
+    /// Says that the mount at `target` keeps the session from the host's `path`, which a mount above
+    /// it would show there. Add that one first. Without one there is nothing to guard.
+    fn mark_guard(&mut self, kind: GuardKind, path: &Path, target: &Path) {
+        if let Some(cover) = Cover::among(&self.all, path, target) {
+            self.guards.retain(|guard| guard.cover.target != target);
+            self.guards.push(Guard { kind, cover });
+        }
     }
 
     /// A mount point cannot be renamed, but its parent can, unless that is one too.
@@ -192,6 +207,7 @@ impl Mounts {
         if git.plain_hooks {
             self.create_folder(&git.common, Path::new("hooks"));
             let target = guard(self, &git.common.join("hooks"));
+            self.mark_guard(GuardKind::Git, &git.common, target.parent().unwrap_or(&target));
             if inputs.grants.has(Grant::Git) {
                 let project = inputs.setup.home.project_dir(&layout.root);
                 let store = Storage::Hooks.of(&inputs.setup.profile.name);
@@ -217,7 +233,9 @@ impl Mounts {
         for hidden in &survey.hidden {
             // Or a session could move it out of its pattern, or from under another's search.
             self.pin_parents(&top, &hidden.path);
-            self.add(&guest.empty(hidden.is_folder), &workdir.join(&hidden.path), true);
+            let target = workdir.join(&hidden.path);
+            self.add(&guest.empty(hidden.is_folder), &target, true);
+            self.mark_guard(GuardKind::Hidden, &root.join(&hidden.path), &target);
         }
         let masks = [guest.empty(true), guest.empty(false)];
         let masked: Vec<_> =
@@ -248,7 +266,9 @@ impl Mounts {
                 self.pin_parents(top, path);
             }
             let copy = project.join(copy);
-            self.add_probed(&copy, &top.target.join(path), false);
+            let target = top.target.join(path);
+            self.add_probed(&copy, &target, false);
+            self.private_covers.extend(Cover::among(&self.all, &top.source.join(path), &target));
             self.private.push(PrivateFolder { path: path.clone(), copy, is_found });
         }
         self.lacks_builds = survey.builds.is_partial;
@@ -257,7 +277,10 @@ impl Mounts {
 
     fn finish(mut self) -> Result<Self> {
         self.all.sort_by(|left, right| left.target.cmp(&right.target));
-        self.probed.retain(|target| self.all.iter().any(|mount| mount.target == *target));
+        let is_mounted = |target: &Path| self.all.iter().any(|mount| mount.target == target);
+        self.probed.retain(|target| is_mounted(target));
+        self.guards.retain(|guard| is_mounted(&guard.cover.target));
+        self.private_covers.retain(|cover| is_mounted(&cover.target));
         let unspellable = self.paths().find(|path| path.to_str().is_none()).cloned();
         match unspellable {
             None => Ok(self),

@@ -32,7 +32,14 @@ pub fn stage(container: &ContainerPlan) -> Result<Boot> {
     mounts.extend(container.spec.in_memory.iter().cloned().map(present));
     let user = container.adaptation.as_ref().and_then(|adaptation| adaptation.user.clone());
     let makes_network = container.spec.own_network.is_some();
-    Ok(Boot { account: container.account, user, makes_network, standby_seconds: None, mounts })
+    Ok(Boot {
+        account: container.account,
+        user,
+        makes_network,
+        standby_seconds: None,
+        mounts,
+        spellings: Vec::new(),
+    })
 }
 
 pub fn with_boot(spec: &ContainerSpec, boot: &Boot) -> ContainerSpec {

@@ -116,6 +116,7 @@ pub struct Boot {
     /// The container ends if no session has claimed it by then.
     pub standby_seconds: Option<u64>,
     pub mounts: Vec<MountCheck>,
+    pub spellings: Vec<OtherSpelling>,
 }
 
 /// On a disk that ignores case, a path that must lead to the same mount as `target` does.
@@ -285,6 +286,8 @@ pub enum Channel {
 pub enum GuestFailure {
     /// It is missing, writable, or not of the source that the host checked.
     Mount(PathBuf),
+    /// It leads past the mount.
+    Spelling(OtherSpelling),
     Listen {
         address: ListenAddress,
         cause: String,

@@ -16,6 +16,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use super::CommandDefaults;
 use super::clients::Clients;
 use super::gateway::complete_preparation;
+use super::guards::{GuardWatch, spellings};
 use super::guest::Guest;
 use super::standby::StandbyRequest;
 use crate::diagnostics::timed;
@@ -27,7 +28,7 @@ use crate::home::Setup;
 use crate::observer::Observer;
 use crate::plan::{ContainerPlan, EngineSurvey, Plan};
 use crate::prepare::{lasting_home, staging};
-use crate::protocol::guest::{Preparation, Readiness};
+use crate::protocol::guest::{Boot, Preparation, Readiness};
 use crate::storage::registry::{Registration, Registry, SessionRecord};
 
 /// The guest gives the other processes two seconds.
@@ -63,12 +64,12 @@ impl Container {
         plan: &Plan,
         planned: &ContainerPlan,
         opening: Opening,
-        observer: &dyn Observer,
+        observer: &Arc<dyn Observer>,
     ) -> Result<Self> {
-        let (engine, staged) = (opening.engine.clone(), planned.clone());
-        let boot =
-            timed("stage the mounts", files::off_thread(move || staging::stage(&staged))).await?;
-        let home = Box::pin(lasting_home::prepare(planned, &engine, observer));
+        let (engine, staged, told) = (opening.engine.clone(), planned.clone(), observer.clone());
+        let (planned, boot, guards) =
+            &timed("stage the mounts", files::off_thread(move || stage(staged, told))).await?;
+        let home = Box::pin(lasting_home::prepare(planned, &engine, &**observer));
         timed("prepare the home folder", home).await?;
         let registry = Registry::new(&setup.home);
         timed("sweep", registry.sweep(&engine)).await;
@@ -81,19 +82,19 @@ impl Container {
         };
 
         let holds_folder = plan.purpose.is_users_own().then(|| opening.clients.holders.token());
-        let successor = StandbyRequest::new(setup, plan, planned, &engine, &boot);
+        let successor = StandbyRequest::new(setup, plan, planned, &engine, boot);
         if let Some(request) = &successor
             && let Some(name) = request.claim(&engine).await
             // One that has just ended by itself is replaced by a fresh one.
-            && let Ok(claimed) = opening.clone().start(register(&name), None).await
+            && let Ok(claimed) = opening.clone().start(register(&name), None, guards.clone()).await
         {
             return Ok(Self { successor, holds_folder, ..claimed });
         }
-        let spec = staging::with_boot(&planned.spec, &boot);
+        let spec = staging::with_boot(&planned.spec, boot);
         Ok(Self {
             successor,
             holds_folder,
-            ..opening.start(register(&new_name()), Some(spec)).await?
+            ..opening.start(register(&new_name()), Some(spec), guards.clone()).await?
         })
     }
 
@@ -141,6 +142,7 @@ impl Opening {
         self,
         mut registration: Registration,
         spec: Option<ContainerSpec>,
+        guards: GuardWatch,
     ) -> Result<Container> {
         let (report, ready) = oneshot::channel();
         let (hold, released) = oneshot::channel();
@@ -150,8 +152,8 @@ impl Opening {
             let name = registration.name.clone();
             match attach(&self.engine, &name, spec.as_ref()).await {
                 Ok(attached) => {
-                    let is_empty = self.keep(attached, &registration, report, released).await;
-                    self.engine.signal_unattended(&name, "KILL").await;
+                    let is_empty =
+                        self.keep(attached, guards, &registration, report, released).await;
                     // What still runs could otherwise write after the receipt has looked.
                     if !is_empty {
                         timeout(END_LIMIT, self.engine.wait_for_removal(&name))
@@ -185,15 +187,16 @@ impl Opening {
     }
 
     /// Prepares the guest, and serves it and the session's clients until it is time to end.
-    /// Gives whether the guest then said that no other process is left.
+    /// Then it has the container killed. Gives whether the guest said that no other process is left.
     async fn keep(
         &self,
         attached: Attached,
+        guards: GuardWatch,
         registration: &Registration,
         report: oneshot::Sender<Result<(Guest, Readiness)>>,
         released: oneshot::Receiver<()>,
     ) -> bool {
-        let (guest, incoming, pump) = Guest::connect(attached, self.defaults.clone());
+        let (guest, incoming, pump) = Guest::connect(attached, self.defaults.clone(), guards);
         let (mut pump, mut released) = (tokio::spawn(pump), released.fuse());
         let serve = async {
             let prepared = timed("prepare the guest", guest.prepare(&self.preparation)).await;
@@ -226,11 +229,28 @@ impl Opening {
                 .await
                 .or_log("end the processes in time");
         };
-        tokio::select! { () = life => {}, () = &mut clients => {} }
+        // Without a guard the session gets no time to end by itself, and no way out meanwhile.
+        tokio::select! { () = life => {}, () = &mut clients => {}, () = guest.guards.lost() => {} }
         pump.abort();
+        self.engine.signal_unattended(&registration.name, "KILL").await;
+        guest.guards.end();
         self.clients.finish().await;
         is_empty
     }
+}
+
+/// Makes the mount points, covers their other spellings, and begins to watch them.
+fn stage(
+    mut planned: ContainerPlan,
+    observer: Arc<dyn Observer>,
+) -> Result<(ContainerPlan, Boot, GuardWatch)> {
+    let mut boot = staging::stage(&planned)?;
+    let guards = GuardWatch::start(&planned.mounts, observer)?;
+    let spellings = spellings::cover(&planned);
+    planned.spec.mounts.extend(spellings.mounts);
+    planned.spec.mounts.sort_by(|left, right| left.target.cmp(&right.target));
+    boot.spellings = spellings.checks;
+    Ok((planned, boot, guards))
 }
 
 async fn attach(engine: &Engine, name: &str, spec: Option<&ContainerSpec>) -> Result<Attached> {

@@ -11,11 +11,12 @@ use tokio::io::AsyncWriteExt;
 use tokio_util::io::StreamReader;
 use tokio_util::sync::CancellationToken;
 
+use super::guards::GuardWatch;
 use super::{CommandDefaults, Process};
 use crate::engine::Attached;
 use crate::error::{Error, Result};
 use crate::protocol::guest::{
-    GuestAnswer, GuestFailure, GuestRequest, Preparation, Readiness, SetupCleanup,
+    GuestAnswer, GuestFailure, GuestRequest, OtherSpelling, Preparation, Readiness, SetupCleanup,
 };
 use crate::protocol::packet::{self, Output, UNTRUSTED_LIMIT};
 use crate::protocol::process::Command;
@@ -37,6 +38,8 @@ pub struct Guest {
     last_words: Arc<Mutex<Vec<u8>>>,
     /// The session was asked to end, so the link's end is no failure.
     pub stopping: CancellationToken,
+    /// The loss of a guard takes the link down, and is then the reason for every failure.
+    pub guards: GuardWatch,
 }
 
 impl Guest {
@@ -44,6 +47,7 @@ impl Guest {
     pub fn connect(
         Attached { input, output }: Attached,
         defaults: Arc<CommandDefaults>,
+        guards: GuardWatch,
     ) -> (Self, Incoming, impl Future<Output = ()> + Send) {
         let last_words = Arc::new(Mutex::new(Vec::new()));
         let kept = last_words.clone();
@@ -75,12 +79,16 @@ impl Guest {
                 _ => {}
             }
         };
-        (Self { link, defaults, last_words, stopping: CancellationToken::new() }, incoming, pump)
+        let stopping = CancellationToken::new();
+        (Self { link, defaults, last_words, stopping, guards }, incoming, pump)
     }
 
     pub async fn prepare(&self, preparation: &Preparation) -> Result<Readiness> {
         let request = GuestRequest::Prepare(preparation.clone());
         let answer = self.ask::<Result<Readiness, GuestFailure>>(&request, b"").await;
+        if let Some(loss) = self.guards.loss() {
+            return Err(loss.hint("try again"));
+        }
         answer
             .map_err(|_| {
                 Error::new(format!("the container ended as it started{}", self.said())).suggest(
@@ -154,6 +162,9 @@ impl Guest {
     }
 
     fn lost(&self) -> Error {
+        if let Some(loss) = self.guards.loss() {
+            return loss;
+        }
         let what = if self.link.is_up() { "stopped answering" } else { "ended unexpectedly" };
         Error::new(format!("the container {what}{}", self.said()))
             .hint("it may have been killed, or run out of memory, or the engine may have restarted")
@@ -169,6 +180,13 @@ fn explain(failure: GuestFailure) -> Error {
         ))
         .hint("if the engine runs in a virtual machine, share the folder with it")
         .hint("otherwise something replaced the folder during the launch: try again"),
+        GuestFailure::Spelling(OtherSpelling { spelling, target }) => error(format!(
+            "this disk ignores case, and {} has too many spellings to cover: {} leads past its mount",
+            target.display(),
+            spelling.display()
+        ))
+        .hint("move it out of the workspace, or shorten its path to about eight letters")
+        .hint("or keep the project on a disk that minds case"),
         GuestFailure::Listen { address, cause } => {
             error(format!("the container cannot listen on {address} ({cause})"))
                 .hint("remove that port from host.services")

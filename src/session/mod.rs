@@ -5,6 +5,7 @@ pub mod container;
 pub mod driver;
 pub mod foreground;
 mod gateway;
+mod guards;
 pub mod guest;
 mod lifecycle;
 pub mod local;
@@ -117,16 +118,24 @@ impl Session {
         self.container().is_none_or(Container::is_alive)
     }
 
-    /// Gives up `work` soon after `clause stop`. It could wait for ever on an output that nobody
-    /// reads, and the session holds its folder until it is closed.
+    /// Gives up `work` soon after `clause stop` or the loss of a guard. It could wait for ever on
+    /// an output that nobody reads, and the session holds its folder until it is closed.
     pub async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let Runner::Container(container) = &self.runner else { return work.await };
         let stopped = async {
-            container.guest.stopping.cancelled().await;
+            let guest = &container.guest;
+            tokio::select! { () = guest.stopping.cancelled() => {}, () = guest.guards.lost() => {} }
             tokio::time::sleep(AFTER_STOP).await;
             Error::new("the session was stopped").kind(Kind::Signal(libc::SIGTERM as u8))
         };
-        tokio::select! { outcome = work => outcome, error = stopped => Err(error) }
+        let outcome = tokio::select! { outcome = work => outcome, error = stopped => Err(error) };
+        // Some work takes the container's end for its own.
+        container.guest.guards.loss().map_or(outcome, Err)
+    }
+
+    /// Whether it was stopped because the host replaced a path that a mount guarded.
+    pub fn has_lost_guard(&self) -> bool {
+        self.container().is_some_and(|container| container.guest.guards.loss().is_some())
     }
 
     /// `clause stop` does not report success until this is dropped.

@@ -100,7 +100,7 @@ impl Session {
                 };
                 let opening = Opening::new(&setup, &plan, planned, &gateway, &defaults).await?;
                 let container =
-                    Box::pin(Container::open(&setup, &plan, planned, opening, &*observer));
+                    Box::pin(Container::open(&setup, &plan, planned, opening, &observer));
                 let (container, recorder) =
                     wait_for_both(&*observer, (starting, container), (RECORDING, recording)).await;
                 sweep::in_background(&setup.home);

@@ -26,6 +26,8 @@ const JOB_PAUSE: Duration = Duration::from_secs(8);
 pub struct ReportedActivity {
     pub now: Vec<RunningClaude>,
     pub conversations: BTreeSet<Uuid>,
+    /// The last one that was on a terminal.
+    pub latest: Option<Uuid>,
     /// Those of the conversations that ran in the background.
     pub jobs: BTreeSet<Uuid>,
 }
@@ -47,6 +49,9 @@ impl ReportedActivity {
         let parse = |record: &ProcessRecord| RunningClaude::parse(&record.text, &record.started);
         self.now = records.iter().filter_map(parse).collect();
         for running in &self.now {
+            if !running.is_job() {
+                self.latest = Some(running.session_id);
+            }
             if self.conversations.len() < MAX_CONVERSATIONS {
                 self.conversations.insert(running.session_id);
                 if running.is_job() {

@@ -25,13 +25,16 @@ const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
 pub async fn finish(
     session: Session,
     mut console: Console,
-    outcome: Result<u8>,
+    mut outcome: Result<u8>,
     spending_since: Option<Timestamp>,
     colours: bool,
 ) {
     console.session.report(Attachment::Ending);
     console.attach_requests.close();
     while console.attach_requests.try_recv().is_ok() {}
+    if session.has_lost_guard() {
+        outcome = outcome.map_err(|error| error.hint(how_to_resume(&console.session)));
+    }
     let mut unseen: Vec<_> = console.last_lines.iter().map(|line| format!("  | {line}")).collect();
     match (&console.viewer, outcome) {
         (Some(viewer), outcome) => viewer.report(outcome),
@@ -58,6 +61,16 @@ pub async fn finish(
     let stream = viewer.stream.clone();
     viewer.close().await;
     stream.closed().await;
+}
+
+/// Claude was killed, so it has not said this itself.
+fn how_to_resume(SessionControl { plan, activity, .. }: &SessionControl) -> String {
+    let words = match activity.seen().latest {
+        _ if !plan.runs_claude() => Vec::new(),
+        Some(conversation) => vec!["--resume".into(), conversation.to_string()],
+        None => vec!["--continue".into()],
+    };
+    format!("`{}` resumes it, with the guard back in place", plan.again_with(&words))
 }
 
 /// One whole line, or nothing.

@@ -1,6 +1,7 @@
 //! A session, from its launch to its end.
 
 mod clients;
+mod guards;
 mod launch;
 pub mod link;
 mod real_projects;
