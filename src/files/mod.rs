@@ -17,7 +17,7 @@ use std::time::SystemTime;
 pub use allowance::Allowance;
 pub use lock::Lock;
 pub use named::NamedPath;
-pub use remove::{remove_tree, tree_size};
+pub use remove::{remove_tree, reopen_tree, tree_size};
 pub use untrusted::Untrusted;
 
 use crate::error::{Context, Result};

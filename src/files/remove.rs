@@ -17,13 +17,19 @@ pub fn remove_tree(top: &Path) -> io::Result<()> {
     if if_found(remove()).is_ok() {
         return Ok(());
     }
+    reopen_tree(top);
+    if_found(remove()).map(drop)
+}
+
+/// Gives the user back the rights that a container has taken with `chmod`. Nothing may be running in it.
+pub fn reopen_tree(top: &Path) {
     visit(top, |path, found| {
-        if found.is_dir() && found.mode() & 0o700 != 0o700 {
-            std::fs::set_permissions(path, PermissionsExt::from_mode(0o700))
-                .or_log("open a folder to remove it");
+        let needed = if found.is_dir() { 0o700 } else { 0o400 };
+        if !found.is_symlink() && found.mode() & needed != needed {
+            std::fs::set_permissions(path, PermissionsExt::from_mode(found.mode() | needed))
+                .or_log("open what a container has closed");
         }
     });
-    if_found(remove()).map(drop)
 }
 
 /// The bytes that it takes on disk, as far as they can be seen.

@@ -140,7 +140,12 @@ impl CopiedRepository {
 
     pub fn meet(&mut self, round: &mut Round) {
         if round.is_thorough || self.has_changed_itself() {
-            match self.meet_alone(round) {
+            let mut outcome = self.meet_alone(round);
+            if outcome.is_err() && round.is_idle {
+                files::reopen_tree(&self.copy.path);
+                outcome = self.meet_alone(round);
+            }
+            match outcome {
                 Ok(()) => self.failing_since = None,
                 Err(error) => {
                     self.host.look_again();

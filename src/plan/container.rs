@@ -8,7 +8,7 @@ use super::{
     EngineSurvey, GatewayPlan, HostPath, Inputs, LastingHome, Mounts, guest, other_image, selinux,
 };
 use crate::claude_names::CLAUDE_DIR;
-use crate::engine::{ContainerSpec, EngineKind, OwnNetwork, ResourceLimits};
+use crate::engine::{ContainerSpec, EngineKind, Facts, OwnNetwork, ResourceLimits};
 use crate::error::Result;
 use crate::home::Profile;
 use crate::home::settings::NetworkMode;
@@ -42,6 +42,18 @@ impl Inputs<'_> {
         self.setup.settings.network.mode != NetworkMode::Open && !self.request.purpose.is_sealed()
     }
 
+    /// An engine that cannot enforce the default may refuse to start a container with it.
+    fn process_limit(&self, facts: &Facts) -> Option<u32> {
+        let limit = self.setup.settings.container.pids.get();
+        if self.setup.layers.is_written("container.pids") {
+            Some(limit)
+        } else if self.request.purpose.is_sealed() {
+            SEALED_LIMITS.pids
+        } else {
+            facts.limits_processes.then_some(limit)
+        }
+    }
+
     /// The engine's name for the container's network. `None` is one of its own.
     pub(super) fn network_name(&self) -> Option<String> {
         let network = &self.setup.settings.network;
@@ -54,6 +66,11 @@ impl Inputs<'_> {
 }
 
 impl ContainerPlan {
+    /// Whether files have the host's inodes inside. A runtime such as gVisor has a kernel of its own.
+    pub fn has_host_inodes(&self) -> bool {
+        self.engine.facts.shares_kernel && self.spec.runtime.is_none()
+    }
+
     /// Gives the session its own folder of this name in Claude's, and returns its path inside.
     pub(super) fn keep_in_memory(&mut self, profile: &Profile, name: &str) -> PathBuf {
         let folder = Path::new(CLAUDE_DIR).join(name);
@@ -93,7 +110,7 @@ impl ContainerPlan {
             limits: ResourceLimits {
                 memory: settings.container.memory.map(|memory| memory.0).or(fallback.memory),
                 cpus: settings.container.cpus.or(fallback.cpus),
-                pids: settings.container.pids.map(Into::into).or(fallback.pids),
+                pids: inputs.process_limit(facts),
             },
             shared_memory: (!sealed).then_some(settings.container.shm.0),
             confined: sealed,

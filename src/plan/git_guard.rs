@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::mounts::Mounts;
-use super::{Grant, Inputs, Workspace};
+use super::{Grant, GuardKind, Inputs, Workspace};
 use crate::engine::Mount;
 use crate::git_copy::{GitCopy, GitGuard};
 use crate::home::project_id;
@@ -23,6 +23,17 @@ impl Mounts {
             return;
         }
         let found = &survey.repositories;
+        let kind_of = |path: &Path| {
+            let is_at_top = survey.writable.iter().any(|top| path.parent() == Some(top));
+            let is_workspaces =
+                survey.layout.iter().flat_map(|it| &it.git).any(|it| it.common == path);
+            let is_included = found.included.iter().any(|file| file == path);
+            if is_workspaces || is_included || (is_at_top && path.ends_with(".git")) {
+                GuardKind::Git
+            } else {
+                GuardKind::NestedGit
+            }
+        };
         let mut guard = GitGuard {
             tops: survey.writable.clone(),
             unseen: survey.unseen.clone(),
@@ -33,12 +44,14 @@ impl Mounts {
         for path in found.pointers.iter().chain(&found.included).chain(&found.irregular) {
             for target in self.pin(tops, path) {
                 self.add_probed(path, &target, true);
+                self.mark_guard(kind_of(path), path, &target);
             }
         }
         for folder in &found.folders {
             let copy = copy_of(inputs, folder);
             for target in self.pin(tops, &folder.path) {
                 self.add(&copy.store.join(GitCopy::FOLDER), &target, false);
+                self.mark_guard(kind_of(&folder.path), &folder.path, &target);
             }
             self.show_hosts_folder(inputs, folder, &copy, guest);
             guard.pinned.push(folder.path.clone());
@@ -78,7 +91,9 @@ impl Mounts {
                 if let Some(inner) = path.as_ref().and_then(|it| it.strip_prefix(&copy.host).ok())
                     && inner.starts_with(name)
                 {
-                    self.add(&guest.empty(hidden.is_folder), &copy.seen_at.join(inner), true);
+                    let target = copy.seen_at.join(inner);
+                    self.add(&guest.empty(hidden.is_folder), &target, true);
+                    self.mark_guard(GuardKind::Hidden, &copy.host.join(inner), &target);
                 }
             }
         }

@@ -8,6 +8,7 @@ mod gateway;
 mod git;
 mod git_guard;
 mod grants;
+mod guards;
 pub mod guest;
 mod lasting_home;
 mod managed;
@@ -33,6 +34,7 @@ pub use container::ContainerPlan;
 pub use environment::{Environment, PLACEHOLDER, Value};
 pub use gateway::{BrokerPlan, GatewayPlan, ProxyPlan, SecretsPlan, policy};
 pub use grants::{Grant, Grants};
+pub use guards::{Cover, Guard, GuardKind};
 pub use lasting_home::LastingHome;
 pub use mounts::Mounts;
 pub use request::{
@@ -287,7 +289,7 @@ impl Inputs<'_> {
             ),
             ("container.memory", settings.container.memory.is_some()),
             ("container.cpus", settings.container.cpus.is_some()),
-            ("container.pids", settings.container.pids.is_some()),
+            ("container.pids", self.setup.layers.is_written("container.pids")),
             ("container.runtime", settings.container.runtime.is_some()),
             ("secrets", !settings.secrets.0.is_empty()),
             ("workspace.hide", !settings.workspace.hide.is_empty()),

@@ -6,10 +6,12 @@ pub mod driver;
 pub mod foreground;
 mod gateway;
 mod git;
+mod guards;
 pub mod guest;
 mod lifecycle;
 pub mod local;
 mod open;
+mod owners;
 mod process;
 mod process_group;
 mod recorder;
@@ -37,6 +39,7 @@ use crate::observer::Observer;
 use crate::plan::{ClaudeState, Plan};
 use crate::prepare::project;
 use crate::protocol::process::{Command, ProcessControl};
+use crate::storage::ownership::OwnerRecord;
 use crate::storage::receipts::KeptReceipt;
 use container::Container;
 use local::Local;
@@ -59,6 +62,7 @@ pub struct Session {
     runner: Runner,
     git: git::SessionGit,
     recorder: Recorder,
+    owners: Option<OwnerRecord>,
     observer: Arc<dyn Observer>,
     project: Option<project::ProjectInUse>,
 }
@@ -116,16 +120,24 @@ impl Session {
         self.container().is_none_or(Container::is_alive)
     }
 
-    /// Gives up `work` soon after `clause stop`. It could wait for ever on an output that nobody
-    /// reads, and the session holds its folder until it is closed.
+    /// Gives up `work` soon after `clause stop` or the loss of a guard. It could wait for ever on
+    /// an output that nobody reads, and the session holds its folder until it is closed.
     pub async fn unless_stopped<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let Runner::Container(container) = &self.runner else { return work.await };
         let stopped = async {
-            container.guest.stopping.cancelled().await;
+            let guest = &container.guest;
+            tokio::select! { () = guest.stopping.cancelled() => {}, () = guest.guards.lost() => {} }
             tokio::time::sleep(AFTER_STOP).await;
             Error::new("the session was stopped").kind(Kind::Signal(libc::SIGTERM as u8))
         };
-        tokio::select! { outcome = work => outcome, error = stopped => Err(error) }
+        let outcome = tokio::select! { outcome = work => outcome, error = stopped => Err(error) };
+        // Some work takes the container's end for its own.
+        container.guest.guards.loss().map_or(outcome, Err)
+    }
+
+    /// Whether it was stopped because the host replaced a path that a mount guarded.
+    pub fn has_lost_guard(&self) -> bool {
+        self.container().is_some_and(|container| container.guest.guards.loss().is_some())
     }
 
     /// `clause stop` does not report success until this is dropped.
@@ -157,7 +169,7 @@ impl Session {
     /// have made it fail.
     pub async fn close(mut self) -> Result<KeptReceipt> {
         let _stop_waits = self.delay_stop();
-        let Self { setup: Setup { profile, .. }, observer, .. } = self;
+        let Self { setup: Setup { host, profile, .. }, observer, .. } = self;
         let warn = |error: Error| observer.notice(&format!("Warning: {error}"));
         observer.progress("Ending the session");
         let successor = match self.runner {
@@ -172,6 +184,10 @@ impl Session {
             profile.restore_access().unwrap_or_else(warn);
         }
         observer.progress("Looking at what changed");
+        if let Some(owners) = self.owners {
+            timed("reclaim the files", owners.reclaim(&host, self.recorder.root(), &*observer))
+                .await;
+        }
         match timed("bring git's work over", self.git.finish()).await {
             Ok(set_aside) => self.recorder.set_aside = set_aside,
             Err(error) => warn(error),

@@ -9,7 +9,7 @@ use super::git::OpeningGit;
 use super::local::Local;
 use super::recorder::{RECORDING, Recorder};
 use super::setup_output::SetupOutput;
-use super::{CommandDefaults, Runner, Session, open_gateway};
+use super::{CommandDefaults, Runner, Session, open_gateway, owners};
 use crate::claude::Credential;
 use crate::claude::state::FirstRunAnswers;
 use crate::diagnostics::timed;
@@ -89,7 +89,9 @@ impl Session {
         let git = OpeningGit::begin(&setup, &plan, &observer).await?;
 
         let recording = timed("take the checkpoint", Recorder::begin(&setup, &plan, &observer));
-        let (runner, recorder) = match place {
+        let noting = timed("note the owners", owners::note(&setup, &plan, &*observer));
+        let recording = async { tokio::join!(recording, noting) };
+        let (runner, (recorder, owners)) = match place {
             Place::Local(local) => (Ok(Runner::Local(local)), recording.await),
             Place::Container(planned) => {
                 let starting = match planned.engine.facts.kind {
@@ -100,7 +102,7 @@ impl Session {
                 };
                 let opening = Opening::new(&setup, &plan, planned, &gateway, &defaults).await?;
                 let container =
-                    Box::pin(Container::open(&setup, &plan, planned, opening, &*observer));
+                    Box::pin(Container::open(&setup, &plan, planned, opening, &observer));
                 let (container, recorder) =
                     wait_for_both(&*observer, (starting, container), (RECORDING, recording)).await;
                 sweep::in_background(&setup.home);
@@ -121,6 +123,9 @@ impl Session {
         let (runner, recorder, git) = match (runner, recorder, git) {
             (Ok(runner), Ok(recorder), Ok(git)) => (runner, recorder, git),
             (runner, recorder, git) => {
+                if let Some(owners) = owners {
+                    owners.discard();
+                }
                 let failure = runner.err();
                 let failure = match git {
                     Ok(git) => git.finish().await.err().or(failure),
@@ -140,6 +145,7 @@ impl Session {
             setup,
             runner,
             recorder,
+            owners,
             observer,
             project,
         };

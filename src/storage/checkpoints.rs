@@ -128,8 +128,9 @@ pub fn recover(
 /// Like [`recover`], for a workspace that may be gone. It is quick if no launcher was killed.
 pub fn show_receipts(host: &Host, home: &Home, root: &Path, observer: &dyn Observer) -> Result<()> {
     if !disposal::has_abandoned_record(&store_dir(home, root)) {
+        git_sessions::recover(host, home, root, observer)?;
         receipts::show_unseen(home, root, observer);
-        return git_sessions::recover(host, home, root, observer);
+        return Ok(());
     }
     // Each record has the rest of its scope.
     let scope = CheckpointScope { root: root.into(), ..CheckpointScope::default() };

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use super::abandoned;
+use super::{abandoned, ownership};
 use crate::checkpoint::SetAside;
 use crate::error::Result;
 use crate::git_copy::{GitBridge, GitTicket};
@@ -14,6 +14,8 @@ use crate::text;
 
 /// For the sessions in or around a folder. It is quick if there is none.
 pub fn recover(host: &Host, home: &Home, around: &Path, observer: &dyn Observer) -> Result<()> {
+    // A repository that is still root's could not be made harmless.
+    ownership::reclaim_abandoned(host, home, around, observer)?;
     for ticket in GitTicket::abandoned(home.root(), around) {
         for top in &ticket.bounds.guard.tops {
             abandoned::wait_for_containers(host, home, top)?;

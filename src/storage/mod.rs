@@ -3,6 +3,7 @@
 pub mod abandoned;
 pub mod checkpoints;
 pub mod git_sessions;
+pub mod ownership;
 pub mod prune;
 pub mod receipts;
 pub mod registry;

@@ -10,6 +10,8 @@ pub mod repositories;
 mod tracked;
 
 pub use hide::Hidden;
-pub use host_git::{FilterGuards, HostGit, OwnCommitter, Signing, SigningKey, is_listed, is_preference};
+pub use host_git::{
+    FilterGuards, HostGit, OwnCommitter, Signing, SigningKey, is_listed, is_preference,
+};
 pub use layout::{Layout, names_this_git_folder, pointer_in, worktrees_folder};
 pub use repositories::is_git_folder;
