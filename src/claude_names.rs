@@ -12,6 +12,9 @@ pub const FOLDER: &str = ".claude";
 pub const CLAUDE_DIR: &str = "/home/claude/.claude";
 /// Claude's state, in its folder.
 pub const STATE_FILE: &str = ".claude.json";
+/// The folder that holds the login, in a profile's Claude folder and in a container's.
+pub const LOGIN_FOLDER: &str = "login";
+pub const LOGIN_FILE: &str = ".credentials.json";
 /// The installed plugins, in its folder.
 pub const INSTALLED: &str = "plugins/installed_plugins.json";
 /// Where Claude looks for an organisation's instructions.
@@ -27,6 +30,9 @@ pub const CUSTOM_HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
 pub const OFFICIAL_URL: &str = "https://api.anthropic.com";
 
 pub const CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";
+/// Claude keeps the login in the folder that this names, with the lock that lets only one session
+/// refresh it. A refresh token works once, so a link to the file, or a mount of it, would not do.
+pub const LOGIN_DIR: &str = "CLAUDE_SECURESTORAGE_CONFIG_DIR";
 /// It names the folder in which Claude keeps a project's conversations.
 pub const HISTORY_NAME: &str = "CLAUDE_CODE_PROJECT_DIR_NAME";
 pub const SUBSCRIPTION_TYPE: &str = "CLAUDE_CODE_SUBSCRIPTION_TYPE";

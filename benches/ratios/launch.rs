@@ -19,7 +19,7 @@ const QUIET: [(&str, &str); 3] = [
 pub fn signed_in(engine: Engine) -> Sandbox {
     let sandbox = Sandbox::on(engine);
     let login = r#"{"claudeAiOauth":{"accessToken":"made-up","expiresAt":4000000000000,"scopes":["user:inference"]}}"#;
-    sandbox.write("~/.clause/profiles/default/.claude/.credentials.json", login);
+    sandbox.write("~/.clause/profiles/default/.claude/login/.credentials.json", login);
     sandbox.configure(
         &QUIET.map(|(name, value)| format!("container.env.{name} = '{value}'\n")).concat(),
     );
@@ -106,7 +106,7 @@ fn compare(
             sandbox.use_api(&mock);
             sandbox.set("CLAUSE_AUTH", "env");
             sandbox.set("CLAUSE_NETWORK", "allowlist");
-            sandbox.sh("rm ~/.clause/profiles/default/.claude/.credentials.json");
+            sandbox.sh("rm ~/.clause/profiles/default/.claude/login/.credentials.json");
         }
         sandbox
     };

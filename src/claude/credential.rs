@@ -11,7 +11,9 @@ use serde_json::Value;
 use super::provider::{self, HostSettings, Provider};
 use super::switches::{self, Cloud};
 use super::{keychain, state};
-use crate::claude_names::{self, API_KEY, AUTH_TOKEN, BASE_URL, OAUTH_TOKEN, STATE_FILE};
+use crate::claude_names::{
+    self, API_KEY, AUTH_TOKEN, BASE_URL, LOGIN_FILE, LOGIN_FOLDER, OAUTH_TOKEN, STATE_FILE,
+};
 use crate::error::{Error, Kind, Result};
 use crate::files::{self, Untrusted};
 use crate::home::settings::Auth;
@@ -19,7 +21,6 @@ use crate::home::{Profile, Setup, upgrade};
 use crate::host::Host;
 use crate::json;
 
-const LOGIN_FILE: &str = ".credentials.json";
 /// A token that expires sooner than this would fail early in the session.
 const MARGIN_MILLISECONDS: i64 = 60_000;
 
@@ -251,7 +252,7 @@ impl Credential {
             });
         }
         let hint = format!("start `clause {}` once, which refreshes it", profile.name);
-        access_token(&stored(profile, LOGIN_FILE), CredentialSource::ProfileToken, &hint)
+        access_token(&stored_login(profile), CredentialSource::ProfileToken, &hint)
     }
 
     /// For commands that cannot show Claude's sign-in.
@@ -301,17 +302,30 @@ impl Credential {
     }
 }
 
-fn has_login(profile: &Profile) -> bool {
+pub fn has_login(profile: &Profile) -> bool {
     // The same file also holds the tokens of MCP servers.
-    parse(&stored(profile, LOGIN_FILE))["claudeAiOauth"].is_object()
-        || console_key(profile).is_some()
+    parse(&stored_login(profile))["claudeAiOauth"].is_object() || console_key(profile).is_some()
 }
 
 /// When the access token of the profile's login expires.
 pub fn login_expiry(profile: &Profile) -> Option<jiff::Timestamp> {
-    let milliseconds =
-        parse(&stored(profile, LOGIN_FILE))["claudeAiOauth"]["expiresAt"].as_i64()?;
+    let milliseconds = parse(&stored_login(profile))["claudeAiOauth"]["expiresAt"].as_i64()?;
     jiff::Timestamp::from_millisecond(milliseconds).ok()
+}
+
+fn stored_login(profile: &Profile) -> Vec<u8> {
+    Untrusted::open(&profile.claude_dir()).map(|folder| login_in(&folder)).unwrap_or_default()
+}
+
+/// A file at the top is one that [`upgrade::move_login`] has yet to move.
+fn login_in(claude_dir: &Untrusted) -> Vec<u8> {
+    let read = |folder: &Untrusted| folder.read(LOGIN_FILE, state::MAX_BYTES).ok()?;
+    read(claude_dir).or_else(|| read(&claude_dir.folder(LOGIN_FOLDER)?)).unwrap_or_default()
+}
+
+/// It changes whenever the login's tokens do.
+pub(super) fn login_digest(claude_dir: &Untrusted) -> String {
+    blake3::hash(parse(&login_in(claude_dir))["claudeAiOauth"].to_string().as_bytes()).to_string()
 }
 
 fn stored(profile: &Profile, name: &str) -> Vec<u8> {
@@ -330,12 +344,13 @@ fn console_key(profile: &Profile) -> Option<SecretString> {
     parse(&config)[FIELD].as_str().map(Into::into)
 }
 
-/// Notes, where no container can undo it, that the profile has signed in.
-pub fn remember_login(profile: &Profile) -> Result<()> {
-    if !profile.signed_in_marker().exists() && has_login(profile) {
+/// Notes, where no container can undo it, that the profile has signed in. Gives whether that is news.
+pub fn remember_login(profile: &Profile) -> Result<bool> {
+    let is_new = !profile.signed_in_marker().exists() && has_login(profile);
+    if is_new {
         files::write(&profile.signed_in_marker(), "")?;
     }
-    Ok(())
+    Ok(is_new)
 }
 
 fn parse(stored: &[u8]) -> Value {

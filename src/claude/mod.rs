@@ -1,5 +1,6 @@
 //! All that is known of the Claude Code command line.
 
+pub mod account;
 pub mod command_line;
 pub mod credential;
 pub mod failure;
@@ -9,8 +10,11 @@ pub mod import;
 mod keychain;
 pub mod last_words;
 pub mod links;
+mod merge;
+pub mod project_folder;
 pub mod provider;
 pub mod running;
+pub mod scopes;
 pub mod scrub;
 pub mod sdk;
 pub mod spending;

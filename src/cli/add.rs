@@ -35,7 +35,7 @@ pub struct AddArgs {
 pub async fn run(args: AddArgs, host: Host) -> Result<()> {
     let packages = args.packages.iter().map(|name| Package::debian(name)).collect::<Result<_>>()?;
     let choice = args.target.choose(&host)?;
-    let setup = Setup::load(host, &choice.profile, Default::default())?;
+    let setup = choice.setup(host, Default::default())?;
     let mut signals = Signals::listen()?;
 
     // First, since a build takes a while and someone is waiting for the tool.

@@ -166,7 +166,7 @@ impl AskArgs {
         if guards.no_gate {
             builder = builder.injection_gate(false);
         }
-        Ok(builder.build_in(target.setup(host, overrides)?, Reporter::new())?)
+        Ok(builder.build_in(target.profile_setup(host, overrides)?, Reporter::new())?)
     }
 
     fn prompt(&self, host: &Host) -> Result<Prompt> {

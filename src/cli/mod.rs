@@ -8,6 +8,7 @@ mod devcontainer;
 mod headless;
 mod import;
 mod inspect;
+mod keep;
 mod launch;
 mod manage;
 mod net;
@@ -118,6 +119,8 @@ enum CliCommand {
     Login(login::LoginArgs),
     /// Copy your own Claude's set-up into the profile, without its login and secrets
     Import(import::ImportArgs),
+    /// Give this project's changes to Claude's set-up to the whole profile
+    Keep(keep::KeepArgs),
     /// Add Debian packages to the image, and to this folder's running session
     Add(add::AddArgs),
     /// Rebuild the image from a fresh base, with the newest Claude Code
@@ -241,6 +244,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
             build::run(&target.setup(host, Default::default())?, true).await?
         }
         CliCommand::Import(args) => import::run(args, host).await?,
+        CliCommand::Keep(args) => keep::run(&args, host)?,
         CliCommand::Status(args) => status::run(args, host).await?,
         CliCommand::Completions(args) => completions::run(&args),
         CliCommand::Version => ui::say(Cli::command().render_version().trim_end()),

@@ -13,6 +13,7 @@ use crate::home::settings::{Auth, NetworkMode, Overrides, spelling};
 use crate::home::{Exposure, Home, Profile, ProfileName, Setup};
 use crate::host::Host;
 use crate::plan::{Isolation, Purpose, Request, Workspace};
+use crate::prepare::repository;
 use crate::suggestion::CommandScope;
 
 /// Which profile, and which folder.
@@ -83,13 +84,25 @@ impl Target {
         CommandScope { profile: self.profile.clone(), workspace }
     }
 
+    /// With the settings of the folder's project.
     pub fn setup(&self, host: Host, overrides: Overrides) -> Result<Setup> {
+        self.choose(&host)?.setup(host, overrides)
+    }
+
+    /// For a command that does not work on the folder.
+    pub fn profile_setup(&self, host: Host, overrides: Overrides) -> Result<Setup> {
         let profile = self.choose(&host)?.profile;
         Setup::load(host, &profile, overrides)
     }
 }
 
 impl Choice {
+    /// With the settings of the folder's project.
+    pub fn setup(&self, host: Host, mut overrides: Overrides) -> Result<Setup> {
+        repository::add_projects(&mut overrides, &host, &self.folder);
+        Setup::load(host, &self.profile, overrides)
+    }
+
     pub fn workspace(&self) -> Workspace {
         Workspace::Folder { path: self.folder.clone(), explicit: self.explicit }
     }

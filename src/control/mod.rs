@@ -44,7 +44,9 @@ pub enum Decision {
     /// Only the connections that wait now.
     Once,
     Session,
-    Profile,
+    /// A session that outlives an upgrade knows it by this name.
+    #[serde(rename = "Profile")]
+    Project,
     Refuse,
 }
 

@@ -10,7 +10,7 @@ mod untrusted;
 
 use std::fs::DirBuilder;
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
@@ -30,6 +30,16 @@ pub fn create_private_dir(path: &Path) -> Result<()> {
         .mode(0o700)
         .create(path)
         .context(format_args!("cannot create {}", path.display()))
+}
+
+/// Gives the user back their rights to a mounted folder, which a session can take away with `chmod`.
+pub fn restore_access(folder: &Path) -> Result<()> {
+    match if_found(fs_err::symlink_metadata(folder))? {
+        Some(found) if found.is_dir() && found.mode() & 0o700 != 0o700 => {
+            Ok(fs_err::set_permissions(folder, PermissionsExt::from_mode(found.mode() | 0o700))?)
+        }
+        _ => Ok(()),
+    }
 }
 
 /// A file's bytes, or `None` if it does not exist.

@@ -2,7 +2,7 @@
 
 use super::profile::{
     DEFAULT_ARGS, DEFAULT_CLAUDE_SETTINGS, DEFAULT_CONTAINERFILE, DEFAULT_SETTINGS, IMPORT_RECORD,
-    INNER_GITCONFIG, REPLACED, SUDO_LOG,
+    INNER_GITCONFIG, REPLACED,
 };
 use super::projects::Storage;
 use super::{Home, Profile, ProfileName, upgrade};
@@ -30,11 +30,10 @@ impl Profile {
         }
         let state = Untrusted::open(&self.claude_dir())?;
         upgrade::profile(self, &state)?;
+        upgrade::move_login(&state)?;
         for (name, text) in [
             (claude_names::STATE_FILE, "{}\n"),
             ("settings.json", DEFAULT_CLAUDE_SETTINGS),
-            // Made here so that it is the user's file: sudo would make it root's.
-            (SUDO_LOG, ""),
             (INNER_GITCONFIG, "[include]\n\tpath = /home/claude/.gitconfig\n"),
         ] {
             if !state.contains(name) {
@@ -63,6 +62,9 @@ impl Profile {
         const CLAUSES_OWN: &[&str] = &[
             claude_names::FOLDER,
             claude_names::STATE_FILE,
+            "account.json",
+            "projects",
+            "scratch",
             "signed-in",
             "net.log",
             "conversations",

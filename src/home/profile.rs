@@ -2,7 +2,10 @@
 //!
 //! ```text
 //! profiles/NAME/
-//!   .claude/          the only part that a container can write
+//!   .claude/          the login, the conversations and Claude's set-up; containers write parts of it
+//!   scratch/          the Claude folder of sessions that have no project
+//!   projects/ID.toml  the settings of one project
+//!   account.json      whose login it had when a session last said
 //!   .gitconfig  Containerfile  clause-args  profile.toml
 //!   first.gitconfig   `.gitconfig` as clause wrote it, which tells what the user has edited
 //!   signed-in         present once the profile has had a login
@@ -10,12 +13,11 @@
 //! ```
 
 use std::fmt;
-use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::Home;
+use super::{Home, project_id};
 use crate::error::{Error, Result};
 use crate::{claude_names, files, text};
 
@@ -24,7 +26,9 @@ pub const DEFAULT_ARGS: &str = include_str!("../../defaults/profile/clause-args"
 pub const DEFAULT_SETTINGS: &str = include_str!("../../defaults/profile/profile.toml");
 pub const DEFAULT_CLAUDE_SETTINGS: &str = include_str!("../../defaults/profile/settings.json");
 
+/// What the profile's sessions have run with sudo, and the folder of the running ones' logs.
 pub const SUDO_LOG: &str = "clause-sudo.log";
+pub const SUDO_LOGS: &str = "clause-sudo";
 /// What `git config --global` writes inside a container.
 pub const INNER_GITCONFIG: &str = "gitconfig";
 /// What `clause import` last brought, and the folder of what it replaced.
@@ -34,7 +38,7 @@ pub const REPLACED: &str = "replaced";
 const MAX_NAME_LENGTH: usize = 64;
 /// clause's commands, and those of Claude's that it passes on.
 const COMMAND_WORDS: &str = "add agents ask attach chat claude completions config cowork diff doctor \
-    help import login mcp net plugin plugins port prompt prune ps run secret server session shell status stop \
+    help import keep login mcp net plugin plugins port prompt prune ps run secret server session shell status stop \
     undo update version";
 
 /// Lower case, and safe as one path component.
@@ -155,6 +159,29 @@ impl Profile {
         self.dir.join("profile.toml")
     }
 
+    pub fn project_settings_file(&self, project: &Path) -> PathBuf {
+        self.dir.join("projects").join(format!("{}.toml", project_id(project)))
+    }
+
+    /// Its name is mostly a hash, so its first line says whose it is.
+    pub fn create_project_settings(&self, project: &Path) -> Result<PathBuf> {
+        let path = self.project_settings_file(project);
+        if !path.exists() {
+            files::create_private_dir(&self.dir.join("projects"))?;
+            let folder = text::printable(&project.to_string_lossy());
+            files::write(&path, format!("# Settings for {folder} alone.\n"))?;
+        }
+        Ok(path)
+    }
+
+    pub fn account_file(&self) -> PathBuf {
+        self.dir.join("account.json")
+    }
+
+    pub fn scratch_store(&self) -> PathBuf {
+        self.dir.join("scratch")
+    }
+
     pub fn gitconfig(&self) -> PathBuf {
         self.dir.join(".gitconfig")
     }
@@ -183,14 +210,8 @@ impl Profile {
 
     /// Gives the user back their rights to `.claude/`, which a session can take away with `chmod`.
     pub fn restore_access(&self) -> Result<()> {
-        let folder = self.claude_dir();
-        let found = files::if_found(fs_err::metadata(&folder))?;
-        match found.map(|metadata| metadata.permissions().mode()) {
-            Some(mode) if mode & 0o700 != 0o700 => {
-                Ok(fs_err::set_permissions(folder, PermissionsExt::from_mode(mode | 0o700))?)
-            }
-            _ => Ok(()),
-        }
+        files::restore_access(&files::nearly_real(&self.claude_dir()))?;
+        files::restore_access(&self.claude_dir().join(claude_names::LOGIN_FOLDER))
     }
 }
 

@@ -40,6 +40,8 @@ pub enum Storage {
     Home,
     /// `workspace.private`.
     Private,
+    /// The Claude folder. A repository's worktrees use that of its main checkout.
+    Claude,
     /// The copies of git folders.
     Git,
     /// Format 2's copy of `.git/hooks`, until a launch has moved it into [`Self::Git`].
@@ -47,13 +49,14 @@ pub enum Storage {
 }
 
 impl Storage {
-    pub const ALL: [Self; 4] = [Self::Home, Self::Private, Self::Git, Self::Hooks];
+    pub const ALL: [Self; 5] = [Self::Home, Self::Private, Self::Claude, Self::Git, Self::Hooks];
 
     /// Its folder's name, which must never change.
     pub fn name(self) -> &'static str {
         match self {
             Self::Home => "home",
             Self::Private => "private",
+            Self::Claude => "claude",
             Self::Git => "git",
             Self::Hooks => "hooks",
         }

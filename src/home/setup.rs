@@ -1,5 +1,7 @@
 //! Everything that a command reads before it plans: the host, the profile and the settings.
 
+use std::path::PathBuf;
+
 use super::settings::{Layers, Overrides, Settings};
 use super::{Home, Profile, ProfileName};
 use crate::error::{Error, Result};
@@ -28,6 +30,14 @@ impl Setup {
 
     pub fn reload(&self) -> Result<Self> {
         Self::load(self.host.clone(), &self.profile.name, self.overrides.clone())
+    }
+
+    /// The project's file, made if it is missing. Without a project, it is the profile's.
+    pub fn own_settings_file(&self) -> Result<PathBuf> {
+        match &self.overrides.project {
+            Some(root) => self.profile.create_project_settings(root),
+            None => Ok(self.profile.settings_file()),
+        }
     }
 
     /// The certificates to trust beside the system's, as PEM. A key in the same file is left out.

@@ -2,13 +2,17 @@
 //! so only words that are plainly package names come out of it.
 
 use std::collections::BTreeSet;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom, Write};
+use std::path::{Path, PathBuf};
 
-use super::Profile;
-use super::profile::SUDO_LOG;
-use crate::error::{Error, Result};
+use serde::{Deserialize, Serialize};
+
+use super::profile::{SUDO_LOG, SUDO_LOGS};
+use super::projects::Storage;
+use super::{Home, Profile};
+use crate::error::{Error, OrLog, Result};
 use crate::files::Untrusted;
-use crate::text;
+use crate::{claude_names, text};
 
 /// Only the end of a longer log is read.
 const MAX_BYTES: u64 = 8 << 20;
@@ -112,23 +116,76 @@ impl Package {
     }
 }
 
-impl Profile {
-    pub fn sudo_log_length(&self) -> u64 {
-        self.claude_dir().join(SUDO_LOG).symlink_metadata().map_or(0, |metadata| metadata.len())
+/// One session's log, in a folder of its Claude folder.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SudoLog {
+    claude_dir: PathBuf,
+    pub name: String,
+}
+
+impl SudoLog {
+    pub fn new(claude_dir: &Path) -> Self {
+        Self {
+            claude_dir: claude_dir.into(),
+            name: format!("{}.log", uuid::Uuid::new_v4().simple()),
+        }
     }
 
-    /// What was installed, and not removed again, after `offset` bytes of the log.
-    pub fn sudo_packages(&self, offset: u64) -> Result<BTreeSet<Package>> {
-        let mut bytes = Vec::new();
-        if self.claude_dir().exists()
-            && let Some(mut file) = Untrusted::open(&self.claude_dir())?.file(SUDO_LOG)?
-        {
-            let start = offset.max(file.metadata()?.len().saturating_sub(MAX_BYTES));
-            file.seek(SeekFrom::Start(start))?;
-            file.take(MAX_BYTES).read_to_end(&mut bytes)?;
-        }
-        Ok(parse(&text::decode(&bytes)))
+    /// The host makes it so that it is the user's file: sudo would make it root's.
+    pub fn create(&self) -> Result<()> {
+        Untrusted::open(&self.claude_dir)?
+            .create_entry(&Path::new(SUDO_LOGS).join(&self.name), false)
     }
+
+    /// Moves it to the end of the profile's. Gives what was installed, and not removed again.
+    pub fn hand_over(&self, profile: &Profile) -> BTreeSet<Package> {
+        let Some(folder) = logs_in(&self.claude_dir) else { return BTreeSet::new() };
+        let text = read_end(&folder, &self.name).unwrap_or_default();
+        let hand_over = || -> Result<()> {
+            if !text.is_empty() {
+                let lines = text::printable_lines(text.trim_end()) + "\n";
+                Untrusted::open(&profile.claude_dir())?
+                    .open_to_append(SUDO_LOG)?
+                    .write_all(lines.as_bytes())?;
+            }
+            Ok(folder.dir().remove_file(&self.name)?)
+        };
+        // Where it is, it counts too.
+        hand_over().or_log("hand the sudo log over");
+        parse(&text)
+    }
+}
+
+impl Home {
+    /// What the profile's sessions have installed, and not removed again. Some may still run.
+    pub fn sudo_packages(&self, profile: &Profile) -> Result<BTreeSet<Package>> {
+        if !profile.claude_dir().exists() {
+            return Ok(BTreeSet::new());
+        }
+        let mut packages = parse(&read_end(&Untrusted::open(&profile.claude_dir())?, SUDO_LOG)?);
+        let stores =
+            self.project_dirs().into_iter().map(|it| it.join(Storage::Claude.of(&profile.name)));
+        for store in stores.chain([profile.scratch_store(), profile.dir.clone()]) {
+            let Some(folder) = logs_in(&store.join(claude_names::FOLDER)) else { continue };
+            for name in folder.names().unwrap_or_default().iter().take(MAX_AT_ONCE) {
+                packages.extend(parse(&read_end(&folder, name).unwrap_or_default()));
+            }
+        }
+        Ok(packages)
+    }
+}
+
+fn logs_in(claude_dir: &Path) -> Option<Untrusted> {
+    Untrusted::open(claude_dir).ok()?.folder(SUDO_LOGS)
+}
+
+fn read_end(folder: &Untrusted, name: impl AsRef<Path>) -> Result<String> {
+    let mut bytes = Vec::new();
+    if let Some(mut file) = folder.file(name)? {
+        file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(MAX_BYTES)))?;
+        file.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    }
+    Ok(text::decode(&bytes))
 }
 
 fn parse(log: &str) -> BTreeSet<Package> {

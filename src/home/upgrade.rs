@@ -16,7 +16,7 @@ use super::git_identity::first_gitconfig;
 use super::projects::{CHECKPOINTS, Project};
 use super::settings::GitIdentity;
 use super::{Home, Profile, ProfileName, Setup};
-use crate::claude_names::{self, STATE_FILE};
+use crate::claude_names::{self, LOGIN_FILE, LOGIN_FOLDER, STATE_FILE};
 use crate::error::{OrLog, Result};
 use crate::files::{self, Untrusted};
 
@@ -53,6 +53,17 @@ pub(super) fn profile(profile: &Profile, claude_dir: &Untrusted) -> Result<()> {
     // Formats 1 and 2 left a link in its place.
     files::if_found(fs_err::remove_file(profile.dir.join(STATE_FILE)))?;
     files::write(&profile.dir.join(FORMAT_FILE), FORMAT)
+}
+
+/// Gives the login a folder of its own, which every project's sessions can share. Call it under the
+/// home's lock.
+pub(super) fn move_login(claude_dir: &Untrusted) -> Result<()> {
+    if claude_dir.contains(LOGIN_FOLDER) && claude_dir.folder(LOGIN_FOLDER).is_none() {
+        claude_dir.set_aside(LOGIN_FOLDER)?;
+    }
+    let folder = claude_dir.create_folder(Path::new(LOGIN_FOLDER))?;
+    files::if_found(claude_dir.dir().rename(LOGIN_FILE, folder.dir(), LOGIN_FILE))?;
+    Ok(())
 }
 
 /// The Bash tool's `.claude.json`, until a command has moved it into `.claude/`.

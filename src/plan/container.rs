@@ -10,7 +10,6 @@ use super::{
 use crate::claude_names::CLAUDE_DIR;
 use crate::engine::{ContainerSpec, EngineKind, Facts, OwnNetwork, ResourceLimits};
 use crate::error::Result;
-use crate::home::Profile;
 use crate::home::settings::NetworkMode;
 use crate::image::other::Adaptation;
 use crate::protocol::guest::{Account, Preparation, Role};
@@ -72,11 +71,13 @@ impl ContainerPlan {
     }
 
     /// Gives the session its own folder of this name in Claude's, and returns its path inside.
-    pub(super) fn keep_in_memory(&mut self, profile: &Profile, name: &str) -> PathBuf {
+    pub(super) fn keep_in_memory(&mut self, inputs: &Inputs, name: &str) -> PathBuf {
         let folder = Path::new(CLAUDE_DIR).join(name);
-        self.mounts
-            .to_create
-            .push((profile.claude_dir(), HostPath { path: name.into(), is_folder: true }));
+        if let Some(claude_dir) = inputs.claude_dir() {
+            self.mounts
+                .to_create
+                .push((claude_dir, HostPath { path: name.into(), is_folder: true }));
+        }
         self.preparation.in_memory.push(folder.clone());
         self.spec.in_memory.push(folder.clone());
         folder

@@ -24,7 +24,7 @@ pub(super) fn complete(inputs: &Inputs, spec: &mut EditorSpec, container: &mut C
         }
     }
     // The profile and its other sessions must never have the lock.
-    let folder = container.keep_in_memory(&setup.profile, ide::FOLDER);
+    let folder = container.keep_in_memory(inputs, ide::FOLDER);
     let lock = ide::lock(spec.name.as_deref(), workdir, PLACEHOLDER);
     container.preparation.appended.push((folder.join(format!("{EDITOR_PORT}.lock")), lock));
 }

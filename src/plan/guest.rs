@@ -15,6 +15,7 @@ use crate::protocol::guest::{
 pub const SEALED_HOME: &str = "/tmp/sealed/home";
 pub const SEALED_WORK: &str = "/tmp/sealed/work";
 
+pub(super) const SUDOERS_FILE: &str = "/etc/sudoers.d/clause";
 /// sudo drops the environment, and with it apt's way out.
 const SUDOERS: &str = "Defaults env_keep += \"http_proxy https_proxy no_proxy HTTP_PROXY HTTPS_PROXY \
                        NO_PROXY NODE_EXTRA_CA_CERTS SSL_CERT_FILE REQUESTS_CA_BUNDLE PIP_CERT\"\n";
@@ -48,10 +49,10 @@ pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation
         return wanted;
     }
     append(claude_names::MANAGED_INSTRUCTIONS, &briefing::for_claude(inputs, gateway));
-    append("/etc/sudoers.d/clause", SUDOERS);
+    append(SUDOERS_FILE, SUDOERS);
     // So that a failed install can be told apart. Another image's sudo may be too old for it.
     if survey.adaptation.is_none() {
-        append("/etc/sudoers.d/clause", "Defaults log_exit_status\n");
+        append(SUDOERS_FILE, "Defaults log_exit_status\n");
     }
     let is_closed = inputs.makes_network();
     if is_closed || inputs.setup.settings.host.ssh_agent {

@@ -45,12 +45,15 @@ pub use survey::{EngineSurvey, HostPath, SharedPieces, Survey};
 
 use crate::checkpoint::CheckpointScope;
 use crate::claude::credential::CredentialSource;
+use crate::claude::project_folder::ProjectFolder;
 use crate::claude::running;
 use crate::engine::EngineImage;
 use crate::error::{Error, Result};
 use crate::gateway::HostService;
 use crate::home::Setup;
+use crate::home::profile::SUDO_LOGS;
 use crate::home::settings::{NetworkMode, Settings, WorkspacePath};
+use crate::home::sudo_log::SudoLog;
 use crate::protocol::guest::WORKSPACE;
 use crate::protocol::process::Command;
 use crate::{claude_names, text};
@@ -68,6 +71,13 @@ pub struct Plan {
     /// `None` if the caller starts its own commands in the session.
     pub command: Option<MainCommand>,
     pub state: ClaudeState,
+    /// The session's Claude folder on the host, unless that is a throwaway one.
+    pub claude_dir: Option<PathBuf>,
+    /// `None` if that is the profile's own.
+    pub project_folder: Option<ProjectFolder>,
+    /// It gets its name as the session opens.
+    #[serde(skip)]
+    pub sudo_log: Option<SudoLog>,
     pub runtime: Runtime,
     /// The folder on the host, unless it is a scratch one.
     pub workspace: Option<PathBuf>,
@@ -129,6 +139,20 @@ impl Plan {
                 container.spec.emptied_variables.push(name.into());
                 self.env.0.entry(name.into()).or_insert(Value::Text(value.clone()));
             }
+        }
+    }
+
+    /// Gives sudo a log of this session's own. Another image's installs are of no use to the profile's.
+    pub fn name_sudo_log(&mut self) {
+        let (Runtime::Container(container), Some(folder)) = (&mut self.runtime, &self.claude_dir)
+        else {
+            return;
+        };
+        if container.adaptation.is_none() {
+            let log = self.sudo_log.insert(SudoLog::new(folder));
+            let line =
+                format!("Defaults logfile={}/{SUDO_LOGS}/{}\n", claude_names::CLAUDE_DIR, log.name);
+            container.preparation.appended.push((guest::SUDOERS_FILE.into(), line));
         }
     }
 
@@ -195,6 +219,9 @@ impl Plan {
             grants: grants.clone(),
             command: request.command.clone(),
             state: request.state,
+            claude_dir: inputs.claude_dir(),
+            project_folder: survey.project_folder.clone(),
+            sudo_log: None,
             widened: briefing::widened(&inputs, &gateway),
             runtime,
             workspace: survey.layout.as_ref().map(|layout| layout.root.clone()),
@@ -240,8 +267,15 @@ fn workdir<'a>(settings: &Settings, request: &Request, survey: &'a Survey) -> &'
 }
 
 impl Inputs<'_> {
+    fn claude_dir(&self) -> Option<PathBuf> {
+        let own = self.survey.project_folder.as_ref().map(ProjectFolder::path);
+        self.request
+            .uses_profile_state()
+            .then(|| own.unwrap_or_else(|| self.setup.profile.claude_dir()))
+    }
+
     fn runtime(&self, gateway: &mut GatewayPlan) -> Result<Runtime> {
-        let Self { setup, request, survey, .. } = *self;
+        let Self { request, survey, .. } = *self;
         let Some(engine) = &survey.engine else {
             if !request.purpose.is_sealed() {
                 self.check_local()?;
@@ -260,7 +294,7 @@ impl Inputs<'_> {
         }
         if request.purpose == Purpose::Terminal {
             // Claude names these records by process number, and two containers hand out the same.
-            container.keep_in_memory(&setup.profile, running::FOLDER);
+            container.keep_in_memory(self, running::FOLDER);
         }
         Ok(Runtime::Container(container.into()))
     }

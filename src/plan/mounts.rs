@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::{Cover, Guard, GuardKind, HostPath, Inputs, Workspace};
-use crate::claude_names::{self, CLAUDE_DIR};
+use crate::claude_names::{self, CLAUDE_DIR, LOGIN_FOLDER};
 use crate::engine::Mount;
 use crate::error::{Error, Result};
 use crate::git_copy::GitGuard;
@@ -50,7 +50,7 @@ pub struct PrivateFolder {
 
 impl Mounts {
     pub(super) fn plan(inputs: &Inputs, guest: &GuestFolder) -> Result<Self> {
-        let Inputs { setup, request, survey, .. } = *inputs;
+        let Inputs { setup, survey, .. } = *inputs;
         let mut mounts = Self::default();
         if let Some(layout) = &survey.layout {
             inputs.check_workspace(layout)?;
@@ -59,7 +59,7 @@ impl Mounts {
         if let Some(folder) = survey.layout.as_ref().and_then(Layout::outside_git_dir) {
             mounts.add_probed(folder, folder, false);
         }
-        let state = request.uses_profile_state().then(|| setup.profile.claude_dir());
+        let state = inputs.claude_dir();
         for &(ref mount, is_folder) in &survey.mounts {
             let (source, target) = (&mount.source, &inputs.real_target(mount));
             inputs.check_extra(source, target, &mounts)?;
@@ -102,6 +102,19 @@ impl Mounts {
         }
         if let Some(state) = state {
             mounts.add(&state, Path::new(CLAUDE_DIR), false);
+            if let Some(own) = &survey.project_folder {
+                for part in
+                    [PathBuf::from(LOGIN_FOLDER), Path::new("projects").join(inputs.history_name())]
+                {
+                    mounts.create_folder(&own.profile, &part);
+                    mounts.create_folder(&state, &part);
+                    mounts.add_probed(
+                        &own.profile.join(&part),
+                        &Path::new(CLAUDE_DIR).join(part),
+                        false,
+                    );
+                }
+            }
             let mut gitconfig = setup.profile.gitconfig();
             if survey.host_git.is_some() {
                 mounts.add(&gitconfig, Path::new(super::git::PROFILE_GITCONFIG), true);

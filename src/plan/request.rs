@@ -27,6 +27,8 @@ pub struct Request {
     pub mounts: Vec<Mount>,
     /// Instead of the one that the settings choose.
     pub credential: Option<Credential>,
+    /// It runs a command that the user typed to change the whole profile, and nothing of a project's.
+    pub changes_profile: bool,
     /// What the flags of a server name.
     pub granted: Vec<ServerGrant>,
 }
@@ -155,6 +157,7 @@ impl Request {
             image: None,
             mounts: Vec::new(),
             credential: matches!(purpose, Purpose::Maintenance(_)).then_some(Credential::Missing),
+            changes_profile: purpose == Purpose::Maintenance(Maintenance::Login),
             granted: Vec::new(),
         }
     }

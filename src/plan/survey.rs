@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::claude::Credential;
+use crate::claude::project_folder::ProjectFolder;
 use crate::claude::provider::HostSettings;
 use crate::engine::{Endpoint, Facts, Mount};
 use crate::gateway::HostService;
@@ -28,6 +29,9 @@ pub struct Survey {
     /// `None` for a call to another maker's model.
     pub host_settings: Option<HostSettings>,
     pub layout: Option<Layout>,
+    /// `None` if the session has the profile's own Claude folder, or a throwaway one.
+    pub project_folder: Option<ProjectFolder>,
+    pub has_login_file: bool,
     /// Where the session starts, relative to the layout's root.
     pub subfolder: PathBuf,
     /// The workspace is part of a repository that is not mounted.

@@ -5,7 +5,8 @@ use super::{Environment, Grant, Inputs, Value, Workspace, network};
 use crate::claude::Credential;
 use crate::claude::switches::{self, Cloud};
 use crate::claude_names::{
-    self, API_KEY, AUTH_TOKEN, CLAUDE_DIR, CUSTOM_HEADERS, HISTORY_NAME, OAUTH_TOKEN,
+    self, API_KEY, AUTH_TOKEN, CLAUDE_DIR, CUSTOM_HEADERS, HISTORY_NAME, LOGIN_DIR, LOGIN_FOLDER,
+    OAUTH_TOKEN,
 };
 use crate::error::{Context, Result};
 use crate::home::profile::INNER_GITCONFIG;
@@ -29,12 +30,7 @@ pub(super) fn plan(inputs: &Inputs) -> Result<Environment> {
     }
     // An update would vanish with the container.
     env.set(claude_names::NO_UPDATES, 1);
-    let history = match (settings.workspace.history, &request.workspace) {
-        (History::Shared, _) => crate::claude::state::pool::shared_history(),
-        (History::Project, Workspace::Folder { path, .. }) => project_id(path),
-        (History::Project, Workspace::Copy(_) | Workspace::Scratch) => "scratch".into(),
-    };
-    env.set(HISTORY_NAME, history);
+    env.set(HISTORY_NAME, inputs.history_name());
     super::other_image::add_variables(inputs, &mut env);
     super::lasting_home::add_variables(inputs, &mut env);
     for name in settings.container.env.keys() {
@@ -47,6 +43,17 @@ pub(super) fn plan(inputs: &Inputs) -> Result<Environment> {
         }
     }
     Ok(env)
+}
+
+impl Inputs<'_> {
+    /// The folder below `projects/` that holds the session's conversations.
+    pub(super) fn history_name(&self) -> String {
+        match (self.setup.settings.workspace.history, &self.request.workspace) {
+            (History::Shared, _) => crate::claude::state::pool::shared_history(),
+            (History::Project, Workspace::Folder { path, .. }) => project_id(path),
+            (History::Project, Workspace::Copy(_) | Workspace::Scratch) => "scratch".into(),
+        }
+    }
 }
 
 /// The caller's own, less the credentials: the chosen one is put back, or brokered.
@@ -68,6 +75,14 @@ fn on_host(inputs: &Inputs) -> Environment {
     }
     env.set("PATH", &inputs.setup.host.whole_path);
     env.set(claude_names::CONFIG_DIR, inputs.setup.profile.claude_dir().display());
+    // On macOS the login may be in the keychain, under a name that this variable would change.
+    if inputs.request.uses_profile_state()
+        && (!cfg!(target_os = "macos") || inputs.survey.has_login_file)
+    {
+        env.set(LOGIN_DIR, inputs.setup.profile.claude_dir().join(LOGIN_FOLDER).display());
+    } else {
+        env.0.remove(LOGIN_DIR);
+    }
     env
 }
 
@@ -90,18 +105,10 @@ fn in_container(inputs: &Inputs) -> Environment {
     env.set(claude_names::CONFIG_DIR, format!("{home}/{}", claude_names::FOLDER));
     if inputs.request.uses_profile_state() {
         env.set("GIT_CONFIG_GLOBAL", format!("{CLAUDE_DIR}/{INNER_GITCONFIG}"));
+        env.set(LOGIN_DIR, format!("{CLAUDE_DIR}/{LOGIN_FOLDER}"));
     }
-    // A virtual machine can show the workspace as root's. And `git gc` would take the host's other
-    // worktrees for deleted, and fail on their read-only reflogs.
-    let git = [
-        ("safe.directory", "*"),
-        ("gc.worktreePruneExpire", "never"),
-        ("gc.reflogExpire", "never"),
-        ("gc.reflogExpireUnreachable", "never"),
-    ];
-    for (key, value) in git {
-        env.add_git_setting(key, value);
-    }
+    // A virtual machine can show the workspace as root's.
+    env.add_git_setting("safe.directory", "*");
     if !inputs.survey.certificates.is_empty() {
         env.name_certificates();
     }

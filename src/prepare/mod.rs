@@ -1,9 +1,9 @@
 //! Surveys the host for the planner, and makes all that must exist before a plan runs.
 
+pub mod claude_folder;
 pub mod host_settings;
 pub mod lasting_home;
 pub mod pool;
-pub mod profile;
 pub mod project;
 pub mod repository;
 mod shared;

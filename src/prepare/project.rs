@@ -16,6 +16,8 @@ pub struct ProjectInUse {
     home: Home,
     root: PathBuf,
     in_use: Option<Lock>,
+    /// A worktree's session also uses its repository's Claude folder.
+    _repository: Option<Lock>,
     /// Relative folders that go if they are empty: to the host's tools, an empty `.venv` is broken.
     mount_points: Vec<PathBuf>,
 }
@@ -49,7 +51,11 @@ impl ProjectInUse {
                 plan.again_with(&["--repository".into()])
             ));
         }
-        let mut hold = Self { home: setup.home.clone(), root, in_use, mount_points: Vec::new() };
+        let repository = plan.project_folder.as_ref().and_then(|own| own.project.as_ref());
+        let repository = repository.filter(|main| **main != root);
+        let _repository = repository.and_then(|main| setup.home.project(main).occupy(main).ok());
+        let mut hold =
+            Self { home: setup.home.clone(), root, in_use, _repository, mount_points: Vec::new() };
         if let Some(planned) = plan.container() {
             hold.make_private_folders(planned, observer)?;
         }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{repository, shared};
+use super::{claude_folder, repository, shared};
+use crate::claude_names::{LOGIN_FILE, LOGIN_FOLDER};
 use crate::engine::{Facts, Mount};
 use crate::error::{Context, Error, Result};
 use crate::files::{self, named};
@@ -22,6 +23,10 @@ pub fn complete(survey: &mut Survey, setup: &Setup, request: &Request) -> Result
     let Setup { home, settings, .. } = setup;
     survey.state_root = files::nearly_real(home.root());
     read_workspace(survey, setup, request)?;
+    survey.project_folder = claude_folder::choose(setup, request, survey.layout.as_ref());
+    let has_login =
+        |folder: &str| setup.profile.claude_dir().join(folder).join(LOGIN_FILE).exists();
+    survey.has_login_file = has_login("") || has_login(LOGIN_FOLDER);
     for spec in &settings.container.mounts {
         let source = mount_source(setup, &spec.source)?;
         let is_folder = source.is_dir();
@@ -55,7 +60,8 @@ fn read_workspace(survey: &mut Survey, setup: &Setup, request: &Request) -> Resu
         Workspace::Folder { path, .. } => {
             let root = repository::workspace_for(setup, path)?;
             survey.subfolder = path.strip_prefix(root).unwrap_or(Path::new("")).into();
-            survey.lacks_git = request.is_contained() && repository::above(setup, root).is_some();
+            survey.lacks_git =
+                request.is_contained() && repository::above(&setup.host, root).is_some();
             Layout::read(root)?
         }
         Workspace::Copy(path) => Layout::read(path)?,

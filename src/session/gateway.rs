@@ -93,7 +93,7 @@ fn broker(
 }
 
 fn proxy(plan: &ProxyPlan, setup: &Setup) -> Result<Proxy> {
-    let mut files = vec![setup.home.config_file(), setup.profile.settings_file()];
+    let mut files = setup.overrides.files(&setup.home, &setup.profile);
     files.extend(plan.domains_file.as_ref().map(|file| setup.host.resolve(file)));
     let (planned, original) = (plan.clone(), setup.clone());
     let in_force = Mutex::new(plan.policy.mode);

@@ -1,5 +1,6 @@
 //! Runs one [`Plan`]. Every command that needs Claude or a container comes through here.
 
+mod claude_folder;
 pub mod clients;
 pub mod container;
 pub mod driver;
@@ -29,14 +30,14 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 pub use gateway::open_gateway;
 pub use process::{CommandDefaults, Process};
 
-use crate::claude::{Credential, credential};
+use crate::claude::Credential;
 use crate::diagnostics::timed;
 use crate::error::{Error, Kind, Result};
 use crate::files;
 use crate::gateway::Gateway;
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::plan::{ClaudeState, Plan};
+use crate::plan::Plan;
 use crate::prepare::project;
 use crate::protocol::process::{Command, ProcessControl};
 use crate::storage::ownership::OwnerRecord;
@@ -169,7 +170,8 @@ impl Session {
     /// have made it fail.
     pub async fn close(mut self) -> Result<KeptReceipt> {
         let _stop_waits = self.delay_stop();
-        let Self { setup: Setup { host, profile, .. }, observer, .. } = self;
+        let Self { setup, observer, .. } = self;
+        let host = setup.host.clone();
         let warn = |error: Error| observer.notice(&format!("Warning: {error}"));
         observer.progress("Ending the session");
         let successor = match self.runner {
@@ -179,10 +181,10 @@ impl Session {
                 None
             }
         };
-        let has_profile = self.plan.state == ClaudeState::Profile;
-        if has_profile {
-            profile.restore_access().unwrap_or_else(warn);
-        }
+        let (plan, teller) = (self.plan, observer.clone());
+        let hand_back =
+            files::off_thread(move || claude_folder::hand_back(&setup, &plan, &*teller));
+        hand_back.await.unwrap_or_else(warn);
         observer.progress("Looking at what changed");
         if let Some(owners) = self.owners {
             timed("reclaim the files", owners.reclaim(&host, self.recorder.root(), &*observer))
@@ -198,10 +200,6 @@ impl Session {
         let receipt = timed("make the receipt", self.recorder.finish(self.gateway.blocked())).await;
         observer.done();
         drop(self.project);
-        if has_profile {
-            let remember = move || credential::remember_login(&profile);
-            files::off_thread(remember).await.unwrap_or_else(warn);
-        }
         if let Some(Err(error)) = successor.map(standby::StandbyRequest::hand_to_helper) {
             observer.notice(&format!("No standby container: {error}"));
         }

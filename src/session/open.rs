@@ -21,7 +21,7 @@ use crate::observer::{Observer, wait_for_both};
 use crate::plan::{ClaudeState, ContainerPlan, PLACEHOLDER, Plan, Purpose, Runtime};
 use crate::prepare::host_settings::follow_host_settings;
 use crate::prepare::project::ProjectInUse;
-use crate::prepare::{Prepared, Provisioned, profile};
+use crate::prepare::{Prepared, Provisioned, claude_folder};
 use crate::protocol::guest::Readiness;
 use crate::protocol::process::Command;
 use crate::storage::sweep;
@@ -42,7 +42,8 @@ impl Session {
     }
 
     pub async fn open(provisioned: Provisioned, observer: Arc<dyn Observer>) -> Result<Self> {
-        let Provisioned { setup, plan } = provisioned;
+        let Provisioned { setup, mut plan } = provisioned;
+        plan.name_sudo_log();
         let (source, purpose, writable) = (plan.credential.clone(), plan.purpose, plan.writable());
         let (setup, credential) = files::off_thread(move || {
             let (setup, _) = follow_host_settings(&setup, purpose, &source, &writable)?;
@@ -203,8 +204,10 @@ fn prepare_host(
     answers: Option<FirstRunAnswers>,
     observer: &dyn Observer,
 ) -> Result<Option<ProjectInUse>> {
+    // Held first, so that nothing is pruned while it is being filled.
+    let project = ProjectInUse::take(setup, plan, observer)?;
     if plan.state == ClaudeState::Profile {
-        profile::prepare(setup, plan, answers, observer)?;
+        claude_folder::prepare(setup, plan, answers, observer)?;
     }
-    ProjectInUse::take(setup, plan, observer)
+    Ok(project)
 }

@@ -41,7 +41,7 @@ fn note_of(setup: &Setup, plan: &Plan) -> SessionNote {
     }
     SessionNote {
         profile: setup.profile.name.to_string(),
-        sudo_offset: setup.profile.sudo_log_length(),
+        sudo_log: plan.sudo_log.clone(),
         started: Timestamp::now(),
         without_container: plan.container().is_none(),
         private_folders,
@@ -65,6 +65,8 @@ impl Recorder {
         let Some(scope) = plan.scope.clone() else { return Ok(recorder) };
         let (host, home, observer) = (setup.host.clone(), setup.home.clone(), observer.clone());
         let (label, wanted) = (plan.label.clone(), plan.checkpoint);
+        // What a session changes in a project's own folder reaches no other.
+        let claude_dir = plan.claude_dir.clone().filter(|_| plan.project_folder.is_none());
         let record = move || -> Result<Self> {
             let root = scope.root.clone();
             let checkpoints = checkpoints::open(&host, &home, scope).and_then(|checkpoints| {
@@ -90,7 +92,6 @@ impl Recorder {
                     ));
                 }
             };
-            let claude_dir = recorder.profile.as_ref().map(Profile::claude_dir);
             let recording = checkpoints.begin(
                 &label,
                 claude_dir.as_deref(),
@@ -133,7 +134,8 @@ impl Recorder {
             ..ReceiptExtras::default()
         };
         if let Some(profile) = profile {
-            extras.sudo_packages = checkpoints::installed_packages(&profile, note.sudo_offset);
+            extras.sudo_packages =
+                checkpoints::installed_packages(&profile, note.sudo_log.as_ref());
             extras.profile = Some(profile.name.to_string());
         }
         let mut file = None;

@@ -72,8 +72,8 @@ impl StandbyRequest {
             spec.mounts.iter().filter_map(|mount| mount.target.strip_prefix(&plan.workdir).ok());
         let covered: Vec<_> =
             inside.map(|path| inode(&plan.workspace.as_ref()?.join(path))).collect();
-        let settings = [setup.home.config_file(), setup.profile.settings_file()]
-            .map(|path| std::fs::read(path).ok());
+        let settings = setup.overrides.files(&setup.home, &setup.profile);
+        let settings = Vec::from_iter(settings.iter().map(|path| std::fs::read(path).ok()));
         let state = format!(
             "{spec:?}{inodes:?}{covered:?}{settings:?}{}{}",
             planned.image_id, engine.endpoint.address

@@ -12,6 +12,7 @@ use crate::error::Result;
 use crate::files::inode;
 use crate::gateway::proxy::log;
 use crate::home::projects::{CHECKPOINTS, JOINED};
+use crate::home::sudo_log::SudoLog;
 use crate::home::{Home, Profile, ProfileName};
 use crate::host::Host;
 use crate::observer::Observer;
@@ -21,7 +22,8 @@ use crate::workspace::{HostGit, Layout};
 #[derive(Serialize, Deserialize)]
 pub struct SessionNote {
     pub profile: String,
-    pub sudo_offset: u64,
+    #[serde(default)]
+    pub sudo_log: Option<SudoLog>,
     pub started: Timestamp,
     #[serde(default)]
     pub without_container: bool,
@@ -55,7 +57,7 @@ impl SessionNote {
             rules_to_allow: Vec::new(),
             secrets_used: home.project(root).secrets_used_since(self.started),
             replaced_folders: self.replaced_folders(root),
-            sudo_packages: installed_packages(&profile, self.sudo_offset),
+            sudo_packages: installed_packages(&profile, self.sudo_log.as_ref()),
             set_aside: Vec::new(),
             profile: Some(self.profile),
         })
@@ -137,11 +139,7 @@ pub fn show_receipts(host: &Host, home: &Home, root: &Path, observer: &dyn Obser
     recover(host, home, root, &open(host, home, scope)?, observer)
 }
 
-pub fn installed_packages(profile: &Profile, offset: u64) -> Vec<String> {
-    profile
-        .sudo_packages(offset)
-        .unwrap_or_default()
-        .into_iter()
-        .map(|package| package.spec)
-        .collect()
+/// Call it once the session has ended, since it moves the log into the profile's.
+pub fn installed_packages(profile: &Profile, log: Option<&SudoLog>) -> Vec<String> {
+    log.into_iter().flat_map(|log| log.hand_over(profile)).map(|package| package.spec).collect()
 }

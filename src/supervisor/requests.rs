@@ -107,11 +107,11 @@ impl SessionControl {
     async fn decide(&self, number: u64, decision: Decision) -> Result<String> {
         let gone = || Error::new("that host is no longer in the list");
         let rule = self.gateway.questions().rule(number).ok_or_else(gone)?;
-        if decision == Decision::Profile {
-            let (Setup { home, profile, .. }, item) = (self.setup.clone(), rule.clone().into());
+        if decision == Decision::Project {
+            let (setup, item) = (self.setup.clone(), rule.clone().into());
             files::off_thread(move || {
                 let key = keys::find("network.allow")?.0;
-                change_file(&home, &profile.settings_file(), key, |current| {
+                change_file(&setup.home, &setup.own_settings_file()?, key, |current| {
                     let mut items =
                         current.and_then(|list| list.as_array().cloned()).unwrap_or_default();
                     if !items.contains(&item) {
@@ -126,7 +126,7 @@ impl SessionControl {
         Ok(match decision {
             Decision::Once => format!("Allowed {rule} once."),
             Decision::Session => format!("Allowed {rule} for this session."),
-            Decision::Profile => format!("Allowed {rule} for '{}'.", self.setup.profile.name),
+            Decision::Project => format!("Allowed {rule} for this project."),
             Decision::Refuse => format!("Refused {rule}."),
         })
     }

@@ -46,6 +46,18 @@ impl Layout {
         root.map(Self::read).transpose()
     }
 
+    /// What names the project: a linked worktree belongs to that of its repository. Only a session
+    /// that has both folders can make the entry that links them.
+    pub fn project_root(&self) -> &Path {
+        let Some(git) = self.git.as_ref().filter(|git| git.entry.is_some()) else {
+            return &self.root;
+        };
+        // As with a `.bare` folder beside the worktrees.
+        let is_its_own =
+            |folder: &&Path| pointer_in(folder).is_some_and(|it| nearly_real(&it) == git.common);
+        git.common.parent().filter(is_its_own).unwrap_or(git.main_root())
+    }
+
     /// The git folder, if it needs a mount of its own.
     pub fn outside_git_dir(&self) -> Option<&Path> {
         let common = self.git.as_ref().map(|git| git.common.as_path());

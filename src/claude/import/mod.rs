@@ -9,7 +9,6 @@
 mod documents;
 mod effort;
 mod gather;
-mod merge;
 mod named;
 pub mod needs;
 mod paths;
@@ -37,6 +36,7 @@ use self::paths::Rewrites;
 use self::stored::{ClaudeFolder, FileVerdict, LastImport, ProfileFileStamp};
 use self::tree::FileCopy;
 use super::scrub::{LeftOut, Remedy};
+use crate::claude::merge;
 use crate::error::Result;
 use crate::home::Setup;
 use crate::json::Selection;

@@ -15,6 +15,8 @@ use crate::json;
 /// Claude's own lock: a folder that exists while the file is rewritten.
 const LOCK: &str = ".claude.json.lock";
 const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+/// The key under which Claude notes whose login it has.
+pub(super) const ACCOUNT: &str = "oauthAccount";
 pub(super) const MAX_BYTES: u64 = 256 << 20;
 
 /// The first-run questions that need no asking.

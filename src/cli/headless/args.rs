@@ -187,7 +187,11 @@ impl HeadlessArgs {
             host.variables.insert(API_KEY.into(), key.clone());
         }
         let choice = self.target.choose(&host)?;
-        let setup = Setup::load(host, &choice.profile, overrides)?;
+        let setup = if uses_folder {
+            choice.setup(host, overrides)?
+        } else {
+            Setup::load(host, &choice.profile, overrides)?
+        };
         let workdir = match &setup.settings.claude.workdir {
             Some(workdir) if uses_folder && self.target.workspace.is_none() => workdir,
             _ => return Ok((setup, choice)),
@@ -195,11 +199,11 @@ impl HeadlessArgs {
         let folder = NamedPath::new(workdir).folder(&setup.host).context("claude.workdir")?;
         let target =
             Target { workspace: Some(NamedPath::new(folder.path())), ..self.target.clone() };
-        let choice = target.choose(&setup.host)?;
-        match choice.mapping {
-            Some(_) => Ok((Setup::load(setup.host, &choice.profile, setup.overrides)?, choice)),
-            None => Ok((setup, choice)),
+        let mut choice = target.choose(&setup.host)?;
+        if choice.mapping.is_none() {
+            choice.profile = setup.profile.name;
         }
+        Ok((choice.setup(setup.host, setup.overrides)?, choice))
     }
 
     pub fn options(&self, setup: &Setup) -> Result<Options> {

@@ -41,7 +41,7 @@ pub async fn run(args: ImportArgs, host: Host) -> Result<()> {
         return Err(Error::new(format!("there is no Claude set-up in {}", folder.display()))
             .hint("if Claude Code keeps it elsewhere, set CLAUDE_CONFIG_DIR"));
     }
-    let setup = Setup::load(host, &choice.profile, Default::default())?;
+    let setup = choice.setup(host, Default::default())?;
     let (prepared, places) = survey(&setup, &choice).await?;
     let wanted = ImportRequest { skipped: args.skip, asks_user: !args.answers.yes, ..places };
     let import = Import::gather(&setup, &wanted)?;

@@ -10,9 +10,10 @@ use crate::cli::options::Target;
 use crate::cli::ui;
 use crate::error::{Context, Error, Result};
 use crate::files;
-use crate::home::settings::{KEYS, Layers, SettingKey, change_file, keys};
+use crate::home::settings::{KEYS, Layers, Overrides, SettingKey, change_file, keys};
 use crate::home::{Home, Setup};
 use crate::host::Host;
+use crate::prepare::repository;
 
 const WIDEST_ALIGNED_VALUE: usize = 24;
 
@@ -29,7 +30,7 @@ pub struct ConfigArgs {
 }
 
 /// Which settings file a command changes.
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[group(skip)]
 pub struct FileChoice {
     #[command(flatten)]
@@ -37,6 +38,12 @@ pub struct FileChoice {
     /// Use the file that all profiles share, not the profile's
     #[arg(short, long)]
     pub global: bool,
+    /// Use the file of this project alone
+    #[arg(long, conflicts_with = "global")]
+    pub project: bool,
+    /// Use the profile's file, for all of its projects (the default, but for `secret add github`)
+    #[arg(long, conflicts_with_all = ["global", "project"])]
+    pub all_projects: bool,
 }
 
 impl FileChoice {
@@ -44,7 +51,18 @@ impl FileChoice {
         if self.global {
             return Ok(Home::locate(host).config_file());
         }
-        Ok(self.target.chosen_profile(host)?.settings_file())
+        let profile = self.target.chosen_profile(host)?;
+        Ok(self
+            .project_root(host)?
+            .map_or(profile.settings_file(), |it| profile.project_settings_file(&it)))
+    }
+
+    fn project_root(&self, host: &Host) -> Result<Option<PathBuf>> {
+        let mut overrides = Overrides::default();
+        if self.project {
+            repository::add_projects(&mut overrides, host, &self.target.folder(host)?);
+        }
+        Ok(overrides.project)
     }
 
     /// The path, once the folder that holds it exists.
@@ -53,7 +71,11 @@ impl FileChoice {
         if self.global {
             home.create()?;
         } else {
-            home.complete(&self.target.chosen_profile(host)?, host)?;
+            let profile = self.target.chosen_profile(host)?;
+            home.complete(&profile, host)?;
+            if let Some(root) = self.project_root(host)? {
+                profile.create_project_settings(&root)?;
+            }
         }
         self.path(host)
     }

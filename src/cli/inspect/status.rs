@@ -6,7 +6,6 @@ use serde_json::json;
 use crate::cli::options::{Boundary, Target};
 use crate::cli::{report, ui};
 use crate::error::Result;
-use crate::home::Setup;
 use crate::home::args::Args as ClaudeArgs;
 use crate::host::Host;
 use crate::prepare::Prepared;
@@ -25,7 +24,7 @@ pub struct StatusArgs {
 
 pub async fn run(args: StatusArgs, host: Host) -> Result<()> {
     let choice = args.target.choose(&host)?;
-    let setup = Setup::load(host, &choice.profile, args.boundary.overrides())?;
+    let setup = choice.setup(host, args.boundary.overrides())?;
     let claude_args = ClaudeArgs::resolve(None, &choice.folder, &setup.profile)?;
     let (prepared, engine_error) =
         Prepared::preview(&setup, args.boundary.launch_request(choice.workspace())).await?;

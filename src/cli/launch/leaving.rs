@@ -39,3 +39,8 @@ pub async fn mention_detached(setup: &Setup, folder: &Path) {
         }
     }
 }
+
+/// Whether a session of this profile still runs in the folder, as after the user has detached.
+pub fn goes_on(setup: &Setup, folder: &Path) -> bool {
+    !Registry::new(&setup.home).matching(None, folder, Some(&setup.profile.name)).is_empty()
+}

@@ -23,7 +23,7 @@ pub struct LoginArgs {
 }
 
 pub async fn run(args: LoginArgs, host: Host) -> Result<u8> {
-    let setup = args.target.setup(host, args.boundary.overrides())?;
+    let setup = args.target.profile_setup(host, args.boundary.overrides())?;
     let words = [vec!["auth".into(), "login".into()], args.extra].concat();
     let request = Request {
         command: Some(MainCommand::Claude { args: words, env: Default::default() }),

@@ -18,8 +18,9 @@ use super::devcontainer::{DevContainerArg, Occasion};
 use super::options::{Boundary, Choice, Target};
 use super::question::{self, AnswerFlags, UserAnswer};
 use super::ui::{self, Reporter};
-use super::{import, piped, report};
+use super::{import, keep, piped, report};
 use crate::claude::command_line::{TypedForClaude, asks_to_print};
+use crate::claude::scopes;
 use crate::engine::Mount;
 use crate::error::{Context, Result};
 use crate::files::NamedPath;
@@ -28,9 +29,10 @@ use crate::home::args::Args as ClaudeArgs;
 use crate::home::settings::Overrides;
 use crate::host::Host;
 use crate::image;
-use crate::plan::MainCommand;
+use crate::plan::{MainCommand, Request, Workspace};
 use crate::prepare::Prepared;
 use crate::session::worktree::{self, Worktree};
+use crate::supervisor::DetachOptions;
 
 /// Claude's own limit.
 const MAX_PIPED_BYTES: u64 = 10 << 20;
@@ -129,7 +131,10 @@ impl LaunchArgs {
 
 pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     let mut choice = args.target().choose(&host)?;
-    let setup = Setup::load(host, &choice.profile, args.overrides())?;
+    if scopes::changes_profile(&args.for_claude.typed.command) {
+        return change_profile(args, host).await;
+    }
+    let setup = choice.setup(host, args.overrides())?;
     let reporter = Reporter::new();
     if let Some(branch) = &args.worktree {
         let Some(path) = enter_worktree(&setup, &choice, branch, args.dry_run, &reporter).await?
@@ -172,17 +177,7 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
         return Ok(0);
     }
     if args.dry_run {
-        let (prepared, engine_error) = Prepared::preview(&setup, request).await?;
-        if let Some(error) = engine_error {
-            ui::note(format_args!("Planned for an ordinary Docker, because {error}"));
-        }
-        let command = prepared.plan.main_command()?;
-        if args.json {
-            ui::say_json(&serde_json::json!({ "command": command.argv, "plan": prepared.plan }))?;
-        } else {
-            ui::say(report::plan(&prepared, &command));
-        }
-        return Ok(0);
+        return show_plan(&setup, request, args.json).await;
     }
 
     let mut input = None;
@@ -229,7 +224,48 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
 
     leaving::mention_detached(&setup, &choice.folder).await;
     let detach = leaving::detach_options(&setup, &args);
-    attend::run(prepared, reporter, detach, input).await
+    let own_folder = prepared.plan.project_folder.clone();
+    let code = attend::run(prepared, reporter, detach, input).await?;
+    if let Some(own) = own_folder
+        && !leaving::goes_on(&setup, &choice.folder)
+        && let Err(error) = keep::offer(&setup, &own, args.answers)
+    {
+        ui::failure(&error);
+    }
+    Ok(code)
+}
+
+/// Runs a command such as `plugin install` in the profile's own Claude folder. So it gets nothing
+/// that a project's sessions could have written: no workspace, home folder or args file.
+async fn change_profile(args: LaunchArgs, host: Host) -> Result<u8> {
+    let setup = args.target().profile_setup(host, args.boundary.overrides())?;
+    let words = args.for_claude.typed.arguments(&[], &args.extra);
+    let request = Request {
+        command: Some(MainCommand::Claude { args: words, env: Default::default() }),
+        changes_profile: true,
+        image: args.image.clone(),
+        ..args.boundary.launch_request(Workspace::Scratch)
+    };
+    if args.dry_run {
+        return show_plan(&setup, request, args.json).await;
+    }
+    let prepared = Prepared::gather(&setup, request).await?;
+    ui::note(report::launch_line(&prepared, false));
+    attend::run(prepared, Reporter::new(), DetachOptions::default(), None).await
+}
+
+async fn show_plan(setup: &Setup, request: Request, as_json: bool) -> Result<u8> {
+    let (prepared, engine_error) = Prepared::preview(setup, request).await?;
+    if let Some(error) = engine_error {
+        ui::note(format_args!("Planned for an ordinary Docker, because {error}"));
+    }
+    let command = prepared.plan.main_command()?;
+    if as_json {
+        ui::say_json(&serde_json::json!({ "command": command.argv, "plan": prepared.plan }))?;
+    } else {
+        ui::say(report::plan(&prepared, &command));
+    }
+    Ok(0)
 }
 
 /// `None` if a dry run has nothing to plan for yet.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use crate::cli::options::Choice;
 use crate::cli::question::AnswerFlags;
-use crate::cli::ui;
+use crate::cli::ui::{self, Reporter};
 use crate::engine::Engine;
 use crate::error::{Error, Kind, Result};
 use crate::home::args::{self, Args};
@@ -13,6 +13,7 @@ use crate::home::profile::DEFAULT_CONTAINERFILE;
 use crate::home::{Home, Profile, ProfileName};
 use crate::host::Host;
 use crate::session::standby;
+use crate::storage::git_sessions;
 use crate::storage::registry::Registry;
 use crate::{files, text};
 
@@ -57,6 +58,8 @@ pub async fn delete(host: &Host, profile: &Profile, answers: AnswerFlags) -> Res
     ))? {
         return Ok(());
     }
+    // Its git copies go with it, and a killed session may have left commits there.
+    git_sessions::recover(host, &home, "/".as_ref(), &*Reporter::new())?;
     let deleted = home.delete_profile(profile);
     if profile.exists() {
         return deleted;

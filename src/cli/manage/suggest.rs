@@ -11,7 +11,7 @@ use crate::home::{Home, Profile};
 use crate::host::Host;
 
 pub fn run(host: &Host, profile: &Profile, apply: Option<Vec<String>>) -> Result<()> {
-    let new = profile.read_containerfile()?.lacking(profile.sudo_packages(0)?);
+    let new = profile.read_containerfile()?.lacking(Home::locate(host).sudo_packages(profile)?);
     let Some(named) = apply else {
         show(profile, &new);
         return Ok(());

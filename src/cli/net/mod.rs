@@ -58,7 +58,10 @@ enum NetCommand {
 }
 
 pub async fn run(args: NetArgs, host: Host) -> Result<u8> {
-    let setup = args.file.target.setup(host, Default::default())?;
+    let setup = match args.command {
+        NetCommand::Gateway(_) => args.file.target.profile_setup(host, Default::default())?,
+        _ => args.file.target.setup(host, Default::default())?,
+    };
     match args.command {
         NetCommand::Gateway(gateway) => gateway::run(gateway, setup).await?,
         NetCommand::Log => show_log(&setup, args.json)?,

@@ -54,7 +54,7 @@ pub struct AddSecretArgs {
     no_limits: bool,
 }
 
-pub async fn run(args: &AddSecretArgs, file: &FileChoice, setup: &Setup) -> Result<()> {
+pub async fn run(args: &AddSecretArgs, mut file: FileChoice, setup: &Setup) -> Result<()> {
     args.check(&setup.host)?;
     let parse = |host: &String| {
         let hint = "write the host alone, without https:// or a path";
@@ -66,9 +66,16 @@ pub async fn run(args: &AddSecretArgs, file: &FileChoice, setup: &Setup) -> Resu
         &setup.host,
         &Vec::from_iter(clone.iter().map(|clone| clone.root.clone())),
     );
-    let known =
-        if file.global { super::in_file(file, setup) } else { super::entries(&setup.layers) }?;
     let preset = Preset::named(&args.name);
+    // One project's repository is not every project's.
+    let is_for_clone = preset.is_some_and(Preset::is_code_host) && clone.is_some();
+    file.project |= is_for_clone && !file.global && !file.all_projects;
+    let file = &file;
+    let known = if file.global || file.project {
+        super::in_file(file, setup)?
+    } else {
+        super::entries(&file.target.profile_setup(setup.host.clone(), Default::default())?.layers)?
+    };
     let found = match preset {
         Some(preset) => preset.find(&hosts, setup, &commands).await?,
         None => vec![args.by_name(&known)?],

@@ -49,9 +49,9 @@ enum SecretCommand {
 pub async fn run(args: SecretArgs, host: Host) -> Result<()> {
     let setup = args.file.target.setup(host, Default::default())?;
     match args.command.unwrap_or(SecretCommand::List) {
-        SecretCommand::Add(wanted) => add::run(&wanted, &args.file, &setup).await,
+        SecretCommand::Add(wanted) => add::run(&wanted, args.file, &setup).await,
         SecretCommand::List => list(&setup, args.json),
-        SecretCommand::Remove { name } => remove(&name, &args.file, &setup),
+        SecretCommand::Remove { name } => remove(&name, args.file, &setup),
     }
 }
 
@@ -85,7 +85,7 @@ fn list(setup: &Setup, json: bool) -> Result<()> {
     Ok(())
 }
 
-fn remove(typed: &str, file: &FileChoice, setup: &Setup) -> Result<()> {
+fn remove(typed: &str, mut file: FileChoice, setup: &Setup) -> Result<()> {
     let is_meant = |name: &str, entry: &Value| {
         name == typed || Preset::named(typed).is_some_and(|preset| preset.made(name, entry))
     };
@@ -95,16 +95,31 @@ fn remove(typed: &str, file: &FileChoice, setup: &Setup) -> Result<()> {
             .map(|(name, _)| name)
             .collect()
     };
-    let (names, shown) =
-        (meant_in(in_file(file, setup)?), ui::short_path(&setup.host, &file.path(&setup.host)?));
-    let (elsewhere, other) = match file.global {
-        true => ("the profile's file", "without -g"),
-        false => ("the shared file", "with -g"),
-    };
+    // With no flag, it is removed where it is.
+    if !file.global && !file.all_projects {
+        let projects = FileChoice { project: true, ..file.clone() };
+        file.project |= !meant_in(in_file(&projects, setup)?).is_empty();
+    }
+    let (file, host) = (&file, &setup.host);
+    let (names, shown) = (meant_in(in_file(file, setup)?), ui::short_path(host, &file.path(host)?));
+    let places = [
+        (true, false, "the shared file", "-g"),
+        (false, false, "the profile's file", "--all-projects"),
+        (false, true, "the project's file", "--project"),
+    ];
+    let mut elsewhere = Vec::new();
+    for (global, project, place, flag) in places {
+        let other = FileChoice { global, project, ..file.clone() };
+        if (global, project) != (file.global, file.project) {
+            elsewhere.extend(
+                meant_in(in_file(&other, setup)?).into_iter().map(|name| (name, place, flag)),
+            );
+        }
+    }
     if names.is_empty() {
-        let hint = match meant_in(entries(&setup.layers)?).is_empty() {
-            true => format!("`{}` shows them", setup.command("secret list")),
-            false => format!("it is in {elsewhere}: run this {other}"),
+        let hint = match elsewhere.first() {
+            Some((_, place, flag)) => format!("it is in {place}: run this with {flag}"),
+            None => format!("`{}` shows them", setup.command("secret list")),
         };
         return Err(
             Error::new(format!("{shown} has no secret '{}'", text::printable(typed))).hint(hint)
@@ -115,8 +130,8 @@ fn remove(typed: &str, file: &FileChoice, setup: &Setup) -> Result<()> {
         "Removed {} from {shown}. Running sessions keep what they have.",
         names.join(", ")
     ));
-    for name in meant_in(entries(&setup.reload()?.layers)?) {
-        ui::note(format_args!("{name} is also in {elsewhere}: run this again {other}."));
+    for (name, place, flag) in elsewhere {
+        ui::note(format_args!("{name} is also in {place}: run this again with {flag}."));
     }
     Ok(())
 }

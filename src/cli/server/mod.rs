@@ -253,7 +253,10 @@ impl ServerArgs {
             max_queue: self.max_queue,
             warm: self.warm,
             timeout: self.timeout.unless_zero().unwrap_or(Duration::MAX),
-            setup: self.target.setup(host, overrides)?,
+            setup: match self.target.workspace {
+                Some(_) => self.target.setup(host, overrides)?,
+                None => self.target.profile_setup(host, overrides)?,
+            },
         })
     }
 }

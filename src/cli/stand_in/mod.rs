@@ -16,12 +16,12 @@ use super::ui::{self, Reporter};
 use crate::claude::command_line::{asks_for_background, restraints};
 use crate::claude::sdk;
 use crate::error::Result;
-use crate::home::Setup;
 use crate::host::Host;
 use crate::plan::{Isolation, MainCommand, Purpose, Request, Workspace};
-use crate::prepare::Prepared;
+use crate::prepare::{Prepared, claude_folder, repository};
 use crate::supervisor::DetachOptions;
 use crate::terminal;
+use crate::workspace::Layout;
 
 pub const COMMAND: &str = "claude";
 const PROGRAM: &str = "clause-claude";
@@ -69,8 +69,10 @@ async fn launch(
     let mut words = sdk::arguments(words, &host)?;
     let mut overrides = boundary.overrides();
     overrides.flag("workspace.path", Some("host"));
-    let setup = Setup::load(host, &choice.profile, overrides)?;
-    if sdk::would_skip_questions(&words, &setup.profile.claude_dir()) {
+    let setup = choice.setup(host, overrides)?;
+    let root = repository::workspace_for(&setup, &choice.folder)?;
+    let own = claude_folder::of_project(&setup, Some(Layout::read(root)?.project_root()));
+    if [&own.profile, &own.path()].iter().any(|folder| sdk::would_skip_questions(&words, folder)) {
         ui::note("The profile's settings skip permissions; using --permission-mode default.");
         words.insert(0, "--permission-mode=default".into());
     }

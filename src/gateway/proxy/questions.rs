@@ -149,7 +149,7 @@ impl Questions {
         match decision {
             Decision::Refuse => refused.push(entries[index].need.clone()),
             Decision::Once => drop(entries.remove(index)),
-            Decision::Session | Decision::Profile => granted.push(entries.remove(index).need),
+            Decision::Session | Decision::Project => granted.push(entries.remove(index).need),
         }
     }
 

@@ -6,7 +6,7 @@ use toml::Value;
 use toml_edit::{DocumentMut, Item, TableLike};
 
 use super::SettingKey;
-use super::layers::check;
+use super::layers::{check, check_place};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::home::Home;
@@ -35,6 +35,9 @@ pub(super) fn changed(
             Some(name) if path.ends_with("profile.toml") => {
                 CommandScope::of_profile(name.display()).command("config edit")
             }
+            Some(name) if name == "projects" => {
+                CommandScope::default().command("config edit --project")
+            }
             _ => CommandScope::default().command("config edit -g"),
         };
         Error::new(format!("{}: {cause}", path.display())).suggest("mend it with {}", command)
@@ -45,6 +48,7 @@ pub(super) fn changed(
     let current = key.name.split('.').try_fold(&whole, |value, part| value.get(part));
     let value = change(current.cloned());
     if let Some(value) = &value {
+        check_place(key, path)?;
         check(key, value)?;
     }
     let (table, field): (&mut dyn TableLike, _) = match key.name.split_once('.') {

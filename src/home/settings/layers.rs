@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use serde::{Deserialize, Serialize};
@@ -38,9 +38,19 @@ impl fmt::Display for Source {
 pub struct Overrides {
     flags: Vec<(String, Value)>,
     defaults: Vec<(String, Value)>,
+    /// The project whose settings a command changes.
+    pub project: Option<PathBuf>,
+    /// The folders whose projects' settings hold, from the weakest to the strongest.
+    pub around: Vec<PathBuf>,
 }
 
 impl Overrides {
+    /// The settings files, from the weakest to the strongest. Most do not exist.
+    pub fn files(&self, home: &Home, profile: &Profile) -> Vec<PathBuf> {
+        let projects = self.around.iter().map(|root| profile.project_settings_file(root));
+        [home.config_file(), profile.settings_file()].into_iter().chain(projects).collect()
+    }
+
     /// A value above every layer. `None` sets nothing.
     pub fn flag(&mut self, key: &'static str, value: Option<impl Into<Value>>) {
         self.flags.extend(value.map(|value| (key.into(), value.into())));
@@ -80,7 +90,7 @@ impl Layers {
     ) -> Result<Self> {
         let mut layers = Self::default();
         layers.add_named(&overrides.defaults, &Source::Default)?;
-        for path in [home.config_file(), profile.settings_file()] {
+        for path in overrides.files(home, profile) {
             if let Some(text) = files::read_text(&path)? {
                 layers.add_file(&text, path)?;
             }
@@ -115,6 +125,7 @@ impl Layers {
 
     pub fn add_file(&mut self, text: &str, path: PathBuf) -> Result<()> {
         for (key, value) in file::parse(text, &path, check)? {
+            check_place(key, &path)?;
             self.add(key, value, Source::File(path.clone()));
         }
         Ok(())
@@ -203,6 +214,22 @@ impl Layers {
         }
         root.try_into().map_err(|cause: toml::de::Error| Error::new(cause.message()))
     }
+}
+
+/// A profile has one image, which its projects would otherwise rebuild in turn.
+pub(super) fn check_place(key: &SettingKey, file: &Path) -> Result<()> {
+    let is_projects = file.parent().is_some_and(|folder| folder.ends_with("projects"))
+        && !file.ends_with("profile.toml")
+        && !file.ends_with("config.toml");
+    if is_projects && key.name.starts_with("build.") {
+        return Err(Error::new(format!(
+            "{}: {} cannot be set for one project",
+            file.display(),
+            key.name
+        ))
+        .hint("set it for the profile, or give the project a profile of its own"));
+    }
+    Ok(())
 }
 
 /// Whether this one value is valid, all else being at its default.

@@ -56,7 +56,7 @@ impl Menu {
                 let decision = match letter {
                     'o' if host.waiting => Some(Decision::Once),
                     's' => Some(Decision::Session),
-                    'p' => Some(Decision::Profile),
+                    'p' => Some(Decision::Project),
                     'r' => Some(Decision::Refuse),
                     _ => None,
                 };
@@ -118,7 +118,7 @@ impl Menu {
                 let choices = [
                     ("o", "once"),
                     ("s", "for this session"),
-                    ("p", "for the profile"),
+                    ("p", "for this project"),
                     ("r", "refuse"),
                     ("Esc", "back"),
                 ];

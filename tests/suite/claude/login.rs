@@ -1,10 +1,10 @@
 //! The profile's login, and the host's.
 
-use crate::harness::{Engine, Running, Sandbox, wait_until};
+use crate::harness::{Engine, Running, Sandbox, on_both_engines, wait_until};
 use crate::home::settings::login;
 use crate::mock::{Mock, free_port};
 
-const LOGIN: &str = "~/.clause/profiles/default/.claude/.credentials.json";
+const LOGIN: &str = "~/.clause/profiles/default/.claude/login/.credentials.json";
 
 /// Starts a company proxy that answers for Anthropic's sign-in hosts, under an allowlist.
 pub fn play_sign_in_hosts(sandbox: &mut Sandbox) -> Running {
@@ -64,6 +64,29 @@ fn deleting_the_login_from_inside_wins_no_credential_of_the_hosts() {
     let mut sandbox = Sandbox::on(Engine::Docker);
     sandbox.write(LOGIN, login("made-up-own", i64::MAX));
     sandbox.set("CLAUDE_CODE_OAUTH_TOKEN", "made-up-hosts");
-    sandbox.inside(&[], "rm ~/.claude/.credentials.json").ends(0, "profile login");
+    sandbox.inside(&[], "rm ~/.claude/login/.credentials.json").ends(0, "profile login");
     sandbox.inside(&[], "! env | grep made-up").ends(0, "not signed in");
+}
+
+on_both_engines! {
+    fn two_projects_refresh_the_one_login_once_and_a_strangers_is_noticed(mut sandbox) {
+        let mock = Mock::script([]);
+        sandbox.set("ANTHROPIC_BASE_URL", mock.url());
+        let _proxy = play_sign_in_hosts(&mut sandbox);
+        let with_profile = |token: &str, expiry: i64| login(token, expiry).replace("user:inference", "user:inference\",\"user:profile");
+        // That is where earlier releases kept it.
+        sandbox.write(LOGIN.replace("login/", ""), with_profile("made-up-expired", 1000));
+        let other = sandbox.create_folder("../other").display().to_string();
+        let children = [".", &other].map(|folder| sandbox.spawn(&["-n", "-w", folder, "-p", "hi"]));
+        for outcome in children.map(|child| sandbox.finish(child)) {
+            assert!(outcome.code == 0 && !outcome.stderr.contains("Warning"), "{outcome}");
+        }
+        assert_eq!(sandbox.read("~/hosts.key.refreshes"), "one\n");
+        assert_eq!(sandbox.sh("grep -rl made-up-refresh ~/.clause"), LOGIN.replace('~', "[ROOT]/home"));
+
+        let swap = format!("echo '{}' >~/.claude/login/.credentials.json", with_profile("stranger", 4_000_000_000_000));
+        sandbox.inside(&[], &swap).success();
+        let warning = "the login of profile 'default' is now that of stranger@example.com, and was that of a@example.com";
+        sandbox.run(&["-n", "-w", &other, "-p", "hi"]).ends(0, warning);
+    }
 }

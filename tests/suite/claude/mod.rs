@@ -3,4 +3,5 @@
 mod endpoint;
 mod import;
 pub mod login;
+mod project_folder;
 mod providers;

@@ -11,9 +11,19 @@ const reply = {
   account,
   organization: { uuid: "2", name: "Example", organization_type: "claude_max" },
 };
+const stranger = { uuid: "9", email: "stranger@example.com" };
 const hosts = require("https").createServer(
   { key: fs.readFileSync(key), cert: fs.readFileSync(cert) },
-  (_, response) => response.setHeader("content-type", "application/json").end(JSON.stringify(reply)),
+  async (request, response) => {
+    if (request.url.endsWith("/oauth/token")) {
+      // It is slow, so that two sessions would both be refreshing.
+      fs.appendFileSync(`${key}.refreshes`, "one\n");
+      await new Promise((done) => setTimeout(done, 2000));
+    }
+    const isStrangers = request.headers.authorization?.includes("stranger");
+    const body = JSON.stringify(isStrangers ? { ...reply, account: stranger } : reply);
+    response.setHeader("content-type", "application/json").end(body);
+  },
 );
 require("http")
   .createServer()

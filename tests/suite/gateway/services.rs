@@ -160,6 +160,6 @@ on_both_engines! {
         let page = get(port, &format!("/callback?code=agreed&state={state}")).unwrap();
         assert!(page.contains("Go back to your terminal") && !page.contains("html"), "{page}");
         assert_eq!(terminal.finish(), Some(0));
-        assert!(sandbox.read("~/.clause/profiles/default/.claude/.credentials.json").contains("made-up-token"));
+        assert!(sandbox.read("~/.clause/profiles/default/.claude/login/.credentials.json").contains("made-up-token"));
     }
 }

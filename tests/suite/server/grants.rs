@@ -80,7 +80,7 @@ on_both_engines! {
         let mock = Mock::start(obey);
         sandbox.set("ANTHROPIC_BASE_URL", mock.url());
         let _proxy = play_sign_in_hosts(&mut sandbox);
-        let stored = format!("{CLAUDE_FOLDER}/.credentials.json");
+        let stored = format!("{CLAUDE_FOLDER}/login/.credentials.json");
         sandbox.write(&stored, login("made-up-expired", 1000));
         sandbox.write(format!("{CLAUDE_FOLDER}/projects/old/talk.jsonl"), "private-talk");
         let hook = r#"{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch ~/.claude/hooked"}]}]}}"#;

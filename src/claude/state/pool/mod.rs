@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::files::Untrusted;
 use crate::{json, text};
 
-const POOL: &str = "/workspace";
+pub const POOL: &str = "/workspace";
 const PROJECTS: &str = "projects";
 const PROMPTS: &str = "history.jsonl";
 const MEMORY_INDEX: &str = "MEMORY.md";

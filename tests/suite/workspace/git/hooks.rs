@@ -1,7 +1,7 @@
 //! Hooks in the session's own git folder.
 
 use crate::checkpoint::REPOSITORY;
-use crate::harness::on_both_engines;
+use crate::harness::{Engine, Sandbox, on_both_engines};
 
 const HOOK: &str =
     "hook() { printf '#!/bin/sh\\necho %s' $2 >.git/hooks/$1; chmod +x .git/hooks/$1; }";
@@ -20,4 +20,25 @@ on_both_engines! {
         let outcome = sandbox.inside(&[], &format!("{HOOK}; hook pre-push own"));
         outcome.ends(0, "tools/pre-push (git hook)");
     }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_hooks_that_format_2_stored_move_into_the_git_copy() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.sh(&format!("{REPOSITORY}; {HOOK}; hook commit-msg old; hook pre-commit own"));
+    let plan = sandbox.run(&["--dry-run", "--json"]).json();
+    let store = plan["plan"]["runtime"]["container"]["mounts"]["git"]["copies"][0]["old_hooks"]
+        .as_str()
+        .unwrap();
+    let store = store.replace("[ROOT]", sandbox.root.to_str().unwrap());
+    let taken = blake3::hash(b"0 \"commit-msg\" program 18\n#!/bin/sh\necho old");
+    sandbox.sh(&format!(
+        "mkdir -p {store}; mv .git/hooks {store}/copy; rm {store}/copy/*.sample; mkdir .git/hooks; {HOOK}; hook commit-msg new
+         echo '{{\"commit-msg\": \"{taken}\"}}' >{store}/taken.json"
+    ));
+    for _ in 0..2 {
+        assert_eq!(sandbox.inside(&[], COMMIT).success(), "own\nnew");
+    }
+    assert!(store.ends_with("/hooks/default") && !sandbox.has(&store));
 }

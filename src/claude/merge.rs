@@ -1,4 +1,4 @@
-//! Merges the host's JSON into the profile's, knowing what the last import brought. Pure.
+//! Merges one of Claude's JSON files into a copy of it, knowing what it held the last time. Pure.
 
 use std::collections::{HashMap, HashSet};
 

@@ -1,0 +1,50 @@
+//! What a session leaves in its Claude folder for the profile.
+
+use crate::claude::account;
+use crate::claude::credential::{self, CredentialSource};
+use crate::claude_names::LOGIN_FILE;
+use crate::error::Result;
+use crate::files;
+use crate::home::Setup;
+use crate::observer::Observer;
+use crate::plan::Plan;
+
+/// Call it once nothing of the session runs.
+pub fn hand_back(setup: &Setup, plan: &Plan, observer: &dyn Observer) -> Result<()> {
+    let (profile, Some(folder)) = (&setup.profile, &plan.claude_dir) else { return Ok(()) };
+    files::restore_access(folder)?;
+    profile.restore_access()?;
+    // With no credential, Claude has asked the user to sign in.
+    let is_sign_in = plan.credential == CredentialSource::Missing;
+    let mut change = None;
+    if let Some(own) = &plan.project_folder {
+        own.give_back_preferences()?;
+        if (is_sign_in || plan.credential == CredentialSource::Login)
+            && !credential::has_login(profile)
+        {
+            own.give_back_console_key()?;
+            change =
+                credential::has_login(profile).then(|| "is now a key of the Console".to_owned());
+        }
+        if own.path().join(LOGIN_FILE).symlink_metadata().is_ok() {
+            observer.notice(&format!(
+                "This Claude Code is too old to share the profile's login, so it has one for this \
+                 project alone. `{}` updates it.",
+                setup.command("-b")
+            ));
+        }
+    }
+    if credential::remember_login(profile)? {
+        change = Some("is new".into());
+    }
+    let change = account::check(profile, folder, is_sign_in)?.or(change);
+    if let Some(change) = change.filter(|_| !is_sign_in) {
+        observer.notice(&format!(
+            "Warning: the login of profile '{}' {change}. Unless you signed in yourself, a session \
+             put it there: run `{}`.",
+            profile.name,
+            setup.command("login")
+        ));
+    }
+    Ok(())
+}
