@@ -107,6 +107,10 @@ struct ConfigPiece {
 }
 
 fn parse_pieces(text: &str) -> Option<Vec<ConfigPiece>> {
+    // Git would end a key or a value there, and so read other settings than these.
+    if text.contains('\0') {
+        return None;
+    }
     let input = &mut ConfigChars(text.chars());
     let (mut section, mut pieces) = (String::new(), Vec::new());
     let mut memory = Allowance::for_input(text.len());

@@ -54,8 +54,12 @@ pub fn plain_run(sandbox: &Sandbox, command: &[&str]) -> Vec<String> {
             target.replace(" (ro)", ":ro").replace("/home/claude", "/tmp")
         ));
     }
-    let own =
-        [("CLAUDE_CONFIG_DIR", "/tmp/.claude"), ("HOME", "/tmp"), ("DISABLE_AUTOUPDATER", "1")];
+    let own = [
+        ("CLAUDE_CONFIG_DIR", "/tmp/.claude"),
+        ("CLAUDE_SECURESTORAGE_CONFIG_DIR", "/tmp/.claude/login"),
+        ("HOME", "/tmp"),
+        ("DISABLE_AUTOUPDATER", "1"),
+    ];
     argv.extend(QUIET.iter().chain(&own).map(|(name, value)| format!("-e={name}={value}")));
     argv.push(format!("-w={}", sandbox.project.display()));
     argv.extend(["clause"].iter().chain(command).map(|word| word.to_string()));

@@ -11,6 +11,7 @@ mod harness;
 #[path = "../../tests/suite/mock/mod.rs"]
 mod mock;
 
+mod git;
 mod host;
 mod launch;
 mod measure;
@@ -30,6 +31,7 @@ fn main() {
         ("prompt", launch::prompt as fn(Engine)),
         ("version", launch::version),
         ("defaults", launch::defaults),
+        ("git", git::copy),
         ("server", server::first_token),
         ("sdk", sdk::first_message),
         ("download", streams::download),

@@ -52,6 +52,9 @@ _clause() {
             clause,import)
                 cmd="clause__subcmd__import"
                 ;;
+            clause,keep)
+                cmd="clause__subcmd__keep"
+                ;;
             clause,login)
                 cmd="clause__subcmd__login"
                 ;;
@@ -177,6 +180,9 @@ _clause() {
                 ;;
             clause__subcmd__help,import)
                 cmd="clause__subcmd__help__subcmd__import"
+                ;;
+            clause__subcmd__help,keep)
+                cmd="clause__subcmd__help__subcmd__keep"
                 ;;
             clause__subcmd__help,login)
                 cmd="clause__subcmd__help__subcmd__login"
@@ -401,7 +407,7 @@ _clause() {
 
     case "${cmd}" in
         clause)
-            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --terminal --profile --workdir --workspace --worktree --port --image --devcontainer --detach --dry-run --json --yes --no --network --allow --auth --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help"
+            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --terminal --profile --workdir --workspace --worktree --port --image --devcontainer --detach --dry-run --json --yes --no --network --allow --auth --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import keep add update prune status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -878,7 +884,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__config)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help show get set unset edit path help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help show get set unset edit path help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -912,7 +918,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__config__subcmd__edit)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -946,7 +952,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__config__subcmd__get)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1092,7 +1098,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__config__subcmd__path)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1126,7 +1132,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__config__subcmd__set)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1160,7 +1166,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__config__subcmd__show)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1194,7 +1200,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__config__subcmd__unset)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1474,7 +1480,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help)
-            opts="run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import add update prune status doctor completions version help"
+            opts="run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import keep add update prune status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1726,6 +1732,20 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help__subcmd__import)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__keep)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -2197,6 +2217,40 @@ _clause() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        clause__subcmd__keep)
+            opts="-P -w -h --dry-run --profile --workdir --workspace --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         clause__subcmd__login)
             opts="-P -w -h --profile --workdir --workspace --network --allow --auth --repository --no-checkpoint --no-container --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
@@ -2244,7 +2298,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__net)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help log allow deny check gateway help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help log allow deny check gateway help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2278,7 +2332,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__net__subcmd__allow)
-            opts="-P -w -g -h --seen --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --seen --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2312,7 +2366,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__net__subcmd__check)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2346,7 +2400,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__net__subcmd__deny)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2380,7 +2434,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__net__subcmd__gateway)
-            opts="-P -w -g -h --port --bind --allow --allowed-domains --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --port --bind --allow --allowed-domains --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2528,7 +2582,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__net__subcmd__log)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2988,7 +3042,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__secret)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help add list remove help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help add list remove help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3022,7 +3076,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__secret__subcmd__add)
-            opts="-P -w -g -h --host --env --command --header --method --repository --push --no-limits --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --host --env --command --header --method --repository --push --no-limits --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3154,7 +3208,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__secret__subcmd__list)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3188,7 +3242,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__secret__subcmd__remove)
-            opts="-P -w -g -h --profile --workdir --workspace --global --json --help"
+            opts="-P -w -g -h --profile --workdir --workspace --global --project --all-projects --json --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

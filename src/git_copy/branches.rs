@@ -58,6 +58,17 @@ impl RefExchange {
         Ok(Self { host, own, reserved, waiting, to_host, to_copy })
     }
 
+    /// The one that a checkout is about to have on the host. After a conflict it is wrong for as long
+    /// as one meeting takes.
+    pub fn commit_of(&self, meeting: &Meeting, checkout: &Checkout) -> Option<String> {
+        let next = |name: &str| {
+            let is_unchanged = self.host.get(name) == meeting.record.refs.get(name);
+            self.own.get(name).filter(|_| is_unchanged).or(self.host.get(name))
+        };
+        let head = next(&checkout.file("HEAD"))?;
+        head.strip_prefix(SYMBOLIC).map_or(Some(head), next).cloned()
+    }
+
     /// If its branch moved without its index, the next commit there would revert that move.
     pub fn hold_back(&mut self, checkout: &Checkout) {
         self.waiting.insert(checkout.file("HEAD"));

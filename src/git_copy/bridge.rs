@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::meeting::Stage;
 use super::repository::{CopiedRepository, Round};
-use super::set_aside;
+use super::set_aside::{self, SweepOutcome};
 use super::spec::GitGuard;
 use super::ticket::GitTicket;
 use crate::error::{Error, Result};
@@ -26,7 +26,7 @@ const MAX_NOTICES: usize = 50;
 pub type Tell = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub struct GitBridge {
-    ticket: GitTicket,
+    ticket: Arc<GitTicket>,
     locks: PathBuf,
     repositories: Vec<CopiedRepository>,
     tell: Tell,
@@ -36,6 +36,7 @@ pub struct GitBridge {
 /// A bridge on a thread of its own. If dropped, its ticket is left to a later command.
 pub struct RunningBridge {
     stop: mpsc::Sender<()>,
+    ticket: Arc<GitTicket>,
     thread: JoinHandle<GitBridge>,
 }
 
@@ -57,7 +58,7 @@ impl GitBridge {
     fn of(ticket: GitTicket, repositories: Vec<CopiedRepository>, tell: Tell) -> Result<Self> {
         let locks = ticket.bounds.guard.state_root.join("run/git");
         files::create_private_dir(&locks)?;
-        Ok(Self { ticket, locks, repositories, tell, told: HashSet::new() })
+        Ok(Self { ticket: ticket.into(), locks, repositories, tell, told: HashSet::new() })
     }
 
     /// Brings the copies up to date. It changes nothing on the host that a checkpoint could miss.
@@ -76,7 +77,7 @@ impl GitBridge {
             self.finish();
             return Err(error);
         }
-        let (stop, stopped) = mpsc::channel();
+        let ((stop, stopped), ticket) = (mpsc::channel(), self.ticket.clone());
         let thread = std::thread::Builder::new().name("git".into()).spawn(move || {
             let (mut interval, mut is_first) = (INTERVAL, true);
             while stopped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
@@ -89,7 +90,7 @@ impl GitBridge {
             }
             self
         })?;
-        Ok(RunningBridge { stop, thread })
+        Ok(RunningBridge { stop, ticket, thread })
     }
 
     pub(super) fn round(&mut self, stage: Stage, is_thorough: bool, is_idle: bool) {
@@ -124,10 +125,14 @@ impl GitBridge {
     }
 
     /// Call it once nothing of the session runs. It gives what was set aside, for the receipt.
-    pub fn finish(mut self) -> Vec<(PathBuf, Vec<String>)> {
+    pub fn finish(self) -> Vec<(PathBuf, Vec<String>)> {
+        let set_aside = sweep(&self.ticket);
+        self.finish_after(set_aside)
+    }
+
+    fn finish_after(mut self, set_aside: SweepOutcome) -> Vec<(PathBuf, Vec<String>)> {
         // A large fetch is brought over here, where no other launch waits for it.
         self.round(Stage::Running, false, false);
-        let set_aside = set_aside::run(&self.ticket.bounds);
         for failure in &set_aside.failures {
             self.tell_once(&format!("Warning: run no git there until you have checked {failure}"));
         }
@@ -161,7 +166,16 @@ impl RunningBridge {
     /// See [`GitBridge::finish`].
     pub fn finish(self) -> Vec<(PathBuf, Vec<String>)> {
         drop(self.stop);
-        // After a panic the ticket stays, and the next command finishes the work.
-        self.thread.join().map(GitBridge::finish).unwrap_or_default()
+        // It comes first, since a session could keep a meeting busy for long.
+        let set_aside = sweep(&self.ticket);
+        match self.thread.join() {
+            Ok(bridge) => bridge.finish_after(set_aside),
+            // The ticket stays, and the next command finishes the work.
+            Err(_) => set_aside.done,
+        }
     }
+}
+
+fn sweep(ticket: &GitTicket) -> SweepOutcome {
+    set_aside::run(&ticket.bounds, ticket.has_elder())
 }

@@ -35,11 +35,20 @@ pub fn keep(meeting: &mut Meeting, lines: Vec<LogLine>) -> Result<bool> {
     if lines.is_empty() {
         return Ok(true);
     }
-    let old = meeting.host_refs.values(&[])?.remove(DROPPED);
+    let old = meeting.host_refs.value(DROPPED)?;
     let importer = meeting.importer()?;
     let tree = importer.write(ObjectKind::Tree, Vec::new())?;
     let note = importer.write(ObjectKind::Commit, format!("tree {tree}\n{NOTE}").into())?;
     let (name, new) = (DROPPED.into(), Some(note.to_string()));
     let update = RefUpdate { name, old, new, peeled: None, log: LogChange::Append(lines) };
     meeting.host_refs.apply(&[update]).remove(0)
+}
+
+/// Moves the git folder of a submodule out of git's sight, and keeps its history.
+pub fn keep_folder(meeting: &Meeting, name: &str) -> Result<()> {
+    if !meeting.host.has(name) {
+        return Ok(());
+    }
+    let time = jiff::Timestamp::now().as_millisecond();
+    meeting.host.rename(name, &format!("clause-dropped/{time}/{name}"))
 }

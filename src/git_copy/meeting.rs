@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{GitFolder, Stamp};
-use super::objects::{ALTERNATES, HashKind, Importer};
-use super::refs::{FileRefs, RefStore, RefValues};
+use super::objects::{ALTERNATES, CommittedGitlinks, HashKind, Importer};
+use super::refs::{FileRefs, RefStore, RefValues, TABLES};
 use super::spec::GitBounds;
 use crate::error::Result;
 use crate::git_config::Setting;
@@ -45,9 +45,12 @@ pub struct MeetingRecord {
     /// The `.git` file of each linked worktree.
     pub worktrees: BTreeMap<String, String>,
     pub modules: BTreeSet<String>,
+    /// Those that a running session has added, and so may remove again.
+    pub new_modules: BTreeSet<String>,
     /// By the checkout's folder. The entries are in a file beside this record.
     pub indexes: BTreeMap<String, Stamps>,
     pub checkouts_with_gitlinks: BTreeSet<String>,
+    pub committed: BTreeMap<String, CommittedGitlinks>,
     /// Digests of the files of a merge or rebase, and of `info/exclude`.
     pub operations: BTreeMap<String, Stamps>,
     /// Digests of the host's hooks and other files.
@@ -120,6 +123,10 @@ impl<'a> Meeting<'a> {
             }
         }
         Ok(folders)
+    }
+
+    pub fn has_reftables(&self) -> bool {
+        value_of(&self.settings, "extensions.refstorage") == Some(TABLES)
     }
 
     pub fn hides(&self, name: &str) -> bool {

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use super::dropped;
 use super::folder::GitFolder;
-use super::meeting::{Checkout, Meeting, MeetingRecord, RECORD, value_of};
+use super::meeting::{Checkout, Meeting, MeetingRecord, RECORD, Stage, value_of};
 use super::objects::is_safe_name;
 use super::refs::{SYMBOLIC, is_shared_ref};
 use super::settings::{CONFIG, ConfigFile};
@@ -33,8 +34,20 @@ pub fn exchange(meeting: &mut Meeting, checkouts: &[Checkout]) -> Result<Vec<Str
             && adopt(meeting, name)?
         {
             hosts.insert(name.clone());
+            meeting.record.new_modules.insert(name.clone());
         }
     }
+    for name in meeting.record.new_modules.clone() {
+        if meeting.copy.watch(&name).is_none() {
+            dropped::keep_folder(meeting, &name)?;
+            meeting.records.remove(&name)?;
+            hosts.remove(&name);
+        }
+    }
+    meeting
+        .record
+        .new_modules
+        .retain(|name| hosts.contains(name) && meeting.stage != Stage::Leaving);
     for name in &hosts {
         for side in
             [meeting.copy, meeting.records].into_iter().filter(|side| !side.has_folder(name))
@@ -49,11 +62,11 @@ pub fn exchange(meeting: &mut Meeting, checkouts: &[Checkout]) -> Result<Vec<Str
 
 /// A submodule's name may have slashes.
 fn find(side: &GitFolder, top: String) -> Result<Vec<String>> {
-    let (mut found, mut pending) = (Vec::new(), vec![top]);
+    let (mut found, mut pending) = (Vec::new(), vec![top.clone()]);
     for _ in 0..MAX_FOLDERS {
         let Some(folder) = pending.pop() else { break };
         if ["HEAD", "objects"].iter().all(|name| side.has(&format!("{folder}/{name}")))
-            && !folder.ends_with("modules")
+            && folder != top
         {
             found.push(folder);
         } else if folder.matches('/').count() < MAX_DEPTH {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use super::folder::{GitFolder, Stamp};
 use super::meeting::{Checkout, Meeting};
-use super::refs::is_shared_ref;
+use super::refs::{LogChange, RefUpdate, is_shared_ref};
 use crate::error::{Error, Result};
 use crate::git_config;
 use crate::workspace::is_listed;
@@ -13,6 +13,9 @@ use crate::workspace::is_listed;
 /// Each is a file or a folder of one checkout's, and is carried whole.
 pub const NAMES: &str = "AUTO_MERGE CHERRY_PICK_HEAD MERGE_AUTOSTASH MERGE_HEAD MERGE_MODE MERGE_MSG \
     ORIG_HEAD REBASE_HEAD REVERT_HEAD SQUASH_MSG rebase-apply rebase-merge sequencer refs/rewritten";
+/// A repository with reftables has no such files.
+const IN_REFTABLES: &str =
+    "AUTO_MERGE CHERRY_PICK_HEAD MERGE_AUTOSTASH ORIG_HEAD REBASE_HEAD REVERT_HEAD";
 pub const EXCLUDE: &str = "info/exclude";
 
 const MAX_FILES: usize = 10_000;
@@ -37,9 +40,15 @@ pub fn exchange(meeting: &mut Meeting, checkout: &Checkout) -> Result<()> {
     NAMES.split(' ').try_for_each(|name| exchange_one(meeting, checkout, name))
 }
 
-pub fn exchange_one(meeting: &mut Meeting, checkout: &Checkout, name: &str) -> Result<()> {
-    let (host, copy, name) = (meeting.host, meeting.copy, checkout.file(name));
-    let (hosts, owns) = (read(host, &name)?, read(copy, &name)?);
+pub fn exchange_one(meeting: &mut Meeting, checkout: &Checkout, own_name: &str) -> Result<()> {
+    let (host, copy, name) = (meeting.host, meeting.copy, checkout.file(own_name));
+    let is_in_table = meeting.has_reftables() && is_listed(IN_REFTABLES, own_name);
+    let in_table = if is_in_table { meeting.host_refs.value(&name)? } else { None };
+    let hosts = match &in_table {
+        Some(id) => [(name.clone(), format!("{id}\n").into())].into(),
+        None => read(host, &name)?,
+    };
+    let owns = read(copy, &name)?;
     let known = meeting.record.operations.get(&name).copied().unwrap_or_default();
     let mut stamps = (digest(&hosts), digest(&owns));
     if stamps == known || meeting.hides(&name) {
@@ -58,7 +67,17 @@ pub fn exchange_one(meeting: &mut Meeting, checkout: &Checkout, name: &str) -> R
         let lines = harmless.values().flat_map(|contents| contents.split(|byte| *byte == b'\n'));
         let ids = Vec::from_iter(lines.filter_map(|line| Some((meeting.hash.parse(line)?, None))));
         meeting.importer()?.import(&ids)?;
-        write(host, &name, &hosts, &harmless)?;
+        if is_in_table {
+            let (new, log) =
+                (ids.first().map(|(id, _)| id.to_string()), LogChange::Append(Vec::new()));
+            harmless = new.iter().map(|id| (name.clone(), format!("{id}\n").into())).collect();
+            let update = RefUpdate { name: name.clone(), old: in_table, new, peeled: None, log };
+            if !meeting.host_refs.apply(&[update]).remove(0)? {
+                return Ok(());
+            }
+        } else {
+            write(host, &name, &hosts, &harmless)?;
+        }
         stamps.0 = digest(&harmless);
     }
     if stamps == (None, None) {

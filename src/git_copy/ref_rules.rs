@@ -37,6 +37,13 @@ impl RefSides<'_> {
         if host == own {
             return RefStep::Alike;
         }
+        // Such as `master` for `main`.
+        if !is_head
+            && host == before
+            && own.is_some_and(|it| it.starts_with(SYMBOLIC) && !is_well_formed(name, it, hash))
+        {
+            return RefStep::StayApart;
+        }
         if own == before || !own.map_or(!is_head, |value| is_well_formed(name, value, hash)) {
             return RefStep::ToCopy;
         }

@@ -49,6 +49,7 @@ pub struct CopiedRepository {
     failing_since: Option<Instant>,
     has_met: bool,
     has_gitlinks: bool,
+    may_be_removed: bool,
 }
 
 enum MainCheckout {
@@ -95,6 +96,7 @@ impl CopiedRepository {
             failing_since,
             has_met,
             has_gitlinks,
+            may_be_removed: false,
         }
     }
 
@@ -216,7 +218,10 @@ impl CopiedRepository {
         }
         self.modules.retain(|name, _| modules.contains(name));
         for name in modules {
-            self.open_module(name)?;
+            self.open_module(name.clone())?;
+            if let Some(module) = self.modules.get_mut(&name) {
+                module.may_be_removed = record.new_modules.contains(&name);
+            }
         }
         Ok(())
     }
@@ -227,6 +232,10 @@ impl CopiedRepository {
             return Err(Error::new("it is no longer a git folder"));
         }
         if meeting.record.is_filled && !self.is_whole()? {
+            // The session is removing a submodule that it has added, which the outer meeting sees to.
+            if self.may_be_removed {
+                return Ok(Vec::new());
+            }
             meeting
                 .tell("the session has wrecked its copy, which is made anew. Yours is unharmed.");
             meeting.record = MeetingRecord::default();
@@ -264,7 +273,8 @@ impl CopiedRepository {
             return Ok(meeting.record.modules.iter().cloned().collect());
         }
         let known_refs = meeting.record.refs.clone();
-        let waiting = index::exchange(meeting, &checkouts)?;
+        let waiting =
+            index::exchange(meeting, &checkouts, |meeting, it| refs.commit_of(meeting, it))?;
         for checkout in &waiting {
             refs.hold_back(checkout);
         }

@@ -9,18 +9,19 @@ use super::folder::{GitFolder, MAX_FILE_BYTES};
 use super::objects::ALTERNATES;
 use super::setting_rules::{parts, runs_nothing};
 use super::settings::{CONFIG, ConfigFile, MAX_BYTES};
-use super::spec::GitBounds;
+use super::spec::{GitBounds, GitGuard};
 use super::{index, operation};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files::nearly_real;
 use crate::git_config::{self, Setting};
-use crate::workspace::repositories::{self, GitPlace};
+use crate::workspace::repositories::{self, GitPlace, SearchDepth};
 use crate::workspace::{git_index, is_git_folder, names_this_git_folder, pointer_in};
 
 /// Ends the name of all that is set aside.
 const ENDING: &str = ".set-aside";
 /// A disk's clock runs a little behind the system's.
 const CLOCK_SLACK: Duration = Duration::from_millis(50);
+const MAX_ROUNDS: usize = 8;
 /// The files of a rebase that can name a program.
 const OF_OPERATIONS: &str = "rebase-merge/git-rebase-todo rebase-merge/strategy rebase-merge/head-name \
     sequencer/todo sequencer/opts rebase-apply/apply-opt";
@@ -33,46 +34,58 @@ pub struct SweepOutcome {
     pub failures: Vec<String>,
 }
 
-/// Call it once nothing of the session runs.
-pub fn run(bounds: &GitBounds) -> SweepOutcome {
-    let mut sweep = Sweep { bounds, outcome: SweepOutcome::default() };
-    let guarded =
-        bounds.guard.copies.iter().map(|copy| &copy.host).filter(|it| bounds.is_pinned(it));
-    let skip = Vec::from_iter(bounds.guard.unseen.iter().chain(guarded).map(PathBuf::as_path));
-    for top in &bounds.guard.tops {
-        let mut places = repositories::search(top, &skip, true);
-        // A folder that cannot be listed can still be entered by one who knows the names.
-        while places
-            .iter()
-            .filter(|place| matches!(place, GitPlace::Closed(it) if sweep.reopen(it)))
-            .count()
-            > 0
-        {
-            places = repositories::search(top, &skip, true);
-        }
-        for place in places {
-            let (path, outcome) = match &place {
-                GitPlace::Folder(path) => (path, sweep.git_folder(path)),
-                GitPlace::Pointer(path) | GitPlace::Link(path) => (path, sweep.pointer(path)),
-                GitPlace::Closed(path) if sweep.is_touched(path) => {
-                    (path, Err("it cannot be listed".to_owned()))
-                }
-                GitPlace::Closed(_) => continue,
-            };
-            if let Err(why) = outcome {
-                sweep.outcome.failures.push(format!("{}: {why}", path.display()));
-            }
+/// Call it once nothing of the session runs. `has_elder` says that a session which began earlier
+/// still runs there, and will sweep too.
+pub fn run(bounds: &GitBounds, has_elder: bool) -> SweepOutcome {
+    let mut sweep = Sweep { bounds, has_elder, outcome: SweepOutcome::default() };
+    // What one round opens or moves may hold another repository.
+    for _ in 0..MAX_ROUNDS {
+        if !sweep.round() {
+            return sweep.outcome;
         }
     }
+    let top = bounds.guard.tops.first().cloned().unwrap_or_default();
+    sweep.outcome.failures.push(format!("{}: it hides repositories in one another", top.display()));
     sweep.outcome
 }
 
 struct Sweep<'a> {
     bounds: &'a GitBounds,
+    has_elder: bool,
     outcome: SweepOutcome,
 }
 
 impl Sweep<'_> {
+    /// Gives whether it has changed anything.
+    fn round(&mut self) -> bool {
+        let GitGuard { tops, unseen, copies, .. } = &self.bounds.guard;
+        let guarded = copies.iter().map(|copy| &copy.host).filter(|it| self.bounds.is_pinned(it));
+        let skip = Vec::from_iter(unseen.iter().chain(guarded).map(PathBuf::as_path));
+        let (done_before, mut has_reopened) = (self.outcome.done.len(), false);
+        self.outcome.failures.clear();
+        for place in
+            tops.iter().flat_map(|top| repositories::search(top, &skip, SearchDepth::Whole))
+        {
+            let (path, outcome) = match &place {
+                GitPlace::Folder(path) => (path, self.git_folder(path)),
+                GitPlace::Pointer(path) | GitPlace::Link(path) => (path, self.pointer(path)),
+                // A folder that cannot be listed can still be entered by one who knows the names.
+                GitPlace::Closed(path) if self.reopen(path) => {
+                    has_reopened = true;
+                    continue;
+                }
+                GitPlace::Closed(path) if self.is_touched(path) => {
+                    (path, Err(Error::new("it cannot be listed")))
+                }
+                GitPlace::Closed(_) => continue,
+            };
+            if let Err(why) = outcome {
+                self.outcome.failures.push(format!("{}: {why}", path.display()));
+            }
+        }
+        has_reopened || self.outcome.done.len() > done_before
+    }
+
     /// No program can set this time back.
     fn is_touched(&self, path: &Path) -> bool {
         path.symlink_metadata().is_ok_and(|found| {
@@ -97,7 +110,7 @@ impl Sweep<'_> {
     }
 
     /// A `.git` that is a file or a link.
-    fn pointer(&mut self, path: &Path) -> Result<(), String> {
+    fn pointer(&mut self, path: &Path) -> Result<()> {
         let Some((root, name)) = path.parent().zip(path.file_name().and_then(|name| name.to_str()))
         else {
             return Ok(());
@@ -119,23 +132,19 @@ impl Sweep<'_> {
         if is_harmless {
             return Ok(());
         }
-        let folder = GitFolder::open(root).map_err(|error| error.message)?;
-        self.rename(&folder, name).map_err(|error| error.message)
+        self.rename(&GitFolder::open(root)?, name)
     }
 
-    fn git_folder(&mut self, path: &Path) -> Result<(), String> {
+    fn git_folder(&mut self, path: &Path) -> Result<()> {
         let hooks =
             path.join("hooks").read_dir().into_iter().flatten().flatten().map(|it| it.path());
-        let names = ["", CONFIG, "config.worktree", "commondir", "hooks", "index", "rebase-merge"];
-        if !names
-            .map(|name| path.join(name))
-            .into_iter()
-            .chain(hooks)
-            .any(|it| self.is_touched(&it))
-        {
-            return Ok(());
+        let mut names = vec![CONFIG, "config.worktree", "commondir", "hooks"];
+        // Any git command changes these, and may have been one of the elder's, in its own repository.
+        if !self.has_elder {
+            names.extend(["", "index", "rebase-merge"]);
         }
-        self.disarm(path).map_err(|error| error.message)
+        let mut parts = names.into_iter().map(|name| path.join(name)).chain(hooks);
+        if parts.any(|part| self.is_touched(&part)) { self.disarm(path) } else { Ok(()) }
     }
 
     fn disarm(&mut self, path: &Path) -> Result<()> {
@@ -166,8 +175,8 @@ impl Sweep<'_> {
             }
         }
         let in_entry = path.parent().filter(|it| it.ends_with("worktrees")).and_then(Path::parent);
-        let is_standard = |to: &str| to == "../.." && in_entry.is_some_and(is_git_folder);
-        if folder.line("commondir")?.is_some_and(|to| !is_standard(&to)) {
+        let is_standard = |to: &[u8]| to == b"../..\n" && in_entry.is_some_and(is_git_folder);
+        if folder.read("commondir", MAX_BYTES)?.is_some_and(|to| !is_standard(&to)) {
             self.rename(&folder, "commondir")?;
         }
         for name in [CONFIG, "config.worktree"] {
@@ -176,6 +185,10 @@ impl Sweep<'_> {
         for (name, _) in
             folder.entries("hooks")?.iter().filter(|(name, _)| !name.ends_with(".sample"))
         {
+            // A link in its place could lead back to where git reads.
+            if !folder.has_folder(&format!("hooks{ENDING}")) {
+                folder.remove(&format!("hooks{ENDING}"))?;
+            }
             folder.remove(&format!("hooks{ENDING}/{name}"))?;
             folder.rename(&format!("hooks/{name}"), &format!("hooks{ENDING}/{name}"))?;
             self.outcome.done.push((path.join("hooks").join(name), Vec::new()));
@@ -213,7 +226,14 @@ impl Sweep<'_> {
         if taken.is_empty() && file.is_plain_text() {
             return Ok(());
         }
-        folder.append(&format!("{name}{ENDING}"), &git_config::write(&taken))?;
+        // It is replaced and not added to, since it could be a link to a file that git reads.
+        let aside = format!("{name}{ENDING}");
+        let earlier = ConfigFile::read(folder, &aside).ok().flatten().map(|file| file.settings);
+        folder.remove(&aside)?;
+        folder.write(
+            &aside,
+            git_config::write(&[earlier.unwrap_or_default(), taken.clone()].concat()),
+        )?;
         // It is written anew, so that git can read nothing in it that was not judged.
         folder.write(name, git_config::write(&kept))?;
         let mut keys = Vec::from_iter(taken.into_iter().map(|setting| setting.key));

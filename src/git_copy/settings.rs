@@ -54,7 +54,7 @@ impl ConfigFile {
 
     /// Whether git reads it as clause does, beyond doubt.
     pub fn is_plain_text(&self) -> bool {
-        self.is_utf8 && self.stamp.is_some() && !self.text.contains(['\0', '\r', '\\'])
+        self.is_utf8 && self.stamp.is_some() && !self.text.contains(['\r', '\\'])
     }
 
     /// False if git has changed the file, or is changing it.
@@ -189,7 +189,13 @@ fn harmless(meeting: &Meeting, hosts: &Keys, changed: Keys) -> Keys {
     let is_taken = |(key, values): &(String, Vec<String>)| match parts(key) {
         Some(("branch", ..)) => {
             let tracks = |setting: &Setting| is_tracking(setting, |name| remotes.contains(name));
-            every(key, values, &tracks) && !key.ends_with(".mergeoptions")
+            let is_sessions =
+                |name: &String| added.contains(name) || meeting.record.remotes.contains(name);
+            // A branch that the user pushes must go on going where it did.
+            let redirects = values.iter().any(is_sessions)
+                && (key.ends_with(".pushremote")
+                    || (key.ends_with(".remote") && hosts.contains_key(key)));
+            every(key, values, &tracks) && !redirects
         }
         Some(("remote", remote, _)) if removed.contains(remote) => values.is_empty(),
         Some(("remote", remote, name)) => {

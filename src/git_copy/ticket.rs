@@ -82,6 +82,18 @@ impl GitTicket {
         self.others().flat_map(|other| other.tops).any(|top| own.iter().any(|it| overlap(it, &top)))
     }
 
+    /// Whether an earlier session's folders hold all of this one's.
+    pub fn has_elder(&self) -> bool {
+        let holds = |other: &GitBounds, top: &PathBuf| {
+            other.guard.tops.iter().any(|it| top.starts_with(it))
+        };
+        let is_elder = |other: &GitBounds| {
+            other.started < self.bounds.started
+                && self.bounds.guard.tops.iter().all(|top| holds(other, top))
+        };
+        all(self.file.parent().unwrap_or(&self.file)).iter().any(|(_, other)| is_elder(other))
+    }
+
     pub fn remove(&self) -> Result<()> {
         files::if_found(fs_err::remove_file(&self.file))?;
         Ok(files::if_found(fs_err::remove_file(self.file.with_extension("lock"))).map(drop)?)

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use super::dropped;
 use super::folder::GitFolder;
-use super::meeting::{Checkout, Meeting, value_of};
+use super::meeting::{Checkout, Meeting};
 use super::objects::ObjectKind;
-use super::refs::{LogChange, RefUpdate, SYMBOLIC, TABLES, is_shared_ref};
+use super::refs::{LogChange, RefUpdate, SYMBOLIC, is_shared_ref};
 use crate::error::Result;
 use crate::files::{nearly_real, without_dots};
 use crate::workspace::names_this_git_folder;
@@ -125,6 +125,10 @@ impl WorktreeEntry {
         let root = nearly_real(&self.root(meeting, &pointer).join(".."))
             .join(self.root(meeting, &pointer).file_name().unwrap_or_default());
         let is_own = meeting.bounds.reaches(&root);
+        // Git removes the entry after the checkout, and nothing may be put back into it meanwhile.
+        if is_own && before.is_some() && root.join(".git").symlink_metadata().is_err() {
+            return Ok(None);
+        }
         self.lock_in_copy(meeting, !is_own || meeting.bounds.is_pinned(&root.join(".git")))?;
         meeting.record.worktrees.insert(self.name.clone(), pointer);
         Ok(Some(Checkout { folder: self.folder.clone(), root: Some(root), is_own }))
@@ -145,6 +149,7 @@ impl WorktreeEntry {
         record.refs.remove(&self.file("HEAD"));
         record.logs.remove(&self.file("HEAD"));
         record.indexes.remove(&self.folder);
+        record.committed.remove(&self.folder);
         record.checkouts_with_gitlinks.remove(&self.folder);
         record.operations.retain(|name, _| !name.starts_with(&self.folder));
     }
@@ -171,16 +176,16 @@ impl WorktreeEntry {
     }
 
     fn remove_from_host(&self, meeting: &mut Meeting) -> Result<bool> {
-        // The user has locked it, or it holds the history of submodules.
-        if ["locked", "modules"].iter().any(|name| meeting.host.has(&self.file(name))) {
+        if meeting.host.has(&self.file("locked")) {
             return Ok(false);
         }
         let head = self.file("HEAD");
-        let tip = meeting.host_refs.values(std::slice::from_ref(&head))?.remove(&head);
+        let tip = meeting.host_refs.value(&head)?;
         let lines = dropped::lines_for(meeting, &head, &tip.unwrap_or_default())?;
         if !dropped::keep(meeting, lines)? {
             return Ok(false);
         }
+        dropped::keep_folder(meeting, &self.file("modules"))?;
         meeting.host.remove(self.whole())?;
         self.forget(meeting);
         meeting.records.remove(self.whole()).map(|()| true)
@@ -206,7 +211,7 @@ impl WorktreeEntry {
         host.remove(DRAFT)?;
         host.write(&format!("{DRAFT}/commondir"), "../..\n")?;
         host.write(&format!("{DRAFT}/gitdir"), format!("{pointer}\n"))?;
-        if value_of(&meeting.settings, "extensions.refstorage") == Some(TABLES) {
+        if meeting.has_reftables() {
             host.write(&format!("{DRAFT}/HEAD"), "ref: refs/heads/.invalid\n")?;
             host.write(
                 &format!("{DRAFT}/refs/heads"),

@@ -27,7 +27,8 @@ impl Mounts {
             let is_at_top = survey.writable.iter().any(|top| path.parent() == Some(top));
             let is_workspaces =
                 survey.layout.iter().flat_map(|it| &it.git).any(|it| it.common == path);
-            let is_included = found.included.iter().any(|file| file == path);
+            let is_included =
+                !path.ends_with(".git") && found.read_only.iter().any(|file| file == path);
             if is_workspaces || is_included || (is_at_top && path.ends_with(".git")) {
                 GuardKind::Git
             } else {
@@ -41,7 +42,7 @@ impl Mounts {
             pinned: found.pointers.clone(),
             copies: Vec::new(),
         };
-        for path in found.pointers.iter().chain(&found.included).chain(&found.irregular) {
+        for path in found.pointers.iter().chain(&found.read_only).chain(&found.irregular) {
             for target in self.pin(tops, path) {
                 self.add_probed(path, &target, true);
                 self.mark_guard(kind_of(path), path, &target);

@@ -11,10 +11,10 @@ use crate::gateway::HostService;
 use crate::gateway::services::signer::SignerSpec;
 use crate::home::projects::Storage;
 use crate::home::settings::{GitIdentity, TimeZone};
-use crate::home::{Setup, upgrade};
+use crate::home::{Setup, project_id, upgrade};
 use crate::image::other::Adaptation;
 use crate::plan::{Grant, Grants, HostPath, Request, Survey, Workspace};
-use crate::workspace::repositories::Repositories;
+use crate::workspace::repositories::RepositorySearch;
 use crate::workspace::{HostGit, Layout, builds, hide};
 use crate::{git_config, text};
 
@@ -102,7 +102,16 @@ fn find_repositories(survey: &mut Survey, setup: &Setup, request: &Request) -> R
     survey.writable.extend(sources.filter(|source| !source.starts_with(&survey.state_root)));
     let [tops, skip] = [&survey.writable, &survey.unseen]
         .map(|paths| Vec::from_iter(paths.iter().map(PathBuf::as_path)));
-    survey.repositories = Repositories::find(&tops, &skip, layout.and_then(|it| it.git.as_ref()))?;
+    let was_copied = |folder: &Path| {
+        let stored = layout.map(|it| setup.home.project_dir(&it.root).join(Storage::Git.name()));
+        let profiles = stored.iter().flat_map(|it| it.read_dir()).flatten().flatten();
+        let mut kinds = profiles.flat_map(|profile| profile.path().read_dir()).flatten().flatten();
+        kinds.any(|kind| kind.path().join(project_id(folder)).exists())
+    };
+    let home = &setup.host.home;
+    let search =
+        RepositorySearch { tops: &tops, skip: &skip, own: layout, home, was_copied: &was_copied };
+    survey.repositories = search.run()?;
     Ok(())
 }
 

@@ -1,6 +1,8 @@
 //! Where a workspace's git folder is. A container can write every pointer read here, so one that
 //! leads out of the workspace counts only if the other side points back.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
@@ -127,9 +129,26 @@ fn checkout(entry: &Path) -> Option<PathBuf> {
     Path::new(&line(&root, ".git")?).ends_with(name).then_some(root)
 }
 
-/// Where the `.git` file in a folder points.
+/// Where the `.git` file in a folder points. It is read just as git reads it, since a blank at its
+/// end makes it another path.
 pub fn pointer_in(root: &Path) -> Option<PathBuf> {
-    Some(root.join(line(root, ".git")?.strip_prefix("gitdir:")?.trim()))
+    let bytes = Untrusted::open(root).ok()?.read(".git", MAX_POINTER_FILE).ok()??;
+    let mut path = bytes.strip_prefix(b"gitdir: ")?;
+    while let [start @ .., b'\r' | b'\n'] = path {
+        path = start;
+    }
+    Some(root.join(OsStr::from_bytes(path.split(|byte| *byte == 0).next()?)))
+}
+
+/// Whether a git folder says that this is its checkout.
+pub(super) fn points_back(git_folder: &Path, root: &Path) -> bool {
+    let is_root = |path: &Path| path.canonicalize().is_ok_and(|path| path == root);
+    if let Some(back) = line(git_folder, "gitdir") {
+        return git_folder.join(back).parent().is_some_and(is_root);
+    }
+    let settings = line(git_folder, "config").and_then(|text| git_config::parse(&text));
+    let back = settings.into_iter().flatten().rfind(|setting| setting.key == "core.worktree");
+    back.is_some_and(|back| is_root(&git_folder.join(back.value)))
 }
 
 /// Whether a checkout's `.git` file points to this git folder, and no link leads to the checkout.
@@ -144,17 +163,15 @@ pub fn names_this_git_folder(git_folder: &Path, checkout: &Path) -> bool {
 /// The repository that `pointer` leads to, if that lies in `root` or names it.
 fn verify(root: &Path, pointer: &Path) -> Option<GitLayout> {
     let target = pointer.canonicalize().ok()?;
-    let is_root = |path: &Path| path.canonicalize().is_ok_and(|path| path == root);
-    let (common, entry) = if let Some(back) = line(&target, "gitdir") {
-        let worktrees = target.parent().filter(|parent| parent.ends_with("worktrees"))?;
-        is_root(target.join(back).parent()?)
-            .then_some((worktrees.parent()?, Some(target.clone())))?
-    } else if target.starts_with(root) && target != root {
-        (target.as_path(), None)
-    } else {
-        let settings = git_config::parse(&line(&target, "config")?)?;
-        let back = settings.into_iter().rfind(|setting| setting.key == "core.worktree")?;
-        is_root(&target.join(back.value)).then_some((target.as_path(), None))?
+    let is_inside = target.starts_with(root) && target != root;
+    if !is_inside && !points_back(&target, root) {
+        return None;
+    }
+    let (common, entry) = match target.parent().filter(|parent| parent.ends_with("worktrees")) {
+        Some(worktrees) if target.join("gitdir").exists() => {
+            (worktrees.parent()?, Some(target.clone()))
+        }
+        _ => (target.as_path(), None),
     };
     let folder = Untrusted::open(common).ok()?;
     let is_repository = folder.contains("HEAD") && folder.folder("objects").is_some();

@@ -52,7 +52,7 @@ fn the_receipt_is_a_few_lines() {
             "blocked_hosts": ["a.example"],
             "rules_to_allow": [],
             "secrets_used": [],
-            "replaced_folders": [],
+            "replaced_folders": [], "set_aside": [],
             "moved_to": null,
             "folder_lost": false,
             "sudo_packages": ["jq"],

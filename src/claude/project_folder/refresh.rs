@@ -61,7 +61,7 @@ fn refresh_files(folders: &mut OpenFolders, forgets: bool) -> Result<Vec<PathBuf
         let theirs = if is_document && is_new(path) { document(profile, path) } else { None };
         match step {
             // A folder that the project has removed comes again only with something new in it.
-            _ if !is_new(path) => {}
+            SyncStep::Copy if !is_new(path) => {}
             SyncStep::Keep | SyncStep::Alike => {}
             SyncStep::Copy => tree::copy(profile, own, path)?,
             SyncStep::Remove => tree::remove(own, path)?,

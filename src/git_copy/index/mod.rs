@@ -11,7 +11,7 @@ pub use merge::is_sound;
 
 use super::folder::{GitFolder, MAX_FILE_BYTES, Stamp, read_whole};
 use super::meeting::{Checkout, Meeting, Stage};
-use super::objects::{GITLINK, ObjectId, ObjectKind, TREE, Wanted};
+use super::objects::{GITLINK, Gitlinks, ObjectId, ObjectKind, TREE, Wanted};
 use crate::error::{Error, Result};
 use crate::workspace::git_index::{self, Staged};
 use merge::{INTENT_TO_ADD, by_path, is_in_order};
@@ -45,10 +45,22 @@ impl IndexFile {
 }
 
 /// Gives the checkouts that must wait, since git is at work on their index.
-pub fn exchange<'a>(meeting: &mut Meeting, checkouts: &'a [Checkout]) -> Result<Vec<&'a Checkout>> {
+/// `commit_of` gives the commit that a checkout will have on the host.
+pub fn exchange<'a>(
+    meeting: &mut Meeting,
+    checkouts: &'a [Checkout],
+    commit_of: impl Fn(&Meeting, &Checkout) -> Option<String>,
+) -> Result<Vec<&'a Checkout>> {
     let (mut shield, mut done, mut waiting) = (Shield::read(meeting)?, Vec::new(), Vec::new());
     for checkout in checkouts.iter().filter(|checkout| checkout.is_own) {
-        match exchange_one(meeting, checkout, &mut shield)? {
+        let commit = commit_of(meeting, checkout).unwrap_or_default();
+        let mut committed =
+            meeting.record.committed.get(&checkout.folder).cloned().unwrap_or_default();
+        if !committed.is_of(&commit) {
+            committed = meeting.importer()?.gitlinks(&commit, &committed)?;
+            meeting.record.committed.insert(checkout.folder.clone(), committed.clone());
+        }
+        match exchange_one(meeting, checkout, &mut shield, &committed.all())? {
             Some(gitlinks) => done.push((checkout, gitlinks)),
             None => waiting.push(checkout),
         }
@@ -64,6 +76,7 @@ fn exchange_one(
     meeting: &mut Meeting,
     checkout: &Checkout,
     shield: &mut Shield,
+    committed: &Gitlinks,
 ) -> Result<Option<Vec<Staged>>> {
     let (host, copy, name) = (meeting.host, meeting.copy, checkout.file("index"));
     // `git commit -a` moves the branch first, and holds this lock until it has replaced the index.
@@ -71,6 +84,9 @@ fn exchange_one(
     let is_busy = [host, copy].map(|side| side.is_locked(&name) && side.watch(&lock).is_some());
     let stamps = (host.watch(&name), copy.watch(&name));
     let known = meeting.record.indexes.get(&checkout.folder).copied();
+    if !committed.is_empty() {
+        meeting.record.checkouts_with_gitlinks.insert(checkout.folder.clone());
+    }
     let must_shield = meeting.stage != Stage::Opening
         && meeting.record.checkouts_with_gitlinks.contains(&checkout.folder);
     // A lock inside must not keep a mark off the host's index.
@@ -80,7 +96,7 @@ fn exchange_one(
         host.look_again();
         return Ok(None);
     }
-    if stamps == (None, None) || (known == Some(stamps) && !must_shield) {
+    if (stamps == (None, None) || known == Some(stamps)) && !must_shield {
         return Ok(Some(Vec::new()));
     }
 
@@ -89,14 +105,14 @@ fn exchange_one(
         None if stamps.0.is_none() => IndexFile::empty(),
         None => return Err(Error::new(format!("cannot read {}", host.path.join(name).display()))),
     };
-    let mut hosts = on_host.entries.clone();
-    shield.unmark(checkout, &mut hosts);
     let own = if is_busy[1] { None } else { IndexFile::read(copy, &checkout.folder, "index")? };
     let before = match known {
         Some(_) => IndexFile::read(meeting.records, &checkout.folder, "index")?,
         None if stamps.0.is_none() => Some(IndexFile::empty()),
         None => None,
     };
+    let hosts =
+        shield.unmark(checkout, &on_host.entries, before.as_ref().map(|it| &it.entries[..]));
     // Without both of the others, nothing shows that the session has changed anything.
     let merged = match (&before, &own) {
         (Some(before), Some(own)) => merged(meeting, [&before.entries, &hosts, &own.entries])?,
@@ -106,7 +122,7 @@ fn exchange_one(
 
     let mut for_host = merged.clone();
     if merged != hosts || meeting.stage != Stage::Opening {
-        if !shield.mark(meeting, checkout, &mut for_host)? {
+        if !shield.mark(meeting, checkout, &mut for_host, committed)? {
             return Ok(None);
         }
         if for_host != on_host.entries {
@@ -118,7 +134,7 @@ fn exchange_one(
     }
     for_host.retain(|entry| entry.mode == GITLINK);
     let with_gitlinks = &mut meeting.record.checkouts_with_gitlinks;
-    if for_host.is_empty() {
+    if for_host.is_empty() && committed.is_empty() {
         with_gitlinks.remove(&checkout.folder);
     } else {
         with_gitlinks.insert(checkout.folder.clone());
@@ -130,11 +146,23 @@ fn exchange_one(
 
     let before = before.map(|before| before.entries);
     // What the host has refused stays in the copy, until the host has news for it.
-    let has_news = own.is_none_or(|own| own.entries != merged && before.as_ref() != Some(&hosts));
+    let has_news =
+        own.as_ref().is_none_or(|own| own.entries != merged && before.as_ref() != Some(&hosts));
     if has_news || before.as_ref() != Some(&merged) {
+        // Each side may see other owners and inodes, so the copy keeps what its own git saw.
+        let mut for_copy = Vec::new();
+        for sides in by_path([&[], &merged, own.as_ref().map_or(&[], |own| &own.entries)]) {
+            for_copy.extend_from_slice(if sides.own == sides.host {
+                sides.own
+            } else {
+                sides.host
+            });
+        }
+        let is_as_on_host = for_copy == on_host.entries
+            && for_copy.iter().zip(&on_host.entries).all(|(one, other)| one.stat == other.stat);
         let (bytes, modified) = match on_host.bytes {
-            Some(bytes) if merged == on_host.entries => (bytes, on_host.modified),
-            _ => (index_file(meeting, &merged)?, modified),
+            Some(bytes) if is_as_on_host => (bytes, on_host.modified),
+            _ => (index_file(meeting, &for_copy)?, modified),
         };
         if has_news && !replace(copy, &name, stamps.1, &bytes, modified)? {
             return Ok(None);

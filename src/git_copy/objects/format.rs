@@ -75,6 +75,11 @@ impl ObjectId {
         &self.bytes[..self.length.into()]
     }
 
+    /// As an index entry holds it.
+    pub fn padded(&self) -> [u8; 32] {
+        self.bytes
+    }
+
     /// Its file, if it is in no pack.
     pub fn loose_name(&self) -> String {
         let hex = self.to_string();
@@ -124,6 +129,13 @@ pub struct GitObject {
     pub data: Rc<Vec<u8>>,
 }
 
+pub struct TreeItem<'a> {
+    /// Only its kind, without the permissions.
+    pub mode: u32,
+    pub name: &'a [u8],
+    pub id: ObjectId,
+}
+
 impl GitObject {
     /// The objects that this one needs. `None` if git would find it malformed, or if a checkout of
     /// it would write into a git folder.
@@ -146,8 +158,8 @@ impl GitObject {
             }
             ObjectKind::Tree => {
                 let mut links = Vec::new();
-                for (mode, id) in self.tree_entries(hash)? {
-                    match mode & 0o170_000 {
+                for TreeItem { mode, id, .. } in self.tree_entries(hash)? {
+                    match mode {
                         TREE => links.push((id, ObjectKind::Tree)),
                         0o100_000 | 0o120_000 => links.push((id, ObjectKind::Blob)),
                         GITLINK => {}
@@ -159,8 +171,7 @@ impl GitObject {
         }
     }
 
-    /// The mode and the id of each.
-    pub fn tree_entries(&self, hash: HashKind) -> Option<Vec<(u32, ObjectId)>> {
+    pub fn tree_entries(&self, hash: HashKind) -> Option<Vec<TreeItem<'_>>> {
         let (mut rest, mut entries) = (self.data.as_slice(), Vec::new());
         while !rest.is_empty() {
             let head = rest.split_off(..memchr::memchr(0, rest)?)?;
@@ -169,7 +180,8 @@ impl GitObject {
                 return None;
             }
             let mode = u32::from_str_radix(std::str::from_utf8(mode).ok()?, 8).ok()?;
-            entries.push((mode, ObjectId::new(&rest.split_off(..=hash.length())?[1..])));
+            let id = ObjectId::new(&rest.split_off(..=hash.length())?[1..]);
+            entries.push(TreeItem { mode: mode & 0o170_000, name: &name[1..], id });
         }
         Some(entries)
     }

@@ -8,6 +8,8 @@ use crate::error::Result;
 use crate::git_copy::folder::GitFolder;
 
 const FOLDER: &str = "lfs/objects";
+/// The most that GitHub takes.
+const MAX_BYTES: u64 = 5 << 30;
 const MAX_POINTER_BYTES: usize = 1024;
 
 /// If the object is a pointer, gives the host the contents that it stands for.
@@ -27,7 +29,15 @@ pub fn carry(object: &GitObject, copy: &GitFolder, host: &GitFolder) -> Result<(
         return Ok(());
     }
     // A fetch brings pointers without their contents.
-    let Ok(Some(mut contents)) = copy.file(&name) else { return Ok(()) };
+    let Ok(Some(contents)) = copy.file(&name) else { return Ok(()) };
+    let mut lines = object.data.split(|byte| *byte == b'\n');
+    let size =
+        lines.find_map(|line| std::str::from_utf8(line.strip_prefix(b"size ")?).ok()?.parse().ok());
+    let Some(size) = size.filter(|size| *size <= MAX_BYTES) else { return Ok(()) };
+    if contents.metadata()?.len() != size {
+        return Ok(());
+    }
+    let mut contents = contents.take(size);
     let (mut draft, mut context) = (host.draft(b"")?, HashKind::Sha256.start());
     let mut buffer = vec![0; 64 << 10];
     while let length @ 1.. = contents.read(&mut buffer)? {

@@ -3,6 +3,7 @@
 
 mod batch;
 mod format;
+mod gitlinks;
 pub mod lfs;
 mod pack;
 mod store;
@@ -13,6 +14,7 @@ use std::rc::Rc;
 
 pub use batch::{compress, release_packs};
 pub use format::{GITLINK, HashKind, ObjectId, ObjectKind, TREE, is_safe_name};
+pub use gitlinks::{CommittedGitlinks, Gitlinks};
 
 use super::folder::{GitFolder, MAX_FILE_BYTES};
 use crate::error::Result;
@@ -247,16 +249,27 @@ impl<'a> Importer<'a> {
     pub fn is_without_gitlinks(&mut self, tree: ObjectId) -> bool {
         let (mut pending, mut seen) = (vec![tree], HashSet::new());
         while let Some(id) = pending.pop() {
-            let entries = self.hosts.read(&id).and_then(|(tree, _)| tree.tree_entries(self.hash));
-            let Some(entries) = entries else { return false };
-            for (mode, id) in entries {
-                match mode & 0o170_000 {
+            let Some((tree, _)) = self.hosts.read(&id) else { return false };
+            let Some(entries) = tree.tree_entries(self.hash) else { return false };
+            for entry in entries {
+                match entry.mode {
                     GITLINK => return false,
-                    TREE if seen.insert(id) => pending.push(id),
+                    TREE if seen.insert(entry.id) => pending.push(entry.id),
                     _ => {}
                 }
             }
         }
         true
+    }
+
+    /// The commit may be either side's.
+    pub fn gitlinks(
+        &mut self,
+        commit: &str,
+        known: &CommittedGitlinks,
+    ) -> Result<CommittedGitlinks> {
+        known.next(commit, self.hash, |id| {
+            Some(self.hosts.read(id).or_else(|| self.own.read(id))?.0)
+        })
     }
 }

@@ -42,11 +42,7 @@ impl<'a> FileRefs<'a> {
     }
 
     fn is_as_expected(&self, update: &RefUpdate) -> Result<bool> {
-        let value = match self.folder.line(&update.name)? {
-            Some(loose) => Some(loose),
-            None => self.packed()?.get(&update.name).cloned(),
-        };
-        let is_expected = value == update.old
+        let is_expected = self.value(&update.name)? == update.old
             && match &update.log {
                 LogChange::Append(_) => true,
                 LogChange::Replace { old, .. } => self.log(&update.name)? == *old,
@@ -138,6 +134,13 @@ impl RefStore for FileRefs<'_> {
         let mut all = RefValues::clone(&*self.packed()?);
         all.append(&mut values);
         Ok(all)
+    }
+
+    fn value(&self, name: &str) -> Result<Option<String>> {
+        match self.folder.line(name)? {
+            Some(loose) => Ok(Some(loose)),
+            None => Ok(self.packed()?.get(name).cloned()),
+        }
     }
 
     fn logged(&self) -> Result<Vec<String>> {

@@ -4,9 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::store::{
-    LogChange, LogLine, RefStore, RefUpdate, RefValues, checkout_of, is_shared_ref,
-};
+use super::store::{LogChange, LogLine, RefStore, RefUpdate, RefValues, is_shared_ref};
 use super::table::Table;
 use crate::error::{Error, Result};
 use crate::git_copy::folder::{GitFolder, MAX_FILE_BYTES, Stamp};
@@ -107,11 +105,14 @@ impl RefStore for TableRefs<'_> {
     fn values(&self, heads: &[String]) -> Result<RefValues> {
         let (shared, mut values) = (self.read_stack("")?.1, RefValues::new());
         for name in shared.refs.keys().filter(|name| is_shared_ref(name)).chain(heads) {
-            let (checkout, own_name) = place_of(name);
-            let value = value_of(&*self.stack(checkout)?, own_name).cloned();
-            values.extend(value.map(|value| (name.clone(), value)));
+            values.extend(self.value(name)?.map(|value| (name.clone(), value)));
         }
         Ok(values)
+    }
+
+    fn value(&self, name: &str) -> Result<Option<String>> {
+        let (checkout, name) = place_of(name);
+        Ok(value_of(&*self.stack(checkout)?, name).cloned())
     }
 
     fn logged(&self) -> Result<Vec<String>> {
@@ -156,7 +157,10 @@ fn list_name(checkout: &str) -> String {
 
 /// The checkout whose stack has this ref, and its name there.
 fn place_of(name: &str) -> (&str, &str) {
-    checkout_of(name).map_or(("", name), |checkout| (checkout, "HEAD"))
+    match name.rfind('/') {
+        Some(slash) if !name.starts_with("refs/") => name.split_at(slash + 1),
+        _ => ("", name),
+    }
 }
 
 fn value_of<'a>(stack: &'a Table, name: &str) -> Option<&'a String> {

@@ -19,6 +19,7 @@ const MAX_NAME_BYTES: usize = 1000;
 pub trait RefStore {
     /// These HEADs, and all refs that the checkouts share.
     fn values(&self, heads: &[String]) -> Result<RefValues>;
+    fn value(&self, name: &str) -> Result<Option<String>>;
     /// The refs that have a reflog, but for the HEADs.
     fn logged(&self) -> Result<Vec<String>>;
     fn log_stamp(&self, name: &str) -> Option<Stamp>;
@@ -79,7 +80,7 @@ impl LogLine {
         let (name, rest) = rest.split_once('<')?;
         let (email, rest) = rest.split_once("> ")?;
         let (seconds, zone) = rest.split_once(' ')?;
-        Some(Self {
+        let line = Self {
             old: old.into(),
             new: new.into(),
             name: name.trim_end().into(),
@@ -87,7 +88,11 @@ impl LogLine {
             seconds: seconds.parse().ok()?,
             zone: zone.parse().ok()?,
             message: message.into(),
-        })
+        };
+        // Git would skip such a line, so it would keep no commit within reach.
+        let is_odd =
+            head.contains('\0') || head.matches('>').count() > 1 || line.zone.unsigned_abs() > 9999;
+        (!is_odd).then_some(line)
     }
 }
 

@@ -25,6 +25,35 @@ fn no_setting_hook_or_redirection_reaches_the_host() {
 }
 
 #[test]
+fn no_push_is_redirected_by_a_new_remote_or_a_key_that_git_reads_otherwise() {
+    let place = Place::new(
+        "git remote add origin https://example.com/a; git config branch.main.remote origin",
+    );
+    let mut bridge = place.open();
+    place.inside("git remote add evil https://example.com/b; git config branch.main.remote evil; git config branch.main.pushRemote evil");
+    meet(&mut bridge);
+    place.inside(
+        r#"printf '[branch "main.pushremote\0"]\ndescription = ./src\n' >>$GIT_DIR/config"#,
+    );
+    bridge.finish();
+    assert_eq!(place.host("git config --get-regexp ^branch"), "branch.main.remote origin");
+}
+
+#[test]
+fn a_submodule_that_only_head_has_stays_marked_whatever_the_host_does() {
+    let place = Place::new("");
+    let mut bridge = place.open();
+    place.host(r#"git init -q x; cd x; commit y; git config core.fsmonitor "$(trap_for status)""#);
+    place.inside("git update-index --add x; git update-ref HEAD $(git commit-tree -p HEAD -m x $(git write-tree))
+        git update-index --force-remove x");
+    meet(&mut bridge);
+    place.host(&format!("echo 1 >>a; git commit -qe -m one a; git reset -q; {LOOK}; echo 2 >>a; git stash -q; {LOOK}"));
+    place.assert_nothing_ran();
+    bridge.finish();
+    assert_eq!(place.on_both("git status -s"), "D  x\n?? x/");
+}
+
+#[test]
 fn a_rebase_comes_back_without_what_it_would_run() {
     let place = Place::new("commit c; commit d");
     let mut bridge = place.open();
@@ -46,13 +75,14 @@ fn history_outlasts_all_that_a_session_does_to_it() {
         "git switch -qc side; commit c; git tag -am v1 v1; git switch -q main; commit d
         git reflog expire --expire=now --all; echo x >>a; git stash -q",
     );
-    let tips = place.host("git rev-parse main side v1 stash | xargs");
+    let tips = place.host("git rev-parse v1 >../old; git rev-parse main side v1 stash | xargs");
     let mut bridge = place.open();
     place.inside("export GIT_COMMITTER_DATE='1 +0000'; empty=$(git commit-tree -m empty $(git mktree </dev/null) 2>/dev/null ||
             GIT_COMMITTER_DATE='@1000000000 +0000' git commit-tree -m empty $(git mktree </dev/null))
         export GIT_COMMITTER_DATE='@1000000000 +0000'
         git replace main $empty; git update-ref refs/heads/main $empty; git branch -qD side; git tag -f v1 $empty
-        git stash clear; rm -r $GIT_DIR/logs");
+        git stash clear; rm -r $GIT_DIR/logs; mkdir -p $GIT_DIR/logs/refs/tags
+        echo $(cat $HOME/old) $empty 'a>b <x>' $(date +%s) +0000 >$GIT_DIR/logs/refs/tags/v1");
     meet(&mut bridge);
     place.inside("git update-ref -d refs/clause/dropped; rm -r $GIT_DIR/*");
     bridge.finish();

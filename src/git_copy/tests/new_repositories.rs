@@ -33,11 +33,18 @@ fn whatever_would_run_is_set_aside_wherever_it_hides() {
         git init -q --bare bare; git -C bare config core.pager x; git -C bare config remote.origin.url 'ext::x'
         git init -q common; echo ../../bare >common/.git/commondir
         git init -q linked; rm linked/.git/config; ln -s ../../a linked/.git/config
+        arm headless; rm headless/.git/HEAD; git init -q back; git -C back config --file .git/config.worktree core.pager x
+        ln -s config back/.git/config.worktree.set-aside; ln -s . back/.git/hooks.set-aside; echo '[core] pager = x' >back/.git/hooks/config
+        mkdir blank; ln -s $HOME/state/own/copy 'blank/g '; echo 'gitdir: g ' >blank/.git
         mkdir pointer link; echo "gitdir: $HOME/state/own/copy" >pointer/.git; ln -s ../bare link/.git"#;
     let expected = [
+        "back/.git/config.worktree core.pager",
+        "back/.git/hooks/config",
         "bare/config core.pager remote.origin.url",
+        "blank/.git",
         "closed/inner/.git/config core.fsmonitor",
         "common/.git/commondir",
+        "headless/.git/config core.fsmonitor",
         "hooked/.git/hooks/pre-push",
         "link/.git",
         "linked/.git/config",
@@ -45,7 +52,7 @@ fn whatever_would_run_is_set_aside_wherever_it_hides() {
         "pointer/.git",
     ];
     assert_eq!(after_session(&place, script), expected);
-    place.host("git -C node_modules/deep status; git -C closed/inner status");
+    place.host("git -C node_modules/deep status; git -C closed/inner status; ! grep pager back/.git/config");
     place.assert_nothing_ran();
 }
 

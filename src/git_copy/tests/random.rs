@@ -23,19 +23,19 @@ const STEPS: [&str; 16] = [
     "made fN; made gN",
     "git switch -qc bN; made fN",
     "git switch -q main",
-    "git switch -q --detach; made fN; git switch -qc bN",
     "echo N >sN; git add sN",
     "git tag -am N tN",
     "git gc -q --prune=now",
     "git prune; git pack-refs --all",
     "git repack -qadl",
-    // From here on, they take commits off branches on purpose.
+    // From here on, they take commits off branches on purpose, or make them on none.
+    "git switch -q --detach; made fN",
     "git commit -q --amend -m N && git rev-parse HEAD",
     "git reset -q --soft HEAD~",
     "git switch -q main; git branch --format='%(refname:short)' | grep ^b | head -1 | xargs git branch -qD",
     "echo N >>a; git stash -q && git rev-parse stash",
 ];
-const ADDING_STEPS: usize = 12;
+const ADDING_STEPS: usize = 11;
 const MADE: &str = "made() { echo $1 >$1; git add $1 && git commit -qm $1 && git log -g -1 --format=%H --grep-reflog=\": $1$\"; }";
 
 #[derive(Clone, Debug)]
@@ -147,8 +147,10 @@ fn no_commit_is_lost_in_any_order_or_at_any_kill() {
 
 #[test]
 fn no_commit_is_lost_when_all_work_at_once() {
-    let scripts = prop::collection::vec(prop::collection::vec(0..ADDING_STEPS, 20), 3);
-    proptest!(settings(2), |(scripts in scripts)| {
+    let scripts = |steps: usize| prop::collection::vec(prop::collection::vec(0..steps, 20), 3);
+    let cases =
+        prop_oneof![(Just(true), scripts(ADDING_STEPS)), (Just(false), scripts(STEPS.len()))];
+    proptest!(settings(3), |((only_adds, scripts) in cases)| {
         let place = Place::new("");
         let bridges = [0, 1, 0].map(|at| place.open_with(place.guard(PROFILES[at])).start().unwrap());
         let made = std::thread::scope(|scope| {
@@ -164,6 +166,6 @@ fn no_commit_is_lost_when_all_work_at_once() {
         for bridge in bridges {
             bridge.finish();
         }
-        assert_nothing_is_lost(&place, &made, true);
+        assert_nothing_is_lost(&place, &made, only_adds);
     });
 }

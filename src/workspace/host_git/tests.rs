@@ -37,7 +37,15 @@ impl User {
     /// From now on, git has what it has inside.
     fn keep_only_the_guards(&self, folder: &str) {
         let layout = Layout::read(&self.host.home.join(folder)).unwrap();
-        let found = crate::workspace::repositories::Repositories::find(&[&layout.root], &[], None);
+        let (tops, home) = (&[&*layout.root], &layout.root);
+        let search = crate::workspace::repositories::RepositorySearch {
+            tops,
+            skip: &[],
+            own: None,
+            home,
+            was_copied: &|_| false,
+        };
+        let found = search.run();
         let nested = found.unwrap().nested_in(&layout.root);
         let guards = self.read(folder).filter_guards(&layout, &nested, true, None);
         let guards = git_config::write(&guards.settings);

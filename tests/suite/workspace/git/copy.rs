@@ -217,5 +217,51 @@ fn reftables_work_both_ways() {
             commit (initial): first\ndeleted refs/heads/gone";
         assert_eq!(host(view), expected);
         assert_eq!(sandbox.inside(&[], view).success(), expected);
+
+        sandbox.inside(&[], "! git cherry-pick tree").success();
+        host("git rev-parse CHERRY_PICK_HEAD; git cherry-pick --abort");
+        sandbox.inside(&[], "test ! -e .git/CHERRY_PICK_HEAD").success();
     }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn no_session_takes_a_guard_off_the_next() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.sh(&format!("{REPOSITORY}; git clone -q . vendor/lib; git init -q --bare remote.git"));
+    let first = "touch vendor/CACHEDIR.TAG HEAD; mkdir objects refs a1; echo 'gitdir: ../.git' >a1/.git; git init -q a1/x; git add -f remote.git";
+    sandbox.inside(&[], first).success();
+    let ran = sandbox.path("~/ran").display().to_string();
+    let second = format!(
+        "git init -q x; git -C x commit -qm x --allow-empty; git add x 2>/dev/null
+         for file in x/.git vendor/lib/.git remote.git; do git config -f $file/config core.fsmonitor 'touch {ran}; false'; done"
+    );
+    let child = waiting_after(&sandbox, &second);
+    wait_until("the host sees the staging", || sandbox.sh("git status -s x") == "A  x");
+    sandbox.sh("git -C vendor/lib status; ! grep fsmonitor remote.git/config");
+    sandbox.write("done", "");
+    assert!(sandbox.finish(child).code == 0 && !sandbox.has(&ran));
+
+    sandbox.sh("git config include.path ../local");
+    sandbox.inside(&[], "true").ends(1, "project/local, which a session could make or redirect");
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_session_can_remove_the_submodules_and_worktrees_that_it_adds() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.sh(REPOSITORY);
+    let script = format!(
+        "set -e; git init -q /tmp/lib; git -C /tmp/lib commit -qm lib --allow-empty
+         add() {{ {SUBMODULE} add /tmp/lib my-modules; until test -e /var/lib/clause/git/*/modules/my-modules; do sleep 0.1; done; sleep 0.5; }}
+         add; git rm -qf my-modules; rm -rf .git/modules/my-modules
+         while test -e /var/lib/clause/git/*/modules/my-modules; do sleep 0.1; done; add; git commit -qm added
+         git worktree add -q tree; (cd tree; {SUBMODULE} update --init); sleep 1; git worktree remove -f tree; sleep 1; git branch -qD tree"
+    );
+    let outcome = sandbox.inside(&[], &script);
+    assert!(outcome.code == 0 && !outcome.stderr.contains("Git in"), "{outcome}");
+    assert_eq!(
+        sandbox.sh("git status -s; git -C my-modules log --format=%s; git worktree list | wc -l"),
+        "lib\n1"
+    );
 }
