@@ -72,6 +72,8 @@ pub struct ContainerSpec {
     pub shared_memory: Option<u64>,
     /// Drops every capability that the main process does not need, and forbids gaining any.
     pub confined: bool,
+    /// A file of [`super::seccomp`]'s, in place of the engine's own profile.
+    pub seccomp: Option<PathBuf>,
 }
 
 impl ContainerSpec {
@@ -92,6 +94,7 @@ impl ContainerSpec {
             limits: ResourceLimits::default(),
             shared_memory: None,
             confined: false,
+            seccomp: None,
         }
     }
 
@@ -128,6 +131,8 @@ impl ContainerSpec {
         if self.labelling == Labelling::Disabled {
             security.push("label=disable");
         }
+        let seccomp = self.seccomp.as_ref().map(|path| format!("seccomp={}", path.display()));
+        security.extend(seccomp.as_deref());
         let network = match (&self.network, kind) {
             // Through this API, Podman's default would be a bridge that all containers share.
             (None, EngineKind::Podman) => Some("private"),
@@ -259,6 +264,7 @@ mod tests {
             limits: ResourceLimits::default(),
             shared_memory: None,
             confined: false,
+            seccomp: None,
         };
         let config = &spec.body(EngineKind::Podman)["HostConfig"];
         assert_eq!(config["Binds"], json!(["/a:/b:ro,z"]));

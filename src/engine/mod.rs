@@ -9,6 +9,7 @@ mod output;
 mod podman_config;
 mod retry;
 mod runtime;
+pub mod seccomp;
 mod service;
 mod socket;
 mod support;

@@ -3,6 +3,7 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::error::Result;
 use crate::files;
 use crate::host::Host;
 
@@ -22,6 +23,18 @@ pub fn limits_processes(host: &Host, cgroups: &Path) -> bool {
     let delegated = std::fs::read_to_string(cgroups.join(service).join("cgroup.controllers"));
     let has_controller = delegated.is_ok_and(|all| all.split_whitespace().any(|it| it == "pids"));
     uses_systemd && has_bus && has_controller
+}
+
+/// The text of the profile that it would give a container. `None` if that is built in, or if it has none.
+pub fn seccomp_profile(host: &Host) -> Result<Option<String>> {
+    let chosen = setting(host, "containers", "seccomp_profile").filter(|it| it.starts_with('/'));
+    let usual = ["/etc/containers/seccomp.json", "/usr/share/containers/seccomp.json"];
+    for path in chosen.as_deref().into_iter().chain(usual) {
+        if let Some(text) = files::read_text(path.as_ref())? {
+            return Ok(Some(text));
+        }
+    }
+    Ok(None)
 }
 
 fn setting(host: &Host, section: &str, key: &str) -> Option<String> {

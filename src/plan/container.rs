@@ -114,6 +114,7 @@ impl ContainerPlan {
             },
             shared_memory: (!sealed).then_some(settings.container.shm.0),
             confined: sealed,
+            seccomp: None,
         };
         let mut preparation = guest::preparation(inputs, gateway);
         other_image::prepare(inputs, &spec.mounts, &mut preparation);

@@ -20,7 +20,7 @@ use super::guards::{GuardWatch, spellings};
 use super::guest::Guest;
 use super::standby::StandbyRequest;
 use crate::diagnostics::timed;
-use crate::engine::{Attached, ContainerSpec, Engine, new_name};
+use crate::engine::{Attached, ContainerSpec, Engine, new_name, seccomp};
 use crate::error::{Error, OrLog, Result};
 use crate::files;
 use crate::gateway::Gateway;
@@ -66,9 +66,14 @@ impl Container {
         opening: Opening,
         observer: &Arc<dyn Observer>,
     ) -> Result<Self> {
-        let (engine, staged, told) = (opening.engine.clone(), planned.clone(), observer.clone());
-        let (planned, boot, guards) =
-            &timed("stage the mounts", files::off_thread(move || stage(staged, told))).await?;
+        let (engine, mut staged, told) =
+            (opening.engine.clone(), planned.clone(), observer.clone());
+        let (host, profiles) = (setup.host.clone(), setup.home.run_dir().join("seccomp"));
+        let staging = files::off_thread(move || {
+            staged.spec.seccomp = seccomp::write_profile(&host, &staged.engine.facts, &profiles)?;
+            stage(staged, told)
+        });
+        let (planned, boot, guards) = &timed("stage the mounts", staging).await?;
         let home = Box::pin(lasting_home::prepare(planned, &engine, &**observer));
         timed("prepare the home folder", home).await?;
         let registry = Registry::new(&setup.home);

@@ -11,12 +11,12 @@ use tokio::io::AsyncWriteExt;
 use tokio_util::io::StreamReader;
 use tokio_util::sync::CancellationToken;
 
-use super::guards::GuardWatch;
+use super::guards::{GuardWatch, spellings};
 use super::{CommandDefaults, Process};
 use crate::engine::Attached;
 use crate::error::{Error, Result};
 use crate::protocol::guest::{
-    GuestAnswer, GuestFailure, GuestRequest, OtherSpelling, Preparation, Readiness, SetupCleanup,
+    GuestAnswer, GuestFailure, GuestRequest, Preparation, Readiness, SetupCleanup,
 };
 use crate::protocol::packet::{self, Output, UNTRUSTED_LIMIT};
 use crate::protocol::process::Command;
@@ -180,13 +180,7 @@ fn explain(failure: GuestFailure) -> Error {
         ))
         .hint("if the engine runs in a virtual machine, share the folder with it")
         .hint("otherwise something replaced the folder during the launch: try again"),
-        GuestFailure::Spelling(OtherSpelling { spelling, target }) => error(format!(
-            "this disk ignores case, and {} has too many spellings to cover: {} leads past its mount",
-            target.display(),
-            spelling.display()
-        ))
-        .hint("move it out of the workspace, or shorten its path to about eight letters")
-        .hint("or keep the project on a disk that minds case"),
+        GuestFailure::Spelling(other) => spellings::explain(&other),
         GuestFailure::Listen { address, cause } => {
             error(format!("the container cannot listen on {address} ({cause})"))
                 .hint("remove that port from host.services")

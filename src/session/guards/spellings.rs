@@ -11,8 +11,10 @@ use std::path::{Path, PathBuf};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::engine::Mount;
+use crate::error::Error;
 use crate::plan::{ContainerPlan, Cover};
 use crate::protocol::guest::OtherSpelling;
+use crate::text;
 
 /// Of one path. `.env.local` has this many.
 const MAX_SPELLINGS: usize = 256;
@@ -57,7 +59,10 @@ struct Name {
 /// It reads the disk, where the mount points must exist.
 pub fn cover(planned: &ContainerPlan) -> Spellings {
     let mut spellings = Spellings::default();
-    for guard in &planned.mounts.guards {
+    // Short paths come first, so that long ones cannot use up the mounts.
+    let mut guards = Vec::from_iter(&planned.mounts.guards);
+    guards.sort_by_key(|guard| guard.cover.inner.as_os_str().len());
+    for guard in guards {
         let (mut folder, mut names) = (guard.cover.folder.clone(), Vec::new());
         for name in &guard.cover.inner {
             names.push(Name::read(&folder, &name.to_string_lossy()));
@@ -69,6 +74,26 @@ pub fn cover(planned: &ContainerPlan) -> Spellings {
         }
     }
     spellings
+}
+
+/// For when the guest has found a spelling that leads past a mount.
+pub fn explain(OtherSpelling { spelling, target }: &OtherSpelling) -> Error {
+    let error = Error::new(text::printable(&format!(
+        "this disk ignores case, and {} has too many spellings to cover: {} leads past its mount",
+        target.display(),
+        spelling.display()
+    )));
+    if target.iter().any(|name| name == ".git") {
+        return error.hint("move that repository out of the workspace, or to a shorter path");
+    }
+    let name = text::printable(&target.file_name().unwrap_or_default().to_string_lossy());
+    error
+        .hint(format!("if it holds no secret, add \"!{name}\" to the end of workspace.hide"))
+        .hint(
+            "otherwise move it into a folder `keys` at the top of the project, add \"/keys\" to \
+             workspace.hide and .gitignore, and leave a symbolic link in its place",
+        )
+        .hint("or keep the project on a disk that minds case")
 }
 
 /// Whether the kernel itself folds the names on this disk, so that one mount covers them all.

@@ -10,6 +10,20 @@ use crate::mock::{Mock, Reply};
 const STUBBORN: &str =
     "exec sudo bash -c 'trap \"\" TERM HUP PIPE; touch up; while :; do sleep 0.05; done'";
 
+/// It leaves every mount behind, and renames through a folder that it opened before.
+const MOVE_FROM_A_NAMESPACE: &str = r#"
+import ctypes, os, sys
+c, here = ctypes.CDLL(None), os.open(".", os.O_RDONLY)
+if c.unshare(0x10020000):
+    print("no namespace")
+else:
+    c.mount(b"none", b"/mnt", b"tmpfs", 0, None)
+    os.chdir("/mnt")
+    c.pivot_root(b".", b".")
+    c.umount2(b".", 2)
+    os.rename(sys.argv[1], "moved", src_dir_fd=here, dst_dir_fd=here)
+"#;
+
 fn start(sandbox: &Sandbox, script: &str) -> Child {
     let launch = sandbox.spawn(&["-n", "-t", "--", "-c", script]);
     wait_until("the session runs", || sandbox.has("up"));
@@ -46,6 +60,18 @@ on_both_engines! {
             ran.ends(1, "hint: `clause -n -t` resumes it");
             sandbox.wait_for_no_containers();
         }
+    }
+
+    fn a_namespace_of_its_own_cannot_move_a_guarded_path(sandbox) {
+        sandbox.write(".env", "first");
+        sandbox.sh("git init -q");
+        sandbox.configure("workspace.hide = ['.env']");
+        sandbox.write("move.py", MOVE_FROM_A_NAMESPACE);
+        let script = "for path in .env .git; do python3 move.py $path; sudo python3 move.py $path; done
+                      python3 -c 'import threading; threading.Thread(target=print, args=[1]).start()'";
+        let ran = sandbox.inside(&["-n"], script);
+        assert_eq!(ran.success(), "no namespace\n".repeat(4) + "1");
+        assert!(sandbox.has(".env") && sandbox.has(".git") && !sandbox.has("moved"));
     }
 
     fn closing_the_folder_does_not_keep_a_loss_from_the_host(sandbox) {
@@ -146,9 +172,7 @@ fn on_a_disk_that_ignores_case_every_spelling_is_covered() {
     for kind in [EXFAT, NTFS] {
         let mut sandbox = Sandbox::on(Engine::Docker);
         let _disk = Disk::as_project(&mut sandbox, kind);
-        sandbox.sh(
-            "mkdir -p app .git/hooks; echo host-only | tee .env app/.env; touch .git/hooks/hosts",
-        );
+        sandbox.sh("git init -q; mkdir -p app .git/hooks; echo host-only | tee .env app/.env");
         assert_eq!(sandbox.read("APP/.ENV"), "host-only\n");
         sandbox.configure("workspace.hide = ['.env']");
         let script = "sudo cat {.,{a,A}{p,P}{p,P}/.}{e,E}{n,N}{v,V} && ! sudo mv APP moved && \
@@ -178,4 +202,22 @@ fn too_many_spellings_stop_the_launch_unless_the_kernel_knows_them_for_one() {
         ran.ends(1, "credentials.json has too many spellings to cover");
         assert_eq!(ran.stdout, "");
     }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_hints_for_too_many_spellings_work() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let _disk = Disk::as_project(&mut sandbox, NTFS);
+    sandbox.sh("echo host-only | tee .env credentials.json; echo sample >.env.example");
+    let script = "sudo cat .ENV .env.example CREDENTIALS.json {keys,KEYS}/credentials.json; true";
+    let launch = |more: &str| {
+        sandbox.configure(&format!("workspace.hide = ['.env*', 'credentials.json', {more}]"));
+        sandbox.inside(&["-n"], script)
+    };
+    launch("").ends(1, "add \"!.env.example\" to the end of workspace.hide");
+    launch("'!.env.example'").ends(1, "add \"/keys\" to workspace.hide");
+    sandbox.sh("mkdir keys; mv credentials.json keys; ln -s keys/credentials.json .");
+    assert_eq!(launch("'!.env.example', '/keys'").success(), "sample");
+    assert_eq!(sandbox.read("credentials.json"), "host-only\n");
 }
