@@ -10,9 +10,10 @@
 //! run/owners/ID.lock   held by the session's process
 //! ```
 
+mod earlier;
 mod search;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
@@ -31,7 +32,8 @@ use crate::observer::Observer;
 use crate::protocol::guest::{Account, MountCheck, as_arguments};
 use crate::protocol::reclaim::{Exception, MOUNTS, Reclaim, Reclaimed, is_new};
 use crate::{json, text};
-use search::{Search, running_accounts};
+use earlier::{EarlierOwners, EarlierSearch};
+use search::{Findings, Search, running_accounts};
 
 /// They go on a command line. Past this, another owner's file that has changed becomes the user's.
 const MAX_EXCEPTION_BYTES: usize = 256 << 10;
@@ -44,6 +46,8 @@ pub struct Reach {
     /// None lies within another.
     pub folders: Vec<PathBuf>,
     pub skipped: Vec<PathBuf>,
+    /// A mount keeps these from the session, for as long as the host does not replace them.
+    pub covered: Vec<CoveredPath>,
     pub endpoint: Endpoint,
     /// It has the guest's folder as its only mount, and lacks the guest's arguments.
     pub mender: ContainerSpec,
@@ -55,19 +59,39 @@ pub struct Reach {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
+pub struct CoveredPath {
+    path: PathBuf,
+    /// A new file can get the inode of one that was just removed, but not its time of birth.
+    identity: (u64, SystemTime),
+}
+
+impl CoveredPath {
+    /// `None` if nothing could tell it from another that takes its place.
+    pub fn at(path: PathBuf) -> Option<Self> {
+        let found = path.symlink_metadata().ok()?;
+        Some(Self { identity: (found.ino(), files::created(&path)?), path })
+    }
+
+    fn is_in_place(&self) -> bool {
+        Self::at(self.path.clone()).is_some_and(|now| now.identity == self.identity)
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
 struct OwnerNote {
     reach: Reach,
     since: Duration,
     /// Of each folder, since a session could put a link in its place.
     inodes: Vec<Option<u64>>,
-    /// The inode and the owner of what other accounts had there before.
-    earlier: BTreeSet<(u64, u32)>,
+    /// `None` until the search for them has ended.
+    earlier: Option<EarlierOwners>,
 }
 
 /// Dropped before [`Self::reclaim`], it is left to the next command.
 pub struct OwnerRecord {
     note: OwnerNote,
     path: PathBuf,
+    search: Option<EarlierSearch>,
     _lock: Option<Lock>,
 }
 
@@ -76,27 +100,31 @@ fn folder(home: &Home) -> PathBuf {
 }
 
 impl OwnerRecord {
-    /// Call it before the session's first command.
-    pub fn begin(host: &Host, home: &Home, reach: Reach) -> Self {
+    /// Call it before the session's first command. It comes with an error if the next command could
+    /// not finish the work after a kill.
+    pub fn begin(host: &Host, home: &Home, reach: Reach) -> (Self, Result<()>) {
         // Files get their times from a clock that is up to 10 ms behind.
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let since = now.saturating_sub(Duration::from_millis(10));
-        let search = Search { user: host.uid, since: Duration::MAX, skipped: &reach.skipped };
-        let foreign = search.through(reach.folders.iter().map(PathBuf::as_path)).foreign;
-        let earlier = foreign.iter().map(|(_, found)| (found.ino(), found.uid())).collect();
         let inodes = reach.folders.iter().map(|path| files::inode(path)).collect();
         let path = folder(home).join(format!("{}.json", uuid::Uuid::new_v4().simple()));
-        Self { note: OwnerNote { reach, since, inodes, earlier }, path, _lock: None }
+        let (folders, skipped) = (reach.folders.clone(), reach.skipped.clone());
+        let note = OwnerNote { reach, since, inodes, earlier: None };
+        let mut record = Self { note: note.clone(), path: path.clone(), search: None, _lock: None };
+        let kept = record.keep();
+        let is_kept = kept.is_ok();
+        let complete = move |earlier: &EarlierOwners| {
+            let note = OwnerNote { earlier: Some(earlier.clone()), ..note };
+            if is_kept { note.write(&path) } else { Ok(()) }
+        };
+        record.search = Some(EarlierSearch::start(host.uid, folders, skipped, since, complete));
+        (record, kept)
     }
 
-    /// Lets the next command finish the work, if this process is killed.
-    pub fn keep(&mut self) -> Result<()> {
+    fn keep(&mut self) -> Result<()> {
         self.path.parent().map_or(Ok(()), files::create_private_dir)?;
         self._lock = Some(Lock::acquire(&self.path.with_extension("lock"))?);
-        // No sync, which every launch would wait for. The rename is enough against a kill.
-        let draft = self.path.with_extension("new");
-        fs_err::write(&draft, serde_json::to_vec(&self.note)?)?;
-        Ok(fs_err::rename(draft, &self.path)?)
+        self.note.write(&self.path)
     }
 
     /// Call it once the session can no longer write. `workspace` is where that is now, if known.
@@ -113,7 +141,7 @@ impl OwnerRecord {
             *folder = moved;
         }
         let can_try_again = mender.mounts.iter().all(|guest| guest.source.exists());
-        match self.note.mend(host).await {
+        match self.note.mend(host, self.search.take()).await {
             Ok(0) => {}
             Ok(count) => observer.notice(&format!(
                 "Gave you back {} that had another owner or a set-id bit.",
@@ -131,6 +159,9 @@ impl OwnerRecord {
 
     /// For a session that has run no command.
     pub fn discard(self) {
+        if let Some(search) = self.search {
+            search.cancel();
+        }
         for path in [self.path.clone(), self.path.with_extension("lock")] {
             files::if_found(fs_err::remove_file(path)).or_log("remove the note of owners");
         }
@@ -149,6 +180,13 @@ impl OwnerRecord {
 }
 
 impl OwnerNote {
+    /// No sync, which every launch would wait for. The rename is enough against a kill.
+    fn write(&self, path: &Path) -> Result<()> {
+        let draft = path.with_extension("new");
+        fs_err::write(&draft, serde_json::to_vec(self)?)?;
+        Ok(fs_err::rename(draft, path)?)
+    }
+
     /// Those that are still what the session had, with their inodes.
     fn folders(&self) -> Vec<(&Path, u64)> {
         let mut present = Vec::new();
@@ -163,11 +201,20 @@ impl OwnerNote {
     }
 
     /// Gives how many files had to change.
-    async fn mend(&self, host: &Host) -> Result<usize> {
-        let (note, user) = (self.clone(), host.uid);
-        let Some(mut spec) = files::off_thread(move || Ok(note.mender(user))).await? else {
-            return Ok(0);
+    async fn mend(&self, host: &Host, search: Option<EarlierSearch>) -> Result<usize> {
+        let (mut note, user) = (self.clone(), host.uid);
+        let look = move || {
+            let covered = note.reach.covered.iter().filter(|covered| covered.is_in_place());
+            note.reach.skipped.extend(covered.map(|covered| covered.path.clone()));
+            let findings = note.look(user);
+            match search {
+                Some(search) if findings.foreign.is_empty() => search.cancel(),
+                Some(search) => note.earlier = search.finish(),
+                None => {}
+            }
+            Ok(note.mender(&findings))
         };
+        let Some(mut spec) = files::off_thread(look).await? else { return Ok(0) };
         let engine = Engine::connect_to(host, self.reach.endpoint.clone()).await?;
         if engine.image(&spec.image).await?.is_none() {
             spec.image = self.reach.image_name.clone();
@@ -181,14 +228,26 @@ impl OwnerNote {
         }
     }
 
+    /// Finds what has changed, and is not plainly the user's.
+    fn look(&self, user: u32) -> Findings {
+        let search = Search::new(user, self.since, &self.reach.skipped);
+        let mut findings = search.through(self.folders().iter().map(|(folder, _)| *folder));
+        findings.foreign.retain(|(_, it)| is_new(it.ctime(), it.ctime_nsec(), self.since));
+        findings
+    }
+
+    fn is_earlier(&self, found: &Metadata) -> bool {
+        match &self.earlier {
+            Some(earlier) => earlier.contains(&(found.ino(), found.uid())),
+            // The session was killed in its first moments, so what is older is hardly its work.
+            None => found.created().is_ok_and(|born| born < SystemTime::UNIX_EPOCH + self.since),
+        }
+    }
+
     /// The container that mends the folders, or `None` if all is well with them.
-    fn mender(&self, user: u32) -> Option<ContainerSpec> {
+    fn mender(&self, findings: &Findings) -> Option<ContainerSpec> {
         let (Self { reach, since, .. }, folders) = (self, self.folders());
-        let search = Search { user, since: *since, skipped: &reach.skipped };
-        let mut findings = search.through(folders.iter().map(|(folder, _)| *folder));
-        findings.foreign.retain(|(_, it)| is_new(it.ctime(), it.ctime_nsec(), *since));
-        let is_earlier = |found: &Metadata| self.earlier.contains(&(found.ino(), found.uid()));
-        if findings.foreign.iter().all(|(_, found)| is_earlier(found))
+        if findings.foreign.iter().all(|(_, found)| self.is_earlier(found))
             && !findings.has_privileged_program
             && !findings.has_closed_folder
         {
@@ -198,7 +257,7 @@ impl OwnerNote {
         let mut listed = Vec::from_iter(reach.skipped.iter().map(|it| (it, Exception::Skipped)));
         let (running, mut in_use) = (running_accounts(), Vec::new());
         for (path, found) in &findings.foreign {
-            if is_earlier(found) {
+            if self.is_earlier(found) {
                 listed.push((path, Exception::Earlier));
             } else if running.contains(&found.uid()) {
                 in_use.push((path, Exception::InUse));
@@ -260,7 +319,7 @@ pub fn reclaim_abandoned(
             for folder in &note.reach.folders {
                 abandoned::wait_for_containers(host, home, folder)?;
             }
-            let record = OwnerRecord { note, path, _lock: Some(lock) };
+            let record = OwnerRecord { note, path, search: None, _lock: Some(lock) };
             abandoned::block_on(async {
                 record.reclaim(host, None, observer).await;
                 Ok(())

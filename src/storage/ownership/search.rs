@@ -1,9 +1,11 @@
 //! Looks through a session's writable folders for what is not plainly the user's. It only reads.
 
+use std::collections::HashSet;
 use std::fs::Metadata;
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rayon::prelude::*;
@@ -21,35 +23,70 @@ pub struct Findings {
 }
 
 pub struct Search<'a> {
-    pub user: u32,
+    user: u32,
     /// Only programs that have changed from then on count.
-    pub since: Duration,
-    pub skipped: &'a [PathBuf],
+    since: Duration,
+    skipped: HashSet<&'a Path>,
 }
 
 /// Folders that have yet to be listed, each with its owner.
 type Unlisted = Vec<(PathBuf, u32)>;
 
-impl Search<'_> {
+impl Findings {
+    fn add(&mut self, more: Self) {
+        self.foreign.extend(more.foreign);
+        self.has_privileged_program |= more.has_privileged_program;
+        self.has_closed_folder |= more.has_closed_folder;
+    }
+}
+
+impl<'a> Search<'a> {
+    pub fn new(user: u32, since: Duration, skipped: &'a [PathBuf]) -> Self {
+        Self { user, since, skipped: skipped.iter().map(PathBuf::as_path).collect() }
+    }
+
     /// It goes level by level, so that no depth overflows a stack.
-    pub fn through<'a>(&self, tops: impl IntoIterator<Item = &'a Path>) -> Findings {
-        let (mut findings, mut level) = (Findings::default(), Unlisted::new());
-        for top in tops {
-            if let Ok(found) = top.symlink_metadata() {
-                self.see(|| top.into(), found, self.user, &mut findings, &mut level);
-            }
-        }
+    pub fn through<'p>(&self, tops: impl IntoIterator<Item = &'p Path>) -> Findings {
+        let (mut findings, mut level) = self.see_tops(tops);
         while !level.is_empty() {
             let listed: Vec<_> =
                 level.par_drain(..).map(|(folder, owner)| self.list(&folder, owner)).collect();
             for (more, below) in listed {
-                findings.foreign.extend(more.foreign);
-                findings.has_privileged_program |= more.has_privileged_program;
-                findings.has_closed_folder |= more.has_closed_folder;
+                findings.add(more);
                 level.extend(below);
             }
         }
         findings
+    }
+
+    /// Leaves the other cores to the launch, and sees the upper levels first. `None` if cancelled.
+    pub fn on_this_thread<'p>(
+        &self,
+        tops: impl IntoIterator<Item = &'p Path>,
+        is_cancelled: &AtomicBool,
+    ) -> Option<Findings> {
+        let (mut findings, mut level) = self.see_tops(tops);
+        while !level.is_empty() {
+            for (folder, owner) in std::mem::take(&mut level) {
+                if is_cancelled.load(Ordering::Relaxed) {
+                    return None;
+                }
+                let (more, below) = self.list(&folder, owner);
+                findings.add(more);
+                level.extend(below);
+            }
+        }
+        Some(findings)
+    }
+
+    fn see_tops<'p>(&self, tops: impl IntoIterator<Item = &'p Path>) -> (Findings, Unlisted) {
+        let (mut findings, mut below) = (Findings::default(), Unlisted::new());
+        for top in tops {
+            if let Ok(found) = top.symlink_metadata() {
+                self.see(|| top.into(), found, self.user, &mut findings, &mut below);
+            }
+        }
+        (findings, below)
     }
 
     fn list(&self, folder: &Path, owner: u32) -> (Findings, Unlisted) {
@@ -79,7 +116,7 @@ impl Search<'_> {
     ) {
         if found.is_dir() {
             let folder = path();
-            if self.skipped.contains(&folder) {
+            if self.skipped.contains(&*folder) {
                 return;
             }
             below.push((folder, found.uid()));
@@ -125,7 +162,7 @@ mod tests {
         };
         let user = top.metadata().unwrap().uid();
         let finds = |since, skipped: &[PathBuf]| {
-            Search { user, since, skipped }.through([&*top]).has_privileged_program
+            Search::new(user, since, skipped).through([&*top]).has_privileged_program
         };
         plant(scratch.path().join("outside"));
         symlink(scratch.path(), top.join("link")).unwrap();
@@ -134,7 +171,7 @@ mod tests {
         assert!(finds(Duration::ZERO, &[]));
         assert!(!finds(Duration::MAX, &[]) && !finds(Duration::ZERO, &[inner]));
 
-        let stranger = Search { user: user + 1, since: Duration::ZERO, skipped: &[] };
+        let stranger = Search::new(user + 1, Duration::ZERO, &[]);
         let foreign = stranger.through([&*top]).foreign;
         assert_eq!(Vec::from_iter(foreign.iter().map(|(path, _)| path)), [&top]);
     }

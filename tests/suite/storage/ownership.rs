@@ -52,6 +52,23 @@ os.system("sudo install -m 4755 /bin/sh shell")'"#;
         sandbox.sh("rm -r deeper");
     }
 
+    fn what_a_mount_kept_from_the_session_is_left_alone_unless_the_host_replaced_it(sandbox) {
+        sandbox.sh("mkdir keys kept replaced");
+        sandbox.configure("[workspace]\nhide = ['keys']\nprivate = ['kept', 'replaced']");
+        let script = "touch up; until [ -e replaced/hosts ]; do sleep 0.05; done
+                      sudo install -m 4755 /bin/sh replaced/shell";
+        let launch = sandbox.spawn(&["-n", "-t", "--", "-c", script]);
+        wait_until("the session runs", || sandbox.has("up"));
+        for name in ["keys/tool", "kept/tool"] {
+            let path = sandbox.write(name, "");
+            chown(&path, Some(0), None).unwrap();
+            std::fs::set_permissions(path, PermissionsExt::from_mode(0o4755)).unwrap();
+        }
+        sandbox.sh("rmdir replaced; mkdir replaced; touch replaced/hosts");
+        sandbox.finish(launch).ends(0, "Gave you back 1 file");
+        assert_eq!(not_plainly_the_users(&sandbox), "tool tool");
+    }
+
     fn a_project_that_a_group_shares_is_mended_too(sandbox) {
         let shared = sandbox.create_folder("team/inbox");
         for (folder, mode) in [(shared.parent().unwrap(), 0o2771), (&shared, 0o2777)] {
