@@ -180,10 +180,22 @@ fn committer_or_tagger(object: &[u8]) -> Option<String> {
     };
     // Others may follow, such as `encoding` and the lines of a `mergetag`. Of two committers,
     // `git log` would show the last.
-    let is_extra = |line: &str| {
-        line.contains(' ') && !line.starts_with("committer") && !line.starts_with("tagger")
+    let is_extra = |line: &str| match line.split_once(' ') {
+        Some(("encoding", name)) => keeps_ascii(name),
+        Some(_) => !line.starts_with("committer") && !line.starts_with("tagger"),
+        None => false,
     };
     (is_valid && lines.all(is_extra)).then(|| who.into())
+}
+
+/// Git decodes the header too. In UTF-7 or ISO-2022-JP, another line could turn into a committer's.
+fn keeps_ascii(encoding: &str) -> bool {
+    const STARTS: &str =
+        "utf8 iso8859 latin windows125 cp125 cp932 cp936 cp949 koi8 euc shiftjis sjis gb big5";
+    let name = encoding.to_ascii_lowercase().replace(['-', '_'], "");
+    // After a slash, iconv takes an order to skip the bytes that it cannot read.
+    name.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && STARTS.split(' ').any(|start| name.starts_with(start))
 }
 
 fn is_id(text: &str) -> bool {
@@ -219,6 +231,15 @@ mod tests {
             assert_eq!(found(&merged).unwrap(), "Ada <a@a.test>");
             assert_eq!(found(&format!("committer {bob}\n")), None);
             assert_eq!(found(&format!("tagger {bob}\n")), None);
+            assert_eq!(found(&format!("encoding UTF-7\nx +AAo-committer {bob}\n")), None);
+            for (encoding, is_signed) in [
+                ("ISO-8859-1", true),
+                ("Shift_JIS", true),
+                ("ISO-2022-JP", false),
+                ("UTF-8//IGNORE", false),
+            ] {
+                assert_eq!(found(&format!("encoding {encoding}\n")).is_some(), is_signed);
+            }
         }
     }
 
