@@ -4,38 +4,30 @@ use hyper::Method;
 use hyper::header::UPGRADE;
 use hyper::http::request::Parts;
 
-use super::segments;
-use crate::home::settings::secrets::SecretScope;
-
-/// Below a registry, npm, pnpm and yarn post a list of packages to these. That changes nothing.
-const AUDITS: [&str; 3] = [
-    "/-/npm/v1/security/advisories/bulk",
-    "/-/npm/v1/security/audits",
-    "/-/npm/v1/security/audits/quick",
-];
+use super::npm;
+use crate::home::settings::secrets::{NPM_METHODS, SecretScope};
 
 /// Says why the request may not carry the secret, if it may not.
 pub fn refusal(scope: &SecretScope, head: &Parts) -> Option<String> {
-    let methods = scope.methods.as_ref()?;
+    let (methods, path) = (scope.methods.as_ref()?, head.uri.path());
     // A WebSocket opens with a GET, and then carries anything.
-    let is_upgrade = head.headers.contains_key(UPGRADE);
+    if head.headers.contains_key(UPGRADE) {
+        return Some(format!("is not for a WebSocket at {path}, which its methods leave out"));
+    }
     let is_listed = methods.iter().any(|method| method == head.method.as_str());
-    if !is_upgrade && (is_listed || is_audit(scope, head)) {
+    if let Some(root) = &scope.npm_path {
+        if head.method == Method::POST && head.uri.query().is_none() && npm::is_audit(root, path) {
+            return None;
+        }
+        let only_installs = methods.iter().all(|method| NPM_METHODS.contains(&method.as_str()));
+        if is_listed && only_installs && !npm::reads_packages(root, path) {
+            return Some(format!("is not for {path}, which installing packages does not need"));
+        }
+    }
+    if is_listed {
         return None;
     }
-    let what = if is_upgrade { "a WebSocket at" } else { head.method.as_str() };
-    Some(format!("is not for {what} {}, which its methods leave out", head.uri.path()))
-}
-
-fn is_audit(scope: &SecretScope, head: &Parts) -> bool {
-    let (Some(root), path) = (&scope.npm_path, head.uri.path()) else { return false };
-    let Some(registry) = AUDITS.iter().find_map(|audit| path.strip_suffix(audit)) else {
-        return false;
-    };
-    // One login can serve several registries below it. A `-` would begin another of npm's routes.
-    let is_registry = format!("{registry}/").starts_with(root)
-        && segments(registry).is_some_and(|names| names.iter().all(|name| name != "-"));
-    head.method == Method::POST && head.uri.query().is_none() && is_registry
+    Some(format!("is not for {} {path}, which its methods leave out", head.method))
 }
 
 #[cfg(test)]
@@ -59,6 +51,7 @@ mod tests {
     #[test]
     fn only_listed_methods_and_npms_audit_pass() {
         let (reads, npm) = ("methods = ['get', 'HEAD']", "npm_registry = 'https://a.test/npm'");
+        let artifactory = "npm_registry = 'https://a.test/api/npm/all'";
         let (publishes, all) =
             (format!("{npm}\nmethods = ['GET', 'PUT']"), format!("{npm}\nmethods = ['*']"));
         for (keys, request, expected) in [
@@ -70,7 +63,21 @@ mod tests {
             (reads, "POST /-/npm/v1/security/audits", false),
             ("methods = []", "GET /a", false),
             (npm, "GET /npm/a", true),
-            (npm, "HEAD /files/a.tgz", true),
+            (npm, "GET /npm/@team%2fa", true),
+            (npm, "GET /npm/auth", true),
+            (npm, "GET /npm/download/@team/a/1.0.0/abc", true),
+            (npm, "HEAD /files/a/-/a-1.0.0.tgz", true),
+            (npm, "GET /projects/7/npm/@team/a/-/@team/a-1.0.0.tgz", true),
+            (npm, "GET /npm/-/npm/v1/keys", true),
+            (npm, "GET /npm/-/package/@team%2fa/dist-tags", true),
+            (npm, "GET /npm/-/npm/v1/tokens", false),
+            (npm, "GET /npm/%2d%2fnpm/v1/user", false),
+            (npm, "GET /npm/../projects/7/variables", false),
+            (npm, "GET /projects/7/variables", false),
+            (npm, "GET /projects/7/repository/archive.tgz", false),
+            (artifactory, "GET /api/npm/all/auth/team", false),
+            (artifactory, "GET /api/npm/auth", false),
+            (artifactory, "GET /api/npm/all/auth", true),
             (npm, "PUT /npm/a", false),
             (npm, "DELETE /npm/a/-rev/1", false),
             (npm, "POST /npm/-/npm/v1/tokens", false),

@@ -6,6 +6,7 @@
 mod api;
 pub mod graphql;
 pub mod methods;
+mod npm;
 pub mod push;
 mod search;
 

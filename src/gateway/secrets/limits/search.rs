@@ -2,8 +2,9 @@
 
 use percent_encoding::percent_decode_str;
 
-/// Each of these adds an account's repositories to those that are named.
-const WIDENING: [&str; 4] = ["org:", "user:", "owner:", "enterprise:"];
+/// Each of these adds an account's repositories to those that are named. The older search may
+/// read `@name` as `user:name`.
+const WIDENING: [&str; 5] = ["org:", "user:", "owner:", "enterprise:", "@"];
 
 /// What a URL's query searches for. Returns `None` if a server could read it in another way.
 pub fn text_in(query: &str) -> Option<String> {

@@ -81,6 +81,8 @@ fn only_listed_routes_of_listed_repositories_carry_the_token() {
         withhold GET api.a.test/search/issues?q=(+a+OR+%22+)+%22+repo:me/app+)
         withhold GET api.a.test/search/issues?q=(+a+OR+repo:me/app+)+b
         withhold GET api.a.test/search/issues?q=(+a+OR+org:me+)+repo:me/app
+        carry GET api.a.test/search/issues?q=author:@me+%22@types/node%22+repo:me/app
+        withhold GET api.a.test/search/issues?q=@me/other+repo:me/app
         withhold GET api.a.test/search/code?q=x
         withhold GET api.a.test/search/code?q=repo:me/app+repo:me/other
         withhold GET api.a.test/search/code?q=repo:me/app+REPO:me/other
