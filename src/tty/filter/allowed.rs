@@ -19,7 +19,7 @@ const HARMLESS_COMMANDS: &[&[&str]] = &[
     &["4", "5", "10", "11", "12", "13", "14", "17", "19", "21", "104", "105"],
     &["110", "111", "112", "113", "114", "117", "119", "30001", "30101"],
     // Notifications, progress, a tab's status and the marks around a prompt.
-    &["9", "99", "133", "633", "21337"],
+    &["99", "133", "633", "21337"],
 ];
 
 /// Of iTerm2's, which WezTerm and others follow.
@@ -149,12 +149,21 @@ fn allows_command(body: &str) -> bool {
     }
     let (number, rest) = body.split_once(';').unwrap_or((body, ""));
     match number {
+        "9" => allows_conemu_command(rest),
         "52" => is_copy(rest),
         "777" => rest.starts_with("notify;"),
         "1337" => allows_iterm_command(rest),
         "5522" => is_kitty_copy(rest),
         _ => HARMLESS_COMMANDS.iter().any(|group| group.contains(&number)),
     }
+}
+
+/// This is a notification, unless it starts with a number. ConEmu's other numbers run programs and
+/// macros, so only progress, the current folder and the prompt's mark pass.
+fn allows_conemu_command(arguments: &str) -> bool {
+    let first = arguments.split(';').next().unwrap_or_default();
+    let is_number = !first.is_empty() && first.bytes().all(|byte| byte.is_ascii_digit());
+    !is_number || matches!(first, "4" | "9" | "12")
 }
 
 /// `?` in place of the data asks for the clipboard, and `!` clears it.

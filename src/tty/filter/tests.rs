@@ -24,6 +24,8 @@ const REQUESTS: &[&str] = &[
     "\x1b]1337;File=inline=1;inline=0:QQ==\x07",
     "\x1b]50;RequestUpload=format=tgz\x07",
     "\x1bP@kitty-cmd{\"cmd\":\"get-text\"}\x1b\\",
+    "\x1b]9;7;\"calc.exe\"\x07",
+    "\x1b]9;6;Paste(0)\x1b\\",
     "\x1bP1000p\x1b\\",
 ];
 
@@ -33,6 +35,7 @@ const HARMLESS: &[&str] = &[
     "\x1b]0;✳ Claude Code\x07",
     "\x1b]8;;https://example.com/?a=1\x1b\\link\x1b]8;;\x1b\\",
     "\x1b]11;?\x07\x1b]9;4;3;\x07\x1b]777;notify;Claude;Done\x07",
+    "\x1b]9;7 tests passed\x07",
     "\x1b]52;c;aGVsbG8=\x07",
     "\x1b]5522;type=wdata:mime=dGV4dC9wbGFpbg==;aGk=\x1b\\",
     "\x1b_Ga=T,f=100,t=d,z=-1,m=1;iVBO\x1b\\\x1b_Gm=0;Rw==\x1b\\",
