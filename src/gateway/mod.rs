@@ -3,6 +3,7 @@
 
 mod address;
 mod broker;
+pub mod caller;
 mod channels;
 mod connector;
 mod flows;
@@ -30,6 +31,7 @@ use hyper::service::service_fn;
 use hyper::{Method, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 
+use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use broker::headers::ExtraHeaders;
@@ -45,12 +47,13 @@ pub use services::{HostService, UserEvent};
 pub use spec::GatewaySpec;
 pub use upstream::Upstream;
 
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::home::settings::PortSpec;
 use crate::protocol::budget::Budget;
 use crate::protocol::guest::Channel;
 use crate::protocol::{Incoming, Link, accept_patiently};
 use broker::BrokerServer;
+use caller::Caller;
 use forwards::Forwards;
 use http::{HttpRequest, HttpResponse, Io, Listener};
 use names::given::GivenAddresses;
@@ -71,6 +74,8 @@ pub enum HttpService {
     Broker,
     /// CONNECT and absolute URIs are for the proxy, and the rest for the broker.
     Both,
+    /// The proxy alone, and the reason why the broker is not for this client.
+    ForOtherUser,
 }
 
 /// Everything that it serves ends when the last clone is dropped.
@@ -158,6 +163,29 @@ impl Gateway {
                     (shared.budget.place_for(&Channel::Proxy).await, shared.clone());
                 connections.spawn(async move {
                     shared.serve_http(service, io, None).await;
+                    drop(place);
+                });
+            }
+        }));
+    }
+
+    /// Like [`Self::serve_listener`] on loopback, but another user's client gets only the proxy.
+    pub fn serve_own_user(&self, listener: TcpListener) {
+        let (shared, ended) = (self.shared.clone(), self.ended.clone());
+        tokio::spawn(ended.run_until_cancelled_owned(async move {
+            let mut connections = tokio::task::JoinSet::new();
+            loop {
+                let (socket, _) = accept_patiently(|| listener.accept()).await;
+                while connections.try_join_next().is_some() {}
+                let (place, shared) =
+                    (shared.budget.place_for(&Channel::Proxy).await, shared.clone());
+                connections.spawn(async move {
+                    socket.set_nodelay(true).or_log("turn off Nagle's algorithm");
+                    let service = match Caller::of(&socket).await {
+                        Caller::OwnUser => HttpService::Both,
+                        Caller::Anyone => HttpService::ForOtherUser,
+                    };
+                    shared.serve_http(service, socket, None).await;
                     drop(place);
                 });
             }
@@ -264,6 +292,10 @@ impl GatewayState {
             (Some(proxy), _) if names_host && service != HttpService::Broker => {
                 proxy.respond(request, client).await
             }
+            _ if service == HttpService::ForOtherUser => http::explain(
+                StatusCode::FORBIDDEN,
+                "the broker serves only the user who started it, unless CLAUSE_GATEWAY_KEY is set",
+            ),
             (_, Some(broker)) if !names_host && service != HttpService::Proxy => {
                 broker.respond(request).await
             }

@@ -16,6 +16,13 @@ use crate::protocol::guest::HOME;
 const FROM_TERMINAL: &[&str] =
     &["TERM", "COLORTERM", "TERM_PROGRAM", "TERM_PROGRAM_VERSION", "COLORFGBG", "NO_COLOR", "TZ"];
 
+/// What programs need to run at all, to reach the network and to trust its certificates.
+const FOR_ANY_PROGRAM: &str = "HOME USER LOGNAME SHELL TMPDIR LANG LANGUAGE LOCALE_ARCHIVE TZDIR \
+    HTTP_PROXY HTTPS_PROXY ALL_PROXY NO_PROXY http_proxy https_proxy all_proxy no_proxy \
+    SSL_CERT_FILE SSL_CERT_DIR NIX_SSL_CERT_FILE NODE_EXTRA_CA_CERTS REQUESTS_CA_BUNDLE PIP_CERT \
+    CURL_CA_BUNDLE GIT_SSL_CAINFO CARGO_HTTP_CAINFO LD_LIBRARY_PATH USE_BUILTIN_RIPGREP \
+    CARGO_HOME RUSTUP_HOME GOPATH GOROOT JAVA_HOME VIRTUAL_ENV DISABLE_TELEMETRY DISABLE_ERROR_REPORTING";
+
 pub(super) fn plan(inputs: &Inputs) -> Result<Environment> {
     let Inputs { setup, request, .. } = *inputs;
     let (host, settings) = (&setup.host, &setup.settings);
@@ -54,7 +61,8 @@ fn on_host(inputs: &Inputs) -> Environment {
     let mut env = Environment::default();
     for name in inputs.setup.host.variables.keys() {
         let own = [API_KEY, AUTH_TOKEN, OAUTH_TOKEN, "CLAUSE_API_KEY", "CLAUDEBOX_API_KEY"];
-        if !own.contains(&name.as_str()) {
+        let is_granted = inputs.grants.has(Grant::Variables) || is_plain(name);
+        if is_granted && !own.contains(&name.as_str()) {
             env.pass(name);
         }
     }
@@ -69,6 +77,15 @@ fn on_host(inputs: &Inputs) -> Environment {
     env.set("PATH", &inputs.setup.host.whole_path);
     env.set(claude_names::CONFIG_DIR, inputs.setup.profile.claude_dir().display());
     env
+}
+
+/// Whether a session that has no grant of variables gets this one of the host's.
+fn is_plain(name: &str) -> bool {
+    FOR_ANY_PROGRAM.split(' ').any(|plain| plain == name)
+        || name.starts_with("LC_")
+        || FROM_TERMINAL.contains(&name)
+        || claude_names::QUIET_NETWORK.contains(&name)
+        || claude_names::shapes_requests(name)
 }
 
 fn in_container(inputs: &Inputs) -> Environment {

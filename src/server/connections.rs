@@ -13,8 +13,8 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::caller::Caller;
 use crate::error::OrLog;
+use crate::gateway::caller::Caller;
 
 /// Further ones wait in the kernel's backlog.
 const MAX_CONNECTIONS: usize = 512;

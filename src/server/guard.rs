@@ -7,9 +7,9 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use secrecy::{ExposeSecret, SecretString};
 use subtle::ConstantTimeEq;
 
-use super::caller::Caller;
 use super::refusal::Refusal;
 use crate::error::{Error, Result};
+use crate::gateway::caller::Caller;
 
 /// What a container calls its host. No stranger can register a name under `.internal`.
 const CONTAINER_HOSTS: [&str; 2] = ["host.docker.internal", "host.containers.internal"];

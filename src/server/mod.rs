@@ -2,7 +2,6 @@
 
 mod agents;
 mod body;
-mod caller;
 mod connections;
 mod cors;
 mod guard;
@@ -24,7 +23,6 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 pub use agents::Folders;
-pub use caller::check_callers_are_known;
 pub use guard::Guard;
 pub use log::ServerLog;
 

@@ -10,10 +10,10 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use super::caller::Caller;
 use super::log::RequestLog;
 use super::refusal::Refusal;
 use super::{Server, cors, openai, prompt};
+use crate::gateway::caller::Caller;
 
 pub fn router(server: Server) -> Router {
     let server = Arc::new(server);

@@ -11,6 +11,7 @@ use crate::cli::ui;
 use crate::error::{Error, Result};
 use crate::files::NamedPath;
 use crate::gateway::HttpService;
+use crate::gateway::caller::check_callers_are_known;
 use crate::home::settings::NetworkMode;
 use crate::home::{Setup, domains};
 use crate::plan::{BrokerPlan, GatewayPlan, ProxyPlan};
@@ -23,7 +24,8 @@ const USUAL_CLIENT_KEY: &str = "clause-gateway";
 #[derive(Args)]
 #[command(after_help = "\
 Clients use it as HTTPS_PROXY and as ANTHROPIC_BASE_URL. Their ANTHROPIC_API_KEY is the value of
-CLAUSE_GATEWAY_KEY, or `clause-gateway`; the gateway swaps it for its own.")]
+CLAUSE_GATEWAY_KEY; the gateway swaps it for its own. Without that variable it is `clause-gateway`,
+and the broker serves only your own user's programs, on loopback.")]
 pub struct GatewayArgs {
     /// The port; 0 takes a free one
     #[arg(long, value_name = "N", default_value_t = 8080)]
@@ -65,14 +67,33 @@ pub async fn run(args: GatewayArgs, mut setup: Setup) -> Result<()> {
         Some(_) => "The proxy and the broker are listening.",
         None => "The proxy is listening. There is no API key here, so there is no broker.",
     };
-    let placeholder = setup.host.var(CLIENT_KEY).map_or(USUAL_CLIENT_KEY, str::trim);
+    let key = setup.host.var(CLIENT_KEY).map(str::trim).filter(|key| !key.is_empty());
+    // Anyone can guess the usual key, so it is the caller's user that counts.
+    let is_for_own_user = key.is_none() && plan.broker.is_some();
+    if is_for_own_user {
+        check_is_private(args.bind).await?;
+    }
+    let placeholder = key.unwrap_or(USUAL_CLIENT_KEY);
     let gateway = open_gateway(&plan, &setup, &credential, placeholder, None, ui::note).await?;
     let listener = listen(SocketAddr::new(args.bind, args.port)).await?;
     ui::say(format_args!("http://{}", listener.local_addr()?));
     ui::note(serves);
-    gateway.serve_listener(HttpService::Both, listener);
+    if is_for_own_user {
+        gateway.serve_own_user(listener);
+    } else {
+        gateway.serve_listener(HttpService::Both, listener);
+    }
     signals.next().await;
     Ok(())
+}
+
+async fn check_is_private(bind: IpAddr) -> Result<()> {
+    if !bind.to_canonical().is_loopback() {
+        return Err(Error::new(format!("anyone who can reach {bind} could spend your API key"))
+            .hint(format!("set {CLIENT_KEY} to a secret, such as `openssl rand -hex 24` prints"))
+            .hint("and give that to the clients as their ANTHROPIC_API_KEY"));
+    }
+    check_callers_are_known(bind, CLIENT_KEY).await
 }
 
 pub async fn listen(address: SocketAddr) -> Result<TcpListener> {

@@ -21,6 +21,7 @@ use crate::cli::options::{Boundary, Target};
 use crate::cli::ui::{self, Reporter};
 use crate::error::{Context, Error, OrLog, Result};
 use crate::files::NamedPath;
+use crate::gateway::caller::check_callers_are_known;
 use crate::home::domains;
 use crate::home::settings::{NetworkMode, Span};
 use crate::host::Host;
@@ -156,7 +157,7 @@ async fn serve(args: ServerArgs, host: Host) -> Result<()> {
     }
     let listener = gateway::listen(SocketAddr::new(bind, port)).await?;
     if config.guard.is_for_own_user() {
-        server::check_callers_are_known(bind).await?;
+        check_callers_are_known(bind, "CLAUSE_API_KEY").await?;
     }
     let record = InstanceRecord {
         pid: std::process::id(),

@@ -40,7 +40,8 @@ impl Stack {
         {
             sandbox.write(file, std::fs::read(example.join(file)).unwrap());
         }
-        sandbox.write("claude.env", std::fs::read(example.join("claude.env.example")).unwrap());
+        let variables = std::fs::read_to_string(example.join("claude.env.example")).unwrap();
+        sandbox.write("claude.env", variables.replace("API_KEY=\n", "API_KEY=invented\n"));
         let (uid, gid) = sandbox.user.unwrap();
         sandbox.set("CLAUSE_USER", format!("{uid}:{gid}"));
         sandbox.set("CLAUSE_IMAGE", &name);
@@ -96,7 +97,8 @@ fn the_example_answers_and_only_its_gateway_has_the_key() {
     });
     let (stack, url) = (Stack::build(Sandbox::on(Engine::Docker)), at_bridge(&mock));
     let sandbox = &stack.sandbox;
-    sandbox.write("gateway.env", format!("ANTHROPIC_API_KEY={KEY}\nANTHROPIC_BASE_URL={url}\n"));
+    let api = format!("ANTHROPIC_API_KEY={KEY}\nANTHROPIC_BASE_URL={url}\n");
+    sandbox.write("gateway.env", api + "CLAUSE_GATEWAY_KEY=invented\n");
     stack.compose(&["up", "--detach", "claude", "dev"]).success();
     let curl =
         |args: &[&str]| stack.compose(&[&["exec", "-T", "dev", "curl", "-sS"], args].concat());

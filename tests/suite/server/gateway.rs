@@ -16,7 +16,7 @@ fn one_port_brokers_the_key_and_follows_the_file_of_domains() {
     let mut child =
         sandbox.spawn(&["net", "gateway", "--port", "0", "--allowed-domains", "domains"]);
     let url = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
-    let client = Client::at(&url);
+    let client = Client::at(&url).as_user(sandbox.user.map(|(uid, _)| uid));
 
     let call =
         |key| client.header("x-api-key", key).post("/v1/messages", super::chat("say hi")).status;
@@ -42,10 +42,37 @@ fn the_gateway_in_claudes_settings_holds_though_the_profile_has_a_key_of_its_own
     let mut child = sandbox.spawn(&["net", "gateway", "--port", "0"]);
     let url = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
 
-    let client = Client::at(&url).header("x-api-key", "clause-gateway");
+    let client = Client::at(&url).as_user(sandbox.user.map(|(uid, _)| uid));
+    let client = client.header("x-api-key", "clause-gateway");
     let status = client.post("/v1/messages", super::chat("say hi")).status;
     signal(child.id(), rustix::process::Signal::TERM);
     sandbox.finish(child).ends(0, "the broker are listening");
     assert_eq!((status, elsewhere.connections()), (200, 0));
     assert_eq!(company.requests()[0].header("x-api-key"), Some(KEY));
+}
+
+#[test]
+#[ignore = "needs the tools of tests/run"]
+fn only_a_key_opens_the_broker_to_another_user_or_address() {
+    const NOBODY: u32 = 65534;
+    let mut sandbox = super::local_sandbox();
+    let api = obedient(&mut sandbox);
+    let everywhere = ["net", "gateway", "--port", "0", "--bind", "0.0.0.0"];
+    sandbox.run(&everywhere).ends(1, "set CLAUSE_GATEWAY_KEY");
+    for (variable, sent, expected) in [
+        (" ", "clause-gateway", [200, 403]),
+        ("invented", "invented", [200, 200]),
+        ("invented", "clause-gateway", [401, 401]),
+    ] {
+        sandbox.set("CLAUSE_GATEWAY_KEY", variable);
+        let mut child = sandbox.spawn(&["net", "gateway", "--port", "0"]);
+        let url = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+        let client = Client::at(&url).header("x-api-key", sent);
+        let call = |uid| client.as_user(Some(uid)).post("/v1/messages", super::chat("say hi"));
+        let statuses = [sandbox.user.unwrap().0, NOBODY].map(|uid| call(uid).status);
+        signal(child.id(), rustix::process::Signal::TERM);
+        sandbox.finish(child).ends(0, "the broker are listening");
+        assert_eq!(statuses, expected, "{variable}");
+    }
+    assert_eq!(api.requests().len(), 3);
 }

@@ -125,6 +125,24 @@ fn without_a_container_no_process_that_a_request_can_read_holds_the_key() {
 }
 
 #[test]
+#[ignore = "needs the tools of tests/run"]
+fn without_a_container_a_request_gets_the_servers_variables_only_if_they_are_granted() {
+    let mut sandbox = local_sandbox();
+    let _mock = obedient(&mut sandbox);
+    sandbox.set("DATABASE_PASSWORD", "made-up");
+    sandbox.set("SSH_AUTH_SOCK", "/no/agent");
+    sandbox.set("LC_TIME", "C");
+    let look = task("bash echo ${HOME:+home} $LC_TIME $DATABASE_PASSWORD $SSH_AUTH_SOCK");
+    for (options, found) in
+        [(&[][..], "home C"), (&["--grant", "variables"], "home C made-up /no/agent")]
+    {
+        let served = Served::start(&sandbox, &[options, &["--warm", "0"]].concat());
+        assert_eq!(served.client.post("/prompt", &look).answer(), found);
+        served.stop();
+    }
+}
+
+#[test]
 fn a_profile_whose_variables_choose_the_api_needs_them_granted() {
     let mut sandbox = Sandbox::new();
     sandbox.set("CLAUSE_NO_CONTAINER", 1);

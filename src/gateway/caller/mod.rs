@@ -46,7 +46,7 @@ impl Caller {
 }
 
 /// Tries a connection of its own, so that a server which would refuse everyone does not start.
-pub async fn check_callers_are_known(address: IpAddr) -> Result<()> {
+pub async fn check_callers_are_known(address: IpAddr, key_variable: &str) -> Result<()> {
     let trial = async {
         let listener = TcpListener::bind((address, 0)).await?;
         let _client = TcpStream::connect(listener.local_addr()?).await?;
@@ -58,7 +58,7 @@ pub async fn check_callers_are_known(address: IpAddr) -> Result<()> {
         Err(cause) => cause.to_string(),
     };
     Err(Error::new(format!("cannot tell which user a connection comes from: {cause}"))
-        .hint("set CLAUSE_API_KEY to a secret that clients must send"))
+        .hint(format!("set {key_variable} to a secret that clients must send")))
 }
 
 async fn is_own(accepted: &TcpStream) -> io::Result<bool> {
