@@ -117,6 +117,14 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
     if inputs.survey.lacks_git {
         lines.push(lacks_git.into());
     }
+    let repositories = &inputs.survey.repositories;
+    if repositories.folders.len() + repositories.pointers.len() > 1 {
+        lines.push(
+            "- Only the user can move or remove a submodule, worktree or nested clone that was here \
+             at the start. If `git mv` fails with \"cross-device link\", use `mv` and `git add`."
+                .into(),
+        );
+    }
     let named = settings.workspace.private.below(&inputs.survey.subfolder);
     let private = named.iter().chain(&inputs.survey.builds.folders).map(|path| path.display());
     if inputs.survey.signing.is_some() {

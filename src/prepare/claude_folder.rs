@@ -12,8 +12,8 @@ use crate::home::settings::History;
 use crate::home::{Setup, upgrade};
 use crate::observer::Observer;
 use crate::plan::{Plan, Request, Workspace};
-use crate::text;
 use crate::workspace::Layout;
+use crate::{files, text};
 
 /// `None` if the session has the profile's own folder, or a throwaway one.
 pub fn choose(setup: &Setup, request: &Request, layout: Option<&Layout>) -> Option<ProjectFolder> {
@@ -60,8 +60,11 @@ pub fn prepare(
     let place =
         SessionPlace { workdir: &plan.workdir, history: plan.env.history_name().unwrap_or("") };
     // Without the profile's rules for permissions, Claude would be freer than the user has chosen.
-    let replaced =
-        own.refresh(Some(place)).context("cannot bring this project's Claude folder up to date")?;
+    let replaced = own.refresh(Some(place)).or_else(|_| {
+        files::reopen_tree(&own.path());
+        own.refresh(Some(place))
+    });
+    let replaced = replaced.context("cannot bring this project's Claude folder up to date")?;
     if !replaced.is_empty() {
         observer.notice(&text::printable(&format!(
             "The profile's newer files replace some that this project had changed. Those are kept as {}",

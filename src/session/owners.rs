@@ -43,9 +43,11 @@ fn reach(setup: &Setup, plan: &Plan) -> Option<Reach> {
     let is_own = |path: &Path| path.starts_with(&state) || path.starts_with(setup.home.root());
     let mut folders: Vec<PathBuf> = plan.writable();
     folders.retain(|path| !is_own(path) || Some(path) == plan.workspace.as_ref());
-    // After `sudo git commit`, neither git inside nor the host could change a git copy.
+    // After `sudo git commit`, neither git inside nor the host could change a git copy. The same goes
+    // for a Claude folder, which the host must be able to bring up to date.
     let copies = planned.mounts.git.iter().flat_map(|guard| &guard.copies);
     folders.extend(copies.map(|copy| files::nearly_real(&copy.store.join(GitCopy::FOLDER))));
+    folders.extend(plan.project_folder.iter().map(|own| files::nearly_real(&own.path())));
     folders.sort();
     folders.dedup_by(|inner, outer| inner.starts_with(outer));
     if folders.is_empty() {

@@ -45,8 +45,15 @@ pub fn read_stdin() -> mpsc::Receiver<Bytes> {
     let (sender, receiver) = mpsc::channel(4);
     std::thread::spawn(move || {
         let (stdin, mut buffer) = (io::stdin(), vec![0; CHUNK]);
-        while let Ok(length @ 1..) =
-            patiently(stdin.as_fd(), PollFlags::IN, || rustix::io::read(&stdin, &mut buffer[..]))
+        // What is typed after the receiver has gone is for a later question, so it must stay unread.
+        let is_wanted = || {
+            while poll(&mut [PollFd::new(&stdin, PollFlags::IN)], None) == Err(Errno::INTR) {}
+            !sender.is_closed()
+        };
+        while is_wanted()
+            && let Ok(length @ 1..) = patiently(stdin.as_fd(), PollFlags::IN, || {
+                rustix::io::read(&stdin, &mut buffer[..])
+            })
             && sender.blocking_send(buffer[..length].to_vec().into()).is_ok()
         {}
     });

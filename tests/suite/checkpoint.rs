@@ -18,7 +18,7 @@ on_both_engines! {
         sandbox.sh(&format!("{REPOSITORY}; echo secret >.env; echo draft >b; chmod 700 b; ln -s a link"));
         let before = sandbox.sh(PICTURE);
         sandbox.inside(&[], "sudo rm -rf * .[a-z]*; ls -A .git").ends(0, "clause undo");
-        assert!(!sandbox.has("a") && !sandbox.has(".git/HEAD"));
+        assert!(!sandbox.has("a") && sandbox.has(".git/HEAD"));
         sandbox.run(&["undo"]).ends(1, "pass -y");
         sandbox.run(&["undo", "-y"]).success();
         assert_eq!(sandbox.sh(PICTURE), before);
@@ -29,10 +29,10 @@ on_both_engines! {
         sandbox.sh(REPOSITORY);
         assert_eq!(sandbox.inside(&[], "git status -s").stderr.lines().count(), 1, "only the launch line");
         let script = "! mv .git other 2>/dev/null && \
-            echo two >>a && git commit -qam 'Second thoughts' && git config core.fsmonitor ./inert && \
+            echo two >>a && git commit -qam 'Second thoughts' && echo true >.envrc && \
             mkdir .vscode && echo {} >.vscode/tasks.json && for name in jq some-tool; do sudo apt-get install -y $name >/dev/null 2>&1; done; true";
         let outcome = sandbox.inside(&[], script);
-        for said in ["Second thoughts", "core.fsmonitor", ".vscode/tasks.json", "jq", "-S"] {
+        for said in ["Second thoughts", ".envrc", ".vscode/tasks.json", "jq", "-S"] {
             outcome.ends(0, said);
         }
         assert!(!outcome.stderr.contains("some-tool"), "its install failed: {outcome}");
@@ -102,7 +102,6 @@ fn a_session_cannot_silence_its_receipt() {
         chmod 555 ~/.claude; chmod 100 .";
     let outcome = sandbox.inside(&[], script);
     outcome.ends(0, ".envrc (shell environment)");
-    outcome.ends(0, ". (cannot be read");
     assert_eq!(sandbox.inside(&[], "cat .envrc").success(), "x");
 }
 
@@ -166,7 +165,7 @@ fn a_full_disk_costs_neither_the_receipt_nor_undo() {
     assert!(sandbox.read("a") == "one\n" && !sandbox.has(".envrc"));
     assert_eq!(sandbox.sh("cat ../tmp/clause-undo-*/a"), "two");
 
-    sandbox.sh("rm ~/.clause/profiles/default/.claude/filler");
+    sandbox.sh("rm ~/.clause/projects/*/claude/default/.claude/filler");
     sandbox.inside(&[], "touch later").ends(0, "clause undo");
 }
 

@@ -18,6 +18,7 @@ use crate::json;
 const POLICY: SyncPolicy = SyncPolicy { restores: false, removes: true };
 
 /// One session's place in a project.
+#[derive(Clone, Copy)]
 pub struct SessionPlace<'a> {
     pub workdir: &'a Path,
     pub history: &'a str,

@@ -226,6 +226,8 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     let detach = leaving::detach_options(&setup, &args);
     let own_folder = prepared.plan.project_folder.clone();
     let code = attend::run(prepared, reporter, detach, input).await?;
+    // The task that read the keyboard ends at this point, and so leaves the answer to the question.
+    tokio::task::yield_now().await;
     if let Some(own) = own_folder
         && !leaving::goes_on(&setup, &choice.folder)
         && let Err(error) = keep::offer(&setup, &own, args.answers)

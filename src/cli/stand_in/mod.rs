@@ -14,8 +14,10 @@ use super::options::{Boundary, Choice, Target};
 use super::report;
 use super::ui::{self, Reporter};
 use crate::claude::command_line::{asks_for_background, restraints};
+use crate::claude::scopes;
 use crate::claude::sdk;
 use crate::error::Result;
+use crate::home::Setup;
 use crate::host::Host;
 use crate::plan::{Isolation, MainCommand, Purpose, Request, Workspace};
 use crate::prepare::{Prepared, claude_folder, repository};
@@ -69,7 +71,12 @@ async fn launch(
     let mut words = sdk::arguments(words, &host)?;
     let mut overrides = boundary.overrides();
     overrides.flag("workspace.path", Some("host"));
-    let setup = choice.setup(host, overrides)?;
+    let changes_profile = scopes::changes_profile(&words);
+    let setup = if changes_profile {
+        Setup::load(host, &choice.profile, overrides)?
+    } else {
+        choice.setup(host, overrides)?
+    };
     let root = repository::workspace_for(&setup, &choice.folder)?;
     let own = claude_folder::of_project(&setup, Some(Layout::read(root)?.project_root()));
     if [&own.profile, &own.path()].iter().any(|folder| sdk::would_skip_questions(&words, folder)) {
@@ -83,11 +90,12 @@ async fn launch(
         workspace: choice.workspace(),
         isolation: Isolation::of_flag(boundary.no_container),
         again,
+        changes_profile,
         ..Request::new(COMMAND, purpose)
     };
     // An editor with no folder open runs such commands in the home folder, which is not mounted.
     let home = setup.host.folder(&setup.host.home).unwrap_or_else(|_| setup.host.home.clone());
-    if sdk::is_errand(&words) && home.starts_with(&choice.folder) {
+    if changes_profile || (sdk::is_errand(&words) && home.starts_with(&choice.folder)) {
         request.workspace = Workspace::Scratch;
     }
     if request.is_contained() {

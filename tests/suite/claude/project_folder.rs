@@ -17,7 +17,7 @@ on_both_engines! {
         sandbox.run(&["-n", "-p", "remember the word plum"]).success();
         sandbox.run(&["-n", "mcp", "add", "plum-server", "--", "true"]).success();
         let outcome = sandbox.inside(&[], &format!("{PLANT}; sudo pip install --help >/dev/null; sudo apt-get install -y git >/dev/null"));
-        outcome.ends(0, "for this project alone: settings.json adds hooks.SessionStart: touch hooked. `clause keep`");
+        outcome.ends(0, "for this project alone: settings.json adds hooks.SessionStart: touch hooked");
         outcome.ends(0, "Installed with sudo: git");
 
         sandbox.project = second;

@@ -53,7 +53,7 @@ fn no_program_is_taken_from_a_former_workspace() {
 fn a_profile_that_cannot_be_wholly_deleted_does_not_launch_without_its_settings() {
     let sandbox = Sandbox::on(Engine::Docker);
     sandbox.create_folder("~/.clause/profiles/strict");
-    sandbox.inside(&["strict", "-y"], "sudo mkdir -p ~/.claude/x/y").success();
+    sandbox.inside(&["strict", "-y"], "sudo mkdir -p ~/.claude/login/x/y").success();
     sandbox.run(&["-D", "-y"]).ends(1, "sudo rm -rf [ROOT]/home/.clause/deleted-");
     sandbox.run(&["strict"]).ends(1, "does not exist");
     assert_eq!(sandbox.run(&["-L"]).success(), "(no mappings)");

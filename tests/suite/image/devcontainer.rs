@@ -57,7 +57,7 @@ on_both_engines! {
         assert_eq!(facts, "dev /home/dev a b-unset default /copied: .devcontainer /tools: made");
         assert!(path.starts_with("/rc:") && path.contains(":/remote"), "{path}");
         assert!(sandbox.owns("made") && !sandbox.has("initialized"));
-        assert!(sandbox.has("~/.clause/profiles/default/.claude/x"));
+        sandbox.sh("test -e ~/.clause/projects/*/claude/default/.claude/x");
 
         // The build copies `made`, so it is a change.
         let again = sandbox.inside(&["--devcontainer", "-y"], "ls /copied /tools");

@@ -33,7 +33,7 @@ fn container_settings_take_effect_and_show_in_the_launch_line() {
                   cat /sys/fs/cgroup/{pids/,}pids.max 2>/dev/null | grep -x 321";
     let outcome = sandbox.inside(&[], script);
     outcome.ends(0, "mounts [ROOT]/home/data (ro), [ROOT]/home/data/table · variables PASSED");
-    assert!(sandbox.owns("~/.clause/profiles/default/.claude/a/b"));
+    sandbox.sh("test -O ~/.clause/projects/*/claude/default/.claude/a/b");
     assert_eq!(outcome.stdout, "x a 'b' $c [ROOT]/project rowsprepared\n321\n");
     sandbox.configure("container.on_create = 'exit 3'");
     sandbox.inside(&[], "touch ran").ends(1, "on_create exited with 3");

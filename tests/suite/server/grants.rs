@@ -49,7 +49,7 @@ on_both_engines! {
         sandbox.set("SSH_AUTH_SOCK", &socket);
         sandbox.set("PASSED", "passed");
         sandbox.write("~/data/file", "mount\n");
-        sandbox.write(format!("{CLAUDE_FOLDER}/projects/old/talk.jsonl"), "conversation\n");
+        sandbox.write(format!("{CLAUDE_FOLDER}/projects/scratch/talk.jsonl"), "conversation\n");
         sandbox.configure(&format!(
             "container = {{ mounts = ['~/data:/data'], env.SET = 'set', pass_env = ['PASSED'] }}
              host = {{ services = [{}], ssh_agent = true }}",
@@ -57,7 +57,7 @@ on_both_engines! {
         ));
         let look = task(&format!(
             "bash exec 2>/dev/null; sudo cat /data/file; printenv SET PASSED; curl -s {}
-             ssh-add -l | grep -o 'no identities'; sudo cat ~/.claude/projects/old/talk.jsonl; echo end",
+             ssh-add -l | grep -o 'no identities'; sudo cat ~/.claude/projects/scratch/talk.jsonl; echo end",
             service.url()
         ));
         for (options, found, lacks) in [

@@ -178,8 +178,10 @@ fn parallel_sessions_share_the_profiles_state_whole() {
 fn links_and_fifos_left_by_a_container_do_nothing_on_the_host() {
     let sandbox = Sandbox::on(Engine::Docker);
     let marker = sandbox.write("~/marker", "--top-secret").display().to_string();
+    // Only so does a session have the profile's own folder.
+    sandbox.configure("workspace.history = 'shared'");
     let plant = format!(
-        "ln -s {marker} .clause-args; cd ~/.claude; ln -sf {marker} .claude.json; rm clause-sudo.log; mkfifo clause-sudo.log"
+        "ln -s {marker} .clause-args; cd ~/.claude; ln -sf {marker} .claude.json; mkfifo clause-sudo.log"
     );
     sandbox.inside(&[], &plant).success();
     for args in [&["-A"][..], &["-S"], &[]] {

@@ -38,7 +38,10 @@ fn it_frees_what_is_picked_and_nothing_in_use_or_behind_a_link() {
     let wait = format!("{fill}; chmod 500 ~/go; touch up; until test -e go; do sleep 0.1; done");
     let session = sandbox.spawn(&["-t", "--", "-c", &wait]);
     wait_until("the session runs", || sandbox.has("up"));
-    let both = ["old gone home private checkpoints", "project in_use home private checkpoints"];
+    let both = [
+        "old gone home private claude checkpoints",
+        "project in_use home private claude checkpoints",
+    ];
     assert_eq!(stored(&sandbox), both);
     let shown = sandbox.run(&["prune", "-y"]).success();
     assert!(shown.contains("3 MB  [ROOT]/project  home (default)     in use"), "{shown}");
@@ -58,9 +61,9 @@ fn it_frees_what_is_picked_and_nothing_in_use_or_behind_a_link() {
     picking.send(" \r");
     picking.wait_for("Freed 3 MB");
     picking.finish();
-    assert_eq!(stored(&sandbox), ["project unused private checkpoints"]);
+    assert_eq!(stored(&sandbox), ["project unused private claude checkpoints"]);
     sandbox.run(&["prune", "--private", "--checkpoints", "-y"]).success();
-    assert_eq!(stored(&sandbox), ["project unused"]);
+    assert_eq!(stored(&sandbox), ["project unused claude"]);
     assert_eq!(
         sandbox.sh("stat -c %a ~/outside; cat ~/outside/file; chmod 700 ~/outside"),
         "500\nthe host's"

@@ -75,7 +75,7 @@ on_both_engines! {
             sandbox.finish(waiting).success();
             sandbox.finish(fetch(host)).success();
         }
-        let saved = sandbox.read("~/.clause/profiles/default/profile.toml");
+        let saved = sandbox.sh("cat ~/.clause/profiles/default/projects/*.toml");
         assert!(saved.contains("profile.test") && !saved.contains("session.test"), "{saved}");
 
         let port = greeter();

@@ -68,8 +68,7 @@ on_both_engines! {
         let seen = sandbox.inside(&[], "cat ~/.claude/ide/*; ls -A /host/ide; env").success();
         assert!(seen.contains("An Editor") && seen.contains("}") && !seen.contains(TOKEN), "{seen}");
         assert!(!seen.contains(".lock"), "{seen}");
-        assert_eq!(sandbox.sh("ls -A ~/.clause/profiles/default/.claude/ide"), "");
-        assert!(sandbox.owns("~/.clause/profiles/default/.claude/ide"));
+        assert_eq!(sandbox.sh("find ~/.clause -path '*/.claude/ide*' -user $(id -u) -printf %f"), "ide");
     }
 }
 
