@@ -20,6 +20,7 @@ const RECENT_SECONDS: u64 = 24 * 3600;
 pub struct RefExchange {
     host: RefValues,
     own: RefValues,
+    heads: Vec<String>,
     /// In lower case, since a disk may ignore it.
     reserved: HashSet<String>,
     /// Those of checkouts whose index cannot be brought along now.
@@ -55,16 +56,13 @@ impl RefExchange {
         }
         let reserved = reserved.iter().map(|name| name.to_lowercase()).collect();
         let (waiting, to_host, to_copy) = Default::default();
-        Ok(Self { host, own, reserved, waiting, to_host, to_copy })
+        Ok(Self { host, own, heads, reserved, waiting, to_host, to_copy })
     }
 
     /// The one that a checkout is about to have on the host. After a conflict it is wrong for as long
     /// as one meeting takes.
     pub fn commit_of(&self, meeting: &Meeting, checkout: &Checkout) -> Option<String> {
-        let next = |name: &str| {
-            let is_unchanged = self.host.get(name) == meeting.record.refs.get(name);
-            self.own.get(name).filter(|_| is_unchanged).or(self.host.get(name))
-        };
+        let next = |name: &str| self.next_value(meeting, name);
         let head = next(&checkout.file("HEAD"))?;
         head.strip_prefix(SYMBOLIC).map_or(Some(head), next).cloned()
     }
@@ -100,7 +98,8 @@ impl RefExchange {
 
     fn plan(&mut self, meeting: &mut Meeting, name: &str, is_logged: bool) -> Result<()> {
         let (host, own) = (self.host.get(name).cloned(), self.own.get(name).cloned());
-        let before = meeting.record.refs.get(name).cloned();
+        let before =
+            meeting.record.refs.get(name).filter(|_| !self.is_needed(meeting, name)).cloned();
         let is_head = checkout_of(name).is_some();
         if host == own && host != before {
             note(meeting, name, host.clone());
@@ -127,7 +126,9 @@ impl RefExchange {
         });
         let (host_log, own_log) = (meeting.host_refs.log(name)?, meeting.copy_refs.log(name)?);
         let mut fresh = Vec::new();
-        if stamps.1 != known.1 && !is_others && (is_head || may_come_back(name)) {
+        // Git may have added a line between the first look and the reading.
+        let has_grown = stamps.1 != known.1 || meeting.copy_refs.log_stamp(name) != known.1;
+        if has_grown && !is_others && (is_head || may_come_back(name)) {
             let has: HashSet<_> = host_log.iter().map(LogLine::event).collect();
             fresh.extend(own_log.iter().filter(|line| !has.contains(&line.event())).cloned());
         }
@@ -171,6 +172,27 @@ impl RefExchange {
             }
         }
         Ok(())
+    }
+
+    /// Whether one side has deleted this branch while the other checked it out. It then comes back,
+    /// as git would not have let it go.
+    fn is_needed(&self, meeting: &Meeting, name: &str) -> bool {
+        let deleting = match (self.host.contains_key(name), self.own.contains_key(name)) {
+            (true, false) => &self.own,
+            (false, true) => &self.host,
+            _ => return false,
+        };
+        let is_it =
+            |value: Option<&String>| value.and_then(|it| it.strip_prefix(SYMBOLIC)) == Some(name);
+        self.heads
+            .iter()
+            .any(|head| is_it(self.next_value(meeting, head)) && !is_it(deleting.get(head)))
+    }
+
+    /// The host's change wins.
+    fn next_value(&self, meeting: &Meeting, name: &str) -> Option<&String> {
+        let is_unchanged = self.host.get(name) == meeting.record.refs.get(name);
+        self.own.get(name).filter(|_| is_unchanged).or(self.host.get(name))
     }
 
     /// The host's refs around this name, less those that the session has deleted.
@@ -220,14 +242,11 @@ impl RefExchange {
 
     /// The copy's log is about to be replaced, and may be all that names a commit of the session's.
     fn keep_lines(&self, meeting: &mut Meeting, name: &str, lines: Vec<LogLine>) -> Result<bool> {
-        let (hash, mut kept) = (meeting.hash, Vec::new());
-        for line in lines {
-            if let Some(id) = hash.parse(&line.new).filter(|_| !is_in(name, "remotes"))
-                && !meeting.importer()?.host_has(&id)
-            {
-                kept.push(LogLine::now(&hash.zeros(), &line.new, format!("once on {name}")));
-            }
-        }
+        let zeros = meeting.hash.zeros();
+        let lines = lines.iter().filter(|_| !is_in(name, "remotes"));
+        let kept = Vec::from_iter(
+            lines.map(|line| LogLine::now(&zeros, &line.new, format!("once on {name}"))),
+        );
         let kept = self.importable(meeting, kept)?;
         dropped::keep(meeting, kept)
     }

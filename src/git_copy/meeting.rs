@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{GitFolder, Stamp};
-use super::objects::{ALTERNATES, CommittedGitlinks, HashKind, Importer};
+use super::objects::{ALTERNATES, CommittedGitlinks, HashKind, Importer, RecentObjects};
 use super::refs::{FileRefs, RefStore, RefValues, TABLES};
 use super::spec::GitBounds;
 use crate::error::Result;
@@ -88,6 +88,8 @@ pub struct Meeting<'a> {
     pub notices: Vec<String>,
     /// Opening it costs a look at every pack, and most meetings need none.
     pub importer: Option<Importer<'a>>,
+    /// The importer has them once it is open.
+    pub recent: RecentObjects,
 }
 
 impl<'a> Meeting<'a> {
@@ -100,13 +102,15 @@ impl<'a> Meeting<'a> {
                         || (key.ends_with(".promisor") && value == "true")
                 };
                 let is_partial_clone = self.settings.iter().any(is_promisor);
-                Importer::open(
+                let mut importer = Importer::open(
                     self.host,
                     self.copy,
                     &self.borrowed()?,
                     self.hash,
                     is_partial_clone,
-                )?
+                )?;
+                importer.recent = std::mem::take(&mut self.recent);
+                importer
             }
         };
         Ok(self.importer.insert(importer))

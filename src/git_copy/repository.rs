@@ -1,6 +1,6 @@
 //! One git folder and its copy, with their submodules, from meeting to meeting.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::branches::RefExchange;
 use super::folder::{GitFolder, MAX_FILE_BYTES};
 use super::meeting::{Checkout, Meeting, MeetingRecord, RECORD, Stage, value_of};
-use super::objects::{self, ALTERNATES, HashKind, ObjectId, SHALLOW, lfs};
+use super::objects::{self, ALTERNATES, HashKind, RecentObjects, SHALLOW, lfs};
 use super::refs::{FileRefs, TABLES, TableRefs};
 use super::settings::{self, ConfigFile};
 use super::spec::{GitBounds, GitCopy};
@@ -17,9 +17,6 @@ use crate::error::{Error, Result};
 use crate::files::{self, Lock, without_dots};
 use crate::home::project_id;
 
-/// `git prune` deletes an object that arrives while it runs, so the newest are watched for a while.
-const WATCHED_OBJECTS: usize = 300;
-const WATCH_TIME: Duration = Duration::from_secs(300);
 /// A shorter failure is usually git in the middle of something.
 const PATIENCE: Duration = Duration::from_secs(3);
 
@@ -45,7 +42,7 @@ pub struct CopiedRepository {
     hidden: Vec<PathBuf>,
     old_hooks: Option<PathBuf>,
     modules: BTreeMap<String, CopiedRepository>,
-    recent: VecDeque<(Instant, ObjectId)>,
+    recent: RecentObjects,
     failing_since: Option<Instant>,
     has_met: bool,
     has_gitlinks: bool,
@@ -197,16 +194,16 @@ impl CopiedRepository {
             record: before.clone(),
             notices: Vec::new(),
             importer: None,
+            recent: std::mem::take(&mut self.recent),
         };
         let outcome = self.exchange(&mut meeting, &config);
-        let Meeting { record, mut notices, importer, .. } = { meeting };
+        let Meeting { record, mut notices, importer, recent, .. } = { meeting };
         round.notices.append(&mut notices);
+        self.recent = recent;
         if let Some(importer) = importer {
-            self.recent.extend(importer.written.into_iter().map(|id| (Instant::now(), id)));
+            self.recent = importer.recent;
             objects::release_packs(&self.host)?;
         }
-        self.recent.drain(..self.recent.len().saturating_sub(WATCHED_OBJECTS));
-        self.recent.retain(|(time, _)| time.elapsed() < WATCH_TIME);
         self.has_gitlinks = !record.checkouts_with_gitlinks.is_empty();
         if record != before {
             self.records.write(RECORD, serde_json::to_vec(&record)?)?;
@@ -255,13 +252,8 @@ impl CopiedRepository {
         let mut checkouts = vec![Checkout { folder: String::new(), root, is_own }];
         checkouts.extend(worktrees::exchange(meeting)?);
 
-        let lacks = |(_, id): &(Instant, ObjectId)| {
-            self.host.watch(&format!("objects/{}", id.loose_name())).is_none()
-        };
-        let vanished =
-            Vec::from_iter(self.recent.iter().filter(|it| lacks(it)).map(|(_, id)| (*id, None)));
-        if !vanished.is_empty() {
-            meeting.importer()?.import(&vanished)?;
+        if meeting.importer.is_some() || !meeting.recent.ids().is_empty() {
+            meeting.importer()?.mend()?;
         }
         if [&self.host, &self.copy].map(|side| side.watch(SHALLOW)) != [None, None] {
             meeting.importer()?.agree_on_shallow()?;

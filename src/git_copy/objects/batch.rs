@@ -74,17 +74,16 @@ impl<'a> ObjectBatch<'a> {
             .try_for_each(|(id, it, delta)| self.add(id, it, delta))
     }
 
-    /// Gives the objects that it left loose. A pack is kept from `git gc` until [`release_packs`].
-    pub fn finish(mut self) -> Result<Vec<ObjectId>> {
+    /// Gives whether it wrote a pack, which is kept from `git gc` until [`release_packs`].
+    pub fn finish(mut self) -> Result<bool> {
         // Only a pack can say that objects are missing on purpose.
         if self.is_partial && self.pack.is_none() && !self.held.is_empty() {
             self.start_pack()?;
         }
         if let Some(pack) = self.pack.take() {
-            self.finish_pack(pack)?;
+            return self.finish_pack(pack).map(|()| true);
         }
-        let all: Vec<_> = self.held.iter().map(|(id, ..)| *id).collect();
-        let mut waiting: HashSet<_> = all.iter().copied().collect();
+        let mut waiting: HashSet<_> = self.held.iter().map(|(id, ..)| *id).collect();
         while !waiting.is_empty() {
             for (id, object, _) in self.held.iter().rev() {
                 if !waiting.contains(id) {
@@ -100,7 +99,7 @@ impl<'a> ObjectBatch<'a> {
                 }
             }
         }
-        Ok(all)
+        Ok(false)
     }
 
     fn finish_pack(&self, pack: NewPack) -> Result<()> {

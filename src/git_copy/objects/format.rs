@@ -1,7 +1,7 @@
 //! Git's objects, their ids, and the other objects that each one names.
 
 use std::fmt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use ring::digest;
 
@@ -126,7 +126,7 @@ impl ObjectKind {
 #[derive(Clone)]
 pub struct GitObject {
     pub kind: ObjectKind,
-    pub data: Rc<Vec<u8>>,
+    pub data: Arc<Vec<u8>>,
 }
 
 pub struct TreeItem<'a> {

@@ -6,15 +6,17 @@ mod format;
 mod gitlinks;
 pub mod lfs;
 mod pack;
+mod recent;
 mod store;
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub use batch::{compress, release_packs};
 pub use format::{GITLINK, HashKind, ObjectId, ObjectKind, TREE, is_safe_name};
 pub use gitlinks::{CommittedGitlinks, Gitlinks};
+pub use recent::RecentObjects;
 
 use super::folder::{GitFolder, MAX_FILE_BYTES};
 use crate::error::Result;
@@ -39,8 +41,7 @@ pub struct Importer<'a> {
     is_partial_clone: bool,
     hosts: ObjectStore,
     own: ObjectStore,
-    /// What it has written as loose files.
-    pub written: Vec<ObjectId>,
+    pub recent: RecentObjects,
 }
 
 /// One try at an import.
@@ -64,7 +65,15 @@ impl<'a> Importer<'a> {
     ) -> Result<Self> {
         let (hosts, own) =
             (ObjectStore::of_host(host, hash)?, ObjectStore::of_copy(copy, borrowed, hash)?);
-        Ok(Self { host, copy, hash, is_partial_clone, hosts, own, written: Vec::new() })
+        Ok(Self {
+            host,
+            copy,
+            hash,
+            is_partial_clone,
+            hosts,
+            own,
+            recent: RecentObjects::default(),
+        })
     }
 
     /// Gives the host these objects with all that they need, and returns those that it refuses.
@@ -101,11 +110,9 @@ impl<'a> Importer<'a> {
             if !self.change_shallow(self.host, |listed| listed.extend(&walk.cut))? {
                 return Ok(wanted.iter().copied().collect());
             }
-            let loose = walk.batch.finish()?;
-            if loose.len() != walk.added {
+            if walk.batch.finish()? {
                 self.hosts.find_packs()?;
             }
-            self.written.extend(loose);
             return Ok(refused);
         }
     }
@@ -115,10 +122,11 @@ impl<'a> Importer<'a> {
         let mut pending = vec![root];
         while let Some((id, expected)) = pending.pop() {
             // What the host has is whole, since nothing reaches it otherwise.
-            let kind = match walk.seen.get(&id).copied().or_else(|| self.hosts.kind(&id)) {
+            let kind = match walk.seen.get(&id).copied().or_else(|| self.kind_on_host(&id)) {
                 Some(kind) => kind,
                 None => {
-                    let Some((object, delta)) = self.own.read(&id) else {
+                    let spare = self.recent.get(&id).map(|object| (object, None));
+                    let Some((object, delta)) = self.own.read(&id).or(spare) else {
                         let is_content =
                             matches!(expected, Some(ObjectKind::Blob | ObjectKind::Tree));
                         if self.is_partial_clone && is_content && self.own.kind(&id).is_none() {
@@ -139,6 +147,7 @@ impl<'a> Importer<'a> {
                     // The tree comes before the parents, as the bases of deltas do in a pack.
                     pending.extend(links.into_iter().rev().map(|(id, kind)| (id, Some(kind))));
                     lfs::carry(&object, self.copy, self.host)?;
+                    self.recent.add(id, &object);
                     walk.batch.add(id, object, delta)?;
                     walk.added += 1;
                     kind
@@ -150,6 +159,31 @@ impl<'a> Importer<'a> {
             }
         }
         Ok(true)
+    }
+
+    /// If the copy has the object too, nothing on the host may name it yet.
+    fn kind_on_host(&mut self, id: &ObjectId) -> Option<ObjectKind> {
+        let kind = self.hosts.kind(id)?;
+        if !self.recent.has(id)
+            && let Some((object, _)) = self.own.read(id)
+        {
+            self.recent.add(*id, &object);
+        }
+        Some(kind)
+    }
+
+    /// Brings again what the host's git has pruned too early.
+    pub fn mend(&mut self) -> Result<()> {
+        let ids = self.recent.ids();
+        for folder in
+            BTreeSet::from_iter(ids.iter().map(|id| format!("objects/{:02x}", id.raw()[0])))
+        {
+            self.host.watch(&folder);
+        }
+        self.host.watch("objects/pack");
+        self.hosts.find_packs()?;
+        let gone = ids.into_iter().filter(|id| !self.host_has(id)).map(|id| (id, None));
+        self.import(&Vec::from_iter(gone)).map(drop)
     }
 
     fn shallow(&self, folder: &GitFolder) -> Result<BTreeSet<ObjectId>> {
@@ -207,7 +241,7 @@ impl<'a> Importer<'a> {
         let id = self.hash.id_of(kind, &data);
         if !self.host_has(&id) {
             let mut batch = ObjectBatch::new(self.host, self.hash);
-            batch.add(id, GitObject { kind, data: Rc::new(data) }, None)?;
+            batch.add(id, GitObject { kind, data: Arc::new(data) }, None)?;
             batch.finish()?;
         }
         Ok(id)

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::format::{GitObject, HashKind, ObjectId, ObjectKind};
 use crate::workspace::git_index::{take, take_offset};
@@ -117,7 +117,7 @@ impl Pack {
             let entry = self.entry(at)?;
             match entry.packed {
                 Packed::Whole(kind) => {
-                    let object = GitObject { kind, data: Rc::new(self.inflate(&entry)?) };
+                    let object = GitObject { kind, data: Arc::new(self.inflate(&entry)?) };
                     cache.keep((number, at), &object);
                     break object;
                 }
@@ -131,7 +131,7 @@ impl Pack {
         let mut last = None;
         for (at, entry) in chain.into_iter().rev() {
             let delta = Delta { instructions: self.inflate(&entry)?, base: object };
-            object = GitObject { kind: delta.base.kind, data: Rc::new(delta.apply()?) };
+            object = GitObject { kind: delta.base.kind, data: Arc::new(delta.apply()?) };
             cache.keep((number, at), &object);
             last = Some(delta);
         }

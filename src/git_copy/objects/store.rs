@@ -2,7 +2,7 @@
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::PathBuf;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::format::{GitObject, HashKind, ObjectId, ObjectKind};
 use super::pack::{BaseCache, Delta, Pack, read_exactly};
@@ -84,10 +84,10 @@ impl ObjectStore {
         }
         let object = match self.open_loose(id) {
             Some((kind, size, rest)) => {
-                GitObject { kind, data: Rc::new(read_exactly(rest, size)?) }
+                GitObject { kind, data: Arc::new(read_exactly(rest, size)?) }
             }
             // Git knows the empty tree without storing it.
-            None => GitObject { kind: ObjectKind::Tree, data: Rc::default() },
+            None => GitObject { kind: ObjectKind::Tree, data: Arc::default() },
         };
         is_genuine(&object).then_some((object, None))
     }

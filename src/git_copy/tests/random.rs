@@ -107,10 +107,15 @@ fn assert_nothing_is_lost(place: &Place, made: &[String], only_adds: bool) {
     for profile in ["own", "other", "own"] {
         place.open_with(place.guard(profile)).finish();
     }
+    place.host("git fsck --no-dangling --name-objects");
     let roots = if only_adds { "--branches" } else { "--all --reflog" };
-    let reachable = place.host(&format!("git gc -q --prune=now; git rev-list {roots} HEAD"));
+    let reachable = place.host(&format!("git gc -q --prune=now; git rev-list {roots}"));
     let lost = Vec::from_iter(made.iter().filter(|id| !reachable.contains(*id)));
-    assert!(lost.is_empty(), "{lost:?}\n{}", place.told());
+    if let Some(id) = lost.first() {
+        let traces =
+            place.host(&format!("grep -r -B2 -A2 {id} .git/logs ../state/*/copy/logs || true"));
+        panic!("{lost:?} are not among {roots}\n{traces}\n{}", place.told());
+    }
     place.open().finish();
     place.assert_sound();
     place.on_both("git for-each-ref; git rev-parse HEAD; git stash list; git ls-files -s");

@@ -63,6 +63,20 @@ fn two_commits_at_once_are_both_kept_and_neither_is_reverted() {
 }
 
 #[test]
+fn a_branch_that_one_side_checks_out_as_the_other_deletes_it_stays() {
+    let place = Place::new("git branch one; git branch two");
+    let mut bridge = place.open();
+    place.inside("git branch -qD one");
+    place.host("git switch -q one");
+    meet(&mut bridge);
+    assert_eq!(place.on_both("subjects"), "first");
+    place.inside("git switch -q two");
+    place.host("git branch -qD two");
+    meet(&mut bridge);
+    assert_eq!(place.on_both("git branch --show-current; subjects"), "two\nfirst");
+}
+
+#[test]
 fn a_branch_waits_for_its_index() {
     let place = Place::new("");
     let mut bridge = place.open();
@@ -146,7 +160,7 @@ fn an_object_that_the_host_prunes_as_it_arrives_is_brought_again() {
     let mut bridge = place.open();
     place.inside("commit pruned");
     meet(&mut bridge);
-    place.host("rm .git/objects/$(git rev-parse HEAD:pruned | sed 's,..,&/,')");
+    place.host("file=objects/$(git rev-parse HEAD:pruned | sed 's,..,&/,'); rm .git/$file ../state/own/copy/$file");
     meet(&mut bridge);
     place.assert_sound();
 }

@@ -3,6 +3,7 @@ use std::process::Command;
 use super::*;
 use crate::git_config;
 use crate::home::Home;
+use crate::workspace::repositories::{self, GitPlace, SearchDepth};
 
 struct User {
     host: Host,
@@ -37,16 +38,12 @@ impl User {
     /// From now on, git has what it has inside.
     fn keep_only_the_guards(&self, folder: &str) {
         let layout = Layout::read(&self.host.home.join(folder)).unwrap();
-        let (tops, home) = (&[&*layout.root], &layout.root);
-        let search = crate::workspace::repositories::RepositorySearch {
-            tops,
-            skip: &[],
-            own: None,
-            home,
-            was_copied: &|_| false,
-        };
-        let found = search.run();
-        let nested = found.unwrap().nested_in(&layout.root);
+        let mut nested = Vec::new();
+        for place in repositories::search(&layout.root, &[], SearchDepth::Workspace) {
+            if let GitPlace::Folder(path) = place {
+                nested.push(path.strip_prefix(&layout.root).unwrap().into());
+            }
+        }
         let guards = self.read(folder).filter_guards(&layout, &nested, true, None);
         let guards = git_config::write(&guards.settings);
         self.write("script", FilterGuards::SCRIPT);
