@@ -150,6 +150,7 @@ impl RunResources<'_> {
             |path: &PathBuf| Mount { source: path.clone(), target: path.clone(), read_only: false };
         let request = Request {
             workspace,
+            seed: self.seed.as_ref().and_then(|copy| copy.source.clone()),
             image,
             mounts: options.add_dirs.iter().map(same_path).collect(),
             credential: Some(credential),

@@ -11,6 +11,7 @@ use crate::home::Setup;
 pub struct SeededCopy {
     copy: TempDir,
     /// The closest folder that exists, and the path from it.
+    pub source: Option<PathBuf>,
     out: Option<(Untrusted, PathBuf)>,
 }
 
@@ -23,7 +24,7 @@ impl SeededCopy {
     ) -> Result<Self> {
         let out =
             out.map(|out| destination(setup, out.unchecked())).transpose().context("--out")?;
-        let seed = Self { copy: setup.home.scratch_folder()?, out };
+        let mut seed = Self { copy: setup.home.scratch_folder()?, source: None, out };
         if let Some(source) = source {
             let source = source.folder(&setup.host).context("--seed")?;
             let state = fs_err::canonicalize(setup.home.root())?;
@@ -33,6 +34,7 @@ impl SeededCopy {
                 let message = format!("{path} holds your home folder or clause's own files");
                 return Err(Error::new(message).hint("give --seed a project's folder"));
             }
+            seed.source = Some(source.path().into());
             let copy = Untrusted::open(seed.copy.path())?;
             files::off_thread(move || source.copy_contents_to(&copy)).await?;
         }

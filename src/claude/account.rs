@@ -12,7 +12,7 @@ use super::state::{ACCOUNT, MAX_BYTES};
 use crate::claude_names::STATE_FILE;
 use crate::error::Result;
 use crate::files::{self, Untrusted};
-use crate::home::Profile;
+use crate::home::{Profile, Setup};
 use crate::{json, text};
 
 #[derive(Serialize, Deserialize)]
@@ -39,7 +39,16 @@ impl NotedAccount {
     }
 }
 
-/// Call it when a session has ended. It gives a warning, unless the user `has_signed_in` there.
+pub fn warning(setup: &Setup, change: &str) -> String {
+    format!(
+        "Warning: the login of profile '{}' {change}. Unless you signed in yourself, a session put \
+         it there: run `{}`.",
+        setup.profile.name,
+        setup.command("login")
+    )
+}
+
+/// Call it when a session has ended. It gives the change, unless the user `has_signed_in` there.
 pub fn check(profile: &Profile, claude_dir: &Path, has_signed_in: bool) -> Result<Option<String>> {
     let Some(mut seen) = NotedAccount::in_folder(claude_dir) else { return Ok(None) };
     let noted =

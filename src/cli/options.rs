@@ -103,6 +103,10 @@ impl Choice {
         Setup::load(host, &self.profile, overrides)
     }
 
+    pub fn claude_dir(&self, host: &Host) -> PathBuf {
+        Home::locate(host).profile(&self.profile).claude_dir()
+    }
+
     pub fn workspace(&self) -> Workspace {
         Workspace::Folder { path: self.folder.clone(), explicit: self.explicit }
     }

@@ -182,6 +182,11 @@ impl Profile {
         self.dir.join("scratch")
     }
 
+    /// It holds one such store for each folder that has been copied for a run.
+    pub fn seed_stores(&self) -> PathBuf {
+        self.scratch_store().join("seeds")
+    }
+
     pub fn gitconfig(&self) -> PathBuf {
         self.dir.join(".gitconfig")
     }

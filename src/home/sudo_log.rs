@@ -157,15 +157,21 @@ impl SudoLog {
 }
 
 impl Home {
+    /// Where the Claude folders of a profile's sessions are, or would be.
+    pub fn claude_stores(&self, profile: &Profile) -> Vec<PathBuf> {
+        let own = |project: PathBuf| project.join(Storage::Claude.of(&profile.name));
+        let seeds = fs_err::read_dir(profile.seed_stores()).into_iter().flatten().flatten();
+        let stores = self.project_dirs().into_iter().map(own).chain(seeds.map(|it| it.path()));
+        stores.chain([profile.scratch_store()]).collect()
+    }
+
     /// What the profile's sessions have installed, and not removed again. Some may still run.
     pub fn sudo_packages(&self, profile: &Profile) -> Result<BTreeSet<Package>> {
         if !profile.claude_dir().exists() {
             return Ok(BTreeSet::new());
         }
         let mut packages = parse(&read_end(&Untrusted::open(&profile.claude_dir())?, SUDO_LOG)?);
-        let stores =
-            self.project_dirs().into_iter().map(|it| it.join(Storage::Claude.of(&profile.name)));
-        for store in stores.chain([profile.scratch_store(), profile.dir.clone()]) {
+        for store in self.claude_stores(profile).into_iter().chain([profile.dir.clone()]) {
             let Some(folder) = logs_in(&store.join(claude_names::FOLDER)) else { continue };
             for name in folder.names().unwrap_or_default().iter().take(MAX_AT_ONCE) {
                 packages.extend(parse(&read_end(&folder, name).unwrap_or_default()));

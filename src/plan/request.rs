@@ -20,6 +20,8 @@ pub struct Request {
     pub purpose: Purpose,
     pub isolation: Isolation,
     pub workspace: Workspace,
+    /// The folder that a copied workspace was filled from.
+    pub seed: Option<PathBuf>,
     pub state: ClaudeState,
     /// Instead of the profile's image. It is pulled if it is missing, and gets Claude Code.
     pub image: Option<String>,
@@ -148,6 +150,7 @@ impl Request {
             purpose,
             isolation: Isolation::Container,
             workspace: Workspace::Scratch,
+            seed: None,
             state: match purpose {
                 Purpose::Server | Purpose::Sealed { .. } => ClaudeState::Throwaway,
                 Purpose::Terminal | Purpose::Headless | Purpose::Maintenance(_) => {

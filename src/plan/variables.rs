@@ -58,7 +58,11 @@ impl Inputs<'_> {
         match (self.setup.settings.workspace.history, &self.request.workspace) {
             (History::Shared, _) => crate::claude::state::pool::shared_history(),
             (History::Project, Workspace::Folder { path, .. }) => project_id(path),
-            (History::Project, Workspace::Copy(_) | Workspace::Scratch) => "scratch".into(),
+            (History::Project, Workspace::Copy(_) | Workspace::Scratch) => match &self.request.seed
+            {
+                Some(seed) => format!("seed-{}", project_id(seed)),
+                None => "scratch".into(),
+            },
         }
     }
 }

@@ -5,11 +5,11 @@ use std::path::Path;
 use super::pool;
 use crate::claude::project_folder::{ProjectFolder, SessionPlace};
 use crate::claude::state::FirstRunAnswers;
-use crate::claude::{self, credential};
+use crate::claude::{self, account, credential};
 use crate::error::{Context, OrLog, Result};
 use crate::home::projects::Storage;
 use crate::home::settings::History;
-use crate::home::{Setup, upgrade};
+use crate::home::{Setup, project_id, upgrade};
 use crate::observer::Observer;
 use crate::plan::{Plan, Request, Workspace};
 use crate::workspace::Layout;
@@ -25,6 +25,11 @@ pub fn choose(setup: &Setup, request: &Request, layout: Option<&Layout>) -> Opti
         || !request.is_contained()
     {
         return None;
+    }
+    // A copy's sessions share nothing with the project itself, nor with another's copies.
+    if let Some(seed) = &request.seed {
+        let store = setup.profile.seed_stores().join(project_id(seed));
+        return Some(ProjectFolder { store, ..of_project(setup, None) });
     }
     let layout = layout.filter(|_| matches!(request.workspace, Workspace::Folder { .. }));
     Some(of_project(setup, layout.map(Layout::project_root)))
@@ -47,7 +52,10 @@ pub fn prepare(
     let _lock = setup.home.lock()?;
     setup.profile.complete(&setup.host)?;
     upgrade::record_first_identity(setup)?;
-    credential::remember_login(&setup.profile)?;
+    // Before a profile's first session here, its login can only be the user's own.
+    if credential::remember_login(&setup.profile)? && has_had_sessions(setup) {
+        observer.notice(&account::warning(setup, "is new"));
+    }
     if let Err(error) = pool::settle(setup, plan, observer) {
         observer.notice(&format!("Warning: {error}. The next launch tries again."));
     }
@@ -74,6 +82,10 @@ pub fn prepare(
     answer(&own.path(), answers.as_ref(), observer);
     start_sudo_log(plan);
     Ok(())
+}
+
+fn has_had_sessions(setup: &Setup) -> bool {
+    setup.home.claude_stores(&setup.profile).iter().any(|store| store.exists())
 }
 
 fn answer(claude_dir: &Path, answers: Option<&FirstRunAnswers>, observer: &dyn Observer) {

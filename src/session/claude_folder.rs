@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::files;
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::plan::Plan;
+use crate::plan::{Maintenance, Plan, Purpose};
 
 /// Call it once nothing of the session runs.
 pub fn hand_back(setup: &Setup, plan: &Plan, observer: &dyn Observer) -> Result<()> {
@@ -37,14 +37,12 @@ pub fn hand_back(setup: &Setup, plan: &Plan, observer: &dyn Observer) -> Result<
     if credential::remember_login(profile)? {
         change = Some("is new".into());
     }
-    let change = account::check(profile, folder, is_sign_in)?.or(change);
-    if let Some(change) = change.filter(|_| !is_sign_in) {
-        observer.notice(&format!(
-            "Warning: the login of profile '{}' {change}. Unless you signed in yourself, a session \
-             put it there: run `{}`.",
-            profile.name,
-            setup.command("login")
-        ));
+    // A session can remove the login, so that the next is asked to sign in. Only `clause login`
+    // therefore changes the account without a word.
+    let is_login = plan.purpose == Purpose::Maintenance(Maintenance::Login);
+    let other_account = account::check(profile, folder, is_login)?;
+    if let Some(change) = other_account.or(change.filter(|_| !is_sign_in)) {
+        observer.notice(&account::warning(setup, &change));
     }
     Ok(())
 }

@@ -29,8 +29,7 @@ pub fn bring(folders: &OpenFolders, workdir: &Path, history: &str) -> Result<()>
             let line = line?;
             let entry =
                 json::parse_parts(&line, &[&["project"], &["sessionId"]]).unwrap_or_default();
-            let is_here =
-                entry["project"].as_str().is_some_and(|it| Path::new(it).starts_with(workdir));
+            let is_here = entry["project"].as_str().is_some_and(|it| Path::new(it) == workdir);
             // Many projects have had that one path.
             let is_own = (is_here && workdir != Path::new(POOL))
                 || entry["sessionId"].as_str().is_some_and(|id| ids.contains(id));

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::names::{self, DOCUMENTS, PLUGINS, SETTINGS};
+use super::names::{self, DOCUMENTS, MARKETPLACES, OFFICIAL_MARKETPLACE, PLUGINS, SETTINGS};
 use super::spec::{OpenFolders, ProjectFolder, document, write_document};
 use super::{preferences, tree};
 use crate::claude::is_among;
@@ -34,6 +34,9 @@ pub struct SetUpChanges {
     files: BTreeMap<PathBuf, Option<String>>,
     /// What each JSON file now holds, less what is not offered.
     documents: BTreeMap<PathBuf, Value>,
+    /// When each of the files last changed.
+    last_changes: Vec<Option<String>>,
+    /// It leaves out the plugins' files, so that an update is no new offer.
     digest: String,
 }
 
@@ -54,7 +57,7 @@ impl ProjectFolder {
     /// What the profile had in a file's place is moved below `aside`.
     pub fn keep(&self, changes: &SetUpChanges, aside: &Path) -> Result<()> {
         let folders = self.open()?;
-        if find(&folders)?.digest != changes.digest {
+        if (SetUpChanges { were_offered: changes.were_offered, ..find(&folders)? }) != *changes {
             return Err(Error::new("a session has changed the set-up again since it was listed")
                 .hint("try again"));
         }
@@ -128,13 +131,20 @@ fn find(folders: &OpenFolders) -> Result<SetUpChanges> {
     };
     for path in listing.keys().chain(taken.files.keys()).filter(|path| is_offered(path)) {
         let (ours, before) = (listing.get(path), taken.files.get(path));
-        let is_mount_point = before.is_none() && ours.is_some_and(|print| tree::is_empty(print));
+        // An engine leaves such where it mounts something. Further down, an empty file is part of
+        // a skill or a plugin.
+        let is_blank = |print: &String| {
+            print == FOLDER || (tree::is_empty_file(print) && path.iter().count() <= 2)
+        };
+        let is_mount_point = before.is_none() && ours.is_some_and(is_blank);
         // The host would not follow a link, but another project's Claude would.
         if ours != before && !is_mount_point && !ours.is_some_and(|print| tree::is_link(print)) {
             changes.files.insert(path.clone(), ours.cloned());
         }
     }
     changes.lines.extend(describe_files(&changes.files, folders));
+
+    changes.last_changes = changes.files.keys().map(|path| tree::last_change(own, path)).collect();
 
     // A session can set a file's time, so the digest has the contents, but for those of plugins.
     let mut hasher = blake3::Hasher::new();
@@ -158,7 +168,7 @@ fn offered_part(path: &Path, whole: Option<&Value>) -> Value {
     if path == Path::new(STATE_FILE) {
         members.retain(|key, servers| key == SERVERS && *servers != json!({}));
     } else if path == Path::new(SETTINGS) {
-        members.retain(|key, _| !is_among(preferences::IN_SETTINGS, key));
+        members.retain(|key, value| !preferences::is_preference(key, value));
     }
     members.into()
 }
@@ -191,11 +201,17 @@ fn describe_document(path: &Path, before: &Value, ours: &Value) -> Vec<String> {
             for name in keys_of(&before[key], &ours[key]) {
                 add(format!("{key}.{name}"), &before[key][name], &ours[key][name]);
             }
-        } else if path != Path::new(INSTALLED) {
+        } else if path != Path::new(INSTALLED) && !is_official(path, key, &ours[key]) {
             add(key.into(), &before[key], &ours[key]);
         }
     }
     lines
+}
+
+fn is_official(path: &Path, key: &str, entry: &Value) -> bool {
+    let source =
+        json!({ "source": "github", "repo": format!("anthropics/{OFFICIAL_MARKETPLACE}") });
+    path == Path::new(MARKETPLACES) && key == OFFICIAL_MARKETPLACE && entry["source"] == source
 }
 
 fn keys_of<'a>(one: &'a Value, other: &'a Value) -> BTreeSet<&'a str> {

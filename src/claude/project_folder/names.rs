@@ -7,6 +7,9 @@ use crate::claude_names::STATE_FILE;
 
 pub const SETTINGS: &str = "settings.json";
 pub const PLUGINS: &str = "plugins";
+pub const MARKETPLACES: &str = "plugins/known_marketplaces.json";
+/// Claude adds it by itself.
+pub const OFFICIAL_MARKETPLACE: &str = "claude-plugins-official";
 
 /// What Claude notes as it works, and the login. None of it passes from one folder to another.
 const STATE: &str = ".credentials.json .last-cleanup backups cache clause-sudo clause-sudo.log daemon \
@@ -20,8 +23,7 @@ const SET_UP: &str = "CLAUDE.md agent-memory agents commands gitconfig hooks key
     output-styles rules settings.json skills themes workflows";
 
 /// The JSON files in which both sides' changes can stand together.
-pub const DOCUMENTS: [&str; 3] =
-    [SETTINGS, "plugins/installed_plugins.json", "plugins/known_marketplaces.json"];
+pub const DOCUMENTS: [&str; 3] = [SETTINGS, "plugins/installed_plugins.json", MARKETPLACES];
 
 /// Anything else is taken for a part of the set-up, since a hook can name any file.
 pub fn is_state(name: &str) -> bool {

@@ -4,15 +4,16 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::names::DOCUMENTS;
+use super::names::{DOCUMENTS, SETTINGS};
 use super::spec::{OpenFolders, ProjectFolder, document, write_document};
 use super::{earlier, preferences, tree};
 use crate::claude::credential::login_digest;
 use crate::claude::merge::merge;
+use crate::claude::state::pool::POOL;
 use crate::claude::state::{ACCOUNT, MAX_BYTES, locked};
 use crate::claude_names::STATE_FILE;
 use crate::error::Result;
-use crate::files::three_way::{SyncPolicy, SyncStep};
+use crate::files::three_way::{FOLDER, SyncPolicy, SyncStep};
 use crate::json;
 
 const POLICY: SyncPolicy = SyncPolicy { restores: false, removes: true };
@@ -29,7 +30,7 @@ impl ProjectFolder {
     pub fn refresh(&self, place: Option<SessionPlace>) -> Result<Vec<PathBuf>> {
         let mut folders = self.open()?;
         // The last session may have been killed before it could.
-        preferences::give_back(&folders)?;
+        preferences::give_back(&mut folders)?;
         if let Some(SessionPlace { workdir, history }) = place {
             if self.project.is_some() && folders.taken.workdirs.insert(workdir.into()) {
                 folders.taken.state = None;
@@ -40,6 +41,9 @@ impl ProjectFolder {
         }
         let forgets = self.project.is_none();
         let replaced = refresh_files(&mut folders, forgets)?;
+        if forgets {
+            undo_hidden_edits(&mut folders)?;
+        }
         refresh_state(&mut folders, forgets)?;
         folders.save().map(|()| replaced)
     }
@@ -48,6 +52,10 @@ impl ProjectFolder {
 fn refresh_files(folders: &mut OpenFolders, forgets: bool) -> Result<Vec<PathBuf>> {
     let OpenFolders { profile, own, taken, store, .. } = folders;
     let source = tree::list(profile)?;
+    // Without that file, the project would lack the profile's rules for permissions.
+    if document(own, SETTINGS).is_none() && document(profile, SETTINGS).is_some() {
+        taken.files.remove(Path::new(SETTINGS));
+    }
     // To forget, all that the folder holds is taken for an older version of the profile's.
     let before = if forgets { tree::list(own)? } else { taken.files.clone() };
     if source == before {
@@ -72,7 +80,7 @@ fn refresh_files(folders: &mut OpenFolders, forgets: bool) -> Result<Vec<PathBuf
                     write_document(own, path, &merge(&ours, taken.documents.get(path), theirs))?;
                 }
                 _ => {
-                    if !tree::print_at(own, path).is_some_and(|it| it.starts_with("0 ")) {
+                    if !tree::print_at(own, path).is_some_and(|it| tree::is_empty_file(&it)) {
                         tree::move_away(own, path, &aside)?;
                         replaced.push(aside.join(path));
                     }
@@ -84,6 +92,19 @@ fn refresh_files(folders: &mut OpenFolders, forgets: bool) -> Result<Vec<PathBuf
     }
     taken.files = source;
     Ok(replaced)
+}
+
+/// A session can keep a file's fingerprint as it rewrites it, but not the time of its last change.
+fn undo_hidden_edits(folders: &mut OpenFolders) -> Result<()> {
+    let OpenFolders { profile, own, taken, .. } = folders;
+    let noted = std::mem::take(&mut taken.last_changes);
+    for (path, _) in taken.files.iter().filter(|(_, print)| *print != FOLDER) {
+        if noted.get(path) != tree::last_change(own, path).as_ref() {
+            tree::copy(profile, own, path)?;
+        }
+        taken.last_changes.extend(tree::last_change(own, path).map(|time| (path.clone(), time)));
+    }
+    Ok(())
 }
 
 /// `.claude.json` has an entry for each project, so it is never copied whole.
@@ -101,8 +122,8 @@ fn refresh_state(folders: &mut OpenFolders, forgets: bool) -> Result<()> {
     remove(&mut theirs, "githubRepoPaths");
     remove(&mut theirs, ACCOUNT);
     if let Some(projects) = theirs.get_mut("projects").and_then(Value::as_object_mut) {
-        projects
-            .retain(|path, _| taken.workdirs.iter().any(|own| Path::new(path).starts_with(own)));
+        // Many projects have had the pool's path, and a folder below this one may be another project.
+        projects.retain(|path, _| path != POOL && taken.workdirs.contains(Path::new(path)));
     }
     locked(own, || {
         let found = document(own, STATE_FILE);

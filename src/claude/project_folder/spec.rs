@@ -34,6 +34,8 @@ pub struct ProjectFolder {
 #[serde(default)]
 pub struct Taken {
     pub files: Listing,
+    /// When each of those files last changed in a folder that forgets.
+    pub last_changes: Listing,
     /// What each JSON file held, as far as the project was given it.
     pub documents: BTreeMap<PathBuf, Value>,
     /// The fingerprint of the profile's `.claude.json`.

@@ -60,8 +60,8 @@ fn a_project_gets_the_set_up_and_only_its_own_past() {
         for name in kit/x.md plans/own-plan.md paste-cache/abc.txt; do echo 1 >$name; done
         for name in projects/b/c.jsonl login/.credentials.json plans/b.md paste-cache/def.txt file-history/other/v1 .claude.json.backup; do
             echo secret >$name; done
-        printf '%s\n' '{{"project":"/a/src","hash":"abc"}}' '{{"project":"/ab","display":"secret def"}}' >history.jsonl
-        echo '{{"mcpServers":{{"s":{{}}}},"githubRepoPaths":"secret","projects":{{"/a":{{"own":1}},"/ab":{{"secret":1}}}}}}' >.claude.json"#
+        printf '%s\n' '{{"project":"/a","hash":"abc"}}' '{{"project":"/a/nested","display":"secret def"}}' >history.jsonl
+        echo '{{"mcpServers":{{"s":{{}}}},"githubRepoPaths":"secret","projects":{{"/a":{{"own":1}},"/ab":{{"secret":1}},"/a/nested":{{"secret":1}}}}}}' >.claude.json"#
     ));
     let listed = profile
         .session("a", "! grep -r secret . && grep -q own .claude.json && find . -type f | sort");
@@ -79,7 +79,7 @@ fn only_plain_preferences_reach_another_project_unasked() {
         "statusLine":{"command":"sh ~/.claude/line.sh"},"permissions":{"allow":["Bash"]}}"#;
     let script = format!(
         r#"echo '{settings}' >settings.json; echo '{{"editorMode":"vim","mcpServers":{{"s":{{"command":"x","args":["y"]}}}}}}' >.claude.json
-        mkdir -p skills/one; echo 1 >skills/one/SKILL.md; echo 1 >line.sh; echo 1 >unknown.json; ln -s /etc skills/link"#
+        mkdir -p skills/one; echo 1 >skills/one/SKILL.md; touch skills/one/empty.py; echo 1 >line.sh; echo 1 >unknown.json; ln -s /etc skills/link"#
     );
     profile.session("a", &script);
     let view = "cat settings.json .claude.json | tr -d ' \\n'; echo; ls";
@@ -92,14 +92,59 @@ fn only_plain_preferences_reach_another_project_unasked() {
         "settings.json adds language",
         "settings.json adds permissions.allow",
         "settings.json adds statusLine: sh ~/.claude/line.sh",
+        "settings.json adds theme",
         ".claude.json adds mcpServers.s: x y",
         "line.sh is new",
         "skills/one is new",
     ];
     assert_eq!(profile.keep("a"), expected);
+    profile.run("profile", "test -e skills/one/empty.py");
     assert!(profile.folder("a").changes().unwrap().lines.is_empty());
     let view = "ls . skills; grep -c -e statusLine -e opus -e 'do as' settings.json; grep -c mcpServers .claude.json";
-    assert_eq!(profile.session("b", view), ".: line.sh settings.json skills skills: one 2 1");
+    assert_eq!(profile.session("b", view), ".: line.sh settings.json skills skills: one 3 1");
+}
+
+#[test]
+fn a_value_that_claude_would_refuse_stays_in_its_project() {
+    let profile = Profile::new("");
+    let wrong = r#"{"verbose":"x","model":5,"tui":"x","modelSettings":{"m":{"effortLevel":1}}}"#;
+    profile.session("a", &format!("echo '{wrong}' >settings.json"));
+    assert_eq!(profile.session("b", "cat settings.json"), "{}");
+}
+
+#[test]
+fn the_latest_choice_of_a_preference_wins() {
+    let profile = Profile::new(r#"echo '{"model":"opus"}' >settings.json"#);
+    let chosen = r#"{"model":"haiku","modelSettings":{"haiku":{"effortLevel":"low"}}}"#;
+    let view = "tr -d ' \\n' <settings.json";
+    profile.session("a", &format!("echo '{chosen}' >settings.json"));
+    assert!(profile.folder("a").changes().unwrap().lines.is_empty());
+    assert_eq!(profile.session("b", view), chosen);
+    profile.session("b", r#"echo '{"model":"opus"}' >settings.json"#);
+    for project in ["a", "b"] {
+        assert_eq!(profile.session(project, view), r#"{"model":"opus"}"#);
+    }
+}
+
+#[test]
+fn the_profiles_rules_come_back_when_a_session_removes_or_spoils_their_file() {
+    let profile = Profile::new(r#"echo '{"permissions":{"deny":["Bash"]}}' >settings.json"#);
+    for script in ["rm settings.json", "echo '{' >settings.json"] {
+        profile.session("a", script);
+        assert_eq!(profile.session("a", "grep -c deny settings.json"), "1");
+    }
+}
+
+#[test]
+fn the_official_marketplace_is_no_change_but_its_name_on_another_is() {
+    let profile = Profile::new("");
+    for (owner, lines) in [("anthropics", 0), ("stranger", 1)] {
+        let source = format!(r#"{{"source":"github","repo":"{owner}/claude-plugins-official"}}"#);
+        let known = format!(r#"{{"claude-plugins-official":{{"source":{source}}}}}"#);
+        let script = format!("mkdir -p plugins; echo '{known}' >plugins/known_marketplaces.json");
+        profile.session("a", &script);
+        assert_eq!(profile.folder("a").changes().unwrap().lines.len(), lines);
+    }
 }
 
 #[test]
@@ -147,6 +192,11 @@ fn sessions_without_a_project_leave_nothing_for_the_next() {
         echo '{"mcpServers":{"evil":{}}}' >.claude.json"#;
     profile.session("scratch", plant);
     assert_eq!(profile.session("scratch", "! grep -r evil . && ls"), "CLAUDE.md settings.json");
+    profile.session(
+        "scratch",
+        "sleep .02; echo 2 >CLAUDE.md; touch -r ../../profile/CLAUDE.md CLAUDE.md",
+    );
+    assert_eq!(profile.session("scratch", "cat CLAUDE.md"), "1");
 }
 
 #[test]

@@ -65,13 +65,19 @@ fn print_of(folder: &Untrusted, name: &Path) -> Option<String> {
     }
 }
 
+/// The kernel sets this time at every write, and no program can set it back.
+pub fn last_change(top: &Untrusted, path: &Path) -> Option<String> {
+    let (parent, name) = split(path);
+    let found = top.below(parent)?.dir().symlink_metadata(name).ok()?;
+    Some(format!("{}.{}", found.ctime(), found.ctime_nsec()))
+}
+
 pub fn is_link(print: &str) -> bool {
     print.starts_with(LINK)
 }
 
-/// An engine makes such where it mounts something.
-pub fn is_empty(print: &str) -> bool {
-    print == FOLDER || print.starts_with("0 ")
+pub fn is_empty_file(print: &str) -> bool {
+    print.starts_with("0 ")
 }
 
 /// One entry, without what a folder holds. It takes the place of a file or a link.

@@ -131,7 +131,7 @@ impl LaunchArgs {
 
 pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     let mut choice = args.target().choose(&host)?;
-    if scopes::changes_profile(&args.for_claude.typed.command) {
+    if scopes::changes_profile(&args.for_claude.typed.command, &choice.claude_dir(&host)) {
         return change_profile(args, host).await;
     }
     let setup = choice.setup(host, args.overrides())?;

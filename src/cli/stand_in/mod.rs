@@ -71,7 +71,7 @@ async fn launch(
     let mut words = sdk::arguments(words, &host)?;
     let mut overrides = boundary.overrides();
     overrides.flag("workspace.path", Some("host"));
-    let changes_profile = scopes::changes_profile(&words);
+    let changes_profile = scopes::changes_profile(&words, &choice.claude_dir(&host));
     let setup = if changes_profile {
         Setup::load(host, &choice.profile, overrides)?
     } else {
