@@ -9,7 +9,6 @@ use super::spec::{OpenFolders, ProjectFolder, document, write_document};
 use super::{earlier, preferences, tree};
 use crate::claude::credential::login_digest;
 use crate::claude::merge::merge;
-use crate::claude::state::pool::POOL;
 use crate::claude::state::{ACCOUNT, MAX_BYTES, locked};
 use crate::claude_names::STATE_FILE;
 use crate::error::Result;
@@ -122,8 +121,8 @@ fn refresh_state(folders: &mut OpenFolders, forgets: bool) -> Result<()> {
     remove(&mut theirs, "githubRepoPaths");
     remove(&mut theirs, ACCOUNT);
     if let Some(projects) = theirs.get_mut("projects").and_then(Value::as_object_mut) {
-        // Many projects have had the pool's path, and a folder below this one may be another project.
-        projects.retain(|path, _| path != POOL && taken.workdirs.contains(Path::new(path)));
+        // A folder below one of these may be another project.
+        projects.retain(|path, _| taken.workdirs.contains(Path::new(path)));
     }
     locked(own, || {
         let found = document(own, STATE_FILE);

@@ -34,6 +34,18 @@ on_both_engines! {
         assert!(!sandbox.has("new"));
     }
 
+    fn the_runs_of_one_seed_see_nothing_of_anothers(mut sandbox) {
+        sandbox.sh("mkdir one two");
+        let look = "grep -rl 'first[ ]secret' ~/.claude >found; true";
+        let _mock = sandbox.script([]);
+        sandbox.run(&["run", "--seed", "one", "first secret"]).success();
+        for (seed, finds) in [("two", false), ("one", true)] {
+            let out = format!("from-{seed}");
+            sandbox.run(&["run", "--seed", seed, "--out", &out, "--on-create", look, "hi"]).success();
+            assert_eq!(!sandbox.read(format!("{out}/found")).is_empty(), finds, "{seed}");
+        }
+    }
+
     fn a_seed_takes_effect_as_a_copy_and_out_keeps_the_result(mut sandbox) {
         sandbox.write("seed/CLAUDE.md", "Always use tabs");
         sandbox.write("seed/.claude/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies the shed\n---\nSweep");

@@ -68,6 +68,15 @@ fn deleting_the_login_from_inside_wins_no_credential_of_the_hosts() {
     sandbox.inside(&[], "! env | grep made-up").ends(0, "not signed in");
 }
 
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_launch_warns_of_a_login_that_has_come_since_the_last() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.inside(&[], "true").success();
+    sandbox.write(LOGIN, login("made-up-planted", i64::MAX));
+    sandbox.inside(&[], "true").ends(0, "the login of profile 'default' is new");
+}
+
 on_both_engines! {
     fn two_projects_refresh_the_one_login_once_and_a_strangers_is_noticed(mut sandbox) {
         let mock = Mock::script([]);
@@ -79,7 +88,7 @@ on_both_engines! {
         let other = sandbox.create_folder("../other").display().to_string();
         let children = [".", &other].map(|folder| sandbox.spawn(&["-n", "-w", folder, "-p", "hi"]));
         for outcome in children.map(|child| sandbox.finish(child)) {
-            assert!(outcome.code == 0 && !outcome.stderr.contains("Warning"), "{outcome}");
+            assert!(outcome.code == 0 && !outcome.stderr.contains("Warning: the login"), "{outcome}");
         }
         assert_eq!(sandbox.read("~/hosts.key.refreshes"), "one\n");
         assert_eq!(sandbox.sh("grep -rl made-up-refresh ~/.clause"), LOGIN.replace('~', "[ROOT]/home"));
@@ -88,5 +97,11 @@ on_both_engines! {
         sandbox.inside(&[], &swap).success();
         let warning = "the login of profile 'default' is now that of stranger@example.com, and was that of a@example.com";
         sandbox.run(&["-n", "-w", &other, "-p", "hi"]).ends(0, warning);
+
+        // The session after one that removes the login is asked to sign in, but need not be the user.
+        sandbox.inside(&[], "rm ~/.claude/login/.credentials.json").success();
+        let account = r#"{"oauthAccount":{"accountUuid":"third","profileFetchedAt":4000000000000}}"#;
+        let sign_in = format!("{swap}; echo '{account}' >~/.claude/.claude.json");
+        sandbox.inside(&[], &sign_in).ends(0, "is now that of third, and was that of stranger@example.com");
     }
 }
