@@ -5,7 +5,7 @@ use crate::launch::{clause, settle};
 use crate::measure::{OnPty, Target, in_turn, milliseconds, row};
 
 /// The median of eleven, in microseconds.
-const TIME_STATUS: &str = "git status >/dev/null; for n in $(seq 11); do start=$(date +%s%N); git status >/dev/null; \
+const TIME_STATUS: &str = "git status >/dev/null || exit; for n in $(seq 11); do start=$(date +%s%N); git status >/dev/null; \
     echo $((($(date +%s%N) - start) / 1000)); done | sort -n | sed -n 6p";
 
 fn files(engine: Engine) -> Sandbox {
@@ -22,8 +22,11 @@ pub fn copy(engine: Engine) {
     );
     let time = |printed: String| printed.trim().parse::<f64>().unwrap() / 1000.0;
     let (folder, user) = (repository.project.display(), repository.sh("echo $(id -u):$(id -g)"));
-    let user =
-        if engine == Engine::Docker { format!("--user={user}") } else { "--userns=keep-id".into() };
+    let user = if engine == Engine::Docker {
+        format!("--user={user}")
+    } else {
+        "--userns=keep-id:uid=1000,gid=1000".into()
+    };
     let (mount, start) = (format!("-v={folder}:{folder}"), format!("-w={folder}"));
     let shared =
         ["run", "--rm", "--network=none", &user, &mount, &start, "clause", "sh", "-c", TIME_STATUS];
@@ -56,5 +59,11 @@ pub fn copy(engine: Engine) {
     };
     let [with, without] = in_turn(11, [&mut after_a_commit, &mut || launch(&plain)]);
     let name = format!("A launch after a commit, against the files alone, {}", engine.name());
-    row(&name, with, without, "ms", Target::AtMost((without + 30.0).round() / without.round()));
+    row(
+        &name,
+        with,
+        without,
+        "ms",
+        Target::AtMost(((without + 30.0) / without * 100.0).round() / 100.0),
+    );
 }

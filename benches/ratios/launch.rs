@@ -84,8 +84,11 @@ pub fn settle(sandbox: &Sandbox) {
 /// The same Claude Code on the host, with the same state and no container.
 fn bare(engine: Engine, args: &str) -> (Sandbox, Vec<String>) {
     let mut sandbox = signed_in(engine);
-    let state = sandbox.path("~/.clause/profiles/default/.claude");
-    sandbox.set("CLAUDE_CONFIG_DIR", state.display());
+    // The project's own folder has the answers to Claude's first questions.
+    let state = sandbox.sh("echo ~/.clause/projects/*/claude/default/.claude");
+    sandbox.set("CLAUDE_CONFIG_DIR", state.replace("[ROOT]", sandbox.root.to_str().unwrap()));
+    let login = sandbox.path("~/.clause/profiles/default/.claude/login");
+    sandbox.set("CLAUDE_SECURESTORAGE_CONFIG_DIR", login.display());
     sandbox.set("DISABLE_AUTOUPDATER", "1");
     QUIET.iter().for_each(|(name, value)| sandbox.set(name, value));
     let program = rig_folder().join("tools/bin/claude").display().to_string();
