@@ -1,4 +1,5 @@
 # gh's everyday commands, in a clone of me/app. It prints only the ones that fail.
+# shellcheck shell=bash
 try() { said=$(gh "$@" 2>&1 </dev/null) || echo "gh $*: $said"; }
 # Without a value, --json lists its fields. GitHub itself now refuses the classic projects.
 fields() { gh "$@" --json 2>&1 | grep '^  ' | tr -d ' ' | grep -vx 'projectCards\|projects' | paste -sd,; }
