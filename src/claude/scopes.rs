@@ -3,11 +3,9 @@
 use std::path::Path;
 
 use super::is_among;
-use super::project_folder::{MARKETPLACES, OFFICIAL_MARKETPLACE};
-use super::state::MAX_BYTES;
+use super::project_folder::{MARKETPLACES, OFFICIAL_MARKETPLACE, document};
 use crate::claude_names::STATE_FILE;
 use crate::files::Untrusted;
-use crate::json;
 
 const CHANGE_SERVERS: &str = "add add-json add-from-claude-desktop remove";
 const CHANGE_PLUGINS: &str = "disable enable i install remove uninstall update";
@@ -53,14 +51,8 @@ pub fn changes_profile(words: &[String], profile: &Path) -> bool {
 }
 
 fn has(profile: &Path, file: &str, keys: &[&str]) -> bool {
-    let find = || {
-        let path = Path::new(file);
-        let folder = Untrusted::open(profile).ok()?.below(path.parent()?)?;
-        let bytes = folder.read(path.file_name()?, MAX_BYTES).ok()??;
-        let found = json::parse_parts(&bytes, &[keys]).ok()?;
-        keys.iter().try_fold(&found, |value, key| value.get(key)).map(drop)
-    };
-    find().is_some()
+    let whole = Untrusted::open(profile).ok().and_then(|folder| document(&folder, file));
+    whole.is_some_and(|whole| keys.iter().try_fold(&whole, |value, key| value.get(key)).is_some())
 }
 
 #[cfg(test)]

@@ -17,4 +17,4 @@ mod tree;
 pub use keep::SetUpChanges;
 pub use names::{MARKETPLACES, OFFICIAL_MARKETPLACE};
 pub use refresh::SessionPlace;
-pub use spec::ProjectFolder;
+pub use spec::{ProjectFolder, document};

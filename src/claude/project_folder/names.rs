@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::claude::is_among;
-use crate::claude_names::STATE_FILE;
+use crate::claude_names::{INSTALLED, STATE_FILE};
 
 pub const SETTINGS: &str = "settings.json";
 pub const PLUGINS: &str = "plugins";
@@ -23,7 +23,7 @@ const SET_UP: &str = "CLAUDE.md agent-memory agents commands gitconfig hooks key
     output-styles rules settings.json skills themes workflows";
 
 /// The JSON files in which both sides' changes can stand together.
-pub const DOCUMENTS: [&str; 3] = [SETTINGS, "plugins/installed_plugins.json", MARKETPLACES];
+pub const DOCUMENTS: [&str; 3] = [SETTINGS, INSTALLED, MARKETPLACES];
 
 /// Anything else is taken for a part of the set-up, since a hook can name any file.
 pub fn is_state(name: &str) -> bool {
