@@ -3,6 +3,7 @@
 #   online   Docker has the host's network and no bridge: for building the test images
 #   sealed   Docker and its bridge are in a network namespace that nothing can leave
 #   stop
+#   check    succeeds only if the sealed engines are still running
 set -euo pipefail
 # shellcheck source=tests/rig/common.sh
 . "$(dirname "$0")/common.sh"
@@ -31,6 +32,12 @@ start_docker() {
     tail "$rig/docker.log" >&2
     exit 1
 }
+
+if [ "$1" = check ]; then
+    # The marker and the namespace outlive a daemon that was killed, so Docker itself is asked.
+    [ -e "$rig/sealed" ] && [ -e "/run/netns/$namespace" ] && as_user timeout 30 docker version >/dev/null 2>&1
+    exit
+fi
 
 rm -f "$rig/sealed"
 stop_process "$rig/docker.pid" dockerd
