@@ -44,6 +44,8 @@ pub struct MeetingRecord {
     pub remotes: BTreeSet<String>,
     /// The `.git` file of each linked worktree.
     pub worktrees: BTreeMap<String, String>,
+    /// The refs that stand for the HEADs of worktrees that only the copy has.
+    pub detached: BTreeSet<String>,
     pub modules: BTreeSet<String>,
     /// Those that a running session has added, and so may remove again.
     pub new_modules: BTreeSet<String>,

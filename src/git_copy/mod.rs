@@ -10,6 +10,7 @@
 
 mod branches;
 mod bridge;
+mod detached;
 mod dropped;
 mod extras;
 mod folder;

@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use super::dropped;
 use super::folder::GitFolder;
 use super::meeting::{Checkout, Meeting};
 use super::objects::ObjectKind;
 use super::refs::{LogChange, RefUpdate, SYMBOLIC, is_shared_ref};
+use super::{detached, dropped};
 use crate::error::Result;
 use crate::files::{nearly_real, without_dots};
 use crate::workspace::names_this_git_folder;
@@ -25,11 +25,15 @@ pub fn exchange(meeting: &mut Meeting) -> Result<Vec<Checkout>> {
         let folders = side.entries("worktrees")?.into_iter().filter(|(_, is_folder)| *is_folder);
         names.extend(folders.map(|(name, _)| name).take(MAX_WORKTREES));
     }
-    let mut checkouts = Vec::new();
+    let (mut checkouts, mut only_inside) = (Vec::new(), Vec::new());
     for name in names {
         let entry = WorktreeEntry { folder: format!("worktrees/{name}/"), name };
         checkouts.extend(entry.settle(meeting)?);
+        if !meeting.host.has(entry.whole()) && meeting.copy.has_folder(entry.whole()) {
+            only_inside.push(entry.name);
+        }
     }
+    detached::name_heads(meeting, &only_inside)?;
     Ok(checkouts)
 }
 
