@@ -13,12 +13,17 @@ pub(super) const NO_COMMENT: &str = "is not for a review whose event is not COMM
 #[rustfmt::skip]
 const GITHUB_READS: &[&str] = &[
     "assignees", "branches", "check-runs", "check-suites", "comments", "commits", "compare",
-    "contents", "contributors", "git", "issues", "labels", "languages", "milestones", "pulls",
+    "contents", "contributors", "git", "labels", "languages", "milestones", "pulls",
     "readme", "releases", "statuses", "tags", "tarball", "zipball",
 ];
+const GITLAB_READS: &[&str] = &["jobs", "labels", "milestones", "releases", "repository"];
+/// What may be read of an issue or a merge request. The rest, such as its timeline, its parent and
+/// its links, holds the text of other repositories' issues.
 #[rustfmt::skip]
-const GITLAB_READS: &[&str] = &[
-    "issues", "jobs", "labels", "merge_requests", "milestones", "releases", "repository",
+const ISSUE_READS: &[&str] = &[
+    "approval_rules", "approval_state", "approvals", "assignees", "award_emoji", "changes",
+    "comments", "commits", "diffs", "discussions", "labels", "notes", "participants", "pipelines",
+    "raw_diffs", "reactions", "reviewers", "time_stats", "versions",
 ];
 
 /// The kinds of write, told apart by what their JSON could do beyond their purpose.
@@ -52,6 +57,8 @@ pub(super) fn github(method: &str, segments: &[&str], query: Option<&str>) -> Op
     let call = match (method, &numbered(route)[..]) {
         ("GET", [] | ["actions", "artifacts" | "runs" | "jobs" | "workflows", ..]) => None,
         ("DELETE", ["issues", "#", "labels", _]) => None,
+        ("GET", ["issues", "comments", ..]) => None,
+        ("GET", ["issues", rest @ ..]) if is_of_the_issue_alone(rest) => None,
         ("GET", [part, ..]) if GITHUB_READS.contains(part) => None,
         ("POST", ["pulls" | "issues"] | ["pulls" | "issues", "#", "comments"])
         | ("POST", ["pulls", "#", "comments", "#", "replies"])
@@ -84,6 +91,7 @@ pub(super) fn gitlab(method: &str, segments: &[&str], query: Option<&str>) -> Op
         ("GET", ["pipelines", "#", "jobs" | "bridges" | "test_report"]) => None,
         ("GET", [part, ..]) if GITLAB_READS.contains(part) => None,
         (_, ["merge_requests" | "issues", rest @ ..]) => match (method, rest) {
+            ("GET", _) if is_of_the_issue_alone(rest) => None,
             ("POST", [] | ["#", "notes" | "discussions"] | ["#", "discussions", _, "notes"])
             | ("PUT", ["#"] | ["#", "notes", "#"]) => Some(Call::GitLab),
             _ => return None,
@@ -91,6 +99,14 @@ pub(super) fn gitlab(method: &str, segments: &[&str], query: Option<&str>) -> Op
         _ => return None,
     };
     Some(ListedRoute { repositories: vec![repository], check: call.map(BodyCheck::Json) })
+}
+
+fn is_of_the_issue_alone(route: &[&str]) -> bool {
+    match route {
+        [] | ["#"] => true,
+        ["#", part, ..] => ISSUE_READS.contains(part),
+        _ => false,
+    }
 }
 
 fn names_one_user(parameter: &str) -> bool {

@@ -67,6 +67,14 @@ fn only_listed_routes_of_listed_repositories_carry_the_token() {
         check DELETE api.a.test/repos/me/app/pulls/1/requested_reviewers
         carry DELETE api.a.test/repos/me/app/issues/1/labels/bug
         refuse DELETE api.a.test/repos/me/app/labels/bug
+        carry GET api.a.test/repos/me/app/issues/1
+        carry GET api.a.test/repos/me/app/issues/1/comments?page=2
+        carry GET api.a.test/repos/me/app/issues/comments/7/reactions
+        withhold GET api.a.test/repos/me/app/issues/1/timeline
+        withhold GET api.a.test/repos/me/app/issues/1/parent
+        withhold GET api.a.test/repos/me/app/issues/1/sub_issues
+        withhold GET api.a.test/repos/me/app/issues/1/dependencies/blocked_by
+        withhold GET api.a.test/repos/me/app/issues/events
         carry GET api.a.test/repositories/77/issues?page=2
         carry GET a.test/api/v3/repositories/77/actions/runs/5/jobs?page=2
         withhold GET api.a.test/repositories/77/keys
@@ -97,6 +105,10 @@ fn only_listed_routes_of_listed_repositories_carry_the_token() {
         withhold GET api.a.test/search/code?q=repo:me/app&%71=x
         withhold GET api.a.test/search/code?q=repo:me/app&q=x
         carry GET a.test/api/v4/projects/77/merge_requests
+        carry GET a.test/api/v4/projects/77/merge_requests/1/versions/2
+        carry GET a.test/api/v4/projects/77/issues/1/notes
+        withhold GET a.test/api/v4/projects/77/issues/1/links.json
+        withhold GET a.test/api/v4/projects/77/merge_requests/1/closes_issues
         check POST a.test/api/v4/projects/77/merge_requests
         refuse POST a.test/api/v4/projects/78/merge_requests
         carry GET a.test/api/v4/users?per_page=30&username=ada
