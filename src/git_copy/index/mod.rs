@@ -4,6 +4,7 @@ mod merge;
 mod shield;
 mod write;
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::time::SystemTime;
 
@@ -115,14 +116,16 @@ fn exchange_one(
         shield.unmark(checkout, &on_host.entries, before.as_ref().map(|it| &it.entries[..]));
     // Without both of the others, nothing shows that the session has changed anything.
     let merged = match (&before, &own) {
-        (Some(before), Some(own)) => merged(meeting, [&before.entries, &hosts, &own.entries])?,
-        _ => hosts.clone(),
+        (Some(before), Some(own)) if before.entries != own.entries => {
+            Cow::Owned(merged(meeting, [&before.entries, &hosts, &own.entries])?)
+        }
+        _ => Cow::Borrowed(&*hosts),
     };
     let modified = own.as_ref().map_or(on_host.modified, |own| own.modified.min(on_host.modified));
 
-    let mut for_host = merged.clone();
+    let mut for_host = Cow::Borrowed(&*merged);
     if merged != hosts || meeting.stage != Stage::Opening {
-        if !shield.mark(meeting, checkout, &mut for_host, committed)? {
+        if !shield.mark(meeting, checkout, for_host.to_mut(), committed)? {
             return Ok(None);
         }
         if for_host != on_host.entries {
@@ -132,9 +135,9 @@ fn exchange_one(
             }
         }
     }
-    for_host.retain(|entry| entry.mode == GITLINK);
+    let gitlinks = Vec::from_iter(for_host.iter().filter(|entry| entry.mode == GITLINK).cloned());
     let with_gitlinks = &mut meeting.record.checkouts_with_gitlinks;
-    if for_host.is_empty() && committed.is_empty() {
+    if gitlinks.is_empty() && committed.is_empty() {
         with_gitlinks.remove(&checkout.folder);
     } else {
         with_gitlinks.insert(checkout.folder.clone());
@@ -144,25 +147,20 @@ fn exchange_one(
         return Ok(None);
     }
 
-    let before = before.map(|before| before.entries);
+    let before = before.as_ref().map(|before| &*before.entries);
     // What the host has refused stays in the copy, until the host has news for it.
-    let has_news =
-        own.as_ref().is_none_or(|own| own.entries != merged && before.as_ref() != Some(&hosts));
-    if has_news || before.as_ref() != Some(&merged) {
+    let has_news = own.as_ref().is_none_or(|own| own.entries != *merged && before != Some(&hosts));
+    if has_news || before != Some(&merged) {
         // Each side may see other owners and inodes, so the copy keeps what its own git saw.
         let mut for_copy = Vec::new();
         for sides in by_path([&[], &merged, own.as_ref().map_or(&[], |own| &own.entries)]) {
-            for_copy.extend_from_slice(if sides.own == sides.host {
-                sides.own
-            } else {
-                sides.host
-            });
+            for_copy.extend(if sides.own == sides.host { sides.own } else { sides.host });
         }
-        let is_as_on_host = for_copy == on_host.entries
+        let is_as_on_host = for_copy.iter().copied().eq(&on_host.entries)
             && for_copy.iter().zip(&on_host.entries).all(|(one, other)| one.stat == other.stat);
         let (bytes, modified) = match on_host.bytes {
             Some(bytes) if is_as_on_host => (bytes, on_host.modified),
-            _ => (index_file(meeting, &for_copy)?, modified),
+            _ => (index_file(meeting, &Vec::from_iter(for_copy.into_iter().cloned()))?, modified),
         };
         if has_news && !replace(copy, &name, stamps.1, &bytes, modified)? {
             return Ok(None);
@@ -170,7 +168,7 @@ fn exchange_one(
         meeting.records.write(&name, bytes)?;
     }
     meeting.record.indexes.insert(checkout.folder.clone(), stamps);
-    Ok(Some(for_host))
+    Ok(Some(gitlinks))
 }
 
 /// The host's entries, with each change of the session's that passes the checks.

@@ -4,6 +4,7 @@
 //! unchanged". Other commands enter those too, unless they are told not to. One file of settings,
 //! which the repository's own include while it exists, tells them so and lists clause's marks.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -49,12 +50,15 @@ impl Shield {
 
     /// The host's entries as they would be without the shield. `before` is what was staged at the
     /// last meeting.
-    pub fn unmark(
+    pub fn unmark<'a>(
         &self,
         checkout: &Checkout,
-        on_host: &[Staged],
+        on_host: &'a [Staged],
         before: Option<&[Staged]>,
-    ) -> Vec<Staged> {
+    ) -> Cow<'a, [Staged]> {
+        if self.marked.is_empty() && self.held.is_empty() {
+            return Cow::Borrowed(on_host);
+        }
         let (mut entries, mut held) = (on_host.to_vec(), Vec::new());
         for entry in entries.iter_mut().filter(|entry| entry.mode == GITLINK && is_marked(entry)) {
             let name = name_of(checkout, &entry.path);
@@ -70,7 +74,7 @@ impl Shield {
             let staged = before.iter().filter(|entry| collides(&held, entry)).cloned();
             replace(&mut entries, &held, staged.collect());
         }
-        entries
+        Cow::Owned(entries)
     }
 
     /// Marks entries for the host. False if git is in the way; they must then not be written.
