@@ -29,11 +29,10 @@ services:
     networks: [inside, outside]
     restart: unless-stopped
 
-  # Your own services join the network `inside`, and call http://claude:3000.
-  # To demand a key of them, drop --no-auth and put CLAUSE_API_KEY in claude.env.
+  # Your own services join the network `inside`, and call http://claude:3000 with CLAUSE_API_KEY.
   claude:
     <<: *inside
-    command: server --openai --no-auth --context /context
+    command: server --openai --context /context
     volumes: ["./context:/context:ro"]
     restart: unless-stopped
     stop_grace_period: 2m

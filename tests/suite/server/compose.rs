@@ -108,13 +108,19 @@ fn the_example_answers_and_only_its_gateway_has_the_key() {
         "bash ls context/; curl -s -o /dev/null -w '%{{http_code}}\\n' {url}; \
          cat /proc/[0-9]*/environ 2>/dev/null | grep -ac 'made[-]up'; cat /proc/1/environ || true"
     );
-    let reply = curl(&["http://claude:3000/prompt", "-d", &task(&script).to_string()]).json();
+    let post = |route: &str, key: &str, body: serde_json::Value| {
+        let (url, header) =
+            (format!("http://claude:3000{route}"), format!("Authorization: Bearer {key}"));
+        curl(&[&url, "-H", &header, "-d", &body.to_string()]).json()
+    };
+    let refusal = post("/v1/chat/completions", "guessed", chat("say hi"));
+    assert_eq!(refusal["error"]["code"], "invalid_api_key", "{refusal}");
+    let reply = post("/prompt", "invented", task(&script));
     assert_eq!(
         reply["result"], "README.md\n403\n0\ncat: /proc/1/environ: Permission denied",
         "{reply}"
     );
-    let reply =
-        curl(&["http://claude:3000/v1/chat/completions", "-d", &chat("say hi").to_string()]).json();
+    let reply = post("/v1/chat/completions", "invented", chat("say hi"));
     assert_eq!(reply["choices"][0]["message"]["content"], "hi", "{reply}");
 
     let cowork = ["-f", "prompt.md", "--no-plan", "--no-verify"];
