@@ -10,7 +10,7 @@ use super::refs::{
     is_in_the_way,
 };
 use super::stash::STASH;
-use super::{dropped, stash};
+use super::{detached, dropped, stash, worktrees};
 use crate::error::Result;
 
 /// Git forgets a log's line by its date, so one of the session's counts only if it is this recent.
@@ -23,6 +23,8 @@ pub struct RefExchange {
     heads: Vec<String>,
     /// In lower case, since a disk may ignore it.
     reserved: HashSet<String>,
+    /// The branches of a running session's worktrees that the host's git knows nothing of.
+    used_inside: HashSet<String>,
     /// Those of checkouts whose index cannot be brought along now.
     waiting: HashSet<String>,
     to_host: Vec<RefUpdate>,
@@ -30,7 +32,7 @@ pub struct RefExchange {
 }
 
 impl RefExchange {
-    pub fn read(meeting: &Meeting, checkouts: &[Checkout]) -> Result<Self> {
+    pub fn read(meeting: &mut Meeting, checkouts: &[Checkout]) -> Result<Self> {
         let heads = Vec::from_iter(checkouts.iter().map(|checkout| checkout.file("HEAD")));
         let host = meeting.host_refs.values(&heads)?;
         if meeting.record.refs.is_empty() && !meeting.copy.has(PACKED) {
@@ -39,7 +41,14 @@ impl RefExchange {
             };
             meeting.copy_refs.fill(host.iter().filter(is_packed))?;
         }
-        let own = meeting.copy_refs.values(&heads)?;
+        let mut own = meeting.copy_refs.values(&heads)?;
+        let inside_heads = worktrees::inside_heads(meeting)?;
+        detached::name_heads(meeting, &inside_heads, &host, &mut own)?;
+        let mut used_inside = HashSet::new();
+        if !meeting.is_idle {
+            let branches = inside_heads.values().filter_map(|head| head.strip_prefix(SYMBOLIC));
+            used_inside.extend(branches.map(String::from));
+        }
 
         let is_bare = value_of(&meeting.settings, "core.bare") == Some("true");
         let mut reserved = Vec::new();
@@ -56,7 +65,7 @@ impl RefExchange {
         }
         let reserved = reserved.iter().map(|name| name.to_lowercase()).collect();
         let (waiting, to_host, to_copy) = Default::default();
-        Ok(Self { host, own, heads, reserved, waiting, to_host, to_copy })
+        Ok(Self { host, own, heads, reserved, used_inside, waiting, to_host, to_copy })
     }
 
     /// The one that a checkout is about to have on the host. After a conflict it is wrong for as long
@@ -141,6 +150,8 @@ impl RefExchange {
         };
         match step {
             RefStep::StayApart => {}
+            // Without its branch, the next commit in that worktree would have no history.
+            RefStep::ToCopy if host.is_none() && self.used_inside.contains(name) => {}
             RefStep::ToHost => self.to_host.push(update(&host, &own, LogChange::Append(fresh))),
             RefStep::Alike => {
                 let lines = self.importable(meeting, fresh)?;

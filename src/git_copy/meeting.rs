@@ -44,8 +44,8 @@ pub struct MeetingRecord {
     pub remotes: BTreeSet<String>,
     /// The `.git` file of each linked worktree.
     pub worktrees: BTreeMap<String, String>,
-    /// The refs that stand for the HEADs of worktrees that only the copy has.
-    pub detached: BTreeSet<String>,
+    /// The detached HEADs that ended sessions left in worktrees that only the copy has.
+    pub ended_heads: BTreeMap<String, String>,
     pub modules: BTreeSet<String>,
     /// Those that a running session has added, and so may remove again.
     pub new_modules: BTreeSet<String>,
@@ -80,6 +80,8 @@ pub struct Meeting<'a> {
     pub bounds: &'a GitBounds,
     pub hidden: &'a [PathBuf],
     pub stage: Stage,
+    /// No session runs on this copy.
+    pub is_idle: bool,
     pub hash: HashKind,
     /// The host's own.
     pub settings: Vec<Setting>,

@@ -184,6 +184,7 @@ impl CopiedRepository {
             bounds: round.bounds,
             hidden: &self.hidden,
             stage: round.stage,
+            is_idle: round.is_idle,
             hash,
             settings: config.settings.clone(),
             host_refs: match value_of(&config.settings, "extensions.refstorage") {

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use super::detached::InsideHeads;
+use super::dropped;
 use super::folder::GitFolder;
 use super::meeting::{Checkout, Meeting};
 use super::objects::ObjectKind;
 use super::refs::{LogChange, RefUpdate, SYMBOLIC, is_shared_ref};
-use super::{detached, dropped};
 use crate::error::Result;
 use crate::files::{nearly_real, without_dots};
 use crate::workspace::names_this_git_folder;
@@ -25,16 +26,25 @@ pub fn exchange(meeting: &mut Meeting) -> Result<Vec<Checkout>> {
         let folders = side.entries("worktrees")?.into_iter().filter(|(_, is_folder)| *is_folder);
         names.extend(folders.map(|(name, _)| name).take(MAX_WORKTREES));
     }
-    let (mut checkouts, mut only_inside) = (Vec::new(), Vec::new());
+    let mut checkouts = Vec::new();
     for name in names {
-        let entry = WorktreeEntry { folder: format!("worktrees/{name}/"), name };
-        checkouts.extend(entry.settle(meeting)?);
-        if !meeting.host.has(entry.whole()) && meeting.copy.has_folder(entry.whole()) {
-            only_inside.push(entry.name);
+        checkouts.extend(WorktreeEntry::named(name).settle(meeting)?);
+    }
+    Ok(checkouts)
+}
+
+/// Call it after [`exchange`].
+pub fn inside_heads(meeting: &Meeting) -> Result<InsideHeads> {
+    let mut heads = InsideHeads::new();
+    for (name, _) in meeting.copy.entries("worktrees")?.into_iter().take(MAX_WORKTREES) {
+        let entry = WorktreeEntry::named(name);
+        if !meeting.host.has(entry.whole()) && !entry.is_unfinished(meeting.copy) {
+            let file = entry.file("HEAD");
+            meeting.copy.watch(&file);
+            heads.extend(meeting.copy.line(&file)?.map(|head| (entry.name, head)));
         }
     }
-    detached::name_heads(meeting, &only_inside)?;
-    Ok(checkouts)
+    Ok(heads)
 }
 
 struct WorktreeEntry {
@@ -43,6 +53,15 @@ struct WorktreeEntry {
 }
 
 impl WorktreeEntry {
+    fn named(name: String) -> Self {
+        Self { folder: format!("worktrees/{name}/"), name }
+    }
+
+    /// Git locks an entry while it is still making the worktree.
+    fn is_unfinished(&self, side: &GitFolder) -> bool {
+        side.line(&self.file("locked")).is_ok_and(|why| why.as_deref() == Some("initializing"))
+    }
+
     fn file(&self, name: &str) -> String {
         format!("{}{name}", self.folder)
     }
@@ -76,13 +95,9 @@ impl WorktreeEntry {
         let (host, copy) = (meeting.host, meeting.copy);
         let (hosts, own) = (self.pointer(host)?, self.pointer(copy)?);
         let before = meeting.record.worktrees.get(&self.name).cloned();
-        // Git locks an entry while it is still making the worktree.
-        let is_unfinished = |side: &GitFolder| {
-            side.line(&self.file("locked")).is_ok_and(|why| why.as_deref() == Some("initializing"))
-        };
         let pointer = match (hosts, own) {
             (None, Some(own)) if before.is_none() => {
-                if is_unfinished(copy)
+                if self.is_unfinished(copy)
                     || !self.is_in_place(meeting, &own)
                     || !self.adopt(meeting, &own)?
                 {
@@ -91,7 +106,7 @@ impl WorktreeEntry {
                 own
             }
             (None, _) => return self.remove_from_copy(meeting).map(|()| None),
-            (Some(_), None) if is_unfinished(host) => return Ok(None),
+            (Some(_), None) if self.is_unfinished(host) => return Ok(None),
             (Some(hosts), None) => {
                 let root = self.root(meeting, &hosts);
                 let is_gone =

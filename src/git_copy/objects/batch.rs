@@ -19,8 +19,9 @@ const MAX_LOOSE: usize = 100;
 const MAX_HELD_BYTES: usize = 64 << 20;
 /// Git takes a shorter delta for a damaged one.
 const MIN_DELTA_BYTES: usize = 4;
-/// Git removes such a file in time, if a kill has left it.
-const PACK_DRAFT: &str = "objects/pack/tmp_pack_clause";
+/// Git removes such a file in time, if a kill has left it. In `pack`, which is watched, a draft
+/// would start another meeting.
+const PACK_DRAFT: &str = "objects/tmp_pack_clause";
 /// What clause writes in a `.keep` file.
 const KEEP_MARK: &str = "clause";
 

@@ -49,6 +49,8 @@ struct ImportWalk<'a> {
     batch: ObjectBatch<'a>,
     seen: HashMap<ObjectId, ObjectKind>,
     added: usize,
+    /// They count only once the host has them, or what it refuses would be tried for ever.
+    recent: RecentObjects,
     /// The commits that have no parents in the copy, as after `git fetch --depth`.
     shallow: HashSet<ObjectId>,
     /// Those of them that the batch holds.
@@ -85,6 +87,7 @@ impl<'a> Importer<'a> {
                 batch: ObjectBatch::new(self.host, self.hash),
                 seen: HashMap::new(),
                 added: 0,
+                recent: RecentObjects::default(),
                 shallow: shallow.iter().copied().collect(),
                 cut: Vec::new(),
             };
@@ -113,6 +116,7 @@ impl<'a> Importer<'a> {
             if walk.batch.finish()? {
                 self.hosts.find_packs()?;
             }
+            self.recent.append(walk.recent);
             return Ok(refused);
         }
     }
@@ -147,7 +151,7 @@ impl<'a> Importer<'a> {
                     // The tree comes before the parents, as the bases of deltas do in a pack.
                     pending.extend(links.into_iter().rev().map(|(id, kind)| (id, Some(kind))));
                     lfs::carry(&object, self.copy, self.host)?;
-                    self.recent.add(id, &object);
+                    walk.recent.add(id, &object);
                     walk.batch.add(id, object, delta)?;
                     walk.added += 1;
                     kind

@@ -23,10 +23,19 @@ pub struct RecentObjects {
 
 impl RecentObjects {
     pub(super) fn add(&mut self, id: ObjectId, object: &GitObject) {
+        self.hold(id, Some(object.clone()).filter(|it| it.data.len() <= MAX_BYTES / 8));
+    }
+
+    pub(super) fn append(&mut self, mut newer: Self) {
+        for (_, id) in newer.order {
+            self.hold(id, newer.objects.remove(&id).flatten());
+        }
+    }
+
+    fn hold(&mut self, id: ObjectId, held: Option<GitObject>) {
         if self.objects.contains_key(&id) {
             return;
         }
-        let held = Some(object.clone()).filter(|it| it.data.len() <= MAX_BYTES / 8);
         self.bytes += held.as_ref().map_or(0, |it| it.data.len());
         self.objects.insert(id, held);
         self.order.push_back((Instant::now(), id));

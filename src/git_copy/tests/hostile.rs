@@ -183,3 +183,21 @@ fn the_hosts_git_enters_no_submodule_that_a_session_can_write() {
     assert_eq!(place.on_both("git ls-files -v new unused | xargs"), "H new H unused");
     assert_eq!(place.host("cat .git/config; test ! -e .git/clause-shield"), before);
 }
+
+#[test]
+fn a_long_refused_branch_does_not_keep_a_pruned_object_from_coming_back() {
+    let place = Place::new("");
+    let mut bridge = place.open();
+    let file_of = |name: &str| format!("objects/$(git rev-parse {name} | sed 's,..,&/,')");
+    place.inside(&format!(
+        "git switch -qc side; commit bad; file={}; git rm -q bad
+        for n in $(seq 40); do commit f$n; done; git switch -q main; rm $GIT_DIR/$file",
+        file_of("HEAD:bad")
+    ));
+    meet(&mut bridge);
+    place.inside("commit pruned");
+    meet(&mut bridge);
+    place.host(&format!("rm .git/{}", file_of("HEAD:pruned")));
+    meet(&mut bridge);
+    assert_eq!(place.host("git cat-file -p HEAD:pruned; git branch --list side"), "pruned");
+}

@@ -2,6 +2,7 @@
 
 mod formats;
 mod hostile;
+mod inside_worktrees;
 mod new_repositories;
 mod random;
 mod work;

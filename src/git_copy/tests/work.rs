@@ -183,24 +183,3 @@ fn hooks_follow_the_host_except_where_a_session_has_its_own() {
     place.open().finish();
     assert!(place.told().contains("your hooks are not copied") && place.told().contains("64 MiB"));
 }
-
-#[test]
-fn the_host_cannot_prune_what_a_worktree_of_the_sessions_alone_builds_on() {
-    let place = Place::new("git switch -qc old; commit base; git switch -q main");
-    let mut bridge = place.open();
-    let in_tree = "cd $HOME/elsewhere; unset GIT_DIR GIT_WORK_TREE";
-    place.inside("git worktree add -q --detach $HOME/elsewhere old");
-    meet(&mut bridge);
-    place.host("git branch -qD old; git reflog expire --expire=now --all; git gc -q --prune=now");
-    meet(&mut bridge);
-    place.inside(&format!("{in_tree}; commit more"));
-    meet(&mut bridge);
-    assert_eq!(place.on_both("subjects --glob=refs/detached"), "more base first");
-    place.assert_sound();
-
-    place.inside("rm -r $HOME/elsewhere; git worktree prune");
-    meet(&mut bridge);
-    assert_eq!(place.on_both("git for-each-ref refs/detached"), "");
-    let dropped = "git gc -q --prune=now; subjects $(git rev-list -g -1 clause/dropped)";
-    assert_eq!(place.host(dropped), "more base first");
-}
