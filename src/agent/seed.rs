@@ -10,8 +10,8 @@ use crate::home::Setup;
 
 pub struct SeededCopy {
     copy: TempDir,
-    /// The closest folder that exists, and the path from it.
     pub source: Option<PathBuf>,
+    /// The closest folder that exists, and the path from it.
     out: Option<(Untrusted, PathBuf)>,
 }
 

@@ -57,6 +57,8 @@ pub(super) fn github(method: &str, segments: &[&str], query: Option<&str>) -> Op
     let call = match (method, &numbered(route)[..]) {
         ("GET", [] | ["actions", "artifacts" | "runs" | "jobs" | "workflows", ..]) => None,
         ("DELETE", ["issues", "#", "labels", _]) => None,
+        // For a fork, these are its parent's.
+        ("GET", ["commits", .., "pulls"]) => return None,
         ("GET", ["issues", "comments", ..]) => None,
         ("GET", ["issues", rest @ ..]) if is_of_the_issue_alone(rest) => None,
         ("GET", [part, ..]) if GITHUB_READS.contains(part) => None,
@@ -89,6 +91,9 @@ pub(super) fn gitlab(method: &str, segments: &[&str], query: Option<&str>) -> Op
     let call = match (method, &numbered(route)[..]) {
         ("GET", [] | ["pipelines"] | ["pipelines", "#" | "latest"]) => None,
         ("GET", ["pipelines", "#", "jobs" | "bridges" | "test_report"]) => None,
+        ("GET", ["repository", "commits", _, part, ..]) if part.starts_with("merge_requests") => {
+            return None;
+        }
         ("GET", [part, ..]) if GITLAB_READS.contains(part) => None,
         (_, ["merge_requests" | "issues", rest @ ..]) => match (method, rest) {
             ("GET", _) if is_of_the_issue_alone(rest) => None,

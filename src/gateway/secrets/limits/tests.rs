@@ -75,6 +75,8 @@ fn only_listed_routes_of_listed_repositories_carry_the_token() {
         withhold GET api.a.test/repos/me/app/issues/1/sub_issues
         withhold GET api.a.test/repos/me/app/issues/1/dependencies/blocked_by
         withhold GET api.a.test/repos/me/app/issues/events
+        carry GET api.a.test/repos/me/app/commits/fix/one/status
+        withhold GET api.a.test/repos/me/app/commits/fix/one/pulls
         carry GET api.a.test/repositories/77/issues?page=2
         carry GET a.test/api/v3/repositories/77/actions/runs/5/jobs?page=2
         withhold GET api.a.test/repositories/77/keys
@@ -108,6 +110,7 @@ fn only_listed_routes_of_listed_repositories_carry_the_token() {
         carry GET a.test/api/v4/projects/77/merge_requests/1/versions/2
         carry GET a.test/api/v4/projects/77/issues/1/notes
         withhold GET a.test/api/v4/projects/77/issues/1/links.json
+        withhold GET a.test/api/v4/projects/77/repository/commits/main/merge_requests.json
         withhold GET a.test/api/v4/projects/77/merge_requests/1/closes_issues
         check POST a.test/api/v4/projects/77/merge_requests
         refuse POST a.test/api/v4/projects/78/merge_requests
