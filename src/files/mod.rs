@@ -70,7 +70,7 @@ pub async fn off_thread<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await.map_err(io::Error::from)?
 }
 
-/// Keeps a folder under `run/` from being swept as stale.
+/// Keeps a folder from being swept as stale.
 pub fn mark_used(folder: &Path) {
     std::fs::File::open(folder)
         .and_then(|folder| folder.set_modified(std::time::SystemTime::now()))

@@ -1,4 +1,4 @@
-//! Removes the folders under `run/` that nothing has used for a long time.
+//! Removes the folders under `run/`, and the seeds' Claude folders, that nothing has used for a long time.
 
 use std::path::Path;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::registry::Registry;
 use crate::error::OrLog;
 use crate::files;
-use crate::home::Home;
+use crate::home::{Home, ProfileName};
 
 const STALE_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
 const SWEPT: &[&str] =
@@ -28,7 +28,12 @@ fn sweep(home: &Home) {
         };
         sessions.iter().flat_map(|session| &session.mounted).any(uses)
     };
-    for entry in SWEPT.iter().flat_map(|name| run.join(name).read_dir()).flatten().flatten() {
+    let mut folders = Vec::from_iter(SWEPT.iter().map(|name| run.join(name)));
+    // A seed is often a temporary folder. Its conversations are the profile's, and stay.
+    for name in home.profile_names().unwrap_or_default() {
+        folders.extend(ProfileName::parse(&name).map(|name| home.profile(&name).seed_stores()));
+    }
+    for entry in folders.iter().flat_map(|folder| folder.read_dir()).flatten().flatten() {
         let age = entry.metadata().and_then(|found| found.modified()).map(|time| time.elapsed());
         // A lock must keep its file, or two processes could each hold one.
         let is_lock = entry.path().extension().is_some_and(|end| end == "lock");
@@ -56,18 +61,19 @@ mod tests {
         let home = Home::locate(&Host { home: scratch.path().into(), ..Host::default() });
         let [old, fresh, outside] =
             ["kits/old", "guests/fresh", "../../mine"].map(|name| home.run_dir().join(name));
-        for folder in [&old, &fresh, &outside] {
+        let seed = home.profile(&ProfileName::default()).seed_stores().join("old");
+        for folder in [&old, &fresh, &outside, &seed] {
             std::fs::create_dir_all(folder.join("inner")).unwrap();
         }
         std::os::unix::fs::symlink(&outside, old.join("link")).unwrap();
-        std::fs::File::open(&old)
-            .unwrap()
-            .set_modified(SystemTime::now() - STALE_AFTER * 2)
-            .unwrap();
+        for folder in [&old, &seed] {
+            let long_ago = SystemTime::now() - STALE_AFTER * 2;
+            std::fs::File::open(folder).unwrap().set_modified(long_ago).unwrap();
+        }
         sweep(&home);
         assert_eq!(
-            [old, fresh, outside].map(|folder| folder.join("inner").exists()),
-            [false, true, true]
+            [old, fresh, outside, seed].map(|folder| folder.join("inner").exists()),
+            [false, true, true, false]
         );
     }
 }

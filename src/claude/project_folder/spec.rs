@@ -65,6 +65,7 @@ impl ProjectFolder {
     }
 
     pub(super) fn open(&self) -> Result<OpenFolders> {
+        files::mark_used(&self.store);
         files::create_private_dir(&self.path())?;
         files::restore_access(&self.path())?;
         let _lock = Lock::acquire(&self.store.join("lock"))?;
