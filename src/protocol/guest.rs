@@ -29,6 +29,7 @@ pub const OWN_V4: Ipv4Addr = Ipv4Addr::new(192, 0, 0, 2);
 pub const OWN_V6: Ipv6Addr = Ipv6Addr::new(0xfdc1, 0xa05e, 0x7c3b, 0, 0, 0, 0, 2);
 /// The one neighbour on that network, which also answers look-ups.
 pub const PEER_V4: Ipv4Addr = Ipv4Addr::new(192, 0, 0, 1);
+#[cfg(target_os = "linux")]
 pub const PEER_V6: Ipv6Addr = Ipv6Addr::new(0xfdc1, 0xa05e, 0x7c3b, 0, 0, 0, 0, 1);
 pub const RESOLVER: SocketAddr = SocketAddr::new(IpAddr::V4(PEER_V4), 53);
 
