@@ -44,13 +44,15 @@ pub fn exchange(meeting: &mut Meeting, host: Option<&String>, own: Option<&Strin
         log: LogChange::Replace { old: log, new: merged.clone() },
     };
     let kept = |line: &LogLine| LogLine::now(&zeros, &line.new, format!("stash {}", line.message));
-    if merged_ids != host_ids
+    // After a kill, a side can have the new log and still the old ref.
+    let is_current = |ids: &[String], tip| ids == merged_ids && tip == merged_ids.last();
+    if !is_current(&host_ids, host)
         && !(dropped::keep(meeting, gone.iter().map(kept).collect())?
             && meeting.host_refs.apply(&[update(host, host_log)]).remove(0)?)
     {
         return Ok(());
     }
-    if merged_ids == own_ids || meeting.copy_refs.apply(&[update(own, own_log)]).remove(0)? {
+    if is_current(&own_ids, own) || meeting.copy_refs.apply(&[update(own, own_log)]).remove(0)? {
         meeting.record.stash = merged_ids;
     } else {
         // The host has the session's changes, and the copy lacks the host's.

@@ -183,3 +183,15 @@ fn hooks_follow_the_host_except_where_a_session_has_its_own() {
     place.open().finish();
     assert!(place.told().contains("your hooks are not copied") && place.told().contains("64 MiB"));
 }
+
+#[test]
+fn a_stash_whose_ref_lags_behind_its_log_is_mended() {
+    let place = Place::new("for n in 1 2; do echo $n >a; git stash -qm s$n; done");
+    place.open().finish();
+    let lag = "git rev-parse stash@{1} >$HOME/old; mv $HOME/old ${GIT_DIR:-.git}/refs/stash";
+    for side in [Place::host, Place::inside] {
+        side(&place, lag);
+        place.open().finish();
+        assert_eq!(place.on_both("git show stash:a; git stash list | wc -l"), "2\n2");
+    }
+}
