@@ -26,6 +26,8 @@ impl Profile {
     }
 
     fn run(&self, folder: impl AsRef<Path>, script: &str) -> String {
+        // Files of one size that are written in one tick of the disk's clock would look alike.
+        std::thread::sleep(std::time::Duration::from_millis(11));
         let mut shell = std::process::Command::new("sh");
         let output = shell
             .args(["-ec", script])
