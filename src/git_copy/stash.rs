@@ -46,11 +46,12 @@ pub fn exchange(meeting: &mut Meeting, host: Option<&String>, own: Option<&Strin
     let kept = |line: &LogLine| LogLine::now(&zeros, &line.new, format!("stash {}", line.message));
     // After a kill, a side can have the new log and still the old ref.
     let is_current = |ids: &[String], tip| ids == merged_ids && tip == merged_ids.last();
-    if !is_current(&host_ids, host)
-        && !(dropped::keep(meeting, gone.iter().map(kept).collect())?
-            && meeting.host_refs.apply(&[update(host, host_log)]).remove(0)?)
-    {
-        return Ok(());
+    if !is_current(&host_ids, host) {
+        let is_done = dropped::keep(meeting, gone.iter().map(kept).collect())?
+            && meeting.host_refs.apply(&[update(host, host_log)]).remove(0)?;
+        if !is_done {
+            return Ok(());
+        }
     }
     if is_current(&own_ids, own) || meeting.copy_refs.apply(&[update(own, own_log)]).remove(0)? {
         meeting.record.stash = merged_ids;
