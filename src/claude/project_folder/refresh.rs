@@ -1,6 +1,7 @@
 //! Brings a project's Claude folder up to date from the profile's, before a session starts.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -16,6 +17,8 @@ use crate::files::three_way::{FOLDER, SyncPolicy, SyncStep};
 use crate::json;
 
 const POLICY: SyncPolicy = SyncPolicy { restores: false, removes: true };
+/// Longer than a Claude takes from reading `.claude.json` to saving it.
+const SAVING_TIME: Duration = Duration::from_millis(100);
 
 /// One session's place in a project.
 #[derive(Clone, Copy)]
@@ -124,12 +127,13 @@ fn refresh_state(folders: &mut OpenFolders, forgets: bool) -> Result<()> {
         // A folder below one of these may be another project.
         projects.retain(|path, _| taken.workdirs.contains(Path::new(path)));
     }
-    locked(own, || {
+    let before = taken.documents.get(Path::new(STATE_FILE));
+    let bring_in = || -> Result<bool> {
         let found = document(own, STATE_FILE);
         if found.is_none() && own.contains(STATE_FILE) {
             own.set_aside(STATE_FILE)?;
         }
-        let before = taken.documents.get(Path::new(STATE_FILE)).filter(|_| found.is_some());
+        let before = before.filter(|_| found.is_some());
         let mut merged = merge(found.as_ref().unwrap_or(&json!({})), before, &theirs);
         if forgets {
             for key in ["env", "mcpServers", "primaryApiKey", "projects"] {
@@ -144,12 +148,18 @@ fn refresh_state(folders: &mut OpenFolders, forgets: bool) -> Result<()> {
         if login != taken.login {
             remove(&mut merged, ACCOUNT);
         }
-        if found.as_ref() == Some(&merged) {
-            Ok(())
-        } else {
-            write_document(own, STATE_FILE, &merged)
+        let has_changed = found.as_ref() != Some(&merged);
+        if has_changed {
+            write_document(own, STATE_FILE, &merged)?;
         }
-    })?;
+        Ok(has_changed)
+    };
+    // Another session's Claude that is just ending can save over the file, despite the lock. The
+    // profile's news would then count as removed inside, and never come again.
+    if locked(own, bring_in)? && before.is_some_and(|before| *before != theirs) {
+        std::thread::sleep(SAVING_TIME);
+        locked(own, bring_in)?;
+    }
     taken.documents.insert(STATE_FILE.into(), theirs);
     (taken.state, taken.login) = (print, login);
     Ok(())

@@ -121,8 +121,6 @@ fn a_pool_of_several_projects_is_kept_and_offered_once_in_each() {
         terminal.wait_for("the-earlier-answer");
         terminal.wait_for(PROMPT);
         drop(terminal);
-        // A Claude that is ending can save `.claude.json` over what a launch has just put there.
-        sandbox.wait_for_no_containers();
 
         sandbox.configure("workspace.path = '/workspace'");
         assert!(has_server(&sandbox));
