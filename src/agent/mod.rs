@@ -2,6 +2,7 @@
 
 pub mod conversations;
 pub mod cowork;
+mod lasting;
 mod report;
 mod run;
 mod seed;

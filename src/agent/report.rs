@@ -28,11 +28,19 @@ pub struct Report {
     pub model_calls: u32,
     /// What a resumed conversation had cost before.
     pub(super) earlier_cost: f64,
+    /// A Claude was killed on the way, and did not say what it had spent.
+    has_unknown_cost: bool,
     last_message: String,
     result_line: Map<String, Value>,
 }
 
 impl Report {
+    /// Another Claude takes the turn over from one that was killed.
+    pub(super) fn start_over(&mut self) {
+        self.has_unknown_cost |= self.model_calls > 0;
+        self.session_id = None;
+    }
+
     pub(super) fn add_message(&mut self, message: &Assistant) {
         if !message.synthetic && !message.from_subagent && message.id != self.last_message {
             self.last_message.clone_from(&message.id);
@@ -74,6 +82,9 @@ impl Report {
 
     /// Of this turn alone. Unknown if Claude was stopped before its result.
     pub fn cost_usd(&self) -> Option<f64> {
+        if self.has_unknown_cost {
+            return None;
+        }
         let total = self.outcome.as_ref()?.total_cost_usd;
         // A total below the earlier one has started again, as it does after `/clear`.
         Some(if total < self.earlier_cost { total } else { rounded(total - self.earlier_cost) })

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use futures_util::FutureExt;
 use tokio::sync::mpsc;
 
 use super::conversations::{ConversationStatus, Conversations, Held, Naming};
 use super::cowork::{Cowork, CoworkRules};
+use super::lasting::{LastingSession, Repeat};
 use super::seed::SeededCopy;
 use super::{Report, Summary, Turn, TurnInput, Update, Updates};
 use crate::claude::Credential;
@@ -85,7 +87,7 @@ struct RunResources<'a> {
     engine: Option<Engine>,
     seed: Option<SeededCopy>,
     conversation: Option<Held>,
-    session: Option<Session>,
+    session: Option<LastingSession>,
     summary: Summary,
 }
 
@@ -162,29 +164,36 @@ impl RunResources<'_> {
             Conversations(setup).begin(naming, &mut options.thread, path.as_deref())?;
         frontend.announce(&prepared)?;
         self.engine = prepared.engine.clone();
-        let session = &*self.session.insert(Session::start(prepared, observer).await?);
+        let session = Session::start(prepared, observer).await?;
+        let session = self.session.insert(LastingSession::new(session));
 
         let (updates, received) = Updates::channel();
         let work = async {
-            // A failure must not cut off the updates that lead up to it.
-            Ok(match (&mut self.summary, &cowork, input) {
+            match (&mut self.summary, &cowork, input) {
                 (Summary::Turn(report), _, input) => {
-                    Turn { updates, ..Turn::new(options, input) }.run(session, report).await
+                    let turn = Turn { updates, ..Turn::new(options, input) };
+                    session.turn(turn, report, Repeat::OnlyIfIdle).await
                 }
                 (
                     Summary::Cowork(log),
                     Some(rules),
                     TurnInput::Prompt(task) | TurnInput::Verbatim(task),
                 ) => Cowork { session, task: &task, rules, options, updates, log }.run().await,
-                _ => return Err(Error::new("cowork takes its task as text")),
-            })
+                _ => Err(Error::new("cowork takes its task as text")),
+            }
         };
-        let work = async { tokio::try_join!(work, frontend.show(received))?.0 };
-        match session.unless_stopped(work).await {
-            Err(error) if session.has_lost_guard() && self.conversation.is_some() => {
+        let shown = frontend.show(received).shared();
+        let worked = tokio::select! {
+            worked = work => worked,
+            Err(error) = shown.clone() => return Err(error),
+        };
+        // A failure must not cut off the updates that lead up to it.
+        let Ok(session) = session.get() else { return worked };
+        match session.unless_stopped(async { shown.await.and(worked) }).await {
+            Err(error) if session.lost_guard().is_some() && self.conversation.is_some() => {
                 Err(error.hint("the same command resumes it"))
             }
-            Err(error) if session.has_lost_guard() => {
+            Err(error) if session.lost_guard().is_some() => {
                 Err(error.hint("the same command with --continue resumes it"))
             }
             outcome => outcome,
@@ -202,7 +211,7 @@ impl RunResources<'_> {
         let (mut receipt, mut out, mut errors) = (None, None, Vec::new());
         match (session, &engine) {
             (Some(session), _) => match signals.unless_interrupted(session.close()).await {
-                Ok(given) => receipt = Some(given),
+                Ok(given) => receipt = given,
                 Err(error) => errors.push(error),
             },
             (None, Some(engine)) => Registry::new(&setup.home).sweep(engine).await,

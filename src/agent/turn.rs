@@ -35,6 +35,17 @@ pub enum TurnInput {
     Stream(mpsc::Receiver<Bytes>),
 }
 
+impl TurnInput {
+    /// `None` for a stream, which can be read only once.
+    pub fn try_clone(&self) -> Option<Self> {
+        match self {
+            Self::Prompt(text) => Some(Self::Prompt(text.clone())),
+            Self::Verbatim(text) => Some(Self::Verbatim(text.clone())),
+            Self::Stream(_) => None,
+        }
+    }
+}
+
 pub struct Turn {
     pub options: Options,
     pub input: TurnInput,

@@ -38,17 +38,7 @@ impl<'a> Changes<'a> {
         let git_folders = changes.git_folders();
         let mut grouped: BTreeMap<&PathBuf, Vec<Change>> = BTreeMap::new();
         for change in all {
-            let top = scope.split(&change.path).map_or(scope.root.as_path(), |(top, _)| top);
-            let mut enclosing =
-                change.path.ancestors().take_while(|folder| folder.starts_with(top));
-            let is_gits = |folder: &&PathBuf| {
-                // Else a folder dressed as a bare repository would hide its files from then on.
-                let is_bare = folder.strip_prefix(&scope.root).is_ok_and(|inner| {
-                    !inner.iter().any(|name| name == ".git") && !is_jj_folder(inner)
-                });
-                !is_bare || change.path.strip_prefix(folder).is_ok_and(is_known_to_git)
-            };
-            match enclosing.find_map(|folder| git_folders.get(folder).filter(is_gits)) {
+            match changes.git_folder_of(&git_folders, &change.path) {
                 Some(folder) => grouped.entry(folder).or_default().push(change),
                 None => changes.work.push(change),
             }
@@ -70,6 +60,25 @@ impl<'a> Changes<'a> {
             changes.repositories.push(repository);
         }
         Ok(changes)
+    }
+
+    /// The one of [`Self::git_folders`] whose own file this is.
+    pub fn git_folder_of<'f>(
+        &self,
+        folders: &'f BTreeSet<PathBuf>,
+        path: &Path,
+    ) -> Option<&'f PathBuf> {
+        let scope = self.scope;
+        let top = scope.split(path).map_or(scope.root.as_path(), |(top, _)| top);
+        let mut enclosing = path.ancestors().take_while(|folder| folder.starts_with(top));
+        let is_gits = |folder: &&PathBuf| {
+            // Else a folder dressed as a bare repository would hide its files from then on.
+            let is_bare = folder.strip_prefix(&scope.root).is_ok_and(|inner| {
+                !inner.iter().any(|name| name == ".git") && !is_jj_folder(inner)
+            });
+            !is_bare || path.strip_prefix(folder).is_ok_and(is_known_to_git)
+        };
+        enclosing.find_map(|folder| folders.get(folder).filter(is_gits))
     }
 
     /// A folder of working files cannot drop out of sight by coming to look like a git folder.
@@ -157,6 +166,13 @@ impl<'a> Changes<'a> {
             }
         }
         found
+    }
+
+    /// Whether anything differs at this path or below it.
+    pub fn touch(&self, path: &Path) -> bool {
+        let in_git = self.repositories.iter().flat_map(|repository| &repository.changes);
+        *path == self.scope.root
+            || self.work.iter().chain(in_git).any(|change| change.path.starts_with(path))
     }
 
     /// Whether there is anything for `diff` to show or `undo` to revert.

@@ -15,7 +15,7 @@ use super::scan::Scan;
 use super::scope::CheckpointScope;
 use super::store::CheckpointStore;
 use super::tree::TreeEntry;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::suggestion::CommandScope;
 use crate::text;
 
@@ -91,26 +91,6 @@ impl Checkpoints {
         let mut diff = Diff::new(&changes, &ChosenPaths::new(&scope.root, paths))?;
         (diff.receipt.checkpoint, diff.receipt.interrupted) = (Some(id), record.interrupted);
         Ok(diff)
-    }
-
-    /// What has changed since the newest running session began. It leaves no checkpoint.
-    pub fn diff_so_far(&self, paths: &[PathBuf]) -> Result<Diff> {
-        let _store_lock = self.store.lock()?;
-        let record = running::newest_record(&self.store)?.ok_or_else(|| {
-            Error::new("no session with a checkpoint is running in this folder")
-                .suggest("{} shows what the last one changed", self.commands.command("diff"))
-        })?;
-        let (scope, before) = (record.scope(), self.store.load_tree(record.before)?);
-        if !record.began_in(&scope.root) {
-            return Err(Error::new("the session's folder has been moved or deleted")
-                .hint("move it back, or wait for the receipt, which follows a folder that moved"));
-        }
-        let now = self.rescan(&scope, &before, false)?;
-        let diff = Changes::between(&self.store, &scope, &before, &now)
-            .and_then(|changes| Diff::new(&changes, &ChosenPaths::new(&scope.root, paths)));
-        // Else every look at a busy session would add to the store.
-        self.store.delete_written();
-        Ok(Diff { running: true, ..diff? })
     }
 
     /// Whether a session that still runs began after that of the last checkpoint.

@@ -9,6 +9,7 @@ use super::record::{self, StoredRecord};
 use super::running;
 use super::store::{CheckpointStore, disk_size};
 use super::tree::{EntryKind, Id};
+use super::turns::log::{self, LogEntry};
 use crate::error::Result;
 use crate::files;
 
@@ -43,9 +44,13 @@ pub fn expire(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> 
 
 fn sweep(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
     let mut live = Live::default();
-    let running = running::list(store)?.into_iter().filter_map(|running| running.record.whole());
-    let cached = store.load_cache().map(|tree| tree.node.id);
-    running.map(|record| record.before).chain(cached).for_each(|tree| live.add_folder(store, tree));
+    for record in running::list(store)?.into_iter().filter_map(|running| running.record.whole()) {
+        live.add_folder(store, record.before);
+        live.add_turns(&log::of_running(store, &record.token)?);
+    }
+    if let Some(cached) = store.load_cache() {
+        live.add_folder(store, cached.node.id);
+    }
 
     let mut full = false;
     for (position, id) in record::finished_ids(store)?.into_iter().rev().enumerate() {
@@ -53,6 +58,11 @@ fn sweep(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
         if !full && let StoredRecord::Whole(record) = record::finished(store, id)? {
             live.add_folder(store, record.before);
             live.add_folder(store, record.after);
+            if let Some(turns) = record.turns {
+                live.add(turns, false, 1);
+                // What a damaged log named is out of reach anyway.
+                live.add_turns(&log::of_finished(store, &record).unwrap_or_default());
+            }
         }
         // The newest stays whatever its size.
         full = position > 0 && live.bytes > limits.kept_bytes;
@@ -81,6 +91,12 @@ impl Live {
             self.bytes += disk_size(size);
         }
         is_new
+    }
+
+    fn add_turns(&mut self, entries: &[LogEntry]) {
+        for node in log::contents(entries) {
+            self.add(node.id, false, node.size);
+        }
     }
 
     fn add_folder(&mut self, store: &CheckpointStore, id: Id) {

@@ -20,6 +20,11 @@ pub struct CheckpointLimits {
     pub depth: usize,
     pub kept_checkpoints: usize,
     pub kept_bytes: u64,
+    /// Of one session's log of turns. A turn takes three or four.
+    pub turn_entries: usize,
+    pub turn_log_bytes: u64,
+    /// Of the files that are stored for one session's turns.
+    pub turn_bytes: u64,
     /// A file this fresh could change again within its timestamp's tick, so it is read again
     /// next time. Two seconds is the coarsest tick in use, FAT's.
     pub clock_tick: Duration,
@@ -35,6 +40,9 @@ impl Default for CheckpointLimits {
             depth: 64,
             kept_checkpoints: 50,
             kept_bytes: 5120 * MIB,
+            turn_entries: 10_000,
+            turn_log_bytes: 64 * MIB,
+            turn_bytes: 1024 * MIB,
             clock_tick: Duration::from_secs(2),
         }
     }

@@ -65,7 +65,7 @@ impl Texts {
     }
 }
 
-fn is_comparable(bytes: &[u8]) -> bool {
+pub fn is_comparable(bytes: &[u8]) -> bool {
     let lines = memchr::memchr_iter(b'\n', bytes).count();
     !bytes[..bytes.len().min(BINARY_PROBE)].contains(&0)
         && Allowance::for_input(bytes.len()).spend(lines * LINE_BYTES).is_some()

@@ -1,4 +1,4 @@
-//! Records of the workspace around a session: the receipt, the diff and undo.
+//! Records of the workspace around a session: the receipt, the diff, undo and rewind.
 
 mod changes;
 mod checkpoints;
@@ -8,6 +8,7 @@ mod encoding;
 mod expiry;
 mod git;
 mod grouping;
+mod history;
 mod host_run;
 mod ignored;
 mod limits;
@@ -19,12 +20,16 @@ mod paths;
 mod receipt;
 mod record;
 mod recording;
+mod recording_turns;
 mod report;
+mod rewind;
 mod running;
 mod scan;
 mod scope;
 mod store;
 mod tree;
+mod tree_edits;
+mod turns;
 mod undo;
 
 #[cfg(test)]
@@ -32,8 +37,11 @@ mod tests;
 
 pub use checkpoints::Checkpoints;
 pub use diff::{Diff, Look};
+pub use history::WhichSession;
 pub use receipt::{Receipt, ReceiptExtras, SetAside};
 pub use recording::{Presence, Recording};
+pub use rewind::RewindPlan;
 pub use scan::ScanProgress;
 pub use scope::CheckpointScope;
-pub use undo::WayBack;
+pub use turns::{Author, ListedTurn, Prompt};
+pub use undo::{Keep, Reversal, WayBack};

@@ -78,3 +78,20 @@ impl StoredPath {
         }
     }
 }
+
+/// For a field that is a path, and is stored as a [`StoredPath`].
+pub mod stored {
+    use std::path::{Path, PathBuf};
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use super::StoredPath;
+
+    pub fn serialize<S: Serializer>(path: &Path, serializer: S) -> Result<S::Ok, S::Error> {
+        StoredPath::new(path).serialize(serializer)
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(deserializer: D) -> Result<PathBuf, D::Error> {
+        Ok(StoredPath::deserialize(deserializer)?.to_path())
+    }
+}

@@ -228,6 +228,12 @@ impl Receipt {
         self.sudo_packages = printable(&extras.sudo_packages);
     }
 
+    /// Without what the session changed, but for what the user should check.
+    pub fn only_warnings(self) -> Self {
+        let Self { error, host_run, set_aside, .. } = self;
+        Self { error, host_run, set_aside, ..Self::default() }
+    }
+
     pub fn is_empty(&self) -> bool {
         let commands = self.commands.clone();
         *self == Self { interrupted: self.interrupted, commands, ..Self::default() }

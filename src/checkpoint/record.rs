@@ -49,6 +49,10 @@ pub struct CheckpointRecord {
     /// A receipt has said that its folder is gone.
     #[serde(default)]
     pub was_reported_lost: bool,
+    /// The object with the log of its turns, once it is finished.
+    pub turns: Option<Id>,
+    /// The conversation that a rewind made for it.
+    pub continues_in: Option<uuid::Uuid>,
 }
 
 impl CheckpointRecord {
@@ -72,6 +76,8 @@ impl CheckpointRecord {
             root_inode: None,
             root_created: None,
             was_reported_lost: false,
+            turns: None,
+            continues_in: None,
         }
     }
 
@@ -81,6 +87,13 @@ impl CheckpointRecord {
             git_dir: self.git_dir.as_ref().map(StoredPath::to_path),
             skip: self.skip.iter().map(StoredPath::to_path).collect(),
         }
+    }
+
+    /// Leaves more folders out of its scope.
+    pub fn skip_too(&mut self, folders: &[PathBuf]) {
+        let known = self.scope().skip;
+        let new = folders.iter().filter(|folder| !known.contains(folder));
+        self.skip.extend(new.map(|folder| StoredPath::new(folder)));
     }
 
     /// Whether this is the folder that the first tree was taken of, as far as is known.

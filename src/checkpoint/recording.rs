@@ -19,6 +19,7 @@ use super::record::{self, CheckpointRecord, StoredRecord};
 use super::scan::{Scan, ScanProgress};
 use super::scope::{CheckpointScope, restore_access};
 use super::tree::TreeEntry;
+use super::turns::{TurnWriter, log};
 use super::{report, running, undo};
 use crate::error::Result;
 use crate::files::{self, Lock};
@@ -33,11 +34,14 @@ pub struct Presence {
 /// A session whose first record is complete. If dropped, it is left to [`Checkpoints::recover`].
 #[derive(Debug)]
 pub struct Recording {
-    checkpoints: Checkpoints,
-    record: CheckpointRecord,
-    before: TreeEntry,
-    folders: OpenFolders,
-    _lock: Lock,
+    pub(super) checkpoints: Checkpoints,
+    pub(super) record: CheckpointRecord,
+    pub(super) before: TreeEntry,
+    /// False if `before` was read back from the store.
+    pub(super) has_stamps: bool,
+    pub(super) log: TurnWriter,
+    pub(super) folders: OpenFolders,
+    pub(super) _lock: Lock,
 }
 
 /// A record with both of its trees, which is not on the disk yet.
@@ -76,7 +80,16 @@ impl Checkpoints {
             record.began_beside = running::announce_overlap(store)?;
             let lock = running::claim(store, &record.token)?;
             record.save_running(store)?;
-            Ok(Recording { checkpoints: self.clone(), record, before, folders, _lock: lock })
+            let (checkpoints, log) = (self.clone(), TurnWriter::open(store, &record.token, &[])?);
+            Ok(Recording {
+                checkpoints,
+                record,
+                before,
+                has_stamps: true,
+                log,
+                folders,
+                _lock: lock,
+            })
         };
         begin().inspect_err(|_| store.delete_written())
     }
@@ -166,6 +179,7 @@ impl Checkpoints {
             before.node_at(&scope.root).is_some_and(|root| restore_access(&scope.root, root.mode));
         let compared = self.rescan(&scope, before, has_stamps).and_then(|after| {
             record.after = moves.store_at_old_paths(&self.store, &after)?;
+            record.turns = log::store(&self.store, &record.token)?;
             self.compare(&record, &scope, before, &after)
         });
         let is_complete = compared.is_ok();
@@ -202,7 +216,7 @@ impl Checkpoints {
         let (mut receipt, is_worth_keeping) = Changes::between(&self.store, scope, before, after)
             .and_then(|changes| Ok((Receipt::new(&changes)?, changes.is_worth_keeping())))
             .unwrap_or_else(|_| (Receipt::unreadable(), true));
-        if is_worth_keeping {
+        if is_worth_keeping || log::has_changes(&log::of_running(&self.store, &record.token)?) {
             receipt.checkpoint = Some(record.next_id(&self.store)?);
             receipt.overlapped = !record.began_beside.is_empty()
                 || running::was_overlapped(&self.store, &record.token);
@@ -257,10 +271,10 @@ impl Recording {
 
     /// Call it once the container can no longer write.
     pub fn finish(self, extras: &ReceiptExtras, keep: impl FnOnce(&Receipt)) -> Receipt {
-        let Self { checkpoints, record, before, folders, _lock } = self;
+        let Self { checkpoints, record, before, has_stamps, folders, _lock, .. } = self;
         let store_lock = checkpoints.store.lock();
         let mut conclusion = match &store_lock {
-            Ok(_) => checkpoints.conclude(record, &before, true, &folders.moves()),
+            Ok(_) => checkpoints.conclude(record, &before, has_stamps, &folders.moves()),
             Err(error) => Conclusion {
                 receipt: Receipt { error: Some(error.message.clone()), ..Receipt::unreadable() },
                 record: None,

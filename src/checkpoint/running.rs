@@ -3,11 +3,12 @@
 //! ```text
 //! running/TOKEN.lock      held by its launcher; free if that has gone
 //! running/TOKEN.json      its record, without the second tree
+//! running/TOKEN.turns     its turns so far
 //! running/TOKEN.overlap   present if another session began beside it
 //! running/TOKEN.id        a link that holds the number which its receipt gave
 //! ```
 //!
-//! Only the record takes space on the disk. The caller holds the store's lock throughout.
+//! Only the record and the turns take space on the disk. The caller holds the store's lock throughout.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -30,7 +31,7 @@ pub fn claim(store: &CheckpointStore, token: &str) -> Result<Lock> {
 }
 
 pub fn release(store: &CheckpointStore, token: &str) -> Result<()> {
-    for extension in ["json", "overlap", "id", "lock"] {
+    for extension in ["json", "turns", "overlap", "id", "lock"] {
         if_found(fs_err::remove_file(path(store, token, extension)))?;
     }
     Ok(())
@@ -86,6 +87,10 @@ pub fn promised_ids(store: &CheckpointStore) -> Result<BTreeMap<String, u64>> {
         Some((stem(path, "id")?.to_owned(), path.read_link().ok()?.to_str()?.parse().ok()?))
     };
     Ok(store.list("running")?.iter().filter_map(read).collect())
+}
+
+pub fn turn_log(store: &CheckpointStore, token: &str) -> PathBuf {
+    path(store, token, "turns")
 }
 
 fn path(store: &CheckpointStore, token: &str, extension: &str) -> PathBuf {

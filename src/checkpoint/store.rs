@@ -8,7 +8,7 @@
 //! cache              the latest tree with its stamps, then a checksum
 //! usage              see `expiry`
 //! finished/          see `record`
-//! running/           see `running`
+//! running/           see `running` and `turns::log`
 //! nothing-to-undo    present if the last session left no checkpoint
 //! ```
 //!
@@ -21,7 +21,7 @@ use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rustix::time::{ClockId, clock_gettime};
 use tempfile::NamedTempFile;
@@ -30,7 +30,7 @@ use super::encoding;
 use super::limits::{MAX_TEXT, MIB};
 use super::overflow::Overflow;
 use super::tree::{EntryKind, Id, Node, TreeEntry};
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::files::{self, Lock, if_found};
 
 /// A later format must still read `tests/format-1`.
@@ -129,9 +129,9 @@ impl CheckpointStore {
         if self.overflow().in_use { Err(self.full_disk()) } else { Ok(()) }
     }
 
-    /// Says that a record names what has been written so far.
-    pub fn claim_written(&self) {
-        self.unclaimed().clear();
+    /// Says that a record names what has been written so far, and returns how much room that takes.
+    pub fn claim_written(&self) -> u64 {
+        self.unclaimed().drain(..).map(|node| disk_size(node.size)).sum()
     }
 
     /// Frees the space of a record that failed, and goes on in memory.
@@ -311,6 +311,12 @@ impl CheckpointStore {
             Some(saved.elapsed().ok()? < uptime && shards().all(is_older))
         };
         is_intact() != Some(true)
+    }
+
+    /// Says that objects have only been added since the store was last found whole.
+    pub fn confirm_cache(&self) {
+        let cache = File::options().write(true).open(self.join("cache"));
+        cache.and_then(|file| file.set_modified(SystemTime::now())).or_log("date the cache");
     }
 
     /// A cache that cannot be written only costs time, too.

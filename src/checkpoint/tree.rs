@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::paths::stored;
+
 /// The BLAKE3 hash that names an object.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
@@ -32,7 +34,8 @@ impl TryFrom<String> for Id {
 }
 
 /// The numbers are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum EntryKind {
     File = 0,
     Link = 1,
@@ -42,7 +45,7 @@ pub enum EntryKind {
 }
 
 /// Why something's contents were not recorded. The numbers are stored.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Gap {
     Ignored = 1,
@@ -72,7 +75,7 @@ impl Gap {
 /// A bit in a folder's mode: only what git tracks there or the host may run was recorded.
 pub const ENTERED_THOUGH_IGNORED: u16 = 0x8000;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node {
     pub kind: EntryKind,
     pub gap: Option<Gap>,
@@ -133,8 +136,9 @@ pub struct TreeEntry {
 }
 
 /// `None` is an absent path. Whatever lies in an unrecorded folder has that folder's node.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Change {
+    #[serde(with = "stored")]
     pub path: PathBuf,
     pub before: Option<Node>,
     pub after: Option<Node>,

@@ -147,6 +147,20 @@ const RESTRAINTS: &[&str] = &[
     ALLOW_SKIPPING,
 ];
 
+/// These choose the conversation, or do something once as it starts.
+const STARTING: &[&str] = &[
+    "--bg",
+    "--continue",
+    "--fork-session",
+    "--from-pr",
+    "--init",
+    "--maintenance",
+    "--resume",
+    "--resume-session-at",
+    "--session-id",
+    "--teleport",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct ClaudeOption {
     /// Its first long spelling.
@@ -230,6 +244,38 @@ pub fn asks_to_print(words: &[String]) -> bool {
 
 pub fn asks_for_background(words: &[String]) -> bool {
     names(words).contains(&"--bg")
+}
+
+/// Whether Claude shows its prompt with these arguments, if it has a terminal.
+pub fn is_conversation(words: &[String]) -> bool {
+    let mut plain = groups(words).into_iter().filter(|(option, _)| option.is_none());
+    let is_command = |word: &str| COMMANDS.contains(&word) || word == "attach";
+    !asks_to_print(words) && !plain.next().is_some_and(|(_, group)| is_command(&group[0]))
+}
+
+/// The conversation that they name by its id.
+pub fn named_conversation(words: &[String]) -> Option<uuid::Uuid> {
+    let mut naming =
+        values(words).into_iter().filter(|it| ["--resume", "--session-id"].contains(&it.0));
+    naming.find_map(|(_, index, start)| words[index][start..].parse().ok())
+}
+
+/// The options that hold as well when the conversation is opened again. The prompt is left out.
+pub fn lasting_options(words: &[String]) -> Vec<String> {
+    let (mut kept, mut follows_unknown) = (Vec::new(), false);
+    for (option, group) in groups(words) {
+        let is_unknown = option.is_none() && group[0].starts_with('-') && group[0] != "--";
+        let stays = match option {
+            Some(option) => !STARTING.contains(&option.name),
+            // The word after an option that clause does not know may be its value.
+            None => is_unknown || (follows_unknown && group[0] != "--"),
+        };
+        if stays {
+            kept.extend_from_slice(group);
+        }
+        follows_unknown = is_unknown && !group[0].contains('=');
+    }
+    kept
 }
 
 /// What a launch's command line holds for Claude.
@@ -329,6 +375,19 @@ mod tests {
             let known = ClaudeOption::find(option).map(|it| it.values(&["a", "b", "-p"]));
             assert_eq!(known, Some(values), "{option}");
         }
+    }
+
+    #[test]
+    fn a_conversation_is_opened_again_with_its_options_and_without_its_prompt() {
+        for (words, wanted) in [
+            ("'fix it' --model a -c --tools A B", "--model a --tools A B"),
+            ("-r x --fork-session --new value --new=1 go", "--new value --new=1"),
+            ("--session-id=1 --tools A -- 'fix it'", "--tools A"),
+        ] {
+            assert!(is_conversation(&split(words)));
+            assert_eq!(lasting_options(&split(words)), split(wanted));
+        }
+        assert!(!is_conversation(&split("--model a agents")) && !is_conversation(&split("x -p")));
     }
 
     #[test]

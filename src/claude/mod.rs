@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod command_line;
+pub mod conversation;
 pub mod credential;
 pub mod failure;
 pub mod flags;

@@ -37,7 +37,7 @@ use self::headless::{chat, cowork, prompt, run, session};
 use self::inspect::{config, doctor, status};
 use self::launch::login;
 use self::manage::build;
-use self::review::{diff, undo};
+use self::review::{diff, rewind, undo};
 use crate::error::Result;
 use crate::files::Lock;
 use crate::home::Home;
@@ -99,6 +99,8 @@ enum CliCommand {
     Diff(diff::DiffArgs),
     /// Revert what a session changed
     Undo(undo::UndoArgs),
+    /// Go back to the end of a turn: files, git and conversation
+    Rewind(rewind::RewindArgs),
     /// List the running sessions
     Ps(running::PsArgs),
     /// Join this folder's running session
@@ -233,6 +235,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         CliCommand::Session(args) => session::run(args, host)?,
         CliCommand::Diff(args) => diff::run(args, &host)?,
         CliCommand::Undo(args) => undo::run(args, &host)?,
+        CliCommand::Rewind(args) => rewind::run(args, &host).await?,
         CliCommand::Ps(args) => running::ps(&args, &host).await?,
         CliCommand::Port(args) => running::port(args, &host).await?,
         CliCommand::Stop(args) => running::stop(args, &host).await?,

@@ -34,6 +34,29 @@ pub enum ClientRequest {
     Diff,
     /// About the [`AskedHost`] with this number.
     Decide(u64, Decision),
+    /// A line for the session's start, and one for each turn.
+    Turns,
+    /// The reply's text is a [`RewindPreview`], as JSON.
+    PlanRewind(RewindRequest),
+    /// Answered once the session has reopened.
+    Rewind(RewindRequest),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct RewindRequest {
+    pub turn: u32,
+    /// Edits between turns stay, even in files that the host may run.
+    pub keeps_warned: bool,
+    /// No edit stays.
+    pub force: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct RewindPreview {
+    /// Lines that are safe to print.
+    pub plan: String,
+    /// Whether `keeps_warned` makes a difference.
+    pub has_warned: bool,
 }
 
 /// Text for the user, or an error's message and hints.
@@ -181,4 +204,6 @@ pub enum SessionEvent {
     /// The command has left background work. Answered by [`ClientControl::Detach`] to keep the
     /// session, or [`ClientControl::End`].
     WorkRemains,
+    /// The command has been ended, and `Started` follows for the next. The text says why.
+    Reopening(String),
 }

@@ -8,6 +8,7 @@ mod channels;
 mod connector;
 mod flows;
 mod forwards;
+mod hooks;
 mod http;
 mod inside;
 mod names;
@@ -55,6 +56,7 @@ use crate::protocol::{Incoming, Link, accept_patiently};
 use broker::BrokerServer;
 use caller::Caller;
 use forwards::Forwards;
+use hooks::{Hooks, WaitingHook};
 use http::{HttpRequest, HttpResponse, Io, Listener};
 use names::given::GivenAddresses;
 use notices::Notices;
@@ -95,6 +97,7 @@ struct GatewayState {
     services: Vec<Option<Box<dyn ServiceServer>>>,
     spec: GatewaySpec,
     notices: Notices,
+    hooks: Hooks,
     budget: Budget,
     given: Mutex<GivenAddresses>,
 }
@@ -129,6 +132,7 @@ impl Gateway {
             services: spec.services.iter().map(|it| it.start(&spec.host, &spec.writable)).collect(),
             spec,
             notices,
+            hooks: Hooks::default(),
             budget: Budget::default(),
             given: Mutex::default(),
         };
@@ -223,6 +227,11 @@ impl Gateway {
     /// The hosts that the user can be asked about. Without a proxy the list is empty.
     pub fn questions(&self) -> Arc<Questions> {
         self.shared.gatekeeper().map(|keeper| keeper.questions.clone()).unwrap_or_default()
+    }
+
+    /// An earlier listener gets no more calls. With none, a hook returns at once.
+    pub fn listen_to_hooks(&self) -> tokio::sync::mpsc::Receiver<WaitingHook> {
+        self.shared.hooks.listen()
     }
 
     pub fn turn_limit(&self) -> Option<TurnLimit> {

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::{Arc, Weak};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -21,6 +21,7 @@ const INTERVAL: Duration = Duration::from_millis(100);
 const LONGEST_INTERVAL: Duration = Duration::from_millis(500);
 /// How long the end of a session waits for a git command on the host.
 const PATIENCE: Duration = Duration::from_secs(2);
+const FLUSH_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_NOTICES: usize = 50;
 
 pub type Tell = Arc<dyn Fn(&str) + Send + Sync>;
@@ -35,9 +36,26 @@ pub struct GitBridge {
 
 /// A bridge on a thread of its own. If dropped, its ticket is left to a later command.
 pub struct RunningBridge {
-    stop: mpsc::Sender<()>,
+    orders: Arc<mpsc::Sender<Flushed>>,
     ticket: Arc<GitTicket>,
     thread: JoinHandle<GitBridge>,
+}
+
+/// It is dropped once the host has all that git inside has done.
+type Flushed = mpsc::Sender<()>;
+
+/// Asks a running bridge for a meeting at once.
+pub struct GitFlush(Weak<mpsc::Sender<Flushed>>);
+
+impl GitFlush {
+    /// It does not wait for a large fetch, which then counts for the time after.
+    pub fn flush(&self) {
+        let (flushed, done) = mpsc::channel();
+        if self.0.upgrade().is_some_and(|orders| orders.send(flushed).is_ok()) {
+            // Nothing is sent, so it ends with the sender or with the time.
+            done.recv_timeout(FLUSH_PATIENCE).ok();
+        }
+    }
 }
 
 impl GitBridge {
@@ -77,20 +95,30 @@ impl GitBridge {
             self.finish();
             return Err(error);
         }
-        let ((stop, stopped), ticket) = (mpsc::channel(), self.ticket.clone());
+        let ((orders, ordered), ticket) = (mpsc::channel(), self.ticket.clone());
         let thread = std::thread::Builder::new().name("git".into()).spawn(move || {
             let (mut interval, mut is_first) = (INTERVAL, true);
-            while stopped.recv_timeout(interval) == Err(RecvTimeoutError::Timeout) {
+            loop {
+                let flushed: Option<Flushed> = match ordered.recv_timeout(interval) {
+                    Ok(flushed) => Some(flushed),
+                    Err(RecvTimeoutError::Timeout) => None,
+                    Err(RecvTimeoutError::Disconnected) => return self,
+                };
                 let started = Instant::now();
                 let has_changed = self.repositories.iter().any(CopiedRepository::has_changed);
                 interval = (started.elapsed() * 50).clamp(INTERVAL, LONGEST_INTERVAL);
                 if has_changed || is_first {
                     self.round(Stage::Running, std::mem::take(&mut is_first), false);
                 }
+                // One meeting can leave work for the next, such as a new submodule.
+                if flushed.is_some()
+                    && self.repositories.iter().any(CopiedRepository::has_more_to_do)
+                {
+                    self.round(Stage::Running, false, false);
+                }
             }
-            self
         })?;
-        Ok(RunningBridge { stop, ticket, thread })
+        Ok(RunningBridge { orders: orders.into(), ticket, thread })
     }
 
     pub(super) fn round(&mut self, stage: Stage, is_thorough: bool, is_idle: bool) {
@@ -163,9 +191,13 @@ impl GitBridge {
 }
 
 impl RunningBridge {
+    pub fn flusher(&self) -> GitFlush {
+        GitFlush(Arc::downgrade(&self.orders))
+    }
+
     /// See [`GitBridge::finish`].
     pub fn finish(self) -> Vec<(PathBuf, Vec<String>)> {
-        drop(self.stop);
+        drop(self.orders);
         // It comes first, since a session could keep a meeting busy for long.
         let set_aside = sweep(&self.ticket);
         match self.thread.join() {

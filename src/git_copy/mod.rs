@@ -33,7 +33,7 @@ mod worktrees;
 #[cfg(test)]
 mod tests;
 
-pub use bridge::{GitBridge, RunningBridge};
+pub use bridge::{GitBridge, GitFlush, RunningBridge};
 pub use dropped::DROPPED;
 pub use settings::is_shield;
 pub use spec::{GitCopy, GitGuard};

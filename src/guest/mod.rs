@@ -10,6 +10,7 @@ mod children;
 
 mod files;
 pub mod helpers;
+mod hook;
 mod host_ports;
 mod init;
 mod mounts;
@@ -64,6 +65,7 @@ pub fn run_if_inside() {
             Some(Role::Reclaim) => reclaim::run(&args),
             Some(Role::Sign) => sign::run(&args),
             Some(Role::Survey) => survey::run(&args),
+            Some(Role::Hook) => Ok(hook::run()),
             None => Err(io::Error::other("this is clause's guest, which clause starts")),
         }
     };

@@ -39,6 +39,8 @@ pub enum Grant {
     /// The user's git identity and preferences, and a copy of the repository's hooks.
     Git,
     Signing,
+    /// Hooks report Claude's turns to the host.
+    Turns,
     Ports,
     Standby,
     Clipboard,
@@ -68,7 +70,8 @@ impl Grants {
         let served = &[least, &named.collect::<Vec<_>>()].concat()[..];
         let tools = &[Image, OnCreate][..];
         let folder = &[Checkpoint, PrivateBuilds][..];
-        let project = &[ChosenPath, Repository, DevContainer, Home, Secrets, Git, Signing][..];
+        let project =
+            &[ChosenPath, Repository, DevContainer, Home, Secrets, Git, Signing, Turns][..];
         // Other sessions would take ports and waiting containers from the user's own.
         let exclusive = &[Ports, Standby][..];
         let terminal = &[Clipboard, SignIn][..];

@@ -32,7 +32,7 @@ pub struct Cover {
     pub target: PathBuf,
 }
 
-/// A cover whose loss stops the session, and which must hold for every spelling of its path.
+/// A cover whose loss ends the container, and which must hold for every spelling of its path.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Guard {
     pub kind: GuardKind,

@@ -10,12 +10,14 @@ mod git_guard;
 mod grants;
 mod guards;
 pub mod guest;
+mod hooks;
 mod lasting_home;
 mod managed;
 mod mounts;
 mod network;
 mod notices;
 mod other_image;
+mod reopening;
 mod request;
 mod secrets;
 mod selinux;
@@ -149,7 +151,7 @@ impl Plan {
             return;
         };
         if container.adaptation.is_none() {
-            let log = self.sudo_log.insert(SudoLog::new(folder));
+            let log = self.sudo_log.get_or_insert_with(|| SudoLog::new(folder));
             let line =
                 format!("Defaults logfile={}/{SUDO_LOGS}/{}\n", claude_names::CLAUDE_DIR, log.name);
             container.preparation.appended.push((guest::SUDOERS_FILE.into(), line));
@@ -213,7 +215,7 @@ impl Plan {
         let runtime = inputs.runtime(&mut gateway)?;
         let mut plan = Self {
             profile: setup.profile.name.to_string(),
-            label: request.label.into(),
+            label: request.label.clone(),
             again: request.again.clone(),
             purpose: request.purpose,
             grants: grants.clone(),

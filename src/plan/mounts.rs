@@ -33,6 +33,8 @@ pub struct Mounts {
     pub private: Vec<PrivateFolder>,
     /// If the host replaces one of these, the user is told.
     pub private_covers: Vec<Cover>,
+    /// Hidden paths that the host has removed during the session. One that comes back is a loss too.
+    pub awaited: Vec<Cover>,
     /// `@builds` reached a limit, so some of its folders are shared.
     pub lacks_builds: bool,
     /// What `@builds` leaves shared, since git tracks a file there.

@@ -9,10 +9,10 @@ use crate::claude::Credential;
 use crate::engine::Mount;
 use crate::gateway::Api;
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Request {
     /// The command, as `clause ps` and `clause diff --list` show it.
-    pub label: &'static str,
+    pub label: String,
     /// The words after `clause` that launch with the same profile, folder and boundary again.
     pub again: Vec<String>,
     /// `None` if the caller starts its own commands in the session.
@@ -28,6 +28,7 @@ pub struct Request {
     /// Beside those of the settings. Each source is canonical.
     pub mounts: Vec<Mount>,
     /// Instead of the one that the settings choose.
+    #[serde(skip)]
     pub credential: Option<Credential>,
     /// It runs a command that the user typed to change the whole profile, and nothing of a project's.
     pub changes_profile: bool,
@@ -36,7 +37,7 @@ pub struct Request {
 }
 
 /// One thing of the profile's that a server's sessions get only if a flag names it.
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
 pub enum ServerGrant {
     Mounts,
     Variables,
@@ -105,7 +106,7 @@ pub enum Isolation {
     None,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Workspace {
     /// A canonical path. `explicit` if the user named it.
     Folder { path: PathBuf, explicit: bool },
@@ -142,9 +143,9 @@ impl Purpose {
 
 impl Request {
     /// In a container, on a scratch workspace.
-    pub fn new(label: &'static str, purpose: Purpose) -> Self {
+    pub fn new(label: &str, purpose: Purpose) -> Self {
         Self {
-            label,
+            label: label.into(),
             again: Vec::new(),
             command: None,
             purpose,

@@ -32,13 +32,17 @@ pub struct Prepared {
     /// `None` if it has yet to be built or pulled.
     pub image: Option<EngineImage>,
     /// An image that clause has yet to look inside. The plan is made anew once it has.
-    unexamined: Option<(OtherImage, Request)>,
+    unexamined: Option<OtherImage>,
+    request: Request,
 }
 
 /// A plan whose image and guest exist.
+#[derive(Clone)]
 pub struct Provisioned {
     pub setup: Setup,
     pub plan: Plan,
+    /// A session that reopens plans it again.
+    pub request: Request,
 }
 
 impl Prepared {
@@ -71,11 +75,12 @@ impl Prepared {
                 adaptation = other.adaptation(&setup, engine).await?;
             }
             if adaptation.is_none() {
-                unexamined = Some((other, request.clone()));
+                unexamined = Some(other);
             }
         }
         let planning = files::off_thread({
             let (setup, engine, image) = (setup.clone(), engine.clone(), reference.clone());
+            let request = request.clone();
             move || plan(&setup, &request, engine.as_ref(), image, adaptation)
         });
         let look_up = async {
@@ -87,7 +92,7 @@ impl Prepared {
             engine_error = Some(error);
             None
         });
-        Ok((Self { setup, plan: plan?, engine, image, unexamined }, engine_error))
+        Ok((Self { setup, plan: plan?, engine, image, unexamined, request }, engine_error))
     }
 
     /// Whether clause built the image, from something else than it would now.
@@ -102,11 +107,11 @@ impl Prepared {
 
     /// Builds or pulls the image if it is missing, and puts the guest where it can be mounted.
     pub async fn provision(mut self, observer: &dyn Observer) -> Result<Provisioned> {
-        if let (Some((other, request)), Some(engine)) = (self.unexamined.take(), &self.engine) {
+        if let (Some(other), Some(engine)) = (self.unexamined.take(), &self.engine) {
             Box::pin(other.provide(&self.setup, engine, observer)).await?;
-            self = Box::pin(Self::gather(&self.setup, request)).await?;
+            self = Box::pin(Self::gather(&self.setup, self.request.clone())).await?;
         }
-        let Self { setup, mut plan, engine, image, unexamined } = self;
+        let Self { setup, mut plan, engine, image, unexamined, request } = self;
         for notice in &plan.notices {
             observer.notice(notice);
         }
@@ -114,7 +119,7 @@ impl Prepared {
             setup.home.create()?;
         }
         let (Some(engine), Some(planned)) = (engine, plan.container()) else {
-            return Ok(Provisioned { setup, plan });
+            return Ok(Provisioned { setup, plan, request });
         };
         if unexamined.is_some() || (image.is_none() && planned.stock_image) {
             let name = &planned.spec.image;
@@ -129,7 +134,7 @@ impl Prepared {
         }
         timed("install the guest", planned.engine.guest.install(&setup, &engine, observer)).await?;
         plan.pin_image(image);
-        Ok(Provisioned { setup, plan })
+        Ok(Provisioned { setup, plan, request })
     }
 }
 

@@ -39,7 +39,7 @@ impl Budget {
         let places = match channel {
             Channel::Udp(_) => &self.udp_flows,
             Channel::Lookup => &self.lookups,
-            Channel::Broker | Channel::HostPorts => &self.api_connections,
+            Channel::Broker | Channel::HostPorts | Channel::Hook => &self.api_connections,
             Channel::Proxy
             | Channel::Tcp(_)
             | Channel::HostPort(_)

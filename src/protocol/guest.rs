@@ -73,10 +73,12 @@ pub enum Role {
     Sign,
     /// Says what an image holds. Its argument is a [`super::survey::SurveyRequest`].
     Survey,
+    /// Claude's hook for its turns.
+    Hook,
 }
 
 impl Role {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 10] = [
         Self::Init,
         Self::Browser,
         Self::Clipboard,
@@ -86,6 +88,7 @@ impl Role {
         Self::Reclaim,
         Self::Sign,
         Self::Survey,
+        Self::Hook,
     ];
 
     pub fn name(self) -> &'static str {
@@ -99,6 +102,7 @@ impl Role {
             Self::Reclaim => "reclaim",
             Self::Sign => "sign",
             Self::Survey => "survey",
+            Self::Hook => "hook",
         }
     }
 
@@ -283,6 +287,8 @@ pub enum Channel {
     Service(u16),
     /// TLS for a secret's host at this port.
     Secret(u16),
+    /// A [`super::hook::HookCall`] follows, as JSON.
+    Hook,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@ pub mod budget;
 mod frame;
 pub mod guest;
 pub mod home;
+pub mod hook;
 mod link;
 pub mod packet;
 pub mod process;

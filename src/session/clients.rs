@@ -1,6 +1,6 @@
 //! Answers `clause attach`, `shell`, `port`, `ps` and `stop`, at a socket that only the user can open.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -34,7 +34,9 @@ pub struct Clients {
     shells: TaskTracker,
     /// It is empty once the session has let go of its folder and kept its receipt.
     pub(super) holders: TaskTracker,
-    pub supervisor: Arc<OnceLock<Arc<dyn Supervised>>>,
+    supervisor: Arc<Mutex<Option<Arc<dyn Supervised>>>>,
+    /// Those of the container that runs now.
+    served: Arc<Mutex<Weak<(Guest, Gateway)>>>,
 }
 
 impl Clients {
@@ -44,7 +46,12 @@ impl Clients {
             shells: TaskTracker::new(),
             holders: TaskTracker::new(),
             supervisor: Arc::default(),
+            served: Arc::default(),
         }
+    }
+
+    pub fn set_supervisor(&self, supervisor: Arc<dyn Supervised>) {
+        *self.supervisor.lock().unwrap() = Some(supervisor);
     }
 
     /// It never ends.
@@ -54,29 +61,26 @@ impl Clients {
         guest: &Guest,
         gateway: &Gateway,
     ) {
+        let served = Arc::new((guest.clone(), gateway.clone()));
+        *self.served.lock().unwrap() = Arc::downgrade(&served);
         let Some(listener) = listener else { return std::future::pending().await };
-        let shared = Arc::new((guest.clone(), gateway.clone()));
         loop {
             let (socket, _) = accept_patiently(|| listener.accept()).await;
-            let (clients, shared) = (self.clone(), Arc::downgrade(&shared));
+            let clients = self.clone();
             tokio::spawn(async move {
                 let (incoming, pump) = connection::greet(socket).await.ok()?;
-                let session = || Some((*shared.upgrade()?).clone());
-                tokio::join!(pump, clients.serve_link(incoming, session)).0.ok()
+                tokio::join!(pump, clients.serve_link(incoming)).0.ok()
             });
         }
     }
 
-    /// Until the link or the session ends.
-    pub async fn serve_link(
-        self,
-        mut incoming: Incoming,
-        session: impl Fn() -> Option<(Guest, Gateway)>,
-    ) {
-        while let Some(stream) = incoming.recv().await
-            && let Some((guest, gateway)) = session()
-        {
-            tokio::spawn(self.clone().answer(stream, guest, gateway));
+    /// Until the link ends. While no container runs, each stream is closed unanswered.
+    pub async fn serve_link(self, mut incoming: Incoming) {
+        while let Some(stream) = incoming.recv().await {
+            let served = self.served.lock().unwrap().upgrade();
+            if let Some((guest, gateway)) = served.as_deref().cloned() {
+                tokio::spawn(self.clone().answer(stream, guest, gateway));
+            }
         }
     }
 
@@ -88,7 +92,7 @@ impl Clients {
 
     async fn answer(self, mut stream: Stream, guest: Guest, gateway: Gateway) -> Result<()> {
         let request = packet::receive(&mut stream, TRUSTED_LIMIT).await?;
-        let supervisor = self.supervisor.get().ok_or_else(|| {
+        let supervisor = self.supervisor.lock().unwrap().clone().ok_or_else(|| {
             Error::new("that session has no terminal of its own, or is still starting")
         });
         let outcome = match request {

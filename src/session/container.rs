@@ -48,9 +48,31 @@ pub struct Container {
     successor: Option<StandbyRequest>,
 }
 
+/// What is left of a container, for the one that follows it.
+pub struct EndedContainer {
+    name: String,
+    clients: Clients,
+    engine: Engine,
+    /// The standby container to start in its place.
+    pub successor: Option<StandbyRequest>,
+}
+
+impl EndedContainer {
+    /// Ends once its name is free.
+    pub async fn removal(&self) {
+        timed("see the container go", removal(self.engine.clone(), self.name.clone())).await;
+    }
+}
+
+async fn removal(engine: Engine, name: String) {
+    timeout(END_LIMIT * 6, engine.wait_for_removal(&name)).await.or_log("see the container go");
+}
+
 /// What a container's task needs.
 #[derive(Clone)]
 pub struct Opening {
+    /// `None` if any will do.
+    name: Option<String>,
     engine: Engine,
     clients: Clients,
     gateway: Gateway,
@@ -89,6 +111,7 @@ impl Container {
         let holds_folder = plan.purpose.is_users_own().then(|| opening.clients.holders.token());
         let successor = StandbyRequest::new(setup, plan, planned, &engine, boot);
         if let Some(request) = &successor
+            && opening.name.is_none()
             && let Some(name) = request.claim(&engine).await
             // One that has just ended by itself is replaced by a fresh one.
             && let Ok(claimed) = opening.clone().start(register(&name), None, guards.clone()).await
@@ -96,10 +119,11 @@ impl Container {
             return Ok(Self { successor, holds_folder, ..claimed });
         }
         let spec = staging::with_boot(&planned.spec, boot);
+        let name = opening.name.clone().unwrap_or_else(new_name);
         Ok(Self {
             successor,
             holds_folder,
-            ..opening.start(register(&new_name()), Some(spec), guards.clone()).await?
+            ..opening.start(register(&name), Some(spec), guards.clone()).await?
         })
     }
 
@@ -107,18 +131,17 @@ impl Container {
         self.guest.link.is_up()
     }
 
-    /// Returns once nothing in the container runs, with the standby container to start in its
-    /// place. The engine removes it afterwards.
-    pub async fn close(self) -> Option<StandbyRequest> {
+    /// Returns once nothing in the container runs. The engine removes it afterwards.
+    pub async fn close(self) -> EndedContainer {
         drop(self.hold);
         self.task.await.or_log("end the container");
-        self.successor
+        let Self { name, clients, engine, successor, .. } = self;
+        EndedContainer { name, clients, engine, successor }
     }
 
     /// Ends once the engine has removed the container.
     pub fn removal(&self) -> impl Future<Output = ()> + use<> {
-        let (engine, name) = (self.engine.clone(), self.name.clone());
-        async move { timeout(END_LIMIT * 6, engine.wait_for_removal(&name)).await.unwrap_or(()) }
+        removal(self.engine.clone(), self.name.clone())
     }
 }
 
@@ -133,12 +156,18 @@ impl Opening {
         let EngineSurvey { endpoint, facts, .. } = planned.engine.clone();
         let endpoint = endpoint.ok_or_else(|| Error::new("the plan was made without an engine"))?;
         Ok(Self {
+            name: None,
             engine: Engine::known(&setup.host, endpoint, facts),
             clients: Clients::new(plan.shell()),
             gateway: gateway.clone(),
             defaults: defaults.clone(),
             preparation: complete_preparation(planned.preparation.clone(), plan, gateway).await,
         })
+    }
+
+    /// The session keeps its name, and its clients their links.
+    pub fn take_over_from(&mut self, ended: &EndedContainer) {
+        (self.name, self.clients) = (Some(ended.name.clone()), ended.clients.clone());
     }
 
     /// Without a `spec`, the container already runs. A report fails only if its caller has given

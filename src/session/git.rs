@@ -7,7 +7,7 @@ use tokio::task::JoinHandle;
 
 use crate::error::Result;
 use crate::files::off_thread;
-use crate::git_copy::{GitBridge, RunningBridge};
+use crate::git_copy::{GitBridge, GitFlush, RunningBridge};
 use crate::home::Setup;
 use crate::observer::Observer;
 use crate::plan::Plan;
@@ -46,6 +46,10 @@ impl OpeningGit {
 }
 
 impl SessionGit {
+    pub fn flusher(&self) -> Option<GitFlush> {
+        self.0.as_ref().map(RunningBridge::flusher)
+    }
+
     /// Call it once nothing of the session runs. It gives what was set aside, for the receipt.
     pub async fn finish(self) -> Result<Vec<(PathBuf, Vec<String>)>> {
         let Some(bridge) = self.0 else { return Ok(Vec::new()) };

@@ -13,11 +13,13 @@ mod lifecycle;
 pub mod local;
 mod open;
 mod owners;
+mod paused;
 mod process;
 mod process_group;
 mod recorder;
 mod setup_output;
 pub mod standby;
+mod turns;
 pub mod viewer;
 pub mod worktree;
 
@@ -25,20 +27,24 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio_util::task::AbortOnDropHandle;
 use tokio_util::task::task_tracker::TaskTrackerToken;
+use uuid::Uuid;
 
 pub use gateway::open_gateway;
+pub use guards::Losses;
+pub use paused::PausedSession;
 pub use process::{CommandDefaults, Process};
 
 use crate::claude::Credential;
-use crate::diagnostics::timed;
+use crate::claude::conversation::NextConversation;
 use crate::error::{Error, Kind, Result};
 use crate::files;
 use crate::gateway::Gateway;
 use crate::home::Setup;
 use crate::observer::Observer;
 use crate::plan::Plan;
-use crate::prepare::project;
+use crate::prepare::{Provisioned, project};
 use crate::protocol::process::{Command, ProcessControl};
 use crate::storage::ownership::OwnerRecord;
 use crate::storage::receipts::KeptReceipt;
@@ -48,6 +54,10 @@ use recorder::Recorder;
 
 /// The guest gives a stopped session's processes two seconds, and their last output gets one more.
 const AFTER_STOP: Duration = Duration::from_secs(3);
+
+/// The prompt for a Claude whose turn was cut short by the loss of a guard.
+pub const AFTER_LOST_GUARD: &str = "The container was restarted, because a file that it guards was \
+    replaced on the host. All that was running has ended, and /tmp is empty. Go on with the task.";
 
 /// Dropping it ends everything in it; [`Session::close`] also waits for that, and gives the receipt.
 pub struct Session {
@@ -66,6 +76,20 @@ pub struct Session {
     owners: Option<OwnerRecord>,
     observer: Arc<dyn Observer>,
     project: Option<project::ProjectInUse>,
+    /// What it was opened with.
+    origin: Arc<Provisioned>,
+    /// The task that answers Claude's hooks.
+    following: AbortOnDropHandle<Result<()>>,
+}
+
+/// How a session reaches the outside. It lasts through all of its containers.
+#[derive(Clone)]
+struct SessionAccess {
+    /// With what the host's managed settings add.
+    setup: Setup,
+    credential: Credential,
+    placeholder: String,
+    gateway: Gateway,
 }
 
 enum Runner {
@@ -136,9 +160,22 @@ impl Session {
         container.guest.guards.loss().map_or(outcome, Err)
     }
 
-    /// Whether it was stopped because the host replaced a path that a mount guarded.
-    pub fn has_lost_guard(&self) -> bool {
-        self.container().is_some_and(|container| container.guest.guards.loss().is_some())
+    /// What happened, if its container was ended because the host replaced a guarded path.
+    pub fn lost_guard(&self) -> Option<String> {
+        self.container()?.guest.guards.story()
+    }
+
+    pub fn was_stopped(&self) -> bool {
+        self.container().is_some_and(|container| container.guest.stopping.is_cancelled())
+    }
+
+    pub fn notice(&self, line: &str) {
+        self.observer.notice(line);
+    }
+
+    /// This conversation as it stands, or a new one if Claude has not saved it.
+    pub fn going_on(&self, conversation: Option<Uuid>) -> NextConversation {
+        self.recorder.going_on(conversation)
     }
 
     /// `clause stop` does not report success until this is dropped.
@@ -166,44 +203,14 @@ impl Session {
         }
     }
 
-    /// Returns once nothing in it runs. No clean-up that fails costs the receipt: the session could
-    /// have made it fail.
-    pub async fn close(mut self) -> Result<KeptReceipt> {
-        let _stop_waits = self.delay_stop();
-        let Self { setup, observer, .. } = self;
-        let host = setup.host.clone();
-        let warn = |error: Error| observer.notice(&format!("Warning: {error}"));
-        observer.progress("Ending the session");
-        let successor = match self.runner {
-            Runner::Container(container) => container.close().await,
-            Runner::Local(local) => {
-                local.close().await.unwrap_or_else(warn);
-                None
-            }
-        };
-        let (plan, teller) = (self.plan, observer.clone());
-        let hand_back =
-            files::off_thread(move || claude_folder::hand_back(&setup, &plan, &*teller));
-        hand_back.await.unwrap_or_else(warn);
-        observer.progress("Looking at what changed");
-        if let Some(owners) = self.owners {
-            timed("reclaim the files", owners.reclaim(&host, self.recorder.root(), &*observer))
-                .await;
-        }
-        match timed("bring git's work over", self.git.finish()).await {
-            Ok(set_aside) => self.recorder.set_aside = set_aside,
-            Err(error) => warn(error),
-        }
-        if let Some(secrets) = self.gateway.secrets() {
-            self.recorder.secrets_used = secrets.used();
-        }
-        let receipt = timed("make the receipt", self.recorder.finish(self.gateway.blocked())).await;
-        observer.done();
-        drop(self.project);
-        if let Some(Err(error)) = successor.map(standby::StandbyRequest::hand_to_helper) {
-            observer.notice(&format!("No standby container: {error}"));
-        }
-        receipt
+    /// For a command of clause's own in the session, whose changes are not the user's.
+    pub async fn as_own_work<T>(&self, work: impl Future<Output = T>) -> T {
+        self.recorder.turns.as_sessions_work(work).await
+    }
+
+    /// Returns once nothing in it runs.
+    pub async fn close(self) -> Result<KeptReceipt> {
+        self.pause().await.close().await
     }
 
     /// Like [`Self::close`], but it also waits until the engine has removed the container.

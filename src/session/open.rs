@@ -9,7 +9,8 @@ use super::git::OpeningGit;
 use super::local::Local;
 use super::recorder::{RECORDING, Recorder};
 use super::setup_output::SetupOutput;
-use super::{CommandDefaults, Runner, Session, open_gateway, owners};
+use super::turns::TurnKeeper;
+use super::{CommandDefaults, PausedSession, Runner, Session, SessionAccess, open_gateway, owners};
 use crate::claude::Credential;
 use crate::claude::state::FirstRunAnswers;
 use crate::diagnostics::timed;
@@ -42,34 +43,20 @@ impl Session {
     }
 
     pub async fn open(provisioned: Provisioned, observer: Arc<dyn Observer>) -> Result<Self> {
-        let Provisioned { setup, mut plan } = provisioned;
+        let access = SessionAccess::open(&provisioned, &observer).await?;
+        Box::pin(Self::start_runner(provisioned, access, None, observer)).await
+    }
+
+    /// Starts a container for the session. `earlier` is the same session, if it has had one.
+    pub(super) async fn start_runner(
+        provisioned: Provisioned,
+        access: SessionAccess,
+        earlier: Option<&PausedSession>,
+        observer: Arc<dyn Observer>,
+    ) -> Result<Self> {
+        let (origin, mut plan) = (Arc::new(provisioned.clone()), provisioned.plan);
+        let SessionAccess { setup, credential, placeholder, gateway } = access;
         plan.name_sudo_log();
-        let (source, purpose, writable) = (plan.credential.clone(), plan.purpose, plan.writable());
-        let (setup, credential) = files::off_thread(move || {
-            let (setup, _) = follow_host_settings(&setup, purpose, &source, &writable)?;
-            let credential = source.fetch(&setup, &writable)?;
-            Ok((setup, credential))
-        })
-        .await?;
-        let placeholder = match plan.runtime {
-            // Only this container can reach its broker, so it need not be secret.
-            Runtime::Container(_) => PLACEHOLDER.into(),
-            Runtime::OsSandbox | Runtime::Host => {
-                format!("{}-{PLACEHOLDER}", uuid::Uuid::new_v4().simple())
-            }
-        };
-        let notifier = observer.clone();
-        let notify = move |line: String| notifier.notice(&line);
-        let gateway =
-            open_gateway(&plan.gateway, &setup, &credential, &placeholder, Some(&plan), notify)
-                .await?;
-        if let Credential::Provider(provider) = &credential {
-            observer.progress(&format!("Waiting for {}", provider.name()));
-            let fetched = gateway.fetch_key().await;
-            observer.done();
-            let hint = "sign in on the host, or pass `--auth login` to go without it";
-            fetched.map_err(|error| error.hint(hint).kind(Kind::Authentication))?;
-        }
         let fetching = gateway.secrets().map(|secrets| tokio::spawn(secrets.clone().fetch_all()));
         let fetching = fetching.map(AbortOnDropHandle::new);
         let env = plan.env.resolve(&setup, &credential, &placeholder);
@@ -89,7 +76,13 @@ impl Session {
         let project = timed("prepare the profile", project).await?;
         let git = OpeningGit::begin(&setup, &plan, &observer).await?;
 
-        let recording = timed("take the checkpoint", Recorder::begin(&setup, &plan, &observer));
+        let recording = timed("take the checkpoint", async {
+            let recorder = match earlier {
+                Some(paused) => paused.recorder.clone(),
+                None => Recorder::begin(&setup, &plan, &observer).await?,
+            };
+            recorder.turns.with(TurnKeeper::go_on).await.map(|()| recorder)
+        });
         let noting = timed("note the owners", owners::note(&setup, &plan, &*observer));
         let recording = async { tokio::join!(recording, noting) };
         let (runner, (recorder, owners)) = match place {
@@ -101,7 +94,10 @@ impl Session {
                         "Starting the container (Podman's first use of an image can take minutes)"
                     }
                 };
-                let opening = Opening::new(&setup, &plan, planned, &gateway, &defaults).await?;
+                let mut opening = Opening::new(&setup, &plan, planned, &gateway, &defaults).await?;
+                if let Some(ended) = earlier.and_then(|paused| paused.container.as_ref()) {
+                    opening.take_over_from(ended);
+                }
                 let container =
                     Box::pin(Container::open(&setup, &plan, planned, opening, &observer));
                 let (container, recorder) =
@@ -132,11 +128,16 @@ impl Session {
                     Ok(git) => git.finish().await.err().or(failure),
                     Err(error) => failure.or(Some(error)),
                 };
-                recorder?.finish(Blocked::default()).await?;
+                if earlier.is_none() {
+                    recorder?.finish(Blocked::default()).await?;
+                }
                 return Err(failure.unwrap_or_else(|| Error::new("the session did not open")));
             }
         };
+        recorder.turns.lock().git = git.flusher();
         let session = Self {
+            following: recorder.turns.follow(&gateway),
+            origin,
             git,
             plan,
             credential,
@@ -152,12 +153,24 @@ impl Session {
         };
         match session.get_ready().await {
             Ok(()) => Ok(session),
+            Err(error) if earlier.is_some() => {
+                session.pause().await;
+                Err(error)
+            }
             Err(error) => session.close().await.and(Err(error)),
         }
     }
 
     /// What a fresh container needs before Claude starts.
     async fn get_ready(&self) -> Result<()> {
+        let adaptation = self.plan.container().and_then(|planned| planned.adaptation.as_ref());
+        if self.plan.on_create.is_none() && adaptation.is_none_or(|it| it.commands.is_empty()) {
+            return Ok(());
+        }
+        self.as_own_work(self.run_set_up()).await
+    }
+
+    async fn run_set_up(&self) -> Result<()> {
         self.run_lifecycle().await?;
         if let Some(script) = &self.plan.on_create {
             let process = self.spawn(Command::new(["sh", "-c", script])).await?;
@@ -172,6 +185,39 @@ impl Session {
             }
         }
         Ok(())
+    }
+}
+
+impl SessionAccess {
+    async fn open(provisioned: &Provisioned, observer: &Arc<dyn Observer>) -> Result<Self> {
+        let (setup, plan) = (provisioned.setup.clone(), &provisioned.plan);
+        let (source, purpose, writable) = (plan.credential.clone(), plan.purpose, plan.writable());
+        let (setup, credential) = files::off_thread(move || {
+            let (setup, _) = follow_host_settings(&setup, purpose, &source, &writable)?;
+            let credential = source.fetch(&setup, &writable)?;
+            Ok((setup, credential))
+        })
+        .await?;
+        let placeholder = match plan.runtime {
+            // Only this container can reach its broker, so it need not be secret.
+            Runtime::Container(_) => PLACEHOLDER.into(),
+            Runtime::OsSandbox | Runtime::Host => {
+                format!("{}-{PLACEHOLDER}", uuid::Uuid::new_v4().simple())
+            }
+        };
+        let notifier = observer.clone();
+        let notify = move |line: String| notifier.notice(&line);
+        let gateway =
+            open_gateway(&plan.gateway, &setup, &credential, &placeholder, Some(plan), notify)
+                .await?;
+        if let Credential::Provider(provider) = &credential {
+            observer.progress(&format!("Waiting for {}", provider.name()));
+            let fetched = gateway.fetch_key().await;
+            observer.done();
+            let hint = "sign in on the host, or pass `--auth login` to go without it";
+            fetched.map_err(|error| error.hint(hint).kind(Kind::Authentication))?;
+        }
+        Ok(Self { setup, credential, placeholder, gateway })
     }
 }
 

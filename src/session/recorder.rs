@@ -4,20 +4,28 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use uuid::Uuid;
 
-use crate::checkpoint::{Presence, Receipt, ReceiptExtras, Recording, ScanProgress, SetAside};
+use super::turns::{TurnKeeper, Turns};
+use crate::checkpoint::{
+    Checkpoints, Presence, Receipt, ReceiptExtras, Recording, ScanProgress, SetAside,
+};
+use crate::claude::command_line;
+use crate::claude::conversation::NextConversation;
 use crate::error::{Context, Result};
 use crate::files::inode;
 use crate::gateway::Blocked;
 use crate::home::{Home, Profile, Setup};
 use crate::observer::Observer;
-use crate::plan::{ClaudeState, Plan};
-use crate::storage::checkpoints::{self, SessionNote};
+use crate::plan::{ClaudeState, MainCommand, Plan, Purpose};
+use crate::storage::checkpoints::{self, LaunchLine, SessionNote};
 use crate::storage::receipts::{KeptReceipt, ReceiptFile};
 use crate::text;
 
 pub const RECORDING: &str = "Recording the workspace";
 
+/// Clones share one record.
+#[derive(Clone)]
 pub struct Recorder {
     home: Home,
     /// The folder in which the user will look for the receipt.
@@ -26,8 +34,8 @@ pub struct Recorder {
     note: SessionNote,
     pub(super) secrets_used: Vec<String>,
     pub(super) set_aside: Vec<(PathBuf, Vec<String>)>,
-    recording: Option<Recording>,
-    _presence: Option<Presence>,
+    pub(super) turns: Turns,
+    _presence: Option<Arc<Presence>>,
 }
 
 fn note_of(setup: &Setup, plan: &Plan) -> SessionNote {
@@ -45,21 +53,57 @@ fn note_of(setup: &Setup, plan: &Plan) -> SessionNote {
         started: Timestamp::now(),
         without_container: plan.container().is_none(),
         private_folders,
+        history: plan.env.history_name().filter(|_| plan.claude_dir.is_some()).map(Into::into),
+        git: plan.container().and_then(|planned| planned.mounts.git.clone()),
+        launch: launch_line(setup, plan),
     }
+}
+
+fn claudes_arguments(plan: &Plan) -> Option<&[String]> {
+    match &plan.command {
+        Some(MainCommand::Claude { args, .. }) => Some(args),
+        Some(MainCommand::Shell { .. }) | None => None,
+    }
+}
+
+fn launch_line(setup: &Setup, plan: &Plan) -> Option<LaunchLine> {
+    if plan.purpose != Purpose::Terminal || !command_line::is_conversation(claudes_arguments(plan)?)
+    {
+        return None;
+    }
+    Some(LaunchLine { folder: setup.host.cwd.to_str()?.into(), words: plan.again.clone() })
+}
+
+/// The record that a rewind has left for this conversation, if there is one.
+fn resume(
+    checkpoints: &Checkpoints,
+    conversation: Option<Uuid>,
+    note: &SessionNote,
+) -> Result<Option<Recording>> {
+    let Some(conversation) = conversation else { return Ok(None) };
+    let Some(id) = checkpoints.waiting_for(conversation)? else { return Ok(None) };
+    let mut note = serde_json::to_value(note)?;
+    let renew = |earlier: &mut serde_json::Value| {
+        note["git"] = earlier["git"].take();
+        *earlier = note;
+    };
+    checkpoints.resume(id, renew).map(Some)
 }
 
 impl Recorder {
     pub async fn begin(setup: &Setup, plan: &Plan, observer: &Arc<dyn Observer>) -> Result<Self> {
         let profile = (plan.state == ClaudeState::Profile).then(|| setup.profile.clone());
         let root = plan.scope.as_ref().map(|scope| scope.root.clone());
-        let mut recorder = Self {
+        let note = note_of(setup, plan);
+        let keeper = TurnKeeper::new(note.transcripts(&setup.home), observer.clone());
+        let recorder = Self {
             home: setup.home.clone(),
             workspace: if plan.purpose.is_users_own() { root } else { None },
             profile,
-            note: note_of(setup, plan),
+            note,
             secrets_used: Vec::new(),
             set_aside: Vec::new(),
-            recording: None,
+            turns: Turns::new(keeper),
             _presence: None,
         };
         let Some(scope) = plan.scope.clone() else { return Ok(recorder) };
@@ -67,6 +111,7 @@ impl Recorder {
         let (label, wanted) = (plan.label.clone(), plan.checkpoint);
         // What a session changes in a project's own folder reaches no other.
         let claude_dir = plan.claude_dir.clone().filter(|_| plan.project_folder.is_none());
+        let conversation = claudes_arguments(plan).and_then(command_line::named_conversation);
         let record = move || -> Result<Self> {
             let root = scope.root.clone();
             let checkpoints = checkpoints::open(&host, &home, scope).and_then(|checkpoints| {
@@ -80,9 +125,13 @@ impl Recorder {
                     observer
                         .notice(&format!("Warning: `undo` will not know of this session: {error}"))
                 });
-                return Ok(Self { _presence: presence.ok(), ..recorder });
+                return Ok(Self { _presence: presence.ok().map(Arc::new), ..recorder });
             }
             let checkpoints = checkpoints?;
+            if let Some(recording) = resume(&checkpoints, conversation, &recorder.note)? {
+                recorder.turns.lock().recording = Some(recording);
+                return Ok(recorder);
+            }
             let progress = |ScanProgress { files, bytes }| {
                 if files % 64 == 1 {
                     observer.progress(&format!(
@@ -102,7 +151,7 @@ impl Recorder {
             if let Some(line) = recording.not_covered() {
                 observer.notice(&line);
             }
-            recorder.recording = Some(recording);
+            recorder.turns.lock().recording = Some(recording);
             Ok(recorder)
         };
         let recorded = tokio::task::spawn_blocking(record).await.map_err(std::io::Error::from)?;
@@ -112,8 +161,15 @@ impl Recorder {
     }
 
     /// Where the workspace is now, if it is recorded.
-    pub fn root(&self) -> Option<PathBuf> {
-        self.recording.as_ref().map(Recording::root)
+    pub async fn root(&self) -> Option<PathBuf> {
+        self.turns.with(|keeper| keeper.recording.as_ref().map(Recording::root)).await.ok()?
+    }
+
+    pub fn going_on(&self, conversation: Option<Uuid>) -> NextConversation {
+        match self.note.transcripts(&self.home) {
+            Some(transcripts) => transcripts.going_on(conversation),
+            None => NextConversation::New(Uuid::new_v4()),
+        }
     }
 
     pub async fn finish(self, blocked: Blocked) -> Result<KeptReceipt> {
@@ -121,8 +177,9 @@ impl Recorder {
     }
 
     fn make_receipt(self, blocked: Blocked) -> KeptReceipt {
-        let Self { home, workspace, profile, note, secrets_used, set_aside, recording, _presence } =
+        let Self { home, workspace, profile, note, secrets_used, set_aside, turns, _presence } =
             self;
+        let recording = turns.lock().recording.take();
         let root = recording.as_ref().map(Recording::root).or(workspace.clone());
         let mut extras = ReceiptExtras {
             blocked_hosts: blocked.hosts,

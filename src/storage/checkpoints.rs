@@ -8,9 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::receipts::{self, ReceiptFile};
 use super::{abandoned, git_sessions};
 use crate::checkpoint::{CheckpointScope, Checkpoints, Receipt, ReceiptExtras, disposal};
+use crate::claude::conversation::Transcripts;
 use crate::error::Result;
 use crate::files::inode;
 use crate::gateway::proxy::log;
+use crate::git_copy::GitGuard;
 use crate::home::projects::{CHECKPOINTS, JOINED};
 use crate::home::sudo_log::SudoLog;
 use crate::home::{Home, Profile, ProfileName};
@@ -19,7 +21,7 @@ use crate::observer::Observer;
 use crate::workspace::{HostGit, Layout};
 
 /// Stored with a checkpoint, so that another process can finish its receipt.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct SessionNote {
     pub profile: String,
     #[serde(default)]
@@ -30,9 +32,29 @@ pub struct SessionNote {
     /// The host's side of each private folder, and its inode.
     #[serde(default)]
     pub private_folders: Vec<(PathBuf, u64)>,
+    /// The name of the folder with its conversations.
+    pub history: Option<String>,
+    /// That of its first container, so that it counts the session's own repositories as new.
+    pub git: Option<GitGuard>,
+    /// `None` unless it showed Claude on a terminal.
+    pub launch: Option<LaunchLine>,
+}
+
+/// What launches a session the same way again.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct LaunchLine {
+    /// Where it was typed.
+    pub folder: String,
+    /// Those after `clause`.
+    pub words: Vec<String>,
 }
 
 impl SessionNote {
+    pub fn transcripts(&self, home: &Home) -> Option<Transcripts> {
+        let claude_dir = home.profile(&ProfileName::parse(&self.profile).ok()?).claude_dir();
+        Some(Transcripts { claude_dir, history: self.history.clone()? })
+    }
+
     /// No checkpoint covers them, and a session can rename the folder above one to put its own there.
     pub fn replaced_folders(&self, root: &Path) -> Vec<String> {
         let is_replaced = |(path, before): &&(PathBuf, u64)| {

@@ -7,4 +7,5 @@ pub mod ownership;
 pub mod prune;
 pub mod receipts;
 pub mod registry;
+pub mod rewind;
 pub mod sweep;

@@ -22,7 +22,7 @@ const JOB_START: Duration = Duration::from_secs(60);
 /// A job looks idle between a command's end and the turn that this starts.
 const JOB_PAUSE: Duration = Duration::from_secs(8);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct ReportedActivity {
     pub now: Vec<RunningClaude>,
     pub conversations: BTreeSet<Uuid>,
@@ -65,9 +65,10 @@ impl ReportedActivity {
 pub struct Activity(watch::Receiver<ReportedActivity>);
 
 impl Activity {
-    pub fn follow(guest: &Guest) -> Self {
-        let ((seen, receiver), guest) =
-            (watch::channel(ReportedActivity::default()), guest.clone());
+    /// `earlier` is what the session's last container reported.
+    pub fn follow(guest: &Guest, earlier: ReportedActivity) -> Self {
+        let known = ReportedActivity { conversations: earlier.conversations, ..Default::default() };
+        let ((seen, receiver), guest) = (watch::channel(known), guest.clone());
         tokio::spawn(async move {
             let request = GuestRequest::WatchRecords(Path::new(CLAUDE_DIR).join(running::FOLDER));
             let Ok(mut stream) = guest.request(&request).await else { return };

@@ -1,4 +1,5 @@
-//! The line over the top of the command's screen that names a host which waits for an answer.
+//! The line over the top of the command's screen that names a host which waits for an answer, or
+//! says why the command has started again.
 //!
 //! It is taken off before the command's output and put back after it, so that it never scrolls.
 
@@ -14,6 +15,8 @@ const BETWEEN_BELLS: Duration = Duration::from_secs(5);
 #[derive(Default)]
 pub struct Banner {
     text: Option<String>,
+    /// It is shown while no host waits.
+    pub news: Option<String>,
     /// What puts back the row that it covers.
     covered: Option<String>,
     waiting: Vec<u64>,
@@ -36,8 +39,12 @@ impl Banner {
         });
     }
 
-    pub fn is_needed(&self) -> bool {
+    pub fn is_asking(&self) -> bool {
         self.text.is_some()
+    }
+
+    pub fn is_needed(&self) -> bool {
+        self.text.is_some() || self.news.is_some()
     }
 
     pub fn take_off(&mut self) -> String {
@@ -46,7 +53,7 @@ impl Banner {
 
     /// The model has caught up. It is `exact` if the terminal was painted from it.
     pub fn put_on(&mut self, model: &ScreenModel, exact: bool) -> String {
-        let Some(text) = &self.text else { return String::new() };
+        let Some(text) = self.text.as_ref().or(self.news.as_ref()) else { return String::new() };
         // In the middle of one of the command's sequences, it waits for the rest.
         if !model.unread().is_empty() {
             return String::new();

@@ -22,6 +22,7 @@ use crate::error::Result;
 use crate::observer::Observer;
 use crate::protocol::packet::{Packet, UNTRUSTED_LIMIT};
 use crate::protocol::process::{Command, ProcessControl, ProcessEvent, Size};
+use crate::session::Session;
 use crate::session::foreground::{self, TypedKeys};
 use crate::session::viewer::{NoticeRelay, QueuePlace, Viewer, hung_up};
 use crate::tty::decoder;
@@ -30,6 +31,8 @@ use crate::tty::screen::ScreenModel;
 const LAST_LINES: usize = 10;
 /// A connection can hang for hours before its terminal closes, and Claude would wait with it.
 const STALL_LIMIT: Duration = Duration::from_secs(15);
+
+const NEWS_STAYS: Duration = Duration::from_secs(10);
 
 pub struct Console {
     /// The container's name.
@@ -46,6 +49,10 @@ pub struct Console {
     pub attach_requests: mpsc::UnboundedReceiver<AttachRequest>,
     /// What the command left on its screen, if nobody saw it end.
     pub last_lines: Vec<String>,
+    /// For the next command's banner.
+    pub news: Option<String>,
+    /// Of the last command's terminal.
+    pub size: Size,
 }
 
 enum ConsoleEvent {
@@ -54,9 +61,26 @@ enum ConsoleEvent {
     Process(Option<Packet<ProcessEvent>>, QueuePlace),
     Hosts(QueuePlace),
     Stalled,
+    NewsIsOld(QueuePlace),
 }
 
 impl Console {
+    /// Takes the session as it is in its next container.
+    pub fn follow_on(&mut self, session: &Session) -> Result<()> {
+        let (activity, orders) =
+            (self.session.activity.seen().clone(), self.session.orders.clone());
+        self.session = SessionControl::install(session, activity, orders)?;
+        if self.claude.is_some() {
+            self.claude =
+                Some(ClaudeTerminal::new(self.session.clone(), self.relay.clone()).into());
+        }
+        if self.policy == DetachPolicy::Kept {
+            self.policy = DetachPolicy::OnHangup;
+        }
+        self.last_lines.clear();
+        Ok(())
+    }
+
     /// Gives the command's exit code.
     pub async fn run(&mut self, command: Command, starts_detached: bool) -> Result<u8> {
         let SessionControl { guest, gateway, .. } = &*self.session;
@@ -87,11 +111,18 @@ impl Console {
             if let ControlFlow::Break(outcome) = self.step(&mut shown, launched, None).await {
                 return outcome;
             }
-        } else {
+        } else if self.viewer.is_some() {
             self.greet(&mut shown);
+        } else {
+            shown.state = AttachState::Detached;
+            self.session.report(Attachment::Detached);
         }
+        shown.banner.news = self.news.take().map(|news| format!(" clause: {news} "));
+        let news_is_old = tokio::time::Instant::now() + NEWS_STAYS;
         let mut packets = packets(shown.process.clone(), UNTRUSTED_LIMIT);
         loop {
+            self.size = shown.model.size();
+            let has_news = shown.banner.news.is_some();
             if !shown.state.is_in_panel()
                 && let Some(outcome) = shown.ended.take()
             {
@@ -115,6 +146,7 @@ impl Console {
                 tokio::select! {
                     packet = packets.next() => ConsoleEvent::Process(packet.and_then(Result::ok), place),
                     Ok(()) = hosts.changed() => ConsoleEvent::Hosts(place),
+                    () = tokio::time::sleep_until(news_is_old), if has_news => ConsoleEvent::NewsIsOld(place),
                 }
             };
             let is_running = shown.ended.is_none();
@@ -131,11 +163,15 @@ impl Console {
                 ConsoleEvent::Process(packet, place) => {
                     (self.follow(&mut shown, packet, place).await, None)
                 }
+                ConsoleEvent::NewsIsOld(place) => {
+                    shown.banner.news = None;
+                    (shown.pass(Bytes::new(), self.viewer.as_ref(), place).await, None)
+                }
                 ConsoleEvent::Hosts(place) => {
                     let asked = self.session.gateway.questions().list();
-                    let was_asking = shown.banner.is_needed();
+                    let was_asking = shown.banner.is_asking();
                     shown.banner.update(asked, self.panel_key, &self.session.setup);
-                    if was_asking != shown.banner.is_needed()
+                    if was_asking != shown.banner.is_asking()
                         && let Some(viewer) = &self.viewer
                     {
                         viewer.tell(self.attach_info(!was_asking));
@@ -246,7 +282,7 @@ impl Console {
     fn greet(&self, shown: &mut ShownCommand) {
         let Some(viewer) = &self.viewer else { return };
         self.session.report(Attachment::Attached);
-        viewer.tell(self.attach_info(shown.banner.is_needed()));
+        viewer.tell(self.attach_info(shown.banner.is_asking()));
         viewer.tell(SessionEvent::Started);
         self.relay.point_at(Some(viewer));
         let mut keys = TypedKeys::new(viewer.stream.clone(), self.session.gateway.clone());

@@ -14,7 +14,6 @@ use crate::control::{Attachment, ClientControl, SessionEvent};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::observer::Observer;
-use crate::session::Session;
 use crate::session::viewer::Viewer;
 use crate::storage::receipts::KeptReceipt;
 
@@ -23,18 +22,16 @@ const DELIVERY_PATIENCE: Duration = Duration::from_secs(2);
 
 /// With `spending_since`, the receipt says what Claude has used from then on.
 pub async fn finish(
-    session: Session,
+    close: impl Future<Output = Result<KeptReceipt>>,
+    stop_waits: Option<TaskTrackerToken>,
     mut console: Console,
-    mut outcome: Result<u8>,
+    outcome: Result<u8>,
     spending_since: Option<Timestamp>,
     colours: bool,
 ) {
     console.session.report(Attachment::Ending);
     console.attach_requests.close();
     while console.attach_requests.try_recv().is_ok() {}
-    if session.has_lost_guard() {
-        outcome = outcome.map_err(|error| error.hint(how_to_resume(&console.session)));
-    }
     let mut unseen: Vec<_> = console.last_lines.iter().map(|line| format!("  | {line}")).collect();
     match (&console.viewer, outcome) {
         (Some(viewer), outcome) => viewer.report(outcome),
@@ -42,8 +39,7 @@ pub async fn finish(
         (None, Ok(code)) => unseen.push(format!("Its exit code was {code}.")),
         (None, Err(error)) => unseen.push(described(&error)),
     }
-    let stop_waits = session.delay_stop();
-    let mut kept = session.close().await.unwrap_or_else(|error| {
+    let mut kept = close.await.unwrap_or_else(|error| {
         console.relay.notice(&described(&error));
         KeptReceipt::default()
     });
@@ -64,7 +60,7 @@ pub async fn finish(
 }
 
 /// Claude was killed, so it has not said this itself.
-fn how_to_resume(SessionControl { plan, activity, .. }: &SessionControl) -> String {
+pub fn how_to_resume(SessionControl { plan, activity, .. }: &SessionControl) -> String {
     let words = match activity.seen().latest {
         _ if !plan.runs_claude() => Vec::new(),
         Some(conversation) => vec!["--resume".into(), conversation.to_string()],

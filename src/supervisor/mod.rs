@@ -8,24 +8,26 @@ mod claude_terminal;
 mod console;
 mod dropped;
 mod ending;
+mod reopening;
 mod requests;
+mod running;
 mod shown;
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::Stdio;
 use std::sync::Arc;
 
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tokio::net::UnixStream;
 use tokio::process::Child;
+use tokio::sync::mpsc;
 
 use crate::control::connection;
 use crate::error::{Context, Error, Result};
 use crate::home::settings::{Layers, Overrides};
 use crate::home::{Home, ProfileName, Setup};
 use crate::host::Host;
-use crate::plan::Plan;
+use crate::plan::{Plan, Request};
 use crate::prepare::Provisioned;
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::process::{Command, Size};
@@ -38,7 +40,8 @@ use crate::{diagnostics, program};
 use attaching::DetachPolicy;
 use claude_terminal::ClaudeTerminal;
 use console::Console;
-use requests::SessionControl;
+use requests::{Orders, SessionControl};
+use running::Running;
 
 /// Its hidden command. It has a slash, so that no profile can have its name.
 pub const COMMAND: &str = "internal/supervisor";
@@ -47,6 +50,7 @@ pub const COMMAND: &str = "internal/supervisor";
 #[derive(Serialize, Deserialize)]
 struct Assignment {
     plan: Plan,
+    request: Request,
     /// The settings as the plan was made from them, so that a file which changes now splits nothing.
     layers: Layers,
     /// The network's rules follow their files, with these above them.
@@ -81,7 +85,7 @@ pub async fn start(
     input: CommandInput,
     detach: DetachOptions,
 ) -> Result<(Child, Stream)> {
-    let Provisioned { setup: Setup { layers, overrides, .. }, plan } = provisioned;
+    let Provisioned { setup: Setup { layers, overrides, .. }, plan, request } = provisioned;
     let (own, theirs) = std::os::unix::net::UnixStream::pair()?;
     let process = tokio::process::Command::from(program::command()?)
         .arg(COMMAND)
@@ -93,7 +97,7 @@ pub async fn start(
     own.set_nonblocking(true)?;
     let mut stream = connection::connect(UnixStream::from_std(own)?).await?.open();
     let colours = ::console::colors_enabled_stderr();
-    let assignment = Assignment { plan, layers, overrides, input, colours, detach };
+    let assignment = Assignment { plan, request, layers, overrides, input, colours, detach };
     packet::send(&mut stream, &assignment).await?;
     Ok((process, stream))
 }
@@ -139,7 +143,7 @@ async fn supervise(
     incoming: Incoming,
     signals: &mut Signals,
 ) -> Result<()> {
-    let Assignment { plan, layers, overrides, input, colours, detach } = assignment;
+    let Assignment { plan, request, layers, overrides, input, colours, detach } = assignment;
     let command = Command { terminal: input.terminal, piped: input.piped, ..plan.main_command()? };
     let home = Home::locate(&host);
     let profile = home.profile(&ProfileName::parse(&plan.profile)?);
@@ -147,7 +151,7 @@ async fn supervise(
     let setup = Setup { host, home, profile, overrides, layers, settings };
     let relay = Arc::new(NoticeRelay::default());
     relay.point_at(Some(&viewer));
-    let open = Session::open(Provisioned { setup, plan }, relay.clone());
+    let open = Session::open(Provisioned { setup, plan, request }, relay.clone());
     let opened = tokio::select! {
         opened = signals.unless_interrupted(open) => opened,
         left = viewer.left() => Err(left),
@@ -163,9 +167,9 @@ async fn supervise(
     let Some(container) = session.container() else {
         return Err(Error::new("only a session in a container has a supervisor"));
     };
-    let (control, attach_requests) = SessionControl::new(&session, &container.guest);
-    let control = Arc::new(control);
-    container.clients.supervisor.get_or_init(|| control.clone());
+    let ((attach, attach_requests), (rewind, rewinds)) =
+        (mpsc::unbounded_channel(), mpsc::channel(1));
+    let control = SessionControl::install(&session, Default::default(), Orders { attach, rewind })?;
     let policy = if !Registry::new(&session.setup.home).has_socket(&container.name) {
         DetachPolicy::Never
     } else if detach.survives_hangup {
@@ -175,7 +179,7 @@ async fn supervise(
     };
     let on_terminal = command.terminal.is_some();
     let shows_claude = on_terminal && session.plan.runs_claude();
-    let mut console = Console {
+    let console = Console {
         name: container.name.clone(),
         panel_key: if policy == DetachPolicy::Never { None } else { detach.panel_key },
         key_is_for_questions: !shows_claude,
@@ -186,20 +190,9 @@ async fn supervise(
         session: control,
         attach_requests,
         last_lines: Vec::new(),
+        news: None,
+        size: command.terminal.unwrap_or(Size::USUAL),
     };
-    let (guest, gateway) = (container.guest.clone(), session.gateway.clone());
-    let served = move || Some((guest.clone(), gateway.clone()));
-    tokio::spawn(container.clients.clone().serve_link(incoming, served));
-    let began = Timestamp::now();
-    let run = async {
-        if detach.detached && policy == DetachPolicy::Never {
-            return Err(Error::new("a session that `clause ps` does not list cannot be detached"));
-        }
-        let code = console.run(command.clone(), detach.detached).await?;
-        console.keep_for_background_work(command, code, detach.background).await
-    };
-    let outcome = signals.unless_interrupted(session.unless_stopped(run)).await;
-    let counts_spending = on_terminal || console.policy == DetachPolicy::Kept;
-    ending::finish(session, console, outcome, counts_spending.then_some(began), colours).await;
-    Ok(())
+    tokio::spawn(container.clients.clone().serve_link(incoming));
+    Running { console, rewinds, detach, colours }.run_to_end(session, command, signals).await
 }

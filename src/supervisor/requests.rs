@@ -1,13 +1,15 @@
 //! Answers what the panel and `clause attach` ask of a session.
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::BoxFuture;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 
-use super::activity::Activity;
-use crate::checkpoint::Look;
-use crate::control::{ActivityState, Attachment, ClientRequest, Decision};
+use super::activity::{Activity, ReportedActivity};
+use crate::checkpoint::{Checkpoints, Keep, ListedTurn, Look, WhichSession};
+use crate::control::{
+    ActivityState, Attachment, ClientRequest, Decision, RewindPreview, RewindRequest,
+};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::gateway::Gateway;
@@ -19,7 +21,7 @@ use crate::protocol::process::Size;
 use crate::session::Session;
 use crate::session::clients::Supervised;
 use crate::session::guest::Guest;
-use crate::storage::checkpoints;
+use crate::storage::{checkpoints, rewind};
 
 const MAX_DIFF_BYTES: usize = 8 << 20;
 
@@ -27,6 +29,20 @@ const MAX_DIFF_BYTES: usize = 8 << 20;
 pub struct AttachRequest {
     pub stream: Stream,
     pub size: Size,
+}
+
+/// A rewind that the user has agreed to.
+pub struct RewindOrder {
+    pub turn: u32,
+    pub keep: Keep,
+    pub done: oneshot::Sender<Result<String>>,
+}
+
+/// Where the supervisor's tasks send what only its main loop can do. It outlasts a container.
+#[derive(Clone)]
+pub struct Orders {
+    pub attach: mpsc::UnboundedSender<AttachRequest>,
+    pub rewind: mpsc::Sender<RewindOrder>,
 }
 
 /// The running session, as the supervisor's tasks share it.
@@ -37,7 +53,7 @@ pub struct SessionControl {
     pub gateway: Gateway,
     pub activity: Activity,
     attachment: Mutex<Attachment>,
-    attach_requests: mpsc::UnboundedSender<AttachRequest>,
+    pub orders: Orders,
 }
 
 impl Supervised for SessionControl {
@@ -50,7 +66,7 @@ impl Supervised for SessionControl {
             return Err(Error::new("that session has no terminal of its own")
                 .hint("`shell` in place of `attach` opens a shell in it"));
         }
-        let sent = self.attach_requests.send(AttachRequest { stream, size });
+        let sent = self.orders.attach.send(AttachRequest { stream, size });
         sent.map_err(|_| Error::new("the session has ended"))
     }
 
@@ -59,6 +75,11 @@ impl Supervised for SessionControl {
             match request {
                 ClientRequest::Diff => self.diff().await,
                 ClientRequest::Decide(number, decision) => self.decide(number, decision).await,
+                ClientRequest::Turns => self.turns().await,
+                ClientRequest::PlanRewind(request) => {
+                    Ok(serde_json::to_string(&self.plan_rewind(request).await?)?)
+                }
+                ClientRequest::Rewind(request) => self.rewind(request).await,
                 _ => Err(Error::new("the supervisor does not answer that request")),
             }
         })
@@ -66,18 +87,26 @@ impl Supervised for SessionControl {
 }
 
 impl SessionControl {
-    pub fn new(session: &Session, guest: &Guest) -> (Self, mpsc::UnboundedReceiver<AttachRequest>) {
-        let (attach_requests, received) = mpsc::unbounded_channel();
-        let control = Self {
+    /// From here on it answers the session's clients.
+    pub fn install(
+        session: &Session,
+        activity: ReportedActivity,
+        orders: Orders,
+    ) -> Result<Arc<Self>> {
+        let Some(container) = session.container() else {
+            return Err(Error::new("only a session in a container has a supervisor"));
+        };
+        let control = Arc::new(Self {
             setup: session.setup.clone(),
             plan: session.plan.clone(),
-            guest: guest.clone(),
+            guest: container.guest.clone(),
             gateway: session.gateway.clone(),
-            activity: Activity::follow(guest),
+            activity: Activity::follow(&container.guest, activity),
             attachment: Mutex::default(),
-            attach_requests,
-        };
-        (control, received)
+            orders,
+        });
+        container.clients.set_supervisor(control.clone());
+        Ok(control)
     }
 
     /// Sets what `clause ps` and the panel are told.
@@ -85,14 +114,50 @@ impl SessionControl {
         *self.attachment.lock().unwrap() = attachment;
     }
 
-    async fn diff(&self) -> Result<String> {
-        let (Setup { host, home, .. }, workspace) =
-            (self.setup.clone(), self.plan.workspace.clone());
+    async fn with_checkpoints<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Checkpoints) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let Setup { host, home, .. } = self.setup.clone();
+        let workspace = self.plan.workspace.clone().filter(|_| self.plan.checkpoint);
         files::off_thread(move || {
             let found =
                 workspace.map(|folder| checkpoints::closest(&host, &home, &folder)).transpose()?;
-            let (_, checkpoints) =
-                found.flatten().ok_or_else(|| Error::new("this session has no checkpoint"))?;
+            work(&found.flatten().ok_or_else(|| Error::new("this session has no checkpoint"))?.1)
+        })
+        .await
+    }
+
+    async fn turns(&self) -> Result<String> {
+        let turns = self.with_checkpoints(|checkpoints| {
+            checkpoints.check_runs_alone()?;
+            checkpoints.turns(WhichSession::Running)
+        });
+        Ok(ListedTurn::choices(&turns.await?).join("\n"))
+    }
+
+    async fn plan_rewind(&self, request: RewindRequest) -> Result<RewindPreview> {
+        let home = self.setup.home.clone();
+        self.with_checkpoints(move |checkpoints| {
+            let plan =
+                checkpoints.plan_rewind(WhichSession::Running, request.turn, keep_of(request))?;
+            let has_warned = !plan.files.warned().is_empty();
+            Ok(RewindPreview { plan: rewind::describe(&home, &plan, true), has_warned })
+        })
+        .await
+    }
+
+    async fn rewind(&self, request: RewindRequest) -> Result<String> {
+        self.with_checkpoints(Checkpoints::check_runs_alone).await?;
+        let (done, outcome) = oneshot::channel();
+        let order = RewindOrder { turn: request.turn, keep: keep_of(request), done };
+        let ended = || Error::new("the session is ending, or being rewound already");
+        self.orders.rewind.try_send(order).map_err(|_| ended())?;
+        outcome.await.map_err(|_| ended())?
+    }
+
+    async fn diff(&self) -> Result<String> {
+        self.with_checkpoints(|checkpoints| {
             let mut patch = checkpoints.diff_so_far(&[])?.patch(Look::Terminal { colour: true });
             if patch.len() > MAX_DIFF_BYTES {
                 patch.truncate(memchr::memrchr(b'\n', &patch[..MAX_DIFF_BYTES]).unwrap_or(0));
@@ -129,5 +194,13 @@ impl SessionControl {
             Decision::Project => format!("Allowed {rule} for this project."),
             Decision::Refuse => format!("Refused {rule}."),
         })
+    }
+}
+
+fn keep_of(request: RewindRequest) -> Keep {
+    match request {
+        RewindRequest { force: true, .. } => Keep::Nothing,
+        RewindRequest { keeps_warned: true, .. } => Keep::All,
+        _ => Keep::Harmless,
     }
 }

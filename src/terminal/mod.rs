@@ -167,6 +167,17 @@ impl Client<'_> {
             };
             display.writer.flush().await?;
             match event {
+                Some(SessionEvent::Reopening(line)) => {
+                    // What the terminal shows goes into its scrollback.
+                    let clear = "\n".repeat(raw::size().rows.into());
+                    display
+                        .reset(&format!("\x1b[r\x1b[999H{clear}\x1b[H\x1b[Jclause: {line}\r\n"))
+                        .await?;
+                    display.writer.flush().await?;
+                    input.as_ref().inspect(|input| input.route(KeyRoute::Command));
+                    pausing = false;
+                }
+                Some(SessionEvent::Started) if input.is_some() => self.resize(),
                 Some(SessionEvent::Started) => {
                     if kind == InputKind::Terminal {
                         self.observer.hold();

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 pub use prompts::Verification;
 
+use super::lasting::{LastingSession, Repeat};
 use super::report::rounded;
 use super::{Report, ToolCounts, Turn, TurnInput, Update, Updates};
 use crate::claude::failure::Cause;
@@ -14,7 +15,7 @@ use crate::claude::flags::{EDIT_TOOLS, Options, Start, Thread};
 use crate::error::{Context, Error, Kind, Result};
 use crate::protocol::packet::Output;
 use crate::protocol::process::Command;
-use crate::session::{Process, Session};
+use crate::session::Process;
 use crate::text;
 
 /// The end of a check's output, where test runners sum up.
@@ -30,7 +31,7 @@ pub struct CoworkRules {
 }
 
 pub struct Cowork<'a> {
-    pub session: &'a Session,
+    pub session: &'a mut LastingSession,
     pub task: &'a str,
     pub rules: &'a CoworkRules,
     /// Its limits are totals. Its thread and schema are for the executing conversation.
@@ -212,9 +213,10 @@ impl Cowork<'_> {
         let options = self.limited(options)?;
         let mut turn = Turn::new(options, TurnInput::Verbatim(prompt));
         turn.updates = self.updates.clone();
+        let repeat = if phase == Phase::Execute { Repeat::OnlyIfIdle } else { Repeat::Harmless };
         let index = self.log.turns.len();
         self.log.turns.push((phase, Report::default()));
-        let ended = turn.run(self.session, &mut self.log.turns[index].1).await;
+        let ended = self.session.turn(turn, &mut self.log.turns[index].1, repeat).await;
         let report = self.log.turns[index].1.clone();
         let has_result = report.session_id.is_some() && report.outcome.is_some();
         match (ended, Limit::reached_by(&report)) {
@@ -248,9 +250,20 @@ impl Cowork<'_> {
             .hint(format!("{flag} is a total over all phases"))
     }
 
-    async fn check(&self, command: &str) -> Result<CheckResult> {
+    async fn check(&mut self, command: &str) -> Result<CheckResult> {
+        loop {
+            let session = self.session.get()?;
+            let outcome =
+                session.unless_stopped(session.as_own_work(self.run_check(command))).await;
+            if !self.session.reopen_after_loss().await? {
+                return outcome;
+            }
+        }
+    }
+
+    async fn run_check(&self, command: &str) -> Result<CheckResult> {
         let Process { stdin, mut output, exit } =
-            self.session.spawn(Command::new(["/bin/sh", "-c", command])).await?;
+            self.session.get()?.spawn(Command::new(["/bin/sh", "-c", command])).await?;
         drop(stdin);
         let mut kept = Vec::new();
         while let Some(chunk) = output.next().await {

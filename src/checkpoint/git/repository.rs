@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::refs::{self, Commit, REMOTES, RefLog, Refs};
-use super::roles::GitFileRole;
+use super::roles::{self, GitFileRole};
 use super::{index, is_jj_folder};
 use crate::checkpoint::store::CheckpointStore;
 use crate::checkpoint::tree::{Change, EntryKind, Node, TreeEntry, is_folder};
@@ -128,14 +128,7 @@ impl Repository {
 
     /// The folder of the checkout that a path belongs to, and the rest of the path.
     pub fn split<'a>(&self, path: &'a Path) -> (PathBuf, &'a Path) {
-        let inner = path.strip_prefix(&self.path).unwrap_or(path);
-        let mut parts = inner.iter();
-        match (parts.next(), parts.next()) {
-            (Some(first), Some(name)) if first == "worktrees" => {
-                (self.path.join(first).join(name), parts.as_path())
-            }
-            _ => (self.path.clone(), inner),
-        }
+        roles::split(&self.path, path)
     }
 
     /// The refs that the session moved or may have moved.
@@ -159,12 +152,7 @@ impl Repository {
     }
 
     pub fn role_of(&self, path: &Path) -> GitFileRole {
-        let (checkout, inner) = self.split(path);
-        if is_jj_folder(&self.path) {
-            GitFileRole::in_jj(inner)
-        } else {
-            GitFileRole::of(inner, checkout == self.path)
-        }
+        GitFileRole::in_folder(&self.path, path)
     }
 
     /// Whether a ref says what the session last saw of a remote, which no undo can change.

@@ -1,8 +1,8 @@
 //! What each path in a git folder is for.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::refs;
+use super::{is_jj_folder, refs};
 use crate::checkpoint::paths;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +49,28 @@ const OTHERS: [&str; 8] = [
     "COMMIT_EDITMSG",
 ];
 
+/// The folder of the checkout that a path in a git folder belongs to, and the rest of the path.
+pub fn split<'a>(git_folder: &Path, path: &'a Path) -> (PathBuf, &'a Path) {
+    let inner = path.strip_prefix(git_folder).unwrap_or(path);
+    let mut parts = inner.iter();
+    match (parts.next(), parts.next()) {
+        (Some(first), Some(name)) if first == "worktrees" => {
+            (git_folder.join(first).join(name), parts.as_path())
+        }
+        _ => (git_folder.to_owned(), inner),
+    }
+}
+
 impl GitFileRole {
+    pub fn in_folder(git_folder: &Path, path: &Path) -> Self {
+        let (checkout, inner) = split(git_folder, path);
+        if is_jj_folder(git_folder) {
+            Self::in_jj(inner)
+        } else {
+            Self::of(inner, checkout == git_folder)
+        }
+    }
+
     /// `inner` starts at a checkout's folder: the common one, or one below `worktrees/`.
     pub fn of(inner: &Path, is_common: bool) -> Self {
         let first = inner.iter().next().and_then(|first| first.to_str()).unwrap_or_default();

@@ -51,9 +51,30 @@ impl Scan<'_> {
     pub fn run(&self, baseline_has_stamps: bool) -> Result<TreeEntry> {
         let stored = if baseline_has_stamps { None } else { self.store.load_cache() };
         let cached = if baseline_has_stamps { self.baseline } else { stored.as_ref() };
+        let check_objects = self.store.may_have_lost_objects();
+        let tree = self.walk(cached, check_objects, true)?;
+        if check_objects || cached != Some(&tree) {
+            self.store.save_cache(&tree);
+        }
+        Ok(tree)
+    }
+
+    /// It stores files but no listings, so only a comparison can use the tree. `latest` is the
+    /// session's last tree, and has its stamps.
+    pub fn run_for_turn(&self, latest: &TreeEntry) -> Result<TreeEntry> {
+        self.walk(Some(latest), false, false)
+    }
+
+    fn walk(
+        &self,
+        cached: Option<&TreeEntry>,
+        check_objects: bool,
+        stores_listings: bool,
+    ) -> Result<TreeEntry> {
         let walk = ScanWalk {
             scan: self,
-            check_objects: self.store.may_have_lost_objects(),
+            check_objects,
+            stores_listings,
             settled_before: (Timestamp::now() - self.limits.clock_tick).as_nanosecond(),
             linked_hooks: self.scope.linked_hooks(),
             counts: Counts::default(),
@@ -62,11 +83,7 @@ impl Scan<'_> {
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build();
         let pool = pool.map_err(|cause| Error::new(format!("cannot start a thread: {cause}")))?;
-        let tree = pool.install(|| walk.tops(Earlier { cached, baseline: self.baseline }))?;
-        if walk.check_objects || cached != Some(&tree) {
-            self.store.save_cache(&tree);
-        }
-        Ok(tree)
+        pool.install(|| walk.tops(Earlier { cached, baseline: self.baseline }))
     }
 }
 
@@ -74,6 +91,7 @@ struct ScanWalk<'a> {
     scan: &'a Scan<'a>,
     /// What the cache names may have been lost since, to a power failure or a clean-up.
     check_objects: bool,
+    stores_listings: bool,
     /// In nanoseconds since 1970.
     settled_before: i128,
     linked_hooks: Option<PathBuf>,

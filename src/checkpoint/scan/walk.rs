@@ -112,8 +112,13 @@ impl ScanWalk<'_> {
         let node = match unchanged {
             Some(cached) => Node { mode, ..cached.node },
             None => {
-                let listing = encoding::encode_folder(&children);
-                self.scan.store.put(Node::new(EntryKind::Folder, mode), &listing)?
+                let (node, listing) =
+                    (Node::new(EntryKind::Folder, mode), encoding::encode_folder(&children));
+                if self.stores_listings {
+                    self.scan.store.put(node, &listing)?
+                } else {
+                    Node { id: Id::of(&listing), size: listing.len() as u64, ..node }
+                }
             }
         };
         Ok(TreeEntry { children, ..TreeEntry::new("", node) })

@@ -79,7 +79,7 @@ fn past_the_limits_it_says_what_is_not_covered_and_goes_on() {
     let shown = receipt.render(false);
     assert_shows(&shown, "Changed but not covered: grows (too large), large (too large)\n");
     assert_eq!(
-        project.plan(&[], false).render(false),
+        project.plan(&[], false).files.render(false),
         "  revert  small\n  leave   grows (too large, so this could not be undone; --force reverts it)\n  \
          leave   large (not in the checkpoint: too large)\n"
     );

@@ -23,7 +23,7 @@ fn a_damaged_checkpoint_is_called_so_and_costs_no_other() {
     for id in [None, Some(2)] {
         for error in [
             checkpoints.diff(id, &[]).unwrap_err(),
-            checkpoints.plan_undo(id, &[], false).unwrap_err(),
+            checkpoints.plan_undo(id, &[], Keep::Harmless).unwrap_err(),
         ] {
             assert!(error.message.starts_with("checkpoint 2 is damaged: "), "{error}");
         }

@@ -26,7 +26,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::undo::UndoPlan;
+use super::undo::{Keep, UndoPlan};
 use super::{CheckpointScope, Checkpoints, Diff, Receipt, ReceiptExtras, Recording, record};
 
 const REPOSITORY: &str =
@@ -118,19 +118,19 @@ impl Project {
     }
 
     fn plan_of(&self, id: u64, force: bool) -> UndoPlan {
-        self.checkpoints.plan_undo(Some(id), &[], force).unwrap()
+        self.checkpoints.plan_undo(Some(id), &[], keep(force)).unwrap()
     }
 
     fn plan(&self, paths: &[&str], force: bool) -> UndoPlan {
         let paths: Vec<PathBuf> = paths.iter().map(Into::into).collect();
-        self.checkpoints.plan_undo(None, &paths, force).unwrap()
+        self.checkpoints.plan_undo(None, &paths, keep(force)).unwrap()
     }
 
     /// Returns what the user was shown.
     #[track_caller]
     fn apply(&self, plan: &UndoPlan) -> String {
         self.checkpoints.apply(plan).unwrap();
-        plan.render(false)
+        plan.files.render(false)
     }
 
     #[track_caller]
@@ -191,6 +191,10 @@ fn picture(root: &Path) -> Picture {
         );
     }
     picture
+}
+
+fn keep(force: bool) -> Keep {
+    if force { Keep::Nothing } else { Keep::Harmless }
 }
 
 fn changed(receipt: &Receipt) -> Vec<&str> {

@@ -36,7 +36,9 @@ fn both_stay_once_jj_has_been_used_again() {
     project.session(&format!("git branch topic; {}", operation("two")));
     project.run(&operation("three"));
     let plan = project.plan(&[], false);
-    assert!(plan.is_empty() && plan.render(false).contains("leave   .git (jj's and git's"));
+    assert!(
+        plan.files.is_empty() && plan.files.render(false).contains("leave   .git (jj's and git's")
+    );
     project.undo_with(&[".git"], true);
     project.assert_is(&original);
 }

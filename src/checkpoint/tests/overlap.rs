@@ -63,7 +63,7 @@ fn a_running_sessions_changes_are_shown_and_leave_nothing_behind() {
 #[test]
 fn a_bare_undo_does_not_reach_past_the_last_session() {
     let project = Project::new("git init -q; echo out > .gitignore; mkdir out");
-    let refusal = || project.checkpoints.plan_undo(None, &[], false).unwrap_err();
+    let refusal = || project.checkpoints.plan_undo(None, &[], Keep::Harmless).unwrap_err();
     project.session(": > first");
     project.session(": > out/x");
     assert_eq!(refusal().message, "the last session left nothing to undo");

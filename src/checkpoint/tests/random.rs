@@ -112,7 +112,7 @@ proptest! {
         prop_assert!(!receipt.render(false).contains('\x1b'));
         if edited != original {
             let plan = project.plan(&[], false);
-            prop_assert!(!plan.render(false).contains('\x1b'));
+            prop_assert!(!plan.files.render(false).contains('\x1b'));
             if project.checkpoints.apply_first(&plan, crash).is_err() {
                 project.recover();
                 project.undo();

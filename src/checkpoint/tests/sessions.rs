@@ -149,7 +149,7 @@ fn sessions_run_side_by_side_and_keep_undo_out() {
     let first = project.begin();
     project.run(": > a");
     assert_eq!(changed(&project.session(": > b")), ["b"]);
-    let refusal = || project.checkpoints.plan_undo(None, &[], true).unwrap_err().message;
+    let refusal = || project.checkpoints.plan_undo(None, &[], Keep::Nothing).unwrap_err().message;
     assert_eq!(refusal(), "a session is running in this folder");
     assert_eq!(changed(&finish(first)), ["a", "b"]);
 

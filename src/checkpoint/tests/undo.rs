@@ -33,7 +33,7 @@ fn paths_narrow_it_and_bring_their_folders_back() {
     let project = Project::new("mkdir -p a/b; echo 1 | tee a/b/c a/d e; chmod 750 a");
     let original = project.picture();
     project.session("rm -r a e");
-    let error = project.checkpoints.plan_undo(None, &["typo".into()], false).unwrap_err();
+    let error = project.checkpoints.plan_undo(None, &["typo".into()], Keep::Harmless).unwrap_err();
     assert_eq!(error.message, "checkpoint 1 has no change at typo");
     assert_eq!(project.undo_with(&["./a/b/c"], false), "  restore a/b/c\n");
     assert_eq!(project.run("find . -type f"), "./a/b/c");
@@ -53,7 +53,7 @@ fn an_earlier_session_is_undone_without_the_later_ones() {
     );
     project.apply(&plan);
     assert_eq!(project.run("ls"), "second");
-    assert!(project.plan_of(1, false).is_empty());
+    assert!(project.plan_of(1, false).files.is_empty());
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn a_workspace_that_became_a_link_is_refused() {
     let project = Project::new("echo 1 > a");
     project.session("rm a");
     project.run("cd ..; mv work moved; ln -s moved work");
-    let error = project.checkpoints.plan_undo(None, &[], true).unwrap_err();
+    let error = project.checkpoints.plan_undo(None, &[], Keep::Nothing).unwrap_err();
     assert!(error.message.ends_with("it now lies behind a symlink"));
 }
 
@@ -131,7 +131,7 @@ fn it_can_be_run_again_after_a_crash_at_any_point() {
     while project.checkpoints.apply_first(&project.plan_of(1, false), crashes).is_err() {
         assert_eq!(project.recover(), []);
         let id = (crashes == 0).then_some(1);
-        let plan = project.checkpoints.plan_undo(id, &[], false).unwrap();
+        let plan = project.checkpoints.plan_undo(id, &[], Keep::Harmless).unwrap();
         let shown = project.apply(&plan);
         assert!(!shown.contains("leave"), "after {crashes} steps: {shown}");
         project.assert_is(&original);

@@ -12,7 +12,9 @@ use std::path::Path;
 use rustix::fs::{AtFlags, Mode, OFlags, RawMode, fchmod, fstat, unlinkat};
 use rustix::io::Errno;
 
+use super::plan::{NAMED_STEPS, Reversal};
 use super::steps::UndoStep;
+use crate::checkpoint::grouping::shorten;
 use crate::checkpoint::paths;
 use crate::checkpoint::scope::{CheckpointScope, open_folder, open_top};
 use crate::checkpoint::store::CheckpointStore;
@@ -49,16 +51,40 @@ fn order(steps: &[UndoStep]) -> impl Iterator<Item = (&UndoStep, Operation)> {
     removals.chain(made).chain(writes(true)).chain(writes(false)).chain(modes)
 }
 
-pub struct UndoWriter<'a> {
-    pub store: &'a CheckpointStore,
-    pub scope: &'a CheckpointScope,
+impl Reversal {
+    /// Fails unless the store has all that the steps would write.
+    pub(in crate::checkpoint) fn verify(&self, store: &CheckpointStore) -> Result<()> {
+        let targets = self.steps.iter().filter_map(|step| step.target);
+        targets.filter(|node| node.has_contents()).try_for_each(|node| store.verify(node))
+    }
+
+    /// Goes on past a path that fails, and returns the lines that name those. `token` is the
+    /// session's. Past `limit` operations it is an error.
+    pub(in crate::checkpoint) fn write(
+        &self,
+        store: &CheckpointStore,
+        token: &str,
+        limit: usize,
+    ) -> Result<Option<String>> {
+        let writer =
+            UndoWriter { store, scope: &self.scope, draft: &format!(".clause-{token}.lock") };
+        let failures = writer.run(&self.steps, limit)?;
+        if failures.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(shorten(failures.into_iter(), NAMED_STEPS).join("\n  ")))
+    }
+}
+
+struct UndoWriter<'a> {
+    store: &'a CheckpointStore,
+    scope: &'a CheckpointScope,
     /// It is the same name in every attempt, so the next one clears away what a crash left.
-    pub draft: &'a str,
+    draft: &'a str,
 }
 
 impl UndoWriter<'_> {
-    /// Goes on past a path that fails and returns what failed. Past `limit` operations it is an error.
-    pub fn run(&self, steps: &[UndoStep], limit: usize) -> Result<Vec<String>> {
+    fn run(&self, steps: &[UndoStep], limit: usize) -> Result<Vec<String>> {
         let (mut failures, mut broken) = (Vec::new(), Vec::new());
         for (done, (step, operation)) in order(steps).enumerate() {
             if done == limit {

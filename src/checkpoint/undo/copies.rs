@@ -3,13 +3,13 @@
 use std::io;
 use std::path::PathBuf;
 
-use super::plan::UndoPlan;
+use super::plan::Reversal;
 use crate::checkpoint::paths;
 use crate::checkpoint::tree::{EntryKind, Node};
 use crate::error::{Error, Result};
 
 /// Returns a new temporary folder that holds them, or `None` if no file is replaced.
-pub fn keep(plan: &UndoPlan) -> Result<Option<PathBuf>> {
+pub fn keep(plan: &Reversal) -> Result<Option<PathBuf>> {
     let is_file = |node: Node| node.kind == EntryKind::File;
     let replaced: Vec<_> = plan.steps.iter().filter(|step| step.now.is_some_and(is_file)).collect();
     if replaced.is_empty() {

@@ -9,6 +9,7 @@ use crate::checkpoint::changes::Changes;
 use crate::checkpoint::git::refs::{self, REMOTES, Refs};
 use crate::checkpoint::git::repository::{self, Repository, is_one_of, same_state};
 use crate::checkpoint::git::roles::GitFileRole;
+use crate::checkpoint::store::CheckpointStore;
 use crate::checkpoint::tree::{self, Change, EntryKind, Node, is_folder};
 use crate::error::Result;
 
@@ -58,8 +59,8 @@ pub fn plan<'a>(
     moved.retain(|name| !git.in_use.contains(name) || !git.refs_now.contains_key(name));
     let obstacle = if !is_complete && !planner.force {
         Some(Why::GitObjectsMissing)
-    } else if planner.contested.contains(&repository.path) {
-        Some(Why::OtherSession)
+    } else if let Some(why) = planner.contested.get(&repository.path) {
+        Some(why.clone())
     } else {
         git.obstacle(&moved)?
     };
@@ -87,6 +88,11 @@ pub fn plan<'a>(
     let mut state = git.state(&moved)?;
     state.extend(git.refs(&moved)?);
     Ok(Group { repository, objects, state: Some(state) })
+}
+
+/// Stores the file of a ref that has this value.
+pub fn loose_ref(store: &CheckpointStore, value: &[u8]) -> Result<Node> {
+    store.put(Node::new(EntryKind::File, REF_MODE), &[value, b"\n"].concat())
 }
 
 struct GitPlanner<'a> {
@@ -247,11 +253,10 @@ impl GitPlanner<'_> {
         for name in differing.into_iter().filter(|name| moved.contains(*name)) {
             let path = repository.path.join(name);
             let loose = before.file_at(&path);
-            let unpacked = |id: &Vec<u8>| {
-                store.put(Node::new(EntryKind::File, REF_MODE), &[id, &b"\n"[..]].concat())
-            };
-            let target =
-                old.get(name).map(|id| loose.map_or_else(|| unpacked(id), Ok)).transpose()?;
+            let target = old
+                .get(name)
+                .map(|id| loose.map_or_else(|| loose_ref(store, id), Ok))
+                .transpose()?;
             wanted.insert(path, target);
         }
         let path = repository.path.join("packed-refs");

@@ -1,33 +1,36 @@
 //! Reverts what one session changed.
 //!
 //! Three trees decide: the workspace before the session, after it, and now. A path goes back if
-//! the session changed it and nobody has since. An undo is itself recorded like a session.
+//! the session changed it, and what the user changed in it stays. An undo is itself recorded like a session.
 
 mod apply;
 mod copies;
 mod git;
+mod merge;
 mod only_copies;
 mod overlap;
 mod plan;
 mod planner;
+mod reversal;
 mod steps;
 mod whole;
+mod your_git;
+mod yours;
 
 use std::path::PathBuf;
 
-use self::apply::UndoWriter;
 pub use self::only_copies::unrecorded_inodes;
-use self::plan::NAMED_STEPS;
-pub use self::plan::UndoPlan;
-use self::planner::Planner;
+pub use self::plan::{Reversal, UndoPlan};
+pub use self::reversal::ReversalInputs;
+pub use self::yours::Keep;
 use super::changes::Changes;
 use super::checkpoints::Checkpoints;
-use super::grouping::shorten;
 use super::moved::Moves;
 use super::paths::{self, ChosenPaths};
 use super::record::{self, CheckpointRecord, StoredRecord};
 use super::running;
 use super::tree::TreeEntry;
+use super::turns::{Timeline, add_rest, log};
 use crate::error::{Error, Result};
 use crate::text;
 
@@ -52,9 +55,9 @@ struct PreparedUndo {
 
 impl Checkpoints {
     /// Without an id, the last checkpoint. Relative paths start at the workspace's root.
-    pub fn plan_undo(&self, id: Option<u64>, paths: &[PathBuf], force: bool) -> Result<UndoPlan> {
+    pub fn plan_undo(&self, id: Option<u64>, paths: &[PathBuf], keep: Keep) -> Result<UndoPlan> {
         let _store_lock = self.store.lock()?;
-        Ok(self.prepare(id, paths, force)?.plan)
+        Ok(self.prepare(id, paths, keep)?.plan)
     }
 
     pub fn apply(&self, plan: &UndoPlan) -> Result<WayBack> {
@@ -67,24 +70,22 @@ impl Checkpoints {
         // Held to the end, so no session can begin meanwhile.
         let _store_lock = store.lock()?;
         let PreparedUndo { plan: fresh, target, now, resumed } =
-            self.prepare(Some(plan.id), &plan.paths, plan.force)?;
+            self.prepare(Some(plan.id), &plan.paths, plan.keep)?;
         let again = self.commands.command(&format!("undo {}", plan.id));
-        if fresh.steps != plan.steps {
+        if fresh.files.steps != plan.files.steps {
             return Err(Error::new(
                 "the workspace changed after the undo was planned, so nothing was reverted",
             )
             .suggest("run {} again", again));
         }
-        let mut contents =
-            plan.steps.iter().filter_map(|step| step.target).filter(|node| node.has_contents());
-        contents.try_for_each(|node| store.verify(node))?;
+        plan.files.verify(store)?;
 
         // One checkpoint spans all attempts, so that undoing it goes the whole way back.
         let earlier =
             resumed.as_ref().map(|(_, earlier)| store.load_tree(earlier.before)).transpose()?;
         let before = earlier.as_ref().unwrap_or(&now);
         let mut record =
-            CheckpointRecord::new(&format!("undo {}", plan.id), &plan.scope, before.node.id);
+            CheckpointRecord::new(&format!("undo {}", plan.id), &plan.files.scope, before.node.id);
         record.undoes = Some(plan.id);
         // Or what the earlier attempts wrote would seem older than the undo, and so the user's own.
         record.started = resumed.as_ref().map_or(record.started, |(_, earlier)| earlier.started);
@@ -96,9 +97,9 @@ impl Checkpoints {
             (Ok(_), None) => {}
             (Err(error), _) => {
                 store.move_written_to_memory();
-                let folder = match copies::keep(plan) {
+                let folder = match copies::keep(&plan.files) {
                     Ok(folder) => folder,
-                    Err(_) if plan.force => None,
+                    Err(_) if plan.keep == Keep::Nothing => None,
                     Err(cause) => {
                         let refusal = "nothing was reverted, because it could not be taken back";
                         return Err(Error::new(format!("{refusal}: {error}, and {cause}"))
@@ -110,18 +111,13 @@ impl Checkpoints {
             }
         }
 
-        let draft = format!(".clause-{}.lock", target.token);
-        let writer = UndoWriter { store, scope: &plan.scope, draft: &draft };
-        let failures = writer.run(&plan.steps, operations)?;
-        record.interrupted = !failures.is_empty();
+        let failures = plan.files.write(store, &target.token, operations)?;
+        record.interrupted = failures.is_some();
         if claim.is_ok() {
             let conclusion = self.conclude(record, before, earlier.is_none(), &Moves::default());
             way_back = self.file_away(conclusion).checkpoint.map_or(way_back, WayBack::Checkpoint);
         }
-        if failures.is_empty() {
-            return Ok(way_back);
-        }
-        let failures = shorten(failures.into_iter(), NAMED_STEPS).join("\n  ");
+        let Some(failures) = failures else { return Ok(way_back) };
         let error = Error::new(format!("the undo is incomplete:\n  {failures}"))
             .suggest("fix the cause and run {} again; it goes on from here", again);
         Err(match way_back {
@@ -151,7 +147,7 @@ impl Checkpoints {
         Ok(())
     }
 
-    fn prepare(&self, id: Option<u64>, paths: &[PathBuf], force: bool) -> Result<PreparedUndo> {
+    fn prepare(&self, id: Option<u64>, paths: &[PathBuf], keep: Keep) -> Result<PreparedUndo> {
         let store = &self.store;
         self.check_nothing_runs()?;
         let chosen = |id| record::chosen(store, id, &self.commands);
@@ -173,35 +169,38 @@ impl Checkpoints {
         let now = self.rescan(&scope, &after, false)?;
         let changes = Changes::between(store, &scope, &before, &after)?;
         let selection = ChosenPaths::new(&scope.root, paths);
-        let only_copies = match force && !paths.is_empty() {
-            true => Default::default(),
-            false => only_copies::find(&changes, &target),
-        };
-        let contested = match force {
-            true => Default::default(),
-            false => overlap::contested(&changes, &target).map_err(|error| {
-                error.hint("--force goes on without the checkpoints of overlapping sessions")
-            })?,
-        };
-        let planner = Planner {
-            only_copies: &only_copies,
-            contested: &contested,
-            changes: &changes,
-            now: &now,
-            selection: &selection,
-            force,
-            resuming: resumed.is_some(),
-        };
-        if let Some(path) = selection.paths().iter().find(|path| !planner.session_changed(path)) {
+        if let Some(path) = selection.paths().iter().find(|path| !changes.touch(path)) {
             return Err(Error::new(format!(
                 "checkpoint {id} has no change at {}",
                 paths::shown(&scope.root, path)
             ))
             .suggest("{} lists its changes", self.commands.command(&format!("diff --stat {id}"))));
         }
-        let (steps, left) = planner.plan()?;
-        let label = text::printable(&target.label);
-        let plan = UndoPlan { id, label, scope, paths: paths.to_vec(), force, steps, left };
+        let mut entries = Vec::new();
+        if keep != Keep::Nothing && target.turns.is_some() {
+            entries = log::of_finished(store, &target)
+                .map_err(|error| error.hint("--force goes on without its turns"))?;
+            add_rest(&mut entries, &before, &after);
+        }
+        let timeline = Timeline::new(entries, &target);
+        let inputs = ReversalInputs {
+            record: &target,
+            start: &before,
+            changes: &changes,
+            spans: &timeline.spans,
+            now: &now,
+            selection: &selection,
+            keep,
+            resuming: resumed.is_some(),
+        };
+        let plan = UndoPlan {
+            id,
+            label: text::printable(&target.label),
+            paths: paths.to_vec(),
+            keep,
+            has_turns: timeline.has_hooks,
+            files: inputs.plan()?,
+        };
         Ok(PreparedUndo { plan, target, now, resumed })
     }
 }

@@ -1,11 +1,12 @@
 //! An undo as the user sees it before agreeing.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use console::Style;
 
 use super::steps::{Left, UndoStep, Why};
+use super::yours::Keep;
 use crate::checkpoint::git::is_jj_folder;
 use crate::checkpoint::grouping::{common_folder, group, shorten, top_folder};
 use crate::checkpoint::paths;
@@ -25,35 +26,55 @@ struct PlanLine {
     remark: String,
 }
 
+/// The steps that take the workspace back, and what they leave alone.
+#[derive(Debug)]
+pub struct Reversal {
+    pub(super) scope: CheckpointScope,
+    pub(in crate::checkpoint) steps: Vec<UndoStep>,
+    pub(in crate::checkpoint) left: Vec<Left>,
+    /// Files that keep the user's lines, each with whether those are doubtful.
+    pub(super) merged: BTreeMap<PathBuf, bool>,
+    /// What changed between turns, and is a file that the host may run.
+    pub(super) warned: BTreeSet<PathBuf>,
+}
+
 #[derive(Debug)]
 pub struct UndoPlan {
     pub(super) id: u64,
     pub(super) label: String,
-    pub(super) scope: CheckpointScope,
     pub(super) paths: Vec<PathBuf>,
-    pub(super) force: bool,
-    pub(super) steps: Vec<UndoStep>,
-    pub(super) left: Vec<Left>,
+    pub(super) keep: Keep,
+    /// Whether the session's turns tell the user's edits from its own.
+    pub(super) has_turns: bool,
+    pub files: Reversal,
 }
 
 impl UndoPlan {
+    pub fn question(&self) -> String {
+        let question = format!("Undo checkpoint {} ({})?", self.id, self.label);
+        if self.has_turns && self.keep != Keep::Nothing {
+            return question;
+        }
+        format!("{question} Your own edits during that session are reverted too")
+    }
+}
+
+impl Reversal {
     /// Whether there is nothing to do. Paths may still be left alone, and named by `render`.
     pub fn is_empty(&self) -> bool {
         self.steps.is_empty()
     }
 
-    pub fn question(&self) -> String {
-        format!(
-            "Undo checkpoint {} ({})? Your own edits during that session are reverted too",
-            self.id, self.label
-        )
+    /// The files that changed between turns and that the host may run, safe for a terminal.
+    pub fn warned(&self) -> Vec<String> {
+        self.warned.iter().map(|path| self.shown(path)).collect()
     }
 
     /// Whole lines that say what will happen, safe for a terminal.
     pub fn render(&self, colour: bool) -> String {
-        let (lost, routine): (Vec<_>, Vec<_>) =
+        let (notable, routine): (Vec<_>, Vec<_>) =
             self.file_lines().partition(|line| !line.remark.is_empty());
-        let mut lines: Vec<_> = lost.iter().map(|line| describe(&[line])).collect();
+        let mut lines: Vec<_> = notable.iter().map(|line| describe(&[line])).collect();
         lines.extend(shorten(by_folder(&routine).into_iter(), NAMED_STEPS));
         let repositories: BTreeSet<_> =
             self.steps.iter().flat_map(|step| &step.repository).collect();
@@ -81,9 +102,16 @@ impl UndoPlan {
                 (None, _) => "restore",
                 _ => "revert",
             };
-            let remark = match step.now.and_then(|node| node.gap) {
-                Some(_) => " (its present contents are in no checkpoint and will be lost)",
-                None => "",
+            let remark = if step.now.is_some_and(|node| node.gap.is_some()) {
+                " (its present contents are in no checkpoint and will be lost)"
+            } else if self.warned.contains(&step.path) {
+                " (changed between turns, but your machine may run it)"
+            } else {
+                match self.merged.get(&step.path) {
+                    Some(false) => " (your edit stays)",
+                    Some(true) => " (doubtful: what you or background work edited stays)",
+                    None => "",
+                }
             };
             let path = self.shown(&step.path) + if is_folder { "/" } else { "" };
             Some(PlanLine { verb, path, remark: remark.into() })

@@ -1,12 +1,14 @@
 //! Decides, path by path, what an undo reverts and what it leaves. Nothing here touches the workspace.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::merge;
 use super::steps::{WantedTree, Why};
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::paths::ChosenPaths;
-use crate::checkpoint::tree::{Change, EntryKind, Gap, TreeEntry, is_folder};
+use crate::checkpoint::tree::{Change, EntryKind, Gap, Node, TreeEntry, is_folder};
+use crate::error::Result;
 
 pub struct Planner<'a> {
     pub changes: &'a Changes<'a>,
@@ -17,17 +19,11 @@ pub struct Planner<'a> {
     pub resuming: bool,
     /// Files and whole folders that stay even when forced.
     pub only_copies: &'a BTreeMap<PathBuf, Why>,
-    /// Paths and repositories whose change may be another session's.
-    pub contested: &'a BTreeSet<PathBuf>,
+    /// Paths and repositories that someone else has changed too.
+    pub contested: &'a BTreeMap<PathBuf, Why>,
 }
 
 impl Planner<'_> {
-    pub fn session_changed(&self, path: &Path) -> bool {
-        let in_git = self.changes.repositories.iter().flat_map(|repository| &repository.changes);
-        *path == self.changes.scope.root
-            || self.changes.work.iter().chain(in_git).any(|change| change.path.starts_with(path))
-    }
-
     pub fn only_copy(&self, path: &Path) -> Option<Why> {
         path.ancestors().find_map(|path| self.only_copies.get(path)).cloned()
     }
@@ -76,11 +72,20 @@ impl Planner<'_> {
             return Some(Why::ChangedSince);
         } else if let Some(gap) = gap {
             return Some(Why::WouldBeLost(gap));
-        } else if self.contested.contains(path) {
-            return Some(Why::OtherSession);
+        } else if let Some(why) = self.contested.get(path) {
+            return Some(why.clone());
         }
         wanted.insert(path.clone(), *before);
         None
+    }
+
+    /// For a file that has changed since: its present version without the session's lines.
+    pub fn without_sessions_lines(&self, change: &Change) -> Result<Option<Node>> {
+        if self.contested.contains_key(&change.path) {
+            return Ok(None);
+        }
+        let sides = [self.now.node_at(&change.path), change.before];
+        merge::three_way(self.changes.store, change.after, sides)
     }
 
     /// Wants a folder emptied, if the undo's own checkpoint can bring everything back.

@@ -28,6 +28,15 @@ pub struct Left {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Why {
     ChangedSince,
+    /// It changed between turns. That is `doubtful` if the session had work in the background.
+    Yours {
+        doubtful: bool,
+    },
+    YourGit {
+        doubtful: bool,
+    },
+    BothChanged,
+    GitBothChanged,
     NotRecorded(Gap),
     /// Its present version is in no checkpoint.
     WouldBeLost(Gap),
@@ -49,6 +58,18 @@ impl Why {
     pub fn describe(&self) -> String {
         let reason: &str = match self {
             Self::ChangedSince => "changed since; --force reverts it",
+            Self::Yours { doubtful: false } => "your edit; --force reverts it",
+            Self::Yours { doubtful: true } => {
+                "doubtful: your edit, or the session's background work; --force reverts it"
+            }
+            Self::YourGit { doubtful: false } => "what you did in git stays; --force reverts it",
+            Self::YourGit { doubtful: true } => {
+                "doubtful: what you or background work did in git stays; --force reverts it"
+            }
+            Self::BothChanged => "your edit conflicts with the session's; --force reverts both",
+            Self::GitBothChanged => {
+                "you committed, staged or switched on top of the session's work; --force reverts both"
+            }
             Self::NotRecorded(gap) => &format!("not in the checkpoint: {}", gap.describe()),
             Self::WouldBeLost(gap) => {
                 &format!("{}, so this could not be undone; --force reverts it", gap.describe())

@@ -1,8 +1,10 @@
 //! Joins what is wanted for each path and each repository into the steps of one undo.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use super::git;
+use super::plan::Reversal;
 use super::planner::Planner;
 use super::steps::{Left, UndoStep, WantedTree, Why};
 use crate::checkpoint::git::is_jj_folder;
@@ -14,7 +16,7 @@ use crate::error::Result;
 const NEW_FOLDER_MODE: u16 = 0o755;
 
 impl Planner<'_> {
-    pub fn plan(&self) -> Result<(Vec<UndoStep>, Vec<Left>)> {
+    pub fn plan(&self) -> Result<Reversal> {
         let mut left = Vec::new();
         let mut groups = Vec::new();
         let mut kept_whole = Vec::new();
@@ -47,13 +49,22 @@ impl Planner<'_> {
         }
         let is_kept = |repository: &Repository| kept_whole.contains(&&repository.path);
         let settings = self.changes.settings().filter(|(repository, _)| !is_kept(repository));
-        let mut plain = WantedTree::new();
+        let (mut plain, mut merged) = (WantedTree::new(), BTreeMap::new());
         for change in self.changes.work.iter().chain(settings.map(|(_, change)| change)) {
-            if self.selection.includes(&change.path)
-                && let Some(why) = self.want(change, &mut plain)
-                // An unrecorded folder is named once, not with each path that it hides.
-                && !left.last().is_some_and(|last| last.why == why && change.path.starts_with(&last.path))
+            if !self.selection.includes(&change.path) {
+                continue;
+            }
+            let Some(why) = self.want(change, &mut plain) else { continue };
+            // An unrecorded folder is named once, not with each path that it hides.
+            let is_named = left
+                .last()
+                .is_some_and(|last| last.why == why && change.path.starts_with(&last.path));
+            if why == Why::ChangedSince
+                && let Some(node) = self.without_sessions_lines(change)?
             {
+                plain.insert(change.path.clone(), Some(node));
+                merged.insert(change.path.clone(), false);
+            } else if !is_named {
                 left.push(Left { path: change.path.clone(), why });
             }
         }
@@ -99,7 +110,9 @@ impl Planner<'_> {
                 path,
             }
         });
-        Ok((steps.filter(|step| step.now != step.target).collect(), left))
+        let steps = steps.filter(|step| step.now != step.target).collect();
+        let scope = self.changes.scope.clone();
+        Ok(Reversal { scope, steps, left, merged, warned: BTreeSet::new() })
     }
 
     fn is_selected(&self, repository: &Repository) -> bool {

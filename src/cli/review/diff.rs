@@ -1,12 +1,12 @@
 //! `clause diff`.
 
 use std::io::{IsTerminal, Write, stdout};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use clap::Args;
 
-use crate::checkpoint::{Checkpoints, Diff, Look};
+use crate::checkpoint::{Checkpoints, Diff, Look, WhichSession};
 use crate::cli::options::Target;
 use crate::cli::ui::{self, Reporter};
 use crate::error::{Error, Result};
@@ -14,6 +14,9 @@ use crate::home::Home;
 use crate::host::Host;
 use crate::storage::checkpoints;
 use crate::text;
+
+const EARLIER_SESSION: &str = "The last session left no checkpoint, so this is an earlier one's.";
+const PROMPT_WIDTH: usize = 60;
 
 /// Which checkpoint, and which part of it.
 #[derive(Args)]
@@ -31,14 +34,21 @@ pub struct SelectionArgs {
 impl SelectionArgs {
     /// The checkpoints, and the paths as they lie below the workspace's root.
     pub fn open(&self, host: &Host) -> Result<(Checkpoints, Vec<PathBuf>)> {
-        let (home, folder) = (Home::locate(host), self.target.folder(host)?);
-        let (root, checkpoints) = checkpoints::closest(host, &home, &folder)?.ok_or_else(|| {
-            Error::new(format!("{} has no checkpoints", folder.display()))
-                .hint("a session makes one when it changes something")
-        })?;
-        checkpoints::recover(host, &home, &root, &checkpoints, &*Reporter::new())?;
+        let folder = self.target.folder(host)?;
+        let (_, checkpoints) = open_checkpoints(host, &folder)?;
         Ok((checkpoints, self.paths.iter().map(|path| folder.join(path)).collect()))
     }
+}
+
+/// The workspace that holds this folder, and its checkpoints.
+pub fn open_checkpoints(host: &Host, folder: &Path) -> Result<(PathBuf, Checkpoints)> {
+    let home = Home::locate(host);
+    let (root, checkpoints) = checkpoints::closest(host, &home, folder)?.ok_or_else(|| {
+        Error::new(format!("{} has no checkpoints", folder.display()))
+            .hint("a session makes one when it changes something")
+    })?;
+    checkpoints::recover(host, &home, &root, &checkpoints, &*Reporter::new())?;
+    Ok((root, checkpoints))
 }
 
 #[derive(Args)]
@@ -52,6 +62,12 @@ pub struct DiffArgs {
     /// What the running session has changed so far, even if a later one has ended
     #[arg(long, conflicts_with_all = ["list", "id"])]
     running: bool,
+    /// List the session's turns
+    #[arg(long, conflicts_with_all = ["list", "stat", "paths"])]
+    turns: bool,
+    /// Only what this turn changed
+    #[arg(long, value_name = "N", conflicts_with_all = ["list", "turns"])]
+    turn: Option<u32>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -64,10 +80,16 @@ pub fn run(args: DiffArgs, host: &Host) -> Result<()> {
     if args.list {
         return list(&checkpoints, args.json);
     }
-    let diff = match args.selection.id {
-        None if args.running => checkpoints.diff_so_far(&paths)?,
-        None => newest(&checkpoints, &paths)?,
-        id => checkpoints.diff(id, &paths)?,
+    if args.turns {
+        return list_turns(&checkpoints, session_of(&checkpoints, &args)?, args.json);
+    }
+    let diff = match (args.turn, args.selection.id) {
+        (Some(turn), _) => {
+            checkpoints.diff_of_turn(session_of(&checkpoints, &args)?, turn, &paths)?
+        }
+        (None, None) if args.running => checkpoints.diff_so_far(&paths)?,
+        (None, None) => newest(&checkpoints, &paths)?,
+        (None, id) => checkpoints.diff(id, &paths)?,
     };
     let colour = console::colors_enabled();
     match (args.json, args.stat, stdout().is_terminal()) {
@@ -87,7 +109,7 @@ fn newest(checkpoints: &Checkpoints, paths: &[PathBuf]) -> Result<Diff> {
     }
     let diff = checkpoints.diff(None, paths)?;
     if checkpoints.last_session_left_nothing() {
-        ui::note("The last session left no checkpoint, so this is an earlier one's.");
+        ui::note(EARLIER_SESSION);
     }
     if checkpoints.has_running_record()? {
         let command = checkpoints.commands.command("diff --running");
@@ -113,6 +135,34 @@ fn list(checkpoints: &Checkpoints, json: bool) -> Result<()> {
             ),
         };
         rows.push(vec![entry.id.to_string(), ui::local_time(entry.started), changed, label]);
+    }
+    ui::say(ui::table(rows));
+    Ok(())
+}
+
+fn session_of(checkpoints: &Checkpoints, args: &DiffArgs) -> Result<WhichSession> {
+    if args.running {
+        return Ok(WhichSession::Running);
+    }
+    let which = checkpoints.session(args.selection.id)?;
+    if args.selection.id.is_none()
+        && which != WhichSession::Running
+        && checkpoints.last_session_left_nothing()
+    {
+        ui::note(EARLIER_SESSION);
+    }
+    Ok(which)
+}
+
+fn list_turns(checkpoints: &Checkpoints, which: WhichSession, json: bool) -> Result<()> {
+    let turns = checkpoints.turns(which)?;
+    if json {
+        return ui::say_json(&turns);
+    }
+    let mut rows = vec![["TURN", "STARTED", "CHANGED", "PROMPT"].map(String::from).to_vec()];
+    for turn in turns {
+        let title = console::truncate_str(&turn.title(), PROMPT_WIDTH, "...").into();
+        rows.push(vec![turn.turn.to_string(), ui::local_time(turn.started), turn.size(), title]);
     }
     ui::say(ui::table(rows));
     Ok(())

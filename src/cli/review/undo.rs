@@ -2,16 +2,17 @@
 
 use clap::Args;
 
-use crate::checkpoint::WayBack;
-use crate::cli::question::AnswerFlags;
+use crate::checkpoint::{Keep, Reversal, WayBack};
+use crate::cli::question::{AnswerFlags, UserAnswer};
 use crate::cli::review::diff::SelectionArgs;
 use crate::cli::ui;
 use crate::error::Result;
 use crate::host::Host;
+use crate::text;
 
 #[derive(Args)]
 pub struct UndoArgs {
-    /// Also revert what has changed again since, or may be an overlapping session's work
+    /// Also revert your own edits, and what may be an overlapping session's work
     #[arg(short, long)]
     force: bool,
     #[command(flatten)]
@@ -22,12 +23,16 @@ pub struct UndoArgs {
 
 pub fn run(args: UndoArgs, host: &Host) -> Result<()> {
     let (checkpoints, paths) = args.selection.open(host)?;
-    let plan = checkpoints.plan_undo(args.selection.id, &paths, args.force)?;
-    let shown = plan.render(console::colors_enabled_stderr());
+    let keep = if args.force { Keep::Nothing } else { Keep::Harmless };
+    let mut plan = checkpoints.plan_undo(args.selection.id, &paths, keep)?;
+    if keeps_warned(&plan.files, args.answers)? {
+        plan = checkpoints.plan_undo(args.selection.id, &paths, Keep::All)?;
+    }
+    let shown = plan.files.render(console::colors_enabled_stderr());
     if !shown.is_empty() {
         ui::note(shown.trim_end());
     }
-    if plan.is_empty() {
+    if plan.files.is_empty() {
         ui::note("Nothing to revert.");
     } else if args.answers.confirm(&plan.question())? {
         ui::note(match checkpoints.apply(&plan)? {
@@ -47,4 +52,18 @@ pub fn run(args: UndoArgs, host: &Host) -> Result<()> {
         });
     }
     Ok(())
+}
+
+/// Asks about the files that changed between turns and that the host may run, if there are any.
+pub fn keeps_warned(files: &Reversal, answers: AnswerFlags) -> Result<bool> {
+    let warned = files.warned();
+    if warned.is_empty() || !answers.user_decides() {
+        return Ok(false);
+    }
+    ui::note(format_args!(
+        "Your machine may run or obey what changed between turns in {}. That was you, unless the \
+         session misreported its turns.",
+        text::some_of(warned)
+    ));
+    Ok(answers.ask("Revert that too?")? != UserAnswer::Yes)
 }

@@ -12,7 +12,7 @@ use clap::Args;
 pub use attach::attach;
 pub use port::{PortArgs, port};
 pub use ps::{PsArgs, ps};
-pub use stop::stop;
+pub use stop::{stop, stop_session};
 
 use super::options::Target;
 use super::ui::Reporter;

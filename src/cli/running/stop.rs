@@ -20,12 +20,23 @@ const STOP_PATIENCE: Duration = Duration::from_secs(5);
 const RECEIPT_PATIENCE: Duration = Duration::from_secs(60);
 
 pub async fn stop(which: Which, host: &Host) -> Result<()> {
-    let (session, home) = (which.choose(host)?, Home::locate(host));
+    stop_session(&which.choose(host)?, host).await?;
+    // If its folder has been moved, the receipt went with it.
+    receipts::show_unseen_above(
+        &Home::locate(host),
+        &which.target.folder(host)?,
+        &*Reporter::new(),
+    );
+    Ok(())
+}
+
+pub async fn stop_session(session: &SessionRecord, host: &Host) -> Result<()> {
+    let home = Home::locate(host);
     let (engine, registry) = (session.engine(host).await?, Registry::new(&home));
-    let mut asked = ask(&registry, &session).await;
+    let mut asked = ask(&registry, session).await;
     if asked.is_none() {
-        resume(&session);
-        asked = ask(&registry, &session).await;
+        resume(session);
+        asked = ask(&registry, session).await;
     }
     if asked.is_none() {
         engine.terminate(&session.name).await?;
@@ -39,19 +50,16 @@ pub async fn stop(which: Which, host: &Host) -> Result<()> {
             return Err(error);
         }
         if !has_ended().await {
-            return Err(still_held(&session));
+            return Err(still_held(session));
         }
     }
     if let Some(stream) = asked {
-        timeout(RECEIPT_PATIENCE, stream.closed()).await.map_err(|_| still_held(&session))?;
+        timeout(RECEIPT_PATIENCE, stream.closed()).await.map_err(|_| still_held(session))?;
     }
     ui::note(format_args!("Stopped {}.", session.name));
-    let reporter = Reporter::new();
     if let Some(root) = &session.workspace {
-        checkpoints::show_receipts(host, &home, root, &*reporter)?;
+        checkpoints::show_receipts(host, &home, root, &*Reporter::new())?;
     }
-    // If its folder has been moved, the receipt went with it.
-    receipts::show_unseen_above(&home, &which.target.folder(host)?, &*reporter);
     Ok(())
 }
 

@@ -1,4 +1,4 @@
-//! Waits for names to leave their folders, on a system that says when they do.
+//! Waits for names to leave their folders or to come back, on a system that says when they do.
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -41,7 +41,7 @@ mod inotify {
             let mut watched = HashMap::<_, Vec<usize>>::new();
             let mut watch = || -> rustix::io::Result<OwnedFd> {
                 let queue = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?;
-                let changes = WatchFlags::DELETE | WatchFlags::MOVED_FROM | WatchFlags::MOVED_TO;
+                let changes = WatchFlags::CREATE | WatchFlags::DELETE | WatchFlags::MOVE;
                 for (index, (top, inner)) in paths.iter().enumerate() {
                     let mut folder = top.clone();
                     for name in inner {

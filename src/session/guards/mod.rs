@@ -1,7 +1,9 @@
 //! Keeps a plan's guards true while its session runs.
 
 mod events;
+mod losses;
 pub mod spellings;
 mod watch;
 
+pub use losses::Losses;
 pub use watch::GuardWatch;

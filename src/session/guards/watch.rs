@@ -26,7 +26,7 @@ const LEAST_BETWEEN_LOOKS: Duration = Duration::from_millis(20);
 /// The watch ends at [`Self::end`], or when the last of these is dropped.
 #[derive(Clone, Default)]
 pub struct GuardWatch {
-    loss: watch::Sender<Option<Error>>,
+    loss: watch::Sender<Option<(GuardKind, String)>>,
     is_over: Arc<AtomicBool>,
 }
 
@@ -39,7 +39,8 @@ struct Covered {
     cover: Cover,
     /// It is held open, since the user may move the workspace, whose mounts move with it.
     folder: Arc<Dir>,
-    identity: Identity,
+    /// `None` for a path that must stay absent.
+    identity: Option<Identity>,
     is_lost: bool,
 }
 
@@ -53,8 +54,9 @@ impl GuardWatch {
     pub fn start(mounts: &Mounts, observer: Arc<dyn Observer>) -> Result<Self> {
         let guards = mounts.guards.iter().filter(|guard| guard.kind != GuardKind::NestedGit);
         let guards = guards.map(|guard| (Some(guard.kind), &guard.cover));
-        let covers: Vec<_> =
-            guards.chain(mounts.private_covers.iter().map(|it| (None, it))).collect();
+        let awaited = mounts.awaited.iter().map(|cover| (Some(GuardKind::Hidden), cover));
+        let private = mounts.private_covers.iter().map(|cover| (None, cover));
+        let covers: Vec<_> = guards.chain(awaited).chain(private).collect();
         let watch = Self::default();
         if covers.is_empty() {
             return Ok(watch);
@@ -69,7 +71,10 @@ impl GuardWatch {
                 folders.insert(cover.folder.clone(), opened.context(&doing)?.into());
             }
             let folder = folders[&cover.folder].clone();
-            let identity = identity(&folder, cover).context(&doing)?;
+            let identity = match mounts.awaited.contains(cover) {
+                true => None,
+                false => Some(identity(&folder, cover).context(&doing)?),
+            };
             all.push(Covered { kind, cover: cover.clone(), folder, identity, is_lost: false });
         }
         let (report, is_over) = (watch.loss.clone(), Arc::downgrade(&watch.is_over));
@@ -86,9 +91,14 @@ impl GuardWatch {
         self.is_over.store(true, Ordering::SeqCst);
     }
 
-    /// Why the session must stop, if it must.
+    /// Why the container must end, if it must.
     pub fn loss(&self) -> Option<Error> {
-        self.loss.borrow().clone()
+        self.loss.borrow().as_ref().map(|(kind, story)| explain(*kind, story))
+    }
+
+    /// What happened to the path, if a guard is lost. It is safe to print.
+    pub fn story(&self) -> Option<String> {
+        self.loss.borrow().as_ref().map(|(_, story)| story.clone())
     }
 
     /// Ends once a guard is lost.
@@ -98,13 +108,13 @@ impl GuardWatch {
     }
 }
 
-/// Gives the reason to stop the session, or `None` once the watch is no longer wanted.
+/// Gives the guard that is lost and its story, or `None` once the watch is no longer wanted.
 fn follow(
     mut all: Vec<Covered>,
     removals: &mut Removals,
     is_wanted: impl Fn() -> bool,
     observer: &dyn Observer,
-) -> Option<Error> {
+) -> Option<(GuardKind, String)> {
     let mut looked = Instant::now();
     loop {
         let mut lost = removals.wait();
@@ -118,7 +128,12 @@ fn follow(
         }
         for &index in &lost {
             if let Some(kind) = all[index].kind {
-                return Some(explain(kind, &all[index].cover));
+                let Covered { cover, identity, .. } = &all[index];
+                let what = if identity.is_some() { "was removed or replaced" } else { "is back" };
+                return Some((
+                    kind,
+                    text::printable(&format!("{} {what}", cover.host_path().display())),
+                ));
             }
         }
         for index in lost {
@@ -138,13 +153,14 @@ impl Covered {
     /// there, nothing then says that the mount holds.
     fn is_in_place(&self, is_told: bool) -> bool {
         match identity(&self.folder, &self.cover) {
-            Ok(found) => found == self.identity,
-            Err(cause) => cause.kind() == ErrorKind::PermissionDenied && is_told,
+            Ok(found) => Some(found) == self.identity,
+            Err(cause) if cause.kind() != ErrorKind::PermissionDenied => self.identity.is_none(),
+            Err(_) => is_told,
         }
     }
 }
 
-fn explain(kind: GuardKind, cover: &Cover) -> Error {
+fn explain(kind: GuardKind, story: &str) -> Error {
     let consequence = match kind {
         GuardKind::Hidden => "is no longer hidden",
         GuardKind::Git | GuardKind::NestedGit => {
@@ -152,10 +168,7 @@ fn explain(kind: GuardKind, cover: &Cover) -> Error {
         }
         GuardKind::Settings => "no longer keeps the session from clause's settings",
     };
-    Error::new(text::printable(&format!(
-        "the session was stopped: {} was removed or replaced, so it {consequence}",
-        cover.host_path().display()
-    )))
+    Error::new(format!("the session was stopped: {story}, so it {consequence}"))
 }
 
 #[cfg(test)]
@@ -213,7 +226,7 @@ mod tests {
             let cover = cover_in(scratch.path());
             let folder =
                 Dir::open_ambient_dir(&cover.folder, cap_std::ambient_authority()).unwrap();
-            let identity = identity(&folder, &cover).unwrap();
+            let identity = identity(&folder, &cover).ok();
             // The clock that gives files their times moves in steps.
             run(&format!("sleep 0.02; {script}"), &cover.folder);
             let covered =

@@ -1,6 +1,10 @@
 //! What the panel shows, and what each key does in it. Pure.
 
-use crate::control::{AskedHost, AttachInfo, ClientRequest, Decision, SessionStatus};
+use super::rewind::{RewindPage, TurnList};
+use super::style::keys;
+use crate::control::{
+    AskedHost, AttachInfo, ClientRequest, Decision, RewindRequest, SessionStatus,
+};
 use crate::home::settings::PortSpec;
 use crate::protocol::process::Size;
 use crate::tty::decoder::Key;
@@ -26,6 +30,8 @@ pub enum Page {
     Port(String),
     /// The lines, and the first that is shown.
     Diff(Vec<String>, usize),
+    Turns(TurnList),
+    Rewind(RewindPage),
 }
 
 pub enum MenuAction {
@@ -47,6 +53,28 @@ impl Menu {
             (Page::Home, Key::Char('d')) => return MenuAction::Detach,
             (Page::Home, Key::Char('s')) => return MenuAction::Shell,
             (Page::Home, Key::Char('c')) => return MenuAction::Request(ClientRequest::Diff),
+            (Page::Home, Key::Char('r')) => return MenuAction::Request(ClientRequest::Turns),
+            (Page::Turns(mut list), _) => match list.press(key) {
+                Some(turn) => {
+                    let request = RewindRequest { turn, ..RewindRequest::default() };
+                    return MenuAction::Request(ClientRequest::PlanRewind(request));
+                }
+                None => Page::Turns(list),
+            },
+            (Page::Rewind(page), Key::Char('y')) => {
+                return MenuAction::Request(ClientRequest::Rewind(page.request));
+            }
+            (Page::Rewind(RewindPage { mut request, preview, .. }), Key::Char('k'))
+                if preview.has_warned =>
+            {
+                request.keeps_warned = !request.keeps_warned;
+                return MenuAction::Request(ClientRequest::PlanRewind(request));
+            }
+            (Page::Rewind(_), Key::Char('n')) => Page::Home,
+            (Page::Rewind(mut page), _) => {
+                page.scroll(key, usize::from(size.rows) - 1);
+                Page::Rewind(page)
+            }
             (Page::Home, Key::Char('f')) => Page::Port(String::new()),
             (Page::Home, Key::Char(digit @ '1'..='9')) => {
                 let host = self.status.hosts.get(usize::from(digit as u8 - b'1'));
@@ -103,6 +131,24 @@ impl Menu {
         action
     }
 
+    /// Shows what came of a request.
+    pub fn show_reply(&mut self, request: &ClientRequest, reply: String) -> serde_json::Result<()> {
+        let lines = || reply.lines().map(String::from).collect();
+        match *request {
+            ClientRequest::Diff if reply.is_empty() => {
+                self.message = "Nothing has changed so far.".into()
+            }
+            ClientRequest::Diff => self.page = Page::Diff(lines(), 0),
+            ClientRequest::Turns => self.page = Page::Turns(TurnList::new(lines())),
+            ClientRequest::PlanRewind(request) => {
+                let preview = serde_json::from_str(&reply)?;
+                self.page = Page::Rewind(RewindPage { request, preview, top: 0 });
+            }
+            _ => self.message = reply,
+        }
+        Ok(())
+    }
+
     /// For the bottom of the screen. None is wider than it, and there are no more than fit.
     pub fn lines(&self, terms: &AttachInfo, size: Size) -> Vec<String> {
         let (rows, columns) = (usize::from(size.rows), usize::from(size.columns));
@@ -128,6 +174,8 @@ impl Menu {
                 lines.push(format!(" Forward PORT or HOST:CONTAINER: {typed}\x1b[7m "));
                 lines.push(keys(&[("Enter", "forward"), ("Esc", "back")]));
             }
+            Page::Turns(list) => lines.extend(list.lines(rows - 1)),
+            Page::Rewind(page) => lines.extend(page.lines(rows - 1)),
             Page::Diff(all, top) => {
                 let shown = all.iter().skip(*top).map(|line| line.replace('\t', "    "));
                 lines = shown.chain(std::iter::repeat(String::new())).take(rows - 1).collect();
@@ -156,16 +204,12 @@ impl Menu {
         lines.push(keys(&[
             ("d", "detach"),
             ("c", "changes so far"),
+            ("r", "rewind"),
             ("f", "forward a port"),
             ("s", "shell"),
             ("Esc", "back"),
         ]));
     }
-}
-
-fn keys(choices: &[(&str, &str)]) -> String {
-    let choice = |(key, meaning): &(&str, &str)| format!(" \x1b[1;36m{key}\x1b[0m {meaning}");
-    choices.iter().map(choice).collect::<Vec<_>>().join("  ")
 }
 
 #[cfg(test)]

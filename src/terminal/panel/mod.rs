@@ -4,6 +4,8 @@
 //! prints reaches the terminal meanwhile.
 
 mod menu;
+mod rewind;
+mod style;
 
 use std::time::Duration;
 
@@ -74,17 +76,9 @@ impl Panel<'_> {
                 MenuAction::Detach => return Ok(ClientControl::Detach),
                 MenuAction::Shell => return self.shell().await,
                 MenuAction::Request(request) => {
-                    match (connection::request(self.link, &request).await, request) {
-                        (Ok(patch), ClientRequest::Diff) if patch.is_empty() => {
-                            menu.message = "Nothing has changed so far.".into();
-                        }
-                        (Ok(patch), ClientRequest::Diff) => {
-                            menu.page = Page::Diff(patch.lines().map(String::from).collect(), 0);
-                        }
-                        (Ok(done), _) => menu.message = done,
-                        (Err(error), _) => {
-                            menu.message = text::printable_lines(&error.with_hints("\n"))
-                        }
+                    match connection::request(self.link, &request).await {
+                        Ok(reply) => menu.show_reply(&request, reply)?,
+                        Err(error) => menu.message = text::printable_lines(&error.with_hints("\n")),
                     }
                 }
             }

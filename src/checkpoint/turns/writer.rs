@@ -1,0 +1,72 @@
+//! Adds to a running session's log.
+
+use super::log::{self, Author, LogEntry, Prompt, Span, TurnEnd};
+use super::timeline::next_author;
+use crate::checkpoint::limits::CheckpointLimits;
+use crate::checkpoint::store::CheckpointStore;
+use crate::checkpoint::tree::{self, TreeEntry};
+use crate::error::Result;
+
+/// The caller holds the store's lock throughout.
+#[derive(Debug, Default)]
+pub struct TurnWriter {
+    token: String,
+    /// The workspace at the last look, unless that was the session's first record.
+    pub latest: Option<TreeEntry>,
+    /// Who is making changes now.
+    pub author: Author,
+    pub turns: u32,
+    entries: usize,
+    log_bytes: u64,
+    /// Of the files that were stored for the log.
+    stored_bytes: u64,
+}
+
+impl TurnWriter {
+    /// Begins a session's log, with the entries that it has from earlier.
+    pub fn open(store: &CheckpointStore, token: &str, entries: &[LogEntry]) -> Result<Self> {
+        let mut writer = Self { token: token.into(), ..Self::default() };
+        for entry in entries {
+            writer.append(store, entry)?;
+        }
+        writer.author = next_author(entries);
+        Ok(writer)
+    }
+
+    /// Whether the session may add no more.
+    pub fn is_full(&self, limits: &CheckpointLimits) -> bool {
+        self.entries >= limits.turn_entries
+            || self.log_bytes > limits.turn_log_bytes
+            || self.stored_bytes > limits.turn_bytes
+    }
+
+    /// Returns the turn's number.
+    pub fn add_prompt(&mut self, store: &CheckpointStore, prompt: Prompt) -> Result<u32> {
+        self.append(store, &LogEntry::Prompt(prompt))?;
+        Ok(self.turns)
+    }
+
+    /// Notes what has changed up to `now`. `start` is the session's first tree.
+    pub fn add_span(
+        &mut self,
+        store: &CheckpointStore,
+        (start, now): (&TreeEntry, TreeEntry),
+        next: Author,
+        ends: Option<TurnEnd>,
+    ) -> Result<()> {
+        let changes = tree::compare(self.latest.as_ref().unwrap_or(start), &now);
+        self.append(store, &LogEntry::Span(Span { by: self.author, next, ends, changes }))?;
+        (self.latest, self.author) = (Some(now), next);
+        Ok(())
+    }
+
+    pub fn append(&mut self, store: &CheckpointStore, entry: &LogEntry) -> Result<()> {
+        self.log_bytes += log::append(store, &self.token, entry)?;
+        self.entries += 1;
+        self.stored_bytes += store.claim_written();
+        if let LogEntry::Prompt(_) = entry {
+            self.turns += 1;
+        }
+        Ok(())
+    }
+}

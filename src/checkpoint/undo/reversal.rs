@@ -1,0 +1,67 @@
+//! Plans the way back to an earlier moment of a session. Undo and rewind both come through here.
+
+use std::collections::BTreeMap;
+
+use super::plan::Reversal;
+use super::planner::Planner;
+use super::steps::Why;
+use super::yours::{self, Keep};
+use super::{only_copies, overlap};
+use crate::checkpoint::changes::Changes;
+use crate::checkpoint::paths::ChosenPaths;
+use crate::checkpoint::record::CheckpointRecord;
+use crate::checkpoint::tree::TreeEntry;
+use crate::checkpoint::turns::log::Span;
+use crate::error::Result;
+
+pub struct ReversalInputs<'a> {
+    pub record: &'a CheckpointRecord,
+    /// The session's first tree.
+    pub start: &'a TreeEntry,
+    /// From the moment to go back to, up to the end of `spans`.
+    pub changes: &'a Changes<'a>,
+    pub spans: &'a [Span],
+    pub now: &'a TreeEntry,
+    pub selection: &'a ChosenPaths,
+    pub keep: Keep,
+    /// An earlier attempt may have left paths halfway.
+    pub resuming: bool,
+}
+
+impl ReversalInputs<'_> {
+    pub fn plan(&self) -> Result<Reversal> {
+        let Self { record, now, selection, resuming, .. } = *self;
+        let Changes { store, scope, after, .. } = *self.changes;
+        let force = self.keep == Keep::Nothing;
+        let kept = yours::keep(self.changes, self.spans, self.start, self.keep)?;
+        let without_yours =
+            kept.as_ref().map(|it| Changes::between(store, scope, &it.wanted, after));
+        let without_yours = without_yours.transpose()?;
+        let changes = without_yours.as_ref().unwrap_or(self.changes);
+
+        let mut only_copies = BTreeMap::new();
+        if !force || selection.paths().is_empty() {
+            only_copies = only_copies::find(changes, record);
+        }
+        let mut contested = BTreeMap::new();
+        if !force {
+            let shared = overlap::contested(changes, record).map_err(|error| {
+                error.hint("--force goes on without the checkpoints of overlapping sessions")
+            })?;
+            contested.extend(shared.into_iter().map(|path| (path, Why::OtherSession)));
+        }
+        contested.extend(kept.iter().flat_map(|kept| kept.conflicts.clone()));
+        let (only_copies, contested) = (&only_copies, &contested);
+        let planner = Planner { changes, now, selection, force, resuming, only_copies, contested };
+        let mut reversal = planner.plan()?;
+
+        if let Some(mut kept) = kept {
+            kept.left.retain(|left| selection.includes(&left.path));
+            kept.warned.retain(|path| selection.includes(path));
+            reversal.left.extend(kept.left);
+            reversal.merged.extend(kept.merged);
+            reversal.warned = kept.warned;
+        }
+        Ok(reversal)
+    }
+}

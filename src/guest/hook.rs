@@ -1,0 +1,69 @@
+//! Claude's hook: tells the host that a turn begins or ends, and waits while that is recorded.
+
+use std::io::{self, Write};
+use std::os::unix::net::UnixStream;
+
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::files;
+use crate::protocol::hook::{HOOK_SOCKET, HookCall, HookEvent, MAX_PROMPT_CHARS};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct HookInput {
+    hook_event_name: String,
+    session_id: String,
+    prompt_id: Option<String>,
+    prompt: String,
+    agent_id: Option<IgnoredAny>,
+    tool_input: ToolInput,
+    background_tasks: Vec<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct ToolInput {
+    run_in_background: serde_json::Value,
+}
+
+/// It never fails and prints nothing: Claude would show the one, and pass the other to the model.
+pub fn run() -> u8 {
+    report().ok();
+    0
+}
+
+fn report() -> io::Result<()> {
+    let input: HookInput = serde_json::from_reader(io::stdin().lock())?;
+    let event = match input.hook_event_name.as_str() {
+        "UserPromptSubmit" => {
+            HookEvent::Prompt(input.prompt.trim_start().chars().take(MAX_PROMPT_CHARS).collect())
+        }
+        "PreToolUse" => HookEvent::Tool { in_subagent: input.agent_id.is_some() },
+        "Stop" => HookEvent::Answered,
+        _ => HookEvent::Ended,
+    };
+    let call = HookCall {
+        event,
+        conversation: input.session_id,
+        prompt_id: input.prompt_id,
+        has_background_work: !input.background_tasks.is_empty()
+            || input.tool_input.run_in_background == true
+            || has_other_work(),
+    };
+    let mut host = UnixStream::connect(HOOK_SOCKET)?;
+    host.write_all(&serde_json::to_vec(&call)?)?;
+    host.shutdown(std::net::Shutdown::Write)?;
+    io::copy(&mut host, &mut io::sink()).map(drop)
+}
+
+/// Claude does not know of what `nohup` or `&` has left running. Process 1 inherits that, and so
+/// has more children than the one that leads to this hook.
+fn has_other_work() -> bool {
+    let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    let stats = processes.filter_map(|entry| files::read_start(&entry.path().join("stat"), 1024));
+    let is_inits = |stat: &String| {
+        stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.split(' ').nth(1) == Some("1"))
+    };
+    stats.filter(is_inits).count() > 1
+}

@@ -1,0 +1,92 @@
+//! Runs a session's command, in one container after another, and then ends the session.
+
+use futures_util::FutureExt;
+use jiff::Timestamp;
+use tokio::sync::mpsc;
+
+use super::attaching::DetachPolicy;
+use super::console::Console;
+use super::reopening::{self, Cause};
+use super::requests::RewindOrder;
+use super::{DetachOptions, ending};
+use crate::error::{Error, Result};
+use crate::protocol::process::Command;
+use crate::session::{Losses, Session};
+use crate::signals::Signals;
+
+pub struct Running {
+    pub console: Console,
+    pub rewinds: mpsc::Receiver<RewindOrder>,
+    pub detach: DetachOptions,
+    pub colours: bool,
+}
+
+/// How the time in one container ends.
+enum Ending {
+    Final(Result<u8>),
+    Reopen(Cause),
+}
+
+impl Running {
+    pub async fn run_to_end(
+        mut self,
+        mut session: Session,
+        mut command: Command,
+        signals: &mut Signals,
+    ) -> Result<()> {
+        let (began, mut losses) = (Timestamp::now(), Losses::default());
+        let (on_terminal, stop_waits) = (command.terminal.is_some(), session.delay_stop());
+        let (close, outcome) = loop {
+            let cause = match self.run_once(&session, command, &mut losses, signals).await {
+                Ending::Reopen(cause) => cause,
+                Ending::Final(outcome) => break (session.close().left_future(), outcome),
+            };
+            session = match reopening::reopen(session, &mut self.console, cause).await {
+                Ok(reopened) => reopened,
+                Err((paused, error)) => break (paused.close().right_future(), Err(error)),
+            };
+            self.console.follow_on(&session)?;
+            (self.detach.detached, self.detach.background) = (false, false);
+            command = Command { terminal: Some(self.console.size), ..session.plan.main_command()? };
+        };
+        let Self { console, rewinds, colours, .. } = self;
+        drop(rewinds);
+        let counts_spending = on_terminal || console.policy == DetachPolicy::Kept;
+        let spending_since = counts_spending.then_some(began);
+        ending::finish(close, stop_waits, console, outcome, spending_since, colours).await;
+        Ok(())
+    }
+
+    async fn run_once(
+        &mut self,
+        session: &Session,
+        command: Command,
+        losses: &mut Losses,
+        signals: &mut Signals,
+    ) -> Ending {
+        let (console, detach) = (&mut self.console, self.detach);
+        let mut waits_for_user =
+            command.terminal.is_some() && reopening::can_start_again(&session.plan);
+        let run = async {
+            if detach.detached && console.policy == DetachPolicy::Never {
+                return Err(Error::new(
+                    "a session that `clause ps` does not list cannot be detached",
+                ));
+            }
+            let code = console.run(command.clone(), detach.detached).await?;
+            waits_for_user = false;
+            console.keep_for_background_work(command, code, detach.background).await
+        };
+        let outcome = tokio::select! {
+            outcome = signals.unless_interrupted(session.unless_stopped(run)) => outcome,
+            Some(order) = self.rewinds.recv() => return Ending::Reopen(Cause::Rewind(order)),
+        };
+        let Some(story) = session.lost_guard() else { return Ending::Final(outcome) };
+        if waits_for_user && !session.was_stopped() && losses.add() {
+            return Ending::Reopen(Cause::LostGuard(story));
+        }
+        Ending::Final(
+            outcome.map_err(|error| error.hint(ending::how_to_resume(&self.console.session))),
+        )
+    }
+}
