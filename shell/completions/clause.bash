@@ -73,6 +73,9 @@ _clause() {
             clause,ps)
                 cmd="clause__subcmd__ps"
                 ;;
+            clause,rewind)
+                cmd="clause__subcmd__rewind"
+                ;;
             clause,run)
                 cmd="clause__subcmd__run"
                 ;;
@@ -201,6 +204,9 @@ _clause() {
                 ;;
             clause__subcmd__help,ps)
                 cmd="clause__subcmd__help__subcmd__ps"
+                ;;
+            clause__subcmd__help,rewind)
+                cmd="clause__subcmd__help__subcmd__rewind"
                 ;;
             clause__subcmd__help,run)
                 cmd="clause__subcmd__help__subcmd__run"
@@ -407,7 +413,7 @@ _clause() {
 
     case "${cmd}" in
         clause)
-            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --terminal --profile --workdir --workspace --worktree --port --image --devcontainer --detach --dry-run --json --yes --no --network --allow --auth --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import keep add update prune status doctor completions version help"
+            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --terminal --profile --workdir --workspace --worktree --port --image --devcontainer --detach --dry-run --json --yes --no --network --allow --auth --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo rewind ps attach port shell stop config net secret login import keep add update prune status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1412,12 +1418,16 @@ _clause() {
             return 0
             ;;
         clause__subcmd__diff)
-            opts="-P -w -h --stat --list --running --json --profile --workdir --workspace --help"
+            opts="-P -w -h --stat --list --running --turns --turn --json --profile --workdir --workspace --help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --turn)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --profile)
                     COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
                     return 0
@@ -1480,7 +1490,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help)
-            opts="run prompt chat cowork session ask server claude diff undo ps attach port shell stop config net secret login import keep add update prune status doctor completions version help"
+            opts="run prompt chat cowork session ask server claude diff undo rewind ps attach port shell stop config net secret login import keep add update prune status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1900,6 +1910,20 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help__subcmd__ps)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__rewind)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -2864,6 +2888,44 @@ _clause() {
                 return 0
             fi
             case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__rewind)
+            opts="-f -y -n -P -w -h --checkpoint --force --yes --no --profile --workdir --workspace --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --checkpoint)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 *)
                     COMPREPLY=()
                     ;;

@@ -15,13 +15,14 @@ use super::turns::log::{self, LogEntry};
 use super::turns::{Author, Prompt, Timeline};
 use super::undo::{Keep, Reversal, ReversalInputs};
 use crate::error::{Error, Result};
+use crate::suggestion::Suggestion;
 
 pub struct RewindPlan {
     pub files: Reversal,
     /// The turn that it goes to. 0 is the session's start.
     pub turn: u32,
-    /// The turn at which the session stands, and so the one that takes the rewind back.
-    pub from: u32,
+    /// The command that takes it back.
+    pub way_back: Suggestion,
     pub taken_back: Vec<u32>,
     pub brought_back: Vec<u32>,
     /// Of the turn that it goes to. For the start, it is the first turn's.
@@ -89,7 +90,7 @@ impl Checkpoints {
         Ok(RewindPlan {
             files: inputs.plan()?,
             turn,
-            from: timeline.position,
+            way_back: self.commands.command(&format!("rewind {}", timeline.position)),
             taken_back: standing[shared..].into(),
             brought_back: wanted[shared..].into(),
             prompt: chosen.prompt.clone(),

@@ -38,8 +38,8 @@ pub const REPLACED: &str = "replaced";
 const MAX_NAME_LENGTH: usize = 64;
 /// clause's commands, and those of Claude's that it passes on.
 const COMMAND_WORDS: &str = "add agents ask attach chat claude completions config cowork diff doctor \
-    help import keep login mcp net plugin plugins port prompt prune ps run secret server session shell status stop \
-    undo update version";
+    help import keep login mcp net plugin plugins port prompt prune ps rewind run secret server session shell \
+    status stop undo update version";
 
 /// Lower case, and safe as one path component.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -19,27 +19,12 @@ const NOT_RESTORED: &str = "Not restored: pushes, private and ignored folders, d
                             anything else outside the project.";
 
 pub struct Rewound {
-    pub turn: u32,
-    /// The turn that takes it back.
-    pub from: u32,
+    /// One line for the user.
+    pub summary: String,
     /// `None` if only the files have gone back.
     pub conversation: Option<NextConversation>,
     /// The one in which the session stood.
     pub last_conversation: Option<Uuid>,
-}
-
-impl Rewound {
-    pub fn summary(&self) -> String {
-        let place = place_of(self.turn);
-        match self.conversation {
-            Some(_) => format!("Back at {place}."),
-            None => format!("The files are back at {place}, but not the conversation."),
-        }
-    }
-}
-
-fn place_of(turn: u32) -> String {
-    if turn == 0 { "the session's start".into() } else { format!("turn {turn}") }
 }
 
 /// The conversation of the turn that it goes to, and where that is to end.
@@ -112,6 +97,15 @@ pub fn apply(
         observer.notice(&format!("Warning: {error}"));
         None
     });
-    let last_conversation = plan.last_prompt.and_then(|prompt| prompt.ids).map(|(id, _)| id);
-    Ok(Rewound { turn, from: plan.from, conversation: conversation.flatten(), last_conversation })
+    let (conversation, RewindPlan { way_back, last_prompt, .. }) = (conversation.flatten(), plan);
+    let place = if turn == 0 { "the session's start".into() } else { format!("turn {turn}") };
+    let what = match conversation {
+        Some(_) => format!("Back at {place}"),
+        None => format!("Only the files are back at {place}"),
+    };
+    Ok(Rewound {
+        summary: format!("{what}. `{way_back}` takes that back."),
+        conversation,
+        last_conversation: last_prompt.and_then(|prompt| prompt.ids).map(|(id, _)| id),
+    })
 }

@@ -49,8 +49,7 @@ pub async fn reopen(
         }
         Cause::Rewind(order) => match paused.rewind(order.turn, order.keep).await {
             Ok(rewound) => {
-                let command = console.session.setup.command(&format!("rewind {}", rewound.from));
-                let news = format!("{} `{command}` takes that back.", rewound.summary());
+                let news = rewound.summary;
                 (rewound.conversation, None, news.clone(), Some((order, Ok(news))))
             }
             Err(error) => {
@@ -59,7 +58,10 @@ pub async fn reopen(
             }
         },
     };
-    console.relay.notice(&news);
+    // The banner soon goes, and nobody may be there to read it.
+    if !matches!(order, Some((_, Ok(_)))) {
+        console.relay.notice(&news);
+    }
     console.news = Some(news);
     let conversation = conversation.unwrap_or_else(|| paused.going_on(standing));
     let mut reopened =

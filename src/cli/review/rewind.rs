@@ -163,9 +163,7 @@ fn rewind_ended(
     if !warnings.is_empty() {
         ui::note(warnings.trim_end());
     }
-    let rewound = outcome?;
-    let back = checkpoints.commands.command(&format!("rewind {}", rewound.from));
-    ui::note(format_args!("{} `{back}` takes that back.", rewound.summary()));
+    ui::note(outcome?.summary);
 
     let Some(conversation) = conversation else { return Ok(()) };
     let Some(launch) = note.and_then(|note| note.launch) else {
