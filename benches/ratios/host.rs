@@ -18,6 +18,12 @@ pub fn list() {
 
 fn repository(folders: usize) -> Sandbox {
     let sandbox = Sandbox::on_rig();
+    fill_repository(&sandbox, folders);
+    sandbox
+}
+
+/// Each folder gets 100 files.
+pub fn fill_repository(sandbox: &Sandbox, folders: usize) {
     for index in 0..folders * 100 {
         sandbox.write(
             format!("src/{}/{index}.txt", index / 100),
@@ -25,7 +31,6 @@ fn repository(folders: usize) -> Sandbox {
         );
     }
     sandbox.sh("git init -q; git add .; git -c user.name=B -c user.email=b@example.com -c gc.auto=0 commit -qm all; git gc -q");
-    sandbox
 }
 
 pub fn checkpoint() {

@@ -19,6 +19,7 @@ mod network;
 mod sdk;
 mod server;
 mod streams;
+mod turns;
 
 use harness::Engine;
 
@@ -32,6 +33,7 @@ fn main() {
         ("version", launch::version),
         ("defaults", launch::defaults),
         ("git", git::copy),
+        ("turns", turns::record),
         ("server", server::first_token),
         ("sdk", sdk::first_message),
         ("download", streams::download),

@@ -25,6 +25,8 @@ fn a_store_of_format_1_opens() {
             "damaged": false,
         }])
     );
+    let turns = checkpoints.turns(crate::checkpoint::WhichSession::Checkpoint(1)).unwrap();
+    assert_eq!(Vec::from_iter(turns.iter().map(|turn| turn.size())), ["4 files +2 -1"]);
     let diff = checkpoints.diff(None, &[]).unwrap();
     assert_eq!(
         diff.stat(false),

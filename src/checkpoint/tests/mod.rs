@@ -13,8 +13,10 @@ mod other_repositories;
 mod overlap;
 mod random;
 mod remotes;
+mod rewind;
 mod sessions;
 mod short_output;
+mod turns;
 mod undo;
 
 use std::collections::BTreeMap;
@@ -27,7 +29,9 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::undo::{Keep, UndoPlan};
-use super::{CheckpointScope, Checkpoints, Diff, Receipt, ReceiptExtras, Recording, record};
+use super::{
+    Author, CheckpointScope, Checkpoints, Diff, Prompt, Receipt, ReceiptExtras, Recording, record,
+};
 
 const REPOSITORY: &str =
     "git init -q; mkdir src; echo one > a; echo two > src/b; git add .; git commit -qm first";
@@ -113,6 +117,27 @@ impl Project {
         finish(recording)
     }
 
+    /// The script is its prompt too.
+    #[track_caller]
+    fn turn(&self, recording: &mut Recording, script: &str) {
+        self.turn_doing(recording, script, || drop(self.run(script)));
+    }
+
+    fn turn_doing(&self, recording: &mut Recording, text: &str, work: impl FnOnce()) {
+        let turn = recording.begin_turn(prompt(text)).unwrap();
+        recording.hand_to(Author::Turn(turn)).unwrap();
+        work();
+        recording.end_turn(turn, false, Author::User { doubtful: false }).unwrap();
+    }
+
+    /// Returns what the user was shown.
+    #[track_caller]
+    fn rewind(&self, recording: &mut Recording, turn: u32, keep: Keep) -> String {
+        let plan = recording.rewind(turn, keep).unwrap();
+        recording.hand_to(Author::User { doubtful: false }).unwrap();
+        plan.files.render(false)
+    }
+
     fn diff(&self) -> Diff {
         self.checkpoints.diff(None, &[]).unwrap()
     }
@@ -191,6 +216,10 @@ fn picture(root: &Path) -> Picture {
         );
     }
     picture
+}
+
+fn prompt(text: &str) -> Prompt {
+    Prompt { text: text.into(), time: jiff::Timestamp::now(), ids: None }
 }
 
 fn keep(force: bool) -> Keep {

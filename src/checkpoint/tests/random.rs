@@ -125,6 +125,42 @@ proptest! {
     }
 
     #[test]
+    fn a_rewind_reaches_its_turn_or_keeps_each_edit_and_is_taken_back_whole(
+        setup in edits(),
+        rounds in prop::collection::vec((edits(), edits()), 1..4),
+        target in 0..4u32,
+        keep in prop::sample::select(&[Keep::Nothing, Keep::All][..]),
+    ) {
+        let project = Project::new("");
+        perform(&project.root, &setup);
+        let (mut recording, mut pictures) = (project.begin(), vec![project.picture()]);
+        let mut before_last_edits = Picture::new();
+        for (turn, between) in &rounds {
+            project.turn_doing(&mut recording, "", || perform(&project.root, turn));
+            before_last_edits = project.picture();
+            pictures.push(before_last_edits.clone());
+            perform(&project.root, &between[..between.len() / 4]);
+        }
+        let (last, latest) = (rounds.len() as u32, project.picture());
+        let target = target.min(last);
+        let shown = project.rewind(&mut recording, target, keep);
+        let rewound = project.picture();
+        if keep == Keep::Nothing {
+            prop_assert_eq!(&rewound, &pictures[target as usize], "{}", shown);
+        } else {
+            // What the user wrote last is still there.
+            for (path, (mode, contents)) in &latest {
+                let is_users = before_last_edits.get(path).is_none_or(|old| old.1 != *contents);
+                if is_users && mode & 0o170000 != 0o040000 {
+                    prop_assert_eq!(rewound.get(path).map(|it| &it.1), Some(contents), "{:?}\n{}", path, shown);
+                }
+            }
+        }
+        let shown = project.rewind(&mut recording, last, Keep::Harmless);
+        prop_assert_eq!(project.picture(), latest, "{}", shown);
+    }
+
+    #[test]
     fn git_applies_any_text_diff(before in lines(), after in lines()) {
         prop_assume!(before != after);
         let project = Project::new("");

@@ -172,8 +172,9 @@ fn missing_parents(planner: &Planner, wanted: &WantedTree, path: &Path) -> Optio
             break;
         }
         let original = changes.before.node_at(parent).filter(|node| node.is(EntryKind::Folder));
-        let is_sessions =
-            original.is_some() && (planner.force || now == changes.after.node_at(parent));
+        let is_sessions = original.is_some()
+            && !planner.contested.contains_key(parent)
+            && (planner.force || now == changes.after.node_at(parent));
         if planned.is_some_and(|node| node.gap.is_some() || !is_sessions) {
             return None;
         }

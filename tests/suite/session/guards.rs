@@ -43,7 +43,7 @@ fn processes_are_limited_by_default_and_root_cannot_lift_that() {
 }
 
 on_both_engines! {
-    fn a_hidden_file_or_git_folder_that_the_host_replaces_stops_the_session(sandbox) {
+    fn a_hidden_file_or_git_folder_that_the_host_replaces_stops_a_command_that_cannot_start_again(sandbox) {
         sandbox.write("app/.env", "first");
         sandbox.sh("git init -q; git add .; git -c user.name=a -c user.email=a@a commit -qm first");
         sandbox.configure("workspace.hide = ['.env']");
@@ -94,45 +94,36 @@ on_both_engines! {
         assert_eq!(ran.success(), "");
         assert_eq!(ran.stderr.matches("node_modules was removed or replaced").count(), 1, "{ran}");
     }
-
-    fn the_printed_command_resumes_claudes_conversation_with_the_file_hidden(mut sandbox) {
-        let mock = Mock::script([Reply::text("Noted it"), Reply::bash("cat .env"), Reply::text("Done")]);
-        sandbox.use_api(&mock);
-        sandbox.write(".env", "first");
-        sandbox.configure("workspace.hide = ['.env']");
-        let mut terminal = sandbox.terminal(&["-n"]);
-        terminal.wait_for("bypass permissions on");
-        terminal.submit("remember this");
-        terminal.wait_for("Noted it");
-        wait_until("Claude has saved its answer", || {
-            !sandbox.sh("grep -rl 'Noted it' ~/.clause/profiles ~/.clause/projects || true").is_empty()
-        });
-        sandbox.sh("sed -i s/first/host-only/ .env");
-        assert_eq!(terminal.finish(), Some(1));
-        terminal.wait_for("` resumes it");
-        assert!(!terminal.is_raw());
-        let screen = terminal.screen().contents();
-        let command = screen.split("hint: `clause ").nth(1).unwrap().split('`').next().unwrap();
-        assert!(command.starts_with("-n --resume "), "{command}");
-        sandbox.run(&[&Vec::from_iter(command.split(' '))[..], &["-p", "again"]].concat()).success();
-        let last = mock.requests().pop().unwrap();
-        assert!(last.contains("remember this") && !last.contains("host-only"));
-    }
 }
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
-fn a_headless_run_stops_too() {
-    let (mut sandbox, mock) = (Sandbox::on(Engine::Docker), Mock::script([Reply::bash(STUBBORN)]));
-    sandbox.use_api(&mock);
-    sandbox.write(".env", "first");
-    sandbox.configure("workspace.hide = ['.env']");
-    let run = sandbox.spawn(&["run", "--no-stdin", "wait"]);
-    wait_until("the command runs", || sandbox.has("up"));
-    sandbox.sh("sed -i s/first/second/ .env");
-    let ran = sandbox.finish(run);
-    ran.ends(1, ".env was removed or replaced");
-    ran.ends(1, "--continue resumes it");
+fn a_headless_run_goes_on_in_a_new_container_unless_it_has_a_budget() {
+    for has_budget in [false, true] {
+        let mut sandbox = Sandbox::on(Engine::Docker);
+        let mock =
+            Mock::script([Reply::bash(STUBBORN), Reply::bash("cat .env"), Reply::text("Done")]);
+        sandbox.use_api(&mock);
+        sandbox.write(".env", "first");
+        sandbox.configure("workspace.hide = ['.env']");
+        let budget = &["--max-budget", "5"][..if has_budget { 2 } else { 0 }];
+        let run =
+            sandbox.spawn(&[&["run", "--no-stdin", "--json", "remember this"], budget].concat());
+        wait_until("the command runs", || sandbox.has("up"));
+        wait_until("Claude has saved the task", || {
+            !sandbox.sh("grep -rl 'remember this' ~/.clause/profiles || true").is_empty()
+        });
+        sandbox.sh("sed -i s/first/host-only/ .env");
+        let ran = sandbox.finish(run);
+        if has_budget {
+            ran.ends(1, "--continue resumes it");
+            continue;
+        }
+        ran.ends(0, ".env was removed or replaced, so the session is reopened");
+        assert_eq!((&ran.json()["result"], &ran.json()["cost_usd"]), (&"Done".into(), &().into()));
+        let last = mock.requests().pop().unwrap();
+        assert!(last.contains("remember this") && !last.contains("host-only"));
+    }
 }
 
 /// A disk that ignores case, through FUSE. Rootless Podman cannot see a mount that is this new.
