@@ -43,10 +43,17 @@ pub fn record(engine: Engine) {
         let status = "cat /proc/$(grep -o '\"launcher\":[0-9]*' ~/.clause/run/sessions/*.json | cut -d: -f2)/status";
         megabytes(&sandbox.sh(status), "VmRSS")
     };
-    let stored = || sandbox.sh("du -sk ~/.clause/projects/*/checkpoints | cut -f1").parse::<f64>().unwrap();
+    let stored =
+        || sandbox.sh("du -sk ~/.clause/projects/*/checkpoints | cut -f1").parse::<f64>().unwrap();
     let (memory_before, stored_before) = (memory(), stored());
     (0..10).for_each(|_| drop(take("50")));
-    row(&name("Memory after 500 more turns against before"), memory(), memory_before, "MB", Target::AtMost(1.2));
+    row(
+        &name("Memory after 500 more turns against before"),
+        memory(),
+        memory_before,
+        "MB",
+        Target::AtMost(1.2),
+    );
     let (grown, files) = (stored() - stored_before, 500.0 * 4.0);
     row(&name("The store's growth against those turns' files"), grown, files, "KiB", bound());
     sandbox.run(&["stop"]).success();

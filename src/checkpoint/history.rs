@@ -31,6 +31,12 @@ pub(super) struct History {
 }
 
 impl History {
+    fn go_on_to(&mut self, tree: TreeEntry, by: Author) {
+        let (changes, next) = (tree::compare(&self.end, &tree), next_author(&self.entries));
+        self.entries.push(LogEntry::Span(Span { by, next, ends: None, changes }));
+        self.end = tree;
+    }
+
     pub fn timeline(&mut self) -> Timeline {
         Timeline::new(std::mem::take(&mut self.entries), &self.record)
     }
@@ -139,13 +145,22 @@ impl Checkpoints {
     }
 
     /// Takes the history of a session that has ended up to the present.
-    pub(super) fn add_time_since(&self, history: &mut History) -> Result<()> {
+    pub(super) fn add_time_since(&self, id: u64, history: &mut History) -> Result<()> {
         history.record.skip_too(&self.scope.skip);
         history.scope = history.record.scope();
+        // An undo of all of it has in effect gone back to its start, and is no edit of the user's.
+        if let Ok((_, last)) = record::chosen(&self.store, None, &self.commands)
+            && last.undoes == Some(id)
+            && last.undoes_all
+        {
+            history.go_on_to(self.store.load_tree(last.before)?, Author::Away);
+            history
+                .entries
+                .extend([LogEntry::Rewinding, LogEntry::Rewound { turn: 0, forced: false }]);
+            history.go_on_to(self.store.load_tree(last.after)?, Author::Session);
+        }
         let now = self.rescan_in_place(&history.record, &history.scope, &history.start)?;
-        let (changes, next) = (tree::compare(&history.end, &now), next_author(&history.entries));
-        history.entries.push(LogEntry::Span(Span { by: Author::Away, next, ends: None, changes }));
-        history.end = now;
+        history.go_on_to(now, Author::Away);
         Ok(())
     }
 

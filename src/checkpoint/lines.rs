@@ -19,8 +19,8 @@ const BINARY_PROBE: usize = 8000;
 const LINE_BYTES: usize = 48;
 
 pub struct Texts {
-    before: Vec<u8>,
-    after: Vec<u8>,
+    pub before: Vec<u8>,
+    pub after: Vec<u8>,
 }
 
 impl Texts {
@@ -65,7 +65,7 @@ impl Texts {
     }
 }
 
-pub fn is_comparable(bytes: &[u8]) -> bool {
+fn is_comparable(bytes: &[u8]) -> bool {
     let lines = memchr::memchr_iter(b'\n', bytes).count();
     !bytes[..bytes.len().min(BINARY_PROBE)].contains(&0)
         && Allowance::for_input(bytes.len()).spend(lines * LINE_BYTES).is_some()

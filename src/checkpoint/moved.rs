@@ -2,7 +2,6 @@
 //! session goes on writing there.
 
 use std::fs::File;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::encoding::encode_folder;
@@ -10,7 +9,7 @@ use super::scope::{CheckpointScope, open_top};
 use super::store::CheckpointStore;
 use super::tree::{EntryKind, Id, Node, TreeEntry};
 use crate::error::Result;
-use crate::files::inode;
+use crate::files::{inode, path_of};
 
 /// The covered folders, held open so that the system can say where they are now.
 #[derive(Debug)]
@@ -35,25 +34,12 @@ impl OpenFolders {
             if is_git_folder && inode(old).is_some() {
                 continue;
             }
-            if let Some(new) = path_of(folder)
-                && new != *old
-                && inode(&new) == folder.metadata().ok().map(|open| open.ino())
-            {
+            if let Some(new) = path_of(folder).filter(|new| new != old) {
                 moves.push((old.clone(), new));
             }
         }
         Moves(moves)
     }
-}
-
-#[cfg(target_os = "macos")]
-fn path_of(folder: &File) -> Option<PathBuf> {
-    Some(super::paths::from_bytes(rustix::fs::getpath(folder).ok()?.as_bytes()).into())
-}
-
-#[cfg(not(target_os = "macos"))]
-fn path_of(folder: &File) -> Option<PathBuf> {
-    std::fs::read_link(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(folder))).ok()
 }
 
 impl Moves {

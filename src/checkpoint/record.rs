@@ -34,6 +34,9 @@ pub struct CheckpointRecord {
     pub interrupted: bool,
     /// The checkpoint that this one undid.
     pub undoes: Option<u64>,
+    /// That undo named no paths.
+    #[serde(default)]
+    pub undoes_all: bool,
     pub profile: Option<(StoredPath, Fingerprints)>,
     pub note: serde_json::Value,
     /// The tokens of the sessions that were running here when this one began.
@@ -69,6 +72,7 @@ impl CheckpointRecord {
             files_changed: 0,
             interrupted: false,
             undoes: None,
+            undoes_all: false,
             profile: None,
             note: serde_json::Value::Null,
             began_beside: Vec::new(),

@@ -21,7 +21,7 @@ use super::scope::{CheckpointScope, restore_access};
 use super::tree::TreeEntry;
 use super::turns::{TurnWriter, log};
 use super::{report, running, undo};
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::files::{self, Lock};
 use crate::text;
 
@@ -271,8 +271,10 @@ impl Recording {
 
     /// Call it once the container can no longer write.
     pub fn finish(self, extras: &ReceiptExtras, keep: impl FnOnce(&Receipt)) -> Receipt {
-        let Self { checkpoints, record, before, has_stamps, folders, _lock, .. } = self;
+        let Self { checkpoints, record, before, has_stamps, mut log, folders, _lock } = self;
         let store_lock = checkpoints.store.lock();
+        // A disk that had no room for this may have some now.
+        log.note_author(&checkpoints.store).or_log("end the turns");
         let mut conclusion = match &store_lock {
             Ok(_) => checkpoints.conclude(record, &before, has_stamps, &folders.moves()),
             Err(error) => Conclusion {

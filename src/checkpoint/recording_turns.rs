@@ -1,5 +1,7 @@
 //! What a running session tells its record: when turns begin and end, and who is making changes.
 
+use std::path::PathBuf;
+
 use uuid::Uuid;
 
 use super::checkpoints::Checkpoints;
@@ -9,7 +11,7 @@ use super::record;
 use super::recording::Recording;
 use super::running;
 use super::scan::Scan;
-use super::turns::log::{LogEntry, Span, TurnEnd};
+use super::turns::log::TurnEnd;
 use super::turns::{Author, Prompt, TurnWriter};
 use crate::error::{Error, OrLog, Result};
 
@@ -39,11 +41,14 @@ impl Recording {
 
     /// Makes all later changes the session's, with no look at the workspace.
     pub fn give_up_turns(&mut self) {
-        let (by, next) = (self.log.author, Author::Session);
-        let entry = LogEntry::Span(Span { by, next, ends: None, changes: Vec::new() });
+        self.log.author = Author::Session;
         let store = &self.checkpoints.store;
-        store.lock().and_then(|_lock| self.log.append(store, &entry)).or_log("end the turns");
-        self.log.author = next;
+        store.lock().and_then(|_lock| self.log.note_author(store)).or_log("end the turns");
+    }
+
+    /// No turn can change these paths, so a change there is always the user's.
+    pub fn set_hidden(&mut self, paths: Vec<PathBuf>) {
+        self.log.hidden = paths;
     }
 
     pub fn author(&self) -> Author {
@@ -121,7 +126,7 @@ impl Checkpoints {
         let store = &self.store;
         let _store_lock = store.lock()?;
         let mut history = self.history(WhichSession::Checkpoint(id))?;
-        self.add_time_since(&mut history)?;
+        self.add_time_since(id, &mut history)?;
         let History { mut record, scope, start, end, entries } = history;
         if running::list(store)?.iter().any(|unfinished| unfinished.token == record.token) {
             return Err(Error::new(format!("the session of checkpoint {id} is running again")));

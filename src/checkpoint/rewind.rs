@@ -38,8 +38,8 @@ impl Checkpoints {
     /// It is for showing. [`Recording::rewind`] plans again, once the session has been stopped.
     pub fn plan_rewind(&self, which: WhichSession, turn: u32, keep: Keep) -> Result<RewindPlan> {
         self.look_at(which, |mut history| {
-            if which != WhichSession::Running {
-                self.add_time_since(&mut history)?;
+            if let WhichSession::Checkpoint(id) = which {
+                self.add_time_since(id, &mut history)?;
             }
             let timeline = history.timeline();
             let History { record, start, end, .. } = &history;
@@ -72,7 +72,7 @@ impl Checkpoints {
     ) -> Result<RewindPlan> {
         self.check_no_other_runs(&record.token)?;
         let chosen = timeline.turn(turn.max(1)).ok_or_else(|| self.no_such_turn(turn, timeline))?;
-        let passed = if turn == 0 { timeline.spans_at_start } else { chosen.spans };
+        let passed = timeline.spans_up_to(turn, keep == Keep::Nothing);
         let (scope, then) = (record.scope(), timeline.tree_after(start, passed));
         let inputs = ReversalInputs {
             record,
@@ -82,6 +82,7 @@ impl Checkpoints {
             now,
             selection: &ChosenPaths::new(&scope.root, &[]),
             keep,
+            is_undo: false,
             resuming: false,
         };
         let (standing, wanted) =
@@ -120,7 +121,10 @@ impl Recording {
         plan.files.verify(store)?;
         self.log.append(store, &LogEntry::Rewinding)?;
         let Some(failures) = plan.files.write(store, &self.record.token, usize::MAX)? else {
-            return self.log.append(store, &LogEntry::Rewound(turn)).map(|()| plan);
+            return self
+                .log
+                .append(store, &LogEntry::Rewound { turn, forced: keep == Keep::Nothing })
+                .map(|()| plan);
         };
         let again = checkpoints.commands.command(&format!("rewind {turn}"));
         Err(Error::new(format!("the rewind is incomplete:\n  {failures}"))

@@ -122,3 +122,16 @@ pub fn without_dots(path: &Path) -> PathBuf {
     }
     plain
 }
+
+/// Where an open file or folder is now. `None` if it has been deleted.
+pub fn path_of(open: &std::fs::File) -> Option<PathBuf> {
+    #[cfg(target_os = "macos")]
+    let path = PathBuf::from(<std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec(
+        rustix::fs::getpath(open).ok()?.into_bytes(),
+    ));
+    #[cfg(not(target_os = "macos"))]
+    let path =
+        std::fs::read_link(format!("/proc/self/fd/{}", std::os::fd::AsRawFd::as_raw_fd(open)))
+            .ok()?;
+    (inode(&path)? == open.metadata().ok()?.ino()).then_some(path)
+}

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use super::meeting::Stage;
 use super::repository::{CopiedRepository, Round};
 use super::set_aside::{self, SweepOutcome};
-use super::spec::GitGuard;
+use super::spec::{GitBounds, GitGuard};
 use super::ticket::GitTicket;
 use crate::error::{Error, Result};
 use crate::{files, text};
@@ -63,7 +63,7 @@ impl GitBridge {
     pub fn begin(guard: GitGuard, tell: Tell) -> Result<Self> {
         let repositories =
             guard.copies.iter().map(CopiedRepository::open).collect::<Result<_>>()?;
-        Self::of(GitTicket::issue(guard)?, repositories, tell)
+        Self::of(GitTicket::issue(GitBounds::now(guard))?, repositories, tell)
     }
 
     /// For a session that was killed. A folder that is gone has nothing to be given.

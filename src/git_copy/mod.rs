@@ -36,5 +36,5 @@ mod tests;
 pub use bridge::{GitBridge, GitFlush, RunningBridge};
 pub use dropped::DROPPED;
 pub use settings::is_shield;
-pub use spec::{GitCopy, GitGuard};
+pub use spec::{GitBounds, GitCopy, GitGuard};
 pub use ticket::GitTicket;

@@ -7,6 +7,7 @@
 //! ```
 
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use super::spec::{GitBounds, GitGuard};
 use crate::error::Result;
@@ -37,12 +38,13 @@ fn all(folder: &Path) -> Vec<(PathBuf, GitBounds)> {
 }
 
 impl GitTicket {
-    pub fn issue(guard: GitGuard) -> Result<Self> {
-        let folder = guard.state_root.join(FOLDER);
+    pub fn issue(mut bounds: GitBounds) -> Result<Self> {
+        let folder = bounds.guard.state_root.join(FOLDER);
         files::create_private_dir(&folder)?;
         let _all = Lock::acquire(&folder.join("lock"))?;
         let file = folder.join(format!("{}.json", uuid::Uuid::new_v4().simple()));
-        let (lock, bounds) = (Lock::acquire(&file.with_extension("lock"))?, GitBounds::now(guard));
+        let lock = Lock::acquire(&file.with_extension("lock"))?;
+        bounds.started = SystemTime::now();
         // The disk is not waited for, since the launch would have to wait too.
         fs_err::write(&file, serde_json::to_vec(&bounds)?)?;
         Ok(Self { file, bounds, _lock: lock })

@@ -58,6 +58,11 @@ pub struct EndedContainer {
 }
 
 impl EndedContainer {
+    /// Whether `clause stop` has reached this container, or one that followed it.
+    pub fn was_asked_to_stop(&self) -> bool {
+        self.clients.holders.is_closed()
+    }
+
     /// Ends once its name is free.
     pub async fn removal(&self) {
         timed("see the container go", removal(self.engine.clone(), self.name.clone())).await;

@@ -78,6 +78,7 @@ pub struct Session {
     project: Option<project::ProjectInUse>,
     /// What it was opened with.
     origin: Arc<Provisioned>,
+    hidden: guards::HiddenFiles,
     /// The task that answers Claude's hooks.
     following: AbortOnDropHandle<Result<()>>,
 }

@@ -6,6 +6,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::container::{Container, Opening};
 use super::git::OpeningGit;
+use super::guards::HiddenFiles;
 use super::local::Local;
 use super::recorder::{RECORDING, Recorder};
 use super::setup_output::SetupOutput;
@@ -19,7 +20,7 @@ use crate::error::{Error, Kind, OrLog, Result};
 use crate::gateway::Blocked;
 use crate::home::Setup;
 use crate::observer::{Observer, wait_for_both};
-use crate::plan::{ClaudeState, ContainerPlan, PLACEHOLDER, Plan, Purpose, Runtime};
+use crate::plan::{ClaudeState, ContainerPlan, Cover, PLACEHOLDER, Plan, Purpose, Runtime};
 use crate::prepare::host_settings::follow_host_settings;
 use crate::prepare::project::ProjectInUse;
 use crate::prepare::{Prepared, Provisioned, claude_folder};
@@ -44,7 +45,11 @@ impl Session {
 
     pub async fn open(provisioned: Provisioned, observer: Arc<dyn Observer>) -> Result<Self> {
         let access = SessionAccess::open(&provisioned, &observer).await?;
-        Box::pin(Self::start_runner(provisioned, access, None, observer)).await
+        let session = Box::pin(Self::start_runner(provisioned, access, None, observer)).await?;
+        match session.get_ready().await {
+            Ok(()) => Ok(session),
+            Err(error) => session.close().await.and(Err(error)),
+        }
     }
 
     /// Starts a container for the session. `earlier` is the same session, if it has had one.
@@ -57,6 +62,7 @@ impl Session {
         let (origin, mut plan) = (Arc::new(provisioned.clone()), provisioned.plan);
         let SessionAccess { setup, credential, placeholder, gateway } = access;
         plan.name_sudo_log();
+        let hidden = HiddenFiles::open(&plan.hidden_covers());
         let fetching = gateway.secrets().map(|secrets| tokio::spawn(secrets.clone().fetch_all()));
         let fetching = fetching.map(AbortOnDropHandle::new);
         let env = plan.env.resolve(&setup, &credential, &placeholder);
@@ -77,11 +83,12 @@ impl Session {
         let git = OpeningGit::begin(&setup, &plan, &observer).await?;
 
         let recording = timed("take the checkpoint", async {
-            let recorder = match earlier {
-                Some(paused) => paused.recorder.clone(),
-                None => Recorder::begin(&setup, &plan, &observer).await?,
-            };
-            recorder.turns.with(TurnKeeper::go_on).await.map(|()| recorder)
+            if let Some(paused) = earlier {
+                return Ok(paused.recorder.clone());
+            }
+            let recorder = Recorder::begin(&setup, &plan, &observer).await?;
+            // The record may be one that a rewind has left.
+            recorder.turns.with(TurnKeeper::hand_to_user).await.map(|()| recorder)
         });
         let noting = timed("note the owners", owners::note(&setup, &plan, &*observer));
         let recording = async { tokio::join!(recording, noting) };
@@ -134,8 +141,10 @@ impl Session {
                 return Err(failure.unwrap_or_else(|| Error::new("the session did not open")));
             }
         };
-        recorder.turns.lock().git = git.flusher();
-        let session = Self {
+        let hidden_paths = Vec::from_iter(plan.hidden_covers().iter().map(Cover::host_path));
+        recorder.turns.lock().take_container(git.flusher(), hidden_paths);
+        Ok(Self {
+            hidden,
             following: recorder.turns.follow(&gateway),
             origin,
             git,
@@ -150,19 +159,11 @@ impl Session {
             owners,
             observer,
             project,
-        };
-        match session.get_ready().await {
-            Ok(()) => Ok(session),
-            Err(error) if earlier.is_some() => {
-                session.pause().await;
-                Err(error)
-            }
-            Err(error) => session.close().await.and(Err(error)),
-        }
+        })
     }
 
     /// What a fresh container needs before Claude starts.
-    async fn get_ready(&self) -> Result<()> {
+    pub(super) async fn get_ready(&self) -> Result<()> {
         let adaptation = self.plan.container().and_then(|planned| planned.adaptation.as_ref());
         if self.plan.on_create.is_none() && adaptation.is_none_or(|it| it.commands.is_empty()) {
             return Ok(());

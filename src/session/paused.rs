@@ -8,7 +8,9 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 use uuid::Uuid;
 
 use super::container::EndedContainer;
+use super::guards::HiddenFiles;
 use super::recorder::Recorder;
+use super::turns::TurnKeeper;
 use super::{Runner, Session, SessionAccess, claude_folder};
 use crate::checkpoint::Keep;
 use crate::claude::conversation::NextConversation;
@@ -33,6 +35,7 @@ pub struct PausedSession {
     pub(super) container: Option<EndedContainer>,
     origin: Arc<Provisioned>,
     plan: Plan,
+    hidden: HiddenFiles,
     observer: Arc<dyn Observer>,
     project: Option<ProjectInUse>,
     stop_waits: Option<TaskTrackerToken>,
@@ -79,6 +82,7 @@ impl Session {
             container,
             origin,
             plan,
+            hidden: self.hidden,
             observer,
             project,
             stop_waits,
@@ -129,28 +133,35 @@ impl PausedSession {
     pub async fn reopen(&self, change: impl FnOnce(&mut Request)) -> Result<Session> {
         let mut request = self.origin.request.clone();
         change(&mut request);
-        let mut outcome = Box::pin(self.try_to_reopen(&request)).await;
-        for _ in 1..ATTEMPTS {
-            let Err(error) = &outcome else { break };
-            tracing::debug!("cannot reopen the session: {error}");
-            outcome = Box::pin(self.try_to_reopen(&request)).await;
+        let container = self.container.as_ref().ok_or_else(|| Error::new("it has no container"))?;
+        let root = self.recorder.root().await;
+        if root.is_some() && root != self.plan.workspace {
+            return Err(Error::new("cannot reopen the session, since its folder has been moved"));
         }
-        outcome.context("cannot reopen the session")
+        self.recorder.turns.with(TurnKeeper::hand_to_user).await?;
+        let mut attempts = 0;
+        loop {
+            attempts += 1;
+            let (error, may_pass) = match Box::pin(self.start_container(container, &request)).await
+            {
+                Err(error) => (error, true),
+                Ok(session) => {
+                    let Err(error) = session.get_ready().await else { return Ok(session) };
+                    let has_lost_guard = session.lost_guard().is_some();
+                    Box::pin(session.pause()).await;
+                    (error, has_lost_guard)
+                }
+            };
+            if !may_pass || attempts == ATTEMPTS || container.was_asked_to_stop() {
+                return Err(error).context("cannot reopen the session");
+            }
+        }
     }
 
-    async fn try_to_reopen(&self, request: &Request) -> Result<Session> {
-        let container = self.container.as_ref().ok_or_else(|| Error::new("it has no container"))?;
-        if self
-            .recorder
-            .root()
-            .await
-            .is_some_and(|root| Some(&root) != self.plan.workspace.as_ref())
-        {
-            return Err(Error::new("its folder has been moved"));
-        }
-        let (provisioned, ()) = tokio::join!(self.plan_again(request), container.removal());
-        Session::start_runner(provisioned?, self.access.clone(), Some(self), self.observer.clone())
-            .await
+    async fn start_container(&self, ended: &EndedContainer, request: &Request) -> Result<Session> {
+        let (provisioned, ()) = tokio::join!(self.plan_again(request), ended.removal());
+        let (access, observer) = (self.access.clone(), self.observer.clone());
+        Session::start_runner(provisioned?, access, Some(self), observer).await
     }
 
     /// The workspace may have gained or lost repositories and hidden files, so the old plan's
@@ -159,7 +170,11 @@ impl PausedSession {
         let is_there = |cover: &Cover| cover.host_path().symlink_metadata().is_ok();
         let hidden = self.plan.hidden_covers().into_iter().map(|cover| (is_there(&cover), cover));
         let hidden: Vec<_> = hidden.collect();
-        let mut prepared = Prepared::gather(&self.origin.setup, request.clone()).await?;
+        let mut setup = self.origin.setup.clone();
+        if let Some(root) = &self.plan.workspace {
+            setup.settings.workspace.hide.extend(self.hidden.renamed(root)?);
+        }
+        let mut prepared = Prepared::gather(&setup, request.clone()).await?;
         prepared.plan.notices.retain(|notice| !self.plan.notices.contains(notice));
         let mut provisioned = prepared.provision(&*self.observer).await?;
         let gone = hidden.into_iter().filter(|(was_there, cover)| !(*was_there && is_there(cover)));

@@ -15,6 +15,7 @@ use crate::claude::conversation::NextConversation;
 use crate::error::{Context, Result};
 use crate::files::inode;
 use crate::gateway::Blocked;
+use crate::git_copy::GitBounds;
 use crate::home::{Home, Profile, Setup};
 use crate::observer::Observer;
 use crate::plan::{ClaudeState, MainCommand, Plan, Purpose};
@@ -54,7 +55,7 @@ fn note_of(setup: &Setup, plan: &Plan) -> SessionNote {
         without_container: plan.container().is_none(),
         private_folders,
         history: plan.env.history_name().filter(|_| plan.claude_dir.is_some()).map(Into::into),
-        git: plan.container().and_then(|planned| planned.mounts.git.clone()),
+        git: plan.container().and_then(|planned| planned.mounts.git.clone()).map(GitBounds::now),
         launch: launch_line(setup, plan),
     }
 }

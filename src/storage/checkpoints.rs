@@ -12,7 +12,7 @@ use crate::claude::conversation::Transcripts;
 use crate::error::Result;
 use crate::files::inode;
 use crate::gateway::proxy::log;
-use crate::git_copy::GitGuard;
+use crate::git_copy::GitBounds;
 use crate::home::projects::{CHECKPOINTS, JOINED};
 use crate::home::sudo_log::SudoLog;
 use crate::home::{Home, Profile, ProfileName};
@@ -34,8 +34,8 @@ pub struct SessionNote {
     pub private_folders: Vec<(PathBuf, u64)>,
     /// The name of the folder with its conversations.
     pub history: Option<String>,
-    /// That of its first container, so that it counts the session's own repositories as new.
-    pub git: Option<GitGuard>,
+    /// Those of its first container, so that all repositories made or replaced since count as new.
+    pub git: Option<GitBounds>,
     /// `None` unless it showed Claude on a terminal.
     pub launch: Option<LaunchLine>,
 }

@@ -83,8 +83,8 @@ pub fn apply(
 ) -> Result<Rewound> {
     // A turn's record has those repositories as the session wrote them, hooks and all. So a rewind
     // ends as a session does, and its ticket sees to that even after a kill.
-    let guard = SessionNote::deserialize(recording.note()).ok().and_then(|note| note.git);
-    let ticket = guard.map(GitTicket::issue).transpose()?;
+    let bounds = SessionNote::deserialize(recording.note()).ok().and_then(|note| note.git);
+    let ticket = bounds.map(GitTicket::issue).transpose()?;
     let outcome = recording.rewind(turn, keep);
     if let Some(ticket) = ticket {
         let teller = observer.clone();

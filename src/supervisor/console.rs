@@ -18,7 +18,7 @@ use super::requests::{AttachRequest, SessionControl};
 use super::shown::ShownCommand;
 use crate::control::connection::packets;
 use crate::control::{AttachInfo, Attachment, ClientControl, DetachReason, SessionEvent};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::observer::Observer;
 use crate::protocol::packet::{Packet, UNTRUSTED_LIMIT};
 use crate::protocol::process::{Command, ProcessControl, ProcessEvent, Size};
@@ -79,6 +79,20 @@ impl Console {
         }
         self.last_lines.clear();
         Ok(())
+    }
+
+    /// For while no command runs. It ends if the session has to end with its terminal.
+    pub async fn left(&self) -> Error {
+        if let Some(viewer) = &self.viewer {
+            loop {
+                match viewer.stream.next_control().await {
+                    None if self.policy.survives_hangup() => break,
+                    None | Some(ClientControl::End) => return hung_up(),
+                    Some(_) => {}
+                }
+            }
+        }
+        pending().await
     }
 
     /// Gives the command's exit code.

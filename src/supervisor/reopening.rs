@@ -9,6 +9,7 @@ use crate::error::{Error, Result};
 use crate::observer::Observer;
 use crate::plan::{MainCommand, Plan};
 use crate::session::{AFTER_LOST_GUARD, PausedSession, Session};
+use crate::signals::Signals;
 
 pub enum Cause {
     Rewind(RewindOrder),
@@ -25,12 +26,14 @@ pub fn can_start_again(plan: &Plan) -> bool {
     }
 }
 
-/// On failure, the session is left to be closed.
+/// On failure, the session is left to be closed. One that was given up while its container
+/// started is left to the next command instead, which waits until that has ended.
 pub async fn reopen(
     session: Session,
     console: &mut Console,
     cause: Cause,
-) -> Result<Session, (Box<PausedSession>, Error)> {
+    signals: &mut Signals,
+) -> Result<Session, (Option<Box<PausedSession>>, Error)> {
     if let Some(viewer) = &console.viewer {
         let line = match &cause {
             Cause::Rewind(_) => "Rewinding...".into(),
@@ -67,8 +70,13 @@ pub async fn reopen(
     let mut reopened =
         Err(Error::new("the session has ended, since its command would do its work twice"));
     if may_start {
-        reopened =
-            paused.reopen(|request| go_on_with(&mut request.command, conversation, prompt)).await;
+        let opening =
+            paused.reopen(|request| go_on_with(&mut request.command, conversation, prompt));
+        reopened = tokio::select! {
+            reopened = opening => reopened,
+            error = signals.next() => return Err((None, error)),
+            error = console.left() => return Err((None, error)),
+        };
     }
     if let Some((order, outcome)) = order {
         // Whoever asked may have left.
@@ -79,7 +87,7 @@ pub async fn reopen(
         if plan.runs_claude() {
             error = error.hint(format!("`{}` resumes it", plan.again_with(&conversation.words())));
         }
-        (Box::new(paused), error)
+        (Some(Box::new(paused)), error)
     })
 }
 

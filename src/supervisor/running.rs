@@ -11,8 +11,9 @@ use super::requests::RewindOrder;
 use super::{DetachOptions, ending};
 use crate::error::{Error, Result};
 use crate::protocol::process::Command;
-use crate::session::{Losses, Session};
+use crate::session::{Losses, PausedSession, Session};
 use crate::signals::Signals;
+use crate::storage::receipts::KeptReceipt;
 
 pub struct Running {
     pub console: Console,
@@ -41,9 +42,9 @@ impl Running {
                 Ending::Reopen(cause) => cause,
                 Ending::Final(outcome) => break (session.close().left_future(), outcome),
             };
-            session = match reopening::reopen(session, &mut self.console, cause).await {
+            session = match reopening::reopen(session, &mut self.console, cause, signals).await {
                 Ok(reopened) => reopened,
-                Err((paused, error)) => break (paused.close().right_future(), Err(error)),
+                Err((paused, error)) => break (close_paused(paused).right_future(), Err(error)),
             };
             self.console.follow_on(&session)?;
             (self.detach.detached, self.detach.background) = (false, false);
@@ -88,5 +89,12 @@ impl Running {
         Ending::Final(
             outcome.map_err(|error| error.hint(ending::how_to_resume(&self.console.session))),
         )
+    }
+}
+
+async fn close_paused(paused: Option<Box<PausedSession>>) -> Result<KeptReceipt> {
+    match paused {
+        Some(paused) => paused.close().await,
+        None => Ok(KeptReceipt::default()),
     }
 }

@@ -147,6 +147,7 @@ impl Client<'_> {
             let packet = match (packet, &mut input) {
                 (Some(Packet::Message(SessionEvent::Paused(picture))), Some(input)) => {
                     pausing = false;
+                    input.route(KeyRoute::Client);
                     self.open_panel(&picture, &mut display, input).await?
                 }
                 (Some(Packet::Message(SessionEvent::WorkRemains)), Some(input)) => {
@@ -175,9 +176,13 @@ impl Client<'_> {
                         .await?;
                     display.writer.flush().await?;
                     input.as_ref().inspect(|input| input.route(KeyRoute::Command));
-                    pausing = false;
                 }
-                Some(SessionEvent::Started) if input.is_some() => self.resize(),
+                Some(SessionEvent::Started) if input.is_some() => {
+                    // While it reopened, the supervisor took no request for the panel.
+                    input.as_ref().inspect(|input| input.route(KeyRoute::Command));
+                    pausing = false;
+                    self.resize();
+                }
                 Some(SessionEvent::Started) => {
                     if kind == InputKind::Terminal {
                         self.observer.hold();

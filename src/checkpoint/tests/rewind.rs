@@ -76,6 +76,60 @@ fn a_forced_rewind_is_taken_back_whole() {
 }
 
 #[test]
+fn force_reaches_a_turn_as_it_ended_and_what_it_discards_stays_away() {
+    let project = Project::new("touch b");
+    let mut recording = project.begin();
+    project.turn(&mut recording, "echo one > a");
+    project.turn(&mut recording, "echo two > a");
+    project.run("echo mine > a; rm b");
+    for turn in [1, 1, 2] {
+        project.rewind(&mut recording, turn, Keep::Harmless);
+        assert_eq!(project.run("cat a; ls"), "mine\na");
+    }
+    project.rewind(&mut recording, 1, Keep::Nothing);
+    assert_eq!(project.run("cat a; ls"), "one\na\nb");
+    project.rewind(&mut recording, 0, Keep::Harmless);
+    assert_eq!(project.run("ls"), "b");
+}
+
+#[test]
+fn the_users_work_in_a_repository_that_the_session_made_stays() {
+    for folder in [".", "inner"] {
+        for (between, wanted) in
+            [("git tag v1", "v1 first"), ("git commit -qm mine --allow-empty", "mine first")]
+        {
+            let project = Project::new("");
+            let mut recording = project.begin();
+            project.turn(&mut recording, &format!("mkdir -p {folder}; cd {folder}; {REPOSITORY}"));
+            project.run(&format!("cd {folder}; {between}"));
+            project
+                .turn(&mut recording, &format!("git -C {folder} commit -qm second --allow-empty"));
+            project.rewind(&mut recording, 1, Keep::Harmless);
+            let state = format!("cd {folder}; echo $(git tag; git log --format=%s)");
+            assert_eq!(project.run(&state), wanted);
+            assert_shows(
+                &project.rewind(&mut recording, 0, Keep::Harmless),
+                "what you did in git stays",
+            );
+            assert_eq!(project.run(&state), wanted);
+        }
+    }
+}
+
+#[test]
+fn a_session_that_was_undone_can_be_rewound_to_any_turn() {
+    let project = Project::new("");
+    let mut recording = project.begin();
+    project.turn(&mut recording, "touch one");
+    project.turn(&mut recording, "touch two");
+    finish(recording);
+    project.undo();
+    assert_eq!(project.checkpoints.session(None).unwrap(), WhichSession::Checkpoint(1));
+    project.rewind(&mut project.checkpoints.resume(1, |_| {}).unwrap(), 1, Keep::Harmless);
+    assert_eq!(project.run("ls"), "one");
+}
+
+#[test]
 fn a_session_that_has_ended_goes_on_in_its_own_checkpoint() {
     let project = Project::new("");
     let mut recording = project.begin();

@@ -119,7 +119,54 @@ fn a_file_that_the_receipt_warns_of_is_offered_whatever_the_turns_say() {
         &project.undo(),
         "delete  .envrc (changed between turns, but your machine may run it)",
     );
-    project.run("for path in .envrc .mcp.json inner/.git/HEAD inner/.git/hooks/pre-commit; do test ! -e $path; done");
+    project
+        .run("for path in .envrc .mcp.json inner/.git/hooks/pre-commit; do test ! -e $path; done");
+}
+
+#[test]
+fn an_edit_that_a_turn_overwrote_comes_back_only_if_its_path_is_named() {
+    let project = Project::new(&format!("{TEN_LINES}; echo safe > same; mkdir d"));
+    let mut recording = project.begin();
+    project.turn(&mut recording, "echo x > d/HEAD");
+    // Any of this may be the session's, and no diff would show it.
+    project.run("sed -i s/^5$/mine/ text; echo unseen > same; echo unseen > new");
+    project
+        .run("cd d; echo 'ref: refs/heads/a' > HEAD; mkdir objects refs; echo '[core]' > config");
+    project.turn(
+        &mut recording,
+        "sed -i s/mine/theirs/ text; echo safe > same; rm -r new d/config d/objects d/refs",
+    );
+    finish(recording);
+    assert_shows(&project.undo(), "leave   text (a later turn overwrote your edit; name its path");
+    assert_eq!(
+        project.run("find . -type f | sort | xargs; cat same; sed -n 5p text"),
+        "./same ./text\nsafe\ntheirs"
+    );
+    project
+        .apply(&project.checkpoints.plan_undo(Some(1), &["text".into()], Keep::Harmless).unwrap());
+    assert_eq!(project.run("sed -n 5p text"), "mine");
+}
+
+#[test]
+fn a_stash_that_is_popped_again_and_a_hidden_file_are_told_from_the_turns_work() {
+    let project = Project::repository("");
+    let mut recording = project.begin();
+    recording.set_hidden(vec![project.root.join("secret")]);
+    project.turn(&mut recording, "echo two >> a; touch new secret");
+    project.run("git stash -qu");
+    project.turn(&mut recording, "true");
+    project.run("git stash pop -q");
+    finish(recording);
+    project.undo();
+    assert_eq!(project.run("git status -s"), "?? secret");
+}
+
+#[test]
+fn a_file_that_was_rewritten_whole_is_not_merged() {
+    let project = Project::new("seq 3000 > text");
+    project.session("sed -i '2,$s/^/x/' text; echo end >> text");
+    project.run("sed -i '1i mine' text");
+    assert_eq!(project.undo(), "  leave   text (changed since; --force reverts it)\n");
 }
 
 #[test]

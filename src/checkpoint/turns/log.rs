@@ -68,7 +68,10 @@ pub enum LogEntry {
     /// A rewind is about to write.
     Rewinding,
     /// It has got to the end of this turn.
-    Rewound(u32),
+    Rewound {
+        turn: u32,
+        forced: bool,
+    },
 }
 
 /// It is empty for a session that reported no turn.

@@ -1,5 +1,8 @@
 //! A session's log, read as numbered turns and the changes that lie between them. Pure.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use super::log::{Author, LogEntry, Prompt, Span};
 use crate::checkpoint::record::CheckpointRecord;
 use crate::checkpoint::tree::{self, TreeEntry};
@@ -24,8 +27,8 @@ pub struct Timeline {
     pub spans: Vec<Span>,
     /// The turn at which the session stands.
     pub position: u32,
-    /// As [`TurnRecord::spans`], for turn 0.
-    pub spans_at_start: usize,
+    /// How many spans had passed when a rewind last left each turn.
+    left_at: BTreeMap<u32, usize>,
     /// Whether any hook has reported. Otherwise all changes are the session's.
     pub has_hooks: bool,
 }
@@ -39,21 +42,29 @@ impl Timeline {
         if !has_hooks {
             timeline.begin_turn(whole_session.clone());
         }
-        let (mut is_rewinding, mut was_rewound) = (false, false);
+        // From a rewind's start to its end: the turn that it leaves, and after how many spans.
+        let mut leaving: Option<(u32, usize)> = None;
+        let mut was_rewound = false;
+        // The spans whose edits a forced rewind has reverted, unless that was taken back.
+        let mut discarded: Vec<Range<usize>> = Vec::new();
         for entry in entries {
             match entry {
                 LogEntry::Prompt(prompt) => {
+                    timeline.left_at.extend(leaving.take());
                     timeline.begin_turn(prompt);
-                    is_rewinding = false;
                 }
-                // The one before was cut short, and left no state that is worth going back to.
-                LogEntry::Rewinding if is_rewinding => {}
+                // One that was cut short has left no state that is worth going back to.
                 LogEntry::Rewinding => {
-                    timeline.leave_position();
-                    is_rewinding = true;
+                    leaving.get_or_insert((timeline.position, timeline.spans.len()));
                 }
-                LogEntry::Rewound(turn) => {
-                    (timeline.position, is_rewinding, was_rewound) = (turn, false, true);
+                LogEntry::Rewound { turn, forced } => {
+                    let reached = timeline.spans_up_to(turn, forced);
+                    discarded.retain(|range| range.end != reached);
+                    if forced && let Some((_, left)) = leaving {
+                        discarded.push(reached.min(left)..left);
+                    }
+                    timeline.left_at.extend(leaving.take());
+                    (timeline.position, was_rewound) = (turn, true);
                 }
                 LogEntry::Span(span) if span.by != Author::Unheard => timeline.add(span),
                 LogEntry::Span(span) if has_hooks => {
@@ -68,6 +79,12 @@ impl Timeline {
                 }
             }
         }
+        timeline.left_at.extend(leaving);
+        for range in discarded {
+            let edits =
+                timeline.spans[range].iter_mut().filter(|it| !matches!(it.by, Author::Turn(_)));
+            edits.for_each(|span| span.by = Author::Session);
+        }
         timeline
     }
 
@@ -78,12 +95,12 @@ impl Timeline {
         self.position = self.turns.len() as u32;
     }
 
-    /// A turn that a rewind leaves comes back as it was left, with all that followed its answer.
-    fn leave_position(&mut self) {
-        let count = self.spans.len();
-        match self.turn_mut(self.position) {
-            Some(turn) => turn.spans = count,
-            None => self.spans_at_start = count,
+    /// How many spans lead to the state that a rewind to this turn aims at. A turn that an earlier
+    /// rewind left comes back as it was left, with all that followed its answer.
+    pub fn spans_up_to(&self, turn: u32, forced: bool) -> usize {
+        match self.left_at.get(&turn) {
+            Some(spans) if !forced => *spans,
+            _ => self.turn(turn).map_or(0, |turn| turn.spans),
         }
     }
 

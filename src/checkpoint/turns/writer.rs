@@ -1,10 +1,11 @@
 //! Adds to a running session's log.
 
+use std::path::PathBuf;
+
 use super::log::{self, Author, LogEntry, Prompt, Span, TurnEnd};
-use super::timeline::next_author;
 use crate::checkpoint::limits::CheckpointLimits;
 use crate::checkpoint::store::CheckpointStore;
-use crate::checkpoint::tree::{self, TreeEntry};
+use crate::checkpoint::tree::{self, Change, TreeEntry};
 use crate::error::Result;
 
 /// The caller holds the store's lock throughout.
@@ -15,6 +16,9 @@ pub struct TurnWriter {
     pub latest: Option<TreeEntry>,
     /// Who is making changes now.
     pub author: Author,
+    /// Who does, as far as the log says.
+    logged_author: Author,
+    pub hidden: Vec<PathBuf>,
     pub turns: u32,
     entries: usize,
     log_bytes: u64,
@@ -29,7 +33,7 @@ impl TurnWriter {
         for entry in entries {
             writer.append(store, entry)?;
         }
-        writer.author = next_author(entries);
+        writer.author = writer.logged_author;
         Ok(writer)
     }
 
@@ -54,18 +58,39 @@ impl TurnWriter {
         next: Author,
         ends: Option<TurnEnd>,
     ) -> Result<()> {
-        let changes = tree::compare(self.latest.as_ref().unwrap_or(start), &now);
+        let mut changes = tree::compare(self.latest.as_ref().unwrap_or(start), &now);
+        if let Author::Turn(_) = self.author {
+            let is_hidden =
+                |change: &mut Change| self.hidden.iter().any(|it| change.path.starts_with(it));
+            let hidden: Vec<_> = changes.extract_if(.., is_hidden).collect();
+            if !hidden.is_empty() {
+                let by = Author::User { doubtful: false };
+                let span = Span { by, next: self.author, ends: None, changes: hidden };
+                self.append(store, &LogEntry::Span(span))?;
+            }
+        }
         self.append(store, &LogEntry::Span(Span { by: self.author, next, ends, changes }))?;
         (self.latest, self.author) = (Some(now), next);
         Ok(())
+    }
+
+    /// Has the log say who is making changes, where the author changed with no look.
+    pub fn note_author(&mut self, store: &CheckpointStore) -> Result<()> {
+        let (by, next) = (self.logged_author, self.author);
+        if by == next {
+            return Ok(());
+        }
+        self.append(store, &LogEntry::Span(Span { by, next, ends: None, changes: Vec::new() }))
     }
 
     pub fn append(&mut self, store: &CheckpointStore, entry: &LogEntry) -> Result<()> {
         self.log_bytes += log::append(store, &self.token, entry)?;
         self.entries += 1;
         self.stored_bytes += store.claim_written();
-        if let LogEntry::Prompt(_) = entry {
-            self.turns += 1;
+        match entry {
+            LogEntry::Prompt(_) => self.turns += 1,
+            LogEntry::Span(span) => self.logged_author = span.next,
+            LogEntry::Rewinding | LogEntry::Rewound { .. } => {}
         }
         Ok(())
     }

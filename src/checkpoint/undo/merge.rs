@@ -1,12 +1,16 @@
 //! Joins two sides' changes to one file.
 
-use crate::checkpoint::lines::is_comparable;
+use std::time::{Duration, Instant};
+
+use crate::checkpoint::lines::Texts;
 use crate::checkpoint::store::CheckpointStore;
-use crate::checkpoint::tree::{EntryKind, Node};
+use crate::checkpoint::tree::{Change, EntryKind, Node};
 use crate::error::Result;
 
-/// The time that a merge takes can grow with the square of this.
-const MAX_LINES: usize = 20_000;
+/// On one side. The library's merge has no deadline, and its time grows with the square of this.
+const MAX_CHANGED_LINES: usize = 2000;
+/// For the count of those lines.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Stores the result. `None` if they changed the same lines, or any version is not a text file.
 pub fn three_way(
@@ -23,14 +27,18 @@ pub fn three_way(
     if ours.id == base.id {
         return Ok(Some(Node { mode, ..theirs }));
     }
-    let is_text = |bytes: &Vec<u8>| {
-        is_comparable(bytes) && memchr::memchr_iter(b'\n', bytes).count() <= MAX_LINES
+    let texts = |side| {
+        let change = Change { path: Default::default(), before: Some(base), after: Some(side) };
+        Texts::load(store, &change)
     };
-    let text = |node| Ok::<_, crate::error::Error>(store.contents(Some(node))?.filter(is_text));
-    let (Some(base), Some(ours), Some(theirs)) = (text(base)?, text(ours)?, text(theirs)?) else {
-        return Ok(None);
-    };
-    match diffy::merge_bytes(&base, &ours, &theirs) {
+    let (Some(ours), Some(theirs)) = (texts(ours)?, texts(theirs)?) else { return Ok(None) };
+    for side in [&ours, &theirs] {
+        let (added, removed) = side.count(Instant::now() + PATIENCE);
+        if added + removed > MAX_CHANGED_LINES {
+            return Ok(None);
+        }
+    }
+    match diffy::merge_bytes(&ours.before, &ours.after, &theirs.after) {
         Ok(merged) => store.put(Node::new(EntryKind::File, mode), &merged).map(Some),
         Err(_) => Ok(None),
     }

@@ -6,6 +6,7 @@
 mod apply;
 mod copies;
 mod git;
+mod kept;
 mod merge;
 mod only_copies;
 mod overlap;
@@ -19,10 +20,10 @@ mod yours;
 
 use std::path::PathBuf;
 
+pub use self::kept::Keep;
 pub use self::only_copies::unrecorded_inodes;
 pub use self::plan::{Reversal, UndoPlan};
 pub use self::reversal::ReversalInputs;
-pub use self::yours::Keep;
 use super::changes::Changes;
 use super::checkpoints::Checkpoints;
 use super::moved::Moves;
@@ -86,7 +87,7 @@ impl Checkpoints {
         let before = earlier.as_ref().unwrap_or(&now);
         let mut record =
             CheckpointRecord::new(&format!("undo {}", plan.id), &plan.files.scope, before.node.id);
-        record.undoes = Some(plan.id);
+        (record.undoes, record.undoes_all) = (Some(plan.id), plan.paths.is_empty());
         // Or what the earlier attempts wrote would seem older than the undo, and so the user's own.
         record.started = resumed.as_ref().map_or(record.started, |(_, earlier)| earlier.started);
         let claim = running::claim(store, &record.token)
@@ -191,6 +192,7 @@ impl Checkpoints {
             now: &now,
             selection: &selection,
             keep,
+            is_undo: true,
             resuming: resumed.is_some(),
         };
         let plan = UndoPlan {

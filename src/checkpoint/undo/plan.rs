@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use console::Style;
 
+use super::kept::Keep;
 use super::steps::{Left, UndoStep, Why};
-use super::yours::Keep;
 use crate::checkpoint::git::is_jj_folder;
 use crate::checkpoint::grouping::{common_folder, group, shorten, top_folder};
 use crate::checkpoint::paths;
@@ -53,7 +53,7 @@ impl UndoPlan {
     pub fn question(&self) -> String {
         let question = format!("Undo checkpoint {} ({})?", self.id, self.label);
         if self.has_turns && self.keep != Keep::Nothing {
-            return question;
+            return format!("{question} What you edited during a turn is reverted too");
         }
         format!("{question} Your own edits during that session are reverted too")
     }

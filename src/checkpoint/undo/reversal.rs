@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::kept::Keep;
 use super::plan::Reversal;
 use super::planner::Planner;
 use super::steps::Why;
-use super::yours::{self, Keep};
-use super::{only_copies, overlap};
+use super::{only_copies, overlap, yours};
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::paths::ChosenPaths;
 use crate::checkpoint::record::CheckpointRecord;
@@ -24,6 +24,8 @@ pub struct ReversalInputs<'a> {
     pub now: &'a TreeEntry,
     pub selection: &'a ChosenPaths,
     pub keep: Keep,
+    /// Otherwise it is a rewind, after which the session goes on and gets a new receipt.
+    pub is_undo: bool,
     /// An earlier attempt may have left paths halfway.
     pub resuming: bool,
 }
@@ -33,7 +35,14 @@ impl ReversalInputs<'_> {
         let Self { record, now, selection, resuming, .. } = *self;
         let Changes { store, scope, after, .. } = *self.changes;
         let force = self.keep == Keep::Nothing;
-        let kept = yours::keep(self.changes, self.spans, self.start, self.keep)?;
+        let (mut kept, git_folders) = (None, self.changes.git_folders());
+        if !force && self.spans.iter().any(yours::is_users) {
+            let edits = kept.insert(yours::replay(self.changes, &git_folders, self.spans)?);
+            if self.is_undo {
+                edits.leave_overwritten(selection)?;
+            }
+            edits.offer_warned(self.start, self.keep)?;
+        }
         let without_yours =
             kept.as_ref().map(|it| Changes::between(store, scope, &it.wanted, after));
         let without_yours = without_yours.transpose()?;
@@ -55,12 +64,12 @@ impl ReversalInputs<'_> {
         let planner = Planner { changes, now, selection, force, resuming, only_copies, contested };
         let mut reversal = planner.plan()?;
 
-        if let Some(mut kept) = kept {
-            kept.left.retain(|left| selection.includes(&left.path));
-            kept.warned.retain(|path| selection.includes(path));
-            reversal.left.extend(kept.left);
-            reversal.merged.extend(kept.merged);
-            reversal.warned = kept.warned;
+        if let Some(kept) = &kept {
+            let (mut left, merged) = kept.describe();
+            left.retain(|left| selection.includes(&left.path));
+            reversal.left.extend(left);
+            reversal.merged.extend(merged);
+            reversal.warned.extend(kept.warned.iter().filter(|it| selection.includes(it)).cloned());
         }
         Ok(reversal)
     }

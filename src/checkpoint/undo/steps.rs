@@ -37,6 +37,7 @@ pub enum Why {
     },
     BothChanged,
     GitBothChanged,
+    Overwritten,
     NotRecorded(Gap),
     /// Its present version is in no checkpoint.
     WouldBeLost(Gap),
@@ -67,6 +68,9 @@ impl Why {
                 "doubtful: what you or background work did in git stays; --force reverts it"
             }
             Self::BothChanged => "your edit conflicts with the session's; --force reverts both",
+            Self::Overwritten => {
+                "a later turn overwrote your edit; name its path to get the edit back, or --force reverts both"
+            }
             Self::GitBothChanged => {
                 "you committed, staged or switched on top of the session's work; --force reverts both"
             }

@@ -31,13 +31,7 @@ pub struct GitEdit<'a> {
 }
 
 impl GitEdit<'_> {
-    /// A repository that `is_new` was the session's to write, so nothing of it is made again.
-    pub fn replay(
-        &self,
-        changes: &[&Change],
-        is_new: bool,
-        wanted: &mut TreeEntry,
-    ) -> Result<Replayed> {
+    pub fn replay(&self, changes: &[&Change], wanted: &mut TreeEntry) -> Result<Replayed> {
         let Self { store, repository, earlier, later } = *self;
         let has_role = |change: &Change, role| repository.role_of(&change.path) == role;
         let (mut moved, mut refs_later) = (BTreeSet::new(), Refs::new());
@@ -56,7 +50,7 @@ impl GitEdit<'_> {
         if !changes_checkout && !moved.iter().any(is_users) {
             return Ok(Replayed::Nothing);
         }
-        if is_new || (changes_checkout && !self.has_same_checkout(wanted, &branches)?) {
+        if repository.is_new || (changes_checkout && !self.has_same_checkout(wanted, &branches)?) {
             return Ok(Replayed::Conflict);
         }
 

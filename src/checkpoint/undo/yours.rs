@@ -5,96 +5,65 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-
-use super::steps::{Left, Why};
+use super::kept::{Edited, KeptEdits};
+use super::steps::Why;
 use super::{merge, your_git};
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::git::is_git_folder;
 use crate::checkpoint::git::roles::GitFileRole;
-use crate::checkpoint::tree::{Change, TreeEntry, is_folder};
+use crate::checkpoint::paths;
+use crate::checkpoint::tree::{Change, Node, TreeEntry, is_folder};
 use crate::checkpoint::turns::log::{Author, Span};
-use crate::checkpoint::{host_run, paths};
 use crate::error::Result;
 
-/// What becomes of the changes that were made between turns.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub enum Keep {
-    /// They stay, but for the files that the receipt warns of. Only the session says when a turn
-    /// has ended, so it could have written those too.
-    #[default]
-    Harmless,
-    All,
-    /// `--force`.
-    Nothing,
-}
+/// The session chooses how many merges there are. Those that come later count as conflicts.
+const TIME_FOR_MERGES: Duration = Duration::from_secs(20);
 
-pub struct KeptEdits {
-    pub wanted: TreeEntry,
-    /// What both sides changed, and stays as it is.
-    pub conflicts: BTreeMap<PathBuf, Why>,
-    /// What only the user changed.
-    pub left: Vec<Left>,
-    /// Files that go back but for the user's lines, each with whether those are doubtful.
-    pub merged: BTreeMap<PathBuf, bool>,
-    /// The files that [`Keep::Harmless`] reverts and [`Keep::All`] does not.
-    pub warned: BTreeSet<PathBuf>,
-}
-
-/// What is known of the edits to one path.
-#[derive(Clone, Copy, Default)]
-struct Edited {
-    doubtful: bool,
-    while_running: bool,
-    while_away: bool,
+/// A path as it stood before the edits that the user has made since any turn last changed it.
+struct BeforeEdits {
+    actual: Option<Node>,
+    wanted: Option<Node>,
+    edited: Option<Edited>,
+    has_conflict: bool,
 }
 
 struct Replay<'a> {
-    /// From the chosen moment to the end of the spans.
     changes: &'a Changes<'a>,
-    /// The session's first tree.
-    start: &'a TreeEntry,
     git_folders: &'a BTreeSet<PathBuf>,
-    edited: BTreeMap<PathBuf, Edited>,
-    kept: KeptEdits,
+    kept: KeptEdits<'a>,
+    before_edits: BTreeMap<PathBuf, BeforeEdits>,
+    deadline: Instant,
 }
 
-fn is_users(span: &Span) -> bool {
+pub fn is_users(span: &Span) -> bool {
     matches!(span.by, Author::User { .. } | Author::Away) && !span.changes.is_empty()
 }
 
-/// `changes` is what `spans` add up to, and `start` is the session's first tree. It returns `None`
-/// if there is nothing to keep.
-pub fn keep(
-    changes: &Changes,
+/// `changes` is what `spans` add up to.
+pub fn replay<'a>(
+    changes: &'a Changes<'a>,
+    git_folders: &'a BTreeSet<PathBuf>,
     spans: &[Span],
-    start: &TreeEntry,
-    keep: Keep,
-) -> Result<Option<KeptEdits>> {
-    if keep == Keep::Nothing || !spans.iter().any(is_users) {
-        return Ok(None);
-    }
-    let kept = KeptEdits {
-        wanted: changes.before.clone(),
-        conflicts: BTreeMap::new(),
-        left: Vec::new(),
-        merged: BTreeMap::new(),
-        warned: BTreeSet::new(),
-    };
-    let git_folders = &changes.git_folders();
-    let mut replay = Replay { changes, start, git_folders, edited: BTreeMap::new(), kept };
+) -> Result<KeptEdits<'a>> {
+    let (wanted, (edited, conflicts, warned)) = (changes.before.clone(), Default::default());
+    let kept = KeptEdits { changes, git_folders, wanted, edited, conflicts, warned };
+    let deadline = Instant::now() + TIME_FOR_MERGES;
+    let mut replay = Replay { changes, git_folders, kept, before_edits: BTreeMap::new(), deadline };
     let (mut earlier, mut later) = (changes.before.clone(), changes.before.clone());
     for span in spans {
         later.apply(&span.changes);
         if is_users(span) {
             replay.span(span, &earlier, &later)?;
+        } else {
+            for change in &span.changes {
+                replay.before_edits.remove(&change.path);
+            }
         }
         earlier.apply(&span.changes);
     }
-    replay.offer_warned(keep)?;
-    replay.name_edits();
-    Ok(Some(replay.kept))
+    Ok(replay.kept)
 }
 
 impl Replay<'_> {
@@ -111,10 +80,10 @@ impl Replay<'_> {
             };
             if GitFileRole::in_folder(folder, &change.path) != GitFileRole::Setting {
                 in_git.entry(folder).or_default().push(change);
-            } else if is_folder(self.start.node_at(folder)) {
+            } else if is_folder(self.changes.before.node_at(folder)) {
                 self.file(change, span.by, later)?;
             } else if !change.is_only_folder() {
-                // The session could write this folder, so no earlier version of a setting is safe.
+                // The repository is new, so there is nothing to put the setting in.
                 self.note(&change.path, span.by);
                 self.kept.conflicts.insert(change.path.clone(), Why::BothChanged);
             }
@@ -124,12 +93,17 @@ impl Replay<'_> {
         for repository in &self.changes.repositories {
             let Some(changes) = in_git.get(repository.path.as_path()) else { continue };
             let edit = your_git::GitEdit { store: self.changes.store, repository, earlier, later };
-            let is_new = !is_folder(self.start.node_at(&repository.path));
-            match edit.replay(changes, is_new, &mut self.kept.wanted)? {
+            match edit.replay(changes, &mut self.kept.wanted)? {
                 your_git::Replayed::Nothing => continue,
                 your_git::Replayed::Whole => {}
                 your_git::Replayed::Conflict => {
-                    self.kept.conflicts.insert(repository.path.clone(), Why::GitBothChanged);
+                    let doubtful = span.by == Author::User { doubtful: true };
+                    let why = if repository.is_new {
+                        Why::YourGit { doubtful }
+                    } else {
+                        Why::GitBothChanged
+                    };
+                    self.kept.conflicts.insert(repository.path.clone(), why);
                 }
             }
             self.note(&repository.path, span.by);
@@ -152,8 +126,25 @@ impl Replay<'_> {
             }
             return Ok(());
         }
+        let first = self.before_edits.entry(path.clone()).or_insert(BeforeEdits {
+            actual: *before,
+            wanted: current,
+            edited: self.kept.edited.get(path).copied(),
+            has_conflict: self.kept.conflicts.contains_key(path),
+        });
+        // The user has put the file back as it was, as `git stash pop` does.
+        if first.actual == *after && wanted.set_with_parents(path, first.wanted, later) {
+            self.kept.edited.remove(path);
+            self.kept.edited.extend(first.edited.map(|edited| (path.clone(), edited)));
+            if !first.has_conflict {
+                self.kept.conflicts.remove(path);
+            }
+            return Ok(());
+        }
         let version = if current == *before || current == *after {
             Some(*after)
+        } else if Instant::now() > self.deadline {
+            None
         } else {
             merge::three_way(self.changes.store, *before, [current, *after])?.map(Some)
         };
@@ -179,60 +170,9 @@ impl Replay<'_> {
     }
 
     fn note(&mut self, path: &Path, by: Author) {
-        let edited = self.edited.entry(path.into()).or_default();
+        let edited = self.kept.edited.entry(path.into()).or_default();
         edited.doubtful |= by == Author::User { doubtful: true };
         edited.while_away |= by == Author::Away;
         edited.while_running |= by != Author::Away;
-    }
-
-    /// A file that the host may run goes back whole or stays as it is. That holds also for one that
-    /// a turn has since removed, which keeping the edit would bring back.
-    fn offer_warned(&mut self, keep: Keep) -> Result<()> {
-        let Changes { store, scope, before: chosen, after: end, .. } = *self.changes;
-        let mut warnings = BTreeSet::new();
-        for tree in [end, &self.kept.wanted] {
-            let found = host_run::find(&Changes::between(store, scope, self.start, tree)?)?;
-            warnings.extend(found.into_iter().map(|warning| warning.path));
-        }
-        let is_warned = |path: &Path| {
-            path.ancestors().any(|path| warnings.contains(&paths::shown(&scope.root, path)))
-        };
-        for (path, edited) in &self.edited {
-            if !edited.while_running || !is_warned(path) {
-                continue;
-            }
-            self.kept.wanted.set_with_parents(path, chosen.node_at(path), chosen);
-            self.kept.conflicts.remove(path);
-            if edited.while_away {
-                self.kept.conflicts.insert(path.clone(), Why::ChangedSince);
-                continue;
-            }
-            if keep == Keep::All {
-                self.kept.conflicts.insert(path.clone(), Why::Yours { doubtful: edited.doubtful });
-            }
-            if chosen.find(path).map(|it| it.node) != end.find(path).map(|it| it.node) {
-                self.kept.warned.insert(path.clone());
-            }
-        }
-        Ok(())
-    }
-
-    fn name_edits(&mut self) {
-        let Changes { before: chosen, after: end, .. } = *self.changes;
-        for (path, &Edited { doubtful, .. }) in &self.edited {
-            let wanted = self.kept.wanted.node_at(path);
-            if self.kept.conflicts.contains_key(path) || self.kept.warned.contains(path) {
-                continue;
-            }
-            if self.git_folders.contains(path) {
-                self.kept.left.push(Left { path: path.clone(), why: Why::YourGit { doubtful } });
-            } else if wanted == chosen.node_at(path) || wanted.is_some_and(|it| it.gap.is_some()) {
-                continue;
-            } else if wanted == end.node_at(path) {
-                self.kept.left.push(Left { path: path.clone(), why: Why::Yours { doubtful } });
-            } else {
-                self.kept.merged.insert(path.clone(), doubtful);
-            }
-        }
     }
 }

@@ -1,5 +1,6 @@
 //! Carries out on a session's record what `tracker` decides. Every method may read the disk.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use jiff::Timestamp;
@@ -19,7 +20,7 @@ pub struct TurnKeeper {
     pub recording: Option<Recording>,
     transcripts: Option<Transcripts>,
     /// It is there while a container runs.
-    pub git: Option<GitFlush>,
+    git: Option<GitFlush>,
     observer: Arc<dyn Observer>,
     tracker: Tracker,
     tail: Option<TranscriptTail>,
@@ -121,9 +122,12 @@ impl TurnKeeper {
         conversation
     }
 
-    pub fn go_on(&mut self) {
-        self.is_paused = false;
-        self.hand_to_user();
+    /// `hidden` are the host's paths that the new container does not see.
+    pub fn take_container(&mut self, git: Option<GitFlush>, hidden: Vec<PathBuf>) {
+        (self.git, self.is_paused) = (git, false);
+        if let Some(recording) = &mut self.recording {
+            recording.set_hidden(hidden);
+        }
     }
 
     fn flush_git(&self) {

@@ -145,8 +145,9 @@ fn headless_commands_and_the_stand_in_record_turns_and_a_rewind_disarms_a_new_re
     let (mut input, mut output) =
         (claude.stdin.take().unwrap(), BufReader::new(claude.stdout.take().unwrap()).lines());
     for prompt in [
-        "turn-1: git init -q inner; echo run >inner/.git/hooks/post-checkout",
-        "turn-2: rm -rf inner",
+        "turn-1: true",
+        "turn-2: git init -q inner; echo run | tee inner/.git/hooks/post-checkout lib/.git/hooks/post-checkout",
+        "turn-3: rm -rf inner",
     ] {
         writeln!(input, "{}", message(prompt)).unwrap();
         let mut events =
@@ -155,23 +156,28 @@ fn headless_commands_and_the_stand_in_record_turns_and_a_rewind_disarms_a_new_re
             assert!(!event["subtype"].to_string().contains("hook"), "{event}");
             event["type"] == "result"
         }));
-        sandbox.sh("echo x >>mine");
+        // Once the host has replaced it, no mount guards this repository.
+        sandbox.sh("[ -e mine ] || { rm -rf lib; git init -q lib; }; echo x >>mine");
     }
     // It has no terminal, so it is stopped.
-    let rewound = sandbox.run(&["rewind", "1", "-y"]);
+    let rewound = sandbox.run(&["rewind", "2", "-y"]);
     rewound.ends(0, "Set aside, so that your git does not run them");
     claude.wait().unwrap();
     assert!(sandbox.has("inner/.git/HEAD") && !sandbox.has("inner/.git/hooks/post-checkout"));
-    assert_eq!(sandbox.read("mine"), "x\nx\n");
+    assert_eq!(sandbox.read("mine"), "x\nx\nx\n");
+    assert!(
+        sandbox.has("lib/.git/hooks.set-aside/post-checkout")
+            && !sandbox.has("lib/.git/hooks/post-checkout")
+    );
 
     let id = rewound.stderr.split("--resume ").nth(1).unwrap().split('`').next().unwrap();
-    sandbox.run(&["run", "--no-stdin", "--resume", id, "turn-3: touch three"]).success();
+    sandbox.run(&["run", "--no-stdin", "--resume", id, "turn-4: touch four"]).success();
     let last = mock.requests().pop().unwrap();
-    assert!(last.contains("turn-1: ") && !last.contains("turn-2: "));
+    assert!(last.contains("turn-2: ") && !last.contains("turn-3: "));
     let turns = sandbox.run(&["diff", "--turns", "--json"]).json();
     assert_eq!(
         (&turns[0]["prompt"], &turns[0]["files_changed"]),
-        (&json!("turn-3: touch three"), &json!(1))
+        (&json!("turn-4: touch four"), &json!(1))
     );
     sandbox.run(&["rewind", "-y"]).ends(1, "name the turn");
     sandbox.run(&["rewind", "2", "-y"]).ends(1, "the session has no turn 2");
@@ -193,16 +199,35 @@ on_both_engines! {
             sandbox.sh(script);
             tmux.wait_for(&format!(".env {story}"));
             wait_until("a new container runs", || sandbox.run(&["shell", "--", "test", "!", "-e", "/tmp/same"]).code == 0);
-            assert_eq!(sandbox.run(&["shell", "--", "cat", ".env"]).stdout, "");
+            assert_eq!(sandbox.run(&["shell", "--", "cat", ".env", "old [env]"]).stdout, "");
         };
         reopens_after("sed -i s/first/second/ .env", "was removed or replaced");
         wait_until("Claude goes on with its task", || {
             mock.requests().pop().is_some_and(|last| last.contains("Go on with the task") && last.contains("turn-1: "))
         });
-        reopens_after("rm .env", "was removed or replaced");
+        reopens_after("mv .env 'old [env]'", "was removed or replaced");
         reopens_after("echo third >.env", "is back");
         sandbox.run(&["stop"]).success();
         sessions.wait_for_end();
         assert_eq!(sandbox.run(&["diff", "--list", "--json"]).json().as_array().unwrap().len(), 1);
     }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_session_that_hangs_as_it_reopens_still_ends_with_its_terminal() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    sandbox.write(".env", "first");
+    sandbox.configure("workspace.hide = ['.env']\ncontainer.on_create = 'if [ -e up ]; then touch again; sleep 600; fi; touch up'");
+    sandbox.set("TERM", "xterm");
+    let (sessions, tmux) = (Sessions(&sandbox), launch(&sandbox, "clause -n -t"));
+    wait_until("the shell has its terminal", || {
+        sandbox.run(&["ps", "--json"]).json()[0]["attached"] == true && sandbox.has("up")
+    });
+    tmux.wait_for("claude@");
+    sandbox.sh("sed -i s/first/second/ .env");
+    wait_until("the set-up runs again", || sandbox.has("again"));
+    drop(tmux);
+    sessions.wait_for_end();
+    sandbox.run(&["diff", "--stat"]).ends(0, "was cut short");
 }
