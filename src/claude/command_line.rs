@@ -253,6 +253,14 @@ pub fn is_conversation(words: &[String]) -> bool {
     !asks_to_print(words) && !plain.next().is_some_and(|(_, group)| is_command(&group[0]))
 }
 
+/// Whether Claude prints the answer to one task, with which another Claude could go on. It could
+/// not keep to a limit, or take up a stream of input.
+pub fn is_resumable_task(words: &[String]) -> bool {
+    let obstacles =
+        ["--input-format", "--max-budget-usd", "--max-turns", "--no-session-persistence"];
+    asks_to_print(words) && !names(words).iter().any(|name| obstacles.contains(name))
+}
+
 /// The conversation that they name by its id.
 pub fn named_conversation(words: &[String]) -> Option<uuid::Uuid> {
     let mut naming =

@@ -129,7 +129,12 @@ impl Recorder {
                 return Ok(Self { _presence: presence.ok().map(Arc::new), ..recorder });
             }
             let checkpoints = checkpoints?;
-            if let Some(recording) = resume(&checkpoints, conversation, &recorder.note)? {
+            let resumed =
+                resume(&checkpoints, conversation, &recorder.note).unwrap_or_else(|error| {
+                    observer.notice(&format!("This session gets a checkpoint of its own: {error}"));
+                    None
+                });
+            if let Some(recording) = resumed {
                 recorder.turns.lock().recording = Some(recording);
                 return Ok(recorder);
             }

@@ -10,6 +10,7 @@ use crate::observer::Observer;
 use crate::plan::{MainCommand, Plan};
 use crate::session::{AFTER_LOST_GUARD, PausedSession, Session};
 use crate::signals::Signals;
+use crate::storage::rewind::Rewound;
 
 pub enum Cause {
     Rewind(RewindOrder),
@@ -17,12 +18,31 @@ pub enum Cause {
     LostGuard(String),
 }
 
-/// Whether its command only waits for the user. Any other would do its work twice.
-pub fn can_start_again(plan: &Plan) -> bool {
-    match &plan.command {
-        Some(MainCommand::Claude { args, .. }) => command_line::is_conversation(args),
-        Some(MainCommand::Shell { args }) => args.is_empty(),
-        None => false,
+/// Whether a session's command can go on in another container.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Restart {
+    /// It only waits for the user.
+    Always,
+    /// It is Claude with one task, which it goes on with if its turn was cut short.
+    InMidTurn,
+    /// It would do its work twice.
+    Never,
+}
+
+impl Restart {
+    pub fn of(plan: &Plan, on_terminal: bool) -> Self {
+        match &plan.command {
+            Some(MainCommand::Claude { args, .. }) if command_line::is_resumable_task(args) => {
+                Self::InMidTurn
+            }
+            Some(MainCommand::Claude { args, .. })
+                if on_terminal && command_line::is_conversation(args) =>
+            {
+                Self::Always
+            }
+            Some(MainCommand::Shell { args }) if on_terminal && args.is_empty() => Self::Always,
+            _ => Self::Never,
+        }
     }
 }
 
@@ -31,7 +51,7 @@ pub fn can_start_again(plan: &Plan) -> bool {
 pub async fn reopen(
     session: Session,
     console: &mut Console,
-    cause: Cause,
+    (cause, restart): (Cause, Restart),
     signals: &mut Signals,
 ) -> Result<Session, (Option<Box<PausedSession>>, Error)> {
     if let Some(viewer) = &console.viewer {
@@ -41,35 +61,36 @@ pub async fn reopen(
         };
         viewer.tell(SessionEvent::Reopening(line));
     }
-    let (may_start, latest) =
-        (can_start_again(&session.plan), console.session.activity.seen().latest);
+    let latest = console.session.activity.seen().latest;
     let mut paused = session.pause().await;
-    let standing = paused.interrupted.or(latest);
-    let (conversation, prompt, news, order) = match cause {
+    let (mut conversation, mut prompt) = (paused.going_on(paused.interrupted.or(latest)), None);
+    let mut answer = None;
+    let news = match cause {
         Cause::LostGuard(story) => {
-            let prompt = paused.interrupted.map(|_| AFTER_LOST_GUARD);
-            (None, prompt, format!("{story}, so the session was reopened."), None)
+            if paused.interrupted.is_some() && matches!(conversation, NextConversation::Resume(_)) {
+                prompt = Some(AFTER_LOST_GUARD);
+            }
+            Err(format!("{story}, so the session needed a new container."))
         }
-        Cause::Rewind(order) => match paused.rewind(order.turn, order.keep).await {
-            Ok(rewound) => {
-                let news = rewound.summary;
-                (rewound.conversation, None, news.clone(), Some((order, Ok(news))))
+        Cause::Rewind(order) => {
+            let rewound = paused.rewind(order.turn, order.keep).await;
+            if let Ok(Rewound { conversation: Some(shorter), .. }) = rewound {
+                conversation = shorter;
             }
-            Err(error) => {
-                let news = format!("Error: {}", error.with_hints("; "));
-                (None, None, news, Some((order, Err(error))))
-            }
-        },
+            let summary = rewound.map(|rewound| rewound.summary);
+            answer = Some((order.done, summary.clone()));
+            summary.map_err(|error| format!("Error: {}", error.with_hints("; ")))
+        }
     };
     // The banner soon goes, and nobody may be there to read it.
-    if !matches!(order, Some((_, Ok(_)))) {
-        console.relay.notice(&news);
+    if let Err(trouble) = &news {
+        console.relay.notice(trouble);
     }
-    console.news = Some(news);
-    let conversation = conversation.unwrap_or_else(|| paused.going_on(standing));
+    console.news = Some(news.unwrap_or_else(|trouble| trouble));
+
     let mut reopened =
         Err(Error::new("the session has ended, since its command would do its work twice"));
-    if may_start {
+    if restart == Restart::Always || (restart == Restart::InMidTurn && prompt.is_some()) {
         let opening =
             paused.reopen(|request| go_on_with(&mut request.command, conversation, prompt));
         reopened = tokio::select! {
@@ -78,9 +99,9 @@ pub async fn reopen(
             error = console.left() => return Err((None, error)),
         };
     }
-    if let Some((order, outcome)) = order {
+    if let Some((asker, summary)) = answer {
         // Whoever asked may have left.
-        order.done.send(outcome).ok();
+        asker.send(summary).ok();
     }
     reopened.map_err(|mut error| {
         let plan = &console.session.plan;

@@ -6,7 +6,7 @@ use tokio::sync::mpsc;
 
 use super::attaching::DetachPolicy;
 use super::console::Console;
-use super::reopening::{self, Cause};
+use super::reopening::{self, Cause, Restart};
 use super::requests::RewindOrder;
 use super::{DetachOptions, ending};
 use crate::error::{Error, Result};
@@ -38,17 +38,24 @@ impl Running {
         let (began, mut losses) = (Timestamp::now(), Losses::default());
         let (on_terminal, stop_waits) = (command.terminal.is_some(), session.delay_stop());
         let (close, outcome) = loop {
-            let cause = match self.run_once(&session, command, &mut losses, signals).await {
-                Ending::Reopen(cause) => cause,
-                Ending::Final(outcome) => break (session.close().left_future(), outcome),
-            };
-            session = match reopening::reopen(session, &mut self.console, cause, signals).await {
+            let restart = Restart::of(&session.plan, on_terminal);
+            let cause =
+                match self.run_once(&session, (command, restart), &mut losses, signals).await {
+                    Ending::Reopen(cause) => cause,
+                    Ending::Final(outcome) => break (session.close().left_future(), outcome),
+                };
+            session = match reopening::reopen(session, &mut self.console, (cause, restart), signals)
+                .await
+            {
                 Ok(reopened) => reopened,
                 Err((paused, error)) => break (close_paused(paused).right_future(), Err(error)),
             };
             self.console.follow_on(&session)?;
             (self.detach.detached, self.detach.background) = (false, false);
-            command = Command { terminal: Some(self.console.size), ..session.plan.main_command()? };
+            command = Command {
+                terminal: on_terminal.then_some(self.console.size),
+                ..session.plan.main_command()?
+            };
         };
         let Self { console, rewinds, colours, .. } = self;
         drop(rewinds);
@@ -61,13 +68,12 @@ impl Running {
     async fn run_once(
         &mut self,
         session: &Session,
-        command: Command,
+        (command, restart): (Command, Restart),
         losses: &mut Losses,
         signals: &mut Signals,
     ) -> Ending {
         let (console, detach) = (&mut self.console, self.detach);
-        let mut waits_for_user =
-            command.terminal.is_some() && reopening::can_start_again(&session.plan);
+        let mut has_exited = false;
         let run = async {
             if detach.detached && console.policy == DetachPolicy::Never {
                 return Err(Error::new(
@@ -75,7 +81,7 @@ impl Running {
                 ));
             }
             let code = console.run(command.clone(), detach.detached).await?;
-            waits_for_user = false;
+            has_exited = true;
             console.keep_for_background_work(command, code, detach.background).await
         };
         let outcome = tokio::select! {
@@ -83,7 +89,7 @@ impl Running {
             Some(order) = self.rewinds.recv() => return Ending::Reopen(Cause::Rewind(order)),
         };
         let Some(story) = session.lost_guard() else { return Ending::Final(outcome) };
-        if waits_for_user && !session.was_stopped() && losses.add() {
+        if restart != Restart::Never && !has_exited && !session.was_stopped() && losses.add() {
             return Ending::Reopen(Cause::LostGuard(story));
         }
         Ending::Final(

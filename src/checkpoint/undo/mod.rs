@@ -133,7 +133,11 @@ impl Checkpoints {
         for unfinished in running::list(&self.store)? {
             if unfinished.alive {
                 return Err(Error::new("a session is running in this folder")
-                    .hint("end it first; `clause ps` shows it"));
+                    .hint("end it first; `clause ps` shows it")
+                    .suggest(
+                        "or go back to one of its turns with {}",
+                        self.commands.command("rewind"),
+                    ));
             }
             // On a full disk, `recover` has finished it in memory.
             if matches!(unfinished.record, StoredRecord::Whole(_))

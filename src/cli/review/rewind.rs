@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 use super::{diff, undo};
 use crate::checkpoint::{Checkpoints, Keep, ListedTurn, ReceiptExtras, SetAside, WhichSession};
+use crate::claude::conversation::NextConversation;
 use crate::cli::options::Target;
 use crate::cli::question::{self, AnswerFlags};
 use crate::cli::running;
@@ -17,7 +18,7 @@ use crate::control::{Attachment, ClientRequest, RewindRequest, connection};
 use crate::error::{Context, Error, Result};
 use crate::home::Home;
 use crate::host::Host;
-use crate::storage::checkpoints::SessionNote;
+use crate::storage::checkpoints::{LaunchLine, SessionNote};
 use crate::storage::registry::Registry;
 use crate::storage::rewind;
 use crate::{program, terminal, text};
@@ -44,12 +45,13 @@ pub struct RewindArgs {
 pub async fn run(args: RewindArgs, host: &Host) -> Result<()> {
     let (root, checkpoints) = diff::open_checkpoints(host, &args.target.folder(host)?)?;
     let (home, which) = (Home::locate(host), choose_session(&checkpoints, args.checkpoint)?);
-    let turn = match args.turn {
-        Some(turn) => turn,
-        None => match pick_turn(&checkpoints, which, args.answers)? {
-            Some(turn) => turn,
-            None => return Ok(question::abort()),
-        },
+    let mut turn = args.turn;
+    if turn.is_none() {
+        turn = pick_turn(&checkpoints, which, args.answers)?;
+    }
+    let Some(turn) = turn else {
+        question::abort();
+        return Ok(());
     };
     let mut keep = if args.force { Keep::Nothing } else { Keep::Harmless };
     let mut plan = checkpoints.plan_rewind(which, turn, keep)?;
@@ -69,7 +71,8 @@ pub async fn run(args: RewindArgs, host: &Host) -> Result<()> {
         WhichSession::Checkpoint(id) => id,
         WhichSession::Running => {
             if let Some(done) = rewind_or_stop(host, &root, turn, keep).await? {
-                return Ok(ui::note(done));
+                ui::note(done);
+                return Ok(());
             }
             checkpoints.checkpoint_of(&plan.token)?.ok_or_else(|| {
                 Error::new("the session has changed no file, so it left nothing to rewind")
@@ -136,7 +139,6 @@ async fn rewind_or_stop(host: &Host, root: &Path, turn: u32, keep: Keep) -> Resu
     running::stop_session(session, host).await.map(|()| None)
 }
 
-/// On a terminal, this process then becomes the session's launch again.
 fn rewind_ended(
     host: &Host,
     root: &Path,
@@ -165,19 +167,25 @@ fn rewind_ended(
     }
     ui::note(outcome?.summary);
 
-    let Some(conversation) = conversation else { return Ok(()) };
-    let Some(launch) = note.and_then(|note| note.launch) else {
+    match conversation {
+        Some(conversation) => go_on(note.and_then(|note| note.launch), conversation),
+        None => Ok(()),
+    }
+}
+
+/// On a terminal, this process becomes the session's launch again.
+fn go_on(launch: Option<LaunchLine>, conversation: NextConversation) -> Result<()> {
+    let Some(launch) = launch else {
         let words = conversation.words().join(" ");
-        return Ok(ui::note(format_args!(
-            "To go on from there, add `{words}` to the session's command."
-        )));
+        ui::note(format_args!("To go on from there, add `{words}` to the session's command."));
+        return Ok(());
     };
     let words = [launch.words, conversation.words()].concat();
-    let typed = text::printable(&shell_words::join(&words));
+    let typed = text::printable(&format!("clause {}", shell_words::join(&words)));
     if !terminal::is_interactive() {
-        return Ok(ui::note(format_args!("To go on from there: clause {typed}")));
+        ui::note(format_args!("To go on from there: {typed}"));
+        return Ok(());
     }
     let cause = program::command()?.args(&words).current_dir(&launch.folder).exec();
-    Err(cause)
-        .context(format_args!("cannot run `clause {typed}` in {}", text::printable(&launch.folder)))
+    Err(cause).context(format_args!("cannot run `{typed}` in {}", text::printable(&launch.folder)))
 }

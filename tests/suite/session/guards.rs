@@ -98,31 +98,32 @@ on_both_engines! {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
-fn a_headless_run_goes_on_in_a_new_container_unless_it_has_a_budget() {
-    for has_budget in [false, true] {
+fn a_task_goes_on_in_a_new_container_unless_it_has_a_budget() {
+    for (command, goes_on, said) in [
+        ("run --no-stdin --json", true, r#""cost_usd":null"#),
+        ("cowork --no-stdin --no-plan --no-verify --check true", true, "Done"),
+        ("-n -p", true, "Done"),
+        ("run --no-stdin --max-budget 5", false, "--continue resumes it"),
+        ("-n --max-budget-usd 5 -p", false, "` resumes it"),
+    ] {
         let mut sandbox = Sandbox::on(Engine::Docker);
         let mock =
             Mock::script([Reply::bash(STUBBORN), Reply::bash("cat .env"), Reply::text("Done")]);
         sandbox.use_api(&mock);
         sandbox.write(".env", "first");
         sandbox.configure("workspace.hide = ['.env']");
-        let budget = &["--max-budget", "5"][..if has_budget { 2 } else { 0 }];
-        let run =
-            sandbox.spawn(&[&["run", "--no-stdin", "--json", "remember this"], budget].concat());
+        let run = sandbox.spawn(&Vec::from_iter(command.split(' ').chain(["remember this"])));
         wait_until("the command runs", || sandbox.has("up"));
         wait_until("Claude has saved the task", || {
             !sandbox.sh("grep -rl 'remember this' ~/.clause/profiles || true").is_empty()
         });
         sandbox.sh("sed -i s/first/host-only/ .env");
         let ran = sandbox.finish(run);
-        if has_budget {
-            ran.ends(1, "--continue resumes it");
-            continue;
-        }
-        ran.ends(0, ".env was removed or replaced, so the session is reopened");
-        assert_eq!((&ran.json()["result"], &ran.json()["cost_usd"]), (&"Done".into(), &().into()));
+        ran.ends(if goes_on { 0 } else { 1 }, ".env was removed or replaced");
+        assert!((ran.stdout.replace(' ', "") + &ran.stderr).contains(said), "{command}: {ran}");
         let last = mock.requests().pop().unwrap();
         assert!(last.contains("remember this") && !last.contains("host-only"));
+        assert_eq!(last.contains("Go on with the task"), goes_on, "{command}");
     }
 }
 
