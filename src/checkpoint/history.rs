@@ -154,9 +154,7 @@ impl Checkpoints {
             && last.undoes_all
         {
             history.go_on_to(self.store.load_tree(last.before)?, Author::Away);
-            history
-                .entries
-                .extend([LogEntry::Rewinding, LogEntry::Rewound { turn: 0, forced: false }]);
+            history.entries.push(LogEntry::Rewound { turn: 0, forced: false });
             history.go_on_to(self.store.load_tree(last.after)?, Author::Session);
         }
         let now = self.rescan_in_place(&history.record, &history.scope, &history.start)?;

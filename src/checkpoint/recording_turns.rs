@@ -41,14 +41,18 @@ impl Recording {
 
     /// Makes all later changes the session's, with no look at the workspace.
     pub fn give_up_turns(&mut self) {
-        self.log.author = Author::Session;
+        self.log.author = Author::Unrecorded;
         let store = &self.checkpoints.store;
         store.lock().and_then(|_lock| self.log.note_author(store)).or_log("end the turns");
     }
 
     /// No turn can change these paths, so a change there is always the user's.
-    pub fn set_hidden(&mut self, paths: Vec<PathBuf>) {
-        self.log.hidden = paths;
+    pub fn add_hidden(&mut self, paths: &[PathBuf]) -> Result<()> {
+        if !self.record.add_hidden(paths) {
+            return Ok(());
+        }
+        let _store_lock = self.checkpoints.store.lock()?;
+        self.record.save_running(&self.checkpoints.store)
     }
 
     pub fn author(&self) -> Author {
@@ -57,7 +61,7 @@ impl Recording {
 
     /// Whether any hook has reported a turn.
     pub fn has_turns(&self) -> bool {
-        self.log.turns > 0
+        self.log.has_prompts
     }
 
     /// Whether the session has used up the room for its turns.

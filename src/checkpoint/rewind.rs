@@ -3,6 +3,8 @@
 //! A rewind is one more span in its session's log, and no turn is forgotten. So going forward again
 //! is a rewind too, and one that was cut short is simply planned anew.
 
+use jiff::Timestamp;
+
 use super::changes::Changes;
 use super::checkpoints::Checkpoints;
 use super::history::{History, WhichSession};
@@ -11,7 +13,7 @@ use super::record::CheckpointRecord;
 use super::recording::Recording;
 use super::running;
 use super::tree::TreeEntry;
-use super::turns::log::{self, LogEntry};
+use super::turns::log::{self, LogEntry, Span};
 use super::turns::{Author, Prompt, Timeline};
 use super::undo::{Keep, Reversal, ReversalInputs};
 use crate::error::{Error, Result};
@@ -23,6 +25,10 @@ pub struct RewindPlan {
     pub turn: u32,
     /// The command that takes it back.
     pub way_back: Suggestion,
+    /// Some of the user's edits may count as the session's, since its turns were not all recorded.
+    pub has_unrecorded: bool,
+    /// The present state gets a turn's number, so that there is a way back to it.
+    saves_present: bool,
     pub taken_back: Vec<u32>,
     pub brought_back: Vec<u32>,
     /// Of the turn that it goes to. For the start, it is the first turn's.
@@ -72,7 +78,7 @@ impl Checkpoints {
     ) -> Result<RewindPlan> {
         self.check_no_other_runs(&record.token)?;
         let chosen = timeline.turn(turn.max(1)).ok_or_else(|| self.no_such_turn(turn, timeline))?;
-        let passed = timeline.spans_up_to(turn, keep == Keep::Nothing);
+        let passed = timeline.spans_up_to(turn);
         let (scope, then) = (record.scope(), timeline.tree_after(start, passed));
         let inputs = ReversalInputs {
             record,
@@ -88,10 +94,17 @@ impl Checkpoints {
         let (standing, wanted) =
             (timeline.leading_to(timeline.position), timeline.leading_to(turn));
         let shared = standing.iter().zip(&wanted).take_while(|(one, other)| one == other).count();
+        let (files, has_unrecorded) = (inputs.plan()?, timeline.has_unrecorded_since(passed));
+        // Going forward again makes the user's edits anew, but for those that this reverts.
+        let reverts_edits = keep == Keep::Nothing && inputs.spans.iter().any(Span::has_users_edits);
+        let saves_present = reverts_edits || has_unrecorded || !files.warned().is_empty();
+        let back = if saves_present { timeline.turns.len() as u32 + 1 } else { timeline.position };
         Ok(RewindPlan {
-            files: inputs.plan()?,
+            files,
+            has_unrecorded,
+            saves_present,
             turn,
-            way_back: self.commands.command(&format!("rewind {}", timeline.position)),
+            way_back: self.commands.command(&format!("rewind {back}")),
             taken_back: standing[shared..].into(),
             brought_back: wanted[shared..].into(),
             prompt: chosen.prompt.clone(),
@@ -119,12 +132,15 @@ impl Recording {
         let trees = (&self.before, self.log.latest.as_ref().unwrap_or(&self.before));
         let plan = checkpoints.plan_rewind_of(&self.record, &timeline, trees, turn, keep)?;
         plan.files.verify(store)?;
-        self.log.append(store, &LogEntry::Rewinding)?;
+        if plan.saves_present {
+            let ids = plan.last_prompt.as_ref().and_then(|prompt| prompt.ids);
+            let text = format!("(before the rewind to {turn})");
+            self.log
+                .append(store, &LogEntry::Saved(Prompt { text, time: Timestamp::now(), ids }))?;
+        }
         let Some(failures) = plan.files.write(store, &self.record.token, usize::MAX)? else {
-            return self
-                .log
-                .append(store, &LogEntry::Rewound { turn, forced: keep == Keep::Nothing })
-                .map(|()| plan);
+            self.log.append(store, &LogEntry::Rewound { turn, forced: keep == Keep::Nothing })?;
+            return Ok(plan);
         };
         let again = checkpoints.commands.command(&format!("rewind {turn}"));
         Err(Error::new(format!("the rewind is incomplete:\n  {failures}"))

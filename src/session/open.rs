@@ -142,7 +142,7 @@ impl Session {
             }
         };
         let hidden_paths = Vec::from_iter(plan.hidden_covers().iter().map(Cover::host_path));
-        recorder.turns.lock().take_container(git.flusher(), hidden_paths);
+        recorder.turns.lock().take_container(git.flusher(), &hidden_paths);
         Ok(Self {
             hidden,
             following: recorder.turns.follow(&gateway),

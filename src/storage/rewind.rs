@@ -15,8 +15,8 @@ use crate::home::Home;
 use crate::observer::Observer;
 use crate::text;
 
-const NOT_RESTORED: &str = "Not restored: pushes, private and ignored folders, databases, and \
-                            anything else outside the project.";
+const NOT_RESTORED: &str =
+    "Not restored: pushes, databases, and private, ignored or outside folders.";
 
 pub struct Rewound {
     /// One line for the user.
@@ -67,6 +67,11 @@ pub fn describe(home: &Home, plan: &RewindPlan, colour: bool) -> String {
         if !plan.brought_back.is_empty() {
             lines.push(format!("Claude remembers {} again.", turns(&plan.brought_back)));
         }
+    }
+    if plan.has_unrecorded {
+        lines.push(
+            "The last turns could not be recorded, so your edits in that time go back too.".into(),
+        );
     }
     lines.push(NOT_RESTORED.into());
     lines.into_iter().map(|line| line + "\n").collect()

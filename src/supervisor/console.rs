@@ -74,9 +74,6 @@ impl Console {
             self.claude =
                 Some(ClaudeTerminal::new(self.session.clone(), self.relay.clone()).into());
         }
-        if self.policy == DetachPolicy::Kept {
-            self.policy = DetachPolicy::OnHangup;
-        }
         self.last_lines.clear();
         Ok(())
     }
@@ -131,7 +128,9 @@ impl Console {
             shown.state = AttachState::Detached;
             self.session.report(Attachment::Detached);
         }
-        shown.banner.news = self.news.take().map(|news| format!(" clause: {news} "));
+        shown.banner.news = self.news.take().map(|news| {
+            format!(" clause: {} ", Vec::from_iter(news.lines().map(str::trim)).join(" "))
+        });
         let news_is_old = tokio::time::Instant::now() + NEWS_STAYS;
         let mut packets = packets(shown.process.clone(), UNTRUSTED_LIMIT);
         loop {

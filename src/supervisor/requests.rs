@@ -142,7 +142,7 @@ impl SessionControl {
             let plan =
                 checkpoints.plan_rewind(WhichSession::Running, request.turn, keep_of(request))?;
             let has_warned = !plan.files.warned().is_empty();
-            Ok(RewindPreview { plan: rewind::describe(&home, &plan, true), has_warned })
+            Ok(RewindPreview { plan: rewind::describe(&home, &plan, false), has_warned })
         })
         .await
     }

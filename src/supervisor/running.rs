@@ -37,6 +37,7 @@ impl Running {
     ) -> Result<()> {
         let (began, mut losses) = (Timestamp::now(), Losses::default());
         let (on_terminal, stop_waits) = (command.terminal.is_some(), session.delay_stop());
+        let policy = self.console.policy;
         let (close, outcome) = loop {
             let restart = Restart::of(&session.plan, on_terminal);
             let cause =
@@ -51,6 +52,8 @@ impl Running {
                 Err((paused, error)) => break (close_paused(paused).right_future(), Err(error)),
             };
             self.console.follow_on(&session)?;
+            // Background work that the session was kept for has ended with its container.
+            self.console.policy = policy;
             (self.detach.detached, self.detach.background) = (false, false);
             command = Command {
                 terminal: on_terminal.then_some(self.console.size),

@@ -24,6 +24,7 @@ use crate::protocol::Stream;
 use crate::protocol::packet::{Packet, TRUSTED_LIMIT};
 use crate::protocol::process::Size;
 use crate::signals::Signals;
+use crate::tty::decoder::Key;
 use display::Display;
 use input::{KeyRoute, Keyboard, KeyboardEvent};
 use panel::Panel;
@@ -68,6 +69,8 @@ struct Client<'a> {
     observer: &'a dyn Observer,
     /// Only a session's own command on a terminal has them.
     terms: Option<AttachInfo>,
+    /// The session is between two containers, and this terminal waits for the next.
+    is_reopening: bool,
 }
 
 /// Follows a session from its first notice to its receipt, and gives the command's exit code, or
@@ -79,7 +82,7 @@ pub async fn attend(
     signals: &mut Signals,
 ) -> Result<Option<u8>> {
     let packets = packets(stream.clone(), TRUSTED_LIMIT);
-    let mut client = Client { packets, stream, observer, terms: None };
+    let mut client = Client { packets, stream, observer, terms: None, is_reopening: false };
     let outcome = signals.unless_interrupted(client.run(input)).await;
     observer.release();
     // A write to a terminal that has gone can fail before its signal comes.
@@ -103,6 +106,10 @@ impl Client<'_> {
                     self.observer.progress(&doing);
                 }
                 Packet::Message(SessionEvent::Progress(None)) => self.observer.done(),
+                // The terminal is raw meanwhile.
+                Packet::Message(SessionEvent::SetupOutput(text)) if self.is_reopening => {
+                    self.observer.output(&text.replace('\n', "\r\n"));
+                }
                 Packet::Message(SessionEvent::SetupOutput(text)) => self.observer.output(&text),
                 Packet::Message(SessionEvent::Terms(terms)) => self.terms = Some(terms),
                 other => return Some(other),
@@ -125,6 +132,10 @@ impl Client<'_> {
                 packet = self.next() => packet,
                 typed = typed, if is_raw && !pausing => {
                     match typed {
+                        Some(KeyboardEvent::Key(Key::Control('c'))) if self.is_reopening => {
+                            return Err(Error::new("interrupted").kind(Kind::Signal(libc::SIGINT as u8)));
+                        }
+                        Some(_) if self.is_reopening => continue,
                         Some(KeyboardEvent::OpenPanel) => self.stream.send_control(&ClientControl::Pause),
                         Some(_) => continue,
                         None => return Err(Error::new("the terminal has gone").kind(HANGUP)),
@@ -175,12 +186,16 @@ impl Client<'_> {
                         .reset(&format!("\x1b[r\x1b[999H{clear}\x1b[H\x1b[Jclause: {line}\r\n"))
                         .await?;
                     display.writer.flush().await?;
-                    input.as_ref().inspect(|input| input.route(KeyRoute::Command));
+                    // Keys that waited would reach a command that the user has not seen.
+                    if let Some(input) = &input {
+                        input.route(KeyRoute::Client);
+                        input.set_panel_key(None);
+                    }
+                    (self.is_reopening, pausing) = (is_raw, false);
                 }
                 Some(SessionEvent::Started) if input.is_some() => {
-                    // While it reopened, the supervisor took no request for the panel.
                     input.as_ref().inspect(|input| input.route(KeyRoute::Command));
-                    pausing = false;
+                    self.is_reopening = false;
                     self.resize();
                 }
                 Some(SessionEvent::Started) => {

@@ -134,11 +134,9 @@ proptest! {
         let project = Project::new("");
         perform(&project.root, &setup);
         let (mut recording, mut pictures) = (project.begin(), vec![project.picture()]);
-        let mut before_last_edits = Picture::new();
         for (turn, between) in &rounds {
             project.turn_doing(&mut recording, "", || perform(&project.root, turn));
-            before_last_edits = project.picture();
-            pictures.push(before_last_edits.clone());
+            pictures.push(project.picture());
             perform(&project.root, &between[..between.len() / 4]);
         }
         let (last, latest) = (rounds.len() as u32, project.picture());
@@ -150,13 +148,14 @@ proptest! {
         } else {
             // What the user wrote last is still there.
             for (path, (mode, contents)) in &latest {
-                let is_users = before_last_edits.get(path).is_none_or(|old| old.1 != *contents);
+                let is_users = pictures.iter().all(|old| old.get(path).is_none_or(|old| old.1 != *contents));
                 if is_users && mode & 0o170000 != 0o040000 {
                     prop_assert_eq!(rewound.get(path).map(|it| &it.1), Some(contents), "{:?}\n{}", path, shown);
                 }
             }
         }
-        let shown = project.rewind(&mut recording, last, Keep::Harmless);
+        let back = project.checkpoints.turns(crate::checkpoint::WhichSession::Running).unwrap().len();
+        let shown = project.rewind(&mut recording, back as u32, Keep::All);
         prop_assert_eq!(project.picture(), latest, "{}", shown);
     }
 

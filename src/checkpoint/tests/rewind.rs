@@ -69,10 +69,33 @@ fn a_forced_rewind_is_taken_back_whole() {
     project.turn(&mut recording, "touch two");
     project.run("touch mine .envrc");
     let before = project.picture();
-    project.rewind(&mut recording, 1, Keep::Nothing);
-    assert_eq!(project.run("ls -A"), "one");
-    project.rewind(&mut recording, 2, Keep::Harmless);
+    assert_eq!(recording.rewind(2, Keep::Nothing).unwrap().way_back.to_string(), "clause rewind 3");
+    for turn in [1, 2] {
+        project.rewind(&mut recording, turn, Keep::Harmless);
+    }
+    assert_eq!(project.run("ls -A"), "one\ntwo");
+    project.rewind(&mut recording, 3, Keep::Harmless);
     project.assert_is(&before);
+}
+
+#[test]
+fn an_edit_that_the_host_may_run_comes_back_only_when_the_user_says_so() {
+    let project = Project::new("");
+    let mut recording = project.begin();
+    // Before the first prompt, as it can be from the panel.
+    recording.rewind(1, Keep::Harmless).unwrap();
+    project.turn(&mut recording, "true");
+    project.run("echo mine > .envrc");
+    project.turn(&mut recording, "rm .envrc");
+    for _ in 0..2 {
+        assert_shows(
+            &project.rewind(&mut recording, 1, Keep::Harmless),
+            "leave   .envrc (a later turn overwrote",
+        );
+        assert_eq!(project.run("ls -A"), "");
+    }
+    project.rewind(&mut recording, 1, Keep::All);
+    assert_eq!(project.run("cat .envrc"), "mine");
 }
 
 #[test]

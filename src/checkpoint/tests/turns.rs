@@ -125,33 +125,37 @@ fn a_file_that_the_receipt_warns_of_is_offered_whatever_the_turns_say() {
 
 #[test]
 fn an_edit_that_a_turn_overwrote_comes_back_only_if_its_path_is_named() {
-    let project = Project::new(&format!("{TEN_LINES}; echo safe > same; mkdir d"));
+    let project = Project::new(&format!("{TEN_LINES}; echo safe > same; seq 2 > check; mkdir d"));
     let mut recording = project.begin();
     project.turn(&mut recording, "echo x > d/HEAD");
     // Any of this may be the session's, and no diff would show it.
-    project.run("sed -i s/^5$/mine/ text; echo unseen > same; echo unseen > new");
+    project.run("sed -i s/^5$/mine/ text; echo unseen > same; echo unseen > new; sed -i 1d check");
     project
         .run("cd d; echo 'ref: refs/heads/a' > HEAD; mkdir objects refs; echo '[core]' > config");
     project.turn(
         &mut recording,
-        "sed -i s/mine/theirs/ text; echo safe > same; rm -r new d/config d/objects d/refs",
+        "sed -i s/mine/theirs/ text; echo safe > same; seq 2 > check; rm -r new d/config d/objects d/refs",
     );
     finish(recording);
     assert_shows(&project.undo(), "leave   text (a later turn overwrote your edit; name its path");
     assert_eq!(
-        project.run("find . -type f | sort | xargs; cat same; sed -n 5p text"),
-        "./same ./text\nsafe\ntheirs"
+        project.run("find . -type f | sort | xargs; cat same check; sed -n 5p text"),
+        "./check ./same ./text\nsafe\n1\n2\ntheirs"
     );
-    project
-        .apply(&project.checkpoints.plan_undo(Some(1), &["text".into()], Keep::Harmless).unwrap());
-    assert_eq!(project.run("sed -n 5p text"), "mine");
+    project.apply(
+        &project
+            .checkpoints
+            .plan_undo(Some(1), &["text".into(), "new".into()], Keep::Harmless)
+            .unwrap(),
+    );
+    assert_eq!(project.run("sed -n 5p text; cat new"), "mine\nunseen");
 }
 
 #[test]
 fn a_stash_that_is_popped_again_and_a_hidden_file_are_told_from_the_turns_work() {
     let project = Project::repository("");
     let mut recording = project.begin();
-    recording.set_hidden(vec![project.root.join("secret")]);
+    recording.add_hidden(&[project.root.join("secret")]).unwrap();
     project.turn(&mut recording, "echo two >> a; touch new secret");
     project.run("git stash -qu");
     project.turn(&mut recording, "true");
@@ -159,6 +163,13 @@ fn a_stash_that_is_popped_again_and_a_hidden_file_are_told_from_the_turns_work()
     finish(recording);
     project.undo();
     assert_eq!(project.run("git status -s"), "?? secret");
+
+    let mut without_hooks = project.begin();
+    without_hooks.add_hidden(&[project.root.join("secret")]).unwrap();
+    project.run("echo rotated > secret; touch new");
+    finish(without_hooks);
+    project.undo();
+    assert_eq!(project.run("git status -s; cat secret"), "?? secret\nrotated");
 }
 
 #[test]
@@ -247,6 +258,11 @@ fn each_limit_on_turns_is_reached_and_leaves_the_start_whole() {
         }
         recording.give_up_turns();
         project.run("touch later");
+        let way_back = recording.rewind(0, Keep::Harmless).unwrap().way_back.to_string();
+        recording
+            .rewind(way_back.rsplit(' ').next().unwrap().parse().unwrap(), Keep::Harmless)
+            .unwrap();
+        assert_eq!(project.run("ls"), "a\nlater");
         finish(recording);
         project.undo();
         assert_eq!(project.run("ls; cat a"), "a\nfirst");

@@ -32,6 +32,14 @@ pub enum Author {
     Away,
     /// Outside any turn: a set-up command, the session's end, or a rewind.
     Session,
+    /// Anyone, since turns could no longer be recorded. It counts as the session's.
+    Unrecorded,
+}
+
+impl Author {
+    pub fn is_user(self) -> bool {
+        matches!(self, Self::User { .. } | Self::Away)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,15 +67,21 @@ pub struct Span {
     pub changes: Vec<Change>,
 }
 
+impl Span {
+    pub fn has_users_edits(&self) -> bool {
+        self.by.is_user() && !self.changes.is_empty()
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LogEntry {
     /// Turns are numbered from 1, in this order.
     Prompt(Prompt),
     Span(Span),
-    /// A rewind is about to write.
-    Rewinding,
-    /// It has got to the end of this turn.
+    /// The state before a rewind, where no turn leads back to that. It is numbered as a turn.
+    Saved(Prompt),
+    /// A rewind has got to the end of this turn. Its changes are the next span.
     Rewound {
         turn: u32,
         forced: bool,
@@ -121,7 +135,7 @@ pub fn has_changes(entries: &[LogEntry]) -> bool {
         LogEntry::Span(Span { by: Author::Turn(_), changes, .. }) => {
             changes.iter().any(|change| change.gap().is_none() && !is_bookkeeping(change))
         }
-        LogEntry::Rewinding => true,
+        LogEntry::Rewound { .. } => true,
         _ => false,
     })
 }

@@ -1,11 +1,11 @@
 //! A session's log, read as numbered turns and the changes that lie between them. Pure.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
+use std::path::PathBuf;
 
 use super::log::{Author, LogEntry, Prompt, Span};
 use crate::checkpoint::record::CheckpointRecord;
-use crate::checkpoint::tree::{self, TreeEntry};
+use crate::checkpoint::tree::{self, Change, TreeEntry};
 
 #[derive(Clone, Debug)]
 pub struct TurnRecord {
@@ -27,8 +27,6 @@ pub struct Timeline {
     pub spans: Vec<Span>,
     /// The turn at which the session stands.
     pub position: u32,
-    /// How many spans had passed when a rewind last left each turn.
-    left_at: BTreeMap<u32, usize>,
     /// Whether any hook has reported. Otherwise all changes are the session's.
     pub has_hooks: bool,
 }
@@ -40,67 +38,79 @@ impl Timeline {
         let mut timeline = Self { has_hooks, ..Self::default() };
         let whole_session = Prompt { text: String::new(), time: record.started, ids: None };
         if !has_hooks {
-            timeline.begin_turn(whole_session.clone());
+            timeline.begin_turn(whole_session.clone(), true);
         }
-        // From a rewind's start to its end: the turn that it leaves, and after how many spans.
-        let mut leaving: Option<(u32, usize)> = None;
-        let mut was_rewound = false;
+        let hidden = record.hidden();
+        let (mut was_rewound, mut is_rewinds_span) = (false, false);
         // The spans whose edits a forced rewind has reverted, unless that was taken back.
         let mut discarded: Vec<Range<usize>> = Vec::new();
         for entry in entries {
             match entry {
-                LogEntry::Prompt(prompt) => {
-                    timeline.left_at.extend(leaving.take());
-                    timeline.begin_turn(prompt);
-                }
-                // One that was cut short has left no state that is worth going back to.
-                LogEntry::Rewinding => {
-                    leaving.get_or_insert((timeline.position, timeline.spans.len()));
-                }
+                LogEntry::Prompt(prompt) => timeline.begin_turn(prompt, false),
+                LogEntry::Saved(prompt) => timeline.begin_turn(prompt, true),
                 LogEntry::Rewound { turn, forced } => {
-                    let reached = timeline.spans_up_to(turn, forced);
+                    let reached = timeline.spans_up_to(turn);
                     discarded.retain(|range| range.end != reached);
-                    if forced && let Some((_, left)) = leaving {
-                        discarded.push(reached.min(left)..left);
+                    if forced {
+                        discarded.push(reached..timeline.spans.len());
                     }
-                    timeline.left_at.extend(leaving.take());
-                    (timeline.position, was_rewound) = (turn, true);
+                    // The numbers of a session without hooks no longer hold once one has reported.
+                    timeline.position = turn.min(timeline.turns.len() as u32);
+                    (was_rewound, is_rewinds_span) = (true, true);
                 }
-                LogEntry::Span(span) if span.by != Author::Unheard => timeline.add(span),
-                LogEntry::Span(span) if has_hooks => {
-                    timeline.add(Span { by: Author::User { doubtful: false }, ..span });
-                }
-                LogEntry::Span(span) if span.changes.is_empty() => {}
-                LogEntry::Span(span) => {
-                    if std::mem::take(&mut was_rewound) {
-                        timeline.begin_turn(whole_session.clone());
+                LogEntry::Span(mut span) => {
+                    if !std::mem::take(&mut is_rewinds_span) {
+                        timeline.add_hidden_part(&mut span, &hidden);
                     }
-                    timeline.add(Span { by: Author::Turn(timeline.position), ..span });
+                    if span.by == Author::Unheard && has_hooks {
+                        span.by = Author::User { doubtful: false };
+                    } else if span.by == Author::Unheard {
+                        if span.changes.is_empty() {
+                            continue;
+                        }
+                        if std::mem::take(&mut was_rewound) {
+                            timeline.begin_turn(whole_session.clone(), true);
+                        }
+                        span.by = Author::Turn(timeline.position);
+                    }
+                    timeline.add(span);
                 }
             }
         }
-        timeline.left_at.extend(leaving);
         for range in discarded {
-            let edits =
-                timeline.spans[range].iter_mut().filter(|it| !matches!(it.by, Author::Turn(_)));
-            edits.for_each(|span| span.by = Author::Session);
+            for span in timeline.spans[range].iter_mut().filter(|span| span.by.is_user()) {
+                span.by = Author::Session;
+            }
         }
         timeline
     }
 
-    fn begin_turn(&mut self, prompt: Prompt) {
+    fn begin_turn(&mut self, prompt: Prompt, is_complete: bool) {
         let (parent, spans) = (self.position, self.spans.len());
-        let is_complete = !self.has_hooks;
-        self.turns.push(TurnRecord { prompt, parent, spans, has_ended: false, is_complete });
+        self.turns.push(TurnRecord { prompt, parent, spans, has_ended: is_complete, is_complete });
         self.position = self.turns.len() as u32;
     }
 
-    /// How many spans lead to the state that a rewind to this turn aims at. A turn that an earlier
-    /// rewind left comes back as it was left, with all that followed its answer.
-    pub fn spans_up_to(&self, turn: u32, forced: bool) -> usize {
-        match self.left_at.get(&turn) {
-            Some(spans) if !forced => *spans,
-            _ => self.turn(turn).map_or(0, |turn| turn.spans),
+    /// How many spans had passed at the end of this turn.
+    pub fn spans_up_to(&self, turn: u32) -> usize {
+        self.turn(turn).map_or(0, |turn| turn.spans)
+    }
+
+    /// Whether some changes count as the session's only because no more turns could be recorded.
+    pub fn has_unrecorded_since(&self, spans: usize) -> bool {
+        self.spans[spans..].iter().any(|it| it.by == Author::Unrecorded && !it.changes.is_empty())
+    }
+
+    /// The session cannot write what is hidden from it, so a change there is always the user's.
+    fn add_hidden_part(&mut self, span: &mut Span, hidden: &[PathBuf]) {
+        if span.by.is_user() {
+            return;
+        }
+        let is_hidden = |change: &mut Change| hidden.iter().any(|it| change.path.starts_with(it));
+        let changes = Vec::from_iter(span.changes.extract_if(.., is_hidden));
+        if !changes.is_empty() {
+            let by = Author::User { doubtful: false };
+            self.spans.push(Span { by, next: span.by, ends: None, changes });
         }
     }
 

@@ -1,11 +1,9 @@
 //! Adds to a running session's log.
 
-use std::path::PathBuf;
-
 use super::log::{self, Author, LogEntry, Prompt, Span, TurnEnd};
 use crate::checkpoint::limits::CheckpointLimits;
 use crate::checkpoint::store::CheckpointStore;
-use crate::checkpoint::tree::{self, Change, TreeEntry};
+use crate::checkpoint::tree::{self, TreeEntry};
 use crate::error::Result;
 
 /// The caller holds the store's lock throughout.
@@ -18,8 +16,9 @@ pub struct TurnWriter {
     pub author: Author,
     /// Who does, as far as the log says.
     logged_author: Author,
-    pub hidden: Vec<PathBuf>,
-    pub turns: u32,
+    /// Whether any hook has reported a turn.
+    pub has_prompts: bool,
+    turns: u32,
     entries: usize,
     log_bytes: u64,
     /// Of the files that were stored for the log.
@@ -58,17 +57,7 @@ impl TurnWriter {
         next: Author,
         ends: Option<TurnEnd>,
     ) -> Result<()> {
-        let mut changes = tree::compare(self.latest.as_ref().unwrap_or(start), &now);
-        if let Author::Turn(_) = self.author {
-            let is_hidden =
-                |change: &mut Change| self.hidden.iter().any(|it| change.path.starts_with(it));
-            let hidden: Vec<_> = changes.extract_if(.., is_hidden).collect();
-            if !hidden.is_empty() {
-                let by = Author::User { doubtful: false };
-                let span = Span { by, next: self.author, ends: None, changes: hidden };
-                self.append(store, &LogEntry::Span(span))?;
-            }
-        }
+        let changes = tree::compare(self.latest.as_ref().unwrap_or(start), &now);
         self.append(store, &LogEntry::Span(Span { by: self.author, next, ends, changes }))?;
         (self.latest, self.author) = (Some(now), next);
         Ok(())
@@ -88,9 +77,10 @@ impl TurnWriter {
         self.entries += 1;
         self.stored_bytes += store.claim_written();
         match entry {
-            LogEntry::Prompt(_) => self.turns += 1,
+            LogEntry::Prompt(_) => (self.turns, self.has_prompts) = (self.turns + 1, true),
+            LogEntry::Saved(_) => self.turns += 1,
             LogEntry::Span(span) => self.logged_author = span.next,
-            LogEntry::Rewinding | LogEntry::Rewound { .. } => {}
+            LogEntry::Rewound { .. } => {}
         }
         Ok(())
     }

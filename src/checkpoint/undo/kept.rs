@@ -2,15 +2,15 @@
 //!
 //! Only the session says when a turn has ended, so it could have made any of those edits itself.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use super::merge;
 use super::steps::{Left, Why};
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::host_run;
 use crate::checkpoint::paths::{self, ChosenPaths};
-use crate::checkpoint::store::CheckpointStore;
-use crate::checkpoint::tree::{EntryKind, Node, TreeEntry, is_folder};
+use crate::checkpoint::tree::{TreeEntry, is_folder};
 use crate::error::Result;
 
 /// What becomes of the changes that were made between turns.
@@ -53,15 +53,15 @@ impl KeptEdits<'_> {
         for path in self.edited.keys().filter(|path| !self.git_folders.contains(*path)) {
             let is_named = !named.paths().is_empty() && named.includes(path);
             let known = [chosen.node_at(path), end.node_at(path)];
-            if !is_named && !is_made_of(store, self.wanted.node_at(path), known)? {
+            if !is_named && !merge::lies_between(store, self.wanted.node_at(path), known)? {
                 self.conflicts.entry(path.clone()).or_insert(Why::Overwritten);
             }
         }
         Ok(())
     }
 
-    /// A file that the host may run goes back whole, or stays as it is. That holds also for one
-    /// that only keeping the edits would make. `start` is the session's first tree.
+    /// A file that the host may run goes back whole, unless the user says otherwise. That holds also
+    /// for one that only keeping the edits would make. `start` is the session's first tree.
     pub fn offer_warned(&mut self, start: &TreeEntry, keep: Keep) -> Result<()> {
         let Changes { store, scope, before: chosen, after: end, .. } = *self.changes;
         let mut result = self.wanted.clone();
@@ -84,17 +84,18 @@ impl KeptEdits<'_> {
             {
                 continue;
             }
-            self.wanted.set_with_parents(path, chosen.node_at(path), chosen);
-            self.conflicts.remove(path);
+            let [then, kept, now] = [chosen, &self.wanted, end].map(|tree| tree.node_at(path));
+            if then == kept && then == now {
+                continue;
+            }
             if edited.while_away {
                 self.conflicts.insert(path.clone(), Why::ChangedSince);
                 continue;
             }
-            if keep == Keep::All {
-                self.conflicts.insert(path.clone(), Why::Yours { doubtful: edited.doubtful });
-            }
-            if chosen.node_at(path) != end.node_at(path) {
-                self.warned.insert(path.clone());
+            self.warned.insert(path.clone());
+            if keep != Keep::All {
+                self.wanted.set_with_parents(path, then, chosen);
+                self.conflicts.remove(path);
             }
         }
         Ok(())
@@ -108,11 +109,15 @@ impl KeptEdits<'_> {
         let mut leave = |path: &Path, why| left.push(Left { path: path.into(), why });
         for (path, &Edited { doubtful, .. }) in &self.edited {
             let wanted = self.wanted.node_at(path);
-            if self.conflicts.contains_key(path) || self.warned.contains(path) {
+            if self.conflicts.contains_key(path) {
                 continue;
             }
             if self.git_folders.contains(path) {
                 leave(path, Why::YourGit { doubtful });
+            } else if self.warned.contains(path)
+                && [wanted; 2] == [chosen, end].map(|it| it.node_at(path))
+            {
+                leave(path, Why::WarnedAndOverwritten);
             } else if wanted == chosen.node_at(path) || wanted.is_some_and(|it| it.gap.is_some()) {
                 continue;
             } else if wanted == end.node_at(path) {
@@ -123,23 +128,4 @@ impl KeptEdits<'_> {
         }
         (left, merged)
     }
-}
-
-/// Whether it is one of the `known` versions, or a file with no line that both of them lack.
-fn is_made_of(
-    store: &CheckpointStore,
-    version: Option<Node>,
-    known: [Option<Node>; 2],
-) -> Result<bool> {
-    if known.contains(&version) {
-        return Ok(true);
-    }
-    let text = |node: Option<Node>| store.contents(node.filter(|node| node.is(EntryKind::File)));
-    let (Some(own), Some(first), Some(last)) = (text(version)?, text(known[0])?, text(known[1])?)
-    else {
-        return Ok(false);
-    };
-    let is_end = |byte: &u8| *byte == b'\n';
-    let lines: HashSet<&[u8]> = first.split(is_end).chain(last.split(is_end)).collect();
-    Ok(own.split(is_end).all(|line| lines.contains(line)))
 }

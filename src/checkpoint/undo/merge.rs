@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use crate::checkpoint::lines::Texts;
 use crate::checkpoint::store::CheckpointStore;
 use crate::checkpoint::tree::{Change, EntryKind, Node};
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// On one side. The library's merge has no deadline, and its time grows with the square of this.
 const MAX_CHANGED_LINES: usize = 2000;
@@ -27,19 +27,46 @@ pub fn three_way(
     if ours.id == base.id {
         return Ok(Some(Node { mode, ..theirs }));
     }
-    let texts = |side| {
-        let change = Change { path: Default::default(), before: Some(base), after: Some(side) };
-        Texts::load(store, &change)
+    let (Some(ours), Some(theirs)) = (texts(store, base, ours)?, texts(store, base, theirs)?)
+    else {
+        return Ok(None);
     };
-    let (Some(ours), Some(theirs)) = (texts(ours)?, texts(theirs)?) else { return Ok(None) };
-    for side in [&ours, &theirs] {
-        let (added, removed) = side.count(Instant::now() + PATIENCE);
-        if added + removed > MAX_CHANGED_LINES {
-            return Ok(None);
-        }
+    if changed_lines(&ours).max(changed_lines(&theirs)) > MAX_CHANGED_LINES {
+        return Ok(None);
     }
     match diffy::merge_bytes(&ours.before, &ours.after, &theirs.after) {
         Ok(merged) => store.put(Node::new(EntryKind::File, mode), &merged).map(Some),
         Err(_) => Ok(None),
     }
+}
+
+/// Whether a version has nothing but some of the changes from the first end to the second.
+pub fn lies_between(
+    store: &CheckpointStore,
+    version: Option<Node>,
+    ends: [Option<Node>; 2],
+) -> Result<bool> {
+    if ends.contains(&version) {
+        return Ok(true);
+    }
+    let files =
+        [ends[0], version, ends[1]].map(|node| node.filter(|node| node.is(EntryKind::File)));
+    let [Some(first), Some(version), Some(last)] = files else { return Ok(false) };
+    let distance = |from, to| Ok::<_, Error>(texts(store, from, to)?.as_ref().map(changed_lines));
+    let is_on_the_way = [first.id, last.id].contains(&version.id)
+        || (distance(first, version)?.zip(distance(version, last)?).zip(distance(first, last)?))
+            .is_some_and(|((there, on), direct)| there + on <= direct);
+    Ok(is_on_the_way && [first.mode, last.mode].contains(&version.mode))
+}
+
+fn texts(store: &CheckpointStore, before: Node, after: Node) -> Result<Option<Texts>> {
+    Texts::load(
+        store,
+        &Change { path: Default::default(), before: Some(before), after: Some(after) },
+    )
+}
+
+fn changed_lines(texts: &Texts) -> usize {
+    let (added, removed) = texts.count(Instant::now() + PATIENCE);
+    added + removed
 }

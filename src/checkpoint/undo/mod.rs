@@ -18,7 +18,7 @@ mod whole;
 mod your_git;
 mod yours;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use self::kept::Keep;
 pub use self::only_copies::unrecorded_inodes;
@@ -174,20 +174,24 @@ impl Checkpoints {
         let now = self.rescan(&scope, &after, false)?;
         let changes = Changes::between(store, &scope, &before, &after)?;
         let selection = ChosenPaths::new(&scope.root, paths);
-        if let Some(path) = selection.paths().iter().find(|path| !changes.touch(path)) {
+        let mut entries = Vec::new();
+        if keep != Keep::Nothing {
+            entries = log::of_finished(store, &target)
+                .map_err(|error| error.hint("--force goes on without its turns"))?;
+            add_rest(&mut entries, &before, &after);
+        }
+        let timeline = Timeline::new(entries, &target);
+        let has_change = |path: &Path| {
+            let mut all = timeline.spans.iter().flat_map(|span| &span.changes);
+            changes.touch(path) || all.any(|change| change.path.starts_with(path))
+        };
+        if let Some(path) = selection.paths().iter().find(|path| !has_change(path)) {
             return Err(Error::new(format!(
                 "checkpoint {id} has no change at {}",
                 paths::shown(&scope.root, path)
             ))
             .suggest("{} lists its changes", self.commands.command(&format!("diff --stat {id}"))));
         }
-        let mut entries = Vec::new();
-        if keep != Keep::Nothing && target.turns.is_some() {
-            entries = log::of_finished(store, &target)
-                .map_err(|error| error.hint("--force goes on without its turns"))?;
-            add_rest(&mut entries, &before, &after);
-        }
-        let timeline = Timeline::new(entries, &target);
         let inputs = ReversalInputs {
             record: &target,
             start: &before,
@@ -204,7 +208,7 @@ impl Checkpoints {
             label: text::printable(&target.label),
             paths: paths.to_vec(),
             keep,
-            has_turns: timeline.has_hooks,
+            has_turns: timeline.has_hooks && !timeline.has_unrecorded_since(0),
             files: inputs.plan()?,
         };
         Ok(PreparedUndo { plan, target, now, resumed })

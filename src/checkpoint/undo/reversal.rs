@@ -36,7 +36,7 @@ impl ReversalInputs<'_> {
         let Changes { store, scope, after, .. } = *self.changes;
         let force = self.keep == Keep::Nothing;
         let (mut kept, git_folders) = (None, self.changes.git_folders());
-        if !force && self.spans.iter().any(yours::is_users) {
+        if !force && self.spans.iter().any(Span::has_users_edits) {
             let edits = kept.insert(yours::replay(self.changes, &git_folders, self.spans)?);
             if self.is_undo {
                 edits.leave_overwritten(selection)?;

@@ -38,6 +38,7 @@ pub enum Why {
     BothChanged,
     GitBothChanged,
     Overwritten,
+    WarnedAndOverwritten,
     NotRecorded(Gap),
     /// Its present version is in no checkpoint.
     WouldBeLost(Gap),
@@ -70,6 +71,9 @@ impl Why {
             Self::BothChanged => "your edit conflicts with the session's; --force reverts both",
             Self::Overwritten => {
                 "a later turn overwrote your edit; name its path to get the edit back, or --force reverts both"
+            }
+            Self::WarnedAndOverwritten => {
+                "a later turn overwrote an edit between turns, which your machine might run"
             }
             Self::GitBothChanged => {
                 "you committed, staged or switched on top of the session's work; --force reverts both"

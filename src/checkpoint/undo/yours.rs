@@ -37,10 +37,6 @@ struct Replay<'a> {
     deadline: Instant,
 }
 
-pub fn is_users(span: &Span) -> bool {
-    matches!(span.by, Author::User { .. } | Author::Away) && !span.changes.is_empty()
-}
-
 /// `changes` is what `spans` add up to.
 pub fn replay<'a>(
     changes: &'a Changes<'a>,
@@ -54,7 +50,7 @@ pub fn replay<'a>(
     let (mut earlier, mut later) = (changes.before.clone(), changes.before.clone());
     for span in spans {
         later.apply(&span.changes);
-        if is_users(span) {
+        if span.has_users_edits() {
             replay.span(span, &earlier, &later)?;
         } else {
             for change in &span.changes {

@@ -9,7 +9,7 @@ use uuid::Uuid;
 use super::tracker::{Tracker, TurnStep};
 use crate::checkpoint::{Author, Prompt, Recording};
 use crate::claude::conversation::{TranscriptTail, Transcripts};
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::git_copy::GitFlush;
 use crate::observer::Observer;
 use crate::protocol::hook::{HookCall, MAX_PROMPT_CHARS};
@@ -69,7 +69,7 @@ impl TurnKeeper {
         }
         self.record(|recording| match step {
             _ if recording.is_full() => {
-                recording.hand_to(Author::Session)?;
+                recording.hand_to(Author::Unrecorded)?;
                 Err(Error::new("the session has used up the room for them"))
             }
             TurnStep::Begin(text) => {
@@ -95,6 +95,14 @@ impl TurnKeeper {
     /// It does nothing unless the session has the workspace.
     pub fn hand_to_user(&mut self) {
         self.flush_git();
+        // Only a rewind takes the workspace once turns are given up.
+        if self.has_given_up
+            && let Some(recording) = &mut self.recording
+            && recording.author() == Author::Session
+            && recording.hand_to(Author::Unrecorded).is_err()
+        {
+            recording.give_up_turns();
+        }
         self.record(|recording| match recording.author() {
             Author::Session if recording.has_turns() => {
                 recording.hand_to(Author::User { doubtful: false })
@@ -123,10 +131,10 @@ impl TurnKeeper {
     }
 
     /// `hidden` are the host's paths that the new container does not see.
-    pub fn take_container(&mut self, git: Option<GitFlush>, hidden: Vec<PathBuf>) {
+    pub fn take_container(&mut self, git: Option<GitFlush>, hidden: &[PathBuf]) {
         (self.git, self.is_paused) = (git, false);
         if let Some(recording) = &mut self.recording {
-            recording.set_hidden(hidden);
+            recording.add_hidden(hidden).or_log("note the hidden files");
         }
     }
 

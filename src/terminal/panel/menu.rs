@@ -1,7 +1,7 @@
 //! What the panel shows, and what each key does in it. Pure.
 
 use super::rewind::{RewindPage, TurnList};
-use super::style::keys;
+use super::style::{keys, wrapped};
 use crate::control::{
     AskedHost, AttachInfo, ClientRequest, Decision, RewindRequest, SessionStatus,
 };
@@ -72,7 +72,7 @@ impl Menu {
             }
             (Page::Rewind(_), Key::Char('n')) => Page::Home,
             (Page::Rewind(mut page), _) => {
-                page.scroll(key, usize::from(size.rows) - 1);
+                page.scroll(key, size);
                 Page::Rewind(page)
             }
             (Page::Home, Key::Char('f')) => Page::Port(String::new()),
@@ -158,9 +158,7 @@ impl Menu {
             Page::Home => self.home(&mut lines, rows.saturating_sub(6).min(MAX_HOSTS)),
             Page::Host(host) => {
                 // Whole, since it is a name's end that says whose it is.
-                let name: Vec<char> = format!("Allow {host}?").chars().collect();
-                let pieces = name.chunks(columns.saturating_sub(1).max(1));
-                lines.extend(pieces.map(|piece| format!(" {}", String::from_iter(piece))));
+                lines.extend(wrapped(&format!("Allow {host}?"), columns));
                 let choices = [
                     ("o", "once"),
                     ("s", "for this session"),
@@ -175,7 +173,7 @@ impl Menu {
                 lines.push(keys(&[("Enter", "forward"), ("Esc", "back")]));
             }
             Page::Turns(list) => lines.extend(list.lines(rows - 1)),
-            Page::Rewind(page) => lines.extend(page.lines(rows - 1)),
+            Page::Rewind(page) => lines.extend(page.lines(size)),
             Page::Diff(all, top) => {
                 let shown = all.iter().skip(*top).map(|line| line.replace('\t', "    "));
                 lines = shown.chain(std::iter::repeat(String::new())).take(rows - 1).collect();

@@ -1,7 +1,8 @@
 //! The panel's pages for a rewind: the list of turns, and then the plan. Pure.
 
-use super::style::keys;
+use super::style::{keys, wrapped};
 use crate::control::{RewindPreview, RewindRequest};
+use crate::protocol::process::Size;
 use crate::tty::decoder::Key;
 
 /// More would hide too much of the conversation behind them.
@@ -68,31 +69,39 @@ pub struct RewindPage {
 }
 
 impl RewindPage {
-    pub fn scroll(&mut self, key: Key, room: usize) {
+    pub fn scroll(&mut self, key: Key, size: Size) {
         let top = match key {
             Key::Up => self.top.saturating_sub(1),
             Key::Down => self.top + 1,
             _ => self.top,
         };
-        self.top =
-            top.min(self.preview.plan.lines().count().saturating_sub(room.saturating_sub(1)));
+        self.top = top.min(self.plan(size).len().saturating_sub(room(size)));
     }
 
-    pub fn lines(&self, room: usize) -> Vec<String> {
-        let (plan, shown) = (self.preview.plan.lines(), room.saturating_sub(1));
+    /// Whole, since it is a line's end that says why a file is left or reverted.
+    fn plan(&self, size: Size) -> Vec<String> {
+        self.preview.plan.lines().flat_map(|line| wrapped(line, size.columns.into())).collect()
+    }
+
+    pub fn lines(&self, size: Size) -> Vec<String> {
+        let (plan, shown) = (self.plan(size), room(size));
         let mut choices = vec![("y", "rewind")];
         match (self.preview.has_warned, self.request.keeps_warned) {
             (true, false) => choices.push(("k", "keep what changed between turns")),
             (true, true) => choices.push(("k", "revert what your machine may run")),
             (false, _) => {}
         }
-        if plan.clone().count() > shown {
+        if plan.len() > shown {
             choices.push(("arrows", "see the rest"));
         }
         choices.push(("Esc", "back"));
-        let lines = plan.skip(self.top).take(shown).map(|line| format!(" {line}"));
-        lines.chain([keys(&choices)]).collect()
+        plan.into_iter().skip(self.top).take(shown).chain([keys(&choices)]).collect()
     }
+}
+
+/// Beside the panel's first line and its keys.
+fn room(size: Size) -> usize {
+    size.rows.saturating_sub(2).into()
 }
 
 #[cfg(test)]

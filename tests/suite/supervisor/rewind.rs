@@ -215,19 +215,26 @@ on_both_engines! {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
-fn a_session_that_hangs_as_it_reopens_still_ends_with_its_terminal() {
-    let mut sandbox = Sandbox::on(Engine::Docker);
-    sandbox.write(".env", "first");
-    sandbox.configure("workspace.hide = ['.env']\ncontainer.on_create = 'if [ -e up ]; then touch again; sleep 600; fi; touch up'");
-    sandbox.set("TERM", "xterm");
-    let (sessions, tmux) = (Sessions(&sandbox), launch(&sandbox, "clause -n -t"));
-    wait_until("the shell has its terminal", || {
-        sandbox.run(&["ps", "--json"]).json()[0]["attached"] == true && sandbox.has("up")
-    });
-    tmux.wait_for("claude@");
-    sandbox.sh("sed -i s/first/second/ .env");
-    wait_until("the set-up runs again", || sandbox.has("again"));
-    drop(tmux);
-    sessions.wait_for_end();
-    sandbox.run(&["diff", "--stat"]).ends(0, "was cut short");
+fn a_session_that_hangs_as_it_reopens_ends_with_its_terminal_or_at_ctrl_c() {
+    for closes_terminal in [true, false] {
+        let mut sandbox = Sandbox::on(Engine::Docker);
+        sandbox.write(".env", "first");
+        sandbox.configure("workspace.hide = ['.env']\ncontainer.on_create = 'if [ -e up ]; then touch again; sleep 600; fi; touch up'");
+        sandbox.set("TERM", "xterm");
+        let (sessions, tmux) = (Sessions(&sandbox), launch(&sandbox, "clause -n -t"));
+        wait_until("the shell has its terminal", || {
+            sandbox.run(&["ps", "--json"]).json()[0]["attached"] == true && sandbox.has("up")
+        });
+        tmux.wait_for("claude@");
+        sandbox.sh("sed -i s/first/second/ .env");
+        wait_until("the set-up runs again", || sandbox.has("again"));
+        if closes_terminal {
+            drop(tmux);
+        } else {
+            tmux.press("C-c");
+            tmux.wait_for("exit=130");
+        }
+        sessions.wait_for_end();
+        sandbox.run(&["diff", "--stat"]).ends(0, "was cut short");
+    }
 }
