@@ -1,5 +1,8 @@
 //! Ends a session's container, and goes on with the conversation in a new one on the same terminal.
 
+use uuid::Uuid;
+
+use super::activity::ReportedActivity;
 use super::console::Console;
 use super::requests::RewindOrder;
 use crate::claude::command_line;
@@ -14,7 +17,7 @@ use crate::storage::rewind::Rewound;
 
 pub enum Cause {
     Rewind(RewindOrder),
-    /// With the path's story, as a clause.
+    /// With what happened to the path.
     LostGuard(String),
 }
 
@@ -61,15 +64,18 @@ pub async fn reopen(
         };
         viewer.tell(SessionEvent::Reopening(line));
     }
-    let latest = console.session.activity.seen().latest;
+    let ReportedActivity { latest, conversations, .. } = console.session.activity.seen().clone();
     let mut paused = session.pause().await;
     let (mut conversation, mut prompt) = (paused.going_on(paused.interrupted.or(latest)), None);
-    let mut answer = None;
+    let (mut answer, mut starts_over) = (None, false);
     let news = match cause {
         Cause::LostGuard(story) => {
-            if paused.interrupted.is_some() && matches!(conversation, NextConversation::Resume(_)) {
+            let is_saved = |id: &Uuid| paused.going_on(Some(*id)) == NextConversation::Resume(*id);
+            if paused.interrupted.as_ref().is_some_and(is_saved) {
                 prompt = Some(AFTER_LOST_GUARD);
             }
+            // The launch's own prompt or `--continue` would be lost.
+            starts_over = prompt.is_none() && !conversations.iter().any(is_saved);
             Err(format!("{story}, so the session needed a new container."))
         }
         Cause::Rewind(order) => {
@@ -91,8 +97,11 @@ pub async fn reopen(
     let mut reopened =
         Err(Error::new("the session has ended, since its command would do its work twice"));
     if restart == Restart::Always || (restart == Restart::InMidTurn && prompt.is_some()) {
-        let opening =
-            paused.reopen(|request| go_on_with(&mut request.command, conversation, prompt));
+        let opening = paused.reopen(|request| {
+            if !starts_over {
+                go_on_with(&mut request.command, conversation, prompt);
+            }
+        });
         reopened = tokio::select! {
             reopened = opening => reopened,
             error = signals.next() => return Err((None, error)),

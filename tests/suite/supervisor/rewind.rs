@@ -238,3 +238,16 @@ fn a_session_that_hangs_as_it_reopens_ends_with_its_terminal_or_at_ctrl_c() {
         sandbox.run(&["diff", "--stat"]).ends(0, "was cut short");
     }
 }
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_claude_that_has_saved_nothing_starts_over_with_its_prompt() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.write(".env", "first");
+    replace_claude(&sandbox, "workspace.hide = ['.env']", r#"echo "$1" >>started; sleep 600"#);
+    let _sessions = Sessions(&sandbox);
+    sandbox.run(&["-n", "--detach", "the task"]).success();
+    wait_until("Claude has started", || sandbox.has("started"));
+    sandbox.sh("sed -i s/first/second/ .env");
+    wait_until("it has started again", || sandbox.read("started") == "the task\nthe task\n");
+}
