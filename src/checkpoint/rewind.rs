@@ -97,7 +97,8 @@ impl Checkpoints {
         let (files, has_unrecorded) = (inputs.plan()?, timeline.has_unrecorded_since(passed));
         // Going forward again makes the user's edits anew, but for those that this reverts.
         let reverts_edits = keep == Keep::Nothing && inputs.spans.iter().any(Span::has_users_edits);
-        let saves_present = reverts_edits || has_unrecorded || !files.warned().is_empty();
+        let reverts_warned = keep == Keep::Harmless && !files.warned().is_empty();
+        let saves_present = reverts_edits || has_unrecorded || reverts_warned;
         let back = if saves_present { timeline.turns.len() as u32 + 1 } else { timeline.position };
         Ok(RewindPlan {
             files,
