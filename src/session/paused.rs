@@ -109,6 +109,8 @@ impl PausedSession {
     pub async fn rewind(&mut self, turn: u32, keep: Keep) -> Result<Rewound> {
         let (home, observer) = (self.origin.setup.home.clone(), self.observer.clone());
         let rewind = self.recorder.turns.with(move |keeper| {
+            // Nothing is left to go on with.
+            keeper.cut_short = None;
             let mut set_aside = Vec::new();
             let outcome = match &mut keeper.recording {
                 Some(recording) => {

@@ -66,7 +66,8 @@ pub async fn reopen(
     }
     let ReportedActivity { latest, conversations, .. } = console.session.activity.seen().clone();
     let mut paused = session.pause().await;
-    let (mut conversation, mut prompt) = (paused.going_on(paused.interrupted.or(latest)), None);
+    let last_heard = paused.interrupted.or(latest);
+    let (mut conversation, mut prompt) = (paused.going_on(last_heard), None);
     let (mut answer, mut starts_over) = (None, false);
     let news = match cause {
         Cause::LostGuard(story) => {
@@ -74,8 +75,9 @@ pub async fn reopen(
             if paused.interrupted.as_ref().is_some_and(is_saved) {
                 prompt = Some(AFTER_LOST_GUARD);
             }
-            // The launch's own prompt or `--continue` would be lost.
-            starts_over = prompt.is_none() && !conversations.iter().any(is_saved);
+            // The prompt, `--continue` or `--resume` that this Claude began with would be lost.
+            starts_over =
+                last_heard.is_none() || (prompt.is_none() && !conversations.iter().any(is_saved));
             Err(format!("{story}, so the session needed a new container."))
         }
         Cause::Rewind(order) => {
@@ -95,7 +97,7 @@ pub async fn reopen(
     console.news = Some(news.unwrap_or_else(|trouble| trouble));
 
     let mut reopened =
-        Err(Error::new("the session has ended, since its command would do its work twice"));
+        Err(Error::new("the session has ended, since its command might do its work twice"));
     if restart == Restart::Always || (restart == Restart::InMidTurn && prompt.is_some()) {
         let opening = paused.reopen(|request| {
             if !starts_over {
@@ -114,7 +116,9 @@ pub async fn reopen(
     }
     reopened.map_err(|mut error| {
         let plan = &console.session.plan;
-        if plan.runs_claude() {
+        if starts_over {
+            error = error.hint("launch it again");
+        } else if plan.runs_claude() {
             error = error.hint(format!("`{}` resumes it", plan.again_with(&conversation.words())));
         }
         (Some(Box::new(paused)), error)

@@ -24,6 +24,8 @@ pub struct TurnKeeper {
     observer: Arc<dyn Observer>,
     tracker: Tracker,
     tail: Option<TranscriptTail>,
+    /// The conversation whose turn a container's end has cut short, until Claude is heard again.
+    pub cut_short: Option<Uuid>,
     /// The latest turn's number.
     turn: u32,
     /// From then on, all changes count as the session's.
@@ -34,7 +36,18 @@ pub struct TurnKeeper {
 impl TurnKeeper {
     pub fn new(transcripts: Option<Transcripts>, observer: Arc<dyn Observer>) -> Self {
         let (recording, git, tracker, tail, turn, has_given_up, is_paused) = Default::default();
-        Self { recording, transcripts, git, observer, tracker, tail, turn, has_given_up, is_paused }
+        Self {
+            recording,
+            transcripts,
+            git,
+            observer,
+            tracker,
+            tail,
+            cut_short: None,
+            turn,
+            has_given_up,
+            is_paused,
+        }
     }
 
     /// Takes in the transcript's news, and then the call. Returns whether more news is expected.
@@ -48,6 +61,7 @@ impl TurnKeeper {
             }
         }
         if let Some(call) = call {
+            self.cut_short = None;
             let conversation = call.conversation.parse().ok();
             let ids = conversation.zip(call.prompt_id.as_ref().and_then(|id| id.parse().ok()));
             for step in self.tracker.hear(&call) {
@@ -127,7 +141,8 @@ impl TurnKeeper {
             });
         }
         (self.tracker, self.tail, self.git) = Default::default();
-        conversation
+        self.cut_short = conversation.or(self.cut_short);
+        self.cut_short
     }
 
     /// `hidden` are the host's paths that the new container does not see.

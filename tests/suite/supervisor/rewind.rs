@@ -251,3 +251,25 @@ fn a_claude_that_has_saved_nothing_starts_over_with_its_prompt() {
     sandbox.sh("sed -i s/first/second/ .env");
     wait_until("it has started again", || sandbox.read("started") == "the task\nthe task\n");
 }
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_guard_that_is_lost_again_before_claude_is_up_costs_no_conversation_and_no_task() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let mock = start(&mut sandbox);
+    sandbox.write(".env", "first");
+    let script = r#"[ -e one ] && mkdir held && sleep 600; exec /usr/local/bin/claude "$@""#;
+    replace_claude(&sandbox, "workspace.hide = ['.env']", script);
+    let _sessions = Sessions(&sandbox);
+    let tmux = launch(&sandbox, "clause -n -p 'turn-1: touch one; sleep 600'; echo ended $?");
+    wait_until("the command runs", || sandbox.has("one"));
+    wait_until("it is saved", || {
+        sandbox.sh("grep -rls tool_use ~/.clause --include=*.jsonl || true") != ""
+    });
+    sandbox.sh("sed -i s/first/second/ .env");
+    wait_until("the next Claude is starting", || sandbox.has("held"));
+    sandbox.sh("sed -i s/second/third/ .env");
+    tmux.wait_for("ended 0");
+    let last = mock.requests().pop().unwrap();
+    assert!(last.contains("Go on with the task") && last.contains("turn-1: "));
+}
