@@ -28,9 +28,6 @@ pub struct CheckpointRecord {
     root: StoredPath,
     git_dir: Option<StoredPath>,
     skip: Vec<StoredPath>,
-    /// What is recorded but hidden from the session.
-    #[serde(default)]
-    hidden: Vec<StoredPath>,
     pub before: Id,
     /// The same as `before` until the record is finished.
     pub after: Id,
@@ -71,7 +68,6 @@ impl CheckpointRecord {
             root: StoredPath::new(&scope.root),
             git_dir: scope.git_dir.as_deref().map(StoredPath::new),
             skip: scope.skip.iter().map(|path| StoredPath::new(path)).collect(),
-            hidden: Vec::new(),
             before,
             after: before,
             files_changed: 0,
@@ -100,16 +96,9 @@ impl CheckpointRecord {
 
     /// Leaves more folders out of its scope.
     pub fn skip_too(&mut self, folders: &[PathBuf]) {
-        add_new(&mut self.skip, folders);
-    }
-
-    pub fn hidden(&self) -> Vec<PathBuf> {
-        self.hidden.iter().map(StoredPath::to_path).collect()
-    }
-
-    /// Returns whether any of them is new.
-    pub fn add_hidden(&mut self, paths: &[PathBuf]) -> bool {
-        add_new(&mut self.hidden, paths)
+        let known = HashSet::<PathBuf>::from_iter(self.skip.iter().map(StoredPath::to_path));
+        let new = folders.iter().filter(|folder| !known.contains(*folder));
+        self.skip.extend(new.map(|folder| StoredPath::new(folder)));
     }
 
     /// Whether this is the folder that the first tree was taken of, as far as is known.
@@ -128,14 +117,6 @@ impl CheckpointRecord {
     pub fn overlapped(&self, other: &Self) -> bool {
         self.began_beside.contains(&other.token) || other.began_beside.contains(&self.token)
     }
-}
-
-fn add_new(known: &mut Vec<StoredPath>, paths: &[PathBuf]) -> bool {
-    let (count, old) =
-        (known.len(), HashSet::<PathBuf>::from_iter(known.iter().map(StoredPath::to_path)));
-    known
-        .extend(paths.iter().filter(|path| !old.contains(*path)).map(|path| StoredPath::new(path)));
-    known.len() > count
 }
 
 /// A record can be cut short by a power failure. That must neither stop later launches nor pass

@@ -46,13 +46,13 @@ impl Recording {
         store.lock().and_then(|_lock| self.log.note_author(store)).or_log("end the turns");
     }
 
-    /// No turn can change these paths, so a change there is always the user's.
+    /// No later turn can change these paths, so a change there is the user's from here on.
     pub fn add_hidden(&mut self, paths: &[PathBuf]) -> Result<()> {
-        if !self.record.add_hidden(paths) {
+        if paths.is_empty() {
             return Ok(());
         }
         let _store_lock = self.checkpoints.store.lock()?;
-        self.record.save_running(&self.checkpoints.store)
+        self.log.add_hidden(&self.checkpoints.store, paths)
     }
 
     pub fn author(&self) -> Author {

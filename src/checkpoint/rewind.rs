@@ -98,7 +98,8 @@ impl Checkpoints {
         // Going forward again makes the user's edits anew, but for those that this reverts.
         let reverts_edits = keep == Keep::Nothing && inputs.spans.iter().any(Span::has_users_edits);
         let reverts_warned = keep == Keep::Harmless && !files.warned().is_empty();
-        let saves_present = reverts_edits || has_unrecorded || reverts_warned;
+        let saves_present =
+            reverts_edits || reverts_warned || has_unrecorded || timeline.has_unnumbered_work;
         let back = if saves_present { timeline.turns.len() as u32 + 1 } else { timeline.position };
         Ok(RewindPlan {
             files,

@@ -79,6 +79,31 @@ fn a_forced_rewind_is_taken_back_whole() {
 }
 
 #[test]
+fn what_changed_during_a_set_up_command_has_a_way_back() {
+    let project = Project::new("");
+    let mut recording = project.begin();
+    project.turn(&mut recording, "touch one");
+    project.turn(&mut recording, "touch two");
+    recording.hand_to(Author::Session).unwrap();
+    project.run("touch meanwhile");
+    for (turn, way_back, wanted) in [(1, 3, "one"), (3, 1, "meanwhile\none\ntwo")] {
+        let plan = recording.rewind(turn, Keep::Harmless).unwrap();
+        assert_eq!(plan.way_back.to_string(), format!("clause rewind {way_back}"));
+        assert_eq!(project.run("ls"), wanted);
+    }
+}
+
+#[test]
+fn a_file_that_a_turn_made_stays_that_turns_once_it_is_hidden() {
+    let project = Project::new("");
+    let mut recording = project.begin();
+    project.turn(&mut recording, "touch secret");
+    recording.add_hidden(&[project.root.join("secret")]).unwrap();
+    assert_eq!(project.checkpoints.turns(WhichSession::Running).unwrap()[0].files_changed, 1);
+    assert_eq!(project.rewind(&mut recording, 0, Keep::Harmless), "  delete  secret\n");
+}
+
+#[test]
 fn an_edit_that_the_host_may_run_comes_back_only_when_the_user_says_so() {
     let project = Project::new("");
     let mut recording = project.begin();

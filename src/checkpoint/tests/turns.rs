@@ -94,6 +94,17 @@ fn an_edit_after_the_session_is_merged_too() {
 }
 
 #[test]
+fn a_file_that_the_user_made_loses_the_lines_that_a_turn_added() {
+    let project = Project::new("");
+    let mut recording = project.begin();
+    project.run("echo mine > notes");
+    project.turn(&mut recording, "echo theirs >> notes");
+    finish(recording);
+    assert_eq!(project.undo(), "  revert  notes (your edit stays)\n");
+    assert_eq!(project.run("cat notes"), "mine");
+}
+
+#[test]
 fn an_edit_is_doubtful_while_background_work_runs() {
     let project = Project::new("");
     let mut recording = project.begin();

@@ -9,6 +9,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::checkpoint::paths::StoredPath;
 use crate::checkpoint::record::CheckpointRecord;
 use crate::checkpoint::running;
 use crate::checkpoint::store::CheckpointStore;
@@ -71,6 +72,11 @@ impl Span {
     pub fn has_users_edits(&self) -> bool {
         self.by.is_user() && !self.changes.is_empty()
     }
+
+    /// Whether it changed anything that is recorded, and that a user would miss.
+    pub fn has_work(&self) -> bool {
+        self.changes.iter().any(|change| change.gap().is_none() && !is_bookkeeping(change))
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,6 +85,8 @@ pub enum LogEntry {
     /// Turns are numbered from 1, in this order.
     Prompt(Prompt),
     Span(Span),
+    /// From here on, these paths too are hidden from the session.
+    Hidden(Vec<StoredPath>),
     /// The state before a rewind, where no turn leads back to that. It is numbered as a turn.
     Saved(Prompt),
     /// A rewind has got to the end of this turn. Its changes are the next span.
@@ -88,7 +96,7 @@ pub enum LogEntry {
     },
 }
 
-/// It is empty for a session that reported no turn.
+/// It is empty for a session that had nothing to log.
 pub fn of_finished(store: &CheckpointStore, record: &CheckpointRecord) -> Result<Vec<LogEntry>> {
     Ok(parse(&record.turns.map(|object| store.read(object)).transpose()?.unwrap_or_default()))
 }
@@ -132,9 +140,7 @@ pub fn store(store: &CheckpointStore, token: &str) -> Result<Option<Id>> {
 /// Whether it can lead to another state than the session's last, though that equals its first.
 pub fn has_changes(entries: &[LogEntry]) -> bool {
     entries.iter().any(|entry| match entry {
-        LogEntry::Span(Span { by: Author::Turn(_), changes, .. }) => {
-            changes.iter().any(|change| change.gap().is_none() && !is_bookkeeping(change))
-        }
+        LogEntry::Span(span) => matches!(span.by, Author::Turn(_)) && span.has_work(),
         LogEntry::Rewound { .. } => true,
         _ => false,
     })

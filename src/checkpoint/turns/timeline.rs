@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::path::PathBuf;
 
 use super::log::{Author, LogEntry, Prompt, Span};
+use crate::checkpoint::paths::StoredPath;
 use crate::checkpoint::record::CheckpointRecord;
 use crate::checkpoint::tree::{self, Change, TreeEntry};
 
@@ -29,6 +30,8 @@ pub struct Timeline {
     pub position: u32,
     /// Whether any hook has reported. Otherwise all changes are the session's.
     pub has_hooks: bool,
+    /// Files have changed while a set-up command ran, and no turn's number leads to that state.
+    pub has_unnumbered_work: bool,
 }
 
 impl Timeline {
@@ -40,7 +43,7 @@ impl Timeline {
         if !has_hooks {
             timeline.begin_turn(whole_session.clone(), true);
         }
-        let hidden = record.hidden();
+        let mut hidden = Vec::new();
         let (mut was_rewound, mut is_rewinds_span) = (false, false);
         // The spans whose edits a forced rewind has reverted, unless that was taken back.
         let mut discarded: Vec<Range<usize>> = Vec::new();
@@ -48,6 +51,7 @@ impl Timeline {
             match entry {
                 LogEntry::Prompt(prompt) => timeline.begin_turn(prompt, false),
                 LogEntry::Saved(prompt) => timeline.begin_turn(prompt, true),
+                LogEntry::Hidden(paths) => hidden.extend(paths.iter().map(StoredPath::to_path)),
                 LogEntry::Rewound { turn, forced } => {
                     let reached = timeline.spans_up_to(turn);
                     discarded.retain(|range| range.end != reached);
@@ -56,11 +60,14 @@ impl Timeline {
                     }
                     // The numbers of a session without hooks no longer hold once one has reported.
                     timeline.position = turn.min(timeline.turns.len() as u32);
+                    timeline.has_unnumbered_work = false;
                     (was_rewound, is_rewinds_span) = (true, true);
                 }
                 LogEntry::Span(mut span) => {
                     if !std::mem::take(&mut is_rewinds_span) {
                         timeline.add_hidden_part(&mut span, &hidden);
+                        timeline.has_unnumbered_work |=
+                            span.by == Author::Session && span.has_work();
                     }
                     if span.by == Author::Unheard && has_hooks {
                         span.by = Author::User { doubtful: false };
@@ -88,7 +95,7 @@ impl Timeline {
     fn begin_turn(&mut self, prompt: Prompt, is_complete: bool) {
         let (parent, spans) = (self.position, self.spans.len());
         self.turns.push(TurnRecord { prompt, parent, spans, has_ended: is_complete, is_complete });
-        self.position = self.turns.len() as u32;
+        (self.position, self.has_unnumbered_work) = (self.turns.len() as u32, false);
     }
 
     /// How many spans had passed at the end of this turn.
@@ -120,6 +127,7 @@ impl Timeline {
             && let Some(turn) = self.turn_mut(number)
         {
             turn.spans = count;
+            self.has_unnumbered_work = false;
         }
         if let Some(end) = span.ends
             && let Some(turn) = self.turn_mut(end.turn)

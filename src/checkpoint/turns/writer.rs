@@ -1,7 +1,11 @@
 //! Adds to a running session's log.
 
+use std::collections::HashSet;
+use std::path::PathBuf;
+
 use super::log::{self, Author, LogEntry, Prompt, Span, TurnEnd};
 use crate::checkpoint::limits::CheckpointLimits;
+use crate::checkpoint::paths::StoredPath;
 use crate::checkpoint::store::CheckpointStore;
 use crate::checkpoint::tree::{self, TreeEntry};
 use crate::error::Result;
@@ -18,6 +22,7 @@ pub struct TurnWriter {
     logged_author: Author,
     /// Whether any hook has reported a turn.
     pub has_prompts: bool,
+    hidden: HashSet<PathBuf>,
     turns: u32,
     entries: usize,
     log_bytes: u64,
@@ -63,6 +68,16 @@ impl TurnWriter {
         Ok(())
     }
 
+    /// Notes those of the paths that were not hidden before.
+    pub fn add_hidden(&mut self, store: &CheckpointStore, paths: &[PathBuf]) -> Result<()> {
+        let new = paths.iter().filter(|path| !self.hidden.contains(*path));
+        let new = Vec::from_iter(new.map(|path| StoredPath::new(path)));
+        if new.is_empty() {
+            return Ok(());
+        }
+        self.append(store, &LogEntry::Hidden(new))
+    }
+
     /// Has the log say who is making changes, where the author changed with no look.
     pub fn note_author(&mut self, store: &CheckpointStore) -> Result<()> {
         let (by, next) = (self.logged_author, self.author);
@@ -80,6 +95,7 @@ impl TurnWriter {
             LogEntry::Prompt(_) => (self.turns, self.has_prompts) = (self.turns + 1, true),
             LogEntry::Saved(_) => self.turns += 1,
             LogEntry::Span(span) => self.logged_author = span.next,
+            LogEntry::Hidden(paths) => self.hidden.extend(paths.iter().map(StoredPath::to_path)),
             LogEntry::Rewound { .. } => {}
         }
         Ok(())

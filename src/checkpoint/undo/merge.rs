@@ -27,7 +27,8 @@ pub fn three_way(
     if ours.id == base.id {
         return Ok(Some(Node { mode, ..theirs }));
     }
-    let (Some(ours), Some(theirs)) = (texts(store, base, ours)?, texts(store, base, theirs)?)
+    let (Some(ours), Some(theirs)) =
+        (texts(store, Some(base), ours)?, texts(store, Some(base), theirs)?)
     else {
         return Ok(None);
     };
@@ -49,21 +50,26 @@ pub fn lies_between(
     if ends.contains(&version) {
         return Ok(true);
     }
-    let files =
-        [ends[0], version, ends[1]].map(|node| node.filter(|node| node.is(EntryKind::File)));
-    let [Some(first), Some(version), Some(last)] = files else { return Ok(false) };
+    // A file that was not there at first counts as empty then.
+    let ([first, Some(last)], Some(version)) = (ends, version) else { return Ok(false) };
+    let known = || first.into_iter().chain([last]);
+    if !known().chain([version]).all(|node| node.is(EntryKind::File))
+        || !known().any(|end| end.mode == version.mode)
+    {
+        return Ok(false);
+    }
+    if known().any(|end| end.id == version.id) {
+        return Ok(true);
+    }
     let distance = |from, to| Ok::<_, Error>(texts(store, from, to)?.as_ref().map(changed_lines));
-    let is_on_the_way = [first.id, last.id].contains(&version.id)
-        || (distance(first, version)?.zip(distance(version, last)?).zip(distance(first, last)?))
-            .is_some_and(|((there, on), direct)| there + on <= direct);
-    Ok(is_on_the_way && [first.mode, last.mode].contains(&version.mode))
+    match (distance(first, version)?, distance(Some(version), last)?, distance(first, last)?) {
+        (Some(there), Some(onward), Some(direct)) => Ok(there + onward <= direct),
+        _ => Ok(false),
+    }
 }
 
-fn texts(store: &CheckpointStore, before: Node, after: Node) -> Result<Option<Texts>> {
-    Texts::load(
-        store,
-        &Change { path: Default::default(), before: Some(before), after: Some(after) },
-    )
+fn texts(store: &CheckpointStore, before: Option<Node>, after: Node) -> Result<Option<Texts>> {
+    Texts::load(store, &Change { path: Default::default(), before, after: Some(after) })
 }
 
 fn changed_lines(texts: &Texts) -> usize {
