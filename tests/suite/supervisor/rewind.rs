@@ -264,7 +264,7 @@ fn a_guard_that_is_lost_again_before_claude_is_up_costs_no_conversation_and_no_t
     let tmux = launch(&sandbox, "clause -n -p 'turn-1: touch one; sleep 600'; echo ended $?");
     wait_until("the command runs", || sandbox.has("one"));
     wait_until("it is saved", || {
-        sandbox.sh("grep -rls tool_use ~/.clause --include=*.jsonl || true") != ""
+        !sandbox.sh("grep -rls tool_use ~/.clause --include=*.jsonl || true").is_empty()
     });
     sandbox.sh("sed -i s/first/second/ .env");
     wait_until("the next Claude is starting", || sandbox.has("held"));
