@@ -7,6 +7,7 @@ pub mod connection;
 
 use serde::{Deserialize, Serialize};
 
+use crate::checkpoint::Keep;
 use crate::protocol::process::{Command, Size};
 use crate::suggestion::Hint;
 
@@ -42,20 +43,17 @@ pub enum ClientRequest {
     Rewind(RewindRequest),
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RewindRequest {
     pub turn: u32,
-    /// Edits between turns stay, even in files that the host may run.
-    pub keeps_warned: bool,
-    /// No edit stays.
-    pub force: bool,
+    pub keep: Keep,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct RewindPreview {
     /// Lines that are safe to print.
     pub plan: String,
-    /// Whether `keeps_warned` makes a difference.
+    /// Whether [`Keep::All`] keeps more than [`Keep::Harmless`].
     pub has_warned: bool,
 }
 

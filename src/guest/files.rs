@@ -22,6 +22,13 @@ pub fn read_start(path: &Path, limit: u64) -> Option<String> {
     io::read_to_string(file.take(limit)).ok()
 }
 
+/// A field of a process's `stat`, by its number in proc(5). Those before the third are out of reach.
+pub fn process_field(pid: u32, number: usize) -> Option<String> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    // The program's name comes second, and can hold spaces and brackets.
+    Some(stat.rsplit_once(") ")?.1.split(' ').nth(number.checked_sub(3)?)?.into())
+}
+
 /// Only the folders are needed. The rest are comforts, which a read-only mount may be in the way of.
 pub fn put_in_place(account: Account, wanted: &Preparation) -> GuestAnswer {
     // Claude cannot start without it, and a very small image has none.

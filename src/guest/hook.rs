@@ -9,6 +9,8 @@ use serde::de::IgnoredAny;
 use super::files;
 use crate::protocol::hook::{HOOK_SOCKET, HookCall, HookEvent, MAX_PROMPT_CHARS};
 
+const PARENT_FIELD: usize = 4;
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct HookInput {
@@ -61,9 +63,7 @@ fn report() -> io::Result<()> {
 /// has more children than the one that leads to this hook.
 fn has_other_work() -> bool {
     let processes = std::fs::read_dir("/proc").into_iter().flatten().flatten();
-    let stats = processes.filter_map(|entry| files::read_start(&entry.path().join("stat"), 1024));
-    let is_inits = |stat: &String| {
-        stat.rsplit_once(") ").is_some_and(|(_, rest)| rest.split(' ').nth(1) == Some("1"))
-    };
-    stats.filter(is_inits).count() > 1
+    let pids = processes.filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let parents = pids.filter_map(|pid| files::process_field(pid, PARENT_FIELD));
+    parents.filter(|parent| parent == "1").count() > 1
 }

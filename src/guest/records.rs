@@ -11,6 +11,7 @@ use crate::protocol::packet::{self, UNTRUSTED_LIMIT};
 
 const WATCH_INTERVAL: Duration = Duration::from_millis(250);
 const MAX_RECORD_BYTES: u64 = 8 << 10;
+const START_TIME_FIELD: usize = 22;
 /// Quoting makes them longer.
 const MAX_BYTES: usize = UNTRUSTED_LIMIT * 2 / 3;
 
@@ -34,7 +35,6 @@ pub async fn watch(folder: &Path, mut stream: Stream) -> io::Result<()> {
 
 fn read(path: &Path) -> Option<ProcessRecord> {
     let pid: u32 = path.file_name()?.to_str()?.strip_suffix(".json")?.parse().ok()?;
-    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    let started = stat.rsplit_once(") ")?.1.split(' ').nth(19)?.into();
+    let started = files::process_field(pid, START_TIME_FIELD)?;
     Some(ProcessRecord { started, text: files::read_start(path, MAX_RECORD_BYTES)? })
 }

@@ -140,7 +140,7 @@ impl SessionControl {
         let home = self.setup.home.clone();
         self.with_checkpoints(move |checkpoints| {
             let plan =
-                checkpoints.plan_rewind(WhichSession::Running, request.turn, keep_of(request))?;
+                checkpoints.plan_rewind(WhichSession::Running, request.turn, request.keep)?;
             let has_warned = !plan.files.warned().is_empty();
             Ok(RewindPreview { plan: rewind::describe(&home, &plan, false), has_warned })
         })
@@ -150,7 +150,7 @@ impl SessionControl {
     async fn rewind(&self, request: RewindRequest) -> Result<String> {
         self.with_checkpoints(Checkpoints::check_runs_alone).await?;
         let (done, outcome) = oneshot::channel();
-        let order = RewindOrder { turn: request.turn, keep: keep_of(request), done };
+        let order = RewindOrder { turn: request.turn, keep: request.keep, done };
         let ended = || Error::new("the session is ending, or being rewound already");
         self.orders.rewind.try_send(order).map_err(|_| ended())?;
         outcome.await.map_err(|_| ended())?
@@ -194,13 +194,5 @@ impl SessionControl {
             Decision::Project => format!("Allowed {rule} for this project."),
             Decision::Refuse => format!("Refused {rule}."),
         })
-    }
-}
-
-fn keep_of(request: RewindRequest) -> Keep {
-    match request {
-        RewindRequest { force: true, .. } => Keep::Nothing,
-        RewindRequest { keeps_warned: true, .. } => Keep::All,
-        _ => Keep::Harmless,
     }
 }

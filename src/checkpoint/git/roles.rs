@@ -72,7 +72,7 @@ impl GitFileRole {
     }
 
     /// `inner` starts at a checkout's folder: the common one, or one below `worktrees/`.
-    pub fn of(inner: &Path, is_common: bool) -> Self {
+    fn of(inner: &Path, is_common: bool) -> Self {
         let first = inner.iter().next().and_then(|first| first.to_str()).unwrap_or_default();
         let within = |folder: &str| inner.starts_with(folder);
         // On macOS, git obeys `CONFIG` too.
@@ -94,7 +94,7 @@ impl GitFileRole {
     }
 
     /// `inner` starts at a `.jj` folder. Its files are not read, and all go back together.
-    pub fn in_jj(inner: &Path) -> Self {
+    fn in_jj(inner: &Path) -> Self {
         match inner.to_str().map(str::to_ascii_lowercase).as_deref() {
             Some("repo/config.toml" | "workspace-config.toml") => Self::Setting,
             // That one is a repository of its own.

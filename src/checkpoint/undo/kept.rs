@@ -5,6 +5,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::merge;
 use super::steps::{Left, Why};
 use crate::checkpoint::changes::Changes;
@@ -13,8 +15,8 @@ use crate::checkpoint::paths::{self, ChosenPaths};
 use crate::checkpoint::tree::{TreeEntry, is_folder};
 use crate::error::Result;
 
-/// What becomes of the changes that were made between turns.
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// What becomes of the changes that were made between turns. Clients send these names to a session.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Keep {
     /// They stay, but for the files that the receipt warns of.
     Harmless,

@@ -131,8 +131,7 @@ async fn rewind_or_stop(host: &Host, root: &Path, turn: u32, keep: Keep) -> Resu
     let status = registry.statuses(&here, ANSWER_PATIENCE).await.pop().flatten();
     if status.is_some_and(|it| matches!(it.attachment, Attachment::Attached | Attachment::Detached))
     {
-        let request =
-            RewindRequest { turn, keeps_warned: keep == Keep::All, force: keep == Keep::Nothing };
+        let request = RewindRequest { turn, keep };
         let link = registry.connect(session).await?;
         return connection::request(&link, &ClientRequest::Rewind(request)).await.map(Some);
     }

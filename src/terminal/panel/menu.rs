@@ -2,6 +2,7 @@
 
 use super::rewind::{RewindPage, TurnList};
 use super::style::{keys, wrapped};
+use crate::checkpoint::Keep;
 use crate::control::{
     AskedHost, AttachInfo, ClientRequest, Decision, RewindRequest, SessionStatus,
 };
@@ -56,7 +57,7 @@ impl Menu {
             (Page::Home, Key::Char('r')) => return MenuAction::Request(ClientRequest::Turns),
             (Page::Turns(mut list), _) => match list.press(key) {
                 Some(turn) => {
-                    let request = RewindRequest { turn, ..RewindRequest::default() };
+                    let request = RewindRequest { turn, keep: Keep::Harmless };
                     return MenuAction::Request(ClientRequest::PlanRewind(request));
                 }
                 None => Page::Turns(list),
@@ -67,7 +68,7 @@ impl Menu {
             (Page::Rewind(RewindPage { mut request, preview, .. }), Key::Char('k'))
                 if preview.has_warned =>
             {
-                request.keeps_warned = !request.keeps_warned;
+                request.keep = if request.keep == Keep::All { Keep::Harmless } else { Keep::All };
                 return MenuAction::Request(ClientRequest::PlanRewind(request));
             }
             (Page::Rewind(_), Key::Char('n')) => Page::Home,

@@ -1,6 +1,7 @@
 //! The panel's pages for a rewind: the list of turns, and then the plan. Pure.
 
 use super::style::{keys, wrapped};
+use crate::checkpoint::Keep;
 use crate::control::{RewindPreview, RewindRequest};
 use crate::protocol::process::Size;
 use crate::tty::decoder::Key;
@@ -86,7 +87,7 @@ impl RewindPage {
     pub fn lines(&self, size: Size) -> Vec<String> {
         let (plan, shown) = (self.plan(size), room(size));
         let mut choices = vec![("y", "rewind")];
-        match (self.preview.has_warned, self.request.keeps_warned) {
+        match (self.preview.has_warned, self.request.keep == Keep::All) {
             (true, false) => choices.push(("k", "keep what changed between turns")),
             (true, true) => choices.push(("k", "revert what your machine may run")),
             (false, _) => {}
