@@ -273,3 +273,39 @@ fn a_guard_that_is_lost_again_before_claude_is_up_costs_no_conversation_and_no_t
     let last = mock.requests().pop().unwrap();
     assert!(last.contains("Go on with the task") && last.contains("turn-1: "));
 }
+
+on_both_engines! {
+    fn a_rewind_in_mid_turn_ends_all_work_and_keeps_doubtful_and_chosen_edits(mut sandbox) {
+        let _mock = start(&mut sandbox);
+        let (_sessions, tmux) = (Sessions(&sandbox), launch(&sandbox, "clause -n"));
+        let sleepers = || sandbox.run(&["shell", "--", "sh", "-c", "pgrep -cx sleep || true"]).success();
+        turn(&tmux, 1, "nohup sleep 600 >/dev/null 2>&1 &", &sandbox);
+        sandbox.sh("touch mine .envrc");
+        tmux.submit("turn-2: touch two; sleep 600");
+        wait_until("the command runs", || sandbox.has("two") && sleepers() == "2");
+
+        open_panel(&tmux);
+        tmux.press("r");
+        tmux.wait_for("which turn?");
+        tmux.press("Enter");
+        tmux.wait_for("leave   mine (doubtful");
+        tmux.wait_for("delete  .envrc");
+        tmux.press("k");
+        tmux.wait_for("leave   .envrc");
+        tmux.press("y");
+        tmux.wait_for("Back at turn 1.");
+        assert_eq!((sandbox.sh("echo .env* *"), sleepers()), (".envrc a mine text".into(), "0".into()));
+    }
+
+    fn a_session_whose_git_folder_is_replaced_reopens_with_the_new_one_guarded(mut sandbox) {
+        let mock = start(&mut sandbox);
+        let (_sessions, tmux) = (Sessions(&sandbox), launch(&sandbox, "clause -n"));
+        turn(&tmux, 1, "touch one", &sandbox);
+        sandbox.sh("cp -a .git ../new; git --git-dir ../new branch fresh; mv .git ../old; mv ../new .git");
+        tmux.wait_for_screen("the new Claude", |screen| screen.contains(".git was removed") && screen.contains(PROMPT));
+        assert_eq!(remembered(&tmux, &mock), [1]);
+        let script = "git branch --list fresh; git config core.fsmonitor planted";
+        assert_eq!(sandbox.run(&["shell", "--", "sh", "-c", script]).success().trim(), "fresh");
+        assert!(!sandbox.read(".git/config").contains("planted"));
+    }
+}
