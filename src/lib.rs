@@ -20,6 +20,7 @@ mod home;
 mod host;
 mod image;
 mod json;
+mod notify;
 mod observer;
 mod plan;
 mod prepare;

@@ -11,6 +11,15 @@ pub fn printable(text: &str) -> String {
     text.chars().filter(|character| !steers_terminal(*character)).collect()
 }
 
+/// The start of a text, as one printable line of at most `limit` characters.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let line = printable(&Vec::from_iter(text.split_whitespace()).join(" "));
+    if line.chars().count() <= limit {
+        return line;
+    }
+    line.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
+}
+
 /// Like [`printable`], but keeps newlines and tabs.
 pub fn printable_lines(text: &str) -> String {
     let kept = |character: &char| matches!(character, '\n' | '\t') || !steers_terminal(*character);

@@ -46,8 +46,13 @@ pub struct ListedCheckpoint {
 
 impl Checkpoints {
     /// `store_dir` belongs to this workspace alone, and is created if it is missing.
-    pub fn open(store_dir: &Path, mut scope: CheckpointScope) -> Result<Self> {
-        let store = CheckpointStore::open(store_dir)?.into();
+    /// `lender` is the store of another checkout of the same repository.
+    pub fn open(
+        store_dir: &Path,
+        lender: Option<PathBuf>,
+        mut scope: CheckpointScope,
+    ) -> Result<Self> {
+        let store = CheckpointStore::open(store_dir, lender)?.into();
         scope.skip.push(fs_err::canonicalize(store_dir)?);
         Ok(Self {
             store,

@@ -8,6 +8,7 @@ use super::limits::CheckpointLimits;
 use super::record::{self, StoredRecord};
 use super::running;
 use super::store::{CheckpointStore, disk_size};
+use super::task_records::TaskStart;
 use super::tree::{EntryKind, Id};
 use super::turns::log::{self, LogEntry};
 use crate::error::Result;
@@ -47,6 +48,12 @@ fn sweep(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
     for record in running::list(store)?.into_iter().filter_map(|running| running.record.whole()) {
         live.add_folder(store, record.before);
         live.add_turns(&log::of_running(store, &record.token)?);
+    }
+    if let Some(TaskStart { tree, kept }) = TaskStart::load(store)? {
+        live.add_folder(store, tree);
+        for node in kept {
+            live.add(node.id, false, node.size);
+        }
     }
     if let Some(cached) = store.load_cache() {
         live.add_folder(store, cached.node.id);

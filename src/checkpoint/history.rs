@@ -52,11 +52,15 @@ impl Checkpoints {
         }
         let mut last = None;
         for id in record::finished_ids(&self.store)? {
-            if record::finished(&self.store, id)?.whole().is_none_or(|it| it.undoes.is_none()) {
+            if record::finished(&self.store, id)?.whole().is_none_or(|it| it.is_session()) {
                 last = Some(id);
             }
         }
         let (id, record) = record::chosen(&self.store, id.or(last), &self.commands)?;
+        if record.undoes.is_none() && !record.is_session() {
+            return Err(Error::new(format!("checkpoint {id} applied a task, and has no turns"))
+                .suggest("{} takes it back", self.commands.command(&format!("undo {id}"))));
+        }
         if let Some(undone) = record.undoes {
             return Err(Error::new(format!(
                 "checkpoint {id} is the undo of {undone}, and has no turns"

@@ -13,6 +13,7 @@ use super::host_run::profile::Fingerprints;
 use super::paths::StoredPath;
 use super::scope::CheckpointScope;
 use super::store::CheckpointStore;
+use super::task_records::LedgerEntry;
 use super::tree::Id;
 use crate::error::{Error, Result};
 use crate::files::{self, if_found};
@@ -57,6 +58,8 @@ pub struct CheckpointRecord {
     pub turns: Option<Id>,
     /// The conversation that a rewind made for it.
     pub continues_in: Option<uuid::Uuid>,
+    /// It is there if this brought in a task's work, or undid that.
+    pub applied: Option<LedgerEntry>,
 }
 
 impl CheckpointRecord {
@@ -83,6 +86,7 @@ impl CheckpointRecord {
             was_reported_lost: false,
             turns: None,
             continues_in: None,
+            applied: None,
         }
     }
 
@@ -112,6 +116,11 @@ impl CheckpointRecord {
     pub fn has_its_folder(&self) -> bool {
         let root = self.scope().root;
         root.exists() && self.began_in(&root)
+    }
+
+    /// Otherwise it is an undo or an apply, whose changes are clause's own.
+    pub fn is_session(&self) -> bool {
+        self.undoes.is_none() && self.applied.is_none()
     }
 
     pub fn overlapped(&self, other: &Self) -> bool {

@@ -234,7 +234,7 @@ impl Checkpoints {
         receipt
     }
 
-    fn save_or_drop(&self, record: &CheckpointRecord, id: Option<u64>) -> Result<()> {
+    pub(super) fn save_or_drop(&self, record: &CheckpointRecord, id: Option<u64>) -> Result<()> {
         let store = &self.store;
         if let Some(id) = id {
             record::set_last_left_nothing(store, false)?;

@@ -9,6 +9,7 @@
 //! usage              see `expiry`
 //! finished/          see `record`
 //! running/           see `running` and `turns::log`
+//! task, applied/     see `task_records`
 //! nothing-to-undo    present if the last session left no checkpoint
 //! ```
 //!
@@ -42,6 +43,8 @@ const BLOCK: u64 = 4096;
 #[derive(Debug, Default)]
 pub struct CheckpointStore {
     path: PathBuf,
+    /// Another store that has most of the same objects. They are linked from there, to save time and room.
+    lender: Option<PathBuf>,
     /// Disk space taken since `expiry` last asked.
     written: AtomicU64,
     /// Objects written under the present lock, which no record names yet.
@@ -50,8 +53,8 @@ pub struct CheckpointStore {
 }
 
 impl CheckpointStore {
-    pub fn open(path: &Path) -> Result<Self> {
-        let store = Self { path: path.to_owned(), ..Self::default() };
+    pub fn open(path: &Path, lender: Option<PathBuf>) -> Result<Self> {
+        let store = Self { path: path.to_owned(), lender, ..Self::default() };
         let format = files::read_text(&store.join("format"))?;
         if format.as_ref().is_some_and(|format| format.trim() != FORMAT) {
             let message = format!("the checkpoints in {} have an unknown format", path.display());
@@ -156,8 +159,22 @@ impl CheckpointStore {
     }
 
     fn object_path(&self, id: Id) -> PathBuf {
-        let hex = String::from(id);
-        self.join(format!("objects/{}/{hex}", &hex[..1]))
+        self.join(object_name(id))
+    }
+
+    fn borrow(&self, node: Node) -> Option<Node> {
+        let (theirs, own) =
+            (self.lender.as_ref()?.join(object_name(node.id)), self.object_path(node.id));
+        let is_whole = theirs.metadata().ok()?.len() == node.size;
+        (is_whole && fs::hard_link(theirs, own).is_ok()).then_some(node)
+    }
+
+    /// Stores a file or link that another store has.
+    pub fn take_from(&self, other: &Self, node: Node) -> Result<()> {
+        if node.has_contents() && !self.holds(node) {
+            self.put(node, &other.read(node.id)?)?;
+        }
+        Ok(())
     }
 
     pub fn holds(&self, node: Node) -> bool {
@@ -206,6 +223,7 @@ impl CheckpointStore {
         if self.holds(node) {
             return Ok(node);
         }
+        let write = || self.borrow(node).map_or_else(write, Ok);
         match self.check_all_on_disk().is_ok().then(write) {
             Some(Ok(stored)) => {
                 self.written.fetch_add(disk_size(stored.size), Ordering::Relaxed);
@@ -343,6 +361,11 @@ impl CheckpointStore {
         }
         Ok(())
     }
+}
+
+fn object_name(id: Id) -> String {
+    let hex = String::from(id);
+    format!("objects/{}/{hex}", &hex[..1])
 }
 
 fn shards() -> impl Iterator<Item = String> {

@@ -4,6 +4,7 @@ pub mod account;
 pub mod command_line;
 pub mod conversation;
 pub mod credential;
+pub mod dialog;
 pub mod failure;
 pub mod flags;
 pub mod ide;

@@ -34,6 +34,8 @@ impl RunningClaude {
     pub fn status(&self) -> Option<ClaudeStatus> {
         match self.status.as_deref() {
             Some("idle") => Some(ClaudeStatus::AtPrompt),
+            // A command runs in the background, such as a dev server. A job lasts until that ends.
+            Some("shell") if !self.is_job() => Some(ClaudeStatus::AtPrompt),
             Some("waiting") => Some(ClaudeStatus::Asking),
             Some(_) => Some(ClaudeStatus::Busy),
             // A background job has none as it starts.
@@ -72,6 +74,7 @@ mod tests {
     fn a_record_counts_only_for_its_own_process_and_names_no_option() {
         assert!(record(r#""procStart":"6","status":"busy""#).is_none());
         assert_eq!(record(r#""procStart":"7""#).unwrap().status(), None);
+        assert_eq!(record(r#""status":"shell""#).unwrap().status(), Some(ClaudeStatus::AtPrompt));
         let job = |id: &str| record(&format!(r#""jobId":"{id}""#)).unwrap();
         assert!(job("a1").is_unfinished_job());
         assert_eq!(command_to_show(&[job("a1")]), ["claude", "attach", "a1"]);

@@ -48,7 +48,9 @@ pub async fn run(args: AddArgs, host: Host) -> Result<()> {
     let mut lacking = Vec::new();
     for session in &sessions {
         match install(&setup, session, &packages, &*reporter, &mut signals).await? {
-            true => ui::note(format_args!("Installed in the running session {}.", session.name)),
+            true => {
+                ui::note(format_args!("Installed in the running session {}.", session.called()))
+            }
             false => lacking.push(session),
         }
     }
@@ -59,7 +61,7 @@ pub async fn run(args: AddArgs, host: Host) -> Result<()> {
         ui::note("A launch in another image or a dev container does not get them.");
     }
     let Some(session) = lacking.first() else { return Ok(()) };
-    let error = Error::new(format!("the running session {} did not get them", session.name));
+    let error = Error::new(format!("the running session {} did not get them", session.called()));
     Err(match session.network.as_str() {
         "open" => error.hint("the next launch has them"),
         _ => error.suggest(
@@ -87,7 +89,7 @@ async fn install(
         ("DEBIAN_FRONTEND", "noninteractive"),
     ];
     command.env.extend(own.map(|(name, value)| (name.into(), value.into())));
-    ui::note(format_args!("Installing in the running session {}", session.name));
+    ui::note(format_args!("Installing in the running session {}", session.called()));
     let Ok(link) = Registry::new(&setup.home).connect(session).await else { return Ok(false) };
     let mut stream = link.open();
     packet::send(&mut stream, &ClientRequest::Run(command)).await?;

@@ -24,6 +24,7 @@ mod running;
 mod secret;
 mod server;
 mod stand_in;
+mod task;
 #[cfg(test)]
 mod tests;
 mod ui;
@@ -38,6 +39,7 @@ use self::inspect::{config, doctor, status};
 use self::launch::login;
 use self::manage::build;
 use self::review::{diff, rewind, undo};
+use self::task::{apply, discard};
 use crate::error::Result;
 use crate::files::Lock;
 use crate::home::Home;
@@ -55,6 +57,7 @@ Examples:
   clause --network allowlist    let Claude reach only the hosts that you allow
   clause -c --model opus        Claude's own options work too; `clause -- --help` lists them
   clause \"fix the bug\"          start with a prompt
+  clause --task \"add search\"    work on it in a worktree, with nobody watching
   clause diff, clause undo      review or revert what the last session did";
 
 /// Run Claude Code in a Podman or Docker container
@@ -101,6 +104,10 @@ enum CliCommand {
     Undo(undo::UndoArgs),
     /// Go back to the end of a turn: files, git and conversation
     Rewind(rewind::RewindArgs),
+    /// Bring a task's work into this checkout
+    Apply(apply::ApplyArgs),
+    /// Stop a task, and remove its worktree and branch
+    Discard(discard::DiscardArgs),
     /// List the running sessions
     Ps(running::PsArgs),
     /// Join this folder's running session
@@ -139,6 +146,10 @@ enum CliCommand {
     Version,
     #[command(name = completions::PROFILES_COMMAND, hide = true)]
     Profiles,
+    #[command(name = completions::SESSIONS_COMMAND, hide = true)]
+    Sessions,
+    #[command(name = completions::TASKS_COMMAND, hide = true)]
+    Tasks,
     #[command(name = standby::HELPER_COMMAND, hide = true)]
     Standby,
     #[command(name = supervisor::COMMAND, hide = true)]
@@ -236,6 +247,8 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         CliCommand::Diff(args) => diff::run(args, &host)?,
         CliCommand::Undo(args) => undo::run(args, &host)?,
         CliCommand::Rewind(args) => rewind::run(args, &host).await?,
+        CliCommand::Apply(args) => apply::run(args, host).await?,
+        CliCommand::Discard(args) => discard::run(args, host).await?,
         CliCommand::Ps(args) => running::ps(&args, &host).await?,
         CliCommand::Port(args) => running::port(args, &host).await?,
         CliCommand::Stop(args) => running::stop(args, &host).await?,
@@ -252,6 +265,8 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         CliCommand::Completions(args) => completions::run(&args),
         CliCommand::Version => ui::say(Cli::command().render_version().trim_end()),
         CliCommand::Profiles => completions::profiles(&host)?,
+        CliCommand::Sessions => completions::sessions(&host),
+        CliCommand::Tasks => completions::tasks(&host),
         CliCommand::GuestHash => ui::say(guest_build::source_hash()),
         CliCommand::Supervisor => supervisor::run(host).await?,
         CliCommand::Standby => {

@@ -41,6 +41,8 @@ pub enum ClientRequest {
     PlanRewind(RewindRequest),
     /// Answered once the session has reopened.
     Rewind(RewindRequest),
+    /// One line to give Claude, as if it were typed.
+    Prompt(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -131,6 +133,20 @@ pub struct SessionStatus {
     pub state: ActivityState,
     /// Those that wait come first.
     pub hosts: Vec<AskedHost>,
+    pub waiting_for: Option<WaitingFor>,
+    /// When it came to be in its state.
+    pub since: Option<jiff::Timestamp>,
+    /// Its last prompt, answer or question, as one line that is safe to print.
+    pub message: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum WaitingFor {
+    /// An answer, a permission, or a word on a host.
+    Question,
+    /// Its turn is over.
+    Prompt,
 }
 
 /// A control message, from the client.

@@ -1,7 +1,7 @@
 //! Locks between clause's processes.
 
 use std::fs::{File, OpenOptions, TryLockError};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -77,6 +77,32 @@ impl Drop for Lock {
         // A program that another thread is just starting has a copy of the file for a moment, so
         // closing alone would not release the lock. If this fails, closing still does in the end.
         self.file.unlock().ok();
+    }
+}
+
+/// A lock whose file goes with it, for a name that may never be used again.
+pub struct Claim {
+    path: PathBuf,
+    _lock: Lock,
+}
+
+impl Claim {
+    /// `None` if someone else holds it.
+    pub fn try_take(path: PathBuf) -> Result<Option<Self>> {
+        loop {
+            let Some(lock) = Lock::try_acquire(&path)? else { return Ok(None) };
+            // Its last holder may have removed the file since it was opened here.
+            if super::inode(&path) == Some(lock.file.metadata()?.ino()) {
+                return Ok(Some(Self { path, _lock: lock }));
+            }
+        }
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        // A file that stays does no harm.
+        std::fs::remove_file(&self.path).ok();
     }
 }
 

@@ -15,7 +15,7 @@ use std::path::{Component, Path, PathBuf};
 use std::time::SystemTime;
 
 pub use allowance::Allowance;
-pub use lock::Lock;
+pub use lock::{Claim, Lock};
 pub use named::NamedPath;
 pub use remove::{remove_tree, reopen_tree, tree_size};
 pub use untrusted::Untrusted;

@@ -6,7 +6,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::sync::Mutex;
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -20,6 +20,8 @@ pub(super) const MAX_AUTO_PORTS: usize = 64;
 pub(super) const FIRST_UNPRIVILEGED_PORT: u16 = 1024;
 /// The guest lists up to 512 ports.
 const MAX_LIST_BYTES: usize = 4096;
+/// How far above a busy port a free one is looked for.
+const MAX_MOVE: u16 = 100;
 const BACKLOG: u32 = 1024;
 
 /// A host connection, and the container's port that it is for.
@@ -31,8 +33,9 @@ pub struct Forwards {
     arrived: mpsc::Sender<HostConnection>,
     arrivals: tokio::sync::Mutex<mpsc::Receiver<HostConnection>>,
     auto: bool,
-    /// The ports that "auto" never forwards.
+    /// The ports that "auto" never forwards, and that none moves to.
     excluded: BTreeSet<u16>,
+    pub(super) changes: watch::Sender<()>,
 }
 
 struct Forward {
@@ -42,19 +45,24 @@ struct Forward {
 }
 
 impl Forwards {
-    /// "auto" never takes a `trusted` port.
+    /// A `trusted` port is taken only if `fixed` names it.
     pub fn bind(
         fixed: BTreeSet<(u16, u16)>,
+        may_move: bool,
         auto: bool,
         mut trusted: BTreeSet<u16>,
     ) -> Result<Self> {
         let (arrived, arrivals) = mpsc::channel(1);
         trusted.extend([PROXY_PORT, BROKER_PORT, EDITOR_PORT]);
         trusted.extend(fixed.iter().flat_map(|(host, container)| [host, container]));
-        let (open, arrivals) = (Mutex::default(), arrivals.into());
-        let forwards = Self { open, arrived, arrivals, auto, excluded: trusted };
+        let (open, changes, arrivals) = (Mutex::default(), Default::default(), arrivals.into());
+        let forwards = Self { open, arrived, arrivals, auto, excluded: trusted, changes };
         for (host, container) in fixed {
-            forwards.add(host, container, false).map_err(|cause| {
+            let added = match may_move {
+                true => forwards.add_near(host, container, false, &BTreeSet::new()).map(drop),
+                false => forwards.add(host, container, false),
+            };
+            added.map_err(|cause| {
                 Error::new(cannot_listen(host, &cause))
                     .hint(format!("choose another port on the host, with --port HOST:{container}"))
             })?;
@@ -82,10 +90,33 @@ impl Forwards {
     }
 
     pub fn remove(&self, host: u16) -> Result<()> {
-        self.open.lock().unwrap().remove(&host).map(drop).ok_or_else(|| {
+        self.open.lock().unwrap().remove(&host).ok_or_else(|| {
             Error::new(format!("the host's port {host} is not forwarded"))
                 .hint("`clause port` lists those that are")
-        })
+        })?;
+        self.changes.send_replace(());
+        Ok(())
+    }
+
+    /// Takes the `wanted` port, or the next free one that is not `reserved`, and returns its number.
+    fn add_near(
+        &self,
+        wanted: u16,
+        container: u16,
+        automatic: bool,
+        reserved: &BTreeSet<u16>,
+    ) -> io::Result<u16> {
+        let busy = match self.add(wanted, container, automatic) {
+            Err(cause) if cause.kind() == io::ErrorKind::AddrInUse => cause,
+            outcome => return outcome.map(|()| wanted),
+        };
+        for host in (wanted..=wanted.saturating_add(MAX_MOVE)).skip(1) {
+            let is_spoken_for = self.excluded.contains(&host) || reserved.contains(&host);
+            if !is_spoken_for && self.add(host, container, automatic).is_ok() {
+                return Ok(host);
+            }
+        }
+        Err(busy)
     }
 
     fn add(&self, host: u16, container: u16, automatic: bool) -> io::Result<()> {
@@ -99,6 +130,7 @@ impl Forwards {
             }
         }));
         self.open.lock().unwrap().insert(host, Forward { container, automatic, _accepting });
+        self.changes.send_replace(());
         Ok(())
     }
 
@@ -143,18 +175,23 @@ impl Forwards {
     fn follow(&self, mut listening: BTreeSet<u16>, notices: &Notices) {
         listening.retain(|port| *port >= FIRST_UNPRIVILEGED_PORT && !self.excluded.contains(port));
         let mut open = self.open.lock().unwrap();
-        open.retain(|port, forward| !forward.automatic || listening.contains(port));
+        let before = open.len();
+        open.retain(|_, forward| !forward.automatic || listening.contains(&forward.container));
+        if open.len() != before {
+            self.changes.send_replace(());
+        }
         for forward in open.values() {
             listening.remove(&forward.container);
         }
         let automatic = open.values().filter(|forward| forward.automatic).count();
         drop(open);
-        for (count, port) in (automatic..).zip(listening) {
+        for (count, port) in (automatic..).zip(listening.clone()) {
             if count == MAX_AUTO_PORTS {
                 return notices.once(format!("only {MAX_AUTO_PORTS} ports are forwarded at once"));
             }
-            notices.once(match self.add(port, port, true) {
-                Ok(()) => format!("forwarding 127.0.0.1:{port} to the container"),
+            notices.once(match self.add_near(port, port, true, &listening) {
+                Ok(host) if host == port => format!("forwarding 127.0.0.1:{port} to the container"),
+                Ok(host) => format!("forwarding 127.0.0.1:{host} to the container's port {port}"),
                 Err(cause) => cannot_listen(port, &cause),
             });
         }

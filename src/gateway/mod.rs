@@ -39,6 +39,7 @@ pub use broker::headers::ExtraHeaders;
 pub use broker::routes::Api;
 pub use broker::turn_limit::{TurnLimit, TurnTally};
 pub use broker::{Broker, BrokerKey};
+pub use hooks::HeardFromHooks;
 pub use proxy::Proxy;
 pub use proxy::gatekeeper::Blocked;
 pub use proxy::policy::Policy;
@@ -50,13 +51,14 @@ pub use upstream::Upstream;
 
 use crate::error::{OrLog, Result};
 use crate::home::settings::PortSpec;
+use crate::notify::Desktop;
 use crate::protocol::budget::Budget;
 use crate::protocol::guest::Channel;
 use crate::protocol::{Incoming, Link, accept_patiently};
 use broker::BrokerServer;
 use caller::Caller;
 use forwards::Forwards;
-use hooks::{Hooks, WaitingHook};
+use hooks::Hooks;
 use http::{HttpRequest, HttpResponse, Io, Listener};
 use names::given::GivenAddresses;
 use notices::Notices;
@@ -125,11 +127,15 @@ impl Gateway {
         let trusted = trusted.chain(services::host_ports(&spec.services)).collect();
         let auto = spec.ports.contains(&PortSpec::Auto);
         let shared = GatewayState {
-            forwards: Forwards::bind(spec.fixed_ports(), auto, trusted)?,
+            forwards: Forwards::bind(spec.fixed_ports(), spec.ports_may_move, auto, trusted)?,
             proxy: spec.proxy_with_storage().map(proxy).transpose()?,
             broker,
             secrets,
-            services: spec.services.iter().map(|it| it.start(&spec.host, &spec.writable)).collect(),
+            services: spec
+                .services
+                .iter()
+                .map(|it| it.start(&spec.host, &spec.writable, &spec.desktop))
+                .collect(),
             spec,
             notices,
             hooks: Hooks::default(),
@@ -201,6 +207,11 @@ impl Gateway {
         self.shared.forwards.list()
     }
 
+    /// It changes with [`Self::forwarded_ports`].
+    pub fn watch_ports(&self) -> tokio::sync::watch::Receiver<()> {
+        self.shared.forwards.changes.subscribe()
+    }
+
     /// Fails, and says why, if the broker's key has to be fetched and cannot be.
     pub async fn fetch_key(&self) -> Result<()> {
         match self.shared.spec.broker.as_ref().map(|broker| &broker.key) {
@@ -229,9 +240,13 @@ impl Gateway {
         self.shared.gatekeeper().map(|keeper| keeper.questions.clone()).unwrap_or_default()
     }
 
-    /// An earlier listener gets no more calls. With none, a hook returns at once.
-    pub fn listen_to_hooks(&self) -> tokio::sync::mpsc::Receiver<WaitingHook> {
-        self.shared.hooks.listen()
+    pub fn hooks(&self) -> &Hooks {
+        &self.shared.hooks
+    }
+
+    /// `None` if the host has none, or the session is not to reach it.
+    pub fn desktop(&self) -> Option<Arc<Desktop>> {
+        self.shared.spec.desktop.clone()
     }
 
     pub fn turn_limit(&self) -> Option<TurnLimit> {

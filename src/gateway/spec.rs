@@ -10,6 +10,7 @@ use super::{Broker, Proxy, Upstream};
 use crate::error::{Error, Result};
 use crate::home::settings::PortSpec;
 use crate::host::Host;
+use crate::notify::Desktop;
 use crate::protocol::guest::{BROKER_PORT, ListenAddress, PROXY_PORT};
 
 #[derive(Clone, Default)]
@@ -19,6 +20,9 @@ pub struct GatewaySpec {
     pub secrets: Option<ServedSecrets>,
     pub services: Vec<HostService>,
     pub ports: Vec<PortSpec>,
+    /// A fixed port that is busy moves to the next free one.
+    pub ports_may_move: bool,
+    pub desktop: Option<Arc<Desktop>>,
     pub host: Host,
     /// What the session mounts to write, which takes no part in any command of the host's.
     pub writable: Vec<PathBuf>,

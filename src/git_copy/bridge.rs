@@ -24,6 +24,9 @@ const PATIENCE: Duration = Duration::from_secs(2);
 const FLUSH_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_NOTICES: usize = 50;
 
+/// In clause's own folder: a lock for each of the host's git folders, held for each change there.
+pub const LOCKS: &str = "run/git";
+
 pub type Tell = Arc<dyn Fn(&str) + Send + Sync>;
 
 pub struct GitBridge {
@@ -74,7 +77,7 @@ impl GitBridge {
     }
 
     fn of(ticket: GitTicket, repositories: Vec<CopiedRepository>, tell: Tell) -> Result<Self> {
-        let locks = ticket.bounds.guard.state_root.join("run/git");
+        let locks = ticket.bounds.guard.state_root.join(LOCKS);
         files::create_private_dir(&locks)?;
         Ok(Self { ticket: ticket.into(), locks, repositories, tell, told: HashSet::new() })
     }

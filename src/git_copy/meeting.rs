@@ -151,3 +151,10 @@ impl<'a> Meeting<'a> {
 pub fn value_of<'a>(settings: &'a [Setting], key: &str) -> Option<&'a str> {
     settings.iter().rfind(|setting| setting.key == key).map(|setting| setting.value.as_str())
 }
+
+pub fn hash_of(settings: &[Setting]) -> HashKind {
+    match value_of(settings, "extensions.objectformat") {
+        Some("sha256") => HashKind::Sha256,
+        _ => HashKind::Sha1,
+    }
+}

@@ -39,7 +39,7 @@ pub fn exchange(meeting: &mut Meeting, checkouts: &[Checkout]) -> Result<Vec<Str
     }
     for name in meeting.record.new_modules.clone() {
         if meeting.copy.watch(&name).is_none() {
-            dropped::keep_folder(meeting, &name)?;
+            dropped::keep_folder(meeting.host, &name)?;
             meeting.records.remove(&name)?;
             hosts.remove(&name);
         }

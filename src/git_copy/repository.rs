@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use super::branches::RefExchange;
 use super::folder::{GitFolder, MAX_FILE_BYTES};
-use super::meeting::{Checkout, Meeting, MeetingRecord, RECORD, Stage, value_of};
-use super::objects::{self, ALTERNATES, HashKind, RecentObjects, SHALLOW, lfs};
-use super::refs::{FileRefs, TABLES, TableRefs};
+use super::meeting::{Checkout, Meeting, MeetingRecord, RECORD, Stage, hash_of, value_of};
+use super::objects::{self, ALTERNATES, RecentObjects, SHALLOW, lfs};
+use super::refs::{self, FileRefs, TABLES};
 use super::settings::{self, ConfigFile};
 use super::spec::{GitBounds, GitCopy};
 use super::{extras, index, modules, operation, set_aside, worktrees};
@@ -173,10 +173,8 @@ impl CopiedRepository {
         let config = ConfigFile::of_host(&self.host)?;
         let stored = self.records.read(RECORD, MAX_FILE_BYTES)?.unwrap_or_default();
         let before: MeetingRecord = serde_json::from_slice(&stored).unwrap_or_default();
-        let hash = match value_of(&config.settings, "extensions.objectformat") {
-            Some("sha256") => HashKind::Sha256,
-            _ => HashKind::Sha1,
-        };
+        let hash = hash_of(&config.settings);
+        let has_reftables = value_of(&config.settings, "extensions.refstorage") == Some(TABLES);
         let mut meeting = Meeting {
             host: &self.host,
             copy: &self.copy,
@@ -187,10 +185,7 @@ impl CopiedRepository {
             is_idle: round.is_idle,
             hash,
             settings: config.settings.clone(),
-            host_refs: match value_of(&config.settings, "extensions.refstorage") {
-                Some(TABLES) => Box::new(TableRefs::new(&self.host, hash)),
-                _ => Box::new(FileRefs::new(&self.host)),
-            },
+            host_refs: refs::of_host(&self.host, hash, has_reftables),
             copy_refs: FileRefs::new(&self.copy),
             record: before.clone(),
             notices: Vec::new(),

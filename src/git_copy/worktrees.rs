@@ -8,7 +8,7 @@ use super::dropped;
 use super::folder::GitFolder;
 use super::meeting::{Checkout, Meeting};
 use super::objects::ObjectKind;
-use super::refs::{LogChange, RefUpdate, SYMBOLIC, is_shared_ref};
+use super::refs::{LogChange, RefStore, RefUpdate, SYMBOLIC, is_shared_ref};
 use crate::error::Result;
 use crate::files::{nearly_real, without_dots};
 use crate::workspace::names_this_git_folder;
@@ -17,6 +17,8 @@ const MAX_WORKTREES: usize = 1000;
 /// Git shows it when it refuses. Otherwise it would prune a worktree that it cannot see, and would
 /// remove only half of one whose `.git` is a mount.
 const LOCK_REASON: &str = "it was there before this session, so move or remove it on the host";
+/// The reason with which git locks an entry while it is still making the worktree.
+pub const UNFINISHED: &str = "initializing";
 const DRAFT: &str = "clause-worktree";
 
 /// Gives the linked checkouts that both sides now have.
@@ -57,9 +59,8 @@ impl WorktreeEntry {
         Self { folder: format!("worktrees/{name}/"), name }
     }
 
-    /// Git locks an entry while it is still making the worktree.
     fn is_unfinished(&self, side: &GitFolder) -> bool {
-        side.line(&self.file("locked")).is_ok_and(|why| why.as_deref() == Some("initializing"))
+        side.line(&self.file("locked")).is_ok_and(|why| why.as_deref() == Some(UNFINISHED))
     }
 
     fn file(&self, name: &str) -> String {
@@ -204,7 +205,7 @@ impl WorktreeEntry {
         if !dropped::keep(meeting, lines)? {
             return Ok(false);
         }
-        dropped::keep_folder(meeting, &self.file("modules"))?;
+        dropped::keep_folder(meeting.host, &self.file("modules"))?;
         meeting.host.remove(self.whole())?;
         self.forget(meeting);
         meeting.records.remove(self.whole()).map(|()| true)
@@ -227,22 +228,31 @@ impl WorktreeEntry {
         {
             return Ok(false);
         }
-        host.remove(DRAFT)?;
-        host.write(&format!("{DRAFT}/commondir"), "../..\n")?;
-        host.write(&format!("{DRAFT}/gitdir"), format!("{pointer}\n"))?;
-        if meeting.has_reftables() {
-            host.write(&format!("{DRAFT}/HEAD"), "ref: refs/heads/.invalid\n")?;
-            host.write(
-                &format!("{DRAFT}/refs/heads"),
-                "this repository uses the reftable format\n",
-            )?;
-            let (name, log) = (format!("{DRAFT}/HEAD"), LogChange::Append(Vec::new()));
-            let update = RefUpdate { name, old: None, new: Some(head), peeled: None, log };
-            meeting.host_refs.apply(&[update]).remove(0)?;
-        } else {
-            host.write(&format!("{DRAFT}/HEAD"), format!("{head}\n"))?;
-        }
+        let draft = write_entry(host, &*meeting.host_refs, meeting.has_reftables(), pointer, head)?;
         self.forget(meeting);
-        host.rename(DRAFT, self.whole()).map(|()| true)
+        host.rename(draft, self.whole()).map(|()| true)
     }
+}
+
+/// Writes a worktree's entry under a name that git does not look at, and returns that.
+pub fn write_entry(
+    host: &GitFolder,
+    refs: &dyn RefStore,
+    has_reftables: bool,
+    pointer: &str,
+    head: String,
+) -> Result<&'static str> {
+    host.remove(DRAFT)?;
+    host.write(&format!("{DRAFT}/commondir"), "../..\n")?;
+    host.write(&format!("{DRAFT}/gitdir"), format!("{pointer}\n"))?;
+    if has_reftables {
+        host.write(&format!("{DRAFT}/HEAD"), "ref: refs/heads/.invalid\n")?;
+        host.write(&format!("{DRAFT}/refs/heads"), "this repository uses the reftable format\n")?;
+        let (name, log) = (format!("{DRAFT}/HEAD"), LogChange::Append(Vec::new()));
+        let update = RefUpdate { name, old: None, new: Some(head), peeled: None, log };
+        refs.apply(&[update]).remove(0)?;
+    } else {
+        host.write(&format!("{DRAFT}/HEAD"), format!("{head}\n"))?;
+    }
+    Ok(DRAFT)
 }

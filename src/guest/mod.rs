@@ -15,6 +15,7 @@ mod host_ports;
 mod init;
 mod mounts;
 mod network;
+mod notify;
 pub mod ports;
 mod pty;
 mod reclaim;
@@ -66,6 +67,7 @@ pub fn run_if_inside() {
             Some(Role::Sign) => sign::run(&args),
             Some(Role::Survey) => survey::run(&args),
             Some(Role::Hook) => Ok(hook::run()),
+            Some(Role::Notify) => notify::run(&args),
             None => Err(io::Error::other("this is clause's guest, which clause starts")),
         }
     };

@@ -53,8 +53,19 @@ impl HostCommands {
     /// Its stdout. An error quotes its stderr, so it is for the user and never for a container.
     /// The arguments are not quoted, since they may hold a secret.
     pub async fn output(&self, argv: &[String], input: &[u8]) -> Result<Vec<u8>> {
+        self.output_with_texts(argv, Vec::new(), input).await
+    }
+
+    /// `texts` are last arguments that the program only shows, so a path in them is not checked.
+    pub async fn output_with_texts(
+        &self,
+        argv: &[String],
+        texts: Vec<String>,
+        input: &[u8],
+    ) -> Result<Vec<u8>> {
         let (this, words) = (self.clone(), argv.to_vec());
         let mut command = files::off_thread(move || this.command(&words)).await?;
+        command.args(texts);
         let name = &argv[0];
         let child = command.spawn().context(format_args!("cannot run {name}"))?;
         let group = child.id().and_then(|id| rustix::process::Pid::from_raw(id as i32));

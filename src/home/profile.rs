@@ -37,7 +37,7 @@ pub const REPLACED: &str = "replaced";
 
 const MAX_NAME_LENGTH: usize = 64;
 /// clause's commands, and those of Claude's that it passes on.
-const COMMAND_WORDS: &str = "add agents ask attach chat claude completions config cowork diff doctor \
+const COMMAND_WORDS: &str = "add agents apply ask attach chat claude completions config cowork diff discard doctor \
     help import keep login mcp net plugin plugins port prompt prune ps rewind run secret server session shell \
     status stop undo update version";
 

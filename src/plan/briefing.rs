@@ -3,6 +3,7 @@
 use super::{GatewayPlan, Inputs, SecretsPlan, Workspace, network};
 use crate::gateway::services;
 use crate::home::settings::{NetworkMode, PortSpec};
+use crate::protocol::guest::PORTS_FILE;
 use crate::text;
 
 fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
@@ -110,12 +111,24 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
     lines.extend(gateway.secrets.iter().flat_map(SecretsPlan::for_claude));
     lines.push(match ports(gateway).as_str() {
         "" => "- The user can reach a server here after running `clause port PORT`.".into(),
-        ports => format!("- The user reaches these ports at the host's localhost: {ports}."),
+        ports => format!(
+            "- These ports are forwarded to the user's machine: {ports}. One that is busy there gets \
+             another number, so read {PORTS_FILE} before you give the user a link."
+        ),
     });
     let lacks_git = "- The workspace is a subfolder of a git repository that is not mounted. Do not run \
                      `git init`: the user gets git by launching with `--repository`.";
     if inputs.survey.lacks_git {
         lines.push(lacks_git.into());
+    }
+    if inputs.survey.is_task {
+        lines.push(
+            "- This is a git worktree for one task. The user's own checkout is not here, and they bring \
+             your changes into it, committed or not. Uncommitted changes that you find at the start are \
+             theirs. Ignored folders such as node_modules may be missing: install them, which uses the \
+             caches in the home folder. Other tasks share that folder and the git repository."
+                .into(),
+        );
     }
     let repositories = &inputs.survey.repositories;
     if repositories.folders.len() + repositories.pointers.len() > 1 {

@@ -6,7 +6,7 @@ use super::request::{Maintenance, Purpose, Request, ServerGrant, Workspace};
 use crate::error::Result;
 use crate::home::settings::{
     ContainerSettings, GitIdentity, GitSettings, HomeFolder, HostAccess, Layers, NetworkMode,
-    Private, Settings, TimeZone, WorkspacePath, WorkspaceSettings,
+    Private, SessionSettings, Settings, TimeZone, WorkspacePath, WorkspaceSettings,
 };
 
 /// Each lets a session follow some settings. [`Grants::settings`] says which.
@@ -47,6 +47,7 @@ pub enum Grant {
     Editor,
     /// The answer of a sign-in page is brought inside.
     SignIn,
+    Notifications,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,14 +75,17 @@ impl Grants {
             &[ChosenPath, Repository, DevContainer, Home, Secrets, Git, Signing, Turns][..];
         // Other sessions would take ports and waiting containers from the user's own.
         let exclusive = &[Ports, Standby][..];
+        let news = &[Notifications][..];
         let terminal = &[Clipboard, SignIn][..];
         Self(match (request.purpose, &request.workspace) {
             (Purpose::Terminal, Folder { .. }) => {
-                [basics, tools, folder, project, exclusive, terminal, &[Editor]].concat()
+                [basics, tools, folder, project, exclusive, terminal, news, &[Editor]].concat()
             }
-            (Purpose::Terminal, Copy(_) | Scratch) => [basics, tools, exclusive, terminal].concat(),
+            (Purpose::Terminal, Copy(_) | Scratch) => {
+                [basics, tools, exclusive, terminal, news].concat()
+            }
             (Purpose::Headless, Folder { .. }) => {
-                [basics, tools, folder, project, exclusive].concat()
+                [basics, tools, folder, project, exclusive, news].concat()
             }
             (Purpose::Headless, Scratch) => [basics, tools, exclusive].concat(),
             // No later command could use a waiting container that mounts a copy.
@@ -159,9 +163,13 @@ impl Grants {
                 // On a network that others share, the bridge's port would be theirs too.
                 editor: self.has(Editor) && own.host.editor && !own.network.is_shared(),
             },
+            session: SessionSettings {
+                notify: self.has(Notifications) && own.session.notify,
+                // The rest is about the user's own terminal, and gives a container nothing.
+                ..own.session.clone()
+            },
             // These say what clause itself does on the host, and give a container nothing.
             auth: own.auth,
-            session: own.session.clone(),
             build: own.build.clone(),
             claude: own.claude.clone(),
             ask: own.ask.clone(),

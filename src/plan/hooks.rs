@@ -7,7 +7,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use super::{Grant, Inputs, MainCommand};
+use super::{Grant, Inputs, MainCommand, Purpose};
 use crate::claude_names::MANAGED_DROP_INS;
 use crate::protocol::guest::{Channel, ListenAddress, Preparation, Role};
 use crate::protocol::hook::HOOK_SOCKET;
@@ -24,13 +24,16 @@ pub(super) fn prepare(inputs: &Inputs, wanted: &mut Preparation) {
     let hooks = json!([{ "type": "command", "command": Role::Hook.path() }]);
     let always = json!([{ "hooks": hooks }]);
     // `SessionStart` is left out, since Claude reports that one in an SDK's stream.
-    let settings = json!({ "hooks": {
+    let mut settings = json!({ "hooks": {
         "UserPromptSubmit": always,
         "PreToolUse": [{ "matcher": WRITING_TOOLS, "hooks": hooks }],
         "Stop": always,
         "StopFailure": always,
         "SessionEnd": always,
     }});
+    if inputs.request.purpose == Purpose::Terminal {
+        settings["hooks"]["PermissionRequest"] = always;
+    }
     let file = Path::new(MANAGED_DROP_INS).join("clause-turns.json");
     wanted.appended.push((file, format!("{settings:#}\n")));
     wanted.listeners.push((ListenAddress::Socket(HOOK_SOCKET.into()), Channel::Hook));

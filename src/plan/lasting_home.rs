@@ -14,6 +14,8 @@ const PNPM_STORE: &str = ".local/share/pnpm/store";
 pub struct LastingHome {
     pub source: PathBuf,
     pub target: PathBuf,
+    /// The folder that it is stored for. A worktree has that of its repository.
+    pub project: PathBuf,
 }
 
 impl LastingHome {
@@ -27,7 +29,8 @@ impl LastingHome {
 impl Inputs<'_> {
     pub(super) fn lasting_home(&self) -> Option<LastingHome> {
         let Self { setup, request, survey, workdir, .. } = *self;
-        let (root, target) = (&survey.layout.as_ref()?.root, self.home_inside());
+        let (layout, target) = (survey.layout.as_ref()?, self.home_inside());
+        let root = if survey.has_own_home { &layout.root } else { layout.project_root() };
         let mounted = survey.mounts.iter().map(|(mount, _)| mount.target.as_path());
         if setup.settings.container.home == HomeFolder::Fresh
             || !request.is_contained()
@@ -42,7 +45,7 @@ impl Inputs<'_> {
             _ => format!("image-{}", &blake3::hash(survey.image.as_bytes()).to_hex()[..12]),
         };
         let stored = setup.home.project_dir(root).join(Storage::Home.of(&setup.profile.name));
-        Some(LastingHome { source: stored.join(name), target: target.into() })
+        Some(LastingHome { source: stored.join(name), target: target.into(), project: root.into() })
     }
 }
 

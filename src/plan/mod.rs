@@ -64,6 +64,9 @@ use crate::{claude_names, text};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Plan {
     pub profile: String,
+    /// What the user calls the session, if it has a folder of theirs. It gets a number as the
+    /// session opens, if another has that name.
+    pub name: Option<String>,
     /// The command, as `clause ps` shows it.
     pub label: String,
     /// See [`Request::again`].
@@ -201,6 +204,7 @@ impl Plan {
 
         let mut env = variables::plan(&inputs)?;
         let mut gateway = network::plan(&inputs, &mut env)?;
+        gateway.ports_may_move = survey.is_task;
         secrets::add(&inputs, &mut gateway, &mut env)?;
         for service in gateway.services.iter().map(HostService::describe) {
             for (name, value) in service.variables {
@@ -215,6 +219,7 @@ impl Plan {
         let runtime = inputs.runtime(&mut gateway)?;
         let mut plan = Self {
             profile: setup.profile.name.to_string(),
+            name: survey.name.clone(),
             label: request.label.clone(),
             again: request.again.clone(),
             purpose: request.purpose,

@@ -29,6 +29,11 @@ pub struct Survey {
     /// `None` for a call to another maker's model.
     pub host_settings: Option<HostSettings>,
     pub layout: Option<Layout>,
+    /// What the user would call the session: its worktree's branch, or else its folder.
+    pub name: Option<String>,
+    pub is_task: bool,
+    /// An earlier release has kept a home folder for this worktree alone.
+    pub has_own_home: bool,
     /// `None` if the session has the profile's own Claude folder, or a throwaway one.
     pub project_folder: Option<ProjectFolder>,
     pub has_login_file: bool,

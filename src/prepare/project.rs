@@ -16,7 +16,7 @@ pub struct ProjectInUse {
     home: Home,
     root: PathBuf,
     in_use: Option<Lock>,
-    /// A worktree's session also uses its repository's Claude folder.
+    /// A worktree's session also uses its repository's Claude folder and home folder.
     _repository: Option<Lock>,
     /// Relative folders that go if they are empty: to the host's tools, an empty `.venv` is broken.
     mount_points: Vec<PathBuf>,
@@ -52,7 +52,9 @@ impl ProjectInUse {
             ));
         }
         let repository = plan.project_folder.as_ref().and_then(|own| own.project.as_ref());
-        let repository = repository.filter(|main| **main != root);
+        let home = plan.container().and_then(|planned| planned.home.as_ref());
+        let repository =
+            repository.or(home.map(|home| &home.project)).filter(|main| **main != root);
         let _repository = repository.and_then(|main| setup.home.project(main).occupy(main).ok());
         let mut hold =
             Self { home: setup.home.clone(), root, in_use, _repository, mount_points: Vec::new() };

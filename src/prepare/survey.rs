@@ -14,8 +14,9 @@ use crate::home::settings::{GitIdentity, TimeZone};
 use crate::home::{Setup, project_id, upgrade};
 use crate::image::other::Adaptation;
 use crate::plan::{Grant, Grants, HostPath, Request, Survey, Workspace};
+use crate::storage::tasks::Task;
 use crate::workspace::repositories::RepositorySearch;
-use crate::workspace::{HostGit, Layout, builds, hide};
+use crate::workspace::{GitLayout, HostGit, Layout, builds, hide};
 use crate::{git_config, text};
 
 /// `survey` has its engine, image and credential already.
@@ -23,6 +24,7 @@ pub fn complete(survey: &mut Survey, setup: &Setup, request: &Request) -> Result
     let Setup { home, settings, .. } = setup;
     survey.state_root = files::nearly_real(home.root());
     read_workspace(survey, setup, request)?;
+    read_task(survey, setup, request);
     survey.project_folder = claude_folder::choose(setup, request, survey.layout.as_ref());
     let has_login =
         |folder: &str| setup.profile.claude_dir().join(folder).join(LOGIN_FILE).exists();
@@ -51,6 +53,22 @@ pub fn complete(survey: &mut Survey, setup: &Setup, request: &Request) -> Result
     }
     survey.certificates = setup.extra_certificates()?;
     Ok(())
+}
+
+fn read_task(survey: &mut Survey, Setup { home, profile, .. }: &Setup, request: &Request) {
+    let (Workspace::Folder { .. }, Some(layout)) = (&request.workspace, &survey.layout) else {
+        return;
+    };
+    survey.has_own_home =
+        home.project_dir(&layout.root).join(Storage::Home.of(&profile.name)).exists();
+    if !request.purpose.is_users_own() || !request.is_contained() {
+        return;
+    }
+    let task = Task::at(home, &layout.root).map(|task| task.name);
+    let branch = layout.git.as_ref().filter(|git| git.entry.is_some()).and_then(GitLayout::branch);
+    let folder = layout.root.file_name().map(|name| name.to_string_lossy().into());
+    survey.is_task = task.is_some();
+    survey.name = task.or(branch).or(folder);
 }
 
 /// Its layout, and what in it is private or hidden.

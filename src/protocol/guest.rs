@@ -14,6 +14,8 @@ pub const FOLDER: &str = "/opt/clause";
 pub const PROGRAM: &str = "/opt/clause/guest";
 pub const HOME: &str = "/home/claude";
 pub const WORKSPACE: &str = "/workspace";
+/// Says where the user reaches each forwarded port.
+pub const PORTS_FILE: &str = "/tmp/clause-ports";
 /// The git settings that a plan writes for its session.
 pub const SESSION_GITCONFIG: &str = "/etc/clause/gitconfig";
 
@@ -40,8 +42,11 @@ pub fn is_own_address(address: IpAddr) -> bool {
 
 pub const BROWSER_SOCKET: &str = "/run/clause-browser.sock";
 pub const CLIPBOARD_SOCKET: &str = "/run/clause-clipboard.sock";
+pub const NOTIFY_SOCKET: &str = "/run/clause-notify.sock";
 pub const SIGN_SOCKET: &str = "/run/clause-sign.sock";
 
+/// Of a title and a body, as a JSON array.
+pub const MAX_NOTIFICATION_BYTES: u64 = 4096;
 pub const MAX_SIGNED_BYTES: usize = 1 << 20;
 /// The answer to a commit or a tag, as JSON: the signature, or why there is none.
 pub type Signed = Result<String, String>;
@@ -75,10 +80,12 @@ pub enum Role {
     Survey,
     /// Claude's hook for its turns.
     Hook,
+    /// `notify-send`.
+    Notify,
 }
 
 impl Role {
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 11] = [
         Self::Init,
         Self::Browser,
         Self::Clipboard,
@@ -89,6 +96,7 @@ impl Role {
         Self::Sign,
         Self::Survey,
         Self::Hook,
+        Self::Notify,
     ];
 
     pub fn name(self) -> &'static str {
@@ -103,6 +111,7 @@ impl Role {
             Self::Sign => "sign",
             Self::Survey => "survey",
             Self::Hook => "hook",
+            Self::Notify => "notify-send",
         }
     }
 

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 pub const HOOK_SOCKET: &str = "/run/clause-hook.sock";
-/// Of a prompt, only this much leaves the container.
+/// Of a prompt, an answer or a question, only this much leaves the container.
 pub const MAX_PROMPT_CHARS: usize = 200;
 pub const MAX_CALL_BYTES: usize = 4096;
 
@@ -15,6 +15,8 @@ pub struct HookCall {
     pub prompt_id: Option<String>,
     /// Something runs that may go on writing after the turn.
     pub has_background_work: bool,
+    /// Claude's answer or question, or the API's error.
+    pub said: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +26,8 @@ pub enum HookEvent {
     Tool {
         in_subagent: bool,
     },
+    /// Claude is about to ask for an answer or a permission.
+    Question,
     Answered,
     /// The API has failed, or Claude is leaving the conversation.
     Ended,

@@ -10,7 +10,7 @@ use tokio_util::task::TaskTracker;
 use super::foreground;
 use super::guest::Guest;
 use super::viewer::Viewer;
-use crate::control::{ActivityState, Attachment, ClientRequest, Reply, SessionStatus, connection};
+use crate::control::{ClientRequest, Reply, SessionStatus, connection};
 use crate::error::{Error, Result};
 use crate::gateway::{Gateway, UserEvent};
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
@@ -22,7 +22,7 @@ const LAST_WORDS: Duration = Duration::from_millis(500);
 
 /// What only a session with a supervisor process can answer.
 pub trait Supervised: Send + Sync {
-    fn status(&self) -> (Attachment, ActivityState);
+    fn describe(&self, status: &mut SessionStatus);
     fn attach(&self, stream: Stream, size: Size) -> Result<()>;
     fn answer(&self, request: ClientRequest) -> BoxFuture<'_, Result<String>>;
 }
@@ -98,11 +98,10 @@ impl Clients {
         let outcome = match request {
             ClientRequest::Status => {
                 let (ports, hosts) = (gateway.forwarded_ports(), gateway.questions().list());
-                let (attachment, mut state) = supervisor.map(|it| it.status()).unwrap_or_default();
-                if hosts.iter().any(|host| host.waiting) {
-                    state = ActivityState::Waiting;
+                let mut status = SessionStatus { ports, hosts, ..SessionStatus::default() };
+                if let Ok(supervisor) = supervisor {
+                    supervisor.describe(&mut status);
                 }
-                let status = SessionStatus { ports, attachment, state, hosts };
                 return Ok(packet::send(&mut stream, &status).await?);
             }
             ClientRequest::Stop => {

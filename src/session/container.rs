@@ -15,7 +15,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::CommandDefaults;
 use super::clients::Clients;
-use super::gateway::complete_preparation;
+use super::gateway::{complete_preparation, tell_of_ports};
 use super::guards::{GuardWatch, spellings};
 use super::guest::Guest;
 use super::standby::StandbyRequest;
@@ -242,7 +242,10 @@ impl Opening {
             let usable = prepared.is_ok();
             report.send(prepared.map(|readiness| (guest.clone(), readiness))).ok();
             if usable {
-                self.gateway.serve_guest(guest.link.clone(), incoming).await;
+                tokio::select! {
+                    () = self.gateway.serve_guest(guest.link.clone(), incoming) => {}
+                    () = tell_of_ports(&self.gateway, &guest) => {}
+                }
             }
         };
         let mut clients = pin!(self.clients.serve(registration.listener(), &guest, &self.gateway));
@@ -304,6 +307,7 @@ fn record_of(name: &str, plan: &Plan, engine: &Engine) -> SessionRecord {
     let mounts = plan.container().into_iter().flat_map(|planned| &planned.spec.mounts);
     SessionRecord {
         name: name.into(),
+        short_name: plan.name.clone(),
         profile: plan.profile.clone(),
         command: plan.label.clone(),
         workspace: plan.workspace.clone(),

@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
 
+use super::guest::Guest;
 use crate::claude::Credential;
 use crate::claude::provider::ApiEndpoint;
-use crate::claude_names::CUSTOM_HEADERS;
+use crate::claude_names::{CUSTOM_HEADERS, MANAGED_INSTRUCTIONS};
 use crate::engine::Engine;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::files::NamedPath;
 use crate::gateway::proxy::surveyor::PackageSources;
 use crate::gateway::secrets::{ServedSecret, ServedSecrets};
@@ -23,11 +24,12 @@ use crate::home::settings::secrets::Secret;
 use crate::home::{Setup, domains};
 use crate::host::Host;
 use crate::image::ImageTools;
+use crate::notify::Desktop;
 use crate::observer::Quiet;
 use crate::plan::{
     self, BrokerPlan, EngineSurvey, GatewayPlan, Plan, ProxyPlan, SecretsPlan, Turns,
 };
-use crate::protocol::guest::{Preparation, SECRETS_ADDRESS};
+use crate::protocol::guest::{PORTS_FILE, Preparation, SECRETS_ADDRESS};
 
 /// `placeholder` is what the broker's clients must present. `net gateway` has no `session`.
 pub async fn open_gateway(
@@ -43,7 +45,14 @@ pub async fn open_gateway(
     let host = &setup.host;
     let broker = plan.broker.as_ref().map(|plan| broker(plan, host, credential, placeholder));
     let proxy = plan.proxy.as_ref().map(|plan| proxy(plan, setup)).transpose()?;
+    let mut desktop = None;
+    if let Some(session) = session.filter(|_| setup.settings.session.notify) {
+        let name = session.name.as_deref().unwrap_or("clause");
+        desktop = Desktop::find(HostCommands::new(host, &writable), name).map(Arc::new);
+    }
     let spec = GatewaySpec {
+        desktop,
+        ports_may_move: plan.ports_may_move,
         proxy: proxy.map(|proxy| Proxy { package_sources, ..proxy }),
         broker: broker.transpose()?,
         secrets: plan.secrets.as_ref().map(|plan| secrets(plan, setup, &writable)).transpose()?,
@@ -163,7 +172,7 @@ fn secrets(plan: &SecretsPlan, setup: &Setup, writable: &[PathBuf]) -> Result<Se
     })
 }
 
-/// With what a plan cannot know: the CA, and the addresses of the hosts.
+/// With what a plan cannot know: the CA, the addresses of the hosts, and which ports were free.
 pub async fn complete_preparation(
     mut wanted: Preparation,
     plan: &Plan,
@@ -176,5 +185,31 @@ pub async fn complete_preparation(
             wanted.appended.push(("/etc/hosts".into(), format!("\n{lines}")));
         }
     }
+    if !gateway.forwarded_ports().is_empty() {
+        let lines = format!("\n# Forwarded ports\n\n{}", describe_ports(gateway));
+        wanted.appended.push((MANAGED_INSTRUCTIONS.into(), lines));
+    }
     wanted
+}
+
+fn describe_ports(gateway: &Gateway) -> String {
+    let line = |(host, container): (u16, u16)| {
+        format!("Port {container} here is localhost:{host} for the user.\n")
+    };
+    gateway.forwarded_ports().into_iter().map(line).collect()
+}
+
+/// Keeps the list of forwards inside up to date. It never ends.
+pub async fn tell_of_ports(gateway: &Gateway, guest: &Guest) {
+    let (mut changes, mut told) = (gateway.watch_ports(), String::new());
+    loop {
+        let lines = describe_ports(gateway);
+        if lines != told {
+            guest.write_file(PORTS_FILE.as_ref(), lines.as_bytes()).await.or_log("list the ports");
+            told = lines;
+        }
+        if changes.changed().await.is_err() {
+            return std::future::pending().await;
+        }
+    }
 }

@@ -80,7 +80,9 @@ impl Lifecycle<'_> {
         let projects = self.session.plan.workspace.as_ref();
         let own =
             projects.map(|root| self.session.setup.home.project_dir(root)).unwrap_or_default();
-        let kept = self.planned.spec.mounts.iter().filter(|mount| mount.source.starts_with(&own));
+        let home = self.planned.home.as_ref().map(|home| &home.source);
+        let is_kept = |source: &PathBuf| source.starts_with(&own) || Some(source) == home;
+        let kept = self.planned.spec.mounts.iter().filter(|mount| is_kept(&mount.source));
         let identity =
             |path: &PathBuf| path.metadata().map(|found| (found.ino(), found.created().ok()));
         kept.map(|mount| format!("{:?}", (&mount.target, identity(&mount.source).ok()))).collect()

@@ -46,6 +46,7 @@ use crate::observer::Observer;
 use crate::plan::Plan;
 use crate::prepare::{Provisioned, project};
 use crate::protocol::process::{Command, ProcessControl};
+use crate::storage::names::SessionName;
 use crate::storage::ownership::OwnerRecord;
 use crate::storage::receipts::KeptReceipt;
 use container::Container;
@@ -79,6 +80,7 @@ pub struct Session {
     /// What it was opened with.
     origin: Arc<Provisioned>,
     hidden: guards::HiddenFiles,
+    name: Option<Arc<SessionName>>,
     /// The task that answers Claude's hooks.
     following: AbortOnDropHandle<Result<()>>,
 }
@@ -91,6 +93,7 @@ struct SessionAccess {
     credential: Credential,
     placeholder: String,
     gateway: Gateway,
+    name: Option<Arc<SessionName>>,
 }
 
 enum Runner {

@@ -20,12 +20,15 @@ use crate::error::{Error, Kind, OrLog, Result};
 use crate::gateway::Blocked;
 use crate::home::Setup;
 use crate::observer::{Observer, wait_for_both};
-use crate::plan::{ClaudeState, ContainerPlan, Cover, PLACEHOLDER, Plan, Purpose, Runtime};
+use crate::plan::{
+    ClaudeState, ContainerPlan, Cover, PLACEHOLDER, Plan, Purpose, Request, Runtime,
+};
 use crate::prepare::host_settings::follow_host_settings;
 use crate::prepare::project::ProjectInUse;
 use crate::prepare::{Prepared, Provisioned, claude_folder};
 use crate::protocol::guest::Readiness;
 use crate::protocol::process::Command;
+use crate::storage::names::SessionName;
 use crate::storage::sweep;
 use crate::{files, text};
 
@@ -43,8 +46,8 @@ impl Session {
         Box::pin(Self::open(provisioned, observer)).await
     }
 
-    pub async fn open(provisioned: Provisioned, observer: Arc<dyn Observer>) -> Result<Self> {
-        let access = SessionAccess::open(&provisioned, &observer).await?;
+    pub async fn open(mut provisioned: Provisioned, observer: Arc<dyn Observer>) -> Result<Self> {
+        let access = SessionAccess::open(&mut provisioned, &observer).await?;
         let session = Box::pin(Self::start_runner(provisioned, access, None, observer)).await?;
         match session.get_ready().await {
             Ok(()) => Ok(session),
@@ -60,7 +63,8 @@ impl Session {
         observer: Arc<dyn Observer>,
     ) -> Result<Self> {
         let (origin, mut plan) = (Arc::new(provisioned.clone()), provisioned.plan);
-        let SessionAccess { setup, credential, placeholder, gateway } = access;
+        let SessionAccess { setup, credential, placeholder, gateway, name } = access;
+        plan.name = name.as_ref().map(|name| name.text.clone());
         plan.name_sudo_log();
         let hidden = HiddenFiles::open(&plan.hidden_covers());
         let fetching = gateway.secrets().map(|secrets| tokio::spawn(secrets.clone().fetch_all()));
@@ -74,7 +78,8 @@ impl Session {
             }
         };
         let defaults = Arc::new(defaults);
-        let answers = first_run_answers(&plan, &credential, &placeholder, &defaults);
+        let answers =
+            first_run_answers(&plan, &origin.request, &credential, &placeholder, &defaults);
         let project = files::off_thread({
             let (setup, plan, observer) = (setup.clone(), plan.clone(), observer.clone());
             move || prepare_host(&setup, &plan, answers, &*observer)
@@ -145,6 +150,7 @@ impl Session {
         recorder.turns.lock().take_container(git.flusher(), &hidden_paths);
         Ok(Self {
             hidden,
+            name,
             following: recorder.turns.follow(&gateway),
             origin,
             git,
@@ -190,8 +196,11 @@ impl Session {
 }
 
 impl SessionAccess {
-    async fn open(provisioned: &Provisioned, observer: &Arc<dyn Observer>) -> Result<Self> {
-        let (setup, plan) = (provisioned.setup.clone(), &provisioned.plan);
+    async fn open(provisioned: &mut Provisioned, observer: &Arc<dyn Observer>) -> Result<Self> {
+        let (setup, plan) = (provisioned.setup.clone(), &mut provisioned.plan);
+        // On a full disk, the container's own name will do.
+        let name = plan.name.as_ref().and_then(|name| SessionName::claim(&setup.home, name).ok());
+        plan.name = name.as_ref().map(|name| name.text.clone());
         let (source, purpose, writable) = (plan.credential.clone(), plan.purpose, plan.writable());
         let (setup, credential) = files::off_thread(move || {
             let (setup, _) = follow_host_settings(&setup, purpose, &source, &writable)?;
@@ -218,7 +227,7 @@ impl SessionAccess {
             let hint = "sign in on the host, or pass `--auth login` to go without it";
             fetched.map_err(|error| error.hint(hint).kind(Kind::Authentication))?;
         }
-        Ok(Self { setup, credential, placeholder, gateway })
+        Ok(Self { setup, credential, placeholder, gateway, name: name.map(Arc::new) })
     }
 }
 
@@ -233,6 +242,7 @@ fn proxy_only(cause: &str) -> String {
 /// Only a Claude that is signed in and has a terminal would ask these.
 fn first_run_answers(
     plan: &Plan,
+    request: &Request,
     credential: &Credential,
     placeholder: &str,
     defaults: &CommandDefaults,
@@ -242,7 +252,10 @@ fn first_run_answers(
     }
     let folder = if plan.workspace.is_some() { &plan.workdir } else { &defaults.workdir };
     let approved_key = plan.gateway.broker.is_some().then(|| placeholder.into());
-    Some(FirstRunAnswers { trusted_folder: folder.display().to_string(), approved_key })
+    // The user has named each added folder, and Claude would ask about it while nobody is there.
+    let folders = [folder].into_iter().chain(request.mounts.iter().map(|mount| &mount.target));
+    let trusted_folders = folders.map(|folder| folder.display().to_string()).collect();
+    Some(FirstRunAnswers { trusted_folders, approved_key })
 }
 
 fn prepare_host(

@@ -77,7 +77,7 @@ impl Session {
         let (credential, placeholder, gateway) = (self.credential, self.placeholder, self.gateway);
         PausedSession {
             interrupted: interrupted.unwrap_or_default(),
-            access: SessionAccess { setup, credential, placeholder, gateway },
+            access: SessionAccess { setup, credential, placeholder, gateway, name: self.name },
             recorder,
             container,
             origin,
@@ -98,7 +98,8 @@ impl PausedSession {
         }
         let receipt = timed("make the receipt", recorder.finish(access.gateway.blocked())).await;
         observer.done();
-        drop(self.project);
+        // `clause stop` returns next, and a launch that follows it is to get the same name.
+        drop((self.project, access.name));
         let successor = self.container.and_then(|container| container.successor);
         if let Some(Err(error)) = successor.map(|request| request.hand_to_helper()) {
             observer.notice(&format!("No standby container: {error}"));

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::receipts::{self, ReceiptFile};
 use super::{abandoned, git_sessions};
-use crate::checkpoint::{CheckpointScope, Checkpoints, Receipt, ReceiptExtras, disposal};
+use crate::checkpoint::{
+    CheckpointScope, Checkpoints, Receipt, ReceiptExtras, TASK_FILE, disposal,
+};
 use crate::claude::conversation::Transcripts;
 use crate::error::Result;
 use crate::files::inode;
@@ -88,11 +90,32 @@ impl SessionNote {
 
 pub fn open(host: &Host, home: &Home, scope: CheckpointScope) -> Result<Checkpoints> {
     let root = scope.root.clone();
-    let mut checkpoints = Checkpoints::open(&store_dir(home, &root), scope)?;
+    let main_checkout = scope.git_dir.as_ref().and_then(|folder| folder.parent());
+    let lender = main_checkout.map(|main| store_dir(home, main));
+    let mut checkpoints = Checkpoints::open(&store_dir(home, &root), lender, scope)?;
     let is_here = closest_with_checkpoints(home, &host.cwd) == Some(&root);
     checkpoints.global_ignore = HostGit::read(host, &root).ignore;
     checkpoints.commands.workspace = (!is_here).then(|| root.display().to_string());
     Ok(checkpoints)
+}
+
+pub fn of_checkout(host: &Host, layout: &Layout) -> Result<Checkpoints> {
+    let home = Home::locate(host);
+    home.project(&layout.root).remember(&layout.root)?;
+    open(host, &home, scope_of(&home, layout)?)
+}
+
+fn scope_of(home: &Home, layout: &Layout) -> Result<CheckpointScope> {
+    Ok(CheckpointScope {
+        root: layout.root.clone(),
+        git_dir: layout.outside_git_dir().map(Path::to_owned),
+        skip: vec![fs_err::canonicalize(home.root())?],
+    })
+}
+
+/// It is there if the workspace is a task's.
+pub fn task_file(home: &Home, root: &Path) -> PathBuf {
+    store_dir(home, root).join(TASK_FILE)
 }
 
 fn store_dir(home: &Home, root: &Path) -> PathBuf {
@@ -108,12 +131,7 @@ fn closest_with_checkpoints<'a>(home: &Home, folder: &'a Path) -> Option<&'a Pat
 /// The checkpoints of the closest workspace that holds `folder` and has any.
 pub fn closest(host: &Host, home: &Home, folder: &Path) -> Result<Option<(PathBuf, Checkpoints)>> {
     let Some(root) = closest_with_checkpoints(home, folder) else { return Ok(None) };
-    let git_dir = Layout::read(root)?.outside_git_dir().map(Path::to_owned);
-    let scope = CheckpointScope {
-        root: root.into(),
-        git_dir,
-        skip: vec![fs_err::canonicalize(home.root())?],
-    };
+    let scope = scope_of(home, &Layout::read(root)?)?;
     Ok(Some((root.into(), open(host, home, scope)?)))
 }
 

@@ -3,9 +3,11 @@
 pub mod abandoned;
 pub mod checkpoints;
 pub mod git_sessions;
+pub mod names;
 pub mod ownership;
 pub mod prune;
 pub mod receipts;
 pub mod registry;
 pub mod rewind;
 pub mod sweep;
+pub mod tasks;

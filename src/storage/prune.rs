@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use crate::checkpoint::disposal;
+use crate::checkpoint::{TASK_FILE, disposal};
 use crate::error::{Error, OrLog, Result};
 use crate::files::{self, Lock};
 use crate::home::projects::{CHECKPOINTS, Project, Storage};
@@ -74,7 +74,10 @@ impl StoredProject {
                 add(kind, Some(entry.file_name().to_string_lossy().into_owned()), entry.path());
             }
         }
-        add(CHECKPOINTS, None, store);
+        // A task's work is counted from a record in there, so they go only with the task.
+        if !store.join(TASK_FILE).exists() {
+            add(CHECKPOINTS, None, store);
+        }
         let is_remains =
             project.dir.file_name().is_some_and(|name| name.to_string_lossy().starts_with(REMAINS));
         let is_missing =
@@ -104,9 +107,7 @@ impl StoredProject {
 
     /// One part, or else all of it. False if a session has begun to use it.
     pub fn free(&self, home: &Home, part: Option<&StoredPart>) -> Result<bool> {
-        // Moved away first, so that no session finds half of it.
-        let name = format!("{REMAINS}{}", uuid::Uuid::new_v4().simple());
-        let remains = self.project.dir.with_file_name(name);
+        let remains = remains_beside(&self.project.dir);
         {
             let Some(_locks) = self.lock()? else { return Ok(false) };
             match (&self.workspace, part) {
@@ -121,10 +122,26 @@ impl StoredProject {
             let path = part.map_or(&self.project.dir, |part| &part.path);
             files::if_found(fs_err::rename(path, &remains))?;
         }
-        files::remove_tree(&remains).map(|()| true).map_err(|cause| {
-            let quoted = shell_words::quote(&remains.to_string_lossy()).into_owned();
-            Error::new(format!("some files could not be removed: {cause}"))
-                .hint(format!("a session may have made them with sudo: sudo rm -rf {quoted}"))
-        })
+        remove_or_explain(&remains).map(|()| true)
     }
+}
+
+/// A folder is moved there before it is removed, so that no session finds half of it.
+fn remains_beside(project_dir: &Path) -> PathBuf {
+    project_dir.with_file_name(format!("{REMAINS}{}", uuid::Uuid::new_v4().simple()))
+}
+
+/// All that is stored for a workspace. The caller holds its lock.
+pub(super) fn remove_folder(project_dir: &Path) -> Result<()> {
+    let remains = remains_beside(project_dir);
+    fs_err::rename(project_dir, &remains)?;
+    remove_or_explain(&remains)
+}
+
+pub(super) fn remove_or_explain(folder: &Path) -> Result<()> {
+    files::remove_tree(folder).map_err(|cause| {
+        let quoted = shell_words::quote(&folder.to_string_lossy()).into_owned();
+        Error::new(format!("some files could not be removed: {cause}"))
+            .hint(format!("a session may have made them with sudo: sudo rm -rf {quoted}"))
+    })
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::names;
 use crate::control::{SessionStatus, connection};
 use crate::engine::{Endpoint, Engine};
 use crate::error::{Context, Error, OrLog, Result};
@@ -24,6 +25,7 @@ const CREATION_SECONDS: i64 = 15 * 60;
 pub struct SessionRecord {
     /// The container's.
     pub name: String,
+    pub short_name: Option<String>,
     pub profile: String,
     pub command: String,
     pub workspace: Option<PathBuf>,
@@ -37,6 +39,11 @@ pub struct SessionRecord {
 }
 
 impl SessionRecord {
+    /// What the user calls it.
+    pub fn called(&self) -> &str {
+        self.short_name.as_ref().unwrap_or(&self.name)
+    }
+
     /// Whether its workspace holds `root`, or lies in it.
     pub fn overlaps(&self, root: &Path) -> bool {
         self.workspace.as_ref().is_some_and(|own| own.starts_with(root) || root.starts_with(own))
@@ -122,13 +129,13 @@ impl Registry {
         // A blocking call would wait without end for a stopped supervisor whose queue is full.
         let socket = tokio::net::UnixStream::connect(path).await;
         let socket = socket.map_err(|cause| {
-            Error::new(format!("cannot reach the session {}: {cause}", session.name))
-                .hint(format!("`clause stop {}` ends it", session.name))
+            Error::new(format!("cannot reach the session {}: {cause}", session.called()))
+                .hint(format!("`clause stop {}` ends it", session.called()))
         })?;
         let greeted = tokio::time::timeout(ANSWER_PATIENCE, connection::connect(socket)).await;
         greeted.unwrap_or_else(|_| {
-            Err(Error::new(format!("the session {} does not answer", session.name))
-                .hint(format!("`clause stop {}` ends it", session.name)))
+            Err(Error::new(format!("the session {} does not answer", session.called()))
+                .hint(format!("`clause stop {}` ends it", session.called())))
         })
     }
 
@@ -182,7 +189,7 @@ impl Registry {
         self.folder.join(format!("{name}.sock")).exists()
     }
 
-    /// The sessions whose names start with `name`, else those whose workspaces hold `folder`.
+    /// The session of this name, or those whose names start with it. With no name, it is those whose workspaces hold `folder`.
     pub fn matching(
         &self,
         name: Option<&str>,
@@ -191,9 +198,13 @@ impl Registry {
     ) -> Vec<SessionRecord> {
         let mut found = self.running();
         found.retain(|record| profile.is_none_or(|profile| record.profile == profile.as_str()));
+        let is_whole = found.iter().any(|record| Some(record.called()) == name);
         found.retain(|record| match name {
+            Some(name) if is_whole => record.called() == name,
             Some(name) => {
-                record.name.starts_with(name) || record.name.starts_with(&format!("clause-{name}"))
+                names::starts(record.called(), name)
+                    || record.name.starts_with(name)
+                    || record.name.starts_with(&format!("clause-{name}"))
             }
             None => {
                 record.workspace.as_ref().is_some_and(|workspace| folder.starts_with(workspace))

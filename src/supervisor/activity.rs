@@ -10,7 +10,6 @@ use uuid::Uuid;
 
 use crate::claude::running::{self, ClaudeStatus, RunningClaude};
 use crate::claude_names::CLAUDE_DIR;
-use crate::control::ActivityState;
 use crate::protocol::guest::{GuestRequest, ProcessRecord};
 use crate::protocol::packet::{self, UNTRUSTED_LIMIT};
 use crate::session::guest::Guest;
@@ -37,12 +36,13 @@ impl ReportedActivity {
         self.now.iter().any(RunningClaude::is_unfinished_job)
     }
 
-    pub fn state(&self) -> ActivityState {
-        match self.now.iter().filter_map(RunningClaude::status).max() {
-            Some(ClaudeStatus::Busy) => ActivityState::Working,
-            Some(ClaudeStatus::AtPrompt | ClaudeStatus::Asking) => ActivityState::Waiting,
-            None => ActivityState::Unknown,
-        }
+    pub fn status(&self) -> Option<ClaudeStatus> {
+        self.now.iter().filter_map(RunningClaude::status).max()
+    }
+
+    /// Whether any Claude in this container has reported yet.
+    pub fn has_started(&self) -> bool {
+        self.latest.is_some() || !self.jobs.is_empty()
     }
 
     fn update(&mut self, records: &[ProcessRecord]) {
@@ -62,6 +62,7 @@ impl ReportedActivity {
     }
 }
 
+#[derive(Clone)]
 pub struct Activity(watch::Receiver<ReportedActivity>);
 
 impl Activity {

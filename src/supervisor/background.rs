@@ -34,7 +34,7 @@ impl Console {
             None => true,
             Some(_) if on_purpose || (on_terminal && self.policy.survives_hangup()) => true,
             Some(viewer) if on_terminal => {
-                session.report(Attachment::Attached);
+                session.watcher.report(Attachment::Attached);
                 tokio::select! {
                     agreed = ask(viewer) => agreed,
                     arrived = self.attach_requests.recv() => {

@@ -33,9 +33,11 @@ const LAST_LINES: usize = 10;
 const STALL_LIMIT: Duration = Duration::from_secs(15);
 
 const NEWS_STAYS: Duration = Duration::from_secs(10);
+/// A screen that is the same at two looks counts as still.
+const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
 
 pub struct Console {
-    /// The container's name.
+    /// What the user calls the session.
     pub name: String,
     pub panel_key: Option<char>,
     /// A shell has its own use for the key, so there it opens the panel only while a host waits.
@@ -47,6 +49,8 @@ pub struct Console {
     pub relay: Arc<NoticeRelay>,
     pub session: Arc<SessionControl>,
     pub attach_requests: mpsc::UnboundedReceiver<AttachRequest>,
+    /// Lines for Claude from another command.
+    pub prompts: mpsc::Receiver<String>,
     /// What the command left on its screen, if nobody saw it end.
     pub last_lines: Vec<String>,
     /// For the next command's banner.
@@ -62,14 +66,16 @@ enum ConsoleEvent {
     Hosts(QueuePlace),
     Stalled,
     NewsIsOld(QueuePlace),
+    Prompt(String),
+    Look,
 }
 
 impl Console {
     /// Takes the session as it is in its next container.
     pub fn follow_on(&mut self, session: &Session) -> Result<()> {
-        let (activity, orders) =
-            (self.session.activity.seen().clone(), self.session.orders.clone());
-        self.session = SessionControl::install(session, activity, orders)?;
+        let SessionControl { activity, announcer, orders, .. } = &*self.session;
+        let seen = activity.seen().clone();
+        self.session = SessionControl::install(session, seen, announcer.clone(), orders.clone())?;
         if self.claude.is_some() {
             self.claude =
                 Some(ClaudeTerminal::new(self.session.clone(), self.relay.clone()).into());
@@ -126,12 +132,14 @@ impl Console {
             self.greet(&mut shown);
         } else {
             shown.state = AttachState::Detached;
-            self.session.report(Attachment::Detached);
+            self.session.watcher.report(Attachment::Detached);
         }
         shown.banner.news = self.news.take().map(|news| {
             format!(" clause: {} ", Vec::from_iter(news.lines().map(str::trim)).join(" "))
         });
         let news_is_old = tokio::time::Instant::now() + NEWS_STAYS;
+        let mut looks = tokio::time::interval(BETWEEN_LOOKS);
+        looks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let mut packets = packets(shown.process.clone(), UNTRUSTED_LIMIT);
         loop {
             self.size = shown.model.size();
@@ -160,6 +168,7 @@ impl Console {
                     packet = packets.next() => ConsoleEvent::Process(packet.and_then(Result::ok), place),
                     Ok(()) = hosts.changed() => ConsoleEvent::Hosts(place),
                     () = tokio::time::sleep_until(news_is_old), if has_news => ConsoleEvent::NewsIsOld(place),
+                    _ = looks.tick() => ConsoleEvent::Look,
                 }
             };
             let is_running = shown.ended.is_none();
@@ -167,6 +176,7 @@ impl Console {
                 biased;
                 control = control => ConsoleEvent::Control(control),
                 Some(request) = self.attach_requests.recv(), if is_running => ConsoleEvent::Attach(request),
+                Some(line) = self.prompts.recv(), if is_running => ConsoleEvent::Prompt(line),
                 news = news, if is_running => news,
             };
             let (event, arriving) = match event {
@@ -179,6 +189,14 @@ impl Console {
                 ConsoleEvent::NewsIsOld(place) => {
                     shown.banner.news = None;
                     (shown.pass(Bytes::new(), self.viewer.as_ref(), place).await, None)
+                }
+                ConsoleEvent::Prompt(line) => {
+                    shown.submit(&line);
+                    continue;
+                }
+                ConsoleEvent::Look => {
+                    shown.show_screen_to(&self.session.watcher).await;
+                    continue;
                 }
                 ConsoleEvent::Hosts(place) => {
                     let asked = self.session.gateway.questions().list();
@@ -269,7 +287,7 @@ impl Console {
             None => shown.ended = Some(self.session.guest.exit_without_code()),
         }
         if shown.ended.is_some() {
-            self.session.report(Attachment::Ending);
+            self.session.watcher.report(Attachment::Ending);
         }
         None
     }
@@ -294,14 +312,16 @@ impl Console {
 
     fn greet(&self, shown: &mut ShownCommand) {
         let Some(viewer) = &self.viewer else { return };
-        self.session.report(Attachment::Attached);
+        self.session.watcher.report(Attachment::Attached);
         viewer.tell(self.attach_info(shown.banner.is_asking()));
         viewer.tell(SessionEvent::Started);
         self.relay.point_at(Some(viewer));
         let mut keys = TypedKeys::new(viewer.stream.clone(), self.session.gateway.clone());
         let (mut process, claude) = (shown.process.clone(), self.claude.clone());
+        let watcher = self.session.watcher.clone();
         shown.feeding = Some(AbortOnDropHandle::new(tokio::spawn(async move {
             while let Some(pieces) = keys.next().await {
+                watcher.see_input(&pieces);
                 let bytes = match &claude {
                     Some(claude) => claude.typed(pieces).await,
                     None => decoder::joined(&pieces),
@@ -314,7 +334,7 @@ impl Console {
 
     /// Goes on without the viewer. It does not wait for one that has stalled.
     pub(super) fn dismiss(&mut self, reason: Option<DetachReason>) {
-        self.session.report(Attachment::Detached);
+        self.session.watcher.report(Attachment::Detached);
         self.relay.point_at(None);
         if let (Some(viewer), Some(reason)) = (self.viewer.take(), reason) {
             viewer.tell(self.attach_info(false));

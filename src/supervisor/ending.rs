@@ -7,6 +7,7 @@ use jiff::Timestamp;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::attaching::DetachPolicy;
+use super::attention::Event;
 use super::console::Console;
 use super::requests::SessionControl;
 use crate::claude::spending;
@@ -29,9 +30,10 @@ pub async fn finish(
     spending_since: Option<Timestamp>,
     colours: bool,
 ) {
-    console.session.report(Attachment::Ending);
+    console.session.watcher.report(Attachment::Ending);
     console.attach_requests.close();
     while console.attach_requests.try_recv().is_ok() {}
+    let news = news_of_end(&console, &outcome);
     let mut unseen: Vec<_> = console.last_lines.iter().map(|line| format!("  | {line}")).collect();
     match (&console.viewer, outcome) {
         (Some(viewer), outcome) => viewer.report(outcome),
@@ -52,11 +54,31 @@ pub async fn finish(
     if let Some(file) = &mut kept.file {
         file.write(&unseen.join("\n"));
     }
-    let Some(viewer) = console.viewer else { return };
+    let Some(viewer) = console.viewer else {
+        // The user may look for the receipt, or stop the task, as soon as they are told.
+        drop((kept, stop_waits));
+        if let Some((event, message)) = news {
+            console.session.announcer.announce(event, message).await;
+        }
+        return;
+    };
     deliver(&viewer, spent + &kept.receipt.render(colours), stop_waits, kept).await;
     let stream = viewer.stream.clone();
     viewer.close().await;
     stream.closed().await;
+}
+
+/// `None` if the user has stopped the session.
+fn news_of_end(console: &Console, outcome: &Result<u8>) -> Option<(Event, Option<String>)> {
+    if console.session.guest.stopping.is_cancelled() {
+        return None;
+    }
+    let last_line = console.last_lines.last().cloned();
+    Some(match outcome {
+        Ok(0) => (Event::Ended, console.session.gateway.hooks().heard().message.or(last_line)),
+        Ok(code) => (Event::Died, last_line.or(Some(format!("Its exit code was {code}.")))),
+        Err(error) => (Event::Died, Some(error.message.clone())),
+    })
 }
 
 /// Claude was killed, so it has not said this itself.

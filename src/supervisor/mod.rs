@@ -1,7 +1,9 @@
 //! A terminal session's own process. The terminal starts it, and is then its client.
 
 mod activity;
+mod announcer;
 mod attaching;
+mod attention;
 mod background;
 mod banner;
 mod claude_terminal;
@@ -12,6 +14,7 @@ mod reopening;
 mod requests;
 mod running;
 mod shown;
+mod watcher;
 
 use std::os::fd::{AsFd, OwnedFd};
 use std::process::Stdio;
@@ -37,6 +40,7 @@ use crate::session::viewer::{NoticeRelay, Viewer};
 use crate::signals::Signals;
 use crate::storage::registry::Registry;
 use crate::{diagnostics, program};
+use announcer::Announcer;
 use attaching::DetachPolicy;
 use claude_terminal::ClaudeTerminal;
 use console::Console;
@@ -169,7 +173,11 @@ async fn supervise(
     };
     let ((attach, attach_requests), (rewind, rewinds)) =
         (mpsc::unbounded_channel(), mpsc::channel(1));
-    let control = SessionControl::install(&session, Default::default(), Orders { attach, rewind })?;
+    let (prompt, prompts) = mpsc::channel(1);
+    let name = session.plan.name.clone().unwrap_or_else(|| container.name.clone());
+    let announcer = Arc::new(Announcer::new(&session, &name, relay.clone()));
+    let orders = Orders { attach, rewind, prompt };
+    let control = SessionControl::install(&session, Default::default(), announcer, orders)?;
     let policy = if !Registry::new(&session.setup.home).has_socket(&container.name) {
         DetachPolicy::Never
     } else if detach.survives_hangup {
@@ -180,7 +188,7 @@ async fn supervise(
     let on_terminal = command.terminal.is_some();
     let shows_claude = on_terminal && session.plan.runs_claude();
     let console = Console {
-        name: container.name.clone(),
+        name,
         panel_key: if policy == DetachPolicy::Never { None } else { detach.panel_key },
         key_is_for_questions: !shows_claude,
         policy,
@@ -189,6 +197,7 @@ async fn supervise(
         relay,
         session: control,
         attach_requests,
+        prompts,
         last_lines: Vec::new(),
         news: None,
         size: command.terminal.unwrap_or(Size::USUAL),

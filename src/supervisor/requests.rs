@@ -1,14 +1,18 @@
 //! Answers what the panel and `clause attach` ask of a session.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, oneshot};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::activity::{Activity, ReportedActivity};
+use super::announcer::Announcer;
+use super::watcher::Watcher;
 use crate::checkpoint::{Checkpoints, Keep, ListedTurn, Look, WhichSession};
+use crate::claude::running::ClaudeStatus;
 use crate::control::{
-    ActivityState, Attachment, ClientRequest, Decision, RewindPreview, RewindRequest,
+    Attachment, ClientRequest, Decision, RewindPreview, RewindRequest, SessionStatus,
 };
 use crate::error::{Error, Result};
 use crate::files;
@@ -43,6 +47,7 @@ pub struct RewindOrder {
 pub struct Orders {
     pub attach: mpsc::UnboundedSender<AttachRequest>,
     pub rewind: mpsc::Sender<RewindOrder>,
+    pub prompt: mpsc::Sender<String>,
 }
 
 /// The running session, as the supervisor's tasks share it.
@@ -52,17 +57,19 @@ pub struct SessionControl {
     pub guest: Guest,
     pub gateway: Gateway,
     pub activity: Activity,
-    attachment: Mutex<Attachment>,
+    pub watcher: Arc<Watcher>,
+    pub announcer: Arc<Announcer>,
     pub orders: Orders,
+    _announcing: AbortOnDropHandle<()>,
 }
 
 impl Supervised for SessionControl {
-    fn status(&self) -> (Attachment, ActivityState) {
-        (*self.attachment.lock().unwrap(), self.activity.seen().state())
+    fn describe(&self, status: &mut SessionStatus) {
+        self.watcher.describe(status);
     }
 
     fn attach(&self, stream: Stream, size: Size) -> Result<()> {
-        if *self.attachment.lock().unwrap() == Attachment::Fixed {
+        if self.watcher.attachment() == Attachment::Fixed {
             return Err(Error::new("that session has no terminal of its own")
                 .hint("`shell` in place of `attach` opens a shell in it"));
         }
@@ -80,6 +87,7 @@ impl Supervised for SessionControl {
                     Ok(serde_json::to_string(&self.plan_rewind(request).await?)?)
                 }
                 ClientRequest::Rewind(request) => self.rewind(request).await,
+                ClientRequest::Prompt(line) => self.prompt(line),
                 _ => Err(Error::new("the supervisor does not answer that request")),
             }
         })
@@ -91,27 +99,37 @@ impl SessionControl {
     pub fn install(
         session: &Session,
         activity: ReportedActivity,
+        announcer: Arc<Announcer>,
         orders: Orders,
     ) -> Result<Arc<Self>> {
         let Some(container) = session.container() else {
             return Err(Error::new("only a session in a container has a supervisor"));
         };
+        let activity = Activity::follow(&container.guest, activity);
+        let watcher = Arc::new(Watcher::new(&session.plan, &session.gateway, activity.clone()));
+        let announcing = tokio::spawn(watcher.clone().announce_news(announcer.clone()));
         let control = Arc::new(Self {
             setup: session.setup.clone(),
             plan: session.plan.clone(),
             guest: container.guest.clone(),
             gateway: session.gateway.clone(),
-            activity: Activity::follow(&container.guest, activity),
-            attachment: Mutex::default(),
+            activity,
+            watcher,
+            announcer,
             orders,
+            _announcing: AbortOnDropHandle::new(announcing),
         });
         container.clients.set_supervisor(control.clone());
         Ok(control)
     }
 
-    /// Sets what `clause ps` and the panel are told.
-    pub fn report(&self, attachment: Attachment) {
-        *self.attachment.lock().unwrap() = attachment;
+    /// Anywhere else than at Claude's prompt, the keys could answer a question or run in a shell.
+    fn prompt(&self, line: String) -> Result<String> {
+        let is_at_prompt = self.activity.seen().status() == Some(ClaudeStatus::AtPrompt);
+        if !self.plan.runs_claude() || !is_at_prompt || self.orders.prompt.try_send(line).is_err() {
+            return Err(Error::new("its Claude is not at its prompt"));
+        }
+        Ok(String::new())
     }
 
     async fn with_checkpoints<T: Send + 'static>(

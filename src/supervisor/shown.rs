@@ -1,5 +1,7 @@
 //! A command on a terminal: its output on the way to the viewer and to the screen's model.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use futures_util::FutureExt;
 use tokio::io::AsyncWriteExt;
@@ -7,17 +9,23 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::attaching::{AttachEvent, AttachState, Drawn};
 use super::banner::Banner;
+use super::watcher::Watcher;
 use crate::control::{ClientControl, DetachReason};
 use crate::error::Result;
 use crate::protocol::Stream;
 use crate::protocol::process::{ProcessControl, Size};
 use crate::session::viewer::{QueuePlace, Viewer};
+use crate::text;
+use crate::tty::decoder::as_paste;
 use crate::tty::screen::ScreenModel;
 
 /// Output that the model has yet to read, while a terminal shows it.
 const MAX_UNREAD: usize = 128 << 10;
 /// Output that waits while the panel is open. Past this, the screen is repainted instead.
 const MAX_HELD: usize = 1 << 20;
+
+/// Claude takes an Enter that comes with a paste for part of it.
+const AFTER_PASTE: Duration = Duration::from_millis(500);
 
 pub struct ShownCommand {
     pub state: AttachState,
@@ -78,6 +86,25 @@ impl ShownCommand {
             self.draw_with_banner([uncover.as_bytes(), &output].concat(), viewer, place).await;
         }
         None
+    }
+
+    /// Types a line and Enter.
+    pub fn submit(&self, line: &str) {
+        let (mut process, paste) = (self.process.clone(), as_paste(&text::printable(line)));
+        tokio::spawn(async move {
+            process.write_all(&paste).await?;
+            tokio::time::sleep(AFTER_PASTE).await;
+            process.write_all(b"\r").await
+        });
+    }
+
+    pub async fn show_screen_to(&mut self, watcher: &Watcher) {
+        if !watcher.needs_screen() {
+            watcher.see_screen(Vec::new());
+        } else if !self.state.is_in_panel() {
+            self.model.catch_up().await;
+            watcher.see_screen(self.model.last_lines(self.model.size().rows.into()));
+        }
     }
 
     pub async fn resize(&mut self, size: Size) -> Option<AttachEvent> {

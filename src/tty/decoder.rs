@@ -282,6 +282,15 @@ pub fn disarm_unless_alone(pieces: &mut [InputPiece], key: Key) {
     }
 }
 
+/// Whether the terminal has the keyboard, if it has just reported that or sent a key.
+pub fn focus(pieces: &[InputPiece]) -> Option<bool> {
+    let last = pieces.iter().rfind(|piece| !piece.is_pasted)?;
+    if last.bytes.ends_with(b"\x1b[O") {
+        return Some(false);
+    }
+    (last.key.is_some() || last.bytes.ends_with(b"\x1b[I")).then_some(true)
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

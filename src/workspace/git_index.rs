@@ -2,6 +2,13 @@
 //!
 //! The format is that of gitformat-index(5), versions 2 to 4.
 
+use std::ffi::OsStr;
+use std::fs::Metadata;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::SystemTime;
+
 use crate::files::Allowance;
 
 /// Change and modification time, device and inode.
@@ -9,6 +16,9 @@ const BEFORE_MODE: usize = 24;
 /// Owner, group and size.
 const AFTER_MODE: usize = 12;
 pub const HAS_MORE_FLAGS: u16 = 0x4000;
+pub const ASSUME_UNCHANGED: u16 = 0x8000;
+/// Among the second flags.
+pub const SKIP_WORKTREE: u16 = 0x4000;
 pub const NAME_LENGTH: u16 = 0x0fff;
 const MAX_NAME: usize = 4096;
 
@@ -29,6 +39,34 @@ impl Staged {
     pub fn stage(&self) -> u16 {
         (self.flags[0] >> 12) & 3
     }
+
+    pub fn as_path(&self) -> &Path {
+        Path::new(OsStr::from_bytes(&self.path))
+    }
+
+    /// Whether git would trust that the file is unchanged, in an index of this time. Only times and
+    /// size count, since each side of a mount may see other owners and inodes.
+    pub fn is_as_seen(&self, file: &Metadata, index_modified: SystemTime) -> bool {
+        let (times, rest) = stat_of(file);
+        self.stage() == 0
+            && times[..16] == self.stat.0[..16]
+            && rest[8..] == self.stat.1[8..]
+            && file.modified().is_ok_and(|time| time < index_modified)
+    }
+
+    /// Notes a file that is known to hold what is staged.
+    pub fn see(&mut self, file: &Metadata) {
+        self.stat = stat_of(file);
+    }
+}
+
+/// Git keeps the low half of each number.
+fn stat_of(file: &Metadata) -> ([u8; BEFORE_MODE], [u8; AFTER_MODE]) {
+    let times =
+        [file.ctime(), file.ctime_nsec(), file.mtime(), file.mtime_nsec()].map(|it| it as u32);
+    let others = [file.dev() as u32, file.ino() as u32, file.uid(), file.gid(), file.size() as u32];
+    let bytes = Vec::from_iter(times.into_iter().chain(others).flat_map(u32::to_be_bytes));
+    (std::array::from_fn(|at| bytes[at]), std::array::from_fn(|at| bytes[BEFORE_MODE + at]))
 }
 
 impl PartialEq for Staged {

@@ -1,5 +1,6 @@
 //! Finds what `workspace.hide` names.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
@@ -16,9 +17,45 @@ pub struct Hidden {
     pub is_folder: bool,
 }
 
-/// `skip` holds relative folders that the container does not see anyway. A pattern with a
-/// slash counts from the root, and from each of the `projects` that hold it, and from each
-/// folder down to the `subfolder` where the session starts.
+/// The patterns, as they hold in one workspace.
+pub struct HideRules {
+    patterns: Gitignore,
+    /// The workspace, as it lies below each folder that the patterns count from.
+    starts: BTreeSet<PathBuf>,
+    subfolder: PathBuf,
+}
+
+impl HideRules {
+    /// A pattern with a slash counts from the root, and from each of the `projects` that hold it,
+    /// and from each folder down to the `subfolder` where the session starts.
+    pub fn new(
+        root: &Path,
+        patterns: &[String],
+        projects: &[&Path],
+        subfolder: &Path,
+    ) -> Result<Self> {
+        let starts = projects.iter().chain([&root]).filter_map(|it| root.strip_prefix(it).ok());
+        let starts = starts.map(Into::into).collect();
+        Ok(Self { patterns: compile(root, patterns)?, starts, subfolder: subfolder.into() })
+    }
+
+    fn matches(&self, path: &Path, is_folder: bool) -> bool {
+        let inner = self.subfolder.ancestors().filter(|start| *start != Path::new(""));
+        let inner = inner.filter_map(|start| Some(path.strip_prefix(start).ok()?.to_owned()));
+        let mut spellings = self.starts.iter().map(|start| start.join(path)).chain(inner);
+        spellings
+            .any(|path| path != Path::new("") && self.patterns.matched(path, is_folder).is_ignore())
+    }
+
+    /// Whether this relative path is hidden, or lies in a folder that is.
+    pub fn covers(&self, path: &Path, is_folder: bool) -> bool {
+        let mut folders = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
+        !self.patterns.is_empty()
+            && (self.matches(path, is_folder) || folders.any(|folder| self.matches(folder, true)))
+    }
+}
+
+/// `skip` holds relative folders that the container does not see anyway.
 pub fn find(
     root: &Path,
     patterns: &[String],
@@ -26,12 +63,8 @@ pub fn find(
     projects: &[&Path],
     subfolder: &Path,
 ) -> Result<Vec<Hidden>> {
-    let starts =
-        projects.iter().chain([&root]).filter_map(|project| root.strip_prefix(project).ok());
-    let starts: std::collections::BTreeSet<_> = starts.collect();
-    let mut found = Vec::new();
-    let rules = compile(root, patterns)?;
-    let mut pending = if rules.is_empty() { Vec::new() } else { vec![PathBuf::new()] };
+    let (rules, mut found) = (HideRules::new(root, patterns, projects, subfolder)?, Vec::new());
+    let mut pending = if rules.patterns.is_empty() { Vec::new() } else { vec![PathBuf::new()] };
     while let Some(folder) = pending.pop() {
         // A session could close a folder to keep it from this search, and open it again in the next.
         let entries = match fs_err::read_dir(root.join(&folder)) {
@@ -48,13 +81,7 @@ pub fn find(
             if kind.is_symlink() || skip.contains(&path.as_path()) {
                 continue;
             }
-            let inner = subfolder.ancestors().filter(|start| *start != Path::new(""));
-            let inner = inner.filter_map(|start| Some(path.strip_prefix(start).ok()?.to_owned()));
-            let mut spellings = starts.iter().map(|start| start.join(&path)).chain(inner);
-            let matches = |path: PathBuf| {
-                path != Path::new("") && rules.matched(path, kind.is_dir()).is_ignore()
-            };
-            if spellings.any(matches) {
+            if rules.matches(&path, kind.is_dir()) {
                 found.push(Hidden { path, is_folder: kind.is_dir() });
             } else if kind.is_dir() {
                 pending.push(path);

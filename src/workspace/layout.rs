@@ -5,7 +5,7 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files::{Untrusted, nearly_real, without_dots};
 use crate::{git_config, text};
 
@@ -187,4 +187,20 @@ pub fn worktrees_folder(root: &Path) -> PathBuf {
     let mut beside = root.as_os_str().to_owned();
     beside.push(".worktrees");
     beside.into()
+}
+
+/// Where a branch's worktree is made.
+pub fn worktree_path(root: &Path, branch: &str) -> PathBuf {
+    worktrees_folder(root).join(branch.replace('/', "-"))
+}
+
+/// Makes the empty folder at a [`worktree_path`].
+pub fn create_worktree_folder(path: &Path, branch: &str) -> Result<Untrusted> {
+    let base = path.ancestors().nth(2).unwrap_or(Path::new("/"));
+    let folder = Untrusted::open(base)?.create_folder(path.strip_prefix(base).unwrap_or(path))?;
+    if !folder.names()?.is_empty() {
+        let message = format!("{} exists, but not as a worktree of {branch}", path.display());
+        return Err(Error::new(message).hint("move it away, or choose another branch name"));
+    }
+    Ok(folder)
 }

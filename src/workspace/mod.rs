@@ -13,5 +13,8 @@ pub use hide::Hidden;
 pub use host_git::{
     FilterGuards, HostGit, OwnCommitter, Signing, SigningKey, is_listed, is_preference,
 };
-pub use layout::{Layout, names_this_git_folder, pointer_in, worktrees_folder};
+pub use layout::{
+    GitLayout, Layout, create_worktree_folder, names_this_git_folder, pointer_in, worktree_path,
+    worktrees_folder,
+};
 pub use repositories::is_git_folder;

@@ -9,6 +9,7 @@ use super::{index, is_jj_folder};
 use crate::checkpoint::store::CheckpointStore;
 use crate::checkpoint::tree::{Change, EntryKind, Node, TreeEntry, is_folder};
 use crate::error::Result;
+use crate::git_copy::{DISCARDED, TASK_MARK};
 
 pub struct Repository {
     pub path: PathBuf,
@@ -39,17 +40,29 @@ impl Repository {
         before: &TreeEntry,
         after: &TreeEntry,
         path: PathBuf,
-        changes: Vec<Change>,
+        mut changes: Vec<Change>,
         claims: impl Fn(&Path) -> bool,
     ) -> Result<Self> {
         let checkouts = checkouts(&path, &[before, after]);
         let has_head =
             |tree: &TreeEntry, checkout: &Path| tree.find(&checkout.join("HEAD")).is_some();
-        // Putting back a checkout that was deleted harms nobody, whoever it belonged to.
-        let (own_checkouts, others): (BTreeSet<_>, BTreeSet<_>) =
-            checkouts.into_iter().partition(|checkout| {
-                claims(checkout) || (has_head(before, checkout) && !has_head(after, checkout))
-            });
+        let is_deleted = |checkout: &Path| has_head(before, checkout) && !has_head(after, checkout);
+        // `clause discard` did that, and no session.
+        let mut discarded = checkouts.clone();
+        discarded.retain(|it| {
+            is_deleted(it) && !claims(it) && before.find(&it.join(TASK_MARK)).is_some()
+        });
+        let mut discarded_branches = branches(store, &[before], &discarded)?;
+        discarded_branches.retain(|name| after.find(&path.join("logs").join(name)).is_none());
+        changes.retain(|change| {
+            let is_log = |name: &PathBuf| change.path == path.join("logs").join(name);
+            !discarded.iter().any(|it| change.path.starts_with(it))
+                && !discarded_branches.iter().any(is_log)
+        });
+        // Putting back any other checkout that was deleted harms nobody, whoever it belonged to.
+        let (own_checkouts, others): (BTreeSet<_>, BTreeSet<_>) = checkouts
+            .into_iter()
+            .partition(|it| claims(it) || (is_deleted(it) && !discarded.contains(it)));
 
         let mut commits = Vec::new();
         let mut own_branches = branches(store, &[before, after], &own_checkouts)?;
@@ -67,6 +80,8 @@ impl Repository {
             let deleted = !refs_after.contains_key(name);
             if refs_before.get(name) == refs_after.get(name)
                 || (other_branches.contains(name) && !deleted)
+                || (discarded_branches.contains(name) && deleted)
+                || (name.starts_with(DISCARDED) && !deleted)
             {
                 continue;
             }

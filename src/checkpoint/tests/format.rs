@@ -12,7 +12,7 @@ fn a_store_of_format_1_opens() {
     let copy = project.base.join("old");
     assert!(Command::new("cp").arg("-R").arg(fixture).arg(&copy).status().unwrap().success());
     let scope = CheckpointScope { root: "/project".into(), ..CheckpointScope::default() };
-    let checkpoints = Checkpoints::open(&copy, scope).unwrap();
+    let checkpoints = Checkpoints::open(&copy, None, scope).unwrap();
     assert_eq!(
         json!(checkpoints.list().unwrap()),
         json!([{
@@ -45,7 +45,7 @@ fn a_store_of_format_1_opens() {
 #[test]
 fn a_store_of_another_format_is_refused() {
     let project = Project::new("echo 2 > ../store/format");
-    let error =
-        Checkpoints::open(&project.base.join("store"), CheckpointScope::default()).unwrap_err();
+    let error = Checkpoints::open(&project.base.join("store"), None, CheckpointScope::default())
+        .unwrap_err();
     assert!(error.message.ends_with("have an unknown format"));
 }

@@ -55,7 +55,7 @@ impl Project {
         fs::create_dir(&root).unwrap();
         fs::create_dir(base.join("profile")).unwrap();
         let scope = CheckpointScope { root: root.clone(), ..CheckpointScope::default() };
-        let checkpoints = Checkpoints::open(&base.join("store"), scope).unwrap();
+        let checkpoints = Checkpoints::open(&base.join("store"), None, scope).unwrap();
         let project = Self { _scratch: scratch, base, root, checkpoints };
         project.run(setup);
         project

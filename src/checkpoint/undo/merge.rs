@@ -27,18 +27,39 @@ pub fn three_way(
     if ours.id == base.id {
         return Ok(Some(Node { mode, ..theirs }));
     }
-    let (Some(ours), Some(theirs)) =
-        (texts(store, Some(base), ours)?, texts(store, Some(base), theirs)?)
+    match merge_lines(store, Some(base), [ours, theirs])? {
+        Some(Ok(merged)) => store.put(Node::new(EntryKind::File, mode), &merged).map(Some),
+        Some(Err(_)) | None => Ok(None),
+    }
+}
+
+/// Both sides' lines, with git's markers around those that conflict. `None` unless both are text files.
+pub fn with_markers(
+    store: &CheckpointStore,
+    base: Option<Node>,
+    sides: [Option<Node>; 2],
+) -> Result<Option<Vec<u8>>> {
+    let [Some(ours), Some(theirs)] = sides.map(|node| node.filter(|it| it.is(EntryKind::File)))
+    else {
+        return Ok(None);
+    };
+    Ok(merge_lines(store, base, [ours, theirs])?.map(|(Ok(text) | Err(text))| text))
+}
+
+/// The inner error has the text with markers.
+fn merge_lines(
+    store: &CheckpointStore,
+    base: Option<Node>,
+    [ours, theirs]: [Node; 2],
+) -> Result<Option<Result<Vec<u8>, Vec<u8>>>> {
+    let (Some(ours), Some(theirs)) = (texts(store, base, ours)?, texts(store, base, theirs)?)
     else {
         return Ok(None);
     };
     if changed_lines(&ours).max(changed_lines(&theirs)) > MAX_CHANGED_LINES {
         return Ok(None);
     }
-    match diffy::merge_bytes(&ours.before, &ours.after, &theirs.after) {
-        Ok(merged) => store.put(Node::new(EntryKind::File, mode), &merged).map(Some),
-        Err(_) => Ok(None),
-    }
+    Ok(Some(diffy::merge_bytes(&ours.before, &ours.after, &theirs.after)))
 }
 
 /// Whether a version has nothing but some of the changes from the first end to the second.

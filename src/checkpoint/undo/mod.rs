@@ -18,9 +18,11 @@ mod whole;
 mod your_git;
 mod yours;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 pub use self::kept::Keep;
+pub use self::merge::{three_way, with_markers};
 pub use self::only_copies::unrecorded_inodes;
 pub use self::plan::{Reversal, UndoPlan};
 pub use self::reversal::ReversalInputs;
@@ -32,7 +34,7 @@ use super::record::{self, CheckpointRecord, StoredRecord};
 use super::running;
 use super::tree::TreeEntry;
 use super::turns::{Timeline, add_rest, log};
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::text;
 
 /// How an undo can be taken back.
@@ -114,6 +116,13 @@ impl Checkpoints {
 
         let failures = plan.files.write(store, &target.token, operations)?;
         record.interrupted = failures.is_some();
+        if let Some(applied) = target.applied.filter(|_| failures.is_none()) {
+            let selection = ChosenPaths::new(&plan.files.scope.root, &plan.paths);
+            let left = BTreeSet::from_iter(plan.files.left.iter().map(|left| left.path.as_path()));
+            let undone = applied.reversed(|path| selection.includes(path) && !left.contains(path));
+            undone.enter(store).or_log("note that the task's work is no longer applied");
+            record.applied = Some(undone);
+        }
         if claim.is_ok() {
             let conclusion = self.conclude(record, before, earlier.is_none(), &Moves::default());
             way_back = self.file_away(conclusion).checkpoint.map_or(way_back, WayBack::Checkpoint);
@@ -209,6 +218,7 @@ impl Checkpoints {
             paths: paths.to_vec(),
             keep,
             has_turns: timeline.has_hooks && !timeline.has_unrecorded_since(0),
+            is_of_apply: target.applied.is_some(),
             files: inputs.plan()?,
         };
         Ok(PreparedUndo { plan, target, now, resumed })

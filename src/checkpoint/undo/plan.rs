@@ -11,7 +11,7 @@ use crate::checkpoint::git::is_jj_folder;
 use crate::checkpoint::grouping::{common_folder, group, shorten, top_folder};
 use crate::checkpoint::paths;
 use crate::checkpoint::scope::CheckpointScope;
-use crate::checkpoint::tree::{EntryKind, Gap};
+use crate::checkpoint::tree::{Change, EntryKind, Gap};
 
 /// How many lines the steps may take. What is left alone or would be lost is never cut short.
 pub(super) const NAMED_STEPS: usize = 40;
@@ -46,12 +46,16 @@ pub struct UndoPlan {
     pub(super) keep: Keep,
     /// Whether the session's turns tell the user's edits from its own.
     pub(super) has_turns: bool,
+    pub(super) is_of_apply: bool,
     pub files: Reversal,
 }
 
 impl UndoPlan {
     pub fn question(&self) -> String {
         let question = format!("Undo checkpoint {} ({})?", self.id, self.label);
+        if self.is_of_apply {
+            return question;
+        }
         if self.has_turns && self.keep != Keep::Nothing {
             return format!("{question} What you edited during a turn is reverted too");
         }
@@ -60,6 +64,25 @@ impl UndoPlan {
 }
 
 impl Reversal {
+    /// The steps that make these changes to working files, so that an apply writes as an undo does.
+    pub(in crate::checkpoint) fn of_changes(scope: &CheckpointScope, changes: &[Change]) -> Self {
+        let step = |change: &Change| UndoStep {
+            path: change.path.clone(),
+            now: change.before,
+            target: change.after,
+            repository: None,
+            is_git_object: false,
+        };
+        let (left, merged, warned) = Default::default();
+        Self {
+            scope: scope.clone(),
+            steps: changes.iter().map(step).collect(),
+            left,
+            merged,
+            warned,
+        }
+    }
+
     /// Whether there is nothing to do. Paths may still be left alone, and named by `render`.
     pub fn is_empty(&self) -> bool {
         self.steps.is_empty()

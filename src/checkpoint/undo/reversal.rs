@@ -53,7 +53,8 @@ impl ReversalInputs<'_> {
             only_copies = only_copies::find(changes, record);
         }
         let mut contested = BTreeMap::new();
-        if !force {
+        // What an apply wrote is known to be its own, even if a session ran meanwhile.
+        if !force && record.applied.is_none() {
             let shared = overlap::contested(changes, record).map_err(|error| {
                 error.hint("--force goes on without the checkpoints of overlapping sessions")
             })?;

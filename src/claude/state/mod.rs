@@ -22,20 +22,21 @@ pub(super) const MAX_BYTES: u64 = 256 << 20;
 /// The first-run questions that need no asking.
 #[derive(Clone, Debug)]
 pub struct FirstRunAnswers {
-    pub trusted_folder: String,
+    pub trusted_folders: Vec<String>,
     pub approved_key: Option<String>,
 }
 
 /// A damaged file is replaced, and the path of its backup returned.
 pub fn prepare(claude_dir: &Path, answers: Option<&FirstRunAnswers>) -> Result<Option<PathBuf>> {
     let state = Untrusted::open(claude_dir)?;
-    let folder = answers.map_or("", |answers| &answers.trusted_folder);
+    let folders = answers.iter().flat_map(|answers| &answers.trusted_folders);
+    let trust =
+        Vec::from_iter(folders.map(|folder| ["projects", folder, "hasTrustDialogAccepted"]));
     // The rest may be large, and is copied as text.
-    let parts: &[json::JsonPath] = &[
-        &["hasCompletedOnboarding"],
-        &["projects", folder, "hasTrustDialogAccepted"],
-        &["customApiKeyResponses", "approved"],
-    ];
+    let mut parts: Vec<json::JsonPath> =
+        vec![&["hasCompletedOnboarding"], &["customApiKeyResponses", "approved"]];
+    parts.extend(trust.iter().map(|path| &path[..]));
+    let parts = &parts[..];
     let read = || {
         let bytes = state.read(STATE_FILE, MAX_BYTES).ok()??;
         let found = json::parse_parts(&bytes, parts).ok().filter(Value::is_object)?;
@@ -106,8 +107,9 @@ fn answer(config: &mut Value, answers: &FirstRunAnswers) {
         &mut parent[name]
     }
     config["hasCompletedOnboarding"] = true.into();
-    object(object(config, "projects"), &answers.trusted_folder)["hasTrustDialogAccepted"] =
-        true.into();
+    for folder in &answers.trusted_folders {
+        object(object(config, "projects"), folder)["hasTrustDialogAccepted"] = true.into();
+    }
     if let Some(key) = &answers.approved_key {
         // Claude knows a key by its last 20 characters.
         let tail = Value::from(&key[key.len().saturating_sub(20)..]);
@@ -140,7 +142,7 @@ mod tests {
         assert_eq!(prepare(folder.path(), None).unwrap(), None);
         assert_eq!(std::fs::read_to_string(&path).unwrap(), whole);
 
-        let answers = FirstRunAnswers { trusted_folder: "/app".into(), approved_key: None };
+        let answers = FirstRunAnswers { trusted_folders: vec!["/app".into()], approved_key: None };
         assert_eq!(prepare(folder.path(), Some(&answers)).unwrap(), None);
         let answered = std::fs::read_to_string(&path).unwrap();
         assert!(answered.contains(r#""\ud83d""#) && answered.contains("/app"), "{answered}");

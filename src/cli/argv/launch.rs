@@ -101,7 +101,9 @@ impl<'a> Words<'a> {
                     .hint("bash's own go after `--`, as in `clause -t -- -c 'npm test'`"),
             );
         }
-        let repeated = self.options.iter().filter(|words| words[0] != "--detach");
+        let is_once =
+            |word: &str| ["--detach", "--task"].contains(&word) || word.starts_with("--task=");
+        let repeated = self.options.iter().filter(|words| !is_once(&words[0].to_string_lossy()));
         let again =
             names.iter().chain(repeated.flatten()).map(|word| word.to_string_lossy().into());
         let extra = self.remaining.iter().skip(1).map(|word| word.to_string_lossy().into());

@@ -39,7 +39,7 @@ const INSTALLERS: &[(&str, &str)] = &[
     ("uv uvx", "pip install --break-system-packages uv"),
 ];
 /// They need the host's desktop or its engine.
-const HOST_ONLY: &str = "afplay aplay docker notify-send open osascript paplay pbcopy podman \
+const HOST_ONLY: &str = "afplay aplay docker open osascript paplay pbcopy podman \
     powershell.exe say terminal-notifier xdg-open";
 
 #[derive(Serialize)]
@@ -56,6 +56,8 @@ pub async fn unmet(
     let setup = &prepared.setup;
     let needs = needs::find(read, places, &setup.host.home);
     let name_of = |need: &Need| match need {
+        // Each session gets a stand-in for it.
+        Need::Program(name) if name == "notify-send" && setup.settings.session.notify => None,
         Need::Program(name) => Some(name.clone()),
         Need::File(path) => Some(path.display().to_string()),
         Need::Service(_) => None,

@@ -34,7 +34,7 @@ pub async fn mention_detached(setup: &Setup, folder: &Path) {
     here.retain(|session| session.command == "launch");
     for (session, status) in here.iter().zip(registry.statuses(&here, ANSWER_PATIENCE).await) {
         if status.is_some_and(|status| status.attachment == Attachment::Detached) {
-            let name = &session.name;
+            let name = session.called();
             ui::note(format_args!("A detached session runs here too: `clause attach {name}`."));
         }
     }

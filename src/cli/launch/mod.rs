@@ -6,6 +6,7 @@ mod engine_choice;
 mod leaving;
 pub mod login;
 mod pool;
+mod worktree;
 
 use std::collections::BTreeSet;
 use std::io::{IsTerminal, stdin};
@@ -22,7 +23,7 @@ use super::{import, keep, piped, report};
 use crate::claude::command_line::{TypedForClaude, asks_to_print};
 use crate::claude::scopes;
 use crate::engine::Mount;
-use crate::error::{Context, Result};
+use crate::error::{Context, Error, Result};
 use crate::files::NamedPath;
 use crate::home::Setup;
 use crate::home::args::Args as ClaudeArgs;
@@ -31,8 +32,8 @@ use crate::host::Host;
 use crate::image;
 use crate::plan::{MainCommand, Request, Workspace};
 use crate::prepare::Prepared;
-use crate::session::worktree::{self, Worktree};
 use crate::supervisor::DetachOptions;
+use worktree::WorktreeRequest;
 
 /// Claude's own limit.
 const MAX_PIPED_BYTES: u64 = 10 << 20;
@@ -67,6 +68,9 @@ pub struct LaunchArgs {
     terminal: bool,
     #[command(flatten)]
     target: Target,
+    /// Work on this prompt, detached, in a new worktree that starts as a copy of this checkout
+    #[arg(long, value_name = "PROMPT", allow_hyphen_values = true, conflicts_with_all = ["no_container", "terminal"])]
+    task: Option<String>,
     /// Launch in this branch's git worktree, which is made if need be
     #[arg(long, value_name = "BRANCH", conflicts_with = "no_container")]
     worktree: Option<String>,
@@ -121,6 +125,21 @@ impl LaunchArgs {
             && !asks_to_print(&self.extra)
     }
 
+    /// A task is a detached launch with that prompt.
+    fn take_task_as_prompt(&mut self) -> Result<()> {
+        let (Some(prompt), typed) = (&self.task, &mut self.for_claude.typed) else { return Ok(()) };
+        if prompt.trim().is_empty() || typed.prompt.is_some() || !typed.command.is_empty() {
+            return Err(Error::new("--task takes one prompt, which says what to do")
+                .hint("put all of it in quotes, as in `clause --task \"fix the login\"`"));
+        }
+        // With a space first, Claude takes it for none of its options or commands.
+        let could_be_more =
+            prompt.starts_with('-') || prompt.chars().all(|it| it.is_alphanumeric() || it == '-');
+        typed.prompt = Some(if could_be_more { format!(" {prompt}") } else { prompt.clone() });
+        self.detach = true;
+        Ok(())
+    }
+
     fn overrides(&self) -> Overrides {
         let mut overrides = self.boundary.overrides();
         overrides.flag("host.ports", (!self.port.is_empty()).then(|| self.port.clone()));
@@ -129,20 +148,48 @@ impl LaunchArgs {
     }
 }
 
-pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
+pub async fn run(mut args: LaunchArgs, host: Host) -> Result<u8> {
+    args.take_task_as_prompt()?;
     let mut choice = args.target().choose(&host)?;
     if scopes::changes_profile(&args.for_claude.typed.command, &choice.claude_dir(&host)) {
         return change_profile(args, host).await;
     }
-    let setup = choice.setup(host, args.overrides())?;
-    let reporter = Reporter::new();
-    if let Some(branch) = &args.worktree {
-        let Some(path) = enter_worktree(&setup, &choice, branch, args.dry_run, &reporter).await?
-        else {
-            return Ok(0);
-        };
-        choice.folder = path;
+    let (mut setup, reporter) = (choice.setup(host, args.overrides())?, Reporter::new());
+    if args.task.is_none() && args.worktree.is_none() {
+        return Ok(launch(&args, &setup, &choice, reporter).await?.unwrap_or(0));
     }
+    let request = WorktreeRequest {
+        branch: args.worktree.as_deref(),
+        prompt: args.task.as_deref(),
+        again: &args.for_claude.again,
+        dry_run: args.dry_run,
+    };
+    let Some(entered) = worktree::enter(&setup, &choice, &request, &reporter).await? else {
+        return Ok(0);
+    };
+    choice.folder = entered.folder();
+    if choice.folder != entered.root {
+        setup.overrides.flag("workspace.repository", Some(true));
+        setup = setup.reload()?;
+    }
+    if let Some(task) = entered.task.as_ref().filter(|_| args.worktree.is_none()) {
+        args.for_claude.again = task.launch.words.clone();
+        args.worktree = Some(task.branch.clone());
+    }
+    let outcome = launch(&args, &setup, &choice, reporter).await;
+    if args.task.is_some() && !matches!(outcome, Ok(Some(_))) {
+        entered.take_back(&setup).await.unwrap_or_else(|error| ui::failure(&error));
+    }
+    Ok(outcome?.unwrap_or(0))
+}
+
+/// Gives the exit code, unless the user has called the launch off.
+async fn launch(
+    args: &LaunchArgs,
+    setup: &Setup,
+    choice: &Choice,
+    reporter: Arc<Reporter>,
+) -> Result<Option<u8>> {
     let mut own_args = None;
     if !args.terminal {
         own_args = Some(ClaudeArgs::resolve(args.args.as_deref(), &choice.folder, &setup.profile)?);
@@ -150,7 +197,7 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     let mut added = args.added_folders(&setup.host)?;
     added.retain(|mount| mount.source != choice.folder);
     // A second mount of part of the workspace would lack its private folders.
-    let root = crate::prepare::repository::workspace_for(&setup, &choice.folder)?;
+    let root = crate::prepare::repository::workspace_for(setup, &choice.folder)?;
     let up: PathBuf =
         choice.folder.ancestors().take_while(|at| *at != root).map(|_| "..").collect();
     let inside = |mount: &Mount| {
@@ -171,13 +218,13 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     let occasion = Occasion::of_launch(args.dry_run, args.answers);
     if request.is_contained()
         && request.image.is_none()
-        && !args.devcontainer.settle(&setup, &choice.folder, occasion)?
+        && !args.devcontainer.settle(setup, &choice.folder, occasion)?
     {
         question::abort();
-        return Ok(0);
+        return Ok(None);
     }
     if args.dry_run {
-        return show_plan(&setup, request, args.json).await;
+        return show_plan(setup, request, args.json).await.map(Some);
     }
 
     let mut input = None;
@@ -189,14 +236,14 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
             input = Some(String::from_utf8_lossy(&bytes).into());
         }
     }
-    let mut prepared = Prepared::gather(&setup, request).await?;
-    let mut settled = settle_mapping(&setup, &choice, &args)?;
+    let mut prepared = Prepared::gather(setup, request).await?;
+    let mut settled = settle_mapping(setup, choice, args)?;
     if settled != UserAnswer::Quit && !args.terminal {
         settled = pool::offer(&prepared, args.answers)?;
     }
     if settled != UserAnswer::Quit && args.is_conversation() && prepared.plan.container().is_some()
     {
-        settled = import::offer(&setup, &choice, args.answers).await?;
+        settled = import::offer(setup, choice, args.answers).await?;
     }
     let rebuild = match settled {
         UserAnswer::Quit => UserAnswer::Quit,
@@ -204,12 +251,12 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
     };
     if rebuild == UserAnswer::Quit {
         question::abort();
-        return Ok(0);
+        return Ok(None);
     }
     if rebuild == UserAnswer::Yes
         && let Some(engine) = &prepared.engine
     {
-        prepared.image = Some(image::build(&setup, engine, false, &*reporter).await?);
+        prepared.image = Some(image::build(setup, engine, false, &*reporter).await?);
     }
     let own_file = own_args.is_some_and(|own| own.from_workspace);
     ui::note(report::launch_line(&prepared, own_file));
@@ -222,19 +269,19 @@ pub async fn run(args: LaunchArgs, host: Host) -> Result<u8> {
         ui::note(line);
     }
 
-    leaving::mention_detached(&setup, &choice.folder).await;
-    let detach = leaving::detach_options(&setup, &args);
+    leaving::mention_detached(setup, &choice.folder).await;
+    let detach = leaving::detach_options(setup, args);
     let own_folder = prepared.plan.project_folder.clone();
     let code = attend::run(prepared, reporter, detach, input).await?;
     // The task that read the keyboard ends at this point, and so leaves the answer to the question.
     tokio::task::yield_now().await;
     if let Some(own) = own_folder
-        && !leaving::goes_on(&setup, &choice.folder)
-        && let Err(error) = keep::offer(&setup, &own, args.answers)
+        && !leaving::goes_on(setup, &choice.folder)
+        && let Err(error) = keep::offer(setup, &own, args.answers)
     {
         ui::failure(&error);
     }
-    Ok(code)
+    Ok(Some(code))
 }
 
 /// Runs a command such as `plugin install` in the profile's own Claude folder. So it gets nothing
@@ -268,30 +315,6 @@ async fn show_plan(setup: &Setup, request: Request, as_json: bool) -> Result<u8>
         ui::say(report::plan(&prepared, &command));
     }
     Ok(0)
-}
-
-/// `None` if a dry run has nothing to plan for yet.
-async fn enter_worktree(
-    setup: &Setup,
-    choice: &Choice,
-    branch: &str,
-    dry_run: bool,
-    reporter: &Arc<Reporter>,
-) -> Result<Option<PathBuf>> {
-    let (path, repository) = match worktree::find(&choice.folder, branch)? {
-        Worktree::Existing(path) => return Ok(Some(path)),
-        Worktree::New { path, repository } => (path, repository),
-    };
-    if dry_run {
-        ui::say(format_args!("Would add a worktree for {branch} at {}", path.display()));
-        return Ok(None);
-    }
-    worktree::add(setup, &repository, &path, branch, reporter.clone()).await?;
-    // So that commands typed in the worktree later use the project's profile too.
-    if let Some(mapping) = &choice.mapping {
-        setup.home.change_mappings(|mappings| mappings.set(&path, &mapping.profile))?;
-    }
-    Ok(Some(path))
 }
 
 fn settle_mapping(setup: &Setup, choice: &Choice, args: &LaunchArgs) -> Result<UserAnswer> {

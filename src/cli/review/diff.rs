@@ -13,17 +13,18 @@ use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::host::Host;
 use crate::storage::checkpoints;
+use crate::storage::registry::{Registry, SessionRecord};
+use crate::storage::tasks::Task;
 use crate::text;
+use crate::workspace::Layout;
 
 const EARLIER_SESSION: &str = "The last session left no checkpoint, so this is an earlier one's.";
 const PROMPT_WIDTH: usize = 60;
 
-/// Which checkpoint, and which part of it.
+/// Which folder, and which part of it.
 #[derive(Args)]
 #[group(skip)]
 pub struct SelectionArgs {
-    /// A checkpoint from `clause diff --list`; otherwise the last session's
-    pub id: Option<u64>,
     /// Only these files and folders
     #[arg(last = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
@@ -35,8 +36,44 @@ impl SelectionArgs {
     /// The checkpoints, and the paths as they lie below the workspace's root.
     pub fn open(&self, host: &Host) -> Result<(Checkpoints, Vec<PathBuf>)> {
         let folder = self.target.folder(host)?;
-        let (_, checkpoints) = open_checkpoints(host, &folder)?;
-        Ok((checkpoints, self.paths.iter().map(|path| folder.join(path)).collect()))
+        Ok((open_checkpoints(host, &folder)?.1, self.paths_in(&folder)))
+    }
+
+    fn paths_in(&self, folder: &Path) -> Vec<PathBuf> {
+        self.paths.iter().map(|path| folder.join(path)).collect()
+    }
+
+    /// Like [`Self::open`], for the task or session of this name. It also says whether that is a task.
+    fn open_named(&self, host: &Host, name: &str) -> Result<(Checkpoints, Vec<PathBuf>, bool)> {
+        let (home, folder) = (Home::locate(host), self.target.folder(host)?);
+        let sessions = Registry::new(&home).matching(Some(name), &folder, None);
+        let is_session = |session: &SessionRecord| session.called() == name;
+        let workspace = match &sessions[..] {
+            [only] => only.workspace.as_ref(),
+            _ => None,
+        };
+        let task = Task::named(&home, &folder, name)?;
+        let task = task.filter(|task| task.name == name || !sessions.iter().any(is_session));
+        match (task.or_else(|| Task::at(&home, workspace?)), workspace) {
+            (Some(task), _) => {
+                let here = Layout::enclosing(&folder)?
+                    .filter(|it| it.root == task.checkout || it.root == task.root);
+                let subfolder =
+                    here.and_then(|it| Some(folder.strip_prefix(it.root).ok()?.to_owned()));
+                let checkpoints = task.checkpoints(host)?;
+                checkpoints::recover(host, &home, &task.root, &checkpoints, &*Reporter::new())?;
+                Ok((
+                    checkpoints,
+                    self.paths_in(&task.root.join(subfolder.unwrap_or_default())),
+                    true,
+                ))
+            }
+            (None, Some(root)) => Ok((open_checkpoints(host, root)?.1, self.paths_in(root), false)),
+            (None, None) => {
+                Err(Error::new(format!("{name:?} names no checkpoint, task or session"))
+                    .hint("`clause ps` lists the names, and paths go after `--`"))
+            }
+        }
     }
 }
 
@@ -53,14 +90,17 @@ pub fn open_checkpoints(host: &Host, folder: &Path) -> Result<(PathBuf, Checkpoi
 
 #[derive(Args)]
 pub struct DiffArgs {
+    /// A checkpoint from `clause diff --list`, or a task or session; otherwise the last session
+    #[arg(value_name = "ID|NAME")]
+    which: Option<String>,
     /// A line for each file instead of the patch
     #[arg(long, conflicts_with = "json")]
     stat: bool,
     /// List the checkpoints
-    #[arg(long, conflicts_with_all = ["stat", "id", "paths"])]
+    #[arg(long, conflicts_with_all = ["stat", "paths"])]
     list: bool,
     /// What the running session has changed so far, even if a later one has ended
-    #[arg(long, conflicts_with_all = ["list", "id"])]
+    #[arg(long, conflicts_with = "list")]
     running: bool,
     /// List the session's turns
     #[arg(long, conflicts_with_all = ["list", "stat", "paths"])]
@@ -75,19 +115,37 @@ pub struct DiffArgs {
     selection: SelectionArgs,
 }
 
+impl DiffArgs {
+    fn id(&self) -> Option<u64> {
+        self.which.as_ref()?.parse().ok()
+    }
+}
+
 pub fn run(args: DiffArgs, host: &Host) -> Result<()> {
-    let (checkpoints, paths) = args.selection.open(host)?;
+    if args.id().is_some() && (args.list || args.running) {
+        return Err(Error::new("--list and --running take no checkpoint's ID"));
+    }
+    let name = args.which.as_ref().filter(|_| args.id().is_none());
+    let (checkpoints, paths, is_task) = match name {
+        Some(name) => args.selection.open_named(host, name)?,
+        None => {
+            args.selection.open(host).map(|(checkpoints, paths)| (checkpoints, paths, false))?
+        }
+    };
     if args.list {
         return list(&checkpoints, args.json);
     }
     if args.turns {
         return list_turns(&checkpoints, session_of(&checkpoints, &args)?, args.json);
     }
-    let diff = match (args.turn, args.selection.id) {
+    let diff = match (args.turn, args.id()) {
         (Some(turn), _) => {
             checkpoints.diff_of_turn(session_of(&checkpoints, &args)?, turn, &paths)?
         }
-        (None, None) if args.running => checkpoints.diff_so_far(&paths)?,
+        (None, None) if args.running || (name.is_some() && !is_task) => {
+            checkpoints.diff_so_far(&paths)?
+        }
+        (None, None) if is_task => checkpoints.diff_of_task(&paths)?,
         (None, None) => newest(&checkpoints, &paths)?,
         (None, id) => checkpoints.diff(id, &paths)?,
     };
@@ -144,8 +202,8 @@ fn session_of(checkpoints: &Checkpoints, args: &DiffArgs) -> Result<WhichSession
     if args.running {
         return Ok(WhichSession::Running);
     }
-    let which = checkpoints.session(args.selection.id)?;
-    if args.selection.id.is_none()
+    let which = checkpoints.session(args.id())?;
+    if args.id().is_none()
         && which != WhichSession::Running
         && checkpoints.last_session_left_nothing()
     {

@@ -12,6 +12,8 @@ use crate::text;
 
 #[derive(Args)]
 pub struct UndoArgs {
+    /// A checkpoint from `clause diff --list`; otherwise the last session's
+    id: Option<u64>,
     /// Also revert your own edits, and what may be an overlapping session's work
     #[arg(short, long)]
     force: bool,
@@ -24,9 +26,9 @@ pub struct UndoArgs {
 pub fn run(args: UndoArgs, host: &Host) -> Result<()> {
     let (checkpoints, paths) = args.selection.open(host)?;
     let keep = if args.force { Keep::Nothing } else { Keep::Harmless };
-    let mut plan = checkpoints.plan_undo(args.selection.id, &paths, keep)?;
+    let mut plan = checkpoints.plan_undo(args.id, &paths, keep)?;
     if keeps_warned(&plan.files, args.answers)? {
-        plan = checkpoints.plan_undo(args.selection.id, &paths, Keep::All)?;
+        plan = checkpoints.plan_undo(args.id, &paths, Keep::All)?;
     }
     let shown = plan.files.render(console::colors_enabled_stderr());
     if !shown.is_empty() {

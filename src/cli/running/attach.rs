@@ -69,7 +69,7 @@ async fn choose(which: &Which, host: &Host, registry: &Registry) -> Result<Optio
             _ => continue,
         };
         let folder = session.workspace.as_ref().map(|path| ui::short_path(host, path));
-        let (name, started) = (session.name.clone(), ui::local_time(session.started));
+        let (name, started) = (session.called().into(), ui::local_time(session.started));
         rows.push(vec![name, attachment.into(), started, folder.unwrap_or_default()]);
         offered.push(session);
     }

@@ -12,7 +12,7 @@ use clap::Args;
 pub use attach::attach;
 pub use port::{PortArgs, port};
 pub use ps::{PsArgs, ps};
-pub use stop::{stop, stop_session};
+pub use stop::{end_session, stop, stop_session};
 
 use super::options::Target;
 use super::ui::Reporter;
@@ -26,6 +26,7 @@ use crate::protocol::packet;
 use crate::protocol::process::Command;
 use crate::signals::Signals;
 use crate::storage::registry::{Registry, SessionRecord};
+use crate::storage::tasks::Task;
 use crate::storage::{checkpoints, receipts};
 use crate::terminal::{self, InputKind};
 
@@ -33,6 +34,7 @@ use crate::terminal::{self, InputKind};
 #[group(skip)]
 pub struct Which {
     /// A name from `clause ps`, or its start; otherwise this folder's session
+    #[arg(value_name = "SESSION")]
     session: Option<String>,
     #[command(flatten)]
     target: Target,
@@ -53,7 +55,18 @@ impl Which {
         let (home, folder) = (Home::locate(host), self.target.folder(host)?);
         receipts::show_unseen_above(&home, &folder, &*Reporter::new());
         let profile = self.target.named_profile()?;
-        Registry::new(&home).choose(self.session.as_deref(), &folder, profile.as_ref())
+        let chosen =
+            Registry::new(&home).choose(self.session.as_deref(), &folder, profile.as_ref());
+        chosen.map_err(|error| {
+            let task =
+                self.session.as_ref().and_then(|name| Task::named(&home, &folder, name).ok()?);
+            match task.filter(|task| task.sessions(&home).is_empty()) {
+                Some(task) => {
+                    error.hint(format!("`{}` goes on with that task", task.resume_command()))
+                }
+                None => error,
+            }
+        })
     }
 }
 

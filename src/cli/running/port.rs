@@ -22,7 +22,7 @@ pub struct PortArgs {
     #[arg(long, requires = "ports")]
     remove: bool,
     /// A name from `clause ps`, or its start; otherwise this folder's session
-    #[arg(long, value_name = "NAME")]
+    #[arg(long, value_name = "SESSION")]
     session: Option<String>,
     /// Print the forwards as JSON
     #[arg(long)]

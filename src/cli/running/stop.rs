@@ -30,9 +30,18 @@ pub async fn stop(which: Which, host: &Host) -> Result<()> {
     Ok(())
 }
 
+/// It says so, and shows the receipt.
 pub async fn stop_session(session: &SessionRecord, host: &Host) -> Result<()> {
-    let home = Home::locate(host);
-    let (engine, registry) = (session.engine(host).await?, Registry::new(&home));
+    end_session(session, host).await?;
+    ui::note(format_args!("Stopped {}.", session.called()));
+    if let Some(root) = &session.workspace {
+        checkpoints::show_receipts(host, &Home::locate(host), root, &*Reporter::new())?;
+    }
+    Ok(())
+}
+
+pub async fn end_session(session: &SessionRecord, host: &Host) -> Result<()> {
+    let (engine, registry) = (session.engine(host).await?, Registry::new(&Home::locate(host)));
     let mut asked = ask(&registry, session).await;
     if asked.is_none() {
         resume(session);
@@ -55,10 +64,6 @@ pub async fn stop_session(session: &SessionRecord, host: &Host) -> Result<()> {
     }
     if let Some(stream) = asked {
         timeout(RECEIPT_PATIENCE, stream.closed()).await.map_err(|_| still_held(session))?;
-    }
-    ui::note(format_args!("Stopped {}.", session.name));
-    if let Some(root) = &session.workspace {
-        checkpoints::show_receipts(host, &home, root, &*Reporter::new())?;
     }
     Ok(())
 }

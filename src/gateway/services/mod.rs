@@ -3,11 +3,13 @@
 
 pub mod clipboard;
 pub mod editor;
+mod notifications;
 mod relay;
 mod sign_in;
 pub mod signer;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
@@ -17,9 +19,10 @@ use crate::claude::ide;
 use crate::error::Result;
 use crate::home::Setup;
 use crate::host::Host;
+use crate::notify::Desktop;
 use crate::protocol::Stream;
 use crate::protocol::guest::{
-    BROWSER_SOCKET, CLIPBOARD_SOCKET, EDITOR_PORT, ListenAddress, Role, SIGN_SOCKET,
+    BROWSER_SOCKET, CLIPBOARD_SOCKET, EDITOR_PORT, ListenAddress, NOTIFY_SOCKET, Role, SIGN_SOCKET,
 };
 use clipboard::{Clipboard, Paste};
 use editor::{Bridge, EditorSpec};
@@ -40,6 +43,7 @@ pub enum HostService {
     Signer(SignerSpec),
     Editor(EditorSpec),
     Clipboard,
+    Notifications,
 }
 
 pub struct ServiceDescription {
@@ -90,6 +94,9 @@ impl HostService {
         if wanted.clipboard && Clipboard::detect(host).is_some() {
             found.push(Self::Clipboard);
         }
+        if setup.settings.session.notify {
+            found.push(Self::Notifications);
+        }
         Ok(found)
     }
 
@@ -134,6 +141,10 @@ impl HostService {
                 on_launch_line: Some(("clipboard", "images".into())),
                 ..socket(CLIPBOARD_SOCKET)
             },
+            Self::Notifications => ServiceDescription {
+                stand_ins: vec![("/usr/local/bin/notify-send", Role::Notify)],
+                ..socket(NOTIFY_SOCKET)
+            },
         }
     }
 
@@ -143,6 +154,7 @@ impl HostService {
         &self,
         host: &Host,
         writable: &[PathBuf],
+        desktop: &Option<Arc<Desktop>>,
     ) -> Option<Box<dyn ServiceServer>> {
         Some(match self {
             Self::Port(port) => Box::new(Relay::Port(*port)),
@@ -151,6 +163,7 @@ impl HostService {
             Self::Signer(spec) => Box::new(Signer::new(spec, host, writable)),
             Self::Editor(spec) => Box::new(Bridge::new(spec.clone())),
             Self::Clipboard => Box::new(Paste::new(Clipboard::detect(host)?)),
+            Self::Notifications => Box::new(notifications::Notifications(desktop.clone())),
         })
     }
 }

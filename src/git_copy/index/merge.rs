@@ -1,9 +1,8 @@
 //! Merges two indexes path by path. Nothing here reads or writes.
 
 use crate::git_copy::objects::{GITLINK, TREE, is_safe_name};
-use crate::workspace::git_index::Staged;
+use crate::workspace::git_index::{SKIP_WORKTREE, Staged};
 
-const SKIP_WORKTREE: u16 = 0x4000;
 pub const INTENT_TO_ADD: u16 = 0x2000;
 
 /// The entries of one path: one, or the sides of a conflict.

@@ -9,6 +9,7 @@ use std::cell::Cell;
 use std::time::SystemTime;
 
 pub use merge::is_sound;
+pub use write::{add_to_tree, index_file};
 
 use super::folder::{GitFolder, MAX_FILE_BYTES, Stamp, read_whole};
 use super::meeting::{Checkout, Meeting, Stage};
@@ -18,17 +19,17 @@ use crate::workspace::git_index::{self, Staged};
 use merge::{INTENT_TO_ADD, by_path, is_in_order};
 use shield::Shield;
 
-struct IndexFile {
+pub struct IndexFile {
     /// `None` if they need another file.
     bytes: Option<Vec<u8>>,
-    entries: Vec<Staged>,
+    pub(super) entries: Vec<Staged>,
     /// Git compares each entry's time with this, to tell which it may trust.
-    modified: SystemTime,
+    pub(super) modified: SystemTime,
 }
 
 impl IndexFile {
     /// `None` if it is missing or is no index.
-    fn read(folder: &GitFolder, checkout: &str, name: &str) -> Result<Option<Self>> {
+    pub(super) fn read(folder: &GitFolder, checkout: &str, name: &str) -> Result<Option<Self>> {
         let Some(file) = folder.file(&format!("{checkout}{name}"))? else { return Ok(None) };
         let (bytes, is_split) = (read_whole(&file, MAX_FILE_BYTES)?, Cell::new(false));
         let entries = git_index::entries(&bytes, |shared| {
@@ -40,7 +41,12 @@ impl IndexFile {
         Ok(Some(Self { bytes: (!is_split.get()).then_some(bytes), entries, modified }))
     }
 
-    fn empty() -> Self {
+    /// Their paths in the checkout.
+    pub fn submodules(&self) -> impl Iterator<Item = &std::path::Path> {
+        self.entries.iter().filter(|entry| entry.mode == GITLINK).map(Staged::as_path)
+    }
+
+    pub(super) fn empty() -> Self {
         Self { bytes: None, entries: Vec::new(), modified: SystemTime::now() }
     }
 }
@@ -129,7 +135,7 @@ fn exchange_one(
             return Ok(None);
         }
         if for_host != on_host.entries {
-            let bytes = index_file(meeting, &for_host)?;
+            let bytes = bytes_of(meeting, &for_host)?;
             if !replace(host, &name, stamps.0, &bytes, modified)? {
                 return Ok(None);
             }
@@ -160,7 +166,7 @@ fn exchange_one(
             && for_copy.iter().zip(&on_host.entries).all(|(one, other)| one.stat == other.stat);
         let (bytes, modified) = match on_host.bytes {
             Some(bytes) if is_as_on_host => (bytes, on_host.modified),
-            _ => (index_file(meeting, &Vec::from_iter(for_copy.into_iter().cloned()))?, modified),
+            _ => (bytes_of(meeting, &Vec::from_iter(for_copy.into_iter().cloned()))?, modified),
         };
         if has_news && !replace(copy, &name, stamps.1, &bytes, modified)? {
             return Ok(None);
@@ -210,9 +216,9 @@ fn merged(meeting: &mut Meeting, indexes: [&[Staged]; 3]) -> Result<Vec<Staged>>
     Ok(entries)
 }
 
-fn index_file(meeting: &mut Meeting, entries: &[Staged]) -> Result<Vec<u8>> {
+fn bytes_of(meeting: &mut Meeting, entries: &[Staged]) -> Result<Vec<u8>> {
     let (hash, importer) = (meeting.hash, meeting.importer()?);
-    Ok(write::index_file(entries, hash, &|tree| importer.host_has(tree)))
+    Ok(index_file(entries, hash, &|tree| importer.host_has(tree)))
 }
 
 fn replace(

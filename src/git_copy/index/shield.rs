@@ -17,9 +17,8 @@ use crate::git_config::{self, Setting};
 use crate::git_copy::meeting::{Checkout, Meeting, Stage};
 use crate::git_copy::objects::{GITLINK, Gitlinks};
 use crate::git_copy::settings::{self, MAX_BYTES, SHIELD};
-use crate::workspace::git_index::Staged;
+use crate::workspace::git_index::{ASSUME_UNCHANGED, Staged};
 
-const ASSUME_UNCHANGED: u16 = 0x8000;
 const MARKED: &str = "clause.marked";
 const HELD: &str = "clause.held";
 const NO_ENTERING: [(&str, &str); 5] = [

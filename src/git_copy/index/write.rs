@@ -61,7 +61,7 @@ impl TreeCache<'_> {
         while let Some(first) = rest.first() {
             let Some(slash) = memchr::memchr(b'/', &first.path[skip..]) else {
                 is_known &= first.stage() == 0 && first.flags[1] & INTENT_TO_ADD == 0;
-                add_entry(
+                add_to_tree(
                     &mut tree,
                     first.mode,
                     &first.path[skip..],
@@ -80,7 +80,7 @@ impl TreeCache<'_> {
             }
             let (id, part) = self.of(child, below, folder.len(), depth + 1);
             match id {
-                Some(id) => add_entry(&mut tree, TREE, child, id.raw()),
+                Some(id) => add_to_tree(&mut tree, TREE, child, id.raw()),
                 None => is_known = false,
             }
             inner.extend(part);
@@ -94,7 +94,7 @@ impl TreeCache<'_> {
     }
 }
 
-fn add_entry(tree: &mut Vec<u8>, mode: u32, name: &[u8], id: &[u8]) {
+pub fn add_to_tree(tree: &mut Vec<u8>, mode: u32, name: &[u8], id: &[u8]) {
     for piece in [format!("{mode:o} ").as_bytes(), name, b"\0", id] {
         tree.extend_from_slice(piece);
     }

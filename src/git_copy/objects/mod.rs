@@ -8,6 +8,7 @@ pub mod lfs;
 mod pack;
 mod recent;
 mod store;
+mod writer;
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
@@ -17,6 +18,7 @@ pub use batch::{compress, release_packs};
 pub use format::{GITLINK, HashKind, ObjectId, ObjectKind, TREE, is_safe_name};
 pub use gitlinks::{CommittedGitlinks, Gitlinks};
 pub use recent::RecentObjects;
+pub use writer::ObjectWriter;
 
 use super::folder::{GitFolder, MAX_FILE_BYTES};
 use crate::error::Result;

@@ -75,6 +75,12 @@ table! {
         /// The key that opens the panel while Claude has the terminal, such as `ctrl-g`; empty for
         /// none
         panel_key: PanelKey = Text.default(r"'ctrl-\'"),
+        /// Tell the desktop when a session that you are not looking at asks, is done or dies, and
+        /// let `notify-send` inside reach it
+        notify: bool = Literal.default("true"),
+        /// A command on the host, as a list of words, that gets the same news as one JSON object on
+        /// its input
+        notify_command: Vec<String> = List.default("[]"),
     }
 }
 

@@ -21,7 +21,8 @@ pub use choices::{
     Selinux, TimeZone, WorkspacePath, spelling,
 };
 pub use declared::{
-    ContainerSettings, GitSettings, HeadlessSettings, HostAccess, KEYS, Settings, WorkspaceSettings,
+    ContainerSettings, GitSettings, HeadlessSettings, HostAccess, KEYS, SessionSettings, Settings,
+    WorkspaceSettings,
 };
 pub use edit::change_file;
 pub use key::{SettingKey, Shape};

@@ -42,7 +42,7 @@ impl Turns {
 
     /// Answers the hooks, one at a time, until the task is dropped.
     pub fn follow(&self, gateway: &Gateway) -> AbortOnDropHandle<Result<()>> {
-        let (turns, mut calls) = (self.clone(), gateway.listen_to_hooks());
+        let (turns, mut calls) = (self.clone(), gateway.hooks().listen());
         AbortOnDropHandle::new(tokio::spawn(async move {
             let mut needs_transcript = false;
             loop {

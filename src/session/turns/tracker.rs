@@ -100,7 +100,7 @@ impl Tracker {
                 steps
                     .push(TurnStep::End { interrupted: false, doubtful: self.has_background_work });
             }
-            HookEvent::Answered => {}
+            HookEvent::Answered | HookEvent::Question => {}
             HookEvent::Ended => steps.extend(self.interrupt()),
         }
         steps
@@ -165,6 +165,7 @@ mod tests {
                 conversation: name.starts_with(char::is_uppercase).to_string(),
                 prompt_id: Some(id.into()),
                 has_background_work: word.ends_with('&'),
+                said: None,
             }));
         }
         let spell = |step: TurnStep| match step {

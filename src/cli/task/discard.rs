@@ -1,0 +1,94 @@
+//! `clause discard`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+
+use crate::cli::options::Target;
+use crate::cli::question::AnswerFlags;
+use crate::cli::{running, ui};
+use crate::error::Result;
+use crate::home::Setup;
+use crate::host::Host;
+use crate::storage::tasks::{DISCARDED, Discarded, Task};
+use crate::{files, text};
+
+#[derive(Args)]
+pub struct DiscardArgs {
+    /// Tasks' names, as `clause ps` shows them
+    #[arg(value_name = "TASK", required = true)]
+    tasks: Vec<String>,
+    #[command(flatten)]
+    answers: AnswerFlags,
+    #[command(flatten)]
+    target: Target,
+}
+
+pub async fn run(args: DiscardArgs, mut host: Host) -> Result<()> {
+    // The work is compared with that of the checkout that was named.
+    let folder = args.target.folder(&host)?;
+    let choice = args.target.choose(&host)?;
+    host.cwd.clone_from(&folder);
+    let setup = choice.setup(host, Default::default())?;
+    let mut tasks: Vec<Task> = Vec::new();
+    for name in &args.tasks {
+        let task = Task::choose(&setup.home, &folder, name)?;
+        if tasks.iter().all(|other| other.token != task.token) {
+            tasks.push(task);
+        }
+    }
+    for task in &tasks {
+        describe(task, &setup)?;
+    }
+    let names = text::some_of(tasks.iter().map(|task| &task.name));
+    if !args.answers.confirm(&format!("Discard {names}?"))? {
+        return Ok(());
+    }
+    let sessions = Vec::from_iter(tasks.iter().flat_map(|task| task.sessions(&setup.home)));
+    let ending = sessions.iter().map(|session| running::end_session(session, &setup.host));
+    futures_util::future::try_join_all(ending).await?;
+    for task in tasks {
+        let (name, setup) = (task.name.clone(), setup.clone());
+        report(&name, files::off_thread(move || task.discard(&setup)).await?);
+    }
+    Ok(())
+}
+
+fn describe(task: &Task, setup: &Setup) -> Result<()> {
+    let (disposal, root) = (task.disposal(setup)?, ui::short_path(&setup.host, &task.root));
+    let list =
+        |paths: &[PathBuf]| text::printable(&text::some_of(paths.iter().map(|it| it.display())));
+    let mut lines = Vec::new();
+    for session in task.sessions(&setup.home) {
+        lines.push(format!("stop    its session {}", session.called()));
+    }
+    if disposal.is_unapplied {
+        lines.push(format!("save    its work, which this checkout lacks, below {DISCARDED}/"));
+    }
+    let verb = |is_made| if is_made { "remove " } else { "leave  " };
+    lines.push(format!("{} the worktree {root}", verb(task.made_worktree)));
+    if !disposal.ignored.is_empty() {
+        lines.push(format!("lose    what git ignores there: {}", list(&disposal.ignored)));
+    }
+    if !disposal.clones.is_empty() {
+        lines.push(format!(
+            "lose    the history of the repositories in it: {}",
+            list(&disposal.clones)
+        ));
+    }
+    lines.push(format!("{} the branch {}", verb(task.made_branch), text::printable(&task.branch)));
+    ui::note(format_args!("{}:\n  {}", task.name, lines.join("\n  ")));
+    Ok(())
+}
+
+fn report(name: &str, Discarded { saved_as, kept_branch }: Discarded) {
+    let mut said = format!("Discarded {name}.");
+    if let Some(branch) = kept_branch {
+        said += &format!(" The branch {} stays.", text::printable(&branch));
+    }
+    if let Some(saved) = saved_as {
+        let branch = saved.rsplit('/').next().unwrap_or_default();
+        said += &format!(" To get its work back: git branch saved-{branch} {saved}");
+    }
+    ui::note(said);
+}

@@ -1,0 +1,4 @@
+//! `clause apply` and `clause discard`.
+
+pub mod apply;
+pub mod discard;

@@ -1,0 +1,78 @@
+//! Tells the user of a session that they are not looking at.
+//!
+//! All of the text may be a session's own. It is cut short and made printable here, and reaches each
+//! program only as data.
+
+mod desktop;
+mod pace;
+mod queue;
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+
+pub use pace::Pace;
+
+use crate::error::Result;
+use crate::home::Home;
+use crate::home::commands::HostCommands;
+use crate::text;
+use desktop::DesktopProgram;
+
+const MAX_TITLE_CHARS: usize = 100;
+const MAX_BODY_CHARS: usize = 300;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Popup {
+    title: String,
+    body: String,
+}
+
+impl Popup {
+    pub fn new(title: &str, body: &str) -> Self {
+        Self {
+            title: text::one_line(title, MAX_TITLE_CHARS),
+            body: text::one_line(body, MAX_BODY_CHARS),
+        }
+    }
+}
+
+/// The user's desktop, as one session reaches it.
+pub struct Desktop {
+    program: DesktopProgram,
+    commands: HostCommands,
+    session_name: String,
+    relayed: Mutex<Pace>,
+}
+
+impl Desktop {
+    /// `None` if the host has none, as over SSH.
+    pub fn find(commands: HostCommands, session_name: &str) -> Option<Self> {
+        let program = DesktopProgram::find(&commands.exposure.host)?;
+        Some(Self {
+            program,
+            commands,
+            session_name: session_name.into(),
+            relayed: Mutex::default(),
+        })
+    }
+
+    /// Returns once it has been shown, alone or together with those of other sessions.
+    pub async fn show(&self, popup: Popup) -> Result<()> {
+        let folder = Home::locate(&self.commands.exposure.host).run_dir().join("notifications");
+        queue::in_turn(&folder, popup, |all| self.program.show(&self.commands, all)).await
+    }
+
+    /// For the session's own `notify-send`. What comes too often is dropped.
+    pub async fn relay(&self, title: &str, body: &str) -> Result<()> {
+        if !self.relayed.lock().unwrap().take_turn(Instant::now()) {
+            return Ok(());
+        }
+        self.show(Popup::new(&format!("{}: {title}", self.session_name), body)).await
+    }
+
+    pub fn has_relayed_within(&self, time: Duration) -> bool {
+        self.relayed.lock().unwrap().last().is_some_and(|last| last.elapsed() < time)
+    }
+}

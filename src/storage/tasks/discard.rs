@@ -1,0 +1,193 @@
+//! Removes what clause has made for a task, once its work is safe.
+
+use std::path::{Path, PathBuf};
+
+use super::record::Task;
+use super::withheld::Withheld;
+use crate::checkpoint::{Checkpoints, ListingRules, TaskSource};
+use crate::error::{Error, OrLog, Result};
+use crate::files;
+use crate::git_copy::{GitTicket, HostRepository, SnapshotRequest};
+use crate::home::Setup;
+use crate::observer::Quiet;
+use crate::storage::{checkpoints, git_sessions, names, prune};
+use crate::workspace::Layout;
+
+pub use crate::git_copy::DISCARDED;
+
+/// What discarding a task would do to its work.
+#[derive(Default)]
+pub struct Disposal {
+    /// It has work that the checkout lacks, which is saved first.
+    pub is_unapplied: bool,
+    /// What goes with the worktree and is not saved, as relative paths.
+    pub ignored: Vec<PathBuf>,
+    pub clones: Vec<PathBuf>,
+}
+
+#[derive(Default)]
+pub struct Discarded {
+    /// The ref that has its work.
+    pub saved_as: Option<String>,
+    /// The branch, if it is still there.
+    pub kept_branch: Option<String>,
+}
+
+impl Task {
+    /// The checkout that takes its work: the one that `folder` lies in, or else the one it came from.
+    fn destination(&self, folder: &Path) -> Result<Layout> {
+        let is_other_checkout = |layout: &Layout| {
+            layout.root != self.root
+                && layout.git.as_ref().is_some_and(|it| it.common == self.repository)
+        };
+        match Layout::enclosing(folder)?.filter(is_other_checkout) {
+            Some(layout) => Ok(layout),
+            None => Layout::read(&self.checkout),
+        }
+    }
+
+    pub fn disposal(&self, setup: &Setup) -> Result<Disposal> {
+        if !self.made_worktree || !self.has_its_worktree() {
+            return Ok(Disposal::default());
+        }
+        if self.open_repository(&setup.home)?.is_unfinished(&self.entry)? {
+            return Ok(Disposal::default());
+        }
+        let own = self.checkpoints(&setup.host)?;
+        let rules = ListingRules { included: "", leaves_out: &|_, _| false, enters_clones: true };
+        let listing = own.list_files(&rules).unwrap_or_default();
+        Ok(Disposal {
+            // Whatever keeps clause from being sure, the work is saved.
+            is_unapplied: !self.is_all_applied(setup, &own).unwrap_or(false),
+            ignored: listing.ignored.into_iter().map(|(path, _)| path).collect(),
+            clones: listing.clones,
+        })
+    }
+
+    /// It goes by the checkout's files, so work that was applied and then reverted does not count.
+    fn is_all_applied(&self, setup: &Setup, own: &Checkpoints) -> Result<bool> {
+        let layout = self.destination(&setup.host.cwd)?;
+        let withheld = Withheld::find(setup, &layout, &self.subfolder, &[&self.hide])?;
+        let refusal = &|path: &Path| withheld.refusal(path);
+        let source = TaskSource { name: &self.name, token: &self.token, checkpoints: own, refusal };
+        let plan = checkpoints::of_checkout(&setup.host, &layout)?.plan_apply(&source, true)?;
+        Ok(plan.leaves_nothing_out())
+    }
+
+    /// Call it once its sessions have ended.
+    pub fn discard(&self, setup: &Setup) -> Result<Discarded> {
+        let Setup { host, home, .. } = setup;
+        if !self.made_worktree {
+            files::if_found(fs_err::remove_file(checkpoints::task_file(home, &self.root)))?;
+            self.remove_record(home)?;
+            return Ok(Discarded { saved_as: None, kept_branch: Some(self.branch.clone()) });
+        }
+        git_sessions::recover(host, home, &self.root, &Quiet)?;
+        let project = home.project(&self.root);
+        let alone = project.lock_if_unused()?;
+        if alone.is_none() || !GitTicket::abandoned(home.root(), &self.root).is_empty() {
+            return Err(Error::new(format!("{} is still in use, or git has it locked", self.name))
+                .hint("`clause ps` lists the sessions; try again once nothing runs there"));
+        }
+        let mut discarded = Discarded::default();
+        if self.repository.exists() {
+            self.check_is_not_held()?;
+            files::reopen_tree(&self.root);
+            let is_unapplied = self.disposal(setup)?.is_unapplied;
+            discarded = self.remove_from_git(setup, is_unapplied)?;
+        }
+        home.change_mappings(|mappings| {
+            mappings.remove(&self.root);
+            Ok(())
+        })?;
+        if let Ok(layout) = self.destination(&host.cwd) {
+            let checkout = checkpoints::of_checkout(host, &layout);
+            checkout.and_then(|it| it.forget_task(&self.token)).or_log("forget the task");
+        }
+        prune::remove_folder(&project.dir)?;
+        Ok(discarded)
+    }
+
+    fn check_is_not_held(&self) -> Result<()> {
+        if !self.has_its_entry() {
+            return Ok(());
+        }
+        let read = |name: &str| std::fs::read_to_string(self.entry.join(name)).ok();
+        let pointer = read("gitdir").map(|it| files::without_dots(&self.entry.join(it.trim_end())));
+        if pointer.is_some_and(|it| it != self.root.join(".git") && it.exists()) {
+            return Err(Error::new(format!("the worktree of {} has been moved", self.name))
+                .hint("move it back, or remove it with `git worktree remove` first"));
+        }
+        if read("locked").is_some_and(|reason| reason.trim() != "initializing") {
+            return Err(Error::new(format!("the worktree of {} is locked", self.name))
+                .hint("`git worktree unlock` lets it be removed"));
+        }
+        Ok(())
+    }
+
+    fn remove_from_git(&self, setup: &Setup, is_unapplied: bool) -> Result<Discarded> {
+        let mut work = None;
+        if is_unapplied {
+            let own = self.checkpoints(&setup.host)?;
+            let rules =
+                ListingRules { included: "", leaves_out: &|_, _| false, enters_clones: true };
+            let files = own.list_files(&rules)?.files;
+            work = Some((own.paths_of_task().unwrap_or_else(|_| files.clone()), files));
+        }
+        let repository = self.open_repository(&setup.home)?;
+        let head = if self.has_its_entry() { repository.head_of(&self.entry)? } else { None };
+        let tip = repository.tip_of(&self.branch)?;
+        let removes_branch =
+            self.made_branch && !repository.is_used_elsewhere(&self.branch, &self.entry)?;
+        // Commits that the files at hand do not stand for were not applied either.
+        let is_at_hand = self.has_its_worktree() && tip == head;
+        let other_tip =
+            tip.clone().filter(|_| removes_branch && !is_at_hand && tip != self.first_commit);
+
+        let mut saved = other_tip.clone();
+        if let Some((changed, files)) = &work {
+            saved = Some(repository.commit_snapshot(&SnapshotRequest {
+                root: &self.root,
+                checkout: &self.entry,
+                files,
+                changed,
+                parents: &Vec::from_iter(head.into_iter().chain(other_tip)),
+                message: &format!("The files of the task {}, as it was discarded", self.name),
+            })?);
+        }
+        let saved_as = saved.map(|commit| self.save_as_ref(&repository, &commit)).transpose()?;
+        let mut known = Vec::from_iter(self.first_commit.as_deref());
+        if saved_as.is_some() || !removes_branch {
+            known.extend(tip.as_deref());
+        }
+        repository.keep_history(&self.entry, &self.branch, &known)?;
+
+        if self.has_its_worktree() {
+            prune::remove_or_explain(&self.root)?;
+        }
+        if self.has_its_entry() {
+            repository.remove_worktree(&self.entry)?;
+        }
+        // This fails while there is another worktree in it.
+        self.root.parent().map(std::fs::remove_dir);
+        if let Some(tip) = tip.as_ref().filter(|_| removes_branch) {
+            repository.delete_branch(&self.branch, tip)?;
+        }
+        let kept_branch = tip.filter(|_| !removes_branch).map(|_| self.branch.clone());
+        Ok(Discarded { saved_as, kept_branch })
+    }
+
+    fn save_as_ref(&self, repository: &HostRepository, commit: &str) -> Result<String> {
+        let (stem, mut number) = (self.name.replace(['/', '.'], "-"), 1);
+        loop {
+            let name = format!("{DISCARDED}/{}", names::numbered(&stem, number));
+            if repository.is_free(&name)? {
+                return repository.create_ref(&name, commit, "clause discard").map(|()| name);
+            }
+            if number == 10_000 {
+                return Err(Error::new(format!("git can have no ref below {DISCARDED}")));
+            }
+            number += 1;
+        }
+    }
+}

@@ -1,0 +1,13 @@
+//! Tasks: worktrees whose start clause has recorded, so that their work can be applied or discarded.
+
+mod copy;
+mod discard;
+mod naming;
+mod record;
+mod start;
+mod withheld;
+
+pub use discard::{DISCARDED, Discarded};
+pub use record::Task;
+pub use start::{Origin, TaskName};
+pub use withheld::Withheld;
