@@ -45,7 +45,7 @@ pub use recording::{Presence, Recording};
 pub use rewind::RewindPlan;
 pub use scan::ScanProgress;
 pub use scope::CheckpointScope;
-pub use task::{ApplyPlan, CONFLICTS_FOLDER, Listing, ListingRules, TaskSource};
+pub use task::{ApplyPlan, CONFLICTS_FOLDER, Listing, ListingRules, TaskPaths, TaskSource};
 pub use task_records::TASK_FILE;
 pub use turns::{Author, ListedTurn, Prompt};
 pub use undo::{Keep, Reversal, WayBack};

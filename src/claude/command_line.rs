@@ -253,6 +253,11 @@ pub fn is_conversation(words: &[String]) -> bool {
     !asks_to_print(words) && !plain.next().is_some_and(|(_, group)| is_command(&group[0]))
 }
 
+/// Whether Claude starts to work by itself.
+pub fn has_prompt(words: &[String]) -> bool {
+    groups(words).iter().any(|(option, group)| option.is_none() && !group[0].starts_with('-'))
+}
+
 /// Whether Claude prints the answer to one task, with which another Claude could go on. It could
 /// not keep to a limit, or take up a stream of input.
 pub fn is_resumable_task(words: &[String]) -> bool {

@@ -96,6 +96,12 @@ impl Project {
         Lock::try_acquire(self.lock_file()?)
     }
 
+    /// For a workspace that is gone for good, by whoever holds [`Self::lock_if_unused`].
+    pub fn remove_lock(&self) {
+        // A file that stays does no harm.
+        std::fs::remove_file(&self.lock_file).ok();
+    }
+
     /// Whether this is the first time.
     pub fn mark(&self, name: &str) -> bool {
         let marks = self.dir.join(MARKS);

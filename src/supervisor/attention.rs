@@ -36,6 +36,8 @@ pub struct Signs {
     pub dialog: Option<String>,
     /// Claude has stopped short of its prompt, where it does not yet report its state.
     pub is_stalled: bool,
+    /// It has been given a prompt, and has yet to take that up.
+    pub is_about_to_work: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -48,21 +50,21 @@ pub struct Standing {
 
 impl Standing {
     fn of(signs: &Signs) -> Self {
-        let Signs { claude, host, heard, dialog, is_stalled } = signs;
+        let Signs { claude, host, heard, dialog, is_stalled, is_about_to_work } = signs;
         let waiting =
             |event, message| Self { state: ActivityState::Waiting, event: Some(event), message };
         let message = heard.message.clone();
+        let working = |message| Self { state: ActivityState::Working, event: None, message };
         match claude {
             _ if host.is_some() => waiting(Event::Host, host.clone()),
             Some(ClaudeStatus::Asking) => {
                 waiting(Event::Question, heard.question.clone().or(dialog.clone()))
             }
-            Some(ClaudeStatus::Busy) => {
-                Self { state: ActivityState::Working, event: None, message }
-            }
+            None if *is_stalled => waiting(Event::Question, dialog.clone()),
+            Some(ClaudeStatus::Busy) => working(message),
+            _ if *is_about_to_work => working(message),
             Some(ClaudeStatus::AtPrompt) if heard.has_failed => waiting(Event::Failed, message),
             Some(ClaudeStatus::AtPrompt) => waiting(Event::Done, message),
-            None if *is_stalled => waiting(Event::Question, dialog.clone()),
             None => Self { message, ..Self::default() },
         }
     }

@@ -129,6 +129,7 @@ impl SessionControl {
         if !self.plan.runs_claude() || !is_at_prompt || self.orders.prompt.try_send(line).is_err() {
             return Err(Error::new("its Claude is not at its prompt"));
         }
+        self.watcher.expect_work();
         Ok(String::new())
     }
 

@@ -20,6 +20,9 @@ const BETWEEN_LOOKS: Duration = Duration::from_millis(250);
 /// After this, a Claude that has not reached its prompt has stalled even if its screen moves.
 const LONGEST_START: Duration = Duration::from_secs(60);
 
+/// A prompt such as `/help` starts no turn.
+const LONGEST_UPTAKE: Duration = Duration::from_secs(15);
+
 pub struct Watcher {
     activity: Activity,
     gateway: Gateway,
@@ -28,8 +31,16 @@ pub struct Watcher {
     is_out_of_focus: AtomicBool,
     /// When Claude began, if it is to show a prompt.
     began: Option<Instant>,
+    prompted: Mutex<Option<Prompted>>,
     screen: Mutex<ScreenSample>,
     attention: Mutex<Attention>,
+}
+
+/// A prompt that Claude has not taken up yet. It says that it is idle meanwhile.
+struct Prompted {
+    time: Instant,
+    /// How many turns had ended by then.
+    answers: u64,
 }
 
 #[derive(Default)]
@@ -40,17 +51,45 @@ struct ScreenSample {
 
 impl Watcher {
     pub fn new(plan: &Plan, gateway: &Gateway, activity: Activity) -> Self {
-        let shows_prompt = matches!(&plan.command,
-            Some(MainCommand::Claude { args, .. }) if command_line::is_conversation(args));
-        Self {
+        let args = match &plan.command {
+            Some(MainCommand::Claude { args, .. }) => Some(args),
+            Some(MainCommand::Shell { .. }) | None => None,
+        };
+        let args = args.filter(|args| command_line::is_conversation(args));
+        let watcher = Self {
             activity,
             gateway: gateway.clone(),
             attachment: Mutex::default(),
             is_out_of_focus: AtomicBool::new(false),
-            began: shows_prompt.then(Instant::now),
+            began: args.map(|_| Instant::now()),
+            prompted: Mutex::default(),
             screen: Mutex::default(),
             attention: Attention::new(&gateway.hooks().heard(), Instant::now()).into(),
+        };
+        if args.is_some_and(|args| command_line::has_prompt(args)) {
+            watcher.expect_work();
         }
+        watcher
+    }
+
+    /// Call it as Claude is given a prompt.
+    pub fn expect_work(&self) {
+        let answers = self.gateway.hooks().heard().answers;
+        *self.prompted.lock().unwrap() = Some(Prompted { time: Instant::now(), answers });
+    }
+
+    fn is_about_to_work(&self, claude: Option<ClaudeStatus>, answers: u64) -> bool {
+        let mut prompted = self.prompted.lock().unwrap();
+        // The time counts from when Claude is up.
+        if let (None, Some(prompted)) = (claude, &mut *prompted) {
+            prompted.time = Instant::now();
+        }
+        prompted.take_if(|it| {
+            claude == Some(ClaudeStatus::Busy)
+                || it.answers != answers
+                || it.time.elapsed() > LONGEST_UPTAKE
+        });
+        prompted.is_some()
     }
 
     pub fn attachment(&self) -> Attachment {
@@ -85,10 +124,12 @@ impl Watcher {
         let (seen, screen) = (self.activity.seen(), self.screen.lock().unwrap());
         let host = self.gateway.questions().list().into_iter().find(|host| host.waiting);
         let is_late = |began: Instant| screen.is_still || began.elapsed() > LONGEST_START;
+        let heard = self.gateway.hooks().heard();
         Signs {
+            is_about_to_work: self.is_about_to_work(seen.status(), heard.answers),
             claude: seen.status(),
             host: host.map(|host| host.target),
-            heard: self.gateway.hooks().heard(),
+            heard,
             dialog: dialog::text(&screen.lines),
             is_stalled: self.attachment() != Attachment::Fixed
                 && !seen.has_started()

@@ -25,6 +25,14 @@ for package in $(npm ls --all --parseable --long | sed -n '2,$s/^[^:]*:\([^:]*\)
     mv "$top/scratch/$packed" "$folder/$(basename "${package%@*}")-${package##*@}.tgz"
 done
 rm -r node_modules
+# Whoever serves the mirror puts its address in the place of MIRROR.
+# shellcheck disable=SC2016
+node -e 'const lock = require("./package-lock.json");
+for (const [path, entry] of Object.entries(lock.packages).slice(1)) {
+    const name = path.split("node_modules/").pop();
+    entry.resolved = `MIRROR/npm/${name}/-/${name.split("/").pop()}-${entry.version}.tgz`;
+}
+fs.writeFileSync("package-lock.json", JSON.stringify(lock, null, 2))'
 
 # This machine's Node, packed as its makers do, takes the place of one that mise would fetch.
 cd "$top/scratch"
@@ -37,6 +45,7 @@ chmod +x "$name/bin/npm"
 cd "$top/mirror/node/v$node"
 tar -C "$top/scratch" -I 'gzip -1' -cf "$name.tar.gz" "$name"
 sha256sum "$name.tar.gz" >SHASUMS256.txt
+echo "[{ \"version\": \"v$node\", \"date\": \"2026-01-01\", \"files\": [\"${name#node-v"$node"-}\"] }]" >../index.json
 
 cd "$top"
 rm -r scratch

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use console::Style;
 
-use super::conflicts::{self, CONFLICTS_FOLDER};
+use super::conflicts;
 use super::merge::{Merge, MergeInputs, Sides};
 use super::work::TaskWork;
 use crate::checkpoint::changes::Changes;
@@ -79,10 +79,8 @@ impl ApplyPlan {
             left.push((path.clone(), "a repository of its own"));
         }
         // An ignored folder is most often a build's or an install's, and no news.
-        for (path, is_folder) in &self.work.listing.ignored {
-            if !is_folder && is_new(path) && !path.starts_with(CONFLICTS_FOLDER) {
-                left.push((path.clone(), "ignored by git"));
-            }
+        for (path, _) in self.work.new_ignored(&self.root).filter(|(_, is_folder)| !is_folder) {
+            left.push((path.clone(), "ignored by git"));
         }
         let left = left.iter().map(|(path, why)| format!("Not applied: {} ({why})", shown(path)));
         remarks.extend(shorten(left, NAMED));

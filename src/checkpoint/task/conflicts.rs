@@ -5,15 +5,13 @@
 use std::path::{Path, PathBuf};
 
 use super::merge::Sides;
+use super::work::CONFLICTS_FOLDER;
 use crate::checkpoint::paths;
 use crate::checkpoint::store::CheckpointStore;
 use crate::checkpoint::tree::{EntryKind, Id, Node};
 use crate::checkpoint::undo::with_markers;
 use crate::error::Result;
 use crate::files::Untrusted;
-
-/// At the top of the task's worktree. It has git ignore it.
-pub const CONFLICTS_FOLDER: &str = ".clause-conflicts";
 
 /// `path` is relative to a checkout, and so is the result.
 pub fn note_of(path: &Path) -> PathBuf {

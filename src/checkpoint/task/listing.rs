@@ -24,6 +24,13 @@ pub struct ListingRules<'a> {
     pub enters_clones: bool,
 }
 
+impl ListingRules<'_> {
+    /// They add nothing to git's own, and leave nothing out.
+    pub fn as_git(enters_clones: bool) -> Self {
+        Self { included: "", leaves_out: &|_, _| false, enters_clones }
+    }
+}
+
 /// Every path is relative. Links count as files.
 #[derive(Default)]
 pub struct Listing {

@@ -9,5 +9,5 @@ mod merge;
 mod work;
 
 pub use apply::{ApplyPlan, TaskSource};
-pub use conflicts::CONFLICTS_FOLDER;
 pub use listing::{Listing, ListingRules};
+pub use work::{CONFLICTS_FOLDER, TaskPaths};

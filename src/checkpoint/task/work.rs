@@ -10,10 +10,12 @@ use crate::checkpoint::diff::Diff;
 use crate::checkpoint::paths::{self, ChosenPaths};
 use crate::checkpoint::scan::Scan;
 use crate::checkpoint::task_records::TaskStart;
-use crate::checkpoint::tree::{self, Change, EntryKind, Node, TreeEntry};
+use crate::checkpoint::tree::{self, Change, Node, TreeEntry};
 use crate::error::{Error, Result};
 use crate::git_copy::is_safe_name;
 
+/// At the top of a task's worktree, for the notes that describe its conflicts. Git ignores it.
+pub const CONFLICTS_FOLDER: &str = ".clause-conflicts";
 /// Claude notes there what it has been allowed, which is no work to pass on.
 const LOCAL_SETTINGS: &str = ".claude/settings.local.json";
 
@@ -24,7 +26,25 @@ pub struct TaskWork {
     seen_by_git: HashSet<PathBuf>,
 }
 
+/// Every path is relative.
+#[derive(Default)]
+pub struct TaskPaths {
+    /// The files that are its work.
+    pub changed: Vec<PathBuf>,
+    /// The folders that git ignores, and such files if the task has made them.
+    pub ignored: Vec<PathBuf>,
+    pub clones: Vec<PathBuf>,
+}
+
 impl TaskWork {
+    /// See [`TaskPaths::ignored`]. Each comes with whether it is a folder.
+    pub fn new_ignored(&self, root: &Path) -> impl Iterator<Item = &(PathBuf, bool)> {
+        self.listing.ignored.iter().filter(move |(path, is_folder)| {
+            (*is_folder || self.start.find(&root.join(path)).is_none())
+                && !path.starts_with(CONFLICTS_FOLDER)
+        })
+    }
+
     /// Whether a change at this relative path is work. A new file is not if git ignores it.
     pub fn counts(&self, path: &Path, is_new: bool) -> bool {
         (!is_new || self.seen_by_git.contains(path))
@@ -79,8 +99,7 @@ impl Checkpoints {
     pub(super) fn task_work(&self) -> Result<TaskWork> {
         let start = self.store.load_tree(self.task_start()?.tree)?;
         let now = self.rescan(&self.scope, &start, false)?;
-        let rules = ListingRules { included: "", leaves_out: &|_, _| false, enters_clones: false };
-        let listing = self.list_files(&rules)?;
+        let listing = self.list_files(&ListingRules::as_git(false))?;
         Ok(TaskWork { start, now, seen_by_git: listing.files.iter().cloned().collect(), listing })
     }
 
@@ -115,13 +134,13 @@ impl Checkpoints {
         Ok(diff)
     }
 
-    /// The relative paths of the files that the task has changed.
-    pub fn paths_of_task(&self) -> Result<Vec<PathBuf>> {
+    pub fn paths_of_task(&self) -> Result<TaskPaths> {
         let _store_lock = self.store.lock()?;
-        let work = self.task_work()?;
+        let (work, root) = (self.task_work()?, &self.scope.root);
         let mut changes = tree::compare(&work.start, &work.now);
-        changes
-            .retain(|change| !change.involves(EntryKind::Special) && self.is_work(&work, change));
-        Ok(changes.iter().map(|it| paths::relative(&self.scope.root, &it.path).into()).collect())
+        changes.retain(|change| self.is_work(&work, change));
+        let changed = changes.iter().map(|it| paths::relative(root, &it.path).into()).collect();
+        let ignored = work.new_ignored(root).map(|(path, _)| path.clone()).collect();
+        Ok(TaskPaths { changed, ignored, clones: work.listing.clones })
     }
 }

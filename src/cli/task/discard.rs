@@ -67,13 +67,13 @@ fn describe(task: &Task, setup: &Setup) -> Result<()> {
     }
     let verb = |is_made| if is_made { "remove " } else { "leave  " };
     lines.push(format!("{} the worktree {root}", verb(task.made_worktree)));
-    if !disposal.ignored.is_empty() {
-        lines.push(format!("lose    what git ignores there: {}", list(&disposal.ignored)));
+    if !disposal.paths.ignored.is_empty() {
+        lines.push(format!("lose    what git ignores there: {}", list(&disposal.paths.ignored)));
     }
-    if !disposal.clones.is_empty() {
+    if !disposal.paths.clones.is_empty() {
         lines.push(format!(
             "lose    the history of the repositories in it: {}",
-            list(&disposal.clones)
+            list(&disposal.paths.clones)
         ));
     }
     lines.push(format!("{} the branch {}", verb(task.made_branch), text::printable(&task.branch)));
@@ -81,7 +81,7 @@ fn describe(task: &Task, setup: &Setup) -> Result<()> {
     Ok(())
 }
 
-fn report(name: &str, Discarded { saved_as, kept_branch }: Discarded) {
+fn report(name: &str, Discarded { saved_as, ignored_saved_as, kept_branch }: Discarded) {
     let mut said = format!("Discarded {name}.");
     if let Some(branch) = kept_branch {
         said += &format!(" The branch {} stays.", text::printable(&branch));
@@ -89,6 +89,10 @@ fn report(name: &str, Discarded { saved_as, kept_branch }: Discarded) {
     if let Some(saved) = saved_as {
         let branch = saved.rsplit('/').next().unwrap_or_default();
         said += &format!(" To get its work back: git branch saved-{branch} {saved}");
+    }
+    if let Some(saved) = ignored_saved_as {
+        said +=
+            &format!("\nThe ignored files that it changed are apart from that: git show {saved}");
     }
     ui::note(said);
 }

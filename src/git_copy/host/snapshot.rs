@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::repository::HostRepository;
 use crate::error::{Error, Result};
 use crate::files::Untrusted;
-use crate::git_copy::index::add_to_tree;
+use crate::git_copy::index::{IndexFile, add_to_tree};
 use crate::git_copy::objects::{GITLINK, ObjectId, ObjectKind, ObjectWriter, TREE};
 use crate::text;
 use crate::workspace::git_index::SKIP_WORKTREE;
@@ -19,9 +19,9 @@ const LINK: u32 = 0o120_000;
 
 pub struct SnapshotRequest<'a> {
     pub root: &'a Path,
-    /// The folder with its index.
-    pub checkout: &'a Path,
-    /// All that git does not ignore, as relative paths.
+    /// The folder with its index, if the commit is to stand for the whole checkout.
+    pub checkout: Option<&'a Path>,
+    /// As relative paths.
     pub files: &'a [PathBuf],
     /// A submodule with one of these in it is saved as plain files.
     pub changed: &'a [PathBuf],
@@ -49,7 +49,7 @@ impl HostRepository {
     }
 
     fn entries(&self, request: &SnapshotRequest, objects: &mut ObjectWriter) -> Result<Entries> {
-        let index = self.index_of(request.checkout)?;
+        let index = request.checkout.map_or(Ok(IndexFile::empty()), |it| self.index_of(it))?;
         let staged = BTreeMap::from_iter(index.entries.iter().map(|it| (it.as_path(), it)));
         let id_of = |object: &[u8; 32]| ObjectId::new(&object[..self.hash.length()]);
         // What is not there as files stays as the index has it.

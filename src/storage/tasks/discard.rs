@@ -1,10 +1,11 @@
 //! Removes what clause has made for a task, once its work is safe.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::Path;
 
 use super::record::Task;
 use super::withheld::Withheld;
-use crate::checkpoint::{Checkpoints, ListingRules, TaskSource};
+use crate::checkpoint::{Checkpoints, ListingRules, TaskPaths, TaskSource};
 use crate::error::{Error, OrLog, Result};
 use crate::files;
 use crate::git_copy::{GitTicket, HostRepository, SnapshotRequest};
@@ -20,15 +21,16 @@ pub use crate::git_copy::DISCARDED;
 pub struct Disposal {
     /// It has work that the checkout lacks, which is saved first.
     pub is_unapplied: bool,
-    /// What goes with the worktree and is not saved, as relative paths.
-    pub ignored: Vec<PathBuf>,
-    pub clones: Vec<PathBuf>,
+    pub paths: TaskPaths,
 }
 
 #[derive(Default)]
 pub struct Discarded {
     /// The ref that has its work.
     pub saved_as: Option<String>,
+    /// The ref with the ignored files that it has changed. They may be secrets, so they are in no
+    /// commit that the user might go on from and push.
+    pub ignored_saved_as: Option<String>,
     /// The branch, if it is still there.
     pub kept_branch: Option<String>,
 }
@@ -54,13 +56,10 @@ impl Task {
             return Ok(Disposal::default());
         }
         let own = self.checkpoints(&setup.host)?;
-        let rules = ListingRules { included: "", leaves_out: &|_, _| false, enters_clones: true };
-        let listing = own.list_files(&rules).unwrap_or_default();
         Ok(Disposal {
             // Whatever keeps clause from being sure, the work is saved.
             is_unapplied: !self.is_all_applied(setup, &own).unwrap_or(false),
-            ignored: listing.ignored.into_iter().map(|(path, _)| path).collect(),
-            clones: listing.clones,
+            paths: own.paths_of_task().unwrap_or_default(),
         })
     }
 
@@ -80,7 +79,7 @@ impl Task {
         if !self.made_worktree {
             files::if_found(fs_err::remove_file(checkpoints::task_file(home, &self.root)))?;
             self.remove_record(home)?;
-            return Ok(Discarded { saved_as: None, kept_branch: Some(self.branch.clone()) });
+            return Ok(Discarded { kept_branch: Some(self.branch.clone()), ..Default::default() });
         }
         git_sessions::recover(host, home, &self.root, &Quiet)?;
         let project = home.project(&self.root);
@@ -93,8 +92,7 @@ impl Task {
         if self.repository.exists() {
             self.check_is_not_held()?;
             files::reopen_tree(&self.root);
-            let is_unapplied = self.disposal(setup)?.is_unapplied;
-            discarded = self.remove_from_git(setup, is_unapplied)?;
+            discarded = self.remove_from_git(setup, &self.disposal(setup)?)?;
         }
         home.change_mappings(|mappings| {
             mappings.remove(&self.root);
@@ -105,6 +103,7 @@ impl Task {
             checkout.and_then(|it| it.forget_task(&self.token)).or_log("forget the task");
         }
         prune::remove_folder(&project.dir)?;
+        project.remove_lock();
         Ok(discarded)
     }
 
@@ -125,14 +124,10 @@ impl Task {
         Ok(())
     }
 
-    fn remove_from_git(&self, setup: &Setup, is_unapplied: bool) -> Result<Discarded> {
-        let mut work = None;
-        if is_unapplied {
-            let own = self.checkpoints(&setup.host)?;
-            let rules =
-                ListingRules { included: "", leaves_out: &|_, _| false, enters_clones: true };
-            let files = own.list_files(&rules)?.files;
-            work = Some((own.paths_of_task().unwrap_or_else(|_| files.clone()), files));
+    fn remove_from_git(&self, setup: &Setup, disposal: &Disposal) -> Result<Discarded> {
+        let mut files = Vec::new();
+        if disposal.is_unapplied {
+            files = self.checkpoints(&setup.host)?.list_files(&ListingRules::as_git(true))?.files;
         }
         let repository = self.open_repository(&setup.home)?;
         let head = if self.has_its_entry() { repository.head_of(&self.entry)? } else { None };
@@ -144,18 +139,28 @@ impl Task {
         let other_tip =
             tip.clone().filter(|_| removes_branch && !is_at_hand && tip != self.first_commit);
 
-        let mut saved = other_tip.clone();
-        if let Some((changed, files)) = &work {
-            saved = Some(repository.commit_snapshot(&SnapshotRequest {
+        let (mut saved, mut ignored_saved_as) = (other_tip.clone(), None);
+        if disposal.is_unapplied {
+            let whole = SnapshotRequest {
                 root: &self.root,
-                checkout: &self.entry,
-                files,
-                changed,
+                checkout: Some(&self.entry),
+                files: &files,
+                changed: &disposal.paths.changed,
                 parents: &Vec::from_iter(head.into_iter().chain(other_tip)),
                 message: &format!("The files of the task {}, as it was discarded", self.name),
-            })?);
+            };
+            saved = Some(repository.commit_snapshot(&whole)?);
+            let (listed, mut ignored) = (HashSet::<_>::from_iter(&files), whole.changed.to_vec());
+            ignored.retain(|path| !listed.contains(path) && self.root.join(path).is_file());
+            if !ignored.is_empty() {
+                let apart =
+                    SnapshotRequest { checkout: None, files: &ignored, parents: &[], ..whole };
+                let commit = repository.commit_snapshot(&apart)?;
+                ignored_saved_as = Some(self.save_as_ref(&repository, "-ignored", &commit)?);
+            }
         }
-        let saved_as = saved.map(|commit| self.save_as_ref(&repository, &commit)).transpose()?;
+        let saved_as =
+            saved.map(|commit| self.save_as_ref(&repository, "", &commit)).transpose()?;
         let mut known = Vec::from_iter(self.first_commit.as_deref());
         if saved_as.is_some() || !removes_branch {
             known.extend(tip.as_deref());
@@ -174,11 +179,16 @@ impl Task {
             repository.delete_branch(&self.branch, tip)?;
         }
         let kept_branch = tip.filter(|_| !removes_branch).map(|_| self.branch.clone());
-        Ok(Discarded { saved_as, kept_branch })
+        Ok(Discarded { saved_as, ignored_saved_as, kept_branch })
     }
 
-    fn save_as_ref(&self, repository: &HostRepository, commit: &str) -> Result<String> {
-        let (stem, mut number) = (self.name.replace(['/', '.'], "-"), 1);
+    fn save_as_ref(
+        &self,
+        repository: &HostRepository,
+        ending: &str,
+        commit: &str,
+    ) -> Result<String> {
+        let (stem, mut number) = (self.name.replace(['/', '.'], "-") + ending, 1);
         loop {
             let name = format!("{DISCARDED}/{}", names::numbered(&stem, number));
             if repository.is_free(&name)? {
