@@ -19,6 +19,7 @@ mod network;
 mod sdk;
 mod server;
 mod streams;
+mod task;
 mod turns;
 
 use harness::Engine;
@@ -34,6 +35,7 @@ fn main() {
         ("defaults", launch::defaults),
         ("git", git::copy),
         ("turns", turns::record),
+        ("task", task::start),
         ("server", server::first_token),
         ("sdk", sdk::first_message),
         ("download", streams::download),

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::Args;
 
-use crate::checkpoint::{ApplyPlan, CONFLICTS_FOLDER, Checkpoints, TaskSource};
+use crate::checkpoint::{ApplyPlan, CONFLICTS_FOLDER};
 use crate::cli::options::Target;
 use crate::cli::question::{AnswerFlags, UserAnswer};
 use crate::cli::ui::{self, Reporter};
@@ -16,7 +16,7 @@ use crate::home::Home;
 use crate::host::Host;
 use crate::storage::checkpoints;
 use crate::storage::registry::{Registry, SessionRecord};
-use crate::storage::tasks::{Task, Withheld};
+use crate::storage::tasks::{Task, Transfer};
 use crate::workspace::Layout;
 use crate::{program, text};
 
@@ -50,25 +50,12 @@ pub async fn run(args: ApplyArgs, host: Host) -> Result<()> {
     let task = Task::choose(&home, &folder, &args.task)?;
     let layout = checkout_for(&task, &folder)?;
     let setup = args.target.setup(host, Default::default())?;
-    let hide = [&setup.settings.workspace.hide[..], &task.hide];
-    let mut withheld = Withheld::find(&setup, &layout, &task.subfolder, &hide)?;
-    withheld.guard_git(&setup, &layout)?;
-    let checkpoints = checkpoints::of_checkout(&setup.host, &layout)?;
-    checkpoints::recover(&setup.host, &home, &layout.root, &checkpoints, &*Reporter::new())?;
-
-    let name = &task.name;
-    let source = TaskSource {
-        name,
-        token: &task.token,
-        checkpoints: &task.checkpoints(&setup.host)?,
-        refusal: &|path| withheld.refusal(path),
-    };
+    let (name, transfer) = (&task.name, Transfer::new(&task, &setup, &layout)?);
+    checkpoints::recover(&setup.host, &home, &layout.root, &transfer.checkout, &*Reporter::new())?;
     let is_working = matches!(doing(&task, &home).await, Doing::Working);
-    let plan = checkpoints.plan_apply(&source, args.all)?;
+    let plan = transfer.plan(args.all)?;
     if !plan.conflicts().is_empty() {
-        return Err(
-            offer_to_resolve(&task, &home, (&checkpoints, &source, &plan), args.answers).await?
-        );
+        return Err(offer_to_resolve(&task, &home, &transfer, &plan, args.answers).await?);
     }
     let shown = plan.render(console::colors_enabled_stderr());
     if !shown.is_empty() {
@@ -78,9 +65,9 @@ pub async fn run(args: ApplyArgs, host: Host) -> Result<()> {
         ui::note(format_args!("{name} is still working. This is its work so far."));
     }
     if plan.is_empty() {
-        checkpoints.apply_task(&source, &plan)?;
+        transfer.apply(&plan)?;
         ui::note(format_args!("{name} has nothing new for this checkout."));
-        if !checkpoints.plan_apply(&source, true)?.is_empty() {
+        if !transfer.plan(true)?.is_empty() {
             ui::note(format_args!(
                 "`clause apply {name} --all` brings again what you have reverted."
             ));
@@ -88,9 +75,9 @@ pub async fn run(args: ApplyArgs, host: Host) -> Result<()> {
     } else if args
         .answers
         .confirm(&format!("Apply {name} to {}?", ui::short_path(&setup.host, &layout.root)))?
-        && let Some(id) = checkpoints.apply_task(&source, &plan)?
+        && let Some(id) = transfer.apply(&plan)?
     {
-        let undo = checkpoints.commands.command(&format!("undo {id}"));
+        let undo = transfer.checkout.commands.command(&format!("undo {id}"));
         ui::note(format_args!(
             "Applied, as uncommitted changes. `{undo}` takes that back, and `clause discard {name}` \
              removes the task."
@@ -132,7 +119,8 @@ async fn doing(task: &Task, home: &Home) -> Doing {
 async fn offer_to_resolve(
     task: &Task,
     home: &Home,
-    (checkpoints, source, plan): (&Checkpoints, &TaskSource<'_>, &ApplyPlan),
+    transfer: &Transfer<'_>,
+    plan: &ApplyPlan,
     answers: AnswerFlags,
 ) -> Result<Error> {
     let name = &task.name;
@@ -156,7 +144,7 @@ async fn offer_to_resolve(
     if !is_free(&doing) {
         return Ok(error.hint(busy()));
     }
-    checkpoints.hand_conflicts_to(source, plan)?;
+    transfer.hand_conflicts_to_task(plan)?;
     let prompt = format!(
         "Your work conflicts with changes that the user has made since you began. Each .txt file in \
          {CONFLICTS_FOLDER}/ describes one conflict. For each, edit the file that it names so that \

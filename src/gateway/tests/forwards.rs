@@ -46,6 +46,15 @@ async fn busy_and_clashing_ports_are_explained() {
     }
 }
 
+#[tokio::test]
+async fn a_tasks_busy_port_moves_past_a_trusted_one() {
+    let busy = server(echo).await;
+    let services = vec![HostService::Port(busy + 1)];
+    let spec = GatewaySpec { services, ports_may_move: true, ..fixed(&[(busy, 80)]) };
+    let [(host, 80)] = bind(spec).await.unwrap().0.forwarded_ports()[..] else { panic!() };
+    assert!(host > busy + 1);
+}
+
 // Guest and gateway share this machine's ports, so each half of "auto" is tested on its own.
 #[tokio::test]
 async fn auto_follows_the_guests_lists_but_takes_no_trusted_port() {
@@ -61,7 +70,8 @@ async fn auto_follows_the_guests_lists_but_takes_no_trusted_port() {
     let mut guest = FakeGuest::start(&gateway);
     let (_, mut lists) = guest.next_request().await;
     packet::send(&mut lists, &[80, wanted, service, api, busy]).await.unwrap();
-    noticed(&notices, &format!("cannot forward port {busy}: it is in use on the host")).await;
+    noticed(&notices, &format!(" to the container's port {busy}")).await;
+    assert!(gateway.forwarded_ports().iter().any(|&(host, inside)| inside == busy && host > busy));
     noticed(&notices, &format!("forwarding 127.0.0.1:{wanted} to the container")).await;
     assert!(notices.lock().unwrap().len() == 2 && is_free(service) && is_free(api));
 

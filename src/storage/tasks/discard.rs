@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::record::Task;
-use super::withheld::Withheld;
-use crate::checkpoint::{Checkpoints, ListingRules, TaskPaths, TaskSource};
+use super::transfer::Transfer;
+use crate::checkpoint::{ListingRules, TaskPaths};
 use crate::error::{Error, OrLog, Result};
 use crate::files;
 use crate::git_copy::{GitTicket, HostRepository, SnapshotRequest};
@@ -58,19 +58,15 @@ impl Task {
         let own = self.checkpoints(&setup.host)?;
         Ok(Disposal {
             // Whatever keeps clause from being sure, the work is saved.
-            is_unapplied: !self.is_all_applied(setup, &own).unwrap_or(false),
+            is_unapplied: !self.is_all_applied(setup).unwrap_or(false),
             paths: own.paths_of_task().unwrap_or_default(),
         })
     }
 
     /// It goes by the checkout's files, so work that was applied and then reverted does not count.
-    fn is_all_applied(&self, setup: &Setup, own: &Checkpoints) -> Result<bool> {
-        let layout = self.destination(&setup.host.cwd)?;
-        let withheld = Withheld::find(setup, &layout, &self.subfolder, &[&self.hide])?;
-        let refusal = &|path: &Path| withheld.refusal(path);
-        let source = TaskSource { name: &self.name, token: &self.token, checkpoints: own, refusal };
-        let plan = checkpoints::of_checkout(&setup.host, &layout)?.plan_apply(&source, true)?;
-        Ok(plan.leaves_nothing_out())
+    fn is_all_applied(&self, setup: &Setup) -> Result<bool> {
+        let checkout = self.destination(&setup.host.cwd)?;
+        Ok(Transfer::new(self, setup, &checkout)?.plan(true)?.leaves_nothing_out())
     }
 
     /// Call it once its sessions have ended.

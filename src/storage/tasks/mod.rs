@@ -5,9 +5,13 @@ mod discard;
 mod naming;
 mod record;
 mod start;
+mod transfer;
 mod withheld;
+
+#[cfg(test)]
+mod tests;
 
 pub use discard::{DISCARDED, Discarded};
 pub use record::Task;
 pub use start::{Origin, TaskName};
-pub use withheld::Withheld;
+pub use transfer::Transfer;

@@ -5,6 +5,7 @@ mod outcome;
 mod rig;
 mod terminal;
 mod tmux;
+mod web;
 
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
@@ -20,6 +21,7 @@ pub use outcome::Outcome;
 pub use rig::{Engine, folder as rig_folder};
 pub use terminal::Terminal;
 pub use tmux::Tmux;
+pub use web::web_project;
 
 use crate::mock::Mock;
 

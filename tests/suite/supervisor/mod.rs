@@ -9,6 +9,7 @@ mod receipts;
 mod rewind;
 mod slow;
 mod stopping;
+mod tasks;
 
 use serde_json::Value;
 

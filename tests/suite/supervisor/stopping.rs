@@ -12,7 +12,7 @@ const FLOOD: &str = r#"touch up; exec yes '{"type":"system","subtype":"filler"}'
 #[track_caller]
 fn stop_and_undo(sandbox: &Sandbox) -> String {
     let stopped = sandbox.run(&["stop"]);
-    stopped.ends(0, "Stopped clause-");
+    stopped.ends(0, "Stopped project.");
     sandbox.run(&["undo", "-y"]).ends(0, "Reverted");
     assert!(!sandbox.has("up"));
     stopped.stderr
