@@ -8,8 +8,9 @@ mod harness;
 #[path = "../tests/suite/mock/mod.rs"]
 mod mock;
 
-use harness::{Engine, Sandbox, Terminal};
-use mock::{Mock, Reply};
+use harness::{Engine, Sandbox, Terminal, wait_until, web_project};
+use mock::{Mock, Reply, Request, free_port};
+use serde_json::json;
 use vt100::{Cell, Color, Screen};
 
 const COLUMNS: u16 = 112;
@@ -20,6 +21,23 @@ const PALETTE: [&str; 8] =
     ["#484f58", "#ff7b72", "#3fb950", "#d29922", "#58a6ff", "#bc8cff", "#39c5cf", "#e6edf3"];
 
 fn main() {
+    one_session();
+    three_tasks();
+}
+
+fn open_shell(sandbox: &mut Sandbox, rows: u16) -> Terminal {
+    sandbox
+        .set("PATH", format!("{}:/usr/bin:/usr/sbin", sandbox.binary.parent().unwrap().display()));
+    sandbox.set("COLORTERM", "truecolor");
+    sandbox.set("PS1", r"\w $ ");
+    sandbox.run(&["-m"]).success();
+    let shell = Terminal::start(sandbox, "/bin/bash".as_ref(), &["--norc"]);
+    shell.resize(rows, COLUMNS);
+    shell.wait_for("~/shop $");
+    shell
+}
+
+fn one_session() {
     let mut sandbox = Sandbox::on(Engine::Podman);
     sandbox.project = sandbox.create_folder("~/shop");
     sandbox.write("cart.js", "export const total = (prices) => prices.reduce((a, b) => a + b);\n");
@@ -33,15 +51,7 @@ fn main() {
         Reply::bash("npm install --registry https://npm.example.com currency.js"),
     ]);
     sandbox.use_api(&mock);
-    sandbox
-        .set("PATH", format!("{}:/usr/bin:/usr/sbin", sandbox.binary.parent().unwrap().display()));
-    sandbox.set("COLORTERM", "truecolor");
-    sandbox.set("PS1", r"\w $ ");
-    sandbox.run(&["-m"]).success();
-
-    let shell = Terminal::start(&sandbox, "/bin/bash".as_ref(), &["--norc"]);
-    shell.resize(22, COLUMNS);
-    shell.wait_for("~/shop $");
+    let shell = open_shell(&mut sandbox, 22);
     shell.submit("clause --allow @github");
     shell.wait_for("bypass permissions on");
     shell.submit("total() throws on an empty cart; fix it");
@@ -60,6 +70,76 @@ fn main() {
     shell.wait_for("d detach");
     std::fs::write("images/panel.svg", draw(&[shell.screen()])).unwrap();
     drop(shell);
+    sandbox.wait_for_no_containers();
+}
+
+/// Each task's prompt, its change and its last words.
+const TASKS: [[&str; 3]; 3] = [
+    [
+        "Add a dark theme",
+        "sed -i 's/#242424/#000/' src/index.css",
+        "The page is black in dark mode.",
+    ],
+    [
+        "Fix the page title",
+        "sed -i 's/Vite + React/%VITE_SHOP%/' index.html",
+        "The title is now the shop's name.",
+    ],
+    [
+        "Reword the counter",
+        "sed -i 's/count is/clicks:/' src/App.jsx",
+        "Should the label be translated too?",
+    ],
+];
+
+fn work_on_task(request: &Request) -> Reply {
+    let task = TASKS.iter().find(|[prompt, ..]| request.contains(prompt));
+    let Some([_, change, words]) = task.filter(|_| !request.is_side_request()) else {
+        return Reply::text("Done");
+    };
+    match request.blocks("tool_use").len() {
+        0 => Reply::bash(&format!("npm ci && {change}")),
+        1 => Reply::tool("Bash", json!({ "command": "npm run dev", "run_in_background": true })),
+        _ if words.ends_with('?') => {
+            let options =
+                ["Yes", "No"].map(|label| json!({ "label": label, "description": label }));
+            let question = json!({ "question": words, "header": "Label", "multiSelect": false, "options": options });
+            Reply::tool("AskUserQuestion", json!({ "questions": [question] }))
+        }
+        _ => Reply::text(words),
+    }
+}
+
+fn three_tasks() {
+    let mut sandbox = Sandbox::on(Engine::Podman);
+    sandbox.project = sandbox.create_folder("~/shop");
+    let (mock, (_mirror, settings)) =
+        (Mock::start(work_on_task), web_project(&sandbox, free_port()));
+    sandbox.use_api(&mock);
+    sandbox.configure(&settings);
+    sandbox.inside(&[], "mise install && npm ci").success();
+    let shell = open_shell(&mut sandbox, 60);
+    let type_in = |line: &str, last: &str| {
+        shell.submit(line);
+        shell.wait_for(last);
+        std::thread::sleep(std::time::Duration::from_secs(2));
+    };
+    for ([prompt, ..], name) in
+        TASKS.iter().zip(["add-dark-theme", "fix-page-title", "reword-counter"])
+    {
+        type_in(&format!("clause --task \"{prompt}\" 2>/dev/null"), name);
+    }
+    wait_until("each waits and serves", || {
+        let listed = sandbox.run(&["ps", "--json"]).success();
+        listed.matches("\"waiting\"").count() == 3 && listed.matches("\"host\"").count() == 3
+    });
+    type_in("clause ps", "MESSAGE");
+    type_in("clause apply -y add-dark-theme", "Applied");
+    type_in("clause apply -y fix-page-title", "M index.html");
+    type_in("clause discard reword-counter", "Discard reword-counter?");
+    type_in("y", "To get its work back");
+    std::fs::write("images/tasks.svg", draw(&[shell.screen()])).unwrap();
+    sandbox.run(&["discard", "-y", "add-dark-theme", "fix-page-title"]).success();
     sandbox.wait_for_no_containers();
 }
 

@@ -304,6 +304,15 @@ impl CheckpointStore {
         Ok(top)
     }
 
+    /// Stores the listings of a tree that was edited, and gives each folder its new id.
+    pub fn put_folders(&self, tree: &mut TreeEntry) -> Result<()> {
+        if tree.node.is(EntryKind::Folder) {
+            tree.children.iter_mut().try_for_each(|child| self.put_folders(child))?;
+            tree.node = self.put(tree.node, &encoding::encode_folder(&tree.children))?;
+        }
+        Ok(())
+    }
+
     fn load_children(&self, entry: &mut TreeEntry) -> Result<()> {
         if entry.node.is(EntryKind::Folder) {
             entry.children = self.read_folder(entry.node.id)?;

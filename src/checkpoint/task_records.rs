@@ -46,6 +46,8 @@ pub struct Ledger {
     pub applied: Versions,
     /// The checkout's versions that the task was given, to resolve a conflict with.
     pub handed: Versions,
+    /// The task's own versions at that time.
+    pub conflicting: Versions,
 }
 
 type StoredVersions = Vec<(StoredPath, Option<Node>)>;
@@ -56,14 +58,14 @@ impl Ledger {
     }
 
     pub fn load(store: &CheckpointStore, token: &str) -> Result<Self> {
-        let stored: [StoredVersions; 2] = read_json(&Self::path(store, token))?.unwrap_or_default();
-        let [applied, handed] =
+        let stored: [StoredVersions; 3] = read_json(&Self::path(store, token))?.unwrap_or_default();
+        let [applied, handed, conflicting] =
             stored.map(|all| all.into_iter().map(|(path, node)| (path.to_path(), node)).collect());
-        Ok(Self { applied, handed })
+        Ok(Self { applied, handed, conflicting })
     }
 
     pub fn save(&self, store: &CheckpointStore, token: &str) -> Result<()> {
-        let stored: [StoredVersions; 2] = [&self.applied, &self.handed]
+        let stored: [StoredVersions; 3] = [&self.applied, &self.handed, &self.conflicting]
             .map(|all| all.iter().map(|(path, node)| (StoredPath::new(path), *node)).collect());
         files::create_private_dir(&store.join("applied"))?;
         store.replace_durably(&Self::path(store, token), &serde_json::to_vec(&stored)?)

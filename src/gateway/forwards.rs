@@ -98,6 +98,10 @@ impl Forwards {
         Ok(())
     }
 
+    pub fn remove_all(&self) {
+        self.open.lock().unwrap().clear();
+    }
+
     /// Takes the `wanted` port, or the next free one that is not `reserved`, and returns its number.
     fn add_near(
         &self,

@@ -68,6 +68,11 @@ impl Hooks {
         self.heard.lock().unwrap().question = None;
     }
 
+    pub fn forget_last_turn(&self) {
+        let mut heard = self.heard.lock().unwrap();
+        *heard = HeardFromHooks { answers: heard.answers, ..Default::default() };
+    }
+
     pub(super) async fn serve(&self, mut stream: Stream) -> Option<()> {
         let listener = self.listener.lock().unwrap().clone()?;
         let mut bytes = Vec::new();

@@ -235,6 +235,11 @@ impl Gateway {
         Ok(format!("No longer forwarding 127.0.0.1:{host}."))
     }
 
+    /// For a session that has ended, whose process may go on for a while to tell the user so.
+    pub fn free_ports(&self) {
+        self.shared.forwards.remove_all();
+    }
+
     /// The hosts that the user can be asked about. Without a proxy the list is empty.
     pub fn questions(&self) -> Arc<Questions> {
         self.shared.gatekeeper().map(|keeper| keeper.questions.clone()).unwrap_or_default()

@@ -7,14 +7,15 @@ mod desktop;
 mod pace;
 mod queue;
 
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
+use tokio_util::task::TaskTracker;
 
 pub use pace::Pace;
 
-use crate::error::Result;
+use crate::error::{Error, OrLog, Result};
 use crate::home::Home;
 use crate::home::commands::HostCommands;
 use crate::text;
@@ -22,6 +23,8 @@ use desktop::DesktopProgram;
 
 const MAX_TITLE_CHARS: usize = 100;
 const MAX_BODY_CHARS: usize = 300;
+/// It is longer than the pause between two popups.
+const LAST_POPUP_PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Popup {
@@ -44,6 +47,7 @@ pub struct Desktop {
     commands: HostCommands,
     session_name: String,
     relayed: Mutex<Pace>,
+    relaying: TaskTracker,
 }
 
 impl Desktop {
@@ -55,6 +59,7 @@ impl Desktop {
             commands,
             session_name: session_name.into(),
             relayed: Mutex::default(),
+            relaying: TaskTracker::new(),
         })
     }
 
@@ -65,11 +70,24 @@ impl Desktop {
     }
 
     /// For the session's own `notify-send`. What comes too often is dropped.
-    pub async fn relay(&self, title: &str, body: &str) -> Result<()> {
+    pub fn relay(
+        self: Arc<Self>,
+        title: &str,
+        body: &str,
+        on_failure: impl FnOnce(Error) + Send + 'static,
+    ) {
         if !self.relayed.lock().unwrap().take_turn(Instant::now()) {
-            return Ok(());
+            return;
         }
-        self.show(Popup::new(&format!("{}: {title}", self.session_name), body)).await
+        let popup = Popup::new(&format!("{}: {title}", self.session_name), body);
+        self.relaying.clone().spawn(async move { self.show(popup).await.map_err(on_failure) });
+    }
+
+    /// A hook may call `notify-send` as the last thing that a session does.
+    pub async fn finish_relaying(&self) {
+        self.relaying.close();
+        let shown = tokio::time::timeout(LAST_POPUP_PATIENCE, self.relaying.wait()).await;
+        shown.or_log("show the session's last popups");
     }
 
     pub fn has_relayed_within(&self, time: Duration) -> bool {

@@ -31,10 +31,18 @@ pub async fn in_turn<Showing: Future<Output = Result<()>>>(
         return Ok(());
     }
     tokio::time::sleep(PAUSE.saturating_sub(age(&last_shown).unwrap_or(PAUSE))).await;
-    let Some(all) = as_one(take_all(folder)?) else { return Ok(()) };
-    let outcome = show(all).await;
-    fs_err::write(last_shown, "\n")?;
-    outcome
+    let waiting = waiting_in(folder)?;
+    let mut outcome = Ok(());
+    if let Some(all) = as_one(waiting.iter().filter_map(|path| read(path)).collect()) {
+        outcome = show(all).await;
+    }
+    if outcome.is_err() {
+        // Each of the others tries for itself, since its way to the desktop may work.
+        fs_err::remove_file(own)?;
+        return outcome;
+    }
+    waiting.iter().try_for_each(fs_err::remove_file)?;
+    Ok(fs_err::write(last_shown, "\n")?)
 }
 
 fn age(path: &Path) -> Option<Duration> {
@@ -42,18 +50,18 @@ fn age(path: &Path) -> Option<Duration> {
 }
 
 /// The oldest comes first.
-fn take_all(folder: &Path) -> Result<Vec<Popup>> {
+fn waiting_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths: Vec<PathBuf> = fs_err::read_dir(folder)?.flatten().map(|it| it.path()).collect();
     paths.retain(|path| path.extension().is_some_and(|ending| ending == "json"));
     paths.sort();
-    let mut popups = Vec::new();
-    for path in paths {
-        if age(&path).is_none_or(|age| age < STALE_AFTER) {
-            popups.extend(serde_json::from_slice::<Popup>(&fs_err::read(&path)?));
-        }
-        fs_err::remove_file(path)?;
+    Ok(paths)
+}
+
+fn read(path: &Path) -> Option<Popup> {
+    if age(path).is_some_and(|age| age > STALE_AFTER) {
+        return None;
     }
-    Ok(popups)
+    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
 }
 
 fn as_one(mut popups: Vec<Popup>) -> Option<Popup> {
@@ -95,5 +103,20 @@ mod tests {
         assert!(rest.body.starts_with("t1 is done: a b\nt2 is done"), "{rest:?}");
         assert!(rest.body.ends_with("t5 is done: a b\nand 2 more; see `clause ps`"), "{rest:?}");
         assert_eq!(folder.path().read_dir().unwrap().count(), 2);
+    }
+
+    #[tokio::test]
+    async fn a_session_that_cannot_reach_the_desktop_leaves_the_others_news() {
+        let (folder, shown) = (tempfile::tempdir().unwrap(), Mutex::new(Vec::new()));
+        let others = Popup::new("other", "");
+        files::write(&folder.path().join("0.json"), serde_json::to_vec(&others).unwrap()).unwrap();
+        let fail = async |_| Err(crate::error::Error::new("no bus"));
+        in_turn(folder.path(), Popup::new("lost", ""), fail).await.unwrap_err();
+        let show = async |popup: Popup| {
+            shown.lock().unwrap().push(popup.body);
+            Ok(())
+        };
+        in_turn(folder.path(), Popup::new("own", ""), show).await.unwrap();
+        assert_eq!(shown.into_inner().unwrap(), ["other\nown"]);
     }
 }

@@ -20,7 +20,7 @@ pub struct GatewayPlan {
     pub secrets: Option<SecretsPlan>,
     pub services: Vec<HostService>,
     pub ports: Vec<PortSpec>,
-    /// Tasks that run at once list the same ports, so each takes the next free ones.
+    /// A checkout and its tasks list the same ports, so each takes the next free ones.
     pub ports_may_move: bool,
     /// These are trusted beside the system's, and are PEM.
     pub certificates: String,

@@ -204,7 +204,7 @@ impl Plan {
 
         let mut env = variables::plan(&inputs)?;
         let mut gateway = network::plan(&inputs, &mut env)?;
-        gateway.ports_may_move = survey.is_task;
+        gateway.ports_may_move = survey.is_task || survey.is_beside_task;
         secrets::add(&inputs, &mut gateway, &mut env)?;
         for service in gateway.services.iter().map(HostService::describe) {
             for (name, value) in service.variables {

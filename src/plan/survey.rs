@@ -32,6 +32,8 @@ pub struct Survey {
     /// What the user would call the session: its worktree's branch, or else its folder.
     pub name: Option<String>,
     pub is_task: bool,
+    /// A task of its repository runs, and may hold the ports that the settings list.
+    pub is_beside_task: bool,
     /// An earlier release has kept a home folder for this worktree alone.
     pub has_own_home: bool,
     /// `None` if the session has the profile's own Claude folder, or a throwaway one.

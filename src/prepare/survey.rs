@@ -55,7 +55,8 @@ pub fn complete(survey: &mut Survey, setup: &Setup, request: &Request) -> Result
     Ok(())
 }
 
-fn read_task(survey: &mut Survey, Setup { home, profile, .. }: &Setup, request: &Request) {
+fn read_task(survey: &mut Survey, setup: &Setup, request: &Request) {
+    let Setup { home, profile, settings, .. } = setup;
     let (Workspace::Folder { .. }, Some(layout)) = (&request.workspace, &survey.layout) else {
         return;
     };
@@ -68,6 +69,8 @@ fn read_task(survey: &mut Survey, Setup { home, profile, .. }: &Setup, request: 
     let branch = layout.git.as_ref().filter(|git| git.entry.is_some()).and_then(GitLayout::branch);
     let folder = layout.root.file_name().map(|name| name.to_string_lossy().into());
     survey.is_task = task.is_some();
+    survey.is_beside_task = !settings.host.ports.0.is_empty()
+        && Task::around(home, &layout.root).iter().any(|task| !task.sessions(home).is_empty());
     survey.name = task.or(branch).or(folder);
 }
 

@@ -93,11 +93,15 @@ impl Session {
 impl PausedSession {
     pub async fn close(self) -> Result<KeptReceipt> {
         let Self { access, mut recorder, observer, stop_waits: _stop_waits, .. } = self;
+        access.gateway.free_ports();
         if let Some(secrets) = access.gateway.secrets() {
             recorder.secrets_used = secrets.used();
         }
         let receipt = timed("make the receipt", recorder.finish(access.gateway.blocked())).await;
         observer.done();
+        if let Some(desktop) = access.gateway.desktop() {
+            desktop.finish_relaying().await;
+        }
         // `clause stop` returns next, and a launch that follows it is to get the same name.
         drop((self.project, access.name));
         let successor = self.container.and_then(|container| container.successor);
@@ -123,6 +127,9 @@ impl PausedSession {
         });
         let (outcome, set_aside) = timed("rewind", rewind).await?;
         self.recorder.set_aside.extend(set_aside);
+        if outcome.is_ok() {
+            self.access.gateway.hooks().forget_last_turn();
+        }
         outcome
     }
 

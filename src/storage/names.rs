@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::files::{self, Claim};
 use crate::home::Home;
 
 const MAX_CHARS: usize = 48;
+const MAX_NUMBER: u32 = 10_000;
 
 /// No other session gets the name until this is dropped.
 pub struct SessionName {
@@ -19,21 +20,20 @@ impl SessionName {
     pub fn claim(home: &Home, wanted: &str) -> Result<Self> {
         let folder = home.run_dir().join("names");
         files::create_private_dir(&folder)?;
-        let mut number = 1;
-        loop {
-            let text = numbered(&plain(wanted), number);
+        for text in candidates(&plain(wanted)) {
             let file: PathBuf = folder.join(&blake3::hash(text.as_bytes()).to_hex()[..32]);
             if let Some(_claim) = Claim::try_take(file)? {
                 return Ok(Self { text, _claim });
             }
-            number += 1;
         }
+        Err(Error::new(format!("{MAX_NUMBER} sessions of that name run")).hint("stop some"))
     }
 }
 
-/// The first has no number.
-pub fn numbered(name: &str, number: u32) -> String {
-    if number == 1 { name.into() } else { format!("{name}-{number}") }
+/// The name itself, and then the name with one number after another.
+pub fn candidates(name: &str) -> impl Iterator<Item = String> {
+    let numbered = (2..=MAX_NUMBER).map(move |number| format!("{name}-{number}"));
+    std::iter::once(name.into()).chain(numbered)
 }
 
 /// One word that a shell takes as it is, and that no command takes for an option.

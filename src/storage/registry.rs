@@ -44,6 +44,12 @@ impl SessionRecord {
         self.short_name.as_ref().unwrap_or(&self.name)
     }
 
+    /// Whether this is its container's name or the start of it, with or without the part that all share.
+    pub fn has_long_name(&self, typed: &str) -> bool {
+        let own_part = typed.strip_prefix("clause-").unwrap_or(typed);
+        self.name.starts_with(&format!("clause-{own_part}"))
+    }
+
     /// Whether its workspace holds `root`, or lies in it.
     pub fn overlaps(&self, root: &Path) -> bool {
         self.workspace.as_ref().is_some_and(|own| own.starts_with(root) || root.starts_with(own))
@@ -201,11 +207,7 @@ impl Registry {
         let is_whole = found.iter().any(|record| Some(record.called()) == name);
         found.retain(|record| match name {
             Some(name) if is_whole => record.called() == name,
-            Some(name) => {
-                names::starts(record.called(), name)
-                    || record.name.starts_with(name)
-                    || record.name.starts_with(&format!("clause-{name}"))
-            }
+            Some(name) => names::starts(record.called(), name) || record.has_long_name(name),
             None => {
                 record.workspace.as_ref().is_some_and(|workspace| folder.starts_with(workspace))
             }

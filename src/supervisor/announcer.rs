@@ -26,6 +26,7 @@ pub struct Announcer {
     commands: HostCommands,
     observer: Arc<dyn Observer>,
     pace: Mutex<Pace>,
+    last_event: Mutex<Option<Event>>,
     last_failure: Mutex<String>,
 }
 
@@ -51,6 +52,7 @@ impl Announcer {
             commands: HostCommands::new(&session.setup.host, &session.plan.writable()),
             observer,
             pace: Mutex::default(),
+            last_event: Mutex::default(),
             last_failure: Mutex::default(),
         }
     }
@@ -60,6 +62,11 @@ impl Announcer {
     }
 
     pub async fn announce(&self, event: Event, message: Option<String>) {
+        let earlier = self.last_event.lock().unwrap().replace(event);
+        // A session that was kept for its background work ends once that is done.
+        if (earlier, event) == (Some(Event::Done), Event::Ended) {
+            return;
+        }
         let what = match event {
             Event::Question => "asks",
             Event::Host => "waits for a host",

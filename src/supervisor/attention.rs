@@ -1,7 +1,6 @@
 //! Whether a session needs its user, and when that is news. Pure.
 
-use std::time::{Duration, Instant};
-
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use crate::claude::running::ClaudeStatus;
@@ -9,7 +8,7 @@ use crate::control::{ActivityState, WaitingFor};
 use crate::gateway::HeardFromHooks;
 
 /// Claude is at its prompt for a moment between a turn and a message that was queued.
-const SETTLED_AFTER: Duration = Duration::from_millis(1500);
+const SETTLED_AFTER: SignedDuration = SignedDuration::from_millis(1500);
 const MAX_TOLD_HOSTS: usize = 100;
 
 /// The names are a contract.
@@ -79,18 +78,18 @@ impl Standing {
 
 pub struct Attention {
     pub standing: Standing,
-    pub since: Instant,
+    pub since: Timestamp,
     answers: u64,
     /// Claude has worked since the user last learnt that it was done.
     has_worked: bool,
     /// The user has seen or been told of the question that Claude asks now.
     knows_question: bool,
-    /// A program may ask for one host again and again.
+    /// A program may ask for one host again and again, so that is news once in each turn.
     told_hosts: Vec<String>,
 }
 
 impl Attention {
-    pub fn new(heard: &HeardFromHooks, now: Instant) -> Self {
+    pub fn new(heard: &HeardFromHooks, now: Timestamp) -> Self {
         let (standing, has_worked, knows_question, told_hosts) = Default::default();
         Self {
             standing,
@@ -102,7 +101,7 @@ impl Attention {
         }
     }
 
-    pub fn update(&mut self, signs: &Signs, now: Instant) {
+    pub fn update(&mut self, signs: &Signs, now: Timestamp) {
         let standing = Standing::of(signs);
         // A short turn can begin and end between two looks.
         let has_answered = signs.heard.answers != self.answers;
@@ -111,13 +110,17 @@ impl Attention {
         if !is_same || (has_answered && standing.event.is_some()) {
             self.since = now;
         }
-        self.has_worked |= has_answered || signs.claude == Some(ClaudeStatus::Busy);
+        self.has_worked |=
+            has_answered || signs.is_about_to_work || signs.claude == Some(ClaudeStatus::Busy);
+        if has_answered {
+            self.told_hosts.clear();
+        }
         self.knows_question &= signs.claude == Some(ClaudeStatus::Asking) || signs.is_stalled;
         (self.standing, self.answers) = (standing, signs.heard.answers);
     }
 
     /// What the user does not know yet.
-    pub fn news(&self, now: Instant) -> Option<Event> {
+    pub fn news(&self, now: Timestamp) -> Option<Event> {
         let event = self.standing.event?;
         let is_news = match event {
             Event::Question => !self.knows_question,
@@ -150,7 +153,7 @@ mod tests {
 
     /// Each word is what the session does for a second. A `+` is an answer that a hook reports.
     fn told(story: &str) -> Vec<Event> {
-        let (mut signs, mut now, mut told) = (Signs::default(), Instant::now(), Vec::new());
+        let (mut signs, mut now, mut told) = (Signs::default(), Timestamp::now(), Vec::new());
         let mut attention = Attention::new(&signs.heard, now);
         for word in story.split(' ') {
             signs.heard.answers += u64::from(word.ends_with('+'));
@@ -162,7 +165,7 @@ mod tests {
                 "stall" => signs.is_stalled = true,
                 host => signs.host = Some(host.into()),
             }
-            now += Duration::from_secs(1);
+            now += SignedDuration::from_secs(1);
             attention.update(&signs, now);
             if let Some(event) = attention.news(now) {
                 told.push(event);
@@ -184,6 +187,7 @@ mod tests {
             ("stall stall stall stall idle idle idle", &[Question]),
             ("busy a a a busy a a a b", &[Host, Host]),
             ("busy idle idle idle a a a idle idle idle", &[Done, Host]),
+            ("busy a a a busy+ a a a", &[Host, Host]),
             ("ask ask ask a a a ask ask ask", &[Question, Host]),
         ] {
             assert_eq!(told(story), wanted, "{story}");

@@ -30,10 +30,11 @@ pub async fn finish(
     spending_since: Option<Timestamp>,
     colours: bool,
 ) {
+    let is_unwatched = console.viewer.is_none() || console.session.watcher.is_unwatched();
+    let news = news_of_end(&console, &outcome).filter(|_| is_unwatched);
     console.session.watcher.report(Attachment::Ending);
     console.attach_requests.close();
     while console.attach_requests.try_recv().is_ok() {}
-    let news = news_of_end(&console, &outcome);
     let mut unseen: Vec<_> = console.last_lines.iter().map(|line| format!("  | {line}")).collect();
     match (&console.viewer, outcome) {
         (Some(viewer), outcome) => viewer.report(outcome),
@@ -54,18 +55,23 @@ pub async fn finish(
     if let Some(file) = &mut kept.file {
         file.write(&unseen.join("\n"));
     }
-    let Some(viewer) = console.viewer else {
-        // The user may look for the receipt, or stop the task, as soon as they are told.
-        drop((kept, stop_waits));
+    let announcing = async {
         if let Some((event, message)) = news {
             console.session.announcer.announce(event, message).await;
         }
-        return;
     };
-    deliver(&viewer, spent + &kept.receipt.render(colours), stop_waits, kept).await;
-    let stream = viewer.stream.clone();
-    viewer.close().await;
-    stream.closed().await;
+    let Some(viewer) = console.viewer else {
+        // The user may look for the receipt, or stop the task, as soon as they are told.
+        drop((kept, stop_waits));
+        return announcing.await;
+    };
+    let leaving = async {
+        deliver(&viewer, spent + &kept.receipt.render(colours), stop_waits, kept).await;
+        let stream = viewer.stream.clone();
+        viewer.close().await;
+        stream.closed().await;
+    };
+    tokio::join!(announcing, leaving);
 }
 
 /// `None` if the user has stopped the session.

@@ -64,7 +64,7 @@ impl Watcher {
             began: args.map(|_| Instant::now()),
             prompted: Mutex::default(),
             screen: Mutex::default(),
-            attention: Attention::new(&gateway.hooks().heard(), Instant::now()).into(),
+            attention: Attention::new(&gateway.hooks().heard(), Timestamp::now()).into(),
         };
         if args.is_some_and(|args| command_line::has_prompt(args)) {
             watcher.expect_work();
@@ -100,6 +100,14 @@ impl Watcher {
     pub fn report(&self, attachment: Attachment) {
         *self.attachment.lock().unwrap() = attachment;
         self.is_out_of_focus.store(false, Ordering::Relaxed);
+    }
+
+    pub fn is_unwatched(&self) -> bool {
+        match self.attachment() {
+            Attachment::Detached => true,
+            Attachment::Attached => self.is_out_of_focus.load(Ordering::Relaxed),
+            Attachment::Fixed | Attachment::Ending => false,
+        }
     }
 
     pub fn see_input(&self, pieces: &[InputPiece]) {
@@ -140,7 +148,7 @@ impl Watcher {
     fn look(&self) -> std::sync::MutexGuard<'_, Attention> {
         let (signs, mut attention) = (self.signs(), self.attention.lock().unwrap());
         let was_asking = attention.standing.event == Some(Event::Question);
-        attention.update(&signs, Instant::now());
+        attention.update(&signs, Timestamp::now());
         if was_asking && signs.claude != Some(ClaudeStatus::Asking) {
             self.gateway.hooks().forget_question();
         }
@@ -153,7 +161,7 @@ impl Watcher {
         status.state = attention.standing.state;
         status.waiting_for = attention.standing.waiting_for();
         status.message = attention.standing.message.clone();
-        status.since = Timestamp::now().checked_sub(attention.since.elapsed()).ok();
+        status.since = Some(attention.since);
     }
 
     /// It never ends. News that comes too often waits, and is dropped only if newer takes its place.
@@ -161,13 +169,8 @@ impl Watcher {
         loop {
             tokio::time::sleep(BETWEEN_LOOKS).await;
             let mut attention = self.look();
-            let Some(event) = attention.news(Instant::now()) else { continue };
-            let is_unwatched = match self.attachment() {
-                Attachment::Detached => true,
-                Attachment::Attached => self.is_out_of_focus.load(Ordering::Relaxed),
-                Attachment::Fixed | Attachment::Ending => false,
-            };
-            if is_unwatched {
+            let Some(event) = attention.news(Timestamp::now()) else { continue };
+            if self.is_unwatched() {
                 if !announcer.take_turn() {
                     continue;
                 }

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use console::Style;
 
 use super::conflicts;
+use super::listing::ListingRules;
 use super::merge::{Merge, MergeInputs, Sides};
-use super::work::TaskWork;
+use super::work::{TaskWork, is_same, version_at};
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::checkpoints::Checkpoints;
 use crate::checkpoint::diff::Diff;
@@ -16,7 +17,7 @@ use crate::checkpoint::paths::{self, ChosenPaths};
 use crate::checkpoint::record::CheckpointRecord;
 use crate::checkpoint::running;
 use crate::checkpoint::task_records::{Ledger, LedgerEntry, Versions};
-use crate::checkpoint::tree::{self, Change, TreeEntry};
+use crate::checkpoint::tree::{self, Change, Id, TreeEntry};
 use crate::checkpoint::undo::Reversal;
 use crate::error::{Error, Result};
 use crate::{files, text};
@@ -99,12 +100,10 @@ impl Checkpoints {
             ledger = Ledger::default();
         }
         // This comes before the look at the files, since a note goes only after its file is written.
-        ledger.handed.retain(|path, _| {
-            let note = task_root.join(conflicts::note_of(paths::relative(root, path)));
-            matches!(files::if_found(note.symlink_metadata()), Ok(None))
-        });
-        let resolved = ledger.handed.keys().cloned().collect();
-        let bases = Versions::from_iter(ledger.applied.into_iter().chain(ledger.handed));
+        ledger
+            .handed
+            .retain(|path, _| conflicts::is_note_gone(task_root, paths::relative(root, path)));
+        let are_all_gone = conflicts::is_folder_gone(task_root);
 
         let task_lock = task.checkpoints.store.lock()?;
         let mut work = task.checkpoints.task_work()?;
@@ -112,6 +111,14 @@ impl Checkpoints {
         let versions = tree::compare(&work.start, &work.now).into_iter().flat_map(|it| it.after);
         task.checkpoints.keep_for_task(versions)?;
         drop(task_lock);
+
+        // `git clean -x` takes the whole folder, which says nothing of a file that has not changed.
+        ledger.handed.retain(|path, _| {
+            let then = ledger.conflicting.get(path).copied().flatten();
+            !are_all_gone || !is_same(then, version_at(&work.now, path))
+        });
+        let resolved = ledger.handed.keys().cloned().collect();
+        let bases = Versions::from_iter(ledger.applied.into_iter().chain(ledger.handed));
 
         let _store_lock = self.store.lock()?;
         let (now, merge) = self.merge_with(task, &work, &bases)?;
@@ -133,6 +140,11 @@ impl Checkpoints {
             task_store: &task.checkpoints.store,
             root: &self.scope.root,
             now: &now,
+            seen_by_git: &self
+                .list_files(&ListingRules::as_git(false))?
+                .files
+                .into_iter()
+                .collect(),
             work,
             bases,
             refusal: task.refusal,
@@ -168,8 +180,7 @@ impl Checkpoints {
         record.save_running(store)?;
 
         let failures = files.write(store, &record.token, usize::MAX)?;
-        // With that baseline, a new file is recorded even where this checkout ignores it.
-        record.after = self.rescan(&self.scope, &merge.wanted, false)?.node.id;
+        record.after = self.with_steps_taken(now, &merge.wanted, &plan.steps)?;
         record.files_changed = plan.summary.receipt.files.len();
         let id = record.next_id(store)?;
         self.save_or_drop(&record, Some(id))?;
@@ -182,6 +193,23 @@ impl Checkpoints {
                 ));
         }
         entry.enter(store).map(|()| Some(id))
+    }
+
+    /// Stores the tree `before`, with what is now at the path of each step. So what the user or a
+    /// session has written meanwhile is no part of the checkpoint.
+    fn with_steps_taken(
+        &self,
+        mut before: TreeEntry,
+        wanted: &TreeEntry,
+        steps: &[Change],
+    ) -> Result<Id> {
+        // With that baseline, a new file is recorded even where this checkout ignores it.
+        let after = self.rescan(&self.scope, wanted, false)?;
+        for step in steps {
+            before.set(&step.path, after.node_at(&step.path));
+        }
+        self.store.put_folders(&mut before)?;
+        Ok(before.node.id)
     }
 
     /// Gives the task this checkout's side of each conflict.
@@ -201,10 +229,11 @@ impl Checkpoints {
         }
         let _store_lock = self.store.lock()?;
         let mut ledger = Ledger::load(&self.store, task.token)?;
-        for Sides { path, base, ours, .. } in conflicts {
+        for Sides { path, base, ours, theirs } in conflicts {
             // Until the note is gone, the base is the one that this conflict had.
             ledger.applied.insert(path.clone(), *base);
             ledger.handed.insert(path.clone(), *ours);
+            ledger.conflicting.insert(path.clone(), *theirs);
         }
         ledger.save(&self.store, task.token)
     }

@@ -11,12 +11,24 @@ use crate::checkpoint::store::CheckpointStore;
 use crate::checkpoint::tree::{EntryKind, Id, Node};
 use crate::checkpoint::undo::with_markers;
 use crate::error::Result;
-use crate::files::Untrusted;
+use crate::files::{Untrusted, if_found};
 
 /// `path` is relative to a checkout, and so is the result.
-pub fn note_of(path: &Path) -> PathBuf {
+fn note_of(path: &Path) -> PathBuf {
     let id = String::from(Id::of(paths::to_bytes(path)));
     Path::new(CONFLICTS_FOLDER).join(&id[..12]).with_extension("txt")
+}
+
+pub fn is_note_gone(task_root: &Path, path: &Path) -> bool {
+    is_gone(&task_root.join(note_of(path)))
+}
+
+pub fn is_folder_gone(task_root: &Path) -> bool {
+    is_gone(&task_root.join(CONFLICTS_FOLDER).join(".gitignore"))
+}
+
+fn is_gone(path: &Path) -> bool {
+    matches!(if_found(path.symlink_metadata()), Ok(None))
 }
 
 /// `store` has all of the versions.

@@ -1,13 +1,13 @@
 //! Merges a task's work with a checkout's present state, path by path. It touches neither folder.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use super::work::{TaskWork, is_same, version_at};
 use crate::checkpoint::paths;
 use crate::checkpoint::store::CheckpointStore;
 use crate::checkpoint::task_records::Versions;
-use crate::checkpoint::tree::{self, Change, EntryKind, Gap, Node, TreeEntry, is_folder};
+use crate::checkpoint::tree::{self, Change, Gap, Node, TreeEntry, is_folder};
 use crate::checkpoint::undo::three_way;
 use crate::error::Result;
 
@@ -18,6 +18,8 @@ pub struct MergeInputs<'a> {
     pub task_store: &'a CheckpointStore,
     pub root: &'a Path,
     pub now: &'a TreeEntry,
+    /// As relative paths, the files of the checkout that git tracks or would add.
+    pub seen_by_git: &'a HashSet<PathBuf>,
     pub work: &'a TaskWork,
     /// Where the base is no longer the task's first version.
     pub bases: &'a Versions,
@@ -51,8 +53,10 @@ impl MergeInputs<'_> {
         let mut changed = self.changed();
         // A file may take the place of a folder that the task has removed.
         changed.sort_by_key(|sides| sides.theirs.is_some());
-        let removed = changed.iter().filter(|sides| sides.theirs.is_none());
-        let removed = BTreeSet::from_iter(removed.map(|sides| lower_case(&sides.path)));
+        let is_removed =
+            |sides: &&Sides| sides.theirs.is_none() && self.reason_to_leave(sides).is_none();
+        let removed = changed.iter().filter(is_removed).flat_map(|sides| sides.path.ancestors());
+        let removed = BTreeSet::from_iter(removed.map(lower_case));
         for sides in changed {
             if let Some(reason) = self.reason_to_leave(&sides) {
                 merge.left.push((sides.path, reason));
@@ -96,6 +100,11 @@ impl MergeInputs<'_> {
         if let Some(reason) = (self.refusal)(paths::relative(self.root, path)) {
             return Some(reason);
         }
+        // A task that tidies up with `git clean -x` does not mean the user's own copy of `.env`.
+        let is_gits = self.seen_by_git.contains(paths::relative(self.root, path));
+        if theirs.is_none() && ours.is_some() && !is_gits {
+            return Some("removed there, but ignored by git");
+        }
         let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != self.root);
         if folders.any(|folder| self.becomes_git_folder(folder)) {
             return Some("part of a new git folder, which your git would obey");
@@ -117,13 +126,12 @@ impl MergeInputs<'_> {
 
     /// On a disk that ignores case, a new file could replace one of the user's under another name.
     fn has_other_spelling(&self, sides: &Sides, removed: &BTreeSet<String>) -> bool {
+        let path = &sides.path;
+        let known = path.ancestors().find_map(|at| self.now.node_at(at));
+        let mut new = path.ancestors().take_while(|at| self.now.node_at(at).is_none());
         sides.theirs.is_some()
-            && self.now.node_at(&sides.path).is_none()
-            && sides.path.parent().is_some_and(|parent| {
-                self.now.node_at(parent).is_none_or(|it| it.is(EntryKind::Folder))
-            })
-            && sides.path.symlink_metadata().is_ok()
-            && !removed.contains(&lower_case(&sides.path))
+            && is_folder(known)
+            && new.any(|at| at.symlink_metadata().is_ok() && !removed.contains(&lower_case(at)))
     }
 
     /// Puts both sides' changes into `wanted`. False if they conflict.

@@ -31,7 +31,7 @@ pub struct TaskWork {
 pub struct TaskPaths {
     /// The files that are its work.
     pub changed: Vec<PathBuf>,
-    /// The folders that git ignores, and such files if the task has made them.
+    /// The folders that git ignores, and such files if they are new or too large to follow.
     pub ignored: Vec<PathBuf>,
     pub clones: Vec<PathBuf>,
 }
@@ -40,8 +40,8 @@ impl TaskWork {
     /// See [`TaskPaths::ignored`]. Each comes with whether it is a folder.
     pub fn new_ignored(&self, root: &Path) -> impl Iterator<Item = &(PathBuf, bool)> {
         self.listing.ignored.iter().filter(move |(path, is_folder)| {
-            (*is_folder || self.start.find(&root.join(path)).is_none())
-                && !path.starts_with(CONFLICTS_FOLDER)
+            let is_followed = self.start.node_at(&root.join(path)).is_some_and(Node::has_contents);
+            (*is_folder || !is_followed) && !path.starts_with(CONFLICTS_FOLDER)
         })
     }
 

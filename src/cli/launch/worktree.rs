@@ -67,6 +67,13 @@ pub async fn enter(
         && let Some(root) = existing(&origin, branch)?
     {
         let mut entered = Entered { task: Task::at(&setup.home, &root), root, is_new: false };
+        if let Some(task) = &entered.task
+            && task.is_unfinished(&setup.home)?
+        {
+            let name = &task.name;
+            return Err(Error::new(format!("the task {name} does not have all of its files yet"))
+                .hint(format!("if its start was cut short, `clause discard {name}` removes it")));
+        }
         if entered.task.is_none() && request.prompt.is_some() && !request.dry_run {
             (entered.task, entered.is_new) =
                 (Some(origin.adopt(&entered.root, branch, false, false)?), true);
@@ -100,6 +107,10 @@ fn origin_of(setup: &Setup, choice: &Choice, request: &WorktreeRequest) -> Resul
         Error::new(format!("{} is not in a git repository", choice.folder.display()))
             .hint("--task and --worktree need one with at least one commit")
     })?;
+    if [&layout.root, &git.common, &choice.folder].iter().any(|path| path.to_str().is_none()) {
+        return Err(Error::new(format!("the path of {} is not UTF-8", choice.folder.display()))
+            .hint("rename the folder"));
+    }
     let mut subfolder = PathBuf::new();
     if request.prompt.is_some() {
         // A repository that holds the home folder, as for dotfiles, is not the project's.

@@ -33,7 +33,7 @@ use crate::terminal::{self, InputKind};
 #[derive(Args)]
 #[group(skip)]
 pub struct Which {
-    /// A name from `clause ps`, or its start; otherwise this folder's session
+    /// A name from `clause ps`; otherwise this folder's session
     #[arg(value_name = "SESSION")]
     session: Option<String>,
     #[command(flatten)]

@@ -21,7 +21,7 @@ pub struct PortArgs {
     /// Stop forwarding these ports of the host
     #[arg(long, requires = "ports")]
     remove: bool,
-    /// A name from `clause ps`, or its start; otherwise this folder's session
+    /// A name from `clause ps`; otherwise this folder's session
     #[arg(long, value_name = "SESSION")]
     session: Option<String>,
     /// Print the forwards as JSON

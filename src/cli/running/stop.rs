@@ -20,7 +20,16 @@ const STOP_PATIENCE: Duration = Duration::from_secs(5);
 const RECEIPT_PATIENCE: Duration = Duration::from_secs(60);
 
 pub async fn stop(which: Which, host: &Host) -> Result<()> {
-    stop_session(&which.choose(host)?, host).await?;
+    let session = which.choose(host)?;
+    // A name whose session has ended may be the start of another's.
+    if let Some(name) = &which.session
+        && name != session.called()
+        && !session.has_long_name(name)
+    {
+        return Err(Error::new(format!("no session runs as {name:?}"))
+            .hint(format!("`clause stop` takes a whole name, such as {}", session.called())));
+    }
+    stop_session(&session, host).await?;
     // If its folder has been moved, the receipt went with it.
     receipts::show_unseen_above(
         &Home::locate(host),

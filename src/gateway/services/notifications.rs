@@ -15,18 +15,14 @@ use crate::protocol::guest::MAX_NOTIFICATION_BYTES;
 pub struct Notifications(pub Option<Arc<Desktop>>);
 
 impl ServiceServer for Notifications {
-    fn serve<'a>(&'a self, stream: Stream, notices: &'a Notices) -> BoxFuture<'a, Option<()>> {
+    fn serve<'a>(&'a self, mut stream: Stream, notices: &'a Notices) -> BoxFuture<'a, Option<()>> {
         Box::pin(async move {
             let mut bytes = Vec::new();
-            // The stream is closed at once, since a popup may wait for its turn.
-            stream.take(MAX_NOTIFICATION_BYTES).read_to_end(&mut bytes).await.ok()?;
+            (&mut stream).take(MAX_NOTIFICATION_BYTES).read_to_end(&mut bytes).await.ok()?;
             let [title, body]: [String; 2] = serde_json::from_slice(&bytes).ok()?;
-            let (desktop, notices) = (self.0.clone()?, notices.clone());
-            tokio::spawn(async move {
-                if let Err(error) = desktop.relay(&title, &body).await {
-                    notices.once(format!("cannot notify the desktop: {error}"));
-                }
-            });
+            let notices = notices.clone();
+            let warn = move |error| notices.once(format!("cannot notify the desktop: {error}"));
+            self.0.clone()?.relay(&title, &body, warn);
             Some(())
         })
     }

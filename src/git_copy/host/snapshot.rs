@@ -1,6 +1,7 @@
 //! Makes a commit of a worktree's files as they are, as `git add -A` and `git commit` would.
 
 use std::collections::BTreeMap;
+use std::ffi::OsStr;
 use std::fs::Metadata;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
@@ -12,7 +13,7 @@ use crate::files::Untrusted;
 use crate::git_copy::index::{IndexFile, add_to_tree};
 use crate::git_copy::objects::{GITLINK, ObjectId, ObjectKind, ObjectWriter, TREE};
 use crate::text;
-use crate::workspace::git_index::SKIP_WORKTREE;
+use crate::workspace::git_index::{SKIP_WORKTREE, Staged};
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
 const LINK: u32 = 0o120_000;
@@ -52,14 +53,10 @@ impl HostRepository {
         let index = request.checkout.map_or(Ok(IndexFile::empty()), |it| self.index_of(it))?;
         let staged = BTreeMap::from_iter(index.entries.iter().map(|it| (it.as_path(), it)));
         let id_of = |object: &[u8; 32]| ObjectId::new(&object[..self.hash.length()]);
-        // What is not there as files stays as the index has it.
-        let mut kept = BTreeMap::new();
-        for (path, entry) in &staged {
-            let is_untouched = || !request.changed.iter().any(|it| it.starts_with(path));
-            if (entry.mode == GITLINK || entry.flags[1] & SKIP_WORKTREE != 0) && is_untouched() {
-                kept.insert(*path, (entry.mode, id_of(&entry.object)));
-            }
-        }
+        let is_absent = |it: &&&Staged| it.mode == GITLINK || it.flags[1] & SKIP_WORKTREE != 0;
+        let absent = staged.values().filter(is_absent);
+        let absent = absent.map(|it| (it.as_path().into(), (it.mode, id_of(&it.object))));
+        let kept = self.untouched(absent.collect(), request.changed, objects)?;
         let (mut entries, top) = (Entries::new(), Untrusted::open(request.root)?);
         for path in
             request.files.iter().filter(|it| !it.ancestors().any(|at| kept.contains_key(at)))
@@ -85,6 +82,30 @@ impl HostRepository {
         }
         entries.extend(kept.into_iter().map(|(path, it)| (path.as_os_str().as_bytes().into(), it)));
         Ok(entries)
+    }
+
+    /// What is not there as files stays as the index has it, unless the task has written in its place.
+    fn untouched(
+        &self,
+        mut absent: Vec<(PathBuf, (u32, ObjectId))>,
+        changed: &[PathBuf],
+        objects: &mut ObjectWriter,
+    ) -> Result<BTreeMap<PathBuf, (u32, ObjectId)>> {
+        let mut kept = BTreeMap::new();
+        while let Some((path, (mode, id))) = absent.pop() {
+            if !changed.iter().any(|it| it.starts_with(&path)) {
+                kept.insert(path, (mode, id));
+            } else if mode == TREE && !changed.contains(&path) {
+                let tree = objects.read(&id);
+                let items = tree.as_ref().and_then(|tree| tree.tree_entries(self.hash));
+                for item in items.ok_or_else(|| Error::new(format!("git lacks the tree {id}")))? {
+                    let slash: &[u8] = if item.mode == TREE { b"/" } else { b"" };
+                    let inner = path.join(OsStr::from_bytes(&[item.name, slash].concat()));
+                    absent.push((inner, (item.mode | item.permissions, item.id)));
+                }
+            }
+        }
+        Ok(kept)
     }
 }
 

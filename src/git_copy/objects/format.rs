@@ -132,6 +132,7 @@ pub struct GitObject {
 pub struct TreeItem<'a> {
     /// Only its kind, without the permissions.
     pub mode: u32,
+    pub permissions: u32,
     pub name: &'a [u8],
     pub id: ObjectId,
 }
@@ -181,7 +182,12 @@ impl GitObject {
             }
             let mode = u32::from_str_radix(std::str::from_utf8(mode).ok()?, 8).ok()?;
             let id = ObjectId::new(&rest.split_off(..=hash.length())?[1..]);
-            entries.push(TreeItem { mode: mode & 0o170_000, name: &name[1..], id });
+            entries.push(TreeItem {
+                mode: mode & 0o170_000,
+                permissions: mode & 0o777,
+                name: &name[1..],
+                id,
+            });
         }
         Some(entries)
     }

@@ -27,6 +27,10 @@ impl<'a> ObjectWriter<'a> {
         self.stored.kind(id).is_some()
     }
 
+    pub fn read(&mut self, id: &ObjectId) -> Option<GitObject> {
+        Some(self.stored.read(id)?.0)
+    }
+
     /// The host has it after [`Self::finish`].
     pub fn add(&mut self, kind: ObjectKind, data: Vec<u8>) -> Result<ObjectId> {
         let id = self.hash.id_of(kind, &data);

@@ -1,6 +1,6 @@
 //! Copies a checkout's files into a new worktree. A session may be writing either, so no link is followed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::io;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
@@ -23,6 +23,7 @@ pub fn copy_files<'a>(
     paths: &'a [PathBuf],
 ) -> Result<HashMap<&'a Path, CopiedFile>> {
     let (from, to, total) = (Untrusted::open(from)?, Untrusted::open(to)?, AtomicU64::new(0));
+    copy_folders(&from, &to, paths)?;
     let copy_folder = |paths: &'a [PathBuf]| -> Result<Vec<_>> {
         let folder = paths[0].parent().unwrap_or(Path::new(""));
         let Some(source) = from.below(folder) else { return Ok(Vec::new()) };
@@ -40,6 +41,18 @@ pub fn copy_files<'a>(
     let folders = paths.par_chunk_by(|one, other| one.parent() == other.parent());
     let copied: Vec<_> = folders.map(copy_folder).collect::<Result<_>>()?;
     Ok(copied.into_iter().flatten().collect())
+}
+
+/// With their modes, since a folder may be all that keeps other users from its files.
+fn copy_folders(from: &Untrusted, to: &Untrusted, files: &[PathBuf]) -> Result<()> {
+    let parents = BTreeSet::from_iter(files.iter().filter_map(|path| path.parent()));
+    for folder in BTreeSet::from_iter(parents.into_iter().flat_map(Path::ancestors)) {
+        let Some(original) = from.below(folder) else { continue };
+        let mode = cap_std::fs::MetadataExt::mode(&original.dir().dir_metadata()?) & 0o777 | 0o700;
+        let mode = cap_std::fs::PermissionsExt::from_mode(mode);
+        to.create_folder(folder)?.dir().set_permissions(".", mode)?;
+    }
+    Ok(())
 }
 
 /// `None` for a link too, whose times git can check for itself at no cost.

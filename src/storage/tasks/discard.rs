@@ -49,10 +49,7 @@ impl Task {
     }
 
     pub fn disposal(&self, setup: &Setup) -> Result<Disposal> {
-        if !self.made_worktree || !self.has_its_worktree() {
-            return Ok(Disposal::default());
-        }
-        if self.open_repository(&setup.home)?.is_unfinished(&self.entry)? {
+        if !self.made_worktree || !self.has_its_worktree() || self.is_unfinished(&setup.home)? {
             return Ok(Disposal::default());
         }
         let own = self.checkpoints(&setup.host)?;
@@ -184,16 +181,12 @@ impl Task {
         ending: &str,
         commit: &str,
     ) -> Result<String> {
-        let (stem, mut number) = (self.name.replace(['/', '.'], "-") + ending, 1);
-        loop {
-            let name = format!("{DISCARDED}/{}", names::numbered(&stem, number));
+        for name in names::candidates(&(self.name.replace(['/', '.'], "-") + ending)) {
+            let name = format!("{DISCARDED}/{name}");
             if repository.is_free(&name)? {
                 return repository.create_ref(&name, commit, "clause discard").map(|()| name);
             }
-            if number == 10_000 {
-                return Err(Error::new(format!("git can have no ref below {DISCARDED}")));
-            }
-            number += 1;
         }
+        Err(Error::new(format!("git can have no more refs for {} below {DISCARDED}", self.name)))
     }
 }

@@ -11,7 +11,6 @@ use crate::git_copy::{HostRepository, TASK_MARK};
 use crate::home::Home;
 use crate::host::Host;
 use crate::storage::checkpoints::{self, LaunchLine};
-use crate::storage::names;
 use crate::storage::registry::{Registry, SessionRecord};
 use crate::text;
 use crate::workspace::Layout;
@@ -88,8 +87,8 @@ impl Task {
         tasks
     }
 
-    /// The one of this name or with a session of this name, else one whose name starts so. Those of
-    /// the repository that `folder` lies in come first.
+    /// The one of this name or with a session of this name. Those of the repository that `folder`
+    /// lies in come first.
     pub fn named(home: &Home, folder: &Path, name: &str) -> Result<Option<Self>> {
         let (near, all) = (Self::around(home, folder), Self::all(home));
         let sessions = Registry::new(home).running();
@@ -97,11 +96,10 @@ impl Task {
             let is_named = |it: &&SessionRecord| it.called() == name || it.name == name;
             sessions.iter().filter(is_named).any(|it| it.workspace.as_ref() == Some(&task.root))
         };
-        let searches: [(&[Self], &dyn Fn(&Self) -> bool); 4] = [
+        let searches: [(&[Self], &dyn Fn(&Self) -> bool); 3] = [
             (&near, &|task| task.name == name),
             (&all, &is_session),
             (&all, &|task| task.name == name),
-            (&near, &|task| !name.is_empty() && names::starts(&task.name, name)),
         ];
         for (tasks, matches) in searches {
             match Vec::from_iter(tasks.iter().filter(|task| matches(task)))[..] {
@@ -110,7 +108,7 @@ impl Task {
                 ref several => {
                     let places = text::some_of(several.iter().map(|task| task.root.display()));
                     return Err(Error::new(format!("{name:?} could be any of {places}"))
-                        .hint("give the whole name, in that task's repository"));
+                        .hint("run this in that task's repository"));
                 }
             }
         }
@@ -159,6 +157,11 @@ impl Task {
             skip: vec![fs_err::canonicalize(home.root())?],
         };
         checkpoints::open(host, &home, scope)
+    }
+
+    /// Whether its start was cut short, or is still under way.
+    pub fn is_unfinished(&self, home: &Home) -> Result<bool> {
+        self.open_repository(home)?.is_unfinished(&self.entry)
     }
 
     pub(super) fn open_repository(&self, home: &Home) -> Result<HostRepository> {

@@ -94,9 +94,8 @@ impl Origin {
         let home = &self.setup.home;
         let mut taken = Vec::from_iter(Task::all(home).into_iter().map(|task| task.name));
         taken.extend(Registry::new(home).running().iter().map(|it| it.called().into()));
-        let (stem, mut number) = (naming::after_prompt(prompt), 1);
-        loop {
-            let branch = names::numbered(&stem, number);
+        let stem = naming::after_prompt(prompt);
+        for branch in names::candidates(&stem) {
             let root = worktree_path(self.git.main_root(), &branch);
             if !taken.contains(&branch)
                 && root.symlink_metadata().is_err()
@@ -107,8 +106,9 @@ impl Origin {
             {
                 return Ok(branch);
             }
-            number += 1;
         }
+        Err(Error::new(format!("git can have no branch like {stem:?} here"))
+            .hint("name one with --worktree"))
     }
 
     fn task(
@@ -179,13 +179,13 @@ impl Origin {
         let entry = Layout::read(root)?.git.and_then(|git| git.entry);
         let entry =
             entry.ok_or_else(|| Error::new(format!("{} is no worktree", root.display())))?;
-        if is_new {
-            copy_files(&self.layout.root, root, &self.list()?.1.included)?;
-        }
         let commit = self.open_repository()?.head_of(&entry)?;
         let task =
             Task { made_worktree: is_new, made_branch, ..self.task(root, entry, branch, commit) };
         task.save(&self.setup.home)?;
+        if is_new {
+            copy_files(&self.layout.root, root, &self.list()?.1.included)?;
+        }
         task.checkpoints(&self.setup.host)?
             .begin_task()
             .context("cannot record the task's start")?;

@@ -237,10 +237,12 @@ fn aliases_are_added_repointed_and_removed_without_a_trace() {
 
 #[test]
 #[ignore = "needs the shells of tests/run"]
-fn every_shell_completes_profile_names() {
-    let mut sandbox = Sandbox::on_rig();
+fn every_shell_completes_the_names_of_profiles_sessions_and_tasks() {
+    let mut sandbox = Sandbox::on(crate::harness::Engine::Docker);
     sandbox.set("PATH", format!("{}:/usr/bin", sandbox.binary.parent().unwrap().display()));
     sandbox.create_folder("~/.clause/profiles/wombat");
+    sandbox.sh(crate::checkpoint::REPOSITORY);
+    sandbox.run(&["--detach", "--worktree", "numbat", "-t"]).success();
     for (shell, flag, load) in [
         ("bash", "--norc", "source <(clause completions bash)"),
         ("zsh", "-f", "autoload compinit; compinit -uD; source <(clause completions zsh)"),
@@ -257,5 +259,10 @@ fn every_shell_completes_profile_names() {
             terminal.send(&format!("\x15{start} wom\t"));
             terminal.wait_for(&format!("{start} wombat"));
         }
+        for start in ["attach", "stop", "shell", "port --session", "diff", "apply", "discard"] {
+            terminal.send(&format!("\x15clause {start} num\t"));
+            terminal.wait_for(&format!("clause {start} numbat"));
+        }
     }
+    sandbox.run(&["discard", "-y", "numbat"]).success();
 }

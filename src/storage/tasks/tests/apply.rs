@@ -107,6 +107,25 @@ fn a_conflict_is_resolved_once_the_task_has_removed_its_note() {
 }
 
 #[test]
+fn a_task_that_tidies_up_neither_resolves_a_conflict_nor_removes_the_users_ignored_files() {
+    let repository = Repository::new(
+        "echo A=1 >.env; head -c 2000000 /dev/zero >.env.db; echo '.env*' >.worktreeinclude; git add .",
+    );
+    let task = repository.task("sed -i s/1/task/ a; echo row >>.env.db");
+    assert!(
+        repository.transfer(&task).plan(false).unwrap().render(false).contains(".env.db (ignored")
+    );
+    repository.run("sed -i s/1/user/ a");
+    let transfer = repository.transfer(&task);
+    transfer.hand_conflicts_to_task(&transfer.plan(false).unwrap()).unwrap();
+    repository.run_in(&task.root, "git clean -qfdx");
+    assert_eq!(repository.apply(&task), Err(vec!["a".into()]));
+    repository.run_in(&task.root, "sed -i s/task/both/ a");
+    assert!(repository.apply(&task).unwrap().contains("Not applied: .env (removed there"));
+    assert_eq!(repository.run("head -1 a; cat .env; wc -c <.env.db"), "both\nA=1\n2000000");
+}
+
+#[test]
 fn what_is_hidden_or_what_git_would_obey_is_never_applied() {
     let repository = Repository::new(
         "echo \"workspace.hide = ['*.key', '/vault']\" >~/.clause/config.toml; echo mine >my.key

@@ -28,6 +28,18 @@ fn work_that_was_not_applied_comes_back_whole() {
 }
 
 #[test]
+fn saved_work_keeps_what_a_sparse_checkout_leaves_out() {
+    let repository = Repository::new(
+        "mkdir -p far/deep; touch far/f far/deep/g; chmod +x far/f; git add .; git commit -qm far
+         git sparse-checkout set --sparse-index src",
+    );
+    let saved = repository.task("mkdir far; touch far/new").discard(&repository.setup()).unwrap();
+    let changes =
+        format!("git fsck --strict; git diff --name-status HEAD {}", saved.saved_as.unwrap());
+    assert_eq!(repository.run(&changes), "A\tfar/new");
+}
+
+#[test]
 fn work_counts_as_applied_only_while_the_checkout_has_it() {
     let repository = Repository::new("");
     let tasks = ["x", "y"]

@@ -6,7 +6,7 @@ const STATUS: &str = "git status --porcelain; git diff; git diff --cached";
 fn a_task_is_the_checkout_as_it_is_in_every_kind_of_repository() {
     let changes =
         "echo staged >>a; git add a; echo more >>a; rm src/b; echo new >'n w'; ln -s a link
-        mkdir bin; echo x >bin/run; chmod 750 bin/run; printf x >\"$(printf 'caf\\351')\"";
+        mkdir bin; echo x >bin/run; chmod 750 bin/run; chmod 700 . bin; touch src/c; printf x >\"$(printf 'caf\\351')\"";
     for (options, more) in [
         ("", ""),
         ("--object-format=sha256", ""),
@@ -21,8 +21,11 @@ fn a_task_is_the_checkout_as_it_is_in_every_kind_of_repository() {
         let task = repository.task(":");
         let inside = |script| repository.run_in(&task.root, script);
         assert_eq!(inside(STATUS), repository.run(STATUS), "{options} {more}");
-        assert_eq!(inside("stat -c %a bin/run; git branch --show-current"), "750\nwork");
-        inside("git add -A; git commit -qm all; git fsck --strict");
+        assert_eq!(
+            inside("stat -c %a . bin bin/run src | xargs; git branch --show-current"),
+            "700 700 750 755\nwork"
+        );
+        inside("git add -A; git commit -qm all; git fsck --strict HEAD");
         assert_eq!(inside("git rev-parse HEAD~"), repository.run("git rev-parse HEAD"));
         assert!(!repository.run("git worktree list --porcelain").contains("locked"));
     }

@@ -99,6 +99,10 @@ on_both_engines! {
         for spelling in [&name, "fix-l", listed["container"].as_str().unwrap()] {
             assert_eq!(sandbox.run(&["shell", spelling, "--", "cat", "a"]).success(), "task");
         }
+        sandbox.run(&["stop", "fix-l"]).ends(1, "takes a whole name");
+        sandbox.run(&["discard", "fix-l", "-y"]).ends(1, "there is no task");
+        // The checkout's own session is not kept from starting by a port that a task may hold.
+        sandbox.inside(&["--port", &format!("{moved}:8000")], "true").success();
         assert!(sandbox.run(&["port", "--session", &name]).success().contains(&moved.to_string()));
 
         sandbox.write("a", "mine\n");
@@ -147,8 +151,8 @@ on_both_engines! {
 fn a_task_lasts_over_its_sessions_and_starts_again_to_resolve_a_conflict() {
     let mut sandbox = Sandbox::on(Engine::Docker);
     let mock = start(&mut sandbox);
-    let sessions = Sessions(&sandbox);
     sandbox.project = sandbox.create_folder("web");
+    let sessions = Sessions(&sandbox);
     sandbox.write("index.html", "");
     let words = ["--task", "-go :: pwd >here :: say First", "--worktree", "fix/login"];
     assert_eq!(sandbox.run(&words).success(), "fix/login");
@@ -161,7 +165,7 @@ fn a_task_lasts_over_its_sessions_and_starts_again_to_resolve_a_conflict() {
     assert_eq!(stat, "A web/a     +1 -0\nA web/here  +1 -0\n2 files changed, +2 -0");
     assert!(
         sandbox
-            .run(&["diff", "fix", "--", "here"])
+            .run(&["diff", "fix/login", "--", "here"])
             .success()
             .ends_with("+[ROOT]/project.worktrees/fix-login/web")
     );
@@ -189,6 +193,22 @@ fn a_branch_that_exists_gets_a_task_too_and_stays() {
     assert_eq!(sandbox.sh("cat a seen | xargs"), "two one A=1");
     sandbox.run(&["discard", "old", "-y"]).ends(0, "The branch old stays.");
     assert!(!sandbox.has("../project.worktrees"));
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_worktree_keeps_the_home_that_an_earlier_release_gave_it_until_that_is_pruned() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.sh(REPOSITORY);
+    sandbox.inside(&[], "echo shared >~/tool").success();
+    let read = || sandbox.inside(&["--worktree", "old"], "cat ~/tool").success();
+    assert_eq!(read(), "shared");
+    sandbox.sh(
+        "cd ~/.clause/projects; cp -a project-*/home old-*/; echo own | tee old-*/home/*/*/tool",
+    );
+    assert_eq!(read(), "own");
+    sandbox.run(&["prune", "--homes", "-y", "-w", "../project.worktrees/old"]).success();
+    assert_eq!(read(), "shared");
 }
 
 #[test]
