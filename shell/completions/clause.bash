@@ -19,6 +19,9 @@ _clause() {
             clause,add)
                 cmd="clause__subcmd__add"
                 ;;
+            clause,apply)
+                cmd="clause__subcmd__apply"
+                ;;
             clause,ask)
                 cmd="clause__subcmd__ask"
                 ;;
@@ -42,6 +45,9 @@ _clause() {
                 ;;
             clause,diff)
                 cmd="clause__subcmd__diff"
+                ;;
+            clause,discard)
+                cmd="clause__subcmd__discard"
                 ;;
             clause,doctor)
                 cmd="clause__subcmd__doctor"
@@ -151,6 +157,9 @@ _clause() {
             clause__subcmd__help,add)
                 cmd="clause__subcmd__help__subcmd__add"
                 ;;
+            clause__subcmd__help,apply)
+                cmd="clause__subcmd__help__subcmd__apply"
+                ;;
             clause__subcmd__help,ask)
                 cmd="clause__subcmd__help__subcmd__ask"
                 ;;
@@ -174,6 +183,9 @@ _clause() {
                 ;;
             clause__subcmd__help,diff)
                 cmd="clause__subcmd__help__subcmd__diff"
+                ;;
+            clause__subcmd__help,discard)
+                cmd="clause__subcmd__help__subcmd__discard"
                 ;;
             clause__subcmd__help,doctor)
                 cmd="clause__subcmd__help__subcmd__doctor"
@@ -413,7 +425,7 @@ _clause() {
 
     case "${cmd}" in
         clause)
-            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --terminal --profile --workdir --workspace --worktree --port --image --devcontainer --detach --dry-run --json --yes --no --network --allow --auth --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo rewind ps attach port shell stop config net secret login import keep add update prune status doctor completions version help"
+            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --terminal --profile --workdir --workspace --task --worktree --port --image --devcontainer --detach --dry-run --json --yes --no --network --allow --auth --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo rewind apply discard ps attach port shell stop config net secret login import keep add update prune status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -451,6 +463,10 @@ _clause() {
                     return 0
                     ;;
                 -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --task)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
@@ -511,6 +527,40 @@ _clause() {
             ;;
         clause__subcmd__add)
             opts="-P -w -h --profile --workdir --workspace --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__apply)
+            opts="-y -n -P -w -h --all --yes --no --profile --workdir --workspace --help $(clause internal/tasks)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -618,7 +668,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__attach)
-            opts="-P -w -h --profile --workdir --workspace --help"
+            opts="-P -w -h --profile --workdir --workspace --help $(clause internal/sessions)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -652,7 +702,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__chat)
-            opts="-s -f -P -w -y -v -n -h --session --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help"
+            opts="-s -f -P -w -y -v -n -h --session --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help $(clause internal/tasks)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -771,7 +821,7 @@ _clause() {
                     return 0
                     ;;
                 --resume)
-                    COMPREPLY=($(compgen -f "${cur}"))
+                    COMPREPLY=($(compgen -W "$(clause internal/tasks)" -- "${cur}"))
                     return 0
                     ;;
                 --session-id)
@@ -1240,7 +1290,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__cowork)
-            opts="-f -P -w -y -v -n -h --check --retries --no-plan --no-verify --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help"
+            opts="-f -P -w -y -v -n -h --check --retries --no-plan --no-verify --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help $(clause internal/tasks)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1359,7 +1409,7 @@ _clause() {
                     return 0
                     ;;
                 --resume)
-                    COMPREPLY=($(compgen -f "${cur}"))
+                    COMPREPLY=($(compgen -W "$(clause internal/tasks)" -- "${cur}"))
                     return 0
                     ;;
                 --session-id)
@@ -1418,7 +1468,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__diff)
-            opts="-P -w -h --stat --list --running --turns --turn --json --profile --workdir --workspace --help"
+            opts="-P -w -h --stat --list --running --turns --turn --json --profile --workdir --workspace --help $(clause internal/tasks)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1428,6 +1478,40 @@ _clause() {
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__discard)
+            opts="-y -n -P -w -h --yes --no --profile --workdir --workspace --help $(clause internal/tasks)"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
                 --profile)
                     COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
                     return 0
@@ -1490,7 +1574,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help)
-            opts="run prompt chat cowork session ask server claude diff undo rewind ps attach port shell stop config net secret login import keep add update prune status doctor completions version help"
+            opts="run prompt chat cowork session ask server claude diff undo rewind apply discard ps attach port shell stop config net secret login import keep add update prune status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1504,6 +1588,20 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help__subcmd__add)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__apply)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -1700,6 +1798,20 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help__subcmd__diff)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__discard)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
@@ -2647,7 +2759,7 @@ _clause() {
             fi
             case "${prev}" in
                 --session)
-                    COMPREPLY=($(compgen -f "${cur}"))
+                    COMPREPLY=($(compgen -W "$(clause internal/sessions)" -- "${cur}"))
                     return 0
                     ;;
                 --profile)
@@ -2678,7 +2790,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__prompt)
-            opts="-f -P -w -y -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help"
+            opts="-f -P -w -y -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help $(clause internal/tasks)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -2789,7 +2901,7 @@ _clause() {
                     return 0
                     ;;
                 --resume)
-                    COMPREPLY=($(compgen -f "${cur}"))
+                    COMPREPLY=($(compgen -W "$(clause internal/tasks)" -- "${cur}"))
                     return 0
                     ;;
                 --session-id)
@@ -2934,7 +3046,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__run)
-            opts="-f -P -w -y -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help"
+            opts="-f -P -w -y -v -n -h --file --no-stdin --input-format --profile --workdir --workspace --yes --model --effort --fallback-model --system-prompt --system-prompt-file --append-system-prompt --append-system-prompt-file --api-key --output --json --json-schema --verbose --debug --tools --disallowed-tools --no-skip-permissions --permission-mode --mcp-config --settings --max-turns --max-budget --timeout --continue --resume --fork-session --session-id --name --no-session-persistence --seed --out --add-dir --on-create --image --devcontainer --network --allow --auth --repository --no-checkpoint --no-container --help $(clause internal/tasks)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3045,7 +3157,7 @@ _clause() {
                     return 0
                     ;;
                 --resume)
-                    COMPREPLY=($(compgen -f "${cur}"))
+                    COMPREPLY=($(compgen -W "$(clause internal/tasks)" -- "${cur}"))
                     return 0
                     ;;
                 --session-id)
@@ -3770,7 +3882,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__shell)
-            opts="-P -w -h --profile --workdir --workspace --help"
+            opts="-P -w -h --profile --workdir --workspace --help $(clause internal/sessions)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -3850,7 +3962,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__stop)
-            opts="-P -w -h --profile --workdir --workspace --help"
+            opts="-P -w -h --profile --workdir --workspace --help $(clause internal/sessions)"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

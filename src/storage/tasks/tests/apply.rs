@@ -13,7 +13,17 @@ fn all_of_the_work_arrives_uncommitted_beside_the_users_own() {
     repository.run("sed -i s/1/one/ a; echo mine >own; git add own; git commit -qm own own");
     let git = || repository.run("git rev-parse HEAD work; git ls-files --stage");
     let (before, picture) = (git(), repository.picture_of(&repository.root));
-    insta::assert_snapshot!(repository.apply(&task).unwrap(), @"");
+    insta::assert_snapshot!(repository.apply(&task).unwrap(), @r"
+    M .env   +1 -1
+    M a      +1 -1
+    A lib/b  +1 -0
+    A link   +1 -0
+    A run    +1 -0
+    D src/b  +0 -1
+    6 files changed, +5 -3
+    Not applied: .env.new (ignored by git)
+    Not applied: .envrc2 (ignored by git)
+    ");
     let state = "xargs <a; ls | xargs; cat .env lib/b; stat -c %a .env run";
     assert_eq!(
         repository.run(state),
@@ -137,7 +147,19 @@ fn what_is_hidden_or_what_git_would_obey_is_never_applied() {
     );
     // What was hidden at its start stays so.
     repository.run("rm ~/.clause/config.toml");
-    insta::assert_snapshot!(repository.apply(&task).unwrap(), @"");
+    insta::assert_snapshot!(repository.apply(&task).unwrap(), @r"
+    A .mcp.json  +0 -0
+    M a          +1 -0
+    2 files changed, +1 -0
+    Check these; your machine may run or obey them:
+      .mcp.json (Claude settings, hooks or MCP servers)
+    Not applied: half/HEAD (part of a new git folder, which your git would obey)
+    Not applied: my.key (hidden)
+    Not applied: new.key (hidden)
+    Not applied: shared (your git or clause obeys it)
+    Not applied: vault/x (hidden)
+    Not applied: clone (a repository of its own)
+    ");
     assert_eq!(
         repository.run("cat my.key shared; ls . half | xargs"),
         "mine\n.: a half my.key shared src half: objects refs"

@@ -101,12 +101,15 @@ fn notify_send_inside_is_marked_and_bounded_and_the_command_obeys_the_rules_for_
     let flood = "notify-send -u low Claude \"$(printf 'a\\033[2J%0999d' 0)\"; until [ -e go ]; do sleep 0.1; done
         for n in $(seq 50); do notify-send $n; done; sleep 600";
     sandbox.run(&["--detach", "-t", "--", "-c", flood]).success();
-    wait_until("the first is shown", || sandbox.read("~/desktop").ends_with("…\n"));
-    assert_eq!(sandbox.read("~/desktop"), format!("project: Claude|a[2J{}…\n", "0".repeat(295)));
+    wait_until("the first is shown", || sandbox.read("~/desktop").ends_with("0\n"));
+    assert_eq!(sandbox.read("~/desktop"), format!("project: Claude|a[2J{}\n", "0".repeat(295)));
     sandbox.write("go", "");
     wait_until("the rest is shown", || sandbox.read("~/desktop").contains("project: 5"));
     sandbox.run(&["stop"]).success();
     assert!(!sandbox.read("~/desktop").contains("project: 6") && sent(&sandbox).is_empty());
+
+    sandbox.inside(&[], "notify-send Last words").success();
+    assert!(sandbox.read("~/desktop").ends_with("project: Last|words\n"));
 
     let planted = sandbox.write("tell", "#!/bin/sh\ntouch ~/ran");
     sandbox.sh("chmod +x tell; : >~/desktop");
