@@ -76,6 +76,11 @@ impl HostCommands {
         })?
     }
 
+    /// Fails if the command would be refused now.
+    pub fn check(&self, argv: &[String]) -> Result<()> {
+        self.command(argv).map(drop)
+    }
+
     fn command(&self, argv: &[String]) -> Result<Command> {
         let (name, args) = argv.split_first().ok_or_else(|| Error::new("the command is empty"))?;
         let search = Host { variables: self.variables(), ..Host::default() };

@@ -43,7 +43,7 @@ struct Announcement<'a> {
 
 impl Announcer {
     pub fn new(session: &Session, name: &str, observer: Arc<dyn Observer>) -> Self {
-        Self {
+        let announcer = Self {
             name: name.into(),
             profile: session.plan.profile.clone(),
             workspace: session.plan.workspace.clone(),
@@ -54,7 +54,14 @@ impl Announcer {
             pace: Mutex::default(),
             last_event: Mutex::default(),
             last_failure: Mutex::default(),
+        };
+        // Later, nobody may be there to learn that no news will come.
+        if !announcer.command.is_empty()
+            && let Err(error) = announcer.commands.check(&announcer.command)
+        {
+            announcer.warn(format!("Warning: session.notify_command: {error}"));
         }
+        announcer
     }
 
     pub fn take_turn(&self) -> bool {

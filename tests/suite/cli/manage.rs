@@ -260,7 +260,7 @@ fn every_shell_completes_the_names_of_profiles_sessions_and_tasks() {
             terminal.wait_for(&format!("{start} wombat"));
         }
         for start in ["attach", "stop", "shell", "port --session", "diff", "apply", "discard"] {
-            terminal.send(&format!("\x15clause {start} num\t"));
+            terminal.send(&format!("\x15clause {start} numb\t"));
             terminal.wait_for(&format!("clause {start} numbat"));
         }
     }

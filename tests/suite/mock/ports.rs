@@ -3,11 +3,12 @@
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicU16, Ordering};
 
-/// Below the range that port 0 draws from, so that no other test takes it meanwhile.
+/// Below the range that port 0 draws from, so that no other test takes it meanwhile. The next three are
+/// given to no test, since a busy port moves there.
 pub fn free_port() -> u16 {
     static TAKEN: AtomicU16 = AtomicU16::new(0);
-    let first = 20_000 + (std::process::id() % 24) as u16 * 500;
-    std::iter::repeat_with(|| first + TAKEN.fetch_add(1, Ordering::SeqCst))
+    let first = 20_000 + (std::process::id() % 12) as u16 * 1000;
+    std::iter::repeat_with(|| first + TAKEN.fetch_add(4, Ordering::SeqCst))
         .find(|port| is_free(*port))
         .unwrap()
 }

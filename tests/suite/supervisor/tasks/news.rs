@@ -117,8 +117,9 @@ fn notify_send_inside_is_marked_and_bounded_and_the_command_obeys_the_rules_for_
         "session = {{ notify = false, notify_command = ['{}'] }}",
         planted.display()
     ));
-    sandbox.run(&["--detach", "-t", "--", "-c", "notify-send hello"]).success();
+    sandbox
+        .run(&["--detach", "-t", "--", "-c", "notify-send hello"])
+        .ends(0, "session.notify_command: a container can write");
     sessions.wait_for_end();
-    sandbox.run(&["ps"]).ends(0, "session.notify_command: a container can write");
     assert!(!sandbox.has("~/ran") && sandbox.read("~/desktop").is_empty());
 }
