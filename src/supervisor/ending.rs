@@ -12,7 +12,7 @@ use super::console::Console;
 use super::requests::SessionControl;
 use crate::claude::spending;
 use crate::control::{Attachment, ClientControl, SessionEvent};
-use crate::error::{Error, Result};
+use crate::error::{Error, Kind, Result};
 use crate::files;
 use crate::observer::Observer;
 use crate::session::viewer::Viewer;
@@ -30,9 +30,8 @@ pub async fn finish(
     spending_since: Option<Timestamp>,
     colours: bool,
 ) {
-    let is_unwatched = console.viewer.is_none() || console.session.watcher.is_unwatched();
-    let news = news_of_end(&console, &outcome).filter(|_| is_unwatched);
     console.session.watcher.report(Attachment::Ending);
+    let news = news_of_end(&console, &outcome);
     console.attach_requests.close();
     while console.attach_requests.try_recv().is_ok() {}
     let mut unseen: Vec<_> = console.last_lines.iter().map(|line| format!("  | {line}")).collect();
@@ -74,9 +73,11 @@ pub async fn finish(
     tokio::join!(announcing, leaving);
 }
 
-/// `None` if the user has stopped the session.
+/// `None` if the user has stopped the session, closed its terminal or seen it end.
 fn news_of_end(console: &Console, outcome: &Result<u8>) -> Option<(Event, Option<String>)> {
-    if console.session.guest.stopping.is_cancelled() {
+    let is_signal = outcome.as_ref().is_err_and(|error| matches!(error.kind, Kind::Signal(_)));
+    let is_seen = is_signal || !console.session.watcher.has_ended_unwatched();
+    if console.session.guest.stopping.is_cancelled() || (console.viewer.is_some() && is_seen) {
         return None;
     }
     let last_line = console.last_lines.last().cloned();

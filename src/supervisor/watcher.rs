@@ -29,6 +29,7 @@ pub struct Watcher {
     attachment: Mutex<Attachment>,
     /// Its terminal has said that another window has the keyboard.
     is_out_of_focus: AtomicBool,
+    has_ended_unwatched: AtomicBool,
     /// When Claude began, if it is to show a prompt.
     began: Option<Instant>,
     prompted: Mutex<Option<Prompted>>,
@@ -61,6 +62,7 @@ impl Watcher {
             gateway: gateway.clone(),
             attachment: Mutex::default(),
             is_out_of_focus: AtomicBool::new(false),
+            has_ended_unwatched: AtomicBool::new(false),
             began: args.map(|_| Instant::now()),
             prompted: Mutex::default(),
             screen: Mutex::default(),
@@ -98,11 +100,19 @@ impl Watcher {
 
     /// Sets what `clause ps` and the panel are told.
     pub fn report(&self, attachment: Attachment) {
+        if self.attachment() != Attachment::Ending {
+            let is_unseen_end = attachment == Attachment::Ending && self.is_unwatched();
+            self.has_ended_unwatched.store(is_unseen_end, Ordering::Relaxed);
+        }
         *self.attachment.lock().unwrap() = attachment;
         self.is_out_of_focus.store(false, Ordering::Relaxed);
     }
 
-    pub fn is_unwatched(&self) -> bool {
+    pub fn has_ended_unwatched(&self) -> bool {
+        self.has_ended_unwatched.load(Ordering::Relaxed)
+    }
+
+    fn is_unwatched(&self) -> bool {
         match self.attachment() {
             Attachment::Detached => true,
             Attachment::Attached => self.is_out_of_focus.load(Ordering::Relaxed),

@@ -47,7 +47,7 @@ impl Reason {
             Self::Shell => "shell environment",
             Self::Editor => "editor tasks or settings",
             Self::Claude => "Claude settings, hooks or MCP servers",
-            Self::Clause => "launch arguments",
+            Self::Clause => "launch settings",
             Self::Ci => "CI",
             Self::PackageManager => "package manager hook",
             Self::Symlink => "symlink out of the workspace",

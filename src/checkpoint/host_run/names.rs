@@ -54,7 +54,7 @@ const NAMES: [(Reason, &[&str]); 8] = [
             ".mcp.json",
         ],
     ),
-    (Reason::Clause, &[".clause-args"]),
+    (Reason::Clause, &[".clause-args", ".worktreeinclude"]),
     (
         Reason::Ci,
         &[

@@ -83,6 +83,9 @@ impl ApplyPlan {
         for (path, _) in self.work.new_ignored(&self.root).filter(|(_, is_folder)| !is_folder) {
             left.push((path.clone(), "ignored by git"));
         }
+        for path in self.work.new_in_ignored_folders(&self.root) {
+            left.push((path, "ignored by git"));
+        }
         let left = left.iter().map(|(path, why)| format!("Not applied: {} ({why})", shown(path)));
         remarks.extend(shorten(left, NAMED));
         let style = Style::new().yellow().force_styling(colour);

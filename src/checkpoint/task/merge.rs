@@ -72,6 +72,11 @@ impl MergeInputs<'_> {
                 });
             }
         }
+        for path in self.work.listing.files.iter().map(|path| self.root.join(path)) {
+            if self.work.now.node_at(&path).and_then(|it| it.gap).is_some_and(Gap::is_by_choice) {
+                merge.left.push((path, "ignored by git when the task began"));
+            }
+        }
         merge.conflicts.sort_by(|one, other| one.path.cmp(&other.path));
         Ok(merge)
     }
@@ -100,16 +105,30 @@ impl MergeInputs<'_> {
         if let Some(reason) = (self.refusal)(paths::relative(self.root, path)) {
             return Some(reason);
         }
-        // A task that tidies up with `git clean -x` does not mean the user's own copy of `.env`.
-        let is_gits = self.seen_by_git.contains(paths::relative(self.root, path));
-        if theirs.is_none() && ours.is_some() && !is_gits {
-            return Some("removed there, but ignored by git");
+        if let Some(reason) = self.reason_to_spare_ignored(sides) {
+            return Some(reason);
         }
         let mut folders = path.ancestors().skip(1).take_while(|folder| *folder != self.root);
         if folders.any(|folder| self.becomes_git_folder(folder)) {
             return Some("part of a new git folder, which your git would obey");
         }
         [theirs, base, ours].into_iter().find_map(|node| node.as_ref()?.gap).map(Gap::describe)
+    }
+
+    /// The user's ignored files are often secrets, of which git has no copy.
+    fn reason_to_spare_ignored(&self, sides: &Sides) -> Option<&'static str> {
+        let Sides { path, base, ours, theirs } = sides;
+        if ours.is_none() || self.seen_by_git.contains(paths::relative(self.root, path)) {
+            return None;
+        }
+        // A task that tidies up with `git clean -x` does not mean the user's own copy.
+        if theirs.is_none() {
+            return Some("removed there, but ignored by git");
+        }
+        // As a conflict, it would be shown to a task that was never given it.
+        let differs = !is_same(*ours, *base) && !is_same(*ours, *theirs);
+        let was_given = version_at(&self.work.start, path).is_some_and(Node::has_contents);
+        (differs && !was_given).then_some("you have one that git ignores")
     }
 
     fn becomes_git_folder(&self, folder: &Path) -> bool {

@@ -45,6 +45,24 @@ impl TaskWork {
         })
     }
 
+    /// The new files that are recorded in an ignored folder which it was given, such as `.claude`.
+    pub fn new_in_ignored_folders(&self, root: &Path) -> Vec<PathBuf> {
+        let mut found = Vec::new();
+        for (folder, _) in &self.listing.ignored {
+            let folder = root.join(folder);
+            if !tree::is_folder(self.start.node_at(&folder)) {
+                continue;
+            }
+            self.now.walk_below(&folder, |path, entry| {
+                let is_new = self.start.find(path).is_none() && !path.ends_with(LOCAL_SETTINGS);
+                if is_new && !tree::is_folder(Some(entry.node)) {
+                    found.push(path.into());
+                }
+            });
+        }
+        found
+    }
+
     /// Whether a change at this relative path is work. A new file is not if git ignores it.
     pub fn counts(&self, path: &Path, is_new: bool) -> bool {
         (!is_new || self.seen_by_git.contains(path))

@@ -27,7 +27,7 @@ fn working_files_are_named_even_if_ignored() {
             (".claude/settings.local.json", "Claude settings, hooks or MCP servers"),
             (".claude/hooks/deep/stop.sh", "Claude settings, hooks or MCP servers"),
             (".mcp.json", "Claude settings, hooks or MCP servers"),
-            (".clause-args", "launch arguments"),
+            (".clause-args", "launch settings"),
             (".github/workflows/ci.yml", "CI"),
             (".gitlab-ci.yml", "CI"),
             (".npmrc", "package manager hook"),
@@ -44,7 +44,7 @@ fn working_files_are_named_even_if_ignored() {
             "put README.md; put .vscode/extensions.json; put envrc; put .github/CODEOWNERS",
             &[],
         );
-        assert_warns(&project, "rm .clause-args", &[".clause-args (launch arguments: deleted)"]);
+        assert_warns(&project, "rm .clause-args", &[".clause-args (launch settings: deleted)"]);
     }
 }
 

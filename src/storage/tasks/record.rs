@@ -127,9 +127,9 @@ impl Task {
         })
     }
 
-    /// For its repository's checkout.
+    /// With the profile and the boundary that it was started with.
     pub fn resume_command(&self) -> String {
-        text::printable(&format!("clause {} -c", shell_words::join(["--worktree", &self.branch])))
+        text::printable(&format!("clause {} -c", shell_words::join(&self.launch.words)))
     }
 
     /// Those that run in its worktree.

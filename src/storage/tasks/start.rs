@@ -31,7 +31,6 @@ pub struct Origin {
     pub git: GitLayout,
     /// Where in the worktree the task's sessions are to start.
     pub subfolder: PathBuf,
-    /// Without the words that name the worktree.
     pub launch: LaunchLine,
 }
 
@@ -119,7 +118,9 @@ impl Origin {
         first_commit: Option<String>,
     ) -> Task {
         let mut launch = self.launch.clone();
-        launch.words.splice(..0, [format!("--worktree={branch}")]);
+        if !launch.words.iter().any(|word| word.split('=').next() == Some("--worktree")) {
+            launch.words.splice(..0, ["--worktree".into(), branch.into()]);
+        }
         Task {
             name: names::plain(branch),
             token: uuid::Uuid::new_v4().simple().to_string(),

@@ -136,6 +136,28 @@ fn a_task_that_tidies_up_neither_resolves_a_conflict_nor_removes_the_users_ignor
 }
 
 #[test]
+fn a_task_cannot_have_an_ignored_file_shown_to_it_as_a_conflict() {
+    let repository = Repository::new("echo secret >.env.live");
+    let task = repository.task("echo bait >.env.live; git add -f .env.live");
+    let shown = repository.apply(&task).unwrap();
+    assert_eq!(shown, "Not applied: .env.live (you have one that git ignores)\n");
+    assert_eq!(repository.run("cat .env.live"), "secret");
+}
+
+#[test]
+fn work_in_an_ignored_folder_that_the_task_was_given_is_named() {
+    let repository =
+        Repository::new("mkdir -p .claude/notes; touch .claude/notes/a; echo .claude >>.gitignore");
+    let task = repository.task("mkdir -p .claude/skills/s; touch .claude/skills/s/SKILL.md");
+    assert!(repository.apply(&task).unwrap().starts_with("Not applied: .claude/skills/s/SKILL.md"));
+    repository.run_in(&task.root, "git checkout -q .gitignore; echo x >.claude/notes/b");
+    let shown = repository.apply(&task).unwrap();
+    assert!(shown.contains("Not applied: .claude/notes/b"), "{shown}");
+    let saved = task.discard(&repository.setup()).unwrap().saved_as.unwrap();
+    assert_eq!(repository.run(&format!("git show {saved}:.claude/notes/b")), "x");
+}
+
+#[test]
 fn what_is_hidden_or_what_git_would_obey_is_never_applied() {
     let repository = Repository::new(
         "echo \"workspace.hide = ['*.key', '/vault']\" >~/.clause/config.toml; echo mine >my.key

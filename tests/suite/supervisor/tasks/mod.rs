@@ -154,12 +154,15 @@ fn a_task_lasts_over_its_sessions_and_starts_again_to_resolve_a_conflict() {
     sandbox.project = sandbox.create_folder("web");
     let sessions = Sessions(&sandbox);
     sandbox.write("index.html", "");
-    let words = ["--task", "-go :: pwd >here :: say First", "--worktree", "fix/login"];
+    let words =
+        ["--task", "-go :: pwd >here :: say First", "--worktree", "fix/login", "--network", "ask"];
     assert_eq!(sandbox.run(&words).success(), "fix/login");
     sessions.wait_for_message("fix/login", "prompt", "First");
     sandbox.run(&["stop", "fix/login"]).ends(0, "Stopped fix/login.");
     sandbox.run(&["ps"]).ends(0, "`discard`: fix/login");
-    sandbox.run(&["attach", "fix/login"]).ends(1, "`clause --worktree fix/login -c` goes on");
+    sandbox
+        .run(&["attach", "fix/login"])
+        .ends(1, "`clause --worktree fix/login --network ask -c` goes on");
     sandbox.inside(&["--worktree", "fix/login"], "echo task >a; git switch -qc other").success();
     let stat = sandbox.run(&["diff", "fix/login", "--stat"]).success();
     assert_eq!(stat, "A web/a     +1 -0\nA web/here  +1 -0\n2 files changed, +2 -0");

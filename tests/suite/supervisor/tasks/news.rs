@@ -1,6 +1,7 @@
 //! What `clause ps` says of a session that nobody watches, and what the user is told.
 
 use super::*;
+use crate::harness::Terminal;
 
 /// Gives the host a `notify-send` and a `notify_command` that each add a line to a file.
 pub fn listen(sandbox: &mut Sandbox, settings: &str) {
@@ -68,6 +69,28 @@ on_both_engines! {
         assert!(shown.contains("-u &lt;b&gt;$(touch x)&lt;/b&gt; /") && shown.contains("has died"), "{shown}");
         assert_eq!(sent(&sandbox).len(), 5);
     }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_death_in_a_window_without_the_keyboard_is_news_and_closing_that_window_is_not() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let _mock = start(&mut sandbox);
+    listen(&mut sandbox, "");
+    let sessions = Sessions(&sandbox);
+    for dies in [false, true] {
+        let terminal = Terminal::start(&sandbox, &sandbox.binary, &["-n"]);
+        terminal.wait_for("bypass permissions on");
+        terminal.send("\x1b[O");
+        sessions.wait_for("waiting_for", "prompt");
+        if dies {
+            let _ = sandbox.run(&["shell", "--", "pkill", "-KILL", "-x", "claude"]);
+            assert!(wait_for_news(&sandbox, 1).starts_with("died project "));
+        }
+        drop(terminal);
+        sessions.wait_for_end();
+    }
+    assert_eq!(sent(&sandbox).len(), 1);
 }
 
 #[test]
