@@ -40,6 +40,8 @@ fn open_shell(sandbox: &mut Sandbox, rows: u16) -> Terminal {
 fn one_session() {
     let mut sandbox = Sandbox::on(Engine::Podman);
     sandbox.project = sandbox.create_folder("~/shop");
+    // Claude would show the path of the scratch folder.
+    sandbox.configure("workspace.path = '/workspace'");
     sandbox.write("cart.js", "export const total = (prices) => prices.reduce((a, b) => a + b);\n");
     sandbox.sh("git config --global user.name Dev; git config --global user.email dev@example.com");
     sandbox.sh("git init -q; git add .; git commit -qm 'Add the cart'");
@@ -106,7 +108,7 @@ fn work_on_task(request: &Request) -> Reply {
             let question = json!({ "question": words, "header": "Label", "multiSelect": false, "options": options });
             Reply::tool("AskUserQuestion", json!({ "questions": [question] }))
         }
-        _ => Reply::text(words),
+        _ => Reply::text(*words),
     }
 }
 
@@ -137,7 +139,8 @@ fn three_tasks() {
     type_in("clause apply -y add-dark-theme", "Applied");
     type_in("clause apply -y fix-page-title", "M index.html");
     type_in("clause discard reword-counter", "Discard reword-counter?");
-    type_in("y", "To get its work back");
+    shell.send("y");
+    shell.wait_for("refs/clause/discarded/reword-counter");
     std::fs::write("images/tasks.svg", draw(&[shell.screen()])).unwrap();
     sandbox.run(&["discard", "-y", "add-dark-theme", "fix-page-title"]).success();
     sandbox.wait_for_no_containers();

@@ -79,8 +79,8 @@ pub async fn run(args: ApplyArgs, host: Host) -> Result<()> {
     {
         let undo = transfer.checkout.commands.command(&format!("undo {id}"));
         ui::note(format_args!(
-            "Applied, as uncommitted changes. `{undo}` takes that back, and `clause discard {name}` \
-             removes the task."
+            "Applied, as uncommitted changes. `{undo}` takes that back.\n\
+             `clause discard {name}` removes the task."
         ));
     }
     Ok(())

@@ -88,7 +88,7 @@ fn report(name: &str, Discarded { saved_as, ignored_saved_as, kept_branch }: Dis
     }
     if let Some(saved) = saved_as {
         let branch = saved.rsplit('/').next().unwrap_or_default();
-        said += &format!(" To get its work back: git branch saved-{branch} {saved}");
+        said += &format!(" To get its work back:\n  git branch saved-{branch} {saved}");
     }
     if let Some(saved) = ignored_saved_as {
         said +=

@@ -90,29 +90,25 @@ impl Task {
     /// The one of this name or with a session of this name. Those of the repository that `folder`
     /// lies in come first.
     pub fn named(home: &Home, folder: &Path, name: &str) -> Result<Option<Self>> {
-        let (near, all) = (Self::around(home, folder), Self::all(home));
         let sessions = Registry::new(home).running();
-        let is_session = |task: &Self| {
+        let has_session = |task: &Self| {
             let is_named = |it: &&SessionRecord| it.called() == name || it.name == name;
             sessions.iter().filter(is_named).any(|it| it.workspace.as_ref() == Some(&task.root))
         };
-        let searches: [(&[Self], &dyn Fn(&Self) -> bool); 3] = [
-            (&near, &|task| task.name == name),
-            (&all, &is_session),
-            (&all, &|task| task.name == name),
-        ];
-        for (tasks, matches) in searches {
-            match Vec::from_iter(tasks.iter().filter(|task| matches(task)))[..] {
-                [] => {}
-                [only] => return Ok(Some(only.clone())),
-                ref several => {
-                    let places = text::some_of(several.iter().map(|task| task.root.display()));
-                    return Err(Error::new(format!("{name:?} could be any of {places}"))
-                        .hint("run this in that task's repository"));
-                }
-            }
+        let mut found = Self::around(home, folder);
+        found.retain(|task| task.name == name);
+        if found.is_empty() {
+            found.extend(Self::all(home).into_iter().filter(has_session));
         }
-        Ok(None)
+        if found.is_empty() {
+            found.extend(Self::all(home).into_iter().filter(|task| task.name == name));
+        }
+        if found.len() > 1 {
+            let places = text::some_of(found.iter().map(|task| task.root.display()));
+            return Err(Error::new(format!("{name:?} could be any of {places}"))
+                .hint("run this in that task's repository"));
+        }
+        Ok(found.pop())
     }
 
     /// Like [`Self::named`], but none is an error.
