@@ -247,6 +247,16 @@ impl Sandbox {
         self.finish(command.spawn().unwrap()).success()
     }
 
+    /// This machine's git may be too old for reftables, so the image's plays the host's.
+    #[track_caller]
+    pub fn sh_with_new_git(&self, script: &str) -> String {
+        let root = self.root.display();
+        let script = format!("export HOME={}; cd {root}/project; {script}", self.home.display());
+        let (mount, user) = (format!("{root}:{root}"), self.sh("echo $(id -u):$(id -g)"));
+        let options = ["run", "--rm", "--network=none", "-v", &mount, "-u", &user];
+        self.engine(&[&options[..], &["clause", "sh", "-ec", &script]].concat())
+    }
+
     /// Runs the engine's own command line, which must succeed.
     #[track_caller]
     pub fn engine(&self, args: &[&str]) -> String {

@@ -6,7 +6,7 @@ const LEFT: &str = "git for-each-ref --format='%(refname)' | xargs; git worktree
 
 #[test]
 fn work_that_was_not_applied_comes_back_whole() {
-    for options in ["", "--object-format=sha256 --ref-format=reftable"] {
+    for options in ["", "--object-format=sha256"] {
         let repository =
             Repository::made_with(options, "echo A=1 >.env; echo .env >.worktreeinclude");
         let task = repository.task(

@@ -3,14 +3,13 @@ use super::*;
 const STATUS: &str = "git status --porcelain; git diff; git diff --cached";
 
 #[test]
-fn a_task_is_the_checkout_as_it_is_in_every_kind_of_repository() {
+fn a_task_is_the_checkout_as_it_is_with_any_hash_or_index() {
     let changes =
         "echo staged >>a; git add a; echo more >>a; rm src/b; echo new >'n w'; ln -s a link
         mkdir bin; echo x >bin/run; chmod 750 bin/run; chmod 700 . bin; touch src/c; printf x >\"$(printf 'caf\\351')\"";
     for (options, more) in [
         ("", ""),
         ("--object-format=sha256", ""),
-        ("--ref-format=reftable", ""),
         ("", "git checkout -q --detach; git update-index --split-index --index-version 4"),
         (
             "",

@@ -200,6 +200,26 @@ fn a_branch_that_exists_gets_a_task_too_and_stays() {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
+fn a_repository_with_reftables_gets_a_task_and_keeps_its_discarded_work() {
+    for format in ["sha1", "sha256"] {
+        let mut sandbox = Sandbox::on(Engine::Docker);
+        let mock = Mock::start(stepwise);
+        sandbox.use_api(&mock);
+        let init = format!("git init --ref-format=reftable --object-format={format}");
+        let first = REPOSITORY.replace("git init", &init);
+        sandbox.sh_with_new_git(&format!("{first}; echo two >>a; git add a; touch b"));
+        let prompt = "go :: git status -s >~/seen; git commit -qm work; mv ~/seen . :: say Seen";
+        sandbox.run(&["--task", prompt, "--worktree", "work"]).success();
+        Sessions(&sandbox).wait_for_message("work", "prompt", "Seen");
+        sandbox.run(&["discard", "work", "-y"]).success();
+        let saved = "git gc -q --prune=now; git fsck --strict; git branch; git worktree list | wc -l
+            git log --format=%s refs/clause/discarded/work~; git show refs/clause/discarded/work:seen";
+        assert_eq!(sandbox.sh_with_new_git(saved), "* main\n1\nwork\nfirst\nM  a\n?? b");
+    }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
 fn a_worktree_keeps_the_home_that_an_earlier_release_gave_it_until_that_is_pruned() {
     let sandbox = Sandbox::on(Engine::Docker);
     sandbox.sh(REPOSITORY);

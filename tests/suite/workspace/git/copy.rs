@@ -179,28 +179,7 @@ fn reftables_work_both_ways() {
     for format in ["sha1", "sha256"] {
         let sandbox = Sandbox::on(Engine::Docker);
         sandbox.sh("git config --global user.name T; git config --global user.email t@example.com");
-        // This machine's git may be too old, so the image's plays the host's.
-        let host = |script: &str| {
-            let root = sandbox.root.to_str().unwrap();
-            let script = format!(
-                "export HOME={}; cd {root}/project; {script}",
-                sandbox.path("~/").display()
-            );
-            let (mount, user) = (format!("{root}:{root}"), sandbox.sh("echo $(id -u):$(id -g)"));
-            sandbox.engine(&[
-                "run",
-                "--rm",
-                "--network=none",
-                "-v",
-                &mount,
-                "-u",
-                &user,
-                "clause",
-                "sh",
-                "-ec",
-                &script,
-            ])
-        };
+        let host = |script: &str| sandbox.sh_with_new_git(script);
         host(&format!(
             "git init -qb main --ref-format=reftable --object-format={format}; echo one >a; git add a; git commit -qm first
              git branch gone; echo x >>a; git stash -q; seq 400 | sed 's,.*,create refs/heads/many/& HEAD,' | git update-ref --stdin"
