@@ -60,6 +60,9 @@ pub struct LaunchArgs {
     pub args: Option<String>,
     #[arg(skip)]
     pub for_claude: ForClaude,
+    /// The folder of which this launch has just made its workspace a copy.
+    #[arg(skip)]
+    copied_from: Option<PathBuf>,
     /// Mount another folder at its own path, and let Claude work in it
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     add_dir: Vec<NamedPath>,
@@ -167,7 +170,7 @@ pub async fn run(mut args: LaunchArgs, host: Host) -> Result<u8> {
     let Some(entered) = worktree::enter(&setup, &choice, &request, &reporter).await? else {
         return Ok(0);
     };
-    choice.folder = entered.folder();
+    let typed_in = std::mem::replace(&mut choice.folder, entered.folder());
     if choice.folder != entered.root {
         setup.overrides.flag("workspace.repository", Some(true));
         setup = setup.reload()?;
@@ -175,6 +178,7 @@ pub async fn run(mut args: LaunchArgs, host: Host) -> Result<u8> {
     if let Some(task) = entered.task.as_ref().filter(|_| args.worktree.is_none()) {
         args.for_claude.again = task.launch.words.clone();
         args.worktree = Some(task.branch.clone());
+        args.copied_from = Some(typed_in);
     }
     let outcome = launch(&args, &setup, &choice, reporter).await;
     if args.task.is_some() && !matches!(outcome, Ok(Some(_))) {
@@ -216,9 +220,11 @@ async fn launch(
     request.again = args.for_claude.again.clone();
     request.image = args.image.clone();
     let occasion = Occasion::of_launch(args.dry_run, args.answers);
+    // An answer that is given for the original serves its later tasks too.
+    let approving = args.copied_from.as_ref().unwrap_or(&choice.folder);
     if request.is_contained()
         && request.image.is_none()
-        && !args.devcontainer.settle(setup, &choice.folder, occasion)?
+        && !args.devcontainer.settle(setup, approving, occasion)?
     {
         question::abort();
         return Ok(None);

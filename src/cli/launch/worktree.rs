@@ -8,6 +8,7 @@ use crate::cli::ui::{self, Reporter};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::home::Setup;
+use crate::image::devcontainer::DevContainerStore;
 use crate::observer::Observer;
 use crate::session::worktree;
 use crate::storage::checkpoints::LaunchLine;
@@ -94,6 +95,7 @@ pub async fn enter(
     let task = make(origin, request, reporter).await;
     reporter.done();
     let task = task?;
+    DevContainerStore::new(setup, &task.root).follow(&task.checkout)?;
     // So that commands typed in the worktree later use the project's profile too.
     if let Some(mapping) = &choice.mapping {
         setup.home.change_mappings(|mappings| mappings.set(&task.root, &mapping.profile))?;

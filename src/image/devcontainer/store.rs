@@ -5,11 +5,14 @@
 //!   approved.json    which copy is in use
 //!   DIGEST/          that copy: manifest.json, and files/ as they lie in the project
 //!   declined         the user has said no to it
+//!   origin           the checkout that this worktree came from, whose answer counts until it has its own
 //!   mentioned        a launch has said that the project has a dev container
 //!   once-PROFILE     which lifecycle commands need not run again
 //!   lock
 //! ```
 
+use std::ffi::OsString;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -26,8 +29,11 @@ use crate::workspace::hide;
 
 const RECORD: &str = "approved.json";
 const DECLINED: &str = "declined";
+const ORIGIN: &str = "origin";
 const MANIFEST: &str = "manifest.json";
 const FILES: &str = "files";
+/// A worktree that is made anew at an old path can close a circle of origins.
+const MAX_ORIGINS: usize = 32;
 
 pub struct DevContainerStore<'a> {
     setup: &'a Setup,
@@ -72,8 +78,32 @@ pub struct Approved {
 
 impl<'a> DevContainerStore<'a> {
     pub fn new(setup: &'a Setup, project: &'a Path) -> Self {
-        let folder = setup.home.project_dir(project).join("devcontainer");
-        Self { setup, project, subfolder: Path::new(""), folder }
+        Self { setup, project, subfolder: Path::new(""), folder: folder_of(setup, project) }
+    }
+
+    /// Lets a new worktree use what was approved in `checkout`, and so its image too.
+    pub fn follow(&self, checkout: &Path) -> Result<()> {
+        self.create()?;
+        files::write(&self.folder.join(ORIGIN), checkout.as_os_str().as_bytes())
+    }
+
+    /// This project, the one that it follows, and so on.
+    fn lineage(&self) -> impl Iterator<Item = PathBuf> {
+        let origin = |project: &PathBuf| {
+            let bytes = std::fs::read(folder_of(self.setup, project).join(ORIGIN)).ok()?;
+            Some(OsString::from_vec(bytes).into())
+        };
+        std::iter::successors(Some(self.project.into()), origin).take(MAX_ORIGINS)
+    }
+
+    /// The project whose approval counts here.
+    fn approver(&self) -> PathBuf {
+        let has_record = |project: &PathBuf| folder_of(self.setup, project).join(RECORD).exists();
+        self.lineage().find(has_record).unwrap_or_else(|| self.project.into())
+    }
+
+    fn approvers_folder(&self) -> PathBuf {
+        folder_of(self.setup, &self.approver())
     }
 
     /// The one in the folder `name`, else the approved one, else the first.
@@ -103,7 +133,7 @@ impl<'a> DevContainerStore<'a> {
     }
 
     pub fn has_approved(&self) -> bool {
-        self.folder.join(RECORD).exists()
+        self.approvers_folder().join(RECORD).exists()
     }
 
     pub fn decline(&self) -> Result<()> {
@@ -111,8 +141,9 @@ impl<'a> DevContainerStore<'a> {
         files::write(&self.folder.join(DECLINED), "")
     }
 
+    /// An origin that is gone has taken its answer with it, which may have been a no.
     pub fn was_declined(&self) -> bool {
-        self.folder.join(DECLINED).exists()
+        self.lineage().any(|it| !it.exists() || folder_of(self.setup, &it).join(DECLINED).exists())
     }
 
     pub fn once_file(&self) -> PathBuf {
@@ -123,10 +154,18 @@ impl<'a> DevContainerStore<'a> {
     pub fn in_use(&self) -> Result<Option<Approved>> {
         let (Some(record), Some(_)) = (self.record()?, self.find(None)?) else { return Ok(None) };
         let Approval { file, digest, replaces } = record;
-        let files = self.folder.join(&digest).join(FILES);
-        let read =
-            Untrusted::open(&files).and_then(|root| Definition::read(&root, &file, self.project));
-        let mut definition = read.map_err(|error| self.damaged(error))?;
+        let (approver, folder) = (self.approver(), self.approvers_folder());
+        let files = folder.join(&digest).join(FILES);
+        let read_for = |project: &Path| {
+            let read = Untrusted::open(&files).and_then(|it| Definition::read(&it, &file, project));
+            read.map_err(|error| self.damaged(error))
+        };
+        let mut definition = read_for(self.project)?;
+        if approver != self.project {
+            // The image is shared, so it must not depend on which of them builds it.
+            let Definition { base, features, .. } = read_for(&approver)?;
+            (definition.base, definition.features) = (base, features);
+        }
         if !definition.env_files.is_empty() {
             // The user may have hidden one since the approval.
             let hidden = self.hidden()?;
@@ -137,7 +176,7 @@ impl<'a> DevContainerStore<'a> {
                 }
             }
         }
-        let (project, lock_file) = (self.project.into(), self.folder.join("lock"));
+        let (project, lock_file) = (self.project.into(), folder.join("lock"));
         Ok(Some(Approved { definition, project, files, lock_file, digest, replaces }))
     }
 
@@ -148,7 +187,8 @@ impl<'a> DevContainerStore<'a> {
             Ok(selection) => selection.read(&root, None)?,
             Err(reason) => return Ok(ApprovalState::Unusable(reason)),
         };
-        if self.record()?.is_some_and(|record| record.digest == self.digest(file, &manifest)) {
+        let digest = digest_of(&self.approver().join(file), &manifest);
+        if self.record()?.is_some_and(|record| record.digest == digest) {
             return Ok(ApprovalState::Approved);
         }
         let approved = self.approved_copy()?.0;
@@ -179,8 +219,9 @@ impl<'a> DevContainerStore<'a> {
     pub fn approve(&self, Proposal { draft, manifest, definition }: Proposal) -> Result<()> {
         self.create()?;
         let _lock = Lock::acquire(&self.folder.join("lock"))?;
-        let digest = self.digest(&definition.file, &manifest);
-        let replaces = self.record()?.map(|record| record.digest);
+        let digest = digest_of(&self.project.join(&definition.file), &manifest);
+        let own: Option<Approval> = self.read_json(&self.folder.join(RECORD))?;
+        let replaces = own.map(|record| record.digest);
         if replaces.as_ref() == Some(&digest) {
             return Ok(());
         }
@@ -212,21 +253,14 @@ impl<'a> DevContainerStore<'a> {
         Ok(hidden.into_iter().map(|hidden| hidden.path).chain(own).collect())
     }
 
-    fn digest(&self, file: &Path, manifest: &Manifest) -> String {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(self.project.join(file).as_os_str().as_encoded_bytes());
-        serde_json::to_writer(&mut hasher, manifest).ok();
-        hasher.finalize().to_hex()[..32].into()
-    }
-
     fn record(&self) -> Result<Option<Approval>> {
-        self.read_json(&self.folder.join(RECORD))
+        self.read_json(&self.approvers_folder().join(RECORD))
     }
 
     /// Its manifest and its folder. Both are empty if there is none.
     fn approved_copy(&self) -> Result<(Manifest, PathBuf)> {
         let Some(record) = self.record()? else { return Ok(Default::default()) };
-        let folder = self.folder.join(record.digest);
+        let folder = self.approvers_folder().join(record.digest);
         Ok((self.read_json(&folder.join(MANIFEST))?.unwrap_or_default(), folder.join(FILES)))
     }
 
@@ -236,8 +270,22 @@ impl<'a> DevContainerStore<'a> {
     }
 
     fn damaged(&self, error: Error) -> Error {
-        error.hint(format!("remove {}, and approve the files anew", self.folder.display()))
+        error.hint(format!(
+            "remove {}, and approve the files anew",
+            self.approvers_folder().display()
+        ))
     }
+}
+
+fn folder_of(setup: &Setup, project: &Path) -> PathBuf {
+    setup.home.project_dir(project).join("devcontainer")
+}
+
+fn digest_of(file: &Path, manifest: &Manifest) -> String {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(file.as_os_str().as_encoded_bytes());
+    serde_json::to_writer(&mut hasher, manifest).ok();
+    hasher.finalize().to_hex()[..32].into()
 }
 
 impl Approved {

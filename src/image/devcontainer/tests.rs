@@ -304,3 +304,31 @@ fn the_approved_one_of_several_stays_chosen() {
     std::fs::remove_dir_all(project.root.join(".devcontainer")).unwrap();
     assert!(store.in_use().unwrap().is_none());
 }
+
+#[test]
+fn a_worktree_has_its_origins_answer_until_it_gives_its_own() {
+    let project =
+        Project::new("", &[(FILE, r#"{"dockerFile": "D"}"#), (".devcontainer/D", "FROM a")]);
+    let root = project.root.with_file_name("task");
+    std::fs::create_dir(&root).unwrap();
+    std::fs::write(root.join(".devcontainer.json"), r#"{"image": "b"}"#).unwrap();
+    let (origin, task) = (project.store(), DevContainerStore::new(&project.setup, &root));
+    let image = |store: &DevContainerStore| store.in_use().unwrap().unwrap().image();
+    task.follow(&project.root).unwrap();
+    origin.follow(&root).unwrap();
+    assert!(!task.has_approved() && !task.was_declined());
+    origin.decline().unwrap();
+    assert!(task.was_declined());
+
+    project.approve();
+    let shared = image(&origin);
+    assert_eq!(image(&task), shared);
+    task.approve(task.propose(Path::new(".devcontainer.json")).unwrap()).unwrap();
+    assert_eq!([image(&task), image(&origin)], ["b".into(), shared]);
+    assert_eq!(task.in_use().unwrap().unwrap().replaces, None);
+
+    let orphan = project.root.join(".devcontainer");
+    let orphan = DevContainerStore::new(&project.setup, &orphan);
+    orphan.follow(&root.with_file_name("discarded")).unwrap();
+    assert!(orphan.was_declined());
+}

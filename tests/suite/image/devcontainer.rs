@@ -116,6 +116,33 @@ fn only_the_user_approves_and_what_root_makes_is_theirs() {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
+fn a_task_has_its_checkouts_approval_and_image() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    let note = "echo $V $(cat /built) $HERE >>~/.claude/started";
+    let file = json!({
+        "dockerFile": "Dockerfile", "postStartCommand": note,
+        "containerEnv": { "HERE": "${localWorkspaceFolderBasename}" },
+    });
+    define(&sandbox, &file, " && date +%N >/built\nENV V=approved");
+    sandbox.sh(crate::checkpoint::REPOSITORY);
+    let task = |name| sandbox.run(&["--task", name, "--devcontainer"]);
+    task("first").ends(0, "Building the dev container");
+    let built = sandbox.inside(TYPED, "cat /built").success();
+
+    sandbox.inside(TYPED, "sed -i s/approved/planted/ .devcontainer/Dockerfile").success();
+    sandbox.sh("git commit -qam planted");
+    let unapproved = "not approved: .devcontainer/Dockerfile. The approved one stays in use";
+    task("second").ends(0, unapproved);
+    sandbox.inside(&["--devcontainer", "--worktree", "third"], "true").ends(0, unapproved);
+    let seen = sandbox.sh("sort -u ~/.clause/projects/*/claude/default/.claude/started");
+    let wanted = ["first", "project", "second", "third"].map(|it| format!("approved {built} {it}"));
+    assert_eq!(seen, wanted.join("\n"));
+    sandbox.run(&["discard", "-y", "first", "second", "third"]).success();
+    remove_image(&sandbox);
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
 fn commands_run_in_the_workspace_folder_with_the_variables_of_run_args() {
     let sandbox = Sandbox::on(Engine::Docker);
     sandbox.create_folder("web");
