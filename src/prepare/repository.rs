@@ -14,7 +14,11 @@ use crate::workspace::Layout;
 pub fn workspace_for<'a>(setup: &Setup, folder: &'a Path) -> Result<&'a Path> {
     let wanted = setup.settings.workspace.repository;
     let Some(top) = wanted.then(|| above(&setup.host, folder)).flatten() else { return Ok(folder) };
-    // A session could delete its own `.git`, to be given the repository around it the next time.
+    check_belongs_to(setup, folder, top).map(|()| top)
+}
+
+/// A session could delete its own `.git`, to be given the repository around it the next time.
+pub fn check_belongs_to(setup: &Setup, folder: &Path, top: &Path) -> Result<()> {
     let mut between = folder.ancestors().take_while(|inner| *inner != top);
     match between.find(|inner| setup.home.project(inner).has_mark(WAS_TOP)) {
         Some(inner) if !setup.layers.is_typed("workspace.repository") => {
@@ -24,7 +28,7 @@ pub fn workspace_for<'a>(setup: &Setup, folder: &'a Path) -> Result<&'a Path> {
                     top.display()
                 )))
         }
-        _ => Ok(top),
+        _ => Ok(()),
     }
 }
 

@@ -26,6 +26,8 @@ pub struct GitLayout {
     pub common: PathBuf,
     /// A linked worktree's own entry in `common/worktrees`.
     pub entry: Option<PathBuf>,
+    /// For a linked worktree of a submodule, the submodule's own folder.
+    submodule: Option<PathBuf>,
 }
 
 impl Layout {
@@ -34,9 +36,11 @@ impl Layout {
         let pointer = pointer_in(root);
         let git = match &pointer {
             Some(pointer) => verify(root, pointer),
-            None => {
-                top.folder(".git").map(|it| GitLayout { common: it.path().into(), entry: None })
-            }
+            None => top.folder(".git").map(|it| GitLayout {
+                common: it.path().into(),
+                entry: None,
+                submodule: None,
+            }),
         };
         let unverified = pointer.filter(|_| git.is_none()).map(|path| without_dots(&path));
         Ok(Self { root: root.into(), git, unverified })
@@ -57,7 +61,8 @@ impl Layout {
         // As with a `.bare` folder beside the worktrees.
         let is_its_own =
             |folder: &&Path| pointer_in(folder).is_some_and(|it| nearly_real(&it) == git.common);
-        git.common.parent().filter(is_its_own).unwrap_or(git.main_root())
+        let beside = git.common.parent().filter(is_its_own);
+        beside.or(git.submodule.as_deref()).unwrap_or(git.main_root())
     }
 
     /// The git folder, if it needs a mount of its own.
@@ -146,9 +151,14 @@ pub(super) fn points_back(git_folder: &Path, root: &Path) -> bool {
     if let Some(back) = line(git_folder, "gitdir") {
         return git_folder.join(back).parent().is_some_and(is_root);
     }
-    let settings = line(git_folder, "config").and_then(|text| git_config::parse(&text));
-    let back = settings.into_iter().flatten().rfind(|setting| setting.key == "core.worktree");
-    back.is_some_and(|back| is_root(&git_folder.join(back.value)))
+    checkout_in_settings(git_folder).is_some_and(|back| is_root(&back))
+}
+
+/// A submodule's git folder names its checkout there.
+fn checkout_in_settings(git_folder: &Path) -> Option<PathBuf> {
+    let settings = git_config::parse(&line(git_folder, "config")?)?;
+    let back = settings.into_iter().rfind(|setting| setting.key == "core.worktree")?;
+    Some(git_folder.join(back.value))
 }
 
 /// Whether a checkout's `.git` file points to this git folder, and no link leads to the checkout.
@@ -179,7 +189,14 @@ fn verify(root: &Path, pointer: &Path) -> Option<GitLayout> {
     let is_plausible = !root.starts_with(common)
         || common.extension().is_some_and(|end| end == "git")
         || common.ends_with(".git");
-    (is_repository && is_plausible).then(|| GitLayout { common: common.to_owned(), entry })
+    let named = entry.as_ref().and_then(|_| checkout_in_settings(common));
+    let submodule =
+        named.filter(|it| names_this_git_folder(common, it)).map(|it| without_dots(&it));
+    (is_repository && is_plausible).then(|| GitLayout {
+        common: common.to_owned(),
+        entry,
+        submodule,
+    })
 }
 
 /// Where a project's worktrees are made.

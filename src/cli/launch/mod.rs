@@ -33,6 +33,7 @@ use crate::image;
 use crate::plan::{MainCommand, Request, Workspace};
 use crate::prepare::Prepared;
 use crate::supervisor::DetachOptions;
+use crate::workspace::Layout;
 use worktree::WorktreeRequest;
 
 /// Claude's own limit.
@@ -60,7 +61,7 @@ pub struct LaunchArgs {
     pub args: Option<String>,
     #[arg(skip)]
     pub for_claude: ForClaude,
-    /// The folder of which this launch has just made its workspace a copy.
+    /// The folder of the main checkout that this launch has just copied for a task.
     #[arg(skip)]
     copied_from: Option<PathBuf>,
     /// Mount another folder at its own path, and let Claude work in it
@@ -178,7 +179,8 @@ pub async fn run(mut args: LaunchArgs, host: Host) -> Result<u8> {
     if let Some(task) = entered.task.as_ref().filter(|_| args.worktree.is_none()) {
         args.for_claude.again = task.launch.words.clone();
         args.worktree = Some(task.branch.clone());
-        args.copied_from = Some(typed_in);
+        let is_from_main = Layout::read(&task.checkout)?.project_root() == task.checkout;
+        args.copied_from = is_from_main.then_some(typed_in);
     }
     let outcome = launch(&args, &setup, &choice, reporter).await;
     if args.task.is_some() && !matches!(outcome, Ok(Some(_))) {

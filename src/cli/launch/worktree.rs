@@ -8,7 +8,6 @@ use crate::cli::ui::{self, Reporter};
 use crate::error::{Error, Result};
 use crate::files;
 use crate::home::Setup;
-use crate::image::devcontainer::DevContainerStore;
 use crate::observer::Observer;
 use crate::session::worktree;
 use crate::storage::checkpoints::LaunchLine;
@@ -95,7 +94,6 @@ pub async fn enter(
     let task = make(origin, request, reporter).await;
     reporter.done();
     let task = task?;
-    DevContainerStore::new(setup, &task.root).follow(&task.checkout)?;
     // So that commands typed in the worktree later use the project's profile too.
     if let Some(mapping) = &choice.mapping {
         setup.home.change_mappings(|mappings| mappings.set(&task.root, &mapping.profile))?;
@@ -113,6 +111,7 @@ fn origin_of(setup: &Setup, choice: &Choice, request: &WorktreeRequest) -> Resul
         return Err(Error::new(format!("the path of {} is not UTF-8", choice.folder.display()))
             .hint("rename the folder"));
     }
+    crate::prepare::repository::check_belongs_to(setup, &choice.folder, &layout.root)?;
     let mut subfolder = PathBuf::new();
     if request.prompt.is_some() {
         // A repository that holds the home folder, as for dotfiles, is not the project's.

@@ -5,14 +5,13 @@
 //!   approved.json    which copy is in use
 //!   DIGEST/          that copy: manifest.json, and files/ as they lie in the project
 //!   declined         the user has said no to it
-//!   origin           the checkout that this worktree came from, whose answer counts until it has its own
 //!   mentioned        a launch has said that the project has a dev container
 //!   once-PROFILE     which lifecycle commands need not run again
 //!   lock
 //! ```
+//!
+//! A worktree uses its main checkout's approval, and so its image, until it is given other files.
 
-use std::ffi::OsString;
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
@@ -25,15 +24,12 @@ use crate::engine::EngineImage;
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock, Untrusted};
 use crate::home::Setup;
-use crate::workspace::hide;
+use crate::workspace::{Layout, hide};
 
 const RECORD: &str = "approved.json";
 const DECLINED: &str = "declined";
-const ORIGIN: &str = "origin";
 const MANIFEST: &str = "manifest.json";
 const FILES: &str = "files";
-/// A worktree that is made anew at an old path can close a circle of origins.
-const MAX_ORIGINS: usize = 32;
 
 pub struct DevContainerStore<'a> {
     setup: &'a Setup,
@@ -81,25 +77,16 @@ impl<'a> DevContainerStore<'a> {
         Self { setup, project, subfolder: Path::new(""), folder: folder_of(setup, project) }
     }
 
-    /// Lets a new worktree use what was approved in `checkout`, and so its image too.
-    pub fn follow(&self, checkout: &Path) -> Result<()> {
-        self.create()?;
-        files::write(&self.folder.join(ORIGIN), checkout.as_os_str().as_bytes())
+    /// The same folder in the repository's main checkout.
+    fn original(&self) -> PathBuf {
+        let Ok(Some(layout)) = Layout::enclosing(self.project) else { return self.project.into() };
+        let below = self.project.strip_prefix(&layout.root).unwrap_or(Path::new(""));
+        layout.project_root().iter().chain(below).collect()
     }
 
-    /// This project, the one that it follows, and so on.
-    fn lineage(&self) -> impl Iterator<Item = PathBuf> {
-        let origin = |project: &PathBuf| {
-            let bytes = std::fs::read(folder_of(self.setup, project).join(ORIGIN)).ok()?;
-            Some(OsString::from_vec(bytes).into())
-        };
-        std::iter::successors(Some(self.project.into()), origin).take(MAX_ORIGINS)
-    }
-
-    /// The project whose approval counts here.
+    /// The folder whose approval counts here.
     fn approver(&self) -> PathBuf {
-        let has_record = |project: &PathBuf| folder_of(self.setup, project).join(RECORD).exists();
-        self.lineage().find(has_record).unwrap_or_else(|| self.project.into())
+        if self.folder.join(RECORD).exists() { self.project.into() } else { self.original() }
     }
 
     fn approvers_folder(&self) -> PathBuf {
@@ -128,7 +115,7 @@ impl<'a> DevContainerStore<'a> {
         if marker.exists() || self.has_approved() {
             return Ok(false);
         }
-        self.create()?;
+        self.create(&self.folder)?;
         files::write(&marker, "").map(|()| true)
     }
 
@@ -137,13 +124,13 @@ impl<'a> DevContainerStore<'a> {
     }
 
     pub fn decline(&self) -> Result<()> {
-        self.create()?;
-        files::write(&self.folder.join(DECLINED), "")
+        let folder = self.approvers_folder();
+        self.create(&folder)?;
+        files::write(&folder.join(DECLINED), "")
     }
 
-    /// An origin that is gone has taken its answer with it, which may have been a no.
     pub fn was_declined(&self) -> bool {
-        self.lineage().any(|it| !it.exists() || folder_of(self.setup, &it).join(DECLINED).exists())
+        [&self.folder, &self.approvers_folder()].iter().any(|it| it.join(DECLINED).exists())
     }
 
     pub fn once_file(&self) -> PathBuf {
@@ -217,25 +204,28 @@ impl<'a> DevContainerStore<'a> {
     }
 
     pub fn approve(&self, Proposal { draft, manifest, definition }: Proposal) -> Result<()> {
-        self.create()?;
-        let _lock = Lock::acquire(&self.folder.join("lock"))?;
-        let digest = digest_of(&self.project.join(&definition.file), &manifest);
-        let own: Option<Approval> = self.read_json(&self.folder.join(RECORD))?;
-        let replaces = own.map(|record| record.digest);
+        // The first approval is the whole repository's, wherever it is given.
+        let owner = if self.has_approved() { self.project.into() } else { self.original() };
+        let folder = folder_of(self.setup, &owner);
+        self.create(&folder)?;
+        let _lock = Lock::acquire(&folder.join("lock"))?;
+        let digest = digest_of(&owner.join(&definition.file), &manifest);
+        let earlier: Option<Approval> = self.read_json(&folder.join(RECORD))?;
+        let replaces = earlier.map(|record| record.digest);
         if replaces.as_ref() == Some(&digest) {
             return Ok(());
         }
         files::write(&draft.path().join(MANIFEST), serde_json::to_vec(&manifest)?)?;
-        files::if_found(fs_err::remove_dir_all(self.folder.join(&digest)))?;
-        fs_err::rename(draft.path(), self.folder.join(&digest))?;
+        files::if_found(fs_err::remove_dir_all(folder.join(&digest)))?;
+        fs_err::rename(draft.path(), folder.join(&digest))?;
         let record = Approval { file: definition.file, digest, replaces };
-        files::write(&self.folder.join(RECORD), serde_json::to_vec(&record)?)?;
-        record.replaces.map(|old| fs_err::remove_dir_all(self.folder.join(old)));
+        files::write(&folder.join(RECORD), serde_json::to_vec(&record)?)?;
+        record.replaces.map(|old| fs_err::remove_dir_all(folder.join(old)));
         Ok(())
     }
 
-    fn create(&self) -> Result<()> {
-        self.setup.home.create().and(files::create_private_dir(&self.folder))
+    fn create(&self, folder: &Path) -> Result<()> {
+        self.setup.home.create().and(files::create_private_dir(folder))
     }
 
     fn select(&self, root: &Untrusted, file: &Path) -> Result<Result<BuildInputs, &'static str>> {

@@ -306,29 +306,34 @@ fn the_approved_one_of_several_stays_chosen() {
 }
 
 #[test]
-fn a_worktree_has_its_origins_answer_until_it_gives_its_own() {
-    let project =
-        Project::new("", &[(FILE, r#"{"dockerFile": "D"}"#), (".devcontainer/D", "FROM a")]);
-    let root = project.root.with_file_name("task");
-    std::fs::create_dir(&root).unwrap();
-    std::fs::write(root.join(".devcontainer.json"), r#"{"image": "b"}"#).unwrap();
-    let (origin, task) = (project.store(), DevContainerStore::new(&project.setup, &root));
-    let image = |store: &DevContainerStore| store.in_use().unwrap().unwrap().image();
-    task.follow(&project.root).unwrap();
-    origin.follow(&root).unwrap();
-    assert!(!task.has_approved() && !task.was_declined());
-    origin.decline().unwrap();
-    assert!(task.was_declined());
+fn a_worktree_has_its_repositorys_answer_until_it_is_given_other_files() {
+    let project = Project::new("", &[(".git/HEAD", ""), (".git/objects/x", "")]);
+    let worktree = project.root.with_file_name("task");
+    project.write(".git/worktrees/task/gitdir", &format!("{}/.git", worktree.display()));
+    project.write(".git/worktrees/task/commondir", "../..");
+    project.write("../task/.git", "gitdir: ../app/.git/worktrees/task");
+    for below in ["", "/api"] {
+        let roots = [&project.root, &worktree].map(|it| format!("{}{below}", it.display()));
+        for root in &roots {
+            project.write(&format!("{root}/{FILE}"), r#"{"dockerFile": "D"}"#);
+            project.write(&format!("{root}/.devcontainer/D"), "FROM a");
+        }
+        let [main, task] =
+            roots.each_ref().map(|it| DevContainerStore::new(&project.setup, it.as_ref()));
+        let image = |store: &DevContainerStore| store.in_use().unwrap().unwrap().image();
+        let approve = || task.approve(task.propose(Path::new(FILE)).unwrap()).unwrap();
+        assert!(!task.has_approved() && !task.was_declined());
+        main.decline().unwrap();
+        assert!(task.was_declined());
 
-    project.approve();
-    let shared = image(&origin);
-    assert_eq!(image(&task), shared);
-    task.approve(task.propose(Path::new(".devcontainer.json")).unwrap()).unwrap();
-    assert_eq!([image(&task), image(&origin)], ["b".into(), shared]);
-    assert_eq!(task.in_use().unwrap().unwrap().replaces, None);
-
-    let orphan = project.root.join(".devcontainer");
-    let orphan = DevContainerStore::new(&project.setup, &orphan);
-    orphan.follow(&root.with_file_name("discarded")).unwrap();
-    assert!(orphan.was_declined());
+        approve();
+        assert!(matches!(main.standing(Path::new(FILE)), Ok(ApprovalState::Approved)));
+        let shared = image(&main);
+        project.write(&format!("{}/.devcontainer/D", roots[1]), "FROM b");
+        assert!(matches!(task.standing(Path::new(FILE)), Ok(ApprovalState::Changed(_))));
+        assert_eq!(image(&task), shared);
+        approve();
+        assert!(image(&task) != shared && image(&main) == shared);
+        assert_eq!(task.in_use().unwrap().unwrap().replaces, None);
+    }
 }

@@ -21,7 +21,8 @@ use crate::workspace::{GitLayout, Layout, worktree_path};
 const INCLUDE_FILE: &str = ".worktreeinclude";
 const MAX_INCLUDE_BYTES: u64 = 1 << 20;
 /// A worktree has its repository's set-up, even where git ignores that.
-const ALWAYS_INCLUDED: &str = "/.claude/\n!/.claude/worktrees/\nCLAUDE.local.md\n.clause-args\n";
+const ALWAYS_INCLUDED: &str = "/.claude/\n!/.claude/worktrees/\nCLAUDE.local.md\n.clause-args\n\
+    /.devcontainer/\n/.devcontainer.json\n";
 
 /// The checkout that a launch was typed in.
 #[derive(Clone)]

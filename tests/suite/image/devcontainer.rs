@@ -124,13 +124,13 @@ fn a_task_has_its_checkouts_approval_and_image() {
         "containerEnv": { "HERE": "${localWorkspaceFolderBasename}" },
     });
     define(&sandbox, &file, " && date +%N >/built\nENV V=approved");
+    sandbox.write("~/.config/git/ignore", ".devcontainer\n");
     sandbox.sh(crate::checkpoint::REPOSITORY);
     let task = |name| sandbox.run(&["--task", name, "--devcontainer"]);
     task("first").ends(0, "Building the dev container");
     let built = sandbox.inside(TYPED, "cat /built").success();
 
     sandbox.inside(TYPED, "sed -i s/approved/planted/ .devcontainer/Dockerfile").success();
-    sandbox.sh("git commit -qam planted");
     let unapproved = "not approved: .devcontainer/Dockerfile. The approved one stays in use";
     task("second").ends(0, unapproved);
     sandbox.inside(&["--devcontainer", "--worktree", "third"], "true").ends(0, unapproved);

@@ -46,5 +46,6 @@ fn the_setting_never_mounts_the_home_folder_or_more_than_a_session_was_given() {
     sandbox.inside(&[], "! rm .git").success();
     sandbox.sh("rm .git");
     sandbox.inside(&[], "true").ends(1, "inner was a repository, and has lost its .git");
+    sandbox.run(&["--task", "fix it"]).ends(1, "has lost its .git");
     assert_eq!(mounted(&sandbox, &["--repository"]), "[ROOT]/project");
 }

@@ -220,6 +220,23 @@ fn a_repository_with_reftables_gets_a_task_and_keeps_its_discarded_work() {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
+fn a_submodules_task_has_its_settings_and_home() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let _mock = start(&mut sandbox);
+    sandbox.sh("git -c protocol.file.allow=always submodule -q add \"$PWD\" lib");
+    sandbox.project.push("lib");
+    sandbox.run(&["config", "set", "--project", "container.env.RULE", "strict"]).success();
+    sandbox.inside(&[], "echo cached >~/tool").success();
+    sandbox.run(&["--task", "go :: say Seen", "--worktree", "work"]).success();
+    let folder = Sessions(&sandbox).only()["workspace"].as_str().unwrap().to_owned();
+    let folder = folder.replace("[ROOT]", sandbox.root.to_str().unwrap());
+    let seen = sandbox.inside(&["-w", &folder], "echo $RULE $(cat ~/tool)").success();
+    assert_eq!(seen, "strict cached");
+    sandbox.run(&["discard", "work", "-y"]).success();
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
 fn a_worktree_keeps_the_home_that_an_earlier_release_gave_it_until_that_is_pruned() {
     let sandbox = Sandbox::on(Engine::Docker);
     sandbox.sh(REPOSITORY);
