@@ -37,6 +37,8 @@ pub struct DevContainerStore<'a> {
     /// Where the session starts, from where `workspace.hide` counts too.
     pub subfolder: &'a Path,
     folder: PathBuf,
+    /// The same place as `project`, in the repository's main checkout.
+    original: PathBuf,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -74,23 +76,17 @@ pub struct Approved {
 
 impl<'a> DevContainerStore<'a> {
     pub fn new(setup: &'a Setup, project: &'a Path) -> Self {
-        Self { setup, project, subfolder: Path::new(""), folder: folder_of(setup, project) }
-    }
-
-    /// The same folder in the repository's main checkout.
-    fn original(&self) -> PathBuf {
-        let Ok(Some(layout)) = Layout::enclosing(self.project) else { return self.project.into() };
-        let below = self.project.strip_prefix(&layout.root).unwrap_or(Path::new(""));
-        layout.project_root().iter().chain(below).collect()
+        let (folder, original) = (folder_of(setup, project), in_main_checkout(project));
+        Self { setup, project, subfolder: Path::new(""), folder, original }
     }
 
     /// The folder whose approval counts here.
-    fn approver(&self) -> PathBuf {
-        if self.folder.join(RECORD).exists() { self.project.into() } else { self.original() }
+    fn approver(&self) -> &Path {
+        if self.folder.join(RECORD).exists() { self.project } else { &self.original }
     }
 
     fn approvers_folder(&self) -> PathBuf {
-        folder_of(self.setup, &self.approver())
+        folder_of(self.setup, self.approver())
     }
 
     /// The one in the folder `name`, else the approved one, else the first.
@@ -150,7 +146,7 @@ impl<'a> DevContainerStore<'a> {
         let mut definition = read_for(self.project)?;
         if approver != self.project {
             // The image is shared, so it must not depend on which of them builds it.
-            let Definition { base, features, .. } = read_for(&approver)?;
+            let Definition { base, features, .. } = read_for(approver)?;
             (definition.base, definition.features) = (base, features);
         }
         if !definition.env_files.is_empty() {
@@ -205,8 +201,8 @@ impl<'a> DevContainerStore<'a> {
 
     pub fn approve(&self, Proposal { draft, manifest, definition }: Proposal) -> Result<()> {
         // The first approval is the whole repository's, wherever it is given.
-        let owner = if self.has_approved() { self.project.into() } else { self.original() };
-        let folder = folder_of(self.setup, &owner);
+        let owner = if self.has_approved() { self.project } else { &self.original };
+        let folder = folder_of(self.setup, owner);
         self.create(&folder)?;
         let _lock = Lock::acquire(&folder.join("lock"))?;
         let digest = digest_of(&owner.join(&definition.file), &manifest);
@@ -265,6 +261,13 @@ impl<'a> DevContainerStore<'a> {
             self.approvers_folder().display()
         ))
     }
+}
+
+fn in_main_checkout(folder: &Path) -> PathBuf {
+    let Ok(Some(layout)) = Layout::enclosing(folder) else { return folder.into() };
+    let below = folder.strip_prefix(&layout.root).unwrap_or(Path::new(""));
+    // `join` would end in a slash if nothing is below, and that names another project.
+    layout.project_root().iter().chain(below).collect()
 }
 
 fn folder_of(setup: &Setup, project: &Path) -> PathBuf {
