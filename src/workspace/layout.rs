@@ -26,7 +26,7 @@ pub struct GitLayout {
     pub common: PathBuf,
     /// A linked worktree's own entry in `common/worktrees`.
     pub entry: Option<PathBuf>,
-    /// For a linked worktree of a submodule, the submodule's own folder.
+    /// The main working tree, if it is a submodule's and so does not hold `common`.
     submodule: Option<PathBuf>,
 }
 
@@ -61,8 +61,7 @@ impl Layout {
         // As with a `.bare` folder beside the worktrees.
         let is_its_own =
             |folder: &&Path| pointer_in(folder).is_some_and(|it| nearly_real(&it) == git.common);
-        let beside = git.common.parent().filter(is_its_own);
-        beside.or(git.submodule.as_deref()).unwrap_or(git.main_root())
+        git.common.parent().filter(is_its_own).unwrap_or(git.main_root())
     }
 
     /// The git folder, if it needs a mount of its own.
@@ -96,7 +95,7 @@ impl GitLayout {
 
     /// The main working tree, which a bare repository does not have.
     pub fn main_checkout(&self) -> Option<&Path> {
-        if self.common.ends_with(".git") { self.common.parent() } else { None }
+        if self.common.ends_with(".git") { self.common.parent() } else { self.submodule.as_deref() }
     }
 
     /// The linked worktree that has this branch checked out. The main one is never chosen: a
@@ -189,7 +188,7 @@ fn verify(root: &Path, pointer: &Path) -> Option<GitLayout> {
     let is_plausible = !root.starts_with(common)
         || common.extension().is_some_and(|end| end == "git")
         || common.ends_with(".git");
-    let named = entry.as_ref().and_then(|_| checkout_in_settings(common));
+    let named = checkout_in_settings(common);
     let submodule =
         named.filter(|it| names_this_git_folder(common, it)).map(|it| without_dots(&it));
     (is_repository && is_plausible).then(|| GitLayout {

@@ -228,11 +228,16 @@ fn a_submodules_task_has_its_settings_and_home() {
     sandbox.run(&["config", "set", "--project", "container.env.RULE", "strict"]).success();
     sandbox.inside(&[], "echo cached >~/tool").success();
     sandbox.run(&["--task", "go :: say Seen", "--worktree", "work"]).success();
-    let folder = Sessions(&sandbox).only()["workspace"].as_str().unwrap().to_owned();
-    let folder = folder.replace("[ROOT]", sandbox.root.to_str().unwrap());
-    let seen = sandbox.inside(&["-w", &folder], "echo $RULE $(cat ~/tool)").success();
+    // Your git could take a folder below `.git/modules` for a submodule's git folder.
+    assert_eq!(Sessions(&sandbox).only()["workspace"], "[ROOT]/project/lib.worktrees/work");
+    let look = "echo $RULE $(cat ~/tool)";
+    let seen = sandbox.inside(&["-w", "../lib.worktrees/work"], look).success();
     assert_eq!(seen, "strict cached");
-    sandbox.run(&["discard", "work", "-y"]).success();
+    sandbox.inside(&["--worktree", "plain"], "git commit -qm plain --allow-empty").success();
+    sandbox.inside(&["-w", ".."], "git status -s && ! rm lib.worktrees/work/.git").success();
+    assert_eq!(sandbox.sh("git log -1 --format=%s plain"), "plain");
+    sandbox.run(&["discard", "work", "plain", "-y"]).success();
+    assert_eq!(sandbox.sh("cd ..; git status -s; ls .git/modules"), "A  .gitmodules\nA  lib\nlib");
 }
 
 #[test]
