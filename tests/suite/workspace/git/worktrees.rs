@@ -7,10 +7,12 @@ use crate::mock::{Mock, Reply};
 on_both_engines! {
     fn a_worktree_under_the_workspace_works_on_both_sides_and_others_survive(sandbox) {
         sandbox.sh(&format!("{REPOSITORY}; git worktree add -q ../beside; git worktree add -q trees/hosts"));
+        // Clause puts the entry of a host's worktree back, and may do so while `rm` is still at work.
         let script = "set -e; git worktree add -q trees/inside; git worktree add -q /tmp/lost; \
             git -C trees/hosts commit -qm one --allow-empty; touch up; \
             until test -e $0; do sleep 0.1; done; \
-            git worktree prune 2>&1; rm -r .git/worktrees/beside; git worktree add -q trees/last; \
+            git worktree prune 2>&1; until rm -r .git/worktrees/beside; do sleep 0.1; done; \
+            until test -e .git/worktrees/beside/HEAD; do sleep 0.1; done; git worktree add -q trees/last; \
             git worktree add -q trees/brief; git worktree add -q trees/old; sleep 1; \
             git worktree remove trees/brief; git worktree move trees/old trees/moved";
         let child = sandbox.spawn(&["-t", "--", "-c", script, ".git/worktrees/late"]);
