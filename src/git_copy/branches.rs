@@ -369,6 +369,7 @@ fn note_outcomes(meeting: &mut Meeting, updates: &[RefUpdate], outcomes: Vec<Res
             Ok(true) => note(meeting, &update.name, update.new.clone()),
             Ok(false) => {}
             Err(error) => {
+                meeting.has_failed_ref = true;
                 meeting.tell(&format!("{} is not carried over: {error}.", short(&update.name)))
             }
         }

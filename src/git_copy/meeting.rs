@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::folder::{GitFolder, Stamp};
-use super::objects::{ALTERNATES, CommittedGitlinks, HashKind, Importer, RecentObjects};
+use super::objects::{ALTERNATES, CommittedGitlinks, HashKind, Importer, RecentObjects, Transit};
 use super::refs::{FileRefs, RefStore, RefValues, TABLES};
 use super::spec::GitBounds;
 use crate::error::Result;
@@ -90,6 +90,8 @@ pub struct Meeting<'a> {
     pub record: MeetingRecord,
     /// For the user.
     pub notices: Vec<String>,
+    /// A ref could not be written, and is tried again only at the next change.
+    pub has_failed_ref: bool,
     /// Opening it costs a look at every pack, and most meetings need none.
     pub importer: Option<Importer<'a>>,
     /// The importer has them once it is open.
@@ -107,7 +109,7 @@ impl<'a> Meeting<'a> {
                 };
                 let is_partial_clone = self.settings.iter().any(is_promisor);
                 let mut importer = Importer::open(
-                    self.host,
+                    self.transit(),
                     self.copy,
                     &self.borrowed()?,
                     self.hash,
@@ -118,6 +120,16 @@ impl<'a> Meeting<'a> {
             }
         };
         Ok(self.importer.insert(importer))
+    }
+
+    pub fn transit(&self) -> Transit<'a> {
+        Transit { host: self.host, records: self.records }
+    }
+
+    /// Whether the host now names all that it has been given. A launch leaves some logs for later.
+    pub fn has_left_nothing(&self) -> bool {
+        matches!(self.stage, Stage::Running | Stage::Leaving)
+            && !(self.has_failed_ref || self.host.is_blocked() || self.copy.is_blocked())
     }
 
     /// The other object folders of the host's that the copy names, and that the session can read

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use super::branches::RefExchange;
 use super::folder::{GitFolder, MAX_FILE_BYTES};
 use super::meeting::{Checkout, Meeting, MeetingRecord, RECORD, Stage, hash_of, value_of};
-use super::objects::{self, ALTERNATES, RecentObjects, SHALLOW, lfs};
+use super::objects::{ALTERNATES, RecentObjects, SHALLOW, lfs};
 use super::refs::{self, FileRefs, TABLES};
 use super::settings::{self, ConfigFile};
 use super::spec::{GitBounds, GitCopy};
@@ -189,22 +189,23 @@ impl CopiedRepository {
             copy_refs: FileRefs::new(&self.copy),
             record: before.clone(),
             notices: Vec::new(),
+            has_failed_ref: false,
             importer: None,
             recent: std::mem::take(&mut self.recent),
         };
         let outcome = self.exchange(&mut meeting, &config);
+        let arrived = meeting.has_left_nothing().then_some(meeting.transit());
         let Meeting { record, mut notices, importer, recent, .. } = { meeting };
         round.notices.append(&mut notices);
-        self.recent = recent;
-        if let Some(importer) = importer {
-            self.recent = importer.recent;
-            objects::release_packs(&self.host)?;
-        }
+        self.recent = importer.map_or(recent, |importer| importer.recent);
         self.has_gitlinks = !record.checkouts_with_gitlinks.is_empty();
         if record != before {
             self.records.write(RECORD, serde_json::to_vec(&record)?)?;
         }
         let modules = outcome?;
+        if let Some(transit) = arrived {
+            transit.release()?;
+        }
         self.has_met = true;
         if let Some(store) = self.old_hooks.take() {
             files::remove_tree(&store)?;

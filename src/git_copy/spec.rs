@@ -25,7 +25,7 @@ pub struct GitGuard {
 ///
 /// ```text
 /// STORE/copy/       what the container mounts
-/// STORE/records/    what both sides held when they last met
+/// STORE/records/    what both sides held when they last met, and objects on their way
 /// ```
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GitCopy {

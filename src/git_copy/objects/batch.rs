@@ -11,6 +11,7 @@ use flate2::write::ZlibEncoder;
 
 use super::format::{GitObject, HashKind, ObjectId};
 use super::pack::{DELTA_BY_ID, Delta, INDEX_HEADER};
+use super::transit::Transit;
 use crate::error::Result;
 use crate::git_copy::folder::GitFolder;
 
@@ -22,8 +23,6 @@ const MIN_DELTA_BYTES: usize = 4;
 /// Git removes such a file in time, if a kill has left it. In `pack`, which is watched, a draft
 /// would start another meeting.
 const PACK_DRAFT: &str = "objects/tmp_pack_clause";
-/// What clause writes in a `.keep` file.
-const KEEP_MARK: &str = "clause";
 
 pub struct ObjectBatch<'a> {
     host: &'a GitFolder,
@@ -75,14 +74,14 @@ impl<'a> ObjectBatch<'a> {
             .try_for_each(|(id, it, delta)| self.add(id, it, delta))
     }
 
-    /// Gives whether it wrote a pack, which is kept from `git gc` until [`release_packs`].
-    pub fn finish(mut self) -> Result<bool> {
+    /// Gives whether it wrote a pack. Objects that clause can make again need no `transit`.
+    pub fn finish(mut self, transit: Option<Transit>) -> Result<bool> {
         // Only a pack can say that objects are missing on purpose.
         if self.is_partial && self.pack.is_none() && !self.held.is_empty() {
             self.start_pack()?;
         }
         if let Some(pack) = self.pack.take() {
-            return self.finish_pack(pack).map(|()| true);
+            return self.finish_pack(pack, transit).map(|()| true);
         }
         let mut waiting: HashSet<_> = self.held.iter().map(|(id, ..)| *id).collect();
         while !waiting.is_empty() {
@@ -94,6 +93,9 @@ impl<'a> ObjectBatch<'a> {
                 if links.iter().all(|(needed, _)| !waiting.contains(needed)) {
                     let header = object.kind.header(object.data.len());
                     let compressed = compress(&[header.as_bytes(), &object.data])?;
+                    if let Some(transit) = transit {
+                        transit.guard_loose(id, &compressed)?;
+                    }
                     make_read_only(&self.host.draft(&compressed)?)?;
                     self.host.put_draft(&format!("objects/{}", id.loose_name()))?;
                     waiting.remove(id);
@@ -103,7 +105,7 @@ impl<'a> ObjectBatch<'a> {
         Ok(false)
     }
 
-    fn finish_pack(&self, pack: NewPack) -> Result<()> {
+    fn finish_pack(&self, pack: NewPack, transit: Option<Transit>) -> Result<()> {
         let mut file = pack.file.into_inner().map_err(io::Error::from)?;
         file.write_all_at(&(pack.written.len() as u32).to_be_bytes(), 8)?;
         file.rewind()?;
@@ -117,7 +119,9 @@ impl<'a> ObjectBatch<'a> {
         make_read_only(&file)?;
 
         let name = format!("objects/pack/pack-{checksum}");
-        self.host.write(&format!("{name}.keep"), KEEP_MARK)?;
+        if let Some(transit) = transit {
+            transit.guard_pack(&checksum)?;
+        }
         if self.is_partial {
             self.host.write(&format!("{name}.promisor"), "")?;
         }
@@ -156,18 +160,6 @@ impl NewPack {
         self.written.insert(id, (start, checksum.sum()));
         Ok(())
     }
-}
-
-/// Call it once refs name what was written.
-pub fn release_packs(host: &GitFolder) -> Result<()> {
-    let packs = host.inner("objects")?;
-    for (name, _) in packs.entries("pack")? {
-        let name = format!("pack/{name}");
-        if name.ends_with(".keep") && packs.line(&name)?.as_deref() == Some(KEEP_MARK) {
-            packs.remove(&name)?;
-        }
-    }
-    Ok(())
 }
 
 fn pack_index(written: HashMap<ObjectId, (u64, u32)>, pack: &ObjectId, hash: HashKind) -> Vec<u8> {

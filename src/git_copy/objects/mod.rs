@@ -8,16 +8,18 @@ pub mod lfs;
 mod pack;
 mod recent;
 mod store;
+mod transit;
 mod writer;
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use batch::{compress, release_packs};
+pub use batch::compress;
 pub use format::{GITLINK, HashKind, ObjectId, ObjectKind, TREE, is_safe_name};
 pub use gitlinks::{CommittedGitlinks, Gitlinks};
 pub use recent::RecentObjects;
+pub use transit::Transit;
 pub use writer::ObjectWriter;
 
 use super::folder::{GitFolder, MAX_FILE_BYTES};
@@ -43,6 +45,7 @@ pub struct Importer<'a> {
     is_partial_clone: bool,
     hosts: ObjectStore,
     own: ObjectStore,
+    transit: Transit<'a>,
     pub recent: RecentObjects,
 }
 
@@ -61,14 +64,15 @@ struct ImportWalk<'a> {
 
 impl<'a> Importer<'a> {
     pub fn open(
-        host: &'a GitFolder,
+        transit: Transit<'a>,
         copy: &'a GitFolder,
         borrowed: &[PathBuf],
         hash: HashKind,
         is_partial_clone: bool,
     ) -> Result<Self> {
-        let (hosts, own) =
-            (ObjectStore::of_host(host, hash)?, ObjectStore::of_copy(copy, borrowed, hash)?);
+        let host = transit.host;
+        let hosts = ObjectStore::of_host(host, hash)?;
+        let own = ObjectStore::of_copy(copy, transit.spares(), borrowed, hash)?;
         Ok(Self {
             host,
             copy,
@@ -76,6 +80,7 @@ impl<'a> Importer<'a> {
             is_partial_clone,
             hosts,
             own,
+            transit,
             recent: RecentObjects::default(),
         })
     }
@@ -115,7 +120,7 @@ impl<'a> Importer<'a> {
             if !self.change_shallow(self.host, |listed| listed.extend(&walk.cut))? {
                 return Ok(wanted.iter().copied().collect());
             }
-            if walk.batch.finish()? {
+            if walk.batch.finish(Some(self.transit))? {
                 self.hosts.find_packs()?;
             }
             self.recent.append(walk.recent);
@@ -248,7 +253,7 @@ impl<'a> Importer<'a> {
         if !self.host_has(&id) {
             let mut batch = ObjectBatch::new(self.host, self.hash);
             batch.add(id, GitObject { kind, data: Arc::new(data) }, None)?;
-            batch.finish()?;
+            batch.finish(None)?;
         }
         Ok(id)
     }

@@ -23,8 +23,14 @@ pub struct ObjectStore {
 
 impl ObjectStore {
     /// Its alternates are the session's word, so the caller says which to read.
-    pub fn of_copy(folder: &GitFolder, borrowed: &[PathBuf], hash: HashKind) -> Result<Self> {
+    pub fn of_copy(
+        folder: &GitFolder,
+        spares: Option<GitFolder>,
+        borrowed: &[PathBuf],
+        hash: HashKind,
+    ) -> Result<Self> {
         let mut folders = vec![folder.inner("objects")?];
+        folders.extend(spares);
         folders.extend(borrowed.iter().take(MAX_ALTERNATES).flat_map(|path| GitFolder::open(path)));
         Self::of(folders, hash)
     }

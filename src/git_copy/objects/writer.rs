@@ -3,14 +3,13 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::batch::{ObjectBatch, release_packs};
+use super::batch::ObjectBatch;
 use super::format::{GitObject, HashKind, ObjectId, ObjectKind};
 use super::store::ObjectStore;
 use crate::error::Result;
 use crate::git_copy::folder::GitFolder;
 
 pub struct ObjectWriter<'a> {
-    host: &'a GitFolder,
     hash: HashKind,
     stored: ObjectStore,
     batch: ObjectBatch<'a>,
@@ -20,7 +19,7 @@ pub struct ObjectWriter<'a> {
 impl<'a> ObjectWriter<'a> {
     pub fn open(host: &'a GitFolder, hash: HashKind) -> Result<Self> {
         let (stored, batch) = (ObjectStore::of_host(host, hash)?, ObjectBatch::new(host, hash));
-        Ok(Self { host, hash, stored, batch, added: HashSet::new() })
+        Ok(Self { hash, stored, batch, added: HashSet::new() })
     }
 
     pub fn has(&self, id: &ObjectId) -> bool {
@@ -41,7 +40,6 @@ impl<'a> ObjectWriter<'a> {
     }
 
     pub fn finish(self) -> Result<()> {
-        self.batch.finish()?;
-        release_packs(self.host)
+        self.batch.finish(None).map(drop)
     }
 }

@@ -166,6 +166,35 @@ fn an_object_that_the_host_prunes_as_it_arrives_is_brought_again() {
 }
 
 #[test]
+fn work_that_nothing_on_the_host_names_yet_outlasts_both_sides_pruning() {
+    // The first arrives as loose objects, and the second as a pack.
+    for commits in [1, 40] {
+        let place = Place::new("touch .git/refs/heads/side.lock");
+        let mut bridge = place.open();
+        place.inside(&format!(
+            "git switch -qc side; for n in $(seq {commits}); do commit f$n; done
+            git switch -q main; git gc -q"
+        ));
+        // Without a log, only the branch names these commits.
+        place.inside("rm -r $GIT_DIR/logs");
+        meet(&mut bridge);
+        place.inside("git repack -qadl");
+        drop(bridge);
+        // Another profile's meetings must leave this one's objects guarded.
+        let mut other = place.open_with(place.guard("other"));
+        place.run(Some(&place.copy("other")), "commit others");
+        meet(&mut other);
+        other.finish();
+        place.host("rm .git/refs/heads/side.lock; git gc -q --prune=now");
+
+        place.recover();
+        assert_eq!(place.on_both("git rev-list --count main..side"), commits.to_string());
+        place.assert_sound();
+        assert_eq!(place.host("find .git ../state -name '*.keep' -o -name transit"), "");
+    }
+}
+
+#[test]
 fn hooks_follow_the_host_except_where_a_session_has_its_own() {
     let place = Place::new("rm -r .git/hooks; mkdir -p .git/hooks/lib; cd .git/hooks; mkfifo pipe; ln -s /etc/passwd link
         for name in both changed dropped enabled gone lib/a; do echo 1 >$name; done");
