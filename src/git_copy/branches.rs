@@ -291,6 +291,7 @@ impl RefExchange {
         let (mut updates, mut deleted) = (Vec::new(), Vec::new());
         for mut update in std::mem::take(&mut self.to_host) {
             if tip(&update).is_some_and(|tip| refused.contains(&tip)) {
+                meeting.has_failed_ref = true;
                 meeting.tell(&format!(
                     "the session's {} stays inside, since its history is damaged, names a `.git` \
                      or has an object over 1 GiB.",

@@ -90,7 +90,7 @@ pub struct Meeting<'a> {
     pub record: MeetingRecord,
     /// For the user.
     pub notices: Vec<String>,
-    /// A ref could not be written, and is tried again only at the next change.
+    /// A ref was refused or could not be written, so the host may not name all that it was given.
     pub has_failed_ref: bool,
     /// Opening it costs a look at every pack, and most meetings need none.
     pub importer: Option<Importer<'a>>,

@@ -249,7 +249,8 @@ impl CopiedRepository {
         let mut checkouts = vec![Checkout { folder: String::new(), root, is_own }];
         checkouts.extend(worktrees::exchange(meeting)?);
 
-        if meeting.importer.is_some() || !meeting.recent.ids().is_empty() {
+        let has_spares = meeting.transit().spares().is_some();
+        if has_spares || meeting.importer.is_some() || !meeting.recent.ids().is_empty() {
             meeting.importer()?.mend()?;
         }
         if [&self.host, &self.copy].map(|side| side.watch(SHALLOW)) != [None, None] {

@@ -23,6 +23,7 @@ pub fn exchange(meeting: &mut Meeting, host: Option<&String>, own: Option<&Strin
         }
         let wanted = meeting.hash.parse(&line.new).map(|id| (id, Some(ObjectKind::Commit)));
         if wanted.is_none() || !meeting.importer()?.import(wanted.as_slice())?.is_empty() {
+            meeting.has_failed_ref = true;
             meeting.tell(
                 "a stash of the session's is damaged or too large, so its stashes stay inside.",
             );

@@ -185,7 +185,9 @@ impl<'a> Importer<'a> {
 
     /// Brings again what the host's git has pruned too early.
     pub fn mend(&mut self) -> Result<()> {
-        let ids = self.recent.ids();
+        let mut ids = self.recent.ids();
+        // A guarded pack can need loose objects that came before it.
+        ids.extend(self.transit.spare_ids(self.hash)?);
         for folder in
             BTreeSet::from_iter(ids.iter().map(|id| format!("objects/{:02x}", id.raw()[0])))
         {

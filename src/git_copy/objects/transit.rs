@@ -4,14 +4,19 @@
 //! nothing names. A lock or a kill can leave an object in that state for any length of time. So a
 //! loose one has a spare among the records, and a pack has a `.keep` file that is noted there.
 
-use super::format::ObjectId;
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use super::format::{HashKind, ObjectId};
 use crate::error::Result;
 use crate::git_copy::folder::GitFolder;
 
 /// Among the records. It is laid out as an `objects` folder.
 const FOLDER: &str = "transit";
-/// What clause writes in a `.keep` file.
-const KEEP_MARK: &str = "clause";
+/// A `.keep` file of clause's holds this, and then the path of its note.
+const KEEP_MARK: &[u8] = b"kept by clause while there is ";
+const MAX_KEEP_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy)]
 pub struct Transit<'a> {
@@ -27,24 +32,38 @@ impl Transit<'_> {
 
     /// Call it before the host has the pack.
     pub(super) fn guard_pack(self, checksum: &ObjectId) -> Result<()> {
-        let name = format!("pack/pack-{checksum}.keep");
-        self.records.write(&format!("{FOLDER}/{name}"), "")?;
-        self.host.write(&format!("objects/{name}"), KEEP_MARK)
+        let note = format!("{FOLDER}/kept-{checksum}");
+        self.records.write(&note, "")?;
+        let mark = [KEEP_MARK, self.records.path.join(note).as_os_str().as_bytes()].concat();
+        self.host.write(&format!("objects/pack/pack-{checksum}.keep"), mark)
     }
 
-    pub(super) fn spares(self) -> Option<GitFolder> {
+    pub fn spares(self) -> Option<GitFolder> {
         self.records.inner(FOLDER).ok()
     }
 
-    /// Call it after a meeting that has left nothing undone. Other copies' packs stay guarded.
+    pub(super) fn spare_ids(self, hash: HashKind) -> Result<Vec<ObjectId>> {
+        let names = self.records.walk(FOLDER)?;
+        let id_of = |name: &String| hash.parse(&name.strip_prefix(FOLDER)?.replace('/', ""));
+        Ok(names.iter().filter_map(id_of).collect())
+    }
+
+    /// Call it after a meeting that has left nothing undone. Another copy's packs stay guarded,
+    /// unless that copy has been deleted.
     pub fn release(self) -> Result<()> {
-        let Some(spares) = self.spares() else { return Ok(()) };
-        for (name, _) in spares.entries("pack")? {
-            let name = format!("objects/pack/{name}");
-            if self.host.line(&name)?.as_deref() == Some(KEEP_MARK) {
-                self.host.remove(&name)?;
+        if !self.records.has(FOLDER) {
+            return Ok(());
+        }
+        self.records.remove(FOLDER)?;
+        let packs = self.host.inner("objects")?;
+        for (name, _) in packs.entries("pack")?.iter().filter(|(it, _)| it.ends_with(".keep")) {
+            let name = format!("pack/{name}");
+            let mark = packs.read(&name, MAX_KEEP_BYTES)?.unwrap_or_default();
+            let note = mark.strip_prefix(KEEP_MARK).map(OsStr::from_bytes);
+            if note.is_some_and(|note| !Path::new(note).exists()) {
+                packs.remove(&name)?;
             }
         }
-        self.records.remove(FOLDER)
+        Ok(())
     }
 }

@@ -167,17 +167,19 @@ fn an_object_that_the_host_prunes_as_it_arrives_is_brought_again() {
 
 #[test]
 fn work_that_nothing_on_the_host_names_yet_outlasts_both_sides_pruning() {
-    // The first arrives as loose objects, and the second as a pack.
-    for commits in [1, 40] {
+    // One commit arrives as loose objects, and forty arrive as a pack.
+    for batches in [&[1][..], &[40], &[1, 40], &[40, 1]] {
         let place = Place::new("touch .git/refs/heads/side.lock");
         let mut bridge = place.open();
-        place.inside(&format!(
-            "git switch -qc side; for n in $(seq {commits}); do commit f$n; done
-            git switch -q main; git gc -q"
-        ));
-        // Without a log, only the branch names these commits.
-        place.inside("rm -r $GIT_DIR/logs");
-        meet(&mut bridge);
+        place.inside("git branch side");
+        for count in batches {
+            // Without a log, only the branch names these commits.
+            place.inside(&format!(
+                "git switch -q side; for n in $(seq {count}); do commit f{count}-$n; done
+                git switch -q main; git gc -q; rm -r $GIT_DIR/logs"
+            ));
+            meet(&mut bridge);
+        }
         place.inside("git repack -qadl");
         drop(bridge);
         // Another profile's meetings must leave this one's objects guarded.
@@ -188,10 +190,44 @@ fn work_that_nothing_on_the_host_names_yet_outlasts_both_sides_pruning() {
         place.host("rm .git/refs/heads/side.lock; git gc -q --prune=now");
 
         place.recover();
-        assert_eq!(place.on_both("git rev-list --count main..side"), commits.to_string());
+        let commits = batches.iter().sum::<u32>().to_string();
+        assert_eq!(place.on_both("git rev-list --count main..side"), commits);
         place.assert_sound();
         assert_eq!(place.host("find .git ../state -name '*.keep' -o -name transit"), "");
     }
+}
+
+#[test]
+fn a_good_stash_that_stays_inside_with_a_damaged_one_is_not_pruned() {
+    let place = Place::new("");
+    let mut bridge = place.open();
+    place.inside(
+        "echo good >a; git stash -q; git gc -q; echo damaged >a; git stash -q
+        rm $GIT_DIR/objects/$(git rev-parse stash:a | sed 's,..,&/,')",
+    );
+    meet(&mut bridge);
+    assert!(place.told().contains("its stashes stay inside"));
+    place.inside("git stash drop -q; git repack -qadl");
+    drop(bridge);
+    place.host("git prune");
+    place.recover();
+    assert_eq!(place.on_both("git show stash:a"), "good");
+}
+
+#[test]
+fn the_pack_of_a_deleted_copy_is_not_kept_for_ever() {
+    let place = Place::new("touch .git/refs/heads/side.lock");
+    let mut bridge = place.open();
+    place
+        .inside("git switch -qc side; for n in $(seq 40); do commit f$n; done; git switch -q main");
+    meet(&mut bridge);
+    drop(bridge);
+    assert_eq!(place.host("rm -r ../state/own; ls .git/objects/pack/*.keep | wc -l"), "1");
+    place.host("rm .git/refs/heads/side.lock; echo mine >.git/objects/pack/pack-0.keep");
+    let mut bridge = place.open();
+    place.inside("commit later");
+    meet(&mut bridge);
+    assert_eq!(place.host("cat .git/objects/pack/*.keep"), "mine");
 }
 
 #[test]
