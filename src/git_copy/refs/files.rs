@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use std::rc::Rc;
 
 use super::store::{
-    LogChange, LogLine, RefStore, RefUpdate, RefValues, checkout_of, is_shared_ref,
+    LogChange, LogLine, RefStore, RefUpdate, RefValues, SYMBOLIC, checkout_of, is_shared_ref,
 };
 use crate::error::Result;
 use crate::git_copy::folder::{GitFolder, MAX_FILE_BYTES, Stamp};
@@ -171,7 +171,20 @@ impl RefStore for FileRefs<'_> {
             (None, Ok(deleted)) => Ok(deleted.contains(update.name.as_str())),
             (None, Err(error)) => Err(error.clone()),
         };
-        updates.iter().map(apply).collect()
+        // A HEAD waits for its new branch, or the next commit there would have no history.
+        let mut order = Vec::from_iter(updates.iter().enumerate());
+        order.sort_by_key(|(_, update)| checkout_of(&update.name).is_some());
+        let (mut outcomes, mut unborn) = (vec![Ok(false); updates.len()], HashSet::new());
+        for (at, update) in order {
+            let branch = update.new.as_ref().and_then(|new| new.strip_prefix(SYMBOLIC));
+            if branch.is_none_or(|branch| !unborn.contains(branch)) {
+                outcomes[at] = apply(update);
+            }
+            if update.old.is_none() && matches!(outcomes[at], Ok(false)) {
+                unborn.insert(update.name.as_str());
+            }
+        }
+        outcomes
     }
 }
 

@@ -92,6 +92,21 @@ fn a_branch_waits_for_its_index() {
 }
 
 #[test]
+fn a_head_waits_for_its_new_branch() {
+    for [one, other] in [[Place::host, Place::inside], [Place::inside, Place::host]] {
+        let place = Place::new("");
+        let mut bridge = place.open();
+        one(&place, "git switch -qc topic");
+        other(&place, "touch ${GIT_DIR:-.git}/refs/heads/topic.lock");
+        meet(&mut bridge);
+        assert_eq!(other(&place, "git branch --show-current"), "main");
+        other(&place, "rm ${GIT_DIR:-.git}/refs/heads/topic.lock");
+        meet(&mut bridge);
+        assert_eq!(place.on_both("git branch --show-current; subjects"), "topic\nfirst");
+    }
+}
+
+#[test]
 fn a_merge_or_rebase_can_be_finished_on_the_other_side() {
     let place = Place::new(
         "git switch -qc side; echo side >a; git commit -qam side; commit later
