@@ -44,7 +44,7 @@ impl Transit<'_> {
 
     pub(super) fn spare_ids(self, hash: HashKind) -> Result<Vec<ObjectId>> {
         let names = self.records.walk(FOLDER)?;
-        let id_of = |name: &String| hash.parse(&name.strip_prefix(FOLDER)?.replace('/', ""));
+        let id_of = |name: &String| hash.parse(name.strip_prefix(FOLDER)?.replace('/', ""));
         Ok(names.iter().filter_map(id_of).collect())
     }
 
