@@ -126,6 +126,9 @@ pub struct Boundary {
     /// Where the credential comes from
     #[arg(long, value_name = "MODE")]
     pub auth: Option<Auth>,
+    /// Give the session a Docker engine of its own
+    #[arg(long, conflicts_with = "no_container")]
+    pub docker: bool,
     /// From a subfolder, mount the whole git repository
     #[arg(long)]
     pub repository: bool,
@@ -160,6 +163,7 @@ impl Boundary {
 
         overrides.flag("network.mode", self.network.map(NetworkMode::name));
         overrides.flag("auth", self.auth.as_ref().map(spelling));
+        overrides.flag("container.docker", self.docker.then_some(true));
         overrides.flag("workspace.repository", self.repository.then_some(true));
         overrides.flag("workspace.checkpoint", self.no_checkpoint.then_some(false));
         overrides

@@ -24,6 +24,9 @@ pub struct PruneArgs {
     /// Free this project's private folders
     #[arg(long, group = "parts")]
     private: bool,
+    /// Free this project's Docker images, containers and volumes
+    #[arg(long, group = "parts")]
+    docker: bool,
     /// Free this project's checkpoints, after which its past sessions cannot be undone
     #[arg(long, group = "parts", conflicts_with = "profile")]
     checkpoints: bool,
@@ -47,7 +50,7 @@ type PruneItem<'a> = (&'a StoredProject, Option<&'a StoredPart>);
 
 pub fn run(args: PruneArgs, host: &Host) -> Result<()> {
     let home = Home::locate(host);
-    let all = prune::survey(&home);
+    let all = prune::survey(host, &home);
     if args.json {
         let describe = |StoredProject { workspace, standing, bytes, parts, .. }: &StoredProject| {
             let workspace = workspace.as_ref().map(|path| path.to_string_lossy());
@@ -61,7 +64,7 @@ pub fn run(args: PruneArgs, host: &Host) -> Result<()> {
     };
     let (mut freed, mut outcome) = (0, Ok(()));
     for item @ (stored, part) in &chosen {
-        match stored.free(&home, *part) {
+        match stored.free(host, &home, *part) {
             Ok(true) => freed += bytes(item),
             Ok(false) => outcome = outcome.and(Err(in_use(stored, host))),
             Err(error) => outcome = outcome.and(Err(error)),
@@ -78,6 +81,7 @@ impl PruneArgs {
         let asked = [
             self.homes.then_some(Storage::Home.name()),
             self.private.then_some(Storage::Private.name()),
+            self.docker.then_some(Storage::Docker.name()),
             self.checkpoints.then_some(CHECKPOINTS),
         ];
         asked.into_iter().flatten().collect()

@@ -43,6 +43,8 @@ pub enum ClientRequest {
     Rewind(RewindRequest),
     /// One line to give Claude, as if it were typed.
     Prompt(String),
+    /// About a Docker engine for the session.
+    DecideDocker(Decision),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -138,6 +140,21 @@ pub struct SessionStatus {
     pub since: Option<jiff::Timestamp>,
     /// Its last prompt, answer or question, as one line that is safe to print.
     pub message: Option<String>,
+    pub docker: DockerState,
+}
+
+/// Whether a session may have a Docker engine.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub enum DockerState {
+    #[default]
+    Off,
+    /// A program has just tried to use it, and the screen says so.
+    Asking,
+    /// A program has tried earlier.
+    Wanted,
+    /// The user has said no, and is not asked again.
+    Refused,
+    On,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

@@ -6,7 +6,10 @@ use hyper::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::nesting::Nesting;
+use super::socket::Attached;
 use super::{Engine, EngineKind, service};
+use crate::diagnostics::timed;
 use crate::error::{OrLog, Result};
 
 /// On every container, with the profile's name as its value.
@@ -72,8 +75,10 @@ pub struct ContainerSpec {
     pub shared_memory: Option<u64>,
     /// Drops every capability that the main process does not need, and forbids gaining any.
     pub confined: bool,
-    /// A file of [`super::seccomp`]'s, in place of the engine's own profile.
-    pub seccomp: Option<PathBuf>,
+    /// A profile of [`super::seccomp`]'s, in place of the engine's own.
+    pub seccomp: Option<String>,
+    /// It holds a session's Docker engine.
+    pub nesting: Option<Nesting>,
 }
 
 impl ContainerSpec {
@@ -95,6 +100,7 @@ impl ContainerSpec {
             shared_memory: None,
             confined: false,
             seccomp: None,
+            nesting: None,
         }
     }
 
@@ -131,7 +137,7 @@ impl ContainerSpec {
         if self.labelling == Labelling::Disabled {
             security.push("label=disable");
         }
-        let seccomp = self.seccomp.as_ref().map(|path| format!("seccomp={}", path.display()));
+        let seccomp = self.seccomp.as_ref().map(|profile| format!("seccomp={profile}"));
         security.extend(seccomp.as_deref());
         let network = match (&self.network, kind) {
             // Through this API, Podman's default would be a bridge that all containers share.
@@ -139,7 +145,7 @@ impl ContainerSpec {
             (chosen, _) => chosen.as_deref(),
         };
         let tmpfs = |folder: &PathBuf| (folder.display().to_string(), "mode=1777,size=1m".into());
-        json!({
+        let mut body = json!({
             "Image": self.image,
             "Entrypoint": self.main[..1],
             "Cmd": self.main[1..],
@@ -173,7 +179,11 @@ impl ContainerSpec {
                 // Otherwise the engine writes all tunnelled traffic to disk.
                 "LogConfig": { "Type": "none" },
             },
-        })
+        });
+        if let Some(nesting) = &self.nesting {
+            nesting.apply(&mut body["HostConfig"], kind);
+        }
+        body
     }
 }
 
@@ -208,6 +218,14 @@ impl Engine {
             Ok(()) => Ok(()),
             Err(error) => Err(self.explain(error).await),
         }
+    }
+
+    /// A container that fails to start is left for the caller to remove.
+    pub async fn run_attached(&self, name: &str, spec: &ContainerSpec) -> Result<Attached> {
+        timed("create the container", self.create(name, spec)).await?;
+        let attached = timed("attach", self.attach(name)).await?;
+        timed("start the container", self.start(name)).await?;
+        Ok(attached)
     }
 
     /// Asks the main process to end the session.
@@ -265,6 +283,7 @@ mod tests {
             shared_memory: None,
             confined: false,
             seccomp: None,
+            nesting: None,
         };
         let config = &spec.body(EngineKind::Podman)["HostConfig"];
         assert_eq!(config["Binds"], json!(["/a:/b:ro,z"]));

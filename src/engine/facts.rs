@@ -15,6 +15,7 @@ pub struct Facts {
     pub kind: EngineKind,
     pub rootless: bool,
     pub selinux: bool,
+    pub apparmor: bool,
     /// Docker's `userns-remap`, under which the host user would not own what a container writes.
     pub remaps_users: bool,
     /// False for an engine in a virtual machine, where inode numbers differ from the host's.
@@ -43,6 +44,7 @@ impl Facts {
             kind,
             rootless: kind == EngineKind::Podman && host.uid != 0,
             selinux: Path::new("/sys/fs/selinux/enforce").exists(),
+            apparmor: host.uid == 0 && Path::new("/sys/kernel/security/apparmor").exists(),
             remaps_users: false,
             shares_kernel: cfg!(target_os = "linux"),
             architecture: std::env::consts::ARCH.into(),
@@ -72,6 +74,7 @@ impl Facts {
             kind: if podman { EngineKind::Podman } else { EngineKind::Docker },
             rootless: rootless || linux_desktop,
             selinux: option("name=selinux"),
+            apparmor: option("name=apparmor"),
             remaps_users: option("name=userns"),
             shares_kernel: info["KernelVersion"] == kernel && !desktop,
             architecture: match info["Architecture"].as_str() {

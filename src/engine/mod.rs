@@ -5,6 +5,7 @@ mod container;
 mod discovery;
 mod facts;
 mod image;
+mod nesting;
 mod output;
 mod podman_config;
 mod retry;
@@ -21,6 +22,7 @@ pub use container::{ContainerSpec, Labelling, Mount, OwnNetwork, ResourceLimits,
 pub use discovery::{Address, Endpoint, EngineKind};
 pub use facts::Facts;
 pub use image::EngineImage;
+pub use nesting::{APPARMOR_PROFILES, Nesting, docker_name};
 pub use socket::Attached;
 
 use crate::error::{Error, Result};

@@ -58,7 +58,8 @@ impl GatewayState {
             Channel::HostPorts => Box::pin(self.report_host_ports(stream)).await?,
             Channel::HostPort(port) => Box::pin(self.carry_host_port(port, stream)).await?,
             Channel::Hook => self.hooks.serve(stream).await?,
-            Channel::Proxy | Channel::Broker => {}
+            Channel::Docker => self.docker.hand_on(stream).await?,
+            Channel::Proxy | Channel::Broker | Channel::Publish(_) => {}
         }
         Some(())
     }

@@ -6,6 +6,7 @@ mod broker;
 pub mod caller;
 mod channels;
 mod connector;
+mod docker;
 mod flows;
 mod forwards;
 mod hooks;
@@ -57,6 +58,7 @@ use crate::protocol::guest::Channel;
 use crate::protocol::{Incoming, Link, accept_patiently};
 use broker::BrokerServer;
 use caller::Caller;
+use docker::DockerRequests;
 use forwards::Forwards;
 use hooks::Hooks;
 use http::{HttpRequest, HttpResponse, Io, Listener};
@@ -100,6 +102,7 @@ struct GatewayState {
     spec: GatewaySpec,
     notices: Notices,
     hooks: Hooks,
+    docker: DockerRequests,
     budget: Budget,
     given: Mutex<GivenAddresses>,
 }
@@ -139,6 +142,7 @@ impl Gateway {
             spec,
             notices,
             hooks: Hooks::default(),
+            docker: DockerRequests::default(),
             budget: Budget::default(),
             given: Mutex::default(),
         };
@@ -247,6 +251,10 @@ impl Gateway {
 
     pub fn hooks(&self) -> &Hooks {
         &self.shared.hooks
+    }
+
+    pub fn docker(&self) -> &DockerRequests {
+        &self.shared.docker
     }
 
     /// `None` if the host has none, or the session is not to reach it.

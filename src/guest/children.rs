@@ -6,7 +6,7 @@ use std::os::unix::process::CommandExt;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions, setrlimit, wait};
+use rustix::process::{Pid, Resource, Rlimit, Signal, WaitOptions, getrlimit, setrlimit, wait};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
@@ -27,7 +27,10 @@ pub struct Child {
 }
 
 impl Children {
-    pub fn start(open_files: Rlimit) -> io::Result<Arc<Self>> {
+    pub fn start() -> io::Result<Arc<Self>> {
+        let open_files = getrlimit(Resource::Nofile);
+        // With the lower limit, the guest carries fewer connections at once.
+        setrlimit(Resource::Nofile, Rlimit { current: open_files.maximum, ..open_files }).ok();
         let children = Arc::new(Self { watched: Mutex::default(), open_files });
         let (mut changes, reaper) = (signal(SignalKind::child())?, children.clone());
         tokio::spawn(async move {

@@ -1,12 +1,9 @@
 //! Process 1. It serves the supervisor on stdin and stdout, and lives as long as stdin is open.
 
 use std::io;
-use std::os::fd::AsFd;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 
@@ -14,15 +11,14 @@ use super::children::Children;
 use super::host_ports::HostPortListeners;
 use super::uplink::Uplink;
 use super::worktrees::WorktreeWatcher;
-use super::{account, changed, files, mounts, network, ports, records, run, trust};
+use super::{
+    account, changed, docker, files, first_process, mounts, network, ports, records, run, trust,
+};
+use crate::protocol::Stream;
 use crate::protocol::guest::{
     Boot, GuestAnswer, GuestFailure, GuestRequest, Preparation, Readiness,
 };
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
-use crate::protocol::{Link, Side, Stream};
-
-/// For the last exit codes and answers to leave.
-const LAST_WORDS: Duration = Duration::from_millis(250);
 
 struct InitProcess {
     boot: Boot,
@@ -38,14 +34,7 @@ struct InitProcess {
 }
 
 pub async fn run(args: &[String]) -> io::Result<u8> {
-    // At its end it kills every process that it can see.
-    if !rustix::process::getpid().is_init() {
-        return Err(io::Error::other("the guest must be the container's first process"));
-    }
-    // Or root inside could reach the link and this memory through /proc/1: to claim that it has
-    // ended, or to keep stdin open. Only a capability that no session has gets past this.
-    #[cfg(target_os = "linux")]
-    rustix::process::set_dumpable_behavior(rustix::process::DumpableBehavior::NotDumpable)?;
+    first_process::claim()?;
     let boot: Boot = serde_json::from_str(&args.concat())?;
     let mut device = None;
     if boot.makes_network {
@@ -62,23 +51,14 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
     let booted = mounts::check(&boot.mounts)
         .and_then(|()| mounts::check_spellings(&boot.spellings))
         .and_then(|()| account::create(boot.account, boot.user.as_ref()));
-    // Docker gives pipes and Podman may give a socket. Either is read and written the same way.
-    let [stdin, stdout] = [io::stdin().as_fd(), io::stdout().as_fd()].map(|stream| {
-        rustix::io::ioctl_fionbio(stream, true)?;
-        stream.try_clone_to_owned()
-    });
-    let (link, mut incoming, pump) = Link::new(
-        Side::Answerer,
-        pipe::Receiver::from_owned_fd_unchecked(stdin?)?,
-        pipe::Sender::from_owned_fd_unchecked(stdout?)?,
-    );
-    let mut pump = tokio::spawn(pump);
+    let (link, mut incoming, pump) = first_process::link_to_host()?;
     let standby = boot.standby_seconds.map(Duration::from_secs);
-    let open_files = getrlimit(Resource::Nofile);
-    setrlimit(Resource::Nofile, Rlimit { current: open_files.maximum, ..open_files }).ok();
-    let children = Children::start(open_files)?;
+    let children = Children::start()?;
     let uplink = Uplink::new(link);
-    let started = device.map(|device| network::start(device?, &uplink));
+    let started = device.map(|device| {
+        network::start(device?, &uplink)?;
+        network::name_resolver()
+    });
     let guest = Arc::new(InitProcess {
         boot,
         booted,
@@ -105,10 +85,7 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
         }
     }
     guest.end_all().await;
-    match tokio::time::timeout(LAST_WORDS, &mut pump).await {
-        Ok(Ok(Err(broken))) => Err(broken),
-        _ => Ok(0),
-    }
+    first_process::finish(pump).await
 }
 
 impl InitProcess {
@@ -127,7 +104,7 @@ impl InitProcess {
             }
             GuestRequest::Dial(port) => ports::dial(port, stream).await,
             GuestRequest::FindOwn(name) => packet::send(&mut stream, &ports::find_own(&name)).await,
-            GuestRequest::DialOwn(address) => ports::dial_own(address, stream).await,
+            GuestRequest::DialOwn(address) => ports::dial_address(address, stream).await,
             GuestRequest::WatchPorts => {
                 ports::watch_ports(stream, |port| self.host_ports.holds(port)).await
             }
@@ -160,6 +137,9 @@ impl InitProcess {
         wanted.listeners.into_iter().try_for_each(|(address, channel)| {
             ports::listen(address, channel, self.boot.account, self.uplink.clone())
         })?;
+        if wanted.docker_socket {
+            docker::serve_socket(self.boot.account, self.uplink.clone());
+        }
         if let Some(first) = &wanted.host_ports {
             self.host_ports.start(first);
         }

@@ -7,8 +7,11 @@
 mod account;
 mod changed;
 mod children;
-
+mod docker;
+#[cfg(target_os = "linux")]
+mod engine;
 mod files;
+mod first_process;
 pub mod helpers;
 mod hook;
 mod host_ports;
@@ -68,7 +71,15 @@ pub fn run_if_inside() {
             Some(Role::Survey) => survey::run(&args),
             Some(Role::Hook) => Ok(hook::run()),
             Some(Role::Notify) => notify::run(&args),
-            None => Err(io::Error::other("this is clause's guest, which clause starts")),
+            #[cfg(target_os = "linux")]
+            Some(Role::Engine) => engine::run(&args).await,
+            #[cfg(target_os = "linux")]
+            Some(Role::MapIds) => engine::map_ids(),
+            #[cfg(target_os = "linux")]
+            Some(Role::Runc) => engine::runc(&args),
+            #[cfg(target_os = "linux")]
+            Some(Role::DockerProxy) => engine::docker_proxy(&args).await,
+            _ => Err(io::Error::other("this is clause's guest, which clause starts")),
         }
     };
     // One thread, so that a fork is safe and the limit on processes is the user's to spend.

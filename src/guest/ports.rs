@@ -4,6 +4,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::path::Path;
 use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -19,7 +20,7 @@ use crate::protocol::{Stream, accept_patiently, join, packet};
 const BACKLOG: u32 = 4096;
 /// The kernel would otherwise let each stalled transfer's queue grow to megabytes.
 const BUFFER: u32 = 128 << 10;
-const WATCH_INTERVAL: Duration = Duration::from_millis(400);
+pub const WATCH_INTERVAL: Duration = Duration::from_millis(400);
 const MAX_REPORTED_PORTS: usize = 512;
 /// As /proc spells the addresses that [`dial`] reaches, less their leading zeros: any, 127.0.0.1,
 /// that mapped to IPv6, and ::1.
@@ -37,9 +38,7 @@ pub fn listen(
             ListenAddress::Port(port) => (Ipv4Addr::LOCALHOST, *port).into(),
             ListenAddress::At(address) => (*address).into(),
             ListenAddress::Socket(path) => {
-                path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
-                let listener = UnixListener::bind(path)?;
-                std::os::unix::fs::chown(path, Some(account.uid), None)?;
+                let listener = bind_socket(path, account)?;
                 tokio::spawn(async move {
                     loop {
                         let (socket, _) = accept_patiently(|| listener.accept()).await;
@@ -61,6 +60,13 @@ pub async fn serve(listener: TcpListener, uplink: Uplink, channel: Channel) {
         socket.set_nodelay(true).ok();
         carry(socket, &uplink, &channel).await;
     }
+}
+
+pub fn bind_socket(path: &Path, owner: Account) -> io::Result<UnixListener> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+    let listener = UnixListener::bind(path)?;
+    std::os::unix::fs::chown(path, Some(owner.uid), None)?;
+    Ok(listener)
 }
 
 pub fn bind(address: SocketAddr) -> io::Result<TcpListener> {
@@ -95,8 +101,8 @@ pub async fn dial(port: u16, stream: Stream) -> io::Result<()> {
     Ok(())
 }
 
-/// For a program that asks the proxy for a server in its own container.
-pub async fn dial_own(address: SocketAddr, mut stream: Stream) -> io::Result<()> {
+/// Answers whether a server took the connection, and joins the stream to it.
+pub async fn dial_address(address: SocketAddr, mut stream: Stream) -> io::Result<()> {
     let mut socket = TcpStream::connect(address).await;
     if socket.is_err() && address.ip() == Ipv4Addr::LOCALHOST {
         socket = TcpStream::connect((Ipv6Addr::LOCALHOST, address.port())).await;
@@ -126,8 +132,7 @@ pub fn find_own(name: &str) -> Option<IpAddr> {
 pub async fn watch_ports(mut stream: Stream, is_hidden: impl Fn(u16) -> bool) -> io::Result<()> {
     let mut reported = Vec::new();
     while tokio::time::timeout(WATCH_INTERVAL, stream.closed()).await.is_err() {
-        let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(std::fs::read_to_string);
-        let mut ports = listening(&tables.into_iter().flatten().collect::<String>());
+        let mut ports = listening();
         ports.retain(|port| !is_hidden(*port));
         if ports != reported {
             packet::send(&mut stream, &ports).await?;
@@ -137,7 +142,10 @@ pub async fn watch_ports(mut stream: Stream, is_hidden: impl Fn(u16) -> bool) ->
     Ok(())
 }
 
-fn listening(tables: &str) -> Vec<u16> {
+/// The ports at which [`dial`] would reach a server.
+pub fn listening() -> Vec<u16> {
+    let tables = ["/proc/net/tcp", "/proc/net/tcp6"].map(std::fs::read_to_string);
+    let tables: String = tables.into_iter().flatten().collect();
     let port = |row: &str| {
         let fields: Vec<_> = row.split_whitespace().collect();
         let [_, local, _, "0A", ..] = fields[..] else { return None };

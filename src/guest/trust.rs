@@ -11,7 +11,7 @@ use crate::protocol::guest::{
 };
 
 /// Where Fedora, SUSE and others keep the roots.
-const OTHER_BUNDLES: [&str; 3] =
+pub const OTHER_BUNDLES: [&str; 3] =
     ["/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"];
 /// `update-ca-certificates` makes the bundle anew, from this among others.
 const LOCAL_CERTIFICATE: &str = "/usr/local/share/ca-certificates/clause-session.crt";
@@ -37,7 +37,7 @@ pub fn add_authority(pem: &str) -> GuestAnswer {
 }
 
 /// In the JKS format, which every Java reads. With no password, Java checks no digest.
-fn key_store(pem: &str) -> Vec<u8> {
+pub fn key_store(pem: &str) -> Vec<u8> {
     const MAGIC: u32 = 0xfeed_feed;
     const VERSION: u32 = 2;
     const TRUSTED_CERTIFICATE: u32 = 2;

@@ -1,4 +1,4 @@
-//! Opens the guest's streams to the host, within its budget.
+//! Opens the guest's streams to the host or to the other guest, within its budget.
 
 use std::io;
 use std::sync::Arc;
@@ -18,6 +18,10 @@ pub struct Uplink {
 impl Uplink {
     pub fn new(link: Link) -> Self {
         Self { link, budget: Arc::default() }
+    }
+
+    pub fn is_up(&self) -> bool {
+        self.link.is_up()
     }
 
     /// Waits for a place, which the caller keeps for as long as the stream.

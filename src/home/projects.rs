@@ -44,12 +44,15 @@ pub enum Storage {
     Claude,
     /// The copies of git folders.
     Git,
+    /// The names of the engine's volumes that hold the Docker stores.
+    Docker,
     /// Format 2's copy of `.git/hooks`, until a launch has moved it into [`Self::Git`].
     Hooks,
 }
 
 impl Storage {
-    pub const ALL: [Self; 5] = [Self::Home, Self::Private, Self::Claude, Self::Git, Self::Hooks];
+    pub const ALL: [Self; 6] =
+        [Self::Home, Self::Private, Self::Claude, Self::Git, Self::Docker, Self::Hooks];
 
     /// Its folder's name, which must never change.
     pub fn name(self) -> &'static str {
@@ -58,6 +61,7 @@ impl Storage {
             Self::Private => "private",
             Self::Claude => "claude",
             Self::Git => "git",
+            Self::Docker => "docker",
             Self::Hooks => "hooks",
         }
     }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::settings::{Layers, Overrides, Settings};
+use super::settings::{Layers, Overrides, Settings, change_file, keys};
 use super::{Home, Profile, ProfileName};
 use crate::error::{Error, Result};
 use crate::files;
@@ -38,6 +38,26 @@ impl Setup {
             Some(root) => self.profile.create_project_settings(root),
             None => Ok(self.profile.settings_file()),
         }
+    }
+
+    /// Changes one key in [`Self::own_settings_file`].
+    pub fn change_own(
+        &self,
+        key: &str,
+        change: impl FnOnce(Option<toml::Value>) -> Option<toml::Value>,
+    ) -> Result<()> {
+        change_file(&self.home, &self.own_settings_file()?, keys::find(key)?.0, change)
+    }
+
+    pub fn add_to_own_list(&self, key: &str, item: String) -> Result<()> {
+        self.change_own(key, |current| {
+            let mut items = current.and_then(|list| list.as_array().cloned()).unwrap_or_default();
+            let item = toml::Value::from(item);
+            if !items.contains(&item) {
+                items.push(item);
+            }
+            Some(items.into())
+        })
     }
 
     /// The certificates to trust beside the system's, as PEM. A key in the same file is left out.

@@ -4,6 +4,7 @@ mod builder;
 mod claude_copy;
 mod contents;
 pub mod devcontainer;
+pub mod docker;
 pub mod guest;
 pub mod guest_build;
 pub mod other;

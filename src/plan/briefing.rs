@@ -39,6 +39,7 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
         ("shares", list(survey.shared.iter().map(|(name, _)| name))),
         ("secrets", gateway.secrets.as_ref().map(SecretsPlan::describe).unwrap_or_default()),
         ("ports", ports(gateway)),
+        ("runs", if setup.settings.container.docker { "its own Docker" } else { "" }.into()),
     ];
     for (label, value) in gateway.services.iter().filter_map(|it| it.describe().on_launch_line) {
         match parts.last_mut() {
@@ -108,6 +109,7 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
             setup.command("net allow"),
         ),
     });
+    lines.extend(super::docker::for_claude(inputs));
     lines.extend(gateway.secrets.iter().flat_map(SecretsPlan::for_claude));
     lines.push(match ports(gateway).as_str() {
         "" => "- The user can reach a server here after running `clause port PORT`.".into(),

@@ -33,6 +33,8 @@ pub struct ContainerPlan {
     pub account: Account,
     pub preparation: Preparation,
     pub standby_seconds: Option<u64>,
+    /// Whether it has a Docker engine from the start.
+    pub docker: bool,
 }
 
 impl Inputs<'_> {
@@ -116,6 +118,7 @@ impl ContainerPlan {
             shared_memory: (!sealed).then_some(settings.container.shm.0),
             confined: sealed,
             seccomp: None,
+            nesting: None,
         };
         let mut preparation = guest::preparation(inputs, gateway);
         other_image::prepare(inputs, &spec.mounts, &mut preparation);
@@ -130,6 +133,7 @@ impl ContainerPlan {
             account: Account { uid, gid },
             preparation,
             standby_seconds: settings.standby.unless_zero().map(|time| time.as_secs().max(1)),
+            docker: settings.container.docker,
         })
     }
 }

@@ -9,7 +9,7 @@ use crate::claude::Credential;
 use crate::claude_names::HISTORY_NAME;
 use crate::home::Setup;
 use crate::home::settings::VariableName;
-use crate::protocol::guest::{ALL_CERTIFICATES, EXTRA_CERTIFICATES};
+use crate::protocol::guest::{ALL_CERTIFICATES, CERTIFICATE_VARIABLES, EXTRA_CERTIFICATES};
 
 pub const PLACEHOLDER: &str = "clause-placeholder-not-a-real-key";
 
@@ -70,14 +70,7 @@ impl Environment {
     /// Points programs with roots of their own at the files that the guest adds to.
     pub fn name_certificates(&mut self) {
         self.set("NODE_EXTRA_CA_CERTS", EXTRA_CERTIFICATES);
-        for name in [
-            "SSL_CERT_FILE",
-            "REQUESTS_CA_BUNDLE",
-            "PIP_CERT",
-            "CURL_CA_BUNDLE",
-            "GIT_SSL_CAINFO",
-            "CARGO_HTTP_CAINFO",
-        ] {
+        for name in CERTIFICATE_VARIABLES {
             self.set(name, ALL_CERTIFICATES);
         }
     }

@@ -26,6 +26,8 @@ pub enum Grant {
     EngineOptions,
     Image,
     OnCreate,
+    /// A Docker engine of its own, by the setting or by the user's word in the panel.
+    Docker,
     Checkpoint,
     PrivateBuilds,
     /// The workspace is where `workspace.path` says, and otherwise at `/workspace`.
@@ -70,6 +72,7 @@ impl Grants {
         });
         let served = &[least, &named.collect::<Vec<_>>()].concat()[..];
         let tools = &[Image, OnCreate][..];
+        let own_tools = &[Image, OnCreate, Docker][..];
         let folder = &[Checkpoint, PrivateBuilds][..];
         let project =
             &[ChosenPath, Repository, DevContainer, Home, Secrets, Git, Signing, Turns][..];
@@ -79,21 +82,21 @@ impl Grants {
         let terminal = &[Clipboard, SignIn][..];
         Self(match (request.purpose, &request.workspace) {
             (Purpose::Terminal, Folder { .. }) => {
-                [basics, tools, folder, project, exclusive, terminal, news, &[Editor]].concat()
+                [basics, own_tools, folder, project, exclusive, terminal, news, &[Editor]].concat()
             }
             (Purpose::Terminal, Copy(_) | Scratch) => {
-                [basics, tools, exclusive, terminal, news].concat()
+                [basics, own_tools, exclusive, terminal, news].concat()
             }
             (Purpose::Headless, Folder { .. }) => {
-                [basics, tools, folder, project, exclusive, news].concat()
+                [basics, own_tools, folder, project, exclusive, news].concat()
             }
-            (Purpose::Headless, Scratch) => [basics, tools, exclusive].concat(),
+            (Purpose::Headless, Scratch) => [basics, own_tools, exclusive].concat(),
             // No later command could use a waiting container that mounts a copy.
-            (Purpose::Headless, Copy(_)) => [basics, tools, &[Ports]].concat(),
+            (Purpose::Headless, Copy(_)) => [basics, own_tools, &[Ports]].concat(),
             (Purpose::Server, Folder { .. }) => [served, tools, folder].concat(),
             (Purpose::Server, Copy(_) | Scratch) => [served, tools].concat(),
             (Purpose::Maintenance(Maintenance::Login), _) => basics.to_vec(),
-            (Purpose::Maintenance(Maintenance::Check), _) => [basics, &[Image]].concat(),
+            (Purpose::Maintenance(Maintenance::Check), _) => [basics, &[Image, Docker]].concat(),
             (Purpose::Maintenance(Maintenance::AddWorktree), _) => [basics, &[HostPath]].concat(),
             (Purpose::Sealed { .. }, _) => Vec::new(),
         })
@@ -143,6 +146,7 @@ impl Grants {
                 pass_env,
                 mounts: by(Mounts).container.mounts.clone(),
                 on_create: by(OnCreate).container.on_create.clone(),
+                docker: self.has(Docker) && own.container.docker,
                 shm: by(EngineOptions).container.shm,
                 runtime: by(EngineOptions).container.runtime.clone(),
                 selinux: by(EngineOptions).container.selinux,

@@ -58,6 +58,7 @@ pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation
     if is_closed || inputs.setup.settings.host.ssh_agent {
         append("/etc/ssh/ssh_config", &ssh_config(is_closed));
     }
+    wanted.docker_socket = inputs.may_have_docker();
     super::hooks::prepare(inputs, &mut wanted);
     super::git::prepare(inputs, &mut wanted);
     secrets::prepare(inputs, gateway, &mut wanted);

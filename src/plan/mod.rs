@@ -2,6 +2,7 @@
 
 mod briefing;
 mod container;
+mod docker;
 mod editor;
 mod environment;
 mod gateway;
@@ -205,6 +206,7 @@ impl Plan {
         let mut env = variables::plan(&inputs)?;
         let mut gateway = network::plan(&inputs, &mut env)?;
         gateway.ports_may_move = survey.is_task || survey.is_beside_task;
+        docker::add_variables(&inputs, &mut env);
         secrets::add(&inputs, &mut gateway, &mut env)?;
         for service in gateway.services.iter().map(HostService::describe) {
             for (name, value) in service.variables {

@@ -132,6 +132,10 @@ impl Prepared {
         if let Some(copy) = planned.adaptation.as_ref().and_then(|it| it.claude.as_ref()) {
             files::mark_used(copy);
         }
+        if planned.docker {
+            let tools = image::ImageTools { setup: &setup, engine: &engine, observer };
+            timed("look up Docker's image", Box::pin(image::docker::provide(tools))).await?;
+        }
         timed("install the guest", planned.engine.guest.install(&setup, &engine, observer)).await?;
         plan.pin_image(image);
         Ok(Provisioned { setup, plan, request })

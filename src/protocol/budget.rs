@@ -44,7 +44,9 @@ impl Budget {
             | Channel::Tcp(_)
             | Channel::HostPort(_)
             | Channel::Service(_)
-            | Channel::Secret(_) => &self.connections,
+            | Channel::Secret(_)
+            | Channel::Docker
+            | Channel::Publish(_) => &self.connections,
         };
         places.clone().acquire_owned().await.expect("nothing closes these semaphores")
     }

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::docker::PublishedPort;
 use super::process::Command;
 
 /// The guest's read-only folder, inside.
@@ -54,6 +55,15 @@ pub type Signed = Result<String, String>;
 /// The certificates beside the system's, for Node.
 pub const EXTRA_CERTIFICATES: &str = "/etc/clause/ca.crt";
 pub const ALL_CERTIFICATES: &str = "/etc/ssl/certs/ca-certificates.crt";
+/// The variables by which programs are told of a file with all the roots to trust.
+pub const CERTIFICATE_VARIABLES: [&str; 6] = [
+    "SSL_CERT_FILE",
+    "REQUESTS_CA_BUNDLE",
+    "PIP_CERT",
+    "CURL_CA_BUNDLE",
+    "GIT_SSL_CAINFO",
+    "CARGO_HTTP_CAINFO",
+];
 /// All of them again, in a session with a CA of its own.
 pub const JAVA_CERTIFICATES: &str = "/etc/clause/ca.jks";
 
@@ -82,10 +92,18 @@ pub enum Role {
     Hook,
     /// `notify-send`.
     Notify,
+    /// Process 1 of the Docker engine's container. Its arguments are a [`super::docker::EngineBoot`].
+    Engine,
+    /// Gives that process the ids of its user namespace.
+    MapIds,
+    /// Stands before the engine's own `runc`, and adjusts each container.
+    Runc,
+    /// Stands before the engine's own `docker-proxy`, and publishes the port in the session too.
+    DockerProxy,
 }
 
 impl Role {
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 15] = [
         Self::Init,
         Self::Browser,
         Self::Clipboard,
@@ -97,6 +115,10 @@ impl Role {
         Self::Survey,
         Self::Hook,
         Self::Notify,
+        Self::Engine,
+        Self::MapIds,
+        Self::Runc,
+        Self::DockerProxy,
     ];
 
     pub fn name(self) -> &'static str {
@@ -112,6 +134,10 @@ impl Role {
             Self::Survey => "survey",
             Self::Hook => "hook",
             Self::Notify => "notify-send",
+            Self::Engine => "engine",
+            Self::MapIds => "map-ids",
+            Self::Runc => "runc",
+            Self::DockerProxy => "docker-proxy",
         }
     }
 
@@ -245,6 +271,8 @@ pub struct Preparation {
     /// The session's CA, as PEM, for every program to trust.
     pub authority: Option<String>,
     pub worktrees: Option<WorktreePlaces>,
+    /// Serve Docker's socket. The host decides at each use whether an engine stands behind it.
+    pub docker_socket: bool,
 }
 
 /// Where the guest finds git's worktrees, to keep them usable on both sides.
@@ -298,6 +326,11 @@ pub enum Channel {
     Secret(u16),
     /// A [`super::hook::HookCall`] follows, as JSON.
     Hook,
+    /// Answered by a [`super::docker::DockerAnswer`]. The host then joins it to the engine's guest,
+    /// and that guest joins it to the daemon.
+    Docker,
+    /// From the engine's guest to the session's. Answered by a `DockerAnswer`.
+    Publish(PublishedPort),
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -98,7 +98,8 @@ impl Clients {
         let outcome = match request {
             ClientRequest::Status => {
                 let (ports, hosts) = (gateway.forwarded_ports(), gateway.questions().list());
-                let mut status = SessionStatus { ports, hosts, ..SessionStatus::default() };
+                let docker = gateway.docker().state();
+                let mut status = SessionStatus { ports, hosts, docker, ..SessionStatus::default() };
                 if let Ok(supervisor) = supervisor {
                     supervisor.describe(&mut status);
                 }

@@ -15,6 +15,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::CommandDefaults;
 use super::clients::Clients;
+use super::docker::DockerEngine;
 use super::gateway::{complete_preparation, tell_of_ports};
 use super::guards::{GuardWatch, spellings};
 use super::guest::Guest;
@@ -83,6 +84,8 @@ pub struct Opening {
     gateway: Gateway,
     defaults: Arc<CommandDefaults>,
     preparation: Preparation,
+    /// `None` if the session can have none.
+    docker: Option<Arc<DockerEngine>>,
 }
 
 impl Container {
@@ -90,14 +93,14 @@ impl Container {
         setup: &Setup,
         plan: &Plan,
         planned: &ContainerPlan,
-        opening: Opening,
+        mut opening: Opening,
         observer: &Arc<dyn Observer>,
     ) -> Result<Self> {
         let (engine, mut staged, told) =
             (opening.engine.clone(), planned.clone(), observer.clone());
         let (host, profiles) = (setup.host.clone(), setup.home.run_dir().join("seccomp"));
         let staging = files::off_thread(move || {
-            staged.spec.seccomp = seccomp::write_profile(&host, &staged.engine.facts, &profiles)?;
+            staged.spec.seccomp = seccomp::for_session(&host, &staged.engine.facts, &profiles)?;
             stage(staged, told)
         });
         let (planned, boot, guards) = &timed("stage the mounts", staging).await?;
@@ -113,6 +116,20 @@ impl Container {
             })
         };
 
+        if planned.preparation.docker_socket {
+            let (gateway, defaults) = (opening.gateway.clone(), opening.defaults.clone());
+            opening.docker = Some(Arc::new(DockerEngine {
+                setup: setup.clone(),
+                plan: plan.clone(),
+                staged: planned.clone(),
+                checks: boot.mounts.clone(),
+                engine: engine.clone(),
+                gateway,
+                defaults,
+                guards: guards.clone(),
+                observer: observer.clone(),
+            }));
+        }
         let holds_folder = plan.purpose.is_users_own().then(|| opening.clients.holders.token());
         let successor = StandbyRequest::new(setup, plan, planned, &engine, boot);
         if let Some(request) = &successor
@@ -167,6 +184,7 @@ impl Opening {
             gateway: gateway.clone(),
             defaults: defaults.clone(),
             preparation: complete_preparation(planned.preparation.clone(), plan, gateway).await,
+            docker: None,
         })
     }
 
@@ -237,6 +255,7 @@ impl Opening {
     ) -> bool {
         let (guest, incoming, pump) = Guest::connect(attached, self.defaults.clone(), guards);
         let (mut pump, mut released) = (tokio::spawn(pump), released.fuse());
+        let docker = self.docker.clone().map(|docker| docker.serve(&registration.name));
         let serve = async {
             let prepared = timed("prepare the guest", guest.prepare(&self.preparation)).await;
             let usable = prepared.is_ok();
@@ -274,7 +293,12 @@ impl Opening {
         // Without a guard the session gets no time to end by itself, and no way out meanwhile.
         tokio::select! { () = life => {}, () = &mut clients => {}, () = guest.guards.lost() => {} }
         pump.abort();
-        self.engine.signal_unattended(&registration.name, "KILL").await;
+        let stop_docker = async {
+            if let Some(docker) = docker {
+                timed("stop Docker", docker.finish()).await;
+            }
+        };
+        tokio::join!(stop_docker, self.engine.signal_unattended(&registration.name, "KILL"));
         guest.guards.end();
         self.clients.finish().await;
         is_empty
@@ -296,11 +320,10 @@ fn stage(
 }
 
 async fn attach(engine: &Engine, name: &str, spec: Option<&ContainerSpec>) -> Result<Attached> {
-    let Some(spec) = spec else { return timed("attach to standby", engine.attach(name)).await };
-    timed("create the container", engine.create(name, spec)).await?;
-    let attached = timed("attach", engine.attach(name)).await?;
-    timed("start the container", engine.start(name)).await?;
-    Ok(attached)
+    match spec {
+        Some(spec) => engine.run_attached(name, spec).await,
+        None => timed("attach to standby", engine.attach(name)).await,
+    }
 }
 
 fn record_of(name: &str, plan: &Plan, engine: &Engine) -> SessionRecord {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt, future};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::io::AsyncWriteExt;
 use tokio_util::io::StreamReader;
@@ -134,7 +135,7 @@ impl Guest {
         if self.stopping.is_cancelled() { Ok(STOPPED) } else { Err(self.lost()) }
     }
 
-    pub async fn request(&self, request: &GuestRequest) -> Result<Stream> {
+    pub async fn request(&self, request: &impl Serialize) -> Result<Stream> {
         let mut stream = self.link.open();
         match tokio::time::timeout(ANSWER_LIMIT, packet::send(&mut stream, request)).await {
             Ok(Ok(())) => Ok(stream),
@@ -142,7 +143,11 @@ impl Guest {
         }
     }
 
-    async fn ask<T: DeserializeOwned>(&self, request: &GuestRequest, more: &[u8]) -> Result<T> {
+    pub(super) async fn ask<T: DeserializeOwned>(
+        &self,
+        request: &impl Serialize,
+        more: &[u8],
+    ) -> Result<T> {
         let mut stream = self.request(request).await?;
         let exchange = async {
             // A guest that has answered already reads no more.
@@ -161,7 +166,7 @@ impl Guest {
         }
     }
 
-    fn lost(&self) -> Error {
+    pub(super) fn lost(&self) -> Error {
         if let Some(loss) = self.guards.loss() {
             return loss;
         }

@@ -3,6 +3,7 @@
 mod claude_folder;
 pub mod clients;
 pub mod container;
+mod docker;
 pub mod driver;
 pub mod foreground;
 mod gateway;

@@ -29,7 +29,7 @@ pub fn wait_for_containers(host: &Host, home: &Home, root: &Path) -> Result<()> 
 }
 
 /// The caller may be on a runtime's thread, where no second runtime can start.
-pub(super) fn block_on(work: impl Future<Output = Result<()>> + Send) -> Result<()> {
+pub(super) fn block_on<T: Send>(work: impl Future<Output = Result<T>> + Send) -> Result<T> {
     let wait =
         || tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work);
     let waited = std::thread::scope(|scope| scope.spawn(wait).join());
@@ -48,12 +48,14 @@ async fn wait_for_end(host: &Host, session: &SessionRecord) {
     // An engine that is down, as after a reboot, runs nothing.
     let Ok(engine) = session.engine(host).await else { return };
     let started = Instant::now();
-    while engine.is_running(&session.name).await {
-        if started.elapsed() > GRACE
-            && let Err(error) = engine.remove(&session.name).await
-        {
-            tracing::debug!("{error}");
+    for name in session.containers() {
+        while engine.is_running(&name).await {
+            if started.elapsed() > GRACE
+                && let Err(error) = engine.remove(&name).await
+            {
+                tracing::debug!("{error}");
+            }
+            tokio::time::sleep(POLL).await;
         }
-        tokio::time::sleep(POLL).await;
     }
 }

@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::Serialize;
 
+use super::docker_stores::{self, StoreSizes};
 use crate::checkpoint::{TASK_FILE, disposal};
 use crate::error::{Error, OrLog, Result};
 use crate::files::{self, Lock};
 use crate::home::projects::{CHECKPOINTS, Project, Storage};
 use crate::home::{Home, upgrade};
+use crate::host::Host;
 
 /// Starts the name of a folder in `projects/` that could not be removed whole.
 const REMAINS: &str = "removed-part.";
@@ -44,11 +46,24 @@ pub struct StoredPart {
 }
 
 /// The largest first.
-pub fn survey(home: &Home) -> Vec<StoredProject> {
+pub fn survey(host: &Host, home: &Home) -> Vec<StoredProject> {
     let read = |dir: PathBuf| StoredProject::read(home.project_in(dir));
     let mut all: Vec<_> = home.project_dirs().into_par_iter().map(read).collect();
+    add_docker_stores(host, &mut all);
     all.sort_by_key(|stored| (std::cmp::Reverse(stored.bytes), stored.project.dir.clone()));
     all
+}
+
+/// Their bytes are in the engine's volumes.
+fn add_docker_stores(host: &Host, all: &mut [StoredProject]) {
+    let mut sizes = StoreSizes::new(host);
+    for StoredProject { parts, bytes, .. } in all {
+        for part in parts.iter_mut().filter(|part| part.kind == Storage::Docker.name()) {
+            let stored = sizes.of(&part.path);
+            part.bytes += stored;
+            *bytes += stored;
+        }
+    }
 }
 
 fn is_folder(path: &Path) -> bool {
@@ -106,7 +121,7 @@ impl StoredProject {
     }
 
     /// One part, or else all of it. False if a session has begun to use it.
-    pub fn free(&self, home: &Home, part: Option<&StoredPart>) -> Result<bool> {
+    pub fn free(&self, host: &Host, home: &Home, part: Option<&StoredPart>) -> Result<bool> {
         let remains = remains_beside(&self.project.dir);
         {
             let Some(_locks) = self.lock()? else { return Ok(false) };
@@ -118,6 +133,11 @@ impl StoredProject {
                 // It may be on a drive that comes back.
                 (Some(workspace), None) => home.remember_writable(workspace)?,
                 (None, _) => {}
+            }
+            match part {
+                Some(part) if part.kind != Storage::Docker.name() => {}
+                Some(part) => docker_stores::remove(host, &part.path)?,
+                None => docker_stores::remove_all(host, &self.project.dir)?,
             }
             let path = part.map_or(&self.project.dir, |part| &part.path);
             files::if_found(fs_err::rename(path, &remains))?;
@@ -132,9 +152,11 @@ fn remains_beside(project_dir: &Path) -> PathBuf {
 }
 
 /// All that is stored for a workspace. The caller holds its lock.
-pub(super) fn remove_folder(project_dir: &Path) -> Result<()> {
+pub(super) fn remove_folder(host: &Host, project_dir: &Path) -> Result<()> {
     let remains = remains_beside(project_dir);
     fs_err::rename(project_dir, &remains)?;
+    let hint = "once the engine runs, `clause prune --gone` frees it";
+    docker_stores::remove_all(host, &remains).map_err(|error| error.hint(hint))?;
     remove_or_explain(&remains)
 }
 

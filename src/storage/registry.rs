@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::names;
 use crate::control::{SessionStatus, connection};
-use crate::engine::{Endpoint, Engine};
+use crate::engine::{Endpoint, Engine, docker_name};
 use crate::error::{Context, Error, OrLog, Result};
 use crate::files::{self, Lock};
 use crate::home::{Home, ProfileName};
@@ -53,6 +53,11 @@ impl SessionRecord {
     /// Whether its workspace holds `root`, or lies in it.
     pub fn overlaps(&self, root: &Path) -> bool {
         self.workspace.as_ref().is_some_and(|own| own.starts_with(root) || root.starts_with(own))
+    }
+
+    /// The names of those that it can have.
+    pub fn containers(&self) -> [String; 2] {
+        [self.name.clone(), docker_name(&self.name)]
     }
 
     pub async fn engine(&self, host: &Host) -> Result<Engine> {
@@ -260,7 +265,12 @@ impl Registry {
             if !alive && record.endpoint.address == engine.endpoint.address {
                 let old =
                     Timestamp::now().as_second() - record.started.as_second() > CREATION_SECONDS;
-                if engine.remove(&record.name).await.is_ok_and(|found| found || old) {
+                // One that runs is stopping its containers, and then goes by itself.
+                let docker = docker_name(&record.name);
+                if !engine.is_running(&docker).await
+                    && engine.remove(&docker).await.is_ok()
+                    && engine.remove(&record.name).await.is_ok_and(|found| found || old)
+                {
                     remove(&path);
                 }
             }

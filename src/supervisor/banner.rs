@@ -1,11 +1,12 @@
-//! The line over the top of the command's screen that names a host which waits for an answer, or
-//! says why the command has started again.
+//! The line over the top of the command's screen that says what waits for an answer, or
+//! why the command has started again.
 //!
 //! It is taken off before the command's output and put back after it, so that it never scrolls.
 
 use std::time::{Duration, Instant};
 
-use crate::control::AskedHost;
+use crate::control::DockerState;
+use crate::gateway::Gateway;
 use crate::home::Setup;
 use crate::tty::screen::ScreenModel;
 
@@ -25,7 +26,8 @@ pub struct Banner {
 }
 
 impl Banner {
-    pub fn update(&mut self, mut hosts: Vec<AskedHost>, panel_key: Option<char>, setup: &Setup) {
+    pub fn update(&mut self, gateway: &Gateway, panel_key: Option<char>, setup: &Setup) {
+        let mut hosts = gateway.questions().list();
         hosts.retain(|host| host.waiting);
         let is_new = hosts.iter().any(|host| !self.waiting.contains(&host.number));
         self.should_ring |= is_new && self.rang.is_none_or(|time| time.elapsed() > BETWEEN_BELLS);
@@ -37,6 +39,12 @@ impl Banner {
             0 => format!(" clause: {first} is waiting. {how} answers. "),
             more => format!(" clause: {first} and {more} more are waiting. {how} answers. "),
         });
+        if self.text.is_none()
+            && panel_key.is_some()
+            && gateway.docker().state() == DockerState::Asking
+        {
+            self.text = Some(format!(" clause: a program wants Docker. {how} can allow it. "));
+        }
     }
 
     pub fn is_asking(&self) -> bool {

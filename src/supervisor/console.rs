@@ -63,7 +63,7 @@ enum ConsoleEvent {
     Control(Option<ClientControl>),
     Attach(AttachRequest),
     Process(Option<Packet<ProcessEvent>>, QueuePlace),
-    Hosts(QueuePlace),
+    Questions(QueuePlace),
     Stalled,
     NewsIsOld(QueuePlace),
     Prompt(String),
@@ -114,6 +114,7 @@ impl Console {
     pub(super) async fn show(&mut self, command: Command, starts_detached: bool) -> Result<u8> {
         let mut hosts = self.session.gateway.questions().start_asking();
         hosts.mark_changed();
+        let mut docker = self.session.gateway.docker().watch();
         let mut shown = ShownCommand {
             state: AttachState::Attached(Drawn::FromOutput),
             model: ScreenModel::new(command.terminal.unwrap_or(Size::USUAL)),
@@ -166,7 +167,8 @@ impl Console {
                 };
                 tokio::select! {
                     packet = packets.next() => ConsoleEvent::Process(packet.and_then(Result::ok), place),
-                    Ok(()) = hosts.changed() => ConsoleEvent::Hosts(place),
+                    Ok(()) = hosts.changed() => ConsoleEvent::Questions(place),
+                    Ok(()) = docker.changed() => ConsoleEvent::Questions(place),
                     () = tokio::time::sleep_until(news_is_old), if has_news => ConsoleEvent::NewsIsOld(place),
                     _ = looks.tick() => ConsoleEvent::Look,
                 }
@@ -198,10 +200,9 @@ impl Console {
                     shown.show_screen_to(&self.session.watcher).await;
                     continue;
                 }
-                ConsoleEvent::Hosts(place) => {
-                    let asked = self.session.gateway.questions().list();
+                ConsoleEvent::Questions(place) => {
                     let was_asking = shown.banner.is_asking();
-                    shown.banner.update(asked, self.panel_key, &self.session.setup);
+                    shown.banner.update(&self.session.gateway, self.panel_key, &self.session.setup);
                     if was_asking != shown.banner.is_asking()
                         && let Some(viewer) = &self.viewer
                     {

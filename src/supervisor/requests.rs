@@ -18,8 +18,7 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::gateway::Gateway;
 use crate::home::Setup;
-use crate::home::settings::{change_file, keys};
-use crate::plan::Plan;
+use crate::plan::{Grant, Plan};
 use crate::protocol::Stream;
 use crate::protocol::process::Size;
 use crate::session::Session;
@@ -82,6 +81,7 @@ impl Supervised for SessionControl {
             match request {
                 ClientRequest::Diff => self.diff().await,
                 ClientRequest::Decide(number, decision) => self.decide(number, decision).await,
+                ClientRequest::DecideDocker(decision) => self.decide_docker(decision).await,
                 ClientRequest::Turns => self.turns().await,
                 ClientRequest::PlanRewind(request) => {
                     Ok(serde_json::to_string(&self.plan_rewind(request).await?)?)
@@ -192,19 +192,8 @@ impl SessionControl {
         let gone = || Error::new("that host is no longer in the list");
         let rule = self.gateway.questions().rule(number).ok_or_else(gone)?;
         if decision == Decision::Project {
-            let (setup, item) = (self.setup.clone(), rule.clone().into());
-            files::off_thread(move || {
-                let key = keys::find("network.allow")?.0;
-                change_file(&setup.home, &setup.own_settings_file()?, key, |current| {
-                    let mut items =
-                        current.and_then(|list| list.as_array().cloned()).unwrap_or_default();
-                    if !items.contains(&item) {
-                        items.push(item);
-                    }
-                    Some(items.into())
-                })
-            })
-            .await?;
+            let (setup, item) = (self.setup.clone(), rule.clone());
+            files::off_thread(move || setup.add_to_own_list("network.allow", item)).await?;
         }
         self.gateway.questions().decide(number, decision);
         Ok(match decision {
@@ -213,5 +202,25 @@ impl SessionControl {
             Decision::Project => format!("Allowed {rule} for this project."),
             Decision::Refuse => format!("Refused {rule}."),
         })
+    }
+
+    async fn decide_docker(&self, decision: Decision) -> Result<String> {
+        if !self.plan.grants.has(Grant::Docker) {
+            return Err(Error::new("this kind of session never gets Docker"));
+        }
+        if decision == Decision::Project {
+            let setup = self.setup.clone();
+            let save = move || setup.change_own("container.docker", |_| Some(true.into()));
+            files::off_thread(save).await?;
+        }
+        self.gateway.docker().decide(decision != Decision::Refuse);
+        Ok(match decision {
+            Decision::Refuse => "Refused Docker.",
+            Decision::Project => "Allowed Docker for this project. Its next use starts it.",
+            Decision::Session | Decision::Once => {
+                "Allowed Docker for this session. Its next use starts it."
+            }
+        }
+        .into())
     }
 }

@@ -4,14 +4,18 @@ use crate::cli::ui::{self, Reporter};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::home::Setup;
-use crate::image;
+use crate::image::{self, ImageTools};
 use crate::observer::Observer;
 use crate::signals::Signals;
 
 pub async fn run(setup: &Setup, refresh_base: bool) -> Result<()> {
     let engine = Engine::connect(&setup.host, &setup.home).await?;
     let reporter = Reporter::new();
-    let building = image::build(setup, &engine, refresh_base, &*reporter);
+    let building = async {
+        image::build(setup, &engine, refresh_base, &*reporter).await?;
+        let tools = ImageTools { setup, engine: &engine, observer: &*reporter };
+        image::docker::bring_up_to_date(tools, refresh_base).await
+    };
     let built = Signals::listen()?.unless_interrupted(building).await;
     reporter.done();
     built.map_err(|error| match refresh_base {

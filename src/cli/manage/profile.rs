@@ -10,11 +10,12 @@ use crate::engine::Engine;
 use crate::error::{Error, Kind, Result};
 use crate::home::args::{self, Args};
 use crate::home::profile::DEFAULT_CONTAINERFILE;
+use crate::home::projects::Storage;
 use crate::home::{Home, Profile, ProfileName};
 use crate::host::Host;
 use crate::session::standby;
-use crate::storage::git_sessions;
 use crate::storage::registry::Registry;
+use crate::storage::{docker_stores, git_sessions};
 use crate::{files, text};
 
 const REMOVAL_PATIENCE: Duration = Duration::from_secs(15);
@@ -54,12 +55,15 @@ pub async fn delete(host: &Host, profile: &Profile, answers: AnswerFlags) -> Res
             .hint("end it first: `clause ps`, `clause stop`"));
     }
     if !answers.confirm_typed(&format!(
-        "Delete profile '{name}', with its login, history, mappings, lasting homes and image?"
+        "Delete profile '{name}', with its login, history, mappings, lasting homes, Docker data and image?"
     ))? {
         return Ok(());
     }
     // Its git copies go with it, and a killed session may have left commits there.
     git_sessions::recover(host, &home, "/".as_ref(), &*Reporter::new())?;
+    for project in home.project_dirs() {
+        docker_stores::remove(host, &project.join(Storage::Docker.of(name)))?;
+    }
     let deleted = home.delete_profile(profile);
     if profile.exists() {
         return deleted;

@@ -8,9 +8,11 @@ use tokio::time::timeout;
 use super::Which;
 use crate::cli::ui::{self, Reporter};
 use crate::control::ClientRequest;
+use crate::engine::docker_name;
 use crate::error::{Error, OrLog, Result};
 use crate::home::Home;
 use crate::host::Host;
+use crate::protocol::docker::STOP_LIMIT;
 use crate::protocol::{Stream, packet};
 use crate::storage::registry::{Registry, SessionRecord};
 use crate::storage::{checkpoints, receipts};
@@ -59,15 +61,18 @@ pub async fn end_session(session: &SessionRecord, host: &Host) -> Result<()> {
     if asked.is_none() {
         engine.terminate(&session.name).await?;
     }
-    let has_ended = || registry.wait_for_end(|running| running.name == session.name, STOP_PATIENCE);
-    if !has_ended().await {
-        // This fails if the engine has begun to remove it by itself.
-        if let Err(error) = engine.remove(&session.name).await
-            && engine.is_running(&session.name).await
-        {
-            return Err(error);
+    let has_ended = |limit| registry.wait_for_end(|running| running.name == session.name, limit);
+    let has_docker = engine.is_running(&docker_name(&session.name)).await;
+    if !has_ended(if has_docker { STOP_PATIENCE + STOP_LIMIT } else { STOP_PATIENCE }).await {
+        for name in session.containers() {
+            // This fails if the engine has begun to remove it by itself.
+            if let Err(error) = engine.remove(&name).await
+                && engine.is_running(&name).await
+            {
+                return Err(error);
+            }
         }
-        if !has_ended().await {
+        if !has_ended(STOP_PATIENCE).await {
             return Err(still_held(session));
         }
     }

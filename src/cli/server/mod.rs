@@ -102,6 +102,10 @@ pub async fn run(args: ServerArgs, host: Host) -> Result<u8> {
     if let Some(control) = args.control {
         return control::run(control, &host).await.map(|()| 0);
     }
+    if args.boundary.docker {
+        return Err(Error::new("the server's sessions never get Docker")
+            .hint("`clause run --docker` runs a task that has it"));
+    }
     if args.detached {
         // Before any child: a process group cannot be joined from another session.
         rustix::process::setsid().map_err(std::io::Error::from)?;

@@ -3,7 +3,9 @@
 //! The kernel refuses to rename a mount point only where the caller's own namespace has that mount.
 //! From a namespace of its own, a session could move a hidden file or `.git` from under its guard.
 
-use std::path::{Path, PathBuf};
+mod nested;
+
+use std::path::Path;
 
 use serde_json::{Value, json};
 
@@ -12,7 +14,8 @@ use crate::error::{Context, Result};
 use crate::files;
 use crate::host::Host;
 
-/// For a Podman whose own profile cannot be read, as in a virtual machine. It is the default of
+/// For Docker, and a Podman whose own profile cannot be read, as in a virtual machine.
+/// It is the default of
 /// containers/common 0.50.1 (Apache-2.0), less the rules for other processors than x86 and ARM.
 const USUAL_PROFILE: &str = include_str!("podman.json");
 /// Linux's number, which other systems' headers lack.
@@ -20,27 +23,48 @@ const CLONE_NEWUSER: u64 = 0x1000_0000;
 const EPERM: u32 = 1;
 const ENOSYS: u32 = 38;
 
-/// Writes the profile into `folder`, and gives its path. `None` if the engine needs none.
-pub fn write_profile(host: &Host, facts: &Facts, folder: &Path) -> Result<Option<PathBuf>> {
+type Profile = serde_json::Map<String, Value>;
+
+/// The value of a session's `seccomp` option, or `None` if the engine needs none. A file for it is
+/// written into `folder`.
+pub fn for_session(host: &Host, facts: &Facts, folder: &Path) -> Result<Option<String>> {
     if facts.kind != EngineKind::Podman {
         return Ok(None);
     }
-    let own = if facts.shares_kernel { podman_config::seccomp_profile(host)? } else { None };
-    let profile = serde_json::from_str(own.as_deref().unwrap_or(USUAL_PROFILE))
-        .context("cannot read Podman's seccomp profile")?;
-    let text = without_user_namespaces(profile).to_string();
+    let profile = forbidding_namespace(CLONE_NEWUSER, podmans_profile(host, facts)?);
+    as_option(&profile, facts, folder).map(Some)
+}
+
+/// The same, for the container of a session's Docker engine.
+pub fn for_docker(host: &Host, facts: &Facts, folder: &Path) -> Result<String> {
+    as_option(&nested::for_engine(podmans_profile(host, facts)?), facts, folder)
+}
+
+fn podmans_profile(host: &Host, facts: &Facts) -> Result<Profile> {
+    let is_local_podman = facts.kind == EngineKind::Podman && facts.shares_kernel;
+    let own = if is_local_podman { podman_config::seccomp_profile(host)? } else { None };
+    serde_json::from_str(own.as_deref().unwrap_or(USUAL_PROFILE))
+        .context("cannot read Podman's seccomp profile")
+}
+
+/// Docker takes a profile's text, and Podman its path.
+fn as_option(profile: &Value, facts: &Facts, folder: &Path) -> Result<String> {
+    let text = profile.to_string();
+    if facts.kind == EngineKind::Docker {
+        return Ok(text);
+    }
     let path = folder.join(format!("{}.json", &blake3::hash(text.as_bytes()).to_hex()[..16]));
     if !path.exists() {
         files::create_private_dir(folder)?;
         files::write(&path, text)?;
     }
-    Ok(Some(path))
+    Ok(path.display().to_string())
 }
 
-fn without_user_namespaces(mut profile: serde_json::Map<String, Value>) -> Value {
+fn forbidding_namespace(namespace: u64, mut profile: Profile) -> Value {
     const FLAGGED: [&str; 2] = ["clone", "unshare"];
     let with_flag = |flag: u64| {
-        let (mask, op) = (CLONE_NEWUSER, "SCMP_CMP_MASKED_EQ");
+        let (mask, op) = (namespace, "SCMP_CMP_MASKED_EQ");
         json!([{ "index": 0, "op": op, "value": mask, "valueTwo": flag }])
     };
     let mut rules = Vec::new();
@@ -66,7 +90,7 @@ fn without_user_namespaces(mut profile: serde_json::Map<String, Value>) -> Value
             rules.push(rule);
         }
     }
-    let (refuse, args) = ("SCMP_ACT_ERRNO", with_flag(CLONE_NEWUSER));
+    let (refuse, args) = ("SCMP_ACT_ERRNO", with_flag(namespace));
     rules.push(json!({ "names": FLAGGED, "action": refuse, "errnoRet": EPERM, "args": args }));
     // No filter can read this call's flags. The C libraries fall back to `clone` at this error.
     rules.push(json!({ "names": ["clone3"], "action": refuse, "errnoRet": ENOSYS }));
@@ -80,7 +104,8 @@ mod tests {
 
     #[test]
     fn only_a_call_without_the_flag_stays_allowed() {
-        let profile = without_user_namespaces(serde_json::from_str(USUAL_PROFILE).unwrap());
+        let profile =
+            forbidding_namespace(CLONE_NEWUSER, serde_json::from_str(USUAL_PROFILE).unwrap());
         let allowing = |call: &str| {
             let mut rules = profile["syscalls"].as_array().unwrap().clone();
             rules.retain(|rule| rule["action"] == "SCMP_ACT_ALLOW");

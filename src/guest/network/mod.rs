@@ -28,6 +28,11 @@ pub fn start(device: Device, uplink: &Uplink) -> io::Result<()> {
     let tcp = TcpFlows::start(device.clone(), uplink.clone())?;
     let udp = UdpFlows::new(device.clone(), uplink.clone());
     tokio::spawn(carry(device, tcp, udp));
+    Ok(())
+}
+
+/// Sends the container's look-ups to the device.
+pub fn name_resolver() -> io::Result<()> {
     // An image may have a link here, to a file of a service that does not run.
     let file = Path::new("/etc/resolv.conf");
     if file.is_symlink() {

@@ -10,9 +10,9 @@ use crate::files;
 use crate::plan::Cover;
 
 #[cfg(target_os = "linux")]
-const ONLY_TO_HOLD: OFlags = OFlags::PATH;
+pub const ONLY_TO_HOLD: OFlags = OFlags::PATH;
 #[cfg(not(target_os = "linux"))]
-const ONLY_TO_HOLD: OFlags = OFlags::NONBLOCK;
+pub const ONLY_TO_HOLD: OFlags = OFlags::NONBLOCK;
 
 /// Each is held open, with the path that it had.
 pub struct HiddenFiles(Vec<(PathBuf, File)>);
@@ -33,14 +33,17 @@ impl HiddenFiles {
         for (old, file) in &self.0 {
             let Some(new) = files::path_of(file).filter(|new| new != old) else { continue };
             let Ok(inner) = new.strip_prefix(root) else { continue };
-            let name = inner.to_str().filter(|name| !name.contains(char::is_control));
-            let name = name.ok_or_else(|| {
-                Error::new("a hidden file has got a name that no pattern matches")
-            })?;
-            let escape =
-                |c: char| if "\\*?[]{} ".contains(c) { format!("\\{c}") } else { c.into() };
-            patterns.push(format!("/{}", String::from_iter(name.chars().map(escape))));
+            patterns.push(pattern_for(inner)?);
         }
         Ok(patterns)
     }
+}
+
+/// Matches this path in the workspace, and no other.
+pub fn pattern_for(inner: &Path) -> Result<String> {
+    let name = inner.to_str().filter(|name| !name.contains(char::is_control));
+    let name =
+        name.ok_or_else(|| Error::new("a hidden file has got a name that no pattern matches"))?;
+    let escape = |c: char| if "\\*?[]{} ".contains(c) { format!("\\{c}") } else { c.into() };
+    Ok(format!("/{}", String::from_iter(name.chars().map(escape))))
 }

@@ -95,7 +95,7 @@ impl Task {
             let checkout = checkpoints::of_checkout(host, &layout);
             checkout.and_then(|it| it.forget_task(&self.token)).or_log("forget the task");
         }
-        prune::remove_folder(&project.dir)?;
+        prune::remove_folder(host, &project.dir)?;
         project.remove_lock();
         Ok(discarded)
     }

@@ -4,7 +4,7 @@ use super::rewind::{RewindPage, TurnList};
 use super::style::{keys, wrapped};
 use crate::checkpoint::Keep;
 use crate::control::{
-    AskedHost, AttachInfo, ClientRequest, Decision, RewindRequest, SessionStatus,
+    AskedHost, AttachInfo, ClientRequest, Decision, DockerState, RewindRequest, SessionStatus,
 };
 use crate::home::settings::PortSpec;
 use crate::protocol::process::Size;
@@ -13,6 +13,22 @@ use crate::tty::decoder::Key;
 const MAX_TYPED: usize = "65535:65535".len();
 /// One for each digit.
 const MAX_HOSTS: usize = 9;
+const DECISIONS: [(&str, &str); 5] = [
+    ("o", "once"),
+    ("s", "for this session"),
+    ("p", "for this project"),
+    ("r", "refuse"),
+    ("Esc", "back"),
+];
+
+fn lasting_decision(letter: char) -> Option<Decision> {
+    match letter {
+        's' => Some(Decision::Session),
+        'p' => Some(Decision::Project),
+        'r' => Some(Decision::Refuse),
+        _ => None,
+    }
+}
 
 #[derive(Default)]
 pub struct Menu {
@@ -28,6 +44,7 @@ pub enum Page {
     Home,
     /// A copy, so that a list which changes cannot put another host under the user's key.
     Host(AskedHost),
+    Docker,
     Port(String),
     /// The lines, and the first that is shown.
     Diff(Vec<String>, usize),
@@ -84,10 +101,7 @@ impl Menu {
             (Page::Host(host), Key::Char(letter)) => {
                 let decision = match letter {
                     'o' if host.waiting => Some(Decision::Once),
-                    's' => Some(Decision::Session),
-                    'p' => Some(Decision::Project),
-                    'r' => Some(Decision::Refuse),
-                    _ => None,
+                    _ => lasting_decision(letter),
                 };
                 match decision {
                     Some(made) => {
@@ -96,6 +110,11 @@ impl Menu {
                     None => Page::Host(host),
                 }
             }
+            (Page::Home, Key::Char('e')) if self.is_docker_wanted() => Page::Docker,
+            (Page::Docker, Key::Char(letter)) => match lasting_decision(letter) {
+                Some(made) => return MenuAction::Request(ClientRequest::DecideDocker(made)),
+                None => Page::Docker,
+            },
             (Page::Port(typed), Key::Enter) => {
                 match PortSpec::parse_fixed(&typed) {
                     Ok((host, inside)) => {
@@ -160,14 +179,13 @@ impl Menu {
             Page::Host(host) => {
                 // Whole, since it is a name's end that says whose it is.
                 lines.extend(wrapped(&format!("Allow {host}?"), columns));
-                let choices = [
-                    ("o", "once"),
-                    ("s", "for this session"),
-                    ("p", "for this project"),
-                    ("r", "refuse"),
-                    ("Esc", "back"),
-                ];
-                lines.push(keys(&choices[usize::from(!host.waiting)..]));
+                lines.push(keys(&DECISIONS[usize::from(!host.waiting)..]));
+            }
+            Page::Docker => {
+                let question = "Allow a Docker engine of the session's own? It has the same files \
+                                and network, and reaches more of the kernel.";
+                lines.extend(wrapped(question, columns));
+                lines.push(keys(&DECISIONS[1..]));
             }
             Page::Port(typed) => {
                 lines.push(format!(" Forward PORT or HOST:CONTAINER: {typed}\x1b[7m "));
@@ -186,6 +204,10 @@ impl Menu {
         lines.iter().map(|line| console::truncate_str(line, columns, "").into_owned()).collect()
     }
 
+    fn is_docker_wanted(&self) -> bool {
+        !matches!(self.status.docker, DockerState::Off | DockerState::On)
+    }
+
     fn home(&self, lines: &mut Vec<String>, room: usize) {
         let SessionStatus { hosts, ports, .. } = &self.status;
         for (digit, host) in (1..).zip(hosts.iter().take(room)) {
@@ -194,6 +216,9 @@ impl Menu {
         }
         if hosts.len() > room {
             lines.push(format!("   and {} more", hosts.len() - room));
+        }
+        if self.is_docker_wanted() {
+            lines.push(keys(&[("e", "refused  a Docker engine")]));
         }
         let ports: Vec<_> = ports.iter().map(PortSpec::spell_fixed).collect();
         if !ports.is_empty() {

@@ -28,7 +28,7 @@ root=$vm/root
 debian --include=linux-image-amd64,systemd-sysv,dbus-user-session,libpam-systemd,udev,kmod \
     --include=openssh-server,git,curl,procps,iproute2,iptables,nftables,uidmap,catatonit,runsc \
     --include=docker.io,docker-cli,rootlesskit,slirp4netns,podman,passt,crun,netavark \
-    --include=selinux-policy-default,policycoreutils,selinux-utils trixie "$root"
+    --include=apparmor,selinux-policy-default,policycoreutils,selinux-utils trixie "$root"
 ssh-keygen -q -t ed25519 -N '' -C '' -f "$vm/key"
 install -D -m 600 "$vm/key.pub" "$root/root/.ssh/authorized_keys"
 mv "$vm/image.tar" "$root/image.tar"

@@ -14,7 +14,7 @@ use tokio::io::unix::AsyncFd;
 use super::packets::IpPacket;
 use crate::protocol::guest::{OWN_V4, OWN_V6};
 use netlink::Netlink;
-use veth::Ring;
+use veth::{Offload, Ring};
 
 const NAME: &str = "eth0";
 
@@ -22,6 +22,8 @@ pub struct Device {
     file: AsyncFd<OwnedFd>,
     /// A veth's packets arrive here. A TUN has none.
     ring: Option<Ring>,
+    /// Packets are routed on to other containers, whose links take only small ones.
+    is_routed: bool,
 }
 
 impl Device {
@@ -31,6 +33,12 @@ impl Device {
             Self::tun()
                 .map_err(|no_tun| io::Error::other(format!("veth: {no_veth}; TUN: {no_tun}")))
         })
+    }
+
+    /// For a container that holds other containers.
+    pub fn for_router() -> io::Result<Self> {
+        Netlink::open()?.bring_up("lo")?;
+        Ok(Self { is_routed: true, ..Self::veth()? })
     }
 
     pub(super) fn veth() -> io::Result<Self> {
@@ -53,6 +61,7 @@ impl Device {
         Ok(Self {
             file: unsafe { AsyncFd::register_with_interest(file, Interest::READABLE) }?,
             ring,
+            is_routed: false,
         })
     }
 
@@ -77,7 +86,8 @@ impl Device {
     pub fn send_segment(&self, mut packet: IpPacket) {
         if self.ring.is_some() {
             packet.sum_addresses();
-            veth::send(self.file.get_ref(), packet.bytes, Some(packet.header_bytes)).ok();
+            let offload = Offload { tcp_at: packet.header_bytes, may_split: self.is_routed };
+            veth::send(self.file.get_ref(), packet.bytes, Some(offload)).ok();
         } else {
             packet.sum_whole();
             self.send(packet.bytes);

@@ -19,6 +19,9 @@ const ETHERNET_BYTES: usize = 14;
 /// The MTU leaves room in a frame for the headers that the kernel puts before a packet.
 const FRAME_BYTES: usize = MAX_PACKET_BYTES;
 const FRAMES: usize = 256;
+const SMALLEST_MTU: usize = 1280;
+/// With the longest headers, this much data still fits that.
+const PIECE_BYTES: u16 = 1180;
 
 /// Where the kernel puts the peer's packets. A socket's own queue is too short for a user without
 /// privilege, and would lose many.
@@ -45,17 +48,29 @@ pub fn create(netlink: &Netlink, name: &str) -> io::Result<(OwnedFd, Ring)> {
     Ok((socket, ring))
 }
 
-/// With `tcp_at`, the packet is a TCP segment whose checksum covers only its addresses so far.
-pub fn send(socket: &OwnedFd, packet: &[u8], tcp_at: Option<usize>) -> rustix::io::Result<usize> {
+/// What the kernel is to do for a TCP segment whose checksum covers only its addresses so far.
+pub struct Offload {
+    pub tcp_at: usize,
+    /// The kernel may cut it into pieces that fit any link, where it would otherwise refuse to route it.
+    pub may_split: bool,
+}
+
+pub fn send(socket: &OwnedFd, packet: &[u8], wanted: Option<Offload>) -> rustix::io::Result<usize> {
+    let is_v4 = packet[0] >> 4 == 4;
     // This is a `virtio_net_hdr`: flags, three fields for segmenting, and where the checksum is.
     let mut offload = [0; 10];
-    if let Some(tcp_at) = tcp_at {
+    if let Some(Offload { tcp_at, may_split }) = wanted {
         const NEEDS_CHECKSUM: u8 = 1;
+        const SPLIT_V4: u8 = 1;
+        const SPLIT_V6: u8 = 4;
         offload[0] = NEEDS_CHECKSUM;
         offload[6..8].copy_from_slice(&((ETHERNET_BYTES + tcp_at) as u16).to_ne_bytes());
         offload[8..].copy_from_slice(&(TCP_CHECKSUM_AT as u16).to_ne_bytes());
+        if may_split && packet.len() > SMALLEST_MTU {
+            offload[1] = if is_v4 { SPLIT_V4 } else { SPLIT_V6 };
+            offload[4..6].copy_from_slice(&PIECE_BYTES.to_ne_bytes());
+        }
     }
-    let is_v4 = packet[0] >> 4 == 4;
     let kind = (if is_v4 { libc::ETH_P_IP } else { libc::ETH_P_IPV6 } as u16).to_be_bytes();
     let parts = [&offload[..], &HARDWARE_ADDRESS, &HARDWARE_ADDRESS, &kind, packet];
     rustix::io::writev(socket, &parts.map(IoSlice::new))

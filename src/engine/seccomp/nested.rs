@@ -1,0 +1,38 @@
+//! The system calls of a container that holds a Docker engine.
+
+use serde_json::{Value, json};
+
+use super::{ENOSYS, Profile, forbidding_namespace};
+
+/// With a cgroup namespace of its own, a container could mount its cgroup and lift its limits.
+const CLONE_NEWCGROUP: u64 = 0x0200_0000;
+/// Podman's profile allows these only with capabilities that this container lacks.
+const ADDED: [&str; 4] = ["chroot", "setdomainname", "sethostname", "setns"];
+/// Keyrings are the user's own, in any namespace. At this error `runc` does without them.
+const ABSENT: [&str; 3] = ["add_key", "keyctl", "request_key"];
+/// Unix, IPv4, IPv6, netlink and packet sockets. Others, such as vsock, lead past any network.
+const SOCKET_FAMILIES: [u32; 5] = [1, 2, 10, 16, 17];
+
+/// `profile` is Podman's, which allows user namespaces and mounting.
+pub fn for_engine(mut profile: Profile) -> Value {
+    let is_replaced = |name: &Value| {
+        ADDED.iter().chain(&ABSENT).chain(&["socket", "socketcall"]).any(|call| name == call)
+    };
+    let mut rules = Vec::new();
+    for mut rule in profile.get("syscalls").and_then(Value::as_array).cloned().unwrap_or_default() {
+        if let Some(names) = rule["names"].as_array_mut() {
+            names.retain(|name| !is_replaced(name));
+        }
+        if rule["names"] != json!([]) {
+            rules.push(rule);
+        }
+    }
+    rules.push(json!({ "names": ADDED, "action": "SCMP_ACT_ALLOW" }));
+    rules.push(json!({ "names": ABSENT, "action": "SCMP_ACT_ERRNO", "errnoRet": ENOSYS }));
+    for family in SOCKET_FAMILIES {
+        let args = json!([{ "index": 0, "op": "SCMP_CMP_EQ", "value": family }]);
+        rules.push(json!({ "names": ["socket"], "action": "SCMP_ACT_ALLOW", "args": args }));
+    }
+    profile.insert("syscalls".into(), rules.into());
+    forbidding_namespace(CLONE_NEWCGROUP, profile)
+}

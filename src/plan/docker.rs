@@ -1,0 +1,110 @@
+//! A session's own Docker engine: its container, and what the session is told of it.
+
+use std::path::{Path, PathBuf};
+
+use super::{ContainerPlan, Environment, Grant, GuardKind, Inputs, Purpose, Value};
+use crate::claude_names::CLAUDE_DIR;
+use crate::engine::{ContainerSpec, Labelling, Mount, Nesting};
+use crate::protocol::docker::SESSION_NAME;
+use crate::protocol::guest::Role;
+
+/// In a container, Testcontainers would look for published ports at the bridge's address.
+const FOR_TESTCONTAINERS: [(&str, &str); 2] = [
+    ("TESTCONTAINERS_HOST_OVERRIDE", "localhost"),
+    ("TESTCONTAINERS_CONNECTION_MODE", "docker_host"),
+];
+
+impl Inputs<'_> {
+    /// Not if the user has mounted another engine's socket in its place.
+    pub(super) fn may_have_docker(&self) -> bool {
+        let is_socket = |target: &Path| target.ends_with("run/docker.sock");
+        self.grants.has(Grant::Docker)
+            && self.request.is_contained()
+            && !self.survey.mounts.iter().any(|(mount, _)| is_socket(&mount.target))
+    }
+}
+
+/// The user can allow the engine later, so every session that may have one gets these.
+pub(super) fn add_variables(inputs: &Inputs, env: &mut Environment) {
+    if inputs.may_have_docker() && !env.0.contains_key("DOCKER_HOST") {
+        for (name, value) in FOR_TESTCONTAINERS {
+            env.0.entry(name.into()).or_insert(Value::Text(value.into()));
+        }
+    }
+}
+
+pub(super) fn for_claude(inputs: &Inputs) -> Option<String> {
+    if !inputs.may_have_docker() {
+        return None;
+    }
+    let status = match (inputs.setup.settings.container.docker, inputs.request.purpose) {
+        (true, _) => {
+            "Docker works here, with an engine of this session's own that starts at first use."
+        }
+        (false, Purpose::Terminal) => {
+            "Docker is off. If you need it, run `docker ps`, which asks the user, and tell them why. \
+             They allow it in clause's panel, and it then works at once."
+        }
+        (false, _) => {
+            return Some("- Docker is off. The user gets it by launching with `--docker`.".into());
+        }
+    };
+    Some(format!(
+        "- {status} Compose, builds and Testcontainers need no set-up. Published ports are at \
+         localhost, and {SESSION_NAME} leads back here. Containers have the same network rules. \
+         They can mount the workspace and the home folder, but not /tmp. They stop with the session, \
+         and images and volumes last. If `docker` is not found, install Debian's docker-cli, \
+         docker-compose and docker-buildx."
+    ))
+}
+
+impl ContainerPlan {
+    /// The container of the session's engine, less its arguments and its seccomp profile.
+    ///
+    /// It repeats the session's mounts, but for Claude's folder. `is_lost` says of a mount within
+    /// another that the host has since removed or replaced the path beneath it, which is given too.
+    pub fn docker_container(
+        &self,
+        image: &str,
+        store: Option<String>,
+        is_lost: impl Fn(&Mount, &Path) -> bool,
+    ) -> ContainerSpec {
+        let mut mounts = self.spec.mounts.clone();
+        mounts.retain(|mount| !mount.target.starts_with(CLAUDE_DIR));
+        mounts.retain(|mount| {
+            self.holds_a_guard(mount) || !self.beneath(mount).is_some_and(|it| is_lost(mount, &it))
+        });
+        let has_selinux = self.spec.labelling != Labelling::Unneeded;
+        ContainerSpec {
+            mounts,
+            user_namespace: self.spec.user_namespace.clone(),
+            // A container's label forbids mounting.
+            labelling: if has_selinux { Labelling::Disabled } else { Labelling::Unneeded },
+            runtime: self.spec.runtime.clone(),
+            limits: self.spec.limits,
+            shared_memory: self.spec.shared_memory,
+            nesting: Some(Nesting {
+                store,
+                maps_root: self.account.uid == 0,
+                apparmor_profile: None,
+            }),
+            ..ContainerSpec::bare(self.spec.profile.clone(), image, &[&Role::Engine.path()])
+        }
+    }
+
+    /// Whether it is a guard whose loss ends the session, or keeps the way to one fixed.
+    fn holds_a_guard(&self, mount: &Mount) -> bool {
+        let mut guards = self.mounts.guards.iter().filter(|it| it.kind != GuardKind::NestedGit);
+        guards.any(|guard| guard.cover.target.starts_with(&mount.target))
+    }
+
+    /// The host's path that the mount lies on, if it lies within another mount.
+    fn beneath(&self, mount: &Mount) -> Option<PathBuf> {
+        let holds_it = |outer: &&Mount| {
+            outer.target != mount.target && mount.target.starts_with(&outer.target)
+        };
+        // They are in order, so the last is the nearest.
+        let outer = self.spec.mounts.iter().rfind(holds_it)?;
+        Some(outer.source.join(mount.target.strip_prefix(&outer.target).ok()?))
+    }
+}

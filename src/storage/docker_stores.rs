@@ -1,0 +1,116 @@
+//! A checkout's Docker images and volumes, which lie in one volume of the host's engine.
+//!
+//! There the engine can remove files of any owner, and they are on a disk that can hold layers,
+//! which a folder that is shared with a virtual machine is not.
+//!
+//! ```text
+//! projects/ID/docker.lock                  held while an engine runs in the checkout
+//! projects/ID/docker/PROFILE/ENGINE.json   a [`StoreRecord`], for each engine of the host's
+//! projects/ID/docker/PROFILE/replaced/     what hidden files held before they were replaced
+//! ```
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::abandoned::block_on;
+use crate::engine::{Endpoint, Engine};
+use crate::error::{Context, Error, Result};
+use crate::files::{self, Lock};
+use crate::home::Setup;
+use crate::home::projects::Storage;
+use crate::host::Host;
+
+pub const REPLACED: &str = "replaced";
+const SIZES_PATIENCE: Duration = Duration::from_secs(60);
+
+#[derive(Serialize, Deserialize)]
+struct StoreRecord {
+    volume: String,
+    endpoint: Endpoint,
+}
+
+/// No other session gets an engine in the checkout while this exists.
+pub struct StoreInUse {
+    pub volume: String,
+    _lock: Lock,
+}
+
+pub fn folder(setup: &Setup, checkout: &Path) -> PathBuf {
+    setup.home.project_dir(checkout).join(Storage::Docker.of(&setup.profile.name))
+}
+
+/// `None` if another session has an engine there. That goes for any profile, since two databases
+/// could otherwise write one folder of the checkout.
+pub fn claim(setup: &Setup, checkout: &Path, endpoint: &Endpoint) -> Result<Option<StoreInUse>> {
+    let folder = folder(setup, checkout);
+    files::create_private_dir(&folder)?;
+    let lock_file = setup.home.project_dir(checkout).join("docker.lock");
+    let Some(_lock) = Lock::try_acquire(&lock_file)? else { return Ok(None) };
+    // The engine may be reached in another way next time, and then still has the volume.
+    let file = folder.join(format!("{}.json", endpoint.kind));
+    let volume = match read(&file)? {
+        Some(record) => record.volume,
+        None => format!("clause-docker-{}", &uuid::Uuid::new_v4().simple().to_string()[..12]),
+    };
+    let record = StoreRecord { volume, endpoint: endpoint.clone() };
+    files::write(&file, serde_json::to_vec(&record)?)?;
+    Ok(Some(StoreInUse { volume: record.volume, _lock }))
+}
+
+fn read(file: &Path) -> Result<Option<StoreRecord>> {
+    let Some(bytes) = files::read(file)? else { return Ok(None) };
+    serde_json::from_slice(&bytes).map(Some).context(file.display())
+}
+
+fn records(folder: &Path) -> Vec<StoreRecord> {
+    let entries = folder.read_dir().into_iter().flatten().flatten();
+    entries.filter_map(|entry| read(&entry.path()).ok()?).collect()
+}
+
+/// Removes the volumes that one profile's folder names.
+pub fn remove(host: &Host, folder: &Path) -> Result<()> {
+    for StoreRecord { volume, endpoint } in records(folder) {
+        block_on(async { Engine::connect_to(host, endpoint).await?.remove_volume(&volume).await })
+            .context(format!("cannot remove the Docker data in the volume {volume}"))?;
+    }
+    Ok(())
+}
+
+/// The same for every profile.
+pub fn remove_all(host: &Host, project_dir: &Path) -> Result<()> {
+    let profiles = project_dir.join(Storage::Docker.name()).read_dir();
+    profiles.into_iter().flatten().flatten().try_for_each(|entry| remove(host, &entry.path()))
+}
+
+/// Asks each engine once.
+pub struct StoreSizes<'a> {
+    host: &'a Host,
+    by_engine: HashMap<String, HashMap<String, u64>>,
+}
+
+impl<'a> StoreSizes<'a> {
+    pub fn new(host: &'a Host) -> Self {
+        Self { host, by_engine: HashMap::new() }
+    }
+
+    /// The bytes of the volumes that a profile's folder names, as far as their engines answer.
+    pub fn of(&mut self, folder: &Path) -> u64 {
+        let mut bytes = 0;
+        for StoreRecord { volume, endpoint } in records(folder) {
+            let sizes = self.by_engine.entry(endpoint.address.to_string());
+            let sizes = sizes.or_insert_with(|| ask_sizes(self.host, endpoint).unwrap_or_default());
+            bytes += sizes.get(&volume).unwrap_or(&0);
+        }
+        bytes
+    }
+}
+
+fn ask_sizes(host: &Host, endpoint: Endpoint) -> Result<HashMap<String, u64>> {
+    let ask = async { Engine::connect_to(host, endpoint).await?.volume_sizes().await };
+    block_on(async {
+        tokio::time::timeout(SIZES_PATIENCE, ask).await.map_err(|_| Error::new("it is too slow"))?
+    })
+}
