@@ -54,6 +54,7 @@ if wanted gateway::editors && [ ! -e "$rig/sdks/installed" ]; then
 fi
 
 if wanted session::real_projects || wanted gateway::network; then "$tests/rig/projects.sh"; fi
+if wanted session::docker; then "$tests/rig/containers.sh" slow; fi
 if wanted supervisor::tasks; then "$tests/rig/web.sh"; fi
 
 # Java, this machine's cargo, and the glab of the image's Debian.

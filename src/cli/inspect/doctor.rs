@@ -1,6 +1,7 @@
 //! `clause doctor`.
 
 use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
 
 use clap::Args;
 use console::style;
@@ -16,8 +17,10 @@ use crate::home::Setup;
 use crate::host::Host;
 use crate::plan::{Maintenance, Purpose, Request, Workspace};
 use crate::prepare::Prepared;
+use crate::protocol::guest::{FOLDER, Role};
 use crate::protocol::process::Command;
 use crate::session::Session;
+use crate::storage::docker_stores;
 use crate::suggestion::CommandScope;
 use crate::{claude_names, image, text};
 
@@ -26,6 +29,9 @@ pub struct DoctorArgs {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// Try a session's own Docker engine too, even if this folder has never used one
+    #[arg(long)]
+    docker: bool,
     #[command(flatten)]
     target: Target,
 }
@@ -61,7 +67,10 @@ impl Checks {
 
 pub async fn run(args: DoctorArgs, host: Host) -> Result<u8> {
     let mut checks = Checks { made: Vec::new(), scope: args.target.scope() };
-    let loaded = args.target.setup(host, Default::default()).map(|setup| {
+    let loaded = args.target.setup(host, Default::default()).map(|mut setup| {
+        let has_tried = |folder: PathBuf| docker_stores::folder(&setup, &folder).exists();
+        let has_tried = args.target.folder(&setup.host).is_ok_and(has_tried);
+        setup.settings.container.docker |= args.docker || has_tried;
         let detail = format!("profile '{}'", setup.profile.name);
         (setup, detail)
     });
@@ -148,6 +157,9 @@ async fn examine(checks: &mut Checks, setup: &Setup) -> Option<()> {
                 .hint("use an engine that runs on this machine, as root or as you")),
         });
     checks.add_text("ownership", owner);
+    if setup.settings.container.docker {
+        checks.add_text("docker", own_docker(&session, setup).await);
+    }
     // Only a receipt can fail here, and a check needs none.
     session.close().await.or_log("close the session");
     Some(())
@@ -157,13 +169,44 @@ async fn output(session: &Session, argv: &[&str], doing: &str) -> Result<String>
     session.spawn(Command::new(argv.iter().copied())).await?.capture(b"").await?.success(doing)
 }
 
+/// It runs a container of the guest's folder alone, so it needs no registry.
+async fn own_docker(session: &Session, setup: &Setup) -> Result<String> {
+    let run = async |script: &str| {
+        session.spawn(Command::new(["sh", "-c", script])).await?.capture(b"").await
+    };
+    run("command -v docker").await?.success("the image has no `docker`").map_err(|error| {
+        error.suggest("run {}", setup.command("add docker-cli docker-compose docker-buildx"))
+    })?;
+    let script = format!(
+        "head -c 1024 /dev/zero | docker import - empty >/dev/null && \
+         docker run --rm --publish 80 --volume {FOLDER}:{FOLDER}:ro empty {} </dev/null && \
+         docker version --format {{{{.Server.Version}}}}",
+        Role::Hook.path()
+    );
+    match run(&script).await?.success("no container runs") {
+        Ok(version) => Ok(format!("the session's own engine, {version}, runs a container")),
+        Err(error) => Err(with_its_hints(&error.message)),
+    }
+}
+
+/// What `docker` prints for an engine that cannot start has clause's own hints in it.
+fn with_its_hints(printed: &str) -> Error {
+    let mut parts = printed.split("hint: ").map(str::trim);
+    let error = Error::new(parts.next().unwrap_or_default());
+    let error = parts.fold(error, Error::hint);
+    if error.hints.is_empty() {
+        return error.hint("the engine's kernel needs overlayfs, bridges and NAT");
+    }
+    error
+}
+
 /// `sudo clause`, or sudo in a container, leaves files that the user can no longer change.
 fn own_files(setup: &Setup) -> Result<String> {
     let root = setup.home.root();
     let folders = [root.to_owned(), setup.profile.dir.clone(), setup.profile.claude_dir()];
     let entries =
         folders.iter().flat_map(fs_err::read_dir).flatten().flatten().map(|entry| entry.path());
-    let foreign = |path: &std::path::PathBuf| {
+    let foreign = |path: &PathBuf| {
         path.symlink_metadata().is_ok_and(|metadata| metadata.uid() != setup.host.uid)
     };
     match folders.iter().cloned().chain(entries).find(foreign) {

@@ -106,8 +106,8 @@ impl DockerEngine {
             self.gateway.docker().ask_user();
             return Err(advice::how_to_allow(&self.setup, &self.plan));
         }
-        advice::check(&self.setup, &self.staged)?;
         let store = self.claim_store(name)?;
+        advice::check(&self.setup, &self.staged)?;
         let tools = ImageTools { setup: &self.setup, engine: &self.engine, observer: &Quiet };
         let image = ended.run_until_cancelled(Box::pin(image::docker::provide(tools))).await;
         let image = image.ok_or_else(|| Error::new("the session is ending"))??;

@@ -21,7 +21,7 @@ mmdebstrap --quiet --variant=extract --include=qemu-system-x86 trixie "$vm/qemu"
 claude=$(as_user docker run --rm clause sh -c 'readlink -f /usr/local/bin/claude')
 as_user docker run --rm clause cat "$claude" >"$vm/claude"
 chmod 755 "$vm/claude"
-debian --include=ca-certificates,curl,git --customize-hook="copy-in $vm/claude /usr/local/bin" \
+debian --include=ca-certificates,curl,docker-cli,git --customize-hook="copy-in $vm/claude /usr/local/bin" \
     trixie "$vm/image.tar"
 
 root=$vm/root
@@ -32,6 +32,12 @@ debian --include=linux-image-amd64,systemd-sysv,dbus-user-session,libpam-systemd
 ssh-keygen -q -t ed25519 -N '' -C '' -f "$vm/key"
 install -D -m 600 "$vm/key.pub" "$root/root/.ssh/authorized_keys"
 mv "$vm/image.tar" "$root/image.tar"
+# The image of a session's own Docker engine, and one for that to run.
+as_user docker images --format '{{.Repository}}:{{.Tag}}' clause.docker | sed -n 1p >"$root/engine-name"
+container=$(as_user docker create "$(cat "$root/engine-name")" true)
+as_user docker export "$container" >"$root/engine.tar"
+as_user docker rm "$container" >/dev/null
+cp "$rig/containers/busybox.tar" "$root/"
 printf '%s\n' '[Match]' 'Name=en*' '[Network]' 'Address=10.0.2.15/24' 'Gateway=10.0.2.2' \
     >"$root/etc/systemd/network/vm.network"
 echo '127.0.0.1 localhost vm' >"$root/etc/hosts"

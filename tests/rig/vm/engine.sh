@@ -55,11 +55,18 @@ if [ "$setup" = outside ] && ! mountpoint -q "$folder/work"; then
     mount -t 9p -o trans=virtio,version=9p2000.L,msize=512000 work "$folder/work"
 fi
 
-if ! as_account $engine image inspect clause >/dev/null 2>&1; then
-    as_account $engine import --change 'ENV PATH=/usr/local/bin:/usr/bin:/usr/sbin' /image.tar clause >/dev/null 2>&1
+import() {
+    ! as_account $engine image inspect "$2" >/dev/null 2>&1 || return 0
+    as_account $engine import --change 'ENV PATH=/usr/local/bin:/usr/bin:/usr/sbin' "$1" "$2" >/dev/null 2>&1
     # Podman's first use of an image copies it for its user, which no test should wait for.
     [ $engine/$account != podman/$user ] ||
-        as_account podman run --rm --userns keep-id:uid=1000,gid=1000 clause true
+        as_account podman run --rm --userns keep-id:uid=1000,gid=1000 "$2" true
+}
+import /image.tar clause
+import /engine.tar "$(cat /engine-name)"
+install -D -m 644 /busybox.tar "$folder/containers/busybox.tar"
+if [ "$setup" = docker ]; then
+    docker info | grep -q apparmor
 fi
 if [ "$setup" = selinux ]; then
     # The labels that these would have in a real home folder. Other setups' files have none.

@@ -65,6 +65,7 @@ run_outside() {
 
 install -d -m 755 "$outside"/{bin,work}
 install -d -o $user -g $user "$outside"/{home,run}
+install -D -m 644 "$rig/containers/busybox.tar" "$outside/containers/busybox.tar"
 for setup in "$@"; do
     started=$SECONDS account=$user engine=docker options=selinux=0 runtime='' level=''
     case $setup in

@@ -1,4 +1,4 @@
-//! What must hold on any engine. `tests/vm` runs these, in an image with only Claude, git and curl.
+//! What must hold on any engine. `tests/vm` runs these, in an image with only Claude, git, curl and `docker`.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
@@ -8,6 +8,7 @@ use rustix::process::Signal;
 use crate::guest::host_ports::network;
 use crate::harness::{KEY, Sandbox, Terminal, on_both_engines, signal, wait_until};
 use crate::mock::{Mock, Reply, Tls};
+use crate::session::docker::{self, Stores};
 
 fn runtime() -> String {
     std::env::var("CLAUSE_TEST_RUNTIME").unwrap_or_default()
@@ -122,6 +123,39 @@ on_both_engines! {
             assert_eq!(ran.stderr.contains("gets the containers' label"), labelled, "{ran}");
             assert_eq!(sandbox.sh("ls -Z ~/notes").contains("container_file_t"), labelled);
         }
+    }
+
+    fn its_own_docker_works_within_the_limits_or_names_what_is_in_its_way(mut sandbox) {
+        network(&mut sandbox);
+        configure(&sandbox, "container.memory = '700m'\nworkspace.hide = ['.env']");
+        let _stores = Stores(&sandbox);
+        sandbox.sh("echo hidden-value >.env; echo 'FROM busybox\nRUN echo built >/index.html' >Dockerfile");
+        let ran = docker::run(&sandbox, &[], r#"
+            DOCKER_BUILDKIT=0 docker build -q -t built . >/dev/null; docker network create own >/dev/null
+            run -d --init --name web --network own -p 8080:80 built httpd -f -h / >/dev/null
+            retry curl -s localhost:8080
+            run --network own busybox sh -c 'wget -qO- web; wget -qO- name.test:81; echo; nc 10.9.0.2 81 || echo refused'
+            run -v "$PWD:/w" --privileged --pid host -v /:/host busybox sh -c '
+                umount /w/.env; cat /w/.env; touch /w/made; unshare -C true
+                for file in $(find /sys/fs/cgroup /host/sys/fs/cgroup -name memory.max); do echo max >$file; done' 2>/dev/null
+            run busybox sh -c 'head -c 1500m /dev/zero | tail >/dev/null' || echo limited
+        "#);
+        let has_v2 = std::path::Path::new("/sys/fs/cgroup/cgroup.controllers").exists();
+        let obstacle = if sandbox.user == Some((0, 0)) {
+            "run clause as an ordinary user"
+        } else if !runtime().is_empty() {
+            "container.runtime is runsc"
+        } else {
+            let mut expected = vec!["built", "built", "name.test:81", "refused"];
+            if has_v2 || sandbox.engine == Some(crate::harness::Engine::Docker) {
+                expected.push("limited");
+            }
+            docker::assert_lines(&ran, &expected);
+            assert!(sandbox.owns("made"));
+            return;
+        };
+        ran.ends(1, obstacle);
+        assert!(sandbox.run(&["doctor"]).stdout.contains(obstacle));
     }
 
     fn sigkill_leaves_no_container_and_the_next_launch_has_the_receipt(sandbox) {

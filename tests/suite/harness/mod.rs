@@ -2,6 +2,7 @@
 
 pub mod internet;
 mod outcome;
+mod registry;
 mod rig;
 mod terminal;
 mod tmux;
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 
 pub use internet::Internet;
 pub use outcome::Outcome;
+pub use registry::{REGISTRY, serve_registry, trust_company};
 pub use rig::{Engine, folder as rig_folder};
 pub use terminal::Terminal;
 pub use tmux::Tmux;

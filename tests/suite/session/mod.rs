@@ -1,6 +1,7 @@
 //! A session, from its launch to its end.
 
 mod clients;
+pub mod docker;
 mod guards;
 mod launch;
 pub mod link;

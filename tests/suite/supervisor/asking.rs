@@ -7,6 +7,7 @@ use crate::gateway::network::with_reach;
 use crate::guest::host_ports::{greeter, network};
 use crate::harness::{Internet, Tmux, on_both_engines};
 use crate::mock::Mock;
+use crate::session::docker::Stores;
 
 on_both_engines! {
     fn by_default_a_private_address_is_one_answer_away(sandbox) {
@@ -34,6 +35,29 @@ on_both_engines! {
             tmux.press("C-\\");
             tmux.wait_for("^\\");
         });
+    }
+
+    fn the_panel_allows_docker_while_the_session_runs(mut sandbox) {
+        let mock = Mock::script([]);
+        sandbox.use_api(&mock);
+        let (_stores, _sessions, tmux) = (Stores(&sandbox), Sessions(&sandbox), Tmux::open(&sandbox));
+        let docker = || sandbox.run(&["shell", "--", "docker", "ps"]);
+        for (key, said, code) in [("r", "Refused Docker", 1), ("s", "for this session.", 0), ("p", "for this project.", 0)] {
+            tmux.enter("clause -n");
+            tmux.wait_for(PROMPT);
+            docker().ends(1, "can allow it in clause's panel");
+            tmux.wait_for("clause: a program wants Docker");
+            open_panel(&tmux);
+            tmux.press("e");
+            tmux.wait_for("Allow a Docker engine");
+            tmux.press(key);
+            tmux.wait_for(said);
+            close_panel(&tmux);
+            assert_eq!(docker().code, code);
+            tmux.wait_for_screen("no question", |screen| !screen.contains("wants Docker"));
+            sandbox.run(&["stop"]).success();
+        }
+        sandbox.inside(&["-n"], "docker ps").success();
     }
 
     fn an_unlisted_host_waits_for_each_kind_of_answer(mut sandbox) {

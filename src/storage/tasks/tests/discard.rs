@@ -123,9 +123,9 @@ fn pruning_checkpoints_leaves_a_tasks_start() {
     let repository = Repository::new("");
     let task = repository.task("echo x >>a");
     let home = repository.setup().home;
-    for stored in prune::survey(&home) {
+    for stored in prune::survey(&Default::default(), &home) {
         for part in &stored.parts {
-            stored.free(&home, Some(part)).unwrap();
+            stored.free(&Default::default(), &home, Some(part)).unwrap();
         }
     }
     repository.run("sed -i s/1/one/ a");
