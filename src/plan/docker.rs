@@ -6,7 +6,7 @@ use super::{ContainerPlan, Environment, Grant, GuardKind, Inputs, Purpose, Value
 use crate::claude_names::CLAUDE_DIR;
 use crate::engine::{ContainerSpec, Labelling, Mount, Nesting};
 use crate::protocol::docker::SESSION_NAME;
-use crate::protocol::guest::Role;
+use crate::protocol::guest::{MountCheck, Role};
 
 /// In a container, Testcontainers would look for published ports at the bridge's address.
 const FOR_TESTCONTAINERS: [(&str, &str); 2] = [
@@ -61,19 +61,30 @@ pub(super) fn for_claude(inputs: &Inputs) -> Option<String> {
 impl ContainerPlan {
     /// The container of the session's engine, less its arguments and its seccomp profile.
     ///
-    /// It repeats the session's mounts, but for Claude's folder. `is_lost` says of a mount within
-    /// another that the host has since removed or replaced the path beneath it, which is given too.
+    /// It repeats the session's mounts, but for Claude's folder and those that the session has lost.
+    /// `inode` gives what a path of the host's is now, and `checks` what it was at the launch.
     pub fn docker_container(
         &self,
         image: &str,
         store: Option<String>,
-        is_lost: impl Fn(&Mount, &Path) -> bool,
+        checks: &[MountCheck],
+        inode: impl Fn(&Path) -> Option<u64>,
     ) -> ContainerSpec {
+        let is_lost = |mount: &Mount| {
+            let at_launch =
+                checks.iter().find(|it| it.target == mount.target).and_then(|it| it.inode);
+            let now = inode(&mount.source);
+            let has_changed = now.is_none() || (at_launch.is_some() && at_launch != now);
+            match self.beneath(mount) {
+                Some(beneath) if beneath == mount.source => has_changed,
+                // Without this mount the engine would see what it covers.
+                Some(beneath) => inode(&beneath).is_none(),
+                None => has_changed && mount.read_only,
+            }
+        };
         let mut mounts = self.spec.mounts.clone();
         mounts.retain(|mount| !mount.target.starts_with(CLAUDE_DIR));
-        mounts.retain(|mount| {
-            self.holds_a_guard(mount) || !self.beneath(mount).is_some_and(|it| is_lost(mount, &it))
-        });
+        mounts.retain(|mount| self.holds_a_guard(mount) || !is_lost(mount));
         let has_selinux = self.spec.labelling != Labelling::Unneeded;
         ContainerSpec {
             mounts,

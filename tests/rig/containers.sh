@@ -15,7 +15,7 @@ cd "$top"
 
 # Unpacked, since installing it would start a service.
 if [ ! -x docker-registry ]; then
-    apt-get download -qq docker-registry
+    apt-get download -qq -o APT::Sandbox::User=root docker-registry
     dpkg-deb --fsys-tarfile docker-registry_*.deb | tar -x --strip-components 3 ./usr/bin/docker-registry
     rm docker-registry_*.deb
 fi
@@ -25,11 +25,12 @@ echo "{version: 0.1, storage: {filesystem: {rootdirectory: $top/storage}}, http:
 trap 'kill $!' EXIT
 until "${in_namespace[@]}" curl -so /dev/null --noproxy '*' 127.0.0.1:5113/v2/; do kill -0 $! && sleep 0.1; done
 
-# usage: push NAME [CHANGE...] <ROOT_AS_TAR
+# usage: push NAME [INSTRUCTION...] <ROOT_AS_TAR
 push() {
     local name=127.0.0.1:5113/$1
     shift
-    as_user docker import "${@/#/--change=}" - "$name" >/dev/null
+    as_user docker import - "$name" >/dev/null
+    printf '%s\n' "FROM $name" "$@" | as_user docker build --quiet --tag "$name" - >/dev/null
     as_user docker push --quiet "$name" >/dev/null
     as_user docker rmi "$name" >/dev/null
 }

@@ -1,13 +1,12 @@
 //! The container of a session's Docker engine, from its creation to its removal.
 
-use std::path::Path;
 use std::time::Duration;
 
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{DockerEngine, advice};
-use crate::engine::{APPARMOR_PROFILES, Attached, ContainerSpec, Engine, Mount, seccomp};
+use crate::engine::{APPARMOR_PROFILES, Attached, ContainerSpec, Engine, seccomp};
 use crate::error::{OrLog, Result};
 use crate::files;
 use crate::home::settings::NetworkMode;
@@ -127,13 +126,8 @@ fn container(
     store: Option<&StoreInUse>,
 ) -> Result<ContainerSpec> {
     let DockerEngine { setup, staged, checks, .. } = docker;
-    let is_lost = |mount: &Mount, beneath: &Path| {
-        let at_launch = checks.iter().find(|check| check.target == mount.target);
-        let at_launch = at_launch.and_then(|check| check.inode);
-        let is_replaced = at_launch.is_some() && at_launch != files::inode(&mount.source);
-        is_replaced || files::inode(beneath).is_none()
-    };
-    let mut spec = staged.docker_container(image, store.map(|it| it.volume.clone()), is_lost);
+    let volume = store.map(|store| store.volume.clone());
+    let mut spec = staged.docker_container(image, volume, checks, files::inode);
     let profiles = setup.home.run_dir().join("seccomp");
     spec.seccomp = Some(seccomp::for_docker(&setup.host, &staged.engine.facts, &profiles)?);
     let mut mounts = checks.clone();

@@ -136,7 +136,7 @@ on_both_engines! {
             retry curl -s localhost:8080
             run --network own busybox sh -c 'wget -qO- web; wget -qO- name.test:81; echo; nc 10.9.0.2 81 || echo refused'
             run -v "$PWD:/w" --privileged --pid host -v /:/host busybox sh -c '
-                umount /w/.env; cat /w/.env; touch /w/made; unshare -C true
+                umount /w/.env; cat /w/.env; touch /w/made
                 for file in $(find /sys/fs/cgroup /host/sys/fs/cgroup -name memory.max); do echo max >$file; done' 2>/dev/null
             run busybox sh -c 'head -c 1500m /dev/zero | tail >/dev/null' || echo limited
         "#);

@@ -40,9 +40,10 @@ on_both_engines! {
     fn the_panel_allows_docker_while_the_session_runs(mut sandbox) {
         let mock = Mock::script([]);
         sandbox.use_api(&mock);
-        let (_stores, _sessions, tmux) = (Stores(&sandbox), Sessions(&sandbox), Tmux::open(&sandbox));
+        let (_stores, _sessions) = (Stores(&sandbox), Sessions(&sandbox));
         let docker = || sandbox.run(&["shell", "--", "docker", "ps"]);
         for (key, said, code) in [("r", "Refused Docker", 1), ("s", "for this session.", 0), ("p", "for this project.", 0)] {
+            let tmux = Tmux::open(&sandbox);
             tmux.enter("clause -n");
             tmux.wait_for(PROMPT);
             docker().ends(1, "can allow it in clause's panel");

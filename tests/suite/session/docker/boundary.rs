@@ -34,8 +34,7 @@ on_both_engines! {
             let ran = run(&sandbox, &["--allow", REGISTRY, "--allow", "a.public.test:7007"], &format!(r#"
                 docker pull -q {REGISTRY}/library/busybox
                 docker pull -q other.test/library/busybox || echo refused
-                mkdir root; cp --parents /usr/bin/curl $(ldd /usr/bin/curl | grep -o '/[^ ]*') root
-                docker build -qt built . >/dev/null; rm -r root; run built cat /built
+                bring curl root; docker build -qt built . >/dev/null; rm -r root; run built cat /built
                 docker exec $(run -d --init built sleep 600) curl -fsS https://{REGISTRY}/v2/; echo
                 docker image inspect built | grep -c /dev/clause
                 for options in '' '{LOOSEST}'; do
@@ -79,11 +78,11 @@ on_both_engines! {
             cat .env /t/.env deps/a /t/deps/a /host{home}/outside /proc/*/root$1/.env /proc/*/root{home}/outside
             touch .git/hooks/planted deps/own; mv .git moved; ls -A /host/home/claude/.claude
             for git in /host/var/lib/clause/git/*; do mount -o remount,bind,rw $git; touch $git/planted; done
-            cat /proc/1/environ; ls /proc/1/fd/ | grep .; unshare -C true && echo cgroup
-            test -w /proc/sys/kernel/core_pattern && echo kernel; ls /dev | grep 'da$\|nvme\|^mem\|^loop'
+            cat /proc/1/environ; ls /proc/1/fd/ | grep .; chroot /host/home/claude/root /usr/bin/unshare -C 2>&1
+            true >>/proc/sys/kernel/panic && echo kernel; ls /dev | grep 'da$\|nvme\|^mem\|^loop'
             grep -h ^Uid /proc/[0-9]*/status | sort -u | xargs"#));
-        let ran = run(&sandbox, &[], &format!("run -i {LOOSEST} busybox sh -s \"$PWD\" <probe; ls deps .git/hooks/planted"));
-        assert_lines(&ran, &["Uid: 0 0 0 0", ".git/hooks/planted", "", "deps:", "own"]);
+        let ran = run(&sandbox, &[], &format!("bring unshare ~/root; run -i {LOOSEST} busybox sh -s \"$PWD\" <probe; ls deps .git/hooks/planted"));
+        assert_lines(&ran, &["unshare: unshare failed: Operation not permitted", "Uid: 0 0 0 0", ".git/hooks/planted", "", "deps:", "own"]);
         assert!(!sandbox.has(".git/hooks/planted") && !sandbox.has(".git/planted") && !sandbox.has("deps/own"));
     }
 
@@ -131,14 +130,13 @@ on_both_engines! {
         let _stores = Stores(&sandbox);
         sandbox.configure("workspace.hide = ['*.env']");
         sandbox.sh("echo first-value >a.env; echo second-value >b.env");
-        let ran = run(&sandbox, &[], &without_mounts("mv a.env plain; cat plain; rm b.env"));
+        let ran = run(&sandbox, &[], &without_mounts("mv a.env plain; cat plain"));
         ran.ends(1, "It is now plain");
         assert!(!ran.stdout.contains("value"), "{ran}");
         assert_eq!(sandbox.inside(&["-n"], "cat plain").success(), "");
         assert_eq!(sandbox.read("plain"), "first-value\n");
-        if !sandbox.has("b.env") {
-            assert_eq!(sandbox.sh("cat ~/.clause/projects/*/docker/default/replaced/*"), "second-value");
-        }
+        run(&sandbox, &[], &without_mounts("rm b.env")).ends(1, "What it held is kept in");
+        assert_eq!(sandbox.sh("cat ~/.clause/projects/*/docker/default/replaced/*"), "second-value");
     }
 
     fn a_worktree_that_the_host_has_removed_does_not_keep_it_from_starting(sandbox) {

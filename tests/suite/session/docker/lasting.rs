@@ -62,7 +62,7 @@ on_both_engines! {
         sandbox.run(&["stop"]).ends(0, "Stopped");
         let _ = sandbox.finish(session);
         let ran = run(&sandbox, &[], "
-            run --pid host busybox pkill -KILL dockerd >/dev/null 2>&1
+            run --pid host busybox killall -KILL dockerd >/dev/null 2>&1
             retry run -v data:/data busybox cat /data/state
         ");
         assert_lines(&ran, &["clean"]);

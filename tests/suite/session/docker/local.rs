@@ -30,7 +30,7 @@ on_both_engines! {
             docker compose up --wait >&2 && curl -s 127.0.0.1:8080 '[::1]:8080'
             docker compose run --rm client </dev/null
             docker compose exec -T web sh -c 'cat >/data/a; cat /data/a' <<<piped
-            docker compose logs --no-log-prefix web
+            docker compose logs web | grep -o started
             docker compose down >&2; curl -s localhost:8080 || echo closed
             docker buildx build -q --output type=local,dest=out . >&2 && cat out/site/index.html
         ");
@@ -56,11 +56,13 @@ on_both_engines! {
                 run busybox wget -qO- host.docker.internal:7000/large | cmp - large && echo went whole
                 serve 7001 --network host >/dev/null; retry curl -s localhost:7001; rm large
 
-                run -d --init -p 7002:53/udp busybox sh -c 'echo a.test 11.1.1.1 >/c; dnsd -c /c' >/dev/null
-                retry node -e 'dns.setServers(["127.0.0.1:7002"]); dns.promises.resolve4("a.test").then(it => console.log(it[0]))'
+                bring perl ~/root
+                run -d --init -p 7002:53/udp -v ~/root:/r -v /dev/null:/r/dev/null busybox chroot /r /usr/bin/perl -e 'socket S, 2, 2, 0
+                    ; bind S, pack "Snx12", 2, 53; send S, uc $_, 0, $from while $from = recv S, $_, 99, 0' >/dev/null
+                echo_udp() { exec 3<>/dev/udp/127.0.0.1/7002; echo datagram >&3; timeout 1 head -1 <&3; }; retry echo_udp
                 ls -A ~ | grep -c sock
             "#);
-            let expected = ["session", "session", "in the session: address already in use", "came whole", "went whole", "session", "11.1.1.1", "0"];
+            let expected = ["session", "session", "in the session: address already in use", "came whole", "went whole", "session", "DATAGRAM", "0"];
             assert_lines(&ran, &expected);
         }
     }

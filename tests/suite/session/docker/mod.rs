@@ -7,13 +7,15 @@ mod slow;
 
 use crate::harness::{Outcome, Sandbox, rig_folder};
 
-/// Gives the engine the image `busybox` with no registry, and defines `run` and `retry`.
+/// Gives the engine the image `busybox` with no registry, and defines `run` and `retry`. With
+/// `bring PROGRAM FOLDER`, the folder gets one of the session's programs and its libraries.
 pub fn with_busybox(sandbox: &Sandbox, script: &str) -> String {
     sandbox
         .write("busybox.tar", std::fs::read(rig_folder().join("containers/busybox.tar")).unwrap());
     format!(
         "docker image inspect busybox >/dev/null 2>&1 || docker import busybox.tar busybox >/dev/null || exit
          run() {{ docker run --rm \"$@\"; }}
+         bring() {{ mkdir -p $2; cp --parents /usr/bin/$1 $(ldd /usr/bin/$1 | grep -o '/[^ ]*') $2; }}
          retry() {{ for _ in $(seq 600); do \"$@\" 2>/dev/null && return; sleep 0.1; done; \"$@\"; }}
          {script}"
     )
