@@ -11,6 +11,7 @@ mod harness;
 #[path = "../../tests/suite/mock/mod.rs"]
 mod mock;
 
+mod docker;
 mod git;
 mod host;
 mod launch;
@@ -45,6 +46,7 @@ fn main() {
         ("memory", streams::memory),
         ("install", network::install),
         ("busy", network::busy_memory),
+        ("docker", docker::own_engine),
     ];
     for (_, row) in on_engines.into_iter().filter(|(name, _)| wanted(name)) {
         [Engine::Docker, Engine::Podman].into_iter().for_each(row);

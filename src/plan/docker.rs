@@ -49,10 +49,11 @@ pub(super) fn for_claude(inputs: &Inputs) -> Option<String> {
             return Some("- Docker is off. The user gets it by launching with `--docker`.".into());
         }
     };
+    let home = if inputs.lasting_home().is_some() { " and the home folder" } else { "" };
     Some(format!(
         "- {status} Compose, builds and Testcontainers need no set-up. Published ports are at \
          localhost, and {SESSION_NAME} leads back here. Containers have the same network rules. \
-         They can mount the workspace and the home folder, but not /tmp. They stop with the session, \
+         They can mount the workspace{home}, but not /tmp. They stop with the session, \
          and images and volumes last. If `docker` is not found, install Debian's docker-cli, \
          docker-compose and docker-buildx."
     ))

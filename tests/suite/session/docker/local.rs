@@ -56,8 +56,8 @@ on_both_engines! {
                 run busybox wget -qO- host.docker.internal:7000/large | cmp - large && echo went whole
                 serve 7001 --network host >/dev/null; retry curl -s localhost:7001; rm large
 
-                bring perl ~/root
-                run -d --init -p 7002:53/udp -v ~/root:/r -v /dev/null:/r/dev/null busybox chroot /r /usr/bin/perl -e 'socket S, 2, 2, 0
+                bring perl root
+                run -d --init -p 7002:53/udp -v $PWD/root:/r -v /dev/null:/r/dev/null busybox chroot /r /usr/bin/perl -e 'socket S, 2, 2, 0
                     ; bind S, pack "Snx12", 2, 53; send S, uc $_, 0, $from while $from = recv S, $_, 99, 0' >/dev/null
                 echo_udp() { exec 3<>/dev/udp/127.0.0.1/7002; echo datagram >&3; timeout 1 head -1 <&3; }; retry echo_udp
                 ls -A ~ | grep -c sock
