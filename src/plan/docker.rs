@@ -1,12 +1,11 @@
 //! A session's own Docker engine: its container, and what the session is told of it.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::{ContainerPlan, Environment, Grant, GuardKind, Inputs, Purpose, Value};
-use crate::claude_names::CLAUDE_DIR;
+use super::{ContainerPlan, Environment, Grant, Inputs, Purpose, Value};
 use crate::engine::{ContainerSpec, Labelling, Mount, Nesting};
 use crate::protocol::docker::SESSION_NAME;
-use crate::protocol::guest::{MountCheck, Role};
+use crate::protocol::guest::Role;
 
 /// In a container, Testcontainers would look for published ports at the bridge's address.
 const FOR_TESTCONTAINERS: [(&str, &str); 2] = [
@@ -61,31 +60,12 @@ pub(super) fn for_claude(inputs: &Inputs) -> Option<String> {
 
 impl ContainerPlan {
     /// The container of the session's engine, less its arguments and its seccomp profile.
-    ///
-    /// It repeats the session's mounts, but for Claude's folder and those that the session has lost.
-    /// `inode` gives what a path of the host's is now, and `checks` what it was at the launch.
     pub fn docker_container(
         &self,
         image: &str,
         store: Option<String>,
-        checks: &[MountCheck],
-        inode: impl Fn(&Path) -> Option<u64>,
+        mounts: Vec<Mount>,
     ) -> ContainerSpec {
-        let is_lost = |mount: &Mount| {
-            let at_launch =
-                checks.iter().find(|it| it.target == mount.target).and_then(|it| it.inode);
-            let now = inode(&mount.source);
-            let has_changed = now.is_none() || (at_launch.is_some() && at_launch != now);
-            match self.beneath(mount) {
-                Some(beneath) if beneath == mount.source => has_changed,
-                // Without this mount the engine would see what it covers.
-                Some(beneath) => inode(&beneath).is_none(),
-                None => has_changed && mount.read_only,
-            }
-        };
-        let mut mounts = self.spec.mounts.clone();
-        mounts.retain(|mount| !mount.target.starts_with(CLAUDE_DIR));
-        mounts.retain(|mount| self.holds_a_guard(mount) || !is_lost(mount));
         let has_selinux = self.spec.labelling != Labelling::Unneeded;
         ContainerSpec {
             mounts,
@@ -102,21 +82,5 @@ impl ContainerPlan {
             }),
             ..ContainerSpec::bare(self.spec.profile.clone(), image, &[&Role::Engine.path()])
         }
-    }
-
-    /// Whether it is a guard whose loss ends the session, or keeps the way to one fixed.
-    fn holds_a_guard(&self, mount: &Mount) -> bool {
-        let mut guards = self.mounts.guards.iter().filter(|it| it.kind != GuardKind::NestedGit);
-        guards.any(|guard| guard.cover.target.starts_with(&mount.target))
-    }
-
-    /// The host's path that the mount lies on, if it lies within another mount.
-    fn beneath(&self, mount: &Mount) -> Option<PathBuf> {
-        let holds_it = |outer: &&Mount| {
-            outer.target != mount.target && mount.target.starts_with(&outer.target)
-        };
-        // They are in order, so the last is the nearest.
-        let outer = self.spec.mounts.iter().rfind(holds_it)?;
-        Some(outer.source.join(mount.target.strip_prefix(&outer.target).ok()?))
     }
 }

@@ -3,6 +3,7 @@
 mod briefing;
 mod container;
 mod docker;
+mod docker_mounts;
 mod editor;
 mod environment;
 mod gateway;
@@ -34,6 +35,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use container::ContainerPlan;
+pub use docker_mounts::{Inodes, moved_since_launch};
 pub use environment::{Environment, PLACEHOLDER, Value};
 pub use gateway::{BrokerPlan, GatewayPlan, ProxyPlan, SecretsPlan, policy};
 pub use grants::{Grant, Grants};

@@ -14,6 +14,7 @@ use super::turns::TurnKeeper;
 use super::{Runner, Session, SessionAccess, claude_folder};
 use crate::checkpoint::Keep;
 use crate::claude::conversation::NextConversation;
+use crate::control::DockerState;
 use crate::diagnostics::timed;
 use crate::error::{Context, Error, Result};
 use crate::files;
@@ -73,6 +74,9 @@ impl Session {
         match timed("bring git's work over", self.git.finish()).await {
             Ok(set_aside) => recorder.set_aside.extend(set_aside),
             Err(error) => warn(error),
+        }
+        if self.gateway.docker().state() == DockerState::On {
+            self.hidden.keep_hidden(&setup, &plan, &*observer).unwrap_or_else(warn);
         }
         let (credential, placeholder, gateway) = (self.credential, self.placeholder, self.gateway);
         PausedSession {

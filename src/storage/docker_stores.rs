@@ -6,7 +6,6 @@
 //! ```text
 //! projects/ID/docker.lock                  held while an engine runs in the checkout
 //! projects/ID/docker/PROFILE/ENGINE.json   a [`StoreRecord`], for each engine of the host's
-//! projects/ID/docker/PROFILE/replaced/     what hidden files held before they were replaced
 //! ```
 
 use std::collections::HashMap;
@@ -23,7 +22,6 @@ use crate::home::Setup;
 use crate::home::projects::Storage;
 use crate::host::Host;
 
-pub const REPLACED: &str = "replaced";
 const SIZES_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Serialize, Deserialize)]
@@ -73,6 +71,10 @@ fn records(folder: &Path) -> Vec<StoreRecord> {
 /// Removes the volumes that one profile's folder names.
 pub fn remove(host: &Host, folder: &Path) -> Result<()> {
     for StoreRecord { volume, endpoint } in records(folder) {
+        // An engine that has been uninstalled could never be asked.
+        if !endpoint.program.exists() {
+            continue;
+        }
         block_on(async { Engine::connect_to(host, endpoint).await?.remove_volume(&volume).await })
             .context(format!("cannot remove the Docker data in the volume {volume}"))?;
     }

@@ -9,14 +9,20 @@ const CLONE_NEWCGROUP: u64 = 0x0200_0000;
 /// Podman's profile allows these only with capabilities that this container lacks.
 const ADDED: [&str; 4] = ["chroot", "setdomainname", "sethostname", "setns"];
 /// Keyrings are the user's own, in any namespace. At this error `runc` does without them.
-const ABSENT: [&str; 3] = ["add_key", "keyctl", "request_key"];
+const KEYRINGS: [&str; 3] = ["add_key", "keyctl", "request_key"];
+/// The kernel refuses to rename a mount point only to a process whose namespace has that mount, and
+/// it locks the mounts that a user namespace inherits. Only these calls lead to a namespace without
+/// them, from which a container could move a hidden file or `.git` from under its guard.
+const SHEDDING_MOUNTS: [&str; 7] =
+    ["pivot_root", "open_tree", "move_mount", "fsopen", "fsconfig", "fspick", "fsmount"];
 /// Unix, IPv4, IPv6, netlink and packet sockets. Others, such as vsock, lead past any network.
 const SOCKET_FAMILIES: [u32; 5] = [1, 2, 10, 16, 17];
 
 /// `profile` is Podman's, which allows user namespaces and mounting.
 pub fn for_engine(mut profile: Profile) -> Value {
+    let absent = [&KEYRINGS[..], &SHEDDING_MOUNTS].concat();
     let is_replaced = |name: &Value| {
-        ADDED.iter().chain(&ABSENT).chain(&["socket", "socketcall"]).any(|call| name == call)
+        ADDED.iter().chain(&absent).chain(&["socket", "socketcall"]).any(|call| name == call)
     };
     let mut rules = Vec::new();
     for mut rule in profile.get("syscalls").and_then(Value::as_array).cloned().unwrap_or_default() {
@@ -28,7 +34,7 @@ pub fn for_engine(mut profile: Profile) -> Value {
         }
     }
     rules.push(json!({ "names": ADDED, "action": "SCMP_ACT_ALLOW" }));
-    rules.push(json!({ "names": ABSENT, "action": "SCMP_ACT_ERRNO", "errnoRet": ENOSYS }));
+    rules.push(json!({ "names": absent, "action": "SCMP_ACT_ERRNO", "errnoRet": ENOSYS }));
     for family in SOCKET_FAMILIES {
         let args = json!([{ "index": 0, "op": "SCMP_CMP_EQ", "value": family }]);
         rules.push(json!({ "names": ["socket"], "action": "SCMP_ACT_ALLOW", "args": args }));

@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 
 use super::daemon::Daemon;
 use super::state::{self, SessionFacts};
-use super::{namespaces, publishing};
+use super::{namespaces, publishing, watchdog};
 use crate::guest::children::Children;
 use crate::guest::docker::{datagrams, meeting};
 use crate::guest::network::{self, Device};
@@ -44,6 +44,7 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
     let mut booted = Some(give_up_root(&boot));
     // A change of ids can undo it.
     first_process::claim()?;
+    watchdog::start()?;
     let mut terminate = signal(SignalKind::terminate())?;
     let (_link, mut incoming, pump) = first_process::link_to_host()?;
     let (children, daemon, store) = (Children::start()?, OnceLock::new(), OnceLock::new());

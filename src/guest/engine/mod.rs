@@ -12,6 +12,7 @@ mod namespaces;
 mod publishing;
 mod runtime;
 mod state;
+mod watchdog;
 
 pub use init::run;
 pub use namespaces::map_ids;

@@ -16,6 +16,8 @@ use crate::guest::trust;
 use crate::protocol::guest::{ALL_CERTIFICATES, Account, Role};
 
 const MAX_ROOTS_BYTES: u64 = 4 << 20;
+/// It has a folder for each container, with its note and its certificates.
+const CONTAINERS: &str = "containers";
 const NOTE: &str = "note.json";
 
 /// What later calls about a container need to know of it.
@@ -30,9 +32,12 @@ pub fn runc(args: &[String]) -> io::Result<u8> {
     let has = |command: &str| args.iter().any(|word| word == command);
     // The daemon and its builder both put the container's id last.
     let id = args.last().map_or("", String::as_str);
-    let own_folder = state::path("containers").join(id.replace('/', "-"));
+    let own_folder = state::path(CONTAINERS).join(id.replace('/', "-"));
+    let mut args = args.to_vec();
     if let Some(bundle) = value("--bundle").filter(|_| has("create") || has("run")) {
         adjust_container(bundle, &own_folder)?;
+        // The engine's container forbids `pivot_root`.
+        args.insert(args.len() - 1, "--no-pivot".into());
     } else if let Some(process) = value("--process").filter(|_| has("exec")) {
         adjust_command(process, &own_folder)?;
     } else if has("delete") {
@@ -115,10 +120,25 @@ fn read_in_image(root: &Path, path: &str) -> io::Result<String> {
 
 fn clean_up(own_folder: &Path) -> io::Result<()> {
     let note: ContainerNote = read_json(&own_folder.join(NOTE)).unwrap_or_default();
-    if note.has_acted_as_owner {
+    if note.has_acted_as_owner && !is_still_in_use(&note, own_folder)? {
         give_to_user(note.writable_folders, SessionFacts::load()?.account);
     }
     fs::remove_dir_all(own_folder)
+}
+
+/// Another container under the user's number may need to go on owning its files.
+fn is_still_in_use(note: &ContainerNote, own_folder: &Path) -> io::Result<bool> {
+    let overlaps = |other: &PathBuf| {
+        note.writable_folders.iter().any(|own| own.starts_with(other) || other.starts_with(own))
+    };
+    for entry in state::path(CONTAINERS).read_dir()?.flatten() {
+        let other: ContainerNote = read_json(&entry.path().join(NOTE)).unwrap_or_default();
+        let is_another = entry.path() != own_folder && other.has_acted_as_owner;
+        if is_another && other.writable_folders.iter().any(overlaps) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 /// What cannot be changed now is given back when the session ends.

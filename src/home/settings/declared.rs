@@ -137,7 +137,8 @@ table! {
         mounts: Vec<MountSpec> = List.default("[]"),
         /// A shell command to run inside before Claude starts
         on_create: String = Text.default(r#""""#),
-        /// Give the session a Docker engine of its own, for Compose, Testcontainers and builds
+        /// Give the session a Docker engine of its own, for Compose, Testcontainers and builds. The
+        /// limits below apply to it once more
         docker: bool = Literal.default("false"),
         /// Memory limit, such as `8g`
         memory: Option<Memory> = Text.unset(),

@@ -2,9 +2,10 @@
 
 use crate::engine::{EngineKind, Labelling};
 use crate::error::{Error, Result};
+use crate::files;
 use crate::home::Setup;
 use crate::home::settings::Selinux;
-use crate::plan::{ContainerPlan, Plan, Purpose};
+use crate::plan::{ContainerPlan, Guard, GuardKind, Plan, Purpose, moved_since_launch};
 use crate::protocol::docker::EngineFailure;
 
 pub fn how_to_allow(setup: &Setup, plan: &Plan) -> Error {
@@ -29,6 +30,17 @@ pub fn store_in_use(others: &[&str]) -> Error {
 pub fn check(setup: &Setup, session: &ContainerPlan) -> Result<()> {
     if session.account.uid == 0 && !session.engine.facts.rootless {
         return Err(explain(EngineFailure::Root, session));
+    }
+    // With a container's help, a session can replace a guarded path before the watch ends it.
+    let state = files::nearly_real(setup.home.root());
+    let is_clauses =
+        |guard: &&Guard| guard.kind == GuardKind::Settings || guard.cover.host_path() == state;
+    if let Some(guard) = session.mounts.guards.iter().find(is_clauses) {
+        return Err(Error::new(format!(
+            "the session can write the folder around {}, which holds clause's own settings",
+            guard.cover.host_path().display()
+        ))
+        .hint("use Docker in a project that does not hold them"));
     }
     let is_confined = session.spec.labelling == Labelling::Shared;
     if is_confined && setup.settings.container.selinux == Selinux::Label {
@@ -64,10 +76,7 @@ pub fn explain(failure: EngineFailure, session: &ContainerPlan) -> Error {
         .hint("run clause as an ordinary user, with Docker Engine or Podman"),
         EngineFailure::Network(cause) => Error::new(format!("it cannot make a network ({cause})"))
             .hint("the kernel needs its `veth` module and packet sockets"),
-        EngineFailure::Mount(path) => {
-            Error::new(format!("{} is no longer what the session has there", path.display()))
-                .hint("it was moved or replaced on the host, so launch again")
-        }
+        EngineFailure::Mount(path) => moved_since_launch(&path),
         EngineFailure::StoreInUse => store_in_use(&[]),
         EngineFailure::Other(cause) => Error::new(cause),
     };

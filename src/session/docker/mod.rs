@@ -3,12 +3,13 @@
 mod advice;
 mod running;
 
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 
 use tokio::task::JoinHandle;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::guards::{GuardWatch, HeldGuards};
+use super::guards::GuardWatch;
 use super::process::CommandDefaults;
 use crate::control::DockerState;
 use crate::engine::{Engine, docker_name};
@@ -17,7 +18,7 @@ use crate::gateway::Gateway;
 use crate::home::Setup;
 use crate::image::{self, ImageTools};
 use crate::observer::{Observer, Quiet};
-use crate::plan::{ContainerPlan, Plan};
+use crate::plan::{ContainerPlan, Inodes, Plan};
 use crate::protocol::docker::DockerAnswer;
 use crate::protocol::guest::MountCheck;
 use crate::protocol::{Stream, packet};
@@ -63,22 +64,21 @@ impl DockerEngine {
         }
         let (mut requests, ended) = (self.gateway.docker().listen(), CancellationToken::new());
         let (ends_with_this, name) = (ended.clone().drop_guard(), docker_name(session));
+        // The session has run no command yet. A path that cannot be read keeps the engine from starting.
+        let at_launch = inodes(&self.staged).unwrap_or_default();
         let task = tokio::spawn(async move {
-            let (mut running, mut held) = (None::<RunningEngine>, None);
+            let mut running: Option<RunningEngine> = None;
             while let Some(Some(mut stream)) = ended.run_until_cancelled(requests.recv()).await {
                 // The guest asks again only if it has lost the engine.
                 if let Some(earlier) = running.take() {
                     earlier.stop().await;
                 }
-                let started = self.start(&name, &mut held, &ended).await;
+                let started = self.start(&name, &at_launch, &ended).await;
                 running = self.answer(started, &mut stream).await;
             }
             if let Some(running) = running {
                 self.observer.progress("Stopping Docker's containers");
                 running.stop().await;
-            }
-            if let Some(held) = held {
-                self.mend_guards(held).await;
             }
         });
         ServedDocker { task, ends_with_this }
@@ -95,11 +95,10 @@ impl DockerEngine {
         started.ok().inspect(|running| running.join(session.clone()))
     }
 
-    /// `held` is filled before any container can touch a guarded path.
     async fn start(
         &self,
         name: &str,
-        held: &mut Option<HeldGuards>,
+        at_launch: &Inodes,
         ended: &CancellationToken,
     ) -> Result<RunningEngine> {
         if self.gateway.docker().state() != DockerState::On {
@@ -111,10 +110,7 @@ impl DockerEngine {
         let tools = ImageTools { setup: &self.setup, engine: &self.engine, observer: &Quiet };
         let image = ended.run_until_cancelled(Box::pin(image::docker::provide(tools))).await;
         let image = image.ok_or_else(|| Error::new("the session is ending"))??;
-        if held.is_none() {
-            *held = Some(HeldGuards::open(&self.staged.mounts)?);
-        }
-        Box::pin(RunningEngine::start(self, name, &image.id, store))
+        Box::pin(RunningEngine::start(self, name, at_launch, &image.id, store))
             .await
             .context("cannot start the session's Docker engine")
     }
@@ -132,14 +128,15 @@ impl DockerEngine {
         });
         Err(advice::store_in_use(&Vec::from_iter(others.iter().map(|other| other.called()))))
     }
+}
 
-    async fn mend_guards(self: Arc<Self>, held: HeldGuards) {
-        let mending = files::off_thread(move || {
-            for line in held.mend(&self.setup, self.plan.scope.as_ref()) {
-                self.observer.notice(&text::printable(&line));
-            }
-            Ok(())
-        });
-        mending.await.or_log("mend the guarded paths");
+/// Only a path that is missing is left out, since the session can make any folder unreadable.
+fn inodes(session: &ContainerPlan) -> Result<Inodes> {
+    let mut inodes = Inodes::new();
+    for path in session.paths_of_mounts() {
+        if let Some(found) = files::if_found(fs_err::symlink_metadata(&path))? {
+            inodes.insert(path, found.ino());
+        }
     }
+    Ok(inodes)
 }

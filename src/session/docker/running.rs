@@ -8,8 +8,8 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{DockerEngine, advice};
 use crate::engine::{APPARMOR_PROFILES, Attached, ContainerSpec, Engine, seccomp};
 use crate::error::{OrLog, Result};
-use crate::files;
 use crate::home::settings::NetworkMode;
+use crate::plan::Inodes;
 use crate::protocol::docker::{
     EngineBoot, EngineFailure, EngineRequest, EngineSetup, SESSION_NAME, STOP_LIMIT,
 };
@@ -38,10 +38,11 @@ impl RunningEngine {
     pub async fn start(
         docker: &DockerEngine,
         name: &str,
+        at_launch: &Inodes,
         image: &str,
         store: Option<StoreInUse>,
     ) -> Result<Self> {
-        let spec = container(docker, image, store.as_ref())?;
+        let spec = container(docker, at_launch, image, store.as_ref())?;
         let attached = run_under_apparmor(&docker.engine, name, spec).await?;
         // The engine's guest gets nothing of the host: each stream that it opens is closed.
         let (guest, _, pump) =
@@ -122,12 +123,14 @@ async fn run_under_apparmor(
 
 fn container(
     docker: &DockerEngine,
+    at_launch: &Inodes,
     image: &str,
     store: Option<&StoreInUse>,
 ) -> Result<ContainerSpec> {
     let DockerEngine { setup, staged, checks, .. } = docker;
     let volume = store.map(|store| store.volume.clone());
-    let mut spec = staged.docker_container(image, volume, checks, files::inode);
+    let mounts = staged.docker_mounts(at_launch, &super::inodes(staged)?)?;
+    let mut spec = staged.docker_container(image, volume, mounts);
     let profiles = setup.home.run_dir().join("seccomp");
     spec.seccomp = Some(seccomp::for_docker(&setup.host, &staged.engine.facts, &profiles)?);
     let mut mounts = checks.clone();

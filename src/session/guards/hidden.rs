@@ -7,12 +7,14 @@ use rustix::fs::{Mode, OFlags};
 
 use crate::error::{Error, Result};
 use crate::files;
-use crate::plan::Cover;
+use crate::home::Setup;
+use crate::observer::Observer;
+use crate::plan::{Cover, Plan};
 
 #[cfg(target_os = "linux")]
-pub const ONLY_TO_HOLD: OFlags = OFlags::PATH;
+const ONLY_TO_HOLD: OFlags = OFlags::PATH;
 #[cfg(not(target_os = "linux"))]
-pub const ONLY_TO_HOLD: OFlags = OFlags::NONBLOCK;
+const ONLY_TO_HOLD: OFlags = OFlags::NONBLOCK;
 
 /// Each is held open, with the path that it had.
 pub struct HiddenFiles(Vec<(PathBuf, File)>);
@@ -27,23 +29,33 @@ impl HiddenFiles {
         Self(covers.iter().map(Cover::host_path).filter_map(open).collect())
     }
 
+    /// For a session with a Docker engine, which may have renamed one itself. The new names then stay
+    /// hidden in later sessions too.
+    pub fn keep_hidden(&self, setup: &Setup, plan: &Plan, observer: &dyn Observer) -> Result<()> {
+        let Some(scope) = &plan.scope else { return Ok(()) };
+        for pattern in self.renamed(&scope.root)? {
+            observer.notice(&format!(
+                "A hidden file was renamed, so workspace.hide now has {pattern}."
+            ));
+            setup.add_to_own_list("workspace.hide", pattern)?;
+        }
+        Ok(())
+    }
+
     /// A pattern for `workspace.hide`, for each that now lies elsewhere below `root`.
     pub fn renamed(&self, root: &Path) -> Result<Vec<String>> {
         let mut patterns = Vec::new();
         for (old, file) in &self.0 {
             let Some(new) = files::path_of(file).filter(|new| new != old) else { continue };
             let Ok(inner) = new.strip_prefix(root) else { continue };
-            patterns.push(pattern_for(inner)?);
+            let name = inner.to_str().filter(|name| !name.contains(char::is_control));
+            let name = name.ok_or_else(|| {
+                Error::new("a hidden file has got a name that no pattern matches")
+            })?;
+            let escape =
+                |c: char| if "\\*?[]{} ".contains(c) { format!("\\{c}") } else { c.into() };
+            patterns.push(format!("/{}", String::from_iter(name.chars().map(escape))));
         }
         Ok(patterns)
     }
-}
-
-/// Matches this path in the workspace, and no other.
-pub fn pattern_for(inner: &Path) -> Result<String> {
-    let name = inner.to_str().filter(|name| !name.contains(char::is_control));
-    let name =
-        name.ok_or_else(|| Error::new("a hidden file has got a name that no pattern matches"))?;
-    let escape = |c: char| if "\\*?[]{} ".contains(c) { format!("\\{c}") } else { c.into() };
-    Ok(format!("/{}", String::from_iter(name.chars().map(escape))))
 }

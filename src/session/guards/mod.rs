@@ -1,13 +1,11 @@
 //! Keeps a plan's guards true while its session runs.
 
-mod displaced;
 mod events;
 mod hidden;
 mod losses;
 pub mod spellings;
 mod watch;
 
-pub use displaced::HeldGuards;
 pub use hidden::HiddenFiles;
 pub use losses::Losses;
 pub use watch::GuardWatch;

@@ -65,8 +65,8 @@ import() {
 import /image.tar clause
 import /engine.tar "$(cat /engine-name)"
 install -D -m 644 /busybox.tar "$folder/containers/busybox.tar"
-if [ "$setup" = docker ]; then
-    docker info | grep -q apparmor
+if [ "$setup" = docker ] && [[ $(docker info --format '{{.SecurityOptions}}') != *apparmor* ]]; then
+    echo 'Docker has no AppArmor' >&2 && exit 1
 fi
 if [ "$setup" = selinux ]; then
     # The labels that these would have in a real home folder. Other setups' files have none.

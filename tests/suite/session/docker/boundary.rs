@@ -10,13 +10,6 @@ use crate::harness::{
 const LOOSEST: &str =
     "--privileged -v /:/host --pid host --network host --ipc host --cgroupns host";
 
-/// A container that lets go of the workspace's mounts, and stays in the folder.
-fn without_mounts(script: &str) -> String {
-    format!(
-        "run --privileged -v \"$PWD:/w\" -w /w busybox sh -c 'umount -l /w; {script}'; sleep 600"
-    )
-}
-
 fn inspect(sandbox: &Sandbox, name: &str) -> Value {
     serde_json::from_str::<Value>(&sandbox.engine(&["inspect", name])).unwrap()[0].take()
 }
@@ -117,26 +110,47 @@ on_both_engines! {
         assert_eq!([&engine["PidsLimit"], &engine["Memory"]], [&both[0]["PidsLimit"], &both[0]["Memory"]]);
     }
 
-    fn a_container_that_moves_the_git_folder_ends_the_session_and_it_is_put_back(sandbox) {
+    fn no_container_can_shed_the_mounts_that_keep_a_guarded_path_in_place(sandbox) {
         let _stores = Stores(&sandbox);
-        sandbox.sh("git init -q; git config user.name mine; git init -q ../other; git -C ../other config user.name other");
-        let ran = run(&sandbox, &[], &without_mounts("mv .git taken; ln -s ../other/.git .git"));
-        ran.ends(1, "It is back");
-        assert_eq!(sandbox.sh("git config user.name"), "mine");
-        assert!(!sandbox.has("taken"), "{ran}");
+        sandbox.configure("workspace.hide = ['.env']\nworkspace.private = ['deps']");
+        sandbox.sh("git init -q; git init -q vendor/clone; echo hidden-value >.env; mkdir deps");
+        sandbox.write("shed", "
+            cd /w; umount -l /w; umount -l /host; mkdir -p /new; mount -t tmpfs none /new; mkdir /new/old
+            pivot_root /new /new/old && echo pivoted
+            for path in .git .env deps vendor vendor/clone/.git; do mv $path $path.moved; done; rm .env");
+        let ran = run(&sandbox, &[], &format!(r#"
+            run -i {LOOSEST} -v "$PWD:/w" busybox unshare -m sh <shed 2>&1 | grep -c 'resource busy\|pivoted'
+            run {LOOSEST} busybox sh -c "nsenter -m -t \$(pidof dockerd) unshare -m sh -c 'cd $PWD; umount -l $PWD /; mv .git moved'" 2>&1 |
+                grep -c 'resource busy'
+        "#));
+        assert_lines(&ran, &["6", "1"]);
+        assert_eq!(sandbox.sh("ls -d .git .env deps vendor/clone/.git | wc -l"), "4");
     }
 
-    fn a_hidden_file_that_a_container_moves_stays_hidden_and_one_that_it_removes_is_kept(sandbox) {
+    fn the_engine_does_not_start_once_the_session_has_moved_or_closed_what_a_mount_covers(sandbox) {
         let _stores = Stores(&sandbox);
-        sandbox.configure("workspace.hide = ['*.env']");
-        sandbox.sh("echo first-value >a.env; echo second-value >b.env");
-        let ran = run(&sandbox, &[], &without_mounts("mv a.env plain; cat plain"));
-        ran.ends(1, "It is now plain");
-        assert!(!ran.stdout.contains("value"), "{ran}");
+        sandbox.configure("workspace.private = ['app/deps']");
+        sandbox.sh("git init -q vendor/clone; mkdir -p app/deps");
+        let ran = sandbox.inside(&["-n", "--docker"], "
+            chmod 0 vendor; docker ps 2>&1 | grep -c 'Permission denied'; chmod 755 vendor
+            mv app moved; mkdir -p app/deps; docker ps 2>&1 | grep -c 'app/deps has been moved'
+            rm -r app; mv moved app; docker ps -q
+        ");
+        assert_eq!(ran.success(), "1\n1");
+        let ran = sandbox.inside(&["-n", "--docker", "-w", sandbox.home.to_str().unwrap()], "docker ps");
+        ran.ends(1, "holds clause's own settings");
+    }
+
+    fn a_hidden_file_that_is_renamed_meanwhile_stays_hidden(sandbox) {
+        let _stores = Stores(&sandbox);
+        sandbox.configure("workspace.hide = ['.env']");
+        sandbox.sh("echo hidden-value >.env");
+        let session = sandbox.spawn(&["-n", "--docker", "-t", "--", "-c", "docker ps; touch up; sleep 600"]);
+        wait_until("the engine runs", || sandbox.has("up"));
+        sandbox.sh("mv .env plain");
+        sandbox.finish(session).ends(1, "workspace.hide now has /plain");
+        sandbox.wait_for_no_containers();
         assert_eq!(sandbox.inside(&["-n"], "cat plain").success(), "");
-        assert_eq!(sandbox.read("plain"), "first-value\n");
-        run(&sandbox, &[], &without_mounts("rm b.env")).ends(1, "What it held is kept in");
-        assert_eq!(sandbox.sh("cat ~/.clause/projects/*/docker/default/replaced/*"), "second-value");
     }
 
     fn a_worktree_that_the_host_has_removed_does_not_keep_it_from_starting(sandbox) {

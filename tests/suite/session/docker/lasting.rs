@@ -47,6 +47,11 @@ on_both_engines! {
     fn sigkill_leaves_nothing_running_and_the_next_launch_has_the_store(sandbox) {
         let _stores = Stores(&sandbox);
         let mut session = start_database(&sandbox);
+        // The engine's guest reads this file, and is now held by it.
+        let hold = "docker run -d --privileged --pid host busybox sh -c \"nsenter -m -t \\$(pidof dockerd) \
+            sh -c 'mkfifo /run/f; mount --bind /run/f /proc/1/net/tcp && exec 3>/run/f && touch $PWD/held && sleep 600'\"";
+        sandbox.run(&["shell", "--", "bash", "-c", hold]).success();
+        wait_until("the guest is held", || sandbox.has("held"));
         let record = sandbox.sh("cat ~/.clause/run/sessions/*.json");
         let launcher = serde_json::from_str::<serde_json::Value>(&record).unwrap()["launcher"].take();
         assert_eq!(sandbox.containers().len(), 2);

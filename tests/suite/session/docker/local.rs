@@ -31,10 +31,11 @@ on_both_engines! {
             docker compose run --rm client </dev/null
             docker compose exec -T web sh -c 'cat >/data/a; cat /data/a' <<<piped
             docker compose logs web | grep -o started
+            docker compose cp web:/data/a copied >&2; cat copied
             docker compose down >&2; curl -s localhost:8080 || echo closed
             docker buildx build -q --output type=local,dest=out . >&2 && cat out/site/index.html
         ");
-        assert_lines(&ran, &["built", "built", "built", "piped", "started", "closed", "built"]);
+        assert_lines(&ran, &["built", "built", "built", "piped", "started", "piped", "closed", "built"]);
         ran.ends(0, "runs its own Docker");
     }
 
