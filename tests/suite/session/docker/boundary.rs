@@ -119,7 +119,7 @@ on_both_engines! {
             pivot_root /new /new/old && echo pivoted
             for path in .git .env deps vendor vendor/clone/.git; do mv $path $path.moved; done; rm .env");
         let ran = run(&sandbox, &[], &format!(r#"
-            run -i {LOOSEST} -v "$PWD:/w" busybox unshare -m sh <shed 2>&1 | grep -c 'resource busy\|pivoted'
+            run -i {LOOSEST} -v "$PWD:/w" busybox unshare -m sh <shed 2>&1 | grep -c "can't re\|pivoted"
             run {LOOSEST} busybox sh -c "nsenter -m -t \$(pidof dockerd) unshare -m sh -c 'cd $PWD; umount -l $PWD /; mv .git moved'" 2>&1 |
                 grep -c 'resource busy'
         "#));

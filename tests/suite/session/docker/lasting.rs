@@ -49,7 +49,7 @@ on_both_engines! {
         let mut session = start_database(&sandbox);
         // The engine's guest reads this file, and is now held by it.
         let hold = "docker run -d --privileged --pid host busybox sh -c \"nsenter -m -t \\$(pidof dockerd) \
-            sh -c 'mkfifo /run/f; mount --bind /run/f /proc/1/net/tcp && exec 3>/run/f && touch $PWD/held && sleep 600'\"";
+            sh -c 'mount -t tmpfs none /proc; mkdir /proc/net; mkfifo /proc/net/tcp; exec 3>/proc/net/tcp && touch $PWD/held && sleep 600'\"";
         sandbox.run(&["shell", "--", "bash", "-c", hold]).success();
         wait_until("the guest is held", || sandbox.has("held"));
         let record = sandbox.sh("cat ~/.clause/run/sessions/*.json");
