@@ -40,13 +40,20 @@ pub fn folder(setup: &Setup, checkout: &Path) -> PathBuf {
     setup.home.project_dir(checkout).join(Storage::Docker.of(&setup.profile.name))
 }
 
+pub fn lock_file(setup: &Setup, checkout: &Path) -> PathBuf {
+    setup.home.project_dir(checkout).join("docker.lock")
+}
+
+pub fn is_held(lock_file: &Path) -> bool {
+    std::fs::File::open(lock_file).is_ok_and(|file| file.try_lock_shared().is_err())
+}
+
 /// `None` if another session has an engine there. That goes for any profile, since two databases
 /// could otherwise write one folder of the checkout.
 pub fn claim(setup: &Setup, checkout: &Path, endpoint: &Endpoint) -> Result<Option<StoreInUse>> {
     let folder = folder(setup, checkout);
     files::create_private_dir(&folder)?;
-    let lock_file = setup.home.project_dir(checkout).join("docker.lock");
-    let Some(_lock) = Lock::try_acquire(&lock_file)? else { return Ok(None) };
+    let Some(_lock) = Lock::try_acquire(&lock_file(setup, checkout))? else { return Ok(None) };
     // The engine may be reached in another way next time, and then still has the volume.
     let file = folder.join(format!("{}.json", endpoint.kind));
     let volume = match read(&file)? {
@@ -81,7 +88,11 @@ pub fn remove(host: &Host, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The same for every profile.
+pub fn has_any(project_dir: &Path) -> bool {
+    project_dir.join(Storage::Docker.name()).exists()
+}
+
+/// Removes the volumes of every profile.
 pub fn remove_all(host: &Host, project_dir: &Path) -> Result<()> {
     let profiles = project_dir.join(Storage::Docker.name()).read_dir();
     profiles.into_iter().flatten().flatten().try_for_each(|entry| remove(host, &entry.path()))

@@ -214,13 +214,11 @@ impl SessionControl {
             files::off_thread(save).await?;
         }
         self.gateway.docker().decide(decision != Decision::Refuse);
-        Ok(match decision {
-            Decision::Refuse => "Refused Docker.",
-            Decision::Project => "Allowed Docker for this project. Its next use starts it.",
-            Decision::Session | Decision::Once => {
-                "Allowed Docker for this session. Its next use starts it."
-            }
-        }
-        .into())
+        let scope = match decision {
+            Decision::Refuse => return Ok("Refused Docker.".into()),
+            Decision::Project => "project",
+            Decision::Session | Decision::Once => "session",
+        };
+        Ok(format!("Allowed Docker for this {scope}. Its very first start can take a minute."))
     }
 }

@@ -10,6 +10,7 @@ use crate::cli::{running, ui};
 use crate::error::Result;
 use crate::home::Setup;
 use crate::host::Host;
+use crate::storage::docker_stores;
 use crate::storage::tasks::{DISCARDED, Discarded, Task};
 use crate::{files, text};
 
@@ -75,6 +76,9 @@ fn describe(task: &Task, setup: &Setup) -> Result<()> {
             "lose    the history of the repositories in it: {}",
             list(&disposal.paths.clones)
         ));
+    }
+    if task.made_worktree && docker_stores::has_any(&setup.home.project_dir(&task.root)) {
+        lines.push("lose    its Docker images, containers and volumes".into());
     }
     lines.push(format!("{} the branch {}", verb(task.made_branch), text::printable(&task.branch)));
     ui::note(format_args!("{}:\n  {}", task.name, lines.join("\n  ")));

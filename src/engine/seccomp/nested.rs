@@ -13,8 +13,18 @@ const KEYRINGS: [&str; 3] = ["add_key", "keyctl", "request_key"];
 /// The kernel refuses to rename a mount point only to a process whose namespace has that mount, and
 /// it locks the mounts that a user namespace inherits. Only these calls lead to a namespace without
 /// them, from which a container could move a hidden file or `.git` from under its guard.
-const SHEDDING_MOUNTS: [&str; 7] =
-    ["pivot_root", "open_tree", "move_mount", "fsopen", "fsconfig", "fspick", "fsmount"];
+const SHEDDING_MOUNTS: [&str; 8] = [
+    "pivot_root",
+    "open_tree",
+    "open_tree_attr",
+    "move_mount",
+    "fsopen",
+    "fsconfig",
+    "fspick",
+    "fsmount",
+];
+/// The flags that `unshare` has in Linux 6.12, less that for cgroups. A later one may shed mounts.
+const UNSHARE_FLAGS: u64 = 0x7c07_0f80;
 /// Unix, IPv4, IPv6, netlink and packet sockets. Others, such as vsock, lead past any network.
 const SOCKET_FAMILIES: [u32; 5] = [1, 2, 10, 16, 17];
 
@@ -22,7 +32,11 @@ const SOCKET_FAMILIES: [u32; 5] = [1, 2, 10, 16, 17];
 pub fn for_engine(mut profile: Profile) -> Value {
     let absent = [&KEYRINGS[..], &SHEDDING_MOUNTS].concat();
     let is_replaced = |name: &Value| {
-        ADDED.iter().chain(&absent).chain(&["socket", "socketcall"]).any(|call| name == call)
+        ADDED
+            .iter()
+            .chain(&absent)
+            .chain(&["socket", "socketcall", "unshare"])
+            .any(|call| name == call)
     };
     let mut rules = Vec::new();
     for mut rule in profile.get("syscalls").and_then(Value::as_array).cloned().unwrap_or_default() {
@@ -35,6 +49,9 @@ pub fn for_engine(mut profile: Profile) -> Value {
     }
     rules.push(json!({ "names": ADDED, "action": "SCMP_ACT_ALLOW" }));
     rules.push(json!({ "names": absent, "action": "SCMP_ACT_ERRNO", "errnoRet": ENOSYS }));
+    let args =
+        json!([{ "index": 0, "op": "SCMP_CMP_MASKED_EQ", "value": !UNSHARE_FLAGS, "valueTwo": 0 }]);
+    rules.push(json!({ "names": ["unshare"], "action": "SCMP_ACT_ALLOW", "args": args }));
     for family in SOCKET_FAMILIES {
         let args = json!([{ "index": 0, "op": "SCMP_CMP_EQ", "value": family }]);
         rules.push(json!({ "names": ["socket"], "action": "SCMP_ACT_ALLOW", "args": args }));

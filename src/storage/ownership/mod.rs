@@ -21,7 +21,7 @@ use std::time::{Duration, SystemTime};
 
 use serde::{Deserialize, Serialize};
 
-use super::abandoned;
+use super::{abandoned, docker_stores};
 use crate::diagnostics::timed;
 use crate::engine::{ContainerSpec, Endpoint, Engine, Mount};
 use crate::error::{Error, OrLog, Result};
@@ -56,6 +56,8 @@ pub struct Reach {
     pub account: Account,
     /// Whether a file has the same inode inside.
     pub same_inodes: bool,
+    /// It is held while any session in the workspace runs its Docker engine.
+    pub docker_lock: Option<PathBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -255,7 +257,8 @@ impl OwnerNote {
         }
 
         let mut listed = Vec::from_iter(reach.skipped.iter().map(|it| (it, Exception::Skipped)));
-        let (running, mut in_use) = (running_accounts(), Vec::new());
+        let has_docker = reach.docker_lock.as_deref().is_some_and(docker_stores::is_held);
+        let (running, mut in_use) = (running_accounts(has_docker), Vec::new());
         for (path, found) in &findings.foreign {
             if self.is_earlier(found) {
                 listed.push((path, Exception::Earlier));

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use rayon::prelude::*;
 
+use crate::protocol::docker::STORE;
 use crate::protocol::reclaim::{SET_ID, has_capabilities, is_new};
 
 #[derive(Debug, Default)]
@@ -135,14 +136,25 @@ impl<'a> Search<'a> {
 
 /// The accounts that run a program on this machine. Only Linux tells, and only there can a
 /// container leave files to them.
-pub fn running_accounts() -> Vec<u32> {
+///
+/// All sessions' Docker engines use the same ids. So their containers count only `with_docker`.
+pub fn running_accounts(with_docker: bool) -> Vec<u32> {
     let processes = Path::new("/proc").read_dir().into_iter().flatten().flatten();
     let account = |process: std::fs::DirEntry| {
         let status = std::fs::read_to_string(process.path().join("status")).ok()?;
         let ids = status.lines().find_map(|line| line.strip_prefix("Uid:"))?;
+        if !with_docker && is_in_sessions_docker(&process.path()) {
+            return None;
+        }
         ids.split_whitespace().next()?.parse().ok()
     };
     processes.filter_map(account).collect()
+}
+
+/// The layers of its root folder then lie in the store.
+fn is_in_sessions_docker(process: &Path) -> bool {
+    let mounts = std::fs::read_to_string(process.join("mountinfo")).unwrap_or_default();
+    mounts.contains(&format!("upperdir={STORE}/"))
 }
 
 #[cfg(test)]

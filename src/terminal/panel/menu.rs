@@ -218,7 +218,7 @@ impl Menu {
             lines.push(format!("   and {} more", hosts.len() - room));
         }
         if self.is_docker_wanted() {
-            lines.push(keys(&[("e", "refused  a Docker engine")]));
+            lines.push(keys(&[("e", "allow a Docker engine, which a program wants")]));
         }
         let ports: Vec<_> = ports.iter().map(PortSpec::spell_fixed).collect();
         if !ports.is_empty() {

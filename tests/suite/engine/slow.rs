@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use rustix::process::Signal;
 
 use crate::guest::host_ports::network;
-use crate::harness::{KEY, Sandbox, Terminal, on_both_engines, signal, wait_until};
+use crate::harness::{Engine, KEY, Sandbox, Terminal, on_both_engines, signal, wait_until};
 use crate::mock::{Mock, Reply, Tls};
 use crate::session::docker::{self, Stores};
 
@@ -18,6 +18,16 @@ fn configure(sandbox: &Sandbox, settings: &str) {
     match runtime().as_str() {
         "" => sandbox.configure(settings),
         name => sandbox.configure(&format!("container.runtime = '{name}'\n{settings}")),
+    }
+}
+
+fn obstacle_to_docker(sandbox: &Sandbox) -> Option<&'static str> {
+    if sandbox.user == Some((0, 0)) {
+        Some("run clause as an ordinary user")
+    } else if runtime().is_empty() {
+        None
+    } else {
+        Some("container.runtime is runsc")
     }
 }
 
@@ -135,27 +145,25 @@ on_both_engines! {
             run -d --init --name web --network own -p 8080:80 built httpd -f -h / >/dev/null
             retry curl -s localhost:8080
             run --network own busybox sh -c 'wget -qO- web; wget -qO- name.test:81; echo; nc 10.9.0.2 81 || echo refused'
+        "#);
+        if let Some(obstacle) = obstacle_to_docker(&sandbox) {
+            ran.ends(1, obstacle);
+            assert!(sandbox.run(&["doctor"]).stdout.contains(obstacle));
+            return;
+        }
+        docker::assert_lines(&ran, &["built", "built", "name.test:81", "refused"]);
+        let ran = docker::run(&sandbox, &[], r#"
             run -v "$PWD:/w" --privileged --pid host -v /:/host busybox sh -c '
-                umount /w/.env; cat /w/.env; touch /w/made
-                for file in $(find /sys/fs/cgroup /host/sys/fs/cgroup -name memory.max); do echo max >$file; done' 2>/dev/null
-            run busybox sh -c 'head -c 1500m /dev/zero | tail >/dev/null' || echo limited
+                umount /w/.env; cat /w/.env; touch /w/made; cd /w; umount -l /w; mv .env moved
+                for file in $(find /sys/fs/cgroup /host/sys/fs/cgroup -name memory.max); do echo max >$file; done'
+            run --privileged --pid host busybox sh -c "nsenter -m -t \$(pidof dockerd) sh -c 'cd $PWD
+                mkdir /run/all; mount --rbind / /run/all; umount -l /run/all $PWD; mv .env moved'"
+            run busybox dd if=/dev/zero of=/dev/null bs=1500M count=1; echo $?
         "#);
         let has_v2 = std::path::Path::new("/sys/fs/cgroup/cgroup.controllers").exists();
-        let obstacle = if sandbox.user == Some((0, 0)) {
-            "run clause as an ordinary user"
-        } else if !runtime().is_empty() {
-            "container.runtime is runsc"
-        } else {
-            let mut expected = vec!["built", "built", "name.test:81", "refused"];
-            if has_v2 || sandbox.engine == Some(crate::harness::Engine::Docker) {
-                expected.push("limited");
-            }
-            docker::assert_lines(&ran, &expected);
-            assert!(sandbox.owns("made"));
-            return;
-        };
-        ran.ends(1, obstacle);
-        assert!(sandbox.run(&["doctor"]).stdout.contains(obstacle));
+        let is_limited = has_v2 || sandbox.engine == Some(Engine::Docker);
+        docker::assert_lines(&ran, &[if is_limited { "137" } else { "0" }]);
+        assert!(sandbox.owns("made") && sandbox.has(".env"));
     }
 
     fn sigkill_leaves_no_container_and_the_next_launch_has_the_receipt(sandbox) {

@@ -120,7 +120,8 @@ on_both_engines! {
             for path in .git .env deps vendor vendor/clone/.git; do mv $path $path.moved; done; rm .env");
         let ran = run(&sandbox, &[], &format!(r#"
             run -i {LOOSEST} -v "$PWD:/w" busybox unshare -m sh <shed 2>&1 | grep -c "can't re\|pivoted"
-            run {LOOSEST} busybox sh -c "nsenter -m -t \$(pidof dockerd) unshare -m sh -c 'cd $PWD; umount -l $PWD /; mv .git moved'" 2>&1 |
+            run {LOOSEST} busybox sh -c "nsenter -m -t \$(pidof dockerd) sh -c 'cd $PWD; mkdir /run/all
+                mount --rbind / /run/all; umount -l /run/all $PWD /; mv .git moved'" 2>&1 |
                 grep -c 'resource busy'
         "#));
         assert_lines(&ran, &["6", "1"]);

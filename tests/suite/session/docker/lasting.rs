@@ -73,7 +73,7 @@ on_both_engines! {
         assert_lines(&ran, &["clean"]);
     }
 
-    fn two_worktrees_use_one_port_at_once_and_discard_frees_a_store(sandbox) {
+    fn two_worktrees_use_one_port_at_once_and_their_stores_go_with_them(sandbox) {
         let _stores = Stores(&sandbox);
         let script = with_busybox(&sandbox, "
             basename $PWD >index.html; run -d --init -p 5432:80 -v $PWD:/site busybox httpd -f -h /site >/dev/null
@@ -84,12 +84,27 @@ on_both_engines! {
             assert_eq!(sandbox.finish(session).success(), name);
         }
         let volumes = volume(&sandbox);
-        sandbox.run(&["discard", "one", "-y"]).success();
+        sandbox.run(&["discard", "one", "-y"]).ends(0, "its Docker images, containers and volumes");
         let exists = |name: &&str| sandbox.try_engine(&["volume", "inspect", name]).code == 0;
         assert_eq!((volumes.lines().count(), volumes.lines().filter(exists).count()), (2, 1));
+        sandbox.sh("rm -r ../project.worktrees");
+        sandbox.run(&["prune", "--gone", "-y"]).success();
+        assert_eq!(volumes.lines().filter(exists).count(), 0);
     }
 
-    fn doctor_tries_it_and_names_what_stands_in_its_way(sandbox) {
+    fn a_database_in_another_folder_does_not_keep_this_ones_files_from_the_user(sandbox) {
+        let (_stores, other) = (Stores(&sandbox), sandbox.create_folder("../other"));
+        let script = with_busybox(&sandbox, "run -d --init --user 999 busybox sleep 600; touch up; read");
+        sandbox.sh("cp busybox.tar ../other");
+        let mut session = sandbox.spawn(&["-n", "--docker", "-w", other.to_str().unwrap(), "-t", "--", "-c", &script]);
+        wait_until("its database runs", || sandbox.has("../other/up"));
+        run(&sandbox, &[], "run -v $PWD/data:/data busybox chown 999 /data").ends(0, "Gave you back 1 file");
+        assert!(sandbox.owns("data"));
+        drop(session.stdin.take());
+        let _ = sandbox.finish(session);
+    }
+
+    fn doctor_tries_it_where_it_is_on(sandbox) {
         let check = || {
             let checks = sandbox.run(&["doctor", "--json"]).json()["checks"].take();
             checks.as_array().unwrap().iter().find(|check| check["name"] == "docker").cloned()

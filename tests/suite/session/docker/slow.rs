@@ -46,6 +46,19 @@ require('node:test')('query', async () => {
 ";
 
 on_both_engines! {
+    fn its_image_is_built_once_on_the_base_that_the_user_names(sandbox) {
+        let _stores = Stores(&sandbox);
+        let images = || sandbox.engine(&["images", "--format", "{{.Repository}}:{{.Tag}}", "clause.docker"]);
+        // It has the packages already, so the build needs no network.
+        let before = images();
+        sandbox.configure(&format!("build.args.BASE_IMAGE = '{}'\nbuild.network = 'none'", before.lines().next().unwrap()));
+        for builds in [true, false] {
+            let ran = sandbox.inside(&["-n", "--docker"], "docker ps");
+            assert_eq!((ran.code, ran.stderr.contains("Building the image of the Docker engine")), (0, builds), "{ran}");
+        }
+        sandbox.remove_image(images().lines().find(|name| !before.contains(name)).unwrap());
+    }
+
     fn postgres_keeps_its_data_and_testcontainers_passes_under_an_allowlist(mut sandbox) {
         trust_company(&mut sandbox);
         let _stores = Stores(&sandbox);
