@@ -6,7 +6,7 @@ use std::net::TcpListener;
 use rustix::process::Signal;
 
 use crate::guest::host_ports::network;
-use crate::harness::{Engine, KEY, Sandbox, Terminal, on_both_engines, signal, wait_until};
+use crate::harness::{KEY, Sandbox, Terminal, on_both_engines, signal, wait_until};
 use crate::mock::{Mock, Reply, Tls};
 use crate::session::docker::{self, Stores};
 
