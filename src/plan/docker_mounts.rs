@@ -6,6 +6,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::nested_mounts::Nested;
 use super::{ContainerPlan, GuardKind};
 use crate::claude_names::CLAUDE_DIR;
 use crate::engine::Mount;
@@ -18,6 +19,7 @@ enum Fate {
     Repeated,
     /// The session has lost it too, or the engine only sees less without it.
     LeftOut,
+    /// The engine cannot have what the session has there.
     Moved,
 }
 
@@ -27,32 +29,29 @@ impl ContainerPlan {
         let mut paths = Vec::new();
         for mount in self.shared_mounts() {
             paths.push(mount.source.clone());
-            if let Some((_, beneath)) = self.beneath(mount) {
-                paths.extend(beneath.ancestors().take(2).map(Path::to_owned));
+            if let Some(nested) = Nested::find(&self.spec.mounts, mount) {
+                paths.extend([nested.covered(), nested.folder_of_covered()]);
             }
         }
         paths
     }
 
     pub fn docker_mounts(&self, at_launch: &Inodes, now: &Inodes) -> Result<Vec<Mount>> {
-        let mut mounts: Vec<Mount> = Vec::new();
+        self.check_mounts_are_fixed()?;
+        let mut repeated: Vec<Mount> = Vec::new();
         for mount in self.shared_mounts() {
-            // There the guest cannot tell one source from another.
-            if !self.has_host_inodes() && self.can_swap_source(mount) {
-                return Err(Error::new(format!(
-                    "the session could put another folder in the place of {}, which it has at {}",
-                    mount.source.display(),
-                    mount.target.display()
-                ))
-                .hint("with an engine in a virtual machine, Docker needs that mount removed"));
-            }
-            match self.fate(mount, &mounts, at_launch, now) {
-                Fate::Repeated => mounts.push(mount.clone()),
+            match self.fate(mount, &repeated, at_launch, now) {
+                Fate::Repeated => repeated.push(mount.clone()),
                 Fate::LeftOut if !self.holds_a_guard(mount) => {}
                 Fate::LeftOut | Fate::Moved => return Err(moved_since_launch(&mount.target)),
             }
         }
-        Ok(mounts)
+        // With no mount there, a container could remove the folder that the session's mount lies on.
+        if self.spec.mounts.iter().any(|mount| mount.target == Path::new(CLAUDE_DIR)) {
+            let source = self.engine.guest.empty(true);
+            repeated.push(Mount { source, target: CLAUDE_DIR.into(), read_only: true });
+        }
+        Ok(repeated)
     }
 
     /// Containers have no use for Claude's folder, which holds the login.
@@ -60,23 +59,47 @@ impl ContainerPlan {
         self.spec.mounts.iter().filter(|mount| !mount.target.starts_with(CLAUDE_DIR))
     }
 
+    fn check_mounts_are_fixed(&self) -> Result<()> {
+        if let Some(loose) = self.mounts.loose(&self.spec.mounts).first() {
+            let target = loose.outer.target.join(&loose.inner);
+            return Err(Error::new(format!("containers could get beneath {}", target.display()))
+                .hint("launch with `--docker`, which keeps the folders around it in place"));
+        }
+        // Without the host's inodes, the engine's guest cannot tell one source from another.
+        if !self.has_host_inodes()
+            && let Some(mount) = self.shared_mounts().find(|mount| self.can_swap_source(mount))
+        {
+            return Err(Error::new(format!(
+                "the session could put another folder in the place of {}, which it has at {}",
+                mount.source.display(),
+                mount.target.display()
+            ))
+            .hint("remove that mount: an engine with a kernel of its own could not tell"));
+        }
+        Ok(())
+    }
+
     fn fate(&self, mount: &Mount, repeated: &[Mount], at_launch: &Inodes, now: &Inodes) -> Fate {
         let has_changed = |path: &Path| at_launch.get(path) != now.get(path);
-        let has_new_source =
-            self.mounts.probed.contains(&mount.target) && has_changed(&mount.source);
-        let Some((outer, beneath)) = self.beneath(mount) else {
+        let has_new_source = self.mounts.is_users(mount) && has_changed(&mount.source);
+        let nested = Nested::find(&self.spec.mounts, mount);
+        let Some(nested) = nested.filter(|it| self.mounts.is_users(&it.outer)) else {
+            // It covers nothing of the user's.
             return match (has_new_source, mount.read_only) {
                 (false, _) => Fate::Repeated,
                 (true, true) => Fate::LeftOut,
                 (true, false) => Fate::Moved,
             };
         };
-        if !repeated.contains(outer) {
+        let covered = nested.covered();
+        if !repeated.contains(&nested.outer) {
+            // The host has removed a folder further up.
             Fate::LeftOut
-        } else if beneath.parent().is_some_and(has_changed) {
-            // The session can move a folder that is no mount point, with what is covered in it.
+        } else if has_changed(&nested.folder_of_covered()) {
+            // What it covered may now lie elsewhere.
             Fate::Moved
-        } else if !now.contains_key(&beneath) || (has_new_source && beneath == mount.source) {
+        } else if !now.contains_key(&covered) || (has_new_source && covered == mount.source) {
+            // Only the host can remove or replace a mount point, and the mount goes with it.
             Fate::LeftOut
         } else if has_new_source {
             Fate::Moved
@@ -91,14 +114,6 @@ impl ContainerPlan {
         guards.any(|guard| guard.cover.target.starts_with(&mount.target))
     }
 
-    /// The mount that this one lies in, and the host's path that it covers there.
-    fn beneath(&self, mount: &Mount) -> Option<(&Mount, PathBuf)> {
-        // They are in order, so the last is the nearest.
-        let outer =
-            self.spec.mounts.iter().rfind(|outer| is_below(&mount.target, &outer.target))?;
-        Some((outer, outer.source.join(mount.target.strip_prefix(&outer.target).ok()?)))
-    }
-
     /// Whether the way to its source has a step that the session can write, and that no mount fixes.
     fn can_swap_source(&self, mount: &Mount) -> bool {
         let is_covered = |place: &Path| self.spec.mounts.iter().any(|it| it.target == place);
@@ -108,10 +123,6 @@ impl ContainerPlan {
             first_step.is_some_and(|name| !is_covered(&top.target.join(name)))
         })
     }
-}
-
-fn is_below(path: &Path, folder: &Path) -> bool {
-    path != folder && path.starts_with(folder)
 }
 
 pub fn moved_since_launch(target: &Path) -> Error {

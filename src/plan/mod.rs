@@ -16,6 +16,7 @@ mod hooks;
 mod lasting_home;
 mod managed;
 mod mounts;
+mod nested_mounts;
 mod network;
 mod notices;
 mod other_image;

@@ -137,6 +137,9 @@ impl Mounts {
             mounts.add(copy, Path::new(super::other_image::CLAUDE_COPY), true);
         }
         mounts.add(&guest.path, Path::new(FOLDER), true);
+        if setup.settings.container.docker {
+            mounts.pin_loose();
+        }
         mounts.finish()
     }
 
@@ -244,7 +247,7 @@ impl Mounts {
             let copy = Storage::Private.of(&setup.profile.name).join(path);
             self.create_folder(&project, &copy);
             self.create_folder(&top.source, path);
-            if is_found && !settings.hide.is_empty() {
+            if !settings.hide.is_empty() {
                 // Nothing looked for hidden files in it, so it must stay where its patterns match.
                 self.pin_parents(top, path);
             }

@@ -10,7 +10,6 @@ use crate::home::Setup;
 use crate::observer::Observer;
 use crate::plan::Plan;
 use crate::protocol::guest::{FOLDER, Role};
-use crate::storage::docker_stores;
 use crate::storage::ownership::{CoveredPath, OwnerRecord, Reach};
 
 /// Below the home folder. A rootless engine keeps its images here, whose owners must stay.
@@ -76,7 +75,6 @@ fn reach(setup: &Setup, plan: &Plan) -> Option<Reach> {
         image_name: spec.image.clone(),
         account: planned.account,
         same_inodes: planned.has_host_inodes(),
-        docker_lock: plan.scope.as_ref().map(|it| docker_stores::lock_file(setup, &it.root)),
     })
 }
 

@@ -9,17 +9,19 @@
 //! ```
 
 use std::collections::HashMap;
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::abandoned::block_on;
+use super::registry::Registry;
 use crate::engine::{Endpoint, Engine};
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock};
-use crate::home::Setup;
 use crate::home::projects::Storage;
+use crate::home::{Home, Setup};
 use crate::host::Host;
 
 const SIZES_PATIENCE: Duration = Duration::from_secs(60);
@@ -40,12 +42,18 @@ pub fn folder(setup: &Setup, checkout: &Path) -> PathBuf {
     setup.home.project_dir(checkout).join(Storage::Docker.of(&setup.profile.name))
 }
 
-pub fn lock_file(setup: &Setup, checkout: &Path) -> PathBuf {
-    setup.home.project_dir(checkout).join("docker.lock")
+fn lock_file(home: &Home, checkout: &Path) -> PathBuf {
+    home.project_dir(checkout).join("docker.lock")
 }
 
-pub fn is_held(lock_file: &Path) -> bool {
-    std::fs::File::open(lock_file).is_ok_and(|file| file.try_lock_shared().is_err())
+/// The folders of the host's that some session's running engine has.
+pub fn folders_in_use(home: &Home) -> Vec<PathBuf> {
+    let is_held = |checkout: &PathBuf| {
+        File::open(lock_file(home, checkout)).is_ok_and(|file| file.try_lock_shared().is_err())
+    };
+    let mut sessions = Registry::new(home).running();
+    sessions.retain(|session| session.workspace.as_ref().is_some_and(is_held));
+    sessions.into_iter().flat_map(|session| session.mounted).collect()
 }
 
 /// `None` if another session has an engine there. That goes for any profile, since two databases
@@ -53,7 +61,9 @@ pub fn is_held(lock_file: &Path) -> bool {
 pub fn claim(setup: &Setup, checkout: &Path, endpoint: &Endpoint) -> Result<Option<StoreInUse>> {
     let folder = folder(setup, checkout);
     files::create_private_dir(&folder)?;
-    let Some(_lock) = Lock::try_acquire(&lock_file(setup, checkout))? else { return Ok(None) };
+    let Some(_lock) = Lock::try_acquire(&lock_file(&setup.home, checkout))? else {
+        return Ok(None);
+    };
     // The engine may be reached in another way next time, and then still has the volume.
     let file = folder.join(format!("{}.json", endpoint.kind));
     let volume = match read(&file)? {

@@ -8,18 +8,14 @@ use super::{datagrams, names};
 use crate::guest::{files, ports};
 use crate::protocol::Stream;
 use crate::protocol::docker::SESSION_ADDRESS;
-use crate::protocol::guest::{BROKER_PORT, EDITOR_PORT, RESOLVER};
-use crate::protocol::packet::{self, receive_datagram, send_datagram};
+use crate::protocol::guest::RESOLVER;
+use crate::protocol::packet::{receive_datagram, send_datagram};
 
 /// The host may be asking the user about the name, which takes up to a minute.
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(70);
 const MAX_RESOLVER_FILE_BYTES: u64 = 16 << 10;
 
-pub async fn carry_tcp(to: SocketAddr, mut stream: Stream) -> io::Result<()> {
-    // An image from anywhere has no business with the user's API key or editor.
-    if to.ip() == SESSION_ADDRESS && [BROKER_PORT, EDITOR_PORT].contains(&to.port()) {
-        return packet::send(&mut stream, &false).await;
-    }
+pub async fn carry_tcp(to: SocketAddr, stream: Stream) -> io::Result<()> {
     ports::dial_address(as_session_sees(to), stream).await
 }
 

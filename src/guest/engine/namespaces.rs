@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
 use rustix::fs::{Access, Gid, Uid};
+use rustix::mount::{self, MountFlags, MountPropagationFlags};
 use rustix::thread::{self, UnshareFlags};
 
 use super::ids;
@@ -52,9 +53,19 @@ fn move_in(maps: &[String; 2]) -> io::Result<()> {
     thread::set_thread_groups(&[])?;
     thread::set_thread_res_gid(Gid::ROOT, Gid::ROOT, Gid::ROOT)?;
     thread::set_thread_res_uid(Uid::ROOT, Uid::ROOT, Uid::ROOT)?;
-    // The daemon wants this for its containers' mounts, and it shows whether mounting is allowed.
-    use rustix::mount::MountPropagationFlags as Propagation;
-    Ok(rustix::mount::mount_change("/", Propagation::SHARED | Propagation::REC)?)
+    arrange_mounts()
+}
+
+/// For a mount of a folder that it lacks, the daemon would make an empty one. With a read-only root
+/// that is an error instead. Only `/run` stays writable.
+fn arrange_mounts() -> io::Result<()> {
+    mount::mount_bind_recursive("/run", "/run")?;
+    // The kernel refuses to drop these.
+    let locked = MountFlags::NOSUID | MountFlags::NODEV | MountFlags::NOEXEC;
+    let present = MountFlags::from_bits_retain(rustix::fs::statvfs("/")?.f_flag.bits() as u32);
+    mount::mount_remount("/", MountFlags::BIND | MountFlags::RDONLY | (present & locked), "")?;
+    // The daemon wants this for its containers' mounts.
+    Ok(mount::mount_change("/", MountPropagationFlags::SHARED | MountPropagationFlags::REC)?)
 }
 
 /// The helper. It waits for the maps on its input.

@@ -1,21 +1,28 @@
-//! Ends the engine's container soon after the host has gone, whatever its main thread is doing.
+//! Ends the engine's container if its guest's main thread is held, and so would not see the host go.
 //!
-//! A privileged container can mount a FIFO over a file that the guest reads, and so hold that thread.
+//! A privileged container can hold it, by mounting a FIFO over a file that it reads.
 
 use std::io;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::io::Errno;
+const BEAT: Duration = Duration::from_secs(1);
+/// Beats are counted and not timed, so that a machine's sleep does not count.
+const MAX_MISSED_BEATS: u32 = 20;
 
-/// The main thread needs less than this to end the container in good order.
-const PATIENCE: Duration = Duration::from_secs(5);
+static MISSED_BEATS: AtomicU32 = AtomicU32::new(0);
 
 pub fn start() -> io::Result<()> {
+    tokio::spawn(async {
+        loop {
+            MISSED_BEATS.store(0, Ordering::Relaxed);
+            tokio::time::sleep(BEAT).await;
+        }
+    });
     std::thread::Builder::new().spawn(|| {
-        let stdin = io::stdin();
-        while poll(&mut [PollFd::new(&stdin, PollFlags::RDHUP)], None) == Err(Errno::INTR) {}
-        std::thread::sleep(PATIENCE);
+        while MISSED_BEATS.fetch_add(1, Ordering::Relaxed) < MAX_MISSED_BEATS {
+            std::thread::sleep(BEAT);
+        }
         std::process::exit(1);
     })?;
     Ok(())

@@ -64,8 +64,8 @@ impl DockerEngine {
         }
         let (mut requests, ended) = (self.gateway.docker().listen(), CancellationToken::new());
         let (ends_with_this, name) = (ended.clone().drop_guard(), docker_name(session));
-        // The session has run no command yet. A path that cannot be read keeps the engine from starting.
-        let at_launch = inodes(&self.staged).unwrap_or_default();
+        // The session has run no command yet.
+        let at_launch = inodes(&self.staged);
         let task = tokio::spawn(async move {
             let mut running: Option<RunningEngine> = None;
             while let Some(Some(mut stream)) = ended.run_until_cancelled(requests.recv()).await {
@@ -98,7 +98,7 @@ impl DockerEngine {
     async fn start(
         &self,
         name: &str,
-        at_launch: &Inodes,
+        at_launch: &Result<Inodes>,
         ended: &CancellationToken,
     ) -> Result<RunningEngine> {
         if self.gateway.docker().state() != DockerState::On {
@@ -107,6 +107,7 @@ impl DockerEngine {
         }
         let store = self.claim_store(name)?;
         advice::check(&self.setup, &self.staged)?;
+        let at_launch = at_launch.as_ref().map_err(Error::clone)?;
         let tools = ImageTools { setup: &self.setup, engine: &self.engine, observer: &Quiet };
         let image = ended.run_until_cancelled(Box::pin(image::docker::provide(tools))).await;
         let image = image.ok_or_else(|| Error::new("the session is ending"))??;

@@ -56,8 +56,6 @@ pub struct Reach {
     pub account: Account,
     /// Whether a file has the same inode inside.
     pub same_inodes: bool,
-    /// It is held while any session in the workspace runs its Docker engine.
-    pub docker_lock: Option<PathBuf>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -204,7 +202,7 @@ impl OwnerNote {
 
     /// Gives how many files had to change.
     async fn mend(&self, host: &Host, search: Option<EarlierSearch>) -> Result<usize> {
-        let (mut note, user) = (self.clone(), host.uid);
+        let (mut note, user, home) = (self.clone(), host.uid, Home::locate(host));
         let look = move || {
             let covered = note.reach.covered.iter().filter(|covered| covered.is_in_place());
             note.reach.skipped.extend(covered.map(|covered| covered.path.clone()));
@@ -214,7 +212,7 @@ impl OwnerNote {
                 Some(search) => note.earlier = search.finish(),
                 None => {}
             }
-            Ok(note.mender(&findings))
+            Ok(note.mender(&home, &findings))
         };
         let Some(mut spec) = files::off_thread(look).await? else { return Ok(0) };
         let engine = Engine::connect_to(host, self.reach.endpoint.clone()).await?;
@@ -247,7 +245,7 @@ impl OwnerNote {
     }
 
     /// The container that mends the folders, or `None` if all is well with them.
-    fn mender(&self, findings: &Findings) -> Option<ContainerSpec> {
+    fn mender(&self, home: &Home, findings: &Findings) -> Option<ContainerSpec> {
         let (Self { reach, since, .. }, folders) = (self, self.folders());
         if findings.foreign.iter().all(|(_, found)| self.is_earlier(found))
             && !findings.has_privileged_program
@@ -257,12 +255,14 @@ impl OwnerNote {
         }
 
         let mut listed = Vec::from_iter(reach.skipped.iter().map(|it| (it, Exception::Skipped)));
-        let has_docker = reach.docker_lock.as_deref().is_some_and(docker_stores::is_held);
-        let (running, mut in_use) = (running_accounts(has_docker), Vec::new());
+        let (running, mut in_use) = (running_accounts(), Vec::new());
+        let with_docker = docker_stores::folders_in_use(home);
         for (path, found) in &findings.foreign {
             if self.is_earlier(found) {
                 listed.push((path, Exception::Earlier));
-            } else if running.contains(&found.uid()) {
+            } else if running
+                .may_use(found.uid(), with_docker.iter().any(|it| path.starts_with(it)))
+            {
                 in_use.push((path, Exception::InUse));
             }
         }

@@ -136,19 +136,35 @@ impl<'a> Search<'a> {
 
 /// The accounts that run a program on this machine. Only Linux tells, and only there can a
 /// container leave files to them.
-///
-/// All sessions' Docker engines use the same ids. So their containers count only `with_docker`.
-pub fn running_accounts(with_docker: bool) -> Vec<u32> {
-    let processes = Path::new("/proc").read_dir().into_iter().flatten().flatten();
-    let account = |process: std::fs::DirEntry| {
-        let status = std::fs::read_to_string(process.path().join("status")).ok()?;
+#[derive(Default)]
+pub struct RunningAccounts {
+    on_host: HashSet<u32>,
+    in_sessions_docker: HashSet<u32>,
+}
+
+impl RunningAccounts {
+    /// All sessions' Docker engines use the same ids, so those count only where one `has_docker`.
+    pub fn may_use(&self, owner: u32, has_docker: bool) -> bool {
+        self.on_host.contains(&owner) || (has_docker && self.in_sessions_docker.contains(&owner))
+    }
+}
+
+pub fn running_accounts() -> RunningAccounts {
+    let account = |process: &Path| {
+        let status = std::fs::read_to_string(process.join("status")).ok()?;
         let ids = status.lines().find_map(|line| line.strip_prefix("Uid:"))?;
-        if !with_docker && is_in_sessions_docker(&process.path()) {
-            return None;
-        }
-        ids.split_whitespace().next()?.parse().ok()
+        ids.split_whitespace().next()?.parse::<u32>().ok()
     };
-    processes.filter_map(account).collect()
+    let mut running = RunningAccounts::default();
+    for process in Path::new("/proc").read_dir().into_iter().flatten().flatten() {
+        let Some(account) = account(&process.path()) else { continue };
+        if is_in_sessions_docker(&process.path()) {
+            running.in_sessions_docker.insert(account);
+        } else {
+            running.on_host.insert(account);
+        }
+    }
+    running
 }
 
 /// The layers of its root folder then lie in the store.

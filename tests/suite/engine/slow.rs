@@ -143,7 +143,7 @@ on_both_engines! {
         let ran = docker::run(&sandbox, &[], r#"
             DOCKER_BUILDKIT=0 docker build -q -t built . >/dev/null; docker network create own >/dev/null
             run -d --init --name web --network own -p 8080:80 built httpd -f -h / >/dev/null
-            retry curl -s localhost:8080
+            retry curl -s localhost:8080; run -v /tmp/none:/none busybox echo mounted nothing
             run --network own busybox sh -c 'wget -qO- web; wget -qO- name.test:81; echo; nc 10.9.0.2 81 || echo refused'
         "#);
         if let Some(obstacle) = obstacle_to_docker(&sandbox) {

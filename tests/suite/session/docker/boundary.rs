@@ -43,8 +43,7 @@ on_both_engines! {
         });
     }
 
-    fn by_default_containers_reach_public_hosts_and_not_the_api_key(mut sandbox) {
-        sandbox.set("ANTHROPIC_API_KEY", crate::harness::KEY);
+    fn by_default_containers_reach_public_hosts_and_no_private_one(sandbox) {
         let _stores = Stores(&sandbox);
         Internet::around(|internet| {
             let ran = run(&sandbox, &[], "
@@ -52,10 +51,9 @@ on_both_engines! {
                 head -c 3M /dev/urandom >large
                 run -i --network small busybox nc a.public.test 7007 <large | tail -n +2 | cmp - large && echo whole
                 run busybox sh -c 'for host in a.corp.test host.test; do nc -w 9 $host 7007 || echo refused; done
-                    nslookup -type=a b.public.test 11.0.0.3 | grep -o 11.0.0.2
-                    nc host.docker.internal 18732 || echo refused'
+                    nslookup -type=a b.public.test 11.0.0.3 | grep -o 11.0.0.2'
             ");
-            assert_lines(&ran, &["whole", "refused", "refused", "11.0.0.2", "refused"]);
+            assert_lines(&ran, &["whole", "refused", "refused", "11.0.0.2"]);
             assert_eq!(internet.reached(), ["11.0.0.2"]);
         });
     }
@@ -128,16 +126,17 @@ on_both_engines! {
         assert_eq!(sandbox.sh("ls -d .git .env deps vendor/clone/.git | wc -l"), "4");
     }
 
-    fn the_engine_does_not_start_once_the_session_has_moved_or_closed_what_a_mount_covers(sandbox) {
+    fn a_folder_that_is_moved_or_closed_shows_no_container_what_a_mount_covers(sandbox) {
         let _stores = Stores(&sandbox);
-        sandbox.configure("workspace.private = ['app/deps']");
-        sandbox.sh("git init -q vendor/clone; mkdir -p app/deps");
-        let ran = sandbox.inside(&["-n", "--docker"], "
+        sandbox.configure("workspace.private = ['@builds', 'app/deps']");
+        sandbox.sh("git init -q vendor/clone; mkdir -p app/deps web/node_modules; touch app/deps/hosts web/package.json");
+        let ran = sandbox.inside(&["-n", "--docker"], &format!("
             chmod 0 vendor; docker ps 2>&1 | grep -c 'Permission denied'; chmod 755 vendor
-            mv app moved; mkdir -p app/deps; docker ps 2>&1 | grep -c 'app/deps has been moved'
-            rm -r app; mv moved app; docker ps -q
-        ");
-        assert_eq!(ran.success(), "1\n1");
+            mv web moved; docker ps 2>&1 | grep -c 'web/node_modules has been moved'; mv moved web
+            {}", with_busybox(&sandbox, "
+            mkdir into; run -v $PWD:/w -v $PWD/into:/t busybox sh -c 'mv /w/app /w/into/; find /t /w -name hosts'
+            run -v ~:/h busybox rmdir /h/.claude 2>&1 | grep -c busy")));
+        assert_eq!(ran.success(), "1\n1\n1");
         let ran = sandbox.inside(&["-n", "--docker", "-w", sandbox.home.to_str().unwrap()], "docker ps");
         ran.ends(1, "holds clause's own settings");
     }
@@ -154,13 +153,14 @@ on_both_engines! {
         assert_eq!(sandbox.inside(&["-n"], "cat plain").success(), "");
     }
 
-    fn a_worktree_that_the_host_has_removed_does_not_keep_it_from_starting(sandbox) {
+    fn what_the_host_has_removed_or_saved_meanwhile_does_not_keep_it_from_starting(sandbox) {
         let _stores = Stores(&sandbox);
-        sandbox.sh("git init -q; git init -q vendor/clone");
+        sandbox.sh("git init -q; git init -q vendor/clone; touch ~/.npmrc");
+        sandbox.configure("container.mounts = ['~/.npmrc:/home/claude/.npmrc:ro']");
         let script = format!("touch up; read; {}", with_busybox(&sandbox, "run -v $PWD:/w busybox ls /w"));
         let mut session = sandbox.spawn(&["-n", "--docker", "-t", "--", "-c", &script]);
         wait_until("the session runs", || sandbox.has("up"));
-        sandbox.sh("rm -r vendor");
+        sandbox.sh("rm -r vendor; touch ~/saved; mv ~/saved ~/.npmrc");
         drop(session.stdin.take());
         assert_lines(&sandbox.finish(session), &["busybox.tar", "up"]);
     }

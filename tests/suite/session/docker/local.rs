@@ -86,10 +86,10 @@ on_both_engines! {
             run -v "$PWD/made:/data" busybox sh -c 'touch /data/a; chown -R 999:999 /data; chmod 700 /data'
             run -v ~/cache:/cache busybox touch /cache/a
             stat -c %U by-root by-number/a ~/cache/a
-            mkdir /tmp/scratch; run -v /tmp/scratch:/s busybox true 2>&1 | grep -o 'mkdir /tmp/scratch: permission denied'
+            mkdir /tmp/scratch; run -v /tmp/scratch:/s busybox true 2>&1 | grep -o 'mkdir /tmp/scratch: read-only file system'
             run -v /var/run/docker.sock:/var/run/docker.sock --privileged busybox test -S /var/run/docker.sock && echo socket
         "#);
-        assert_lines(&ran, &["claude", "claude", "claude", "mkdir /tmp/scratch: permission denied", "socket"]);
+        assert_lines(&ran, &["claude", "claude", "claude", "mkdir /tmp/scratch: read-only file system", "socket"]);
         assert!(["by-root", "by-number/a", "made/a"].iter().all(|path| sandbox.owns(path)));
     }
 
