@@ -72,7 +72,6 @@ impl ContainerPlan {
             user_namespace: self.spec.user_namespace.clone(),
             // A container's label forbids mounting.
             labelling: if has_selinux { Labelling::Disabled } else { Labelling::Unneeded },
-            runtime: self.spec.runtime.clone(),
             limits: self.spec.limits,
             shared_memory: self.spec.shared_memory,
             nesting: Some(Nesting {

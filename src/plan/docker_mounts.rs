@@ -74,7 +74,7 @@ impl ContainerPlan {
                 mount.source.display(),
                 mount.target.display()
             ))
-            .hint("remove that mount: an engine with a kernel of its own could not tell"));
+            .hint("remove that mount: an engine in a virtual machine could not tell"));
         }
         Ok(())
     }

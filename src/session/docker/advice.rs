@@ -31,6 +31,13 @@ pub fn check(setup: &Setup, session: &ContainerPlan) -> Result<()> {
     if session.account.uid == 0 && !session.engine.facts.rootless {
         return Err(explain(EngineFailure::Root, session));
     }
+    // It would have to run outside the stronger wall that the user has asked for.
+    if let Some(runtime) = &session.spec.runtime {
+        return Err(Error::new(format!(
+            "container.runtime is {runtime}, but a Docker engine needs the usual runtime"
+        ))
+        .hint("unset it for this project"));
+    }
     // With a container's help, a session can replace a guarded path before the watch ends it.
     let state = files::nearly_real(setup.home.root());
     let is_clauses =
@@ -53,7 +60,7 @@ pub fn check(setup: &Setup, session: &ContainerPlan) -> Result<()> {
 }
 
 pub fn explain(failure: EngineFailure, session: &ContainerPlan) -> Error {
-    let error = match failure {
+    match failure {
         EngineFailure::TooFewIds => {
             let restart = match session.engine.facts.kind {
                 EngineKind::Podman => "run `podman system migrate`",
@@ -79,11 +86,5 @@ pub fn explain(failure: EngineFailure, session: &ContainerPlan) -> Error {
         EngineFailure::Mount(path) => moved_since_launch(&path),
         EngineFailure::StoreInUse => store_in_use(&[]),
         EngineFailure::Other(cause) => Error::new(cause),
-    };
-    match &session.spec.runtime {
-        Some(runtime) => error.hint(format!(
-            "container.runtime is {runtime}, which may not be able to hold one: unset it"
-        )),
-        None => error,
     }
 }
