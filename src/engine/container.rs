@@ -6,7 +6,7 @@ use hyper::Method;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::nesting::Nesting;
+use super::nesting::{Nesting, Volume};
 use super::socket::Attached;
 use super::{Engine, EngineKind, service};
 use crate::diagnostics::timed;
@@ -60,6 +60,7 @@ pub struct ContainerSpec {
     /// Those of the image's variables that the main process gets empty.
     pub emptied_variables: Vec<String>,
     pub mounts: Vec<Mount>,
+    pub volume: Option<Volume>,
     /// Folders that start empty and end with the container, even within a mount.
     pub in_memory: Vec<PathBuf>,
     /// The engine's name for it. `None` is one of the container's own.
@@ -90,6 +91,7 @@ impl ContainerSpec {
             main: main.iter().map(|word| word.to_string()).collect(),
             emptied_variables: Vec::new(),
             mounts: Vec::new(),
+            volume: None,
             in_memory: Vec::new(),
             network: Some("none".into()),
             own_network: None,
@@ -119,6 +121,9 @@ impl ContainerSpec {
             } else {
                 mounts.push(json!({ "Type": "bind", "Source": source, "Target": target, "ReadOnly": read_only }));
             }
+        }
+        if let Some(Volume { name, target }) = &self.volume {
+            mounts.push(json!({ "Type": "volume", "Source": name, "Target": target }));
         }
         let (mut security, mut dropped, mut added) = (Vec::new(), vec!["NET_RAW", "MKNOD"], None);
         if self.confined {
@@ -273,6 +278,7 @@ mod tests {
             main: vec!["sh".into()],
             emptied_variables: Vec::new(),
             mounts: vec![Mount { source: "/a".into(), target: "/b".into(), read_only: true }],
+            volume: None,
             in_memory: Vec::new(),
             network: None,
             own_network: None,

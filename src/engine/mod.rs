@@ -22,7 +22,7 @@ pub use container::{ContainerSpec, Labelling, Mount, OwnNetwork, ResourceLimits,
 pub use discovery::{Address, Endpoint, EngineKind};
 pub use facts::Facts;
 pub use image::EngineImage;
-pub use nesting::{APPARMOR_PROFILES, Nesting, docker_name};
+pub use nesting::{APPARMOR_PROFILES, Nesting, Volume, docker_name};
 pub use socket::Attached;
 
 use crate::error::{Error, Result};

@@ -1,6 +1,6 @@
 //! What a container needs to hold a Docker engine that has no root, and the volumes of such engines.
 
-use std::collections::HashMap;
+use std::path::PathBuf;
 
 use hyper::Method;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 use super::{Engine, EngineKind};
 use crate::error::Result;
-use crate::protocol::docker::STORE;
 
 /// The engines' own profiles forbid mounting. Ubuntu also forbids user namespaces to a program with
 /// none, and has the first of these for programs that need them. Both forbid nothing.
@@ -24,9 +23,14 @@ pub fn docker_name(session: &str) -> String {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Volume {
+    /// With `None` it ends with the container.
+    pub name: Option<String>,
+    pub target: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Nesting {
-    /// The volume for images and data. With `None` they end with the container.
-    pub store: Option<String>,
     /// The user is the container's root, whom only `SETFCAP` lets into another namespace.
     pub maps_root: bool,
     pub apparmor_profile: Option<String>,
@@ -54,25 +58,10 @@ impl Nesting {
         if let Some(security) = config["SecurityOpt"].as_array_mut() {
             security.extend(options.into_iter().map(Value::from));
         }
-        if let Some(mounts) = config["Mounts"].as_array_mut() {
-            mounts.push(json!({ "Type": "volume", "Source": self.store, "Target": STORE }));
-        }
     }
 }
 
 impl Engine {
-    /// The bytes of each volume, by its name. The engine reads them all, which can be slow.
-    pub async fn volume_sizes(&self) -> Result<HashMap<String, u64>> {
-        let usage = self.get_json("/system/df?type=volume").await?;
-        let mut sizes = HashMap::new();
-        for volume in usage["Volumes"].as_array().into_iter().flatten() {
-            if let Some(name) = volume["Name"].as_str() {
-                sizes.insert(name.into(), volume["UsageData"]["Size"].as_u64().unwrap_or(0));
-            }
-        }
-        Ok(sizes)
-    }
-
     /// While a container has it, the error's kind is `InUse`.
     pub async fn remove_volume(&self, name: &str) -> Result<()> {
         let path = format!("/volumes/{name}");

@@ -102,6 +102,7 @@ impl ContainerPlan {
             main: vec![Role::Init.path()],
             emptied_variables: Vec::new(),
             mounts: mounts.all.clone(),
+            volume: None,
             in_memory: Vec::new(),
             network: inputs.network_name(),
             own_network: inputs.makes_network().then_some(OwnNetwork {

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::{ContainerPlan, Environment, Grant, Inputs, Purpose, Value};
-use crate::engine::{ContainerSpec, Labelling, Mount, Nesting};
-use crate::protocol::docker::SESSION_NAME;
+use crate::engine::{ContainerSpec, Labelling, Mount, Nesting, Volume};
+use crate::protocol::docker::{SESSION_NAME, STORE};
 use crate::protocol::guest::Role;
 
 /// In a container, Testcontainers would look for published ports at the bridge's address.
@@ -69,16 +69,13 @@ impl ContainerPlan {
         let has_selinux = self.spec.labelling != Labelling::Unneeded;
         ContainerSpec {
             mounts,
+            volume: Some(Volume { name: store, target: STORE.into() }),
             user_namespace: self.spec.user_namespace.clone(),
             // A container's label forbids mounting.
             labelling: if has_selinux { Labelling::Disabled } else { Labelling::Unneeded },
             limits: self.spec.limits,
             shared_memory: self.spec.shared_memory,
-            nesting: Some(Nesting {
-                store,
-                maps_root: self.account.uid == 0,
-                apparmor_profile: None,
-            }),
+            nesting: Some(Nesting { maps_root: self.account.uid == 0, apparmor_profile: None }),
             ..ContainerSpec::bare(self.spec.profile.clone(), image, &[&Role::Engine.path()])
         }
     }

@@ -8,28 +8,30 @@
 //! projects/ID/docker/PROFILE/ENGINE.json   a [`StoreRecord`], for each engine of the host's
 //! ```
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::abandoned::block_on;
 use super::registry::Registry;
-use crate::engine::{Endpoint, Engine};
+use crate::engine::{ContainerSpec, Endpoint, Engine, Volume};
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Lock};
 use crate::home::projects::Storage;
 use crate::home::{Home, Setup};
 use crate::host::Host;
+use crate::protocol::docker::STORE;
+use crate::{image, text};
 
-const SIZES_PATIENCE: Duration = Duration::from_secs(60);
+const MAX_PRINTED_BYTES: u64 = 1024;
 
 #[derive(Serialize, Deserialize)]
 struct StoreRecord {
     volume: String,
     endpoint: Endpoint,
+    /// The engine's, in which the volume can be measured.
+    image: String,
 }
 
 /// No other session gets an engine in the checkout while this exists.
@@ -70,7 +72,8 @@ pub fn claim(setup: &Setup, checkout: &Path, endpoint: &Endpoint) -> Result<Opti
         Some(record) => record.volume,
         None => format!("clause-docker-{}", &uuid::Uuid::new_v4().simple().to_string()[..12]),
     };
-    let record = StoreRecord { volume, endpoint: endpoint.clone() };
+    let record =
+        StoreRecord { volume, endpoint: endpoint.clone(), image: image::docker::name(setup) };
     files::write(&file, serde_json::to_vec(&record)?)?;
     Ok(Some(StoreInUse { volume: record.volume, _lock }))
 }
@@ -87,7 +90,7 @@ fn records(folder: &Path) -> Vec<StoreRecord> {
 
 /// Removes the volumes that one profile's folder names.
 pub fn remove(host: &Host, folder: &Path) -> Result<()> {
-    for StoreRecord { volume, endpoint } in records(folder) {
+    for StoreRecord { volume, endpoint, .. } in records(folder) {
         // An engine that has been uninstalled could never be asked.
         if !endpoint.program.exists() {
             continue;
@@ -108,32 +111,19 @@ pub fn remove_all(host: &Host, project_dir: &Path) -> Result<()> {
     profiles.into_iter().flatten().flatten().try_for_each(|entry| remove(host, &entry.path()))
 }
 
-/// Asks each engine once.
-pub struct StoreSizes<'a> {
-    host: &'a Host,
-    by_engine: HashMap<String, HashMap<String, u64>>,
+/// The bytes of the volumes that a profile's folder names, as far as their engines can say.
+pub fn size(host: &Host, folder: &Path) -> u64 {
+    records(folder).into_iter().flat_map(|record| block_on(measure(host, record))).sum()
 }
 
-impl<'a> StoreSizes<'a> {
-    pub fn new(host: &'a Host) -> Self {
-        Self { host, by_engine: HashMap::new() }
-    }
-
-    /// The bytes of the volumes that a profile's folder names, as far as their engines answer.
-    pub fn of(&mut self, folder: &Path) -> u64 {
-        let mut bytes = 0;
-        for StoreRecord { volume, endpoint } in records(folder) {
-            let sizes = self.by_engine.entry(endpoint.address.to_string());
-            let sizes = sizes.or_insert_with(|| ask_sizes(self.host, endpoint).unwrap_or_default());
-            bytes += sizes.get(&volume).unwrap_or(&0);
-        }
-        bytes
-    }
-}
-
-fn ask_sizes(host: &Host, endpoint: Endpoint) -> Result<HashMap<String, u64>> {
-    let ask = async { Engine::connect_to(host, endpoint).await?.volume_sizes().await };
-    block_on(async {
-        tokio::time::timeout(SIZES_PATIENCE, ask).await.map_err(|_| Error::new("it is too slow"))?
-    })
+/// An engine's own report reads all its images and volumes, and Podman's fails if one goes meanwhile.
+async fn measure(host: &Host, StoreRecord { volume, endpoint, image }: StoreRecord) -> Result<u64> {
+    let spec = ContainerSpec {
+        volume: Some(Volume { name: Some(volume), target: STORE.into() }),
+        ..ContainerSpec::bare(String::new(), &image, &["du", "-sx", "--block-size=1", STORE])
+    };
+    let engine = Engine::connect_to(host, endpoint).await?;
+    let printed = text::decode(&engine.copy_output(&spec, MAX_PRINTED_BYTES, Vec::new()).await?);
+    let bytes = printed.split_whitespace().next().and_then(|number| number.parse().ok());
+    bytes.ok_or_else(|| Error::new("`du` printed no size"))
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::docker_stores::{self, StoreSizes};
+use super::docker_stores;
 use crate::checkpoint::{TASK_FILE, disposal};
 use crate::error::{Error, OrLog, Result};
 use crate::files::{self, Lock};
@@ -49,21 +49,9 @@ pub struct StoredPart {
 pub fn survey(host: &Host, home: &Home) -> Vec<StoredProject> {
     let read = |dir: PathBuf| StoredProject::read(home.project_in(dir));
     let mut all: Vec<_> = home.project_dirs().into_par_iter().map(read).collect();
-    add_docker_stores(host, &mut all);
+    all.iter_mut().for_each(|stored| stored.add_docker_stores(host));
     all.sort_by_key(|stored| (std::cmp::Reverse(stored.bytes), stored.project.dir.clone()));
     all
-}
-
-/// Their bytes are in the engine's volumes.
-fn add_docker_stores(host: &Host, all: &mut [StoredProject]) {
-    let mut sizes = StoreSizes::new(host);
-    for StoredProject { parts, bytes, .. } in all {
-        for part in parts.iter_mut().filter(|part| part.kind == Storage::Docker.name()) {
-            let stored = sizes.of(&part.path);
-            part.bytes += stored;
-            *bytes += stored;
-        }
-    }
 }
 
 fn is_folder(path: &Path) -> bool {
@@ -108,6 +96,15 @@ impl StoredProject {
             stored.standing = ProjectState::InUse;
         }
         stored
+    }
+
+    /// Their bytes are in the engine's volumes.
+    fn add_docker_stores(&mut self, host: &Host) {
+        for part in self.parts.iter_mut().filter(|part| part.kind == Storage::Docker.name()) {
+            let stored = docker_stores::size(host, &part.path);
+            part.bytes += stored;
+            self.bytes += stored;
+        }
     }
 
     /// `None` if a session is using it, or a command such as `undo` is using its checkpoints.

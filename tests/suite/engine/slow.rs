@@ -156,9 +156,9 @@ on_both_engines! {
             run -v "$PWD:/w" --privileged --pid host -v /:/host busybox sh -c '
                 umount /w/.env; cat /w/.env; touch /w/made; cd /w; umount -l /w; mv .env moved
                 for file in $(find /sys/fs/cgroup /host/sys/fs/cgroup -name memory.max); do echo max >$file; done'
+            run busybox dd if=/dev/zero of=/dev/null bs=1500M count=1; echo $?
             run --privileged --pid host busybox sh -c "nsenter -m -t \$(pidof dockerd) sh -c 'cd $PWD
                 mkdir /run/all; mount --rbind / /run/all; umount -l /run/all $PWD; mv .env moved'"
-            run busybox dd if=/dev/zero of=/dev/null bs=1500M count=1; echo $?
         "#);
         let has_v2 = std::path::Path::new("/sys/fs/cgroup/cgroup.controllers").exists();
         let is_limited = has_v2 || sandbox.engine == Some(Engine::Docker);
