@@ -80,7 +80,8 @@ pub fn claim(setup: &Setup, checkout: &Path, endpoint: &Endpoint) -> Result<Opti
 
 fn read(file: &Path) -> Result<Option<StoreRecord>> {
     let Some(bytes) = files::read(file)? else { return Ok(None) };
-    serde_json::from_slice(&bytes).map(Some).context(file.display())
+    let hint = "delete that file to start with no images and no volumes";
+    serde_json::from_slice(&bytes).map(Some).context(file.display()).map_err(|it| it.hint(hint))
 }
 
 fn records(folder: &Path) -> Vec<StoreRecord> {
