@@ -1,25 +1,18 @@
 //! Serves what the guest has caught on the container's network: TCP and UDP, each with an address.
 
-use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
-
-use tokio::io::Interest;
-use tokio::net::UdpSocket;
 
 use super::http::{Style, UriTarget};
 use super::names::given::is_made_up;
 use super::names::read_query;
 use super::proxy::gatekeeper::{Admission, Attempt, OpenConnection, until};
-use super::upstream::udp_socket_to;
 use super::{GatewayState, HttpService};
 use crate::home::settings::{HostName, NetworkMode};
 use crate::protocol::guest::{Channel, HostPorts, RESOLVER};
-use crate::protocol::packet::{self, receive_datagram, send_datagram};
-use crate::protocol::{Stream, join};
+use crate::protocol::{Stream, datagrams, join, packet};
 
 const RULES_INTERVAL: Duration = Duration::from_secs(1);
-const MAX_DATAGRAM_BYTES: usize = 1 << 16;
 
 impl GatewayState {
     pub(super) async fn carry_tcp(&self, to: SocketAddr, mut stream: Stream) -> Option<()> {
@@ -65,10 +58,8 @@ impl GatewayState {
         };
         // Nothing tells whether an address works, and IPv4 is the more likely to.
         let address = *pass.addresses.iter().min_by_key(|address| address.is_ipv6())?;
-        let socket = udp_socket_to((address, target.port).into()).await.ok()?;
-        let copying = async {
-            tokio::try_join!(send_all(stream.clone(), &socket), receive_all(&socket, stream))
-        };
+        let socket = datagrams::socket_to((address, target.port).into()).await.ok()?;
+        let copying = datagrams::join(stream, socket);
         until(gatekeeper.while_allowed(&target, Some(address), &pass), copying).await;
         Some(())
     }
@@ -117,31 +108,4 @@ impl GatewayState {
 
 async fn unless_closed<T>(stream: &Stream, work: impl Future<Output = T>) -> Option<T> {
     tokio::select! { biased; done = work => Some(done), () = stream.closed() => None }
-}
-
-async fn send_all(mut stream: Stream, socket: &UdpSocket) -> io::Result<()> {
-    loop {
-        match socket.send(&receive_datagram(&mut stream).await?).await {
-            Err(refusal) if refusal.kind() == io::ErrorKind::ConnectionRefused => {
-                return Err(refusal);
-            }
-            // Any other failure loses only this datagram.
-            _ => {}
-        }
-    }
-}
-
-async fn receive_all(socket: &UdpSocket, mut stream: Stream) -> io::Result<()> {
-    loop {
-        // It waits with no buffer, so that an idle flow costs little.
-        if socket.ready(Interest::READABLE | Interest::ERROR).await?.is_error() {
-            return Err(io::ErrorKind::ConnectionRefused.into());
-        }
-        let mut datagram = Vec::with_capacity(MAX_DATAGRAM_BYTES);
-        match socket.try_recv_buf(&mut datagram) {
-            Ok(_) => send_datagram(&mut stream, &datagram).await?,
-            Err(cause) if cause.kind() == io::ErrorKind::WouldBlock => {}
-            Err(cause) => return Err(cause),
-        }
-    }
 }

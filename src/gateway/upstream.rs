@@ -1,7 +1,7 @@
 //! Dialling from the host: its resolver, its own proxy and its CA certificates.
 
 use std::io;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,7 +19,7 @@ use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use rustls::{ClientConfig, RootCertStore};
-use tokio::net::{TcpStream, UdpSocket};
+use tokio::net::TcpStream;
 use tokio::sync::{OnceCell, Semaphore, oneshot};
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
@@ -250,15 +250,6 @@ fn system_name_servers() -> Vec<SocketAddr> {
         Some((address.parse::<IpAddr>().ok()?, 53).into())
     };
     text.lines().filter_map(server).take(MAX_NAME_SERVERS).collect()
-}
-
-/// The socket exchanges datagrams with this one address, and hears from no other.
-pub async fn udp_socket_to(address: SocketAddr) -> io::Result<UdpSocket> {
-    let any: IpAddr =
-        if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
-    let socket = UdpSocket::bind((any, 0)).await?;
-    socket.connect(address).await?;
-    Ok(socket)
 }
 
 /// Connects to whichever of these addresses answers first.

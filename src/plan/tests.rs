@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::claude::Credential;
-use crate::engine::{Facts, Labelling};
+use crate::engine::{Facts, Labelling, Mount};
 use crate::gateway::Api;
 use crate::gateway::services::host_ports;
 use crate::home::settings::{Layers, Overrides};
@@ -414,4 +414,68 @@ fn only_the_users_own_sessions_in_a_folder_get_a_secret() {
         &[],
     );
     assert!(shared.in_folder("/app").plan().unwrap_err().message.contains("others could use"));
+}
+
+#[test]
+fn only_the_users_own_sessions_can_have_docker() {
+    let has_docker = |purpose, mount: Option<&str>| {
+        let mut case = Case::new(purpose, "container.docker = true", &[KEY]);
+        if let Some(path) = mount {
+            let mount = Mount { source: path.into(), target: path.into(), read_only: false };
+            case.survey.mounts.push((mount, false));
+        }
+        let plan = case.plan().unwrap();
+        let has_socket = plan.container().unwrap().preparation.docker_socket;
+        assert_eq!(plan.env.0.contains_key("TESTCONTAINERS_HOST_OVERRIDE"), has_socket);
+        has_socket
+    };
+    let purposes = [Purpose::Terminal, Purpose::Headless, Purpose::Server, SEALED];
+    assert_eq!(purposes.map(|purpose| has_docker(purpose, None)), [true, true, false, false]);
+    assert!(!has_docker(Purpose::Terminal, Some("/var/run/docker.sock")));
+}
+
+/// The target of one extra mount in the engine's container, or why there is no engine.
+fn in_docker(
+    settings: &str,
+    info: &Value,
+    mount: [&str; 2],
+    changed: &[&str],
+    gone: &[&str],
+) -> String {
+    let mut case = Case::new(Purpose::Terminal, settings, &[]).on(info).in_folder("/p");
+    let [source, target] = mount.map(PathBuf::from);
+    case.survey.mounts.push((Mount { source, target: target.clone(), read_only: true }, true));
+    let plan = case.plan().unwrap();
+    let planned = plan.container().unwrap();
+    let at_launch = Inodes::from_iter(planned.paths_of_mounts().into_iter().map(|path| (path, 1)));
+    let mut now = at_launch.clone();
+    now.extend(changed.iter().map(|path| (path.into(), 2)));
+    now.retain(|path, _| !gone.iter().any(|gone| path.starts_with(gone)));
+    match planned.docker_mounts(&at_launch, &now) {
+        Ok(mounts) if mounts.iter().any(|mount| mount.target == target) => "repeated".into(),
+        Ok(_) => "left out".into(),
+        Err(error) => error.message,
+    }
+}
+
+#[test]
+fn the_docker_engine_repeats_a_mount_or_sees_no_more_without_it() {
+    let (on, local, remote) =
+        ("container.docker = true", json!({ "KernelVersion": "6.1.0" }), json!({}));
+    let (beside, covering, deep) = (["/data", "/data"], ["/other", "/p/a"], ["/other", "/p/a/b"]);
+    for (found, wanted) in [
+        (in_docker(on, &local, beside, &[], &[]), "repeated"),
+        (in_docker(on, &local, beside, &["/data"], &[]), "left out"),
+        (in_docker(on, &local, beside, &[], &["/p"]), "/p has been moved"),
+        (in_docker(on, &local, covering, &[], &["/p/a"]), "left out"),
+        (in_docker(on, &local, covering, &["/other"], &[]), "/p/a has been moved"),
+        (in_docker(on, &local, deep, &[], &[]), "repeated"),
+        (in_docker(on, &local, deep, &[], &["/p/a"]), "left out"),
+        (in_docker("", &local, deep, &[], &[]), "containers could get beneath /p/a/b"),
+        (in_docker(on, &local, ["/p/data", "/data"], &[], &[]), "repeated"),
+        (in_docker(on, &remote, ["/p/data", "/data"], &[], &[]), "the session could put"),
+        (in_docker(on, &remote, deep, &[], &[]), "repeated"),
+    ] {
+        assert!(found.starts_with(wanted), "{found}, and not {wanted}");
+    }
 }

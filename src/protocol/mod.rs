@@ -3,6 +3,7 @@
 //! The guest is also built on its own, so this module uses nothing else of the crate.
 
 pub mod budget;
+pub mod datagrams;
 pub mod docker;
 mod frame;
 pub mod guest;

@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 
 use super::wire::{self, DnsAnswer, DnsQuery};
-use crate::gateway::upstream::udp_socket_to;
+use crate::protocol::datagrams;
 use crate::protocol::packet::{receive_datagram, send_datagram};
 
 const SERVER_TIMEOUT: Duration = Duration::from_secs(3);
@@ -27,7 +27,7 @@ pub async fn ask(servers: &[SocketAddr], query: &DnsQuery) -> DnsAnswer {
 async fn ask_one(server: SocketAddr, query: &DnsQuery) -> io::Result<Vec<u8>> {
     // The last bits of such an id are random.
     let id = uuid::Uuid::new_v4().as_u128() as u16;
-    let (socket, onward) = (udp_socket_to(server).await?, query.onward(id));
+    let (socket, onward) = (datagrams::socket_to(server).await?, query.onward(id));
     socket.send(&onward).await?;
     let mut reply = Vec::with_capacity(4096);
     while !query.is_answered_by(id, &reply) {

@@ -3,7 +3,6 @@
 //! The session's guest makes every connection of the engine's as its own. So the session's network
 //! rules are the engine's, whatever the mode, and the host needs none for it.
 
-pub mod datagrams;
 pub mod meeting;
 mod names;
 mod outbound;

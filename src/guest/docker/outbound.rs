@@ -4,12 +4,12 @@ use std::io;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-use super::{datagrams, names};
+use super::names;
 use crate::guest::{files, ports};
-use crate::protocol::Stream;
 use crate::protocol::docker::SESSION_ADDRESS;
 use crate::protocol::guest::RESOLVER;
 use crate::protocol::packet::{receive_datagram, send_datagram};
+use crate::protocol::{Stream, datagrams};
 
 /// The host may be asking the user about the name, which takes up to a minute.
 const LOOKUP_PATIENCE: Duration = Duration::from_secs(70);
@@ -20,7 +20,7 @@ pub async fn carry_tcp(to: SocketAddr, stream: Stream) -> io::Result<()> {
 }
 
 pub async fn carry_udp(to: SocketAddr, stream: Stream) -> io::Result<()> {
-    datagrams::dial(as_session_sees(to), stream).await
+    datagrams::join(stream, datagrams::socket_to(as_session_sees(to)).await?).await
 }
 
 pub async fn look_up(mut stream: Stream) -> io::Result<()> {

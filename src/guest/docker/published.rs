@@ -8,9 +8,9 @@ use std::sync::Arc;
 use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::sync::mpsc;
 
-use super::datagrams::MAX_DATAGRAM_BYTES;
 use crate::guest::ports;
 use crate::guest::uplink::Uplink;
+use crate::protocol::datagrams::MAX_DATAGRAM_BYTES;
 use crate::protocol::docker::{DockerAnswer, PublishedPort, Transport};
 use crate::protocol::guest::Channel;
 use crate::protocol::packet::{self, UNTRUSTED_LIMIT, receive_datagram, send_datagram};

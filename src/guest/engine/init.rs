@@ -13,7 +13,7 @@ use super::daemon::Daemon;
 use super::state::{self, SessionFacts};
 use super::{namespaces, publishing, watchdog};
 use crate::guest::children::Children;
-use crate::guest::docker::{datagrams, meeting};
+use crate::guest::docker::meeting;
 use crate::guest::network::{self, Device};
 use crate::guest::uplink::Uplink;
 use crate::guest::{first_process, mounts, ports};
@@ -22,7 +22,7 @@ use crate::protocol::docker::{
 };
 use crate::protocol::guest::{Channel, GuestFailure};
 use crate::protocol::packet::{self, TRUSTED_LIMIT, UNTRUSTED_LIMIT};
-use crate::protocol::{Incoming, Stream, join};
+use crate::protocol::{Incoming, Stream, datagrams, join};
 
 /// What containers get to stop when the host has gone without a word.
 const GRACE_WITHOUT_HOST: Duration = Duration::from_secs(2);
@@ -155,7 +155,7 @@ async fn serve_session(mut incoming: Incoming, daemon: Daemon) {
             match packet::receive(&mut stream, UNTRUSTED_LIMIT).await? {
                 Channel::Docker => carry_request(&daemon, stream).await,
                 Channel::Tcp(to) => ports::dial_address(to, stream).await,
-                Channel::Udp(to) => datagrams::dial(to, stream).await,
+                Channel::Udp(to) => datagrams::join(stream, datagrams::socket_to(to).await?).await,
                 _ => Ok(()),
             }
         });

@@ -1,5 +1,8 @@
 //! Containers reach no more than their session does.
 
+use std::io::Write;
+use std::net::TcpListener;
+
 use serde_json::{Value, json};
 
 use super::{Stores, assert_lines, run, with_busybox};
@@ -56,6 +59,15 @@ on_both_engines! {
             assert_lines(&ran, &["whole", "refused", "refused", "11.0.0.2"]);
             assert_eq!(internet.reached(), ["11.0.0.2"]);
         });
+    }
+
+    fn on_an_open_network_containers_reach_what_the_session_does(sandbox) {
+        let (_stores, listener) = (Stores(&sandbox), TcpListener::bind("172.30.0.1:0").unwrap());
+        let port = listener.local_addr().unwrap().port();
+        std::thread::spawn(move || writeln!(listener.accept().unwrap().0, "private"));
+        // The rig's Podman has no network of its own.
+        sandbox.configure("network.name = 'host'");
+        assert_lines(&run(&sandbox, &[], &format!("run busybox nc 172.30.0.1 {port}")), &["private"]);
     }
 
     fn the_loosest_container_sees_what_the_session_sees(sandbox) {

@@ -6,33 +6,41 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use tokio::io::Interest;
 use tokio::net::UdpSocket;
 
-use crate::protocol::Stream;
-use crate::protocol::packet::{receive_datagram, send_datagram};
+use super::link::stream::Stream;
+use super::packet::{receive_datagram, send_datagram};
 
-pub const MAX_DATAGRAM_BYTES: usize = u16::MAX as usize;
+pub const MAX_DATAGRAM_BYTES: usize = 1 << 16;
 
-/// It ends when either side refuses or closes.
-pub async fn dial(to: SocketAddr, stream: Stream) -> io::Result<()> {
-    let (socket, mut outgoing, mut incoming) = (socket_to(to).await?, stream.clone(), stream);
-    let sending = async {
-        loop {
-            socket.send(&receive_datagram(&mut outgoing).await?).await?;
-        }
-    };
-    let receiving = async {
-        loop {
-            send_datagram(&mut incoming, &receive(&socket).await?).await?;
-        }
-    };
-    tokio::select! { ended = sending => ended, ended = receiving => ended }
-}
-
+/// The socket exchanges datagrams with this one address, and hears from no other.
 pub async fn socket_to(address: SocketAddr) -> io::Result<UdpSocket> {
     let any: IpAddr =
         if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
     let socket = UdpSocket::bind((any, 0)).await?;
     socket.connect(address).await?;
     Ok(socket)
+}
+
+/// It ends when the stream does, or the other end refuses.
+pub async fn join(stream: Stream, socket: UdpSocket) -> io::Result<()> {
+    tokio::try_join!(send_all(stream.clone(), &socket), receive_all(&socket, stream)).map(drop)
+}
+
+async fn send_all(mut stream: Stream, socket: &UdpSocket) -> io::Result<()> {
+    loop {
+        match socket.send(&receive_datagram(&mut stream).await?).await {
+            Err(refusal) if refusal.kind() == io::ErrorKind::ConnectionRefused => {
+                return Err(refusal);
+            }
+            // Any other failure loses only this datagram.
+            _ => {}
+        }
+    }
+}
+
+async fn receive_all(socket: &UdpSocket, mut stream: Stream) -> io::Result<()> {
+    loop {
+        send_datagram(&mut stream, &receive(socket).await?).await?;
+    }
 }
 
 /// It waits with no buffer, so that an idle flow costs little.
