@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_clause_global_optspecs
-    string join \n a/args= add-dir= t/terminal P/profile= w/workspace= task= worktree= port= image= devcontainer= detach dry-run json y/yes n/no network= allow= auth= repository no-checkpoint no-container b/build C/create-profile from= D/delete-profile R/reset-containerfile S/suggest-updates apply= m/map u/unmap l/list L/list-all A/args-view args-set= args-set-profile= alias-create alias-delete runtime-set= runtime-remove h/help
+    string join \n a/args= add-dir= t/terminal P/profile= w/workspace= task= worktree= port= image= devcontainer= detach dry-run json y/yes n/no network= allow= auth= docker repository no-checkpoint no-container b/build C/create-profile from= D/delete-profile R/reset-containerfile S/suggest-updates apply= m/map u/unmap l/list L/list-all A/args-view args-set= args-set-profile= alias-create alias-delete runtime-set= runtime-remove h/help
 end
 
 function __fish_clause_needs_command
@@ -54,6 +54,7 @@ complete -c clause -n "__fish_clause_needs_command" -l dry-run -d 'Print the pla
 complete -c clause -n "__fish_clause_needs_command" -l json -d 'With --dry-run, print the plan as JSON'
 complete -c clause -n "__fish_clause_needs_command" -s y -l yes -d 'Answer yes to every question'
 complete -c clause -n "__fish_clause_needs_command" -s n -l no -d 'Answer no to every question'
+complete -c clause -n "__fish_clause_needs_command" -l docker -d 'Give the session a Docker engine of its own'
 complete -c clause -n "__fish_clause_needs_command" -l repository -d 'From a subfolder, mount the whole git repository'
 complete -c clause -n "__fish_clause_needs_command" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
 complete -c clause -n "__fish_clause_needs_command" -l no-container -d 'Run Claude directly, for a job that is already in a container'
@@ -165,6 +166,7 @@ complete -c clause -n "__fish_clause_using_subcommand run" -l no-skip-permission
 complete -c clause -n "__fish_clause_using_subcommand run" -l continue -d 'Continue the workspace\'s latest conversation'
 complete -c clause -n "__fish_clause_using_subcommand run" -l fork-session -d 'Go on in a copy of the earlier conversation'
 complete -c clause -n "__fish_clause_using_subcommand run" -l no-session-persistence -d 'Do not save the conversation'
+complete -c clause -n "__fish_clause_using_subcommand run" -l docker -d 'Give the session a Docker engine of its own'
 complete -c clause -n "__fish_clause_using_subcommand run" -l repository -d 'From a subfolder, mount the whole git repository'
 complete -c clause -n "__fish_clause_using_subcommand run" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
 complete -c clause -n "__fish_clause_using_subcommand run" -l no-container -d 'Run Claude directly, for a job that is already in a container'
@@ -231,6 +233,7 @@ complete -c clause -n "__fish_clause_using_subcommand prompt" -l no-skip-permiss
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l continue -d 'Continue the workspace\'s latest conversation'
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l fork-session -d 'Go on in a copy of the earlier conversation'
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l no-session-persistence -d 'Do not save the conversation'
+complete -c clause -n "__fish_clause_using_subcommand prompt" -l docker -d 'Give the session a Docker engine of its own'
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l repository -d 'From a subfolder, mount the whole git repository'
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l no-container -d 'Run Claude directly, for a job that is already in a container'
@@ -298,6 +301,7 @@ complete -c clause -n "__fish_clause_using_subcommand chat" -l no-skip-permissio
 complete -c clause -n "__fish_clause_using_subcommand chat" -l continue -d 'Continue the workspace\'s latest conversation'
 complete -c clause -n "__fish_clause_using_subcommand chat" -l fork-session -d 'Go on in a copy of the earlier conversation'
 complete -c clause -n "__fish_clause_using_subcommand chat" -l no-session-persistence -d 'Do not save the conversation'
+complete -c clause -n "__fish_clause_using_subcommand chat" -l docker -d 'Give the session a Docker engine of its own'
 complete -c clause -n "__fish_clause_using_subcommand chat" -l repository -d 'From a subfolder, mount the whole git repository'
 complete -c clause -n "__fish_clause_using_subcommand chat" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
 complete -c clause -n "__fish_clause_using_subcommand chat" -l no-container -d 'Run Claude directly, for a job that is already in a container'
@@ -368,6 +372,7 @@ complete -c clause -n "__fish_clause_using_subcommand cowork" -l no-skip-permiss
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l continue -d 'Continue the workspace\'s latest conversation'
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l fork-session -d 'Go on in a copy of the earlier conversation'
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l no-session-persistence -d 'Do not save the conversation'
+complete -c clause -n "__fish_clause_using_subcommand cowork" -l docker -d 'Give the session a Docker engine of its own'
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l repository -d 'From a subfolder, mount the whole git repository'
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l no-container -d 'Run Claude directly, for a job that is already in a container'
@@ -459,6 +464,7 @@ complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_see
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l repository -d 'From a subfolder, mount the whole git repository'
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l no-container -d 'Run Claude directly, for a job that is already in a container'
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l docker -d 'Give the session a Docker engine of its own'
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -f -a "stop" -d 'End the server once its requests are answered; a second stop ends them too'
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -f -a "status" -d 'Show whether it runs, and where'
@@ -488,6 +494,7 @@ complete -c clause -n "__fish_clause_using_subcommand claude" -l auth -d 'Where 
 login\t''
 env\t''
 host\t''"
+complete -c clause -n "__fish_clause_using_subcommand claude" -l docker -d 'Give the session a Docker engine of its own'
 complete -c clause -n "__fish_clause_using_subcommand claude" -l repository -d 'From a subfolder, mount the whole git repository'
 complete -c clause -n "__fish_clause_using_subcommand claude" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
 complete -c clause -n "__fish_clause_using_subcommand claude" -l no-container -d 'Run Claude directly, for a job that is already in a container'
@@ -722,6 +729,7 @@ host\t''"
 complete -c clause -n "__fish_clause_using_subcommand login" -l repository -d 'From a subfolder, mount the whole git repository'
 complete -c clause -n "__fish_clause_using_subcommand login" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
 complete -c clause -n "__fish_clause_using_subcommand login" -l no-container -d 'Run Claude directly, for a job that is already in a container'
+complete -c clause -n "__fish_clause_using_subcommand login" -l docker -d 'Give the session a Docker engine of its own'
 complete -c clause -n "__fish_clause_using_subcommand login" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand import" -l skip -d 'Leave these out' -r -f -a "settings\t''
 instructions\t''
@@ -755,6 +763,7 @@ complete -c clause -n "__fish_clause_using_subcommand prune" -s P -l profile -d 
 complete -c clause -n "__fish_clause_using_subcommand prune" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_using_subcommand prune" -l homes -d 'Free this project\'s lasting homes'
 complete -c clause -n "__fish_clause_using_subcommand prune" -l private -d 'Free this project\'s private folders'
+complete -c clause -n "__fish_clause_using_subcommand prune" -l docker -d 'Free this project\'s Docker images, containers and volumes'
 complete -c clause -n "__fish_clause_using_subcommand prune" -l checkpoints -d 'Free this project\'s checkpoints, after which its past sessions cannot be undone'
 complete -c clause -n "__fish_clause_using_subcommand prune" -l all -d 'Free those for every project, not only this one'
 complete -c clause -n "__fish_clause_using_subcommand prune" -l gone -d 'Free all that belongs to folders that are gone'
@@ -774,6 +783,7 @@ login\t''
 env\t''
 host\t''"
 complete -c clause -n "__fish_clause_using_subcommand status" -l json -d 'Print JSON'
+complete -c clause -n "__fish_clause_using_subcommand status" -l docker -d 'Give the session a Docker engine of its own'
 complete -c clause -n "__fish_clause_using_subcommand status" -l repository -d 'From a subfolder, mount the whole git repository'
 complete -c clause -n "__fish_clause_using_subcommand status" -l no-checkpoint -d 'Do not record the workspace for `diff` and `undo`'
 complete -c clause -n "__fish_clause_using_subcommand status" -l no-container -d 'Run Claude directly, for a job that is already in a container'
@@ -781,6 +791,7 @@ complete -c clause -n "__fish_clause_using_subcommand status" -s h -l help -d 'P
 complete -c clause -n "__fish_clause_using_subcommand doctor" -s P -l profile -d 'Use this profile instead of the folder\'s' -r -f -a "(clause internal/profiles)"
 complete -c clause -n "__fish_clause_using_subcommand doctor" -s w -l workspace -l workdir -d 'Use this folder instead of the current one' -r -F
 complete -c clause -n "__fish_clause_using_subcommand doctor" -l json -d 'Print JSON'
+complete -c clause -n "__fish_clause_using_subcommand doctor" -l docker -d 'Try a session\'s own Docker engine too, even if this folder has never used one'
 complete -c clause -n "__fish_clause_using_subcommand doctor" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand completions" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_using_subcommand version" -s h -l help -d 'Print help'

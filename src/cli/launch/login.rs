@@ -12,6 +12,7 @@ use crate::prepare::Prepared;
 use crate::supervisor::DetachOptions;
 
 #[derive(Args)]
+#[command(mut_arg("docker", |option| option.hide(true)))]
 pub struct LoginArgs {
     /// For `claude auth login`, such as --console or --sso
     #[arg(last = true, value_name = "CLAUDE_ARGS")]

@@ -40,6 +40,7 @@ Each request gets an empty workspace, unless --workspace names a folder for all 
 
 #[derive(Args)]
 #[command(args_conflicts_with_subcommands = true, after_help = ABOUT_KEY)]
+#[command(mut_arg("docker", |option| option.hide(true)))]
 pub struct ServerArgs {
     #[command(subcommand)]
     control: Option<Control>,
