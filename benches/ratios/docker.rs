@@ -90,7 +90,7 @@ pub fn own_engine(engine: Engine) {
     let up = format!("compose down --volumes >&2; {}", timed(UP));
     sides.compare("Compose up to a healthy Postgres", (5, &up), "ms", Target::AtMost(1.5));
     let pgbench = format!(
-        "in_root /usr/bin/env PGPASSWORD=made-up /usr/lib/postgresql/17/bin/pgbench -h 127.0.0.1 -p {port} -U postgres"
+        "in_root /usr/bin/env PGUSER=postgres PGPASSWORD=made-up /usr/lib/postgresql/17/bin/pgbench -h 127.0.0.1 -p {port}"
     );
     sides.on_host(&format!("{pgbench} -i -s 4"));
     sides.inside(&format!("{pgbench} -i -s 4"));
