@@ -141,10 +141,10 @@ on_both_engines! {
     fn a_folder_that_is_moved_or_closed_shows_no_container_what_a_mount_covers(sandbox) {
         let _stores = Stores(&sandbox);
         sandbox.configure("workspace.private = ['@builds', 'app/deps']");
-        sandbox.sh("git init -q vendor/clone; mkdir -p app/deps web; touch app/deps/hosts web/package.json");
+        sandbox.sh("git init -q vendor/clone; mkdir -p app/deps web; touch app/deps/hosts web/pyproject.toml");
         let ran = sandbox.inside(&["-n", "--docker"], &format!("
             chmod 0 vendor; docker ps 2>&1 | grep -c 'Permission denied'; chmod 755 vendor
-            mv web moved; docker ps 2>&1 | grep -c 'web/node_modules has been moved'; mv moved web
+            mv web moved; docker ps 2>&1 | grep -c 'web/.venv has been moved'; mv moved web
             {}", with_busybox(&sandbox, "
             mkdir into; run -v $PWD:/w -v $PWD/into:/t busybox sh -c 'mv /w/app /w/into/; find /t /w -name hosts'
             run -v ~:/h busybox rmdir /h/.claude 2>&1 | grep -c busy")));
