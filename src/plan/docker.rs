@@ -1,11 +1,9 @@
-//! A session's own Docker engine: its container, and what the session is told of it.
+//! Whether a session can have a Docker engine of its own, and what it is told of that.
 
 use std::path::Path;
 
-use super::{ContainerPlan, Environment, Grant, Inputs, Purpose, Value};
-use crate::engine::{ContainerSpec, Labelling, Mount, Nesting, Volume};
-use crate::protocol::docker::{SESSION_NAME, STORE};
-use crate::protocol::guest::Role;
+use super::{Environment, Grant, Inputs, Purpose, Value};
+use crate::protocol::docker::SESSION_NAME;
 
 /// In a container, Testcontainers would look for published ports at the bridge's address.
 const FOR_TESTCONTAINERS: [(&str, &str); 2] = [
@@ -56,27 +54,4 @@ pub(super) fn for_claude(inputs: &Inputs) -> Option<String> {
          and images and volumes last. If `docker` is not found, install Debian's docker-cli, \
          docker-compose and docker-buildx."
     ))
-}
-
-impl ContainerPlan {
-    /// The container of the session's engine, less its arguments and its seccomp profile.
-    pub fn docker_container(
-        &self,
-        image: &str,
-        store: Option<String>,
-        mounts: Vec<Mount>,
-    ) -> ContainerSpec {
-        let has_selinux = self.spec.labelling != Labelling::Unneeded;
-        ContainerSpec {
-            mounts,
-            volume: Some(Volume { name: store, target: STORE.into() }),
-            user_namespace: self.spec.user_namespace.clone(),
-            // A container's label forbids mounting.
-            labelling: if has_selinux { Labelling::Disabled } else { Labelling::Unneeded },
-            limits: self.spec.limits,
-            shared_memory: self.spec.shared_memory,
-            nesting: Some(Nesting { maps_root: self.account.uid == 0, apparmor_profile: None }),
-            ..ContainerSpec::bare(self.spec.profile.clone(), image, &[&Role::Engine.path()])
-        }
-    }
 }

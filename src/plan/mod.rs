@@ -3,7 +3,7 @@
 mod briefing;
 mod container;
 mod docker;
-mod docker_mounts;
+mod docker_container;
 mod editor;
 mod environment;
 mod gateway;
@@ -36,7 +36,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use container::ContainerPlan;
-pub use docker_mounts::{Inodes, moved_since_launch};
+pub use docker_container::{Inodes, moved_since_launch};
 pub use environment::{Environment, PLACEHOLDER, Value};
 pub use gateway::{BrokerPlan, GatewayPlan, ProxyPlan, SecretsPlan, policy};
 pub use grants::{Grant, Grants};

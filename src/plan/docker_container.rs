@@ -1,4 +1,4 @@
-//! Which of a session's mounts its Docker engine repeats.
+//! The container of a session's Docker engine, and which of the session's mounts it repeats.
 //!
 //! The engine starts when the session chooses. By then the host may have removed some paths, and
 //! the session may have moved others, in the hope that the engine will see what they cover.
@@ -9,8 +9,10 @@ use std::path::{Path, PathBuf};
 use super::nested_mounts::Nested;
 use super::{ContainerPlan, GuardKind};
 use crate::claude_names::CLAUDE_DIR;
-use crate::engine::Mount;
+use crate::engine::{ContainerSpec, Labelling, Mount, Nesting, Volume};
 use crate::error::{Error, Result};
+use crate::protocol::docker::STORE;
+use crate::protocol::guest::Role;
 
 /// The inode of each of [`ContainerPlan::paths_of_mounts`] that exists.
 pub type Inodes = BTreeMap<PathBuf, u64>;
@@ -24,6 +26,27 @@ enum Fate {
 }
 
 impl ContainerPlan {
+    /// The container of the session's engine, less its arguments and its seccomp profile.
+    pub fn docker_container(
+        &self,
+        image: &str,
+        store: Option<String>,
+        mounts: Vec<Mount>,
+    ) -> ContainerSpec {
+        let has_selinux = self.spec.labelling != Labelling::Unneeded;
+        ContainerSpec {
+            mounts,
+            volume: Some(Volume { name: store, target: STORE.into() }),
+            user_namespace: self.spec.user_namespace.clone(),
+            // A container's label forbids mounting.
+            labelling: if has_selinux { Labelling::Disabled } else { Labelling::Unneeded },
+            limits: self.spec.limits,
+            shared_memory: self.spec.shared_memory,
+            nesting: Some(Nesting { maps_root: self.account.uid == 0, apparmor_profile: None }),
+            ..ContainerSpec::bare(self.spec.profile.clone(), image, &[&Role::Engine.path()])
+        }
+    }
+
     /// The paths of the host's that [`Self::docker_mounts`] needs to know about.
     pub fn paths_of_mounts(&self) -> Vec<PathBuf> {
         let mut paths = Vec::new();
