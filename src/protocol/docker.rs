@@ -4,7 +4,7 @@
 //! From then on the two guests have a link of their own, whose streams begin with a
 //! [`super::guest::Channel`]. The engine's container has no other way out.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -67,20 +67,4 @@ pub enum EngineFailure {
     Mount(PathBuf),
     StoreInUse,
     Other(String),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Transport {
-    Tcp,
-    Udp,
-}
-
-/// A container's port, for the session to offer for as long as the stream stays open.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct PublishedPort {
-    pub transport: Transport,
-    /// At the session's loopback.
-    pub at: SocketAddr,
-    /// On the engine's network.
-    pub target: SocketAddr,
 }

@@ -7,7 +7,6 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::docker::PublishedPort;
 use super::process::Command;
 
 /// The guest's read-only folder, inside.
@@ -331,6 +330,22 @@ pub enum Channel {
     Docker,
     /// From the engine's guest to the session's. Answered by a `DockerAnswer`.
     Publish(PublishedPort),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Transport {
+    Tcp,
+    Udp,
+}
+
+/// A container's port, for the session to offer for as long as the stream stays open.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct PublishedPort {
+    pub transport: Transport,
+    /// At the session's loopback.
+    pub at: SocketAddr,
+    /// On the engine's network.
+    pub target: SocketAddr,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -11,8 +11,8 @@ use tokio::sync::mpsc;
 use crate::guest::ports;
 use crate::guest::uplink::Uplink;
 use crate::protocol::datagrams::MAX_DATAGRAM_BYTES;
-use crate::protocol::docker::{DockerAnswer, PublishedPort, Transport};
-use crate::protocol::guest::Channel;
+use crate::protocol::docker::DockerAnswer;
+use crate::protocol::guest::{Channel, PublishedPort, Transport};
 use crate::protocol::packet::{self, UNTRUSTED_LIMIT, receive_datagram, send_datagram};
 use crate::protocol::{Stream, accept_patiently, join};
 

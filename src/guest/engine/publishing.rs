@@ -16,8 +16,8 @@ use tokio::sync::OwnedSemaphorePermit;
 use super::state;
 use crate::guest::ports::{self, WATCH_INTERVAL};
 use crate::guest::uplink::Uplink;
-use crate::protocol::docker::{DockerAnswer, PublishedPort, Transport};
-use crate::protocol::guest::{Channel, Role};
+use crate::protocol::docker::DockerAnswer;
+use crate::protocol::guest::{Channel, PublishedPort, Role, Transport};
 use crate::protocol::packet::{self, UNTRUSTED_LIMIT};
 use crate::protocol::{Stream, accept_patiently};
 
