@@ -1,6 +1,6 @@
 //! Mounts that lie within others, and the folders in between.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Mounts;
 use crate::engine::Mount;
@@ -13,12 +13,11 @@ pub struct Nested {
 }
 
 impl Nested {
-    /// `all` are in order, so the last that holds the mount is the nearest.
+    /// `all` are in the order of their targets. Every launch asks this for each mount.
     pub fn find(all: &[Mount], mount: &Mount) -> Option<Self> {
-        let holds = |outer: &&Mount| {
-            outer.target != mount.target && mount.target.starts_with(&outer.target)
-        };
-        let outer = all.iter().rfind(holds)?;
+        let place_of =
+            |folder: &Path| all.binary_search_by(|it| it.target.as_path().cmp(folder)).ok();
+        let outer = &all[mount.target.ancestors().skip(1).find_map(place_of)?];
         let inner = mount.target.strip_prefix(&outer.target).ok()?.into();
         Some(Self { outer: outer.clone(), inner })
     }

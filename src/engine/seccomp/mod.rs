@@ -14,9 +14,8 @@ use crate::error::{Context, Result};
 use crate::files;
 use crate::host::Host;
 
-/// For Docker, and a Podman whose own profile cannot be read, as in a virtual machine.
-/// It is the default of
-/// containers/common 0.50.1 (Apache-2.0), less the rules for other processors than x86 and ARM.
+/// For Docker, and for a Podman whose own profile cannot be read, as in a virtual machine. It is the
+/// default of containers/common 0.50.1 (Apache-2.0), less the rules for other processors than x86 and ARM.
 const USUAL_PROFILE: &str = include_str!("podman.json");
 /// Linux's number, which other systems' headers lack.
 const CLONE_NEWUSER: u64 = 0x1000_0000;
