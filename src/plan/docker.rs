@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Environment, Grant, Inputs, Purpose, Value};
+use super::{Environment, Grant, Inputs, Purpose, Value, Workspace};
 use crate::protocol::docker::SESSION_NAME;
 
 /// In a container, Testcontainers would look for published ports at the bridge's address.
@@ -47,11 +47,15 @@ pub(super) fn for_claude(inputs: &Inputs) -> Option<String> {
         }
     };
     let home = if inputs.lasting_home().is_some() { " and the home folder" } else { "" };
+    let data = match inputs.request.workspace {
+        Workspace::Folder { .. } => "images and volumes last",
+        Workspace::Copy(_) | Workspace::Scratch => "images and volumes go with it",
+    };
     Some(format!(
         "- {status} Compose, builds and Testcontainers need no set-up. Published ports are at \
          localhost, and {SESSION_NAME} leads back here. Containers have the same network rules. \
          They can mount the workspace{home}, but not /tmp. They stop with the session, \
-         and images and volumes last. If `docker` is not found, install Debian's docker-cli, \
+         and {data}. If `docker` is not found, install Debian's docker-cli, \
          docker-compose and docker-buildx."
     ))
 }
