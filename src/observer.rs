@@ -6,6 +6,14 @@ use crate::engine::BuildStep;
 
 pub trait Observer: Send + Sync {
     fn notice(&self, _line: &str) {}
+    /// Says that long work begins. Unlike a notice, it is not worth reading later.
+    fn announce(&self, line: &str) {
+        self.notice(line);
+    }
+    /// Whether a notice is now on a terminal, where the user can read it.
+    fn is_in_sight(&self) -> bool {
+        false
+    }
     /// Something that may be slow has begun, or has moved on. It ends with [`Self::done`].
     fn progress(&self, _doing: &str) {}
     fn build_step(&self, _step: &BuildStep) {}

@@ -129,8 +129,36 @@ const OPTIONS: &[(Takes, &[&str])] = &[
 
 pub(super) const SKIP: &str = "--dangerously-skip-permissions";
 const ALLOW_SKIPPING: &str = "--allow-dangerously-skip-permissions";
-/// Those of Claude's commands that a launch passes on.
-pub const COMMANDS: &[&str] = &["mcp", "plugin", "plugins", "agents"];
+/// Claude's commands. A test compares them with its help, which leaves out `remote-control`.
+pub const COMMANDS: &[&str] = &[
+    "accept-program",
+    "agents",
+    "attach",
+    "auth",
+    "auto-mode",
+    "doctor",
+    "gateway",
+    "import",
+    "install",
+    "kill",
+    "logs",
+    "mcp",
+    "plugin",
+    "plugins",
+    "purge",
+    "remote-control",
+    "respawn",
+    "rm",
+    "setup-token",
+    "stop",
+    "ultrareview",
+    "update",
+    "upgrade",
+];
+/// Those that act on background jobs.
+pub const JOB_COMMANDS: &[&str] = &["agents", "attach", "kill", "logs", "respawn", "rm", "stop"];
+/// Those with which Claude would replace its own program.
+pub const UPDATE_COMMANDS: &[&str] = &["install", "update", "upgrade"];
 /// The saved options that `claude agents` hands to the sessions that it starts.
 const FOR_AGENTS: &[&str] =
     &["--agent", "--effort", "--model", "--permission-mode", "--settings", SKIP];
@@ -234,7 +262,8 @@ fn select(words: &[String], keep: impl Fn(Option<&'static str>) -> bool) -> Vec<
     kept.flat_map(|(_, words)| words).cloned().collect()
 }
 
-pub(super) fn names(words: &[String]) -> Vec<&'static str> {
+/// The options among them, each by its first long spelling.
+pub fn names(words: &[String]) -> Vec<&'static str> {
     groups(words).into_iter().filter_map(|(option, _)| Some(option?.name)).collect()
 }
 
@@ -249,8 +278,7 @@ pub fn asks_for_background(words: &[String]) -> bool {
 /// Whether Claude shows its prompt with these arguments, if it has a terminal.
 pub fn is_conversation(words: &[String]) -> bool {
     let mut plain = groups(words).into_iter().filter(|(option, _)| option.is_none());
-    let is_command = |word: &str| COMMANDS.contains(&word) || word == "attach";
-    !asks_to_print(words) && !plain.next().is_some_and(|(_, group)| is_command(&group[0]))
+    !asks_to_print(words) && !plain.next().is_some_and(|(_, group)| COMMANDS.contains(&&*group[0]))
 }
 
 /// Whether Claude starts to work by itself.

@@ -49,6 +49,11 @@ impl Links {
         }
     }
 
+    /// The places of credentials, and of clause's and the system's own files.
+    pub fn unseen(&self) -> impl Iterator<Item = &Path> {
+        self.unseen.iter().map(PathBuf::as_path)
+    }
+
     /// Like [`Exposure::resolve`], for what a container is to see. `fence` is a folder that somebody
     /// else filled, which its links may not leave.
     pub fn follow(&self, link: &Path, fence: Option<&Path>) -> Result<PathBuf> {

@@ -60,7 +60,7 @@ fn is_bundled_program(word: &str) -> bool {
 
 /// Whether it starts no conversation, and so can do without a project.
 pub fn is_errand(words: &[String]) -> bool {
-    let others = ["auth", "--version", "-v", "--help", "-h"];
+    let others = ["--version", "-v", "--help", "-h"];
     words.first().is_some_and(|word| COMMANDS.iter().chain(&others).any(|known| known == word))
 }
 

@@ -253,7 +253,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
         CliCommand::Port(args) => running::port(args, &host).await?,
         CliCommand::Stop(args) => running::stop(args, &host).await?,
         CliCommand::Secret(args) => secret::run(args, host).await?,
-        CliCommand::Config(args) => config::run(args, host)?,
+        CliCommand::Config(args) => config::run(args, host).await?,
         CliCommand::Add(args) => add::run(args, host).await?,
         CliCommand::Prune(args) => prune::run(args, &host)?,
         CliCommand::Update(target) => {

@@ -4,7 +4,10 @@ use console::style;
 
 use super::ui;
 use crate::engine::{Mount, ResourceLimits};
+use crate::error::Result;
+use crate::home::Setup;
 use crate::image::devcontainer;
+use crate::plan::Request;
 use crate::prepare::Prepared;
 use crate::protocol::process::Command;
 use crate::text;
@@ -35,7 +38,21 @@ pub fn launch_line(prepared: &Prepared, args_from_workspace: bool) -> String {
     style(format!("clause: {}", text::printable(&parts.join(" · ")))).for_stderr().dim().to_string()
 }
 
-pub fn plan(prepared: &Prepared, command: &Command) -> String {
+pub async fn show_plan(setup: &Setup, request: Request, as_json: bool) -> Result<u8> {
+    let (prepared, engine_error) = Prepared::preview(setup, request).await?;
+    if let Some(error) = engine_error {
+        ui::note(format_args!("Planned for an ordinary Docker, because {error}"));
+    }
+    let command = prepared.plan.main_command()?;
+    if as_json {
+        ui::say_json(&serde_json::json!({ "command": command.argv, "plan": prepared.plan }))?;
+    } else {
+        ui::say(plan(&prepared, &command));
+    }
+    Ok(0)
+}
+
+fn plan(prepared: &Prepared, command: &Command) -> String {
     let plan = &prepared.plan;
     let mut rows = Vec::new();
     let mut add = |name: &str, values: Vec<String>| {

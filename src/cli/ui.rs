@@ -163,7 +163,20 @@ struct ReporterState {
     doing: Option<(Instant, String)>,
     bar: Option<ProgressBar>,
     ticking: bool,
+    /// When a log last got a line of a build's.
+    logged: Option<Instant>,
     held: Option<Vec<String>>,
+    /// Every notice and earlier receipt so far.
+    given: Vec<String>,
+}
+
+impl ReporterState {
+    fn log_now_and_then(&mut self, line: &str) {
+        if self.logged.is_none_or(|time| time.elapsed() >= SLOW_FOR_A_LOG) {
+            self.logged = Some(Instant::now());
+            note(format_args!("    {}", console::truncate_str(line, 70, "…")));
+        }
+    }
 }
 
 impl Reporter {
@@ -173,6 +186,11 @@ impl Reporter {
 
     fn state(&self) -> MutexGuard<'_, ReporterState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Every notice and earlier receipt so far.
+    pub fn given(&self) -> Vec<String> {
+        self.state().given.clone()
     }
 
     /// Whether to go on ticking.
@@ -198,12 +216,21 @@ impl Reporter {
 
 impl Observer for Reporter {
     fn notice(&self, line: &str) {
+        self.state().given.push(text::printable_lines(line));
+        self.announce(line);
+    }
+
+    fn announce(&self, line: &str) {
         let line = text::printable_lines(line);
         match &mut *self.state() {
             ReporterState { held: Some(held), .. } => held.push(line),
             ReporterState { bar: Some(bar), .. } => bar.suspend(|| note(line)),
             _ => note(line),
         }
+    }
+
+    fn is_in_sight(&self) -> bool {
+        stderr().is_terminal() && self.state().held.is_none()
     }
 
     fn progress(&self, doing: &str) {
@@ -221,12 +248,19 @@ impl Observer for Reporter {
         }
     }
 
-    fn build_step(&self, BuildStep { number, total, instruction }: &BuildStep) {
+    fn build_step(&self, BuildStep { number, total, instruction, doing }: &BuildStep) {
         let mut state = self.state();
         if !stderr().is_terminal() {
             state.doing = None;
-            let instruction = console::truncate_str(instruction, 70, "…");
-            return note(format_args!("  {number}/{total} {instruction}"));
+            match doing {
+                Some(doing) => state.log_now_and_then(doing),
+                None => {
+                    state.logged = Some(Instant::now());
+                    let instruction = console::truncate_str(instruction, 70, "…");
+                    note(format_args!("  {number}/{total} {instruction}"));
+                }
+            }
+            return;
         }
         let bar = state.bar.get_or_insert_with(ProgressBar::new_spinner);
         let template = "{spinner} {bar:20} {pos}/{len} {elapsed} {wide_msg}";
@@ -235,7 +269,7 @@ impl Observer for Reporter {
         }
         bar.set_length(*total);
         bar.set_position(*number);
-        bar.set_message(instruction.clone());
+        bar.set_message(doing.as_ref().unwrap_or(instruction).clone());
     }
 
     fn done(&self) {
@@ -258,10 +292,15 @@ impl Observer for Reporter {
 
     fn show_receipt(&self, text: &str) -> bool {
         let text = text::printable_lines(text);
-        match &*self.state() {
+        let state = &mut *self.state();
+        let is_shown = match state {
             ReporterState { held: Some(_), .. } => false,
-            ReporterState { bar: Some(bar), .. } => bar.suspend(|| try_note(text)),
-            _ => try_note(text),
+            ReporterState { bar: Some(bar), .. } => bar.suspend(|| try_note(&text)),
+            _ => try_note(&text),
+        };
+        if is_shown {
+            state.given.push(text);
         }
+        is_shown
     }
 }

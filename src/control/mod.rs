@@ -45,6 +45,27 @@ pub enum ClientRequest {
     Prompt(String),
     /// About a Docker engine for the session.
     DecideDocker(Decision),
+    /// Follow a change to `host.ports` or `host.services` now.
+    ReadSettings,
+    /// The reply has all of the session's notices, which then count as read.
+    Notices,
+    /// A path as the user typed it. The reply's text is an [`Offer`], as JSON.
+    OfferFolder(String),
+    /// About the [`Offer`] with this number.
+    Accept(u64),
+    Decline(u64),
+}
+
+/// Something that happens only on the user's key. Its text is safe to print.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    pub number: u64,
+    /// Such as "open https://example.com".
+    pub label: String,
+    pub question: String,
+    /// The key that accepts it, and what the panel says of that key.
+    pub key: char,
+    pub action: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -141,6 +162,10 @@ pub struct SessionStatus {
     /// Its last prompt, answer or question, as one line that is safe to print.
     pub message: Option<String>,
     pub docker: DockerState,
+    pub offers: Vec<Offer>,
+    pub unread_notices: usize,
+    /// The conversations of Claude's background jobs.
+    pub jobs: Vec<uuid::Uuid>,
 }
 
 /// Whether a session may have a Docker engine.

@@ -26,11 +26,13 @@ pub struct BuildSpec {
     pub options: Vec<String>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct BuildStep {
     pub number: u64,
     pub total: u64,
     pub instruction: String,
+    /// The line that it has just printed. It is `None` as the step begins.
+    pub doing: Option<String>,
 }
 
 impl BuildStep {
@@ -43,7 +45,12 @@ impl BuildStep {
         let (number, total) = count.split_whitespace().last()?.split_once('/')?;
         // A command in the build can print such a line too.
         let instruction = text::printable(instruction);
-        Some(Self { number: number.parse().ok()?, total: total.parse().ok()?, instruction })
+        Some(Self {
+            number: number.parse().ok()?,
+            total: total.parse().ok()?,
+            instruction,
+            doing: None,
+        })
     }
 }
 
@@ -187,10 +194,12 @@ async fn run_once(
         let mut lines = BufReader::new(reader).split(b'\n').map_while(|line| line.ok());
         lines.try_for_each(|line| sender.blocking_send(text::tail(&line, 400)))
     });
-    let mut tail = VecDeque::new();
+    let (mut tail, mut current) = (VecDeque::new(), None);
     while let Some(line) = lines.recv().await {
         if let Some(step) = BuildStep::parse(&line) {
-            on_step(step);
+            on_step(current.insert(step).clone());
+        } else if let Some(step) = current.clone().filter(|_| !line.is_empty()) {
+            on_step(BuildStep { doing: Some(without_builders_marks(&line)), ..step });
         }
         tail.push_back(line);
         if tail.len() > TAIL_LINES {
@@ -198,6 +207,14 @@ async fn run_once(
         }
     }
     Ok((child.wait().await?, tail.into()))
+}
+
+/// BuildKit starts each line with the step's number and its seconds.
+fn without_builders_marks(line: &str) -> String {
+    let is_mark = |word: &&str| word.trim_start_matches('#').parse::<f64>().is_ok();
+    let marks =
+        if line.starts_with('#') { line.split(' ').take(2).take_while(is_mark).count() } else { 0 };
+    text::printable(line.splitn(marks + 1, ' ').last().unwrap_or_default())
 }
 
 #[cfg(test)]
@@ -231,7 +248,8 @@ mod tests {
             let mut command = tokio::process::Command::new("sh");
             command.args(["-c", script, "sh", message, &failures.to_string()]).current_dir(&folder);
             let mut steps = 0;
-            let built = follow_build(command, |_| steps += 1).await;
+            let built =
+                follow_build(command, |step| steps += usize::from(step.doing.is_none())).await;
             assert_eq!(steps, runs, "{message}");
             match built {
                 Ok(()) => assert!(runs > failures),
@@ -248,9 +266,10 @@ mod tests {
         for line in
             ["Step 2/9 : RUN x", "STEP 2/9: RUN x", "[1/2] STEP 2/9: RUN x", "#5 [full 2/9] RUN x"]
         {
-            let step = BuildStep { number: 2, total: 9, instruction: "RUN x".into() };
+            let step = BuildStep { number: 2, total: 9, instruction: "RUN x".into(), doing: None };
             assert_eq!(BuildStep::parse(line), Some(step));
         }
         assert_eq!(BuildStep::parse("#1 [internal] load metadata"), None);
+        assert_eq!(["#5 1.2 Get:1 a", "Get:1 a"].map(without_builders_marks), ["Get:1 a"; 2]);
     }
 }

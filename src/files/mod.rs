@@ -52,6 +52,17 @@ pub fn read_text(path: &Path) -> Result<Option<String>> {
     Ok(read(path)?.map(|bytes| text::decode(&bytes)))
 }
 
+/// What changes whenever a file is written or replaced.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Stamp(u64, u64, i64, i64);
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok()?;
+        Some(Self(file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
+    }
+}
+
 /// What tells a file or folder from another that takes its name. A link is not followed.
 pub fn inode(path: &Path) -> Option<u64> {
     path.symlink_metadata().ok().map(|found| found.ino())

@@ -1,7 +1,6 @@
 //! Serves what the guest has caught on the container's network: TCP and UDP, each with an address.
 
 use std::net::{IpAddr, SocketAddr};
-use std::time::Duration;
 
 use super::http::{Style, UriTarget};
 use super::names::given::is_made_up;
@@ -9,10 +8,8 @@ use super::names::read_query;
 use super::proxy::gatekeeper::{Admission, Attempt, OpenConnection, until};
 use super::{GatewayState, HttpService};
 use crate::home::settings::{HostName, NetworkMode};
-use crate::protocol::guest::{Channel, HostPorts, RESOLVER};
+use crate::protocol::guest::{Channel, RESOLVER};
 use crate::protocol::{Stream, datagrams, join, packet};
-
-const RULES_INTERVAL: Duration = Duration::from_secs(1);
 
 impl GatewayState {
     pub(super) async fn carry_tcp(&self, to: SocketAddr, mut stream: Stream) -> Option<()> {
@@ -76,33 +73,6 @@ impl GatewayState {
             (self.gatekeeper()?.choose_host(names, address, port).await.ok()?, Some(address))
         };
         Some((UriTarget { host, port, style: Style::Tunnel }, address))
-    }
-
-    pub(super) async fn carry_host_port(&self, port: u16, stream: Stream) -> Option<()> {
-        let gatekeeper = self.gatekeeper()?;
-        let host = gatekeeper.rules.current().await.host_ports().remove(&port)?;
-        let target = UriTarget { host, port, style: Style::Tunnel };
-        let attempt = Attempt { target: &target, address: None, guest: None };
-        let OpenConnection { io, allowed, .. } = gatekeeper.connect(attempt).await.ok()?;
-        until(allowed, join(stream, io)).await;
-        Some(())
-    }
-
-    pub(super) async fn report_host_ports(&self, mut stream: Stream) -> Option<()> {
-        let (gatekeeper, mut reported) = (self.gatekeeper()?, None);
-        while tokio::time::timeout(RULES_INTERVAL, stream.closed()).await.is_err() {
-            let mut ports: HostPorts =
-                gatekeeper.rules.current().await.host_ports().into_keys().collect();
-            // The guest must not listen at a forwarded port, or the user's server could not start.
-            for (_, inside) in self.forwards.list() {
-                ports.remove(&inside);
-            }
-            if reported.as_ref() != Some(&ports) {
-                packet::send(&mut stream, &ports).await.ok()?;
-                reported = Some(ports);
-            }
-        }
-        Some(())
     }
 }
 

@@ -32,42 +32,112 @@ pub struct Forwards {
     open: Mutex<BTreeMap<u16, Forward>>,
     arrived: mpsc::Sender<HostConnection>,
     arrivals: tokio::sync::Mutex<mpsc::Receiver<HostConnection>>,
-    auto: bool,
-    /// The ports that "auto" never forwards, and that none moves to.
-    excluded: BTreeSet<u16>,
+    /// No forward takes one of these, unless the settings name it.
+    trusted: BTreeSet<u16>,
+    listed: watch::Sender<Listed>,
     pub(super) changes: watch::Sender<()>,
+}
+
+/// What the settings say of ports.
+#[derive(Clone, Default, PartialEq)]
+pub struct Listed {
+    /// Each is a port of the host's and one of the container's.
+    pub fixed: BTreeSet<(u16, u16)>,
+    /// A fixed port that is busy moves to the next free one.
+    pub may_move: bool,
+    pub auto: bool,
+    /// These lead the other way, to the host.
+    pub services: BTreeSet<u16>,
 }
 
 struct Forward {
     container: u16,
-    automatic: bool,
+    origin: Origin,
     _accepting: AbortOnDropHandle<()>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Origin {
+    Auto,
+    /// The settings list it with this port of the host's, which may have been busy.
+    Listed(u16),
+    /// The user asked for it during the session.
+    Asked,
+}
+
 impl Forwards {
-    /// A `trusted` port is taken only if `fixed` names it.
-    pub fn bind(
-        fixed: BTreeSet<(u16, u16)>,
-        may_move: bool,
-        auto: bool,
-        mut trusted: BTreeSet<u16>,
-    ) -> Result<Self> {
+    pub fn new(mut trusted: BTreeSet<u16>) -> Self {
         let (arrived, arrivals) = mpsc::channel(1);
         trusted.extend([PROXY_PORT, BROKER_PORT, EDITOR_PORT]);
-        trusted.extend(fixed.iter().flat_map(|(host, container)| [host, container]));
-        let (open, changes, arrivals) = (Mutex::default(), Default::default(), arrivals.into());
-        let forwards = Self { open, arrived, arrivals, auto, excluded: trusted, changes };
-        for (host, container) in fixed {
-            let added = match may_move {
-                true => forwards.add_near(host, container, false, &BTreeSet::new()).map(drop),
-                false => forwards.add(host, container, false),
-            };
-            added.map_err(|cause| {
-                Error::new(cannot_listen(host, &cause))
-                    .hint(format!("choose another port on the host, with --port HOST:{container}"))
-            })?;
+        let (open, listed, changes) = Default::default();
+        Self { open, arrived, arrivals: arrivals.into(), trusted, listed, changes }
+    }
+
+    /// Opens and closes what has changed in the settings. A port that cannot be taken costs no other.
+    pub async fn set_listed(&self, wanted: Listed) -> Result<()> {
+        let earlier = self.listed.borrow().clone();
+        if earlier == wanted {
+            return Ok(());
         }
-        Ok(forwards)
+        self.listed.send_replace(wanted.clone());
+        self.close_unless(|forward| match forward.origin {
+            Origin::Auto => wanted.auto && !self.is_excluded(forward.container),
+            Origin::Listed(host) => wanted.fixed.contains(&(host, forward.container)),
+            Origin::Asked => true,
+        });
+        // The task of a closed forward lets go of its port only when it next runs.
+        tokio::task::yield_now().await;
+        let mut outcome = Ok(());
+        for &(host, container) in wanted.fixed.difference(&earlier.fixed) {
+            let origin = Origin::Listed(host);
+            let added = if wanted.may_move {
+                self.add_near(host, container, origin, &BTreeSet::new()).map(drop)
+            } else {
+                self.add(host, container, origin)
+            };
+            if let Err(cause) = added {
+                // The next change tries it again.
+                self.listed.send_if_modified(|now| now.fixed.remove(&(host, container)));
+                outcome = Err(Error::new(cannot_listen(host, &cause)).hint(format!(
+                    "choose another port on the host, with --port HOST:{container}"
+                )));
+            }
+        }
+        outcome
+    }
+
+    pub fn is_auto(&self) -> bool {
+        self.listed.borrow().auto
+    }
+
+    /// Whether "auto" leaves this port alone, and no forward moves to it.
+    fn is_excluded(&self, port: u16) -> bool {
+        let listed = self.listed.borrow();
+        self.trusted.contains(&port)
+            || listed.services.contains(&port)
+            || listed.fixed.iter().any(|(host, container)| [*host, *container].contains(&port))
+    }
+
+    fn close_unless(&self, stays: impl Fn(&Forward) -> bool) {
+        let mut open = self.open.lock().unwrap();
+        let before = open.len();
+        open.retain(|_, forward| stays(forward));
+        if open.len() != before {
+            self.changes.send_replace(());
+        }
+    }
+
+    /// The host's port that leads to this one of the container's. One is opened if there is none.
+    pub fn reach(&self, container: u16) -> Result<u16> {
+        if let Some((host, _)) = self.list().into_iter().find(|(_, inside)| *inside == container) {
+            return Ok(host);
+        }
+        if self.is_excluded(container) {
+            return Err(Error::new(format!("port {container} cannot be forwarded by itself")));
+        }
+        let wanted = container.max(FIRST_UNPRIVILEGED_PORT);
+        let added = self.add_near(wanted, container, Origin::Asked, &BTreeSet::new());
+        added.map_err(|cause| Error::new(cannot_listen(wanted, &cause)))
     }
 
     /// Each port of the host's, and the container's that it leads to.
@@ -77,13 +147,7 @@ impl Forwards {
 
     /// Adds a forward while the session runs. If "auto" has already made it, it becomes permanent.
     pub fn add_fixed(&self, host: u16, container: u16) -> Result<()> {
-        if let Some(open) = self.open.lock().unwrap().get_mut(&host)
-            && open.container == container
-        {
-            open.automatic = false;
-            return Ok(());
-        }
-        self.add(host, container, false).map_err(|cause| {
+        self.add(host, container, Origin::Asked).map_err(|cause| {
             Error::new(cannot_listen(host, &cause))
                 .hint(format!("choose another port on the host, as HOST:{container}"))
         })
@@ -107,23 +171,29 @@ impl Forwards {
         &self,
         wanted: u16,
         container: u16,
-        automatic: bool,
+        origin: Origin,
         reserved: &BTreeSet<u16>,
     ) -> io::Result<u16> {
-        let busy = match self.add(wanted, container, automatic) {
+        let busy = match self.add(wanted, container, origin) {
             Err(cause) if cause.kind() == io::ErrorKind::AddrInUse => cause,
             outcome => return outcome.map(|()| wanted),
         };
         for host in (wanted..=wanted.saturating_add(MAX_MOVE)).skip(1) {
-            let is_spoken_for = self.excluded.contains(&host) || reserved.contains(&host);
-            if !is_spoken_for && self.add(host, container, automatic).is_ok() {
+            let is_spoken_for = self.is_excluded(host) || reserved.contains(&host);
+            if !is_spoken_for && self.add(host, container, origin).is_ok() {
                 return Ok(host);
             }
         }
         Err(busy)
     }
 
-    fn add(&self, host: u16, container: u16, automatic: bool) -> io::Result<()> {
+    fn add(&self, host: u16, container: u16, origin: Origin) -> io::Result<()> {
+        if let Some(open) = self.open.lock().unwrap().get_mut(&host)
+            && open.container == container
+        {
+            open.origin = origin;
+            return Ok(());
+        }
         let (listener, arrived) = (listen(host)?, self.arrived.clone());
         let _accepting = AbortOnDropHandle::new(tokio::spawn(async move {
             loop {
@@ -133,7 +203,7 @@ impl Forwards {
                 arrived.send((socket, container)).await.ok();
             }
         }));
-        self.open.lock().unwrap().insert(host, Forward { container, automatic, _accepting });
+        self.open.lock().unwrap().insert(host, Forward { container, origin, _accepting });
         self.changes.send_replace(());
         Ok(())
     }
@@ -156,11 +226,21 @@ impl Forwards {
                 }
             }
         };
-        if self.auto {
-            tokio::join!(carry, self.follow_guest(link, notices));
-        } else {
-            carry.await;
-        }
+        let follow = async {
+            let mut listed = self.listed.subscribe();
+            loop {
+                // A guest that is asked anew starts with its whole list.
+                if listed.borrow_and_update().auto {
+                    tokio::select! {
+                        _ = self.follow_guest(link, notices) => {}
+                        _ = listed.changed() => continue,
+                    }
+                }
+                // This cannot fail, since `self` holds the sender.
+                listed.changed().await.ok();
+            }
+        };
+        tokio::join!(carry, follow);
     }
 
     async fn follow_guest(&self, link: &Link, notices: &Notices) -> Option<()> {
@@ -177,23 +257,19 @@ impl Forwards {
 
     /// Makes the open ports match a list of the container's listeners.
     fn follow(&self, mut listening: BTreeSet<u16>, notices: &Notices) {
-        listening.retain(|port| *port >= FIRST_UNPRIVILEGED_PORT && !self.excluded.contains(port));
-        let mut open = self.open.lock().unwrap();
-        let before = open.len();
-        open.retain(|_, forward| !forward.automatic || listening.contains(&forward.container));
-        if open.len() != before {
-            self.changes.send_replace(());
-        }
+        listening.retain(|port| *port >= FIRST_UNPRIVILEGED_PORT && !self.is_excluded(*port));
+        self.close_unless(|it| it.origin != Origin::Auto || listening.contains(&it.container));
+        let open = self.open.lock().unwrap();
         for forward in open.values() {
             listening.remove(&forward.container);
         }
-        let automatic = open.values().filter(|forward| forward.automatic).count();
+        let automatic = open.values().filter(|forward| forward.origin == Origin::Auto).count();
         drop(open);
         for (count, port) in (automatic..).zip(listening.clone()) {
             if count == MAX_AUTO_PORTS {
                 return notices.once(format!("only {MAX_AUTO_PORTS} ports are forwarded at once"));
             }
-            notices.once(match self.add_near(port, port, true, &listening) {
+            notices.once(match self.add_near(port, port, Origin::Auto, &listening) {
                 Ok(host) if host == port => format!("forwarding 127.0.0.1:{port} to the container"),
                 Ok(host) => format!("forwarding 127.0.0.1:{host} to the container's port {port}"),
                 Err(cause) => cannot_listen(port, &cause),

@@ -10,10 +10,13 @@ mod docker;
 mod flows;
 mod forwards;
 mod hooks;
+mod host_ports;
 mod http;
 mod inside;
+mod link;
 mod names;
 mod notices;
+pub mod offers;
 pub mod proxy;
 mod renewable;
 pub mod secrets;
@@ -24,6 +27,7 @@ mod upstream;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -34,6 +38,7 @@ use hyper::{Method, StatusCode};
 use hyper_util::rt::{TokioIo, TokioTimer};
 
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub use broker::headers::ExtraHeaders;
@@ -64,6 +69,7 @@ use hooks::Hooks;
 use http::{HttpRequest, HttpResponse, Io, Listener};
 use names::given::GivenAddresses;
 use notices::Notices;
+use offers::Offers;
 use proxy::gatekeeper::Gatekeeper;
 use proxy::questions::Questions;
 use proxy::{ProxyClient, ProxyServer};
@@ -96,7 +102,10 @@ struct GatewayState {
     proxy: Option<ProxyServer>,
     broker: Option<BrokerServer>,
     secrets: Option<Arc<SecretsServer>>,
-    forwards: Forwards,
+    forwards: Arc<Forwards>,
+    /// `host.services`, as it is now.
+    listed_services: watch::Sender<BTreeSet<u16>>,
+    offers: Offers,
     /// Each has the same place as in the spec, since the guest names a service by its place.
     services: Vec<Option<Box<dyn ServiceServer>>>,
     spec: GatewaySpec,
@@ -127,18 +136,20 @@ impl Gateway {
         let trusted = broker.iter().flat_map(BrokerServer::ports).chain(upstream.proxy_ports());
         // At these, the guest's own listener would lend the secrets to the host's other users.
         let trusted = trusted.chain(secrets.iter().flat_map(|secrets| secrets.local_ports()));
-        let trusted = trusted.chain(services::host_ports(&spec.services)).collect();
-        let auto = spec.ports.contains(&PortSpec::Auto);
+        let forwards = Arc::new(Forwards::new(trusted.chain(spec.needed_ports.clone()).collect()));
+        forwards.set_listed(spec.listed()).await?;
+        let offers = Offers::default();
+        let start = |it: &HostService| {
+            it.start(&spec.host, &spec.writable, &spec.desktop, &offers, &forwards)
+        };
         let shared = GatewayState {
-            forwards: Forwards::bind(spec.fixed_ports(), spec.ports_may_move, auto, trusted)?,
             proxy: spec.proxy_with_storage().map(proxy).transpose()?,
             broker,
             secrets,
-            services: spec
-                .services
-                .iter()
-                .map(|it| it.start(&spec.host, &spec.writable, &spec.desktop))
-                .collect(),
+            services: spec.services.iter().map(start).collect(),
+            listed_services: watch::Sender::new(spec.service_ports.clone()),
+            forwards,
+            offers,
             spec,
             notices,
             hooks: Hooks::default(),
@@ -212,7 +223,7 @@ impl Gateway {
     }
 
     /// It changes with [`Self::forwarded_ports`].
-    pub fn watch_ports(&self) -> tokio::sync::watch::Receiver<()> {
+    pub fn watch_ports(&self) -> watch::Receiver<()> {
         self.shared.forwards.changes.subscribe()
     }
 
@@ -226,11 +237,45 @@ impl Gateway {
 
     /// Adds a forward while the session runs, and returns a line for the user.
     pub fn forward(&self, host: u16, container: u16) -> Result<String> {
-        let mut spec = self.shared.spec.clone();
-        spec.ports = vec![PortSpec::Fixed { host, container }];
-        spec.validate()?;
+        let listed = self.shared.listed_services.borrow().clone();
+        self.shared.spec.with_ports(vec![PortSpec::Fixed { host, container }], listed)?;
         self.shared.forwards.add_fixed(host, container)?;
         Ok(format!("Forwarding 127.0.0.1:{host} to the container's port {container}."))
+    }
+
+    /// Follows a change to `host.ports` or `host.services`.
+    pub async fn change_ports(
+        &self,
+        ports: Vec<PortSpec>,
+        mut services: BTreeSet<u16>,
+    ) -> Result<()> {
+        // A secret's own listener leads to these.
+        for port in self.secrets().into_iter().flat_map(|secrets| secrets.local_ports()) {
+            services.remove(&port);
+        }
+        // A port that the settings have just closed must not stay open for another's mistake.
+        self.shared.listed_services.send_modify(|now| now.retain(|port| services.contains(port)));
+        let spec = self.shared.spec.with_ports(ports, services.clone())?;
+        let outcome = self.shared.forwards.set_listed(spec.listed()).await;
+        self.shared.listed_services.send_replace(services);
+        outcome
+    }
+
+    /// The host's port at which the user finds what the container has at this one.
+    pub fn reach(&self, container: u16) -> Result<u16> {
+        if self.shared.service_ports().contains(&container) {
+            return Ok(container);
+        }
+        self.shared.forwards.reach(container)
+    }
+
+    /// Tells the user, unless they have had this line already.
+    pub fn notice(&self, line: String) {
+        self.shared.notices.once(line);
+    }
+
+    pub fn offers(&self) -> &Offers {
+        &self.shared.offers
     }
 
     /// Returns a line for the user. Connections that are already open stay open.

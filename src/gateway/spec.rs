@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use super::forwards::Listed;
 use super::secrets::ServedSecrets;
-use super::services::{self, HostService};
+use super::services::HostService;
 use super::{Broker, Proxy, Upstream};
 use crate::error::{Error, Result};
 use crate::home::settings::PortSpec;
@@ -19,6 +20,10 @@ pub struct GatewaySpec {
     pub broker: Option<Broker>,
     pub secrets: Option<ServedSecrets>,
     pub services: Vec<HostService>,
+    /// Ports at the host's loopback, from `host.services`.
+    pub service_ports: BTreeSet<u16>,
+    /// Those of the user's proxy or API, which stay whatever the settings come to say.
+    pub needed_ports: BTreeSet<u16>,
     pub ports: Vec<PortSpec>,
     /// A fixed port that is busy moves to the next free one.
     pub ports_may_move: bool,
@@ -31,12 +36,27 @@ pub struct GatewaySpec {
 
 impl GatewaySpec {
     /// Distinct pairs of a host port and a container port.
-    pub(super) fn fixed_ports(&self) -> BTreeSet<(u16, u16)> {
+    fn fixed_ports(&self) -> BTreeSet<(u16, u16)> {
         let pair = |port: &PortSpec| match *port {
             PortSpec::Fixed { host, container } => Some((host, container)),
             PortSpec::Auto => None,
         };
         self.ports.iter().filter_map(pair).collect()
+    }
+
+    pub(super) fn listed(&self) -> Listed {
+        Listed {
+            fixed: self.fixed_ports(),
+            may_move: self.ports_may_move,
+            auto: self.ports.contains(&PortSpec::Auto),
+            services: self.service_ports.clone(),
+        }
+    }
+
+    /// The same with other ports, if those are valid.
+    pub(super) fn with_ports(&self, ports: Vec<PortSpec>, services: BTreeSet<u16>) -> Result<Self> {
+        let changed = Self { ports, service_ports: services, ..self.clone() };
+        changed.validate().map(|()| changed)
     }
 
     /// The proxy, with rules that also allow the hosts where a secret's host stores its downloads.
@@ -58,9 +78,9 @@ impl GatewaySpec {
     }
 
     pub(super) fn validate(&self) -> Result<()> {
-        let (fixed, host_ports) = (self.fixed_ports(), services::host_ports(&self.services));
+        let (fixed, host_ports) = (self.fixed_ports(), &self.service_ports | &self.needed_ports);
         let mut reserved = vec![0, PROXY_PORT, BROKER_PORT];
-        for service in self.services.iter().filter(|it| !matches!(it, HostService::Port(_))) {
+        for service in &self.services {
             if let ListenAddress::Port(port) = service.describe().listener {
                 reserved.push(port);
             }

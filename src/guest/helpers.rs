@@ -10,16 +10,34 @@ use std::path::Path;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::protocol::accept_patiently;
-use crate::protocol::guest::{BROWSER_SOCKET, CLIPBOARD_SOCKET};
+use crate::protocol::guest::{BROWSER_SOCKET, CLIPBOARD_SOCKET, LINK_OFFERED};
 
-/// It fails, so that the caller shows the user the link.
+/// Stands in for a browser. It fails, so that its caller shows the link as well.
 pub fn browser(args: &[String]) -> io::Result<u8> {
     let url = args.last().ok_or_else(|| io::Error::other("usage: browser URL"))?;
-    let mut host = UnixStream::connect(BROWSER_SOCKET)?;
+    offer(url)?;
+    Err(io::Error::other(format!("open this in your own browser: {url}")))
+}
+
+/// Stands in for xdg-open.
+pub fn open(args: &[String]) -> io::Result<u8> {
+    let [url] = args else { return Err(io::Error::other("usage: xdg-open URL")) };
+    if !offer(url)? {
+        let advice =
+            "only an http or https link can be opened; serve a file, or give the user its path";
+        return Err(io::Error::other(advice));
+    }
+    eprintln!("clause: the link is in the user's panel, and opens when they agree");
+    Ok(0)
+}
+
+/// Whether the host has put the link in its panel.
+fn offer(url: &str) -> io::Result<bool> {
+    let (mut host, mut answer) = (UnixStream::connect(BROWSER_SOCKET)?, Vec::new());
     host.write_all(url.as_bytes())?;
     host.shutdown(Shutdown::Write)?;
-    io::copy(&mut host, &mut io::sink())?;
-    Err(io::Error::other(format!("open this in your own browser: {url}")))
+    host.read_to_end(&mut answer)?;
+    Ok(answer == LINK_OFFERED)
 }
 
 /// Stands in for xclip, so that Claude's paste key can fetch an image from the host's clipboard.

@@ -1,4 +1,4 @@
-//! Listens at each port of the host's loopback that a rule allows, as `localhost:5432` does.
+//! Listens at each port of the host's loopback that `host.services` or a network rule allows.
 
 use std::collections::BTreeMap;
 use std::io;

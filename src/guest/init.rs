@@ -12,7 +12,8 @@ use super::host_ports::HostPortListeners;
 use super::uplink::Uplink;
 use super::worktrees::WorktreeWatcher;
 use super::{
-    account, changed, docker, files, first_process, mounts, network, ports, records, run, trust,
+    account, changed, docker, files, first_process, links, mounts, network, ports, records, run,
+    trust,
 };
 use crate::protocol::Stream;
 use crate::protocol::guest::{
@@ -30,6 +31,8 @@ struct InitProcess {
     children: Arc<Children>,
     host_ports: Arc<HostPortListeners>,
     worktrees: OnceLock<Arc<WorktreeWatcher>>,
+    /// While it is open, no other session removes this one's links in the home folder.
+    links_record: OnceLock<std::fs::File>,
     ending: Notify,
 }
 
@@ -67,6 +70,7 @@ pub async fn run(args: &[String]) -> io::Result<u8> {
         uplink,
         children,
         worktrees: OnceLock::new(),
+        links_record: OnceLock::new(),
         ending: Notify::new(),
     });
 
@@ -97,6 +101,9 @@ impl InitProcess {
             GuestRequest::WriteFile(path) => {
                 let answer = files::write_for(account, &path, &mut stream).await;
                 packet::send(&mut stream, &answer).await
+            }
+            GuestRequest::Link { link, target } => {
+                packet::send(&mut stream, &links::link_unless_taken(account, &link, &target)).await
             }
             GuestRequest::MarkTime => packet::send(&mut stream, &changed::mark().await).await,
             GuestRequest::Settle(aftermath) => {
@@ -130,6 +137,12 @@ impl InitProcess {
         }
         wanted.authority.as_ref().map(|_| trust::gather_roots()).transpose()?;
         files::put_in_place(self.boot.account, &wanted)?;
+        match wanted.home_links.map(|links| links::put_in_home(self.boot.account, &links)) {
+            Some(Ok(Some(record))) => drop(self.links_record.set(record)),
+            // Each folder is still at its whole path.
+            Some(Err(cause)) => eprintln!("clause: no links in the home folder: {cause}"),
+            Some(Ok(None)) | None => {}
+        }
         wanted.authority.as_deref().map(trust::add_authority).transpose()?;
         wanted
             .worktrees
@@ -140,9 +153,7 @@ impl InitProcess {
         if wanted.docker_socket {
             docker::serve_socket(self.boot.account, self.uplink.clone());
         }
-        if let Some(first) = &wanted.host_ports {
-            self.host_ports.start(first);
-        }
+        self.host_ports.start(&wanted.host_ports);
         Ok(self.network_failure.clone().map_or(Readiness::Ready, Readiness::ProxyOnly))
     }
 }

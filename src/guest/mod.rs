@@ -16,6 +16,7 @@ pub mod helpers;
 mod hook;
 mod host_ports;
 mod init;
+mod links;
 mod mounts;
 mod network;
 mod notify;
@@ -60,6 +61,7 @@ pub fn run_if_inside() {
         match Role::ALL.into_iter().find(|role| name == role.name()) {
             Some(Role::Init) => init::run(&args).await,
             Some(Role::Browser) => helpers::browser(&args),
+            Some(Role::Open) => helpers::open(&args),
             Some(Role::Clipboard) => helpers::clipboard(&args),
             Some(Role::Tunnel) => {
                 helpers::tunnel(&args, io::stdin(), helpers::unbuffered_stdout()?, io::stderr())

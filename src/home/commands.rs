@@ -25,6 +25,7 @@ use crate::{files, text};
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 /// An agent that the command started may keep its stderr open for good.
 const LAST_WORDS: Duration = Duration::from_millis(200);
+const QUICK_FAILURE: Duration = Duration::from_secs(1);
 const MAX_OUTPUT_BYTES: usize = 1 << 20;
 const MAX_QUOTED_BYTES: usize = 600;
 
@@ -74,6 +75,19 @@ impl HostCommands {
             Error::new(format!("{name} did not end within {} seconds", TIME_LIMIT.as_secs()))
                 .hint("it has no terminal to ask on: sign in or unlock it first")
         })?
+    }
+
+    /// Starts a program that may run on, such as a browser. Only a quick failure is reported.
+    pub async fn start(&self, program: &str, text: String) -> Result<()> {
+        let (this, words) = (self.clone(), [program.to_owned()]);
+        let mut command = files::off_thread(move || this.command(&words)).await?;
+        command.arg(text).kill_on_drop(false);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let mut child = command.spawn().context(format_args!("cannot run {program}"))?;
+        match timeout(QUICK_FAILURE, child.wait()).await {
+            Ok(Ok(status)) if !status.success() => Err(Error::new(format!("{program} failed"))),
+            _ => Ok(()),
+        }
     }
 
     /// Fails if the command would be refused now.

@@ -247,7 +247,12 @@ const APT_INSTALL: &str = "apt-get update && apt-get install -y";
 
 /// The command that their names follow.
 pub fn apt_install(packages: &[&Package]) -> String {
-    let mut command = String::from(APT_INSTALL);
+    format!("{APT_INSTALL}{}", apt_options(packages))
+}
+
+/// Each has a space before it.
+pub fn apt_options(packages: &[&Package]) -> String {
+    let mut command = String::new();
     // Otherwise apt reads an unknown name with one of these as a pattern, and installs each match.
     if packages.iter().any(|package| package.name().contains(['.', '+'])) {
         command += " -o APT::Cmd::Pattern-Only=true";

@@ -26,6 +26,7 @@ mod secret_values;
 pub mod settings;
 mod setup;
 pub mod sudo_log;
+mod unread;
 pub mod upgrade;
 
 use std::os::unix::ffi::OsStrExt;

@@ -37,9 +37,10 @@ pub const REPLACED: &str = "replaced";
 
 const MAX_NAME_LENGTH: usize = 64;
 /// clause's commands, and those of Claude's that it passes on.
-const COMMAND_WORDS: &str = "add agents apply ask attach chat claude completions config cowork diff discard doctor \
-    help import keep login mcp net plugin plugins port prompt prune ps rewind run secret server session shell \
-    status stop undo update version";
+const COMMAND_WORDS: &str = "accept-program add agents apply ask attach auth auto-mode chat claude completions \
+    config cowork diff discard doctor export gateway help import install keep kill login logs mcp net plugin \
+    plugins port prompt prune ps purge remote-control respawn rewind rm run secret server session setup-token \
+    shell status stop ultrareview undo update upgrade version";
 
 /// Lower case, and safe as one path component.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -6,6 +6,7 @@
 //!   KIND/PROFILE/     one for each `Storage`; a container may have written all that is below it
 //!   checkpoints/      for every profile
 //!   marks/            what a launch has said or seen here
+//!   unread/           notices that were given once, and may not have been read
 //!   secrets-used/     for each secret, when a session last began to use it
 //! run/in-use/ID       a lock that its sessions share
 //! ```

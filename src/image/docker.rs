@@ -6,7 +6,7 @@ use super::builder::ImageTools;
 use super::{LABEL, add_certificates, arguments, prepare_for_user, present, proxy_arguments};
 use crate::engine::{BuildSpec, EngineImage};
 use crate::error::Result;
-use crate::files::{self, Lock};
+use crate::files;
 use crate::home::Setup;
 use crate::home::containerfile::Containerfile;
 
@@ -30,9 +30,7 @@ pub async fn provide(tools: ImageTools<'_>) -> Result<EngineImage> {
     if let Some(image) = engine.image(&name).await? {
         return Ok(image);
     }
-    let builds = setup.home.run_dir().join("builds");
-    files::create_private_dir(&builds)?;
-    let _lock = Lock::wait_for(builds.join("clause.docker.lock")).await?;
+    let _lock = super::lock_builds(setup, "clause.docker").await?;
     // Another launch may have built it meanwhile.
     if engine.image(&name).await?.is_none() {
         build(tools).await?;
@@ -50,7 +48,7 @@ pub async fn bring_up_to_date(tools: ImageTools<'_>, has_new_base: bool) -> Resu
 async fn build(tools: ImageTools<'_>) -> Result<()> {
     let ImageTools { setup, engine, observer } = tools;
     observer
-        .notice(&format!("Building the image of the Docker engine with {}", engine.facts.name()));
+        .announce(&format!("Building the image of the Docker engine with {}", engine.facts.name()));
     let context = setup.home.scratch_folder()?;
     let (file, has_certificates) =
         (context.path().join("Containerfile"), add_certificates(setup, context.path())?);

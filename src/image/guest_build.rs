@@ -33,7 +33,7 @@ pub fn source_hash() -> String {
 pub async fn build(tools: ImageTools<'_>, program: &Path) -> Result<()> {
     let ImageTools { setup, engine, observer } = tools;
     let architecture = &engine.facts.architecture;
-    observer.notice(&format!("Building clause's guest for Linux on {architecture}, once"));
+    observer.announce(&format!("Building clause's guest for Linux on {architecture}, once"));
     let context = setup.home.scratch_folder()?;
     for (name, text) in MODULES.iter().chain(&CRATE) {
         let path = context.path().join(name);

@@ -8,6 +8,7 @@ pub mod docker;
 pub mod guest;
 pub mod guest_build;
 pub mod other;
+pub mod packages;
 mod running;
 
 use std::collections::BTreeMap;
@@ -26,6 +27,19 @@ use crate::observer::Observer;
 
 /// Its value is `NAME:HASH`, because an image built by hand on top of clause's inherits it.
 const LABEL: &str = "clause.recipe";
+/// The date of the image beneath, where packages were added after Claude Code.
+const CLAUDE_DATE_LABEL: &str = "clause.claude-date";
+
+/// When the image's Claude Code was installed.
+pub fn claude_date(image: &EngineImage) -> Option<jiff::Timestamp> {
+    image.labels.get(CLAUDE_DATE_LABEL).and_then(|date| date.parse().ok()).or(image.created)
+}
+
+async fn lock_builds(setup: &Setup, tag: &str) -> Result<Lock> {
+    let folder = setup.home.run_dir().join("builds");
+    files::create_private_dir(&folder)?;
+    Lock::wait_for(folder.join(format!("{tag}.lock"))).await
+}
 
 fn arguments(setup: &Setup) -> BTreeMap<String, String> {
     setup.settings.build.args.iter().map(|(name, value)| (name.0.clone(), value.clone())).collect()
@@ -70,8 +84,8 @@ pub async fn build_from(
     let folder = home.run_dir().join("builds").join(&tag);
     home.create()?;
     files::create_private_dir(&folder)?;
-    observer.notice(&format!("Building image '{tag}' with {}", engine.facts.name()));
-    let _lock = Lock::wait_for(folder.with_file_name(format!("{tag}.lock"))).await?;
+    observer.announce(&format!("Building image '{tag}' with {}", engine.facts.name()));
+    let _lock = lock_builds(setup, &tag).await?;
     files::mark_used(&folder);
 
     let context = if containerfile.reads_context() { profile.dir.clone() } else { folder.clone() };

@@ -1,7 +1,6 @@
 //! The boundary in words, for the user and for Claude.
 
 use super::{GatewayPlan, Inputs, SecretsPlan, Workspace, network};
-use crate::gateway::services;
 use crate::home::settings::{NetworkMode, PortSpec};
 use crate::protocol::guest::PORTS_FILE;
 use crate::text;
@@ -40,13 +39,9 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
         ("secrets", gateway.secrets.as_ref().map(SecretsPlan::describe).unwrap_or_default()),
         ("ports", ports(gateway)),
         ("runs", if setup.settings.container.docker { "its own Docker" } else { "" }.into()),
+        ("host services", list(gateway.host_ports())),
     ];
-    for (label, value) in gateway.services.iter().filter_map(|it| it.describe().on_launch_line) {
-        match parts.last_mut() {
-            Some((last, values)) if *last == label => *values += &format!(", {value}"),
-            _ => parts.push((label, value)),
-        }
-    }
+    parts.extend(gateway.services.iter().filter_map(|it| it.describe().on_launch_line));
     let used = parts.into_iter().filter(|(_, value)| !value.is_empty());
     used.map(|(name, value)| format!("{name} {value}")).collect()
 }
@@ -62,6 +57,46 @@ fn about_tools(inputs: &Inputs) -> String {
              files name. What {sudo} adds ends with the session; the user keeps it with `{add}`."
         ),
     }
+}
+
+fn about_versions(Inputs { survey, .. }: &Inputs) -> Option<String> {
+    if survey.tools.is_empty() {
+        return None;
+    }
+    let mut line = format!(
+        "- The project's files ask for {}. The container may have other versions or none, so check \
+         before you use one.",
+        list(&survey.tools)
+    );
+    if survey.is_profiles_image {
+        let commands = survey.tools.iter().map(|tool| format!("`{}`", tool.install_command()));
+        line += &format!(" To get what is lacking: {}.", list(commands));
+    }
+    Some(line)
+}
+
+fn about_outside(Inputs { setup, request, survey, .. }: &Inputs) -> Vec<String> {
+    let mut lines = Vec::new();
+    if !request.purpose.is_users_own() {
+        return lines;
+    }
+    let added = list(survey.mounts.iter().map(|(mount, _)| mount.target.display()));
+    if !added.is_empty() {
+        lines.push(text::printable(&format!("- The user has also mounted {added}.")));
+    }
+    let panel_key = setup.settings.session.panel_key.0.map(|key| key.to_ascii_uppercase());
+    let mut how = "by launching with `--add-dir FOLDER`".to_owned();
+    if let Some(key) = panel_key.filter(|_| request.purpose == super::Purpose::Terminal) {
+        how = format!(
+            "by pressing Ctrl-{key} and then `a`, or {how}. A file that they drag onto the terminal \
+             is at its path once they agree under Ctrl-{key}"
+        );
+        lines.push(format!(
+            "- `xdg-open URL` offers the user a link under Ctrl-{key}, also one to a server here."
+        ));
+    }
+    lines.push(format!("- The user's other files are not here. They add a folder {how}."));
+    lines
 }
 
 /// Goes where Claude looks for an organisation's instructions.
@@ -88,6 +123,8 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
         },
         super::other_image::about_tools(inputs).unwrap_or_else(|| about_tools(inputs)),
     ];
+    lines.extend(about_versions(inputs));
+    lines.extend(about_outside(inputs));
     let allowed = list(settings.network.allow.iter().flat_map(|rules| &rules.0));
     lines.push(match settings.network.mode {
         NetworkMode::Open => "- The network is open.".into(),
@@ -154,10 +191,7 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
              but start empty, so install into them if need be. They can be emptied but not removed",
             text::printable(&text::some_of(private)),
         ),
-        (
-            "These ports on localhost lead to the host",
-            list(services::host_ports(&gateway.services)),
-        ),
+        ("These ports on localhost lead to the host", list(gateway.host_ports())),
         ("These look empty on purpose; never commit that", list(&settings.workspace.hide)),
     ];
     let used = optional.into_iter().filter(|(_, value)| !value.is_empty());

@@ -122,6 +122,9 @@ impl ContainerPlan {
             nesting: None,
         };
         let mut preparation = guest::preparation(inputs, gateway);
+        if !sealed {
+            preparation.home_links = Some(super::home_links::plan(inputs, &spec.mounts));
+        }
         other_image::prepare(inputs, &spec.mounts, &mut preparation);
         Ok(Self {
             engine: engine.clone(),

@@ -1,5 +1,6 @@
 //! What a session's gateway carries, as a plan holds it.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -19,6 +20,10 @@ pub struct GatewayPlan {
     pub broker: Option<BrokerPlan>,
     pub secrets: Option<SecretsPlan>,
     pub services: Vec<HostService>,
+    /// Ports at the host's loopback, from `host.services`.
+    pub service_ports: BTreeSet<u16>,
+    /// Those of the user's proxy or API.
+    pub needed_ports: BTreeSet<u16>,
     pub ports: Vec<PortSpec>,
     /// A checkout and its tasks list the same ports, so each takes the next free ones.
     pub ports_may_move: bool,
@@ -63,6 +68,13 @@ pub struct SecretPlan {
     /// It is only a description, since a command may hold a secret. The settings have the real one.
     pub source: String,
     pub scope: SecretScope,
+}
+
+impl GatewayPlan {
+    /// Those that the container reaches under the same number, whatever the network's rules say.
+    pub fn host_ports(&self) -> BTreeSet<u16> {
+        &self.service_ports | &self.needed_ports
+    }
 }
 
 impl BrokerPlan {

@@ -47,8 +47,8 @@ pub enum Grant {
     Standby,
     Clipboard,
     Editor,
-    /// The answer of a sign-in page is brought inside.
-    SignIn,
+    /// Links are offered in the panel, and the answer of a sign-in page is brought inside.
+    Browser,
     Notifications,
 }
 
@@ -79,7 +79,7 @@ impl Grants {
         // Other sessions would take ports and waiting containers from the user's own.
         let exclusive = &[Ports, Standby][..];
         let news = &[Notifications][..];
-        let terminal = &[Clipboard, SignIn][..];
+        let terminal = &[Clipboard, Browser][..];
         Self(match (request.purpose, &request.workspace) {
             (Purpose::Terminal, Folder { .. }) => {
                 [basics, own_tools, folder, project, exclusive, terminal, news, &[Editor]].concat()

@@ -22,7 +22,7 @@ const SUDOERS: &str = "Defaults env_keep += \"http_proxy https_proxy no_proxy HT
 
 pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation {
     let Inputs { request, survey, workdir, .. } = *inputs;
-    let mut wanted = Preparation::default();
+    let mut wanted = Preparation { host_ports: host_ports(gateway), ..Preparation::default() };
     if gateway.proxy.is_some() {
         wanted.listeners.push((ListenAddress::Port(PROXY_PORT), Channel::Proxy));
     }
@@ -62,23 +62,23 @@ pub(super) fn preparation(inputs: &Inputs, gateway: &GatewayPlan) -> Preparation
     super::hooks::prepare(inputs, &mut wanted);
     super::git::prepare(inputs, &mut wanted);
     secrets::prepare(inputs, gateway, &mut wanted);
-    if is_closed {
-        wanted.host_ports = host_ports(gateway);
-    }
     if workdir != Path::new(WORKSPACE) {
         wanted.links.push((WORKSPACE.into(), workdir.into()));
     }
     wanted
 }
 
-fn host_ports(gateway: &GatewayPlan) -> Option<HostPorts> {
-    let mut ports: HostPorts = gateway.proxy.as_ref()?.policy.host_ports().into_keys().collect();
+fn host_ports(gateway: &GatewayPlan) -> HostPorts {
+    let mut ports = gateway.host_ports();
+    if let Some(proxy) = &gateway.proxy {
+        ports.extend(proxy.policy.host_ports().into_keys());
+    }
     for spec in &gateway.ports {
         if let PortSpec::Fixed { container, .. } = spec {
             ports.remove(container);
         }
     }
-    Some(ports)
+    ports
 }
 
 fn ssh_config(through_proxy: bool) -> String {

@@ -12,6 +12,7 @@ mod git_guard;
 mod grants;
 mod guards;
 pub mod guest;
+mod home_links;
 mod hooks;
 mod lasting_home;
 mod managed;
@@ -42,7 +43,7 @@ pub use gateway::{BrokerPlan, GatewayPlan, ProxyPlan, SecretsPlan, policy};
 pub use grants::{Grant, Grants};
 pub use guards::{Cover, Guard, GuardKind};
 pub use lasting_home::LastingHome;
-pub use mounts::Mounts;
+pub use mounts::{Mounts, is_free};
 pub use request::{
     ClaudeState, Isolation, MainCommand, Maintenance, Purpose, Request, ServerGrant, Turns,
     Workspace,
@@ -62,6 +63,7 @@ use crate::home::settings::{NetworkMode, Settings, WorkspacePath};
 use crate::home::sudo_log::SudoLog;
 use crate::protocol::guest::WORKSPACE;
 use crate::protocol::process::Command;
+use crate::workspace::tools::WantedTool;
 use crate::{claude_names, text};
 
 /// All that a session will do, as plain data. It names where a secret comes from, and holds none.
@@ -101,6 +103,8 @@ pub struct Plan {
     pub network: NetworkMode,
     pub gateway: GatewayPlan,
     pub on_create: Option<String>,
+    /// The user is told of those that the container lacks.
+    pub tools: Vec<WantedTool>,
     /// What a checkpoint would cover.
     pub scope: Option<CheckpointScope>,
     pub checkpoint: bool,
@@ -245,6 +249,11 @@ impl Plan {
             network: settings.network.mode,
             gateway,
             on_create: Some(settings.container.on_create.clone()).filter(|text| !text.is_empty()),
+            tools: if request.purpose == Purpose::Terminal {
+                survey.tools.clone()
+            } else {
+                Vec::new()
+            },
             checkpoint: settings.workspace.checkpoint,
             scope: inputs.checkpoint_scope(),
             notices: Vec::new(),

@@ -299,7 +299,7 @@ impl Inputs<'_> {
                     "{} holds your home folder or clause's own files",
                     root.display()
                 ))
-                .hint("change to a project's folder, or ask for this one with `-w .`"));
+                .hint("change to a project's folder, or ask for this one with `clause -w .`"));
             }
         }
         layout.outside_git_dir().map_or(Ok(()), |folder| self.check_outside_state(folder))?;
@@ -331,7 +331,7 @@ impl Inputs<'_> {
 }
 
 /// Whether the workspace can have this path inside. At `/etc`, the guest would write to the host's.
-pub(super) fn is_free(target: &Path) -> bool {
+pub fn is_free(target: &Path) -> bool {
     const NEEDED: &str = "/bin /dev /etc/claude-code /etc/clause /etc/ssh /etc/ssl/certs /etc/sudoers.d \
         /lib /lib64 /proc /run /sbin /sys /tmp /usr/bin /usr/lib /usr/sbin /usr/share /usr/local/bin \
         /usr/local/lib/node_modules /var/lib /var/tmp";

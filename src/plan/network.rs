@@ -14,7 +14,7 @@ use crate::claude_names::{self, BASE_URL, CUSTOM_HEADERS, OAUTH_TOKEN, OFFICIAL_
 use crate::error::{Error, Result};
 use crate::gateway::{Api, HostService};
 use crate::home::Setup;
-use crate::home::settings::{HostName, HostPattern, NetworkMode, PortSpec, Rule};
+use crate::home::settings::{HostName, HostPattern, NetworkMode, Rule};
 use crate::host::Host;
 use crate::protocol::guest::{BROKER_PORT, OWN_V4, PROXY_PORT};
 
@@ -68,7 +68,7 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
     if let (Purpose::Sealed { api, turns }, false) = (request.purpose, contained) {
         return sealed_on_host(inputs, api.map(|api| BrokerPlan { api, turns }), plan, env);
     }
-    let mut host_ports = BTreeSet::from_iter(settings.host.services.iter().map(|port| port.get()));
+    let mut host_ports = BTreeSet::new();
     match (&survey.credential, request.purpose) {
         // Each agent takes the placeholder in its own way.
         (_, Purpose::Sealed { api: Some(api), turns }) => {
@@ -138,10 +138,9 @@ pub(super) fn plan(inputs: &Inputs, env: &mut Environment) -> Result<GatewayPlan
     }
     if contained {
         plan.ports = settings.host.ports.0.clone();
-        plan.services = host_ports.into_iter().map(HostService::Port).collect();
-        // "auto" forwards a sign-in's port anyway.
-        if inputs.grants.has(Grant::SignIn) && !plan.ports.contains(&PortSpec::Auto) {
-            plan.services.push(HostService::SignIn);
+        (plan.service_ports, plan.needed_ports) = (settings.host.service_ports(), host_ports);
+        if inputs.grants.has(Grant::Browser) {
+            plan.services.push(HostService::Browser);
         }
         plan.services.extend(survey.services.iter().cloned());
     }

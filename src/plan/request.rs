@@ -1,7 +1,7 @@
 //! What a command wants.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -172,6 +172,19 @@ impl Request {
             request.state = ClaudeState::Profile;
         }
         request
+    }
+
+    /// As `--add-dir` would have. The path is canonical.
+    pub fn add_folder(&mut self, folder: &Path) {
+        self.mounts.push(Mount { source: folder.into(), target: folder.into(), read_only: false });
+        let insert = |words: &mut Vec<String>| {
+            let end = words.iter().position(|word| word == "--").unwrap_or(words.len());
+            words.insert(end, format!("--add-dir={}", folder.display()));
+        };
+        insert(&mut self.again);
+        if let Some(MainCommand::Claude { args, .. }) = &mut self.command {
+            insert(args);
+        }
     }
 
     pub fn uses_profile_state(&self) -> bool {

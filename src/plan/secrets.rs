@@ -8,7 +8,6 @@ use super::gateway::SecretPlan;
 use super::network::{self, put_in_both_cases};
 use super::{Environment, GatewayPlan, Inputs, SecretsPlan, Value};
 use crate::error::{Error, Result};
-use crate::gateway::HostService;
 use crate::gateway::secrets::{is_local, placeholder};
 use crate::home::settings::secrets::{Origin, Secret};
 use crate::home::settings::{HostName, NetworkMode};
@@ -58,9 +57,8 @@ pub(super) fn add(inputs: &Inputs, gateway: &mut GatewayPlan, env: &mut Environm
     }
     // The secret's listener leads there instead.
     for to in plan.origins().filter(|to| is_local(to)) {
-        gateway
-            .services
-            .retain(|service| !matches!(service, HostService::Port(port) if *port == to.port));
+        gateway.service_ports.remove(&to.port);
+        gateway.needed_ports.remove(&to.port);
     }
     gateway.secrets = Some(plan);
 

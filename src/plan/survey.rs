@@ -13,12 +13,14 @@ use crate::image::guest::GuestFolder;
 use crate::image::other::Adaptation;
 use crate::workspace::builds::Builds;
 use crate::workspace::repositories::Repositories;
+use crate::workspace::tools::WantedTool;
 use crate::workspace::{FilterGuards, Hidden, HostGit, Layout, Signing};
 
 /// Every path is canonical.
 #[derive(Default)]
 pub struct Survey {
     pub state_root: PathBuf,
+    pub host_home: PathBuf,
     /// `None` under `--no-container`.
     pub engine: Option<EngineSurvey>,
     pub image: String,
@@ -49,6 +51,7 @@ pub struct Survey {
     pub signing: Option<Signing>,
     pub hidden: Vec<Hidden>,
     pub builds: Builds,
+    pub tools: Vec<WantedTool>,
     /// The folders of the user's that a container could write, and those in them that it does not see.
     pub writable: Vec<PathBuf>,
     pub unseen: Vec<PathBuf>,

@@ -6,7 +6,6 @@ use super::*;
 use crate::claude::Credential;
 use crate::engine::{Facts, Labelling, Mount};
 use crate::gateway::Api;
-use crate::gateway::services::host_ports;
 use crate::home::settings::{Layers, Overrides};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
@@ -90,7 +89,7 @@ fn ways_out(plan: &Plan) -> String {
     let mut parts = vec![network.unwrap_or("host").to_owned()];
     parts.extend(rules);
     parts.extend(gateway.broker.map(|_| "broker".into()));
-    parts.extend(host_ports(&gateway.services).iter().map(|port| format!("service {port}")));
+    parts.extend(gateway.host_ports().iter().map(|port| format!("service {port}")));
     parts.extend(gateway.ports.iter().map(|_| "port".into()));
     parts.join(", ")
 }
@@ -190,7 +189,7 @@ fn the_users_own_browser_stays_and_can_still_reach_the_sign_in() {
     ] {
         let plan =
             Case::new(Purpose::Terminal, settings, &[]).in_folder("/home/me/app").plan().unwrap();
-        assert!(matches!(plan.gateway.services[..], [HostService::SignIn]));
+        assert!(matches!(plan.gateway.services[..], [HostService::Browser]));
         assert_eq!(plan.env.0["BROWSER"], browser);
     }
 }

@@ -3,6 +3,7 @@
 pub mod claude_folder;
 pub mod host_settings;
 pub mod lasting_home;
+pub mod once;
 pub mod pool;
 pub mod project;
 pub mod repository;

@@ -16,13 +16,14 @@ use crate::image::other::Adaptation;
 use crate::plan::{Grant, Grants, HostPath, Request, Survey, Workspace};
 use crate::storage::tasks::Task;
 use crate::workspace::repositories::RepositorySearch;
-use crate::workspace::{GitLayout, HostGit, Layout, builds, hide};
+use crate::workspace::{GitLayout, HostGit, Layout, builds, hide, tools};
 use crate::{git_config, text};
 
 /// `survey` has its engine, image and credential already.
 pub fn complete(survey: &mut Survey, setup: &Setup, request: &Request) -> Result<()> {
     let Setup { home, settings, .. } = setup;
     survey.state_root = files::nearly_real(home.root());
+    survey.host_home = files::nearly_real(&setup.host.home);
     read_workspace(survey, setup, request)?;
     read_task(survey, setup, request);
     survey.project_folder = claude_folder::choose(setup, request, survey.layout.as_ref());
@@ -102,6 +103,10 @@ fn read_workspace(survey: &mut Survey, setup: &Setup, request: &Request) -> Resu
     let repository = root.ancestors().find(|folder| folder.join(".git").exists());
     let projects: Vec<_> = setup.home.workspaces_holding(root).chain(repository).collect();
     survey.hidden = hide::find(root, &settings.hide, &skip, &projects, &survey.subfolder)?;
+    if request.is_contained() && request.purpose.is_users_own() {
+        let is_hidden = |file: &Path| survey.hidden.iter().any(|it| file.starts_with(&it.path));
+        survey.tools = tools::find(root, &survey.subfolder, &is_hidden);
+    }
     survey.layout = Some(layout);
     Ok(())
 }

@@ -16,6 +16,8 @@ pub const HOME: &str = "/home/claude";
 pub const WORKSPACE: &str = "/workspace";
 /// Says where the user reaches each forwarded port.
 pub const PORTS_FILE: &str = "/tmp/clause-ports";
+/// Has the copies of what the user drags onto the terminal.
+pub const PASTED_FOLDER: &str = "/tmp/clause-pasted";
 /// The git settings that a plan writes for its session.
 pub const SESSION_GITCONFIG: &str = "/etc/clause/gitconfig";
 
@@ -41,6 +43,8 @@ pub fn is_own_address(address: IpAddr) -> bool {
 }
 
 pub const BROWSER_SOCKET: &str = "/run/clause-browser.sock";
+/// What that socket answers if the link is in the panel.
+pub const LINK_OFFERED: &[u8] = b"offered";
 pub const CLIPBOARD_SOCKET: &str = "/run/clause-clipboard.sock";
 pub const NOTIFY_SOCKET: &str = "/run/clause-notify.sock";
 pub const SIGN_SOCKET: &str = "/run/clause-sign.sock";
@@ -73,8 +77,10 @@ pub enum Role {
     Init,
     /// `xclip`, for Claude's paste key.
     Clipboard,
-    /// `$BROWSER`, which tells the host of a sign-in and opens nothing.
+    /// `$BROWSER`. It fails after it has offered the link, so that its caller shows that too.
     Browser,
+    /// `xdg-open`, which offers a link in the panel.
+    Open,
     /// ssh's `ProxyCommand`: `PROXY_PORT HOST PORT`.
     Tunnel,
     /// `SOCKET PORT COMMAND...`: serves the socket at a loopback port while the command runs.
@@ -102,9 +108,10 @@ pub enum Role {
 }
 
 impl Role {
-    pub const ALL: [Self; 15] = [
+    pub const ALL: [Self; 16] = [
         Self::Init,
         Self::Browser,
+        Self::Open,
         Self::Clipboard,
         Self::Tunnel,
         Self::Bridge,
@@ -124,6 +131,7 @@ impl Role {
         match self {
             Self::Init => "init",
             Self::Browser => "browser",
+            Self::Open => "xdg-open",
             Self::Clipboard => "xclip",
             Self::Tunnel => "tunnel",
             Self::Bridge => "bridge",
@@ -215,6 +223,11 @@ pub enum GuestRequest {
     Run(Command),
     /// The contents follow, and an [`GuestAnswer`] comes back. Only the session's user can read it.
     WriteFile(PathBuf),
+    /// Answered by whether it was made, since it replaces nothing.
+    Link {
+        link: PathBuf,
+        target: PathBuf,
+    },
     /// Answered by the time, as the container's files have it.
     MarkTime,
     /// Answered by whether the search found a change.
@@ -250,7 +263,7 @@ pub enum Readiness {
     ProxyOnly(String),
 }
 
-/// Each port of the host's loopback that a rule allows.
+/// Each port of the host's loopback that the settings allow.
 pub type HostPorts = BTreeSet<u16>;
 
 /// What a session needs in place before its first command.
@@ -262,16 +275,25 @@ pub struct Preparation {
     pub in_memory: Vec<PathBuf>,
     /// Each link and its target. It replaces a file or an empty folder.
     pub links: Vec<(PathBuf, PathBuf)>,
+    pub home_links: Option<HomeLinks>,
     /// Each file, and the text to add to its end.
     pub appended: Vec<(PathBuf, String)>,
     pub listeners: Vec<(ListenAddress, Channel)>,
     /// Listen at these, and then at those that the host reports.
-    pub host_ports: Option<HostPorts>,
+    pub host_ports: HostPorts,
     /// The session's CA, as PEM, for every program to trust.
     pub authority: Option<String>,
     pub worktrees: Option<WorktreePlaces>,
     /// Serve Docker's socket. The host decides at each use whether an engine stands behind it.
     pub docker_socket: bool,
+}
+
+/// The mounts that have the same `~/` path inside as on the host.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct HomeLinks {
+    pub home: PathBuf,
+    /// Each path below it, and where the mount is.
+    pub links: Vec<(PathBuf, PathBuf)>,
 }
 
 /// Where the guest finds git's worktrees, to keep them usable on both sides.

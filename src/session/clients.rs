@@ -9,6 +9,7 @@ use tokio_util::task::TaskTracker;
 
 use super::foreground;
 use super::guest::Guest;
+use super::live_settings::LiveSettings;
 use super::viewer::Viewer;
 use crate::control::{ClientRequest, Reply, SessionStatus, connection};
 use crate::error::{Error, Result};
@@ -31,6 +32,7 @@ pub trait Supervised: Send + Sync {
 pub struct Clients {
     /// The shell that the image has.
     shell: &'static str,
+    pub(super) settings: Arc<LiveSettings>,
     shells: TaskTracker,
     /// It is empty once the session has let go of its folder and kept its receipt.
     pub(super) holders: TaskTracker,
@@ -40,9 +42,10 @@ pub struct Clients {
 }
 
 impl Clients {
-    pub(super) fn new(shell: &'static str) -> Self {
+    pub(super) fn new(shell: &'static str, settings: LiveSettings) -> Self {
         Self {
             shell,
+            settings: settings.into(),
             shells: TaskTracker::new(),
             holders: TaskTracker::new(),
             supervisor: Arc::default(),
@@ -135,6 +138,9 @@ impl Clients {
             }
             ClientRequest::Forward(host, container) => gateway.forward(host, container),
             ClientRequest::StopForwarding(host) => gateway.stop_forwarding(host),
+            ClientRequest::ReadSettings => {
+                self.settings.apply(&gateway).await.map(|()| String::new())
+            }
             other => async { supervisor?.answer(other).await }.await,
         };
         let reply: Reply = outcome.map_err(|error| (error.message, error.hints));

@@ -19,6 +19,7 @@ use super::docker::DockerEngine;
 use super::gateway::{complete_preparation, tell_of_ports};
 use super::guards::{GuardWatch, spellings};
 use super::guest::Guest;
+use super::live_settings::LiveSettings;
 use super::standby::StandbyRequest;
 use crate::diagnostics::timed;
 use crate::engine::{Attached, ContainerSpec, Engine, new_name, seccomp};
@@ -177,10 +178,11 @@ impl Opening {
     ) -> Result<Self> {
         let EngineSurvey { endpoint, facts, .. } = planned.engine.clone();
         let endpoint = endpoint.ok_or_else(|| Error::new("the plan was made without an engine"))?;
+        let settings = LiveSettings { setup: setup.clone(), grants: plan.grants.clone() };
         Ok(Self {
             name: None,
             engine: Engine::known(&setup.host, endpoint, facts),
-            clients: Clients::new(plan.shell()),
+            clients: Clients::new(plan.shell(), settings),
             gateway: gateway.clone(),
             defaults: defaults.clone(),
             preparation: complete_preparation(planned.preparation.clone(), plan, gateway).await,
@@ -264,6 +266,7 @@ impl Opening {
                 tokio::select! {
                     () = self.gateway.serve_guest(guest.link.clone(), incoming) => {}
                     () = tell_of_ports(&self.gateway, &guest) => {}
+                    () = self.clients.settings.follow(&self.gateway) => {}
                 }
             }
         };

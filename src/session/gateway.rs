@@ -57,6 +57,8 @@ pub async fn open_gateway(
         broker: broker.transpose()?,
         secrets: plan.secrets.as_ref().map(|plan| secrets(plan, setup, &writable)).transpose()?,
         services: plan.services.clone(),
+        service_ports: plan.service_ports.clone(),
+        needed_ports: plan.needed_ports.clone(),
         ports: plan.ports.clone(),
         host: host.clone(),
         writable,

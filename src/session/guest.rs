@@ -143,7 +143,7 @@ impl Guest {
         }
     }
 
-    pub(super) async fn ask<T: DeserializeOwned>(
+    pub async fn ask<T: DeserializeOwned>(
         &self,
         request: &impl Serialize,
         more: &[u8],

@@ -11,7 +11,9 @@ mod git;
 mod guards;
 pub mod guest;
 mod lifecycle;
+mod live_settings;
 pub mod local;
+pub mod notices;
 mod open;
 mod owners;
 mod paused;
@@ -20,6 +22,7 @@ mod process_group;
 mod recorder;
 mod setup_output;
 pub mod standby;
+mod tools;
 mod turns;
 pub mod viewer;
 pub mod worktree;
@@ -44,7 +47,7 @@ use crate::files;
 use crate::gateway::Gateway;
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::plan::Plan;
+use crate::plan::{Plan, Request};
 use crate::prepare::{Provisioned, project};
 use crate::protocol::process::{Command, ProcessControl};
 use crate::storage::names::SessionName;
@@ -127,6 +130,11 @@ impl Session {
             Runner::Local(_) => local::run_here(self.defaults.applied_to(command)).await,
             Runner::Container(_) => Err(Error::new("a container's terminal needs a supervisor")),
         }
+    }
+
+    /// What it was opened for.
+    pub fn request(&self) -> &Request {
+        &self.origin.request
     }
 
     /// `None` on the host.

@@ -24,6 +24,7 @@ use crate::plan::{
     ClaudeState, ContainerPlan, Cover, PLACEHOLDER, Plan, Purpose, Request, Runtime,
 };
 use crate::prepare::host_settings::follow_host_settings;
+use crate::prepare::once::GivenOnce;
 use crate::prepare::project::ProjectInUse;
 use crate::prepare::{Prepared, Provisioned, claude_folder};
 use crate::protocol::guest::Readiness;
@@ -171,10 +172,11 @@ impl Session {
     /// What a fresh container needs before Claude starts.
     pub(super) async fn get_ready(&self) -> Result<()> {
         let adaptation = self.plan.container().and_then(|planned| planned.adaptation.as_ref());
-        if self.plan.on_create.is_none() && adaptation.is_none_or(|it| it.commands.is_empty()) {
-            return Ok(());
+        if self.plan.on_create.is_some() || adaptation.is_some_and(|it| !it.commands.is_empty()) {
+            self.as_own_work(self.run_set_up()).await?;
         }
-        self.as_own_work(self.run_set_up()).await
+        timed("check the project's tools", self.mention_lacking_tools()).await;
+        Ok(())
     }
 
     async fn run_set_up(&self) -> Result<()> {
@@ -264,6 +266,8 @@ fn prepare_host(
     answers: Option<FirstRunAnswers>,
     observer: &dyn Observer,
 ) -> Result<Option<ProjectInUse>> {
+    // Each notice here tells of something that has just been done, and is not done again.
+    let observer = &GivenOnce { setup, plan, observer };
     // Held first, so that nothing is pruned while it is being filled.
     let project = ProjectInUse::take(setup, plan, observer)?;
     if plan.state == ClaudeState::Profile {

@@ -1,16 +1,14 @@
 //! A client that shows a command, as the supervisor writes to it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 use tokio::task::JoinHandle;
 
 use crate::control::{ClientControl, SessionEvent};
 use crate::error::{Error, Kind, Result};
-use crate::observer::Observer;
 use crate::protocol::Stream;
 use crate::protocol::packet::{Output, Packet};
-use crate::text;
 
 /// Pieces of output that may wait for a slow terminal.
 const QUEUED_OUTPUT: usize = 4;
@@ -19,13 +17,13 @@ const SIGHUP: u8 = 1;
 /// A place in the queue. All that a guest can cause needs one, or it could fill the queue.
 pub type QueuePlace = Option<OwnedSemaphorePermit>;
 /// `None` ends it.
-type PacketQueue = mpsc::UnboundedSender<Option<(Packet<SessionEvent>, QueuePlace)>>;
+pub(super) type PacketQueue = mpsc::UnboundedSender<Option<(Packet<SessionEvent>, QueuePlace)>>;
 
 /// A task of its own writes to the stream, so that no packet is ever cut short. A write that fails
 /// is dropped, since it means that the client has gone, which the stream's reader sees.
 pub struct Viewer {
     pub stream: Stream,
-    queue: PacketQueue,
+    pub(super) queue: PacketQueue,
     places: Arc<Semaphore>,
     writer: JoinHandle<()>,
 }
@@ -86,48 +84,4 @@ impl Viewer {
 
 pub fn hung_up() -> Error {
     Error::new("the terminal has gone").kind(Kind::Signal(SIGHUP))
-}
-
-/// Passes a session's notices and progress to whichever viewer it has, and keeps notices meanwhile.
-/// It keeps all of them: the gateway bounds those that a container can cause.
-#[derive(Default)]
-pub struct NoticeRelay(Mutex<(Option<PacketQueue>, Vec<String>)>);
-
-impl NoticeRelay {
-    pub fn point_at(&self, viewer: Option<&Viewer>) {
-        self.0.lock().unwrap().0 = viewer.map(|viewer| viewer.queue.clone());
-        for line in self.take_missed() {
-            self.tell(SessionEvent::Notice(line));
-        }
-    }
-
-    pub fn take_missed(&self) -> Vec<String> {
-        std::mem::take(&mut self.0.lock().unwrap().1)
-    }
-
-    fn tell(&self, event: SessionEvent) {
-        match (&mut *self.0.lock().unwrap(), event) {
-            ((Some(queue), _), event) => drop(queue.send(Some((Packet::Message(event), None)))),
-            ((None, missed), SessionEvent::Notice(line)) => missed.push(line),
-            _ => {}
-        }
-    }
-}
-
-impl Observer for NoticeRelay {
-    fn notice(&self, line: &str) {
-        self.tell(SessionEvent::Notice(text::printable_lines(line)));
-    }
-
-    fn progress(&self, doing: &str) {
-        self.tell(SessionEvent::Progress(Some(doing.into())));
-    }
-
-    fn done(&self) {
-        self.tell(SessionEvent::Progress(None));
-    }
-
-    fn output(&self, text: &str) {
-        self.tell(SessionEvent::SetupOutput(text.into()));
-    }
 }

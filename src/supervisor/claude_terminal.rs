@@ -1,16 +1,17 @@
-//! What the host adds where Claude has the terminal: dragged images on the way in, and the command
+//! What the host adds where Claude has the terminal: dragged files on the way in, and the command
 //! that resumes the conversation on the way out.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
 use super::dropped::{self, Pastes, TypedInput};
+use super::outside;
 use super::requests::SessionControl;
 use crate::claude::last_words::LastWords;
 use crate::error::Result;
 use crate::files;
 use crate::observer::Observer;
-use crate::session::viewer::NoticeRelay;
+use crate::session::notices::NoticeRelay;
 use crate::tty::decoder::{InputPiece, as_paste};
 
 pub struct ClaudeTerminal {
@@ -32,7 +33,7 @@ impl ClaudeTerminal {
         for input in inputs {
             match input {
                 TypedInput::Keys(keys) => passed.extend(keys),
-                TypedInput::Images(paths, pasted) => {
+                TypedInput::Paths(paths, pasted) => {
                     let (mut inside, mut moved) = (Vec::new(), false);
                     for path in paths {
                         let place = self.bring(&path).await;
@@ -50,33 +51,36 @@ impl ClaudeTerminal {
         passed
     }
 
-    /// The image's path inside, where that is another.
+    /// The file's path inside, where that is another. One that is no image is only offered.
     async fn bring(&self, path: &Path) -> Option<String> {
         let SessionControl { plan, setup, .. } = &*self.session;
+        // A path that the host lacks may be one of the container's, or the start of a sentence.
+        let named = path.to_owned();
+        files::off_thread(move || Ok(named.metadata()?)).await.ok()?;
         if let Some(inner) = plan.workspace.as_ref().and_then(|root| path.strip_prefix(root).ok()) {
             let inside = plan.workdir.join(inner);
             return (inside != path).then(|| inside.display().to_string());
         }
-        // A path that the host lacks may be one of the container's.
-        if !setup.settings.host.clipboard || !path.exists() {
+        if !setup.settings.host.clipboard {
             return None;
         }
-        match self.copy_inside(path).await {
-            Ok(inside) => Some(inside),
-            Err(error) => {
-                self.observer.notice(&format!("{} was not pasted: {error}", path.display()));
-                None
-            }
-        }
+        self.copy_or_offer(path).await.unwrap_or_else(|error| {
+            self.observer.notice(&format!("{} was not pasted: {error}", path.display()));
+            None
+        })
     }
 
-    async fn copy_inside(&self, path: &Path) -> Result<String> {
-        let (host, named) = (self.session.setup.host.clone(), path.to_owned());
-        let image = files::off_thread(move || dropped::read_image(&host, &named)).await?;
-        let folder = &blake3::hash(&image).to_hex()[..8];
-        let inside = format!("/tmp/clause-pasted/{folder}/{}", dropped::plain_name(path));
-        self.session.guest.write_file(inside.as_ref(), &image).await?;
-        Ok(inside)
+    async fn copy_or_offer(&self, path: &Path) -> Result<Option<String>> {
+        let (session, named) = (self.session.clone(), path.to_owned());
+        if dropped::is_named_as_image(path) {
+            let read = move || outside::read_image(&session.setup.host, &named);
+            return self.session.put_pasted(path, &files::off_thread(read).await?).await.map(Some);
+        }
+        let look = move || outside::subject_of(&session.setup, &session.plan, &named);
+        if let Some(subject) = files::off_thread(look).await? {
+            self.session.gateway.offers().add(subject);
+        }
+        Ok(None)
     }
 
     pub fn shown(&self, output: &[u8]) {

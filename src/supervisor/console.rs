@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::StreamExt;
+use futures_util::future::OptionFuture;
 use tokio::io::AsyncWriteExt;
 use tokio::sync::mpsc;
+use tokio::time::sleep_until;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::attaching::{AttachEffect, AttachEvent, AttachState, DetachPolicy, Drawn};
@@ -24,7 +26,8 @@ use crate::protocol::packet::{Packet, UNTRUSTED_LIMIT};
 use crate::protocol::process::{Command, ProcessControl, ProcessEvent, Size};
 use crate::session::Session;
 use crate::session::foreground::{self, TypedKeys};
-use crate::session::viewer::{NoticeRelay, QueuePlace, Viewer, hung_up};
+use crate::session::notices::NoticeRelay;
+use crate::session::viewer::{QueuePlace, Viewer, hung_up};
 use crate::tty::decoder;
 use crate::tty::screen::ScreenModel;
 
@@ -32,7 +35,6 @@ const LAST_LINES: usize = 10;
 /// A connection can hang for hours before its terminal closes, and Claude would wait with it.
 const STALL_LIMIT: Duration = Duration::from_secs(15);
 
-const NEWS_STAYS: Duration = Duration::from_secs(10);
 /// A screen that is the same at two looks counts as still.
 const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
 
@@ -63,9 +65,10 @@ enum ConsoleEvent {
     Control(Option<ClientControl>),
     Attach(AttachRequest),
     Process(Option<Packet<ProcessEvent>>, QueuePlace),
-    Questions(QueuePlace),
+    /// What the banner says may have changed.
+    Banner(QueuePlace),
+    Notices(QueuePlace),
     Stalled,
-    NewsIsOld(QueuePlace),
     Prompt(String),
     Look,
 }
@@ -75,7 +78,13 @@ impl Console {
     pub fn follow_on(&mut self, session: &Session) -> Result<()> {
         let SessionControl { activity, announcer, orders, .. } = &*self.session;
         let seen = activity.seen().clone();
-        self.session = SessionControl::install(session, seen, announcer.clone(), orders.clone())?;
+        self.session = SessionControl::install(
+            session,
+            seen,
+            announcer.clone(),
+            orders.clone(),
+            self.relay.clone(),
+        )?;
         if self.claude.is_some() {
             self.claude =
                 Some(ClaudeTerminal::new(self.session.clone(), self.relay.clone()).into());
@@ -115,6 +124,9 @@ impl Console {
         let mut hosts = self.session.gateway.questions().start_asking();
         hosts.mark_changed();
         let mut docker = self.session.gateway.docker().watch();
+        let mut offers = self.session.gateway.offers().watch();
+        let mut notices = self.relay.watch();
+        notices.mark_changed();
         let mut shown = ShownCommand {
             state: AttachState::Attached(Drawn::FromOutput),
             model: ScreenModel::new(command.terminal.unwrap_or(Size::USUAL)),
@@ -135,16 +147,15 @@ impl Console {
             shown.state = AttachState::Detached;
             self.session.watcher.report(Attachment::Detached);
         }
-        shown.banner.news = self.news.take().map(|news| {
-            format!(" clause: {} ", Vec::from_iter(news.lines().map(str::trim)).join(" "))
-        });
-        let news_is_old = tokio::time::Instant::now() + NEWS_STAYS;
+        if let Some(news) = self.news.take() {
+            shown.banner.tell(&news);
+        }
         let mut looks = tokio::time::interval(BETWEEN_LOOKS);
         looks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let mut packets = packets(shown.process.clone(), UNTRUSTED_LIMIT);
         loop {
             self.size = shown.model.size();
-            let has_news = shown.banner.news.is_some();
+            let banner_ends = shown.banner.next_change();
             if !shown.state.is_in_panel()
                 && let Some(outcome) = shown.ended.take()
             {
@@ -167,9 +178,11 @@ impl Console {
                 };
                 tokio::select! {
                     packet = packets.next() => ConsoleEvent::Process(packet.and_then(Result::ok), place),
-                    Ok(()) = hosts.changed() => ConsoleEvent::Questions(place),
-                    Ok(()) = docker.changed() => ConsoleEvent::Questions(place),
-                    () = tokio::time::sleep_until(news_is_old), if has_news => ConsoleEvent::NewsIsOld(place),
+                    Ok(()) = hosts.changed() => ConsoleEvent::Banner(place),
+                    Ok(()) = docker.changed() => ConsoleEvent::Banner(place),
+                    Ok(()) = offers.changed() => ConsoleEvent::Banner(place),
+                    Ok(()) = notices.changed() => ConsoleEvent::Notices(place),
+                    Some(()) = OptionFuture::from(banner_ends.map(sleep_until)) => ConsoleEvent::Banner(place),
                     _ = looks.tick() => ConsoleEvent::Look,
                 }
             };
@@ -188,8 +201,8 @@ impl Console {
                 ConsoleEvent::Process(packet, place) => {
                     (self.follow(&mut shown, packet, place).await, None)
                 }
-                ConsoleEvent::NewsIsOld(place) => {
-                    shown.banner.news = None;
+                ConsoleEvent::Notices(place) => {
+                    self.mention_notices(&mut shown);
                     (shown.pass(Bytes::new(), self.viewer.as_ref(), place).await, None)
                 }
                 ConsoleEvent::Prompt(line) => {
@@ -200,9 +213,9 @@ impl Console {
                     shown.show_screen_to(&self.session.watcher).await;
                     continue;
                 }
-                ConsoleEvent::Questions(place) => {
+                ConsoleEvent::Banner(place) => {
                     let was_asking = shown.banner.is_asking();
-                    shown.banner.update(&self.session.gateway, self.panel_key, &self.session.setup);
+                    shown.banner.update(&self.session, self.panel_key);
                     if was_asking != shown.banner.is_asking()
                         && let Some(viewer) = &self.viewer
                     {
@@ -247,6 +260,7 @@ impl Console {
                     self.viewer = Some(Viewer::new(stream));
                     self.greet(shown);
                     shown.banner.take_off();
+                    self.mention_notices(shown);
                     shown.model.catch_up().await;
                     shown.resize(size).await;
                     shown.process.send_control(&ProcessControl::Resume);
@@ -301,6 +315,13 @@ impl Console {
                 shown.model.catch_up().await;
                 self.last_lines = shown.model.last_lines(LAST_LINES);
             }
+        }
+    }
+
+    /// A shell covers no notices, and has no panel for them.
+    fn mention_notices(&self, shown: &mut ShownCommand) {
+        if let Some(key) = self.panel_key.filter(|_| !self.key_is_for_questions) {
+            shown.banner.mention_notices(&self.relay.unread(), key);
         }
     }
 

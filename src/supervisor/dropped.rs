@@ -1,24 +1,19 @@
-//! Finds the image files that the user drags onto the terminal, which pastes their paths.
+//! Finds the files that the user drags onto the terminal, which pastes their paths.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Result};
-use crate::files::NamedPath;
-use crate::host::Host;
 use crate::tty::decoder::{self, InputPiece};
 
 const MAX_PASTE_BYTES: usize = 16 << 10;
 const MAX_FILES: usize = 20;
-const MAX_IMAGE_BYTES: u64 = 64 << 20;
 /// Those that Claude attaches.
 const EXTENSIONS: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
 
 #[derive(Debug, PartialEq)]
 pub enum TypedInput {
     Keys(Vec<u8>),
-    /// A paste of nothing but absolute paths of images, with its bytes.
-    Images(Vec<PathBuf>, Vec<u8>),
+    /// A paste of nothing but absolute paths, with its bytes.
+    Paths(Vec<PathBuf>, Vec<u8>),
 }
 
 /// Holds input back only within a paste that may still turn out to be paths.
@@ -34,13 +29,13 @@ impl Pastes {
             self.held.extend(piece.bytes);
             let mut paths = None;
             match decoder::pasted_text(&self.held) {
-                Some((text, true)) => paths = image_paths(text),
+                Some((text, true)) => paths = paths_in(text),
                 Some((text, false)) if piece.is_pasted && may_be_paths(text) => continue,
                 _ => {}
             }
             let bytes = std::mem::take(&mut self.held);
             match (paths, inputs.last_mut()) {
-                (Some(paths), _) => inputs.push(TypedInput::Images(paths, bytes)),
+                (Some(paths), _) => inputs.push(TypedInput::Paths(paths, bytes)),
                 (None, Some(TypedInput::Keys(keys))) => keys.extend(bytes),
                 (None, _) => inputs.push(TypedInput::Keys(bytes)),
             }
@@ -56,7 +51,7 @@ fn may_be_paths(text: &[u8]) -> bool {
 }
 
 /// Terminals quote a path, put backslashes in it, or leave it as it is.
-fn image_paths(text: &[u8]) -> Option<Vec<PathBuf>> {
+fn paths_in(text: &[u8]) -> Option<Vec<PathBuf>> {
     if !may_be_paths(text) {
         return None;
     }
@@ -64,37 +59,12 @@ fn image_paths(text: &[u8]) -> Option<Vec<PathBuf>> {
     let quoted = shell_words::split(&text).unwrap_or_default();
     let readings: [Vec<PathBuf>; 2] =
         [quoted.iter().map(Into::into).collect(), text.trim().lines().map(Into::into).collect()];
-    let is_image = |path: &PathBuf| path.is_absolute() && extension(path).is_some();
-    readings
-        .into_iter()
-        .find(|all| (1..=MAX_FILES).contains(&all.len()) && all.iter().all(is_image))
+    let is_paths = |all: &Vec<PathBuf>| all.iter().all(|path| path.is_absolute());
+    readings.into_iter().find(|all| (1..=MAX_FILES).contains(&all.len()) && is_paths(all))
 }
 
-fn extension(path: &Path) -> Option<&'static str> {
-    let own = path.extension()?;
-    EXTENSIONS.iter().copied().find(|known| own.eq_ignore_ascii_case(known))
-}
-
-/// The name that an image's copy gets, with nothing in it that needs quoting.
-pub fn plain_name(path: &Path) -> String {
-    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-    let stem = stem.chars().map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).take(64);
-    format!("{}.{}", String::from_iter(stem), extension(path).unwrap_or_default())
-}
-
-/// Only what really is an image, behind no link that a container could have made.
-pub fn read_image(host: &Host, path: &Path) -> Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    NamedPath::new(path).open(host)?.take(MAX_IMAGE_BYTES + 1).read_to_end(&mut bytes)?;
-    let signatures = [&b"\x89PNG\r\n\x1a\n"[..], b"\xff\xd8\xff", b"GIF87a", b"GIF89a"];
-    let is_webp = bytes.starts_with(b"RIFF") && bytes.get(8..12) == Some(b"WEBP");
-    if !is_webp && !signatures.iter().any(|signature| bytes.starts_with(signature)) {
-        return Err(Error::new("it is no PNG, JPEG, GIF or WebP image"));
-    }
-    if bytes.len() as u64 > MAX_IMAGE_BYTES {
-        return Err(Error::new(format!("it is over {} MiB", MAX_IMAGE_BYTES >> 20)));
-    }
-    Ok(bytes)
+pub fn is_named_as_image(path: &Path) -> bool {
+    path.extension().is_some_and(|own| EXTENSIONS.iter().any(|it| own.eq_ignore_ascii_case(it)))
 }
 
 #[cfg(test)]
@@ -115,8 +85,8 @@ mod tests {
         for input in pieces.flat_map(reader()) {
             match input {
                 TypedInput::Keys(keys) => bytes.extend(keys),
-                TypedInput::Images(images, pasted) => {
-                    paths.extend(images);
+                TypedInput::Paths(found, pasted) => {
+                    paths.extend(found);
                     bytes.extend(pasted);
                 }
             }
@@ -126,15 +96,14 @@ mod tests {
     }
 
     #[test]
-    fn a_paste_counts_only_if_it_is_all_paths_of_images() {
+    fn a_paste_counts_only_if_it_is_all_paths() {
         for (text, wanted) in [
             ("'/a b.png' ", &["/a b.png"][..]),
             ("/a\\ b.PNG /c.jpeg", &["/a b.PNG", "/c.jpeg"]),
             ("/it's a.gif", &["/it's a.gif"]),
             ("/a b.png\r/c.webp\r", &["/a b.png", "/c.webp"]),
-            ("/home/me/.ssh/id_rsa", &[]),
+            ("/a.png /b.pdf", &["/a.png", "/b.pdf"]),
             ("look at /a.png", &[]),
-            ("/a.png and more", &[]),
             ("a.png", &[]),
             ("/a\x1b[0n.png", &[]),
             ("", &[]),

@@ -10,6 +10,8 @@ mod claude_terminal;
 mod console;
 mod dropped;
 mod ending;
+mod offered;
+mod outside;
 mod reopening;
 mod requests;
 mod running;
@@ -36,7 +38,8 @@ use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::process::{Command, Size};
 use crate::protocol::{Incoming, Stream};
 use crate::session::Session;
-use crate::session::viewer::{NoticeRelay, Viewer};
+use crate::session::notices::NoticeRelay;
+use crate::session::viewer::Viewer;
 use crate::signals::Signals;
 use crate::storage::registry::Registry;
 use crate::{diagnostics, program};
@@ -60,6 +63,8 @@ struct Assignment {
     /// The network's rules follow their files, with these above them.
     overrides: Overrides,
     input: CommandInput,
+    /// Those that the launch has printed, for the panel.
+    notices: Vec<String>,
     colours: bool,
     detach: DetachOptions,
 }
@@ -87,6 +92,7 @@ pub struct DetachOptions {
 pub async fn start(
     provisioned: Provisioned,
     input: CommandInput,
+    notices: Vec<String>,
     detach: DetachOptions,
 ) -> Result<(Child, Stream)> {
     let Provisioned { setup: Setup { layers, overrides, .. }, plan, request } = provisioned;
@@ -101,7 +107,8 @@ pub async fn start(
     own.set_nonblocking(true)?;
     let mut stream = connection::connect(UnixStream::from_std(own)?).await?.open();
     let colours = ::console::colors_enabled_stderr();
-    let assignment = Assignment { plan, request, layers, overrides, input, colours, detach };
+    let assignment =
+        Assignment { plan, request, layers, overrides, input, notices, colours, detach };
     packet::send(&mut stream, &assignment).await?;
     Ok((process, stream))
 }
@@ -147,13 +154,14 @@ async fn supervise(
     incoming: Incoming,
     signals: &mut Signals,
 ) -> Result<()> {
-    let Assignment { plan, request, layers, overrides, input, colours, detach } = assignment;
+    let Assignment { plan, request, layers, overrides, input, notices, colours, detach } =
+        assignment;
     let command = Command { terminal: input.terminal, piped: input.piped, ..plan.main_command()? };
     let home = Home::locate(&host);
     let profile = home.profile(&ProfileName::parse(&plan.profile)?);
     let settings = plan.grants.settings(&layers.settings()?)?;
     let setup = Setup { host, home, profile, overrides, layers, settings };
-    let relay = Arc::new(NoticeRelay::default());
+    let relay = Arc::new(NoticeRelay::new(notices));
     relay.point_at(Some(&viewer));
     let open = Session::open(Provisioned { setup, plan, request }, relay.clone());
     let opened = tokio::select! {
@@ -171,13 +179,14 @@ async fn supervise(
     let Some(container) = session.container() else {
         return Err(Error::new("only a session in a container has a supervisor"));
     };
-    let ((attach, attach_requests), (rewind, rewinds)) =
+    let ((attach, attach_requests), (reopen, reopenings)) =
         (mpsc::unbounded_channel(), mpsc::channel(1));
     let (prompt, prompts) = mpsc::channel(1);
     let name = session.plan.name.clone().unwrap_or_else(|| container.name.clone());
     let announcer = Arc::new(Announcer::new(&session, &name, relay.clone()));
-    let orders = Orders { attach, rewind, prompt };
-    let control = SessionControl::install(&session, Default::default(), announcer, orders)?;
+    let orders = Orders { attach, reopen, prompt };
+    let control =
+        SessionControl::install(&session, Default::default(), announcer, orders, relay.clone())?;
     let policy = if !Registry::new(&session.setup.home).has_socket(&container.name) {
         DetachPolicy::Never
     } else if detach.survives_hangup {
@@ -203,5 +212,5 @@ async fn supervise(
         size: command.terminal.unwrap_or(Size::USUAL),
     };
     tokio::spawn(container.clients.clone().serve_link(incoming));
-    Running { console, rewinds, detach, colours }.run_to_end(session, command, signals).await
+    Running { console, reopenings, detach, colours }.run_to_end(session, command, signals).await
 }

@@ -4,7 +4,7 @@ use uuid::Uuid;
 
 use super::activity::ReportedActivity;
 use super::console::Console;
-use super::requests::RewindOrder;
+use super::requests::{Change, ReopenOrder};
 use crate::claude::command_line;
 use crate::claude::conversation::NextConversation;
 use crate::control::SessionEvent;
@@ -14,9 +14,13 @@ use crate::plan::{MainCommand, Plan};
 use crate::session::{AFTER_LOST_GUARD, PausedSession, Session};
 use crate::signals::Signals;
 use crate::storage::rewind::Rewound;
+use crate::text;
+
+const AFTER_NEW_FOLDER: &str = "The container was restarted, because the user added a folder to it. \
+    All that was running has ended, and /tmp is empty. Go on with the task.";
 
 pub enum Cause {
-    Rewind(RewindOrder),
+    Order(ReopenOrder),
     /// With what happened to the path.
     LostGuard(String),
 }
@@ -59,7 +63,10 @@ pub async fn reopen(
 ) -> Result<Session, (Option<Box<PausedSession>>, Error)> {
     if let Some(viewer) = &console.viewer {
         let line = match &cause {
-            Cause::Rewind(_) => "Rewinding...".into(),
+            Cause::Order(ReopenOrder { change: Change::Rewind(_), .. }) => "Rewinding...".into(),
+            Cause::Order(ReopenOrder { change: Change::AddFolder(_), .. }) => {
+                "Adding the folder...".into()
+            }
             Cause::LostGuard(story) => format!("{story}. Reopening the session..."),
         };
         viewer.tell(SessionEvent::Reopening(line));
@@ -68,25 +75,35 @@ pub async fn reopen(
     let mut paused = session.pause().await;
     let last_heard = paused.interrupted.or(latest);
     let (mut conversation, mut prompt) = (paused.going_on(last_heard), None);
-    let (mut answer, mut starts_over) = (None, false);
+    let is_saved = |id: &Uuid| paused.going_on(Some(*id)) == NextConversation::Resume(*id);
+    let was_cut_short = paused.interrupted.as_ref().is_some_and(is_saved);
+    // The prompt, `--continue` or `--resume` that this Claude began with would be lost.
+    let mut starts_over =
+        last_heard.is_none() || (!was_cut_short && !conversations.iter().any(is_saved));
+    let (mut answer, mut added) = (None, None);
     let news = match cause {
         Cause::LostGuard(story) => {
-            let is_saved = |id: &Uuid| paused.going_on(Some(*id)) == NextConversation::Resume(*id);
-            if paused.interrupted.as_ref().is_some_and(is_saved) {
+            if was_cut_short {
                 prompt = Some(AFTER_LOST_GUARD);
             }
-            // The prompt, `--continue` or `--resume` that this Claude began with would be lost.
-            starts_over =
-                last_heard.is_none() || (prompt.is_none() && !conversations.iter().any(is_saved));
             Err(format!("{story}, so the session needed a new container."))
         }
-        Cause::Rewind(order) => {
-            let rewound = paused.rewind(order.turn, order.keep).await;
+        Cause::Order(ReopenOrder { change: Change::AddFolder(folder), done }) => {
+            if was_cut_short {
+                prompt = Some(AFTER_NEW_FOLDER);
+            }
+            let summary = text::printable(&format!("The session now has {}.", folder.display()));
+            (answer, added) = (Some((done, Ok(summary.clone()))), Some(folder));
+            Ok(summary)
+        }
+        Cause::Order(ReopenOrder { change: Change::Rewind(request), done }) => {
+            starts_over = false;
+            let rewound = paused.rewind(request.turn, request.keep).await;
             if let Ok(Rewound { conversation: Some(shorter), .. }) = rewound {
                 conversation = shorter;
             }
             let summary = rewound.map(|rewound| rewound.summary);
-            answer = Some((order.done, summary.clone()));
+            answer = Some((done, summary.clone()));
             summary.map_err(|error| format!("Error: {}", error.with_hints("; ")))
         }
     };
@@ -102,6 +119,9 @@ pub async fn reopen(
         let opening = paused.reopen(|request| {
             if !starts_over {
                 go_on_with(&mut request.command, conversation, prompt);
+            }
+            if let Some(folder) = &added {
+                request.add_folder(folder);
             }
         });
         reopened = tokio::select! {

@@ -1,5 +1,6 @@
 //! Answers what the panel and `clause attach` ask of a session.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
@@ -9,7 +10,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::activity::{Activity, ReportedActivity};
 use super::announcer::Announcer;
 use super::watcher::Watcher;
-use crate::checkpoint::{Checkpoints, Keep, ListedTurn, Look, WhichSession};
+use crate::checkpoint::{Checkpoints, ListedTurn, Look, WhichSession};
 use crate::claude::running::ClaudeStatus;
 use crate::control::{
     Attachment, ClientRequest, Decision, RewindPreview, RewindRequest, SessionStatus,
@@ -18,12 +19,13 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::gateway::Gateway;
 use crate::home::Setup;
-use crate::plan::{Grant, Plan};
+use crate::plan::{Grant, Plan, Request};
 use crate::protocol::Stream;
 use crate::protocol::process::Size;
 use crate::session::Session;
 use crate::session::clients::Supervised;
 use crate::session::guest::Guest;
+use crate::session::notices::NoticeRelay;
 use crate::storage::{checkpoints, rewind};
 
 const MAX_DIFF_BYTES: usize = 8 << 20;
@@ -34,10 +36,14 @@ pub struct AttachRequest {
     pub size: Size,
 }
 
-/// A rewind that the user has agreed to.
-pub struct RewindOrder {
-    pub turn: u32,
-    pub keep: Keep,
+/// What the user has agreed to, and only a new container can give.
+pub enum Change {
+    Rewind(RewindRequest),
+    AddFolder(PathBuf),
+}
+
+pub struct ReopenOrder {
+    pub change: Change,
     pub done: oneshot::Sender<Result<String>>,
 }
 
@@ -45,7 +51,7 @@ pub struct RewindOrder {
 #[derive(Clone)]
 pub struct Orders {
     pub attach: mpsc::UnboundedSender<AttachRequest>,
-    pub rewind: mpsc::Sender<RewindOrder>,
+    pub reopen: mpsc::Sender<ReopenOrder>,
     pub prompt: mpsc::Sender<String>,
 }
 
@@ -53,6 +59,8 @@ pub struct Orders {
 pub struct SessionControl {
     pub setup: Setup,
     pub plan: Plan,
+    pub request: Request,
+    pub relay: Arc<NoticeRelay>,
     pub guest: Guest,
     pub gateway: Gateway,
     pub activity: Activity,
@@ -65,6 +73,8 @@ pub struct SessionControl {
 impl Supervised for SessionControl {
     fn describe(&self, status: &mut SessionStatus) {
         self.watcher.describe(status);
+        status.offers = self.gateway.offers().list().iter().map(|it| self.in_words(it)).collect();
+        status.unread_notices = self.relay.unread().len();
     }
 
     fn attach(&self, stream: Stream, size: Size) -> Result<()> {
@@ -88,6 +98,15 @@ impl Supervised for SessionControl {
                 }
                 ClientRequest::Rewind(request) => self.rewind(request).await,
                 ClientRequest::Prompt(line) => self.prompt(line),
+                ClientRequest::Notices => Ok(self.read_notices()),
+                ClientRequest::OfferFolder(typed) => {
+                    Ok(serde_json::to_string(&self.offer_folder(&typed).await?)?)
+                }
+                ClientRequest::Accept(number) => self.accept(number).await,
+                ClientRequest::Decline(number) => {
+                    self.gateway.offers().take(number);
+                    Ok(String::new())
+                }
                 _ => Err(Error::new("the supervisor does not answer that request")),
             }
         })
@@ -101,6 +120,7 @@ impl SessionControl {
         activity: ReportedActivity,
         announcer: Arc<Announcer>,
         orders: Orders,
+        relay: Arc<NoticeRelay>,
     ) -> Result<Arc<Self>> {
         let Some(container) = session.container() else {
             return Err(Error::new("only a session in a container has a supervisor"));
@@ -111,6 +131,8 @@ impl SessionControl {
         let control = Arc::new(Self {
             setup: session.setup.clone(),
             plan: session.plan.clone(),
+            request: session.request().clone(),
+            relay,
             guest: container.guest.clone(),
             gateway: session.gateway.clone(),
             activity,
@@ -168,11 +190,25 @@ impl SessionControl {
 
     async fn rewind(&self, request: RewindRequest) -> Result<String> {
         self.with_checkpoints(Checkpoints::check_runs_alone).await?;
+        self.reopen(Change::Rewind(request)).await
+    }
+
+    /// Returns once the session runs in its next container.
+    pub async fn reopen(&self, change: Change) -> Result<String> {
         let (done, outcome) = oneshot::channel();
-        let order = RewindOrder { turn: request.turn, keep: request.keep, done };
-        let ended = || Error::new("the session is ending, or being rewound already");
-        self.orders.rewind.try_send(order).map_err(|_| ended())?;
+        let ended = || Error::new("the session is ending, or being reopened already");
+        self.orders.reopen.try_send(ReopenOrder { change, done }).map_err(|_| ended())?;
         outcome.await.map_err(|_| ended())?
+    }
+
+    /// The newest is first.
+    fn read_notices(&self) -> String {
+        let mut notices = self.relay.read_all();
+        if let Some(root) = &self.plan.workspace {
+            self.setup.home.project(root).mark_read(&notices);
+        }
+        notices.reverse();
+        notices.join("\n\n")
     }
 
     async fn diff(&self) -> Result<String> {

@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use super::attaching::DetachPolicy;
 use super::console::Console;
 use super::reopening::{self, Cause, Restart};
-use super::requests::RewindOrder;
+use super::requests::ReopenOrder;
 use super::{DetachOptions, ending};
 use crate::error::{Error, Result};
 use crate::protocol::process::Command;
@@ -17,7 +17,7 @@ use crate::storage::receipts::KeptReceipt;
 
 pub struct Running {
     pub console: Console,
-    pub rewinds: mpsc::Receiver<RewindOrder>,
+    pub reopenings: mpsc::Receiver<ReopenOrder>,
     pub detach: DetachOptions,
     pub colours: bool,
 }
@@ -60,8 +60,8 @@ impl Running {
                 ..session.plan.main_command()?
             };
         };
-        let Self { console, rewinds, colours, .. } = self;
-        drop(rewinds);
+        let Self { console, reopenings, colours, .. } = self;
+        drop(reopenings);
         let counts_spending = on_terminal || console.policy == DetachPolicy::Kept;
         let spending_since = counts_spending.then_some(began);
         ending::finish(close, stop_waits, console, outcome, spending_since, colours).await;
@@ -89,7 +89,7 @@ impl Running {
         };
         let outcome = tokio::select! {
             outcome = signals.unless_interrupted(session.unless_stopped(run)) => outcome,
-            Some(order) = self.rewinds.recv() => return Ending::Reopen(Cause::Rewind(order)),
+            Some(order) = self.reopenings.recv() => return Ending::Reopen(Cause::Order(order)),
         };
         let Some(story) = session.lost_guard() else { return Ending::Final(outcome) };
         if restart != Restart::Never && !has_exited && !session.was_stopped() && losses.add() {

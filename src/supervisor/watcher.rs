@@ -172,6 +172,7 @@ impl Watcher {
         status.waiting_for = attention.standing.waiting_for();
         status.message = attention.standing.message.clone();
         status.since = Some(attention.since);
+        status.jobs = self.activity.seen().jobs.iter().copied().collect();
     }
 
     /// It never ends. News that comes too often waits, and is dropped only if newer takes its place.

@@ -30,13 +30,15 @@ pub enum KeyRoute {
     Shell(Stream),
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum KeyboardEvent {
     /// The route is now [`KeyRoute::Client`].
     OpenPanel,
     /// The panel's key came again and was passed on. The route is now [`KeyRoute::Command`].
     ClosePanel,
     Key(Key),
+    /// A paste, or letters that came together. It may fill a field, but answers no question.
+    Text(String),
 }
 
 pub struct Keyboard {
@@ -181,7 +183,11 @@ impl Feeder {
                 self.pass(joined(&pieces[..count])).await;
             }
             KeyRoute::Client => {
-                for key in decoder::pressed(&pieces[..count]) {
+                let keys = decoder::pressed(&pieces[..count]);
+                if keys.is_empty() {
+                    self.typed.send(KeyboardEvent::Text(decoder::text_of(&pieces[..count]))).ok();
+                }
+                for key in keys {
                     self.typed.send(KeyboardEvent::Key(key)).ok();
                 }
             }

@@ -270,6 +270,16 @@ pub fn pressed(pieces: &[InputPiece]) -> Vec<Key> {
     if is_mixed || keys.len() > MAX_KEYS_AT_ONCE { Vec::new() } else { keys }
 }
 
+/// What was pasted or typed in them, if that is plain text and nothing else.
+pub fn text_of(pieces: &[InputPiece]) -> String {
+    let bytes = joined(pieces);
+    let text = pasted_text(&bytes).map_or(&bytes[..], |(text, _)| text.trim_ascii_end());
+    match str::from_utf8(text) {
+        Ok(text) if !text.contains(char::is_control) => text.into(),
+        _ => String::new(),
+    }
+}
+
 /// Makes `key` ordinary text where it came with others, as in a paste that has no brackets.
 pub fn disarm_unless_alone(pieces: &mut [InputPiece], key: Key) {
     let keys: Vec<_> = pieces.iter().filter_map(|piece| piece.key).collect();

@@ -7,6 +7,7 @@ mod host_git;
 pub mod ignore_rules;
 mod layout;
 pub mod repositories;
+pub mod tools;
 mod tracked;
 
 pub use hide::Hidden;

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 
 use clap::{Arg, Command};
 
-use super::Surroundings;
+use super::{Surroundings, as_claude};
 use crate::claude::command_line::{self, ClaudeOption, Takes, TypedForClaude};
 use crate::cli::launch::ForClaude;
 use crate::cli::manage;
@@ -24,6 +24,7 @@ pub struct Words<'a> {
     /// Those that are neither an option nor a value, each with whether `-p` came before it.
     plain: Vec<(OsString, bool)>,
     typed: TypedForClaude,
+    as_claude: bool,
     seen: Vec<&'a Arg>,
     /// The first mistake.
     refusal: Option<Error>,
@@ -54,6 +55,7 @@ impl<'a> Words<'a> {
             options: Vec::new(),
             plain: Vec::new(),
             typed: TypedForClaude::default(),
+            as_claude: false,
             seen: Vec::new(),
             refusal: None,
         };
@@ -61,6 +63,7 @@ impl<'a> Words<'a> {
             && let Some(word) = words.remaining.pop_front()
         {
             match word.to_str() {
+                Some(as_claude::OPTION) if !words.manages() => words.rest_is_claudes(),
                 _ if !is_option(&word) => words.plain_word(word),
                 Some(long) if long.starts_with("--") => words.option(long.into()),
                 Some(letters) => words.letters(&letters[1..]),
@@ -108,7 +111,8 @@ impl<'a> Words<'a> {
             names.iter().chain(repeated.flatten()).map(|word| word.to_string_lossy().into());
         let extra = self.remaining.iter().skip(1).map(|word| word.to_string_lossy().into());
         let restraints = self.typed.restraints(&Vec::from_iter(extra));
-        let for_claude = ForClaude { again: again.chain(restraints).collect(), typed: self.typed };
+        let (again, as_claude) = (again.chain(restraints).collect(), self.as_claude);
+        let for_claude = ForClaude { again, typed: self.typed, as_claude };
         let options = self.options.into_iter().flatten();
         let own = ["clause".into()].into_iter().chain(names).chain(options).chain(self.remaining);
         self.refusal.map_or(Ok((own.collect(), for_claude)), Err)
@@ -130,9 +134,19 @@ impl<'a> Words<'a> {
         self.root.get_arguments().find(|arg| spellings(arg).any(|own| own == spelling))
     }
 
+    fn rest_is_claudes(&mut self) {
+        let words = std::mem::take(&mut self.remaining);
+        let typed_before = std::mem::take(&mut self.typed.options);
+        let words = typed_before.into_iter().chain(words.into_iter().map(|word| self.text(word)));
+        let (typed, folders) = as_claude::read(&Vec::from_iter(words));
+        self.options.extend(folders.iter().map(|path| vec![format!("--add-dir={path}").into()]));
+        (self.typed, self.as_claude) = (typed, true);
+    }
+
     fn plain_word(&mut self, word: OsString) {
         let printing = command_line::asks_to_print(&self.typed.options);
-        if !word.to_str().is_some_and(|word| command_line::COMMANDS.contains(&word)) {
+        let text = word.to_str().unwrap_or_default();
+        if !command_line::COMMANDS.contains(&text) || self.root.find_subcommand(text).is_some() {
             return self.plain.push((word, printing));
         }
         let words = [word].into_iter().chain(std::mem::take(&mut self.remaining));

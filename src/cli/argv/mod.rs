@@ -1,6 +1,7 @@
 //! What clap cannot decide: whether a word is a command, a profile or a prompt, and which options
 //! are Claude's.
 
+mod as_claude;
 mod launch;
 #[cfg(test)]
 mod tests;
@@ -113,7 +114,7 @@ fn command_first(mut argv: Vec<OsString>, root: &Command) -> Option<(Vec<OsStrin
     let (mut index, mut noes) = (1, Vec::new());
     while let Some(word) = argv.get(index).and_then(|word| word.to_str()) {
         let has_value = match (word.strip_prefix("--"), word.strip_prefix('-')) {
-            (Some(""), _) => break,
+            _ if word == "--" || word == as_claude::OPTION => break,
             (Some(long), _) => takes_value(&|arg| {
                 arg.get_long() == Some(long)
                     || arg.get_all_aliases().is_some_and(|all| all.contains(&long))

@@ -1,6 +1,7 @@
 use clap::CommandFactory;
 
 use super::*;
+use crate::claude::command_line::COMMANDS;
 use crate::cli::Cli;
 
 /// The profiles that exist. Every word that starts with `lib` is a folder.
@@ -87,10 +88,32 @@ fn claudes_options_its_prompt_and_its_commands_are_taken_out() {
 }
 
 #[test]
+fn after_as_claude_every_word_is_claudes() {
+    for (line, wanted) in [
+        ("--as-claude work", "|work"),
+        ("work -y --as-claude status", "work -y|status"),
+        ("-P work --as-claude doctor -P", "-P work|doctor -P"),
+        ("--as-claude -n mine -w -cpdgo", "|-n mine -w -c -p '--debug=go'"),
+        ("--as-claude --model opus hello -t -C", "|hello --model opus -t -C"),
+        ("--as-claude --new value 'fix it'", "|'fix it' --new value"),
+        ("--as-claude --new install", "|--new install"),
+        ("--as-claude -rabc -- --add-dir x", "|'--resume=abc' -- --add-dir x"),
+        (
+            "--as-claude hello --add-dir x y --add-dir=z",
+            "'--add-dir=x' '--add-dir=y' '--add-dir=z'|hello",
+        ),
+        ("--task --as-claude", "--task --as-claude|"),
+        ("--alias-create --as-claude -y", "--alias-create --as-claude -y|"),
+    ] {
+        assert_eq!(parted(line, &["work"]), wanted, "{line}");
+    }
+}
+
+#[test]
 fn a_command_word_is_never_a_profile() {
     let root = Cli::command();
     let commands = root.get_subcommands().filter(|command| !command.is_hide_set());
-    for word in commands.map(Command::get_name).chain(["mcp", "plugin", "agents", "help"]) {
+    for word in commands.map(Command::get_name).chain(COMMANDS.iter().copied()).chain(["help"]) {
         assert!(ProfileName::parse(word).unwrap().check_new().is_err(), "{word}");
     }
     assert_eq!(parted("-y attach", &["attach"]), "attach -y|");

@@ -6,6 +6,7 @@ use clap::{Args, Subcommand};
 use serde_json::json;
 use toml::Value;
 
+use super::in_effect;
 use crate::cli::options::Target;
 use crate::cli::ui;
 use crate::error::{Context, Error, Result};
@@ -101,13 +102,13 @@ enum ConfigCommand {
     Path,
 }
 
-pub fn run(args: ConfigArgs, host: Host) -> Result<()> {
+pub async fn run(args: ConfigArgs, host: Host) -> Result<()> {
     let setup = || args.file.target.setup(host.clone(), Default::default());
     match args.command.unwrap_or(ConfigCommand::Show) {
         ConfigCommand::Show => show(&setup()?, args.json),
         ConfigCommand::Get { key } => get(&setup()?, &key, args.json),
-        ConfigCommand::Set { key, value } => set(&args.file, &host, &key, Some(&value)),
-        ConfigCommand::Unset { key } => set(&args.file, &host, &key, None),
+        ConfigCommand::Set { key, value } => set(&args.file, &host, &key, Some(&value)).await,
+        ConfigCommand::Unset { key } => set(&args.file, &host, &key, None).await,
         ConfigCommand::Edit => edit(&host, args.file.prepare(&host)?),
         ConfigCommand::Path => args.file.path(&host).map(|path| ui::say(path.display())),
     }
@@ -169,12 +170,20 @@ fn get(setup: &Setup, name: &str, json: bool) -> Result<()> {
     Ok(())
 }
 
-fn set(file: &FileChoice, host: &Host, name: &str, typed: Option<&str>) -> Result<()> {
+async fn set(file: &FileChoice, host: &Host, name: &str, typed: Option<&str>) -> Result<()> {
     let (key, entry) = keys::find(name)?;
     let path = file.prepare(host)?;
     let change = |current| key.changed_to(current, entry, typed);
     change_file(&Home::locate(host), &path, key, change)?;
     ui::note(format_args!("Changed {} in {}", key.name, ui::short_path(host, &path)));
+    if let Ok(here) = file.target.setup(host.clone(), Default::default())
+        && typed.is_some()
+        && !here.layers.comes_from(key.name, &path)
+    {
+        let source = crate::text::printable(&here.layers.source(key.name));
+        ui::note(format_args!("In this folder, the value from {source} comes before it."));
+    }
+    in_effect::report(host, &path, key).await;
     Ok(())
 }
 

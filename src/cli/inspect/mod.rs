@@ -2,4 +2,5 @@
 
 pub mod config;
 pub mod doctor;
+mod in_effect;
 pub mod status;

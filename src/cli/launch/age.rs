@@ -21,7 +21,7 @@ pub fn notice(Prepared { setup, plan, image, .. }: &Prepared) -> Option<String> 
     let built = match planned.adaptation.as_ref().and_then(|other| other.claude.as_ref()) {
         Some(copy) => copy.join(PROGRAM).metadata().ok()?.modified().ok()?.try_into().ok()?,
         None if planned.stock_image => return None,
-        None => image.as_ref()?.created?,
+        None => crate::image::claude_date(image.as_ref()?)?,
     };
     let days = days_old(built, Timestamp::now())?;
     let command = setup.command("-b");

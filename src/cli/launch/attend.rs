@@ -7,6 +7,7 @@ use crate::cli::ui::{self, Reporter};
 use crate::error::{Error, Kind, OrLog, Result};
 use crate::home::Setup;
 use crate::observer::Observer;
+use crate::prepare::once::GivenOnce;
 use crate::prepare::{Prepared, Provisioned};
 use crate::protocol::process::Size;
 use crate::session::Session;
@@ -50,14 +51,32 @@ pub async fn run(
         let (Setup { host, home, .. }, reporter) = (setup.clone(), reporter.clone());
         files::off_thread(move || checkpoints::show_receipts(&host, &home, &root, &*reporter)).await
     };
+    let project = workspace.as_ref().map(|root| setup.home.project(root));
+    let notices = reporter.given();
+    if let Some(project) = project.as_ref().filter(|_| reporter.is_in_sight()) {
+        for notice in project.unread().iter().filter(|notice| !notices.contains(notice)) {
+            reporter.notice(notice);
+        }
+    }
     // The supervisor could not know whether they were seen. If this fails, so will its checkpoint.
     let earlier = async { Ok(show_receipts().await) };
     if let Err(error) = signals.unless_interrupted(earlier).await? {
         tracing::debug!("{error}");
     }
-    let starting = supervisor::start(provisioned, CommandInput { terminal: size, piped }, detach);
+    let with_receipts = reporter.given();
+    if input == InputKind::Terminal {
+        let once = GivenOnce { setup: &setup, plan: &provisioned.plan, observer: &*reporter };
+        with_receipts[notices.len()..].iter().for_each(|text| once.keep(text));
+    }
+    let input_for = CommandInput { terminal: size, piped };
+    let starting = supervisor::start(provisioned, input_for, with_receipts, detach);
     let (mut supervisor, stream) = signals.unless_interrupted(starting).await?;
-    let error = match terminal::attend(stream, input, &*reporter, &mut signals).await {
+    let outcome = terminal::attend(stream, input, &*reporter, &mut signals).await;
+    // The user has their own screen back, with all that was printed on it.
+    if let Some(project) = project.filter(|_| outcome.is_ok() && reporter.is_in_sight()) {
+        project.mark_read(&reporter.given());
+    }
+    let error = match outcome {
         Ok(Some(code)) => return Ok(code),
         Err(error) if matches!(error.kind, Kind::Signal(_)) => return Err(error),
         // A set-up command that failed may have changed files.

@@ -3,12 +3,12 @@
 use std::path::Path;
 use std::time::Duration;
 
-use super::LaunchArgs;
+use super::args::LaunchArgs;
 use crate::claude::command_line::asks_for_background;
-use crate::cli::ui;
 use crate::control::Attachment;
 use crate::home::Setup;
 use crate::home::settings::session::OnHangup;
+use crate::observer::Observer;
 use crate::storage::registry::Registry;
 use crate::supervisor::DetachOptions;
 
@@ -28,14 +28,14 @@ pub fn detach_options(setup: &Setup, args: &LaunchArgs) -> DetachOptions {
     }
 }
 
-pub async fn mention_detached(setup: &Setup, folder: &Path) {
+pub async fn mention_detached(setup: &Setup, folder: &Path, observer: &dyn Observer) {
     let registry = Registry::new(&setup.home);
     let mut here = registry.matching(None, folder, None);
     here.retain(|session| session.command == "launch");
     for (session, status) in here.iter().zip(registry.statuses(&here, ANSWER_PATIENCE).await) {
         if status.is_some_and(|status| status.attachment == Attachment::Detached) {
             let name = session.called();
-            ui::note(format_args!("A detached session runs here too: `clause attach {name}`."));
+            observer.notice(&format!("A detached session runs here too: `clause attach {name}`."));
         }
     }
 }

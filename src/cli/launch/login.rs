@@ -24,11 +24,21 @@ pub struct LoginArgs {
 }
 
 pub async fn run(args: LoginArgs, host: Host) -> Result<u8> {
-    let setup = args.target.profile_setup(host, args.boundary.overrides())?;
     let words = [vec!["auth".into(), "login".into()], args.extra].concat();
+    sign_in(&args.target, &args.boundary, words, host).await
+}
+
+/// `words` are Claude's arguments.
+pub async fn sign_in(
+    target: &Target,
+    boundary: &Boundary,
+    words: Vec<String>,
+    host: Host,
+) -> Result<u8> {
+    let setup = target.profile_setup(host, boundary.overrides())?;
     let request = Request {
         command: Some(MainCommand::Claude { args: words, env: Default::default() }),
-        isolation: Isolation::of_flag(args.boundary.no_container),
+        isolation: Isolation::of_flag(boundary.no_container),
         ..Request::new("login", Purpose::Maintenance(Maintenance::Login))
     };
     let prepared = Prepared::gather(&setup, request).await?;

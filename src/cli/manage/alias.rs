@@ -10,6 +10,7 @@ use crate::files;
 use crate::host::Host;
 
 const MARK: &str = "# clause-alias";
+const CLAUDES_START: &str = "alias claude=";
 
 /// Those that exist, with their contents. A missing one is never created.
 fn start_up_files(host: &Host) -> Result<Vec<(PathBuf, Vec<u8>)>> {
@@ -26,13 +27,23 @@ fn start_up_files(host: &Host) -> Result<Vec<(PathBuf, Vec<u8>)>> {
 }
 
 /// Quoted twice, for the line and for the alias's use, in a way that all three shells read alike.
-fn alias_line(program: &Path) -> String {
+fn alias_line(program: &Path, as_claude: bool) -> String {
     let command = shell_words::quote(&program.to_string_lossy()).replace('\'', r#"'"'"'"#);
-    format!("alias clause='{command}' {MARK}")
+    if as_claude {
+        format!("{CLAUDES_START}'{command} --as-claude' {MARK}")
+    } else {
+        format!("alias clause='{command}' {MARK}")
+    }
 }
 
 fn is_marked(line: &[u8]) -> bool {
     line.trim_ascii_end().ends_with(MARK.as_bytes())
+}
+
+/// Whether it is an earlier form of this alias. A file can have both of the two.
+fn is_replaced(line: &[u8], alias: &str) -> bool {
+    let is_claudes = |line: &[u8]| line.trim_ascii_start().starts_with(CLAUDES_START.as_bytes());
+    is_marked(line) && is_claudes(line) == is_claudes(alias.as_bytes())
 }
 
 fn lines(contents: &[u8]) -> impl Iterator<Item = &[u8]> {
@@ -41,9 +52,9 @@ fn lines(contents: &[u8]) -> impl Iterator<Item = &[u8]> {
 
 fn with_alias(contents: &[u8], alias: &str) -> Vec<u8> {
     let alias = format!("{alias}\n");
-    if lines(contents).any(is_marked) {
+    if lines(contents).any(|line| is_replaced(line, &alias)) {
         return lines(contents)
-            .flat_map(|line| if is_marked(line) { alias.as_bytes() } else { line })
+            .flat_map(|line| if is_replaced(line, &alias) { alias.as_bytes() } else { line })
             .copied()
             .collect();
     }
@@ -69,8 +80,8 @@ fn is_writable(path: &Path) -> bool {
         && rustix::fs::access(path, rustix::fs::Access::WRITE_OK).is_ok()
 }
 
-pub fn create(host: &Host, answers: AnswerFlags) -> Result<()> {
-    let alias = alias_line(&crate::program::path()?);
+pub fn create(host: &Host, as_claude: bool, answers: AnswerFlags) -> Result<()> {
+    let alias = alias_line(&crate::program::path()?, as_claude);
     let found = start_up_files(host)?;
     if found.is_empty() {
         ui::note("No start-up file of bash, zsh or fish was found. Add this line to yours:");
@@ -78,7 +89,7 @@ pub fn create(host: &Host, answers: AnswerFlags) -> Result<()> {
     }
     for (path, contents) in found {
         let (shown, wanted) = (ui::short_path(host, &path), with_alias(&contents, &alias));
-        let verb = if lines(&contents).any(is_marked) {
+        let verb = if lines(&contents).any(|line| is_replaced(line, &alias)) {
             "Repoint the alias in"
         } else {
             "Add the alias to"

@@ -63,10 +63,10 @@ pub struct ManageArgs {
     /// Save Claude's arguments for the profile
     #[arg(long, value_name = "ARGS", allow_hyphen_values = true, group = "one")]
     args_set_profile: Option<String>,
-    /// Add a `clause` alias to bash, zsh and fish, or repoint it
+    /// Add a `clause` alias to bash, zsh and fish; followed by --as-claude, a `claude` alias
     #[arg(long, conflicts_with_all = ["alias_delete", "dry_run"])]
     alias_create: bool,
-    /// Remove that alias
+    /// Remove those aliases
     #[arg(long, conflicts_with = "dry_run")]
     alias_delete: bool,
     /// Always use this engine
@@ -102,7 +102,7 @@ pub async fn run_or_launch(flags: ManageArgs, args: LaunchArgs, host: Host) -> R
     } else if flags.suggest_updates {
         suggest::run(&host, &chosen()?, flags.apply)?;
     } else if flags.alias_create {
-        alias::create(&host, answers)?;
+        alias::create(&host, args.as_claude, answers)?;
     } else if flags.alias_delete {
         alias::delete(&host, answers)?;
     } else if let Some(kind) = flags.runtime_set {

@@ -80,8 +80,13 @@ pub fn recover(host: &Host, folder: &Path) -> Result<()> {
 
 pub async fn shell(args: ShellArgs, host: Host) -> Result<u8> {
     let session = args.which.choose(&host)?;
-    let mut stream = Registry::new(&Home::locate(&host)).connect(&session).await?.open();
     let words = if args.command.is_empty() { vec!["bash".into()] } else { args.command };
+    run_in(&session, words, &host).await
+}
+
+/// Runs a command in the session, on this terminal or these pipes.
+pub async fn run_in(session: &SessionRecord, words: Vec<String>, host: &Host) -> Result<u8> {
+    let mut stream = Registry::new(&Home::locate(host)).connect(session).await?.open();
     let mut command = Command { terminal: terminal::size(), ..Command::new(words) };
     for name in ["TERM", "COLORTERM"] {
         command.env.extend(host.var(name).map(|value| (name.into(), value.into())));

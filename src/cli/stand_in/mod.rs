@@ -1,6 +1,5 @@
 //! `clause claude` and `clause-claude`: stands in for the `claude` program.
 
-mod paths;
 mod piped;
 
 use std::ffi::OsString;
@@ -9,7 +8,7 @@ use std::path::Path;
 use clap::Args;
 
 use super::devcontainer::{DevContainerArg, Occasion};
-use super::launch::attend;
+use super::launch::{attend, paths};
 use super::options::{Boundary, Choice, Target};
 use super::report;
 use super::ui::{self, Reporter};

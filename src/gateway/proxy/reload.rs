@@ -1,7 +1,6 @@
 //! The rules in force, which follow their files.
 
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,6 +8,7 @@ use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 
 use crate::error::{OrLog, Result};
+use crate::files::Stamp;
 use crate::gateway::Policy;
 use crate::gateway::notices::Notices;
 use crate::home::settings::NetworkMode;
@@ -32,7 +32,7 @@ pub struct LiveRules {
 
 #[derive(Default)]
 struct LastLoad {
-    stamps: Vec<RuleFileStamp>,
+    stamps: Vec<Option<Stamp>>,
     /// A failed load is tried again, since its cause, such as a lack of descriptors, may pass with
     /// no change to the files.
     failed: bool,
@@ -77,7 +77,7 @@ impl LiveRules {
 
     fn follow_files(&self, last: &mut LastLoad) {
         let Some(reload) = &self.reload else { return };
-        let stamps: Vec<_> = reload.files.iter().map(|file| stamp(file)).collect();
+        let stamps: Vec<_> = reload.files.iter().map(|file| Stamp::of(file)).collect();
         let changed = last.stamps != stamps;
         if !changed && !last.failed {
             return;
@@ -106,10 +106,4 @@ fn enforced(mut policy: Policy) -> Arc<Policy> {
         policy.mode = NetworkMode::Audit;
     }
     Arc::new(policy)
-}
-
-type RuleFileStamp = Option<(u64, u64, i64, i64)>;
-
-fn stamp(file: &Path) -> RuleFileStamp {
-    file.metadata().ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec()))
 }

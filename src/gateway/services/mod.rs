@@ -1,12 +1,13 @@
 //! What the host does for a container beside carrying its traffic. This file describes each
 //! service once, and the planner, the guest and the launch line all follow that.
 
+mod browser;
 pub mod clipboard;
 pub mod editor;
 mod notifications;
-mod relay;
 mod sign_in;
 pub mod signer;
+mod ssh_agent;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,7 +15,9 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde::{Deserialize, Serialize};
 
+use super::forwards::Forwards;
 use super::notices::Notices;
+use super::offers::Offers;
 use crate::claude::ide;
 use crate::error::Result;
 use crate::home::Setup;
@@ -24,10 +27,11 @@ use crate::protocol::Stream;
 use crate::protocol::guest::{
     BROWSER_SOCKET, CLIPBOARD_SOCKET, EDITOR_PORT, ListenAddress, NOTIFY_SOCKET, Role, SIGN_SOCKET,
 };
+use browser::Browser;
 use clipboard::{Clipboard, Paste};
 use editor::{Bridge, EditorSpec};
-use relay::Relay;
 use signer::{Signer, SignerSpec};
+use ssh_agent::SshAgent;
 
 const SSH_AGENT_SOCKET: &str = "/run/clause-ssh-agent.sock";
 
@@ -35,9 +39,8 @@ const SSH_AGENT_SOCKET: &str = "/run/clause-ssh-agent.sock";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum HostService {
-    /// A port at the host's loopback, which the container reaches under the same number.
-    Port(u16),
-    SignIn,
+    /// Links that a program wants opened, and the answers of sign-in pages.
+    Browser,
     /// The socket of the host's agent.
     SshAgent(PathBuf),
     Signer(SignerSpec),
@@ -54,7 +57,7 @@ pub struct ServiceDescription {
     pub default_variables: Vec<(&'static str, String)>,
     /// Each program that one of the guest's stands in for.
     pub stand_ins: Vec<(&'static str, Role)>,
-    /// A label and a value. Values with the same label are joined.
+    /// A label and a value.
     pub on_launch_line: Option<(&'static str, String)>,
 }
 
@@ -75,7 +78,7 @@ pub trait ServiceServer: Send + Sync {
 
 impl HostService {
     /// Finds the services that the granted settings ask for and the host has, in the launch line's
-    /// order. The planner adds the ports and the sign-in, which need no look at the host.
+    /// order. The planner adds the browser, which needs no look at the host.
     pub fn find(
         setup: &Setup,
         root: Option<&Path>,
@@ -83,7 +86,7 @@ impl HostService {
     ) -> Result<Vec<Self>> {
         let (host, wanted, mut found) = (&setup.host, &setup.settings.host, Vec::new());
         if wanted.ssh_agent {
-            found.push(Self::SshAgent(relay::find_ssh_agent(host)?));
+            found.push(Self::SshAgent(ssh_agent::find(host)?));
         }
         found.extend(signer.map(Self::Signer));
         if wanted.editor
@@ -110,11 +113,8 @@ impl HostService {
         };
         let socket = |path: &str| at(ListenAddress::Socket(path.into()));
         match self {
-            Self::Port(port) => ServiceDescription {
-                on_launch_line: Some(("host services", port.to_string())),
-                ..at(ListenAddress::Port(*port))
-            },
-            Self::SignIn => ServiceDescription {
+            Self::Browser => ServiceDescription {
+                stand_ins: vec![("/usr/local/bin/xdg-open", Role::Open)],
                 default_variables: vec![("BROWSER", Role::Browser.path())],
                 ..socket(BROWSER_SOCKET)
             },
@@ -155,24 +155,16 @@ impl HostService {
         host: &Host,
         writable: &[PathBuf],
         desktop: &Option<Arc<Desktop>>,
+        offers: &Offers,
+        forwards: &Arc<Forwards>,
     ) -> Option<Box<dyn ServiceServer>> {
         Some(match self {
-            Self::Port(port) => Box::new(Relay::Port(*port)),
-            Self::SignIn => Box::new(sign_in::SignIn::default()),
-            Self::SshAgent(path) => Box::new(Relay::SshAgent(path.clone())),
+            Self::Browser => Box::new(Browser::new(offers.clone(), forwards.clone())),
+            Self::SshAgent(path) => Box::new(SshAgent(path.clone())),
             Self::Signer(spec) => Box::new(Signer::new(spec, host, writable)),
             Self::Editor(spec) => Box::new(Bridge::new(spec.clone())),
             Self::Clipboard => Box::new(Paste::new(Clipboard::detect(host)?)),
             Self::Notifications => Box::new(notifications::Notifications(desktop.clone())),
         })
     }
-}
-
-/// The port of each service that is a [`HostService::Port`].
-pub fn host_ports(services: &[HostService]) -> Vec<u16> {
-    let port = |service: &HostService| match service {
-        HostService::Port(port) => Some(*port),
-        _ => None,
-    };
-    services.iter().filter_map(port).collect()
 }

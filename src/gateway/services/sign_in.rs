@@ -1,7 +1,7 @@
 //! Brings the answer of a sign-in page, which the user's browser sends to localhost, to the program
 //! inside that waits for it.
 //!
-//! No page is opened, and nothing of the container's is served: the host passes on the target of
+//! Nothing of the container's is served: the host passes on the target of
 //! one request that bears the sign-in's `state`, without its headers, and answers it itself.
 
 use std::convert::Infallible;
@@ -9,7 +9,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
@@ -20,23 +19,21 @@ use tokio::net::TcpStream;
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use super::ServiceServer;
 use crate::claude_names;
 use crate::error::OrLog;
 use crate::gateway::forwards;
 use crate::gateway::http::{self, Style, UriTarget};
 use crate::gateway::notices::Notices;
 use crate::protocol::guest::GuestRequest;
-use crate::protocol::{Link, Stream, accept_patiently, packet};
+use crate::protocol::{Link, accept_patiently, packet};
 
-const MAX_URL_BYTES: u64 = 16 << 10;
 /// How long the user has to click the link and agree.
 const PATIENCE: Duration = Duration::from_secs(600);
 const REQUEST_LIMIT: Duration = Duration::from_secs(30);
 const MAX_CONNECTIONS: usize = 16;
 
 #[derive(Clone, Debug, PartialEq)]
-struct Callback {
+pub struct Callback {
     port: u16,
     path: String,
     state: String,
@@ -50,22 +47,23 @@ pub struct SignIn {
     turn: tokio::sync::Mutex<()>,
 }
 
-impl ServiceServer for SignIn {
-    /// The stream has the address that a program inside wanted a browser for.
-    fn serve<'a>(&'a self, stream: Stream, notices: &'a Notices) -> BoxFuture<'a, Option<()>> {
-        Box::pin(async move {
-            let (link, mut url) = (stream.link().clone(), String::new());
-            stream.take(MAX_URL_BYTES).read_to_string(&mut url).await.ok()?;
-            let callback = Callback::of(&url)?;
-            self.latest.send_replace(());
-            let mut next = self.latest.subscribe();
-            let wait = async {
-                let _turn = self.turn.lock().await;
-                timeout(PATIENCE, callback.wait(&link, notices)).await.ok()
-            };
-            tokio::select! { _ = next.changed() => None, answered = wait => answered }
-        })
+impl SignIn {
+    pub async fn bring_answer(&self, to: Callback, link: &Link, notices: &Notices) -> Option<()> {
+        self.latest.send_replace(());
+        let mut next = self.latest.subscribe();
+        let wait = async {
+            let _turn = self.turn.lock().await;
+            timeout(PATIENCE, to.wait(link, notices)).await.ok()
+        };
+        tokio::select! { _ = next.changed() => None, answered = wait => answered }
     }
+}
+
+/// Whether it is Claude's own sign-in. That shows the user another link, whose code is pasted.
+pub fn is_claudes(url: &str) -> bool {
+    let Ok(page) = url.parse::<Uri>() else { return false };
+    let is_own = |target: UriTarget| claude_names::OWN_HOSTS.contains(&target.to_string().as_str());
+    parameter(&page, "redirect_uri").is_some() && UriTarget::of(&page).is_some_and(is_own)
 }
 
 fn parameter(uri: &Uri, name: &str) -> Option<String> {
@@ -81,17 +79,14 @@ fn parameter(uri: &Uri, name: &str) -> Option<String> {
 }
 
 impl Callback {
-    fn of(url: &str) -> Option<Self> {
+    pub fn of(url: &str) -> Option<Self> {
         let page: Uri = url.parse().ok()?;
         let redirect: Uri = parameter(&page, "redirect_uri")?.parse().ok()?;
         let UriTarget { port, style, .. } = UriTarget::of(&redirect)?;
         let state = parameter(&page, "state").filter(|state| !state.is_empty())?;
         let is_local =
             style == Style::Http && ["localhost", "127.0.0.1"].contains(&redirect.host()?);
-        // Claude's own sign-in shows the user a link whose code is pasted instead.
-        let is_claudes =
-            claude_names::OWN_HOSTS.contains(&UriTarget::of(&page)?.to_string().as_str());
-        let usable = is_local && !is_claudes && port >= forwards::FIRST_UNPRIVILEGED_PORT;
+        let usable = is_local && !is_claudes(url) && port >= forwards::FIRST_UNPRIVILEGED_PORT;
         usable.then(|| Self { port, path: redirect.path().into(), state })
     }
 

@@ -17,7 +17,7 @@ async fn open(rig: &Rig, port: u16) -> TcpStream {
 async fn pair() -> (Rig, TcpStream, TcpStream) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let port = listener.local_addr().unwrap().port();
-    let rig = Rig::start(offering(HostService::Port(port))).await;
+    let rig = Rig::start(reaching(port)).await;
     let inside = open(&rig, port).await;
     (rig, inside, soon(listener.accept()).await.unwrap().0)
 }
@@ -68,7 +68,7 @@ async fn a_side_that_goes_away_stops_the_others_writing() {
 #[tokio::test]
 async fn stalled_streams_hold_up_no_other() {
     let port = server(echo).await;
-    let rig = Rig::start(offering(HostService::Port(port))).await;
+    let rig = Rig::start(reaching(port)).await;
     // An echo that is never read fills every buffer in both directions.
     let stall = async |_| {
         let mut socket = open(&rig, port).await;
@@ -86,8 +86,7 @@ async fn stalled_streams_hold_up_no_other() {
 #[tokio::test]
 async fn finished_and_reset_connections_give_their_places_back() {
     let port = server(echo).await;
-    let rig =
-        &Rig::start(GatewaySpec { services: vec![HostService::Port(port)], ..allowing(&[]) }).await;
+    let rig = &Rig::start(GatewaySpec { service_ports: [port].into(), ..allowing(&[]) }).await;
     let visit = |number: usize| async move {
         let mut socket = open(rig, port).await;
         assert_echoes(&mut socket).await;
@@ -107,15 +106,13 @@ async fn finished_and_reset_connections_give_their_places_back() {
 async fn a_guest_that_ignores_its_budget_waits_for_a_place() {
     let port = server(echo).await;
     let (gateway, _) =
-        bind(GatewaySpec { services: vec![HostService::Port(port)], ..allowing(&[]) })
-            .await
-            .unwrap();
+        bind(GatewaySpec { service_ports: [port].into(), ..allowing(&[]) }).await.unwrap();
     let guest = FakeGuest::start(&gateway);
     let mut held = Vec::new();
     for _ in 0..MAX_CONNECTIONS {
         held.push(guest.open(&Channel::Proxy).await);
     }
-    let mut extra = guest.open(&Channel::Service(0)).await;
+    let mut extra = guest.open(&Channel::HostPort(port)).await;
     extra.write_all(b"ping\n").await.unwrap();
     assert!(tokio::time::timeout(Duration::from_millis(300), extra.read_u8()).await.is_err());
     held.pop();
@@ -125,17 +122,17 @@ async fn a_guest_that_ignores_its_budget_waits_for_a_place() {
 #[tokio::test]
 async fn channels_that_the_spec_lacks_are_refused() {
     let [listed, unlisted] = [server(echo).await, server(echo).await];
-    let (gateway, _) = bind(offering(HostService::Port(listed))).await.unwrap();
+    let (gateway, _) = bind(reaching(listed)).await.unwrap();
     let guest = FakeGuest::start(&gateway);
     for channel in
-        [Channel::Proxy, Channel::Broker, Channel::Service(1), Channel::Service(unlisted)]
+        [Channel::Proxy, Channel::Broker, Channel::Service(1), Channel::HostPort(unlisted)]
     {
         assert_eq!(ask(guest.open(&channel).await, "GET /", &[]).await, "", "{channel:?}");
     }
     for garbage in [serde_json::json!({"Service": 99999}), "other".into(), "x".repeat(999).into()] {
         assert_eq!(ask(guest.open(&garbage).await, "GET /", &[]).await, "");
     }
-    assert_echoes(&mut guest.open(&Channel::Service(0)).await).await;
+    assert_echoes(&mut guest.open(&Channel::HostPort(listed)).await).await;
 }
 
 #[tokio::test]

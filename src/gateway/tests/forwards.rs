@@ -3,7 +3,7 @@ use tokio::io::AsyncWriteExt;
 use super::broker::brokering;
 use super::rig::*;
 use crate::gateway::forwards::MAX_AUTO_PORTS;
-use crate::gateway::{Api, GatewaySpec, HostService};
+use crate::gateway::{Api, GatewaySpec};
 use crate::home::settings::PortSpec;
 use crate::mock::{free_port, is_free};
 use crate::protocol::guest::{GuestRequest, PROXY_PORT};
@@ -38,7 +38,7 @@ async fn busy_and_clashing_ports_are_explained() {
         (fixed(&[(busy, 80)]), format!("cannot forward port {busy}: it is in use on the host")),
         (fixed(&[(busy, PROXY_PORT)]), "port 18731 is reserved in the container".into()),
         (
-            GatewaySpec { services: vec![HostService::Port(80)], ..fixed(&[(busy, 80)]) },
+            GatewaySpec { service_ports: [80].into(), ..fixed(&[(busy, 80)]) },
             "port 80 is in both host.ports and host.services".into(),
         ),
     ] {
@@ -49,8 +49,8 @@ async fn busy_and_clashing_ports_are_explained() {
 #[tokio::test]
 async fn a_tasks_busy_port_moves_past_a_trusted_one() {
     let busy = server(echo).await;
-    let services = vec![HostService::Port(busy + 1)];
-    let spec = GatewaySpec { services, ports_may_move: true, ..fixed(&[(busy, 80)]) };
+    let service_ports = [busy + 1].into();
+    let spec = GatewaySpec { service_ports, ports_may_move: true, ..fixed(&[(busy, 80)]) };
     let [(host, 80)] = bind(spec).await.unwrap().0.forwarded_ports()[..] else { panic!() };
     assert!(host > busy + 1);
 }
@@ -61,11 +61,7 @@ async fn auto_follows_the_guests_lists_but_takes_no_trusted_port() {
     let [wanted, service, api, next] = [(); 4].map(|()| free_port());
     let busy = server(echo).await;
     let spec = brokering(&format!("http://127.0.0.1:{api}"), Api::AnthropicKey);
-    let spec = GatewaySpec {
-        ports: vec![PortSpec::Auto],
-        services: vec![HostService::Port(service)],
-        ..spec
-    };
+    let spec = GatewaySpec { ports: vec![PortSpec::Auto], service_ports: [service].into(), ..spec };
     let (gateway, notices) = bind(spec).await.unwrap();
     let mut guest = FakeGuest::start(&gateway);
     let (_, mut lists) = guest.next_request().await;

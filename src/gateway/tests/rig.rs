@@ -78,6 +78,10 @@ pub fn allowing(rules: &[&str]) -> GatewaySpec {
     GatewaySpec { proxy: Some(proxy), upstream: upstream(&[], "").0, ..GatewaySpec::default() }
 }
 
+pub fn reaching(port: u16) -> GatewaySpec {
+    GatewaySpec { service_ports: [port].into(), ..GatewaySpec::default() }
+}
+
 pub fn offering(service: HostService) -> GatewaySpec {
     GatewaySpec { services: vec![service], ..GatewaySpec::default() }
 }
@@ -112,6 +116,7 @@ pub struct Rig {
 impl Rig {
     pub async fn start(spec: GatewaySpec) -> Self {
         let (folder, services) = (TempDir::new().unwrap(), spec.services.clone());
+        let service_ports = spec.service_ports.clone();
         let (gateway, notices) = bind(spec).await.unwrap();
         let FakeGuest { link, mut incoming, serving } = FakeGuest::start(&gateway);
         let account = Account { uid: rustix::process::geteuid().as_raw(), gid: 0 };
@@ -122,12 +127,11 @@ impl Rig {
             |name: String| ListenAddress::Port(*ports.entry(name).or_insert(free_port()));
         listen(at_port("proxy".into()), Channel::Proxy);
         listen(at_port("broker".into()), Channel::Broker);
-        for (place, service) in (0..).zip(services) {
-            let address = match service {
-                HostService::Port(port) => at_port(format!("service-{port}")),
-                _ => ListenAddress::Socket(folder.path().join("service")),
-            };
-            listen(address, Channel::Service(place));
+        for port in service_ports {
+            listen(at_port(format!("service-{port}")), Channel::HostPort(port));
+        }
+        if !services.is_empty() {
+            listen(ListenAddress::Socket(folder.path().join("service")), Channel::Service(0));
         }
         tokio::spawn(async move {
             while let Some(mut stream) = incoming.recv().await {

@@ -4,7 +4,7 @@
 //! Validation, `clause config` and the reference page all come from this. A setting that changes
 //! what a session gets must also be granted in `plan/grants.rs`, which the compiler asks for.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::num::{NonZeroU16, NonZeroU32, NonZeroUsize};
 use std::sync::LazyLock;
 
@@ -259,6 +259,12 @@ table! {
         injection_gate: bool = Literal.default("true"),
         /// A file that gets one line of JSON for each call
         audit: Option<FixedPath> = Text.unset(),
+    }
+}
+
+impl HostAccess {
+    pub fn service_ports(&self) -> BTreeSet<u16> {
+        self.services.iter().map(|port| port.get()).collect()
     }
 }
 

@@ -192,6 +192,12 @@ impl Layers {
         self.values.get(name).is_some_and(|(_, sources)| *sources != [Source::Default])
     }
 
+    /// Whether this file has a part in the key's value.
+    pub fn comes_from(&self, name: &str, file: &Path) -> bool {
+        let is_file = |source: &Source| matches!(source, Source::File(path) if path == file);
+        self.values.get(name).is_some_and(|(_, sources)| sources.iter().any(is_file))
+    }
+
     /// Where a key's value came from, in words.
     pub fn source(&self, name: &str) -> String {
         debug_assert!(keys::find(name).is_ok(), "{name} is no setting");

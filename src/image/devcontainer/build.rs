@@ -39,7 +39,7 @@ impl Approved {
             }
             Base::Dockerfile { file, context, args, target } => {
                 observer
-                    .notice(&format!("Building the dev container with {}", engine.facts.name()));
+                    .announce(&format!("Building the dev container with {}", engine.facts.name()));
                 let name = self.image() + if cli.is_some() { "-base" } else { "" };
                 let (copy, empty) = (Untrusted::open(&self.files)?, setup.home.scratch_folder()?);
                 let written = Containerfile::parse(&definition::read_required(&copy, file)?);

@@ -43,7 +43,7 @@ impl ReferenceCli {
         tools: ImageTools<'_>,
     ) -> Result<()> {
         let ImageTools { setup, engine, observer } = tools;
-        observer.notice("Building the dev container's Features");
+        observer.announce("Building the dev container's Features");
         let scratch = setup.home.scratch_folder()?;
         // Without BuildKit, every run of it builds an image of one and the same name.
         let _lock = Lock::wait_for(setup.home.run_dir().join("features.lock")).await?;

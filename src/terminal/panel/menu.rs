@@ -1,18 +1,23 @@
 //! What the panel shows, and what each key does in it. Pure.
 
+use super::reader::Reader;
 use super::rewind::{RewindPage, TurnList};
-use super::style::{keys, wrapped};
+use super::style::{bar, keys, wrapped, wrapped_keys};
 use crate::checkpoint::Keep;
 use crate::control::{
-    AskedHost, AttachInfo, ClientRequest, Decision, DockerState, RewindRequest, SessionStatus,
+    AskedHost, AttachInfo, ClientRequest, Decision, DockerState, Offer, RewindRequest,
+    SessionStatus,
 };
 use crate::home::settings::PortSpec;
 use crate::protocol::process::Size;
+use crate::text;
 use crate::tty::decoder::Key;
 
 const MAX_TYPED: usize = "65535:65535".len();
+const MAX_PATH_BYTES: usize = 4096;
 /// One for each digit.
-const MAX_HOSTS: usize = 9;
+const MAX_LISTED: usize = 9;
+const MAX_MESSAGE_LINES: usize = 6;
 const DECISIONS: [(&str, &str); 5] = [
     ("o", "once"),
     ("s", "for this session"),
@@ -46,8 +51,10 @@ pub enum Page {
     Host(AskedHost),
     Docker,
     Port(String),
-    /// The lines, and the first that is shown.
-    Diff(Vec<String>, usize),
+    Offer(Offer),
+    /// The path of a folder to add, as far as it is typed.
+    Folder(String),
+    Text(Reader),
     Turns(TurnList),
     Rewind(RewindPage),
 }
@@ -60,9 +67,41 @@ pub enum MenuAction {
     Request(ClientRequest),
 }
 
+/// A line of the first page that has a digit.
+enum Listed<'a> {
+    Host(&'a AskedHost),
+    Offer(&'a Offer),
+}
+
+/// The question must be on the screen in full, or its answer would be to something unseen.
+fn fits(offer: &Offer, size: Size) -> bool {
+    wrapped(&offer.question, size.columns.into()).len() < size.rows.into()
+}
+
 impl Menu {
+    /// Those that wait come first, and no number of refused hosts hides an offer.
+    fn listed(&self) -> Vec<Listed<'_>> {
+        let SessionStatus { hosts, offers, .. } = &self.status;
+        let (waiting, refused): (Vec<_>, Vec<_>) = hosts.iter().partition(|host| host.waiting);
+        let waiting = waiting.into_iter().map(Listed::Host);
+        let refused = refused.into_iter().map(Listed::Host);
+        waiting.chain(offers.iter().rev().map(Listed::Offer)).chain(refused).collect()
+    }
+
+    pub fn type_text(&mut self, text: &str) {
+        if let Page::Folder(typed) = &mut self.page
+            && typed.len() + text.len() <= MAX_PATH_BYTES
+        {
+            typed.push_str(&text::printable(text));
+        }
+    }
+
     pub fn press(&mut self, key: Key, size: Size) -> MenuAction {
         self.message.clear();
+        if let (Page::Folder(_), Key::Char(letter)) = (&self.page, key) {
+            self.type_text(&letter.to_string());
+            return MenuAction::Stay;
+        }
         let leaves = matches!(key, Key::Escape | Key::Char('q') | Key::Control('c'));
         let mut action = MenuAction::Stay;
         self.page = match (std::mem::take(&mut self.page), key) {
@@ -95,8 +134,28 @@ impl Menu {
             }
             (Page::Home, Key::Char('f')) => Page::Port(String::new()),
             (Page::Home, Key::Char(digit @ '1'..='9')) => {
-                let host = self.status.hosts.get(usize::from(digit as u8 - b'1'));
-                host.cloned().map_or(Page::Home, Page::Host)
+                match self.listed().get(usize::from(digit as u8 - b'1')) {
+                    Some(Listed::Host(host)) => Page::Host((*host).clone()),
+                    Some(Listed::Offer(offer)) => Page::Offer((*offer).clone()),
+                    None => Page::Home,
+                }
+            }
+            (Page::Offer(offer), Key::Char('n')) => {
+                return MenuAction::Request(ClientRequest::Decline(offer.number));
+            }
+            (Page::Offer(offer), Key::Char(letter))
+                if letter == offer.key && fits(&offer, size) =>
+            {
+                return MenuAction::Request(ClientRequest::Accept(offer.number));
+            }
+            (Page::Home, Key::Char('n')) => return MenuAction::Request(ClientRequest::Notices),
+            (Page::Home, Key::Char('a')) => Page::Folder(String::new()),
+            (Page::Folder(typed), Key::Enter) if !typed.trim().is_empty() => {
+                return MenuAction::Request(ClientRequest::OfferFolder(typed));
+            }
+            (Page::Folder(mut typed), Key::Backspace) => {
+                typed.pop();
+                Page::Folder(typed)
             }
             (Page::Host(host), Key::Char(letter)) => {
                 let decision = match letter {
@@ -132,19 +191,9 @@ impl Menu {
                 }
                 Page::Port(typed)
             }
-            (Page::Diff(lines, top), _) => {
-                let height = usize::from(size.rows.saturating_sub(1));
-                let top = match key {
-                    Key::Down | Key::Enter | Key::Char('j') => top + 1,
-                    Key::Up | Key::Char('k') => top.saturating_sub(1),
-                    Key::PageDown | Key::Char(' ') => top + height,
-                    Key::PageUp | Key::Char('b') => top.saturating_sub(height),
-                    Key::Char('g') => 0,
-                    Key::Char('G') => lines.len(),
-                    _ => top,
-                };
-                let last = lines.len().saturating_sub(height);
-                Page::Diff(lines, top.min(last))
+            (Page::Text(mut reader), _) => {
+                reader.scroll(key, size);
+                Page::Text(reader)
             }
             (page, _) => page,
         };
@@ -152,13 +201,27 @@ impl Menu {
     }
 
     /// Shows what came of a request.
-    pub fn show_reply(&mut self, request: &ClientRequest, reply: String) -> serde_json::Result<()> {
+    pub fn show_reply(
+        &mut self,
+        request: &ClientRequest,
+        reply: String,
+        size: Size,
+    ) -> serde_json::Result<()> {
         let lines = || reply.lines().map(String::from).collect();
         match *request {
             ClientRequest::Diff if reply.is_empty() => {
                 self.message = "Nothing has changed so far.".into()
             }
-            ClientRequest::Diff => self.page = Page::Diff(lines(), 0),
+            ClientRequest::Diff => self.page = Page::Text(Reader::new(lines())),
+            ClientRequest::Notices if reply.is_empty() => {
+                self.message = "This session has had no notices.".into()
+            }
+            ClientRequest::Notices => {
+                // With a space, an empty line between two notices stays.
+                let wrap = |line| wrapped(&format!("{line} "), size.columns.into());
+                self.page = Page::Text(Reader::new(reply.lines().flat_map(wrap).collect()));
+            }
+            ClientRequest::OfferFolder(_) => self.page = Page::Offer(serde_json::from_str(&reply)?),
             ClientRequest::Turns => self.page = Page::Turns(TurnList::new(lines())),
             ClientRequest::PlanRewind(request) => {
                 let preview = serde_json::from_str(&reply)?;
@@ -172,10 +235,19 @@ impl Menu {
     /// For the bottom of the screen. None is wider than it, and there are no more than fit.
     pub fn lines(&self, terms: &AttachInfo, size: Size) -> Vec<String> {
         let (rows, columns) = (usize::from(size.rows), usize::from(size.columns));
-        let bar = |text: String| format!("\x1b[1;36m── {text} {}", "─".repeat(columns));
-        let mut lines = vec![bar(format!("clause · {}", terms.name))];
+        let mut lines = vec![bar(&format!("clause · {}", terms.name), columns)];
         match &self.page {
-            Page::Home => self.home(&mut lines, rows.saturating_sub(6).min(MAX_HOSTS)),
+            Page::Home => lines.extend(self.home(size)),
+            Page::Offer(offer) if fits(offer, size) => {
+                lines.extend(wrapped(&offer.question, columns));
+                let accept = (&*offer.key.to_string(), &*offer.action);
+                lines.push(keys(&[accept, ("n", "no"), ("Esc", "back")]));
+            }
+            Page::Offer(_) => lines.push(" The question needs a larger terminal.".into()),
+            Page::Folder(typed) => {
+                lines.extend(wrapped(&format!("Add the folder: {typed}▏"), columns));
+                lines.push(keys(&[("Enter", "go on"), ("Esc", "back")]));
+            }
             Page::Host(host) => {
                 // Whole, since it is a name's end that says whose it is.
                 lines.extend(wrapped(&format!("Allow {host}?"), columns));
@@ -193,12 +265,7 @@ impl Menu {
             }
             Page::Turns(list) => lines.extend(list.lines(rows - 1)),
             Page::Rewind(page) => lines.extend(page.lines(size)),
-            Page::Diff(all, top) => {
-                let shown = all.iter().skip(*top).map(|line| line.replace('\t', "    "));
-                lines = shown.chain(std::iter::repeat(String::new())).take(rows - 1).collect();
-                let place = format!("{} of {}", all.len().min(top + rows - 1), all.len());
-                lines.push(bar(format!("{place} · arrows, Space and b scroll · q goes back")));
-            }
+            Page::Text(reader) => lines = reader.lines(size),
         }
         lines.drain(..lines.len().saturating_sub(rows));
         lines.iter().map(|line| console::truncate_str(line, columns, "").into_owned()).collect()
@@ -208,31 +275,45 @@ impl Menu {
         !matches!(self.status.docker, DockerState::Off | DockerState::On)
     }
 
-    fn home(&self, lines: &mut Vec<String>, room: usize) {
-        let SessionStatus { hosts, ports, .. } = &self.status;
-        for (digit, host) in (1..).zip(hosts.iter().take(room)) {
-            let state = if host.waiting { "\x1b[33mwaiting\x1b[0m" } else { "refused" };
-            lines.push(keys(&[(&digit.to_string(), &format!("{state}  {host}"))]));
+    fn home(&self, size: Size) -> Vec<String> {
+        let (listed, columns, mut lines) = (self.listed(), size.columns.into(), Vec::new());
+        let room = usize::from(size.rows).saturating_sub(7).min(MAX_LISTED);
+        for (digit, item) in (1..).zip(listed.iter().take(room)) {
+            let text = match item {
+                Listed::Host(host) if host.waiting => format!("\x1b[33mwaiting\x1b[0m  {host}"),
+                Listed::Host(host) => format!("refused  {host}"),
+                Listed::Offer(offer) => offer.label.clone(),
+            };
+            lines.push(keys(&[(&digit.to_string(), &text)]));
         }
-        if hosts.len() > room {
-            lines.push(format!("   and {} more", hosts.len() - room));
+        if listed.len() > room {
+            lines.push(format!("   and {} more", listed.len() - room));
         }
         if self.is_docker_wanted() {
             lines.push(keys(&[("e", "allow a Docker engine, which a program wants")]));
         }
-        let ports: Vec<_> = ports.iter().map(PortSpec::spell_fixed).collect();
+        let ports: Vec<_> = self.status.ports.iter().map(PortSpec::spell_fixed).collect();
         if !ports.is_empty() {
             lines.push(format!(" Ports: {}", ports.join(", ")));
         }
-        lines.extend(self.message.lines().take(2).map(|line| format!(" {line}")));
-        lines.push(keys(&[
+        let message = self.message.lines().flat_map(|line| wrapped(line, columns));
+        lines.extend(message.take(MAX_MESSAGE_LINES));
+        let notices = match self.status.unread_notices {
+            0 => "notices".into(),
+            count => format!("\x1b[33m{}\x1b[0m", text::count(count, "new notice")),
+        };
+        let choices = [
             ("d", "detach"),
             ("c", "changes so far"),
             ("r", "rewind"),
+            ("n", &notices),
+            ("a", "add a folder"),
             ("f", "forward a port"),
             ("s", "shell"),
             ("Esc", "back"),
-        ]));
+        ];
+        lines.extend(wrapped_keys(&choices, columns));
+        lines
     }
 }
 
@@ -261,13 +342,27 @@ mod tests {
     }
 
     #[test]
+    fn an_offer_is_accepted_only_by_its_own_key_and_once_all_of_it_is_shown() {
+        let (label, action, question) = (String::new(), String::new(), "界".repeat(400));
+        let offer = Offer { number: 7, label, question, key: 'b', action };
+        let answer = |key, rows| {
+            let mut menu = asking(1);
+            menu.status.offers.push(offer.clone());
+            menu.press(Key::Char('2'), Size::USUAL);
+            let action = menu.press(Key::Char(key), Size { rows, columns: 80 });
+            matches!(action, MenuAction::Request(ClientRequest::Accept(7)))
+        };
+        assert_eq!([answer('b', 24), answer('y', 24), answer('b', 8)], [true, false, false]);
+    }
+
+    #[test]
     fn every_page_fits_any_terminal() {
         let terms = AttachInfo { name: "clause-1".into(), panel_key: None, survives_hangup: false };
         for (rows, columns) in [(1, 1), (3, 10), (24, 80)] {
             let mut menu = asking(30);
             let (host, diff) = (menu.status.hosts[0].clone(), vec!["\t世界".repeat(40); 99]);
-            for page in [Page::Home, Page::Host(host), Page::Port("1".into()), Page::Diff(diff, 98)]
-            {
+            let (folder, diff) = (Page::Folder("界".repeat(900)), Page::Text(Reader::new(diff)));
+            for page in [Page::Home, Page::Host(host), Page::Port("1".into()), folder, diff] {
                 menu.page = page;
                 let lines = menu.lines(&terms, Size { rows, columns });
                 assert!((1..=rows.into()).contains(&lines.len()));

@@ -4,6 +4,7 @@
 //! prints reaches the terminal meanwhile.
 
 mod menu;
+mod reader;
 mod rewind;
 mod style;
 
@@ -59,7 +60,7 @@ impl Panel<'_> {
                 let rows = (usize::from(size.rows) + 1 - wanted.0.len()..).zip(&wanted.0);
                 let line = |(row, line)| format!("\x1b[{row}H\x1b[0m\x1b[2K{line}");
                 let lines: String = rows.map(line).collect();
-                let behind = if matches!(menu.page, Page::Diff(..)) { "" } else { picture };
+                let behind = if matches!(menu.page, Page::Text(..)) { "" } else { picture };
                 let frame =
                     format!("\x1b[?2026h\x1b[?7h{behind}\x1b[?7l\x1b[?25l{lines}\x1b[?2026l");
                 self.display.draw(frame).await?;
@@ -67,6 +68,10 @@ impl Panel<'_> {
             }
             let key = match tokio::time::timeout(REFRESH, self.input.next()).await {
                 Ok(Some(KeyboardEvent::Key(key))) => key,
+                Ok(Some(KeyboardEvent::Text(text))) => {
+                    menu.type_text(&text);
+                    continue;
+                }
                 Ok(Some(KeyboardEvent::ClosePanel) | None) => return Ok(CLOSED),
                 Ok(Some(KeyboardEvent::OpenPanel)) | Err(_) => continue,
             };
@@ -77,7 +82,7 @@ impl Panel<'_> {
                 MenuAction::Shell => return self.shell().await,
                 MenuAction::Request(request) => {
                     match connection::request(self.link, &request).await {
-                        Ok(reply) => menu.show_reply(&request, reply)?,
+                        Ok(reply) => menu.show_reply(&request, reply, size)?,
                         Err(error) => menu.message = text::printable_lines(&error.with_hints("\n")),
                     }
                 }

@@ -6,16 +6,38 @@ pub fn keys(choices: &[(&str, &str)]) -> String {
     choices.iter().map(choice).collect::<Vec<_>>().join("  ")
 }
 
+/// The same on as many lines as a screen of this width needs.
+pub fn wrapped_keys(choices: &[(&str, &str)], columns: usize) -> Vec<String> {
+    let (mut lines, mut start) = (Vec::new(), 0);
+    for end in 1..choices.len() {
+        if console::measure_text_width(&keys(&choices[start..=end])) > columns {
+            lines.push(keys(&choices[start..end]));
+            start = end;
+        }
+    }
+    lines.push(keys(&choices[start..]));
+    lines
+}
+
+pub fn bar(text: &str, columns: usize) -> String {
+    format!("\x1b[1;36m── {text} {}", "─".repeat(columns))
+}
+
 /// As many lines as plain text needs on a screen of this width.
 pub fn wrapped(text: &str, columns: usize) -> Vec<String> {
     let (letters, width): (Vec<char>, _) =
         (text.chars().collect(), columns.saturating_sub(1).max(1));
     let (mut rest, mut lines) = (&letters[..], Vec::new());
     while !rest.is_empty() {
-        let mut end = rest.len();
-        if end > width {
+        let mut used = 0;
+        let fitting = rest.iter().take_while(|letter| {
+            used += console::measure_text_width(letter.encode_utf8(&mut [0; 4]));
+            used <= width
+        });
+        let mut end = fitting.count().max(1);
+        if end < rest.len() {
             // It breaks at a space, unless that would leave most of the line empty.
-            end = (width / 2..width).rfind(|at| rest[*at] == ' ').map_or(width, |at| at + 1);
+            end = (end / 2..end).rfind(|at| rest[*at] == ' ').map_or(end, |at| at + 1);
         }
         lines.push(format!(" {}", String::from_iter(&rest[..end])));
         rest = &rest[end..];

@@ -1,7 +1,8 @@
 //! `clause add`, with real apt and a repository of one package inside the image.
 
-use crate::harness::{Engine, Sandbox, wait_until};
+use crate::harness::{Engine, Sandbox, on_both_engines, wait_until};
 use crate::image::builds::OwnProfile;
+use crate::mock::free_port;
 
 const STEPS: &str = r"FROM clause
 USER root
@@ -64,4 +65,42 @@ fn the_image_gets_the_version_asked_for_and_a_session_cannot_steer_the_terminal(
     added.ends(0, "plain]52");
     assert!(!added.stderr.contains(['\x1b', '\x07']), "{:?}", added.stderr);
     sandbox.finish(session).success();
+}
+
+on_both_engines! {
+    fn a_package_is_downloaded_once_with_progress_on_the_screen(sandbox) {
+        let (port, fetch) = (free_port(), "tar -c -C /repo . >repo.tar");
+        let profile = OwnProfile::new(&sandbox, STEPS);
+        sandbox.inside(&[], fetch).success();
+        sandbox.sh("mkdir ../repo; tar -x -C ../repo <repo.tar");
+        // The server holds the package back until its download has been seen on the screen.
+        let server = "require('http').createServer((request, reply) => {
+            const fs = require('fs'), file = '../repo' + request.url;
+            if (!fs.existsSync(file)) return reply.writeHead(404).end();
+            if (!file.endsWith('.deb')) return reply.end(fs.readFileSync(file));
+            fs.appendFileSync('../downloads', 'x');
+            const bytes = fs.readFileSync(file);
+            reply.writeHead(200, { 'content-length': bytes.length }).write(bytes.subarray(0, 10));
+            const wait = () => fs.existsSync('../seen') ? reply.end(bytes.subarray(10)) : setTimeout(wait, 50);
+            wait();
+        }).listen(process.argv[1], '127.0.0.1')";
+        let _server = sandbox.start("node", &["-e", server, &port.to_string()]);
+        profile.write("Containerfile", &STEPS.replace("file:/repo", &format!("http://127.0.0.1:{port}")));
+        sandbox.run(&["-b"]).success();
+        let script = "touch up; until test -e go; do sleep 0.1; done; greet now";
+        let session = sandbox.spawn(&["-t", "--", "-c", script]);
+        wait_until("the session runs", || sandbox.has("up"));
+
+        let mut adding = sandbox.terminal(&["add", "greet2"]);
+        adding.wait_for("./ greet2 1 [");
+        sandbox.write("../seen", "");
+        adding.wait_for("Added greet2 to image");
+        assert_eq!(adding.finish(), Some(0));
+        sandbox.write("go", "");
+        assert_eq!(sandbox.finish(session).success(), "now");
+        assert_eq!(sandbox.inside(&[], "greet later; ls /var/tmp").success(), "later");
+        assert_eq!(sandbox.read("../downloads"), "x");
+        let images = sandbox.engine(&["images", "--format={{.Repository}}:{{.Tag}}"]);
+        assert!(!images.contains(&format!("{}:download", profile.name)), "{images}");
+    }
 }

@@ -227,6 +227,13 @@ fn aliases_are_added_repointed_and_removed_without_a_trace() {
         sandbox.read("~/.config/fish/config.fish").contains(&alias) && !sandbox.has("~/.zshrc")
     );
 
+    for _ in 0..2 {
+        sandbox.run(&["--alias-create", "--as-claude", "-y"]).success();
+    }
+    let claudes =
+        format!("alias claude='{} --as-claude' # clause-alias\n", sandbox.binary.display());
+    assert_eq!(sandbox.read("~/.bashrc"), format!("a\n\n{alias}b\n\n{claudes}"));
+
     sandbox.run(&["--alias-delete", "-y"]).success();
     assert_eq!([sandbox.read("~/.bashrc"), sandbox.read("~/zsh/.zshrc")], ["a\nb\n", "z\r\n"]);
     sandbox.sh("chmod a-w ~/dotfiles/zshrc");

@@ -96,7 +96,7 @@ on_both_engines! {
 
     fn the_home_folder_needs_asking_for_and_hides_clauses_files(mut sandbox) {
         sandbox.project = sandbox.home.clone();
-        sandbox.inside(&[], "true").ends(1, "ask for this one with `-w .`");
+        sandbox.inside(&[], "true").ends(1, "ask for this one with `clause -w .`");
         let script = "ls -A home/.clause; ! mv home elsewhere && ! touch home/.clause/x && touch home/mine";
         assert_eq!(sandbox.inside(&["-w", ".."], script).success(), "");
         assert!(sandbox.has("~/mine"));

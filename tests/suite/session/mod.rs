@@ -5,5 +5,6 @@ pub mod docker;
 mod guards;
 mod launch;
 pub mod link;
+mod live_settings;
 mod real_projects;
 mod standby;

@@ -43,6 +43,10 @@ on_both_engines! {
         answer(&tmux, "y");
         tmux.wait_for("` goes to it.\nexit=0");
         sessions.wait_for("state", "working");
+        // Only the job's own container knows that it still runs.
+        let jobs = sandbox.run(&["--as-claude", "agents", "--json"]).json();
+        let logs = sandbox.run(&["--as-claude", "logs", jobs[0]["id"].as_str().unwrap()]);
+        assert!(logs.success().contains("task") && !logs.stderr.contains("clause: "), "{logs}");
         tmux.enter("clause attach");
         tmux.wait_for("do the long task");
         tmux.wait_for(PROMPT);

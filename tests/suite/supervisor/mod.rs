@@ -5,6 +5,8 @@ mod background;
 mod claude_terminal;
 mod detaching;
 mod keys;
+mod notices;
+mod offers;
 mod receipts;
 mod rewind;
 mod slow;

@@ -1,0 +1,140 @@
+//! Puts offers into words for the panel, and carries out those that the user accepts.
+
+use std::path::{Path, PathBuf};
+
+use super::outside;
+use super::reopening::Restart;
+use super::requests::{Change, SessionControl};
+use crate::control::Offer;
+use crate::error::{Error, Result};
+use crate::gateway::offers::{OpenOffer, Subject, WebLink};
+use crate::home::commands::HostCommands;
+use crate::host::Host;
+use crate::prepare::Prepared;
+use crate::protocol::guest::{GuestRequest, HOME, WORKSPACE};
+use crate::{files, text};
+
+/// A link starts with its host, so one that is cut short still says whose it is.
+const MAX_SHOWN_LINK: usize = 600;
+
+impl SessionControl {
+    /// Each kind has a key of its own, so a list that shifts cannot turn one answer into another.
+    pub fn in_words(&self, OpenOffer { number, subject, .. }: &OpenOffer) -> Offer {
+        let shown = |path: &Path| text::printable(&path.to_string_lossy());
+        let (label, question, key, action) = match subject {
+            Subject::Link(link) => {
+                let (forwards, inside) = (self.gateway.forwarded_ports(), link.port_inside());
+                let forward = forwards.into_iter().find(|(_, port)| inside == Some(*port));
+                let link = forward.map_or(link.clone(), |(host, _)| link.forwarded_to(host));
+                let link = text::one_line(&link.to_string(), MAX_SHOWN_LINK);
+                let first = match (inside, forward) {
+                    (Some(port), None) => format!("Forward port {port}, and open"),
+                    _ => "Open".into(),
+                };
+                let question = format!("{first} this link from the session? {link}");
+                (format!("open {link}"), question, 'b', "open it in your browser")
+            }
+            Subject::File { real, .. } => {
+                let question = format!("Give the session a copy of {}?", shown(real));
+                (format!("copy in {}", shown(real)), question, 'y', "copy it in")
+            }
+            Subject::Folder(path) => {
+                let question = format!(
+                    "Let the session read and change {}? The conversation goes on in a new \
+                     container, so all that runs there ends, and text that you have not sent is lost.",
+                    shown(path)
+                );
+                (format!("add {}", shown(path)), question, 'm', "mount it")
+            }
+        };
+        Offer { number: *number, label, question, key, action: action.into() }
+    }
+
+    /// For a path that was typed in the panel.
+    pub async fn offer_folder(&self, typed: &str) -> Result<Offer> {
+        // A terminal quotes a path that is dragged onto it.
+        let path = match shell_words::split(typed).as_deref() {
+            Ok([word]) => PathBuf::from(word),
+            _ => typed.trim().into(),
+        };
+        let (setup, plan) = (self.setup.clone(), self.plan.clone());
+        let real = files::off_thread(move || outside::folder(&setup, &plan, &path)).await?;
+        Ok(self.in_words(&self.gateway.offers().add(Subject::Folder(real))))
+    }
+
+    pub async fn accept(&self, number: u64) -> Result<String> {
+        match self.gateway.offers().take(number) {
+            Some(Subject::Link(link)) => self.open_link(link).await,
+            Some(Subject::File { named, real }) => self.copy_file(&named, real).await,
+            Some(Subject::Folder(path)) => self.add_folder(path).await,
+            None => Err(Error::new("that is no longer in the list")),
+        }
+    }
+
+    async fn open_link(&self, mut link: WebLink) -> Result<String> {
+        // Otherwise the link would lead to whatever the host has at that port.
+        if let Some(port) = link.port_inside() {
+            link = link.forwarded_to(self.gateway.reach(port)?);
+        }
+        let Some(program) = browser(&self.setup.host) else {
+            return Ok(format!(
+                "This machine has no browser to start, so open it yourself:\n{link}"
+            ));
+        };
+        let commands = HostCommands::new(&self.setup.host, &self.plan.writable());
+        commands
+            .start(program, link.to_string())
+            .await
+            .map_err(|error| error.hint(format!("open {link}")))?;
+        Ok(format!("Opened {link}"))
+    }
+
+    /// Claude has the path already, so the copy is linked from there.
+    async fn copy_file(&self, named: &Path, real: PathBuf) -> Result<String> {
+        let host = self.setup.host.clone();
+        let contents = files::off_thread(move || outside::read_file(&host, &real)).await?;
+        let copy = self.put_pasted(named, &contents).await?;
+        let mounts = self.plan.container().into_iter().flat_map(|planned| &planned.spec.mounts);
+        let mut lasting =
+            mounts.map(|mount| &*mount.target).chain([HOME, WORKSPACE].map(Path::new));
+        let request = GuestRequest::Link { link: named.into(), target: copy.clone().into() };
+        if !lasting.any(|folder| named.starts_with(folder)) && self.guest.ask(&request, b"").await?
+        {
+            return Ok("Claude can read it now, at the same path.".into());
+        }
+        Ok(format!("The container has its own file at that path, so tell Claude of {copy}"))
+    }
+
+    /// Gives the copy's path inside.
+    pub async fn put_pasted(&self, named: &Path, contents: &[u8]) -> Result<String> {
+        let inside = outside::place_of_copy(named, contents);
+        self.guest.write_file(inside.as_ref(), contents).await.map(|()| inside)
+    }
+
+    /// A folder that no launch would mount is refused while the container still runs.
+    async fn add_folder(&self, folder: PathBuf) -> Result<String> {
+        if Restart::of(&self.plan, true) != Restart::Always {
+            return Err(Error::new("this session's command cannot be started again")
+                .hint("launch it with --add-dir"));
+        }
+        let mut request = self.request.clone();
+        request.add_folder(&folder);
+        Prepared::gather(&self.setup, request).await?;
+        self.reopen(Change::AddFolder(folder)).await
+    }
+}
+
+/// The program that opens a link on this host, if it has a screen.
+fn browser(host: &Host) -> Option<&str> {
+    let has_screen = host.var("DISPLAY").or(host.var("WAYLAND_DISPLAY")).is_some();
+    let choices = [
+        (cfg!(target_os = "macos"), "open"),
+        (host.var("WSL_DISTRO_NAME").is_some(), "wslview"),
+        (has_screen, "xdg-open"),
+        // An editor's remote terminal names its own helper there.
+        (true, host.var("BROWSER").unwrap_or_default()),
+    ];
+    let found =
+        choices.into_iter().find(|(is_usable, name)| *is_usable && host.which(name).is_some());
+    found.map(|(_, name)| name)
+}
