@@ -67,6 +67,7 @@ fn the_alias_takes_what_claude_takes() {
     tmux.wait_for_screen("the shell", |screen| screen.ends_with("host$"));
     let screen = tmux.screen();
     assert!(screen.rfind("clause --add-dir") > screen.rfind("claude --"), "{screen}");
+    drop(tmux);
     // The link went with the session that had the folder.
     sandbox.inside(&[], "mkdir ~/notes").success();
 
