@@ -1,6 +1,6 @@
 # Print an optspec for argparse to handle cmd's options that are independent of any subcommand.
 function __fish_clause_global_optspecs
-    string join \n a/args= add-dir= t/terminal P/profile= w/workspace= task= worktree= port= image= devcontainer= detach dry-run json y/yes n/no network= allow= auth= docker repository no-checkpoint no-container b/build C/create-profile from= D/delete-profile R/reset-containerfile S/suggest-updates apply= m/map u/unmap l/list L/list-all A/args-view args-set= args-set-profile= alias-create alias-delete runtime-set= runtime-remove h/help
+    string join \n a/args= add-dir= as-claude t/terminal P/profile= w/workspace= task= worktree= port= image= devcontainer= detach dry-run json y/yes n/no network= allow= auth= docker repository no-checkpoint no-container b/build C/create-profile from= D/delete-profile R/reset-containerfile S/suggest-updates apply= m/map u/unmap l/list L/list-all A/args-view args-set= args-set-profile= alias-create alias-delete runtime-set= runtime-remove h/help
 end
 
 function __fish_clause_needs_command
@@ -48,6 +48,7 @@ complete -c clause -n "__fish_clause_needs_command" -l args-set -d 'Save Claude\
 complete -c clause -n "__fish_clause_needs_command" -l args-set-profile -d 'Save Claude\'s arguments for the profile' -r
 complete -c clause -n "__fish_clause_needs_command" -l runtime-set -d 'Always use this engine' -r -f -a "podman\t''
 docker\t''"
+complete -c clause -n "__fish_clause_needs_command" -l as-claude -d 'Give every word after this one the meaning that it has to Claude, for `alias claude=`'
 complete -c clause -n "__fish_clause_needs_command" -s t -l terminal -d 'Open bash instead of Claude'
 complete -c clause -n "__fish_clause_needs_command" -l detach -d 'Start the session on a terminal of its own, print its name, and return'
 complete -c clause -n "__fish_clause_needs_command" -l dry-run -d 'Print the plan and start nothing'
@@ -68,8 +69,8 @@ complete -c clause -n "__fish_clause_needs_command" -s u -l unmap -d 'Remove thi
 complete -c clause -n "__fish_clause_needs_command" -s l -l list -d 'Show this folder\'s mapping, and the profiles'
 complete -c clause -n "__fish_clause_needs_command" -s L -l list-all -d 'Show every mapping'
 complete -c clause -n "__fish_clause_needs_command" -s A -l args-view -d 'Show the arguments that Claude would get'
-complete -c clause -n "__fish_clause_needs_command" -l alias-create -d 'Add a `clause` alias to bash, zsh and fish, or repoint it'
-complete -c clause -n "__fish_clause_needs_command" -l alias-delete -d 'Remove that alias'
+complete -c clause -n "__fish_clause_needs_command" -l alias-create -d 'Add a `clause` alias to bash, zsh and fish; followed by --as-claude, a `claude` alias'
+complete -c clause -n "__fish_clause_needs_command" -l alias-delete -d 'Remove those aliases'
 complete -c clause -n "__fish_clause_needs_command" -l runtime-remove -d 'Go back to preferring Podman'
 complete -c clause -n "__fish_clause_needs_command" -s h -l help -d 'Print help'
 complete -c clause -n "__fish_clause_needs_command" -f -a "run" -d 'Give Claude one task in this folder, with no terminal'

@@ -5,28 +5,41 @@ const KEPT_BYTES: usize = 2048;
 const INTRODUCTION: &str = "Resume this session with:";
 const BACKGROUNDED: &str = "backgrounded · ";
 
-/// The end of Claude's output.
 #[derive(Default)]
-pub struct LastWords(Vec<u8>);
+pub struct LastWords {
+    /// The end of the output.
+    tail: Vec<u8>,
+    /// The start of what followed the last introduction. A shell may print much more after it.
+    command: Option<Vec<u8>>,
+}
 
 impl LastWords {
     pub fn add(&mut self, output: &[u8]) {
-        self.0.extend(&output[output.len().saturating_sub(KEPT_BYTES)..]);
-        self.0.drain(..self.0.len().saturating_sub(KEPT_BYTES));
+        let from = self.tail.len().saturating_sub(INTRODUCTION.len() - 1);
+        self.tail.extend(output);
+        let mut following = output;
+        if let Some(at) = memchr::memmem::find_iter(&self.tail[from..], INTRODUCTION).last() {
+            following = &self.tail[from + at + INTRODUCTION.len()..];
+            self.command = Some(Vec::new());
+        }
+        if let Some(command) = &mut self.command {
+            command.extend(following.iter().take(KEPT_BYTES - command.len()));
+        }
+        self.tail.drain(..self.tail.len().saturating_sub(KEPT_BYTES));
     }
 
     /// Whether Claude left by moving its work to the background.
     pub fn backgrounded(&self) -> bool {
-        let text = String::from_utf8_lossy(&self.0);
+        let text = String::from_utf8_lossy(&self.tail);
         !text.contains(INTRODUCTION) && console::strip_ansi_codes(&text).contains(BACKGROUNDED)
     }
 
     /// clause's words for the same conversation. The container wrote Claude's, so no other option
     /// is taken from them, and no value that any shell could read as more than text.
-    pub fn resume(&self) -> Option<Vec<String>> {
-        let text = String::from_utf8_lossy(&self.0);
-        let after = console::strip_ansi_codes(text.rsplit_once(INTRODUCTION)?.1);
-        let words = shell_words::split(after.trim_start().lines().next()?).ok()?;
+    pub fn take_resume(&mut self) -> Option<Vec<String>> {
+        let text = String::from_utf8_lossy(&self.command.take()?).into_owned();
+        let after = console::strip_ansi_codes(&text);
+        let words = shell_words::split(after.trim_start().lines().next()?).unwrap_or_default();
         let value = |option: &str| {
             let value = words.iter().skip_while(|word| *word != option).nth(1)?;
             let plain = |c: char| c.is_alphanumeric() || " -_./".contains(c);
@@ -50,10 +63,12 @@ mod tests {
     fn only_the_conversation_is_taken_from_claudes_command() {
         let resume = |command: &str| {
             let mut words = LastWords::default();
-            let output =
-                format!("{:9000}{INTRODUCTION}\x1b[22m\r\n\x1b[2m{command}\r\n\x1b[?25h", "");
+            let output = format!(
+                "{:9000}{INTRODUCTION}\x1b[22m\r\n\x1b[2m{command}\r\n\x1b[?25h{:9000}",
+                "", ""
+            );
             output.as_bytes().chunks(7).for_each(|chunk| words.add(chunk));
-            shell_words::join(words.resume().unwrap())
+            shell_words::join(words.take_resume().unwrap())
         };
         assert_eq!(resume("claude --resume a631-1f4a\x1b[22m"), "--resume a631-1f4a");
         assert_eq!(resume("claude --resume \"my name\""), "--resume 'my name'");
@@ -61,6 +76,6 @@ mod tests {
         assert_eq!(resume("claude --resume 1 --add-dir / ; rm x"), "--resume 1");
         assert_eq!(resume("claude --resume --no-container"), "--resume");
         assert_eq!(resume("claude --resume 'a$(b)'"), "--resume");
-        assert_eq!(LastWords(b"Bye".into()).resume(), None);
+        assert_eq!(LastWords::default().take_resume(), None);
     }
 }

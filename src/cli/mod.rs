@@ -3,6 +3,7 @@
 mod add;
 mod argv;
 mod ask;
+mod build;
 mod completions;
 mod devcontainer;
 mod headless;
@@ -37,7 +38,6 @@ use self::argv::CommandLine;
 use self::headless::{chat, cowork, prompt, run, session};
 use self::inspect::{config, doctor, status};
 use self::launch::login;
-use self::manage::build;
 use self::review::{diff, rewind, undo};
 use self::task::{apply, discard};
 use crate::error::Result;

@@ -7,7 +7,9 @@ use super::http::{Style, UriTarget};
 use crate::home::settings::HostName;
 use crate::protocol::guest::is_own_address;
 
-/// Browsers and the scripts that start them disagree on what these mean.
+/// It must fit into the panel, where the user reads all of it.
+const MAX_LENGTH: usize = 2000;
+/// Browsers disagree on some of these, and WSL's opener would let PowerShell run what follows a `$`.
 const ESCAPED: &AsciiSet = &CONTROLS
     .add(b' ')
     .add(b'"')
@@ -16,6 +18,7 @@ const ESCAPED: &AsciiSet = &CONTROLS
     .add(b'>')
     .add(b'`')
     .add(b'\\')
+    .add(b'$')
     .add(b'^')
     .add(b'|');
 
@@ -37,7 +40,12 @@ impl WebLink {
         let (origin, rest) = url.split_at(length.unwrap_or(url.len()));
         let UriTarget { host, port, style } = UriTarget::of(&origin.parse::<Uri>().ok()?)?;
         let rest = utf8_percent_encode(rest, ESCAPED).to_string();
-        Some(Self { is_https: style == Style::Https, host, port, rest })
+        (rest.len() <= MAX_LENGTH).then_some(Self {
+            is_https: style == Style::Https,
+            host,
+            port,
+            rest,
+        })
     }
 
     /// The container's port, if it names a server inside.
@@ -84,6 +92,7 @@ mod tests {
                 None,
             ),
             ("https://a.example#@b.example/\x1b", "https://a.example#@b.example/%1B", None),
+            ("http://a.example/$(b)`c`", "http://a.example/%24(b)%60c%60", None),
             ("http://localhost:3000", "http://localhost:3000", Some(3000)),
             ("http://app.LOCALHOST./", "http://app.localhost/", Some(80)),
             ("http://0.0.0.0:8000/", "http://0.0.0.0:8000/", Some(8000)),
@@ -97,6 +106,7 @@ mod tests {
             "vscode://a/b",
             "javascript:a//://b",
             "--help",
+            &format!("http://a.example/{}", "é".repeat(400)),
             "http://a.example@localhost:22/",
             "http://localhost\\.a.example/",
             "http://2130706433:631/",

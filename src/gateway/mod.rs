@@ -261,12 +261,17 @@ impl Gateway {
         outcome
     }
 
+    /// Whether this port of the container's loopback is really the host's.
+    pub fn leads_to_host(&self, port: u16) -> bool {
+        let is_allowed = |keeper: &Gatekeeper| keeper.rules.last().host_ports().contains_key(&port);
+        self.forwarded_ports().iter().all(|(_, inside)| *inside != port)
+            && (self.shared.service_ports().contains(&port)
+                || self.shared.gatekeeper().is_some_and(is_allowed))
+    }
+
     /// The host's port at which the user finds what the container has at this one.
-    pub fn reach(&self, container: u16) -> Result<u16> {
-        if self.shared.service_ports().contains(&container) {
-            return Ok(container);
-        }
-        self.shared.forwards.reach(container)
+    pub fn reach(&self, port: u16) -> Result<u16> {
+        if self.leads_to_host(port) { Ok(port) } else { self.shared.forwards.reach(port) }
     }
 
     /// Tells the user, unless they have had this line already.

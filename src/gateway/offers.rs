@@ -73,6 +73,11 @@ impl Offers {
         Some(found.subject)
     }
 
+    /// Whether a console with a panel follows them.
+    pub fn are_shown(&self) -> bool {
+        self.0.receiver_count() > 0
+    }
+
     pub fn watch(&self) -> watch::Receiver<OfferList> {
         self.0.subscribe()
     }

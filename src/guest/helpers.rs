@@ -22,12 +22,13 @@ pub fn browser(args: &[String]) -> io::Result<u8> {
 /// Stands in for xdg-open.
 pub fn open(args: &[String]) -> io::Result<u8> {
     let [url] = args else { return Err(io::Error::other("usage: xdg-open URL")) };
-    if !offer(url)? {
-        let advice =
-            "only an http or https link can be opened; serve a file, or give the user its path";
-        return Err(io::Error::other(advice));
+    if !url.starts_with("http://") && !url.starts_with("https://") {
+        return Err(io::Error::other("only http and https links open; serve a file, or name it"));
     }
-    eprintln!("clause: the link is in the user's panel, and opens when they agree");
+    if !offer(url).unwrap_or(false) {
+        return Err(io::Error::other(format!("open this in your own browser: {url}")));
+    }
+    eprintln!("clause: the user can open this from the panel: {url}");
     Ok(0)
 }
 

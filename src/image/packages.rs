@@ -9,7 +9,8 @@ use std::fs::File;
 use super::{CLAUDE_DATE_LABEL, ImageTools, LABEL, claude_date, prepare_for_user, present};
 use crate::engine::{BuildSpec, ContainerSpec, EngineImage};
 use crate::error::{OrLog, Result};
-use crate::files::{self, Lock};
+use crate::files;
+use crate::home::Setup;
 use crate::home::containerfile::{Containerfile, apt_options};
 use crate::home::sudo_log::Package;
 
@@ -32,25 +33,31 @@ fn places(folder: &str) -> String {
     format!("-o Dir::State::lists={folder}/lists -o Dir::Cache::archives={folder}/archives")
 }
 
+fn download_tag(setup: &Setup) -> String {
+    format!("{}:download", setup.profile.own_image())
+}
+
 pub struct Download<'a> {
     tools: ImageTools<'a>,
     packages: &'a BTreeSet<Package>,
     /// The profile's image, on which it was made.
     base: EngineImage,
-    _one_build_at_a_time: Lock,
 }
 
 impl<'a> Download<'a> {
     pub async fn fetch(tools: ImageTools<'a>, packages: &'a BTreeSet<Package>) -> Result<Self> {
         let ImageTools { setup, engine, observer } = tools;
-        let (name, current) = (setup.profile.image(), setup.profile.read_containerfile()?);
+        let (mut name, current) = (setup.profile.image(), setup.profile.read_containerfile()?);
         let recipe = super::recipe(&name, setup, &current);
         let base = match engine.image(&name).await? {
             Some(image) if image.labels.get(LABEL) == Some(&recipe) => image,
-            _ => super::build(setup, engine, false, observer).await?,
+            // Under another name, so that a failure leaves the profile's image as it was.
+            _ => {
+                name = download_tag(setup);
+                super::build_from(setup, engine, (name.clone(), &current), false, observer).await?
+            }
         };
-        let lock = super::lock_builds(setup, &setup.profile.own_image()).await?;
-        let download = Self { tools, packages, base, _one_build_at_a_time: lock };
+        let download = Self { tools, packages, base };
         observer.announce("Downloading the packages");
         // Apt's lists are of today only if no earlier build is reused.
         let steps = format!(
@@ -60,11 +67,17 @@ impl<'a> Download<'a> {
             install_from(FOLDER, packages),
             jiff::Timestamp::now(),
         );
-        download.build(download.tag(), &steps, String::new()).await.map(|()| download)
+        match download.build(download.tag(), &steps, String::new()).await {
+            Ok(()) => Ok(download),
+            Err(error) => {
+                download.discard().await;
+                Err(error)
+            }
+        }
     }
 
     fn tag(&self) -> String {
-        format!("{}:download", self.tools.setup.profile.own_image())
+        download_tag(self.tools.setup)
     }
 
     /// A tar file of the folder that [`install_from`] takes.
@@ -84,6 +97,7 @@ impl<'a> Download<'a> {
         let ImageTools { setup, engine, observer } = self.tools;
         let tag = setup.profile.own_image();
         observer.announce(&format!("Installing in image '{tag}'"));
+        let _lock = super::lock_builds(setup, &tag).await?;
         let mut steps = format!(
             "FROM {}\nRUN HOME=/root DEBIAN_FRONTEND=noninteractive {} && rm -rf {FOLDER}\n",
             self.tag(),
@@ -113,7 +127,10 @@ impl<'a> Download<'a> {
             tag,
             file,
             context: context.path().into(),
-            args: super::proxy_arguments(&setup.host),
+            args: super::proxy_arguments(&setup.host)
+                .into_iter()
+                .chain(super::arguments(setup))
+                .collect(),
             label: (LABEL, recipe),
             network: engine.trusted_build_network(&setup.settings.build.network),
             pull: false,

@@ -84,9 +84,9 @@ impl Grants {
             (Purpose::Terminal, Folder { .. }) => {
                 [basics, own_tools, folder, project, exclusive, terminal, news, &[Editor]].concat()
             }
-            (Purpose::Terminal, Copy(_) | Scratch) => {
-                [basics, own_tools, exclusive, terminal, news].concat()
-            }
+            // These are Claude's own commands, such as `auth status`, which run beside real sessions.
+            (Purpose::Terminal, Scratch) => [basics, &[Image], terminal].concat(),
+            (Purpose::Terminal, Copy(_)) => [basics, own_tools, exclusive, terminal, news].concat(),
             (Purpose::Headless, Folder { .. }) => {
                 [basics, own_tools, folder, project, exclusive, news].concat()
             }

@@ -203,6 +203,17 @@ impl Plan {
         text::printable(&format!("clause {}", shell_words::join(self.again.iter().chain(words))))
     }
 
+    pub fn how_to_resume(&self, words: &[String]) -> String {
+        // Claude may have been started from the session's shell, which `-t` would open again.
+        let is_shell =
+            |word: &&String| !self.runs_claude() && ["-t", "--terminal"].contains(&word.as_str());
+        let own = self.again.iter().filter(|word| !is_shell(word));
+        text::printable(&format!(
+            "To resume it in the container: clause {}",
+            shell_words::join(own.chain(words))
+        ))
+    }
+
     /// `setup` has the settings that the request's [`Grants`] give.
     pub fn new(setup: &Setup, request: &Request, survey: &Survey) -> Result<Self> {
         let setup = &without_unasked_guards(setup, request);

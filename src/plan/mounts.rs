@@ -100,7 +100,7 @@ impl Mounts {
         }
         mounts.guard_git(inputs, &tops, guest);
         if let Some(layout) = &survey.layout {
-            mounts.cover(inputs, &layout.root, guest);
+            mounts.cover(inputs, &layout.root, &tops, guest);
         }
         if let Some(state) = state {
             mounts.add(&state, Path::new(CLAUDE_DIR), false);
@@ -207,7 +207,7 @@ impl Mounts {
     }
 
     /// `workspace.private` and `workspace.hide`.
-    fn cover(&mut self, inputs: &Inputs, root: &Path, guest: &GuestFolder) {
+    fn cover(&mut self, inputs: &Inputs, root: &Path, tops: &[Mount], guest: &GuestFolder) {
         let Inputs { survey, workdir, .. } = *inputs;
         let top = Mount { source: root.into(), target: workdir.into(), read_only: false };
         if matches!(inputs.request.workspace, Workspace::Folder { .. }) {
@@ -217,11 +217,20 @@ impl Mounts {
         let is_copied =
             |path: &Path| survey.repositories.folders.iter().any(|it| path.starts_with(&it.path));
         for hidden in survey.hidden.iter().filter(|hidden| !is_copied(&root.join(&hidden.path))) {
-            // Or a session could move it out of its pattern, or from under another's search.
-            self.pin_parents(&top, &hidden.path);
-            let target = workdir.join(&hidden.path);
-            self.add(&guest.empty(hidden.is_folder), &target, true);
-            self.mark_guard(GuardKind::Hidden, &root.join(&hidden.path), &target);
+            let path = root.join(&hidden.path);
+            // Another mount may show the workspace, or a part of it, at a second place.
+            for view in tops {
+                let Ok(inner) = path.strip_prefix(&view.source) else { continue };
+                // A mount of the hidden path itself is the user's way to show it.
+                if inner == Path::new("") {
+                    continue;
+                }
+                // Or a session could move it out of its pattern, or from under another's search.
+                self.pin_parents(view, inner);
+                let target = view.target.join(inner);
+                self.add(&guest.empty(hidden.is_folder), &target, true);
+                self.mark_guard(GuardKind::Hidden, &path, &target);
+            }
         }
         let masks = [guest.empty(true), guest.empty(false)];
         let masked: Vec<_> =

@@ -11,9 +11,11 @@ use super::foreground;
 use super::guest::Guest;
 use super::live_settings::LiveSettings;
 use super::viewer::Viewer;
+use crate::claude::last_words::LastWords;
 use crate::control::{ClientRequest, Reply, SessionStatus, connection};
 use crate::error::{Error, Result};
 use crate::gateway::{Gateway, UserEvent};
+use crate::plan::Plan;
 use crate::protocol::packet::{self, TRUSTED_LIMIT};
 use crate::protocol::process::Size;
 use crate::protocol::{Incoming, Stream, accept_patiently};
@@ -30,8 +32,8 @@ pub trait Supervised: Send + Sync {
 
 #[derive(Clone)]
 pub struct Clients {
-    /// The shell that the image has.
-    shell: &'static str,
+    /// That of the session's first container.
+    plan: Arc<Plan>,
     pub(super) settings: Arc<LiveSettings>,
     shells: TaskTracker,
     /// It is empty once the session has let go of its folder and kept its receipt.
@@ -42,9 +44,9 @@ pub struct Clients {
 }
 
 impl Clients {
-    pub(super) fn new(shell: &'static str, settings: LiveSettings) -> Self {
+    pub(super) fn new(plan: &Plan, settings: LiveSettings) -> Self {
         Self {
-            shell,
+            plan: plan.clone().into(),
             settings: settings.into(),
             shells: TaskTracker::new(),
             holders: TaskTracker::new(),
@@ -120,10 +122,21 @@ impl Clients {
             }
             ClientRequest::Run(mut command) => {
                 if command.argv == ["bash"] {
-                    command.argv[0] = self.shell.into();
+                    command.argv[0] = self.plan.shell().into();
                 }
                 let (viewer, _running) = (Viewer::new(stream.clone()), self.shells.token());
-                viewer.report(foreground::run(&guest, &gateway, command, &viewer).await);
+                let (mut last_words, on_terminal) =
+                    (LastWords::default(), command.terminal.is_some());
+                let see = |output: &[u8]| {
+                    if on_terminal {
+                        last_words.add(output)
+                    }
+                };
+                let outcome = foreground::run(&guest, &gateway, command, &viewer, see).await;
+                if let Some(words) = last_words.take_resume() {
+                    viewer.draw(format!("{}\r\n", self.plan.how_to_resume(&words)), None);
+                }
+                viewer.report(outcome);
                 viewer.close().await;
                 stream.closed().await;
                 return Ok(());

@@ -182,7 +182,7 @@ impl Opening {
         Ok(Self {
             name: None,
             engine: Engine::known(&setup.host, endpoint, facts),
-            clients: Clients::new(plan.shell(), settings),
+            clients: Clients::new(plan, settings),
             gateway: gateway.clone(),
             defaults: defaults.clone(),
             preparation: complete_preparation(planned.preparation.clone(), plan, gateway).await,

@@ -43,12 +43,13 @@ impl TypedKeys {
     }
 }
 
-/// Gives the command's exit code. The command ends if the client leaves first.
+/// Gives the command's exit code. The command ends if the client leaves first. `see` gets its output.
 pub async fn run(
     guest: &Guest,
     gateway: &Gateway,
     command: Command,
     viewer: &Viewer,
+    mut see: impl FnMut(&[u8]),
 ) -> Result<u8> {
     let on_terminal = command.terminal.is_some();
     let process = guest.run(command).await?;
@@ -74,7 +75,10 @@ pub async fn run(
         let mut packets = packets(process.clone(), UNTRUSTED_LIMIT);
         loop {
             let packet = match packets.next().await {
-                Some(Ok(Packet::Output(output))) => Packet::Output(output),
+                Some(Ok(Packet::Output(output))) => {
+                    see(output.bytes());
+                    Packet::Output(output)
+                }
                 Some(Ok(Packet::Message(ProcessEvent::Stopped))) => {
                     Packet::Message(SessionEvent::Stopped)
                 }

@@ -30,16 +30,19 @@ impl LiveSettings {
             return std::future::pending().await;
         }
         let Setup { overrides, home, profile, .. } = &self.setup;
-        let (paths, mut last) = (overrides.files(home, profile), None);
+        let (paths, mut last, mut applied) = (overrides.files(home, profile), None, None);
         loop {
             tokio::time::sleep(CHECK_INTERVAL).await;
             let paths = paths.clone();
             let look = move || Ok(Vec::from_iter(paths.iter().map(|path| Stamp::of(path))));
             let stamps = files::off_thread(look).await.ok();
-            if stamps != last
-                && let Err(error) = self.apply(gateway).await
-            {
-                gateway.notice(format!("cannot follow host.ports and host.services: {error}"));
+            // A file counts once it has been still for a look. By then an editor has written all of
+            // it, and `config set` has given a new port to the session of its own folder.
+            if stamps == last && stamps != applied {
+                applied = stamps.clone();
+                if let Err(error) = self.apply(gateway).await {
+                    gateway.notice(format!("cannot follow host.ports and host.services: {error}"));
+                }
             }
             last = stamps;
         }

@@ -22,7 +22,7 @@ impl Console {
         on_purpose: bool,
     ) -> Result<u8> {
         let session = self.session.clone();
-        let announced = on_purpose || self.claude.as_ref().is_some_and(|own| own.backgrounded());
+        let announced = on_purpose || (self.claude.is_some() && self.last_words.backgrounded());
         let has_work = || session.activity.seen().has_background_work();
         if self.session.guest.stopping.is_cancelled() || !(has_work() || (announced && code == 0)) {
             return Ok(code);

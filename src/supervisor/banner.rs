@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use super::requests::SessionControl;
 use crate::control::DockerState;
+use crate::gateway::offers::Subject;
 use crate::text;
 use crate::tty::screen::ScreenModel;
 
@@ -18,8 +19,9 @@ const OFFER_STAYS: Duration = Duration::from_secs(60);
 
 #[derive(Default)]
 pub struct Banner {
-    /// It comes before any news.
     question: Option<String>,
+    /// A session can offer links without end, so news comes before those.
+    is_about_link: bool,
     offer_ends: Option<Instant>,
     news: Option<News>,
     /// What puts back the row that it covers.
@@ -53,6 +55,8 @@ impl Banner {
         let offer = newest.filter(|offer| offer.made + OFFER_STAYS > now);
         self.offer_ends = offer.as_ref().map(|offer| offer.made + OFFER_STAYS);
 
+        self.is_about_link = hosts.is_empty()
+            && offer.as_ref().is_some_and(|it| matches!(it.subject, Subject::Link(_)));
         let how = panel_key.map_or(format!("`{}`", session.setup.command("net allow")), spelt);
         self.question = match hosts.as_slice() {
             [only] => Some(format!("{only} is waiting. {how} answers.")),
@@ -67,7 +71,7 @@ impl Banner {
         };
     }
 
-    /// Says why the command has started again.
+    /// Says what has come of something that the user did.
     pub fn tell(&mut self, news: &str) {
         let text = Vec::from_iter(news.lines().map(str::trim)).join(" ");
         self.news = Some(News { text, ends: Instant::now() + NEWS_STAYS, is_about_notices: false });
@@ -106,7 +110,9 @@ impl Banner {
     pub fn put_on(&mut self, model: &ScreenModel, exact: bool) -> String {
         let known = exact || model.fills_terminal();
         let news = self.news.as_ref().filter(|news| known || !news.is_about_notices);
-        let Some(text) = self.question.as_ref().or(news.map(|news| &news.text)) else {
+        let (news, question) = (news.map(|news| &news.text), self.question.as_ref());
+        let Some(text) = (if self.is_about_link { news.or(question) } else { question.or(news) })
+        else {
             return String::new();
         };
         // In the middle of one of the command's sequences, it waits for the rest.

@@ -1,5 +1,4 @@
-//! What the host adds where Claude has the terminal: dragged files on the way in, and the command
-//! that resumes the conversation on the way out.
+//! Looks at what the user types for Claude, and brings or offers the files that they drag in.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
@@ -7,23 +6,19 @@ use std::sync::{Arc, Mutex};
 use super::dropped::{self, Pastes, TypedInput};
 use super::outside;
 use super::requests::SessionControl;
-use crate::claude::last_words::LastWords;
-use crate::error::Result;
-use crate::files;
+use crate::error::{Error, Result};
 use crate::observer::Observer;
-use crate::session::notices::NoticeRelay;
 use crate::tty::decoder::{InputPiece, as_paste};
+use crate::{files, text};
 
 pub struct ClaudeTerminal {
     session: Arc<SessionControl>,
-    observer: Arc<NoticeRelay>,
     pastes: Mutex<Pastes>,
-    last_words: Mutex<LastWords>,
 }
 
 impl ClaudeTerminal {
-    pub fn new(session: Arc<SessionControl>, observer: Arc<NoticeRelay>) -> Self {
-        Self { session, observer, pastes: Mutex::default(), last_words: Mutex::default() }
+    pub fn new(session: Arc<SessionControl>) -> Self {
+        Self { session, pastes: Mutex::default() }
     }
 
     /// What Claude gets for the user's input. A dragged image is inside by then.
@@ -65,7 +60,9 @@ impl ClaudeTerminal {
             return None;
         }
         self.copy_or_offer(path).await.unwrap_or_else(|error| {
-            self.observer.notice(&format!("{} was not pasted: {error}", path.display()));
+            let line = text::printable(&format!("{} was not pasted: {error}", path.display()));
+            self.session.relay.notice(&line);
+            self.session.put_on_banner(line);
             None
         })
     }
@@ -77,23 +74,12 @@ impl ClaudeTerminal {
             return self.session.put_pasted(path, &files::off_thread(read).await?).await.map(Some);
         }
         let look = move || outside::subject_of(&session.setup, &session.plan, &named);
-        if let Some(subject) = files::off_thread(look).await? {
-            self.session.gateway.offers().add(subject);
+        let offers = self.session.gateway.offers();
+        match files::off_thread(look).await? {
+            Some(subject) if offers.are_shown() => drop(offers.add(subject)),
+            Some(_) => return Err(Error::new("this session has no panel to ask you in")),
+            None => {}
         }
         Ok(None)
-    }
-
-    pub fn shown(&self, output: &[u8]) {
-        self.last_words.lock().unwrap().add(output);
-    }
-
-    /// The line to print after Claude's last.
-    pub fn farewell(&self) -> Option<String> {
-        let resume = self.last_words.lock().unwrap().resume()?;
-        Some(format!("To resume it in the container: {}", self.session.plan.again_with(&resume)))
-    }
-
-    pub fn backgrounded(&self) -> bool {
-        self.last_words.lock().unwrap().backgrounded()
     }
 }

@@ -18,6 +18,7 @@ use super::banner::Banner;
 use super::claude_terminal::ClaudeTerminal;
 use super::requests::{AttachRequest, SessionControl};
 use super::shown::ShownCommand;
+use crate::claude::last_words::LastWords;
 use crate::control::connection::packets;
 use crate::control::{AttachInfo, Attachment, ClientControl, DetachReason, SessionEvent};
 use crate::error::{Error, Result};
@@ -55,8 +56,9 @@ pub struct Console {
     pub prompts: mpsc::Receiver<String>,
     /// What the command left on its screen, if nobody saw it end.
     pub last_lines: Vec<String>,
-    /// For the next command's banner.
-    pub news: Option<String>,
+    /// Lines for the banner.
+    pub fresh_news: mpsc::Receiver<String>,
+    pub last_words: LastWords,
     /// Of the last command's terminal.
     pub size: Size,
 }
@@ -68,6 +70,7 @@ enum ConsoleEvent {
     /// What the banner says may have changed.
     Banner(QueuePlace),
     Notices(QueuePlace),
+    News(String, QueuePlace),
     Stalled,
     Prompt(String),
     Look,
@@ -86,8 +89,7 @@ impl Console {
             self.relay.clone(),
         )?;
         if self.claude.is_some() {
-            self.claude =
-                Some(ClaudeTerminal::new(self.session.clone(), self.relay.clone()).into());
+            self.claude = Some(ClaudeTerminal::new(self.session.clone()).into());
         }
         self.last_lines.clear();
         Ok(())
@@ -110,21 +112,24 @@ impl Console {
     /// Gives the command's exit code.
     pub async fn run(&mut self, command: Command, starts_detached: bool) -> Result<u8> {
         let SessionControl { guest, gateway, .. } = &*self.session;
-        let outcome = match (command.terminal, &self.viewer) {
-            (None, Some(viewer)) => foreground::run(guest, gateway, command, viewer).await,
+        match (command.terminal, &self.viewer) {
+            (None, Some(viewer)) => foreground::run(guest, gateway, command, viewer, |_| {}).await,
             _ => self.show(command, starts_detached).await,
-        };
-        if let Some(line) = self.claude.as_ref().and_then(|claude| claude.farewell()) {
-            self.relay.notice(&line);
         }
-        outcome
+    }
+
+    /// Follows Claude's own command to resume, which would run on the host, with clause's.
+    pub fn say_how_to_resume(&mut self) {
+        if let Some(words) = self.last_words.take_resume() {
+            self.relay.notice(&self.session.plan.how_to_resume(&words));
+        }
     }
 
     pub(super) async fn show(&mut self, command: Command, starts_detached: bool) -> Result<u8> {
         let mut hosts = self.session.gateway.questions().start_asking();
         hosts.mark_changed();
         let mut docker = self.session.gateway.docker().watch();
-        let mut offers = self.session.gateway.offers().watch();
+        let mut offers = self.panel_key.map(|_| self.session.gateway.offers().watch());
         let mut notices = self.relay.watch();
         notices.mark_changed();
         let mut shown = ShownCommand {
@@ -146,9 +151,6 @@ impl Console {
         } else {
             shown.state = AttachState::Detached;
             self.session.watcher.report(Attachment::Detached);
-        }
-        if let Some(news) = self.news.take() {
-            shown.banner.tell(&news);
         }
         let mut looks = tokio::time::interval(BETWEEN_LOOKS);
         looks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
@@ -180,7 +182,8 @@ impl Console {
                     packet = packets.next() => ConsoleEvent::Process(packet.and_then(Result::ok), place),
                     Ok(()) = hosts.changed() => ConsoleEvent::Banner(place),
                     Ok(()) = docker.changed() => ConsoleEvent::Banner(place),
-                    Ok(()) = offers.changed() => ConsoleEvent::Banner(place),
+                    Some(Ok(())) = OptionFuture::from(offers.as_mut().map(|it| it.changed())) => ConsoleEvent::Banner(place),
+                    Some(line) = self.fresh_news.recv() => ConsoleEvent::News(line, place),
                     Ok(()) = notices.changed() => ConsoleEvent::Notices(place),
                     Some(()) = OptionFuture::from(banner_ends.map(sleep_until)) => ConsoleEvent::Banner(place),
                     _ = looks.tick() => ConsoleEvent::Look,
@@ -200,6 +203,10 @@ impl Console {
                 ConsoleEvent::Control(control) => (shown.obey(control).await, None),
                 ConsoleEvent::Process(packet, place) => {
                     (self.follow(&mut shown, packet, place).await, None)
+                }
+                ConsoleEvent::News(line, place) => {
+                    shown.banner.tell(&line);
+                    (shown.pass(Bytes::new(), self.viewer.as_ref(), place).await, None)
                 }
                 ConsoleEvent::Notices(place) => {
                     self.mention_notices(&mut shown);
@@ -280,16 +287,14 @@ impl Console {
 
     /// Takes the command's next packet, or `None` if its stream has ended.
     async fn follow(
-        &self,
+        &mut self,
         shown: &mut ShownCommand,
         packet: Option<Packet<ProcessEvent>>,
         place: QueuePlace,
     ) -> Option<AttachEvent> {
         match packet {
             Some(Packet::Output(output)) => {
-                if let Some(claude) = &self.claude {
-                    claude.shown(output.bytes());
-                }
+                self.last_words.add(output.bytes());
                 return shown.pass(output.bytes().clone(), self.viewer.as_ref(), place).await;
             }
             Some(Packet::Message(ProcessEvent::Stopped)) => match (&self.viewer, shown.state) {
@@ -309,6 +314,10 @@ impl Console {
 
     async fn finish(&mut self, mut shown: ShownCommand) {
         match &self.viewer {
+            Some(viewer) if self.claude.is_some() && self.session.guest.stopping.is_cancelled() => {
+                // A Claude that is stopped leaves the cursor in the middle of its prompt.
+                viewer.draw(shown.banner.take_off() + "\r\n\x1b[J", None);
+            }
             Some(viewer) => viewer.draw(shown.banner.take_off(), None),
             None if self.session.guest.stopping.is_cancelled() => {}
             None => {
@@ -356,6 +365,9 @@ impl Console {
 
     /// Goes on without the viewer. It does not wait for one that has stalled.
     pub(super) fn dismiss(&mut self, reason: Option<DetachReason>) {
+        if self.viewer.is_some() && reason.is_some() {
+            self.say_how_to_resume();
+        }
         self.session.watcher.report(Attachment::Detached);
         self.relay.point_at(None);
         if let (Some(viewer), Some(reason)) = (self.viewer.take(), reason) {

@@ -31,6 +31,7 @@ pub async fn finish(
     colours: bool,
 ) {
     console.session.watcher.report(Attachment::Ending);
+    console.say_how_to_resume();
     let news = news_of_end(&console, &outcome);
     console.attach_requests.close();
     while console.attach_requests.try_recv().is_ok() {}

@@ -181,10 +181,10 @@ async fn supervise(
     };
     let ((attach, attach_requests), (reopen, reopenings)) =
         (mpsc::unbounded_channel(), mpsc::channel(1));
-    let (prompt, prompts) = mpsc::channel(1);
+    let ((prompt, prompts), (news, fresh_news)) = (mpsc::channel(1), mpsc::channel(1));
     let name = session.plan.name.clone().unwrap_or_else(|| container.name.clone());
     let announcer = Arc::new(Announcer::new(&session, &name, relay.clone()));
-    let orders = Orders { attach, reopen, prompt };
+    let orders = Orders { attach, reopen, prompt, news };
     let control =
         SessionControl::install(&session, Default::default(), announcer, orders, relay.clone())?;
     let policy = if !Registry::new(&session.setup.home).has_socket(&container.name) {
@@ -202,13 +202,14 @@ async fn supervise(
         key_is_for_questions: !shows_claude,
         policy,
         viewer: Some(viewer),
-        claude: shows_claude.then(|| ClaudeTerminal::new(control.clone(), relay.clone()).into()),
+        claude: shows_claude.then(|| ClaudeTerminal::new(control.clone()).into()),
         relay,
         session: control,
         attach_requests,
         prompts,
         last_lines: Vec::new(),
-        news: None,
+        fresh_news,
+        last_words: Default::default(),
         size: command.terminal.unwrap_or(Size::USUAL),
     };
     tokio::spawn(container.clients.clone().serve_link(incoming));

@@ -10,12 +10,10 @@ use crate::error::{Error, Result};
 use crate::gateway::offers::{OpenOffer, Subject, WebLink};
 use crate::home::commands::HostCommands;
 use crate::host::Host;
+use crate::observer::Observer;
 use crate::prepare::Prepared;
 use crate::protocol::guest::{GuestRequest, HOME, WORKSPACE};
 use crate::{files, text};
-
-/// A link starts with its host, so one that is cut short still says whose it is.
-const MAX_SHOWN_LINK: usize = 600;
 
 impl SessionControl {
     /// Each kind has a key of its own, so a list that shifts cannot turn one answer into another.
@@ -26,12 +24,15 @@ impl SessionControl {
                 let (forwards, inside) = (self.gateway.forwarded_ports(), link.port_inside());
                 let forward = forwards.into_iter().find(|(_, port)| inside == Some(*port));
                 let link = forward.map_or(link.clone(), |(host, _)| link.forwarded_to(host));
-                let link = text::one_line(&link.to_string(), MAX_SHOWN_LINK);
-                let first = match (inside, forward) {
-                    (Some(port), None) => format!("Forward port {port}, and open"),
-                    _ => "Open".into(),
+                let question = match (inside, forward) {
+                    (Some(port), None) if self.gateway.leads_to_host(port) => format!(
+                        "Open this link from the session, to your own machine's port {port}? {link}"
+                    ),
+                    (Some(port), None) => {
+                        format!("Forward port {port}, and open this link from the session? {link}")
+                    }
+                    _ => format!("Open this link from the session? {link}"),
                 };
-                let question = format!("{first} this link from the session? {link}");
                 (format!("open {link}"), question, 'b', "open it in your browser")
             }
             Subject::File { real, .. } => {
@@ -40,7 +41,8 @@ impl SessionControl {
             }
             Subject::Folder(path) => {
                 let question = format!(
-                    "Let the session read and change {}? The conversation goes on in a new \
+                    "Let the session read and change all of {}? Nothing in it is hidden, and undo does not \
+                     cover it. The conversation goes on in a new \
                      container, so all that runs there ends, and text that you have not sent is lost.",
                     shown(path)
                 );
@@ -76,17 +78,19 @@ impl SessionControl {
         if let Some(port) = link.port_inside() {
             link = link.forwarded_to(self.gateway.reach(port)?);
         }
-        let Some(program) = browser(&self.setup.host) else {
-            return Ok(format!(
-                "This machine has no browser to start, so open it yourself:\n{link}"
-            ));
-        };
         let commands = HostCommands::new(&self.setup.host, &self.plan.writable());
-        commands
-            .start(program, link.to_string())
-            .await
-            .map_err(|error| error.hint(format!("open {link}")))?;
-        Ok(format!("Opened {link}"))
+        let opened = match browser(&self.setup.host) {
+            Some(program) => commands.start(program, link.to_string()).await,
+            None => Err(Error::new("this machine has no browser to start")),
+        };
+        Ok(match opened {
+            Ok(()) => format!("Opened {link}"),
+            Err(error) => {
+                // A message is cut short and soon gone, and a notice is neither.
+                self.relay.notice(&format!("To open by hand:\n{link}"));
+                format!("The link is among the notices, since {error}.")
+            }
+        })
     }
 
     /// Claude has the path already, so the copy is linked from there.

@@ -1,5 +1,7 @@
 //! Ends a session's container, and goes on with the conversation in a new one on the same terminal.
 
+use std::path::Path;
+
 use uuid::Uuid;
 
 use super::activity::ReportedActivity;
@@ -10,13 +12,13 @@ use crate::claude::conversation::NextConversation;
 use crate::control::SessionEvent;
 use crate::error::{Error, Result};
 use crate::observer::Observer;
-use crate::plan::{MainCommand, Plan};
+use crate::plan::{MainCommand, Plan, Request};
 use crate::session::{AFTER_LOST_GUARD, PausedSession, Session};
 use crate::signals::Signals;
 use crate::storage::rewind::Rewound;
 use crate::text;
 
-const AFTER_NEW_FOLDER: &str = "The container was restarted, because the user added a folder to it. \
+const AFTER_NEW_FOLDER: &str = "The container was restarted, to add a folder to it. \
     All that was running has ended, and /tmp is empty. Go on with the task.";
 
 pub enum Cause {
@@ -111,25 +113,43 @@ pub async fn reopen(
     if let Err(trouble) = &news {
         console.relay.notice(trouble);
     }
-    console.news = Some(news.unwrap_or_else(|trouble| trouble));
 
+    let mut refusal = None;
     let mut reopened =
         Err(Error::new("the session has ended, since its command might do its work twice"));
     if restart == Restart::Always || (restart == Restart::InMidTurn && prompt.is_some()) {
-        let opening = paused.reopen(|request| {
-            if !starts_over {
-                go_on_with(&mut request.command, conversation, prompt);
+        let open = async |added: Option<&Path>| {
+            let change = |request: &mut Request| {
+                if !starts_over {
+                    go_on_with(&mut request.command, conversation, prompt);
+                }
+                if let Some(folder) = added {
+                    request.add_folder(folder);
+                }
+            };
+            Box::pin(paused.reopen(change)).await
+        };
+        let opening = async {
+            match (open(added.as_deref()).await, &added, &mut answer) {
+                // The engine may refuse the mount, which is no reason to lose the session.
+                (Err(error), Some(_), Some((_, summary))) => {
+                    refusal = Some(format!("The folder was not added: {}", error.with_hints("; ")));
+                    *summary = Err(error);
+                    open(None).await
+                }
+                (outcome, ..) => outcome,
             }
-            if let Some(folder) = &added {
-                request.add_folder(folder);
-            }
-        });
+        };
         reopened = tokio::select! {
             reopened = opening => reopened,
             error = signals.next() => return Err((None, error)),
             error = console.left() => return Err((None, error)),
         };
     }
+    if let Some(line) = &refusal {
+        console.relay.notice(line);
+    }
+    console.session.put_on_banner(refusal.unwrap_or(news.unwrap_or_else(|trouble| trouble)));
     if let Some((asker, summary)) = answer {
         // Whoever asked may have left.
         asker.send(summary).ok();

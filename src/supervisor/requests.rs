@@ -53,6 +53,8 @@ pub struct Orders {
     pub attach: mpsc::UnboundedSender<AttachRequest>,
     pub reopen: mpsc::Sender<ReopenOrder>,
     pub prompt: mpsc::Sender<String>,
+    /// A line for the top of the screen.
+    pub news: mpsc::Sender<String>,
 }
 
 /// The running session, as the supervisor's tasks share it.
@@ -199,6 +201,11 @@ impl SessionControl {
         let ended = || Error::new("the session is ending, or being reopened already");
         self.orders.reopen.try_send(ReopenOrder { change, done }).map_err(|_| ended())?;
         outcome.await.map_err(|_| ended())?
+    }
+
+    pub fn put_on_banner(&self, line: String) {
+        // If another line still waits, that one is shown.
+        self.orders.news.try_send(line).ok();
     }
 
     /// The newest is first.

@@ -183,7 +183,7 @@ async fn set(file: &FileChoice, host: &Host, name: &str, typed: Option<&str>) ->
         let source = crate::text::printable(&here.layers.source(key.name));
         ui::note(format_args!("In this folder, the value from {source} comes before it."));
     }
-    in_effect::report(host, &path, key).await;
+    in_effect::report(host, &file.target.folder(host).unwrap_or_default(), &path, key).await;
     Ok(())
 }
 

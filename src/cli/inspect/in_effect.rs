@@ -17,10 +17,13 @@ use crate::text;
 const ANSWER_PATIENCE: Duration = Duration::from_secs(5);
 
 /// `file` has just had its value for the key changed.
-pub async fn report(host: &Host, file: &Path, key: &SettingKey) {
+pub async fn report(host: &Host, folder: &Path, file: &Path, key: &SettingKey) {
     let registry = Registry::new(&Home::locate(host));
     let mut unchanged = Vec::new();
-    for session in registry.running() {
+    let mut sessions = registry.running();
+    // Only one session can have a port of the host's, so this folder's comes first.
+    sessions.sort_by_key(|it| !it.workspace.as_ref().is_some_and(|root| folder.starts_with(root)));
+    for session in sessions {
         let Some(setup) = setup_of(&session, host) else { continue };
         if !setup.overrides.files(&setup.home, &setup.profile).iter().any(|it| it == file) {
             continue;

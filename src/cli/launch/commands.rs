@@ -7,10 +7,9 @@ use super::{attend, login};
 use crate::claude::command_line::{self, JOB_COMMANDS, UPDATE_COMMANDS};
 use crate::claude::scopes;
 use crate::claude_names::{PROGRAM, VERSION_ARGUMENT};
-use crate::cli::manage::build;
 use crate::cli::options::Choice;
 use crate::cli::ui::{self, Reporter};
-use crate::cli::{report, running};
+use crate::cli::{build, report, running};
 use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::home::settings::{change_file, keys};
@@ -26,7 +25,7 @@ const ANSWER_PATIENCE: Duration = Duration::from_secs(1);
 pub enum Errand {
     /// Claude's version, and then clause's.
     Versions,
-    /// Claude's help, or any command in a folder that cannot be mounted.
+    /// Claude's help, or a look at its set-up from a folder that cannot be mounted.
     WithoutProject,
     /// A command such as `plugin install` or `auth logout`.
     InProfile,
@@ -54,7 +53,11 @@ impl Errand {
             _ if scopes::changes_profile(&typed.command, &choice.claude_dir(host)) => {
                 Self::InProfile
             }
-            _ if args.target().workspace.is_none() && is_home() => Self::WithoutProject,
+            ["auto-mode" | "doctor" | "mcp" | "plugin" | "plugins", ..]
+                if args.target().workspace.is_none() && is_home() =>
+            {
+                Self::WithoutProject
+            }
             [command, named @ ..] if JOB_COMMANDS.contains(command) && !args.dry_run => {
                 Self::InSession(session_with_jobs(named, choice, host).await?.into())
             }

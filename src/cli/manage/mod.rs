@@ -1,7 +1,6 @@
 //! The flags that manage profiles and mappings instead of launching.
 
 pub mod alias;
-pub mod build;
 pub mod mapping;
 pub mod profile;
 pub mod runtime;
@@ -9,6 +8,7 @@ pub mod suggest;
 
 use clap::{ArgGroup, Args};
 
+use crate::cli::build;
 use crate::cli::launch::{self, LaunchArgs};
 use crate::engine::EngineKind;
 use crate::error::Result;

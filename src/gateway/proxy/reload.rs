@@ -66,6 +66,11 @@ impl LiveRules {
             let following = tokio::task::spawn_blocking(move || rules.follow_files(&mut last));
             following.await.or_log("reload the network rules");
         }
+        self.last()
+    }
+
+    /// As they were at the last look at their files.
+    pub fn last(&self) -> Arc<Policy> {
         self.policy.borrow().clone()
     }
 

@@ -36,8 +36,10 @@ impl ServiceServer for Browser {
             if length as u64 == MAX_URL_BYTES || sign_in::is_claudes(&url) {
                 return None;
             }
-            self.offers.add(Subject::Link(WebLink::parse(&url)?));
-            stream.write_all(LINK_OFFERED).await.ok()?;
+            if let Some(page) = WebLink::parse(&url).filter(|_| self.offers.are_shown()) {
+                self.offers.add(Subject::Link(page));
+                stream.write_all(LINK_OFFERED).await.ok()?;
+            }
             drop(stream);
             // "auto" forwards a sign-in's port anyway.
             if self.forwards.is_auto() {

@@ -2,7 +2,7 @@
 
 use super::reader::Reader;
 use super::rewind::{RewindPage, TurnList};
-use super::style::{bar, keys, wrapped, wrapped_keys};
+use super::style::{bar, keys, wrapped, wrapped_keys, wrapped_to_copy};
 use crate::checkpoint::Keep;
 use crate::control::{
     AskedHost, AttachInfo, ClientRequest, Decision, DockerState, Offer, RewindRequest,
@@ -217,8 +217,7 @@ impl Menu {
                 self.message = "This session has had no notices.".into()
             }
             ClientRequest::Notices => {
-                // With a space, an empty line between two notices stays.
-                let wrap = |line| wrapped(&format!("{line} "), size.columns.into());
+                let wrap = |line| wrapped_to_copy(line, size.columns.into());
                 self.page = Page::Text(Reader::new(reply.lines().flat_map(wrap).collect()));
             }
             ClientRequest::OfferFolder(_) => self.page = Page::Offer(serde_json::from_str(&reply)?),
@@ -268,7 +267,12 @@ impl Menu {
             Page::Text(reader) => lines = reader.lines(size),
         }
         lines.drain(..lines.len().saturating_sub(rows));
-        lines.iter().map(|line| console::truncate_str(line, columns, "").into_owned()).collect()
+        // A piece of a link fits already, and its address would count as text.
+        let fit = |line: String| match line.starts_with("\x1b]8;") {
+            true => line,
+            false => console::truncate_str(&line, columns, "").into_owned(),
+        };
+        lines.into_iter().map(fit).collect()
     }
 
     fn is_docker_wanted(&self) -> bool {

@@ -45,6 +45,18 @@ pub fn wrapped(text: &str, columns: usize) -> Vec<String> {
     lines
 }
 
+/// The same, but a link stays one, so that the terminal can open it from any of its lines.
+pub fn wrapped_to_copy(text: &str, columns: usize) -> Vec<String> {
+    let is_link = text.starts_with("http") && text.bytes().all(|byte| byte.is_ascii_graphic());
+    if !is_link {
+        // With a space, an empty line stays.
+        return wrapped(&format!("{text} "), columns);
+    }
+    let piece =
+        |bytes| format!("\x1b]8;;{text}\x1b\\{}\x1b]8;;\x1b\\", String::from_utf8_lossy(bytes));
+    text.as_bytes().chunks(columns.max(1)).map(piece).collect()
+}
+
 #[cfg(test)]
 mod tests {
     #[test]

@@ -98,7 +98,7 @@ on_both_engines! {
         assert_eq!(adding.finish(), Some(0));
         sandbox.write("go", "");
         assert_eq!(sandbox.finish(session).success(), "now");
-        assert_eq!(sandbox.inside(&[], "greet later; ls /var/tmp").success(), "later");
+        assert_eq!(sandbox.inside(&[], "greet later; test ! -e /var/tmp/clause-add").success(), "later");
         assert_eq!(sandbox.read("../downloads"), "x");
         let images = sandbox.engine(&["images", "--format={{.Repository}}:{{.Tag}}"]);
         assert!(!images.contains(&format!("{}:download", profile.name)), "{images}");

@@ -61,12 +61,10 @@ fn the_alias_takes_what_claude_takes() {
             .map(|it| last.contains(it))
             == [true; 4]
     );
-    tmux.press("C-\\");
-    tmux.wait_for("d detach");
     sandbox.run(&["stop"]).success();
     tmux.wait_for_screen("the shell", |screen| screen.ends_with("host$"));
     let screen = tmux.screen();
-    assert!(screen.rfind("clause --add-dir") > screen.rfind("claude --"), "{screen}");
+    assert!(screen.rfind("container: clause ") > screen.rfind("claude --"), "{screen}");
     drop(tmux);
     // The link went with the session that had the folder.
     sandbox.inside(&[], "mkdir ~/notes").success();

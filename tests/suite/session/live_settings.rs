@@ -35,7 +35,7 @@ fn ports_and_services_follow_the_settings_and_any_other_key_says_that_it_does_no
         let told = set("network.deny", "a.example").stderr.contains("old value");
         assert_eq!(told, mode == "open");
 
-        sandbox.write("~/.clause/profiles/default/config.toml", "host.ports = 'auto'");
+        sandbox.write("~/.clause/profiles/default/profile.toml", "host.ports = 'auto'");
         wait_until("the file is followed", || {
             forwards().contains(" 8000") && !forwards().contains(&format!(":{host} "))
         });

@@ -40,7 +40,7 @@ on_both_engines! {
         tmux.enter("clause");
         tmux.wait_for(PROMPT);
         drag(&tmux, &key);
-        tmux.wait_for("1 notice, under Ctrl-\\.");
+        tmux.wait_for("id_made_up was not pasted");
         press_for(&tmux, "C-u", PROMPT);
         tmux.send("run cat ");
         drag(&tmux, &report);
