@@ -5,6 +5,8 @@ pub mod command_line;
 pub mod conversation;
 pub mod credential;
 pub mod dialog;
+pub mod exchange;
+pub mod export;
 pub mod failure;
 pub mod flags;
 pub mod ide;

@@ -5,6 +5,7 @@ mod argv;
 mod ask;
 mod completions;
 mod devcontainer;
+mod export;
 mod headless;
 mod import;
 mod inspect;
@@ -128,6 +129,8 @@ enum CliCommand {
     Login(login::LoginArgs),
     /// Copy your own Claude's set-up into the profile, without its login and secrets
     Import(import::ImportArgs),
+    /// Copy this project's conversations and memory to the host's Claude
+    Export(export::ExportArgs),
     /// Give this project's changes to Claude's set-up to the whole profile
     Keep(keep::KeepArgs),
     /// Add Debian packages to the image, and to this folder's running session
@@ -260,6 +263,7 @@ async fn run(cli: Cli, host: Host) -> Result<u8> {
             build::run(&target.setup(host, Default::default())?, true).await?
         }
         CliCommand::Import(args) => import::run(args, host).await?,
+        CliCommand::Export(args) => export::run(args, host).await?,
         CliCommand::Keep(args) => keep::run(&args, host)?,
         CliCommand::Status(args) => status::run(args, host).await?,
         CliCommand::Completions(args) => completions::run(&args),

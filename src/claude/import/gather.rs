@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use serde_json::{Map, Value, json};
 
 use super::documents::{self, HostDocument, PREFERENCES, PROJECTS_SERVERS, keys};
+use super::history::Histories;
 use super::paths::{Rewrites, spellings};
 use super::tree::{FileCopy, open_file, read_file};
 use super::{ImportPart, ImportRequest, ImportedProject, transcript};
+use crate::claude::exchange;
 use crate::claude::links::Links;
 use crate::claude::scrub::{LeftOut, Remedy, Scrubber};
-use crate::claude::state;
 use crate::claude_names::{self, STATE_FILE};
 use crate::error::Error;
 use crate::home::Setup;
@@ -71,9 +72,7 @@ impl<'a> Gatherer<'a> {
 
     /// Notes that a folder of the host's has another path inside.
     pub fn moves(&mut self, folder: &Path, inside: &Path) {
-        for path in [folder.into()].into_iter().chain(folder.canonicalize()) {
-            self.rewrites.add(spellings(&path, &self.setup.host.home), inside);
-        }
+        self.rewrites.add_folder(folder, inside, &self.setup.host.home);
     }
 
     pub fn wants(&self, part: ImportPart) -> bool {
@@ -242,16 +241,12 @@ impl<'a> Gatherer<'a> {
     }
 
     fn history(&mut self, project: &ImportedProject) {
-        let from = |folder: &Path| self.folder.join("projects").join(state::history_name(folder));
-        let to = |folder: &Path| {
-            let name = project.history.clone().unwrap_or_else(|| state::history_name(folder));
-            Path::new("projects").join(name)
-        };
-        let (history, memory) = (from(&project.folder), from(&project.repository).join("memory"));
-        let (history_to, memory_to) = (to(&project.workdir), to(&project.repository_inside));
-        self.moves(&history, &self.wanted.claude_dir.join(&history_to));
-        let memory_to = memory_to.join("memory");
-        self.moves(&memory, &self.wanted.claude_dir.join(&memory_to));
+        let histories = Histories::of(project, &self.folder);
+        for (folder, inside) in histories.moves(&self.wanted.claude_dir) {
+            self.moves(&folder, &inside);
+        }
+        let (history, history_to) = (histories.host_conversations, histories.conversations);
+        let (memory, memory_to) = (histories.host_memory, histories.memory);
         for path in if memory.is_dir() { self.list(&memory) } else { Vec::new() } {
             let name = path.file_name().unwrap_or_default();
             self.copy(ImportPart::Memory, &name.to_string_lossy(), &path, &memory_to.join(name));
@@ -270,16 +265,12 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    /// Claude keeps `/a/b` and `/a-b` in one folder.
     fn is_anothers(&self, transcript: &Path, project: &ImportedProject) -> bool {
         let began_in = || {
             let real = self.links.exposure.resolve(transcript).ok()?;
             transcript::first_folder(open_file(&self.setup.host, &real).ok()?)
         };
-        began_in().is_some_and(|folder| {
-            folder != project.folder
-                && state::history_name(&folder) == state::history_name(&project.folder)
-        })
+        began_in().is_some_and(|folder| exchange::is_namesake(&folder, &project.folder))
     }
 }
 

@@ -2,13 +2,15 @@
 //!
 //! ```text
 //! profiles/NAME/
-//!   imported.json     what the last import brought, so that the next can tell whose a change is
-//!   replaced/TIME/    what an import replaced
+//!   imported.json     what was last imported or exported, so that the next can tell whose a change is
+//!   replaced/TIME/    what an import or an export replaced
 //! ```
 
 mod documents;
 mod effort;
 mod gather;
+mod history;
+mod memory;
 mod named;
 pub mod needs;
 mod paths;
@@ -24,17 +26,22 @@ use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use serde_json::Value;
+use uuid::Uuid;
 
-pub use self::stored::{mark_offered, was_offered};
+pub use self::history::Histories;
+pub use self::paths::Rewrites;
+pub use self::stored::{LastImport, mark_offered, was_offered};
 
 use self::documents::{HostDocument, StoredJson};
 use self::effort::EffortConflict;
 use self::gather::Gatherer;
-use self::paths::Rewrites;
-use self::stored::{ClaudeFolder, FileVerdict, LastImport, ProfileFileStamp};
+use self::memory::PlannedMemory;
+use self::stored::{ClaudeFolder, FileVerdict};
 use self::tree::FileCopy;
+use super::exchange::{self, FileStamp, Transfer};
 use super::scrub::{LeftOut, Remedy};
 use crate::claude::merge;
 use crate::error::Result;
@@ -93,12 +100,14 @@ pub struct ImportedProject {
     pub repository_inside: PathBuf,
     /// The name that clause gives its history, if it gives one.
     pub history: Option<String>,
+    /// When the oldest of the sessions that now run in its folder began.
+    pub running_since: Option<SystemTime>,
 }
 
 /// A file to copy, and the profile's as it was when the user was asked.
 struct PlannedFile {
     copy: FileCopy,
-    found: Option<ProfileFileStamp>,
+    found: Option<FileStamp>,
 }
 
 /// One of the profile's JSON files, as it was when the user was asked and as it will be.
@@ -116,7 +125,9 @@ pub struct Import {
     pub changes: BTreeMap<ImportPart, BTreeSet<String>>,
     /// The profile's files that are backed up first.
     pub replaced: BTreeSet<PathBuf>,
-    /// Conversations that went on both inside and on the host. The profile keeps its own.
+    /// Each with the host's transcript. The newest comes first.
+    pub conversations: Vec<(Transfer, FileCopy)>,
+    /// Other transcripts that went on both inside and on the host. The profile keeps its own.
     pub diverged: Vec<String>,
     pub left_out: Vec<LeftOut>,
     /// Folders that it reads although a session could have written them.
@@ -124,6 +135,7 @@ pub struct Import {
     pub projects_servers_change: bool,
     pub effort: Option<EffortConflict>,
     files: BTreeMap<PathBuf, PlannedFile>,
+    memory: Vec<PlannedMemory>,
     /// The hashes of files that both sides have alike.
     alike: Vec<(PathBuf, String)>,
     documents: Vec<HostDocument>,
@@ -148,7 +160,17 @@ impl Import {
         if import.effort.as_ref().is_some_and(|conflict| conflict.mended.is_some()) {
             import.changes.entry(ImportPart::Settings).or_default().insert(effort::SETTING.into());
         }
+        let mut conversations = BTreeMap::new();
         for copy in take(&mut found.files).into_values() {
+            if let Some(id) = copy.conversation() {
+                conversations.insert(id, copy);
+                continue;
+            }
+            let Self { rewrites, record, .. } = &import;
+            if let Some(memory) = PlannedMemory::of(&copy, &setup.host, &stored, rewrites, record) {
+                import.plan_memory(memory);
+                continue;
+            }
             let (shown, stamp) = (found.shown(&copy.from), stored.stamp(&copy.to));
             match stored.compare(&copy, &setup.host, &import.rewrites, &import.record) {
                 Ok(FileVerdict::Copy) => import.plan_file(PlannedFile { copy, found: stamp }),
@@ -159,7 +181,45 @@ impl Import {
                 Err(error) => found.leave(format!("{shown}: {error}"), Remedy::None),
             }
         }
+        if let Some(project) = &wanted.project {
+            import.plan_conversations(conversations, project, &stored, &mut found)?;
+        }
         Ok(Self { left_out: found.left_out, ..import })
+    }
+
+    fn plan_conversations(
+        &mut self,
+        copies: BTreeMap<Uuid, FileCopy>,
+        project: &ImportedProject,
+        stored: &ClaudeFolder,
+        found: &mut Gatherer,
+    ) -> Result<()> {
+        if copies.is_empty() {
+            return Ok(());
+        }
+        let transfers = exchange::plan_transfers(
+            copies.keys().copied(),
+            |id| tree::open_file(&found.setup.host, &copies[&id].from),
+            stored.folder(&Histories::of(project, &found.folder).conversations).as_ref(),
+            // The host cannot see which one a session has open, but opening one changes its file.
+            |_, modified| project.running_since.is_some_and(|start| modified >= start),
+        )?;
+        for (id, error) in transfers.refused {
+            found.leave(format!("{}: {error}", found.shown(&copies[&id].from)), Remedy::None);
+        }
+        for transfer in transfers.planned {
+            let copy = copies[&transfer.source].clone();
+            self.changes.entry(copy.part).or_default().insert(copy.name.clone());
+            self.conversations.push((transfer, copy));
+        }
+        Ok(())
+    }
+
+    fn plan_memory(&mut self, memory: PlannedMemory) {
+        if !memory.merged.changes.is_empty() {
+            self.list_change(&memory.copy, memory.found);
+        }
+        self.memory.push(memory);
     }
 
     fn compare_documents(&mut self, stored: &ClaudeFolder, wanted: &ImportRequest) -> Result<()> {
@@ -191,12 +251,15 @@ impl Import {
     }
 
     fn plan_file(&mut self, file: PlannedFile) {
-        let FileCopy { part, name, to, .. } = &file.copy;
-        if file.found.is_some() {
-            self.replaced.insert(to.clone());
+        self.list_change(&file.copy, file.found);
+        self.files.insert(file.copy.to.clone(), file);
+    }
+
+    fn list_change(&mut self, copy: &FileCopy, found: Option<FileStamp>) {
+        if found.is_some() {
+            self.replaced.insert(copy.to.clone());
         }
-        self.changes.entry(*part).or_default().insert(name.clone());
-        self.files.insert(to.clone(), file);
+        self.changes.entry(copy.part).or_default().insert(copy.name.clone());
     }
 
     /// A file below the profile's Claude folder, as it will be.

@@ -49,6 +49,13 @@ impl Rewrites {
         self.pairs.sort_by_key(|(from, _)| std::cmp::Reverse(from.len()));
     }
 
+    /// For a folder of the host's, however that is spelt.
+    pub fn add_folder(&mut self, folder: &Path, inside: &Path, home: &Path) {
+        for path in [folder.into()].into_iter().chain(folder.canonicalize()) {
+            self.add(spellings(&path, home), inside);
+        }
+    }
+
     pub fn text(&self, text: &str) -> String {
         let mut found: Vec<_> = (self.pairs.iter())
             .flat_map(|(from, to)| text.match_indices(from).map(move |(at, _)| (at, from, to)))

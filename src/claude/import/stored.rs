@@ -6,7 +6,6 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use cap_std::fs::MetadataExt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -14,6 +13,8 @@ use super::ImportPart;
 use super::paths::Rewrites;
 use super::transcript::{Transcript, TranscriptRelation};
 use super::tree::{self, FileCopy};
+use crate::claude::exchange::FileStamp;
+use crate::claude::exchange::memory::MemoryLine;
 use crate::error::Result;
 use crate::files::three_way::{SyncPolicy, SyncStep};
 use crate::files::{self, Untrusted};
@@ -29,6 +30,8 @@ pub struct LastImport {
     pub documents: BTreeMap<String, Value>,
     /// It took `--effort` out of the args file, so one that is there now is the user's.
     pub took_effort: bool,
+    /// The keys of each memory file's lines, when an import or an export last merged it.
+    pub memory: BTreeMap<String, Vec<u64>>,
 }
 
 impl LastImport {
@@ -44,6 +47,26 @@ impl LastImport {
 
     pub fn hash_of(&self, path: &Path) -> Option<&String> {
         self.files.get(&*path.to_string_lossy())
+    }
+
+    /// `place` is below the profile's Claude folder, and `on_host` is a real path.
+    pub fn memory_id(place: &Path, on_host: &Path) -> String {
+        format!("{} {}", place.display(), on_host.display())
+    }
+
+    /// Earlier releases noted only a hash of what they copied. A version that still has that hash
+    /// is the base.
+    pub fn memory_base(
+        &self,
+        id: &str,
+        place: &Path,
+        versions: &[(&[u8], &[MemoryLine])],
+    ) -> Vec<u64> {
+        if let Some(base) = self.memory.get(id) {
+            return base.clone();
+        }
+        let copied = versions.iter().find(|(bytes, _)| self.hash_of(place) == Some(&hash(bytes)));
+        copied.map(|(_, lines)| lines.iter().map(|line| line.key).collect()).unwrap_or_default()
     }
 
     pub fn note(&mut self, path: &Path, hash: String) {
@@ -65,14 +88,6 @@ pub fn hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..32].into()
 }
 
-/// Any write to a file changes it.
-#[derive(Clone, Copy, PartialEq)]
-pub struct ProfileFileStamp {
-    inode: u64,
-    length: u64,
-    changed: (i64, i64),
-}
-
 /// What is to become of one of the host's files.
 pub enum FileVerdict {
     Copy,
@@ -80,7 +95,7 @@ pub enum FileVerdict {
     Keep,
     /// Both have the contents with this hash.
     Same(String),
-    /// A conversation that went on in both places.
+    /// A transcript that went on in both places, and that no fork can hold.
     Diverged,
     HoldsSecret,
 }
@@ -98,11 +113,19 @@ impl ClaudeFolder {
     }
 
     /// `None` if nothing has this path.
-    pub fn stamp(&self, path: &Path) -> Option<ProfileFileStamp> {
+    pub fn stamp(&self, path: &Path) -> Option<FileStamp> {
         let (folder, name) = self.find(path)?;
-        let found = folder.dir().symlink_metadata(name).ok()?;
-        let changed = (found.ctime(), found.ctime_nsec());
-        Some(ProfileFileStamp { inode: found.ino(), length: found.len(), changed })
+        FileStamp::of(&folder, name)
+    }
+
+    pub fn folder(&self, path: &Path) -> Option<Untrusted> {
+        self.0.as_ref()?.below(path)
+    }
+
+    /// `None` for anything but a regular file of at most `limit` bytes.
+    pub fn file(&self, path: &Path, limit: u64) -> Option<Vec<u8>> {
+        let (folder, name) = self.find(path)?;
+        folder.read(name, limit).ok()?
     }
 
     /// Of a link, where it leads.

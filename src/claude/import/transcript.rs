@@ -1,21 +1,25 @@
-//! A conversation's transcript, a line at a time, since one can be larger than memory allows.
+//! The host's transcripts, a line at a time, since one can be larger than memory allows.
+//!
+//! A conversation's own is joined to the profile's by its messages' ids. The others, such as a
+//! subagent's, are never exported, so they are compared as they are.
 
-use std::borrow::Cow;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::ops::Range;
 use std::path::PathBuf;
 
 use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::paths::Rewrites;
+use crate::claude::exchange::{Line, Transfer};
 use crate::claude::scrub::secrets;
 use crate::json;
 
 /// How much longer than the host's a line of the profile's can be, and still say the same.
 const SLACK_BYTES: u64 = 64 << 10;
 
-/// How the host's transcript relates to the profile's. A conversation only grows.
+/// How the host's transcript relates to the profile's. A transcript only grows.
 #[derive(Debug, PartialEq)]
 pub enum TranscriptRelation {
     NothingNew,
@@ -40,17 +44,7 @@ impl<'a, R: Read> Transcript<'a, R> {
         if self.source.read_until(b'\n', &mut self.line)? == 0 {
             return Ok(None);
         }
-        // It holds whatever Claude has read, such as a `.env`.
-        if let Cow::Owned(cleaned) = secrets::without_keys(&self.line) {
-            self.line = cleaned;
-        }
-        // No other path changes: the API checks that earlier turns come back as they were.
-        if let Some((place, folder)) = folder_of(&self.line) {
-            let inside = self.rewrites.text(&folder);
-            if inside != folder {
-                self.line.splice(place, serde_json::to_vec(&inside)?);
-            }
-        }
+        self.line = for_profile(&self.line, self.rewrites);
         Ok(Some(&self.line))
     }
 
@@ -80,6 +74,30 @@ impl<'a, R: Read> Transcript<'a, R> {
         }
         Ok(TranscriptRelation::NothingNew)
     }
+}
+
+fn for_profile(line: &[u8], rewrites: &Rewrites) -> Vec<u8> {
+    // It holds whatever Claude has read, such as a `.env`.
+    let mut line = secrets::without_keys(line).into_owned();
+    // No other path changes: the API checks that earlier turns come back as they were.
+    if let Some((place, folder)) = folder_of(&line) {
+        let inside = rewrites.text(&folder);
+        if inside != folder {
+            line.splice(place, Value::from(inside).to_string().into_bytes());
+        }
+    }
+    line
+}
+
+/// A line of a conversation's own transcript, as the profile is to have it.
+pub fn convert(line: &Line, transfer: &Transfer, rewrites: &Rewrites) -> Vec<u8> {
+    let mut line = for_profile(line.bytes, rewrites);
+    let [old, new] = [transfer.source, transfer.target].map(|id| format!("\"sessionId\":\"{id}\""));
+    // The line's own field is its last.
+    if let Some(at) = memchr::memmem::rfind(&line, old.as_bytes()) {
+        line.splice(at..at + old.len(), new.into_bytes());
+    }
+    line
 }
 
 /// The folder in which the conversation began.

@@ -7,8 +7,11 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use uuid::Uuid;
+
 use super::ImportPart;
 use super::paths::Rewrites;
+use crate::claude::exchange;
 use crate::claude::scrub::secrets;
 use crate::error::{Error, Result};
 use crate::files::NamedPath;
@@ -57,6 +60,14 @@ impl FileCopy {
         self.part == ImportPart::Conversations
             && !self.is_link
             && self.to.extension().is_some_and(|end| end == "jsonl")
+    }
+
+    /// The conversation whose own transcript this is. Its subagents' lie deeper.
+    pub fn conversation(&self) -> Option<Uuid> {
+        if !self.is_transcript() || self.to.iter().count() != 3 {
+            return None;
+        }
+        exchange::conversation_named(self.to.file_name()?.to_str()?)
     }
 
     fn may_be_script(&self) -> bool {

@@ -14,9 +14,11 @@ use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 
 use super::documents::StoredJson;
 use super::effort::EffortConflict;
-use super::stored::{self, ClaudeFolder, FileVerdict, LastImport, ProfileFileStamp};
-use super::transcript::Transcript;
+use super::memory::PlannedMemory;
+use super::stored::{self, ClaudeFolder, FileVerdict, LastImport};
+use super::transcript::{self, Transcript};
 use super::{Import, PlannedFile, PlannedJson, tree};
+use crate::claude::exchange::{FileStamp, Line};
 use crate::claude::merge;
 use crate::claude::state;
 use crate::claude_names::STATE_FILE;
@@ -80,6 +82,21 @@ impl ImportWriter<'_> {
                 self.kept.insert(file.copy.name.clone());
             }
         }
+        for (transfer, copy) in &import.conversations {
+            let source = tree::open_file(&self.setup.host, &copy.from)?;
+            let folder = self.folder.create_folder(copy.to.parent().unwrap_or(Path::new("")))?;
+            let convert = |line: &Line| Some(transcript::convert(line, transfer, &import.rewrites));
+            if !transfer.write(source, &folder, convert)? {
+                self.kept.insert(copy.name.clone());
+            }
+        }
+        for memory in &import.memory {
+            if self.write_memory(memory)? {
+                self.record.memory.insert(memory.id.clone(), memory.merged.base.clone());
+            } else {
+                self.kept.insert(memory.copy.name.clone());
+            }
+        }
         for (&file, planned) in &import.json_files {
             let rewrite = || self.write_json(file, planned);
             match file {
@@ -133,6 +150,21 @@ impl ImportWriter<'_> {
         Ok(was_put)
     }
 
+    /// Gives false as [`Self::write_file`] does.
+    fn write_memory(&self, memory: &PlannedMemory) -> Result<bool> {
+        let PlannedMemory { copy, found, merged, .. } = memory;
+        if merged.changes.is_empty() {
+            return Ok(true);
+        }
+        if self.stored.stamp(&copy.to) != *found {
+            return Ok(false);
+        }
+        self.put(&copy.to, *found, |dir, draft| {
+            let now = SystemTime::now();
+            create(dir, draft, 0o600, now, |file| file.write_all(merged.text.as_bytes()))
+        })
+    }
+
     fn write_json(&self, file: &str, planned: &PlannedJson) -> Result<()> {
         let Import { documents, record: earlier, .. } = self.import;
         let mut imported = planned.found.clone();
@@ -180,7 +212,7 @@ impl ImportWriter<'_> {
     fn put(
         &self,
         path: &Path,
-        expected: Option<ProfileFileStamp>,
+        expected: Option<FileStamp>,
         make: impl FnOnce(&Dir, &str) -> io::Result<()>,
     ) -> Result<bool> {
         let (folder, name) = self.prepare(path)?;

@@ -1,6 +1,7 @@
 //! An import in words.
 
 use super::needs;
+use crate::claude::exchange::Arrival;
 use crate::claude::import::{Import, ImportPart, ImportRequest};
 use crate::claude::scrub::Remedy;
 use crate::cli::ui;
@@ -66,16 +67,34 @@ fn some_of(names: impl ExactSizeIterator<Item = String>) -> String {
     shown.join(", ") + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
+/// A line for each conversation that cannot simply grow.
+pub fn forks(import: &Import) -> Vec<String> {
+    let mut lines = Vec::new();
+    for (transfer, _) in &import.conversations {
+        let reason = match transfer.arrival {
+            Arrival::New | Arrival::Longer => continue,
+            Arrival::Fork => "went on in both places",
+            Arrival::BesideOpen => "may be open in a running session",
+        };
+        let [old, new] = [transfer.source, transfer.target].map(|id| id.to_string());
+        lines.push(format!(
+            "Conversation {old:.8} {reason}, so it becomes two. The host's is {new}"
+        ));
+    }
+    if !import.diverged.is_empty() {
+        let names = some_of(import.diverged.iter().cloned());
+        lines.push(format!("Continued on both sides, so the profile keeps its own: {names}"));
+    }
+    lines
+}
+
 fn remarks(import: &Import, setup: &Setup, wanted: &ImportRequest) -> Vec<String> {
     let mut lines = Vec::new();
     if !import.replaced.is_empty() {
         let paths = import.replaced.iter().map(|path| path.display().to_string());
         lines.push(format!("Changed, after a backup: {}", some_of(paths)));
     }
-    if !import.diverged.is_empty() {
-        let names = some_of(import.diverged.iter().cloned());
-        lines.push(format!("Continued on both sides, so the profile keeps its own: {names}"));
-    }
+    lines.extend(forks(import));
     if let Some(conflict) = &import.effort {
         let [level, argument] = [&conflict.level, &conflict.argument].map(|it| text::printable(it));
         let file = ui::short_path(&setup.host, &setup.profile.args_file());

@@ -2,6 +2,7 @@
 
 mod list;
 pub mod needs;
+pub mod newer;
 
 use std::path::{Path, PathBuf};
 
@@ -18,6 +19,7 @@ use crate::home::Setup;
 use crate::host::Host;
 use crate::plan::{Plan, Request, Workspace};
 use crate::prepare::Prepared;
+use crate::storage::registry::Registry;
 use crate::text;
 use crate::workspace::Layout;
 
@@ -125,7 +127,7 @@ pub async fn survey(setup: &Setup, choice: &Choice) -> Result<(Prepared, ImportR
         .collect();
     let mounts: Vec<_> = users.iter().map(|it| (it.source.clone(), it.target.clone())).collect();
     let writable = users.iter().filter(|mount| !mount.read_only).map(|it| it.source.clone());
-    let project = is_project.then(|| project(&choice.folder, &prepared.plan, &mounts));
+    let project = is_project.then(|| project(setup, &choice.folder, &prepared.plan, &mounts));
     let wanted = ImportRequest {
         skipped: Vec::new(),
         asks_user: false,
@@ -137,7 +139,12 @@ pub async fn survey(setup: &Setup, choice: &Choice) -> Result<(Prepared, ImportR
     Ok((prepared, wanted))
 }
 
-fn project(folder: &Path, plan: &Plan, mounts: &[(PathBuf, PathBuf)]) -> Result<ImportedProject> {
+fn project(
+    setup: &Setup,
+    folder: &Path,
+    plan: &Plan,
+    mounts: &[(PathBuf, PathBuf)],
+) -> Result<ImportedProject> {
     let plain = Layout { root: folder.into(), ..Layout::default() };
     let layout = Layout::enclosing(folder)?.unwrap_or(plain);
     let linked = layout.git.as_ref().filter(|git| git.entry.is_some());
@@ -145,11 +152,13 @@ fn project(folder: &Path, plan: &Plan, mounts: &[(PathBuf, PathBuf)]) -> Result<
     let seen = mounts.iter().find(|(source, _)| *source == layout.root).map(|(_, target)| target);
     // From a subfolder, a session sees no repository.
     let inside = seen.map_or(&*plan.workdir, |target| main.unwrap_or(target));
+    let running = Registry::new(&setup.home).matching(None, folder, Some(&setup.profile.name));
     Ok(ImportedProject {
         folder: folder.into(),
         workdir: plan.start.clone(),
         repository: main.unwrap_or(&layout.root).into(),
         repository_inside: inside.into(),
         history: plan.env.history_name().map(Into::into),
+        running_since: running.iter().filter_map(|it| it.started.try_into().ok()).min(),
     })
 }

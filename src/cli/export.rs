@@ -1,0 +1,177 @@
+//! `clause export`.
+
+use std::io::stdin;
+
+use clap::Args;
+use rustix::termios::{QueueSelector, tcflush};
+
+use super::options::Target;
+use super::question::{self, AnswerFlags, UserAnswer};
+use super::{import, ui};
+use crate::claude::exchange::memory::{self, LineChange};
+use crate::claude::exchange::{Arrival, Transfer};
+use crate::claude::export::Export;
+use crate::claude_names::PROGRAM;
+use crate::error::{Error, OrLog, Result};
+use crate::home::Setup;
+use crate::home::settings::History;
+use crate::host::Host;
+use crate::text;
+
+const MAX_LEFT_OUT: usize = 20;
+const MAX_REASON_BYTES: usize = 300;
+
+#[derive(Args)]
+pub struct ExportArgs {
+    /// Show the list and copy nothing
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    answers: AnswerFlags,
+}
+
+pub async fn run(args: ExportArgs, host: Host) -> Result<()> {
+    let choice = args.target.choose(&host)?;
+    let setup = choice.setup(host, Default::default())?;
+    if setup.settings.workspace.history == History::Shared {
+        let command = setup.command("config set workspace.history project");
+        return Err(Error::new("this profile's projects share one history, so none has its own")
+            .hint(format!("`{command}` keeps them apart from then on")));
+    }
+    let (_, places) = import::survey(&setup, &choice).await?;
+    let folder = ui::short_path(&setup.host, &choice.folder);
+    let Some(project) = &places.project else {
+        return Err(Error::new(format!("{folder} is no project's folder"))
+            .hint("run this in the folder whose conversations you want, or name it with -w"));
+    };
+    let export = Export::gather(&setup, &places, project)?;
+    let has_memory = !export.changed_memory().is_empty();
+    if export.conversations.is_empty() && !has_memory {
+        let profile = &setup.profile.name;
+        ui::say(format_args!("Profile '{profile}' has nothing new for the host in {folder}."));
+    }
+    list_left_out(&export);
+    if !export.conversations.is_empty() {
+        list_conversations(&export, &setup);
+        if !args.dry_run {
+            match args.answers.ask("Export these conversations?")? {
+                UserAnswer::Yes => write_conversations(&export, &setup)?,
+                UserAnswer::No if has_memory => {}
+                UserAnswer::No | UserAnswer::Quit => {
+                    question::abort();
+                    return Ok(());
+                }
+            }
+        }
+    }
+    if has_memory {
+        offer_memory(&export, &setup, &args)?;
+    }
+    Ok(())
+}
+
+fn list_left_out(export: &Export) {
+    if export.left_out.is_empty() {
+        return;
+    }
+    ui::say("Left out:");
+    for reason in export.left_out.iter().take(MAX_LEFT_OUT) {
+        ui::say(format_args!("  {}", text::shortened(&text::printable(reason), MAX_REASON_BYTES)));
+    }
+    if export.left_out.len() > MAX_LEFT_OUT {
+        ui::say(format_args!("  and {} more", export.left_out.len() - MAX_LEFT_OUT));
+    }
+}
+
+fn list_conversations(export: &Export, setup: &Setup) {
+    let folder = ui::short_path(&setup.host, export.conversations_folder());
+    ui::say(format_args!("Conversations, from profile '{}' to {folder}:", setup.profile.name));
+    let row = |transfer: &Transfer| {
+        let arrival = match transfer.arrival {
+            Arrival::New => "new",
+            Arrival::Longer => "longer",
+            Arrival::Fork => "went on in both places, so it becomes two",
+            Arrival::BesideOpen => "open on the host, so it becomes two",
+        };
+        let time = transfer.last_said.try_into().map(ui::local_time).unwrap_or_default();
+        let id = format!("  {:.8}", transfer.target.to_string());
+        vec![id, time, arrival.into(), transfer.title.clone()]
+    };
+    ui::say(ui::table(export.conversations.iter().map(row)));
+}
+
+fn write_conversations(export: &Export, setup: &Setup) -> Result<()> {
+    let written = export.write_conversations(setup);
+    let changed = written.map_err(|error| error.hint("exporting again goes on from here"))?;
+    let count = export.conversations.len() - changed.len();
+    if count > 0 {
+        ui::note(format_args!(
+            "Exported {}. On the host, `{PROGRAM} -c` goes on with the last, and `{PROGRAM} -r` lists all.",
+            text::count(count, "conversation")
+        ));
+    }
+    for transfer in export.conversations.iter().filter(|it| !changed.contains(&it.source)) {
+        if transfer.arrival == Arrival::BesideOpen {
+            ui::note(format_args!(
+                "A Claude on the host still has the shorter one open. `{PROGRAM} -r {}` opens the longer.",
+                transfer.target
+            ));
+        }
+    }
+    if changed.is_empty() { Ok(()) } else { Err(changed_meanwhile(text::some_of(changed))) }
+}
+
+fn changed_meanwhile(names: String) -> Error {
+    Error::new(format!("these changed after they were listed, and were not exported: {names}"))
+        .hint("export again; nothing is lost")
+}
+
+/// Memory instructs a Claude that has no sandbox, so only a person who has seen it can agree.
+fn offer_memory(export: &Export, setup: &Setup, args: &ExportArgs) -> Result<()> {
+    let asks = !args.dry_run && args.answers.user_decides();
+    // The lines go where the question goes, also when stdout is redirected.
+    let show = |line: String| if asks { ui::note(line) } else { ui::say(line) };
+    show(format!("Memory, to {}:", ui::short_path(&setup.host, export.memory_folder())));
+    for file in export.changed_memory() {
+        show(format!("  {}", file.name));
+        for change in &file.merged.changes {
+            let (sign, line) = match change {
+                LineChange::Added(line) => ('+', line),
+                LineChange::Removed(line) => ('-', line),
+            };
+            show(format!("    {sign} {}", memory::visible(line)).trim_end().into());
+        }
+    }
+    if args.dry_run {
+        return Ok(());
+    }
+    let command = args.target.scope().command("export");
+    if !asks {
+        ui::note(format_args!(
+            "The memory stays here: a session wrote it, so only you can agree to it. Run `{command}` on a terminal, without -y or -n."
+        ));
+        return Ok(());
+    }
+    // The key that answered the last question may have had an Enter after it.
+    tcflush(stdin(), QueueSelector::IFlush).or_log("drop what was typed ahead");
+    let question =
+        "A session wrote these lines, and the host's Claude will follow them with no sandbox.";
+    if !AnswerFlags::default().ask_typed(question)? {
+        ui::note(format_args!("The memory stays here. `{command}` asks again."));
+        return Ok(());
+    }
+    let written = export.write_memory(setup)?;
+    if !written.changed.is_empty() {
+        return Err(changed_meanwhile(text::some_of(written.changed)));
+    }
+    match written.backups {
+        Some(folder) => ui::note(format_args!(
+            "Exported the memory. The host's earlier files are in {}",
+            ui::short_path(&setup.host, &folder)
+        )),
+        None => ui::note("Exported the memory."),
+    }
+    Ok(())
+}

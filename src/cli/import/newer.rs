@@ -1,0 +1,95 @@
+//! What a launch says or asks when the folder's last conversation is on the host.
+
+use std::path::Path;
+
+use clap::ValueEnum;
+
+use super::{apply, list, survey};
+use crate::claude::command_line::ClaudeOption;
+use crate::claude::exchange;
+use crate::claude::import::{Import, ImportPart, ImportRequest};
+use crate::claude::scrub::Remedy;
+use crate::claude::state::{self, pool};
+use crate::claude_names;
+use crate::cli::options::Choice;
+use crate::cli::question::{AnswerFlags, UserAnswer};
+use crate::cli::ui;
+use crate::error::Result;
+use crate::files::Untrusted;
+use crate::home::settings::History;
+use crate::home::{Setup, project_id};
+use crate::text;
+
+const NEWS: &str = "The host has a newer conversation for this folder.";
+
+/// The line for a launch to print, if there is news.
+pub fn newer_on_host(setup: &Setup, choice: &Choice) -> Option<String> {
+    let history = match setup.settings.workspace.history {
+        History::Project => project_id(&choice.folder),
+        History::Shared => pool::shared_history(),
+    };
+    let projects = claude_names::host_folder(&setup.host).join("projects");
+    let on_host = Untrusted::open(&projects.join(state::history_name(&choice.folder))).ok()?;
+    let profile = Untrusted::open(&setup.profile.claude_dir()).ok();
+    let inside = profile.and_then(|it| it.below(&Path::new("projects").join(history)));
+    if !exchange::is_newer(&on_host, inside.as_ref(), &choice.folder) {
+        return None;
+    }
+    Some(format!("{NEWS} `{}` brings it in.", setup.command("import")))
+}
+
+/// For a launch with these arguments of Claude's. If they go on with a conversation and the user
+/// is there, it offers to import the conversations alone. Otherwise it only gives the news.
+pub async fn offer_newer(
+    setup: &Setup,
+    choice: &Choice,
+    for_claude: &[String],
+    answers: AnswerFlags,
+) -> Result<UserAnswer> {
+    let Some(notice) = newer_on_host(setup, choice) else { return Ok(UserAnswer::No) };
+    // The launch may work where the survey cannot, as with another image.
+    let mut places = None;
+    if resumes(for_claude) && answers.user_decides() {
+        places = survey(setup, choice).await.ok().map(|(_, places)| places);
+    }
+    let Some(places) = places else {
+        ui::note(notice);
+        return Ok(UserAnswer::No);
+    };
+    let answer = answers.ask(&format!("{NEWS} Bring it in first?"))?;
+    if answer == UserAnswer::Yes {
+        let mut skipped = ImportPart::value_variants().to_vec();
+        skipped.retain(|part| *part != ImportPart::Conversations);
+        let import = Import::gather(setup, &ImportRequest { skipped, ..places })?;
+        list::forks(&import).into_iter().for_each(ui::note);
+        for left_out in import.left_out.iter().filter(|it| it.remedy != Remedy::SignIn) {
+            ui::note(format_args!("Left out: {}", text::printable(&left_out.what)));
+        }
+        apply(import, setup)?;
+    }
+    Ok(answer)
+}
+
+fn resumes(for_claude: &[String]) -> bool {
+    let mut options = for_claude.iter().filter_map(|word| ClaudeOption::find(word));
+    options.any(|option| ["--continue", "--resume"].contains(&option.name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_launch_that_goes_on_with_a_conversation_is_asked() {
+        for (line, wanted) in [
+            ("-c", true),
+            ("--model opus -r", true),
+            ("--resume=name", true),
+            ("--model opus", false),
+            ("continue", false),
+        ] {
+            let words: Vec<_> = line.split(' ').map(String::from).collect();
+            assert_eq!(resumes(&words), wanted, "{line}");
+        }
+    }
+}
