@@ -291,9 +291,12 @@ fn large_files_take_little_memory_and_keep_all_that_is_not_imported() {
     let projects = json!({ sandbox.project.to_str().unwrap(): server });
     sandbox.write("~/.claude.json", format!(r#"{{"bulk":{bulk},"projects":{projects}}}"#));
     sandbox.write(format!("{STATE}/.claude.json"), format!(r#"{{"own":{bulk}}}"#));
-    let line = format!("{}\n", json!({ "cwd": sandbox.project, "text": " ".repeat(10_000) }));
-    let transcript = line.repeat(12_000);
-    sandbox.write(format!("{}/long.jsonl", history(&sandbox)), &transcript);
+    let start = json!({ "type": "user", "cwd": sandbox.project, "text": " ".repeat(10_000) });
+    let start = start.to_string().replace('}', ",");
+    let line = |number| format!("{start}\"uuid\":\"{}\"}}\n", uuid::Uuid::from_u128(number));
+    let name = format!("{}.jsonl", uuid::Uuid::nil());
+    sandbox
+        .write(format!("{}/{name}", history(&sandbox)), String::from_iter((0..12_000).map(line)));
     let mut waiting = sandbox.terminal(&["import"]);
     waiting.wait_for("Import these?");
     waiting.send("y");
@@ -310,7 +313,7 @@ fn large_files_take_little_memory_and_keep_all_that_is_not_imported() {
     assert!((1..100 << 10).contains(&peak_kibibytes), "{peak_kibibytes}");
     let config = sandbox.read(format!("{STATE}/.claude.json"));
     assert!(config.contains(&bulk) && config.contains(r#""command": "a""#));
-    assert_eq!(sandbox.sh(&format!("cat {STATE}/projects/*/long.jsonl | wc -l")), "12000");
+    assert_eq!(sandbox.sh(&format!("cat {STATE}/projects/*/{name} | wc -l")), "12000");
 }
 
 #[test]
