@@ -253,6 +253,11 @@ async fn launch(
     {
         settled = import::offer(setup, choice, args.answers).await?;
     }
+    let is_claude = !args.terminal && args.for_claude.typed.command.is_empty();
+    if settled != UserAnswer::Quit && is_claude && prepared.plan.container().is_some() {
+        let typed = [&args.for_claude.typed.options[..], &args.extra].concat();
+        settled = import::newer::offer_newer(setup, choice, &typed, args.answers).await?;
+    }
     let rebuild = match settled {
         UserAnswer::Quit => UserAnswer::Quit,
         _ => offer_rebuild(&prepared, args.answers)?,

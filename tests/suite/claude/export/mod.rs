@@ -1,6 +1,7 @@
 //! Conversations and memory on their way between a profile and the host's Claude.
 
 mod conversations;
+mod launch;
 mod memory;
 mod real_claude;
 

@@ -1,0 +1,47 @@
+//! What a launch says and asks about the host's conversations.
+
+use super::real_claude::{assert_last_request_has, on_host};
+use super::{ID, Sides, prompts, say};
+use crate::harness::{Engine, Sandbox};
+use crate::mock::{Mock, Reply};
+
+const NEWS: &str = "The host has a newer conversation for this folder.";
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_launch_says_when_the_host_has_a_newer_one_and_offers_it_before_going_on() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let mock = Mock::start(|_| Reply::text("done"));
+    sandbox.use_api(&mock);
+    let has_news = || sandbox.run(&["-y", "-v"]).stderr.contains(NEWS);
+    sandbox.run(&["-y", "-p", "monday"]).success();
+    sandbox.run(&["export", "-y"]).success();
+    assert!(!has_news());
+
+    on_host(&sandbox, &["-c", "-p", "tuesday"]);
+    sandbox.write("~/.claude/CLAUDE.md", "Only for the host");
+    sandbox.run(&["-y", "-v"]).ends(0, &format!("{NEWS} `clause import"));
+    let mut terminal = sandbox.terminal(&["-c", "-p", "wednesday"]);
+    terminal.wait_for("Bring it in first?");
+    terminal.send("y");
+    assert_eq!(terminal.finish(), Some(0));
+    assert_last_request_has(&mock, &["monday", "tuesday", "wednesday"]);
+    assert!(!sandbox.has("~/.clause/profiles/default/.claude/CLAUDE.md"));
+    assert!(!has_news());
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn an_import_writes_no_conversation_that_a_running_session_has_changed() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    let Sides { inside, host } = Sides::of(&sandbox);
+    let mut shell = sandbox.terminal(&["-y", "-t", "--", "-c", "echo $((6 * 707)); read"]);
+    shell.wait_for("4242");
+    say(&inside, ID, "one");
+    sandbox.run(&["export", "-y"]).success();
+    say(&host, ID, "two");
+    assert!(sandbox.run(&["import", "-y"]).success().contains("may be open in a running session"));
+    assert_eq!(prompts(&inside), ["one", "one two"]);
+    shell.send("\r");
+    assert_eq!(shell.finish(), Some(0));
+}
