@@ -18,12 +18,13 @@ use crate::error::Result;
 use crate::files::Untrusted;
 use crate::home::settings::History;
 use crate::home::{Setup, project_id};
+use crate::observer::Observer;
 use crate::text;
 
 const NEWS: &str = "The host has a newer conversation for this folder.";
 
 /// The line for a launch to print, if there is news.
-pub fn newer_on_host(setup: &Setup, choice: &Choice) -> Option<String> {
+fn newer_on_host(setup: &Setup, choice: &Choice) -> Option<String> {
     let history = match setup.settings.workspace.history {
         History::Project => project_id(&choice.folder),
         History::Shared => pool::shared_history(),
@@ -45,6 +46,7 @@ pub async fn offer_newer(
     choice: &Choice,
     for_claude: &[String],
     answers: AnswerFlags,
+    observer: &dyn Observer,
 ) -> Result<UserAnswer> {
     let Some(notice) = newer_on_host(setup, choice) else { return Ok(UserAnswer::No) };
     // The launch may work where the survey cannot, as with another image.
@@ -53,7 +55,7 @@ pub async fn offer_newer(
         places = survey(setup, choice).await.ok().map(|(_, places)| places);
     }
     let Some(places) = places else {
-        ui::note(notice);
+        observer.notice(&notice);
         return Ok(UserAnswer::No);
     };
     let answer = answers.ask(&format!("{NEWS} Bring it in first?"))?;

@@ -138,7 +138,8 @@ async fn launch(
     let is_claude = !args.terminal && args.for_claude.typed.command.is_empty();
     if settled != UserAnswer::Quit && is_claude && prepared.plan.container().is_some() {
         let typed = [&args.for_claude.typed.options[..], &args.extra].concat();
-        settled = import::newer::offer_newer(setup, choice, &typed, args.answers).await?;
+        settled =
+            import::newer::offer_newer(setup, choice, &typed, args.answers, &*reporter).await?;
     }
     let rebuild = match settled {
         UserAnswer::Quit => UserAnswer::Quit,

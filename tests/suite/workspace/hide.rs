@@ -27,6 +27,14 @@ fn what_is_hidden_cannot_be_moved_and_stays_hidden_from_a_subfolder() {
     sandbox.write("app/.env", "host-only");
     sandbox.configure("workspace.hide = ['config/keys/', '.env']");
     sandbox.inside(&[], "! mv app moved").success();
+    // Another mount shows the same files at a second place.
+    sandbox.configure(
+        "workspace.hide = ['config/keys/', '.env']\ncontainer.mounts = ['~/../project:/again']",
+    );
+    sandbox
+        .inside(&[], "ls /again/app/.env && ! grep -r host-only /again && ! mv /again/app /again/b")
+        .success();
+    sandbox.configure("workspace.hide = ['config/keys/', '.env']");
     sandbox.project = sandbox.path("config");
     sandbox.inside(&[], "! grep -r host-only .").success();
 }
