@@ -51,7 +51,10 @@ impl Session {
         let access = SessionAccess::open(&mut provisioned, &observer).await?;
         let session = Box::pin(Self::start_runner(provisioned, access, None, observer)).await?;
         match session.get_ready().await {
-            Ok(()) => Ok(session),
+            Ok(()) => {
+                timed("check the project's tools", session.mention_lacking_tools()).await;
+                Ok(session)
+            }
             Err(error) => session.close().await.and(Err(error)),
         }
     }
@@ -172,11 +175,10 @@ impl Session {
     /// What a fresh container needs before Claude starts.
     pub(super) async fn get_ready(&self) -> Result<()> {
         let adaptation = self.plan.container().and_then(|planned| planned.adaptation.as_ref());
-        if self.plan.on_create.is_some() || adaptation.is_some_and(|it| !it.commands.is_empty()) {
-            self.as_own_work(self.run_set_up()).await?;
+        if self.plan.on_create.is_none() && adaptation.is_none_or(|it| it.commands.is_empty()) {
+            return Ok(());
         }
-        timed("check the project's tools", self.mention_lacking_tools()).await;
-        Ok(())
+        self.as_own_work(self.run_set_up()).await
     }
 
     async fn run_set_up(&self) -> Result<()> {

@@ -41,8 +41,7 @@ impl Session {
         let there = found.first().map_or("none".into(), |(version, _)| version.to_string());
         let mut line = format!("The project asks for {tool}, and the container has {there}.");
         if !self.plan.container()?.stock_image {
-            line +=
-                &format!(" `{}` inside gets it, as Claude has been told.", tool.install_command());
+            line += &format!(" `{}` inside gets it.", tool.install_command());
         }
         Some(line)
     }

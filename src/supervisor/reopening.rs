@@ -172,6 +172,10 @@ fn go_on_with(
 ) {
     if let Some(MainCommand::Claude { args, .. }) = command {
         let prompt = Vec::from_iter(prompt.map(String::from));
-        *args = [prompt, conversation.words(), command_line::lasting_options(args)].concat();
+        let mut options = command_line::lasting_options(args);
+        if matches!(conversation, NextConversation::Resume(_)) {
+            options = command_line::without_new_worktree(&options);
+        }
+        *args = [prompt, conversation.words(), options].concat();
     }
 }

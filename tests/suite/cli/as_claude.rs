@@ -63,8 +63,18 @@ fn the_alias_takes_what_claude_takes() {
     );
     sandbox.run(&["stop"]).success();
     tmux.wait_for_screen("the shell", |screen| screen.ends_with("host$"));
+    // Claude's own command to resume is followed by clause's, also where a shell started Claude.
+    let shell = sandbox.terminal(&["-t"]);
+    shell.wait_for("claude@");
+    tmux.enter("clause shell -- claude hello");
+    tmux.wait_for("● done");
+    tmux.submit("/exit");
+    tmux.wait_for("exit=0\nhost$");
     let screen = tmux.screen();
-    assert!(screen.rfind("container: clause ") > screen.rfind("claude --"), "{screen}");
+    let (claudes, own) =
+        (screen.rfind("claude --resume"), screen.rfind("container: clause --resume"));
+    sandbox.run(&["stop"]).success();
+    assert!(claudes.is_some() && own > claudes, "{screen}");
     drop(tmux);
     // The link went with the session that had the folder.
     sandbox.inside(&[], "mkdir ~/notes").success();

@@ -20,7 +20,7 @@ on_both_engines! {
         terminal.send(&format!("\x1b[200~'{}' \x1b[201~", image.display()));
         terminal.wait_for("[Image #1]");
         terminal.send(&format!("\x1b[200~{}\x1b[201~", secret.display()));
-        terminal.wait_for("key.png");
+        terminal.wait_for(&format!("#1] {}", secret.display()));
         terminal.submit(" what is it");
         terminal.wait_for("Seen it");
         assert!(mock.requests()[0].contains(PIXEL));

@@ -10,11 +10,15 @@ fn obedient() -> Mock {
         if !request.is_model_call() {
             return Reply::error(404);
         }
-        let (asked, results) = (request.last_user_text(), request.tool_results());
-        match asked.rsplit_once("run ") {
-            _ if request.is_side_request() => Reply::text("aside"),
-            Some((_, command)) => Reply::bash(command.lines().next().unwrap()),
-            None => Reply::text(format!("It printed: {}", results.last().unwrap())),
+        let calls = request.blocks("tool_use");
+        let asked = request.last_user_text();
+        let command = asked.rsplit_once("run ").map_or("", |(_, command)| command.trim());
+        if request.is_side_request() {
+            Reply::text("aside")
+        } else if calls.last().is_some_and(|call| call["input"]["command"] == command) {
+            Reply::text(format!("It printed: {}", request.tool_results().pop().unwrap()))
+        } else {
+            Reply::bash(command)
         }
     })
 }
@@ -37,7 +41,8 @@ on_both_engines! {
         let key = sandbox.write("~/.ssh/id_made_up", "made-up key");
         sandbox.write("~/code/library/name", "the-library");
         let (_sessions, tmux) = (Sessions(&sandbox), Tmux::open(&sandbox));
-        tmux.enter("clause");
+        sandbox.sh(crate::checkpoint::REPOSITORY);
+        tmux.enter("clause --as-claude -w");
         tmux.wait_for(PROMPT);
         drag(&tmux, &key);
         tmux.wait_for("id_made_up was not pasted");
@@ -58,7 +63,7 @@ on_both_engines! {
         press_for(&tmux, "q", PANEL);
         close_panel(&tmux);
         press_for(&tmux, "Enter", "It printed: six,times,seven");
-        assert!(mock.requests()[0].contains("by pressing Ctrl-\\\\ and then `a`"));
+        assert!(mock.requests()[0].contains("and then `a`, or by launching with `--add-dir"));
 
         open_panel(&tmux);
         press_for(&tmux, "a", "Add the folder:");
@@ -70,10 +75,14 @@ on_both_engines! {
         press_for(&tmux, "m", "The session now has");
         tmux.wait_for("It printed: six,times,seven");
         tmux.wait_for(PROMPT);
-        tmux.submit("run cat ~/code/library/name; touch ~/code/library/made");
+        tmux.submit("run cat ~/code/library/name; pwd >~/code/library/made");
         tmux.wait_for("It printed: the-library");
-        assert!(sandbox.owns("~/code/library/made"));
+        // Claude has gone back to its worktree, and made no second one.
+        assert_eq!(sandbox.read("~/code/library/made").trim().rsplit('/').next().unwrap(), sandbox.sh("ls .claude/worktrees"));
+        sandbox.sh("touch .claude/worktrees/$(ls .claude/worktrees)/work");
         tmux.submit("/exit");
+        tmux.wait_for("Keep worktree");
+        tmux.press("Enter");
         tmux.wait_for("in the container: clause '--add-dir=");
         tmux.wait_for("exit=0");
     }
