@@ -131,7 +131,8 @@ impl ShownCommand {
     async fn draw_with_banner(&mut self, mut bytes: Vec<u8>, viewer: &Viewer, place: QueuePlace) {
         self.model.catch_up().await;
         let is_exact = self.state == AttachState::Attached(Drawn::FromModel);
-        bytes.extend(self.banner.put_on(&self.model, is_exact).bytes());
+        let banner = self.banner.put_on(&self.model, is_exact);
+        bytes.extend(self.model.outside_link(banner).bytes());
         viewer.draw(bytes, place);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::ESCAPE;
+use super::{END_OF_LINK, ESCAPE};
 
 const MAX_SEQUENCE: usize = 40;
 const MAX_KEYBOARDS: usize = 16;
@@ -27,6 +27,9 @@ pub struct Modes {
     /// The first and last row that scroll.
     region: Option<(u16, u16)>,
     keypad: bool,
+    inserts: bool,
+    /// A link has been drawn, and the output may have stopped within one.
+    has_links: bool,
 }
 
 impl Modes {
@@ -42,21 +45,19 @@ impl Modes {
             let rest = &bytes[start..bytes.len().min(start + MAX_SEQUENCE)];
             match rest {
                 [_, b'[', body @ ..] => match body.iter().position(|byte| !is_parameter(*byte)) {
+                    // Most sequences set colours, which are no modes.
+                    Some(end) if body[end] == b'm' && body[0] != b'>' => {}
                     Some(end) => self.apply(&body[..end], body[end]),
                     None if rest.len() < MAX_SEQUENCE => self.partial = rest.to_vec(),
                     None => {}
                 },
                 [_, key @ (b'=' | b'>'), ..] => self.keypad = *key == b'=',
                 [_, b'c', ..] => *self = Self::default(),
-                [_] => self.partial = rest.to_vec(),
+                [_, b']', b'8', ..] => self.has_links = true,
+                [_] | [_, b']'] => self.partial = rest.to_vec(),
                 _ => {}
             }
         }
-    }
-
-    /// Whether only some of the rows scroll.
-    pub fn has_region(&self) -> bool {
-        self.region.is_some()
     }
 
     fn apply(&mut self, body: &[u8], action: u8) {
@@ -88,6 +89,7 @@ impl Modes {
                 self.modified_keys = next().unwrap_or(0);
             }
             (b' ', b'q') => self.cursor_shape = next().unwrap_or(0),
+            (0, b'h' | b'l') if next() == Some(4) => self.inserts = action == b'h',
             (0, b'r') => {
                 let top = next().unwrap_or(1);
                 self.region = next().map(|bottom| (top, bottom));
@@ -128,6 +130,12 @@ impl Modes {
         if was.keypad {
             undo += "\x1b>";
         }
+        if was.inserts {
+            undo += "\x1b[4l";
+        }
+        if was.has_links {
+            undo += END_OF_LINK;
+        }
         undo.extend(was.changed.iter().map(|mode| switch(*mode, ON_BY_DEFAULT.contains(mode))));
         if !undo.is_empty() {
             undo += "\x1b[0m";
@@ -151,6 +159,9 @@ impl Modes {
         }
         if self.keypad {
             all += "\x1b=";
+        }
+        if self.inserts {
+            all += "\x1b[4h";
         }
         let lasting = self.changed.iter().filter(|mode| **mode != HELD_OUTPUT);
         all.extend(lasting.map(|mode| switch(*mode, !ON_BY_DEFAULT.contains(mode))));
@@ -182,12 +193,19 @@ mod tests {
     }
 
     #[test]
+    fn a_link_that_was_left_open_does_not_reach_the_users_shell() {
+        let mut modes = Modes::default();
+        b"\x1b]8;;https://example.com\x07text".chunks(1).for_each(|byte| modes.scan(byte));
+        assert_eq!(modes.undo(), "\x1b]8;;\x07\x1b[0m");
+    }
+
+    #[test]
     fn a_region_may_leave_out_its_first_row() {
         let mut modes = Modes::default();
         modes.scan(b"\x1b[;5r");
         assert_eq!(modes.region, Some((1, 5)));
         modes.scan(b"\x1b[r");
-        assert!(!modes.has_region());
+        assert_eq!(modes.region, None);
     }
 
     #[test]

@@ -142,7 +142,7 @@ fn plain(sequence: &str) -> Option<String> {
 }
 
 /// An operating system command (OSC).
-fn allows_command(body: &str) -> bool {
+pub fn allows_command(body: &str) -> bool {
     // A terminal that does not read UTF-8 takes this byte of a character for another command.
     if body.as_bytes().windows(2).any(|pair| pair[0] == 0x9d && pair[1].is_ascii_digit()) {
         return false;

@@ -8,6 +8,7 @@ mod allowed;
 #[cfg(test)]
 mod tests;
 
+pub(super) use self::allowed::allows_command;
 use super::ESCAPE;
 
 /// An inline image can be one string. A longer one is dropped.

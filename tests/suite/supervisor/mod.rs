@@ -6,6 +6,7 @@ mod claude_terminal;
 mod detaching;
 mod keys;
 mod receipts;
+mod redrawing;
 mod rewind;
 mod slow;
 mod stopping;
