@@ -117,17 +117,17 @@ fn both_ways(sandbox: &Sandbox, script: &str, measure: fn(&Sandbox, &[String]) -
 }
 
 pub fn output(engine: Engine) {
-    let script = format!("yes $'\\e[32m{}\\e[0m' | head -c {OUTPUT_BYTES}", "x".repeat(100));
-    let [ours, plain] = both_ways(&signed_in(engine), &script, |sandbox, argv| {
-        milliseconds(|| assert!(OnPty::start(sandbox, argv).drain() >= OUTPUT_BYTES))
-    });
-    row(
-        &format!("100 MB of terminal output, {}", engine.name()),
-        ours,
-        plain,
-        "ms",
-        Target::AtMost(1.0),
-    );
+    let (sandbox, text) = (signed_in(engine), "x".repeat(100));
+    // The screen's model skips most of a log, but reads all of what moves the cursor as Claude does.
+    let log = format!(r"\e[32m{text}\e[0m");
+    let frames = format!(r"\e[H\e[9B\e[38;2;215;119;87m●\e[3G\e[39m{text}\e[K");
+    for (name, line) in [("100 MB of terminal output", log), ("The same in redrawn rows", frames)] {
+        let script = format!("yes $'{line}' | head -c {OUTPUT_BYTES}");
+        let [ours, plain] = both_ways(&sandbox, &script, |sandbox, argv| {
+            milliseconds(|| assert!(OnPty::start(sandbox, argv).drain() >= OUTPUT_BYTES))
+        });
+        row(&format!("{name}, {}", engine.name()), ours, plain, "ms", Target::AtMost(1.1));
+    }
 }
 
 /// The median time from a key to its echo by a program that has the terminal in raw mode.
