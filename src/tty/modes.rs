@@ -45,7 +45,8 @@ impl Modes {
             let rest = &bytes[start..bytes.len().min(start + MAX_SEQUENCE)];
             match rest {
                 [_, b'[', body @ ..] => match body.iter().position(|byte| !is_parameter(*byte)) {
-                    // Most sequences set colours, which are no modes.
+                    // Most sequences move the cursor, erase or set colours, which are no modes.
+                    Some(end) if body[end].is_ascii_uppercase() => {}
                     Some(end) if body[end] == b'm' && body[0] != b'>' => {}
                     Some(end) => self.apply(&body[..end], body[end]),
                     None if rest.len() < MAX_SEQUENCE => self.partial = rest.to_vec(),

@@ -88,7 +88,10 @@ impl StringFilter {
     /// How many bytes leave the state as it is.
     fn plain_length(&self, bytes: &[u8]) -> usize {
         let end = match self.state {
-            State::Text => memchr::memchr(ESCAPE, bytes),
+            // A control sequence passes as text does, and a screen's output is full of them.
+            State::Text => {
+                memchr::memchr_iter(ESCAPE, bytes).find(|at| bytes.get(at + 1) != Some(&b'['))
+            }
             State::String => bytes.iter().position(|byte| *byte < b' '),
             State::Escape | State::Encoding | State::StringEscape => Some(0),
         };
@@ -149,19 +152,24 @@ impl StringFilter {
         if !text.is_empty() {
             self.screen_command = String::new();
         }
-        let may_start = self.ends_like_command || memchr::memchr(0x9d, text.as_bytes()).is_some();
-        if self.drops_all || !may_start {
+        if self.drops_all {
             return passed.push_str(text);
         }
-        for character in text.chars() {
-            if self.ends_like_command && character.is_ascii_digit() {
+        let mut rest = text;
+        while let Some(character) = rest.chars().next() {
+            let mut length = character.len_utf8();
+            if !self.ends_like_command {
+                let mut ends = memchr::memchr_iter(0x9d, rest.as_bytes()).map(|at| at + 1);
+                length = ends.find(|end| rest.is_char_boundary(*end)).unwrap_or(rest.len());
+            } else if character.is_ascii_digit() {
                 passed.push_str("\x1b\\");
             }
-            if !character.is_control() {
-                self.ends_like_command =
-                    character.encode_utf8(&mut [0; 4]).as_bytes().ends_with(&[0x9d]);
-            }
-            passed.push(character);
+            let run;
+            (run, rest) = rest.split_at(length);
+            // A terminal would pass over a control character between the two.
+            let goes_on = self.ends_like_command && character.is_control();
+            self.ends_like_command = goes_on || run.as_bytes().ends_with(&[0x9d]);
+            passed.push_str(run);
         }
     }
 

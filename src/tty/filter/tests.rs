@@ -81,7 +81,8 @@ fn drawing_copying_and_inline_images_pass_unchanged() {
 
 #[test]
 fn what_terminals_read_differently_gets_one_reading() {
-    let cases: [(&[u8], &str); 11] = [
+    let cases: [(&[u8], &str); 12] = [
+        ("❯1”a”\x1b[m2””3".as_bytes(), "❯1”a”\x1b[m2””\x1b\\3"),
         (b"\x9d52;c;?\x9c", "\u{fffd}52;c;?\u{fffd}"),
         (b"\xc2\x9d52;c;?\x07", "\u{fffd}52;c;?\x07"),
         (b"\xc0\x9b]52;c;?\x07", "\u{fffd}\u{fffd}]52;c;?\x07"),
