@@ -45,6 +45,13 @@ pub struct Pen {
     pub link: Option<Arc<SharedText>>,
 }
 
+impl Pen {
+    /// What an erased cell gets.
+    pub fn eraser(style: Style) -> Self {
+        Self { style: style.background_only(), link: None }
+    }
+}
+
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Content {
     #[default]
@@ -69,15 +76,14 @@ pub struct Cell {
 }
 
 impl Cell {
-    /// A build for size would call this for each character, which doubles the time that text takes.
+    /// This runs for each character, so it is inlined even in a build for size, and leaves the
+    /// shared texts alone where there are none.
     #[inline(always)]
-    pub fn new(content: Content, first: char, pen: &Pen, stroke: u32) -> Self {
-        Self { content, first, cluster: None, style: pen.style, link: pen.link.clone(), stroke }
-    }
-
-    #[inline(always)]
-    pub fn erased(style: Style, stroke: u32) -> Self {
-        Self { content: Content::Erased, style: style.background_only(), stroke, ..Self::default() }
+    pub fn write(&mut self, content: Content, first: char, pen: &Pen, stroke: u32) {
+        (self.content, self.first, self.style, self.stroke) = (content, first, pen.style, stroke);
+        if self.cluster.is_some() || self.link.is_some() || pen.link.is_some() {
+            (self.cluster, self.link) = (None, pen.link.clone());
+        }
     }
 
     pub fn has_text(&self) -> bool {

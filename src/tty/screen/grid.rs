@@ -76,8 +76,10 @@ impl Grid {
             if self.inserts {
                 row.open_gap(self.column, part.len(), self.width);
             }
-            let cell = |byte: &u8| Cell::new(Content::Narrow, char::from(*byte), pen, stroke);
-            row.put(self.column, part.iter().map(cell));
+            for (cell, byte) in row.span(self.column..self.column + part.len()).iter_mut().zip(part)
+            {
+                cell.write(Content::Narrow, char::from(*byte), pen, stroke);
+            }
             self.column += part.len();
             text = rest;
         }
@@ -101,8 +103,9 @@ impl Grid {
         if self.inserts {
             row.open_gap(self.column, width, self.width);
         }
-        let cell = |content: &Content| Cell::new(*content, character, pen, stroke);
-        row.put(self.column, contents.iter().map(cell));
+        for (cell, content) in row.span(self.column..self.column + width).iter_mut().zip(contents) {
+            cell.write(*content, character, pen, stroke);
+        }
         self.column += width;
     }
 
@@ -126,7 +129,7 @@ impl Grid {
         if is_emoji && cell.content == Content::Narrow && self.column < self.width {
             cell.content = Content::Wide;
             let half = Cell { content: Content::SecondHalf, cluster: None, ..cell.clone() };
-            row.put(self.column, [half].into_iter());
+            row.span(self.column..self.column + 1)[0] = half;
             self.column += 1;
         }
     }

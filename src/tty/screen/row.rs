@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::cell::{Cell, Content};
+use super::cell::{Cell, Content, Pen};
 use super::style::Style;
 
 #[derive(Clone, Default)]
@@ -14,29 +14,29 @@ pub struct Row {
 }
 
 impl Row {
-    pub fn put(&mut self, column: usize, cells: impl ExactSizeIterator<Item = Cell>) {
-        if column >= self.cells.len() {
-            self.cells.resize_with(column, Cell::default);
-            return self.cells.extend(cells);
+    /// These cells, to be written over.
+    pub fn span(&mut self, columns: Range<usize>) -> &mut [Cell] {
+        self.part_at(columns.start);
+        self.part_at(columns.end);
+        if self.cells.len() < columns.end {
+            self.cells.resize_with(columns.end, Cell::default);
         }
-        let end = column + cells.len();
-        self.part_at(column);
-        self.part_at(end);
-        if end >= self.cells.len() {
-            self.cells.truncate(column);
-            return self.cells.extend(cells);
-        }
-        for (old, new) in self.cells[column..end].iter_mut().zip(cells) {
-            *old = new;
-        }
+        &mut self.cells[columns]
     }
 
     pub fn erase(&mut self, columns: Range<usize>, style: Style, stroke: u32) {
-        self.put(columns.start, columns.map(|_| Cell::erased(style, stroke)));
+        let eraser = Pen::eraser(style);
+        for cell in self.span(columns) {
+            cell.write(Content::Erased, ' ', &eraser, stroke);
+        }
     }
 
     pub fn clear(&mut self, width: usize, style: Style, stroke: u32) {
-        self.cells.clear();
+        // To write over the cells is much quicker than to drop them and make them again.
+        let plain = Pen::default();
+        for cell in &mut self.cells {
+            cell.write(Content::Untouched, ' ', &plain, stroke);
+        }
         self.wraps = false;
         if style.background_only() != Style::default() {
             self.erase(0..width, style, stroke);
@@ -68,7 +68,7 @@ impl Row {
     fn part_at(&mut self, column: usize) {
         if self.cells.get(column).is_some_and(|cell| cell.content == Content::SecondHalf) {
             for half in &mut self.cells[column - 1..=column] {
-                *half = Cell::erased(half.style, half.stroke);
+                half.write(Content::Erased, ' ', &Pen::eraser(half.style), half.stroke);
             }
         }
     }

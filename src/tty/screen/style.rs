@@ -17,9 +17,7 @@ enum Colour {
     Rgb(u8, u8, u8),
 }
 
-/// Each cell gets a copy. Aligned, that is one move, which halves the time that text takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[repr(align(8))]
 pub struct Style {
     text: Colour,
     background: Colour,
@@ -31,7 +29,6 @@ pub struct Style {
 }
 
 impl Style {
-    /// What an erased cell gets.
     pub fn background_only(self) -> Self {
         Self { background: self.background, ..Self::default() }
     }
