@@ -8,6 +8,7 @@ mod keys;
 mod notices;
 mod offers;
 mod receipts;
+mod redrawing;
 mod rewind;
 mod slow;
 mod stopping;
