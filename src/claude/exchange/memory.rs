@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use similar::{Algorithm, DiffTag};
 
+use super::alignment;
 use crate::text;
 
 pub const MAX_BYTES: u64 = 256 << 10;
@@ -70,40 +71,51 @@ pub fn merge(base: &[u64], source: &[MemoryLine], own: Option<&[MemoryLine]>) ->
     // A file that was removed comes again only when it has changed, and then whole.
     let base = if own.is_none() && source_keys != base { &[] } else { base };
     let own = own.unwrap_or_default();
-    let own_keys = keys(own);
-    // How many more of each line the source has than the base, and than the receiving side.
-    let (mut gained, mut lacking) = (surplus(&source_keys, base), surplus(&source_keys, &own_keys));
-    let follows_source = own_keys == base;
-    let deadline = Some(Instant::now() + PATIENCE);
-    let steps =
-        similar::capture_diff_slices_deadline(Algorithm::Myers, &own_keys, &source_keys, deadline);
-    let (mut kept, mut changes) = (Vec::new(), Vec::new());
+    let deadline = Instant::now() + PATIENCE;
+    let goes = alignment::dropped(base, &source_keys, &keys(own), deadline);
+    // How many of each line may still come. One that the source has moved goes and comes again.
+    let mut gained = surplus(&source_keys, base);
+    // Each line that stays and each change has its place in the receiving side's file.
+    let (mut staying, mut changes) = (Vec::new(), Vec::new());
+    for (place, line) in own.iter().enumerate() {
+        if goes[place] {
+            *gained.entry(line.key).or_default() += 1;
+            changes.push((place, LineChange::Removed(line.text.clone())));
+        } else {
+            staying.push((place, line));
+        }
+    }
+    let own_keys = Vec::from_iter(staying.iter().map(|(_, line)| line.key));
+    let mut lacking = surplus(&source_keys, &own_keys);
+    let steps = similar::capture_diff_slices_deadline(
+        Algorithm::Myers,
+        &own_keys,
+        &source_keys,
+        Some(deadline),
+    );
+    let (mut kept, mut passed) = (Vec::new(), 0);
     for step in steps {
         let (tag, old, new) = step.as_tag_tuple();
-        for line in &own[old] {
-            let count = gained.entry(line.key).or_default();
-            if tag == DiffTag::Equal || !(follows_source || *count < 0) {
-                kept.push(&line.text);
-            } else {
-                *count += 1;
-                changes.push(LineChange::Removed(line.text.clone()));
-            }
-        }
+        passed += old.len();
+        kept.extend(staying[old].iter().map(|(_, line)| &line.text));
         if tag == DiffTag::Equal {
             continue;
         }
+        let place = staying.get(passed).map_or(own.len(), |(place, _)| *place);
         for line in &source[new] {
             let [count, lack] =
                 [&mut gained, &mut lacking].map(|it| it.entry(line.key).or_default());
             // A note that both sides have added comes once, but a blank line or a fence each time.
             let is_repeat = *lack <= 0 && line.text.contains(char::is_alphanumeric);
-            if follows_source || (*count > 0 && !is_repeat) {
+            if *count > 0 && !is_repeat {
                 (*count, *lack) = (*count - 1, *lack - 1);
                 kept.push(&line.text);
-                changes.push(LineChange::Added(line.text.clone()));
+                changes.push((place, LineChange::Added(line.text.clone())));
             }
         }
     }
+    changes.sort_by_key(|(place, _)| *place);
+    let changes = changes.into_iter().map(|(_, change)| change).collect();
     let text = kept.into_iter().flat_map(|line| [line, "\n"]).collect();
     Merged { text, changes, base: source_keys }
 }
@@ -139,7 +151,13 @@ mod tests {
             ("abc", "abc", Some("ac"), "ac"),
             ("abc", "aXc", Some("aYc"), "aYXc"),
             ("abc", "cab", Some("abc"), "cab"),
-            ("abc", "cab", Some("abcd"), "abcd"),
+            ("abc", "cab", Some("abcd"), "cabd"),
+            ("abc", "ab", Some("cab"), "ab"),
+            ("`x`a", "a", Some("`y``x`a"), "`y`a"),
+            ("a`x`", "a", Some("a`x``y`"), "a`y`"),
+            ("a`x`b", "ab", Some("a`y``x``z`b"), "a`y``z`b"),
+            ("Sx`a", "a", Some("Sy`Sx`a"), "Sy`a"),
+            ("`x`abcd", "abcd`z`", Some("n`x`abcd"), "nabcd`z`"),
             ("abc", "nabc", Some("abcn"), "abcn"),
             ("abc", "`x`abc", Some("abc`y`"), "`x`abc`y`"),
         ] {
@@ -164,6 +182,23 @@ mod tests {
     fn only_a_short_text_has_lines() {
         for text in ["\0".into(), "\n".repeat(MAX_LINES + 1), "a".repeat(MAX_BYTES as usize + 1)] {
             assert!(lines(text.as_bytes(), str::to_owned).is_none());
+        }
+    }
+
+    proptest::proptest! {
+        #[test]
+        fn a_side_that_changed_nothing_follows_the_other_and_no_new_line_is_lost(
+            base in "[abc`]{0,9}", source in "[abcx`]{0,9}", own in "[abcy`]{0,9}",
+        ) {
+            let keys = Vec::from_iter(file(&base).iter().map(|line| line.key));
+            let merged = |source: &str, own: &str| {
+                merge(&keys, &file(source), Some(&file(own))).text.replace('\n', "")
+            };
+            assert_eq!(merged(&source, &base), source);
+            assert_eq!(merged(&base, &own), own);
+            let both = merged(&source, &own);
+            assert_eq!(both.matches('x').count(), source.matches('x').count());
+            assert_eq!(both.matches('y').count(), own.matches('y').count());
         }
     }
 }

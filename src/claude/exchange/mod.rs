@@ -3,6 +3,7 @@
 //! Each side keeps its own lines and only gains those that it lacks. Lines are known by their ids
 //! and not by their bytes, since each direction rewrites them.
 
+mod alignment;
 #[cfg(test)]
 mod fixtures;
 mod folder;
