@@ -67,17 +67,22 @@ impl MemoryPlanner<'_> {
         for line in &mut source {
             line.text = self.to_host.text(&memory::visible(&line.text));
         }
-        let (mut found, mut own) = (None, None);
+        let (mut found, mut own, mut as_imported) = (None, None, Vec::new());
         if let Some(folder) = self.host.open() {
             found = FileStamp::of(&folder, name);
             if let Some(bytes) = folder.read(name, MAX_BYTES)? {
                 // An import makes its keys from lines that it has rewritten already.
                 own = Some(lines(&bytes, |line| inside(&inside(line))).context("the host's")?);
+                as_imported = match str::from_utf8(&bytes) {
+                    Ok(text) => self.to_inside.script(text).into(),
+                    Err(_) => bytes,
+                };
             }
         }
         let place = self.place.join(name);
         let id = LastImport::memory_id(&place, &self.host.path().join(name));
-        let base = self.record.memory_base(&id, &place, &[(&bytes, &source)]);
+        let versions = [(&*bytes, &*source), (&*as_imported, own.as_deref().unwrap_or_default())];
+        let base = self.record.memory_base(&id, &place, &versions);
         let merged = memory::merge(&base, &source, own.as_deref());
         Ok(MemoryFile { name: name.into(), merged, id, found })
     }

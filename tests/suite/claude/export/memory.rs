@@ -76,17 +76,37 @@ fn both_directions_merge_by_line_and_come_to_rest() {
     assert_eq!(all_files(&sandbox), before);
 }
 
+/// Earlier releases noted only the hash of what they had copied.
+fn write_earlier_record(sandbox: &Sandbox, inside: &Path, copied: &str) {
+    let profile = sandbox.path("~/.clause/profiles/default");
+    let place = inside.strip_prefix(profile.join(".claude")).unwrap().to_str().unwrap();
+    let hash = blake3::hash(copied.as_bytes()).to_hex();
+    let record = json!({ "files": { place: hash[..32] }, "documents": {}, "took_effort": false });
+    sandbox.write(profile.join("imported.json"), record.to_string());
+}
+
+#[test]
+fn a_line_that_was_corrected_inside_since_an_earlier_release_does_not_come_back() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("workspace.path = '/workspace'");
+    let [inside, host] = memory_files(&sandbox);
+    let project = sandbox.project.display();
+    sandbox.write(&inside, "in /workspace\nnew\n");
+    sandbox.write(&host, format!("in {project}\nold\n"));
+    write_earlier_record(&sandbox, &inside, "in /workspace\nold\n");
+    export(&sandbox, "yes", || ());
+    assert_eq!(sandbox.read(&host), format!("in {project}\nnew\n"));
+    sandbox.run(&["import", "-y"]).success();
+    assert_eq!(sandbox.read(&inside), "in /workspace\nnew\n");
+}
+
 #[test]
 fn the_record_of_an_earlier_release_still_tells_whose_a_change_is() {
     let sandbox = Sandbox::new();
     let [inside, host] = memory_files(&sandbox);
     sandbox.write(&inside, "kept\nold\n");
     sandbox.write(&host, "kept\nnew\n");
-    let profile = sandbox.path("~/.clause/profiles/default");
-    let place = inside.strip_prefix(profile.join(".claude")).unwrap().to_str().unwrap();
-    let hash = blake3::hash(b"kept\nold\n").to_hex();
-    let record = json!({ "files": { place: hash[..32] }, "documents": {}, "took_effort": false });
-    sandbox.write(profile.join("imported.json"), record.to_string());
+    write_earlier_record(&sandbox, &inside, "kept\nold\n");
     assert!(sandbox.run(&["export"]).success().contains("has nothing new"));
     sandbox.run(&["import", "-y"]).success();
     assert_eq!(sandbox.read(&inside), "kept\nnew\n");
