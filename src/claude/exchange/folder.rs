@@ -18,7 +18,7 @@ const MAX_ENTRIES: usize = 50_000;
 #[derive(Clone, Copy, PartialEq)]
 pub struct FileStamp {
     inode: u64,
-    length: u64,
+    pub(super) length: u64,
     changed: (i64, i64),
 }
 

@@ -19,7 +19,7 @@ use crate::files::Untrusted;
 const MAX_FAMILY: usize = 64;
 /// The ids of a family's messages are in memory together.
 const MAX_FAMILY_MESSAGES: usize = 4_000_000;
-/// Of the sending side's transcripts together.
+/// Of each side's transcripts together.
 const MAX_TOTAL_BYTES: u64 = 16 << 30;
 /// Claude compares the times of files in milliseconds.
 const TIME_STEP: Duration = Duration::from_millis(2);
@@ -82,20 +82,27 @@ pub fn plan_transfers(
             members.own.push((id, is_open(id, modified)));
         }
     }
-    let (mut transfers, mut bytes_left) = (Transfers::default(), MAX_TOTAL_BYTES);
+    let mut transfers = Transfers::default();
+    let (mut for_sources, mut for_relatives) = (Budget(MAX_TOTAL_BYTES), Budget(MAX_TOTAL_BYTES));
     for Members { sources, own } in families.into_values() {
-        if sources.len().max(own.len()) > MAX_FAMILY {
-            let error = Error::new(format!("it has over {MAX_FAMILY} forks"));
-            transfers.refused.extend(sources.into_iter().map(|id| (id, error.clone())));
-            continue;
-        }
-        let mut relatives = receiver.map(|it| Relatives::read(it, &own)).unwrap_or_default();
+        let relatives = match receiver {
+            _ if sources.len().max(own.len()) > MAX_FAMILY => {
+                Err(Error::new(format!("it has over {MAX_FAMILY} forks")))
+            }
+            Some(folder) => Relatives::read(folder, &own, &mut for_relatives),
+            None => Ok(Relatives::default()),
+        };
+        let mut relatives = match relatives {
+            Ok(relatives) => relatives,
+            Err(error) => {
+                transfers.refused.extend(sources.into_iter().map(|id| (id, error.clone())));
+                continue;
+            }
+        };
         for id in sources {
             let planned = open_source(id).and_then(|file| {
                 let length = file.metadata()?.len();
-                bytes_left = bytes_left.checked_sub(length).ok_or_else(|| {
-                    Error::new(format!("it would make over {} GiB in all", MAX_TOTAL_BYTES >> 30))
-                })?;
+                for_sources.spend(length)?;
                 relatives.plan(id, &file, length)
             });
             match planned {
@@ -115,25 +122,41 @@ pub fn plan_transfers(
     Ok(transfers)
 }
 
+/// The bytes of one side's transcripts that may still be read.
+struct Budget(u64);
+
+impl Budget {
+    fn spend(&mut self, bytes: u64) -> Result<()> {
+        self.0 = self.0.checked_sub(bytes).ok_or_else(|| {
+            Error::new(format!("it would make over {} GiB in all", MAX_TOTAL_BYTES >> 30))
+        })?;
+        Ok(())
+    }
+}
+
 impl Relatives {
-    fn read(folder: &Untrusted, own: &[(Uuid, bool)]) -> Self {
+    /// A family that does not fit is refused unread, and leaves the budget to the others.
+    fn read(folder: &Untrusted, own: &[(Uuid, bool)], budget: &mut Budget) -> Result<Self> {
         let (mut relatives, mut messages) = (Self::default(), 0);
+        // The stamps come first, so that a write during the reading shows later.
+        for &(id, _) in own {
+            relatives.stamps.extend(FileStamp::of(folder, file_name(id)).map(|stamp| (id, stamp)));
+        }
+        budget.spend(relatives.stamps.values().map(|it| it.length).fold(0, u64::saturating_add))?;
         for &(id, is_open) in own {
-            // The stamp comes first, so that a write during the reading shows later.
-            let Some(stamp) = FileStamp::of(folder, file_name(id)) else { continue };
+            let Some(stamp) = relatives.stamps.get(&id) else { continue };
             // What cannot be read stays as it is, and the other side's comes in beside it.
             let file = folder.file(file_name(id)).ok().flatten();
             let mut outline = None;
             if messages < MAX_FAMILY_MESSAGES
                 && let Some(file) = file
             {
-                outline = Outline::read(file).ok();
+                outline = Outline::read(file.take(stamp.length)).ok();
                 messages += outline.as_ref().map_or(0, |outline| outline.order.len());
             }
             relatives.members.insert(id, Relative { outline, is_open, is_claimed: false });
-            relatives.stamps.insert(id, stamp);
         }
-        relatives
+        Ok(relatives)
     }
 
     fn plan(&mut self, source: Uuid, file: &File, length: u64) -> Result<Option<Transfer>> {
@@ -273,9 +296,12 @@ mod tests {
         folder.open_to_append(file_name(id)).unwrap().write_all(text.as_bytes()).unwrap();
     }
 
+    fn plan_all(from: &Untrusted, to: &Untrusted) -> Transfers {
+        plan_transfers(ids(from), |id| Ok(open(from, id)), Some(to), |_, _| false).unwrap()
+    }
+
     fn plan(from: &Untrusted, to: &Untrusted) -> Vec<Transfer> {
-        let transfers = plan_transfers(ids(from), |id| Ok(open(from, id)), Some(to), |_, _| false);
-        transfers.unwrap().planned
+        plan_all(from, to).planned
     }
 
     fn write(transfer: &Transfer, from: &Untrusted, to: &Untrusted) -> bool {
@@ -350,5 +376,22 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_family_that_is_too_large_on_the_receiving_side_is_refused_and_the_others_come() {
+        let [(_a, from), (_b, to)] = [side(), side()];
+        let other = Uuid::from_u128(8);
+        for id in [ID, other] {
+            say(&from, id, &transcript("a"));
+        }
+        to.open_to_append("large").unwrap().set_len(512 << 20).unwrap();
+        for number in 1..64 {
+            let relative = Uuid::from_u128(number << 96 | ID.as_u128());
+            to.dir().hard_link("large", to.dir(), file_name(relative)).unwrap();
+        }
+        let Transfers { planned, refused } = plan_all(&from, &to);
+        assert_eq!(Vec::from_iter(planned.iter().map(|it| it.source)), [other]);
+        assert!(refused[0].0 == ID && refused[0].1.message.contains("over 16 GiB"));
     }
 }
