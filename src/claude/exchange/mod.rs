@@ -4,6 +4,7 @@
 //! and not by their bytes, since each direction rewrites them.
 
 mod alignment;
+mod dating;
 #[cfg(test)]
 mod fixtures;
 mod folder;
@@ -13,6 +14,7 @@ mod outline;
 mod placing;
 mod transfer;
 
+pub use dating::Retention;
 pub use folder::{
     FileStamp, conversation_named, conversations_in, file_name, is_namesake, replace,
 };

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde_json::json;
 use uuid::Uuid;
 
+use super::dating::{self, LastThere, Retention};
 use super::folder::{self, FileStamp, file_name};
 use super::newest;
 use super::outline::{Line, Outline, Seal, each_line};
@@ -21,8 +22,6 @@ const MAX_FAMILY: usize = 64;
 const MAX_FAMILY_MESSAGES: usize = 4_000_000;
 /// Of each side's transcripts together.
 const MAX_TOTAL_BYTES: u64 = 16 << 30;
-/// Claude compares the times of files in milliseconds.
-const TIME_STEP: Duration = Duration::from_millis(2);
 /// The line that tells Claude from which message to go on.
 const BOOKMARK: &str = "last-prompt";
 
@@ -70,6 +69,7 @@ pub fn plan_transfers(
     sources: impl IntoIterator<Item = Uuid>,
     open_source: impl Fn(Uuid) -> Result<File>,
     receiver: Option<&Untrusted>,
+    retention: Retention,
     is_open: impl Fn(Uuid, SystemTime) -> bool,
 ) -> Result<Transfers> {
     let mut families: BTreeMap<Family, Members> = BTreeMap::new();
@@ -112,12 +112,14 @@ pub fn plan_transfers(
         }
     }
     transfers.planned.sort_by_key(|transfer| std::cmp::Reverse(transfer.last_said));
-    // The receiving side's last conversation may only have been opened since.
-    if let (Some(newest), Some(folder), Some(&(id, modified))) =
-        (transfers.planned.first_mut(), receiver, existing.first())
-        && newest::last_turn(folder, id).is_none_or(|turn| turn.time < newest.last_said)
-    {
-        newest.modified = newest.modified.max(modified.min(SystemTime::now()) + TIME_STEP);
+    let last_there = receiver.zip(existing.first()).map(|(folder, &(id, modified))| LastThere {
+        modified,
+        said: newest::last_turn(folder, id).map(|turn| turn.time),
+    });
+    let said = Vec::from_iter(transfers.planned.iter().map(|transfer| transfer.last_said));
+    let times = dating::file_times(&said, last_there, retention, SystemTime::now());
+    for (transfer, time) in transfers.planned.iter_mut().zip(times) {
+        transfer.modified = time;
     }
     Ok(transfers)
 }
@@ -202,9 +204,11 @@ impl Transfer {
             return Ok(false);
         }
         folder::replace(folder, &name, self.found, |draft| {
-            let mut known = HashSet::new();
+            let (mut known, mut modified) = (HashSet::new(), self.modified);
             let mut output = BufWriter::new(&*draft);
             if let Some(own) = folder.file(&name)? {
+                // An earlier time would bring the removal of the receiving side's own turns nearer.
+                modified = modified.max(own.metadata()?.modified()?);
                 let mut copying = Copying { from: own, to: &mut output, last_byte: b'\n' };
                 known = Outline::read(&mut copying)?.ids;
                 if copying.last_byte != b'\n' {
@@ -213,7 +217,7 @@ impl Transfer {
             }
             let seal = self.add_lines(source, &known, &mut output, convert)?;
             output.flush()?;
-            draft.set_modified(self.modified)?;
+            draft.set_modified(modified)?;
             Ok(seal == self.seal)
         })
     }
@@ -297,7 +301,9 @@ mod tests {
     }
 
     fn plan_all(from: &Untrusted, to: &Untrusted) -> Transfers {
-        plan_transfers(ids(from), |id| Ok(open(from, id)), Some(to), |_, _| false).unwrap()
+        let retention = Retention::of(b"");
+        plan_transfers(ids(from), |id| Ok(open(from, id)), Some(to), retention, |_, _| false)
+            .unwrap()
     }
 
     fn plan(from: &Untrusted, to: &Untrusted) -> Vec<Transfer> {

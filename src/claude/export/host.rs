@@ -6,13 +6,16 @@ use std::path::{Path, PathBuf};
 use rustix::process::{Pid, test_kill_process};
 use uuid::Uuid;
 
+use crate::claude::exchange::Retention;
 use crate::claude::running::{self, RunningClaude};
 use crate::error::{Error, Result};
-use crate::files::Untrusted;
+use crate::files::{NamedPath, Untrusted};
 use crate::home::Exposure;
+use crate::host::Host;
 use crate::json;
 
 const MAX_RECORD_BYTES: u64 = 64 << 10;
+const MAX_SETTINGS_BYTES: u64 = 8 << 20;
 
 /// A folder of the host's Claude, which may not exist yet.
 pub struct HostFolder {
@@ -59,4 +62,9 @@ pub fn open_conversations(claude_dir: &Path) -> BTreeSet<Uuid> {
         Some(json::parse_as::<RunningClaude>(&record).ok()?.session_id)
     };
     records.names().unwrap_or_default().into_iter().filter_map(conversation).collect()
+}
+
+pub fn retention(host: &Host, claude_dir: &Path) -> Retention {
+    let settings = NamedPath::new(claude_dir.join("settings.json"));
+    Retention::of(settings.read_text(host, MAX_SETTINGS_BYTES).unwrap_or_default().as_bytes())
 }

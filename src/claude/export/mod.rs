@@ -74,6 +74,7 @@ impl Export {
                 exchange::conversations_in(source)?.into_iter().map(|(id, _)| id),
                 |id| export.open(id),
                 export.host_conversations.open().as_ref(),
+                host::retention(&setup.host, &claude_dir),
                 |id, _| open.contains(&id),
             )?;
             export.conversations = transfers.planned;

@@ -41,7 +41,7 @@ use self::gather::Gatherer;
 use self::memory::PlannedMemory;
 use self::stored::{ClaudeFolder, FileVerdict};
 use self::tree::FileCopy;
-use super::exchange::{self, FileStamp, Transfer};
+use super::exchange::{self, FileStamp, Retention, Transfer};
 use super::scrub::{LeftOut, Remedy};
 use crate::claude::merge;
 use crate::error::Result;
@@ -197,10 +197,12 @@ impl Import {
         if copies.is_empty() {
             return Ok(());
         }
+        let settings = self.file_after(found.setup, "settings.json".as_ref());
         let transfers = exchange::plan_transfers(
             copies.keys().copied(),
             |id| tree::open_file(&found.setup.host, &copies[&id].from),
             stored.folder(&Histories::of(project, &found.folder).conversations).as_ref(),
+            Retention::of(&settings.unwrap_or_default()),
             // The host cannot see which one a session has open, but opening one changes its file.
             |_, modified| project.running_since.is_some_and(|start| modified >= start),
         )?;

@@ -210,3 +210,29 @@ fn a_folder_without_a_history_of_its_own_is_refused() {
     sandbox.configure("workspace.history = 'shared'");
     sandbox.run(&["export"]).ends(1, "config set workspace.history project");
 }
+
+#[test]
+fn a_turn_from_long_ago_moves_no_files_time_back_and_makes_no_old_file() {
+    for command in ["export", "import"] {
+        let sandbox = Sandbox::new();
+        sandbox.write("~/.claude/settings.json", r#"{ "cleanupPeriodDays": 2 }"#);
+        let Sides { inside, host } = Sides::of(&sandbox);
+        let (from, to) = if command == "export" { (inside, host) } else { (host, inside) };
+        say(&from, ID, "one");
+        sandbox.run(&[command, "-y"]).success();
+        let modified = |id| transcript(&to, id).metadata().unwrap().modified().unwrap();
+        let before = modified(ID);
+        for id in [ID, OTHER] {
+            let line = json!({
+                "type": "user", "uuid": id, "sessionId": id, "message": { "content": "old" },
+                "timestamp": "1970-01-01T00:00:01Z",
+            });
+            append(&transcript(&from, id), line);
+        }
+        sandbox.run(&[command, "-y"]).success();
+        assert_eq!(prompts(&to), ["old", "one old"], "{command}");
+        assert_eq!(modified(ID), before, "{command}");
+        let hours = before.duration_since(modified(OTHER)).unwrap().as_secs() / 3600;
+        assert!(hours <= 24, "{command}: {hours}");
+    }
+}
