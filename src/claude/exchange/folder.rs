@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use cap_std::fs::{MetadataExt, OpenOptions, OpenOptionsExt};
+use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::claude::state::history_name;
@@ -15,7 +16,7 @@ use crate::files::Untrusted;
 const MAX_ENTRIES: usize = 50_000;
 
 /// Any write to a file changes it.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct FileStamp {
     inode: u64,
     pub(super) length: u64,

@@ -198,13 +198,19 @@ impl Import {
             return Ok(());
         }
         let settings = self.file_after(found.setup, "settings.json".as_ref());
+        let place = Histories::of(project, &found.folder).conversations;
+        // The host cannot see which one a session has open, but opening one changes its file.
+        let is_open = |id, modified| {
+            let path = place.join(exchange::file_name(id));
+            project.running_since.is_some_and(|start| modified >= start)
+                && stored.stamp(&path).as_ref() != self.record.transcripts.get(&path)
+        };
         let transfers = exchange::plan_transfers(
             copies.keys().copied(),
             |id| tree::open_file(&found.setup.host, &copies[&id].from),
-            stored.folder(&Histories::of(project, &found.folder).conversations).as_ref(),
+            stored.folder(&place).as_ref(),
             Retention::of(&settings.unwrap_or_default()),
-            // The host cannot see which one a session has open, but opening one changes its file.
-            |_, modified| project.running_since.is_some_and(|start| modified >= start),
+            is_open,
         )?;
         for (id, error) in transfers.refused {
             found.leave(format!("{}: {error}", found.shown(&copies[&id].from)), Remedy::None);

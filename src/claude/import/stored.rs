@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -32,6 +32,8 @@ pub struct LastImport {
     pub took_effort: bool,
     /// The keys of each memory file's lines, when an import or an export last merged it.
     pub memory: BTreeMap<String, Vec<u64>>,
+    /// Each transcript as an import left it. While it is still so, no Claude has opened it.
+    pub transcripts: BTreeMap<PathBuf, FileStamp>,
 }
 
 impl LastImport {

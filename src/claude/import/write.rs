@@ -18,7 +18,7 @@ use super::memory::PlannedMemory;
 use super::stored::{self, ClaudeFolder, FileVerdict, LastImport};
 use super::transcript::{self, Transcript};
 use super::{Import, PlannedFile, PlannedJson, tree};
-use crate::claude::exchange::{FileStamp, Line};
+use crate::claude::exchange::{self, FileStamp, Line};
 use crate::claude::merge;
 use crate::claude::state;
 use crate::claude_names::STATE_FILE;
@@ -82,12 +82,16 @@ impl ImportWriter<'_> {
                 self.kept.insert(file.copy.name.clone());
             }
         }
+        self.record.transcripts.retain(|path, stamp| self.stored.stamp(path) == Some(*stamp));
         for (transfer, copy) in &import.conversations {
             let source = tree::open_file(&self.setup.host, &copy.from)?;
             let folder = self.folder.create_folder(copy.to.parent().unwrap_or(Path::new("")))?;
             let convert = |line: &Line| Some(transcript::convert(line, transfer, &import.rewrites));
+            let path = copy.to.with_file_name(exchange::file_name(transfer.target));
             if !transfer.write(source, &folder, convert)? {
                 self.kept.insert(copy.name.clone());
+            } else if let Some(stamp) = self.stored.stamp(&path) {
+                self.record.transcripts.insert(path, stamp);
             }
         }
         for memory in &import.memory {

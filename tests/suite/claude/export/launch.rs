@@ -1,7 +1,7 @@
 //! What a launch says and asks about the host's conversations.
 
 use super::real_claude::{assert_last_request_has, on_host};
-use super::{ID, Sides, prompts, say};
+use super::{ID, Sides, conversations, prompts, say};
 use crate::harness::{Engine, Sandbox};
 use crate::mock::{Mock, Reply};
 
@@ -42,6 +42,15 @@ fn an_import_writes_no_conversation_that_a_running_session_has_changed() {
     say(&host, ID, "two");
     assert!(sandbox.run(&["import", "-y"]).success().contains("may be open in a running session"));
     assert_eq!(prompts(&inside), ["one", "one two"]);
+
+    // What an import wrote is not open, until a session changes it.
+    say(&host, ID, "three");
+    assert!(!sandbox.run(&["import", "-y"]).success().contains("becomes two"));
+    assert_eq!(prompts(&inside), ["one", "one two three"]);
+    say(&inside, &conversations(&inside)[1].0, "<command-name>/model");
+    say(&host, ID, "four");
+    assert!(sandbox.run(&["import", "-y"]).success().contains("may be open in a running session"));
+    assert_eq!(prompts(&inside).len(), 3);
     shell.send("\r");
     assert_eq!(shell.finish(), Some(0));
 }
