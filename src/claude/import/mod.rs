@@ -28,6 +28,7 @@ use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use clap::ValueEnum;
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -48,7 +49,7 @@ use crate::error::Result;
 use crate::home::Setup;
 use crate::json::Selection;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum ImportPart {
     Settings,
     Instructions,
@@ -146,7 +147,22 @@ pub struct Import {
 
 impl Import {
     pub fn gather(setup: &Setup, wanted: &ImportRequest) -> Result<Self> {
-        let mut found = Gatherer::run(setup, wanted);
+        Self::plan(Gatherer::run(setup, wanted))
+    }
+
+    /// Only the project's conversations and memory.
+    pub fn gather_history(setup: &Setup, places: ImportRequest) -> Result<Self> {
+        let mut skipped = ImportPart::value_variants().to_vec();
+        skipped.retain(|part| ![ImportPart::Conversations, ImportPart::Memory].contains(part));
+        let wanted = ImportRequest { skipped, ..places };
+        let mut found = Gatherer::run(setup, &wanted);
+        // The memory of subagents belongs to the whole profile.
+        found.files.retain(|place, _| place.starts_with("projects"));
+        Self::plan(found)
+    }
+
+    fn plan(mut found: Gatherer) -> Result<Self> {
+        let (setup, wanted) = (found.setup, found.wanted);
         let mut import = Self {
             exposed: take(&mut found.exposed),
             documents: take(&mut found.documents),

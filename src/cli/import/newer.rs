@@ -2,12 +2,10 @@
 
 use std::path::Path;
 
-use clap::ValueEnum;
-
 use super::{apply, list, survey};
 use crate::claude::command_line::ClaudeOption;
 use crate::claude::exchange;
-use crate::claude::import::{Import, ImportPart, ImportRequest};
+use crate::claude::import::{Import, ImportPart};
 use crate::claude::scrub::Remedy;
 use crate::claude::state::{self, pool};
 use crate::claude_names;
@@ -22,6 +20,7 @@ use crate::observer::Observer;
 use crate::text;
 
 const NEWS: &str = "The host has a newer conversation for this folder.";
+const MAX_TITLES: usize = 5;
 
 /// The line for a launch to print, if there is news.
 fn newer_on_host(setup: &Setup, choice: &Choice) -> Option<String> {
@@ -40,7 +39,8 @@ fn newer_on_host(setup: &Setup, choice: &Choice) -> Option<String> {
 }
 
 /// For a launch with these arguments of Claude's. If they go on with a conversation and the user
-/// is there, it offers to import the conversations alone. Otherwise it only gives the news.
+/// is there, it offers to import the folder's conversations and memory. Otherwise it only gives
+/// the news.
 pub async fn offer_newer(
     setup: &Setup,
     choice: &Choice,
@@ -50,26 +50,52 @@ pub async fn offer_newer(
 ) -> Result<UserAnswer> {
     let Some(notice) = newer_on_host(setup, choice) else { return Ok(UserAnswer::No) };
     // The launch may work where the survey cannot, as with another image.
-    let mut places = None;
-    if resumes(for_claude) && answers.user_decides() {
-        places = survey(setup, choice).await.ok().map(|(_, places)| places);
+    let mut import = None;
+    if resumes(for_claude)
+        && answers.user_decides()
+        && let Ok((_, places)) = survey(setup, choice).await
+    {
+        import = Import::gather_history(setup, places).ok();
     }
-    let Some(places) = places else {
+    // The command that the notice names says why nothing can come.
+    let Some(import) = import.filter(|import| !import.changes.is_empty()) else {
         observer.notice(&notice);
         return Ok(UserAnswer::No);
     };
-    let answer = answers.ask(&format!("{NEWS} Bring it in first?"))?;
+    ui::note(NEWS);
+    list_conversations(&import);
+    let answer = answers.ask(&question(&import))?;
     if answer == UserAnswer::Yes {
-        let mut skipped = ImportPart::value_variants().to_vec();
-        skipped.retain(|part| *part != ImportPart::Conversations);
-        let import = Import::gather(setup, &ImportRequest { skipped, ..places })?;
-        list::forks(&import).into_iter().for_each(ui::note);
-        for left_out in import.left_out.iter().filter(|it| it.remedy != Remedy::SignIn) {
-            ui::note(format_args!("Left out: {}", text::printable(&left_out.what)));
-        }
         apply(import, setup)?;
     }
     Ok(answer)
+}
+
+fn list_conversations(import: &Import) {
+    for (transfer, _) in import.conversations.iter().take(MAX_TITLES) {
+        let time = transfer.last_said.try_into().map(ui::local_time).unwrap_or_default();
+        let row = format!("  {:.8}  {time}  {}", transfer.source.to_string(), transfer.title);
+        ui::note(row.trim_end());
+    }
+    if import.conversations.len() > MAX_TITLES {
+        ui::note(format_args!("  and {} more", import.conversations.len() - MAX_TITLES));
+    }
+    list::forks(import).into_iter().for_each(ui::note);
+    for left_out in import.left_out.iter().filter(|it| it.remedy != Remedy::SignIn) {
+        ui::note(format_args!("Left out: {}", text::printable(&left_out.what)));
+    }
+}
+
+/// It counts all that a yes brings, since a session can provoke it by removing its transcripts.
+fn question(import: &Import) -> String {
+    let mut things = Vec::new();
+    if let Some(ids) = import.changes.get(&ImportPart::Conversations) {
+        things.push(text::count(ids.len(), "conversation"));
+    }
+    if let Some(names) = import.changes.get(&ImportPart::Memory) {
+        things.push(format!("the changes to {}", text::count(names.len(), "memory file")));
+    }
+    format!("Bring in {} first?", things.join(" and "))
 }
 
 fn resumes(for_claude: &[String]) -> bool {

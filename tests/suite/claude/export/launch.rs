@@ -1,7 +1,7 @@
 //! What a launch says and asks about the host's conversations.
 
 use super::real_claude::{assert_last_request_has, on_host};
-use super::{ID, Sides, conversations, prompts, say};
+use super::{ID, Sides, append, conversations, prompts, say, transcript};
 use crate::harness::{Engine, Sandbox};
 use crate::mock::{Mock, Reply};
 
@@ -20,12 +20,15 @@ fn a_launch_says_when_the_host_has_a_newer_one_and_offers_it_before_going_on() {
 
     on_host(&sandbox, &["-c", "-p", "tuesday"]);
     sandbox.write("~/.claude/CLAUDE.md", "Only for the host");
+    sandbox.write("~/.claude/agent-memory/helper/MEMORY.md", "Only for the host");
+    sandbox.write(Sides::of(&sandbox).host.join("memory/MEMORY.md"), "Learnt on the host\n");
     sandbox.run(&["-y", "-v"]).ends(0, &format!("{NEWS} `clause import"));
     let mut terminal = sandbox.terminal(&["-c", "-p", "wednesday"]);
-    terminal.wait_for("Bring it in first?");
+    terminal.wait_for("Bring in 1 conversation and the changes to 1 memory file first?");
     terminal.send("y");
     assert_eq!(terminal.finish(), Some(0));
-    assert_last_request_has(&mock, &["monday", "tuesday", "wednesday"]);
+    assert_last_request_has(&mock, &["monday", "tuesday", "wednesday", "Learnt on the host"]);
+    assert!(!sandbox.has("~/.clause/profiles/default/.claude/agent-memory/helper"));
     assert!(!sandbox.has("~/.clause/profiles/default/.claude/CLAUDE.md"));
     assert!(!has_news());
 }
@@ -53,4 +56,27 @@ fn an_import_writes_no_conversation_that_a_running_session_has_changed() {
     assert_eq!(prompts(&inside).len(), 3);
     shell.send("\r");
     assert_eq!(shell.finish(), Some(0));
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_offer_counts_all_that_would_come_and_names_the_newest() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let mock = Mock::start(|_| Reply::text("done"));
+    sandbox.use_api(&mock);
+    sandbox.run(&["-y", "-v"]).success();
+    let Sides { inside, host } = Sides::of(&sandbox);
+    for number in 1..=7 {
+        let id = ID.replace('1', &number.to_string());
+        say(&host, &id, "private");
+        let (path, title) = (transcript(&host, &id), format!("Topic {number}"));
+        append(&path, serde_json::json!({ "type": "custom-title", "customTitle": title }));
+        sandbox.sh(&format!("touch -d '{number} hours ago' {}", path.display()));
+    }
+    let mut terminal = sandbox.terminal(&["-c"]);
+    terminal.wait_for("Topic 5\n  and 2 more\nBring in 7 conversations first?");
+    assert!(terminal.screen().contents().contains("Topic 1"));
+    terminal.send("q");
+    assert_eq!(terminal.finish(), Some(0));
+    assert!(prompts(&inside).is_empty());
 }
