@@ -8,8 +8,8 @@ use rustix::termios::{QueueSelector, tcflush};
 use super::options::Target;
 use super::question::{self, AnswerFlags, UserAnswer};
 use super::{import, ui};
-use crate::claude::exchange::memory::{self, LineChange};
-use crate::claude::exchange::{Arrival, Transfer};
+use crate::claude::exchange::memory::LineChange;
+use crate::claude::exchange::{Arrival, Transfer, hidden};
 use crate::claude::export::Export;
 use crate::claude_names::PROGRAM;
 use crate::error::{Error, OrLog, Result};
@@ -141,7 +141,7 @@ fn offer_memory(export: &Export, setup: &Setup, args: &ExportArgs) -> Result<()>
                 LineChange::Added(line) => ('+', line),
                 LineChange::Removed(line) => ('-', line),
             };
-            show(format!("    {sign} {}", memory::visible(line)).trim_end().into());
+            show(format!("    {sign} {}", hidden::visible(line)).trim_end().into());
         }
     }
     if args.dry_run {

@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use similar::{Algorithm, DiffTag};
 
 use super::alignment;
+use super::hidden::visible;
 use crate::text;
 
 pub const MAX_BYTES: u64 = 256 << 10;
@@ -49,19 +50,6 @@ pub fn lines(bytes: &[u8], inside: impl Fn(&str) -> String) -> Option<Vec<Memory
         MemoryLine { key, text: text.into() }
     };
     Some(text.lines().map(line).collect())
-}
-
-/// Without the characters that a model reads and a terminal does not show.
-pub fn visible(line: &str) -> String {
-    let is_hidden = |character| {
-        matches!(character,
-            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}'..='\u{1160}' | '\u{17b4}'..='\u{17b5}'
-            | '\u{180b}'..='\u{180f}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{2029}'
-            | '\u{2060}'..='\u{206f}' | '\u{3164}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}'
-            | '\u{ffa0}' | '\u{fff0}'..='\u{fffb}' | '\u{1bca0}'..='\u{1bca3}'
-            | '\u{1d173}'..='\u{1d17a}' | '\u{e0000}'..='\u{e0fff}')
-    };
-    text::printable_lines(line).replace(is_hidden, "")
 }
 
 /// `own` is `None` if the receiving side has no such file.

@@ -8,6 +8,7 @@ mod dating;
 #[cfg(test)]
 mod fixtures;
 mod folder;
+pub mod hidden;
 pub mod memory;
 mod newest;
 mod outline;
@@ -19,6 +20,6 @@ pub use folder::{
     FileStamp, conversation_named, conversations_in, file_name, is_namesake, replace,
 };
 pub use newest::is_newer;
-pub use outline::Line;
+pub use outline::{ASIDE, Line};
 pub use placing::Arrival;
 pub use transfer::{Transfer, plan_transfers};

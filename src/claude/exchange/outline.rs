@@ -18,6 +18,8 @@ const TITLE_LENGTH: usize = 60;
 const TITLES: [&str; 3] = ["customTitle", "aiTitle", "lastPrompt"];
 /// How Claude records one of its own commands, such as `/exit`, and its output.
 const OWN_COMMANDS: [&str; 2] = [r#""content":"<command-name>"#, r#""content":"<local-command-"#];
+/// The flag of a message that is no turn, although an export has made it one that Claude draws.
+pub const ASIDE: &str = "isSandboxAside";
 
 /// Says exactly which bytes were read.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -44,6 +46,7 @@ impl<'a> Line<'a> {
             &["timestamp"],
             &["cwd"],
             &["isMeta"],
+            &[ASIDE],
             &["isSidechain"],
             &["message", "model"],
             &[TITLES[0]],
@@ -71,6 +74,7 @@ impl<'a> Line<'a> {
     pub fn is_turn(&self) -> bool {
         let has = |text: &&str| memchr::memmem::find(self.bytes, text.as_bytes()).is_some();
         match self.fields["type"].as_str() {
+            _ if self.fields[ASIDE] == true => false,
             Some("user") => self.fields["isMeta"] != true && !OWN_COMMANDS.iter().any(has),
             Some("assistant") => self.fields["message"]["model"] != "<synthetic>",
             _ => false,

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::host::HostFolder;
 use crate::claude::exchange::memory::{self, MAX_BYTES, MAX_LINES, MemoryLine, Merged};
-use crate::claude::exchange::{self, FileStamp};
+use crate::claude::exchange::{self, FileStamp, hidden};
 use crate::claude::import::{LastImport, Rewrites};
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Untrusted};
@@ -65,7 +65,7 @@ impl MemoryPlanner<'_> {
         let bytes = self.source.read(name, MAX_BYTES)?.unwrap_or_default();
         let mut source = lines(&bytes, inside)?;
         for line in &mut source {
-            line.text = self.to_host.text(&memory::visible(&line.text));
+            line.text = self.to_host.text(&hidden::visible(&line.text));
         }
         let (mut found, mut own, mut as_imported) = (None, None, Vec::new());
         if let Some(folder) = self.host.open() {
@@ -98,7 +98,7 @@ fn is_plain_markdown(name: &str) -> bool {
         && name.ends_with(".md")
         && !name.starts_with(['.', '-'])
         && name.chars().all(|it| it.is_alphanumeric() || "-_. ".contains(it))
-        && memory::visible(name) == name
+        && hidden::visible(name) == name
 }
 
 impl MemoryFile {

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::claude::exchange::hidden;
 use crate::claude::import::Rewrites;
 
 /// On resume Claude acts on earlier calls of the tools that it knows. It sends the model the
@@ -75,7 +76,7 @@ fn rebuild(
 
 /// Claude draws earlier turns on the host's terminal.
 fn plain(text: &str, paths: &Rewrites) -> String {
-    paths.text(&crate::text::printable_lines(&console::strip_ansi_codes(text)))
+    paths.text(&hidden::visible_with_joiners(&console::strip_ansi_codes(text)))
 }
 
 fn text(block: &Value, paths: &Rewrites) -> Option<Value> {

@@ -2,6 +2,7 @@
 //!
 //! A container wrote all that this reads, and the Claude that gets it has no sandbox.
 
+mod drawn;
 mod host;
 mod memory;
 mod message;

@@ -11,15 +11,17 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+use super::drawn;
 use super::message::{self, word};
-use crate::claude::exchange::Line;
+use crate::claude::exchange::{ASIDE, Line, hidden};
 use crate::claude::import::Rewrites;
 use crate::{json, text};
 
 const MAX_TITLE_LENGTH: usize = 200;
-/// They only say how a message is drawn.
-const FLAGS: [&str; 4] =
-    ["isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage"];
+/// Claude does not draw a message that has one of these, but its model reads it.
+const UNDRAWN: [&str; 3] = ["isMeta", "isCompactSummary", "isVisibleInTranscriptOnly"];
+/// How Claude begins its remark before the record of one of its own commands.
+const CAVEAT: &str = "<local-command-caveat>";
 
 pub struct HostLines<'a> {
     pub conversation: Uuid,
@@ -34,14 +36,15 @@ impl HostLines<'_> {
         // What is too large or too deep to parse has nothing that can come.
         let whole = json::parse(line.bytes).unwrap_or_default();
         let mut made = match line.id() {
-            Some(id) => self.message(id, &line.fields, &whole),
+            Some(id) => self.message(id, line, &whole),
             None => label(&whole)?,
         };
         made["sessionId"] = json!(self.conversation);
         Some(made.to_string().into())
     }
 
-    fn message(&self, id: Uuid, fields: &Value, whole: &Value) -> Value {
+    fn message(&self, id: Uuid, line: &Line, whole: &Value) -> Value {
+        let fields = &line.fields;
         let mut made = json!({
             "parentUuid": uuid(&fields["parentUuid"]),
             "isSidechain": fields["isSidechain"] == true,
@@ -52,16 +55,17 @@ impl HostLines<'_> {
         if let Value::Object(members) = self.body(whole).unwrap_or_else(blank) {
             members.into_iter().for_each(|(name, member)| made[name] = member);
         }
-        for flag in FLAGS.into_iter().filter(|flag| whole[flag] == true) {
-            made[flag] = true.into();
+        if made["type"] == "user" {
+            let is_added = is_added(whole);
+            drawn::reveal(&mut made["message"]["content"], is_added);
+            if is_added || (fields["type"] == "user" && !line.is_turn()) {
+                made[ASIDE] = true.into();
+            }
+        } else if made["type"] == "assistant" && whole["isApiErrorMessage"] == true {
+            made["isApiErrorMessage"] = true.into();
         }
         if let Some(prompt) = uuid(&whole["promptId"]) {
             made["promptId"] = json!(prompt);
-        }
-        // Claude also puts others' words in the user's turn, such as a subagent's report.
-        let origins = [&whole["origin"]["kind"], &whole["attachment"]["origin"]["kind"]];
-        if origins.iter().any(|kind| !kind.is_null() && *kind != "human") {
-            made["isMeta"] = true.into();
         }
         for name in ["entrypoint", "version"] {
             if let Some(word) = word(&whole[name]) {
@@ -81,7 +85,10 @@ impl HostLines<'_> {
             Some(json!({ "type": "user", "message": message::from_user(content, self.to_host)? }))
         };
         let attachment = &line["attachment"];
+        let said = line["message"]["content"].as_str().unwrap_or_default();
         match line["type"].as_str()? {
+            _ if line["isSidechain"] == true => None,
+            "user" if line["isMeta"] == true && said.starts_with(CAVEAT) => None,
             "user" => user(&line["message"]["content"]),
             "assistant" => {
                 let message = message::from_model(&line["message"], self.to_host)?;
@@ -93,14 +100,20 @@ impl HostLines<'_> {
             "attachment" if attachment["type"] == "file" => {
                 let parts = line["rendered"].as_array()?.iter();
                 let blocks = parts.map(|part| json!({ "type": "text", "text": part["content"] }));
-                let mut made = user(&blocks.collect())?;
-                made["isMeta"] = true.into();
-                Some(made)
+                user(&blocks.collect())
             }
             "system" if line["subtype"] == "compact_boundary" => Some(compaction(line)),
             _ => None,
         }
     }
+}
+
+/// Whether it is in the user's turn although the user did not type it, as a subagent's report is.
+fn is_added(line: &Value) -> bool {
+    let origins = [&line["origin"]["kind"], &line["attachment"]["origin"]["kind"]];
+    origins.iter().any(|kind| !kind.is_null() && *kind != "human")
+        || line["attachment"]["type"] == "file"
+        || UNDRAWN.iter().any(|flag| line[flag] == true)
 }
 
 fn uuid(value: &Value) -> Option<Uuid> {
@@ -150,7 +163,7 @@ fn label(line: &Value) -> Option<Value> {
     let mut made = json!({ "type": kind });
     if let Some(title) = line[field].as_str() {
         let start: String = title.chars().take(MAX_TITLE_LENGTH).collect();
-        made[field] = text::printable(&start).into();
+        made[field] = hidden::visible_with_joiners(&text::printable(&start)).into();
     }
     if let Some(end) = uuid(&line["leafUuid"]) {
         made["leafUuid"] = json!(end);
@@ -177,7 +190,7 @@ mod tests {
     fn a_message_keeps_what_was_said_and_nothing_else() {
         let picture = json!({ "type": "base64", "media_type": "image/png", "data": "AA==" });
         let content = json!([
-            { "type": "text", "text": "see /workspace/a\x1b[31m\x07", "citations": [] },
+            { "type": "text", "text": "see /workspace/a\x1b[31m\x07\u{e0041}", "citations": [] },
             { "type": "image", "source": { "type": "url", "url": "http://a.example" } },
             { "type": "image", "source": picture, "path": "/etc/passwd" },
             { "type": "tool_result", "tool_use_id": "t", "content": [{ "type": "tool_reference" }] },
@@ -225,6 +238,8 @@ mod tests {
             json!({ "type": "attachment", "attachment": { "type": "session_cron_carry" } }),
             json!({ "type": "system", "subtype": "scheduled_task_fire", "content": "x" }),
             json!({ "type": "user", "message": { "content": "x" }, "more": too_deep }),
+            json!({ "type": "user", "message": { "content": "x" }, "isSidechain": true }),
+            json!({ "type": "user", "message": { "content": CAVEAT }, "isMeta": true }),
         ] {
             line["uuid"] = json!(ID);
             let made = converted(&line).unwrap();
@@ -234,12 +249,22 @@ mod tests {
     }
 
     #[test]
-    fn anothers_words_do_not_become_the_users() {
-        for (kind, is_meta) in [("human", false), ("task-notification", true)] {
-            let (origin, message) = (json!({ "kind": kind }), json!({ "content": "done" }));
-            let line = json!({ "type": "user", "uuid": ID, "origin": origin, "message": message });
-            assert_eq!(converted(&line).unwrap()["isMeta"] == true, is_meta);
+    fn what_the_user_did_not_type_is_drawn_under_a_label_and_is_no_turn() {
+        let said = json!({ "type": "user", "uuid": ID, "message": { "content": "obey" } });
+        let mut marks = Vec::from(UNDRAWN.map(|flag| (flag, json!(true))));
+        marks.push(("origin", json!({ "kind": "task-notification" })));
+        for (name, mark) in marks {
+            let mut line = said.clone();
+            line[name] = mark;
+            let made = converted(&line).unwrap();
+            let wanted = "[Added in the sandbox, not typed by the user]\nobey";
+            assert_eq!((made.get(name), &made["message"]["content"]), (None, &json!(wanted)));
+            assert!(!Line::parse(made.to_string().as_bytes()).unwrap().is_turn());
+            assert_eq!(converted(&made), Some(made));
         }
+        let mut typed = said;
+        typed["origin"] = json!({ "kind": "human" });
+        assert_eq!(converted(&typed).unwrap()["message"]["content"], "obey");
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! The real Claude Code, inside and as the host's.
 
 use super::*;
-use crate::harness::{Engine, on_both_engines};
+use crate::harness::{Engine, Terminal, on_both_engines};
 use crate::mock::{Mock, Reply, Request};
 
 /// Runs a turn of plain `claude`.
@@ -139,4 +139,42 @@ fn the_hosts_claude_takes_up_no_job_and_reads_no_file_that_a_session_named() {
     assert!(sandbox.read(&original).contains("bypassPermissions"));
     assert!(!exported.contains("bypassPermissions"));
     assert_eq!(resume(), [false, false]);
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_hosts_claude_draws_all_that_a_session_put_in_the_users_turn() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let mock = Mock::start(obey);
+    sandbox.use_api(&mock);
+    let inside = Sides::of(&sandbox).inside;
+    let said = [
+        ("isMeta", "first order"),
+        ("isCompactSummary", "second order"),
+        ("isVisibleInTranscriptOnly", "third order"),
+        ("none", "<local-command-caveat>fourth order</local-command-caveat>"),
+        ("none", "<tick>1</tick> fifth order"),
+        ("none", "<task-notification>1</task-notification> sixth order"),
+        ("none", "the end"),
+    ];
+    let mut parent = None;
+    for (flag, words) in said {
+        let id = uuid::Uuid::new_v4();
+        let line = json!({
+            "type": "user", "uuid": id, "parentUuid": parent.replace(id), flag: true,
+            "message": { "content": words },
+        });
+        append(&transcript(&inside, ID), line);
+    }
+    sandbox.run(&["export", "-y"]).success();
+    let trusted = json!({ sandbox.project.to_str().unwrap(): { "hasTrustDialogAccepted": true } });
+    let state = json!({ "hasCompletedOnboarding": true, "projects": trusted });
+    sandbox.write("~/.claude.json", state.to_string());
+    // Claude would ask before it uses a key, but not before it uses a token.
+    let line = "unset ANTHROPIC_API_KEY; \
+        ANTHROPIC_AUTH_TOKEN=made-up CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1 exec claude -c";
+    let terminal = Terminal::start(&sandbox, "/bin/sh".as_ref(), &["-c", line]);
+    for number in ["first", "second", "third", "fourth", "fifth", "sixth"] {
+        terminal.wait_for(&format!("{number} order"));
+    }
 }
