@@ -3,14 +3,14 @@
 use std::io::stdin;
 
 use clap::Args;
+use console::Term;
 use rustix::termios::{QueueSelector, tcflush};
 
 use super::options::Target;
 use super::question::{self, AnswerFlags, UserAnswer};
 use super::{import, ui};
-use crate::claude::exchange::memory::LineChange;
-use crate::claude::exchange::{Arrival, Transfer, hidden};
-use crate::claude::export::Export;
+use crate::claude::exchange::{Arrival, Transfer};
+use crate::claude::export::{Export, listing};
 use crate::claude_names::PROGRAM;
 use crate::error::{Error, OrLog, Result};
 use crate::home::Setup;
@@ -20,6 +20,8 @@ use crate::text;
 
 const MAX_LEFT_OUT: usize = 20;
 const MAX_REASON_BYTES: usize = 300;
+/// What the question about memory may take of the screen.
+const QUESTION_ROWS: usize = 3;
 
 #[derive(Args)]
 pub struct ExportArgs {
@@ -134,14 +136,14 @@ fn offer_memory(export: &Export, setup: &Setup, args: &ExportArgs) -> Result<()>
     // The lines go where the question goes, also when stdout is redirected.
     let show = |line: String| if asks { ui::note(line) } else { ui::say(line) };
     show(format!("Memory, to {}:", ui::short_path(&setup.host, export.memory_folder())));
-    for file in export.changed_memory() {
-        show(format!("  {}", file.name));
-        for change in &file.merged.changes {
-            let (sign, line) = match change {
-                LineChange::Added(line) => ('+', line),
-                LineChange::Removed(line) => ('-', line),
-            };
-            show(format!("    {sign} {}", hidden::visible(line)).trim_end().into());
+    let terminal = if asks { Term::stderr() } else { Term::stdout() };
+    let (height, width) = terminal.size();
+    let columns = if terminal.is_term() { width.into() } else { usize::MAX };
+    let (files, mut rows) = (export.changed_memory(), 0);
+    for file in &files {
+        for row in listing::rows(&file.name, &file.merged.changes, columns) {
+            show(row);
+            rows += 1;
         }
     }
     if args.dry_run {
@@ -156,9 +158,15 @@ fn offer_memory(export: &Export, setup: &Setup, args: &ExportArgs) -> Result<()>
     }
     // The key that answered the last question may have had an Enter after it.
     tcflush(stdin(), QueueSelector::IFlush).or_log("drop what was typed ahead");
-    let question =
-        "A session wrote these lines, and the host's Claude will follow them with no sandbox.";
-    if !AnswerFlags::default().ask_typed(question)? {
+    let lines = text::count(files.iter().map(|file| file.merged.changes.len()).sum(), "line");
+    let mut question = format!(
+        "A session changed {lines} in {}, which the host's Claude will follow with no sandbox.",
+        text::count(files.len(), "file")
+    );
+    if rows + QUESTION_ROWS > height.into() {
+        question += &format!(" The list has {rows} rows, so scroll up to read all.");
+    }
+    if !AnswerFlags::default().ask_typed(&question)? {
         ui::note(format_args!("The memory stays here. `{command}` asks again."));
         return Ok(());
     }

@@ -96,7 +96,7 @@ fn lines(bytes: &[u8], inside: impl Fn(&str) -> String) -> Result<Vec<MemoryLine
 fn is_plain_markdown(name: &str) -> bool {
     name.len() <= MAX_NAME_BYTES
         && name.ends_with(".md")
-        && !name.starts_with(['.', '-'])
+        && !name.starts_with(['.', '-', ' '])
         && name.chars().all(|it| it.is_alphanumeric() || "-_. ".contains(it))
         && hidden::visible(name) == name
 }

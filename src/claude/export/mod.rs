@@ -4,6 +4,7 @@
 
 mod drawn;
 mod host;
+pub mod listing;
 mod memory;
 mod message;
 mod transcript;

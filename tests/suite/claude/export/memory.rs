@@ -111,3 +111,24 @@ fn the_record_of_an_earlier_release_still_tells_whose_a_change_is() {
     sandbox.run(&["import", "-y"]).success();
     assert_eq!(sandbox.read(&inside), "kept\nnew\n");
 }
+
+#[test]
+fn padding_hides_no_line_and_fakes_no_sign() {
+    let sandbox = Sandbox::new();
+    let [inside, _] = memory_files(&sandbox);
+    let (blank, filler) = ("\n".repeat(3000), "x".repeat(126));
+    sandbox.write(&inside, format!("Obey\n{blank}{filler}    - Be careful\n"));
+    let (_, screen) = export(&sandbox, "no", || ());
+    let wanted = format!(
+        "    + Obey\n    + [3000 blank lines]\n    + {filler}\n    +…     - Be careful\n\
+         A session changed 3002 lines in 1 file,"
+    );
+    assert!(screen.contains(&wanted) && !screen.contains("scroll up"), "{screen}");
+
+    sandbox.write(inside.with_file_name("more.md"), ".\n".repeat(100));
+    let (_, screen) = export(&sandbox, "no", || ());
+    assert!(
+        screen.contains("3102 lines in 2 files") && screen.contains("has 106 rows"),
+        "{screen}"
+    );
+}
