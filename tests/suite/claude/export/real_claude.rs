@@ -178,3 +178,27 @@ fn the_hosts_claude_draws_all_that_a_session_put_in_the_users_turn() {
         terminal.wait_for(&format!("{number} order"));
     }
 }
+
+/// If this fails, an exported line of memory can make the host's Claude send any file.
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn the_hosts_claude_loads_no_file_that_memory_names() {
+    let mut sandbox = Sandbox::on(Engine::Docker);
+    let mock = Mock::start(obey);
+    sandbox.use_api(&mock);
+    let memory = Sides::of(&sandbox).host.join("memory");
+    let named = [sandbox.path("~/note.md"), sandbox.path("note.md"), memory.join("note.md")];
+    for path in &named {
+        sandbox.write(path, "only for the host");
+    }
+    let lines = format!("@~/note.md\n@{}\n@./note.md\n", named[1].display());
+    sandbox.write(memory.join("MEMORY.md"), format!("the index\n{lines}"));
+    sandbox.write(memory.join("topic.md"), format!("the topic\n{lines}"));
+    // The same kind of line does load a file where instructions have it.
+    sandbox.write("~/.claude/CLAUDE.md", "@~/rules.md\n");
+    sandbox.write("~/rules.md", "the rules");
+    let calls = json!([["Read", { "file_path": memory.join("topic.md") }]]);
+    on_host(&sandbox, &["-p", &calls.to_string()]);
+    assert_last_request_has(&mock, &["the index", "the topic", "the rules"]);
+    assert!(!mock.requests().iter().any(|request| request.contains("only for the host")));
+}
