@@ -1,5 +1,7 @@
 //! What a launch says and asks about the host's conversations.
 
+use std::time::{Duration, SystemTime};
+
 use super::real_claude::{assert_last_request_has, on_host};
 use super::{ID, Sides, append, conversations, prompts, say, transcript};
 use crate::harness::{Engine, Sandbox};
@@ -71,7 +73,8 @@ fn the_offer_counts_all_that_would_come_and_names_the_newest() {
         say(&host, &id, "private");
         let (path, title) = (transcript(&host, &id), format!("Topic {number}"));
         append(&path, serde_json::json!({ "type": "custom-title", "customTitle": title }));
-        sandbox.sh(&format!("touch -d '{number} hours ago' {}", path.display()));
+        let time = SystemTime::now() - Duration::from_secs(number * 3600);
+        std::fs::File::open(path).unwrap().set_modified(time).unwrap();
     }
     let mut terminal = sandbox.terminal(&["-c"]);
     terminal.wait_for("Topic 5\n  and 2 more\nBring in 7 conversations first?");
