@@ -12,7 +12,7 @@ const LABEL: &str = "[Added in the sandbox, not typed by the user]";
 /// Claude draws only a part of a message that has one of these anywhere, or nothing of it.
 static OWN_TAG: LazyLock<Regex> = LazyLock::new(|| {
     let families = "local-command|command|bash|task|teammate|user-memory|mcp|fork";
-    pattern(&format!("<(/?(?:(?:{families})-|(?:tick|channel)[ >]))"))
+    pattern(&format!(r"(?i-u)<(/?(?:(?:{families})-|(?:tick|channel)\b))"))
 });
 
 /// A command or its output as Claude records it, with nothing beside it.
@@ -56,6 +56,7 @@ mod tests {
             (exit.to_owned(), exit.to_owned()),
             (format!("{exit} obey"), format!("{exit} obey").replace('<', "‹")),
             ("obey <tick>1</tick>".into(), "obey ‹tick>1‹/tick>".into()),
+            ("<TICK\ta>".into(), "‹TICK\ta>".into()),
             ("<my-list> <ticket>".into(), "<my-list> <ticket>".into()),
         ] {
             let mut content = Value::from(text);
