@@ -330,10 +330,8 @@ fn a_first_launch_offers_it_once_and_an_answered_one_only_hints() {
         sandbox.write("~/.claude/skills/tidy/SKILL.md", SKILL);
     }
     let first = asked.terminal(&["-v"]);
-    for question in ["from now on?", QUESTION] {
-        first.wait_for(question);
-        first.send("y");
-    }
+    first.wait_for(QUESTION);
+    first.send("y");
     first.wait_for("(Claude Code)");
     assert!(asked.has(format!("{STATE}/skills/tidy/SKILL.md")));
     assert!(!launch(&asked, &[]).contains("import"));
