@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use serde_json::json;
 use uuid::Uuid;
 
+use super::dating::{self, LastThere, Retention};
 use super::folder::{self, FileStamp, file_name};
 use super::newest;
 use super::outline::{Line, Outline, Seal, each_line};
@@ -19,10 +20,8 @@ use crate::files::Untrusted;
 const MAX_FAMILY: usize = 64;
 /// The ids of a family's messages are in memory together.
 const MAX_FAMILY_MESSAGES: usize = 4_000_000;
-/// Of the sending side's transcripts together.
+/// Of each side's transcripts together.
 const MAX_TOTAL_BYTES: u64 = 16 << 30;
-/// Claude compares the times of files in milliseconds.
-const TIME_STEP: Duration = Duration::from_millis(2);
 /// The line that tells Claude from which message to go on.
 const BOOKMARK: &str = "last-prompt";
 
@@ -70,6 +69,7 @@ pub fn plan_transfers(
     sources: impl IntoIterator<Item = Uuid>,
     open_source: impl Fn(Uuid) -> Result<File>,
     receiver: Option<&Untrusted>,
+    retention: Retention,
     is_open: impl Fn(Uuid, SystemTime) -> bool,
 ) -> Result<Transfers> {
     let mut families: BTreeMap<Family, Members> = BTreeMap::new();
@@ -82,20 +82,27 @@ pub fn plan_transfers(
             members.own.push((id, is_open(id, modified)));
         }
     }
-    let (mut transfers, mut bytes_left) = (Transfers::default(), MAX_TOTAL_BYTES);
+    let mut transfers = Transfers::default();
+    let (mut for_sources, mut for_relatives) = (Budget(MAX_TOTAL_BYTES), Budget(MAX_TOTAL_BYTES));
     for Members { sources, own } in families.into_values() {
-        if sources.len().max(own.len()) > MAX_FAMILY {
-            let error = Error::new(format!("it has over {MAX_FAMILY} forks"));
-            transfers.refused.extend(sources.into_iter().map(|id| (id, error.clone())));
-            continue;
-        }
-        let mut relatives = receiver.map(|it| Relatives::read(it, &own)).unwrap_or_default();
+        let relatives = match receiver {
+            _ if sources.len().max(own.len()) > MAX_FAMILY => {
+                Err(Error::new(format!("it has over {MAX_FAMILY} forks")))
+            }
+            Some(folder) => Relatives::read(folder, &own, &mut for_relatives),
+            None => Ok(Relatives::default()),
+        };
+        let mut relatives = match relatives {
+            Ok(relatives) => relatives,
+            Err(error) => {
+                transfers.refused.extend(sources.into_iter().map(|id| (id, error.clone())));
+                continue;
+            }
+        };
         for id in sources {
             let planned = open_source(id).and_then(|file| {
                 let length = file.metadata()?.len();
-                bytes_left = bytes_left.checked_sub(length).ok_or_else(|| {
-                    Error::new(format!("it would make over {} GiB in all", MAX_TOTAL_BYTES >> 30))
-                })?;
+                for_sources.spend(length)?;
                 relatives.plan(id, &file, length)
             });
             match planned {
@@ -105,35 +112,53 @@ pub fn plan_transfers(
         }
     }
     transfers.planned.sort_by_key(|transfer| std::cmp::Reverse(transfer.last_said));
-    // The receiving side's last conversation may only have been opened since.
-    if let (Some(newest), Some(folder), Some(&(id, modified))) =
-        (transfers.planned.first_mut(), receiver, existing.first())
-        && newest::last_turn(folder, id).is_none_or(|turn| turn.time < newest.last_said)
-    {
-        newest.modified = newest.modified.max(modified.min(SystemTime::now()) + TIME_STEP);
+    let last_there = receiver.zip(existing.first()).map(|(folder, &(id, modified))| LastThere {
+        modified,
+        said: newest::last_turn(folder, id).map(|turn| turn.time),
+    });
+    let said = Vec::from_iter(transfers.planned.iter().map(|transfer| transfer.last_said));
+    let times = dating::file_times(&said, last_there, retention, SystemTime::now());
+    for (transfer, time) in transfers.planned.iter_mut().zip(times) {
+        transfer.modified = time;
     }
     Ok(transfers)
 }
 
+/// The bytes of one side's transcripts that may still be read.
+struct Budget(u64);
+
+impl Budget {
+    fn spend(&mut self, bytes: u64) -> Result<()> {
+        self.0 = self.0.checked_sub(bytes).ok_or_else(|| {
+            Error::new(format!("it would make over {} GiB in all", MAX_TOTAL_BYTES >> 30))
+        })?;
+        Ok(())
+    }
+}
+
 impl Relatives {
-    fn read(folder: &Untrusted, own: &[(Uuid, bool)]) -> Self {
+    /// A family that does not fit is refused unread, and leaves the budget to the others.
+    fn read(folder: &Untrusted, own: &[(Uuid, bool)], budget: &mut Budget) -> Result<Self> {
         let (mut relatives, mut messages) = (Self::default(), 0);
+        // The stamps come first, so that a write during the reading shows later.
+        for &(id, _) in own {
+            relatives.stamps.extend(FileStamp::of(folder, file_name(id)).map(|stamp| (id, stamp)));
+        }
+        budget.spend(relatives.stamps.values().map(|it| it.length).fold(0, u64::saturating_add))?;
         for &(id, is_open) in own {
-            // The stamp comes first, so that a write during the reading shows later.
-            let Some(stamp) = FileStamp::of(folder, file_name(id)) else { continue };
+            let Some(stamp) = relatives.stamps.get(&id) else { continue };
             // What cannot be read stays as it is, and the other side's comes in beside it.
             let file = folder.file(file_name(id)).ok().flatten();
             let mut outline = None;
             if messages < MAX_FAMILY_MESSAGES
                 && let Some(file) = file
             {
-                outline = Outline::read(file).ok();
+                outline = Outline::read(file.take(stamp.length)).ok();
                 messages += outline.as_ref().map_or(0, |outline| outline.order.len());
             }
             relatives.members.insert(id, Relative { outline, is_open, is_claimed: false });
-            relatives.stamps.insert(id, stamp);
         }
-        relatives
+        Ok(relatives)
     }
 
     fn plan(&mut self, source: Uuid, file: &File, length: u64) -> Result<Option<Transfer>> {
@@ -179,9 +204,11 @@ impl Transfer {
             return Ok(false);
         }
         folder::replace(folder, &name, self.found, |draft| {
-            let mut known = HashSet::new();
+            let (mut known, mut modified) = (HashSet::new(), self.modified);
             let mut output = BufWriter::new(&*draft);
             if let Some(own) = folder.file(&name)? {
+                // An earlier time would bring the removal of the receiving side's own turns nearer.
+                modified = modified.max(own.metadata()?.modified()?);
                 let mut copying = Copying { from: own, to: &mut output, last_byte: b'\n' };
                 known = Outline::read(&mut copying)?.ids;
                 if copying.last_byte != b'\n' {
@@ -190,7 +217,7 @@ impl Transfer {
             }
             let seal = self.add_lines(source, &known, &mut output, convert)?;
             output.flush()?;
-            draft.set_modified(self.modified)?;
+            draft.set_modified(modified)?;
             Ok(seal == self.seal)
         })
     }
@@ -273,9 +300,14 @@ mod tests {
         folder.open_to_append(file_name(id)).unwrap().write_all(text.as_bytes()).unwrap();
     }
 
+    fn plan_all(from: &Untrusted, to: &Untrusted) -> Transfers {
+        let retention = Retention::of(b"");
+        plan_transfers(ids(from), |id| Ok(open(from, id)), Some(to), retention, |_, _| false)
+            .unwrap()
+    }
+
     fn plan(from: &Untrusted, to: &Untrusted) -> Vec<Transfer> {
-        let transfers = plan_transfers(ids(from), |id| Ok(open(from, id)), Some(to), |_, _| false);
-        transfers.unwrap().planned
+        plan_all(from, to).planned
     }
 
     fn write(transfer: &Transfer, from: &Untrusted, to: &Untrusted) -> bool {
@@ -350,5 +382,22 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn a_family_that_is_too_large_on_the_receiving_side_is_refused_and_the_others_come() {
+        let [(_a, from), (_b, to)] = [side(), side()];
+        let other = Uuid::from_u128(8);
+        for id in [ID, other] {
+            say(&from, id, &transcript("a"));
+        }
+        to.open_to_append("large").unwrap().set_len(512 << 20).unwrap();
+        for number in 1..64 {
+            let relative = Uuid::from_u128(number << 96 | ID.as_u128());
+            to.dir().hard_link("large", to.dir(), file_name(relative)).unwrap();
+        }
+        let Transfers { planned, refused } = plan_all(&from, &to);
+        assert_eq!(Vec::from_iter(planned.iter().map(|it| it.source)), [other]);
+        assert!(refused[0].0 == ID && refused[0].1.message.contains("over 16 GiB"));
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::host::HostFolder;
 use crate::claude::exchange::memory::{self, MAX_BYTES, MAX_LINES, MemoryLine, Merged};
-use crate::claude::exchange::{self, FileStamp};
+use crate::claude::exchange::{self, FileStamp, hidden};
 use crate::claude::import::{LastImport, Rewrites};
 use crate::error::{Context, Error, Result};
 use crate::files::{self, Untrusted};
@@ -65,19 +65,24 @@ impl MemoryPlanner<'_> {
         let bytes = self.source.read(name, MAX_BYTES)?.unwrap_or_default();
         let mut source = lines(&bytes, inside)?;
         for line in &mut source {
-            line.text = self.to_host.text(&memory::visible(&line.text));
+            line.text = self.to_host.text(&hidden::visible(&line.text));
         }
-        let (mut found, mut own) = (None, None);
+        let (mut found, mut own, mut as_imported) = (None, None, Vec::new());
         if let Some(folder) = self.host.open() {
             found = FileStamp::of(&folder, name);
             if let Some(bytes) = folder.read(name, MAX_BYTES)? {
                 // An import makes its keys from lines that it has rewritten already.
                 own = Some(lines(&bytes, |line| inside(&inside(line))).context("the host's")?);
+                as_imported = match str::from_utf8(&bytes) {
+                    Ok(text) => self.to_inside.script(text).into(),
+                    Err(_) => bytes,
+                };
             }
         }
         let place = self.place.join(name);
         let id = LastImport::memory_id(&place, &self.host.path().join(name));
-        let base = self.record.memory_base(&id, &place, &[(&bytes, &source)]);
+        let versions = [(&*bytes, &*source), (&*as_imported, own.as_deref().unwrap_or_default())];
+        let base = self.record.memory_base(&id, &place, &versions);
         let merged = memory::merge(&base, &source, own.as_deref());
         Ok(MemoryFile { name: name.into(), merged, id, found })
     }
@@ -91,9 +96,9 @@ fn lines(bytes: &[u8], inside: impl Fn(&str) -> String) -> Result<Vec<MemoryLine
 fn is_plain_markdown(name: &str) -> bool {
     name.len() <= MAX_NAME_BYTES
         && name.ends_with(".md")
-        && !name.starts_with(['.', '-'])
+        && !name.starts_with(['.', '-', ' '])
         && name.chars().all(|it| it.is_alphanumeric() || "-_. ".contains(it))
-        && memory::visible(name) == name
+        && hidden::visible(name) == name
 }
 
 impl MemoryFile {

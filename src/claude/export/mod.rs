@@ -2,7 +2,9 @@
 //!
 //! A container wrote all that this reads, and the Claude that gets it has no sandbox.
 
+mod drawn;
 mod host;
+pub mod listing;
 mod memory;
 mod message;
 mod transcript;
@@ -74,6 +76,7 @@ impl Export {
                 exchange::conversations_in(source)?.into_iter().map(|(id, _)| id),
                 |id| export.open(id),
                 export.host_conversations.open().as_ref(),
+                host::retention(&setup.host, &claude_dir),
                 |id, _| open.contains(&id),
             )?;
             export.conversations = transfers.planned;

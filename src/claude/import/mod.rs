@@ -28,6 +28,7 @@ use std::mem::take;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use clap::ValueEnum;
 use serde_json::Value;
 use uuid::Uuid;
 
@@ -41,14 +42,14 @@ use self::gather::Gatherer;
 use self::memory::PlannedMemory;
 use self::stored::{ClaudeFolder, FileVerdict};
 use self::tree::FileCopy;
-use super::exchange::{self, FileStamp, Transfer};
+use super::exchange::{self, FileStamp, Retention, Transfer};
 use super::scrub::{LeftOut, Remedy};
 use crate::claude::merge;
 use crate::error::Result;
 use crate::home::Setup;
 use crate::json::Selection;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub enum ImportPart {
     Settings,
     Instructions,
@@ -146,7 +147,22 @@ pub struct Import {
 
 impl Import {
     pub fn gather(setup: &Setup, wanted: &ImportRequest) -> Result<Self> {
-        let mut found = Gatherer::run(setup, wanted);
+        Self::plan(Gatherer::run(setup, wanted))
+    }
+
+    /// Only the project's conversations and memory.
+    pub fn gather_history(setup: &Setup, places: ImportRequest) -> Result<Self> {
+        let mut skipped = ImportPart::value_variants().to_vec();
+        skipped.retain(|part| ![ImportPart::Conversations, ImportPart::Memory].contains(part));
+        let wanted = ImportRequest { skipped, ..places };
+        let mut found = Gatherer::run(setup, &wanted);
+        // The memory of subagents belongs to the whole profile.
+        found.files.retain(|place, _| place.starts_with("projects"));
+        Self::plan(found)
+    }
+
+    fn plan(mut found: Gatherer) -> Result<Self> {
+        let (setup, wanted) = (found.setup, found.wanted);
         let mut import = Self {
             exposed: take(&mut found.exposed),
             documents: take(&mut found.documents),
@@ -197,12 +213,20 @@ impl Import {
         if copies.is_empty() {
             return Ok(());
         }
+        let settings = self.file_after(found.setup, "settings.json".as_ref());
+        let place = Histories::of(project, &found.folder).conversations;
+        // The host cannot see which one a session has open, but opening one changes its file.
+        let is_open = |id, modified| {
+            let path = place.join(exchange::file_name(id));
+            project.running_since.is_some_and(|start| modified >= start)
+                && stored.stamp(&path).as_ref() != self.record.transcripts.get(&path)
+        };
         let transfers = exchange::plan_transfers(
             copies.keys().copied(),
             |id| tree::open_file(&found.setup.host, &copies[&id].from),
-            stored.folder(&Histories::of(project, &found.folder).conversations).as_ref(),
-            // The host cannot see which one a session has open, but opening one changes its file.
-            |_, modified| project.running_since.is_some_and(|start| modified >= start),
+            stored.folder(&place).as_ref(),
+            Retention::of(&settings.unwrap_or_default()),
+            is_open,
         )?;
         for (id, error) in transfers.refused {
             found.leave(format!("{}: {error}", found.shown(&copies[&id].from)), Remedy::None);
