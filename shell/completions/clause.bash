@@ -52,6 +52,9 @@ _clause() {
             clause,doctor)
                 cmd="clause__subcmd__doctor"
                 ;;
+            clause,export)
+                cmd="clause__subcmd__export"
+                ;;
             clause,help)
                 cmd="clause__subcmd__help"
                 ;;
@@ -189,6 +192,9 @@ _clause() {
                 ;;
             clause__subcmd__help,doctor)
                 cmd="clause__subcmd__help__subcmd__doctor"
+                ;;
+            clause__subcmd__help,export)
+                cmd="clause__subcmd__help__subcmd__export"
                 ;;
             clause__subcmd__help,help)
                 cmd="clause__subcmd__help__subcmd__help"
@@ -425,7 +431,7 @@ _clause() {
 
     case "${cmd}" in
         clause)
-            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --as-claude --terminal --profile --workdir --workspace --task --worktree --port --image --devcontainer --detach --dry-run --json --yes --no --network --allow --auth --docker --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo rewind apply discard ps attach port shell stop config net secret login import keep add update prune status doctor completions version help"
+            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --as-claude --terminal --profile --workdir --workspace --task --worktree --port --image --devcontainer --detach --dry-run --json --yes --no --network --allow --auth --docker --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo rewind apply discard ps attach port shell stop config net secret login import export keep add update prune status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1573,8 +1579,42 @@ _clause() {
             COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
             return 0
             ;;
+        clause__subcmd__export)
+            opts="-P -w -y -n -h --dry-run --profile --workdir --workspace --yes --no --help"
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                --profile)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                -P)
+                    COMPREPLY=($(compgen -W "$(clause internal/profiles)" -- "${cur}"))
+                    return 0
+                    ;;
+                --workspace)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --workdir)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                -w)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
         clause__subcmd__help)
-            opts="run prompt chat cowork session ask server claude diff undo rewind apply discard ps attach port shell stop config net secret login import keep add update prune status doctor completions version help"
+            opts="run prompt chat cowork session ask server claude diff undo rewind apply discard ps attach port shell stop config net secret login import export keep add update prune status doctor completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1826,6 +1866,20 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help__subcmd__doctor)
+            opts=""
+            if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
+                COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+                return 0
+            fi
+            case "${prev}" in
+                *)
+                    COMPREPLY=()
+                    ;;
+            esac
+            COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
+            return 0
+            ;;
+        clause__subcmd__help__subcmd__export)
             opts=""
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 3 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
