@@ -110,7 +110,7 @@ fn write_conversations(export: &Export, setup: &Setup) -> Result<()> {
     let count = export.conversations.len() - changed.len();
     if count > 0 {
         ui::note(format_args!(
-            "Exported {}. On the host, `{PROGRAM} -c` goes on with the last, and `{PROGRAM} -r` lists all.",
+            "Exported {}. On the host, `command {PROGRAM} -c` goes on with the last, and `-r` lists all.",
             text::count(count, "conversation")
         ));
     }

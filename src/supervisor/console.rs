@@ -275,7 +275,7 @@ impl Console {
                 (AttachEffect::ShowPanel, Some(viewer)) => {
                     viewer.draw(shown.banner.take_off(), None);
                     shown.model.catch_up().await;
-                    viewer.tell(SessionEvent::Paused(shown.model.picture()));
+                    viewer.tell(SessionEvent::Paused(shown.model.picture_without_links()));
                 }
                 (AttachEffect::Replay, Some(viewer)) => shown.redraw(viewer, false).await,
                 (AttachEffect::Repaint, Some(viewer)) => shown.redraw(viewer, true).await,

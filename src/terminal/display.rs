@@ -4,6 +4,7 @@ use super::OutputWriter;
 use super::raw::RawTerminal;
 use crate::error::Result;
 use crate::protocol::packet::Output;
+use crate::tty::END_OF_LINK;
 
 pub struct Display {
     pub writer: OutputWriter,
@@ -26,6 +27,6 @@ impl Display {
     pub async fn reset(&mut self, text: &str) -> Result<()> {
         let Some(terminal) = &mut self.terminal else { return Ok(()) };
         let undo = terminal.modes.undo();
-        self.draw(format!("\x18{undo}\x1b(B\x0f\x1b[0m{text}")).await
+        self.draw(format!("\x18{undo}{END_OF_LINK}\x1b(B\x0f\x1b[0m{text}")).await
     }
 }

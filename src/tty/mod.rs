@@ -6,7 +6,7 @@ pub mod modes;
 pub mod screen;
 
 const ESCAPE: u8 = 0x1b;
-const END_OF_LINK: &str = "\x1b]8;;\x07";
+pub const END_OF_LINK: &str = "\x1b]8;;\x07";
 
 /// How much of the output is left without a last character that is not yet whole.
 fn whole_characters(output: &[u8]) -> usize {

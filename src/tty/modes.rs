@@ -54,7 +54,9 @@ impl Modes {
                 },
                 [_, key @ (b'=' | b'>'), ..] => self.keypad = *key == b'=',
                 [_, b'c', ..] => *self = Self::default(),
-                [_, b']', b'8', ..] => self.has_links = true,
+                [_, b']', b'0'..=b'7' | b'9', ..] => {}
+                // The filter takes control characters out of a string, which may leave a link.
+                [_, b']', _, ..] | [_, ..b' ' | 0x7f.., ..] => self.has_links = true,
                 [_] | [_, b']'] => self.partial = rest.to_vec(),
                 _ => {}
             }

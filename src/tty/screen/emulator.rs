@@ -70,10 +70,14 @@ impl Emulator {
         }
     }
 
+    pub fn resize(&mut self, height: usize, width: usize) {
+        self.grid.resize(height, width, &mut self.saved[0].row);
+    }
+
     pub fn reset(&mut self) {
         let old = std::mem::replace(self, Self::new(self.grid.rows.len(), self.grid.width));
         (self.title, self.answers) = (old.title, old.answers);
-        self.grid.main_has_scrolled = old.grid.main_has_scrolled;
+        self.grid.scrolled_off = old.grid.scrolled_off;
     }
 
     pub fn obey(&mut self, token: Token) {
@@ -264,6 +268,8 @@ impl Emulator {
     fn restore_cursor(&mut self) {
         let saved = self.saved[usize::from(self.grid.covered.is_some())];
         self.grid.move_to(saved.row, saved.column);
+        // A row that was full still wraps at the next character.
+        self.grid.column = saved.column.min(self.grid.width);
         self.grid.pen.style = saved.style;
         (self.character_sets, self.is_relative) = (saved.character_sets, saved.is_relative);
     }

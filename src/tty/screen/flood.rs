@@ -7,6 +7,8 @@ use crate::tty::ESCAPE;
 pub fn drop_scrolled_text(output: &mut Vec<u8>, rows: usize) {
     let is_other = |at: &usize| harmless_sequence(&output[*at..]).is_none();
     let limit = memchr::memchr_iter(ESCAPE, output).find(is_other).unwrap_or(output.len());
+    // These two switch between the character sets.
+    let limit = memchr::memchr2(0x0e, 0x0f, &output[..limit]).unwrap_or(limit);
     // One screenful takes the cursor to the last row, and the next scrolls away what was there.
     let Some(end) = memchr::memmem::rfind_iter(&output[..limit], b"\r\n").nth(2 * rows) else {
         return;

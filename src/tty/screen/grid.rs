@@ -20,7 +20,8 @@ pub struct Grid {
     pub inserts: bool,
     /// The main screen's rows, while the other screen is shown.
     pub covered: Option<Vec<Row>>,
-    pub main_has_scrolled: bool,
+    /// How many of the main screen's rows are in the terminal's scrollback.
+    pub scrolled_off: usize,
     clusters: Allowance,
 }
 
@@ -37,25 +38,28 @@ impl Grid {
             wraps: true,
             inserts: false,
             covered: None,
-            main_has_scrolled: false,
+            scrolled_off: 0,
             clusters: Allowance::default(),
         }
     }
 
-    pub fn resize(&mut self, height: usize, width: usize) {
-        // As on a terminal, the rows that go are those above the cursor, if it would go too.
-        let lost = (self.row + 1).saturating_sub(height);
-        self.rows.drain(..lost);
-        self.main_has_scrolled |= lost > 0 && self.covered.is_none();
+    /// `covered_row` is where the main screen's cursor is while the other screen is shown.
+    pub fn resize(&mut self, height: usize, width: usize, covered_row: &mut usize) {
+        match &mut self.covered {
+            Some(main) => {
+                fit_height(main, covered_row, height, &mut self.scrolled_off);
+                fit_height(&mut self.rows, &mut self.row, height, &mut 0);
+            }
+            None => fit_height(&mut self.rows, &mut self.row, height, &mut self.scrolled_off),
+        }
         for rows in [Some(&mut self.rows), self.covered.as_mut()].into_iter().flatten() {
-            rows.resize_with(height, Row::default);
             for row in rows {
                 row.truncate(width);
                 row.wraps &= width == self.width;
             }
         }
         (self.width, self.region) = (width, 0..height);
-        self.move_to(self.row - lost, self.column);
+        self.move_to(self.row, self.column);
     }
 
     pub fn move_to(&mut self, row: usize, column: usize) {
@@ -154,7 +158,7 @@ impl Grid {
 
     fn next_row(&mut self) {
         if self.row + 1 == self.region.end {
-            self.main_has_scrolled |= self.covered.is_none();
+            self.scrolled_off += usize::from(self.covered.is_none());
             self.rotate_up(self.region.clone(), 1);
         } else if self.row + 1 < self.rows.len() {
             self.row += 1;
@@ -262,4 +266,15 @@ impl Grid {
         }
         text
     }
+}
+
+/// As on a terminal, the rows that go are those above the cursor, if it would go too. Rows that
+/// have scrolled off come back, though the model has not kept their text.
+fn fit_height(rows: &mut Vec<Row>, cursor: &mut usize, height: usize, scrolled_off: &mut usize) {
+    let lost = (*cursor + 1).saturating_sub(height).min(rows.len());
+    let back = height.saturating_sub(rows.len()).min(*scrolled_off);
+    rows.splice(..lost, std::iter::repeat_n(Row::default(), back));
+    rows.resize_with(height, Row::default);
+    *cursor = *cursor + back - lost;
+    *scrolled_off = *scrolled_off + lost - back;
 }

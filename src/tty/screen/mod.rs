@@ -26,6 +26,8 @@ use crate::protocol::process::Size;
 use crate::text;
 
 const MAX_SIDE: u16 = 1000;
+/// Of the addresses in one picture. Each is sent again wherever another lies between its cells.
+const MAX_LINK_BYTES: usize = 1 << 20;
 /// Tokens between two looks at the clock. They are quick even if each fills the screen.
 const BATCH: usize = 64;
 const TURN: Duration = Duration::from_millis(5);
@@ -105,7 +107,7 @@ impl ScreenModel {
 
     pub async fn resize(&mut self, size: Size) {
         self.catch_up().await;
-        self.emulator.grid.resize(side(size.rows), side(size.columns));
+        self.emulator.resize(side(size.rows), side(size.columns));
     }
 
     pub fn size(&self) -> Size {
@@ -115,8 +117,13 @@ impl ScreenModel {
 
     /// Clears a screen and draws this one. It holds only text, styles, links, erasures and moves
     /// of the cursor, and leaves no style or link set.
-    pub fn picture(&self) -> String {
-        painter::picture(&self.emulator.grid)
+    fn picture(&self) -> String {
+        painter::picture(&self.emulator.grid, MAX_LINK_BYTES)
+    }
+
+    /// The same for behind the panel, where a link could pass for clause's own.
+    pub fn picture_without_links(&self) -> String {
+        painter::picture(&self.emulator.grid, 0)
     }
 
     /// Takes a terminal with no modes to where the command is. With `repaint` false, its main
@@ -140,7 +147,7 @@ impl ScreenModel {
 
     /// Whether it has filled a terminal, whatever row the command began at.
     pub fn fills_terminal(&self) -> bool {
-        !self.on_main_screen() || self.emulator.grid.main_has_scrolled
+        !self.on_main_screen() || self.emulator.grid.scrolled_off > 0
     }
 
     /// Draws that row where it is empty. The caller saves the cursor and restores it.
@@ -149,17 +156,20 @@ impl ScreenModel {
         if self.emulator.character_sets != CharacterSets::default() {
             row.insert_str(0, "\x1b(B\x0f");
         }
+        if self.emulator.grid.inserts {
+            row = format!("\x1b[4l{row}\x1b[4h");
+        }
         self.outside_link(row)
     }
 
     /// Keeps what is drawn amid the command's output out of a link that the command has left open.
     pub fn outside_link(&self, drawn: String) -> String {
-        match &self.emulator.grid.pen.link {
-            Some(link) if !drawn.is_empty() => {
-                format!("{END_OF_LINK}{drawn}{}", painter::start_of_link(link))
-            }
-            _ => drawn,
+        if drawn.is_empty() {
+            return drawn;
         }
+        // The terminal may have a link open that the model has refused to keep.
+        let again = self.emulator.grid.pen.link.as_deref().map(painter::start_of_link);
+        format!("{END_OF_LINK}{drawn}{}", again.unwrap_or_default())
     }
 
     /// The last lines that are not empty, safe to print.

@@ -15,6 +15,8 @@ use crate::tty::END_OF_LINK;
 
 /// Only a screen that was made to be large reaches this, and it loses its latest strokes.
 pub const MAX_PICTURE: usize = 8 << 20;
+/// The top row is drawn again with each piece of output, while the banner is up.
+const MAX_LINK_BYTES_IN_ROW: usize = 8 << 10;
 
 /// Neighbours in a row that one stroke has written, or has erased.
 struct Piece {
@@ -34,11 +36,13 @@ struct Painter<'a> {
     excess: usize,
     /// Whether the terminal wraps.
     wraps: bool,
+    /// Once these bytes are spent, text is drawn without its links.
+    room_for_links: usize,
 }
 
 /// Clears a terminal that wraps and draws the grid. It leaves no style or link set.
-pub fn picture(grid: &Grid) -> String {
-    let mut painter = Painter::new(grid, true);
+pub fn picture(grid: &Grid, room_for_links: usize) -> String {
+    let mut painter = Painter::new(grid, true, room_for_links);
     painter.drawn += "\x1b[0m\x1b[H\x1b[J";
     for row in 0..grid.rows.len() - 1 {
         // A terminal learns that two rows are one line only by wrapping there.
@@ -56,7 +60,7 @@ pub fn picture(grid: &Grid) -> String {
 
 /// Draws only that row, where it is empty, on a terminal with the command's modes and no style.
 pub fn top_row(grid: &Grid) -> String {
-    let mut painter = Painter::new(grid, grid.wraps);
+    let mut painter = Painter::new(grid, grid.wraps, MAX_LINK_BYTES_IN_ROW);
     painter.draw_rows(0..1);
     painter.finish()
 }
@@ -71,9 +75,9 @@ pub fn start_of_link(link: &SharedText) -> String {
 }
 
 impl<'a> Painter<'a> {
-    fn new(grid: &'a Grid, wraps: bool) -> Self {
+    fn new(grid: &'a Grid, wraps: bool, room_for_links: usize) -> Self {
         let (drawn, style) = (String::new(), Style::default());
-        Self { grid, drawn, style, link: None, end: None, excess: 0, wraps }
+        Self { grid, drawn, style, link: None, end: None, excess: 0, wraps, room_for_links }
     }
 
     fn finish(mut self) -> String {
@@ -188,12 +192,18 @@ impl<'a> Painter<'a> {
     }
 
     fn set_link(&mut self, link: Option<&'a Arc<SharedText>>) {
-        if link.map(Arc::as_ptr) != self.link.map(Arc::as_ptr) {
-            match link {
-                Some(link) => self.drawn += &start_of_link(link),
-                None => self.drawn += END_OF_LINK,
-            }
-            self.link = link;
+        if link.map(Arc::as_ptr) == self.link.map(Arc::as_ptr) {
+            return;
         }
+        let link = link.filter(|link| link.text.len() <= self.room_for_links);
+        match link {
+            Some(link) => {
+                self.room_for_links -= link.text.len();
+                self.drawn += &start_of_link(link);
+            }
+            None if self.link.is_some() => self.drawn += END_OF_LINK,
+            None => {}
+        }
+        self.link = link;
     }
 }

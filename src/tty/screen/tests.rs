@@ -99,7 +99,8 @@ fn a_link_keeps_its_id_and_its_address_over_rows() {
     let model = model_of(format!("{link}a label that wraps\x1b]8;;\x1b\\."));
     let picture = format!("{CLEAR}\x1b[1;1H{link}a label that wraps{END_OF_LINK}.");
     assert_eq!(model.picture(), picture);
-    assert_eq!(model.top_row(), format!("\x1b[1;1H{link}a label that{END_OF_LINK}"));
+    assert_eq!(model.top_row(), format!("{END_OF_LINK}\x1b[1;1H{link}a label that{END_OF_LINK}"));
+    assert!(!model.picture_without_links().contains("\x1b]"));
 }
 
 #[test]
@@ -109,6 +110,33 @@ fn an_open_link_goes_on_in_the_commands_text_and_in_no_other() {
     assert!(model.picture().ends_with(END_OF_LINK));
     assert!(model.redraw(false).ends_with(link.as_bytes()));
     assert_eq!(model.outside_link("banner".into()), format!("{END_OF_LINK}banner{link}"));
+}
+
+#[test]
+fn a_link_that_only_the_filter_completes_is_closed_too() {
+    for output in ["\x1b]\x018;;https://example.com\x07", "\x1b\0]8;;https://example.com\x07"] {
+        assert!(model_of(output).modes.undo().contains(END_OF_LINK), "{output:?}");
+    }
+}
+
+#[test]
+fn a_resize_keeps_the_main_screen_in_step_with_a_terminals() {
+    let mut model = model_of("1\r\n2\r\n3\r\n4\r\n5\r\n6\x1b[?1049h");
+    model.emulator.resize(3, 12);
+    read(&mut model, "\x1b[?1049l!");
+    assert_eq!(model.last_lines(9), ["4", "5", "6!"]);
+    model.emulator.resize(10, 12);
+    assert_eq!((model.emulator.grid.row, model.fills_terminal()), (5, false));
+}
+
+#[test]
+fn a_pending_wrap_insertion_and_the_character_set_are_kept() {
+    assert_eq!(model_of("123456789012\x1b7\x1b8X").last_lines(9), ["123456789012X"]);
+    let row = model_of("\x1b[1;7Hworld\x1b[Hhello\x1b[4h").top_row();
+    assert_eq!(model_of(format!("\x1b[4h{row}")).last_lines(9), ["hello world"]);
+    let mut model = model_of("\x1b)0\x0elqk");
+    read(&mut model, format!("\x0f{}", "text\r\n".repeat(50)));
+    assert_eq!(model.last_lines(1), ["text"]);
 }
 
 #[test]
@@ -147,7 +175,7 @@ fn lines_and_repeats_are_drawn_as_text() {
 #[test]
 fn a_smaller_screen_keeps_the_cursors_row_and_no_half_character() {
     let mut model = model_of("1\r\n2\r\n3\r\na世");
-    model.emulator.grid.resize(2, 2);
+    model.emulator.resize(2, 2);
     assert_eq!(model.last_lines(9), ["3", "a"]);
     let sizes = [0, u16::MAX].map(|rows| ScreenModel::new(Size { rows, columns: rows }).size());
     assert_eq!(sizes.map(|size| size.columns), [1, MAX_SIDE]);
@@ -183,7 +211,8 @@ fn links_are_bounded_and_a_clear_screen_takes_links_again() {
     let mut model = ScreenModel::new(Size { rows: 100, columns: 100 });
     let link = format!("\x1b]8;;{}\x07", "a".repeat(4000));
     read(&mut model, format!("{link}x").repeat(3000));
-    assert!((900..1100).contains(&model.picture().matches(&link).count()));
+    assert_eq!(model.picture().matches(&link).count(), MAX_LINK_BYTES / 4001);
+    assert!(model.top_row().len() < 3 * link.len());
     read(&mut model, format!("\x1b[2J{link}{}", "x\x1b[C".repeat(50)));
     assert_eq!(model.picture().matches(&link).count(), 1);
 }
@@ -301,7 +330,7 @@ proptest! {
         let picture = model.picture() + &model.top_row();
         // The filter only adds a terminator, between some characters and a digit.
         prop_assert_eq!(StringFilter::default().pass(picture.as_bytes()).replace("\x1b\\", ""), picture);
-        model.emulator.grid.resize(3, 3);
+        model.emulator.resize(3, 3);
         prop_assert!(model.picture().starts_with(CLEAR));
     }
 }
