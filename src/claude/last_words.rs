@@ -1,5 +1,7 @@
 //! The command that Claude prints as it leaves, which would run on the host if it were pasted.
 
+use super::command_line::ClaudeOption;
+
 /// Its last two lines, with room for the sequences that reset the terminal.
 const KEPT_BYTES: usize = 2048;
 const INTRODUCTION: &str = "Resume this session with:";
@@ -41,7 +43,9 @@ impl LastWords {
         let after = console::strip_ansi_codes(&text);
         let words = shell_words::split(after.trim_start().lines().next()?).unwrap_or_default();
         let value = |option: &str| {
-            let value = words.iter().skip_while(|word| *word != option).nth(1)?;
+            let is_other =
+                |word: &&String| ClaudeOption::find(word).is_none_or(|it| it.name != option);
+            let value = words.iter().skip_while(is_other).nth(1)?;
             let plain = |c: char| c.is_alphanumeric() || " -_./".contains(c);
             (value.starts_with(char::is_alphanumeric) && value.chars().all(plain)).then_some(value)
         };
@@ -73,6 +77,7 @@ mod tests {
         assert_eq!(resume("claude --resume a631-1f4a\x1b[22m"), "--resume a631-1f4a");
         assert_eq!(resume("claude --resume \"my name\""), "--resume 'my name'");
         assert_eq!(resume("claude --worktree w --resume 1"), "--resume 1 -- --worktree w");
+        assert_eq!(resume("claude --effort max -w \"w\" -r 1"), "--resume 1 -- --worktree w");
         assert_eq!(resume("claude --resume 1 --add-dir / ; rm x"), "--resume 1");
         assert_eq!(resume("claude --resume --no-container"), "--resume");
         assert_eq!(resume("claude --resume 'a$(b)'"), "--resume");

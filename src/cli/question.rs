@@ -106,7 +106,12 @@ impl AnswerFlags {
             return Ok(answer == UserAnswer::Yes);
         }
         Term::stderr().write_str(&prompt)?;
-        let line = stdin().lines().next().ok_or_else(no_answer)??;
+        let mut line = stdin().lines().next().ok_or_else(no_answer)??;
+        // The question before took one key, and this is what was typed after that.
+        if HAS_ASKED.load(Ordering::Relaxed) && at_terminal() && ["", "es"].contains(&line.trim()) {
+            Term::stderr().write_str(&prompt)?;
+            line = stdin().lines().next().ok_or_else(no_answer)??;
+        }
         if !stdin().is_terminal() {
             ui::note("");
         }

@@ -207,10 +207,22 @@ impl Plan {
         // Claude may have been started from the session's shell, which `-t` would open again.
         let is_shell =
             |word: &&String| !self.runs_claude() && ["-t", "--terminal"].contains(&word.as_str());
-        let own = self.again.iter().filter(|word| !is_shell(word));
+        let own = Vec::from_iter(self.again.iter().filter(|word| !is_shell(word)).cloned());
+        // Both may have words after `--`, where a second one would make the rest a prompt.
+        let parted = |all: &[String]| {
+            let at = all.iter().position(|word| word == "--").unwrap_or(all.len());
+            (all[..at].to_vec(), all.get(at + 1..).unwrap_or_default().to_vec())
+        };
+        let ((own, own_extra), (words, extra)) = (parted(&own), parted(words));
+        let (mut all, extra) = ([own, words].concat(), [own_extra, extra].concat());
+        // After the stand-in's word, every one is Claude's already.
+        if !extra.is_empty() && self.label != claude_names::PROGRAM {
+            all.push("--".into());
+        }
+        all.extend(extra);
         text::printable(&format!(
             "To resume it in the container: clause {}",
-            shell_words::join(own.chain(words))
+            shell_words::join(all)
         ))
     }
 

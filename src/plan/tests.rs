@@ -104,7 +104,7 @@ fn each_purpose_gets_its_own_ways_out() {
     let company = [("ANTHROPIC_BASE_URL", "https://api.example")];
     let proxied = [("HTTPS_PROXY", "http://127.0.0.1:3128")];
     let login = Purpose::Sealed { api: None, turns: Turns::Reported };
-    let cases: [(Purpose, Isolation, &str, &[_], &str); 16] = [
+    let cases: [(Purpose, Isolation, &str, &[_], &str); 17] = [
         (
             Purpose::Terminal,
             Container,
@@ -115,7 +115,9 @@ fn each_purpose_gets_its_own_ways_out() {
         (Purpose::Terminal, Container, "", &company, "none, live proxy(api.example:443)"),
         (Purpose::Headless, Isolation::None, "", &[], "host"),
         (Purpose::Terminal, Container, open, &[], "own"),
-        (Purpose::Terminal, Container, wide, &[KEY], "own, broker, service 5432, port"),
+        (Purpose::Headless, Container, wide, &[KEY], "own, broker, service 5432, port"),
+        // With no folder, it is one of Claude's own commands, which takes no port from a session.
+        (Purpose::Terminal, Container, wide, &[KEY], "own, broker, service 5432"),
         (Purpose::Terminal, Container, list, &[KEY], "none, live proxy(a.example), broker"),
         (Purpose::Terminal, Container, list, &company, "none, live proxy(api.example:443)"),
         (Purpose::Terminal, Container, open, &local, "own, service 4000"),
@@ -419,6 +421,9 @@ fn only_the_users_own_sessions_in_a_folder_get_a_secret() {
 fn only_the_users_own_sessions_can_have_docker() {
     let has_docker = |purpose, mount: Option<&str>| {
         let mut case = Case::new(purpose, "container.docker = true", &[KEY]);
+        if purpose == Purpose::Terminal {
+            case = case.in_folder("/p");
+        }
         if let Some(path) = mount {
             let mount = Mount { source: path.into(), target: path.into(), read_only: false };
             case.survey.mounts.push((mount, false));

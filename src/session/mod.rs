@@ -41,7 +41,7 @@ pub use paused::PausedSession;
 pub use process::{CommandDefaults, Process};
 
 use crate::claude::Credential;
-use crate::claude::conversation::NextConversation;
+use crate::claude::conversation::{NextConversation, Transcripts};
 use crate::error::{Error, Kind, Result};
 use crate::files;
 use crate::gateway::Gateway;
@@ -184,6 +184,10 @@ impl Session {
 
     pub fn notice(&self, line: &str) {
         self.observer.notice(line);
+    }
+
+    pub fn transcripts(&self) -> Option<Transcripts> {
+        self.recorder.transcripts()
     }
 
     /// This conversation as it stands, or a new one if Claude has not saved it.

@@ -11,7 +11,7 @@ use crate::checkpoint::{
     Checkpoints, Presence, Receipt, ReceiptExtras, Recording, ScanProgress, SetAside,
 };
 use crate::claude::command_line;
-use crate::claude::conversation::NextConversation;
+use crate::claude::conversation::{NextConversation, Transcripts};
 use crate::error::{Context, Result};
 use crate::files::inode;
 use crate::gateway::Blocked;
@@ -171,8 +171,12 @@ impl Recorder {
         self.turns.with(|keeper| keeper.recording.as_ref().map(Recording::root)).await.ok()?
     }
 
+    pub fn transcripts(&self) -> Option<Transcripts> {
+        self.note.transcripts(&self.home)
+    }
+
     pub fn going_on(&self, conversation: Option<Uuid>) -> NextConversation {
-        match self.note.transcripts(&self.home) {
+        match self.transcripts() {
             Some(transcripts) => transcripts.going_on(conversation),
             None => NextConversation::New(Uuid::new_v4()),
         }

@@ -18,6 +18,7 @@ const BETWEEN_REPORTS: Duration = Duration::from_millis(100);
 const MAX_CONVERSATIONS: usize = 256;
 /// For a job that Claude has announced to show itself.
 const JOB_START: Duration = Duration::from_secs(60);
+const QUICK_JOB_START: Duration = Duration::from_secs(10);
 /// A job looks idle between a command's end and the turn that this starts.
 const JOB_PAUSE: Duration = Duration::from_secs(8);
 
@@ -84,6 +85,12 @@ impl Activity {
 
     pub fn seen(&self) -> watch::Ref<'_, ReportedActivity> {
         self.0.borrow()
+    }
+
+    /// For a job that Claude has announced.
+    pub async fn first_job(&self) {
+        // One that takes longer is waited for while the session is detached.
+        timeout(QUICK_JOB_START, self.0.clone().wait_for(|seen| !seen.jobs.is_empty())).await.ok();
     }
 
     /// Ends when the background work has, or the container.

@@ -50,6 +50,8 @@ impl Console {
             self.relay.notice("Claude's background work ends with the session.");
             return self.name_jobs(code);
         }
+        // The user's next command may name the job, and must find this session by it.
+        session.activity.first_job().await;
         self.policy = DetachPolicy::Kept;
         let (_asking, mut code) = (self.session.gateway.questions().start_asking(), code);
         loop {
@@ -93,7 +95,9 @@ impl Console {
     }
 
     fn name_jobs(&self, code: u8) -> Result<u8> {
-        for id in self.session.activity.seen().jobs.iter().take(NAMED_JOBS) {
+        let jobs = self.session.activity.seen().jobs.clone();
+        // Claude's list of jobs starts a spare one, which says nothing.
+        for id in jobs.iter().filter(|id| self.session.has_saved(**id)).take(NAMED_JOBS) {
             let command = self.session.plan.again_with(&["--resume".into(), id.to_string()]);
             self.relay.notice(&format!("To open its conversation: {command}"));
         }

@@ -16,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::attaching::{AttachEffect, AttachEvent, AttachState, DetachPolicy, Drawn};
 use super::banner::Banner;
 use super::claude_terminal::ClaudeTerminal;
-use super::requests::{AttachRequest, SessionControl};
+use super::requests::{AttachRequest, SessionControl, Typing};
 use super::shown::ShownCommand;
 use crate::claude::last_words::LastWords;
 use crate::control::connection::packets;
@@ -52,8 +52,7 @@ pub struct Console {
     pub relay: Arc<NoticeRelay>,
     pub session: Arc<SessionControl>,
     pub attach_requests: mpsc::UnboundedReceiver<AttachRequest>,
-    /// Lines for Claude from another command.
-    pub prompts: mpsc::Receiver<String>,
+    pub to_type: mpsc::Receiver<Typing>,
     /// What the command left on its screen, if nobody saw it end.
     pub last_lines: Vec<String>,
     /// Lines for the banner.
@@ -72,7 +71,7 @@ enum ConsoleEvent {
     Notices(QueuePlace),
     News(String, QueuePlace),
     Stalled,
-    Prompt(String),
+    Type(Typing),
     Look,
 }
 
@@ -120,7 +119,18 @@ impl Console {
 
     /// Follows Claude's own command to resume, which would run on the host, with clause's.
     pub fn say_how_to_resume(&mut self) {
-        if let Some(words) = self.last_words.take_resume() {
+        let mut words = self.last_words.take_resume();
+        // A Claude that is stopped says nothing itself.
+        if self.claude.is_some()
+            && self.session.guest.stopping.is_cancelled()
+            && words.is_none()
+            && self.session.watcher.attachment() == Attachment::Ending
+        {
+            let latest = self.session.activity.seen().latest;
+            let saved = latest.filter(|id| self.session.has_saved(*id));
+            words = saved.map(|id| vec!["--resume".into(), id.to_string()]);
+        }
+        if let Some(words) = words {
             self.relay.notice(&self.session.plan.how_to_resume(&words));
         }
     }
@@ -194,7 +204,7 @@ impl Console {
                 biased;
                 control = control => ConsoleEvent::Control(control),
                 Some(request) = self.attach_requests.recv(), if is_running => ConsoleEvent::Attach(request),
-                Some(line) = self.prompts.recv(), if is_running => ConsoleEvent::Prompt(line),
+                Some(typing) = self.to_type.recv(), if is_running => ConsoleEvent::Type(typing),
                 news = news, if is_running => news,
             };
             let (event, arriving) = match event {
@@ -212,8 +222,8 @@ impl Console {
                     self.mention_notices(&mut shown);
                     (shown.pass(Bytes::new(), self.viewer.as_ref(), place).await, None)
                 }
-                ConsoleEvent::Prompt(line) => {
-                    shown.submit(&line);
+                ConsoleEvent::Type(typing) => {
+                    shown.type_for_user(typing);
                     continue;
                 }
                 ConsoleEvent::Look => {

@@ -39,6 +39,9 @@ pub async fn finish(
     match (&console.viewer, outcome) {
         (Some(viewer), outcome) => viewer.report(outcome),
         (None, Ok(_)) if console.policy == DetachPolicy::Kept => {}
+        (None, Ok(_)) if console.session.guest.stopping.is_cancelled() => {
+            unseen.push("It was stopped.".into())
+        }
         (None, Ok(code)) => unseen.push(format!("Its exit code was {code}.")),
         (None, Err(error)) => unseen.push(described(&error)),
     }

@@ -181,10 +181,10 @@ async fn supervise(
     };
     let ((attach, attach_requests), (reopen, reopenings)) =
         (mpsc::unbounded_channel(), mpsc::channel(1));
-    let ((prompt, prompts), (news, fresh_news)) = (mpsc::channel(1), mpsc::channel(1));
+    let ((typing, to_type), (news, fresh_news)) = (mpsc::channel(1), mpsc::channel(1));
     let name = session.plan.name.clone().unwrap_or_else(|| container.name.clone());
     let announcer = Arc::new(Announcer::new(&session, &name, relay.clone()));
-    let orders = Orders { attach, reopen, prompt, news };
+    let orders = Orders { attach, reopen, typing, news, dragged: Arc::default() };
     let control =
         SessionControl::install(&session, Default::default(), announcer, orders, relay.clone())?;
     let policy = if !Registry::new(&session.setup.home).has_socket(&container.name) {
@@ -206,7 +206,7 @@ async fn supervise(
         relay,
         session: control,
         attach_requests,
-        prompts,
+        to_type,
         last_lines: Vec::new(),
         fresh_news,
         last_words: Default::default(),

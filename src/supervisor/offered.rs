@@ -1,12 +1,15 @@
 //! Puts offers into words for the panel, and carries out those that the user accepts.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bytes::Bytes;
 
 use super::outside;
 use super::reopening::Restart;
-use super::requests::{Change, SessionControl};
+use super::requests::{Change, SessionControl, Typing};
 use crate::control::Offer;
-use crate::error::{Error, Result};
+use crate::error::{Error, OrLog, Result};
 use crate::gateway::offers::{OpenOffer, Subject, WebLink};
 use crate::home::commands::HostCommands;
 use crate::host::Host;
@@ -15,8 +18,11 @@ use crate::prepare::Prepared;
 use crate::protocol::guest::{GuestRequest, HOME, WORKSPACE};
 use crate::{files, text};
 
+/// For Claude to take the keys, and to write its history.
+const SAVING_DRAFT: Duration = Duration::from_secs(1);
+
 impl SessionControl {
-    /// Each kind has a key of its own, so a list that shifts cannot turn one answer into another.
+    /// A session can shift the list with its links, so those have a key of their own.
     pub fn in_words(&self, OpenOffer { number, subject, .. }: &OpenOffer) -> Offer {
         let shown = |path: &Path| text::printable(&path.to_string_lossy());
         let (label, question, key, action) = match subject {
@@ -43,10 +49,10 @@ impl SessionControl {
                 let question = format!(
                     "Let the session read and change all of {}? Nothing in it is hidden, and undo does not \
                      cover it. The conversation goes on in a new \
-                     container, so all that runs there ends, and text that you have not sent is lost.",
+                     container, so all that runs there ends. The up arrow brings back what you have not sent.",
                     shown(path)
                 );
-                (format!("add {}", shown(path)), question, 'm', "mount it")
+                (format!("add {}", shown(path)), question, 'y', "add it")
             }
         };
         Offer { number: *number, label, question, key, action: action.into() }
@@ -93,11 +99,25 @@ impl SessionControl {
         })
     }
 
-    /// Claude has the path already, so the copy is linked from there.
     async fn copy_file(&self, named: &Path, real: PathBuf) -> Result<String> {
         let host = self.setup.host.clone();
-        let contents = files::off_thread(move || outside::read_file(&host, &real)).await?;
-        let copy = self.put_pasted(named, &contents).await?;
+        let contents =
+            Bytes::from(files::off_thread(move || outside::read_file(&host, &real)).await?);
+        self.orders.dragged.lock().unwrap().insert(named.into(), contents.clone());
+        self.put_at_own_path(named, &contents).await
+    }
+
+    /// For a new container, in which the conversation still names them.
+    pub async fn put_dragged_back(&self) {
+        let dragged = self.orders.dragged.lock().unwrap().clone();
+        for (named, contents) in dragged {
+            self.put_at_own_path(&named, &contents).await.or_log("put a dragged file back");
+        }
+    }
+
+    /// Claude has the path already, so the copy is linked from there.
+    async fn put_at_own_path(&self, named: &Path, contents: &[u8]) -> Result<String> {
+        let copy = self.put_pasted(named, contents).await?;
         let mounts = self.plan.container().into_iter().flat_map(|planned| &planned.spec.mounts);
         let mut lasting =
             mounts.map(|mount| &*mount.target).chain([HOME, WORKSPACE].map(Path::new));
@@ -124,6 +144,9 @@ impl SessionControl {
         let mut request = self.request.clone();
         request.add_folder(&folder);
         Prepared::gather(&self.setup, request).await?;
+        if self.type_at_prompt(Typing::SaveDraft) {
+            tokio::time::sleep(SAVING_DRAFT).await;
+        }
         self.reopen(Change::AddFolder(folder)).await
     }
 }

@@ -1,16 +1,20 @@
 //! Answers what the panel and `clause attach` ask of a session.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
+use uuid::Uuid;
 
 use super::activity::{Activity, ReportedActivity};
 use super::announcer::Announcer;
 use super::watcher::Watcher;
 use crate::checkpoint::{Checkpoints, ListedTurn, Look, WhichSession};
+use crate::claude::conversation::{NextConversation, Transcripts};
 use crate::claude::running::ClaudeStatus;
 use crate::control::{
     Attachment, ClientRequest, Decision, RewindPreview, RewindRequest, SessionStatus,
@@ -47,14 +51,23 @@ pub struct ReopenOrder {
     pub done: oneshot::Sender<Result<String>>,
 }
 
+/// What is typed for the user, at Claude's prompt.
+pub enum Typing {
+    Line(String),
+    /// The keys that move what has not been sent into Claude's history.
+    SaveDraft,
+}
+
 /// Where the supervisor's tasks send what only its main loop can do. It outlasts a container.
 #[derive(Clone)]
 pub struct Orders {
     pub attach: mpsc::UnboundedSender<AttachRequest>,
     pub reopen: mpsc::Sender<ReopenOrder>,
-    pub prompt: mpsc::Sender<String>,
+    pub typing: mpsc::Sender<Typing>,
     /// A line for the top of the screen.
     pub news: mpsc::Sender<String>,
+    /// Each file that the user has let in, for the next container to get too.
+    pub dragged: Arc<Mutex<BTreeMap<PathBuf, Bytes>>>,
 }
 
 /// The running session, as the supervisor's tasks share it.
@@ -66,6 +79,7 @@ pub struct SessionControl {
     pub guest: Guest,
     pub gateway: Gateway,
     pub activity: Activity,
+    transcripts: Option<Transcripts>,
     pub watcher: Arc<Watcher>,
     pub announcer: Arc<Announcer>,
     pub orders: Orders,
@@ -138,6 +152,7 @@ impl SessionControl {
             guest: container.guest.clone(),
             gateway: session.gateway.clone(),
             activity,
+            transcripts: session.transcripts(),
             watcher,
             announcer,
             orders,
@@ -148,9 +163,13 @@ impl SessionControl {
     }
 
     /// Anywhere else than at Claude's prompt, the keys could answer a question or run in a shell.
-    fn prompt(&self, line: String) -> Result<String> {
+    pub fn type_at_prompt(&self, typing: Typing) -> bool {
         let is_at_prompt = self.activity.seen().status() == Some(ClaudeStatus::AtPrompt);
-        if !self.plan.runs_claude() || !is_at_prompt || self.orders.prompt.try_send(line).is_err() {
+        self.plan.runs_claude() && is_at_prompt && self.orders.typing.try_send(typing).is_ok()
+    }
+
+    fn prompt(&self, line: String) -> Result<String> {
+        if !self.type_at_prompt(Typing::Line(line)) {
             return Err(Error::new("its Claude is not at its prompt"));
         }
         self.watcher.expect_work();
@@ -201,6 +220,11 @@ impl SessionControl {
         let ended = || Error::new("the session is ending, or being reopened already");
         self.orders.reopen.try_send(ReopenOrder { change, done }).map_err(|_| ended())?;
         outcome.await.map_err(|_| ended())?
+    }
+
+    pub fn has_saved(&self, conversation: Uuid) -> bool {
+        let next = self.transcripts.as_ref().map(|all| all.going_on(Some(conversation)));
+        next == Some(NextConversation::Resume(conversation))
     }
 
     pub fn put_on_banner(&self, line: String) {

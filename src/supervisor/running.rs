@@ -52,6 +52,7 @@ impl Running {
                 Err((paused, error)) => break (close_paused(paused).right_future(), Err(error)),
             };
             self.console.follow_on(&session)?;
+            self.console.session.put_dragged_back().await;
             // Background work that the session was kept for has ended with its container.
             self.console.policy = policy;
             (self.detach.detached, self.detach.background) = (false, false);

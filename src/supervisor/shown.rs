@@ -9,6 +9,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::attaching::{AttachEvent, AttachState, Drawn};
 use super::banner::Banner;
+use super::requests::Typing;
 use super::watcher::Watcher;
 use crate::control::{ClientControl, DetachReason};
 use crate::error::Result;
@@ -26,6 +27,8 @@ const MAX_HELD: usize = 1 << 20;
 
 /// Claude takes an Enter that comes with a paste for part of it.
 const AFTER_PASTE: Duration = Duration::from_millis(500);
+/// Two that come together are one other key.
+const BETWEEN_ESCAPES: Duration = Duration::from_millis(250);
 
 pub struct ShownCommand {
     pub state: AttachState,
@@ -88,13 +91,16 @@ impl ShownCommand {
         None
     }
 
-    /// Types a line and Enter.
-    pub fn submit(&self, line: &str) {
-        let (mut process, paste) = (self.process.clone(), as_paste(&text::printable(line)));
+    pub fn type_for_user(&self, typing: Typing) {
+        let (first, pause, last) = match typing {
+            Typing::Line(line) => (as_paste(&text::printable(&line)), AFTER_PASTE, b"\r"),
+            Typing::SaveDraft => (b"\x1b".into(), BETWEEN_ESCAPES, b"\x1b"),
+        };
+        let mut process = self.process.clone();
         tokio::spawn(async move {
-            process.write_all(&paste).await?;
-            tokio::time::sleep(AFTER_PASTE).await;
-            process.write_all(b"\r").await
+            process.write_all(&first).await?;
+            tokio::time::sleep(pause).await;
+            process.write_all(last).await
         });
     }
 

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{apply, list, survey};
-use crate::claude::command_line::ClaudeOption;
+use crate::claude::command_line::{ClaudeOption, asks_to_print};
 use crate::claude::exchange;
 use crate::claude::import::{Import, ImportPart};
 use crate::claude::scrub::Remedy;
@@ -100,7 +100,9 @@ fn question(import: &Import) -> String {
 
 fn resumes(for_claude: &[String]) -> bool {
     let mut options = for_claude.iter().filter_map(|word| ClaudeOption::find(word));
-    options.any(|option| ["--continue", "--resume"].contains(&option.name))
+    // Nobody expects a question from `-p`.
+    !asks_to_print(for_claude)
+        && options.any(|option| ["--continue", "--resume"].contains(&option.name))
 }
 
 #[cfg(test)]
@@ -115,6 +117,7 @@ mod tests {
             ("--resume=name", true),
             ("--model opus", false),
             ("continue", false),
+            ("-c -p", false),
         ] {
             let words: Vec<_> = line.split(' ').map(String::from).collect();
             assert_eq!(resumes(&words), wanted, "{line}");

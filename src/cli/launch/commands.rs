@@ -21,6 +21,8 @@ use crate::supervisor::DetachOptions;
 
 /// Only a supervisor that is stopped takes this long.
 const ANSWER_PATIENCE: Duration = Duration::from_secs(1);
+/// The characters of a job's id that Claude prints.
+const SHORT_ID: usize = 8;
 
 pub enum Errand {
     /// Claude's version, and then clause's.
@@ -33,6 +35,8 @@ pub enum Errand {
     Update,
     /// A command on background jobs, which only their own container can see.
     InSession(Box<SessionRecord>),
+    /// A job's output is kept only in its container.
+    LogsOfEndedJob,
 }
 
 impl Errand {
@@ -59,7 +63,11 @@ impl Errand {
                 Self::WithoutProject
             }
             [command, named @ ..] if JOB_COMMANDS.contains(command) && !args.dry_run => {
-                Self::InSession(session_with_jobs(named, choice, host).await?.into())
+                match session_with_jobs(named, choice, host).await {
+                    Some(session) => Self::InSession(session.into()),
+                    None if *command == "logs" && !asks_for_help => Self::LogsOfEndedJob,
+                    None => return None,
+                }
             }
             _ => return None,
         })
@@ -78,6 +86,8 @@ impl Errand {
             Self::InProfile => without_project(&args, words, true, host).await,
             Self::SignIn => login::sign_in(&args.target(), &args.boundary, words, host).await,
             Self::Update => update(&args, host).await.map(|()| 0),
+            Self::LogsOfEndedJob => Err(Error::new("no running session has that job")
+                .hint("`clause --resume` opens the conversation of one that has ended")),
             Self::InSession(session) => {
                 running::run_in(&session, [vec![PROGRAM.into()], words].concat(), &host).await
             }
@@ -85,17 +95,22 @@ impl Errand {
     }
 }
 
-/// The one that has the job with this id, or else the newest that has any.
+/// The one that has the job with this id, or else this folder's newest that has any.
 async fn session_with_jobs(words: &[&str], choice: &Choice, host: &Host) -> Option<SessionRecord> {
     let registry = Registry::new(&Home::locate(host));
-    let sessions = registry.matching(None, &choice.folder, Some(&choice.profile));
+    let here = registry.matching(None, &choice.folder, Some(&choice.profile));
+    let mut sessions = registry.running();
+    sessions.retain(|session| session.profile == choice.profile.as_str());
     let statuses = registry.statuses(&sessions, ANSWER_PATIENCE).await;
     let mut candidates = Vec::new();
     for (session, status) in sessions.into_iter().zip(statuses) {
         let jobs = status.map(|status| status.jobs).unwrap_or_default();
-        let is_named = |job: &uuid::Uuid| words.iter().any(|id| job.to_string().starts_with(id));
-        if !jobs.is_empty() {
-            candidates.push((jobs.iter().any(is_named), session));
+        let is_named = |job: &uuid::Uuid| {
+            words.iter().any(|id| id.len() >= SHORT_ID && job.to_string().starts_with(id))
+        };
+        let has_named = jobs.iter().any(is_named);
+        if has_named || (!jobs.is_empty() && here.iter().any(|it| it.name == session.name)) {
+            candidates.push((has_named, session));
         }
     }
     let best = candidates.into_iter().max_by_key(|(is_named, it)| (*is_named, it.started));

@@ -16,7 +16,7 @@ pub fn offer_repository(setup: &Setup, choice: &Choice, args: &LaunchArgs) -> Re
     if !args.answers.user_decides()
         || args.dry_run
         || args.boundary.no_container
-        || !args.for_claude.typed.command.is_empty()
+        || !(args.is_conversation() || args.terminal)
         || setup.layers.is_written(WHOLE_REPOSITORY)
     {
         return Ok(UserAnswer::No);

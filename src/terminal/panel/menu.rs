@@ -153,6 +153,7 @@ impl Menu {
             (Page::Folder(typed), Key::Enter) if !typed.trim().is_empty() => {
                 return MenuAction::Request(ClientRequest::OfferFolder(typed));
             }
+            (Page::Folder(_), Key::Control('u')) => Page::Folder(String::new()),
             (Page::Folder(mut typed), Key::Backspace) => {
                 typed.pop();
                 Page::Folder(typed)

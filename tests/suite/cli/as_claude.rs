@@ -63,6 +63,7 @@ fn the_alias_takes_what_claude_takes() {
     );
     sandbox.run(&["stop"]).success();
     tmux.wait_for_screen("the shell", |screen| screen.ends_with("host$"));
+    tmux.wait_for("To resume it in the container: clause ");
     // Claude's own command to resume is followed by clause's, also where a shell started Claude.
     let shell = sandbox.terminal(&["-t"]);
     shell.wait_for("claude@");

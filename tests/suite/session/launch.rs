@@ -222,6 +222,8 @@ fn the_mapping_question_can_be_accepted_declined_or_quit() {
 #[ignore = "needs the engines of tests/run"]
 fn a_question_outlasts_signals_that_end_nothing() {
     let sandbox = Sandbox::on(Engine::Podman);
+    // With one profile, there would be nothing to ask.
+    sandbox.create_folder("~/.clause/profiles/work");
     let mut terminal = sandbox.terminal(&["-t", "--", "-c", "echo started inside"]);
     terminal.wait_for("from now on?");
     wait_until("a key is awaited", || terminal.is_raw());

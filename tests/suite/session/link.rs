@@ -224,6 +224,8 @@ fn a_launch_goes_on_when_the_program_is_replaced_at_its_question() {
     sandbox.configure("standby = '5s'");
     sandbox.sh(&format!("cp {} ~/clause", sandbox.binary.display()));
     sandbox.binary = sandbox.path("~/clause");
+    // With one profile, there would be nothing to ask.
+    sandbox.create_folder("~/.clause/profiles/work");
     let mut terminal = sandbox.terminal(&["default", "-t", "--", "-c", "echo $((6 * 7)) inside"]);
     terminal.wait_for("[y/n/q]");
     sandbox.sh("cp /bin/false ~/newer; mv ~/newer ~/clause");

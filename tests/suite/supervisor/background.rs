@@ -1,7 +1,7 @@
 //! Claude's background agents.
 
 use super::{PROMPT, Sessions, replace_claude};
-use crate::harness::{Tmux, on_both_engines, wait_until};
+use crate::harness::{Engine, Sandbox, Tmux, on_both_engines, wait_until};
 use crate::mock::{Mock, Reply};
 
 pub const QUESTION: &str = "Keep the session running? [y/n]";
@@ -92,4 +92,18 @@ on_both_engines! {
         sandbox.finish(without_terminal).ends(3, "background work ends with the session");
         sessions.wait_for_end();
     }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_job_can_be_stopped_as_soon_as_it_is_started() {
+    let (mut sandbox, mock) = (Sandbox::on(Engine::Docker), waiting_task());
+    sandbox.use_api(&mock);
+    let sessions = Sessions(&sandbox);
+    let started = sandbox.run(&["--as-claude", "--bg", "do the long task"]).success();
+    let id = started.split("claude stop ").nth(1).unwrap().split_whitespace().next().unwrap();
+    sandbox.run(&["--as-claude", "stop", id]).success();
+    // The task itself would wait for ever.
+    sessions.wait_for_end();
+    sandbox.run(&["--as-claude", "logs", id]).ends(1, "`clause --resume` opens");
 }

@@ -40,7 +40,7 @@ on_both_engines! {
         let report = sandbox.write("~/Downloads/my report.csv", "six,times,seven");
         let key = sandbox.write("~/.ssh/id_made_up", "made-up key");
         sandbox.write("~/code/library/name", "the-library");
-        let (_sessions, tmux) = (Sessions(&sandbox), Tmux::open(&sandbox));
+        let (sessions, tmux) = (Sessions(&sandbox), Tmux::open(&sandbox));
         sandbox.sh(crate::checkpoint::REPOSITORY);
         tmux.enter("clause --as-claude -w");
         tmux.wait_for(PROMPT);
@@ -65,6 +65,11 @@ on_both_engines! {
         press_for(&tmux, "Enter", "It printed: six,times,seven");
         assert!(mock.requests()[0].contains("and then `a`, or by launching with `--add-dir"));
 
+        tmux.send("run cat ");
+        drag(&tmux, &report);
+        tmux.send("~/code/library/name; pwd >~/code/library/made");
+        tmux.wait_for("library/made");
+        wait_until("Claude is at its prompt", || sessions.only()["waiting_for"] == "prompt");
         open_panel(&tmux);
         press_for(&tmux, "a", "Add the folder:");
         tmux.submit("~/.ssh/..");
@@ -72,11 +77,11 @@ on_both_engines! {
         press_for(&tmux, "a", "Add the folder:");
         tmux.submit("~/code/library");
         tmux.wait_for("Let the session read and change");
-        press_for(&tmux, "m", "The session now has");
+        press_for(&tmux, "y", "The session now has");
         tmux.wait_for("It printed: six,times,seven");
         tmux.wait_for(PROMPT);
-        tmux.submit("run cat ~/code/library/name; pwd >~/code/library/made");
-        tmux.wait_for("It printed: the-library");
+        press_for(&tmux, "Up", "library/made");
+        press_for(&tmux, "Enter", "It printed: six,times,seventhe-library");
         // Claude has gone back to its worktree, and made no second one.
         assert_eq!(sandbox.read("~/code/library/made").trim().rsplit('/').next().unwrap(), sandbox.sh("ls .claude/worktrees"));
         sandbox.sh("touch .claude/worktrees/$(ls .claude/worktrees)/work");
@@ -84,6 +89,7 @@ on_both_engines! {
         tmux.wait_for("Keep worktree");
         tmux.press("Enter");
         tmux.wait_for("in the container: clause '--add-dir=");
+        tmux.wait_for(" -- --worktree ");
         tmux.wait_for("exit=0");
     }
 }
