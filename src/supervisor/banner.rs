@@ -8,7 +8,7 @@ use tokio::time::Instant;
 
 use super::requests::SessionControl;
 use crate::control::DockerState;
-use crate::gateway::offers::Subject;
+use crate::gateway::offers::{OpenOffer, Subject};
 use crate::text;
 use crate::tty::screen::ScreenModel;
 
@@ -20,9 +20,8 @@ const OFFER_STAYS: Duration = Duration::from_secs(60);
 #[derive(Default)]
 pub struct Banner {
     question: Option<String>,
-    /// A session can offer links without end, so news comes before those.
-    is_about_link: bool,
-    offer_ends: Option<Instant>,
+    /// The offer that the question is about, if it is about one.
+    offer: Option<OpenOffer>,
     news: Option<News>,
     /// What puts back the row that it covers.
     covered: Option<String>,
@@ -52,11 +51,10 @@ impl Banner {
         self.waiting = hosts.iter().map(|host| host.number).collect();
         self.news.take_if(|news| news.ends <= now);
         let newest = gateway.offers().list().into_iter().max_by_key(|offer| offer.made);
-        let offer = newest.filter(|offer| offer.made + OFFER_STAYS > now);
-        self.offer_ends = offer.as_ref().map(|offer| offer.made + OFFER_STAYS);
+        let wants_docker = gateway.docker().state() == DockerState::Asking;
+        let is_first = hosts.is_empty() && !wants_docker && panel_key.is_some();
+        self.offer = newest.filter(|offer| is_first && offer.made + OFFER_STAYS > now);
 
-        self.is_about_link = hosts.is_empty()
-            && offer.as_ref().is_some_and(|it| matches!(it.subject, Subject::Link(_)));
         let how = panel_key.map_or(format!("`{}`", session.setup.command("net allow")), spelt);
         self.question = match hosts.as_slice() {
             [only] => Some(format!("{only} is waiting. {how} answers.")),
@@ -64,10 +62,8 @@ impl Banner {
                 Some(format!("{first} and {} more are waiting. {how} answers.", others.len()))
             }
             [] if panel_key.is_none() => None,
-            [] if gateway.docker().state() == DockerState::Asking => {
-                Some(format!("a program wants Docker. {how} can allow it."))
-            }
-            [] => offer.map(|offer| format!("{how} can {}", session.in_words(&offer).label)),
+            [] if wants_docker => Some(format!("a program wants Docker. {how} can allow it.")),
+            [] => self.offer.as_ref().map(|it| format!("{how} can {}", session.in_words(it).label)),
         };
     }
 
@@ -91,7 +87,8 @@ impl Banner {
 
     /// When [`Self::update`] would take something off.
     pub fn next_change(&self) -> Option<Instant> {
-        self.offer_ends.into_iter().chain(self.news.as_ref().map(|news| news.ends)).min()
+        let offer_ends = self.offer.as_ref().map(|offer| offer.made + OFFER_STAYS);
+        offer_ends.into_iter().chain(self.news.as_ref().map(|news| news.ends)).min()
     }
 
     pub fn is_asking(&self) -> bool {
@@ -106,15 +103,22 @@ impl Banner {
         self.covered.take().map(|row| on_top_row(&row)).unwrap_or_default()
     }
 
+    fn text(&self, is_top_row_known: bool) -> Option<&String> {
+        let news = self.news.as_ref().filter(|news| is_top_row_known || !news.is_about_notices);
+        let (Some(news), Some(question)) = (news, &self.question) else {
+            return self.question.as_ref().or(news.map(|news| &news.text));
+        };
+        // A session can offer links without end, so none of those comes before news.
+        let gives_way = |offer: &OpenOffer| {
+            matches!(offer.subject, Subject::Link(_)) || offer.made + NEWS_STAYS < news.ends
+        };
+        Some(if self.offer.as_ref().is_some_and(gives_way) { &news.text } else { question })
+    }
+
     /// The model has caught up. It is `exact` if the terminal was painted from it.
     pub fn put_on(&mut self, model: &ScreenModel, exact: bool) -> String {
         let known = exact || model.fills_terminal();
-        let news = self.news.as_ref().filter(|news| known || !news.is_about_notices);
-        let (news, question) = (news.map(|news| &news.text), self.question.as_ref());
-        let Some(text) = (if self.is_about_link { news.or(question) } else { question.or(news) })
-        else {
-            return String::new();
-        };
+        let Some(text) = self.text(known) else { return String::new() };
         // In the middle of one of the command's sequences, it waits for the rest.
         if !model.unread().is_empty() {
             return String::new();
