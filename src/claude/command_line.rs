@@ -319,11 +319,13 @@ pub fn lasting_options(words: &[String]) -> Vec<String> {
     kept
 }
 
-/// With no name, `--worktree` would make another one. A resumed Claude goes back to its own anyway.
-pub fn without_new_worktree(words: &[String]) -> Vec<String> {
-    let is_new = |group: &[String]| group == ["-w"] || group == ["--worktree"];
-    let kept = groups(words).into_iter().filter(|(_, group)| !is_new(group));
-    kept.flat_map(|(_, words)| words).cloned().collect()
+/// Gives a bare `--worktree` this name, since Claude would otherwise make a second one.
+pub fn in_worktree(words: &[String], name: &str) -> Vec<String> {
+    let named = |(_, group): (_, &[String])| match group {
+        [bare] if bare == "-w" || bare == "--worktree" => vec![format!("--worktree={name}")],
+        other => other.to_vec(),
+    };
+    groups(words).into_iter().flat_map(named).collect()
 }
 
 /// What a launch's command line holds for Claude.

@@ -14,6 +14,7 @@ pub struct RunningClaude {
     proc_start: Option<String>,
     job_id: Option<String>,
     status: Option<String>,
+    cwd: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -41,6 +42,13 @@ impl RunningClaude {
             // A background job has none as it starts.
             None => self.is_job().then_some(ClaudeStatus::Busy),
         }
+    }
+
+    /// The name of the worktree that Claude has made for itself, if it is in one.
+    pub fn worktree(&self) -> Option<String> {
+        let name = self.cwd.as_ref()?.rsplit_once("/.claude/worktrees/")?.1.split('/').next()?;
+        let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+        (is_plain && (1..=64).contains(&name.len())).then(|| name.into())
     }
 
     /// Whether it runs in the background.

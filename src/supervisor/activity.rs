@@ -28,6 +28,8 @@ pub struct ReportedActivity {
     pub conversations: BTreeSet<Uuid>,
     /// The last one that was on a terminal.
     pub latest: Option<Uuid>,
+    /// The last of its own worktrees that such a Claude was in.
+    pub worktree: Option<String>,
     /// Those of the conversations that ran in the background.
     pub jobs: BTreeSet<Uuid>,
 }
@@ -52,6 +54,7 @@ impl ReportedActivity {
         for running in &self.now {
             if !running.is_job() {
                 self.latest = Some(running.session_id);
+                self.worktree = running.worktree().or(self.worktree.take());
             }
             if self.conversations.len() < MAX_CONVERSATIONS {
                 self.conversations.insert(running.session_id);
@@ -69,7 +72,8 @@ pub struct Activity(watch::Receiver<ReportedActivity>);
 impl Activity {
     /// `earlier` is what the session's last container reported.
     pub fn follow(guest: &Guest, earlier: ReportedActivity) -> Self {
-        let known = ReportedActivity { conversations: earlier.conversations, ..Default::default() };
+        let ReportedActivity { conversations, worktree, .. } = earlier;
+        let known = ReportedActivity { conversations, worktree, ..Default::default() };
         let ((seen, receiver), guest) = (watch::channel(known), guest.clone());
         tokio::spawn(async move {
             let request = GuestRequest::WatchRecords(Path::new(CLAUDE_DIR).join(running::FOLDER));

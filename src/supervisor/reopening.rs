@@ -73,7 +73,8 @@ pub async fn reopen(
         };
         viewer.tell(SessionEvent::Reopening(line));
     }
-    let ReportedActivity { latest, conversations, .. } = console.session.activity.seen().clone();
+    let ReportedActivity { latest, conversations, worktree, .. } =
+        console.session.activity.seen().clone();
     let mut paused = session.pause().await;
     let last_heard = paused.interrupted.or(latest);
     let (mut conversation, mut prompt) = (paused.going_on(last_heard), None);
@@ -122,6 +123,11 @@ pub async fn reopen(
             let change = |request: &mut Request| {
                 if !starts_over {
                     go_on_with(&mut request.command, conversation, prompt);
+                }
+                if let (Some(MainCommand::Claude { args, .. }), Some(name)) =
+                    (&mut request.command, &worktree)
+                {
+                    *args = command_line::in_worktree(args, name);
                 }
                 if let Some(folder) = added {
                     request.add_folder(folder);
@@ -172,10 +178,6 @@ fn go_on_with(
 ) {
     if let Some(MainCommand::Claude { args, .. }) = command {
         let prompt = Vec::from_iter(prompt.map(String::from));
-        let mut options = command_line::lasting_options(args);
-        if matches!(conversation, NextConversation::Resume(_)) {
-            options = command_line::without_new_worktree(&options);
-        }
-        *args = [prompt, conversation.words(), options].concat();
+        *args = [prompt, conversation.words(), command_line::lasting_options(args)].concat();
     }
 }

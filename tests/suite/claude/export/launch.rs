@@ -4,7 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use super::real_claude::{assert_last_request_has, on_host};
 use super::{ID, Sides, append, conversations, prompts, say, transcript};
-use crate::harness::{Engine, Sandbox, wait_until};
+use crate::harness::{Engine, Sandbox};
 use crate::mock::{Mock, Reply};
 
 const NEWS: &str = "The host has a newer conversation for this folder.";
@@ -25,13 +25,14 @@ fn a_launch_says_when_the_host_has_a_newer_one_and_offers_it_before_going_on() {
     sandbox.write("~/.claude/agent-memory/helper/MEMORY.md", "Only for the host");
     sandbox.write(Sides::of(&sandbox).host.join("memory/MEMORY.md"), "Learnt on the host\n");
     sandbox.run(&["-y", "-v"]).ends(0, &format!("{NEWS} `clause import"));
-    let mut terminal = sandbox.terminal(&["-c", "wednesday"]);
+    let terminal = sandbox.terminal(&["-c"]);
     terminal.wait_for("Bring in 1 conversation and the changes to 1 memory file first?");
     terminal.send("y");
-    wait_until("the model is asked", || mock.requests().iter().any(|it| it.contains("wednesday")));
-    terminal.wait_for("bypass permissions on");
-    terminal.submit("/exit");
-    assert_eq!(terminal.finish(), Some(0));
+    terminal.wait_for("clause: default");
+    drop(terminal);
+    sandbox.wait_for_no_containers();
+    // On a terminal, Claude passes over conversations that `-p` began.
+    sandbox.run(&["-c", "-p", "wednesday"]).success();
     assert_last_request_has(&mock, &["monday", "tuesday", "wednesday", "Learnt on the host"]);
     assert!(!sandbox.has("~/.clause/profiles/default/.claude/agent-memory/helper"));
     assert!(!sandbox.has("~/.clause/profiles/default/.claude/CLAUDE.md"));
