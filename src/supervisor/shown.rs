@@ -83,7 +83,7 @@ impl ShownCommand {
         if uncover.is_empty() && !self.banner.is_needed() {
             viewer.draw(output, place);
             if self.model.unread().len() > MAX_UNREAD {
-                self.model.catch_up().await;
+                self.model.read_in_background().await;
             }
         } else {
             self.draw_with_banner([uncover.as_bytes(), &output].concat(), viewer, place).await;
@@ -125,6 +125,7 @@ impl ShownCommand {
 
     /// Draws the whole screen if it is to `repaint`, and else only the output that has waited.
     pub async fn redraw(&mut self, viewer: &Viewer, repaint: bool) {
+        self.model.take_back().await;
         let mut bytes = Vec::new();
         if repaint && self.model.on_main_screen() {
             // What the terminal shows goes into its scrollback, instead of being painted over.

@@ -17,6 +17,8 @@ mod tokens;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
+use tokio::task::JoinHandle;
+
 use self::emulator::{CharacterSets, Emulator};
 use self::flood::drop_scrolled_text;
 use self::tokens::Tokenizer;
@@ -39,6 +41,8 @@ pub struct ScreenModel {
     emulator: Emulator,
     modes: Modes,
     unread: Vec<u8>,
+    /// The real model, while another thread reads into it. This one is blank meanwhile.
+    away: Option<JoinHandle<Self>>,
 }
 
 fn side(cells: u16) -> usize {
@@ -52,6 +56,7 @@ impl ScreenModel {
             emulator: Emulator::new(side(size.rows), side(size.columns)),
             modes: Modes::default(),
             unread: Vec::new(),
+            away: None,
         }
     }
 
@@ -63,9 +68,38 @@ impl ScreenModel {
         &self.unread
     }
 
+    /// Has another thread read what is set aside, so that a flood passes on meanwhile. The
+    /// screen is known again after [`Self::take_back`] or [`Self::catch_up`].
+    pub async fn read_in_background(&mut self) {
+        self.take_back().await;
+        let mut real = std::mem::replace(self, Self::new(self.size()));
+        let runtime = tokio::runtime::Handle::current();
+        self.away = Some(tokio::task::spawn_blocking(move || {
+            // The terminal has answered this output's questions.
+            runtime.block_on(real.read_unread());
+            real
+        }));
+    }
+
+    /// Waits for [`Self::read_in_background`], and reads nothing more.
+    pub async fn take_back(&mut self) {
+        let Some(away) = &mut self.away else { return };
+        let outcome = away.await;
+        self.away = None;
+        if let Ok(mut real) = outcome {
+            real.unread.append(&mut self.unread);
+            *self = real;
+        }
+    }
+
     /// Reads all but a sequence or a character that is not yet whole. It gives the answers to the
     /// questions that programs wait on, for when no terminal was there to give them.
     pub async fn catch_up(&mut self) -> String {
+        self.take_back().await;
+        self.read_unread().await
+    }
+
+    async fn read_unread(&mut self) -> String {
         let mut output = std::mem::take(&mut self.unread);
         let grid = &self.emulator.grid;
         // Below a region that scrolls, lines overwrite one another and none can be left out.

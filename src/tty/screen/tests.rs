@@ -139,6 +139,23 @@ fn a_pending_wrap_insertion_and_the_character_set_are_kept() {
     assert_eq!(model.last_lines(1), ["text"]);
 }
 
+#[tokio::test]
+async fn reading_in_the_background_gives_the_same_screen_at_any_cut() {
+    let output = "\x1b[?1049h\x1b[31mné 👩‍💻\x1b[3;4Hend".as_bytes();
+    let mut whole = ScreenModel::new(SIZE);
+    whole.set_aside(output);
+    whole.catch_up().await;
+    for length in 1..output.len() {
+        let mut model = ScreenModel::new(SIZE);
+        for piece in output.chunks(length) {
+            model.read_in_background().await;
+            model.set_aside(piece);
+        }
+        model.catch_up().await;
+        assert_eq!(model.redraw(true), whole.redraw(true), "in pieces of {length}");
+    }
+}
+
 #[test]
 fn every_style_comes_back() {
     for (set, again) in [
