@@ -9,7 +9,7 @@ use rustix::termios::{QueueSelector, tcflush};
 use super::options::Target;
 use super::question::{self, AnswerFlags, UserAnswer};
 use super::{import, ui};
-use crate::claude::exchange::{Arrival, Transfer};
+use crate::claude::exchange::{Arrival, ConversationTransfer};
 use crate::claude::export::{Export, listing};
 use crate::claude_names::PROGRAM;
 use crate::error::{Error, OrLog, Result};
@@ -90,7 +90,7 @@ fn list_left_out(export: &Export) {
 fn list_conversations(export: &Export, setup: &Setup) {
     let folder = ui::short_path(&setup.host, export.conversations_folder());
     ui::say(format_args!("Conversations, from profile '{}' to {folder}:", setup.profile.name));
-    let row = |transfer: &Transfer| {
+    let row = |transfer: &ConversationTransfer| {
         let arrival = match transfer.arrival {
             Arrival::New => "new",
             Arrival::Longer => "longer",

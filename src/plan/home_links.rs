@@ -12,8 +12,8 @@ pub(super) fn plan(inputs: &Inputs, mounts: &[Mount]) -> HomeLinks {
     let home = inputs.home_inside();
     // A link within another mount would be written to the host.
     let is_free = |link: &Path| {
-        let others = mounts.iter().map(|mount| &mount.target).filter(|target| *target != home);
-        others.into_iter().all(|target| !link.starts_with(target) && !target.starts_with(link))
+        let mut others = mounts.iter().map(|mount| &mount.target).filter(|target| *target != home);
+        others.all(|target| !link.starts_with(target) && !target.starts_with(link))
     };
     let mut links = Vec::new();
     if mounts.iter().all(|mount| mount.target != home) || inputs.lasting_home().is_some() {

@@ -22,4 +22,4 @@ pub use folder::{
 pub use newest::is_newer;
 pub use outline::{ASIDE, Line};
 pub use placing::Arrival;
-pub use transfer::{Transfer, plan_transfers};
+pub use transfer::{ConversationTransfer, plan_transfers};

@@ -26,7 +26,7 @@ const MAX_TOTAL_BYTES: u64 = 16 << 30;
 const BOOKMARK: &str = "last-prompt";
 
 /// What one conversation brings.
-pub struct Transfer {
+pub struct ConversationTransfer {
     pub source: Uuid,
     pub target: Uuid,
     pub arrival: Arrival,
@@ -44,7 +44,7 @@ pub struct Transfer {
 #[derive(Default)]
 pub struct Transfers {
     /// The newest comes first.
-    pub planned: Vec<Transfer>,
+    pub planned: Vec<ConversationTransfer>,
     pub refused: Vec<(Uuid, Error)>,
 }
 
@@ -161,7 +161,12 @@ impl Relatives {
         Ok(relatives)
     }
 
-    fn plan(&mut self, source: Uuid, file: &File, length: u64) -> Result<Option<Transfer>> {
+    fn plan(
+        &mut self,
+        source: Uuid,
+        file: &File,
+        length: u64,
+    ) -> Result<Option<ConversationTransfer>> {
         let outline = Outline::read(file.take(length))?;
         // A time in the future would make it the last conversation for ever.
         let last_said = outline.last_said.unwrap_or(file.metadata()?.modified()?);
@@ -174,7 +179,7 @@ impl Relatives {
         relative.is_claimed = true;
         let is_shared =
             |id: &&Uuid| relative.outline.as_ref().is_some_and(|it| it.ids.contains(id));
-        Ok(Some(Transfer {
+        Ok(Some(ConversationTransfer {
             source,
             target,
             arrival,
@@ -188,7 +193,7 @@ impl Relatives {
     }
 }
 
-impl Transfer {
+impl ConversationTransfer {
     /// `convert` gives each line as the receiving side is to have it, or `None` to leave it out.
     ///
     /// Only the bytes from which this was planned count, so what the source has gained since stays
@@ -306,11 +311,11 @@ mod tests {
             .unwrap()
     }
 
-    fn plan(from: &Untrusted, to: &Untrusted) -> Vec<Transfer> {
+    fn plan(from: &Untrusted, to: &Untrusted) -> Vec<ConversationTransfer> {
         plan_all(from, to).planned
     }
 
-    fn write(transfer: &Transfer, from: &Untrusted, to: &Untrusted) -> bool {
+    fn write(transfer: &ConversationTransfer, from: &Untrusted, to: &Untrusted) -> bool {
         transfer.write(open(from, transfer.source), to, |line| Some(line.bytes.into())).unwrap()
     }
 

@@ -17,7 +17,7 @@ pub use self::memory::MemoryFile;
 
 use self::host::HostFolder;
 use self::transcript::HostLines;
-use super::exchange::{self, Transfer};
+use super::exchange::{self, ConversationTransfer};
 use super::import::{Histories, ImportRequest, ImportedProject, LastImport, Rewrites};
 use crate::claude_names;
 use crate::error::{Error, Result};
@@ -28,7 +28,7 @@ use crate::home::{Exposure, Setup};
 /// What an export would do. Gathering it writes nothing.
 pub struct Export {
     /// The newest comes first.
-    pub conversations: Vec<Transfer>,
+    pub conversations: Vec<ConversationTransfer>,
     /// Also the files that have nothing new.
     memory: Vec<MemoryFile>,
     /// Each thing, and why. None is safe to print as it is.

@@ -42,7 +42,7 @@ use self::gather::Gatherer;
 use self::memory::PlannedMemory;
 use self::stored::{ClaudeFolder, FileVerdict};
 use self::tree::FileCopy;
-use super::exchange::{self, FileStamp, Retention, Transfer};
+use super::exchange::{self, ConversationTransfer, FileStamp, Retention};
 use super::scrub::{LeftOut, Remedy};
 use crate::claude::merge;
 use crate::error::Result;
@@ -127,7 +127,7 @@ pub struct Import {
     /// The profile's files that are backed up first.
     pub replaced: BTreeSet<PathBuf>,
     /// Each with the host's transcript. The newest comes first.
-    pub conversations: Vec<(Transfer, FileCopy)>,
+    pub conversations: Vec<(ConversationTransfer, FileCopy)>,
     /// Other transcripts that went on both inside and on the host. The profile keeps its own.
     pub diverged: Vec<String>,
     pub left_out: Vec<LeftOut>,

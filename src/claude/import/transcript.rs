@@ -12,7 +12,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::paths::Rewrites;
-use crate::claude::exchange::{Line, Transfer};
+use crate::claude::exchange::{ConversationTransfer, Line};
 use crate::claude::scrub::secrets;
 use crate::json;
 
@@ -90,7 +90,7 @@ fn for_profile(line: &[u8], rewrites: &Rewrites) -> Vec<u8> {
 }
 
 /// A line of a conversation's own transcript, as the profile is to have it.
-pub fn convert(line: &Line, transfer: &Transfer, rewrites: &Rewrites) -> Vec<u8> {
+pub fn convert(line: &Line, transfer: &ConversationTransfer, rewrites: &Rewrites) -> Vec<u8> {
     let mut line = for_profile(line.bytes, rewrites);
     let [old, new] = [transfer.source, transfer.target].map(|id| format!("\"sessionId\":\"{id}\""));
     // The line's own field is its last.

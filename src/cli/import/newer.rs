@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::{apply, list, survey};
-use crate::claude::command_line::{ClaudeOption, asks_to_print};
+use crate::claude::command_line::{self, asks_to_print};
 use crate::claude::exchange;
 use crate::claude::import::{Import, ImportPart};
 use crate::claude::scrub::Remedy;
@@ -99,10 +99,10 @@ fn question(import: &Import) -> String {
 }
 
 fn resumes(for_claude: &[String]) -> bool {
-    let mut options = for_claude.iter().filter_map(|word| ClaudeOption::find(word));
+    let options = command_line::names(for_claude);
     // Nobody expects a question from `-p`.
     !asks_to_print(for_claude)
-        && options.any(|option| ["--continue", "--resume"].contains(&option.name))
+        && options.iter().any(|name| ["--continue", "--resume"].contains(name))
 }
 
 #[cfg(test)]

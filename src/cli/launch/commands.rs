@@ -1,8 +1,7 @@
 //! Those of Claude's own commands that need something else than a new session on the project.
 
-use std::time::Duration;
-
 use super::args::LaunchArgs;
+use super::leaving::ANSWER_PATIENCE;
 use super::{attend, login};
 use crate::claude::command_line::{self, JOB_COMMANDS, UPDATE_COMMANDS};
 use crate::claude::scopes;
@@ -19,8 +18,6 @@ use crate::prepare::Prepared;
 use crate::storage::registry::{Registry, SessionRecord};
 use crate::supervisor::DetachOptions;
 
-/// Only a supervisor that is stopped takes this long.
-const ANSWER_PATIENCE: Duration = Duration::from_secs(1);
 /// The characters of a job's id that Claude prints.
 const SHORT_ID: usize = 8;
 

@@ -13,7 +13,7 @@ use crate::storage::registry::Registry;
 use crate::supervisor::DetachOptions;
 
 /// Only a supervisor that is stopped takes this long.
-const ANSWER_PATIENCE: Duration = Duration::from_secs(1);
+pub const ANSWER_PATIENCE: Duration = Duration::from_secs(1);
 
 pub fn detach_options(setup: &Setup, args: &LaunchArgs) -> DetachOptions {
     let settings = &setup.settings.session;

@@ -16,7 +16,7 @@ use crate::home::Home;
 use crate::host::Host;
 use crate::storage::checkpoints;
 use crate::storage::registry::{Registry, SessionRecord};
-use crate::storage::tasks::{Task, Transfer};
+use crate::storage::tasks::{Task, TaskTransfer};
 use crate::workspace::Layout;
 use crate::{program, text};
 
@@ -50,7 +50,7 @@ pub async fn run(args: ApplyArgs, host: Host) -> Result<()> {
     let task = Task::choose(&home, &folder, &args.task)?;
     let layout = checkout_for(&task, &folder)?;
     let setup = args.target.setup(host, Default::default())?;
-    let (name, transfer) = (&task.name, Transfer::new(&task, &setup, &layout)?);
+    let (name, transfer) = (&task.name, TaskTransfer::new(&task, &setup, &layout)?);
     checkpoints::recover(&setup.host, &home, &layout.root, &transfer.checkout, &*Reporter::new())?;
     let is_working = matches!(doing(&task, &home).await, Doing::Working);
     let plan = transfer.plan(args.all)?;
@@ -119,7 +119,7 @@ async fn doing(task: &Task, home: &Home) -> Doing {
 async fn offer_to_resolve(
     task: &Task,
     home: &Home,
-    transfer: &Transfer<'_>,
+    transfer: &TaskTransfer<'_>,
     plan: &ApplyPlan,
     answers: AnswerFlags,
 ) -> Result<Error> {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::record::Task;
-use super::transfer::Transfer;
+use super::transfer::TaskTransfer;
 use crate::checkpoint::{ListingRules, TaskPaths};
 use crate::error::{Error, OrLog, Result};
 use crate::files;
@@ -63,7 +63,7 @@ impl Task {
     /// It goes by the checkout's files, so work that was applied and then reverted does not count.
     fn is_all_applied(&self, setup: &Setup) -> Result<bool> {
         let checkout = self.destination(&setup.host.cwd)?;
-        Ok(Transfer::new(self, setup, &checkout)?.plan(true)?.leaves_nothing_out())
+        Ok(TaskTransfer::new(self, setup, &checkout)?.plan(true)?.leaves_nothing_out())
     }
 
     /// Call it once its sessions have ended.

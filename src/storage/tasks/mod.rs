@@ -14,4 +14,4 @@ mod tests;
 pub use discard::{DISCARDED, Discarded};
 pub use record::Task;
 pub use start::{Origin, TaskName};
-pub use transfer::Transfer;
+pub use transfer::TaskTransfer;

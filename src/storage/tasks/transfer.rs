@@ -10,14 +10,14 @@ use crate::home::Setup;
 use crate::storage::checkpoints;
 use crate::workspace::Layout;
 
-pub struct Transfer<'a> {
+pub struct TaskTransfer<'a> {
     task: &'a Task,
     tasks_own: Checkpoints,
     pub checkout: Checkpoints,
     withheld: Withheld,
 }
 
-impl<'a> Transfer<'a> {
+impl<'a> TaskTransfer<'a> {
     /// What is hidden now counts, and so does what was hidden when the task began.
     pub fn new(task: &'a Task, setup: &Setup, checkout: &Layout) -> Result<Self> {
         let hide = [&setup.settings.workspace.hide[..], &task.hide];

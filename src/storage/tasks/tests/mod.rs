@@ -8,7 +8,7 @@ mod start;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::{Origin, Task, TaskName, Transfer};
+use super::{Origin, Task, TaskName, TaskTransfer};
 use crate::checkpoint::{Checkpoints, Keep};
 use crate::home::{ProfileName, Setup};
 use crate::host::Host;
@@ -89,8 +89,8 @@ impl Repository {
         checkpoints::of_checkout(&self.setup().host, &Layout::read(&self.root).unwrap()).unwrap()
     }
 
-    fn transfer<'a>(&self, task: &'a Task) -> Transfer<'a> {
-        Transfer::new(task, &self.setup(), &Layout::read(&self.root).unwrap()).unwrap()
+    fn transfer<'a>(&self, task: &'a Task) -> TaskTransfer<'a> {
+        TaskTransfer::new(task, &self.setup(), &Layout::read(&self.root).unwrap()).unwrap()
     }
 
     /// Gives what the user was shown, or else the conflicts.
