@@ -117,7 +117,7 @@ fn write_conversations(export: &Export, setup: &Setup) -> Result<()> {
     for transfer in export.conversations.iter().filter(|it| !changed.contains(&it.source)) {
         if transfer.arrival == Arrival::BesideOpen {
             ui::note(format_args!(
-                "A Claude on the host still has the shorter one open. `{PROGRAM} -r {}` opens the longer.",
+                "A Claude on the host still has the shorter one open. `command {PROGRAM} -r {}` opens the longer.",
                 transfer.target
             ));
         }

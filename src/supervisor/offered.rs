@@ -46,10 +46,15 @@ impl SessionControl {
                 (format!("copy in {}", shown(real)), question, 'y', "copy it in")
             }
             Subject::Folder(path) => {
+                let draft = if self.is_at_prompt() {
+                    "The up arrow brings back what you have not sent."
+                } else {
+                    "Text that you have not sent is lost, unless you wait for Claude's prompt."
+                };
                 let question = format!(
-                    "Let the session read and change all of {}? Nothing in it is hidden, and undo does not \
-                     cover it. The conversation goes on in a new \
-                     container, so all that runs there ends. The up arrow brings back what you have not sent.",
+                    "Let the session read and change all of {}? Nothing in it is hidden, and undo \
+                     does not cover it. The conversation goes on in a new container, so all that \
+                     runs there ends. {draft}",
                     shown(path)
                 );
                 (format!("add {}", shown(path)), question, 'y', "add it")

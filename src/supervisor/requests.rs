@@ -164,8 +164,11 @@ impl SessionControl {
 
     /// Anywhere else than at Claude's prompt, the keys could answer a question or run in a shell.
     pub fn type_at_prompt(&self, typing: Typing) -> bool {
-        let is_at_prompt = self.activity.seen().status() == Some(ClaudeStatus::AtPrompt);
-        self.plan.runs_claude() && is_at_prompt && self.orders.typing.try_send(typing).is_ok()
+        self.is_at_prompt() && self.orders.typing.try_send(typing).is_ok()
+    }
+
+    pub fn is_at_prompt(&self) -> bool {
+        self.plan.runs_claude() && self.activity.seen().status() == Some(ClaudeStatus::AtPrompt)
     }
 
     fn prompt(&self, line: String) -> Result<String> {

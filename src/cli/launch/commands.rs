@@ -11,6 +11,7 @@ use crate::cli::ui::{self, Reporter};
 use crate::cli::{build, report, running};
 use crate::error::{Error, Result};
 use crate::home::Home;
+use crate::home::args::Args as ClaudeArgs;
 use crate::home::settings::{change_file, keys};
 use crate::host::Host;
 use crate::plan::{MainCommand, Request, Workspace};
@@ -60,7 +61,7 @@ impl Errand {
                 Self::WithoutProject
             }
             [command, named @ ..] if JOB_COMMANDS.contains(command) && !args.dry_run => {
-                match session_with_jobs(named, choice, host).await {
+                match session_with_jobs(named, args, choice, host).await {
                     Some(session) => Self::InSession(session.into()),
                     None if *command == "logs" && !asks_for_help => Self::LogsOfEndedJob,
                     None => return None,
@@ -86,16 +87,29 @@ impl Errand {
             Self::LogsOfEndedJob => Err(Error::new("no running session has that job")
                 .hint("`clause --resume` opens the conversation of one that has ended")),
             Self::InSession(session) => {
+                // The jobs that `agents` starts get the args file's options, as in a new session.
+                let target = args.target();
+                let (folder, profile) = (target.folder(&host)?, target.chosen_profile(&host)?);
+                let saved = ClaudeArgs::resolve(args.args.as_deref(), &folder, &profile)?;
+                let words = args.for_claude.typed.arguments(&saved.words, &args.extra);
                 running::run_in(&session, [vec![PROGRAM.into()], words].concat(), &host).await
             }
         }
     }
 }
 
-/// The one that has the job with this id, or else this folder's newest that has any.
-async fn session_with_jobs(words: &[&str], choice: &Choice, host: &Host) -> Option<SessionRecord> {
+/// The one that has the job with this id, or else this folder's newest that has any. `agents` can
+/// start new jobs, so that one must have the network that this command would get.
+async fn session_with_jobs(
+    words: &[&str],
+    args: &LaunchArgs,
+    choice: &Choice,
+    host: &Host,
+) -> Option<SessionRecord> {
     let registry = Registry::new(&Home::locate(host));
-    let here = registry.matching(None, &choice.folder, Some(&choice.profile));
+    let mode = choice.setup(host.clone(), args.overrides()).ok()?.settings.network.mode;
+    let mut here = registry.matching(None, &choice.folder, Some(&choice.profile));
+    here.retain(|session| session.network == mode.name());
     let mut sessions = registry.running();
     sessions.retain(|session| session.profile == choice.profile.as_str());
     let statuses = registry.statuses(&sessions, ANSWER_PATIENCE).await;

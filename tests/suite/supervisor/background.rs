@@ -47,6 +47,7 @@ on_both_engines! {
         let jobs = sandbox.run(&["--as-claude", "agents", "--json"]).json();
         let logs = sandbox.run(&["--as-claude", "logs", jobs[0]["id"].as_str().unwrap()]);
         assert!(logs.success().contains("task") && !logs.stderr.contains("clause: "), "{logs}");
+        sandbox.run(&["--network", "allowlist", "agents", "--json"]).ends(0, "network allowlist");
         tmux.enter("clause attach");
         tmux.wait_for("do the long task");
         tmux.wait_for(PROMPT);
