@@ -431,7 +431,7 @@ _clause() {
 
     case "${cmd}" in
         clause)
-            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --as-claude --terminal --profile --workdir --workspace --task --worktree --port --image --devcontainer --detach --dry-run --json --yes --no --network --allow --auth --docker --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help run prompt chat cowork session ask server claude diff undo rewind apply discard ps attach port shell stop config net secret login import export keep add update prune status doctor completions version help"
+            opts="$(clause internal/profiles) -a -t -P -w -y -n -b -C -D -R -S -m -u -l -L -A -h --args --add-dir --as-claude --terminal --profile --workdir --workspace --task --worktree --port --image --devcontainer --detach --dry-run --json --yes --no --network --allow --auth --docker --repository --no-checkpoint --no-container --build --create-profile --from --delete-profile --reset-containerfile --suggest-updates --apply --map --unmap --list --list-all --args-view --args-set --args-set-profile --alias-create --alias-delete --runtime-set --runtime-remove --help diff undo rewind ps attach shell port stop apply discard login import add secret net config run prompt chat session cowork ask server claude status doctor update keep export prune completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -1614,7 +1614,7 @@ _clause() {
             return 0
             ;;
         clause__subcmd__help)
-            opts="run prompt chat cowork session ask server claude diff undo rewind apply discard ps attach port shell stop config net secret login import export keep add update prune status doctor completions version help"
+            opts="diff undo rewind ps attach shell port stop apply discard login import add secret net config run prompt chat session cowork ask server claude status doctor update keep export prune completions version help"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 2 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0

@@ -8,6 +8,7 @@ mod completions;
 mod devcontainer;
 mod export;
 mod headless;
+mod help;
 mod import;
 mod inspect;
 mod keep;
@@ -37,6 +38,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use self::argv::CommandLine;
 use self::headless::{chat, cowork, prompt, run, session};
+use self::help::HelpLength;
 use self::inspect::{config, doctor, status};
 use self::launch::login;
 use self::review::{diff, rewind, undo};
@@ -51,19 +53,9 @@ use crate::storage::receipts;
 use crate::storage::registry::Registry;
 use crate::{supervisor, text};
 
-const EXAMPLES: &str = "\
-Examples:
-  clause                        open Claude in this folder
-  clause work -C                create the profile 'work' and use it here
-  clause --network allowlist    let Claude reach only the hosts that you allow
-  clause -c --model opus        Claude's own options work too; `clause -- --help` lists them
-  clause \"fix the bug\"          start with a prompt
-  clause --task \"add search\"    work on it in a worktree, with nobody watching
-  clause diff, clause undo      review or revert what the last session did";
-
 /// Run Claude Code in a Podman or Docker container
 #[derive(Parser)]
-#[command(name = "clause", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(name = "clause", version, after_help = help::EXAMPLES, max_term_width = 100)]
 #[command(args_conflicts_with_subcommands = true, args_override_self = true)]
 #[command(
     override_usage = "clause [PROFILE] [OPTIONS] [CLAUDE_OPTIONS] [PROMPT] [-- CLAUDE_ARGS]...\n       clause <COMMAND> [OPTIONS]"
@@ -82,16 +74,48 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum CliCommand {
+    /// Show what a session changed
+    Diff(diff::DiffArgs),
+    /// Revert what a session changed
+    Undo(undo::UndoArgs),
+    /// Go back to the end of a turn: files, git and conversation
+    Rewind(rewind::RewindArgs),
+    /// List the running sessions
+    Ps(running::PsArgs),
+    /// Join this folder's running session
+    Attach(running::Which),
+    /// Open a shell in this folder's running session
+    Shell(running::ShellArgs),
+    /// Forward a port of a running session, or list or remove its forwards
+    Port(running::PortArgs),
+    /// End a running session
+    Stop(running::Which),
+    /// Bring a task's work into this checkout
+    Apply(apply::ApplyArgs),
+    /// Stop a task, and remove its worktree and branch
+    Discard(discard::DiscardArgs),
+    /// Sign a profile in to Claude
+    Login(login::LoginArgs),
+    /// Copy your own Claude's set-up into the profile, without its login and secrets
+    Import(import::ImportArgs),
+    /// Add Debian packages to the image, and to this folder's running session
+    Add(add::AddArgs),
+    /// Let sessions use a token that stays on the host
+    Secret(secret::SecretArgs),
+    /// See which hosts were asked for, and allow or deny them
+    Net(net::NetArgs),
+    /// Show and change settings
+    Config(config::ConfigArgs),
     /// Give Claude one task in this folder, with no terminal
     Run(Box<headless::HeadlessArgs>),
     /// Give Claude one task in an empty workspace, under the allowlist
     Prompt(Box<headless::HeadlessArgs>),
     /// Continue a named conversation
     Chat(Box<chat::ChatArgs>),
-    /// Plan, execute and verify a task, and try again until it passes
-    Cowork(Box<cowork::CoworkArgs>),
     /// List, show and delete named conversations
     Session(session::SessionArgs),
+    /// Plan, execute and verify a task, and try again until it passes
+    Cowork(Box<cowork::CoworkArgs>),
     /// Make one model call that cannot touch this machine
     Ask(ask::AskArgs),
     /// Serve Claude over HTTP, also to OpenAI's clients
@@ -99,50 +123,18 @@ enum CliCommand {
     /// Stand in for the `claude` program, for editors and SDKs
     #[command(name = stand_in::COMMAND)]
     StandIn(stand_in::StandInArgs),
-    /// Show what a session changed
-    Diff(diff::DiffArgs),
-    /// Revert what a session changed
-    Undo(undo::UndoArgs),
-    /// Go back to the end of a turn: files, git and conversation
-    Rewind(rewind::RewindArgs),
-    /// Bring a task's work into this checkout
-    Apply(apply::ApplyArgs),
-    /// Stop a task, and remove its worktree and branch
-    Discard(discard::DiscardArgs),
-    /// List the running sessions
-    Ps(running::PsArgs),
-    /// Join this folder's running session
-    Attach(running::Which),
-    /// Forward a port of a running session, or list or remove its forwards
-    Port(running::PortArgs),
-    /// Open a shell in this folder's running session
-    Shell(running::ShellArgs),
-    /// End a running session
-    Stop(running::Which),
-    /// Show and change settings
-    Config(config::ConfigArgs),
-    /// See which hosts were asked for, and allow or deny them
-    Net(net::NetArgs),
-    /// Let sessions use a token that stays on the host
-    Secret(secret::SecretArgs),
-    /// Sign a profile in to Claude
-    Login(login::LoginArgs),
-    /// Copy your own Claude's set-up into the profile, without its login and secrets
-    Import(import::ImportArgs),
-    /// Copy this project's conversations and memory to the host's Claude
-    Export(export::ExportArgs),
-    /// Give this project's changes to Claude's set-up to the whole profile
-    Keep(keep::KeepArgs),
-    /// Add Debian packages to the image, and to this folder's running session
-    Add(add::AddArgs),
-    /// Rebuild the image from a fresh base, with the newest Claude Code
-    Update(options::Target),
-    /// Show what is stored for each project, and free disk space
-    Prune(prune::PruneArgs),
     /// Show what a launch here would use, and why
     Status(status::StatusArgs),
     /// Check the engine, the image, the credential and file ownership
     Doctor(doctor::DoctorArgs),
+    /// Rebuild the image from a fresh base, with the newest Claude Code
+    Update(options::Target),
+    /// Give this project's changes to Claude's set-up to the whole profile
+    Keep(keep::KeepArgs),
+    /// Copy this project's conversations and memory to the host's Claude
+    Export(export::ExportArgs),
+    /// Show what is stored for each project, and free disk space
+    Prune(prune::PruneArgs),
     /// Print a shell's completion script
     Completions(completions::CompletionsArgs),
     /// Print the version
@@ -185,7 +177,12 @@ pub fn main() -> ExitCode {
         };
     let cli = match Cli::from_line(&mut line) {
         Ok(cli) => cli,
-        Err(usage) => return ui::usage(&usage, line.meant(&usage)),
+        Err(usage) => {
+            return match HelpLength::asked_for(&usage, &line.words, &line.root) {
+                Some(length) => ui::help(help::arranged(Cli::command(), length)),
+                None => ui::usage(&usage, line.meant(&usage)),
+            };
+        }
     };
     crate::host::raise_descriptor_limit();
     Lock::on_long_wait(|path| {

@@ -120,7 +120,7 @@ pub struct Boundary {
     /// What the container can reach
     #[arg(long, value_name = "MODE")]
     pub network: Option<NetworkMode>,
-    /// Allow a host as well: example.com, *.example.com, example.com:8443 or @github
+    /// Use an allowlist with this host, such as example.com or @github
     #[arg(long, value_name = "HOST")]
     pub allow: Vec<String>,
     /// Where the credential comes from

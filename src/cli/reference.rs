@@ -7,6 +7,7 @@ use clap::{Arg, Command, CommandFactory};
 
 use super::Cli;
 use super::completions::{Shell, script};
+use super::help::GROUPS;
 use crate::home::settings::{KEYS, SettingKey, Shape};
 
 /// What stands above this line in a page is written by hand.
@@ -146,8 +147,11 @@ fn the_page_of_commands_is_current() {
         let link = format!("[`{name}`](#{})", name.replace(' ', "-"));
         vec![link, command.get_about().map(escaped).unwrap_or_default()]
     };
-    let top = commands.iter().filter(|command| full_name(command).split(' ').count() < 3);
-    let index = table(&["Command", "What it does"], top.map(entry));
+    let group = |(heading, names): &(&str, &[&str])| {
+        let members = names.iter().filter_map(|name| commands[0].find_subcommand(name));
+        table(&[heading, "What it does"], members.map(entry))
+    };
+    let index: String = GROUPS.iter().map(group).collect();
     let sections: String = commands.iter_mut().map(command_section).collect();
     assert_page("docs/commands.md", &(index + &sections));
 }

@@ -152,6 +152,11 @@ pub fn usage(outcome: &clap::Error, hint: Option<String>) -> ExitCode {
     exit(Err(hint.into_iter().fold(error, Error::hint)))
 }
 
+pub fn help(mut command: clap::Command) -> ExitCode {
+    flush(command.print_help());
+    exit(Ok(0))
+}
+
 /// Shows a session's notices and progress on stderr.
 pub struct Reporter {
     this: Weak<Self>,

@@ -56,7 +56,7 @@ pub struct LaunchArgs {
     pub(super) terminal: bool,
     #[command(flatten)]
     target: Target,
-    /// Work on this prompt, detached, in a new worktree that starts as a copy of this checkout
+    /// Work on this prompt in the background, in a copy of this checkout
     #[arg(long, value_name = "PROMPT", allow_hyphen_values = true, conflicts_with_all = ["no_container", "terminal"])]
     pub(super) task: Option<String>,
     /// Launch in this branch's git worktree, which is made if need be
@@ -70,7 +70,7 @@ pub struct LaunchArgs {
     pub(super) image: Option<String>,
     #[command(flatten)]
     pub(super) devcontainer: DevContainerArg,
-    /// Start the session on a terminal of its own, print its name, and return
+    /// Start the session in the background, and print its name
     #[arg(long, conflicts_with = "no_container")]
     pub(super) detach: bool,
     /// Print the plan and start nothing

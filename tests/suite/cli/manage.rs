@@ -273,3 +273,17 @@ fn every_shell_completes_the_names_of_profiles_sessions_and_tasks() {
     }
     sandbox.run(&["discard", "-y", "numbat"]).success();
 }
+
+#[test]
+fn the_help_has_the_common_options_and_the_long_help_has_all() {
+    let sandbox = Sandbox::new();
+    let (short, long) = (sandbox.run(&["--help"]).success(), sandbox.run(&["help"]).success());
+    assert_snapshot!(short);
+    assert_eq!(sandbox.run(&["work", "-h"]).success(), short);
+    assert!(long.starts_with(short.split("Common options:").next().unwrap()), "{long}");
+    for option in ["--task", "--worktree", "--no-container", "--runtime-set"] {
+        assert!(long.contains(&format!("  {option}")), "{option} in {long}");
+    }
+    assert!(sandbox.run(&["help", "undo"]).success().starts_with("Revert what a session changed"));
+    assert!(sandbox.run(&["-P", "work", "undo", "-h"]).success().starts_with("Revert what"));
+}
