@@ -1,4 +1,5 @@
 //! What a session's own git folder costs, in a repository of 50,000 files and 5,000 refs.
+//! The launch starts a shell, and takes no checkpoint.
 
 use crate::harness::{Engine, Sandbox};
 use crate::launch::{clause, settle};

@@ -33,6 +33,7 @@ pub fn fill_repository(sandbox: &Sandbox, folders: usize) {
     sandbox.sh("git init -q; git add .; git -c user.name=B -c user.email=b@example.com -c gc.auto=0 commit -qm all; git gc -q");
 }
 
+/// A checkpoint's cost is half the difference between a session with checkpoints and one without.
 pub fn checkpoint() {
     let (large, small) = (repository(500), repository(50));
     let session = |sandbox: &Sandbox, options: &[&str]| {

@@ -1,4 +1,5 @@
-//! From Enter to Claude's prompt, and to the end of `--version`.
+//! From Enter to Claude's prompt, and to the end of `--version`. Podman's private service is
+//! already running, and its baseline has no network.
 
 use std::time::Duration;
 

@@ -1,4 +1,4 @@
-//! How much is recorded and kept. docs/checkpoints.md states the same figures.
+//! How much is recorded and kept. docs/limits.md states the same figures.
 
 use std::time::Duration;
 

@@ -12,6 +12,7 @@ mod harness;
 mod home;
 mod image;
 mod layout;
+mod manual;
 mod mock;
 mod prepare;
 mod server;

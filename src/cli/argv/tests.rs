@@ -148,3 +148,26 @@ fn a_resumed_conversation_is_held_back_as_this_one_was() {
         assert_eq!(read(line, &["work"]).unwrap().for_claude.again.join(" "), wanted);
     }
 }
+
+#[test]
+fn every_command_in_the_manual_is_understood() {
+    let checkout = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
+    let pages = fs_err::read_dir(checkout.join("docs")).unwrap().map(|page| page.unwrap().path());
+    let mut count = 0;
+    for page in pages.chain([checkout.join("README.md")]) {
+        let text = fs_err::read_to_string(&page).unwrap();
+        let blocks = text
+            .split("```")
+            .filter(|block| block.starts_with("sh\n") || block.starts_with("console\n"));
+        for line in blocks.flat_map(str::lines) {
+            let command = line.trim_start_matches("$ ").trim_start_matches("git diff | ");
+            let Some(words) = command.strip_prefix("clause ") else { continue };
+            // What follows a redirection is the shell's.
+            let words = words.split(" < ").next().unwrap();
+            let outcome = Cli::from_line(&mut read(words, &["work"]).unwrap());
+            assert_eq!(outcome.err().map(|error| error.to_string()), None, "{page:?}: {line}");
+            count += 1;
+        }
+    }
+    assert!(count > 100, "only {count} commands were found");
+}

@@ -6,7 +6,7 @@ use crate::harness::{Engine, Sandbox, Tmux};
 use crate::image::builds::OwnProfile;
 use crate::mock::{Mock, Reply};
 
-/// They mean something else without `--as-claude`. `docs/your-claude.md` lists them.
+/// They mean something else without `--as-claude`. `docs/from-claude.md` lists them.
 const CLAUSES_OWN: &[&str] = &["attach", "doctor", "import", "stop", "update"];
 const REBUILDING: &[&str] = &["install", "update", "upgrade"];
 

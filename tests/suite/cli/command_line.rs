@@ -3,7 +3,7 @@
 use crate::harness::{Engine, Sandbox, on_both_engines};
 use crate::mock::{Mock, Reply};
 
-/// The spellings that mean something else in clause. `docs/your-claude.md` lists them.
+/// The spellings that mean something else in clause. `docs/from-claude.md` lists them.
 const CLAUSES_OWN: &[&str] = &["-n", "-w", "--worktree", "-h", "--help", "--version", "--add-dir"];
 
 #[test]
