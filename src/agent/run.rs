@@ -208,7 +208,7 @@ impl RunResources<'_> {
     ) -> FinishedRun {
         let Self { setup, engine, seed, conversation, session, summary } = self;
         let (opened, answered) = (session.is_some(), outcome.is_ok());
-        let (mut receipt, mut out, mut errors) = (None, None, Vec::new());
+        let (mut receipt, mut out, mut errors) = (None::<KeptReceipt>, None, Vec::new());
         match (session, &engine) {
             (Some(session), _) => match signals.unless_interrupted(session.close()).await {
                 Ok(given) => receipt = given,
@@ -218,7 +218,7 @@ impl RunResources<'_> {
             (None, None) => {}
         }
         if opened && let Some(seed) = seed {
-            match seed.keep_result() {
+            match seed.keep_result(&setup.home, &mut receipt.get_or_insert_default().receipt) {
                 Ok(kept) => out = kept,
                 Err(error) => errors.push(error),
             }

@@ -4,15 +4,22 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
+use crate::checkpoint::{
+    CheckpointScope, Checkpoints, Receipt, ReceiptExtras, Recording, SetAside,
+};
 use crate::error::{Context, Error, Result};
 use crate::files::{self, NamedPath, Untrusted, named};
-use crate::home::Setup;
+use crate::git_copy::disarm_all;
+use crate::home::{Home, Setup};
+use crate::text;
 
 pub struct SeededCopy {
     copy: TempDir,
     pub source: Option<PathBuf>,
     /// The closest folder that exists, and the path from it.
     out: Option<(Untrusted, PathBuf)>,
+    /// The copy as it began, and the store of that record. It only serves to warn of what changed.
+    start: Option<(Recording, TempDir)>,
 }
 
 impl SeededCopy {
@@ -24,7 +31,7 @@ impl SeededCopy {
     ) -> Result<Self> {
         let out =
             out.map(|out| destination(setup, out.unchecked())).transpose().context("--out")?;
-        let mut seed = Self { copy: setup.home.scratch_folder()?, source: None, out };
+        let mut seed = Self { copy: setup.home.scratch_folder()?, source: None, out, start: None };
         if let Some(source) = source {
             let source = source.folder(&setup.host).context("--seed")?;
             let state = fs_err::canonicalize(setup.home.root())?;
@@ -38,6 +45,15 @@ impl SeededCopy {
             let copy = Untrusted::open(seed.copy.path())?;
             files::off_thread(move || source.copy_contents_to(&copy)).await?;
         }
+        if seed.out.is_some() {
+            let scope = CheckpointScope { root: seed.path()?, ..CheckpointScope::default() };
+            let store = setup.home.scratch_folder()?;
+            let record = move || {
+                let checkpoints = Checkpoints::open(store.path(), None, scope)?;
+                Ok((checkpoints.begin("seed", None, Default::default(), &|_| {})?, store))
+            };
+            seed.start = Some(files::off_thread(record).await?);
+        }
         Ok(seed)
     }
 
@@ -45,18 +61,43 @@ impl SeededCopy {
         Ok(fs_err::canonicalize(self.copy.path())?)
     }
 
-    /// Call it once the session has ended. Gives the folder that now holds the result, if any.
-    pub fn keep_result(self) -> Result<Option<PathBuf>> {
+    /// Call it once the session has ended. Gives the folder that now holds the result, if any, and
+    /// adds what the host might have run there to the receipt.
+    pub fn keep_result(mut self, home: &Home, receipt: &mut Receipt) -> Result<Option<PathBuf>> {
         let Some((base, below)) = &self.out else { return Ok(None) };
-        let copy = || {
+        // This comes first, since an editor may run git in the result as soon as it appears. Whatever
+        // fails here is tried again in the result, and counts only if the copy has to stay.
+        let copy_disarmed = disarm(home, &self.path()?, receipt);
+        if let Some((recording, _store)) = self.start.take() {
+            receipt.host_run.extend(recording.finish(&ReceiptExtras::default(), |_| {}).host_run);
+        }
+        let mut copy = || {
             let out = base.create_folder(below)?;
-            Untrusted::open(self.copy.path())?.copy_contents_to(&out)?;
+            home.remember_writable(out.path())?;
+            let copied = Untrusted::open(self.copy.path())?.copy_contents_to(&out);
+            // A path in a repository can lead somewhere else from its new place.
+            copied.and(disarm(home, out.path(), receipt))?;
             Ok(Some(out.path().to_owned()))
         };
         copy().map_err(|error: Error| {
-            error.hint(format!("the whole result is in {}", self.copy.keep().display()))
+            let error =
+                error.hint(format!("the whole result is in {}", self.copy.keep().display()));
+            match copy_disarmed {
+                Ok(()) => error,
+                Err(unchecked) => error.hint(unchecked.message),
+            }
         })
     }
+}
+
+fn disarm(home: &Home, top: &Path, receipt: &mut Receipt) -> Result<()> {
+    let swept = disarm_all(top, &files::nearly_real(home.root()));
+    receipt.set_aside.extend(swept.done.iter().map(|(path, keys)| SetAside::new(top, path, keys)));
+    if swept.failures.is_empty() {
+        return Ok(());
+    }
+    let unchecked = text::printable(&text::some_of(&swept.failures));
+    Err(Error::new(format!("run no git there until you have checked {unchecked}")))
 }
 
 fn destination(setup: &Setup, out: &Path) -> Result<(Untrusted, PathBuf)> {

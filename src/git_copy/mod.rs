@@ -39,6 +39,7 @@ pub use dropped::{DISCARDED, DROPPED};
 pub use host::{CopiedFile, HostRepository, SnapshotRequest, TASK_MARK};
 pub use index::IndexFile;
 pub use objects::is_safe_name;
+pub use set_aside::disarm_all;
 pub use settings::is_shield;
 pub use spec::{GitBounds, GitCopy, GitGuard};
 pub use ticket::GitTicket;

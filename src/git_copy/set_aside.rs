@@ -49,6 +49,15 @@ pub fn run(bounds: &GitBounds, has_elder: bool) -> SweepOutcome {
     sweep.outcome
 }
 
+/// For a folder that a session had all to itself, so that it could have set anything there.
+pub fn disarm_all(top: &Path, state_root: &Path) -> SweepOutcome {
+    let guard =
+        GitGuard { tops: vec![top.into()], state_root: state_root.into(), ..GitGuard::default() };
+    let mut bounds = GitBounds::now(guard);
+    bounds.started = SystemTime::UNIX_EPOCH;
+    run(&bounds, false)
+}
+
 struct Sweep<'a> {
     bounds: &'a GitBounds,
     has_elder: bool,
@@ -116,11 +125,13 @@ impl Sweep<'_> {
             return Ok(());
         };
         let target = if path.is_symlink() { path.canonicalize().ok() } else { pointer_in(root) };
+        // A copied workspace lies in clause's own folder itself.
+        let is_in_state = |real: &Path| {
+            real.starts_with(&self.bounds.guard.state_root) && !self.bounds.reaches(real)
+        };
         let is_harmless = match target {
             // Moving its folder is enough to make a relative path lead there.
-            Some(target) if nearly_real(&target).starts_with(&self.bounds.guard.state_root) => {
-                false
-            }
+            Some(target) if is_in_state(&nearly_real(&target)) => false,
             _ if !self.is_touched(path) => true,
             Some(target) if !path.is_symlink() => {
                 self.is_near(&target) || is_users_worktree(&target, root)

@@ -62,3 +62,33 @@ on_both_engines! {
         assert_eq!(sandbox.sh("ls -A ~/.clause/run/scratch"), "");
     }
 }
+
+on_both_engines! {
+    fn the_hosts_git_obeys_nothing_in_a_kept_result(mut sandbox) {
+        sandbox.sh("mkdir seed; cd seed; git init -q; git init -q --separate-git-dir=.git/part part; \
+                    echo 'gitdir: ../.git/part' >part/.git; echo old >.envrc; echo old >build.rs");
+        let plant = "git config core.fsmonitor 'touch ~/ran'; echo 'touch ~/ran' >.git/hooks/pre-commit; \
+                     chmod +x .git/hooks/pre-commit; echo new >.envrc; sudo sh -c 'umask 77; mkdir roots; echo root >roots/file'";
+        let check = |sandbox: &crate::harness::Sandbox, out: &str| {
+            sandbox.sh(&format!("cd {out}; git status; git -c user.name=a -c user.email=a@b.test commit --allow-empty -m a"));
+            assert!(!sandbox.has("~/ran") && sandbox.has(format!("{out}/part/.git")));
+            assert!(sandbox.owns(format!("{out}/roots/file")));
+            assert_eq!(sandbox.read(format!("{out}/roots/file")), "root\n");
+        };
+        let _mock = sandbox.script([Reply::bash(plant)]);
+        let outcome = sandbox.run(&["run", "--json", "--seed", "seed", "--out", "done", "hi"]);
+        check(&sandbox, "done");
+        for named in [".git/config (core.fsmonitor)", ".git/hooks/pre-commit", ".envrc (shell environment)"] {
+            outcome.ends(0, named);
+        }
+        assert!(!outcome.stderr.contains("build.rs") && !outcome.stderr.contains("clause undo"), "{outcome}");
+        assert_eq!(outcome.json()["receipt"]["set_aside"][0]["path"], ".git/config");
+
+        let mock = sandbox.script([Reply::bash(plant), Reply::hang()]);
+        let child = sandbox.spawn(&["run", "--no-stdin", "--seed", "seed", "--out", "cut", "hi"]);
+        crate::harness::wait_until("the command has run", || mock.requests().len() > 1);
+        crate::harness::signal(child.id(), rustix::process::Signal::TERM);
+        sandbox.finish(child).ends(143, ".git/config (core.fsmonitor)");
+        check(&sandbox, "cut");
+    }
+}
