@@ -128,7 +128,7 @@ impl Containerfile {
         self.0.iter().map(|step| format!("{} {}\n", step.keyword, step.arguments)).collect()
     }
 
-    /// If not, the build gets an empty context instead of the profile with its login.
+    /// If not, the build gets an empty context instead of a copy of the profile's files.
     pub fn reads_context(&self) -> bool {
         let reads = |step: &Instruction| {
             matches!(step.keyword.as_str(), "COPY" | "ADD") || step.arguments.contains("--mount")

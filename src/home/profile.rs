@@ -35,6 +35,28 @@ pub const INNER_GITCONFIG: &str = "gitconfig";
 pub const IMPORT_RECORD: &str = "imported.json";
 pub const REPLACED: &str = "replaced";
 
+/// What clause notes in a profile's folder about its login, its projects and their sessions.
+const RECORDS: [&str; 12] = [
+    "account.json",
+    "conversations",
+    IMPORT_RECORD,
+    "net.lock",
+    "net.log",
+    "pool",
+    "projects",
+    REPLACED,
+    "scratch",
+    "signed-in",
+    SUDO_LOG,
+    SUDO_LOGS,
+];
+
+/// Whether this name in a profile's folder is clause's record, and no file of the user's. The Bash
+/// tool kept Claude's state there too.
+pub fn is_record(name: &str) -> bool {
+    RECORDS.contains(&name) || name.starts_with(claude_names::STATE_FILE)
+}
+
 const MAX_NAME_LENGTH: usize = 64;
 /// clause's commands, and those of Claude's that it passes on.
 const COMMAND_WORDS: &str = "accept-program add agents apply ask attach auth auto-mode chat claude completions \

@@ -3,6 +3,7 @@
 mod builder;
 mod claude_copy;
 mod contents;
+mod context;
 pub mod devcontainer;
 pub mod docker;
 pub mod guest;
@@ -46,7 +47,11 @@ fn arguments(setup: &Setup) -> BTreeMap<String, String> {
 }
 
 fn recipe(tag: &str, setup: &Setup, containerfile: &Containerfile) -> String {
-    let inputs = format!("{}{:?}", containerfile.essence(), arguments(setup));
+    let mut inputs = format!("{}{:?}", containerfile.essence(), arguments(setup));
+    // An image that was built from the whole folder may hold the login, and so is out of date.
+    if containerfile.reads_context() {
+        inputs += "without records";
+    }
     format!("{tag}:{}", &blake3::hash(inputs.as_bytes()).to_hex()[..16])
 }
 
@@ -88,7 +93,12 @@ pub async fn build_from(
     let _lock = lock_builds(setup, &tag).await?;
     files::mark_used(&folder);
 
-    let context = if containerfile.reads_context() { profile.dir.clone() } else { folder.clone() };
+    let scratch = home.scratch_folder()?;
+    let context = scratch.path().to_owned();
+    if containerfile.reads_context() {
+        let (context, profile) = (context.clone(), profile.clone());
+        files::off_thread(move || context::fill(&context, &profile)).await?;
+    }
     let has_certificates = add_certificates(setup, &context)?;
     let file = folder.join("Containerfile");
     files::write(&file, containerfile.for_build(has_certificates))?;

@@ -15,6 +15,6 @@ mod tests;
 mod tree;
 
 pub use keep::SetUpChanges;
-pub use names::{MARKETPLACES, OFFICIAL_MARKETPLACE};
+pub use names::{MARKETPLACES, OFFICIAL_MARKETPLACE, is_state};
 pub use refresh::SessionPlace;
 pub use spec::{ProjectFolder, document};

@@ -52,6 +52,31 @@ on_both_engines! {
         assert_eq!(sandbox.inside(&["-y"], "echo $NOTE").success(), "second");
     }
 
+    fn a_build_can_copy_the_users_files_and_no_login_or_conversation(sandbox) {
+        let steps = format!("{BASE}COPY tools /tools\nRUN cat /proc/sys/kernel/random/uuid >/stamp\nCOPY . /x\nRUN stat -c %a /x/tools/run >/mode; chmod -R a+rX /x\n");
+        let profile = OwnProfile::new(&sandbox, &steps);
+        let private = ".claude/login/.credentials.json .claude/projects/a/b.jsonl .claude/history.jsonl \
+            .claude/.claude.json.backup .claude.json.backup projects/a.toml replaced/1/a conversations/a \
+            scratch/a net.log ignored";
+        for name in private.split_whitespace() {
+            profile.write(name, "kept-out");
+        }
+        for name in [".claude/CLAUDE.md", ".claude/skills/a/SKILL.md", "tools/run", "tools/projects/a"] {
+            profile.write(name, "let-in");
+        }
+        sandbox.write("~/dotfiles/ignore", "ignored\n");
+        let folder = format!("~/.clause/profiles/{}", profile.name);
+        sandbox.sh(&format!("cd {folder}; chmod 775 tools/run; ln -s ../../../dotfiles/ignore .dockerignore"));
+        let look = "grep -rl kept-out /x; grep -rl let-in /x | wc -l; cat /mode";
+        assert_eq!(sandbox.inside(&[], look).success(), "4\n775");
+        // A new copy of the same files is no change to the engine's cache.
+        let stamp = || {
+            sandbox.run(&["-b"]).success();
+            sandbox.inside(&[], "cat /stamp").success()
+        };
+        assert_eq!(stamp(), stamp());
+    }
+
     fn a_rebuild_repeats_only_claudes_install_unless_that_is_pinned(sandbox) {
         let stamp = |name| format!("cat /proc/sys/kernel/random/uuid >/{name}");
         let steps = format!("{BASE}RUN {}\nRUN : npm i @anthropic-ai/claude-code; {}\n", stamp("tools"), stamp("claude"));
