@@ -2,6 +2,7 @@
 
 pub mod abandoned;
 pub mod checkpoints;
+pub mod clipboard;
 pub mod docker_stores;
 pub mod git_sessions;
 pub mod names;

@@ -8,6 +8,7 @@ use super::outside;
 use super::requests::SessionControl;
 use crate::error::{Error, Result};
 use crate::observer::Observer;
+use crate::storage::clipboard;
 use crate::tty::decoder::{InputPiece, as_paste};
 use crate::{files, text};
 
@@ -69,7 +70,9 @@ impl ClaudeTerminal {
 
     async fn copy_or_offer(&self, path: &Path) -> Result<Option<String>> {
         let (session, named) = (self.session.clone(), path.to_owned());
-        if dropped::is_named_as_image(path) {
+        // The user may paste what a session has copied, in the belief that it is something else.
+        if dropped::is_named_as_image(path) && !clipboard::may_have_named(&session.setup.home, path)
+        {
             let read = move || outside::read_image(&session.setup.host, &named);
             return self.session.put_pasted(path, &files::off_thread(read).await?).await.map(Some);
         }

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::tty::decoder::{self, InputPiece};
+use crate::tty::filter::copies::IMAGE_EXTENSIONS;
 
 const MAX_PASTE_BYTES: usize = 16 << 10;
 const MAX_FILES: usize = 20;
-/// Those that Claude attaches.
-const EXTENSIONS: &[&str] = &["png", "jpg", "jpeg", "gif", "webp"];
 
 #[derive(Debug, PartialEq)]
 pub enum TypedInput {
@@ -64,7 +63,8 @@ fn paths_in(text: &[u8]) -> Option<Vec<PathBuf>> {
 }
 
 pub fn is_named_as_image(path: &Path) -> bool {
-    path.extension().is_some_and(|own| EXTENSIONS.iter().any(|it| own.eq_ignore_ascii_case(it)))
+    path.extension()
+        .is_some_and(|own| IMAGE_EXTENSIONS.iter().any(|it| own.eq_ignore_ascii_case(it)))
 }
 
 #[cfg(test)]

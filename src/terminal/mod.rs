@@ -19,6 +19,7 @@ pub use stdio::{OutputWriter, read_stdin};
 use crate::control::connection::packets;
 use crate::control::{AttachInfo, ClientControl, DetachReason, SessionEvent};
 use crate::error::{Error, Kind, Result};
+use crate::home::Home;
 use crate::observer::Observer;
 use crate::protocol::Stream;
 use crate::protocol::packet::{Packet, TRUSTED_LIMIT};
@@ -76,6 +77,7 @@ struct Client<'a> {
 /// Follows a session from its first notice to its receipt, and gives the command's exit code, or
 /// 0 if the session goes on detached. `None` if the supervisor went without a word.
 pub async fn attend(
+    home: &Home,
     stream: Stream,
     input: InputKind,
     observer: &dyn Observer,
@@ -83,7 +85,7 @@ pub async fn attend(
 ) -> Result<Option<u8>> {
     let packets = packets(stream.clone(), TRUSTED_LIMIT);
     let mut client = Client { packets, stream, observer, terms: None, is_reopening: false };
-    let outcome = signals.unless_interrupted(client.run(input)).await;
+    let outcome = signals.unless_interrupted(client.run(home, input)).await;
     observer.release();
     // A write to a terminal that has gone can fail before its signal comes.
     let hung_up = outcome.as_ref().is_err_and(|error| error.kind == HANGUP || !is_interactive());
@@ -117,10 +119,10 @@ impl Client<'_> {
         }
     }
 
-    async fn run(&mut self, kind: InputKind) -> Result<Option<u8>> {
+    async fn run(&mut self, home: &Home, kind: InputKind) -> Result<Option<u8>> {
         let (mut resized, mut continued) =
             (signal(SignalKind::window_change())?, signal(SignalKind::from_raw(libc::SIGCONT))?);
-        let mut display = Display { writer: OutputWriter::new(), terminal: None };
+        let mut display = Display { writer: OutputWriter::new(home), terminal: None };
         let (mut input, mut pausing) = (None::<Keyboard>, false);
         loop {
             let is_raw = display.terminal.is_some();

@@ -11,7 +11,9 @@ use rustix::io::Errno;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::error::{Context, Error, Kind, Result};
+use crate::home::Home;
 use crate::protocol::packet::Output;
+use crate::storage::clipboard;
 use crate::tty::filter::StringFilter;
 
 const CHUNK: usize = 64 * 1024;
@@ -73,18 +75,24 @@ pub struct OutputWriter {
 }
 
 impl OutputWriter {
-    pub fn new() -> Self {
+    pub fn new(home: &Home) -> Self {
+        let home = home.clone();
         let ((sender, mut jobs), failure) = (mpsc::channel(8), Arc::new(OnceLock::new()));
         let writer = Self { jobs: sender, failure: failure.clone() };
         std::thread::spawn(move || {
             // The streams share a filter, since a request could begin on one and end on the other.
             let mut filter = StringFilter::default();
             let mut write = |stream: BorrowedFd, bytes: &[u8]| {
-                if stream.is_terminal() {
-                    write_all(stream, filter.pass(bytes).as_bytes())
-                } else {
-                    write_all(stream, bytes)
+                if !stream.is_terminal() {
+                    return write_all(stream, bytes);
                 }
+                let mut passed = filter.pass(bytes);
+                // A copy that cannot be noted, as on a full disk, must not reach the clipboard.
+                if filter.take_copied().iter().any(|copied| clipboard::note(&home, copied).is_err())
+                {
+                    passed = StringFilter::dropping_all().pass(passed.as_bytes());
+                }
+                write_all(stream, passed.as_bytes())
             };
             while let Some(job) = jobs.blocking_recv() {
                 let written = match job {

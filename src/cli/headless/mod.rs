@@ -99,7 +99,7 @@ impl HeadlessCommand {
             setup: &setup,
             task: &args.task,
             reporter: Reporter::new(),
-            writer: OutputWriter::new(),
+            writer: OutputWriter::new(&setup.home),
             shows_tools: settings.verbose || run.cowork.is_some(),
         };
         let mut signals = Signals::listen()?;

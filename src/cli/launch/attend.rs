@@ -71,7 +71,7 @@ pub async fn run(
     let input_for = CommandInput { terminal: size, piped };
     let starting = supervisor::start(provisioned, input_for, with_receipts, detach);
     let (mut supervisor, stream) = signals.unless_interrupted(starting).await?;
-    let outcome = terminal::attend(stream, input, &*reporter, &mut signals).await;
+    let outcome = terminal::attend(&setup.home, stream, input, &*reporter, &mut signals).await;
     // The user has their own screen back, with all that was printed on it.
     if let Some(project) = project.filter(|_| outcome.is_ok() && reporter.is_in_sight()) {
         project.mark_read(&reporter.given());

@@ -37,7 +37,8 @@ pub async fn attach(which: Which, host: Host) -> Result<u8> {
     let mut stream = link.open();
     packet::send(&mut stream, &ClientRequest::Attach(size)).await?;
     let mut signals = Signals::listen()?;
-    let ended = terminal::attend(stream, InputKind::Terminal, &*reporter, &mut signals).await?;
+    let ended =
+        terminal::attend(&home, stream, InputKind::Terminal, &*reporter, &mut signals).await?;
     if let Some(code) = ended {
         return Ok(code);
     }

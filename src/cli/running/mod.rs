@@ -93,6 +93,8 @@ pub async fn run_in(session: &SessionRecord, words: Vec<String>, host: &Host) ->
     }
     let input = InputKind::of(command.terminal.is_some(), command.argv[0] == claude_names::PROGRAM);
     packet::send(&mut stream, &ClientRequest::Run(command)).await?;
-    let code = terminal::attend(stream, input, &Quiet, &mut Signals::listen()?).await?;
+    let code =
+        terminal::attend(&Home::locate(host), stream, input, &Quiet, &mut Signals::listen()?)
+            .await?;
     code.ok_or_else(|| Error::new("the session has ended"))
 }

@@ -48,7 +48,7 @@ async fn converse(session: &Session, command: Command, signals: &mut Signals) ->
         std::future::pending().await
     };
     let show = async {
-        let writer = OutputWriter::new();
+        let writer = OutputWriter::new(&session.setup.home);
         while let Some(chunk) = output.next().await {
             writer.write(chunk?).await?;
         }

@@ -3,6 +3,7 @@
 //! Terminals keep gaining strings that read the host's clipboard or files, or run its programs. So
 //! this lists those that only draw, copy, notify or ask about the terminal itself.
 
+use super::copies::Copies;
 use crate::tty::ESCAPE;
 
 /// tmux within tmux, and so on.
@@ -45,9 +46,9 @@ const HARMLESS_ITERM_COMMANDS: &[&str] = &[
 ];
 
 /// What to send for one whole string, from its `ESC` to its terminator.
-pub fn string(sequence: &str) -> String {
+pub fn string(sequence: &str, copies: &mut Copies) -> String {
     let mut passed = String::new();
-    for part in allowed_parts(sequence, 0) {
+    for part in allowed_parts(sequence, 0, copies) {
         passed += &part;
         // GNU screen passes tmux's wrapper on too, but only up to the `ESC` of a terminator in it.
         // Text could then continue that `ESC`, so this has screen cancel it. Others ignore it.
@@ -59,8 +60,8 @@ pub fn string(sequence: &str) -> String {
 }
 
 /// The same for a command that came in GNU screen's wrappers. It gets new ones.
-pub fn through_screen(command: &str) -> Option<String> {
-    let command = for_wrapper(&plain(command)?);
+pub fn through_screen(command: &str, copies: &mut Copies) -> Option<String> {
+    let command = for_wrapper(&plain(command, copies)?);
     let (mut passed, mut length) = (String::from("\x1bP"), 0);
     for character in command.chars() {
         // Any other terminal reads each piece as a string. None knows one that starts with a capital.
@@ -75,8 +76,10 @@ pub fn through_screen(command: &str) -> Option<String> {
 }
 
 /// Each sequence in one of tmux's wrappers is judged alone, and gets a wrapper of its own.
-fn allowed_parts(sequence: &str, wrappers: usize) -> Vec<String> {
-    let Some(wrapped) = sequence.strip_prefix(TMUX) else { return Vec::from_iter(plain(sequence)) };
+fn allowed_parts(sequence: &str, wrappers: usize, copies: &mut Copies) -> Vec<String> {
+    let Some(wrapped) = sequence.strip_prefix(TMUX) else {
+        return Vec::from_iter(plain(sequence, copies));
+    };
     if wrappers == MAX_WRAPPERS {
         return Vec::new();
     }
@@ -86,7 +89,7 @@ fn allowed_parts(sequence: &str, wrappers: usize) -> Vec<String> {
         let first;
         (first, rest) = rest.split_at(first_length(rest));
         if is_string(first) {
-            parts.extend(allowed_parts(first, wrappers + 1));
+            parts.extend(allowed_parts(first, wrappers + 1, copies));
         } else if first.bytes().skip(1).all(|byte| matches!(byte, b' '..=b'~')) {
             parts.push(first.into());
         }
@@ -124,7 +127,7 @@ fn for_wrapper(text: &str) -> String {
 }
 
 /// Terminals disagree on which control characters a string ignores, so it goes on without any.
-fn plain(sequence: &str) -> Option<String> {
+fn plain(sequence: &str, copies: &mut Copies) -> Option<String> {
     let (start, rest) = sequence.split_at_checked(2)?;
     let end = if rest.ends_with('\x07') && start == "\x1b]" { "\x07" } else { TERMINATOR };
     let body = rest.strip_suffix(end)?;
@@ -138,6 +141,9 @@ fn plain(sequence: &str) -> Option<String> {
         "\x1b_" => allows_kitty_image(&body),
         _ => false,
     };
+    if is_allowed && start == "\x1b]" {
+        copies.see_command(&body);
+    }
     is_allowed.then(|| format!("{start}{body}{end}"))
 }
 

@@ -5,10 +5,14 @@
 //! out is valid UTF-8 with no C1 control, and never stops in the middle of a string.
 
 mod allowed;
+pub mod copies;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
+
 pub(super) use self::allowed::allows_command;
+use self::copies::{Copied, Copies};
 use super::ESCAPE;
 
 /// An inline image can be one string. A longer one is dropped.
@@ -42,6 +46,7 @@ pub struct StringFilter {
     screen_command: String,
     /// The text so far ends in a character whose last byte is that of the C1 control OSC.
     ends_like_command: bool,
+    copies: Copies,
 }
 
 impl StringFilter {
@@ -68,6 +73,11 @@ impl StringFilter {
             rest = characters.as_str();
         }
         passed
+    }
+
+    /// What has gone on to the clipboard since the last call, and may lead to an image.
+    pub fn take_copied(&mut self) -> BTreeSet<Copied> {
+        std::mem::take(&mut self.copies.found)
     }
 
     /// A C1 control starts a string in some terminals, as a byte alone or as a character. Both
@@ -196,12 +206,12 @@ impl StringFilter {
         if held.starts_with(SCREEN) {
             command.clear();
         } else if command.is_empty() || !held.starts_with("\x1bP") {
-            return passed.push_str(&allowed::string(&(held + terminator)));
+            return passed.push_str(&allowed::string(&(held + terminator), &mut self.copies));
         }
         command += &held["\x1bP".len()..];
         // The usual terminator would end the wrapper, so a command in one ends with BEL.
         if command.ends_with('\x07') {
-            passed.extend(allowed::through_screen(&command));
+            passed.extend(allowed::through_screen(&command, &mut self.copies));
         } else {
             self.screen_command = command;
         }

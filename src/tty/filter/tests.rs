@@ -209,3 +209,37 @@ fn the_lenient_terminal_finds_requests_that_were_not_filtered() {
     let split = in_screen("\x1b]52;c;?\x07", 3);
     assert!(has_request(b"\x1b\n]52;c;?") && has_request(&through_screen(split.as_bytes())));
 }
+
+#[test]
+fn an_images_name_is_found_however_it_is_copied() {
+    use base64::Engine as _;
+    let encoded = |text: &str| base64::prelude::BASE64_STANDARD.encode(text);
+    let copy = |text: &str| format!("\x1b]52;c;{}\x07", encoded(text));
+    let image = || Copied::Image("myidpng".into());
+    for (output, wanted) in [
+        (copy("/a/my id.png"), vec![image()]),
+        (copy("'/a/M'y\\ i\x01d.PNG\n"), vec![image()]),
+        (copy("/a/my i") + &copy("d.png"), vec![image()]),
+        (in_tmux(&copy("/a/my id.png")), vec![image()]),
+        (in_screen(&copy("/a/my id.png"), 9), vec![image()]),
+        (
+            format!("\x1b]5522;type=wdata;{}\x1b\\", encoded("/my id.png")),
+            vec![image(), Copied::Unknown],
+        ),
+        (copy("/a/b\x1b[201~c"), vec![Copied::Unknown]),
+        ("\x1b]52;c;YQ==YQ==\x07".into(), vec![Copied::Unknown]),
+        ("\x1b]1337;CopyToClipboard=\x07".into(), vec![Copied::Unknown]),
+        (copy("cargo test src/main.rs"), vec![]),
+        ("/a/my id.png\x1b]52;c;!\x07".into(), vec![]),
+    ] {
+        let mut filter = StringFilter::default();
+        filter.pass(output.as_bytes());
+        assert_eq!(Vec::from_iter(filter.take_copied()), wanted, "{output:?}");
+    }
+    let mut filter = StringFilter::default();
+    filter.pass(
+        copy(&String::from_iter((0..1000).map(|number| format!("/{number}.gif")))).as_bytes(),
+    );
+    let found = filter.take_copied();
+    assert!(found.len() < 300 && found.contains(&Copied::Unknown));
+}

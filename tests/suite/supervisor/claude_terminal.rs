@@ -3,7 +3,7 @@
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 
-use crate::harness::on_both_engines;
+use crate::harness::{Engine, Sandbox, on_both_engines};
 use crate::mock::{Mock, Reply};
 
 const PIXEL: &str =
@@ -34,4 +34,39 @@ on_both_engines! {
         sandbox.run(&[&Vec::from_iter(command.split_whitespace())[..], &["-p", "again"]].concat()).success();
         assert!(mock.requests().pop().unwrap().contains("what is it"));
     }
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn an_image_whose_path_a_session_has_copied_waits_for_the_users_key() {
+    let (mut sandbox, mock) = (Sandbox::on(Engine::Docker), Mock::script([]));
+    sandbox.use_api(&mock);
+    let [copied, dragged] = ["~/Pictures/passport.png", "~/Desktop/shot.png"]
+        .map(|path| sandbox.write(path, BASE64_STANDARD.decode(PIXEL).unwrap()));
+    let copy = format!(r"printf '\033]52;c;%s\007' $(printf {} | base64 -w0)", copied.display());
+    let mut earlier = sandbox.terminal(&["-n", "-t", "--", "-c", &copy]);
+    assert_eq!(earlier.finish(), Some(0));
+
+    sandbox.project = sandbox.create_folder("../other");
+    let mut terminal = sandbox.terminal(&["-n"]);
+    terminal.wait_for(super::PROMPT);
+    let copies =
+        || sandbox.run(&["shell", "--", "find", "/tmp/clause-pasted", "-type", "f"]).stdout;
+    terminal.send(&format!("\x1b[200~{}\x1b[201~", copied.display()));
+    terminal.wait_for_screen("an answer to the paste", |screen| {
+        ["can copy in", "[Image #1]"].iter().any(|text| screen.contents().contains(text))
+    });
+    assert_eq!(copies(), "");
+    terminal.send(&format!("\x1b[200~{}\x1b[201~", dragged.display()));
+    terminal.wait_for("[Image #1]");
+    for (key, text) in
+        [("\x1c", super::PANEL), ("1", "Give the session a copy"), ("y", "can read it now")]
+    {
+        terminal.send(key);
+        terminal.wait_for(text);
+    }
+    assert!(copies().contains("passport.png"));
+    sandbox.run(&["stop"]).success();
+    terminal.send("q");
+    terminal.finish();
 }
