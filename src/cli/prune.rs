@@ -9,11 +9,13 @@ use super::options::Target;
 use super::question::{self, AnswerFlags};
 use super::ui;
 use crate::error::{Error, Result};
+use crate::files;
 use crate::home::projects::{CHECKPOINTS, JOINED, Storage};
 use crate::home::{Home, ProfileName};
 use crate::host::Host;
 use crate::storage::checkpoints;
 use crate::storage::prune::{self, ProjectState, StoredPart, StoredProject};
+use crate::suggestion::CommandScope;
 
 #[derive(Args)]
 #[command(group = clap::ArgGroup::new("parts").multiple(true))]
@@ -94,6 +96,15 @@ impl PruneArgs {
             let owns = |name: &ProfileName| part.profile.as_deref() == Some(name.as_str());
             kinds.contains(&part.kind) && profile.as_ref().is_none_or(owns)
         };
+        let named = self.target.workspace.as_ref().filter(|_| self.gone);
+        let named = named
+            .map(|path| files::nearly_real(&files::without_dots(&host.resolve(path.unchecked()))));
+        let is_given_up = |stored: &&StoredProject| {
+            stored.workspace == named && stored.standing == ProjectState::Unreachable
+        };
+        if let Some(stored) = all.iter().find(is_given_up) {
+            return self.confirm(vec![(stored, None)], host);
+        }
         let folder = self.target.folder(host)?;
         let is_own = |root: &&Path| !home.project(root).has_mark(JOINED);
         let here = home.workspaces_holding(&folder).find(is_own).map(|root| home.project_dir(root));
@@ -102,6 +113,9 @@ impl PruneArgs {
             let is_named = self.all || here.as_ref() == Some(&stored.project.dir);
             let mut parts =
                 stored.parts.iter().filter(|part| is_named && is_wanted(part)).peekable();
+            if self.gone && stored.standing == ProjectState::Unreachable {
+                explain_unreachable(stored, host);
+            }
             match stored.standing {
                 ProjectState::Gone if self.gone => chosen.push((stored, None)),
                 ProjectState::InUse if parts.peek().is_none() => {}
@@ -112,6 +126,10 @@ impl PruneArgs {
                 _ => chosen.extend(parts.map(|part| (stored, Some(part)))),
             }
         }
+        self.confirm(chosen, host)
+    }
+
+    fn confirm<'a>(&self, chosen: Vec<PruneItem<'a>>, host: &Host) -> Result<Vec<PruneItem<'a>>> {
         if chosen.is_empty() {
             ui::note("Nothing to free.");
             return Ok(chosen);
@@ -130,7 +148,7 @@ fn show_and_pick<'a>(
     answers: AnswerFlags,
 ) -> Result<Vec<PruneItem<'a>>> {
     let items = |stored: &'a StoredProject| match stored.standing {
-        ProjectState::Gone => vec![(stored, None)],
+        ProjectState::Gone | ProjectState::Unreachable => vec![(stored, None)],
         _ => stored.parts.iter().map(|part| (stored, Some(part))).collect(),
     };
     let items: Vec<_> = all.iter().flat_map(items).collect();
@@ -143,6 +161,9 @@ fn show_and_pick<'a>(
         items.iter().partition(|(stored, _)| stored.standing == ProjectState::InUse);
     if free.is_empty() || !answers.user_decides() {
         ui::say(lines(&items, host).join("\n"));
+        for stored in all.iter().filter(|stored| stored.standing == ProjectState::Unreachable) {
+            explain_unreachable(stored, host);
+        }
         ui::note(format_args!("{total} in all. `clause prune --help` says how to free it."));
         return Ok(Vec::new());
     }
@@ -177,6 +198,7 @@ fn lines(items: &[PruneItem], host: &Host) -> Vec<String> {
             ProjectState::Unused => "",
             ProjectState::InUse => "in use",
             ProjectState::Gone => "folder is gone",
+            ProjectState::Unreachable => "its drive may not be mounted",
         };
         vec![format!("{:>8}", size(bytes(item))), place(stored, host), what, standing.into()]
     };
@@ -189,6 +211,15 @@ fn bytes((stored, part): &PruneItem) -> u64 {
 
 fn place(stored: &StoredProject, host: &Host) -> String {
     ui::short_path(host, stored.workspace.as_ref().unwrap_or(&stored.project.dir))
+}
+
+fn explain_unreachable(stored: &StoredProject, host: &Host) {
+    let workspace = stored.workspace.as_ref().map(|path| path.to_string_lossy().into());
+    let command = CommandScope { profile: None, workspace }.command("prune --gone");
+    let place = place(stored, host);
+    ui::note(crate::text::printable(&format!(
+        "{place} may be on a drive that is not mounted, so it does not count as gone. `{command}` frees it anyway."
+    )));
 }
 
 fn in_use(stored: &StoredProject, host: &Host) -> Error {

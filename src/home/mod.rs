@@ -20,6 +20,7 @@ pub mod git_files;
 mod git_identity;
 mod lifecycle;
 pub mod mappings;
+mod parents;
 pub mod profile;
 pub mod projects;
 mod secret_values;

@@ -3,6 +3,7 @@
 //! ```text
 //! projects/ID/
 //!   workspace         its path
+//!   parents           the folders above it on its drive, as of the last launch
 //!   KIND/PROFILE/     one for each `Storage`; a container may have written all that is below it
 //!   checkpoints/      for every profile
 //!   marks/            what a launch has said or seen here
@@ -19,8 +20,8 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::{Home, ProfileName, project_id};
-use crate::error::Result;
+use super::{Home, ProfileName, parents, project_id};
+use crate::error::{OrLog, Result};
 use crate::files::{self, Lock};
 
 pub const CHECKPOINTS: &str = "checkpoints";
@@ -31,6 +32,7 @@ pub const WAS_TOP: &str = "repository";
 pub const JOINED: &str = "whole-repository";
 
 const MARKS: &str = "marks";
+const PARENTS: &str = "parents";
 const SECRETS_USED: &str = "secrets-used";
 const WORKSPACE: &str = "workspace";
 
@@ -85,7 +87,21 @@ impl Project {
     /// While the lock is held, nothing of it is pruned.
     pub fn occupy(&self, workspace: &Path) -> Result<Lock> {
         let lock = Lock::share(self.lock_file()?)?;
-        self.remember(workspace).map(|()| lock)
+        self.remember(workspace)?;
+        let parents = parents::describe(workspace);
+        if self.parents().as_ref() != Some(&parents) {
+            files::write(&self.dir.join(PARENTS), parents).or_log("note the workspace's drive");
+        }
+        Ok(lock)
+    }
+
+    fn parents(&self) -> Option<String> {
+        std::fs::read_to_string(self.dir.join(PARENTS)).ok()
+    }
+
+    /// For a workspace that is missing. False if it may be on a drive that is not mounted.
+    pub fn was_removed(&self, workspace: &Path) -> bool {
+        parents::was_removed(workspace, self.parents().as_deref())
     }
 
     pub fn remember(&self, workspace: &Path) -> Result<()> {

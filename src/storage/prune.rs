@@ -21,8 +21,10 @@ const REMAINS: &str = "removed-part.";
 pub enum ProjectState {
     Unused,
     InUse,
-    /// Its workspace no longer exists.
+    /// Its workspace was removed.
     Gone,
+    /// Its workspace is missing, but may be on a drive that is not mounted.
+    Unreachable,
 }
 
 pub struct StoredProject {
@@ -85,11 +87,15 @@ impl StoredProject {
             project.dir.file_name().is_some_and(|name| name.to_string_lossy().starts_with(REMAINS));
         let is_missing =
             |path: &PathBuf| matches!(files::if_found(path.symlink_metadata()), Ok(None));
-        let is_gone = is_remains || workspace.as_ref().is_some_and(is_missing);
-        let (standing, bytes) = if is_gone {
-            (ProjectState::Gone, files::tree_size(&project.dir))
-        } else {
-            (ProjectState::Unused, parts.iter().map(|part| part.bytes).sum())
+        let standing = match &workspace {
+            _ if is_remains => ProjectState::Gone,
+            Some(path) if is_missing(path) && project.was_removed(path) => ProjectState::Gone,
+            Some(path) if is_missing(path) => ProjectState::Unreachable,
+            _ => ProjectState::Unused,
+        };
+        let bytes = match standing {
+            ProjectState::Unused => parts.iter().map(|part| part.bytes).sum(),
+            _ => files::tree_size(&project.dir),
         };
         let mut stored = Self { project, workspace, standing, parts, bytes };
         if matches!(stored.lock(), Ok(None)) {

@@ -71,6 +71,33 @@ fn it_frees_what_is_picked_and_nothing_in_use_or_behind_a_link() {
     assert_eq!(sandbox.inside(&[], "ls ~; ls made").success(), "made");
 }
 
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_project_on_a_drive_that_is_away_is_freed_only_by_name() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    for folder in ["../drive/away", "../drive/earlier", "../code/removed"] {
+        sandbox.create_folder(folder);
+        sandbox.inside(&["-w", folder], "touch made").success();
+    }
+    // As an earlier release left it.
+    sandbox.sh("rm -f ~/.clause/projects/earlier-*/parents");
+    // A drive that is unmounted leaves another, empty folder at its place.
+    sandbox.sh("mv ../drive ../unplugged; mkdir ../drive; rm -r ../code");
+    let states = || {
+        let first_words = |line: &String| Vec::from_iter(line.split(' ').take(2)).join(" ");
+        Vec::from_iter(stored(&sandbox).iter().map(first_words))
+    };
+    let pruned = sandbox.run(&["prune", "--gone", "-y"]);
+    assert_eq!(states(), ["drive/away unreachable", "drive/earlier unreachable"]);
+    pruned.ends(0, "`clause prune --gone -w [ROOT]/drive/away`");
+    assert!(sandbox.run(&["prune", "-y"]).success().contains("drive may not be mounted"));
+    sandbox.run(&["prune", "--gone", "-y", "-w", "../drive/typo"]).ends(1, "typo");
+    sandbox.run(&["prune", "--gone", "-y", "-w", "../drive/earlier"]).ends(0, "Freed");
+    assert_eq!(states(), ["drive/away unreachable"]);
+    sandbox.sh("rmdir ../drive; mv ../unplugged ../drive; rm -r ../drive/*");
+    assert_eq!(states(), ["drive/away gone"]);
+}
+
 on_both_engines! {
     fn a_profiles_image_goes_with_it_right_after_a_session_that_left_a_standby(sandbox) {
         sandbox.configure("standby = '5m'");
