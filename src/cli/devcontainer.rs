@@ -1,16 +1,19 @@
 //! `--devcontainer`, and the approval of a dev container's files.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use clap::Args;
 
 use super::question::{AnswerFlags, UserAnswer};
 use super::ui;
+use crate::checkpoint::Look;
 use crate::error::{Error, Result};
-use crate::home::Setup;
 use crate::home::settings::Overrides;
+use crate::home::{Exposure, Setup};
 use crate::image::devcontainer::{ApprovalState, DevContainerStore};
 use crate::prepare::repository;
+use crate::storage::checkpoints;
 use crate::text;
 
 #[derive(Args, Clone, Default)]
@@ -95,12 +98,25 @@ impl DevContainerArg {
             }
         };
         let unseen = is_first && self.is_typed() && !store.was_declined();
+        // A worktree's files can come from a commit that a session made in the main checkout.
+        let folders = BTreeSet::from([project, &store.original]);
+        let exposure = Exposure::new(&setup.host, &[]);
+        let is_exposed =
+            |path: &String| folders.iter().any(|it| exposure.is_writable(&it.join(path)));
         match occasion {
             Occasion::DryRun => note(format!(
                 "{} is not approved as it stands, so this plan is not made from it.",
                 file.display()
             )),
-            _ if unseen => store.approve(store.propose(&file)?)?,
+            Occasion::Attended if unseen && !changed.iter().any(is_exposed) => {
+                store.approve(store.propose(&file)?)?
+            }
+            Occasion::Unattended if unseen => {
+                for folder in folders {
+                    check_unchanged_by_sessions(setup, folder, &changed)?;
+                }
+                store.approve(store.propose(&file)?)?
+            }
             Occasion::Unattended => note(format!(
                 "The dev container has changes that you have not approved: {}. {meanwhile}. To \
                  review them, launch on a terminal, without -y or -n.",
@@ -110,6 +126,27 @@ impl DevContainerArg {
         }
         Ok(true)
     }
+}
+
+/// Nobody can be asked, so only what the checkpoints know stands in a script's way.
+fn check_unchanged_by_sessions(setup: &Setup, project: &Path, files: &[String]) -> Result<()> {
+    let paths = Vec::from_iter(files.iter().map(|file| project.join(file)));
+    let Setup { host, home, .. } = setup;
+    for folder in home.workspaces_holding(project) {
+        let Some((root, recorded)) = checkpoints::closest(host, home, folder)? else { continue };
+        // A session that was killed has no checkpoint until then.
+        checkpoints::recover(host, home, &root, &recorded, &*ui::Reporter::new())?;
+        for id in recorded.list()?.iter().filter(|it| !it.damaged).map(|it| it.id) {
+            if !recorded.diff(Some(id), &paths)?.patch(Look::Exact).is_empty() {
+                let message =
+                    format!("the session of checkpoint {id} changed the dev container's files");
+                return Err(Error::new(message).hint(
+                    "to review them, launch with --devcontainer on a terminal, without -y or -n",
+                ));
+            }
+        }
+    }
+    Ok(())
 }
 
 fn ask(store: &DevContainerStore, file: &Path, meanwhile: &str) -> Result<bool> {

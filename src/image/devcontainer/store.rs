@@ -38,7 +38,7 @@ pub struct DevContainerStore<'a> {
     pub subfolder: &'a Path,
     folder: PathBuf,
     /// The same place as `project`, in the repository's main checkout.
-    original: PathBuf,
+    pub original: PathBuf,
 }
 
 #[derive(Serialize, Deserialize)]

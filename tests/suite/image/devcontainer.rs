@@ -110,7 +110,7 @@ fn only_the_user_approves_and_what_root_makes_is_theirs() {
     remove_image(&sandbox);
 
     define(&sandbox, &json!({ "image": "clause", "features": { "./tool": {} } }), "");
-    sandbox.sh("rm -r ~/.clause/projects/*/devcontainer");
+    sandbox.sh("rm -r ~/.clause/projects/*/devcontainer ~/.clause/projects/*/checkpoints");
     sandbox.inside(TYPED, "true").ends(1, "npm install --global @devcontainers/cli");
 }
 
@@ -163,6 +163,37 @@ fn commands_run_in_the_workspace_folder_with_the_variables_of_run_args() {
     sandbox.sh("rm -r ~/.clause/projects/*/devcontainer");
     sandbox.inside(TYPED, "true").ends(0, "postCreateCommand exited with");
     assert!(!sandbox.has("made"));
+    remove_image(&sandbox);
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn files_that_a_session_may_have_written_are_not_approved_unseen() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    define(&sandbox, &json!({ "dockerFile": "Dockerfile" }), "\nENV V=mine");
+    sandbox.inside(&[], "sed -i s/mine/planted/ .devcontainer/Dockerfile").success();
+    sandbox.inside(&[], "touch later").success();
+    sandbox.inside(TYPED, "true").ends(1, "checkpoint 1 changed the dev container's files");
+    sandbox.sh("git init -q; git add .; git -c user.name=a -c user.email=a@b.test commit -qm a; git worktree add -q ../tree");
+    sandbox.inside(&["--devcontainer", "-w", "../tree"], "true").ends(1, "checkpoint 1 changed");
+
+    sandbox.write("~/.clause/clause.conf", format!("{}=default\n", sandbox.project.display()));
+    let mut terminal = sandbox.terminal(&["--devcontainer", "-t", "--", "-c", "echo version-$V."]);
+    terminal.wait_for("Use them? [y/n/q]");
+    terminal.wait_for("+ENV V=planted");
+    terminal.send("y");
+    terminal.wait_for("version-planted.");
+    assert_eq!(terminal.finish(), Some(0));
+    remove_image(&sandbox);
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_script_still_approves_files_that_no_session_has_changed() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    define(&sandbox, &json!({ "dockerFile": "Dockerfile" }), "\nENV V=mine");
+    sandbox.inside(&[], "touch other").success();
+    assert_eq!(sandbox.inside(TYPED, "echo $V").success(), "mine");
     remove_image(&sandbox);
 }
 
