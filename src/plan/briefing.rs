@@ -193,6 +193,12 @@ pub(super) fn for_claude(inputs: &Inputs, gateway: &GatewayPlan) -> String {
         ),
         ("These ports on localhost lead to the host", list(gateway.host_ports())),
         ("These look empty on purpose; never commit that", list(&settings.workspace.hide)),
+        (
+            "In the added folders, these look empty on purpose; never commit that",
+            text::printable(&text::some_of(
+                inputs.survey.hidden_in_added.iter().map(|it| it.path.display()),
+            )),
+        ),
     ];
     let used = optional.into_iter().filter(|(_, value)| !value.is_empty());
     lines.extend(used.map(|(text, value)| format!("- {text}: {value}.")));

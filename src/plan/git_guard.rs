@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::mounts::Mounts;
-use super::{Grant, GuardKind, Inputs, Workspace};
+use super::{Grant, GuardKind, HostPath, Inputs, Workspace};
 use crate::engine::Mount;
 use crate::git_copy::{GitCopy, GitGuard};
 use crate::home::project_id;
@@ -86,10 +86,8 @@ impl Mounts {
         // Git often replaces its files, which would take a mask off. So most of them are left out.
         for name in &folder.borrowed {
             self.add_probed(&copy.host.join(name), &copy.seen_at.join(name), true);
-            for hidden in &inputs.survey.hidden {
-                let path =
-                    inputs.survey.layout.as_ref().map(|layout| layout.root.join(&hidden.path));
-                if let Some(inner) = path.as_ref().and_then(|it| it.strip_prefix(&copy.host).ok())
+            for hidden in inputs.survey.all_hidden() {
+                if let Ok(inner) = hidden.path.strip_prefix(&copy.host)
                     && inner.starts_with(name)
                 {
                     let target = copy.seen_at.join(inner);
@@ -116,9 +114,7 @@ fn copy_of(inputs: &Inputs, folder: &FoundGitFolder) -> GitCopy {
         layout.and_then(|layout| layout.git.as_ref()).is_some_and(|git| git.common == folder.path);
     let id = project_id(&folder.path);
     let mut hidden = Vec::new();
-    for path in
-        layout.iter().flat_map(|layout| survey.hidden.iter().map(|it| layout.root.join(&it.path)))
-    {
+    for HostPath { path, .. } in survey.all_hidden() {
         hidden.extend(path.strip_prefix(&folder.path).map(Path::to_owned));
     }
     GitCopy {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cover, Guard, GuardKind, HostPath, Inputs, Workspace};
+use super::{Cover, Guard, GuardKind, HostPath, Inputs, Survey, Workspace};
 use crate::claude_names::{self, CLAUDE_DIR, LOGIN_FOLDER};
 use crate::engine::Mount;
 use crate::error::{Error, Result};
@@ -99,9 +99,17 @@ impl Mounts {
             }
         }
         mounts.guard_git(inputs, &tops, guest);
-        if let Some(layout) = &survey.layout {
-            mounts.cover(inputs, &layout.root, &tops, guest);
+        if let (Some(layout), Workspace::Folder { .. }) =
+            (&survey.layout, &inputs.request.workspace)
+        {
+            let top = Mount {
+                source: layout.root.clone(),
+                target: inputs.workdir.into(),
+                read_only: false,
+            };
+            mounts.make_private(inputs, &top);
         }
+        mounts.hide(survey, &tops, guest);
         if let Some(state) = state {
             mounts.add(&state, Path::new(CLAUDE_DIR), false);
             if let Some(own) = &survey.project_folder {
@@ -206,18 +214,13 @@ impl Mounts {
         self.to_create.push((base.into(), HostPath { path: path.into(), is_folder: true }));
     }
 
-    /// `workspace.private` and `workspace.hide`.
-    fn cover(&mut self, inputs: &Inputs, root: &Path, tops: &[Mount], guest: &GuestFolder) {
-        let Inputs { survey, workdir, .. } = *inputs;
-        let top = Mount { source: root.into(), target: workdir.into(), read_only: false };
-        if matches!(inputs.request.workspace, Workspace::Folder { .. }) {
-            self.make_private(inputs, &top);
-        }
+    fn hide(&mut self, survey: &Survey, tops: &[Mount], guest: &GuestFolder) {
         // A copy of a git folder leaves out what is hidden in it.
         let is_copied =
             |path: &Path| survey.repositories.folders.iter().any(|it| path.starts_with(&it.path));
-        for hidden in survey.hidden.iter().filter(|hidden| !is_copied(&root.join(&hidden.path))) {
-            let path = root.join(&hidden.path);
+        for HostPath { path, is_folder } in
+            survey.all_hidden().into_iter().filter(|it| !is_copied(&it.path))
+        {
             // Another mount may show the workspace, or a part of it, at a second place.
             for view in tops {
                 let Ok(inner) = path.strip_prefix(&view.source) else { continue };
@@ -228,7 +231,7 @@ impl Mounts {
                 // Or a session could move it out of its pattern, or from under another's search.
                 self.pin_parents(view, inner);
                 let target = view.target.join(inner);
-                self.add(&guest.empty(hidden.is_folder), &target, true);
+                self.add(&guest.empty(is_folder), &target, true);
                 self.mark_guard(GuardKind::Hidden, &path, &target);
             }
         }

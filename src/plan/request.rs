@@ -27,6 +27,8 @@ pub struct Request {
     pub image: Option<String>,
     /// Beside those of the settings. Each source is canonical.
     pub mounts: Vec<Mount>,
+    /// Where hidden files of added folders have been moved during the session. They stay hidden.
+    pub renamed_hidden: Vec<PathBuf>,
     /// Instead of the one that the settings choose.
     #[serde(skip)]
     pub credential: Option<Credential>,
@@ -160,6 +162,7 @@ impl Request {
             },
             image: None,
             mounts: Vec::new(),
+            renamed_hidden: Vec::new(),
             credential: matches!(purpose, Purpose::Maintenance(_)).then_some(Credential::Missing),
             changes_profile: purpose == Purpose::Maintenance(Maintenance::Login),
             granted: Vec::new(),
@@ -185,6 +188,12 @@ impl Request {
         if let Some(MainCommand::Claude { args, .. }) = &mut self.command {
             insert(args);
         }
+    }
+
+    /// What `--add-dir` or the panel has added.
+    pub fn added_folders(&self) -> impl Iterator<Item = &Path> {
+        let added = self.mounts.iter().filter(|it| !it.read_only && it.source == it.target);
+        added.map(|mount| mount.source.as_path())
     }
 
     pub fn uses_profile_state(&self) -> bool {

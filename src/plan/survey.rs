@@ -50,6 +50,7 @@ pub struct Survey {
     pub filter_guards: FilterGuards,
     pub signing: Option<Signing>,
     pub hidden: Vec<Hidden>,
+    pub hidden_in_added: Vec<HostPath>,
     pub builds: Builds,
     pub tools: Vec<WantedTool>,
     /// The folders of the user's that a container could write, and those in them that it does not see.
@@ -69,6 +70,19 @@ pub struct Survey {
     /// The host's, if the session is to have it.
     pub time_zone: Option<String>,
     pub services: Vec<HostService>,
+}
+
+impl Survey {
+    /// In the workspace and in the added folders.
+    pub fn all_hidden(&self) -> Vec<HostPath> {
+        let mut all = self.hidden_in_added.clone();
+        if let Some(Layout { root, .. }) = &self.layout {
+            let place =
+                |it: &Hidden| HostPath { path: root.join(&it.path), is_folder: it.is_folder };
+            all.extend(self.hidden.iter().map(place));
+        }
+        all
+    }
 }
 
 /// For the shared folders that hold links.

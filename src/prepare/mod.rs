@@ -1,5 +1,6 @@
 //! Surveys the host for the planner, and makes all that must exist before a plan runs.
 
+pub mod added_folders;
 pub mod claude_folder;
 pub mod host_settings;
 pub mod lasting_home;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{claude_folder, repository, shared};
+use super::{added_folders, claude_folder, repository, shared};
 use crate::claude_names::{LOGIN_FILE, LOGIN_FOLDER};
 use crate::engine::{Facts, Mount};
 use crate::error::{Context, Error, Result};
@@ -44,6 +44,7 @@ pub fn complete(survey: &mut Survey, setup: &Setup, request: &Request) -> Result
     let writable: Vec<_> = writable.map(|(mount, _)| &mount.source).chain(&root).cloned().collect();
     (survey.shared, survey.shared_pieces) = shared::find(setup, &writable)?;
     if request.is_contained() {
+        survey.hidden_in_added = added_folders::find_hidden(setup, request, survey)?;
         find_repositories(survey, setup, request)?;
         let signer = read_git(survey, setup, request)?;
         survey.services = HostService::find(setup, root.as_deref(), signer)?;
@@ -116,6 +117,7 @@ fn find_repositories(survey: &mut Survey, setup: &Setup, request: &Request) -> R
     let is_folder = matches!(request.workspace, Workspace::Folder { .. });
     let layout = survey.layout.as_ref().filter(|_| is_folder);
     survey.unseen.push(survey.state_root.clone());
+    survey.unseen.extend(survey.hidden_in_added.iter().map(|hidden| hidden.path.clone()));
     if let Some(Layout { root, .. }) = layout {
         survey.writable.push(root.clone());
         let private = setup.settings.workspace.private.below(&survey.subfolder);

@@ -2,6 +2,7 @@
 //!
 //! Its gateway, its name and its checkpoint last, so the user sees one session with one receipt.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use tokio_util::task::task_tracker::TaskTrackerToken;
@@ -76,7 +77,9 @@ impl Session {
             Err(error) => warn(error),
         }
         if self.gateway.docker().state() == DockerState::On {
-            self.hidden.keep_hidden(&setup, &plan, &*observer).unwrap_or_else(warn);
+            self.hidden
+                .keep_hidden(&setup, &plan, &origin.request, &*observer)
+                .unwrap_or_else(warn);
         }
         let (credential, placeholder, gateway) = (self.credential, self.placeholder, self.gateway);
         PausedSession {
@@ -188,7 +191,10 @@ impl PausedSession {
         if let Some(root) = &self.plan.workspace {
             setup.settings.workspace.hide.extend(self.hidden.renamed(root)?);
         }
-        let mut prepared = Prepared::gather(&setup, request.clone()).await?;
+        let is_added = |path: &PathBuf| request.added_folders().any(|it| path.starts_with(it));
+        let mut next = request.clone();
+        next.renamed_hidden.extend(self.hidden.new_paths().filter(is_added));
+        let mut prepared = Prepared::gather(&setup, next).await?;
         prepared.plan.notices.retain(|notice| !self.plan.notices.contains(notice));
         let mut provisioned = prepared.provision(&*self.observer).await?;
         let gone = hidden.into_iter().filter(|(was_there, cover)| !(*was_there && is_there(cover)));

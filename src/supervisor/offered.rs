@@ -52,9 +52,9 @@ impl SessionControl {
                     "Text that you have not sent is lost, unless you wait for Claude's prompt."
                 };
                 let question = format!(
-                    "Let the session read and change all of {}? Nothing in it is hidden, and undo \
-                     does not cover it. The conversation goes on in a new container, so all that \
-                     runs there ends. {draft}",
+                    "Let the session read and change {}? Only what workspace.hide names is hidden, \
+                     and undo does not cover it. The conversation goes on in a new container, so \
+                     all that runs there ends. {draft}",
                     shown(path)
                 );
                 (format!("add {}", shown(path)), question, 'y', "add it")

@@ -96,6 +96,12 @@ pub fn find(
     Ok(found)
 }
 
+/// Whether it matches at any depth, and so means the same in every folder.
+pub fn is_unanchored(pattern: &str) -> bool {
+    let pattern = pattern.trim_start_matches('!').trim_end();
+    pattern.starts_with("**/") || !pattern.trim_end_matches('/').contains('/')
+}
+
 pub fn compile(root: &Path, patterns: &[String]) -> Result<Gitignore> {
     let invalid = |cause: ignore::Error| {
         Error::new(format!("workspace.hide: {cause}")).hint("write patterns as in .gitignore")

@@ -9,7 +9,8 @@ use crate::error::{Error, Result};
 use crate::files;
 use crate::home::Setup;
 use crate::observer::Observer;
-use crate::plan::{Cover, Plan};
+use crate::plan::{Cover, Plan, Request};
+use crate::prepare::added_folders;
 
 #[cfg(target_os = "linux")]
 const ONLY_TO_HOLD: OFlags = OFlags::PATH;
@@ -31,22 +32,37 @@ impl HiddenFiles {
 
     /// For a session with a Docker engine, which may have renamed one itself. The new names then stay
     /// hidden in later sessions too.
-    pub fn keep_hidden(&self, setup: &Setup, plan: &Plan, observer: &dyn Observer) -> Result<()> {
-        let Some(scope) = &plan.scope else { return Ok(()) };
-        for pattern in self.renamed(&scope.root)? {
-            observer.notice(&format!(
-                "A hidden file was renamed, so workspace.hide now has {pattern}."
-            ));
-            setup.add_to_own_list("workspace.hide", pattern)?;
+    pub fn keep_hidden(
+        &self,
+        setup: &Setup,
+        plan: &Plan,
+        request: &Request,
+        observer: &dyn Observer,
+    ) -> Result<()> {
+        let mut projects = Vec::from_iter(plan.scope.iter().map(|it| (&*it.root, setup.clone())));
+        for folder in request.added_folders() {
+            projects.push((folder, added_folders::setup_in(setup, &setup.profile.name, folder)?));
+        }
+        for (root, setup) in projects {
+            for pattern in self.renamed(root)? {
+                observer.notice(&format!(
+                    "A hidden file was renamed, so workspace.hide now has {pattern}."
+                ));
+                setup.add_to_own_list("workspace.hide", pattern)?;
+            }
         }
         Ok(())
+    }
+
+    /// Where each lies that has been moved.
+    pub fn new_paths(&self) -> impl Iterator<Item = PathBuf> {
+        self.0.iter().filter_map(|(old, file)| files::path_of(file).filter(|new| new != old))
     }
 
     /// A pattern for `workspace.hide`, for each that now lies elsewhere below `root`.
     pub fn renamed(&self, root: &Path) -> Result<Vec<String>> {
         let mut patterns = Vec::new();
-        for (old, file) in &self.0 {
-            let Some(new) = files::path_of(file).filter(|new| new != old) else { continue };
+        for new in self.new_paths() {
             let Ok(inner) = new.strip_prefix(root) else { continue };
             let name = inner.to_str().filter(|name| !name.contains(char::is_control));
             let name = name.ok_or_else(|| {

@@ -40,6 +40,8 @@ on_both_engines! {
         let report = sandbox.write("~/Downloads/my report.csv", "six,times,seven");
         let key = sandbox.write("~/.ssh/id_made_up", "made-up key");
         sandbox.write("~/code/library/name", "the-library");
+        sandbox.write("~/code/library/.env", "host-only");
+        sandbox.configure("workspace.hide = ['.env']");
         let (sessions, tmux) = (Sessions(&sandbox), Tmux::open(&sandbox));
         sandbox.sh(crate::checkpoint::REPOSITORY);
         tmux.enter("clause --as-claude -w");
@@ -82,6 +84,8 @@ on_both_engines! {
         tmux.wait_for(PROMPT);
         press_for(&tmux, "Up", "library/made");
         press_for(&tmux, "Enter", "It printed: six,times,seventhe-library");
+        let hidden = sandbox.path("~/code/library/.env");
+        assert_eq!(sandbox.run(&["shell", "--", "cat", hidden.to_str().unwrap()]).success(), "");
         // Claude has gone back to its worktree, and made no second one.
         assert_eq!(sandbox.read("~/code/library/made").trim().rsplit('/').next().unwrap(), sandbox.sh("ls .claude/worktrees"));
         // At `/exit`, Claude only sometimes asks about a worktree that it has come back to.
