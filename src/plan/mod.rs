@@ -1,5 +1,6 @@
 //! From a request and what is known of the host to a [`Plan`]. Nothing here reads or writes.
 
+mod boundary;
 mod briefing;
 mod container;
 mod docker;

@@ -338,6 +338,7 @@ fn record_of(name: &str, plan: &Plan, engine: &Engine) -> SessionRecord {
         command: plan.label.clone(),
         workspace: plan.workspace.clone(),
         network: plan.network.name().into(),
+        boundary: Some(plan.boundary()),
         started: Timestamp::now(),
         endpoint: (*engine.endpoint).clone(),
         launcher: std::process::id(),

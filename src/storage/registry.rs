@@ -1,5 +1,6 @@
 //! The running sessions: in `run/sessions` each has a record that its supervisor locks, and a socket.
 
+use std::collections::BTreeSet;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -30,6 +31,9 @@ pub struct SessionRecord {
     pub command: String,
     pub workspace: Option<PathBuf>,
     pub network: String,
+    /// As its plan gives it. A session can outlive an upgrade,
+    /// and so lack it.
+    pub boundary: Option<BTreeSet<String>>,
     pub started: Timestamp,
     pub endpoint: Endpoint,
     /// The process that runs it.

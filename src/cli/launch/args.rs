@@ -133,6 +133,17 @@ impl LaunchArgs {
             && !asks_to_print(&self.extra)
     }
 
+    /// Whether an option says what the container is to have.
+    pub(super) fn names_boundary(&self) -> bool {
+        let Boundary { network, allow, auth, docker, repository, no_checkpoint, no_container: _ } =
+            &self.boundary;
+        let flags = [network.is_some(), auth.is_some(), *docker, *repository, *no_checkpoint];
+        flags.contains(&true)
+            || !(allow.is_empty() && self.port.is_empty() && self.add_dir.is_empty())
+            || self.image.is_some()
+            || self.devcontainer.is_typed()
+    }
+
     /// A task is a detached launch with that prompt.
     pub(super) fn take_task_as_prompt(&mut self) -> Result<()> {
         let (Some(prompt), typed) = (&self.task, &mut self.for_claude.typed) else { return Ok(()) };

@@ -9,12 +9,13 @@ use crate::claude_names::{PROGRAM, VERSION_ARGUMENT};
 use crate::cli::options::Choice;
 use crate::cli::ui::{self, Reporter};
 use crate::cli::{build, report, running};
+use crate::control::{DockerState, SessionStatus};
 use crate::error::{Error, Result};
-use crate::home::Home;
 use crate::home::args::Args as ClaudeArgs;
 use crate::home::settings::{change_file, keys};
+use crate::home::{Home, Setup};
 use crate::host::Host;
-use crate::plan::{MainCommand, Request, Workspace};
+use crate::plan::{MainCommand, Plan, Request, Workspace};
 use crate::prepare::Prepared;
 use crate::storage::registry::{Registry, SessionRecord};
 use crate::supervisor::DetachOptions;
@@ -33,6 +34,8 @@ pub enum Errand {
     Update,
     /// A command on background jobs, which only their own container can see.
     InSession(Box<SessionRecord>),
+    /// The job that was named runs in a session that has more than was typed.
+    BeyondBoundary(Box<SessionRecord>),
     /// A job's output is kept only in its container.
     LogsOfEndedJob,
 }
@@ -62,7 +65,7 @@ impl Errand {
             }
             [command, named @ ..] if JOB_COMMANDS.contains(command) && !args.dry_run => {
                 match session_with_jobs(named, args, choice, host).await {
-                    Some(session) => Self::InSession(session.into()),
+                    Some(errand) => errand,
                     None if *command == "logs" && !asks_for_help => Self::LogsOfEndedJob,
                     None => return None,
                 }
@@ -86,6 +89,11 @@ impl Errand {
             Self::Update => update(&args, host).await.map(|()| 0),
             Self::LogsOfEndedJob => Err(Error::new("no running session has that job")
                 .hint("`clause --resume` opens the conversation of one that has ended")),
+            Self::BeyondBoundary(session) => Err(Error::new(format!(
+                "that job's session, {}, has more than these options allow",
+                session.called()
+            ))
+            .hint("leave the options out, to reach the job as it runs")),
             Self::InSession(session) => {
                 // The jobs that `agents` starts get the args file's options, as in a new session.
                 let target = args.target();
@@ -99,33 +107,59 @@ impl Errand {
 }
 
 /// The one that has the job with this id, or else this folder's newest that has any. `agents` can
-/// start new jobs, so that one must have the network that this command would get.
+/// start new jobs, so that one must have the network that this command would get. Neither may have
+/// a wider boundary than one that was typed.
 async fn session_with_jobs(
     words: &[&str],
     args: &LaunchArgs,
     choice: &Choice,
     host: &Host,
-) -> Option<SessionRecord> {
+) -> Option<Errand> {
     let registry = Registry::new(&Home::locate(host));
-    let mode = choice.setup(host.clone(), args.overrides()).ok()?.settings.network.mode;
+    let setup = choice.setup(host.clone(), args.overrides()).ok()?;
     let mut here = registry.matching(None, &choice.folder, Some(&choice.profile));
-    here.retain(|session| session.network == mode.name());
+    here.retain(|session| session.network == setup.settings.network.mode.name());
+    let mut typed = None;
+    if args.names_boundary() {
+        typed = Some(plan_of_launch(args, choice, &setup).await.ok()?);
+    }
     let mut sessions = registry.running();
     sessions.retain(|session| session.profile == choice.profile.as_str());
     let statuses = registry.statuses(&sessions, ANSWER_PATIENCE).await;
     let mut candidates = Vec::new();
     for (session, status) in sessions.into_iter().zip(statuses) {
-        let jobs = status.map(|status| status.jobs).unwrap_or_default();
+        let Some(status) = status else { continue };
         let is_named = |job: &uuid::Uuid| {
             words.iter().any(|id| id.len() >= SHORT_ID && job.to_string().starts_with(id))
         };
-        let has_named = jobs.iter().any(is_named);
-        if has_named || (!jobs.is_empty() && here.iter().any(|it| it.name == session.name)) {
+        let has_named = status.jobs.iter().any(is_named);
+        let fits = typed.as_ref().is_none_or(|plan| is_within(&session, &status, plan));
+        let is_here = here.iter().any(|it| it.name == session.name);
+        if has_named && !fits {
+            return Some(Errand::BeyondBoundary(session.into()));
+        }
+        if has_named || (fits && is_here && !status.jobs.is_empty()) {
             candidates.push((has_named, session));
         }
     }
     let best = candidates.into_iter().max_by_key(|(is_named, it)| (*is_named, it.started));
-    best.map(|(_, session)| session)
+    best.map(|(_, session)| Errand::InSession(session.into()))
+}
+
+async fn plan_of_launch(args: &LaunchArgs, choice: &Choice, setup: &Setup) -> Result<Plan> {
+    let request = Request {
+        mounts: args.for_claude(&[], setup, &choice.folder)?.1,
+        image: args.image.clone(),
+        ..args.boundary.launch_request(choice.workspace())
+    };
+    Ok(Prepared::gather(setup, request).await?.plan)
+}
+
+fn is_within(session: &SessionRecord, status: &SessionStatus, plan: &Plan) -> bool {
+    // The user can allow Docker in the panel, after the launch.
+    let may_have_docker = plan.container().is_some_and(|planned| planned.docker);
+    session.boundary.as_ref().is_some_and(|own| own.is_subset(&plan.boundary()))
+        && (may_have_docker || status.docker != DockerState::On)
 }
 
 /// It gets nothing that a project's sessions could have written: no workspace, home folder or args

@@ -97,6 +97,27 @@ on_both_engines! {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
+fn a_command_on_jobs_joins_no_session_that_has_more_than_was_typed() {
+    let (mut sandbox, mock) = (Sandbox::on(Engine::Docker), waiting_task());
+    sandbox.use_api(&mock);
+    let _sessions = Sessions(&sandbox);
+    let run = |line: &str| sandbox.run(&Vec::from_iter(line.split(' ')));
+    let started = run("--allow a.test --allow b.test --as-claude --bg work").success();
+    let id = started.split("claude stop ").nth(1).unwrap().split_whitespace().next().unwrap();
+    // Only a new session has a launch line.
+    let joins = |options: &str| {
+        let outcome = run(&format!("{options} agents --json"));
+        outcome.success();
+        !outcome.stderr.contains("network allowlist")
+    };
+    assert!(joins("--allow b.test --allow a.test --allow c.test"));
+    assert!(!joins("--allow a.test") && !joins("--network allowlist"));
+    run(&format!("--allow a.test --as-claude logs {id}")).ends(1, "more than these options allow");
+    run(&format!("--as-claude stop {id}")).success();
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
 fn a_job_can_be_stopped_as_soon_as_it_is_started() {
     let (mut sandbox, mock) = (Sandbox::on(Engine::Docker), waiting_task());
     sandbox.use_api(&mock);
