@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::files;
 use crate::home::Setup;
 use crate::home::containerfile::Containerfile;
+use crate::protocol::docker::is_engines_socket;
 
 const CONTAINERFILE: &str = include_str!("../../defaults/docker/Containerfile");
 const BASE_ARGUMENT: &str = "BASE_IMAGE";
@@ -41,7 +42,9 @@ pub async fn provide(tools: ImageTools<'_>) -> Result<EngineImage> {
 /// For `-b` and `update`. With a newer base, its packages are installed anew.
 pub async fn bring_up_to_date(tools: ImageTools<'_>, has_new_base: bool) -> Result<()> {
     let exists = tools.engine.image(&name(tools.setup)).await?.is_some();
-    let is_due = if exists { has_new_base } else { tools.setup.settings.container.docker };
+    let settings = &tools.setup.settings.container;
+    let has_other = settings.mounts.iter().any(|mount| is_engines_socket(&mount.target));
+    let is_due = if exists { has_new_base } else { settings.docker && !has_other };
     if is_due { build(tools).await } else { Ok(()) }
 }
 

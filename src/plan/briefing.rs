@@ -38,7 +38,7 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
         ("shares", list(survey.shared.iter().map(|(name, _)| name))),
         ("secrets", gateway.secrets.as_ref().map(SecretsPlan::describe).unwrap_or_default()),
         ("ports", ports(gateway)),
-        ("runs", if setup.settings.container.docker { "its own Docker" } else { "" }.into()),
+        ("runs", if inputs.has_docker() { "its own Docker" } else { "" }.into()),
         ("host services", list(gateway.host_ports())),
     ];
     parts.extend(gateway.services.iter().filter_map(|it| it.describe().on_launch_line));

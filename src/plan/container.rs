@@ -137,7 +137,7 @@ impl ContainerPlan {
             account: Account { uid, gid },
             preparation,
             standby_seconds: settings.standby.unless_zero().map(|time| time.as_secs().max(1)),
-            docker: settings.container.docker,
+            docker: inputs.has_docker(),
         })
     }
 }

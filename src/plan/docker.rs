@@ -1,9 +1,7 @@
 //! Whether a session can have a Docker engine of its own, and what it is told of that.
 
-use std::path::Path;
-
 use super::{Environment, Grant, Inputs, Purpose, Value, Workspace};
-use crate::protocol::docker::SESSION_NAME;
+use crate::protocol::docker::{SESSION_NAME, is_engines_socket};
 
 /// In a container, Testcontainers would look for published ports at the bridge's address.
 const FOR_TESTCONTAINERS: [(&str, &str); 2] = [
@@ -14,10 +12,14 @@ const FOR_TESTCONTAINERS: [(&str, &str); 2] = [
 impl Inputs<'_> {
     /// Not if the user has mounted another engine's socket in its place.
     pub(super) fn may_have_docker(&self) -> bool {
-        let is_socket = |target: &Path| target.ends_with("run/docker.sock");
         self.grants.has(Grant::Docker)
             && self.request.is_contained()
-            && !self.survey.mounts.iter().any(|(mount, _)| is_socket(&mount.target))
+            && !self.survey.mounts.iter().any(|(mount, _)| is_engines_socket(&mount.target))
+    }
+
+    /// Whether it has one from the start.
+    pub(super) fn has_docker(&self) -> bool {
+        self.setup.settings.container.docker && self.may_have_docker()
     }
 }
 

@@ -145,7 +145,7 @@ impl Mounts {
             mounts.add(copy, Path::new(super::other_image::CLAUDE_COPY), true);
         }
         mounts.add(&guest.path, Path::new(FOLDER), true);
-        if setup.settings.container.docker {
+        if inputs.has_docker() {
             mounts.pin_loose();
         }
         mounts.finish()

@@ -431,6 +431,8 @@ fn only_the_users_own_sessions_can_have_docker() {
         let plan = case.plan().unwrap();
         let has_socket = plan.container().unwrap().preparation.docker_socket;
         assert_eq!(plan.env.0.contains_key("TESTCONTAINERS_HOST_OVERRIDE"), has_socket);
+        assert_eq!(plan.container().unwrap().docker, has_socket);
+        assert_eq!(plan.widened.contains(&"runs its own Docker".into()), has_socket);
         has_socket
     };
     let purposes = [Purpose::Terminal, Purpose::Headless, Purpose::Server, SEALED];

@@ -68,3 +68,8 @@ pub enum EngineFailure {
     StoreInUse,
     Other(String),
 }
+
+/// Whether a mount at this path inside takes the place of the session's own engine.
+pub fn is_engines_socket(target: &std::path::Path) -> bool {
+    target.ends_with("run/docker.sock")
+}

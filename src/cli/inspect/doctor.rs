@@ -157,7 +157,7 @@ async fn examine(checks: &mut Checks, setup: &Setup) -> Option<()> {
                 .hint("use an engine that runs on this machine, as root or as you")),
         });
     checks.add_text("ownership", owner);
-    if setup.settings.container.docker {
+    if session.plan.container().is_some_and(|planned| planned.docker) {
         checks.add_text("docker", own_docker(&session, setup).await);
     }
     // Only a receipt can fail here, and a check needs none.
