@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 
 use super::{CLAUDE_DATE_LABEL, ImageTools, LABEL, claude_date, prepare_for_user, present};
-use crate::engine::{BuildSpec, ContainerSpec, EngineImage};
+use crate::engine::{BuildSpec, ContainerSpec, Engine, EngineImage};
 use crate::error::{OrLog, Result};
 use crate::files;
 use crate::home::Setup;
@@ -35,6 +35,11 @@ fn places(folder: &str) -> String {
 
 fn download_tag(setup: &Setup) -> String {
     format!("{}:download", setup.profile.own_image())
+}
+
+/// Call it once a download is no longer needed, however that has ended.
+pub async fn discard_download(setup: &Setup, engine: &Engine) {
+    engine.remove_image(&download_tag(setup)).await.or_log("remove the download's name");
 }
 
 pub struct Download<'a> {
@@ -67,13 +72,8 @@ impl<'a> Download<'a> {
             install_from(FOLDER, packages),
             jiff::Timestamp::now(),
         );
-        match download.build(download.tag(), &steps, String::new()).await {
-            Ok(()) => Ok(download),
-            Err(error) => {
-                download.discard().await;
-                Err(error)
-            }
-        }
+        download.build(download.tag(), &steps, String::new()).await?;
+        Ok(download)
     }
 
     fn tag(&self) -> String {
@@ -112,10 +112,6 @@ impl<'a> Download<'a> {
         self.build(tag.clone(), &steps, super::recipe(&tag, setup, extended)).await?;
         prepare_for_user(self.tools, &tag).await?;
         present(engine, &tag).await.map(drop)
-    }
-
-    pub async fn discard(self) {
-        self.tools.engine.remove_image(&self.tag()).await.or_log("remove the download's name");
     }
 
     async fn build(&self, tag: String, steps: &str, recipe: String) -> Result<()> {

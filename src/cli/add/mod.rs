@@ -16,7 +16,7 @@ use crate::home::Setup;
 use crate::home::sudo_log::Package;
 use crate::host::Host;
 use crate::image::ImageTools;
-use crate::image::packages::Download;
+use crate::image::packages::{Download, discard_download};
 use crate::observer::Observer;
 use crate::signals::Signals;
 use crate::storage::registry::{Registry, SessionRecord};
@@ -40,10 +40,18 @@ pub async fn run(args: AddArgs, host: Host) -> Result<()> {
         session.profile == setup.profile.name.as_str()
             && session.workspace.as_ref().is_some_and(|root| choice.folder.starts_with(root))
     });
-    let reporter = Reporter::new();
-    let adding = add(&setup, &packages, &sessions, &*reporter);
-    let lacking = Signals::listen()?.unless_interrupted(adding).await;
+    let (reporter, mut signals) = (Reporter::new(), Signals::listen()?);
+    let (engine, _lock) = signals.unless_interrupted(take_turn(&setup)).await?;
+    let adding = add(&setup, &engine, &packages, &sessions, &*reporter);
+    let lacking = signals.unless_interrupted(adding).await;
     reporter.done();
+    let discard = async {
+        // An image cannot be removed while the container that copies from it is there.
+        Engine::finish_abandoned_runs().await;
+        discard_download(&setup, &engine).await;
+        Ok(())
+    };
+    signals.unless_interrupted(discard).await?;
     let lacking = lacking?;
     if setup.settings.container.image.is_some() || setup.settings.container.devcontainer {
         ui::note("A launch in another image or a dev container does not get them.");
@@ -59,21 +67,25 @@ pub async fn run(args: AddArgs, host: Host) -> Result<()> {
     })
 }
 
-/// Gives the sessions that did not get them. The Containerfile gets its step only once the image
-/// has them.
-async fn add<'a>(
-    setup: &Setup,
-    packages: &BTreeSet<Package>,
-    sessions: &'a [SessionRecord],
-    observer: &dyn Observer,
-) -> Result<Vec<&'a SessionRecord>> {
-    let Setup { host, home, profile, .. } = setup;
+async fn take_turn(Setup { host, home, profile, .. }: &Setup) -> Result<(Engine, Lock)> {
     let engine = Engine::connect(host, home).await?;
     home.complete(profile, host)?;
     // Or the later of two builds would lack the other's packages.
     let lock_file = home.run_dir().join(format!("add-{}.lock", profile.name));
     files::create_private_dir(&home.run_dir())?;
-    let _lock = Lock::wait_for(lock_file).await?;
+    Ok((engine, Lock::wait_for(lock_file).await?))
+}
+
+/// Gives the sessions that did not get them. The Containerfile gets its step only once the image
+/// has them.
+async fn add<'a>(
+    setup: &Setup,
+    engine: &Engine,
+    packages: &BTreeSet<Package>,
+    sessions: &'a [SessionRecord],
+    observer: &dyn Observer,
+) -> Result<Vec<&'a SessionRecord>> {
+    let Setup { host, home, profile, .. } = setup;
     let install_in_sessions = async |archive: Option<&File>| {
         let mut lacking = Vec::new();
         for session in sessions {
@@ -92,27 +104,22 @@ async fn add<'a>(
         ui::note(format_args!("The Containerfile of '{}' has them already.", profile.name));
         let built = engine.image(&profile.image()).await?;
         if built.map_or(Ok(true), |built| image::is_stale(setup, &built))? {
-            image::build(setup, &engine, false, observer).await?;
+            image::build(setup, engine, false, observer).await?;
         }
         return Ok(lacking);
     }
     let (extended, mut lacking) = (current.with_packages(&new), Vec::new());
     if sessions.is_empty() {
         let recipe = (profile.own_image(), &extended);
-        let built = image::build_from(setup, &engine, recipe, false, observer).await;
+        let built = image::build_from(setup, engine, recipe, false, observer).await;
         built.map_err(|error| explained(error, &new))?;
     } else {
-        let tools = ImageTools { setup, engine: &engine, observer };
+        let tools = ImageTools { setup, engine, observer };
         let download =
             Download::fetch(tools, &new).await.map_err(|error| explained(error, &new))?;
-        let installing = async {
-            // The sessions come first, since someone there is waiting for the tool.
-            lacking = install_in_sessions(Some(&download.archive().await?)).await?;
-            download.install(&extended).await
-        };
-        let installed = installing.await;
-        download.discard().await;
-        installed?;
+        // The sessions come first, since someone there is waiting for the tool.
+        lacking = install_in_sessions(Some(&download.archive().await?)).await?;
+        download.install(&extended).await?;
     }
     home.add_packages(profile, host, &new)?;
     ui::note(format_args!(

@@ -68,6 +68,23 @@ fn the_image_gets_the_version_asked_for_and_a_session_cannot_steer_the_terminal(
 }
 
 on_both_engines! {
+    fn an_interrupted_command_leaves_no_image_of_its_download(sandbox) {
+        let profile = OwnProfile::new(&sandbox, STEPS);
+        sandbox.write("apt-get", "#!/bin/sh\ntouch /workspace/installing; sleep 100");
+        let script = "sudo install apt-get /usr/local/bin; touch up; until test -e go; do sleep 0.1; done";
+        let session = sandbox.spawn(&["-t", "--", "-c", script]);
+        wait_until("the session runs", || sandbox.has("up"));
+        let adding = sandbox.spawn(&["add", "greet2"]);
+        wait_until("the download is done", || sandbox.has("installing"));
+        crate::harness::signal(adding.id(), rustix::process::Signal::INT);
+        let interrupted = sandbox.finish(adding);
+        sandbox.write("go", "");
+        sandbox.finish(session).success();
+        assert_eq!(interrupted.code, 130, "{interrupted}");
+        let images = sandbox.engine(&["images", "--format={{.Repository}}:{{.Tag}}"]);
+        assert!(!images.contains(&format!("{}:download", profile.name)), "{images}");
+    }
+
     fn a_package_is_downloaded_once_with_progress_on_the_screen(sandbox) {
         let (port, fetch) = (free_port(), "tar -c -C /repo . >repo.tar");
         let profile = OwnProfile::new(&sandbox, STEPS);
