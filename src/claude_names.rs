@@ -27,6 +27,8 @@ pub const AUTH_TOKEN: &str = "ANTHROPIC_AUTH_TOKEN";
 pub const OAUTH_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 pub const BASE_URL: &str = "ANTHROPIC_BASE_URL";
 pub const CUSTOM_HEADERS: &str = "ANTHROPIC_CUSTOM_HEADERS";
+/// Whether Claude loads the account's claude.ai connectors, such as mail and drive.
+pub const CONNECTORS: &str = "ENABLE_CLAUDEAI_MCP_SERVERS";
 pub const OFFICIAL_URL: &str = "https://api.anthropic.com";
 
 pub const CONFIG_DIR: &str = "CLAUDE_CONFIG_DIR";

@@ -35,7 +35,7 @@ pub struct PruneArgs {
     /// Free those for every project, not only this one
     #[arg(long, requires = "parts", conflicts_with = "workspace")]
     all: bool,
-    /// Free all that belongs to folders that are gone
+    /// Free all that belongs to folders that are gone; with -w, also to that one on a missing drive
     #[arg(long, conflicts_with = "profile")]
     gone: bool,
     /// Print JSON, and free nothing

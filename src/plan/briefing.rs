@@ -1,7 +1,8 @@
 //! The boundary in words, for the user and for Claude.
 
 use super::{GatewayPlan, Inputs, SecretsPlan, Workspace, network};
-use crate::home::settings::{NetworkMode, PortSpec};
+use crate::claude_names::CONNECTORS;
+use crate::home::settings::{History, NetworkMode, PortSpec};
 use crate::protocol::guest::PORTS_FILE;
 use crate::text;
 
@@ -29,6 +30,9 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
     let for_login = network::for_login(inputs).into_iter();
     let for_login = for_login.map(|(name, _)| format!("{name} (readable inside)"));
     let joined = inputs.network_name().filter(|name| name != "none");
+    let mut variables = setup.settings.container.env.iter();
+    let has_connectors = variables.any(|(name, value)| name.0 == CONNECTORS && value != "false");
+    let has_shared_history = setup.settings.workspace.history == History::Shared;
     let mut parts = vec![
         ("joins", list(joined)),
         ("mounts", list(mounts)),
@@ -36,6 +40,8 @@ pub(super) fn widened(inputs: &Inputs, gateway: &GatewayPlan) -> Vec<String> {
         ("variables", list(passed.filter(|name| setup.host.variables.contains_key(*name)))),
         ("uses", list(for_login)),
         ("shares", list(survey.shared.iter().map(|(name, _)| name))),
+        ("history", if has_shared_history { "of all projects" } else { "" }.into()),
+        ("connectors", if has_connectors { "on" } else { "" }.into()),
         ("secrets", gateway.secrets.as_ref().map(SecretsPlan::describe).unwrap_or_default()),
         ("ports", ports(gateway)),
         ("runs", if inputs.has_docker() { "its own Docker" } else { "" }.into()),

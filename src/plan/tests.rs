@@ -485,3 +485,13 @@ fn the_docker_engine_repeats_a_mount_or_sees_no_more_without_it() {
         assert!(found.starts_with(wanted), "{found}, and not {wanted}");
     }
 }
+
+#[test]
+fn the_launch_line_names_connectors_and_a_shared_history() {
+    let widened = |settings| {
+        Case::new(Purpose::Terminal, settings, &[]).in_folder("/p").plan().unwrap().widened
+    };
+    assert_eq!(widened(""), [""; 0]);
+    assert_eq!(widened("container.env.ENABLE_CLAUDEAI_MCP_SERVERS = 'true'"), ["connectors on"]);
+    assert_eq!(widened("workspace.history = 'shared'"), ["history of all projects"]);
+}
