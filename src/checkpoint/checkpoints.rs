@@ -6,15 +6,16 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::changes::Changes;
+use super::data::{self, DataChange, Keeper};
 use super::diff::Diff;
 use super::limits::CheckpointLimits;
 use super::paths::ChosenPaths;
-use super::record;
+use super::record::{self, CheckpointRecord};
 use super::running;
-use super::scan::Scan;
+use super::scan::{Scan, ScanProgress};
 use super::scope::CheckpointScope;
 use super::store::CheckpointStore;
-use super::tree::TreeEntry;
+use super::tree::{Id, TreeEntry};
 use crate::error::Result;
 use crate::suggestion::CommandScope;
 use crate::text;
@@ -28,6 +29,8 @@ pub struct Checkpoints {
     pub commands: CommandScope,
     /// The rules of the user's global ignore file.
     pub global_ignore: String,
+    /// What the session cannot see, and so cannot destroy. No data is kept from there.
+    pub hidden: Vec<PathBuf>,
 }
 
 /// One line of `diff --list`. The keys are a contract.
@@ -60,6 +63,7 @@ impl Checkpoints {
             limits: CheckpointLimits::default(),
             commands: CommandScope::default(),
             global_ignore: String::new(),
+            hidden: Vec::new(),
         })
     }
 
@@ -94,6 +98,7 @@ impl Checkpoints {
             (self.store.load_tree(record.before)?, self.store.load_tree(record.after)?);
         let changes = Changes::between(&self.store, &scope, &before, &after)?;
         let mut diff = Diff::new(&changes, &ChosenPaths::new(&scope.root, paths))?;
+        diff.receipt.add_data(&data::load_changes(&self.store, record.data_changes)?);
         (diff.receipt.checkpoint, diff.receipt.interrupted) = (Some(id), record.interrupted);
         Ok(diff)
     }
@@ -115,6 +120,31 @@ impl Checkpoints {
     /// Whether the last checkpoint is older than the last session.
     pub fn last_session_left_nothing(&self) -> bool {
         record::last_left_nothing(&self.store)
+    }
+
+    /// Keeps the data that a tree leaves out, and returns the list of it.
+    pub(super) fn keep_data(
+        &self,
+        scope: &CheckpointScope,
+        tree: &TreeEntry,
+        progress: &dyn Fn(ScanProgress),
+    ) -> Result<Option<Id>> {
+        let was_intact = !self.store.may_have_lost_objects();
+        let progress = |files, bytes| progress(ScanProgress { files, bytes });
+        let keeper = Keeper::new(&self.store, scope, &self.limits)?;
+        let list = keeper.keep_all(tree, &self.hidden, &progress)?;
+        if was_intact {
+            self.store.confirm_cache();
+        }
+        Ok(list)
+    }
+
+    /// Up to a record's end, or up to now if it has none yet.
+    pub(super) fn data_changes(&self, record: &CheckpointRecord) -> Result<Vec<DataChange>> {
+        match record.data {
+            Some(_) => data::changes_since(&self.store, &record.scope().root, record.data),
+            None => data::load_changes(&self.store, record.data_changes),
+        }
     }
 
     pub(super) fn rescan(

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::data::{self, Links};
 use super::limits::CheckpointLimits;
 use super::record::{self, StoredRecord};
 use super::running;
 use super::store::{CheckpointStore, disk_size};
 use super::task_records::TaskStart;
-use super::tree::{EntryKind, Id};
+use super::tree::{EntryKind, Id, Node};
 use super::turns::log::{self, LogEntry};
 use crate::error::Result;
 use crate::files;
@@ -43,12 +44,44 @@ pub fn expire(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> 
     store.replace(&path, &serde_json::to_vec(&usage)?)
 }
 
+/// Removes each link to data that no running session needs, unless it is all that is left of a file
+/// which a checkpoint can bring back. The caller holds the store's lock.
+pub fn release_links(store: &CheckpointStore) -> Result<()> {
+    let links = Links::read(store)?;
+    if links.is_empty() {
+        return Ok(());
+    }
+    let (mut running, mut finished) = (HashSet::new(), HashSet::new());
+    for record in running::list(store)?.into_iter().filter_map(|running| running.record.whole()) {
+        running.extend(listed_data(store, record.data).map(|node| node.id));
+    }
+    for id in record::finished_ids(store)? {
+        if let Some(record) = record::finished(store, id)?.whole() {
+            finished.extend(changed_data(store, record.data_changes).map(|node| node.id));
+        }
+    }
+    links.release_others(store, &running, &finished)
+}
+
+/// What a damaged list named is out of reach anyway.
+fn listed_data(store: &CheckpointStore, list: Option<Id>) -> impl Iterator<Item = Node> {
+    data::load_list(store, list).unwrap_or_default().into_iter().filter_map(|entry| entry.node)
+}
+
+/// A checkpoint needs only the earlier versions of the data that changed.
+fn changed_data(store: &CheckpointStore, changes: Option<Id>) -> impl Iterator<Item = Node> {
+    data::load_changes(store, changes).unwrap_or_default().into_iter().filter_map(|it| it.before)
+}
+
 fn sweep(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
     let mut live = Live::default();
     for record in running::list(store)?.into_iter().filter_map(|running| running.record.whole()) {
         live.add_folder(store, record.before);
         live.add_turns(&log::of_running(store, &record.token)?);
+        live.add_data(record.data, listed_data(store, record.data));
     }
+    let latest = data::latest_list(store);
+    live.add_data(latest, listed_data(store, latest));
     if let Some(TaskStart { tree, kept }) = TaskStart::load(store)? {
         live.add_folder(store, tree);
         for node in kept {
@@ -65,6 +98,7 @@ fn sweep(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
         if !full && let StoredRecord::Whole(record) = record::finished(store, id)? {
             live.add_folder(store, record.before);
             live.add_folder(store, record.after);
+            live.add_data(record.data_changes, changed_data(store, record.data_changes));
             if let Some(turns) = record.turns {
                 live.add(turns, false, 1);
                 // What a damaged log named is out of reach anyway.
@@ -102,6 +136,16 @@ impl Live {
 
     fn add_turns(&mut self, entries: &[LogEntry]) {
         for node in log::contents(entries) {
+            self.add(node.id, false, node.size);
+        }
+    }
+
+    /// Linked files do not count, or one large deletion would expire itself and all before it.
+    fn add_data(&mut self, list: Option<Id>, nodes: impl Iterator<Item = Node>) {
+        if let Some(list) = list {
+            self.add(list, false, 1);
+        }
+        for node in nodes.filter(|node| node.has_contents()) {
             self.add(node.id, false, node.size);
         }
     }

@@ -1,5 +1,6 @@
 //! One session, running or ended, with its turns: for `diff --turns`, `diff --turn` and `rewind`.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::changes::Changes;
@@ -71,12 +72,11 @@ impl Checkpoints {
 
     /// What has changed since the newest running session began. It leaves no checkpoint.
     pub fn diff_so_far(&self, paths: &[PathBuf]) -> Result<Diff> {
-        self.look_at(WhichSession::Running, |History { scope, start, end, .. }| {
+        self.look_at(WhichSession::Running, |History { record, scope, start, end, .. }| {
             let changes = Changes::between(&self.store, &scope, &start, &end)?;
-            Ok(Diff {
-                running: true,
-                ..Diff::new(&changes, &ChosenPaths::new(&scope.root, paths))?
-            })
+            let mut diff = Diff::new(&changes, &ChosenPaths::new(&scope.root, paths))?;
+            diff.receipt.add_data(&self.data_changes(&record)?);
+            Ok(Diff { running: true, ..diff })
         })
     }
 
@@ -99,6 +99,14 @@ impl Checkpoints {
             after.apply(&own);
             let changes = Changes::between(&self.store, &history.scope, &before, &after)?;
             let mut diff = Diff::new(&changes, &ChosenPaths::new(&history.scope.root, paths))?;
+            // Turns do not look at data, so a turn has only what went with one of its gaps.
+            let gaps = changes.uncovered().into_iter().map(|(path, _)| path);
+            let gaps = HashSet::<_>::from_iter(gaps);
+            let mut data = self.data_changes(&history.record)?;
+            data.retain(|change| {
+                history.scope.root.join(&change.path).ancestors().any(|path| gaps.contains(path))
+            });
+            diff.receipt.add_data(&data);
             match which {
                 WhichSession::Running => diff.running = true,
                 WhichSession::Checkpoint(id) => diff.receipt.checkpoint = Some(id),

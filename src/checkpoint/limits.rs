@@ -11,11 +11,19 @@ pub const MAX_TEXT: u64 = 16 * MIB;
 pub struct CheckpointLimits {
     /// One file outside a git folder.
     pub file_bytes: u64,
-    /// One file that git ignores: room for `.env`, not for a database.
+    /// One file that git ignores: room for `.env`. A larger one is kept as data.
     pub ignored_file_bytes: u64,
     /// All working files together, and again all git folders together.
     pub total_bytes: u64,
     pub entries: u64,
+    /// All copies of data together. One copy is bounded by `file_bytes`.
+    pub data_bytes: u64,
+    /// The files and folders of data that are listed.
+    pub data_entries: usize,
+    /// Those of one ignored folder, so that it leaves room for the others.
+    pub data_folder_entries: usize,
+    /// The files that get a hard link instead of a copy. Each launch makes them anew.
+    pub data_links: usize,
     /// Each level holds a descriptor open.
     pub depth: usize,
     pub kept_checkpoints: usize,
@@ -37,6 +45,10 @@ impl Default for CheckpointLimits {
             ignored_file_bytes: MIB,
             total_bytes: 2048 * MIB,
             entries: 1_000_000,
+            data_bytes: 1024 * MIB,
+            data_entries: 100_000,
+            data_folder_entries: 50_000,
+            data_links: 50_000,
             depth: 64,
             kept_checkpoints: 50,
             kept_bytes: 5120 * MIB,

@@ -2,6 +2,7 @@
 
 mod changes;
 mod checkpoints;
+mod data;
 mod diff;
 pub mod disposal;
 mod encoding;
@@ -26,6 +27,7 @@ mod rewind;
 mod running;
 mod scan;
 mod scope;
+mod stat;
 mod store;
 mod task;
 mod task_records;

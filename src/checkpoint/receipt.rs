@@ -1,11 +1,13 @@
 //! What a session did, as data. All of its text is safe for a terminal.
 
+use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
 use super::changes::Changes;
+use super::data::{DataChange, DataSummary, DeletedData};
 use super::git::is_jj_folder;
 use super::git::refs::{Commit, REMOTES};
 use super::host_run::{self, HostRun};
@@ -141,6 +143,10 @@ pub struct Receipt {
     /// The names of those that were sent.
     pub secrets_used: Vec<String>,
     pub sudo_packages: Vec<String>,
+    /// Ignored or large files that are gone, and that an undo brings back.
+    pub data_deleted: Vec<DeletedData>,
+    /// Those that an undo reverts only if it is asked to.
+    pub data_overwritten: Vec<String>,
     pub not_covered: Vec<Uncovered>,
     pub host_run: Vec<HostRun>,
     /// Private folders in whose place the host now has another folder.
@@ -215,6 +221,17 @@ impl Receipt {
         self.lines_added += file.lines_added;
         self.lines_removed += file.lines_removed;
         self.files.push(file);
+    }
+
+    /// The trees see data only as gaps, so this takes the place of what they say about those paths.
+    pub(super) fn add_data(&mut self, changes: &[DataChange]) {
+        // The paths are relative already.
+        let root = Path::new("/");
+        let known = HashSet::<_>::from_iter(changes.iter().map(|it| paths::shown(root, &it.path)));
+        self.not_covered.retain(|uncovered| !known.contains(&uncovered.path));
+        let DataSummary { deleted, overwritten, lost } = DataSummary::new(changes);
+        self.not_covered.extend(lost.iter().map(|(path, gap)| Uncovered::new(root, path, *gap)));
+        (self.data_deleted, self.data_overwritten) = (deleted, overwritten);
     }
 
     pub(super) fn add_extras(&mut self, extras: &ReceiptExtras) {

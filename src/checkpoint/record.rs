@@ -60,6 +60,10 @@ pub struct CheckpointRecord {
     pub continues_in: Option<uuid::Uuid>,
     /// It is there if this brought in a task's work, or undid that.
     pub applied: Option<LedgerEntry>,
+    /// The object that lists the data which `before` leaves out, until the record is finished.
+    pub data: Option<Id>,
+    /// The object with the changes to that data, once it is finished.
+    pub data_changes: Option<Id>,
 }
 
 impl CheckpointRecord {
@@ -87,6 +91,8 @@ impl CheckpointRecord {
             turns: None,
             continues_in: None,
             applied: None,
+            data: None,
+            data_changes: None,
         }
     }
 

@@ -9,7 +9,8 @@ use serde_json::Value;
 
 use super::changes::Changes;
 use super::checkpoints::Checkpoints;
-use super::expiry::expire;
+use super::data::{self, DataChange, Kept};
+use super::expiry::{expire, release_links};
 use super::host_run::HostRun;
 use super::host_run::profile::Fingerprints;
 use super::moved::{Moves, OpenFolders};
@@ -72,13 +73,15 @@ impl Checkpoints {
             let scan = Scan { store, scope, limits, global_ignore, baseline: None, progress };
             let before = scan.run(false)?;
             let mut record = CheckpointRecord::new(label, scope, before.node.id);
+            record.began_beside = running::announce_overlap(store)?;
+            // With the claim made first, `recover` clears away the links of a launch that is killed.
+            let lock = running::claim(store, &record.token)?;
+            record.data = self.keep_data(scope, &before, progress)?;
             record.note = note;
             (record.root_inode, record.root_created) = (root_inode, root_created);
             record.profile =
                 claude_dir.map(|folder| (StoredPath::new(folder), Fingerprints::take(folder)));
             record.unrecorded_inodes = undo::unrecorded_inodes(&before);
-            record.began_beside = running::announce_overlap(store)?;
-            let lock = running::claim(store, &record.token)?;
             record.save_running(store)?;
             let (checkpoints, log) = (self.clone(), TurnWriter::open(store, &record.token, &[])?);
             Ok(Recording {
@@ -91,7 +94,10 @@ impl Checkpoints {
                 _lock: lock,
             })
         };
-        begin().inspect_err(|_| store.delete_written())
+        begin().inspect_err(|_| {
+            store.delete_written();
+            release_links(store).or_log("release the links to data");
+        })
     }
 
     /// For a session that takes no checkpoint.
@@ -123,6 +129,7 @@ impl Checkpoints {
             let extras = wait_for_end(record.as_ref().map_or(&Value::Null, |it| &it.note))?;
             if is_missing {
                 running::release(&self.store, &unfinished.token)?;
+                release_links(&self.store).or_log("release the links to data");
                 continue;
             }
             let is_undo = record.as_ref().is_some_and(|record| record.undoes.is_some());
@@ -133,6 +140,7 @@ impl Checkpoints {
                 keep(&receipt);
                 receipts.push(receipt);
                 running::release(&self.store, &unfinished.token)?;
+                release_links(&self.store).or_log("release the links to data");
                 record::set_last_left_nothing(&self.store, true)?;
                 continue;
             };
@@ -180,7 +188,11 @@ impl Checkpoints {
         let compared = self.rescan(&scope, before, has_stamps).and_then(|after| {
             record.after = moves.store_at_old_paths(&self.store, &after)?;
             record.turns = log::store(&self.store, &record.token)?;
-            self.compare(&record, &scope, before, &after)
+            // A damaged list must not cost the rest. The trees still name the folders that are gone.
+            let data = data::changes_since(&self.store, &scope.root, record.data.take());
+            let data = data.inspect_err(|error| tracing::warn!("{error}")).unwrap_or_default();
+            record.data_changes = data::store_changes(&self.store, &data)?;
+            self.compare(&record, &scope, (before, &after), &data)
         });
         let is_complete = compared.is_ok();
         let mut receipt = compared.unwrap_or_else(|error| Receipt {
@@ -209,14 +221,21 @@ impl Checkpoints {
         &self,
         record: &CheckpointRecord,
         scope: &CheckpointScope,
-        before: &TreeEntry,
-        after: &TreeEntry,
+        (before, after): (&TreeEntry, &TreeEntry),
+        data: &[DataChange],
     ) -> Result<Receipt> {
         // Only a damaged store fails here, and trying again would not mend it.
         let (mut receipt, is_worth_keeping) = Changes::between(&self.store, scope, before, after)
             .and_then(|changes| Ok((Receipt::new(&changes)?, changes.is_worth_keeping())))
             .unwrap_or_else(|_| (Receipt::unreadable(), true));
-        if is_worth_keeping || log::has_changes(&log::of_running(&self.store, &record.token)?) {
+        receipt.add_data(data);
+        let is_worth_undoing = |change: &DataChange| {
+            change.kept != Kept::Nothing && !(record.is_session() && change.is_routine())
+        };
+        if is_worth_keeping
+            || data.iter().any(is_worth_undoing)
+            || log::has_changes(&log::of_running(&self.store, &record.token)?)
+        {
             receipt.checkpoint = Some(record.next_id(&self.store)?);
             receipt.overlapped = !record.began_beside.is_empty()
                 || running::was_overlapped(&self.store, &record.token);
@@ -248,6 +267,7 @@ impl Checkpoints {
         }
         // The next session's end tries again.
         drop(store.check_all_on_disk().and_then(|()| expire(store, &self.limits)));
+        release_links(store).or_log("release the links to data");
         Ok(())
     }
 }

@@ -1,16 +1,19 @@
 //! What a running session tells its record: when turns begin and end, and who is making changes.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use uuid::Uuid;
 
 use super::checkpoints::Checkpoints;
+use super::data::{self, DataChange, DataEntry, Kept};
 use super::history::{History, WhichSession};
 use super::moved::OpenFolders;
-use super::record;
+use super::record::{self, CheckpointRecord};
 use super::recording::Recording;
 use super::running;
 use super::scan::Scan;
+use super::tree::{Id, TreeEntry};
 use super::turns::log::TurnEnd;
 use super::turns::{Author, Prompt, TurnWriter};
 use crate::error::{Error, OrLog, Result};
@@ -124,6 +127,18 @@ impl Checkpoints {
         Ok(None)
     }
 
+    /// Lists the data as it is in `now`, but as it was at the start where the session has changed it.
+    fn keep_data_again(&self, record: &CheckpointRecord, now: &TreeEntry) -> Result<Option<Id>> {
+        let fresh = data::load_list(&self.store, self.keep_data(&record.scope(), now, &|_| {})?)?;
+        let mut entries = BTreeMap::from_iter(fresh.into_iter().map(|it| (it.path.clone(), it)));
+        for DataChange { path, before, kept, .. } in self.data_changes(record)? {
+            if kept != Kept::Nothing || !entries.contains_key(&path) {
+                entries.insert(path.clone(), DataEntry::new(path, before));
+            }
+        }
+        data::store_list(&self.store, &Vec::from_iter(entries.into_values()))
+    }
+
     /// Goes on recording a session that has ended. Its checkpoint stays as it is meanwhile. If that
     /// is the newest, the longer one then takes its number. `renew` brings the note up to date.
     pub fn resume(&self, id: u64, renew: impl FnOnce(&mut serde_json::Value)) -> Result<Recording> {
@@ -140,6 +155,8 @@ impl Checkpoints {
         record.began_beside.extend(running::announce_overlap(store)?);
         let lock = running::claim(store, &record.token)?;
         let mut log = TurnWriter::open(store, &record.token, &entries)?;
+        record.data = self.keep_data_again(&record, &end)?;
+        record.data_changes = None;
         log.latest = Some(end);
         if record::finished_ids(store)?.last() == Some(&id) {
             running::promise_id(store, &record.token, id);

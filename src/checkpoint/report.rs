@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 
 use console::Style;
 
+use super::data::DeletedData;
 use super::diff::line_counts;
 use super::git::refs::Commit;
 use super::grouping::{common_folder, group, shorten, top_folder};
 use super::host_run::{HostRun, Reason, names};
+use super::limits::MIB;
 use super::receipt::{Receipt, RepositoryChange, SetAside, Uncovered};
 use crate::suggestion::{CommandScope, Suggestion};
 use crate::text::{self, count};
@@ -103,6 +105,14 @@ impl Receipt {
         if !self.files.is_empty() {
             let counts = line_counts(self.lines_added, self.lines_removed, colour);
             lines.push(format!("{} changed, {counts}", count(self.files.len(), "file")));
+        }
+        if !self.data_deleted.is_empty() {
+            let deleted = Vec::from_iter(self.data_deleted.iter().map(describe_deleted));
+            lines.push(format!("Data deleted (undo brings it back): {}", list(&deleted)));
+        }
+        if !self.data_overwritten.is_empty() {
+            let overwritten = list(&self.data_overwritten);
+            lines.push(format!("Data overwritten (undo reverts it if you name it): {overwritten}"));
         }
         let commits = count(self.commits.len(), "new commit");
         lines.extend(match (self.commits.is_empty(), self.pushed.is_empty()) {
@@ -210,6 +220,18 @@ fn folder_to_group_by(warning: &HostRun) -> Option<PathBuf> {
             watched.last().or(folders().next()).map(Into::into)
         }
     }
+}
+
+/// A large size is worth saying, since the disk gets that room back only when the checkpoint goes.
+fn describe_deleted(DeletedData { path, files, bytes }: &DeletedData) -> String {
+    let mut details = Vec::new();
+    if path.ends_with('/') {
+        details.push(count(*files, "file"));
+    }
+    if *bytes >= MIB {
+        details.push(format!("{} MiB", bytes / MIB));
+    }
+    if details.is_empty() { path.clone() } else { format!("{path} ({})", details.join(", ")) }
 }
 
 fn under_heading(warnings: Vec<String>, colour: bool) -> Vec<String> {

@@ -84,6 +84,7 @@ impl Checkpoints {
             record,
             start,
             changes: &Changes::between(&self.store, &scope, &then, now)?,
+            data: &self.data_changes(record)?,
             spans: &timeline.spans[passed..],
             now,
             selection: &ChosenPaths::new(&scope.root, &[]),

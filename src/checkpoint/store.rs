@@ -6,6 +6,7 @@
 //! objects/X/HASH     file contents, link targets and folders; X is the first hex digit
 //! drafts/            files on their way to another name
 //! cache              the latest tree with its stamps, then a checksum
+//! data, links/       see `data::entry` and `data::links`
 //! usage              see `expiry`
 //! finished/          see `record`
 //! running/           see `running` and `turns::log`
@@ -389,7 +390,7 @@ fn is_out_of_space(cause: &io::Error) -> bool {
     matches!(cause.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded)
 }
 
-fn hashed(node: Node, contents: impl Read) -> io::Result<Node> {
+pub fn hashed(node: Node, contents: impl Read) -> io::Result<Node> {
     let mut hasher = blake3::Hasher::new();
     hasher.update_reader(contents)?;
     Ok(Node { id: Id(hasher.finalize().into()), size: hasher.count(), ..node })

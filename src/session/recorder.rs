@@ -18,7 +18,7 @@ use crate::gateway::Blocked;
 use crate::git_copy::GitBounds;
 use crate::home::{Home, Profile, Setup};
 use crate::observer::Observer;
-use crate::plan::{ClaudeState, MainCommand, Plan, Purpose};
+use crate::plan::{ClaudeState, Cover, MainCommand, Plan, Purpose};
 use crate::storage::checkpoints::{self, LaunchLine, SessionNote};
 use crate::storage::receipts::{KeptReceipt, ReceiptFile};
 use crate::text;
@@ -113,6 +113,7 @@ impl Recorder {
         // What a session changes in a project's own folder reaches no other.
         let claude_dir = plan.claude_dir.clone().filter(|_| plan.project_folder.is_none());
         let conversation = claudes_arguments(plan).and_then(command_line::named_conversation);
+        let hidden = plan.hidden_covers().iter().map(Cover::host_path).collect();
         let record = move || -> Result<Self> {
             let root = scope.root.clone();
             let checkpoints = checkpoints::open(&host, &home, scope).and_then(|checkpoints| {
@@ -128,7 +129,8 @@ impl Recorder {
                 });
                 return Ok(Self { _presence: presence.ok().map(Arc::new), ..recorder });
             }
-            let checkpoints = checkpoints?;
+            let mut checkpoints = checkpoints?;
+            checkpoints.hidden = hidden;
             let resumed =
                 resume(&checkpoints, conversation, &recorder.note).unwrap_or_else(|error| {
                     observer.notice(&format!("This session gets a checkpoint of its own: {error}"));

@@ -16,7 +16,7 @@ use crate::observer::Observer;
 use crate::text;
 
 const NOT_RESTORED: &str =
-    "Not restored: pushes, databases, and private, ignored or outside folders.";
+    "Not restored: pushes, overwritten data, build output, and private or outside folders.";
 
 pub struct Rewound {
     /// One line for the user.

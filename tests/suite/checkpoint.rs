@@ -12,6 +12,7 @@ pub const REPOSITORY: &str = "git config --global user.name T; git config --glob
     git init -qb main; echo one >a; echo .env >.gitignore; git add .; git commit -qm first";
 const PICTURE: &str =
     "find . -printf '%p %y %m %l\\n' | sort; find . -type f -exec sha256sum {} + | sort";
+const PICTURE_OF_DATA: &str = "stat -c '%n %a %h' data/* dev.sqlite; cksum data/* dev.sqlite";
 
 on_both_engines! {
     fn a_session_that_deletes_everything_is_undone_byte_for_byte(sandbox) {
@@ -23,6 +24,31 @@ on_both_engines! {
         sandbox.run(&["undo", "-y"]).success();
         assert_eq!(sandbox.sh(PICTURE), before);
         sandbox.sh("git fsck --strict");
+    }
+
+    fn ignored_data_that_a_session_destroys_comes_back(sandbox) {
+        sandbox.sh(&format!("{REPOSITORY}; printf 'data\\n*.sqlite\\nnode_modules\\nvault\\n' >>.gitignore; \
+            git commit -qam rules; mkdir data node_modules vault; seq 1000 >data/rows.csv; \
+            truncate -s 101M data/video; seq 400000 >dev.sqlite; echo hidden-from-it >vault/key"));
+        sandbox.configure("workspace.hide = ['vault']");
+        let before = sandbox.sh(PICTURE_OF_DATA);
+        let outcome = sandbox.inside(&[], "git clean -qfdx data node_modules; echo oops >dev.sqlite");
+        outcome.ends(0, "Data deleted (undo brings it back): data/ (2 files, 101 MiB)");
+        outcome.ends(0, "Data overwritten (undo reverts it if you name it): dev.sqlite");
+        outcome.ends(0, "Changed but not covered: node_modules (ignored by git)");
+        assert_eq!(sandbox.run(&["diff"]).success(), "");
+        assert_eq!(sandbox.sh("grep -rl hidden-from-it ~/.clause/projects || true"), "");
+
+        sandbox.run(&["undo", "-y"]).ends(0, "leave   dev.sqlite (overwritten data");
+        assert_eq!(sandbox.read("dev.sqlite"), "oops\n");
+        sandbox.run(&["undo", "1", "-y", "--", "dev.sqlite"]).success();
+        assert_eq!(sandbox.sh(PICTURE_OF_DATA), before);
+
+        sandbox.inside(&[], "rm data/video").ends(0, "data/video (101 MiB)");
+        let large = "find ~/.clause/projects -size +100M | wc -l";
+        assert_eq!(sandbox.sh(large), "1");
+        sandbox.run(&["prune", "--checkpoints", "-y"]).success();
+        assert_eq!(sandbox.sh(large), "0");
     }
 
     fn the_receipt_names_what_the_host_may_run(sandbox) {

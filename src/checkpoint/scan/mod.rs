@@ -5,7 +5,6 @@
 //! takes it for something new.
 
 mod coverage;
-mod stat;
 mod walk;
 
 use std::ffi::OsStr;

@@ -7,14 +7,14 @@ const IGNORING: &str =
     echo SECRET=1 > .env; head -c 1100000 /dev/zero > big.db; head -c 1100000 /dev/zero > big.bin";
 
 #[test]
-fn small_ignored_files_are_covered_and_ignored_folders_are_not() {
+fn small_ignored_files_are_in_the_tree_and_build_output_is_not() {
     let project = Project::new(IGNORING);
     let receipt = project.session("rm -r .env big.db big.bin build");
     assert_eq!(changed(&receipt), [".env", "big.bin"]);
     let shown = receipt.render(false);
-    assert_shows(&shown, "not covered: big.db (ignored by git), build (ignored by git)\n");
+    assert_shows(&shown, "not covered: build (ignored by git)\n");
     assert!(project.undo().contains("leave   build (not in the checkpoint: ignored by git)"));
-    assert_eq!(project.run("cat .env; ls"), "SECRET=1\nbig.bin");
+    assert_eq!(project.run("cat .env; ls"), "SECRET=1\nbig.bin\nbig.db");
 }
 
 #[test]

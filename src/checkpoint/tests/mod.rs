@@ -2,6 +2,9 @@
 
 mod coverage;
 mod damage;
+mod data;
+mod data_limits;
+mod data_turns;
 mod diffs;
 mod format;
 mod git_files;

@@ -2,11 +2,13 @@
 
 use super::*;
 
+/// Its data is past the limits, so none of it is kept.
 fn project() -> Project {
     let mut project = Project::repository(
         "printf '/data\\n/big.db\\nnode_modules\\n' > .gitignore; mkdir data node_modules
          echo precious > data/x; echo one > data/same; git init -q data/inner; yes | head -c 1100000 > big.db",
     );
+    project.checkpoints.limits.data_entries = 0;
     project.settle();
     project
 }

@@ -56,6 +56,8 @@ fn the_receipt_is_a_few_lines() {
             "moved_to": null,
             "folder_lost": false,
             "sudo_packages": ["jq"],
+            "data_deleted": [],
+            "data_overwritten": [],
             "not_covered": [],
             "host_run": [{"path": ".envrc", "reason": "shell", "details": []}],
         })

@@ -14,6 +14,7 @@ use rustix::io::Errno;
 
 use super::plan::{NAMED_STEPS, Reversal};
 use super::steps::UndoStep;
+use crate::checkpoint::data::Links;
 use crate::checkpoint::grouping::shorten;
 use crate::checkpoint::paths;
 use crate::checkpoint::scope::{CheckpointScope, open_folder, open_top};
@@ -42,13 +43,23 @@ fn order(steps: &[UndoStep]) -> impl Iterator<Item = (&UndoStep, Operation)> {
     let writes = move |objects: bool| {
         let chosen = steps.iter().filter(move |step| step.is_git_object == objects);
         chosen.filter_map(|step| {
-            Some((step, Operation::Write(step.target.filter(|node| node.has_contents())?)))
+            Some((
+                step,
+                Operation::Write(
+                    step.target.filter(|node| node.has_contents() || is_linked(*node))?,
+                ),
+            ))
         })
     };
     let modes = folders()
         .rev()
         .filter_map(|step| Some((step, Operation::SetFolderMode(step.target?.mode))));
     removals.chain(made).chain(writes(true)).chain(writes(false)).chain(modes)
+}
+
+/// A plan wants a file that has no copy only if a link has saved it.
+fn is_linked(node: Node) -> bool {
+    node.kind == EntryKind::File && node.gap.is_some()
 }
 
 impl Reversal {
@@ -126,6 +137,9 @@ impl UndoWriter<'_> {
     fn write_draft(&self, parent: &OwnedFd, node: Node) -> Result<()> {
         if node.kind == EntryKind::Link {
             return Ok(os(rustix::fs::symlinkat(self.store.read(node.id)?, parent, self.draft))?);
+        }
+        if is_linked(node) {
+            return Links::put_back(self.store, node, parent, self.draft);
         }
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let mut file =

@@ -5,6 +5,7 @@
 
 mod apply;
 mod copies;
+mod data;
 mod git;
 mod kept;
 mod merge;
@@ -18,7 +19,7 @@ mod whole;
 mod your_git;
 mod yours;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 pub use self::kept::Keep;
@@ -28,11 +29,13 @@ pub use self::plan::{Reversal, UndoPlan};
 pub use self::reversal::ReversalInputs;
 use super::changes::Changes;
 use super::checkpoints::Checkpoints;
+use super::data::{DataChange, DataEntry, Keeper, store_list};
+use super::expiry::release_links;
 use super::moved::Moves;
 use super::paths::{self, ChosenPaths};
 use super::record::{self, CheckpointRecord, StoredRecord};
 use super::running;
-use super::tree::TreeEntry;
+use super::tree::{Id, TreeEntry};
 use super::turns::{Timeline, add_rest, log};
 use crate::error::{Error, OrLog, Result};
 use crate::text;
@@ -92,6 +95,8 @@ impl Checkpoints {
         (record.undoes, record.undoes_all) = (Some(plan.id), plan.paths.is_empty());
         // Or what the earlier attempts wrote would seem older than the undo, and so the user's own.
         record.started = resumed.as_ref().map_or(record.started, |(_, earlier)| earlier.started);
+        record.data =
+            self.keep_data_at_stake(plan, resumed.as_ref().map(|(_, earlier)| earlier))?;
         let claim = running::claim(store, &record.token)
             .and_then(|claim| record.save_running(store).map(|()| claim));
         let mut way_back = WayBack::NotNeeded;
@@ -136,6 +141,25 @@ impl Checkpoints {
             }
             _ => error,
         })
+    }
+
+    /// Keeps the data that an undo replaces, and lists that with what an `earlier` attempt replaced.
+    fn keep_data_at_stake(
+        &self,
+        plan: &UndoPlan,
+        earlier: Option<&CheckpointRecord>,
+    ) -> Result<Option<Id>> {
+        let keeper = Keeper::new(&self.store, &plan.files.scope, &self.limits)?;
+        let kept = keeper.keep_these(plan.files.data_at_stake()).inspect_err(|_| {
+            release_links(&self.store).or_log("release the links to data");
+        })?;
+        let mut entries = BTreeMap::from_iter(kept.into_iter().map(|it| (it.path.clone(), it)));
+        if let Some(earlier) = earlier {
+            for DataChange { path, before, .. } in self.data_changes(earlier)? {
+                entries.insert(path.clone(), DataEntry::new(path, before));
+            }
+        }
+        store_list(&self.store, &Vec::from_iter(entries.into_values()))
     }
 
     fn check_nothing_runs(&self) -> Result<()> {
@@ -190,9 +214,12 @@ impl Checkpoints {
             add_rest(&mut entries, &before, &after);
         }
         let timeline = Timeline::new(entries, &target);
+        let data = self.data_changes(&target)?;
         let has_change = |path: &Path| {
             let mut all = timeline.spans.iter().flat_map(|span| &span.changes);
-            changes.touch(path) || all.any(|change| change.path.starts_with(path))
+            changes.touch(path)
+                || data.iter().any(|change| scope.root.join(&change.path).starts_with(path))
+                || all.any(|change| change.path.starts_with(path))
         };
         if let Some(path) = selection.paths().iter().find(|path| !has_change(path)) {
             return Err(Error::new(format!(
@@ -205,6 +232,7 @@ impl Checkpoints {
             record: &target,
             start: &before,
             changes: &changes,
+            data: &data,
             spans: &timeline.spans,
             now: &now,
             selection: &selection,

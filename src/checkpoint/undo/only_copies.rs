@@ -1,7 +1,7 @@
 //! Finds what looks like a session's own work, but may be the user's data under a new name.
 //!
-//! After `mv data data2`, where git ignores `data`, the checkpoint shows only new files. Deleting
-//! them would leave neither folder.
+//! After `mv data data2`, where `data` is ignored and past the limits, the checkpoint shows only new
+//! files. Deleting them would leave neither folder.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs::Metadata;
@@ -11,28 +11,11 @@ use std::time::{Duration, SystemTime};
 
 use super::steps::Why;
 use crate::checkpoint::changes::Changes;
+use crate::checkpoint::data::{DataChange, Kept, Links, kinds};
 use crate::checkpoint::host_run::names;
 use crate::checkpoint::paths::{self, StoredPath};
 use crate::checkpoint::record::CheckpointRecord;
 use crate::checkpoint::tree::{Change, EntryKind, Gap, Node, TreeEntry};
-
-/// Tools make these again, and sessions delete them all the time.
-const REGENERATED: [&str; 14] = [
-    "node_modules",
-    "target",
-    "build",
-    "dist",
-    "coverage",
-    "__pycache__",
-    ".venv",
-    "venv",
-    ".tox",
-    ".pytest_cache",
-    ".mypy_cache",
-    ".ruff_cache",
-    ".gradle",
-    ".next",
-];
 
 /// Past this many, a rename is taken for a deletion, which only keeps more.
 const MAX_INODES: usize = 1000;
@@ -42,8 +25,7 @@ const CLOCK_LAG: Duration = Duration::from_millis(20);
 
 /// Whether this is left out of the record and cannot be made again.
 fn is_irreplaceable(path: &Path, node: Node) -> bool {
-    node.gap.is_some_and(|gap| gap != Gap::Skipped)
-        && !REGENERATED.iter().any(|name| path.ends_with(name))
+    node.gap.is_some_and(|gap| gap != Gap::Skipped) && !kinds::is_regenerated(path)
 }
 
 pub fn unrecorded_inodes(tree: &TreeEntry) -> Vec<(StoredPath, u64)> {
@@ -57,7 +39,12 @@ pub fn unrecorded_inodes(tree: &TreeEntry) -> Vec<(StoredPath, u64)> {
 }
 
 /// Files, and folders with all that they hold.
-pub fn find(changes: &Changes, record: &CheckpointRecord) -> BTreeMap<PathBuf, Why> {
+pub fn find(
+    changes: &Changes,
+    record: &CheckpointRecord,
+    data: &[DataChange],
+    links: &Links,
+) -> BTreeMap<PathBuf, Why> {
     let root = &changes.scope.root;
     let start = SystemTime::try_from(record.started).unwrap_or(SystemTime::now()) - CLOCK_LAG;
     let is_unwritten = |file: &Metadata| file.modified().is_ok_and(|time| time < start);
@@ -67,7 +54,10 @@ pub fn find(changes: &Changes, record: &CheckpointRecord) -> BTreeMap<PathBuf, W
         present.filter_map(|change| Some((change, change.path.symlink_metadata().ok()?))).collect();
 
     let (mut found, mut vanished) = (BTreeMap::new(), None);
-    for change in changes.work.iter().filter(|change| is_gone(change)) {
+    let saved = wholly_kept(data);
+    let is_lost =
+        |change: &&Change| is_gone(change) && !saved.contains(paths::relative(root, &change.path));
+    for change in changes.work.iter().filter(is_lost) {
         let why = Why::MayBeOnlyCopy(Some(paths::shown(root, &change.path)));
         let inode = record.unrecorded_inodes.iter().find(|(path, _)| path.to_path() == change.path);
         // A new file can get the inode of one that was deleted.
@@ -87,6 +77,7 @@ pub fn find(changes: &Changes, record: &CheckpointRecord) -> BTreeMap<PathBuf, W
             recorded.insert(entry.node.id);
         }
     });
+    recorded.extend(data.iter().filter_map(|change| change.before).map(|node| node.id));
     let is_unknown = |node: Node| node.kind == EntryKind::File && !recorded.contains(&node.id);
     // Else an old file with a new name and new contents is most likely a recorded one, edited.
     let none_deleted = !changes
@@ -97,8 +88,9 @@ pub fn find(changes: &Changes, record: &CheckpointRecord) -> BTreeMap<PathBuf, W
     for (change, file) in present.iter().filter(|(change, _)| change.after.is_some_and(is_unknown))
     {
         let is_new = change.before.is_none();
+        let has_one_name = file.nlink() == 1 + links.count(file.ino());
         let is_moved_in =
-            is_older(file) && file.nlink() == 1 && (is_unwritten(file) || (is_new && none_deleted));
+            is_older(file) && has_one_name && (is_unwritten(file) || (is_new && none_deleted));
         // A session must not be able to keep what the host may run by deleting some data.
         let is_watched = names::reason(paths::relative(root, &change.path)).is_some();
         // Else it was written in place and given its old time, as `cp -p` does.
@@ -126,6 +118,19 @@ pub fn find(changes: &Changes, record: &CheckpointRecord) -> BTreeMap<PathBuf, W
         }
     }
     found
+}
+
+/// The changed paths of data at and below which nothing is lost but what tools make again.
+fn wholly_kept(data: &[DataChange]) -> HashSet<&Path> {
+    let mut kept = HashSet::from_iter(data.iter().map(|change| change.path.as_path()));
+    for change in data.iter().filter(|change| change.kept != Kept::Whole) {
+        if change.before.is_some_and(|node| node.gap != Some(Gap::Ignored)) {
+            for path in change.path.ancestors() {
+                kept.remove(path);
+            }
+        }
+    }
+    kept
 }
 
 fn is_gone(change: &Change) -> bool {

@@ -19,6 +19,9 @@ pub(super) const NAMED_STEPS: usize = 40;
 /// This many paths in one folder that fare alike make one line.
 const GROUPED: usize = 4;
 
+/// Unlike other remarks it may be on thousands of paths, so those are grouped.
+const FROM_START: &str = " (as at the session's start)";
+
 /// A path as it is shown, with what becomes of it.
 struct PlanLine {
     verb: &'static str,
@@ -27,7 +30,7 @@ struct PlanLine {
 }
 
 /// The steps that take the workspace back, and what they leave alone.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Reversal {
     pub(super) scope: CheckpointScope,
     pub(in crate::checkpoint) steps: Vec<UndoStep>,
@@ -36,6 +39,12 @@ pub struct Reversal {
     pub(super) merged: BTreeMap<PathBuf, bool>,
     /// What changed between turns, and is a file that the host may run.
     pub(super) warned: BTreeSet<PathBuf>,
+    /// The paths of those steps that write data, which is in no tree.
+    pub(super) data: BTreeSet<PathBuf>,
+    /// Those of them that were written to before they were deleted, and had only a link.
+    pub(super) altered: BTreeSet<PathBuf>,
+    /// The plan is for a turn, but data is known only as it was when the session began.
+    pub(super) is_data_from_start: bool,
 }
 
 #[derive(Debug)]
@@ -73,14 +82,7 @@ impl Reversal {
             repository: None,
             is_git_object: false,
         };
-        let (left, merged, warned) = Default::default();
-        Self {
-            scope: scope.clone(),
-            steps: changes.iter().map(step).collect(),
-            left,
-            merged,
-            warned,
-        }
+        Self { scope: scope.clone(), steps: changes.iter().map(step).collect(), ..Self::default() }
     }
 
     /// Whether there is nothing to do. Paths may still be left alone, and named by `render`.
@@ -95,8 +97,9 @@ impl Reversal {
 
     /// Whole lines that say what will happen, safe for a terminal.
     pub fn render(&self, colour: bool) -> String {
-        let (notable, routine): (Vec<_>, Vec<_>) =
-            self.file_lines().partition(|line| !line.remark.is_empty());
+        let (notable, routine): (Vec<_>, Vec<_>) = self
+            .file_lines()
+            .partition(|line| !line.remark.is_empty() && line.remark != FROM_START);
         let mut lines: Vec<_> = notable.iter().map(|line| describe(&[line])).collect();
         lines.extend(shorten(by_folder(&routine).into_iter(), NAMED_STEPS));
         let repositories: BTreeSet<_> =
@@ -125,7 +128,9 @@ impl Reversal {
                 (None, _) => "restore",
                 _ => "revert",
             };
-            let remark = if step.now.is_some_and(|node| node.gap.is_some()) {
+            let remark = if self.data.contains(&step.path) {
+                self.data_remark(step)
+            } else if step.now.is_some_and(|node| node.gap.is_some()) {
                 " (its present contents are in no checkpoint and will be lost)"
             } else if self.warned.contains(&step.path) {
                 " (changed between turns, but your machine may run it)"
@@ -139,6 +144,16 @@ impl Reversal {
             let path = self.shown(&step.path) + if is_folder { "/" } else { "" };
             Some(PlanLine { verb, path, remark: remark.into() })
         })
+    }
+
+    fn data_remark(&self, step: &UndoStep) -> &'static str {
+        if self.altered.contains(&step.path) {
+            " (as it was last written; the version before that was not copied)"
+        } else if self.is_data_from_start {
+            FROM_START
+        } else {
+            ""
+        }
     }
 
     fn repository_line(&self, path: &Path) -> String {

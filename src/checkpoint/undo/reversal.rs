@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use super::data::{DataPlanner, PresentData};
 use super::kept::Keep;
 use super::plan::Reversal;
 use super::planner::Planner;
 use super::steps::Why;
 use super::{only_copies, overlap, yours};
 use crate::checkpoint::changes::Changes;
+use crate::checkpoint::data::{DataChange, Links};
 use crate::checkpoint::paths::ChosenPaths;
 use crate::checkpoint::record::CheckpointRecord;
 use crate::checkpoint::tree::TreeEntry;
@@ -20,6 +22,8 @@ pub struct ReversalInputs<'a> {
     pub start: &'a TreeEntry,
     /// From the moment to go back to, up to the end of `spans`.
     pub changes: &'a Changes<'a>,
+    /// Since the session began.
+    pub data: &'a [DataChange],
     pub spans: &'a [Span],
     pub now: &'a TreeEntry,
     pub selection: &'a ChosenPaths,
@@ -48,9 +52,10 @@ impl ReversalInputs<'_> {
         let without_yours = without_yours.transpose()?;
         let changes = without_yours.as_ref().unwrap_or(self.changes);
 
+        let links = Links::read(store)?;
         let mut only_copies = BTreeMap::new();
         if !force || selection.paths().is_empty() {
-            only_copies = only_copies::find(changes, record);
+            only_copies = only_copies::find(changes, record, self.data, &links);
         }
         let mut contested = BTreeMap::new();
         // What an apply wrote is known to be its own, even if a session ran meanwhile.
@@ -72,6 +77,19 @@ impl ReversalInputs<'_> {
             reversal.merged.extend(merged);
             reversal.warned.extend(kept.warned.iter().filter(|it| selection.includes(it)).cloned());
         }
+        let data = DataPlanner {
+            changes: self.data,
+            present: &PresentData::read(&scope.root, self.data)?,
+            links: &links,
+            start: self.start,
+            wanted: changes.before,
+            selection,
+            force,
+            is_undo: self.is_undo,
+            is_of_session: record.is_session(),
+            resuming,
+        };
+        data.add_to(&mut reversal);
         Ok(reversal)
     }
 }

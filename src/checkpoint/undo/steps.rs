@@ -5,6 +5,8 @@ use std::path::PathBuf;
 
 use crate::checkpoint::tree::{Gap, Node};
 
+pub const NEW_FOLDER_MODE: u16 = 0o755;
+
 /// What each path should become; `None` is absent. Parents sort first.
 pub type WantedTree = BTreeMap<PathBuf, Option<Node>>;
 
@@ -42,6 +44,8 @@ pub enum Why {
     NotRecorded(Gap),
     /// Its present version is in no checkpoint.
     WouldBeLost(Gap),
+    DataOverwritten,
+    DataNotRewound,
     Blocked,
     GitChangedSince,
     GitObjectsMissing,
@@ -91,6 +95,8 @@ impl Why {
             Self::OtherSession => {
                 "an overlapping session's checkpoint holds this change too; --force reverts it"
             }
+            Self::DataOverwritten => "overwritten data; its path or --force reverts it",
+            Self::DataNotRewound => "overwritten data; only `clause undo` with its path reverts it",
             Self::Pushed => "the commits were pushed, and stay on the remote",
             Self::MirrorsRemote => "it mirrors the remote",
             Self::SharedReftable => "not covered: a reftable that worktrees share",

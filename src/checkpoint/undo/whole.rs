@@ -1,19 +1,17 @@
 //! Joins what is wanted for each path and each repository into the steps of one undo.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::git;
 use super::plan::Reversal;
 use super::planner::Planner;
-use super::steps::{Left, UndoStep, WantedTree, Why};
+use super::steps::{Left, NEW_FOLDER_MODE, UndoStep, WantedTree, Why};
 use crate::checkpoint::git::is_jj_folder;
 use crate::checkpoint::git::repository::Repository;
 use crate::checkpoint::git::roles::GitFileRole;
 use crate::checkpoint::tree::{EntryKind, Node, is_folder};
 use crate::error::Result;
-
-const NEW_FOLDER_MODE: u16 = 0o755;
 
 impl Planner<'_> {
     pub fn plan(&self) -> Result<Reversal> {
@@ -112,7 +110,7 @@ impl Planner<'_> {
         });
         let steps = steps.filter(|step| step.now != step.target).collect();
         let scope = self.changes.scope.clone();
-        Ok(Reversal { scope, steps, left, merged, warned: BTreeSet::new() })
+        Ok(Reversal { scope, steps, left, merged, ..Reversal::default() })
     }
 
     fn is_selected(&self, repository: &Repository) -> bool {

@@ -5,7 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use rustix::fs::Stat;
 
-use crate::checkpoint::tree::FileStamp;
+use super::tree::{FileStamp, Id};
 
 pub fn list(folder: &mut rustix::fs::Dir) -> rustix::io::Result<Vec<OsString>> {
     let mut names = Vec::new();
@@ -30,6 +30,17 @@ pub fn stamp(stat: &Stat) -> FileStamp {
         nanoseconds(stat.st_mtime as u64, stat.st_mtime_nsec as u64),
         nanoseconds(stat.st_ctime as u64, stat.st_ctime_nsec as u64),
     ]
+}
+
+/// Tells a file's versions apart without its change time, which a hard link moves.
+pub fn version(stat: &Stat) -> Id {
+    Id::of(stamp(stat).map(u64::to_le_bytes)[..3].as_flattened())
+}
+
+/// How many hard links it has.
+#[allow(clippy::unnecessary_cast, reason = "the field's type differs between platforms")]
+pub fn names(stat: &Stat) -> u64 {
+    stat.st_nlink as u64
 }
 
 #[allow(clippy::unnecessary_cast, reason = "the field's type differs between platforms")]
