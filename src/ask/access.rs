@@ -5,8 +5,8 @@ use secrecy::SecretString;
 use super::catalog::ModelMaker;
 use super::error::Result;
 use super::{Error, ErrorKind, Sandbox};
-use crate::claude::Credential;
 use crate::claude::provider::HostSettings;
+use crate::claude::{Credential, account};
 use crate::claude_names::{API_KEY, AUTH_TOKEN, BASE_URL, OAUTH_TOKEN};
 use crate::gateway::Api;
 use crate::home::Setup;
@@ -111,6 +111,9 @@ impl Access {
     /// The login that the `auth` setting chooses when there is no key. Read afresh for each call.
     pub fn subscription(setup: &Setup) -> Result<Self> {
         let login = Credential::subscription(setup).map_err(unauthorised)?;
+        if login.source().is_profiles_login() {
+            account::require_accepted(setup).map_err(unauthorised)?;
+        }
         let settings = HostSettings::for_login(setup, &[]).map_err(misconfigured)?;
         let Credential::Token { secret, .. } = &login else {
             return Err(ErrorKind::Authentication.error("there is no subscription login"));

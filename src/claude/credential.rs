@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-use secrecy::SecretString;
+use secrecy::{ExposeSecret, SecretString};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -93,6 +93,11 @@ impl CredentialSource {
             Error::new(format!("{} changed while clause was starting", self.name()))
                 .hint("try again")
         })
+    }
+
+    /// Whether it is the profile's login, or a part of that.
+    pub fn is_profiles_login(&self) -> bool {
+        matches!(self, Self::Login | Self::ConsoleKey | Self::ProfileToken)
     }
 
     pub fn name(&self) -> String {
@@ -326,6 +331,15 @@ fn login_in(claude_dir: &Untrusted) -> Vec<u8> {
 /// It changes whenever the login's tokens do.
 pub(super) fn login_digest(claude_dir: &Untrusted) -> String {
     blake3::hash(parse(&login_in(claude_dir))["claudeAiOauth"].to_string().as_bytes()).to_string()
+}
+
+/// It changes with every sign-in, also with one to the Console.
+pub fn sign_in_digest(profile: &Profile) -> blake3::Hash {
+    let key = console_key(profile).unwrap_or_default();
+    blake3::hash(
+        format!("{}{}", parse(&stored_login(profile))["claudeAiOauth"], key.expose_secret())
+            .as_bytes(),
+    )
 }
 
 fn stored(profile: &Profile, name: &str) -> Vec<u8> {

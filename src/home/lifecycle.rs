@@ -63,6 +63,7 @@ impl Profile {
             claude_names::FOLDER,
             claude_names::STATE_FILE,
             "account.json",
+            "held-login",
             "projects",
             "scratch",
             "signed-in",

@@ -9,6 +9,7 @@
 //!   .gitconfig  Containerfile  clause-args  profile.toml
 //!   first.gitconfig   `.gitconfig` as clause wrote it, which tells what the user has edited
 //!   signed-in         present once the profile has had a login
+//!   held-login        how its login has changed, until the user accepts that
 //!   net.log           hosts that its sessions asked for
 //! ```
 
@@ -199,6 +200,10 @@ impl Profile {
 
     pub fn account_file(&self) -> PathBuf {
         self.dir.join("account.json")
+    }
+
+    pub fn held_login_file(&self) -> PathBuf {
+        self.dir.join("held-login")
     }
 
     pub fn scratch_store(&self) -> PathBuf {

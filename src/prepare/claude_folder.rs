@@ -5,7 +5,7 @@ use std::path::Path;
 use super::pool;
 use crate::claude::project_folder::{ProjectFolder, SessionPlace};
 use crate::claude::state::FirstRunAnswers;
-use crate::claude::{self, account, credential};
+use crate::claude::{self, account};
 use crate::error::{Context, OrLog, Result};
 use crate::home::projects::Storage;
 use crate::home::settings::History;
@@ -52,10 +52,7 @@ pub fn prepare(
     let _lock = setup.home.lock()?;
     setup.profile.complete(&setup.host)?;
     upgrade::record_first_identity(setup)?;
-    // Before a profile's first session here, its login can only be the user's own.
-    if credential::remember_login(&setup.profile)? && has_had_sessions(setup) {
-        observer.notice(&account::warning(setup, "is new"));
-    }
+    account::remember_login(setup)?;
     if let Err(error) = pool::settle(setup, plan, observer) {
         observer.notice(&format!("Warning: {error}. The next launch tries again."));
     }
@@ -82,10 +79,6 @@ pub fn prepare(
     answer(&own.path(), answers.as_ref(), observer);
     start_sudo_log(plan);
     Ok(())
-}
-
-fn has_had_sessions(setup: &Setup) -> bool {
-    setup.home.claude_stores(&setup.profile).iter().any(|store| store.exists())
 }
 
 fn answer(claude_dir: &Path, answers: Option<&FirstRunAnswers>, observer: &dyn Observer) {

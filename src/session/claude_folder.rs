@@ -38,11 +38,16 @@ pub fn hand_back(setup: &Setup, plan: &Plan, observer: &dyn Observer) -> Result<
         change = Some("is new".into());
     }
     // A session can remove the login, so that the next is asked to sign in. Only `clause login`
-    // therefore changes the account without a word.
-    let is_login = plan.purpose == Purpose::Maintenance(Maintenance::Login);
+    // therefore changes the account without a question. The server's refresh has its purpose too.
+    let is_login = plan.purpose == Purpose::Maintenance(Maintenance::Login) && plan.runs_claude();
     let other_account = account::check(profile, folder, is_login)?;
     if let Some(change) = other_account.or(change.filter(|_| !is_sign_in)) {
-        observer.notice(&account::warning(setup, &change));
+        account::hold(profile, &change)?;
+        observer.notice(&format!(
+            "The login of profile '{}' {change}. No later session uses it until you accept it, \
+             which the next launch on a terminal asks about.",
+            profile.name
+        ));
     }
     Ok(())
 }

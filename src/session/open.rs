@@ -12,8 +12,8 @@ use super::recorder::{RECORDING, Recorder};
 use super::setup_output::SetupOutput;
 use super::turns::TurnKeeper;
 use super::{CommandDefaults, PausedSession, Runner, Session, SessionAccess, open_gateway, owners};
-use crate::claude::Credential;
 use crate::claude::state::FirstRunAnswers;
+use crate::claude::{Credential, account};
 use crate::diagnostics::timed;
 use crate::engine::EngineKind;
 use crate::error::{Error, Kind, OrLog, Result};
@@ -207,6 +207,9 @@ impl SessionAccess {
         plan.name = name.as_ref().map(|name| name.text.clone());
         let (source, purpose, writable) = (plan.credential.clone(), plan.purpose, plan.writable());
         let (setup, credential) = files::off_thread(move || {
+            if source.is_profiles_login() {
+                account::require_accepted(&setup)?;
+            }
             let (setup, _) = follow_host_settings(&setup, purpose, &source, &writable)?;
             let credential = source.fetch(&setup, &writable)?;
             Ok((setup, credential))

@@ -7,7 +7,7 @@ use clap::Args;
 use console::style;
 use serde::Serialize;
 
-use crate::claude::{self, Credential};
+use crate::claude::{self, Credential, account};
 use crate::cli::import::{self, needs};
 use crate::cli::options::Target;
 use crate::cli::ui::{self, Reporter};
@@ -107,6 +107,9 @@ async fn examine(checks: &mut Checks, setup: &Setup) -> Option<()> {
     checks.add_text("files", own_files(setup));
     let credential = async {
         let credential = Credential::required(setup)?;
+        if credential.source().is_profiles_login() {
+            account::require_accepted(setup)?;
+        }
         if let Credential::Provider(provider) = &credential {
             provider.grant().await.map_err(|error| error.hint("sign in on the host"))?;
         }

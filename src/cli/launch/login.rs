@@ -3,6 +3,7 @@
 use clap::Args;
 
 use super::attend;
+use crate::claude::{account, credential};
 use crate::cli::options::{Boundary, Target};
 use crate::cli::ui::{self, Reporter};
 use crate::error::Result;
@@ -46,5 +47,11 @@ pub async fn sign_in(
         "Signing in profile '{}'. Open the link, then paste the code here.",
         setup.profile.name
     ));
-    attend::run(prepared, Reporter::new(), DetachOptions::default(), None).await
+    let before = credential::sign_in_digest(&setup.profile);
+    let code = attend::run(prepared, Reporter::new(), DetachOptions::default(), None).await?;
+    // A sign-in that was given up leaves the login that was there, which may be a stranger's.
+    if code == 0 && credential::sign_in_digest(&setup.profile) != before {
+        account::accept(&setup.profile)?;
+    }
+    Ok(code)
 }

@@ -127,7 +127,10 @@ async fn launch(
         }
     }
     let mut prepared = Prepared::gather(setup, request).await?;
-    let mut settled = questions::settle_mapping(setup, choice, args)?;
+    let mut settled = questions::settle_login(&prepared, args.answers)?;
+    if settled != UserAnswer::Quit {
+        settled = questions::settle_mapping(setup, choice, args)?;
+    }
     if settled != UserAnswer::Quit && !args.terminal {
         settled = pool::offer(&prepared, args.answers)?;
     }

@@ -1,6 +1,7 @@
 //! What a launch asks before it starts.
 
 use super::args::LaunchArgs;
+use crate::claude::account;
 use crate::cli::options::Choice;
 use crate::cli::question::{self, AnswerFlags, UserAnswer};
 use crate::cli::ui;
@@ -34,6 +35,29 @@ pub fn offer_repository(setup: &Setup, choice: &Choice, args: &LaunchArgs) -> Re
     if answer != UserAnswer::Quit {
         setup.home.complete(&setup.profile, &setup.host)?;
         setup.change_own(WHOLE_REPOSITORY, |_| Some((answer == UserAnswer::Yes).into()))?;
+    }
+    Ok(answer)
+}
+
+/// A session may have put the login there, so `-y` does not accept it. Without a yes it fails.
+pub fn settle_login(prepared: &Prepared, answers: AnswerFlags) -> Result<UserAnswer> {
+    let setup = &prepared.setup;
+    if !prepared.plan.credential.is_profiles_login() {
+        return Ok(UserAnswer::No);
+    }
+    let mut answer = UserAnswer::No;
+    if answers.user_decides()
+        && let Some(change) = account::unaccepted_change(setup)?
+    {
+        ui::note(format_args!(
+            "The {change}. Unless you signed in yourself, a session put it there."
+        ));
+        answer = answers.ask("Send your work to that account?")?;
+    }
+    match answer {
+        UserAnswer::Yes => account::accept(&setup.profile)?,
+        UserAnswer::No => account::require_accepted(setup)?,
+        UserAnswer::Quit => {}
     }
     Ok(answer)
 }

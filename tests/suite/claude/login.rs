@@ -70,15 +70,43 @@ fn deleting_the_login_from_inside_wins_no_credential_of_the_hosts() {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
-fn a_launch_warns_of_a_login_that_has_come_since_the_last() {
+fn a_login_that_has_come_since_the_last_session_waits_for_the_users_own_yes() {
     let sandbox = Sandbox::on(Engine::Docker);
     sandbox.inside(&[], "true").success();
     sandbox.write(LOGIN, login("made-up-planted", i64::MAX));
-    sandbox.inside(&[], "true").ends(0, "the login of profile 'default' is new");
+    let refusal = "the login of profile 'default' is new, and you have not accepted that";
+    sandbox.inside(&["-y"], "touch ran").ends(2, refusal);
+    for command in [&["run", "hi"][..], &["ask", "hi", "--subscription"]] {
+        sandbox.run(command).ends(2, refusal);
+    }
+    assert_eq!(sandbox.terminal(&["-y", "-t", "--", "-c", "touch ran"]).finish(), Some(2));
+    for (key, code) in [("n", 2), ("y", 0)] {
+        assert!(!sandbox.has("ran"));
+        let mut terminal = sandbox.terminal(&["-t", "--", "-c", "touch ran"]);
+        terminal.wait_for("Send your work to that account?");
+        terminal.send(key);
+        assert_eq!(terminal.finish(), Some(code), "{}", terminal.screen().contents());
+    }
+    sandbox.inside(&[], "rm ran").ends(0, "profile login");
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_login_that_a_session_with_a_key_plants_is_held_and_a_first_sign_in_is_not() {
+    let plant = format!("echo '{}' >~/.claude/login/.credentials.json", login("made-up", i64::MAX));
+    let first = Sandbox::on(Engine::Docker);
+    first.inside(&[], &plant).ends(0, "not signed in");
+    first.inside(&[], "true").ends(0, "profile login");
+
+    let mut keyed = Sandbox::on(Engine::Docker);
+    keyed.set("ANTHROPIC_API_KEY", "made-up");
+    keyed.inside(&[], &plant).ends(0, "No later session uses it");
+    keyed.inside(&["--auth", "env"], "true").success();
+    keyed.inside(&[], "true").ends(2, "you have not accepted");
 }
 
 on_both_engines! {
-    fn two_projects_refresh_the_one_login_once_and_a_strangers_is_noticed(mut sandbox) {
+    fn two_projects_refresh_the_one_login_once_and_a_strangers_is_held(mut sandbox) {
         let mock = Mock::script([]);
         sandbox.set("ANTHROPIC_BASE_URL", mock.url());
         let _proxy = play_sign_in_hosts(&mut sandbox);
@@ -88,20 +116,29 @@ on_both_engines! {
         let other = sandbox.create_folder("../other").display().to_string();
         let children = [".", &other].map(|folder| sandbox.spawn(&["-n", "-w", folder, "-p", "hi"]));
         for outcome in children.map(|child| sandbox.finish(child)) {
-            assert!(outcome.code == 0 && !outcome.stderr.contains("Warning: the login"), "{outcome}");
+            assert!(outcome.code == 0 && !outcome.stderr.contains("login of profile"), "{outcome}");
         }
         assert_eq!(sandbox.read("~/hosts.key.refreshes"), "one\n");
         assert_eq!(sandbox.sh("grep -rl made-up-refresh ~/.clause"), LOGIN.replace('~', "[ROOT]/home"));
 
         let swap = format!("echo '{}' >~/.claude/login/.credentials.json", with_profile("stranger", 4_000_000_000_000));
         sandbox.inside(&[], &swap).success();
-        let warning = "the login of profile 'default' is now that of stranger@example.com, and was that of a@example.com";
-        sandbox.run(&["-n", "-w", &other, "-p", "hi"]).ends(0, warning);
+        let change = "login of profile 'default' is now that of stranger@example.com, and was that of a@example.com";
+        sandbox.run(&["-n", "-w", &other, "-p", "hi"]).ends(0, change);
+        let sent = mock.requests().len();
+        sandbox.run(&["login", "--", "--help"]).success();
+        sandbox.run(&["-y", "-p", "hi"]).ends(2, change);
+        assert_eq!(mock.requests().len(), sent);
+        let mut terminal = sandbox.terminal(&["login"]);
+        terminal.wait_for("Paste code here");
+        terminal.send("made-up-code#made-up-state\r");
+        assert_eq!(terminal.finish(), Some(0), "{}", terminal.screen().contents());
 
         // The session after one that removes the login is asked to sign in, but need not be the user.
         sandbox.inside(&[], "rm ~/.claude/login/.credentials.json").success();
         let account = r#"{"oauthAccount":{"accountUuid":"third","profileFetchedAt":4000000000000}}"#;
         let sign_in = format!("{swap}; echo '{account}' >~/.claude/.claude.json");
-        sandbox.inside(&[], &sign_in).ends(0, "is now that of third, and was that of stranger@example.com");
+        sandbox.inside(&[], &sign_in).ends(0, "is now that of third, and was that of a@example.com");
+        sandbox.inside(&[], "true").ends(2, "is now that of third");
     }
 }

@@ -151,6 +151,7 @@ fn a_copied_profile_has_the_set_up_but_no_login_or_history() {
     for name in [
         "Containerfile",
         "signed-in",
+        "held-login",
         ".claude.json",
         ".claude/skills/a/SKILL.md",
         ".claude/.credentials.json",
