@@ -70,6 +70,10 @@ pub fn keep_folder(host: &GitFolder, name: &str) -> Result<()> {
     if !host.has(name) {
         return Ok(());
     }
-    let time = jiff::Timestamp::now().as_millisecond();
-    host.rename(name, &format!("clause-dropped/{time}/{name}"))
+    host.rename(name, &format!("{}/{name}", new_folder()))
+}
+
+/// A place in the host's git folder for the git folders that are dropped now.
+pub fn new_folder() -> String {
+    format!("clause-dropped/{}", jiff::Timestamp::now().as_millisecond())
 }

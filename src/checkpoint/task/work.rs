@@ -31,13 +31,16 @@ pub struct TaskWork {
 pub struct TaskPaths {
     /// The files that are its work.
     pub changed: Vec<PathBuf>,
-    /// The folders that git ignores, and such files if they are new or too large to follow.
+    /// The new files that git ignores, if they are small enough for a checkpoint.
+    pub small_ignored: Vec<PathBuf>,
+    /// The folders that git ignores, and such files if they are too large to follow.
     pub ignored: Vec<PathBuf>,
     pub clones: Vec<PathBuf>,
 }
 
 impl TaskWork {
-    /// See [`TaskPaths::ignored`]. Each comes with whether it is a folder.
+    /// The folders that git ignores, and such files if they are new or too large to follow. Each
+    /// comes with whether it is a folder.
     pub fn new_ignored(&self, root: &Path) -> impl Iterator<Item = &(PathBuf, bool)> {
         self.listing.ignored.iter().filter(move |(path, is_folder)| {
             let is_followed = self.start.node_at(&root.join(path)).is_some_and(Node::has_contents);
@@ -152,13 +155,35 @@ impl Checkpoints {
         Ok(diff)
     }
 
+    /// Without a sound record of the task's start, every file counts as new.
     pub fn paths_of_task(&self) -> Result<TaskPaths> {
         let _store_lock = self.store.lock()?;
-        let (work, root) = (self.task_work()?, &self.scope.root);
-        let mut changes = tree::compare(&work.start, &work.now);
-        changes.retain(|change| self.is_work(&work, change));
-        let changed = changes.iter().map(|it| paths::relative(root, &it.path).into()).collect();
-        let ignored = work.new_ignored(root).map(|(path, _)| path.clone()).collect();
-        Ok(TaskPaths { changed, ignored, clones: work.listing.clones })
+        let (listing, root) = (self.list_files(&ListingRules::as_git(true))?, &self.scope.root);
+        let (mut changed, mut ignored) = (listing.files.clone(), listing.ignored.clone());
+        let mut clones = listing.clones.clone();
+        if let Ok(work) = self.task_work() {
+            let mut changes = tree::compare(&work.start, &work.now);
+            changes.retain(|change| self.is_work(&work, change));
+            changed = changes.iter().map(|it| paths::relative(root, &it.path).into()).collect();
+            // This listing also has what the clones ignore.
+            let work = TaskWork { listing, ..work };
+            ignored = work.new_ignored(root).cloned().collect();
+            let inner = work.new_in_ignored_folders(root);
+            ignored.extend(inner.iter().map(|path| (paths::relative(root, path).into(), false)));
+        }
+        let mut found = TaskPaths { changed, ..TaskPaths::default() };
+        for (path, is_folder) in ignored {
+            let whole = root.join(&path);
+            if is_folder && whole.join(".git").is_dir() {
+                clones.push(path.clone());
+            }
+            let size = whole.symlink_metadata().map_or(u64::MAX, |file| file.len());
+            if is_folder || size > self.limits.ignored_file_bytes {
+                found.ignored.push(path);
+            } else if path != Path::new(LOCAL_SETTINGS) {
+                found.small_ignored.push(path);
+            }
+        }
+        Ok(TaskPaths { clones, ..found })
     }
 }

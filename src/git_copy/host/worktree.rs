@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use super::repository::HostRepository;
 use crate::error::{Error, Result};
+use crate::files::Untrusted;
 use crate::git_config;
 use crate::git_copy::dropped;
 use crate::git_copy::folder::MAX_FILE_BYTES;
@@ -115,6 +116,29 @@ impl HostRepository {
     /// Whether its files were never all there.
     pub fn is_unfinished(&self, entry: &Path) -> Result<bool> {
         Ok(self.folder.line(&(self.prefix_of(entry) + "locked"))?.as_deref() == Some(UNFINISHED))
+    }
+
+    /// Takes the git folders of the clones at these relative paths out of a worktree that is about
+    /// to go. It gives the folder that has them at the same paths, if there were any.
+    pub fn keep_clones(&self, root: &Path, clones: &[PathBuf]) -> Result<Option<PathBuf>> {
+        let (top, own) = (Untrusted::open(root)?, Untrusted::open(&self.folder.path)?);
+        let (place, mut kept_in) = (PathBuf::from(dropped::new_folder()), None);
+        for clone in clones {
+            let Some(inner) = top.below(clone) else { continue };
+            // A bare repository is its own git folder.
+            let path = if inner.contains(".git") { clone.join(".git") } else { clone.clone() };
+            let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { continue };
+            let Some(from) = top.below(parent).filter(|it| it.folder(name).is_some()) else {
+                continue;
+            };
+            let to = own.create_folder(&place.join(parent))?;
+            // The worktree may be on another disk.
+            if from.dir().rename(name, to.dir(), name).is_err() {
+                from.copy_to(name, &to)?;
+            }
+            kept_in = Some(self.folder.path.join(&place));
+        }
+        Ok(kept_in)
     }
 
     /// The git folders of its submodules are kept, out of git's sight.

@@ -1,10 +1,11 @@
 //! Removes what clause has made for a task, once its work is safe.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::record::Task;
 use super::transfer::TaskTransfer;
+use super::withheld::Withheld;
 use crate::checkpoint::{ListingRules, TaskPaths};
 use crate::error::{Error, OrLog, Result};
 use crate::files;
@@ -28,9 +29,11 @@ pub struct Disposal {
 pub struct Discarded {
     /// The ref that has its work.
     pub saved_as: Option<String>,
-    /// The ref with the ignored files that it has changed. They may be secrets, so they are in no
-    /// commit that the user might go on from and push.
+    /// The ref with the ignored files that it has made or changed. They may be secrets, so they
+    /// are in no commit that the user might go on from and push.
     pub ignored_saved_as: Option<String>,
+    /// The folder that has the git folders of the repositories that were in it.
+    pub clones_kept_in: Option<PathBuf>,
     /// The branch, if it is still there.
     pub kept_branch: Option<String>,
 }
@@ -52,12 +55,15 @@ impl Task {
         if !self.made_worktree || !self.has_its_worktree() || self.is_unfinished(&setup.home)? {
             return Ok(Disposal::default());
         }
-        let own = self.checkpoints(&setup.host)?;
-        Ok(Disposal {
-            // Whatever keeps clause from being sure, the work is saved.
-            is_unapplied: !self.is_all_applied(setup).unwrap_or(false),
-            paths: own.paths_of_task().unwrap_or_default(),
-        })
+        let mut paths = self.checkpoints(&setup.host)?.paths_of_task()?;
+        // Every later session could read a hidden file among git's objects.
+        let hide = [&setup.settings.workspace.hide[..], &self.hide];
+        let withheld = Withheld::find(setup, &Layout::read(&self.root)?, &self.subfolder, &hide)?;
+        paths
+            .ignored
+            .extend(paths.small_ignored.extract_if(.., |path| withheld.hides(path, false)));
+        // Whatever keeps clause from being sure, the work is saved.
+        Ok(Disposal { is_unapplied: !self.is_all_applied(setup).unwrap_or(false), paths })
     }
 
     /// It goes by the checkout's files, so work that was applied and then reverted does not count.
@@ -132,25 +138,27 @@ impl Task {
         let other_tip =
             tip.clone().filter(|_| removes_branch && !is_at_hand && tip != self.first_commit);
 
-        let (mut saved, mut ignored_saved_as) = (other_tip.clone(), None);
+        let whole = SnapshotRequest {
+            root: &self.root,
+            checkout: Some(&self.entry),
+            files: &files,
+            changed: &disposal.paths.changed,
+            parents: &Vec::from_iter(head.into_iter().chain(other_tip.clone())),
+            message: &format!("The files of the task {}, as it was discarded", self.name),
+        };
+        let (mut saved, mut ignored) = (other_tip, disposal.paths.small_ignored.clone());
         if disposal.is_unapplied {
-            let whole = SnapshotRequest {
-                root: &self.root,
-                checkout: Some(&self.entry),
-                files: &files,
-                changed: &disposal.paths.changed,
-                parents: &Vec::from_iter(head.into_iter().chain(other_tip)),
-                message: &format!("The files of the task {}, as it was discarded", self.name),
-            };
             saved = Some(repository.commit_snapshot(&whole)?);
-            let (listed, mut ignored) = (HashSet::<_>::from_iter(&files), whole.changed.to_vec());
-            ignored.retain(|path| !listed.contains(path) && self.root.join(path).is_file());
-            if !ignored.is_empty() {
-                let apart =
-                    SnapshotRequest { checkout: None, files: &ignored, parents: &[], ..whole };
-                let commit = repository.commit_snapshot(&apart)?;
-                ignored_saved_as = Some(self.save_as_ref(&repository, "-ignored", &commit)?);
-            }
+            let listed = HashSet::<_>::from_iter(&files);
+            let is_ignored =
+                |path: &&PathBuf| !listed.contains(path) && self.root.join(path).is_file();
+            ignored.extend(whole.changed.iter().filter(is_ignored).cloned());
+        }
+        let mut ignored_saved_as = None;
+        if !ignored.is_empty() {
+            let apart = SnapshotRequest { checkout: None, files: &ignored, parents: &[], ..whole };
+            let commit = repository.commit_snapshot(&apart)?;
+            ignored_saved_as = Some(self.save_as_ref(&repository, "-ignored", &commit)?);
         }
         let saved_as =
             saved.map(|commit| self.save_as_ref(&repository, "", &commit)).transpose()?;
@@ -160,7 +168,9 @@ impl Task {
         }
         repository.keep_history(&self.entry, &self.branch, &known)?;
 
+        let mut clones_kept_in = None;
         if self.has_its_worktree() {
+            clones_kept_in = repository.keep_clones(&self.root, &disposal.paths.clones)?;
             prune::remove_or_explain(&self.root)?;
         }
         if self.has_its_entry() {
@@ -172,7 +182,7 @@ impl Task {
             repository.delete_branch(&self.branch, tip)?;
         }
         let kept_branch = tip.filter(|_| !removes_branch).map(|_| self.branch.clone());
-        Ok(Discarded { saved_as, ignored_saved_as, kept_branch })
+        Ok(Discarded { saved_as, ignored_saved_as, clones_kept_in, kept_branch })
     }
 
     fn save_as_ref(

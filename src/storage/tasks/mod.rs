@@ -11,7 +11,7 @@ mod withheld;
 #[cfg(test)]
 mod tests;
 
-pub use discard::{DISCARDED, Discarded};
+pub use discard::{DISCARDED, Discarded, Disposal};
 pub use record::Task;
 pub use start::{Origin, TaskName};
 pub use transfer::TaskTransfer;

@@ -28,6 +28,48 @@ fn work_that_was_not_applied_comes_back_whole() {
 }
 
 #[test]
+fn new_ignored_files_are_saved_unless_they_are_large_or_hidden() {
+    for has_start in [true, false] {
+        let repository =
+            Repository::new("echo \"workspace.hide = ['.env.key']\" >~/.clause/config.toml");
+        let task = repository.task(
+            "echo x >>a; echo A=1 >.env.local; touch .env.key; truncate -s 2M .env.db; mkdir build; touch build/o",
+        );
+        repository.apply(&task).unwrap();
+        let setup = repository.setup();
+        if !has_start {
+            std::fs::remove_file(checkpoints::task_file(&setup.home, &task.root)).unwrap();
+        }
+        let mut lost = task.disposal(&setup).unwrap().paths.ignored;
+        lost.sort();
+        assert_eq!(lost, [".env.db", ".env.key", "build"].map(PathBuf::from));
+        let discarded = task.discard(&setup).unwrap();
+        assert_eq!(discarded.saved_as.is_none(), has_start);
+        let saved = discarded.ignored_saved_as.unwrap();
+        let look = format!(
+            "git gc -q --prune=now; git ls-tree -r --name-only {saved}; git show {saved}:.env.local"
+        );
+        assert_eq!(repository.run(&look), ".env.local\nA=1");
+    }
+}
+
+#[test]
+fn the_commits_of_nested_clones_are_kept() {
+    let repository = Repository::new("");
+    let task = repository.task(
+        "for name in lib lib/inner build; do git init -q $name; git -C $name commit -qm $name --allow-empty; done
+         git clone -q --bare lib src/bare; echo key >lib/.gitignore; echo own >lib/key",
+    );
+    let kept = task.discard(&repository.setup()).unwrap().clones_kept_in.unwrap();
+    let look = "for name in lib lib/inner build src/bare; do
+        git clone -q $name ~/back; git -C ~/back log --format=%s; rm -rf ~/back; done | xargs";
+    assert_eq!(repository.run_in(&kept, look), "lib lib/inner build lib");
+    let rest = "git fsck --strict; git show refs/clause/discarded/work-ignored:lib/key";
+    assert_eq!(repository.run(rest), "own");
+    assert!(!task.root.exists());
+}
+
+#[test]
 fn saved_work_keeps_what_a_sparse_checkout_leaves_out() {
     let repository = Repository::new(
         "mkdir -p far/deep; touch far/f far/deep/g; chmod +x far/f; git add .; git commit -qm far
