@@ -18,6 +18,8 @@ pub enum GuardKind {
     NestedGit,
     /// clause obeys it.
     Settings,
+    /// The session has its own folder there, and must not overwrite the host's.
+    Private,
 }
 
 /// A path below a mounted folder, over which something else is mounted. The kernel drops that mount

@@ -29,6 +29,8 @@ pub struct Request {
     pub mounts: Vec<Mount>,
     /// Where hidden files of added folders have been moved during the session. They stay hidden.
     pub renamed_hidden: Vec<PathBuf>,
+    /// The folders that `@builds` had found for the session's last container, as relative paths.
+    pub earlier_builds: Vec<PathBuf>,
     /// Instead of the one that the settings choose.
     #[serde(skip)]
     pub credential: Option<Credential>,
@@ -163,6 +165,7 @@ impl Request {
             image: None,
             mounts: Vec::new(),
             renamed_hidden: Vec::new(),
+            earlier_builds: Vec::new(),
             credential: matches!(purpose, Purpose::Maintenance(_)).then_some(Credential::Missing),
             changes_profile: purpose == Purpose::Maintenance(Maintenance::Login),
             granted: Vec::new(),

@@ -98,6 +98,7 @@ fn read_workspace(survey: &mut Survey, setup: &Setup, request: &Request) -> Resu
     {
         let is_other = is_other_system(&engine.facts, survey.adaptation.as_ref());
         survey.builds = builds::find(root, &skip, is_other);
+        survey.builds.keep(root, &request.earlier_builds, &skip);
         check_none_was_private(setup, root, &survey.builds.tracked)?;
     }
     skip.extend(survey.builds.folders.iter().map(PathBuf::as_path));

@@ -97,12 +97,11 @@ impl Container {
         mut opening: Opening,
         observer: &Arc<dyn Observer>,
     ) -> Result<Self> {
-        let (engine, mut staged, told) =
-            (opening.engine.clone(), planned.clone(), observer.clone());
+        let (engine, mut staged) = (opening.engine.clone(), planned.clone());
         let (host, profiles) = (setup.host.clone(), setup.home.run_dir().join("seccomp"));
         let staging = files::off_thread(move || {
             staged.spec.seccomp = seccomp::for_session(&host, &staged.engine.facts, &profiles)?;
-            stage(staged, told)
+            stage(staged)
         });
         let (planned, boot, guards) = &timed("stage the mounts", staging).await?;
         let home = Box::pin(lasting_home::prepare(planned, &engine, &**observer));
@@ -309,12 +308,9 @@ impl Opening {
 }
 
 /// Makes the mount points, covers their other spellings, and begins to watch them.
-fn stage(
-    mut planned: ContainerPlan,
-    observer: Arc<dyn Observer>,
-) -> Result<(ContainerPlan, Boot, GuardWatch)> {
+fn stage(mut planned: ContainerPlan) -> Result<(ContainerPlan, Boot, GuardWatch)> {
     let mut boot = staging::stage(&planned)?;
-    let guards = GuardWatch::start(&planned.mounts, observer)?;
+    let guards = GuardWatch::start(&planned.mounts)?;
     let spellings = spellings::cover(&planned);
     planned.spec.mounts.extend(spellings.mounts);
     planned.spec.mounts.sort_by(|left, right| left.target.cmp(&right.target));

@@ -61,8 +61,9 @@ use recorder::Recorder;
 const AFTER_STOP: Duration = Duration::from_secs(3);
 
 /// The prompt for a Claude whose turn was cut short by the loss of a guard.
-pub const AFTER_LOST_GUARD: &str = "The container was restarted, because a file that it guards was \
-    replaced on the host. All that was running has ended, and /tmp is empty. Go on with the task.";
+pub const AFTER_LOST_GUARD: &str = "The container was restarted, because a file or folder that it \
+    guards was replaced on the host. All that was running has ended, and /tmp is empty. \
+    Go on with the task.";
 
 /// Dropping it ends everything in it; [`Session::close`] also waits for that, and gives the receipt.
 pub struct Session {

@@ -4,6 +4,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use tokio_util::task::task_tracker::TaskTrackerToken;
 use uuid::Uuid;
@@ -28,6 +29,8 @@ use crate::storage::rewind::{self, Rewound};
 
 /// A guarded file can be replaced again while the new container starts.
 const ATTEMPTS: usize = 3;
+/// How long a tool of the host's gets to make a private folder anew, as in `rm -r .venv && uv sync`.
+const REMAKING: Duration = Duration::from_secs(2);
 
 pub struct PausedSession {
     /// The conversation whose turn was cut short, if one was.
@@ -194,6 +197,16 @@ impl PausedSession {
         let is_added = |path: &PathBuf| request.added_folders().any(|it| path.starts_with(it));
         let mut next = request.clone();
         next.renamed_hidden.extend(self.hidden.new_paths().filter(is_added));
+        if let Some(planned) = self.plan.container() {
+            let found = planned.mounts.private.iter().filter(|folder| folder.is_found);
+            next.earlier_builds = found.map(|folder| folder.path.clone()).collect();
+            // The tool could fail on a mount point that clause made just ahead of it.
+            let began = Instant::now();
+            while !planned.mounts.private_covers.iter().all(is_there) && began.elapsed() < REMAKING
+            {
+                tokio::time::sleep(Duration::from_millis(50)).await;
+            }
+        }
         let mut prepared = Prepared::gather(&setup, next).await?;
         prepared.plan.notices.retain(|notice| !self.plan.notices.contains(notice));
         let mut provisioned = prepared.provision(&*self.observer).await?;

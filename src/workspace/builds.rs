@@ -42,6 +42,27 @@ pub struct Builds {
     pub is_partial: bool,
 }
 
+impl Builds {
+    /// Adds folders that were found before. The host may have removed one, or be making it anew, so
+    /// that nothing in it says what it is.
+    pub fn keep(&mut self, root: &Path, earlier: &[PathBuf], skip: &[&Path]) {
+        for path in earlier {
+            let known = self.folders.iter().chain(&self.tracked).map(PathBuf::as_path);
+            let mut known = known.chain(skip.iter().copied());
+            let is_known = known.any(|other| other.starts_with(path) || path.starts_with(other));
+            let parent = Untrusted::open(root).ok().and_then(|top| top.below(path.parent()?));
+            if !is_known && parent.is_some() && can_mount(root, path) {
+                self.folders.push(path.clone());
+            }
+        }
+        self.folders.sort();
+    }
+}
+
+fn can_mount(root: &Path, path: &Path) -> bool {
+    !root.join(path).symlink_metadata().is_ok_and(|metadata| !metadata.is_dir())
+}
+
 /// What a folder has from those above it.
 #[derive(Clone, Default)]
 struct SearchPlace {
@@ -113,9 +134,6 @@ fn without_tracked(root: &Path, found: Vec<PathBuf>) -> (Vec<PathBuf>, Vec<PathB
     };
     let asked = found.iter().flat_map(|path| pieces_of(path).into_iter().chain([path.clone()]));
     let tracked = tracked::among(root, asked.collect());
-    let can_mount = |path: &PathBuf| {
-        !root.join(path).symlink_metadata().is_ok_and(|metadata| !metadata.is_dir())
-    };
     let (mut covered, mut shared) = (Vec::new(), Vec::new());
     for path in found {
         if !tracked.contains(&path) {
@@ -124,7 +142,7 @@ fn without_tracked(root: &Path, found: Vec<PathBuf>) -> (Vec<PathBuf>, Vec<PathB
         }
         shared.push(path.clone());
         if root.join(&path).is_dir() {
-            for piece in pieces_of(&path).into_iter().filter(can_mount) {
+            for piece in pieces_of(&path).into_iter().filter(|piece| can_mount(root, piece)) {
                 if tracked.contains(&piece) { shared.push(piece) } else { covered.push(piece) }
             }
         }

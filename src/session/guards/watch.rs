@@ -16,7 +16,6 @@ use tokio::sync::watch;
 
 use super::events::Removals;
 use crate::error::{Context, Error, Result};
-use crate::observer::Observer;
 use crate::plan::{Cover, GuardKind, Mounts};
 use crate::text;
 
@@ -34,14 +33,12 @@ pub struct GuardWatch {
 type Identity = (u64, u64, Option<SystemTime>);
 
 struct Covered {
-    /// `None` for a private folder, which is no guard.
-    kind: Option<GuardKind>,
+    kind: GuardKind,
     cover: Cover,
     /// It is held open, since the user may move the workspace, whose mounts move with it.
     folder: Arc<Dir>,
     /// `None` for a path that must stay absent.
     identity: Option<Identity>,
-    is_lost: bool,
 }
 
 fn identity(folder: &Dir, cover: &Cover) -> io::Result<Identity> {
@@ -51,11 +48,11 @@ fn identity(folder: &Dir, cover: &Cover) -> io::Result<Identity> {
 
 impl GuardWatch {
     /// Call it once the mount points exist, and before the engine mounts anything on them.
-    pub fn start(mounts: &Mounts, observer: Arc<dyn Observer>) -> Result<Self> {
+    pub fn start(mounts: &Mounts) -> Result<Self> {
         let guards = mounts.guards.iter().filter(|guard| guard.kind != GuardKind::NestedGit);
-        let guards = guards.map(|guard| (Some(guard.kind), &guard.cover));
-        let awaited = mounts.awaited.iter().map(|cover| (Some(GuardKind::Hidden), cover));
-        let private = mounts.private_covers.iter().map(|cover| (None, cover));
+        let guards = guards.map(|guard| (guard.kind, &guard.cover));
+        let awaited = mounts.awaited.iter().map(|cover| (GuardKind::Hidden, cover));
+        let private = mounts.private_covers.iter().map(|cover| (GuardKind::Private, cover));
         let covers: Vec<_> = guards.chain(awaited).chain(private).collect();
         let watch = Self::default();
         if covers.is_empty() {
@@ -75,13 +72,13 @@ impl GuardWatch {
                 true => None,
                 false => Some(identity(&folder, cover).context(&doing)?),
             };
-            all.push(Covered { kind, cover: cover.clone(), folder, identity, is_lost: false });
+            all.push(Covered { kind, cover: cover.clone(), folder, identity });
         }
         let (report, is_over) = (watch.loss.clone(), Arc::downgrade(&watch.is_over));
         let is_wanted = move || is_over.upgrade().is_some_and(|it| !it.load(Ordering::SeqCst));
         std::thread::Builder::new().spawn(move || {
             // The report comes before `removals` is dropped, which takes the kernel a while.
-            report.send_replace(follow(all, &mut removals, is_wanted, &*observer));
+            report.send_replace(follow(&all, &mut removals, is_wanted));
         })?;
         Ok(watch)
     }
@@ -110,10 +107,9 @@ impl GuardWatch {
 
 /// Gives the guard that is lost and its story, or `None` once the watch is no longer wanted.
 fn follow(
-    mut all: Vec<Covered>,
+    all: &[Covered],
     removals: &mut Removals,
     is_wanted: impl Fn() -> bool,
-    observer: &dyn Observer,
 ) -> Option<(GuardKind, String)> {
     let mut looked = Instant::now();
     loop {
@@ -126,29 +122,26 @@ fn follow(
         if !is_wanted() {
             return None;
         }
-        for &index in &lost {
-            if let Some(kind) = all[index].kind {
-                let Covered { cover, identity, .. } = &all[index];
-                let what = if identity.is_some() { "was removed or replaced" } else { "is back" };
-                return Some((
-                    kind,
-                    text::printable(&format!("{} {what}", cover.host_path().display())),
-                ));
-            }
-        }
-        for index in lost {
-            if !std::mem::replace(&mut all[index].is_lost, true) {
-                observer.notice(&text::printable(&format!(
-                    "Warning: {} was removed or replaced, so the container now shares the host's. \
-                     The next session has its own again.",
-                    all[index].cover.inner.display()
-                )));
-            }
+        if let Some(covered) = lost.iter().map(|index| &all[*index]).find(|it| it.can_be_shared()) {
+            let Covered { kind, cover, identity, .. } = covered;
+            let what = if identity.is_some() { "was removed or replaced" } else { "is back" };
+            let story = format!("{} {what}", cover.host_path().display());
+            return Some((*kind, text::printable(&story)));
         }
     }
 }
 
 impl Covered {
+    /// A private folder's mount moves with the folder around it, as after `git mv web app`. Nothing
+    /// is shared then, unless another folder takes that one's place.
+    fn can_be_shared(&self) -> bool {
+        if self.kind != GuardKind::Private {
+            return true;
+        }
+        let parent = self.cover.inner.parent().filter(|parent| !parent.as_os_str().is_empty());
+        parent.is_none_or(|parent| self.folder.is_dir(parent)) && !self.is_in_place(false)
+    }
+
     /// A session can close a folder on the way. Unless the system `is_told` to report removals from
     /// there, nothing then says that the mount holds.
     fn is_in_place(&self, is_told: bool) -> bool {
@@ -167,6 +160,7 @@ fn explain(kind: GuardKind, story: &str) -> Error {
             "no longer keeps the session from what your own git obeys"
         }
         GuardKind::Settings => "no longer keeps the session from clause's settings",
+        GuardKind::Private => "no longer keeps the session from the host's folder",
     };
     Error::new(format!("the session was stopped: {story}, so it {consequence}"))
 }
@@ -177,7 +171,6 @@ mod tests {
     use std::path::Path;
 
     use super::*;
-    use crate::observer::Quiet;
     use crate::plan::Guard;
 
     fn cover_in(scratch: &Path) -> Cover {
@@ -211,7 +204,7 @@ mod tests {
             let (scratch, mut mounts) = (tempfile::tempdir().unwrap(), Mounts::default());
             let cover = cover_in(scratch.path());
             mounts.guards.push(Guard { kind: GuardKind::Hidden, cover: cover.clone() });
-            let watch = GuardWatch::start(&mounts, Arc::new(Quiet)).unwrap();
+            let watch = GuardWatch::start(&mounts).unwrap();
             run(script, &cover.folder);
             tokio::time::timeout(Duration::from_secs(60), watch.lost()).await.expect(script);
             assert!(watch.loss().unwrap().message.contains("app/.env was removed or replaced"));
@@ -230,7 +223,7 @@ mod tests {
             // The clock that gives files their times moves in steps.
             run(&format!("sleep 0.02; {script}"), &cover.folder);
             let covered =
-                Covered { kind: None, cover, folder: folder.into(), identity, is_lost: false };
+                Covered { kind: GuardKind::Hidden, cover, folder: folder.into(), identity };
             assert_eq!(covered.is_in_place(false), harmless.contains(&script), "{script}");
         }
     }

@@ -83,16 +83,16 @@ on_both_engines! {
         sandbox.finish(launch).ends(1, "app/.env was removed or replaced, so it is no longer hidden");
     }
 
-    fn an_edit_in_place_goes_unseen_and_a_lost_private_folder_is_only_told(sandbox) {
+    fn an_edit_in_place_goes_unseen_and_a_lost_private_folder_stops_a_command(sandbox) {
         sandbox.write(".env", "first");
         sandbox.sh("git init -q");
         sandbox.configure("[workspace]\nhide = ['.env']\nprivate = ['node_modules']");
-        let script = "touch up; until [ -e node_modules/hosts ]; do sleep 0.05; done; sleep 1; cat .env";
-        let launch = start(&sandbox, script);
-        sandbox.sh("echo second >.env; git add .env; git gc -q; rm -r node_modules; mkdir node_modules; touch node_modules/hosts");
-        let ran = sandbox.finish(launch);
-        assert_eq!(ran.success(), "");
-        assert_eq!(ran.stderr.matches("node_modules was removed or replaced").count(), 1, "{ran}");
+        let launch = start(&sandbox, "touch up; until [ -e go ]; do sleep 0.05; done; sleep 1; cat .env");
+        sandbox.sh("echo second >.env; git add .env; git gc -q; touch go");
+        assert_eq!(sandbox.finish(launch).success(), "");
+        let launch = start(&sandbox, STUBBORN);
+        sandbox.sh("rm -r node_modules");
+        sandbox.finish(launch).ends(1, "node_modules was removed or replaced, so it no longer keeps the session");
     }
 }
 

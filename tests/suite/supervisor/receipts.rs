@@ -115,7 +115,7 @@ fn neither_a_flood_of_refusals_nor_a_kill_hides_a_replaced_environment() {
     sandbox.write("api/pyproject.toml", "");
     sandbox.write("api/.venv/pyvenv.cfg", "the host's");
     let (sessions, warning) = (Sessions(&sandbox), "the host's api/.venv was replaced");
-    let replace = "mv api old-$RANDOM; mkdir -p api/.venv; touch api/pyproject.toml";
+    let replace = "mkdir -p new/.venv; touch new/pyproject.toml; mv api old-$RANDOM; mv new api";
     let flood = "curl -s -u me:$T 'https://code.example/me/other[1-250].git/info/refs?service=git-receive-pack'";
     detach(&sandbox, &format!("{flood}; {replace}"));
     sessions.wait_for_end();
@@ -123,9 +123,14 @@ fn neither_a_flood_of_refusals_nor_a_kill_hides_a_replaced_environment() {
     told.ends(0, "Further notices like that one are left out.");
     told.ends(0, warning);
 
-    detach(&sandbox, &format!("{replace}; {WAIT}"));
-    wait_until("the session has replaced it", || sandbox.has("up"));
-    signal(sessions.supervisors()[0], Signal::KILL);
+    detach(&sandbox, &format!("{WAIT}; {replace}; touch replaced; sleep 600"));
+    wait_until("the session runs", || sandbox.has("up"));
+    // Otherwise the supervisor would see the replacement, and end the session itself.
+    let supervisor = sessions.supervisors()[0];
+    signal(supervisor, Signal::STOP);
+    sandbox.write("go", "");
+    wait_until("the session has replaced it", || sandbox.has("replaced"));
+    signal(supervisor, Signal::KILL);
     sessions.wait_for_end();
     sandbox.run(&["ps"]).ends(0, warning);
 }

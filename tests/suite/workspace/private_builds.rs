@@ -95,6 +95,43 @@ fn a_replaced_environment_is_named() {
     let sandbox = Sandbox::on(Engine::Docker);
     sandbox.write("api/pyproject.toml", "");
     sandbox.write("api/.venv/pyvenv.cfg", "the host's");
-    let script = "! ls api/.venv/* && mv api old && mkdir -p api/.venv/bin";
-    sandbox.inside(&["--add-dir", "api"], script).ends(0, "the host's api/.venv was replaced");
+    let script =
+        "! ls api/.venv/* && mkdir -p new/.venv/bin && mv api old && mv new api && sleep 100";
+    sandbox.inside(&["--add-dir", "api"], script).ends(1, "the host's api/.venv was replaced");
+}
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_session_can_move_the_folder_around_its_environment() {
+    let sandbox = Sandbox::on(Engine::Docker);
+    sandbox.write("api/.venv/pyvenv.cfg", "the host's");
+    assert_eq!(sandbox.inside(&[], "mv api new; sleep 1; ls -A new/.venv").success(), "");
+}
+
+on_both_engines! {
+    fn an_environment_that_the_host_makes_anew_stays_private(sandbox) {
+        // Only the file in it says what this folder is, and the new one does not have that yet.
+        sandbox.write("env/pyvenv.cfg", "the host's");
+        let terminal = sandbox.terminal(&["-n", "-t"]);
+        terminal.wait_for("$ ");
+        terminal.send("touch env/own\r");
+        wait_until("it has written", || !sandbox.sh("find ~/.clause/projects -name own").is_empty());
+        for remake in ["rm -r env; mkdir env; touch env/hosts", "rm -r env"] {
+            sandbox.sh("rm -f seen");
+            terminal.send("touch /tmp/old up\r");
+            wait_until("the shell runs", || sandbox.has("up"));
+            sandbox.sh(&format!("rm up; {remake}"));
+            // Keys that are typed while the session reopens may be lost.
+            wait_until("a new container runs", || {
+                terminal.send("test -e /tmp/old || { ls env >draft; mv draft seen; }\r");
+                std::thread::sleep(std::time::Duration::from_millis(300));
+                sandbox.has("seen")
+            });
+            assert_eq!(sandbox.read("seen"), "own\n", "{remake}");
+            assert!(!sandbox.has("env/own"));
+            terminal.send("touch idle\r");
+            wait_until("the shell has read all", || sandbox.has("idle"));
+            sandbox.sh("rm idle");
+        }
+    }
 }
