@@ -163,6 +163,7 @@ fn read_git(survey: &mut Survey, setup: &Setup, request: &Request) -> Result<Opt
     );
     let mut signer = None;
     if settings.sign {
+        git.drop_exposed_settings();
         let signing = git.signing(&setup.host)?;
         survey.signing = Some(signing.clone());
         signer = Some(SignerSpec { signing, committer: git.own_committer(setup)?, workspace });

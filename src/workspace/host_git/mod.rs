@@ -1,8 +1,8 @@
 //! The system's and the user's git configuration, as git would read it for one folder.
 //!
-//! Git is not run, and no setting comes from a file that a container could have written. The
-//! repository only answers the conditions of `includeIf`, so a session that changes its branch or
-//! its remotes can choose among the user's own files.
+//! Git is not run, and a file that a container could have written gives only a name, an address and
+//! ignore rules. The repository only answers the conditions of `includeIf`, so a session that
+//! changes its branch or its remotes can choose among the user's own files.
 
 mod committer;
 mod filters;
@@ -40,6 +40,8 @@ pub struct HostGit {
     pub allowed_signers: String,
     /// Why each file or setting that would have counted is left out.
     pub left_out: Vec<String>,
+    /// The places among the settings of those that a container could have written.
+    exposed: Vec<usize>,
 }
 
 impl HostGit {
@@ -50,6 +52,7 @@ impl HostGit {
         let git = layout.and_then(|layout| layout.git);
         let checkout = Checkout { host, workspace, git };
         let mut reader = GitFiles::new(host, Some(workspace));
+        reader.takes_exposed = true;
         let paths: Vec<_> =
             system_file(host).into_iter().chain(git_files::users_files(host)).collect();
         let settings = reader.settings(&paths, &|condition, file| checkout.holds(condition, file));
@@ -60,18 +63,31 @@ impl HostGit {
         }
 
         let folder = git_files::users_folder(host);
-        let files = [("core.excludesfile", "ignore"), ("core.attributesfile", "attributes")];
+        let files = [(git_files::IGNORE_FILE, "ignore"), ("core.attributesfile", "attributes")];
         let [ignore, attributes] = files.map(|(key, usual)| {
-            let path = found.get(key).map_or(folder.join(usual), |named| {
+            found.get(key).map_or(folder.join(usual), |named| {
                 if named.starts_with('~') { host.resolve(named) } else { workspace.join(named) }
-            });
-            reader.text(&path).unwrap_or_default()
+            })
         });
+        let ignore = reader.ignore_rules(&ignore).unwrap_or_default();
+        let attributes = reader.text(&attributes).unwrap_or_default();
         let signers = found.get("gpg.ssh.allowedsignersfile");
         let signers =
             signers.filter(|path| path.starts_with(['/', '~'])).map(|it| host.resolve(it));
         let allowed_signers = signers.and_then(|path| reader.text(&path)).unwrap_or_default();
-        Self { ignore, attributes, allowed_signers, left_out: reader.left_out, ..found }
+        let (left_out, exposed) = (reader.left_out, reader.exposed);
+        Self { ignore, attributes, allowed_signers, left_out, exposed, ..found }
+    }
+
+    /// No session may choose the name in which the host signs. Call it before any other change.
+    pub fn drop_exposed_settings(&mut self) {
+        for place in std::mem::take(&mut self.exposed).into_iter().rev() {
+            let Setting { key, .. } = self.settings.remove(place);
+            if key != git_files::IGNORE_FILE {
+                self.left_out
+                    .push(format!("git.sign takes no {key} from a file where a session can write"));
+            }
+        }
     }
 
     /// A key's last value. Its section and its name are written in lower case.

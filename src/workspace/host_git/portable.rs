@@ -5,9 +5,7 @@
 use super::HostGit;
 use super::values::{self, is_listed};
 use crate::git_config::Setting;
-
-const IDENTITY: &str = "user.name user.email author.name author.email committer.name \
-    committer.email";
+use crate::home::git_files::IDENTITY;
 
 /// Every key in these only shapes git's output.
 const SECTIONS: [&str; 4] = ["advice", "color", "column", "pretty"];

@@ -120,14 +120,47 @@ fn a_file_that_a_session_could_write_or_that_git_refuses_is_named_and_left_out()
         ("app/link", "", "is a link"),
         ("broken", "[", "has a line that git refuses"),
     ] {
-        user.write(name, &format!("[user]\nname = planted\n{text}"));
-        user.write(".gitconfig", &format!("[user]\nname = own\n[include]\npath = {name}\n"));
+        user.write(name, &format!("[core]\neditor = planted\n{text}"));
+        user.write(".gitconfig", &format!("[core]\neditor = own\n[include]\npath = {name}\n"));
         let found = user.read("app");
-        assert_eq!(found.get("user.name"), Some("own"), "{name}");
+        assert_eq!(found.get("core.editor"), Some("own"), "{name}");
         assert!(found.left_out[0].contains(&format!("{name} {why}")), "{:?}", found.left_out);
     }
     user.write(".gitconfig", &"[include]\npath = .gitconfig\n".repeat(9));
     assert!(user.read("app").left_out.concat().ends_with("is included too often"));
+}
+
+#[test]
+fn dotfiles_that_were_a_workspace_give_the_name_and_the_ignore_rules_and_lead_nowhere_else() {
+    let user = User::new(
+        "mkdir -p app dotfiles/git .config other; ln -s dotfiles/git/main .gitconfig
+         ln -s ../dotfiles/git .config/git; ln -s dotfiles/ignore .gitignore_global
+         echo usual >dotfiles/git/ignore; echo named >dotfiles/ignore; ln -s ../key dotfiles/link-ignore
+         for name in key other/.gitignore dotfiles/.env dotfiles/git/credentials; do echo secret >$name; done
+         git config -f .gitconfig.local user.email ada@example.com; git config -f other/config user.name secret",
+    );
+    let dotfiles = Home::locate(&user.host).project_dir(&user.host.home.join("dotfiles"));
+    std::fs::create_dir_all(dotfiles).unwrap();
+    let own = "[user]\nname = Ada\n[gpg]\nprogram = planted\n[include]\npath = .gitconfig.local\n\
+        path = ~/other/config\npath = ~/dotfiles/../other/config\n";
+    for (named, rules) in [
+        ("~/.gitignore_global", "named\n"),
+        ("~/dotfiles/ignore", "named\n"),
+        ("~/key", "usual\n"),
+        ("~/other/.gitignore", "usual\n"),
+        ("~/dotfiles/../other/.gitignore", "usual\n"),
+        ("~/dotfiles/.env", "usual\n"),
+        ("~/.config/git/credentials", "usual\n"),
+        ("~/dotfiles/link-ignore", ""),
+    ] {
+        user.write(".gitconfig", &format!("{own}[core]\nexcludesFile = {named}\n"));
+        let mut found = user.read("app");
+        assert_eq!(found.ignore, rules, "{named}");
+        let values = ["user.name", "user.email", "gpg.program"].map(|key| found.get(key));
+        assert_eq!(values, [Some("Ada"), Some("ada@example.com"), None]);
+        found.drop_exposed_settings();
+        assert!(found.identity().is_empty());
+    }
 }
 
 #[test]

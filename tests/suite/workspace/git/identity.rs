@@ -14,7 +14,7 @@ on_both_engines! {
         sandbox.write("~/.config/git/ignore", "planted\n");
         sandbox.write("~/.config/git/attributes", "*.dat binary\n");
         sandbox.run(&["new", "-C", "-y"]).success();
-        sandbox.write("planted", "[user]\nname = Planted\n");
+        sandbox.write("planted", "[init]\ndefaultBranch = planted\n");
         sandbox.sh("rm ~/.clause/profiles/new/Containerfile");
         sandbox.write("~/.clause/profiles/new/.gitconfig", "[user]\nemail = ada@home.example\n[push]\ndefault = nothing\n");
         let script = "git init -q; touch a.dat; git add .; git commit -qm first; git last; git branch --show-current; \
@@ -40,9 +40,11 @@ on_both_engines! {
 
 #[test]
 #[ignore = "needs the engines of tests/run"]
-fn a_configuration_that_an_earlier_session_had_mounted_is_left_out() {
+fn a_configuration_that_an_earlier_session_had_mounted_gives_only_plain_data() {
     let sandbox = crate::harness::Sandbox::on(crate::harness::Engine::Docker);
-    let file = sandbox.write("~/dotfiles/gitconfig", "");
+    let file = sandbox.write("~/dotfiles/gitconfig", "[user]\nemail = ada@home.example\n");
+    sandbox.write("~/dotfiles/ignore", ".env\n");
+    sandbox.sh("mkdir -p ~/.config/git; ln -s ~/dotfiles/ignore ~/.config/git/ignore");
     sandbox.write("~/key", "made-up-secret");
     sandbox.sh("ln -s dotfiles/gitconfig ~/.gitconfig");
     let plant = format!("git config -f {file:?} core.excludesFile '~/key'");
@@ -50,6 +52,9 @@ fn a_configuration_that_an_earlier_session_had_mounted_is_left_out() {
     sandbox
         .inside(&[], "! grep -r made-up-secret /etc/clause")
         .ends(0, "where a session can write");
+    sandbox.sh("git config --global user.email ada@later.example; git init -q; touch .env a");
+    let script = "git add -A; git ls-files; git config user.email";
+    assert_eq!(sandbox.inside(&[], script).success(), "a\nada@later.example");
 }
 
 #[test]
