@@ -157,6 +157,7 @@ impl Credential {
         // With the profile's login, the work would go round the API that the host is set up for.
         let beats_login = is_managed
             || settings.all.sets(BASE_URL)
+            || host.var(BASE_URL).is_some_and(|url| !provider::is_vendors_own(None, url))
             || switches::first_on(&settings.host).is_some();
         if beats_login
             && !own_sign_in

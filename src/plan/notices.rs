@@ -3,21 +3,13 @@
 use std::path::Path;
 
 use super::{Inputs, Plan, Survey};
-use crate::claude::Credential;
 use crate::claude::credential::CredentialSource;
-use crate::claude_names::BASE_URL;
 use crate::engine::{Facts, Labelling, Mount, ResourceLimits};
-use crate::home::settings::{Auth, Selinux};
+use crate::home::settings::Selinux;
 use crate::text;
 
 pub(super) fn about(plan: &Plan, Inputs { setup, survey, .. }: &Inputs) -> Vec<String> {
     let mut notices = Vec::new();
-    let keyed = Credential::key_in(&setup.host).is_some() && setup.host.var(BASE_URL).is_some();
-    if keyed && plan.credential == CredentialSource::Login && setup.settings.auth == Auth::Auto {
-        notices.push(format!(
-            "The profile's login does not use your {BASE_URL}. `--auth env` uses it, with its key."
-        ));
-    }
     if let Some(planned) = plan.container() {
         notices.extend(planned.adaptation.iter().flat_map(|other| other.notices.clone()));
         let refused = survey.shared_pieces.refused.iter().take(5);

@@ -50,7 +50,7 @@ pub struct Provider {
 }
 
 /// Whether a URL leads to Anthropic or to this cloud itself, and not to a gateway.
-fn is_vendors_own(cloud: Option<Cloud>, url: &str) -> bool {
+pub(super) fn is_vendors_own(cloud: Option<Cloud>, url: &str) -> bool {
     let uri = url.trim().parse::<hyper::Uri>().unwrap_or_default();
     let name = uri.host().unwrap_or_default();
     match cloud {

@@ -80,5 +80,7 @@ fn with_a_login_the_headers_go_inside_unless_the_endpoint_has_its_own_key() {
     assert!(!sandbox.run(&["--dry-run"]).success().contains("made-up-pass"));
 
     sandbox.use_api(&mock);
-    sandbox.inside(&[], "! env | grep ANTHROPIC_").ends(0, "profile login");
+    sandbox.run(&["run", "hi"]).ends(0, "ANTHROPIC_API_KEY (kept on the host)");
+    assert_eq!(signed_with(&mock), format!("{} | - | made-up-pass", crate::harness::KEY));
+    sandbox.inside(&["--auth", "login"], "! env | grep ANTHROPIC_").ends(0, "profile login");
 }
