@@ -26,7 +26,7 @@ pub enum Look {
 }
 
 /// A receipt for the chosen paths, with each file's patch.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Default, Serialize)]
 pub struct Diff {
     #[serde(flatten)]
     pub(super) receipt: Receipt,

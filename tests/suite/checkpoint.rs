@@ -74,16 +74,23 @@ fn diff_and_undo_take_paths_from_a_subfolder() {
     sandbox.inside(&[], "echo two >sub/a; echo new >b").success();
     sandbox.inside(&["--no-checkpoint"], "touch unrecorded").success();
     sandbox.project = sandbox.path("sub");
-    let patch = sandbox.run(&["diff", "--", "a"]).success();
+    let nothing = sandbox.run(&["diff"]);
+    nothing.ends(0, "`clause diff 1` shows an earlier one's");
+    assert_eq!(nothing.stdout, "");
+    let empty = sandbox.run(&["diff", "--json"]).json();
+    assert!(empty["checkpoint"].is_null() && empty["patch"] == "", "{empty}");
+    assert_eq!(sandbox.run(&["diff", "--turns", "--json"]).success(), "[]");
+    sandbox.run(&["undo", "-y", "--", "a"]).ends(1, "the last session left nothing to undo");
+    let patch = sandbox.run(&["diff", "1", "--", "a"]).success();
     assert!(patch.contains("-one\n+two") && !patch.contains("new"), "{patch}");
     assert_eq!(sandbox.run(&["diff", "--list", "--json"]).json()[0]["files_changed"], 2);
     assert!(sandbox.run(&["diff", "--stat", "1"]).success().contains("sub/a"));
     let mut full = sandbox.program(&sandbox.binary);
-    full.arg("diff").stdout(std::fs::File::create("/dev/full").unwrap());
+    full.args(["diff", "1"]).stdout(std::fs::File::create("/dev/full").unwrap());
     sandbox.finish(full.spawn().unwrap()).ends(1, "cannot write to stdout");
     sandbox.set("PAGER", "/usr/bin/sed s/^/paged:/");
-    sandbox.terminal(&["diff"]).wait_for("paged:+two");
-    sandbox.run(&["undo", "-y", "--", "a"]).ends(0, "`clause undo 2` takes this back");
+    sandbox.terminal(&["diff", "1"]).wait_for("paged:+two");
+    sandbox.run(&["undo", "1", "-y", "--", "a"]).ends(0, "`clause undo 2` takes this back");
     assert!(sandbox.read("a") == "one\n" && sandbox.has("../b"));
 }
 

@@ -189,7 +189,7 @@ impl Checkpoints {
         let store = &self.store;
         self.check_nothing_runs()?;
         let chosen = |id| record::chosen(store, id, &self.commands);
-        if id.is_none() && paths.is_empty() && self.last_session_left_nothing() {
+        if id.is_none() && self.last_session_left_nothing() {
             let error = Error::new("the last session left nothing to undo")
                 .hint("it changed nothing that a checkpoint covers, or it took none");
             let Some(id) = record::finished_ids(store)?.pop() else { return Err(error) };

@@ -18,7 +18,6 @@ use crate::storage::tasks::Task;
 use crate::text;
 use crate::workspace::Layout;
 
-const EARLIER_SESSION: &str = "The last session left no checkpoint, so this is an earlier one's.";
 const PROMPT_WIDTH: usize = 60;
 
 /// Which folder, and which part of it.
@@ -139,9 +138,10 @@ pub fn run(args: DiffArgs, host: &Host) -> Result<()> {
         return list_turns(&checkpoints, session_of(&checkpoints, &args)?, args.json);
     }
     let diff = match (args.turn, args.id()) {
-        (Some(turn), _) => {
-            checkpoints.diff_of_turn(session_of(&checkpoints, &args)?, turn, &paths)?
-        }
+        (Some(turn), _) => match session_of(&checkpoints, &args)? {
+            Some(which) => checkpoints.diff_of_turn(which, turn, &paths)?,
+            None => Diff::default(),
+        },
         (None, None) if args.running || (name.is_some() && !is_task) => {
             checkpoints.diff_so_far(&paths)?
         }
@@ -165,10 +165,12 @@ fn newest(checkpoints: &Checkpoints, paths: &[PathBuf]) -> Result<Diff> {
         ui::note("The session is still running. These are its changes so far.");
         return checkpoints.diff_so_far(paths);
     }
-    let diff = checkpoints.diff(None, paths)?;
-    if checkpoints.last_session_left_nothing() {
-        ui::note(EARLIER_SESSION);
-    }
+    let diff = if checkpoints.last_session_left_nothing() {
+        note_nothing_left(checkpoints, "diff", checkpoints.list()?.first().map(|last| last.id));
+        Diff::default()
+    } else {
+        checkpoints.diff(None, paths)?
+    };
     if checkpoints.has_running_record()? {
         let command = checkpoints.commands.command("diff --running");
         ui::note(format_args!(
@@ -198,22 +200,34 @@ fn list(checkpoints: &Checkpoints, json: bool) -> Result<()> {
     Ok(())
 }
 
-fn session_of(checkpoints: &Checkpoints, args: &DiffArgs) -> Result<WhichSession> {
-    if args.running {
-        return Ok(WhichSession::Running);
+/// `command` shows the `earlier` checkpoint.
+fn note_nothing_left(checkpoints: &Checkpoints, command: &str, earlier: Option<u64>) {
+    let mut note = "The last session changed nothing, or took no checkpoint.".to_owned();
+    if let Some(id) = earlier {
+        let command = checkpoints.commands.command(&format!("{command} {id}"));
+        note += &format!(" `{command}` shows an earlier one's.");
     }
-    let which = checkpoints.session(args.id())?;
-    if args.id().is_none()
-        && which != WhichSession::Running
-        && checkpoints.last_session_left_nothing()
-    {
-        ui::note(EARLIER_SESSION);
-    }
-    Ok(which)
+    ui::note(note);
 }
 
-fn list_turns(checkpoints: &Checkpoints, which: WhichSession, json: bool) -> Result<()> {
-    let turns = checkpoints.turns(which)?;
+/// `None` if the last session is meant, and it left no checkpoint.
+fn session_of(checkpoints: &Checkpoints, args: &DiffArgs) -> Result<Option<WhichSession>> {
+    if args.running {
+        return Ok(Some(WhichSession::Running));
+    }
+    match checkpoints.session(args.id())? {
+        WhichSession::Checkpoint(earlier)
+            if args.id().is_none() && checkpoints.last_session_left_nothing() =>
+        {
+            note_nothing_left(checkpoints, "diff --turns", Some(earlier));
+            Ok(None)
+        }
+        which => Ok(Some(which)),
+    }
+}
+
+fn list_turns(checkpoints: &Checkpoints, which: Option<WhichSession>, json: bool) -> Result<()> {
+    let turns = which.map(|which| checkpoints.turns(which)).transpose()?.unwrap_or_default();
     if json {
         return ui::say_json(&turns);
     }
