@@ -99,7 +99,7 @@ pub async fn run(args: AskArgs, host: Host) -> Result<()> {
     Ok(outcome?)
 }
 
-/// The outer error is a signal.
+/// The outer error is a signal, or says that the plain text which was printed is no whole answer.
 async fn attempt(args: &AskArgs, host: Host) -> Result<Result<(), ask::Error>> {
     let ask = match args.configure(host.clone()) {
         Ok(ask) if args.probe => return probe(&ask, args.json).await.map(Ok),
@@ -113,7 +113,7 @@ async fn attempt(args: &AskArgs, host: Host) -> Result<Result<(), ask::Error>> {
     if args.guards.uses_subscription() {
         ui::note(SUBSCRIPTION_WARNING);
     }
-    let mut printer = Printer { json: args.json, line_is_open: false };
+    let mut printer = Printer { json: args.json, line_is_open: false, failure: None };
     let call = async {
         Ok(match args.stream {
             true => printer.stream(&ask, prompt).await,
@@ -128,7 +128,7 @@ async fn attempt(args: &AskArgs, host: Host) -> Result<Result<(), ask::Error>> {
     if pipe_holds_input() {
         ui::note("Note: the piped input was not read. Pass --stdin to add it to the prompt.");
     }
-    outcome
+    printer.failure.map_or(outcome, Err)
 }
 
 fn pipe_holds_input() -> bool {
@@ -233,6 +233,7 @@ fn read_text(host: &Host, path: &NamedPath) -> Result<String> {
 struct Printer {
     json: bool,
     line_is_open: bool,
+    failure: Option<Error>,
 }
 
 impl Printer {
@@ -276,10 +277,16 @@ impl Printer {
 
     fn ending(&mut self, answer: &Answer) {
         self.end_line();
-        match answer.stop_reason {
-            StopReason::End => {}
-            StopReason::MaxTokens => ui::note("Warning: the model's limit cut the answer short."),
-            StopReason::Refusal => ui::note("Warning: the provider stopped the answer."),
+        let why = match answer.stop_reason {
+            StopReason::End => return,
+            StopReason::MaxTokens => "the model's limit cut the answer short",
+            StopReason::Refusal => "the provider stopped the answer",
+        };
+        // JSON has `stop_reason`, while a script that reads plain text has only the exit code.
+        if self.json {
+            ui::note(format_args!("Warning: {why}."));
+        } else {
+            self.failure = Some(Error::new(why));
         }
     }
 }

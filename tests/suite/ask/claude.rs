@@ -265,6 +265,12 @@ fn the_answer_is_the_first_message_however_that_ends() {
         let facts = ["content", "stop_reason", "output_tokens", "cache_read_tokens"]
             .map(|name| &answer[name]);
         assert_eq!(json!(facts), json!([content, stop_reason, 2, 3]), "{answer}");
+        for command in [&["ask", "hi"][..], &["ask", "hi", "--stream"]] {
+            let _mock = answering(&mut sandbox, message(&blocks, reason));
+            let plain = sandbox.run(command);
+            let code = i32::from(stop_reason != "end");
+            assert_eq!((plain.code, plain.stdout.trim_end()), (code, content), "{plain}");
+        }
     }
 
     let tool = json!({ "type": "tool_use", "id": "t", "name": "Read", "input": {} });
