@@ -30,7 +30,7 @@ const FOLDERS: [&str; 2] = ["hooks", "info"];
 pub fn refresh(meeting: &mut Meeting, checkouts: &[Checkout], seen_at: &Path) -> Result<()> {
     let host = Untrusted::of(meeting.host.dir().try_clone()?, &meeting.host.path);
     let copy = Untrusted::of(meeting.copy.dir().try_clone()?, &meeting.copy.path);
-    let mut now = BTreeMap::new();
+    let (mut now, mut linked) = (BTreeMap::new(), BTreeSet::new());
     for checkout in checkouts.iter().filter(|it| it.is_own || it.folder.is_empty()) {
         let Some(folder) = host.below(checkout.folder.as_ref()) else { continue };
         for name in folder.names()?.into_iter().filter_map(|name| name.into_string().ok()) {
@@ -38,11 +38,12 @@ pub fn refresh(meeting: &mut Meeting, checkouts: &[Checkout], seen_at: &Path) ->
             if !is_extra(&name) {
                 continue;
             }
-            match digests(&folder, &name, &checkout.folder) {
-                Ok(found) => now.extend(found),
-                Err(error) if name == "hooks" => {
-                    meeting.tell(&format!("your hooks are not copied: {error}."))
-                }
+            if let Some(inner) = folder.folder(&name).filter(|_| FOLDERS.contains(&&*name)) {
+                now.extend(digests(&inner, &whole, seen_at, &mut linked)?);
+                continue;
+            }
+            match Budget::default().digest(&folder, &name) {
+                Ok(found) => now.extend(found.map(|digest| (whole, digest))),
                 // It can still be read where it is, as git-annex's contents can.
                 Err(_) if !meeting.hides(&whole) && !meeting.copy.has(&whole) => {
                     meeting.copy.dir().symlink_contents(seen_at.join(&whole), &whole)?;
@@ -70,7 +71,12 @@ pub fn refresh(meeting: &mut Meeting, checkouts: &[Checkout], seen_at: &Path) ->
             .is_ok_and(|own| own.as_ref() == taken.get(name))
         {
             meeting.copy.remove(name)?;
-            if let Some(folder) = host.below(parent.as_ref()).filter(|_| now.contains_key(name)) {
+            if !now.contains_key(name) {
+                continue;
+            }
+            if linked.contains(name) {
+                own_folder.dir().symlink_contents(seen_at.join(name), file)?;
+            } else if let Some(folder) = host.below(parent.as_ref()) {
                 folder.copy_to(file, &own_folder)?;
             }
         }
@@ -86,20 +92,41 @@ fn is_extra(name: &str) -> bool {
         && !name.ends_with(".lock")
 }
 
-/// Each by its name in the git folder.
-fn digests(folder: &Untrusted, name: &str, before: &str) -> Result<Vec<(String, String)>> {
-    let mut budget = Budget::default();
-    let Some(inner) = folder.folder(name).filter(|_| FOLDERS.contains(&name)) else {
-        return Ok(Vec::from_iter(
-            budget.digest(folder, name)?.map(|it| (format!("{before}{name}"), it)),
-        ));
-    };
-    let mut found = Vec::new();
-    for file in inner.names()?.into_iter().filter_map(|file| file.into_string().ok()) {
-        found
-            .extend(budget.digest(&inner, &file)?.map(|it| (format!("{before}{name}/{file}"), it)));
+/// Of what the copy is to have of this folder, each by its name in the git folder. What is too large
+/// to copy joins `linked`: the copy gets a link to the read-only original, so that every hook runs.
+fn digests(
+    folder: &Untrusted,
+    whole: &str,
+    seen_at: &Path,
+    linked: &mut BTreeSet<String>,
+) -> Result<Vec<(String, String)>> {
+    let (mut budget, mut found) = (Budget::default(), Vec::new());
+    let files = folder.names()?.into_iter().filter_map(|file| file.into_string().ok());
+    for file in BTreeSet::from_iter(files) {
+        let name = format!("{whole}/{file}");
+        // A link such as `../../scripts/check` leads to its file only from the copy.
+        let digest = if let Ok(target) = folder.dir().read_link_contents(&file) {
+            Some(link_digest(&file, &target))
+        } else if let Ok(digest) = budget.digest(folder, &file) {
+            digest
+        } else {
+            linked.insert(name.clone());
+            Some(link_digest(&file, &seen_at.join(&name)))
+        };
+        found.extend(digest.map(|digest| (name, digest)));
     }
     Ok(found)
+}
+
+fn link_digest(name: &str, target: &Path) -> String {
+    let mut hasher = blake3::Hasher::new();
+    add_entry(&mut hasher, 0, name.as_ref(), "link", target.as_os_str().as_bytes());
+    hasher.finalize().to_string()
+}
+
+fn add_entry(hasher: &mut blake3::Hasher, depth: usize, name: &OsStr, kind: &str, contents: &[u8]) {
+    hasher.update(format!("{depth} {name:?} {kind} {}\n", contents.len()).as_bytes());
+    hasher.update(contents);
 }
 
 /// Moves in the hooks that format 2 kept apart, in `copy/`, with their digests in `taken.json`.
@@ -151,10 +178,7 @@ impl Budget {
                 MAX_BYTES >> 20
             )));
         }
-        let mut note = |kind: &str, contents: &[u8]| {
-            hasher.update(format!("{depth} {name:?} {kind} {}\n", contents.len()).as_bytes());
-            hasher.update(contents);
-        };
+        let mut note = |kind: &str, contents: &[u8]| add_entry(hasher, depth, name, kind, contents);
         if metadata.is_symlink() {
             note("link", folder.dir().read_link_contents(name)?.as_os_str().as_bytes());
         } else if metadata.is_file() {

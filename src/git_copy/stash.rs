@@ -17,50 +17,63 @@ pub fn exchange(meeting: &mut Meeting, host: Option<&String>, own: Option<&Strin
 
     let is_dropped = |line: &LogLine| before.contains(&line.new) && !own_ids.contains(&line.new);
     let (gone, mut merged): (Vec<_>, Vec<_>) = hosts.into_iter().partition(is_dropped);
-    for line in owns {
+    let mut held = Vec::new();
+    for (place, line) in owns.into_iter().enumerate() {
         if before.contains(&line.new) || host_ids.contains(&line.new) {
             continue;
         }
         let wanted = meeting.hash.parse(&line.new).map(|id| (id, Some(ObjectKind::Commit)));
         if wanted.is_none() || !meeting.importer()?.import(wanted.as_slice())?.is_empty() {
             meeting.has_failed_ref = true;
-            meeting.tell(
-                "a stash of the session's is damaged or too large, so its stashes stay inside.",
-            );
-            return Ok(());
+            meeting.tell("a stash of the session's is damaged or too large, so it stays inside.");
+            held.push((place, line));
+        } else {
+            merged.push(line);
         }
-        merged.push(line);
     }
-    let mut previous = zeros.clone();
-    for line in &mut merged {
-        line.old = std::mem::replace(&mut previous, line.new.clone());
+    // Each keeps its place inside, so that `git stash pop` there takes the one that it would have.
+    let mut inside = merged.clone();
+    for (place, line) in &held {
+        inside.insert(inside.len().min(*place), line.clone());
     }
+    let (merged, inside) = (chained(merged, &zeros), chained(inside, &zeros));
 
-    let merged_ids = ids(&merged);
-    let update = |old: Option<&String>, log: Vec<LogLine>| RefUpdate {
+    let update = |old: Option<&String>, log: Vec<LogLine>, new: &[LogLine]| RefUpdate {
         name: STASH.into(),
         old: old.cloned(),
-        new: merged_ids.last().cloned(),
+        new: new.last().map(|line| line.new.clone()),
         peeled: None,
-        log: LogChange::Replace { old: log, new: merged.clone() },
+        log: LogChange::Replace { old: log, new: new.into() },
     };
     let kept = |line: &LogLine| LogLine::now(&zeros, &line.new, format!("stash {}", line.message));
     // After a kill, a side can have the new log and still the old ref.
-    let is_current = |ids: &[String], tip| ids == merged_ids && tip == merged_ids.last();
-    if !is_current(&host_ids, host) {
+    let is_current =
+        |found: &[String], tip, wanted: &[LogLine]| found == ids(wanted) && tip == found.last();
+    if !is_current(&host_ids, host, &merged) {
         let is_done = dropped::keep(meeting, gone.iter().map(kept).collect())?
-            && meeting.host_refs.apply(&[update(host, host_log)]).remove(0)?;
+            && meeting.host_refs.apply(&[update(host, host_log, &merged)]).remove(0)?;
         if !is_done {
             return Ok(());
         }
     }
-    if is_current(&own_ids, own) || meeting.copy_refs.apply(&[update(own, own_log)]).remove(0)? {
-        meeting.record.stash = merged_ids;
+    if is_current(&own_ids, own, &inside)
+        || meeting.copy_refs.apply(&[update(own, own_log, &inside)]).remove(0)?
+    {
+        meeting.record.stash = ids(&merged);
     } else {
         // The host has the session's changes, and the copy lacks the host's.
         meeting.record.stash = own_ids;
+        meeting.record.stash.retain(|id| held.iter().all(|(_, line)| line.new != *id));
     }
     Ok(())
+}
+
+fn chained(mut lines: Vec<LogLine>, zeros: &str) -> Vec<LogLine> {
+    let mut previous = zeros.to_owned();
+    for line in &mut lines {
+        line.old = std::mem::replace(&mut previous, line.new.clone());
+    }
+    lines
 }
 
 fn entries(value: Option<&String>, log: &[LogLine], zeros: &str) -> Vec<LogLine> {

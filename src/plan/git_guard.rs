@@ -85,6 +85,9 @@ impl Mounts {
         }
         // Git often replaces its files, which would take a mask off. So most of them are left out.
         for name in &folder.borrowed {
+            if copy.hidden.iter().any(|path| path == Path::new(name)) {
+                continue;
+            }
             self.add_probed(&copy.host.join(name), &copy.seen_at.join(name), true);
             for hidden in inputs.survey.all_hidden() {
                 if let Ok(inner) = hidden.path.strip_prefix(&copy.host)

@@ -164,7 +164,7 @@ impl RepositorySearch<'_> {
         };
         let listed = line(&path.join("objects/info"), "alternates").unwrap_or_default();
         let alternates = listed.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-        let mut borrowed = vec!["objects", "lfs", "modules"];
+        let mut borrowed = vec!["objects", "lfs", "modules", "hooks"];
         borrowed.retain(|name| path.join(name).symlink_metadata().is_ok_and(|it| it.is_dir()));
         FoundGitFolder {
             path: path.into(),

@@ -213,7 +213,7 @@ fn work_that_nothing_on_the_host_names_yet_outlasts_both_sides_pruning() {
 }
 
 #[test]
-fn a_good_stash_that_stays_inside_with_a_damaged_one_is_not_pruned() {
+fn a_good_stash_beside_a_damaged_one_is_not_pruned() {
     let place = Place::new("");
     let mut bridge = place.open();
     place.inside(
@@ -221,12 +221,29 @@ fn a_good_stash_that_stays_inside_with_a_damaged_one_is_not_pruned() {
         rm $GIT_DIR/objects/$(git rev-parse stash:a | sed 's,..,&/,')",
     );
     meet(&mut bridge);
-    assert!(place.told().contains("its stashes stay inside"));
+    assert!(place.told().contains("so it stays inside"));
     place.inside("git stash drop -q; git repack -qadl");
     drop(bridge);
     place.host("git prune");
     place.recover();
     assert_eq!(place.on_both("git show stash:a"), "good");
+}
+
+#[test]
+fn a_damaged_stash_keeps_its_place_inside_and_holds_back_no_other() {
+    let place = Place::new("");
+    let mut bridge = place.open();
+    place.inside(
+        "for name in first damaged later; do echo $name >a; git stash -qm $name; done
+        rm $GIT_DIR/objects/$(git rev-parse stash@{1}:a | sed 's,..,&/,')",
+    );
+    meet(&mut bridge);
+    place.host("echo hosts >a; git stash -qm hosts");
+    meet(&mut bridge);
+    let list = "git stash list --format=%s | sed 's/.* //' | xargs";
+    assert_eq!(place.host(list), "hosts later first");
+    assert_eq!(place.inside(list), "hosts later damaged first");
+    assert_eq!(place.host("git show stash@{1}:a"), "later");
 }
 
 #[test]
@@ -261,7 +278,13 @@ fn hooks_follow_the_host_except_where_a_session_has_its_own() {
     assert_eq!(listed(), "both:own changed:2 enabled:1 lib/a:2 new:2 ./enabled ./planted");
     place.host("test ! -e ../state/own/outside; truncate -s 65M .git/hooks/huge");
     place.open().finish();
-    assert!(place.told().contains("your hooks are not copied") && place.told().contains("64 MiB"));
+    assert_eq!(
+        place.inside("cd $GIT_DIR/hooks; cat both changed lib/a new | xargs; test -L huge"),
+        "own 2 2 2"
+    );
+    place.host("rm .git/hooks/huge");
+    place.open().finish();
+    assert_eq!(listed(), "both:own changed:2 enabled:1 lib/a:2 new:2 ./enabled ./planted");
 }
 
 #[test]

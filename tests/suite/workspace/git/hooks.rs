@@ -42,3 +42,18 @@ fn the_hooks_that_format_2_stored_move_into_the_git_copy() {
     }
     assert!(store.ends_with("/hooks/default") && !sandbox.has(&store));
 }
+
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn hooks_that_are_too_large_to_copy_still_run() {
+    for settings in ["", "workspace.hide = ['.git/description']"] {
+        let sandbox = Sandbox::on(Engine::Docker);
+        sandbox.configure(settings);
+        sandbox.sh(&format!(
+            "{REPOSITORY}; {HOOK}; hook pre-commit hosts; hook post-commit linked; truncate -s 65M .git/hooks/big
+             mv .git/hooks/post-commit check; ln -s ../../check .git/hooks/post-commit"
+        ));
+        let script = format!("{HOOK}; hook commit-msg own; {COMMIT}");
+        assert_eq!(sandbox.inside(&[], &script).success(), "hosts\nown\nlinked", "{settings}");
+    }
+}
