@@ -28,8 +28,8 @@ pub struct Report {
     pub model_calls: u32,
     /// What a resumed conversation had cost before.
     pub(super) earlier_cost: f64,
-    /// A Claude was killed on the way, and did not say what it had spent.
-    has_unknown_cost: bool,
+    /// A Claude was killed on the way, or did not say what the conversation had cost before.
+    pub(super) has_unknown_cost: bool,
     last_message: String,
     result_line: Map<String, Value>,
 }
@@ -88,6 +88,12 @@ impl Report {
         let total = self.outcome.as_ref()?.total_cost_usd;
         // A total below the earlier one has started again, as it does after `/clear`.
         Some(if total < self.earlier_cost { total } else { rounded(total - self.earlier_cost) })
+    }
+
+    /// What a budget is charged. Where the turn's own cost is unknown, that is the conversation's.
+    pub(super) fn charged_usd(&self) -> f64 {
+        let total = self.outcome.as_ref().map(|outcome| outcome.total_cost_usd);
+        self.cost_usd().or(total).unwrap_or_default()
     }
 
     /// Why Claude says that it failed, if it does.

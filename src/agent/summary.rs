@@ -25,7 +25,7 @@ impl Summary {
     pub fn cost_usd(&self) -> Option<f64> {
         match self {
             Self::Turn(report) => report.cost_usd(),
-            Self::Cowork(log) => Some(log.cost_usd()),
+            Self::Cowork(log) => log.cost_usd(),
         }
     }
 

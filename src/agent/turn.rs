@@ -113,7 +113,10 @@ impl RunningTurn<'_> {
         let mut patience = std::pin::pin!(tokio::time::sleep(COST_PATIENCE));
         loop {
             tokio::select! {
-                () = &mut patience, if self.unsent.is_some() => self.send_input(),
+                () = &mut patience, if self.unsent.is_some() => {
+                    self.report.has_unknown_cost = true;
+                    self.send_input();
+                }
                 printed = self.driver.next() => match printed? {
                     Some(PrintedLine::Event(value, line)) => self.take_event(value, line).await?,
                     Some(PrintedLine::Noise(bytes)) => self.updates.send(Update::Log(bytes)).await,
@@ -143,10 +146,7 @@ impl RunningTurn<'_> {
         if matches!(&event, StreamEvent::Control(answer) if answer.request_id == COST_REQUEST) {
             match value["response"]["response"]["session"]["total_cost_usd"].as_f64() {
                 Some(cost) => self.report.earlier_cost = cost,
-                None => {
-                    let notice = "This Claude Code counts earlier turns into the cost.";
-                    self.updates.notice(notice).await;
-                }
+                None => self.report.has_unknown_cost = true,
             }
             self.send_input();
             return Ok(());

@@ -84,8 +84,12 @@ impl Limit {
 }
 
 impl CoworkLog {
-    pub fn cost_usd(&self) -> f64 {
-        rounded(self.reports().filter_map(Report::cost_usd).fold(0.0, |sum, cost| sum + cost))
+    pub fn cost_usd(&self) -> Option<f64> {
+        self.reports().all(|report| !report.has_unknown_cost).then(|| self.charged_usd())
+    }
+
+    fn charged_usd(&self) -> f64 {
+        rounded(self.reports().map(Report::charged_usd).fold(0.0, |sum, cost| sum + cost))
     }
 
     pub fn model_calls(&self) -> u32 {
@@ -230,7 +234,7 @@ impl Cowork<'_> {
 
     /// With what is left of the totals.
     fn limited(&mut self, mut options: Options) -> Result<Options> {
-        let (spent, taken) = (self.log.cost_usd(), self.log.model_calls());
+        let (spent, taken) = (self.log.charged_usd(), self.log.model_calls());
         options.max_budget_usd = options.max_budget_usd.map(|total| rounded(total - spent));
         options.max_turns = options.max_turns.map(|total| total.saturating_sub(taken));
         match (options.max_budget_usd, options.max_turns) {

@@ -51,6 +51,18 @@ with_claude! {
         sandbox.direct(&["run", "--resume", "nothing", "hi"]).ends(1, "nothing");
     }
 
+    fn a_cost_that_would_include_earlier_turns_is_unknown(mut sandbox) {
+        let _mock = sandbox.script([]);
+        // The real Claude gets a request that it does not know in the place of the one for the cost.
+        let real = crate::harness::rig_folder().join("tools/bin/claude");
+        sandbox.write("~/bin/claude", format!("#!/bin/sh\nsed -u s/get_usage/unheard_of/ | {} \"$@\"", real.display()));
+        sandbox.sh("chmod +x ~/bin/claude");
+        sandbox.set("PATH", format!("{}:{}", sandbox.path("~/bin").display(), sandbox.variables["PATH"]));
+        assert!(cost(&sandbox.direct(&["run", "--json", "alpha"]).json()["cost_usd"]) > 0);
+        let second = sandbox.direct(&["run", "--json", "--continue", "beta"]).json();
+        assert!(second["cost_usd"].is_null() && cost(&second["total_cost_usd"]) > 0, "{second}");
+    }
+
     fn a_chat_with_no_name_gets_one(mut sandbox) {
         let mock = sandbox.script([]);
         let first = sandbox.direct(&["chat", "--json", "alpha"]).json();
