@@ -165,7 +165,11 @@ impl GitBridge {
         // A large fetch is brought over here, where no other launch waits for it.
         self.round(Stage::Running, false, false);
         for failure in &set_aside.failures {
-            self.tell_once(&format!("Warning: run no git there until you have checked {failure}"));
+            self.tell_once(&format!(
+                "Warning: the session may have left git hooks or settings that would run on your \
+                 machine, and clause could not disable them. Do not run git in this folder until \
+                 you have checked it: {failure}"
+            ));
         }
         if let Err(error) = self.leave(set_aside.failures.is_empty()) {
             self.tell_once(&format!("Warning: {error}"));

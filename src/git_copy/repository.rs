@@ -152,7 +152,8 @@ impl CopiedRepository {
                     if since.elapsed() > PATIENCE || round.stage != Stage::Running {
                         let folder = self.host.path.display();
                         round.notices.push(format!(
-                            "Warning: {folder} and the session's copy are out of step: {error}"
+                            "Warning: clause could not pass git's changes between {folder} and the \
+                             session, so one side may lack the other's latest commits: {error}"
                         ));
                     }
                 }
@@ -230,8 +231,10 @@ impl CopiedRepository {
             if self.may_be_removed {
                 return Ok(Vec::new());
             }
-            meeting
-                .tell("the session has wrecked its copy, which is made anew. Yours is unharmed.");
+            meeting.tell(
+                "the session damaged its own copy of this folder, so clause is making a new copy. \
+                 Your repository is unharmed.",
+            );
             meeting.record = MeetingRecord::default();
         }
         let is_new = !meeting.record.is_filled;

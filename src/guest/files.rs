@@ -48,8 +48,8 @@ pub fn put_in_place(account: Account, wanted: &Preparation) -> GuestAnswer {
         symlink(target, link).ok();
     }
     for (path, text) in &wanted.appended {
-        if let Err(failure) = append(path, text) {
-            eprintln!("clause: {failure:?}");
+        if let Err(GuestFailure::Write { path, cause }) = append(path, text) {
+            eprintln!("clause: could not write {} in the container: {cause}", path.display());
         }
     }
     Ok(())

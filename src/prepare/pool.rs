@@ -91,7 +91,8 @@ pub fn settle(setup: &Setup, plan: &Plan, observer: &dyn Observer) -> Result<()>
         claim.take_as_owner()?;
         if !contents.is_empty() {
             observer.notice(&format!(
-                "This project has its host path inside now, and keeps its {}.",
+                "Inside the container, this project now has the same path as on your machine, \
+                 instead of /workspace. It keeps its {}.",
                 contents.describe()
             ));
         }

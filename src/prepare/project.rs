@@ -106,8 +106,10 @@ impl ProjectInUse {
         }
         if planned.mounts.lacks_builds && project.mark("builds-limit") {
             observer.notice(&format!(
-                "Warning: @builds stops at {MAX_FOLDERS} folders found or {MAX_SEARCHED} searched. \
-                 Name any others in workspace.private."
+                "Warning: this project is too large for clause to find all of its build folders, \
+                 such as .venv or target. It searches {MAX_SEARCHED} folders and takes at most \
+                 {MAX_FOLDERS}. The container shares any others with your machine, unless you \
+                 list them in the setting workspace.private."
             ));
         }
         Ok(())

@@ -240,8 +240,9 @@ impl SessionAccess {
 
 fn proxy_only(cause: &str) -> String {
     format!(
-        "Warning: this engine lets clause catch no packets ({}). Only ssh and programs that follow \
-         HTTPS_PROXY, such as Claude, git, npm and pip, reach the network. The rules still hold.",
+        "Warning: on this engine, clause cannot route all of the container's connections ({}). \
+         Only ssh and programs that use HTTPS_PROXY, such as Claude, git, npm and pip, can reach \
+         the network. Your network rules still apply.",
         text::printable(&console::truncate_str(cause, 200, "..."))
     )
 }

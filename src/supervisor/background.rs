@@ -87,7 +87,7 @@ impl Console {
             return self.name_jobs(self.session.guest.exit_without_code()?);
         }
         if self.session.activity.seen().jobs.is_empty() {
-            self.relay.notice("No background job of Claude's showed itself, so the session ended.");
+            self.relay.notice("The session has ended, because Claude started no background job.");
         } else {
             self.relay.notice("Claude's background work is over.");
         }

@@ -86,7 +86,7 @@ fn history_outlasts_all_that_a_session_does_to_it() {
     meet(&mut bridge);
     place.inside("git update-ref -d refs/clause/dropped; rm -r $GIT_DIR/*");
     bridge.finish();
-    assert!(place.told().contains("the session has wrecked its copy"));
+    assert!(place.told().contains("the session damaged its own copy"));
     assert_eq!(
         place.host("git gc -q --prune=now; git for-each-ref refs/replace; subjects; git branch"),
         "empty\n* main"

@@ -71,7 +71,7 @@ on_both_engines! {
         let direct = ["name.test:81 0", "11.0.0.2:81 0", "[2600:c1::2]:81 0", " 7", " 7"];
         assert!(lines.starts_with(&if catches_nothing { [" 6", " 7", " 7", " 7", " 7"] } else { direct }), "{ran}");
         assert!(lines[5] == "proxied.test:80" && lines[6].bytes().all(|digit| digit == b'0'), "{ran}");
-        assert_eq!(ran.stderr.contains("catch no packets"), catches_nothing, "{ran}");
+        assert_eq!(ran.stderr.contains("cannot route all"), catches_nothing, "{ran}");
         assert_eq!(ran.stderr.contains("Blocked: 10.9.0.2:81, [fd09::2]:81"), !catches_nothing, "{ran}");
     }
 
