@@ -47,17 +47,22 @@ pub fn hold(profile: &Profile, change: &str) -> Result<()> {
     files::write(&profile.held_login_file(), change)
 }
 
-/// Before a profile's first session here, its login can only be the user's own.
+/// Before a profile's first session here, its login can only be the user's own. The same is assumed
+/// while a session asks the user to sign in.
 fn has_come_unseen(Setup { home, profile, .. }: &Setup) -> bool {
     !profile.signed_in_marker().exists()
+        && !profile.signing_in_marker().exists()
         && credential::has_login(profile)
         && home.claude_stores(profile).iter().any(|store| store.exists())
 }
 
 /// Call it before a session starts. A login that has come since the last one stays unaccepted.
-pub fn remember_login(setup: &Setup) -> Result<()> {
+pub fn remember_login(setup: &Setup, asks_to_sign_in: bool) -> Result<()> {
     if has_come_unseen(setup) {
         hold(&setup.profile, IS_NEW)?;
+    }
+    if asks_to_sign_in {
+        files::write(&setup.profile.signing_in_marker(), "")?;
     }
     credential::remember_login(&setup.profile).map(drop)
 }
@@ -105,8 +110,14 @@ pub fn check(profile: &Profile, claude_dir: &Path, has_signed_in: bool) -> Resul
             return Ok(None);
         }
         if !is_same {
-            change =
-                Some(format!("is now that of {}, and was that of {}", seen.name(), known.name()));
+            // A session can give a stranger's account the user's own address.
+            let other =
+                if seen.name() == known.name() { "another account under the name " } else { "" };
+            change = Some(format!(
+                "is now that of {other}{}, and was that of {}",
+                seen.name(),
+                known.name()
+            ));
         }
     }
     seen.profile_fetched_at = jiff::Timestamp::now().as_millisecond();

@@ -136,17 +136,23 @@ fn check_unchanged_by_sessions(setup: &Setup, project: &Path, files: &[String]) 
         let Some((root, recorded)) = checkpoints::closest(host, home, folder)? else { continue };
         // A session that was killed has no checkpoint until then.
         checkpoints::recover(host, home, &root, &recorded, &*ui::Reporter::new())?;
+        if recorded.has_running_record()?
+            && !recorded.diff_so_far(&paths)?.patch(Look::Exact).is_empty()
+        {
+            return Err(changed_by("a running session"));
+        }
         for id in recorded.list()?.iter().filter(|it| !it.damaged).map(|it| it.id) {
             if !recorded.diff(Some(id), &paths)?.patch(Look::Exact).is_empty() {
-                let message =
-                    format!("the session of checkpoint {id} changed the dev container's files");
-                return Err(Error::new(message).hint(
-                    "to review them, launch with --devcontainer on a terminal, without -y or -n",
-                ));
+                return Err(changed_by(&format!("the session of checkpoint {id}")));
             }
         }
     }
     Ok(())
+}
+
+fn changed_by(session: &str) -> Error {
+    Error::new(format!("{session} changed the dev container's files"))
+        .hint("to review them, launch with --devcontainer on a terminal, without -y or -n")
 }
 
 fn ask(store: &DevContainerStore, file: &Path, meanwhile: &str) -> Result<bool> {

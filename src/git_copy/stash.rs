@@ -6,6 +6,9 @@ use super::objects::ObjectKind;
 use super::refs::{LogChange, LogLine, RefStore, RefUpdate};
 use crate::error::Result;
 
+/// Each failed import walks the objects, and a session can list any number of bad stashes.
+const MAX_FAILURES: usize = 20;
+
 pub const STASH: &str = "refs/stash";
 
 /// The two values are those of the ref.
@@ -23,9 +26,15 @@ pub fn exchange(meeting: &mut Meeting, host: Option<&String>, own: Option<&Strin
             continue;
         }
         let wanted = meeting.hash.parse(&line.new).map(|id| (id, Some(ObjectKind::Commit)));
-        if wanted.is_none() || !meeting.importer()?.import(wanted.as_slice())?.is_empty() {
+        if wanted.is_none()
+            || held.len() >= MAX_FAILURES
+            || !meeting.importer()?.import(wanted.as_slice())?.is_empty()
+        {
             meeting.has_failed_ref = true;
-            meeting.tell("a stash of the session's is damaged or too large, so it stays inside.");
+            if held.is_empty() {
+                meeting
+                    .tell("a stash of the session's is damaged or too large, so it stays inside.");
+            }
             held.push((place, line));
         } else {
             merged.push(line);

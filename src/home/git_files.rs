@@ -167,6 +167,10 @@ impl<'a> GitFiles<'a> {
         Some(self.read(path, true)?.1)
     }
 
+    pub fn is_exposed(&self, path: &Path) -> bool {
+        self.exposure.resolve(path).map_or(true, |real| self.exposure.is_writable(&real))
+    }
+
     /// Gives the real path and the text. Git passes over a file that is missing, too.
     fn read(&mut self, path: &Path, may_be_exposed: bool) -> Option<(PathBuf, String)> {
         let read = path.is_file().then(|| self.read_checked(path, may_be_exposed))?;

@@ -1,8 +1,8 @@
 //! Creates and deletes profiles.
 
 use super::profile::{
-    DEFAULT_ARGS, DEFAULT_CLAUDE_SETTINGS, DEFAULT_CONTAINERFILE, DEFAULT_SETTINGS, IMPORT_RECORD,
-    INNER_GITCONFIG, REPLACED,
+    DEFAULT_ARGS, DEFAULT_CLAUDE_SETTINGS, DEFAULT_CONTAINERFILE, DEFAULT_SETTINGS,
+    INNER_GITCONFIG, is_record,
 };
 use super::projects::Storage;
 use super::{Home, Profile, ProfileName, upgrade};
@@ -59,25 +59,11 @@ impl Profile {
             "themes",
             "workflows",
         ];
-        const CLAUSES_OWN: &[&str] = &[
-            claude_names::FOLDER,
-            claude_names::STATE_FILE,
-            "account.json",
-            "held-login",
-            "projects",
-            "scratch",
-            "signed-in",
-            "net.log",
-            "conversations",
-            IMPORT_RECORD,
-            REPLACED,
-            upgrade::POOL_FILE,
-        ];
         files::create_private_dir(&self.claude_dir())?;
         let beside = Untrusted::open(&other.dir)?;
         let copy = Untrusted::open(&self.dir)?;
         for name in beside.names()? {
-            if !CLAUSES_OWN.iter().any(|own| name == *own) {
+            if name != claude_names::FOLDER && !is_record(&name.to_string_lossy()) {
                 beside.copy_to(&name, &copy)?;
             }
         }

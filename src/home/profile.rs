@@ -9,6 +9,7 @@
 //!   .gitconfig  Containerfile  clause-args  profile.toml
 //!   first.gitconfig   `.gitconfig` as clause wrote it, which tells what the user has edited
 //!   signed-in         present once the profile has had a login
+//!   signing-in        present while a session asks the user to sign in
 //!   held-login        how its login has changed, until the user accepts that
 //!   net.log           hosts that its sessions asked for
 //! ```
@@ -37,9 +38,10 @@ pub const IMPORT_RECORD: &str = "imported.json";
 pub const REPLACED: &str = "replaced";
 
 /// What clause notes in a profile's folder about its login, its projects and their sessions.
-const RECORDS: [&str; 12] = [
+const RECORDS: [&str; 14] = [
     "account.json",
     "conversations",
+    "held-login",
     IMPORT_RECORD,
     "net.lock",
     "net.log",
@@ -48,6 +50,7 @@ const RECORDS: [&str; 12] = [
     REPLACED,
     "scratch",
     "signed-in",
+    "signing-in",
     SUDO_LOG,
     SUDO_LOGS,
 ];
@@ -200,6 +203,10 @@ impl Profile {
 
     pub fn account_file(&self) -> PathBuf {
         self.dir.join("account.json")
+    }
+
+    pub fn signing_in_marker(&self) -> PathBuf {
+        self.dir.join("signing-in")
     }
 
     pub fn held_login_file(&self) -> PathBuf {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::pool;
+use crate::claude::credential::CredentialSource;
 use crate::claude::project_folder::{ProjectFolder, SessionPlace};
 use crate::claude::state::FirstRunAnswers;
 use crate::claude::{self, account};
@@ -52,7 +53,7 @@ pub fn prepare(
     let _lock = setup.home.lock()?;
     setup.profile.complete(&setup.host)?;
     upgrade::record_first_identity(setup)?;
-    account::remember_login(setup)?;
+    account::remember_login(setup, plan.credential == CredentialSource::Missing)?;
     if let Err(error) = pool::settle(setup, plan, observer) {
         observer.notice(&format!("Warning: {error}. The next launch tries again."));
     }

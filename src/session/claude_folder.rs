@@ -37,6 +37,8 @@ pub fn hand_back(setup: &Setup, plan: &Plan, observer: &dyn Observer) -> Result<
     if credential::remember_login(profile)? {
         change = Some("is new".into());
     }
+    // Any session removes it, so that one which was killed does not leave it for good.
+    files::if_found(fs_err::remove_file(profile.signing_in_marker()))?;
     // A session can remove the login, so that the next is asked to sign in. Only `clause login`
     // therefore changes the account without a question. The server's refresh has its purpose too.
     let is_login = plan.purpose == Purpose::Maintenance(Maintenance::Login) && plan.runs_claude();

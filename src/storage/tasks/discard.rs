@@ -62,6 +62,9 @@ impl Task {
         paths
             .ignored
             .extend(paths.small_ignored.extract_if(.., |path| withheld.hides(path, false)));
+        paths.ignored.extend(paths.clones.extract_if(.., |path| withheld.hides(path, true)));
+        paths.ignored.sort();
+        paths.ignored.dedup();
         // Whatever keeps clause from being sure, the work is saved.
         Ok(Disposal { is_unapplied: !self.is_all_applied(setup).unwrap_or(false), paths })
     }

@@ -34,6 +34,8 @@ pub struct HostGit {
     pub settings: Vec<Setting>,
     /// The text of the global ignore file.
     pub ignore: String,
+    /// Whether a container could have written that file, or chosen it.
+    is_ignore_exposed: bool,
     /// The text of the global attributes file.
     pub attributes: String,
     /// The text of the file that says whose SSH signatures are good.
@@ -69,6 +71,8 @@ impl HostGit {
                 if named.starts_with('~') { host.resolve(named) } else { workspace.join(named) }
             })
         });
+        let is_chosen = |place: &usize| found.settings[*place].key == git_files::IGNORE_FILE;
+        let is_ignore_exposed = reader.exposed.iter().any(is_chosen) || reader.is_exposed(&ignore);
         let ignore = reader.ignore_rules(&ignore).unwrap_or_default();
         let attributes = reader.text(&attributes).unwrap_or_default();
         let signers = found.get("gpg.ssh.allowedsignersfile");
@@ -76,7 +80,12 @@ impl HostGit {
             signers.filter(|path| path.starts_with(['/', '~'])).map(|it| host.resolve(it));
         let allowed_signers = signers.and_then(|path| reader.text(&path)).unwrap_or_default();
         let (left_out, exposed) = (reader.left_out, reader.exposed);
-        Self { ignore, attributes, allowed_signers, left_out, exposed, ..found }
+        Self { ignore, is_ignore_exposed, attributes, allowed_signers, left_out, exposed, ..found }
+    }
+
+    /// For checkpoints. A session in one folder must not take files out of another's receipt.
+    pub fn trusted_ignore(self) -> String {
+        if self.is_ignore_exposed { String::new() } else { self.ignore }
     }
 
     /// No session may choose the name in which the host signs. Call it before any other change.

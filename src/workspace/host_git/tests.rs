@@ -160,6 +160,8 @@ fn dotfiles_that_were_a_workspace_give_the_name_and_the_ignore_rules_and_lead_no
         assert_eq!(values, [Some("Ada"), Some("ada@example.com"), None]);
         found.drop_exposed_settings();
         assert!(found.identity().is_empty());
+        // A session may have written or named those, but not git's usual file.
+        assert_eq!(found.trusted_ignore(), rules.replace("named\n", ""), "{named}");
     }
 }
 

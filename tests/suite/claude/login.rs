@@ -95,7 +95,11 @@ fn a_login_that_has_come_since_the_last_session_waits_for_the_users_own_yes() {
 fn a_login_that_a_session_with_a_key_plants_is_held_and_a_first_sign_in_is_not() {
     let plant = format!("echo '{}' >~/.claude/login/.credentials.json", login("made-up", i64::MAX));
     let first = Sandbox::on(Engine::Docker);
-    first.inside(&[], &plant).ends(0, "not signed in");
+    let script = format!("{plant}; touch signed; until [ -e leave ]; do sleep 0.1; done");
+    let signing_in = first.spawn(&["-t", "--", "-c", &script]);
+    wait_until("the login is there", || first.has("signed"));
+    first.inside(&[], "touch leave").ends(0, "profile login");
+    first.finish(signing_in).ends(0, "not signed in");
     first.inside(&[], "true").ends(0, "profile login");
 
     let mut keyed = Sandbox::on(Engine::Docker);

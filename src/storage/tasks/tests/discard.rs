@@ -70,6 +70,15 @@ fn the_commits_of_nested_clones_are_kept() {
 }
 
 #[test]
+fn a_hidden_clone_is_not_moved_to_where_sessions_can_read_it() {
+    let repository = Repository::new("echo \"workspace.hide = ['keys']\" >~/.clause/config.toml");
+    let task = repository.task("git init -q keys; git -C keys commit -qm key --allow-empty");
+    let setup = repository.setup();
+    assert_eq!(task.disposal(&setup).unwrap().paths.ignored, [PathBuf::from("keys")]);
+    assert_eq!(task.discard(&setup).unwrap().clones_kept_in, None);
+}
+
+#[test]
 fn saved_work_keeps_what_a_sparse_checkout_leaves_out() {
     let repository = Repository::new(
         "mkdir -p far/deep; touch far/f far/deep/g; chmod +x far/f; git add .; git commit -qm far
