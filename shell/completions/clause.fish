@@ -796,7 +796,7 @@ complete -c clause -n "__fish_clause_using_subcommand prune" -l private -d 'Free
 complete -c clause -n "__fish_clause_using_subcommand prune" -l docker -d 'Free this project\'s Docker images, containers and volumes'
 complete -c clause -n "__fish_clause_using_subcommand prune" -l checkpoints -d 'Free this project\'s checkpoints, after which its past sessions cannot be undone'
 complete -c clause -n "__fish_clause_using_subcommand prune" -l all -d 'Free those for every project, not only this one'
-complete -c clause -n "__fish_clause_using_subcommand prune" -l gone -d 'Free all that belongs to folders that are gone'
+complete -c clause -n "__fish_clause_using_subcommand prune" -l gone -d 'Free all that belongs to folders that are gone; with -w, also to that one on a missing drive'
 complete -c clause -n "__fish_clause_using_subcommand prune" -l json -d 'Print JSON, and free nothing'
 complete -c clause -n "__fish_clause_using_subcommand prune" -s y -l yes -d 'Answer yes to every question'
 complete -c clause -n "__fish_clause_using_subcommand prune" -s n -l no -d 'Answer no to every question'

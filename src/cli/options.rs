@@ -120,7 +120,7 @@ pub struct Boundary {
     /// What the container can reach
     #[arg(long, value_name = "MODE")]
     pub network: Option<NetworkMode>,
-    /// Use an allowlist with this host, such as example.com or @github
+    /// Allow this host, such as example.com or @github. If no mode is set, others are then refused
     #[arg(long, value_name = "HOST")]
     pub allow: Vec<String>,
     /// Where the credential comes from

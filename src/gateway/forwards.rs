@@ -148,8 +148,9 @@ impl Forwards {
     /// Adds a forward while the session runs. If "auto" has already made it, it becomes permanent.
     pub fn add_fixed(&self, host: u16, container: u16) -> Result<()> {
         self.add(host, container, Origin::Asked).map_err(|cause| {
-            Error::new(cannot_listen(host, &cause))
-                .hint(format!("choose another port on the host, as HOST:{container}"))
+            Error::new(cannot_listen(host, &cause)).hint(format!(
+                "put a free port of this machine's before it, as in 8080:{container}"
+            ))
         })
     }
 

@@ -123,7 +123,12 @@ fn pick_seen(setup: &Setup) -> Result<Vec<String>> {
         return Ok(seen);
     }
     let hint = format!("name them: `{} HOST...`", setup.command("net allow"));
-    let picked = question::pick("Hosts to allow", &seen, &hint)?;
+    let reached = entries.iter().filter(|entry| entry.allowed && !entry.lookup);
+    let reached = BTreeSet::from_iter(reached.map(log::LogEntry::rule));
+    let label = |rule: &String| {
+        if reached.contains(rule) { rule.clone() } else { format!("{rule} (never reached)") }
+    };
+    let picked = question::pick("Hosts to allow", &Vec::from_iter(seen.iter().map(label)), &hint)?;
     Ok(picked.into_iter().map(|index| seen[index].clone()).collect())
 }
 

@@ -259,9 +259,8 @@ fn confirm(name: &str, secret: &Secret, proposed: &[String]) -> Result<bool> {
     let options: Vec<_> = proposed.iter().map(|name| format!("--repository {name}")).collect();
     let hint = format!("say what it is for, as with {}, or pass --no-limits", options.join(" "));
     let (host, repositories) = (&secret.scope.hosts[0], proposed.join(" and "));
-    let found = format!(
-        "this clone's .git/config, which sessions can write, names {repositories} on {host}"
-    );
+    let found =
+        format!("this clone's remotes, which a session can add to, name {repositories} on {host}");
     if !question::at_terminal() {
         return Err(
             Error::new(format!("{found}, and there is no terminal to confirm it")).hint(hint)

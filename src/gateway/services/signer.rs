@@ -25,7 +25,7 @@ const MAX_SIGNATURE_BYTES: u64 = 64 << 10;
 
 const NOT_AN_OBJECT: &str = "the host signs only commits and tags";
 const FAILED: &str = "the host could not sign this, and tells the user why when the session ends. \
-    Their key may be locked: ask them to unlock it on the host, then try again";
+    Their key may be missing or locked: ask them to check it on the host, then try again";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SignerSpec {

@@ -105,6 +105,7 @@ fn later_files_win_and_name_the_ignore_file() {
     let found = user.read("app");
     let values = ["user.name", "user.email", "pull.rebase"].map(|key| found.get(key).unwrap());
     assert_eq!((values, &*found.ignore), (["more", "xdg", "true"], "named\n"));
+    assert_eq!(found.trusted_ignore(), "named\n");
     assert_eq!(found.left_out, [""; 0]);
 }
 
@@ -160,8 +161,7 @@ fn dotfiles_that_were_a_workspace_give_the_name_and_the_ignore_rules_and_lead_no
         assert_eq!(values, [Some("Ada"), Some("ada@example.com"), None]);
         found.drop_exposed_settings();
         assert!(found.identity().is_empty());
-        // A session may have written or named those, but not git's usual file.
-        assert_eq!(found.trusted_ignore(), rules.replace("named\n", ""), "{named}");
+        assert_eq!(found.trusted_ignore(), "", "{named}");
     }
 }
 

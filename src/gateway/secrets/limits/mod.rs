@@ -115,7 +115,9 @@ impl<'a> Case<'a> {
         let stop = if only_reads { Ruling::Withhold } else { Ruling::Refuse };
         let Some(ListedRoute { repositories, check }) = &self.route else {
             let (method, path) = (&head.method, head.uri.path());
-            return stop(format!("is not for {method} {path}, which its limits leave out"));
+            return stop(format!(
+                "is not for {method} {path}, since its limits do not allow that call"
+            ));
         };
         if let Some(other) = repositories.iter().find(|repository| !repository.is_in(limits)) {
             let (RepositoryPath::Named(given) | RepositoryPath::Numbered { path: given, .. }) =
