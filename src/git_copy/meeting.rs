@@ -51,6 +51,8 @@ pub struct MeetingRecord {
     pub new_modules: BTreeSet<String>,
     /// By the checkout's folder. The entries are in a file beside this record.
     pub indexes: BTreeMap<String, Stamps>,
+    /// By the checkout's folder, the paths whose entries are marked in the copy's index alone.
+    pub unseen: BTreeMap<String, BTreeSet<PathBuf>>,
     pub checkouts_with_gitlinks: BTreeSet<String>,
     pub committed: BTreeMap<String, CommittedGitlinks>,
     /// Digests of the files of a merge or rebase, and of `info/exclude`.

@@ -12,7 +12,7 @@ use crate::files;
 pub struct GitGuard {
     /// The folders of the host's that the session can write.
     pub tops: Vec<PathBuf>,
-    /// The folders in those that it does not see, since they are hidden or private.
+    /// The paths in those that it does not see, since they are hidden or private.
     pub unseen: Vec<PathBuf>,
     pub copies: Vec<GitCopy>,
     /// The git folders and `.git` files that a mount keeps as they are.

@@ -2,6 +2,7 @@
 
 mod merge;
 mod shield;
+mod unseen;
 mod write;
 
 use std::borrow::Cow;
@@ -18,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::workspace::git_index::{self, Staged};
 use merge::{INTENT_TO_ADD, by_path, is_in_order};
 use shield::Shield;
+use unseen::UnseenPaths;
 
 pub struct IndexFile {
     /// `None` if they need another file.
@@ -103,7 +105,9 @@ fn exchange_one(
         host.look_again();
         return Ok(None);
     }
-    if (stamps == (None, None) || known == Some(stamps)) && !must_shield {
+    let unseen = UnseenPaths::of(meeting, checkout);
+    let is_as_before = known == Some(stamps) && !unseen.has_changed();
+    if (stamps == (None, None) || is_as_before) && !must_shield {
         return Ok(Some(Vec::new()));
     }
 
@@ -112,12 +116,14 @@ fn exchange_one(
         None if stamps.0.is_none() => IndexFile::empty(),
         None => return Err(Error::new(format!("cannot read {}", host.path.join(name).display()))),
     };
-    let own = if is_busy[1] { None } else { IndexFile::read(copy, &checkout.folder, "index")? };
+    let mut own = if is_busy[1] { None } else { IndexFile::read(copy, &checkout.folder, "index")? };
     let before = match known {
         Some(_) => IndexFile::read(meeting.records, &checkout.folder, "index")?,
         None if stamps.0.is_none() => Some(IndexFile::empty()),
         None => None,
     };
+    let users = &before.as_ref().unwrap_or(&on_host).entries;
+    let has_stale_marks = own.as_mut().is_some_and(|own| unseen.unmark(&mut own.entries, users));
     let hosts =
         shield.unmark(checkout, &on_host.entries, before.as_ref().map(|it| &it.entries[..]));
     // Without both of the others, nothing shows that the session has changed anything.
@@ -164,15 +170,27 @@ fn exchange_one(
         }
         let is_as_on_host = for_copy.iter().copied().eq(&on_host.entries)
             && for_copy.iter().zip(&on_host.entries).all(|(one, other)| one.stat == other.stat);
+        let marked = unseen.marked(&for_copy).map(|it| bytes_of(meeting, &it)).transpose()?;
         let (bytes, modified) = match on_host.bytes {
             Some(bytes) if is_as_on_host => (bytes, on_host.modified),
             _ => (bytes_of(meeting, &Vec::from_iter(for_copy.into_iter().cloned()))?, modified),
         };
-        if has_news && !replace(copy, &name, stamps.1, &bytes, modified)? {
+        let for_copy = marked.as_ref().unwrap_or(&bytes);
+        if has_news && !replace(copy, &name, stamps.1, for_copy, modified)? {
             return Ok(None);
         }
         meeting.records.write(&name, bytes)?;
     }
+    if let Some(own) = own
+        && has_stale_marks
+        && !has_news
+    {
+        let entries = unseen.marked(&Vec::from_iter(&own.entries)).unwrap_or(own.entries);
+        if !replace(copy, &name, stamps.1, &bytes_of(meeting, &entries)?, own.modified)? {
+            return Ok(None);
+        }
+    }
+    meeting.record.unseen.insert(checkout.folder.clone(), unseen.wanted);
     meeting.record.indexes.insert(checkout.folder.clone(), stamps);
     Ok(Some(gitlinks))
 }

@@ -298,3 +298,28 @@ fn a_stash_whose_ref_lags_behind_its_log_is_mended() {
         assert_eq!(place.on_both("git show stash:a; git stash list | wc -l"), "2\n2");
     }
 }
+
+#[test]
+fn a_tracked_file_that_the_session_does_not_see_stays_in_its_commits() {
+    let place = Place::new("commit src.txt; commit own; git update-index --skip-worktree own");
+    let marks = "git ls-files -t | grep ^S | xargs";
+    place.open().finish();
+    let unseen = ["a", "src", "own"].map(|name| place.root().join(name)).into();
+    let mut bridge = place.open_with(GitGuard { unseen, ..place.guard("own") });
+    assert_eq!(place.inside(marks), "S a S own S src/b");
+
+    // This is how the session's mounts show them.
+    place.inside(": >a; mv src $HOME; echo more >>src.txt; git add -A; git commit -qam work");
+    place.host("echo one >a; mv $HOME/src .");
+    meet(&mut bridge);
+    assert_eq!(place.host("git show --format= --name-only; git status -s"), "src.txt");
+    place.host("echo new >>a; commit src/c; git commit -qam host");
+    meet(&mut bridge);
+    assert_eq!(place.inside(marks), "S a S own S src/b S src/c");
+    assert_eq!(place.host(marks), "S own");
+    bridge.finish();
+
+    place.open().finish();
+    assert_eq!(place.on_both(marks), "S own");
+    assert_eq!(place.on_both("git status -s"), "");
+}
