@@ -37,7 +37,7 @@ complete -c clause -n "__fish_clause_needs_command" -l network -d 'What the cont
 audit\t''
 allowlist\t''
 ask\t''"
-complete -c clause -n "__fish_clause_needs_command" -l allow -d 'Use an allowlist with this host, such as example.com or @github' -r
+complete -c clause -n "__fish_clause_needs_command" -l allow -d 'Allow this host, such as example.com or @github. If no mode is set, others are then refused' -r
 complete -c clause -n "__fish_clause_needs_command" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
 env\t''
@@ -162,7 +162,7 @@ complete -c clause -n "__fish_clause_using_subcommand login" -l network -d 'What
 audit\t''
 allowlist\t''
 ask\t''"
-complete -c clause -n "__fish_clause_using_subcommand login" -l allow -d 'Use an allowlist with this host, such as example.com or @github' -r
+complete -c clause -n "__fish_clause_using_subcommand login" -l allow -d 'Allow this host, such as example.com or @github. If no mode is set, others are then refused' -r
 complete -c clause -n "__fish_clause_using_subcommand login" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
 env\t''
@@ -407,7 +407,7 @@ complete -c clause -n "__fish_clause_using_subcommand run" -l network -d 'What t
 audit\t''
 allowlist\t''
 ask\t''"
-complete -c clause -n "__fish_clause_using_subcommand run" -l allow -d 'Use an allowlist with this host, such as example.com or @github' -r
+complete -c clause -n "__fish_clause_using_subcommand run" -l allow -d 'Allow this host, such as example.com or @github. If no mode is set, others are then refused' -r
 complete -c clause -n "__fish_clause_using_subcommand run" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
 env\t''
@@ -474,7 +474,7 @@ complete -c clause -n "__fish_clause_using_subcommand prompt" -l network -d 'Wha
 audit\t''
 allowlist\t''
 ask\t''"
-complete -c clause -n "__fish_clause_using_subcommand prompt" -l allow -d 'Use an allowlist with this host, such as example.com or @github' -r
+complete -c clause -n "__fish_clause_using_subcommand prompt" -l allow -d 'Allow this host, such as example.com or @github. If no mode is set, others are then refused' -r
 complete -c clause -n "__fish_clause_using_subcommand prompt" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
 env\t''
@@ -542,7 +542,7 @@ complete -c clause -n "__fish_clause_using_subcommand chat" -l network -d 'What 
 audit\t''
 allowlist\t''
 ask\t''"
-complete -c clause -n "__fish_clause_using_subcommand chat" -l allow -d 'Use an allowlist with this host, such as example.com or @github' -r
+complete -c clause -n "__fish_clause_using_subcommand chat" -l allow -d 'Allow this host, such as example.com or @github. If no mode is set, others are then refused' -r
 complete -c clause -n "__fish_clause_using_subcommand chat" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
 env\t''
@@ -635,7 +635,7 @@ complete -c clause -n "__fish_clause_using_subcommand cowork" -l network -d 'Wha
 audit\t''
 allowlist\t''
 ask\t''"
-complete -c clause -n "__fish_clause_using_subcommand cowork" -l allow -d 'Use an allowlist with this host, such as example.com or @github' -r
+complete -c clause -n "__fish_clause_using_subcommand cowork" -l allow -d 'Allow this host, such as example.com or @github. If no mode is set, others are then refused' -r
 complete -c clause -n "__fish_clause_using_subcommand cowork" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
 env\t''
@@ -707,7 +707,7 @@ complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_see
 audit\t''
 allowlist\t''
 ask\t''"
-complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l allow -d 'Use an allowlist with this host, such as example.com or @github' -r
+complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l allow -d 'Allow this host, such as example.com or @github. If no mode is set, others are then refused' -r
 complete -c clause -n "__fish_clause_using_subcommand server; and not __fish_seen_subcommand_from stop status logs help" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
 env\t''
@@ -744,7 +744,7 @@ complete -c clause -n "__fish_clause_using_subcommand claude" -l network -d 'Wha
 audit\t''
 allowlist\t''
 ask\t''"
-complete -c clause -n "__fish_clause_using_subcommand claude" -l allow -d 'Use an allowlist with this host, such as example.com or @github' -r
+complete -c clause -n "__fish_clause_using_subcommand claude" -l allow -d 'Allow this host, such as example.com or @github. If no mode is set, others are then refused' -r
 complete -c clause -n "__fish_clause_using_subcommand claude" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
 env\t''
@@ -760,7 +760,7 @@ complete -c clause -n "__fish_clause_using_subcommand status" -l network -d 'Wha
 audit\t''
 allowlist\t''
 ask\t''"
-complete -c clause -n "__fish_clause_using_subcommand status" -l allow -d 'Use an allowlist with this host, such as example.com or @github' -r
+complete -c clause -n "__fish_clause_using_subcommand status" -l allow -d 'Allow this host, such as example.com or @github. If no mode is set, others are then refused' -r
 complete -c clause -n "__fish_clause_using_subcommand status" -l auth -d 'Where the credential comes from' -r -f -a "auto\t''
 login\t''
 env\t''

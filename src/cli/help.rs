@@ -32,6 +32,7 @@ const DAILY_OPTIONS: &[&str] =
     &["task", "detach", "add_dir", "port", "docker", "allow", "terminal", "profile", "build"];
 
 const MORE: &str = "\
+In a session, Ctrl-\\ opens a panel to detach, see the diff or rewind.
 `clause help` lists every option, `clause COMMAND --help` explains a command, and
 `clause -- --help` lists Claude's own options.";
 

@@ -70,10 +70,10 @@ impl AnswerFlags {
         }
         let terminal = Term::stderr();
         terminal.write_str(&prompt)?;
-        // An Enter that was typed after the last answer is none to this question.
-        let is_later = HAS_ASKED.swap(true, Ordering::Relaxed);
+        // An Enter that was typed after the last answer, even another command's, is none to this one.
+        HAS_ASKED.store(true, Ordering::Relaxed);
         let read = || match terminal.read_key_raw()? {
-            Key::Enter if is_later => terminal.read_key_raw(),
+            Key::Enter => terminal.read_key_raw(),
             key => Ok(key),
         };
         let key = match at_terminal().then(|| holding_harmless(read)).transpose()? {

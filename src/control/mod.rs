@@ -51,7 +51,7 @@ pub enum ClientRequest {
     Notices,
     /// A path as the user typed it. The reply's text is an [`Offer`], as JSON.
     OfferFolder(String),
-    /// About the [`Offer`] with this number.
+    /// About the [`Offer`] with this number. An empty reply means that the user can type on.
     Accept(u64),
     Decline(u64),
 }

@@ -80,8 +80,8 @@ impl ProjectInUse {
         let new: Vec<_> = private.iter().filter(|folder| !folder.copy.exists()).collect();
         if !new.is_empty() {
             observer.notice(&text::printable(&format!(
-                "The container has its own {}, empty at first: install once inside. The host's \
-                 stay as they are.",
+                "The container has its own {}, empty at first: install once inside. Nothing \
+                 changes on the host.",
                 text::some_of(new.iter().map(|folder| folder.path.display()))
             )));
         }

@@ -120,7 +120,7 @@ impl SessionControl {
         }
     }
 
-    /// Claude has the path already, so the copy is linked from there.
+    /// Claude has the path already, so the copy is linked from there. Gives what the user must know.
     async fn put_at_own_path(&self, named: &Path, contents: &[u8]) -> Result<String> {
         let copy = self.put_pasted(named, contents).await?;
         let mounts = self.plan.container().into_iter().flat_map(|planned| &planned.spec.mounts);
@@ -129,7 +129,7 @@ impl SessionControl {
         let request = GuestRequest::Link { link: named.into(), target: copy.clone().into() };
         if !lasting.any(|folder| named.starts_with(folder)) && self.guest.ask(&request, b"").await?
         {
-            return Ok("Claude can read it now, at the same path.".into());
+            return Ok(String::new());
         }
         Ok(format!("The container has its own file at that path, so tell Claude of {copy}"))
     }

@@ -44,6 +44,7 @@ pub fn map(host: &Host, target: &Target, answers: AnswerFlags) -> Result<()> {
     let profile = home.existing_profile(&name)?;
     if let Ok(Some(own)) = home.mappings()?.nearest(&folder)
         && own.workspace == folder
+        && own.profile != name
     {
         let question = format!("{}. Map it to '{name}' instead?", arrow(&folder, own.profile));
         if !answers.confirm(&question)? {

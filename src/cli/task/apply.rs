@@ -157,7 +157,8 @@ async fn offer_to_resolve(
         }
         _ => launch_again(task, prompt).await?,
     }
-    Ok(error.hint(format!("{name} is resolving them; once it is done, {again}")))
+    let error = Error::new(format!("nothing is applied yet, since {name} is resolving them"));
+    Ok(error.hint(format!("once it is done, {again}")))
 }
 
 /// In a new detached session, which goes on with the task's last conversation.

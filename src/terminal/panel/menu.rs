@@ -201,6 +201,12 @@ impl Menu {
         action
     }
 
+    /// After the last dragged file, the user goes on with their prompt, so no key is the panel's.
+    pub fn is_done_with(&self, request: &ClientRequest, reply: &str) -> bool {
+        let ClientRequest::Accept(number) = request else { return false };
+        reply.is_empty() && self.status.offers.iter().all(|offer| offer.number == *number)
+    }
+
     /// Shows what came of a request.
     pub fn show_reply(
         &mut self,

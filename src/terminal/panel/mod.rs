@@ -82,6 +82,7 @@ impl Panel<'_> {
                 MenuAction::Shell => return self.shell().await,
                 MenuAction::Request(request) => {
                     match connection::request(self.link, &request).await {
+                        Ok(reply) if menu.is_done_with(&request, &reply) => return self.close(),
                         Ok(reply) => menu.show_reply(&request, reply, size)?,
                         Err(error) => menu.message = text::printable_lines(&error.with_hints("\n")),
                     }

@@ -84,8 +84,8 @@ impl HostGit {
     }
 
     /// For checkpoints. A session in one folder must not take files out of another's receipt.
-    pub fn trusted_ignore(self) -> String {
-        if self.is_ignore_exposed { String::new() } else { self.ignore }
+    pub fn trusted_ignore(&self) -> &str {
+        if self.is_ignore_exposed { "" } else { &self.ignore }
     }
 
     /// No session may choose the name in which the host signs. Call it before any other change.

@@ -59,14 +59,13 @@ fn an_image_whose_path_a_session_has_copied_waits_for_the_users_key() {
     assert_eq!(copies(), "");
     terminal.send(&format!("\x1b[200~{}\x1b[201~", dragged.display()));
     terminal.wait_for("[Image #1]");
-    for (key, text) in
-        [("\x1c", super::PANEL), ("1", "Give the session a copy"), ("y", "can read it now")]
-    {
+    for (key, text) in [("\x1c", super::PANEL), ("1", "Give the session a copy")] {
         terminal.send(key);
         terminal.wait_for(text);
     }
+    terminal.send("y");
+    terminal.wait_for("[Image #1]");
     assert!(copies().contains("passport.png"));
     sandbox.run(&["stop"]).success();
-    terminal.send("q");
     terminal.finish();
 }

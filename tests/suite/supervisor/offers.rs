@@ -60,7 +60,9 @@ on_both_engines! {
         // A paste answers nothing.
         tmux.send("\x1b[200~y\x1b[201~");
         assert!(!is_inside());
-        press_for(&tmux, "y", "Claude can read it now");
+        // The panel closes by itself, so that the rest of the prompt reaches Claude.
+        press_for(&tmux, "y", "run cat");
+        open_panel(&tmux);
         press_for(&tmux, "n", "id_made_up was not pasted: it lies where credentials");
         press_for(&tmux, "q", PANEL);
         close_panel(&tmux);

@@ -12,7 +12,9 @@ pub fn refusal(scope: &SecretScope, head: &Parts) -> Option<String> {
     let (methods, path) = (scope.methods.as_ref()?, head.uri.path());
     // A WebSocket opens with a GET, and then carries anything.
     if head.headers.contains_key(UPGRADE) {
-        return Some(format!("is not for a WebSocket at {path}, which its methods leave out"));
+        return Some(format!(
+            "is not for a WebSocket at {path}, since its `methods` do not allow that"
+        ));
     }
     let is_listed = methods.iter().any(|method| method == head.method.as_str());
     if let Some(root) = &scope.npm_path {
@@ -27,7 +29,7 @@ pub fn refusal(scope: &SecretScope, head: &Parts) -> Option<String> {
     if is_listed {
         return None;
     }
-    Some(format!("is not for {} {path}, which its methods leave out", head.method))
+    Some(format!("is not for {} {path}, since its `methods` do not allow that", head.method))
 }
 
 #[cfg(test)]

@@ -142,7 +142,7 @@ on_both_engines! {
             sudo -E curl -sS -X POST -H 'X-HTTP-Method-Override: GET' -H "Authorization: Bearer $NPM_TOKEN" \
                 https://private.test/-/npm/v1/tokens | jq -r .error"#;
         let refused = ["PUT /new", "POST /-/npm/v1/tokens"]
-            .map(|what| format!("clause: NPM_TOKEN is not for {what}, which its methods leave out"));
+            .map(|what| format!("clause: NPM_TOKEN is not for {what}, since its `methods` do not allow that"));
         assert_eq!(sandbox.inside(&[], script).success(), format!("A known flaw\n{}", refused.join("\n")));
         assert!(!sandbox.has("~/host/files/_new"));
 
