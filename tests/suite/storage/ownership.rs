@@ -56,7 +56,7 @@ os.system("sudo install -m 4755 /bin/sh shell")'"#;
         sandbox.sh("mkdir keys kept replaced");
         sandbox.configure("[workspace]\nhide = ['keys']\nprivate = ['kept', 'replaced']");
         let script = "touch up; until [ -e replaced/hosts ]; do sleep 0.05; done
-                      sudo install -m 4755 /bin/sh replaced/shell";
+                      sudo install -m 4755 /bin/sh replaced/shell; touch replaced/planted; sleep 600";
         let launch = sandbox.spawn(&["-n", "-t", "--", "-c", script]);
         wait_until("the session runs", || sandbox.has("up"));
         for name in ["keys/tool", "kept/tool"] {
@@ -64,8 +64,13 @@ os.system("sudo install -m 4755 /bin/sh shell")'"#;
             chown(&path, Some(0), None).unwrap();
             std::fs::set_permissions(path, PermissionsExt::from_mode(0o4755)).unwrap();
         }
+        // This stretches the moment before the supervisor sees the loss and ends the session.
+        let supervisor = supervisor_of(&sandbox, launch.id());
+        signal(supervisor, Signal::STOP);
         sandbox.sh("rmdir replaced; mkdir replaced; touch replaced/hosts");
-        sandbox.finish(launch).ends(0, "Gave you back 1 file");
+        wait_until("the session has planted", || sandbox.has("replaced/planted"));
+        signal(supervisor, Signal::CONT);
+        sandbox.finish(launch).ends(1, "Gave you back 1 file");
         assert_eq!(not_plainly_the_users(&sandbox), "tool tool");
     }
 

@@ -264,7 +264,7 @@ fn where_no_packet_can_be_caught_the_proxy_serves_and_the_launch_says_so() {
             "reach tcp,11.0.0.2 2>&1 | tail -1; /opt/clause/bin/tunnel 18731 other.test 7007 </dev/null",
         );
         assert_lines(&ran, &["OSError: [Errno 101] Network is unreachable", "11.0.0.3"]);
-        ran.ends(0, "programs that follow HTTPS_PROXY");
+        ran.ends(0, "programs that use HTTPS_PROXY");
     });
     std::fs::remove_file(profile).unwrap();
 }
