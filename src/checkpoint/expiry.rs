@@ -7,11 +7,11 @@ use serde::{Deserialize, Serialize};
 use super::data::{self, Links};
 use super::limits::CheckpointLimits;
 use super::record::{self, StoredRecord};
-use super::running;
 use super::store::{CheckpointStore, disk_size};
 use super::task_records::TaskStart;
 use super::tree::{EntryKind, Id, Node};
 use super::turns::log::{self, LogEntry};
+use super::{running, stat};
 use crate::error::Result;
 use crate::files;
 
@@ -45,8 +45,8 @@ pub fn expire(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> 
 }
 
 /// Removes each link to data that no running session needs, unless it is all that is left of a file
-/// which a checkpoint can bring back. The caller holds the store's lock.
-pub fn release_links(store: &CheckpointStore) -> Result<()> {
+/// which a recent checkpoint can bring back. The caller holds the store's lock.
+pub fn release_links(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
     let links = Links::read(store)?;
     if links.is_empty() {
         return Ok(());
@@ -55,8 +55,12 @@ pub fn release_links(store: &CheckpointStore) -> Result<()> {
     for record in running::list(store)?.into_iter().filter_map(|running| running.record.whole()) {
         running.extend(listed_data(store, record.data).map(|node| node.id));
     }
+    let is_disk_low = stat::free_bytes(&store.join("objects")) < limits.low_disk_bytes;
+    let max_age = if is_disk_low { limits.link_age_on_low_disk } else { limits.link_age };
     for id in record::finished_ids(store)? {
-        if let Some(record) = record::finished(store, id)?.whole() {
+        let ended = record::finished_path(store, id).metadata().and_then(|file| file.modified());
+        let is_old = ended.is_ok_and(|time| time.elapsed().is_ok_and(|age| age > max_age));
+        if !is_old && let Some(record) = record::finished(store, id)?.whole() {
             finished.extend(changed_data(store, record.data_changes).map(|node| node.id));
         }
     }
@@ -75,13 +79,12 @@ fn changed_data(store: &CheckpointStore, changes: Option<Id>) -> impl Iterator<I
 
 fn sweep(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
     let mut live = Live::default();
+    let mut lists = vec![data::latest_list(store)];
     for record in running::list(store)?.into_iter().filter_map(|running| running.record.whole()) {
         live.add_folder(store, record.before);
         live.add_turns(&log::of_running(store, &record.token)?);
-        live.add_data(record.data, listed_data(store, record.data));
+        lists.push(record.data);
     }
-    let latest = data::latest_list(store);
-    live.add_data(latest, listed_data(store, latest));
     if let Some(TaskStart { tree, kept }) = TaskStart::load(store)? {
         live.add_folder(store, tree);
         for node in kept {
@@ -94,11 +97,10 @@ fn sweep(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
 
     let mut full = false;
     for (position, id) in record::finished_ids(store)?.into_iter().rev().enumerate() {
-        let kept = live.order.len();
+        let mark = live.mark();
         if !full && let StoredRecord::Whole(record) = record::finished(store, id)? {
             live.add_folder(store, record.before);
             live.add_folder(store, record.after);
-            live.add_data(record.data_changes, changed_data(store, record.data_changes));
             if let Some(turns) = record.turns {
                 live.add(turns, false, 1);
                 // What a damaged log named is out of reach anyway.
@@ -106,29 +108,73 @@ fn sweep(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
             }
         }
         // The newest stays whatever its size.
-        full = position > 0 && live.bytes > limits.kept_bytes;
+        full = full || (position > 0 && live.bytes > limits.kept_bytes);
         if full {
-            live.order.truncate(kept);
+            live.go_back_to(mark);
             record::remove_finished(store, id)?;
         }
     }
-    store.retain(&live.order.into_iter().collect())
+    for list in lists {
+        live.add_data(store, list, listed_data(store, list));
+    }
+    keep_data_that_fits(store, limits, &mut live)?;
+    store.retain(&live.order.into_iter().map(|(id, _)| id).collect())
+}
+
+/// Data gets only the room that the trees leave. A checkpoint whose data has none goes on without it.
+fn keep_data_that_fits(
+    store: &CheckpointStore,
+    limits: &CheckpointLimits,
+    live: &mut Live,
+) -> Result<()> {
+    for (position, id) in record::finished_ids(store)?.into_iter().rev().enumerate() {
+        let Some(mut record) = record::finished(store, id)?.whole() else { continue };
+        let mark = live.mark();
+        live.add_data(store, record.data_changes, changed_data(store, record.data_changes));
+        if position > 0 && live.bytes > mark.bytes && live.bytes > limits.kept_bytes {
+            live.go_back_to(mark);
+            record.data_changes = None;
+            store.replace_durably(
+                &record::finished_path(store, id),
+                &serde_json::to_vec(&record)?,
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// How far [`Live`] had got.
+#[derive(Clone, Copy)]
+struct Mark {
+    objects: usize,
+    bytes: u64,
 }
 
 /// The objects that are needed, in the order they were found.
 #[derive(Default)]
 struct Live {
-    order: Vec<Id>,
+    order: Vec<(Id, bool)>,
     /// With whether it is a folder, since a file can hold the very bytes of one.
     seen: HashSet<(Id, bool)>,
     bytes: u64,
 }
 
 impl Live {
+    fn mark(&self) -> Mark {
+        Mark { objects: self.order.len(), bytes: self.bytes }
+    }
+
+    fn go_back_to(&mut self, mark: Mark) {
+        for object in self.order.drain(mark.objects..) {
+            self.seen.remove(&object);
+        }
+        self.bytes = mark.bytes;
+    }
+
     fn add(&mut self, id: Id, is_folder: bool, size: u64) -> bool {
         let is_new = self.seen.insert((id, is_folder));
         if is_new {
-            self.order.push(id);
+            self.order.push((id, is_folder));
             self.bytes += disk_size(size);
         }
         is_new
@@ -141,9 +187,14 @@ impl Live {
     }
 
     /// Linked files do not count, or one large deletion would expire itself and all before it.
-    fn add_data(&mut self, list: Option<Id>, nodes: impl Iterator<Item = Node>) {
+    fn add_data(
+        &mut self,
+        store: &CheckpointStore,
+        list: Option<Id>,
+        nodes: impl Iterator<Item = Node>,
+    ) {
         if let Some(list) = list {
-            self.add(list, false, 1);
+            self.add(list, false, store.read(list).map_or(0, |bytes| bytes.len() as u64));
         }
         for node in nodes.filter(|node| node.has_contents()) {
             self.add(node.id, false, node.size);

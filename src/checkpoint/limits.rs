@@ -4,6 +4,8 @@ use std::time::Duration;
 
 pub const MIB: u64 = 1024 * 1024;
 
+const DAY: Duration = Duration::from_secs(24 * 60 * 60);
+
 /// The largest file that is read into memory, to be parsed or compared line by line.
 pub const MAX_TEXT: u64 = 16 * MIB;
 
@@ -22,8 +24,15 @@ pub struct CheckpointLimits {
     pub data_entries: usize,
     /// Those of one ignored folder, so that it leaves room for the others.
     pub data_folder_entries: usize,
+    /// The paths of all those entries together.
+    pub data_path_bytes: usize,
     /// The files that get a hard link instead of a copy. Each launch makes them anew.
     pub data_links: usize,
+    /// How long a checkpoint keeps the links that are all that is left of their files.
+    pub link_age: Duration,
+    /// The same, while less than `low_disk_bytes` is free.
+    pub link_age_on_low_disk: Duration,
+    pub low_disk_bytes: u64,
     /// Each level holds a descriptor open.
     pub depth: usize,
     pub kept_checkpoints: usize,
@@ -48,7 +57,11 @@ impl Default for CheckpointLimits {
             data_bytes: 1024 * MIB,
             data_entries: 100_000,
             data_folder_entries: 50_000,
+            data_path_bytes: 16 * MIB as usize,
             data_links: 50_000,
+            link_age: 14 * DAY,
+            link_age_on_low_disk: DAY,
+            low_disk_bytes: 5120 * MIB,
             depth: 64,
             kept_checkpoints: 50,
             kept_bytes: 5120 * MIB,

@@ -2,6 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 use rustix::fs::Stat;
 
@@ -35,6 +36,11 @@ pub fn stamp(stat: &Stat) -> FileStamp {
 /// Tells a file's versions apart without its change time, which a hard link moves.
 pub fn version(stat: &Stat) -> Id {
     Id::of(stamp(stat).map(u64::to_le_bytes)[..3].as_flattened())
+}
+
+/// The room on the disk that holds `path`. A disk that does not say is taken to have enough.
+pub fn free_bytes(path: &Path) -> u64 {
+    rustix::fs::statvfs(path).map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
 /// How many hard links it has.

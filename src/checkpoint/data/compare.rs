@@ -4,7 +4,9 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use super::entry::{self, DataChange, Kept};
+use super::kinds;
 use super::links::Links;
+use super::live_stores::mark_live_stores;
 use super::reader::DataReader;
 use crate::checkpoint::store::CheckpointStore;
 use crate::checkpoint::tree::Id;
@@ -20,14 +22,24 @@ pub fn changes_since(
         return Ok(Vec::new());
     }
     let (mut reader, links) = (DataReader::open(root)?, Links::read(store)?);
-    let mut changes = Vec::new();
+    let mut changes: Vec<DataChange> = Vec::new();
     for entry in entry::load_list(store, list)? {
         let (before, after) = (entry.node, reader.look(&entry));
-        if before != after {
+        // An undo has to tell a journal that was there all along from one that is new.
+        let has_changed_database = kinds::database_of(&entry.path)
+            .is_some_and(|database| changes.binary_search_by(|it| it.path.cmp(&database)).is_ok());
+        if before != after || has_changed_database {
             let kept = before.map_or(Kept::Whole, |node| links.kept(node));
-            changes.push(DataChange { path: entry.path, before, after, kept });
+            changes.push(DataChange {
+                path: entry.path,
+                before,
+                after,
+                kept,
+                is_in_live_store: false,
+            });
         }
     }
+    mark_live_stores(&mut changes, &mut reader);
     Ok(without_gits_own_work(changes))
 }
 

@@ -48,16 +48,18 @@ pub struct DataChange {
     /// It only tells versions apart, and names no object.
     pub after: Option<Node>,
     pub kept: Kept,
+    /// It is gone from among the files of a database that is still there.
+    #[serde(default)]
+    pub is_in_live_store: bool,
 }
 
 impl DataChange {
     /// Whether it is what programs do to their logs and caches whenever they run.
     pub fn is_routine(&self) -> bool {
-        let Some(before) = self.before else { return false };
         if kinds::database_of(&self.path).is_some() || kinds::is_scratch(&self.path) {
             return true;
         }
-        let Some(after) = self.after else { return false };
+        let (Some(before), Some(after)) = (self.before, self.after) else { return false };
         kinds::is_compiled(&self.path, before.mode, before.size)
             || (kinds::is_log(&self.path) && after.size >= before.size)
     }

@@ -11,10 +11,10 @@ use super::links::Links;
 use super::listing::{self, Found, Lister};
 use super::reader::DataReader;
 use crate::checkpoint::limits::CheckpointLimits;
-use crate::checkpoint::paths;
 use crate::checkpoint::scope::CheckpointScope;
 use crate::checkpoint::store::{CheckpointStore, disk_size};
 use crate::checkpoint::tree::{EntryKind, Gap, Id, NO_STAMP, Node, TreeEntry};
+use crate::checkpoint::{paths, stat};
 use crate::error::{Context, Error, Result};
 
 /// The caller holds the store's lock.
@@ -37,8 +37,6 @@ impl<'a> Keeper<'a> {
         scope: &'a CheckpointScope,
         limits: &'a CheckpointLimits,
     ) -> Result<Self> {
-        let disk = rustix::fs::statvfs(store.join("objects"));
-        let free = disk.map_or(u64::MAX, |disk| disk.f_bavail.saturating_mul(disk.f_frsize));
         // Without the folder no link can be made, and the receipt names what that has cost.
         drop(Links::make_folder(store));
         Ok(Self {
@@ -47,7 +45,7 @@ impl<'a> Keeper<'a> {
             limits,
             reader: DataReader::open(&scope.root)?,
             bytes_left: limits.data_bytes,
-            disk_left: free / 2,
+            disk_left: stat::free_bytes(&store.join("objects")) / 2,
             files_read: 0,
             bytes_read: 0,
         })
@@ -121,6 +119,7 @@ impl<'a> Keeper<'a> {
             limits,
             left_out: left_out.filter_map(|path| path.strip_prefix(&scope.root).ok()).collect(),
             room: limits.data_entries,
+            path_room: limits.data_path_bytes,
         };
         let places = listing::places(tree, &scope.root);
         let mut places = Vec::from_iter(places.into_iter().map(|place| lister.list(place)));

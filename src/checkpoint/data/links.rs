@@ -1,21 +1,27 @@
 //! Hard links to files that are not copied, as `links/VERSION` in the store.
 //!
 //! A link costs no room and saves a file from deletion, but not from being written to. Once no
-//! session runs, a link stays only if it is all that is left of its file.
+//! session runs, a link stays only if it is all that is left of its file. The folder is
+//! private, so nobody else can run a file there, whatever rights a session gave it.
 
 use std::collections::{HashMap, HashSet};
+use std::fs::File;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{AtFlags, CWD, Mode, RawMode};
+use rustix::process::{getegid, geteuid, getgroups};
 
 use super::entry::Kept;
 use super::reader::{DataReader, describe};
+use crate::checkpoint::scope::open_file;
 use crate::checkpoint::stat;
 use crate::checkpoint::store::CheckpointStore;
 use crate::checkpoint::tree::{EntryKind, Id, Node};
-use crate::error::{Error, Result};
+use crate::error::{Context, Error, Result};
 use crate::files::{self, if_found};
+use crate::protocol::reclaim::{SET_ID, has_capabilities};
 
 const FOLDER: &str = "links";
 
@@ -115,7 +121,25 @@ impl Links {
         files::create_private_dir(&store.join(FOLDER))
     }
 
-    /// Gives a saved file a name in the workspace again, which takes no time and no room.
+    /// Opens a saved file that may come back only as a copy. It had no name in the workspace when
+    /// the session's owners, set-id bits and capabilities were cleared away there.
+    pub fn open_if_tainted(store: &CheckpointStore, node: Node) -> Result<Option<File>> {
+        let link = path(store, node.id);
+        let found = fs_err::symlink_metadata(&link)?;
+        if !found.is_file() {
+            return Err(Error::new(format!("{} is not a file", link.display())));
+        }
+        let mut groups = getgroups().unwrap_or_default().into_iter().chain([getegid()]);
+        let is_users =
+            found.uid() == geteuid().as_raw() && groups.any(|group| group.as_raw() == found.gid());
+        if is_users && found.mode() & SET_ID == 0 && !has_capabilities(&link) {
+            return Ok(None);
+        }
+        let file = open_file(CWD, &link).map_err(std::io::Error::from);
+        Ok(Some(file.context(format_args!("cannot read {}", link.display()))?.into()))
+    }
+
+    /// Gives a saved file that is not tainted a name in the workspace again, which takes no room.
     pub fn put_back(
         store: &CheckpointStore,
         node: Node,
@@ -123,16 +147,8 @@ impl Links {
         name: &str,
     ) -> Result<()> {
         let link = path(store, node.id);
-        if !fs_err::symlink_metadata(&link)?.is_file() {
-            return Err(Error::new(format!("{} is not a file", link.display())));
-        }
-        // The session may have given it set-id bits before it deleted it.
         let mode = Mode::from_raw_mode(RawMode::from(node.mode));
-        if stat::mode(&rustix::fs::lstat(&link).map_err(std::io::Error::from)?) & 0o7777
-            != node.mode
-        {
-            rustix::fs::chmod(&link, mode).map_err(std::io::Error::from)?;
-        }
+        rustix::fs::chmod(&link, mode).map_err(std::io::Error::from)?;
         let linked = rustix::fs::linkat(CWD, &link, parent, name, AtFlags::empty());
         Ok(linked.map_err(std::io::Error::from)?)
     }

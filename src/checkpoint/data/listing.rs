@@ -3,7 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 
-use super::kinds::{TOOL_MARKERS, is_ordinary_word, is_regenerated};
+use super::kinds::{TOOL_MARKERS, is_ordinary_word, is_output_of_project, is_regenerated};
 use super::reader::{DataReader, describe};
 use crate::checkpoint::git::{is_git_folder, is_jj_folder};
 use crate::checkpoint::limits::CheckpointLimits;
@@ -18,6 +18,9 @@ pub struct Found {
 }
 
 /// The gaps of a tree that may hold data, relative to `root`, the shallowest first. Pure.
+///
+/// Only what git ignores is data. A link moves a file's change time, which the trees and git itself
+/// rely on to notice a write to any other file.
 pub fn places(tree: &TreeEntry, root: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
     if let Some(top) = tree.find(root) {
@@ -36,16 +39,16 @@ fn add_places(folder: &TreeEntry, path: &Path, is_tools: bool, found: &mut Vec<P
         let path = path.join(&child.name);
         let has = |name: &str| child.child(name).is_some();
         match child.node.gap {
-            Some(Gap::Skipped | Gap::Unreadable) => {}
-            Some(Gap::Ignored) if is_tools => {}
-            Some(_) if is_folder && is_regenerated(&path) => {}
-            Some(_) => found.push(path),
+            Some(Gap::Ignored) if is_tools || (is_folder && is_regenerated(&path)) => {}
+            Some(Gap::Ignored) => found.push(path),
+            Some(_) => {}
             None if is_git_folder(&path, has) || is_jj_folder(&path) => {}
             None => {
                 // A folder of sources may have such a name too, but git does not ignore that one.
                 let is_ignored = child.node.mode & ENTERED_THOUGH_IGNORED != 0 || has(".gitignore");
-                let is_made =
-                    (is_ignored && is_regenerated(&path)) || TOOL_MARKERS.into_iter().any(has);
+                let siblings = || folder.children.iter().map(|it| it.name.clone()).collect();
+                let is_output = is_regenerated(&path) || is_output_of_project(&path, siblings);
+                let is_made = (is_ignored && is_output) || TOOL_MARKERS.into_iter().any(has);
                 add_places(child, &path, is_tools || is_made, found);
             }
         }
@@ -59,6 +62,8 @@ pub struct Lister<'a> {
     pub left_out: HashSet<&'a Path>,
     /// How many more entries all places together may have.
     pub room: usize,
+    /// How many more bytes their paths may take.
+    pub path_room: usize,
 }
 
 impl Lister<'_> {
@@ -67,6 +72,10 @@ impl Lister<'_> {
         if self.room == 0 || place.ancestors().any(|path| self.left_out.contains(path)) {
             return Vec::new();
         }
+        let Some(path_room) = self.path_room.checked_sub(place.as_os_str().len()) else {
+            return Vec::new();
+        };
+        self.path_room = path_room;
         let mut room = self.room.min(self.limits.data_folder_entries) - 1;
         let (mut all, mut pending) = (Vec::new(), VecDeque::from([place]));
         while let Some(path) = pending.pop_front() {
@@ -94,8 +103,12 @@ impl Lister<'_> {
 
     fn is_made_again(&mut self, folder: &Path) -> bool {
         // A branch may have any name.
-        if !is_regenerated(folder) || folder.iter().any(|name| name == ".git") {
+        if folder.iter().any(|name| name == ".git") {
             return false;
+        }
+        if !is_regenerated(folder) {
+            let siblings = || self.reader.names_beside(folder).unwrap_or_default();
+            return is_output_of_project(folder, siblings);
         }
         // With rules of its own beside it, it belongs to a project that is kept among the data.
         !is_ordinary_word(folder) || self.reader.stat(&folder.with_file_name(".gitignore")).is_ok()
@@ -109,9 +122,12 @@ impl Lister<'_> {
         if names.iter().any(|name| TOOL_MARKERS.iter().any(|marker| name == marker)) {
             return Err(Gap::Ignored);
         }
-        if names.len() > room || folder.iter().count() > self.limits.depth {
+        let bytes: usize = names.iter().map(|name| folder.as_os_str().len() + 1 + name.len()).sum();
+        if names.len() > room || bytes > self.path_room || folder.iter().count() > self.limits.depth
+        {
             return Err(Gap::OverLimit);
         }
+        self.path_room -= bytes;
         Ok(names.iter().map(|name| folder.join(name)).collect())
     }
 }

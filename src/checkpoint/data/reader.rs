@@ -69,6 +69,11 @@ impl DataReader {
         Ok(stat::list(&mut rustix::fs::Dir::new(open_folder(parent, name)?)?)?)
     }
 
+    pub(super) fn names_beside(&mut self, path: &Path) -> io::Result<Vec<std::ffi::OsString>> {
+        let (parent, _) = self.reach(path)?;
+        Ok(stat::list(&mut rustix::fs::Dir::read_from(parent)?)?)
+    }
+
     /// What is at an entry's path now. That is the entry's own node if the contents are the same.
     pub fn look(&mut self, entry: &DataEntry) -> Option<Node> {
         let found = match self.stat(&entry.path) {

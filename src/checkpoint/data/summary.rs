@@ -21,6 +21,7 @@ pub struct DeletedData {
 #[derive(Default)]
 pub struct DataSummary<'a> {
     pub deleted: Vec<DeletedData>,
+    /// With what is gone from a database, since that too returns only if the user asks.
     pub overwritten: Vec<String>,
     /// What cannot be brought back as it was.
     pub lost: Vec<(&'a Path, Gap)>,
@@ -31,7 +32,9 @@ impl<'a> DataSummary<'a> {
         let mut summary = Self::default();
         let mut last_deleted: Option<&Path> = None;
         for change in changes {
-            let DataChange { path, before: Some(before), after, kept } = change else { continue };
+            let DataChange { path, before: Some(before), after, kept, .. } = change else {
+                continue;
+            };
             let is_in_last = last_deleted.is_some_and(|folder| path.starts_with(folder));
             if change.is_routine() && !is_in_last {
                 continue;
@@ -46,6 +49,13 @@ impl<'a> DataSummary<'a> {
             let shown = || paths::shown(Path::new("/"), path) + if is_folder { "/" } else { "" };
             if after.is_some() {
                 summary.overwritten.push(shown());
+                continue;
+            }
+            if change.is_in_live_store {
+                if !is_in_last {
+                    summary.overwritten.push(shown());
+                    last_deleted = Some(path);
+                }
                 continue;
             }
             if !is_in_last {

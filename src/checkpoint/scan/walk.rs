@@ -11,11 +11,10 @@ use rustix::fs::{AtFlags, FileType, Stat};
 use rustix::io::Errno;
 
 use super::{Area, Earlier, Listed, ScanPlace, ScanProgress, ScanWalk};
-use crate::checkpoint::data::kinds::may_be_linked;
 use crate::checkpoint::git::is_git_folder;
 use crate::checkpoint::ignored::FolderRules;
 use crate::checkpoint::scope::{open_file, open_folder, open_top};
-use crate::checkpoint::stat::{list, mode, stamp, version};
+use crate::checkpoint::stat::{list, mode, stamp};
 use crate::checkpoint::tree::{
     ENTERED_THOUGH_IGNORED, EntryKind, FileStamp, Gap, Id, NO_STAMP, Node, TreeEntry,
 };
@@ -170,7 +169,9 @@ impl ScanWalk<'_> {
         let node =
             Node { size: stat.st_size as u64, ..Node::new(EntryKind::File, mode(stat) & 0o777) };
         let left_out = |gap: Gap| {
-            let id = if gap.is_by_choice() { Id::default() } else { self.version(listed, stat) };
+            let version = stamp(stat).map(u64::to_le_bytes);
+            let id =
+                if gap.is_by_choice() { Id::default() } else { Id::of(version.as_flattened()) };
             Ok(Some(TreeEntry::new("", Node { id, ..Node::unrecorded(EntryKind::File, gap) })))
         };
         if let Some(gap) = self.file_gap(listed, node.size) {
@@ -204,16 +205,6 @@ impl ScanWalk<'_> {
             bytes: self.counts.bytes_read.fetch_add(node.size, Relaxed) + node.size,
         });
         Ok(Some(TreeEntry { stamp, ..TreeEntry::new("", node) }))
-    }
-
-    /// What tells apart the versions of a file that is not read.
-    fn version(&self, listed: Listed, stat: &Stat) -> Id {
-        let path = listed.path();
-        let inner = paths::relative(&self.scan.scope.root, &path);
-        if listed.place.area != Area::Git && may_be_linked(inner, mode(stat), stat.st_size as u64) {
-            return version(stat);
-        }
-        Id::of(stamp(stat).map(u64::to_le_bytes).as_flattened())
     }
 
     fn is_stored(&self, node: Node) -> bool {

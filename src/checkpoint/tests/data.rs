@@ -74,8 +74,12 @@ fn single_files_come_back_and_new_ones_stay() {
     let project = project();
     let receipt = project.session("rm data/rows.csv data/deep/y; echo new > data/new");
     assert_shows(&receipt.render(false), "back): data/deep/y, data/rows.csv\n");
-    assert_eq!(project.undo_with(&["data/deep"], false), "  restore data/deep/y\n");
-    assert_eq!(project.undo_of(1, false), "  restore data/rows.csv\n");
+    let remark = "(as at the session's start; who deleted it is not known)";
+    assert_eq!(
+        project.undo_with(&["data/deep"], false),
+        format!("  restore data/deep/y {remark}\n")
+    );
+    assert_eq!(project.undo_of(1, false), format!("  restore data/rows.csv {remark}\n"));
     assert_eq!(project.run("cat data/new data/deep/y; wc -l < data/rows.csv"), "new\ny\n50");
 }
 
@@ -175,6 +179,35 @@ fn what_tools_make_and_what_is_private_or_hidden_stays_out() {
         shown,
         "Changed but not covered: data/node_modules (ignored by git), env (ignored by git)\n"
     );
+}
+
+#[test]
+fn an_ambiguous_name_is_build_output_only_beside_its_project() {
+    let project = project();
+    project.run(
+        "printf 'Library\\nobj\\nbin\\nout\\n.expo\\n' >> .gitignore
+         for folder in game/Library app/obj app/bin/deep out .expo data/tool/bin; do
+             mkdir -p $folder; echo unwanted > $folder/file; done
+         mkdir game/ProjectSettings src/out data/Library
+         touch app/App.csproj app/bin/kept package.json data/tool/go.mod; git add -f app/bin/kept
+         echo my-results > src/out/1; echo my-books > data/Library/1",
+    );
+    finish(project.begin());
+    assert!(!is_stored(&project, "unwanted"));
+    assert!(is_stored(&project, "my-results") && is_stored(&project, "my-books"));
+}
+
+#[test]
+fn what_an_overlapping_session_may_have_deleted_is_left_unless_forced() {
+    let project = project();
+    let idle = project.begin();
+    project.session("rm -r data/rows.csv src/notes");
+    finish(idle);
+    let plan = project.plan_of(2, false).files;
+    assert!(plan.is_empty());
+    assert_shows(&plan.render(false), "leave   data/rows.csv (an overlapping session's");
+    project.undo_of(2, true);
+    assert_eq!(project.run("wc -l < data/rows.csv; cat src/notes/n"), "50\nmy-plan");
 }
 
 #[test]

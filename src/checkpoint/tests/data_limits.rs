@@ -5,15 +5,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use super::data::{is_stored, project};
 use super::*;
 
-/// Both `data/video` and `movie`, which git does not ignore, are too large to copy.
-fn with_large_files() -> Project {
+/// Both `data/video` and `movie` are ignored, and too large to copy.
+pub fn with_large_files() -> Project {
     let mut project = project();
-    project.run("rm dev.sqlite; seq 1000 > data/video; seq 2000 > movie");
+    project.run("rm dev.sqlite; seq 1000 > data/video; seq 2000 > movie; echo movie >> .gitignore");
     project.checkpoints.limits.file_bytes = 1000;
+    project.checkpoints.limits.ignored_file_bytes = 1000;
     project
 }
 
-fn links(project: &Project) -> usize {
+pub fn links(project: &Project) -> usize {
     fs::read_dir(project.base.join("store/links")).unwrap().count()
 }
 
@@ -21,7 +22,7 @@ fn links(project: &Project) -> usize {
 fn large_files_come_back_from_their_links() {
     let project = with_large_files();
     let original = project.picture();
-    let receipt = project.session("chmod u+s movie; rm -r data movie");
+    let receipt = project.session("chmod 600 movie; rm -r data movie");
     assert_eq!((receipt.not_covered.len(), links(&project)), (0, 2));
     let destroyed = project.picture();
     for (expected, count) in [(&original, 0), (&destroyed, 2), (&original, 0)] {
@@ -49,7 +50,7 @@ fn two_links_to_one_file_still_save_it() {
     project.run("rm movie");
     finish(first);
     assert_eq!(finish(second).not_covered, []);
-    project.undo();
+    project.undo_with(&[], true);
     assert_eq!(project.run("tail -n 1 movie"), "more");
 }
 
@@ -142,4 +143,37 @@ fn a_later_launch_reads_only_the_data_that_changed() {
     let count = |_| _ = read.fetch_add(1, Ordering::Relaxed);
     finish(project.checkpoints.begin("launch", None, Value::Null, &count).unwrap());
     assert_eq!(read.into_inner(), 1);
+}
+
+#[test]
+fn long_paths_cannot_swell_the_list() {
+    let mut project = project();
+    project.run("mkdir data/long; touch $(seq -f data/long/%0200g 10)");
+    project.checkpoints.limits.data_path_bytes = 1000;
+    let shown = project.session("rm -r data").render(false);
+    assert_shows(&shown, "back): data/ (3 files)\n");
+    assert_shows(&shown, "not covered: data/long (past the checkpoint's limits)\n");
+}
+
+#[test]
+fn old_data_goes_before_any_checkpoint_does() {
+    let mut project = project();
+    project.checkpoints.limits.kept_bytes = 4 << 20;
+    for number in 1..=5 {
+        project.session(&format!("echo {number} | tee -a dev.sqlite > file{number}"));
+    }
+    assert_eq!(project.checkpoints.list().unwrap().len(), 5);
+    assert_eq!(project.undo_of(1, true), "  delete  file1\n");
+    assert_shows(&project.undo_of(5, true), "revert  dev.sqlite");
+    assert_eq!(project.run("tail -n 1 dev.sqlite"), "4");
+}
+
+#[test]
+fn a_list_counts_at_its_real_size() {
+    let mut project = project();
+    project.run("rm dev.sqlite; mkdir data/long; touch $(seq -f data/long/%0200g 3000)");
+    project.checkpoints.limits.kept_bytes = 1 << 20;
+    project.session("rm -r data/long");
+    project.session("seq 20000 > new");
+    assert!(project.plan_of(1, false).files.is_empty());
 }

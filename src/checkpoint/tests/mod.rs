@@ -3,7 +3,9 @@
 mod coverage;
 mod damage;
 mod data;
+mod data_in_use;
 mod data_limits;
+mod data_links;
 mod data_turns;
 mod diffs;
 mod format;

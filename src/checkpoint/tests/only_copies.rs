@@ -4,11 +4,16 @@ use super::*;
 
 /// Its data is past the limits, so none of it is kept.
 fn project() -> Project {
+    let mut project = within_limits();
+    project.checkpoints.limits.data_entries = 0;
+    project
+}
+
+fn within_limits() -> Project {
     let mut project = Project::repository(
         "printf '/data\\n/big.db\\nnode_modules\\n' > .gitignore; mkdir data node_modules
          echo precious > data/x; echo one > data/same; git init -q data/inner; yes | head -c 1100000 > big.db",
     );
-    project.checkpoints.limits.data_entries = 0;
     project.settle();
     project
 }
@@ -47,6 +52,16 @@ fn data_stays_however_it_was_moved() {
             project.session(session);
             assert!(project.undo_with(&[], force).contains("may be the only copy"), "{session}");
             assert_eq!(project.run(survivor), "precious", "{session}");
+
+            // With a copy or a link, it may be back at its old path instead.
+            for data_bytes in [project.checkpoints.limits.data_bytes, 0] {
+                let mut project = within_limits();
+                project.checkpoints.limits.data_bytes = data_bytes;
+                project.session(session);
+                project.undo_with(&[], force);
+                let found = project.run(&format!("cat data/x || {{ {survivor}; }}"));
+                assert_eq!(found, "precious", "{session}");
+            }
         }
     }
 }
@@ -60,10 +75,11 @@ fn ordinary_work_is_not_taken_for_data() {
         "cp -p data/x a",
         "rm -r data; echo run > .envrc",
     ] {
-        let project = project();
-        project.session(session);
-        assert!(!project.undo().contains("only copy"), "{session}");
-        assert_eq!(project.run("git status -s"), "?? .gitignore", "{session}");
+        for project in [project(), within_limits()] {
+            project.session(session);
+            assert!(!project.undo().contains("only copy"), "{session}");
+            assert_eq!(project.run("git status -s"), "?? .gitignore", "{session}");
+        }
     }
 }
 
@@ -72,4 +88,28 @@ fn force_with_its_path_removes_it() {
     let project = project();
     project.session("mv big.db big.bin");
     assert_eq!(project.undo_with(&["big.bin"], true), "  delete  big.bin\n");
+}
+
+#[test]
+fn a_linked_file_that_was_moved_out_keeps_its_last_name() {
+    let mut project = within_limits();
+    project.run("truncate -s 101M data/model.bin");
+    project.settle();
+    project.session("mv data/model.bin model.bin; echo 2 > a");
+    assert_shows(&project.undo_with(&[], true), "leave   model.bin (may be the only copy");
+    assert!(project.root.join("model.bin").exists());
+}
+
+#[test]
+fn what_was_added_to_a_folder_before_its_rename_stays() {
+    for force in [false, true] {
+        let project = within_limits();
+        let mut recording = project.begin();
+        project.turn(&mut recording, "echo 2 > a");
+        project.run("echo mine > data/new.csv");
+        project.turn(&mut recording, "mv data data2");
+        finish(recording);
+        assert_shows(&project.undo_with(&[], force), "leave   data2/new.csv (may be the only copy");
+        assert_eq!(project.run("test ! -e data2/x; cat data2/new.csv data/x"), "mine\nprecious");
+    }
 }

@@ -138,13 +138,20 @@ impl UndoWriter<'_> {
         if node.kind == EntryKind::Link {
             return Ok(os(rustix::fs::symlinkat(self.store.read(node.id)?, parent, self.draft))?);
         }
+        let mut tainted = None;
         if is_linked(node) {
-            return Links::put_back(self.store, node, parent, self.draft);
+            tainted = Links::open_if_tainted(self.store, node)?;
+            if tainted.is_none() {
+                return Links::put_back(self.store, node, parent, self.draft);
+            }
         }
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
         let mut file =
             File::from(os(rustix::fs::openat(parent, self.draft, flags, Mode::RUSR | Mode::WUSR))?);
-        self.store.copy_to(node.id, &mut file)?;
+        match tainted {
+            Some(mut saved) => drop(io::copy(&mut saved, &mut file)?),
+            None => self.store.copy_to(node.id, &mut file)?,
+        }
         Ok(os(fchmod(&file, permissions(node.mode)))?)
     }
 

@@ -1,62 +1,31 @@
 //! Adds the steps that bring data back to a plan for the trees.
 //!
-//! What was deleted returns. Whatever stands at a path now is replaced only if the user asks, since
-//! it may be a database that is in use.
+//! What was deleted returns, unless a database or a cache is likely to have deleted it. Whatever stands
+//! at a path now is replaced only if the user asks, since it may be a database that is in use.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use super::data_now::PresentData;
 use super::plan::Reversal;
 use super::steps::{Left, NEW_FOLDER_MODE, UndoStep, Why};
-use crate::checkpoint::data::{DataChange, DataEntry, DataReader, Kept, Links, kinds};
+use crate::checkpoint::data::{DataChange, DataEntry, Kept, kinds};
 use crate::checkpoint::paths::ChosenPaths;
 use crate::checkpoint::tree::{EntryKind, Gap, Node, TreeEntry, is_folder};
-use crate::error::Result;
-
-/// What is now at the changed paths and above them, by absolute path.
-#[derive(Default)]
-pub struct PresentData {
-    nodes: BTreeMap<PathBuf, Node>,
-    /// Of the folders that may have to go.
-    names: BTreeMap<PathBuf, Vec<OsString>>,
-}
-
-impl PresentData {
-    pub fn read(root: &Path, changes: &[DataChange]) -> Result<Self> {
-        let (mut present, mut reader) = (Self::default(), DataReader::open(root)?);
-        let mut seen = BTreeSet::new();
-        for DataChange { path, before, .. } in changes {
-            // A folder is read as it is, for its mode.
-            let known = before.filter(|node| node.kind != EntryKind::Folder);
-            let above = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
-            for (path, known) in above.map(|folder| (folder, None)).chain([(&**path, known)]) {
-                if seen.insert(path) {
-                    let now = reader.look(&DataEntry::new(path.into(), known));
-                    present.nodes.extend(now.map(|node| (root.join(path), node)));
-                }
-            }
-            if is_folder(present.at(&root.join(path))) && !is_folder(*before) {
-                present.names.extend(reader.names_in(path).map(|names| (root.join(path), names)));
-            }
-        }
-        Ok(present)
-    }
-
-    fn at(&self, path: &Path) -> Option<Node> {
-        self.nodes.get(path).copied()
-    }
-}
 
 /// Nothing here touches the workspace.
 pub struct DataPlanner<'a> {
     pub changes: &'a [DataChange],
     pub present: &'a PresentData,
-    pub links: &'a Links,
+    /// What the checkpoint of an overlapping session has too.
+    pub contested: &'a BTreeSet<PathBuf>,
     /// The session's first tree.
     pub start: &'a TreeEntry,
     /// The tree to go back to, with the user's edits.
     pub wanted: &'a TreeEntry,
+    /// The tree that the changes lead up to.
+    pub end: &'a TreeEntry,
     pub selection: &'a ChosenPaths,
     pub force: bool,
     /// A rewind replaces nothing, since no turn would lead back to the present version.
@@ -75,10 +44,10 @@ impl DataPlanner<'_> {
         let mut chosen = BTreeMap::new();
         for change in self.changes {
             let path = root.join(&change.path);
-            let database = kinds::database_of(&path);
-            let is_selected = self.selection.includes(&path)
-                || database.is_some_and(|database| self.selection.includes(&database));
-            if is_selected && !self.was_otherwise_by_then(&path) {
+            // A journal fares as its database does.
+            let subject = kinds::database_of(&path).unwrap_or(path.clone());
+            let is_selected = self.selection.includes(&path) || self.selection.includes(&subject);
+            if is_selected && !self.was_otherwise_by_then(&subject) {
                 chosen.insert(path, change);
             }
         }
@@ -92,10 +61,20 @@ impl DataPlanner<'_> {
         for (path, change) in &chosen {
             let outcome = self.add_step(&root, path, change, &mut steps);
             let is_named = left.last().is_some_and(|last: &Left| path.starts_with(&last.path));
-            if let Err(why) = outcome
-                && !is_named
-                && (!change.is_routine() || self.selection.paths().contains(path))
+            let Err(why) = outcome else { continue };
+            if let Some(database) = kinds::database_of(path)
+                && self.present.at(path).is_some()
+                && steps.remove(&database).is_some()
             {
+                for journal in kinds::journals_of(&database) {
+                    steps.remove(&journal);
+                }
+                left.push(Left { path: database, why: Why::JournalInTheWay });
+            }
+            let is_news = !change.is_routine()
+                || matches!(why, Why::DataDeletedInUse | Why::JournalAlone)
+                || self.selection.paths().contains(path);
+            if is_news && !is_named {
                 left.push(Left { path: path.clone(), why });
             }
         }
@@ -109,6 +88,12 @@ impl DataPlanner<'_> {
         let altered = chosen.iter().filter(|(_, change)| change.kept == Kept::Altered);
         plan.altered = altered.map(|(path, _)| path.clone()).collect();
         plan.data = chosen.into_keys().filter(|path| steps.contains_key(path)).collect();
+        if self.is_of_session {
+            // The trees, and so the turns, see nothing inside an ignored folder that still stands.
+            let is_unseen =
+                |path: &&PathBuf| self.present.at(path).is_none() && self.end.find(path).is_some();
+            plan.unattributed = plan.data.iter().filter(is_unseen).cloned().collect();
+        }
         plan.is_data_from_start = !self.is_undo;
         plan.steps = steps.into_values().collect();
         plan.left.extend(left);
@@ -126,7 +111,7 @@ impl DataPlanner<'_> {
         path: &Path,
         change: &DataChange,
         steps: &mut Steps,
-    ) -> std::result::Result<(), Why> {
+    ) -> Result<(), Why> {
         let (now, target) = (self.present.at(path), change.before);
         if now == target {
             return Ok(());
@@ -140,15 +125,24 @@ impl DataPlanner<'_> {
         }
         if let Some(node) = target
             && let Some(gap) = node.gap
-            && (change.kept == Kept::Nothing || self.links.kept(node) == Kept::Nothing)
+            && change.kept == Kept::Nothing
         {
             return Err(Why::NotRecorded(gap));
         }
         if now.is_some_and(|node| node.gap == Some(Gap::Unreadable)) {
             return Err(Why::Blocked);
         }
+        if self.contested.contains(path) {
+            return Err(Why::OtherSession);
+        }
+        if now.is_none() && self.stays_deleted(path, change, steps) {
+            return Err(Why::DataDeletedInUse);
+        }
         if !self.may_write(path, change, steps) {
             return Err(match (self.is_of_session, self.is_undo) {
+                (true, _) if now.is_none() && kinds::database_of(path).is_some() => {
+                    Why::JournalAlone
+                }
                 (false, _) => Why::ChangedSince,
                 (true, true) => Why::DataOverwritten,
                 (true, false) => Why::DataNotRewound,
@@ -160,6 +154,19 @@ impl DataPlanner<'_> {
         }
         steps.insert(path.into(), step(path, now, target));
         Ok(())
+    }
+
+    /// Whether a program has most likely deleted it in the course of its work.
+    fn stays_deleted(&self, path: &Path, change: &DataChange, steps: &Steps) -> bool {
+        let is_gone = |path: &Path| self.present.at(path).is_none();
+        let mut named = self.selection.paths().iter();
+        let is_named = named.any(|named| path.starts_with(named) && is_gone(named));
+        // A journal has a rule of its own.
+        if !self.is_of_session || self.force || is_named || kinds::database_of(path).is_some() {
+            return false;
+        }
+        let is_folder_restored = path.parent().is_some_and(|folder| steps.contains_key(folder));
+        change.is_in_live_store || (change.is_routine() && !is_folder_restored)
     }
 
     fn may_write(&self, path: &Path, change: &DataChange, steps: &Steps) -> bool {

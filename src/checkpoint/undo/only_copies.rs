@@ -55,19 +55,20 @@ pub fn find(
 
     let (mut found, mut vanished) = (BTreeMap::new(), None);
     let saved = wholly_kept(data);
-    let is_lost =
-        |change: &&Change| is_gone(change) && !saved.contains(paths::relative(root, &change.path));
-    for change in changes.work.iter().filter(is_lost) {
+    let mut renamed_and_saved = Vec::new();
+    for change in changes.work.iter().filter(|change| is_gone(change)) {
         let why = Why::MayBeOnlyCopy(Some(paths::shown(root, &change.path)));
         let inode = record.unrecorded_inodes.iter().find(|(path, _)| path.to_path() == change.path);
         // A new file can get the inode of one that was deleted.
         let renamed = inode.and_then(|(_, inode)| {
             present.iter().find(|(_, file)| file.ino() == *inode && is_older(file))
         });
-        match renamed {
-            Some((renamed, _)) => drop(found.insert(renamed.path.clone(), why)),
+        match (renamed, saved.contains(paths::relative(root, &change.path))) {
+            (Some((renamed, _)), true) => renamed_and_saved.push(renamed.path.as_path()),
+            (Some((renamed, _)), false) => drop(found.insert(renamed.path.clone(), why)),
+            (None, true) => {}
             // It may have been copied or packed into any new file.
-            None => drop(vanished.get_or_insert(why)),
+            (None, false) => drop(vanished.get_or_insert(why)),
         }
     }
 
@@ -77,13 +78,16 @@ pub fn find(
             recorded.insert(entry.node.id);
         }
     });
-    recorded.extend(data.iter().filter_map(|change| change.before).map(|node| node.id));
+    let whole = data.iter().filter(|change| change.kept == Kept::Whole);
+    recorded.extend(whole.filter_map(|change| change.before).map(|node| node.id));
     let is_unknown = |node: Node| node.kind == EntryKind::File && !recorded.contains(&node.id);
     // Else an old file with a new name and new contents is most likely a recorded one, edited.
     let none_deleted = !changes
         .work
         .iter()
         .any(|change| change.after.is_none() && change.before.is_some_and(Node::has_contents));
+    // What was put into a folder after the launch moved with it, and no copy has that.
+    let is_in_renamed = |path: &Path| renamed_and_saved.iter().any(|new| path.starts_with(new));
     let mut suspects = Vec::new();
     for (change, file) in present.iter().filter(|(change, _)| change.after.is_some_and(is_unknown))
     {
@@ -98,7 +102,9 @@ pub fn find(
             let folder = change.path.parent().and_then(|folder| folder.symlink_metadata().ok());
             !record.unrecorded_inodes.is_empty() && !folder.as_ref().is_some_and(is_unwritten)
         };
-        if is_moved_in && (is_new || (!is_watched && may_be_replaced())) {
+        if (is_moved_in && (is_new || (!is_watched && may_be_replaced())))
+            || (!is_watched && is_in_renamed(&change.path))
+        {
             suspects.push((&change.path, Why::MayBeOnlyCopy(None)));
         } else if is_new && !is_watched && file.len() > 0 {
             suspects.extend(vanished.clone().map(|why| (&change.path, why)));
@@ -107,8 +113,8 @@ pub fn find(
     let is_removed = |path: &Path| changes.after.find(path).is_none();
     let none_removed = !changes.repositories.iter().any(|repository| is_removed(&repository.path));
     for repository in changes.repositories.iter().filter(|repository| repository.is_new) {
-        let is_moved_in = none_removed
-            && repository.path.symlink_metadata().is_ok_and(|folder| is_older(&folder));
+        let is_moved_in = is_in_renamed(&repository.path)
+            || (none_removed && repository.path.symlink_metadata().is_ok_and(|it| is_older(&it)));
         let why = is_moved_in.then_some(Why::MayBeOnlyCopy(None)).or(vanished.clone());
         suspects.extend(why.map(|why| (&repository.path, why)));
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use crate::checkpoint::changes::Changes;
+use crate::checkpoint::data;
 use crate::checkpoint::record::{self, CheckpointRecord};
 use crate::checkpoint::tree::Change;
 use crate::error::Result;
@@ -25,6 +26,8 @@ pub fn contested(changes: &Changes, record: &CheckpointRecord) -> Result<BTreeSe
         };
         let files = theirs.work.iter().chain(theirs.settings().map(|(_, change)| change));
         found.extend(files.filter(is_shared).map(|change| change.path.clone()));
+        let data = data::load_changes(store, other.data_changes)?;
+        found.extend(data.iter().map(|change| scope.root.join(&change.path)));
         let repositories = theirs.repositories.iter().filter(|repository| repository.changed);
         found.extend(repositories.map(|repository| repository.path.clone()));
     }

@@ -19,8 +19,9 @@ pub(super) const NAMED_STEPS: usize = 40;
 /// This many paths in one folder that fare alike make one line.
 const GROUPED: usize = 4;
 
-/// Unlike other remarks it may be on thousands of paths, so those are grouped.
+/// Unlike other remarks, these two may be on thousands of paths, so those are grouped.
 const FROM_START: &str = " (as at the session's start)";
+const UNATTRIBUTED: &str = " (as at the session's start; who deleted it is not known)";
 
 /// A path as it is shown, with what becomes of it.
 struct PlanLine {
@@ -43,6 +44,8 @@ pub struct Reversal {
     pub(super) data: BTreeSet<PathBuf>,
     /// Those of them that were written to before they were deleted, and had only a link.
     pub(super) altered: BTreeSet<PathBuf>,
+    /// Those of them that anyone may have deleted while the session ran.
+    pub(super) unattributed: BTreeSet<PathBuf>,
     /// The plan is for a turn, but data is known only as it was when the session began.
     pub(super) is_data_from_start: bool,
 }
@@ -99,7 +102,7 @@ impl Reversal {
     pub fn render(&self, colour: bool) -> String {
         let (notable, routine): (Vec<_>, Vec<_>) = self
             .file_lines()
-            .partition(|line| !line.remark.is_empty() && line.remark != FROM_START);
+            .partition(|line| !["", FROM_START, UNATTRIBUTED].contains(&line.remark.as_str()));
         let mut lines: Vec<_> = notable.iter().map(|line| describe(&[line])).collect();
         lines.extend(shorten(by_folder(&routine).into_iter(), NAMED_STEPS));
         let repositories: BTreeSet<_> =
@@ -149,6 +152,8 @@ impl Reversal {
     fn data_remark(&self, step: &UndoStep) -> &'static str {
         if self.altered.contains(&step.path) {
             " (as it was last written; the version before that was not copied)"
+        } else if self.unattributed.contains(&step.path) {
+            UNATTRIBUTED
         } else if self.is_data_from_start {
             FROM_START
         } else {

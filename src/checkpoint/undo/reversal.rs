@@ -1,8 +1,9 @@
 //! Plans the way back to an earlier moment of a session. Undo and rewind both come through here.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::data::{DataPlanner, PresentData};
+use super::data::DataPlanner;
+use super::data_now::PresentData;
 use super::kept::Keep;
 use super::plan::Reversal;
 use super::planner::Planner;
@@ -53,18 +54,20 @@ impl ReversalInputs<'_> {
         let changes = without_yours.as_ref().unwrap_or(self.changes);
 
         let links = Links::read(store)?;
+        let data = self.data_now(&links)?;
         let mut only_copies = BTreeMap::new();
         if !force || selection.paths().is_empty() {
-            only_copies = only_copies::find(changes, record, self.data, &links);
+            only_copies = only_copies::find(changes, record, &data, &links);
         }
-        let mut contested = BTreeMap::new();
+        let mut shared = BTreeSet::new();
         // What an apply wrote is known to be its own, even if a session ran meanwhile.
         if !force && record.applied.is_none() {
-            let shared = overlap::contested(changes, record).map_err(|error| {
+            shared = overlap::contested(changes, record).map_err(|error| {
                 error.hint("--force goes on without the checkpoints of overlapping sessions")
             })?;
-            contested.extend(shared.into_iter().map(|path| (path, Why::OtherSession)));
         }
+        let mut contested =
+            BTreeMap::from_iter(shared.iter().map(|path| (path.clone(), Why::OtherSession)));
         contested.extend(kept.iter().flat_map(|kept| kept.conflicts.clone()));
         let (only_copies, contested) = (&only_copies, &contested);
         let planner = Planner { changes, now, selection, force, resuming, only_copies, contested };
@@ -77,19 +80,20 @@ impl ReversalInputs<'_> {
             reversal.merged.extend(merged);
             reversal.warned.extend(kept.warned.iter().filter(|it| selection.includes(it)).cloned());
         }
-        let data = DataPlanner {
-            changes: self.data,
-            present: &PresentData::read(&scope.root, self.data)?,
-            links: &links,
+        let planner = DataPlanner {
+            changes: &data,
+            present: &PresentData::read(&scope.root, &data)?,
+            contested: &shared,
             start: self.start,
             wanted: changes.before,
+            end: after,
             selection,
             force,
             is_undo: self.is_undo,
             is_of_session: record.is_session(),
             resuming,
         };
-        data.add_to(&mut reversal);
+        planner.add_to(&mut reversal);
         Ok(reversal)
     }
 }

@@ -46,6 +46,9 @@ pub enum Why {
     WouldBeLost(Gap),
     DataOverwritten,
     DataNotRewound,
+    DataDeletedInUse,
+    JournalAlone,
+    JournalInTheWay,
     Blocked,
     GitChangedSince,
     GitObjectsMissing,
@@ -97,6 +100,11 @@ impl Why {
             }
             Self::DataOverwritten => "overwritten data; its path or --force reverts it",
             Self::DataNotRewound => "overwritten data; only `clause undo` with its path reverts it",
+            Self::DataDeletedInUse => {
+                "a database or cache may have deleted it; --force, or `clause undo` with its path, restores it"
+            }
+            Self::JournalAlone => "a journal comes back only with its database",
+            Self::JournalInTheWay => "its journal belongs to another version; move that away first",
             Self::Pushed => "the commits were pushed, and stay on the remote",
             Self::MirrorsRemote => "it mirrors the remote",
             Self::SharedReftable => "not covered: a reftable that worktrees share",
