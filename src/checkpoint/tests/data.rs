@@ -252,3 +252,12 @@ fn an_undo_that_is_cut_short_goes_on_and_can_be_undone_whole() {
     project.undo();
     assert_eq!(project.picture(), destroyed);
 }
+
+#[test]
+fn after_an_undo_the_error_leads_to_the_data_that_it_left() {
+    let project = project();
+    project.session("echo oops > dev.sqlite; echo new > file");
+    project.undo();
+    let refused = project.checkpoints.plan_undo(None, &["dev.sqlite".into()], keep(false));
+    assert!(refused.err().unwrap().with_hints("\n").contains("`clause undo 1 --`"));
+}

@@ -223,11 +223,19 @@ impl Checkpoints {
                 || all.any(|change| change.path.starts_with(path))
         };
         if let Some(path) = selection.paths().iter().find(|path| !has_change(path)) {
-            return Err(Error::new(format!(
-                "checkpoint {id} has no change at {}",
-                paths::shown(&scope.root, path)
-            ))
-            .suggest("{} lists its changes", self.commands.command(&format!("diff --stat {id}"))));
+            let path = paths::shown(&scope.root, path);
+            let error = Error::new(format!("checkpoint {id} has no change at {path}"));
+            // An undo's plan names what it leaves, and the user may ask for that next.
+            return Err(match target.undoes {
+                Some(undone) => error.suggest(
+                    "that checkpoint is an undo; for what it left, name the path after {}",
+                    self.commands.command(&format!("undo {undone} --")),
+                ),
+                None => error.suggest(
+                    "{} lists its changes",
+                    self.commands.command(&format!("diff --stat {id}")),
+                ),
+            });
         }
         let inputs = ReversalInputs {
             record: &target,

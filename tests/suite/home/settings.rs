@@ -88,7 +88,9 @@ fn rules_are_added_checked_and_picked_from_the_log() {
     let log = ["a.example", "b.example", "github.com"].map(|host| format!("{}\n", entry(host)));
     sandbox.write(format!("{PROFILE}/net.log"), log.concat());
     assert!(sandbox.run(&["net", "log"]).success().contains("blocked  a.example"));
-    sandbox.run(&["net", "allow", "--seen"]).ends(1, "a.example (never reached), b.example (never reached)\n");
+    sandbox
+        .run(&["net", "allow", "--seen"])
+        .ends(1, "a.example (never reached), b.example (never reached)\n");
     let terminal = sandbox.terminal(&["net", "allow", "--seen"]);
     terminal.wait_for("b.example");
     terminal.send(" \r");
