@@ -4,7 +4,6 @@
 //! From then on the two guests have a link of their own, whose streams begin with a
 //! [`super::guest::Channel`]. The engine's container has no other way out.
 
-use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -13,12 +12,14 @@ use serde::{Deserialize, Serialize};
 use super::guest::{Account, MountCheck};
 
 /// In both containers, so that a container which mounts it gets the same engine.
+#[cfg(target_os = "linux")]
 pub const SOCKET: &str = "/var/run/docker.sock";
 /// Where the engine's container has its images and volumes.
 pub const STORE: &str = "/var/lib/clause-docker";
 /// What the engine's containers call the session, and its address for them.
 pub const SESSION_NAME: &str = "host.docker.internal";
-pub const SESSION_ADDRESS: Ipv4Addr = Ipv4Addr::new(192, 0, 0, 3);
+#[cfg(target_os = "linux")]
+pub const SESSION_ADDRESS: std::net::Ipv4Addr = std::net::Ipv4Addr::new(192, 0, 0, 3);
 
 /// The longest that the host waits for the engine's containers to stop.
 pub const STOP_LIMIT: Duration = Duration::from_secs(30);

@@ -7,8 +7,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::data_now::PresentData;
 use super::plan::Reversal;
+use super::present_data::PresentData;
 use super::steps::{Left, NEW_FOLDER_MODE, UndoStep, Why};
 use crate::checkpoint::data::{DataChange, DataEntry, Kept, kinds};
 use crate::checkpoint::paths::ChosenPaths;

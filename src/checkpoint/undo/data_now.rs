@@ -1,13 +1,11 @@
-//! Reads what a plan for data needs to know of the workspace and the store as they are now.
+//! Brings the noted changes to data up to date with the workspace and the store.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
 
 use super::reversal::ReversalInputs;
 use crate::checkpoint::data::{DataChange, DataEntry, DataReader, Kept, Links};
 use crate::checkpoint::data::{kinds, mark_live_stores};
-use crate::checkpoint::tree::{EntryKind, Node, is_folder};
+use crate::checkpoint::tree::EntryKind;
 use crate::error::Result;
 
 impl ReversalInputs<'_> {
@@ -55,39 +53,5 @@ impl ReversalInputs<'_> {
             }
         }
         journals
-    }
-}
-
-/// What is now at the changed paths and above them, by absolute path.
-#[derive(Default)]
-pub struct PresentData {
-    nodes: BTreeMap<PathBuf, Node>,
-    /// Of the folders that may have to go.
-    pub names: BTreeMap<PathBuf, Vec<OsString>>,
-}
-
-impl PresentData {
-    pub fn read(root: &Path, changes: &[DataChange]) -> Result<Self> {
-        let (mut present, mut reader) = (Self::default(), DataReader::open(root)?);
-        let mut seen = BTreeSet::new();
-        for DataChange { path, before, .. } in changes {
-            // A folder is read as it is, for its mode.
-            let known = before.filter(|node| node.kind != EntryKind::Folder);
-            let above = path.ancestors().skip(1).filter(|folder| *folder != Path::new(""));
-            for (path, known) in above.map(|folder| (folder, None)).chain([(&**path, known)]) {
-                if seen.insert(path) {
-                    let now = reader.look(&DataEntry::new(path.into(), known));
-                    present.nodes.extend(now.map(|node| (root.join(path), node)));
-                }
-            }
-            if is_folder(present.at(&root.join(path))) && !is_folder(*before) {
-                present.names.extend(reader.names_in(path).map(|names| (root.join(path), names)));
-            }
-        }
-        Ok(present)
-    }
-
-    pub fn at(&self, path: &Path) -> Option<Node> {
-        self.nodes.get(path).copied()
     }
 }

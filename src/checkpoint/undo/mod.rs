@@ -14,6 +14,7 @@ mod only_copies;
 mod overlap;
 mod plan;
 mod planner;
+mod present_data;
 mod reversal;
 mod steps;
 mod whole;

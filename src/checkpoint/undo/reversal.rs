@@ -3,10 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::data::DataPlanner;
-use super::data_now::PresentData;
 use super::kept::Keep;
 use super::plan::Reversal;
 use super::planner::Planner;
+use super::present_data::PresentData;
 use super::steps::Why;
 use super::{only_copies, overlap, yours};
 use crate::checkpoint::changes::Changes;
