@@ -49,7 +49,7 @@ impl SeededCopy {
             let scope = CheckpointScope { root: seed.path()?, ..CheckpointScope::default() };
             let store = setup.home.scratch_folder()?;
             let record = move || {
-                let checkpoints = Checkpoints::open(store.path(), None, scope)?;
+                let checkpoints = Checkpoints::open(store.path(), None, scope)?.without_data();
                 Ok((checkpoints.begin("seed", None, Default::default(), &|_| {})?, store))
             };
             seed.start = Some(files::off_thread(record).await?);

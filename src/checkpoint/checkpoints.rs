@@ -122,6 +122,12 @@ impl Checkpoints {
         record::last_left_nothing(&self.store)
     }
 
+    /// For a record that nobody can undo, and so needs no copy of ignored data.
+    pub fn without_data(mut self) -> Self {
+        self.limits.data_entries = 0;
+        self
+    }
+
     /// Keeps the data that a tree leaves out, and returns the list of it.
     pub(super) fn keep_data(
         &self,

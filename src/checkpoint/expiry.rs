@@ -12,7 +12,7 @@ use super::task_records::TaskStart;
 use super::tree::{EntryKind, Id, Node};
 use super::turns::log::{self, LogEntry};
 use super::{running, stat};
-use crate::error::Result;
+use crate::error::{OrLog, Result};
 use crate::files;
 
 /// A sweep reads the whole store, so it waits until this share of the size limit has been written.
@@ -46,7 +46,12 @@ pub fn expire(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> 
 
 /// Removes each link to data that no running session needs, unless it is all that is left of a file
 /// which a recent checkpoint can bring back. The caller holds the store's lock.
-pub fn release_links(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
+pub fn release_links(store: &CheckpointStore, limits: &CheckpointLimits) {
+    // The next session's end tries again.
+    try_release_links(store, limits).or_log("release the links to data");
+}
+
+fn try_release_links(store: &CheckpointStore, limits: &CheckpointLimits) -> Result<()> {
     let links = Links::read(store)?;
     if links.is_empty() {
         return Ok(());

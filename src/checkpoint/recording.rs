@@ -96,7 +96,7 @@ impl Checkpoints {
         };
         begin().inspect_err(|_| {
             store.delete_written();
-            release_links(store, &self.limits).or_log("release the links to data");
+            release_links(store, &self.limits);
         })
     }
 
@@ -129,7 +129,7 @@ impl Checkpoints {
             let extras = wait_for_end(record.as_ref().map_or(&Value::Null, |it| &it.note))?;
             if is_missing {
                 running::release(&self.store, &unfinished.token)?;
-                release_links(&self.store, &self.limits).or_log("release the links to data");
+                release_links(&self.store, &self.limits);
                 continue;
             }
             let is_undo = record.as_ref().is_some_and(|record| record.undoes.is_some());
@@ -140,7 +140,7 @@ impl Checkpoints {
                 keep(&receipt);
                 receipts.push(receipt);
                 running::release(&self.store, &unfinished.token)?;
-                release_links(&self.store, &self.limits).or_log("release the links to data");
+                release_links(&self.store, &self.limits);
                 record::set_last_left_nothing(&self.store, true)?;
                 continue;
             };
@@ -267,7 +267,7 @@ impl Checkpoints {
         }
         // The next session's end tries again.
         drop(store.check_all_on_disk().and_then(|()| expire(store, &self.limits)));
-        release_links(store, &self.limits).or_log("release the links to data");
+        release_links(store, &self.limits);
         Ok(())
     }
 }

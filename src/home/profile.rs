@@ -36,6 +36,7 @@ pub const INNER_GITCONFIG: &str = "gitconfig";
 /// What `clause import` last brought, and the folder of what it replaced.
 pub const IMPORT_RECORD: &str = "imported.json";
 pub const REPLACED: &str = "replaced";
+pub(super) const POOL_FILE: &str = "pool";
 
 /// What clause notes in a profile's folder about its login, its projects and their sessions.
 const RECORDS: [&str; 14] = [
@@ -45,7 +46,7 @@ const RECORDS: [&str; 14] = [
     IMPORT_RECORD,
     "net.lock",
     "net.log",
-    "pool",
+    POOL_FILE,
     "projects",
     REPLACED,
     "scratch",

@@ -13,6 +13,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use super::git_identity::first_gitconfig;
+use super::profile::POOL_FILE;
 use super::projects::{CHECKPOINTS, Project};
 use super::settings::GitIdentity;
 use super::{Home, Profile, ProfileName, Setup};
@@ -22,7 +23,6 @@ use crate::files::{self, Untrusted};
 
 const FORMAT_FILE: &str = "format";
 const FORMAT: &str = "3\n";
-pub(super) const POOL_FILE: &str = "pool";
 
 /// The Bash tool left the folder readable by everyone.
 pub(super) fn close_to_others(root: &Path) -> Result<()> {

@@ -31,8 +31,7 @@ pub struct SessionRecord {
     pub command: String,
     pub workspace: Option<PathBuf>,
     pub network: String,
-    /// As its plan gives it. A session can outlive an upgrade,
-    /// and so lack it.
+    /// As its plan gives it. A session can outlive an upgrade, and so lack it.
     pub boundary: Option<BTreeSet<String>>,
     pub started: Timestamp,
     pub endpoint: Endpoint,

@@ -49,7 +49,6 @@ pub struct DataChange {
     pub after: Option<Node>,
     pub kept: Kept,
     /// It is gone from among the files of a database that is still there.
-    #[serde(default)]
     pub is_in_live_store: bool,
 }
 

@@ -165,8 +165,7 @@ impl DataPlanner<'_> {
         if !self.is_of_session || self.force || is_named || kinds::database_of(path).is_some() {
             return false;
         }
-        let is_folder_restored = path.parent().is_some_and(|folder| steps.contains_key(folder));
-        change.is_in_live_store || (change.is_routine() && !is_folder_restored)
+        change.is_in_live_store || (change.is_routine() && !is_folder_restored(path, steps))
     }
 
     fn may_write(&self, path: &Path, change: &DataChange, steps: &Steps) -> bool {
@@ -177,8 +176,7 @@ impl DataPlanner<'_> {
             && self.is_of_session
             && !is_named
         {
-            let is_folder_restored = path.parent().is_some_and(|folder| steps.contains_key(folder));
-            return (steps.contains_key(&database) || is_folder_restored)
+            return (steps.contains_key(&database) || is_folder_restored(path, steps))
                 && (self.is_undo || now.is_none());
         }
         let is_as_left = now == change.after || (is_folder(now) && is_folder(change.after));
@@ -212,6 +210,10 @@ impl DataPlanner<'_> {
         steps.get(path).is_some_and(|step| is_folder(step.now) && !is_folder(step.target))
             && !self.present.names.get(path).is_some_and(is_emptied)
     }
+}
+
+fn is_folder_restored(path: &Path, steps: &Steps) -> bool {
+    path.parent().is_some_and(|folder| steps.contains_key(folder))
 }
 
 fn step(path: &Path, now: Option<Node>, target: Option<Node>) -> UndoStep {

@@ -153,7 +153,7 @@ impl Checkpoints {
     ) -> Result<Option<Id>> {
         let keeper = Keeper::new(&self.store, &plan.files.scope, &self.limits)?;
         let kept = keeper.keep_these(plan.files.data_at_stake()).inspect_err(|_| {
-            release_links(&self.store, &self.limits).or_log("release the links to data");
+            release_links(&self.store, &self.limits);
         })?;
         let mut entries = BTreeMap::from_iter(kept.into_iter().map(|it| (it.path.clone(), it)));
         if let Some(earlier) = earlier {

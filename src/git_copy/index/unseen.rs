@@ -79,7 +79,7 @@ fn places(entries: &[impl Borrow<Staged>], paths: &BTreeSet<PathBuf>) -> BTreeSe
     for path in paths {
         let start = path.as_os_str().as_bytes();
         let first = entries.partition_point(|entry| entry.borrow().path.as_slice() < start);
-        for (place, entry) in entries.iter().map(Borrow::borrow).enumerate().skip(first) {
+        for (place, entry) in (first..).zip(entries[first..].iter().map(Borrow::borrow)) {
             if !entry.path.starts_with(start) {
                 break;
             }
