@@ -4,7 +4,7 @@ use super::command_line::ClaudeOption;
 
 /// Its last two lines, with room for the sequences that reset the terminal.
 const KEPT_BYTES: usize = 2048;
-const INTRODUCTION: &str = "Resume this session with:";
+pub const INTRODUCTION: &str = "Resume this session with:";
 const BACKGROUNDED: &str = "backgrounded · ";
 
 #[derive(Default)]

@@ -117,7 +117,7 @@ impl Console {
         }
     }
 
-    /// Follows Claude's own command to resume, which would run on the host, with clause's.
+    /// This takes the place of Claude's own command to resume, which would run on the host.
     pub fn say_how_to_resume(&mut self) {
         let mut words = self.last_words.take_resume();
         // A Claude that is stopped says nothing itself.
@@ -323,6 +323,9 @@ impl Console {
     }
 
     async fn finish(&mut self, mut shown: ShownCommand) {
+        if let Some(viewer) = self.viewer.as_ref().filter(|_| self.claude.is_some()) {
+            shown.erase_command_to_resume(viewer).await;
+        }
         match &self.viewer {
             Some(viewer) if self.claude.is_some() && self.session.guest.stopping.is_cancelled() => {
                 // A Claude that is stopped leaves the cursor in the middle of its prompt.

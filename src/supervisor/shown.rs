@@ -11,6 +11,7 @@ use super::attaching::{AttachEvent, AttachState, Drawn};
 use super::banner::Banner;
 use super::requests::Typing;
 use super::watcher::Watcher;
+use crate::claude::last_words;
 use crate::control::{ClientControl, DetachReason};
 use crate::error::Result;
 use crate::protocol::Stream;
@@ -110,6 +111,17 @@ impl ShownCommand {
         } else if !self.state.is_in_panel() {
             self.model.catch_up().await;
             watcher.see_screen(self.model.last_lines(self.model.size().rows.into()));
+        }
+    }
+
+    /// Takes Claude's own command to resume off the terminal. Pasted on the host, it would skip
+    /// permissions with no container around it.
+    pub async fn erase_command_to_resume(&mut self, viewer: &Viewer) {
+        self.model.catch_up().await;
+        if self.model.last_lines(2).first().is_some_and(|line| line == last_words::INTRODUCTION)
+            && let Some(erasure) = self.model.erase_from(last_words::INTRODUCTION)
+        {
+            viewer.draw(erasure, None);
         }
     }
 

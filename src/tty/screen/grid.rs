@@ -258,8 +258,7 @@ impl Grid {
     pub fn text(&self) -> String {
         let mut text = String::new();
         for row in &self.rows {
-            let end = row.cells.iter().rposition(Cell::has_text).map_or(0, |last| last + 1);
-            row.cells[..end].iter().for_each(|cell| cell.push_text(&mut text));
+            text += &row.text();
             if !row.wraps {
                 text.push('\n');
             }

@@ -206,6 +206,14 @@ impl ScreenModel {
         format!("{END_OF_LINK}{drawn}{}", again.unwrap_or_default())
     }
 
+    /// Erases a terminal from the last row above the cursor that has just this text. The move is
+    /// relative, since the command may have begun at any row of the terminal.
+    pub fn erase_from(&self, text: &str) -> Option<String> {
+        let grid = &self.emulator.grid;
+        let row = grid.rows[..grid.row].iter().rposition(|row| row.text() == text)?;
+        Some(format!("\r\x1b[{}A\x1b[J", grid.row - row))
+    }
+
     /// The last lines that are not empty, safe to print.
     pub fn last_lines(&self, count: usize) -> Vec<String> {
         let contents = self.emulator.grid.text();

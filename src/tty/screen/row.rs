@@ -14,6 +14,13 @@ pub struct Row {
 }
 
 impl Row {
+    pub fn text(&self) -> String {
+        let mut text = String::new();
+        let end = self.cells.iter().rposition(Cell::has_text).map_or(0, |last| last + 1);
+        self.cells[..end].iter().for_each(|cell| cell.push_text(&mut text));
+        text
+    }
+
     /// These cells, to be written over.
     pub fn span(&mut self, columns: Range<usize>) -> &mut [Cell] {
         self.part_at(columns.start);

@@ -351,3 +351,13 @@ proptest! {
         prop_assert!(model.picture().starts_with(CLEAR));
     }
 }
+
+#[test]
+fn an_erasure_counts_the_rows_of_a_line_that_wraps() {
+    let output = "kept\r\nResume:\r\na command that wraps\r\n";
+    let mut model = model_of(output);
+    assert_eq!(model.erase_from("Resume"), None);
+    let erasure = model.erase_from("Resume:").unwrap();
+    read(&mut model, erasure + "next");
+    assert_eq!(model.last_lines(5), ["kept", "next"]);
+}

@@ -30,6 +30,7 @@ on_both_engines! {
         terminal.wait_for("in the container: clause -n --allow example.com --resume ");
 
         let screen = terminal.screen().contents();
+        assert!(!screen.contains("Resume this") && !screen.contains("claude --"), "{screen}");
         let command = screen.split("in the container: clause ").nth(1).unwrap().lines().next().unwrap();
         sandbox.run(&[&Vec::from_iter(command.split_whitespace())[..], &["-p", "again"]].concat()).success();
         assert!(mock.requests().pop().unwrap().contains("what is it"));
