@@ -61,8 +61,12 @@ pub fn remember_login(setup: &Setup, asks_to_sign_in: bool) -> Result<()> {
     if has_come_unseen(setup) {
         hold(&setup.profile, IS_NEW)?;
     }
+    let marker = setup.profile.signing_in_marker();
     if asks_to_sign_in {
-        files::write(&setup.profile.signing_in_marker(), "")?;
+        files::write(&marker, "")?;
+    } else {
+        // A launch that was killed may have left it, and it would cover a login that this one plants.
+        files::if_found(fs_err::remove_file(marker))?;
     }
     credential::remember_login(&setup.profile).map(drop)
 }

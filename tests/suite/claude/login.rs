@@ -107,6 +107,17 @@ fn a_login_that_a_session_with_a_key_plants_is_held_and_a_first_sign_in_is_not()
     keyed.inside(&[], &plant).ends(0, "No later session uses it");
     keyed.inside(&["--auth", "env"], "true").success();
     keyed.inside(&[], "true").ends(2, "you have not accepted");
+
+    // A launch that asked to sign in and was killed does not vouch for a later session's login.
+    let mut later = Sandbox::on(Engine::Docker);
+    later.inside(&[], "true").success();
+    later.write("~/.clause/profiles/default/signing-in", "");
+    later.set("ANTHROPIC_API_KEY", "made-up");
+    let planting = later.spawn(&["-t", "--", "-c", &script]);
+    wait_until("the login is there", || later.has("signed"));
+    later.inside(&[], "true").ends(2, "you have not accepted");
+    later.write("leave", "");
+    later.finish(planting).success();
 }
 
 on_both_engines! {
