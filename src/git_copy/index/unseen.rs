@@ -1,7 +1,7 @@
 //! Keeps git inside from committing the tracked files that the session does not see.
 //!
 //! A hidden file is empty there, and a hidden or private folder lacks the host's files. So their
-//! entries are marked "skip worktree" in the copy's index, and in no other.
+//! entries are marked in the copy's index, and in no other.
 
 use std::borrow::Borrow;
 use std::collections::BTreeSet;
@@ -9,7 +9,11 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use crate::git_copy::meeting::{Checkout, Meeting, Stage};
-use crate::workspace::git_index::{SKIP_WORKTREE, Staged};
+use crate::workspace::git_index::{ASSUME_UNCHANGED, SKIP_WORKTREE, Staged};
+
+/// One for each of an entry's flags. The second keeps git from writing the file, but a sparse
+/// checkout takes that one off any file that is present.
+const MARKS: [u16; 2] = [ASSUME_UNCHANGED, SKIP_WORKTREE];
 
 /// Each path is relative to the checkout.
 pub struct UnseenPaths {
@@ -45,12 +49,10 @@ impl UnseenPaths {
         for place in &wanted | &places(own, &self.earlier) {
             let entry = &mut own[place];
             let found = users.binary_search_by(|other| other.path.cmp(&entry.path));
-            let is_users = found.is_ok_and(|found| is_marked(&users[found]));
-            is_stale |= is_marked(entry) != (is_users || wanted.contains(&place));
-            entry.flags[1] &= !SKIP_WORKTREE;
-            if is_users {
-                entry.flags[1] |= SKIP_WORKTREE;
-            }
+            let users_marks = found.map_or([0, 0], |found| marks_of(&users[found]));
+            is_stale |=
+                marks_of(entry) != if wanted.contains(&place) { MARKS } else { users_marks };
+            set_marks(entry, users_marks);
         }
         is_stale
     }
@@ -63,14 +65,18 @@ impl UnseenPaths {
         }
         let mut marked = Vec::from_iter(entries.iter().copied().cloned());
         for place in wanted {
-            marked[place].flags[1] |= SKIP_WORKTREE;
+            set_marks(&mut marked[place], MARKS);
         }
         Some(marked)
     }
 }
 
-fn is_marked(entry: &Staged) -> bool {
-    entry.flags[1] & SKIP_WORKTREE != 0
+fn marks_of(entry: &Staged) -> [u16; 2] {
+    [0, 1].map(|half| entry.flags[half] & MARKS[half])
+}
+
+fn set_marks(entry: &mut Staged, marks: [u16; 2]) {
+    entry.flags = [0, 1].map(|half| (entry.flags[half] & !MARKS[half]) | marks[half]);
 }
 
 /// Of the entries at or below these paths. The sides of a conflict take no mark.

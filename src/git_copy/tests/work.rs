@@ -323,3 +323,15 @@ fn a_tracked_file_that_the_session_does_not_see_stays_in_its_commits() {
     assert_eq!(place.on_both(marks), "S own");
     assert_eq!(place.on_both("git status -s"), "");
 }
+
+#[test]
+fn a_hidden_file_stays_in_the_commits_of_a_sparse_checkout() {
+    let place = Place::new("git sparse-checkout set src");
+    let unseen = [place.root().join("a")].into();
+    let mut bridge = place.open_with(GitGuard { unseen, ..place.guard("own") });
+    place.inside(": >a; git switch -qc work; echo more >>src/b; git commit -qam work");
+    place.host("echo one >a");
+    meet(&mut bridge);
+    bridge.finish();
+    assert_eq!(place.host("git show --format= --name-only; git ls-files -v a"), "src/b\nH a");
+}
