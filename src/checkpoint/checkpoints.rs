@@ -27,8 +27,10 @@ pub struct Checkpoints {
     pub(super) scope: CheckpointScope,
     pub(super) limits: CheckpointLimits,
     pub commands: CommandScope,
-    /// The rules of the user's global ignore file.
+    /// The rules of the user's global ignore file, unless a session could have written them.
     pub global_ignore: String,
+    /// The same rules whoever wrote them, for lists that must agree with git's.
+    pub gits_global_ignore: String,
     /// What the session cannot see, and so cannot destroy. No data is kept from there.
     pub hidden: Vec<PathBuf>,
 }
@@ -63,6 +65,7 @@ impl Checkpoints {
             limits: CheckpointLimits::default(),
             commands: CommandScope::default(),
             global_ignore: String::new(),
+            gits_global_ignore: String::new(),
             hidden: Vec::new(),
         })
     }

@@ -94,7 +94,9 @@ pub fn open(host: &Host, home: &Home, scope: CheckpointScope) -> Result<Checkpoi
     let lender = main_checkout.map(|main| store_dir(home, main));
     let mut checkpoints = Checkpoints::open(&store_dir(home, &root), lender, scope)?;
     let is_here = closest_with_checkpoints(home, &host.cwd) == Some(&root);
-    checkpoints.global_ignore = HostGit::read(host, &root).trusted_ignore().into();
+    let git = HostGit::read(host, &root);
+    checkpoints.global_ignore = git.trusted_ignore().into();
+    checkpoints.gits_global_ignore = git.ignore;
     checkpoints.commands.workspace = (!is_here).then(|| root.display().to_string());
     Ok(checkpoints)
 }

@@ -65,7 +65,7 @@ impl Checkpoints {
         })?;
         let mut walk =
             ListingWalk { checkpoints: self, rules, included, found: Listing::default() };
-        let above = FolderRules::above(&self.scope, &self.global_ignore);
+        let above = FolderRules::above(&self.scope, &self.gits_global_ignore);
         walk.folder(&Untrusted::open(&self.scope.root)?, Path::new(""), &above, Marks::default())?;
         Ok(walk.found)
     }
