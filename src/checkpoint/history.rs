@@ -80,6 +80,22 @@ impl Checkpoints {
         })
     }
 
+    /// Whether any of these files has changed since any of the running sessions began.
+    pub fn has_changed_so_far(&self, files: &[PathBuf]) -> Result<bool> {
+        let _store_lock = self.store.lock()?;
+        let files = ChosenPaths::new(&self.scope.root, files);
+        for record in running::live_records(&self.store)? {
+            let start = self.store.load_tree(record.before)?;
+            let now = self.rescan_in_place(&record, &record.scope(), &start);
+            self.store.delete_written();
+            let now = now?;
+            if files.paths().iter().any(|file| start.node_at(file) != now.node_at(file)) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// Oldest first.
     pub fn turns(&self, which: WhichSession) -> Result<Vec<ListedTurn>> {
         self.look_at(which, |mut history| {

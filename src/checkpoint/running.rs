@@ -54,10 +54,14 @@ pub fn list(store: &CheckpointStore) -> Result<Vec<Unfinished>> {
     Ok(found)
 }
 
-/// Of the sessions that still run, the one that began last.
+/// Those of the sessions that still run, oldest first.
+pub fn live_records(store: &CheckpointStore) -> Result<Vec<CheckpointRecord>> {
+    let alive = list(store)?.into_iter().filter(|unfinished| unfinished.alive);
+    Ok(alive.filter_map(|unfinished| unfinished.record.whole()).collect())
+}
+
 pub fn newest_record(store: &CheckpointStore) -> Result<Option<CheckpointRecord>> {
-    let alive = list(store)?.into_iter().rev().filter(|unfinished| unfinished.alive);
-    Ok(alive.filter_map(|unfinished| unfinished.record.whole()).next())
+    Ok(live_records(store)?.pop())
 }
 
 /// Tells the unfinished records that another session begins, and returns their tokens.

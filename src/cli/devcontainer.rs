@@ -136,9 +136,7 @@ fn check_unchanged_by_sessions(setup: &Setup, project: &Path, files: &[String]) 
         let Some((root, recorded)) = checkpoints::closest(host, home, folder)? else { continue };
         // A session that was killed has no checkpoint until then.
         checkpoints::recover(host, home, &root, &recorded, &*ui::Reporter::new())?;
-        if recorded.has_running_record()?
-            && !recorded.diff_so_far(&paths)?.patch(Look::Exact).is_empty()
-        {
+        if recorded.has_changed_so_far(&paths)? {
             return Err(changed_by("a running session"));
         }
         for id in recorded.list()?.iter().filter(|it| !it.damaged).map(|it| it.id) {

@@ -75,3 +75,14 @@ fn a_bare_undo_does_not_reach_past_the_last_session() {
     assert_eq!(refusal().message, "the last session left nothing to undo");
     assert_eq!(project.undo_of(1, false), "  delete  first\n");
 }
+
+#[test]
+fn a_later_session_does_not_cover_what_a_running_one_has_changed() {
+    let project = Project::new("echo 1 > a; echo 1 > b");
+    let has_changed =
+        |name: &str| project.checkpoints.has_changed_so_far(&[project.root.join(name)]).unwrap();
+    let _first = project.begin();
+    project.run("echo 22 > a; echo 3 > c");
+    let _second = project.begin();
+    assert_eq!(["a", "b", "c"].map(has_changed), [true, false, true]);
+}
