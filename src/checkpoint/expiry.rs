@@ -138,7 +138,7 @@ fn keep_data_that_fits(
         live.add_data(store, record.data_changes, changed_data(store, record.data_changes));
         if position > 0 && live.bytes > mark.bytes && live.bytes > limits.kept_bytes {
             live.go_back_to(mark);
-            record.data_changes = None;
+            (record.data_changes, record.has_lost_data) = (None, true);
             store.replace_durably(
                 &record::finished_path(store, id),
                 &serde_json::to_vec(&record)?,

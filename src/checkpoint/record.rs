@@ -64,6 +64,9 @@ pub struct CheckpointRecord {
     pub data: Option<Id>,
     /// The object with the changes to that data, once it is finished.
     pub data_changes: Option<Id>,
+    /// It had such changes, and newer checkpoints have needed their room.
+    #[serde(default)]
+    pub has_lost_data: bool,
 }
 
 impl CheckpointRecord {
@@ -93,6 +96,7 @@ impl CheckpointRecord {
             applied: None,
             data: None,
             data_changes: None,
+            has_lost_data: false,
         }
     }
 

@@ -131,6 +131,11 @@ pub fn is_like_journal(path: &Path) -> bool {
     has_ending(path, &JOURNAL_ENDINGS)
 }
 
+/// SQLite makes this file again from the journal itself.
+pub fn is_index_of_journal(path: &Path) -> bool {
+    has_ending(path, &["-shm"])
+}
+
 fn is_database(path: &Path) -> bool {
     has_extension(path, &["db", "db3", "ddb", "duckdb", "sqlite", "sqlite3"])
 }

@@ -135,6 +135,13 @@ impl Links {
         if is_users && found.mode() & SET_ID == 0 && !has_capabilities(&link) {
             return Ok(None);
         }
+        // A copy would write out the holes, and a session can make terabytes of those at once.
+        if found.len() > node.size.max(found.blocks() * 512) {
+            return Err(Error::new(format!(
+                "it was extended with holes, and stays as {}",
+                link.display()
+            )));
+        }
         let file = open_file(CWD, &link).map_err(std::io::Error::from);
         Ok(Some(file.context(format_args!("cannot read {}", link.display()))?.into()))
     }

@@ -97,3 +97,29 @@ fn a_journal_that_is_left_is_named() {
     assert!(plan.is_empty());
     assert_shows(&plan.render(false), "leave   data/x.duckdb.wal (a journal comes back only with");
 }
+
+#[test]
+fn a_small_database_stays_beside_a_journal_that_stays() {
+    let project = project();
+    project.run("echo old > dev.sqlite");
+    project.session("echo new > dev.sqlite");
+    project.run("echo later | tee dev.sqlite-wal dev.sqlite-shm");
+    let plan = project.plan(&[], false).files;
+    assert!(plan.is_empty());
+    assert_shows(&plan.render(false), "leave   dev.sqlite (its journal belongs to another version");
+    project.run(": > dev.sqlite-wal");
+    project.undo();
+    assert_eq!(project.run("cat dev.sqlite"), "old");
+}
+
+#[test]
+fn an_undo_is_not_undone_beneath_a_newer_journal() {
+    let project = project();
+    project.run("echo old > data/app.db");
+    project.session("echo new > data/app.db");
+    project.undo_with(&["data/app.db"], false);
+    project.run("echo later > data/app.db-wal");
+    let plan = project.plan(&[], false).files;
+    assert!(plan.is_empty());
+    assert_shows(&plan.render(false), "leave   data/app.db (its journal belongs to another");
+}

@@ -84,3 +84,13 @@ fn links_expire_and_sooner_on_a_low_disk() {
         assert_shows(&shown, "leave   copy (may be the only copy of movie");
     }
 }
+
+#[test]
+fn holes_that_a_session_adds_are_not_copied_out() {
+    let project = with_large_files();
+    project.session("truncate -s 1G movie; chmod u+s movie; rm movie");
+    let plan = project.plan(&[], false);
+    let outcome = format!("{:?}", project.checkpoints.apply(&plan));
+    assert_shows(&outcome, "extended with holes");
+    assert!(!project.root.join("movie").exists());
+}

@@ -24,8 +24,8 @@ impl ReversalInputs<'_> {
         }
         if self.record.is_session() {
             changes.extend(self.unlisted_journals());
-            changes.sort_by(|left, right| left.path.cmp(&right.path));
         }
+        changes.sort_by(|left, right| left.path.cmp(&right.path));
         // What an earlier attempt has restored would look like a database that never went.
         if !self.resuming {
             mark_live_stores(&mut changes, &mut reader);

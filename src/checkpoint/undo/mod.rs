@@ -8,6 +8,7 @@ mod copies;
 mod data;
 mod data_now;
 mod git;
+mod journals;
 mod kept;
 mod merge;
 mod only_copies;

@@ -7,7 +7,7 @@ use super::kept::Keep;
 use super::plan::Reversal;
 use super::planner::Planner;
 use super::present_data::PresentData;
-use super::steps::Why;
+use super::steps::{Left, Why};
 use super::{only_copies, overlap, yours};
 use crate::checkpoint::changes::Changes;
 use crate::checkpoint::data::{DataChange, Links};
@@ -94,6 +94,10 @@ impl ReversalInputs<'_> {
             resuming,
         };
         planner.add_to(&mut reversal);
+        self.leave_databases_in_use(&data, &mut reversal)?;
+        if record.has_lost_data {
+            reversal.left.push(Left { path: scope.root.clone(), why: Why::DataExpired });
+        }
         Ok(reversal)
     }
 }

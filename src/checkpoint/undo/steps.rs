@@ -47,6 +47,7 @@ pub enum Why {
     DataOverwritten,
     DataNotRewound,
     DataDeletedInUse,
+    DataExpired,
     JournalAlone,
     JournalInTheWay,
     Blocked,
@@ -103,6 +104,7 @@ impl Why {
             Self::DataDeletedInUse => {
                 "a database or cache may have deleted it; --force, or `clause undo` with its path, restores it"
             }
+            Self::DataExpired => "the copies of its ignored data have expired",
             Self::JournalAlone => "a journal comes back only with its database",
             Self::JournalInTheWay => "its journal belongs to another version; move that away first",
             Self::Pushed => "the commits were pushed, and stay on the remote",
