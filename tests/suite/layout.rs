@@ -33,7 +33,7 @@ fn children(folder: &Path) -> Vec<String> {
 
 /// The name that follows each `prefix::`, or each name in the braces there.
 fn named_after(prefix: &str, code: &str) -> BTreeSet<String> {
-    let paths = Regex::new(&format!(r"{prefix}::(\w+|\{{[^}}]*)")).unwrap();
+    let paths = Regex::new(&format!(r"{prefix}::([[:word:]]+|\{{[^}}]*)")).unwrap();
     let lists = paths.captures_iter(code).map(|found| found[1].replace('{', ""));
     let lists: Vec<_> = lists.collect();
     lists.iter().flat_map(|list| list.split(',')).map(|name| name.trim().into()).collect()

@@ -59,6 +59,7 @@ on_both_engines! {
         assert_only_the_copy_and_the_image_arrive(&shell);
     }
 
+    #[slow(docker)]
     fn a_pipe_gets_every_byte_and_the_terminals_answer_does_not_come_back(sandbox) {
         let script = r#"printf "\033]52;c;?\a\235"; touch up; head -n1 >typed"#;
         let piped = format!("{} -n -t -- -c '{script}' | tee ~/log", sandbox.binary.display());
@@ -70,6 +71,7 @@ on_both_engines! {
         assert_eq!(std::fs::read(sandbox.path("~/log")).unwrap(), b"\x1b]52;c;?\x07\x9d");
     }
 
+    #[slow(docker)]
     fn size_keys_and_colour_arrive_at_once(mut sandbox) {
         sandbox.set("TERM", "xterm-ghostty");
         sandbox.set("COLORTERM", "truecolor");
@@ -89,6 +91,7 @@ on_both_engines! {
         assert!(!terminal.is_raw());
     }
 
+    #[slow(docker)]
     fn modes_are_restored_when_either_side_is_killed(sandbox) {
         let script = r"printf '\033[?1049h\033[?25l\033[?2004hdrawn'; read; kill -KILL $$";
         for (kill_launcher, code) in [(true, 143), (false, 137)] {
@@ -104,6 +107,7 @@ on_both_engines! {
         }
     }
 
+    #[slow(docker)]
     fn ctrl_z_gives_the_shell_back_and_fg_resumes_claude(mut sandbox) {
         let mock = Mock::script([crate::mock::Reply::text("Still here")]);
         sandbox.use_api(&mock);

@@ -68,6 +68,7 @@ fn the_image_gets_the_version_asked_for_and_a_session_cannot_steer_the_terminal(
 }
 
 on_both_engines! {
+    #[slow(podman)]
     fn an_interrupted_command_leaves_no_image_of_its_download(sandbox) {
         let profile = OwnProfile::new(&sandbox, STEPS);
         sandbox.write("apt-get", "#!/bin/sh\ntouch /workspace/installing; sleep 100");
@@ -85,6 +86,7 @@ on_both_engines! {
         assert!(!images.contains(&format!("{}:download", profile.name)), "{images}");
     }
 
+    #[slow(podman)]
     fn a_package_is_downloaded_once_with_progress_on_the_screen(sandbox) {
         let (port, fetch) = (free_port(), "tar -c -C /repo . >repo.tar");
         let profile = OwnProfile::new(&sandbox, STEPS);

@@ -36,6 +36,7 @@ fn every_option_in_claudes_help_reaches_it_with_its_values() {
 }
 
 on_both_engines! {
+    #[slow(podman)]
     fn a_prompt_options_another_folder_and_a_command_need_no_dashes(mut sandbox) {
         let library = sandbox.create_folder(sandbox.root.join("library"));
         let touch = Reply::bash(format!("touch {}/made", library.display()));

@@ -34,31 +34,36 @@ pub const KEY: &str = "sk-ant-test-0123456789-made-up-key";
 pub const MANAGED: &str = "~/managed";
 const PATIENCE: Duration = Duration::from_secs(120);
 
-/// One test for each engine, from a body that takes a [`Sandbox`].
+/// One test for each engine, from a body that takes a [`Sandbox`]. `#[slow(docker)]` leaves Docker's
+/// to the slow tests, and `#[slow(podman)]` Podman's. A test of the boundary has neither.
 macro_rules! on_both_engines {
-    ($(fn $name:ident($sandbox:pat_param) $body:block)*) => {$(
+    ($($(#[slow($slow:ident)])? fn $name:ident($sandbox:pat_param) $body:block)*) => {$(
         mod $name {
             #[allow(unused_imports)]
             use super::*;
-            use crate::harness::{Engine, Sandbox};
+            use crate::harness::{Engine, Sandbox, engine_tests};
 
             fn test($sandbox: Sandbox) $body
 
-            #[test]
-            #[ignore = "needs the engines of tests/run"]
-            fn docker() {
-                test(Sandbox::on(Engine::Docker));
-            }
-
-            #[test]
-            #[ignore = "needs the engines of tests/run"]
-            fn podman() {
-                test(Sandbox::on(Engine::Podman));
-            }
+            engine_tests!($($slow)?);
         }
     )*};
 }
 pub(crate) use on_both_engines;
+
+macro_rules! engine_tests {
+    () => { engine_tests!(docker: Docker); engine_tests!(podman: Podman); };
+    (docker) => { engine_tests!(podman: Podman); mod slow { use super::*; engine_tests!(docker: Docker); } };
+    (podman) => { engine_tests!(docker: Docker); mod slow { use super::*; engine_tests!(podman: Podman); } };
+    ($name:ident: $engine:ident) => {
+        #[test]
+        #[ignore = "needs the engines of tests/run"]
+        fn $name() {
+            test(Sandbox::on(Engine::$engine));
+        }
+    };
+}
+pub(crate) use engine_tests;
 
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {

@@ -77,6 +77,7 @@ on_both_engines! {
         assert_eq!(stamp(), stamp());
     }
 
+    #[slow(podman)]
     fn a_rebuild_repeats_only_claudes_install_unless_that_is_pinned(sandbox) {
         let stamp = |name| format!("cat /proc/sys/kernel/random/uuid >/{name}");
         let steps = format!("{BASE}RUN {}\nRUN : npm i @anthropic-ai/claude-code; {}\n", stamp("tools"), stamp("claude"));
@@ -100,6 +101,7 @@ on_both_engines! {
         assert_eq!(sandbox.inside(&[], script).success(), "JST\n1");
     }
 
+    #[slow(docker)]
     fn mise_reads_each_kind_of_version_file(sandbox) {
         sandbox.write(".tool-versions", "go 1.22.0\n");
         sandbox.write("mise.toml", "tools.jq = '1.7.1'\n");
@@ -111,6 +113,7 @@ on_both_engines! {
         assert_eq!(sandbox.inside(&[], script).success(), asked);
     }
 
+    #[slow(podman)]
     fn an_image_shaped_like_the_bash_tools_is_used_as_it_is(sandbox) {
         let profile = OwnProfile::new(&sandbox, "not even read");
         // A closed home of uid 1000, with Claude inside it.

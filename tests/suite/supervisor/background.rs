@@ -29,6 +29,7 @@ fn answer(tmux: &Tmux, text: &str) {
 }
 
 on_both_engines! {
+    #[slow(docker)]
     fn work_that_bg_leaves_is_kept_on_request_and_ends_the_session_when_it_is_over(mut sandbox) {
         let mock = waiting_task();
         sandbox.use_api(&mock);

@@ -17,6 +17,7 @@ fn without_hints(screen: &str) -> &str {
 }
 
 on_both_engines! {
+    #[slow(docker)]
     fn a_session_is_detached_joined_steered_taken_over_and_ended(mut sandbox) {
         let work = "echo a-new-line >notes; until [ -e go ]; do sleep 0.1; done; rm go";
         let mock = Mock::script([Reply::bash(work).usage(4000, 100), Reply::text("All written")]);

@@ -58,6 +58,7 @@ fn remembered(tmux: &Tmux, mock: &Mock) -> Vec<u32> {
 }
 
 on_both_engines! {
+    #[slow(docker)]
     fn the_panel_goes_back_to_a_turn_and_the_command_takes_that_back(mut sandbox) {
         let mock = start(&mut sandbox);
         sandbox.write(".claude/settings.json", r#"{"disableAllHooks": true}"#);
@@ -275,6 +276,7 @@ fn a_guard_that_is_lost_again_before_claude_is_up_costs_no_conversation_and_no_t
 }
 
 on_both_engines! {
+    #[slow(docker)]
     fn a_rewind_in_mid_turn_ends_all_work_and_keeps_doubtful_and_chosen_edits(mut sandbox) {
         let _mock = start(&mut sandbox);
         let (_sessions, tmux) = (Sessions(&sandbox), launch(&sandbox, "clause -n"));

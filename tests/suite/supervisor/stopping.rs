@@ -19,6 +19,7 @@ fn stop_and_undo(sandbox: &Sandbox) -> String {
 }
 
 on_both_engines! {
+    #[slow(docker)]
     fn a_stalled_terminal_or_a_stopped_supervisor_does_not_keep_the_folder(sandbox) {
         let sessions = Sessions(&sandbox);
         let mut terminal = sandbox.terminal(&["-n", "-t", "--", "-c", &format!("touch up; until [ -e ~/go ]; do sleep 0.05; done; {FLOOD}")]);

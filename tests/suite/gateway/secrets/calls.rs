@@ -74,6 +74,7 @@ const BEYOND: &str = r#"
 
 on_both_engines! {
     // The stand-in refuses `projectCards`, as GitHub does. Debian's gh still asks for it.
+    #[slow(docker)]
     fn the_everyday_commands_of_the_images_gh_work(mut sandbox) {
         let views = "{ gh issue view 1; gh pr view 1; } | grep ^title";
         let printed = with_gh(&mut sandbox, &format!("{}\n{views}", include_str!("everyday.sh")));

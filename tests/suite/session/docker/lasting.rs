@@ -24,6 +24,7 @@ fn volume(sandbox: &Sandbox) -> String {
 }
 
 on_both_engines! {
+    #[slow(docker)]
     fn a_database_stops_cleanly_and_its_data_lasts_until_it_is_pruned(sandbox) {
         let _stores = Stores(&sandbox);
         let mut first = start_database(&sandbox);
@@ -44,6 +45,7 @@ on_both_engines! {
         assert_eq!(sandbox.inside(&["-n", "--docker"], "docker images -q; docker volume ls -q").success(), "");
     }
 
+    #[slow(podman)]
     fn sigkill_leaves_nothing_running_and_the_next_launch_has_the_store(sandbox) {
         let _stores = Stores(&sandbox);
         let mut session = start_database(&sandbox);
@@ -61,6 +63,7 @@ on_both_engines! {
         assert_lines(&run(&sandbox, &[], "docker ps -q; docker volume ls -q"), &["data"]);
     }
 
+    #[slow(docker)]
     fn stop_waits_for_the_containers_and_a_daemon_that_dies_starts_again(sandbox) {
         let _stores = Stores(&sandbox);
         let session = start_database(&sandbox);
@@ -73,6 +76,7 @@ on_both_engines! {
         assert_lines(&ran, &["clean"]);
     }
 
+    #[slow(docker)]
     fn two_worktrees_use_one_port_at_once_and_their_stores_go_with_them(sandbox) {
         let _stores = Stores(&sandbox);
         let script = with_busybox(&sandbox, "
@@ -104,6 +108,7 @@ on_both_engines! {
         let _ = sandbox.finish(session);
     }
 
+    #[slow(docker)]
     fn doctor_tries_it_where_it_is_on(sandbox) {
         let check = || {
             let checks = sandbox.run(&["doctor", "--json"]).json()["checks"].take();

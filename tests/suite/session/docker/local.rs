@@ -22,6 +22,7 @@ volumes: { data: }
 ";
 
 on_both_engines! {
+    #[slow(docker)]
     fn compose_builds_and_runs_with_health_checks_names_volumes_and_logs(sandbox) {
         let _stores = Stores(&sandbox);
         sandbox.write("compose.yaml", COMPOSE);
@@ -39,6 +40,7 @@ on_both_engines! {
         ran.ends(0, "runs its own Docker");
     }
 
+    #[slow(docker)]
     fn ports_lead_both_ways_with_a_lasting_home_and_without(sandbox) {
         let _stores = Stores(&sandbox);
         for home in ["project", "fresh"] {
@@ -68,6 +70,7 @@ on_both_engines! {
         }
     }
 
+    #[slow(docker)]
     fn a_published_port_goes_on_to_the_host(sandbox) {
         let (_stores, port) = (Stores(&sandbox), free_port());
         sandbox.write("index.html", "from a container");

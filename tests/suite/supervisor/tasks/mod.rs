@@ -73,6 +73,7 @@ fn assert_nothing_is_left(sandbox: &Sandbox, sessions: &Sessions) {
 }
 
 on_both_engines! {
+    #[slow(docker)]
     fn a_task_works_apart_is_applied_after_its_claude_resolves_a_conflict_and_is_discarded(mut sandbox) {
         let mock = start(&mut sandbox);
         let (sessions, port) = (Sessions(&sandbox), free_port());
@@ -120,6 +121,7 @@ on_both_engines! {
         assert_eq!(sandbox.sh("ls ~/.clause/profiles/default/.claude/projects/fixlogin*/*.jsonl | wc -l"), "1");
     }
 
+    #[slow(docker)]
     fn ten_tasks_at_once_start_run_and_end_with_nothing_lost_or_left(mut sandbox) {
         let _mock = start(&mut sandbox);
         let sessions = Sessions(&sandbox);

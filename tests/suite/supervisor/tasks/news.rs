@@ -30,6 +30,7 @@ fn wait_for_news(sandbox: &Sandbox, count: usize) -> String {
 }
 
 on_both_engines! {
+    #[slow(docker)]
     fn the_user_is_told_once_of_each_thing_and_not_of_what_they_see(mut sandbox) {
         let _mock = start(&mut sandbox);
         listen(&mut sandbox, "network.mode = 'ask'\ncontainer.env.CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC = '1'");
