@@ -41,10 +41,11 @@ choose_engine() {
     [ ! -d /run/systemd/system ] || set -- "$@" dbus-user-session
     if have docker; then reason="Docker does not answer"; else reason="there is no engine"; fi
     install_packages "$reason" "$@"
-    # Podman 5 connects rootless containers with pasta.
+    # Podman 5 connects rootless containers with pasta. The yes to Podman covers it, since the
+    # user may have walked away.
     case $(podman --version) in
         *' '[34].*) ;;
-        *) have pasta || install_packages "Podman needs it for networks" passt ;;
+        *) have pasta || { say "Installing passt, for Podman's networks." && run_apt passt; } ;;
     esac
 }
 

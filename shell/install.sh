@@ -43,10 +43,14 @@ install_packages() {
         printf 'Install %s (%s)? [Y/n] ' "$*" "$reason" >&2
         read -r answer || answer=n
         case $answer in
-            '' | [Yy] | [Yy][Ee][Ss]) ;;
+            '' | [Yy] | [Yy][Ee][Ss]) say "Installing. That can take a minute or two." ;;
             *) say "Stopped." && exit 0 ;;
         esac
     fi
+    run_apt "$@"
+}
+
+run_apt() {
     # One unreachable source need not stop the others.
     # shellcheck disable=SC2016
     set -- sh -c 'apt-get update -qq; DEBIAN_FRONTEND=noninteractive \
