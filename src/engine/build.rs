@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 
-use super::{Engine, EngineKind, retry, service};
+use super::{Engine, EngineKind, podman_config, retry, service};
 use crate::error::{Context, Error, Result};
 use crate::suggestion::Suggestion;
 use crate::text;
@@ -69,6 +69,7 @@ impl Engine {
         if self.endpoint.kind == EngineKind::Podman {
             args.push("--layers".into());
         }
+        args.extend(self.cgroup_option());
         args.extend(build.options.iter().cloned());
         args.push(build.context.display().to_string());
         let doing = format!("cannot build image '{}'", build.tag);
@@ -85,6 +86,14 @@ impl Engine {
              proxy an address that containers reach",
             Suggestion::in_same_scope("config set build.network host"),
         ))
+    }
+
+    fn cgroup_option(&self) -> Option<String> {
+        // Only a Podman whose service clause starts is sure to build on this machine.
+        let is_rootless_here = self.endpoint.private && self.facts.rootless;
+        podman_config::rootless_build_option(&self.host)
+            .filter(|_| is_rootless_here)
+            .map(Into::into)
     }
 
     fn has_loopback_proxy(&self) -> bool {
@@ -132,7 +141,8 @@ impl Engine {
             .map(|(name, value)| format!("export {name}={}\n", shell_words::quote(value)))
             .collect();
         let network = network.map(|network| format!("--network={network}"));
-        let options = passed.iter().map(|name| format!("--build-arg={name}")).chain(network);
+        let options = passed.iter().map(|name| format!("--build-arg={name}"));
+        let options = options.chain(network).chain(self.cgroup_option());
         let (options, program) =
             (shell_words::join(options), self.endpoint.program.to_string_lossy());
         format!(

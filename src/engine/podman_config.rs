@@ -17,12 +17,20 @@ pub fn default_network(host: &Host) -> Option<String> {
 pub fn limits_processes(host: &Host, cgroups: &Path) -> bool {
     let uses_systemd = setting(host, "engine", "cgroup_manager").is_none_or(|it| it == "systemd")
         && setting(host, "containers", "cgroups").is_none_or(|it| it != "disabled");
-    // After `su` there is no bus, and Podman goes on without systemd.
-    let has_bus = host.var("XDG_RUNTIME_DIR").is_some_and(|it| Path::new(it).join("bus").exists());
     let service = format!("user.slice/user-{0}.slice/user@{0}.service", host.uid);
     let delegated = std::fs::read_to_string(cgroups.join(service).join("cgroup.controllers"));
     let has_controller = delegated.is_ok_and(|all| all.split_whitespace().any(|it| it == "pids"));
-    uses_systemd && has_bus && has_controller
+    uses_systemd && has_bus(host) && has_controller
+}
+
+/// After `su` there is no bus, and Podman runs containers without systemd.
+fn has_bus(host: &Host) -> bool {
+    host.var("XDG_RUNTIME_DIR").is_some_and(|it| Path::new(it).join("bus").exists())
+}
+
+/// With no bus, a rootless build says that it goes on without systemd too, but then asks it and fails.
+pub fn rootless_build_option(host: &Host) -> Option<&'static str> {
+    (!has_bus(host)).then_some("--cgroup-manager=cgroupfs")
 }
 
 /// The text of the profile that it would give a container. `None` if that is built in, or if it has none.
@@ -103,7 +111,9 @@ mod tests {
             limits_processes(&host, scratch.path())
         };
         assert!(!after(controllers, "memory pids\n"));
+        assert_eq!(rootless_build_option(&host), Some("--cgroup-manager=cgroupfs"));
         assert!(after("bus", ""));
+        assert_eq!(rootless_build_option(&host), None);
         assert!(!after("conf", "engine.cgroup_manager = 'cgroupfs'"));
         assert!(after("conf", "engine.cgroup_manager = 'systemd'"));
         assert!(!after(controllers, "memory\n"));
