@@ -7,7 +7,6 @@ use crate::harness::{Engine, KEY, Sandbox, on_both_engines, wait_until};
 use crate::mock::{Mock, Reply};
 
 on_both_engines! {
-    #[slow(docker)]
     fn each_request_has_a_fresh_container_that_was_ready_for_it(mut sandbox) {
         let mock = obedient(&mut sandbox);
         sandbox.write("docs/fact", "from the context\n");

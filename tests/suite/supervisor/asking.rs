@@ -37,7 +37,6 @@ on_both_engines! {
         });
     }
 
-    #[slow(docker)]
     fn the_panel_allows_docker_while_the_session_runs(mut sandbox) {
         let mock = Mock::script([]);
         sandbox.use_api(&mock);
@@ -62,7 +61,6 @@ on_both_engines! {
         sandbox.inside(&["-n"], "docker ps").success();
     }
 
-    #[slow(docker)]
     fn an_unlisted_host_waits_for_each_kind_of_answer(mut sandbox) {
         let mock = Mock::script([]);
         sandbox.use_api(&mock);

@@ -34,7 +34,6 @@ fn press_for(tmux: &Tmux, key: &str, text: &str) {
 }
 
 on_both_engines! {
-    #[slow(docker)]
     fn a_file_and_a_folder_from_outside_arrive_once_the_user_agrees(mut sandbox) {
         let mock = obedient();
         sandbox.use_api(&mock);

@@ -35,7 +35,6 @@ print("served")
 "#;
 
 on_both_engines! {
-    #[slow(docker)]
     fn past_its_limits_a_session_waits_and_loses_nothing(sandbox) {
         let most = rustix::process::getrlimit(rustix::process::Resource::Nofile).maximum;
         let raised = rustix::process::Rlimit { current: most, maximum: most };
