@@ -59,7 +59,9 @@ trial_driver() {
 prepare_rootless_podman() {
     have newuidmap || install_packages "rootless Podman needs it" uidmap
     # Limits need the user's bus, which after its install would not start until the next login.
-    [ -e "${XDG_RUNTIME_DIR:-}/bus" ] || systemctl --user start dbus.socket 2>/dev/null || true
+    if [ ! -e "${XDG_RUNTIME_DIR:-}/bus" ] && systemctl --user start dbus.socket 2>/dev/null; then
+        say "Started your session bus, which Podman needs for limits."
+    fi
     [ ! -e "${XDG_DATA_HOME:-$HOME/.local/share}/containers/storage" ] || return 0
     if [ "$(trial_driver)" = vfs ] && [ "$(trial_driver --storage-driver overlay)" = overlay ]; then
         create_file "$podman_config/storage.conf" "Podman would use vfs, which copies every layer" \
