@@ -139,10 +139,15 @@ fn check_unchanged_by_sessions(setup: &Setup, project: &Path, files: &[String]) 
         if recorded.has_changed_so_far(&paths)? {
             return Err(changed_by("a running session"));
         }
-        for id in recorded.list()?.iter().filter(|it| !it.damaged).map(|it| it.id) {
+        let all = recorded.list()?;
+        for id in all.iter().filter(|it| !it.damaged).map(|it| it.id) {
             if !recorded.diff(Some(id), &paths)?.patch(Look::Exact).is_empty() {
                 return Err(changed_by(&format!("the session of checkpoint {id}")));
             }
+        }
+        let has_first = all.is_empty() || all.iter().any(|it| it.id == 1);
+        if !has_first || all.iter().any(|it| it.damaged) {
+            return Err(changed_by("a session whose checkpoint is gone may have"));
         }
     }
     Ok(())

@@ -197,6 +197,19 @@ fn a_script_still_approves_files_that_no_session_has_changed() {
     remove_image(&sandbox);
 }
 
+#[test]
+#[ignore = "needs the engines of tests/run"]
+fn a_script_approves_nothing_once_a_checkpoint_has_expired_or_is_damaged() {
+    for loss in ["rm", "truncate -s 9"] {
+        let sandbox = Sandbox::on(Engine::Docker);
+        define(&sandbox, &json!({ "dockerFile": "Dockerfile" }), "\nENV V=mine");
+        sandbox.inside(&[], "sed -i s/mine/planted/ .devcontainer/Dockerfile").success();
+        sandbox.inside(&[], "touch later").success();
+        sandbox.sh(&format!("{loss} $(find ~/.clause -path '*/finished/1.json')"));
+        sandbox.inside(TYPED, "true").ends(1, "checkpoint is gone may have changed");
+    }
+}
+
 mod slow {
     use super::*;
 
