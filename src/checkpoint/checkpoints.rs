@@ -9,7 +9,7 @@ use super::changes::Changes;
 use super::data::{self, DataChange, Keeper};
 use super::diff::Diff;
 use super::limits::CheckpointLimits;
-use super::paths::ChosenPaths;
+use super::paths::{ChosenPaths, StoredPath};
 use super::record::{self, CheckpointRecord};
 use super::running;
 use super::scan::{Scan, ScanProgress};
@@ -134,14 +134,21 @@ impl Checkpoints {
     /// Keeps the data that a tree leaves out, and returns the list of it.
     pub(super) fn keep_data(
         &self,
-        scope: &CheckpointScope,
+        record: &mut CheckpointRecord,
         tree: &TreeEntry,
         progress: &dyn Fn(ScanProgress),
     ) -> Result<Option<Id>> {
+        let mut hidden = Vec::from_iter(record.hidden.iter().map(StoredPath::to_path));
+        hidden.extend(self.hidden.iter().cloned());
+        hidden.sort();
+        hidden.dedup();
+        record.hidden = hidden.iter().map(|path| StoredPath::new(path)).collect();
+
+        let scope = record.scope();
         let was_intact = !self.store.may_have_lost_objects();
         let progress = |files, bytes| progress(ScanProgress { files, bytes });
-        let keeper = Keeper::new(&self.store, scope, &self.limits)?;
-        let list = keeper.keep_all(tree, &self.hidden, &progress)?;
+        let keeper = Keeper::new(&self.store, &scope, &self.limits)?;
+        let list = keeper.keep_all(tree, &hidden, &progress)?;
         if was_intact {
             self.store.confirm_cache();
         }

@@ -143,7 +143,7 @@ pub struct Receipt {
     /// The names of those that were sent.
     pub secrets_used: Vec<String>,
     pub sudo_packages: Vec<String>,
-    /// Ignored files that are gone, and that an undo brings back.
+    /// Ignored or large files that are gone, and that an undo brings back.
     pub data_deleted: Vec<DeletedData>,
     /// Those that an undo reverts only if it is asked to.
     pub data_overwritten: Vec<String>,

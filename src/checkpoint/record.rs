@@ -62,6 +62,9 @@ pub struct CheckpointRecord {
     pub applied: Option<LedgerEntry>,
     /// The object that lists the data which `before` leaves out, until the record is finished.
     pub data: Option<Id>,
+    /// What was hidden from the session, and so is left out of its data whenever that is listed.
+    #[serde(default)]
+    pub hidden: Vec<StoredPath>,
     /// The object with the changes to that data, once it is finished.
     pub data_changes: Option<Id>,
     /// It had such changes, and newer checkpoints have needed their room.
@@ -95,6 +98,7 @@ impl CheckpointRecord {
             continues_in: None,
             applied: None,
             data: None,
+            hidden: Vec::new(),
             data_changes: None,
             has_lost_data: false,
         }

@@ -76,7 +76,7 @@ impl Checkpoints {
             record.began_beside = running::announce_overlap(store)?;
             // With the claim made first, `recover` clears away the links of a launch that is killed.
             let lock = running::claim(store, &record.token)?;
-            record.data = self.keep_data(scope, &before, progress)?;
+            record.data = self.keep_data(&mut record, &before, progress)?;
             record.note = note;
             (record.root_inode, record.root_created) = (root_inode, root_created);
             record.profile =

@@ -128,8 +128,12 @@ impl Checkpoints {
     }
 
     /// Lists the data as it is in `now`, but as it was at the start where the session has changed it.
-    fn keep_data_again(&self, record: &CheckpointRecord, now: &TreeEntry) -> Result<Option<Id>> {
-        let fresh = data::load_list(&self.store, self.keep_data(&record.scope(), now, &|_| {})?)?;
+    fn keep_data_again(
+        &self,
+        record: &mut CheckpointRecord,
+        now: &TreeEntry,
+    ) -> Result<Option<Id>> {
+        let fresh = data::load_list(&self.store, self.keep_data(record, now, &|_| {})?)?;
         let mut entries = BTreeMap::from_iter(fresh.into_iter().map(|it| (it.path.clone(), it)));
         for DataChange { path, before, kept, .. } in self.data_changes(record)? {
             if kept != Kept::Nothing || !entries.contains_key(&path) {
@@ -155,7 +159,7 @@ impl Checkpoints {
         record.began_beside.extend(running::announce_overlap(store)?);
         let lock = running::claim(store, &record.token)?;
         let mut log = TurnWriter::open(store, &record.token, &entries)?;
-        record.data = self.keep_data_again(&record, &end)?;
+        record.data = self.keep_data_again(&mut record, &end)?;
         record.data_changes = None;
         log.latest = Some(end);
         if record::finished_ids(store)?.last() == Some(&id) {

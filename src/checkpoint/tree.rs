@@ -75,6 +75,9 @@ impl Gap {
 /// A bit in a folder's mode: only what git tracks there or the host may run was recorded.
 pub const ENTERED_THOUGH_IGNORED: u16 = 0x8000;
 
+/// A bit in the mode of a file that is too large to record: it is kept like data that git ignores.
+pub const KEPT_AS_DATA: u16 = 0x4000;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node {
     pub kind: EntryKind,

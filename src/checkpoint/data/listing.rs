@@ -8,7 +8,9 @@ use super::reader::{DataReader, describe};
 use crate::checkpoint::git::{is_git_folder, is_jj_folder};
 use crate::checkpoint::limits::CheckpointLimits;
 use crate::checkpoint::stat;
-use crate::checkpoint::tree::{ENTERED_THOUGH_IGNORED, EntryKind, FileStamp, Gap, Node, TreeEntry};
+use crate::checkpoint::tree::{
+    ENTERED_THOUGH_IGNORED, EntryKind, FileStamp, Gap, KEPT_AS_DATA, Node, TreeEntry,
+};
 
 /// Its node names no object yet.
 pub struct Found {
@@ -18,9 +20,6 @@ pub struct Found {
 }
 
 /// The gaps of a tree that may hold data, relative to `root`, the shallowest first. Pure.
-///
-/// Only what git ignores is data. A link moves a file's change time, which the trees and git itself
-/// rely on to notice a write to any other file.
 pub fn places(tree: &TreeEntry, root: &Path) -> Vec<PathBuf> {
     let mut found = Vec::new();
     if let Some(top) = tree.find(root) {
@@ -41,6 +40,7 @@ fn add_places(folder: &TreeEntry, path: &Path, is_tools: bool, found: &mut Vec<P
         match child.node.gap {
             Some(Gap::Ignored) if is_tools || (is_folder && is_regenerated(&path)) => {}
             Some(Gap::Ignored) => found.push(path),
+            Some(_) if child.node.mode & KEPT_AS_DATA != 0 && !is_tools => found.push(path),
             Some(_) => {}
             None if is_git_folder(&path, has) || is_jj_folder(&path) => {}
             None => {

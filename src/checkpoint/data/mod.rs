@@ -1,4 +1,5 @@
-//! The user's data that a tree leaves out: the folders and the larger files that git ignores.
+//! The user's data that a tree leaves out: the folders and the larger files that git ignores, and
+//! the untracked files that are too large to copy.
 //!
 //! It is listed and kept once, when a session begins, and compared with that list at the end. It is
 //! in no tree, so turns never look at it, and neither a patch nor a task can carry it.

@@ -5,10 +5,11 @@ use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Area, Earlier, Listed, ScanPlace, ScanWalk};
+use crate::checkpoint::data::kinds;
 use crate::checkpoint::git::is_jj_folder;
 use crate::checkpoint::host_run::names;
 use crate::checkpoint::paths;
-use crate::checkpoint::tree::{ENTERED_THOUGH_IGNORED, EntryKind, Gap};
+use crate::checkpoint::tree::{ENTERED_THOUGH_IGNORED, EntryKind, Gap, KEPT_AS_DATA, Node};
 
 impl ScanWalk<'_> {
     /// How the subfolder at `path` is entered, or why it is not.
@@ -94,6 +95,20 @@ impl ScanWalk<'_> {
             && (known.is_some() || self.admit_entry())
             && (growth == 0 || spent.fetch_update(Relaxed, Relaxed, spend).is_ok());
         (!fits).then_some(Gap::OverLimit)
+    }
+
+    /// Whether a file that is too large to record is to get a hard link. That moves its change time,
+    /// which shows every write, so the files that git tracks or the host may run get none.
+    pub(super) fn is_kept_as_data(&self, file: Listed, node: Node) -> bool {
+        if self.scan.baseline.is_some() {
+            return file.earlier.baseline.is_some_and(|entry| entry.node.mode & KEPT_AS_DATA != 0);
+        }
+        let path = file.path();
+        let relative = paths::relative(&self.scan.scope.root, &path);
+        file.place.area == Area::Work
+            && kinds::may_be_linked(relative, node.mode, node.size)
+            && !kinds::is_compiled(relative, node.mode, node.size)
+            && !self.is_wanted(&path, file.place)
     }
 
     fn is_ignored(&self, path: &Path, kind: EntryKind, listed: Listed) -> bool {

@@ -14,9 +14,9 @@ use super::{Area, Earlier, Listed, ScanPlace, ScanProgress, ScanWalk};
 use crate::checkpoint::git::is_git_folder;
 use crate::checkpoint::ignored::FolderRules;
 use crate::checkpoint::scope::{open_file, open_folder, open_top};
-use crate::checkpoint::stat::{list, mode, stamp};
+use crate::checkpoint::stat::{list, mode, stamp, version};
 use crate::checkpoint::tree::{
-    ENTERED_THOUGH_IGNORED, EntryKind, FileStamp, Gap, Id, NO_STAMP, Node, TreeEntry,
+    ENTERED_THOUGH_IGNORED, EntryKind, FileStamp, Gap, Id, KEPT_AS_DATA, NO_STAMP, Node, TreeEntry,
 };
 use crate::checkpoint::{encoding, paths};
 use crate::error::{Context, Error, Result};
@@ -169,13 +169,18 @@ impl ScanWalk<'_> {
         let node =
             Node { size: stat.st_size as u64, ..Node::new(EntryKind::File, mode(stat) & 0o777) };
         let left_out = |gap: Gap| {
-            let version = stamp(stat).map(u64::to_le_bytes);
-            let id =
-                if gap.is_by_choice() { Id::default() } else { Id::of(version.as_flattened()) };
+            let stamp = stamp(stat).map(u64::to_le_bytes);
+            let id = if gap.is_by_choice() { Id::default() } else { Id::of(stamp.as_flattened()) };
             Ok(Some(TreeEntry::new("", Node { id, ..Node::unrecorded(EntryKind::File, gap) })))
         };
-        if let Some(gap) = self.file_gap(listed, node.size) {
-            return left_out(gap);
+        match self.file_gap(listed, node.size) {
+            Some(Gap::TooLarge) if self.is_kept_as_data(listed, node) => {
+                let unrecorded = Node::unrecorded(EntryKind::File, Gap::TooLarge);
+                let node = Node { mode: node.mode | KEPT_AS_DATA, id: version(stat), ..unrecorded };
+                return Ok(Some(TreeEntry::new("", node)));
+            }
+            Some(gap) => return left_out(gap),
+            None => {}
         }
         let stamp = self.settled_stamp(stat);
         if let Some(cached) = listed.earlier.cached

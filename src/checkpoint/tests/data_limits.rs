@@ -165,7 +165,7 @@ fn old_data_goes_before_any_checkpoint_does() {
     assert_eq!(project.checkpoints.list().unwrap().len(), 5);
     assert_eq!(
         project.undo_of(1, true),
-        "  delete  file1\n  leave   . (the copies of its ignored data have expired)\n"
+        "  delete  file1\n  leave   . (the copies of its data have expired)\n"
     );
     assert_shows(&project.undo_of(5, true), "revert  dev.sqlite");
     assert_eq!(project.run("tail -n 1 dev.sqlite"), "4");

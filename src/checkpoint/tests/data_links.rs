@@ -5,19 +5,104 @@ use super::*;
 use crate::protocol::reclaim::has_capabilities;
 
 #[test]
-fn a_file_that_git_does_not_ignore_has_no_link_and_every_write_shows() {
+fn a_file_that_git_tracks_or_the_host_may_run_has_no_link_and_every_write_shows() {
     let project = with_large_files();
-    project.run("seq 1000 | tee tracked untracked > lib.so; git add tracked lib.so");
+    project.run("seq 1000 | tee tracked .envrc > lib.so; git add tracked");
     let recording = project.begin();
-    assert_eq!(project.run("stat -c %h tracked untracked movie"), "1\n1\n2");
+    assert_eq!(project.run("stat -c %h tracked .envrc lib.so movie"), "1\n1\n1\n2");
     project.run(
-        "sleep 0.02; echo more >> lib.so; for file in tracked untracked; do
+        "sleep 0.02; for file in tracked .envrc lib.so; do
          touch -r $file ../time; printf X 1<> $file; touch -r ../time $file; done",
     );
     assert_shows(
         &finish(recording).render(false),
-        "not covered: lib.so (too large), tracked (too large), untracked (too large)\n",
+        "not covered: .envrc (too large), lib.so (too large), tracked (too large)\n",
     );
+}
+
+fn with_a_large_untracked_file() -> Project {
+    let project = with_large_files();
+    project.run("mkdir sets; seq 1000 > sets/train.csv");
+    project
+}
+
+#[test]
+fn a_large_untracked_file_comes_back_with_or_without_git() {
+    for (setup, session) in [(":", "git clean -qfd"), ("rm -rf .git .gitignore", "rm -r sets")] {
+        let project = with_a_large_untracked_file();
+        project.run(setup);
+        let original = project.picture();
+        let receipt = project.session(session);
+        assert_eq!(receipt.not_covered, []);
+        assert_shows(&receipt.render(false), "brings it back): sets/train.csv\n");
+        let destroyed = project.picture();
+        for expected in [&original, &destroyed, &original] {
+            assert!(!project.undo().contains("leave"));
+            project.assert_is(expected);
+        }
+    }
+}
+
+#[test]
+fn a_large_untracked_file_that_was_replaced_comes_back_when_named() {
+    let project = with_a_large_untracked_file();
+    let original = project.picture();
+    let receipt = project.session("echo short > new; mv new sets/train.csv");
+    assert_eq!(receipt.data_overwritten, ["sets/train.csv"]);
+    project.undo_with(&["sets/train.csv"], false);
+    project.assert_is(&original);
+    project.undo();
+    assert_eq!(project.run("cat sets/train.csv"), "short");
+}
+
+#[test]
+fn a_large_untracked_file_that_was_renamed_or_written_to_is_named_and_stays() {
+    for (command, path) in [("mv sets/train.csv", "b"), ("echo 1 >>", "sets/train.csv")] {
+        let project = with_a_large_untracked_file();
+        let session = format!("{command} {path}; echo 2 > a");
+        assert_shows(&project.session(&session).render(false), "sets/train.csv (too large)");
+        project.undo();
+        assert_eq!(project.run(&format!("sed -n 1000p {path}")), "1000");
+    }
+}
+
+#[test]
+fn a_new_mode_of_a_large_untracked_file_is_named() {
+    let receipt = with_a_large_untracked_file().session("chmod 666 sets/train.csv");
+    assert_shows(&receipt.render(false), "not covered: sets/train.csv (too large)\n");
+}
+
+#[test]
+fn a_large_file_that_was_renamed_over_another_goes_only_if_forced_by_name() {
+    for (from, to) in [("data/video", "movie"), ("movie", "sets/train.csv")] {
+        let project = with_a_large_untracked_file();
+        let sum = |path: &str| project.run(&format!("cksum < {path}"));
+        let (moved, replaced) = (sum(from), sum(to));
+        project.session(&format!("mv {from} {to}"));
+        for (paths, force) in [(&[][..], true), (&[to][..], false)] {
+            let shown = project.plan(paths, force).files.render(false);
+            assert_shows(&shown, &format!("leave   {to} (may be the only copy of {from},"));
+        }
+        project.undo_with(&[to], true);
+        assert_eq!(sum(to), replaced);
+        project.undo();
+        assert_eq!(sum(to), moved);
+    }
+}
+
+#[test]
+fn the_link_to_an_untracked_file_is_no_change_through_rewinds_and_later_sessions() {
+    let project = with_a_large_untracked_file();
+    let mut recording = project.begin();
+    project.turn(&mut recording, "echo 2 > a");
+    project.turn(&mut recording, "rm -r sets");
+    project.rewind(&mut recording, 1, Keep::Harmless);
+    assert!(!finish(recording).render(false).contains("train.csv"));
+    let mut recording = project.checkpoints.resume(1, |_| {}).unwrap();
+    project.turn(&mut recording, "git add sets; git reset -q");
+    assert!(!finish(recording).render(false).contains("train.csv"));
+    assert!(!project.undo().contains("train.csv"));
+    assert_eq!(project.run("stat -c %h sets/train.csv; cat a"), "1\none");
 }
 
 #[test]

@@ -45,6 +45,18 @@ fn a_session_that_has_ended_can_be_rewound() {
 }
 
 #[test]
+fn hidden_data_is_not_copied_when_another_command_goes_on_with_the_session() {
+    let mut project = project();
+    project.checkpoints.hidden = vec![project.root.join("src/notes")];
+    project.session("echo two > a");
+    project.checkpoints.hidden.clear();
+    finish(project.checkpoints.resume(1, |_| {}).unwrap());
+    assert!(!is_stored(&project, "my-plan"));
+    project.session(":");
+    assert!(is_stored(&project, "my-plan"));
+}
+
+#[test]
 fn turns_store_no_database_and_a_rewind_reverts_none() {
     let project = project();
     let mut recording = project.begin();

@@ -11,7 +11,7 @@ use super::plan::Reversal;
 use super::present_data::PresentData;
 use super::steps::{Left, NEW_FOLDER_MODE, UndoStep, Why};
 use crate::checkpoint::data::{DataChange, DataEntry, Kept, kinds};
-use crate::checkpoint::paths::ChosenPaths;
+use crate::checkpoint::paths::{self, ChosenPaths};
 use crate::checkpoint::tree::{EntryKind, Gap, Node, TreeEntry, is_folder};
 
 /// Nothing here touches the workspace.
@@ -148,12 +148,21 @@ impl DataPlanner<'_> {
                 (true, false) => Why::DataNotRewound,
             });
         }
+        if let Some(original) = self.present.renamed_from.get(path)
+            && !(self.force && self.is_named(path))
+        {
+            return Err(Why::MayBeOnlyCopy(Some(paths::shown(root, &root.join(original)))));
+        }
         if target.is_some() {
             let parents = self.missing_parents(root, path, steps).ok_or(Why::Blocked)?;
             steps.extend(parents);
         }
         steps.insert(path.into(), step(path, now, target));
         Ok(())
+    }
+
+    fn is_named(&self, path: &Path) -> bool {
+        self.selection.paths().iter().any(|named| named == path)
     }
 
     /// Whether a program has most likely deleted it in the course of its work.
@@ -170,7 +179,7 @@ impl DataPlanner<'_> {
 
     fn may_write(&self, path: &Path, change: &DataChange, steps: &Steps) -> bool {
         let now = self.present.at(path);
-        let is_named = self.selection.paths().iter().any(|named| named == path);
+        let is_named = self.is_named(path);
         // A journal that meets another version of its database can ruin it.
         if let Some(database) = kinds::database_of(path)
             && self.is_of_session

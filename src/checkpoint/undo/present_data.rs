@@ -1,10 +1,10 @@
 //! Reads what stands in the workspace where a plan would put data back.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use crate::checkpoint::data::{DataChange, DataEntry, DataReader};
+use crate::checkpoint::data::{DataChange, DataEntry, DataReader, Kept};
 use crate::checkpoint::tree::{EntryKind, Node, is_folder};
 use crate::error::Result;
 
@@ -14,6 +14,8 @@ pub struct PresentData {
     nodes: BTreeMap<PathBuf, Node>,
     /// Of the folders that may have to go.
     pub names: BTreeMap<PathBuf, Vec<OsString>>,
+    /// The earlier, relative path of each file that has no copy and so cannot return there.
+    pub renamed_from: BTreeMap<PathBuf, PathBuf>,
 }
 
 impl PresentData {
@@ -32,6 +34,14 @@ impl PresentData {
             }
             if is_folder(present.at(&root.join(path))) && !is_folder(*before) {
                 present.names.extend(reader.names_in(path).map(|names| (root.join(path), names)));
+            }
+        }
+        let uncopied = changes.iter().filter(|change| change.kept == Kept::Nothing);
+        let by_version =
+            HashMap::<_, _>::from_iter(uncopied.filter_map(|it| Some((it.before?.id, &it.path))));
+        for (path, node) in present.nodes.iter().filter(|(_, node)| node.kind == EntryKind::File) {
+            if let Some(&earlier) = by_version.get(&node.id) {
+                present.renamed_from.insert(path.clone(), earlier.clone());
             }
         }
         Ok(present)

@@ -104,7 +104,7 @@ impl Why {
             Self::DataDeletedInUse => {
                 "a database or cache may have deleted it; --force, or `clause undo` with its path, restores it"
             }
-            Self::DataExpired => "the copies of its ignored data have expired",
+            Self::DataExpired => "the copies of its data have expired",
             Self::JournalAlone => "a journal comes back only with its database",
             Self::JournalInTheWay => "its journal belongs to another version; move that away first",
             Self::Pushed => "the commits were pushed, and stay on the remote",
