@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::changes::Changes;
 use super::checkpoints::Checkpoints;
-use super::data::{self, DataChange, Kept};
+use super::data::{self, DataChange, Kept, Links};
 use super::expiry::{expire, release_links};
 use super::host_run::HostRun;
 use super::host_run::profile::Fingerprints;
@@ -19,7 +19,7 @@ use super::receipt::{Receipt, ReceiptExtras, Uncovered};
 use super::record::{self, CheckpointRecord, StoredRecord};
 use super::scan::{Scan, ScanProgress};
 use super::scope::{CheckpointScope, restore_access};
-use super::tree::TreeEntry;
+use super::tree::{Gap, TreeEntry};
 use super::turns::{TurnWriter, log};
 use super::{report, running, undo};
 use crate::error::{OrLog, Result};
@@ -273,15 +273,21 @@ impl Checkpoints {
 }
 
 impl Recording {
-    /// One line that names what the limits left out of the first record, if anything.
-    pub fn not_covered(&self) -> Option<String> {
-        let mut uncovered = Vec::new();
+    /// The lines that name what the limits left out of the first record.
+    pub fn not_covered(&self) -> Vec<String> {
+        let Checkpoints { store, scope, .. } = &self.checkpoints;
+        let (mut uncovered, mut linked) = (Vec::new(), Vec::new());
         self.before.walk(Path::new(""), &mut |path, entry| {
-            let gap = entry.node.gap.filter(|gap| !gap.is_by_choice());
-            uncovered
-                .extend(gap.map(|gap| Uncovered::new(&self.checkpoints.scope.root, path, gap)));
+            let Some(gap) = entry.node.gap.filter(|gap| !gap.is_by_choice()) else { return };
+            let has_link = gap == Gap::TooLarge && Links::has(store, entry.node);
+            let list = if has_link { &mut linked } else { &mut uncovered };
+            list.push(Uncovered::new(&scope.root, path, gap));
         });
-        report::describe_uncovered("Not covered by the checkpoint", &uncovered, report::NAMED)
+        let lines = [
+            report::describe_uncovered("Not covered by the checkpoint", &uncovered, report::NAMED),
+            report::describe_uncovered("Covered only against deletion", &linked, report::NAMED),
+        ];
+        lines.into_iter().flatten().collect()
     }
 
     /// Where the workspace is now.

@@ -156,7 +156,7 @@ impl Recorder {
                 &progress,
             );
             let recording = recording?;
-            if let Some(line) = recording.not_covered() {
+            for line in recording.not_covered() {
                 observer.notice(&line);
             }
             recorder.turns.lock().recording = Some(recording);

@@ -78,6 +78,10 @@ impl Links {
         }
     }
 
+    pub fn has(store: &CheckpointStore, node: Node) -> bool {
+        path(store, node.id).exists()
+    }
+
     pub fn is_empty(&self) -> bool {
         self.by_name.is_empty()
     }

@@ -71,8 +71,11 @@ fn past_the_limits_it_says_what_is_not_covered_and_goes_on() {
     (project.checkpoints.limits.file_bytes, project.checkpoints.limits.depth) = (100, 1);
     let recording = project.begin();
     assert_eq!(
-        recording.not_covered().unwrap(),
-        "Not covered by the checkpoint: a/b (past the checkpoint's limits), large (too large)"
+        recording.not_covered(),
+        [
+            "Not covered by the checkpoint: a/b (past the checkpoint's limits)",
+            "Covered only against deletion: large (too large)"
+        ]
     );
     project.run("echo 2 > small; seq 200 | tee large > grows");
     let receipt = finish(recording);
@@ -93,7 +96,7 @@ fn files_past_the_total_are_not_taken_for_new_when_room_is_made() {
     let mut project = Project::new("for n in 1 2 3 4; do echo 123456789 > $n; done");
     project.checkpoints.limits.total_bytes = 25;
     let recording = project.begin();
-    assert_eq!(recording.not_covered().unwrap().matches("limits").count(), 2);
+    assert_eq!(recording.not_covered()[0].matches("limits").count(), 2);
     project.run(": > new");
     assert_eq!(changed(&finish(recording)), ["new"]);
 }

@@ -10,6 +10,12 @@ fn a_file_that_git_tracks_or_the_host_may_run_has_no_link_and_every_write_shows(
     project.run("seq 1000 | tee tracked .envrc > lib.so; git add tracked");
     let recording = project.begin();
     assert_eq!(project.run("stat -c %h tracked .envrc lib.so movie"), "1\n1\n1\n2");
+    assert_eq!(
+        recording.not_covered(),
+        [
+            "Not covered by the checkpoint: .envrc (too large), lib.so (too large), tracked (too large)"
+        ]
+    );
     project.run(
         "sleep 0.02; for file in tracked .envrc lib.so; do
          touch -r $file ../time; printf X 1<> $file; touch -r ../time $file; done",
@@ -41,6 +47,16 @@ fn a_large_untracked_file_comes_back_with_or_without_git() {
             project.assert_is(expected);
         }
     }
+}
+
+#[test]
+fn the_launch_promises_nothing_for_a_large_untracked_file_that_got_no_link() {
+    let mut project = with_a_large_untracked_file();
+    project.checkpoints.limits.data_links = 0;
+    assert_eq!(
+        project.begin().not_covered(),
+        ["Not covered by the checkpoint: sets/train.csv (too large)"]
+    );
 }
 
 #[test]
