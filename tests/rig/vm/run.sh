@@ -58,7 +58,7 @@ run_outside() {
     until [ -S "$outside/docker.sock" ]; do sleep 1; done
     local code=0
     nsenter --net="/run/netns/$namespace" env -i PATH=/usr/bin:/bin CLAUSE_TEST_RIG="$outside" \
-        "$suite" "$@" || code=$?
+        CLAUSE_TEST_VM=1 "$suite" "$@" || code=$?
     rm "$outside/docker.sock"
     return $code
 }
@@ -87,7 +87,8 @@ for setup in "$@"; do
         run_outside "${arguments[@]}" || failed+=("$setup")
     else
         ssh_as $account 127.0.0.1 \
-            "$level env CLAUSE_TEST_RIG='$vm/$setup' CLAUSE_TEST_RUNTIME=$runtime '$suite' ${arguments[*]}" ||
+            "$level env CLAUSE_TEST_VM=1 CLAUSE_TEST_RIG='$vm/$setup' CLAUSE_TEST_RUNTIME=$runtime" \
+            "'$suite' ${arguments[*]}" ||
             failed+=("$setup")
     fi
 done

@@ -32,7 +32,13 @@ pub const ALLOWLIST: &[&str] = &["--network", "allowlist"];
 pub const KEY: &str = "sk-ant-test-0123456789-made-up-key";
 /// Stands for the system's folder of managed settings, which no test may depend on.
 pub const MANAGED: &str = "~/managed";
-const PATIENCE: Duration = Duration::from_secs(120);
+
+/// How long a test waits before it takes something to be stuck. In an emulated machine, one turn of
+/// Claude's under gVisor can take more than two minutes.
+fn patience() -> Duration {
+    let emulated = std::env::var_os("CLAUSE_TEST_VM").is_some();
+    Duration::from_secs(if emulated { 600 } else { 120 })
+}
 
 /// One test for each engine, from a body that takes a [`Sandbox`]. `#[slow(docker)]` leaves Docker's
 /// to the slow tests, and `#[slow(podman)]` Podman's. A test of the boundary has neither.
@@ -69,7 +75,7 @@ pub(crate) use engine_tests;
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
     while !holds() {
-        assert!(started.elapsed() < PATIENCE, "gave up waiting until {what}");
+        assert!(started.elapsed() < patience(), "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(25));
     }
 }
@@ -234,7 +240,7 @@ impl Sandbox {
     pub fn finish(&self, child: Child) -> Outcome {
         let (pid, (sender, receiver)) = (child.id(), std::sync::mpsc::channel());
         std::thread::spawn(move || sender.send(child.wait_with_output().unwrap()));
-        let output = receiver.recv_timeout(PATIENCE).unwrap_or_else(|_| {
+        let output = receiver.recv_timeout(patience()).unwrap_or_else(|_| {
             signal(pid, rustix::process::Signal::KILL);
             receiver.recv().unwrap()
         });

@@ -10,7 +10,7 @@ use pty_process::Size;
 use pty_process::blocking::{Command, Pty};
 use rustix::termios::{LocalModes, tcgetattr};
 
-use super::{PATIENCE, Sandbox};
+use super::{Sandbox, patience};
 
 fn cells(count: u16) -> std::num::NonZeroU16 {
     count.try_into().unwrap()
@@ -67,7 +67,11 @@ impl Terminal {
     pub fn wait_for_screen(&self, what: &str, holds: impl Fn(&vt100::Screen) -> bool) {
         let started = Instant::now();
         while !holds(&self.screen()) {
-            assert!(started.elapsed() < PATIENCE, "no {what:?} on:\n{}", self.screen().contents());
+            assert!(
+                started.elapsed() < patience(),
+                "no {what:?} on:\n{}",
+                self.screen().contents()
+            );
             std::thread::sleep(Duration::from_millis(20));
         }
     }
@@ -99,7 +103,7 @@ impl Terminal {
     pub fn finish(&mut self) -> Option<i32> {
         let started = Instant::now();
         while self.child.try_wait().unwrap().is_none() {
-            assert!(started.elapsed() < PATIENCE, "still running:\n{}", self.screen().contents());
+            assert!(started.elapsed() < patience(), "still running:\n{}", self.screen().contents());
             std::thread::sleep(Duration::from_millis(20));
         }
         self.child.wait().unwrap().code()

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::{PATIENCE, Sandbox};
+use super::{Sandbox, patience};
 
 pub struct Tmux<'a> {
     sandbox: &'a Sandbox,
@@ -72,7 +72,7 @@ impl<'a> Tmux<'a> {
     pub fn wait_for_screen(&self, what: &str, holds: impl Fn(&str) -> bool) {
         let started = Instant::now();
         while !holds(&self.screen()) {
-            assert!(started.elapsed() < PATIENCE, "no {what:?} on:\n{}", self.screen());
+            assert!(started.elapsed() < patience(), "no {what:?} on:\n{}", self.screen());
             std::thread::sleep(Duration::from_millis(40));
         }
     }
