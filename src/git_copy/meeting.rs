@@ -84,6 +84,8 @@ pub struct Meeting<'a> {
     pub stage: Stage,
     /// No session runs on this copy.
     pub is_idle: bool,
+    /// It is a submodule that a running session has added.
+    pub may_be_removed: bool,
     pub hash: HashKind,
     /// The host's own.
     pub settings: Vec<Setting>,

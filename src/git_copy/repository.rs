@@ -184,6 +184,7 @@ impl CopiedRepository {
             hidden: &self.hidden,
             stage: round.stage,
             is_idle: round.is_idle,
+            may_be_removed: self.may_be_removed,
             hash,
             settings: config.settings.clone(),
             host_refs: refs::of_host(&self.host, hash, has_reftables),

@@ -120,6 +120,9 @@ pub fn exchange(meeting: &mut Meeting, on_host: &ConfigFile) -> Result<()> {
     let Some(own) = ConfigFile::read(meeting.copy, CONFIG)? else {
         if meeting.copy.has(CONFIG) {
             meeting.copy.rename(CONFIG, "config.broken")?;
+        } else if meeting.may_be_removed {
+            // `rm -r` would fail if a file that it has deleted came back.
+            return Ok(());
         }
         let removed = |setting: &Setting| is_kept_out(&setting.key) || is_shield(setting);
         let text = git_config::edit(&on_host.text, removed, &[]).filter(|_| !is_hidden);

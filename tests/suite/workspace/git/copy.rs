@@ -233,7 +233,10 @@ fn a_session_can_remove_the_submodules_and_worktrees_that_it_adds() {
     let script = format!(
         "set -e; git init -q /tmp/lib; git -C /tmp/lib commit -qm lib --allow-empty
          add() {{ {SUBMODULE} add /tmp/lib my-modules; until test -e /var/lib/clause/git/*/modules/my-modules; do sleep 0.1; done; sleep 0.5; }}
-         add; git rm -qf my-modules; rm -rf .git/modules/my-modules
+         add; git rm -qf my-modules
+         # A slow `rm -r` must not meet a file that has come back.
+         rm .git/modules/my-modules/config; sleep 0.5; test ! -e .git/modules/my-modules/config
+         rm -rf .git/modules/my-modules
          while test -e /var/lib/clause/git/*/modules/my-modules; do sleep 0.1; done; add; git commit -qm added
          git worktree add -q tree; (cd tree; {SUBMODULE} update --init); sleep 1; git worktree remove -f tree; sleep 1; git branch -qD tree"
     );
